@@ -1,0 +1,1 @@
+//! Operations on stacks: plans, transitions and their commits.

@@ -1,0 +1,1 @@
+//! Resource types, and templates compiled against them.

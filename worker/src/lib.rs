@@ -1,0 +1,1 @@
+//! Claims sync points, steps resources and commits the results.
