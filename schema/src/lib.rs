@@ -1,1 +1,5 @@
 //! The stored records, and all the SQL.
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,142 @@
+//! Sync points: the nodes of a traversal's graph, and the only record of work still to do.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Failure, PointId, Resource, ResourceId, StackId, Timestamp, TraversalId, WorkerId};
+
+/// A piece of work. The record goes when the work ends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SyncPoint {
+    /// Its id.
+    pub id: PointId,
+    /// The root of its tree.
+    pub root: StackId,
+    /// The stack that it works on.
+    pub stack: StackId,
+    /// The operation that planned it.
+    pub traversal: TraversalId,
+    /// What it is to do.
+    pub task: Task,
+    /// What must happen for it to advance.
+    pub schedule: Schedule,
+    /// The points to report to when it ends.
+    pub dependents: Vec<PointId>,
+    /// Rises at every claim and every commit, so that a stale or repeated commit changes nothing.
+    pub epoch: u64,
+    /// How many claims in a row have died without progress.
+    pub deaths: u32,
+    /// When it is out of time.
+    pub deadline: Timestamp,
+    /// The action that it has begun.
+    pub begun: Option<Begun>,
+    /// Whether its traversal has failed or been superseded, so that it only ends its action.
+    pub detached: bool,
+    /// Why its action must end at once. Never cleared.
+    pub interrupt: Option<Interrupt>,
+    /// Whether a wake arrived while it was claimed, so that it must not park.
+    pub woken: bool,
+}
+
+/// What must happen for a sync point to advance. No variant lets a point be forgotten.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Schedule {
+    /// This many predecessors, at least one, have yet to report.
+    Blocked(u32),
+    /// Any worker may claim it from this time on.
+    Due(Timestamp),
+    /// This worker is on it, for as long as the worker has a heartbeat.
+    Claimed(WorkerId),
+}
+
+/// What a sync point is to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    /// Make the resource of this name match its definition.
+    Converge {
+        /// The name in the template.
+        name: String,
+    },
+    /// Delete a resource that was replaced or removed.
+    CleanUp {
+        /// The resource.
+        resource: ResourceId,
+    },
+    /// Plan what clean-up is left or, if there is none, evaluate the outputs and complete the stack.
+    Finish,
+    /// Begin the rollback of a failed operation.
+    Rollback,
+    /// Delete every object that bears a resource's marker and is not the one on record.
+    Hunt {
+        /// A copy of the resource, which may be long gone. Its physical id is the twin at hand.
+        quarry: Box<Resource>,
+        /// Whether this is the last look.
+        last: bool,
+    },
+}
+
+/// An action under way. It belongs to its resource, and outlives the traversal that began it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Begun {
+    /// The resource.
+    pub resource: ResourceId,
+    /// What is being done to it.
+    pub work: Work,
+    /// Whether it acts on the outside world, so that an update lets it finish.
+    pub outside: bool,
+    /// When it began.
+    pub since: Timestamp,
+    /// What the resource must require once the action completes.
+    pub requires: Vec<ResourceId>,
+    /// How far its type's state machine has come.
+    pub progress: Value,
+    /// What it waits for, in words for the user.
+    pub waiting_for: Option<String>,
+    /// The operation that it began on its nested stack.
+    pub child: Option<ChildWait>,
+}
+
+/// What an action does to its resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    /// Makes its object.
+    Create,
+    /// Changes its object in place.
+    Update,
+    /// Removes its object.
+    Delete,
+    /// Gives up what its replacement needs.
+    Release,
+    /// Takes back what it released.
+    Reclaim,
+}
+
+/// The operation that an action began on its nested stack.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChildWait {
+    /// It runs.
+    Running {
+        /// The nested stack.
+        stack: StackId,
+        /// The operation. The end of any other does not wake the waiter.
+        traversal: TraversalId,
+    },
+    /// It completed.
+    Complete,
+    /// It failed.
+    Failed(Failure),
+}
+
+/// Why an action must end at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interrupt {
+    /// A later operation took over.
+    Superseded,
+    /// A user cancelled its operation.
+    Cancelled,
+}

@@ -1,0 +1,102 @@
+//! Resources. A replacement is a new record under the same name.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Map, ResourceId, StackId, State, Status, Timestamp};
+
+/// One incarnation of a resource. The record goes when the deletion of its object completes.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Resource {
+    /// Its id.
+    pub id: ResourceId,
+    /// The root of its tree.
+    pub root: StackId,
+    /// The stack that holds it.
+    pub stack: StackId,
+    /// Its name in the template.
+    pub name: String,
+    /// Whether its name stands for it. If not, it was replaced or removed and awaits clean-up.
+    pub current: bool,
+    /// Its type as the template spells it.
+    pub type_name: String,
+    /// The resource type that carries it out, after the environment's mappings.
+    pub implementation: String,
+    /// The state of its latest action.
+    pub state: State,
+    /// The resolved properties of its latest action.
+    pub properties: Map,
+    /// Other properties that its object may still have, until an update completes.
+    pub former_properties: Vec<Map>,
+    /// The resources that must outlive it.
+    pub requires: Vec<ResourceId>,
+    /// What is known of the thing that it stands for.
+    pub object: Object,
+    /// Its attributes, as read when its latest action completed.
+    pub attributes: Map,
+    /// Whether it has given up what its replacement needs.
+    pub custody: Custody,
+    /// When it was planned.
+    pub created_at: Timestamp,
+    /// When its state last changed.
+    pub updated_at: Timestamp,
+}
+
+impl Resource {
+    /// The reason for its state, in the words that Heat's clients expect.
+    pub fn reason(&self) -> String {
+        match (&self.state.status, self.state.action) {
+            (Status::Failed(failure), _) => failure.to_string(),
+            (_, Action::Init) => String::new(),
+            _ => "state changed".to_owned(),
+        }
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Resource")
+            .field("id", &self.id)
+            .field("name", &self.name)
+            .field("current", &self.current)
+            .field("state", &self.state)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What is known of the thing that a resource stands for.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    /// Its id where it lives.
+    pub physical_id: Option<String>,
+    /// The text that goes into its create call, by which it can be found again.
+    pub marker: Option<String>,
+    /// Whether a create call may have gone unanswered, so that more objects may bear the marker.
+    pub in_doubt: bool,
+    /// What its type chose to remember.
+    pub data: Map,
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Object")
+            .field("physical_id", &self.physical_id)
+            .field("marker", &self.marker)
+            .field("in_doubt", &self.in_doubt)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Who holds the things that a resource and its replacement cannot both have, such as an address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Custody {
+    /// This resource holds them.
+    #[default]
+    Held,
+    /// A release or a reclaim began and did not complete.
+    Unknown,
+    /// This resource has released them.
+    Released,
+}

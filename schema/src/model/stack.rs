@@ -1,0 +1,142 @@
+//! Stacks, what defines them, and the receipts of the requests that changed them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Digest, Map, PointId, StackId, State, Status, Timestamp, TraversalId};
+
+/// A stack. A nested stack is one with a parent; a root and its descendants are a tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    /// Its id.
+    pub id: StackId,
+    /// The root of its tree, which for a root is itself.
+    pub root: StackId,
+    /// Where it hangs in the tree, unless it is the root.
+    pub parent: Option<Parent>,
+    /// The project that owns it.
+    pub project: String,
+    /// Unique among the project's root stacks that are not deleted.
+    pub name: String,
+    /// The state of its latest operation.
+    pub state: State,
+    /// What it converges on.
+    pub definition: Definition,
+    /// What it converged on before the latest update, and would roll back to.
+    pub previous: Option<Definition>,
+    /// Its latest operation.
+    pub traversal: Traversal,
+    /// How many seconds each operation may take.
+    pub timeout_secs: u64,
+    /// Whether a failed create or update is rolled back. Never set on a nested stack.
+    pub rollback_on_failure: bool,
+    /// Its outputs as its latest operation left them, if that completed.
+    pub outputs: Option<Vec<Output>>,
+    /// When it was created.
+    pub created_at: Timestamp,
+    /// When its latest operation began, unless that was its creation.
+    pub updated_at: Option<Timestamp>,
+    /// When its deletion completed. From then on its name is free.
+    pub deleted_at: Option<Timestamp>,
+}
+
+impl Stack {
+    /// Whether nothing more will happen without a request: no operation runs, and none is owed.
+    pub fn is_settled(&self) -> bool {
+        !self.state.is_in_progress() && !self.traversal.rollback_pending
+    }
+
+    /// The reason for its state, in the words that Heat's clients expect.
+    pub fn reason(&self) -> String {
+        let action = self.state.action;
+        match &self.state.status {
+            Status::InProgress => format!("Stack {action} started"),
+            Status::Complete => format!("Stack {action} completed successfully"),
+            Status::Failed(failure) if failure.path.is_empty() => {
+                format!("Stack {action} failed: {failure}")
+            }
+            Status::Failed(failure) => format!("Resource {} failed: {failure}", failure.action),
+        }
+    }
+}
+
+/// The place of a nested stack in its tree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parent {
+    /// The stack that holds it.
+    pub stack: StackId,
+    /// The names of the resources that lead to it from the root. The last is in `stack`.
+    pub path: Vec<String>,
+}
+
+/// Everything that decides what a stack should hold. The large parts are stored by digest.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    /// The template's name, for messages.
+    pub template_name: String,
+    /// The template's text.
+    pub template: Digest,
+    /// The merged environment, as JSON.
+    pub environment: Digest,
+    /// A JSON object that gives the digest of each file.
+    pub files: Digest,
+    /// The values that were given for parameters.
+    pub parameters: Map,
+    /// The hidden values of this stack and its ancestors, to be kept out of messages.
+    pub secrets: Vec<String>,
+}
+
+impl fmt::Debug for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Definition").field("template", &self.template).finish_non_exhaustive()
+    }
+}
+
+/// One operation on one stack.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traversal {
+    /// Its id, which its final sync point shares.
+    pub id: TraversalId,
+    /// The request that set it off, for logs.
+    pub request: String,
+    /// When it is out of time.
+    pub deadline: Timestamp,
+    /// Whether it is part of a rollback, and so prefers replaced resources to their replacements.
+    pub undoing: bool,
+    /// The parent's sync point that waits for it.
+    pub waiter: Option<PointId>,
+    /// Whether it has failed and its rollback has yet to begin.
+    pub rollback_pending: bool,
+}
+
+/// One of a stack's outputs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    /// Its name.
+    pub key: String,
+    /// The template's description of it.
+    pub description: Option<String>,
+    /// Its value, or null if it has none.
+    pub value: Value,
+    /// Why it has no value.
+    pub error: Option<String>,
+}
+
+/// The proof that a request was carried out, so that a repeat of it counts once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The project in which the request was made.
+    pub project: String,
+    /// The request's id, unique in the project.
+    pub request: String,
+    /// A digest of what was asked, to tell a repeat from another request with the same id.
+    pub fingerprint: Digest,
+    /// The root stack that it acted on.
+    pub stack: StackId,
+    /// The operation that it began or joined.
+    pub traversal: TraversalId,
+    /// The position after which that operation's events lie.
+    pub after: super::Position,
+}

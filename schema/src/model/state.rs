@@ -1,0 +1,148 @@
+//! The state of a stack or a resource, and its spelling in Heat's terms.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What was last begun.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Nothing yet: a resource that is planned and has not been reached.
+    Init,
+    /// The first convergence.
+    Create,
+    /// A convergence on a new definition.
+    Update,
+    /// The removal of everything.
+    Delete,
+    /// A stack's return to its previous definition.
+    Rollback,
+}
+
+impl Action {
+    /// Heat's spelling, such as `CREATE`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Init => "INIT",
+            Self::Create => "CREATE",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+            Self::Rollback => "ROLLBACK",
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// How far an action has come.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// A sync point is working on it, or is due to.
+    InProgress,
+    /// It ended well.
+    Complete,
+    /// It ended, for this cause.
+    Failed(Failure),
+}
+
+impl Status {
+    /// The status without its cause.
+    pub fn phase(&self) -> Phase {
+        match self {
+            Self::InProgress => Phase::InProgress,
+            Self::Complete => Phase::Complete,
+            Self::Failed(_) => Phase::Failed,
+        }
+    }
+}
+
+/// A [`Status`] without its cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// The action runs.
+    InProgress,
+    /// It ended well.
+    Complete,
+    /// It failed.
+    Failed,
+}
+
+impl Phase {
+    /// Heat's spelling, such as `IN_PROGRESS`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InProgress => "IN_PROGRESS",
+            Self::Complete => "COMPLETE",
+            Self::Failed => "FAILED",
+        }
+    }
+}
+
+/// An action and how far it has come. Displays as, for example, `CREATE_IN_PROGRESS`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    /// What was last begun.
+    pub action: Action,
+    /// How far it has come.
+    pub status: Status,
+}
+
+impl State {
+    /// Whether the action is still running.
+    pub fn is_in_progress(&self) -> bool {
+        self.status == Status::InProgress
+    }
+
+    /// Why the action failed, if it did.
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.status {
+            Status::Failed(failure) => Some(failure),
+            Status::InProgress | Status::Complete => None,
+        }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}_{}", self.action, self.status.phase().as_str())
+    }
+}
+
+/// Why something failed.
+///
+/// The parts stay apart until they are shown, so that a parent adds to the path without parsing
+/// its child's text. Displays as `KIND: resources.group.resources[0]: MESSAGE`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// The class of the error, by Heat's name where it has one, such as `ResourceInError`.
+    pub kind: String,
+    /// The resource at fault, outermost name first. Empty if the stack itself is.
+    pub path: Vec<String>,
+    /// The cause. It may hold any character.
+    pub message: String,
+    /// What the outermost resource of the path, or else the stack, was doing.
+    pub action: Action,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.kind)?;
+        for (depth, name) in self.path.iter().enumerate() {
+            let dot = if depth == 0 { "" } else { "." };
+            if !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit()) {
+                write!(f, "{dot}resources[{name}]")?;
+            } else {
+                write!(f, "{dot}resources.{name}")?;
+            }
+        }
+        let colon = if self.path.is_empty() { "" } else { ": " };
+        write!(f, "{colon}{}", self.message)
+    }
+}
