@@ -1,0 +1,155 @@
+//! One call to a service. Paths are given as segments and queries as pairs, never as text to
+//! join, so that no name or id can change a URL's shape.
+
+use std::sync::Arc;
+
+use reqwest::{Method, StatusCode};
+use settle_template::{Map, Value};
+
+use super::reply::Reply;
+use super::service::extended;
+use super::session::Session;
+use super::transport::exchange;
+use super::{Cloud, Service};
+use crate::Failure;
+
+/// How many pages of one list are read.
+const MAX_PAGES: usize = 100;
+
+#[must_use]
+pub(in crate::openstack) struct Call<'a> {
+    cloud: &'a Cloud,
+    method: Method,
+    service: Service,
+    path: Vec<String>,
+    query: Vec<(&'static str, String)>,
+    body: Option<Value>,
+    secrets: Vec<String>,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(cloud: &'a Cloud, method: Method, service: Service, path: &[&str]) -> Self {
+        let path = path.iter().map(|&segment| segment.to_owned()).collect();
+        Self { cloud, method, service, path, query: Vec::new(), body: None, secrets: Vec::new() }
+    }
+
+    pub(in crate::openstack) fn query(mut self, key: &'static str, value: &str) -> Self {
+        self.query.push((key, value.to_owned()));
+        self
+    }
+
+    pub(in crate::openstack) fn body(mut self, body: Value) -> Self {
+        self.body = Some(body);
+        self
+    }
+
+    /// Text of the body to mask, should the service quote it in an error.
+    pub(in crate::openstack) fn secrets(mut self, secrets: impl IntoIterator<Item = String>) -> Self {
+        self.secrets.extend(secrets);
+        self
+    }
+
+    /// Makes the call, and ignores the reply's body.
+    pub(in crate::openstack) async fn send(self) -> Result<(), Failure> {
+        self.perform(false).await.map(drop)
+    }
+
+    /// Makes the call, and answers whether its object was there.
+    pub(in crate::openstack) async fn send_if_present(self) -> Result<bool, Failure> {
+        Ok(self.perform(true).await?.status.is_success())
+    }
+
+    /// The object under `key` in the reply.
+    pub(in crate::openstack) async fn object(self, key: &str) -> Result<Object, Failure> {
+        object_of(&self.perform(false).await?, key)
+    }
+
+    /// The object under `key` in the reply, unless there is no such object.
+    pub(in crate::openstack) async fn object_if_present(self, key: &str) -> Result<Option<Object>, Failure> {
+        let reply = self.perform(true).await?;
+        reply.status.is_success().then(|| object_of(&reply, key)).transpose()
+    }
+
+    /// The items under `key`, from every page. A link to the next page is taken only as a sign
+    /// that there is one: behind a proxy it often names the wrong host.
+    pub(in crate::openstack) async fn list(mut self, key: &str) -> Result<Vec<Value>, Failure> {
+        let mut items = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let reply = self.perform(false).await?;
+            let mut body: Map = reply.json()?;
+            let Some(Value::Array(page)) = body.remove(key) else { return Err(reply.unreadable()) };
+            let links = body.get(&format!("{key}_links")).and_then(Value::as_array);
+            let more = body.get("next").is_some_and(Value::is_string)
+                || links.is_some_and(|links| links.iter().any(|link| link["rel"] == "next"));
+            let last = page.last().and_then(|item| item["id"].as_str()).filter(|_| more).map(str::to_owned);
+            items.extend(page);
+            let Some(last) = last else { return Ok(items) };
+            self.query.retain(|(key, _)| *key != "marker");
+            self.query.push(("marker", last));
+        }
+        let message = format!("{}'s list of {key} has over {MAX_PAGES} pages", self.service.title());
+        Err(Failure::new("InvalidResponse", message))
+    }
+
+    async fn perform(&self, may_be_absent: bool) -> Result<Reply, Failure> {
+        if let Some(segment) = self.path.iter().find(|segment| !is_one_segment(segment)) {
+            return Err(Failure::new("ValueError", format!("{segment:?} is not a valid id")));
+        }
+        // The semaphore is never closed, so this holds a permit.
+        let _slot = self.cloud.slots[self.service as usize].acquire().await;
+        let mut session = self.cloud.session(None).await?;
+        let mut reply = self.attempt(&session).await?;
+        if reply.status == StatusCode::UNAUTHORIZED {
+            session = self.cloud.session(Some(&session)).await?;
+            reply = self.attempt(&session).await?;
+        }
+        if reply.status.is_success() || (may_be_absent && reply.is_absent()) {
+            return Ok(reply);
+        }
+        let secrets = self.secrets.iter().map(String::as_str).chain(session.token.to_str().ok());
+        Err(reply.refusal(&self.method, secrets))
+    }
+
+    async fn attempt(&self, session: &Arc<Session>) -> Result<Reply, Failure> {
+        let root = self.service.root(session.endpoint(self.service.catalog_type())?);
+        let mut request = self
+            .cloud
+            .transport
+            .request(self.method.clone(), extended(root, &self.path))?
+            .query(&self.query)
+            .header("X-Auth-Token", &session.token);
+        if let Some((name, value)) = self.service.microversion() {
+            request = request.header(name, value);
+        }
+        if let Some(body) = &self.body {
+            request = request.json(body);
+        }
+        let reply = exchange(self.service.title(), request).await?;
+        tracing::debug!(
+            service = self.service.title(),
+            method = %self.method,
+            path = ?self.path,
+            status = reply.status.as_u16(),
+            "called the cloud",
+        );
+        Ok(reply)
+    }
+}
+
+/// An object of the cloud's, as its service shows it.
+pub(in crate::openstack) struct Object {
+    pub(in crate::openstack) id: String,
+    /// Always a map.
+    pub(in crate::openstack) fields: Value,
+}
+
+fn object_of(reply: &Reply, key: &str) -> Result<Object, Failure> {
+    let fields = reply.json::<Map>()?.remove(key).unwrap_or_default();
+    let id = fields["id"].as_str().ok_or_else(|| reply.unreadable())?.to_owned();
+    Ok(Object { id, fields })
+}
+
+/// Escaping is not enough: servers decode `%2F` before they route, and URLs resolve `..`.
+fn is_one_segment(text: &str) -> bool {
+    !matches!(text, "" | "." | "..") && !text.contains(|c: char| matches!(c, '/' | '\\') || c.is_control())
+}

@@ -1,0 +1,181 @@
+//! A Keystone v3 login: the token, and the catalog that came with it.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use reqwest::header::HeaderValue;
+use serde::Deserialize;
+use serde_json::json;
+use settle_template::Value;
+use url::Url;
+
+use super::Account;
+use super::service::{extended, versioned};
+use super::transport::{Transport, exchange};
+use crate::Failure;
+use crate::openstack::{Credentials, Interface, Login};
+
+/// A token is given up this long before its end, since Nova goes on using it after it has replied.
+const RENEWAL_MARGIN: Duration = Duration::from_secs(600);
+
+pub(super) struct Session {
+    pub(super) token: HeaderValue,
+    pub(super) account: Account,
+    interface: Interface,
+    /// Only the endpoints of our interface and region.
+    catalog: Vec<Entry>,
+    opened: Instant,
+    good_for: Duration,
+}
+
+#[derive(Deserialize)]
+struct Issued {
+    token: Token,
+}
+
+#[derive(Deserialize)]
+struct Token {
+    issued_at: String,
+    expires_at: String,
+    project: Option<Project>,
+    #[serde(default)]
+    catalog: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Project {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    #[serde(rename = "type")]
+    service_type: String,
+    #[serde(default)]
+    endpoints: Vec<Endpoint>,
+}
+
+#[derive(Deserialize)]
+struct Endpoint {
+    interface: String,
+    region: Option<String>,
+    url: String,
+}
+
+impl Session {
+    pub(super) async fn open(transport: &Transport, url: &Url, credentials: &Credentials) -> Result<Self, Failure> {
+        let opened = Instant::now();
+        let (body, secret) = login_body(credentials);
+        let request = match (&credentials.method, &credentials.project) {
+            // Look the token up and use it as it is: not every token may be traded for another.
+            (Login::Token { .. }, None) => transport
+                .request(Method::GET, url.clone())?
+                .header("X-Auth-Token", secret)
+                .header("X-Subject-Token", secret),
+            _ => transport.request(Method::POST, url.clone())?.json(&body),
+        };
+        let reply = exchange("Keystone", request).await?;
+        if !reply.status.is_success() {
+            let refusal = reply.refusal(&Method::POST, [secret]);
+            let message = format!("Cannot log in at {url}: {}", refusal.message);
+            return Err(Failure { kind: "AuthorizationFailure".into(), message, ..refusal });
+        }
+
+        let mut token = reply.headers.get("X-Subject-Token").ok_or_else(|| reply.unreadable())?.clone();
+        token.set_sensitive(true);
+        let Token { issued_at, expires_at, project, mut catalog } = reply.json::<Issued>()?.token;
+        let project = project.ok_or_else(|| {
+            Failure::new("AuthorizationFailure", "The login has no project; set OS_PROJECT_NAME or OS_PROJECT_ID")
+        })?;
+        for entry in &mut catalog {
+            entry.endpoints.retain(|endpoint| {
+                endpoint.interface == credentials.interface.as_str()
+                    && (credentials.region.is_none() || endpoint.region == credentials.region)
+            });
+        }
+        let region = credentials.region.clone().or_else(|| only_region(&catalog));
+        let lifetime = lifetime(&issued_at, &expires_at).ok_or_else(|| reply.unreadable())?;
+        Ok(Self {
+            token,
+            account: Account { project_id: project.id, region },
+            interface: credentials.interface,
+            catalog,
+            opened,
+            good_for: lifetime - RENEWAL_MARGIN.min(lifetime / 2),
+        })
+    }
+
+    pub(super) fn is_fresh(&self) -> bool {
+        self.opened.elapsed() < self.good_for
+    }
+
+    pub(super) fn endpoint(&self, service_type: &str) -> Result<Url, Failure> {
+        let entries = self.catalog.iter().filter(|entry| entry.service_type == service_type);
+        let endpoints = Vec::from_iter(entries.flat_map(|entry| &entry.endpoints));
+        let regions = BTreeSet::from_iter(endpoints.iter().filter_map(|e| e.region.as_deref()));
+        let problem = match endpoints.first() {
+            None => format!("has no {} endpoint for {}", self.interface.as_str(), self.account),
+            Some(_) if regions.len() > 1 => format!("is in the regions {regions:?}; set OS_REGION_NAME"),
+            Some(endpoint) => match web_url(&endpoint.url) {
+                Some(url) => return Ok(url),
+                None => "has an endpoint that is not a plain http or https URL".to_owned(),
+            },
+        };
+        Err(Failure::new("EndpointNotFound", format!("The cloud's {service_type} service {problem}")))
+    }
+}
+
+/// Where tokens are issued.
+pub(super) fn tokens_url(auth_url: &str) -> Result<Url, Failure> {
+    let refuse = |problem| Failure::new("AuthorizationFailure", format!("The auth URL {problem}"));
+    let url = web_url(auth_url).ok_or_else(|| refuse("must be an http or https URL with no user, query or fragment"))?;
+    if url.path().trim_end_matches('/').ends_with("/v2.0") {
+        return Err(refuse("is for Keystone v2.0; use /v3"));
+    }
+    Ok(extended(versioned(url, "v3"), ["auth", "tokens"]))
+}
+
+fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().or(url.query()).or(url.fragment()).is_none()
+    })
+}
+
+/// The request for a token, and the secret in it.
+fn login_body(credentials: &Credentials) -> (Value, &str) {
+    let (method, proof, secret) = match &credentials.method {
+        Login::Password { user, password } => {
+            let mut user = json!(user);
+            user["password"] = json!(password);
+            ("password", json!({"user": user}), password)
+        }
+        Login::ApplicationCredential { credential, user, secret } => {
+            let proof = match user {
+                None => json!({"id": credential, "secret": secret}),
+                Some(user) => json!({"name": credential, "user": user, "secret": secret}),
+            };
+            ("application_credential", proof, secret)
+        }
+        Login::Token { token } => ("token", json!({"id": token}), token),
+    };
+    let mut body = json!({"auth": {"identity": {"methods": [method], method: proof}}});
+    if let Some(project) = &credentials.project {
+        body["auth"]["scope"] = json!({"project": project});
+    }
+    (body, secret.expose())
+}
+
+/// Both times are Keystone's, so our own clock may be wrong.
+fn lifetime(issued_at: &str, expires_at: &str) -> Option<Duration> {
+    let parse = |time| humantime::parse_rfc3339_weak(time).ok();
+    Some(parse(expires_at)?.duration_since(parse(issued_at)?).unwrap_or_default())
+}
+
+fn only_region(catalog: &[Entry]) -> Option<String> {
+    let mut regions = catalog.iter().flat_map(|entry| &entry.endpoints).filter_map(|e| e.region.as_ref());
+    let first = regions.next()?;
+    regions.all(|region| region == first).then(|| first.clone())
+}
