@@ -26,6 +26,8 @@ pub struct SyncPoint {
     pub epoch: u64,
     /// How many claims in a row have died without progress.
     pub deaths: u32,
+    /// How many steps in a row have failed in a way that may pass.
+    pub retries: u32,
     /// When it is out of time.
     pub deadline: Timestamp,
     /// The action that it has begun.
@@ -34,6 +36,8 @@ pub struct SyncPoint {
     pub detached: bool,
     /// Why its action must end at once. Never cleared.
     pub interrupt: Option<Interrupt>,
+    /// Whether an update found that it could not be made in place.
+    pub must_replace: bool,
     /// Whether a wake arrived while it was claimed, so that it must not park.
     pub woken: bool,
 }

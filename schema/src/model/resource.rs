@@ -17,8 +17,10 @@ pub struct Resource {
     pub stack: StackId,
     /// Its name in the template.
     pub name: String,
-    /// Whether its name stands for it. If not, it was replaced or removed and awaits clean-up.
+    /// Whether its name stands for it. If not, it was replaced and awaits clean-up.
     pub current: bool,
+    /// Whether its name has left the template, so that it awaits clean-up.
+    pub removed: bool,
     /// Its type as the template spells it.
     pub type_name: String,
     /// The resource type that carries it out, after the environment's mappings.
