@@ -1,1 +1,37 @@
-//! The HOT template language.
+//! The HOT template language: documents, parameters, functions and environments.
+//!
+//! A [`Template`] is parsed once. [`Template::bind`] gives it [`Parameters`], and a [`Scope`] over
+//! both evaluates its expressions. Nothing here does I/O: an evaluation that needs a resource's id
+//! or attribute returns the [`Lookup`]s that it lacks, and is run again with their [`Answers`].
+
+mod constraint;
+mod document;
+mod environment;
+mod error;
+mod eval;
+mod functions;
+mod limits;
+mod links;
+mod parameters;
+mod partial;
+pub mod python;
+mod template;
+mod version;
+
+pub use constraint::Constraint;
+pub use document::{decode, parse_document};
+pub use environment::{Environment, Resolved};
+pub use error::{Error, ErrorKind, Position};
+pub use eval::{Answers, Evaluated, Files, Lookup, Reference, Scope, select};
+pub use limits::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
+pub use links::{Document, Link, links, relink};
+pub use parameters::{CustomCheck, Identity, Parameter, ParameterType, Parameters};
+pub use partial::Partial;
+pub use template::{DeletionPolicy, Expr, Output, ParameterGroup, ResourceDefinition, Template};
+pub use version::Version;
+
+/// Any value of the language. Maps keep the order in which they were written.
+pub type Value = serde_json::Value;
+
+/// A map of values.
+pub type Map = serde_json::Map<String, Value>;

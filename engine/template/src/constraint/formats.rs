@@ -1,0 +1,71 @@
+//! The custom constraints that need no cloud: each is a format of text.
+
+use std::net::IpAddr;
+
+use serde::de::IgnoredAny;
+
+pub(super) struct Format {
+    /// Completes "the value is not ...".
+    pub(super) noun: &'static str,
+    pub(super) accepts: fn(&str) -> bool,
+}
+
+pub(super) fn find(name: &str) -> Option<Format> {
+    let (noun, accepts): (_, fn(&str) -> bool) = match name {
+        "ip_addr" => ("an IP address", is_address),
+        "net_cidr" => ("a network in CIDR notation", is_network),
+        "ip_or_cidr" => ("an IP address or a network", |text| is_address(text) || is_network(text)),
+        "mac_addr" => ("a MAC address", is_mac),
+        "dns_name" => ("a DNS name", is_dns_name),
+        // A domain takes at least three more of a name's 255 characters.
+        "rel_dns_name" => ("a DNS name without a final dot", |text| {
+            is_dns_name(text) && !text.ends_with('.') && text.len() <= 252
+        }),
+        "dns_domain" => ("a DNS name with a final dot", |text| {
+            text.is_empty() || is_dns_name(text) && text.ends_with('.')
+        }),
+        "json_string" => {
+            ("JSON", |text| text.is_empty() || serde_json::from_str::<IgnoredAny>(text).is_ok())
+        }
+        _ => return None,
+    };
+    Some(Format { noun, accepts })
+}
+
+fn is_address(text: &str) -> bool {
+    text.parse::<IpAddr>().is_ok()
+}
+
+fn is_network(text: &str) -> bool {
+    let Some((address, prefix)) = text.split_once('/') else { return false };
+    match (address.parse(), prefix.parse::<u8>()) {
+        (Ok(IpAddr::V4(_)), Ok(bits)) => bits <= 32 && bits.to_string() == prefix,
+        (Ok(IpAddr::V6(_)), Ok(bits)) => bits <= 128,
+        _ => false,
+    }
+}
+
+fn is_mac(text: &str) -> bool {
+    // The separators, the number of groups, and the digits in a group.
+    let layouts = [(":-", 6, 1..=2), (":-.", 3, 1..=4), (":-", 2, 5..=6), (":", 1, 11..=12)];
+    layouts.into_iter().any(|(separators, count, digits)| {
+        separators.chars().any(|separator| {
+            let is_group = |group: &str| {
+                digits.contains(&group.len()) && group.bytes().all(|b| b.is_ascii_hexdigit())
+            };
+            text.split(separator).count() == count && text.split(separator).all(is_group)
+        })
+    })
+}
+
+fn is_dns_name(text: &str) -> bool {
+    let name = text.strip_suffix('.').unwrap_or(text);
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.trim_matches('-') == label
+            && label.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    };
+    let numeric_top = name != text
+        && name.rsplit_once('.').is_some_and(|(_, top)| top.bytes().all(|b| b.is_ascii_digit()));
+    text.is_empty() || name.len() <= 255 && name.split('.').all(is_label) && !numeric_top
+}

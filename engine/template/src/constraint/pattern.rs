@@ -1,0 +1,142 @@
+//! Python's regular expressions, translated where `fancy-regex` would read them differently.
+
+use std::iter::Peekable;
+use std::str::Chars;
+use std::sync::Arc;
+
+use fancy_regex::{Regex, RegexBuilder};
+
+use crate::{Error, limits};
+
+const MAX_LENGTH: usize = 16 << 10;
+
+/// Nearly every pattern compiles within the first size. Counted Unicode classes, such as
+/// `\w{1,255}`, need the second.
+const SIZES: [usize; 2] = [128 << 10, 32 << 20];
+
+/// The memory that the patterns of one template may still take, counted by [`SIZES`].
+pub(crate) struct PatternBudget(usize);
+
+impl Default for PatternBudget {
+    fn default() -> Self {
+        Self(512 << 20)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Pattern {
+    source: Arc<str>,
+    regex: Arc<Regex>,
+}
+
+impl Pattern {
+    pub(super) fn new(source: &str, budget: &mut PatternBudget) -> Result<Self, Error> {
+        if source.len() > MAX_LENGTH {
+            return Err(limits::exceeded(format!(
+                "the pattern is longer than the limit of {MAX_LENGTH} bytes"
+            )));
+        }
+        let translated = translate(source);
+        let mut build = |size| {
+            budget.0 = budget
+                .0
+                .checked_sub(size)
+                .ok_or_else(|| limits::exceeded("the template has too many large patterns"))?;
+            let built = RegexBuilder::new(&translated).delegate_size_limit(size).build();
+            built.map_err(|error| Error::invalid(format!("the pattern is invalid: {error}")))
+        };
+        let regex = build(SIZES[0]).or_else(|_| build(SIZES[1]))?;
+        Ok(Self { source: source.into(), regex: Arc::new(regex) })
+    }
+
+    pub(super) fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// `None` if the search gave up. As in Heat, the first match must cover the text, so `a|ab`
+    /// does not accept `ab`.
+    pub(super) fn matches(&self, text: &str) -> Option<bool> {
+        let found = self.regex.find(text).ok()?;
+        Some(found.is_some_and(|found| found.range() == (0..text.len())))
+    }
+}
+
+fn translate(source: &str) -> String {
+    // Python takes flags for the whole pattern only at its start.
+    let (flags, body) = source
+        .strip_prefix("(?")
+        .and_then(|rest| rest.split_once(')'))
+        .filter(|(flags, _)| flags.chars().all(|flag| "aimsux".contains(flag)))
+        .unwrap_or(("", source));
+    let ascii = flags.contains('a');
+    let mut out: String =
+        flags.matches(['i', 'm', 's', 'x']).map(|flag| format!("(?{flag})")).collect();
+    let mut chars = body.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' => escape(chars.next(), ascii, &mut out),
+            '[' => class(&mut chars, ascii, &mut out),
+            // Python's `$` also matches before a final newline. At the very end that cannot matter.
+            '$' if !flags.contains('m') && chars.peek().is_some() => out.push_str(r"(?=\n?\z)"),
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
+/// Python has no nested classes and no set operators, so their characters are literal.
+fn class(chars: &mut Peekable<Chars<'_>>, ascii: bool, out: &mut String) {
+    out.push('[');
+    out.extend(chars.next_if_eq(&'^'));
+    let mut first = true;
+    while let Some(c) = chars.next() {
+        if c == ']' && !first {
+            out.push(']');
+            return;
+        }
+        first = false;
+        member(c, chars, ascii, out);
+        if chars.next_if_eq(&'-').is_some() {
+            match chars.next_if(|end| *end != ']') {
+                Some(end) => {
+                    out.push('-');
+                    member(end, chars, ascii, out);
+                }
+                None => literal('-', out),
+            }
+        }
+    }
+}
+
+fn member(c: char, chars: &mut Peekable<Chars<'_>>, ascii: bool, out: &mut String) {
+    match c {
+        '\\' if chars.next_if_eq(&'b').is_some() => literal('\x08', out),
+        '\\' => escape(chars.next(), ascii, out),
+        _ => literal(c, out),
+    }
+}
+
+fn escape(c: Option<char>, ascii: bool, out: &mut String) {
+    let Some(c) = c else { return out.push('\\') };
+    match c {
+        'Z' => out.push_str(r"\z"),
+        'd' | 'D' | 'w' | 'W' | 's' | 'S' if ascii => {
+            let members = match c.to_ascii_lowercase() {
+                'd' => "0-9",
+                'w' => "0-9A-Za-z_",
+                _ => r"\x09-\x0d\x20",
+            };
+            out.extend(["[", if c.is_uppercase() { "^" } else { "" }, members, "]"]);
+        }
+        _ if c.is_ascii_alphanumeric() => out.extend(['\\', c]),
+        _ => literal(c, out),
+    }
+}
+
+fn literal(c: char, out: &mut String) {
+    if c.is_alphanumeric() {
+        out.push(c);
+    } else {
+        out.push_str(&format!(r"\x{{{:x}}}", c as u32));
+    }
+}

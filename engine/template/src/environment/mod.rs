@@ -1,0 +1,109 @@
+//! Environments: values for parameters, and a registry that says what each type name means.
+
+mod merge;
+mod registry;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use merge::Choice;
+pub use registry::Resolved;
+pub(crate) use registry::{BASE_URL, is_template};
+
+use crate::document::{self, Node};
+use crate::{Error, Map};
+
+const SECTIONS: &[&str] = &[
+    "parameters",
+    "parameter_defaults",
+    "resource_registry",
+    "parameter_merge_strategies",
+    "encrypted_param_names",
+    "event_sinks",
+];
+
+/// One environment, or several merged. It serializes as an environment document, and is stored so.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Environment {
+    /// Values for the parameters of the top template.
+    pub parameters: Map,
+    /// Defaults for the parameters of every template, nested ones too.
+    pub parameter_defaults: Map,
+    resource_registry: Map,
+    /// These govern only the files of one request. Were they stored, sending a file again would
+    /// append its values to themselves.
+    #[serde(skip)]
+    strategies: BTreeMap<String, Choice>,
+}
+
+impl Environment {
+    /// Parses an environment written in YAML or JSON.
+    pub fn parse(file: &str, text: &str) -> Result<Self, Error> {
+        document::read(text).and_then(|root| Self::read(&root)).map_err(|error| error.in_file(file))
+    }
+
+    fn read(root: &Node) -> Result<Self, Error> {
+        if root.is_null() {
+            return Ok(Self::default());
+        }
+        let sections = root.fields("an environment", SECTIONS)?;
+        if let Some(sinks) = sections.get("event_sinks")
+            && !sinks.list("event_sinks")?.is_empty()
+        {
+            return Err(Error::unsupported("event_sinks").at(sinks.position));
+        }
+        // The names need no keeping: every parameter is stored encrypted.
+        sections
+            .get("encrypted_param_names")
+            .map(|names| names.list("encrypted_param_names"))
+            .transpose()?;
+
+        let values = |section| -> Result<Map, Error> {
+            let entries = sections.get(section).map(|node| node.map(section)).transpose()?;
+            Ok(entries
+                .into_iter()
+                .flatten()
+                .map(|(name, entry)| (name.clone(), entry.value.to_value()))
+                .collect())
+        };
+        let (parameters, parameter_defaults) =
+            (values("parameters")?, values("parameter_defaults")?);
+        let names = parameters
+            .iter()
+            .chain(&parameter_defaults)
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, _)| name);
+        Ok(Self {
+            strategies: merge::read(sections.get("parameter_merge_strategies"), names)?,
+            resource_registry: sections
+                .get("resource_registry")
+                .map(registry::read)
+                .transpose()?
+                .unwrap_or_default(),
+            parameters,
+            parameter_defaults,
+        })
+    }
+}
+
+impl PartialEq for Environment {
+    fn eq(&self, other: &Self) -> bool {
+        self.parameters == other.parameters
+            && self.parameter_defaults == other.parameter_defaults
+            && self.resource_registry == other.resource_registry
+    }
+}
+
+/// Shows no values: only a template knows which of them are hidden.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment")
+            .field("parameters", &Vec::from_iter(self.parameters.keys()))
+            .field("parameter_defaults", &Vec::from_iter(self.parameter_defaults.keys()))
+            .field("resource_registry", &self.resource_registry)
+            .finish()
+    }
+}

@@ -1,0 +1,189 @@
+//! The resource registry, which maps type names to other types or to templates.
+//!
+//! Under `resources`, a resource's name leads to entries for that resource alone, and to the names
+//! of the resources in its nested stack.
+
+use super::Environment;
+use crate::document::{Content, Node};
+use crate::error::quoted;
+use crate::{Error, Map, Value};
+
+/// Where the registry's files are. It is for whoever gathers them, and means nothing afterwards.
+pub(crate) const BASE_URL: &str = "base_url";
+
+const RESOURCES: &str = "resources";
+const MAX_ALIASES: usize = 64;
+
+/// What a type name stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resolved {
+    /// A built-in type, which may or may not exist.
+    Type(String),
+    /// The template with this name among the files.
+    Template(String),
+}
+
+/// The entry that a search ended on: whether it is the resource's own, and its key.
+type Origin<'a> = (bool, &'a str);
+
+pub(crate) fn is_template(name: &str) -> bool {
+    [".yaml", ".yml", ".template", ".json"].iter().any(|suffix| name.ends_with(suffix))
+}
+
+pub(super) fn read(node: &Node) -> Result<Map, Error> {
+    read_level(node, true)
+}
+
+fn read_level(node: &Node, top: bool) -> Result<Map, Error> {
+    let mut level = Map::new();
+    for (key, entry) in node.map("a registry")? {
+        let value = match (key.as_str(), &entry.value.content) {
+            ("hooks" | "restricted_actions", _) => {
+                return Err(
+                    Error::unsupported(format!("the registry key {key}")).at(entry.position)
+                );
+            }
+            (BASE_URL, _) => continue,
+            (_, Content::Scalar(Value::Null, _)) => Value::Null,
+            (RESOURCES, _) if top => read_level(&entry.value, false)?.into(),
+            (_, Content::Map(_)) if !top => read_level(&entry.value, false)?.into(),
+            _ => entry.value.string(&format!("the registry entry {}", quoted(key)))?.into(),
+        };
+        level.insert(key.clone(), value);
+    }
+    Ok(level)
+}
+
+/// A null removes what earlier environments said of that name, or of all that a wildcard covers.
+pub(super) fn overlay(registry: &mut Map, later: Map) {
+    for (key, new) in later {
+        match (registry.get_mut(&key), new) {
+            (Some(Value::Object(old)), Value::Object(new)) => overlay(old, new),
+            (Some(Value::Object(_)), Value::Null) => {}
+            (_, Value::Null) => match key.strip_suffix('*') {
+                Some(prefix) => {
+                    registry.retain(|name, value| value.is_object() || !name.starts_with(prefix))
+                }
+                None => drop(registry.shift_remove(&key)),
+            },
+            (_, new) => drop(registry.insert(key, new)),
+        }
+    }
+}
+
+impl Environment {
+    /// The registry, in the form in which an environment writes it.
+    pub fn resource_registry(&self) -> &Map {
+        &self.resource_registry
+    }
+
+    /// Follows the registry from a resource's type to what implements it.
+    pub fn resolve(&self, resource_name: &str, type_name: &str) -> Result<Resolved, Error> {
+        self.follow(resource_name, type_name).map(|(resolved, _)| resolved)
+    }
+
+    /// What the nested stack of a resource inherits: the defaults and the registry.
+    pub fn for_child(&self, resource_name: &str) -> Self {
+        let mut own = Map::new();
+        if let Some(resources) = self.resource_registry.get(RESOURCES).and_then(Value::as_object) {
+            let matching = resources
+                .iter()
+                .filter(|(pattern, _)| glob(pattern, resource_name))
+                .map(|(_, level)| level);
+            own.extend(
+                matching
+                    .chain(resources.get(resource_name))
+                    .filter_map(Value::as_object)
+                    .flat_map(Map::clone),
+            );
+        }
+        let mut resource_registry = self.resource_registry.clone();
+        if own.is_empty() {
+            resource_registry.shift_remove(RESOURCES);
+        } else {
+            resource_registry.insert(RESOURCES.to_owned(), own.into());
+        }
+        Self {
+            parameter_defaults: self.parameter_defaults.clone(),
+            resource_registry,
+            ..Self::default()
+        }
+    }
+
+    /// [`for_child`](Self::for_child), for a resource whose type is a template. The entry that led
+    /// to the template is left out, so that a template can wrap the very type that it stands in for.
+    pub fn for_template(&self, resource_name: &str, type_name: &str) -> Self {
+        let mut child = self.for_child(resource_name);
+        if let Ok((Resolved::Template(_), Some((false, key)))) =
+            self.follow(resource_name, type_name)
+        {
+            child.resource_registry.shift_remove(key);
+        }
+        child
+    }
+
+    fn follow(
+        &self,
+        resource_name: &str,
+        type_name: &str,
+    ) -> Result<(Resolved, Option<Origin<'_>>), Error> {
+        let (mut name, mut origin) = (type_name.to_owned(), None);
+        for _ in 0..=MAX_ALIASES {
+            if is_template(&name) {
+                return Ok((Resolved::Template(name), origin));
+            }
+            let Some((target, entry)) = self.step(resource_name, &name) else {
+                return Ok((Resolved::Type(name), origin));
+            };
+            (name, origin) = (target, Some(entry));
+        }
+        Err(Error::invalid(format!(
+            "the registry maps {} in a loop, or over {MAX_ALIASES} times",
+            quoted(type_name)
+        )))
+    }
+
+    /// The resource's own entry comes first. Of the others, Heat takes the first in the order of
+    /// their keys, which puts a wildcard before an exact name. It passes over one that renames a
+    /// prefix if no such type exists; not knowing the types, we let an exact name beat that kind.
+    fn step(&self, resource_name: &str, name: &str) -> Option<(String, Origin<'_>)> {
+        let registry = &self.resource_registry;
+        let own =
+            registry.get(RESOURCES).and_then(|resources| resources.get(resource_name)?.as_object());
+        if let Some((key, Value::String(target))) = own.and_then(|own| own.get_key_value(name)) {
+            return Some((target.clone(), (true, key)));
+        }
+        let has_exact = registry.get(name).is_some_and(Value::is_string);
+        let target =
+            |key: &str, target: &str| match (key.strip_suffix('*'), target.strip_suffix('*')) {
+                (None, _) => (key == name).then(|| target.to_owned()),
+                (Some(old), None) => {
+                    (name.starts_with(old) && name != target).then(|| target.to_owned())
+                }
+                (Some(old), Some(new)) => {
+                    name.strip_prefix(old).filter(|_| !has_exact).map(|rest| format!("{new}{rest}"))
+                }
+            };
+        let matching = registry.iter().filter_map(|(key, value)| {
+            Some((target(key, value.as_str()?)?, (false, key.as_str())))
+        });
+        matching.min_by_key(|(_, origin)| *origin)
+    }
+}
+
+/// Whether `name` fits a pattern with `*` and `?`.
+fn glob(pattern: &str, name: &str) -> bool {
+    let (pattern, name) = (Vec::from_iter(pattern.chars()), Vec::from_iter(name.chars()));
+    let (mut p, mut n, mut retry) = (0, 0, None);
+    while n < name.len() {
+        match (pattern.get(p), retry) {
+            (Some('*'), _) => (p, retry) = (p + 1, Some((p + 1, n))),
+            (Some(&c), _) if c == '?' || c == name[n] => (p, n) = (p + 1, n + 1),
+            (_, Some((after_star, from))) => {
+                (p, n, retry) = (after_star, from + 1, Some((after_star, from + 1)))
+            }
+            _ => return false,
+        }
+    }
+    pattern[p..].iter().all(|c| *c == '*')
+}

@@ -1,0 +1,106 @@
+//! The functions that read from outside their arguments: parameters, files and resources.
+
+use super::{Evaluator, Lookup, path};
+use crate::error::quoted;
+use crate::functions::{Function, Input};
+use crate::{Error, ErrorKind, Value, Version};
+
+impl Evaluator<'_> {
+    /// `None` if the value awaits an answer or a parameter.
+    pub(super) fn read(
+        &mut self,
+        input: Input,
+        function: &Function,
+        arguments: &Value,
+    ) -> Result<Option<Value>, Error> {
+        let (name, path) = match (input, arguments) {
+            (Input::Parameter | Input::Attribute, Value::Array(items)) => items.split_first(),
+            _ => Some((arguments, [].as_slice())),
+        }
+        .and_then(|(name, path)| Some((name.as_str()?, path)))
+        .ok_or_else(|| function.misused())?;
+
+        match input {
+            Input::File => self.file(name).map(Some),
+            Input::Parameter => self.parameter(name, path),
+            Input::Either
+                if self.scope.parameters.contains(name)
+                    && !self.scope.template.resources.contains_key(name) =>
+            {
+                self.parameter(name, path)
+            }
+            Input::Resource | Input::Either => {
+                self.check_resource(name)?;
+                Ok(self.look_up(Lookup::Reference { resource: name.to_owned() }))
+            }
+            Input::Attribute => self.attribute(function, name, path),
+        }
+    }
+
+    fn file(&self, name: &str) -> Result<Value, Error> {
+        let missing = || {
+            Error::new(
+                ErrorKind::ValueError,
+                format!("the file {} did not come with the template", self.mention(name)),
+            )
+        };
+        self.scope.files.get(name).map(|text| Value::from(&**text)).ok_or_else(missing)
+    }
+
+    fn parameter(&self, name: &str, path: &[Value]) -> Result<Option<Value>, Error> {
+        if !self.scope.parameters.contains(name) {
+            let message = format!("the template has no parameter {}", self.mention(name));
+            return Err(Error::new(ErrorKind::UserParameterMissing, message));
+        }
+        Ok(self.scope.parameters.get(name).map(|value| path::select_in_parameter(value, path)))
+    }
+
+    fn attribute(
+        &mut self,
+        function: &Function,
+        name: &str,
+        path: &[Value],
+    ) -> Result<Option<Value>, Error> {
+        let version = self.scope.template.version;
+        let (asked, rest) = match path {
+            [] | [Value::Null, ..] if version >= Version::Liberty => (&path[..0], &path[..0]),
+            // The first version hands a resource only the attribute's name, and walks the rest itself.
+            [Value::String(_), ..] if version == Version::Icehouse => path.split_at(1),
+            [Value::String(_), ..] => (path, &path[..0]),
+            _ => return Err(function.misused()),
+        };
+        self.check_resource(name)?;
+        let answer =
+            self.look_up(Lookup::Attribute { resource: name.to_owned(), path: asked.to_vec() });
+        Ok(answer.map(|value| if rest.is_empty() { value } else { path::select(&value, rest) }))
+    }
+
+    fn look_up(&mut self, lookup: Lookup) -> Option<Value> {
+        let answer = self.answers.get(&lookup).cloned();
+        if answer.is_none() {
+            self.needs.insert(lookup);
+        }
+        answer
+    }
+
+    pub(super) fn check_resource(&mut self, name: &str) -> Result<(), Error> {
+        let message =
+            match self.scope.template.resources.get(name).map(|resource| &resource.condition) {
+                None => format!("the template has no resource {}", self.mention(name)),
+                Some(Some(condition)) if self.holds(condition)? == Some(false) => {
+                    format!("resource {} is turned off by its condition", self.mention(name))
+                }
+                Some(_) => return Ok(()),
+            };
+        Err(Error::new(ErrorKind::InvalidTemplateReference, message))
+    }
+
+    /// A name for a message. It was computed, so it may have been made from a hidden parameter.
+    pub(super) fn mention(&self, name: &str) -> String {
+        if self.scope.parameters.secrets().iter().any(|secret| name.contains(secret)) {
+            "by that name".to_owned()
+        } else {
+            quoted(name)
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds the resources that an expression mentions, which are the edges of a stack's graph.
+//!
+//! Only names and conditions are evaluated, so a fault elsewhere in an output does not stop a stack.
+
+use super::{Evaluator, Reference};
+use crate::functions::{Action, Function, Input};
+use crate::template::Form;
+use crate::{Error, Expr, Position, Value};
+
+impl Evaluator<'_> {
+    pub(super) fn references(
+        &mut self,
+        expr: &Expr,
+        found: &mut Vec<Reference>,
+    ) -> Result<(), Error> {
+        match &expr.form {
+            Form::Scalar(_) => Ok(()),
+            Form::List(items) => items.iter().try_for_each(|item| self.references(item, found)),
+            Form::Map(entries) => {
+                entries.values().try_for_each(|(_, item)| self.references(item, found))
+            }
+            Form::If(choice) => {
+                let branch =
+                    self.holds(&choice.condition)?.map(|holds| choice.branch(holds)).transpose()?;
+                branch.flatten().map_or(Ok(()), |branch| self.references(branch, found))
+            }
+            Form::Call(function, arguments) => {
+                found.extend(
+                    self.reference(function, arguments, expr.position)
+                        .map_err(|error| error.at(expr.position))?,
+                );
+                self.references(arguments, found)
+            }
+        }
+    }
+
+    fn reference(
+        &mut self,
+        function: &Function,
+        arguments: &Expr,
+        position: Position,
+    ) -> Result<Option<Reference>, Error> {
+        let (input, name, attribute) = match (function.action, &arguments.form) {
+            (Action::Read(input @ (Input::Resource | Input::Either)), _) => {
+                (input, Some(arguments), None)
+            }
+            (Action::Read(input @ Input::Attribute), Form::List(items)) => {
+                (input, items.first(), items.get(1))
+            }
+            _ => return Ok(None),
+        };
+        let name = name.ok_or_else(|| function.malformed())?;
+        let resource = match self.ahead_of_time(name, "the name of a resource")? {
+            Some(Value::String(name)) => name,
+            Some(_) => return Err(function.malformed()),
+            None => return Ok(None),
+        };
+        let is_parameter = self.scope.parameters.contains(&resource)
+            && !self.scope.template.resources.contains_key(&resource);
+        if matches!(input, Input::Either) && is_parameter {
+            return Ok(None);
+        }
+        self.check_resource(&resource)?;
+        let attribute = attribute.map(|attribute| self.value(attribute)).transpose()?;
+        let attribute =
+            attribute.and_then(|attribute| Some(attribute.known()?.as_str()?.to_owned()));
+        Ok(Some(Reference { resource, attribute, position }))
+    }
+}

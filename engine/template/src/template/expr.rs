@@ -1,0 +1,144 @@
+//! Expressions: the values of a template, with their function calls picked out.
+//!
+//! A map is a call if its only key names a function of the template's version. Any other map is
+//! data, and so is one that names a function of a later version.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use crate::document::{Content, Node};
+use crate::functions::{self, Action, Function, Place};
+use crate::{Error, ErrorKind, Position, Value, Version};
+
+/// A value that may hold function calls. A [`Scope`](crate::Scope) evaluates it.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub(crate) position: Position,
+    pub(crate) form: Form,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Form {
+    Scalar(Value),
+    List(Vec<Expr>),
+    /// With the position of each key.
+    Map(IndexMap<String, (Position, Expr)>),
+    Call(&'static Function, Box<Expr>),
+    If(Box<Choice>),
+}
+
+/// An `if`. Heat never reads the branch that is not taken, so a fault in one waits until it is.
+#[derive(Clone, Debug)]
+pub(crate) struct Choice {
+    pub(crate) condition: Expr,
+    then: Result<Expr, Error>,
+    otherwise: Option<Result<Expr, Error>>,
+}
+
+impl Choice {
+    /// `None` stands for a missing third argument, which drops the item that holds the `if`.
+    pub(crate) fn branch(&self, condition: bool) -> Result<Option<&Expr>, Error> {
+        let branch = if condition { Some(&self.then) } else { self.otherwise.as_ref() };
+        branch.map(|branch| branch.as_ref().map_err(Error::clone)).transpose()
+    }
+}
+
+impl Expr {
+    /// Where the expression starts.
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// Where the deepest key or index along `path` is, as far as the path is written out.
+    pub fn position_of(&self, path: &[&str]) -> Position {
+        let (mut position, mut expr) = (self.position, self);
+        for step in path {
+            let next = match &expr.form {
+                Form::Map(map) => map.get(*step).map(|(key, item)| (*key, item)),
+                Form::List(items) => step
+                    .parse()
+                    .ok()
+                    .and_then(|index: usize| items.get(index))
+                    .map(|item| (item.position, item)),
+                _ => None,
+            };
+            let Some(next) = next else { break };
+            (position, expr) = next;
+        }
+        position
+    }
+}
+
+/// Decides which maps are calls: conditions have functions of their own.
+#[derive(Clone, Copy)]
+pub(crate) struct Grammar {
+    version: Version,
+    place: Place,
+}
+
+impl Grammar {
+    pub(crate) fn values(version: Version) -> Self {
+        Self { version, place: Place::Value }
+    }
+
+    pub(crate) fn conditions(version: Version) -> Self {
+        Self { version, place: Place::Condition }
+    }
+
+    pub(crate) fn compile(self, node: &Node) -> Result<Expr, Error> {
+        let form = self.form(node).map_err(|error| error.at(node.position))?;
+        Ok(Expr { position: node.position, form })
+    }
+
+    fn form(self, node: &Node) -> Result<Form, Error> {
+        let map = match &node.content {
+            Content::Scalar(value, _) => return Ok(Form::Scalar(value.clone())),
+            Content::List(items) => {
+                return items
+                    .iter()
+                    .map(|item| self.compile(item))
+                    .collect::<Result<_, _>>()
+                    .map(Form::List);
+            }
+            Content::Map(map) => map,
+        };
+        if let (1, Some((name, entry))) = (map.len(), map.first())
+            && let Some(function) = functions::find(name, self.version, self.place)?
+        {
+            return self.call(function, &entry.value);
+        }
+        let mut entries = IndexMap::with_capacity(map.len());
+        for (key, entry) in map {
+            entries.insert(key.clone(), (entry.position, self.compile(&entry.value)?));
+        }
+        Ok(Form::Map(entries))
+    }
+
+    fn call(self, function: &'static Function, arguments: &Node) -> Result<Form, Error> {
+        if let (Action::If, Content::List(items)) = (function.action, &arguments.content) {
+            return self.choice(function, items);
+        }
+        let arguments = self.compile(arguments)?;
+        function.check(&arguments)?;
+        Ok(Form::Call(function, Box::new(arguments)))
+    }
+
+    fn choice(self, function: &Function, items: &[Rc<Node>]) -> Result<Form, Error> {
+        let (condition, then, otherwise) = match items {
+            [condition, then, otherwise] => (condition, then, Some(otherwise)),
+            [condition, then] if self.version >= Version::Wallaby => (condition, then, None),
+            _ => return Err(function.malformed()),
+        };
+        // What Settle lacks is refused at once, not on the day that a parameter changes.
+        let branch = |node: &Rc<Node>| match self.compile(node) {
+            Err(error) if error.kind == ErrorKind::NotSupported => Err(error),
+            compiled => Ok(compiled),
+        };
+        Ok(Form::If(Box::new(Choice {
+            condition: Self::conditions(self.version).compile(condition)?,
+            then: branch(then)?,
+            otherwise: otherwise.map(branch).transpose()?,
+        })))
+    }
+}
