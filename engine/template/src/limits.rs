@@ -44,6 +44,17 @@ impl Budget {
         Ok(())
     }
 
+    /// Collects the parts of a text, unless there are too many of them to become values.
+    pub(crate) fn collect<'a>(
+        &self,
+        parts: impl Iterator<Item = &'a str>,
+    ) -> Result<Vec<&'a str>, Error> {
+        parts
+            .enumerate()
+            .map(|(count, part)| self.afford(count * VALUE_SIZE).map(|()| part))
+            .collect()
+    }
+
     /// Pays for searching `text`, which takes time even when nothing is found.
     pub(crate) fn search(&mut self, text: &str) -> Result<(), Error> {
         self.spend(4 + text.len() / 16)

@@ -23,18 +23,18 @@ impl Evaluator<'_> {
         match input {
             Input::File => self.file(name).map(Some),
             Input::Parameter => self.parameter(name, path),
-            Input::Either
-                if self.scope.parameters.contains(name)
-                    && !self.scope.template.resources.contains_key(name) =>
-            {
-                self.parameter(name, path)
-            }
+            Input::Either if self.means_parameter(name) => self.parameter(name, path),
             Input::Resource | Input::Either => {
                 self.check_resource(name)?;
                 Ok(self.look_up(Lookup::Reference { resource: name.to_owned() }))
             }
             Input::Attribute => self.attribute(function, name, path),
         }
+    }
+
+    /// Whether `Ref` takes `name` for a parameter. A resource of the same name comes first.
+    pub(super) fn means_parameter(&self, name: &str) -> bool {
+        self.scope.parameters.contains(name) && !self.scope.template.resources.contains_key(name)
     }
 
     fn file(&self, name: &str) -> Result<Value, Error> {

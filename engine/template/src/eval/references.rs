@@ -55,9 +55,7 @@ impl Evaluator<'_> {
             Some(_) => return Err(function.malformed()),
             None => return Ok(None),
         };
-        let is_parameter = self.scope.parameters.contains(&resource)
-            && !self.scope.template.resources.contains_key(&resource);
-        if matches!(input, Input::Either) && is_parameter {
+        if matches!(input, Input::Either) && self.means_parameter(&resource) {
             return Ok(None);
         }
         self.check_resource(&resource)?;

@@ -128,12 +128,6 @@ impl Function {
     }
 }
 
-impl fmt::Debug for Function {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
 /// One call of a pure function.
 ///
 /// The evaluator pays for the result. A function whose result can dwarf its arguments asks the

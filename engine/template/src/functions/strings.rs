@@ -1,7 +1,6 @@
 //! Joining a list into a string, and splitting a string into a list.
 
 use super::Call;
-use crate::limits::VALUE_SIZE;
 use crate::{Error, Value, Version, python};
 
 pub(super) fn join(call: &mut Call<'_>, arguments: Value) -> Result<Value, Error> {
@@ -40,14 +39,13 @@ pub(super) fn split(call: &mut Call<'_>, arguments: Value) -> Result<Value, Erro
         return Ok(Value::Null);
     }
     let text = call.string("the text", text)?;
-    let parts: Vec<_> = match delimiter {
-        Value::Null => text.split_whitespace().collect(),
+    let parts = match delimiter {
+        Value::Null => call.budget.collect(text.split_whitespace())?,
         _ => match call.string("the delimiter", delimiter)? {
             "" => return Err(call.refuse("the delimiter is empty")),
-            delimiter => text.split(delimiter).collect(),
+            delimiter => call.budget.collect(text.split(delimiter))?,
         },
     };
-    call.budget.afford(parts.len().saturating_mul(VALUE_SIZE))?;
     let Some(index) = rest.first() else { return Ok(parts.into()) };
     let index =
         python::to_integer(index).ok_or_else(|| call.refuse("the index is not an integer"))?;

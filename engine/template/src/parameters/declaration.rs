@@ -5,6 +5,7 @@ use std::fmt;
 use crate::constraint::PatternBudget;
 use crate::document::{self, Entry, Node};
 use crate::error::quoted;
+use crate::limits::Budget;
 use crate::{Constraint, Error, ErrorKind, Position, Value, Version, python};
 
 const KEYS: &[(&str, Version)] = &[
@@ -87,7 +88,10 @@ impl ParameterType {
             (Self::CommaDelimitedList, Value::String(text)) if text.is_empty() => {
                 Ok(Value::Array(Vec::new()))
             }
-            (Self::CommaDelimitedList, Value::String(text)) => Ok(text.split(',').collect()),
+            (Self::CommaDelimitedList, Value::String(text)) => {
+                let items = Budget::default().collect(text.split(','));
+                items.map(Value::from).map_err(|_| "has too many items".into())
+            }
             (Self::CommaDelimitedList, _) => Err("is neither a list nor a string".into()),
             (Self::Json, Value::String(text)) if !text.is_empty() => {
                 document::parse_json(text).map_err(|why| format!("cannot be read as JSON: {why}"))

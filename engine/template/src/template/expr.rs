@@ -3,6 +3,7 @@
 //! A map is a call if its only key names a function of the template's version. Any other map is
 //! data, and so is one that names a function of a later version.
 
+use std::fmt;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -12,13 +13,13 @@ use crate::functions::{self, Action, Function, Place};
 use crate::{Error, ErrorKind, Position, Value, Version};
 
 /// A value that may hold function calls. A [`Scope`](crate::Scope) evaluates it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Expr {
     pub(crate) position: Position,
     pub(crate) form: Form,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) enum Form {
     Scalar(Value),
     List(Vec<Expr>),
@@ -29,7 +30,7 @@ pub(crate) enum Form {
 }
 
 /// An `if`. Heat never reads the branch that is not taken, so a fault in one waits until it is.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Choice {
     pub(crate) condition: Expr,
     then: Result<Expr, Error>,
@@ -67,6 +68,13 @@ impl Expr {
             (position, expr) = next;
         }
         position
+    }
+}
+
+/// Shows no values: a template that a group generates holds its members' secrets as literals.
+impl fmt::Debug for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Expr at {}", self.position)
     }
 }
 
