@@ -1,5 +1,24 @@
 //! The stored records, and all the SQL.
+//!
+//! A [`Store`] keeps the records on SQLite, PostgreSQL or MariaDB, sealed with a [`Keyring`]. They
+//! change only in a [`Transaction`], which locks one tree of stacks, reads by [`Key`] and commits
+//! one set of [`Changes`].
 
+mod db;
+mod error;
+mod migrate;
 mod model;
+mod private_file;
+mod seal;
+mod sql;
+mod store;
+#[cfg(feature = "testing")]
+pub mod testing;
 
+pub use error::Error;
 pub use model::*;
+pub use seal::Keyring;
+pub use store::{
+    Backlog, DuePoint, EventQuery, Heartbeat, Options, Peer, ResourceQuery, StackQuery, Store,
+    Transaction,
+};

@@ -1,0 +1,124 @@
+-- Users' text is BYTEA, because TEXT refuses NUL and sorts by a locale.
+-- Sealed bodies do not compress, and EXTERNAL storage spares the attempt.
+
+-- One row. Every release reads it, so its columns never change.
+CREATE TABLE settle_format (
+    id BIGINT NOT NULL,
+    version BIGINT NOT NULL,
+    key_check BYTEA NOT NULL,
+    PRIMARY KEY (id)
+);
+
+-- A tree's row is its lock.
+CREATE TABLE trees (
+    root BYTEA NOT NULL,
+    revision BIGINT NOT NULL,
+    credential BYTEA,
+    PRIMARY KEY (root)
+);
+
+-- live_name is the name of a root that is not deleted, and otherwise NULL.
+CREATE TABLE stacks (
+    id BYTEA NOT NULL,
+    root BYTEA NOT NULL,
+    parent BYTEA,
+    depth BIGINT NOT NULL,
+    project BYTEA NOT NULL,
+    created_at BIGINT NOT NULL,
+    name BYTEA NOT NULL,
+    live_name BYTEA,
+    action TEXT NOT NULL,
+    status TEXT NOT NULL,
+    updated_at BIGINT,
+    deleted_at BIGINT,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE UNIQUE INDEX stacks_live_name ON stacks (project, live_name);
+CREATE INDEX stacks_by_name ON stacks (project, name, depth);
+CREATE INDEX stacks_by_project ON stacks (project, id);
+CREATE INDEX stacks_by_depth ON stacks (project, depth, id);
+CREATE INDEX stacks_by_root ON stacks (root);
+ALTER TABLE stacks ALTER body SET STORAGE EXTERNAL;
+
+-- full_name is the stack's id followed by the name, so that one list can ask for many.
+CREATE TABLE resources (
+    id BYTEA NOT NULL,
+    root BYTEA NOT NULL,
+    stack BYTEA NOT NULL,
+    name BYTEA NOT NULL,
+    full_name BYTEA NOT NULL,
+    created_at BIGINT NOT NULL,
+    is_current BOOLEAN NOT NULL,
+    action TEXT NOT NULL,
+    status TEXT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX resources_by_name ON resources (full_name);
+CREATE INDEX resources_by_stack ON resources (stack, root, id);
+CREATE INDEX resources_by_root ON resources (root, id);
+ALTER TABLE resources ALTER body SET STORAGE EXTERNAL;
+
+-- A point waits for others, or is due, or is held. The two wide indexes answer the sweep alone.
+CREATE TABLE sync_points (
+    id BYTEA NOT NULL,
+    root BYTEA NOT NULL,
+    stack BYTEA NOT NULL,
+    waiting BIGINT NOT NULL,
+    due_at BIGINT,
+    holder BYTEA,
+    epoch BIGINT NOT NULL,
+    deadline BIGINT NOT NULL,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX sync_points_by_schedule ON sync_points (due_at, holder, root, id);
+CREATE INDEX sync_points_by_root ON sync_points (root, due_at, holder, id);
+CREATE INDEX sync_points_by_stack ON sync_points (stack);
+ALTER TABLE sync_points ALTER body SET STORAGE EXTERNAL;
+
+CREATE TABLE events (
+    root BYTEA NOT NULL,
+    position BIGINT NOT NULL,
+    stack BYTEA NOT NULL,
+    action TEXT NOT NULL,
+    status TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (root, position)
+);
+CREATE INDEX events_by_stack ON events (stack, root, position);
+ALTER TABLE events ALTER body SET STORAGE EXTERNAL;
+
+CREATE TABLE contents (
+    root BYTEA NOT NULL,
+    digest BYTEA NOT NULL,
+    part BIGINT NOT NULL,
+    parts BIGINT NOT NULL,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (root, digest, part)
+);
+ALTER TABLE contents ALTER body SET STORAGE EXTERNAL;
+
+-- id is the project, the byte FF and the request.
+CREATE TABLE receipts (
+    id BYTEA NOT NULL,
+    root BYTEA NOT NULL,
+    project BYTEA NOT NULL,
+    request BYTEA NOT NULL,
+    created_at BIGINT NOT NULL,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX receipts_by_root ON receipts (root);
+ALTER TABLE receipts ALTER body SET STORAGE EXTERNAL;
+
+-- address is empty for a worker that takes no calls.
+CREATE TABLE workers (
+    id BYTEA NOT NULL,
+    address BYTEA NOT NULL,
+    expires_at BIGINT NOT NULL,
+    PRIMARY KEY (id)
+);

@@ -1,0 +1,247 @@
+//! One connection to any of the databases. Each call takes a batch, and has a time limit.
+//!
+//! After an error, or a call that was dropped, the connection's state is unknown: close it.
+
+use std::{sync::Arc, time::Duration};
+
+use diesel::{
+    QueryResult, SqliteConnection,
+    backend::Backend,
+    connection::{Connection as _, LoadConnection, SimpleConnection},
+    deserialize::FromSqlRow,
+    result::Error as DieselError,
+    row::Row,
+};
+use diesel_async::{AsyncConnectionCore, SimpleAsyncConnection};
+use futures::{
+    TryStreamExt,
+    future::{join, join_all},
+};
+use parking_lot::Mutex;
+use tokio::time::timeout;
+
+use super::{
+    Target,
+    driver::{Driver, blocking},
+    fault::{self, Fault, at_setup},
+};
+use crate::{
+    error::{Error, Result},
+    sql::{FromRow, Select, Statement, dialect::Dialect},
+};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+
+/// Lets the server's own time limit, which has the better message, strike first.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) statement: Duration,
+    pub(crate) idle_in_transaction: Duration,
+}
+
+pub(crate) struct Connection {
+    driver: Driver,
+    dialect: Dialect,
+    limit: Duration,
+}
+
+/// An error, and the table that the failed statement inserts into.
+struct Failed(DieselError, Option<&'static str>);
+
+impl From<DieselError> for Failed {
+    fn from(error: DieselError) -> Self {
+        Self(error, None)
+    }
+}
+
+impl Connection {
+    pub(crate) async fn open(target: &Target, limits: Limits) -> Result<Self> {
+        let dialect = target.dialect();
+        let driver = timeout(CONNECT_LIMIT, Driver::connect(target, limits.statement))
+            .await
+            .map_err(|_| no_answer(CONNECT_LIMIT))??;
+        let mut connection =
+            Self { driver, dialect, limit: limits.statement.saturating_add(GRACE) };
+        let session = dialect.session(limits.statement, limits.idle_in_transaction);
+        connection.script(&session).await.map_err(at_setup)?;
+        Ok(connection)
+    }
+
+    /// Runs SQL that has no values and answers with no rows.
+    pub(crate) async fn script(&mut self, sql: &str) -> Result<(), Fault> {
+        let work = async {
+            match &mut self.driver {
+                Driver::Sqlite(shared) => {
+                    let sql = sql.to_owned();
+                    on_thread(shared, move |sqlite| Ok(sqlite.batch_execute(&sql)?)).await
+                }
+                Driver::Postgres(postgres) => Ok(postgres.batch_execute(sql).await?),
+                Driver::MariaDb(mariadb) => Ok(mariadb.batch_execute(sql).await?),
+            }
+        };
+        bounded(self.dialect, self.limit, work).await
+    }
+
+    /// Gives the rows of each query. With `begin`, they are the first of a new transaction.
+    pub(crate) async fn load<ST: 'static, T: FromRow<ST>>(
+        &mut self,
+        begin: bool,
+        queries: Arc<[Select<ST>]>,
+    ) -> Result<Vec<Vec<T>>, Fault> {
+        let begin = begin.then(|| self.dialect.begin());
+        let work = async {
+            match &mut self.driver {
+                Driver::Sqlite(shared) => {
+                    on_thread(shared, move |sqlite| {
+                        begin.map_or(Ok(()), |sql| sqlite.batch_execute(sql))?;
+                        let mut answers = Vec::new();
+                        for query in queries.iter() {
+                            let rows = LoadConnection::load(sqlite, &query.statement)?;
+                            answers
+                                .push(rows.map(|row| decode(&row?)).collect::<QueryResult<_>>()?);
+                        }
+                        Ok(answers)
+                    })
+                    .await
+                }
+                Driver::Postgres(postgres) => {
+                    let postgres = &**postgres;
+                    let first = async {
+                        let Some(sql) = begin else { return Ok(()) };
+                        { postgres }.batch_execute(sql).await
+                    };
+                    let mut rest = Vec::new();
+                    for query in queries.iter() {
+                        rest.push(async move { Ok(fetch(&mut { postgres }, query).await?) });
+                    }
+                    // The first poll of `first` sends BEGIN, so it leads the pipeline.
+                    let (begun, answers) = join(first, join_all(rest)).await;
+                    begun?;
+                    root_cause(answers)
+                }
+                Driver::MariaDb(mariadb) => {
+                    if let Some(sql) = begin {
+                        mariadb.batch_execute(sql).await?;
+                    }
+                    let mut answers = Vec::new();
+                    for query in queries.iter() {
+                        answers.push(fetch(&mut **mariadb, query).await?);
+                    }
+                    Ok(answers)
+                }
+            }
+        };
+        bounded(self.dialect, self.limit, work).await
+    }
+
+    /// Runs statements whose order does not matter, and counts the rows that they touched.
+    /// With `commit`, they are the last of their transaction.
+    pub(crate) async fn execute(
+        &mut self,
+        statements: Vec<Statement>,
+        commit: bool,
+    ) -> Result<usize, Fault> {
+        let work = async {
+            let mut touched = 0;
+            match &mut self.driver {
+                Driver::Sqlite(shared) => {
+                    return on_thread(shared, move |sqlite| {
+                        for statement in &statements {
+                            let count = sqlite.execute_returning_count(statement);
+                            touched += count.map_err(|e| Failed(e, statement.inserts_into))?;
+                        }
+                        if commit {
+                            sqlite.batch_execute("COMMIT")?;
+                        }
+                        Ok(touched)
+                    })
+                    .await;
+                }
+                Driver::Postgres(postgres) => {
+                    let mut pipeline = Vec::new();
+                    for statement in statements {
+                        let table = statement.inserts_into;
+                        let count = (&mut &**postgres).execute_returning_count(statement);
+                        pipeline.push(async move { count.await.map_err(|e| Failed(e, table)) });
+                    }
+                    touched = root_cause(join_all(pipeline).await)?.iter().sum();
+                    // Not in the pipeline, where it could overtake a statement being prepared.
+                    if commit {
+                        postgres.batch_execute("COMMIT").await?;
+                    }
+                }
+                Driver::MariaDb(mariadb) => {
+                    for statement in statements {
+                        let table = statement.inserts_into;
+                        let count = mariadb.execute_returning_count(statement).await;
+                        touched += count.map_err(|error| Failed(error, table))?;
+                    }
+                    if commit {
+                        mariadb.batch_execute("COMMIT").await?;
+                    }
+                }
+            }
+            Ok(touched)
+        };
+        bounded(self.dialect, self.limit, work).await
+    }
+
+    /// Gives the one value that a query answers with.
+    pub(crate) async fn value<ST: 'static, T: FromRow<ST>>(
+        &mut self,
+        begin: bool,
+        query: Select<ST>,
+    ) -> Result<Option<T>> {
+        Ok(self.load(begin, Arc::new([query])).await?.into_iter().flatten().next())
+    }
+}
+
+async fn bounded<T>(
+    dialect: Dialect,
+    limit: Duration,
+    work: impl Future<Output = Result<T, Failed>>,
+) -> Result<T, Fault> {
+    let outcome = timeout(limit, work).await.map_err(|_| Fault::Other(no_answer(limit)))?;
+    outcome.map_err(|Failed(error, table)| fault::of_statement(dialect, table, &error))
+}
+
+fn no_answer(limit: Duration) -> Error {
+    Error::Unavailable(format!("it gave no answer within {} s", limit.as_secs()))
+}
+
+async fn on_thread<T: Send + 'static>(
+    shared: &Arc<Mutex<SqliteConnection>>,
+    work: impl FnOnce(&mut SqliteConnection) -> Result<T, Failed> + Send + 'static,
+) -> Result<T, Failed> {
+    let shared = Arc::clone(shared);
+    blocking(move || work(&mut shared.lock())).await
+}
+
+async fn fetch<C, ST, T>(connection: &mut C, query: &Select<ST>) -> QueryResult<Vec<T>>
+where
+    C: AsyncConnectionCore,
+    Statement: diesel::query_builder::QueryFragment<C::Backend>,
+    T: FromSqlRow<ST, C::Backend>,
+{
+    let mut stream = std::pin::pin!(connection.load(&query.statement).await?);
+    let mut rows = Vec::new();
+    while let Some(row) = stream.try_next().await? {
+        rows.push(decode(&row)?);
+    }
+    Ok(rows)
+}
+
+fn decode<'a, DB: Backend, ST, T: FromSqlRow<ST, DB>>(row: &impl Row<'a, DB>) -> QueryResult<T> {
+    T::build_from_row(row).map_err(DieselError::DeserializationError)
+}
+
+/// The answers of a pipeline, or the error that made the statements behind it fail.
+fn root_cause<T>(mut answers: Vec<Result<T, Failed>>) -> Result<Vec<T>, Failed> {
+    let is_cause = |it: &Result<T, Failed>| it.as_ref().is_err_and(|e| !fault::is_aftermath(&e.0));
+    if let Some(at) = answers.iter().position(is_cause) {
+        answers.swap(0, at);
+    }
+    answers.into_iter().collect()
+}

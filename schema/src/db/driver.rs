@@ -1,0 +1,102 @@
+//! Connects with each database's driver.
+//!
+//! The servers' drivers are called directly and then handed to diesel, which on its own would hide
+//! why a connection failed. SQLite's is synchronous, and runs on blocking threads.
+
+use std::{
+    error::Error as _,
+    io,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use diesel::{Connection, SqliteConnection, sqlite::BusyDecision};
+use diesel_async::{AsyncMysqlConnection, AsyncPgConnection};
+use parking_lot::Mutex;
+
+use super::{
+    Target,
+    fault::{at_setup, classify, with_causes},
+};
+use crate::{
+    error::{Error, Result},
+    sql::dialect::Dialect,
+};
+
+/// SQLite cannot wait for another process's lock, only try again. Its own pauses grow to 100 ms,
+/// and would seldom find a gap between the commits of a busy process.
+const BUSY_PAUSE: Duration = Duration::from_millis(1);
+
+pub(super) enum Driver {
+    /// Shared with the blocking thread, which closes it if the caller has gone.
+    Sqlite(Arc<Mutex<SqliteConnection>>),
+    Postgres(Box<AsyncPgConnection>),
+    MariaDb(Box<AsyncMysqlConnection>),
+}
+
+impl Driver {
+    pub(super) async fn connect(target: &Target, patience: Duration) -> Result<Self> {
+        match target {
+            Target::Sqlite { path, read_only } => {
+                let (path, read_only) = (path.clone(), *read_only);
+                blocking(move || sqlite(&path, read_only, patience)).await
+            }
+            Target::Postgres(config) => postgres(config).await,
+            Target::MariaDb(options) => mariadb(options).await,
+        }
+    }
+}
+
+fn sqlite(path: &Path, read_only: bool, patience: Duration) -> Result<Driver> {
+    let unusable = |why: &str| Error::Setup(format!("{}: {why}", path.display()));
+    let uri = url::Url::from_file_path(path).map_err(|()| unusable("not a file's path"))?;
+    // Never `rwc`: a file that has gone must not come back empty.
+    let mode = if read_only { "ro" } else { "rw" };
+    let mut connection = SqliteConnection::establish(&format!("{uri}?mode={mode}"))
+        .map_err(|error| Error::Unavailable(format!("{}: {error}", path.display())))?;
+    let mut since = Instant::now();
+    connection.on_busy(move |tries| {
+        if tries == 0 {
+            since = Instant::now();
+        }
+        std::thread::sleep(BUSY_PAUSE);
+        if since.elapsed() < patience { BusyDecision::Retry } else { BusyDecision::GiveUp }
+    });
+    Ok(Driver::Sqlite(Arc::new(Mutex::new(connection))))
+}
+
+async fn postgres(config: &tokio_postgres::Config) -> Result<Driver> {
+    let (client, socket) = config.connect(tokio_postgres::NoTls).await.map_err(|error| {
+        if let Some(answer) = error.as_db_error() {
+            at_setup(classify(Dialect::Postgres, Some(answer.code().code()), answer.message()))
+        } else if error.is_closed() || error.source().is_some_and(|why| why.is::<io::Error>()) {
+            Error::Unavailable(with_causes(&error))
+        } else {
+            at_setup(Error::Refused(with_causes(&error)))
+        }
+    })?;
+    let connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await;
+    Ok(Driver::Postgres(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
+}
+
+async fn mariadb(options: &mysql_async::Opts) -> Result<Driver> {
+    use mysql_async::{DriverError::ConnectionClosed, Error as Failure};
+    let socket = mysql_async::Conn::new(options.clone()).await.map_err(|error| match error {
+        Failure::Server(it) => at_setup(classify(Dialect::MariaDb, Some(&it.state), &it.message)),
+        Failure::Io(why) => Error::Unavailable(why.to_string()),
+        Failure::Driver(ConnectionClosed) => Error::Unavailable(error.to_string()),
+        other => at_setup(Error::Refused(other.to_string())),
+    })?;
+    let connection = AsyncMysqlConnection::try_from(socket).await;
+    Ok(Driver::MariaDb(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
+}
+
+pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(outcome) => outcome,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

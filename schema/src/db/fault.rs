@@ -1,0 +1,160 @@
+//! Sorts the drivers' errors into those that pass and those that stay.
+//!
+//! An error is transient only if it is known to be: to retry a lasting one would leave a stack
+//! stuck, while to give up on a passing one merely fails it. Diesel hands on a SQLSTATE but not
+//! MariaDB's error number or SQLite's result code, so there the fixed part of the message decides.
+
+use diesel::result::{DatabaseErrorKind, Error as DieselError};
+
+use crate::{Error, sql::dialect::Dialect};
+
+/// A failed call on a connection.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// The connection is gone, and another may do better at once.
+    Lost(String),
+    Other(Error),
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Lost(why) => Self::Unavailable(why),
+            Fault::Other(error) => error,
+        }
+    }
+}
+
+/// Connection exception, idle in a transaction for too long, shutting down, and killed on MariaDB.
+const LOST_STATES: &[&str] = &["08", "25P03", "57P"];
+
+/// Read-only, rolled back, out of resources, lock not available, cancelled, system error, and
+/// MariaDB's interrupted and out of memory.
+const TRANSIENT_STATES: &[&str] = &["25006", "40", "53", "55P03", "57", "58", "70100", "HY001"];
+
+/// MariaDB files these under its catch-all states.
+const MARIADB_TRANSIENT: &[&str] = &[
+    "Lock wait timeout exceeded",
+    "so it cannot execute this statement",
+    "Running in read-only mode",
+    "is read only",
+    "Disk full",
+    "Disk got full",
+    "No space left on device",
+    "' is full",
+    "Out of memory",
+    "during COMMIT",
+    "Record has changed since last read",
+    "Prepared statement needs to be re-prepared",
+    "Too many connections",
+    "max_prepared_stmt_count",
+    "max_user_connections",
+    "resource (current value",
+];
+
+const SQLITE_TRANSIENT: &[&str] = &[
+    "is locked",
+    "locking protocol",
+    "database or disk is full",
+    "disk I/O error",
+    "readonly database",
+    "unable to open database file",
+    "out of memory",
+    "interrupted",
+];
+
+const SQLITE_CORRUPT: &[&str] = &["disk image is malformed", "file is not a database"];
+
+pub(super) fn of_statement(dialect: Dialect, table: Option<&str>, error: &DieselError) -> Fault {
+    match error {
+        DieselError::DatabaseError(DatabaseErrorKind::UniqueViolation, info) => {
+            // MariaDB's message quotes the key.
+            Fault::Other(match table {
+                Some("receipts") => Error::RequestTaken,
+                Some("stacks") if info.message().contains("live_name") => Error::NameTaken,
+                _ => Error::Refused(format!("{} has that key already", table.unwrap_or("a table"))),
+            })
+        }
+        DieselError::DatabaseError(_, info) => {
+            let state = info.sqlstate().map(|state| state.to_string());
+            classify(dialect, state.as_deref(), info.message())
+        }
+        DieselError::DeserializationError(why) => Fault::Other(Error::Corrupt(why.to_string())),
+        other => Fault::Other(Error::Refused(other.to_string())),
+    }
+}
+
+/// Whether PostgreSQL skipped the statement because another in its pipeline had failed.
+pub(super) fn is_aftermath(error: &DieselError) -> bool {
+    matches!(error, DieselError::DatabaseError(_, info)
+        if info.sqlstate().is_some_and(|state| state.to_string() == "25P02"))
+}
+
+pub(super) fn classify(dialect: Dialect, state: Option<&str>, message: &str) -> Fault {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    let is = |states: &[&str]| state.is_some_and(|it| states.iter().any(|s| it.starts_with(s)));
+    let why = message.to_owned();
+    Fault::Other(match dialect {
+        Dialect::Sqlite if says(SQLITE_TRANSIENT) => Error::Unavailable(why),
+        Dialect::Sqlite if says(SQLITE_CORRUPT) => Error::Corrupt(why),
+        Dialect::Sqlite => Error::Refused(why),
+        // It has the state of a broken connection, but would break the next one too.
+        Dialect::MariaDb if says(&["max_allowed_packet"]) => Error::Refused(why),
+        Dialect::MariaDb if says(&["Connection was killed"]) => return Fault::Lost(why),
+        Dialect::MariaDb if says(MARIADB_TRANSIENT) => Error::Unavailable(why),
+        // Only an answer from the server has a state.
+        _ if state.is_none() || is(LOST_STATES) => return Fault::Lost(why),
+        _ if is(TRANSIENT_STATES) => Error::Unavailable(why),
+        _ => Error::Refused(why),
+    })
+}
+
+/// What will not pass while connecting or setting up needs an operator.
+pub(crate) fn at_setup(error: impl Into<Error>) -> Error {
+    match error.into() {
+        Error::Refused(why) | Error::Corrupt(why) => {
+            Error::Setup(format!("{why}; check the URL, and that its user owns the database"))
+        }
+        other => other,
+    }
+}
+
+pub(super) fn with_causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Dialect::{MariaDb, Postgres, Sqlite};
+
+    #[test]
+    fn only_errors_that_are_known_to_pass_are_transient() {
+        let cases = [
+            (Postgres, Some("40P01"), "deadlock detected", true),
+            (Postgres, Some("53100"), "could not extend file", true),
+            (Postgres, Some("57014"), "canceling statement due to statement timeout", true),
+            (Postgres, Some("57P03"), "the database system is starting up", true),
+            (Postgres, Some("25006"), "cannot execute INSERT in a read-only transaction", true),
+            (Postgres, None, "connection closed", true),
+            (Postgres, Some("54000"), "index row size exceeds maximum", false),
+            (Postgres, Some("P0001"), "raised by a trigger", false),
+            (MariaDb, Some("40001"), "Deadlock found when trying to get lock", true),
+            (MariaDb, Some("HY000"), "Lock wait timeout exceeded; try restarting", true),
+            (MariaDb, Some("HY000"), "The table 'events' is full", true),
+            (MariaDb, Some("70100"), "Query execution was interrupted", true),
+            (MariaDb, Some("08S01"), "WSREP has not yet prepared node for application use", true),
+            (MariaDb, Some("08S01"), "Got a packet bigger than 'max_allowed_packet' bytes", false),
+            (MariaDb, Some("22001"), "Data too long for column 'name' at row 1", false),
+            (MariaDb, Some("HY000"), "Field 'extra' doesn't have a default value", false),
+            (Sqlite, None, "database is locked", true),
+            (Sqlite, None, "database or disk is full", true),
+            (Sqlite, None, "string or blob too big", false),
+        ];
+        for (dialect, state, message, transient) in cases {
+            let error = Error::from(classify(dialect, state, message));
+            assert_eq!(error.is_transient(), transient, "{message}");
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! A pool whose connections come back only when their state is known.
+//!
+//! A session gives its connection to each call and gets it back if the call succeeds. So an error
+//! or a dropped future closes the connection, and that frees its locks at once. The usual pools
+//! work the other way round: they take a connection back on drop, with its transaction still open.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
+
+use super::{Connection, Limits, Target, fault::Fault};
+use crate::{
+    error::{Error, Result},
+    sql::{
+        FromRow, Select, Statement,
+        dialect::{Clock, Dialect},
+    },
+};
+
+pub(crate) struct Pool {
+    target: Target,
+    limits: Limits,
+    /// A fair queue. With one permit it is the queue for SQLite's single writer.
+    turns: Arc<Semaphore>,
+    /// The last to come back is the first to go, so that few connections hold prepared statements.
+    idle: Mutex<Vec<Connection>>,
+}
+
+impl Pool {
+    pub(crate) fn new(target: Target, limits: Limits, size: usize) -> Arc<Self> {
+        let turns = Arc::new(Semaphore::new(size.clamp(1, Semaphore::MAX_PERMITS)));
+        Arc::new(Self { target, limits, turns, idle: Mutex::default() })
+    }
+
+    /// A pool with a connection of its own. On SQLite it still queues with this pool's writers,
+    /// who would otherwise starve it.
+    pub(crate) fn aside(&self, statement: Duration) -> Arc<Self> {
+        let turns = match self.target.dialect() {
+            Dialect::Sqlite => Arc::clone(&self.turns),
+            Dialect::Postgres | Dialect::MariaDb => Arc::new(Semaphore::new(1)),
+        };
+        let limits = Limits { statement, ..self.limits };
+        Arc::new(Self { target: self.target.clone(), limits, turns, idle: Mutex::default() })
+    }
+
+    pub(crate) async fn session(self: &Arc<Self>) -> Result<Session> {
+        let wait = self.limits.statement;
+        let Ok(Ok(turn)) = timeout(wait, Arc::clone(&self.turns).acquire_owned()).await else {
+            let why = format!("every connection was in use for {} s", wait.as_secs());
+            return Err(Error::Unavailable(why));
+        };
+        let idle = self.idle.lock().pop();
+        let untried = idle.is_some();
+        let connection = match idle {
+            Some(connection) => connection,
+            None => Connection::open(&self.target, self.limits).await?,
+        };
+        Ok(Session {
+            pool: Arc::clone(self),
+            loan: Some(Loan { connection, _turn: turn }),
+            untried,
+            in_transaction: false,
+            last_call: Instant::now(),
+        })
+    }
+
+    /// The rows of one query, outside any transaction.
+    pub(crate) async fn rows<ST: 'static, T: FromRow<ST>>(
+        self: &Arc<Self>,
+        query: Select<ST>,
+    ) -> Result<Vec<T>> {
+        Ok(self.session().await?.load(vec![query]).await?.pop().unwrap_or_default())
+    }
+
+    /// When one connection is lost the server may have restarted, and then they all are.
+    fn note(&self, fault: Fault) -> Error {
+        if matches!(fault, Fault::Lost(_)) {
+            self.idle.lock().clear();
+        }
+        fault.into()
+    }
+}
+
+struct Loan {
+    connection: Connection,
+    _turn: OwnedSemaphorePermit,
+}
+
+/// The use of one connection.
+pub(crate) struct Session {
+    pool: Arc<Pool>,
+    loan: Option<Loan>,
+    /// Whether the connection may have died while it lay idle.
+    untried: bool,
+    in_transaction: bool,
+    last_call: Instant,
+}
+
+impl Session {
+    /// Begins a transaction with this query.
+    pub(crate) async fn begin<ST: 'static, T: FromRow<ST>>(
+        &mut self,
+        query: Select<ST>,
+    ) -> Result<Vec<T>> {
+        self.in_transaction = true;
+        Ok(self.query(true, vec![query]).await?.pop().unwrap_or_default())
+    }
+
+    pub(crate) async fn load<ST: 'static, T: FromRow<ST>>(
+        &mut self,
+        queries: Vec<Select<ST>>,
+    ) -> Result<Vec<Vec<T>>> {
+        self.query(false, queries).await
+    }
+
+    pub(crate) async fn execute(&mut self, statements: Vec<Statement>) -> Result<usize> {
+        let mut loan = self.take()?;
+        let outcome = loan.connection.execute(statements, false).await;
+        self.settle(loan, outcome)
+    }
+
+    /// Ends the transaction with these statements.
+    pub(crate) async fn commit(&mut self, statements: Vec<Statement>) -> Result<()> {
+        let mut loan = self.take()?;
+        let outcome = loan.connection.execute(statements, true).await;
+        self.in_transaction = false;
+        self.settle(loan, outcome).map(drop)
+    }
+
+    /// Cannot fail: closing the connection rolls back too.
+    pub(crate) async fn rollback(mut self) {
+        if let Ok(loan) = self.take() {
+            roll_back(Arc::clone(&self.pool), loan).await;
+        }
+    }
+
+    /// For long work between statements: lets other tasks run, and keeps the server from taking
+    /// the transaction for an abandoned one.
+    pub(crate) async fn breathe(&mut self) -> Result<()> {
+        if self.in_transaction
+            && self.last_call.elapsed() > self.pool.limits.idle_in_transaction / 8
+        {
+            self.load::<_, i64>(vec![Select::new(diesel::select(Clock))]).await?;
+        }
+        // Held across the pause, so that dropping this future also ends the transaction.
+        let loan = self.take()?;
+        tokio::task::yield_now().await;
+        self.loan = Some(loan);
+        Ok(())
+    }
+
+    async fn query<ST: 'static, T: FromRow<ST>>(
+        &mut self,
+        begin: bool,
+        queries: Vec<Select<ST>>,
+    ) -> Result<Vec<Vec<T>>> {
+        let queries: Arc<[_]> = queries.into();
+        let mut loan = self.take()?;
+        let mut outcome = loan.connection.load(begin, Arc::clone(&queries)).await;
+        if let (true, Err(Fault::Lost(why))) = (self.untried, &outcome) {
+            tracing::debug!(why, "replacing a database connection that died while idle");
+            self.pool.idle.lock().clear();
+            loan.connection = Connection::open(&self.pool.target, self.pool.limits).await?;
+            outcome = loan.connection.load(begin, queries).await;
+        }
+        self.settle(loan, outcome)
+    }
+
+    fn take(&mut self) -> Result<Loan> {
+        let ended = || Error::Unavailable("an earlier call ended the transaction".to_owned());
+        self.loan.take().ok_or_else(ended)
+    }
+
+    fn settle<T>(&mut self, loan: Loan, outcome: Result<T, Fault>) -> Result<T> {
+        let answer = outcome.map_err(|fault| self.pool.note(fault))?;
+        self.loan = Some(loan);
+        self.untried = false;
+        self.last_call = Instant::now();
+        Ok(answer)
+    }
+}
+
+async fn roll_back(pool: Arc<Pool>, mut loan: Loan) {
+    if loan.connection.script("ROLLBACK").await.is_ok() {
+        pool.idle.lock().push(loan.connection);
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let Some(loan) = self.loan.take() else { return };
+        if !self.in_transaction {
+            self.pool.idle.lock().push(loan.connection);
+        } else if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            // Closing would do, but an early return should not cost a new connection.
+            runtime.spawn(roll_back(Arc::clone(&self.pool), loan));
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Brings a database to this release's format, or refuses it untouched.
+//!
+//! diesel_migrations does not fit: it makes its own table before it looks, takes no lock against
+//! other processes, and accepts versions that it does not know.
+//!
+//! The row in `settle_format` is written last. On SQLite and PostgreSQL it commits with the
+//! migration. On MariaDB each DDL statement commits by itself, so those scripts can be run again,
+//! and a start that was killed half-way is finished by the next.
+
+use std::{path::Path, time::Duration};
+
+use diesel::{QueryDsl, sql_types::BigInt};
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    Keyring,
+    db::{Connection, Limits, PATIENCE, Target, at_setup},
+    error::{Error, Result},
+    private_file,
+    seal::Place,
+    sql::{
+        Select,
+        dialect::Dialect,
+        sets::{self, Mode, Row},
+        tables::settle_format,
+    },
+};
+
+struct Migration {
+    sqlite: &'static str,
+    postgres: &'static str,
+    mariadb: &'static str,
+}
+
+/// The nth of these leads to format n. One that was released never changes.
+const MIGRATIONS: &[Migration] = &[Migration {
+    sqlite: include_str!("../migrations/0001_initial/sqlite.sql"),
+    postgres: include_str!("../migrations/0001_initial/postgres.sql"),
+    mariadb: include_str!("../migrations/0001_initial/mariadb.sql"),
+}];
+
+const FORMAT: i64 = MIGRATIONS.len() as i64;
+const KEY_CHECK: Place<'static> = Place { table: "settle_format", id: &[] };
+const MARIADB_PACKET: i64 = 16 << 20;
+const LIMITS: Limits = Limits { statement: PATIENCE, idle_in_transaction: PATIENCE };
+
+pub(crate) async fn prepare(target: &Target, keyring: &Keyring) -> Result<()> {
+    if let Target::Sqlite { path, .. } = target {
+        admit_file(path, keyring).await?;
+    }
+    let mut connection = Connection::open(target, LIMITS).await?;
+    migrate(&mut connection, target.dialect(), keyring).await.map_err(at_setup)
+}
+
+async fn admit_file(path: &Path, keyring: &Keyring) -> Result<()> {
+    // Not opened here, since closing it would drop the locks of this process's other connections.
+    let is_file = private_file::create_if_missing(path, b"").and_then(|()| path.metadata());
+    match is_file.map(|metadata| metadata.is_file()) {
+        Ok(true) => {}
+        Ok(false) => return Err(Error::Setup(format!("{} is not a file", path.display()))),
+        Err(error) => return Err(Error::Setup(format!("{}: {error}", path.display()))),
+    }
+    // A connection that may write folds the log into the file as it closes, even if it only read.
+    let target = Target::Sqlite { path: path.to_owned(), read_only: true };
+    let verdict = async {
+        format_of(&mut Connection::open(&target, LIMITS).await?, Dialect::Sqlite, keyring).await
+    };
+    match verdict.await {
+        Err(refusal @ (Error::NewerFormat { .. } | Error::WrongKey)) => Err(refusal),
+        // Other trouble is met again, unless it is a crash's journal, which a writer recovers.
+        _ => Ok(()),
+    }
+}
+
+async fn migrate(connection: &mut Connection, dialect: Dialect, keyring: &Keyring) -> Result<()> {
+    let found = format_of(connection, dialect, keyring).await?;
+    match dialect {
+        Dialect::Sqlite => switch_to_wal(connection).await?,
+        Dialect::MariaDb => check_packet(connection).await?,
+        Dialect::Postgres => {}
+    }
+    if found == FORMAT {
+        return Ok(());
+    }
+
+    let locked = connection.value(true, Select::<BigInt>::raw(dialect.setup_lock())).await?;
+    if locked != Some(1_i64) {
+        return Err(Error::Unavailable("another process is still setting it up".to_owned()));
+    }
+    let found = format_of(connection, dialect, keyring).await?;
+    let mut statements = Vec::new();
+    for (version, migration) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
+        tracing::debug!(version, "migrating the database");
+        let script = match dialect {
+            Dialect::Sqlite => migration.sqlite,
+            Dialect::Postgres => migration.postgres,
+            Dialect::MariaDb => migration.mariadb,
+        };
+        connection.script(script).await?;
+    }
+    if found < FORMAT {
+        let row = Row::default()
+            .fixed(settle_format::id, 1_i64)
+            .set(settle_format::version, FORMAT)
+            .fixed(settle_format::key_check, keyring.seal(KEY_CHECK, b"")?);
+        let mode = if found == 0 { Mode::Insert } else { Mode::Update };
+        statements.push(sets::write(KEY_CHECK.table, mode, vec![row]));
+    }
+    connection.execute(statements, true).await?;
+    Ok(())
+}
+
+/// The format of a database that this release and these keys can use. Zero if it is new.
+async fn format_of(
+    connection: &mut Connection,
+    dialect: Dialect,
+    keyring: &Keyring,
+) -> Result<i64> {
+    let exists = Select::<BigInt>::raw(dialect.has_format_table());
+    if connection.value(false, exists).await? == Some(0_i64) {
+        return Ok(0);
+    }
+    let row = settle_format::table.select((settle_format::version, settle_format::key_check));
+    match connection.value::<_, (i64, Vec<u8>)>(false, Select::new(row)).await? {
+        None => Ok(0),
+        Some((found, _)) if found > FORMAT => Err(Error::NewerFormat { found, supported: FORMAT }),
+        Some((found, mut check)) => {
+            keyring.open(KEY_CHECK, &mut check).map(|_| found).map_err(|_| Error::WrongKey)
+        }
+    }
+}
+
+/// When two connections race to switch, SQLite fails one at once rather than have it wait.
+async fn switch_to_wal(connection: &mut Connection) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match connection.script("PRAGMA journal_mode = WAL").await.map_err(Error::from) {
+            Err(Error::Unavailable(why)) if why.contains("locked") && Instant::now() < deadline => {
+                sleep(Duration::from_millis(rand::random_range(1..10))).await;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// A packet that is too large looks like a lost connection, and would be sent again for ever.
+async fn check_packet(connection: &mut Connection) -> Result<()> {
+    let query = Select::<BigInt>::raw("SELECT CAST(@@max_allowed_packet AS SIGNED)");
+    if connection.value(false, query).await? < Some(MARIADB_PACKET) {
+        return Err(Error::Setup("set the server's max_allowed_packet to 16M or more".to_owned()));
+    }
+    Ok(())
+}

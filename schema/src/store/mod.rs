@@ -1,0 +1,106 @@
+//! The store: typed reads and writes of the records, on any of the three databases.
+//!
+//! Every write goes through a [`Transaction`], which holds the lock of one tree. Reads outside one
+//! take no lock, and each of their statements sees the commits that came before it.
+
+mod contents;
+mod heartbeat;
+mod lists;
+mod read;
+mod records;
+mod sweep;
+mod transaction;
+mod write;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+pub use heartbeat::{Heartbeat, Peer};
+pub use lists::{EventQuery, ResourceQuery, StackQuery};
+pub use sweep::{Backlog, DuePoint};
+pub use transaction::Transaction;
+
+use crate::{
+    Keyring, Timestamp,
+    db::{Limits, PATIENCE, Pool, Target},
+    error::{Error, Result},
+    migrate,
+    sql::{
+        Select,
+        dialect::{Clock, Dialect},
+    },
+};
+
+/// How a [`Store`] uses its database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// The most connections, heartbeats aside. Fewer than two count as two.
+    pub connections: usize,
+    /// How long a server lets a transaction hold its tree without a statement. It must be shorter
+    /// than a worker's lease. MariaDB rounds it up to whole seconds, and SQLite has no such limit.
+    pub idle_in_transaction: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { connections: 16, idle_in_transaction: Duration::from_secs(3) }
+    }
+}
+
+/// A cheap handle on an open database.
+#[derive(Clone)]
+pub struct Store {
+    keyring: Keyring,
+    writers: Arc<Pool>,
+    /// Apart from the writers, so that those who wait for a lock cannot starve its holder's reads.
+    readers: Arc<Pool>,
+    #[cfg(feature = "testing")]
+    pub(crate) faults: Option<crate::testing::Faults>,
+}
+
+impl Store {
+    /// Opens the database at `sqlite://PATH`, `postgres://...` or `mysql://...`, and sets it up if
+    /// it is new.
+    pub async fn open(url: &str, keyring: Keyring, options: Options) -> Result<Self> {
+        let target = Target::parse(url)?;
+        migrate::prepare(&target, &keyring).await?;
+        let limits =
+            Limits { statement: PATIENCE, idle_in_transaction: options.idle_in_transaction };
+        let writers = match target.dialect() {
+            Dialect::Sqlite => 1,
+            Dialect::Postgres | Dialect::MariaDb => options.connections.saturating_mul(2) / 3,
+        };
+        Ok(Self {
+            keyring,
+            readers: Pool::new(target.clone(), limits, options.connections.saturating_sub(writers)),
+            writers: Pool::new(target, limits, writers),
+            #[cfg(feature = "testing")]
+            faults: None,
+        })
+    }
+
+    /// The keys that it seals with.
+    pub fn keyring(&self) -> &Keyring {
+        &self.keyring
+    }
+
+    /// The time on the database's clock.
+    pub async fn now(&self) -> Result<Timestamp> {
+        only(self.readers.rows(Select::new(diesel::select(Clock))).await?).map(Timestamp)
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").finish_non_exhaustive()
+    }
+}
+
+/// The row of a query that always answers with one.
+fn only<T>(mut rows: Vec<T>) -> Result<T> {
+    rows.pop().ok_or_else(|| Error::Corrupt("the database answered with no row".to_owned()))
+}
+
+/// A limit as SQL takes it.
+fn at_most(limit: usize) -> i64 {
+    i64::try_from(limit).unwrap_or(i64::MAX)
+}

@@ -1,0 +1,94 @@
+//! Finds the work that no message has brought.
+//!
+//! Every worker asks each second, so these queries read short ranges of two indexes and never a
+//! body. Claimed points have no due time, which puts them side by side in both.
+
+use std::time::Duration;
+
+use diesel::{
+    ExpressionMethods, NullableExpressionMethods, QueryDsl,
+    dsl::{exists, not},
+};
+
+use super::{
+    Store, at_most,
+    lists::select,
+    records::{bytes, id},
+};
+use crate::{
+    PointId, StackId, Timestamp, WorkerId,
+    error::Result,
+    sql::{
+        Select,
+        tables::{sync_points as points, workers},
+    },
+};
+
+/// A sync point whose time has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DuePoint {
+    /// The root of its tree.
+    pub root: StackId,
+    /// Its id.
+    pub id: PointId,
+    /// For how long it has been due.
+    pub overdue: Duration,
+}
+
+/// The sync points that a worker could claim.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Backlog {
+    /// Those that are due, oldest first.
+    pub due: Vec<DuePoint>,
+    /// Those that are claimed by a worker that has no heartbeat row.
+    pub orphaned: Vec<(StackId, PointId)>,
+    /// How long until the first point that is not yet due will be.
+    pub next_due_in: Option<Duration>,
+}
+
+impl Store {
+    /// The backlog of one tree or of all, with at most `limit` points in each of its lists.
+    pub async fn backlog(&self, tree: Option<StackId>, limit: usize) -> Result<Backlog> {
+        let now = self.now().await?;
+        let queries = {
+            let all = points::table.select((points::root, points::id, points::due_at));
+            let of_tree = || tree.map(|root| points::root.eq(bytes(root.0)));
+            let due = all.filter(points::due_at.le(now.0)).order(points::due_at);
+            let next = all.filter(points::due_at.gt(now.0)).order(points::due_at);
+            let heartbeat = workers::table.filter(workers::id.nullable().eq(points::holder));
+            let orphaned = all
+                .filter(points::due_at.is_null())
+                // IS NOT NULL, in a form that SQLite turns into a range of the index.
+                .filter(points::holder.gt(Vec::<u8>::new()))
+                .filter(not(exists(heartbeat)));
+            vec![
+                select!(due.limit(at_most(limit)), of_tree()),
+                select!(next.limit(1), of_tree()),
+                select!(orphaned.limit(at_most(limit)), of_tree()),
+            ]
+        };
+        let answers: Vec<Vec<(Vec<u8>, Vec<u8>, Option<i64>)>> =
+            self.readers.session().await?.load(queries).await?;
+
+        let mut backlog = Backlog::default();
+        for (root, point, due_at) in answers.into_iter().flatten() {
+            let (root, id) = (id(&root)?, id(&point)?);
+            match due_at.map(Timestamp) {
+                Some(time) if time > now => backlog.next_due_in = Some(time.since(now)),
+                Some(time) => backlog.due.push(DuePoint { root, id, overdue: now.since(time) }),
+                None => backlog.orphaned.push((root, id)),
+            }
+        }
+        Ok(backlog)
+    }
+
+    /// The sync points that the database says this worker holds.
+    pub async fn claims_of(&self, worker: WorkerId) -> Result<Vec<(StackId, PointId)>> {
+        let query = points::table
+            .filter(points::due_at.is_null())
+            .filter(points::holder.eq(bytes(worker.0)))
+            .select((points::root, points::id));
+        let rows: Vec<(Vec<u8>, Vec<u8>)> = self.readers.rows(Select::new(query)).await?;
+        rows.iter().map(|(root, point)| Ok((id(root)?, id(point)?))).collect()
+    }
+}

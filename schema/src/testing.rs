@@ -1,0 +1,181 @@
+//! Support for tests: scratch databases, and commits that go wrong on demand.
+//!
+//! Whatever fails here panics, since no test could go on.
+
+use std::sync::Arc;
+
+use diesel::sql_types::{BigInt, Binary};
+use tempfile::TempDir;
+use uuid::Uuid;
+
+use crate::{
+    Changes, Error, Keyring, Options, Store,
+    db::{Connection, Limits, PATIENCE, Target},
+    sql::{FromRow, Select, dialect::Dialect},
+};
+
+/// What becomes of a commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoreFault {
+    /// It takes effect, and answers [`Error::Unavailable`].
+    LoseReply,
+    /// It writes nothing, and answers [`Error::Unavailable`].
+    Outage,
+    /// It writes nothing, and answers [`Error::Refused`].
+    Refuse,
+}
+
+impl StoreFault {
+    pub(crate) fn error(self) -> Error {
+        match self {
+            Self::LoseReply | Self::Outage => Error::Unavailable("injected fault".to_owned()),
+            Self::Refuse => Error::Refused("injected fault".to_owned()),
+        }
+    }
+}
+
+/// Chooses the fault, if any, for a commit.
+pub type Faults = Arc<dyn Fn(&Changes) -> Option<StoreFault> + Send + Sync>;
+
+impl Store {
+    /// A handle on the same connections that asks `faults` at each commit.
+    pub fn with_faults(&self, faults: Faults) -> Self {
+        let mut store = self.clone();
+        store.faults = Some(faults);
+        store
+    }
+}
+
+/// An empty database, which is removed when this is dropped.
+pub struct TestDatabase {
+    url: String,
+    home: Home,
+}
+
+enum Home {
+    Folder { _removed_on_drop: TempDir },
+    Server { url: String, name: String },
+}
+
+impl TestDatabase {
+    /// One on the server at `$SETTLE_TEST_DATABASE` or, if that is unset, an SQLite file.
+    pub async fn create() -> Self {
+        match std::env::var("SETTLE_TEST_DATABASE") {
+            Ok(server) if !server.is_empty() => Self::create_on(&server).await,
+            _ => Self::sqlite(),
+        }
+    }
+
+    /// An SQLite file, which does not exist until it is opened.
+    pub fn sqlite() -> Self {
+        let folder = TempDir::new().expect("a temporary folder");
+        let url = format!("sqlite://{}", folder.path().join("settle.db").display());
+        Self { url, home: Home::Folder { _removed_on_drop: folder } }
+    }
+
+    /// One on this PostgreSQL or MariaDB server.
+    pub async fn create_on(server_url: &str) -> Self {
+        let name = format!("settle_test_{}", Uuid::new_v4().simple());
+        let options = match dialect(server_url) {
+            Dialect::Sqlite => panic!("a server's URL begins with postgres:// or mysql://"),
+            Dialect::Postgres => "",
+            // The least forgiving of the usual defaults: no emoji, and blind to case.
+            Dialect::MariaDb => "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci",
+        };
+        let create = format!("CREATE DATABASE {name} {options}");
+        connect(server_url).await.script(&create).await.expect("a new database");
+        let mut url = url::Url::parse(server_url).expect("a server's URL");
+        url.set_path(&name);
+        Self { url: url.into(), home: Home::Server { url: server_url.to_owned(), name } }
+    }
+
+    /// Its URL.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The keyring that [`open`](Self::open) uses.
+    pub fn keyring() -> Keyring {
+        Keyring::from_secret(b"a key for tests, and only tests.")
+    }
+
+    /// Opens it with the default options.
+    pub async fn open(&self) -> Store {
+        Store::open(&self.url, Self::keyring(), Options::default()).await.expect("an open store")
+    }
+
+    /// Runs SQL behind the store's back.
+    pub async fn execute(&self, sql: &str) {
+        connect(&self.url).await.script(sql).await.expect("SQL that runs");
+    }
+
+    /// The answer to a query for one column of 64-bit integers.
+    pub async fn integers(&self, sql: &str) -> Vec<i64> {
+        column::<BigInt, _>(&mut connect(&self.url).await, sql).await
+    }
+
+    /// The answer to a query for one column of bytes.
+    pub async fn blobs(&self, sql: &str) -> Vec<Vec<u8>> {
+        column::<Binary, _>(&mut connect(&self.url).await, sql).await
+    }
+
+    /// Has the server end every connection to it, as a restart would. SQLite has none to end.
+    pub async fn disconnect_all(&self) {
+        if let Home::Server { url, name } = &self.home {
+            disconnect_all(&mut connect(url).await, dialect(url), name).await;
+        }
+    }
+}
+
+impl Drop for TestDatabase {
+    fn drop(&mut self) {
+        let Home::Server { url, name } = &self.home else { return };
+        let remove = async {
+            let mut connection = connect(url).await;
+            let sql = if dialect(url) == Dialect::Postgres {
+                format!("DROP DATABASE {name} WITH (FORCE)")
+            } else {
+                disconnect_all(&mut connection, Dialect::MariaDb, name).await;
+                format!("DROP DATABASE {name}")
+            };
+            connection.script(&sql).await.expect("a dropped database");
+        };
+        // A runtime cannot block inside another. A panic stays in the thread, which reports it.
+        std::thread::scope(|scope| {
+            let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let _ = scope.spawn(move || runtime().expect("a runtime").block_on(remove)).join();
+        });
+    }
+}
+
+fn target(url: &str) -> Target {
+    Target::parse(url).expect("a database's URL")
+}
+
+fn dialect(url: &str) -> Dialect {
+    target(url).dialect()
+}
+
+async fn connect(url: &str) -> Connection {
+    let limits = Limits { statement: 4 * PATIENCE, idle_in_transaction: PATIENCE };
+    Connection::open(&target(url), limits).await.expect("a connection")
+}
+
+async fn column<ST: 'static, T: FromRow<ST>>(connection: &mut Connection, sql: &str) -> Vec<T> {
+    let answers = connection.load(false, Arc::new([Select::<ST>::raw(sql)])).await;
+    answers.expect("a query that runs").into_iter().flatten().collect()
+}
+
+async fn disconnect_all(connection: &mut Connection, dialect: Dialect, name: &str) {
+    if dialect == Dialect::Postgres {
+        let sql = format!(
+            "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}'"
+        );
+        return connection.script(&sql).await.expect("ended connections");
+    }
+    let sql = format!("SELECT id FROM information_schema.processlist WHERE db = '{name}'");
+    for id in column::<BigInt, i64>(connection, &sql).await {
+        // It may have ended by itself since.
+        let _ = connection.script(&format!("KILL {id}")).await;
+    }
+}
