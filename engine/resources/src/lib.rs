@@ -1,1 +1,22 @@
 //! Resource types, and templates compiled against them.
+//!
+//! A [`ResourceType`] declares a [`Schema`] and acts in steps, and a [`Catalog`] holds the types by
+//! name. A [`Blueprint`] joins one stack's template to a catalog: it says which resources the stack
+//! has, in which order, and with which properties.
+
+mod blueprint;
+mod catalog;
+mod heat;
+mod lifecycle;
+pub mod openstack;
+mod schema;
+#[cfg(test)]
+mod testing;
+
+pub use blueprint::{Blueprint, Library, MAX_NESTING, MAX_RESOURCES, Needs, Planned, Source};
+pub use catalog::Catalog;
+pub use lifecycle::{
+    Before, Change, Child, ChildTemplate, Context, Failure, Instance, Members, Outputs, Query,
+    ResourceType, Run, Sample, Sibling, Siblings, StackInfo, Step, Target,
+};
+pub use schema::{Attribute, Invalid, Property, Schema};

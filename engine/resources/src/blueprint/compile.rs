@@ -1,0 +1,162 @@
+//! Decides which resources a stack has, what implements each, and in which order they come.
+
+use indexmap::IndexMap;
+use settle_template::{
+    DeletionPolicy, Error, ErrorKind, Expr, Parameters, Partial, Position, ResourceDefinition,
+};
+
+use super::fault::{Fault, printable};
+use super::graph::Graph;
+use super::{Blueprint, Source};
+use crate::catalog::Catalog;
+use crate::lifecycle::Siblings;
+use crate::schema::is_empty;
+
+const MAX_NAME_LENGTH: usize = 255;
+
+/// How many resources of a cycle its error names.
+const CYCLE_SHOWN: usize = 20;
+
+/// What to do with a resource whose condition awaits a parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Undecided {
+    /// Treat it as present.
+    Keep,
+    /// Leave it out, so that a stack is not refused for a resource that it may never have.
+    Skip,
+}
+
+impl Blueprint {
+    pub(super) fn plan(
+        catalog: &Catalog,
+        source: Source,
+        parameters: Parameters,
+        undecided: Undecided,
+    ) -> Result<Self, Error> {
+        let template = source.template.clone();
+        let resources = IndexMap::with_capacity(template.resources.len());
+        let mut blueprint = Self { catalog: catalog.clone(), source, parameters, resources };
+        for (name, definition) in &template.resources {
+            let enabled = blueprint.scope().enabled(&definition.condition)?;
+            if !enabled.unwrap_or(undecided == Undecided::Keep) {
+                continue;
+            }
+            blueprint.check_name(name, definition)?;
+            blueprint.check_keys(name, definition)?;
+            let planned = blueprint
+                .resolve(&blueprint.source.environment, name, &definition.type_name)
+                .map_err(|error| blueprint.place(name, Fault::at(&["type"], error)))?;
+            blueprint.resources.insert(name.clone(), planned);
+        }
+
+        let mut graph = blueprint.written_dependencies()?;
+        if let Some(cycle) = graph.cycle() {
+            return Err(blueprint.circular(&cycle));
+        }
+        blueprint.add_hidden_dependencies(&mut graph);
+        for (node, before) in graph.into_dependencies().enumerate() {
+            let names = before.into_iter().map(|node| blueprint.name_of(node).to_owned());
+            blueprint.resources[node].depends_on = names.collect();
+        }
+        Ok(blueprint)
+    }
+
+    fn check_name(&self, name: &str, definition: &ResourceDefinition) -> Result<(), Error> {
+        let cause = if name.chars().count() > MAX_NAME_LENGTH {
+            format!("a resource's name has at most {MAX_NAME_LENGTH} characters")
+        } else if name.contains('\0') {
+            "a resource's name cannot hold NUL".to_owned()
+        } else if self.source.template.parameters.contains_key(name) {
+            "a parameter has the same name".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(self.refuse(ErrorKind::StackValidationFailed, name, definition.position, &cause))
+    }
+
+    /// Refuses the keys that the engine cannot honour, unless they ask for nothing.
+    fn check_keys(&self, name: &str, definition: &ResourceDefinition) -> Result<(), Error> {
+        let scope = self.scope();
+        let unsupported = |expr: &Expr, what: &str| {
+            let cause = format!("{what} is not supported");
+            Err(self.refuse(ErrorKind::NotSupported, name, expr.position(), &cause))
+        };
+        for (key, expr) in [
+            ("metadata", &definition.metadata),
+            ("update_policy", &definition.update_policy),
+            ("external_id", &definition.external_id),
+        ] {
+            let Some(expr) = expr else { continue };
+            let idle = match scope.preview(expr)? {
+                Partial::Known(value) => is_empty(&value),
+                // It awaits a parameter, and is looked at again when its stack is made.
+                Partial::Unknown => scope.references(expr)?.is_empty(),
+                Partial::List(_) | Partial::Map(_) => false,
+            };
+            if !idle {
+                return unsupported(expr, key);
+            }
+        }
+        match (&definition.deletion_policy, scope.deletion_policy(definition)?) {
+            (Some(expr), Some(policy)) if policy != DeletionPolicy::Delete => {
+                unsupported(expr, &format!("deletion_policy {policy:?}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// From `depends_on` and from references. A resource that is turned off holds nothing back.
+    fn written_dependencies(&self) -> Result<Graph, Error> {
+        let dependencies = |name: &String| {
+            let definition = self.definition(name);
+            let declared = &self.source.template.resources;
+            if let Some((other, position)) =
+                definition.depends_on.iter().find(|(other, _)| !declared.contains_key(other))
+            {
+                let cause = format!("depends_on names {other:?}, which the template does not have");
+                let kind = ErrorKind::InvalidTemplateReference;
+                return Err(self.refuse(kind, name, *position, &cause));
+            }
+            let references = self.scope().references(&definition.properties)?;
+            let explicit = definition.depends_on.iter().map(|(other, _)| other);
+            let names = explicit.chain(references.iter().map(|reference| &reference.resource));
+            Ok(names.filter_map(|other| self.resources.get_index_of(other)).collect())
+        };
+        self.resources.keys().map(dependencies).collect::<Result<_, _>>().map(Graph::new)
+    }
+
+    fn add_hidden_dependencies(&self, graph: &mut Graph) {
+        let sketch = |name: &str| self.sketch(name);
+        let kinds = (self.resources.iter())
+            .map(|(name, planned)| (name.as_str(), planned.implementation.schema().name));
+        let siblings = Siblings::new(kinds, &sketch);
+        for (node, planned) in self.resources.values().enumerate() {
+            let hidden = planned.implementation.hidden_dependencies(siblings.at(node), &siblings);
+            if !hidden.is_empty() {
+                let hidden = hidden.iter().filter_map(|name| self.resources.get_index_of(name));
+                graph.add_unless_circular(node, hidden);
+            }
+        }
+    }
+
+    fn circular(&self, cycle: &[usize]) -> Error {
+        let first = self.name_of(cycle[0]);
+        let mut names: Vec<_> =
+            cycle.iter().take(CYCLE_SHOWN).map(|&node| printable(self.name_of(node))).collect();
+        if cycle.len() > CYCLE_SHOWN {
+            names.push(format!("{} more", cycle.len() - CYCLE_SHOWN));
+        }
+        let cause = format!("circular dependency: {} -> {}", names.join(" -> "), printable(first));
+        let position = self.definition(first).position;
+        self.refuse(ErrorKind::CircularDependencyException, first, position, &cause)
+    }
+
+    fn name_of(&self, node: usize) -> &str {
+        self.resources.get_index(node).map_or("", |(name, _)| name)
+    }
+
+    fn refuse(&self, kind: ErrorKind, name: &str, position: Position, cause: &str) -> Error {
+        let message = format!("resources.{}: {cause}", printable(name));
+        Error::new(kind, message).at(position).in_file(&self.source.template.file)
+    }
+}

@@ -1,0 +1,89 @@
+//! Gives a fault in a resource its file, line and path.
+//!
+//! A group's members have no file of their own, so a fault travels outwards, gathering its path,
+//! until it reaches a resource that somebody wrote.
+
+use std::cmp::Reverse;
+
+use settle_template::{Error, ErrorKind};
+
+use super::Blueprint;
+use crate::lifecycle::Failure;
+use crate::schema::Invalid;
+
+/// Paths start inside the resource's definition, at `type` or `properties`.
+pub(super) enum Fault {
+    /// In the resource, in words that hold no value.
+    Own(Invalid),
+    /// In the resource, in words that may hold a value.
+    Quoting(Invalid),
+    /// In the file of a nested template.
+    Nested(Error),
+}
+
+impl Fault {
+    /// An error of the template language, as a fault of the resource at this path.
+    pub(super) fn at(path: &[&str], error: Error) -> Self {
+        let path = path.iter().map(|&key| key.to_owned()).collect();
+        Self::Quoting(Invalid {
+            path,
+            failure: Failure::new(error.kind.heat_name(), error.message),
+        })
+    }
+
+    /// A member's fault, as one of the group that defines its members in `property`.
+    pub(super) fn in_group(self, property: &str) -> Self {
+        let outwards = |invalid: Invalid| invalid.under(property).under("properties");
+        match self {
+            Self::Own(invalid) => Self::Own(outwards(invalid)),
+            Self::Quoting(invalid) => Self::Quoting(outwards(invalid)),
+            Self::Nested(error) => Self::Nested(error),
+        }
+    }
+}
+
+impl Blueprint {
+    pub(super) fn place(&self, name: &str, fault: Fault) -> Error {
+        let (path, kind, cause) = match fault {
+            Fault::Own(Invalid { path, failure }) => (path, failure.kind, failure.message),
+            Fault::Quoting(Invalid { path, failure }) => {
+                (path, failure.kind, self.redact(failure.message))
+            }
+            Fault::Nested(error) => return Error { message: self.redact(error.message), ..error },
+        };
+        let definition = self.definition(name);
+        let path: Vec<_> = path.iter().map(String::as_str).collect();
+        let position = match path.as_slice() {
+            ["type"] => definition.type_position,
+            ["properties", inner @ ..] if !inner.is_empty() => {
+                definition.properties.position_of(inner)
+            }
+            _ => definition.position,
+        };
+        let kind = [
+            ErrorKind::NotSupported,
+            ErrorKind::RequestLimitExceeded,
+            ErrorKind::UserParameterMissing,
+        ]
+        .into_iter()
+        .find(|known| known.heat_name() == kind)
+        .unwrap_or(ErrorKind::StackValidationFailed);
+        let steps: Vec<_> = [name].into_iter().chain(path).map(printable).collect();
+        let message = format!("resources.{}: {cause}", steps.join("."));
+        Error::new(kind, message).at(position).in_file(&self.source.template.file)
+    }
+
+    /// A nested template does not know which of the values that it was handed are hidden here.
+    fn redact(&self, message: String) -> String {
+        let mut secrets = self.parameters.secrets();
+        // A secret that holds another must go first, or its remainder would show.
+        secrets.sort_by_key(|secret| Reverse(secret.len()));
+        secrets.iter().fold(message, |message, secret| message.replace(secret, "******"))
+    }
+}
+
+/// A user's name for something, cut short and without control characters.
+pub(super) fn printable(name: &str) -> String {
+    let end = name.char_indices().nth(100).map_or(name.len(), |(end, _)| end);
+    format!("{}{}", name[..end].escape_debug(), if end < name.len() { "..." } else { "" })
+}

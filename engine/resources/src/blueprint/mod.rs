@@ -1,0 +1,171 @@
+//! One stack's template, bound to its parameters and resolved against a catalog.
+//!
+//! The work comes in three sizes. [`Blueprint::compile`] does what every worker needs for every
+//! stack, in time linear in the template. [`Blueprint::validate`] looks deep, through all nested
+//! stacks to be, and runs once before anything is stored. [`Blueprint::properties`] checks one
+//! resource again when its last holes are filled. None of them does any I/O.
+
+mod compile;
+mod fault;
+mod graph;
+mod library;
+mod resolve;
+mod sketch;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+use std::sync::Arc;
+
+use compile::Undecided;
+use indexmap::IndexMap;
+pub use library::Library;
+use settle_template::{
+    Answers, Environment, Error, ErrorKind, Evaluated, Identity, Map, Parameters, Partial,
+    ResourceDefinition, Scope, Template, Value,
+};
+pub use validate::Needs;
+
+use crate::catalog::Catalog;
+use crate::lifecycle::ResourceType;
+
+/// How many levels of nested stacks a root may have below it. A group is a level.
+pub const MAX_NESTING: usize = 10;
+
+/// How many resources a tree may have, over all its stacks.
+pub const MAX_RESOURCES: u64 = 250_000;
+
+/// What a stack is made from.
+#[derive(Clone)]
+pub struct Source {
+    /// Its template.
+    pub template: Arc<Template>,
+    /// Its environment.
+    pub environment: Arc<Environment>,
+    /// Its tree's files.
+    pub library: Arc<Library>,
+}
+
+/// A template whose parameters, types and dependencies are settled.
+pub struct Blueprint {
+    catalog: Catalog,
+    source: Source,
+    parameters: Parameters,
+    resources: IndexMap<String, Planned>,
+}
+
+/// A resource that the stack is to have.
+#[derive(Clone)]
+pub struct Planned {
+    /// Its type, as written.
+    pub type_name: String,
+    /// What the environment and the catalog make of that.
+    pub implementation: Arc<dyn ResourceType>,
+    /// For a nested template, its key among the files.
+    pub template: Option<String>,
+    /// The resources that come before it, each once, in template order.
+    pub depends_on: Vec<String>,
+}
+
+impl Blueprint {
+    /// Binds the parameters, drops the resources whose condition is false, resolves the types of
+    /// the others and finds their dependencies.
+    pub fn compile(
+        catalog: &Catalog,
+        source: Source,
+        given: &Map,
+        identity: Option<&Identity>,
+    ) -> Result<Self, Error> {
+        let parameters = source.template.bind(&known(given), &source.environment, identity)?;
+        Self::plan(catalog, source, parameters, Undecided::Keep)
+    }
+
+    /// Compiles and validates a template for which no stack is to be made. A parameter without a
+    /// value is unknown instead of an error, and a resource whose condition awaits one is checked.
+    pub fn check(catalog: &Catalog, source: Source, given: &Map) -> Result<Self, Error> {
+        let Source { template, environment, .. } = &source;
+        let mut values = known(given);
+        for (name, parameter) in &template.parameters {
+            let sources = [given, &environment.parameters, &environment.parameter_defaults];
+            let candidates = sources.iter().filter_map(|source| source.get(name));
+            if candidates.chain(&parameter.default).all(Value::is_null) {
+                values.insert(name.clone(), Partial::Unknown);
+            }
+        }
+        let parameters = template.bind(&values, environment, None)?;
+        let blueprint = Self::plan(catalog, source, parameters, Undecided::Keep)?;
+        blueprint.validate()?;
+        Ok(blueprint)
+    }
+
+    /// What it was compiled from.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The values of its parameters.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// Its resources, in template order.
+    pub fn resources(&self) -> &IndexMap<String, Planned> {
+        &self.resources
+    }
+
+    /// A resource's properties: evaluated, converted and checked, with defaults.
+    pub fn properties(&self, name: &str, answers: &Answers) -> Result<Evaluated<Map>, Error> {
+        let planned = self.resources.get(name).ok_or_else(|| self.lacks("resource", name))?;
+        if !planned.implementation.reads_properties() {
+            return Ok(Evaluated::Value(Map::new()));
+        }
+        let definition = self.definition(name);
+        let given = match self.scope().evaluate(&definition.properties, answers)? {
+            Evaluated::Value(given) => given,
+            Evaluated::Needs(lookups) => return Ok(Evaluated::Needs(lookups)),
+        };
+        let accepted = planned.load(&self.source.library)?.accept(given.into());
+        let mut properties = match accepted.map_err(|fault| self.place(name, fault))? {
+            Partial::Known(Value::Object(properties)) => properties,
+            _ => return Err(self.lacks("map of properties for", name)),
+        };
+        if let Some(description) = &definition.description
+            && planned.implementation.schema().inherits_description()
+        {
+            properties.entry("description").or_insert_with(|| description.as_str().into());
+        }
+        Ok(Evaluated::Value(properties))
+    }
+
+    /// An output's value, which is null if its condition is false.
+    pub fn output(&self, name: &str, answers: &Answers) -> Result<Evaluated<Value>, Error> {
+        let output = self.source.template.outputs.get(name);
+        let output = output.ok_or_else(|| self.lacks("output", name))?;
+        if self.scope().enabled(&output.condition)? == Some(false) {
+            return Ok(Evaluated::Value(Value::Null));
+        }
+        self.scope().evaluate(&output.value, answers)
+    }
+
+    fn scope(&self) -> Scope<'_> {
+        Scope {
+            template: &self.source.template,
+            parameters: &self.parameters,
+            files: self.source.library.files(),
+        }
+    }
+
+    /// Of a resource that is in `self.resources`.
+    fn definition(&self, name: &str) -> &ResourceDefinition {
+        &self.source.template.resources[name]
+    }
+
+    fn lacks(&self, what: &str, name: &str) -> Error {
+        let message = format!("the stack has no {what} {name:?}");
+        Error::new(ErrorKind::InvalidTemplateReference, message).in_file(&self.source.template.file)
+    }
+}
+
+fn known(values: &Map) -> IndexMap<String, Partial> {
+    values.iter().map(|(name, value)| (name.clone(), value.clone().into())).collect()
+}

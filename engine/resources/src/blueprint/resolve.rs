@@ -1,0 +1,66 @@
+//! From a type's name to what implements it, and from given properties to accepted ones.
+
+use std::sync::Arc;
+
+use settle_template::{Environment, Error, ErrorKind, Partial, Resolved, Template};
+
+use super::fault::Fault;
+use super::{Blueprint, Library, Planned, library};
+use crate::heat::TEMPLATE;
+use crate::lifecycle::ResourceType;
+use crate::schema::Invalid;
+
+impl Blueprint {
+    /// A resource of this stack or of one below it, as yet without dependencies.
+    pub(super) fn resolve(
+        &self,
+        environment: &Environment,
+        name: &str,
+        type_name: &str,
+    ) -> Result<Planned, Error> {
+        let resolved = environment.resolve(name, type_name)?;
+        let (found, template) = match &resolved {
+            Resolved::Type(kind) => (self.catalog.get(kind).filter(|_| kind != TEMPLATE), None),
+            Resolved::Template(key) if self.source.library.files().contains_key(key) => {
+                (self.catalog.get(TEMPLATE), Some(key.clone()))
+            }
+            Resolved::Template(key) => return Err(library::missing(key)),
+        };
+        let implementation = found.cloned().ok_or_else(|| {
+            let message = match &resolved {
+                Resolved::Type(kind) if kind != type_name => {
+                    format!("{type_name:?} is mapped to the unknown resource type {kind:?}")
+                }
+                _ => format!("unknown resource type {type_name:?}"),
+            };
+            Error::new(ErrorKind::StackValidationFailed, message)
+        })?;
+        let type_name = type_name.to_owned();
+        Ok(Planned { type_name, implementation, template, depends_on: Vec::new() })
+    }
+}
+
+/// A resource's type, with its nested template parsed.
+pub(super) struct Loaded {
+    pub(super) implementation: Arc<dyn ResourceType>,
+    pub(super) template: Option<Arc<Template>>,
+}
+
+impl Planned {
+    pub(super) fn load(&self, library: &Library) -> Result<Loaded, Error> {
+        let template = self.template.as_deref().map(|key| library.template(key)).transpose()?;
+        Ok(Loaded { implementation: self.implementation.clone(), template })
+    }
+}
+
+impl Loaded {
+    /// Converts properties, and checks them by the schema and by the type's own rules.
+    pub(super) fn accept(&self, given: Partial) -> Result<Partial, Fault> {
+        let converted = self.implementation.convert(given, self.template.as_deref());
+        let converted = converted.map_err(|invalid| Fault::Own(invalid.under("properties")))?;
+        match self.implementation.validate(&converted) {
+            Ok(()) => Ok(converted),
+            Err(failure) => Err(Fault::Quoting(Invalid::from(failure).under("properties"))),
+        }
+    }
+}

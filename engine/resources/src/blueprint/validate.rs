@@ -1,0 +1,223 @@
+//! The deep check: everything that can be known about a tree before any of it exists.
+//!
+//! The walk visits each nested template where it is used, with what is known of its properties, and
+//! each group through a sample of its members. It counts the resources that it passes, so the limit
+//! on a tree's size bounds its time too.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use settle_template::{
+    CustomCheck, Environment, Error, ErrorKind, Partial, Reference, Template, Value,
+};
+
+use super::compile::Undecided;
+use super::fault::{Fault, printable};
+use super::resolve::Loaded;
+use super::{Blueprint, MAX_NESTING, MAX_RESOURCES, Planned, Source};
+use crate::lifecycle::{Failure, Members};
+use crate::schema::{Invalid, entries};
+
+/// What a tree takes for granted, and only a cloud can confirm.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// The services that its types use.
+    pub services: BTreeSet<&'static str>,
+    /// Its parameters' constraints on things in the cloud, each value once.
+    pub constraints: Vec<CustomCheck>,
+}
+
+impl Blueprint {
+    /// Checks every property that is known so far, and every attribute's name, in this stack and
+    /// in all that would be nested in it.
+    pub fn validate(&self) -> Result<Needs, Error> {
+        let mut walk =
+            Walk { root: self, needs: Needs::default(), noted: HashSet::new(), resources: 0 };
+        walk.stack(self, Level { depth: 0, copies: 1 })?;
+        Ok(walk.needs)
+    }
+
+    /// Of an output, Heat checks only what it refers to; any other fault becomes its value.
+    fn check_attributes(&self, kinds: &HashMap<&str, Lineage>) -> Result<(), Error> {
+        let scope = self.scope();
+        let check = |expr, strictness| {
+            for Reference { resource, attribute, position } in scope.references(expr)? {
+                if let (Some(attribute), Some(lineage)) = (attribute, kinds.get(resource.as_str()))
+                    && !has_attribute(lineage, &attribute, strictness)
+                {
+                    let [resource, attribute] = [resource, attribute].map(|name| printable(&name));
+                    let message =
+                        format!("resource \"{resource}\" has no attribute \"{attribute}\"");
+                    let error = Error::new(ErrorKind::InvalidTemplateAttribute, message);
+                    return Err(error.at(position).in_file(&self.source.template.file));
+                }
+            }
+            Ok(())
+        };
+        for (name, planned) in &self.resources {
+            if planned.implementation.reads_properties() {
+                check(&self.definition(name).properties, Outputs::MustExist)?;
+            }
+        }
+        for output in self.source.template.outputs.values() {
+            if scope.enabled(&output.condition)? == Some(true) {
+                check(&output.value, Outputs::Unchecked)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A resource's type, then its members' type if it is a group, and so on.
+type Lineage = Vec<Loaded>;
+
+/// How strictly to take the attributes of a nested template.
+#[derive(Clone, Copy, PartialEq)]
+enum Outputs {
+    /// A property that reads a missing output would fail its stack half-way.
+    MustExist,
+    /// An output that does so fails alone, and Heat allows it.
+    Unchecked,
+}
+
+fn has_attribute(lineage: &[Loaded], name: &str, outputs: Outputs) -> bool {
+    let Some((Loaded { implementation, template }, members)) = lineage.split_first() else {
+        return true;
+    };
+    let template = template.as_deref().filter(|_| outputs == Outputs::MustExist);
+    implementation.has_attribute(name, template)
+        && (implementation.member_attribute(name))
+            .is_none_or(|name| has_attribute(members, name, outputs))
+}
+
+struct Walk<'a> {
+    root: &'a Blueprint,
+    needs: Needs,
+    /// The constraint and the value of each check in `needs`.
+    noted: HashSet<(String, Value)>,
+    resources: u64,
+}
+
+/// Where in the tree a stack is.
+#[derive(Clone, Copy)]
+struct Level {
+    depth: usize,
+    /// How many stacks it stands for, because it is inside groups.
+    copies: u64,
+}
+
+impl Level {
+    fn below(self, copies: u64) -> Result<Self, Fault> {
+        if self.depth == MAX_NESTING {
+            return Err(exceeded(format!(
+                "stacks are nested deeper than the limit of {MAX_NESTING}"
+            )));
+        }
+        Ok(Self { depth: self.depth + 1, copies: self.copies.saturating_mul(copies) })
+    }
+}
+
+impl Walk<'_> {
+    fn stack(&mut self, stack: &Blueprint, level: Level) -> Result<(), Error> {
+        for check in stack.parameters.custom_constraints() {
+            if self.noted.insert((check.constraint.clone(), check.value.clone())) {
+                self.needs.constraints.push(check);
+            }
+        }
+        let mut kinds = HashMap::with_capacity(stack.resources.len());
+        for (name, planned) in &stack.resources {
+            let given = if planned.implementation.reads_properties() {
+                stack.scope().preview(&stack.definition(name).properties)?
+            } else {
+                Partial::Unknown
+            };
+            let lineage = self.resource(&stack.source.environment, name, planned, given, level);
+            kinds.insert(name.as_str(), lineage.map_err(|fault| stack.place(name, fault))?);
+        }
+        stack.check_attributes(&kinds)
+    }
+
+    fn resource(
+        &mut self,
+        environment: &Environment,
+        name: &str,
+        planned: &Planned,
+        given: Partial,
+        level: Level,
+    ) -> Result<Lineage, Fault> {
+        self.resources = self.resources.saturating_add(level.copies);
+        if self.resources > MAX_RESOURCES {
+            return Err(exceeded(format!(
+                "the stack and its nested stacks have more than the limit of {MAX_RESOURCES} resources"
+            )));
+        }
+        let loaded = planned.load(&self.root.source.library).map_err(Fault::Nested)?;
+        self.needs.services.extend(loaded.implementation.service());
+        if !loaded.implementation.reads_properties() {
+            return Ok(vec![loaded]);
+        }
+        let properties = loaded.accept(given)?;
+        let mut lineage = Vec::new();
+        if let Some(members) = loaded.implementation.members(&properties) {
+            lineage = self.group(&environment.for_child(name), members, level)?;
+        } else if let Some(template) = &loaded.template {
+            let environment = environment.for_template(name, &planned.type_name);
+            self.nested(template, environment, properties, level.below(1)?)?;
+        }
+        lineage.insert(0, loaded);
+        Ok(lineage)
+    }
+
+    fn group(
+        &mut self,
+        environment: &Environment,
+        Members { property, type_name, samples }: Members,
+        level: Level,
+    ) -> Result<Lineage, Fault> {
+        let mut lineage = Vec::new();
+        for sample in samples {
+            let level = level.below(sample.stands_for)?;
+            lineage = (self.root.resolve(environment, &sample.name, &type_name))
+                .map_err(|error| Fault::at(&["type"], error))
+                .and_then(|member| {
+                    self.resource(environment, &sample.name, &member, sample.properties, level)
+                })
+                .map_err(|fault| fault.in_group(property))?;
+        }
+        Ok(lineage)
+    }
+
+    fn nested(
+        &mut self,
+        template: &Arc<Template>,
+        environment: Environment,
+        properties: Partial,
+        level: Level,
+    ) -> Result<(), Fault> {
+        // Properties of which nothing is known may set any parameter.
+        let given: IndexMap<_, _> = entries(properties).unwrap_or_else(|_| {
+            template.parameters.keys().map(|name| (name.clone(), Partial::Unknown)).collect()
+        });
+        // A parameter that is missing or wrong is the fault of the resource that sets it.
+        let parameters = template.bind(&given, &environment, None).map_err(|error| {
+            let mut declared = template.parameters.iter();
+            match declared.find(|(_, parameter)| Some(parameter.position) == error.position) {
+                Some((name, _)) => Fault::at(&["properties", name], error),
+                None => Fault::Nested(error),
+            }
+        })?;
+        let source = Source {
+            template: template.clone(),
+            environment: Arc::new(environment),
+            library: self.root.source.library.clone(),
+        };
+        Blueprint::plan(&self.root.catalog, source, parameters, Undecided::Skip)
+            .and_then(|child| self.stack(&child, level))
+            .map_err(Fault::Nested)
+    }
+}
+
+fn exceeded(message: String) -> Fault {
+    Fault::Own(Invalid::from(Failure::new("RequestLimitExceeded", message)))
+}

@@ -1,0 +1,33 @@
+//! The resource types that an engine knows, by name.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::lifecycle::ResourceType;
+use crate::{heat, openstack};
+
+/// A set of resource types. Clones share it.
+#[derive(Clone)]
+pub struct Catalog {
+    types: Arc<BTreeMap<&'static str, Arc<dyn ResourceType>>>,
+}
+
+impl Catalog {
+    /// Every built-in type.
+    pub fn standard() -> Self {
+        let types = heat::types().into_iter().chain(openstack::types());
+        Self { types: Arc::new(types.map(|kind| (kind.schema().name, kind)).collect()) }
+    }
+
+    /// Adds a type, in place of any that has its name.
+    #[must_use]
+    pub fn with(mut self, kind: Arc<dyn ResourceType>) -> Self {
+        Arc::make_mut(&mut self.types).insert(kind.schema().name, kind);
+        self
+    }
+
+    /// The type with this schema name, which is what is stored with a resource.
+    pub fn get(&self, implementation: &str) -> Option<&Arc<dyn ResourceType>> {
+        self.types.get(implementation)
+    }
+}

@@ -1,0 +1,180 @@
+//! The type behind a nested template: its parameters are the properties, and its outputs the
+//! attributes.
+//!
+//! Values cross as properties, so they follow the rules of properties before those of parameters:
+//! null means the type's empty value, not the parameter's default. Whether a parameter is missing
+//! or breaks a constraint is for the child to say when it is bound.
+
+use std::fmt::Write;
+
+use async_trait::async_trait;
+use settle_template::{Map, ParameterType, Partial, Template, Value, python, select};
+
+use super::nested;
+use crate::lifecycle::{
+    Before, Change, Child, ChildTemplate, Context, Failure, Instance, ResourceType, Run, StackInfo,
+    Step,
+};
+use crate::schema::{Invalid, Property, Schema, entries};
+
+/// Stored with each such resource. Templates cannot name it.
+pub(crate) const NAME: &str = "template";
+
+/// The output that stands in for the stack in `get_resource`.
+const STACK_ID: &str = "OS::stack_id";
+
+pub(super) struct NestedTemplate(Schema);
+
+impl NestedTemplate {
+    pub(super) fn new() -> Self {
+        Self(Schema::new(NAME, "A stack made from another template."))
+    }
+}
+
+#[async_trait]
+impl ResourceType for NestedTemplate {
+    fn schema(&self) -> &Schema {
+        &self.0
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    fn convert(&self, properties: Partial, nested: Option<&Template>) -> Result<Partial, Invalid> {
+        let Some(template) = nested.filter(|_| properties != Partial::Unknown) else {
+            return Ok(properties);
+        };
+        let convert = |(name, value): (String, Partial)| {
+            let converted = match template.parameters.get(&name) {
+                Some(parameter) => to_parameter(parameter.kind, value),
+                None => Err(Invalid::new(format!(
+                    "unknown property; {} has no such parameter",
+                    template.file
+                ))),
+            };
+            match converted {
+                Ok(value) => Ok((name, value)),
+                Err(invalid) => Err(invalid.under(name)),
+            }
+        };
+        entries(properties)?.into_iter().map(convert).collect::<Result<_, _>>().map(Partial::map)
+    }
+
+    fn has_attribute(&self, name: &str, nested: Option<&Template>) -> bool {
+        nested.is_none_or(|template| match nested::split_member(name) {
+            Some((resource, _)) => template.resources.contains_key(resource),
+            None => template.outputs.contains_key(name),
+        })
+    }
+
+    fn change(&self, _before: Before<'_>, _properties: &Map) -> Result<Change, Failure> {
+        Ok(Change::InPlace)
+    }
+
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        nested::converge(run, || {
+            let missing = || Failure::new("NotFound", "the nested template's file is not known");
+            let template = ChildTemplate::File(run.template.clone().ok_or_else(missing)?);
+            Ok(Child { template, parameters: run.instance.properties.clone() })
+        })
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.create(cx, run).await
+    }
+
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        Ok(nested::delete(run))
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
+        let name = path.first().map(nested::attribute_name);
+        if let Some(member) = name.as_deref().and_then(nested::split_member) {
+            return nested::read_member(cx, child, member, &path[1..]).await;
+        }
+        let (_, outputs) = cx.child(child).await?;
+        let is_asked = |output: &String| name.as_ref().is_none_or(|name| name == output);
+        if let Some((output, error)) = outputs.errors.iter().find(|(output, _)| is_asked(output)) {
+            let message = format!("output {output:?} of {:?} failed: {error}", instance.name);
+            return Err(Failure::new("TemplateOutputError", message));
+        }
+        let Some(name) = name else { return Ok(Value::Object(outputs.values)) };
+        let value = outputs.values.get(&name).ok_or_else(|| {
+            let message = format!("the template of {:?} has no output {name:?}", instance.name);
+            Failure::new("InvalidTemplateAttribute", message)
+        })?;
+        Ok(select(value, &path[1..]))
+    }
+
+    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
+        let Some(child) = &instance.physical_id else { return Ok(instance.name.as_str().into()) };
+        let (stack, mut outputs) = cx.child(child).await?;
+        let failed = outputs.errors.iter().any(|(output, _)| output == STACK_ID);
+        let own = outputs.values.remove(STACK_ID).filter(|_| !failed);
+        Ok(own.unwrap_or_else(|| arn(&stack).into()))
+    }
+}
+
+fn to_parameter(kind: ParameterType, value: Partial) -> Result<Partial, Invalid> {
+    use Partial::Known;
+    match (kind, value) {
+        (ParameterType::String, value) => Property::string("").convert(value),
+        (ParameterType::Number, value) => Property::number("").convert(value),
+        (ParameterType::Boolean, value) => Property::boolean("").convert(value),
+        (_, text @ Known(Value::String(_))) => Ok(text),
+        (ParameterType::Json, list @ (Known(Value::Array(_)) | Partial::List(_))) => Ok(list),
+        (ParameterType::Json, value) => Property::map("").convert(value),
+        (ParameterType::CommaDelimitedList, value) => match Property::list("").convert(value)? {
+            Known(Value::Array(items)) => Ok(Known(join(&items)?.into())),
+            _ => Ok(Partial::Unknown),
+        },
+    }
+}
+
+/// Heat passes a list as text for the child to split again, so a comma within an item makes two
+/// items, and maps are flattened as CloudFormation flattens them.
+fn join(items: &[Value]) -> Result<String, Invalid> {
+    let of_maps = items.first().is_some_and(Value::is_object);
+    let mut parts = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        match item {
+            Value::Object(map) if of_maps => {
+                parts.extend(map.iter().map(|(key, value)| {
+                    format!(".member.{index}.{key}={}", python::to_text(value))
+                }))
+            }
+            Value::String(text) if !of_maps => parts.push(text.clone()),
+            Value::Null if !of_maps => parts.push(String::new()),
+            _ => {
+                let message =
+                    "the items for a comma_delimited_list must be all strings or all maps";
+                return Err(Invalid::new(message).under(index.to_string()));
+            }
+        }
+    }
+    Ok(parts.join(","))
+}
+
+fn arn(stack: &StackInfo) -> String {
+    let [project, name, id] = [&stack.project, &stack.name, &stack.id].map(|part| escape(part));
+    format!("arn:openstack:heat::{project}:stacks/{name}/{id}")
+}
+
+/// Percent-encodes all but the unreserved characters of RFC 3986.
+fn escape(text: &str) -> String {
+    text.bytes().fold(String::new(), |mut escaped, byte| {
+        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "%{byte:02X}");
+        }
+        escaped
+    })
+}

@@ -1,0 +1,142 @@
+//! `OS::Heat::TestResource`: takes time, fails and is replaced on request.
+//!
+//! It has no object, but says that it acts outside, so that the engine takes it along the same
+//! path as a cloud resource. Its waits are measured from the action's start and never slept, so
+//! they survive a change of worker.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use settle_template::{Constraint, Map, Value};
+
+use super::use_name_as_id;
+use crate::lifecycle::{Before, Change, Context, Failure, ResourceType, Run, Step};
+use crate::schema::{Property, Schema};
+
+/// Longer waits, and endless ones, are taken in pieces of this size.
+const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub(super) struct TestResource(Schema);
+
+impl TestResource {
+    pub(super) fn new() -> Self {
+        let delay =
+            |name| Property::number(name).default(0).constraint(Constraint::range(Some(0.0), None));
+        let updatable = [
+            Property::string("value").about("The text to keep.").default("test_string"),
+            Property::boolean("update_replace")
+                .about("Whether a new value replaces the resource.")
+                .default(false),
+            Property::boolean("fail")
+                .about("Whether a create or an update fails, after its wait.")
+                .default(false),
+            Property::number("wait_secs")
+                .about("How long an action takes. If negative, it never ends.")
+                .default(0),
+            Property::map_of(
+                "action_wait_secs",
+                ["create", "update", "delete"].map(Property::number),
+            )
+            .about("Overrides wait_secs for each action named."),
+            delay("attr_wait_secs")
+                .about("How long reading the output takes, at the end of a create or an update."),
+            delay("constraint_prop_secs")
+                .about("How long checking takes, at the start of a create or an update."),
+        ];
+        let schema = Schema::new("OS::Heat::TestResource", "A resource for trying the engine out.")
+            .properties(updatable.map(Property::updatable))
+            .properties([
+                Property::string("update_replace_value").about("A change replaces the resource."),
+                Property::string("client_name").unsupported(),
+                Property::string("entity_name").unsupported(),
+            ])
+            .attributes([("output", "The text that was kept.")]);
+        Self(schema)
+    }
+}
+
+#[async_trait]
+impl ResourceType for TestResource {
+    fn schema(&self) -> &Schema {
+        &self.0
+    }
+
+    fn acts_outside(&self) -> bool {
+        true
+    }
+
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        let asked = is_set(properties, "update_replace") && differs(before.properties, properties);
+        if before.failed || asked { Ok(Change::Replace) } else { self.0.change(before, properties) }
+    }
+
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        use_name_as_id(run);
+        store(run, "create", duration_of("create", &run.instance.properties))
+    }
+
+    /// Only a new value takes time.
+    async fn update(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let properties = &run.instance.properties;
+        let changed = differs(&run.former_properties, properties);
+        store(run, "update", if changed { duration_of("update", properties) } else { 0.0 })
+    }
+
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let seconds = duration_of("delete", &run.instance.properties);
+        Ok(wait(run, "delete", seconds).unwrap_or(Step::Done))
+    }
+
+    async fn read_attributes(&self, _cx: &dyn Context, run: &Run) -> Result<Map, Failure> {
+        let output = run.instance.data.get("value").cloned().unwrap_or_default();
+        Ok(Map::from_iter([("output".to_owned(), output)]))
+    }
+}
+
+/// A step of a create or an update that takes `seconds`, before the other delays.
+fn store(run: &mut Run, action: &str, seconds: f64) -> Result<Step, Failure> {
+    let properties = &run.instance.properties;
+    let fails = is_set(properties, "fail");
+    let delay = |key| properties.get(key).and_then(Value::as_f64).unwrap_or_default();
+    let reading = if fails { 0.0 } else { delay("attr_wait_secs") };
+    if let Some(step) = wait(run, action, delay("constraint_prop_secs") + seconds + reading) {
+        return Ok(step);
+    }
+    if fails {
+        let message = format!("Test Resource failed {}", run.instance.name);
+        return Err(Failure::new("ValueError", message));
+    }
+    let value = properties.get("value").cloned().unwrap_or_default();
+    run.instance.data.insert("value".to_owned(), value);
+    Ok(Step::Done)
+}
+
+/// What is left of a wait, if anything.
+fn wait(run: &Run, action: &str, seconds: f64) -> Option<Step> {
+    let total = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+    let pause = total.saturating_sub(run.elapsed).min(LONGEST_PAUSE);
+    (!pause.is_zero()).then(|| {
+        let on = if seconds.is_finite() {
+            format!("a simulated {action} of {seconds} s")
+        } else {
+            format!("a simulated {action} that never ends")
+        };
+        Step::Wait { pause, on }
+    })
+}
+
+/// In seconds, which may be infinite.
+fn duration_of(action: &str, properties: &Map) -> f64 {
+    let own = properties.get("action_wait_secs").and_then(|waits| waits.get(action));
+    let seconds = own.or(properties.get("wait_secs")).and_then(Value::as_f64).unwrap_or_default();
+    if seconds < 0.0 { f64::INFINITY } else { seconds }
+}
+
+fn is_set(properties: &Map, flag: &str) -> bool {
+    properties.get(flag) == Some(&Value::Bool(true))
+}
+
+/// Whether the value may be another than it was.
+fn differs(former: &[Map], properties: &Map) -> bool {
+    former.iter().any(|held| held.get("value") != properties.get("value"))
+}

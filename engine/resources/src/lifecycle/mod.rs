@@ -1,0 +1,142 @@
+//! The contract between the engine and a resource type.
+//!
+//! A type is a small state machine over stored progress. The engine calls it one step at a time,
+//! perhaps on a different worker each time, and any step may be repeated after a crash. A type
+//! reads through a [`Context`] and answers with data; it never calls the engine or the database.
+//!
+//! The engine, not the type, makes a create safe to repeat. It commits a marker before the first
+//! step, and the type puts that marker into its create call. If the call's outcome is unknown, the
+//! engine asks [`ResourceType::find`] before it lets the type create again, and again before and
+//! after a delete.
+
+mod context;
+mod failure;
+mod members;
+mod siblings;
+mod step;
+
+use async_trait::async_trait;
+pub use context::{Context, Outputs, Query, StackInfo};
+pub use failure::Failure;
+pub use members::{Members, Sample};
+use settle_template::{Map, Partial, Template, Value, select};
+pub use siblings::{Sibling, Siblings, Target};
+pub use step::{Before, Change, Child, ChildTemplate, Instance, Run, Step};
+
+use crate::schema::{Invalid, Schema};
+
+/// One kind of resource, such as `OS::Neutron::Net`. It holds no state of its own.
+#[async_trait]
+pub trait ResourceType: Send + Sync {
+    /// Its name, properties and attributes.
+    fn schema(&self) -> &Schema;
+
+    /// Whether its steps have effects beyond the database, so that an intent must precede them.
+    fn acts_outside(&self) -> bool;
+
+    /// The catalog's name for the cloud service that it needs, such as `network`.
+    fn service(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether it has any use for properties. If not, they only order it after what they refer to,
+    /// and are neither evaluated nor checked.
+    fn reads_properties(&self) -> bool {
+        true
+    }
+
+    /// Converts and checks properties, which may have holes. For a type whose schema cannot tell
+    /// the whole story, as when they are the parameters of the `nested` template.
+    fn convert(&self, properties: Partial, _nested: Option<&Template>) -> Result<Partial, Invalid> {
+        self.schema().convert(properties)
+    }
+
+    /// Checks rules that span properties. It is asked early, with holes, and again without.
+    fn validate(&self, _properties: &Partial) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// For a group, what it would hold with these converted properties, if anything is known.
+    fn members(&self, _properties: &Partial) -> Option<Members> {
+        None
+    }
+
+    /// Whether `get_attr` may ask for this name. `nested` is its nested template, if that is to be
+    /// consulted.
+    fn has_attribute(&self, name: &str, _nested: Option<&Template>) -> bool {
+        self.schema().has_attribute(name)
+    }
+
+    /// For a group, the attribute of its members that this attribute reads.
+    fn member_attribute<'a>(&self, _name: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// The siblings that must exist before `me` although the template does not say so, such as the
+    /// subnets of a port's network. Repeats, and any that would close a cycle, are dropped.
+    fn hidden_dependencies(&self, _me: Sibling<'_>, _siblings: &Siblings<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// How to bring an existing object to these properties. An error refuses the update.
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        if before.failed { Ok(Change::Replace) } else { self.schema().change(before, properties) }
+    }
+
+    /// One step of making the object. With a physical id, the object exists: carry on from there,
+    /// even if there is no progress, since the engine may have found it by its marker.
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure>;
+
+    /// One step of changing the object in place.
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure>;
+
+    /// One step of removing the object. Only called with a physical id. "Not found" is done.
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure>;
+
+    /// The physical ids of the objects that bear the run's marker, oldest first.
+    async fn find(&self, _cx: &dyn Context, _run: &Run) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// Whether what [`Self::find`] finds is surely this resource's. A type that can carry no marker
+    /// finds its object by other signs, and the engine then never deletes a find as a twin.
+    fn carries_marker(&self) -> bool {
+        true
+    }
+
+    /// Whether the object holds something, such as an address, that a replacement with these
+    /// properties needs. If so, [`Self::release`] runs before the replacement is made.
+    fn hands_over(&self, _held: &Map, _wanted: &Map) -> bool {
+        false
+    }
+
+    /// One step of giving up what the replacement needs.
+    async fn release(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    /// One step of undoing a release, whole or partial, when the object is put back to use.
+    async fn reclaim(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    /// The attributes to store, read once a create or an update is done.
+    async fn read_attributes(&self, _cx: &dyn Context, _run: &Run) -> Result<Map, Failure> {
+        Ok(Map::new())
+    }
+
+    /// The value of `get_attr`. The path starts with the attribute's name; if empty, it means all.
+    async fn attribute(
+        &self,
+        _cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        Ok(select(&Value::Object(instance.attributes.clone()), path))
+    }
+
+    /// The value of `get_resource`.
+    async fn reference(&self, _cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
+        Ok(instance.physical_id.as_deref().unwrap_or(&instance.name).into())
+    }
+}

@@ -1,0 +1,106 @@
+//! What a step is given, and what it answers.
+
+use std::time::Duration;
+
+use settle_template::{Map, Value};
+
+/// What is stored about a resource.
+#[derive(Clone, Default)]
+pub struct Instance {
+    /// Its name in the template.
+    pub name: String,
+    /// Its resolved and checked properties, with defaults.
+    pub properties: Map,
+    /// The id of its object. For a resource that holds a nested stack, that stack's id.
+    pub physical_id: Option<String>,
+    /// What its type chose to remember. Stored encrypted, and never shown.
+    pub data: Map,
+    /// What [`read_attributes`](super::ResourceType::read_attributes) last answered.
+    pub attributes: Map,
+}
+
+/// An action on a resource, as one step sees it.
+///
+/// A step may write the instance's `physical_id` and `data`, and `progress`. They are stored
+/// however the step ends, also by an error or a panic, so write an id the moment it is known.
+#[derive(Clone, Default)]
+pub struct Run {
+    /// The resource, with the properties that this action is to give it.
+    pub instance: Instance,
+    /// In an update, every set of properties that the object may have now. More than one if
+    /// earlier updates did not complete.
+    pub former_properties: Vec<Map>,
+    /// For a nested template, its key among the files. Set in a create's or an update's first step.
+    pub template: Option<String>,
+    /// A name for the object, where the template gives none: `STACK-RESOURCE-SUFFIX`, not yet cut
+    /// to any length. The same in every step.
+    pub physical_name: String,
+    /// The text to put into the create call: at most 60 letters, digits and dashes.
+    pub marker: String,
+    /// How far this action has come. Null at first.
+    pub progress: Value,
+    /// How long ago this action began.
+    pub elapsed: Duration,
+    /// Whether the operation on the nested stack that an earlier step asked for has completed.
+    /// Its failure fails the action without another step.
+    pub child_complete: bool,
+}
+
+/// A step's answer, unless it failed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// The action is complete.
+    Done,
+    /// Step again after a pause. A long pause costs no worker anything.
+    Wait {
+        /// The pause.
+        pause: Duration,
+        /// What for, to follow the words "waiting for". Keep it the same from poll to poll: a poll
+        /// that changes nothing writes nothing.
+        on: String,
+    },
+    /// The update cannot be made in place after all.
+    Replace,
+    /// Create or update the resource's nested stack, and step again when that has completed.
+    Converge(Child),
+    /// Delete the resource's nested stack, and step again when that has completed.
+    DeleteChild,
+}
+
+/// What a nested stack should be.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Child {
+    /// Its template.
+    pub template: ChildTemplate,
+    /// The values of its parameters.
+    pub parameters: Map,
+}
+
+/// Where a nested stack's template comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ChildTemplate {
+    /// The tree's file with this key.
+    File(String),
+    /// This text, which the type made up.
+    Generated(String),
+}
+
+/// What an existing object may be like.
+#[derive(Clone, Copy)]
+pub struct Before<'a> {
+    /// Every set of properties that it may have. Never empty.
+    pub properties: &'a [Map],
+    /// Whether its latest action failed.
+    pub failed: bool,
+}
+
+/// How an object gets from its properties to new ones, cheapest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    /// It has them already.
+    None,
+    /// By an update.
+    InPlace,
+    /// By a new object.
+    Replace,
+}
