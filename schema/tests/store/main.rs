@@ -1,0 +1,12 @@
+//! The store's behaviour. The same tests run on SQLite, or on the server at `SETTLE_TEST_DATABASE`.
+#![cfg(test)]
+
+mod bulk;
+mod fixtures;
+mod keys;
+mod lists;
+mod locking;
+mod names;
+mod opening;
+mod records;
+mod sweep;
