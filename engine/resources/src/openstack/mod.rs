@@ -1,18 +1,27 @@
 //! OpenStack: credentials, a client, and the resource types that use it.
 
+mod check;
 mod client;
 mod credentials;
+mod dependencies;
+mod given;
+mod lookup;
+#[cfg(test)]
+mod mock;
+mod neutron;
+mod nova;
+mod steps;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
 pub use client::{Account, Cloud};
-pub use credentials::{
-    Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret,
-};
+pub use credentials::{Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret};
 
 use crate::ResourceType;
 
 /// Every OpenStack resource type.
 pub(crate) fn types() -> Vec<Arc<dyn ResourceType>> {
-    Vec::new()
+    [neutron::types(), nova::types()].concat()
 }

@@ -44,7 +44,10 @@ impl<'a> Call<'a> {
     }
 
     /// Text of the body to mask, should the service quote it in an error.
-    pub(in crate::openstack) fn secrets(mut self, secrets: impl IntoIterator<Item = String>) -> Self {
+    pub(in crate::openstack) fn secrets(
+        mut self,
+        secrets: impl IntoIterator<Item = String>,
+    ) -> Self {
         self.secrets.extend(secrets);
         self
     }
@@ -65,7 +68,10 @@ impl<'a> Call<'a> {
     }
 
     /// The object under `key` in the reply, unless there is no such object.
-    pub(in crate::openstack) async fn object_if_present(self, key: &str) -> Result<Option<Object>, Failure> {
+    pub(in crate::openstack) async fn object_if_present(
+        self,
+        key: &str,
+    ) -> Result<Option<Object>, Failure> {
         let reply = self.perform(true).await?;
         reply.status.is_success().then(|| object_of(&reply, key)).transpose()
     }
@@ -81,13 +87,18 @@ impl<'a> Call<'a> {
             let links = body.get(&format!("{key}_links")).and_then(Value::as_array);
             let more = body.get("next").is_some_and(Value::is_string)
                 || links.is_some_and(|links| links.iter().any(|link| link["rel"] == "next"));
-            let last = page.last().and_then(|item| item["id"].as_str()).filter(|_| more).map(str::to_owned);
+            let last = page
+                .last()
+                .and_then(|item| item["id"].as_str())
+                .filter(|_| more)
+                .map(str::to_owned);
             items.extend(page);
             let Some(last) = last else { return Ok(items) };
             self.query.retain(|(key, _)| *key != "marker");
             self.query.push(("marker", last));
         }
-        let message = format!("{}'s list of {key} has over {MAX_PAGES} pages", self.service.title());
+        let message =
+            format!("{}'s list of {key} has over {MAX_PAGES} pages", self.service.title());
         Err(Failure::new("InvalidResponse", message))
     }
 
@@ -151,5 +162,6 @@ fn object_of(reply: &Reply, key: &str) -> Result<Object, Failure> {
 
 /// Escaping is not enough: servers decode `%2F` before they route, and URLs resolve `..`.
 fn is_one_segment(text: &str) -> bool {
-    !matches!(text, "" | "." | "..") && !text.contains(|c: char| matches!(c, '/' | '\\') || c.is_control())
+    !matches!(text, "" | "." | "..")
+        && !text.contains(|c: char| matches!(c, '/' | '\\') || c.is_control())
 }

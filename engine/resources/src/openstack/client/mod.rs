@@ -64,7 +64,9 @@ impl fmt::Display for Account {
 
 impl fmt::Debug for Cloud {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cloud").field("tokens_url", &self.tokens_url.as_str()).finish_non_exhaustive()
+        f.debug_struct("Cloud")
+            .field("tokens_url", &self.tokens_url.as_str())
+            .finish_non_exhaustive()
     }
 }
 
@@ -112,7 +114,9 @@ impl Cloud {
         let mut latest = self.latest_login.lock().await;
         if let Some(Attempt { ended, outcome }) = &*latest {
             let usable = match outcome {
-                Ok(session) => session.is_fresh() && !refused.is_some_and(|r| Arc::ptr_eq(r, session)),
+                Ok(session) => {
+                    session.is_fresh() && !refused.is_some_and(|r| Arc::ptr_eq(r, session))
+                }
                 // Those who queued behind a failed login share its failure. Otherwise each would
                 // wait out a timeout in turn, or send a wrong password until the account locks.
                 Err(_) => *ended > asked,
@@ -121,7 +125,8 @@ impl Cloud {
                 return outcome.clone();
             }
         }
-        let outcome = Session::open(&self.transport, &self.tokens_url, &self.credentials).await.map(Arc::new);
+        let outcome =
+            Session::open(&self.transport, &self.tokens_url, &self.credentials).await.map(Arc::new);
         *latest = Some(Attempt { ended: Instant::now(), outcome: outcome.clone() });
         outcome
     }

@@ -35,11 +35,16 @@ impl Reply {
     /// Whether the service itself says that there is no such object. The 404 page of a proxy that
     /// has lost its route does not count: believing it would forget an object that still exists.
     pub(super) fn is_absent(&self) -> bool {
-        self.status == StatusCode::NOT_FOUND && self.json::<Value>().is_ok_and(|body| body.is_object())
+        self.status == StatusCode::NOT_FOUND
+            && self.json::<Value>().is_ok_and(|body| body.is_object())
     }
 
     /// The failure that this reply to `method` stands for, with `secrets` masked.
-    pub(super) fn refusal<'a>(&self, method: &Method, secrets: impl IntoIterator<Item = &'a str>) -> Failure {
+    pub(super) fn refusal<'a>(
+        &self,
+        method: &Method,
+        secrets: impl IntoIterator<Item = &'a str>,
+    ) -> Failure {
         let text = String::from_utf8_lossy(&self.body);
         let transient = match self.status {
             StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => true,
@@ -57,11 +62,16 @@ impl Reply {
         for secret in secrets.into_iter().filter(|secret| !secret.is_empty()) {
             words = words.replace(secret, "******");
         }
-        let words: String = Vec::from_iter(words.split_whitespace()).join(" ").chars().take(MAX_QUOTED_CHARS).collect();
+        let words: String = Vec::from_iter(words.split_whitespace())
+            .join(" ")
+            .chars()
+            .take(MAX_QUOTED_CHARS)
+            .collect();
         let request = self.headers.get("x-openstack-request-id").and_then(|id| id.to_str().ok());
         let request = request.map(|id| format!(", {id}")).unwrap_or_default();
         let message = format!("{words} ({}: HTTP {}{request})", self.peer, self.status.as_u16());
-        let kind = self.status.canonical_reason().unwrap_or("HttpError").replace([' ', '-', '\''], "");
+        let kind =
+            self.status.canonical_reason().unwrap_or("HttpError").replace([' ', '-', '\''], "");
         Failure { kind: kind.into(), message: message.trim_start().to_owned(), transient }
     }
 }

@@ -48,7 +48,8 @@ impl Service {
 
 /// Adds the version, unless the path has one: at its end, or before a project's id.
 pub(super) fn versioned(url: Url, version: &str) -> Url {
-    let is_version = |segment: &str| segment.strip_prefix('v').is_some_and(|n| n.parse::<f32>().is_ok());
+    let is_version =
+        |segment: &str| segment.strip_prefix('v').is_some_and(|n| n.parse::<f32>().is_ok());
     let has_version = url.path().trim_end_matches('/').rsplit('/').take(2).any(is_version);
     if has_version { url } else { extended(url, [version]) }
 }

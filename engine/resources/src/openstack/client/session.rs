@@ -64,7 +64,11 @@ struct Endpoint {
 }
 
 impl Session {
-    pub(super) async fn open(transport: &Transport, url: &Url, credentials: &Credentials) -> Result<Self, Failure> {
+    pub(super) async fn open(
+        transport: &Transport,
+        url: &Url,
+        credentials: &Credentials,
+    ) -> Result<Self, Failure> {
         let opened = Instant::now();
         let (body, secret) = login_body(credentials);
         let request = match (&credentials.method, &credentials.project) {
@@ -82,11 +86,15 @@ impl Session {
             return Err(Failure { kind: "AuthorizationFailure".into(), message, ..refusal });
         }
 
-        let mut token = reply.headers.get("X-Subject-Token").ok_or_else(|| reply.unreadable())?.clone();
+        let mut token =
+            reply.headers.get("X-Subject-Token").ok_or_else(|| reply.unreadable())?.clone();
         token.set_sensitive(true);
         let Token { issued_at, expires_at, project, mut catalog } = reply.json::<Issued>()?.token;
         let project = project.ok_or_else(|| {
-            Failure::new("AuthorizationFailure", "The login has no project; set OS_PROJECT_NAME or OS_PROJECT_ID")
+            Failure::new(
+                "AuthorizationFailure",
+                "The login has no project; set OS_PROJECT_NAME or OS_PROJECT_ID",
+            )
         })?;
         for entry in &mut catalog {
             entry.endpoints.retain(|endpoint| {
@@ -116,20 +124,26 @@ impl Session {
         let regions = BTreeSet::from_iter(endpoints.iter().filter_map(|e| e.region.as_deref()));
         let problem = match endpoints.first() {
             None => format!("has no {} endpoint for {}", self.interface.as_str(), self.account),
-            Some(_) if regions.len() > 1 => format!("is in the regions {regions:?}; set OS_REGION_NAME"),
+            Some(_) if regions.len() > 1 => {
+                format!("is in the regions {regions:?}; set OS_REGION_NAME")
+            }
             Some(endpoint) => match web_url(&endpoint.url) {
                 Some(url) => return Ok(url),
                 None => "has an endpoint that is not a plain http or https URL".to_owned(),
             },
         };
-        Err(Failure::new("EndpointNotFound", format!("The cloud's {service_type} service {problem}")))
+        Err(Failure::new(
+            "EndpointNotFound",
+            format!("The cloud's {service_type} service {problem}"),
+        ))
     }
 }
 
 /// Where tokens are issued.
 pub(super) fn tokens_url(auth_url: &str) -> Result<Url, Failure> {
     let refuse = |problem| Failure::new("AuthorizationFailure", format!("The auth URL {problem}"));
-    let url = web_url(auth_url).ok_or_else(|| refuse("must be an http or https URL with no user, query or fragment"))?;
+    let url = web_url(auth_url)
+        .ok_or_else(|| refuse("must be an http or https URL with no user, query or fragment"))?;
     if url.path().trim_end_matches('/').ends_with("/v2.0") {
         return Err(refuse("is for Keystone v2.0; use /v3"));
     }
@@ -175,7 +189,8 @@ fn lifetime(issued_at: &str, expires_at: &str) -> Option<Duration> {
 }
 
 fn only_region(catalog: &[Entry]) -> Option<String> {
-    let mut regions = catalog.iter().flat_map(|entry| &entry.endpoints).filter_map(|e| e.region.as_ref());
+    let mut regions =
+        catalog.iter().flat_map(|entry| &entry.endpoints).filter_map(|e| e.region.as_ref());
     let first = regions.next()?;
     regions.all(|region| region == first).then(|| first.clone())
 }

@@ -1,0 +1,227 @@
+use std::time::Duration;
+
+use futures::future::join_all;
+use serde_json::json;
+
+use super::Service::Network;
+use super::*;
+use crate::openstack::mock::{Answer, LOGIN, Mock, error};
+use crate::openstack::{Interface, Login};
+
+const CREATE: &str = "POST /v2.0/networks";
+
+fn made() -> Answer {
+    Answer::Json(201, json!({"network": {"id": "n1"}}))
+}
+
+async fn create(cloud: &Cloud) -> Result<String, Failure> {
+    Ok(cloud.post(Network, &["networks"]).body(json!({})).object("network").await?.id)
+}
+
+#[tokio::test]
+async fn many_callers_share_one_login() {
+    let mock = Mock::start().await;
+    let cloud = mock.on(CREATE, [made()]).cloud();
+    let ids = join_all((0..40).map(|_| create(&cloud))).await;
+    assert_eq!(ids, vec![Ok("n1".to_owned()); 40]);
+    let user = json!({"name": "demo", "domain": {"id": "default"}, "password": "hunter2"});
+    let identity = json!({"methods": ["password"], "password": {"user": user}});
+    assert_eq!(
+        mock.bodies(LOGIN),
+        [json!({"auth": {"identity": identity, "scope": {"project": {"id": "p1"}}}})]
+    );
+}
+
+#[tokio::test]
+async fn a_wrong_password_is_sent_once_for_all_who_wait_and_never_shown() {
+    let mock = Mock::start().await;
+    let cloud =
+        mock.on(LOGIN, [error(401, "hunter2 is wrong"), Answer::Json(201, mock.token())]).cloud();
+    for failure in
+        join_all((0..5).map(|_| cloud.account())).await.into_iter().map(Result::unwrap_err)
+    {
+        assert!(!failure.transient && failure.message.contains("****** is wrong"), "{failure}");
+    }
+    assert_eq!(mock.requests(LOGIN).len(), 1);
+    assert_eq!(cloud.account().await.unwrap().to_string(), "project p1 in region One");
+}
+
+#[tokio::test]
+async fn a_refused_token_is_replaced_once() {
+    let mock = Mock::start().await;
+    let cloud = mock.on(CREATE, [error(401, "expired"), made(), error(401, "no")]).cloud();
+    assert_eq!(create(&cloud).await.unwrap(), "n1");
+    assert_eq!(create(&cloud).await.unwrap_err().kind, "Unauthorized");
+    let tokens = Vec::from_iter(mock.requests(CREATE).into_iter().map(|request| request.token));
+    assert_eq!(tokens, ["token-1", "token-2", "token-2", "token-3"]);
+}
+
+#[tokio::test]
+async fn a_token_at_its_end_is_not_used_again() {
+    let mock = Mock::start().await;
+    let mut token = mock.token();
+    token["token"]["expires_at"] = token["token"]["issued_at"].clone();
+    let cloud = mock.ok(LOGIN, token).on(CREATE, [made()]).cloud();
+    create(&cloud).await.unwrap();
+    create(&cloud).await.unwrap();
+    assert_eq!(mock.requests(LOGIN).len(), 2);
+}
+
+#[tokio::test]
+async fn a_token_without_a_project_is_used_as_it_is() {
+    let mock = Mock::start().await;
+    let method = Login::Token { token: "given".into() };
+    let cloud = Cloud::new(Credentials { method, project: None, ..mock.credentials() }).unwrap();
+    assert_eq!(cloud.account().await.unwrap().project_id, "p1");
+    assert_eq!(mock.requests("GET /v3/auth/tokens")[0].token, "given");
+    assert!(mock.requests(LOGIN).is_empty());
+}
+
+#[tokio::test]
+async fn a_create_is_sent_once_and_is_transient_unless_it_was_plainly_refused() {
+    for (answer, transient) in [
+        (Answer::Lost, true),
+        (Answer::Text(201, "{\"network\": {\"i"), true),
+        (Answer::Json(201, json!({"network": {}})), true),
+        (Answer::Text(504, "<h1>Gateway Timeout</h1>"), true),
+        (error(500, "oops"), true),
+        (error(429, "slow down"), true),
+        (error(409, "Cannot do that while it is in task_state spawning"), true),
+        (error(409, "Quota exceeded"), false),
+        (error(400, "Invalid input"), false),
+        (Answer::Redirect("/elsewhere"), false),
+    ] {
+        let mock = Mock::start().await;
+        let failure = create(&mock.on(CREATE, [answer, made()]).cloud()).await.unwrap_err();
+        assert_eq!(failure.transient, transient, "{failure}");
+        assert_eq!(mock.calls(), [CREATE], "{failure}");
+    }
+}
+
+#[tokio::test]
+async fn silence_ends_in_a_transient_failure() {
+    let mock = Mock::start().await;
+    let mut cloud = mock.on(CREATE, [Answer::Silent]).cloud();
+    cloud.account().await.unwrap();
+    cloud.transport.timeout = Duration::from_millis(20);
+    let failure = create(&cloud).await.unwrap_err();
+    assert!(failure.transient && failure.message.ends_with("did not answer in time"), "{failure}");
+}
+
+#[tokio::test]
+async fn calls_to_one_service_are_limited_and_hold_up_no_other() {
+    let mock = Mock::start().await;
+    let cloud = mock.on(CREATE, [Answer::Silent]).ok("GET /v2.1/servers", json!({})).cloud();
+    let observe = async {
+        while mock.requests(CREATE).len() < CALLS_PER_SERVICE {
+            tokio::task::yield_now().await;
+        }
+        cloud.get(Service::Compute, &["servers"]).send().await.unwrap();
+    };
+    tokio::select! {
+        _ = join_all((0..2 * CALLS_PER_SERVICE).map(|_| create(&cloud))) => panic!("nothing answers them"),
+        () = observe => assert_eq!(mock.requests(CREATE).len(), CALLS_PER_SERVICE),
+    }
+}
+
+#[tokio::test]
+async fn an_error_has_the_clouds_words_but_no_secret() {
+    let mock = Mock::start().await;
+    let cloud = mock.on(CREATE, [error(400, "Bad value\n c2VjcmV0 for token-1.")]).cloud();
+    let call = cloud.post(Network, &["networks"]).secrets(["c2VjcmV0".to_owned()]);
+    let failure = call.send().await.unwrap_err();
+    assert_eq!(failure.to_string(), "BadRequest: Bad value ****** for ******. (Neutron: HTTP 400)");
+}
+
+#[tokio::test]
+async fn only_the_service_itself_can_say_that_an_object_is_gone() {
+    let mock = Mock::start().await;
+    let answers = [error(404, "No such port"), Answer::Text(404, "<h1>Not Found</h1>")];
+    let cloud = mock.on("DELETE /v2.0/ports/p", answers).cloud();
+    assert_eq!(cloud.delete(Network, &["ports", "p"]).send_if_present().await, Ok(false));
+    assert!(cloud.delete(Network, &["ports", "p"]).send_if_present().await.is_err());
+}
+
+#[tokio::test]
+async fn text_cannot_change_the_shape_of_a_url() {
+    let mock = Mock::start().await;
+    let cloud = mock.cloud();
+    for id in ["", ".", "..", ".\t.", "../networks", "a\\b"] {
+        let failure = cloud.delete(Network, &["ports", id]).send().await.unwrap_err();
+        assert_eq!(failure.kind, "ValueError");
+    }
+    assert!(mock.calls().is_empty());
+
+    let route = "GET /v2.0/ports/a%3Fb%23c%252e";
+    mock.ok(route, json!({}));
+    cloud.get(Network, &["ports", "a?b#c%2e"]).query("name", "x&id=y").send().await.unwrap();
+    assert_eq!(mock.requests(route)[0].query, "name=x%26id%3Dy");
+}
+
+#[tokio::test]
+async fn a_list_is_read_to_its_end_without_following_links() {
+    let mock = Mock::start().await;
+    let links = json!([{"rel": "next", "href": format!("{}/elsewhere", mock.url)}]);
+    let pages =
+        [json!({"ports": [{"id": "a"}], "ports_links": links}), json!({"ports": [{"id": "b"}]})];
+    let cloud = mock.on("GET /v2.0/ports", pages.map(|page| Answer::Json(200, page))).cloud();
+    let ports = cloud.get(Network, &["ports"]).query("name", "x").list("ports").await.unwrap();
+    assert_eq!(ports, [json!({"id": "a"}), json!({"id": "b"})]);
+    assert_eq!(mock.requests("GET /v2.0/ports")[1].query, "name=x&marker=a");
+}
+
+#[tokio::test]
+async fn the_endpoint_is_chosen_by_region_and_interface() {
+    let mock = Mock::start().await;
+    let mut token = mock.token();
+    let endpoint = |region, interface| json!({"region": region, "interface": interface, "url": format!("{}/{region}/{interface}", mock.url)});
+    token["token"]["catalog"][0]["endpoints"] =
+        json!([endpoint("One", "public"), endpoint("Two", "public"), endpoint("Two", "internal")]);
+    mock.ok(LOGIN, token).on("POST /Two/internal/v2.0/networks", [made()]);
+    let cloud = |region: Option<&str>, interface| {
+        Cloud::new(Credentials { region: region.map(Into::into), interface, ..mock.credentials() })
+            .unwrap()
+    };
+
+    assert_eq!(create(&cloud(Some("Two"), Interface::Internal)).await.unwrap(), "n1");
+    let unsure = create(&cloud(None, Interface::Public)).await.unwrap_err();
+    assert!(unsure.message.ends_with("set OS_REGION_NAME"), "{unsure}");
+    let missing = create(&cloud(Some("One"), Interface::Internal)).await.unwrap_err();
+    assert_eq!(
+        missing.message,
+        "The cloud's network service has no internal endpoint for project p1 in region One"
+    );
+}
+
+#[test]
+fn an_auth_url_may_have_its_version_or_not() {
+    for path in ["/identity", "/identity/", "/identity/v3", "/identity/v3/"] {
+        let url = session::tokens_url(&format!("https://cloud.example{path}")).unwrap();
+        assert_eq!(url.as_str(), "https://cloud.example/identity/v3/auth/tokens");
+    }
+    for url in [
+        "cloud.example:5000",
+        "file:///x",
+        "https://u:hunter2@cloud.example",
+        "http://cloud.example/v2.0",
+    ] {
+        assert!(!session::tokens_url(url).unwrap_err().message.contains("hunter2"));
+    }
+}
+
+#[test]
+fn only_loopback_bypasses_the_proxy() {
+    let direct = |url: &str| transport::is_loopback(&url.parse().unwrap());
+    assert!(["http://localhost:1", "http://127.0.0.2", "http://[::1]"].into_iter().all(direct));
+    assert!(!["http://localhost.example", "http://192.0.2.1"].into_iter().any(direct));
+}
+
+#[tokio::test]
+async fn a_ca_file_without_certificates_is_refused() {
+    let credentials =
+        Credentials { ca_pem: Some("hello".into()), ..Mock::start().await.credentials() };
+    assert_eq!(
+        Cloud::new(credentials).unwrap_err().message,
+        "The CA file holds no PEM certificate"
+    );
+}

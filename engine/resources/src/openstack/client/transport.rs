@@ -34,7 +34,9 @@ impl Transport {
             Certificate::from_pem_bundle(pem.as_bytes())
                 .ok()
                 .filter(|roots| !roots.is_empty())
-                .ok_or_else(|| Failure::new("AuthorizationFailure", "The CA file holds no PEM certificate"))
+                .ok_or_else(|| {
+                    Failure::new("AuthorizationFailure", "The CA file holds no PEM certificate")
+                })
         };
         Ok(Self {
             roots: credentials.ca_pem.as_deref().map(parse).transpose()?,
@@ -49,7 +51,10 @@ impl Transport {
         let direct = is_loopback(&url);
         let cell = if direct { &self.direct } else { &self.routed };
         let client = cell.get_or_init(|| self.client(direct)).as_ref().map_err(Failure::clone)?;
-        Ok(client.request(method, url).timeout(self.timeout).header(header::ACCEPT, "application/json"))
+        Ok(client
+            .request(method, url)
+            .timeout(self.timeout)
+            .header(header::ACCEPT, "application/json"))
     }
 
     fn client(&self, direct: bool) -> Result<Client, Failure> {
@@ -74,7 +79,10 @@ impl Transport {
 }
 
 /// Sends a request to the service called `peer`, and reads the whole reply.
-pub(super) async fn exchange(peer: &'static str, request: RequestBuilder) -> Result<Reply, Failure> {
+pub(super) async fn exchange(
+    peer: &'static str,
+    request: RequestBuilder,
+) -> Result<Reply, Failure> {
     let mut response = request.send().await.map_err(|error| unanswered(peer, &error))?;
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| unanswered(peer, &error))? {
@@ -84,11 +92,19 @@ pub(super) async fn exchange(peer: &'static str, request: RequestBuilder) -> Res
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(Reply { peer, status: response.status(), headers: std::mem::take(response.headers_mut()), body })
+    Ok(Reply {
+        peer,
+        status: response.status(),
+        headers: std::mem::take(response.headers_mut()),
+        body,
+    })
 }
 
 fn unanswered(peer: &str, error: &reqwest::Error) -> Failure {
-    let place = error.url().map(|url| format!(" at {}", url.origin().ascii_serialization())).unwrap_or_default();
+    let place = error
+        .url()
+        .map(|url| format!(" at {}", url.origin().ascii_serialization()))
+        .unwrap_or_default();
     let cause = root_cause(error);
     if error.is_builder() {
         Failure::new("ConnectionError", format!("Cannot make a request to {peer}: {cause}"))

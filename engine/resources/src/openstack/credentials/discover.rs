@@ -27,19 +27,25 @@ impl Credentials {
 
 /// A cloud's settings, with those under `auth` moved up and those of `secure.yaml` on top.
 fn entry(var: Var<'_>, name: &str) -> Result<Map, CredentialsError> {
-    let files = [locate(var, "OS_CLIENT_CONFIG_FILE", "clouds"), locate(var, "OS_CLIENT_SECURE_FILE", "secure")];
+    let files = [
+        locate(var, "OS_CLIENT_CONFIG_FILE", "clouds"),
+        locate(var, "OS_CLIENT_SECURE_FILE", "secure"),
+    ];
     let mut hint = None;
     let mut merged: Option<Map> = None;
     for path in files.into_iter().flatten() {
         let document = load(&path)?;
         let clouds = document["clouds"].as_object().cloned().unwrap_or_default();
         if let Some(cloud) = clouds.get(name) {
-            let settings = [cloud, &cloud["auth"]].into_iter().filter_map(Value::as_object).flatten();
+            let settings =
+                [cloud, &cloud["auth"]].into_iter().filter_map(Value::as_object).flatten();
             merged
                 .get_or_insert_default()
                 .extend(settings.map(|(key, value)| (key.replace('-', "_"), value.clone())));
         }
-        hint.get_or_insert_with(|| format!("{} has {:?}", path.display(), Vec::from_iter(clouds.keys())));
+        hint.get_or_insert_with(|| {
+            format!("{} has {:?}", path.display(), Vec::from_iter(clouds.keys()))
+        });
     }
     merged.ok_or_else(|| CredentialsError::UnknownCloud {
         name: name.to_owned(),
@@ -61,7 +67,9 @@ fn locate(var: Var<'_>, variable: &str, stem: &str) -> Option<PathBuf> {
         folders
             .into_iter()
             .flatten()
-            .flat_map(|folder| ["yaml", "yml", "json"].map(|suffix| folder.join(stem).with_extension(suffix)))
+            .flat_map(|folder| {
+                ["yaml", "yml", "json"].map(|suffix| folder.join(stem).with_extension(suffix))
+            })
             .find(|path| path.is_file())
     })
 }
@@ -74,5 +82,6 @@ fn load(path: &Path) -> Result<Value, CredentialsError> {
 }
 
 pub(super) fn read(path: &Path) -> Result<String, CredentialsError> {
-    std::fs::read_to_string(path).map_err(|cause| CredentialsError::Read { path: path.to_owned(), cause })
+    std::fs::read_to_string(path)
+        .map_err(|cause| CredentialsError::Read { path: path.to_owned(), cause })
 }

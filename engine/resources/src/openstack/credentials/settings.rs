@@ -25,7 +25,8 @@ impl<'a> Settings<'a> {
     }
 
     pub(super) fn credentials(&self) -> Result<Option<Credentials>, CredentialsError> {
-        let auth_type = self.get("auth_type").unwrap_or_else(|| self.implied_auth_type().to_owned());
+        let auth_type =
+            self.get("auth_type").unwrap_or_else(|| self.implied_auth_type().to_owned());
         if matches!(auth_type.as_str(), "none" | "noauth") || self.is_blank() {
             return Ok(None);
         }
@@ -33,7 +34,11 @@ impl<'a> Settings<'a> {
         let method = self.login(&auth_type)?;
         let project = match method {
             Login::ApplicationCredential { .. } => None,
-            _ => self.principal("project", self.get("project_id").or_else(|| self.get("tenant_id")), self.get("project_name").or_else(|| self.get("tenant_name"))),
+            _ => self.principal(
+                "project",
+                self.get("project_id").or_else(|| self.get("tenant_id")),
+                self.get("project_name").or_else(|| self.get("tenant_name")),
+            ),
         };
         Ok(Some(Credentials {
             auth_url,
@@ -70,11 +75,17 @@ impl<'a> Settings<'a> {
             "password" => {
                 let user = user()?;
                 let password = self.get("password").or_else(|| (self.var)("OS_PASSWORD"));
-                Login::Password { user, password: password.ok_or_else(|| self.missing("password"))?.into() }
+                Login::Password {
+                    user,
+                    password: password.ok_or_else(|| self.missing("password"))?.into(),
+                }
             }
             "token" => Login::Token { token: self.require("token")?.into() },
             "applicationcredential" => {
-                let (credential, user) = match (self.get("application_credential_id"), self.get("application_credential_name")) {
+                let (credential, user) = match (
+                    self.get("application_credential_id"),
+                    self.get("application_credential_name"),
+                ) {
                     (Some(id), _) => (id, None),
                     (None, Some(name)) => (name, Some(user()?)),
                     (None, None) => return Err(self.missing("application_credential_id")),
@@ -83,14 +94,16 @@ impl<'a> Settings<'a> {
                 Login::ApplicationCredential { credential, user, secret }
             }
             _ => {
-                let problem = format!("is {auth_type:?}; use password, v3applicationcredential or token");
+                let problem =
+                    format!("is {auth_type:?}; use password, v3applicationcredential or token");
                 return Err(self.error("auth_type", problem));
             }
         })
     }
 
     fn principal(&self, kind: &str, id: Option<String>, name: Option<String>) -> Option<Principal> {
-        id.map(|id| Principal::Id { id }).or_else(|| Some(Principal::Name { name: name?, domain: self.domain(kind) }))
+        id.map(|id| Principal::Id { id })
+            .or_else(|| Some(Principal::Name { name: name?, domain: self.domain(kind) }))
     }
 
     fn domain(&self, kind: &str) -> Domain {
@@ -101,7 +114,9 @@ impl<'a> Settings<'a> {
         named(&format!("{kind}_domain"))
             .or_else(|| named("domain"))
             .or_else(|| named("default_domain"))
-            .unwrap_or_else(|| Domain::Id(self.get("default_domain").unwrap_or_else(|| "default".to_owned())))
+            .unwrap_or_else(|| {
+                Domain::Id(self.get("default_domain").unwrap_or_else(|| "default".to_owned()))
+            })
     }
 
     fn interface(&self) -> Result<Interface, CredentialsError> {
@@ -111,7 +126,9 @@ impl<'a> Settings<'a> {
         [Interface::Public, Interface::Internal, Interface::Admin]
             .into_iter()
             .find(|interface| interface.as_str() == word.trim_end_matches("URL"))
-            .ok_or_else(|| self.error("interface", format!("is {word:?}; use public, internal or admin")))
+            .ok_or_else(|| {
+                self.error("interface", format!("is {word:?}; use public, internal or admin"))
+            })
     }
 
     fn flag(&self, key: &str) -> Result<Option<bool>, CredentialsError> {
@@ -126,9 +143,11 @@ impl<'a> Settings<'a> {
     fn get(&self, key: &str) -> Option<String> {
         match &self.cloud {
             None => (self.var)(&variable(key)),
-            Some((_, entry)) => {
-                entry.get(key).filter(|value| !value.is_null()).map(python::to_text).filter(|text| !text.is_empty())
-            }
+            Some((_, entry)) => entry
+                .get(key)
+                .filter(|value| !value.is_null())
+                .map(python::to_text)
+                .filter(|text| !text.is_empty()),
         }
     }
 

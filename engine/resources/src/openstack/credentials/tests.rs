@@ -92,7 +92,8 @@ fn a_bad_setting_is_named() {
 fn an_application_credential_takes_no_project() {
     let extra = [("OS_APPLICATION_CREDENTIAL_ID", "a1"), ("OS_APPLICATION_CREDENTIAL_SECRET", "s")];
     let credentials = discover(&[&PASSWORD, &extra]).unwrap().unwrap();
-    let method = Login::ApplicationCredential { credential: "a1".into(), user: None, secret: "s".into() };
+    let method =
+        Login::ApplicationCredential { credential: "a1".into(), user: None, secret: "s".into() };
     assert_eq!((credentials.method, credentials.project), (method, None));
 }
 
@@ -102,7 +103,10 @@ fn a_named_cloud_joins_both_files_and_ignores_stray_variables() {
     let found = discover(&[&PASSWORD, &[("OS_CLOUD", "east"), ("HOME", text(home.path()))]]);
     let expected = Credentials {
         auth_url: "http://127.0.0.1:1/v3".into(),
-        method: Login::Password { user: Principal::Id { id: "u1".into() }, password: "12345".into() },
+        method: Login::Password {
+            user: Principal::Id { id: "u1".into() },
+            password: "12345".into(),
+        },
         project: Some(Principal::Id { id: "42".into() }),
         region: Some("East".into()),
         interface: Interface::Internal,

@@ -1,0 +1,142 @@
+//! `OS::Neutron::Subnet`.
+
+use std::net::IpAddr;
+
+use serde_json::json;
+use settle_template::{Constraint, Map, Value};
+
+use super::entity::{self, Entity, Link};
+use crate::openstack::given::{Given, formatted, invalid, unsupported};
+use crate::openstack::lookup::Collection;
+use crate::openstack::steps::{is_changed, value};
+use crate::{Failure, Property, Run, Schema};
+
+pub(super) struct Subnet;
+
+impl Entity for Subnet {
+    const COLLECTION: Collection = Collection::SUBNETS;
+    const LINKS: &'static [Link] = &[
+        Link::new(&["network"], "network_id", Collection::NETWORKS),
+        Link::new(&["subnetpool"], "subnetpool_id", Collection::SUBNET_POOLS),
+        Link::new(&["segment"], "segment_id", Collection::SEGMENTS),
+    ];
+
+    fn schema(&self) -> Schema {
+        let ipv6_mode = |name| {
+            Property::string(name).constraint(Constraint::allowed_values([
+                "dhcpv6-stateful",
+                "dhcpv6-stateless",
+                "slaac",
+            ]))
+        };
+        let pool =
+            [formatted("start", "ip_addr").required(), formatted("end", "ip_addr").required()];
+        let route = [
+            formatted("destination", "net_cidr").required(),
+            formatted("nexthop", "ip_addr").required(),
+        ];
+        Schema::new("OS::Neutron::Subnet", "A range of addresses on a network.")
+            .properties([
+                entity::name(),
+                Property::string("network")
+                    .about("The name or id of its network.")
+                    .alias("network_id")
+                    .required(),
+                formatted("cidr", "net_cidr").about("Its range."),
+                Property::string("subnetpool")
+                    .about("The name or id of a pool to take its range from."),
+                Property::integer("prefixlen")
+                    .about("The length of the prefix to take from the pool."),
+                Property::integer("ip_version")
+                    .about("4 or 6.")
+                    .default(4)
+                    .constraint(Constraint::allowed_values([4, 6])),
+                Property::string("gateway_ip")
+                    .about("The gateway's address: empty for none, `auto` for the first.")
+                    .updatable(),
+                Property::list_of_maps("allocation_pools", pool)
+                    .about("The addresses to hand out.")
+                    .updatable(),
+                Property::boolean("enable_dhcp")
+                    .about("Whether DHCP runs on it.")
+                    .default(true)
+                    .updatable(),
+                Property::list("dns_nameservers")
+                    .about("The name servers that DHCP announces.")
+                    .default(json!([]))
+                    .updatable(),
+                Property::list_of_maps("host_routes", route)
+                    .about("The routes that DHCP announces.")
+                    .updatable(),
+                ipv6_mode("ipv6_ra_mode").about("What IPv6 router advertisements say."),
+                ipv6_mode("ipv6_address_mode").about("How ports get IPv6 addresses."),
+                Property::string("segment")
+                    .about("The name or id of its network segment.")
+                    .updatable(),
+                entity::tags(),
+                entity::tenant_id(),
+                entity::value_specs().updatable(),
+            ])
+            .attributes([
+                ("allocation_pools", "The addresses that it hands out."),
+                ("cidr", "Its range."),
+                ("dns_nameservers", "The name servers that DHCP announces."),
+                ("enable_dhcp", "Whether DHCP runs on it."),
+                ("gateway_ip", "The gateway's address."),
+                ("host_routes", "The routes that DHCP announces."),
+                ("ip_version", "4 or 6."),
+                ("name", "Its name."),
+                ("network_id", "The id of its network."),
+                ("tenant_id", "The id of its project."),
+            ])
+    }
+
+    fn validate(&self, given: Given<'_>) -> Result<(), Failure> {
+        given.at_least_one(&["cidr", "subnetpool"])?;
+        given.not_both("cidr", "subnetpool")?;
+        given.not_both("cidr", "prefixlen")?;
+        let modes = [given.get("ipv6_ra_mode").text(), given.get("ipv6_address_mode").text()];
+        if modes != [None, None]
+            && given.get("ip_version").known().is_some_and(|version| version == 4)
+        {
+            return Err(invalid("ipv6_ra_mode and ipv6_address_mode need ip_version 6"));
+        }
+        if matches!(modes, [Some(a), Some(b)] if a != b) {
+            return Err(invalid("ipv6_ra_mode and ipv6_address_mode must be the same"));
+        }
+        match given.get("gateway_ip").text() {
+            None | Some("" | "~" | "auto") => Ok(()),
+            Some(text) => text
+                .parse::<IpAddr>()
+                .map(drop)
+                .map_err(|_| invalid("gateway_ip is not an IP address")),
+        }
+    }
+
+    fn cleared(&self, property: &str) -> Option<Value> {
+        match property {
+            "allocation_pools" | "host_routes" => Some(json!([])),
+            "gateway_ip" | "segment" => Some(Value::Null),
+            _ => None,
+        }
+    }
+
+    fn adjust(&self, body: &mut Map, run: &Run) -> Result<(), Failure> {
+        let gateway = |properties| value(properties, "gateway_ip").as_str();
+        let mut history = run.former_properties.iter().chain([&run.instance.properties]);
+        let creating = run.instance.physical_id.is_none();
+        if history.all(|properties| matches!(gateway(properties), None | Some("auto"))) {
+            body.remove("gateway_ip");
+        } else if creating || is_changed(run, "gateway_ip") {
+            match gateway(&run.instance.properties) {
+                Some("auto") => {
+                    return Err(unsupported("gateway_ip of a subnet cannot be changed to auto"));
+                }
+                Some("" | "~") => drop(body.insert("gateway_ip".to_owned(), Value::Null)),
+                _ => {}
+            }
+        }
+        body.retain(|key, value| key != "prefixlen" || value != 0);
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! What the steps of every cloud type share.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::json;
+use settle_template::{Map, Value};
+
+use super::lookup::items;
+use crate::{Before, Change, Failure, Instance, Run, Schema, Step};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// Polls again after a fifth of the time waited so far, which is the most that polling then adds.
+pub(super) fn wait(run: &Run, on: impl Into<String>) -> Step {
+    Step::Wait { pause: (run.elapsed / 5).clamp(SHORTEST_PAUSE, LONGEST_PAUSE), on: on.into() }
+}
+
+/// Ends a create or an update, and keeps what it last saw, so that reading costs no call.
+pub(super) fn done(run: &mut Run, attributes: Map) -> Step {
+    run.progress = json!({"attributes": attributes});
+    Step::Done
+}
+
+/// The attributes that [`done`] kept.
+pub(super) fn kept_attributes(run: &Run) -> Option<Map> {
+    run.progress["attributes"].as_object().cloned()
+}
+
+/// An object whose last action failed may be sound, so an update goes and looks.
+pub(super) fn change(
+    schema: &Schema,
+    before: Before<'_>,
+    properties: &Map,
+) -> Result<Change, Failure> {
+    let least = if before.failed { Change::InPlace } else { Change::None };
+    Ok(schema.change(before, properties)?.max(least))
+}
+
+/// Whether the object may have another value for this property than it is to have.
+pub(super) fn is_changed(run: &Run, key: &str) -> bool {
+    run.former_properties.iter().any(|former| former.get(key) != run.instance.properties.get(key))
+}
+
+/// A property, which is null if it is missing.
+pub(super) fn value<'a>(properties: &'a Map, key: &str) -> &'a Value {
+    properties.get(key).unwrap_or(&Value::Null)
+}
+
+/// A property's text, unless it is missing or empty.
+pub(super) fn text<'a>(properties: &'a Map, key: &str) -> Option<&'a str> {
+    value(properties, key).as_str().filter(|text| !text.is_empty())
+}
+
+pub(super) fn tag_set(tags: &Value) -> BTreeSet<&str> {
+    items(tags).iter().filter_map(Value::as_str).collect()
+}
+
+/// The generated name, shortened as Heat does: its end is the part that makes it unique.
+pub(super) fn generated_name(run: &Run, limit: usize) -> String {
+    let chars = Vec::from_iter(run.physical_name.chars());
+    if chars.len() <= limit {
+        return run.physical_name.clone();
+    }
+    chars[..2].iter().chain(&['-']).chain(&chars[chars.len() + 3 - limit..]).collect()
+}
+
+pub(super) fn physical_id(instance: &Instance) -> Result<String, Failure> {
+    instance
+        .physical_id
+        .clone()
+        .ok_or_else(|| Failure::new("NotFound", "The object was never made"))
+}
+
+pub(super) fn vanished(what: &str, id: &str) -> Failure {
+    Failure::new("NotFound", format!("The {what} {id} no longer exists"))
+}
+
+pub(super) fn in_error(status: &str, reason: &str) -> Failure {
+    Failure::new("ResourceInError", format!("Went to status {status} due to \"{reason}\""))
+}
+
+/// Settles a create that was refused. What stood in its way may be its own earlier try, which
+/// held the address or the port but was not yet listed when the engine looked.
+pub(super) async fn own_or(
+    refusal: Failure,
+    find: impl Future<Output = Result<Vec<String>, Failure>>,
+) -> Result<String, Failure> {
+    if !matches!(&*refusal.kind, "BadRequest" | "Conflict" | "Forbidden") || refusal.transient {
+        return Err(refusal);
+    }
+    match find.await {
+        Ok(found) => found.into_iter().next().ok_or(refusal),
+        Err(failure) => Err(Failure { transient: failure.transient, ..refusal }),
+    }
+}

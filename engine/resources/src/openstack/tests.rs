@@ -1,0 +1,146 @@
+//! Tests of what spans the services: look-ups, checks, and the order of a stack.
+
+use serde_json::json;
+use settle_template::{Error, Map};
+
+use super::lookup::Collection;
+use super::mock::{ID, Mock, error};
+use crate::testing::source;
+use crate::{Blueprint, Catalog, Needs};
+
+fn compile(template: &str) -> Result<Blueprint, Error> {
+    Blueprint::compile(&Catalog::standard(), source(template, &[]), &Map::new(), None)
+}
+
+fn needs(constraint: &str, value: &str, hidden: bool) -> Needs {
+    let parameter = format!(
+        "{{type: string, default: '{value}', hidden: {hidden}, constraints: [{{custom_constraint: {constraint}}}]}}"
+    );
+    compile(&format!("parameters: {{p: {parameter}}}")).unwrap().validate().unwrap()
+}
+
+#[tokio::test]
+async fn a_name_must_belong_to_exactly_one_object() {
+    let mock = Mock::start().await;
+    let networks =
+        json!([{"id": "1", "name": "a"}, {"id": "2", "name": "b"}, {"id": "3", "name": "b"}]);
+    let cloud = mock.ok("GET /v2.0/networks", json!({"networks": networks})).cloud();
+    let resolve = async |name| Collection::NETWORKS.resolve(&cloud, name).await.map_err(|f| f.kind);
+    assert_eq!(resolve(ID).await.unwrap(), ID);
+    assert!(mock.calls().is_empty());
+    assert_eq!(resolve("a").await.unwrap(), "1");
+    assert_eq!(resolve("b").await.unwrap_err(), "PhysicalResourceNameAmbiguity");
+    assert_eq!(resolve("c").await.unwrap_err(), "EntityNotFound");
+}
+
+#[tokio::test]
+async fn a_security_group_of_our_own_project_comes_first() {
+    let mock = Mock::start().await;
+    let group = |id, project| json!({"id": id, "name": "default", "project_id": project});
+    let groups = json!({"security_groups": [group("theirs", "p0"), group("ours", "p1")]});
+    let cloud = mock.ok("GET /v2.0/security-groups", groups).cloud();
+    assert_eq!(Collection::SECURITY_GROUPS.resolve(&cloud, "default").await.unwrap(), "ours");
+}
+
+#[tokio::test]
+async fn custom_constraints_are_asked_of_the_cloud() {
+    let mock = Mock::start().await;
+    let cloud = mock
+        .ok("GET /v2.1/flavors", json!({"flavors": [{"id": "1", "name": "tiny"}]}))
+        .ok("GET /v2.1/os-keypairs", json!({"keypairs": [{"keypair": {"name": "mine"}}]}))
+        .on(&format!("GET /v2/images/{ID}"), [error(404, "No image")])
+        .cloud();
+    for (constraint, value) in [
+        ("nova.flavor", "1"),
+        ("nova.flavor", "tiny"),
+        ("nova.keypair", "mine"),
+        ("nova.keypair", ""),
+    ] {
+        assert_eq!(cloud.check(&needs(constraint, value, false)).await, Ok(()));
+    }
+    for (constraint, value, hidden, ending) in [
+        (
+            "nova.flavor",
+            "huge",
+            false,
+            "a valid nova.flavor: The flavor \"huge\" could not be found",
+        ),
+        ("nova.keypair", "secret", true, "a valid nova.keypair: EntityNotFound"),
+        ("glance.image", ID, false, "could not be found"),
+        ("trove.flavor", "x", false, "the custom constraint trove.flavor is not supported"),
+    ] {
+        let failure = cloud.check(&needs(constraint, value, hidden)).await.unwrap_err();
+        assert!(failure.message.ends_with(ending), "{failure}");
+    }
+}
+
+#[tokio::test]
+async fn a_service_that_the_catalog_lacks_is_named() {
+    let needs = Needs { services: ["network", "dns"].into(), ..Needs::default() };
+    let failure = Mock::start().await.cloud().check(&needs).await.unwrap_err();
+    assert!(failure.message.starts_with("The cloud's dns service has no"), "{failure}");
+}
+
+#[test]
+fn what_needs_a_subnet_or_a_route_waits_for_it() {
+    let blueprint = compile(
+        "resources:
+  net: {type: OS::Neutron::Net}
+  other_net: {type: OS::Neutron::Net}
+  subnet: {type: OS::Neutron::Subnet, properties: {network_id: {get_resource: net}, cidr: 10.0.0.0/24}}
+  other_subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: other_net}, cidr: 10.0.1.0/24}}
+  router: {type: OS::Neutron::Router, properties: {external_gateway_info: {network: public}}}
+  inner_router: {type: OS::Neutron::Router, properties: {external_gateway_info: {network: {get_resource: other_net}}}}
+  interface: {type: OS::Neutron::RouterInterface, properties: {router_id: {get_resource: router}, subnet_id: {get_resource: subnet}}}
+  other_interface: {type: OS::Neutron::RouterInterface, properties: {router: x, subnet: {get_resource: other_subnet}}}
+  port: {type: OS::Neutron::Port, properties: {network_id: {get_resource: net}}}
+  address: {type: OS::Neutron::FloatingIP, properties: {floating_network_id: public, port_id: {get_resource: port}}}
+  server: {type: OS::Nova::Server, properties: {image: i, flavor: f, networks: [{uuid: {get_resource: net}}]}}
+",
+    )
+    .unwrap();
+    for (resource, expected) in [
+        ("port", &["net", "subnet"][..]),
+        ("server", &["net", "subnet"]),
+        ("inner_router", &["other_net", "other_subnet"]),
+        ("address", &["interface", "port", "router"]),
+    ] {
+        let mut found = blueprint.resources()[resource].depends_on.clone();
+        found.sort();
+        assert_eq!(found, expected, "{resource}");
+    }
+}
+
+#[test]
+fn what_cannot_be_honoured_is_refused_by_name() {
+    let server = |more| ("Nova::Server", format!("image: i, flavor: f, {more}"));
+    let neutron = |kind, properties: &str| (kind, properties.to_owned());
+    for ((kind, properties), words) in [
+        (server("user_data: hello"), "user_data_format HEAT_CFNTOOLS"),
+        (server("user_data_format: SOFTWARE_CONFIG"), "user_data_format SOFTWARE_CONFIG"),
+        (server("networks: [{subnet: s}]"), "subnet"),
+        (server("networks: [{port: p}], security_groups: [g]"), "security_groups and a port"),
+        (server("networks: [{allocate_network: none}, {port: p}]"), "only item"),
+        (
+            neutron("Nova::Server", "flavor: f, block_device_mapping_v2: [{}]"),
+            "block_device_mapping_v2",
+        ),
+        (neutron("Neutron::Net", "value_specs: {description: d}"), "description"),
+        (neutron("Neutron::Net", "value_specs: {shared: true}"), "shared is not allowed"),
+        (neutron("Neutron::Subnet", "network: n"), "give one of cidr, subnetpool"),
+        (neutron("Neutron::Subnet", "network: n, cidr: 10.0.0.0/33"), "cidr"),
+        (
+            neutron("Neutron::RouterInterface", "router: r, subnet: s, port_id: p"),
+            "subnet and port",
+        ),
+        (
+            neutron("Neutron::FloatingIP", "floating_network: n, fixed_ip_address: 10.0.0.1"),
+            "needs port_id",
+        ),
+    ] {
+        let template =
+            format!("resources: {{r: {{type: 'OS::{kind}', properties: {{{properties}}}}}}}");
+        let error = compile(&template).and_then(|blueprint| blueprint.validate()).unwrap_err();
+        assert!(error.message.contains(words), "{properties}: {error}");
+    }
+}
