@@ -1,1 +1,11 @@
 //! The front doors to the operations.
+//!
+//! A front door translates and decides nothing: every rule about stacks is the engine's, so that
+//! all doors give the same answers.
+
+mod api;
+mod grpc;
+mod health;
+
+pub use api::Api;
+pub use grpc::{INVALID_TEMPLATE, MAX_REQUEST_BYTES, encode_credentials, validate_template};

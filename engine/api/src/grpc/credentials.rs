@@ -1,0 +1,145 @@
+//! Cloud credentials, to and from their message.
+
+use settle_proto::v1::{self, credentials::Login as WireLogin, keystone_reference};
+use settle_resources::openstack::{Credentials, Domain, Interface, Login, Principal};
+use tonic::Status;
+
+use super::decode::required;
+
+/// The message in which a client sends these credentials.
+pub fn encode_credentials(credentials: Credentials) -> v1::Credentials {
+    let login = match credentials.method {
+        Login::Password { user, password } => WireLogin::Password(v1::PasswordLogin {
+            user: Some(encode_principal(user)),
+            password: password.expose().to_owned(),
+        }),
+        Login::ApplicationCredential { credential, user, secret } => {
+            let (id, name) = match user {
+                Some(_) => (String::new(), credential),
+                None => (credential, String::new()),
+            };
+            let (user, secret) = (user.map(encode_principal), secret.expose().to_owned());
+            WireLogin::ApplicationCredential(v1::ApplicationCredentialLogin {
+                id,
+                name,
+                user,
+                secret,
+            })
+        }
+        Login::Token { token } => WireLogin::Token(token.expose().to_owned()),
+    };
+    v1::Credentials {
+        auth_url: credentials.auth_url,
+        login: Some(login),
+        project: credentials.project.map(encode_principal),
+        region: credentials.region.unwrap_or_default(),
+        interface: credentials.interface.as_str().to_owned(),
+        ca_pem: credentials.ca_pem.unwrap_or_default(),
+        insecure: credentials.insecure,
+    }
+}
+
+fn encode_principal(principal: Principal) -> v1::KeystoneReference {
+    match principal {
+        Principal::Id { id } => v1::KeystoneReference { id, ..Default::default() },
+        Principal::Name { name, domain } => {
+            let domain = match domain {
+                Domain::Id(id) => keystone_reference::Domain::DomainId(id),
+                Domain::Name(name) => keystone_reference::Domain::DomainName(name),
+            };
+            v1::KeystoneReference { id: String::new(), name, domain: Some(domain) }
+        }
+    }
+}
+
+pub(super) fn decode(message: v1::Credentials) -> Result<Credentials, Status> {
+    let interface = match message.interface.as_str() {
+        "" | "public" => Interface::Public,
+        "internal" => Interface::Internal,
+        "admin" => Interface::Admin,
+        _ => return Err(invalid("interface must be public, internal or admin")),
+    };
+    Ok(Credentials {
+        auth_url: required(given(message.auth_url), "credentials.auth_url")?,
+        method: decode_login(required(message.login, "credentials.login")?)?,
+        project: message.project.map(decode_principal).transpose()?,
+        region: given(message.region),
+        interface,
+        ca_pem: given(message.ca_pem),
+        insecure: message.insecure,
+    })
+}
+
+fn decode_login(login: WireLogin) -> Result<Login, Status> {
+    Ok(match login {
+        WireLogin::Password(login) => Login::Password {
+            user: decode_principal(required(login.user, "credentials.password.user")?)?,
+            password: login.password.into(),
+        },
+        WireLogin::ApplicationCredential(login) => {
+            let (credential, user) = match (given(login.id), given(login.name), login.user) {
+                (Some(id), None, None) => (id, None),
+                (None, Some(name), Some(user)) => (name, Some(decode_principal(user)?)),
+                _ => {
+                    return Err(invalid(
+                        "an application credential has an id, or a name and a user",
+                    ));
+                }
+            };
+            Login::ApplicationCredential { credential, user, secret: login.secret.into() }
+        }
+        WireLogin::Token(token) => Login::Token { token: token.into() },
+    })
+}
+
+fn decode_principal(reference: v1::KeystoneReference) -> Result<Principal, Status> {
+    let domain = reference.domain.map(|domain| match domain {
+        keystone_reference::Domain::DomainId(id) => Domain::Id(id),
+        keystone_reference::Domain::DomainName(name) => Domain::Name(name),
+    });
+    match (given(reference.id), given(reference.name), domain) {
+        (Some(id), None, None) => Ok(Principal::Id { id }),
+        (None, Some(name), Some(domain)) => Ok(Principal::Name { name, domain }),
+        _ => Err(invalid("a user or a project has an id, or a name and a domain")),
+    }
+}
+
+fn given(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn invalid(rule: &str) -> Status {
+    Status::invalid_argument(format!("credentials: {rule}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_login_survives_the_wire() {
+        let named = |domain| Principal::Name { name: "name".into(), domain };
+        let application = |user| Login::ApplicationCredential {
+            credential: "credential".into(),
+            user,
+            secret: "secret".into(),
+        };
+        for method in [
+            Login::Password { user: named(Domain::Name("d".into())), password: "password".into() },
+            application(None),
+            application(Some(Principal::Id { id: "id".into() })),
+            Login::Token { token: "token".into() },
+        ] {
+            let credentials = Credentials {
+                auth_url: "https://keystone.example/v3".into(),
+                method,
+                project: Some(named(Domain::Id("default".into()))),
+                region: Some("RegionTwo".into()),
+                interface: Interface::Internal,
+                ca_pem: Some("pem".into()),
+                insecure: true,
+            };
+            assert_eq!(decode(encode_credentials(credentials.clone())).unwrap(), credentials);
+        }
+    }
+}

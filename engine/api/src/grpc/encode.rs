@@ -1,0 +1,135 @@
+//! From records to messages.
+
+use std::time::SystemTime;
+
+use settle_converge::{Accepted, ResourceView};
+use settle_proto::v1;
+use settle_schema::{Action, Event, Output, Phase, Stack, State, Timestamp};
+
+use super::token::Listing;
+
+/// A state holds its cause twice, rendered and in parts. Together they stay under 4 MiB.
+const MAX_REASON_BYTES: usize = 2560 << 10;
+const MAX_CAUSE_BYTES: usize = 1280 << 10;
+
+pub(super) fn operation(Accepted { stack, traversal, after }: Accepted) -> v1::Operation {
+    v1::Operation {
+        id: traversal.to_string(),
+        cursor: Listing::Events(stack.root).token(after),
+        stack: Some(self::stack(stack)),
+    }
+}
+
+pub(super) fn stack(stack: Stack) -> v1::Stack {
+    let seconds = stack.timeout_secs.try_into().unwrap_or(i64::MAX);
+    v1::Stack {
+        id: stack.id.to_string(),
+        parent_id: stack.parent.as_ref().map(|parent| parent.stack.to_string()).unwrap_or_default(),
+        settled: stack.is_settled(),
+        state: Some(state(stack.reason(), stack.state)),
+        operation_id: stack.traversal.id.to_string(),
+        name: stack.name,
+        project: stack.project,
+        timeout: Some(prost_types::Duration { seconds, nanos: 0 }),
+        rollback_on_failure: stack.rollback_on_failure,
+        create_time: Some(time(stack.created_at)),
+        update_time: stack.updated_at.map(time),
+        delete_time: stack.deleted_at.map(time),
+    }
+}
+
+pub(super) fn output(output: Output) -> v1::Output {
+    v1::Output {
+        name: output.key,
+        description: output.description.unwrap_or_default(),
+        value_json: output.value.to_string(),
+        error: cut(output.error.unwrap_or_default(), MAX_CAUSE_BYTES),
+    }
+}
+
+pub(super) fn resource(view: ResourceView) -> v1::Resource {
+    let ResourceView { resource, stack_path, waiting_for } = view;
+    v1::Resource {
+        id: resource.id.to_string(),
+        state: Some(state(resource.reason(), resource.state)),
+        name: resource.name,
+        stack_id: resource.stack.to_string(),
+        stack_path,
+        r#type: resource.type_name,
+        physical_id: resource.object.physical_id.unwrap_or_default(),
+        current: resource.current,
+        waiting_for: cut(waiting_for.unwrap_or_default(), MAX_CAUSE_BYTES),
+        create_time: Some(time(resource.created_at)),
+        update_time: Some(time(resource.updated_at)),
+    }
+}
+
+pub(super) fn event(event: Event) -> v1::Event {
+    v1::Event {
+        cursor: Listing::Events(event.root).token(event.position),
+        stack_id: event.stack.to_string(),
+        stack_path: event.stack_path,
+        resource_name: event.resource,
+        resource_type: event.type_name.unwrap_or_default(),
+        physical_id: event.physical_id.unwrap_or_default(),
+        state: Some(bare_state(event.action, event.phase, event.reason)),
+        create_time: Some(time(event.time)),
+    }
+}
+
+fn state(reason: String, state: State) -> v1::State {
+    let failure = state.failure().cloned().map(|failure| v1::Failure {
+        kind: failure.kind,
+        path: failure.path,
+        message: cut(failure.message, MAX_CAUSE_BYTES),
+    });
+    v1::State { failure, ..bare_state(state.action, state.status.phase(), reason) }
+}
+
+fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
+    let action = match action {
+        Action::Init => v1::Action::Init,
+        Action::Create => v1::Action::Create,
+        Action::Update => v1::Action::Update,
+        Action::Delete => v1::Action::Delete,
+        Action::Rollback => v1::Action::Rollback,
+    };
+    let status = match phase {
+        Phase::InProgress => v1::Status::InProgress,
+        Phase::Complete => v1::Status::Complete,
+        Phase::Failed => v1::Status::Failed,
+    };
+    let reason = cut(reason, MAX_REASON_BYTES);
+    v1::State { action: action.into(), status: status.into(), reason, failure: None }
+}
+
+fn time(time: Timestamp) -> prost_types::Timestamp {
+    SystemTime::from(time).into()
+}
+
+/// Cuts text that is longer than `limit` bytes, and marks the cut.
+pub(super) fn cut(mut text: String, limit: usize) -> String {
+    if text.len() > limit {
+        text.truncate(text.floor_char_boundary(limit));
+        text.push('…');
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+    use settle_schema::{Failure, Status};
+
+    use super::*;
+
+    #[test]
+    fn a_state_fits_a_default_client_whatever_its_reason() {
+        let message = format!("x{}", "\u{1f980}".repeat(2 << 20));
+        let action = Action::Create;
+        let failure = Failure { kind: "Error".into(), path: vec![], message, action };
+        let state = state(failure.to_string(), State { action, status: Status::Failed(failure) });
+        assert!(state.encoded_len() < (4 << 20) - (128 << 10));
+        assert!(state.reason.ends_with("\u{1f980}…"));
+    }
+}

@@ -1,0 +1,65 @@
+//! The engine's errors as gRPC statuses.
+//!
+//! A status travels in headers, of which clients accept 8 KiB, and escaping can triple its text.
+//! One that is too long arrives as a broken stream, so every part of it has a bound.
+
+use std::collections::HashMap;
+
+use settle_converge::Error;
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+
+use super::encode::cut;
+
+/// The `reason` of the `google.rpc.ErrorInfo` that comes with a fault in a template.
+pub const INVALID_TEMPLATE: &str = "INVALID_TEMPLATE";
+
+const MAX_MESSAGE_BYTES: usize = 1500;
+const MAX_FILE_BYTES: usize = 400;
+
+pub(super) fn from_engine(error: Error) -> Status {
+    let message = cut(error.to_string(), MAX_MESSAGE_BYTES);
+    let code = match error {
+        Error::Template(error) => return from_template(error, message),
+        Error::Invalid(_) => Code::InvalidArgument,
+        Error::NotFound(_) => Code::NotFound,
+        Error::Exists(_) => Code::AlreadyExists,
+        Error::Precondition(_) => Code::FailedPrecondition,
+        Error::Unavailable(_) => Code::Unavailable,
+        Error::Internal(_) => Code::Internal,
+    };
+    Status::new(code, message)
+}
+
+fn from_template(error: settle_template::Error, message: String) -> Status {
+    let mut metadata = HashMap::from([("kind".to_owned(), error.kind.heat_name().to_owned())]);
+    if let Some(file) = error.file {
+        metadata.insert("file".to_owned(), cut(file, MAX_FILE_BYTES));
+    }
+    if let Some(position) = error.position {
+        metadata.insert("line".to_owned(), position.line.to_string());
+        metadata.insert("column".to_owned(), position.column.to_string());
+    }
+    let details = ErrorDetails::with_error_info(INVALID_TEMPLATE, "settle.v1", metadata);
+    Status::with_error_details(Code::InvalidArgument, message, details)
+}
+
+#[cfg(test)]
+mod tests {
+    use settle_template::{ErrorKind, Position};
+
+    use super::*;
+
+    #[test]
+    fn the_longest_status_fits_in_a_clients_headers() {
+        let text = "\u{1f980}".repeat(100_000);
+        let error = settle_template::Error::new(ErrorKind::ValueError, &*text)
+            .in_file(&*text)
+            .at(Position { line: u32::MAX, column: u32::MAX });
+        let response = from_engine(Error::Template(error)).into_http::<()>();
+        let sizes =
+            response.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+        let size: usize = sizes.map(|size| size + 32).sum();
+        assert!(size < 8192 - 256, "{size} bytes leave no room for the request id");
+    }
+}
