@@ -1,1 +1,32 @@
-//! Operations on stacks: plans, transitions and their commits.
+//! Operations on stacks: plans and transitions as pure functions, and their commits.
+//!
+//! - [`Engine`] accepts operations and answers reads. It is what the front doors call.
+//! - [`plan`] decides what should happen: a traversal's graph, and the action for one resource.
+//! - [`transition`] holds every change of state, as functions over a [`Tree`].
+//! - [`Engine::transact`] runs transitions under a tree's lock and commits what they changed.
+//! - [`StackContext`] gives templates and resource types what they need to look up.
+
+mod commit;
+mod context;
+mod credential;
+mod definition;
+mod engine;
+mod error;
+mod operation;
+pub mod plan;
+mod read;
+mod retry;
+mod text;
+pub mod transition;
+mod tree;
+
+pub use commit::Committed;
+pub use context::{Current, StackContext, instance};
+pub use definition::{Document, Spec};
+pub use engine::{Dispatch, Engine, Task};
+pub use error::{Error, catch};
+pub use operation::{Accepted, Policy, Request, Validated, validate};
+pub use read::{Description, EventFilter, Page, ResourceView};
+pub use retry::Patience;
+pub use text::physical_name;
+pub use tree::{Halt, Snapshot, Tree};

@@ -1,0 +1,127 @@
+//! The one way in which a tree changes: lock, run transitions, write, commit.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
+
+use settle_schema::{Changes, Key, PointId, StackId, Transaction};
+use uuid::Uuid;
+
+use crate::{Engine, Error, Halt, Patience, Snapshot, Task, Tree};
+
+/// What a transaction answered, and what should now be told to workers.
+pub struct Committed<T> {
+    /// The transitions' own answer.
+    pub value: T,
+    /// The points that a worker should look at now.
+    pub ready: Vec<Task>,
+    /// The points that were parked, each with the time until it is due.
+    pub parked: Vec<(Task, Duration)>,
+}
+
+/// Whether a transaction may be the first of its tree.
+#[derive(Clone, Copy)]
+pub(crate) enum Opening {
+    Existing,
+    New,
+}
+
+enum Attempt<T> {
+    Read(Vec<Key>),
+    Write(Committed<T>, Box<Changes>),
+}
+
+impl Engine {
+    /// Runs transitions on a tree under its lock, and commits what they changed.
+    ///
+    /// `change` runs several times: until it has all that it reads, and anew if the database was
+    /// unavailable. In that case the earlier try may have been committed after all, so `change`
+    /// must recognise its own work. A panic in it is an [`Error::Internal`], and changes nothing.
+    pub async fn transact<T: Send>(
+        &self,
+        root: StackId,
+        patience: Patience,
+        change: impl FnMut(&mut Tree<'_>) -> Result<T, Halt> + Send,
+    ) -> Result<Committed<T>, Error> {
+        self.transact_from(Opening::Existing, root, patience, change).await
+    }
+
+    pub(crate) async fn transact_from<T: Send>(
+        &self,
+        opening: Opening,
+        root: StackId,
+        patience: Patience,
+        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Halt> + Send,
+    ) -> Result<Committed<T>, Error> {
+        let mut backoff = patience.backoff();
+        loop {
+            match self.transact_once(opening, root, &mut change).await {
+                Ok(committed) => return Ok(committed),
+                Err(error) => backoff.after(error).await?,
+            }
+        }
+    }
+
+    async fn transact_once<T: Send>(
+        &self,
+        opening: Opening,
+        root: StackId,
+        change: &mut (impl FnMut(&mut Tree<'_>) -> Result<T, Halt> + Send),
+    ) -> Result<Committed<T>, Error> {
+        let mut transaction = match opening {
+            Opening::Existing => self.store().begin(root).await?,
+            Opening::New => self.store().begin_new(root).await?,
+        };
+        match run(&mut transaction, root, change).await {
+            Ok((committed, changes)) if !changes.is_empty() => {
+                transaction.commit(&changes).await?;
+                self.watchers().notify(root);
+                Ok(committed)
+            }
+            nothing_to_write => {
+                transaction.rollback().await;
+                nothing_to_write.map(|(committed, _)| committed)
+            }
+        }
+    }
+}
+
+async fn run<T>(
+    transaction: &mut Transaction,
+    root: StackId,
+    change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
+) -> Result<(Committed<T>, Box<Changes>), Error> {
+    let mut snapshot = Snapshot::new(root, transaction.now(), transaction.revision());
+    loop {
+        let keys = match attempt(&snapshot, change)? {
+            Attempt::Write(committed, changes) => return Ok((committed, changes)),
+            Attempt::Read(keys) => keys,
+        };
+        let rows = transaction.read(&keys).await?;
+        snapshot.add(keys, rows);
+    }
+}
+
+fn attempt<T>(
+    snapshot: &Snapshot,
+    change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
+) -> Result<Attempt<T>, Error> {
+    let mut new_uuid = Uuid::now_v7;
+    let mut tree = Tree::new(snapshot, &mut new_uuid);
+    let result = catch_unwind(AssertUnwindSafe(|| change(&mut tree)))
+        .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()));
+    // An attempt that lacked a record may have gone wrong for that reason alone.
+    let unread = tree.take_unread();
+    let value = match result {
+        _ if !unread.is_empty() => return Ok(Attempt::Read(unread)),
+        Ok(value) => value,
+        Err(Halt::Error(error)) => return Err(error),
+        Err(Halt::Unread) => return Err(Error::Internal("a transition named no key".into())),
+    };
+    let root = tree.root();
+    let task = |point: PointId| Task { root, point };
+    let ready = tree.take_ready().into_iter().map(task).collect();
+    let parked = tree.take_parked().into_iter().map(|(id, pause)| (task(id), pause)).collect();
+    Ok(Attempt::Write(Committed { value, ready, parked }, Box::new(tree.into_changes())))
+}

@@ -1,0 +1,245 @@
+//! Answering the look-ups of templates and resource types, from committed records only.
+
+use std::{collections::HashMap, sync::Arc};
+
+use async_trait::async_trait;
+use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
+use serde_json::Value;
+use settle_resources::{
+    Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Outputs, Query, ResourceType,
+    StackInfo, openstack::Cloud,
+};
+use settle_schema::{Action, Key, Map, Output, Resource, Rows, Stack, StackId, SyncPoint};
+use settle_template::{Answers, Evaluated, Lookup};
+
+use crate::{
+    Engine, Error, Patience,
+    text::redact,
+    transition::{Descent, Start},
+};
+
+/// How many look-ups of one evaluation run at once.
+const CONCURRENT_LOOKUPS: usize = 8;
+
+/// Resources that are current, by name.
+pub type Current = HashMap<String, Resource>;
+
+/// One stack, and the means to look up what its template and its resources refer to.
+pub struct StackContext {
+    engine: Engine,
+    stack: Arc<Stack>,
+    info: StackInfo,
+    patience: Patience,
+}
+
+/// A resource as its type sees it.
+pub fn instance(resource: &Resource) -> Instance {
+    Instance {
+        name: resource.name.clone(),
+        properties: resource.properties.clone(),
+        physical_id: resource.object.physical_id.clone(),
+        data: resource.object.data.clone(),
+        attributes: resource.attributes.clone(),
+    }
+}
+
+fn info(stack: &Stack) -> StackInfo {
+    StackInfo { id: stack.id.to_string(), name: stack.name.clone(), project: stack.project.clone() }
+}
+
+impl StackContext {
+    pub(crate) fn new(engine: &Engine, stack: Arc<Stack>, patience: Patience) -> Self {
+        Self { engine: engine.clone(), info: info(&stack), stack, patience }
+    }
+
+    /// The context in which a worker checks a point.
+    pub async fn of_point(engine: &Engine, point: &SyncPoint) -> Result<Self, Error> {
+        let read = async { engine.stack_by_id(point.stack, Patience::Endless).await.map(Arc::new) };
+        let stack = engine.compiled().stacks.try_get_with(point.traversal, read).await?;
+        Ok(Self::new(engine, stack, Patience::Endless))
+    }
+
+    /// The stack, as it was at some time since the point's traversal began.
+    pub fn record(&self) -> &Stack {
+        &self.stack
+    }
+
+    /// What the stack converges on.
+    pub async fn blueprint(&self) -> Result<Arc<Blueprint>, Error> {
+        self.engine.blueprint_of(&self.stack, self.patience).await
+    }
+
+    /// Reads records, riding out an outage.
+    pub async fn read(&self, keys: &[Key]) -> Result<Rows, Error> {
+        self.patience.retry(|| self.engine.store().read(keys)).await
+    }
+
+    /// Every resource of the stack that has one of these names.
+    pub async fn resources_named(&self, names: &[&str]) -> Result<Vec<Resource>, Error> {
+        let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
+        Ok(self.read(&names.iter().map(named).collect::<Vec<_>>()).await?.resources)
+    }
+
+    /// The type that carries out a stored resource.
+    pub fn implementation(&self, resource: &Resource) -> Result<Arc<dyn ResourceType>, Error> {
+        let name = &resource.implementation;
+        let found = self.engine.catalog().get(name).cloned();
+        found.ok_or_else(|| Error::Internal(format!("this release has no resource type {name}")))
+    }
+
+    /// Masks the stack's hidden values in a message.
+    pub fn redact(&self, message: String) -> String {
+        redact(message, &self.stack.definition.secrets)
+    }
+
+    /// Evaluates a resource's properties. `known` holds resources that need not be read again.
+    pub async fn properties(&self, name: &str, known: &mut Current) -> Result<Map, Failure> {
+        let blueprint = self.blueprint().await?;
+        self.evaluate(known, |answers| blueprint.properties(name, answers)).await
+    }
+
+    /// Evaluates the outputs. One that fails carries its error and harms no other.
+    pub async fn outputs(&self) -> Result<Vec<Output>, Failure> {
+        let blueprint = self.blueprint().await?;
+        let mut known = Current::new();
+        let mut outputs = Vec::new();
+        for (key, output) in &blueprint.source().template.outputs {
+            let value = self.evaluate(&mut known, |answers| blueprint.output(key, answers)).await;
+            let (value, error) = match value {
+                Ok(value) => (value, None),
+                Err(failure) if failure.transient => return Err(failure),
+                Err(failure) => (Value::Null, Some(self.redact(failure.message))),
+            };
+            let description = output.description.clone();
+            outputs.push(Output { key: key.clone(), description, value, error });
+        }
+        Ok(outputs)
+    }
+
+    /// Compiles an operation on a resource's nested stack: to converge on `child`, or to delete it.
+    pub async fn descend(
+        &self,
+        resource: &Resource,
+        child: Option<Child>,
+    ) -> Result<Descent, Error> {
+        let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
+        if depth >= MAX_NESTING && child.is_some() {
+            return Err(Error::Invalid(format!("Stacks are nested more than {MAX_NESTING} deep.")));
+        }
+        self.engine.prepare_child(&self.stack, resource, child).await
+    }
+
+    /// Compiles the stack's rollback.
+    pub async fn rollback(&self) -> Result<Start, Error> {
+        self.engine.prepare_rollback(&self.stack).await
+    }
+
+    async fn evaluate<T>(
+        &self,
+        known: &mut Current,
+        attempt: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
+    ) -> Result<T, Failure> {
+        let mut answers = Answers::new();
+        loop {
+            let lookups = match attempt(&answers)? {
+                Evaluated::Value(value) => return Ok(value),
+                Evaluated::Needs(lookups) => lookups,
+            };
+            let questions: Vec<_> = lookups.iter().map(question).collect();
+            let names = questions.iter().map(|(name, _)| *name);
+            let unknown: Vec<_> = names.filter(|name| !known.contains_key(*name)).collect();
+            if !unknown.is_empty() {
+                known.extend(current(self.resources_named(&unknown).await?));
+            }
+            let asked = questions.iter().map(|(name, query)| self.ask(known.get(*name), query));
+            let values = in_order(asked.collect()).await?;
+            answers.extend(lookups.iter().cloned().zip(values));
+        }
+    }
+
+    /// A resource that is not there, or not built, answers null, as in Heat.
+    fn ask<'a>(
+        &'a self,
+        resource: Option<&'a Resource>,
+        query: &'a Query,
+    ) -> BoxFuture<'a, Result<Value, Failure>> {
+        async move {
+            let Some(resource) = resource.filter(|r| r.state.action != Action::Init) else {
+                return Ok(Value::Null);
+            };
+            let (implementation, instance) = (self.implementation(resource)?, instance(resource));
+            match query {
+                Query::Reference => implementation.reference(self, &instance).await,
+                Query::Attribute(path) => implementation.attribute(self, &instance, path).await,
+            }
+        }
+        .boxed()
+    }
+
+    async fn nested(&self, id: &str) -> Result<Self, Error> {
+        let id: StackId = id.parse().map_err(|_| Error::no_such_stack(id))?;
+        let stack = self.engine.stack_by_id(id, self.patience).await?;
+        if stack.root != self.stack.root {
+            return Err(Error::no_such_stack(id));
+        }
+        Ok(Self::new(&self.engine, Arc::new(stack), self.patience))
+    }
+}
+
+fn question(lookup: &Lookup) -> (&str, Query) {
+    match lookup {
+        Lookup::Reference { resource } => (resource, Query::Reference),
+        Lookup::Attribute { resource, path } => (resource, Query::Attribute(path.clone())),
+    }
+}
+
+fn current(resources: Vec<Resource>) -> impl Iterator<Item = (String, Resource)> {
+    resources.into_iter().filter(|r| r.current).map(|r| (r.name.clone(), r))
+}
+
+async fn in_order(
+    asked: Vec<BoxFuture<'_, Result<Value, Failure>>>,
+) -> Result<Vec<Value>, Failure> {
+    stream::iter(asked).buffered(CONCURRENT_LOOKUPS).try_collect().await
+}
+
+#[async_trait]
+impl Context for StackContext {
+    fn stack(&self) -> &StackInfo {
+        &self.info
+    }
+
+    async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
+        self.engine.cloud_of(&self.stack, self.patience).await
+    }
+
+    async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
+        let child = self.nested(id).await?;
+        let list = match &child.stack.outputs {
+            Some(stored) => stored.clone(),
+            None => child.outputs().await?,
+        };
+        let mut outputs = Outputs::default();
+        for output in list {
+            outputs.errors.extend(output.error.map(|error| (output.key.clone(), error)));
+            outputs.values.insert(output.key, output.value);
+        }
+        Ok((child.info, outputs))
+    }
+
+    async fn members(
+        &self,
+        child: &str,
+        names: &[String],
+        query: &Query,
+    ) -> Result<Vec<Value>, Failure> {
+        let child = self.nested(child).await?;
+        let wanted: Vec<_> = names.iter().map(String::as_str).collect();
+        let members: Current = current(child.resources_named(&wanted).await?).collect();
+        if let Some(name) = names.iter().find(|name| !members.contains_key(*name)) {
+            let message = format!("The Resource ({name}) could not be found in its nested stack.");
+            return Err(Failure::new("EntityNotFound", message));
+        }
+        in_order(names.iter().map(|name| child.ask(members.get(name), query)).collect()).await
+    }
+}

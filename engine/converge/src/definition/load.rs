@@ -1,0 +1,142 @@
+//! Compiling stored definitions, once in each process that needs them.
+//!
+//! Every key here names something that never changes: a content by its digest, or a definition by
+//! the traversal that converges on it. So nothing is ever invalidated, only forgotten.
+
+use std::{collections::BTreeMap, hash::Hash, sync::Arc, time::Duration};
+
+use moka::future::Cache;
+use serde::de::DeserializeOwned;
+use settle_resources::{Blueprint, Library, Source};
+use settle_schema::{Definition, Digest, Stack, StackId, TraversalId};
+use settle_template::{Environment, Template};
+
+use super::{blocking, identity};
+use crate::{Engine, Error, Patience};
+
+pub(crate) struct Compiled {
+    templates: Cache<(Digest, String), Arc<Template>>,
+    environments: Cache<Digest, Arc<Environment>>,
+    libraries: Cache<Digest, Arc<Library>>,
+    blueprints: Cache<TraversalId, Arc<Blueprint>>,
+    /// Each stack as it was at some time during the traversal.
+    pub(crate) stacks: Cache<TraversalId, Arc<Stack>>,
+}
+
+impl Default for Compiled {
+    fn default() -> Self {
+        fn cache<K, V>() -> Cache<K, V>
+        where
+            K: Hash + Eq + Send + Sync + 'static,
+            V: Clone + Send + Sync + 'static,
+        {
+            // Under the default policy a full cache turns new entries away, and here the new ones
+            // are the ones in use.
+            Cache::builder()
+                .eviction_policy(moka::policy::EvictionPolicy::lru())
+                .max_capacity(4096)
+                .time_to_idle(Duration::from_secs(30))
+                .build()
+        }
+        Self {
+            templates: cache(),
+            environments: cache(),
+            libraries: cache(),
+            blueprints: cache(),
+            stacks: cache(),
+        }
+    }
+}
+
+impl Compiled {
+    pub(super) async fn remember(&self, traversal: TraversalId, blueprint: Arc<Blueprint>) {
+        self.blueprints.insert(traversal, blueprint).await;
+    }
+
+    pub(crate) async fn tidy(&self) {
+        self.templates.run_pending_tasks().await;
+        self.environments.run_pending_tasks().await;
+        self.libraries.run_pending_tasks().await;
+        self.blueprints.run_pending_tasks().await;
+        self.stacks.run_pending_tasks().await;
+    }
+}
+
+impl Engine {
+    /// What a stack converges on.
+    pub(crate) async fn blueprint_of(
+        &self,
+        stack: &Stack,
+        patience: Patience,
+    ) -> Result<Arc<Blueprint>, Error> {
+        let compile = self.compile_stored(stack, &stack.definition, patience);
+        Ok(self.compiled().blueprints.try_get_with(stack.traversal.id, Box::pin(compile)).await?)
+    }
+
+    pub(super) async fn compile_stored(
+        &self,
+        stack: &Stack,
+        definition: &Definition,
+        patience: Patience,
+    ) -> Result<Arc<Blueprint>, Error> {
+        let compiled = self.compiled();
+        let stored = Stored { engine: self, root: stack.root, patience };
+        let template = (definition.template, definition.template_name.clone());
+        let environment = async { stored.json(definition.environment).await.map(Arc::new) };
+        let library = stored.library(definition.files);
+        let source = Source {
+            template: compiled
+                .templates
+                .try_get_with(template, stored.template(definition))
+                .await?,
+            environment: compiled
+                .environments
+                .try_get_with(definition.environment, environment)
+                .await?,
+            library: compiled.libraries.try_get_with(definition.files, library).await?,
+        };
+        let (catalog, given) = (self.catalog().clone(), definition.parameters.clone());
+        let identity = identity(stack.id, &stack.name, &stack.project);
+        blocking(move || {
+            Ok(Arc::new(Blueprint::compile(&catalog, source, &given, Some(&identity))?))
+        })
+        .await
+    }
+}
+
+/// The contents of one tree.
+struct Stored<'a> {
+    engine: &'a Engine,
+    root: StackId,
+    patience: Patience,
+}
+
+impl Stored<'_> {
+    async fn texts(&self, digests: &[Digest]) -> Result<Vec<Arc<str>>, Error> {
+        let found = self.patience.retry(|| self.engine.store().content(self.root, digests)).await?;
+        let missing = |digest| Error::Internal(format!("the stored file {digest} is missing"));
+        digests.iter().map(|d| found.get(d).cloned().ok_or_else(|| missing(d))).collect()
+    }
+
+    async fn text(&self, digest: Digest) -> Result<Arc<str>, Error> {
+        Ok(self.texts(&[digest]).await?.pop().unwrap_or_default())
+    }
+
+    async fn json<T: DeserializeOwned>(&self, digest: Digest) -> Result<T, Error> {
+        serde_json::from_str(&self.text(digest).await?)
+            .map_err(|_| Error::Internal(format!("the stored file {digest} is unreadable")))
+    }
+
+    async fn template(&self, definition: &Definition) -> Result<Arc<Template>, Error> {
+        let (name, text) =
+            (definition.template_name.clone(), self.text(definition.template).await?);
+        blocking(move || Ok(Arc::new(Template::parse(&name, &text)?))).await
+    }
+
+    async fn library(&self, index: Digest) -> Result<Arc<Library>, Error> {
+        let index: BTreeMap<String, Digest> = self.json(index).await?;
+        let (names, digests): (Vec<_>, Vec<_>) = index.into_iter().unzip();
+        let files = names.into_iter().zip(self.texts(&digests).await?);
+        Ok(Arc::new(Library::new(files.collect())))
+    }
+}

@@ -1,0 +1,35 @@
+//! From what a user sends to what is stored, and back to what a worker evaluates.
+//!
+//! All of it happens outside the tree's lock. Templates, files and environments are stored by
+//! digest, so a thousand nested stacks of one template store it once and parse it once.
+
+mod load;
+mod prepare;
+mod spec;
+
+pub(crate) use load::Compiled;
+pub(crate) use prepare::Prepared;
+use settle_schema::StackId;
+use settle_template::Identity;
+pub use spec::{Document, Spec};
+
+use crate::Error;
+
+pub(crate) fn identity(id: StackId, name: &str, project: &str) -> Identity {
+    Identity {
+        stack_id: id.to_string(),
+        stack_name: name.to_owned(),
+        project_id: project.to_owned(),
+    }
+}
+
+/// Runs work whose length a user decides away from the threads that serve everyone else.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(result) => result,
+        Err(Ok(panic)) => Err(Error::from_panic(&*panic)),
+        Err(Err(_)) => Err(Error::Unavailable("The process is shutting down.".into())),
+    }
+}

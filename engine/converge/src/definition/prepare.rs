@@ -1,0 +1,178 @@
+//! Compiling the definition of a new operation: a user's, a nested stack's, or a rollback's.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use settle_resources::{Blueprint, Child, ChildTemplate, Needs, Source};
+use settle_schema::{Definition, Digest, Keyring, Map, Resource, Stack, StackId, TraversalId};
+use settle_template::{Identity, Template};
+
+use super::{Spec, blocking, identity};
+use crate::{
+    Engine, Error, Patience,
+    credential::to_json,
+    physical_name,
+    text::fit_name,
+    transition::{Descent, Start},
+};
+
+/// What the rollback of a create goes back to.
+const EMPTY_TEMPLATE: &str = "heat_template_version: 2021-04-16\n";
+
+/// A user's definition, found sound as far as can be without a cloud.
+pub(crate) struct Prepared {
+    pub(crate) start: Start,
+    pub(crate) blueprint: Arc<Blueprint>,
+    pub(crate) needs: Needs,
+}
+
+/// The texts that a definition refers to.
+struct Contents<'a> {
+    keyring: &'a Keyring,
+    texts: Vec<(Digest, Arc<str>)>,
+}
+
+impl Contents<'_> {
+    fn add(&mut self, text: impl Into<Arc<str>>) -> Digest {
+        let text = text.into();
+        let digest = self.keyring.digest(text.as_bytes());
+        self.texts.push((digest, text));
+        digest
+    }
+
+    fn into_start(self, definition: Definition, blueprint: &Blueprint) -> Start {
+        Start {
+            id: TraversalId::generate(),
+            definition: Some(definition),
+            graph: blueprint.into(),
+            contents: self.texts,
+        }
+    }
+}
+
+impl Engine {
+    fn contents(&self) -> Contents<'_> {
+        Contents { keyring: self.store().keyring(), texts: Vec::new() }
+    }
+
+    /// Compiles and validates what a user sent.
+    pub(crate) async fn prepare(&self, spec: &Spec, identity: Identity) -> Result<Prepared, Error> {
+        let (engine, spec) = (self.clone(), spec.clone());
+        let prepared = blocking(move || {
+            let source = spec.parse()?;
+            let blueprint =
+                Blueprint::compile(engine.catalog(), source, &spec.parameters, Some(&identity))?;
+            let needs = blueprint.validate()?;
+
+            let source = blueprint.source();
+            let mut contents = engine.contents();
+            let files = source.library.files().iter();
+            let files: BTreeMap<_, _> =
+                files.map(|(name, text)| (name, contents.add(text.clone()))).collect();
+            let definition = Definition {
+                template_name: spec.template.name,
+                template: contents.add(spec.template.text),
+                environment: contents.add(to_json(&*source.environment)?),
+                files: contents.add(to_json(&files)?),
+                parameters: spec.parameters,
+                secrets: blueprint.parameters().secrets(),
+            };
+            let start = contents.into_start(definition, &blueprint);
+            Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
+        })
+        .await?;
+        self.compiled().remember(prepared.start.id, prepared.blueprint.clone()).await;
+        Ok(prepared)
+    }
+
+    /// Compiles the operation that gives a resource's nested stack this definition, or with `None`
+    /// deletes it.
+    pub(crate) async fn prepare_child(
+        &self,
+        parent: &Stack,
+        resource: &Resource,
+        child: Option<Child>,
+    ) -> Result<Descent, Error> {
+        let stack = match &resource.object.physical_id {
+            Some(id) => id.parse().map_err(|_| Error::no_such_stack(id))?,
+            None => StackId::generate(),
+        };
+        let name = fit_name(physical_name(&parent.name, resource));
+        let Some(child) = child else {
+            return Ok(Descent { stack, name, start: Start::delete() });
+        };
+        let outer = self.blueprint_of(parent, Patience::Endless).await?;
+        let identity = identity(stack, &name, &parent.project);
+        let (engine, inherited) = (self.clone(), parent.definition.clone());
+        let resource = resource.clone();
+        let (start, blueprint) = blocking(move || {
+            engine.compile_child(outer.source(), inherited, &resource, child, &identity)
+        })
+        .await?;
+        self.compiled().remember(start.id, Arc::new(blueprint)).await;
+        Ok(Descent { stack, name, start })
+    }
+
+    fn compile_child(
+        &self,
+        outer: &Source,
+        inherited: Definition,
+        resource: &Resource,
+        child: Child,
+        identity: &Identity,
+    ) -> Result<(Start, Blueprint), Error> {
+        let mut contents = self.contents();
+        let library = outer.library.clone();
+        let (template, digest) = match child.template {
+            ChildTemplate::File(key) => {
+                let template = library.template(&key)?;
+                // The tree has had every file since its root's operation was accepted.
+                let text = library.files().get(&key).map(|text| text.as_bytes());
+                (template, self.store().keyring().digest(text.unwrap_or_default()))
+            }
+            ChildTemplate::Generated(text) => {
+                let name = format!("<members of {}>", resource.name);
+                (Arc::new(Template::parse(&name, &text)?), contents.add(text))
+            }
+        };
+        let environment =
+            Arc::new(outer.environment.for_template(&resource.name, &resource.type_name));
+        let mut definition = Definition {
+            template_name: template.file.to_string(),
+            template: digest,
+            environment: contents.add(to_json(&*environment)?),
+            parameters: child.parameters,
+            ..inherited
+        };
+        let source = Source { template, environment, library };
+        let blueprint =
+            Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
+        definition.secrets.extend(blueprint.parameters().secrets());
+        definition.secrets.sort_unstable();
+        definition.secrets.dedup();
+        Ok((contents.into_start(definition, &blueprint), blueprint))
+    }
+
+    /// Compiles the operation that takes a stack back to its previous definition.
+    pub(crate) async fn prepare_rollback(&self, stack: &Stack) -> Result<Start, Error> {
+        let mut contents = self.contents();
+        let Some(previous) = stack.previous.clone() else {
+            let definition = Definition {
+                template: contents.add(EMPTY_TEMPLATE),
+                environment: contents.add(to_json(&settle_template::Environment::default())?),
+                parameters: Map::new(),
+                ..stack.definition.clone()
+            };
+            let graph = Default::default();
+            return Ok(Start {
+                definition: Some(definition),
+                graph,
+                contents: contents.texts,
+                ..Start::delete()
+            });
+        };
+        let blueprint = self.compile_stored(stack, &previous, Patience::Endless).await?;
+        let start = contents.into_start(previous, &blueprint);
+        self.compiled().remember(start.id, blueprint).await;
+        Ok(start)
+    }
+}

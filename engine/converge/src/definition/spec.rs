@@ -1,0 +1,48 @@
+//! A stack as a user describes it.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::Serialize;
+use settle_resources::{Library, Source};
+use settle_template::{Environment, Map, Template};
+
+use crate::Error;
+
+/// A template or an environment.
+#[derive(Clone, Default, Serialize)]
+pub struct Document {
+    /// Its name, for messages.
+    pub name: String,
+    /// Its YAML or JSON.
+    pub text: String,
+}
+
+/// What a stack should be.
+#[derive(Clone, Default, Serialize)]
+pub struct Spec {
+    /// The template.
+    pub template: Document,
+    /// The environments, merged in order.
+    pub environments: Vec<Document>,
+    /// The nested templates and other files, by the names that the templates use for them.
+    pub files: BTreeMap<String, String>,
+    /// Values for the template's parameters. They win over those of the environments.
+    pub parameters: Map,
+}
+
+impl Spec {
+    pub(crate) fn parse(&self) -> Result<Source, Error> {
+        let template = Template::parse(&self.template.name, &self.template.text)?;
+        let mut environment = Environment::default();
+        for document in &self.environments {
+            environment
+                .merge_for(&template, Environment::parse(&document.name, &document.text)?)?;
+        }
+        let files = self.files.iter().map(|(name, text)| (name.clone(), text.as_str().into()));
+        Ok(Source {
+            template: Arc::new(template),
+            environment: Arc::new(environment),
+            library: Arc::new(Library::new(files.collect())),
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! Why an operation, a read or a commit did not happen.
+
+use std::{any::Any, panic::AssertUnwindSafe, sync::Arc};
+
+use futures::FutureExt;
+use settle_resources::Failure;
+
+/// Why something did not happen. Its text is the whole message for the user.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// A template, an environment or a parameter is wrong.
+    #[error(transparent)]
+    Template(#[from] settle_template::Error),
+    /// Something else about the request is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    /// There is no such stack.
+    #[error("{0}")]
+    NotFound(String),
+    /// The stack's name is taken.
+    #[error("{0}")]
+    Exists(String),
+    /// The stack is not in a state for this.
+    #[error("{0}")]
+    Precondition(String),
+    /// The database or the cloud did not answer. A repeat with the same request id is safe.
+    #[error("{0}")]
+    Unavailable(String),
+    /// Nothing that the user did explains it.
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn no_such_stack(stack: impl std::fmt::Display) -> Self {
+        Self::NotFound(format!("The Stack ({stack}) could not be found."))
+    }
+
+    pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or_else(|| payload.downcast_ref::<&str>().copied());
+        Self::Internal(format!("panicked: {}", text.unwrap_or("no message")))
+    }
+
+    /// For what a cloud says about a request before it is accepted.
+    pub(crate) fn from_cloud(failure: Failure) -> Self {
+        if failure.transient {
+            Self::Unavailable(failure.message)
+        } else {
+            Self::Invalid(failure.message)
+        }
+    }
+}
+
+impl From<settle_schema::Error> for Error {
+    fn from(error: settle_schema::Error) -> Self {
+        use settle_schema::Error::{NameTaken, RequestTaken};
+        match error {
+            NameTaken | RequestTaken => Self::Exists(error.to_string()),
+            _ if error.is_transient() => Self::Unavailable(error.to_string()),
+            _ => Self::Internal(error.to_string()),
+        }
+    }
+}
+
+impl From<Arc<Self>> for Error {
+    fn from(shared: Arc<Self>) -> Self {
+        Arc::unwrap_or_clone(shared)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Template(error) => error.into(),
+            Error::Invalid(message) => Self::new("StackValidationFailed", message),
+            Error::NotFound(message) => Self::new("EntityNotFound", message),
+            Error::Unavailable(message) => Self::transient("Unavailable", message),
+            Error::Exists(message) | Error::Precondition(message) | Error::Internal(message) => {
+                Self::new(crate::transition::INTERNAL_ERROR, message)
+            }
+        }
+    }
+}
+
+/// Runs a future, and turns a panic in it into an [`Error::Internal`].
+pub async fn catch<T>(future: impl Future<Output = T>) -> Result<T, Error> {
+    AssertUnwindSafe(future).catch_unwind().await.map_err(|panic| Error::from_panic(&*panic))
+}

@@ -1,0 +1,39 @@
+//! Cancel.
+
+use settle_schema::Action;
+
+use super::{
+    Accepted, Request,
+    receipt::{Ticket, live_root},
+};
+use crate::{Engine, Error, commit::Opening, transition};
+
+impl Engine {
+    /// Interrupts a stack's operation and leaves it FAILED, or with `rollback` takes it back to its
+    /// previous definition.
+    pub async fn cancel(
+        &self,
+        request: &Request,
+        stack: &str,
+        rollback: bool,
+    ) -> Result<Accepted, Error> {
+        let ticket = Ticket::new(self, request, &("cancel", stack, rollback))?;
+        let attempt = async {
+            let id = ticket.root(stack).await?.id;
+            let cancelled = ticket.commit(Opening::Existing, id, |tree| {
+                let stack = live_root(tree)?;
+                let state = &stack.state;
+                let refusal = if stack.is_settled() {
+                    format!("The stack is {state}: it has no operation to cancel.")
+                } else if rollback && !matches!(state.action, Action::Create | Action::Update) {
+                    format!("The stack is {state}: only a create or an update can be rolled back.")
+                } else {
+                    return transition::cancel(tree, rollback);
+                };
+                Err(Error::Precondition(refusal).into())
+            });
+            cancelled.await
+        };
+        ticket.once(attempt).await
+    }
+}

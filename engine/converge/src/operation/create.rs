@@ -1,0 +1,63 @@
+//! Create.
+
+use std::time::Duration;
+
+use settle_schema::StackId;
+
+use super::{Accepted, Policy, Request, receipt::Ticket};
+use crate::{
+    Engine, Error, Spec,
+    commit::Opening,
+    definition::identity,
+    text::MAX_NAME,
+    transition::{self, Newborn},
+};
+
+const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
+
+impl Engine {
+    /// Creates a stack.
+    pub async fn create(
+        &self,
+        request: &Request,
+        name: &str,
+        spec: &Spec,
+        policy: Policy,
+    ) -> Result<Accepted, Error> {
+        check_name(name)?;
+        let timeout_secs = policy.timeout_secs()?.unwrap_or(DEFAULT_TIMEOUT_SECS);
+        let ticket = Ticket::new(self, request, &("create", name, spec, policy))?;
+        let attempt = async {
+            let (id, project) = (StackId::generate(), request.project.as_str());
+            let prepared = self.prepare(spec, identity(id, name, project)).await?;
+            let credential =
+                self.admit(None, request.credentials.as_ref(), &prepared.needs).await?;
+            let created = ticket.commit(Opening::New, id, |tree| {
+                let rollback_on_failure = policy.rollback.unwrap_or(false);
+                let newborn =
+                    Newborn { id, parent: None, project, name, timeout_secs, rollback_on_failure };
+                let deadline = tree.now() + Duration::from_secs(timeout_secs);
+                let traversal = transition::traversal(&prepared.start, &request.id, deadline);
+                tree.keep_credential(credential.as_ref());
+                transition::found(tree, newborn, &prepared.start, traversal)
+            });
+            created.await.map_err(|error| match error {
+                Error::Exists(_) => Error::Exists(format!("The Stack ({name}) already exists.")),
+                other => other,
+            })
+        };
+        ticket.once(attempt).await
+    }
+}
+
+fn check_name(name: &str) -> Result<(), Error> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
+    if starts_well && name.len() <= MAX_NAME && name.chars().all(allowed) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "A stack's name starts with a letter, goes on with letters, digits, '_', '.' or '-', and \
+         has at most {MAX_NAME} characters."
+    )))
+}

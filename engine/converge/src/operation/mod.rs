@@ -1,0 +1,17 @@
+//! Accepting operations on root stacks.
+//!
+//! An operation is compiled and validated without the tree's lock, and matched against the stored
+//! resources under it. One commit then holds the new state, the sync points, the credential and a
+//! receipt. So a reply means that the work will be done, and a repeat of the request finds the
+//! receipt and does nothing.
+
+mod cancel;
+mod create;
+mod delete;
+mod receipt;
+mod request;
+mod update;
+mod validate;
+
+pub use request::{Accepted, Policy, Request};
+pub use validate::{Validated, validate};

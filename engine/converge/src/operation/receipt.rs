@@ -1,0 +1,120 @@
+//! Making each request count once.
+
+use serde::Serialize;
+use settle_schema::{Digest, Key, Receipt, Stack, StackId};
+
+use super::{Accepted, Request};
+use crate::{Engine, Error, Halt, Patience, Tree, commit::Opening, credential::to_json};
+
+/// A request on its way to being carried out.
+pub(super) struct Ticket<'a> {
+    engine: &'a Engine,
+    request: &'a Request,
+    fingerprint: Digest,
+}
+
+impl<'a> Ticket<'a> {
+    /// `asked` is all that tells this request from another with the same id.
+    pub(super) fn new(
+        engine: &'a Engine,
+        request: &'a Request,
+        asked: &impl Serialize,
+    ) -> Result<Self, Error> {
+        request.check()?;
+        let fingerprint = engine.store().keyring().digest(to_json(asked)?.as_bytes());
+        Ok(Self { engine, request, fingerprint })
+    }
+
+    /// Carries the request out, unless it has been.
+    ///
+    /// A failure may be the work of a concurrent repeat, which took the name or deleted the stack.
+    /// So the receipt is looked for after a refusal, as well as before the attempt.
+    pub(super) async fn once(
+        &self,
+        attempt: impl Future<Output = Result<Accepted, Error>>,
+    ) -> Result<Accepted, Error> {
+        if let Some(accepted) = self.replay().await? {
+            return Ok(accepted);
+        }
+        match attempt.await {
+            Err(error @ (Error::Exists(_) | Error::NotFound(_) | Error::Precondition(_))) => {
+                self.replay().await?.ok_or(error)
+            }
+            result => result,
+        }
+    }
+
+    /// The root stack that the request names.
+    pub(super) async fn root(&self, stack: &str) -> Result<Stack, Error> {
+        let found = self.engine.stack(&self.request.project, stack).await?;
+        if found.deleted_at.is_some() {
+            return Err(Error::no_such_stack(stack));
+        }
+        if found.parent.is_some() {
+            let message =
+                format!("{} is a nested stack. Act on its root, {}.", found.name, found.root);
+            return Err(Error::Precondition(message));
+        }
+        Ok(found)
+    }
+
+    /// Commits a change to a tree together with the receipt, and sends out the points it readied.
+    pub(super) async fn commit(
+        &self,
+        opening: Opening,
+        root: StackId,
+        mut change: impl FnMut(&mut Tree<'_>) -> Result<(), Halt> + Send,
+    ) -> Result<Accepted, Error> {
+        let Request { project, id, .. } = self.request;
+        let committed = self.engine.transact_from(opening, root, Patience::Brief, |tree| {
+            if let Some(receipt) = tree.receipt(project, id)? {
+                return Ok(receipt);
+            }
+            let after = tree.position();
+            change(tree)?;
+            let receipt = Receipt {
+                project: project.clone(),
+                request: id.clone(),
+                fingerprint: self.fingerprint,
+                stack: root,
+                traversal: tree.stack(root)?.traversal.id,
+                after,
+            };
+            tree.add_receipt(receipt.clone());
+            Ok(receipt)
+        });
+        let committed = committed.await?;
+        // Read first: a worker may be done before the reply is.
+        let accepted = self.accepted(committed.value).await;
+        self.engine.dispatch(committed.ready);
+        accepted
+    }
+
+    async fn replay(&self) -> Result<Option<Accepted>, Error> {
+        let Request { project, id, .. } = self.request;
+        let key = [Key::Receipt { project: project.clone(), request: id.clone() }];
+        match Patience::Brief.retry(|| self.engine.store().read(&key)).await?.receipts.pop() {
+            Some(receipt) => self.accepted(receipt).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn accepted(&self, receipt: Receipt) -> Result<Accepted, Error> {
+        if receipt.fingerprint != self.fingerprint {
+            let message =
+                format!("The request id {} was used for another request.", receipt.request);
+            return Err(Error::Invalid(message));
+        }
+        let stack = self.engine.stack_by_id(receipt.stack, Patience::Brief).await?;
+        Ok(Accepted { stack, traversal: receipt.traversal, after: receipt.after })
+    }
+}
+
+/// The root of a tree, as it stands under the lock.
+pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Halt> {
+    let stack = tree.stack(tree.root())?;
+    match stack.deleted_at {
+        Some(_) => Err(Error::no_such_stack(&stack.name).into()),
+        None => Ok(stack),
+    }
+}

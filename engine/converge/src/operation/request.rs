@@ -1,0 +1,68 @@
+//! What every operation is given, and what it answers.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use settle_resources::openstack::Credentials;
+use settle_schema::{Position, Stack, TraversalId};
+
+use crate::{Error, text::MAX_NAME};
+
+const MAX_REQUEST_ID: usize = 128;
+const MAX_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 60 * 60);
+
+/// Who asks.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The project to act in.
+    pub project: String,
+    /// Makes a repeat count once, and ties log lines together.
+    pub id: String,
+    /// The cloud credentials to act with from now on.
+    pub credentials: Option<Credentials>,
+}
+
+impl Request {
+    pub(super) fn check(&self) -> Result<(), Error> {
+        if !(1..=MAX_NAME).contains(&self.project.chars().count()) {
+            return Err(Error::Invalid(format!("A project has 1 to {MAX_NAME} characters.")));
+        }
+        let visible = self.id.bytes().all(|byte| byte.is_ascii_graphic());
+        if !visible || !(1..=MAX_REQUEST_ID).contains(&self.id.len()) {
+            let rule = format!("A request id has 1 to {MAX_REQUEST_ID} visible ASCII characters.");
+            return Err(Error::Invalid(rule));
+        }
+        Ok(())
+    }
+}
+
+/// How a stack's operations run. What is `None` has its default in a create, and stays in an update.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Policy {
+    /// How long each operation may take, rounded up to seconds. The default is an hour.
+    pub timeout: Option<Duration>,
+    /// Whether a failed create or update is rolled back. The default is not.
+    pub rollback: Option<bool>,
+}
+
+impl Policy {
+    pub(super) fn timeout_secs(self) -> Result<Option<u64>, Error> {
+        match self.timeout {
+            Some(timeout) if timeout.is_zero() || timeout > MAX_TIMEOUT => {
+                Err(Error::Invalid("A timeout is more than zero, and at most 366 days.".into()))
+            }
+            timeout => Ok(timeout.map(|t| t.as_secs() + u64::from(t.subsec_nanos() > 0))),
+        }
+    }
+}
+
+/// An operation that is committed, and will end.
+#[derive(Clone, Debug)]
+pub struct Accepted {
+    /// The stack.
+    pub stack: Stack,
+    /// The operation.
+    pub traversal: TraversalId,
+    /// The position after which its events lie.
+    pub after: Position,
+}

@@ -1,0 +1,30 @@
+//! Validate.
+
+use settle_resources::{Blueprint, Catalog};
+
+use crate::{Error, Spec};
+
+/// What a sound template holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Validated {
+    /// Its description.
+    pub description: Option<String>,
+    /// The names of its parameters.
+    pub parameters: Vec<String>,
+    /// The names of its resources.
+    pub resources: Vec<String>,
+    /// The names of its outputs.
+    pub outputs: Vec<String>,
+}
+
+/// Checks a template as far as can be without a cloud. A parameter may be left without a value.
+pub fn validate(catalog: &Catalog, spec: &Spec) -> Result<Validated, Error> {
+    let blueprint = Blueprint::check(catalog, spec.parse()?, &spec.parameters)?;
+    let template = &blueprint.source().template;
+    Ok(Validated {
+        description: template.description.clone(),
+        parameters: template.parameters.keys().cloned().collect(),
+        resources: blueprint.resources().keys().cloned().collect(),
+        outputs: template.outputs.keys().cloned().collect(),
+    })
+}

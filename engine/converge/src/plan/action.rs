@@ -1,0 +1,220 @@
+//! What to do about one resource, once its properties are known.
+
+use settle_resources::{Before, Catalog, Change, Failure, ResourceType};
+use settle_schema::{
+    Action, Custody, Map, Object, Resource, ResourceId, StackId, State, Status, Timestamp, Work,
+};
+
+use super::Node;
+
+/// What a name should stand for.
+pub struct Target<'a> {
+    /// The type as the template spells it.
+    pub type_name: &'a str,
+    /// The type that carries it out.
+    pub implementation: &'a dyn ResourceType,
+    /// The resolved properties.
+    pub properties: Map,
+    /// The current resources that it depends on.
+    pub requires: Vec<ResourceId>,
+    /// Whether this is part of a rollback.
+    pub undoing: bool,
+    /// Whether an update has found that it cannot be made in place.
+    pub must_replace: bool,
+}
+
+/// What to do next about a name.
+pub enum Decision {
+    /// This resource is right as it is. Only its record may need to change.
+    Keep(Resource),
+    /// Begin an action.
+    Act(Intent),
+}
+
+/// An action that is about to begin.
+#[derive(Clone, Debug)]
+pub struct Intent {
+    /// The resource as it must be on record before anything is done to its object.
+    pub resource: Resource,
+    /// What will be done.
+    pub work: Work,
+    /// Whether that has effects beyond the database.
+    pub outside: bool,
+    /// What the resource must require once the action completes.
+    pub requires: Vec<ResourceId>,
+}
+
+/// Decides the next action for a name, given every resource that has it.
+///
+/// `new_id` goes to a replacement, if there is one.
+pub fn decide(
+    catalog: &Catalog,
+    current: &Resource,
+    others: &[Resource],
+    target: Target<'_>,
+    new_id: ResourceId,
+) -> Result<Decision, Failure> {
+    let all = || std::iter::once(current).chain(others);
+    let reused = choose(all(), &target)?;
+
+    let reused_id = reused.map(|(resource, _)| resource.id);
+    for rival in all().filter(|r| Some(r.id) != reused_id && r.custody != Custody::Released) {
+        let implementation = catalog.get(&rival.implementation);
+        if has_object(rival)
+            && implementation.is_some_and(|i| i.hands_over(&rival.properties, &target.properties))
+        {
+            return Ok(hand_over(rival, Work::Release));
+        }
+    }
+
+    Ok(match reused {
+        Some((resource, _)) if resource.custody != Custody::Held => {
+            hand_over(resource, Work::Reclaim)
+        }
+        Some((resource, Change::None)) => Decision::Keep(Resource {
+            type_name: target.type_name.to_owned(),
+            properties: target.properties,
+            requires: target.requires,
+            ..resource.clone()
+        }),
+        Some((resource, _)) => Decision::Act(update(resource.clone(), target)),
+        None if current.state.action == Action::Init => {
+            Decision::Act(create(current.id, current, target))
+        }
+        None => Decision::Act(create(new_id, current, target)),
+    })
+}
+
+/// The intent to delete a resource.
+pub fn delete(resource: Resource, implementation: &dyn ResourceType) -> Intent {
+    let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
+    Intent {
+        outside: may_exist && implementation.acts_outside(),
+        requires: resource.requires.clone(),
+        work: Work::Delete,
+        resource,
+    }
+}
+
+/// The record of a resource that is planned and has not been reached.
+pub(crate) fn unbuilt(
+    id: ResourceId,
+    root: StackId,
+    stack: StackId,
+    node: &Node,
+    now: Timestamp,
+) -> Resource {
+    Resource {
+        id,
+        root,
+        stack,
+        name: node.name.clone(),
+        current: true,
+        removed: false,
+        type_name: node.type_name.clone(),
+        implementation: node.implementation.to_owned(),
+        state: State { action: Action::Init, status: Status::Complete },
+        properties: Map::new(),
+        former_properties: Vec::new(),
+        requires: Vec::new(),
+        object: Object::default(),
+        attributes: Map::new(),
+        custody: Custody::Held,
+        created_at: now,
+        updated_at: now,
+    }
+}
+
+/// Picks the resource to carry on with, if any can be brought to the target without replacement.
+fn choose<'a>(
+    resources: impl Iterator<Item = &'a Resource>,
+    target: &Target<'_>,
+) -> Result<Option<(&'a Resource, Change)>, Failure> {
+    let implementation = target.implementation;
+    let mut options = Vec::new();
+    let mut refusal = None;
+    for resource in resources {
+        let same_type = resource.implementation == implementation.schema().name;
+        if target.must_replace || !same_type || !has_object(resource) {
+            continue;
+        }
+        let mut properties = resource.former_properties.clone();
+        properties.push(resource.properties.clone());
+        let before = Before { properties: &properties, failed: is_damaged(resource) };
+        match implementation.change(before, &target.properties) {
+            Ok(Change::Replace) => {}
+            Ok(change) => options.push((resource, change)),
+            Err(failure) => refusal = refusal.or(resource.current.then_some(failure)),
+        }
+    }
+    // Going forward, the current resource may hold what users have put there since, so it stays if
+    // it can. A rollback wants the one that is nearest to what it goes back to.
+    let best = options.into_iter().min_by_key(|(resource, change)| {
+        (target.undoing.then_some(*change), !resource.current, std::cmp::Reverse(resource.id))
+    });
+    match refusal {
+        Some(failure) if !(target.undoing && best.is_some()) => Err(failure),
+        _ => Ok(best),
+    }
+}
+
+/// Whether a resource was made, at least in part, and its deletion has not begun.
+fn has_object(resource: &Resource) -> bool {
+    match resource.state.action {
+        Action::Init | Action::Delete => false,
+        _ => resource.object.physical_id.is_some() || resource.state.status == Status::Complete,
+    }
+}
+
+/// Whether a failure may have touched the object. An update that failed before its intent, over a
+/// bad property for example, did not, and must not cost the user a sound object.
+fn is_damaged(resource: &Resource) -> bool {
+    let untouched =
+        resource.state.action == Action::Update && resource.former_properties.is_empty();
+    resource.state.failure().is_some() && !untouched
+}
+
+fn hand_over(resource: &Resource, work: Work) -> Decision {
+    Decision::Act(Intent {
+        resource: Resource { custody: Custody::Unknown, ..resource.clone() },
+        work,
+        outside: true,
+        requires: resource.requires.clone(),
+    })
+}
+
+fn create(id: ResourceId, namesake: &Resource, target: Target<'_>) -> Intent {
+    let outside = target.implementation.acts_outside();
+    let node = Node {
+        name: namesake.name.clone(),
+        type_name: target.type_name.to_owned(),
+        implementation: target.implementation.schema().name,
+        after: Vec::new(),
+    };
+    let resource = Resource {
+        properties: target.properties,
+        requires: target.requires.clone(),
+        // In doubt from the start: a crash leaves no chance to say so afterwards.
+        object: Object {
+            marker: outside.then(|| format!("settle-{id}")),
+            in_doubt: outside,
+            ..Object::default()
+        },
+        ..unbuilt(id, namesake.root, namesake.stack, &node, namesake.created_at)
+    };
+    Intent { resource, work: Work::Create, outside, requires: target.requires }
+}
+
+fn update(mut resource: Resource, target: Target<'_>) -> Intent {
+    let former = std::mem::replace(&mut resource.properties, target.properties);
+    if !resource.former_properties.contains(&former) {
+        resource.former_properties.push(former);
+    }
+    // Until the update completes, the object may use what it used before, or the new, or both.
+    resource.requires.extend(&target.requires);
+    resource.requires.sort_unstable();
+    resource.requires.dedup();
+    resource.type_name = target.type_name.to_owned();
+    let outside = target.implementation.acts_outside();
+    Intent { resource, work: Work::Update, outside, requires: target.requires }
+}

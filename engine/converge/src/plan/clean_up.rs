@@ -1,0 +1,114 @@
+//! Which resources can be deleted, and in what order.
+//!
+//! Edges join records, not names. So an old resource is deleted after the old resources that used
+//! it, whatever the template has said since, even if it has turned their dependency around.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use settle_schema::{Resource, ResourceId};
+
+/// The removed resources that nothing which stays requires, directly or through others.
+pub(crate) fn removable_now(resources: &[Arc<Resource>]) -> Vec<Arc<Resource>> {
+    let by_id: HashMap<_, _> = resources.iter().map(|resource| (resource.id, resource)).collect();
+    let mut open: Vec<_> = resources.iter().filter(|resource| !resource.removed).collect();
+    let mut pinned: HashSet<ResourceId> = open.iter().map(|resource| resource.id).collect();
+    while let Some(resource) = open.pop() {
+        let required = resource.requires.iter().filter(|id| pinned.insert(**id));
+        open.extend(required.filter_map(|id| by_id.get(id).copied()));
+    }
+    resources.iter().filter(|resource| !pinned.contains(&resource.id)).cloned().collect()
+}
+
+/// For each resource, the indices of those that must wait for its deletion. Never has a cycle.
+pub(crate) fn deletion_order(doomed: &[Arc<Resource>]) -> Vec<Vec<usize>> {
+    let index: HashMap<_, _> = doomed.iter().enumerate().map(|(at, r)| (r.id, at)).collect();
+    let edges = doomed
+        .iter()
+        .map(|resource| resource.requires.iter().filter_map(|id| index.get(id).copied()).collect());
+    without_cycles(edges.collect())
+}
+
+/// Drops the edges that close a cycle.
+///
+/// The transitions should never store one. But a cycle here would be a stack that can never be
+/// deleted, and a deletion in the wrong order is at worst a failure that says so.
+fn without_cycles(edges: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Visit {
+        NotYet,
+        Open,
+        Closed,
+    }
+    let mut visits = vec![Visit::NotYet; edges.len()];
+    let mut kept = vec![Vec::new(); edges.len()];
+    for start in 0..edges.len() {
+        if visits[start] != Visit::NotYet {
+            continue;
+        }
+        let mut path = vec![(start, edges[start].iter())];
+        while let Some((from, rest)) = path.last_mut() {
+            visits[*from] = Visit::Open;
+            match rest.next() {
+                None => {
+                    visits[*from] = Visit::Closed;
+                    path.pop();
+                }
+                Some(&to) if visits[to] == Visit::Open => {}
+                Some(&to) => {
+                    kept[*from].push(to);
+                    if visits[to] == Visit::NotYet {
+                        path.push((to, edges[to].iter()));
+                    }
+                }
+            }
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{
+        collection::vec,
+        prelude::*,
+        test_runner::{Config, RngSeed},
+    };
+
+    use super::without_cycles;
+
+    /// Whether a traversal of the graph would reach every node.
+    fn drains(edges: &[Vec<usize>]) -> bool {
+        let mut waiting = vec![0; edges.len()];
+        edges.iter().flatten().for_each(|&to| waiting[to] += 1);
+        let mut ready: Vec<_> = (0..edges.len()).filter(|&node| waiting[node] == 0).collect();
+        let mut reached = 0;
+        while let Some(node) = ready.pop() {
+            reached += 1;
+            for &to in &edges[node] {
+                waiting[to] -= 1;
+                ready.extend((waiting[to] == 0).then_some(to));
+            }
+        }
+        reached == edges.len()
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(2), ..Config::default() })]
+
+        #[test]
+        fn no_cycle_is_left_and_a_sound_graph_is_untouched(edges in vec(vec(0..8usize, 0..2), 8)) {
+            let kept = without_cycles(edges.clone());
+            prop_assert!(drains(&kept));
+            prop_assert_eq!(kept == edges, drains(&edges));
+        }
+    }
+
+    #[test]
+    fn a_long_chain_needs_no_deep_stack() {
+        let chain: Vec<_> = (0..200_000).map(|node| vec![(node + 1) % 200_000]).collect();
+        assert_eq!(without_cycles(chain).iter().flatten().count(), 199_999);
+    }
+}

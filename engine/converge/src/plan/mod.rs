@@ -1,0 +1,16 @@
+//! Deciding what should happen, from data alone.
+//!
+//! A traversal has one sync point for each resource of the template, and a final one that waits for
+//! all the rest. A resource that left the template is deleted at once, unless something that stays
+//! still requires it. Everything else that is stale, replaced resources above all, is planned when
+//! the final point is reached: only then is it known what was replaced, and by then nothing current
+//! refers to it.
+
+mod action;
+mod clean_up;
+mod graph;
+
+pub(crate) use action::unbuilt;
+pub use action::{Decision, Intent, Target, decide, delete};
+pub(crate) use clean_up::{deletion_order, removable_now};
+pub use graph::{Graph, Node};

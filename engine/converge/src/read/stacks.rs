@@ -1,0 +1,74 @@
+//! Reading stacks.
+
+use std::sync::Arc;
+
+use settle_schema::{Action, Key, Output, Stack, StackId, StackQuery};
+
+use crate::{Engine, Error, Patience, StackContext, text::MAX_NAME};
+
+/// What a stack's template says about it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Description {
+    /// The template's description.
+    pub description: Option<String>,
+    /// Each parameter and its value as text. Hidden values are masked.
+    pub parameters: Vec<(String, String)>,
+}
+
+impl Engine {
+    /// A project's stack, by id or by name. A deleted stack is found by id only.
+    pub async fn stack(&self, project: &str, stack: &str) -> Result<Stack, Error> {
+        if let Ok(id) = stack.parse() {
+            match self.stack_by_id(id, Patience::Brief).await {
+                Ok(found) if found.project == project => return Ok(found),
+                // A name may look like an id.
+                Ok(_) | Err(Error::NotFound(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if stack.chars().count() > MAX_NAME {
+            return Err(Error::no_such_stack(crate::text::abridge(stack, MAX_NAME)));
+        }
+        let found = Patience::Brief.retry(|| self.store().stack_named(project, stack)).await?;
+        found.ok_or_else(|| Error::no_such_stack(stack))
+    }
+
+    pub(crate) async fn stack_by_id(
+        &self,
+        id: StackId,
+        patience: Patience,
+    ) -> Result<Stack, Error> {
+        let key = [Key::Stack(id)];
+        let found = patience.retry(|| self.store().read(&key)).await?.stacks.pop();
+        found.ok_or_else(|| Error::no_such_stack(id))
+    }
+
+    /// Some of a project's stacks, newest first.
+    pub async fn stacks(&self, query: &StackQuery) -> Result<Vec<Stack>, Error> {
+        Patience::Brief.retry(|| self.store().stacks(query)).await
+    }
+
+    /// A stack's description and parameters.
+    pub async fn describe(&self, stack: &Stack) -> Result<Description, Error> {
+        let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
+        // A hidden value that a parent passed down is hidden here too.
+        let inherited = if stack.parent.is_some() { &stack.definition.secrets[..] } else { &[] };
+        let shown = blueprint.parameters().shown().into_iter();
+        Ok(Description {
+            description: blueprint.source().template.description.clone(),
+            parameters: shown.map(|(k, v)| (k, crate::text::redact(v, inherited))).collect(),
+        })
+    }
+
+    /// A stack's outputs: as its latest operation left them, or else from what has been built.
+    pub async fn outputs(&self, stack: &Stack) -> Result<Vec<Output>, Error> {
+        match &stack.outputs {
+            Some(outputs) => Ok(outputs.clone()),
+            None if stack.state.action == Action::Delete => Ok(Vec::new()),
+            None => {
+                let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
+                context.outputs().await.map_err(Error::from_cloud)
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Following a stack's events as they are committed.
+//!
+//! The stream reads the database, so it sees the commits of every process and can be resumed at any
+//! of them. A commit in this process only cuts short the pause between two reads.
+
+use std::{collections::HashMap, time::Duration};
+
+use futures::{Stream, stream};
+use parking_lot::Mutex;
+use settle_schema::{Event, Key, Position, Stack, StackId, Task};
+use tokio::sync::watch;
+
+use super::EventFilter;
+use crate::{Engine, Error, Patience};
+
+/// How long a commit in another process can go unseen.
+const POLL: Duration = Duration::from_millis(100);
+const BATCH: usize = 256;
+
+/// The trees that someone in this process follows.
+#[derive(Default)]
+pub(crate) struct Watchers(Mutex<HashMap<StackId, watch::Sender<()>>>);
+
+impl Watchers {
+    pub(crate) fn notify(&self, root: StackId) {
+        if let Some(sender) = self.0.lock().get(&root) {
+            sender.send_replace(());
+        }
+    }
+
+    fn subscribe(&self, root: StackId) -> watch::Receiver<()> {
+        let mut senders = self.0.lock();
+        senders.retain(|_, sender| !sender.is_closed());
+        senders.entry(root).or_default().subscribe()
+    }
+}
+
+struct Watch {
+    engine: Engine,
+    stack: Stack,
+    filter: EventFilter,
+    until_settled: bool,
+    commits: watch::Receiver<()>,
+    ended: bool,
+}
+
+impl Engine {
+    /// Every event after a position, in order, in batches.
+    ///
+    /// With `until_settled` the stream ends once the stack has settled and the actions that were
+    /// under way when it failed have ended.
+    pub fn watch(
+        &self,
+        stack: &Stack,
+        nested: bool,
+        after: Position,
+        until_settled: bool,
+    ) -> impl Stream<Item = Result<Vec<Event>, Error>> + Send + use<> {
+        let after = Some(after);
+        let watch = Watch {
+            engine: self.clone(),
+            stack: stack.clone(),
+            filter: EventFilter { nested, after, before: None, newest_first: false, limit: BATCH },
+            until_settled,
+            commits: self.watchers().subscribe(stack.root),
+            ended: false,
+        };
+        stream::try_unfold(watch, |mut watch| async move {
+            Ok(watch.next().await?.map(|batch| (batch, watch)))
+        })
+    }
+}
+
+impl Watch {
+    async fn next(&mut self) -> Result<Option<Vec<Event>>, Error> {
+        while !self.ended {
+            self.commits.mark_unchanged();
+            // State first: the events that led to a state are visible by the time it is.
+            let at_rest = self.until_settled && self.is_at_rest().await?;
+            let page = self.engine.events_with(Patience::Endless, &self.stack, self.filter).await?;
+            let last = page.next.or(page.items.last().map(|event| event.position));
+            self.filter.after = last.or(self.filter.after);
+            self.ended = at_rest && page.next.is_none();
+            if !page.items.is_empty() {
+                return Ok(Some(page.items));
+            }
+            if page.next.is_none() && !self.ended {
+                let _ = tokio::time::timeout(POLL, self.commits.changed()).await;
+            }
+        }
+        Ok(None)
+    }
+
+    async fn is_at_rest(&self) -> Result<bool, Error> {
+        let stack = self.engine.stack_by_id(self.stack.id, Patience::Endless).await?;
+        if !stack.is_settled() {
+            return Ok(false);
+        }
+        let key = [match stack.parent {
+            None => Key::PointsOfTree(stack.id),
+            Some(_) => Key::PointsOfStack(stack.id),
+        }];
+        let points = Patience::Endless.retry(|| self.engine.store().read(&key)).await?.points;
+        Ok(points.iter().all(|point| matches!(point.task, Task::Hunt { .. })))
+    }
+}

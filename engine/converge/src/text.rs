@@ -1,0 +1,77 @@
+//! Making up names, and making text fit to be stored and shown.
+
+use std::borrow::Cow;
+
+use settle_schema::Resource;
+
+/// The longest name of a stack or a project, in characters.
+pub(crate) const MAX_NAME: usize = 255;
+
+/// Hiding a shorter value would garble a message, and show where the value stands in plain words.
+const SHORTEST_SECRET: usize = 4;
+
+/// Cuts text to about `limit` bytes. It keeps both ends, since causes tend to come last.
+pub(crate) fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let head = text.floor_char_boundary(limit / 2);
+    let tail = text.ceil_char_boundary(text.len() - limit / 2);
+    format!("{} [{} bytes left out] {}", &text[..head], tail - head, &text[tail..]).into()
+}
+
+/// Masks every hidden value in a message.
+pub(crate) fn redact(mut text: String, secrets: &[String]) -> String {
+    let mut secrets: Vec<_> = secrets.iter().filter(|s| s.len() >= SHORTEST_SECRET).collect();
+    // Longest first: a secret that holds another must not be left half masked.
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    for secret in secrets {
+        if text.contains(secret.as_str()) {
+            text = text.replace(secret.as_str(), "******");
+        }
+    }
+    text
+}
+
+/// The name for a resource's object, in Heat's form: `STACK-RESOURCE-` and twelve characters.
+pub fn physical_name(stack_name: &str, resource: &Resource) -> String {
+    const ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
+    let bits = resource.id.0.as_u128();
+    let suffix: String =
+        (0..12).map(|place| char::from(ALPHABET[(bits >> (5 * place)) as usize % 32])).collect();
+    format!("{stack_name}-{}-{suffix}", resource.name)
+}
+
+/// Shortens a made-up stack name as Heat does: two characters, a dash, and the unique tail.
+pub(crate) fn fit_name(name: String) -> String {
+    let length = name.chars().count();
+    if length <= MAX_NAME {
+        return name;
+    }
+    let tail = name.chars().skip(length - (MAX_NAME - 3));
+    name.chars().take(2).chain(['-']).chain(tail).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn abridging_keeps_both_ends_and_whole_characters() {
+        assert_eq!(abridge("short", 5), "short");
+        assert_eq!(abridge("a💥💥💥💥z", 12), "a💥 [8 bytes left out] 💥z");
+    }
+
+    #[test]
+    fn a_secret_inside_another_is_masked_whole() {
+        let secrets = ["hunter".to_owned(), "hunter2-long".to_owned(), "a".to_owned()];
+        assert_eq!(redact("a hunter2-long hunter".into(), &secrets), "a ****** ******");
+    }
+
+    #[test]
+    fn a_long_name_keeps_its_tail() {
+        let name = fit_name(format!("{}-tail", "é".repeat(300)));
+        assert_eq!(name.chars().count(), MAX_NAME);
+        assert!(name.starts_with("éé-é") && name.ends_with("-tail"));
+    }
+}

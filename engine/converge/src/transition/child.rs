@@ -1,0 +1,77 @@
+//! Nested stacks. A child starts, and reports its end, in the same transaction as the change to the
+//! point that waits for it, so neither can miss the other.
+
+use settle_schema::{Action, ChildWait, Interrupt, Parent, PointId, Schedule, StackId, Traversal};
+
+use super::{Newborn, Start, begin, fail, start, wait};
+use crate::{Halt, Tree};
+
+/// An operation on a resource's nested stack.
+#[derive(Debug)]
+pub struct Descent {
+    /// The nested stack. It is made if the resource has no physical id yet.
+    pub(crate) stack: StackId,
+    /// Its name, if it is made.
+    pub(crate) name: String,
+    pub(crate) start: Start,
+}
+
+/// Starts an operation on a point's nested stack, and parks the point until that ends.
+pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    let parent = tree.stack(point.stack)?;
+    if parent.traversal.id != point.traversal {
+        return fail::fail(tree, id, &Interrupt::Superseded.into());
+    }
+    let (child, plan) = (descent.stack, &descent.start);
+    begin::begun_mut(tree.point_mut(id)?)?.child = None;
+    if !wait::go_on(tree, id, Some("its nested stack"))? {
+        return Ok(());
+    }
+
+    let traversal = Traversal {
+        undoing: parent.traversal.undoing,
+        waiter: Some(id),
+        ..start::traversal(plan, &parent.traversal.request, point.deadline)
+    };
+    let resource = tree.resource_mut(begin::begun(&point)?.resource)?;
+    if resource.object.physical_id.is_none() {
+        resource.object.physical_id = Some(child.to_string());
+        let mut path = parent.parent.as_ref().map(|p| p.path.clone()).unwrap_or_default();
+        path.push(resource.name.clone());
+        let newborn = Newborn {
+            id: child,
+            parent: Some(Parent { stack: parent.id, path }),
+            project: &parent.project,
+            name: &descent.name,
+            timeout_secs: parent.timeout_secs,
+            rollback_on_failure: false,
+        };
+        start::found(tree, newborn, plan, traversal)?;
+    } else if tree.stack(child)?.deleted_at.is_some() && plan.definition.is_none() {
+        // An earlier delete got this far, and was stopped before it heard so.
+        begin::begun_mut(tree.point_mut(id)?)?.child = Some(ChildWait::Complete);
+        return tree.make_due(id, tree.now());
+    } else {
+        let action = if plan.definition.is_some() { Action::Update } else { Action::Delete };
+        start::restart(tree, child, action, plan, traversal)?;
+    }
+
+    let point = tree.point_mut(id)?;
+    begin::begun_mut(point)?.child = Some(ChildWait::Running { stack: child, traversal: plan.id });
+    point.schedule = Schedule::Due(point.deadline);
+    Ok(())
+}
+
+/// Wakes the point that waits for a stack's traversal, if one still does.
+pub(super) fn tell_parent(tree: &mut Tree<'_>, stack: StackId, end: ChildWait) -> Result<(), Halt> {
+    let traversal = tree.stack(stack)?.traversal.clone();
+    let Some(waiter) = traversal.waiter else { return Ok(()) };
+    let Some(point) = tree.find_point(waiter)? else { return Ok(()) };
+    let awaited = Some(ChildWait::Running { stack, traversal: traversal.id });
+    if point.begun.as_ref().is_some_and(|begun| begun.child == awaited) {
+        begin::begun_mut(tree.point_mut(waiter)?)?.child = Some(end);
+        wait::wake(tree, waiter)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Taking and giving up sync points.
+
+use std::{sync::Arc, time::Duration};
+
+use settle_schema::{PointId, Schedule, SyncPoint, Timestamp, WorkerId};
+
+use super::{Cause, fail, wait};
+use crate::{Halt, Tree};
+
+/// From this many deaths in a row, a point pauses before it is claimed again. The pauses differ,
+/// which parts a task that kills its worker from the tasks that only died beside it.
+const DEATHS_BEFORE_BACKOFF: u32 = 3;
+
+/// At this many deaths in a row, a point fails.
+const MAX_DEATHS: u32 = 10;
+
+/// A claim: a point as it stood when a worker took it or last committed to it.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    /// The point. Its worker and epoch are the condition of the next commit.
+    pub point: Arc<SyncPoint>,
+    /// The database's time then.
+    pub now: Timestamp,
+}
+
+/// Claims a point for a worker, if it is due or its holder is dead.
+///
+/// A point that is interrupted or out of time is ended here, so ending it needs no step that could
+/// itself fail.
+pub fn claim(
+    tree: &mut Tree<'_>,
+    id: PointId,
+    worker: WorkerId,
+) -> Result<Option<Assignment>, Halt> {
+    let Some(point) = tree.find_point(id)? else { return Ok(None) };
+    let orphaned = match point.schedule {
+        Schedule::Due(time) if time <= tree.now() => false,
+        Schedule::Claimed(holder) if holder != worker && !tree.has_heartbeat(holder)? => true,
+        _ => return Ok(None),
+    };
+    if let Some(cause) = wait::reason_to_end(tree, &point)? {
+        return fail::fail(tree, id, &cause).map(|()| None);
+    }
+    let deaths = point.deaths + u32::from(orphaned);
+    tree.point_mut(id)?.deaths = deaths;
+    if orphaned && deaths >= MAX_DEATHS {
+        let message = format!("{deaths} workers in a row died while working on this");
+        fail::fail(tree, id, &Cause::new("WorkerLost", message))?;
+        return Ok(None);
+    }
+    if orphaned && deaths >= DEATHS_BEFORE_BACKOFF {
+        let pause = Duration::from_secs(1 << (deaths - DEATHS_BEFORE_BACKOFF));
+        wait::sleep(tree, id, wait::jittered(pause, &point))?;
+        return Ok(None);
+    }
+    let point = tree.point_mut(id)?;
+    point.schedule = Schedule::Claimed(worker);
+    point.woken = false;
+    renew(tree, id).map(Some)
+}
+
+/// Raises the epoch of a claim, so that no earlier assignment can commit.
+pub(super) fn renew(tree: &mut Tree<'_>, id: PointId) -> Result<Assignment, Halt> {
+    tree.point_mut(id)?.epoch += 1;
+    Ok(Assignment { point: tree.point(id)?, now: tree.now() })
+}
+
+/// Gives up a claim that a worker holds in the database but not in memory.
+pub fn release(tree: &mut Tree<'_>, id: PointId, worker: WorkerId) -> Result<(), Halt> {
+    if tree.find_point(id)?.is_some_and(|point| point.schedule == Schedule::Claimed(worker)) {
+        tree.make_due(id, tree.now())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Ending an action well.
+
+use settle_schema::{Action, Custody, Map, PointId, Resource, State, Status, Work};
+
+use super::{Cause, begin, event, hunt, limit, point, stop};
+use crate::{Halt, Tree};
+
+/// Completes a point's action, and reports to its dependents.
+pub(super) fn done(tree: &mut Tree<'_>, id: PointId, attributes: &Map) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    if stop::is_hunt(&point) {
+        return hunt::end_look(tree, id);
+    }
+    let begun = begin::begun(&point)?;
+    let resource = tree.resource_mut(begun.resource)?;
+    let state = State { action: resource.state.action, status: Status::Complete };
+    match begun.work {
+        Work::Create | Work::Update => {
+            resource.attributes = attributes.clone();
+            resource.former_properties.clear();
+            resource.requires = begun.requires.clone();
+            limit::check("The resource's attributes", resource, limit::RECORD)?;
+        }
+        Work::Delete => {}
+        Work::Release => {
+            resource.custody = Custody::Released;
+            return decide_again(tree, id);
+        }
+        Work::Reclaim => {
+            resource.custody = Custody::Held;
+            return decide_again(tree, id);
+        }
+    }
+    event::set_resource(tree, begun.resource, state)?;
+    let resource = tree.resource(begun.resource)?;
+    hunt::after(tree, begun.work, &resource)?;
+    if begun.work == Work::Delete {
+        tree.remove_resource(resource.id);
+    }
+    point::end(tree, id)
+}
+
+/// Ends a point whose resource needs no action. Its edges are stored all the same: the resources
+/// that it depends on may have been replaced.
+pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<(), Halt> {
+    begin::promote(tree, resource.clone())?;
+    if resource.state.failure().is_some() {
+        let state = State { action: Action::Update, status: Status::Complete };
+        event::set_resource(tree, resource.id, state)?;
+    }
+    point::end(tree, id)
+}
+
+/// Gives up an update that cannot be made in place, so that the next step makes a replacement.
+pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    let resource = tree.resource(begin::begun(&point)?.resource)?;
+    let mut cause = Cause::new("UpdateReplace", "It cannot be updated in place, and is replaced");
+    cause.path.push(resource.name.clone());
+    let status = Status::Failed(cause.into_failure(Action::Update));
+    event::set_resource(tree, resource.id, State { action: Action::Update, status })?;
+    tree.point_mut(id)?.must_replace = true;
+    decide_again(tree, id)
+}
+
+/// Sends a point back to its start, unless its traversal is over and it may begin nothing more.
+fn decide_again(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+    let point = tree.point_mut(id)?;
+    if point.detached {
+        return point::end(tree, id);
+    }
+    point.begun = None;
+    tree.make_due(id, tree.now())
+}

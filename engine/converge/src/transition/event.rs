@@ -1,0 +1,57 @@
+//! Changing a state and recording it, always together.
+
+use settle_schema::{Event, Resource, ResourceId, Stack, StackId, State};
+
+use crate::{Halt, Tree, text::abridge};
+
+/// How much of a reason an event keeps, in bytes. The stack and the resource keep the rest.
+const MAX_REASON: usize = 8 * 1024;
+
+pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Result<(), Halt> {
+    tree.stack_mut(id)?.state = state;
+    let stack = tree.stack(id)?;
+    let event = Event {
+        physical_id: Some(id.to_string()),
+        ..blank(tree, &stack, &stack.state, &stack.reason())
+    };
+    tree.add_event(event);
+    Ok(())
+}
+
+pub(super) fn set_resource(tree: &mut Tree<'_>, id: ResourceId, state: State) -> Result<(), Halt> {
+    let now = tree.now();
+    let resource = tree.resource_mut(id)?;
+    resource.state = state;
+    resource.updated_at = now;
+    let resource = tree.resource(id)?;
+    record(tree, &resource)
+}
+
+/// Records a resource's state, whether or not the resource is still on record.
+pub(super) fn record(tree: &mut Tree<'_>, resource: &Resource) -> Result<(), Halt> {
+    let stack = tree.stack(resource.stack)?;
+    let event = Event {
+        resource: Some(resource.name.clone()),
+        type_name: Some(resource.type_name.clone()),
+        physical_id: resource.object.physical_id.clone(),
+        ..blank(tree, &stack, &resource.state, &resource.reason())
+    };
+    tree.add_event(event);
+    Ok(())
+}
+
+fn blank(tree: &Tree<'_>, stack: &Stack, state: &State, reason: &str) -> Event {
+    Event {
+        root: stack.root,
+        position: tree.position().next(),
+        stack: stack.id,
+        stack_path: stack.parent.as_ref().map(|parent| parent.path.clone()).unwrap_or_default(),
+        resource: None,
+        type_name: None,
+        physical_id: None,
+        action: state.action,
+        phase: state.status.phase(),
+        reason: abridge(reason, MAX_REASON).into_owned(),
+        time: tree.now(),
+    }
+}

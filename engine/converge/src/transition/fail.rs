@@ -1,0 +1,144 @@
+//! Failing a resource, and with it a stack.
+
+use settle_schema::{
+    Action, ChildWait, Failure, Interrupt, PointId, ResourceId, StackId, State, Status, SyncPoint,
+    Task,
+};
+
+use super::{child, event, hunt, point, stop};
+use crate::{Halt, Tree, text::abridge};
+
+/// The kind of a failure that nothing the user or the cloud did explains.
+pub const INTERNAL_ERROR: &str = "InternalError";
+
+/// How much of a failure's message is kept, in bytes.
+const MAX_MESSAGE: usize = 2 << 20;
+
+/// Why a point fails.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cause {
+    /// The class of the error.
+    pub kind: String,
+    /// The resource at fault within the point's nested stack. Empty if the point's own is.
+    pub path: Vec<String>,
+    /// The cause in words.
+    pub message: String,
+}
+
+impl Cause {
+    /// A cause that lies in the point's own resource.
+    pub fn new(kind: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { kind: kind.into(), path: Vec::new(), message: message.into() }
+    }
+
+    pub(super) fn into_failure(self, action: Action) -> Failure {
+        let message = abridge(&self.message, MAX_MESSAGE).into_owned();
+        Failure { kind: self.kind, path: self.path, message, action }
+    }
+}
+
+impl From<Failure> for Cause {
+    fn from(failure: Failure) -> Self {
+        Self { kind: failure.kind, path: failure.path, message: failure.message }
+    }
+}
+
+impl From<Interrupt> for Cause {
+    fn from(interrupt: Interrupt) -> Self {
+        match interrupt {
+            Interrupt::Superseded => Self::new("Superseded", "A later operation took over"),
+            Interrupt::Cancelled => Self::new("Cancelled", "The operation was cancelled"),
+        }
+    }
+}
+
+/// Fails a point. That fails its stack only if its traversal is still the stack's own.
+pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    if stop::is_hunt(&point) {
+        return hunt::fail(tree, id, cause);
+    }
+    let stack = tree.stack(point.stack)?;
+    let stack_action =
+        if point.task == Task::Rollback { Action::Rollback } else { stack.state.action };
+    let failure = match culprit(tree, &point)? {
+        Some(resource) => fail_resource(tree, &point, resource, cause.clone())?,
+        None => cause.clone().into_failure(stack_action),
+    };
+    if point.detached {
+        return point::end(tree, id);
+    }
+    tree.remove_point(id);
+    fail_stack(tree, stack.id, stack_action, failure, stack.rollback_on_failure)
+}
+
+/// Interrupts everything that runs in a tree, and fails its root.
+pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<(), Halt> {
+    let root = tree.root();
+    stop::stop(tree, root, Interrupt::Cancelled, true)?;
+    let stack = tree.stack(root)?;
+    if stack.state.is_in_progress() {
+        let failure = Cause::from(Interrupt::Cancelled).into_failure(stack.state.action);
+        return fail_stack(tree, root, stack.state.action, failure, roll_back);
+    }
+    owe_rollback(tree, root, roll_back)
+}
+
+/// The resource that a point works on.
+fn culprit(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<ResourceId>, Halt> {
+    Ok(match (&point.begun, &point.task) {
+        (Some(begun), _) => Some(begun.resource),
+        (None, Task::CleanUp { resource }) => tree.find_resource(*resource)?.map(|r| r.id),
+        (None, Task::Converge { name }) => {
+            tree.resources_named(point.stack, name)?.iter().find(|r| r.current).map(|r| r.id)
+        }
+        (None, _) => None,
+    })
+}
+
+fn fail_resource(
+    tree: &mut Tree<'_>,
+    point: &SyncPoint,
+    id: ResourceId,
+    mut cause: Cause,
+) -> Result<Failure, Halt> {
+    let resource = tree.resource(id)?;
+    let action = match (&point.task, &resource.state) {
+        (Task::CleanUp { .. }, _) => Action::Delete,
+        (_, State { action: Action::Init, .. }) => Action::Create,
+        (_, State { status: Status::Complete, .. }) => Action::Update,
+        (_, State { action, .. }) => *action,
+    };
+    cause.path.insert(0, resource.name.clone());
+    let failure = cause.into_failure(action);
+    event::set_resource(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
+    Ok(failure)
+}
+
+/// Fails a stack at once. Actions under way run on; nothing more begins.
+fn fail_stack(
+    tree: &mut Tree<'_>,
+    id: StackId,
+    action: Action,
+    failure: Failure,
+    roll_back: bool,
+) -> Result<(), Halt> {
+    let points = tree.points_of(id)?;
+    stop::detach(tree, &points)?;
+    event::set_stack(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
+    owe_rollback(tree, id, roll_back)?;
+    child::tell_parent(tree, id, ChildWait::Failed(failure))
+}
+
+/// Records that a failed stack is to be rolled back, as a point, so that no crash can lose it.
+fn owe_rollback(tree: &mut Tree<'_>, id: StackId, wanted: bool) -> Result<(), Halt> {
+    let stack = tree.stack_mut(id)?;
+    let owed = wanted && matches!(stack.state.action, Action::Create | Action::Update);
+    stack.traversal.rollback_pending = owed;
+    if owed {
+        let stack = tree.stack(id)?;
+        let point = point::new(tree.new_id(), &stack, Task::Rollback, tree.now());
+        tree.add_point(point);
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! The two ways in which a traversal hands over: to its completion, and to its rollback.
+
+use std::time::Duration;
+
+use settle_schema::{Action, ChildWait, Output, PointId, State, Status, Traversal};
+
+use super::{Start, child, event, hunt, limit, start};
+use crate::{Halt, Tree};
+
+/// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
+/// completes the stack.
+///
+/// Stale resources are found from the records alone, so this also catches up on the clean-up that
+/// earlier operations failed or were stopped before they reached.
+pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    let stack = tree.stack(point.stack)?;
+    let mut stale = tree.resources_of(stack.id)?;
+    stale.retain(|resource| resource.removed || !resource.current);
+    if !stale.is_empty() {
+        let mut last = (*point).clone();
+        let points = start::clean_up(tree, &stack, &stale, &mut last);
+        points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
+        return Ok(());
+    }
+
+    tree.remove_point(id);
+    let (now, action) = (tree.now(), stack.state.action);
+    let record = tree.stack_mut(stack.id)?;
+    record.previous = None;
+    if action == Action::Delete {
+        record.deleted_at = Some(now);
+    } else {
+        record.outputs = Some(outputs.to_vec());
+        limit::check("The stack's outputs", record, limit::RECORD)?;
+    }
+    event::set_stack(tree, stack.id, State { action, status: Status::Complete })?;
+    if stack.parent.is_none() {
+        hunt::forget_credential_if_idle(tree)?;
+    }
+    child::tell_parent(tree, stack.id, ChildWait::Complete)
+}
+
+/// Starts the rollback that a point stands for. It has a deadline of its own.
+pub(super) fn roll_back(tree: &mut Tree<'_>, id: PointId, plan: &Start) -> Result<(), Halt> {
+    let stack = tree.point(id)?.stack;
+    let stack = tree.stack(stack)?;
+    let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
+    let traversal =
+        Traversal { undoing: true, ..start::traversal(plan, &stack.traversal.request, deadline) };
+    start::restart(tree, stack.id, Action::Rollback, plan, traversal)
+}

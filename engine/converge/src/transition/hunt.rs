@@ -1,0 +1,113 @@
+//! Hunting twins.
+//!
+//! A database cannot stop a request that is already on its way to a cloud. So when a create went
+//! unanswered, an object with its marker may turn up at any later time. A hunt is a point that
+//! belongs to no traversal, outlives the resource and even the stack, and deletes such objects. It
+//! looks once as soon as the create is done, before the stack completes, and once more much later.
+//! After a delete, which does its own looking, only the late look is left.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use settle_schema::{
+    Action, Begun, Map, Object, PointId, Resource, Schedule, State, Status, SyncPoint, Task, Work,
+};
+
+use super::{Cause, event, point};
+use crate::{Halt, Tree};
+
+/// The time until the late look: longer than any API or proxy holds a request.
+const LATE: Duration = Duration::from_secs(10 * 60);
+
+/// The time that one look may take, with the deletions that follow from it.
+const LOOK: Duration = Duration::from_secs(60 * 60);
+
+/// Starts a hunt if an action that has just completed calls for one.
+pub(super) fn after(tree: &mut Tree<'_>, work: Work, resource: &Resource) -> Result<(), Halt> {
+    match work {
+        Work::Create | Work::Delete if resource.object.in_doubt => {
+            start(tree, resource, None, work == Work::Delete)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Starts a hunt for the object that a worker made after it had lost its claim.
+pub(super) fn stray(tree: &mut Tree<'_>, made: &Resource) -> Result<(), Halt> {
+    let physical_id = &made.object.physical_id;
+    if tree.find_resource(made.id)?.is_some_and(|r| r.object.physical_id == *physical_id) {
+        return Ok(());
+    }
+    start(tree, made, Some(&made.object), false)
+}
+
+fn start(
+    tree: &mut Tree<'_>,
+    resource: &Resource,
+    known: Option<&Object>,
+    last: bool,
+) -> Result<(), Halt> {
+    let unknown = Object { marker: resource.object.marker.clone(), ..Object::default() };
+    let quarry = Box::new(Resource {
+        object: Object { in_doubt: true, ..known.cloned().unwrap_or(unknown) },
+        attributes: Map::new(),
+        ..resource.clone()
+    });
+    let stack = tree.stack(resource.stack)?;
+    let due = if last { tree.now() + LATE } else { tree.now() };
+    let mut hunt = SyncPoint {
+        deadline: due + LOOK,
+        detached: true,
+        begun: Some(Begun {
+            resource: resource.id,
+            work: Work::Delete,
+            outside: true,
+            since: due,
+            requires: Vec::new(),
+            progress: Value::Null,
+            waiting_for: None,
+            child: None,
+        }),
+        ..point::new(tree.new_id(), &stack, Task::Hunt { quarry, last }, due)
+    };
+    let finish = point::final_id(&stack);
+    let blocked = |point: &SyncPoint| matches!(point.schedule, Schedule::Blocked(_));
+    if !last && tree.find_point(finish)?.is_some_and(|point| blocked(&point)) {
+        point::block(tree.point_mut(finish)?);
+        hunt.dependents.push(finish);
+    }
+    tree.add_point(hunt);
+    Ok(())
+}
+
+/// Ends one look, and with the last one the hunt.
+pub(super) fn end_look(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    point::end(tree, id)?;
+    match &point.task {
+        Task::Hunt { quarry, last: false } => start(tree, quarry, None, true),
+        _ => forget_credential_if_idle(tree),
+    }
+}
+
+/// Ends a look that failed. No stack fails for it, but an event says what may be left.
+pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    if let Task::Hunt { quarry, .. } = &point.task {
+        let marker = quarry.object.marker.as_deref().unwrap_or_default();
+        let message = format!("A twin marked {marker} may be left in the cloud: {}", cause.message);
+        let cause = Cause { path: vec![quarry.name.clone()], message, ..cause.clone() };
+        let status = Status::Failed(cause.into_failure(Action::Delete));
+        let state = State { action: Action::Delete, status };
+        event::record(tree, &Resource { state, ..(**quarry).clone() })?;
+    }
+    end_look(tree, id)
+}
+
+/// Forgets the credential of a deleted tree, once no hunt needs it.
+pub(super) fn forget_credential_if_idle(tree: &mut Tree<'_>) -> Result<(), Halt> {
+    if tree.stack(tree.root())?.deleted_at.is_some() && tree.all_points()?.is_empty() {
+        tree.forget_credential();
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Making sync points, joining them, and reporting to them.
+
+use settle_schema::{Key, PointId, Schedule, Stack, SyncPoint, Task, Timestamp};
+
+use crate::{Halt, Tree};
+
+/// A point of a stack's current traversal, due now.
+pub(super) fn new(id: PointId, stack: &Stack, task: Task, now: Timestamp) -> SyncPoint {
+    SyncPoint {
+        id,
+        root: stack.root,
+        stack: stack.id,
+        traversal: stack.traversal.id,
+        task,
+        schedule: Schedule::Due(now),
+        dependents: Vec::new(),
+        epoch: 0,
+        deaths: 0,
+        retries: 0,
+        deadline: stack.traversal.deadline,
+        begun: None,
+        detached: false,
+        interrupt: None,
+        must_replace: false,
+        woken: false,
+    }
+}
+
+/// The id of the final point of a stack's current traversal.
+pub(super) fn final_id(stack: &Stack) -> PointId {
+    PointId(stack.traversal.id.0)
+}
+
+/// Makes a point wait for one more report.
+pub(super) fn block(point: &mut SyncPoint) {
+    point.schedule = match point.schedule {
+        Schedule::Blocked(count) => Schedule::Blocked(count + 1),
+        Schedule::Due(_) | Schedule::Claimed(_) => Schedule::Blocked(1),
+    };
+}
+
+/// Adds the edges among new points, and from those that have none to the final point.
+pub(super) fn join(
+    points: &mut [SyncPoint],
+    edges: impl IntoIterator<Item = (usize, usize)>,
+    last: &mut SyncPoint,
+) {
+    for (first, then) in edges {
+        let id = points[then].id;
+        points[first].dependents.push(id);
+        block(&mut points[then]);
+    }
+    for leaf in points.iter_mut().filter(|point| point.dependents.is_empty()) {
+        leaf.dependents.push(last.id);
+        block(last);
+    }
+}
+
+/// Tells each of these points that a predecessor has ended. One that was dropped is passed over.
+pub(super) fn report_to(tree: &mut Tree<'_>, dependents: &[PointId]) -> Result<(), Halt> {
+    tree.need(dependents.iter().copied().map(Key::Point))?;
+    for &id in dependents {
+        match tree.find_point(id)?.map(|point| point.schedule) {
+            Some(Schedule::Blocked(count @ 2..)) => {
+                tree.point_mut(id)?.schedule = Schedule::Blocked(count - 1);
+            }
+            Some(Schedule::Blocked(_)) => tree.make_due(id, tree.now())?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Removes a point, and lets its dependents go on.
+pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+    let point = tree.point(id)?;
+    tree.remove_point(id);
+    report_to(tree, &point.dependents)
+}

@@ -1,0 +1,130 @@
+//! A worker's result, and the one condition on which it is stored: that its claim still stands.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+use settle_schema::{Key, Map, Output, Resource, SyncPoint, Task};
+
+use super::{
+    Assignment, Cause, Descent, Start, begin, child, claim, complete, fail, finish, hunt, wait,
+};
+use crate::{Halt, Tree, plan::Intent};
+
+/// What a worker did with a claim.
+#[derive(Debug)]
+pub struct Report {
+    /// The point of the [`Assignment`].
+    pub point: Arc<SyncPoint>,
+    /// The action that it begins. One with no outside effects begins and ends in one report.
+    pub intent: Option<Intent>,
+    /// What its steps found out.
+    pub learned: Option<Learned>,
+    /// What should happen now.
+    pub next: Next,
+}
+
+/// What steps found out. It is stored whatever happens next.
+#[derive(Debug)]
+pub struct Learned {
+    /// The worker's copy of the resource. Only its `object` is stored.
+    pub resource: Resource,
+    /// How far the action has come.
+    pub progress: Value,
+    /// Whether a create has come by a physical id that is not on record yet.
+    pub unrecorded: bool,
+}
+
+/// What should happen to a point after a report.
+#[derive(Debug)]
+pub enum Next {
+    /// The worker keeps its claim, perhaps to wait briefly for this.
+    Hold(Option<String>),
+    /// The point is left until the pause is over, or until it is woken.
+    Park {
+        /// The pause.
+        pause: Duration,
+        /// What it waits for.
+        on: Option<String>,
+    },
+    /// The step failed in a way that may pass.
+    Retry {
+        /// Why.
+        cause: Cause,
+        /// How many steps in a row have failed, this one included.
+        failures: u32,
+    },
+    /// The action is done, and leaves these attributes.
+    Done(Map),
+    /// No action is needed: the name stands for this resource.
+    Keep(Box<Resource>),
+    /// No action is needed: the resource to clean up is gone already.
+    Gone,
+    /// The update cannot be made in place.
+    Replace,
+    /// The action starts an operation on its nested stack, and waits for it.
+    Descend(Box<Descent>),
+    /// Everything has been reached, and these are the stack's outputs.
+    Finish(Vec<Output>),
+    /// The stack rolls back by this plan.
+    RollBack(Box<Start>),
+    /// The point fails.
+    Fail(Cause),
+}
+
+impl Report {
+    /// The records that storing it will most likely need, so that one read can fetch them.
+    fn reads(&self) -> Vec<Key> {
+        let point = &self.point;
+        let mut keys = vec![Key::Point(point.id), Key::Stack(point.stack)];
+        match &point.task {
+            Task::Converge { name } => keys.push(Key::ResourcesNamed(point.stack, name.clone())),
+            Task::CleanUp { resource } => keys.push(Key::Resource(*resource)),
+            Task::Finish => keys.push(Key::ResourcesOfStack(point.stack)),
+            Task::Rollback | Task::Hunt { .. } => {}
+        }
+        if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::Gone) {
+            keys.extend(point.dependents.iter().copied().map(Key::Point));
+        }
+        keys
+    }
+}
+
+/// Stores a result, and answers with the claim if the worker still has it.
+///
+/// A report whose claim has lapsed, a repeat included, changes nothing. The exception is a physical
+/// id that only it knows: that object would otherwise be lost.
+pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>, Halt> {
+    tree.need(report.reads())?;
+    let id = report.point.id;
+    let claim = (report.point.schedule, report.point.epoch);
+    if !tree.find_point(id)?.is_some_and(|point| (point.schedule, point.epoch) == claim) {
+        if let Some(learned) = report.learned.as_ref().filter(|learned| learned.unrecorded) {
+            hunt::stray(tree, &learned.resource)?;
+        }
+        return Ok(None);
+    }
+    if let Some(intent) = &report.intent {
+        begin::begin(tree, id, intent)?;
+    }
+    if let Some(learned) = &report.learned {
+        begin::learn(tree, id, learned)?;
+    }
+    match &report.next {
+        Next::Hold(on) => {
+            if wait::go_on(tree, id, on.as_deref())? {
+                return claim::renew(tree, id).map(Some);
+            }
+        }
+        Next::Park { pause, on } => wait::park(tree, id, *pause, on.as_deref())?,
+        Next::Retry { cause, failures } => wait::retry(tree, id, cause, *failures)?,
+        Next::Done(attributes) => complete::done(tree, id, attributes)?,
+        Next::Keep(resource) => complete::keep(tree, id, resource)?,
+        Next::Gone => super::point::end(tree, id)?,
+        Next::Replace => complete::replace(tree, id)?,
+        Next::Descend(descent) => child::descend(tree, id, descent)?,
+        Next::Finish(outputs) => finish::finish(tree, id, outputs)?,
+        Next::RollBack(start) => finish::roll_back(tree, id, start)?,
+        Next::Fail(cause) => fail::fail(tree, id, cause)?,
+    }
+    Ok(None)
+}

@@ -1,0 +1,71 @@
+//! Stopping traversals.
+//!
+//! A point that has not begun is dropped, and so can begin nothing: its worker's next commit finds
+//! no claim. A point that has begun is detached from its traversal and goes on to end its action,
+//! because an object half made must be neither forgotten nor touched by two actions at once.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use settle_schema::{Action, Failure, Interrupt, Key, StackId, State, Status, SyncPoint, Task};
+
+use super::{Cause, event, wait};
+use crate::{Halt, Tree};
+
+/// Whether a point is a hunt for twins, which belongs to no traversal and which nothing stops.
+pub(super) fn is_hunt(point: &SyncPoint) -> bool {
+    matches!(point.task, Task::Hunt { .. })
+}
+
+/// The points that an operation on this stack stops.
+///
+/// An operation on a nested stack is part of one on the root, which has stopped the whole tree.
+pub(super) fn scope(tree: &Tree<'_>, stack: StackId) -> Key {
+    if stack == tree.root() { Key::PointsOfTree(stack) } else { Key::PointsOfStack(stack) }
+}
+
+/// Makes way for a new operation. A delete interrupts every action; others let the cloud finish.
+pub(super) fn supersede(tree: &mut Tree<'_>, stack: StackId, action: Action) -> Result<(), Halt> {
+    stop(tree, stack, Interrupt::Superseded, action == Action::Delete)
+}
+
+/// Stops the traversals of a stack and its descendants. The descendants are left FAILED.
+pub(super) fn stop(
+    tree: &mut Tree<'_>,
+    stack: StackId,
+    why: Interrupt,
+    even_outside: bool,
+) -> Result<(), Halt> {
+    let points = if stack == tree.root() { tree.all_points()? } else { tree.points_of(stack)? };
+    let descendants: BTreeSet<_> = points.iter().map(|p| p.stack).filter(|s| *s != stack).collect();
+    tree.need(descendants.iter().copied().map(Key::Stack))?;
+
+    detach(tree, &points)?;
+    for point in points.iter().filter(|point| !is_hunt(point) && point.interrupt.is_none()) {
+        if point.begun.as_ref().is_some_and(|begun| even_outside || !begun.outside) {
+            tree.point_mut(point.id)?.interrupt = Some(why);
+            wait::wake(tree, point.id)?;
+        }
+    }
+    for id in descendants {
+        let state = tree.stack(id)?.state.clone();
+        if state.is_in_progress() {
+            let failure: Failure = Cause::from(why).into_failure(state.action);
+            event::set_stack(tree, id, State { status: Status::Failed(failure), ..state })?;
+        }
+    }
+    Ok(())
+}
+
+/// Drops the points that have not begun, and cuts the others loose from their dependents.
+pub(super) fn detach(tree: &mut Tree<'_>, points: &[Arc<SyncPoint>]) -> Result<(), Halt> {
+    for point in points.iter().filter(|point| !is_hunt(point)) {
+        if point.begun.is_some() {
+            let point = tree.point_mut(point.id)?;
+            point.detached = true;
+            point.dependents.clear();
+        } else {
+            tree.remove_point(point.id);
+        }
+    }
+    Ok(())
+}

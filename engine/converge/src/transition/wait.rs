@@ -1,0 +1,131 @@
+//! Waiting, waking, and running out of time.
+//!
+//! A parked point is a row and nothing else. It is due at its deadline at the latest, so a wait
+//! ends even if nothing ever wakes it.
+
+use std::time::Duration;
+
+use settle_schema::{ChildWait, PointId, Schedule, SyncPoint, Task};
+
+use super::{Cause, fail, stop};
+use crate::{Halt, Tree, text::abridge};
+
+/// How many steps in a row may fail in a way that may pass. Their pauses add up to 1.5 to 3 minutes.
+const MAX_FAILURES: u32 = 9;
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+
+/// The most bytes of a description of a wait.
+const MAX_WORDS: usize = 1024;
+
+/// Notes what a point waits for, and answers whether it may go on. If not, it has been failed.
+pub(super) fn go_on(tree: &mut Tree<'_>, id: PointId, on: Option<&str>) -> Result<bool, Halt> {
+    if let Some((begun, on)) = tree.point_mut(id)?.begun.as_mut().zip(on) {
+        begun.waiting_for = Some(abridge(on, MAX_WORDS).into_owned());
+    }
+    let point = tree.point(id)?;
+    match reason_to_end(tree, &point)? {
+        Some(cause) => fail::fail(tree, id, &cause).map(|()| false),
+        None => Ok(true),
+    }
+}
+
+/// Parks a point whose step went well.
+pub(super) fn park(
+    tree: &mut Tree<'_>,
+    id: PointId,
+    pause: Duration,
+    on: Option<&str>,
+) -> Result<(), Halt> {
+    if go_on(tree, id, on)? {
+        let point = tree.point_mut(id)?;
+        (point.deaths, point.retries) = (0, 0);
+        sleep(tree, id, pause)?;
+    }
+    Ok(())
+}
+
+/// Parks a point whose step failed in a way that may pass, or fails it if that keeps happening.
+pub(super) fn retry(
+    tree: &mut Tree<'_>,
+    id: PointId,
+    cause: &Cause,
+    failures: u32,
+) -> Result<(), Halt> {
+    if failures >= MAX_FAILURES {
+        return fail::fail(tree, id, cause);
+    }
+    if go_on(tree, id, Some(&format!("another try, after: {}", cause.message)))? {
+        let point = tree.point_mut(id)?;
+        (point.deaths, point.retries) = (0, failures);
+        let pause = (FIRST_RETRY * (1 << failures.saturating_sub(1))).min(LONGEST_RETRY);
+        let pause = jittered(pause, point);
+        sleep(tree, id, pause)?;
+    }
+    Ok(())
+}
+
+/// Ends a claim, and makes the point due after a pause.
+pub(super) fn sleep(tree: &mut Tree<'_>, id: PointId, pause: Duration) -> Result<(), Halt> {
+    let now = tree.now();
+    let point = tree.point_mut(id)?;
+    // What woke it came after its step had looked, so the step must look again.
+    let due = if std::mem::take(&mut point.woken) { now } else { now + pause };
+    let due = due.min(point.deadline);
+    tree.make_due(id, due)
+}
+
+/// Has a point stepped as soon as can be.
+pub(super) fn wake(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+    let now = tree.now();
+    match tree.point(id)?.schedule {
+        Schedule::Due(time) => tree.make_due(id, time.min(now))?,
+        Schedule::Claimed(_) => {
+            tree.point_mut(id)?.woken = true;
+            tree.announce(id, now);
+        }
+        Schedule::Blocked(_) => {}
+    }
+    Ok(())
+}
+
+/// One to two times the pause, by the random bits of the point's id.
+pub(super) fn jittered(pause: Duration, point: &SyncPoint) -> Duration {
+    let chance = point.id.0.as_bytes()[12 + (point.epoch % 4) as usize];
+    pause + pause * u32::from(chance) / 256
+}
+
+/// Why a point may not go on, if it is interrupted or out of time.
+pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<Cause>, Halt> {
+    if let Some(interrupt) = point.interrupt {
+        return Ok(Some(interrupt.into()));
+    }
+    // These only pass on an outcome that is there already, which says more than "Timed out".
+    let child = point.begun.as_ref().and_then(|begun| begun.child.as_ref());
+    let only_concludes = matches!(point.task, Task::Finish | Task::Rollback)
+        || matches!(child, Some(ChildWait::Complete | ChildWait::Failed(_)));
+    if only_concludes || tree.now() < point.deadline {
+        return Ok(None);
+    }
+    timeout(tree, point).map(Some)
+}
+
+/// Names what a point was waiting for, through any depth of nested stacks.
+fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause, Halt> {
+    let begun = point.begun.as_ref();
+    if let Some(ChildWait::Running { stack, .. }) = begun.and_then(|begun| begun.child.as_ref()) {
+        let inner = tree.points_of(*stack)?;
+        let slow =
+            inner.iter().filter(|p| !stop::is_hunt(p)).find_map(|p| Some((p, p.begun.as_ref()?)));
+        if let Some((slow, begun)) = slow {
+            let mut cause = timeout(tree, slow)?;
+            cause.path.insert(0, tree.resource(begun.resource)?.name.clone());
+            return Ok(cause);
+        }
+    }
+    let message = match begun.and_then(|begun| begun.waiting_for.as_ref()) {
+        Some(what) => format!("Timed out waiting for {what}"),
+        None => "Timed out".to_owned(),
+    };
+    Ok(Cause::new("Timeout", message))
+}

@@ -1,0 +1,224 @@
+//! One action on one resource, and the rules that make its effects safe to repeat.
+//!
+//! Only the first step after an intent knows that nothing has been made. Any other create without a
+//! physical id follows a call of unknown outcome, so it looks for the marker first. An empty answer
+//! proves nothing at once, since a cloud may still be working on that call: it is believed only
+//! after a grace. A delete of something in doubt goes on until nothing bears the marker.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+use settle_converge::{
+    Error, StackContext, instance, physical_name, plan::Intent, transition::Learned,
+};
+use settle_resources::{Failure, ResourceType, Run, Step};
+use settle_schema::{Begun, ChildWait, Object, Resource, Work};
+
+/// The pause between the deletions of two twins.
+const NEXT_TWIN: Duration = Duration::from_millis(100);
+
+pub(super) struct Action {
+    pub(super) implementation: Arc<dyn ResourceType>,
+    pub(super) work: Work,
+    /// The intent, until it is stored.
+    pub(super) intent: Option<Intent>,
+    /// The resource and the progress as last stored.
+    pub(super) resource: Resource,
+    stored_progress: Value,
+    /// What the type works on.
+    pub(super) run: Run,
+    /// Whether a step of the type has gone well under this claim.
+    pub(super) has_stepped: bool,
+    in_doubt: bool,
+    certainty: Certainty,
+    hunting: bool,
+    /// In a hunt, the one object that must stay.
+    spared: Option<String>,
+}
+
+/// What the absence of an object from a search for its marker means.
+#[derive(Clone, Copy, PartialEq)]
+enum Certainty {
+    /// No call has been made, so there is no need to search.
+    NothingSent,
+    /// A call may have been made just now.
+    Unsure,
+    /// Any call has had its grace.
+    Waited,
+}
+
+impl Action {
+    pub(super) fn begin(
+        context: &StackContext,
+        intent: Intent,
+        template: Option<String>,
+    ) -> Result<Self, Error> {
+        let mut action = Self::new(context, intent.resource.clone(), intent.work, Value::Null)?;
+        if intent.work == Work::Create {
+            action.certainty = Certainty::NothingSent;
+        }
+        action.run.template = template;
+        action.intent = Some(intent);
+        Ok(action)
+    }
+
+    pub(super) fn resume(
+        context: &StackContext,
+        resource: Resource,
+        begun: &Begun,
+    ) -> Result<Self, Error> {
+        let mut action = Self::new(context, resource, begun.work, begun.progress.clone())?;
+        action.run.child_complete = begun.child == Some(ChildWait::Complete);
+        Ok(action)
+    }
+
+    fn new(
+        context: &StackContext,
+        resource: Resource,
+        work: Work,
+        progress: Value,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            implementation: context.implementation(&resource)?,
+            work,
+            intent: None,
+            run: Run {
+                instance: instance(&resource),
+                former_properties: resource.former_properties.clone(),
+                physical_name: physical_name(&context.record().name, &resource),
+                marker: resource.object.marker.clone().unwrap_or_default(),
+                progress: progress.clone(),
+                ..Run::default()
+            },
+            stored_progress: progress,
+            has_stepped: false,
+            in_doubt: resource.object.in_doubt,
+            certainty: Certainty::Unsure,
+            hunting: false,
+            spared: None,
+            resource,
+        })
+    }
+
+    /// Makes this delete a hunt, which leaves the object on record alone.
+    pub(super) fn spare(&mut self, physical_id: Option<String>) {
+        // Without a marker, even the id that a stale worker brought may be someone else's by now.
+        let sure = self.implementation.carries_marker();
+        self.run.instance.physical_id.take_if(|id| !sure || Some(&*id) == physical_id.as_ref());
+        (self.hunting, self.spared) = (true, physical_id);
+        self.certainty = Certainty::Waited;
+    }
+
+    /// One step.
+    pub(super) async fn step(
+        &mut self,
+        cx: &StackContext,
+        grace: Duration,
+    ) -> Result<Step, Failure> {
+        let implementation = self.implementation.clone();
+        let step = match self.work {
+            Work::Create => return self.create(cx, grace).await,
+            Work::Delete => return self.delete(cx, grace).await,
+            Work::Update => implementation.update(cx, &mut self.run).await?,
+            Work::Release => implementation.release(cx, &mut self.run).await?,
+            Work::Reclaim => implementation.reclaim(cx, &mut self.run).await?,
+        };
+        self.has_stepped = true;
+        Ok(step)
+    }
+
+    async fn create(&mut self, cx: &StackContext, grace: Duration) -> Result<Step, Failure> {
+        let first = self.certainty == Certainty::NothingSent;
+        if self.in_doubt && !first && self.run.instance.physical_id.is_none() {
+            let found = self.implementation.find(cx, &self.run).await?.into_iter().next();
+            if found.is_none() && self.certainty == Certainty::Unsure {
+                return Ok(self.wait_out(grace));
+            }
+            self.run.instance.physical_id = found;
+        }
+        self.certainty = Certainty::Unsure;
+        let step = self.implementation.create(cx, &mut self.run).await;
+        let answered = match &step {
+            _ if self.run.instance.physical_id.is_some() => true,
+            Ok(step) => *step == Step::Done,
+            Err(failure) => !failure.transient,
+        };
+        self.in_doubt &= !(first && answered);
+        self.has_stepped |= step.is_ok();
+        step
+    }
+
+    async fn delete(&mut self, cx: &StackContext, grace: Duration) -> Result<Step, Failure> {
+        let known = self.run.instance.physical_id.clone();
+        if known.is_some() {
+            let step = self.implementation.delete(cx, &mut self.run).await?;
+            if step != Step::Done {
+                self.has_stepped = true;
+                return Ok(step);
+            }
+        }
+        // Without a marker, a find is this resource's only if nothing else is on record as it.
+        let can_tell = self.implementation.carries_marker() || (known.is_none() && !self.hunting);
+        if !self.in_doubt || !can_tell {
+            return Ok(Step::Done);
+        }
+        let found = self.implementation.find(cx, &self.run).await?.into_iter().map(Some);
+        match found.filter(|id| *id != known && *id != self.spared).flatten().next() {
+            None if known.is_none() && self.certainty == Certainty::Unsure => {
+                Ok(self.wait_out(grace))
+            }
+            None => Ok(Step::Done),
+            twin => {
+                self.run.instance.physical_id = twin;
+                self.run.instance.data.clear();
+                self.run.progress = Value::Null;
+                Ok(Step::Wait { pause: NEXT_TWIN, on: "a twin to be deleted".into() })
+            }
+        }
+    }
+
+    fn wait_out(&mut self, grace: Duration) -> Step {
+        self.certainty = Certainty::Waited;
+        Step::Wait { pause: grace, on: "an unanswered request to show in the cloud".into() }
+    }
+
+    fn object(&self) -> Object {
+        Object {
+            physical_id: self.run.instance.physical_id.clone(),
+            marker: self.resource.object.marker.clone(),
+            in_doubt: self.in_doubt,
+            data: self.run.instance.data.clone(),
+        }
+    }
+
+    /// Whether steps have found out anything that is not stored.
+    pub(super) fn has_news(&self) -> bool {
+        self.run.progress != self.stored_progress || self.object() != self.resource.object
+    }
+
+    /// What the next commit must carry.
+    pub(super) fn unstored(&self) -> (Option<Intent>, Option<Learned>) {
+        let learned =
+            self.has_news().then(|| self.learned(self.object(), self.run.progress.clone()));
+        (self.intent.clone(), learned)
+    }
+
+    /// The least that must not be lost, for when the whole cannot be stored.
+    pub(super) fn only_id(&self) -> Learned {
+        let object = Object { data: self.resource.object.data.clone(), ..self.object() };
+        self.learned(object, self.stored_progress.clone())
+    }
+
+    fn learned(&self, object: Object, progress: Value) -> Learned {
+        let unrecorded = self.work == Work::Create
+            && object.marker.is_some()
+            && object.physical_id != self.resource.object.physical_id;
+        Learned { resource: Resource { object, ..self.resource.clone() }, progress, unrecorded }
+    }
+
+    pub(super) fn mark_stored(&mut self) {
+        self.intent = None;
+        self.resource.object = self.object();
+        self.stored_progress = self.run.progress.clone();
+    }
+}

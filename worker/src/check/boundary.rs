@@ -1,0 +1,70 @@
+//! The error boundary: no error goes unheard, and no error can keep itself from being stored.
+
+use std::time::Duration;
+
+use settle_converge::{
+    catch,
+    transition::{Cause, INTERNAL_ERROR, Next, Report},
+};
+
+use super::{Check, Stop, action::Action};
+
+/// Short and plain, so that it fits wherever the real reason did not.
+const FIXED_REASON: &str = "The reason could not be stored. The worker's log has it.";
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+impl Check {
+    pub(super) async fn guarded(mut self) {
+        let stop = match catch(self.run()).await {
+            Ok(Ok(()) | Err(Stop::Over)) => return,
+            Ok(Err(stop)) => stop,
+            Err(panic) => panic.into(),
+        };
+        let (cause, transient) = match stop {
+            Stop::Over => return,
+            Stop::ChildFailed(cause) => (cause, false),
+            Stop::Failed(failure) => {
+                let cause = Cause::new(failure.kind, self.redact(failure.message));
+                log(&cause, failure.transient);
+                (cause, failure.transient)
+            }
+        };
+        self.store(cause, transient).await;
+    }
+
+    /// Tries the whole truth, then less and less of it, and never gives up while the claim stands.
+    async fn store(&mut self, cause: Cause, transient: bool) {
+        // An action whose intent is not stored has had no effect, and leaves no trace.
+        self.action.take_if(|action| action.intent.is_some());
+        let fixed = Cause { message: FIXED_REASON.to_owned(), ..cause.clone() };
+        let mut next = if transient {
+            let fresh = self.action.as_ref().is_some_and(|action| action.has_stepped);
+            Next::Retry { cause, failures: if fresh { 1 } else { self.point().retries + 1 } }
+        } else {
+            Next::Fail(cause)
+        };
+        let mut learned = self.action.as_ref().and_then(|action| action.unstored().1);
+        let mut least = self.action.as_ref().map(Action::only_id);
+        let mut pause = Duration::ZERO;
+        loop {
+            let report = Report { point: self.claim.point.clone(), intent: None, learned, next };
+            let Err(Stop::Failed(refusal)) = self.send(report).await else { return };
+            tracing::error!(error = self.redact(refusal.message), "cannot store a failure");
+            (learned, next) = (least.take(), Next::Fail(fixed.clone()));
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).clamp(Duration::from_millis(50), LONGEST_PAUSE);
+        }
+    }
+}
+
+fn log(cause: &Cause, transient: bool) {
+    let (kind, error) = (cause.kind.as_str(), cause.message.as_str());
+    if kind == INTERNAL_ERROR {
+        tracing::error!(kind, error, "an unexpected error escaped from a check");
+    } else if transient {
+        tracing::info!(kind, error, "a step failed, in a way that may pass");
+    } else {
+        tracing::info!(kind, error, "a resource failed");
+    }
+}

@@ -1,0 +1,160 @@
+//! `check_resource`: advancing one claimed sync point, inside one error boundary.
+//!
+//! Everything that a check does, from its first read to its last commit, happens inside [`Check::run`].
+//! Whatever comes out of it other than success, a panic included, is logged and stored as the
+//! point's failure. The check's state lives outside that call, so that a physical id learned just
+//! before a panic is stored with the failure.
+
+mod action;
+mod boundary;
+mod plan;
+mod step;
+
+use std::{sync::Arc, time::Duration};
+
+use action::Action;
+use settle_converge::{
+    Error, StackContext,
+    transition::{Assignment, Cause, Next, Report},
+};
+use settle_resources::Failure;
+use settle_schema::{SyncPoint, Task, Timestamp};
+use tokio::{sync::oneshot, time::Instant};
+use tracing::{Instrument, Span, field};
+
+use crate::{
+    Stage,
+    claims::Hold,
+    committer::{Job, Verdict},
+    worker::Shared,
+};
+
+/// Why a check stopped short.
+enum Stop {
+    /// Its claim is over, and there is nothing more for it to do.
+    Over,
+    /// Its point fails, or is to be tried again.
+    Failed(Failure),
+    /// Its nested stack has failed.
+    ChildFailed(Cause),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+struct Check {
+    worker: Arc<Shared>,
+    claim: Assignment,
+    claimed_at: Instant,
+    /// Away while a report is with the committer, and for good once the claim is over.
+    hold: Option<Hold>,
+    context: Option<Arc<StackContext>>,
+    action: Option<Action>,
+}
+
+/// Advances a point until its claim is over.
+pub(crate) async fn check_resource(worker: Arc<Shared>, claim: Assignment, hold: Hold) {
+    // At the level of errors, so that no filter can part an error from its ids.
+    let span = tracing::error_span!(
+        "check",
+        stack = %claim.point.stack,
+        resource = field::Empty,
+        request = field::Empty,
+    );
+    let claimed_at = Instant::now();
+    let check = Check { worker, claim, claimed_at, hold: Some(hold), context: None, action: None };
+    Box::pin(check.guarded()).instrument(span).await;
+}
+
+impl Check {
+    async fn run(&mut self) -> Result<(), Stop> {
+        let point = self.claim.point.clone();
+        if let Task::Converge { name } = &point.task {
+            Span::current().record("resource", name);
+        }
+        let context = Arc::new(StackContext::of_point(&self.worker.engine, &point).await?);
+        Span::current().record("request", &context.record().traversal.request);
+        self.context = Some(context.clone());
+        tracing::debug!(worker = %self.worker.id, "check_resource");
+        self.probe(Stage::Load)?;
+
+        match self.timed(plan::plan(&self.worker, &context, &point)).await? {
+            plan::Plan::Report(next) => self.commit(next).await,
+            plan::Plan::Act(action) => {
+                Span::current().record("resource", &action.resource.name);
+                self.action = Some(*action);
+                self.act(&context).await
+            }
+        }
+    }
+
+    fn point(&self) -> &SyncPoint {
+        &self.claim.point
+    }
+
+    /// The time on the database's clock.
+    fn now(&self) -> Timestamp {
+        self.claim.now + self.claimed_at.elapsed()
+    }
+
+    fn probe(&self, stage: Stage) -> Result<(), Error> {
+        self.worker.probe(stage, self.point())
+    }
+
+    fn redact(&self, message: String) -> String {
+        match &self.context {
+            Some(context) => context.redact(message),
+            None => message,
+        }
+    }
+
+    async fn timed<T>(&self, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+        within(self.worker.settings.step_timeout, work).await
+    }
+
+    /// Stores what the action has learned, and what is to happen next. `Ok` if the claim goes on.
+    async fn commit(&mut self, next: Next) -> Result<(), Stop> {
+        let (intent, learned) = self.action.as_ref().map(Action::unstored).unwrap_or_default();
+        self.send(Report { point: self.claim.point.clone(), intent, learned, next }).await?;
+        if let Some(action) = &mut self.action {
+            action.mark_stored();
+        }
+        Ok(())
+    }
+
+    async fn send(&mut self, report: Report) -> Result<(), Stop> {
+        let hold = self.hold.take().ok_or(Stop::Over)?;
+        let (reply, verdict) = oneshot::channel();
+        self.worker.submit([(report.point.root, Job::Report(Box::new(report), hold, reply))]);
+        match verdict.await.unwrap_or(Verdict::Over) {
+            Verdict::Kept(claim, hold) => {
+                (self.claim, self.claimed_at, self.hold) = (claim, Instant::now(), Some(hold));
+                Ok(())
+            }
+            Verdict::Over => Err(Stop::Over),
+            Verdict::Refused(error, hold) => {
+                self.hold = Some(hold);
+                Err(error.into())
+            }
+        }
+    }
+}
+
+/// Cuts off work that takes too long. Its outcome is then unknown, as after a crash.
+async fn within<T, E: From<Failure>>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
+        Err(Failure::transient("Timeout", format!("A step did not end within {limit:?}")).into())
+    })
+}

@@ -1,0 +1,128 @@
+//! Stepping an action until it ends, parks, or goes down into its nested stack.
+
+use std::time::Duration;
+
+use settle_converge::{Error, StackContext, transition::Next};
+use settle_resources::{Child, Step};
+use settle_schema::{ChildWait, Key, Map, Resource, Work};
+
+use super::{Check, Stop, action::Action, within};
+use crate::Stage;
+
+/// A longer pause parks. A shorter one would spend more on parking and claiming than it saves.
+const LONGEST_HOLD: Duration = Duration::from_secs(2);
+
+impl Check {
+    pub(super) async fn act(&mut self, context: &StackContext) -> Result<(), Stop> {
+        match self.point().begun.as_ref().and_then(|begun| begun.child.clone()) {
+            Some(ChildWait::Failed(failure)) => return Err(Stop::ChildFailed(failure.into())),
+            Some(ChildWait::Running { .. }) => {
+                let pause = self.point().deadline.since(self.now());
+                return self.commit(Next::Park { pause, on: None }).await;
+            }
+            Some(ChildWait::Complete) | None => {}
+        }
+        if self.action()?.intent.as_ref().is_some_and(|intent| intent.outside) {
+            self.commit(Next::Hold(None)).await?;
+        }
+        let next = loop {
+            if self.worker.lease.regain().await {
+                self.confirm_claim(context).await?;
+            }
+            match self.step(context).await? {
+                Step::Wait { pause, on } => self.wait(context, pause, context.redact(on)).await?,
+                Step::Done => break Next::Done(self.read_attributes(context).await?),
+                Step::Replace if self.action()?.work == Work::Update => break Next::Replace,
+                Step::Replace => {
+                    return Err(
+                        Error::Internal("only an update can ask for a replacement".into()).into()
+                    );
+                }
+                Step::Converge(child) => break self.descend(context, Some(child)).await?,
+                Step::DeleteChild => break self.descend(context, None).await?,
+            }
+        };
+        self.commit(next).await
+    }
+
+    fn action(&mut self) -> Result<&mut Action, Stop> {
+        self.action
+            .as_mut()
+            .ok_or_else(|| Error::Internal("there is no action to step".into()).into())
+    }
+
+    async fn step(&mut self, context: &StackContext) -> Result<Step, Stop> {
+        self.probe(Stage::Act)?;
+        let (limit, grace) = (self.worker.settings.step_timeout, self.worker.settings.marker_grace);
+        let elapsed = self.point().begun.as_ref().map(|begun| self.now().since(begun.since));
+        let action = self.action()?;
+        action.run.elapsed = elapsed.unwrap_or_default();
+        Ok(within(limit, action.step(context, grace)).await?)
+    }
+
+    async fn read_attributes(&mut self, context: &StackContext) -> Result<Map, Stop> {
+        if !matches!(self.action()?.work, Work::Create | Work::Update) {
+            return Ok(Map::new());
+        }
+        self.probe(Stage::ReadAttributes)?;
+        let limit = self.worker.settings.step_timeout;
+        let action = self.action()?;
+        Ok(within(limit, action.implementation.read_attributes(context, &action.run)).await?)
+    }
+
+    async fn descend(
+        &mut self,
+        context: &StackContext,
+        child: Option<Child>,
+    ) -> Result<Next, Stop> {
+        let resource: &Resource = &self.action()?.resource;
+        Ok(Next::Descend(Box::new(context.descend(resource, child).await?)))
+    }
+
+    /// Waits in memory, or parks and so ends the check.
+    async fn wait(
+        &mut self,
+        context: &StackContext,
+        pause: Duration,
+        on: String,
+    ) -> Result<(), Stop> {
+        // The grace is always held: only this check knows that it has been waited out.
+        let longest = LONGEST_HOLD.max(self.worker.settings.marker_grace);
+        if pause > longest || self.worker.draining.is_cancelled() {
+            return self.commit(Next::Park { pause, on: Some(on) }).await;
+        }
+        let said = self.point().begun.as_ref().and_then(|begun| begun.waiting_for.as_ref());
+        if said != Some(&on) || self.action()?.has_news() {
+            self.commit(Next::Hold(Some(on))).await?;
+        }
+
+        let until = self.now() + pause;
+        loop {
+            let pause = until.min(self.point().deadline).since(self.now());
+            let hold = self.hold.as_ref().ok_or(Stop::Over)?;
+            tokio::select! {
+                () = tokio::time::sleep(pause) => {}
+                () = hold.nudged() => {}
+                () = self.worker.draining.cancelled() => {}
+            }
+            let woken = self.confirm_claim(context).await?;
+            let pause = until.since(self.now());
+            if woken || self.now() >= self.point().deadline || self.worker.draining.is_cancelled() {
+                // Parking settles these under the lock: it ends the point, or makes it due.
+                return self.commit(Next::Park { pause, on: None }).await;
+            }
+            if pause.is_zero() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Reads the point again, without the lock. Answers whether it has been woken or interrupted.
+    async fn confirm_claim(&self, context: &StackContext) -> Result<bool, Stop> {
+        let held = self.point();
+        let stored = context.read(&[Key::Point(held.id)]).await?.points.pop();
+        let same =
+            stored.filter(|point| (point.schedule, point.epoch) == (held.schedule, held.epoch));
+        same.map(|point| point.woken).ok_or(Stop::Over)
+    }
+}

@@ -1,0 +1,29 @@
+//! `CheckResource`: carrying tasks between processes.
+
+mod ring;
+mod router;
+mod service;
+
+pub use router::{Placement, Router};
+pub use service::Service;
+use settle_converge::Task;
+use settle_proto::worker::v1 as wire;
+use uuid::Uuid;
+
+fn encode(tasks: &[Task]) -> Vec<wire::Task> {
+    let task = |task: &Task| wire::Task {
+        root_stack_id: task.root.0.as_bytes().to_vec(),
+        sync_point_id: task.point.0.as_bytes().to_vec(),
+    };
+    tasks.iter().map(task).collect()
+}
+
+fn decode(tasks: &[wire::Task]) -> Result<Vec<Task>, uuid::Error> {
+    let task = |task: &wire::Task| {
+        Ok(Task {
+            root: Uuid::from_slice(&task.root_stack_id)?.into(),
+            point: Uuid::from_slice(&task.sync_point_id)?.into(),
+        })
+    };
+    tasks.iter().map(task).collect()
+}

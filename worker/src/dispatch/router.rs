@@ -1,0 +1,158 @@
+//! The sending end: choosing a worker for each task, and trying the next if that one will not do.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock, Weak},
+    time::Duration,
+};
+
+use futures::future::join_all;
+use settle_converge::{Dispatch, Task};
+use settle_proto::worker::v1::CheckResourceRequest;
+use settle_schema::Store;
+use tokio::{sync::Mutex, time::Instant};
+
+use super::{
+    decode, encode,
+    ring::{Member, PATIENCE, Ring},
+};
+use crate::worker::Shared;
+
+/// How long a list of the workers is used before it is read again.
+const RING_LIFE: Duration = Duration::from_millis(500);
+
+/// The most tasks in one message.
+const MESSAGE: usize = 8192;
+
+/// Where tasks go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Placement {
+    /// A tree prefers one worker, which keeps the tasks that follow from its own while it has room.
+    /// Its results then share commits, and its templates are compiled once.
+    #[default]
+    Affinity,
+    /// Every task goes to a peer, if there is one.
+    Spread,
+}
+
+/// Sends tasks to the workers that the database lists, this process's own included.
+pub struct Router {
+    this: Weak<Self>,
+    store: Store,
+    placement: Placement,
+    local: OnceLock<Weak<Shared>>,
+    ring: Mutex<(Arc<Ring>, Option<Instant>)>,
+}
+
+impl Dispatch for Router {
+    fn dispatch(&self, tasks: Vec<Task>) {
+        if let Some(private) = self.local().filter(|worker| worker.adopted.is_some()) {
+            tasks.iter().for_each(|task| private.adopt(task.root));
+            private.offer(tasks, true);
+        } else if let Some(this) = self.this.upgrade() {
+            tokio::spawn(async move { this.route(tasks).await });
+        }
+    }
+}
+
+impl Router {
+    /// A router that has no worker of its own until one is started with it.
+    pub fn new(store: Store, placement: Placement) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            store,
+            placement,
+            local: OnceLock::new(),
+            ring: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn attach(&self, worker: &Arc<Shared>) {
+        self.local.get_or_init(|| Arc::downgrade(worker));
+    }
+
+    /// Whether a worker goes on with the points that its own commits make ready.
+    pub(crate) fn keeps_tasks(&self) -> bool {
+        self.placement == Placement::Affinity
+    }
+
+    /// The live workers. If they cannot be read, those last seen.
+    pub(crate) async fn ring(&self) -> Arc<Ring> {
+        let (ring, read_at) = &mut *self.ring.lock().await;
+        if ring.0.is_empty() || read_at.is_none_or(|time| time.elapsed() > RING_LIFE) {
+            if let Ok(peers) = self.store.peers().await {
+                *ring = Arc::new(ring.refreshed(peers));
+            }
+            *read_at = Some(Instant::now());
+        }
+        ring.clone()
+    }
+
+    fn local(&self) -> Option<Arc<Shared>> {
+        self.local.get().and_then(Weak::upgrade)
+    }
+
+    async fn route(&self, tasks: Vec<Task>) {
+        let ring = self.ring().await;
+        let own = self.local().map(|worker| worker.id);
+        let mut routes: HashMap<_, (Vec<&Member>, Vec<Task>)> = HashMap::new();
+        for task in tasks {
+            let members = match self.placement {
+                Placement::Affinity => ring.ranked(task.root.0),
+                Placement::Spread => {
+                    let mut members = ring.ranked(task.point.0);
+                    members.sort_by_key(|member| Some(member.id) == own);
+                    members
+                }
+            };
+            // Tasks with the same first choice share a message, and with it their next choices.
+            let first = members.first().map(|member| member.id);
+            routes.entry(first).or_insert((members, Vec::new())).1.push(task);
+        }
+        let deliveries = routes.values().flat_map(|(members, tasks)| {
+            tasks.chunks(MESSAGE).map(|message| self.deliver(members, message.to_vec()))
+        });
+        join_all(deliveries.collect::<Vec<_>>()).await;
+    }
+
+    /// Offers tasks to each worker in turn. What is left when all are full, those that answered
+    /// share. What is left after that, the sweep will find.
+    async fn deliver(&self, members: &[&Member], mut tasks: Vec<Task>) {
+        let mut full = Vec::new();
+        for member in members {
+            if let Some(declined) = self.send(member, &tasks, false).await {
+                tasks = declined;
+                full.push(member);
+            }
+            if tasks.is_empty() {
+                return;
+            }
+        }
+        for (sent, member) in full.iter().enumerate() {
+            let share = tasks.split_off(tasks.len() - tasks.len().div_ceil(full.len() - sent));
+            if !share.is_empty() {
+                tasks.extend(self.send(member, &share, true).await.unwrap_or(share));
+            }
+        }
+        if let Some(worker) = self.local() {
+            worker.offer(tasks, true);
+        }
+    }
+
+    /// Answers with the tasks that a worker declined, or `None` if it did not answer.
+    async fn send(&self, member: &Member, tasks: &[Task], insist: bool) -> Option<Vec<Task>> {
+        if let Some(worker) = self.local().filter(|worker| worker.id == member.id) {
+            return Some(worker.offer(tasks.to_vec(), insist));
+        }
+        let request = CheckResourceRequest { tasks: encode(tasks), insist };
+        let mut client = member.client.clone();
+        let reply = tokio::time::timeout(PATIENCE, client.check_resource(request)).await;
+        match reply.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("no answer"))) {
+            Ok(reply) => decode(&reply.get_ref().declined).ok(),
+            Err(status) => {
+                tracing::debug!(worker = %member.id, %status, "CheckResource was not delivered");
+                None
+            }
+        }
+    }
+}

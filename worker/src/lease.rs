@@ -1,0 +1,147 @@
+//! The heartbeat that keeps a worker's claims alive.
+//!
+//! It has its own thread and its own connection, so that neither a busy runtime nor an exhausted
+//! pool can make a healthy worker look dead.
+
+use std::{sync::Arc, time::Duration};
+
+use settle_schema::{Error, Heartbeat};
+use tokio::{
+    sync::{Notify, oneshot, watch},
+    time::Instant,
+};
+
+use crate::Settings;
+
+/// How a heartbeat ends.
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Beat,
+    Retire,
+    Abandon,
+}
+
+/// A worker's knowledge of whether its claims are safe from takeover.
+pub(crate) struct Lease {
+    safe_until: watch::Receiver<Instant>,
+    orders: watch::Sender<Order>,
+}
+
+struct Pulse {
+    heartbeat: Heartbeat,
+    lease: Duration,
+    beat: Duration,
+    safe_until: watch::Sender<Instant>,
+    evicted: Arc<Notify>,
+    unbroken_since: Instant,
+}
+
+impl Lease {
+    /// Starts the heartbeat, and waits for the first. `evicted` is told when a dead peer is found.
+    pub(crate) async fn take(
+        heartbeat: Heartbeat,
+        settings: &Settings,
+        evicted: Arc<Notify>,
+    ) -> Result<Self, Error> {
+        let now = Instant::now();
+        let (safe, safe_until) = watch::channel(now);
+        let (orders, order) = watch::channel(Order::Beat);
+        let (first, started) = oneshot::channel();
+        let (lease, beat) = (settings.lease, settings.beat());
+        let pulse =
+            Pulse { heartbeat, lease, beat, safe_until: safe, evicted, unbroken_since: now };
+        let no_thread = |why: String| Error::Setup(format!("cannot start the heartbeat: {why}"));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| no_thread(error.to_string()))?;
+        std::thread::Builder::new()
+            .name("heartbeat".into())
+            .spawn(move || runtime.block_on(pulse.run(first, order)))
+            .map_err(|error| no_thread(error.to_string()))?;
+        started.await.map_err(|error| no_thread(error.to_string()))??;
+        Ok(Self { safe_until, orders })
+    }
+
+    pub(crate) fn is_safe(&self) -> bool {
+        Instant::now() < *self.safe_until.borrow()
+    }
+
+    /// Waits until the lease is renewed, if it has run out. Answers whether it had, in which case
+    /// any claim may have been taken over.
+    pub(crate) async fn regain(&self) -> bool {
+        if self.is_safe() {
+            return false;
+        }
+        if self.safe_until.clone().wait_for(|until| Instant::now() < *until).await.is_err() {
+            // The heartbeat has ended, so the worker is stopping.
+            std::future::pending::<()>().await;
+        }
+        true
+    }
+
+    /// Ends the heartbeat and removes its row, which frees every claim at once.
+    pub(crate) async fn retire(&self) {
+        self.orders.send_replace(Order::Retire);
+        self.orders.closed().await;
+    }
+
+    /// Ends the heartbeat, and leaves its row to expire.
+    pub(crate) fn abandon(&self) {
+        self.orders.send_replace(Order::Abandon);
+    }
+}
+
+impl Pulse {
+    async fn run(
+        mut self,
+        first: oneshot::Sender<Result<(), Error>>,
+        mut orders: watch::Receiver<Order>,
+    ) {
+        let started = self.renew().await.map(|_| ());
+        let failed = started.is_err();
+        if first.send(started).is_err() || failed {
+            return;
+        }
+        let mut healthy = true;
+        while tokio::time::timeout(self.beat, orders.changed()).await.is_err() {
+            let result = self.renew_and_evict().await;
+            match &result {
+                Err(error) if healthy => tracing::warn!(%error, "cannot renew the worker's lease"),
+                Ok(()) if !healthy => tracing::info!("the worker's lease is renewed"),
+                _ => {}
+            }
+            healthy = result.is_ok();
+        }
+        if *orders.borrow() == Order::Retire
+            && let Err(error) = self.heartbeat.retire().await
+        {
+            tracing::warn!(%error, "cannot retire the worker; its lease will run out instead");
+        }
+    }
+
+    /// Renews, and answers for how long it has done so without a break.
+    async fn renew(&mut self) -> Result<Duration, Error> {
+        // The database starts the new lease later than this, so the worker gives up first.
+        let asked = Instant::now();
+        let row_stood = self.heartbeat.renew().await.inspect_err(|_| {
+            self.unbroken_since = Instant::now();
+        })?;
+        let lapsed = self.safe_until.send_replace(asked + self.lease) <= Instant::now();
+        if lapsed || !row_stood {
+            self.unbroken_since = Instant::now();
+        }
+        Ok(self.unbroken_since.elapsed())
+    }
+
+    /// After an outage every row has expired, though every worker lives. So only a worker that has
+    /// itself been able to renew for a whole lease may declare others dead.
+    async fn renew_and_evict(&mut self) -> Result<(), Error> {
+        if self.renew().await? >= self.lease {
+            let dead = self.heartbeat.evict_expired().await?;
+            if dead > 0 {
+                tracing::warn!(dead, "taking over from workers whose lease has run out");
+                self.evicted.notify_one();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! Finding in the database the work that no message brought.
+//!
+//! This is why no stack can be stuck: whatever is lost, a point that is due or whose holder is dead
+//! is found here, and goes the same way as a task that came over gRPC.
+
+use std::{sync::Arc, time::Duration};
+
+use settle_converge::Task;
+use settle_schema::{Error, StackId};
+
+use crate::{committer::Job, worker::Shared};
+
+/// The most points that one sweep looks at.
+const PAGE: usize = 1024;
+
+pub(crate) async fn run(worker: Arc<Shared>, interval: Duration) {
+    loop {
+        let trees: Vec<_> = match &worker.adopted {
+            Some(adopted) => adopted.lock().iter().copied().map(Some).collect(),
+            None => vec![None],
+        };
+        let mut pause = interval;
+        for tree in trees {
+            match sweep(&worker, tree, interval).await {
+                Ok(PAGE..) if worker.claims.free() > 0 => pause = interval / 10,
+                Ok(_) => {}
+                Err(error) => report(&error, "cannot sweep"),
+            }
+        }
+        let _ = tokio::time::timeout(pause, worker.sweep_now.notified()).await;
+    }
+}
+
+/// Queues the points that are this worker's to take, and answers how many it saw.
+///
+/// A due point is left to the worker that its tree prefers, until that has had a sweep's time.
+async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Result<usize, Error> {
+    let backlog = worker.engine.store().backlog(tree, PAGE).await?;
+    let seen = backlog.due.len().max(backlog.orphaned.len());
+    if seen == 0 {
+        return Ok(0);
+    }
+    let ring = worker.router.ring().await;
+    let mine = |root| tree.is_some() || ring.preferred(root).is_none_or(|id| id == worker.id);
+    let due = backlog.due.into_iter().filter(|due| due.overdue > interval || mine(due.root));
+    let points = backlog.orphaned.into_iter().chain(due.map(|due| (due.root, due.id)));
+    worker.offer(points.map(|(root, point)| Task { root, point }).collect(), true);
+    Ok(seen)
+}
+
+/// Releases the claims that this worker holds in the database but not in memory.
+///
+/// They come from commits whose reply was lost. No other worker may take them while this one
+/// lives, so without this they would be held for ever.
+pub(crate) async fn look_after_claims(worker: Arc<Shared>) {
+    loop {
+        tokio::time::sleep(worker.settings.beat()).await;
+        match worker.engine.store().claims_of(worker.id).await {
+            Ok(mut claims) => {
+                claims.retain(|(_, point)| !worker.claims.holds(*point));
+                worker.submit(claims.into_iter().map(|(root, point)| (root, Job::Release(point))));
+            }
+            Err(error) => report(&error, "cannot list the worker's claims"),
+        }
+        worker.engine.tidy().await;
+    }
+}
+
+/// The heartbeat tells of an outage, once.
+fn report(error: &Error, what: &str) {
+    if error.is_transient() {
+        tracing::debug!(%error, "{what}");
+    } else {
+        tracing::error!(%error, "{what}");
+    }
+}

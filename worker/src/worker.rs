@@ -1,0 +1,153 @@
+//! A worker's parts, their start, and their end.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use settle_converge::{Engine, Error, Task};
+use settle_schema::{Peer, StackId, SyncPoint, WorkerId};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Role, Router, Service, Settings, Stage,
+    claims::Claims,
+    committer::Committers,
+    inbox::{self, Inbox},
+    lease::Lease,
+    sweep,
+    timers::{self, Timers},
+};
+
+/// How long steps in flight get to commit when a worker shuts down.
+const DRAIN: Duration = Duration::from_secs(5);
+
+/// A running worker. Dropping it stops it as a crash would: its claims stand until its lease ends.
+pub struct Worker(Arc<Shared>);
+
+/// What the parts of a worker share.
+pub(crate) struct Shared {
+    pub(crate) id: WorkerId,
+    pub(crate) engine: Engine,
+    pub(crate) router: Arc<Router>,
+    pub(crate) settings: Settings,
+    pub(crate) lease: Lease,
+    pub(crate) inbox: Inbox,
+    pub(crate) claims: Claims,
+    pub(crate) committers: Committers,
+    pub(crate) timers: Timers,
+    /// The trees that a private worker serves.
+    pub(crate) adopted: Option<Mutex<HashSet<StackId>>>,
+    /// Asks for a sweep ahead of its time.
+    pub(crate) sweep_now: Arc<Notify>,
+    /// From here on nothing is claimed, and waits are parked.
+    pub(crate) draining: CancellationToken,
+    stopped: CancellationToken,
+}
+
+impl Worker {
+    /// Registers a worker in the database, and sets it to work.
+    pub async fn start(
+        engine: Engine,
+        router: &Arc<Router>,
+        role: Role,
+        settings: Settings,
+    ) -> Result<Self, settle_schema::Error> {
+        let id = WorkerId::generate();
+        let (address, adopted) = match role {
+            Role::Shared { address } => (Some(address), None),
+            Role::Private => (None, Some(Mutex::default())),
+        };
+        let sweep_now = Arc::new(Notify::new());
+        let heartbeat = engine.store().heartbeat(Peer { id, address }, settings.lease);
+        let shared = Arc::new(Shared {
+            id,
+            lease: Lease::take(heartbeat, &settings, sweep_now.clone()).await?,
+            engine,
+            router: router.clone(),
+            inbox: Inbox::default(),
+            claims: Claims::new(settings.slots),
+            committers: Committers::default(),
+            timers: Timers::default(),
+            settings,
+            adopted,
+            sweep_now,
+            draining: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+        });
+        router.attach(&shared);
+        shared.spawn(inbox::pump(shared.clone()));
+        shared.spawn(timers::run(shared.clone()));
+        shared.spawn(sweep::look_after_claims(shared.clone()));
+        if let Some(interval) = shared.settings.sweep {
+            shared.spawn(sweep::run(shared.clone(), interval));
+        }
+        tracing::debug!(worker = %id, "worker started");
+        Ok(Self(shared))
+    }
+
+    /// Its id in the database.
+    pub fn id(&self) -> WorkerId {
+        self.0.id
+    }
+
+    /// The gRPC service by which other processes send it tasks.
+    pub fn service(&self) -> settle_proto::worker::v1::worker_server::WorkerServer<Service> {
+        Service::server(&self.0)
+    }
+
+    /// Has a private worker serve a tree. A shared one serves them all already.
+    pub fn adopt(&self, root: StackId) {
+        self.0.adopt(root);
+        self.0.sweep_now.notify_one();
+    }
+
+    /// Stops, and hands its work over without making anyone wait for its lease.
+    pub async fn shutdown(self) {
+        self.0.draining.cancel();
+        if tokio::time::timeout(DRAIN, self.0.claims.all_free()).await.is_err() {
+            tracing::warn!(worker = %self.0.id, "steps are still running; others will resume them");
+        }
+        self.0.stopped.cancel();
+        self.0.lease.retire().await;
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.0.draining.cancel();
+        self.0.stopped.cancel();
+        self.0.lease.abandon();
+    }
+}
+
+impl Shared {
+    /// Runs a task until the worker stops.
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(task));
+    }
+
+    pub(crate) fn adopt(&self, root: StackId) {
+        if let Some(adopted) = &self.adopted {
+            adopted.lock().insert(root);
+        }
+    }
+
+    /// Takes the tasks that it has free slots for, or with `insist` all, and returns the rest.
+    pub(crate) fn offer(&self, mut tasks: Vec<Task>, insist: bool) -> Vec<Task> {
+        if self.draining.is_cancelled() {
+            return tasks;
+        }
+        tasks.iter().for_each(|task| self.claims.nudge(task.point));
+        let room = self.claims.free().saturating_sub(self.inbox.len());
+        let declined = if insist { Vec::new() } else { tasks.split_off(room.min(tasks.len())) };
+        self.inbox.push(tasks);
+        declined
+    }
+
+    pub(crate) fn probe(&self, stage: Stage, point: &SyncPoint) -> Result<(), Error> {
+        match &self.settings.probe {
+            Some(probe) => probe.at(stage, point).map_err(Error::Internal),
+            None => Ok(()),
+        }
+    }
+}
