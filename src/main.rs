@@ -1,2 +1,43 @@
-//! The command line.
-fn main() {}
+//! The `settle` binary: the command line, and the wiring of the roles.
+//!
+//! A stack command is a gRPC client, also when the service is in its own process, so there is one
+//! path through the code. Results go to stdout; progress, logs and errors go to stderr.
+
+mod client;
+mod commands;
+mod error;
+mod gather;
+mod logging;
+mod node;
+mod options;
+mod signals;
+mod ui;
+
+use std::{process::ExitCode, time::Duration};
+
+use crate::{error::Error, options::Cli, ui::Terminal};
+
+/// Templates are walked recursively, to a bounded depth. Untouched stack costs no memory.
+const THREAD_STACK_BYTES: usize = 8 << 20;
+
+fn main() -> ExitCode {
+    let terminal = Terminal::new();
+    match run(&terminal) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => error.report(&terminal),
+    }
+}
+
+fn run(terminal: &Terminal) -> Result<(), Error> {
+    let Cli { global, command } = options::parse()?;
+    logging::install(global.log_level.unwrap_or(command.log_level()), global.log_format, terminal);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(THREAD_STACK_BYTES)
+        .build()
+        .map_err(|error| Error::Unreachable(format!("cannot start threads: {error}")))?;
+    let outcome = runtime.block_on(command.run(&global, terminal));
+    // All that matters is committed by now. A name look-up that hangs must not hold the exit.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    outcome
+}

@@ -1,0 +1,131 @@
+//! What `up`, `down` and `cancel` share: begin an operation, and see it through.
+//!
+//! With no `--server` the command is the whole deployment, so it runs a worker. That worker is
+//! private: it takes up this command's stack, and leaves any other in the database alone.
+
+use settle_api::{Api, encode_credentials};
+use settle_proto::v1;
+use settle_worker::{Role, Worker};
+
+use super::{Client, connect, embed, node};
+use crate::{
+    error::Error,
+    options::{Global, values::is_private},
+    signals::Signals,
+    ui::{Progress, Terminal, state},
+};
+
+/// A client for changing a stack.
+pub(crate) struct Session {
+    pub(crate) client: Client,
+    pub(crate) credentials: Option<v1::Credentials>,
+    embedded: Option<(Api, Worker)>,
+}
+
+/// How an operation ended.
+pub(crate) struct Outcome {
+    /// The stack, settled.
+    pub(crate) stack: v1::Stack,
+    /// Why it was rolled back, if it was. Its own reason no longer tells.
+    pub(crate) rollback_cause: Option<String>,
+    /// Whether its state is that of somebody else's later operation.
+    pub(crate) superseded: bool,
+}
+
+impl Session {
+    /// Runs `work` in a session, and stops the worker however that ends.
+    ///
+    /// If a signal ends it, `advice` tells the user how to go on.
+    pub(crate) async fn run(
+        global: &Global,
+        terminal: &Terminal,
+        advice: String,
+        work: impl AsyncFnOnce(&Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let session = Self::open(global, terminal).await?;
+        let mut signals = Signals::catch()?;
+        let outcome = tokio::select! {
+            outcome = work(&session) => outcome,
+            signal = signals.next() => {
+                let fate = if session.embedded.is_some() { "is paused" } else { "runs on" };
+                let advice = format!("interrupted; an operation that has begun {fate}\n{advice}");
+                Err(Error::Interrupted { signal, advice })
+            }
+        };
+        if let Some((api, worker)) = session.embedded {
+            let tidy = async {
+                api.close().await;
+                worker.shutdown().await;
+            };
+            signals.unless_hurried(tidy).await;
+        }
+        outcome
+    }
+
+    async fn open(global: &Global, terminal: &Terminal) -> Result<Self, Error> {
+        let credentials = credentials(global, terminal);
+        let (transport, embedded) = match &global.server {
+            Some(url) => (connect(url).await?, None),
+            None => {
+                let node = node(global).await?;
+                let api = Api::new(node.engine.clone());
+                (embed(&api), Some((api, node.start_worker(Role::Private).await?)))
+            }
+        };
+        Ok(Self { client: Client::new(transport, global, terminal), credentials, embedded })
+    }
+
+    /// Shows an operation's progress until its stack is settled.
+    pub(crate) async fn follow(&self, operation: v1::Operation) -> Result<Outcome, Error> {
+        let v1::Operation { id, stack, mut cursor } = operation;
+        let v1::Stack { id: stack_id, name, .. } = stack.unwrap_or_default();
+        if let (Some((_, worker)), Ok(root)) = (&self.embedded, stack_id.parse()) {
+            // An operation that was joined, not begun, has had nothing dispatched to this worker.
+            worker.adopt(root);
+        }
+        let mut progress = Progress::new(&self.client.terminal, name);
+        let mut cause = None;
+        loop {
+            let show = |events: &[v1::Event]| {
+                progress.show(events);
+                if let Some(reason) = events.iter().rev().find_map(cause_of_rollback) {
+                    cause = Some(reason.to_owned());
+                }
+                Ok(())
+            };
+            self.client.watch(&stack_id, true, &mut cursor, show).await?;
+            let stack = self.client.stack(&stack_id, false).await?.stack.unwrap_or_default();
+            // If it is not, another operation began just as the stream ended.
+            if stack.settled {
+                let rolled_back = state::action(&stack.state) == v1::Action::Rollback;
+                let superseded = stack.operation_id != id && !rolled_back;
+                return Ok(Outcome {
+                    rollback_cause: cause.filter(|_| rolled_back),
+                    superseded,
+                    stack,
+                });
+            }
+        }
+    }
+}
+
+/// The reason, if this is the failure of the root stack in something other than a rollback.
+fn cause_of_rollback(event: &v1::Event) -> Option<&str> {
+    let state = event.state.as_ref()?;
+    let is_root = event.resource_name.is_none() && event.stack_path.is_empty();
+    let failed = state.status() == v1::Status::Failed && state.action() != v1::Action::Rollback;
+    (is_root && failed).then_some(&state.reason)
+}
+
+/// The credentials to send. Trouble with them is only a warning: the stack may need no cloud.
+fn credentials(global: &Global, terminal: &Terminal) -> Option<v1::Credentials> {
+    let trouble = match global.credentials().transpose()? {
+        Ok(found) if global.server.as_ref().is_none_or(is_private) => {
+            return Some(encode_credentials(found));
+        }
+        Ok(_) => "--server is neither https nor loopback".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    terminal.warn(&format!("going on without your cloud credentials: {trouble}"));
+    None
+}

@@ -1,0 +1,59 @@
+//! A stream of events that outlives its connections.
+
+use std::time::{Duration, Instant};
+
+use settle_proto::v1;
+
+use super::{Client, Patience, Stub};
+use crate::error::Error;
+
+/// A stream that stayed open this long was sound, even if it had nothing to tell.
+const SOUND: Duration = Duration::from_secs(5);
+
+impl Client {
+    /// Shows each event after `cursor` once, until the stack is settled, and advances the cursor.
+    ///
+    /// `stack` is an id: a name stops working when its stack is deleted.
+    pub(crate) async fn watch(
+        &self,
+        stack: &str,
+        show_nested: bool,
+        cursor: &mut String,
+        mut show: impl FnMut(&[v1::Event]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut patience = Patience::new(&self.terminal);
+        loop {
+            let request = v1::WatchEventsRequest {
+                project: self.project(),
+                stack: stack.to_owned(),
+                show_nested,
+                cursor: cursor.clone(),
+                until_settled: true,
+            };
+            let broken = match Stub::watch_events(&mut self.stub.clone(), request).await {
+                Ok(response) => {
+                    let (mut stream, opened) = (response.into_inner(), Instant::now());
+                    let mut advanced = false;
+                    let broken = loop {
+                        match stream.message().await {
+                            Ok(Some(v1::WatchEventsResponse { mut events })) => {
+                                show(&events)?;
+                                if let Some(last) = events.pop() {
+                                    (*cursor, advanced) = (last.cursor, true);
+                                }
+                            }
+                            Ok(None) => return Ok(()),
+                            Err(status) => break status,
+                        }
+                    };
+                    if advanced || opened.elapsed() >= SOUND {
+                        patience = Patience::new(&self.terminal);
+                    }
+                    broken
+                }
+                Err(status) => status,
+            };
+            patience.endure(broken).await?;
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What `serve` and `worker` share: the worker's options, a port, and a clean stop.
+
+use std::{net::SocketAddr, pin::pin, time::Duration};
+
+use clap::{Args, ValueEnum};
+use settle_api::Api;
+use settle_worker::{Placement, Role, Settings};
+use tokio::{net::TcpListener, sync::oneshot, time::timeout};
+use tonic::{
+    service::Routes,
+    transport::{Server, server::TcpIncoming},
+};
+use url::Url;
+
+use crate::{
+    error::{Error, root},
+    node::Node,
+    options::{
+        Global,
+        values::{self, Interval},
+    },
+    signals::Signals,
+    ui::Terminal,
+};
+
+/// How long a stop waits for calls. A client that never hangs up must not prevent it.
+const GRACE: Duration = Duration::from_secs(3);
+/// Pings find the clients that have gone without a word, so that their streams end.
+const PING_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(Args)]
+pub(super) struct Daemon {
+    /// The URL at which other processes reach this worker [default: that of --listen]
+    #[arg(long, value_name = "URL", value_parser = values::loopback_url)]
+    advertise: Option<Url>,
+
+    /// How many steps the worker runs at once
+    #[arg(long, value_name = "COUNT", default_value_t = Settings::default().slots)]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
+    slots: usize,
+
+    /// How long a worker may be silent before others take over its work
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    #[arg(default_value = spelled(Some(Settings::default().lease)))]
+    lease: Duration,
+
+    /// How often to look in the database for work that no message announced
+    #[arg(long, value_name = "TIME|off", value_parser = values::interval)]
+    #[arg(default_value = spelled(Settings::default().sweep))]
+    sweep: Interval,
+
+    /// How long one step of a resource may take
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    #[arg(default_value = spelled(Some(Settings::default().step_timeout)))]
+    step_timeout: Duration,
+
+    /// Where tasks go: to one worker for each stack while it has room, or always to another worker
+    #[arg(long, value_name = "HOW", default_value = "affinity")]
+    dispatch: Dispatch,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Dispatch {
+    Affinity,
+    Spread,
+}
+
+fn spelled(span: Option<Duration>) -> String {
+    span.map_or("off".to_owned(), |span| humantime::format_duration(span).to_string())
+}
+
+/// The parts that a process runs.
+pub(super) struct Roles {
+    pub(super) api: bool,
+    pub(super) worker: bool,
+}
+
+impl Daemon {
+    /// Serves until a signal comes.
+    pub(super) async fn run(
+        self,
+        listen: SocketAddr,
+        roles: Roles,
+        global: &Global,
+        terminal: &Terminal,
+    ) -> Result<(), Error> {
+        let unbound = |error| Error::Input(format!("cannot listen on {listen}: {error}"));
+        let listener = TcpListener::bind(listen).await.map_err(unbound)?;
+        let url = format!("http://{}", listener.local_addr().map_err(unbound)?);
+        let node = self.open(global).await?;
+        let mut signals = Signals::catch()?;
+
+        let api = roles.api.then(|| Api::new(node.engine.clone()));
+        let mut routes = api.as_ref().map(Api::routes).unwrap_or_default();
+        let mut worker = None;
+        if roles.worker {
+            let address = self.advertise.as_ref().map_or(url.clone(), values::origin);
+            let started = worker.insert(node.start_worker(Role::Shared { address }).await?);
+            routes = routes.add_service(started.service());
+        }
+
+        let (stop, stopped) = oneshot::channel();
+        let mut server = pin!(serve(listener, routes, stopped));
+        tracing::info!(
+            url,
+            worker = worker.as_ref().map(|worker| worker.id().to_string()),
+            "ready"
+        );
+        // Whoever started this process need not listen to it.
+        _ = terminal.print(&format!("listening on {url}\n"));
+        let ended = tokio::select! {
+            outcome = &mut server => Some(outcome),
+            _ = signals.next() => None,
+        };
+
+        tracing::info!("stopping");
+        _ = stop.send(());
+        let calls = async {
+            if let Some(api) = api {
+                api.close().await;
+            }
+            if ended.is_none() {
+                _ = server.await;
+            }
+        };
+        let tidy = async {
+            // Calls come first, because the last of them may hand tasks to the worker.
+            _ = timeout(GRACE, calls).await;
+            if let Some(worker) = worker {
+                worker.shutdown().await;
+            }
+        };
+        signals.unless_hurried(tidy).await;
+        ended.unwrap_or(Ok(()))
+    }
+
+    async fn open(&self, global: &Global) -> Result<Node, Error> {
+        let credentials = global.credentials().unwrap_or_else(|error| {
+            tracing::warn!(%error, "going on without cloud credentials of our own");
+            None
+        });
+        let placement = match self.dispatch {
+            Dispatch::Affinity => Placement::Affinity,
+            Dispatch::Spread => Placement::Spread,
+        };
+        let Self { slots, lease, step_timeout, sweep: Interval(sweep), .. } = *self;
+        let settings = Settings { slots, lease, sweep, step_timeout, ..Settings::default() };
+        Node::open(global, placement, settings, credentials).await
+    }
+}
+
+async fn serve(
+    listener: TcpListener,
+    routes: Routes,
+    stop: oneshot::Receiver<()>,
+) -> Result<(), Error> {
+    // Nagle's algorithm would hold each small message for an acknowledgement, about 40 ms.
+    let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
+    Server::builder()
+        .accept_http1(true)
+        .http2_keepalive_interval(Some(PING_INTERVAL))
+        .add_routes(routes)
+        .serve_with_incoming_shutdown(connections, async { _ = stop.await })
+        .await
+        .map_err(|error| Error::Unreachable(format!("the server stopped: {}", root(&error))))
+}

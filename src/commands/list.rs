@@ -1,0 +1,49 @@
+//! `settle list`.
+
+use clap::Args;
+use settle_proto::v1;
+
+use crate::{
+    client::{Client, PAGE_SIZE, Stub, all_pages},
+    error::Error,
+    options::Global,
+    ui::{Terminal, json, state, views},
+};
+
+/// List the project's stacks, newest first
+#[derive(Args)]
+pub(crate) struct List {
+    /// Include nested stacks
+    #[arg(long)]
+    nested: bool,
+
+    /// Include deleted stacks
+    #[arg(long)]
+    deleted: bool,
+}
+
+impl List {
+    pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        let client = Client::open(global, terminal).await?;
+        let stacks = all_pages(async |page_token| {
+            let request = v1::ListStacksRequest {
+                project: client.project(),
+                show_nested: self.nested,
+                show_deleted: self.deleted,
+                page_size: PAGE_SIZE,
+                page_token,
+            };
+            let page = client.call(request, Stub::list_stacks).await?;
+            Ok((page.stacks, page.next_page_token))
+        })
+        .await?;
+        if global.json {
+            return terminal.print_json(&stacks.iter().map(json::stack).collect());
+        }
+        let rows = stacks.into_iter().map(|stack| {
+            let changed = views::time(stack.update_time.or(stack.create_time));
+            [stack.name, state::name(&stack.state), changed, stack.id]
+        });
+        terminal.print(&views::table(["NAME", "STATUS", "CHANGED", "ID"], rows))
+    }
+}

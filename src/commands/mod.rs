@@ -1,0 +1,60 @@
+//! The commands, one to a file.
+
+mod cancel;
+mod daemon;
+mod down;
+mod events;
+mod list;
+mod outputs;
+mod resources;
+mod serve;
+mod show;
+mod up;
+mod validate;
+mod verdict;
+mod worker;
+
+use clap::Subcommand;
+
+use crate::{error::Error, logging::Level, options::Global, ui::Terminal};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Up(up::Up),
+    Down(down::Down),
+    Validate(validate::Validate),
+    List(list::List),
+    Show(show::Show),
+    Outputs(outputs::Outputs),
+    Resources(resources::Resources),
+    Events(events::Events),
+    Cancel(cancel::Cancel),
+    Serve(serve::Serve),
+    Worker(worker::Worker),
+}
+
+impl Command {
+    pub(crate) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        match self {
+            Self::Up(command) => command.run(global, terminal).await,
+            Self::Down(command) => command.run(global, terminal).await,
+            Self::Validate(command) => command.run(global, terminal).await,
+            Self::List(command) => command.run(global, terminal).await,
+            Self::Show(command) => command.run(global, terminal).await,
+            Self::Outputs(command) => command.run(global, terminal).await,
+            Self::Resources(command) => command.run(global, terminal).await,
+            Self::Events(command) => command.run(global, terminal).await,
+            Self::Cancel(command) => command.run(global, terminal).await,
+            Self::Serve(command) => command.run(global, terminal).await,
+            Self::Worker(command) => command.run(global, terminal).await,
+        }
+    }
+
+    /// The default. A stack command tells its story as progress, which a log would only repeat.
+    pub(crate) fn log_level(&self) -> Level {
+        match self {
+            Self::Serve(_) | Self::Worker(_) => Level::Info,
+            _ => Level::Error,
+        }
+    }
+}

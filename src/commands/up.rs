@@ -1,0 +1,155 @@
+//! `settle up`.
+
+use std::time::Duration;
+
+use clap::{Args, builder::BoolishValueParser};
+use settle_proto::v1::{self, Action};
+use settle_resources::Catalog;
+use tonic::{Code, Status};
+
+use super::{outputs::warn_of_errors, verdict};
+use crate::{
+    client::{Session, Stub, request_id},
+    error::Error,
+    gather::Sources,
+    options::{Global, values},
+    ui::{Terminal, json, state, views},
+};
+
+/// Create or update a stack, wait for it, and print its outputs
+#[derive(Args)]
+pub(crate) struct Up {
+    /// The stack's name [default: the template's file name, without its extension]
+    #[arg(long)]
+    name: Option<String>,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    /// How long an operation may take, such as 90s or 2h [default: as before, and at first 1h]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    timeout: Option<Duration>,
+
+    /// Go back to the previous template if this one fails [default: as before, and at first no]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    rollback: Option<bool>,
+
+    /// Return once the operation is accepted. Needs --server
+    #[arg(long)]
+    no_wait: bool,
+}
+
+impl Up {
+    pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        if self.no_wait && global.server.is_none() {
+            let why = "--no-wait needs --server: without one, this command does the work";
+            return Err(Error::Input(why.into()));
+        }
+        let stem = self.sources.template.file_stem().unwrap_or_default();
+        let name = self.name.clone().unwrap_or_else(|| stem.to_string_lossy().into_owned());
+        let (definition, folder) = self.sources.gather()?;
+        if global.server.is_none() {
+            // Before the database is opened, so that a bad template does not even create one.
+            let request = v1::ValidateTemplateRequest { definition: Some(definition.clone()) };
+            settle_api::validate_template(&Catalog::standard(), request)
+                .map_err(|status| folder.explain(status))?;
+        }
+
+        let advice =
+            format!("run this command again to resume it, or `settle cancel {name}` to stop it");
+        Session::run(global, terminal, advice, async |session| {
+            let operation = self.begin(session, &name, definition).await;
+            let operation = operation.map_err(|status| folder.explain(status))?;
+            match self.no_wait {
+                true => print_accepted(operation, global, terminal),
+                false => see_through(session, operation, global, terminal).await,
+            }
+        })
+        .await
+    }
+
+    async fn begin(
+        &self,
+        session: &Session,
+        name: &str,
+        definition: v1::Definition,
+    ) -> Result<v1::Operation, Status> {
+        let Session { client, credentials, .. } = session;
+        let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
+        match client.stack(name, false).await.map(|found| found.stack.unwrap_or_default()) {
+            Ok(stack) if state::action(&stack.state) == Action::Delete => {
+                let state = state::name(&stack.state);
+                let remedy = format!("stack {name} is {state}; run `settle down {name}` first");
+                return Err(Status::failed_precondition(remedy));
+            }
+            Ok(_) => {}
+            Err(status) if status.code() == Code::NotFound => {
+                let request = v1::CreateStackRequest {
+                    project: client.project(),
+                    name: name.to_owned(),
+                    definition: Some(definition.clone()),
+                    timeout,
+                    rollback_on_failure: self.rollback.unwrap_or_default(),
+                    credentials: credentials.clone(),
+                    request_id: request_id(),
+                };
+                match client.call(request, Stub::create_stack).await {
+                    // Another `up` got there first.
+                    Err(status) if status.code() == Code::AlreadyExists => {}
+                    created => return Ok(created?.operation.unwrap_or_default()),
+                }
+            }
+            Err(status) => return Err(status),
+        }
+        let request = v1::UpdateStackRequest {
+            project: client.project(),
+            stack: name.to_owned(),
+            definition: Some(definition),
+            timeout,
+            rollback_on_failure: self.rollback,
+            join: true,
+            credentials: credentials.clone(),
+            request_id: request_id(),
+        };
+        Ok(client.call(request, Stub::update_stack).await?.operation.unwrap_or_default())
+    }
+}
+
+fn print_accepted(
+    operation: v1::Operation,
+    global: &Global,
+    terminal: &Terminal,
+) -> Result<(), Error> {
+    let stack = operation.stack.unwrap_or_default();
+    if global.json {
+        return terminal.print_json(&json::stack(&stack));
+    }
+    let status = state::name(&stack.state);
+    terminal.print(&views::fields([("name", stack.name), ("id", stack.id), ("status", status)]))
+}
+
+async fn see_through(
+    session: &Session,
+    operation: v1::Operation,
+    global: &Global,
+    terminal: &Terminal,
+) -> Result<(), Error> {
+    let outcome = session.follow(operation).await?;
+    let state = &outcome.stack.state;
+    let succeeded = state::status(state) == v1::Status::Complete
+        && state::action(state) != Action::Rollback
+        && !outcome.superseded;
+    let outputs =
+        if succeeded { session.client.outputs(&outcome.stack.id).await? } else { Vec::new() };
+    warn_of_errors(&outputs, terminal);
+    let printed = if global.json {
+        let mut stack = verdict::json(&outcome);
+        stack["outputs"] = json::outputs(&outputs);
+        terminal.print_json(&stack)
+    } else {
+        terminal.print(&views::outputs(&outputs))
+    };
+    verdict::of(&outcome, succeeded, printed)
+}

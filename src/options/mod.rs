@@ -1,0 +1,82 @@
+//! The options that commands share, and where the values of all options come from.
+
+mod layers;
+pub(crate) mod values;
+
+use std::{env, ffi::OsString, path::PathBuf};
+
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use settle_resources::openstack::{Credentials, CredentialsError};
+use url::Url;
+
+use crate::{commands::Command, error::Error, logging};
+
+/// Runs OpenStack Heat templates. Every stack settles.
+#[derive(Parser)]
+#[command(name = "settle", version, max_term_width = 100, after_help = AFTER_HELP)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+const AFTER_HELP: &str = "\
+Every option is also a variable and a key in the --config file: --log-level is SETTLE_LOG_LEVEL and \
+log-level. A flag wins over a variable, and a variable over the file.
+
+Exit codes: 0 done, 1 the stack failed, 2 bad input, 3 cannot reach the service or the database.";
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// sqlite://PATH, postgres://... or mysql://... [default: a file in the data folder]
+    #[arg(long, global = true, value_name = "URL")]
+    pub(crate) database: Option<String>,
+
+    /// The key for stored secrets, made if it is missing [default: a file in the data folder]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub(crate) key_file: Option<PathBuf>,
+
+    /// Talk to a running `settle serve`, instead of opening the database
+    #[arg(long, global = true, value_name = "URL", value_parser = values::service_url)]
+    pub(crate) server: Option<Url>,
+
+    /// The project that the stacks belong to
+    #[arg(long, global = true, value_name = "NAME", default_value = "default")]
+    pub(crate) project: String,
+
+    /// The entry of clouds.yaml to log in with [default: OS_CLOUD, or the OS_* variables]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(crate) os_cloud: Option<String>,
+
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+
+    /// A TOML file of options
+    #[arg(long, global = true, value_name = "PATH")]
+    config: Option<PathBuf>,
+
+    /// How much to log [default: info for serve and worker, otherwise error]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    pub(crate) log_level: Option<logging::Level>,
+
+    /// The form of the log's lines
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub(crate) log_format: logging::Format,
+}
+
+impl Global {
+    /// The cloud credentials that this process was given, if any.
+    pub(crate) fn credentials(&self) -> Result<Option<Credentials>, CredentialsError> {
+        Credentials::discover(&|name| env::var(name).ok(), self.os_cloud.as_deref())
+    }
+}
+
+/// Reads the command line, the variables and the file of options.
+pub(crate) fn parse() -> Result<Cli, Error> {
+    let arguments: Vec<OsString> = env::args_os().collect();
+    let matches = layers::resolve(Cli::command(), &arguments)?;
+    Ok(Cli::from_arg_matches(&matches)?)
+}

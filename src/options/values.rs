@@ -1,0 +1,113 @@
+//! Parsers for the values of options.
+
+use std::{net::SocketAddr, time::Duration};
+
+use url::{Host, Url};
+
+const SHORTEST: Duration = Duration::from_millis(1);
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+
+const ONLY_LOOPBACK: &str = "the service has no authentication, so its address must be loopback";
+
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(span) if (SHORTEST..=LONGEST).contains(&span) => Ok(span),
+        Ok(_) => Err("it must be between 1ms and 365d".into()),
+        Err(_) => Err("expected a time with its unit, such as 500ms, 30s, 10m or 2h".into()),
+    }
+}
+
+/// A duration, or `None` for "off".
+#[derive(Clone, Copy)]
+pub(crate) struct Interval(pub(crate) Option<Duration>);
+
+pub(crate) fn interval(text: &str) -> Result<Interval, String> {
+    Ok(Interval(if text == "off" { None } else { Some(duration(text)?) }))
+}
+
+pub(crate) fn assignment(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        _ => Err("expected KEY=VALUE".into()),
+    }
+}
+
+pub(crate) fn service_url(text: &str) -> Result<Url, String> {
+    Url::parse(text)
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()))
+        .filter(|url| url.as_str().strip_suffix('/') == Some(&origin(url)))
+        .ok_or_else(|| "expected http://HOST:PORT or https://HOST:PORT".into())
+}
+
+pub(crate) fn loopback_url(text: &str) -> Result<Url, String> {
+    match service_url(text)? {
+        url if !is_loopback(&url) => Err(ONLY_LOOPBACK.into()),
+        url if url.scheme() != "http" => Err("expected http://HOST:PORT".into()),
+        url => Ok(url),
+    }
+}
+
+pub(crate) fn loopback_address(text: &str) -> Result<SocketAddr, String> {
+    match text.parse::<SocketAddr>() {
+        Ok(address) if address.ip().is_loopback() => Ok(address),
+        Ok(_) => Err(ONLY_LOOPBACK.into()),
+        Err(_) => Err("expected an IP address and a port, such as 127.0.0.1:8004".into()),
+    }
+}
+
+/// `SCHEME://HOST:PORT`, with no slash after it.
+pub(crate) fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+/// Whether what is sent to this URL is hidden from the network.
+pub(crate) fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || is_loopback(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_and_https_are_private() {
+        let private = |url| is_private(&service_url(url).unwrap());
+        for url in
+            ["http://127.0.0.1:1", "http://[::1]:1/", "http://LOCALHOST", "https://a.example"]
+        {
+            assert!(private(url), "{url}");
+        }
+        for url in ["http://a.example", "http://localhost.example", "http://192.0.2.1:8004"] {
+            assert!(!private(url), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_service_url_has_nothing_but_a_host_and_a_port() {
+        for url in
+            ["localhost:8004", "ftp://a.example", "http://u:p@a.example", "http://a.example/v1"]
+        {
+            assert!(service_url(url).is_err(), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_server_stays_on_loopback() {
+        assert!(loopback_address("[::1]:0").is_ok());
+        assert!(loopback_url("http://localhost:8004").is_ok());
+        for address in ["0.0.0.0:8004", "[::]:8004", "192.0.2.1:8004"] {
+            assert_eq!(loopback_address(address).unwrap_err(), ONLY_LOOPBACK);
+            assert_eq!(loopback_url(&format!("http://{address}")).unwrap_err(), ONLY_LOOPBACK);
+        }
+    }
+}

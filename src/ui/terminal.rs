@@ -1,0 +1,78 @@
+//! The two output streams. Everything on stderr takes turns with the live display of progress.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{MultiProgress, ProgressBar};
+use serde_json::Value;
+
+use super::text;
+use crate::error::Error;
+
+/// A cheap handle.
+#[derive(Clone)]
+pub(crate) struct Terminal {
+    live: MultiProgress,
+}
+
+impl Terminal {
+    pub(crate) fn new() -> Self {
+        Self { live: MultiProgress::new() }
+    }
+
+    /// Prints a result, as lines that are safe already.
+    pub(crate) fn print(&self, lines: &str) -> Result<(), Error> {
+        written(anstream::stdout().lock().write_all(lines.as_bytes()))
+    }
+
+    /// Prints a result for another program, byte for byte.
+    pub(crate) fn print_exactly(&self, text: &str) -> Result<(), Error> {
+        written(writeln!(io::stdout().lock(), "{text}"))
+    }
+
+    pub(crate) fn print_json(&self, value: &Value) -> Result<(), Error> {
+        self.print_exactly(&text::block(&format!("{value:#}")))
+    }
+
+    pub(crate) fn error(&self, message: &str) {
+        self.labelled("error", AnsiColor::Red, message);
+    }
+
+    pub(crate) fn warn(&self, message: &str) {
+        self.labelled("warning", AnsiColor::Yellow, message);
+    }
+
+    pub(crate) fn log(&self, record: &str) {
+        self.note(&(text::line(record) + "\n"));
+    }
+
+    /// Prints help, or what is wrong with the command line.
+    pub(crate) fn usage(&self, usage: &clap::Error) {
+        // Nothing more can be said on a stream that is closed.
+        _ = usage.print();
+    }
+
+    /// Prints lines that are safe already on stderr. A command works on without that stream.
+    pub(super) fn note(&self, lines: &str) {
+        _ = self.live.suspend(|| anstream::stderr().lock().write_all(lines.as_bytes()));
+    }
+
+    /// A display that redraws itself, unless stderr is not a terminal that can do that.
+    pub(super) fn live_display(&self) -> Option<ProgressBar> {
+        (!self.live.is_hidden()).then(|| self.live.add(ProgressBar::no_length()))
+    }
+
+    fn labelled(&self, label: &str, colour: AnsiColor, message: &str) {
+        let style = Style::new().bold().fg_color(Some(colour.into()));
+        // The indent keeps a later line of the message from passing for one of ours.
+        let message = text::block(message).replace('\n', "\n  ");
+        self.note(&format!("{style}{label}:{style:#} {message}\n"));
+    }
+}
+
+fn written(result: io::Result<()>) -> Result<(), Error> {
+    result.map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Error::Unread,
+        _ => Error::Input(format!("cannot write to stdout: {error}")),
+    })
+}
