@@ -34,7 +34,7 @@ CREATE TABLE IF NOT EXISTS stacks (
     body MEDIUMBLOB NOT NULL,
     PRIMARY KEY (id),
     UNIQUE KEY stacks_live_name (project, live_name),
-    KEY stacks_by_name (project, name, depth),
+    KEY stacks_by_name (project, name, depth, id DESC),
     KEY stacks_by_project (project, id),
     KEY stacks_by_depth (project, depth, id),
     KEY stacks_by_root (root)
@@ -55,7 +55,7 @@ CREATE TABLE IF NOT EXISTS resources (
     body MEDIUMBLOB NOT NULL,
     PRIMARY KEY (id),
     KEY resources_by_name (full_name),
-    KEY resources_by_stack (stack, root, id),
+    KEY resources_by_stack (stack, id),
     KEY resources_by_root (root, id)
 ) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, CHARACTER SET = ascii;
 
@@ -85,7 +85,7 @@ CREATE TABLE IF NOT EXISTS events (
     created_at BIGINT NOT NULL,
     body MEDIUMBLOB NOT NULL,
     PRIMARY KEY (root, position),
-    KEY events_by_stack (stack, root, position)
+    KEY events_by_stack (stack, position)
 ) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, CHARACTER SET = ascii;
 
 CREATE TABLE IF NOT EXISTS contents (

@@ -35,7 +35,7 @@ CREATE TABLE stacks (
     PRIMARY KEY (id)
 );
 CREATE UNIQUE INDEX stacks_live_name ON stacks (project, live_name);
-CREATE INDEX stacks_by_name ON stacks (project, name, depth);
+CREATE INDEX stacks_by_name ON stacks (project, name, depth, id DESC);
 CREATE INDEX stacks_by_project ON stacks (project, id);
 CREATE INDEX stacks_by_depth ON stacks (project, depth, id);
 CREATE INDEX stacks_by_root ON stacks (root);
@@ -57,7 +57,7 @@ CREATE TABLE resources (
     PRIMARY KEY (id)
 );
 CREATE INDEX resources_by_name ON resources (full_name);
-CREATE INDEX resources_by_stack ON resources (stack, root, id);
+CREATE INDEX resources_by_stack ON resources (stack, id);
 CREATE INDEX resources_by_root ON resources (root, id);
 ALTER TABLE resources ALTER body SET STORAGE EXTERNAL;
 
@@ -89,7 +89,7 @@ CREATE TABLE events (
     body BYTEA NOT NULL,
     PRIMARY KEY (root, position)
 );
-CREATE INDEX events_by_stack ON events (stack, root, position);
+CREATE INDEX events_by_stack ON events (stack, position);
 ALTER TABLE events ALTER body SET STORAGE EXTERNAL;
 
 CREATE TABLE contents (

@@ -32,7 +32,7 @@ CREATE TABLE stacks (
     PRIMARY KEY (id)
 ) STRICT;
 CREATE UNIQUE INDEX stacks_live_name ON stacks (project, live_name);
-CREATE INDEX stacks_by_name ON stacks (project, name, depth);
+CREATE INDEX stacks_by_name ON stacks (project, name, depth, id DESC);
 CREATE INDEX stacks_by_project ON stacks (project, id);
 CREATE INDEX stacks_by_depth ON stacks (project, depth, id);
 CREATE INDEX stacks_by_root ON stacks (root);
@@ -53,7 +53,7 @@ CREATE TABLE resources (
     PRIMARY KEY (id)
 ) STRICT;
 CREATE INDEX resources_by_name ON resources (full_name);
-CREATE INDEX resources_by_stack ON resources (stack, root, id);
+CREATE INDEX resources_by_stack ON resources (stack, id);
 CREATE INDEX resources_by_root ON resources (root, id);
 
 -- A point waits for others, or is due, or is held. The two wide indexes answer the sweep alone.
@@ -83,7 +83,7 @@ CREATE TABLE events (
     body BLOB NOT NULL,
     PRIMARY KEY (root, position)
 ) STRICT;
-CREATE INDEX events_by_stack ON events (stack, root, position);
+CREATE INDEX events_by_stack ON events (stack, position);
 
 CREATE TABLE contents (
     root BLOB NOT NULL,

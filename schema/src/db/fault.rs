@@ -25,7 +25,7 @@ impl From<Fault> for Error {
     }
 }
 
-/// Connection exception, idle in a transaction for too long, shutting down, and killed on MariaDB.
+/// Connection exception, idle in a transaction for too long, and shutting down.
 const LOST_STATES: &[&str] = &["08", "25P03", "57P"];
 
 /// Read-only, rolled back, out of resources, lock not available, cancelled, system error, and

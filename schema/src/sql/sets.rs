@@ -22,13 +22,10 @@ fn stays_prepared(rows: usize) -> bool {
 }
 
 /// Conditions that between them match the rows whose column has one of the values.
-pub(crate) fn among<C: Column<SqlType = Binary> + Copy>(
+pub(crate) fn among<C: Column<SqlType = Binary> + Copy + Send>(
     column: C,
     values: Vec<Vec<u8>>,
-) -> impl Iterator<Item = Among<C>> + Send
-where
-    C: Send,
-{
+) -> impl Iterator<Item = Among<C>> {
     let mut values = values.into_iter();
     std::iter::from_fn(move || {
         let values: Vec<_> = values.by_ref().take(CHUNK).collect();

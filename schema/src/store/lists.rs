@@ -1,4 +1,7 @@
 //! Listings, in pages that begin at a key, so that a late page costs what the first does.
+//!
+//! A query for one stack names only the stack, and its rows are checked against the tree
+//! afterwards. Given both, a planner without statistics would walk the whole tree's index.
 
 use diesel::{ExpressionMethods, QueryDsl, sql_types::Binary};
 use serde::de::DeserializeOwned;
@@ -106,31 +109,39 @@ impl Store {
     /// A page of resources.
     pub async fn resources(&self, query: &ResourceQuery) -> Result<Vec<Resource>> {
         let page = resources::table
-            .filter(resources::root.eq(bytes(query.root.0)))
             .filter(resources::id.gt(query.after.map_or_else(Vec::new, |id| bytes(id.0))))
             .order(resources::id)
             .limit(at_most(query.limit))
             .select((resources::id, resources::body));
-        self.list(select!(page, query.stack.map(|id| resources::stack.eq(bytes(id.0))))).await
+        let page = match query.stack {
+            Some(stack) => Select::new(page.filter(resources::stack.eq(bytes(stack.0)))),
+            None => Select::new(page.filter(resources::root.eq(bytes(query.root.0)))),
+        };
+        let mut found: Vec<Resource> = self.list(page).await?;
+        found.retain(|resource| resource.root == query.root);
+        Ok(found)
     }
 
     /// A page of events.
     pub async fn events(&self, query: &EventQuery) -> Result<Vec<Event>> {
+        let root = bytes(query.root.0);
         let page = events::table
-            .filter(events::root.eq(bytes(query.root.0)))
             .filter(events::position.gt(query.after.map_or(i64::MIN, |position| position.0)))
             .filter(events::position.lt(query.before.map_or(i64::MAX, |position| position.0)))
             .limit(at_most(query.limit))
-            .select((events::position, events::body));
-        let of_stack = query.stack.map(|id| events::stack.eq(bytes(id.0)));
-        let page = if query.newest_first {
-            select!(page.order(events::position.desc()), of_stack)
-        } else {
-            select!(page.order(events::position), of_stack)
+            .select((events::root, events::position, events::body));
+        let of_stack = query.stack.map(|stack| events::stack.eq(bytes(stack.0)));
+        let of_tree = events::root.eq(root.clone());
+        let (forwards, backwards) = (events::position, events::position.desc());
+        let page = match (of_stack, query.newest_first) {
+            (Some(of_stack), true) => Select::new(page.filter(of_stack).order(backwards)),
+            (Some(of_stack), false) => Select::new(page.filter(of_stack).order(forwards)),
+            (None, true) => Select::new(page.filter(of_tree).order(backwards)),
+            (None, false) => Select::new(page.filter(of_tree).order(forwards)),
         };
-        let rows: Vec<(i64, Vec<u8>)> = self.readers.rows(page).await?;
-        let open = |(at, body)| records::open(&self.keyring, (event_id(query.root, at), body));
-        rows.into_iter().map(open).collect()
+        let rows: Vec<(Vec<u8>, i64, Vec<u8>)> = self.readers.rows(page).await?;
+        let open = |(_, at, body)| records::open(&self.keyring, (event_id(query.root, at), body));
+        rows.into_iter().filter(|row| row.0 == root).map(open).collect()
     }
 
     async fn list<R: Record + DeserializeOwned>(

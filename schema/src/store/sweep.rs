@@ -46,6 +46,9 @@ pub struct Backlog {
     pub next_due_in: Option<Duration>,
 }
 
+/// A point's root, id and due time.
+type Entry = (Vec<u8>, Vec<u8>, Option<i64>);
+
 impl Store {
     /// The backlog of one tree or of all, with at most `limit` points in each of its lists.
     pub async fn backlog(&self, tree: Option<StackId>, limit: usize) -> Result<Backlog> {
@@ -67,8 +70,7 @@ impl Store {
                 select!(orphaned.limit(at_most(limit)), of_tree()),
             ]
         };
-        let answers: Vec<Vec<(Vec<u8>, Vec<u8>, Option<i64>)>> =
-            self.readers.session().await?.load(queries).await?;
+        let answers: Vec<Vec<Entry>> = self.readers.session().await?.load(queries).await?;
 
         let mut backlog = Backlog::default();
         for (root, point, due_at) in answers.into_iter().flatten() {

@@ -71,5 +71,8 @@ async fn events_are_listed_between_positions_in_either_order() {
         let page = store.events(&query).await.unwrap();
         assert_eq!(page.iter().map(|it| it.position.0).collect::<Vec<_>>(), expected, "{query:?}");
     }
-    assert_eq!(store.events(&all_events(StackId::generate())).await, Ok(Vec::new()));
+    for stack in [None, Some(nested.id)] {
+        let of_another_tree = EventQuery { stack, ..all_events(StackId::generate()) };
+        assert_eq!(store.events(&of_another_tree).await, Ok(Vec::new()));
+    }
 }
