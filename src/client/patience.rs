@@ -41,3 +41,17 @@ impl<'a> Patience<'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_what_may_pass_is_endured_and_not_for_ever() {
+        let terminal = Terminal::new();
+        let after = |waited| Patience { terminal: &terminal, since: Some(Instant::now() - waited) };
+        assert!(after(Duration::ZERO).endure(Status::unavailable("")).await.is_ok());
+        assert!(after(Duration::ZERO).endure(Status::internal("")).await.is_err());
+        assert!(after(LIMIT).endure(Status::unavailable("")).await.is_err());
+    }
+}

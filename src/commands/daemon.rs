@@ -23,7 +23,7 @@ use crate::{
     ui::Terminal,
 };
 
-/// How long a stop waits for calls. A client that never hangs up must not prevent it.
+/// How long a stop waits for connections. A client that never hangs up must not prevent it.
 const GRACE: Duration = Duration::from_secs(3);
 /// Pings find the clients that have gone without a word, so that their streams end.
 const PING_INTERVAL: Duration = Duration::from_secs(60);
@@ -90,8 +90,8 @@ impl Daemon {
         let node = self.open(global).await?;
         let mut signals = Signals::catch()?;
 
-        let api = roles.api.then(|| Api::new(node.engine.clone()));
-        let mut routes = api.as_ref().map(Api::routes).unwrap_or_default();
+        let api = Api::new(node.engine.clone());
+        let mut routes = if roles.api { api.routes() } else { api.health() };
         let mut worker = None;
         if roles.worker {
             let address = self.advertise.as_ref().map_or(url.clone(), values::origin);
@@ -115,17 +115,14 @@ impl Daemon {
 
         tracing::info!("stopping");
         _ = stop.send(());
-        let calls = async {
-            if let Some(api) = api {
-                api.close().await;
-            }
+        let connections = async {
             if ended.is_none() {
-                _ = server.await;
+                _ = timeout(GRACE, server).await;
             }
         };
         let tidy = async {
             // Calls come first, because the last of them may hand tasks to the worker.
-            _ = timeout(GRACE, calls).await;
+            tokio::join!(api.close(), connections);
             if let Some(worker) = worker {
                 worker.shutdown().await;
             }

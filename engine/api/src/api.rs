@@ -1,13 +1,20 @@
 //! What one port serves, and how it stops.
 
-use axum::routing::get;
+use std::time::Duration;
+
+use axum::{http::StatusCode, routing::get};
 use settle_converge::Engine;
+use settle_proto::v1::orchestration_server::OrchestrationServer;
+use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
 use tonic_reflection::server::Builder;
 
 use crate::{grpc::Service, health::Health};
+
+/// A change that takes longer is waiting for a cloud or a database. It commits whole or not at all.
+const GRACE: Duration = Duration::from_secs(3);
 
 /// The front doors of one process.
 pub struct Api {
@@ -24,11 +31,22 @@ impl Api {
 
     /// The `Orchestration` service alone. A client in the same process can call it with no socket.
     pub fn orchestration(&self) -> Routes {
-        let service = Service::new(self.engine.clone(), self.closing.clone(), self.changes.clone());
-        Routes::new(service.into_server())
+        Routes::new(self.service())
     }
 
-    /// Everything for a port: `Orchestration`, gRPC health and reflection, and `/healthz`.
+    /// Health alone, over gRPC and at `/healthz`: for the port of a process that is only a worker.
+    pub fn health(&self) -> Routes {
+        let health = Health::new(self.engine.store().clone(), self.closing.clone());
+        Routes::new(HealthServer::new(health.clone()))
+            .into_axum_router()
+            .route("/healthz", get(move || health.clone().over_http()))
+            // tonic's own answer is an HTTP 200, which a probe with a wrong path takes for health.
+            // gRPC clients read a 404 as UNIMPLEMENTED.
+            .fallback(async || StatusCode::NOT_FOUND)
+            .into()
+    }
+
+    /// Everything for a public port: `Orchestration`, health and reflection.
     pub fn routes(&self) -> Routes {
         const VALID: &str = "descriptors that were compiled into the binary are valid";
         let reflection = || {
@@ -37,20 +55,20 @@ impl Api {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
                 .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
-        let health = Health::new(self.engine.store().clone(), self.closing.clone());
-        self.orchestration()
-            .add_service(HealthServer::new(health.clone()))
+        self.health()
+            .add_service(self.service())
             .add_service(reflection().build_v1().expect(VALID))
             .add_service(reflection().build_v1alpha().expect(VALID))
-            .into_axum_router()
-            .route("/healthz", get(move || health.clone().over_http()))
-            .into()
     }
 
-    /// Ends the streams, refuses new changes, and waits for the changes that have begun.
+    /// Ends the streams, refuses new changes, and gives those that have begun a moment to end.
     pub async fn close(&self) {
         self.closing.cancel();
         self.changes.close();
-        self.changes.wait().await;
+        _ = timeout(GRACE, self.changes.wait()).await;
+    }
+
+    fn service(&self) -> OrchestrationServer<Service> {
+        Service::new(self.engine.clone(), self.closing.clone(), self.changes.clone()).into_server()
     }
 }

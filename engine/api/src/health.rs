@@ -57,7 +57,8 @@ impl Health {
             if Some(status) != last {
                 return Some(status);
             }
-            if self.closing.is_cancelled() {
+            // A check that began before the close may still say SERVING, which must not stand.
+            if self.closing.is_cancelled() && status != ServingStatus::Serving {
                 return None;
             }
             self.closing.run_until_cancelled(sleep(WATCH_INTERVAL)).await;

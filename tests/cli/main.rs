@@ -1,0 +1,15 @@
+//! The `settle` binary as its users meet it: on the command line, and over gRPC.
+
+#![allow(clippy::unwrap_used, reason = "the helpers of tests may panic as tests do")]
+
+mod cloud;
+mod files;
+mod grpc;
+mod interruptions;
+mod paging;
+mod proxy;
+mod sandbox;
+mod servers;
+mod settings;
+mod stacks;
+mod templates;
