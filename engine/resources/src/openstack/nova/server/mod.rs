@@ -2,6 +2,7 @@
 //! and that users do not need for themselves.
 
 mod attributes;
+mod create;
 mod ports;
 mod request;
 mod schema;
@@ -26,9 +27,6 @@ use crate::{
 const BUILT_FROM: &str = "built_from";
 /// A key that the resource's data has while the server was last known to work. A stored name.
 const SOUND: &str = "sound";
-
-/// How often to read a server in ERROR again, since Nova records the fault after the status.
-const FAULT_READS: u64 = 10;
 
 pub(super) struct Server {
     schema: Schema,
@@ -67,35 +65,7 @@ impl ResourceType for Server {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        const AWAITED: &str = "the server to become ACTIVE";
-        let cloud = cx.cloud().await?;
-        run.instance.data.insert(BUILT_FROM.to_owned(), update::fixed(&run.instance.properties));
-        let Some(id) = run.instance.physical_id.clone() else {
-            run.instance.physical_id = Some(match request::boot(&cloud, run).await {
-                Ok(server) => server.id,
-                Err(refusal) => steps::own_or(refusal, self.find(cx, run)).await?,
-            });
-            return Ok(steps::wait(run, AWAITED));
-        };
-        let server = show(&cloud, &id).await?.ok_or_else(|| steps::vanished("server", &id))?;
-        match server["status"].as_str().unwrap_or_default() {
-            "ACTIVE" => Ok(finish(run, &server)),
-            "ERROR" => {
-                let reads = run.progress["fault_reads"].as_u64().unwrap_or_default();
-                if server["fault"].is_object() || reads >= FAULT_READS {
-                    return Err(broken(&server));
-                }
-                run.progress = json!({"fault_reads": reads + 1});
-                Ok(steps::wait(run, AWAITED))
-            }
-            status @ ("PAUSED" | "SHELVED" | "SHELVED_OFFLOADED" | "SOFT_DELETED") => {
-                Err(Failure::new(
-                    "ResourceUnknownStatus",
-                    format!("The server went to status {status}, not ACTIVE"),
-                ))
-            }
-            _ => Ok(steps::wait(run, AWAITED)),
-        }
+        create::step(&*cx.cloud().await?, run).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
@@ -128,14 +98,7 @@ impl ResourceType for Server {
     }
 
     async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
-        let cloud = cx.cloud().await?;
-        let mut servers = cloud
-            .get(Compute, &["servers", "detail"])
-            .query("tags", &run.marker)
-            .list("servers")
-            .await?;
-        servers.retain(|server| tag_set(&server["tags"]).contains(run.marker.as_str()));
-        Ok(oldest_first(servers, "created"))
+        Ok(oldest_first(marked(&*cx.cloud().await?, run).await?, "created"))
     }
 
     fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
@@ -182,6 +145,14 @@ impl ResourceType for Server {
 async fn show(cloud: &Cloud, id: &str) -> Result<Option<Value>, Failure> {
     let server = cloud.get(Compute, &["servers", id]).object_if_present("server").await?;
     Ok(server.map(|server| server.fields).filter(|server| server["status"] != "DELETED"))
+}
+
+/// The servers that bear the run's marker.
+async fn marked(cloud: &Cloud, run: &Run) -> Result<Vec<Value>, Failure> {
+    let call = cloud.get(Compute, &["servers", "detail"]).query("tags", &run.marker);
+    let mut servers = call.list("servers").await?;
+    servers.retain(|server| tag_set(&server["tags"]).contains(run.marker.as_str()));
+    Ok(servers)
 }
 
 fn is_going(server: &Value) -> bool {

@@ -13,6 +13,10 @@ use crate::openstack::lookup::{Collection, NOT_FOUND, items};
 use crate::openstack::steps::{physical_id, text, value, wait};
 use crate::{Failure, Run, Step};
 
+pub(super) fn any(properties: &Map) -> bool {
+    cards(properties).next().is_some()
+}
+
 pub(super) fn are_shared(held: &Map, wanted: &Map) -> bool {
     cards(held).any(|(port, _)| cards(wanted).any(|(other, _)| port == other))
 }

@@ -78,6 +78,23 @@ async fn a_server_in_error_is_read_until_it_has_its_fault() {
 }
 
 #[tokio::test]
+async fn twins_that_fought_over_a_port_all_go_before_a_new_try() {
+    let mock = Mock::start().await;
+    let twins =
+        json!({"servers": [{"id": "x", "tags": ["marker-1"]}, {"id": "y", "tags": ["marker-1"]}]});
+    let lists = [twins.clone(), twins, json!({"servers": []})].map(|list| Answer::Json(200, list));
+    mock.on("GET /v2.1/servers/detail", lists).on(SHOW, [shown("ACTIVE", json!({}))]);
+    let deletes = ["POST /v2.1/servers/x/action", "POST /v2.1/servers/y/action"];
+    let cx = mock.ok(deletes[0], json!({})).ok(deletes[1], json!({})).context();
+    let mut run = existing(json!({"networks": [{"port": ID}]}));
+    for _ in 0..3 {
+        assert!(waits(server().create(&cx, &mut run).await));
+    }
+    assert_eq!(run.instance.physical_id, None);
+    assert_eq!(deletes.map(|route| mock.requests(route).len()), [1, 1]);
+}
+
+#[tokio::test]
 async fn attributes_come_from_the_last_poll_and_from_neutron_only_when_asked() {
     let mock = Mock::start().await;
     let address = |ip, mac| json!([{"addr": ip, "OS-EXT-IPS-MAC:mac_addr": mac}]);
