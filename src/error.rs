@@ -84,7 +84,7 @@ fn request_id(status: &Status) -> Option<&str> {
 }
 
 /// The innermost cause. Those around a transport's error only say that it is one.
-pub(crate) fn root<'a>(mut error: &'a dyn std::error::Error) -> &'a dyn std::error::Error {
+pub(crate) fn root(mut error: &dyn std::error::Error) -> &dyn std::error::Error {
     while let Some(cause) = error.source() {
         error = cause;
     }

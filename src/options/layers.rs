@@ -13,7 +13,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clap::{Arg, ArgAction, ArgMatches, Command, builder::BoolishValueParser, parser::ValueSource};
+use clap::{
+    Arg, ArgAction, ArgMatches, Command, builder::BoolishValueParser, error::ErrorKind,
+    parser::ValueSource,
+};
 use toml::{Table, Value};
 
 use crate::error::Error;
@@ -25,8 +28,13 @@ pub(super) fn resolve(plain: Command, arguments: &[OsString]) -> Result<ArgMatch
     let command = for_all_options(plain.clone(), negatable);
     let flags = command.clone().try_get_matches_from(arguments).map_err(|error| {
         // Help reads better without `[=<BOOL>]` after every switch.
-        let help = for_all_options(plain, with_variable).try_get_matches_from(arguments).err();
-        help.filter(|help| !error.use_stderr() && help.kind() == error.kind()).unwrap_or(error)
+        let readable = match error.kind() {
+            ErrorKind::DisplayHelp => for_all_options(plain, with_variable),
+            ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => plain,
+            _ => return error,
+        };
+        let help = readable.try_get_matches_from(arguments).err();
+        help.filter(|help| help.kind() == error.kind()).unwrap_or(error)
     })?;
     let Some((name, own_flags)) = flags.subcommand() else { return Ok(flags) };
 

@@ -8,6 +8,7 @@ use crate::sandbox::{Sandbox, assert_screen};
 async fn help_describes_every_command() {
     let sandbox = Sandbox::new().await;
     let mut screen = sandbox.run("--help").await.exits(0).stdout;
+    sandbox.run("").await.exits(2).saying("Commands:").saying("--json  ");
     for command in
         "up down validate list show outputs resources events cancel serve worker".split(' ')
     {
