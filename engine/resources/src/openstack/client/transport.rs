@@ -108,6 +108,10 @@ fn unanswered(peer: &str, error: &reqwest::Error) -> Failure {
     let cause = root_cause(error);
     if error.is_builder() {
         Failure::new("ConnectionError", format!("Cannot make a request to {peer}: {cause}"))
+    } else if error.is_connect() && cause.to_string().contains("invalid peer certificate") {
+        // Waiting will not mend it. rustls's error has no type that reqwest lets us name.
+        let message = format!("Cannot trust {peer}{place}: {cause}; OS_CACERT names a CA file");
+        Failure::new("ConnectionError", message)
     } else if error.is_connect() {
         Failure::transient("ConnectionError", format!("Cannot connect to {peer}{place}: {cause}"))
     } else if error.is_timeout() {

@@ -58,7 +58,7 @@ pub(super) fn validate_value_specs(schema: &Schema, given: Given<'_>) -> Result<
     let specs = given.get("value_specs");
     if specs.get(MARKER).known().is_some_and(|value| !value.is_null()) {
         return Err(unsupported(
-            "value_specs cannot set description, which holds the marker that finds the object after a crash",
+            "value_specs cannot set description, which holds the object's marker",
         ));
     }
     let mut reserved =

@@ -109,7 +109,7 @@ pub(super) fn validate(given: Given<'_>) -> Result<(), Failure> {
         }
         Some("HEAT_CFNTOOLS") if given.get("user_data").is_set() => {
             return Err(unsupported(
-                "user_data_format HEAT_CFNTOOLS, the default, is not supported with user_data; use RAW",
+                "user_data_format HEAT_CFNTOOLS, the default, is not supported; use RAW",
             ));
         }
         _ => {}

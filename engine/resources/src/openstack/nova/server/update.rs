@@ -52,7 +52,7 @@ pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> 
         _ if super::is_going(&server) => return Ok(Step::Replace),
         "SOFT_DELETED" => return Ok(Step::Replace),
         "BUILD" => return Ok(steps::wait(run, "the server to be built")),
-        // Its disk may be worth saving. The user hears of it first, and the next update replaces it.
+        // Its disk may be worth saving: the user hears first, and the next update replaces it.
         "ERROR" if run.instance.data.remove(SOUND).is_some() => return Err(broken(&server)),
         "ERROR" => return Ok(Step::Replace),
         _ => {}
