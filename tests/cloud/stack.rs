@@ -1,0 +1,96 @@
+//! One stack, driven through the `settle` binary.
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+
+use crate::project::Project;
+
+const NAME: &str = "demo";
+
+pub(crate) struct Stack {
+    folder: TempDir,
+    /// The whole environment of each command.
+    pub(crate) variables: BTreeMap<&'static str, String>,
+}
+
+/// How a command ended.
+#[derive(Debug)]
+pub(crate) struct Ending {
+    code: Option<i32>,
+    pub(crate) printed: Value,
+    stderr: String,
+}
+
+impl Stack {
+    pub(crate) fn new(project: &Project) -> Self {
+        Self { folder: TempDir::new().unwrap(), variables: project.variables() }
+    }
+
+    pub(crate) fn start_up(&self, template: &str, options: &[&str]) -> Child {
+        std::fs::write(self.folder.path().join("template.yaml"), template).unwrap();
+        self.start(
+            &[&["up", "template.yaml", "--name", NAME, "--timeout", "10m"], options].concat(),
+        )
+    }
+
+    pub(crate) async fn up(&self, template: &str, options: &[&str]) -> Ending {
+        Ending::of(&mut self.start_up(template, options)).await
+    }
+
+    /// Deletes the stack, and checks that it leaves nothing in the project.
+    pub(crate) async fn down(self, project: Project) {
+        Ending::of(&mut self.start(&["down", NAME])).await.outputs();
+        project.remove().await;
+    }
+
+    fn start(&self, arguments: &[&str]) -> Child {
+        Command::new(env!("CARGO_BIN_EXE_settle"))
+            .args(arguments)
+            .args(["--database", "sqlite://settle.db", "--key-file", "key", "--json"])
+            .current_dir(&self.folder)
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .envs(&self.variables)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .unwrap()
+    }
+}
+
+impl Ending {
+    pub(crate) async fn of(child: &mut Child) -> Self {
+        let (stdout, stderr) = tokio::join!(read(child.stdout.take()), read(child.stderr.take()));
+        let code = child.wait().await.unwrap().code();
+        Self { code, printed: serde_json::from_str(&stdout).unwrap_or_default(), stderr }
+    }
+
+    /// The outputs of a command that must have succeeded.
+    #[track_caller]
+    pub(crate) fn outputs(&self) -> Value {
+        assert_eq!(self.code, Some(0), "{}", self.stderr);
+        self.printed["outputs"].clone()
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_error(&self, code: i32, words: &str) {
+        assert!(
+            self.code == Some(code) && self.stderr.contains(words),
+            "{:?}: {}",
+            self.code,
+            self.stderr
+        );
+    }
+}
+
+async fn read(pipe: Option<impl tokio::io::AsyncRead + Unpin>) -> String {
+    let mut text = String::new();
+    tokio::io::AsyncReadExt::read_to_string(&mut pipe.unwrap(), &mut text).await.unwrap();
+    text
+}
