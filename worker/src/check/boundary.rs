@@ -38,6 +38,7 @@ impl Check {
         // An action whose intent is not stored has had no effect, and leaves no trace.
         self.action.take_if(|action| action.intent.is_some());
         let fixed = Cause { message: FIXED_REASON.to_owned(), ..cause.clone() };
+        let mut unstored = Some(cause.message.clone());
         let mut next = if transient {
             let fresh = self.action.as_ref().is_some_and(|action| action.has_stepped);
             Next::Retry { cause, failures: if fresh { 1 } else { self.point().retries + 1 } }
@@ -51,6 +52,9 @@ impl Check {
             let report = Report { point: self.claim.point.clone(), intent: None, learned, next };
             let Err(Stop::Failed(refusal)) = self.send(report).await else { return };
             tracing::error!(error = self.redact(refusal.message), "cannot store a failure");
+            if let Some(error) = unstored.take() {
+                tracing::error!(kind = fixed.kind, error, "this is the reason that was not stored");
+            }
             (learned, next) = (least.take(), Next::Fail(fixed.clone()));
             tokio::time::sleep(pause).await;
             pause = (pause * 2).clamp(Duration::from_millis(50), LONGEST_PAUSE);

@@ -1,0 +1,194 @@
+//! Workers that die or stall, and a database that loses replies or goes away.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use settle_converge::{
+    Patience, Policy,
+    transition::{self, Next, Report},
+};
+use settle_schema::{Changes, Schedule, SyncPoint, WorkerId, testing::StoreFault};
+
+use crate::{
+    cloud::Mishap,
+    rig::{Rig, hot, things, until, with},
+};
+
+async fn short_lease() -> Rig {
+    Rig::with(|settings| settings.lease = Duration::from_secs(1)).await
+}
+
+/// Rewrites the point whose action has begun, as if other processes had been at it.
+async fn rewrite_action(rig: &Rig, change: impl FnOnce(&mut SyncPoint)) {
+    let transaction = rig.engine.store().begin(rig.id).await.unwrap();
+    let mut point = rig.audit().points.values().find(|p| p.begun.is_some()).unwrap().clone();
+    change(&mut point);
+    let mut changes = Changes::default();
+    changes.points.updated.push(point);
+    transaction.commit(&changes).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_dead_workers_wait_is_resumed_from_the_database_alone() {
+    let mut rig = short_lease().await;
+    rig.cloud.hold("create a");
+    let child = things(&["a", "b uses: [@a]"]);
+    let spec = with(hot("resources: {child: {type: child.yaml}}"), "child.yaml", child);
+    rig.start_create(&spec, Policy::default()).await;
+    rig.reaches("create a").await;
+    drop(rig.restart().await);
+    rig.cloud.release("create a");
+    rig.ends("CREATE_COMPLETE").await;
+    assert_eq!(rig.cloud.take_calls(), ["create a", "create b"]);
+}
+
+#[tokio::test]
+async fn an_object_made_just_before_a_crash_is_found() {
+    let mut rig = short_lease().await;
+    rig.cloud.spoil("create a", Mishap::SlowReply);
+    rig.cloud.hold("answer a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    until("a made", || rig.cloud.contents() == ["a="]).await;
+    drop(rig.restart().await);
+    rig.ends("CREATE_COMPLETE").await;
+    assert_eq!(rig.cloud.take_calls(), ["create a"]);
+}
+
+#[tokio::test]
+async fn an_object_made_just_before_a_crash_is_found_by_a_delete() {
+    let mut rig = short_lease().await;
+    rig.cloud.spoil("create a", Mishap::SlowReply);
+    rig.cloud.hold("answer a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    until("a made", || rig.cloud.contents() == ["a="]).await;
+    rig.worker = None;
+    rig.start_delete().await;
+    rig.restart().await;
+    rig.ends_deleted().await;
+}
+
+#[tokio::test]
+async fn what_a_worker_makes_after_losing_its_claim_is_deleted() {
+    let mut rig = Rig::new().await;
+    rig.cloud.spoil("create a", Mishap::SlowRequest);
+    rig.cloud.hold("send a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    until("the first call", || rig.cloud.state().mishaps.is_empty()).await;
+    rewrite_action(&rig, |point| point.schedule = Schedule::Claimed(WorkerId::generate())).await;
+    rig.ends("CREATE_COMPLETE").await;
+    let recorded = rig.cloud.id_of("a");
+
+    rig.cloud.release("send a");
+    until("the twin gone", || rig.cloud.state().calls == ["create a", "create a", "delete a"])
+        .await;
+    assert_eq!(rig.cloud.id_of("a"), recorded);
+    assert_eq!(rig.resource("a").await.object.physical_id, Some(recorded));
+}
+
+#[tokio::test]
+async fn a_living_workers_claim_is_not_taken() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    let id = rig.audit().points.values().find(|point| point.begun.is_some()).unwrap().id;
+    let claim =
+        |tree: &mut settle_converge::Tree<'_>| transition::claim(tree, id, WorkerId::generate());
+    assert!(rig.engine.transact(rig.id, Patience::Brief, claim).await.unwrap().value.is_none());
+}
+
+#[tokio::test]
+async fn a_wake_that_arrives_during_a_step_is_not_lost_when_the_step_parks() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    rig.worker = None;
+    rewrite_action(&rig, |point| point.woken = true).await;
+    let point = Arc::new(rig.audit().points.values().find(|p| p.begun.is_some()).unwrap().clone());
+    let next = Next::Park { pause: Duration::from_secs(600), on: None };
+    let report = Report { point, intent: None, learned: None, next };
+    let parked =
+        rig.engine.transact(rig.id, Patience::Brief, |tree| transition::report(tree, &report));
+    let parked = parked.await.unwrap();
+    assert_eq!((parked.ready.len(), parked.parked.len()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_point_whose_workers_keep_dying_backs_off_and_then_fails() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    let orphan = |deaths| {
+        move |point: &mut SyncPoint| {
+            (point.schedule, point.deaths) = (Schedule::Claimed(WorkerId::generate()), deaths);
+        }
+    };
+    rewrite_action(&rig, orphan(8)).await;
+    let pauses =
+        |point: &SyncPoint| point.deaths == 9 && matches!(point.schedule, Schedule::Due(_));
+    until("the pause", || rig.audit().points.values().any(pauses)).await;
+    rewrite_action(&rig, orphan(9)).await;
+    let reason = rig.ends("CREATE_FAILED").await;
+    assert!(
+        reason.ends_with("WorkerLost: resources.a: 10 workers in a row died while working on this")
+    );
+    rig.delete().await;
+}
+
+#[tokio::test]
+async fn a_worker_that_shuts_down_hands_over_without_its_lease_running_out() {
+    let mut rig = Rig::with(|settings| settings.lease = Duration::from_secs(3600)).await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a", "b uses: [@a]"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    rig.restart().await.unwrap().shutdown().await;
+    rig.cloud.release("create a");
+    rig.ends("CREATE_COMPLETE").await;
+}
+
+#[tokio::test]
+async fn losing_the_reply_to_any_one_commit_changes_nothing() {
+    let spec = with(
+        hot("resources: {child: {type: child.yaml}}"),
+        "child.yaml",
+        things(&["a", "b uses: [@a]"]),
+    );
+    let mut rig = short_lease().await;
+    for victim in 0.. {
+        let commits = Arc::new(AtomicUsize::new(0));
+        let counter = commits.clone();
+        rig.on_commit(move |_| {
+            (counter.fetch_add(1, Ordering::Relaxed) == victim).then_some(StoreFault::LoseReply)
+        });
+        rig.create(&spec).await;
+        assert_eq!(rig.events().await.len(), 4, "commit {victim}");
+        rig.delete().await;
+        let calls = ["create a", "create b", "delete b", "delete a"];
+        assert_eq!(rig.cloud.take_calls(), calls, "commit {victim}");
+        if commits.load(Ordering::Relaxed) <= victim {
+            assert!(victim > 10);
+            break;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_database_outage_only_delays() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a", "b uses: [@a]"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    let mut refusals = 0..7;
+    rig.on_commit(move |_| refusals.next().map(|_| StoreFault::Outage));
+    rig.database.disconnect_all().await;
+    rig.cloud.release("create a");
+    rig.ends("CREATE_COMPLETE").await;
+    assert_eq!(rig.cloud.take_calls(), ["create a", "create b"]);
+}

@@ -1,0 +1,84 @@
+//! Operations that run out of time.
+
+use std::time::Duration;
+
+use settle_converge::Policy;
+
+use crate::rig::{Rig, hot, things, until, with};
+
+/// Long enough for a busy machine to reach the wait that is to time out.
+const SHORT: Policy = Policy { timeout: Some(Duration::from_secs(4)), rollback: None };
+
+#[tokio::test]
+async fn a_wait_in_memory_times_out_and_says_for_what() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), SHORT).await;
+    let reason = rig.ends("CREATE_FAILED").await;
+    assert_eq!(
+        reason,
+        "Resource CREATE failed: Timeout: resources.a: Timed out waiting for the cloud to create a"
+    );
+    rig.delete().await;
+}
+
+#[tokio::test]
+async fn a_parked_wait_in_a_nested_stack_times_out_by_its_roots_deadline() {
+    let mut rig = Rig::new().await;
+    let child = hot(
+        "resources: {slow: {type: OS::Heat::TestResource, properties: {action_wait_secs: {create: 3000}}}}",
+    );
+    rig.start_create(
+        &with(hot("resources: {child: {type: child.yaml}}"), "child.yaml", child),
+        SHORT,
+    )
+    .await;
+    let blame = "Timeout: resources.child.resources.slow: Timed out waiting for a simulated create of 3000 s";
+    assert_eq!(rig.ends("CREATE_FAILED").await, format!("Resource CREATE failed: {blame}"));
+    assert!(rig.audit().stacks.values().all(|stack| stack.state.to_string() == "CREATE_FAILED"));
+    rig.delete().await;
+}
+
+#[tokio::test]
+async fn an_action_times_out_although_its_stack_has_failed_already() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create slow");
+    rig.cloud.hold("create bad");
+    rig.start_create(&things(&["slow", "bad fail: true"]), SHORT).await;
+    rig.reaches("create slow").await;
+    rig.cloud.release("create bad");
+    assert!(rig.ends("CREATE_FAILED").await.contains("resources.bad"));
+    assert_eq!(rig.resource("slow").await.state.failure().unwrap().kind, "Timeout");
+}
+
+#[tokio::test]
+async fn a_superseded_action_keeps_its_own_deadline_and_fails_only_itself() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), SHORT).await;
+    rig.reaches("create a").await;
+    let long = Policy { timeout: Some(Duration::from_secs(3600)), rollback: None };
+    rig.start_update(&things(&["a"]), long).await;
+    until("a replacement", || rig.cloud.contents().len() == 2).await;
+    rig.cloud.release("create a");
+    rig.ends("UPDATE_COMPLETE").await;
+    assert_eq!(rig.cloud.contents(), ["a="]);
+}
+
+#[tokio::test]
+async fn a_rollback_has_time_of_its_own() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), Policy { rollback: Some(true), ..SHORT }).await;
+    rig.ends("ROLLBACK_COMPLETE").await;
+    assert_eq!(rig.cloud.contents(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_parked_wait_ends_by_itself_with_the_sweep_off() {
+    let mut rig = Rig::with(|settings| settings.sweep = None).await;
+    rig.create(&hot(
+        "resources: {a: {type: OS::Heat::TestResource, properties: {wait_secs: 2.5}}}",
+    ))
+    .await;
+}

@@ -1,0 +1,23 @@
+//! The engine and a worker in one process, on the database that `SETTLE_TEST_DATABASE` names.
+//!
+//! Resources are [`thing::Thing`]s in a [`cloud::Cloud`] that objects to any call out of order, and
+//! [`audit::Audit`] checks the first guarantee at every commit. So each test also checks both.
+
+#![allow(clippy::unwrap_used)]
+
+mod audit;
+mod cloud;
+mod logs;
+mod rig;
+mod thing;
+
+mod boundary;
+mod convergence;
+mod crashes;
+mod deadlines;
+mod effects;
+mod nesting;
+mod random;
+mod requests;
+mod rollback;
+mod supersede;

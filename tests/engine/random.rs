@@ -1,0 +1,97 @@
+//! Seeded runs of overlapping operations on random graphs, with failures and lost replies.
+//!
+//! The seed fixes the operations and the commit after which each arrives. The runtime still decides
+//! how concurrent steps interleave, and no interleaving may break a rule.
+
+use std::time::Duration;
+
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
+use settle_converge::{Error, Policy, Spec};
+use settle_schema::testing::StoreFault;
+
+use crate::rig::{Rig, hot, request, things, until, with};
+
+/// Some of these names in a random order, each using some of those before it.
+fn graph(rng: &mut StdRng, mut names: [&str; 4], failures: f64) -> (Spec, Vec<String>) {
+    names.shuffle(rng);
+    let names = &names[..rng.random_range(1..=4)];
+    let (mut lines, mut contents) = (Vec::new(), Vec::new());
+    for (at, name) in names.iter().enumerate() {
+        let earlier = names[..at].iter().map(|name| format!("@{name}"));
+        let uses: Vec<_> = earlier.filter(|_| rng.random_bool(0.6)).collect();
+        let (value, model) = (rng.random_range(0..2), rng.random_range(0..2));
+        let fail = rng.random_bool(failures);
+        let mut line = format!(
+            "{name} value: {value}, model: {model}, fail: {fail}, uses: [{}]",
+            uses.join(", ")
+        );
+        if let Some(base) = uses.first().filter(|_| rng.random_bool(0.3)) {
+            line += &format!(", built_on: {base}");
+        }
+        lines.push(line);
+        contents.push(format!("{name}={value}"));
+    }
+    (things(&lines.iter().map(String::as_str).collect::<Vec<_>>()), contents)
+}
+
+/// A random template, and what the cloud holds once a stack has converged on it.
+fn template(rng: &mut StdRng, failures: f64) -> (Spec, Vec<String>) {
+    let (mut spec, mut contents) = graph(rng, ["a", "b", "c", "d"], failures);
+    if rng.random_bool(0.7) {
+        let (leaf, inner) = graph(rng, ["w", "x", "y", "z"], failures);
+        let middle = with(hot("resources: {leaf: {type: leaf.yaml}}"), "leaf.yaml", leaf);
+        spec.template.text += "  middle: {type: middle.yaml}\n";
+        spec = with(spec, "middle.yaml", middle);
+        contents.extend(inner);
+    }
+    contents.sort();
+    (spec, contents)
+}
+
+/// Lets a few commits pass.
+async fn dawdle(rig: &Rig, rng: &mut StdRng) {
+    let target = rig.audit().commits + rng.random_range(0..14);
+    until("some commits", || {
+        let audit = rig.audit();
+        audit.commits >= target || audit.stacks[&rig.id].is_settled()
+    })
+    .await;
+}
+
+async fn run(rig: &mut Rig, seed: u64) {
+    eprintln!("seed {seed}");
+    let rng = &mut StdRng::seed_from_u64(seed);
+    let mut faults = StdRng::seed_from_u64(seed);
+    rig.on_commit(move |_| faults.random_bool(0.02).then_some(StoreFault::LoseReply));
+    let policy = |rng: &mut StdRng| Policy { timeout: None, rollback: Some(rng.random()) };
+
+    rig.start_create(&template(rng, 0.1).0, policy(rng)).await;
+    for _ in 0..5 {
+        dawdle(rig, rng).await;
+        if rng.random_bool(0.8) {
+            rig.start_update(&template(rng, 0.1).0, policy(rng)).await;
+        } else {
+            let cancel = rig.engine.cancel(&request(), "s", rng.random()).await;
+            assert!(matches!(cancel, Ok(_) | Err(Error::Precondition(_))), "{cancel:?}");
+        }
+    }
+    dawdle(rig, rng).await;
+    if rng.random() {
+        let (spec, contents) = template(rng, 0.0);
+        rig.update(&spec).await;
+        assert_eq!(rig.cloud.contents(), contents);
+    }
+    rig.delete().await;
+}
+
+/// `SETTLE_TEST_SEEDS` sets how many, for a longer search.
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn overlapping_operations_converge_in_order_and_leak_nothing() {
+    let seeds = std::env::var("SETTLE_TEST_SEEDS").map_or(20, |count| count.parse().unwrap());
+    for first in (0..seeds).step_by(20) {
+        let mut rig = Rig::with(|settings| settings.lease = Duration::from_secs(1)).await;
+        for seed in first..seeds.min(first + 20) {
+            run(&mut rig, seed).await;
+        }
+    }
+}

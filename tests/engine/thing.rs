@@ -1,0 +1,162 @@
+//! The resource type `Thing`, whose objects live in the tests' cloud.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use settle_resources::{Context, Failure, Property, ResourceType, Run, Schema, Step};
+use settle_template::Map;
+
+use crate::cloud::{Cloud, Mishap, Object};
+
+const POLL: Duration = Duration::from_millis(10);
+
+pub(crate) struct Thing {
+    schema: Schema,
+    cloud: Cloud,
+}
+
+impl Thing {
+    pub(crate) fn new(cloud: Cloud) -> Self {
+        let schema = Schema::new("Thing", "An object in the tests' cloud.")
+            .properties([
+                Property::string("value").default("").updatable(),
+                Property::list("uses").updatable(),
+                Property::boolean("fail").updatable(),
+                // A change to any of these replaces it.
+                Property::string("model"),
+                Property::string("built_on"),
+                Property::string("address"),
+            ])
+            .attributes([("value", "Its value.")]);
+        Self { schema, cloud }
+    }
+
+    /// The cloud's work on a call: it ends when the call is not held, and may then fail.
+    fn outcome(&self, verb: &str, run: &Run) -> Result<Step, Failure> {
+        let (state, call) = (self.cloud.state(), call(verb, run));
+        let asked = verb != "delete" && run.instance.properties.get("fail") == Some(&json!(true));
+        if state.held.contains(&call) {
+            Ok(Step::Wait { pause: POLL, on: format!("the cloud to {call}") })
+        } else if let Some(message) = state.failing.get(&call) {
+            Err(Failure::new("ResourceInError", message.clone()))
+        } else if asked {
+            Err(Failure::new("ResourceInError", "as asked"))
+        } else {
+            Ok(Step::Done)
+        }
+    }
+
+    async fn while_held(&self, call: &str) {
+        while self.cloud.state().held.contains(call) {
+            tokio::time::sleep(POLL).await;
+        }
+    }
+
+    fn set_address(&self, verb: &str, run: &Run, address: Option<String>) -> Result<Step, Failure> {
+        let mut state = self.cloud.state();
+        let object = Object { address, ..state.objects[id(run)].clone() };
+        state.put(verb, id(run), object);
+        Ok(Step::Done)
+    }
+}
+
+fn call(verb: &str, run: &Run) -> String {
+    format!("{verb} {}", run.instance.name)
+}
+
+fn id(run: &Run) -> &str {
+    run.instance.physical_id.as_deref().unwrap()
+}
+
+fn object(run: &Run) -> Object {
+    let properties = &run.instance.properties;
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let uses = properties.get("uses").and_then(Value::as_array).into_iter().flatten();
+    Object {
+        name: run.instance.name.clone(),
+        marker: run.marker.clone(),
+        value: text(&properties["value"]),
+        uses: uses.chain(properties.get("built_on")).map(text).collect(),
+        address: properties.get("address").map(text),
+    }
+}
+
+#[async_trait]
+impl ResourceType for Thing {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn acts_outside(&self) -> bool {
+        true
+    }
+
+    async fn create(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        if run.instance.physical_id.is_some() {
+            return self.outcome("create", run);
+        }
+        let no_reply = Err(Failure::transient("Unreachable", "no reply"));
+        let mishap = self.cloud.state().take_mishap(&call("create", run));
+        match mishap {
+            Some(Mishap::Busy) => return no_reply,
+            Some(Mishap::Delayed) => {
+                self.cloud.state().delayed.push(object(run));
+                return no_reply;
+            }
+            Some(Mishap::SlowRequest) => self.while_held(&call("send", run)).await,
+            _ => {}
+        }
+        let id = self.cloud.state().create(object(run));
+        match mishap {
+            Some(Mishap::ReplyLost) => return no_reply,
+            Some(Mishap::SlowReply) => self.while_held(&call("answer", run)).await,
+            _ => {}
+        }
+        run.instance.physical_id = Some(id);
+        assert_ne!(mishap, Some(Mishap::PanicAfter), "the type has a bug");
+        self.outcome("create", run)
+    }
+
+    async fn update(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        if run.instance.properties["value"] == "too much for an update" {
+            return Ok(Step::Replace);
+        }
+        if run.progress.is_null() {
+            self.cloud.state().put("update", id(run), object(run));
+            run.progress = json!("sent");
+        }
+        self.outcome("update", run)
+    }
+
+    async fn delete(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let step = self.outcome("delete", run)?;
+        if step == Step::Done {
+            self.cloud.state().delete(id(run));
+        }
+        Ok(step)
+    }
+
+    async fn find(&self, _: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
+        let mut state = self.cloud.state();
+        state.searches += 1;
+        let marked = state.objects.iter().filter(|(_, object)| object.marker == run.marker);
+        Ok(marked.map(|(id, _)| id.clone()).collect())
+    }
+
+    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
+        held.contains_key("address") && held.get("address") == wanted.get("address")
+    }
+
+    async fn release(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.set_address("release", run, None)
+    }
+
+    async fn reclaim(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.set_address("reclaim", run, object(run).address)
+    }
+
+    async fn read_attributes(&self, _: &dyn Context, run: &Run) -> Result<Map, Failure> {
+        Ok(Map::from_iter([("value".to_owned(), json!(object(run).value))]))
+    }
+}
