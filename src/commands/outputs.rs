@@ -33,7 +33,12 @@ impl Outputs {
             };
         };
         match outputs.iter().find(|output| output.name == name) {
-            None => Err(Error::Input(format!("stack {} has no output {name}", self.stack))),
+            None => {
+                let names: Vec<_> = outputs.iter().map(|output| output.name.as_str()).collect();
+                let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+                let stack = self.stack;
+                Err(Error::Input(format!("stack {stack} has no output {name:?}; it has {names}")))
+            }
             Some(output) if !output.error.is_empty() => Err(Error::Failed(fault(output))),
             Some(output) if global.json => terminal.print_json(&json::value(output)),
             Some(output) if io::stdout().is_terminal() => {

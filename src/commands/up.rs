@@ -1,6 +1,6 @@
 //! `settle up`.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use clap::{Args, builder::BoolishValueParser};
 use settle_proto::v1::{self, Action};
@@ -20,7 +20,7 @@ use crate::{
 #[derive(Args)]
 pub(crate) struct Up {
     /// The stack's name [default: the template's file name, without its extension]
-    #[arg(long)]
+    #[arg(long, value_parser = values::name)]
     name: Option<String>,
 
     #[command(flatten)]
@@ -47,20 +47,18 @@ impl Up {
             let why = "--no-wait needs --server: without one, this command does the work";
             return Err(Error::Input(why.into()));
         }
-        let stem = self.sources.template.file_stem().unwrap_or_default();
-        let name = self.name.clone().unwrap_or_else(|| stem.to_string_lossy().into_owned());
         let (definition, folder) = self.sources.gather()?;
+        let name = self.name.clone().map_or_else(|| name_after(&self.sources.template), Ok)?;
         if global.server.is_none() {
             // Before the database is opened, so that a bad template does not even create one.
-            let request = v1::ValidateTemplateRequest { definition: Some(definition.clone()) };
-            settle_api::validate_template(&Catalog::standard(), request)
+            settle_api::check_definition(&Catalog::standard(), definition.clone())
                 .map_err(|status| folder.explain(status))?;
         }
 
         let advice =
             format!("run this command again to resume it, or `settle cancel {name}` to stop it");
         Session::run(global, terminal, advice, async |session| {
-            let operation = self.begin(session, &name, definition).await;
+            let operation = self.begin(session, &name, definition, terminal).await;
             let operation = operation.map_err(|status| folder.explain(status))?;
             match self.no_wait {
                 true => print_accepted(operation, global, terminal),
@@ -75,16 +73,18 @@ impl Up {
         session: &Session,
         name: &str,
         definition: v1::Definition,
+        terminal: &Terminal,
     ) -> Result<v1::Operation, Status> {
         let Session { client, credentials, .. } = session;
         let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
+        let mut earlier = None;
         match client.stack(name, false).await.map(|found| found.stack.unwrap_or_default()) {
             Ok(stack) if state::action(&stack.state) == Action::Delete => {
                 let state = state::name(&stack.state);
                 let remedy = format!("stack {name} is {state}; run `settle down {name}` first");
                 return Err(Status::failed_precondition(remedy));
             }
-            Ok(_) => {}
+            Ok(stack) => earlier = Some(stack.operation_id),
             Err(status) if status.code() == Code::NotFound => {
                 let request = v1::CreateStackRequest {
                     project: client.project(),
@@ -113,8 +113,26 @@ impl Up {
             credentials: credentials.clone(),
             request_id: request_id(),
         };
-        Ok(client.call(request, Stub::update_stack).await?.operation.unwrap_or_default())
+        let operation =
+            client.call(request, Stub::update_stack).await?.operation.unwrap_or_default();
+        if earlier.as_ref() == Some(&operation.id) {
+            // Its next event may be far off, and silence would look like a hang.
+            terminal.inform(&format!("joining the operation that is under way on stack {name}"));
+        }
+        Ok(operation)
     }
+}
+
+/// The default name. The service would refuse a bad one too, but cannot know where it came from.
+fn name_after(template: &Path) -> Result<String, Error> {
+    let stem = template.file_stem().unwrap_or_default().to_string_lossy();
+    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
+    if stem.starts_with(|c: char| c.is_ascii_alphabetic()) && stem.chars().all(allowed) {
+        return Ok(stem.into_owned());
+    }
+    Err(Error::Input(format!(
+        "the file's name, {stem:?}, cannot be a stack's; give one with --name"
+    )))
 }
 
 fn print_accepted(

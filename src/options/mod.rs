@@ -44,6 +44,7 @@ pub(crate) struct Global {
 
     /// The project that the stacks belong to
     #[arg(long, global = true, value_name = "NAME", default_value = "default")]
+    #[arg(value_parser = values::name)]
     pub(crate) project: String,
 
     /// The entry of clouds.yaml to log in with [default: OS_CLOUD, or the OS_* variables]

@@ -25,6 +25,11 @@ pub(crate) fn interval(text: &str) -> Result<Interval, String> {
     Ok(Interval(if text == "off" { None } else { Some(duration(text)?) }))
 }
 
+/// An unset shell variable must not pass for the default project, or for no stack.
+pub(crate) fn name(text: &str) -> Result<String, String> {
+    if text.is_empty() { Err("it cannot be empty".into()) } else { Ok(text.to_owned()) }
+}
+
 pub(crate) fn assignment(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
         Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),

@@ -42,6 +42,10 @@ impl Terminal {
         self.labelled("warning", AnsiColor::Yellow, message);
     }
 
+    pub(crate) fn inform(&self, message: &str) {
+        self.labelled("note", AnsiColor::Cyan, message);
+    }
+
     pub(crate) fn log(&self, record: &str) {
         self.note(&(text::line(record) + "\n"));
     }

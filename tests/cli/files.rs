@@ -117,7 +117,7 @@ async fn a_file_arrives_exactly_or_as_base64_if_it_is_not_text() {
 async fn what_cannot_be_gathered_is_refused() {
     let sandbox = Sandbox::new().await;
     sandbox.write("loop.yaml", UNKNOWN_TYPE.replace("OS::Heat::Nonesuch", "loop.yaml"));
-    sandbox.run("validate loop.yaml").await.exits(2).saying("nested deeper than the limit");
+    sandbox.run("validate loop.yaml").await.exits(2).saying("does a template include itself?");
 
     sandbox.write("leaf.yaml", LEAF);
     fs::create_dir(sandbox.path("text")).unwrap();

@@ -17,7 +17,8 @@ async fn up_carries_on_after_it_was_killed() {
     let killed = sandbox.json("show chain").await;
     assert_eq!(killed["status"], "CREATE_IN_PROGRESS");
 
-    let resumed = sandbox.json("up chain.yaml -p wait=5").await;
+    let resumed = sandbox.run("up chain.yaml -p wait=5 --json").await;
+    let resumed = resumed.exits(0).saying("note: joining the operation").json();
     assert_eq!(resumed["status"], "CREATE_COMPLETE");
     assert_eq!(resumed["operation_id"], killed["operation_id"]);
     assert_eq!(resumed["outputs"]["word"], "one");

@@ -7,6 +7,7 @@ mod cluster;
 mod files;
 mod grpc;
 mod interruptions;
+mod mistakes;
 mod paging;
 mod proxy;
 mod sandbox;

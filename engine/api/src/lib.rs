@@ -8,4 +8,6 @@ mod grpc;
 mod health;
 
 pub use api::Api;
-pub use grpc::{INVALID_TEMPLATE, MAX_REQUEST_BYTES, encode_credentials, validate_template};
+pub use grpc::{
+    INVALID_TEMPLATE, MAX_REQUEST_BYTES, check_definition, encode_credentials, validate_template,
+};

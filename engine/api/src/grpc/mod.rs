@@ -16,7 +16,7 @@ mod token;
 mod watch;
 
 pub use credentials::encode_credentials;
-pub use read::validate_template;
+pub use read::{check_definition, validate_template};
 pub use service::MAX_REQUEST_BYTES;
 pub(crate) use service::Service;
 pub use status::INVALID_TEMPLATE;

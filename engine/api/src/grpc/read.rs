@@ -110,3 +110,8 @@ pub fn validate_template(
         outputs: valid.outputs,
     })
 }
+
+/// Refuses a definition as `CreateStack` and `UpdateStack` would, with no service around it.
+pub fn check_definition(catalog: &Catalog, definition: v1::Definition) -> Result<(), Status> {
+    decode::spec(Some(definition))?.check(catalog).map_err(from_engine)
+}

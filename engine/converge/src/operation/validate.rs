@@ -28,3 +28,12 @@ pub fn validate(catalog: &Catalog, spec: &Spec) -> Result<Validated, Error> {
         outputs: template.outputs.keys().cloned().collect(),
     })
 }
+
+impl Spec {
+    /// Checks that a stack could be made of this, as far as can be without a database or a cloud.
+    /// Unlike [`validate`], it wants a value for every parameter.
+    pub fn check(&self, catalog: &Catalog) -> Result<(), Error> {
+        Blueprint::compile(catalog, self.parse()?, &self.parameters, None)?.validate()?;
+        Ok(())
+    }
+}

@@ -111,7 +111,7 @@ impl Level {
     fn below(self, copies: u64) -> Result<Self, Fault> {
         if self.depth == MAX_NESTING {
             return Err(exceeded(format!(
-                "stacks are nested deeper than the limit of {MAX_NESTING}"
+                "stacks are nested deeper than the limit of {MAX_NESTING}; does a template include itself?"
             )));
         }
         Ok(Self { depth: self.depth + 1, copies: self.copies.saturating_mul(copies) })

@@ -92,13 +92,34 @@ impl<'a> Parser<'a> {
             message +=
                 &format!(", {context} that starts at line {}", position(parser.context_mark).line);
         }
-        Error::invalid(message).at(if parser.error == sys::YAML_READER_ERROR {
+        let position = if parser.error == sys::YAML_READER_ERROR {
             let read = self.text.floor_char_boundary(parser.problem_offset as usize);
             Position::START.after(&self.text[..read])
         } else {
             position(parser.problem_mark)
-        })
+        };
+        if let Some(hint) = invisible_cause(self.text, position) {
+            message += &format!("; {hint}");
+        }
+        Error::invalid(message).at(position)
     }
+}
+
+/// A likely cause of a fault that an editor does not show.
+fn invisible_cause(text: &str, position: Position) -> Option<String> {
+    let line = position.line as usize;
+    // A key that lacks its space is noticed only at the next key.
+    let mut near = (1..).zip(text.lines()).take(line).skip(line.saturating_sub(2));
+    near.find_map(|(number, text): (usize, _)| {
+        let text = text.trim_start_matches(' ');
+        if number == line && text.starts_with('\t') {
+            Some("indent with spaces, not tabs".to_owned())
+        } else if text.starts_with('\u{a0}') || text.contains(":\u{a0}") {
+            Some(format!("line {number} has a no-break space (U+00A0) in place of a space"))
+        } else {
+            None
+        }
+    })
 }
 
 impl Drop for Parser<'_> {

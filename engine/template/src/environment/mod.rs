@@ -13,7 +13,7 @@ pub use registry::Resolved;
 pub(crate) use registry::{BASE_URL, is_template};
 
 use crate::document::{self, Node};
-use crate::{Error, Map};
+use crate::{Error, Map, Position};
 
 const SECTIONS: &[&str] = &[
     "parameters",
@@ -37,15 +37,35 @@ pub struct Environment {
     /// append its values to themselves.
     #[serde(skip)]
     strategies: BTreeMap<String, Choice>,
+    /// The file and position that last set each value, by section and name. Only for messages.
+    #[serde(skip)]
+    places: BTreeMap<(Section, String), (String, Position)>,
+}
+
+/// The sections that hold values of parameters.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Section {
+    Parameters,
+    Defaults,
 }
 
 impl Environment {
     /// Parses an environment written in YAML or JSON.
     pub fn parse(file: &str, text: &str) -> Result<Self, Error> {
-        document::read(text).and_then(|root| Self::read(&root)).map_err(|error| error.in_file(file))
+        document::read(text)
+            .and_then(|root| Self::read(file, &root))
+            .map_err(|error| error.in_file(file))
     }
 
-    fn read(root: &Node) -> Result<Self, Error> {
+    /// Places an error at the line that gave a parameter its value, if that is known.
+    pub(crate) fn blame(&self, section: Section, name: &str, error: Error) -> Error {
+        match self.places.get(&(section, name.to_owned())) {
+            Some((file, position)) => error.at(*position).in_file(file),
+            None => error,
+        }
+    }
+
+    fn read(file: &str, root: &Node) -> Result<Self, Error> {
         if root.is_null() {
             return Ok(Self::default());
         }
@@ -61,16 +81,20 @@ impl Environment {
             .map(|names| names.list("encrypted_param_names"))
             .transpose()?;
 
-        let values = |section| -> Result<Map, Error> {
-            let entries = sections.get(section).map(|node| node.map(section)).transpose()?;
-            Ok(entries
-                .into_iter()
-                .flatten()
-                .map(|(name, entry)| (name.clone(), entry.value.to_value()))
-                .collect())
+        let mut places = BTreeMap::new();
+        let mut values = |section, key| -> Result<Map, Error> {
+            let entries = sections.get(key).map(|node| node.map(key)).transpose()?;
+            let mut values = Map::new();
+            for (name, entry) in entries.into_iter().flatten() {
+                if !entry.value.is_null() {
+                    places.insert((section, name.clone()), (file.to_owned(), entry.position));
+                }
+                values.insert(name.clone(), entry.value.to_value());
+            }
+            Ok(values)
         };
-        let (parameters, parameter_defaults) =
-            (values("parameters")?, values("parameter_defaults")?);
+        let parameters = values(Section::Parameters, "parameters")?;
+        let parameter_defaults = values(Section::Defaults, "parameter_defaults")?;
         let names = parameters
             .iter()
             .chain(&parameter_defaults)
@@ -85,6 +109,7 @@ impl Environment {
                 .unwrap_or_default(),
             parameters,
             parameter_defaults,
+            places,
         })
     }
 }

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 
 pub use declaration::{Parameter, ParameterType};
 
+use crate::environment::Section;
 use crate::error::quoted;
 use crate::{Environment, Error, ErrorKind, Partial, Position, Template, Value, limits, python};
 
@@ -70,55 +71,99 @@ impl Template {
         env: &Environment,
         identity: Option<&Identity>,
     ) -> Result<Parameters, Error> {
-        if let Some(name) = given
-            .keys()
-            .chain(env.parameters.keys())
-            .find(|name| !self.parameters.contains_key(*name))
-        {
-            let message =
-                format!("parameter {} is given a value, but is not declared", quoted(name));
-            return Err(Error::new(ErrorKind::UnknownUserParameter, message).in_file(&self.file));
-        }
+        self.check_names(given, env)?;
         let own = identity.map(|own| [&own.stack_id, &own.project_id, &own.stack_name]);
         let mut bound = IndexMap::new();
         for (index, name) in PSEUDO_PARAMETERS.into_iter().enumerate() {
             let value = own.map(|own| own[index].as_str().into());
             bound.insert(name.to_owned(), Bound { value, declaration: Parameter::pseudo() });
         }
+        let mut missing = Vec::new();
         for (name, declaration) in &self.parameters {
-            let value = choose(name, declaration, given.get(name), env)
-                .map_err(|error| error.at(declaration.position).in_file(&self.file))?;
+            let value = match given.get(name).map(Partial::known) {
+                Some(None) => None,
+                known => match choose(name, declaration, known.flatten(), env) {
+                    Ok(None) => {
+                        missing.push((name, declaration.position));
+                        continue;
+                    }
+                    chosen => chosen
+                        .map_err(|error| error.at(declaration.position).in_file(&self.file))?,
+                },
+            };
             bound.insert(name.clone(), Bound { value, declaration: declaration.clone() });
+        }
+        // All are named at once, so that nobody has to find them one run at a time.
+        if let [(first, position), others @ ..] = missing.as_slice() {
+            let mut message = format!("parameter {} has no value and no default", quoted(first));
+            if !others.is_empty() {
+                message +=
+                    &format!("; the same goes for {}", list(others.iter().map(|other| other.0)));
+            }
+            let error = Error::new(ErrorKind::UserParameterMissing, message);
+            return Err(error.at(*position).in_file(&self.file));
         }
         Ok(Parameters { file: self.file.clone(), bound })
     }
+
+    /// Refuses a value for a parameter that is not declared.
+    fn check_names(
+        &self,
+        given: &IndexMap<String, Partial>,
+        env: &Environment,
+    ) -> Result<(), Error> {
+        let mut names = given.keys().chain(env.parameters.keys());
+        let Some(name) = names.find(|name| !self.parameters.contains_key(*name)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "parameter {} is given a value, but is not declared; the template has {}",
+            quoted(name),
+            list(self.parameters.keys())
+        );
+        let error = Error::new(ErrorKind::UnknownUserParameter, message);
+        Err(env.blame(Section::Parameters, name, error).in_file(&self.file))
+    }
 }
 
+/// The first value that is not null, converted and checked.
 fn choose(
     name: &str,
     declaration: &Parameter,
-    given: Option<&Partial>,
+    given: Option<&Value>,
     env: &Environment,
 ) -> Result<Option<Value>, Error> {
-    let given = match given.map(Partial::known) {
-        Some(None) => return Ok(None),
-        known => known.flatten(),
-    };
     let candidates = [
-        given,
-        env.parameters.get(name),
-        env.parameter_defaults.get(name),
-        declaration.default.as_ref(),
+        (given, None),
+        (env.parameters.get(name), Some(Section::Parameters)),
+        (env.parameter_defaults.get(name), Some(Section::Defaults)),
+        (declaration.default.as_ref(), None),
     ];
-    let Some(value) = candidates.into_iter().flatten().find(|value| !value.is_null()) else {
-        let message = format!("parameter {} has no value and no default", quoted(name));
-        return Err(Error::new(ErrorKind::UserParameterMissing, message));
+    let mut candidates =
+        candidates.into_iter().filter_map(|(value, section)| Some((value?, section)));
+    let Some((value, section)) = candidates.find(|(value, _)| !value.is_null()) else {
+        return Ok(None);
     };
     limits::check_depth(value)?;
-    let accepted = declaration.accept(value);
-    accepted
-        .map(Some)
-        .map_err(|why| Error::invalid(format!("parameter {} is invalid: {why}", quoted(name))))
+    declaration.accept(value).map(Some).map_err(|why| {
+        let error = Error::invalid(format!("parameter {} is invalid: {why}", quoted(name)));
+        match section {
+            Some(section) => env.blame(section, name, error),
+            None => error,
+        }
+    })
+}
+
+/// Names for a message, which stays short however many there are.
+fn list<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    const SHOWN: usize = 20;
+    let count = names.len();
+    let shown = names.take(SHOWN).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+    match count {
+        0 => "none".to_owned(),
+        1..=SHOWN => shown,
+        _ => format!("{shown} and {} more", count - SHOWN),
+    }
 }
 
 impl Parameters {

@@ -122,6 +122,9 @@ impl Output {
 }
 
 fn version(root: &Node) -> Result<Version, Error> {
+    if root.is_null() {
+        return Err(Error::invalid("the template is empty").at(root.position));
+    }
     let sections = root.map("a template")?;
     for key in ["AWSTemplateFormatVersion", "HeatTemplateFormatVersion"] {
         if let Some(entry) = sections.get(key) {

@@ -167,7 +167,10 @@ fn nesting_is_limited() {
     };
     assert_eq!(validate(MAX_NESTING), Ok(()));
     assert_eq!(validate(MAX_NESTING + 1), Err(ErrorKind::RequestLimitExceeded));
-    assert!(refusal(&uses(1), &[("1.yaml", &uses(1))]).ends_with("deeper than the limit of 10"));
+    assert!(
+        refusal(&uses(1), &[("1.yaml", &uses(1))])
+            .ends_with("limit of 10; does a template include itself?")
+    );
 }
 
 #[test]
