@@ -51,11 +51,14 @@ pub(crate) fn install(level: Level, format: Format, terminal: &Terminal) {
     panic::set_hook(Box::new(|panic| {
         let backtrace =
             Some(Backtrace::capture()).filter(|b| b.status() == BacktraceStatus::Captured);
+        // A check's boundary logs the message itself, once it has masked the stack's hidden values.
+        let in_check =
+            tracing::Span::current().metadata().is_some_and(|span| span.name() == "check");
         tracing::error!(
             location = panic.location().map(tracing::field::display),
             backtrace = backtrace.map(tracing::field::display),
             "panicked: {}",
-            panic.payload_as_str().unwrap_or("(no message)"),
+            if in_check { "in a check" } else { panic.payload_as_str().unwrap_or("(no message)") },
         );
     }));
 }

@@ -126,8 +126,7 @@ impl Up {
 /// The default name. The service would refuse a bad one too, but cannot know where it came from.
 fn name_after(template: &Path) -> Result<String, Error> {
     let stem = template.file_stem().unwrap_or_default().to_string_lossy();
-    let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
-    if stem.starts_with(|c: char| c.is_ascii_alphabetic()) && stem.chars().all(allowed) {
+    if settle_converge::check_name(&stem).is_ok() {
         return Ok(stem.into_owned());
     }
     Err(Error::Input(format!(

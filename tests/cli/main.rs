@@ -10,6 +10,7 @@ mod interruptions;
 mod mistakes;
 mod paging;
 mod proxy;
+mod rest;
 mod sandbox;
 mod servers;
 mod settings;

@@ -282,3 +282,18 @@ async fn a_hidden_value_that_a_cloud_repeats_is_masked_in_reasons_and_logs() {
     let shown = rig.engine.describe(&child).await.unwrap().parameters;
     assert!(shown.contains(&("plain".to_owned(), "******".to_owned())));
 }
+
+#[tokio::test]
+async fn a_hidden_value_stays_masked_while_its_resource_is_cleaned_up() {
+    let mut rig = Rig::new().await;
+    let spec = |key: &str| {
+        hot(&format!(
+            "parameters: {{key: {{type: string, hidden: true, default: {key}}}}}
+resources: {{a: {{type: Thing, properties: {{model: {{get_param: key}}}}}}}}"
+        ))
+    };
+    rig.create(&spec("first-key")).await;
+    rig.cloud.fail("delete a", "first-key is in use");
+    rig.start_update(&spec("second-key"), Policy::default()).await;
+    assert!(rig.ends("UPDATE_FAILED").await.ends_with("resources.a: ****** is in use"));
+}

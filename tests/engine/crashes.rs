@@ -12,7 +12,7 @@ use settle_converge::{
     Patience, Policy,
     transition::{self, Next, Report},
 };
-use settle_schema::{Changes, Schedule, SyncPoint, WorkerId, testing::StoreFault};
+use settle_schema::{Changes, Key, Peer, Schedule, SyncPoint, WorkerId, testing::StoreFault};
 
 use crate::{
     cloud::Mishap,
@@ -191,4 +191,38 @@ async fn a_database_outage_only_delays() {
     rig.cloud.release("create a");
     rig.ends("CREATE_COMPLETE").await;
     assert_eq!(rig.cloud.take_calls(), ["create a", "create b"]);
+}
+
+#[tokio::test]
+async fn a_worker_that_cannot_renew_its_lease_makes_no_calls_until_it_can() {
+    let mut rig = short_lease().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    rig.database.execute("ALTER TABLE workers RENAME TO away").await;
+    // That nothing happens is no condition to wait on, so this waits out the lease.
+    tokio::time::sleep(rig.settings.lease * 2).await;
+    rig.cloud.release("create a");
+    tokio::time::sleep(rig.settings.lease / 2).await;
+    assert_eq!(rig.resource("a").await.state.to_string(), "CREATE_IN_PROGRESS");
+    rig.database.execute("ALTER TABLE away RENAME TO workers").await;
+    rig.ends("CREATE_COMPLETE").await;
+}
+
+#[tokio::test]
+async fn only_a_worker_that_has_renewed_for_a_whole_lease_declares_another_dead() {
+    let mut rig = short_lease().await;
+    rig.worker.take().unwrap().shutdown().await;
+    let (store, dead) = (rig.engine.store().clone(), WorkerId::generate());
+    let mut expired = store.heartbeat(Peer { id: dead, address: None }, Duration::from_secs(1));
+    expired.renew().await.unwrap();
+    rig.database.execute("UPDATE workers SET expires_at = 0").await;
+
+    let started = store.now().await.unwrap();
+    rig.restart().await;
+    while !store.read(&[Key::Worker(dead)]).await.unwrap().workers.is_empty() {
+        assert!(store.now().await.unwrap().since(started) < Duration::from_secs(60));
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    assert!(store.now().await.unwrap().since(started) >= rig.settings.lease);
 }

@@ -82,3 +82,41 @@ async fn a_parked_wait_ends_by_itself_with_the_sweep_off() {
     ))
     .await;
 }
+
+#[tokio::test]
+async fn an_operation_that_waits_for_an_older_action_keeps_its_own_deadline() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    rig.start_update(&things(&["a value: 2"]), SHORT).await;
+    until("the timeout", || rig.audit().stacks[&rig.id].is_settled()).await;
+    rig.cloud.release("create a");
+    let reason = rig.ends("UPDATE_FAILED").await;
+    assert!(reason.ends_with("Timeout: resources.a: Timed out waiting for the cloud to create a"));
+    assert_eq!(rig.resource("a").await.state.to_string(), "CREATE_COMPLETE");
+}
+
+#[tokio::test]
+async fn an_operation_that_completes_in_time_leaves_no_alarm_behind() {
+    let mut rig = Rig::new().await;
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    let shorter = Policy { timeout: Some(Duration::from_secs(600)), rollback: None };
+    rig.start_update(&things(&["a value: 2"]), shorter).await;
+    rig.cloud.release("create a");
+    rig.ends("UPDATE_COMPLETE").await;
+    assert!(rig.audit().points.is_empty());
+}
+
+#[tokio::test]
+async fn a_delete_has_an_hour_however_short_the_stacks_timeout() {
+    let mut rig = Rig::new().await;
+    rig.start_create(&things(&[]), SHORT).await;
+    let stack = rig.start_delete().await.stack;
+    assert_eq!(
+        stack.traversal.deadline.since(stack.updated_at.unwrap()),
+        Duration::from_secs(3600)
+    );
+}

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use settle_converge::Policy;
 use settle_schema::{Changes, Schedule, Task, Timestamp};
+use settle_worker::Stage;
 
 use crate::{
     cloud::Mishap,
@@ -158,4 +159,40 @@ async fn a_poll_that_learns_nothing_writes_nothing() {
     });
     until("ten polls", || polls.load(std::sync::atomic::Ordering::Relaxed) >= 10).await;
     assert_eq!(rig.audit().commits, commits);
+}
+
+#[tokio::test]
+async fn what_a_failed_create_may_have_made_is_gone_before_its_replacement_is_made() {
+    let mut rig = Rig::new().await;
+    rig.cloud.spoil("create a", Mishap::ReplyLost);
+    // No step after the first, so the create never finds what it made.
+    let cloud = rig.cloud.clone();
+    rig.on_stage(move |stage, point| {
+        let retry = stage == Stage::Act && point.retries > 0 && cloud.contents() == ["a=1"];
+        if retry { Err("injected".into()) } else { Ok(()) }
+    });
+    rig.cloud.hold("delete a");
+    rig.start_create(&things(&["a value: 1, address: x"]), Policy::default()).await;
+    rig.ends("CREATE_FAILED").await;
+    assert_eq!(rig.resource("a").await.object.physical_id, None);
+
+    rig.start_update(&things(&["a value: 2, address: x"]), Policy::default()).await;
+    rig.reaches("delete a").await;
+    rig.cloud.release("delete a");
+    rig.ends("UPDATE_COMPLETE").await;
+    assert_eq!(rig.cloud.take_calls(), ["create a", "delete a", "create a"]);
+}
+
+#[tokio::test]
+async fn the_twin_of_a_create_that_failed_is_hunted_too() {
+    let mut rig = Rig::new().await;
+    rig.cloud.spoil("create a", Mishap::Delayed);
+    rig.cloud.hold("create a");
+    rig.start_create(&things(&["a fail: true"]), Policy::default()).await;
+    rig.reaches("create a").await;
+    let recorded = rig.cloud.id_of("a");
+    rig.cloud.state().deliver();
+    rig.cloud.release("create a");
+    until("the twin gone", || rig.cloud.contents().len() == 1).await;
+    assert_eq!(rig.cloud.id_of("a"), recorded);
 }

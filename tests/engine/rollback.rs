@@ -1,6 +1,8 @@
 //! Rollback, after a failure and after a cancel.
 
 use settle_converge::Policy;
+use settle_schema::Task;
+use settle_worker::Stage;
 
 use crate::rig::{ROLLBACK, Rig, hot, request, things, with};
 
@@ -138,4 +140,18 @@ async fn a_cancel_can_roll_back() {
     rig.engine.cancel(&request(), "s", true).await.unwrap();
     rig.ends("ROLLBACK_COMPLETE").await;
     assert_eq!(rig.cloud.contents(), ["a=1"]);
+}
+
+#[tokio::test]
+async fn a_clean_up_that_failed_before_it_began_leaves_its_resource_to_the_rollback() {
+    let mut rig = Rig::new().await;
+    rig.create(&things(&["a model: one"])).await;
+    let old = rig.resource("a").await;
+    rig.on_stage(move |stage, point| match (stage, &point.task) {
+        (Stage::Load, Task::CleanUp { resource }) if *resource == old.id => Err("injected".into()),
+        _ => Ok(()),
+    });
+    rig.start_update(&things(&["a model: two"]), ROLLBACK).await;
+    rig.ends("ROLLBACK_COMPLETE").await;
+    assert_eq!(Some(rig.cloud.id_of("a")), old.object.physical_id);
 }

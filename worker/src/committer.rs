@@ -101,7 +101,10 @@ impl Shared {
             queues.remove(&root);
             return None;
         }
-        Some(queue.drain(..queue.len().min(BATCH)).collect())
+        let mut batch: Vec<_> = queue.drain(..queue.len().min(BATCH)).collect();
+        // A claim is held in memory only after its commit, so a release must not come behind it.
+        batch.sort_by_key(|job| !matches!(job, Job::Release(_)));
+        Some(batch)
     }
 
     async fn commit(
@@ -165,17 +168,20 @@ impl Shared {
             if ready.is_empty() {
                 return Ok(Applied { claims, followers, passed_on });
             }
+            let mut halt = Ok(());
             for point in ready {
                 if keeps && followers.len() >= freed + spare.len() {
                     spare.extend(self.claims.try_slot());
                 }
                 let room = keeps && followers.len() < freed + spare.len();
-                match if room { transition::claim(tree, point, self.id)? } else { None } {
-                    Some(claim) => followers.push(claim),
-                    None if tree.has_point(point) => passed_on.push(point),
-                    None => {}
+                match if room { transition::claim(tree, point, self.id) } else { Ok(None) } {
+                    Ok(Some(claim)) => followers.push(claim),
+                    Ok(None) if tree.has_point(point) => passed_on.push(point),
+                    Ok(None) => {}
+                    Err(why) => halt = Err(why),
                 }
             }
+            halt?;
         }
     }
 

@@ -2,13 +2,18 @@
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use settle_schema::{Changes, Key, PointId, StackId, Transaction};
 use uuid::Uuid;
 
 use crate::{Engine, Error, Halt, Patience, Snapshot, Task, Tree};
+
+/// A database ends a transaction that sits idle while a huge plan is made. That looks like an
+/// outage, but no wait would mend it, so tries that were this slow are counted.
+const SLOW: Duration = Duration::from_secs(1);
+const MAX_SLOW_TRIES: usize = 5;
 
 /// What a transaction answered, and what should now be told to workers.
 pub struct Committed<T> {
@@ -55,11 +60,25 @@ impl Engine {
         mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Halt> + Send,
     ) -> Result<Committed<T>, Error> {
         let mut backoff = patience.backoff();
+        let mut slow_tries = 0;
         loop {
-            match self.transact_once(opening, root, &mut change).await {
+            let mut slow = false;
+            let mut timed = |tree: &mut Tree<'_>| {
+                let started = Instant::now();
+                let result = change(tree);
+                slow |= started.elapsed() > SLOW;
+                result
+            };
+            let error = match self.transact_once(opening, root, &mut timed).await {
                 Ok(committed) => return Ok(committed),
-                Err(error) => backoff.after(error).await?,
+                Err(error) => error,
+            };
+            slow_tries += usize::from(slow);
+            if slow_tries == MAX_SLOW_TRIES {
+                let message = format!("the change takes longer than a transaction may: {error}");
+                return Err(Error::Internal(message));
             }
+            backoff.after(error).await?;
         }
     }
 

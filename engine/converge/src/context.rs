@@ -89,7 +89,7 @@ impl StackContext {
 
     /// Masks the stack's hidden values in a message.
     pub fn redact(&self, message: String) -> String {
-        redact(message, &self.stack.definition.secrets)
+        redact(message, self.stack.definition.secrets.0.union(&self.stack.former_secrets.0))
     }
 
     /// Evaluates a resource's properties. `known` holds resources that need not be read again.

@@ -21,8 +21,11 @@ pub(crate) fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 /// Masks every hidden value in a message.
-pub(crate) fn redact(mut text: String, secrets: &[String]) -> String {
-    let mut secrets: Vec<_> = secrets.iter().filter(|s| s.len() >= SHORTEST_SECRET).collect();
+pub(crate) fn redact<'a>(
+    mut text: String,
+    secrets: impl IntoIterator<Item = &'a String>,
+) -> String {
+    let mut secrets: Vec<_> = secrets.into_iter().filter(|s| s.len() >= SHORTEST_SECRET).collect();
     // Longest first: a secret that holds another must not be left half masked.
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     for secret in secrets {
@@ -42,16 +45,6 @@ pub fn physical_name(stack_name: &str, resource: &Resource) -> String {
     format!("{stack_name}-{}-{suffix}", resource.name)
 }
 
-/// Shortens a made-up stack name as Heat does: two characters, a dash, and the unique tail.
-pub(crate) fn fit_name(name: String) -> String {
-    let length = name.chars().count();
-    if length <= MAX_NAME {
-        return name;
-    }
-    let tail = name.chars().skip(length - (MAX_NAME - 3));
-    name.chars().take(2).chain(['-']).chain(tail).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,12 +59,5 @@ mod tests {
     fn a_secret_inside_another_is_masked_whole() {
         let secrets = ["hunter".to_owned(), "hunter2-long".to_owned(), "a".to_owned()];
         assert_eq!(redact("a hunter2-long hunter".into(), &secrets), "a ****** ******");
-    }
-
-    #[test]
-    fn a_long_name_keeps_its_tail() {
-        let name = fit_name(format!("{}-tail", "é".repeat(300)));
-        assert_eq!(name.chars().count(), MAX_NAME);
-        assert!(name.starts_with("éé-é") && name.ends_with("-tail"));
     }
 }

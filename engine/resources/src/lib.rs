@@ -17,6 +17,6 @@ pub use blueprint::{Blueprint, Library, MAX_NESTING, MAX_RESOURCES, Needs, Plann
 pub use catalog::Catalog;
 pub use lifecycle::{
     Before, Change, Child, ChildTemplate, Context, Failure, Instance, Members, Outputs, Query,
-    ResourceType, Run, Sample, Sibling, Siblings, StackInfo, Step, Target,
+    ResourceType, Run, Sample, Sibling, Siblings, StackInfo, Step, Target, shorten_name,
 };
 pub use schema::{Attribute, Invalid, Property, Schema};

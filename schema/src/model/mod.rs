@@ -17,7 +17,7 @@ pub use event::{Event, Position};
 pub use ids::{Digest, PointId, ResourceId, StackId, TraversalId, WorkerId};
 pub use point::{Begun, ChildWait, Interrupt, Schedule, SyncPoint, Task, Work};
 pub use resource::{Custody, Object, Resource};
-pub use stack::{Definition, Output, Parent, Receipt, Stack, Traversal};
+pub use stack::{Definition, Output, Parent, Receipt, Secrets, Stack, Traversal};
 pub use state::{Action, Failure, Phase, State, Status};
 pub use time::Timestamp;
 

@@ -72,6 +72,8 @@ pub enum Task {
     Finish,
     /// Begin the rollback of a failed operation.
     Rollback,
+    /// Fail the stack, if its operation is still running when this is due.
+    Alarm,
     /// Delete every object that bears a resource's marker and is not the one on record.
     Hunt {
         /// A copy of the resource, which may be long gone. Its physical id is the twin at hand.

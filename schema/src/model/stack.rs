@@ -1,6 +1,6 @@
 //! Stacks, what defines them, and the receipts of the requests that changed them.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,6 +26,9 @@ pub struct Stack {
     pub definition: Definition,
     /// What it converged on before the latest update, and would roll back to.
     pub previous: Option<Definition>,
+    /// The hidden values of earlier definitions, which resources may hold until an operation
+    /// completes.
+    pub former_secrets: Secrets,
     /// Its latest operation.
     pub traversal: Traversal,
     /// How many seconds each operation may take.
@@ -85,7 +88,18 @@ pub struct Definition {
     /// The values that were given for parameters.
     pub parameters: Map,
     /// The hidden values of this stack and its ancestors, to be kept out of messages.
-    pub secrets: Vec<String>,
+    pub secrets: Secrets,
+}
+
+/// Values that no message may hold.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secrets(pub BTreeSet<String>);
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Secrets({})", self.0.len())
+    }
 }
 
 impl fmt::Debug for Definition {

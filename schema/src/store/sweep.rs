@@ -42,8 +42,6 @@ pub struct Backlog {
     pub due: Vec<DuePoint>,
     /// Those that are claimed by a worker that has no heartbeat row.
     pub orphaned: Vec<(StackId, PointId)>,
-    /// How long until the first point that is not yet due will be.
-    pub next_due_in: Option<Duration>,
 }
 
 /// A point's root, id and due time.
@@ -57,7 +55,6 @@ impl Store {
             let all = points::table.select((points::root, points::id, points::due_at));
             let of_tree = || tree.map(|root| points::root.eq(bytes(root.0)));
             let due = all.filter(points::due_at.le(now.0)).order(points::due_at);
-            let next = all.filter(points::due_at.gt(now.0)).order(points::due_at);
             let heartbeat = workers::table.filter(workers::id.nullable().eq(points::holder));
             let orphaned = all
                 .filter(points::due_at.is_null())
@@ -66,7 +63,6 @@ impl Store {
                 .filter(not(exists(heartbeat)));
             vec![
                 select!(due.limit(at_most(limit)), of_tree()),
-                select!(next.limit(1), of_tree()),
                 select!(orphaned.limit(at_most(limit)), of_tree()),
             ]
         };
@@ -76,7 +72,6 @@ impl Store {
         for (root, point, due_at) in answers.into_iter().flatten() {
             let (root, id) = (id(&root)?, id(&point)?);
             match due_at.map(Timestamp) {
-                Some(time) if time > now => backlog.next_due_in = Some(time.since(now)),
                 Some(time) => backlog.due.push(DuePoint { root, id, overdue: now.since(time) }),
                 None => backlog.orphaned.push((root, id)),
             }

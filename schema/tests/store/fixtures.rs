@@ -74,9 +74,10 @@ pub(crate) fn stack(name: &str) -> Stack {
             environment: Digest([2; 32]),
             files: Digest([3; 32]),
             parameters: Map::new(),
-            secrets: Vec::new(),
+            secrets: Default::default(),
         },
         previous: None,
+        former_secrets: Default::default(),
         traversal: Traversal {
             id: TraversalId::generate(),
             request: "request".into(),

@@ -42,12 +42,10 @@ async fn the_backlog_has_the_due_points_oldest_first_and_the_next_due_time() {
     let all = store.backlog(None, 2).await.unwrap();
     assert_eq!(ids(&all), [(root.id, ours[1].id), (other.id, theirs[0].id)]);
     assert_eq!(all.due[0].overdue - all.due[1].overdue, Duration::from_secs(10));
-    assert_eq!(all.next_due_in.unwrap() + all.due[1].overdue, HOUR + Duration::from_secs(20));
     assert!(all.orphaned.is_empty());
 
     let one = store.backlog(Some(root.id), 9).await.unwrap();
     assert_eq!(ids(&one), [(root.id, ours[1].id), (root.id, ours[0].id)]);
-    assert!(one.next_due_in.unwrap() > HOUR);
 }
 
 #[tokio::test]

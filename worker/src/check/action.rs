@@ -27,12 +27,12 @@ pub(super) struct Action {
     stored_progress: Value,
     /// What the type works on.
     pub(super) run: Run,
-    /// Whether a step of the type has gone well under this claim.
+    /// Whether the type has got as far as a wait under this claim, which ends a run of failures.
     pub(super) has_stepped: bool,
     in_doubt: bool,
     certainty: Certainty,
     hunting: bool,
-    /// In a hunt, the one object that must stay.
+    /// The one object that a search may turn up and that must stay.
     spared: Option<String>,
 }
 
@@ -100,13 +100,21 @@ impl Action {
         })
     }
 
-    /// Makes this delete a hunt, which leaves the object on record alone.
+    /// Keeps a delete's search from taking this object for its own.
     pub(super) fn spare(&mut self, physical_id: Option<String>) {
+        self.spared = physical_id;
+    }
+
+    /// Makes this delete a hunt, which leaves the object on record alone.
+    pub(super) fn make_hunt(&mut self, recorded: Option<String>, last: bool) {
         // Without a marker, even the id that a stale worker brought may be someone else's by now.
         let sure = self.implementation.carries_marker();
-        self.run.instance.physical_id.take_if(|id| !sure || Some(&*id) == physical_id.as_ref());
-        (self.hunting, self.spared) = (true, physical_id);
-        self.certainty = Certainty::Waited;
+        self.run.instance.physical_id.take_if(|id| !sure || Some(&*id) == recorded.as_ref());
+        // A create that came by an id has had its grace.
+        if last || recorded.is_some() {
+            self.certainty = Certainty::Waited;
+        }
+        (self.hunting, self.spared) = (true, recorded);
     }
 
     /// One step.
@@ -123,7 +131,7 @@ impl Action {
             Work::Release => implementation.release(cx, &mut self.run).await?,
             Work::Reclaim => implementation.reclaim(cx, &mut self.run).await?,
         };
-        self.has_stepped = true;
+        self.has_stepped |= step != Step::Done;
         Ok(step)
     }
 
@@ -144,7 +152,7 @@ impl Action {
             Err(failure) => !failure.transient,
         };
         self.in_doubt &= !(first && answered);
-        self.has_stepped |= step.is_ok();
+        self.has_stepped |= matches!(step, Ok(Step::Wait { .. }));
         step
     }
 

@@ -7,7 +7,7 @@ use settle_converge::{
     plan::{self, Decision, Target},
     transition::Next,
 };
-use settle_schema::{Action as Doing, Key, Resource, ResourceId, SyncPoint, Task};
+use settle_schema::{Action as Doing, Key, Resource, ResourceId, SyncPoint, Task, Work};
 
 use super::{Stop, action::Action};
 use crate::{Stage, worker::Shared};
@@ -24,11 +24,11 @@ pub(super) async fn plan(
     point: &SyncPoint,
 ) -> Result<Plan, Stop> {
     let next = match (&point.task, &point.begun) {
-        (Task::Hunt { quarry, .. }, Some(begun)) => {
+        (Task::Hunt { quarry, last }, Some(begun)) => {
             let owner = resource(context, quarry.id).await?;
             if !owner.as_ref().is_some_and(is_being_made) {
                 let mut hunt = Action::resume(context, (**quarry).clone(), begun)?;
-                hunt.spare(owner.and_then(|owner| owner.object.physical_id));
+                hunt.make_hunt(owner.and_then(|owner| owner.object.physical_id), *last);
                 return Ok(Plan::Act(Box::new(hunt)));
             }
             // Whatever bears the marker may be about to go on record.
@@ -38,14 +38,14 @@ pub(super) async fn plan(
             let Some(found) = resource(context, begun.resource).await? else {
                 return Err(lost(context, point).await);
             };
-            return Ok(Plan::Act(Box::new(Action::resume(context, found, begun)?)));
+            return act(context, Action::resume(context, found, begun)?).await;
         }
         (Task::Converge { name }, None) => return converge(worker, context, point, name).await,
         (Task::CleanUp { resource: id }, None) => match resource(context, *id).await? {
             Some(found) => {
                 let implementation = context.implementation(&found)?;
                 let intent = plan::delete(found, &*implementation);
-                return Ok(Plan::Act(Box::new(Action::begin(context, intent, None)?)));
+                return act(context, Action::begin(context, intent, None)?).await;
             }
             None => Next::Gone,
         },
@@ -57,9 +57,20 @@ pub(super) async fn plan(
             Next::Finish(context.outputs().await?)
         }
         (Task::Rollback, None) => Next::RollBack(Box::new(context.rollback().await?)),
-        (Task::Hunt { .. }, None) => return Err(missing(point).into()),
+        (Task::Hunt { .. } | Task::Alarm, None) => return Err(missing(point).into()),
     };
     Ok(Plan::Report(next))
+}
+
+/// A type without markers may find, for a resource that has no id, the object of its replacement.
+async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
+    if action.work == Work::Delete && !action.implementation.carries_marker() {
+        let Resource { id, name, .. } = &action.resource;
+        let namesakes = context.resources_named(&[name]).await?;
+        let heir = namesakes.into_iter().find(|other| other.current && other.id != *id);
+        action.spare(heir.and_then(|heir| heir.object.physical_id));
+    }
+    Ok(Plan::Act(Box::new(action)))
 }
 
 async fn converge(
@@ -110,9 +121,7 @@ async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resou
 }
 
 fn is_being_made(resource: &Resource) -> bool {
-    resource.state.action == Doing::Create
-        && resource.state.is_in_progress()
-        && resource.object.physical_id.is_none()
+    resource.state.action == Doing::Create && resource.state.is_in_progress()
 }
 
 /// Why a point's resource is not on record: the point has gone with it, or something is wrong.

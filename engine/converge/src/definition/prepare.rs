@@ -2,8 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use settle_resources::{Blueprint, Child, ChildTemplate, Needs, Source};
-use settle_schema::{Definition, Digest, Keyring, Map, Resource, Stack, StackId, TraversalId};
+use settle_resources::{Blueprint, Child, ChildTemplate, Needs, Source, shorten_name};
+use settle_schema::{
+    Definition, Digest, Keyring, Map, Resource, Secrets, Stack, StackId, TraversalId,
+};
 use settle_template::{Identity, Template};
 
 use super::{Spec, blocking, identity};
@@ -11,7 +13,7 @@ use crate::{
     Engine, Error, Patience,
     credential::to_json,
     physical_name,
-    text::fit_name,
+    text::MAX_NAME,
     transition::{Descent, Start},
 };
 
@@ -74,7 +76,7 @@ impl Engine {
                 environment: contents.add(to_json(&*source.environment)?),
                 files: contents.add(to_json(&files)?),
                 parameters: spec.parameters,
-                secrets: blueprint.parameters().secrets(),
+                secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
             };
             let start = contents.into_start(definition, &blueprint);
             Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
@@ -96,7 +98,7 @@ impl Engine {
             Some(id) => id.parse().map_err(|_| Error::no_such_stack(id))?,
             None => StackId::generate(),
         };
-        let name = fit_name(physical_name(&parent.name, resource));
+        let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
         let Some(child) = child else {
             return Ok(Descent { stack, name, start: Start::delete() });
         };
@@ -146,9 +148,7 @@ impl Engine {
         let source = Source { template, environment, library };
         let blueprint =
             Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
-        definition.secrets.extend(blueprint.parameters().secrets());
-        definition.secrets.sort_unstable();
-        definition.secrets.dedup();
+        definition.secrets.0.extend(blueprint.parameters().secrets());
         Ok((contents.into_start(definition, &blueprint), blueprint))
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use settle_schema::StackId;
 
-use super::{Accepted, Policy, Request, receipt::Ticket};
+use super::{Accepted, Policy, Request, receipt::Ticket, request::DEFAULT_TIMEOUT_SECS};
 use crate::{
     Engine, Error, Spec,
     commit::Opening,
@@ -12,8 +12,6 @@ use crate::{
     text::MAX_NAME,
     transition::{self, Newborn},
 };
-
-const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
 
 impl Engine {
     /// Creates a stack.
@@ -50,7 +48,8 @@ impl Engine {
     }
 }
 
-fn check_name(name: &str) -> Result<(), Error> {
+/// Checks that a root stack may have this name.
+pub fn check_name(name: &str) -> Result<(), Error> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
     if starts_well && name.len() <= MAX_NAME && name.chars().all(allowed) {

@@ -8,6 +8,7 @@ use settle_schema::Action;
 use super::{
     Accepted, Request,
     receipt::{Ticket, live_root},
+    request::DEFAULT_TIMEOUT_SECS,
 };
 use crate::{
     Engine, Error,
@@ -35,7 +36,10 @@ impl Engine {
                 if deleting && tree.now() < stack.traversal.deadline {
                     return Ok(());
                 }
-                let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
+                // A stack that is being deleted takes no update, so a timeout too short for its
+                // delete could never be raised.
+                let timeout = Duration::from_secs(stack.timeout_secs.max(DEFAULT_TIMEOUT_SECS));
+                let deadline = tree.now() + timeout;
                 let traversal = transition::traversal(&start, &request.id, deadline);
                 transition::restart(tree, id, Action::Delete, &start, traversal)
             });

@@ -13,5 +13,6 @@ mod request;
 mod update;
 mod validate;
 
+pub use create::check_name;
 pub use request::{Accepted, Policy, Request};
 pub use validate::{Validated, validate};

@@ -8,6 +8,7 @@ use settle_schema::{Position, Stack, TraversalId};
 
 use crate::{Error, text::MAX_NAME};
 
+pub(super) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
 const MAX_REQUEST_ID: usize = 128;
 const MAX_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 

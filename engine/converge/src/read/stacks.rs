@@ -52,11 +52,13 @@ impl Engine {
     pub async fn describe(&self, stack: &Stack) -> Result<Description, Error> {
         let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
         // A hidden value that a parent passed down is hidden here too.
-        let inherited = if stack.parent.is_some() { &stack.definition.secrets[..] } else { &[] };
+        let inherited = stack.parent.iter().flat_map(|_| &stack.definition.secrets.0);
         let shown = blueprint.parameters().shown().into_iter();
         Ok(Description {
             description: blueprint.source().template.description.clone(),
-            parameters: shown.map(|(k, v)| (k, crate::text::redact(v, inherited))).collect(),
+            parameters: shown
+                .map(|(k, v)| (k, crate::text::redact(v, inherited.clone())))
+                .collect(),
         })
     }
 

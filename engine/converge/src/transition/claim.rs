@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use settle_schema::{PointId, Schedule, SyncPoint, Timestamp, WorkerId};
 
-use super::{Cause, fail, wait};
+use super::{Cause, deadline, fail, wait};
 use crate::{Halt, Tree};
 
 /// From this many deaths in a row, a point pauses before it is claimed again. The pauses differ,
@@ -38,7 +38,7 @@ pub fn claim(
         Schedule::Claimed(holder) if holder != worker && !tree.has_heartbeat(holder)? => true,
         _ => return Ok(None),
     };
-    if let Some(cause) = wait::reason_to_end(tree, &point)? {
+    if let Some(cause) = deadline::reason_to_end(tree, &point)? {
         return fail::fail(tree, id, &cause).map(|()| None);
     }
     let deaths = point.deaths + u32::from(orphaned);

@@ -62,9 +62,10 @@ pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()
     let stack_action =
         if point.task == Task::Rollback { Action::Rollback } else { stack.state.action };
     let failure = match culprit(tree, &point)? {
-        Some(resource) => fail_resource(tree, &point, resource, cause.clone())?,
+        Some(resource) => fail_resource(tree, &point, resource, stack_action, cause.clone())?,
         None => cause.clone().into_failure(stack_action),
     };
+    hunt::after_failure(tree, &point)?;
     if point.detached {
         return point::end(tree, id);
     }
@@ -100,14 +101,17 @@ fn fail_resource(
     tree: &mut Tree<'_>,
     point: &SyncPoint,
     id: ResourceId,
+    stack_action: Action,
     mut cause: Cause,
 ) -> Result<Failure, Halt> {
     let resource = tree.resource(id)?;
-    let action = match (&point.task, &resource.state) {
-        (Task::CleanUp { .. }, _) => Action::Delete,
-        (_, State { action: Action::Init, .. }) => Action::Create,
-        (_, State { status: Status::Complete, .. }) => Action::Update,
-        (_, State { action, .. }) => *action,
+    // A clean-up that fails before its intent has deleted nothing, and a rollback may want the
+    // resource back. So the action is DELETE only if that has begun, or there is no way back.
+    let action = match &resource.state {
+        _ if point.begun.is_none() && stack_action == Action::Delete => Action::Delete,
+        State { action: Action::Init, .. } => Action::Create,
+        State { status: Status::Complete, .. } => Action::Update,
+        State { action, .. } => *action,
     };
     cause.path.insert(0, resource.name.clone());
     let failure = cause.into_failure(action);

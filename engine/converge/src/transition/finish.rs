@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use settle_schema::{Action, ChildWait, Output, PointId, State, Status, Traversal};
 
-use super::{Start, child, event, hunt, limit, start};
+use super::{Start, child, deadline, event, hunt, limit, start};
 use crate::{Halt, Tree};
 
 /// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
@@ -25,9 +25,11 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
     }
 
     tree.remove_point(id);
+    deadline::disarm(tree, &stack)?;
     let (now, action) = (tree.now(), stack.state.action);
     let record = tree.stack_mut(stack.id)?;
     record.previous = None;
+    record.former_secrets.0.clear();
     if action == Action::Delete {
         record.deleted_at = Some(now);
     } else {

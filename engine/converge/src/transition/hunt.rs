@@ -3,17 +3,18 @@
 //! A database cannot stop a request that is already on its way to a cloud. So when a create went
 //! unanswered, an object with its marker may turn up at any later time. A hunt is a point that
 //! belongs to no traversal, outlives the resource and even the stack, and deletes such objects. It
-//! looks once as soon as the create is done, before the stack completes, and once more much later.
+//! looks once as soon as the create has ended, before the stack completes, and once more much later.
 //! After a delete, which does its own looking, only the late look is left.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
 use settle_schema::{
-    Action, Begun, Map, Object, PointId, Resource, Schedule, State, Status, SyncPoint, Task, Work,
+    Action, Begun, Key, Map, Object, PointId, Resource, Schedule, Stack, State, Status, SyncPoint,
+    Task, Work,
 };
 
-use super::{Cause, event, point};
+use super::{Cause, deadline, event, point};
 use crate::{Halt, Tree};
 
 /// The time until the late look: longer than any API or proxy holds a request.
@@ -25,11 +26,24 @@ const LOOK: Duration = Duration::from_secs(60 * 60);
 /// Starts a hunt if an action that has just completed calls for one.
 pub(super) fn after(tree: &mut Tree<'_>, work: Work, resource: &Resource) -> Result<(), Halt> {
     match work {
-        Work::Create | Work::Delete if resource.object.in_doubt => {
-            start(tree, resource, None, work == Work::Delete)
-        }
+        Work::Create if resource.object.in_doubt => look_now(tree, resource, None, &[]),
+        Work::Delete if resource.object.in_doubt => look_later(tree, resource),
         _ => Ok(()),
     }
+}
+
+/// Starts a hunt if a point that is failing was a create in doubt. What it may have made would
+/// stand in the way of a replacement, so whatever waited for the point waits for the hunt.
+pub(super) fn after_failure(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<(), Halt> {
+    let Some(begun) = point.begun.as_ref().filter(|begun| begun.work == Work::Create) else {
+        return Ok(());
+    };
+    let resource = tree.resource(begun.resource)?;
+    let deleting = tree.stack(point.stack)?.state.action == Action::Delete;
+    if resource.object.in_doubt && !deleting {
+        look_now(tree, &resource, None, &point.dependents)?;
+    }
+    Ok(())
 }
 
 /// Starts a hunt for the object that a worker made after it had lost its claim.
@@ -38,24 +52,55 @@ pub(super) fn stray(tree: &mut Tree<'_>, made: &Resource) -> Result<(), Halt> {
     if tree.find_resource(made.id)?.is_some_and(|r| r.object.physical_id == *physical_id) {
         return Ok(());
     }
-    start(tree, made, Some(&made.object), false)
+    look_now(tree, made, Some(&made.object), &[])
 }
 
-fn start(
+/// Adds a first look, which holds up these points and the completion of the stack.
+fn look_now(
     tree: &mut Tree<'_>,
     resource: &Resource,
     known: Option<&Object>,
-    last: bool,
+    waiting: &[PointId],
 ) -> Result<(), Halt> {
+    let stack = tree.stack(resource.stack)?;
+    let mut hunt = new(tree, &stack, resource, known, false);
+    let waiting: BTreeSet<_> = waiting.iter().copied().chain([point::final_id(&stack)]).collect();
+    tree.need(waiting.iter().copied().map(Key::Point))?;
+    for id in waiting {
+        if tree.find_point(id)?.is_some_and(|p| matches!(p.schedule, Schedule::Blocked(_))) {
+            point::block(tree.point_mut(id)?);
+            hunt.dependents.push(id);
+            deadline::guard(tree, &stack, &hunt)?;
+        }
+    }
+    tree.add_point(hunt);
+    Ok(())
+}
+
+fn look_later(tree: &mut Tree<'_>, resource: &Resource) -> Result<(), Halt> {
+    let stack = tree.stack(resource.stack)?;
+    let hunt = new(tree, &stack, resource, None, true);
+    tree.add_point(hunt);
+    Ok(())
+}
+
+fn new(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    resource: &Resource,
+    known: Option<&Object>,
+    last: bool,
+) -> SyncPoint {
     let unknown = Object { marker: resource.object.marker.clone(), ..Object::default() };
     let quarry = Box::new(Resource {
         object: Object { in_doubt: true, ..known.cloned().unwrap_or(unknown) },
+        // A copy of a long reason could keep the failure that holds it from being stored.
+        state: State { action: Action::Delete, status: Status::InProgress },
         attributes: Map::new(),
         ..resource.clone()
     });
-    let stack = tree.stack(resource.stack)?;
     let due = if last { tree.now() + LATE } else { tree.now() };
-    let mut hunt = SyncPoint {
+    SyncPoint {
         deadline: due + LOOK,
         detached: true,
         begun: Some(Begun {
@@ -68,16 +113,8 @@ fn start(
             waiting_for: None,
             child: None,
         }),
-        ..point::new(tree.new_id(), &stack, Task::Hunt { quarry, last }, due)
-    };
-    let finish = point::final_id(&stack);
-    let blocked = |point: &SyncPoint| matches!(point.schedule, Schedule::Blocked(_));
-    if !last && tree.find_point(finish)?.is_some_and(|point| blocked(&point)) {
-        point::block(tree.point_mut(finish)?);
-        hunt.dependents.push(finish);
+        ..point::new(tree.new_id(), stack, Task::Hunt { quarry, last }, due)
     }
-    tree.add_point(hunt);
-    Ok(())
 }
 
 /// Ends one look, and with the last one the hunt.
@@ -85,7 +122,7 @@ pub(super) fn end_look(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
     let point = tree.point(id)?;
     point::end(tree, id)?;
     match &point.task {
-        Task::Hunt { quarry, last: false } => start(tree, quarry, None, true),
+        Task::Hunt { quarry, last: false } => look_later(tree, quarry),
         _ => forget_credential_if_idle(tree),
     }
 }

@@ -8,6 +8,7 @@ mod begin;
 mod child;
 mod claim;
 mod complete;
+mod deadline;
 mod event;
 mod fail;
 mod finish;

@@ -77,3 +77,13 @@ pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
     tree.remove_point(id);
     report_to(tree, &point.dependents)
 }
+
+/// The name of the resource whose object a point has begun to work on. A late look for twins
+/// counts as no work: nothing should wait for it.
+pub(super) fn busy_with(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<String>, Halt> {
+    Ok(match (&point.task, &point.begun) {
+        (Task::Hunt { quarry, last }, _) => (!last).then(|| quarry.name.clone()),
+        (_, Some(begun)) => Some(tree.resource(begun.resource)?.name.clone()),
+        (_, None) => None,
+    })
+}

@@ -6,7 +6,8 @@ use serde_json::Value;
 use settle_schema::{Key, Map, Output, Resource, SyncPoint, Task};
 
 use super::{
-    Assignment, Cause, Descent, Start, begin, child, claim, complete, fail, finish, hunt, wait,
+    Assignment, Cause, Descent, Start, begin, child, claim, complete, deadline, fail, finish, hunt,
+    wait,
 };
 use crate::{Halt, Tree, plan::Intent};
 
@@ -79,8 +80,11 @@ impl Report {
         match &point.task {
             Task::Converge { name } => keys.push(Key::ResourcesNamed(point.stack, name.clone())),
             Task::CleanUp { resource } => keys.push(Key::Resource(*resource)),
-            Task::Finish => keys.push(Key::ResourcesOfStack(point.stack)),
-            Task::Rollback | Task::Hunt { .. } => {}
+            Task::Finish => {
+                keys.push(Key::ResourcesOfStack(point.stack));
+                keys.push(Key::Point(deadline::alarm_id(point.traversal)));
+            }
+            Task::Rollback | Task::Alarm | Task::Hunt { .. } => {}
         }
         if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::Gone) {
             keys.extend(point.dependents.iter().copied().map(Key::Point));

@@ -10,7 +10,7 @@ use settle_schema::{
     Task, Timestamp, Traversal, TraversalId,
 };
 
-use super::{event, limit, point, stop};
+use super::{deadline, event, limit, point, stop};
 use crate::{
     Halt, Tree,
     plan::{self, Graph},
@@ -74,6 +74,7 @@ pub(crate) fn found(
         state: State { action: Action::Init, status: Status::Complete },
         definition: definition.ok_or_else(|| crate::Error::no_such_stack(newborn.id))?,
         previous: None,
+        former_secrets: Default::default(),
         traversal,
         timeout_secs: newborn.timeout_secs,
         rollback_on_failure: newborn.rollback_on_failure,
@@ -93,11 +94,12 @@ pub(crate) fn restart(
     start: &Start,
     traversal: Traversal,
 ) -> Result<(), Halt> {
-    tree.need([Key::Stack(id), Key::ResourcesOfStack(id), stop::scope(tree, id)])?;
+    tree.need([Key::Stack(id), Key::ResourcesOfStack(id), Key::PointsOfStack(id)])?;
     stop::supersede(tree, id, action)?;
     let now = tree.now();
     let stack = tree.stack_mut(id)?;
     let old = start.definition.clone().map(|new| std::mem::replace(&mut stack.definition, new));
+    stack.former_secrets.0.extend(old.iter().flat_map(|old| old.secrets.0.iter().cloned()));
     stack.previous = old.filter(|_| action == Action::Update);
     stack.traversal = traversal;
     stack.outputs = None;
@@ -124,7 +126,7 @@ fn launch(tree: &mut Tree<'_>, id: StackId, action: Action, start: &Start) -> Re
 
     let doomed = plan::removable_now(&tree.resources_of(id)?);
     points.extend(clean_up(tree, &stack, &doomed, &mut last));
-    wait_for_begun(tree, id, &mut points, &mut last)?;
+    wait_for_begun(tree, &stack, &mut points, &mut last)?;
     points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
     Ok(())
 }
@@ -175,18 +177,21 @@ fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result
 /// two actions never run on one object. The final point waits for them all.
 fn wait_for_begun(
     tree: &mut Tree<'_>,
-    stack: StackId,
+    stack: &Stack,
     points: &mut [SyncPoint],
     last: &mut SyncPoint,
 ) -> Result<(), Halt> {
-    let mut by_name: HashMap<String, Vec<_>> = HashMap::new();
-    let mut by_resource = HashMap::new();
-    for old in tree.points_of(stack)? {
-        let Some(begun) = old.begun.as_ref().filter(|_| !stop::is_hunt(&old)) else { continue };
-        by_name.entry(tree.resource(begun.resource)?.name.clone()).or_default().push(old.id);
-        by_resource.insert(begun.resource, vec![old.id]);
+    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+    let mut by_resource: HashMap<_, Vec<_>> = HashMap::new();
+    for old in tree.points_of(stack.id)? {
+        let Some((name, begun)) = point::busy_with(tree, &old)?.zip(old.begun.as_ref()) else {
+            continue;
+        };
+        by_name.entry(name).or_default().push(old.id);
+        by_resource.entry(begun.resource).or_default().push(old.id);
         tree.point_mut(old.id)?.dependents.push(last.id);
         point::block(last);
+        deadline::guard(tree, stack, &old)?;
     }
     for new in points {
         let earlier = match &new.task {

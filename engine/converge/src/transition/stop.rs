@@ -16,13 +16,6 @@ pub(super) fn is_hunt(point: &SyncPoint) -> bool {
     matches!(point.task, Task::Hunt { .. })
 }
 
-/// The points that an operation on this stack stops.
-///
-/// An operation on a nested stack is part of one on the root, which has stopped the whole tree.
-pub(super) fn scope(tree: &Tree<'_>, stack: StackId) -> Key {
-    if stack == tree.root() { Key::PointsOfTree(stack) } else { Key::PointsOfStack(stack) }
-}
-
 /// Makes way for a new operation. A delete interrupts every action; others let the cloud finish.
 pub(super) fn supersede(tree: &mut Tree<'_>, stack: StackId, action: Action) -> Result<(), Halt> {
     stop(tree, stack, Interrupt::Superseded, action == Action::Delete)
@@ -35,6 +28,7 @@ pub(super) fn stop(
     why: Interrupt,
     even_outside: bool,
 ) -> Result<(), Halt> {
+    // An operation on a nested stack is part of one on the root, which has stopped the whole tree.
     let points = if stack == tree.root() { tree.all_points()? } else { tree.points_of(stack)? };
     let descendants: BTreeSet<_> = points.iter().map(|p| p.stack).filter(|s| *s != stack).collect();
     tree.need(descendants.iter().copied().map(Key::Stack))?;

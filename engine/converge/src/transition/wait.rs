@@ -1,13 +1,10 @@
-//! Waiting, waking, and running out of time.
-//!
-//! A parked point is a row and nothing else. It is due at its deadline at the latest, so a wait
-//! ends even if nothing ever wakes it.
+//! Waiting and waking. A parked point is a row with a due time, and has no worker.
 
 use std::time::Duration;
 
-use settle_schema::{ChildWait, PointId, Schedule, SyncPoint, Task};
+use settle_schema::{PointId, Schedule, SyncPoint};
 
-use super::{Cause, fail, stop};
+use super::{Cause, deadline, fail};
 use crate::{Halt, Tree, text::abridge};
 
 /// How many steps in a row may fail in a way that may pass. Their pauses add up to 1.5 to 3 minutes.
@@ -24,7 +21,7 @@ pub(super) fn go_on(tree: &mut Tree<'_>, id: PointId, on: Option<&str>) -> Resul
         begun.waiting_for = Some(abridge(on, MAX_WORDS).into_owned());
     }
     let point = tree.point(id)?;
-    match reason_to_end(tree, &point)? {
+    match deadline::reason_to_end(tree, &point)? {
         Some(cause) => fail::fail(tree, id, &cause).map(|()| false),
         None => Ok(true),
     }
@@ -71,7 +68,7 @@ pub(super) fn sleep(tree: &mut Tree<'_>, id: PointId, pause: Duration) -> Result
     let point = tree.point_mut(id)?;
     // What woke it came after its step had looked, so the step must look again.
     let due = if std::mem::take(&mut point.woken) { now } else { now + pause };
-    let due = due.min(point.deadline);
+    let due = if deadline::only_concludes(point) { due } else { due.min(point.deadline) };
     tree.make_due(id, due)
 }
 
@@ -93,39 +90,4 @@ pub(super) fn wake(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 pub(super) fn jittered(pause: Duration, point: &SyncPoint) -> Duration {
     let chance = point.id.0.as_bytes()[12 + (point.epoch % 4) as usize];
     pause + pause * u32::from(chance) / 256
-}
-
-/// Why a point may not go on, if it is interrupted or out of time.
-pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<Cause>, Halt> {
-    if let Some(interrupt) = point.interrupt {
-        return Ok(Some(interrupt.into()));
-    }
-    // These only pass on an outcome that is there already, which says more than "Timed out".
-    let child = point.begun.as_ref().and_then(|begun| begun.child.as_ref());
-    let only_concludes = matches!(point.task, Task::Finish | Task::Rollback)
-        || matches!(child, Some(ChildWait::Complete | ChildWait::Failed(_)));
-    if only_concludes || tree.now() < point.deadline {
-        return Ok(None);
-    }
-    timeout(tree, point).map(Some)
-}
-
-/// Names what a point was waiting for, through any depth of nested stacks.
-fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause, Halt> {
-    let begun = point.begun.as_ref();
-    if let Some(ChildWait::Running { stack, .. }) = begun.and_then(|begun| begun.child.as_ref()) {
-        let inner = tree.points_of(*stack)?;
-        let slow =
-            inner.iter().filter(|p| !stop::is_hunt(p)).find_map(|p| Some((p, p.begun.as_ref()?)));
-        if let Some((slow, begun)) = slow {
-            let mut cause = timeout(tree, slow)?;
-            cause.path.insert(0, tree.resource(begun.resource)?.name.clone());
-            return Ok(cause);
-        }
-    }
-    let message = match begun.and_then(|begun| begun.waiting_for.as_ref()) {
-        Some(what) => format!("Timed out waiting for {what}"),
-        None => "Timed out".to_owned(),
-    };
-    Ok(Cause::new("Timeout", message))
 }

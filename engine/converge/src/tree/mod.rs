@@ -52,6 +52,7 @@ pub struct Tree<'a> {
     resources: Table<Resource>,
     points: Table<SyncPoint>,
     additions: Changes,
+    digests: HashSet<Digest>,
     /// The stacks made here, which can have nothing in the database.
     born: HashSet<StackId>,
     unread: BTreeSet<Key>,
@@ -69,6 +70,7 @@ impl<'a> Tree<'a> {
             resources: read.resources.clone(),
             points: read.points.clone(),
             additions: Changes::default(),
+            digests: HashSet::new(),
             born: HashSet::new(),
             unread: BTreeSet::new(),
             ready: Vec::new(),
@@ -279,11 +281,8 @@ impl<'a> Tree<'a> {
     }
 
     pub(crate) fn add_contents(&mut self, contents: &[(Digest, Arc<str>)]) {
-        for (digest, text) in contents {
-            if !self.additions.contents.iter().any(|(known, _)| known == digest) {
-                self.additions.contents.push((*digest, text.clone()));
-            }
-        }
+        let new = contents.iter().filter(|(digest, _)| self.digests.insert(*digest));
+        self.additions.contents.extend(new.cloned());
     }
 
     /// Stores a new credential, if there is one.

@@ -21,7 +21,7 @@ pub use failure::Failure;
 pub use members::{Members, Sample};
 use settle_template::{Map, Partial, Template, Value, select};
 pub use siblings::{Sibling, Siblings, Target};
-pub use step::{Before, Change, Child, ChildTemplate, Instance, Run, Step};
+pub use step::{Before, Change, Child, ChildTemplate, Instance, Run, Step, shorten_name};
 
 use crate::schema::{Invalid, Schema};
 

@@ -104,3 +104,12 @@ pub enum Change {
     /// By a new object.
     Replace,
 }
+
+/// Cuts a made-up name to `limit` characters as Heat does: its end is what makes it unique.
+pub fn shorten_name(name: &str, limit: usize) -> String {
+    let chars = Vec::from_iter(name.chars());
+    if chars.len() <= limit {
+        return name.to_owned();
+    }
+    chars[..2].iter().chain(&['-']).chain(&chars[chars.len() + 3 - limit..]).collect()
+}

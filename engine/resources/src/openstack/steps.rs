@@ -57,13 +57,8 @@ pub(super) fn tag_set(tags: &Value) -> BTreeSet<&str> {
     items(tags).iter().filter_map(Value::as_str).collect()
 }
 
-/// The generated name, shortened as Heat does: its end is the part that makes it unique.
 pub(super) fn generated_name(run: &Run, limit: usize) -> String {
-    let chars = Vec::from_iter(run.physical_name.chars());
-    if chars.len() <= limit {
-        return run.physical_name.clone();
-    }
-    chars[..2].iter().chain(&['-']).chain(&chars[chars.len() + 3 - limit..]).collect()
+    crate::shorten_name(&run.physical_name, limit)
 }
 
 pub(super) fn physical_id(instance: &Instance) -> Result<String, Failure> {
