@@ -76,6 +76,8 @@ impl Mock {
         json!({"token": {
             "issued_at": "2001-01-01T00:00:00.000000Z",
             "expires_at": "2001-01-01T01:00:00.000000Z",
+            "user": {"id": "u1", "name": "demo"},
+            "roles": [{"id": "r1", "name": "member"}],
             "project": {"id": "p1"},
             "catalog": [service("network", "/"), service("compute", "/v2.1"), service("image", "")],
         }})

@@ -16,7 +16,7 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use client::{Account, Cloud};
+pub use client::{Account, Cloud, Identity, Role, Successor, Trust};
 pub use credentials::{Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret};
 
 use crate::ResourceType;

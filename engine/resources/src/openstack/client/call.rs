@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
             return Err(Failure::new("ValueError", format!("{segment:?} is not a valid id")));
         }
         // The semaphore is never closed, so this holds a permit.
-        let _slot = self.cloud.slots[self.service as usize].acquire().await;
+        let _slot = self.cloud.link.slots[self.service as usize].acquire().await;
         let mut session = self.cloud.session(None).await?;
         let mut reply = self.attempt(&session).await?;
         if reply.status == StatusCode::UNAUTHORIZED {
@@ -125,6 +125,7 @@ impl<'a> Call<'a> {
         let root = self.service.root(session.endpoint(self.service.catalog_type())?);
         let mut request = self
             .cloud
+            .link
             .transport
             .request(self.method.clone(), extended(root, &self.path))?
             .query(&self.query)

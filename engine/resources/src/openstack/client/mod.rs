@@ -1,10 +1,12 @@
 //! A client for a cloud's JSON APIs.
 //!
 //! It sends each call once. The only repeat is after a 401, which says that the service did
-//! nothing. Any other trouble goes to the engine as a [`Failure`], transient if the outcome is
+//! nothing: with a new token or, if the login has been withdrawn, with its [`Successor`].
+//! Any other trouble goes to the engine as a [`Failure`], transient if the outcome is
 //! unknown or may differ later, because only the engine can look for a marker before trying again.
 
 mod call;
+mod keystone;
 mod reply;
 mod service;
 mod session;
@@ -16,8 +18,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
+use async_trait::async_trait;
 use call::Call;
 pub(super) use call::Object;
+pub use keystone::{Identity, Role, Trust};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 pub(super) use service::Service;
@@ -34,11 +38,28 @@ const CALLS_PER_SERVICE: usize = 16;
 
 /// One project's connection to a cloud. It logs in when first needed, once for all callers.
 pub struct Cloud {
+    link: Arc<Link>,
+    successor: Option<Box<dyn Successor>>,
+}
+
+/// Finds the login that has taken the place of one that Keystone now refuses.
+#[async_trait]
+pub trait Successor: Send + Sync {
+    /// The cloud to use now. It must lead to the same account, and may be the very same.
+    async fn cloud(&self) -> Result<Arc<Cloud>, Failure>;
+}
+
+/// What all handles on one login share.
+struct Link {
     credentials: Credentials,
-    tokens_url: Url,
+    /// The id of the trust to log in to, in place of a project.
+    trust: Option<String>,
+    /// The root of Keystone's API.
+    keystone: Url,
     transport: Transport,
     latest_login: Mutex<Option<Attempt>>,
     slots: [Semaphore; Service::ALL.len()],
+    keystone_slots: Semaphore,
 }
 
 struct Attempt {
@@ -65,7 +86,7 @@ impl fmt::Display for Account {
 impl fmt::Debug for Cloud {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Cloud")
-            .field("tokens_url", &self.tokens_url.as_str())
+            .field("keystone", &self.link.keystone.as_str())
             .finish_non_exhaustive()
     }
 }
@@ -73,13 +94,27 @@ impl fmt::Debug for Cloud {
 impl Cloud {
     /// Checks the credentials' form. It makes no call.
     pub fn new(credentials: Credentials) -> Result<Self, Failure> {
-        Ok(Self {
-            tokens_url: session::tokens_url(&credentials.auth_url)?,
-            transport: Transport::new(&credentials)?,
-            credentials,
-            latest_login: Mutex::new(None),
-            slots: Service::ALL.map(|_| Semaphore::new(CALLS_PER_SERVICE)),
-        })
+        Link::new(credentials, None).map(Self::over)
+    }
+
+    /// The cloud as a trust's trustor sees it, through the trustee's login. It makes no call.
+    pub fn through(trust: &Trust, trustee: Credentials) -> Result<Self, Failure> {
+        Link::new(trustee, Some(trust.id.clone())).map(Self::over)
+    }
+
+    fn over(link: Link) -> Self {
+        Self { link: Arc::new(link), successor: None }
+    }
+
+    /// A handle on the same login, which turns to `successor` when Keystone refuses that login.
+    pub fn followed_by(&self, successor: impl Successor + 'static) -> Self {
+        Self { link: Arc::clone(&self.link), successor: Some(Box::new(successor)) }
+    }
+
+    /// Logs in anew, to learn whether that is still possible.
+    pub async fn verify(&self) -> Result<(), Failure> {
+        let held = self.link.latest_login.lock().await.as_ref().map(|last| last.outcome.clone());
+        self.session(held.and_then(Result::ok).as_ref()).await.map(drop)
     }
 
     /// The project and region that the credentials lead to.
@@ -110,6 +145,33 @@ impl Cloud {
 
     /// A fresh session, other than the one that a service has just `refused`.
     async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>, Failure> {
+        match (self.link.session(refused).await, &self.successor) {
+            (Err(failure), Some(successor)) if !failure.transient => {
+                let next = successor.cloud().await?;
+                if Arc::ptr_eq(&next.link, &self.link) {
+                    return Err(failure);
+                }
+                next.link.session(refused).await
+            }
+            (outcome, _) => outcome,
+        }
+    }
+}
+
+impl Link {
+    fn new(credentials: Credentials, trust: Option<String>) -> Result<Self, Failure> {
+        Ok(Self {
+            keystone: session::keystone_url(&credentials.auth_url)?,
+            transport: Transport::new(&credentials)?,
+            credentials,
+            trust,
+            latest_login: Mutex::new(None),
+            slots: Service::ALL.map(|_| Semaphore::new(CALLS_PER_SERVICE)),
+            keystone_slots: Semaphore::new(CALLS_PER_SERVICE),
+        })
+    }
+
+    async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>, Failure> {
         let asked = Instant::now();
         let mut latest = self.latest_login.lock().await;
         if let Some(Attempt { ended, outcome }) = &*latest {
@@ -125,8 +187,7 @@ impl Cloud {
                 return outcome.clone();
             }
         }
-        let outcome =
-            Session::open(&self.transport, &self.tokens_url, &self.credentials).await.map(Arc::new);
+        let outcome = Session::open(self).await.map(Arc::new);
         *latest = Some(Attempt { ended: Instant::now(), outcome: outcome.clone() });
         outcome
     }

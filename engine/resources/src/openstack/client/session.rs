@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use reqwest::Method;
 use reqwest::header::HeaderValue;
+use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
 use settle_template::Value;
 use url::Url;
 
-use super::Account;
 use super::service::{extended, versioned};
-use super::transport::{Transport, exchange};
+use super::transport::exchange;
+use super::{Account, Identity, Link, Role};
 use crate::Failure;
 use crate::openstack::{Credentials, Interface, Login};
 
@@ -22,6 +22,7 @@ const RENEWAL_MARGIN: Duration = Duration::from_secs(600);
 pub(super) struct Session {
     pub(super) token: HeaderValue,
     pub(super) account: Account,
+    pub(super) identity: Identity,
     interface: Interface,
     /// Only the endpoints of our interface and region.
     catalog: Vec<Entry>,
@@ -30,17 +31,40 @@ pub(super) struct Session {
 }
 
 #[derive(Deserialize)]
-struct Issued {
-    token: Token,
+pub(super) struct Issued {
+    pub(super) token: Token,
 }
 
 #[derive(Deserialize)]
-struct Token {
+pub(super) struct Token {
     issued_at: String,
     expires_at: String,
+    user: User,
     project: Option<Project>,
     #[serde(default)]
+    roles: BTreeSet<Role>,
+    is_admin_project: Option<bool>,
+    #[serde(default)]
     catalog: Vec<Entry>,
+}
+
+impl Token {
+    pub(super) fn identity(&self) -> Option<Identity> {
+        Some(Identity {
+            user_id: self.user.id.clone(),
+            user_name: self.user.name.clone(),
+            project_id: self.project.as_ref().map(|project| project.id.clone()),
+            roles: self.roles.clone(),
+            is_admin_project: self.is_admin_project.unwrap_or(true),
+            expires_at: humantime::parse_rfc3339_weak(&self.expires_at).ok()?,
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct User {
+    id: String,
+    name: String,
 }
 
 #[derive(Deserialize)]
@@ -64,13 +88,11 @@ struct Endpoint {
 }
 
 impl Session {
-    pub(super) async fn open(
-        transport: &Transport,
-        url: &Url,
-        credentials: &Credentials,
-    ) -> Result<Self, Failure> {
+    pub(super) async fn open(link: &Link) -> Result<Self, Failure> {
+        let Link { transport, credentials, trust, .. } = link;
+        let url = extended(link.keystone.clone(), ["auth", "tokens"]);
         let opened = Instant::now();
-        let (body, secret) = login_body(credentials);
+        let (body, secret) = login_body(credentials, trust.as_deref());
         let request = match (&credentials.method, &credentials.project) {
             // Look the token up and use it as it is: not every token may be traded for another.
             (Login::Token { .. }, None) => transport
@@ -82,14 +104,18 @@ impl Session {
         let reply = exchange("Keystone", request).await?;
         if !reply.status.is_success() {
             let refusal = reply.refusal(&Method::POST, [secret]);
-            let message = format!("Cannot log in at {url}: {}", refusal.message);
+            let denied = [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN, StatusCode::NOT_FOUND];
+            let advice = if denied.contains(&reply.status) { advice(link) } else { "" };
+            let message = format!("Cannot log in at {url}: {}{advice}", refusal.message);
             return Err(Failure { kind: "AuthorizationFailure".into(), message, ..refusal });
         }
 
         let mut token =
             reply.headers.get("X-Subject-Token").ok_or_else(|| reply.unreadable())?.clone();
         token.set_sensitive(true);
-        let Token { issued_at, expires_at, project, mut catalog } = reply.json::<Issued>()?.token;
+        let issued = reply.json::<Issued>()?.token;
+        let identity = issued.identity().ok_or_else(|| reply.unreadable())?;
+        let Token { issued_at, expires_at, project, mut catalog, .. } = issued;
         let project = project.ok_or_else(|| {
             Failure::new(
                 "AuthorizationFailure",
@@ -107,6 +133,7 @@ impl Session {
         Ok(Self {
             token,
             account: Account { project_id: project.id, region },
+            identity,
             interface: credentials.interface,
             catalog,
             opened,
@@ -139,15 +166,30 @@ impl Session {
     }
 }
 
-/// Where tokens are issued.
-pub(super) fn tokens_url(auth_url: &str) -> Result<Url, Failure> {
+/// What to do about a login that worked once, and that Keystone now denies.
+fn advice(link: &Link) -> &'static str {
+    match (&link.trust, &link.credentials.method) {
+        (Some(_), _) => {
+            ". The stack's trust no longer works, most likely because the user who made it has \
+             lost a role. An update or a delete by any member of the project makes a new one"
+        }
+        (None, Login::Token { .. }) => {
+            ". The token has expired or was revoked, and a token cannot be renewed. Repeat the \
+             operation with a new one"
+        }
+        (None, _) => "",
+    }
+}
+
+/// The root of Keystone's API.
+pub(super) fn keystone_url(auth_url: &str) -> Result<Url, Failure> {
     let refuse = |problem| Failure::new("AuthorizationFailure", format!("The auth URL {problem}"));
     let url = web_url(auth_url)
         .ok_or_else(|| refuse("must be an http or https URL with no user, query or fragment"))?;
     if url.path().trim_end_matches('/').ends_with("/v2.0") {
         return Err(refuse("is for Keystone v2.0; use /v3"));
     }
-    Ok(extended(versioned(url, "v3"), ["auth", "tokens"]))
+    Ok(versioned(url, "v3"))
 }
 
 fn web_url(text: &str) -> Option<Url> {
@@ -159,7 +201,7 @@ fn web_url(text: &str) -> Option<Url> {
 }
 
 /// The request for a token, and the secret in it.
-fn login_body(credentials: &Credentials) -> (Value, &str) {
+fn login_body<'a>(credentials: &'a Credentials, trust: Option<&str>) -> (Value, &'a str) {
     let (method, proof, secret) = match &credentials.method {
         Login::Password { user, password } => {
             let mut user = json!(user);
@@ -176,7 +218,9 @@ fn login_body(credentials: &Credentials) -> (Value, &str) {
         Login::Token { token } => ("token", json!({"id": token}), token),
     };
     let mut body = json!({"auth": {"identity": {"methods": [method], method: proof}}});
-    if let Some(project) = &credentials.project {
+    if let Some(id) = trust {
+        body["auth"]["scope"] = json!({"OS-TRUST:trust": {"id": id}});
+    } else if let Some(project) = &credentials.project {
         body["auth"]["scope"] = json!({"project": project});
     }
     (body, secret.expose())

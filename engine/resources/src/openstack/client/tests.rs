@@ -103,7 +103,7 @@ async fn silence_ends_in_a_transient_failure() {
     let mock = Mock::start().await;
     let mut cloud = mock.on(CREATE, [Answer::Silent]).cloud();
     cloud.account().await.unwrap();
-    cloud.transport.timeout = Duration::from_millis(20);
+    Arc::get_mut(&mut cloud.link).unwrap().transport.timeout = Duration::from_millis(20);
     let failure = create(&cloud).await.unwrap_err();
     assert!(failure.transient && failure.message.ends_with("did not answer in time"), "{failure}");
 }
@@ -196,8 +196,8 @@ async fn the_endpoint_is_chosen_by_region_and_interface() {
 #[test]
 fn an_auth_url_may_have_its_version_or_not() {
     for path in ["/identity", "/identity/", "/identity/v3", "/identity/v3/"] {
-        let url = session::tokens_url(&format!("https://cloud.example{path}")).unwrap();
-        assert_eq!(url.as_str(), "https://cloud.example/identity/v3/auth/tokens");
+        let url = session::keystone_url(&format!("https://cloud.example{path}")).unwrap();
+        assert_eq!(url.as_str().trim_end_matches('/'), "https://cloud.example/identity/v3");
     }
     for url in [
         "cloud.example:5000",
@@ -205,7 +205,7 @@ fn an_auth_url_may_have_its_version_or_not() {
         "https://u:hunter2@cloud.example",
         "http://cloud.example/v2.0",
     ] {
-        assert!(!session::tokens_url(url).unwrap_err().message.contains("hunter2"));
+        assert!(!session::keystone_url(url).unwrap_err().message.contains("hunter2"));
     }
 }
 

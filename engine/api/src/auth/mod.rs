@@ -1,0 +1,112 @@
+//! Who is calling, and what they may do.
+//!
+//! Both front doors ask [`Auth::admit`] before they look at anything else, and then act only in
+//! the project of the [`Caller`] that it gives them. So the rules are here and nowhere else.
+
+mod caller;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::{fmt, sync::Arc};
+
+use axum::http::{HeaderMap, header::AUTHORIZATION};
+use settle_resources::{
+    Failure,
+    openstack::{Cloud, Credentials, Login, Secret},
+};
+
+pub(crate) use caller::{Caller, Need};
+use tokens::Tokens;
+
+/// Far above any token that Keystone issues.
+const MAX_TOKEN_BYTES: usize = 8 << 10;
+
+/// How callers are authenticated. The default is not at all. A clone is a cheap handle.
+#[derive(Clone, Default)]
+pub struct Auth(Option<Arc<Keystone>>);
+
+struct Keystone {
+    service: Credentials,
+    tokens: Tokens,
+}
+
+/// Why a caller is turned away. The text is for the caller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    /// There is no token, or it is not good.
+    Unauthenticated(String),
+    /// The token is good, but not for this.
+    Forbidden(String),
+    /// Keystone cannot say. A 401 here would make clients throw away good tokens.
+    Unavailable(String),
+}
+
+impl Auth {
+    /// Lets anyone do anything, in the project that they name.
+    pub fn none() -> Self {
+        Self(None)
+    }
+
+    /// Has Keystone vouch for every caller. `service` is the service user's password login.
+    ///
+    /// A login that Keystone refuses is an error. A Keystone that is down is not, so that the two
+    /// may start in any order.
+    pub async fn keystone(service: Credentials) -> Result<Self, Failure> {
+        if !matches!(service.method, Login::Password { .. }) {
+            let rule = "The service user must log in with a password, or it cannot use trusts";
+            return Err(Failure::new("AuthorizationFailure", rule));
+        }
+        let cloud = Cloud::new(service.clone())?;
+        match cloud.account().await {
+            Err(failure) if failure.transient => {
+                tracing::warn!(%failure, "no caller can be let in until Keystone answers");
+            }
+            outcome => drop(outcome?),
+        }
+        Ok(Self(Some(Arc::new(Keystone { service, tokens: Tokens::new(cloud) }))))
+    }
+
+    /// Lets a caller in, to act in `project` or else in their own.
+    pub(crate) async fn admit(
+        &self,
+        headers: &HeaderMap,
+        project: Option<&str>,
+        need: Need,
+    ) -> Result<Caller, Refusal> {
+        let project = project.filter(|project| !project.is_empty());
+        let Some(keystone) = &self.0 else { return Ok(Caller::anyone(project)) };
+        let token = token(headers)?;
+        let identity = keystone.tokens.identify(&token).await?;
+        // The caller reaches the cloud by the same road as we do, but with nothing of our login.
+        let method = Login::Token { token };
+        let credentials = Credentials { method, project: None, ..keystone.service.clone() };
+        Caller::vouched(&identity, credentials, project, need)
+    }
+
+    /// The `WWW-Authenticate` header that goes with [`Refusal::Unauthenticated`].
+    pub(crate) fn challenge(&self) -> Option<String> {
+        self.0.as_ref().map(|keystone| format!("Keystone uri=\"{}\"", keystone.service.auth_url))
+    }
+}
+
+impl fmt::Debug for Auth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.is_some() { "Auth::keystone" } else { "Auth::none" })
+    }
+}
+
+fn token(headers: &HeaderMap) -> Result<Secret, Refusal> {
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let bearer = || {
+        let (scheme, token) = text(AUTHORIZATION.as_str())?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then_some(token)
+    };
+    match text("x-auth-token").or_else(bearer).map(str::trim) {
+        None | Some("") => Err(Refusal::Unauthenticated(
+            "This request needs a Keystone token, in the X-Auth-Token header.".into(),
+        )),
+        Some(token) if token.len() > MAX_TOKEN_BYTES => Err(tokens::bad_token()),
+        Some(token) => Ok(token.into()),
+    }
+}

@@ -1,0 +1,205 @@
+//! Which credential a request leaves with its tree.
+//!
+//! A template must never run with more rights than the user who sent it. So each request brings
+//! its own credential, and a trust is kept only for the very user and roles that made it.
+
+use std::sync::Arc;
+
+use settle_resources::{
+    Failure, Needs,
+    openstack::{Account, Cloud, Credentials, Trust},
+};
+use settle_schema::StackId;
+
+use super::{Access, Credential, NO_CREDENTIALS, to_json};
+use crate::{Engine, Error, Patience, Request};
+
+/// A request's credential, on its way to being committed.
+#[must_use = "a trust is left behind unless the commit goes through `conclude`"]
+pub(crate) struct Admission<'a> {
+    engine: &'a Engine,
+    credential: Option<Arc<str>>,
+    /// The trust that the tree had.
+    old: Option<Trust>,
+    /// The trust in `credential`.
+    new: Option<Trust>,
+}
+
+impl Admission<'_> {
+    /// The credential to store, if the tree's is not to stay as it is.
+    pub(crate) fn credential(&self) -> Option<&Arc<str>> {
+        self.credential.as_ref()
+    }
+
+    /// Awaits the commit that stores the credential, and deletes the trusts that it leaves unused.
+    pub(crate) async fn conclude<T>(
+        &self,
+        root: StackId,
+        commit: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let outcome = commit.await;
+        // A commit that went unanswered may yet land, so neither trust is known to be unused.
+        let unknown = matches!(outcome, Err(Error::Unavailable(_)));
+        if self.credential.is_some()
+            && self.old != self.new
+            && !unknown
+            && let Err(failure) = self.tidy(root).await
+        {
+            tracing::warn!(stack = %root, %failure, "a trust that is not needed was not deleted");
+        }
+        outcome
+    }
+
+    /// The database says which is in use: a success may be that of a concurrent repeat.
+    async fn tidy(&self, root: StackId) -> Result<(), Failure> {
+        let stored = self.engine.stored_credential(root, Patience::Brief).await?;
+        let in_use = stored.as_ref().and_then(Credential::trust);
+        for trust in self.new.iter().chain(&self.old).filter(|trust| Some(*trust) != in_use) {
+            self.engine.revoke(trust).await?;
+        }
+        Ok(())
+    }
+}
+
+/// A credential that has passed its checks.
+enum Checked {
+    /// The stored one, if any, stays.
+    Stored,
+    /// This one is stored as it is.
+    Given(Credential),
+    /// The token of a caller for whom Keystone has vouched, and its login.
+    Token(Credential, Arc<Cloud>),
+}
+
+impl Engine {
+    /// Checks a request against the cloud, and gets the credential that its operation will use.
+    ///
+    /// A tree that has never needed a cloud never logs in to one.
+    pub(crate) async fn admission(
+        &self,
+        tree: Option<StackId>,
+        request: &Request,
+        needs: &Needs,
+    ) -> Result<Admission<'_>, Error> {
+        let stored = self.stored_for(tree).await?;
+        let credential = match self.check_request(stored.as_ref(), request, needs).await? {
+            Checked::Stored => None,
+            Checked::Given(credential) => Some(credential),
+            Checked::Token(token, cloud) => Some(
+                self.prolong(token, &cloud, stored.as_ref()).await.map_err(Error::from_cloud)?,
+            ),
+        };
+        Ok(Admission {
+            engine: self,
+            old: stored.as_ref().and_then(Credential::trust).cloned(),
+            new: credential.as_ref().and_then(Credential::trust).cloned(),
+            credential: credential.as_ref().map(to_json).transpose()?.map(Arc::from),
+        })
+    }
+
+    /// Makes the checks of [`Self::admission`], and changes nothing.
+    pub(crate) async fn check_needs(
+        &self,
+        tree: Option<StackId>,
+        request: &Request,
+        needs: &Needs,
+    ) -> Result<(), Error> {
+        self.check_request(self.stored_for(tree).await?.as_ref(), request, needs).await.map(drop)
+    }
+
+    /// REMOVE once the operations call `admission`: it makes no trust.
+    pub(crate) async fn admit(
+        &self,
+        tree: Option<StackId>,
+        offered: Option<&Credentials>,
+        needs: &Needs,
+    ) -> Result<Option<Arc<str>>, Error> {
+        let (project, id, credentials) = (String::new(), String::new(), offered.cloned());
+        let request = Request { project, id, user: None, credentials };
+        Ok(self.admission(tree, &request, needs).await?.credential)
+    }
+
+    async fn stored_for(&self, tree: Option<StackId>) -> Result<Option<Credential>, Error> {
+        match tree {
+            Some(root) => self.stored_credential(root, Patience::Brief).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn check_request(
+        &self,
+        stored: Option<&Credential>,
+        request: &Request,
+        needs: &Needs,
+    ) -> Result<Checked, Error> {
+        if stored.is_none() && needs.services.is_empty() && needs.constraints.is_empty() {
+            return Ok(Checked::Stored);
+        }
+        // Where users have names, our own login is the service's, and stands in for nobody.
+        let vouched = request.user.is_some();
+        let own = self.clouds().own.as_ref().filter(|_| !vouched && stored.is_none());
+        let Some(credentials) = request.credentials.as_ref().or(own) else {
+            let stored = stored.ok_or_else(|| Error::Invalid(NO_CREDENTIALS.into()))?;
+            return self.check_stored(stored, needs).await;
+        };
+        let cloud = self.connect(credentials).await.map_err(Error::from_cloud)?;
+        let account = cloud.account().await.map_err(Error::from_cloud)?;
+        if vouched && account.project_id != request.project {
+            // An admin from elsewhere, whose token would make objects in the wrong project.
+            let stored = stored.ok_or_else(|| from_elsewhere(request, &account))?;
+            return self.check_stored(stored, needs).await;
+        }
+        if let Some(stored) = stored.filter(|stored| stored.account != account) {
+            return Err(Error::Precondition(format!(
+                "This stack's resources are in {}, and these credentials are for {account}.",
+                stored.account
+            )));
+        }
+        cloud.check(needs).await.map_err(Error::from_cloud)?;
+        let credential = Credential { access: Access::Credentials(credentials.clone()), account };
+        Ok(if vouched { Checked::Token(credential, cloud) } else { Checked::Given(credential) })
+    }
+
+    async fn check_stored(&self, stored: &Credential, needs: &Needs) -> Result<Checked, Error> {
+        let checked = async {
+            let cloud = self.open(stored).await?;
+            cloud.verify().await?;
+            cloud.check(needs).await
+        };
+        checked.await.map(|()| Checked::Stored).map_err(Error::from_cloud)
+    }
+
+    /// A trust in place of a token: the tree's own if that will do, or else a new one. For a
+    /// caller who cannot make one, the token has to do.
+    async fn prolong(
+        &self,
+        token: Credential,
+        caller: &Cloud,
+        stored: Option<&Credential>,
+    ) -> Result<Credential, Failure> {
+        let identity = caller.identity().await?;
+        let theirs = |stored: &&Credential| stored.trust().is_some_and(|t| t.stands_for(&identity));
+        if let Some(stored) = stored.filter(theirs) {
+            match async { self.open(stored).await?.verify().await }.await {
+                Ok(()) => return Ok(stored.clone()),
+                Err(failure) if failure.transient => return Err(failure),
+                Err(failure) => tracing::info!(%failure, "replacing a trust that does not work"),
+            }
+        }
+        Ok(match caller.create_trust(&self.trustee_id().await?).await? {
+            Some(trust) => Credential { access: Access::Trust(trust), ..token },
+            None => {
+                tracing::info!("the caller cannot make a trust, so the stack runs on their token");
+                token
+            }
+        })
+    }
+}
+
+fn from_elsewhere(request: &Request, account: &Account) -> Error {
+    Error::Invalid(format!(
+        "OpenStack resources are made in the project of the token, which is {}. Use a token for \
+         project {}.",
+        account.project_id, request.project
+    ))
+}

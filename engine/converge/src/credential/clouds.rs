@@ -1,0 +1,149 @@
+//! From a stored credential to a login, and the end of a trust.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use moka::future::Cache;
+use settle_resources::{
+    Failure,
+    openstack::{Cloud, Credentials, Successor, Trust},
+};
+use settle_schema::{Digest, Stack, StackId, TraversalId};
+
+use super::{Access, Credential, NO_CREDENTIALS, to_json};
+use crate::{Engine, Error, Patience};
+
+/// This process's logins.
+pub(crate) struct Clouds {
+    pub(super) own: Option<Credentials>,
+    /// Trees with the same credentials share a token, and a limit on concurrent calls.
+    by_access: Cache<Digest, Arc<Cloud>>,
+    by_traversal: Cache<TraversalId, Arc<Cloud>>,
+}
+
+impl Clouds {
+    pub(crate) fn new(own: Option<Credentials>) -> Self {
+        let minutes = |count: u64| Duration::from_secs(60 * count);
+        Self {
+            own,
+            by_access: Cache::builder().max_capacity(1000).time_to_idle(minutes(30)).build(),
+            by_traversal: Cache::builder().max_capacity(10_000).time_to_live(minutes(1)).build(),
+        }
+    }
+
+    pub(crate) async fn tidy(&self) {
+        self.by_access.run_pending_tasks().await;
+        self.by_traversal.run_pending_tasks().await;
+    }
+}
+
+/// Finds a tree's credential for the work of one traversal.
+struct Finder {
+    engine: Engine,
+    root: StackId,
+    traversal: TraversalId,
+    patience: Patience,
+}
+
+impl Finder {
+    async fn cached(&self) -> Result<Arc<Cloud>, Failure> {
+        let Self { engine, root, traversal, patience } = self;
+        let login = async {
+            match engine.stored_credential(*root, *patience).await? {
+                Some(stored) => engine.open(&stored).await,
+                None => Err(Error::Invalid(NO_CREDENTIALS.into()).into()),
+            }
+        };
+        let cloud = engine.clouds().by_traversal.try_get_with(*traversal, Box::pin(login)).await;
+        cloud.map_err(Arc::unwrap_or_clone)
+    }
+}
+
+/// A later request may store another credential, and delete the trust that an action began with.
+#[async_trait]
+impl Successor for Finder {
+    async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
+        self.engine.clouds().by_traversal.invalidate(&self.traversal).await;
+        self.cached().await
+    }
+}
+
+impl Engine {
+    /// The cloud that a stack's resources are in.
+    pub(crate) async fn cloud_of(
+        &self,
+        stack: &Stack,
+        patience: Patience,
+    ) -> Result<Arc<Cloud>, Failure> {
+        let (engine, root, traversal) = (self.clone(), stack.root, stack.traversal.id);
+        let finder = Finder { engine, root, traversal, patience };
+        Ok(Arc::new(finder.cached().await?.followed_by(finder)))
+    }
+
+    /// Deletes the trust in a tree's credential, if it has one and that is still there.
+    pub async fn revoke_credential(&self, root: StackId) -> Result<(), Failure> {
+        let stored = self.stored_credential(root, Patience::Brief).await?;
+        match stored.as_ref().and_then(Credential::trust) {
+            Some(trust) => self.revoke(trust).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Keystone lets an admin delete a trust, or its trustor. The service user may not be the
+    /// first, and can act as the second only while the trust works. So both are tried.
+    pub(super) async fn revoke(&self, trust: &Trust) -> Result<(), Failure> {
+        let trustee = self.trustee()?;
+        match self.connect(trustee).await?.delete_trust(trust).await {
+            Err(failure) if !failure.transient => {
+                Cloud::through(trust, trustee.clone())?.delete_trust(trust).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub(super) async fn open(&self, credential: &Credential) -> Result<Arc<Cloud>, Failure> {
+        let trust = match &credential.access {
+            Access::Credentials(credentials) => return self.connect(credentials).await,
+            Access::Trust(trust) => trust,
+        };
+        let user = self.trustee_id().await?;
+        if user != trust.trustee {
+            let problem = format!("logs in as user {user}, not as {}", trust.trustee);
+            return Err(not_the_trustee(&problem));
+        }
+        let region = credential.account.region.clone();
+        let trustee = Credentials { region, ..self.trustee()?.clone() };
+        self.share(to_json(credential)?, || Cloud::through(trust, trustee)).await
+    }
+
+    pub(super) async fn connect(&self, credentials: &Credentials) -> Result<Arc<Cloud>, Failure> {
+        self.share(to_json(credentials)?, || Cloud::new(credentials.clone())).await
+    }
+
+    /// The id of the user that this process logs in as.
+    pub(super) async fn trustee_id(&self) -> Result<String, Failure> {
+        Ok(self.connect(self.trustee()?).await?.identity().await?.user_id)
+    }
+
+    fn trustee(&self) -> Result<&Credentials, Failure> {
+        self.clouds().own.as_ref().ok_or_else(|| not_the_trustee("has no cloud credentials"))
+    }
+
+    async fn share(
+        &self,
+        access: String,
+        make: impl FnOnce() -> Result<Cloud, Failure>,
+    ) -> Result<Arc<Cloud>, Failure> {
+        let key = self.store().keyring().digest(access.as_bytes());
+        let cloud = self.clouds().by_access.try_get_with(key, async { make().map(Arc::new) });
+        cloud.await.map_err(Arc::unwrap_or_clone)
+    }
+}
+
+fn not_the_trustee(problem: &str) -> Failure {
+    let message = format!(
+        "This stack reaches the cloud through a trust, which only the service user can use, and \
+         this process {problem}. Give every server and worker the service user's OS_* variables."
+    );
+    Failure::new("AuthorizationFailure", message)
+}

@@ -1,0 +1,64 @@
+//! A tree's cloud credential.
+//!
+//! It is stored with the tree, so that any worker can carry on with it. It is tied to one account,
+//! because a delete takes "not found" as done: with a login to another project, a delete would
+//! forget every object and remove none.
+//!
+//! A token ends, perhaps before its operation does. So where Keystone has vouched for the caller,
+//! the tree holds a trust from the caller to the service user. Each process has that user's login
+//! among its own settings: the password is never stored, and can be changed.
+
+mod admit;
+mod clouds;
+
+use serde::{Deserialize, Serialize};
+use settle_resources::openstack::{Account, Credentials, Trust};
+use settle_schema::StackId;
+
+use crate::{Engine, Error, Patience};
+
+pub(crate) use clouds::Clouds;
+
+const NO_CREDENTIALS: &str = "This stack has OpenStack resources, and there are no cloud \
+    credentials. Set the OS_* variables, or name an entry of clouds.yaml with OS_CLOUD.";
+
+/// The stored form.
+#[derive(Clone, Serialize, Deserialize)]
+struct Credential {
+    #[serde(flatten)]
+    access: Access,
+    account: Account,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Access {
+    Credentials(Credentials),
+    Trust(Trust),
+}
+
+impl Credential {
+    fn trust(&self) -> Option<&Trust> {
+        match &self.access {
+            Access::Credentials(_) => None,
+            Access::Trust(trust) => Some(trust),
+        }
+    }
+}
+
+impl Engine {
+    async fn stored_credential(
+        &self,
+        root: StackId,
+        patience: Patience,
+    ) -> Result<Option<Credential>, Error> {
+        let text = patience.retry(|| self.store().credential(root)).await?;
+        // serde's message may quote the text.
+        let unreadable = |_| Error::Internal("the stored cloud credential is unreadable".into());
+        text.map(|text| serde_json::from_str(&text).map_err(unreadable)).transpose()
+    }
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String, Error> {
+    serde_json::to_string(value).map_err(|error| Error::Internal(error.to_string()))
+}
