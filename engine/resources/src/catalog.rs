@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::lifecycle::ResourceType;
+use crate::schema::Schema;
 use crate::{heat, openstack};
 
 /// A set of resource types. Clones share it.
@@ -24,6 +25,11 @@ impl Catalog {
     pub fn with(mut self, kind: Arc<dyn ResourceType>) -> Self {
         Arc::make_mut(&mut self.types).insert(kind.schema().name, kind);
         self
+    }
+
+    /// The schemas of the types that a template can name, by name.
+    pub fn schemas(&self) -> impl Iterator<Item = &Schema> {
+        self.types.values().map(|kind| kind.schema()).filter(|schema| schema.name != heat::TEMPLATE)
     }
 
     /// The type with this schema name, which is what is stored with a resource.

@@ -13,10 +13,12 @@ mod schema;
 #[cfg(test)]
 mod testing;
 
-pub use blueprint::{Blueprint, Library, MAX_NESTING, MAX_RESOURCES, Needs, Planned, Source};
+pub use blueprint::{
+    Blueprint, Library, MAX_NESTING, MAX_RESOURCES, Needs, Outline, Planned, Source, is_unknown,
+};
 pub use catalog::Catalog;
 pub use lifecycle::{
     Before, Change, Child, ChildTemplate, Context, Failure, Instance, Members, Outputs, Query,
     ResourceType, Run, Sample, Sibling, Siblings, StackInfo, Step, Target, shorten_name,
 };
-pub use schema::{Attribute, Invalid, Property, Schema};
+pub use schema::{Attribute, Invalid, Property, PropertyInfo, PropertyType, Schema};

@@ -25,7 +25,7 @@ pub use error::{Error, ErrorKind, Position};
 pub use eval::{Answers, Evaluated, Files, Lookup, Reference, Scope, select};
 pub use limits::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
 pub use links::{Document, Link, links, relink};
-pub use parameters::{CustomCheck, Identity, Parameter, ParameterType, Parameters};
+pub use parameters::{CustomCheck, Identity, MASK, Parameter, ParameterType, Parameters};
 pub use partial::Partial;
 pub use template::{DeletionPolicy, Expr, Output, ParameterGroup, ResourceDefinition, Template};
 pub use version::Version;

@@ -80,7 +80,7 @@ pub(crate) fn to_integer(value: &Value) -> Option<i64> {
 }
 
 /// Whether `if value:` would be skipped.
-pub(crate) fn is_falsy(value: &Value) -> bool {
+pub fn is_falsy(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::Bool(flag) => !flag,

@@ -55,7 +55,8 @@ impl Version {
         self.spellings().1
     }
 
-    pub(crate) fn find(text: &str) -> Option<Self> {
+    /// The version with this date or name.
+    pub fn find(text: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|version| version.date() == text || version.name() == Some(text))
     }
 

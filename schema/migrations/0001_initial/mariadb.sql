@@ -24,6 +24,7 @@ CREATE TABLE IF NOT EXISTS stacks (
     parent BINARY(16),
     depth BIGINT NOT NULL,
     project VARBINARY(1020) NOT NULL,
+    owner VARBINARY(1021),
     created_at BIGINT NOT NULL,
     name VARBINARY(1020) NOT NULL,
     live_name VARBINARY(1020),
@@ -37,7 +38,15 @@ CREATE TABLE IF NOT EXISTS stacks (
     KEY stacks_by_name (project, name, depth, id DESC),
     KEY stacks_by_project (project, id),
     KEY stacks_by_depth (project, depth, id),
+    KEY stacks_by_parent (parent, id),
     KEY stacks_by_root (root)
+) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, CHARACTER SET = ascii;
+
+-- A copy of each stack's tags, for the filters of lists.
+CREATE TABLE IF NOT EXISTS stack_tags (
+    stack BINARY(16) NOT NULL,
+    tag VARBINARY(1020) NOT NULL,
+    PRIMARY KEY (stack, tag)
 ) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, CHARACTER SET = ascii;
 
 -- full_name is the stack's id followed by the name, so that one list can ask for many.

@@ -24,6 +24,7 @@ CREATE TABLE stacks (
     parent BYTEA,
     depth BIGINT NOT NULL,
     project BYTEA NOT NULL,
+    owner BYTEA,
     created_at BIGINT NOT NULL,
     name BYTEA NOT NULL,
     live_name BYTEA,
@@ -38,8 +39,16 @@ CREATE UNIQUE INDEX stacks_live_name ON stacks (project, live_name);
 CREATE INDEX stacks_by_name ON stacks (project, name, depth, id DESC);
 CREATE INDEX stacks_by_project ON stacks (project, id);
 CREATE INDEX stacks_by_depth ON stacks (project, depth, id);
+CREATE INDEX stacks_by_parent ON stacks (parent, id);
 CREATE INDEX stacks_by_root ON stacks (root);
 ALTER TABLE stacks ALTER body SET STORAGE EXTERNAL;
+
+-- A copy of each stack's tags, for the filters of lists.
+CREATE TABLE stack_tags (
+    stack BYTEA NOT NULL,
+    tag BYTEA NOT NULL,
+    PRIMARY KEY (stack, tag)
+);
 
 -- full_name is the stack's id followed by the name, so that one list can ask for many.
 CREATE TABLE resources (

@@ -21,6 +21,7 @@ CREATE TABLE stacks (
     parent BLOB,
     depth INTEGER NOT NULL,
     project BLOB NOT NULL,
+    owner BLOB,
     created_at INTEGER NOT NULL,
     name BLOB NOT NULL,
     live_name BLOB,
@@ -35,7 +36,15 @@ CREATE UNIQUE INDEX stacks_live_name ON stacks (project, live_name);
 CREATE INDEX stacks_by_name ON stacks (project, name, depth, id DESC);
 CREATE INDEX stacks_by_project ON stacks (project, id);
 CREATE INDEX stacks_by_depth ON stacks (project, depth, id);
+CREATE INDEX stacks_by_parent ON stacks (parent, id);
 CREATE INDEX stacks_by_root ON stacks (root);
+
+-- A copy of each stack's tags, for the filters of lists.
+CREATE TABLE stack_tags (
+    stack BLOB NOT NULL,
+    tag BLOB NOT NULL,
+    PRIMARY KEY (stack, tag)
+) STRICT, WITHOUT ROWID;
 
 -- full_name is the stack's id followed by the name, so that one list can ask for many.
 CREATE TABLE resources (

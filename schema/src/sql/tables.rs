@@ -23,6 +23,7 @@ diesel::table! {
         parent -> Nullable<Binary>,
         depth -> BigInt,
         project -> Binary,
+        owner -> Nullable<Binary>,
         created_at -> BigInt,
         name -> Binary,
         live_name -> Nullable<Binary>,
@@ -31,6 +32,13 @@ diesel::table! {
         updated_at -> Nullable<BigInt>,
         deleted_at -> Nullable<BigInt>,
         body -> Binary,
+    }
+}
+
+diesel::table! {
+    stack_tags (stack, tag) {
+        stack -> Binary,
+        tag -> Binary,
     }
 }
 

@@ -3,35 +3,153 @@
 //! A query for one stack names only the stack, and its rows are checked against the tree
 //! afterwards. Given both, a planner without statistics would walk the whole tree's index.
 
-use diesel::{ExpressionMethods, QueryDsl, sql_types::Binary};
+use std::collections::BTreeSet;
+
+use diesel::{
+    ExpressionMethods, QueryDsl,
+    sql_types::{BigInt, Binary, Text},
+};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Store, at_most,
+    Store, at_most, only,
     records::{self, Record, bytes, event_id},
 };
 use crate::{
-    Event, Position, Resource, ResourceId, Stack, StackId,
+    Action, Event, Phase, Position, Resource, ResourceId, Stack, StackId,
     error::Result,
     sql::{
         Select,
+        compose::Composed,
         tables::{events, resources, stacks},
     },
 };
 
-/// Asks for a project's stacks, newest first.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Asks for stacks. A list that is empty filters nothing; any other is met by any of its values,
+/// unless it says otherwise. The default is every root that is not deleted, newest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StackQuery {
-    /// The project.
-    pub project: String,
+    /// The project, or `None` for all projects.
+    pub project: Option<String>,
     /// Whether to include nested stacks.
     pub nested: bool,
     /// Whether to include deleted stacks.
     pub deleted: bool,
-    /// Only stacks with a lower id.
-    pub before: Option<StackId>,
-    /// The most to give.
-    pub limit: usize,
+    /// Only those with these ids.
+    pub ids: Vec<StackId>,
+    /// Only those with these names.
+    pub names: Vec<String>,
+    /// Only those whose latest operation is of these kinds.
+    pub actions: Vec<Action>,
+    /// Only those whose latest operation has come this far.
+    pub phases: Vec<Phase>,
+    /// Only those directly within these stacks. It takes `nested` to find any.
+    pub parents: Vec<StackId>,
+    /// Only those that these users created.
+    pub owners: Vec<String>,
+    /// Only those that have all these tags.
+    pub tags: Vec<String>,
+    /// Only those that have any of these tags.
+    pub tags_any: Vec<String>,
+    /// Not those that have all these tags.
+    pub not_tags: Vec<String>,
+    /// Not those that have any of these tags. Hidden tags belong here.
+    pub not_tags_any: Vec<String>,
+    /// What to sort by, most significant first. The id, which grows with time, breaks ties.
+    pub sort: Vec<StackKey>,
+    /// Whether the lowest comes first.
+    pub ascending: bool,
+    /// Only those that follow this stack in that order. With `sort`, none follows an unknown one.
+    pub marker: Option<StackId>,
+    /// The most to give, if there is a most.
+    pub limit: Option<usize>,
+}
+
+/// What stacks can be sorted by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StackKey {
+    /// The bytes of the name.
+    Name,
+    /// The phase of the latest operation, as Heat spells it.
+    Phase,
+    /// The time of creation.
+    CreatedAt,
+    /// The time of the latest update. A stack that has had none is lowest.
+    UpdatedAt,
+}
+
+impl StackQuery {
+    /// Starts a query, and ends it with the conditions that make up the whole listing.
+    fn matching<ST>(&self, select: &'static str) -> Composed<ST> {
+        const TAGGED: &str =
+            " AND EXISTS (SELECT 1 FROM stack_tags WHERE stack = stacks.id AND tag";
+        const UNTAGGED: &str =
+            " AND NOT EXISTS (SELECT 1 FROM stack_tags WHERE stack = stacks.id AND tag";
+        const COUNT: &str = " AND (SELECT COUNT(*) FROM stack_tags WHERE stack = stacks.id AND tag";
+        let ids = |ids: &[StackId]| ids.iter().map(|id| bytes(id.0)).collect::<Vec<_>>();
+        let texts = |texts: &[String]| -> BTreeSet<_> {
+            texts.iter().map(|text| records::probe(text)).collect()
+        };
+
+        let mut sql = Composed::new(select);
+        sql.sql(" FROM stacks WHERE 1 = 1")
+            .among::<Binary>(" AND project", texts(self.project.as_slice()), "")
+            .sql(if self.nested { "" } else { " AND depth = 0" })
+            .sql(if self.deleted { "" } else { " AND deleted_at IS NULL" })
+            .among::<Binary>(" AND id", ids(&self.ids), "")
+            .among::<Binary>(" AND name", texts(&self.names), "")
+            .among::<Text>(" AND action", self.actions.iter().map(|it| it.as_str()), "")
+            .among::<Text>(" AND status", self.phases.iter().map(|it| it.as_str()), "")
+            .among::<Binary>(" AND parent", ids(&self.parents), "")
+            .among::<Binary>(" AND owner", texts(&self.owners), "")
+            .among::<Binary>(TAGGED, texts(&self.tags_any), ")")
+            .among::<Binary>(UNTAGGED, texts(&self.not_tags_any), ")");
+        for (tags, comparison) in [(texts(&self.tags), ") = "), (texts(&self.not_tags), ") < ")] {
+            if !tags.is_empty() {
+                let count = at_most(tags.len());
+                sql.among::<Binary>(COUNT, tags, comparison).value::<BigInt>(count);
+            }
+        }
+        sql
+    }
+
+    fn page(&self) -> Composed<(Binary, Binary)> {
+        let mut keys = Vec::new();
+        for key in &self.sort {
+            let column = match key {
+                StackKey::Name => "name",
+                StackKey::Phase => "status",
+                StackKey::CreatedAt => "created_at",
+                StackKey::UpdatedAt => "COALESCE(updated_at, -1)",
+            };
+            if !keys.contains(&column) {
+                keys.push(column);
+            }
+        }
+        keys.push("id");
+        let (beyond, direction) = if self.ascending { (" > ", "") } else { (" < ", " DESC") };
+
+        let mut sql = self.matching("SELECT id, body");
+        match self.marker.map(|id| bytes(id.0)) {
+            None => &mut sql,
+            Some(marker) if self.sort.is_empty() => {
+                sql.sql(" AND id").sql(beyond).value::<Binary>(marker)
+            }
+            // Another project's stack is no marker: the page would tell of its name.
+            Some(marker) => (sql.sql(" AND (").each(&keys, "").sql(")").sql(beyond))
+                .sql("(SELECT ")
+                .each(&keys, "")
+                .sql(" FROM stacks marker WHERE id = ")
+                .value::<Binary>(marker)
+                .among::<Binary>(" AND project", self.project.as_deref().map(records::probe), "")
+                .sql(")"),
+        }
+        .sql(" ORDER BY ")
+        .each(&keys, direction)
+        .sql(" LIMIT ")
+        .value::<BigInt>(at_most(self.limit.unwrap_or(usize::MAX)));
+        sql
+    }
 }
 
 /// Asks for a tree's resources, current or not, by id.
@@ -94,16 +212,13 @@ impl Store {
 
     /// A page of stacks.
     pub async fn stacks(&self, query: &StackQuery) -> Result<Vec<Stack>> {
-        let above_all = || vec![0xff; 17];
-        let page = stacks::table
-            .filter(stacks::project.eq(records::probe(&query.project)))
-            .filter(stacks::id.lt(query.before.map_or_else(above_all, |id| bytes(id.0))))
-            .order(stacks::id.desc())
-            .limit(at_most(query.limit))
-            .select((stacks::id, stacks::body));
-        let roots = (!query.nested).then(|| stacks::depth.eq(0_i64));
-        let live = (!query.deleted).then(|| stacks::deleted_at.is_null());
-        self.list(select!(page, roots, live)).await
+        self.list(Select::new(query.page())).await
+    }
+
+    /// How many stacks there are on all pages together.
+    pub async fn count_stacks(&self, query: &StackQuery) -> Result<u64> {
+        let count = Select::new(query.matching::<BigInt>("SELECT COUNT(*)"));
+        only(self.readers.rows(count).await?).map(i64::unsigned_abs)
     }
 
     /// A page of resources.

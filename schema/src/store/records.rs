@@ -12,11 +12,11 @@ use crate::{
     seal::Place,
     sql::{
         sets::Row,
-        tables::{events, receipts, resources, stacks, sync_points},
+        tables::{events, receipts, resources, stack_tags, stacks, sync_points},
     },
 };
 
-/// The most characters in a project's id, or in the name of a stack or a resource.
+/// The most characters in a project's id, a tag, or the name of a stack or a resource.
 const MAX_NAME: usize = 255;
 
 /// The most characters in a request's id.
@@ -106,6 +106,7 @@ impl Record for Stack {
             .fixed(stacks::parent, self.parent.as_ref().map(|parent| bytes(parent.stack.0)))
             .fixed(stacks::depth, depth as i64)
             .fixed(stacks::project, name("a project's id", &self.project)?)
+            .fixed(stacks::owner, self.owner.as_deref().map(probe))
             .fixed(stacks::created_at, self.created_at.0)
             .set(stacks::live_name, is_live_root.then(|| name_bytes.clone()))
             .set(stacks::name, name_bytes)
@@ -114,6 +115,20 @@ impl Record for Stack {
             .set(stacks::updated_at, self.updated_at.map(|time| time.0))
             .set(stacks::deleted_at, self.deleted_at.map(|time| time.0))
             .body(stacks::body, seal(context, self.id.0.as_bytes(), self)?))
+    }
+}
+
+/// One tag of a stack.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Tag<'a>(pub(super) StackId, pub(super) &'a str);
+
+impl Record for Tag<'_> {
+    const TABLE: &'static str = "stack_tags";
+
+    fn row(&self, _: &Context) -> Result<Row> {
+        Ok(Row::default()
+            .fixed(stack_tags::stack, bytes(self.0.0))
+            .fixed(stack_tags::tag, name("a tag", self.1)?))
     }
 }
 

@@ -3,22 +3,22 @@
 //! A small commit is one batch. A large one is sealed and sent in rounds, so that it takes little
 //! memory and the server never sees the transaction idle for long.
 
-use std::mem::take;
+use std::{collections::BTreeSet, mem::take};
 
 use diesel::{ExpressionMethods, QueryDsl};
 
 use super::{
     contents,
-    records::{Context, Record, bytes},
+    records::{Context, Record, Tag, bytes},
 };
 use crate::{
-    Changes,
+    Changes, Delta, Stack, StackId,
     db::Session,
     error::Result,
     sql::{
         Statement,
         sets::{self, CHUNK, Mode, Row, among},
-        tables::{resources, stacks, sync_points, trees},
+        tables::{resources, stack_tags, stacks, sync_points, trees},
     },
 };
 
@@ -46,6 +46,7 @@ pub(super) async fn commit(
         writer.put(Mode::Update, [stack]).await?;
     }
     writer.put(Mode::Upsert, nested).await?;
+    writer.put_tags(&changes.stacks).await?;
     writer.put(Mode::Insert, &changes.resources.inserted).await?;
     writer.put(Mode::Upsert, &changes.resources.updated).await?;
     writer.put(Mode::Insert, &changes.points.inserted).await?;
@@ -96,6 +97,20 @@ impl Writer<'_> {
             chunk.push(row);
         }
         self.push(R::TABLE, mode, chunk, chunk_bytes).await
+    }
+
+    async fn put_tags(&mut self, stacks: &Delta<StackId, Stack>) -> Result<()> {
+        let stale = stacks.updated.iter().map(|stack| &stack.id).chain(&stacks.removed);
+        for condition in among(stack_tags::stack, stale.map(|id| bytes(id.0)).collect()) {
+            self.round.push(Statement::new(diesel::delete(stack_tags::table.filter(condition))));
+        }
+        let mut tags = BTreeSet::new();
+        for stack in stacks.inserted.iter().chain(&stacks.updated) {
+            if !stack.tags.is_empty() && !stacks.removed.contains(&stack.id) {
+                tags.extend(stack.tags.iter().map(|tag| Tag(stack.id, tag)));
+            }
+        }
+        self.put(Mode::Insert, &tags).await
     }
 
     async fn push(

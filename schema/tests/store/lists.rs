@@ -16,7 +16,7 @@ async fn stacks_are_listed_newest_first() {
         plant(&store, stack).await.unwrap();
     }
 
-    for (nested, deleted, before, limit, expected) in [
+    for (nested, deleted, marker, limit, expected) in [
         (false, false, None, 9, "newest root"),
         (true, false, None, 9, "newest nested root"),
         (false, true, None, 9, "newest deleted root"),
@@ -24,11 +24,115 @@ async fn stacks_are_listed_newest_first() {
         (true, true, Some(deleted.id), 9, "nested root"),
         (true, true, None, 0, ""),
     ] {
-        let query = StackQuery { project: PROJECT.into(), nested, deleted, before, limit };
-        let names: Vec<_> =
-            store.stacks(&query).await.unwrap().into_iter().map(|s| s.name).collect();
-        assert_eq!(names.join(" "), expected, "{query:?}");
+        let query = StackQuery { nested, deleted, marker, limit: Some(limit), ..ours() };
+        assert_eq!(names(&store, &query).await, expected, "{query:?}");
     }
+    assert_eq!(names(&store, &StackQuery::default()).await, "newest foreign root");
+}
+
+fn ours() -> StackQuery {
+    StackQuery { project: Some(PROJECT.into()), ..StackQuery::default() }
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(Into::into).collect()
+}
+
+async fn names(store: &Store, query: &StackQuery) -> String {
+    let names: Vec<_> = store.stacks(query).await.unwrap().into_iter().map(|s| s.name).collect();
+    names.join(" ")
+}
+
+#[tokio::test]
+async fn stacks_are_filtered_and_counted_without_reading_the_others() {
+    let (database, store, root) = tree().await;
+    let nested = child(&root, "nested");
+    write(&store, root.id, |changes| changes.stacks.inserted.push(nested.clone())).await.unwrap();
+    let updated = State { action: Action::Update, status: Status::Complete };
+    let x = Stack { tags: words("x"), owner: Some("ann".into()), state: updated, ..stack("x") };
+    let xy = Stack { tags: words("x y x"), state: failed("no"), ..stack("xy") };
+    let odd = Stack { tags: words("X %'\0💥"), ..stack("odd") };
+    for stack in [&x, &xy, &odd] {
+        plant(&store, stack).await.unwrap();
+    }
+
+    for (query, expected) in [
+        (StackQuery { ids: vec![x.id, root.id], ..ours() }, "x root"),
+        (StackQuery { names: words("xy X nested"), ..ours() }, "xy"),
+        (StackQuery { actions: vec![Action::Update], ..ours() }, "x"),
+        (StackQuery { phases: vec![Phase::Failed, Phase::Complete], ..ours() }, "xy x"),
+        (StackQuery { nested: true, parents: vec![root.id], ..ours() }, "nested"),
+        (StackQuery { owners: words("ann"), ..ours() }, "x"),
+        (StackQuery { tags: words("x y y"), ..ours() }, "xy"),
+        (StackQuery { tags_any: words("y %'\0💥"), ..ours() }, "odd xy"),
+        (StackQuery { not_tags: words("x y"), ..ours() }, "odd x root"),
+        (StackQuery { not_tags_any: words("x y"), ..ours() }, "odd root"),
+        (StackQuery { tags: words("x"), not_tags_any: words("y"), ..ours() }, "x"),
+    ] {
+        assert_eq!(names(&store, &query).await, expected, "{query:?}");
+        let page = StackQuery { marker: Some(root.id), limit: Some(0), ..query };
+        assert_eq!(store.count_stacks(&page).await, Ok(words(expected).len() as u64), "{page:?}");
+    }
+
+    database.execute("UPDATE stacks SET body = id WHERE owner IS NULL").await;
+    assert!(store.stacks(&ours()).await.is_err());
+    assert_eq!(
+        names(&store, &StackQuery { not_tags: words("y"), tags: words("x"), ..ours() }).await,
+        "x"
+    );
+}
+
+#[tokio::test]
+async fn the_tags_that_are_found_follow_the_record() {
+    let (database, store, root) = tree().await;
+    let nested = Stack { tags: words("old"), ..child(&root, "nested") };
+    write(&store, root.id, |changes| changes.stacks.inserted.push(nested.clone())).await.unwrap();
+    for (tags, expected) in [("old", "nested root"), ("new old", "nested root"), ("new", "")] {
+        let both = [&root, &nested].map(|stack| Stack { tags: words(tags), ..stack.clone() });
+        write(&store, root.id, |changes| changes.stacks.updated.extend(both)).await.unwrap();
+        let query = StackQuery { nested: true, tags: words("old"), ..ours() };
+        assert_eq!(names(&store, &query).await, expected);
+    }
+    write(&store, root.id, |changes| changes.stacks.removed.push(nested.id)).await.unwrap();
+    assert_eq!(database.integers("SELECT COUNT(*) FROM stack_tags").await, [1]);
+}
+
+#[tokio::test]
+async fn every_order_of_stacks_can_be_walked_by_marker() {
+    use StackKey::{CreatedAt, Name, Phase, UpdatedAt};
+    let (_database, store, _root) = tree().await;
+    let at = |name, created, updated: Option<i64>| Stack {
+        created_at: Timestamp(created),
+        updated_at: updated.map(Timestamp),
+        ..stack(name)
+    };
+    let foreign = Stack { project: "elsewhere".into(), ..stack("m") };
+    let z = Stack { state: failed("no"), ..at("Z", 3, Some(4)) };
+    for stack in [&z, &at("b", 2, Some(9)), &at("a", 2, None), &foreign] {
+        plant(&store, stack).await.unwrap();
+    }
+
+    for (sort, expected) in [
+        (vec![], "root Z b a"),
+        (vec![Name], "Z a b root"),
+        (vec![Phase], "Z root b a"),
+        (vec![CreatedAt], "root b a Z"),
+        (vec![CreatedAt, Name, CreatedAt], "root a b Z"),
+        (vec![UpdatedAt], "root a Z b"),
+    ] {
+        for ascending in [true, false] {
+            let mut query = StackQuery { sort: sort.clone(), ascending, limit: Some(1), ..ours() };
+            let mut walked = Vec::new();
+            while let Some(stack) = store.stacks(&query).await.unwrap().pop() {
+                assert!(walked.len() < 4, "{query:?} goes round");
+                walked.insert(if ascending { walked.len() } else { 0 }, stack.name);
+                query.marker = Some(stack.id);
+            }
+            assert_eq!(walked.join(" "), expected, "{query:?}");
+        }
+    }
+    let query = StackQuery { sort: vec![Name], marker: Some(foreign.id), ..ours() };
+    assert_eq!(names(&store, &query).await, "");
 }
 
 #[tokio::test]

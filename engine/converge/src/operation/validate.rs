@@ -1,31 +1,39 @@
 //! Validate.
 
+use serde_json::Value;
 use settle_resources::{Blueprint, Catalog};
 
-use crate::{Error, Spec};
+use crate::{Error, Interface, Spec, read::mask::Hidden};
 
-/// What a sound template holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What a sound template holds. Hidden values are masked.
+#[derive(Clone, Debug)]
 pub struct Validated {
-    /// Its description.
-    pub description: Option<String>,
-    /// The names of its parameters.
-    pub parameters: Vec<String>,
+    /// Its description and its parameters.
+    pub interface: Interface,
     /// The names of its resources.
     pub resources: Vec<String>,
     /// The names of its outputs.
     pub outputs: Vec<String>,
+    /// The merged environment, as Heat shows it.
+    pub environment: Value,
 }
 
 /// Checks a template as far as can be without a cloud. A parameter may be left without a value.
-pub fn validate(catalog: &Catalog, spec: &Spec) -> Result<Validated, Error> {
+/// With `nested`, the answer has the interfaces of the nested stacks too.
+pub fn validate(catalog: &Catalog, spec: &Spec, nested: bool) -> Result<Validated, Error> {
     let blueprint = Blueprint::check(catalog, spec.parse()?, &spec.parameters)?;
-    let template = &blueprint.source().template;
+    let source = blueprint.source();
+    let hidden = Hidden::of(source);
+    let mut given = source.environment.parameters.clone();
+    given.extend(spec.parameters.clone());
+    let outline = if nested { blueprint.outline()? } else { Vec::new() };
+    let secrets = blueprint.parameters().secrets().into_iter().collect();
+    let tree = (&*source.environment, &hidden);
     Ok(Validated {
-        description: template.description.clone(),
-        parameters: template.parameters.keys().cloned().collect(),
+        interface: Interface::new(&source.template, &given, outline, tree, &secrets),
         resources: blueprint.resources().keys().cloned().collect(),
-        outputs: template.outputs.keys().cloned().collect(),
+        outputs: source.template.outputs.keys().cloned().collect(),
+        environment: hidden.environment(source, &spec.parameters),
     })
 }
 

@@ -1,23 +1,77 @@
 //! Reading events, a page at a time.
 
-use settle_schema::{Event, EventQuery, Position, Stack};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt,
+};
 
-use super::{Page, resources::path};
-use crate::{Engine, Error, Patience};
+use settle_schema::{Action, Event, EventQuery, Key, Phase, Position, Stack, StackId};
+use uuid::Uuid;
 
-/// Which of a stack's events to read.
-#[derive(Clone, Copy, Debug)]
+use super::{BATCH, Page, passes, path, within};
+use crate::{
+    Engine, Error, Patience,
+    text::{MAX_NAME, abridge},
+};
+
+/// The type by which a filter finds the events of stacks themselves.
+pub const STACK_TYPE: &str = "OS::Heat::Stack";
+
+/// Which of a stack's events to read. A list that is empty filters nothing.
+#[derive(Clone, Debug, Default)]
 pub struct EventFilter {
-    /// Whether those of its descendants are included.
-    pub nested: bool,
+    /// How many levels of nested stacks are included.
+    pub depth: usize,
+    /// Only those of resources with these names. A stack's own events go by its name.
+    pub names: Vec<String>,
+    /// Only those of resources of these types. A stack's own events go by [`STACK_TYPE`].
+    pub types: Vec<String>,
+    /// Only those with these actions.
+    pub actions: Vec<Action>,
+    /// Only those with these phases.
+    pub phases: Vec<Phase>,
     /// Only those after this position.
     pub after: Option<Position>,
     /// Only those before this position.
     pub before: Option<Position>,
     /// Whether the latest comes first.
     pub newest_first: bool,
-    /// How many at most.
-    pub limit: usize,
+    /// How many at most, if there is a most.
+    pub limit: Option<usize>,
+}
+
+/// An event's name for clients that want a UUID. It is a mark of the tree and then the position,
+/// so it keeps its place in the order whether or not the event is still there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventId(Uuid);
+
+impl EventId {
+    /// All but the two bits that tell a UUID's variant.
+    const POSITION: u64 = u64::MAX >> 2;
+
+    /// The id of an event.
+    pub fn of(event: &Event) -> Self {
+        Self::new(event.root, event.position)
+    }
+
+    /// The position that an id stands for, unless it is no id of this tree's.
+    pub fn position(root: StackId, id: &str) -> Option<Position> {
+        let id: Uuid = id.parse().ok()?;
+        let position = Position((id.as_u64_pair().1 & Self::POSITION).cast_signed());
+        (Self::new(root, position).0 == id).then_some(position)
+    }
+
+    fn new(root: StackId, position: Position) -> Self {
+        // The low half of a UUIDv7 is the random one.
+        let bits = Uuid::from_u64_pair(root.0.as_u64_pair().1, position.0.cast_unsigned());
+        Self(uuid::Builder::from_custom_bytes(bits.into_bytes()).into_uuid())
+    }
+}
+
+impl fmt::Display for EventId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 impl Engine {
@@ -25,24 +79,92 @@ impl Engine {
     pub async fn events(
         &self,
         stack: &Stack,
-        filter: EventFilter,
+        filter: &EventFilter,
     ) -> Result<Page<Event, Position>, Error> {
-        self.events_with(Patience::Brief, stack, filter).await
+        let limit = filter.limit.unwrap_or(usize::MAX);
+        let EventFilter { after, before, newest_first, .. } = *filter;
+        let only = (filter.depth == 0).then_some(stack.id);
+        let first = limit.clamp(1, BATCH);
+        let mut query =
+            EventQuery { root: stack.root, stack: only, after, before, newest_first, limit: first };
+        let mut items = Vec::new();
+        loop {
+            let batch = Patience::Brief.retry(|| self.store().events(&query)).await?;
+            let more = batch.last().filter(|_| batch.len() == query.limit).map(|it| it.position);
+            items.extend(self.sift_events(stack, filter, batch).await?);
+            if items.len() >= limit || more.is_none() {
+                let goes_on = items.len() > limit || more.is_some();
+                items.truncate(limit);
+                let next = items.last().filter(|_| goes_on).map(|last: &Event| last.position);
+                return Ok(Page { items, next });
+            }
+            *(if newest_first { &mut query.before } else { &mut query.after }) = more;
+            query.limit = BATCH;
+        }
     }
 
-    pub(super) async fn events_with(
+    /// One event of a stack or of a stack within it, by its [`EventId`].
+    pub async fn event(&self, stack: &Stack, id: &str) -> Result<Event, Error> {
+        let missing = || {
+            Error::NotFound(format!("The Event ({}) could not be found.", abridge(id, MAX_NAME)))
+        };
+        let position = EventId::position(stack.root, id).ok_or_else(missing)?;
+        let query = EventQuery {
+            root: stack.root,
+            stack: None,
+            after: Some(Position(position.0 - 1)),
+            before: Some(position.next()),
+            newest_first: false,
+            limit: 1,
+        };
+        let found = Patience::Brief.retry(|| self.store().events(&query)).await?.pop();
+        found.filter(|event| event.stack_path.starts_with(path(stack))).ok_or_else(missing)
+    }
+
+    /// The names of the stacks in which these events happened, as far as they are still stored.
+    pub async fn stack_names(&self, events: &[Event]) -> Result<HashMap<StackId, String>, Error> {
+        let keys: BTreeSet<_> = events.iter().map(|event| Key::Stack(event.stack)).collect();
+        let keys = Vec::from_iter(keys);
+        let stacks = Patience::Brief.retry(|| self.store().read(&keys)).await?.stacks;
+        Ok(stacks.into_iter().map(|stack| (stack.id, stack.name)).collect())
+    }
+
+    async fn sift_events(
         &self,
-        patience: Patience,
         stack: &Stack,
-        filter: EventFilter,
-    ) -> Result<Page<Event, Position>, Error> {
-        let EventFilter { nested, after, before, newest_first, limit } = filter;
-        let only = (!nested).then_some(stack.id);
-        let query =
-            EventQuery { root: stack.root, stack: only, after, before, newest_first, limit };
-        let mut items = patience.retry(|| self.store().events(&query)).await?;
-        let next = items.last().filter(|_| items.len() == limit).map(|last| last.position);
-        items.retain(|event| event.stack_path.starts_with(path(stack)));
-        Ok(Page { items, next })
+        filter: &EventFilter,
+        mut events: Vec<Event>,
+    ) -> Result<Vec<Event>, Error> {
+        events.retain(|event| {
+            let type_name = event.resource.as_ref().and(event.type_name.as_deref());
+            within(stack, filter.depth, &event.stack_path)
+                && passes(&filter.types, type_name.unwrap_or(STACK_TYPE))
+                && passes(&filter.actions, event.action)
+                && passes(&filter.phases, event.phase)
+        });
+        if !filter.names.is_empty() {
+            let stacks = self.stack_names(&events).await?;
+            events.retain(|event| {
+                let name = event.resource.as_ref().or_else(|| stacks.get(&event.stack));
+                name.is_some_and(|name| filter.names.contains(name))
+            });
+        }
+        Ok(events)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_gives_its_position_back_in_its_own_tree_only() {
+        let root = StackId::generate();
+        for position in [Position(0), Position::before(7).next(), Position::before(1 << 37)] {
+            let id = EventId::new(root, position).to_string();
+            assert_eq!(EventId::position(root, &id), Some(position));
+            assert_eq!(EventId::position(StackId::generate(), &id), None);
+        }
+        assert_eq!(EventId::position(root, "nonsense"), None);
     }
 }

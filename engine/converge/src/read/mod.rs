@@ -1,20 +1,55 @@
 //! Reads. None takes a tree's lock, so none waits for an operation or delays one.
 
+mod about;
+mod detail;
+mod documents;
 mod events;
+pub(crate) mod mask;
+mod parameters;
 mod resources;
 mod stacks;
+mod types;
 mod watch;
 
-pub use events::EventFilter;
-pub use resources::ResourceView;
+use settle_schema::Stack;
+
+pub use about::{
+    BuildInfo, FunctionInfo, Service, build_info, template_functions, template_versions,
+};
+pub use detail::ResourceDetail;
+pub use events::{EventFilter, EventId, STACK_TYPE};
+pub use parameters::{Interface, NestedInterface, ParameterInfo};
+pub use resources::{ResourceFilter, ResourceView};
 pub use stacks::Description;
+pub use types::{TemplateFormat, TypeInfo, resource_type, resource_type_template, resource_types};
 pub(crate) use watch::Watchers;
+
+/// The depth that takes in all nested stacks.
+pub const ANY_DEPTH: usize = usize::MAX;
+
+/// The most records that are read from the database at once.
+const BATCH: usize = 1000;
 
 /// Part of a list.
 #[derive(Debug)]
 pub struct Page<T, Cursor> {
-    /// The items. There may be few, or none, although more follow.
+    /// The items. There are fewer than were asked for only on the last page.
     pub items: Vec<T>,
     /// Where to go on from, unless the list has surely ended.
     pub next: Option<Cursor>,
+}
+
+/// Whether a value passes a filter. An empty one passes all.
+fn passes<T: PartialEq<V>, V>(filter: &[T], value: V) -> bool {
+    filter.is_empty() || filter.iter().any(|wanted| *wanted == value)
+}
+
+/// The names of the resources that lead to a stack from the root.
+fn path(stack: &Stack) -> &[String] {
+    stack.parent.as_ref().map_or(&[], |parent| &parent.path)
+}
+
+/// Whether the stack at `inner` is `stack`, or at most `depth` levels below it.
+fn within(stack: &Stack, depth: usize, inner: &[String]) -> bool {
+    inner.strip_prefix(path(stack)).is_some_and(|below| below.len() <= depth)
 }

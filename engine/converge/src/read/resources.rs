@@ -1,64 +1,159 @@
-//! Reading resources.
+//! Listing resources.
 
 use std::collections::{BTreeSet, HashMap};
 
-use settle_schema::{Action, Key, Resource, ResourceId, ResourceQuery, Stack, Task};
+use settle_schema::{
+    Action, Key, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, Task,
+};
 
-use super::Page;
+use super::{BATCH, Page, passes, path, within};
 use crate::{Engine, Error, Patience};
+
+/// Which of a stack's resources to read. A list that is empty filters nothing.
+#[derive(Clone, Debug, Default)]
+pub struct ResourceFilter {
+    /// How many levels of nested stacks are included.
+    pub depth: usize,
+    /// Only those with these names.
+    pub names: Vec<String>,
+    /// Only those whose type, as written, holds one of these texts.
+    pub types: Vec<String>,
+    /// Only those with these physical ids.
+    pub physical_ids: Vec<String>,
+    /// Only those with these actions.
+    pub actions: Vec<Action>,
+    /// Only those with these phases.
+    pub phases: Vec<Phase>,
+    /// Only those planned after this one.
+    pub after: Option<ResourceId>,
+    /// How many at most, if there is a most.
+    pub limit: Option<usize>,
+}
+
+impl ResourceFilter {
+    fn admits(&self, resource: &Resource) -> bool {
+        let is_of_type = |part: &String| resource.type_name.contains(part);
+        (resource.current || resource.state.action == Action::Delete)
+            && passes(&self.names, resource.name.as_str())
+            && (self.types.is_empty() || self.types.iter().any(is_of_type))
+            && passes(&self.physical_ids, resource.object.physical_id.as_deref().unwrap_or(""))
+            && passes(&self.actions, resource.state.action)
+            && passes(&self.phases, resource.state.status.phase())
+    }
+}
 
 /// A resource, and what only its surroundings know about it.
 #[derive(Clone, Debug)]
 pub struct ResourceView {
-    /// The resource.
+    /// The record. Its properties, attributes and data are not masked, and not for showing.
     pub resource: Resource,
+    /// The name of its stack.
+    pub stack_name: String,
     /// The names of the resources that lead to its stack from the root.
     pub stack_path: Vec<String>,
+    /// The resources of its stack that depend on it, in template order.
+    pub required_by: Vec<String>,
+    /// The id and the name of the stack that it holds.
+    pub nested: Option<(StackId, String)>,
     /// What its action waits for.
     pub waiting_for: Option<String>,
 }
 
-/// The names of the resources that lead to a stack from the root.
-pub(super) fn path(stack: &Stack) -> &[String] {
-    stack.parent.as_ref().map_or(&[], |parent| &parent.path)
-}
+/// For each resource of a stack, those that depend on it.
+type Dependents = HashMap<String, Vec<String>>;
 
 impl Engine {
-    /// A stack's resources, and with `nested` its descendants', in the order of their planning.
-    /// A replaced resource is listed only from the start of its deletion.
+    /// Some of a stack's resources, in the order of their planning. A replaced resource is listed
+    /// only from the start of its deletion.
     pub async fn resources(
         &self,
         stack: &Stack,
-        nested: bool,
-        after: Option<ResourceId>,
-        limit: usize,
+        filter: &ResourceFilter,
     ) -> Result<Page<ResourceView, ResourceId>, Error> {
-        let query =
-            ResourceQuery { root: stack.root, stack: (!nested).then_some(stack.id), after, limit };
-        let mut resources = Patience::Brief.retry(|| self.store().resources(&query)).await?;
-        let next = resources.last().filter(|_| resources.len() == limit).map(|last| last.id);
-        resources.retain(|resource| resource.current || resource.state.action == Action::Delete);
+        let limit = filter.limit.unwrap_or(usize::MAX);
+        let mut query = ResourceQuery {
+            root: stack.root,
+            stack: (filter.depth == 0).then_some(stack.id),
+            after: filter.after,
+            limit: limit.clamp(1, BATCH),
+        };
+        let (mut items, mut graphs) = (Vec::new(), HashMap::new());
+        loop {
+            let mut batch = Patience::Brief.retry(|| self.store().resources(&query)).await?;
+            let more = batch.last().filter(|_| batch.len() == query.limit).map(|last| last.id);
+            batch.retain(|resource| filter.admits(resource));
+            items.extend(self.views(stack, filter.depth, batch, &mut graphs).await?);
+            if items.len() >= limit || more.is_none() {
+                let goes_on = items.len() > limit || more.is_some();
+                items.truncate(limit);
+                let next = items.last().filter(|_| goes_on).map(|last| last.resource.id);
+                return Ok(Page { items, next });
+            }
+            (query.after, query.limit) = (more, BATCH);
+        }
+    }
 
+    /// The views of those of the resources that are at most `depth` levels below `top`.
+    pub(super) async fn views(
+        &self,
+        top: &Stack,
+        depth: usize,
+        resources: Vec<Resource>,
+        graphs: &mut HashMap<StackId, Dependents>,
+    ) -> Result<Vec<ResourceView>, Error> {
+        let held = |resource: &Resource| resource.object.physical_id.as_ref()?.parse().ok();
         let mut keys = BTreeSet::new();
         for resource in &resources {
             keys.insert(Key::Stack(resource.stack));
+            keys.extend(held(resource).map(Key::Stack));
             keys.extend(
                 resource.state.is_in_progress().then_some(Key::PointsOfStack(resource.stack)),
             );
         }
-        let keys: Vec<_> = keys.into_iter().collect();
+        let keys = Vec::from_iter(keys);
         let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
-        let paths: HashMap<_, _> =
-            rows.stacks.iter().map(|stack| (stack.id, path(stack))).collect();
+        let stacks: HashMap<_, _> = rows.stacks.iter().map(|stack| (stack.id, stack)).collect();
         let actions = rows.points.into_iter().filter(|p| !matches!(p.task, Task::Hunt { .. }));
         let mut waits: HashMap<_, _> =
             actions.filter_map(|p| p.begun).map(|b| (b.resource, b.waiting_for)).collect();
 
-        let views = resources.into_iter().filter_map(|resource| {
-            let stack_path = paths.get(&resource.stack).filter(|p| p.starts_with(path(stack)))?;
-            let waiting_for = waits.remove(&resource.id).flatten();
-            Some(ResourceView { resource, stack_path: stack_path.to_vec(), waiting_for })
-        });
-        Ok(Page { items: views.collect(), next })
+        let mut views = Vec::new();
+        for resource in resources {
+            let stack = stacks.get(&resource.stack).filter(|it| within(top, depth, path(it)));
+            let Some(stack) = stack else { continue };
+            let graph = match graphs.get(&stack.id) {
+                Some(graph) => graph,
+                None => graphs.entry(stack.id).or_insert(self.dependents(stack).await?),
+            };
+            // A physical id may be anything, the id of a stranger's stack included.
+            let nested = held(&resource).and_then(|id| stacks.get(&id)).filter(|child| {
+                child.parent.as_ref().is_some_and(|parent| parent.stack == resource.stack)
+            });
+            views.push(ResourceView {
+                stack_name: stack.name.clone(),
+                stack_path: path(stack).to_vec(),
+                required_by: graph.get(&resource.name).cloned().unwrap_or_default(),
+                nested: nested.map(|child| (child.id, child.name.clone())),
+                waiting_for: waits.remove(&resource.id).flatten(),
+                resource,
+            });
+        }
+        Ok(views)
+    }
+
+    async fn dependents(&self, stack: &Stack) -> Result<Dependents, Error> {
+        let mut graph = Dependents::new();
+        let blueprint = match self.blueprint_of(stack, Patience::Brief).await {
+            Ok(blueprint) => blueprint,
+            // A template that this release no longer takes must not hide what was made from it.
+            Err(Error::Template(_)) => return Ok(graph),
+            Err(error) => return Err(error),
+        };
+        for (name, planned) in blueprint.resources() {
+            for earlier in &planned.depends_on {
+                graph.entry(earlier.clone()).or_default().push(name.clone());
+            }
+        }
+        Ok(graph)
     }
 }

@@ -6,6 +6,9 @@ use settle_schema::{Action, Key, Output, Stack, StackId, StackQuery};
 
 use crate::{Engine, Error, Patience, StackContext, text::MAX_NAME};
 
+/// The most values in all the filters of one query, each of which the database is sent.
+const MAX_FILTER_VALUES: usize = 1000;
+
 /// What a stack's template says about it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Description {
@@ -43,9 +46,21 @@ impl Engine {
         found.ok_or_else(|| Error::no_such_stack(id))
     }
 
-    /// Some of a project's stacks, newest first.
+    /// The stack with this id in whichever project, for a caller who may see them all.
+    pub async fn stack_anywhere(&self, id: StackId) -> Result<Stack, Error> {
+        self.stack_by_id(id, Patience::Brief).await
+    }
+
+    /// Some stacks.
     pub async fn stacks(&self, query: &StackQuery) -> Result<Vec<Stack>, Error> {
+        check(query)?;
         Patience::Brief.retry(|| self.store().stacks(query)).await
+    }
+
+    /// How many stacks a query finds, whatever its marker and its limit.
+    pub async fn count_stacks(&self, query: &StackQuery) -> Result<u64, Error> {
+        check(query)?;
+        Patience::Brief.retry(|| self.store().count_stacks(query)).await
     }
 
     /// A stack's description and parameters.
@@ -73,4 +88,15 @@ impl Engine {
             }
         }
     }
+}
+
+fn check(query: &StackQuery) -> Result<(), Error> {
+    let StackQuery { names, owners, tags, tags_any, not_tags, not_tags_any, .. } = query;
+    let texts = [names, owners, tags, tags_any, not_tags, not_tags_any].map(Vec::len);
+    let others = [query.ids.len(), query.parents.len(), query.actions.len(), query.phases.len()];
+    if texts.iter().chain(&others).sum::<usize>() > MAX_FILTER_VALUES {
+        let message = format!("The filters of a list may have {MAX_FILTER_VALUES} values in all.");
+        return Err(Error::Invalid(message));
+    }
+    Ok(())
 }

@@ -7,10 +7,10 @@ use std::{collections::HashMap, time::Duration};
 
 use futures::{Stream, stream};
 use parking_lot::Mutex;
-use settle_schema::{Event, Key, Position, Stack, StackId, Task};
+use settle_schema::{Event, EventQuery, Key, Position, Stack, StackId, Task};
 use tokio::sync::watch;
 
-use super::EventFilter;
+use super::path;
 use crate::{Engine, Error, Patience};
 
 /// How long a commit in another process can go unseen.
@@ -38,7 +38,7 @@ impl Watchers {
 struct Watch {
     engine: Engine,
     stack: Stack,
-    filter: EventFilter,
+    query: EventQuery,
     until_settled: bool,
     commits: watch::Receiver<()>,
     ended: bool,
@@ -56,11 +56,17 @@ impl Engine {
         after: Position,
         until_settled: bool,
     ) -> impl Stream<Item = Result<Vec<Event>, Error>> + Send + use<> {
-        let after = Some(after);
         let watch = Watch {
             engine: self.clone(),
             stack: stack.clone(),
-            filter: EventFilter { nested, after, before: None, newest_first: false, limit: BATCH },
+            query: EventQuery {
+                root: stack.root,
+                stack: (!nested).then_some(stack.id),
+                after: Some(after),
+                before: None,
+                newest_first: false,
+                limit: BATCH,
+            },
             until_settled,
             commits: self.watchers().subscribe(stack.root),
             ended: false,
@@ -77,14 +83,16 @@ impl Watch {
             self.commits.mark_unchanged();
             // State first: the events that led to a state are visible by the time it is.
             let at_rest = self.until_settled && self.is_at_rest().await?;
-            let page = self.engine.events_with(Patience::Endless, &self.stack, self.filter).await?;
-            let last = page.next.or(page.items.last().map(|event| event.position));
-            self.filter.after = last.or(self.filter.after);
-            self.ended = at_rest && page.next.is_none();
-            if !page.items.is_empty() {
-                return Ok(Some(page.items));
+            let read = || self.engine.store().events(&self.query);
+            let mut events = Patience::Endless.retry(read).await?;
+            let caught_up = events.len() < BATCH;
+            self.query.after = events.last().map(|event| event.position).or(self.query.after);
+            self.ended = at_rest && caught_up;
+            events.retain(|event| event.stack_path.starts_with(path(&self.stack)));
+            if !events.is_empty() {
+                return Ok(Some(events));
             }
-            if page.next.is_none() && !self.ended {
+            if caught_up && !self.ended {
                 let _ = tokio::time::timeout(POLL, self.commits.changed()).await;
             }
         }

@@ -7,8 +7,10 @@
 
 mod compile;
 mod fault;
+mod foresight;
 mod graph;
 mod library;
+mod outline;
 mod resolve;
 mod sketch;
 #[cfg(test)]
@@ -18,8 +20,10 @@ mod validate;
 use std::sync::Arc;
 
 use compile::Undecided;
+pub use foresight::is_unknown;
 use indexmap::IndexMap;
 pub use library::Library;
+pub use outline::Outline;
 use settle_template::{
     Answers, Environment, Error, ErrorKind, Evaluated, Identity, Map, Parameters, Partial,
     ResourceDefinition, Scope, Template, Value,
@@ -27,7 +31,7 @@ use settle_template::{
 pub use validate::Needs;
 
 use crate::catalog::Catalog;
-use crate::lifecycle::ResourceType;
+use crate::lifecycle::{ChildTemplate, ResourceType};
 
 /// How many levels of nested stacks a root may have below it. A group is a level.
 pub const MAX_NESTING: usize = 10;
@@ -44,6 +48,29 @@ pub struct Source {
     pub environment: Arc<Environment>,
     /// Its tree's files.
     pub library: Arc<Library>,
+}
+
+impl Source {
+    /// What the nested stack of a resource of this stack is made from, and its template's text.
+    pub fn nested(
+        &self,
+        resource: &str,
+        type_name: &str,
+        template: ChildTemplate,
+    ) -> Result<(Self, Arc<str>), Error> {
+        let library = self.library.clone();
+        let (template, text) = match template {
+            ChildTemplate::File(key) => {
+                (library.template(&key)?, library.files().get(&key).cloned().unwrap_or_default())
+            }
+            ChildTemplate::Generated(text) => (
+                Arc::new(Template::parse(&format!("<members of {resource}>"), &text)?),
+                text.into(),
+            ),
+        };
+        let environment = Arc::new(self.environment.for_template(resource, type_name));
+        Ok((Self { template, environment, library }, text))
+    }
 }
 
 /// A template whose parameters, types and dependencies are settled.
@@ -125,16 +152,30 @@ impl Blueprint {
             Evaluated::Needs(lookups) => return Ok(Evaluated::Needs(lookups)),
         };
         let accepted = planned.load(&self.source.library)?.accept(given.into());
-        let mut properties = match accepted.map_err(|fault| self.place(name, fault))? {
-            Partial::Known(Value::Object(properties)) => properties,
-            _ => return Err(self.lacks("map of properties for", name)),
-        };
-        if let Some(description) = &definition.description
+        match accepted.map_err(|fault| self.place(name, fault))? {
+            Partial::Known(Value::Object(properties)) => {
+                Ok(Evaluated::Value(self.described(name, planned, properties)))
+            }
+            _ => Err(self.lacks("map of properties for", name)),
+        }
+    }
+
+    /// Some types take their `description` from the resource's own.
+    fn described(&self, name: &str, planned: &Planned, mut properties: Map) -> Map {
+        if let Some(description) = &self.definition(name).description
             && planned.implementation.schema().inherits_description()
         {
             properties.entry("description").or_insert_with(|| description.as_str().into());
         }
-        Ok(Evaluated::Value(properties))
+        properties
+    }
+
+    /// A resource's metadata, which is null if the template gives it none.
+    pub fn metadata(&self, name: &str, answers: &Answers) -> Result<Evaluated<Value>, Error> {
+        match self.source.template.resources.get(name).and_then(|it| it.metadata.as_ref()) {
+            Some(metadata) => self.scope().evaluate(metadata, answers),
+            None => Ok(Evaluated::Value(Value::Null)),
+        }
     }
 
     /// An output's value, which is null if its condition is false.

@@ -6,6 +6,7 @@
 //! property given as null takes its default, or else its type's empty value, as in Heat.
 
 mod convert;
+mod describe;
 mod property;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ mod tests;
 pub use convert::Invalid;
 use convert::convert_map;
 pub(crate) use convert::{entries, is_empty};
+pub use describe::{PropertyInfo, PropertyType};
 pub use property::Property;
 use property::Update;
 use settle_template::{Map, Partial};

@@ -85,6 +85,22 @@ impl Constraint {
         }
     }
 
+    /// The constraint as a template writes it, such as `{"range": {"min": 1}}`.
+    pub fn as_written(&self) -> Value {
+        let (key, rule) = match &self.rule {
+            Rule::Length(bounds) => ("length", bounds.as_written()),
+            Rule::Range(bounds) => ("range", bounds.as_written()),
+            Rule::Modulo { step, offset } => {
+                ("modulo", Value::from_iter([("step", *step), ("offset", *offset)]))
+            }
+            Rule::AllowedValues(values) => ("allowed_values", values.clone().into()),
+            Rule::AllowedPattern(pattern) => ("allowed_pattern", pattern.source().into()),
+            Rule::Custom(name) => ("custom_constraint", name.as_str().into()),
+        };
+        let description = self.description.as_deref().map(|text| ("description", text.into()));
+        [(key, rule)].into_iter().chain(description).collect()
+    }
+
     /// Checks a value that already has the right type. The error quotes the value.
     pub fn check(&self, value: &Value) -> Result<(), String> {
         self.check_value(value, false)
@@ -171,6 +187,11 @@ impl Rule {
 }
 
 impl Bounds {
+    fn as_written(self) -> Value {
+        let bound = |(key, bound): (_, Option<f64>)| Some((key, python::canonical(&bound?.into())));
+        [("min", self.min), ("max", self.max)].into_iter().filter_map(bound).collect()
+    }
+
     /// The bounds in words, if `number` is missing or outside them.
     fn missed(self, number: Option<f64>) -> Option<String> {
         let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));

@@ -103,6 +103,7 @@ impl Environment {
         for (name, choice) in later.strategies {
             self.strategies.entry(name).or_insert(choice);
         }
+        self.encrypted_param_names.extend(later.encrypted_param_names);
         self.places.extend(later.places);
         registry::overlay(&mut self.resource_registry, later.resource_registry);
         Ok(())

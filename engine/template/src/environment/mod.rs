@@ -3,7 +3,7 @@
 mod merge;
 mod registry;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,9 @@ pub struct Environment {
     pub parameters: Map,
     /// Defaults for the parameters of every template, nested ones too.
     pub parameter_defaults: Map,
+    /// Parameters that are hidden whatever their templates say.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub encrypted_param_names: BTreeSet<String>,
     resource_registry: Map,
     /// These govern only the files of one request. Were they stored, sending a file again would
     /// append its values to themselves.
@@ -75,11 +78,8 @@ impl Environment {
         {
             return Err(Error::unsupported("event_sinks").at(sinks.position));
         }
-        // The names need no keeping: every parameter is stored encrypted.
-        sections
-            .get("encrypted_param_names")
-            .map(|names| names.list("encrypted_param_names"))
-            .transpose()?;
+        let encrypted = sections.get("encrypted_param_names");
+        let encrypted = encrypted.map(|names| names.list("encrypted_param_names")).transpose()?;
 
         let mut places = BTreeMap::new();
         let mut values = |section, key| -> Result<Map, Error> {
@@ -109,6 +109,7 @@ impl Environment {
                 .unwrap_or_default(),
             parameters,
             parameter_defaults,
+            encrypted_param_names: encrypted.into_iter().flatten().map(|n| n.to_text()).collect(),
             places,
         })
     }
@@ -118,6 +119,7 @@ impl PartialEq for Environment {
     fn eq(&self, other: &Self) -> bool {
         self.parameters == other.parameters
             && self.parameter_defaults == other.parameter_defaults
+            && self.encrypted_param_names == other.encrypted_param_names
             && self.resource_registry == other.resource_registry
     }
 }

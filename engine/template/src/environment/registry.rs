@@ -105,6 +105,7 @@ impl Environment {
         }
         Self {
             parameter_defaults: self.parameter_defaults.clone(),
+            encrypted_param_names: self.encrypted_param_names.clone(),
             resource_registry,
             ..Self::default()
         }

@@ -99,6 +99,20 @@ pub(crate) fn find(
     }
 }
 
+impl Version {
+    /// The name and the arguments of each function that can be used in a value, and with
+    /// `conditions` also of those that only a condition can use.
+    pub fn functions(self, conditions: bool) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let reached = move |since: Option<Version>| since.is_some_and(|since| since <= self);
+        let usable = table::FUNCTIONS.iter().filter(move |function| {
+            (reached(function.in_values) || conditions && reached(function.in_conditions))
+                && !reached(function.removed)
+                && !matches!(function.action, Action::Unsupported)
+        });
+        usable.map(|function| (function.name, function.usage))
+    }
+}
+
 impl Function {
     pub(crate) fn check(&self, arguments: &Expr) -> Result<(), Error> {
         let fits = match (self.shape, &arguments.form) {

@@ -17,7 +17,8 @@ use crate::{Environment, Error, ErrorKind, Partial, Position, Template, Value, l
 pub(crate) const PSEUDO_PARAMETERS: [&str; 3] =
     ["OS::stack_id", "OS::project_id", "OS::stack_name"];
 
-const MASK: &str = "******";
+/// What is shown in place of a hidden value.
+pub const MASK: &str = "******";
 
 /// What a stack knows about itself: the values of the pseudo-parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,9 +81,11 @@ impl Template {
         }
         let mut missing = Vec::new();
         for (name, declaration) in &self.parameters {
+            let mut declaration = declaration.clone();
+            declaration.hidden |= env.encrypted_param_names.contains(name);
             let value = match given.get(name).map(Partial::known) {
                 Some(None) => None,
-                known => match choose(name, declaration, known.flatten(), env) {
+                known => match choose(name, &declaration, known.flatten(), env) {
                     Ok(None) => {
                         missing.push((name, declaration.position));
                         continue;
@@ -91,7 +94,7 @@ impl Template {
                         .map_err(|error| error.at(declaration.position).in_file(&self.file))?,
                 },
             };
-            bound.insert(name.clone(), Bound { value, declaration: declaration.clone() });
+            bound.insert(name.clone(), Bound { value, declaration });
         }
         // All are named at once, so that nobody has to find them one run at a time.
         if let [(first, position), others @ ..] = missing.as_slice() {

@@ -1,0 +1,125 @@
+//! One resource in full. Whatever cannot be worked out is null, and harms nothing else.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use serde_json::Value;
+use settle_resources::{Blueprint, Context, Query};
+use settle_schema::{Action, Key, Map, Stack};
+use settle_template::{Answers, Evaluated, Lookup};
+
+use super::{ResourceView, mask};
+use crate::{
+    Engine, Error, Patience, StackContext, instance,
+    text::{MAX_NAME, abridge},
+};
+
+/// How long a read waits for a cloud to show an object.
+const CLOUD_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The most attributes that can be asked for by name.
+const MAX_EXTRA: usize = 100;
+
+/// A resource with all that can be said of it. Hidden values are masked.
+#[derive(Clone, Debug)]
+pub struct ResourceDetail {
+    /// The resource.
+    pub view: ResourceView,
+    /// Its description in the template.
+    pub description: Option<String>,
+    /// Its object as the cloud shows it now, or else its attributes.
+    pub attributes: Map,
+    /// Its metadata in the template, evaluated.
+    pub metadata: Map,
+}
+
+impl Engine {
+    /// A stack's resource by name, with its usual attributes and the `extra` ones.
+    pub async fn resource(
+        &self,
+        stack: &Stack,
+        name: &str,
+        extra: &[String],
+    ) -> Result<ResourceDetail, Error> {
+        if extra.len() > MAX_EXTRA {
+            return Err(Error::Invalid(format!("At most {MAX_EXTRA} attributes can be named.")));
+        }
+        let key = [Key::ResourcesNamed(stack.id, name.to_owned())];
+        let named = Patience::Brief.retry(|| self.store().read(&key)).await?.resources;
+        let latest = named.into_iter().max_by_key(|resource| (resource.current, resource.id));
+        let view = self.views(stack, 0, Vec::from_iter(latest), &mut HashMap::new()).await?.pop();
+        let view = view.ok_or_else(|| {
+            let (name, stack) = (abridge(name, MAX_NAME), &stack.name);
+            Error::NotFound(format!("The Resource ({name}) could not be found in Stack {stack}."))
+        })?;
+
+        let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
+        let mut attributes = attributes(&context, &view, extra).await;
+        let (description, mut metadata) = match context.blueprint().await {
+            Ok(blueprint) => (
+                blueprint.source().template.resources.get(name).and_then(|r| r.description.clone()),
+                metadata(&context, &blueprint, name).await.unwrap_or_default(),
+            ),
+            Err(Error::Template(_)) => Default::default(),
+            Err(error) => return Err(error),
+        };
+        let mut secrets = &stack.definition.secrets.0 | &stack.former_secrets.0;
+        if let Some((child, _)) = view.nested {
+            secrets.extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
+        }
+        for value in attributes.values_mut().chain(metadata.values_mut()) {
+            mask::secrets(value, &secrets);
+        }
+        Ok(ResourceDetail { view, description, attributes, metadata })
+    }
+}
+
+async fn attributes(context: &StackContext, view: &ResourceView, extra: &[String]) -> Map {
+    let Ok(kind) = context.implementation(&view.resource) else { return Map::new() };
+    let instance = instance(&view.resource);
+    let ask = async |name: &str| {
+        if view.resource.state.action == Action::Init {
+            return Value::Null;
+        }
+        let path = [name.into()];
+        let answer =
+            tokio::time::timeout(CLOUD_PATIENCE, kind.attribute(context, &instance, &path));
+        answer.await.ok().and_then(Result::ok).unwrap_or_default()
+    };
+
+    let mut names: Vec<_> = extra.iter().map(String::as_str).collect();
+    let mut attributes = Map::new();
+    if let Some((child, _)) = &view.nested {
+        let outputs = context.child(&child.to_string()).await;
+        attributes.extend(outputs.into_iter().flat_map(|(_, outputs)| outputs.values));
+    }
+    // Of a nested stack, `show` would be taken for the name of an output or a member's attribute.
+    match if view.nested.is_none() { ask("show").await } else { Value::Null } {
+        Value::Object(shown) => attributes = shown,
+        _ => names.extend(kind.schema().attributes.iter().map(|attribute| attribute.name)),
+    }
+    for name in names {
+        if !attributes.contains_key(name) {
+            attributes.insert(name.to_owned(), ask(name).await);
+        }
+    }
+    attributes
+}
+
+async fn metadata(context: &StackContext, blueprint: &Blueprint, name: &str) -> Option<Map> {
+    let mut answers = Answers::new();
+    loop {
+        let lookups = match blueprint.metadata(name, &answers).ok()? {
+            Evaluated::Value(Value::Object(metadata)) => return Some(metadata),
+            Evaluated::Value(_) => return None,
+            Evaluated::Needs(lookups) => lookups,
+        };
+        for lookup in lookups {
+            let (resource, query) = match lookup.clone() {
+                Lookup::Reference { resource } => (resource, Query::Reference),
+                Lookup::Attribute { resource, path } => (resource, Query::Attribute(path)),
+            };
+            let answer = context.members(&context.stack().id, &[resource], &query).await;
+            answers.insert(lookup, answer.ok().and_then(|mut it| it.pop()).unwrap_or_default());
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Describing resource types.
+
+use serde_json::{Value, json};
+use settle_resources::{Attribute, Catalog, PropertyInfo, PropertyType, Schema};
+use settle_template::{Constraint, Map};
+
+use crate::{
+    Error,
+    text::{MAX_NAME, abridge},
+};
+
+/// A resource type, as far as a template can use it.
+#[derive(Clone, Debug)]
+pub struct TypeInfo {
+    /// Its name.
+    pub name: &'static str,
+    /// What it is for.
+    pub description: &'static str,
+    /// Its properties.
+    pub properties: Vec<PropertyInfo>,
+    /// Its attributes, `show` included.
+    pub attributes: Vec<Attribute>,
+}
+
+/// The language in which to write a template.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TemplateFormat {
+    /// HOT.
+    Hot,
+    /// CloudFormation's, which Heat's clients ask for by default. No stack can be made of it.
+    Cfn,
+}
+
+/// The resource types by name: all, or those whose names begin with a match of a regular
+/// expression.
+pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<TypeInfo>, Error> {
+    let filter = pattern.map(|pattern| Constraint::allowed_pattern(&format!("(?:{pattern}).*")));
+    let filter = filter.transpose().map_err(|_| {
+        Error::Invalid("The filter for names is not a regular expression that can be used.".into())
+    })?;
+    let matches = |name: &str| filter.as_ref().is_none_or(|it| it.check(&name.into()).is_ok());
+    Ok(catalog.schemas().filter(|schema| matches(schema.name)).map(describe).collect())
+}
+
+/// One resource type.
+pub fn resource_type(catalog: &Catalog, name: &str) -> Result<TypeInfo, Error> {
+    catalog.schemas().find(|schema| schema.name == name).map(describe).ok_or_else(|| {
+        let name = abridge(name, MAX_NAME);
+        Error::NotFound(format!("The Resource Type ({name}) could not be found."))
+    })
+}
+
+fn describe(schema: &Schema) -> TypeInfo {
+    let show = Attribute { name: "show", description: "All that is known of the object." };
+    TypeInfo {
+        name: schema.name,
+        description: schema.description,
+        properties: schema.describe_properties(),
+        attributes: schema.attributes.iter().cloned().chain([show]).collect(),
+    }
+}
+
+/// A template that wraps one resource of a type: a parameter for each of its properties, and an
+/// output for each of its attributes.
+pub fn resource_type_template(
+    catalog: &Catalog,
+    name: &str,
+    format: TemplateFormat,
+) -> Result<Value, Error> {
+    let kind = resource_type(catalog, name)?;
+    let resource = name.rsplit("::").next().unwrap_or(name);
+    let description = format!("A starting point: one {name}");
+    let per_property = |each: fn(&PropertyInfo) -> Value| -> Map {
+        kind.properties.iter().map(|property| (property.name.clone(), each(property))).collect()
+    };
+    let outputs = |each: &dyn Fn(&Attribute) -> Value, id| -> Map {
+        let attributes = kind.attributes.iter().map(|it| (it.name.to_owned(), each(it)));
+        attributes.chain([("OS::stack_id".to_owned(), id)]).collect()
+    };
+    Ok(match format {
+        TemplateFormat::Hot => json!({
+            "heat_template_version": "2016-10-14",
+            "description": description,
+            "parameters": per_property(hot_parameter),
+            "resources": {resource: {
+                "type": name,
+                "properties": per_property(|it| json!({"get_param": it.name})),
+            }},
+            "outputs": outputs(
+                &|it| json!({"description": it.description, "value": {"get_attr": [resource, it.name]}}),
+                json!({"value": {"get_resource": resource}}),
+            ),
+        }),
+        TemplateFormat::Cfn => json!({
+            "HeatTemplateFormatVersion": "2012-12-12",
+            "Description": description,
+            "Parameters": per_property(cfn_parameter),
+            "Resources": {resource: {
+                "Type": name,
+                "Properties": per_property(|it| match it.kind {
+                    PropertyType::List => json!({"Fn::Split": [",", {"Ref": it.name}]}),
+                    _ => json!({"Ref": it.name}),
+                }),
+            }},
+            "Outputs": outputs(
+                &|it| json!({"Description": it.description, "Value": {"Fn::GetAtt": [resource, it.name]}}),
+                json!({"Value": {"Ref": resource}}),
+            ),
+        }),
+    })
+}
+
+/// The type of parameter that can carry a property, in HOT and in CloudFormation's format.
+fn parameter_type(property: &PropertyInfo) -> (&'static str, &'static str) {
+    let of_maps = || property.children.iter().any(|item| item.kind == PropertyType::Map);
+    match property.kind {
+        PropertyType::String => ("string", "String"),
+        PropertyType::Integer | PropertyType::Number => ("number", "Number"),
+        PropertyType::Boolean => ("boolean", "Boolean"),
+        PropertyType::List if of_maps() => ("json", "CommaDelimitedList"),
+        PropertyType::List => ("comma_delimited_list", "CommaDelimitedList"),
+        PropertyType::Map | PropertyType::Any => ("json", "Json"),
+    }
+}
+
+fn hot_parameter(property: &PropertyInfo) -> Value {
+    let mut parameter =
+        json!({"type": parameter_type(property).0, "description": property.description});
+    if let Some(default) = &property.default {
+        parameter["default"] = default.clone();
+    }
+    if !property.constraints.is_empty() {
+        parameter["constraints"] =
+            property.constraints.iter().map(Constraint::as_written).collect();
+    }
+    parameter
+}
+
+fn cfn_parameter(property: &PropertyInfo) -> Value {
+    let mut parameter =
+        json!({"Type": parameter_type(property).1, "Description": property.description});
+    if let Some(default) = &property.default {
+        parameter["Default"] = default.clone();
+    }
+    for constraint in property.constraints.iter().map(Constraint::as_written) {
+        for (key, pointer) in [
+            ("MinLength", "/length/min"),
+            ("MaxLength", "/length/max"),
+            ("MinValue", "/range/min"),
+            ("MaxValue", "/range/max"),
+            ("AllowedValues", "/allowed_values"),
+            ("AllowedPattern", "/allowed_pattern"),
+        ] {
+            if let Some(value) = constraint.pointer(pointer) {
+                parameter[key] = value.clone();
+            }
+        }
+    }
+    parameter
+}
