@@ -1,8 +1,8 @@
 //! What one port serves, and how it stops.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use axum::{http::StatusCode, routing::get};
+use axum::{extract::Request, http::StatusCode, routing::get};
 use settle_converge::Engine;
 use settle_proto::v1::orchestration_server::OrchestrationServer;
 use tokio::time::timeout;
@@ -10,23 +10,45 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
 use tonic_reflection::server::Builder;
+use url::Url;
 
-use crate::{grpc::Service, health::Health};
+use crate::{Auth, grpc::Service, health::Health, rest::Door};
 
 /// A change that takes longer is waiting for a cloud or a database. It commits whole or not at all.
 const GRACE: Duration = Duration::from_secs(3);
 
+/// What the operator decides about the front doors. By default nobody is authenticated, and
+/// nothing is hidden or fetched.
+#[derive(Clone, Debug, Default)]
+pub struct ApiSettings {
+    /// How callers are authenticated.
+    pub auth: Auth,
+    /// A stack with one of these tags is left out of lists, unless hidden stacks are asked for.
+    pub hidden_tags: Vec<String>,
+    /// The prefixes of the URLs that the server may fetch for its callers.
+    pub fetch: Vec<Url>,
+    /// Whether the port speaks TLS, which decides the scheme of links.
+    pub tls: bool,
+}
+
 /// The front doors of one process.
 pub struct Api {
     engine: Engine,
+    settings: Arc<ApiSettings>,
     closing: CancellationToken,
     changes: TaskTracker,
 }
 
 impl Api {
-    /// Opens the doors to this engine.
+    /// Opens the doors to this engine, with the default settings.
     pub fn new(engine: Engine) -> Self {
-        Self { engine, closing: CancellationToken::new(), changes: TaskTracker::new() }
+        Self::with_settings(engine, ApiSettings::default())
+    }
+
+    /// Opens the doors to this engine.
+    pub fn with_settings(engine: Engine, settings: ApiSettings) -> Self {
+        let settings = Arc::new(settings);
+        Self { engine, settings, closing: CancellationToken::new(), changes: TaskTracker::new() }
     }
 
     /// The `Orchestration` service alone. A client in the same process can call it with no socket.
@@ -46,7 +68,7 @@ impl Api {
             .into()
     }
 
-    /// Everything for a public port: `Orchestration`, health and reflection.
+    /// Everything for a public port: `Orchestration`, health, reflection and Heat's API.
     pub fn routes(&self) -> Routes {
         const VALID: &str = "descriptors that were compiled into the binary are valid";
         let reflection = || {
@@ -55,10 +77,21 @@ impl Api {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
                 .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
+        let door = Door {
+            engine: self.engine.clone(),
+            settings: self.settings.clone(),
+            closing: self.closing.clone(),
+            changes: self.changes.clone(),
+        };
+        let rest = move |request: Request| door.clone().answer(request);
         self.health()
             .add_service(self.service())
             .add_service(reflection().build_v1().expect(VALID))
             .add_service(reflection().build_v1alpha().expect(VALID))
+            .into_axum_router()
+            .method_not_allowed_fallback(rest.clone())
+            .fallback(rest)
+            .into()
     }
 
     /// Ends the streams, refuses new changes, and gives those that have begun a moment to end.

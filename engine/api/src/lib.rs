@@ -4,10 +4,14 @@
 //! all doors give the same answers.
 
 mod api;
+mod auth;
+mod fetch;
 mod grpc;
 mod health;
+mod rest;
 
-pub use api::Api;
+pub use api::{Api, ApiSettings};
+pub use auth::Auth;
 pub use grpc::{
     INVALID_TEMPLATE, MAX_REQUEST_BYTES, check_definition, encode_credentials, validate_template,
 };

@@ -1,0 +1,164 @@
+//! A request's body: reading it within limits, and taking typed fields out of it.
+//!
+//! A field that is null counts as absent, since clients send null for what their user left out.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, HttpBody},
+    http::StatusCode,
+};
+use futures::StreamExt;
+use serde_json::Value;
+use settle_template::Map;
+use tokio::{task::spawn_blocking, time::timeout};
+
+use super::{fault::Fault, query};
+use crate::MAX_REQUEST_BYTES;
+
+/// Parsed, a value takes some forty times the room of its shortest text.
+const MAX_VALUES: usize = 1 << 20;
+const MAX_SILENCE: Duration = Duration::from_secs(60);
+const LINGER: Duration = Duration::from_secs(5);
+
+/// A body that has yet to be read.
+///
+/// If it never is, it is discarded for a moment as it arrives. Most clients send all of it before
+/// they read, and would meet a reset connection in place of the refusal.
+pub(super) struct Unread(Body);
+
+impl Unread {
+    pub(super) fn new(body: Body) -> Self {
+        Self(body)
+    }
+
+    pub(super) async fn read(mut self) -> Result<Vec<u8>, Fault> {
+        let too_large =
+            || Fault::too_large(format!("A request has at most {} MiB.", MAX_REQUEST_BYTES >> 20));
+        let silent = |_| {
+            Fault::new(StatusCode::REQUEST_TIMEOUT, "HTTPRequestTimeout", "The body stopped short.")
+        };
+        if self.0.size_hint().lower() > MAX_REQUEST_BYTES as u64 {
+            return Err(too_large());
+        }
+        let mut chunks = std::mem::take(&mut self.0).into_data_stream();
+        let mut bytes = Vec::new();
+        while let Some(chunk) = timeout(MAX_SILENCE, chunks.next()).await.map_err(silent)? {
+            let chunk = chunk.map_err(|_| Fault::bad_request("The body could not be read."))?;
+            if bytes.len() + chunk.len() > MAX_REQUEST_BYTES {
+                self.0 = Body::from_stream(chunks);
+                return Err(too_large());
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
+    }
+}
+
+impl Drop for Unread {
+    fn drop(&mut self) {
+        if !self.0.is_end_stream() {
+            let mut chunks = std::mem::take(&mut self.0).into_data_stream();
+            let discard = async move { while let Some(Ok(_)) = chunks.next().await {} };
+            tokio::spawn(timeout(LINGER, discard));
+        }
+    }
+}
+
+/// The fields of a body that have not been taken yet.
+pub(super) struct Fields(pub(super) Map);
+
+impl Fields {
+    pub(super) async fn parse(bytes: Vec<u8>) -> Result<Self, Fault> {
+        spawn_blocking(move || Self::parse_now(&bytes)).await.map_err(|_| Fault::panicked())?
+    }
+
+    fn parse_now(bytes: &[u8]) -> Result<Self, Fault> {
+        if bytes.is_empty() {
+            return Ok(Self(Map::new()));
+        }
+        if count_values(bytes) > MAX_VALUES {
+            return Err(Fault::too_large(format!("A body has at most {MAX_VALUES} JSON values.")));
+        }
+        match serde_json::from_slice(bytes) {
+            Ok(Value::Object(fields)) => Ok(Self(fields)),
+            Ok(_) => Err(Fault::bad_request("The body must be a JSON object.")),
+            Err(error) => Err(Fault::bad_request(format!("The body is not valid JSON: {error}."))),
+        }
+    }
+
+    pub(super) fn take(&mut self, name: &str) -> Option<Value> {
+        self.0.swap_remove(name).filter(|value| !value.is_null())
+    }
+
+    pub(super) fn text(&mut self, name: &str) -> Result<Option<String>, Fault> {
+        match self.take(name) {
+            None => Ok(None),
+            Some(Value::String(text)) => Ok(Some(text)),
+            Some(_) => Err(must_be(name, "a string")),
+        }
+    }
+
+    pub(super) fn map(&mut self, name: &str) -> Result<Map, Fault> {
+        match self.take(name) {
+            None => Ok(Map::new()),
+            Some(Value::Object(map)) => Ok(map),
+            Some(_) => Err(must_be(name, "an object")),
+        }
+    }
+
+    /// A list of strings, or one string with commas between them.
+    pub(super) fn list(&mut self, name: &str) -> Result<Option<Vec<String>>, Fault> {
+        let wrong = |_| must_be(name, "a list of strings");
+        match self.take(name) {
+            None => Ok(None),
+            Some(Value::String(text)) => Ok(Some(query::split(&text))),
+            Some(list) => serde_json::from_value(list).map_err(wrong),
+        }
+    }
+
+    pub(super) fn flag(&mut self, name: &str) -> Result<Option<bool>, Fault> {
+        self.take(name).map(|value| query::flag(name, &into_text(value))).transpose()
+    }
+
+    pub(super) fn number(&mut self, name: &str) -> Result<Option<usize>, Fault> {
+        self.take(name).map(|value| query::number(name, &into_text(value))).transpose()
+    }
+}
+
+/// A string as it is, and anything else as JSON with its keys in order.
+pub(super) fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+pub(super) fn must_be(name: &str, what: &str) -> Fault {
+    Fault::bad_request(format!("\"{name}\" must be {what}."))
+}
+
+/// About how many values a JSON text holds.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut quoted) = (0, false);
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => quoted = !quoted,
+            b',' | b'[' | b'{' if !quoted => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_inside_a_string_is_not_counted_as_values() {
+        assert_eq!(count_values(br#"{"a": ",\",[{\\", "b": [1, 2]}"#), 4);
+    }
+}

@@ -1,0 +1,93 @@
+//! The routes that concern no stack: validation, and what the service says of itself.
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use settle_converge::TemplateFormat;
+use tokio::task::spawn_blocking;
+use tracing::Span;
+
+use super::{
+    body::must_be,
+    call::Call,
+    definition,
+    fault::Fault,
+    reply::{self, Answer},
+    view,
+};
+
+pub(super) async fn validate(mut call: Call) -> Answer {
+    let nested = call.query.flag("show_nested", false)?;
+    let spec = definition::spec(&mut call.fields().await?, &call.settings.fetch).await?;
+    let valid = blocking(move || settle_converge::validate(call.engine.catalog(), &spec, nested));
+    reply::ok(view::validated::template(valid.await??))
+}
+
+pub(super) async fn resource_types(call: Call) -> Answer {
+    let described = call.query.flag("with_description", false)?;
+    if call.query.one("version").is_some() {
+        return Err(Fault::not_supported("Filtering resource types by version"));
+    }
+    match call.query.one("support_status") {
+        None | Some("SUPPORTED") => {}
+        Some("UNKNOWN" | "DEPRECATED" | "UNSUPPORTED" | "HIDDEN") => {
+            return reply::ok(json!({ "resource_types": [] }));
+        }
+        Some(_) => return Err(must_be("support_status", "a status, such as SUPPORTED")),
+    }
+    let found = blocking(move || {
+        settle_converge::resource_types(call.engine.catalog(), call.query.one("name"))
+    });
+    let views = found.await??.into_iter().map(|kind| match described {
+        true => json!({ "resource_type": kind.name, "description": kind.description }),
+        false => json!(kind.name),
+    });
+    reply::ok(json!({ "resource_types": views.collect::<Value>() }))
+}
+
+pub(super) async fn resource_type(call: Call) -> Answer {
+    let kind = settle_converge::resource_type(call.engine.catalog(), call.names.get("type"))?;
+    reply::ok(view::catalog::resource_type(&kind, call.query.flag("with_description", false)?))
+}
+
+pub(super) async fn resource_type_template(call: Call) -> Answer {
+    let format = match call.query.one("template_type").map(str::to_ascii_lowercase).as_deref() {
+        None | Some("cfn") => TemplateFormat::Cfn,
+        Some("hot") => TemplateFormat::Hot,
+        Some(_) => return Err(must_be("template_type", "cfn or hot")),
+    };
+    let name = call.names.get("type");
+    reply::ok(settle_converge::resource_type_template(call.engine.catalog(), name, format)?)
+}
+
+pub(super) async fn template_versions(_: Call) -> Answer {
+    let versions = settle_converge::template_versions().iter().map(view::catalog::version);
+    reply::ok(json!({ "template_versions": versions.collect::<Value>() }))
+}
+
+pub(super) async fn template_functions(call: Call) -> Answer {
+    let conditions = call.query.flag("with_condition_func", false)?;
+    let functions = settle_converge::template_functions(call.names.get("version"), conditions)
+        .map_err(|error| Fault::new(StatusCode::NOT_FOUND, "NotFound", error.to_string()))?;
+    let views =
+        functions.iter().map(|it| json!({ "functions": it.name, "description": it.description }));
+    reply::ok(json!({ "template_functions": views.collect::<Value>() }))
+}
+
+pub(super) async fn build_info(_: Call) -> Answer {
+    let build = json!({ "revision": settle_converge::build_info().version });
+    reply::ok(json!({ "api": build, "engine": build }))
+}
+
+pub(super) async fn services(call: Call) -> Answer {
+    let services: Value =
+        call.engine.services().await?.iter().map(view::catalog::service).collect();
+    reply::ok(json!({ "services": services }))
+}
+
+/// Does work whose length the caller decides, where it holds up no other request.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Fault> {
+    let span = Span::current();
+    spawn_blocking(move || span.in_scope(work)).await.map_err(|_| Fault::panicked())
+}
