@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use settle_resources::{
     Failure, Needs,
-    openstack::{Account, Cloud, Credentials, Trust},
+    openstack::{Account, Cloud, Trust},
 };
 use settle_schema::StackId;
 
@@ -105,18 +105,6 @@ impl Engine {
         needs: &Needs,
     ) -> Result<(), Error> {
         self.check_request(self.stored_for(tree).await?.as_ref(), request, needs).await.map(drop)
-    }
-
-    /// REMOVE once the operations call `admission`: it makes no trust.
-    pub(crate) async fn admit(
-        &self,
-        tree: Option<StackId>,
-        offered: Option<&Credentials>,
-        needs: &Needs,
-    ) -> Result<Option<Arc<str>>, Error> {
-        let (project, id, credentials) = (String::new(), String::new(), offered.cloned());
-        let request = Request { project, id, user: None, credentials };
-        Ok(self.admission(tree, &request, needs).await?.credential)
     }
 
     async fn stored_for(&self, tree: Option<StackId>) -> Result<Option<Credential>, Error> {

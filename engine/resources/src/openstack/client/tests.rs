@@ -225,3 +225,61 @@ async fn a_ca_file_without_certificates_is_refused() {
         "The CA file holds no PEM certificate"
     );
 }
+
+fn trust(id: &str) -> Trust {
+    let (trustor, trustee) = ("u1".to_owned(), "service".to_owned());
+    Trust { id: id.to_owned(), trustor, trustee, roles: ["r1".to_owned()].into() }
+}
+
+#[tokio::test]
+async fn a_trust_stands_for_one_user_with_just_their_roles() {
+    let mock = Mock::start().await;
+    let made = Answer::Json(201, json!({"trust": {"id": "t1"}}));
+    let cloud =
+        mock.on("POST /v3/OS-TRUST/trusts", [made, error(403, "no"), error(500, "")]).cloud();
+    assert_eq!(cloud.create_trust("service").await, Ok(Some(trust("t1"))));
+    assert_eq!(cloud.create_trust("service").await, Ok(None));
+    assert!(cloud.create_trust("service").await.unwrap_err().transient);
+
+    let identity = cloud.identity().await.unwrap();
+    assert!(trust("t1").stands_for(&identity));
+    assert!(!trust("t1").stands_for(&Identity { user_id: "u2".into(), ..identity.clone() }));
+    assert!(!trust("t1").stands_for(&Identity { roles: [].into(), ..identity }));
+}
+
+#[tokio::test]
+async fn only_keystone_itself_can_say_that_a_token_or_a_trust_is_gone() {
+    let mock = Mock::start().await;
+    let answers = [error(404, "gone"), Answer::Text(404, "no route")];
+    mock.on("GET /v3/auth/tokens", answers.clone()).on("DELETE /v3/OS-TRUST/trusts/t1", answers);
+    let cloud = mock.cloud();
+    assert_eq!(cloud.identify(&"theirs".into()).await, Ok(None));
+    cloud.identify(&"theirs".into()).await.unwrap_err();
+    cloud.delete_trust(&trust("t1")).await.unwrap();
+    cloud.delete_trust(&trust("t1")).await.unwrap_err();
+}
+
+struct Next(Arc<Cloud>);
+
+#[async_trait]
+impl Successor for Next {
+    async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
+        Ok(self.0.clone())
+    }
+}
+
+#[tokio::test]
+async fn a_call_whose_trust_is_withdrawn_goes_on_with_its_successor() {
+    let mock = Mock::start().await;
+    let (welcome, gone) = (Answer::Json(201, mock.token()), error(404, "no such trust"));
+    mock.on(LOGIN, [welcome.clone(), gone.clone(), welcome, gone]);
+    mock.on(CREATE, [error(401, "revoked"), made()]);
+    let [old, new] =
+        ["old", "new"].map(|id| Arc::new(Cloud::through(&trust(id), mock.credentials()).unwrap()));
+    assert_eq!(create(&old.followed_by(Next(new))).await.unwrap(), "n1");
+
+    let failure = create(&old.followed_by(Next(old.clone()))).await.unwrap_err();
+    assert!(failure.message.contains("trust no longer works"), "{failure}");
+    let scope = |login: &serde_json::Value| login["auth"]["scope"]["OS-TRUST:trust"]["id"].clone();
+    assert_eq!(Vec::from_iter(mock.bodies(LOGIN).iter().map(scope)), ["old", "old", "new", "old"]);
+}
