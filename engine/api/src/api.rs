@@ -102,6 +102,8 @@ impl Api {
     }
 
     fn service(&self) -> OrchestrationServer<Service> {
-        Service::new(self.engine.clone(), self.closing.clone(), self.changes.clone()).into_server()
+        let Self { engine, settings, closing, changes } = self;
+        Service::new(engine.clone(), settings.clone(), closing.clone(), changes.clone())
+            .into_server()
     }
 }
