@@ -17,6 +17,8 @@ mod crashes;
 mod deadlines;
 mod effects;
 mod nesting;
+mod patches;
+mod previews;
 mod random;
 mod requests;
 mod rollback;

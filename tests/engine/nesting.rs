@@ -81,7 +81,8 @@ async fn a_nested_stack_can_be_read_but_only_its_root_changed() {
     let id = rig.resource("group").await.object.physical_id.unwrap();
     let nested = rig.engine.stack("p", &id).await.unwrap();
     assert!(nested.name.starts_with("s-group-"));
-    let listed = rig.engine.resources(&nested, true, None, 100).await.unwrap().items;
+    let all = settle_converge::ResourceFilter { depth: usize::MAX, ..Default::default() };
+    let listed = rig.engine.resources(&nested, &all).await.unwrap().items;
     let mut paths: Vec<_> =
         listed.iter().map(|v| format!("{}/{}", v.stack_path.join("/"), v.resource.name)).collect();
     paths.sort();

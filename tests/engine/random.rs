@@ -35,7 +35,7 @@ fn graph(rng: &mut StdRng, mut names: [&str; 4], failures: f64) -> (Spec, Vec<St
 }
 
 /// A random template, and what the cloud holds once a stack has converged on it.
-fn template(rng: &mut StdRng, failures: f64) -> (Spec, Vec<String>) {
+pub(crate) fn template(rng: &mut StdRng, failures: f64) -> (Spec, Vec<String>) {
     let (mut spec, mut contents) = graph(rng, ["a", "b", "c", "d"], failures);
     if rng.random_bool(0.7) {
         let (leaf, inner) = graph(rng, ["w", "x", "y", "z"], failures);
@@ -63,7 +63,8 @@ async fn run(rig: &mut Rig, seed: u64) {
     let rng = &mut StdRng::seed_from_u64(seed);
     let mut faults = StdRng::seed_from_u64(seed);
     rig.on_commit(move |_| faults.random_bool(0.02).then_some(StoreFault::LoseReply));
-    let policy = |rng: &mut StdRng| Policy { timeout: None, rollback: Some(rng.random()) };
+    let policy =
+        |rng: &mut StdRng| Policy { timeout: None, rollback: Some(rng.random()), tags: None };
 
     rig.start_create(&template(rng, 0.1).0, policy(rng)).await;
     for _ in 0..5 {

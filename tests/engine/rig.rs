@@ -20,7 +20,7 @@ use crate::{audit::Audit, cloud::Cloud, logs, thing::Thing};
 /// Only a test that has failed waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(crate) const ROLLBACK: Policy = Policy { timeout: None, rollback: Some(true) };
+pub(crate) const ROLLBACK: Policy = Policy { timeout: None, rollback: Some(true), tags: None };
 
 type ProbeHook = Arc<dyn Fn(Stage, &SyncPoint) -> Result<(), String> + Send + Sync>;
 type StoreHook = Box<dyn FnMut(&Changes) -> Option<StoreFault> + Send>;
@@ -80,7 +80,12 @@ pub(crate) fn with(mut spec: Spec, name: &str, file: Spec) -> Spec {
 }
 
 pub(crate) fn request() -> Request {
-    Request { project: "p".into(), id: uuid::Uuid::now_v7().to_string(), credentials: None }
+    Request {
+        project: "p".into(),
+        id: uuid::Uuid::now_v7().to_string(),
+        user: None,
+        credentials: None,
+    }
 }
 
 /// Waits for a condition.
@@ -218,7 +223,8 @@ impl Rig {
     }
 
     pub(crate) async fn resource(&self, name: &str) -> Resource {
-        let page = self.engine.resources(&self.stack().await, true, None, 1000).await.unwrap();
+        let all = settle_converge::ResourceFilter { depth: usize::MAX, ..Default::default() };
+        let page = self.engine.resources(&self.stack().await, &all).await.unwrap();
         page.items.into_iter().map(|view| view.resource).find(|r| r.name == name).unwrap()
     }
 
@@ -231,14 +237,8 @@ impl Rig {
 
     /// The root's events as `NAME STATE`, where the stack's own name is `s`.
     pub(crate) async fn events(&self) -> Vec<String> {
-        let filter = EventFilter {
-            nested: false,
-            after: None,
-            before: None,
-            newest_first: false,
-            limit: 1000,
-        };
-        let events = self.engine.events(&self.stack().await, filter).await.unwrap().items;
+        let filter = EventFilter::default();
+        let events = self.engine.events(&self.stack().await, &filter).await.unwrap().items;
         let line = |e: settle_schema::Event| {
             format!("{} {}_{}", e.resource.as_deref().unwrap_or("s"), e.action, e.phase.as_str())
         };

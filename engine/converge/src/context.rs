@@ -158,7 +158,7 @@ impl StackContext {
     }
 
     /// A resource that is not there, or not built, answers null, as in Heat.
-    fn ask<'a>(
+    pub(crate) fn ask<'a>(
         &'a self,
         resource: Option<&'a Resource>,
         query: &'a Query,
@@ -186,7 +186,7 @@ impl StackContext {
     }
 }
 
-fn question(lookup: &Lookup) -> (&str, Query) {
+pub(crate) fn question(lookup: &Lookup) -> (&str, Query) {
     match lookup {
         Lookup::Reference { resource } => (resource, Query::Reference),
         Lookup::Attribute { resource, path } => (resource, Query::Attribute(path.clone())),

@@ -23,6 +23,9 @@ pub enum Error {
     /// The stack is not in a state for this.
     #[error("{0}")]
     Precondition(String),
+    /// Another operation is in the way, for now.
+    #[error("{0}")]
+    Busy(String),
     /// The database or the cloud did not answer. A repeat with the same request id is safe.
     #[error("{0}")]
     Unavailable(String),
@@ -78,9 +81,10 @@ impl From<Error> for Failure {
             Error::Invalid(message) => Self::new("StackValidationFailed", message),
             Error::NotFound(message) => Self::new("EntityNotFound", message),
             Error::Unavailable(message) => Self::transient("Unavailable", message),
-            Error::Exists(message) | Error::Precondition(message) | Error::Internal(message) => {
-                Self::new(crate::transition::INTERNAL_ERROR, message)
-            }
+            Error::Exists(message)
+            | Error::Busy(message)
+            | Error::Precondition(message)
+            | Error::Internal(message) => Self::new(crate::transition::INTERNAL_ERROR, message),
         }
     }
 }

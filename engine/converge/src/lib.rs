@@ -25,7 +25,7 @@ pub use context::{Current, StackContext, instance};
 pub use definition::{Document, Spec};
 pub use engine::{Dispatch, Engine, Task};
 pub use error::{Error, catch};
-pub use operation::{Accepted, Policy, Request, Validated, check_name, validate};
+pub use operation::*;
 pub use read::*;
 pub use retry::Patience;
 pub use text::physical_name;

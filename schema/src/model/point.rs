@@ -72,6 +72,8 @@ pub enum Task {
     Finish,
     /// Begin the rollback of a failed operation.
     Rollback,
+    /// Give back the credential of a tree that is deleted, and forget it.
+    Revoke,
     /// Fail the stack, if its operation is still running when this is due.
     Alarm,
     /// Delete every object that bears a resource's marker and is not the one on record.

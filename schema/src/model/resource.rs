@@ -46,9 +46,15 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Whether a user has said that it is broken, so that the next update replaces it.
+    pub fn is_marked_unhealthy(&self) -> bool {
+        self.state.action == Action::Check && self.state.failure().is_some()
+    }
+
     /// The reason for its state, in the words that Heat's clients expect.
     pub fn reason(&self) -> String {
         match (&self.state.status, self.state.action) {
+            (Status::Failed(failure), _) if failure.path.is_empty() => failure.message.clone(),
             (Status::Failed(failure), _) => failure.to_string(),
             (_, Action::Init) => String::new(),
             _ => "state changed".to_owned(),

@@ -20,6 +20,10 @@ pub struct Stack {
     pub project: String,
     /// Unique among the project's root stacks that are not deleted.
     pub name: String,
+    /// The name of the user who created it, where users have names.
+    pub owner: Option<String>,
+    /// Labels by which lists can be filtered.
+    pub tags: Vec<String>,
     /// The state of its latest operation.
     pub state: State,
     /// What it converges on.

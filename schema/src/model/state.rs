@@ -18,6 +18,8 @@ pub enum Action {
     Delete,
     /// A stack's return to its previous definition.
     Rollback,
+    /// A judgement of a resource's health.
+    Check,
 }
 
 impl Action {
@@ -29,6 +31,7 @@ impl Action {
             Self::Update => "UPDATE",
             Self::Delete => "DELETE",
             Self::Rollback => "ROLLBACK",
+            Self::Check => "CHECK",
         }
     }
 }

@@ -69,6 +69,6 @@ fn log(cause: &Cause, transient: bool) {
     } else if transient {
         tracing::info!(kind, error, "a step failed, in a way that may pass");
     } else {
-        tracing::info!(kind, error, "a resource failed");
+        tracing::info!(kind, error, "a check failed");
     }
 }

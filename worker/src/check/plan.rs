@@ -57,6 +57,10 @@ pub(super) async fn plan(
             Next::Finish(context.outputs().await?)
         }
         (Task::Rollback, None) => Next::RollBack(Box::new(context.rollback().await?)),
+        (Task::Revoke, None) => {
+            worker.engine.revoke_credential(point.root).await?;
+            Next::Revoked
+        }
         (Task::Hunt { .. } | Task::Alarm, None) => return Err(missing(point).into()),
     };
     Ok(Plan::Report(next))

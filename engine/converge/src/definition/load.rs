@@ -9,10 +9,18 @@ use moka::future::Cache;
 use serde::de::DeserializeOwned;
 use settle_resources::{Blueprint, Library, Source};
 use settle_schema::{Definition, Digest, Stack, StackId, TraversalId};
-use settle_template::{Environment, Template};
+use settle_template::{Environment, Files, Map, Template};
 
-use super::{blocking, identity};
+use super::{Document, blocking, identity};
 use crate::{Engine, Error, Patience};
+
+/// A stack's definition, read back.
+pub(crate) struct Stored {
+    pub(crate) template: Document,
+    pub(crate) environment: Environment,
+    pub(crate) files: Files,
+    pub(crate) parameters: Map,
+}
 
 pub(crate) struct Compiled {
     templates: Cache<(Digest, String), Arc<Template>>,
@@ -73,6 +81,21 @@ impl Engine {
         Ok(self.compiled().blueprints.try_get_with(stack.traversal.id, Box::pin(compile)).await?)
     }
 
+    /// What a stack was last given, hidden values and all.
+    pub(crate) async fn stored_spec(&self, stack: &Stack) -> Result<Stored, Error> {
+        let definition = &stack.definition;
+        let contents = Contents { engine: self, root: stack.root, patience: Patience::Brief };
+        let text = contents.text(definition.template).await?.to_string();
+        let library = contents.library(definition.files);
+        let library = self.compiled().libraries.try_get_with(definition.files, library).await?;
+        Ok(Stored {
+            template: Document { name: definition.template_name.clone(), text },
+            environment: contents.json(definition.environment).await?,
+            files: library.files().clone(),
+            parameters: definition.parameters.clone(),
+        })
+    }
+
     pub(super) async fn compile_stored(
         &self,
         stack: &Stack,
@@ -80,7 +103,7 @@ impl Engine {
         patience: Patience,
     ) -> Result<Arc<Blueprint>, Error> {
         let compiled = self.compiled();
-        let stored = Stored { engine: self, root: stack.root, patience };
+        let stored = Contents { engine: self, root: stack.root, patience };
         let template = (definition.template, definition.template_name.clone());
         let environment = async { stored.json(definition.environment).await.map(Arc::new) };
         let library = stored.library(definition.files);
@@ -105,13 +128,13 @@ impl Engine {
 }
 
 /// The contents of one tree.
-struct Stored<'a> {
+struct Contents<'a> {
     engine: &'a Engine,
     root: StackId,
     patience: Patience,
 }
 
-impl Stored<'_> {
+impl Contents<'_> {
     async fn texts(&self, digests: &[Digest]) -> Result<Vec<Arc<str>>, Error> {
         let found = self.patience.retry(|| self.engine.store().content(self.root, digests)).await?;
         let missing = |digest| Error::Internal(format!("the stored file {digest} is missing"));

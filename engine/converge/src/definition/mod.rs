@@ -7,7 +7,7 @@ mod load;
 mod prepare;
 mod spec;
 
-pub(crate) use load::Compiled;
+pub(crate) use load::{Compiled, Stored};
 pub(crate) use prepare::Prepared;
 use settle_schema::StackId;
 use settle_template::Identity;

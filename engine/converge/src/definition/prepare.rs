@@ -6,7 +6,7 @@ use settle_resources::{Blueprint, Child, ChildTemplate, Needs, Source, shorten_n
 use settle_schema::{
     Definition, Digest, Keyring, Map, Resource, Secrets, Stack, StackId, TraversalId,
 };
-use settle_template::{Identity, Template};
+use settle_template::Identity;
 
 use super::{Spec, blocking, identity};
 use crate::{
@@ -123,29 +123,18 @@ impl Engine {
         identity: &Identity,
     ) -> Result<(Start, Blueprint), Error> {
         let mut contents = self.contents();
-        let library = outer.library.clone();
-        let (template, digest) = match child.template {
-            ChildTemplate::File(key) => {
-                let template = library.template(&key)?;
-                // The tree has had every file since its root's operation was accepted.
-                let text = library.files().get(&key).map(|text| text.as_bytes());
-                (template, self.store().keyring().digest(text.unwrap_or_default()))
-            }
-            ChildTemplate::Generated(text) => {
-                let name = format!("<members of {}>", resource.name);
-                (Arc::new(Template::parse(&name, &text)?), contents.add(text))
-            }
-        };
-        let environment =
-            Arc::new(outer.environment.for_template(&resource.name, &resource.type_name));
+        let generated = matches!(child.template, ChildTemplate::Generated(_));
+        let (source, text) = outer.nested(&resource.name, &resource.type_name, child.template)?;
+        // The tree has had every file since its root's operation was accepted.
+        let template =
+            if generated { contents.add(text) } else { contents.keyring.digest(text.as_bytes()) };
         let mut definition = Definition {
-            template_name: template.file.to_string(),
-            template: digest,
-            environment: contents.add(to_json(&*environment)?),
+            template_name: source.template.file.to_string(),
+            template,
+            environment: contents.add(to_json(&*source.environment)?),
             parameters: child.parameters,
             ..inherited
         };
-        let source = Source { template, environment, library };
         let blueprint =
             Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
         definition.secrets.0.extend(blueprint.parameters().secrets());

@@ -24,22 +24,29 @@ impl Engine {
     ) -> Result<Accepted, Error> {
         check_name(name)?;
         let timeout_secs = policy.timeout_secs()?.unwrap_or(DEFAULT_TIMEOUT_SECS);
-        let ticket = Ticket::new(self, request, &("create", name, spec, policy))?;
+        let tags = policy.tags()?.unwrap_or_default();
+        let ticket = Ticket::new(self, request, &("create", name, spec, &policy))?;
         let attempt = async {
             let (id, project) = (StackId::generate(), request.project.as_str());
             let prepared = self.prepare(spec, identity(id, name, project)).await?;
-            let credential =
-                self.admit(None, request.credentials.as_ref(), &prepared.needs).await?;
+            let admission = self.admission(None, request, &prepared.needs).await?;
             let created = ticket.commit(Opening::New, id, |tree| {
-                let rollback_on_failure = policy.rollback.unwrap_or(false);
-                let newborn =
-                    Newborn { id, parent: None, project, name, timeout_secs, rollback_on_failure };
+                let newborn = Newborn {
+                    id,
+                    parent: None,
+                    project,
+                    name,
+                    owner: request.user.as_deref(),
+                    tags: &tags,
+                    timeout_secs,
+                    rollback_on_failure: policy.rollback.unwrap_or(false),
+                };
                 let deadline = tree.now() + Duration::from_secs(timeout_secs);
                 let traversal = transition::traversal(&prepared.start, &request.id, deadline);
-                tree.keep_credential(credential.as_ref());
+                tree.keep_credential(admission.credential());
                 transition::found(tree, newborn, &prepared.start, traversal)
             });
-            created.await.map_err(|error| match error {
+            admission.conclude(id, created).await.map_err(|error| match error {
                 Error::Exists(_) => Error::Exists(format!("The Stack ({name}) already exists.")),
                 other => other,
             })

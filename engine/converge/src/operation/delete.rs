@@ -24,14 +24,14 @@ impl Engine {
         let ticket = Ticket::new(self, request, &("delete", stack))?;
         let attempt = async {
             let id = ticket.root(stack).await?.id;
-            let credential = match &request.credentials {
-                Some(offered) => self.admit(Some(id), Some(offered), &Needs::default()).await?,
-                None => None,
-            };
+            // Without new credentials there is nothing to check, and a stored login that has
+            // stopped working fails only the resources that need it.
+            let tree = request.credentials.as_ref().map(|_| id);
+            let admission = self.admission(tree, request, &Needs::default()).await?;
             let start = Start::delete();
             let deleted = ticket.commit(Opening::Existing, id, |tree| {
                 let stack = live_root(tree)?;
-                tree.keep_credential(credential.as_ref());
+                tree.keep_credential(admission.credential());
                 let deleting = stack.state.action == Action::Delete && stack.state.is_in_progress();
                 if deleting && tree.now() < stack.traversal.deadline {
                     return Ok(());
@@ -43,7 +43,7 @@ impl Engine {
                 let traversal = transition::traversal(&start, &request.id, deadline);
                 transition::restart(tree, id, Action::Delete, &start, traversal)
             });
-            deleted.await
+            admission.conclude(id, deleted).await
         };
         ticket.once(attempt).await
     }

@@ -8,11 +8,16 @@
 mod cancel;
 mod create;
 mod delete;
+mod mark;
+mod patch;
+mod preview;
 mod receipt;
 mod request;
 mod update;
 mod validate;
 
 pub use create::check_name;
+pub use patch::Patch;
+pub use preview::{Effect, Foreseen, Preview};
 pub use request::{Accepted, Policy, Request};
-pub use validate::{Validated, validate};
+pub use validate::*;

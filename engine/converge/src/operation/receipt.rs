@@ -44,6 +44,10 @@ impl<'a> Ticket<'a> {
         }
     }
 
+    pub(super) fn request(&self) -> &'a Request {
+        self.request
+    }
+
     /// The root stack that the request names.
     pub(super) async fn root(&self, stack: &str) -> Result<Stack, Error> {
         let found = self.engine.stack(&self.request.project, stack).await?;

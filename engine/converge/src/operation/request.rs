@@ -1,6 +1,6 @@
 //! What every operation is given, and what it answers.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use serde::Serialize;
 use settle_resources::openstack::Credentials;
@@ -10,6 +10,8 @@ use crate::{Error, text::MAX_NAME};
 
 pub(super) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
 const MAX_REQUEST_ID: usize = 128;
+const MAX_TAG: usize = 80;
+const MAX_TAGS: usize = 100;
 const MAX_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
 /// Who asks.
@@ -19,6 +21,9 @@ pub struct Request {
     pub project: String,
     /// Makes a repeat count once, and ties log lines together.
     pub id: String,
+    /// The name of the user who asks, if Keystone vouches for one. The credentials are then that
+    /// user's token, for which a trust is made, and the process's own never stand in for them.
+    pub user: Option<String>,
     /// The cloud credentials to act with from now on.
     pub credentials: Option<Credentials>,
 }
@@ -38,16 +43,31 @@ impl Request {
 }
 
 /// How a stack's operations run. What is `None` has its default in a create, and stays in an update.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Policy {
     /// How long each operation may take, rounded up to seconds. The default is an hour.
     pub timeout: Option<Duration>,
     /// Whether a failed create or update is rolled back. The default is not.
     pub rollback: Option<bool>,
+    /// Labels by which lists can be filtered. The default is none.
+    pub tags: Option<Vec<String>>,
 }
 
 impl Policy {
-    pub(super) fn timeout_secs(self) -> Result<Option<u64>, Error> {
+    /// The tags, each once.
+    pub(super) fn tags(&self) -> Result<Option<Vec<String>>, Error> {
+        let Some(given) = &self.tags else { return Ok(None) };
+        let fit = |tag: &String| (1..=MAX_TAG).contains(&tag.chars().count()) && !tag.contains(',');
+        if given.len() > MAX_TAGS || !given.iter().all(fit) {
+            return Err(Error::Invalid(format!(
+                "A stack has at most {MAX_TAGS} tags, each of 1 to {MAX_TAG} characters and no comma."
+            )));
+        }
+        let mut seen = HashSet::new();
+        Ok(Some(given.iter().filter(|tag| seen.insert(*tag)).cloned().collect()))
+    }
+
+    pub(super) fn timeout_secs(&self) -> Result<Option<u64>, Error> {
         match self.timeout {
             Some(timeout) if timeout.is_zero() || timeout > MAX_TIMEOUT => {
                 Err(Error::Invalid("A timeout is more than zero, and at most 366 days.".into()))

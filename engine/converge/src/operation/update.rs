@@ -15,6 +15,17 @@ use crate::{
     transition,
 };
 
+/// What an update has to do with the definition that it finds under the lock.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Basis {
+    /// Nothing: it replaces that.
+    None,
+    /// If that is its own and is being converged on, it follows the running operation.
+    Join,
+    /// It was derived from the definition that was found earlier, which must still stand.
+    Found,
+}
+
 impl Engine {
     /// Converges a stack on a new definition, in place of any operation that runs.
     ///
@@ -28,50 +39,77 @@ impl Engine {
         policy: Policy,
         join: bool,
     ) -> Result<Accepted, Error> {
-        let timeout_secs = policy.timeout_secs()?;
-        let ticket = Ticket::new(self, request, &("update", stack, spec, policy, join))?;
-        let attempt = async {
-            let found = ticket.root(stack).await?;
-            let id = found.id;
-            let prepared = self.prepare(spec, identity(id, &found.name, &found.project)).await?;
-            self.check_immutable(&found, &prepared).await?;
-            let Prepared { start, needs, .. } = &prepared;
-            let credential = self.admit(Some(id), request.credentials.as_ref(), needs).await?;
-            let updated = ticket.commit(Opening::Existing, id, |tree| {
-                let stack = live_root(tree)?;
-                if stack.state.action == Action::Delete {
-                    let message = format!("A stack that is {} can only be deleted.", stack.state);
-                    return Err(Error::Precondition(message).into());
-                }
-                tree.keep_credential(credential.as_ref());
-                let now = tree.now();
-                let record = tree.stack_mut(id)?;
-                record.timeout_secs = timeout_secs.unwrap_or(stack.timeout_secs);
-                record.rollback_on_failure = policy.rollback.unwrap_or(stack.rollback_on_failure);
-                let under_way = stack.state.is_in_progress()
-                    && stack.state.action != Action::Rollback
-                    && now < stack.traversal.deadline;
-                if join && under_way && start.definition.as_ref() == Some(&stack.definition) {
-                    return Ok(());
-                }
-                let deadline = now + Duration::from_secs(record.timeout_secs);
-                let traversal = transition::traversal(start, &request.id, deadline);
-                transition::restart(tree, id, Action::Update, start, traversal)
-            });
-            updated.await
-        };
+        let ticket = Ticket::new(self, request, &("update", stack, spec, &policy, join))?;
+        let basis = if join { Basis::Join } else { Basis::None };
+        let attempt =
+            async { self.revise(&ticket, &ticket.root(stack).await?, spec, &policy, basis).await };
         ticket.once(attempt).await
     }
 
-    async fn check_immutable(&self, stack: &Stack, new: &Prepared) -> Result<(), Error> {
+    pub(super) async fn revise(
+        &self,
+        ticket: &Ticket<'_>,
+        found: &Stack,
+        spec: &Spec,
+        policy: &Policy,
+        basis: Basis,
+    ) -> Result<Accepted, Error> {
+        let (id, request) = (found.id, ticket.request());
+        let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
+        let Prepared { start, needs, .. } = &self.prepare_update(found, spec).await?;
+        let admission = self.admission(Some(id), request, needs).await?;
+        let updated = ticket.commit(Opening::Existing, id, |tree| {
+            let stack = live_root(tree)?;
+            check_updatable(&stack)?;
+            if basis == Basis::Found && stack.definition != found.definition {
+                return Err(
+                    Error::Busy("Other updates of the stack keep coming first.".into()).into()
+                );
+            }
+            tree.keep_credential(admission.credential());
+            let now = tree.now();
+            let record = tree.stack_mut(id)?;
+            record.timeout_secs = timeout_secs.unwrap_or(stack.timeout_secs);
+            record.rollback_on_failure = policy.rollback.unwrap_or(stack.rollback_on_failure);
+            record.tags = tags.as_ref().unwrap_or(&stack.tags).clone();
+            let under_way = stack.state.is_in_progress()
+                && stack.state.action != Action::Rollback
+                && now < stack.traversal.deadline;
+            let same = start.definition.as_ref() == Some(&stack.definition);
+            if basis == Basis::Join && under_way && same {
+                return Ok(());
+            }
+            let deadline = now + Duration::from_secs(record.timeout_secs);
+            let traversal = transition::traversal(start, &request.id, deadline);
+            transition::restart(tree, id, Action::Update, start, traversal)
+        });
+        admission.conclude(id, updated).await
+    }
+
+    /// Compiles a new definition for a stack, and checks that the stack may take it.
+    pub(super) async fn prepare_update(
+        &self,
+        stack: &Stack,
+        spec: &Spec,
+    ) -> Result<Prepared, Error> {
+        check_updatable(stack)?;
+        let new = self.prepare(spec, identity(stack.id, &stack.name, &stack.project)).await?;
         match self.blueprint_of(stack, Patience::Brief).await {
-            Ok(old) => Ok(new.blueprint.parameters().check_immutable(old.parameters())?),
-            Err(error @ Error::Unavailable(_)) => Err(error),
+            Ok(old) => new.blueprint.parameters().check_immutable(old.parameters())?,
+            Err(error @ Error::Unavailable(_)) => return Err(error),
             // An update is the way out of a definition that cannot be loaded.
             Err(error) => {
                 tracing::warn!(stack = %stack.id, %error, "the old definition cannot be loaded");
-                Ok(())
             }
         }
+        Ok(new)
     }
+}
+
+fn check_updatable(stack: &Stack) -> Result<(), Error> {
+    if stack.state.action == Action::Delete {
+        let message = format!("A stack that is {} can only be deleted.", stack.state);
+        return Err(Error::Precondition(message));
+    }
+    Ok(())
 }

@@ -126,7 +126,7 @@ pub(crate) fn unbuilt(
 }
 
 /// Picks the resource to carry on with, if any can be brought to the target without replacement.
-fn choose<'a>(
+pub(crate) fn choose<'a>(
     resources: impl Iterator<Item = &'a Resource>,
     target: &Target<'_>,
 ) -> Result<Option<(&'a Resource, Change)>, Failure> {
@@ -135,7 +135,11 @@ fn choose<'a>(
     let mut refusal = None;
     for resource in resources {
         let same_type = resource.implementation == implementation.schema().name;
-        if target.must_replace || !same_type || !has_object(resource) {
+        if target.must_replace
+            || resource.is_marked_unhealthy()
+            || !same_type
+            || !has_object(resource)
+        {
             continue;
         }
         let mut properties = resource.former_properties.clone();
@@ -159,7 +163,7 @@ fn choose<'a>(
 }
 
 /// Whether a resource was made, at least in part, and its deletion has not begun.
-fn has_object(resource: &Resource) -> bool {
+pub(crate) fn has_object(resource: &Resource) -> bool {
     match resource.state.action {
         Action::Init | Action::Delete => false,
         _ => resource.object.physical_id.is_some() || resource.state.status == Status::Complete,

@@ -30,3 +30,24 @@ impl From<&Blueprint> for Graph {
         Self { nodes: nodes.collect() }
     }
 }
+
+impl Graph {
+    /// The indices of the nodes, each after those that it depends on.
+    pub(crate) fn order(&self) -> Vec<usize> {
+        let mut waiting: Vec<_> = self.nodes.iter().map(|node| node.after.len()).collect();
+        let mut dependents = vec![Vec::new(); self.nodes.len()];
+        for (at, node) in self.nodes.iter().enumerate() {
+            node.after.iter().for_each(|&before| dependents[before].push(at));
+        }
+        let mut order: Vec<_> = (0..waiting.len()).filter(|&at| waiting[at] == 0).collect();
+        let mut reached = 0;
+        while let Some(&at) = order.get(reached) {
+            for &next in &dependents[at] {
+                waiting[next] -= 1;
+                order.extend((waiting[next] == 0).then_some(next));
+            }
+            reached += 1;
+        }
+        order
+    }
+}

@@ -10,7 +10,7 @@ mod action;
 mod clean_up;
 mod graph;
 
-pub(crate) use action::unbuilt;
 pub use action::{Decision, Intent, Target, decide, delete};
+pub(crate) use action::{choose, has_object, unbuilt};
 pub(crate) use clean_up::{deletion_order, removable_now};
 pub use graph::{Graph, Node};

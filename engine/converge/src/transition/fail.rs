@@ -5,7 +5,7 @@ use settle_schema::{
     Task,
 };
 
-use super::{child, event, hunt, point, stop};
+use super::{child, event, hunt, point, revoke, stop};
 use crate::{Halt, Tree, text::abridge};
 
 /// The kind of a failure that nothing the user or the cloud did explains.
@@ -57,6 +57,10 @@ pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()
     let point = tree.point(id)?;
     if stop::is_hunt(&point) {
         return hunt::fail(tree, id, cause);
+    }
+    if point.task == Task::Revoke {
+        revoke::end(tree, id);
+        return Ok(());
     }
     let stack = tree.stack(point.stack)?;
     let stack_action =

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use settle_schema::{Action, ChildWait, Output, PointId, State, Status, Traversal};
 
-use super::{Start, child, deadline, event, hunt, limit, start};
+use super::{Start, child, deadline, event, limit, revoke, start};
 use crate::{Halt, Tree};
 
 /// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
@@ -38,7 +38,7 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
     }
     event::set_stack(tree, stack.id, State { action, status: Status::Complete })?;
     if stack.parent.is_none() {
-        hunt::forget_credential_if_idle(tree)?;
+        revoke::when_idle(tree)?;
     }
     child::tell_parent(tree, stack.id, ChildWait::Complete)
 }

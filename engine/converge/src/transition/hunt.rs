@@ -14,7 +14,7 @@ use settle_schema::{
     Task, Work,
 };
 
-use super::{Cause, deadline, event, point};
+use super::{Cause, deadline, event, point, revoke};
 use crate::{Halt, Tree};
 
 /// The time until the late look: longer than any API or proxy holds a request.
@@ -123,7 +123,7 @@ pub(super) fn end_look(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
     point::end(tree, id)?;
     match &point.task {
         Task::Hunt { quarry, last: false } => look_later(tree, quarry),
-        _ => forget_credential_if_idle(tree),
+        _ => revoke::when_idle(tree),
     }
 }
 
@@ -139,12 +139,4 @@ pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()
         event::record(tree, &Resource { state, ..(**quarry).clone() })?;
     }
     end_look(tree, id)
-}
-
-/// Forgets the credential of a deleted tree, once no hunt needs it.
-pub(super) fn forget_credential_if_idle(tree: &mut Tree<'_>) -> Result<(), Halt> {
-    if tree.stack(tree.root())?.deleted_at.is_some() && tree.all_points()?.is_empty() {
-        tree.forget_credential();
-    }
-    Ok(())
 }

@@ -7,7 +7,7 @@ use settle_schema::{Key, Map, Output, Resource, SyncPoint, Task};
 
 use super::{
     Assignment, Cause, Descent, Start, begin, child, claim, complete, deadline, fail, finish, hunt,
-    wait,
+    revoke, wait,
 };
 use crate::{Halt, Tree, plan::Intent};
 
@@ -68,6 +68,8 @@ pub enum Next {
     Finish(Vec<Output>),
     /// The stack rolls back by this plan.
     RollBack(Box<Start>),
+    /// The tree's credential has been given back.
+    Revoked,
     /// The point fails.
     Fail(Cause),
 }
@@ -84,7 +86,7 @@ impl Report {
                 keys.push(Key::ResourcesOfStack(point.stack));
                 keys.push(Key::Point(deadline::alarm_id(point.traversal)));
             }
-            Task::Rollback | Task::Alarm | Task::Hunt { .. } => {}
+            Task::Rollback | Task::Revoke | Task::Alarm | Task::Hunt { .. } => {}
         }
         if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::Gone) {
             keys.extend(point.dependents.iter().copied().map(Key::Point));
@@ -128,6 +130,7 @@ pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>
         Next::Descend(descent) => child::descend(tree, id, descent)?,
         Next::Finish(outputs) => finish::finish(tree, id, outputs)?,
         Next::RollBack(start) => finish::roll_back(tree, id, start)?,
+        Next::Revoked => revoke::end(tree, id),
         Next::Fail(cause) => fail::fail(tree, id, cause)?,
     }
     Ok(None)

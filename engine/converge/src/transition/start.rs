@@ -41,6 +41,8 @@ pub(crate) struct Newborn<'a> {
     pub(crate) parent: Option<Parent>,
     pub(crate) project: &'a str,
     pub(crate) name: &'a str,
+    pub(crate) owner: Option<&'a str>,
+    pub(crate) tags: &'a [String],
     pub(crate) timeout_secs: u64,
     pub(crate) rollback_on_failure: bool,
 }
@@ -71,6 +73,8 @@ pub(crate) fn found(
         parent: newborn.parent,
         project: newborn.project.to_owned(),
         name: newborn.name.to_owned(),
+        owner: newborn.owner.map(str::to_owned),
+        tags: newborn.tags.to_vec(),
         state: State { action: Action::Init, status: Status::Complete },
         definition: definition.ok_or_else(|| crate::Error::no_such_stack(newborn.id))?,
         previous: None,

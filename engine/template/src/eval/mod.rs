@@ -89,7 +89,12 @@ impl Scope<'_> {
 
     /// What is known of an expression without any answers. An error is one that no answer could avoid.
     pub fn preview(&self, expr: &Expr) -> Result<Partial, Error> {
-        self.run(expr, &Answers::new(), |evaluator| {
+        self.preview_with(expr, &Answers::new())
+    }
+
+    /// What is known of an expression with only these answers.
+    pub fn preview_with(&self, expr: &Expr, answers: &Answers) -> Result<Partial, Error> {
+        self.run(expr, answers, |evaluator| {
             let value = evaluator.value(expr)?;
             value.known().map_or(Ok(()), limits::check_depth)?;
             Ok(value)

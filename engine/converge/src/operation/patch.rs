@@ -1,0 +1,92 @@
+//! Patch: an update that says only what changes.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use settle_schema::Stack;
+use settle_template::{Environment, Map, Template};
+
+use super::{Accepted, Policy, Request, receipt::Ticket, update::Basis};
+use crate::{
+    Document, Engine, Error, Spec,
+    credential::to_json,
+    definition::{Stored, blocking},
+};
+
+/// How often a patch is merged anew because another update came first.
+const TRIES: usize = 8;
+
+/// Changes to a stack's definition. An empty one converges on the definition again.
+#[derive(Clone, Default, Serialize)]
+pub struct Patch {
+    /// A new template.
+    pub template: Option<Document>,
+    /// Environments to lay over the stack's own.
+    pub environments: Vec<Document>,
+    /// Files to add or replace.
+    pub files: BTreeMap<String, String>,
+    /// New values for parameters. Others keep theirs, if the template still declares them.
+    pub parameters: Map,
+    /// Parameters that go back to their defaults.
+    pub clear_parameters: Vec<String>,
+}
+
+impl Engine {
+    /// Converges a stack on its definition with these changes. Concurrent patches all take effect.
+    pub async fn patch(
+        &self,
+        request: &Request,
+        stack: &str,
+        patch: &Patch,
+        policy: Policy,
+    ) -> Result<Accepted, Error> {
+        let ticket = Ticket::new(self, request, &("patch", stack, patch, &policy))?;
+        let attempt = async {
+            let mut tries = 1;
+            loop {
+                let found = ticket.root(stack).await?;
+                let spec = self.patched(&found, patch).await?;
+                match self.revise(&ticket, &found, &spec, &policy, Basis::Found).await {
+                    Err(Error::Busy(_)) if tries < TRIES => tries += 1,
+                    result => return result,
+                }
+            }
+        };
+        ticket.once(attempt).await
+    }
+
+    pub(super) async fn patched(&self, stack: &Stack, patch: &Patch) -> Result<Spec, Error> {
+        let (stored, patch) = (self.stored_spec(stack).await?, patch.clone());
+        blocking(move || merge(stored, patch)).await
+    }
+}
+
+fn merge(stored: Stored, patch: Patch) -> Result<Spec, Error> {
+    let Stored { template, mut environment, files, mut parameters } = stored;
+    let template = patch.template.unwrap_or(template);
+    let declared = Template::parse(&template.name, &template.text)?.parameters;
+    let stays =
+        |name: &String| declared.contains_key(name) && !patch.clear_parameters.contains(name);
+    parameters.retain(|name, _| stays(name));
+    environment.parameters.retain(|name, _| stays(name));
+    // A new value replaces the stored one outright. Under a merge strategy it would otherwise be
+    // appended to itself each time that its file is sent.
+    for document in &patch.environments {
+        let later = Environment::parse(&document.name, &document.text)?;
+        parameters.retain(|name, _| !later.parameters.contains_key(name));
+        environment.parameters.retain(|name, _| !later.parameters.contains_key(name));
+        environment
+            .parameter_defaults
+            .retain(|name, _| !later.parameter_defaults.contains_key(name));
+    }
+    parameters.extend(patch.parameters);
+    let stored =
+        Document { name: "<the stack's environment>".into(), text: to_json(&environment)? };
+    let files = files.into_iter().map(|(name, text)| (name, text.to_string()));
+    Ok(Spec {
+        template,
+        environments: [stored].into_iter().chain(patch.environments).collect(),
+        files: files.chain(patch.files).collect(),
+        parameters,
+    })
+}

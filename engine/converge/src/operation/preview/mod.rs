@@ -1,0 +1,112 @@
+//! Previews: what an operation would do. They store nothing, and call no cloud but to read.
+//!
+//! A preview decides each resource with the code that a worker uses. A value that only the
+//! operation itself will bring counts as changed, so a preview may announce more than happens. It
+//! announces less only where a type finds out in the cloud that an object must be replaced.
+
+mod nested;
+mod walk;
+
+use settle_schema::{Map, Resource, Stack, StackId};
+use walk::Walk;
+
+use super::{Patch, Request, check_name, receipt::Ticket};
+use crate::{
+    Description, Engine, Error, Spec,
+    definition::{Prepared, identity},
+};
+
+/// What an operation would do.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    /// The stack as it would be.
+    pub description: Description,
+    /// The resources of the template, in its order, and then those that would be deleted.
+    pub resources: Vec<Foreseen>,
+}
+
+/// What would happen to one resource.
+#[derive(Clone, Debug)]
+pub struct Foreseen {
+    /// Its name in the template.
+    pub name: String,
+    /// Its type as the template spells it.
+    pub type_name: String,
+    /// What would happen.
+    pub effect: Effect,
+    /// The properties that it would have. Hidden values are masked, and unknown ones are null.
+    pub properties: Map,
+    /// The resources that would depend on it.
+    pub required_by: Vec<String>,
+    /// The resource that has its name now.
+    pub existing: Option<Resource>,
+    /// The same for the resources of its nested stack, as far as they can be told.
+    pub nested: Vec<Foreseen>,
+}
+
+/// What an operation does to a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Makes it.
+    Added,
+    /// Deletes it.
+    Deleted,
+    /// Makes a new one, and deletes it.
+    Replaced,
+    /// Changes it in place. A resource that holds a nested stack is always at least updated.
+    Updated,
+    /// Nothing.
+    Unchanged,
+}
+
+impl Engine {
+    /// What a create would do.
+    pub async fn preview_create(
+        &self,
+        request: &Request,
+        name: &str,
+        spec: &Spec,
+    ) -> Result<Preview, Error> {
+        request.check()?;
+        check_name(name)?;
+        let identity = identity(StackId::generate(), name, &request.project);
+        self.foresee(request, self.prepare(spec, identity).await?, None).await
+    }
+
+    /// What an update would do.
+    pub async fn preview_update(
+        &self,
+        request: &Request,
+        stack: &str,
+        spec: &Spec,
+    ) -> Result<Preview, Error> {
+        let found = Ticket::new(self, request, &())?.root(stack).await?;
+        self.foresee(request, self.prepare_update(&found, spec).await?, Some(found)).await
+    }
+
+    /// What a patch would do.
+    pub async fn preview_patch(
+        &self,
+        request: &Request,
+        stack: &str,
+        patch: &Patch,
+    ) -> Result<Preview, Error> {
+        let found = Ticket::new(self, request, &())?.root(stack).await?;
+        self.preview_update(request, stack, &self.patched(&found, patch).await?).await
+    }
+
+    async fn foresee(
+        &self,
+        request: &Request,
+        Prepared { blueprint, needs, .. }: Prepared,
+        stack: Option<Stack>,
+    ) -> Result<Preview, Error> {
+        self.check_needs(stack.as_ref().map(|stack| stack.id), request, &needs).await?;
+        let description = Description {
+            description: blueprint.source().template.description.clone(),
+            parameters: blueprint.parameters().shown().into_iter().collect(),
+        };
+        let walk = Walk::root(self, &request.project, blueprint, stack);
+        Ok(Preview { description, resources: walk.run().await?.resources })
+    }
+}

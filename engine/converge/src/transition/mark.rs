@@ -1,0 +1,45 @@
+//! A user's word on a resource's health.
+
+use settle_schema::{Action, StackId, State, Status, Task};
+
+use super::{Cause, event};
+use crate::{Error, Halt, Tree, plan, text::abridge};
+
+/// Marks a resource unhealthy for a reason, or takes the mark off. A repeat changes nothing.
+pub(crate) fn mark(
+    tree: &mut Tree<'_>,
+    stack: StackId,
+    which: &str,
+    reason: Option<&str>,
+) -> Result<(), Halt> {
+    let mut current = tree.resources_of(stack)?;
+    current.retain(|resource| resource.current);
+    let by_id = || current.iter().find(|r| r.object.physical_id.as_deref() == Some(which));
+    let Some(resource) = current.iter().find(|resource| resource.name == which).or_else(by_id)
+    else {
+        let (which, stack) = (abridge(which, 255), &tree.stack(stack)?.name);
+        let message = format!("The Resource ({which}) could not be found in Stack {stack}.");
+        return Err(Error::NotFound(message).into());
+    };
+    // A check that has read the resource would commit over the mark.
+    let own_task = Task::Converge { name: resource.name.clone() };
+    if resource.state.is_in_progress() || tree.points_of(stack)?.iter().any(|p| p.task == own_task)
+    {
+        let message =
+            format!("An operation is at work on {}. Try again when it has ended.", resource.name);
+        return Err(Error::Busy(message).into());
+    }
+    let status = match reason {
+        // Without an object there is nothing to replace: the next update makes one anyway.
+        Some(reason) if plan::has_object(resource) => {
+            Status::Failed(Cause::new("Unhealthy", reason).into_failure(Action::Check))
+        }
+        None if resource.is_marked_unhealthy() => Status::Complete,
+        _ => return Ok(()),
+    };
+    let state = State { action: Action::Check, status };
+    if state != resource.state {
+        event::set_resource(tree, resource.id, state)?;
+    }
+    Ok(())
+}
