@@ -38,6 +38,7 @@ mod tests {
                 environments: vec![document],
                 files: [("key".into(), secret())].into(),
                 parameters: [("password".into(), secret())].into(),
+                template_url: secret(),
             }),
             credentials: Some(Credentials {
                 login: Some(Login::Token(secret())),

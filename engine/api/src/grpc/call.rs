@@ -38,6 +38,10 @@ impl Call {
         }
     }
 
+    pub(super) fn id(&self) -> String {
+        String::from_utf8_lossy(self.id.as_bytes()).into_owned()
+    }
+
     /// Runs a handler that may be dropped when its client hangs up.
     pub(super) async fn run<T>(
         self,
@@ -86,13 +90,21 @@ impl Call {
     }
 }
 
+/// Runs work whose length a caller decides away from the threads that serve everyone else.
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Status> + Send + 'static,
+) -> Result<T, Status> {
+    let span = Span::current();
+    tokio::task::spawn_blocking(move || span.in_scope(work)).await.map_err(|_| panicked())?
+}
+
 /// The answer of a process that is stopping. The client can go on with another.
 pub(super) fn closing() -> Status {
     Status::unavailable("the service is shutting down")
 }
 
 /// The panic's own text stays in the log: it may quote data that is not the caller's.
-pub(super) fn panicked() -> Status {
+fn panicked() -> Status {
     Status::internal("the service hit a bug; its log has the cause, under this request's id")
 }
 

@@ -1,53 +1,77 @@
 //! The calls that change a stack.
 
-use settle_converge::{Accepted, Engine, Error};
+use settle_converge::{Accepted, Error, Patch};
 use settle_proto::v1;
 use tonic::Status;
 
-use super::{decode, encode, status};
+use super::{decode, encode, gate::Scope, status::from_engine};
 
 pub(super) async fn create(
-    engine: Engine,
+    scope: Scope,
     message: v1::CreateStackRequest,
 ) -> Result<v1::CreateStackResponse, Status> {
-    let request = decode::request(message.project, message.request_id, message.credentials)?;
-    let spec = decode::spec(message.definition)?;
-    let policy = decode::policy(message.timeout, Some(message.rollback_on_failure))?;
-    let accepted = engine.create(&request, &message.name, &spec, policy).await;
-    Ok(v1::CreateStackResponse { operation: Some(operation(accepted)?) })
+    let request = scope.request(message.request_id, message.credentials)?;
+    let rollback = Some(message.rollback_on_failure);
+    let policy = decode::policy(message.timeout, rollback, Some(message.tags))?;
+    let spec = decode::spec(decode::fetch(&scope.settings.fetch, message.definition).await?)?;
+    let accepted = scope.engine.create(&request, &message.name, &spec, policy).await;
+    Ok(v1::CreateStackResponse { operation: operation(accepted)? })
 }
 
 pub(super) async fn update(
-    engine: Engine,
+    scope: Scope,
     message: v1::UpdateStackRequest,
 ) -> Result<v1::UpdateStackResponse, Status> {
-    let request = decode::request(message.project, message.request_id, message.credentials)?;
-    let stack = decode::stack(&message.stack)?;
-    let spec = decode::spec(message.definition)?;
-    let policy = decode::policy(message.timeout, message.rollback_on_failure)?;
-    let accepted = engine.update(&request, stack, &spec, policy, message.join).await;
-    Ok(v1::UpdateStackResponse { operation: Some(operation(accepted)?) })
+    let stack = &message.stack;
+    let request = scope.request_on(stack, message.request_id, message.credentials).await?;
+    let tags = message.tags.map(|tags| tags.values);
+    let policy = decode::policy(message.timeout, message.rollback_on_failure, tags)?;
+    let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
+    let parts = Patch { clear_parameters: message.clear_parameters, ..parts };
+    let accepted = match (message.patch, message.join) {
+        (true, true) => return Err(decode::invalid("a patch cannot join an operation")),
+        (true, false) => scope.engine.patch(&request, stack, &parts, policy).await,
+        (false, join) => {
+            scope.engine.update(&request, stack, &decode::spec(parts)?, policy, join).await
+        }
+    };
+    Ok(v1::UpdateStackResponse { operation: operation(accepted)? })
 }
 
 pub(super) async fn delete(
-    engine: Engine,
+    scope: Scope,
     message: v1::DeleteStackRequest,
 ) -> Result<v1::DeleteStackResponse, Status> {
-    let request = decode::request(message.project, message.request_id, message.credentials)?;
-    let accepted = engine.delete(&request, decode::stack(&message.stack)?).await;
-    Ok(v1::DeleteStackResponse { operation: Some(operation(accepted)?) })
+    let stack = &message.stack;
+    let request = scope.request_on(stack, message.request_id, message.credentials).await?;
+    let accepted = scope.engine.delete(&request, stack).await;
+    Ok(v1::DeleteStackResponse { operation: operation(accepted)? })
 }
 
 pub(super) async fn cancel(
-    engine: Engine,
+    scope: Scope,
     message: v1::CancelOperationRequest,
 ) -> Result<v1::CancelOperationResponse, Status> {
-    let request = decode::request(message.project, message.request_id, message.credentials)?;
-    let accepted = engine.cancel(&request, decode::stack(&message.stack)?, message.rollback).await;
-    Ok(v1::CancelOperationResponse { operation: Some(operation(accepted)?) })
+    let stack = &message.stack;
+    let request = scope.request_on(stack, message.request_id, message.credentials).await?;
+    let accepted = scope.engine.cancel(&request, stack, message.rollback).await;
+    Ok(v1::CancelOperationResponse { operation: operation(accepted)? })
 }
 
-fn operation(accepted: Result<Accepted, Error>) -> Result<v1::Operation, Status> {
-    let accepted = accepted.map_err(status::from_engine)?;
-    Ok(encode::operation(accepted))
+pub(super) async fn mark(
+    scope: Scope,
+    message: v1::MarkResourceRequest,
+) -> Result<v1::MarkResourceResponse, Status> {
+    let resource = decode::text(&message.resource, "resource")?;
+    let stack = scope.find(&message.stack).await?;
+    let mut request = scope.request(scope.call.id(), None)?;
+    request.project.clone_from(&stack.project);
+    let reason = if message.reason.is_empty() { "marked as unhealthy" } else { &message.reason };
+    let reason = message.unhealthy.then_some(reason);
+    scope.engine.mark_unhealthy(&request, &stack, resource, reason).await.map_err(from_engine)?;
+    Ok(v1::MarkResourceResponse {})
+}
+
+fn operation(accepted: Result<Accepted, Error>) -> Result<Option<v1::Operation>, Status> {
+    Ok(Some(encode::operation(accepted.map_err(from_engine)?)))
 }

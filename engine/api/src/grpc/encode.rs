@@ -2,9 +2,11 @@
 
 use std::time::SystemTime;
 
-use settle_converge::{Accepted, ResourceView};
+use serde_json::Value;
+use settle_converge::{Accepted, EventId, ResourceView};
 use settle_proto::v1;
 use settle_schema::{Action, Event, Output, Phase, Stack, State, Timestamp};
+use settle_template::Constraint;
 
 use super::token::Listing;
 
@@ -35,6 +37,8 @@ pub(super) fn stack(stack: Stack) -> v1::Stack {
         create_time: Some(time(stack.created_at)),
         update_time: stack.updated_at.map(time),
         delete_time: stack.deleted_at.map(time),
+        tags: stack.tags,
+        owner: stack.owner.unwrap_or_default(),
     }
 }
 
@@ -48,7 +52,7 @@ pub(super) fn output(output: Output) -> v1::Output {
 }
 
 pub(super) fn resource(view: ResourceView) -> v1::Resource {
-    let ResourceView { resource, stack_path, waiting_for } = view;
+    let ResourceView { resource, stack_name, stack_path, required_by, nested, waiting_for } = view;
     v1::Resource {
         id: resource.id.to_string(),
         state: Some(state(resource.reason(), resource.state)),
@@ -61,11 +65,15 @@ pub(super) fn resource(view: ResourceView) -> v1::Resource {
         waiting_for: cut(waiting_for.unwrap_or_default(), MAX_CAUSE_BYTES),
         create_time: Some(time(resource.created_at)),
         update_time: Some(time(resource.updated_at)),
+        stack_name,
+        required_by,
+        nested_stack_id: nested.map(|(id, _)| id.to_string()).unwrap_or_default(),
     }
 }
 
 pub(super) fn event(event: Event) -> v1::Event {
     v1::Event {
+        id: EventId::of(&event).to_string(),
         cursor: Listing::Events(event.root).token(event.position),
         stack_id: event.stack.to_string(),
         stack_path: event.stack_path,
@@ -93,6 +101,7 @@ fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
         Action::Update => v1::Action::Update,
         Action::Delete => v1::Action::Delete,
         Action::Rollback => v1::Action::Rollback,
+        Action::Check => v1::Action::Check,
     };
     let status = match phase {
         Phase::InProgress => v1::Status::InProgress,
@@ -103,7 +112,20 @@ fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
     v1::State { action: action.into(), status: status.into(), reason, failure: None }
 }
 
-fn time(time: Timestamp) -> prost_types::Timestamp {
+pub(super) fn parameters(values: Vec<(String, String)>) -> Vec<v1::Parameter> {
+    values.into_iter().map(|(name, value)| v1::Parameter { name, value }).collect()
+}
+
+pub(super) fn constraints(constraints: &[Constraint]) -> Vec<String> {
+    constraints.iter().map(|constraint| constraint.as_written().to_string()).collect()
+}
+
+/// A value as JSON, which is never empty, or else nothing.
+pub(super) fn json(value: Option<Value>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+pub(super) fn time(time: Timestamp) -> prost_types::Timestamp {
     SystemTime::from(time).into()
 }
 

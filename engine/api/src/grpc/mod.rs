@@ -1,22 +1,27 @@
 //! The `Orchestration` service.
 //!
-//! `service` puts each call inside the boundary of `call`, and hands it to `change`, `read` or
-//! `watch`. Those turn messages into the engine's terms with `decode`, and back with `encode`.
+//! `service` lists the methods. Each passes the `gate`, inside the boundary of `call`, to its
+//! handler. The handlers turn messages into the engine's terms with `decode`, and back with `encode`.
 
 mod call;
+mod catalog;
 mod change;
 mod credentials;
 mod decode;
 mod encode;
+mod gate;
+mod list;
 mod page;
+mod preview;
 mod read;
 mod service;
 mod status;
 mod token;
+mod validate;
 mod watch;
 
 pub use credentials::encode_credentials;
-pub use read::{check_definition, validate_template};
+pub(crate) use gate::Service;
 pub use service::MAX_REQUEST_BYTES;
-pub(crate) use service::Service;
 pub use status::INVALID_TEMPLATE;
+pub use validate::{check_definition, validate_template};

@@ -1,148 +1,114 @@
-//! The service as tonic sees it: each method is its handler inside a [`Call`].
+//! The service as tonic sees it: a table of each method's need and handler.
 
-use futures::{StreamExt, stream::BoxStream};
-use settle_converge::Engine;
 use settle_proto::v1::{
     self,
     orchestration_server::{Orchestration, OrchestrationServer},
 };
-use tokio::task::spawn_blocking;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Request, Response, Status};
-use tracing::Span;
 
-use super::{
-    call::{self, Call},
-    change, read, watch,
-};
+use super::{Service, call::Call, catalog, change, list, preview, read, validate, watch};
+use crate::auth::Need;
 
 /// The size of the largest request: a template with all its files.
 pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 
-type Answer<T> = Result<Response<T>, Status>;
-
-pub(crate) struct Service {
-    engine: Engine,
-    closing: CancellationToken,
-    changes: TaskTracker,
-}
-
 impl Service {
-    pub(crate) fn new(engine: Engine, closing: CancellationToken, changes: TaskTracker) -> Self {
-        Self { engine, closing, changes }
-    }
-
     pub(crate) fn into_server(self) -> OrchestrationServer<Self> {
         OrchestrationServer::new(self).max_decoding_message_size(MAX_REQUEST_BYTES)
     }
-
-    async fn change<T: Send + 'static>(
-        &self,
-        call: Call,
-        handler: impl Future<Output = Result<T, Status>> + Send + 'static,
-    ) -> Answer<T> {
-        if self.closing.is_cancelled() {
-            return call.run(async { Err(call::closing()) }).await;
-        }
-        call.finish(&self.changes, handler).await
-    }
 }
 
-#[tonic::async_trait]
-impl Orchestration for Service {
-    type WatchEventsStream = BoxStream<'static, Result<v1::WatchEventsResponse, Status>>;
+/// Begins a call, under the id in a field of its message if it has one.
+macro_rules! call {
+    ($method:expr, $request:expr) => {
+        (Call::new($method), $request)
+    };
+    ($method:expr, $request:expr, $id:ident) => {{
+        let mut request = $request;
+        (Call::with_id($method, &mut request.get_mut().$id), request)
+    }};
+}
 
-    async fn create_stack(
-        &self,
-        request: Request<v1::CreateStackRequest>,
-    ) -> Answer<v1::CreateStackResponse> {
-        let mut message = request.into_inner();
-        let call = Call::with_id("CreateStack", &mut message.request_id);
-        self.change(call, change::create(self.engine.clone(), message)).await
-    }
+/// The project that a message names, in a field of its own or of a message within it.
+macro_rules! project {
+    ($message:expr;) => {
+        String::new()
+    };
+    ($message:expr; $field:ident) => {
+        $message.$field.clone()
+    };
+    ($message:expr; $inner:ident.$field:ident) => {
+        $message.$inner.as_ref().map(|inner| inner.$field.clone()).unwrap_or_default()
+    };
+}
 
-    async fn update_stack(
-        &self,
-        request: Request<v1::UpdateStackRequest>,
-    ) -> Answer<v1::UpdateStackResponse> {
-        let mut message = request.into_inner();
-        let call = Call::with_id("UpdateStack", &mut message.request_id);
-        self.change(call, change::update(self.engine.clone(), message)).await
-    }
+/// Each entry is `method(Message [as id]) -> Answer: Need [in project] => handler;`, where `id` and
+/// `project` are the message's fields for the call's id and for the project to act in.
+macro_rules! methods {
+    ($(
+        $method:ident($message:ident $(as $id:ident)?) -> $answer:ty:
+            $need:ident $(in $($project:ident).+)? => $handler:path;
+    )*) => {
+        #[tonic::async_trait]
+        impl Orchestration for Service {
+            type WatchEventsStream = watch::Events;
 
-    async fn delete_stack(
-        &self,
-        request: Request<v1::DeleteStackRequest>,
-    ) -> Answer<v1::DeleteStackResponse> {
-        let mut message = request.into_inner();
-        let call = Call::with_id("DeleteStack", &mut message.request_id);
-        self.change(call, change::delete(self.engine.clone(), message)).await
-    }
+            $(async fn $method(
+                &self,
+                request: Request<v1::$message>,
+            ) -> Result<Response<$answer>, Status> {
+                let method = stringify!($message).trim_end_matches("Request");
+                let (call, request) = call!(method, request $(, $id)?);
+                let project = project!(request.get_ref(); $($($project).+)?);
+                self.answer(call, (Need::$need, project), request, $handler).await
+            })*
+        }
+    };
+}
 
-    async fn cancel_operation(
-        &self,
-        request: Request<v1::CancelOperationRequest>,
-    ) -> Answer<v1::CancelOperationResponse> {
-        let mut message = request.into_inner();
-        let call = Call::with_id("CancelOperation", &mut message.request_id);
-        self.change(call, change::cancel(self.engine.clone(), message)).await
-    }
-
-    async fn get_stack(
-        &self,
-        request: Request<v1::GetStackRequest>,
-    ) -> Answer<v1::GetStackResponse> {
-        Call::new("GetStack").run(read::stack(&self.engine, request.into_inner())).await
-    }
-
-    async fn list_stacks(
-        &self,
-        request: Request<v1::ListStacksRequest>,
-    ) -> Answer<v1::ListStacksResponse> {
-        Call::new("ListStacks").run(read::stacks(&self.engine, request.into_inner())).await
-    }
-
-    async fn list_outputs(
-        &self,
-        request: Request<v1::ListOutputsRequest>,
-    ) -> Answer<v1::ListOutputsResponse> {
-        Call::new("ListOutputs").run(read::outputs(&self.engine, request.into_inner())).await
-    }
-
-    async fn list_resources(
-        &self,
-        request: Request<v1::ListResourcesRequest>,
-    ) -> Answer<v1::ListResourcesResponse> {
-        Call::new("ListResources").run(read::resources(&self.engine, request.into_inner())).await
-    }
-
-    async fn list_events(
-        &self,
-        request: Request<v1::ListEventsRequest>,
-    ) -> Answer<v1::ListEventsResponse> {
-        Call::new("ListEvents").run(read::events(&self.engine, request.into_inner())).await
-    }
-
-    async fn watch_events(
-        &self,
-        request: Request<v1::WatchEventsRequest>,
-    ) -> Answer<Self::WatchEventsStream> {
-        let call = Call::new("WatchEvents");
-        let events = watch::events(&self.engine, self.closing.clone(), request.into_inner());
-        Ok(call.clone().run(events).await?.map(|events| call.stream(events).boxed()))
-    }
-
-    async fn validate_template(
-        &self,
-        request: Request<v1::ValidateTemplateRequest>,
-    ) -> Answer<v1::ValidateTemplateResponse> {
-        let catalog = self.engine.catalog().clone();
-        // A large template takes long enough to hold up the tasks that share a thread with it.
-        let handler = async {
-            let span = Span::current();
-            let validate = move || read::validate_template(&catalog, request.into_inner());
-            spawn_blocking(move || span.in_scope(validate)).await.map_err(|_| call::panicked())?
-        };
-        Call::new("ValidateTemplate").run(handler).await
-    }
+methods! {
+    create_stack(CreateStackRequest as request_id) -> v1::CreateStackResponse:
+        Write in project => change::create;
+    update_stack(UpdateStackRequest as request_id) -> v1::UpdateStackResponse:
+        Write in project => change::update;
+    delete_stack(DeleteStackRequest as request_id) -> v1::DeleteStackResponse:
+        Write in project => change::delete;
+    cancel_operation(CancelOperationRequest as request_id) -> v1::CancelOperationResponse:
+        Write in project => change::cancel;
+    mark_resource(MarkResourceRequest) -> v1::MarkResourceResponse:
+        Write in project => change::mark;
+    preview_create(PreviewCreateRequest) -> v1::PreviewCreateResponse:
+        Read in create.project => preview::create;
+    preview_update(PreviewUpdateRequest) -> v1::PreviewUpdateResponse:
+        Write in update.project => preview::update;
+    get_stack(GetStackRequest) -> v1::GetStackResponse:
+        Read in project => read::stack;
+    list_stacks(ListStacksRequest) -> v1::ListStacksResponse:
+        Read in project => list::stacks;
+    get_definition(GetDefinitionRequest) -> v1::GetDefinitionResponse:
+        Read in project => read::definition;
+    list_outputs(ListOutputsRequest) -> v1::ListOutputsResponse:
+        Read in project => list::outputs;
+    get_resource(GetResourceRequest) -> v1::GetResourceResponse:
+        Read in project => read::resource;
+    list_resources(ListResourcesRequest) -> v1::ListResourcesResponse:
+        Read in project => list::resources;
+    get_event(GetEventRequest) -> v1::GetEventResponse:
+        Read in project => read::event;
+    list_events(ListEventsRequest) -> v1::ListEventsResponse:
+        Read in project => list::events;
+    watch_events(WatchEventsRequest) -> watch::Events:
+        Read in project => watch::events;
+    validate_template(ValidateTemplateRequest) -> v1::ValidateTemplateResponse:
+        Read => validate::template;
+    get_resource_type(GetResourceTypeRequest) -> v1::GetResourceTypeResponse:
+        Read => catalog::resource_type;
+    list_resource_types(ListResourceTypesRequest) -> v1::ListResourceTypesResponse:
+        Read => catalog::resource_types;
+    list_template_versions(ListTemplateVersionsRequest) -> v1::ListTemplateVersionsResponse:
+        Read => catalog::template_versions;
+    list_workers(ListWorkersRequest) -> v1::ListWorkersResponse:
+        Admin => catalog::workers;
+    get_build_info(GetBuildInfoRequest) -> v1::GetBuildInfoResponse:
+        Read => catalog::build_info;
 }

@@ -10,6 +10,7 @@ use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
 use super::encode::cut;
+use crate::auth::Refusal;
 
 /// The `reason` of the `google.rpc.ErrorInfo` that comes with a fault in a template.
 pub const INVALID_TEMPLATE: &str = "INVALID_TEMPLATE";
@@ -25,10 +26,19 @@ pub(super) fn from_engine(error: Error) -> Status {
         Error::NotFound(_) => Code::NotFound,
         Error::Exists(_) => Code::AlreadyExists,
         Error::Precondition(_) => Code::FailedPrecondition,
+        Error::Busy(_) => Code::Aborted,
         Error::Unavailable(_) => Code::Unavailable,
         Error::Internal(_) => Code::Internal,
     };
     Status::new(code, message)
+}
+
+pub(super) fn from_refusal(refusal: Refusal) -> Status {
+    match refusal {
+        Refusal::Unauthenticated(message) => Status::unauthenticated(message),
+        Refusal::Forbidden(message) => Status::permission_denied(message),
+        Refusal::Unavailable(message) => Status::unavailable(message),
+    }
 }
 
 fn from_template(error: settle_template::Error, message: String) -> Status {

@@ -1,36 +1,64 @@
 //! The stream of events.
 
-use std::iter;
+use std::{iter, time::Duration};
 
-use futures::{Stream, StreamExt, stream};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use prost::Message;
-use settle_converge::{Engine, Error};
+use settle_converge::Error;
 use settle_proto::v1;
 use settle_schema::Event;
-use tokio_util::sync::CancellationToken;
+use tokio::time::{Instant, sleep_until};
 use tonic::Status;
 
-use super::{call, encode, page, read, status, token::Listing};
+use super::{call, encode, gate::Scope, page, status, token::Listing};
+
+/// How long a stream goes on before its caller's token is checked again.
+const READMIT_AFTER: Duration = Duration::from_secs(5);
 
 type Item = Result<v1::WatchEventsResponse, Status>;
 
+pub(super) type Events = BoxStream<'static, Item>;
+
 pub(super) async fn events(
-    engine: &Engine,
-    closing: CancellationToken,
+    scope: Scope,
     message: v1::WatchEventsRequest,
-) -> Result<impl Stream<Item = Item> + Send + use<>, Status> {
-    let stack = read::find(engine, message.project, &message.stack).await?;
+) -> Result<Events, Status> {
+    let stack = scope.find(&message.stack).await?;
     let after = Listing::Events(stack.root).place(&message.cursor)?.unwrap_or_default();
-    let batches = engine.watch(&stack, message.show_nested, after, message.until_settled).boxed();
-    let responses = batches.flat_map(|batch| stream::iter(split(batch)));
-    Ok(stream::unfold(Some((responses, closing)), |state| async {
-        let (mut responses, closing) = state?;
-        match closing.run_until_cancelled(responses.next()).await {
-            Some(item) => Some((item?, Some((responses, closing)))),
-            // To end with OK would tell the client that the stack has settled.
-            None => Some((Err(call::closing()), None)),
+    let batches = scope.engine.watch(&stack, message.show_nested, after, message.until_settled);
+    let responses = batches.flat_map(|batch| stream::iter(split(batch))).boxed();
+    let call = scope.call.clone();
+    let watch = Watch { scope, responses, admitted_until: Instant::now() + READMIT_AFTER };
+    let items = stream::try_unfold(watch, |mut watch| async {
+        Ok(watch.next().await?.map(|response| (response, watch)))
+    });
+    Ok(call.stream(items).boxed())
+}
+
+struct Watch {
+    scope: Scope,
+    responses: Events,
+    admitted_until: Instant,
+}
+
+impl Watch {
+    async fn next(&mut self) -> Result<Option<v1::WatchEventsResponse>, Status> {
+        loop {
+            tokio::select! {
+                // In this order, so that a backlog of events puts off neither of the others.
+                biased;
+                // To end with OK would tell the client that the stack has settled.
+                () = self.scope.closing.cancelled() => return Err(call::closing()),
+                () = sleep_until(self.admitted_until) => {}
+                item = self.responses.next() => return item.transpose(),
+            }
+            self.scope.readmit().await?;
+            self.admitted_until = Instant::now() + READMIT_AFTER;
         }
-    }))
+    }
 }
 
 /// One batch, as responses that a client will accept.
