@@ -27,8 +27,11 @@ pub enum Error {
     /// The key file cannot be read or made.
     #[error("cannot use the key file {0}")]
     KeyFile(String),
-    /// The database was sealed with a key that the keyring lacks.
-    #[error("the database was sealed with another key: use the key file that it was set up with")]
+    /// The database is sealed with a key that the key file lacks.
+    #[error(
+        "the database is sealed with another key: use the deployment's key file, \
+         and keep old keys in it until a resealing has finished"
+    )]
     WrongKey,
     /// A later release has migrated the database. It was left untouched.
     #[error(

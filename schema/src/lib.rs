@@ -17,8 +17,8 @@ pub mod testing;
 
 pub use error::Error;
 pub use model::*;
-pub use seal::Keyring;
+pub use seal::{KeyFile, Keyring};
 pub use store::{
-    Backlog, DuePoint, EventQuery, Heartbeat, Options, Peer, ResourceQuery, StackQuery, Store,
-    Transaction,
+    Backlog, DuePoint, EventQuery, Heartbeat, Options, Peer, Resealed, ResourceQuery, StackKey,
+    StackQuery, Store, Transaction,
 };

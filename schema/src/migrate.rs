@@ -13,11 +13,10 @@ use diesel::{QueryDsl, sql_types::BigInt};
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    Keyring,
+    KeyFile, Keyring,
     db::{Connection, Limits, PATIENCE, Target, at_setup},
     error::{Error, Result},
     private_file,
-    seal::Place,
     sql::{
         Select,
         dialect::Dialect,
@@ -40,19 +39,19 @@ const MIGRATIONS: &[Migration] = &[Migration {
 }];
 
 const FORMAT: i64 = MIGRATIONS.len() as i64;
-const KEY_CHECK: Place<'static> = Place { table: "settle_format", id: &[] };
 const MARIADB_PACKET: i64 = 16 << 20;
 const LIMITS: Limits = Limits { statement: PATIENCE, idle_in_transaction: PATIENCE };
 
-pub(crate) async fn prepare(target: &Target, keyring: &Keyring) -> Result<()> {
+/// Gives the keyring of the database, which is then ready for use.
+pub(crate) async fn prepare(target: &Target, keys: &KeyFile) -> Result<Keyring> {
     if let Target::Sqlite { path, .. } = target {
-        admit_file(path, keyring).await?;
+        admit_file(path, keys).await?;
     }
     let mut connection = Connection::open(target, LIMITS).await?;
-    migrate(&mut connection, target.dialect(), keyring).await.map_err(at_setup)
+    migrate(&mut connection, target.dialect(), keys).await.map_err(at_setup)
 }
 
-async fn admit_file(path: &Path, keyring: &Keyring) -> Result<()> {
+async fn admit_file(path: &Path, keys: &KeyFile) -> Result<()> {
     // Not opened here, since closing it would drop the locks of this process's other connections.
     let is_file = private_file::create_if_missing(path, b"").and_then(|()| path.metadata());
     match is_file.map(|metadata| metadata.is_file()) {
@@ -63,7 +62,7 @@ async fn admit_file(path: &Path, keyring: &Keyring) -> Result<()> {
     // A connection that may write folds the log into the file as it closes, even if it only read.
     let target = Target::Sqlite { path: path.to_owned(), read_only: true };
     let verdict = async {
-        format_of(&mut Connection::open(&target, LIMITS).await?, Dialect::Sqlite, keyring).await
+        format_of(&mut Connection::open(&target, LIMITS).await?, Dialect::Sqlite, keys).await
     };
     match verdict.await {
         Err(refusal @ (Error::NewerFormat { .. } | Error::WrongKey)) => Err(refusal),
@@ -72,22 +71,22 @@ async fn admit_file(path: &Path, keyring: &Keyring) -> Result<()> {
     }
 }
 
-async fn migrate(connection: &mut Connection, dialect: Dialect, keyring: &Keyring) -> Result<()> {
-    let found = format_of(connection, dialect, keyring).await?;
+async fn migrate(connection: &mut Connection, dialect: Dialect, keys: &KeyFile) -> Result<Keyring> {
+    let (found, keyring) = format_of(connection, dialect, keys).await?;
     match dialect {
         Dialect::Sqlite => switch_to_wal(connection).await?,
         Dialect::MariaDb => check_packet(connection).await?,
         Dialect::Postgres => {}
     }
     if found == FORMAT {
-        return Ok(());
+        return Ok(keyring);
     }
 
     let locked = connection.value(true, Select::<BigInt>::raw(dialect.setup_lock())).await?;
     if locked != Some(1_i64) {
         return Err(Error::Unavailable("another process is still setting it up".to_owned()));
     }
-    let found = format_of(connection, dialect, keyring).await?;
+    let (found, keyring) = format_of(connection, dialect, keys).await?;
     let mut statements = Vec::new();
     for (version, migration) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > found) {
         tracing::debug!(version, "migrating the database");
@@ -102,31 +101,30 @@ async fn migrate(connection: &mut Connection, dialect: Dialect, keyring: &Keyrin
         let row = Row::default()
             .fixed(settle_format::id, 1_i64)
             .set(settle_format::version, FORMAT)
-            .fixed(settle_format::key_check, keyring.seal(KEY_CHECK, b"")?);
+            .fixed(settle_format::key_check, keyring.to_check()?);
         let mode = if found == 0 { Mode::Insert } else { Mode::Update };
-        statements.push(sets::write(KEY_CHECK.table, mode, vec![row]));
+        statements.push(sets::write("settle_format", mode, vec![row]));
     }
     connection.execute(statements, true).await?;
-    Ok(())
+    Ok(keyring)
 }
 
-/// The format of a database that this release and these keys can use. Zero if it is new.
+/// The format and keyring of a database that this release and these keys can use. The format of a
+/// new one is zero.
 async fn format_of(
     connection: &mut Connection,
     dialect: Dialect,
-    keyring: &Keyring,
-) -> Result<i64> {
+    keys: &KeyFile,
+) -> Result<(i64, Keyring)> {
     let exists = Select::<BigInt>::raw(dialect.has_format_table());
     if connection.value(false, exists).await? == Some(0_i64) {
-        return Ok(0);
+        return Ok((0, Keyring::for_new_database(keys)));
     }
     let row = settle_format::table.select((settle_format::version, settle_format::key_check));
     match connection.value::<_, (i64, Vec<u8>)>(false, Select::new(row)).await? {
-        None => Ok(0),
+        None => Ok((0, Keyring::for_new_database(keys))),
         Some((found, _)) if found > FORMAT => Err(Error::NewerFormat { found, supported: FORMAT }),
-        Some((found, mut check)) => {
-            keyring.open(KEY_CHECK, &mut check).map(|_| found).map_err(|_| Error::WrongKey)
-        }
+        Some((found, check)) => Ok((found, Keyring::from_check(keys, check)?)),
     }
 }
 

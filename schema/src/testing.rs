@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use uuid::Uuid;
 
 use crate::{
-    Changes, Error, Keyring, Options, Store,
+    Changes, Error, KeyFile, Options, Store,
     db::{Connection, Limits, PATIENCE, Target},
     sql::{FromRow, Select, dialect::Dialect},
 };
@@ -94,14 +94,14 @@ impl TestDatabase {
         &self.url
     }
 
-    /// The keyring that [`open`](Self::open) uses.
-    pub fn keyring() -> Keyring {
-        Keyring::from_secret(b"a key for tests, and only tests.")
+    /// The keys that [`open`](Self::open) uses.
+    pub fn keys() -> KeyFile {
+        KeyFile::from_secret(b"a key for tests, and only tests.")
     }
 
     /// Opens it with the default options.
     pub async fn open(&self) -> Store {
-        Store::open(&self.url, Self::keyring(), Options::default()).await.expect("an open store")
+        Store::open(&self.url, Self::keys(), Options::default()).await.expect("an open store")
     }
 
     /// Runs SQL behind the store's back.

@@ -14,6 +14,7 @@ use std::{
 use diesel::{Connection, SqliteConnection, sqlite::BusyDecision};
 use diesel_async::{AsyncMysqlConnection, AsyncPgConnection};
 use parking_lot::Mutex;
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
     Target,
@@ -42,8 +43,10 @@ impl Driver {
                 let (path, read_only) = (path.clone(), *read_only);
                 blocking(move || sqlite(&path, read_only, patience)).await
             }
-            Target::Postgres(config) => postgres(config).await,
-            Target::MariaDb(options) => mariadb(options).await,
+            Target::Postgres { config, tls } => postgres(config, tls).await,
+            Target::MariaDb { options, tls_is_optional } => {
+                mariadb(options, *tls_is_optional).await
+            }
         }
     }
 }
@@ -66,10 +69,12 @@ fn sqlite(path: &Path, read_only: bool, patience: Duration) -> Result<Driver> {
     Ok(Driver::Sqlite(Arc::new(Mutex::new(connection))))
 }
 
-async fn postgres(config: &tokio_postgres::Config) -> Result<Driver> {
-    let (client, socket) = config.connect(tokio_postgres::NoTls).await.map_err(|error| {
+async fn postgres(config: &tokio_postgres::Config, tls: &MakeRustlsConnect) -> Result<Driver> {
+    let (client, socket) = config.connect(tls.clone()).await.map_err(|error| {
         if let Some(answer) = error.as_db_error() {
             at_setup(classify(Dialect::Postgres, Some(answer.code().code()), answer.message()))
+        } else if let Some(refusal) = error.source().and_then(tls_refusal) {
+            refusal
         } else if error.is_closed() || error.source().is_some_and(|why| why.is::<io::Error>()) {
             Error::Unavailable(with_causes(&error))
         } else {
@@ -80,16 +85,37 @@ async fn postgres(config: &tokio_postgres::Config) -> Result<Driver> {
     Ok(Driver::Postgres(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
 }
 
-async fn mariadb(options: &mysql_async::Opts) -> Result<Driver> {
-    use mysql_async::{DriverError::ConnectionClosed, Error as Failure};
-    let socket = mysql_async::Conn::new(options.clone()).await.map_err(|error| match error {
+async fn mariadb(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<Driver> {
+    use mysql_async::{
+        Conn,
+        DriverError::{ConnectionClosed, NoClientSslFlagFromServer},
+        Error as Failure, OptsBuilder,
+    };
+    let socket = match Conn::new(options.clone()).await {
+        Err(Failure::Driver(NoClientSslFlagFromServer)) if tls_is_optional => {
+            Conn::new(OptsBuilder::from_opts(options.clone()).ssl_opts(None)).await
+        }
+        outcome => outcome,
+    };
+    let socket = socket.map_err(|error| match error {
         Failure::Server(it) => at_setup(classify(Dialect::MariaDb, Some(&it.state), &it.message)),
-        Failure::Io(why) => Error::Unavailable(why.to_string()),
+        Failure::Io(why) => {
+            why.source().and_then(tls_refusal).unwrap_or(Error::Unavailable(why.to_string()))
+        }
+        Failure::Driver(NoClientSslFlagFromServer) => {
+            Error::Setup("the URL asks for TLS, and the server does not support TLS".to_owned())
+        }
         Failure::Driver(ConnectionClosed) => Error::Unavailable(error.to_string()),
         other => at_setup(Error::Refused(other.to_string())),
     })?;
     let connection = AsyncMysqlConnection::try_from(socket).await;
     Ok(Driver::MariaDb(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
+}
+
+/// A handshake that fails looks like a broken connection, but the next would fail too.
+fn tls_refusal(error: &(dyn std::error::Error + 'static)) -> Option<Error> {
+    let why = error.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref::<rustls::Error>()?;
+    Some(Error::Setup(format!("TLS failed: {why}; check its certificate, and the URL's options")))
 }
 
 pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -5,6 +5,7 @@ mod driver;
 mod fault;
 mod pool;
 mod target;
+mod tls;
 
 use std::time::Duration;
 

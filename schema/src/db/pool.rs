@@ -50,6 +50,10 @@ impl Pool {
         Arc::new(Self { target: self.target.clone(), limits, turns, idle: Mutex::default() })
     }
 
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.target.dialect()
+    }
+
     pub(crate) async fn session(self: &Arc<Self>) -> Result<Session> {
         let wait = self.limits.statement;
         let Ok(Ok(turn)) = timeout(wait, Arc::clone(&self.turns).acquire_owned()).await else {

@@ -2,6 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use tokio_postgres::config::SslMode;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::tls::{self, Mode, Tls, Words};
 use crate::{
     error::{Error, Result},
     sql::dialect::Dialect,
@@ -14,16 +18,16 @@ const KEEPALIVE: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub(crate) enum Target {
     Sqlite { path: PathBuf, read_only: bool },
-    Postgres(Box<tokio_postgres::Config>),
-    MariaDb(mysql_async::Opts),
+    Postgres { config: Box<tokio_postgres::Config>, tls: MakeRustlsConnect },
+    MariaDb { options: mysql_async::Opts, tls_is_optional: bool },
 }
 
 impl Target {
     pub(crate) fn parse(url: &str) -> Result<Self> {
         match url.split_once("://") {
             Some(("sqlite", path)) => sqlite(path),
-            Some(("postgres" | "postgresql", rest)) => postgres(&vet(rest)?),
-            Some(("mysql" | "mariadb", rest)) => mariadb(&vet(rest)?),
+            Some(("postgres" | "postgresql", rest)) => postgres(rest),
+            Some(("mysql" | "mariadb", rest)) => mariadb(rest),
             _ => Err(bad("it must begin with sqlite://, postgres:// or mysql://")),
         }
     }
@@ -31,8 +35,8 @@ impl Target {
     pub(crate) fn dialect(&self) -> Dialect {
         match self {
             Self::Sqlite { .. } => Dialect::Sqlite,
-            Self::Postgres(_) => Dialect::Postgres,
-            Self::MariaDb(_) => Dialect::MariaDb,
+            Self::Postgres { .. } => Dialect::Postgres,
+            Self::MariaDb { .. } => Dialect::MariaDb,
         }
     }
 }
@@ -53,8 +57,8 @@ fn sqlite(path: &str) -> Result<Target> {
     Ok(Target::Sqlite { path, read_only: false })
 }
 
-/// Refuses what no driver may be left to ignore, and drops the options that merely allow plain TCP.
-fn vet(rest: &str) -> Result<String> {
+/// Refuses what no driver may be left to ignore, and takes out the options about TLS.
+fn vet(rest: &str, words: &Words) -> Result<(String, Tls)> {
     let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     if tail.contains(['@', '#']) || authority.matches('@').count() > 1 {
         return Err(bad("write /, ?, # and @ in a user or password as %2F, %3F, %23 and %40"));
@@ -63,27 +67,12 @@ fn vet(rest: &str) -> Result<String> {
         return Err(several_hosts());
     }
     let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut kept = Vec::new();
-    for option in query.split('&').filter(|option| !option.is_empty()) {
-        let Some((name, value)) = url::form_urlencoded::parse(option.as_bytes()).next() else {
-            continue;
-        };
-        let (name, value) = (name.to_lowercase(), value.to_lowercase());
-        let about_tls = ["ssl", "tls", "verify_", "root_certs", "channel_binding"];
-        let optional = ["disable", "disabled", "false", "allow", "prefer", "preferred"];
-        if !about_tls.iter().any(|word| name.contains(word)) {
-            kept.push(option);
-        } else if !optional.contains(&value.as_str()) {
-            return Err(bad(format!(
-                "the option {name:?} asks for TLS, which is not supported: \
-                 use a private network or a tunnel"
-            )));
-        }
-    }
-    Ok(if kept.is_empty() { base.to_owned() } else { format!("{base}?{}", kept.join("&")) })
+    let (tls, kept) = Tls::extract(query, words)?;
+    Ok((if kept.is_empty() { base.to_owned() } else { format!("{base}?{}", kept.join("&")) }, tls))
 }
 
 fn postgres(rest: &str) -> Result<Target> {
+    let (rest, tls) = vet(rest, &tls::POSTGRES)?;
     let mut config: tokio_postgres::Config = format!("postgres://{rest}")
         .parse()
         .map_err(|error| bad(super::fault::with_causes(&error)))?;
@@ -97,17 +86,33 @@ fn postgres(rest: &str) -> Result<Target> {
     }
     let keepalive = config.get_keepalives_idle().min(KEEPALIVE);
     config.keepalives_idle(keepalive);
-    Ok(Target::Postgres(Box::new(config)))
+    // TLS needs a name for the server.
+    if let ([], [address]) = (config.get_hosts(), config.get_hostaddrs()) {
+        config.host(address.to_string());
+    }
+    config.ssl_mode(match tls.mode {
+        Mode::Disable => SslMode::Disable,
+        Mode::Prefer => SslMode::Prefer,
+        Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
+    });
+    let tls = MakeRustlsConnect::new(tls.for_postgres()?);
+    Ok(Target::Postgres { config: Box::new(config), tls })
 }
 
 fn mariadb(rest: &str) -> Result<Target> {
+    let (rest, tls) = vet(rest, &tls::MARIADB)?;
     let options = mysql_async::Opts::from_url(&format!("mysql://{rest}"))
         .map_err(|error| bad(error.to_string()))?;
     if options.db_name().is_none_or(str::is_empty) {
         return Err(bad("it names no database, as in mysql://USER:PASSWORD@HOST/DATABASE"));
     }
+    if options.socket().is_some() && tls.mode != Mode::Disable {
+        return Err(bad("TLS is not spoken over a socket file: drop `socket` or `ssl-mode`"));
+    }
+    let tls_is_optional = tls.mode == Mode::Prefer;
     let keepalive = options.tcp_keepalive().unwrap_or(KEEPALIVE);
     let options = mysql_async::OptsBuilder::from_opts(options)
+        .ssl_opts(tls.for_mariadb())
         .tcp_keepalive(Some(keepalive))
         // Or the driver would move to whatever local socket the server names.
         .prefer_socket(false)
@@ -115,5 +120,5 @@ fn mariadb(rest: &str) -> Result<Target> {
         .stmt_cache_size(0)
         // An update then counts the rows that it matched, as on the other backends.
         .client_found_rows(true);
-    Ok(Target::MariaDb(options.into()))
+    Ok(Target::MariaDb { options: options.into(), tls_is_optional })
 }

@@ -1,125 +1,116 @@
-//! The keys, and the envelope that they seal.
+//! The keys of one database.
 //!
-//! An envelope is a format byte, a key id, a salt, a nonce, and AES-256-GCM's ciphertext and tag.
-//! Each is sealed under a key derived from its salt, because random nonces alone are good for only
-//! 2^32 messages, and a busy deployment writes more.
+//! The database's key check says which key seals: the one that sealed the check itself. Inside it
+//! lies a random secret that never changes. Digests and the workers' token are derived from that
+//! secret and not from a key, so a rotation leaves them as they are.
 
-use std::{fmt, fs::File, io::Read, path::Path, sync::Arc};
+use std::{fmt, sync::Arc};
 
-use aws_lc_rs::{
-    aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey},
-    error::Unspecified,
-    hmac,
-};
+use aws_lc_rs::{constant_time, hmac};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Serialize};
 
-use super::{MAX_BODY, Place};
+use super::{
+    KeyFile, Place,
+    key::{Key, KeyId, derive, subkey},
+};
 use crate::{
     Digest,
     error::{Error, Result},
-    private_file,
 };
 
-const FORMAT: u8 = 1;
-const ID_AT: usize = 1;
-const SALT_AT: usize = ID_AT + 4;
-const NONCE_AT: usize = SALT_AT + 16;
-const HEADER_LEN: usize = NONCE_AT + NONCE_LEN;
-const TAG_LEN: usize = 16;
+const KEY_CHECK: Place<'static> = Place { table: "settle_format", id: &[] };
 
-/// Room for a thousand keys. It keeps a wrong path from filling the memory.
-const MAX_KEY_FILE: u64 = 64 << 10;
-
-/// The keys to a database. The first seals, and all of them open.
+/// A database's keys, as its key check named them at one time. One seals, and all of them open.
 #[derive(Clone)]
-pub struct Keyring(Arc<[Key]>);
+pub struct Keyring(Arc<Inner>);
 
-struct Key {
-    id: [u8; 4],
-    sealing: hmac::Key,
+struct Inner {
+    file: KeyFile,
+    sealing: Arc<Key>,
+    check: Check,
     digesting: hmac::Key,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+struct Check {
+    secret: [u8; 32],
+    /// The other keys that records may still be sealed with, until a resealing has finished.
+    former: Vec<KeyId>,
+}
+
 impl Keyring {
-    /// Reads a file with one base64 key of 32 bytes a line. With `create`, a missing file is made
-    /// first, readable by its owner alone; processes that race to make it all get the same key.
-    pub fn from_file(path: &Path, create: bool) -> Result<Self> {
-        let problem = |why: &dyn fmt::Display| Error::KeyFile(format!("{}: {why}", path.display()));
-        if create {
-            let line = BASE64_STANDARD.encode(rand::random::<[u8; 32]>()) + "\n";
-            private_file::create_if_missing(path, line.as_bytes()).map_err(|e| problem(&e))?;
-        }
-        let mut text = String::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_KEY_FILE).read_to_string(&mut text))
-            .map_err(|error| problem(&error))?;
-
-        let mut keys = Vec::new();
-        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-            if line.is_empty() {
-                continue;
-            }
-            let secret = BASE64_STANDARD.decode(line).ok().and_then(|key| key.try_into().ok());
-            let malformed = || problem(&format!("line {number} is not 32 bytes in base64"));
-            keys.push(Key::derive(&secret.ok_or_else(malformed)?));
-        }
-        if keys.is_empty() {
-            return Err(problem(&"it holds no key; `openssl rand -base64 32` makes one"));
-        }
-        Ok(Self(keys.into()))
-    }
-
-    /// A keyring with one new key, which is kept nowhere.
-    pub fn generate() -> Self {
-        Self::from_secret(&rand::random())
-    }
-
-    pub(crate) fn from_secret(secret: &[u8; 32]) -> Self {
-        Self(Arc::new([Key::derive(secret)]))
-    }
-
     /// A keyed digest, so that the digest of a secret does not help to guess it.
     pub fn digest(&self, bytes: &[u8]) -> Digest {
         let mut digest = [0; 32];
-        digest.copy_from_slice(hmac::sign(&self.0[0].digesting, bytes).as_ref());
+        digest.copy_from_slice(hmac::sign(&self.0.digesting, bytes).as_ref());
         Digest(digest)
     }
 
-    pub(crate) fn seal(&self, place: Place<'_>, plain: &[u8]) -> Result<Vec<u8>> {
-        let size = HEADER_LEN + plain.len() + TAG_LEN;
-        if size > MAX_BODY {
-            return Err(Error::Refused(format!(
-                "a record of {} takes {size} bytes, and the limit is {} MiB",
-                place.table,
-                MAX_BODY >> 20
-            )));
+    /// The secret by which the processes of a deployment know each other. It opens no record.
+    pub fn worker_token(&self) -> String {
+        BASE64_STANDARD.encode(derive(&self.0.check.secret, "settle workers"))
+    }
+
+    /// Whether this is the [`worker_token`](Self::worker_token), found out in constant time.
+    pub fn is_worker_token(&self, offered: &[u8]) -> bool {
+        constant_time::verify_slices_are_equal(self.worker_token().as_bytes(), offered).is_ok()
+    }
+
+    pub(crate) fn for_new_database(file: &KeyFile) -> Self {
+        Self::new(file, file.newest(), Check { secret: rand::random(), former: Vec::new() })
+    }
+
+    /// Opens a database's key check. The file must have every key that the database may need.
+    pub(crate) fn from_check(file: &KeyFile, mut body: Vec<u8>) -> Result<Self> {
+        let sealing = file.find(Key::id_in(KEY_CHECK, &body)?).ok_or(Error::WrongKey)?;
+        let check: Check = serde_json::from_slice(sealing.open(KEY_CHECK, &mut body)?)
+            .map_err(|_| KEY_CHECK.corrupt("does not decode"))?;
+        if check.former.iter().any(|id| file.find(*id).is_none()) {
+            return Err(Error::WrongKey);
         }
-        let key = &self.0[0];
-        let mut body = Vec::with_capacity(size);
-        body.push(FORMAT);
-        body.extend_from_slice(&key.id);
-        body.extend_from_slice(&rand::random::<[u8; HEADER_LEN - SALT_AT]>());
-        body.extend_from_slice(plain);
-        let (header, text) = body.split_at_mut(HEADER_LEN);
-        let tag = key
-            .cipher(header)
-            .and_then(|(cipher, nonce)| cipher.seal_in_place_separate_tag(nonce, aad(place), text))
-            .map_err(|_| Error::Refused("the cipher failed".to_owned()))?;
-        body.extend_from_slice(tag.as_ref());
-        Ok(body)
+        Ok(Self::new(file, sealing, check))
+    }
+
+    /// Opens a later key check of the same database.
+    pub(crate) fn renewed(&self, check: Vec<u8>) -> Result<Self> {
+        Self::from_check(&self.0.file, check)
+            .map_err(|error| if error == Error::WrongKey { key_not_here() } else { error })
+    }
+
+    pub(crate) fn to_check(&self) -> Result<Vec<u8>> {
+        self.seal_record(KEY_CHECK, &self.0.check)
+    }
+
+    /// This keyring at the start of a resealing: the file's newest key seals.
+    pub(crate) fn rotated(&self) -> Self {
+        let (newest, mut check) = (self.0.file.newest(), self.0.check.clone());
+        check.former.push(self.sealing_id());
+        check.former.retain(|id| *id != newest.id);
+        Self::new(&self.0.file, newest, check)
+    }
+
+    /// This keyring at the end of a resealing: no other key is needed.
+    pub(crate) fn without_former(&self) -> Self {
+        let check = Check { former: Vec::new(), ..self.0.check };
+        Self::new(&self.0.file, self.0.sealing.clone(), check)
+    }
+
+    pub(crate) fn sealing_id(&self) -> KeyId {
+        self.0.sealing.id
+    }
+
+    pub(crate) fn seal(&self, place: Place<'_>, plain: &[u8]) -> Result<Vec<u8>> {
+        self.0.sealing.seal(place, plain)
     }
 
     pub(crate) fn open<'b>(&self, place: Place<'_>, body: &'b mut [u8]) -> Result<&'b [u8]> {
-        let (header, text) = body
-            .split_at_mut_checked(HEADER_LEN)
-            .filter(|(header, _)| header[0] == FORMAT)
-            .ok_or_else(|| place.corrupt("is not in a known envelope"))?;
-        let key = (self.0.iter().find(|key| key.id == header[ID_AT..SALT_AT]))
-            .ok_or_else(|| place.corrupt("was sealed with a key that is not in the key file"))?;
-        key.cipher(header)
-            .and_then(|(cipher, nonce)| cipher.open_in_place(nonce, aad(place), text))
-            .map(|plain| &*plain)
-            .map_err(|_| place.corrupt("was altered, or belongs to another row"))
+        self.0.file.find(Key::id_in(place, body)?).ok_or_else(key_not_here)?.open(place, body)
+    }
+
+    fn new(file: &KeyFile, sealing: Arc<Key>, check: Check) -> Self {
+        let digesting = subkey(&check.secret, "settle digests");
+        Self(Arc::new(Inner { file: file.clone(), sealing, check, digesting }))
     }
 }
 
@@ -129,24 +120,9 @@ impl fmt::Debug for Keyring {
     }
 }
 
-impl Key {
-    fn derive(secret: &[u8; 32]) -> Self {
-        let secret = hmac::Key::new(hmac::HMAC_SHA256, secret);
-        let subkey = |purpose: &[u8]| {
-            hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&secret, purpose).as_ref())
-        };
-        let mut id = [0; 4];
-        id.copy_from_slice(&hmac::sign(&secret, b"settle key id").as_ref()[..4]);
-        Self { id, sealing: subkey(b"settle sealing"), digesting: subkey(b"settle digests") }
-    }
-
-    fn cipher(&self, header: &[u8]) -> Result<(LessSafeKey, Nonce), Unspecified> {
-        let key = hmac::sign(&self.sealing, &header[..NONCE_AT]);
-        let cipher = LessSafeKey::new(UnboundKey::new(&AES_256_GCM, key.as_ref())?);
-        Ok((cipher, Nonce::try_assume_unique_for_key(&header[NONCE_AT..])?))
-    }
-}
-
-fn aad(place: Place<'_>) -> Aad<Vec<u8>> {
-    Aad::from([place.table.as_bytes(), b"\0", place.id].concat())
+/// It passes once the file has the key, so no stack fails for a file that was copied late.
+fn key_not_here() -> Error {
+    Error::Unavailable(
+        "it is sealed with a key that this process lacks: bring its key file up to date".to_owned(),
+    )
 }

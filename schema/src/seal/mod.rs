@@ -3,8 +3,12 @@
 //! Properties, parameters, outputs and reasons can all hold secrets, so a record is sealed whole.
 
 mod json;
+mod key;
+mod key_file;
 mod keyring;
 
+pub(crate) use key::{KeyId, key_id_of};
+pub use key_file::KeyFile;
 pub use keyring::Keyring;
 use serde::{Serialize, de::DeserializeOwned};
 

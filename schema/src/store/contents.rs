@@ -29,7 +29,7 @@ use crate::{
 const PART_BYTES: usize = 1 << 20;
 
 /// Where a part belongs. Its seal covers the count, so that a lost part cannot go unseen.
-fn part_id(root: StackId, digest: &[u8], part: i64, parts: i64) -> Vec<u8> {
+pub(super) fn part_id(root: StackId, digest: &[u8], part: i64, parts: i64) -> Vec<u8> {
     [root.0.as_bytes(), digest, &part.to_be_bytes(), &parts.to_be_bytes()].concat()
 }
 

@@ -8,6 +8,8 @@ mod heartbeat;
 mod lists;
 mod read;
 mod records;
+mod reseal;
+mod sealing;
 mod sweep;
 mod transaction;
 mod write;
@@ -15,12 +17,13 @@ mod write;
 use std::{fmt, sync::Arc, time::Duration};
 
 pub use heartbeat::{Heartbeat, Peer};
-pub use lists::{EventQuery, ResourceQuery, StackQuery};
+pub use lists::{EventQuery, ResourceQuery, StackKey, StackQuery};
+pub use reseal::Resealed;
 pub use sweep::{Backlog, DuePoint};
 pub use transaction::Transaction;
 
 use crate::{
-    Keyring, Timestamp,
+    KeyFile, Keyring, Timestamp,
     db::{Limits, PATIENCE, Pool, Target},
     error::{Error, Result},
     migrate,
@@ -50,6 +53,7 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Store {
     keyring: Keyring,
+    last_read: Arc<sealing::LastRead>,
     writers: Arc<Pool>,
     /// Apart from the writers, so that those who wait for a lock cannot starve its holder's reads.
     readers: Arc<Pool>,
@@ -60,9 +64,9 @@ pub struct Store {
 impl Store {
     /// Opens the database at `sqlite://PATH`, `postgres://...` or `mysql://...`, and sets it up if
     /// it is new.
-    pub async fn open(url: &str, keyring: Keyring, options: Options) -> Result<Self> {
+    pub async fn open(url: &str, keys: KeyFile, options: Options) -> Result<Self> {
         let target = Target::parse(url)?;
-        migrate::prepare(&target, &keyring).await?;
+        let keyring = migrate::prepare(&target, &keys).await?;
         let limits =
             Limits { statement: PATIENCE, idle_in_transaction: options.idle_in_transaction };
         let writers = match target.dialect() {
@@ -71,6 +75,7 @@ impl Store {
         };
         Ok(Self {
             keyring,
+            last_read: Arc::default(),
             readers: Pool::new(target.clone(), limits, options.connections.saturating_sub(writers)),
             writers: Pool::new(target, limits, writers),
             #[cfg(feature = "testing")]
@@ -78,7 +83,7 @@ impl Store {
         })
     }
 
-    /// The keys that it seals with.
+    /// The keys of its database.
     pub fn keyring(&self) -> &Keyring {
         &self.keyring
     }

@@ -22,8 +22,8 @@ use crate::{
 /// Dropping it, or a future of one of its methods, rolls it back. A server ends one that sits idle
 /// for longer than [`Options::idle_in_transaction`](crate::Options::idle_in_transaction).
 pub struct Transaction {
-    session: Session,
-    context: Context,
+    pub(super) session: Session,
+    pub(super) context: Context,
     revision: i64,
     #[cfg(feature = "testing")]
     faults: Option<crate::testing::Faults>,
@@ -44,9 +44,10 @@ impl Store {
     pub async fn begin_new(&self, root: StackId) -> Result<Transaction> {
         let mut session = self.writers.session().await?;
         let (revision, now) = only(session.begin(Select::new(LockTree(bytes(root.0)))).await?)?;
+        let keyring = self.sealer(&mut session, Timestamp(now), revision == 1).await?;
         Ok(Transaction {
             session,
-            context: Context { keyring: self.keyring.clone(), root, now: Timestamp(now) },
+            context: Context { keyring, root, now: Timestamp(now) },
             revision,
             #[cfg(feature = "testing")]
             faults: self.faults.clone(),

@@ -7,17 +7,19 @@ use settle_schema::{testing::TestDatabase, *};
 
 use crate::fixtures::*;
 
-#[test]
-fn racers_make_one_private_key_file() {
+#[tokio::test]
+async fn racers_make_one_private_key_file() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new/key");
-    assert!(matches!(Keyring::from_file(&path, false), Err(Error::KeyFile(_))));
-    let digests = std::thread::scope(|scope| {
-        let racer = || Keyring::from_file(&path, true).unwrap().digest(b"text");
+    assert!(matches!(KeyFile::open(&path, false), Err(Error::KeyFile(_))));
+    let files = std::thread::scope(|scope| {
+        let racer = || KeyFile::open(&path, true).unwrap();
         [(); 8].map(|()| scope.spawn(racer)).map(|racer| racer.join().unwrap())
     });
-    assert_eq!(digests, [digests[0]; 8]);
-    assert_ne!(digests[0], Keyring::generate().digest(b"text"));
+    let database = TestDatabase::sqlite();
+    for keys in files {
+        Store::open(database.url(), keys, Options::default()).await.unwrap();
+    }
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(fs::read_dir(folder.path().join("new")).unwrap().count(), 1);
 }
@@ -27,32 +29,33 @@ fn a_malformed_key_file_is_refused_and_neither_quoted_nor_replaced() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for (text, complaint) in [("\n", "no key"), ("\nhunter2!", "line 2"), ("c2hvcnQ=", "line 1")] {
         fs::write(&file, text).unwrap();
-        let message = Keyring::from_file(file.path(), true).unwrap_err().to_string();
+        let message = KeyFile::open(file.path(), true).unwrap_err().to_string();
         assert!(message.contains(complaint) && !message.contains("hunter2"), "{message}");
         assert_eq!(fs::read_to_string(&file).unwrap(), text);
     }
 }
 
 #[tokio::test]
-async fn the_first_key_seals_and_every_key_opens() {
-    let database = TestDatabase::create().await;
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let open = async |letters: &str| {
-        let line = |letter: char| format!("{}A=\n", letter.to_string().repeat(42));
-        fs::write(&file, letters.chars().map(line).collect::<String>()).unwrap();
-        let keyring = Keyring::from_file(file.path(), false).unwrap();
-        Store::open(database.url(), keyring, Options::default()).await
-    };
-    let (old, new) = (stack("old"), stack("new"));
-    let before = open("o").await.unwrap();
-    plant(&before, &old).await.unwrap();
-    assert_eq!(open("n").await.err(), Some(Error::WrongKey));
+async fn digests_and_tokens_belong_to_one_database() {
+    let ((_one, one, _), (_other, other, _)) = (tree().await, tree().await);
+    let (one, other) = (one.keyring(), other.keyring());
+    assert_ne!(one.digest(b"text"), other.digest(b"text"));
+    assert!(!one.is_worker_token(other.worker_token().as_bytes()));
+}
 
-    let after = open("no").await.unwrap();
-    plant(&after, &new).await.unwrap();
-    let keys = [Key::Stack(old.id), Key::Stack(new.id)];
-    assert_eq!(after.read(&keys).await.unwrap().stacks, [old, new]);
-    assert!(matches!(before.read(&keys).await, Err(Error::Corrupt(_))));
+#[test]
+fn a_key_is_added_on_a_line_of_its_own_and_only_to_a_key_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let first = format!("{}A=", "o".repeat(42));
+    fs::write(&file, &first).unwrap();
+    KeyFile::add_key(file.path()).unwrap();
+    KeyFile::open(file.path(), false).unwrap();
+    let text = fs::read_to_string(&file).unwrap();
+    assert!(text.starts_with(&first) && text.lines().count() == 2);
+
+    fs::write(&file, "a shopping list").unwrap();
+    assert!(matches!(KeyFile::add_key(file.path()), Err(Error::KeyFile(_))));
+    assert_eq!(fs::read_to_string(&file).unwrap(), "a shopping list");
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use crate::fixtures::*;
 
 async fn open_with(database: &TestDatabase, connections: usize, idle_secs: u64) -> Store {
     let options = Options { connections, idle_in_transaction: Duration::from_secs(idle_secs) };
-    Store::open(database.url(), TestDatabase::keyring(), options).await.unwrap()
+    Store::open(database.url(), TestDatabase::keys(), options).await.unwrap()
 }
 
 #[tokio::test]

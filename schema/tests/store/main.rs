@@ -9,4 +9,6 @@ mod locking;
 mod names;
 mod opening;
 mod records;
+mod rotation;
 mod sweep;
+mod tls;

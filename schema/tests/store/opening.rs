@@ -10,7 +10,7 @@ use crate::fixtures::*;
 const NEWER: Error = Error::NewerFormat { found: 99, supported: 1 };
 
 async fn open(url: &str) -> Result<Store, Error> {
-    Store::open(url, TestDatabase::keyring(), Options::default()).await
+    Store::open(url, TestDatabase::keys(), Options::default()).await
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -29,7 +29,8 @@ async fn many_first_starts_set_up_one_database() {
 #[tokio::test(flavor = "multi_thread")]
 async fn of_first_starts_with_different_keys_one_wins() {
     let database = TestDatabase::create().await;
-    let start = |_| Store::open(database.url(), Keyring::generate(), Options::default());
+    let start =
+        |_| Store::open(database.url(), KeyFile::from_secret(&rand::random()), Options::default());
     let errors = join_all((0..4).map(start)).await.into_iter().filter_map(Result::err);
     assert_eq!(Vec::from_iter(errors), [Error::WrongKey, Error::WrongKey, Error::WrongKey]);
 }
@@ -60,7 +61,8 @@ async fn a_newer_format_is_refused_whatever_the_key_and_nothing_is_put_back() {
     drop(store);
     database.execute("UPDATE settle_format SET version = 99; DROP TABLE workers").await;
     assert_eq!(open(database.url()).await.err(), Some(NEWER));
-    let stranger = Store::open(database.url(), Keyring::generate(), Options::default());
+    let stranger =
+        Store::open(database.url(), KeyFile::from_secret(&rand::random()), Options::default());
     assert_eq!(stranger.await.err(), Some(NEWER));
     assert_eq!(database.integers("SELECT version FROM settle_format").await, [99]);
     database.execute("CREATE TABLE workers (still_missing INTEGER)").await;
@@ -164,10 +166,17 @@ async fn a_url_that_cannot_be_honoured_is_refused_by_name_without_its_password()
         ("oracle://me:hunter2@HOST/db", "must begin with"),
         ("sqlite://", "path of a file"),
         ("sqlite://:memory:", "path of a file"),
-        ("postgres://me:hunter2@HOST/db?sslmode=require", "\"sslmode\" asks for TLS"),
-        ("postgresql://me:hunter2@HOST/db?sslmode=verify-full", "TLS"),
-        ("mysql://me:hunter2@HOST/db?require_ssl=true", "\"require_ssl\" asks for TLS"),
-        ("mariadb://me:hunter2@HOST/db?ssl-mode=REQUIRED", "TLS"),
+        ("postgres://me:hunter2@HOST/db?sslmode=required", "one of: disable, prefer, require"),
+        ("postgres://me:hunter2@HOST/db?sslmode=require&sslmode=disable", "given twice"),
+        ("postgresql://me:hunter2@HOST/db?sslmode=verify-ca", "needs a file as sslrootcert"),
+        ("postgres://me:hunter2@HOST/db?sslmode=require&sslrootcert=system", "needs a file"),
+        ("postgres://me:hunter2@HOST/db?sslmode=prefer&sslrootcert=ca.pem", "insists on TLS"),
+        ("postgres://me:hunter2@HOST/db?sslrootcert=absent.pem", "absent.pem"),
+        ("postgres://me:hunter2@HOST/db?sslrootcert=Cargo.toml", "no authority is trusted"),
+        ("postgres://me:hunter2@HOST/db?sslcert=me.pem", "\"sslcert\" is not supported"),
+        ("mysql://me:hunter2@HOST/db?verify_ca=true", "use ssl-mode and ssl-ca"),
+        ("mysql://me:hunter2@HOST/db?sslmode=require", "use ssl-mode and ssl-ca"),
+        ("mariadb://me:hunter2@HOST/db?ssl-mode=REQUIRED&socket=absent", "socket file"),
         ("postgres://me:hunter2@HOST,HOST/db", "several hosts"),
         ("mysql://me:hunter2@HOST,HOST/db", "several hosts"),
         ("postgres://me:hunter2@HOST/db?colour=red", "colour"),
