@@ -49,7 +49,9 @@ impl Sources {
         let environments = environments.collect::<Result<_, _>>()?;
         let files = walk.linked()?;
         let parameters = self.parameter.iter().cloned().collect();
-        Ok((v1::Definition { template, environments, files, parameters }, walk.folder))
+        let definition =
+            v1::Definition { template, environments, files, parameters, ..Default::default() };
+        Ok((definition, walk.folder))
     }
 }
 

@@ -11,6 +11,7 @@ mod logging;
 mod node;
 mod options;
 mod signals;
+mod tls;
 mod ui;
 
 use std::{process::ExitCode, time::Duration};

@@ -1,13 +1,26 @@
 //! The wiring that every role shares: a store, an engine on it, and the router of its tasks.
 
-use std::{env, fs, os::unix::fs::DirBuilderExt, path::PathBuf, sync::Arc};
+use std::{
+    env, fs,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use settle_converge::Engine;
 use settle_resources::{Catalog, openstack::Credentials};
-use settle_schema::{Keyring, Options, Store};
+use settle_schema::{KeyFile, Options, Store};
 use settle_worker::{Placement, Role, Router, Settings, Worker};
 
-use crate::{error::Error, options::Global};
+use crate::{error::Error, options::Global, tls};
+
+/// What to do about a key file or an SQLite file that was named and is not there.
+/// Those in the data folder are always made: no one can have mistyped them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfMissing {
+    Create,
+    Refuse,
+}
 
 /// The engine of one process.
 pub(crate) struct Node {
@@ -19,23 +32,17 @@ pub(crate) struct Node {
 impl Node {
     pub(crate) async fn open(
         global: &Global,
+        if_missing: IfMissing,
         placement: Placement,
         settings: Settings,
         credentials: Option<Credentials>,
     ) -> Result<Self, Error> {
-        let url = match &global.database {
-            Some(url) => url.clone(),
-            None => default_database()?,
-        };
-        let key_file = match &global.key_file {
-            Some(path) => path.clone(),
-            None => data_folder()?.join("key"),
-        };
+        let tls = tls::client(global.ca_file.as_deref())?;
         let mut options = Options::default();
         // A paused process must lose its locks before it loses its claims.
         options.idle_in_transaction = options.idle_in_transaction.min(settings.lease * 3 / 5);
-        let store = Store::open(&url, Keyring::from_file(&key_file, true)?, options).await?;
-        let router = Router::new(store.clone(), placement);
+        let store = store(global, if_missing, options).await?;
+        let router = Router::with_tls(store.clone(), placement, tls);
         let engine = Engine::new(store, Catalog::standard(), router.clone(), credentials);
         Ok(Self { engine, router, settings })
     }
@@ -43,6 +50,29 @@ impl Node {
     pub(crate) async fn start_worker(self, role: Role) -> Result<Worker, Error> {
         Ok(Worker::start(self.engine, &self.router, role, self.settings).await?)
     }
+}
+
+pub(crate) async fn store(
+    global: &Global,
+    if_missing: IfMissing,
+    options: Options,
+) -> Result<Store, Error> {
+    let create = if_missing == IfMissing::Create;
+    let named_file = global.database.as_ref().and_then(|url| url.strip_prefix("sqlite://"));
+    if let Some(path) = named_file.filter(|path| !create && !path.is_empty())
+        && matches!(Path::new(path).try_exists(), Ok(false))
+    {
+        let why =
+            format!("there is no database at {path}; `settle up` or `settle serve` makes one");
+        return Err(Error::Input(why));
+    }
+    let url = global.database.clone().map_or_else(default_database, Ok)?;
+    let keys = KeyFile::open(&key_file(global)?, create || global.key_file.is_none())?;
+    Ok(Store::open(&url, keys, options).await?)
+}
+
+pub(crate) fn key_file(global: &Global) -> Result<PathBuf, Error> {
+    global.key_file.clone().map_or_else(|| Ok(data_folder()?.join("key")), Ok)
 }
 
 fn default_database() -> Result<String, Error> {

@@ -2,29 +2,22 @@
 
 mod operation;
 mod patience;
+mod remote;
 mod watch;
-
-use std::time::Duration;
 
 use settle_api::Api;
 use settle_proto::v1::{self, orchestration_client::OrchestrationClient};
 use settle_worker::{Placement, Settings};
-use tonic::{
-    Response, Status,
-    body::Body,
-    codegen::http,
-    transport::{ClientTlsConfig, Endpoint},
-};
+use tonic::{Response, Status, body::Body, codegen::http};
 use tower::{BoxError, ServiceExt, util::BoxCloneService};
-use url::Url;
 use uuid::Uuid;
 
 pub(crate) use self::operation::{Outcome, Session};
 use self::patience::Patience;
 use crate::{
-    error::{Error, root},
-    node::Node,
-    options::{Global, values::origin},
+    error::Error,
+    node::{IfMissing, Node},
+    options::Global,
     ui::Terminal,
 };
 
@@ -32,9 +25,7 @@ use crate::{
 type Transport = BoxCloneService<http::Request<Body>, http::Response<Body>, BoxError>;
 pub(crate) type Stub = OrchestrationClient<Transport>;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-/// A server that has gone without a word is noticed after twice this.
-const PING_INTERVAL: Duration = Duration::from_secs(10);
+const DEFAULT_PROJECT: &str = "default";
 pub(crate) const PAGE_SIZE: i32 = 1000;
 
 pub(crate) struct Client {
@@ -47,15 +38,19 @@ impl Client {
     /// A client for reading: of `--server`, or else of a service in this process, with no worker.
     pub(crate) async fn open(global: &Global, terminal: &Terminal) -> Result<Self, Error> {
         match &global.server {
-            Some(url) => Ok(Self::new(connect(url).await?, global, terminal)),
-            None => Ok(Self::new(embed(&Api::new(node(global).await?.engine)), global, terminal)),
+            Some(url) => Ok(Self::remote(url, global, terminal).await?.0),
+            None => {
+                let api = Api::new(node(global, IfMissing::Refuse).await?.engine);
+                Ok(Self::new(embed(&api), global, terminal))
+            }
         }
     }
 
     fn new(transport: Transport, global: &Global, terminal: &Terminal) -> Self {
         // An output is as large as its template makes it.
         let stub = Stub::new(transport).max_decoding_message_size(usize::MAX);
-        Self { stub, terminal: terminal.clone(), project: global.project.clone() }
+        let project = global.project.as_deref().unwrap_or(DEFAULT_PROJECT).to_owned();
+        Self { stub, terminal: terminal.clone(), project }
     }
 
     pub(crate) fn project(&self) -> String {
@@ -118,31 +113,10 @@ pub(crate) fn request_id() -> String {
 }
 
 /// The engine of a stack command. Credentials come with each request, as they do for a server.
-async fn node(global: &Global) -> Result<Node, Error> {
-    Node::open(global, Placement::Affinity, Settings::default(), None).await
+async fn node(global: &Global, if_missing: IfMissing) -> Result<Node, Error> {
+    Node::open(global, if_missing, Placement::Affinity, Settings::default(), None).await
 }
 
 fn embed(api: &Api) -> Transport {
     ServiceExt::<http::Request<Body>>::map_err(api.orchestration(), BoxError::from).boxed_clone()
-}
-
-/// Connects now, so that a wrong address fails at once. Later breaks are mended as they occur.
-async fn connect(url: &Url) -> Result<Transport, Error> {
-    let channel = async {
-        let mut endpoint = Endpoint::from_shared(origin(url))?
-            .connect_timeout(CONNECT_LIMIT)
-            .http2_keep_alive_interval(PING_INTERVAL)
-            .keep_alive_timeout(PING_INTERVAL);
-        if url.scheme() == "https" {
-            let tls = ClientTlsConfig::new().with_native_roots().timeout(CONNECT_LIMIT);
-            endpoint = endpoint.tls_config(tls)?;
-        }
-        endpoint.connect().await
-    };
-    match channel.await {
-        Ok(channel) => Ok(channel.map_err(BoxError::from).boxed_clone()),
-        Err(error) => {
-            Err(Error::Unreachable(format!("cannot reach {}: {}", origin(url), root(&error))))
-        }
-    }
 }

@@ -7,9 +7,10 @@ use settle_api::{Api, encode_credentials};
 use settle_proto::v1;
 use settle_worker::{Role, Worker};
 
-use super::{Client, connect, embed, node};
+use super::{Client, embed, node};
 use crate::{
     error::Error,
+    node::IfMissing,
     options::{Global, values::is_private},
     signals::Signals,
     ui::{Progress, Terminal, state},
@@ -39,10 +40,11 @@ impl Session {
     pub(crate) async fn run(
         global: &Global,
         terminal: &Terminal,
+        if_missing: IfMissing,
         advice: String,
         work: impl AsyncFnOnce(&Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let session = Self::open(global, terminal).await?;
+        let session = Self::open(global, terminal, if_missing).await?;
         let mut signals = Signals::catch()?;
         let outcome = tokio::select! {
             outcome = work(&session) => outcome,
@@ -62,17 +64,23 @@ impl Session {
         outcome
     }
 
-    async fn open(global: &Global, terminal: &Terminal) -> Result<Self, Error> {
+    async fn open(
+        global: &Global,
+        terminal: &Terminal,
+        if_missing: IfMissing,
+    ) -> Result<Self, Error> {
+        if let Some(url) = &global.server {
+            let (client, has_token) = Client::remote(url, global, terminal).await?;
+            // A server that has a token has no need of a password.
+            let credentials = if has_token { None } else { credentials(global, terminal) };
+            return Ok(Self { client, credentials, embedded: None });
+        }
         let credentials = credentials(global, terminal);
-        let (transport, embedded) = match &global.server {
-            Some(url) => (connect(url).await?, None),
-            None => {
-                let node = node(global).await?;
-                let api = Api::new(node.engine.clone());
-                (embed(&api), Some((api, node.start_worker(Role::Private).await?)))
-            }
-        };
-        Ok(Self { client: Client::new(transport, global, terminal), credentials, embedded })
+        let node = node(global, if_missing).await?;
+        let api = Api::new(node.engine.clone());
+        let client = Client::new(embed(&api), global, terminal);
+        let worker = node.start_worker(Role::Private).await?;
+        Ok(Self { client, credentials, embedded: Some((api, worker)) })
     }
 
     /// Shows an operation's progress until its stack is settled.

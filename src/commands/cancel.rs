@@ -7,6 +7,7 @@ use super::verdict;
 use crate::{
     client::{Session, Stub, request_id},
     error::Error,
+    node::IfMissing,
     options::Global,
     ui::{Terminal, state},
 };
@@ -28,7 +29,7 @@ impl Cancel {
             "`settle show {}` tells where it stands; `up` and `down` both go on from there",
             self.stack
         );
-        Session::run(global, terminal, advice, async |session| {
+        Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
             let request = v1::CancelOperationRequest {
                 project: session.client.project(),
                 stack: self.stack,

@@ -3,18 +3,15 @@
 use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use clap::{Args, ValueEnum};
-use settle_api::Api;
+use settle_api::{Api, ApiSettings};
 use settle_worker::{Placement, Role, Settings};
-use tokio::{net::TcpListener, sync::oneshot, time::timeout};
-use tonic::{
-    service::Routes,
-    transport::{Server, server::TcpIncoming},
-};
+use tokio::{sync::oneshot, time::timeout};
 use url::Url;
 
+use super::port::{Certificate, Port};
 use crate::{
-    error::{Error, root},
-    node::Node,
+    error::Error,
+    node::{IfMissing, Node},
     options::{
         Global,
         values::{self, Interval},
@@ -25,13 +22,14 @@ use crate::{
 
 /// How long a stop waits for connections. A client that never hangs up must not prevent it.
 const GRACE: Duration = Duration::from_secs(3);
-/// Pings find the clients that have gone without a word, so that their streams end.
-const PING_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub(super) struct Daemon {
+    #[command(flatten)]
+    certificate: Certificate,
+
     /// The URL at which other processes reach this worker [default: that of --listen]
-    #[arg(long, value_name = "URL", value_parser = values::loopback_url)]
+    #[arg(long, value_name = "URL", value_parser = values::service_url)]
     advertise: Option<Url>,
 
     /// How many steps the worker runs at once
@@ -71,7 +69,7 @@ fn spelled(span: Option<Duration>) -> String {
 
 /// The parts that a process runs.
 pub(super) struct Roles {
-    pub(super) api: bool,
+    pub(super) api: Option<ApiSettings>,
     pub(super) worker: bool,
 }
 
@@ -84,14 +82,20 @@ impl Daemon {
         global: &Global,
         terminal: &Terminal,
     ) -> Result<(), Error> {
-        let unbound = |error| Error::Input(format!("cannot listen on {listen}: {error}"));
-        let listener = TcpListener::bind(listen).await.map_err(unbound)?;
-        let url = format!("http://{}", listener.local_addr().map_err(unbound)?);
+        if roles.worker && listen.ip().is_unspecified() && self.advertise.is_none() {
+            return Err(Error::Input(format!(
+                "other processes cannot reach a worker at {listen}; give its URL with --advertise"
+            )));
+        }
+        let port = Port::bind(listen, &self.certificate).await?;
+        let url = port.url.clone();
         let node = self.open(global).await?;
         let mut signals = Signals::catch()?;
 
-        let api = Api::new(node.engine.clone());
-        let mut routes = if roles.api { api.routes() } else { api.health() };
+        let is_public = roles.api.is_some();
+        let settings = ApiSettings { tls: port.has_tls(), ..roles.api.unwrap_or_default() };
+        let api = Api::with_settings(node.engine.clone(), settings);
+        let mut routes = if is_public { api.routes() } else { api.health() };
         let mut worker = None;
         if roles.worker {
             let address = self.advertise.as_ref().map_or(url.clone(), values::origin);
@@ -100,7 +104,7 @@ impl Daemon {
         }
 
         let (stop, stopped) = oneshot::channel();
-        let mut server = pin!(serve(listener, routes, stopped));
+        let mut server = pin!(port.serve(routes, stopped));
         tracing::info!(
             url,
             worker = worker.as_ref().map(|worker| worker.id().to_string()),
@@ -142,22 +146,6 @@ impl Daemon {
         };
         let Self { slots, lease, step_timeout, sweep: Interval(sweep), .. } = *self;
         let settings = Settings { slots, lease, sweep, step_timeout, ..Settings::default() };
-        Node::open(global, placement, settings, credentials).await
+        Node::open(global, IfMissing::Create, placement, settings, credentials).await
     }
-}
-
-async fn serve(
-    listener: TcpListener,
-    routes: Routes,
-    stop: oneshot::Receiver<()>,
-) -> Result<(), Error> {
-    // Nagle's algorithm would hold each small message for an acknowledgement, about 40 ms.
-    let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
-    Server::builder()
-        .accept_http1(true)
-        .http2_keepalive_interval(Some(PING_INTERVAL))
-        .add_routes(routes)
-        .serve_with_incoming_shutdown(connections, async { _ = stop.await })
-        .await
-        .map_err(|error| Error::Unreachable(format!("the server stopped: {}", root(&error))))
 }

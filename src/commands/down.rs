@@ -7,6 +7,7 @@ use super::verdict;
 use crate::{
     client::{Session, Stub, request_id},
     error::Error,
+    node::IfMissing,
     options::Global,
     ui::Terminal,
 };
@@ -21,7 +22,7 @@ pub(crate) struct Down {
 impl Down {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let advice = "run this command again to resume it".to_owned();
-        Session::run(global, terminal, advice, async |session| {
+        Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
             let request = v1::DeleteStackRequest {
                 project: session.client.project(),
                 stack: self.stack,

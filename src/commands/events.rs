@@ -47,6 +47,7 @@ impl Events {
                 newest_first: false,
                 page_size: PAGE_SIZE,
                 page_token,
+                ..Default::default()
             };
             let page = client.call(request, Stub::list_events).await?;
             Ok((page.events, page.next_page_token))

@@ -20,6 +20,10 @@ pub(crate) struct List {
     /// Include deleted stacks
     #[arg(long)]
     deleted: bool,
+
+    /// Include stacks that the server hides by their tags
+    #[arg(long)]
+    hidden: bool,
 }
 
 impl List {
@@ -30,8 +34,10 @@ impl List {
                 project: client.project(),
                 show_nested: self.nested,
                 show_deleted: self.deleted,
+                show_hidden: self.hidden,
                 page_size: PAGE_SIZE,
                 page_token,
+                ..Default::default()
             };
             let page = client.call(request, Stub::list_stacks).await?;
             Ok((page.stacks, page.next_page_token))

@@ -4,8 +4,10 @@ mod cancel;
 mod daemon;
 mod down;
 mod events;
+mod key;
 mod list;
 mod outputs;
+mod port;
 mod resources;
 mod serve;
 mod show;
@@ -31,6 +33,8 @@ pub(crate) enum Command {
     Cancel(cancel::Cancel),
     Serve(serve::Serve),
     Worker(worker::Worker),
+    #[command(subcommand)]
+    Key(key::Key),
 }
 
 impl Command {
@@ -47,6 +51,7 @@ impl Command {
             Self::Cancel(command) => command.run(global, terminal).await,
             Self::Serve(command) => command.run(global, terminal).await,
             Self::Worker(command) => command.run(global, terminal).await,
+            Self::Key(command) => command.run(global, terminal).await,
         }
     }
 

@@ -31,6 +31,7 @@ impl Resources {
                 show_nested: self.nested,
                 page_size: PAGE_SIZE,
                 page_token,
+                ..Default::default()
             };
             let page = client.call(request, Stub::list_resources).await?;
             Ok((page.resources, page.next_page_token))

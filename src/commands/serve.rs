@@ -3,6 +3,8 @@
 use std::net::SocketAddr;
 
 use clap::{Args, ValueEnum};
+use settle_api::{ApiSettings, Auth};
+use url::Url;
 
 use super::daemon::{Daemon, Roles};
 use crate::{
@@ -14,14 +16,26 @@ use crate::{
 /// Serve the API, and run a worker
 #[derive(Args)]
 pub(crate) struct Serve {
-    /// The loopback address to listen on
+    /// The address to listen on
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8004")]
-    #[arg(value_parser = values::loopback_address)]
+    #[arg(value_parser = values::address)]
     listen: SocketAddr,
 
-    /// How callers prove who they are
+    /// How callers prove who they are. For keystone, OS_* or --os-cloud name the service user
     #[arg(long, value_name = "HOW", default_value = "none")]
-    auth: Auth,
+    auth: Method,
+
+    /// Accept --auth none beyond loopback: whoever reaches the port may then do anything
+    #[arg(long)]
+    allow_unauthenticated: bool,
+
+    /// Fetch the templates that callers name under this URL. Repeat it for more
+    #[arg(long, value_name = "URL-PREFIX", value_parser = values::url_prefix)]
+    allow_fetch: Vec<Url>,
+
+    /// Leave stacks with any of these tags out of lists, unless they are asked for
+    #[arg(long, value_name = "TAG,...", value_delimiter = ',', value_parser = values::name)]
+    hidden_tags: Vec<String>,
 
     /// Leave the work to `settle worker` processes
     #[arg(long)]
@@ -32,13 +46,36 @@ pub(crate) struct Serve {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Auth {
+enum Method {
     None,
+    Keystone,
 }
 
 impl Serve {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let Self { listen, auth: Auth::None, no_worker, daemon } = self;
-        daemon.run(listen, Roles { api: true, worker: !no_worker }, global, terminal).await
+        let auth = match self.auth {
+            Method::Keystone => keystone(global).await?,
+            Method::None if self.listen.ip().is_loopback() || self.allow_unauthenticated => {
+                Auth::none()
+            }
+            Method::None => {
+                return Err(Error::Input(format!(
+                    "{} is not loopback, and anyone who reaches it could do anything; \
+                     give --auth keystone, or --allow-unauthenticated",
+                    self.listen
+                )));
+            }
+        };
+        let Self { listen, hidden_tags, allow_fetch: fetch, no_worker, daemon, .. } = self;
+        let api = Some(ApiSettings { auth, hidden_tags, fetch, ..ApiSettings::default() });
+        daemon.run(listen, Roles { api, worker: !no_worker }, global, terminal).await
     }
+}
+
+async fn keystone(global: &Global) -> Result<Auth, Error> {
+    let unusable =
+        |why| Error::Input(format!("--auth keystone needs the service user's login: {why}"));
+    let service = global.credentials().map_err(|error| unusable(error.to_string()))?;
+    let service = service.ok_or_else(|| unusable("set the OS_* variables or --os-cloud".into()))?;
+    Auth::keystone(service).await.map_err(|failure| unusable(failure.message))
 }

@@ -40,6 +40,7 @@ impl Show {
             ("id", stack.id),
             ("parent", stack.parent_id),
             ("project", stack.project),
+            ("tags", stack.tags.join(", ")),
             ("description", description),
             ("status", state::name(&stack.state)),
             ("reason", state::reason(&stack.state).to_owned()),

@@ -12,6 +12,7 @@ use crate::{
     client::{Session, Stub, request_id},
     error::Error,
     gather::Sources,
+    node::IfMissing,
     options::{Global, values},
     ui::{Terminal, json, state, views},
 };
@@ -20,7 +21,7 @@ use crate::{
 #[derive(Args)]
 pub(crate) struct Up {
     /// The stack's name [default: the template's file name, without its extension]
-    #[arg(long, value_parser = values::name)]
+    #[arg(long, value_parser = stack_name)]
     name: Option<String>,
 
     #[command(flatten)]
@@ -35,6 +36,10 @@ pub(crate) struct Up {
     #[arg(default_missing_value = "true", value_parser = BoolishValueParser::new())]
     #[arg(hide_possible_values = true)]
     rollback: Option<bool>,
+
+    /// A tag. Repeat it for more, or give an empty one for none [default: as before]
+    #[arg(long)]
+    tag: Vec<String>,
 
     /// Return once the operation is accepted. Needs --server
     #[arg(long)]
@@ -57,7 +62,7 @@ impl Up {
 
         let advice =
             format!("run this command again to resume it, or `settle cancel {name}` to stop it");
-        Session::run(global, terminal, advice, async |session| {
+        Session::run(global, terminal, IfMissing::Create, advice, async |session| {
             let operation = self.begin(session, &name, definition, terminal).await;
             let operation = operation.map_err(|status| folder.explain(status))?;
             match self.no_wait {
@@ -77,6 +82,7 @@ impl Up {
     ) -> Result<v1::Operation, Status> {
         let Session { client, credentials, .. } = session;
         let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
+        let tags: Vec<_> = self.tag.iter().filter(|tag| !tag.is_empty()).cloned().collect();
         let mut earlier = None;
         match client.stack(name, false).await.map(|found| found.stack.unwrap_or_default()) {
             Ok(stack) if state::action(&stack.state) == Action::Delete => {
@@ -94,6 +100,7 @@ impl Up {
                     rollback_on_failure: self.rollback.unwrap_or_default(),
                     credentials: credentials.clone(),
                     request_id: request_id(),
+                    tags: tags.clone(),
                 };
                 match client.call(request, Stub::create_stack).await {
                     // Another `up` got there first.
@@ -112,6 +119,8 @@ impl Up {
             join: true,
             credentials: credentials.clone(),
             request_id: request_id(),
+            tags: (!self.tag.is_empty()).then_some(v1::Tags { values: tags }),
+            ..Default::default()
         };
         let operation =
             client.call(request, Stub::update_stack).await?.operation.unwrap_or_default();
@@ -121,6 +130,12 @@ impl Up {
         }
         Ok(operation)
     }
+}
+
+fn stack_name(text: &str) -> Result<String, String> {
+    let name = values::name(text)?;
+    settle_converge::check_name(&name).map_err(|error| error.to_string())?;
+    Ok(name)
 }
 
 /// The default name. The service would refuse a bad one too, but cannot know where it came from.

@@ -23,7 +23,8 @@ pub(crate) struct Validate {
 impl Validate {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let (definition, folder) = self.sources.gather()?;
-        let request = v1::ValidateTemplateRequest { definition: Some(definition) };
+        let request =
+            v1::ValidateTemplateRequest { definition: Some(definition), show_nested: false };
         let answer = match global.server {
             Some(_) => {
                 Client::open(global, terminal).await?.call(request, Stub::validate_template).await

@@ -14,9 +14,9 @@ use crate::{
 /// Run a worker, beside the other processes that share its database
 #[derive(Args)]
 pub(crate) struct Worker {
-    /// The loopback address on which to take tasks. Port 0 is any free one
+    /// The address on which to take tasks. Port 0 is any free one
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:0")]
-    #[arg(value_parser = values::loopback_address)]
+    #[arg(value_parser = values::address)]
     listen: SocketAddr,
 
     #[command(flatten)]
@@ -25,6 +25,6 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        self.daemon.run(self.listen, Roles { api: false, worker: true }, global, terminal).await
+        self.daemon.run(self.listen, Roles { api: None, worker: true }, global, terminal).await
     }
 }

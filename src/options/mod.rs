@@ -34,7 +34,7 @@ pub(crate) struct Global {
     #[arg(long, global = true, value_name = "URL")]
     pub(crate) database: Option<String>,
 
-    /// The key for stored secrets, made if it is missing [default: a file in the data folder]
+    /// The keys for stored secrets [default: a file in the data folder]
     #[arg(long, global = true, value_name = "PATH")]
     pub(crate) key_file: Option<PathBuf>,
 
@@ -42,10 +42,13 @@ pub(crate) struct Global {
     #[arg(long, global = true, value_name = "URL", value_parser = values::service_url)]
     pub(crate) server: Option<Url>,
 
-    /// The project that the stacks belong to
-    #[arg(long, global = true, value_name = "NAME", default_value = "default")]
-    #[arg(value_parser = values::name)]
-    pub(crate) project: String,
+    /// Trust only the authorities in this PEM file, for --server and for calls to workers
+    #[arg(long, global = true, value_name = "PATH")]
+    pub(crate) ca_file: Option<PathBuf>,
+
+    /// The project that the stacks belong to [default: that of the token, or else "default"]
+    #[arg(long, global = true, value_name = "NAME", value_parser = values::name)]
+    pub(crate) project: Option<String>,
 
     /// The entry of clouds.yaml to log in with [default: OS_CLOUD, or the OS_* variables]
     #[arg(long, global = true, value_name = "NAME")]

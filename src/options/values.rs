@@ -7,8 +7,6 @@ use url::{Host, Url};
 const SHORTEST: Duration = Duration::from_millis(1);
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
-const ONLY_LOOPBACK: &str = "the service has no authentication, so its address must be loopback";
-
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
         Ok(span) if (SHORTEST..=LONGEST).contains(&span) => Ok(span),
@@ -45,20 +43,16 @@ pub(crate) fn service_url(text: &str) -> Result<Url, String> {
         .ok_or_else(|| "expected http://HOST:PORT or https://HOST:PORT".into())
 }
 
-pub(crate) fn loopback_url(text: &str) -> Result<Url, String> {
-    match service_url(text)? {
-        url if !is_loopback(&url) => Err(ONLY_LOOPBACK.into()),
-        url if url.scheme() != "http" => Err("expected http://HOST:PORT".into()),
-        url => Ok(url),
-    }
+pub(crate) fn url_prefix(text: &str) -> Result<Url, String> {
+    Url::parse(text)
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()))
+        .filter(|url| url.as_str() == origin(url) + url.path())
+        .ok_or_else(|| "expected http[s]://HOST[:PORT][/PATH], with no user or query".into())
 }
 
-pub(crate) fn loopback_address(text: &str) -> Result<SocketAddr, String> {
-    match text.parse::<SocketAddr>() {
-        Ok(address) if address.ip().is_loopback() => Ok(address),
-        Ok(_) => Err(ONLY_LOOPBACK.into()),
-        Err(_) => Err("expected an IP address and a port, such as 127.0.0.1:8004".into()),
-    }
+pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
+    text.parse().map_err(|_| "expected an IP address and a port, such as 127.0.0.1:8004".into())
 }
 
 /// `SCHEME://HOST:PORT`, with no slash after it.
@@ -107,12 +101,14 @@ mod tests {
     }
 
     #[test]
-    fn a_server_stays_on_loopback() {
-        assert!(loopback_address("[::1]:0").is_ok());
-        assert!(loopback_url("http://localhost:8004").is_ok());
-        for address in ["0.0.0.0:8004", "[::]:8004", "192.0.2.1:8004"] {
-            assert_eq!(loopback_address(address).unwrap_err(), ONLY_LOOPBACK);
-            assert_eq!(loopback_url(&format!("http://{address}")).unwrap_err(), ONLY_LOOPBACK);
+    fn a_prefix_has_nothing_that_would_be_ignored() {
+        for url in ["https://a.example", "http://a.example:8080/templates/"] {
+            assert!(url_prefix(url).is_ok(), "{url}");
+        }
+        for url in
+            ["file:///srv", "https://u@a.example/", "https://a.example/?ref=main", "a.example"]
+        {
+            assert!(url_prefix(url).is_err(), "{url}");
         }
     }
 }

@@ -11,6 +11,7 @@ pub(crate) fn stack(stack: &v1::Stack) -> Value {
         "id": stack.id,
         "name": stack.name,
         "project": stack.project,
+        "tags": stack.tags,
         "parent_id": optional(&stack.parent_id),
         "status": state::name(&stack.state),
         "reason": state::reason(&stack.state),

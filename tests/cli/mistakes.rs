@@ -77,6 +77,12 @@ async fn a_file_that_cannot_name_its_stack_asks_for_a_name() {
 }
 
 #[tokio::test]
+async fn a_bad_name_is_refused_before_a_database_is_made() {
+    let message = refusal(&Sandbox::new().await, "up chain.yaml --name 1st").await;
+    assert!(message.contains("starts with a letter"), "{message}");
+}
+
+#[tokio::test]
 async fn an_empty_name_does_not_stand_for_the_default() {
     let sandbox = Sandbox::new().await;
     for words in ["down chain --project=", "up chain.yaml --name="] {

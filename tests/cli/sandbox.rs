@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::Value;
 use settle_proto::v1::orchestration_client::OrchestrationClient;
-use settle_schema::{Keyring, Options, Store, testing::TestDatabase};
+use settle_schema::{KeyFile, Options, Store, testing::TestDatabase};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
@@ -85,9 +85,8 @@ impl Sandbox {
 
     /// The database, behind the back of a binary that has used it.
     pub(crate) async fn store(&self) -> Store {
-        let keyring =
-            Keyring::from_file(&self.path("home/.local/share/settle/key"), false).unwrap();
-        Store::open(self.database.url(), keyring, Options::default()).await.unwrap()
+        let keys = KeyFile::open(&self.path("home/.local/share/settle/key"), false).unwrap();
+        Store::open(self.database.url(), keys, Options::default()).await.unwrap()
     }
 }
 
@@ -204,7 +203,7 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn address(&self) -> &str {
-        self.url.strip_prefix("http://").unwrap()
+        self.url.split_once("://").unwrap().1
     }
 
     pub(crate) async fn channel(&self) -> Channel {

@@ -10,7 +10,7 @@ async fn help_describes_every_command() {
     let mut screen = sandbox.run("--help").await.exits(0).stdout;
     sandbox.run("").await.exits(2).saying("Commands:").saying("--json  ");
     for command in
-        "up down validate list show outputs resources events cancel serve worker".split(' ')
+        "up down validate list show outputs resources events cancel serve worker key".split(' ')
     {
         let help = sandbox.run(&format!("{command} --help")).await.exits(0).stdout;
         let (own, _) = help.split_once("Global options:").unwrap();
@@ -107,6 +107,6 @@ async fn logs_are_json_lines_on_request_and_carry_request_ids() {
 #[tokio::test]
 async fn a_key_that_is_not_the_databases_is_bad_input() {
     let sandbox = Sandbox::new().await;
-    sandbox.run("list --key-file one.key").await.exits(0);
-    sandbox.run("list --key-file other.key").await.exits(2).saying("another key");
+    sandbox.run("up chain.yaml --key-file one.key").await.exits(0);
+    sandbox.run("up chain.yaml --key-file other.key").await.exits(2).saying("another key");
 }

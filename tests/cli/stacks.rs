@@ -215,3 +215,16 @@ async fn a_closed_pipe_changes_no_exit_code() {
         assert_eq!(status.unwrap().code(), Some(code), "{words}");
     }
 }
+
+#[tokio::test]
+async fn tags_stay_until_others_are_given_and_can_hide_a_stack() {
+    let sandbox = Sandbox::new().await;
+    let server = sandbox.serve("serve --hidden-tags internal,secret").await;
+    let run = async |words: &str| sandbox.json(&format!("{words} --server {}", server.url)).await;
+    let count = async |words| run(words).await.as_array().unwrap().len();
+    assert_eq!(run("up chain.yaml --tag a --tag secret").await["tags"], json!(["a", "secret"]));
+    assert_eq!(run("up chain.yaml").await["tags"], json!(["a", "secret"]));
+    assert_eq!((count("list").await, count("list --hidden").await), (0, 1));
+    assert_eq!(run("up chain.yaml --tag=").await["tags"], json!([]));
+    assert_eq!(count("list").await, 1);
+}

@@ -1,4 +1,7 @@
 //! `CheckResource`: carrying tasks between processes.
+//!
+//! Every call bears a token that only a process with the database and its key can know, so the
+//! service may share a port with the public API.
 
 mod ring;
 mod router;
@@ -9,6 +12,8 @@ pub use service::Service;
 use settle_converge::Task;
 use settle_proto::worker::v1 as wire;
 use uuid::Uuid;
+
+const TOKEN_HEADER: &str = "x-settle-worker-token";
 
 fn encode(tasks: &[Task]) -> Vec<wire::Task> {
     let task = |task: &Task| wire::Task {

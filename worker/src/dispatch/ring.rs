@@ -3,11 +3,14 @@
 //! The order is by rendezvous hashing, so every process agrees on it without talking, and a worker
 //! that joins or leaves moves only its own share of the trees.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Once},
+    time::Duration,
+};
 
 use settle_proto::worker::v1::worker_client::WorkerClient;
 use settle_schema::{Peer, StackId, WorkerId};
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
 use uuid::Uuid;
 
 /// A worker that does not answer in this time is passed over.
@@ -17,6 +20,8 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 pub(super) struct Member {
     pub(super) id: WorkerId,
     pub(super) client: WorkerClient<Channel>,
+    /// Its first failure is worth a warning, and the rest would flood the log.
+    pub(super) first_failure: Arc<Once>,
 }
 
 #[derive(Default)]
@@ -24,13 +29,20 @@ pub(crate) struct Ring(pub(super) Vec<Member>);
 
 impl Ring {
     /// The ring of these peers, keeping the connections that this one has to them.
-    pub(super) fn refreshed(&self, peers: Vec<Peer>) -> Self {
+    pub(super) fn refreshed(&self, peers: Vec<Peer>, tls: &ClientTlsConfig) -> Self {
         let member = |peer: Peer| {
             if let Some(known) = self.0.iter().find(|member| member.id == peer.id) {
                 return Some(known.clone());
             }
-            let endpoint = Endpoint::from_shared(peer.address?).ok()?.connect_timeout(PATIENCE);
-            Some(Member { id: peer.id, client: WorkerClient::new(endpoint.connect_lazy()) })
+            let mut endpoint = Endpoint::from_shared(peer.address?).ok()?.connect_timeout(PATIENCE);
+            if endpoint.uri().scheme_str() == Some("https") {
+                let secured = endpoint.tls_config(tls.clone());
+                let report =
+                    |error: &_| tracing::warn!(worker = %peer.id, ?error, "cannot use TLS");
+                endpoint = secured.inspect_err(report).ok()?;
+            }
+            let client = WorkerClient::new(endpoint.connect_lazy());
+            Some(Member { id: peer.id, client, first_failure: Arc::new(Once::new()) })
         };
         Self(peers.into_iter().filter_map(member).collect())
     }
@@ -63,7 +75,7 @@ mod tests {
     fn ring(ids: impl Iterator<Item = u128>) -> Ring {
         let address = Some("http://127.0.0.1:1".to_owned());
         let peer = |id| Peer { id: Uuid::from_u128(id).into(), address: address.clone() };
-        Ring::default().refreshed(ids.map(peer).collect())
+        Ring::default().refreshed(ids.map(peer).collect(), &ClientTlsConfig::new())
     }
 
     #[tokio::test]

@@ -11,9 +11,10 @@ use settle_converge::{Dispatch, Task};
 use settle_proto::worker::v1::CheckResourceRequest;
 use settle_schema::Store;
 use tokio::{sync::Mutex, time::Instant};
+use tonic::{Request, metadata::AsciiMetadataValue, transport::ClientTlsConfig};
 
 use super::{
-    decode, encode,
+    TOKEN_HEADER, decode, encode,
     ring::{Member, PATIENCE, Ring},
 };
 use crate::worker::Shared;
@@ -40,6 +41,8 @@ pub struct Router {
     this: Weak<Self>,
     store: Store,
     placement: Placement,
+    tls: ClientTlsConfig,
+    token: AsciiMetadataValue,
     local: OnceLock<Weak<Shared>>,
     ring: Mutex<(Arc<Ring>, Option<Instant>)>,
 }
@@ -58,10 +61,20 @@ impl Dispatch for Router {
 impl Router {
     /// A router that has no worker of its own until one is started with it.
     pub fn new(store: Store, placement: Placement) -> Arc<Self> {
+        Self::with_tls(store, placement, ClientTlsConfig::new().with_native_roots())
+    }
+
+    /// The same, with its own choice of whom to trust at an `https` address.
+    pub fn with_tls(store: Store, placement: Placement, tls: ClientTlsConfig) -> Arc<Self> {
+        let mut token: AsciiMetadataValue =
+            store.keyring().worker_token().parse().expect("base64 is ASCII");
+        token.set_sensitive(true);
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
             store,
             placement,
+            tls,
+            token,
             local: OnceLock::new(),
             ring: Mutex::default(),
         })
@@ -81,7 +94,7 @@ impl Router {
         let (ring, read_at) = &mut *self.ring.lock().await;
         if ring.0.is_empty() || read_at.is_none_or(|time| time.elapsed() > RING_LIFE) {
             if let Ok(peers) = self.store.peers().await {
-                *ring = Arc::new(ring.refreshed(peers));
+                *ring = Arc::new(ring.refreshed(peers, &self.tls));
             }
             *read_at = Some(Instant::now());
         }
@@ -144,12 +157,16 @@ impl Router {
         if let Some(worker) = self.local().filter(|worker| worker.id == member.id) {
             return Some(worker.offer(tasks.to_vec(), insist));
         }
-        let request = CheckResourceRequest { tasks: encode(tasks), insist };
+        let mut request = Request::new(CheckResourceRequest { tasks: encode(tasks), insist });
+        request.metadata_mut().insert(TOKEN_HEADER, self.token.clone());
         let mut client = member.client.clone();
         let reply = tokio::time::timeout(PATIENCE, client.check_resource(request)).await;
         match reply.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("no answer"))) {
             Ok(reply) => decode(&reply.get_ref().declined).ok(),
             Err(status) => {
+                member.first_failure.call_once(|| {
+                    tracing::warn!(worker = %member.id, %status, "cannot send tasks to a worker");
+                });
                 tracing::debug!(worker = %member.id, %status, "CheckResource was not delivered");
                 None
             }
