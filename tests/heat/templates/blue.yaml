@@ -1,0 +1,1 @@
+parameters: {colour: blue}

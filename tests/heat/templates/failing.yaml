@@ -1,0 +1,1 @@
+parameter_defaults: {fail: true}
