@@ -1,5 +1,9 @@
 //! The `Orchestration` service, as a generated client sees it.
 
+mod catalog;
+mod changes;
+mod reads;
+
 use futures::TryStreamExt;
 use settle_proto::v1::{self, orchestration_client::OrchestrationClient};
 use tonic::{Code, transport::Channel};
@@ -141,8 +145,93 @@ async fn a_request_may_be_large_up_to_the_limit() {
     let validate = async |mebibytes: usize| {
         let files = [("big".to_owned(), "x".repeat(mebibytes << 20))].into();
         let definition = definition(CHAIN).map(|definition| v1::Definition { files, ..definition });
-        server.client().await.validate_template(v1::ValidateTemplateRequest { definition }).await
+        server
+            .client()
+            .await
+            .validate_template(v1::ValidateTemplateRequest { definition, show_nested: false })
+            .await
     };
     assert_eq!(validate(10).await.unwrap().get_ref().resources, ["first", "second"]);
     assert_eq!(validate(65).await.unwrap_err().code(), Code::OutOfRange);
+}
+
+/// Makes a call whose request has these fields, and gives its answer or its status's code.
+macro_rules! call {
+    ($client:ident.$method:ident($request:ident { $($field:ident: $value:expr),* $(,)? })) => {{
+        #[allow(clippy::needless_update, reason = "some requests have few fields")]
+        let request = v1::$request { $($field: $value.into(),)* ..Default::default() };
+        $client.$method(request).await.map(|answer| answer.into_inner()).map_err(|s| s.code())
+    }};
+}
+use call;
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(Into::into).collect()
+}
+
+fn json(text: &str) -> serde_json::Value {
+    serde_json::from_str(text).unwrap()
+}
+
+/// Three levels, with values that are hidden in every way that there is. All begin with "s3".
+fn tree() -> v1::Definition {
+    const ROOT: &str = "
+heat_template_version: 2021-04-16
+parameter_groups: [{label: Main, parameters: [size]}]
+parameters:
+  size: {type: number, default: 2, constraints: [{range: {min: 1, max: 9}}]}
+  given: {type: string, hidden: true}
+  preset: {type: string, hidden: true, default: s3preset}
+  listed: {type: string}
+resources:
+  value:
+    type: OS::Heat::Value
+    description: Holds one
+    properties: {value: {list_join: ['-', [is, {get_param: given}]]}}
+  group:
+    type: OS::Heat::ResourceGroup
+    depends_on: value
+    properties:
+      count: {get_param: size}
+      resource_def: {type: leaf.yaml, properties: {passed: {get_param: given}}}
+";
+    const LEAF: &str = "
+heat_template_version: 2021-04-16
+parameters:
+  passed: {type: string}
+  inner: {type: string, hidden: true, default: s3default}
+resources:
+  end: {type: OS::Heat::None}
+outputs:
+  fine: {value: 7}
+  broken: {value: {str_split: [',', {get_param: passed}, 5]}}
+";
+    const ENVIRONMENT: &str = "
+parameters: {listed: s3listed}
+parameter_defaults: {inner: s3}
+encrypted_param_names: [listed]
+";
+    let files = [("leaf.yaml", LEAF), ("env.yaml", ENVIRONMENT), ("note", "as: it  was")];
+    v1::Definition {
+        environments: vec![v1::Document { name: "env.yaml".into(), text: ENVIRONMENT.into() }],
+        files: files.map(|(name, text)| (name.into(), text.into())).into(),
+        parameters: [("given".into(), "s3given".into())].into(),
+        ..definition(ROOT).unwrap()
+    }
+}
+
+/// Waits for an operation, which must complete, and gives its stack.
+async fn complete(client: &mut Client, operation: Option<v1::Operation>) -> v1::Stack {
+    let v1::Operation { stack, cursor, .. } = operation.unwrap();
+    let id = stack.unwrap().id;
+    watch(client, &id, &cursor).await;
+    let stack = call!(client.get_stack(GetStackRequest { stack: id })).unwrap().stack.unwrap();
+    assert_eq!(stack.state.as_ref().unwrap().status(), v1::Status::Complete, "{stack:?}");
+    stack
+}
+
+async fn plant(client: &mut Client) -> v1::Stack {
+    let created =
+        call!(client.create_stack(CreateStackRequest { name: "tree", definition: tree() }));
+    complete(client, created.unwrap().operation).await
 }

@@ -3,9 +3,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use serde_json::Value;
-use settle_resources::{Blueprint, Context, Query};
+use settle_resources::Context;
 use settle_schema::{Action, Key, Map, Stack};
-use settle_template::{Answers, Evaluated, Lookup};
 
 use super::{ResourceView, mask};
 use crate::{
@@ -28,7 +27,7 @@ pub struct ResourceDetail {
     pub description: Option<String>,
     /// Its object as the cloud shows it now, or else its attributes.
     pub attributes: Map,
-    /// Its metadata in the template, evaluated.
+    /// Its metadata. It is empty, since a template that gives a resource any is refused.
     pub metadata: Map,
 }
 
@@ -54,22 +53,21 @@ impl Engine {
 
         let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
         let mut attributes = attributes(&context, &view, extra).await;
-        let (description, mut metadata) = match context.blueprint().await {
-            Ok(blueprint) => (
-                blueprint.source().template.resources.get(name).and_then(|r| r.description.clone()),
-                metadata(&context, &blueprint, name).await.unwrap_or_default(),
-            ),
-            Err(Error::Template(_)) => Default::default(),
+        let description = match context.blueprint().await {
+            Ok(blueprint) => {
+                blueprint.source().template.resources.get(name).and_then(|r| r.description.clone())
+            }
+            Err(Error::Template(_)) => None,
             Err(error) => return Err(error),
         };
         let mut secrets = &stack.definition.secrets.0 | &stack.former_secrets.0;
         if let Some((child, _)) = view.nested {
             secrets.extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
         }
-        for value in attributes.values_mut().chain(metadata.values_mut()) {
+        for value in attributes.values_mut() {
             mask::secrets(value, &secrets);
         }
-        Ok(ResourceDetail { view, description, attributes, metadata })
+        Ok(ResourceDetail { view, description, attributes, metadata: Map::new() })
     }
 }
 
@@ -103,23 +101,4 @@ async fn attributes(context: &StackContext, view: &ResourceView, extra: &[String
         }
     }
     attributes
-}
-
-async fn metadata(context: &StackContext, blueprint: &Blueprint, name: &str) -> Option<Map> {
-    let mut answers = Answers::new();
-    loop {
-        let lookups = match blueprint.metadata(name, &answers).ok()? {
-            Evaluated::Value(Value::Object(metadata)) => return Some(metadata),
-            Evaluated::Value(_) => return None,
-            Evaluated::Needs(lookups) => lookups,
-        };
-        for lookup in lookups {
-            let (resource, query) = match lookup.clone() {
-                Lookup::Reference { resource } => (resource, Query::Reference),
-                Lookup::Attribute { resource, path } => (resource, Query::Attribute(path)),
-            };
-            let answer = context.members(&context.stack().id, &[resource], &query).await;
-            answers.insert(lookup, answer.ok().and_then(|mut it| it.pop()).unwrap_or_default());
-        }
-    }
 }

@@ -170,14 +170,6 @@ impl Blueprint {
         properties
     }
 
-    /// A resource's metadata, which is null if the template gives it none.
-    pub fn metadata(&self, name: &str, answers: &Answers) -> Result<Evaluated<Value>, Error> {
-        match self.source.template.resources.get(name).and_then(|it| it.metadata.as_ref()) {
-            Some(metadata) => self.scope().evaluate(metadata, answers),
-            None => Ok(Evaluated::Value(Value::Null)),
-        }
-    }
-
     /// An output's value, which is null if its condition is false.
     pub fn output(&self, name: &str, answers: &Answers) -> Result<Evaluated<Value>, Error> {
         let output = self.source.template.outputs.get(name);
