@@ -37,13 +37,13 @@ impl Call {
     }
 
     /// The stack with this name or id. By id, an admin finds any project's.
-    pub(super) async fn find(&self, stack: &str) -> Result<Stack, Fault> {
-        Ok(match (self.engine.stack(self.caller.project(), stack).await, stack.parse()) {
+    pub(super) async fn find(&self, stack: &str) -> Result<Stack, Error> {
+        match (self.engine.stack(self.caller.project(), stack).await, stack.parse()) {
             (Err(Error::NotFound(_)), Ok(id)) if self.caller.is_admin() => {
-                self.engine.stack_anywhere(id).await?
+                self.engine.stack_anywhere(id).await
             }
-            (found, _) => found?,
-        })
+            (found, _) => found,
+        }
     }
 
     /// The stack that has both this name and this id.

@@ -1,6 +1,5 @@
 //! The routes that concern no stack: validation, and what the service says of itself.
 
-use axum::http::StatusCode;
 use serde_json::{Value, json};
 use settle_converge::TemplateFormat;
 use tokio::task::spawn_blocking;
@@ -67,7 +66,7 @@ pub(super) async fn template_versions(_: Call) -> Answer {
 pub(super) async fn template_functions(call: Call) -> Answer {
     let conditions = call.query.flag("with_condition_func", false)?;
     let functions = settle_converge::template_functions(call.names.get("version"), conditions)
-        .map_err(|error| Fault::new(StatusCode::NOT_FOUND, "NotFound", error.to_string()))?;
+        .map_err(Fault::missing_as("NotFound"))?;
     let views =
         functions.iter().map(|it| json!({ "functions": it.name, "description": it.description }));
     reply::ok(json!({ "template_functions": views.collect::<Value>() }))

@@ -6,6 +6,7 @@ use axum::{
 };
 use serde_json::json;
 use settle_converge::Error;
+use settle_template::ErrorKind;
 
 use super::reply;
 use crate::auth::{Auth, Refusal};
@@ -46,6 +47,14 @@ impl Fault {
 
     pub(super) fn no_such(entity: &str, name: &str) -> Self {
         Error::NotFound(format!("The {entity} ({name}) could not be found.")).into()
+    }
+
+    /// The engine's error, under the name that Heat has for what is missing on this route.
+    pub(super) fn missing_as(kind: &'static str) -> impl Fn(Error) -> Self {
+        move |error| match error {
+            Error::NotFound(message) => Self::new(StatusCode::NOT_FOUND, kind, message),
+            other => other.into(),
+        }
     }
 
     /// The answer of a process that is stopping. The client can go on with another.
@@ -113,10 +122,20 @@ fn explanation(status: StatusCode) -> &'static str {
     }
 }
 
+/// Heat reports some faults by their own name only once a stack runs into them.
+fn refusal_kind(kind: ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::ValueError | ErrorKind::TypeError | ErrorKind::InvalidTemplateSection => {
+            ErrorKind::StackValidationFailed.heat_name()
+        }
+        _ => kind.heat_name(),
+    }
+}
+
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         let (status, kind) = match &error {
-            Error::Template(error) => (StatusCode::BAD_REQUEST, error.kind.heat_name()),
+            Error::Template(error) => (StatusCode::BAD_REQUEST, refusal_kind(error.kind)),
             Error::Invalid(_) => (StatusCode::BAD_REQUEST, "StackValidationFailed"),
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "EntityNotFound"),
             Error::Exists(_) => (StatusCode::CONFLICT, "StackExists"),

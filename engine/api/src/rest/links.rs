@@ -52,8 +52,12 @@ impl Links {
         format!("{}/", self.base)
     }
 
+    pub(super) fn project(&self, project: &str) -> String {
+        format!("{}/{}", self.base, escape(project))
+    }
+
     pub(super) fn stacks(&self, project: &str) -> String {
-        format!("{}/{}/stacks", self.base, escape(project))
+        self.project(project) + "/stacks"
     }
 
     pub(super) fn stack(&self, stack: &Stack) -> String {

@@ -2,6 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
+use settle_converge::Error;
 use settle_schema::{StackKey, StackQuery};
 
 use super::{
@@ -79,7 +80,11 @@ async fn query(call: &Call) -> Result<Option<StackQuery>, Fault> {
     }
     let marker = match asked.one("marker") {
         // Found as the caller finds any stack, or its place would tell of a stranger's.
-        Some(marker) => Some(call.find(marker).await?.id),
+        Some(marker) => match call.find(marker).await {
+            // As in Heat, the list starts over.
+            Err(Error::NotFound(_)) => None,
+            found => Some(found?.id),
+        },
         None => None,
     };
     let query = StackQuery {

@@ -16,6 +16,8 @@ use super::{
 const LIST_KEYS: [&str; 7] =
     ["type", "status", "name", "action", "physical_resource_id", "nested_depth", "with_detail"];
 
+const MISSING: &str = "ResourceNotFound";
+
 /// How many resources of one list are looked up in the cloud at once.
 const AT_ONCE: usize = 8;
 
@@ -68,13 +70,14 @@ async fn listed(
 
 pub(super) async fn show(call: Call) -> Answer {
     let (stack, extra) = (call.stack().await?, call.query.all(&["with_attr"]));
-    let detail = call.engine.resource(&stack, call.names.get("resource"), &extra).await?;
+    let detail = call.engine.resource(&stack, call.names.get("resource"), &extra).await;
+    let detail = detail.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!({ "resource": view::resource::detail(&call.links, &stack.project, detail) }))
 }
 
 pub(super) async fn metadata(call: Call) -> Answer {
-    let detail =
-        call.engine.resource(&call.stack().await?, call.names.get("resource"), &[]).await?;
+    let detail = call.engine.resource(&call.stack().await?, call.names.get("resource"), &[]).await;
+    let detail = detail.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!({ "metadata": detail.metadata }))
 }
 
@@ -91,6 +94,7 @@ pub(super) async fn mark(mut call: Call) -> Answer {
     }
     let reason = unhealthy.then(|| reason.as_deref().unwrap_or("state changed by api"));
     let request = call.request_on(&stack)?;
-    call.engine.mark_unhealthy(&request, &stack, call.names.get("resource"), reason).await?;
+    let marked = call.engine.mark_unhealthy(&request, &stack, call.names.get("resource"), reason);
+    marked.await.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!(null))
 }

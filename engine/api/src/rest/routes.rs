@@ -145,6 +145,11 @@ impl Address {
         }
     }
 
+    /// The project, if nothing follows it.
+    pub(super) fn bare_project(&self) -> Option<&str> {
+        self.project().filter(|_| self.0.len() == 2)
+    }
+
     pub(super) fn route(&self, method: &Method) -> Option<(&'static Route, Names)> {
         let mut routes = ROUTES.iter().filter(|route| route.methods.contains(method));
         routes.find_map(|route| Some((route, self.fit(route.pattern)?)))

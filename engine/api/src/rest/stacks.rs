@@ -2,8 +2,8 @@
 
 use axum::{http::StatusCode, response::IntoResponse};
 use serde_json::{Value, json};
-use settle_converge::{Description, Error};
-use settle_schema::Stack;
+use settle_converge::Error;
+use settle_schema::{Output, Stack};
 
 use super::{
     call::Call,
@@ -38,19 +38,34 @@ pub(super) async fn show(call: Call) -> Answer {
     reply::ok(json!({ "stack": in_detail(&call, &stack, with_outputs).await? }))
 }
 
-/// Clients poll this for a stack's state, so nothing that is wrong with its template may hide that.
+/// Clients poll this for a stack's state, so neither its template nor its cloud may hide that.
 pub(super) async fn in_detail(
     call: &Call,
     stack: &Stack,
     with_outputs: bool,
-) -> Result<Value, Fault> {
-    let description: Description = or_nothing(call.engine.describe(stack).await)?;
+) -> Result<Value, Error> {
+    let description = or_nothing(call.engine.describe(stack).await)?;
     let mut view = view::stack::detail(&call.links, stack, description);
     if with_outputs && stack.deleted_at.is_none() {
-        let outputs = or_nothing(call.engine.outputs(stack).await)?;
+        let outputs = match call.engine.outputs(stack).await {
+            Ok(outputs) => outputs,
+            Err(error) => all_failed(&or_nothing(call.engine.template(stack).await)?, &error),
+        };
         view["outputs"] = outputs.into_iter().map(view::stack::output).collect();
     }
     Ok(view)
+}
+
+/// A template's outputs, each with this error in place of a value.
+fn all_failed(template: &Value, error: &Error) -> Vec<Output> {
+    let outputs = template["outputs"].as_object().into_iter().flatten();
+    let outputs = outputs.map(|(key, output)| Output {
+        key: key.clone(),
+        description: output["description"].as_str().map(str::to_owned),
+        value: Value::Null,
+        error: Some(error.to_string()),
+    });
+    outputs.collect()
 }
 
 fn or_nothing<T: Default>(part: Result<T, Error>) -> Result<T, Error> {

@@ -13,8 +13,15 @@ use settle_schema::Timestamp;
 use super::links::Links;
 
 pub(super) fn versions(links: &Links) -> Value {
-    let links = [link("self", &links.version())];
-    json!({ "versions": [{ "id": "v1.0", "status": "CURRENT", "links": links }] })
+    json!({ "versions": [v1(&links.version())] })
+}
+
+pub(super) fn version(address: &str) -> Value {
+    json!({ "version": v1(address) })
+}
+
+fn v1(address: &str) -> Value {
+    json!({ "id": "v1.0", "status": "CURRENT", "links": [link("self", address)] })
 }
 
 pub(super) fn link(relation: &str, address: &str) -> Value {
