@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use settle_resources::{
     Failure, Needs,
-    openstack::{Account, Cloud, Trust},
+    openstack::{Account, Cloud, Login, Trust},
 };
 use settle_schema::StackId;
 
@@ -130,7 +130,13 @@ impl Engine {
             let stored = stored.ok_or_else(|| Error::Invalid(NO_CREDENTIALS.into()))?;
             return self.check_stored(stored, needs).await;
         };
-        let cloud = self.connect(credentials).await.map_err(Error::from_cloud)?;
+        let (access, cloud) = match &credentials.method {
+            Login::Token { token } if vouched => {
+                (Access::Token(token.clone()), self.borrow(token, &credentials.region).await)
+            }
+            _ => (Access::Credentials(credentials.clone()), self.connect(credentials).await),
+        };
+        let cloud = cloud.map_err(Error::from_cloud)?;
         let account = cloud.account().await.map_err(Error::from_cloud)?;
         if vouched && account.project_id != request.project {
             // An admin from elsewhere, whose token would make objects in the wrong project.
@@ -144,7 +150,7 @@ impl Engine {
             )));
         }
         cloud.check(needs).await.map_err(Error::from_cloud)?;
-        let credential = Credential { access: Access::Credentials(credentials.clone()), account };
+        let credential = Credential { access, account };
         Ok(if vouched { Checked::Token(credential, cloud) } else { Checked::Given(credential) })
     }
 
@@ -176,10 +182,7 @@ impl Engine {
         }
         Ok(match caller.create_trust(&self.trustee_id().await?).await? {
             Some(trust) => Credential { access: Access::Trust(trust), ..token },
-            None => {
-                tracing::info!("the caller cannot make a trust, so the stack runs on their token");
-                token
-            }
+            None => token,
         })
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use moka::future::Cache;
 use settle_resources::{
     Failure,
-    openstack::{Cloud, Credentials, Successor, Trust},
+    openstack::{Cloud, Credentials, Secret, Successor, Trust},
 };
 use settle_schema::{Digest, Stack, StackId, TraversalId};
 
@@ -104,6 +104,7 @@ impl Engine {
     pub(super) async fn open(&self, credential: &Credential) -> Result<Arc<Cloud>, Failure> {
         let trust = match &credential.access {
             Access::Credentials(credentials) => return self.connect(credentials).await,
+            Access::Token(token) => return self.borrow(token, &credential.account.region).await,
             Access::Trust(trust) => trust,
         };
         let user = self.trustee_id().await?;
@@ -114,6 +115,16 @@ impl Engine {
         let region = credential.account.region.clone();
         let trustee = Credentials { region, ..self.trustee()?.clone() };
         self.share(to_json(credential)?, || Cloud::through(trust, trustee)).await
+    }
+
+    pub(super) async fn borrow(
+        &self,
+        token: &Secret,
+        region: &Option<String>,
+    ) -> Result<Arc<Cloud>, Failure> {
+        let service = self.connect(self.trustee()?).await?;
+        let lent = || Cloud::lent(token.clone(), region.clone(), service);
+        self.share(to_json(&(token, region))?, lent).await
     }
 
     pub(super) async fn connect(&self, credentials: &Credentials) -> Result<Arc<Cloud>, Failure> {
@@ -142,7 +153,7 @@ impl Engine {
 
 fn not_the_trustee(problem: &str) -> Failure {
     let message = format!(
-        "This stack reaches the cloud through a trust, which only the service user can use, and \
+        "This stack reaches the cloud with the help of the service user, and \
          this process {problem}. Give every server and worker the service user's OS_* variables."
     );
     Failure::new("AuthorizationFailure", message)

@@ -12,7 +12,7 @@ mod admit;
 mod clouds;
 
 use serde::{Deserialize, Serialize};
-use settle_resources::openstack::{Account, Credentials, Trust};
+use settle_resources::openstack::{Account, Credentials, Secret, Trust};
 use settle_schema::StackId;
 
 use crate::{Engine, Error, Patience};
@@ -33,14 +33,18 @@ struct Credential {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Access {
+    /// A login that is complete in itself.
     Credentials(Credentials),
+    /// The token of a caller for whom Keystone has vouched.
+    Token(Secret),
+    /// A trust from such a caller to the service user.
     Trust(Trust),
 }
 
 impl Credential {
     fn trust(&self) -> Option<&Trust> {
         match &self.access {
-            Access::Credentials(_) => None,
+            Access::Credentials(_) | Access::Token(_) => None,
             Access::Trust(trust) => Some(trust),
         }
     }

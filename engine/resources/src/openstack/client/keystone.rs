@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
+use futures::future::BoxFuture;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -113,6 +114,7 @@ impl Cloud {
         }});
         let reply = self.keystone(Method::POST, &TRUSTS, |request| request.json(&body)).await?;
         if reply.is_absent() || reply.status == StatusCode::FORBIDDEN {
+            tracing::info!(refusal = %reply.refusal(&Method::POST, []), "cannot make a trust");
             return Ok(None);
         }
         if !reply.status.is_success() {
@@ -129,6 +131,12 @@ impl Cloud {
         let reply = self.keystone(Method::DELETE, &path, |request| request).await?;
         let gone = reply.status.is_success() || reply.is_absent();
         gone.then_some(()).ok_or_else(|| reply.refusal(&Method::DELETE, []))
+    }
+
+    /// All that Keystone says of another token. It is boxed because one login may need another.
+    pub(super) fn look_up<'a>(&'a self, token: &'a str) -> BoxFuture<'a, Result<Reply, Failure>> {
+        let subject = move |request: RequestBuilder| request.header("X-Subject-Token", token);
+        Box::pin(self.keystone(Method::GET, &["auth", "tokens"], subject))
     }
 
     async fn keystone(

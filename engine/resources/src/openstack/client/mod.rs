@@ -30,7 +30,7 @@ use tokio::sync::{Mutex, Semaphore};
 use transport::Transport;
 use url::Url;
 
-use super::Credentials;
+use super::{Credentials, Login, Secret};
 use crate::Failure;
 
 /// How many calls to one service may be under way, so that a wide stack does not swamp it.
@@ -52,14 +52,22 @@ pub trait Successor: Send + Sync {
 /// What all handles on one login share.
 struct Link {
     credentials: Credentials,
-    /// The id of the trust to log in to, in place of a project.
-    trust: Option<String>,
+    route: Route,
     /// The root of Keystone's API.
     keystone: Url,
     transport: Transport,
     latest_login: Mutex<Option<Attempt>>,
     slots: [Semaphore; Service::ALL.len()],
     keystone_slots: Semaphore,
+}
+
+/// How credentials become a session.
+enum Route {
+    Direct,
+    /// They log in to the trust with this id, in place of a project.
+    Trust(String),
+    /// They are a token, which this other login looks up.
+    LookUp(Arc<Cloud>),
 }
 
 struct Attempt {
@@ -94,12 +102,25 @@ impl fmt::Debug for Cloud {
 impl Cloud {
     /// Checks the credentials' form. It makes no call.
     pub fn new(credentials: Credentials) -> Result<Self, Failure> {
-        Link::new(credentials, None).map(Self::over)
+        Link::new(credentials, Route::Direct).map(Self::over)
     }
 
     /// The cloud as a trust's trustor sees it, through the trustee's login. It makes no call.
     pub fn through(trust: &Trust, trustee: Credentials) -> Result<Self, Failure> {
-        Link::new(trustee, Some(trust.id.clone())).map(Self::over)
+        Link::new(trustee, Route::Trust(trust.id.clone())).map(Self::over)
+    }
+
+    /// The cloud as a token's holder sees it. It makes no call.
+    ///
+    /// `service` looks the token up, since Keystone does not let a trust's token look itself up.
+    pub fn lent(
+        token: Secret,
+        region: Option<String>,
+        service: Arc<Self>,
+    ) -> Result<Self, Failure> {
+        let (method, settings) = (Login::Token { token }, service.link.credentials.clone());
+        let credentials = Credentials { method, project: None, region, ..settings };
+        Link::new(credentials, Route::LookUp(service)).map(Self::over)
     }
 
     fn over(link: Link) -> Self {
@@ -159,12 +180,12 @@ impl Cloud {
 }
 
 impl Link {
-    fn new(credentials: Credentials, trust: Option<String>) -> Result<Self, Failure> {
+    fn new(credentials: Credentials, route: Route) -> Result<Self, Failure> {
         Ok(Self {
             keystone: session::keystone_url(&credentials.auth_url)?,
             transport: Transport::new(&credentials)?,
             credentials,
-            trust,
+            route,
             latest_login: Mutex::new(None),
             slots: Service::ALL.map(|_| Semaphore::new(CALLS_PER_SERVICE)),
             keystone_slots: Semaphore::new(CALLS_PER_SERVICE),

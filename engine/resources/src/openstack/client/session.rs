@@ -12,7 +12,7 @@ use url::Url;
 
 use super::service::{extended, versioned};
 use super::transport::exchange;
-use super::{Account, Identity, Link, Role};
+use super::{Account, Identity, Link, Role, Route};
 use crate::Failure;
 use crate::openstack::{Credentials, Interface, Login};
 
@@ -89,23 +89,26 @@ struct Endpoint {
 
 impl Session {
     pub(super) async fn open(link: &Link) -> Result<Self, Failure> {
-        let Link { transport, credentials, trust, .. } = link;
+        let Link { transport, credentials, route, .. } = link;
         let url = extended(link.keystone.clone(), ["auth", "tokens"]);
         let opened = Instant::now();
-        let (body, secret) = login_body(credentials, trust.as_deref());
-        let request = match (&credentials.method, &credentials.project) {
+        let (body, secret) = login_body(credentials, route);
+        let reply = match (route, &credentials.method, &credentials.project) {
+            (Route::LookUp(service), ..) => service.look_up(secret).await?,
             // Look the token up and use it as it is: not every token may be traded for another.
-            (Login::Token { .. }, None) => transport
-                .request(Method::GET, url.clone())?
-                .header("X-Auth-Token", secret)
-                .header("X-Subject-Token", secret),
-            _ => transport.request(Method::POST, url.clone())?.json(&body),
+            (_, Login::Token { .. }, None) => {
+                let request = transport.request(Method::GET, url.clone())?;
+                let request = request.header("X-Auth-Token", secret);
+                exchange("Keystone", request.header("X-Subject-Token", secret)).await?
+            }
+            _ => {
+                exchange("Keystone", transport.request(Method::POST, url.clone())?.json(&body))
+                    .await?
+            }
         };
-        let reply = exchange("Keystone", request).await?;
         if !reply.status.is_success() {
             let refusal = reply.refusal(&Method::POST, [secret]);
-            let denied = [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN, StatusCode::NOT_FOUND];
-            let advice = if denied.contains(&reply.status) { advice(link) } else { "" };
+            let advice = advice(link, reply.status);
             let message = format!("Cannot log in at {url}: {}{advice}", refusal.message);
             return Err(Failure { kind: "AuthorizationFailure".into(), message, ..refusal });
         }
@@ -167,17 +170,17 @@ impl Session {
 }
 
 /// What to do about a login that worked once, and that Keystone now denies.
-fn advice(link: &Link) -> &'static str {
-    match (&link.trust, &link.credentials.method) {
-        (Some(_), _) => {
+fn advice(link: &Link, status: StatusCode) -> &'static str {
+    match (&link.route, &link.credentials.method, status.as_u16()) {
+        (Route::Trust(_), _, 401 | 403 | 404) => {
             ". The stack's trust no longer works, most likely because the user who made it has \
              lost a role. An update or a delete by any member of the project makes a new one"
         }
-        (None, Login::Token { .. }) => {
+        (_, Login::Token { .. }, 401 | 404) => {
             ". The token has expired or was revoked, and a token cannot be renewed. Repeat the \
              operation with a new one"
         }
-        (None, _) => "",
+        _ => "",
     }
 }
 
@@ -201,7 +204,7 @@ fn web_url(text: &str) -> Option<Url> {
 }
 
 /// The request for a token, and the secret in it.
-fn login_body<'a>(credentials: &'a Credentials, trust: Option<&str>) -> (Value, &'a str) {
+fn login_body<'a>(credentials: &'a Credentials, route: &Route) -> (Value, &'a str) {
     let (method, proof, secret) = match &credentials.method {
         Login::Password { user, password } => {
             let mut user = json!(user);
@@ -218,7 +221,7 @@ fn login_body<'a>(credentials: &'a Credentials, trust: Option<&str>) -> (Value, 
         Login::Token { token } => ("token", json!({"id": token}), token),
     };
     let mut body = json!({"auth": {"identity": {"methods": [method], method: proof}}});
-    if let Some(id) = trust {
+    if let Route::Trust(id) = route {
         body["auth"]["scope"] = json!({"OS-TRUST:trust": {"id": id}});
     } else if let Some(project) = &credentials.project {
         body["auth"]["scope"] = json!({"project": project});

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::Service::Network;
 use super::*;
+use crate::openstack::Interface;
 use crate::openstack::mock::{Answer, LOGIN, Mock, error};
-use crate::openstack::{Interface, Login};
 
 const CREATE: &str = "POST /v2.0/networks";
 
