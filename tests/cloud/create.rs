@@ -50,7 +50,7 @@ async fn up_builds_the_example_and_down_leaves_nothing() {
 async fn up_carries_on_after_a_kill_in_the_middle_of_each_create() {
     let project = Project::create().await;
     let mut stack = Stack::new(&project);
-    let proxy = Proxy::start(&project, &mut stack, Fault::HoldReply).await;
+    let proxy = Proxy::start(&project, &mut stack.variables, Fault::HoldReply).await;
     let outputs = loop {
         let holding = proxy.holding.notified();
         let mut up = stack.start_up(EXAMPLE, &TINY);
@@ -69,7 +69,7 @@ async fn up_carries_on_after_a_kill_in_the_middle_of_each_create() {
 async fn down_finds_what_was_made_just_before_a_kill() {
     let project = Project::create().await;
     let mut stack = Stack::new(&project);
-    let proxy = Proxy::start(&project, &mut stack, Fault::HoldReply).await;
+    let proxy = Proxy::start(&project, &mut stack.variables, Fault::HoldReply).await;
     let holding = proxy.holding.notified();
     let mut up = stack.start_up(NETWORK, &[]);
     tokio::select! {
@@ -85,7 +85,7 @@ async fn down_finds_what_was_made_just_before_a_kill() {
 async fn lost_replies_make_no_duplicates() {
     let project = Project::create().await;
     let mut stack = Stack::new(&project);
-    let proxy = Proxy::start(&project, &mut stack, Fault::LoseReply).await;
+    let proxy = Proxy::start(&project, &mut stack.variables, Fault::LoseReply).await;
     let outputs = stack.up(EXAMPLE, &TINY).await.outputs();
     assert_eq!(proxy.creates(), RESOURCES);
     assert_built(&project, &outputs).await;
@@ -96,7 +96,7 @@ async fn lost_replies_make_no_duplicates() {
 async fn requests_that_arrive_late_leave_no_twins() {
     let project = Project::create().await;
     let mut stack = Stack::new(&project);
-    let proxy = Proxy::start(&project, &mut stack, Fault::Delay).await;
+    let proxy = Proxy::start(&project, &mut stack.variables, Fault::Delay).await;
     let outputs = stack.up(EXAMPLE, &TINY).await.outputs();
     assert_eq!(proxy.creates(), RESOURCES);
     assert_built(&project, &outputs).await;

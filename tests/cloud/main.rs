@@ -3,8 +3,11 @@
 // The lint knows `#[test]` functions, but not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod create;
 mod project;
 mod proxy;
+mod service;
 mod stack;
+mod trusts;
 mod update;

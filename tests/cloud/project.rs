@@ -19,13 +19,18 @@ const KINDS: [(&str, &str, &str); 6] = [
     ("networks", "network", "v2.0/networks"),
 ];
 
+/// The whole environment of a process.
+pub(crate) type Variables = BTreeMap<&'static str, String>;
+
 pub(crate) struct Project {
     pub(crate) auth_url: Url,
     /// The name of the project, and of its user.
     pub(crate) name: String,
     pub(crate) id: String,
     pub(crate) user_id: String,
-    admin: Session,
+    /// The ids of its other users.
+    guests: Vec<String>,
+    pub(crate) admin: Session,
     pub(crate) member: Session,
 }
 
@@ -35,31 +40,40 @@ impl Project {
             std::env::var("MINICLOUD_AUTH_URL").expect("there is no cloud; use tests/cloud/run");
         let auth_url = Url::parse(&auth_url).unwrap();
         assert_eq!(auth_url.host_str(), Some("127.0.0.1"), "these tests are for minicloud only");
-        let admin = Session::open(&auth_url, "admin").await;
+        let admin = Session::open(&auth_url, "admin", "admin").await;
         let name = format!("test-{}", uuid::Uuid::new_v4().simple());
-        let make = async |kind: &str, fields| {
-            let made = admin
-                .call(Method::POST, "identity", &format!("{kind}s"), json!({kind: fields}))
-                .await;
-            text(&made[kind]["id"])
-        };
-        let id = make("project", json!({"name": name})).await;
-        let user_id = make("user", json!({"name": name, "password": PASSWORD})).await;
-        let role = text(&admin.get("identity", "roles?name=member").await["roles"][0]["id"]);
-        admin
-            .call(
-                Method::PUT,
-                "identity",
-                &format!("projects/{id}/users/{user_id}/roles/{role}"),
-                Value::Null,
-            )
-            .await;
-        let member = Session::open(&auth_url, &name).await;
-        Self { auth_url, name, id, user_id, admin, member }
+        let project = json!({"project": {"name": name}});
+        let id =
+            text(&admin.call(Method::POST, "identity", "projects", project).await["project"]["id"]);
+        admin.enrol(&name, &id, "member").await;
+        let member = Session::open(&auth_url, &name, &name).await;
+        let (user_id, guests) = (member.user_id.clone(), Vec::new());
+        Self { auth_url, name, id, user_id, guests, admin, member }
+    }
+
+    /// Logs in a new user who has this role in the project.
+    pub(crate) async fn add_user(&mut self, role: &str) -> Session {
+        let name = format!("{}-{}", self.name, self.guests.len());
+        self.guests.push(self.admin.enrol(&name, &self.id, role).await);
+        Session::open(&self.auth_url, &name, &self.name).await
+    }
+
+    /// Takes a user's role away.
+    pub(crate) async fn expel(&self, user: &Session, role: &str) {
+        let path = self.admin.assignment(&user.user_id, &self.id, role).await;
+        self.admin.call(Method::DELETE, "identity", &path, Value::Null).await;
+    }
+
+    /// The id and the trustor of each trust for the project.
+    pub(crate) async fn trusts(&self) -> Vec<(String, String)> {
+        let all = self.admin.get("identity", "OS-TRUST/trusts").await;
+        let ours =
+            all["trusts"].as_array().unwrap().iter().filter(|it| it["project_id"] == self.id);
+        ours.map(|trust| (text(&trust["id"]), text(&trust["trustor_user_id"]))).collect()
     }
 
     /// The variables that log in to it.
-    pub(crate) fn variables(&self) -> BTreeMap<&'static str, String> {
+    pub(crate) fn variables(&self) -> Variables {
         BTreeMap::from([
             ("OS_AUTH_URL", self.auth_url.to_string()),
             ("OS_USERNAME", self.name.clone()),
@@ -109,7 +123,8 @@ impl Project {
             let path = format!("v2.0/security-groups/{}", text(&group["id"]));
             self.admin.call(Method::DELETE, "network", &path, Value::Null).await;
         }
-        for path in [format!("users/{}", self.user_id), format!("projects/{}", self.id)] {
+        let users = self.guests.iter().chain([&self.user_id]).map(|id| format!("users/{id}"));
+        for path in users.chain([format!("projects/{}", self.id)]) {
             self.admin.call(Method::DELETE, "identity", &path, Value::Null).await;
         }
     }
@@ -118,29 +133,61 @@ impl Project {
 pub(crate) struct Session {
     client: Client,
     pub(crate) token: String,
+    pub(crate) user_id: String,
+    pub(crate) user_name: String,
     /// By type of service.
     pub(crate) endpoints: BTreeMap<String, String>,
 }
 
 impl Session {
-    async fn open(auth_url: &Url, name: &str) -> Self {
-        let client = client();
-        let domain = json!({"id": "default"});
-        let user = json!({"name": name, "domain": domain, "password": PASSWORD});
-        let login = json!({"auth": {
-            "identity": {"methods": ["password"], "password": {"user": user}},
-            "scope": {"project": {"name": name, "domain": domain}},
-        }});
+    pub(crate) async fn open(auth_url: &Url, name: &str, project: &str) -> Self {
+        let project = json!({"name": project, "domain": {"id": "default"}});
+        Self::log_in(auth_url, json!({"identity": password(name), "scope": {"project": project}}))
+            .await
+    }
+
+    pub(crate) async fn log_in(auth_url: &Url, auth: Value) -> Self {
+        let (client, login) = (client(), json!({"auth": auth}));
         let reply = client.post(format!("{auth_url}/auth/tokens")).json(&login).send().await;
         let reply =
             reply.and_then(|reply| reply.error_for_status()).expect("cannot log in to minicloud");
         let token = reply.headers()["x-subject-token"].to_str().unwrap().to_owned();
         let body: Value = reply.json().await.unwrap();
-        let catalog = body["token"]["catalog"].as_array().unwrap().iter();
+        let catalog = body["token"]["catalog"].as_array().into_iter().flatten();
         let endpoints = catalog
             .map(|entry| (text(&entry["type"]), text(&entry["endpoints"][0]["url"])))
             .collect();
-        Self { client, token, endpoints }
+        let user = &body["token"]["user"];
+        Self {
+            client,
+            token,
+            user_id: text(&user["id"]),
+            user_name: text(&user["name"]),
+            endpoints,
+        }
+    }
+
+    /// Makes a user with a role in a project, and answers with its id.
+    async fn enrol(&self, name: &str, project: &str, role: &str) -> String {
+        let user = json!({"user": {"name": name, "password": PASSWORD}});
+        let id = text(&self.call(Method::POST, "identity", "users", user).await["user"]["id"]);
+        let path = self.assignment(&id, project, role).await;
+        self.call(Method::PUT, "identity", &path, Value::Null).await;
+        id
+    }
+
+    async fn assignment(&self, user: &str, project: &str, role: &str) -> String {
+        let role =
+            text(&self.get("identity", &format!("roles?name={role}")).await["roles"][0]["id"]);
+        format!("projects/{project}/users/{user}/roles/{role}")
+    }
+
+    /// Ends this session's token, and no other.
+    pub(crate) async fn revoke(&self) {
+        let request = self.client.delete(format!("{}/auth/tokens", self.endpoints["identity"]));
+        let request =
+            request.header("X-Auth-Token", &self.token).header("X-Subject-Token", &self.token);
+        request.send().await.unwrap().error_for_status().unwrap();
     }
 
     pub(crate) async fn get(&self, service: &str, path: &str) -> Value {
@@ -165,6 +212,12 @@ impl Session {
         assert!(status.is_success(), "{path}: {status}: {body}");
         serde_json::from_str(&body).unwrap_or_default()
     }
+}
+
+/// A user's proof of identity.
+pub(crate) fn password(name: &str) -> Value {
+    let user = json!({"name": name, "domain": {"id": "default"}, "password": PASSWORD});
+    json!({"methods": ["password"], "password": {"user": user}})
 }
 
 pub(crate) fn client() -> Client {

@@ -11,14 +11,13 @@ use axum::extract::State;
 use axum::http::{HeaderMap, Method, Uri, header};
 use axum::response::Response;
 use reqwest::{Client, RequestBuilder};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
-use crate::project::{Project, client};
-use crate::stack::Stack;
+use crate::project::{Project, Variables, client};
 
 const LOOPBACK: &str = "http://127.0.0.1:";
 
-/// What happens to the first try of each create.
+/// What happens to the first try of each create, or to logins.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fault {
     /// The object is made, and the connection breaks.
@@ -27,6 +26,8 @@ pub(crate) enum Fault {
     HoldReply,
     /// The connection breaks, and the request reaches the cloud only just before its repeat.
     Delay,
+    /// Creates are left alone, and logins to a trust wait for [`Proxy::release`].
+    HoldTrustLogins,
 }
 
 pub(crate) struct Proxy {
@@ -36,13 +37,19 @@ pub(crate) struct Proxy {
     fault: Fault,
     /// Each create seen, by its path and body, with its request while that is delayed.
     creates: Mutex<HashMap<(String, Bytes), Option<RequestBuilder>>>,
-    /// Told when a reply is being held.
+    /// Told when something is being held.
     pub(crate) holding: Notify,
+    /// It has no permits, and opens by being closed.
+    gate: Semaphore,
 }
 
 impl Proxy {
-    /// Starts one, and sends the stack's commands through it.
-    pub(crate) async fn start(project: &Project, stack: &mut Stack, fault: Fault) -> Arc<Self> {
+    /// Starts one, and points the variables at it.
+    pub(crate) async fn start(
+        project: &Project,
+        variables: &mut Variables,
+        fault: Fault,
+    ) -> Arc<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let origin =
             |url: &String| reqwest::Url::parse(url).unwrap().origin().ascii_serialization() + "/";
@@ -53,10 +60,9 @@ impl Proxy {
             fault,
             creates: Mutex::default(),
             holding: Notify::new(),
+            gate: Semaphore::new(0),
         });
-        stack
-            .variables
-            .insert("OS_AUTH_URL", project.auth_url.as_str().replace(LOOPBACK, &proxy.url));
+        variables.insert("OS_AUTH_URL", project.auth_url.as_str().replace(LOOPBACK, &proxy.url));
         let app = axum::Router::new().fallback(serve).with_state(proxy.clone());
         tokio::spawn(axum::serve(listener, app).into_future());
         proxy
@@ -65,6 +71,10 @@ impl Proxy {
     /// How many different creates it has seen.
     pub(crate) fn creates(&self) -> usize {
         self.creates.lock().unwrap().len()
+    }
+
+    pub(crate) fn release(&self) {
+        self.gate.close();
     }
 
     async fn forward(&self, request: RequestBuilder) -> Response {
@@ -94,7 +104,12 @@ async fn serve(
         || (method == Method::POST && !matches!(last, "tokens" | "action"));
     headers.remove(header::HOST);
     let request = proxy.client.request(method, &url).headers(headers).body(body.clone());
-    if !creates {
+    let holds_logins = proxy.fault == Fault::HoldTrustLogins;
+    if holds_logins && String::from_utf8_lossy(&body).contains("OS-TRUST:trust") {
+        proxy.holding.notify_waiters();
+        proxy.gate.acquire().await.unwrap_err();
+    }
+    if holds_logins || !creates {
         return proxy.forward(request).await;
     }
 

@@ -1,20 +1,18 @@
 //! One stack, driven through the `settle` binary.
 
-use std::collections::BTreeMap;
 use std::process::Stdio;
 
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
-use crate::project::Project;
+use crate::project::{Project, Variables};
 
 const NAME: &str = "demo";
 
 pub(crate) struct Stack {
     folder: TempDir,
-    /// The whole environment of each command.
-    pub(crate) variables: BTreeMap<&'static str, String>,
+    pub(crate) variables: Variables,
 }
 
 /// How a command ended.
