@@ -51,6 +51,8 @@ async fn a_failure_is_told_with_its_reason() {
 #[tokio::test]
 async fn bad_input_is_refused_with_its_cause() {
     let sandbox = Sandbox::new().await;
+    // It leaves an empty database.
+    sandbox.serve("worker").await.process.stop("TERM").await.exits(0);
     sandbox.write("unknown.yaml", UNKNOWN_TYPE);
     sandbox.write("broken.yaml", "heat_template_version: 2021-04-16\nresources: [\n");
     sandbox
@@ -164,7 +166,10 @@ async fn projects_are_apart() {
     let stack = sandbox.json("up chain.yaml --project red").await;
     assert_eq!(sandbox.json("list --project red").await[0]["id"], stack["id"]);
     assert_eq!(sandbox.json("list").await, json!([]));
-    sandbox.run(&format!("show {}", stack["id"].as_str().unwrap())).await.exits(2);
+    sandbox.run("show chain").await.exits(2);
+    // With no authentication everyone is an admin, who finds any project's stack by its id.
+    let by_id = sandbox.json(&format!("show {}", stack["id"].as_str().unwrap())).await;
+    assert_eq!(by_id["project"], "red");
 }
 
 #[tokio::test]

@@ -165,7 +165,8 @@ impl Router {
             Ok(reply) => decode(&reply.get_ref().declined).ok(),
             Err(status) => {
                 member.first_failure.call_once(|| {
-                    tracing::warn!(worker = %member.id, %status, "cannot send tasks to a worker");
+                    let why = status.message();
+                    tracing::warn!(worker = %member.id, why, "cannot send tasks to a worker");
                 });
                 tracing::debug!(worker = %member.id, %status, "CheckResource was not delivered");
                 None
