@@ -56,6 +56,10 @@ async fn links_lead_from_a_resource_into_its_stack() {
     assert_eq!(by_id.is(302).header("location"), child);
     assert_eq!(rest.read(child).await["stack"]["parent"], id(&stack));
 
+    let begun = rest.read(&format!("{}/events?sort_dir=asc", link(holder, "self").unwrap())).await;
+    let child_name = &rest.read(child).await["stack"]["stack_name"];
+    assert_eq!(begun["events"][0]["physical_resource_id"], *child_name);
+
     let events = rest.read(&format!("{stack}/events?nested_depth=1&resource_name=first")).await;
     assert_eq!(link(&events["events"][0], "stack"), Some(child));
     assert_eq!(link(&events["events"][0], "root_stack"), Some(&*stack));

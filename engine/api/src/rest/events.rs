@@ -1,7 +1,10 @@
 //! The routes of a stack's events.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
-use settle_converge::{EventFilter, EventId};
+use settle_converge::{Error, EventFilter, EventId, ResourceFilter, physical_name};
+use settle_schema::{Action, Event, Phase, Stack};
 
 use super::{
     call::Call,
@@ -40,7 +43,8 @@ async fn list(call: &Call, names: Vec<String>) -> Result<Vec<Value>, Fault> {
     let filter =
         EventFilter { depth, names, types, actions, phases, after, before, newest_first, limit };
 
-    let events = call.engine.events(&stack, &filter).await?.items;
+    let mut events = call.engine.events(&stack, &filter).await?.items;
+    name_the_unborn(call, &stack, depth, &mut events).await?;
     let names = call.engine.stack_names(&events).await?;
     let views = events.iter().filter_map(|event| {
         let name = names.get(&event.stack)?;
@@ -51,10 +55,39 @@ async fn list(call: &Call, names: Vec<String>) -> Result<Vec<Value>, Fault> {
 
 pub(super) async fn show(call: Call) -> Answer {
     let (stack, id) = (call.stack().await?, call.names.get("event"));
-    let event = call.engine.event(&stack, id).await?;
+    let mut event = call.engine.event(&stack, id).await?;
+    name_the_unborn(&call, &stack, 0, std::slice::from_mut(&mut event)).await?;
     let name = event.resource.as_ref().unwrap_or(&stack.name);
     if event.stack != stack.id || name != call.names.get("resource") {
         return Err(Fault::no_such("Event", id));
     }
     reply::ok(json!({ "event": view::event::detail(&call.links, &stack, &event) }))
+}
+
+/// Gives the start of a create its resource's generated name in place of a physical id, as Heat
+/// does. A nested stack bears that name, by which heatclient ties its events to their parent.
+async fn name_the_unborn(
+    call: &Call,
+    stack: &Stack,
+    depth: usize,
+    events: &mut [Event],
+) -> Result<(), Error> {
+    let unborn = |event: &Event| {
+        (event.action, event.phase) == (Action::Create, Phase::InProgress)
+            && event.physical_id.is_none()
+    };
+    if !events.iter().any(unborn) {
+        return Ok(());
+    }
+    let filter = ResourceFilter { depth, ..ResourceFilter::default() };
+    let found = call.engine.resources(stack, &filter).await?.items;
+    let found: HashMap<_, _> =
+        found.iter().map(|it| ((it.resource.stack, it.resource.name.clone()), it)).collect();
+    for event in events.iter_mut().filter(|event| unborn(event)) {
+        let view = event.resource.clone().and_then(|name| found.get(&(event.stack, name)));
+        // An older event is that of a resource which has been replaced.
+        let view = view.filter(|view| view.resource.created_at <= event.time);
+        event.physical_id = view.map(|view| physical_name(&view.stack_name, &view.resource));
+    }
+    Ok(())
 }
