@@ -3,6 +3,7 @@
 mod catalog;
 mod changes;
 mod reads;
+mod tokens;
 
 use futures::TryStreamExt;
 use settle_proto::v1::{self, orchestration_client::OrchestrationClient};
