@@ -77,7 +77,7 @@ async fn start() -> (Arc<Keystone>, Auth) {
 }
 
 fn header(name: &'static str, value: &str) -> HeaderMap {
-    HeaderMap::from_iter([(HeaderName::from_static(name), value.parse().unwrap())])
+    HeaderMap::from_iter([(HeaderName::from_static(name), value.as_bytes().try_into().unwrap())])
 }
 
 async fn read(auth: &Auth, token: &str) -> Result<Caller, Refusal> {
