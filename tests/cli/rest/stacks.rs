@@ -79,6 +79,8 @@ async fn every_short_address_redirects_to_the_canonical_one() {
             assert_eq!(reply.is(302).header("location"), format!("{stack}{path}"));
         }
     }
+    let deep = rest.get(&format!("stacks/{escaped}/resources/a%20b")).await;
+    assert_eq!(deep.is(302).header("location"), format!("{stack}/resources/a%20b"));
     for wrong in [format!("stacks/other/{}", id(&stack)), "stacks/preview/preview".into()] {
         rest.get(&wrong).await.fails(404, "EntityNotFound", "could not be found");
     }
@@ -101,7 +103,7 @@ async fn links_name_the_address_that_the_client_called() {
         let versions = ask(headers).await.is(300).body;
         assert_eq!(link(&versions["versions"][0], "self"), Some(expected));
     }
-    assert_eq!(link(&rest.read("").await["version"], "self"), Some(&*rest.url("/v1/demo")));
+    assert_eq!(link(&rest.read("").await["version"], "self"), Some(&*rest.url("/v1/")));
     for header in [
         ("host", "a.test/path"),
         ("x-forwarded-host", "user@a.test"),

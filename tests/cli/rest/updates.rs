@@ -54,6 +54,7 @@ async fn previews_tell_what_would_happen_and_change_nothing() {
     let preview = rest.call("POST", "stacks/preview", body).await.is(200).body;
     assert_eq!(column(&preview["stack"]["resources"], "resource_name"), ["first", "second"]);
     assert_eq!(preview["stack"]["resources"][0]["properties"]["value"], "one");
+    assert_eq!(preview["stack"]["parameters"]["OS::stack_id"], "None");
 
     let stack = rest.create("web", json!({})).await;
     let address = format!("{stack}/preview");

@@ -68,10 +68,8 @@ impl Door {
         if address.is_versions() {
             return Ok(reply::json(StatusCode::MULTIPLE_CHOICES, &view::versions(&links)));
         }
-        // Without a token openstacksdk cannot tell the project from the rest of its endpoint, and
-        // so asks the whole of it for its version.
-        if let (Some(project), &Method::GET) = (address.bare_project(), &head.method) {
-            return reply::ok(view::version(&links.project(project)));
+        if address.is_version() && head.method == Method::GET {
+            return reply::ok(view::version(&links));
         }
         let found = address.route(&head.method);
         let need = found.as_ref().map_or(Need::Read, |(route, _)| route.need);

@@ -52,12 +52,8 @@ impl Links {
         format!("{}/", self.base)
     }
 
-    pub(super) fn project(&self, project: &str) -> String {
-        format!("{}/{}", self.base, escape(project))
-    }
-
     pub(super) fn stacks(&self, project: &str) -> String {
-        self.project(project) + "/stacks"
+        format!("{}/{}/stacks", self.base, escape(project))
     }
 
     pub(super) fn stack(&self, stack: &Stack) -> String {
@@ -72,6 +68,12 @@ impl Links {
 /// The address of a resource, given its stack's.
 pub(super) fn resource(stack: &str, name: &str) -> String {
     format!("{stack}/resources/{}", escape(name))
+}
+
+/// The address of whatever has this path below a stack.
+pub(super) fn below(stack: String, path: &str) -> String {
+    let segments = path.split('/').filter(|segment| !segment.is_empty());
+    segments.fold(stack, |address, segment| address + "/" + &escape(segment).to_string())
 }
 
 fn escape(segment: &str) -> PercentEncode<'_> {

@@ -122,14 +122,13 @@ impl Address {
     pub(super) fn parse(path: &str) -> Result<Self, Fault> {
         let segments = path.split('/').filter(|segment| !segment.is_empty()).map(unescape);
         let mut segments = segments.collect::<Result<Vec<_>, _>>()?;
-        // An ARN ends in `stacks/NAME/ID`, and clients do not escape those slashes.
-        if let [_, _, stacks, arn, _, _, ..] = segments.as_slice()
+        // An ARN ends in a path, whose slashes clients may or may not escape.
+        if let [_, _, stacks, arn, ..] = segments.as_slice()
             && stacks == "stacks"
             && arn.starts_with("arn:")
-            && arn.ends_with(":stacks")
         {
-            let arn = segments[3..6].join("/");
-            segments.splice(3..6, [arn]);
+            let arn = segments.split_off(3).join("/");
+            segments.push(arn);
         }
         Ok(Self(segments))
     }
@@ -145,9 +144,9 @@ impl Address {
         }
     }
 
-    /// The project, if nothing follows it.
-    pub(super) fn bare_project(&self) -> Option<&str> {
-        self.project().filter(|_| self.0.len() == 2)
+    /// `/v1`, with or without a project. With no token, openstacksdk asks its whole endpoint.
+    pub(super) fn is_version(&self) -> bool {
+        matches!(self.0.as_slice(), [version] | [version, _] if version == "v1")
     }
 
     pub(super) fn route(&self, method: &Method) -> Option<(&'static Route, Names)> {

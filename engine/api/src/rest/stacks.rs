@@ -8,6 +8,7 @@ use settle_schema::{Output, Stack};
 use super::{
     call::Call,
     fault::Fault,
+    links,
     query::unescape,
     reply::{self, Answer},
     view,
@@ -18,18 +19,19 @@ use super::{
 /// It must be a 302: heatclient learns a stack's id from it, and follows neither 307 nor 308.
 pub(super) async fn look_up(call: Call, path: &str) -> Answer {
     let named = call.names.get("stack");
-    let stack = match arn(named) {
-        Some((name, id)) => call.identify(&unescape(name)?, id).await?,
-        None => call.find(named).await?,
+    let (stack, path) = match arn(named) {
+        Some((name, id, path)) => (call.identify(&unescape(name)?, id).await?, path),
+        None => (call.find(named).await?, path),
     };
-    let location = call.query.append_to(call.links.stack(&stack) + path);
+    let location = call.query.append_to(links::below(call.links.stack(&stack), path));
     reply::located(location, StatusCode::FOUND.into_response())
 }
 
-/// The name and the id in `arn:openstack:heat::PROJECT:stacks/NAME/ID`.
-fn arn(text: &str) -> Option<(&str, &str)> {
-    let (_project, path) = text.strip_prefix("arn:openstack:heat::")?.split_once(':')?;
-    path.strip_prefix("stacks/")?.split_once('/')
+/// The name, the id and the path in `arn:openstack:heat::PROJECT:stacks/NAME/ID[/PATH]`.
+fn arn(text: &str) -> Option<(&str, &str, &str)> {
+    let (_project, rest) = text.strip_prefix("arn:openstack:heat::")?.split_once(':')?;
+    let mut parts = rest.strip_prefix("stacks/")?.splitn(3, '/');
+    Some((parts.next()?, parts.next()?, parts.next().unwrap_or_default()))
 }
 
 pub(super) async fn show(call: Call) -> Answer {

@@ -13,15 +13,16 @@ use settle_schema::Timestamp;
 use super::links::Links;
 
 pub(super) fn versions(links: &Links) -> Value {
-    json!({ "versions": [v1(&links.version())] })
+    json!({ "versions": [v1(links)] })
 }
 
-pub(super) fn version(address: &str) -> Value {
-    json!({ "version": v1(address) })
+pub(super) fn version(links: &Links) -> Value {
+    json!({ "version": v1(links) })
 }
 
-fn v1(address: &str) -> Value {
-    json!({ "id": "v1.0", "status": "CURRENT", "links": [link("self", address)] })
+/// Its link has no project: clients add their own.
+fn v1(links: &Links) -> Value {
+    json!({ "id": "v1.0", "status": "CURRENT", "links": [link("self", &links.version())] })
 }
 
 pub(super) fn link(relation: &str, address: &str) -> Value {

@@ -63,7 +63,9 @@ pub(in crate::rest) fn stack(
         "outputs": [],
         "resources": tree(&holder, &preview.resources),
     });
-    merged(stack, described(preview.description))
+    let mut view = merged(stack, described(preview.description));
+    view["parameters"]["OS::stack_id"] = NO_ID.into();
+    view
 }
 
 /// A resource that holds a stack gives way to the list of that stack's resources.
