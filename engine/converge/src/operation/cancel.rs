@@ -34,6 +34,6 @@ impl Engine {
             });
             cancelled.await
         };
-        ticket.once(attempt).await
+        ticket.once(Box::pin(attempt)).await
     }
 }

@@ -29,7 +29,7 @@ impl Engine {
         let attempt = async {
             let (id, project) = (StackId::generate(), request.project.as_str());
             let prepared = self.prepare(spec, identity(id, name, project)).await?;
-            let admission = self.admission(None, request, &prepared.needs).await?;
+            let admission = Box::pin(self.admission(None, request, &prepared.needs)).await?;
             let created = ticket.commit(Opening::New, id, |tree| {
                 let newborn = Newborn {
                     id,
@@ -51,7 +51,7 @@ impl Engine {
                 other => other,
             })
         };
-        ticket.once(attempt).await
+        ticket.once(Box::pin(attempt)).await
     }
 }
 

@@ -45,6 +45,6 @@ impl Engine {
             });
             admission.conclude(id, deleted).await
         };
-        ticket.once(attempt).await
+        ticket.once(Box::pin(attempt)).await
     }
 }

@@ -52,7 +52,7 @@ impl Engine {
                 }
             }
         };
-        ticket.once(attempt).await
+        ticket.once(Box::pin(attempt)).await
     }
 
     pub(super) async fn patched(&self, stack: &Stack, patch: &Patch) -> Result<Spec, Error> {

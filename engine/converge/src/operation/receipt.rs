@@ -1,5 +1,7 @@
 //! Making each request count once.
 
+use std::pin::Pin;
+
 use serde::Serialize;
 use settle_schema::{Digest, Key, Receipt, Stack, StackId};
 
@@ -29,9 +31,12 @@ impl<'a> Ticket<'a> {
     ///
     /// A failure may be the work of a concurrent repeat, which took the name or deleted the stack.
     /// So the receipt is looked for after a refusal, as well as before the attempt.
+    ///
+    /// The attempt is boxed because it holds a cloud login and a transaction, and every caller's
+    /// stack frame would otherwise hold copies of it.
     pub(super) async fn once(
         &self,
-        attempt: impl Future<Output = Result<Accepted, Error>>,
+        attempt: Pin<Box<impl Future<Output = Result<Accepted, Error>>>>,
     ) -> Result<Accepted, Error> {
         if let Some(accepted) = self.replay().await? {
             return Ok(accepted);
@@ -87,7 +92,7 @@ impl<'a> Ticket<'a> {
             tree.add_receipt(receipt.clone());
             Ok(receipt)
         });
-        let committed = committed.await?;
+        let committed = Box::pin(committed).await?;
         // Read first: a worker may be done before the reply is.
         let accepted = self.accepted(committed.value).await;
         self.engine.dispatch(committed.ready);

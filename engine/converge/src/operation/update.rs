@@ -43,7 +43,7 @@ impl Engine {
         let basis = if join { Basis::Join } else { Basis::None };
         let attempt =
             async { self.revise(&ticket, &ticket.root(stack).await?, spec, &policy, basis).await };
-        ticket.once(attempt).await
+        ticket.once(Box::pin(attempt)).await
     }
 
     pub(super) async fn revise(
@@ -56,8 +56,8 @@ impl Engine {
     ) -> Result<Accepted, Error> {
         let (id, request) = (found.id, ticket.request());
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
-        let Prepared { start, needs, .. } = &self.prepare_update(found, spec).await?;
-        let admission = self.admission(Some(id), request, needs).await?;
+        let Prepared { start, needs, .. } = &Box::pin(self.prepare_update(found, spec)).await?;
+        let admission = Box::pin(self.admission(Some(id), request, needs)).await?;
         let updated = ticket.commit(Opening::Existing, id, |tree| {
             let stack = live_root(tree)?;
             check_updatable(&stack)?;

@@ -45,7 +45,7 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
             project: &parent.project,
             name: &descent.name,
             owner: parent.owner.as_deref(),
-            tags: &parent.tags,
+            tags: &[],
             timeout_secs: parent.timeout_secs,
             rollback_on_failure: false,
         };
@@ -56,7 +56,6 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
         return tree.make_due(id, tree.now());
     } else {
         let action = if plan.definition.is_some() { Action::Update } else { Action::Delete };
-        tree.stack_mut(child)?.tags.clone_from(&parent.tags);
         start::restart(tree, child, action, plan, traversal)?;
     }
 

@@ -101,7 +101,7 @@ impl Engine {
         Prepared { blueprint, needs, .. }: Prepared,
         stack: Option<Stack>,
     ) -> Result<Preview, Error> {
-        self.check_needs(stack.as_ref().map(|stack| stack.id), request, &needs).await?;
+        Box::pin(self.check_needs(stack.as_ref().map(|stack| stack.id), request, &needs)).await?;
         let description = Description {
             description: blueprint.source().template.description.clone(),
             parameters: blueprint.parameters().shown().into_iter().collect(),
