@@ -76,6 +76,8 @@ pub(crate) fn stack(name: &str) -> Stack {
             parameters: Map::new(),
             secrets: Default::default(),
         },
+        owner: None,
+        tags: Vec::new(),
         previous: None,
         former_secrets: Default::default(),
         traversal: Traversal {
