@@ -52,6 +52,14 @@ def topic(function: Callable[[Conversation], None]) -> Callable[[Conversation], 
     return function
 
 
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("a change did not show within a minute")
+        time.sleep(0.1)
+
+
 def holding(**resources: Json) -> Json:
     return EMPTY | {"resources": resources}
 
@@ -220,7 +228,11 @@ def reads(c: Conversation) -> None:
 def lists(c: Conversation) -> None:
     run = c.run
     tags = {"b": f"{run},x", "a": f"{run},x,y", "c": run}
-    paths = {name: c.create(name, template=EMPTY, tags=tag) for name, tag in tags.items()}
+    paths = {}
+    for name, tag in tags.items():
+        paths[name] = c.create(name, template=EMPTY, tags=tag)
+        # Heat stores whole seconds, and orders the stacks of one second by their random ids.
+        time.sleep(1 - time.time() % 1)
     ids = {name: path.rpartition("/")[2] for name, path in paths.items()}
     names = pick("stacks", "stack_name")
     queries = {
@@ -251,7 +263,8 @@ def lists(c: Conversation) -> None:
     c.ask("detail", "GET", "/stacks/detail", keep=lambda stack: stack["stack_name"] == f"{run}-a")
 
     c.ask("delete", "DELETE", paths["a"])
-    c.api.settle(paths["a"], after="CREATE")
+    # Heat shows DELETE_COMPLETE a moment before it takes the stack off its lists.
+    wait_for(lambda: c.api.settle(paths["a"], after="CREATE")["deletion_time"])
     c.ask("without deleted", "GET", f"/stacks?tags={run}", exact=names)
     c.ask("with deleted", "GET", f"/stacks?name={run}-a&show_deleted=true", exact=names)
     c.ask("deleted by name", "GET", f"/stacks/{run}-a")
@@ -272,10 +285,11 @@ def updates(c: Conversation) -> None:
     c.api.settle(path, after="CREATE")
     c.ask("patched", "GET", path)
     c.ask("clear", "PATCH", path, {"clear_parameters": ["colour"], "tags": "two"})
-    await_parameter(c, path, "colour", "red")
+    # Heat may answer an update before it stores it, when the stack still shows the last one's state.
+    wait_for(lambda: c.api.settle(path)["parameters"]["colour"] == "red")
     c.ask("cleared", "GET", path + "?resolve_outputs=false")
     c.ask("PUT", "PUT", path, FULL)
-    await_parameter(c, path, "word", "one")
+    wait_for(lambda: c.api.settle(path)["parameters"]["word"] == "one")
     c.ask("put", "GET", path + "?resolve_outputs=false")
 
     resource = path + "/resources/first"
@@ -287,13 +301,6 @@ def updates(c: Conversation) -> None:
     c.ask("marked", "GET", resource, exact=lambda body: body["resource"]["resource_status_reason"])
     c.ask("unmark", "PATCH", resource, {"mark_unhealthy": False})
     c.ask("unmarked", "GET", resource)
-
-
-def await_parameter(c: Conversation, path: str, name: str, value: str) -> None:
-    """Heat may answer an update before it stores it, when the stack still shows the last one's state."""
-    deadline = time.monotonic() + 60
-    while c.api.settle(path)["parameters"][name] != value and time.monotonic() < deadline:
-        time.sleep(0.1)
 
 
 @topic
@@ -335,9 +342,7 @@ def actions(c: Conversation) -> None:
     c.ask("check", "POST", path + "/actions", {"check": None})
 
     path = c.create("slow", wait=False, template=holding(a=thing(action_wait_secs={"create": 8})))
-    deadline = time.monotonic() + 60
-    while not c.api.call("GET", path + "/events?resource_name=a")["events"] and time.monotonic() < deadline:
-        time.sleep(0.1)
+    wait_for(lambda: c.api.call("GET", path + "/events?resource_name=a")["events"])
     c.ask("running", "GET", path)
     c.ask("stop", "POST", path + "/actions", {"cancel_without_rollback": None})
     c.api.settle(path)
