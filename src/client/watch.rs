@@ -22,7 +22,7 @@ impl Client {
         mut show: impl FnMut(&[v1::Event]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut patience = Patience::new(&self.terminal);
-        loop {
+        'connect: loop {
             let request = v1::WatchEventsRequest {
                 project: self.project(),
                 stack: stack.to_owned(),
@@ -43,6 +43,10 @@ impl Client {
                                 }
                             }
                             Ok(None) => return Ok(()),
+                            // The stream has outlasted its token. The next call brings a new one.
+                            Err(status) if status.code() == tonic::Code::Unauthenticated => {
+                                continue 'connect;
+                            }
                             Err(status) => break status,
                         }
                     };

@@ -22,4 +22,5 @@ mod previews;
 mod random;
 mod requests;
 mod rollback;
+mod secrets;
 mod supersede;

@@ -83,12 +83,16 @@ impl Api {
             closing: self.closing.clone(),
             changes: self.changes.clone(),
         };
+        let gate = self.gate();
         let rest = move |request: Request| door.clone().answer(request);
         self.health()
             .add_service(self.service())
             .add_service(reflection().build_v1().expect(VALID))
             .add_service(reflection().build_v1alpha().expect(VALID))
             .into_axum_router()
+            .route_layer(axum::middleware::from_fn(move |request, next| {
+                gate.clone().screen(request, next)
+            }))
             .method_not_allowed_fallback(rest.clone())
             .fallback(rest)
             .into()
@@ -102,8 +106,11 @@ impl Api {
     }
 
     fn service(&self) -> OrchestrationServer<Service> {
+        self.gate().into_server()
+    }
+
+    fn gate(&self) -> Service {
         let Self { engine, settings, closing, changes } = self;
         Service::new(engine.clone(), settings.clone(), closing.clone(), changes.clone())
-            .into_server()
     }
 }

@@ -10,11 +10,10 @@ use settle_resources::{
     StackInfo, openstack::Cloud,
 };
 use settle_schema::{Action, Key, Map, Output, Resource, Rows, Stack, StackId, SyncPoint};
-use settle_template::{Answers, Evaluated, Lookup};
+use settle_template::{Answers, Evaluated, Lookup, Redactor, redact};
 
 use crate::{
     Engine, Error, Patience,
-    text::redact,
     transition::{Descent, Start},
 };
 
@@ -89,7 +88,8 @@ impl StackContext {
 
     /// Masks the stack's hidden values in a message.
     pub fn redact(&self, message: String) -> String {
-        redact(message, self.stack.definition.secrets.0.union(&self.stack.former_secrets.0))
+        let secrets = self.stack.definition.secrets.0.union(&self.stack.former_secrets.0);
+        redact(message, secrets, Redactor::SHORTEST)
     }
 
     /// Evaluates a resource's properties. `known` holds resources that need not be read again.

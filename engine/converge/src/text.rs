@@ -7,9 +7,6 @@ use settle_schema::Resource;
 /// The longest name of a stack or a project, in characters.
 pub(crate) const MAX_NAME: usize = 255;
 
-/// Hiding a shorter value would garble a message, and show where the value stands in plain words.
-const SHORTEST_SECRET: usize = 4;
-
 /// Cuts text to about `limit` bytes. It keeps both ends, since causes tend to come last.
 pub(crate) fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
@@ -18,22 +15,6 @@ pub(crate) fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
     let head = text.floor_char_boundary(limit / 2);
     let tail = text.ceil_char_boundary(text.len() - limit / 2);
     format!("{} [{} bytes left out] {}", &text[..head], tail - head, &text[tail..]).into()
-}
-
-/// Masks every hidden value in a message.
-pub(crate) fn redact<'a>(
-    mut text: String,
-    secrets: impl IntoIterator<Item = &'a String>,
-) -> String {
-    let mut secrets: Vec<_> = secrets.into_iter().filter(|s| s.len() >= SHORTEST_SECRET).collect();
-    // Longest first: a secret that holds another must not be left half masked.
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    for secret in secrets {
-        if text.contains(secret.as_str()) {
-            text = text.replace(secret.as_str(), "******");
-        }
-    }
-    text
 }
 
 /// The name for a resource's object, in Heat's form: `STACK-RESOURCE-` and twelve characters.
@@ -53,11 +34,5 @@ mod tests {
     fn abridging_keeps_both_ends_and_whole_characters() {
         assert_eq!(abridge("short", 5), "short");
         assert_eq!(abridge("a💥💥💥💥z", 12), "a💥 [8 bytes left out] 💥z");
-    }
-
-    #[test]
-    fn a_secret_inside_another_is_masked_whole() {
-        let secrets = ["hunter".to_owned(), "hunter2-long".to_owned(), "a".to_owned()];
-        assert_eq!(redact("a hunter2-long hunter".into(), &secrets), "a ****** ******");
     }
 }

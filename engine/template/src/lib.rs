@@ -15,6 +15,7 @@ mod links;
 mod parameters;
 mod partial;
 pub mod python;
+mod redact;
 mod template;
 mod version;
 
@@ -27,6 +28,7 @@ pub use limits::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
 pub use links::{Document, Link, links, relink};
 pub use parameters::{CustomCheck, Identity, MASK, Parameter, ParameterType, Parameters};
 pub use partial::Partial;
+pub use redact::{Redactor, redact};
 pub use template::{DeletionPolicy, Expr, Output, ParameterGroup, ResourceDefinition, Template};
 pub use version::Version;
 

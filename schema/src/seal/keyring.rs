@@ -108,6 +108,16 @@ impl Keyring {
         self.0.file.find(Key::id_in(place, body)?).ok_or_else(key_not_here)?.open(place, body)
     }
 
+    /// Seals a body anew. A key that is neither in the file nor among those that the database may
+    /// still need will never come, so a body that names one is damaged.
+    pub(crate) fn reseal(&self, place: Place<'_>, body: &mut [u8]) -> Result<Vec<u8>> {
+        let id = Key::id_in(place, body)?;
+        if self.0.file.find(id).is_none() && !self.0.check.former.contains(&id) {
+            return Err(Error::Corrupt(format!("a row of {} names an unknown key", place.table)));
+        }
+        self.seal(place, self.open(place, body)?)
+    }
+
     fn new(file: &KeyFile, sealing: Arc<Key>, check: Check) -> Self {
         let digesting = subkey(&check.secret, "settle digests");
         Self(Arc::new(Inner { file: file.clone(), sealing, check, digesting }))

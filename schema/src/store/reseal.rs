@@ -149,7 +149,7 @@ impl Cell {
                     return Ok(None);
                 };
                 let place = Place { table: stringify!($table), id: &$id };
-                let body = context.keyring.seal(place, context.keyring.open(place, &mut body)?)?;
+                let body = context.keyring.reseal(place, &mut body)?;
                 let size = body.len();
                 (Statement::new(diesel::update(row).set($table::$sealed.eq(body))), size)
             }};

@@ -226,3 +226,13 @@ async fn a_damaged_row_is_counted_and_does_not_stop_a_resealing() {
     let after = deployment.open("new").await.unwrap();
     assert_eq!(after.read(&[Key::Stack(root.id)]).await.unwrap().stacks, [root]);
 }
+
+#[tokio::test]
+async fn a_row_under_a_key_that_was_retired_does_not_stop_a_resealing() {
+    let (deployment, running) = Deployment::start().await;
+    fill(&running, "root").await;
+    deployment.database.execute("CREATE TABLE kept AS SELECT body FROM resources").await;
+    deployment.open("both").await.unwrap().reseal().await.unwrap();
+    deployment.database.execute("UPDATE resources SET body = (SELECT body FROM kept)").await;
+    assert_eq!(deployment.open("new").await.unwrap().reseal().await.unwrap().damaged, 1);
+}

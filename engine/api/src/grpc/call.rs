@@ -78,7 +78,7 @@ impl Call {
             .map(move |item| item.unwrap_or_else(|_| Err(panicked())).map_err(|s| self.refuse(s)))
     }
 
-    fn refuse(&self, mut status: Status) -> Status {
+    pub(super) fn refuse(&self, mut status: Status) -> Status {
         let _span = self.span.enter();
         match status.code() {
             Code::Internal => tracing::error!(error = status.message(), "the call failed"),

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use axum::http::HeaderMap;
+use axum::{middleware::Next, response::Response as HttpResponse};
 use settle_converge::{Engine, Error};
 use settle_proto::v1;
 use settle_schema::{Stack, StackId};
@@ -50,6 +51,18 @@ impl Service {
         changes: TaskTracker,
     ) -> Self {
         Self { engine, settings, closing, changes }
+    }
+
+    /// Turns away a caller who may do nothing, before tonic reads and decodes the message.
+    pub(crate) async fn screen(self, request: axum::extract::Request, next: Next) -> HttpResponse {
+        let (parts, body) = request.into_parts();
+        let service = parts.uri.path().split('/').nth(1);
+        if service == Some(settle_proto::v1::orchestration_server::SERVICE_NAME)
+            && let Err(refusal) = self.settings.auth.admit(&parts.headers, None, Need::Read).await
+        {
+            return Call::new("Orchestration").refuse(from_refusal(refusal)).into_http();
+        }
+        next.run(axum::extract::Request::from_parts(parts, body)).await
     }
 
     /// Runs a handler for a caller who may do what it needs, in `project` or else in their own.

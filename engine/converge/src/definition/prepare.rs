@@ -148,6 +148,7 @@ impl Engine {
             let definition = Definition {
                 template: contents.add(EMPTY_TEMPLATE),
                 environment: contents.add(to_json(&settle_template::Environment::default())?),
+                files: contents.add("{}"),
                 parameters: Map::new(),
                 ..stack.definition.clone()
             };

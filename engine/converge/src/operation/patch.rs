@@ -8,9 +8,10 @@ use settle_template::{Environment, Map, Template};
 
 use super::{Accepted, Policy, Request, receipt::Ticket, update::Basis};
 use crate::{
-    Document, Engine, Error, Spec,
+    Document, Engine, Error, Patience, Spec,
     credential::to_json,
     definition::{Stored, blocking},
+    read::mask::Hidden,
 };
 
 /// How often a patch is merged anew because another update came first.
@@ -57,7 +58,18 @@ impl Engine {
 
     pub(super) async fn patched(&self, stack: &Stack, patch: &Patch) -> Result<Spec, Error> {
         let (stored, patch) = (self.stored_spec(stack).await?, patch.clone());
-        blocking(move || merge(stored, patch)).await
+        let old = self.blueprint_of(stack, Patience::Brief).await?;
+        blocking(move || {
+            let mut spec = merge(stored, patch)?;
+            // The files and defaults that stay may hold values that were given under a hidden name.
+            let names = Hidden::of(old.source()).lost_in(&Hidden::of(&spec.parse()?));
+            if !names.is_empty() {
+                let text = to_json(&serde_json::json!({"encrypted_param_names": names}))?;
+                spec.environments.push(Document { name: "<hidden names>".into(), text });
+            }
+            Ok(spec)
+        })
+        .await
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use settle_resources::Context;
 use settle_schema::{Action, Key, Map, Stack};
 
-use super::{ResourceView, mask};
+use super::ResourceView;
 use crate::{
     Engine, Error, Patience, StackContext, instance,
     text::{MAX_NAME, abridge},
@@ -64,9 +64,8 @@ impl Engine {
         if let Some((child, _)) = view.nested {
             secrets.extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
         }
-        for value in attributes.values_mut() {
-            mask::secrets(value, &secrets);
-        }
+        let secrets = settle_template::Redactor::new(secrets);
+        attributes.values_mut().for_each(|value| secrets.mask(value));
         Ok(ResourceDetail { view, description, attributes, metadata: Map::new() })
     }
 }

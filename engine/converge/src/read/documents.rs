@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::Value;
 use settle_resources::Blueprint;
 use settle_schema::Stack;
-use settle_template::parse_document;
+use settle_template::{Redactor, parse_document};
 
 use super::mask::{self, Hidden};
 use crate::{Engine, Error, Patience, definition::blocking};
@@ -25,9 +25,10 @@ impl Engine {
             mask::defaults(&mut template, &source.environment.encrypted_param_names);
             // A group writes its members' values into a template of its own.
             if is_nested && !source.library.files().contains_key(&definition.template_name) {
+                let secrets = Redactor::new(definition.secrets.0);
                 mask::entries(&mut template, "resources")
                     .filter_map(|(_, member)| member.get_mut("properties"))
-                    .for_each(|properties| mask::secrets(properties, &definition.secrets.0));
+                    .for_each(|properties| secrets.mask(properties));
             }
             Ok(template)
         })
@@ -40,7 +41,7 @@ impl Engine {
         let source = blueprint.source();
         let mut shown = hidden.environment(source, &stack.definition.parameters);
         if stack.parent.is_some() {
-            mask::secrets(&mut shown["parameters"], &stack.definition.secrets.0);
+            mask::values(&mut shown, &Redactor::new(stack.definition.secrets.0.clone()));
         }
         let names = source.environment.encrypted_param_names.iter();
         shown["encrypted_param_names"] = names.map(String::as_str).collect();
@@ -51,15 +52,20 @@ impl Engine {
     /// back as JSON; every other file is as it was sent.
     pub async fn files(&self, stack: &Stack) -> Result<BTreeMap<String, String>, Error> {
         let (blueprint, hidden) = self.hidden(stack).await?;
+        let secrets = stack.definition.secrets.0.clone();
         blocking(move || {
-            let source = blueprint.source();
+            // A nested stack may outlast the template that gave these values their hidden names.
+            let (source, secrets) = (blueprint.source(), Redactor::new(secrets));
             let masked = |name, text| {
                 let mut document = parse_document(name, text).ok()?;
                 match document.get("heat_template_version") {
                     Some(_) => {
                         mask::defaults(&mut document, &source.environment.encrypted_param_names)
                     }
-                    None => hidden.mask_environment(&mut document),
+                    None => {
+                        hidden.mask_environment(&mut document)
+                            | mask::values(&mut document, &secrets)
+                    }
                 }
                 .then(|| document.to_string())
             };

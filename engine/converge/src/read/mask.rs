@@ -7,9 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use settle_resources::Source;
-use settle_template::{MASK, Map, Template, python};
-
-use crate::text::redact;
+use settle_template::{MASK, Map, Redactor, Template, python};
 
 /// The names of the parameters that the environment or any of the templates hides.
 pub(crate) struct Hidden(BTreeSet<String>);
@@ -31,6 +29,11 @@ impl Hidden {
     pub(super) fn and(mut self, other: Self) -> Self {
         self.0.extend(other.0);
         self
+    }
+
+    /// The names that this hides and `later` does not.
+    pub(crate) fn lost_in(&self, later: &Self) -> Vec<String> {
+        self.0.difference(&later.0).cloned().collect()
     }
 
     pub(super) fn contains(&self, name: &str) -> bool {
@@ -66,6 +69,15 @@ impl Hidden {
     }
 }
 
+/// Masks secrets among the values of an environment document, and says whether it had any.
+pub(super) fn values(document: &mut Value, secrets: &Redactor) -> bool {
+    let before = document.clone();
+    for section in ["parameters", "parameter_defaults"] {
+        entries(document, section).for_each(|(_, value)| secrets.mask(value));
+    }
+    *document != before
+}
+
 /// Masks the defaults of a template document's hidden parameters, and says whether it had any.
 pub(super) fn defaults(document: &mut Value, also_hidden: &BTreeSet<String>) -> bool {
     let mut masked = false;
@@ -76,19 +88,6 @@ pub(super) fn defaults(document: &mut Value, also_hidden: &BTreeSet<String>) -> 
         }
     }
     masked
-}
-
-/// Masks these texts wherever they are in a value.
-pub(crate) fn secrets(value: &mut Value, texts: &BTreeSet<String>) {
-    match value {
-        _ if texts.is_empty() => {}
-        Value::String(text) if texts.contains(text) => *text = MASK.to_owned(),
-        Value::String(text) => *text = redact(std::mem::take(text), texts),
-        Value::Number(_) if texts.contains(&python::to_text(value)) => *value = MASK.into(),
-        Value::Array(items) => items.iter_mut().for_each(|item| secrets(item, texts)),
-        Value::Object(map) => map.values_mut().for_each(|item| secrets(item, texts)),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
 }
 
 pub(super) fn entries<'a>(

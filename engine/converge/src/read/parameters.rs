@@ -8,7 +8,7 @@ use settle_template::{
     Constraint, Environment, MASK, Map, ParameterGroup, ParameterType, Template,
 };
 
-use super::mask::{self, Hidden};
+use super::mask::Hidden;
 
 /// A template's description and parameters. Hidden values are masked.
 #[derive(Clone, Debug, Default)]
@@ -68,6 +68,7 @@ impl Interface {
         (environment, hidden): (&Environment, &Hidden),
         secrets: &BTreeSet<String>,
     ) -> Self {
+        let redactor = settle_template::Redactor::new(secrets.clone());
         let parameters = template.parameters.iter().map(|(name, declared)| {
             let is_hidden = declared.hidden || environment.encrypted_param_names.contains(name);
             let show = |value: Option<&Value>, hide| {
@@ -77,7 +78,7 @@ impl Interface {
             // The environment's default is for every template, and so any of them can hide it.
             let default = show(environment.parameter_defaults.get(name), hidden.contains(name));
             let mut value = show(given.get(name), is_hidden);
-            value.iter_mut().for_each(|value| mask::secrets(value, secrets));
+            value.iter_mut().for_each(|value| redactor.mask(value));
             ParameterInfo {
                 name: name.clone(),
                 kind: declared.kind,

@@ -68,12 +68,10 @@ impl Engine {
         let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
         // A hidden value that a parent passed down is hidden here too.
         let inherited = stack.parent.iter().flat_map(|_| &stack.definition.secrets.0);
-        let shown = blueprint.parameters().shown().into_iter();
+        let inherited = settle_template::Redactor::new(inherited.cloned().collect());
         Ok(Description {
             description: blueprint.source().template.description.clone(),
-            parameters: shown
-                .map(|(k, v)| (k, crate::text::redact(v, inherited.clone())))
-                .collect(),
+            parameters: blueprint.parameters().shown_without(&inherited).into_iter().collect(),
         })
     }
 

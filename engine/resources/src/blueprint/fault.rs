@@ -3,8 +3,6 @@
 //! A group's members have no file of their own, so a fault travels outwards, gathering its path,
 //! until it reaches a resource that somebody wrote.
 
-use std::cmp::Reverse;
-
 use settle_template::{Error, ErrorKind};
 
 use super::Blueprint;
@@ -75,10 +73,7 @@ impl Blueprint {
 
     /// A nested template does not know which of the values that it was handed are hidden here.
     fn redact(&self, message: String) -> String {
-        let mut secrets = self.parameters.secrets();
-        // A secret that holds another must go first, or its remainder would show.
-        secrets.sort_by_key(|secret| Reverse(secret.len()));
-        secrets.iter().fold(message, |message, secret| message.replace(secret, "******"))
+        settle_template::redact(message, &self.parameters.secrets(), 1)
     }
 }
 

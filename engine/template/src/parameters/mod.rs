@@ -189,11 +189,27 @@ impl Parameters {
             .collect()
     }
 
+    /// [`Self::shown`], with other secrets masked too, before any escaping can disguise them.
+    pub fn shown_without(&self, secrets: &crate::Redactor) -> IndexMap<String, String> {
+        let mut shown = self.shown();
+        for (name, value, declaration) in self.known().filter(|(.., known)| !known.hidden) {
+            let mut masked = value.clone();
+            secrets.mask(&mut masked);
+            if masked != *value {
+                let text =
+                    masked.as_str().map_or_else(|| declaration.kind.show(&masked), String::from);
+                shown.insert(name.clone(), text);
+            }
+        }
+        shown
+    }
+
     /// The texts that would give a hidden value away, for redacting messages.
     pub fn secrets(&self) -> Vec<String> {
         fn leaves(value: &Value, found: &mut Vec<String>) {
             match value {
                 Value::String(text) if !text.is_empty() => found.push(text.clone()),
+                Value::Number(_) => found.push(python::to_text(value)),
                 Value::Array(items) => items.iter().for_each(|item| leaves(item, found)),
                 Value::Object(map) => map.values().for_each(|item| leaves(item, found)),
                 _ => {}
@@ -201,10 +217,7 @@ impl Parameters {
         }
         let mut found = Vec::new();
         for (_, value, _) in self.known().filter(|(.., declaration)| declaration.hidden) {
-            match value {
-                Value::Number(_) => found.push(python::to_text(value)),
-                _ => leaves(value, &mut found),
-            }
+            leaves(value, &mut found);
         }
         found
     }

@@ -9,13 +9,12 @@ use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use settle_resources::{Blueprint, Change, Planned, Query, is_unknown};
 use settle_schema::{Action, Key, Map, Resource, Stack};
-use settle_template::{Answers, Evaluated};
+use settle_template::{Answers, Evaluated, Redactor};
 
 use super::{Effect, Foreseen};
 use crate::{
     Engine, Error, Patience, StackContext,
     plan::{self, Target},
-    text::redact,
 };
 
 pub(super) struct Walk<'a> {
@@ -25,7 +24,7 @@ pub(super) struct Walk<'a> {
     blueprint: Option<Arc<Blueprint>>,
     /// `None` for a stack that has yet to be made.
     stack: Option<StackContext>,
-    secrets: BTreeSet<String>,
+    secrets: Arc<Redactor>,
     pub(super) depth: usize,
 }
 
@@ -54,17 +53,22 @@ impl<'a> Walk<'a> {
             project,
             blueprint: None,
             stack: None,
-            secrets: BTreeSet::new(),
+            secrets: Arc::new(Redactor::new(BTreeSet::new())),
             depth: 0,
         };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
 
     pub(super) fn below(&self, blueprint: Option<Arc<Blueprint>>, stack: Option<Stack>) -> Self {
-        let mut secrets = self.secrets.clone();
+        let mut secrets = BTreeSet::new();
         secrets.extend(blueprint.iter().flat_map(|blueprint| blueprint.parameters().secrets()));
         secrets.extend(stack.iter().flat_map(|stack| stack.definition.secrets.0.iter().cloned()));
         secrets.extend(stack.iter().flat_map(|stack| stack.former_secrets.0.iter().cloned()));
+        let secrets = if secrets.is_subset(self.secrets.secrets()) {
+            self.secrets.clone()
+        } else {
+            Arc::new(Redactor::new(&secrets | self.secrets.secrets()))
+        };
         let stack =
             stack.map(|stack| StackContext::new(self.engine, stack.into(), Patience::Brief));
         Self { blueprint, stack, secrets, depth: self.depth + 1, ..*self }
@@ -220,11 +224,10 @@ impl<'a> Walk<'a> {
             _ if is_unknown(&value) => Value::Null,
             Value::Array(items) => items.into_iter().map(|item| self.masked(item)).collect(),
             Value::Object(map) => Value::Object(self.shown(map)),
-            _ if self.secrets.contains(&settle_template::python::to_text(&value)) => {
-                "******".into()
+            mut other => {
+                self.secrets.mask(&mut other);
+                other
             }
-            Value::String(text) => redact(text, &self.secrets).into(),
-            other => other,
         }
     }
 }
