@@ -209,7 +209,10 @@ impl Parameters {
         fn leaves(value: &Value, found: &mut Vec<String>) {
             match value {
                 Value::String(text) if !text.is_empty() => found.push(text.clone()),
-                Value::Number(_) => found.push(python::to_text(value)),
+                // A small number inside a hidden value is a flag or a count, and is everywhere.
+                Value::Number(_) if python::to_text(value).len() >= crate::Redactor::SHORTEST => {
+                    found.push(python::to_text(value));
+                }
                 Value::Array(items) => items.iter().for_each(|item| leaves(item, found)),
                 Value::Object(map) => map.values().for_each(|item| leaves(item, found)),
                 _ => {}
@@ -217,7 +220,10 @@ impl Parameters {
         }
         let mut found = Vec::new();
         for (_, value, _) in self.known().filter(|(.., declaration)| declaration.hidden) {
-            leaves(value, &mut found);
+            match value {
+                Value::Number(_) => found.push(python::to_text(value)),
+                _ => leaves(value, &mut found),
+            }
         }
         found
     }
