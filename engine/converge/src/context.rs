@@ -34,11 +34,13 @@ pub struct StackContext {
 /// A resource as its type sees it.
 pub fn instance(resource: &Resource) -> Instance {
     Instance {
+        id: resource.id.to_string(),
         name: resource.name.clone(),
         properties: resource.properties.clone(),
         physical_id: resource.object.physical_id.clone(),
         data: resource.object.data.clone(),
         attributes: resource.attributes.clone(),
+        ..Instance::default()
     }
 }
 

@@ -29,7 +29,7 @@ impl Catalog {
 
     /// The schemas of the types that a template can name, by name.
     pub fn schemas(&self) -> impl Iterator<Item = &Schema> {
-        self.types.values().map(|kind| kind.schema()).filter(|schema| schema.name != heat::TEMPLATE)
+        self.types.values().map(|kind| kind.schema()).filter(|schema| !schema.internal)
     }
 
     /// The type with this schema name, which is what is stored with a resource.

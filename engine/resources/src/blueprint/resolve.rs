@@ -20,7 +20,9 @@ impl Blueprint {
     ) -> Result<Planned, Error> {
         let resolved = environment.resolve(name, type_name)?;
         let (found, template) = match &resolved {
-            Resolved::Type(kind) => (self.catalog.get(kind).filter(|_| kind != TEMPLATE), None),
+            Resolved::Type(kind) => {
+                (self.catalog.get(kind).filter(|it| !it.schema().internal), None)
+            }
             Resolved::Template(key) if self.source.library.files().contains_key(key) => {
                 (self.catalog.get(TEMPLATE), Some(key.clone()))
             }

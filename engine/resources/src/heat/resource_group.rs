@@ -67,6 +67,10 @@ impl ResourceType for ResourceGroup {
         false
     }
 
+    fn holds_stack(&self) -> bool {
+        true
+    }
+
     /// Refuses a template that would be too large, before it is written.
     fn validate(&self, properties: &Partial) -> Result<(), Failure> {
         let Some(count) = known(properties, "count").and_then(Value::as_u64) else { return Ok(()) };

@@ -27,7 +27,7 @@ pub(super) struct NestedTemplate(Schema);
 
 impl NestedTemplate {
     pub(super) fn new() -> Self {
-        Self(Schema::new(NAME, "A stack made from another template."))
+        Self(Schema::new(NAME, "A stack made from another template.").internal())
     }
 }
 
@@ -39,6 +39,10 @@ impl ResourceType for NestedTemplate {
 
     fn acts_outside(&self) -> bool {
         false
+    }
+
+    fn holds_stack(&self) -> bool {
+        true
     }
 
     fn convert(&self, properties: Partial, nested: Option<&Template>) -> Result<Partial, Invalid> {

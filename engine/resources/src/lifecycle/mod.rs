@@ -8,19 +8,25 @@
 //! step, and the type puts that marker into its create call. If the call's outcome is unknown, the
 //! engine asks [`ResourceType::find`] before it lets the type create again, and again before and
 //! after a delete.
+//!
+//! A create that fails as `ResourceInError` or `Conflict` is deleted and tried again by the engine.
 
 mod context;
 mod failure;
 mod members;
+mod reality;
 mod siblings;
+mod signal;
 mod step;
 
 use async_trait::async_trait;
 pub use context::{Context, Outputs, Query, StackInfo};
 pub use failure::Failure;
 pub use members::{Members, Sample};
+pub use reality::{Exported, Health, Observed, Part};
 use settle_template::{Map, Partial, Template, Value, select};
 pub use siblings::{Sibling, Siblings, Target};
+pub use signal::{Reception, Signal};
 pub use step::{Before, Change, Child, ChildTemplate, Instance, Run, Step, shorten_name};
 
 use crate::schema::{Invalid, Schema};
@@ -37,6 +43,12 @@ pub trait ResourceType: Send + Sync {
     /// The catalog's name for the cloud service that it needs, such as `network`.
     fn service(&self) -> Option<&'static str> {
         None
+    }
+
+    /// Whether its object is a nested stack. The engine then suspends, resumes, checks, exports and
+    /// snapshots that stack, and asks the type nothing.
+    fn holds_stack(&self) -> bool {
+        false
     }
 
     /// Whether it has any use for properties. If not, they only order it after what they refer to,
@@ -92,6 +104,64 @@ pub trait ResourceType: Send + Sync {
 
     /// One step of removing the object. Only called with a physical id. "Not found" is done.
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure>;
+
+    /// Whether [`Self::delete`] honours [`Instance::snapshot_on_delete`].
+    fn can_snapshot_on_delete(&self) -> bool {
+        false
+    }
+
+    /// One step of pausing the object.
+    async fn suspend(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    /// One step of undoing a suspension, whole or partial.
+    async fn resume(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    /// Looks at the object's health, and changes nothing.
+    async fn check(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Health, Failure> {
+        Ok(Health::Unchecked)
+    }
+
+    /// Compares the object with the instance's properties, and changes nothing.
+    async fn observe(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Observed, Failure> {
+        Ok(Observed::Differs(Map::new()))
+    }
+
+    /// Decides what comes of a signal. It runs under the tree's lock, so it must be quick. A failure
+    /// refuses the signal, and changes nothing.
+    fn receive(&self, instance: &Instance, _signal: Signal<'_>) -> Result<Reception, Failure> {
+        let message = format!("{} takes no signals.", instance.name);
+        Err(Failure::new("ResourceActionNotSupported", message))
+    }
+
+    /// One step of carrying out [`Run::request`], outside any operation on the stack. The state of
+    /// the resource stays as it is. An operation may interrupt it, and then updates the resource.
+    async fn adjust(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let message = format!("{} cannot be scaled.", run.instance.name);
+        Err(Failure::new("ResourceActionNotSupported", message))
+    }
+
+    /// What a snapshot must make to keep the object's contents, if it has any.
+    fn snapshot_part(&self, _instance: &Instance) -> Option<Part> {
+        None
+    }
+
+    /// Changes properties so that the object gets back the contents that `part` has kept.
+    fn restore(&self, _properties: &mut Map, _part: &Instance) {}
+
+    /// The `resource_data` of an export, in Heat's form.
+    fn export(&self, _instance: &Instance) -> Map {
+        Map::new()
+    }
+
+    /// Fills in the `data` of an instance whose object is adopted. A type that holds a stack then
+    /// takes the steps of a create, and must ask for the members that were exported.
+    fn import(&self, _instance: &mut Instance, _exported: Exported<'_>) -> Result<(), Failure> {
+        Ok(())
+    }
 
     /// The physical ids of the objects that bear the run's marker, oldest first.
     async fn find(&self, _cx: &dyn Context, _run: &Run) -> Result<Vec<String>, Failure> {

@@ -7,6 +7,8 @@ use settle_template::{Map, Value};
 /// What is stored about a resource.
 #[derive(Clone, Default)]
 pub struct Instance {
+    /// The id of its record. A replacement has another.
+    pub id: String,
     /// Its name in the template.
     pub name: String,
     /// Its resolved and checked properties, with defaults.
@@ -17,6 +19,14 @@ pub struct Instance {
     pub data: Map,
     /// What [`read_attributes`](super::ResourceType::read_attributes) last answered.
     pub attributes: Map,
+    /// Its resolved `metadata`.
+    pub metadata: Map,
+    /// Its resolved `update_policy`, converted by its schema's rules if that has any.
+    pub update_policy: Map,
+    /// Whether its `deletion_policy` is `Snapshot`.
+    pub snapshot_on_delete: bool,
+    /// What [`receive`](super::ResourceType::receive) has kept of its signals. Only that writes it.
+    pub inbox: Map,
 }
 
 /// An action on a resource, as one step sees it.
@@ -41,9 +51,13 @@ pub struct Run {
     pub progress: Value,
     /// How long ago this action began.
     pub elapsed: Duration,
-    /// Whether the operation on the nested stack that an earlier step asked for has completed.
+    /// The time since 1970, on the database's clock.
+    pub now: Duration,
+    /// Whether the step before asked for an operation on the nested stack, which has completed.
     /// Its failure fails the action without another step.
     pub child_complete: bool,
+    /// In an adjustment, what was asked for.
+    pub request: Value,
 }
 
 /// A step's answer, unless it failed.

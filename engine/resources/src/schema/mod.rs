@@ -32,6 +32,10 @@ pub struct Schema {
     pub properties: Vec<Property>,
     /// Its attributes, apart from `show`, which every type has.
     pub attributes: Vec<Attribute>,
+    /// The keys of its `update_policy`. Without any, a policy is only for `resource_facade`.
+    pub update_policy: Vec<Property>,
+    /// Whether only the engine may use it. It is then in no list, and no template can name it.
+    pub internal: bool,
 }
 
 /// Something that `get_attr` can read.
@@ -46,7 +50,19 @@ pub struct Attribute {
 impl Schema {
     /// A type with no properties and no attributes yet.
     pub fn new(name: &'static str, description: &'static str) -> Self {
-        Self { name, description, properties: Vec::new(), attributes: Vec::new() }
+        let (properties, attributes, update_policy) = Default::default();
+        Self { name, description, properties, attributes, update_policy, internal: false }
+    }
+
+    /// Makes it [internal](field@Self::internal).
+    pub fn internal(self) -> Self {
+        Self { internal: true, ..self }
+    }
+
+    /// Adds keys of its `update_policy`.
+    pub fn update_policy(mut self, keys: impl IntoIterator<Item = Property>) -> Self {
+        self.update_policy.extend(keys);
+        self
     }
 
     /// Adds properties.
