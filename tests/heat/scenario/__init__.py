@@ -1,0 +1,1 @@
+"""End-to-end scenarios on minicloud, and what they are written with."""
