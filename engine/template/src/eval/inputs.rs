@@ -3,7 +3,7 @@
 use super::{Evaluator, Lookup, path};
 use crate::error::quoted;
 use crate::functions::{Function, Input};
-use crate::{Error, ErrorKind, Value, Version};
+use crate::{Error, ErrorKind, Map, Partial, Value, Version};
 
 impl Evaluator<'_> {
     /// `None` if the value awaits an answer or a parameter.
@@ -22,6 +22,7 @@ impl Evaluator<'_> {
 
         match input {
             Input::File => self.file(name).map(Some),
+            Input::Facade => self.facade(name),
             Input::Parameter => self.parameter(name, path),
             Input::Either if self.means_parameter(name) => self.parameter(name, path),
             Input::Resource | Input::Either => {
@@ -45,6 +46,24 @@ impl Evaluator<'_> {
             )
         };
         self.scope.files.get(name).map(|text| Value::from(&**text)).ok_or_else(missing)
+    }
+
+    fn facade(&self, name: &str) -> Result<Option<Value>, Error> {
+        let (key, default) = match name {
+            "metadata" | "Metadata" => ("metadata", Map::new().into()),
+            "update_policy" | "UpdatePolicy" => ("update_policy", Map::new().into()),
+            _ => ("deletion_policy", "Delete".into()),
+        };
+        let given = match self.scope.parameters.facade() {
+            Some(Partial::Known(facade)) => facade.get(key),
+            Some(Partial::Map(facade)) => match facade.get(key).map(Partial::known) {
+                Some(None) => return Ok(None),
+                known => known.flatten(),
+            },
+            Some(_) => return Ok(None),
+            None => return Err(Error::invalid("only a nested stack has a resource facade")),
+        };
+        Ok(Some(given.filter(|value| !value.is_null()).cloned().unwrap_or(default)))
     }
 
     fn parameter(&self, name: &str, path: &[Value]) -> Result<Option<Value>, Error> {

@@ -42,6 +42,8 @@ enum Shape {
     AtLeast(usize),
     /// A map with these keys.
     Map(&'static [&'static str]),
+    /// One of these words.
+    Word(&'static [&'static str]),
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +67,8 @@ pub(crate) enum Input {
     Attribute,
     /// A resource, or else a parameter.
     Either,
+    /// The resource that holds the stack.
+    Facade,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,6 +126,7 @@ impl Function {
             (Shape::Map(keys), Form::Map(entries)) => {
                 keys.iter().all(|key| entries.contains_key(*key))
             }
+            (Shape::Word(words), Form::Scalar(Value::String(word))) => words.contains(&&**word),
             _ => false,
         };
         if fits { Ok(()) } else { Err(self.malformed()) }

@@ -1,7 +1,7 @@
 //! Every function of every version.
 
 use super::Action::{self, Connect, If, Not, Pure, Read, Unsupported};
-use super::Shape::{self, Any, AtLeast, Map, Tuple};
+use super::Shape::{self, Any, AtLeast, Map, Tuple, Word};
 use super::{Function, Input, digest, legacy, lists, maps, repeat, replace, strings, url};
 use crate::Version::{self, Icehouse, Juno, Kilo, Liberty, Mitaka, Newton, Ocata, Pike};
 
@@ -14,6 +14,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     value("get_resource", Icehouse, Read(Input::Resource), Any, "the name of a resource"),
     value("get_attr", Icehouse, Read(Input::Attribute), AtLeast(1), "[RESOURCE, ATTRIBUTE, KEY, ...]"),
     value("get_file", Icehouse, Read(Input::File), Any, "the name of a file"),
+    value("resource_facade", Icehouse, Read(Input::Facade), Word(&["metadata", "deletion_policy", "update_policy"]), "metadata, deletion_policy or update_policy"),
 
     value("list_join", Icehouse, Pure(strings::join), AtLeast(2), "[DELIMITER, LIST], and more lists from version 2015-10-15"),
     value("str_split", Liberty, Pure(strings::split), Any, "[DELIMITER, TEXT] or [DELIMITER, TEXT, INDEX]"),
@@ -44,10 +45,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
     value("Fn::Base64", Icehouse, Pure(legacy::base64), Any, "a string").removed(Juno),
     value("Fn::MemberListToMap", Icehouse, Pure(legacy::member_list_to_map), Tuple(3), "[KEY_NAME, VALUE_NAME, LIST]").removed(Juno),
     value("Fn::Select", Icehouse, Pure(legacy::select), Tuple(2), "[INDEX, LIST] or [KEY, MAP]").removed(Liberty),
+    value("Fn::ResourceFacade", Icehouse, Read(Input::Facade), Word(&["Metadata", "DeletionPolicy", "UpdatePolicy"]), "Metadata, DeletionPolicy or UpdatePolicy").removed(Juno),
 
     unsupported("yaql", Newton).in_conditions(Pike),
-    unsupported("resource_facade", Icehouse),
-    unsupported("Fn::ResourceFacade", Icehouse).removed(Juno),
     unsupported("Fn::GetAZs", Icehouse).removed(Juno),
 ];
 

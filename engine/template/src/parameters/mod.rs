@@ -36,6 +36,8 @@ pub struct Identity {
 pub struct Parameters {
     file: String,
     bound: IndexMap<String, Bound>,
+    /// `None` in a stack that has no parent.
+    facade: Option<Partial>,
 }
 
 #[derive(Clone)]
@@ -64,8 +66,9 @@ impl Template {
     /// Gives each parameter the first value that is not null among `given`, the environment's
     /// `parameters`, its `parameter_defaults` and the template's default.
     ///
-    /// A given value with holes stays unknown, and so do the pseudo-parameters without `identity`.
-    /// That lets a nested template be checked before the resources that feed it exist.
+    /// A given value with holes stays unknown, and so do the pseudo-parameters and the facade
+    /// without `identity`. That lets a nested template be checked before the resources that feed it
+    /// exist.
     pub fn bind(
         &self,
         given: &IndexMap<String, Partial>,
@@ -106,7 +109,8 @@ impl Template {
             let error = Error::new(ErrorKind::UserParameterMissing, message);
             return Err(error.at(*position).in_file(&self.file));
         }
-        Ok(Parameters { file: self.file.clone(), bound })
+        let facade = identity.is_none().then_some(Partial::Unknown);
+        Ok(Parameters { file: self.file.clone(), bound, facade })
     }
 
     /// Refuses a value for a parameter that is not declared.
@@ -170,6 +174,18 @@ fn list<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
 }
 
 impl Parameters {
+    /// Sets what `resource_facade` reads: a map of the `metadata`, `deletion_policy` and
+    /// `update_policy` of the resource that holds this stack. One that is missing or null has its
+    /// default.
+    #[must_use]
+    pub fn with_facade(self, facade: impl Into<Partial>) -> Self {
+        Self { facade: Some(facade.into()), ..self }
+    }
+
+    pub(crate) fn facade(&self) -> Option<&Partial> {
+        self.facade.as_ref()
+    }
+
     /// A parameter's value, if it is declared and known.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.bound.get(name)?.value.as_ref()

@@ -166,3 +166,23 @@ fn an_attribute_path_that_leads_nowhere_gives_null() {
         assert_eq!(select(&value, &[json!("k"), step]), Value::Null);
     }
 }
+
+#[test]
+fn the_facade_gives_what_the_parent_resource_has_or_else_a_default() {
+    let read = |facade: Option<Partial>| {
+        let mut stack = stack("[{resource_facade: metadata}, {resource_facade: deletion_policy}]");
+        if let Some(facade) = facade {
+            stack.parameters = stack.parameters.with_facade(facade);
+        }
+        stack.scope().preview(stack.out())
+    };
+    let known = json!({"metadata": {"a": 1}, "deletion_policy": "Retain"});
+    assert_eq!(read(Some(known.into())), Ok(json!([{"a": 1}, "Retain"]).into()));
+    assert_eq!(read(Some(json!({"metadata": null}).into())), Ok(json!([{}, "Delete"]).into()));
+    let holed = Partial::Map([("metadata".to_owned(), Partial::Unknown)].into());
+    assert_eq!(
+        read(Some(holed)),
+        Ok(Partial::List(vec![Partial::Unknown, json!("Delete").into()]))
+    );
+    assert_error(&read(None).unwrap_err(), "t.yaml:10:13: only a nested stack has");
+}

@@ -118,9 +118,9 @@ fn a_fault_is_reported_with_its_kind_and_place() {
             "t:3:29: the function yaql is not supported",
         ),
         (
-            "outputs:\n  o: {value: {resource_facade: metadata}}",
-            NotSupported,
-            "t:3:14: the function resource_facade is not supported",
+            "outputs:\n  o: {value: {resource_facade: properties}}",
+            StackValidationFailed,
+            "t:3:14: resource_facade takes metadata, deletion_policy or update_policy",
         ),
         ("conditions:\n  c: {yaql: {}}", NotSupported, "t:3:6: the function yaql"),
         (
