@@ -1,13 +1,13 @@
 //! Answering the look-ups of templates and resource types, from committed records only.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Outputs, Query, ResourceType,
-    StackInfo, openstack::Cloud,
+    Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Member, Outputs, Query,
+    ResourceType, StackInfo, Standing, openstack::Cloud,
 };
 use settle_schema::{Action, Key, Map, Output, Resource, Rows, Stack, StackId, SyncPoint};
 use settle_template::{Answers, Evaluated, Lookup, Redactor, redact};
@@ -45,7 +45,12 @@ pub fn instance(resource: &Resource) -> Instance {
 }
 
 fn info(stack: &Stack) -> StackInfo {
-    StackInfo { id: stack.id.to_string(), name: stack.name.clone(), project: stack.project.clone() }
+    StackInfo {
+        id: stack.id.to_string(),
+        name: stack.name.clone(),
+        project: stack.project.clone(),
+        timeout: Duration::from_secs(stack.timeout_secs),
+    }
 }
 
 impl StackContext {
@@ -227,6 +232,28 @@ impl Context for StackContext {
             outputs.values.insert(output.key, output.value);
         }
         Ok((child.info, outputs))
+    }
+
+    async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure> {
+        let stack = self.nested(stack).await?.stack.id;
+        let mut resources = self.read(&[Key::ResourcesOfStack(stack)]).await?.resources;
+        resources.retain(|resource| resource.current && !resource.removed);
+        resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
+        let member = |resource: Resource| Member {
+            standing: match resource.state.action {
+                _ if resource.state.failure().is_some() => Standing::Failed,
+                Action::Init => Standing::Unbuilt,
+                _ => Standing::Sound,
+            },
+            name: resource.name,
+            physical_id: resource.object.physical_id,
+        };
+        Ok(resources.into_iter().map(member).collect())
+    }
+
+    async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
+        let child = self.nested(child).await?;
+        Ok(self.engine.template_text(&child.stack, self.patience).await?)
     }
 
     async fn members(

@@ -18,8 +18,8 @@ pub use blueprint::{
 };
 pub use catalog::Catalog;
 pub use lifecycle::{
-    Before, Change, Child, ChildTemplate, Context, Exported, Failure, Health, Instance, Members,
-    Observed, Outputs, Part, Query, Reception, ResourceType, Run, Sample, Sibling, Siblings,
-    Signal, StackInfo, Step, Target, shorten_name,
+    Before, Change, Child, ChildTemplate, Context, Exported, Failure, Health, Instance, Member,
+    Members, Observed, Outputs, Part, Query, Reception, ResourceType, Run, Sample, Sibling,
+    Siblings, Signal, StackInfo, Standing, Step, Target, shorten_name,
 };
 pub use schema::{Attribute, Invalid, Property, PropertyInfo, PropertyType, Schema};

@@ -8,8 +8,8 @@ use settle_template::{Environment, Map, Partial, Template, Value, select};
 
 use crate::openstack::Cloud;
 use crate::{
-    Catalog, Context, Failure, Instance, Library, Outputs, Query, ResourceType, Run, Source,
-    StackInfo,
+    Catalog, Context, Failure, Instance, Library, Member, Outputs, Query, ResourceType, Run,
+    Source, StackInfo,
 };
 
 /// A context with at most one cloud and one nested stack.
@@ -21,6 +21,8 @@ pub(crate) struct FakeContext {
     pub(crate) outputs: Outputs,
     /// The attributes of the nested stack's resources. The reference of one is `id-NAME`.
     pub(crate) members: HashMap<String, Value>,
+    pub(crate) roster: Vec<Member>,
+    pub(crate) template: Arc<str>,
 }
 
 #[async_trait]
@@ -36,6 +38,16 @@ impl Context for FakeContext {
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
         assert_eq!(id, self.child.id);
         Ok((self.child.clone(), self.outputs.clone()))
+    }
+
+    async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure> {
+        assert_eq!(stack, self.child.id);
+        Ok(self.roster.clone())
+    }
+
+    async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
+        assert_eq!(child, self.child.id);
+        Ok(self.template.clone())
     }
 
     async fn members(

@@ -81,6 +81,14 @@ impl Engine {
         Ok(self.compiled().blueprints.try_get_with(stack.traversal.id, Box::pin(compile)).await?)
     }
 
+    pub(crate) async fn template_text(
+        &self,
+        stack: &Stack,
+        patience: Patience,
+    ) -> Result<Arc<str>, Error> {
+        Contents { engine: self, root: stack.root, patience }.text(stack.definition.template).await
+    }
+
     /// What a stack was last given, hidden values and all.
     pub(crate) async fn stored_spec(&self, stack: &Stack) -> Result<Stored, Error> {
         let definition = &stack.definition;

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use settle_resources::{Blueprint, Child, ChildTemplate, Needs, Source, shorten_name};
+use settle_resources::{Blueprint, Child, ChildTemplate, Library, Needs, Source, shorten_name};
 use settle_schema::{
     Definition, Digest, Keyring, Map, Resource, Secrets, Stack, StackId, TraversalId,
 };
-use settle_template::Identity;
+use settle_template::{Files, Identity};
 
 use super::{Spec, blocking, identity};
 use crate::{
@@ -41,6 +41,13 @@ impl Contents<'_> {
         digest
     }
 
+    /// Adds the files and their index, which is the answer.
+    fn add_files(&mut self, files: &Files) -> Result<Digest, Error> {
+        let index: BTreeMap<_, _> =
+            files.iter().map(|(name, text)| (name, self.add(text.clone()))).collect();
+        Ok(self.add(to_json(&index)?))
+    }
+
     fn into_start(self, definition: Definition, blueprint: &Blueprint) -> Start {
         Start {
             id: TraversalId::generate(),
@@ -67,14 +74,11 @@ impl Engine {
 
             let source = blueprint.source();
             let mut contents = engine.contents();
-            let files = source.library.files().iter();
-            let files: BTreeMap<_, _> =
-                files.map(|(name, text)| (name, contents.add(text.clone()))).collect();
             let definition = Definition {
                 template_name: spec.template.name,
                 template: contents.add(spec.template.text),
                 environment: contents.add(to_json(&*source.environment)?),
-                files: contents.add(to_json(&files)?),
+                files: contents.add_files(source.library.files())?,
                 parameters: spec.parameters,
                 secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
             };
@@ -103,11 +107,18 @@ impl Engine {
             return Ok(Descent { stack, name, start: Start::delete() });
         };
         let outer = self.blueprint_of(parent, Patience::Endless).await?;
+        let former = match child.template {
+            ChildTemplate::Transitional(_) => {
+                let stack = self.stack_by_id(stack, Patience::Endless).await?;
+                Some(self.blueprint_of(&stack, Patience::Endless).await?.source().library.clone())
+            }
+            ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
+        };
         let identity = identity(stack, &name, &parent.project);
         let (engine, inherited) = (self.clone(), parent.definition.clone());
         let resource = resource.clone();
         let (start, blueprint) = blocking(move || {
-            engine.compile_child(outer.source(), inherited, &resource, child, &identity)
+            engine.compile_child(outer.source(), former, inherited, &resource, child, &identity)
         })
         .await?;
         self.compiled().remember(start.id, Arc::new(blueprint)).await;
@@ -117,14 +128,24 @@ impl Engine {
     fn compile_child(
         &self,
         outer: &Source,
-        inherited: Definition,
+        former: Option<Arc<Library>>,
+        mut inherited: Definition,
         resource: &Resource,
         child: Child,
         identity: &Identity,
     ) -> Result<(Start, Blueprint), Error> {
         let mut contents = self.contents();
-        let generated = matches!(child.template, ChildTemplate::Generated(_));
-        let (source, text) = outer.nested(&resource.name, &resource.type_name, child.template)?;
+        let generated = !matches!(child.template, ChildTemplate::File(_));
+        let (mut source, text) =
+            outer.nested(&resource.name, &resource.type_name, child.template)?;
+        let files = outer.library.files();
+        if let Some(former) = former.filter(|it| it.files().keys().any(|k| !files.contains_key(k)))
+        {
+            let mut kept = former.files().clone();
+            kept.extend(files.clone());
+            inherited.files = contents.add_files(&kept)?;
+            source.library = Arc::new(Library::new(kept));
+        }
         // The tree has had every file since its root's operation was accepted.
         let template =
             if generated { contents.add(text) } else { contents.keyring.digest(text.as_bytes()) };

@@ -29,9 +29,15 @@ impl Fault {
         })
     }
 
-    /// A member's fault, as one of the group that defines its members in `property`.
-    pub(super) fn in_group(self, property: &str) -> Self {
-        let outwards = |invalid: Invalid| invalid.under(property).under("properties");
+    /// A member's fault, as one of the group that has its type and its properties at these paths.
+    pub(super) fn in_group(self, type_path: &[&str], properties_path: &[&str]) -> Self {
+        let outwards = |mut invalid: Invalid| {
+            let own = invalid.path.first().is_some_and(|key| key == "properties");
+            let outer = ["properties"].iter().chain(if own { properties_path } else { type_path });
+            let inner = invalid.path.into_iter().skip(1);
+            invalid.path = outer.map(|&key| key.to_owned()).chain(inner).collect();
+            invalid
+        };
         match self {
             Self::Own(invalid) => Self::Own(outwards(invalid)),
             Self::Quoting(invalid) => Self::Quoting(outwards(invalid)),

@@ -63,7 +63,7 @@ impl Source {
             ChildTemplate::File(key) => {
                 (library.template(&key)?, library.files().get(&key).cloned().unwrap_or_default())
             }
-            ChildTemplate::Generated(text) => (
+            ChildTemplate::Generated(text) | ChildTemplate::Transitional(text) => (
                 Arc::new(Template::parse(&format!("<members of {resource}>"), &text)?),
                 text.into(),
             ),

@@ -68,7 +68,7 @@ impl Blueprint {
         if let Some(members) = loaded.implementation.members(&properties) {
             let environment = environment.for_child(name);
             if let Some(first) = members.samples.into_iter().next() {
-                let member = self.resolve(&environment, &first.name, &members.type_name)?;
+                let member = self.resolve(&environment, &first.name, &first.type_name)?;
                 let (name, given) = (&first.name, first.properties);
                 outline.nested.extend(self.outline_one(
                     &environment,

@@ -172,20 +172,21 @@ impl Walk<'_> {
     fn group(
         &mut self,
         environment: &Environment,
-        Members { property, type_name, samples }: Members,
+        Members { type_path, properties_path, samples }: Members,
         level: Level,
     ) -> Result<Lineage, Fault> {
+        let alike = samples.windows(2).all(|pair| pair[0].type_name == pair[1].type_name);
         let mut lineage = Vec::new();
         for sample in samples {
             let level = level.below(sample.stands_for)?;
-            lineage = (self.root.resolve(environment, &sample.name, &type_name))
+            lineage = (self.root.resolve(environment, &sample.name, &sample.type_name))
                 .map_err(|error| Fault::at(&["type"], error))
                 .and_then(|member| {
                     self.resource(environment, &sample.name, &member, sample.properties, level)
                 })
-                .map_err(|fault| fault.in_group(property))?;
+                .map_err(|fault| fault.in_group(type_path, properties_path))?;
         }
-        Ok(lineage)
+        Ok(if alike { lineage } else { Vec::new() })
     }
 
     fn nested(

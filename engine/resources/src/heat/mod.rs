@@ -1,9 +1,13 @@
 //! The types that need no cloud: those under `OS::Heat`, and the one behind nested templates.
 
+mod delay;
+mod group;
 mod nested;
 mod none;
 mod random_string;
+mod resource_chain;
 mod resource_group;
+mod scaling;
 mod template;
 mod test_resource;
 #[cfg(test)]
@@ -19,9 +23,13 @@ use crate::lifecycle::{ResourceType, Run};
 
 pub(crate) fn types() -> Vec<Arc<dyn ResourceType>> {
     vec![
+        Arc::new(delay::Delay::new()),
         Arc::new(none::Placeholder::new()),
         Arc::new(random_string::RandomString::new()),
+        Arc::new(resource_chain::ResourceChain::new()),
         Arc::new(resource_group::ResourceGroup::new()),
+        Arc::new(scaling::AutoScalingGroup::new()),
+        Arc::new(scaling::ScalingPolicy::native()),
         Arc::new(template::NestedTemplate::new()),
         Arc::new(test_resource::TestResource::new()),
         Arc::new(value::StoredValue::new()),

@@ -1,6 +1,7 @@
 //! What a resource type may read.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use settle_template::{Map, Value};
@@ -19,6 +20,12 @@ pub trait Context: Send + Sync {
 
     /// A nested stack and its outputs.
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure>;
+
+    /// The resources that a stack of this tree is meant to have, oldest first.
+    async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure>;
+
+    /// The text of the template that a nested stack was last given.
+    async fn template(&self, child: &str) -> Result<Arc<str>, Failure>;
 
     /// Asks the same of each named resource of a nested stack, and answers in the same order.
     /// A name that the stack lacks is an error.
@@ -39,6 +46,30 @@ pub struct StackInfo {
     pub name: String,
     /// The project that owns it.
     pub project: String,
+    /// How long one of its operations may take.
+    pub timeout: Duration,
+}
+
+/// One resource in a [roster](Context::roster).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its name in the template.
+    pub name: String,
+    /// The id of its object.
+    pub physical_id: Option<String>,
+    /// What has become of it.
+    pub standing: Standing,
+}
+
+/// The state of a [`Member`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// No operation has reached it.
+    Unbuilt,
+    /// Its latest action has completed, or is under way.
+    Sound,
+    /// Its latest action failed, or it is marked as unhealthy.
+    Failed,
 }
 
 /// A stack's outputs.

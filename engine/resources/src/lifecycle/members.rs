@@ -5,10 +5,10 @@ use settle_template::Partial;
 /// The resources that a group would put into its nested stack.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Members {
-    /// The property that defines a member, with the keys `type` and `properties`.
-    pub property: &'static str,
-    /// The members' type, as written.
-    pub type_name: String,
+    /// The keys that lead from the group's properties to its members' type.
+    pub type_path: &'static [&'static str],
+    /// Those that lead to their properties.
+    pub properties_path: &'static [&'static str],
     /// A few members that stand for all. Never empty.
     pub samples: Vec<Sample>,
 }
@@ -18,6 +18,8 @@ pub struct Members {
 pub struct Sample {
     /// Its name in the nested stack.
     pub name: String,
+    /// Its type, as written.
+    pub type_name: String,
     /// Its properties, as they would be written there.
     pub properties: Partial,
     /// How many members it stands for, itself included.

@@ -20,7 +20,7 @@ mod signal;
 mod step;
 
 use async_trait::async_trait;
-pub use context::{Context, Outputs, Query, StackInfo};
+pub use context::{Context, Member, Outputs, Query, StackInfo, Standing};
 pub use failure::Failure;
 pub use members::{Members, Sample};
 pub use reality::{Exported, Health, Observed, Part};

@@ -97,6 +97,9 @@ pub enum ChildTemplate {
     File(String),
     /// This text, which the type made up.
     Generated(String),
+    /// The same, for a stack in which some resources stay as they were. It keeps the files that it
+    /// has and the new definition lacks.
+    Transitional(String),
 }
 
 /// What an existing object may be like.

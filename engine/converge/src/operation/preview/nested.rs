@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Outputs, Planned, Query, Run,
-    StackInfo, Step, is_unknown, openstack::Cloud,
+    Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Member, Outputs, Planned, Query,
+    Run, StackInfo, Step, is_unknown, openstack::Cloud,
 };
 use settle_schema::{Map, Resource, Stack};
 
@@ -14,7 +14,7 @@ use super::{
     Foreseen,
     walk::{Outcome, Walk},
 };
-use crate::{Error, Patience, definition::identity};
+use crate::{Error, Patience, definition::identity, instance};
 
 impl Walk<'_> {
     /// What would happen in a resource's nested stack, if it has one and that can be told.
@@ -26,7 +26,9 @@ impl Walk<'_> {
         properties: &Map,
         reused: Option<&Resource>,
     ) -> Result<Option<Outcome>, Error> {
-        let Some(child) = self.intended(name, planned, properties).await else { return Ok(None) };
+        let Some(child) = self.intended(name, planned, properties, reused).await else {
+            return Ok(None);
+        };
         let stack = match reused {
             Some(resource) => self.stack_of(resource).await?,
             None => None,
@@ -58,20 +60,31 @@ impl Walk<'_> {
         }
     }
 
-    /// The nested stack that a type would ask for. A step without outside effects is safe to take.
-    async fn intended(&self, name: &str, planned: &Planned, properties: &Map) -> Option<Child> {
+    /// The nested stack that a type would ask for. A step without outside effects is safe to take,
+    /// and that of a create, without an update policy, asks for all of it at once.
+    async fn intended(
+        &self,
+        name: &str,
+        planned: &Planned,
+        properties: &Map,
+        reused: Option<&Resource>,
+    ) -> Option<Child> {
         // A group whose size is not known has no members to show.
         let shapeless = planned.template.is_none() && properties.values().any(is_unknown);
-        if planned.implementation.acts_outside() || shapeless || self.depth >= MAX_NESTING {
+        let kind = &planned.implementation;
+        if kind.acts_outside() || !kind.holds_stack() || shapeless || self.depth >= MAX_NESTING {
             return None;
         }
         let instance = Instance {
             name: name.to_owned(),
             properties: properties.clone(),
-            ..Instance::default()
+            update_policy: Map::new(),
+            ..reused.map(instance).unwrap_or_default()
         };
         let mut run = Run { instance, template: planned.template.clone(), ..Run::default() };
-        match planned.implementation.create(&Nowhere::default(), &mut run).await {
+        let nowhere = Nowhere::default();
+        let cx = self.stack.as_ref().map_or(&nowhere as &dyn Context, |stack| stack);
+        match kind.create(cx, &mut run).await {
             Ok(Step::Converge(child)) => Some(child),
             _ => None,
         }
@@ -120,6 +133,14 @@ impl Context for Nowhere {
     }
 
     async fn child(&self, _id: &str) -> Result<(StackInfo, Outputs), Failure> {
+        nothing()
+    }
+
+    async fn roster(&self, _stack: &str) -> Result<Vec<Member>, Failure> {
+        nothing()
+    }
+
+    async fn template(&self, _child: &str) -> Result<Arc<str>, Failure> {
         nothing()
     }
 

@@ -23,7 +23,7 @@ pub(super) struct Walk<'a> {
     /// `None` for a stack that is being deleted.
     blueprint: Option<Arc<Blueprint>>,
     /// `None` for a stack that has yet to be made.
-    stack: Option<StackContext>,
+    pub(super) stack: Option<StackContext>,
     secrets: Arc<Redactor>,
     pub(super) depth: usize,
 }

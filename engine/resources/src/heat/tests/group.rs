@@ -70,22 +70,10 @@ fn a_group_that_is_too_large_to_write_down_is_refused() {
     let group = kind(NAME);
     assert_eq!(
         refusal(&*group, values(MAX_RESOURCES + 1, json!({}))),
-        "count is above the limit of 250000 resources"
+        "250001 members are more than the limit of 250000 resources"
     );
     let bulky = values(20_000, json!({ "value": "x".repeat(1000) }));
-    assert!(refusal(&*group, bulky).starts_with("count copies of resource_def are above"));
-}
-
-#[test]
-fn removal_policies_are_refused_once_they_name_a_member() {
-    let (group, mut given) = (kind(NAME), values(1, json!({})));
-    given["removal_policies"] = json!([{ "resource_list": [] }]);
-    assert!(group.convert(given.clone().into(), None).is_ok());
-    given["removal_policies"] = json!([{ "resource_list": ["0"] }]);
-    assert_eq!(
-        refusal(&*group, given),
-        "removal_policies.0.resource_list: this property is not supported"
-    );
+    assert!(refusal(&*group, bulky).starts_with("the definitions of 20000 members take more"));
 }
 
 #[tokio::test]

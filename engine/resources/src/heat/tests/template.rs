@@ -74,7 +74,12 @@ async fn it_asks_for_its_file_and_is_done_when_the_child_is() {
 }
 
 fn created(outputs: Value) -> (FakeContext, Instance) {
-    let child = StackInfo { id: "c1".into(), name: "top-a b-x".into(), project: "p".into() };
+    let child = StackInfo {
+        id: "c1".into(),
+        name: "top-a b-x".into(),
+        project: "p".into(),
+        ..StackInfo::default()
+    };
     let mut cx = FakeContext { child, ..FakeContext::default() };
     cx.outputs.values = serde_json::from_value::<Map>(outputs).unwrap();
     (cx, Instance { name: "a b".into(), physical_id: Some("c1".into()), ..Instance::default() })

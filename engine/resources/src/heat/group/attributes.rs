@@ -1,0 +1,59 @@
+//! Reading attributes from a group's members.
+
+use settle_template::{Value, select};
+
+use crate::heat::nested;
+use crate::lifecycle::{Context, Failure, Query};
+use crate::schema::Schema;
+
+/// Some members of a group, in order.
+pub(in crate::heat) struct Readings<'a> {
+    pub(in crate::heat) cx: &'a dyn Context,
+    /// The id of the nested stack.
+    pub(in crate::heat) child: &'a str,
+    pub(in crate::heat) names: Vec<String>,
+}
+
+impl Readings<'_> {
+    /// Each member's answer, in order.
+    pub(in crate::heat) async fn list(&self, query: Query) -> Result<Value, Failure> {
+        Ok(self.cx.members(self.child, &self.names, &query).await?.into())
+    }
+
+    /// Each member's answer, by its name.
+    pub(in crate::heat) async fn map(&self, query: Query) -> Result<Value, Failure> {
+        let answers = self.cx.members(self.child, &self.names, &query).await?;
+        Ok(self.names.iter().cloned().zip(answers).collect())
+    }
+
+    /// `refs`, `attributes`, `resource.NAME`, or else the members' attribute of that name.
+    pub(in crate::heat) async fn attribute(&self, path: &[Value]) -> Result<Value, Failure> {
+        let Some((first, rest)) = path.split_first() else { return Ok(Value::Null) };
+        let name = nested::attribute_name(first);
+        if let Some(member) = nested::split_member(&name) {
+            return nested::read_member(self.cx, self.child, member, rest).await;
+        }
+        match name.as_str() {
+            "refs" => Ok(select(&self.list(Query::Reference).await?, rest)),
+            "attributes" => self.map(Self::following(&name, rest)?).await,
+            _ => self.list(Query::Attribute(path.to_vec())).await,
+        }
+    }
+
+    /// The members' attribute that a path names after one of the group's own.
+    pub(in crate::heat) fn following(own: &str, rest: &[Value]) -> Result<Query, Failure> {
+        if rest.is_empty() {
+            let message = format!("{own:?} must be followed by an attribute of the members");
+            return Err(Failure::new("InvalidTemplateAttribute", message));
+        }
+        Ok(Query::Attribute(rest.to_vec()))
+    }
+}
+
+/// The members' attribute that [`Readings::attribute`] reads for this name.
+pub(in crate::heat) fn member_attribute<'a>(schema: &Schema, name: &'a str) -> Option<&'a str> {
+    match nested::split_member(name) {
+        Some((_, attribute)) => attribute,
+        None => schema.attributes.iter().all(|own| own.name != name).then_some(name),
+    }
+}

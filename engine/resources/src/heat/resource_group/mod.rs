@@ -1,0 +1,209 @@
+//! `OS::Heat::ResourceGroup`: `count` copies of one resource, named `0`, `1` and so on.
+
+mod definition;
+mod removed;
+
+use async_trait::async_trait;
+use definition::Definition;
+use removed::Removed;
+use serde_json::json;
+use settle_template::{Constraint, Map, Partial, Template, Value};
+
+use super::group::{self, Pace, Present, Readings, Slate};
+use super::{known, nested};
+use crate::blueprint::MAX_RESOURCES;
+use crate::lifecycle::{
+    Before, Change, Context, Exported, Failure, Instance, Members, Query, ResourceType, Run,
+    Sample, Step,
+};
+use crate::schema::{Property, Schema};
+
+/// In the data of a group that is being adopted, whose members are settled already.
+const ADOPTED: &str = "adopted";
+
+pub(super) struct ResourceGroup(Schema);
+
+impl ResourceGroup {
+    pub(super) fn new() -> Self {
+        let member = [
+            Property::string("type").required(),
+            Property::map("properties"),
+            Property::map("metadata"),
+        ];
+        let policy = [Property::list("resource_list")
+            .about("Members, each by its name or by what get_resource gives for it.")
+            .default(json!([]))];
+        let updatable = [
+            Property::integer("count")
+                .about("How many members there are.")
+                .default(1)
+                .constraint(Constraint::range(Some(0.0), None)),
+            Property::map_of("resource_def", member).about("What each member is.").required(),
+            Property::list_of_maps("removal_policies", policy)
+                .about(
+                    "Members to delete. Their names are retired, and new ones make up the count.",
+                )
+                .default(json!([])),
+            Property::string("removal_policies_mode")
+                .about("Whether the policies add to the retired names, or take their place.")
+                .default("append")
+                .constraint(Constraint::allowed_values(["append", "update"])),
+        ];
+        let schema = Schema::new("OS::Heat::ResourceGroup", "Numbered copies of one resource.")
+            .properties(updatable.map(Property::updatable))
+            .properties([Property::string("index_var")
+                .about("The text that stands for a member's index in its property values.")
+                .default("%index%")
+                .constraint(Constraint::length(Some(3), None))])
+            .update_policy([
+                Property::map_of("rolling_update", Pace::rolling_keys()),
+                Property::map_of("batch_create", Pace::batch_keys()),
+            ])
+            .attributes([
+                ("refs", "What get_resource gives for each member, in order."),
+                ("refs_map", "The same, by member name."),
+                ("attributes", "The attribute named next in the path, by member name."),
+                ("removed_rsrc_list", "The names that removal policies have retired."),
+            ]);
+        Self(schema)
+    }
+}
+
+#[async_trait]
+impl ResourceType for ResourceGroup {
+    fn schema(&self) -> &Schema {
+        &self.0
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    fn holds_stack(&self) -> bool {
+        true
+    }
+
+    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+        let Some(count) = known(properties, "count").and_then(Value::as_u64) else { return Ok(()) };
+        let last = Definition::of(properties).map(|it| it.entry(&count.to_string()));
+        group::check_size(count, &last.unwrap_or_default())
+    }
+
+    /// The first member, and the last if its index makes it another. A count that is not known
+    /// yet is taken for one.
+    fn members(&self, properties: &Partial) -> Option<Members> {
+        let count = known(properties, "count").and_then(Value::as_u64).unwrap_or(1);
+        let last = count.min(MAX_RESOURCES).checked_sub(1)?;
+        let definition = Definition::of(properties)?;
+        let removed = Removed::listed(known(properties, "removal_policies"));
+        let sample = |at: u64, stands_for| {
+            let name = removed.free().nth(at as usize)?;
+            let (type_name, properties) = (&definition.type_name, definition.properties_of(&name));
+            Some(Sample { name, type_name: type_name.clone(), properties, stands_for })
+        };
+        let mut samples = vec![sample(0, count)?, sample(last, 1)?];
+        if samples[0].properties == samples[1].properties {
+            samples.pop();
+        } else {
+            samples[0].stands_for = last;
+        }
+        Some(Members {
+            type_path: &["resource_def", "type"],
+            properties_path: &["resource_def", "properties"],
+            samples,
+        })
+    }
+
+    fn has_attribute(&self, _name: &str, _nested: Option<&Template>) -> bool {
+        true
+    }
+
+    fn member_attribute<'a>(&self, name: &'a str) -> Option<&'a str> {
+        group::member_attribute(&self.0, name)
+    }
+
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        group::change(&self.0, before, properties)
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        if run.instance.data.contains_key(ADOPTED) {
+            run.progress["policies"] = "applied".into();
+            if run.child_complete {
+                run.instance.data.shift_remove(ADOPTED);
+            }
+            return converge(cx, run, None).await;
+        }
+        let pace = Pace::of(run.instance.update_policy.get("batch_create"));
+        converge(cx, run, pace).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let pace = Pace::of(run.instance.update_policy.get("rolling_update"));
+        converge(cx, run, pace.filter(|_| group::changes(run, "resource_def"))).await
+    }
+
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        Ok(nested::delete(run))
+    }
+
+    fn export(&self, instance: &Instance) -> Map {
+        Removed::of(instance).export()
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+        Removed::import(exported.data).store(instance);
+        instance.data.insert(ADOPTED.to_owned(), true.into());
+        Ok(())
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
+        let removed = Removed::of(instance);
+        let members = Readings { cx, child, names: removed.free().take(count(instance)).collect() };
+        match path.first().map(nested::attribute_name).as_deref() {
+            None => Ok(json!({
+                "refs": members.list(Query::Reference).await?,
+                "refs_map": members.map(Query::Reference).await?,
+                "removed_rsrc_list": removed.into_list(),
+            })),
+            // Heat reads no path into these two.
+            Some("refs_map") => members.map(Query::Reference).await,
+            Some("removed_rsrc_list") => Ok(removed.into_list()),
+            Some(_) => members.attribute(path).await,
+        }
+    }
+}
+
+fn count(group: &Instance) -> usize {
+    group.properties.get("count").and_then(Value::as_u64).unwrap_or_default() as usize
+}
+
+async fn converge(cx: &dyn Context, run: &mut Run, pace: Option<Pace>) -> Result<Step, Failure> {
+    // Only once: a reference means nothing after its member has gone.
+    if run.progress["policies"].is_null() {
+        Removed::after_policies(cx, &run.instance).await?.store(&mut run.instance);
+        run.progress["policies"] = "applied".into();
+    }
+    let definition = Definition::of(&Partial::Known(run.instance.properties.clone().into()))
+        .ok_or_else(|| Failure::new("StackValidationFailed", "resource_def has no type"))?;
+    let (removed, count) = (Removed::of(&run.instance), count(&run.instance));
+    let member = |name: String| {
+        let entry = definition.entry(&name);
+        (name, entry)
+    };
+    let goal = || removed.free().take(count).map(member).collect::<Slate>();
+    if let Some(pace) = pace {
+        let present = Present::read(cx, &run.instance).await?.without(|it| removed.contains(it));
+        let spares = removed.free().skip(count).map(member);
+        if let Some(step) = group::next_batch(cx, run, &present, &goal(), spares, pace)? {
+            return Ok(step);
+        }
+    }
+    nested::converge(run, || Ok(goal().into_child()))
+}

@@ -1,0 +1,139 @@
+//! `OS::Heat::ScalingPolicy`: turns each signal into a request to scale a group.
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_template::{Constraint, Partial, Value, python};
+use uuid::Uuid;
+
+use super::adjustment::{Adjustment, Kind};
+use crate::heat::known;
+use crate::lifecycle::{Context, Failure, Instance, Reception, ResourceType, Run, Signal, Step};
+use crate::schema::{Property, Schema};
+
+/// How one type of policy spells things.
+struct Spelling {
+    group: &'static str,
+    amount: &'static str,
+    kind: &'static str,
+    cooldown: &'static str,
+    min_step: &'static str,
+    change: &'static str,
+    exact: &'static str,
+    percent: &'static str,
+}
+
+const NATIVE: Spelling = Spelling {
+    group: "auto_scaling_group_id",
+    amount: "scaling_adjustment",
+    kind: "adjustment_type",
+    cooldown: "cooldown",
+    min_step: "min_adjustment_step",
+    change: "change_in_capacity",
+    exact: "exact_capacity",
+    percent: "percent_change_in_capacity",
+};
+
+pub(in crate::heat) struct ScalingPolicy {
+    schema: Schema,
+    spelling: Spelling,
+}
+
+impl ScalingPolicy {
+    pub(in crate::heat) fn native() -> Self {
+        Self::new("OS::Heat::ScalingPolicy", NATIVE)
+    }
+
+    fn new(name: &'static str, spelling: Spelling) -> Self {
+        let kinds = [spelling.change, spelling.exact, spelling.percent];
+        let updatable = [
+            Property::number(spelling.amount)
+                .about("A number of members, or a percentage.")
+                .required(),
+            Property::string(spelling.kind)
+                .about("Whether that is a change, the new size, or a change in percent.")
+                .required()
+                .constraint(Constraint::allowed_values(kinds)),
+            Property::number(spelling.cooldown).about(
+                "The seconds for which the group does not scale again, if more than its own.",
+            ),
+            Property::integer(spelling.min_step)
+                .about("The fewest members that a change in percent adds or removes.")
+                .constraint(Constraint::range(Some(0.0), None)),
+        ];
+        let schema = Schema::new(name, "Changes the size of a group whenever it is signalled.")
+            .properties([Property::string(spelling.group)
+                .about("The group, which is in the same stack.")
+                .required()])
+            .properties(updatable.map(Property::updatable));
+        Self { schema, spelling }
+    }
+}
+
+#[async_trait]
+impl ResourceType for ScalingPolicy {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+        let Spelling { kind, min_step, percent, .. } = self.spelling;
+        match (known(properties, min_step), known(properties, kind)) {
+            (Some(_), Some(given)) if given != percent => Err(Failure::new(
+                "StackValidationFailed",
+                format!("{min_step} is only for the {kind} {percent}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        run.instance.physical_id.get_or_insert_with(|| Uuid::new_v4().simple().to_string());
+        Ok(Step::Done)
+    }
+
+    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    /// As in Heat, every signal counts, whatever state of an alarm it reports.
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {
+        let spelling = &self.spelling;
+        let get = |key| instance.properties.get(key).unwrap_or(&Value::Null);
+        let adjustment = Adjustment {
+            kind: match get(spelling.kind) {
+                kind if kind == spelling.exact => Kind::Exact,
+                kind if kind == spelling.percent => Kind::Percent,
+                _ => Kind::Change,
+            },
+            amount: get(spelling.amount).as_f64().unwrap_or_default(),
+            min_step: get(spelling.min_step).as_u64().unwrap_or_default(),
+            cooldown: get(spelling.cooldown).as_f64().unwrap_or_default(),
+        };
+        Ok(Reception::Adjust {
+            target: python::to_text(get(spelling.group)),
+            request: json!(adjustment),
+            reason: reason(signal.details),
+        })
+    }
+}
+
+/// What the signal's event says, in the words that Heat's clients see.
+fn reason(details: &Value) -> String {
+    match (details, ["previous", "current", "reason"].map(|key| details.get(key))) {
+        (Value::Null, _) => "No signal details provided".to_owned(),
+        (Value::String(text), _) => text.clone(),
+        (_, [Some(from), Some(to), Some(why)]) => {
+            let [from, to, why] = [from, to, why].map(python::to_text);
+            format!("alarm state changed from {from} to {to} ({why})")
+        }
+        _ => "Unknown".to_owned(),
+    }
+}
