@@ -3,7 +3,7 @@
 use std::{any::Any, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
-use settle_resources::Failure;
+use settle_resources::{Failure, openstack::Cloud};
 
 /// Why something did not happen. Its text is the whole message for the user.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -14,6 +14,9 @@ pub enum Error {
     /// Something else about the request is wrong.
     #[error("{0}")]
     Invalid(String),
+    /// The caller lacks a role that the request needs.
+    #[error("{0}")]
+    Forbidden(String),
     /// There is no such stack.
     #[error("{0}")]
     NotFound(String),
@@ -51,6 +54,8 @@ impl Error {
     pub(crate) fn from_cloud(failure: Failure) -> Self {
         if failure.transient {
             Self::Unavailable(failure.message)
+        } else if failure.kind == Cloud::ROLE_MISSING {
+            Self::Forbidden(failure.message)
         } else {
             Self::Invalid(failure.message)
         }
@@ -79,6 +84,7 @@ impl From<Error> for Failure {
         match error {
             Error::Template(error) => error.into(),
             Error::Invalid(message) => Self::new("StackValidationFailed", message),
+            Error::Forbidden(message) => Self::new("Forbidden", message),
             Error::NotFound(message) => Self::new("EntityNotFound", message),
             Error::Unavailable(message) => Self::transient("Unavailable", message),
             Error::Exists(message)

@@ -7,6 +7,7 @@ use settle_converge::{
     plan::{self, Decision, Target},
     transition::Next,
 };
+use settle_resources::openstack::respell;
 use settle_schema::{Action as Doing, Key, Resource, ResourceId, SyncPoint, Task, Work};
 
 use super::{Stop, action::Action};
@@ -98,7 +99,7 @@ async fn converge(
             others.push(resource);
         }
     }
-    let Some(current) = known.remove(name) else { return Err(lost(context, point).await) };
+    let Some(mut current) = known.remove(name) else { return Err(lost(context, point).await) };
     let mut requires: Vec<_> = known.values().map(|resource| resource.id).collect();
     requires.sort_unstable();
 
@@ -111,6 +112,10 @@ async fn converge(
         undoing: context.record().traversal.undoing,
         must_replace: point.must_replace,
     };
+    let schema = target.implementation.schema();
+    if target.implementation.service().is_some() && current.implementation == schema.name {
+        respell(schema, context, &mut current.properties, &target.properties).await?;
+    }
     let catalog = worker.engine.catalog();
     Ok(match plan::decide(catalog, &current, &others, target, ResourceId::generate())? {
         Decision::Keep(resource) => Plan::Report(Next::Keep(Box::new(resource))),

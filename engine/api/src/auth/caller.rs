@@ -1,6 +1,6 @@
 //! Projects and roles.
 
-use settle_converge::Request;
+use settle_converge::{Request, TypeInfo};
 use settle_resources::openstack::{Credentials, Identity};
 
 use super::Refusal;
@@ -50,7 +50,7 @@ pub(crate) struct Caller {
 
 #[derive(Clone, Debug)]
 struct User {
-    name: String,
+    identity: Identity,
     token: Credentials,
 }
 
@@ -76,7 +76,7 @@ impl Caller {
         if allowed < Some(need) {
             return Err(Refusal::Forbidden(format!("This needs the {} role.", need.role())));
         }
-        let user = User { name: identity.user_name.clone(), token };
+        let user = User { identity: identity.clone(), token };
         Ok(Self { project: project.to_owned(), admin, user: Some(user) })
     }
 
@@ -88,6 +88,12 @@ impl Caller {
     /// Whether the caller may act in every project. Without authentication, everyone may.
     pub(crate) fn is_admin(&self) -> bool {
         self.admin
+    }
+
+    /// Whether the caller has the role that a resource type needs, if it needs one. Without
+    /// authentication, only the cloud can tell.
+    pub(crate) fn may_use(&self, kind: &TypeInfo) -> bool {
+        kind.role.zip(self.user.as_ref()).is_none_or(|(role, user)| user.identity.has_role(role))
     }
 
     /// The engine's form of a request from this caller.
@@ -102,9 +108,12 @@ impl Caller {
         let project = self.project.clone();
         match (self.user.clone(), offered) {
             (None, credentials) => Ok(Request { project, id, user: None, credentials }),
-            (Some(User { name, token }), None) => {
-                Ok(Request { project, id, user: Some(name), credentials: Some(token) })
-            }
+            (Some(User { identity, token }), None) => Ok(Request {
+                project,
+                id,
+                user: Some(identity.user_name),
+                credentials: Some(token),
+            }),
             (Some(_), Some(_)) => Err(Refusal::Forbidden(
                 "This server acts with your token, and takes no other credentials.".into(),
             )),

@@ -36,11 +36,13 @@ pub(super) async fn resource_types(
     scope: Scope,
     message: v1::ListResourceTypesRequest,
 ) -> Result<v1::ListResourceTypesResponse, Status> {
+    let caller = scope.caller.clone();
     let find = move || {
         let pattern = Some(message.name_pattern.as_str());
         settle_converge::resource_types(scope.engine.catalog(), pattern).map_err(from_engine)
     };
-    let resource_types = call::blocking(find).await?.iter().map(summary).collect();
+    let found = call::blocking(find).await?;
+    let resource_types = found.iter().filter(|kind| caller.may_use(kind)).map(summary).collect();
     Ok(v1::ListResourceTypesResponse { resource_types })
 }
 

@@ -23,6 +23,7 @@ pub(super) fn from_engine(error: Error) -> Status {
     let code = match error {
         Error::Template(error) => return from_template(error, message),
         Error::Invalid(_) => Code::InvalidArgument,
+        Error::Forbidden(_) => Code::PermissionDenied,
         Error::NotFound(_) => Code::NotFound,
         Error::Exists(_) => Code::AlreadyExists,
         Error::Precondition(_) => Code::FailedPrecondition,

@@ -33,13 +33,15 @@ pub(super) async fn resource_types(call: Call) -> Answer {
         }
         Some(_) => return Err(must_be("support_status", "a status, such as SUPPORTED")),
     }
+    let caller = call.caller.clone();
     let found = blocking(move || {
         settle_converge::resource_types(call.engine.catalog(), call.query.one("name"))
     });
-    let views = found.await??.into_iter().map(|kind| match described {
-        true => json!({ "resource_type": kind.name, "description": kind.description }),
-        false => json!(kind.name),
-    });
+    let views =
+        found.await??.into_iter().filter(|kind| caller.may_use(kind)).map(|kind| match described {
+            true => json!({ "resource_type": kind.name, "description": kind.description }),
+            false => json!(kind.name),
+        });
     reply::ok(json!({ "resource_types": views.collect::<Value>() }))
 }
 

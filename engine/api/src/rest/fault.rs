@@ -137,6 +137,7 @@ impl From<Error> for Fault {
         let (status, kind) = match &error {
             Error::Template(error) => (StatusCode::BAD_REQUEST, refusal_kind(error.kind)),
             Error::Invalid(_) => (StatusCode::BAD_REQUEST, "StackValidationFailed"),
+            Error::Forbidden(_) => (StatusCode::FORBIDDEN, "Forbidden"),
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "EntityNotFound"),
             Error::Exists(_) => (StatusCode::CONFLICT, "StackExists"),
             Error::Precondition(_) => (StatusCode::BAD_REQUEST, "NotSupported"),

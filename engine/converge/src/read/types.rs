@@ -16,6 +16,8 @@ pub struct TypeInfo {
     pub name: &'static str,
     /// What it is for.
     pub description: &'static str,
+    /// The role that a caller must have to use it.
+    pub role: Option<&'static str>,
     /// Its properties.
     pub properties: Vec<PropertyInfo>,
     /// Its attributes, `show` included.
@@ -39,22 +41,29 @@ pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<Ty
         Error::Invalid("The filter for names is not a regular expression that can be used.".into())
     })?;
     let matches = |name: &str| filter.as_ref().is_none_or(|it| it.check(&name.into()).is_ok());
-    Ok(catalog.schemas().filter(|schema| matches(schema.name)).map(describe).collect())
+    Ok(catalog
+        .schemas()
+        .filter(|schema| matches(schema.name))
+        .map(|it| describe(catalog, it))
+        .collect())
 }
 
 /// One resource type.
 pub fn resource_type(catalog: &Catalog, name: &str) -> Result<TypeInfo, Error> {
-    catalog.schemas().find(|schema| schema.name == name).map(describe).ok_or_else(|| {
-        let name = abridge(name, MAX_NAME);
-        Error::NotFound(format!("The Resource Type ({name}) could not be found."))
-    })
+    catalog.schemas().find(|schema| schema.name == name).map(|it| describe(catalog, it)).ok_or_else(
+        || {
+            let name = abridge(name, MAX_NAME);
+            Error::NotFound(format!("The Resource Type ({name}) could not be found."))
+        },
+    )
 }
 
-fn describe(schema: &Schema) -> TypeInfo {
+fn describe(catalog: &Catalog, schema: &Schema) -> TypeInfo {
     let show = Attribute { name: "show", description: "All that is known of the object." };
     TypeInfo {
         name: schema.name,
         description: schema.description,
+        role: catalog.get(schema.name).and_then(|kind| kind.role()),
         properties: schema.describe_properties(),
         attributes: schema.attributes.iter().cloned().chain([show]).collect(),
     }

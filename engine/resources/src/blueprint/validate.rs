@@ -4,7 +4,7 @@
 //! each group through a sample of its members. It counts the resources that it passes, so the limit
 //! on a tree's size bounds its time too.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -16,16 +16,28 @@ use super::compile::Undecided;
 use super::fault::{Fault, printable};
 use super::resolve::Loaded;
 use super::{Blueprint, MAX_NESTING, MAX_RESOURCES, Planned, Source};
-use crate::lifecycle::{Failure, Members};
+use crate::lifecycle::{Failure, Members, ResourceType};
 use crate::schema::{Invalid, entries};
 
 /// What a tree takes for granted, and only a cloud can confirm.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
-    /// The services that its types use.
-    pub services: BTreeSet<&'static str>,
+    /// The services that its types use, each with the name of the first such type.
+    pub services: BTreeMap<&'static str, &'static str>,
+    /// The roles that its types call for, likewise.
+    pub roles: BTreeMap<&'static str, &'static str>,
     /// Its parameters' constraints on things in the cloud, each value once.
     pub constraints: Vec<CustomCheck>,
+}
+
+impl Needs {
+    fn note(&mut self, kind: &dyn ResourceType) {
+        for (all, need) in [(&mut self.services, kind.service()), (&mut self.roles, kind.role())] {
+            if let Some(need) = need {
+                all.entry(need).or_insert(kind.schema().name);
+            }
+        }
+    }
 }
 
 impl Blueprint {
@@ -153,7 +165,7 @@ impl Walk<'_> {
             )));
         }
         let loaded = planned.load(&self.root.source.library).map_err(Fault::Nested)?;
-        self.needs.services.extend(loaded.implementation.service());
+        self.needs.note(&*loaded.implementation);
         if !loaded.implementation.reads_properties() {
             return Ok(vec![loaded]);
         }

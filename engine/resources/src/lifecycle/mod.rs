@@ -45,6 +45,11 @@ pub trait ResourceType: Send + Sync {
         None
     }
 
+    /// The role that a caller must have to use it, such as `admin`.
+    fn role(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Whether its object is a nested stack. The engine then suspends, resumes, checks, exports and
     /// snapshots that stack, and asks the type nothing.
     fn holds_stack(&self) -> bool {

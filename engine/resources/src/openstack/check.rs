@@ -10,26 +10,24 @@ use crate::{Failure, Needs};
 
 const KEYPAIR: &str = "nova.keypair";
 
-/// The custom constraints that hold if a name or id is in a collection.
-const COLLECTIONS: [(&str, Collection); 10] = [
-    ("glance.image", Collection::IMAGES),
-    ("neutron.network", Collection::NETWORKS),
-    ("neutron.port", Collection::PORTS),
-    ("neutron.qos_policy", Collection::QOS_POLICIES),
-    ("neutron.router", Collection::ROUTERS),
-    ("neutron.security_group", Collection::SECURITY_GROUPS),
-    ("neutron.segment", Collection::SEGMENTS),
-    ("neutron.subnet", Collection::SUBNETS),
-    ("neutron.subnetpool", Collection::SUBNET_POOLS),
-    ("nova.flavor", Collection::FLAVORS),
-];
-
 impl Cloud {
-    /// Refuses, by name, a service that the catalog lacks, and a custom constraint that does not
-    /// hold or that we cannot check.
+    /// The kind of [`Self::check`]'s failure for a role that the login lacks.
+    pub const ROLE_MISSING: &str = "RoleMissing";
+
+    /// Refuses, by name, a type whose service the catalog lacks or whose role the login lacks, and
+    /// a custom constraint that does not hold or that we cannot check.
     pub async fn check(&self, needs: &Needs) -> Result<(), Failure> {
-        for service in &needs.services {
-            self.require(service).await?;
+        let identity = self.identity().await?;
+        if let Some((role, kind)) = needs.roles.iter().find(|(role, _)| !identity.has_role(role)) {
+            let message =
+                format!("You are not authorized to use {kind}: it needs the {role} role.");
+            return Err(Failure::new(Self::ROLE_MISSING, message));
+        }
+        for (service, kind) in &needs.services {
+            self.require(service, None).await.map_err(|failure| {
+                let message = format!("{kind} cannot be used. {}", failure.message);
+                Failure { message, ..failure }
+            })?;
         }
         join_all(needs.constraints.iter().map(|check| self.satisfy(check)))
             .await
@@ -39,7 +37,7 @@ impl Cloud {
 
     async fn satisfy(&self, check: &CustomCheck) -> Result<(), Failure> {
         let CustomCheck { parameter, constraint, .. } = check;
-        let collection = COLLECTIONS.iter().find(|(name, _)| name == constraint);
+        let collection = Collection::of_constraint(constraint);
         if collection.is_none() && constraint != KEYPAIR {
             let message = format!(
                 "Parameter '{parameter}': the custom constraint {constraint} is not supported"
@@ -48,7 +46,7 @@ impl Cloud {
         }
         let text = python::to_text(&check.value);
         let outcome = match collection {
-            Some((_, collection)) => collection.verify(self, &text).await,
+            Some(collection) => collection.verify(self, &text).await,
             None => self.verify_keypair(&text).await,
         };
         outcome.map_err(|failure| explain(check, failure))

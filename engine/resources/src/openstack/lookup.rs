@@ -4,12 +4,14 @@
 //! if it is wrong. Whatever a filtered list returns is checked again here, because a service
 //! answers a filter that it does not know with everything.
 
-use settle_template::Value;
+use futures::future::try_join;
+use settle_template::{Map, Value};
 use uuid::Uuid;
 
 use super::Cloud;
 use super::client::Service;
-use crate::Failure;
+pub(super) use super::collection::Collection;
+use crate::{Context, Failure, Schema};
 
 /// The kind of failure for a name that nothing has.
 pub(super) const NOT_FOUND: &str = "EntityNotFound";
@@ -17,47 +19,7 @@ pub(super) const NOT_FOUND: &str = "EntityNotFound";
 /// How many ids go into one URL.
 const IDS_PER_CALL: usize = 50;
 
-/// A collection of objects of one kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Collection {
-    pub(super) service: Service,
-    /// Its path under the service's root.
-    pub(super) path: &'static [&'static str],
-    /// The key of one object in a request or reply.
-    pub(super) one: &'static str,
-    /// The key of a list.
-    pub(super) many: &'static str,
-}
-
 impl Collection {
-    pub(super) const FLAVORS: Self = Self::new(Service::Compute, &["flavors"], "flavor", "flavors");
-    pub(super) const IMAGES: Self = Self::new(Service::Image, &["images"], "image", "images");
-    pub(super) const FLOATING_IPS: Self =
-        Self::neutron(&["floatingips"], "floatingip", "floatingips");
-    pub(super) const NETWORKS: Self = Self::neutron(&["networks"], "network", "networks");
-    pub(super) const PORTS: Self = Self::neutron(&["ports"], "port", "ports");
-    pub(super) const QOS_POLICIES: Self = Self::neutron(&["qos", "policies"], "policy", "policies");
-    pub(super) const ROUTERS: Self = Self::neutron(&["routers"], "router", "routers");
-    pub(super) const SECURITY_GROUPS: Self =
-        Self::neutron(&["security-groups"], "security_group", "security_groups");
-    pub(super) const SEGMENTS: Self = Self::neutron(&["segments"], "segment", "segments");
-    pub(super) const SUBNET_POOLS: Self =
-        Self::neutron(&["subnetpools"], "subnetpool", "subnetpools");
-    pub(super) const SUBNETS: Self = Self::neutron(&["subnets"], "subnet", "subnets");
-
-    const fn new(
-        service: Service,
-        path: &'static [&'static str],
-        one: &'static str,
-        many: &'static str,
-    ) -> Self {
-        Self { service, path, one, many }
-    }
-
-    const fn neutron(path: &'static [&'static str], one: &'static str, many: &'static str) -> Self {
-        Self::new(Service::Network, path, one, many)
-    }
-
     /// The path of something within it.
     pub(super) fn at<'a>(self, rest: &[&'a str]) -> Vec<&'a str> {
         [self.path, rest].concat()
@@ -78,10 +40,18 @@ impl Collection {
     ) -> Result<Vec<Value>, Failure> {
         let call = cloud.get(self.service, self.path);
         let call = match self.service {
-            Service::Network => call.query(field, text),
+            Service::Network | Service::Orchestration => call.query(field, text),
+            // Cinder refuses a filter that it does not allow.
+            Service::Volume if self != Self::VOLUME_TYPES && self != Self::VOLUME_QOS_SPECS => {
+                call.query(field, text)
+            }
             // Without an operator, Glance takes what precedes a colon for one.
             Service::Image => call.query(field, &format!("eq:{text}")),
-            Service::Compute => call,
+            // Nova takes a name for a regular expression, in the dialect of its database.
+            Service::Compute if self == Self::SERVERS && field == "name" => {
+                call.query(field, &text.replace(|c: char| !c.is_ascii_alphanumeric(), ".*"))
+            }
+            Service::Compute | Service::Volume => call,
         };
         let mut objects = call.list(self.many).await?;
         objects.retain(|object| object[field] == text);
@@ -150,6 +120,49 @@ impl Collection {
             Err(not_found(self.one, text))
         }
     }
+}
+
+/// Puts an id in place of each name in a [property that holds one](Collection::property).
+pub(super) async fn resolve_all(
+    schema: &Schema,
+    cloud: &Cloud,
+    properties: &mut Map,
+) -> Result<(), Failure> {
+    for name in schema.names_in(properties) {
+        if let Some(collection) = Collection::of_constraint(&name.constraint) {
+            *name.text = collection.resolve(cloud, name.text).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites each name or id in `held` as `wanted` spells it, where both mean the same object.
+pub async fn respell(
+    schema: &Schema,
+    cx: &dyn Context,
+    held: &mut Map,
+    wanted: &Map,
+) -> Result<(), Failure> {
+    let mut wanted = wanted.clone();
+    let wanted = schema.names_in(&mut wanted);
+    for old in schema.names_in(held) {
+        let Some(new) = wanted.iter().find(|new| new.place == old.place) else { continue };
+        let Some(collection) = Collection::of_constraint(&old.constraint) else { continue };
+        if old.text == new.text || (is_uuid(old.text) && is_uuid(new.text)) {
+            continue;
+        }
+        let cloud = cx.cloud().await?;
+        let ids =
+            try_join(collection.resolve(&cloud, old.text), collection.resolve(&cloud, new.text))
+                .await;
+        match ids {
+            Ok((a, b)) if a == b => old.text.clone_from(new.text),
+            Err(failure) if failure.transient => return Err(failure),
+            // The action that needs the new name says what is wrong with it.
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn is_uuid(text: &str) -> bool {

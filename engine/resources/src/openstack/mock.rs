@@ -25,6 +25,8 @@ pub(super) enum Answer {
     Json(u16, Value),
     Text(u16, &'static str),
     Redirect(&'static str),
+    /// A 429 that names a pause, in seconds.
+    SlowDown(u32),
     /// The connection breaks.
     Lost,
     /// Nothing ever comes.
@@ -79,7 +81,13 @@ impl Mock {
             "user": {"id": "u1", "name": "demo"},
             "roles": [{"id": "r1", "name": "member"}],
             "project": {"id": "p1"},
-            "catalog": [service("network", "/"), service("compute", "/v2.1"), service("image", "")],
+            "catalog": [
+                service("network", "/"),
+                service("compute", "/v2.1"),
+                service("image", ""),
+                service("volumev3", "/v3"),
+                service("orchestration", "/v1/p1"),
+            ],
         }})
     }
 
@@ -175,6 +183,9 @@ async fn serve(
         Answer::Json(status, body) => reply.status(status).body(body.to_string().into()),
         Answer::Text(status, text) => reply.status(status).body(text.into()),
         Answer::Redirect(place) => reply.status(307).header("location", place).body(Body::empty()),
+        Answer::SlowDown(pause) => {
+            reply.status(429).header("retry-after", pause).body(Body::empty())
+        }
         Answer::Lost => {
             reply.body(Body::from_stream(futures::stream::iter([Err::<Bytes, _>("lost")])))
         }

@@ -2,6 +2,7 @@
 
 mod check;
 mod client;
+mod collection;
 mod credentials;
 mod dependencies;
 mod given;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 pub use client::{Account, Cloud, Identity, Role, Successor, Trust};
 pub use credentials::{Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret};
+pub use lookup::respell;
 
 use crate::ResourceType;
 

@@ -76,9 +76,13 @@ async fn custom_constraints_are_asked_of_the_cloud() {
 
 #[tokio::test]
 async fn a_service_that_the_catalog_lacks_is_named() {
-    let needs = Needs { services: ["network", "dns"].into(), ..Needs::default() };
+    let needs =
+        Needs { services: [("network", "Net"), ("dns", "Zone")].into(), ..Needs::default() };
     let failure = Mock::start().await.cloud().check(&needs).await.unwrap_err();
-    assert!(failure.message.starts_with("The cloud's dns service has no"), "{failure}");
+    assert!(
+        failure.message.starts_with("Zone cannot be used. The cloud's dns service has no"),
+        "{failure}"
+    );
 }
 
 #[test]

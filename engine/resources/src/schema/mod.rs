@@ -7,6 +7,7 @@
 
 mod convert;
 mod describe;
+mod names;
 mod property;
 #[cfg(test)]
 mod tests;

@@ -117,5 +117,5 @@ fn a_resources_description_stands_in_for_the_property() {
 fn the_services_of_a_groups_members_are_needed() {
     let main = "resources:
   g: {type: OS::Heat::ResourceGroup, properties: {resource_def: {type: Test::Port}}}";
-    assert_eq!(Vec::from_iter(compile(main).validate().unwrap().services), ["network"]);
+    assert_eq!(Vec::from_iter(compile(main).validate().unwrap().services.into_keys()), ["network"]);
 }

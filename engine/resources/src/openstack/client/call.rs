@@ -16,6 +16,9 @@ use crate::Failure;
 /// How many pages of one list are read.
 const MAX_PAGES: usize = 100;
 
+/// How often a call is repeated after the pause that a 429 names.
+const MAX_PAUSES: usize = 3;
+
 #[must_use]
 pub(in crate::openstack) struct Call<'a> {
     cloud: &'a Cloud,
@@ -25,12 +28,25 @@ pub(in crate::openstack) struct Call<'a> {
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
     secrets: Vec<String>,
+    microversion: Option<&'static str>,
+    region: Option<String>,
 }
 
 impl<'a> Call<'a> {
     pub(super) fn new(cloud: &'a Cloud, method: Method, service: Service, path: &[&str]) -> Self {
         let path = path.iter().map(|&segment| segment.to_owned()).collect();
-        Self { cloud, method, service, path, query: Vec::new(), body: None, secrets: Vec::new() }
+        let (query, body, secrets, microversion, region) = Default::default();
+        Self { cloud, method, service, path, query, body, secrets, microversion, region }
+    }
+
+    /// Asks for another microversion than the service's usual one.
+    pub(in crate::openstack) fn microversion(self, version: &'static str) -> Self {
+        Self { microversion: Some(version), ..self }
+    }
+
+    /// Goes to this region's endpoint, if one is given.
+    pub(in crate::openstack) fn region(self, region: Option<&str>) -> Self {
+        Self { region: region.map(str::to_owned), ..self }
     }
 
     pub(in crate::openstack) fn query(mut self, key: &'static str, value: &str) -> Self {
@@ -60,6 +76,17 @@ impl<'a> Call<'a> {
     /// Makes the call, and answers whether its object was there.
     pub(in crate::openstack) async fn send_if_present(self) -> Result<bool, Failure> {
         Ok(self.perform(true).await?.status.is_success())
+    }
+
+    /// The reply's whole body.
+    pub(in crate::openstack) async fn json(self) -> Result<Value, Failure> {
+        self.perform(false).await?.json()
+    }
+
+    /// The reply's whole body, unless there is no such object.
+    pub(in crate::openstack) async fn json_if_present(self) -> Result<Option<Value>, Failure> {
+        let reply = self.perform(true).await?;
+        reply.status.is_success().then(|| reply.json()).transpose()
     }
 
     /// The object under `key` in the reply.
@@ -114,6 +141,12 @@ impl<'a> Call<'a> {
             session = self.cloud.session(Some(&session)).await?;
             reply = self.attempt(&session).await?;
         }
+        // The slot stays taken meanwhile, so that the other calls slow down too.
+        for _ in 0..MAX_PAUSES {
+            let Some(pause) = reply.short_pause() else { break };
+            tokio::time::sleep(pause).await;
+            reply = self.attempt(&session).await?;
+        }
         if reply.status.is_success() || (may_be_absent && reply.is_absent()) {
             return Ok(reply);
         }
@@ -122,7 +155,8 @@ impl<'a> Call<'a> {
     }
 
     async fn attempt(&self, session: &Arc<Session>) -> Result<Reply, Failure> {
-        let root = self.service.root(session.endpoint(self.service.catalog_type())?);
+        let endpoint = session.endpoint(self.service.catalog_type(), self.region.as_deref())?;
+        let root = self.service.root(endpoint);
         let mut request = self
             .cloud
             .link
@@ -130,8 +164,8 @@ impl<'a> Call<'a> {
             .request(self.method.clone(), extended(root, &self.path))?
             .query(&self.query)
             .header("X-Auth-Token", &session.token);
-        if let Some((name, value)) = self.service.microversion() {
-            request = request.header(name, value);
+        if let Some(version) = self.service.microversion(self.microversion) {
+            request = request.header("OpenStack-API-Version", version);
         }
         if let Some(body) = &self.body {
             request = request.json(body);

@@ -37,6 +37,13 @@ pub struct Identity {
     pub expires_at: SystemTime,
 }
 
+impl Identity {
+    /// Whether it has the role with this name, in any case.
+    pub fn has_role(&self, name: &str) -> bool {
+        self.roles.iter().any(|role| role.name.eq_ignore_ascii_case(name))
+    }
+}
+
 /// A Keystone role.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub struct Role {

@@ -1,9 +1,10 @@
 //! A client for a cloud's JSON APIs.
 //!
-//! It sends each call once. The only repeat is after a 401, which says that the service did
-//! nothing: with a new token or, if the login has been withdrawn, with its [`Successor`].
-//! Any other trouble goes to the engine as a [`Failure`], transient if the outcome is
-//! unknown or may differ later, because only the engine can look for a marker before trying again.
+//! It repeats a call only when the service says that it did nothing. After a 401 that is with a new
+//! token or, if the login has been withdrawn, with its [`Successor`]. After a 429 it is when the
+//! service has named a short pause. Any other trouble goes to the engine as a [`Failure`],
+//! transient if the outcome is unknown or may differ later, because only the engine can look for a
+//! marker before it tries again.
 
 mod call;
 mod keystone;
@@ -19,8 +20,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use call::Call;
-pub(super) use call::Object;
+pub(super) use call::{Call, Object};
 pub use keystone::{Identity, Role, Trust};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
@@ -143,9 +143,9 @@ impl Cloud {
         Ok(self.session(None).await?.account.clone())
     }
 
-    /// Fails unless the catalog offers this type of service.
-    pub(super) async fn require(&self, service_type: &str) -> Result<(), Failure> {
-        self.session(None).await?.endpoint(service_type).map(drop)
+    /// Fails unless the catalog offers this type of service, in this region or else in ours.
+    pub(super) async fn require(&self, service: &str, region: Option<&str>) -> Result<(), Failure> {
+        self.session(None).await?.endpoint(service, region).map(drop)
     }
 
     pub(super) fn get(&self, service: Service, path: &[&str]) -> Call<'_> {

@@ -1,6 +1,8 @@
 //! What a service answered, and what kind of failure that is.
 
-use reqwest::header::HeaderMap;
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use settle_template::Value;
@@ -9,6 +11,9 @@ use crate::Failure;
 
 /// How much of an error page is quoted.
 const MAX_QUOTED_CHARS: usize = 2000;
+
+/// The longest pause that a call sits out. A longer one is the engine's, which holds no task for it.
+const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 /// Words of the conflicts that pass by themselves: Nova's busy server, Neutron's lost races.
 const PASSING_CONFLICTS: [&str; 4] =
@@ -37,6 +42,13 @@ impl Reply {
     pub(super) fn is_absent(&self) -> bool {
         self.status == StatusCode::NOT_FOUND
             && self.json::<Value>().is_ok_and(|body| body.is_object())
+    }
+
+    /// How long to wait, if the service has only asked us to slow down for a moment.
+    pub(super) fn short_pause(&self) -> Option<Duration> {
+        let seconds = self.headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+        Some(Duration::from_secs(seconds))
+            .filter(|pause| self.status == StatusCode::TOO_MANY_REQUESTS && *pause <= MAX_PAUSE)
     }
 
     /// The failure that this reply to `method` stands for, with `secrets` masked.

@@ -7,10 +7,13 @@ pub(in crate::openstack) enum Service {
     Compute,
     Image,
     Network,
+    Orchestration,
+    Volume,
 }
 
 impl Service {
-    pub(super) const ALL: [Self; 3] = [Self::Compute, Self::Image, Self::Network];
+    pub(super) const ALL: [Self; 5] =
+        [Self::Compute, Self::Image, Self::Network, Self::Orchestration, Self::Volume];
 
     /// Its type in the catalog.
     pub(in crate::openstack) const fn catalog_type(self) -> &'static str {
@@ -18,6 +21,8 @@ impl Service {
             Self::Compute => "compute",
             Self::Image => "image",
             Self::Network => "network",
+            Self::Orchestration => "orchestration",
+            Self::Volume => "block-storage",
         }
     }
 
@@ -27,12 +32,19 @@ impl Service {
             Self::Compute => "Nova",
             Self::Image => "Glance",
             Self::Network => "Neutron",
+            Self::Orchestration => "Orchestration",
+            Self::Volume => "Cinder",
         }
     }
 
-    /// The header that selects a microversion. Nova's 2.52 is the first to take tags in a create.
-    pub(super) fn microversion(self) -> Option<(&'static str, &'static str)> {
-        (self == Self::Compute).then_some(("OpenStack-API-Version", "compute 2.52"))
+    /// The value of `OpenStack-API-Version` for the microversion that a call asks for, or else for
+    /// the usual one. Nova's 2.52 is the first to take tags in a create.
+    pub(super) fn microversion(self, asked: Option<&str>) -> Option<String> {
+        match self {
+            Self::Compute => Some(format!("compute {}", asked.unwrap_or("2.52"))),
+            Self::Volume => asked.map(|version| format!("volume {version}")),
+            Self::Image | Self::Network | Self::Orchestration => None,
+        }
     }
 
     /// The root of its API. Catalogs differ on whether an endpoint includes the version.
@@ -41,8 +53,18 @@ impl Service {
             Self::Compute => "v2.1",
             Self::Image => "v2",
             Self::Network => "v2.0",
+            Self::Orchestration => "v1",
+            Self::Volume => "v3",
         };
         versioned(endpoint, version)
+    }
+}
+
+/// The official name of a catalog's type of service. Most clouds list Cinder under an older one.
+pub(super) fn official(catalog_type: &str) -> &str {
+    match catalog_type {
+        "volumev3" | "block-store" => Service::Volume.catalog_type(),
+        other => other,
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 use settle_template::Value;
 use url::Url;
 
-use super::service::{extended, versioned};
+use super::service::{extended, official, versioned};
 use super::transport::exchange;
 use super::{Account, Identity, Link, Role, Route};
 use crate::Failure;
@@ -24,7 +24,9 @@ pub(super) struct Session {
     pub(super) account: Account,
     pub(super) identity: Identity,
     interface: Interface,
-    /// Only the endpoints of our interface and region.
+    /// The region that the credentials ask for.
+    region: Option<String>,
+    /// Only the endpoints of our interface.
     catalog: Vec<Entry>,
     opened: Instant,
     good_for: Duration,
@@ -126,10 +128,7 @@ impl Session {
             )
         })?;
         for entry in &mut catalog {
-            entry.endpoints.retain(|endpoint| {
-                endpoint.interface == credentials.interface.as_str()
-                    && (credentials.region.is_none() || endpoint.region == credentials.region)
-            });
+            entry.endpoints.retain(|endpoint| endpoint.interface == credentials.interface.as_str());
         }
         let region = credentials.region.clone().or_else(|| only_region(&catalog));
         let lifetime = lifetime(&issued_at, &expires_at).ok_or_else(|| reply.unreadable())?;
@@ -138,6 +137,7 @@ impl Session {
             account: Account { project_id: project.id, region },
             identity,
             interface: credentials.interface,
+            region: credentials.region.clone(),
             catalog,
             opened,
             good_for: lifetime - RENEWAL_MARGIN.min(lifetime / 2),
@@ -148,12 +148,23 @@ impl Session {
         self.opened.elapsed() < self.good_for
     }
 
-    pub(super) fn endpoint(&self, service_type: &str) -> Result<Url, Failure> {
-        let entries = self.catalog.iter().filter(|entry| entry.service_type == service_type);
-        let endpoints = Vec::from_iter(entries.flat_map(|entry| &entry.endpoints));
+    /// A service's endpoint in this region, or else in ours.
+    pub(super) fn endpoint(
+        &self,
+        service_type: &str,
+        region: Option<&str>,
+    ) -> Result<Url, Failure> {
+        let region = region.or(self.region.as_deref());
+        let entries = self.catalog.iter().filter(|it| official(&it.service_type) == service_type);
+        let mut endpoints = Vec::from_iter(entries.flat_map(|entry| &entry.endpoints));
+        endpoints.retain(|endpoint| region.is_none() || endpoint.region.as_deref() == region);
         let regions = BTreeSet::from_iter(endpoints.iter().filter_map(|e| e.region.as_deref()));
         let problem = match endpoints.first() {
-            None => format!("has no {} endpoint for {}", self.interface.as_str(), self.account),
+            None => {
+                let region = region.map(str::to_owned).or_else(|| self.account.region.clone());
+                let account = Account { region, ..self.account.clone() };
+                format!("has no {} endpoint for {account}", self.interface.as_str())
+            }
             Some(_) if regions.len() > 1 => {
                 format!("is in the regions {regions:?}; set OS_REGION_NAME")
             }

@@ -283,3 +283,13 @@ async fn a_call_whose_trust_is_withdrawn_goes_on_with_its_successor() {
     let scope = |login: &serde_json::Value| login["auth"]["scope"]["OS-TRUST:trust"]["id"].clone();
     assert_eq!(Vec::from_iter(mock.bodies(LOGIN).iter().map(scope)), ["old", "old", "new", "old"]);
 }
+
+#[tokio::test]
+async fn a_short_pause_that_a_429_names_is_sat_out_and_a_long_one_is_the_engines() {
+    let mock = Mock::start().await;
+    let answers = [Answer::SlowDown(0), Answer::Text(204, ""), Answer::SlowDown(60)];
+    let cloud = mock.on("POST /v2.0/networks", answers).cloud();
+    assert_eq!(cloud.post(Service::Network, &["networks"]).send().await, Ok(()));
+    assert!(cloud.post(Service::Network, &["networks"]).send().await.unwrap_err().transient);
+    assert_eq!(mock.calls().len(), 3);
+}
