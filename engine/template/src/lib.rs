@@ -18,6 +18,7 @@ pub mod python;
 mod redact;
 mod template;
 mod version;
+mod yaql;
 
 pub use constraint::Constraint;
 pub use document::{decode, parse_document};

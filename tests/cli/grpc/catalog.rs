@@ -100,7 +100,7 @@ async fn the_service_names_its_language_its_workers_and_its_release() {
         (first, "equals", None),
         (last, "Fn::Join", None),
         (last, "equals", Some(true)),
-        (last, "yaql", None),
+        (last, "yaql", Some(false)),
     ] {
         let found = version.functions.iter().find(|function| function.name == name);
         assert_eq!(found.map(|function| function.conditions_only), conditions_only, "{name}");

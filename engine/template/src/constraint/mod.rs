@@ -1,7 +1,7 @@
 //! Constraints on a value, shared by parameters and by the properties of resource types.
 
 mod formats;
-mod pattern;
+pub(crate) mod pattern;
 mod read;
 
 use std::collections::HashSet;

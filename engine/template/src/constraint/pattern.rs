@@ -8,7 +8,7 @@ use fancy_regex::{Regex, RegexBuilder};
 
 use crate::{Error, limits};
 
-const MAX_LENGTH: usize = 16 << 10;
+pub(crate) const MAX_LENGTH: usize = 16 << 10;
 
 /// Nearly every pattern compiles within the first size. Counted Unicode classes, such as
 /// `\w{1,255}`, need the second.
@@ -61,7 +61,7 @@ impl Pattern {
     }
 }
 
-fn translate(source: &str) -> String {
+pub(crate) fn translate(source: &str) -> String {
     // Python takes flags for the whole pattern only at its start.
     let (flags, body) = source
         .strip_prefix("(?")

@@ -12,6 +12,7 @@ mod replace;
 mod strings;
 mod table;
 mod url;
+mod yaql;
 
 use std::fmt;
 
@@ -36,6 +37,7 @@ pub(crate) struct Function {
 #[derive(Clone, Copy)]
 enum Shape {
     Any,
+    Yaql,
     /// A list of exactly this many.
     Tuple(usize),
     /// A list of this many or more.
@@ -121,6 +123,7 @@ impl Function {
     pub(crate) fn check(&self, arguments: &Expr) -> Result<(), Error> {
         let fits = match (self.shape, &arguments.form) {
             (Shape::Any, _) => true,
+            (Shape::Yaql, _) => return yaql::check(self, arguments),
             (Shape::Tuple(length), Form::List(items)) => items.len() == length,
             (Shape::AtLeast(length), Form::List(items)) => items.len() >= length,
             (Shape::Map(keys), Form::Map(entries)) => {

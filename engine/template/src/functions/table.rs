@@ -2,7 +2,7 @@
 
 use super::Action::{self, Connect, If, Not, Pure, Read, Unsupported};
 use super::Shape::{self, Any, AtLeast, Map, Tuple, Word};
-use super::{Function, Input, digest, legacy, lists, maps, repeat, replace, strings, url};
+use super::{Function, Input, digest, legacy, lists, maps, repeat, replace, strings, url, yaql};
 use crate::Version::{self, Icehouse, Juno, Kilo, Liberty, Mitaka, Newton, Ocata, Pike};
 
 const REPLACE: Shape = Map(&["template", "params"]);
@@ -47,7 +47,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     value("Fn::Select", Icehouse, Pure(legacy::select), Tuple(2), "[INDEX, LIST] or [KEY, MAP]").removed(Liberty),
     value("Fn::ResourceFacade", Icehouse, Read(Input::Facade), Word(&["Metadata", "DeletionPolicy", "UpdatePolicy"]), "Metadata, DeletionPolicy or UpdatePolicy").removed(Juno),
 
-    unsupported("yaql", Newton).in_conditions(Pike),
+    value("yaql", Newton, Pure(yaql::yaql), Shape::Yaql, "{expression: TEXT, data: VALUE}").in_conditions(Pike),
     unsupported("Fn::GetAZs", Icehouse).removed(Juno),
 ];
 

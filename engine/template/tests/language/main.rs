@@ -11,6 +11,7 @@ mod links;
 mod parameters;
 mod recorded;
 mod templates;
+mod yaql;
 
 use indexmap::IndexMap;
 use settle_template::{
