@@ -16,14 +16,64 @@ from yaql.language import specs, yaqltypes
 
 SEEDS = [
     *["null", "true", "false", "0", "1", "2", "3", "(-1)", "(-4)", "7", "0.0", "2.5", "(-1.5)"],
-    *["''", "a", "' '", "'a b  c '", "'a,b,,é'", "'12'", "abcabc", "'(a)|b'", "`\\w+`", "'b*'", "`<\\1>`"],
-    *["[]", "[1]", "[3, 1, 2, 1]", "[b, a]", "[[a, 1], [b, 2]]", "[null, 1.5, a]", "[{a => 1}, {a => 2}]"],
-    *["{}", "{a => 1, b => [1]}", "{b => [2, 1], c => {a => 1}}", "set(1, 2)", "set(2, 3)", "range(4)"],
+    *[
+        "''",
+        "a",
+        "' '",
+        "'a b  c '",
+        "'a,b,,é'",
+        "'12'",
+        "abcabc",
+        "'(a)|b'",
+        "`\\w+`",
+        "'b*'",
+        "`<\\1>`",
+    ],
+    *[
+        "[]",
+        "[1]",
+        "[3, 1, 2, 1]",
+        "[b, a]",
+        "[[a, 1], [b, 2]]",
+        "[null, 1.5, a]",
+        "[{a => 1}, {a => 2}]",
+    ],
+    *[
+        "{}",
+        "{a => 1, b => [1]}",
+        "{b => [2, 1], c => {a => 1}}",
+        "set(1, 2)",
+        "set(2, 3)",
+        "range(4)",
+    ],
     *["regex('(b)|c')", "regex('a*')", "regex(`(\\w)\\b`)", "[2, 1, 3].orderBy($ mod 2)"],
 ]
-LAMBDAS = ["$", "$ > 1", "$ = a", "$ + 1", "[$, 1]", "$1 + $2", "$1 < $2", "$.a", "$[0]", "str($)", "$.len()", "$.value"]
+LAMBDAS = [
+    "$",
+    "$ > 1",
+    "$ = a",
+    "$ + 1",
+    "[$, 1]",
+    "$1 + $2",
+    "$1 < $2",
+    "$.a",
+    "$[0]",
+    "str($)",
+    "$.len()",
+    "$.value",
+]
 # What docs/yaql.md lists as refused, and what gives items in an arbitrary order.
-LEFT_OUT = {"datetime", "timespan", "now", "localtz", "utctz", "isDatetime", "isTimespan", "random", "characters"}
+LEFT_OUT = {
+    "datetime",
+    "timespan",
+    "now",
+    "localtz",
+    "utctz",
+    "isDatetime",
+    "isTimespan",
+    "random",
+    "characters",
+}
 # The differences that docs/yaql.md lists, by a part of Settle's message.
 LISTED = ["larger than the limit of", "cannot be made a string", "is not supported"]
 
@@ -43,7 +93,11 @@ def library() -> list[Any]:
 
 def is_unordered(value: Any, kind: type) -> bool:
     """Python's sets of small integers are in ascending order."""
-    small = (type(item) is int and 0 <= item < 8 for item in value) if issubclass(type(value), kind) else ()
+    small = (
+        (type(item) is int and 0 <= item < 8 for item in value)
+        if issubclass(type(value), kind)
+        else ()
+    )
     return not all(small)
 
 
@@ -77,11 +131,18 @@ class Generator:
 
     def argument(self, kind: Any) -> str:
         pool = self.rng.choice([self.seeds, self.made])
-        if isinstance(kind, yaqltypes.MappingRule) or getattr(kind, "python_type", object).__name__ == "MappingRule":
+        if (
+            isinstance(kind, yaqltypes.MappingRule)
+            or getattr(kind, "python_type", object).__name__ == "MappingRule"
+        ):
             return f"{self.rng.choice(SEEDS)} => {self.rng.choice(pool)[0]}"
         if isinstance(kind, yaqltypes.Lambda):
             return self.rng.choice(LAMBDAS * 8 + SEEDS)
-        fitting = (text for text, value in self.rng.choices(pool, k=99) if kind.check(value, None, self.engine))
+        fitting = (
+            text
+            for text, value in self.rng.choices(pool, k=99)
+            if kind.check(value, None, self.engine)
+        )
         return next(fitting, "null") if self.rng.random() < 0.95 else self.rng.choice(pool)[0]
 
     def expression(self) -> str:
@@ -90,12 +151,18 @@ class Generator:
         positional = [(key, p) for key, p in function.parameters.items() if p.position is not None]
         for key, parameter in sorted(positional, key=lambda item: item[1].position):
             if key == "*":
-                arguments += [self.argument(parameter.value_type) for _ in range(self.rng.randint(0, 3))]
+                arguments += [
+                    self.argument(parameter.value_type) for _ in range(self.rng.randint(0, 3))
+                ]
             elif parameter.default is not specs.NO_DEFAULT and self.rng.random() < 0.4:
                 skipped = True
             else:
-                arguments.append(f"{parameter.alias} => " * skipped + self.argument(parameter.value_type))
-        name = {"*equal": "#operator_=", "*not_equal": "#operator_!="}.get(function.name, function.name)
+                arguments.append(
+                    f"{parameter.alias} => " * skipped + self.argument(parameter.value_type)
+                )
+        name = {"*equal": "#operator_=", "*not_equal": "#operator_!="}.get(
+            function.name, function.name
+        )
         if name.startswith("#operator_"):
             return f" {name.removeprefix('#operator_')} ".join(arguments)
         if name == "#indexer":

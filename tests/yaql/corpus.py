@@ -65,7 +65,25 @@ def sample(expression: str, rng: random.Random) -> Json:
             case _:
                 return rng.choice(TEXTS + literals)
 
-    shapes = ["s", "s", "k", "k", "n", "ls", "ld", "ln", "lls", "mms", "mrs", "mrs", "l?mls", "lrs", "l?rls", "l?rms", "l?rmms"]
+    shapes = [
+        "s",
+        "s",
+        "k",
+        "k",
+        "n",
+        "ls",
+        "ld",
+        "ln",
+        "lls",
+        "mms",
+        "mrs",
+        "mrs",
+        "l?mls",
+        "lrs",
+        "l?rls",
+        "l?rms",
+        "l?rmms",
+    ]
     return {key: make(rng.choice(shapes)) for key in top} if top else make(rng.choice(shapes))
 
 
@@ -77,9 +95,14 @@ def check_expression(probe: Probe, expression: str) -> tuple[int, bool]:
         if count >= SAMPLES and values:
             break
         data = sample(expression, rng)
-        expected, (found, message) = reference.answer(expression, data), probe.answer(expression, data)
+        expected, (found, message) = (
+            reference.answer(expression, data),
+            probe.answer(expression, data),
+        )
         if found != expected:
-            print(f"DIFFERENT {expression}\n  data: {json.dumps(data)}\n  Python: {expected}\n  Settle: {found} {message}")
+            print(
+                f"DIFFERENT {expression}\n  data: {json.dumps(data)}\n  Python: {expected}\n  Settle: {found} {message}"
+            )
             return values, False
         values += found not in ("error", "invalid")
     if not values:
@@ -88,7 +111,9 @@ def check_expression(probe: Probe, expression: str) -> tuple[int, bool]:
 
 
 def check(probe: Probe, folder: Path) -> bool:
-    files = sorted(path for path in folder.rglob("*") if path.suffix in (".yaml", ".yml", ".template", ".json"))
+    files = sorted(
+        path for path in folder.rglob("*") if path.suffix in (".yaml", ".yml", ".template", ".json")
+    )
     templates = {path: document for path in files if (document := heat_parses(path))}
     parsed = 0
     for path, document in templates.items():

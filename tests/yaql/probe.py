@@ -10,7 +10,9 @@ from reference import Json
 class Probe:
     def __init__(self) -> None:
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen([os.environ["PROBE"]], stdin=pipe, stdout=pipe, encoding="utf-8")
+        self.process = subprocess.Popen(
+            [os.environ["PROBE"]], stdin=pipe, stdout=pipe, encoding="utf-8"
+        )
 
     def ask(self, template: str, output: str | None = None) -> Json:
         assert self.process.stdin and self.process.stdout

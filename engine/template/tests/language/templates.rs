@@ -113,16 +113,16 @@ fn a_fault_is_reported_with_its_kind_and_place() {
             "t:3:14: Ref is no longer a function",
         ),
         (
-            "outputs:\n  o: {value: {if: [true, 1, {yaql: {}}]}}",
+            "outputs:\n  o: {value: {if: [true, 1, {yaql: {expression: now()}}]}}",
             NotSupported,
-            "t:3:29: the function yaql is not supported",
+            "t:3:49: yaql: the function now is not supported",
         ),
         (
             "outputs:\n  o: {value: {resource_facade: properties}}",
             StackValidationFailed,
             "t:3:14: resource_facade takes metadata, deletion_policy or update_policy",
         ),
-        ("conditions:\n  c: {yaql: {}}", NotSupported, "t:3:6: the function yaql"),
+        ("conditions:\n  c: {yaql: {}}", StackValidationFailed, "t:3:6: yaql takes"),
         (
             "conditions:\n  c: other",
             StackValidationFailed,
