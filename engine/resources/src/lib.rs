@@ -14,7 +14,8 @@ mod schema;
 mod testing;
 
 pub use blueprint::{
-    Blueprint, Library, MAX_NESTING, MAX_RESOURCES, Needs, Outline, Planned, Source, is_unknown,
+    Blueprint, GENERATED, Library, MAX_NESTING, MAX_RESOURCES, Needs, Outline, Planned, Source,
+    is_unknown,
 };
 pub use catalog::Catalog;
 pub use lifecycle::{

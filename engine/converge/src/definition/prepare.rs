@@ -1,8 +1,10 @@
 //! Compiling the definition of a new operation: a user's, a nested stack's, or a rollback's.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
-use settle_resources::{Blueprint, Child, ChildTemplate, Library, Needs, Source, shorten_name};
+use settle_resources::{
+    Blueprint, Child, ChildTemplate, GENERATED, Library, Needs, Source, shorten_name,
+};
 use settle_schema::{
     Definition, Digest, Keyring, Map, Resource, Secrets, Stack, StackId, TraversalId,
 };
@@ -114,15 +116,44 @@ impl Engine {
             }
             ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
         };
+        let copies = match child.template {
+            ChildTemplate::File(_) => None,
+            _ => Some(self.copies_of(parent).await?),
+        };
         let identity = identity(stack, &name, &parent.project);
         let (engine, inherited) = (self.clone(), parent.definition.clone());
         let resource = resource.clone();
         let (start, blueprint) = blocking(move || {
-            engine.compile_child(outer.source(), former, inherited, &resource, child, &identity)
+            let (start, blueprint) = engine.compile_child(
+                outer.source(),
+                former,
+                inherited,
+                &resource,
+                child,
+                &identity,
+            )?;
+            if let Some(copies) = copies {
+                let members = blueprint.resources().len() as u64;
+                outer.check_group(&resource.name, &resource.properties, members, copies)?;
+            }
+            Ok((start, blueprint))
         })
         .await?;
         self.compiled().remember(start.id, Arc::new(blueprint)).await;
         Ok(Descent { stack, name, start })
+    }
+
+    /// How many stacks like this one its tree has, if the groups around it have like members.
+    async fn copies_of(&self, stack: &Stack) -> Result<u64, Error> {
+        let (mut copies, mut stack) = (1_u64, Cow::Borrowed(stack));
+        while let Some(parent) = &stack.parent {
+            if stack.definition.template_name.starts_with(GENERATED) {
+                let members = self.blueprint_of(&stack, Patience::Endless).await?.resources().len();
+                copies = copies.saturating_mul(members as u64);
+            }
+            stack = Cow::Owned(self.stack_by_id(parent.stack, Patience::Endless).await?);
+        }
+        Ok(copies)
     }
 
     fn compile_child(

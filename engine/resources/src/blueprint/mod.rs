@@ -6,6 +6,7 @@
 //! resource again when its last holes are filled. None of them does any I/O.
 
 mod compile;
+mod facade;
 mod fault;
 mod foresight;
 mod graph;
@@ -39,6 +40,9 @@ pub const MAX_NESTING: usize = 10;
 /// How many resources a tree may have, over all its stacks.
 pub const MAX_RESOURCES: u64 = 250_000;
 
+/// How the name of a template that a group wrote begins.
+pub const GENERATED: &str = "<members of ";
+
 /// What a stack is made from.
 #[derive(Clone)]
 pub struct Source {
@@ -63,10 +67,9 @@ impl Source {
             ChildTemplate::File(key) => {
                 (library.template(&key)?, library.files().get(&key).cloned().unwrap_or_default())
             }
-            ChildTemplate::Generated(text) | ChildTemplate::Transitional(text) => (
-                Arc::new(Template::parse(&format!("<members of {resource}>"), &text)?),
-                text.into(),
-            ),
+            ChildTemplate::Generated(text) | ChildTemplate::Transitional(text) => {
+                (Arc::new(Template::parse(&format!("{GENERATED}{resource}>"), &text)?), text.into())
+            }
         };
         let environment = Arc::new(self.environment.for_template(resource, type_name));
         Ok((Self { template, environment, library }, text))

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use settle_template::{
-    CustomCheck, Environment, Error, ErrorKind, Partial, Reference, Template, Value,
+    CustomCheck, Environment, Error, ErrorKind, Map, Partial, Reference, Template, Value,
 };
 
 use super::compile::Undecided;
@@ -18,6 +18,9 @@ use super::resolve::Loaded;
 use super::{Blueprint, MAX_NESTING, MAX_RESOURCES, Planned, Source};
 use crate::lifecycle::{Failure, Members, ResourceType};
 use crate::schema::{Invalid, entries};
+
+/// How many bytes of properties the members of all of a tree's groups may have between them.
+const MAX_COPIED: u64 = 512 << 20;
 
 /// What a tree takes for granted, and only a cloud can confirm.
 #[derive(Clone, Debug, Default)]
@@ -44,10 +47,29 @@ impl Blueprint {
     /// Checks every property that is known so far, and every attribute's name, in this stack and
     /// in all that would be nested in it.
     pub fn validate(&self) -> Result<Needs, Error> {
-        let mut walk =
-            Walk { root: self, needs: Needs::default(), noted: HashSet::new(), resources: 0 };
+        let mut walk = Walk::new(self);
         walk.stack(self, Level { depth: 0, copies: 1 })?;
         Ok(walk.needs)
+    }
+
+    /// Holds a group to the tree's limits again, now that its properties have no holes and it is
+    /// about to have `members`. This stack is one of `copies`, because it is inside groups itself.
+    pub fn check_group(
+        &self,
+        name: &str,
+        properties: &Map,
+        members: u64,
+        copies: u64,
+    ) -> Result<(), Error> {
+        let Some(planned) = self.resources.get(name) else { return Ok(()) };
+        let (environment, given) = (&self.source.environment, Value::from(properties.clone()));
+        let level = Level { depth: 0, copies };
+        let checked = Walk::new(self).count(copies.saturating_mul(members)).and_then(|()| {
+            Walk::new(self).resource(environment, name, planned, given.into(), level)
+        });
+        // Any other fault is for the member that has it to report.
+        let errors = checked.err().map(|fault| self.place(name, fault));
+        errors.filter(|error| error.kind == ErrorKind::RequestLimitExceeded).map_or(Ok(()), Err)
     }
 
     /// Of an output, Heat checks only what it refers to; any other fault becomes its value.
@@ -109,6 +131,8 @@ struct Walk<'a> {
     /// The constraint and the value of each check in `needs`.
     noted: HashSet<(String, Value)>,
     resources: u64,
+    /// The bytes that groups copy into their members.
+    copied: u64,
 }
 
 /// Where in the tree a stack is.
@@ -130,7 +154,32 @@ impl Level {
     }
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(root: &'a Blueprint) -> Self {
+        Self { root, needs: Needs::default(), noted: HashSet::new(), resources: 0, copied: 0 }
+    }
+
+    fn count(&mut self, resources: u64) -> Result<(), Fault> {
+        self.resources = self.resources.saturating_add(resources);
+        if self.resources > MAX_RESOURCES {
+            return Err(exceeded(format!(
+                "the stack and its nested stacks have more than the limit of {MAX_RESOURCES} resources"
+            )));
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, properties: &Partial, copies: u64) -> Result<(), Fault> {
+        self.copied = self.copied.saturating_add(weight(properties).saturating_mul(copies));
+        if self.copied > MAX_COPIED {
+            return Err(exceeded(format!(
+                "the members of all groups have more than the limit of {} MiB of properties",
+                MAX_COPIED >> 20
+            )));
+        }
+        Ok(())
+    }
+
     fn stack(&mut self, stack: &Blueprint, level: Level) -> Result<(), Error> {
         for check in stack.parameters.custom_constraints() {
             if self.noted.insert((check.constraint.clone(), check.value.clone())) {
@@ -158,12 +207,7 @@ impl Walk<'_> {
         given: Partial,
         level: Level,
     ) -> Result<Lineage, Fault> {
-        self.resources = self.resources.saturating_add(level.copies);
-        if self.resources > MAX_RESOURCES {
-            return Err(exceeded(format!(
-                "the stack and its nested stacks have more than the limit of {MAX_RESOURCES} resources"
-            )));
-        }
+        self.count(level.copies)?;
         let loaded = planned.load(&self.root.source.library).map_err(Fault::Nested)?;
         self.needs.note(&*loaded.implementation);
         if !loaded.implementation.reads_properties() {
@@ -175,6 +219,7 @@ impl Walk<'_> {
             lineage = self.group(&environment.for_child(name), members, level)?;
         } else if let Some(template) = &loaded.template {
             let environment = environment.for_template(name, &planned.type_name);
+            self.root.check_facade(&environment, planned, template).map_err(Fault::Nested)?;
             self.nested(template, environment, properties, level.below(1)?)?;
         }
         lineage.insert(0, loaded);
@@ -191,6 +236,8 @@ impl Walk<'_> {
         let mut lineage = Vec::new();
         for sample in samples {
             let level = level.below(sample.stands_for)?;
+            // More copies than that are refused for their number, which says more.
+            self.copy(&sample.properties, level.copies.min(MAX_RESOURCES))?;
             lineage = (self.root.resolve(environment, &sample.name, &sample.type_name))
                 .map_err(|error| Fault::at(&["type"], error))
                 .and_then(|member| {
@@ -228,6 +275,16 @@ impl Walk<'_> {
         Blueprint::plan(&self.root.catalog, source, parameters, Undecided::Skip)
             .and_then(|child| self.stack(&child, level))
             .map_err(Fault::Nested)
+    }
+}
+
+/// About the length of what is known, as JSON.
+fn weight(value: &Partial) -> u64 {
+    match value {
+        Partial::Unknown => 0,
+        Partial::Known(value) => value.to_string().len() as u64,
+        Partial::List(items) => items.iter().map(weight).sum(),
+        Partial::Map(map) => map.iter().map(|(key, item)| key.len() as u64 + weight(item)).sum(),
     }
 }
 

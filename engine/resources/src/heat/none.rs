@@ -1,10 +1,10 @@
 //! `OS::Heat::None`: stands in for a resource that an environment has switched off.
 
 use async_trait::async_trait;
-use settle_template::Template;
+use settle_template::{Map, Template};
 use uuid::Uuid;
 
-use crate::lifecycle::{Context, Failure, ResourceType, Run, Step};
+use crate::lifecycle::{Context, Failure, Instance, ResourceType, Run, Step};
 use crate::schema::Schema;
 
 pub(super) struct Placeholder(Schema);
@@ -45,5 +45,10 @@ impl ResourceType for Placeholder {
 
     async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
         Ok(Step::Done)
+    }
+
+    /// Heat marks a placeholder so, lest it be taken for the real thing.
+    fn export(&self, _instance: &Instance) -> Map {
+        Map::from_iter([("is_placeholder".to_owned(), "True".into())])
     }
 }

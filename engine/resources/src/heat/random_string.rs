@@ -8,10 +8,10 @@ use async_trait::async_trait;
 use rand::CryptoRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use serde_json::json;
-use settle_template::{Constraint, Partial, Template, Value};
+use settle_template::{Constraint, Map, Partial, Template, Value};
 
 use super::{known, part, sole_attribute, use_name_as_id};
-use crate::lifecycle::{Context, Failure, Instance, ResourceType, Run, Step};
+use crate::lifecycle::{Context, Exported, Failure, Instance, ResourceType, Run, Step};
 use crate::schema::{Invalid, Property, Schema, entries};
 
 const MAX_LENGTH: f64 = 512.0;
@@ -127,6 +127,22 @@ impl ResourceType for RandomString {
 
     async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
         Ok(Step::Done)
+    }
+
+    fn export(&self, instance: &Instance) -> Map {
+        instance.data.clone()
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+        let value =
+            exported.data.get("value").filter(|value| value.is_string()).ok_or_else(|| {
+                Failure::new(
+                    "ValueError",
+                    "its resource_data has no value, so the string would be lost",
+                )
+            })?;
+        instance.data.insert("value".to_owned(), value.clone());
+        Ok(())
     }
 
     async fn attribute(

@@ -10,11 +10,16 @@ use async_trait::async_trait;
 use settle_template::{Constraint, Map, Value};
 
 use super::use_name_as_id;
-use crate::lifecycle::{Before, Change, Context, Failure, ResourceType, Run, Step};
+use crate::lifecycle::{
+    Before, Change, Context, Exported, Failure, Health, Instance, ResourceType, Run, Step,
+};
 use crate::schema::{Property, Schema};
 
 /// Longer waits, and endless ones, are taken in pieces of this size.
 const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The pause between two polls of a service.
+const POLL: Duration = Duration::from_secs(1);
 
 pub(super) struct TestResource(Schema);
 
@@ -42,13 +47,17 @@ impl TestResource {
                 .about("How long reading the output takes, at the end of a create or an update."),
             delay("constraint_prop_secs")
                 .about("How long checking takes, at the start of a create or an update."),
+            Property::string("client_name")
+                .about("A service to poll during waits: nova, neutron, glance or cinder.")
+                .default(""),
+            Property::string("entity_name")
+                .about("The collection to ask it for, such as servers. Answers are ignored.")
+                .default(""),
         ];
         let schema = Schema::new("OS::Heat::TestResource", "A resource for trying the engine out.")
             .properties(updatable.map(Property::updatable))
             .properties([
-                Property::string("update_replace_value").about("A change replaces the resource."),
-                Property::string("client_name").unsupported(),
-                Property::string("entity_name").unsupported(),
+                Property::string("update_replace_value").about("A change replaces the resource.")
             ])
             .attributes([("output", "The text that was kept.")]);
         Self(schema)
@@ -70,26 +79,59 @@ impl ResourceType for TestResource {
         if before.failed || asked { Ok(Change::Replace) } else { self.0.change(before, properties) }
     }
 
-    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         use_name_as_id(run);
-        store(run, "create", duration_of("create", &run.instance.properties))
+        let step = store(run, "create", duration_of("create", &run.instance.properties))?;
+        Ok(polling(cx, &run.instance, step).await)
     }
 
     /// Only a new value takes time.
-    async fn update(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let properties = &run.instance.properties;
         let changed = differs(&run.former_properties, properties);
-        store(run, "update", if changed { duration_of("update", properties) } else { 0.0 })
+        let step =
+            store(run, "update", if changed { duration_of("update", properties) } else { 0.0 })?;
+        Ok(polling(cx, &run.instance, step).await)
     }
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let seconds = duration_of("delete", &run.instance.properties);
-        Ok(wait(run, "delete", seconds).unwrap_or(Step::Done))
+        Ok(polling(cx, &run.instance, wait(run, "delete", seconds).unwrap_or(Step::Done)).await)
+    }
+
+    async fn check(&self, _cx: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
+        let made = instance.data.contains_key("value");
+        Ok(if made { Health::Sound } else { Health::Broken("Resource not created".to_owned()) })
+    }
+
+    fn export(&self, instance: &Instance) -> Map {
+        instance.data.clone()
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+        let value = exported.data.get("value").or(instance.properties.get("value"));
+        instance.data.insert("value".to_owned(), value.cloned().unwrap_or_default());
+        Ok(())
     }
 
     async fn read_attributes(&self, _cx: &dyn Context, run: &Run) -> Result<Map, Failure> {
         let output = run.instance.data.get("value").cloned().unwrap_or_default();
         Ok(Map::from_iter([("output".to_owned(), output)]))
+    }
+}
+
+/// Spends a wait on polling the service that the properties name, if there is a cloud.
+async fn polling(cx: &dyn Context, instance: &Instance, step: Step) -> Step {
+    let text = |key| instance.properties.get(key).and_then(Value::as_str).unwrap_or_default();
+    let (client, collection) = (text("client_name"), text("entity_name"));
+    match step {
+        Step::Wait { pause, on } if !client.is_empty() && !collection.is_empty() => {
+            if let Ok(cloud) = cx.cloud().await {
+                cloud.poll(client, collection, text("value")).await;
+            }
+            Step::Wait { pause: pause.min(POLL), on }
+        }
+        step => step,
     }
 }
 

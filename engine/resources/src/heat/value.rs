@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 use settle_template::{Constraint, Partial, Template, Value};
 
-use super::{known, sole_attribute, use_name_as_id};
+use super::{known, part, sole_attribute, use_name_as_id};
 use crate::lifecycle::{Context, Failure, Instance, ResourceType, Run, Step};
-use crate::schema::{Invalid, Property, Schema, entries};
+use crate::schema::{Invalid, Property, Schema};
 
 const TYPES: [&str; 5] = ["string", "number", "comma_delimited_list", "json", "boolean"];
 
@@ -21,7 +21,7 @@ impl StoredValue {
                     .constraint(Constraint::allowed_values(TYPES))
                     .updatable(),
             ])
-            .attributes([("value", "The value, converted to its type.")]);
+            .attributes([("value", "The value, as it was given.")]);
         Self(schema)
     }
 }
@@ -37,7 +37,8 @@ impl ResourceType for StoredValue {
     }
 
     /// The types have the names of parameter types but the stricter rules of properties: text is
-    /// not split into a list, and `json` means a map.
+    /// not split into a list, and `json` means a map. As in Heat, the value is only checked: one
+    /// that could be converted stays as it is.
     fn convert(&self, properties: Partial, _nested: Option<&Template>) -> Result<Partial, Invalid> {
         let properties = self.0.convert(properties)?;
         let typed = match known(&properties, "type").and_then(Value::as_str) {
@@ -48,12 +49,10 @@ impl ResourceType for StoredValue {
             Some("boolean") => Property::boolean("value"),
             _ => return Ok(properties),
         };
-        let mut properties = entries(properties)?;
-        if let Some(value) = properties.get_mut("value") {
-            let given = std::mem::replace(value, Partial::Unknown);
-            *value = typed.convert(given).map_err(|invalid| invalid.under("value"))?;
+        if let Some(value) = part(&properties, "value") {
+            typed.convert(value).map_err(|invalid| invalid.under("value"))?;
         }
-        Ok(Partial::map(properties))
+        Ok(properties)
     }
 
     async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {

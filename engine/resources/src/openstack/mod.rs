@@ -6,6 +6,7 @@ mod collection;
 mod credentials;
 mod dependencies;
 mod given;
+mod load;
 mod lookup;
 #[cfg(test)]
 mod mock;

@@ -148,3 +148,14 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         assert!(error.message.contains(words), "{properties}: {error}");
     }
 }
+
+#[tokio::test]
+async fn a_test_resource_polls_its_service_while_it_waits_and_ignores_the_answer() {
+    let (mock, test) = (Mock::start().await, crate::testing::kind("OS::Heat::TestResource"));
+    let polls = json!({ "client_name": "neutron", "entity_name": "ports", "wait_secs": 9 });
+    let mut run = crate::testing::run(&*test, polls);
+    mock.on("GET /v2.0/ports/test_string", [error(403, "no")]);
+    let step = test.create(&mock.context(), &mut run).await.unwrap();
+    assert!(matches!(step, crate::Step::Wait { pause, .. } if pause.as_secs() == 1), "{step:?}");
+    assert_eq!(mock.calls(), ["GET /v2.0/ports/test_string"]);
+}

@@ -67,6 +67,15 @@ impl Schema {
     pub fn describe_properties(&self) -> Vec<PropertyInfo> {
         describe_all(&self.properties, None)
     }
+
+    /// Every spelling of every property, with its type and whether that spelling must be given.
+    pub(crate) fn signature(&self) -> impl Iterator<Item = (&str, PropertyType, bool)> {
+        self.properties.iter().flat_map(|property| {
+            let kind = describe(property, "", property.update).kind;
+            let required = property.required && property.aliases.is_empty();
+            property.spellings().map(move |name| (name, kind, required))
+        })
+    }
 }
 
 /// Within a property, that property's update rule holds: it is the `outer` one.

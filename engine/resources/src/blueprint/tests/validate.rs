@@ -177,7 +177,12 @@ fn nesting_is_limited() {
 fn a_template_may_wrap_the_type_that_it_stands_in_for() {
     let main = "resources: {a: {type: OS::Heat::RandomString}}";
     let environment = "resource_registry: {OS::Heat::RandomString: wrapper.yaml}";
-    accepts(main, &[("env.yaml", environment), ("wrapper.yaml", main)]);
+    let wrapper = format!("{main}\noutputs: {{value: {{value: {{get_resource: a}}}}}}");
+    accepts(main, &[("env.yaml", environment), ("wrapper.yaml", &wrapper)]);
+    assert_eq!(
+        refusal(main, &[("env.yaml", environment), ("wrapper.yaml", main)]),
+        "Attribute value for facade OS::Heat::RandomString missing in provider"
+    );
 }
 
 #[test]
@@ -218,4 +223,16 @@ fn a_check_takes_missing_parameters_for_unknown() {
     assert!(check("Nope").err().unwrap().message.contains("unknown resource type"));
     let strict = compile(&with("OS::Heat::None"), &[]);
     assert_eq!(strict.err().unwrap().kind, ErrorKind::UserParameterMissing);
+}
+
+#[test]
+fn groups_within_groups_share_one_budget_for_their_members_properties() {
+    let inner = |count| {
+        let member =
+            format!("{{type: OS::Heat::None, properties: {{k: {}}}}}", "x".repeat(100_000));
+        group(count, "OS::Heat::ResourceGroup", &format!("{{count: 100, resource_def: {member}}}"))
+    };
+    accepts(&inner("50"), &[]);
+    let refusal = refusal(&inner("60"), &[]);
+    assert!(refusal.ends_with("the limit of 512 MiB of properties"), "{refusal}");
 }

@@ -30,7 +30,11 @@ impl Readings<'_> {
     pub(in crate::heat) async fn attribute(&self, path: &[Value]) -> Result<Value, Failure> {
         let Some((first, rest)) = path.split_first() else { return Ok(Value::Null) };
         let name = nested::attribute_name(first);
-        if let Some(member) = nested::split_member(&name) {
+        if let Some(member @ (_, attribute)) = nested::split_member(&name) {
+            // So a template can read the first member of a group that a count of zero turns off.
+            if self.names.is_empty() && (attribute.is_some() || !rest.is_empty()) {
+                return Ok(Value::Null);
+            }
             return nested::read_member(self.cx, self.child, member, rest).await;
         }
         match name.as_str() {

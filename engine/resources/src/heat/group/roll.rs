@@ -45,6 +45,14 @@ impl Present {
         members.into_iter().map(|(name, _)| name.clone()).collect()
     }
 
+    /// The members of `goal`, of which those in service stay as they are.
+    pub(in crate::heat) fn resized(&self, goal: &Slate) -> Child {
+        let member = |(name, wanted): (&String, &String)| {
+            (name.clone(), self.in_service(name).unwrap_or(wanted).clone())
+        };
+        towards(goal, &Slate(goal.0.iter().map(member).collect()))
+    }
+
     fn in_service(&self, name: &str) -> Option<&String> {
         self.0.get(name)?.as_ref()
     }
@@ -89,9 +97,13 @@ pub(in crate::heat) fn next_batch(
     }
 
     let batch = select(present, goal, spares, pace.next(stage));
+    Ok(Some(Step::Converge(towards(goal, &batch))))
+}
+
+fn towards(goal: &Slate, batch: &Slate) -> Child {
     let mixed = batch.0.iter().any(|(name, definition)| goal.0.get(name) != Some(definition));
     let template = if mixed { ChildTemplate::Transitional } else { ChildTemplate::Generated };
-    Ok(Some(Step::Converge(Child { template: template(batch.write()), parameters: Map::new() })))
+    Child { template: template(batch.write()), parameters: Map::new() }
 }
 
 /// The members during a batch that has `size` of them and changes `changed`.

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Partial, Template, Value};
 
-use super::{Fleet, import, readings};
+use super::{Fleet, check_bounds, first_size, import, readings};
 use crate::heat::group::{self, Pace, Readings};
 use crate::heat::{known, nested, part};
 use crate::lifecycle::{
@@ -12,6 +12,8 @@ use crate::lifecycle::{
     Sample, Step,
 };
 use crate::schema::{Property, Schema};
+
+const SIZES: [&str; 3] = ["min_size", "desired_capacity", "max_size"];
 
 /// The keys of `resource` that go into a member's definition. Heat passes over any other.
 const KEYS: [&str; 7] = [
@@ -74,13 +76,13 @@ impl ResourceType for AutoScalingGroup {
     }
 
     fn validate(&self, properties: &Partial) -> Result<(), Failure> {
-        super::check_bounds(properties, ["min_size", "desired_capacity", "max_size"])?;
+        check_bounds(properties, SIZES)?;
         let Some(resource) = part(properties, "resource") else { return Ok(()) };
         match part(&resource, "type") {
             Some(Partial::Unknown | Partial::Known(Value::String(_))) => {}
             _ => return Err(Failure::new("StackValidationFailed", "resource has no type")),
         }
-        group::check_size(first_size(properties), resource.known().unwrap_or(&Value::Null))
+        group::check_size(first_size(properties, SIZES), resource.known().unwrap_or(&Value::Null))
     }
 
     fn members(&self, properties: &Partial) -> Option<Members> {
@@ -89,7 +91,7 @@ impl ResourceType for AutoScalingGroup {
             name: "member".to_owned(),
             type_name: known(&resource, "type")?.as_str()?.to_owned(),
             properties: part(&resource, "properties").unwrap_or(json!({}).into()),
-            stands_for: Some(first_size(properties)).filter(|&size| size > 0)?,
+            stands_for: Some(first_size(properties, SIZES)).filter(|&size| size > 0)?,
         };
         Some(Members {
             type_path: &["resource", "type"],
@@ -180,17 +182,8 @@ fn fleet(run: &Run) -> Fleet {
         desired: get("desired_capacity").as_u64(),
         cooldown: get("cooldown").as_f64().unwrap_or_default(),
         pace: None,
+        leaves_members: false,
     }
-}
-
-/// The size that a create gives it. One that is not known yet is taken for one.
-fn first_size(properties: &Partial) -> u64 {
-    let size = |key| match part(properties, key) {
-        Some(Partial::Known(size)) => size.as_u64().unwrap_or_default(),
-        Some(_) => 1,
-        None => 0,
-    };
-    size("desired_capacity").max(size("min_size"))
 }
 
 /// A negative place counts from the end.

@@ -5,18 +5,22 @@
 
 mod adjustment;
 mod auto_scaling_group;
+mod instance_group;
+mod launch_configuration;
 mod policy;
 
 use std::time::Duration;
 
 use adjustment::Adjustment;
 pub(super) use auto_scaling_group::AutoScalingGroup;
+pub(super) use instance_group::InstanceGroup;
+pub(super) use launch_configuration::LaunchConfiguration;
 pub(super) use policy::ScalingPolicy;
 use rand::seq::IndexedRandom;
 use settle_template::{Partial, Value};
 
 use super::group::{self, Pace, Present, Readings, Slate};
-use super::known;
+use super::{known, part};
 use crate::lifecycle::{Context, Exported, Failure, Instance, Run, Standing, Step};
 
 /// In a group's data while a create or an update has not completed: the size that it is after.
@@ -40,6 +44,8 @@ struct Fleet {
     cooldown: f64,
     /// Set if the members' definition may have changed, and must do so in batches.
     pace: Option<Pace>,
+    /// Whether members keep the definitions that they have, unless a pace is set.
+    leaves_members: bool,
 }
 
 impl Fleet {
@@ -48,7 +54,7 @@ impl Fleet {
         if let Some(Value::Array(names)) = run.instance.data.get(ADOPTED) {
             if !run.child_complete {
                 let names = names.iter().filter_map(Value::as_str).map(str::to_owned);
-                return Ok(self.ask_for(names.collect()));
+                return Ok(self.ask_for(names.collect(), &Present::default()));
             }
             run.instance.data.shift_remove(ADOPTED);
             return Ok(Step::Done);
@@ -84,7 +90,7 @@ impl Fleet {
             return Ok(Step::Done);
         }
         run.progress["resized"] = true.into();
-        Ok(self.ask_for(filled(ranked, size)))
+        Ok(self.ask_for(filled(ranked, size), &present))
     }
 
     /// One step of carrying out a policy's request. A group does not scale while it cools down, nor
@@ -104,8 +110,8 @@ impl Fleet {
             return Ok(Step::Done);
         }
         group::check_size(size, &self.member)?;
-        let ranked = Present::read(cx, &run.instance).await?.ranked(&self.member);
-        Ok(self.ask_for(filled(ranked, size as usize)))
+        let present = Present::read(cx, &run.instance).await?;
+        Ok(self.ask_for(filled(present.ranked(&self.member), size as usize), &present))
     }
 
     fn slate(&self, names: Vec<String>) -> Slate {
@@ -113,9 +119,10 @@ impl Fleet {
     }
 
     /// The same members always make the same template.
-    fn ask_for(&self, mut names: Vec<String>) -> Step {
+    fn ask_for(&self, mut names: Vec<String>, present: &Present) -> Step {
         names.sort_unstable();
-        Step::Converge(self.slate(names).into_child())
+        let goal = self.slate(names);
+        Step::Converge(if self.leaves_members { present.resized(&goal) } else { goal.into_child() })
     }
 }
 
@@ -175,4 +182,14 @@ fn check_bounds(properties: &Partial, names: [&str; 3]) -> Result<(), Failure> {
         (None, None) => return Ok(()),
     };
     Err(Failure::new("StackValidationFailed", message))
+}
+
+/// The size that a create gives a group. One that is not known yet is taken for one.
+fn first_size(properties: &Partial, [least, desired, _]: [&str; 3]) -> u64 {
+    let size = |key| match part(properties, key) {
+        Some(Partial::Known(size)) => size.as_u64().unwrap_or_default(),
+        Some(_) => 1,
+        None => 0,
+    };
+    size(desired).max(size(least))
 }

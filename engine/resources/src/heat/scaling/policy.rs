@@ -1,4 +1,4 @@
-//! `OS::Heat::ScalingPolicy`: turns each signal into a request to scale a group.
+//! `OS::Heat::ScalingPolicy` and its `AWS` twin: each signal becomes a request to scale a group.
 
 use async_trait::async_trait;
 use serde_json::json;
@@ -33,6 +33,17 @@ const NATIVE: Spelling = Spelling {
     percent: "percent_change_in_capacity",
 };
 
+const CLOUD_FORMATION: Spelling = Spelling {
+    group: "AutoScalingGroupName",
+    amount: "ScalingAdjustment",
+    kind: "AdjustmentType",
+    cooldown: "Cooldown",
+    min_step: "MinAdjustmentStep",
+    change: "ChangeInCapacity",
+    exact: "ExactCapacity",
+    percent: "PercentChangeInCapacity",
+};
+
 pub(in crate::heat) struct ScalingPolicy {
     schema: Schema,
     spelling: Spelling,
@@ -41,6 +52,10 @@ pub(in crate::heat) struct ScalingPolicy {
 impl ScalingPolicy {
     pub(in crate::heat) fn native() -> Self {
         Self::new("OS::Heat::ScalingPolicy", NATIVE)
+    }
+
+    pub(in crate::heat) fn cloud_formation() -> Self {
+        Self::new("AWS::AutoScaling::ScalingPolicy", CLOUD_FORMATION)
     }
 
     fn new(name: &'static str, spelling: Spelling) -> Self {

@@ -1,5 +1,9 @@
+mod batches;
+mod delay;
 mod group;
+mod nest;
 mod plain;
+mod scaling;
 mod template;
 mod test_resource;
 

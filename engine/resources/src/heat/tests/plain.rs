@@ -24,8 +24,8 @@ async fn a_value_is_read_along_a_path() {
 #[test]
 fn a_typed_value_follows_the_rules_of_properties() {
     let value = kind("OS::Heat::Value");
-    assert_eq!(accepted(&*value, json!({ "type": "number", "value": "4" }))["value"], 4);
-    assert_eq!(accepted(&*value, json!({ "type": "string", "value": null }))["value"], "");
+    assert_eq!(accepted(&*value, json!({ "type": "number", "value": "4" }))["value"], "4");
+    assert_eq!(accepted(&*value, json!({ "type": "string", "value": null }))["value"], json!(null));
     assert_eq!(
         refusal(&*value, json!({ "type": "json", "value": [1] })),
         "value: expected a map, found a list"
@@ -106,4 +106,16 @@ fn a_random_string_is_replaced_by_a_new_salt_but_not_by_a_new_spelling() {
     assert_eq!(change(&*random, json!({}), json!({ "salt": "a" }), false), Change::Replace);
     let modern = json!({ "character_classes": [{ "class": "digits" }] });
     assert_eq!(change(&*random, json!({ "sequence": "digits" }), modern, false), Change::None);
+}
+
+#[tokio::test]
+async fn an_adopted_string_is_the_one_that_was_exported() {
+    let (string, cx) = (kind("OS::Heat::RandomString"), FakeContext::default());
+    let (mut old, mut new) = (run(&*string, json!({})), run(&*string, json!({})).instance);
+    string.create(&cx, &mut old).await.unwrap();
+    let exported = |data| crate::Exported { data, members: &[] };
+    let (data, none) = (string.export(&old.instance), settle_template::Map::new());
+    assert!(string.import(&mut new, exported(&none)).is_err());
+    string.import(&mut new, exported(&data)).unwrap();
+    assert_eq!(read(&*string, &cx, &new, json!(["value"])).await.unwrap(), data["value"]);
 }

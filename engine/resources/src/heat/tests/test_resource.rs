@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{change, refusal};
+use super::change;
 use crate::testing::{FakeContext, accepted, kind, run};
 use crate::{Change, Failure, Step};
 
@@ -76,12 +76,4 @@ fn it_is_replaced_on_request_and_after_a_failure() {
     ] {
         assert_eq!(change(&*kind(NAME), json!({}), wanted.clone(), failed), expected, "{wanted}");
     }
-}
-
-#[test]
-fn polling_a_client_is_refused_by_name() {
-    assert_eq!(
-        refusal(&*kind(NAME), json!({ "client_name": "nova" })),
-        "client_name: this property is not supported"
-    );
 }

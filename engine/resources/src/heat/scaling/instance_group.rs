@@ -1,0 +1,224 @@
+//! `OS::Heat::InstanceGroup` and `AWS::AutoScaling::AutoScalingGroup`: members that are made from a
+//! launch configuration. The first has a fixed size, and the second follows policies.
+//!
+//! Without a rolling update, a new configuration is for new members only.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_template::{Constraint, Map, Partial, Value, python};
+
+use super::launch_configuration::{self, INSTANCE, pair};
+use super::{Fleet, check_bounds, first_size, import, readings};
+use crate::heat::group::{self, Pace};
+use crate::heat::{nested, sole_attribute};
+use crate::lifecycle::{
+    Before, Change, Context, Exported, Failure, Instance, Members, Query, ResourceType, Run,
+    Sample, Step,
+};
+use crate::schema::{Property, Schema};
+
+const CONFIGURATION: &str = "LaunchConfigurationName";
+
+/// In the group's data: the definition that its latest create or update found.
+const MEMBER: &str = "member";
+
+pub(in crate::heat) struct InstanceGroup {
+    schema: Schema,
+    /// The properties that hold its least, its desired and its greatest size.
+    sizes: [&'static str; 3],
+    /// The key of its update policy.
+    policy: &'static str,
+    scales: bool,
+}
+
+impl InstanceGroup {
+    pub(in crate::heat) fn fixed() -> Self {
+        let schema = Schema::new("OS::Heat::InstanceGroup", "A fixed number of like instances.")
+            .properties([Property::integer("Size").about("How many.").required().updatable()]);
+        Self::new(schema, ["Size"; 3], "RollingUpdate", false)
+    }
+
+    pub(in crate::heat) fn scaling() -> Self {
+        let sizes = [
+            Property::integer("MinSize").about("The fewest instances.").required(),
+            Property::integer("MaxSize").about("The most instances.").required(),
+            Property::integer("DesiredCapacity").about("The size that a create or an update sets."),
+            Property::integer("Cooldown")
+                .about("The seconds after a change in which it does not scale."),
+        ];
+        let about = "Like instances, whose number scaling policies change.";
+        let schema = Schema::new("AWS::AutoScaling::AutoScalingGroup", about)
+            .properties(sizes.map(Property::updatable))
+            .properties([
+                Property::list_of("VPCZoneIdentifier", Property::string(""))
+                    .about("The one subnet that the instances are in.")
+                    .constraint(Constraint::length(None, Some(1))),
+                Property::string("InstanceId").unsupported(),
+                Property::integer("HealthCheckGracePeriod").unsupported(),
+                Property::string("HealthCheckType").unsupported(),
+            ]);
+        Self::new(
+            schema,
+            ["MinSize", "DesiredCapacity", "MaxSize"],
+            "AutoScalingRollingUpdate",
+            true,
+        )
+    }
+
+    fn new(schema: Schema, sizes: [&'static str; 3], policy: &'static str, scales: bool) -> Self {
+        let keys = [
+            Property::integer("MinInstancesInService").default(0),
+            Property::integer("MaxBatchSize").default(1),
+            Property::string("PauseTime").default("PT0S"),
+        ];
+        let schema = schema
+            .properties([
+                Property::string(CONFIGURATION)
+                    .about("A reference to the members' launch configuration.")
+                    .required()
+                    .updatable(),
+                Property::list("AvailabilityZones")
+                    .about("A change replaces the group. As in Heat, it does not place instances.")
+                    .required(),
+                Property::list_of_maps("Tags", pair()).about("Tags for every instance."),
+                Property::list("LoadBalancerNames").unsupported(),
+            ])
+            .update_policy([Property::map_of(policy, keys)])
+            .attributes([("InstanceList", "The instances' addresses, with commas between.")]);
+        Self { schema, sizes, policy, scales }
+    }
+
+    /// Reads the configuration, and keeps what it says for the scalings to come.
+    async fn configure(&self, cx: &dyn Context, group: &mut Instance) -> Result<(), Failure> {
+        let get = |key| group.properties.get(key).unwrap_or(&Value::Null);
+        let id = get(CONFIGURATION).as_str().unwrap_or_default();
+        let mut member = launch_configuration::member(cx, id).await?;
+        let mut tags = get("Tags").as_array().cloned().unwrap_or_default();
+        let tag = |key| json!({ "Key": key, "Value": group.name });
+        if !tags.iter().any(|tag| tag["Key"].as_str().is_some_and(|it| it.starts_with("metering.")))
+        {
+            tags.push(tag("metering.groupname"));
+        }
+        tags.extend(self.scales.then(|| tag("metering.AutoScalingGroupName")));
+        member["properties"]["Tags"] = tags.into();
+        if let Some(subnet) = get("VPCZoneIdentifier").get(0) {
+            member["properties"]["SubnetId"] = subnet.clone();
+        }
+        group.data.insert(MEMBER.to_owned(), member);
+        Ok(())
+    }
+
+    fn fleet(&self, group: &Instance) -> Fleet {
+        let [min, desired, max] = self.sizes.map(|key| group.properties.get(key)?.as_u64());
+        Fleet {
+            member: group.data.get(MEMBER).cloned().unwrap_or_default(),
+            min: min.unwrap_or_default(),
+            max: max.unwrap_or_default(),
+            desired,
+            cooldown: group.properties.get("Cooldown").and_then(Value::as_f64).unwrap_or_default(),
+            pace: None,
+            leaves_members: true,
+        }
+    }
+
+    fn pace(&self, group: &Instance) -> Result<Option<Pace>, Failure> {
+        let Some(policy) = group.update_policy.get(self.policy) else { return Ok(None) };
+        let pause = policy["PauseTime"].as_str().and_then(duration).ok_or_else(|| {
+            Failure::new("ValueError", "PauseTime must have the form PT1H2M3S, or a part of it")
+        })?;
+        let count = |key| policy[key].as_u64().unwrap_or_default() as usize;
+        let (batch, in_service) = (count("MaxBatchSize").max(1), count("MinInstancesInService"));
+        Ok(Some(Pace { batch, in_service, pause }))
+    }
+}
+
+#[async_trait]
+impl ResourceType for InstanceGroup {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    fn holds_stack(&self) -> bool {
+        true
+    }
+
+    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+        check_bounds(properties, self.sizes)
+    }
+
+    fn members(&self, properties: &Partial) -> Option<Members> {
+        let sample = Sample {
+            name: MEMBER.to_owned(),
+            type_name: INSTANCE.to_owned(),
+            properties: Partial::Unknown,
+            stands_for: Some(first_size(properties, self.sizes)).filter(|&size| size > 0)?,
+        };
+        let path = &[CONFIGURATION];
+        Some(Members { type_path: path, properties_path: path, samples: vec![sample] })
+    }
+
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        group::change(&self.schema, before, properties)
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.pace(&run.instance)?;
+        self.configure(cx, &mut run.instance).await?;
+        self.fleet(&run.instance).converge(cx, run).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let pace = self.pace(&run.instance)?.filter(|_| group::changes(run, CONFIGURATION));
+        self.configure(cx, &mut run.instance).await?;
+        Fleet { pace, ..self.fleet(&run.instance) }.converge(cx, run).await
+    }
+
+    async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        if !self.scales {
+            let message = format!("{} has a fixed size.", run.instance.name);
+            return Err(Failure::new("ResourceActionNotSupported", message));
+        }
+        self.fleet(&run.instance).adjust(cx, run).await
+    }
+
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        Ok(nested::delete(run))
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+        import(instance, exported);
+        Ok(())
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let Some(members) = readings(cx, instance).await? else { return Ok(Value::Null) };
+        let addresses = members.list(Query::Attribute(vec!["PublicIp".into()])).await?;
+        let text = |ip: &Value| if ip.is_null() { "0.0.0.0".into() } else { python::to_text(ip) };
+        let list = Vec::from_iter(addresses.as_array().into_iter().flatten().map(text)).join(",");
+        let list = (!list.is_empty()).then(|| list.into());
+        Ok(sole_attribute("InstanceList", list.as_ref(), path))
+    }
+}
+
+/// Reads the hours, minutes and seconds of an ISO 8601 duration.
+fn duration(text: &str) -> Option<Duration> {
+    let (mut rest, mut seconds) = (text.strip_prefix("PT")?, 0);
+    for (unit, length) in [('H', 3600), ('M', 60), ('S', 1)] {
+        if let Some((count, after)) = rest.split_once(unit) {
+            seconds += u64::from(count.parse::<u32>().ok()?) * length;
+            rest = after;
+        }
+    }
+    rest.is_empty().then(|| Duration::from_secs(seconds))
+}

@@ -1,0 +1,114 @@
+//! `AWS::AutoScaling::LaunchConfiguration`: holds the definition of an instance group's members.
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_template::{Map, Partial, Value};
+
+use crate::heat::{part, use_name_as_id};
+use crate::lifecycle::{Context, Exported, Failure, Instance, Query, ResourceType, Run, Step};
+use crate::schema::{Property, Schema};
+
+/// The type of the members. It is not built in: an environment maps it.
+pub(super) const INSTANCE: &str = "AWS::EC2::Instance";
+
+/// The attribute that groups read. Templates cannot name it.
+const MEMBER: &str = "member";
+
+pub(in crate::heat) struct LaunchConfiguration(Schema);
+
+impl LaunchConfiguration {
+    pub(in crate::heat) fn new() -> Self {
+        let about = "The properties and metadata of the instances in a group.";
+        Self(Schema::new("AWS::AutoScaling::LaunchConfiguration", about).properties([
+            Property::string("ImageId").about("The image to boot."),
+            Property::string("InstanceType").about("The flavor."),
+            Property::string("KeyName").about("The key pair."),
+            Property::string("UserData").about("The user data."),
+            Property::list("SecurityGroups").about("The names of security groups."),
+            Property::list("BlockDeviceMappings").about("The volumes to attach."),
+            Property::list_of_maps("NovaSchedulerHints", pair()).about("Hints to the scheduler."),
+            Property::string("InstanceId").unsupported(),
+            Property::string("KernelId").unsupported(),
+            Property::string("RamDiskId").unsupported(),
+        ]))
+    }
+}
+
+/// The keys of a tag or a hint.
+pub(super) fn pair() -> [Property; 2] {
+    ["Key", "Value"].map(|key| Property::string(key).required())
+}
+
+/// A member's definition, from the configuration with this id in the same stack.
+pub(super) async fn member(cx: &dyn Context, id: &str) -> Result<Value, Failure> {
+    let stack = &cx.stack().id;
+    let siblings = cx.roster(stack).await?.into_iter();
+    let named = siblings.filter(|it| it.physical_id.as_deref() == Some(id)).map(|it| it.name);
+    let query = Query::Attribute(vec![MEMBER.into()]);
+    let answers = cx.members(stack, &Vec::from_iter(named), &query).await?;
+    answers.into_iter().find(|answer| answer["type"] == INSTANCE).ok_or_else(|| {
+        let message = "LaunchConfigurationName must refer to a launch configuration in this stack";
+        Failure::new("ValueError", message)
+    })
+}
+
+#[async_trait]
+impl ResourceType for LaunchConfiguration {
+    fn schema(&self) -> &Schema {
+        &self.0
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+        match ["ImageId", "InstanceType"].into_iter().find(|key| part(properties, key).is_none()) {
+            Some(key) => Err(Failure::new("StackValidationFailed", format!("{key} is required"))),
+            None => Ok(()),
+        }
+    }
+
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        use_name_as_id(run);
+        remember_metadata(&mut run.instance);
+        Ok(Step::Done)
+    }
+
+    /// New metadata makes a new configuration, which is how a group comes to hear of it.
+    async fn update(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let held = run.instance.data.get("metadata").and_then(Value::as_object);
+        Ok(if held == Some(&run.instance.metadata) { Step::Done } else { Step::Replace })
+    }
+
+    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    /// Heat exports no id for it.
+    fn import(&self, instance: &mut Instance, _exported: Exported<'_>) -> Result<(), Failure> {
+        instance.physical_id.get_or_insert_with(|| instance.id.clone());
+        remember_metadata(instance);
+        Ok(())
+    }
+
+    async fn attribute(
+        &self,
+        _cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let Instance { properties, data, .. } = instance;
+        Ok(match path {
+            [] => Map::new().into(),
+            [name] if name == MEMBER => {
+                json!({ "type": INSTANCE, "properties": properties, "metadata": data.get("metadata") })
+            }
+            _ => Value::Null,
+        })
+    }
+}
+
+fn remember_metadata(instance: &mut Instance) {
+    instance.data.insert("metadata".to_owned(), instance.metadata.clone().into());
+}

@@ -1,0 +1,139 @@
+//! Plays the engine's part for a type that holds a stack.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use settle_template::Map;
+
+use crate::testing::{FakeContext, accepted, kind, run};
+use crate::{ChildTemplate, Failure, Member, ResourceType, Run, Standing, Step};
+
+/// The members of a nested stack, each with its definition.
+pub(super) type Batch = Map;
+
+#[derive(Clone, Copy)]
+pub(super) enum Act {
+    Create,
+    Update,
+    Adjust,
+}
+
+pub(super) struct Nest {
+    pub(super) kind: std::sync::Arc<dyn ResourceType>,
+    pub(super) cx: FakeContext,
+    pub(super) run: Run,
+    /// The pauses of the latest action.
+    pub(super) pauses: Vec<Duration>,
+    /// How many operations on the nested stack an action gets before it is interrupted.
+    pub(super) patience: usize,
+}
+
+/// A member that holds this value.
+pub(super) fn holding(value: &str) -> Value {
+    json!({ "type": "OS::Heat::Value", "properties": { "value": value } })
+}
+
+/// Each member's name and value, in the order of their names.
+pub(super) fn shown(batch: &Batch) -> String {
+    let show = |(name, it): (&String, &Value)| {
+        format!("{name}{}", it["properties"]["value"].as_str().unwrap())
+    };
+    let mut members = Vec::from_iter(batch.iter().map(show));
+    members.sort();
+    members.join(" ")
+}
+
+impl Nest {
+    pub(super) fn new(name: &str, properties: Value) -> Self {
+        let (kind, mut cx) = (kind(name), FakeContext::default());
+        cx.stack.timeout = Duration::from_secs(3600);
+        Self { run: run(&*kind, properties), kind, cx, pauses: Vec::new(), patience: 1000 }
+    }
+
+    pub(super) async fn created(name: &str, properties: Value) -> Self {
+        let mut nest = Self::new(name, properties);
+        nest.act(Act::Create).await.unwrap();
+        nest
+    }
+
+    pub(super) fn policy(&mut self, policy: Value) {
+        self.run.instance.update_policy = policy.as_object().unwrap().clone();
+    }
+
+    pub(super) async fn update(&mut self, properties: Value) -> Result<Vec<Batch>, Failure> {
+        let wanted = accepted(&*self.kind, properties);
+        let former = std::mem::replace(&mut self.run.instance.properties, wanted);
+        self.run.former_properties.push(former);
+        self.act(Act::Update).await
+    }
+
+    /// Takes an action to its end, and answers with what it asked of the nested stack. Every step
+    /// is taken twice, as after an error between the step and the commit of its answer.
+    pub(super) async fn act(&mut self, act: Act) -> Result<Vec<Batch>, Failure> {
+        (self.run.progress, self.run.child_complete) = (Value::Null, false);
+        self.run.elapsed = Duration::ZERO;
+        self.pauses.clear();
+        let mut batches = Vec::new();
+        while batches.len() < self.patience {
+            let step = match self.step(act).await? {
+                Step::Done => Step::Done,
+                _ => self.step(act).await?,
+            };
+            self.run.child_complete = matches!(step, Step::Converge(_));
+            match step {
+                Step::Done => {
+                    self.run.former_properties.clear();
+                    break;
+                }
+                Step::Wait { pause, .. } => {
+                    self.run.elapsed += pause;
+                    self.pauses.push(pause);
+                }
+                Step::Converge(child) => batches.push(self.converge(child.template)),
+                other => panic!("{other:?}"),
+            }
+        }
+        Ok(batches)
+    }
+
+    async fn step(&mut self, act: Act) -> Result<Step, Failure> {
+        match act {
+            Act::Create => self.kind.create(&self.cx, &mut self.run).await,
+            Act::Update => self.kind.update(&self.cx, &mut self.run).await,
+            Act::Adjust => self.kind.adjust(&self.cx, &mut self.run).await,
+        }
+    }
+
+    fn converge(&mut self, template: ChildTemplate) -> Batch {
+        let (ChildTemplate::Generated(text) | ChildTemplate::Transitional(text)) = template else {
+            panic!("{template:?}")
+        };
+        self.run.instance.physical_id = Some(self.cx.child.id.clone());
+        self.cx.template = text.into();
+        let batch = self.members();
+        self.cx.roster.retain(|it| batch.contains_key(&it.name) && it.standing == Standing::Sound);
+        for name in batch.keys() {
+            if self.cx.roster.iter().all(|member| member.name != *name) {
+                let (name, standing) = (name.clone(), Standing::Sound);
+                self.cx.roster.push(Member { name, physical_id: None, standing });
+            }
+        }
+        self.cx.members =
+            batch.iter().map(|(name, it)| (name.clone(), it["properties"].clone())).collect();
+        batch
+    }
+
+    pub(super) fn members(&self) -> Batch {
+        let template: Value = serde_json::from_str(&self.cx.template).unwrap();
+        template["resources"].as_object().unwrap().clone()
+    }
+
+    /// Oldest first.
+    pub(super) fn names(&self) -> Vec<String> {
+        self.cx.roster.iter().map(|member| member.name.clone()).collect()
+    }
+
+    pub(super) async fn read(&self, path: Value) -> Result<Value, Failure> {
+        super::read(&*self.kind, &self.cx, &self.run.instance, path).await
+    }
+}
