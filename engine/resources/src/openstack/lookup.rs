@@ -173,6 +173,14 @@ pub(super) fn not_found(what: &str, text: &str) -> Failure {
     Failure::new(NOT_FOUND, format!("The {what} {text:?} could not be found"))
 }
 
+/// The outcome, unless a name that it needed leads nowhere.
+pub(super) fn unless_missing<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    match outcome {
+        Err(failure) if failure.kind == NOT_FOUND => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
 /// One text field of each object that has it.
 pub(super) fn texts<'a>(objects: impl IntoIterator<Item = &'a Value>, field: &str) -> Vec<&'a str> {
     objects.into_iter().filter_map(|object| object[field].as_str()).collect()

@@ -17,6 +17,11 @@ pub(super) fn wait(run: &Run, on: impl Into<String>) -> Step {
     Step::Wait { pause: (run.elapsed / 5).clamp(SHORTEST_PAUSE, LONGEST_PAUSE), on: on.into() }
 }
 
+/// Steps again as soon as what this step has learned is stored.
+pub(super) fn store(on: impl Into<String>) -> Step {
+    Step::Wait { pause: Duration::ZERO, on: on.into() }
+}
+
 /// Ends a create or an update, and keeps what it last saw, so that reading costs no call.
 pub(super) fn done(run: &mut Run, attributes: Map) -> Step {
     run.progress = json!({"attributes": attributes});

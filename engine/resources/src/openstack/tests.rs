@@ -5,7 +5,8 @@ use settle_template::{Error, Map};
 
 use super::lookup::Collection;
 use super::mock::{ID, Mock, error};
-use crate::testing::source;
+use super::respell;
+use crate::testing::{accepted, kind, source};
 use crate::{Blueprint, Catalog, Needs};
 
 fn compile(template: &str) -> Result<Blueprint, Error> {
@@ -31,6 +32,32 @@ async fn a_name_must_belong_to_exactly_one_object() {
     assert_eq!(resolve("a").await.unwrap(), "1");
     assert_eq!(resolve("b").await.unwrap_err(), "PhysicalResourceNameAmbiguity");
     assert_eq!(resolve("c").await.unwrap_err(), "EntityNotFound");
+}
+
+#[tokio::test]
+async fn a_name_and_the_id_of_the_same_object_are_no_change() {
+    let (mock, port) = (Mock::start().await, kind("OS::Neutron::Port"));
+    mock.ok("GET /v2.0/networks", json!({"networks": [{"id": ID, "name": "net"}]}));
+    let subnets = json!([{"id": ID, "name": "a"}, {"id": "other", "name": "b"}]);
+    let cx = mock.ok("GET /v2.0/subnets", json!({"subnets": subnets})).context();
+    let with = |network: &str, subnet: &str| {
+        accepted(&*port, json!({"network": network, "fixed_ips": [{"subnet": subnet}]}))
+    };
+    for (mut held, wanted, respelled) in [
+        (with("net", ID), with(ID, "a"), with(ID, "a")),
+        (with(ID, ID), with("net", "b"), with("net", ID)),
+        (with("gone", "a"), with(ID, "a"), with("gone", "a")),
+    ] {
+        respell(port.schema(), &cx, &mut held, &wanted).await.unwrap();
+        assert_eq!(held, respelled);
+    }
+}
+
+#[tokio::test]
+async fn a_type_for_administrators_is_refused_by_name() {
+    let needs = compile("resources: {r: {type: OS::Neutron::QoSPolicy}}").unwrap().validate();
+    let failure = Mock::start().await.cloud().check(&needs.unwrap()).await.unwrap_err();
+    assert!(failure.message.ends_with("QoSPolicy: it needs the admin role."), "{failure}");
 }
 
 #[tokio::test]
@@ -99,6 +126,11 @@ fn what_needs_a_subnet_or_a_route_waits_for_it() {
   other_interface: {type: OS::Neutron::RouterInterface, properties: {router: x, subnet: {get_resource: other_subnet}}}
   port: {type: OS::Neutron::Port, properties: {network_id: {get_resource: net}}}
   address: {type: OS::Neutron::FloatingIP, properties: {floating_network_id: public, port_id: {get_resource: port}}}
+  gateway: {type: OS::Neutron::RouterGateway, properties: {router_id: x, network: elsewhere}}
+  far_address: {type: OS::Neutron::FloatingIP, properties: {floating_network: elsewhere}}
+  binding: {type: OS::Neutron::FloatingIPAssociation, properties: {floatingip_id: f, port_id: {get_resource: port}}}
+  route: {type: OS::Neutron::ExtraRoute, properties: {router_id: x, destination: 10.9.0.0/24, nexthop: 10.0.1.9}}
+  routes: {type: OS::Neutron::ExtraRouteSet, properties: {router: {get_resource: router}}}
   server: {type: OS::Nova::Server, properties: {image: i, flavor: f, networks: [{uuid: {get_resource: net}}]}}
 ",
     )
@@ -107,6 +139,11 @@ fn what_needs_a_subnet_or_a_route_waits_for_it() {
         ("port", &["net", "subnet"][..]),
         ("server", &["net", "subnet"]),
         ("inner_router", &["other_net", "other_subnet"]),
+        ("gateway", &["other_interface"]),
+        ("far_address", &["gateway"]),
+        ("binding", &["interface", "port"]),
+        ("route", &["gateway", "other_interface"]),
+        ("routes", &["interface", "router"]),
         ("address", &["interface", "port", "router"]),
     ] {
         let mut found = blueprint.resources()[resource].depends_on.clone();
@@ -129,7 +166,17 @@ fn what_cannot_be_honoured_is_refused_by_name() {
             neutron("Nova::Server", "flavor: f, block_device_mapping_v2: [{}]"),
             "block_device_mapping_v2",
         ),
-        (neutron("Neutron::Net", "value_specs: {description: d}"), "description"),
+        (neutron("Neutron::SecurityGroup", "name: default"), "cannot be named"),
+        (neutron("Neutron::SecurityGroup", "rules: [{protocol: http}]"), "protocol must be"),
+        (neutron("Neutron::ProviderNet", "network_type: flat, segmentation_id: 7"), "has no seg"),
+        (neutron("Neutron::Router", "l3_agent_ids: [a, b]"), "only a router with ha"),
+        (
+            neutron(
+                "Neutron::SubnetPool",
+                "prefixes: [10.0.0.0/8], min_prefixlen: 9, max_prefixlen: 8",
+            ),
+            "min_prefixlen is above max_prefixlen",
+        ),
         (neutron("Neutron::Net", "value_specs: {shared: true}"), "shared is not allowed"),
         (neutron("Neutron::Subnet", "network: n"), "give one of cidr, subnetpool"),
         (neutron("Neutron::Subnet", "network: n, cidr: 10.0.0.0/33"), "cidr"),

@@ -1,42 +1,33 @@
-//! The declaration of a plain Neutron type.
+//! The declaration of a Neutron type whose object has an id.
 
 use async_trait::async_trait;
-use settle_template::{Map, Value};
+use settle_template::{Constraint, Map, Value};
 
 use crate::openstack::Cloud;
 use crate::openstack::given::Given;
 use crate::openstack::lookup::Collection;
 use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings, Step};
 
-/// A property that names another object.
-pub(super) struct Link {
-    /// The keys that lead to it. A list on the way stands for each of its items.
-    pub(super) path: &'static [&'static str],
-    /// The field that takes the id in its place.
-    pub(super) field: &'static str,
-    /// Where to look the name up.
-    pub(super) among: Collection,
-}
-
-impl Link {
-    pub(super) const fn new(
-        path: &'static [&'static str],
-        field: &'static str,
-        among: Collection,
-    ) -> Self {
-        Self { path, field, among }
-    }
-}
+/// A property, or a key within one, and the field that Neutron has for it. A list on the way stands
+/// for each of its items.
+pub(super) type Rename = (&'static [&'static str], &'static str);
 
 /// What sets one type apart. Unless it says otherwise, a property goes to Neutron as the field of
-/// the same name, and an attribute is the field of the same name.
+/// the same name, with ids in place of names, and an attribute is the field of the same name.
 #[async_trait]
 pub(super) trait Entity: Send + Sync + 'static {
     const COLLECTION: Collection;
-    const LINKS: &'static [Link];
+    const RENAMES: &'static [Rename] = &[];
+    /// The properties that are not fields of a request.
+    const APART: &'static [&'static str] = &[];
+    /// The properties that Neutron takes only together.
+    const TOGETHER: &'static [&'static str] = &[];
     /// The attributes that are read when asked for, not stored: other resources change them, or
     /// they cost calls of their own.
     const LIVE: &'static [&'static str] = &[];
+    /// Whether its description can hold the marker. If not, it is found by [`Self::is_like`].
+    const MARKED: bool = true;
+    const ROLE: Option<&'static str> = None;
 
     fn schema(&self) -> Schema;
 
@@ -48,13 +39,40 @@ pub(super) trait Entity: Send + Sync + 'static {
         Vec::new()
     }
 
-    /// What an update sends for a property that is no longer given. `None` leaves the field be.
-    fn cleared(&self, property: &str) -> Option<Value>;
+    /// The path of the object that holds its collection, if one does.
+    async fn parent(&self, _cloud: &Cloud, _properties: &Map) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
+    }
 
-    /// Last changes to a request, before its names are resolved. The body has the properties that
-    /// are to be sent: all of them in a create, the changed ones in an update.
-    fn adjust(&self, _body: &mut Map, _run: &Run) -> Result<(), Failure> {
+    /// What an update sends for a property that is no longer given. `None` leaves the field be.
+    fn cleared(&self, _property: &str) -> Option<Value> {
+        None
+    }
+
+    /// Last changes to a request's body. `held` is the object that an update is about to change.
+    fn adjust(&self, _body: &mut Map, _run: &Run, _held: Option<&Value>) -> Result<(), Failure> {
         Ok(())
+    }
+
+    /// Does what a create or an update cannot carry. It may be repeated. `object` is as it is now.
+    async fn complete(&self, _cloud: &Cloud, _run: &Run, _object: &Value) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// The [`Self::APART`] properties that the object no longer has, with what it has instead.
+    async fn drift(
+        &self,
+        _cloud: &Cloud,
+        _instance: &Instance,
+        _object: &Value,
+    ) -> Result<Map, Failure> {
+        Ok(Map::new())
+    }
+
+    /// Without a marker: whether a create with this body made the object. Neutron must refuse to
+    /// hold two that both pass.
+    fn is_like(&self, _body: &Value, _object: &Value) -> bool {
+        false
     }
 
     /// Whether these properties ask for a new object at every update.
@@ -62,15 +80,9 @@ pub(super) trait Entity: Send + Sync + 'static {
         false
     }
 
-    /// One of the [`Self::LIVE`] attributes.
-    async fn live(
-        &self,
-        cloud: &Cloud,
-        id: &str,
-        _instance: &Instance,
-        name: &str,
-    ) -> Result<Value, Failure> {
-        field(Self::COLLECTION, cloud, id, name).await
+    /// One of the [`Self::LIVE`] attributes, of the object as it is now.
+    async fn live(&self, _cloud: &Cloud, object: &Value, name: &str) -> Result<Value, Failure> {
+        Ok(object[name].clone())
     }
 
     fn hands_over(&self, _held: &Map, _wanted: &Map) -> bool {
@@ -86,18 +98,12 @@ pub(super) trait Entity: Send + Sync + 'static {
     }
 }
 
-/// One field of an object as it is now. Null if the object is gone.
-pub(super) async fn field(
-    collection: Collection,
-    cloud: &Cloud,
-    id: &str,
-    name: &str,
-) -> Result<Value, Failure> {
-    Ok(collection.show(cloud, id).await?.unwrap_or_default()[name].clone())
-}
-
 pub(super) fn name() -> Property {
     Property::string("name").about("Its name. One is made up if none is given.").updatable()
+}
+
+pub(super) fn description() -> Property {
+    Property::string("description").about("What it is for.").updatable()
 }
 
 pub(super) fn admin_state_up() -> Property {
@@ -105,6 +111,10 @@ pub(super) fn admin_state_up() -> Property {
         .about("Whether it is switched on.")
         .default(true)
         .updatable()
+}
+
+pub(super) fn shared(default: bool) -> Property {
+    Property::boolean("shared").about("Whether every project may use it.").default(default)
 }
 
 pub(super) fn tags() -> Property {
@@ -121,9 +131,21 @@ pub(super) fn value_specs() -> Property {
         .default(Map::new())
 }
 
-pub(super) fn qos_policy() -> Property {
-    Property::string("qos_policy").about("The name or id of a QoS policy.").updatable()
+pub(super) fn availability_zone_hints() -> Property {
+    Property::list("availability_zone_hints").about("The zones to prefer.")
 }
 
-pub(super) const QOS_POLICY: Link =
-    Link::new(&["qos_policy"], "qos_policy_id", Collection::QOS_POLICIES);
+pub(super) fn qos_policy() -> Property {
+    Collection::QOS_POLICIES.property("qos_policy").about("Its QoS policy.").updatable()
+}
+
+pub(super) const QOS_POLICY: Rename = (&["qos_policy"], "qos_policy_id");
+
+/// A whole number that is not negative.
+pub(super) fn amount(name: &'static str) -> Property {
+    Property::integer(name).constraint(Constraint::range(Some(0.0), None))
+}
+
+pub(super) fn one_of<const N: usize>(name: &'static str, values: [&str; N]) -> Property {
+    Property::string(name).constraint(Constraint::allowed_values(values))
+}

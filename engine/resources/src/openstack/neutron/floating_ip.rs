@@ -1,46 +1,47 @@
 //! `OS::Neutron::FloatingIP`.
 
-use settle_template::{Map, Value};
+use settle_template::Value;
 
-use super::entity::{self, Entity, Link};
-use super::{router, router_interface};
+use super::entity::{self, Entity, Rename};
+use super::{router, router_gateway, router_interface};
 use crate::openstack::dependencies::{may_meet, pointing_at, subnets_of};
 use crate::openstack::given::{Given, formatted};
 use crate::openstack::lookup::Collection;
-use crate::openstack::steps::text;
-use crate::{Failure, Property, Run, Schema, Sibling, Siblings, Target};
-
-/// Neutron takes these two only together.
-const BINDING: [&str; 2] = ["port_id", "fixed_ip_address"];
+use crate::{Failure, Schema, Sibling, Siblings, Target};
 
 pub(super) struct FloatingIp;
 
 impl Entity for FloatingIp {
     const COLLECTION: Collection = Collection::FLOATING_IPS;
-    const LINKS: &'static [Link] = &[
-        Link::new(&["floating_network"], "floating_network_id", Collection::NETWORKS),
-        Link::new(&["floating_subnet"], "subnet_id", Collection::SUBNETS),
-        Link::new(&["port_id"], "port_id", Collection::PORTS),
-    ];
-    const LIVE: &'static [&'static str] = &BINDING;
+    const RENAMES: &'static [Rename] =
+        &[(&["floating_network"], "floating_network_id"), (&["floating_subnet"], "subnet_id")];
+    const TOGETHER: &'static [&'static str] = &["port_id", "fixed_ip_address"];
+    const LIVE: &'static [&'static str] = Self::TOGETHER;
 
     fn schema(&self) -> Schema {
         Schema::new("OS::Neutron::FloatingIP", "An outside address that leads to a port.")
             .properties([
-                Property::string("floating_network")
-                    .about("The name or id of the network to take it from.")
+                Collection::NETWORKS
+                    .property("floating_network")
+                    .about("The network to take it from.")
                     .alias("floating_network_id")
                     .required(),
-                Property::string("floating_subnet")
-                    .about("The name or id of the subnet to take it from."),
+                Collection::SUBNETS
+                    .property("floating_subnet")
+                    .about("The subnet to take it from."),
                 formatted("floating_ip_address", "ip_addr").about("The address to take."),
-                Property::string("port_id").about("The port that it leads to.").updatable(),
+                Collection::PORTS
+                    .property("port_id")
+                    .about("The port that it leads to.")
+                    .updatable(),
                 formatted("fixed_ip_address", "ip_addr")
                     .about("Which of the port's addresses.")
                     .updatable(),
                 // Neutron cannot change these. Heat accepts the change and drops it.
-                Property::string("dns_name").about("Its name in DNS.").update_unsupported(),
-                Property::string("dns_domain")
+                formatted("dns_name", "rel_dns_name")
+                    .about("Its name in DNS.")
+                    .update_unsupported(),
+                formatted("dns_domain", "dns_domain")
                     .about("The DNS domain of that name.")
                     .update_unsupported(),
                 entity::value_specs(),
@@ -68,30 +69,27 @@ impl Entity for FloatingIp {
     /// The address works only along a whole route: gateway, router, and the interface on the
     /// port's subnet. Neutron refuses to bind it before, and to take the route apart after.
     fn hidden_dependencies(&self, me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
-        let network = ["floating_network"];
-        let mut found =
-            pointing_at(&me.targets(&network), router::NAME, router::GATEWAY_NETWORK, siblings);
-        found.extend(subnets_of(me, &network, siblings));
-        for port in me.targets(&["port_id"]) {
-            let interfaces =
-                siblings.of(router_interface::NAME).filter(|&it| may_serve(it, port, siblings));
-            found.extend(interfaces.map(|interface| interface.name().to_owned()));
-        }
-        found
+        let network = me.targets(&["floating_network"]);
+        [
+            pointing_at(&network, router::NAME, router::GATEWAY_NETWORK, siblings),
+            pointing_at(&network, router_gateway::NAME, &["network"], siblings),
+            subnets_of(me, &["floating_network"], siblings),
+            interfaces_serving(me, siblings),
+        ]
+        .concat()
     }
 
     fn cleared(&self, _property: &str) -> Option<Value> {
         Some(Value::Null)
     }
+}
 
-    fn adjust(&self, body: &mut Map, run: &Run) -> Result<(), Failure> {
-        if BINDING.iter().any(|&key| body.contains_key(key)) {
-            body.extend(
-                BINDING.map(|key| (key.to_owned(), text(&run.instance.properties, key).into())),
-            );
-        }
-        Ok(())
-    }
+/// The router interfaces that may lead to the port that `me` names as its `port_id`.
+pub(super) fn interfaces_serving(me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
+    let ports = me.targets(&["port_id"]);
+    let serves =
+        |interface: &Sibling<'_>| ports.iter().any(|&it| may_serve(*interface, it, siblings));
+    siblings.of(router_interface::NAME).filter(serves).map(|it| it.name().to_owned()).collect()
 }
 
 /// Whether a router interface may be on the port's network.

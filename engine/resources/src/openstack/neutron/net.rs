@@ -3,38 +3,42 @@
 use async_trait::async_trait;
 use settle_template::Value;
 
-use super::entity::{self, Entity, Link};
+use super::agents::Agents;
+use super::entity::{self, Entity, Rename};
 use crate::openstack::Cloud;
+use crate::openstack::given::formatted;
 use crate::openstack::lookup::Collection;
-use crate::{Failure, Instance, Property, Schema};
+use crate::openstack::steps::{is_changed, physical_id, tag_set, value};
+use crate::{Failure, Property, Run, Schema};
+
+pub(super) const COMMON_ATTRIBUTES: [(&str, &str); 3] = [
+    ("segments", "Its segments, the unnamed ones first."),
+    ("status", "Its status."),
+    ("subnets", "The ids of its subnets."),
+];
+
+const AGENTS: &str = "dhcp_agent_ids";
 
 pub(super) struct Net;
 
 #[async_trait]
 impl Entity for Net {
     const COLLECTION: Collection = Collection::NETWORKS;
-    const LINKS: &'static [Link] = &[entity::QOS_POLICY];
+    const RENAMES: &'static [Rename] = &[entity::QOS_POLICY];
+    const APART: &'static [&'static str] = &[AGENTS];
     const LIVE: &'static [&'static str] = &["subnets", "segments"];
 
     fn schema(&self) -> Schema {
         Schema::new("OS::Neutron::Net", "A layer 2 network.")
+            .properties(common_properties())
             .properties([
-                entity::name(),
-                entity::admin_state_up(),
-                Property::boolean("shared")
-                    .about("Whether every project may use it.")
-                    .default(false)
-                    .updatable(),
-                Property::boolean("port_security_enabled")
-                    .about("Whether its ports filter traffic by default.")
-                    .updatable(),
-                Property::string("dns_domain").about("The DNS domain of its ports.").updatable(),
-                Property::list("availability_zone_hints").about("The zones to prefer."),
+                entity::shared(false).updatable(),
+                entity::availability_zone_hints(),
                 entity::qos_policy(),
-                entity::tags(),
-                entity::tenant_id(),
+                Property::list_of(AGENTS, Property::string(""))
+                    .about("The ids of the agents that serve its DHCP. For administrators.")
+                    .updatable(),
                 entity::value_specs().updatable(),
-                Property::list("dhcp_agent_ids").unsupported(),
             ])
             .attributes([
                 ("admin_state_up", "Whether it is switched on."),
@@ -43,11 +47,9 @@ impl Entity for Net {
                 ("name", "Its name."),
                 ("port_security_enabled", "Whether its ports filter traffic by default."),
                 ("qos_policy_id", "The id of its QoS policy."),
-                ("segments", "Its segments, the unnamed ones first."),
-                ("status", "Its status."),
-                ("subnets", "The ids of its subnets."),
                 ("tenant_id", "The id of its project."),
             ])
+            .attributes(COMMON_ATTRIBUTES)
     }
 
     fn cleared(&self, property: &str) -> Option<Value> {
@@ -59,16 +61,18 @@ impl Entity for Net {
         }
     }
 
-    async fn live(
-        &self,
-        cloud: &Cloud,
-        id: &str,
-        _: &Instance,
-        name: &str,
-    ) -> Result<Value, Failure> {
-        if name != "segments" {
-            return entity::field(Self::COLLECTION, cloud, id, name).await;
+    async fn complete(&self, cloud: &Cloud, run: &Run, _: &Value) -> Result<(), Failure> {
+        let agents = Vec::from_iter(tag_set(value(&run.instance.properties, AGENTS)));
+        if agents.is_empty() && !is_changed(run, AGENTS) {
+            return Ok(());
         }
+        Agents::DHCP.assign(cloud, &physical_id(&run.instance)?, &agents).await
+    }
+
+    async fn live(&self, cloud: &Cloud, network: &Value, name: &str) -> Result<Value, Failure> {
+        let Some(id) = network["id"].as_str().filter(|_| name == "segments") else {
+            return Ok(network[name].clone());
+        };
         match Collection::SEGMENTS.having(cloud, "network_id", id).await {
             Ok(mut segments) => {
                 segments.sort_by_key(|segment| !segment["name"].is_null());
@@ -79,4 +83,17 @@ impl Entity for Net {
             Err(failure) => Err(failure),
         }
     }
+}
+
+pub(super) fn common_properties() -> [Property; 6] {
+    [
+        entity::name(),
+        entity::admin_state_up(),
+        Property::boolean("port_security_enabled")
+            .about("Whether its ports filter traffic by default.")
+            .updatable(),
+        formatted("dns_domain", "dns_domain").about("The DNS domain of its ports.").updatable(),
+        entity::tags(),
+        entity::tenant_id(),
+    ]
 }

@@ -4,23 +4,24 @@
 //! addresses, and takes them back if it is put to use again.
 
 use std::net::IpAddr;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::{Constraint, Map, Value};
+use settle_template::{Map, Value};
 
-use super::entity::{self, Entity, Link};
+use super::entity::{self, Entity, Rename, one_of};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
 use crate::openstack::dependencies::subnets_of;
 use crate::openstack::given::{Given, formatted, is_set};
 use crate::openstack::lookup::{Collection, items, texts};
-use crate::openstack::steps::{physical_id, value};
-use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings, Step};
+use crate::openstack::steps::{physical_id, store, value};
+use crate::{Failure, Property, Run, Schema, Sibling, Siblings, Step};
 
 /// The key, in the resource's data, of the addresses that it gave up. A stored name.
 const RELEASED: &str = "released_fixed_ips";
+
+const PROFILE: &str = "binding:profile";
 
 const VNIC_TYPES: [&str; 7] = [
     "normal",
@@ -37,27 +38,33 @@ pub(super) struct Port;
 #[async_trait]
 impl Entity for Port {
     const COLLECTION: Collection = Collection::PORTS;
-    const LINKS: &'static [Link] = &[
-        Link::new(&["network"], "network_id", Collection::NETWORKS),
-        Link::new(&["fixed_ips", "subnet"], "subnet_id", Collection::SUBNETS),
-        Link::new(&["security_groups"], "security_groups", Collection::SECURITY_GROUPS),
+    const RENAMES: &'static [Rename] = &[
+        (&["network"], "network_id"),
+        (&["fixed_ips", "subnet"], "subnet_id"),
         entity::QOS_POLICY,
     ];
+    const APART: &'static [&'static str] = &["replacement_policy"];
     const LIVE: &'static [&'static str] = &["network", "subnets"];
 
     fn schema(&self) -> Schema {
-        let address =
-            [Property::string("subnet").alias("subnet_id"), formatted("ip_address", "ip_addr")];
+        let address = [
+            Collection::SUBNETS
+                .property("subnet")
+                .about("The subnet to take it from.")
+                .alias("subnet_id"),
+            formatted("ip_address", "ip_addr").about("The address."),
+        ];
         let pair = [
-            formatted("ip_address", "ip_or_cidr").required(),
-            formatted("mac_address", "mac_addr"),
+            formatted("ip_address", "ip_or_cidr").about("An address or a network.").required(),
+            formatted("mac_address", "mac_addr").about("The MAC address that goes with it."),
         ];
         Schema::new("OS::Neutron::Port", "A connection to a network, with its addresses.")
             .properties([
                 entity::name(),
                 entity::admin_state_up(),
-                Property::string("network")
-                    .about("The name or id of its network.")
+                Collection::NETWORKS
+                    .property("network")
+                    .about("Its network.")
                     .alias("network_id")
                     .required(),
                 Property::list_of_maps("fixed_ips", address)
@@ -68,8 +75,8 @@ impl Entity for Port {
                     .default(false)
                     .updatable(),
                 formatted("mac_address", "mac_addr").about("Its MAC address."),
-                Property::list_of("security_groups", Property::string(""))
-                    .about("The names or ids of its security groups.")
+                Property::list_of("security_groups", Collection::SECURITY_GROUPS.property(""))
+                    .about("Its security groups.")
                     .updatable(),
                 Property::boolean("port_security_enabled")
                     .about("Whether it filters traffic.")
@@ -77,10 +84,9 @@ impl Entity for Port {
                 Property::list_of_maps("allowed_address_pairs", pair)
                     .about("Other addresses that it may send from.")
                     .updatable(),
-                Property::string("binding:vnic_type")
+                one_of("binding:vnic_type", VNIC_TYPES)
                     .about("The kind of network card.")
                     .default("normal")
-                    .constraint(Constraint::allowed_values(VNIC_TYPES))
                     .updatable(),
                 Property::boolean("propagate_uplink_status")
                     .about("Whether its link follows the physical one.")
@@ -93,11 +99,10 @@ impl Entity for Port {
                     .about("The kind of thing that uses it.")
                     .default("")
                     .updatable(),
-                Property::string("dns_name").about("Its name in DNS.").updatable(),
-                Property::string("replacement_policy")
+                formatted("dns_name", "dns_name").about("Its name in DNS.").updatable(),
+                one_of("replacement_policy", ["AUTO", "REPLACE_ALWAYS"])
                     .about("REPLACE_ALWAYS makes a new port at every update.")
                     .default("AUTO")
-                    .constraint(Constraint::allowed_values(["AUTO", "REPLACE_ALWAYS"]))
                     .updatable(),
                 entity::qos_policy(),
                 entity::tags(),
@@ -143,8 +148,10 @@ impl Entity for Port {
         }
     }
 
-    fn adjust(&self, body: &mut Map, _: &Run) -> Result<(), Failure> {
-        body.remove("replacement_policy");
+    fn adjust(&self, body: &mut Map, run: &Run, held: Option<&Value>) -> Result<(), Failure> {
+        if let Some((Value::Object(profile), held)) = body.get_mut(PROFILE).zip(held) {
+            merge_profile(profile, &held[PROFILE], run);
+        }
         // To Neutron an empty list means no address; in a template it means any.
         body.retain(|key, value| key != "fixed_ips" || is_set(value));
         if body.remove("no_fixed_ips") == Some(true.into()) {
@@ -157,23 +164,16 @@ impl Entity for Port {
         value(properties, "replacement_policy") == "REPLACE_ALWAYS"
     }
 
-    async fn live(
-        &self,
-        cloud: &Cloud,
-        _: &str,
-        instance: &Instance,
-        name: &str,
-    ) -> Result<Value, Failure> {
-        if name == "network" {
-            let Some(id) = value(&instance.attributes, "network_id").as_str() else {
-                return Ok(Value::Null);
-            };
-            return Ok(Collection::NETWORKS.show(cloud, id).await?.into());
+    async fn live(&self, cloud: &Cloud, port: &Value, name: &str) -> Result<Value, Failure> {
+        match (name, port["network_id"].as_str()) {
+            ("network", Some(id)) => Ok(Collection::NETWORKS.show(cloud, id).await?.into()),
+            ("subnets", _) => {
+                let ids = texts(items(&port["fixed_ips"]), "subnet_id");
+                let subnets = Collection::SUBNETS.with_ids(cloud, &ids).await?;
+                Ok(subnet_of_each(&port["fixed_ips"], &subnets))
+            }
+            _ => Ok(port[name].clone()),
         }
-        let addresses = value(&instance.attributes, "fixed_ips");
-        let subnets =
-            Collection::SUBNETS.with_ids(cloud, &texts(items(addresses), "subnet_id")).await?;
-        Ok(subnet_of_each(addresses, &subnets))
     }
 
     /// The same both ways round, since a rollback must undo whatever a replacement did.
@@ -191,7 +191,7 @@ impl Entity for Port {
         let Some(port) = Self::COLLECTION.show(cloud, &id).await? else { return Ok(Step::Done) };
         // A step of its own, so that the addresses are stored before they are lost.
         run.instance.data.insert(RELEASED.to_owned(), port["fixed_ips"].clone());
-        Ok(Step::Wait { pause: Duration::ZERO, on: "the port to give up its addresses".to_owned() })
+        Ok(store("the port to give up its addresses"))
     }
 
     async fn reclaim(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
@@ -208,6 +208,18 @@ pub(in crate::openstack) fn subnet_of_each(addresses: &Value, subnets: &[Value])
     let subnet =
         |address: &Value| subnets.iter().find(|subnet| subnet["id"] == address["subnet_id"]);
     items(addresses).iter().filter_map(subnet).cloned().collect()
+}
+
+/// Neutron replaces a profile whole, and Nova keeps keys of its own there. So those that the
+/// template has never named stay. One that it sets to null goes.
+fn merge_profile(profile: &mut Map, held: &Value, run: &Run) {
+    let named = |key: &str| {
+        run.former_properties.iter().any(|it| value(it, "value_specs")[PROFILE].get(key).is_some())
+    };
+    for (key, held) in held.as_object().into_iter().flatten().filter(|(key, _)| !named(key)) {
+        profile.entry(key).or_insert_with(|| held.clone());
+    }
+    profile.retain(|_, value| !value.is_null());
 }
 
 async fn set_addresses(cloud: &Cloud, id: &str, addresses: &Value) -> Result<(), Failure> {

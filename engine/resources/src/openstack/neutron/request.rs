@@ -2,10 +2,11 @@
 
 use settle_template::{Map, Value};
 
-use super::entity::{Entity, Link};
+use super::entity::{Entity, Rename};
 use crate::openstack::Cloud;
-use crate::openstack::given::{Given, invalid, unsupported};
-use crate::openstack::steps::{generated_name, is_changed, value};
+use crate::openstack::given::{Given, invalid};
+use crate::openstack::lookup::resolve_all;
+use crate::openstack::steps::{generated_name, is_changed, text, value};
 use crate::{Failure, Run, Schema};
 
 /// The field that holds the marker.
@@ -13,22 +14,21 @@ pub(super) const MARKER: &str = "description";
 
 const MAX_NAME_CHARS: usize = 255;
 
-/// Properties that are not fields of a request.
+/// Properties that are no type's fields.
 const APART: [&str; 2] = ["tags", "value_specs"];
 
+/// The body of a create, without the marker.
 pub(super) async fn creation<E: Entity>(
     entity: &E,
     schema: &Schema,
     cloud: &Cloud,
     run: &Run,
 ) -> Result<Map, Failure> {
-    let mut body =
-        fields(schema, run).filter_map(|(key, wanted)| Some((key.to_owned(), wanted?))).collect();
-    finish(entity, cloud, run, &mut body).await?;
-    body.extend(
-        value_specs(&run.instance.properties).map(|(key, spec)| (key.clone(), spec.clone())),
-    );
-    body.insert(MARKER.to_owned(), run.marker.as_str().into());
+    let given = fields::<E>(schema, run).filter_map(|(key, it)| Some((key.to_owned(), it?)));
+    let mut body = given.collect();
+    translate::<E>(schema, cloud, &mut body).await?;
+    body.extend(value_specs(&run.instance.properties).map(|(key, it)| (key.clone(), it.clone())));
+    entity.adjust(&mut body, run, None)?;
     Ok(body)
 }
 
@@ -38,29 +38,33 @@ pub(super) async fn update<E: Entity>(
     schema: &Schema,
     cloud: &Cloud,
     run: &Run,
+    held: &Value,
 ) -> Result<Map, Failure> {
-    let mut body = fields(schema, run)
-        .filter(|(key, _)| is_changed(run, key))
+    let together = E::TOGETHER.iter().any(|key| is_changed(run, key));
+    let mut body = fields::<E>(schema, run)
+        .filter(|(key, _)| is_changed(run, key) || (together && E::TOGETHER.contains(key)))
         .filter_map(|(key, wanted)| Some((key.to_owned(), wanted.or_else(|| entity.cleared(key))?)))
         .collect();
-    finish(entity, cloud, run, &mut body).await?;
+    translate::<E>(schema, cloud, &mut body).await?;
     let specs = value_specs(&run.instance.properties).filter(|(key, spec)| {
         run.former_properties
             .iter()
             .any(|former| value(former, "value_specs").get(key) != Some(spec))
     });
     body.extend(specs.map(|(key, spec)| (key.clone(), spec.clone())));
+    entity.adjust(&mut body, run, Some(held))?;
     Ok(body)
 }
 
-/// Refuses `value_specs` that would overrule a property or the marker.
+/// The description that is to take the marker's place, if the template gives one.
+pub(super) fn description(properties: &Map) -> Option<&str> {
+    let spec = value(properties, "value_specs")[MARKER].as_str().filter(|text| !text.is_empty());
+    text(properties, MARKER).or(spec)
+}
+
+/// Refuses `value_specs` that would overrule a property.
 pub(super) fn validate_value_specs(schema: &Schema, given: Given<'_>) -> Result<(), Failure> {
     let specs = given.get("value_specs");
-    if specs.get(MARKER).known().is_some_and(|value| !value.is_null()) {
-        return Err(unsupported(
-            "value_specs cannot set description, which holds the object's marker",
-        ));
-    }
     let mut reserved =
         schema.properties.iter().map(|property| property.name()).chain(["shared", "tenant_id"]);
     match reserved.find(|key| specs.get(key).known().is_some_and(|value| !value.is_null())) {
@@ -70,9 +74,12 @@ pub(super) fn validate_value_specs(schema: &Schema, given: Given<'_>) -> Result<
 }
 
 /// Each property that is a field, with its value if it has one.
-fn fields<'a>(schema: &'a Schema, run: &'a Run) -> impl Iterator<Item = (&'a str, Option<Value>)> {
-    let keys =
-        schema.properties.iter().map(|property| property.name()).filter(|key| !APART.contains(key));
+fn fields<'a, E: Entity>(
+    schema: &'a Schema,
+    run: &'a Run,
+) -> impl Iterator<Item = (&'a str, Option<Value>)> {
+    let keys = schema.properties.iter().map(|property| property.name());
+    let keys = keys.filter(|key| !APART.contains(key) && !E::APART.contains(key));
     keys.map(|key| match run.instance.properties.get(key) {
         None if key == "name" => (key, Some(generated_name(run, MAX_NAME_CHARS).into())),
         Some(name) if key == "name" => (key, Some(name.clone())),
@@ -81,7 +88,7 @@ fn fields<'a>(schema: &'a Schema, run: &'a Run) -> impl Iterator<Item = (&'a str
 }
 
 /// Templates say "not given" with an empty text, which Neutron would refuse.
-fn without_blanks(value: &Value) -> Option<Value> {
+pub(super) fn without_blanks(value: &Value) -> Option<Value> {
     match value {
         Value::String(text) if text.is_empty() => None,
         Value::Array(items) => Some(items.iter().filter_map(without_blanks).collect()),
@@ -94,46 +101,48 @@ fn without_blanks(value: &Value) -> Option<Value> {
     }
 }
 
-fn value_specs(properties: &Map) -> impl Iterator<Item = (&String, &Value)> {
+pub(super) fn value_specs(properties: &Map) -> impl Iterator<Item = (&String, &Value)> {
     value(properties, "value_specs").as_object().into_iter().flatten()
 }
 
-async fn finish<E: Entity>(
-    entity: &E,
+/// From the template's names, of objects and of keys, to Neutron's.
+async fn translate<E: Entity>(
+    schema: &Schema,
     cloud: &Cloud,
-    run: &Run,
     body: &mut Map,
 ) -> Result<(), Failure> {
-    entity.adjust(body, run)?;
-    for link in E::LINKS {
-        resolve(link, cloud, body).await?;
-    }
-    Ok(())
-}
-
-/// Puts ids in place of the names along a link.
-async fn resolve(link: &Link, cloud: &Cloud, body: &mut Map) -> Result<(), Failure> {
-    let Some((last, way)) = link.path.split_last() else { return Ok(()) };
-    let mut holders = vec![body];
-    for key in way {
-        let inner = holders.into_iter().filter_map(|holder| holder.get_mut(*key));
-        holders = inner.flat_map(each).filter_map(Value::as_object_mut).collect();
-    }
-    for holder in holders {
-        let Some(mut names) = holder.remove(*last) else { continue };
-        for name in each(&mut names) {
-            if let Value::String(text) = name {
-                *text = link.among.resolve(cloud, text).await?;
-            }
+    resolve_all(schema, cloud, body).await?;
+    for (path, field) in E::RENAMES {
+        if let Some((key, way)) = path.split_last() {
+            rename(body, way, key, field);
         }
-        holder.insert(link.field.to_owned(), names);
     }
     Ok(())
 }
 
-fn each(value: &mut Value) -> &mut [Value] {
-    match value {
-        Value::Array(items) => items,
-        value => std::slice::from_mut(value),
+/// An object's fields under the template's keys.
+pub(super) fn in_template_terms(renames: &[Rename], mut fields: Map) -> Map {
+    for (path, field) in renames {
+        if let Some((key, way)) = path.split_last() {
+            rename(&mut fields, way, field, key);
+        }
+    }
+    fields
+}
+
+fn rename(map: &mut Map, way: &[&str], from: &str, to: &str) {
+    let Some((next, way)) = way.split_first() else {
+        if let Some(value) = map.remove(from) {
+            map.insert(to.to_owned(), value);
+        }
+        return;
+    };
+    let inner = match map.get_mut(*next) {
+        Some(Value::Array(items)) => items.as_mut_slice(),
+        Some(value) => std::slice::from_mut(value),
+        None => return,
+    };
+    for map in inner.iter_mut().filter_map(Value::as_object_mut) {
+        rename(map, way, from, to);
     }
 }

@@ -1,34 +1,42 @@
 //! `OS::Neutron::Router`.
 
+use async_trait::async_trait;
 use serde_json::json;
 use settle_template::Value;
 
-use super::entity::{self, Entity, Link};
+use super::agents::Agents;
+use super::entity::{self, Entity, Rename};
+use crate::openstack::Cloud;
 use crate::openstack::dependencies::subnets_of;
-use crate::openstack::given::{Given, formatted};
+use crate::openstack::given::{Given, formatted, invalid};
 use crate::openstack::lookup::Collection;
-use crate::{Failure, Property, Schema, Sibling, Siblings};
+use crate::openstack::steps::{is_changed, physical_id, tag_set, text, value};
+use crate::{Failure, Property, Run, Schema, Sibling, Siblings};
 
 pub(super) const NAME: &str = "OS::Neutron::Router";
 pub(super) const GATEWAY_NETWORK: &[&str] = &["external_gateway_info", "network"];
 
+const AGENT: &str = "l3_agent_id";
+const AGENTS: &str = "l3_agent_ids";
+
 pub(super) struct Router;
 
+#[async_trait]
 impl Entity for Router {
     const COLLECTION: Collection = Collection::ROUTERS;
-    const LINKS: &'static [Link] = &[
-        Link::new(GATEWAY_NETWORK, "network_id", Collection::NETWORKS),
-        Link::new(
-            &["external_gateway_info", "external_fixed_ips", "subnet"],
-            "subnet_id",
-            Collection::SUBNETS,
-        ),
+    const RENAMES: &'static [Rename] = &[
+        (GATEWAY_NETWORK, "network_id"),
+        (&["external_gateway_info", "external_fixed_ips", "subnet"], "subnet_id"),
     ];
+    const APART: &'static [&'static str] = &[AGENT, AGENTS];
 
     fn schema(&self) -> Schema {
-        let address = [formatted("ip_address", "ip_addr"), Property::string("subnet")];
+        let address = [
+            formatted("ip_address", "ip_addr").about("The address."),
+            Collection::SUBNETS.property("subnet").about("The subnet to take it from."),
+        ];
         let gateway = [
-            Property::string("network").about("The name or id of an external network.").required(),
+            Collection::NETWORKS.property("network").about("An external network.").required(),
             Property::boolean("enable_snat")
                 .about("Whether to translate the source of outgoing traffic."),
             Property::list_of_maps("external_fixed_ips", address).about("Its addresses there."),
@@ -42,12 +50,14 @@ impl Entity for Router {
                     .updatable(),
                 Property::boolean("distributed").about("Whether it runs on every compute host."),
                 Property::boolean("ha").about("Whether it has a standby."),
-                Property::list("availability_zone_hints").about("The zones to prefer.").updatable(),
+                entity::availability_zone_hints().updatable(),
                 entity::tags(),
                 entity::tenant_id(),
                 entity::value_specs().updatable(),
-                Property::string("l3_agent_id").unsupported(),
-                Property::list("l3_agent_ids").unsupported(),
+                Property::list_of(AGENTS, Property::string(""))
+                    .about("The ids of the agents that host it. For administrators.")
+                    .updatable(),
+                Property::string(AGENT).about("The old form of a single l3_agent_ids.").updatable(),
             ])
             .attributes([
                 ("admin_state_up", "Whether it is switched on."),
@@ -59,6 +69,12 @@ impl Entity for Router {
     }
 
     fn validate(&self, given: Given<'_>) -> Result<(), Failure> {
+        for (a, b) in [(AGENT, AGENTS), ("distributed", AGENT), ("distributed", AGENTS)] {
+            given.not_both(a, b)?;
+        }
+        if given.get(AGENTS).items().len() > 1 && given.get("ha").is_unset() {
+            return Err(invalid("only a router with ha can have several l3_agent_ids"));
+        }
         given.not_both("distributed", "ha")
     }
 
@@ -72,5 +88,15 @@ impl Entity for Router {
             "availability_zone_hints" => Some(json!([])),
             _ => None,
         }
+    }
+
+    async fn complete(&self, cloud: &Cloud, run: &Run, _: &Value) -> Result<(), Failure> {
+        let properties = &run.instance.properties;
+        let agents = tag_set(value(properties, AGENTS)).into_iter().chain(text(properties, AGENT));
+        let agents = Vec::from_iter(agents);
+        if agents.is_empty() && !is_changed(run, AGENTS) && !is_changed(run, AGENT) {
+            return Ok(());
+        }
+        Agents::L3.assign(cloud, &physical_id(&run.instance)?, &agents).await
     }
 }

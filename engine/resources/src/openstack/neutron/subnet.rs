@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 
-use super::entity::{self, Entity, Link};
+use super::entity::{self, Entity, Rename, amount, one_of};
 use crate::openstack::given::{Given, formatted, invalid, unsupported};
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{is_changed, value};
@@ -15,38 +15,35 @@ pub(super) struct Subnet;
 
 impl Entity for Subnet {
     const COLLECTION: Collection = Collection::SUBNETS;
-    const LINKS: &'static [Link] = &[
-        Link::new(&["network"], "network_id", Collection::NETWORKS),
-        Link::new(&["subnetpool"], "subnetpool_id", Collection::SUBNET_POOLS),
-        Link::new(&["segment"], "segment_id", Collection::SEGMENTS),
+    const RENAMES: &'static [Rename] = &[
+        (&["network"], "network_id"),
+        (&["subnetpool"], "subnetpool_id"),
+        (&["segment"], "segment_id"),
     ];
 
     fn schema(&self) -> Schema {
-        let ipv6_mode = |name| {
-            Property::string(name).constraint(Constraint::allowed_values([
-                "dhcpv6-stateful",
-                "dhcpv6-stateless",
-                "slaac",
-            ]))
-        };
-        let pool =
-            [formatted("start", "ip_addr").required(), formatted("end", "ip_addr").required()];
+        let ipv6_mode = |name| one_of(name, ["dhcpv6-stateful", "dhcpv6-stateless", "slaac"]);
+        let pool = [
+            formatted("start", "ip_addr").about("The first address.").required(),
+            formatted("end", "ip_addr").about("The last address.").required(),
+        ];
         let route = [
-            formatted("destination", "net_cidr").required(),
-            formatted("nexthop", "ip_addr").required(),
+            formatted("destination", "net_cidr").about("The network that it leads to.").required(),
+            formatted("nexthop", "ip_addr").about("The address to send by.").required(),
         ];
         Schema::new("OS::Neutron::Subnet", "A range of addresses on a network.")
             .properties([
                 entity::name(),
-                Property::string("network")
-                    .about("The name or id of its network.")
+                Collection::NETWORKS
+                    .property("network")
+                    .about("Its network.")
                     .alias("network_id")
                     .required(),
                 formatted("cidr", "net_cidr").about("Its range."),
-                Property::string("subnetpool")
-                    .about("The name or id of a pool to take its range from."),
-                Property::integer("prefixlen")
-                    .about("The length of the prefix to take from the pool."),
+                Collection::SUBNET_POOLS
+                    .property("subnetpool")
+                    .about("A pool to take its range from."),
+                amount("prefixlen").about("The length of the prefix to take from the pool."),
                 Property::integer("ip_version")
                     .about("4 or 6.")
                     .default(4)
@@ -70,9 +67,7 @@ impl Entity for Subnet {
                     .updatable(),
                 ipv6_mode("ipv6_ra_mode").about("What IPv6 router advertisements say."),
                 ipv6_mode("ipv6_address_mode").about("How ports get IPv6 addresses."),
-                Property::string("segment")
-                    .about("The name or id of its network segment.")
-                    .updatable(),
+                Collection::SEGMENTS.property("segment").about("Its network segment.").updatable(),
                 entity::tags(),
                 entity::tenant_id(),
                 entity::value_specs().updatable(),
@@ -121,13 +116,12 @@ impl Entity for Subnet {
         }
     }
 
-    fn adjust(&self, body: &mut Map, run: &Run) -> Result<(), Failure> {
+    fn adjust(&self, body: &mut Map, run: &Run, held: Option<&Value>) -> Result<(), Failure> {
         let gateway = |properties| value(properties, "gateway_ip").as_str();
         let mut history = run.former_properties.iter().chain([&run.instance.properties]);
-        let creating = run.instance.physical_id.is_none();
         if history.all(|properties| matches!(gateway(properties), None | Some("auto"))) {
             body.remove("gateway_ip");
-        } else if creating || is_changed(run, "gateway_ip") {
+        } else if held.is_none() || is_changed(run, "gateway_ip") {
             match gateway(&run.instance.properties) {
                 Some("auto") => {
                     return Err(unsupported("gateway_ip of a subnet cannot be changed to auto"));

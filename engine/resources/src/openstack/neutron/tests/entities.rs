@@ -1,21 +1,15 @@
+use std::time::Duration;
+
 use serde_json::json;
 use settle_template::Value;
 
+use super::updating;
 use crate::openstack::mock::{Answer, ID, Mock, error};
 use crate::testing::{accepted, kind, run};
-use crate::{Before, Change, ResourceType, Run, Step};
+use crate::{Before, Change, Health, Observed, Step};
 
 const NET: &str = "OS::Neutron::Net";
 const PORT: &str = "OS::Neutron::Port";
-const INTERFACE: &str = "OS::Neutron::RouterInterface";
-
-/// The start of an update of the object `x`.
-fn updating(kind: &dyn ResourceType, from: Value, to: Value) -> Run {
-    let mut run = run(kind, to);
-    run.former_properties = vec![accepted(kind, from)];
-    run.instance.physical_id = Some("x".into());
-    run
-}
 
 #[tokio::test]
 async fn a_create_carries_the_marker_and_costs_one_call() {
@@ -78,6 +72,7 @@ async fn find_trusts_no_filter_and_puts_the_oldest_first() {
 async fn a_delete_is_done_only_when_the_object_is_gone() {
     let (mock, net) = (Mock::start().await, kind(NET));
     mock.on("DELETE /v2.0/networks/x", [error(409, "In use"), Answer::Text(204, "")]);
+    mock.ok("GET /v2.0/ports", json!({"ports": []}));
     let cx = mock
         .on("GET /v2.0/networks/x", [Answer::Json(200, json!({})), error(404, "Gone")])
         .context();
@@ -170,20 +165,107 @@ async fn a_port_stores_its_addresses_before_it_gives_them_up() {
 }
 
 #[tokio::test]
-async fn an_interface_that_is_there_already_is_ours_only_after_an_unanswered_call() {
-    let interface = kind(INTERFACE);
-    let joined = json!({"device_id": ID, "device_owner": "network:router_interface", "fixed_ips": [{"subnet_id": ID}]});
-    let route = format!("PUT /v2.0/routers/{ID}/add_router_interface");
-    let taken = error(400, "Router already has a port on subnet");
-    let mock = Mock::start().await;
-    let cx = mock
-        .ok("GET /v2.0/ports", json!({"ports": [joined]}))
-        .on(&route, [taken.clone(), Answer::Lost, taken])
-        .context();
-    let mut run = run(&*interface, json!({"router": ID, "subnet": ID}));
+async fn a_port_that_blocks_a_delete_is_waited_for_and_then_named() {
+    let (mock, net) = (Mock::start().await, kind(NET));
+    let port = |id, owner| json!({"id": id, "name": "n", "network_id": "x", "device_owner": owner});
+    mock.ok("GET /v2.0/ports", json!({"ports": [port("dhcp", "network:dhcp"), port("p", "")]}));
+    let cx = mock.on("DELETE /v2.0/networks/x", [error(409, "In use")]).context();
+    let mut run = updating(&*net, json!({}), json!({}));
+    assert!(matches!(net.delete(&cx, &mut run).await, Ok(Step::Wait { .. })));
+    run.elapsed = Duration::from_secs(60);
+    let failure = net.delete(&cx, &mut run).await.unwrap_err();
+    assert!(failure.message.starts_with("The network x is still in use by port p \"n\". "));
+    assert!(!failure.transient);
+}
 
-    assert_eq!(interface.create(&cx, &mut run.clone()).await.unwrap_err().kind, "BadRequest");
-    assert!(interface.create(&cx, &mut run).await.unwrap_err().transient);
-    assert_eq!(interface.create(&cx, &mut run).await, Ok(Step::Done));
-    assert_eq!(run.instance.physical_id.unwrap(), format!("{ID}:subnet_id={ID}"));
+#[tokio::test]
+async fn a_description_replaces_the_marker_only_once_the_id_is_stored() {
+    let (mock, net) = (Mock::start().await, kind(NET));
+    let made = json!({"network": {"id": "x", "description": "marker-1"}});
+    mock.ok("POST /v2.0/networks", made.clone()).ok("GET /v2.0/networks/x", made.clone());
+    let cx = mock.ok("PUT /v2.0/networks/x", made).context();
+    let mut run = run(&*net, json!({"value_specs": {"description": "mine"}}));
+    assert!(matches!(net.create(&cx, &mut run).await, Ok(Step::Wait { .. })));
+    assert_eq!(mock.bodies("POST /v2.0/networks")[0]["network"]["description"], "marker-1");
+    assert_eq!(mock.calls().len(), 1);
+    assert_eq!(net.create(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.bodies("PUT /v2.0/networks/x"), [json!({"network": {"description": "mine"}})]);
+}
+
+#[tokio::test]
+async fn only_what_the_template_gives_can_drift() {
+    let (mock, port) = (Mock::start().await, kind(PORT));
+    let shown = json!({"port": {
+        "id": "x", "status": "DOWN", "name": "theirs", "device_id": "a server",
+        "admin_state_up": false, "tags": ["b", "a"], "security_groups": ["default"], "mtu": 9000,
+        "fixed_ips": [{"subnet_id": ID, "ip_address": "fd00::1"}],
+    }});
+    let cx = mock.on("GET /v2.0/ports/x", [Answer::Json(200, shown), error(404, "Gone")]).context();
+    let given = json!({
+        "network": "not looked up", "tags": ["a", "b"], "value_specs": {"mtu": 1400},
+        "fixed_ips": [{"subnet": ID, "ip_address": "FD00:0::1"}],
+    });
+    let instance = updating(&*port, given.clone(), given).instance;
+    let Ok(Observed::Differs(found)) = port.observe(&cx, &instance).await else { panic!() };
+    assert_eq!(json!(found), json!({"admin_state_up": false, "value_specs": {"mtu": 9000}}));
+    assert_eq!(port.observe(&cx, &instance).await, Ok(Observed::Gone));
+    assert!(matches!(port.check(&cx, &instance).await, Ok(Health::Broken(_))));
+}
+
+#[tokio::test]
+async fn the_attributes_of_an_object_from_elsewhere_are_read() {
+    let (mock, net) = (Mock::start().await, kind(NET));
+    let cx = mock.ok("GET /v2.0/networks/x", json!({"network": {"id": "x", "mtu": 1}})).context();
+    let mut instance = updating(&*net, json!({}), json!({})).instance;
+    assert_eq!(net.attribute(&cx, &instance, &["mtu".into()]).await, Ok(json!(1)));
+    instance.attributes.insert("mtu".into(), 2.into());
+    assert_eq!(net.attribute(&cx, &instance, &["mtu".into()]).await, Ok(json!(2)));
+}
+
+#[tokio::test]
+async fn a_new_profile_keeps_the_keys_that_others_have_set() {
+    let (mock, port) = (Mock::start().await, kind(PORT));
+    let shown = json!({"port": {"id": "x", "binding:profile": {"old": 1, "slot": "nova's"}}});
+    let cx = mock.ok("GET /v2.0/ports/x", shown.clone()).ok("PUT /v2.0/ports/x", shown).context();
+    let with = |profile| json!({"network": ID, "value_specs": {"binding:profile": profile}});
+    let mut run = updating(&*port, with(json!({"old": 1})), with(json!({"new": 2})));
+    assert_eq!(port.update(&cx, &mut run).await, Ok(Step::Done));
+    let sent = &mock.bodies("PUT /v2.0/ports/x")[0]["port"]["binding:profile"];
+    assert_eq!(*sent, json!({"new": 2, "slot": "nova's"}));
+}
+
+#[tokio::test]
+async fn a_router_leaves_its_agent_before_it_joins_another() {
+    let (mock, router) = (Mock::start().await, kind("OS::Neutron::Router"));
+    let (leave, join) = ("DELETE /v2.0/agents/a/l3-routers/x", "POST /v2.0/agents/b/l3-routers");
+    mock.ok("GET /v2.0/routers/x", json!({"router": {"id": "x"}}));
+    mock.ok("GET /v2.0/routers/x/l3-agents", json!({"agents": [{"id": "a"}]}));
+    let cx = mock.ok(leave, json!({})).ok(join, json!({})).context();
+    let mut run = updating(&*router, json!({"l3_agent_id": "a"}), json!({"l3_agent_ids": ["b"]}));
+    assert_eq!(router.update(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.calls()[2..], [leave, join]);
+    assert_eq!(mock.bodies(join), [json!({"router_id": "x"})]);
+}
+
+#[tokio::test]
+async fn a_group_changes_its_own_rules_and_no_others() {
+    let (mock, group) = (Mock::start().await, kind("OS::Neutron::SecurityGroup"));
+    let web =
+        |port: u16| json!({"protocol": "tcp", "port_range_min": port, "port_range_max": port});
+    let held = |id: &str, port| {
+        let mut rule = web(port);
+        (rule["id"], rule["protocol"]) = (id.into(), "6".into());
+        rule
+    };
+    let rules = [held("kept", 22), held("old", 80), held("theirs", 25)];
+    let shown = json!({"security_group": {"id": "x", "security_group_rules": rules}});
+    let (remove, add) =
+        ("DELETE /v2.0/security-group-rules/old", "POST /v2.0/security-group-rules");
+    let cx = mock.ok("GET /v2.0/security-groups/x", shown).ok(remove, json!({})).ok(add, json!({}));
+    let (from, to) = (json!([web(22), web(80)]), json!([web(22), web(443), web(443)]));
+    let mut run = updating(&*group, json!({"rules": from}), json!({"rules": to}));
+    assert_eq!(group.update(&cx.context(), &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.calls()[1..], [remove, add]);
+    let added = mock.bodies(add)[0]["security_group_rules"].clone();
+    assert_eq!((&added[0]["port_range_min"], &added[1]), (&json!(443), &Value::Null));
 }

@@ -1,0 +1,80 @@
+//! Naming the ports that keep an object from being deleted. They are never touched.
+
+use std::time::Duration;
+
+use settle_template::Value;
+
+use crate::openstack::Cloud;
+use crate::openstack::client::Service::Network;
+use crate::openstack::lookup::{Collection, items};
+use crate::openstack::steps::wait;
+use crate::{Failure, Run, Step};
+
+/// How long a port is given to go by itself, as that of a server being deleted does.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+const MAX_NAMED: usize = 5;
+
+/// The owners of the ports that Neutron deletes along with what they are on.
+const NEUTRONS_OWN: [&str; 2] = ["network:dhcp", "network:distributed"];
+
+/// What comes of a delete that Neutron refused because the object is in use.
+pub(super) async fn blocked(
+    cloud: &Cloud,
+    run: &Run,
+    collection: Collection,
+    id: &str,
+    refusal: Failure,
+) -> Result<Step, Failure> {
+    let ports = ports_using(cloud, collection, id).await?;
+    if ports.is_empty() {
+        return Err(refusal);
+    }
+    let mut named = Vec::from_iter(ports.iter().take(MAX_NAMED).map(describe));
+    if ports.len() > MAX_NAMED {
+        named.push(format!("{} more", ports.len() - MAX_NAMED));
+    }
+    let (named, what) = (named.join(", "), collection.one.replace('_', " "));
+    if run.elapsed < PATIENCE {
+        return Ok(wait(run, format!("{named} to let go of the {what}")));
+    }
+    Err(Failure::new(
+        "Conflict",
+        format!("The {what} {id} is still in use by {named}. Remove that, and delete again"),
+    ))
+}
+
+async fn ports_using(
+    cloud: &Cloud,
+    collection: Collection,
+    id: &str,
+) -> Result<Vec<Value>, Failure> {
+    type Uses = fn(&Value, &str) -> bool;
+    let (field, filter, uses): (_, _, Uses) = match collection {
+        Collection::NETWORKS => ("network_id", id.to_owned(), |port, id| port["network_id"] == id),
+        Collection::ROUTERS => ("device_id", id.to_owned(), |port, id| {
+            port["device_id"] == id && port["device_owner"] != "network:router_gateway"
+        }),
+        Collection::SECURITY_GROUPS => ("security_groups", id.to_owned(), |port, id| {
+            items(&port["security_groups"]).iter().any(|group| group == id)
+        }),
+        Collection::SUBNETS => ("fixed_ips", format!("subnet_id={id}"), |port, id| {
+            items(&port["fixed_ips"]).iter().any(|address| address["subnet_id"] == id)
+        }),
+        _ => return Ok(Vec::new()),
+    };
+    let call = cloud.get(Network, Collection::PORTS.path).query(field, &filter);
+    let mut ports = call.list(Collection::PORTS.many).await?;
+    ports.retain(|port| {
+        uses(port, id) && !NEUTRONS_OWN.iter().any(|own| port["device_owner"] == *own)
+    });
+    ports.sort_by(|a, b| a["id"].as_str().cmp(&b["id"].as_str()));
+    Ok(ports)
+}
+
+fn describe(port: &Value) -> String {
+    let text = |field: &str| port[field].as_str().filter(|text| !text.is_empty());
+    let name = text("name").map(|name| format!(" {name:?}")).unwrap_or_default();
+    let device = text("device_id").map(|id| format!(" of device {id}")).unwrap_or_default();
+    format!("port {}{name}{device}", text("id").unwrap_or_default())
+}

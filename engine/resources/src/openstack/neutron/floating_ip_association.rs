@@ -1,0 +1,101 @@
+//! `OS::Neutron::FloatingIPAssociation`.
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_template::{Map, Value};
+
+use super::drift::canonical;
+use super::floating_ip::interfaces_serving;
+use super::relation::{Relation, share};
+use crate::openstack::Cloud;
+use crate::openstack::client::Call;
+use crate::openstack::client::Service::Network;
+use crate::openstack::given::formatted;
+use crate::openstack::lookup::{Collection, unless_missing};
+use crate::openstack::steps::text;
+use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings};
+
+const ADDRESS: &str = "floatingip_id";
+
+pub(super) struct FloatingIpAssociation;
+
+#[async_trait]
+impl Relation for FloatingIpAssociation {
+    const WHAT: &'static str = "floating IP association";
+
+    fn schema(&self) -> Schema {
+        Schema::new("OS::Neutron::FloatingIPAssociation", "Leads a floating IP to a port.")
+            .properties([
+                Property::string(ADDRESS).about("The floating IP's id.").required().updatable(),
+                Collection::PORTS.property("port_id").about("The port.").required().updatable(),
+                formatted("fixed_ip_address", "ip_addr")
+                    .about("Which of the port's addresses.")
+                    .updatable(),
+            ])
+    }
+
+    fn hidden_dependencies(&self, me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
+        interfaces_serving(me, siblings)
+    }
+
+    async fn identify(&self, _: &Cloud, instance: &Instance) -> Result<String, Failure> {
+        Ok(instance.id.clone())
+    }
+
+    /// It takes the place of any association that the address has.
+    async fn claim(&self, _: &Cloud, _: &mut Instance, _: bool) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure> {
+        let Some(address) = bound(cloud, &instance.properties).await? else { return Ok(false) };
+        let fixed = text(&instance.properties, "fixed_ip_address");
+        Ok(fixed.is_none_or(|fixed| address["fixed_ip_address"] == canonical(fixed)))
+    }
+
+    async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<(), Failure> {
+        let wanted = &run.instance.properties;
+        // A port's address can have only one floating IP of a network.
+        for former in run.former_properties.iter().filter(|it| !share(it, wanted, ADDRESS)) {
+            unbind(cloud, former).await?;
+        }
+        let fixed = text(wanted, "fixed_ip_address");
+        let binding = json!({"port_id": port(cloud, wanted).await?, "fixed_ip_address": fixed});
+        set(cloud, wanted, binding).send().await
+    }
+
+    async fn undo(&self, cloud: &Cloud, run: &Run) -> Result<(), Failure> {
+        for properties in run.former_properties.iter().chain([&run.instance.properties]) {
+            unbind(cloud, properties).await?;
+        }
+        Ok(())
+    }
+
+    fn clashes(&self, held: &Map, wanted: &Map) -> bool {
+        share(held, wanted, ADDRESS) || share(held, wanted, "port_id")
+    }
+}
+
+async fn port(cloud: &Cloud, properties: &Map) -> Result<String, Failure> {
+    Collection::PORTS.resolve(cloud, text(properties, "port_id").unwrap_or_default()).await
+}
+
+/// The floating IP, if it leads to the port.
+async fn bound(cloud: &Cloud, properties: &Map) -> Result<Option<Value>, Failure> {
+    let port = unless_missing(port(cloud, properties).await)?;
+    let Some((id, port)) = text(properties, ADDRESS).zip(port) else { return Ok(None) };
+    Ok(Collection::FLOATING_IPS.show(cloud, id).await?.filter(|it| it["port_id"] == port))
+}
+
+/// An address that has been led elsewhere since is no longer ours to take back.
+async fn unbind(cloud: &Cloud, properties: &Map) -> Result<(), Failure> {
+    if bound(cloud, properties).await?.is_some() {
+        set(cloud, properties, json!({"port_id": null})).send_if_present().await?;
+    }
+    Ok(())
+}
+
+fn set<'a>(cloud: &'a Cloud, properties: &Map, binding: Value) -> Call<'a> {
+    let path = Collection::FLOATING_IPS.at(&[text(properties, ADDRESS).unwrap_or_default()]);
+    cloud.put(Network, &path).body(json!({"floatingip": binding}))
+}

@@ -1,0 +1,180 @@
+//! The life of a Neutron object that has an id.
+
+mod home;
+mod steps;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use home::Home;
+use settle_template::{Map, Partial, Value, select};
+
+use super::entity::Entity;
+use super::{blockers, drift, request};
+use crate::openstack::Cloud;
+use crate::openstack::client::Service::Network;
+use crate::openstack::lookup::unless_missing;
+use crate::openstack::steps::{change, kept_attributes, physical_id, vanished, wait};
+use crate::{
+    Before, Change, Context, Failure, Health, Instance, Observed, ResourceType, Run, Schema,
+    Sibling, Siblings, Step,
+};
+
+pub(super) struct Lifecycle<E> {
+    entity: E,
+    schema: Schema,
+}
+
+impl<E: Entity> Lifecycle<E> {
+    pub(super) fn of(entity: E) -> Arc<dyn ResourceType> {
+        Arc::new(Self { schema: entity.schema(), entity })
+    }
+
+    async fn home<'a>(&self, cloud: &'a Cloud, properties: &Map) -> Result<Home<'a>, Failure> {
+        let parent = self.entity.parent(cloud, properties).await?;
+        Ok(Home { cloud, parent, collection: E::COLLECTION })
+    }
+
+    /// The object as it is now, unless it is gone.
+    async fn object(&self, cloud: &Cloud, instance: &Instance) -> Result<Option<Value>, Failure> {
+        let Some(id) = &instance.physical_id else { return Ok(None) };
+        match unless_missing(self.home(cloud, &instance.properties).await)? {
+            Some(home) => home.show(id).await,
+            None => Ok(None),
+        }
+    }
+}
+
+#[async_trait]
+impl<E: Entity> ResourceType for Lifecycle<E> {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn acts_outside(&self) -> bool {
+        true
+    }
+
+    fn service(&self) -> Option<&'static str> {
+        Some(Network.catalog_type())
+    }
+
+    fn role(&self) -> Option<&'static str> {
+        E::ROLE
+    }
+
+    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+        request::validate_value_specs(&self.schema, properties.into())?;
+        self.entity.validate(properties.into())
+    }
+
+    fn hidden_dependencies(&self, me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
+        self.entity.hidden_dependencies(me, siblings)
+    }
+
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        if self.entity.always_replaces(properties) {
+            return Ok(Change::Replace);
+        }
+        change(&self.schema, before, properties)
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.make(&*cx.cloud().await?, run).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.amend(&*cx.cloud().await?, run).await
+    }
+
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let (cloud, id) = (cx.cloud().await?, physical_id(&run.instance)?);
+        let home = unless_missing(self.home(&cloud, &run.instance.properties).await)?;
+        let Some(home) = home else { return Ok(Step::Done) };
+        match home.delete(&id).await {
+            Ok(true) => Ok(Step::Done),
+            Ok(false) => Ok(wait(run, format!("the {} to go", E::COLLECTION.one))),
+            Err(refusal) if refusal.kind == "Conflict" => {
+                blockers::blocked(&cloud, run, E::COLLECTION, &id, refusal).await
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
+        let (what, id) = (E::COLLECTION.one, physical_id(instance)?);
+        let Some(object) = self.object(&*cx.cloud().await?, instance).await? else {
+            return Ok(Health::Broken(vanished(what, &id).message));
+        };
+        Ok(match steps::bad_status(&object) {
+            Some(status) => Health::Broken(format!("The {what} {id} has the status {status}")),
+            None => Health::Sound,
+        })
+    }
+
+    async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
+        let cloud = cx.cloud().await?;
+        let Some(object) = self.object(&cloud, instance).await? else { return Ok(Observed::Gone) };
+        let differences = drift::differences(&self.entity, &self.schema, &cloud, instance, &object);
+        // The update is the place to fail for a name that no longer leads anywhere.
+        Ok(Observed::Differs(unless_missing(differences.await)?.unwrap_or_default()))
+    }
+
+    async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
+        self.search(&*cx.cloud().await?, run).await
+    }
+
+    fn carries_marker(&self) -> bool {
+        E::MARKED
+    }
+
+    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
+        self.entity.hands_over(held, wanted)
+    }
+
+    async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.entity.release(&*cx.cloud().await?, run).await
+    }
+
+    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.entity.reclaim(&*cx.cloud().await?, run).await
+    }
+
+    async fn read_attributes(&self, cx: &dyn Context, run: &Run) -> Result<Map, Failure> {
+        if let Some(attributes) = kept_attributes(run) {
+            return Ok(attributes);
+        }
+        let id = physical_id(&run.instance)?;
+        let object = self.object(&*cx.cloud().await?, &run.instance).await?;
+        Ok(self.attributes_of(&object.ok_or_else(|| vanished(E::COLLECTION.one, &id))?))
+    }
+
+    /// Whatever is not stored is read: so all of it, for an object that came from elsewhere.
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let mut attributes = instance.attributes.clone();
+        let names = self.schema.attributes.iter().map(|attribute| attribute.name);
+        let mut missing = match path.first() {
+            Some(asked) => Vec::from_iter(names.chain(["show"]).filter(|name| asked == name)),
+            None => names.collect(),
+        };
+        missing.retain(|name| E::LIVE.contains(name) || !attributes.contains_key(*name));
+        if !missing.is_empty() && instance.physical_id.is_some() {
+            let cloud = cx.cloud().await?;
+            let object = self.object(&cloud, instance).await?;
+            for name in missing {
+                let value = match &object {
+                    None => Value::Null,
+                    Some(object) if name == "show" => object.clone(),
+                    Some(object) => self.entity.live(&cloud, object, name).await?,
+                };
+                attributes.insert(name.to_owned(), value);
+            }
+        }
+        Ok(select(&attributes.into(), path))
+    }
+}

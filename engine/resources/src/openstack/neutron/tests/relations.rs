@@ -1,0 +1,80 @@
+use serde_json::{Value, json};
+
+use super::updating;
+use crate::openstack::mock::{Answer, ID, Mock, error};
+use crate::testing::{kind, run};
+use crate::{Exported, Step};
+
+const INTERFACE: &str = "OS::Neutron::RouterInterface";
+
+fn ports(joined: bool) -> Answer {
+    let port = json!({"device_id": ID, "device_owner": "network:router_interface", "fixed_ips": [{"subnet_id": ID}]});
+    Answer::Json(200, json!({"ports": Vec::from_iter(joined.then_some(port))}))
+}
+
+#[tokio::test]
+async fn an_interface_that_is_there_already_is_not_ours() {
+    let (mock, interface) = (Mock::start().await, kind(INTERFACE));
+    let cx = mock.on("GET /v2.0/ports", [ports(true)]).context();
+    let mut run = run(&*interface, json!({"router": ID, "subnet": ID}));
+    assert_eq!(interface.create(&cx, &mut run).await.unwrap_err().kind, "PhysicalResourceExists");
+    assert_eq!(run.instance.physical_id, None);
+}
+
+#[tokio::test]
+async fn an_interface_has_its_id_before_the_call_that_makes_it() {
+    let (mock, interface) = (Mock::start().await, kind(INTERFACE));
+    let add = format!("PUT /v2.0/routers/{ID}/add_router_interface");
+    mock.on(&add, [Answer::Lost, error(400, "Router already has a port on subnet")]);
+    let cx = mock.on("GET /v2.0/ports", [ports(false), ports(true)]).context();
+    let mut run = run(&*interface, json!({"router": ID, "subnet": ID}));
+    assert!(matches!(interface.create(&cx, &mut run).await, Ok(Step::Wait { .. })));
+    assert_eq!(run.instance.physical_id, Some(format!("{ID}:subnet_id={ID}")));
+    assert!(mock.requests(&add).is_empty());
+    assert!(interface.create(&cx, &mut run).await.unwrap_err().transient);
+    assert_eq!(interface.create(&cx, &mut run).await, Ok(Step::Done));
+}
+
+#[tokio::test]
+async fn what_was_handed_over_is_not_removed_with_its_old_resource() {
+    let (mock, interface) = (Mock::start().await, kind(INTERFACE));
+    let cx = mock.ok("PUT /v2.0/routers/r/remove_router_interface", json!({})).context();
+    let mut run = run(&*interface, json!({"router": "r", "subnet": "s"}));
+    run.instance.physical_id = Some("r:s".into());
+    assert!(interface.hands_over(&run.instance.properties, &run.instance.properties));
+    assert_eq!(interface.release(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(interface.delete(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.calls().len(), 1);
+}
+
+#[tokio::test]
+async fn a_set_of_routes_never_comes_to_own_anothers_route() {
+    let (mock, set) = (Mock::start().await, kind("OS::Neutron::ExtraRouteSet"));
+    let [ours, theirs] =
+        [1, 2].map(|n| json!({"destination": format!("10.{n}.0.0/16"), "nexthop": "10.0.0.9"}));
+    let remove = "PUT /v2.0/routers/x/remove_extraroutes";
+    mock.ok("GET /v2.0/routers/x", json!({"router": {"id": "x", "routes": [ours, theirs]}}));
+    let cx = mock.ok(remove, json!({})).context();
+    let with = |routes: Value| json!({"router": ID, "routes": routes});
+    let mut adopted = updating(&*set, with(json!([ours])), with(json!([ours]))).instance;
+    set.import(&mut adopted, Exported { data: &Default::default(), members: &[] }).unwrap();
+
+    let mut run = updating(&*set, with(json!([ours])), with(json!([ours, theirs])));
+    run.instance.data = adopted.data;
+    assert_eq!(set.update(&cx, &mut run).await.unwrap_err().kind, "PhysicalResourceExists");
+    assert_eq!(set.delete(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.bodies(remove), [json!({"router": {"routes": [ours]}})]);
+}
+
+#[tokio::test]
+async fn an_address_that_now_leads_elsewhere_is_left_alone() {
+    let (mock, binding) = (Mock::start().await, kind("OS::Neutron::FloatingIPAssociation"));
+    let shown = |port| Answer::Json(200, json!({"floatingip": {"id": "f", "port_id": port}}));
+    mock.on("GET /v2.0/floatingips/f", [shown("another"), shown(ID)]);
+    let cx = mock.ok("PUT /v2.0/floatingips/f", json!({})).context();
+    let mut run = run(&*binding, json!({"floatingip_id": "f", "port_id": ID}));
+    for calls in [0, 1] {
+        assert_eq!(binding.delete(&cx, &mut run).await, Ok(Step::Done));
+        assert_eq!(mock.requests("PUT /v2.0/floatingips/f").len(), calls);
+    }
+}
