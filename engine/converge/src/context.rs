@@ -220,6 +220,10 @@ impl Context for StackContext {
         self.engine.cloud_of(&self.stack, self.patience).await
     }
 
+    async fn source(&self) -> Result<settle_resources::Source, Failure> {
+        Ok(self.blueprint().await?.source().clone())
+    }
+
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
         let child = self.nested(id).await?;
         let list = match &child.stack.outputs {

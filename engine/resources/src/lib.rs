@@ -9,6 +9,8 @@ mod catalog;
 mod heat;
 mod lifecycle;
 pub mod openstack;
+#[cfg(test)]
+mod reference;
 mod schema;
 #[cfg(test)]
 mod testing;

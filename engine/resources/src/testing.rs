@@ -17,6 +17,7 @@ use crate::{
 pub(crate) struct FakeContext {
     pub(crate) stack: StackInfo,
     pub(crate) cloud: Option<Arc<Cloud>>,
+    pub(crate) source: Option<Source>,
     pub(crate) child: StackInfo,
     pub(crate) outputs: Outputs,
     /// The attributes of the nested stack's resources. The reference of one is `id-NAME`.
@@ -33,6 +34,10 @@ impl Context for FakeContext {
 
     async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
         self.cloud.clone().ok_or_else(|| Failure::new("NotFound", "there is no cloud"))
+    }
+
+    async fn source(&self) -> Result<Source, Failure> {
+        Ok(self.source.clone().unwrap())
     }
 
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {

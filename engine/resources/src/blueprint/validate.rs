@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use settle_template::{
-    CustomCheck, Environment, Error, ErrorKind, Map, Partial, Reference, Template, Value,
+    CustomCheck, Environment, Error, ErrorKind, Files, Map, Partial, Reference, Template, Value,
 };
 
 use super::compile::Undecided;
@@ -17,6 +17,7 @@ use super::fault::{Fault, printable};
 use super::resolve::Loaded;
 use super::{Blueprint, MAX_NESTING, MAX_RESOURCES, Planned, Source};
 use crate::lifecycle::{Failure, Members, ResourceType};
+use crate::openstack::Remote;
 use crate::schema::{Invalid, entries};
 
 /// How many bytes of properties the members of all of a tree's groups may have between them.
@@ -29,6 +30,8 @@ pub struct Needs {
     pub services: BTreeMap<&'static str, &'static str>,
     /// The roles that its types call for, likewise.
     pub roles: BTreeMap<&'static str, &'static str>,
+    /// Its stacks in other regions, each with the environment and the files that it inherits.
+    pub remotes: BTreeMap<Remote, (Environment, Files)>,
     /// Its parameters' constraints on things in the cloud, each value once.
     pub constraints: Vec<CustomCheck>,
 }
@@ -214,6 +217,11 @@ impl<'a> Walk<'a> {
             return Ok(vec![loaded]);
         }
         let properties = loaded.accept(given)?;
+        if let Some(remote) = loaded.implementation.remote(&properties) {
+            let inherited =
+                || (environment.for_child(name), self.root.source.library.files().clone());
+            self.needs.remotes.entry(remote).or_insert_with(inherited);
+        }
         let mut lineage = Vec::new();
         if let Some(members) = loaded.implementation.members(&properties) {
             lineage = self.group(&environment.for_child(name), members, level)?;

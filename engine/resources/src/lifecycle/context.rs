@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use settle_template::{Map, Value};
 
 use super::Failure;
+use crate::Source;
 use crate::openstack::Cloud;
 
 /// A resource type's only view of the world.
@@ -17,6 +18,11 @@ pub trait Context: Send + Sync {
 
     /// The cloud, with the tree's credential.
     async fn cloud(&self) -> Result<Arc<Cloud>, Failure>;
+
+    /// What the stack that holds the resource is made from. A stack that is only foreseen has none.
+    async fn source(&self) -> Result<Source, Failure> {
+        Err(Failure::new("NotFound", "The stack does not exist yet"))
+    }
 
     /// A nested stack and its outputs.
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure>;

@@ -29,6 +29,7 @@ pub use siblings::{Sibling, Siblings, Target};
 pub use signal::{Reception, Signal};
 pub use step::{Before, Change, Child, ChildTemplate, Instance, Run, Step, shorten_name};
 
+use crate::openstack::Remote;
 use crate::schema::{Invalid, Schema};
 
 /// One kind of resource, such as `OS::Neutron::Net`. It holds no state of its own.
@@ -75,6 +76,11 @@ pub trait ResourceType: Send + Sync {
 
     /// For a group, what it would hold with these converted properties, if anything is known.
     fn members(&self, _properties: &Partial) -> Option<Members> {
+        None
+    }
+
+    /// For a stack in another region, what that region is to check, if the region is known.
+    fn remote(&self, _properties: &Partial) -> Option<Remote> {
         None
     }
 

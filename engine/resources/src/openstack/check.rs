@@ -23,7 +23,13 @@ impl Cloud {
                 format!("You are not authorized to use {kind}: it needs the {role} role.");
             return Err(Failure::new(Self::ROLE_MISSING, message));
         }
-        for (service, kind) in &needs.services {
+        for (remote, inherited) in &needs.remotes {
+            self.vet(remote, inherited).await?;
+        }
+        // Remote stacks need that service in their own regions, not in ours.
+        let vetted =
+            |service| service == Service::Orchestration.catalog_type() && !needs.remotes.is_empty();
+        for (service, kind) in needs.services.iter().filter(|(service, _)| !vetted(**service)) {
             self.require(service, None).await.map_err(|failure| {
                 let message = format!("{kind} cannot be used. {}", failure.message);
                 Failure { message, ..failure }

@@ -12,6 +12,7 @@ mod lookup;
 mod mock;
 mod neutron;
 mod nova;
+mod remote;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -21,10 +22,11 @@ use std::sync::Arc;
 pub use client::{Account, Cloud, Identity, Role, Successor, Trust};
 pub use credentials::{Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret};
 pub use lookup::respell;
+pub use remote::Remote;
 
 use crate::ResourceType;
 
 /// Every OpenStack resource type.
 pub(crate) fn types() -> Vec<Arc<dyn ResourceType>> {
-    [neutron::types(), nova::types()].concat()
+    [vec![Arc::new(remote::RemoteStack::new()) as _], neutron::types(), nova::types()].concat()
 }

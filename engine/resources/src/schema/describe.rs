@@ -12,6 +12,8 @@ pub struct PropertyInfo {
     pub name: String,
     /// What it is for.
     pub description: String,
+    /// Its deprecated spellings.
+    pub aliases: Vec<&'static str>,
     /// Its type.
     pub kind: PropertyType,
     /// Whether it must be given.
@@ -76,6 +78,27 @@ impl Schema {
             property.spellings().map(move |name| (name, kind, required))
         })
     }
+
+    /// The keys of its `update_policy`.
+    #[cfg(test)]
+    pub(crate) fn describe_update_policy(&self) -> Vec<PropertyInfo> {
+        describe_all(&self.update_policy, None)
+    }
+
+    /// The paths of the properties, and of the keys within them, that Heat has and we refuse.
+    #[cfg(test)]
+    pub(crate) fn refused_properties(&self) -> Vec<String> {
+        fn refused(property: &Property, path: String) -> Vec<String> {
+            let key = |key: &Property| refused(key, format!("{path}.{}", key.name()));
+            match &property.kind {
+                _ if !property.supported => vec![path],
+                Kind::List(Some(item)) => refused(item, format!("{path}[]")),
+                Kind::Map(Some(keys)) => keys.iter().flat_map(key).collect(),
+                _ => Vec::new(),
+            }
+        }
+        self.properties.iter().flat_map(|it| refused(it, it.name().to_owned())).collect()
+    }
 }
 
 /// Within a property, that property's update rule holds: it is the `outer` one.
@@ -101,6 +124,7 @@ fn describe(property: &Property, name: &str, update: Update) -> PropertyInfo {
     PropertyInfo {
         name: name.to_owned(),
         description: property.description().to_owned(),
+        aliases: property.aliases.clone(),
         kind,
         required: property.required,
         default: property.default.clone(),

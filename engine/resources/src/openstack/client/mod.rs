@@ -30,7 +30,7 @@ use tokio::sync::{Mutex, Semaphore};
 use transport::Transport;
 use url::Url;
 
-use super::{Credentials, Login, Secret};
+use super::{Credentials, Interface, Login, Secret};
 use crate::Failure;
 
 /// How many calls to one service may be under way, so that a wide stack does not swamp it.
@@ -141,6 +141,10 @@ impl Cloud {
     /// The project and region that the credentials lead to.
     pub async fn account(&self) -> Result<Account, Failure> {
         Ok(self.session(None).await?.account.clone())
+    }
+
+    pub(super) fn interface(&self) -> Interface {
+        self.link.credentials.interface
     }
 
     /// Fails unless the catalog offers this type of service, in this region or else in ours.

@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::Service::Network;
 use super::*;
-use crate::openstack::Interface;
 use crate::openstack::mock::{Answer, LOGIN, Mock, error};
 
 const CREATE: &str = "POST /v2.0/networks";

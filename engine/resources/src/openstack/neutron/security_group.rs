@@ -94,7 +94,7 @@ impl Entity for SecurityGroup {
             };
             match held["id"].as_str() {
                 Some(id) if stale => {
-                    drop(cloud.delete(Network, &RULES.at(&[id])).send_if_present().await?)
+                    cloud.delete(Network, &RULES.at(&[id])).send_if_present().await?;
                 }
                 _ => kept.push(rule),
             }

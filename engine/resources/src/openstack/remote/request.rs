@@ -1,0 +1,83 @@
+//! What is sent to the other region, and the check that it makes of a template beforehand.
+
+use serde_json::{Value, json};
+use settle_template::{Environment, Files, Map};
+
+use crate::openstack::Cloud;
+use crate::openstack::client::Service::Orchestration;
+use crate::openstack::given::invalid;
+use crate::openstack::steps::value;
+use crate::{Failure, MAX_NESTING, Source};
+
+/// The parameter default that counts the remote stacks above one. No single engine sees the whole
+/// chain, so nothing else could stop a template that includes itself. A stored name.
+const DEPTH: &str = "OS::remote_depth";
+
+/// A stack that another region is to hold, as far as it is known beforehand.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remote {
+    /// The region, if it is not our own.
+    pub region: Option<String>,
+    /// The template's text, if it is known.
+    pub template: Option<String>,
+}
+
+/// The part of a request that holds what a remote stack inherits.
+fn inheritance(mut environment: Environment, files: &Files) -> Result<Value, Failure> {
+    let depth = value(&environment.parameter_defaults, DEPTH).as_u64().unwrap_or_default();
+    if depth >= MAX_NESTING as u64 {
+        let message = format!(
+            "remote stacks are nested deeper than the limit of {MAX_NESTING}; does a template \
+             include itself?"
+        );
+        return Err(Failure::new("RequestLimitExceeded", message));
+    }
+    environment.parameter_defaults.insert(DEPTH.to_owned(), (depth + 1).into());
+    let files = Map::from_iter(files.iter().map(|(key, text)| (key.clone(), json!(&**text))));
+    Ok(json!({"files": files, "environment": environment}))
+}
+
+/// The body of a create or an update.
+pub(super) fn definition(source: &Source, name: &str, properties: &Map) -> Result<Value, Failure> {
+    let mut body = inheritance(source.environment.for_child(name), source.library.files())?;
+    body["template"] = value(properties, "template").clone();
+    body["parameters"] = value(properties, "parameters").clone();
+    // If it fails, this stack does, and takes it along in its own rollback.
+    body["disable_rollback"] = true.into();
+    if let Some(minutes) = value(properties, "timeout").as_u64().filter(|minutes| *minutes > 0) {
+        body["timeout_mins"] = minutes.into();
+    }
+    Ok(body)
+}
+
+impl Cloud {
+    /// Has the region validate the template. The messages are in the form that clients know.
+    pub(in crate::openstack) async fn vet(
+        &self,
+        Remote { region, template }: &Remote,
+        (environment, files): &(Environment, Files),
+    ) -> Result<(), Failure> {
+        let place = region.clone().or(self.account().await?.region).unwrap_or_default();
+        if let Err(failure) = self.require(Orchestration.catalog_type(), region.as_deref()).await {
+            let cause = match failure.kind == "EndpointNotFound" {
+                true => format!(
+                    "{} endpoint for orchestration service in {place} region not found",
+                    self.interface().as_str()
+                ),
+                false => return Err(failure),
+            };
+            return Err(invalid(format!(
+                "Cannot establish connection to Heat endpoint at region {place:?} due to {cause:?}"
+            )));
+        }
+        let Some(template) = template else { return Ok(()) };
+        let mut body = inheritance(environment.clone(), files)?;
+        body["template"] = template.as_str().into();
+        let call = self.post(Orchestration, &["validate"]).region(region.as_deref()).body(body);
+        call.send().await.map_err(|failure| {
+            let message =
+                format!("Region {place:?} refuses a stack's template: {}", failure.message);
+            Failure { message, ..failure }
+        })
+    }
+}
