@@ -52,6 +52,10 @@ pub(super) struct Daemon {
     #[arg(default_value = spelled(Some(Settings::default().step_timeout)))]
     step_timeout: Duration,
 
+    /// How many more times a resource is made if its object goes to ERROR
+    #[arg(long, value_name = "COUNT", default_value_t = Settings::default().create_retries)]
+    create_retries: u32,
+
     /// Where tasks go: to one worker for each stack while it has room, or always to another worker
     #[arg(long, value_name = "HOW", default_value = "affinity")]
     dispatch: Dispatch,
@@ -144,8 +148,9 @@ impl Daemon {
             Dispatch::Affinity => Placement::Affinity,
             Dispatch::Spread => Placement::Spread,
         };
-        let Self { slots, lease, step_timeout, sweep: Interval(sweep), .. } = *self;
-        let settings = Settings { slots, lease, sweep, step_timeout, ..Settings::default() };
+        let Self { slots, lease, step_timeout, create_retries, sweep: Interval(sweep), .. } = *self;
+        let settings =
+            Settings { slots, lease, sweep, step_timeout, create_retries, ..Settings::default() };
         Node::open(global, IfMissing::Create, placement, settings, credentials).await
     }
 }

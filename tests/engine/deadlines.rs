@@ -7,7 +7,7 @@ use settle_converge::Policy;
 use crate::rig::{Rig, hot, things, until, with};
 
 /// Long enough for a busy machine to reach the wait that is to time out.
-const SHORT: Policy = Policy { timeout: Some(Duration::from_secs(4)), rollback: None, tags: None };
+const SHORT: Policy = Policy { timeout: Some(Duration::from_secs(4)), ..Policy::DEFAULT };
 
 #[tokio::test]
 async fn a_wait_in_memory_times_out_and_says_for_what() {
@@ -57,7 +57,7 @@ async fn a_superseded_action_keeps_its_own_deadline_and_fails_only_itself() {
     rig.cloud.hold("create a");
     rig.start_create(&things(&["a"]), SHORT).await;
     rig.reaches("create a").await;
-    let long = Policy { timeout: Some(Duration::from_secs(3600)), rollback: None, tags: None };
+    let long = Policy { timeout: Some(Duration::from_secs(3600)), ..Policy::DEFAULT };
     rig.start_update(&things(&["a"]), long).await;
     until("a replacement", || rig.cloud.contents().len() == 2).await;
     rig.cloud.release("create a");
@@ -103,7 +103,7 @@ async fn an_operation_that_completes_in_time_leaves_no_alarm_behind() {
     rig.cloud.hold("create a");
     rig.start_create(&things(&["a"]), Policy::default()).await;
     rig.reaches("create a").await;
-    let shorter = Policy { timeout: Some(Duration::from_secs(600)), rollback: None, tags: None };
+    let shorter = Policy { timeout: Some(Duration::from_secs(600)), ..Policy::DEFAULT };
     rig.start_update(&things(&["a value: 2"]), shorter).await;
     rig.cloud.release("create a");
     rig.ends("UPDATE_COMPLETE").await;

@@ -63,8 +63,7 @@ async fn run(rig: &mut Rig, seed: u64) {
     let rng = &mut StdRng::seed_from_u64(seed);
     let mut faults = StdRng::seed_from_u64(seed);
     rig.on_commit(move |_| faults.random_bool(0.02).then_some(StoreFault::LoseReply));
-    let policy =
-        |rng: &mut StdRng| Policy { timeout: None, rollback: Some(rng.random()), tags: None };
+    let policy = |rng: &mut StdRng| Policy { rollback: Some(rng.random()), ..Policy::DEFAULT };
 
     rig.start_create(&template(rng, 0.1).0, policy(rng)).await;
     for _ in 0..5 {

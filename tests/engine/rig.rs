@@ -20,7 +20,7 @@ use crate::{audit::Audit, cloud::Cloud, logs, thing::Thing};
 /// Only a test that has failed waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(crate) const ROLLBACK: Policy = Policy { timeout: None, rollback: Some(true), tags: None };
+pub(crate) const ROLLBACK: Policy = Policy { rollback: Some(true), ..Policy::DEFAULT };
 
 type ProbeHook = Arc<dyn Fn(Stage, &SyncPoint) -> Result<(), String> + Send + Sync>;
 type StoreHook = Box<dyn FnMut(&Changes) -> Option<StoreFault> + Send>;
@@ -118,6 +118,7 @@ impl Rig {
         let mut settings = Settings {
             sweep: Some(Duration::from_millis(200)),
             marker_grace: Duration::from_millis(50),
+            create_retries: 0,
             probe: Some(hooks.clone()),
             ..Settings::default()
         };

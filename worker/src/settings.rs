@@ -29,6 +29,8 @@ pub struct Settings {
     pub step_timeout: Duration,
     /// How long an unanswered create is given to show in the cloud before it is made again.
     pub marker_grace: Duration,
+    /// How many more times a resource is made if its object goes wrong in the cloud.
+    pub create_retries: u32,
     /// Consulted at each stage of each check.
     pub probe: Option<Arc<dyn Probe>>,
 }
@@ -41,6 +43,7 @@ impl Default for Settings {
             sweep: Some(Duration::from_secs(1)),
             step_timeout: Duration::from_secs(5 * 60),
             marker_grace: Duration::from_secs(2),
+            create_retries: 5,
             probe: None,
         }
     }

@@ -9,8 +9,11 @@ use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Member, Outputs, Query,
     ResourceType, StackInfo, Standing, openstack::Cloud,
 };
-use settle_schema::{Action, Key, Map, Output, Resource, Rows, Stack, StackId, SyncPoint};
-use settle_template::{Answers, Evaluated, Lookup, Redactor, redact};
+use settle_schema::{
+    Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
+    Terms,
+};
+use settle_template::{Answers, DeletionPolicy, Evaluated, Lookup, Redactor, redact};
 
 use crate::{
     Engine, Error, Patience,
@@ -40,7 +43,10 @@ pub fn instance(resource: &Resource) -> Instance {
         physical_id: resource.object.physical_id.clone(),
         data: resource.object.data.clone(),
         attributes: resource.attributes.clone(),
-        ..Instance::default()
+        metadata: resource.terms.metadata.clone(),
+        update_policy: resource.terms.update_policy.clone(),
+        snapshot_on_delete: resource.terms.deletion == Deletion::Snapshot,
+        inbox: resource.inbox.clone(),
     }
 }
 
@@ -102,7 +108,39 @@ impl StackContext {
     /// Evaluates a resource's properties. `known` holds resources that need not be read again.
     pub async fn properties(&self, name: &str, known: &mut Current) -> Result<Map, Failure> {
         let blueprint = self.blueprint().await?;
-        self.evaluate(known, |answers| blueprint.properties(name, answers)).await
+        let mut properties =
+            self.evaluate(known, |answers| blueprint.properties(name, answers)).await?;
+        let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
+        if let Some((copy, planned)) = copy.cloned().zip(blueprint.resources().get(name)) {
+            let Restored { id, physical_id, properties: own, data, .. } = copy;
+            let part = Instance { id, physical_id, properties: own, data, ..Instance::default() };
+            planned.implementation.restore(&mut properties, &part);
+        }
+        Ok(properties)
+    }
+
+    /// Evaluates a resource's other keys.
+    pub async fn terms(&self, name: &str, known: &mut Current) -> Result<Terms, Failure> {
+        let blueprint = self.blueprint().await?;
+        let keys = self.evaluate(known, |answers| blueprint.keys(name, answers)).await?;
+        let hooks = blueprint.source().environment.hooks(name);
+        Ok(Terms {
+            metadata: keys.metadata,
+            update_policy: keys.update_policy,
+            deletion: match keys.deletion_policy {
+                DeletionPolicy::Delete => Deletion::Delete,
+                DeletionPolicy::Retain => Deletion::Retain,
+                DeletionPolicy::Snapshot => Deletion::Snapshot,
+            },
+            external_id: keys.external_id,
+            hooks: hooks.into_iter().filter_map(Hook::named).collect(),
+        })
+    }
+
+    /// While the stack is being adopted, what its export says of a resource, or else null.
+    pub async fn exported(&self, name: &str) -> Result<Option<Value>, Error> {
+        let exported = self.engine.exported(&self.stack).await?;
+        Ok(exported.map(|resources| resources.get(name).cloned().unwrap_or_default()))
     }
 
     /// Evaluates the outputs. One that fails carries its error and harms no other.
@@ -123,17 +161,26 @@ impl StackContext {
         Ok(outputs)
     }
 
-    /// Compiles an operation on a resource's nested stack: to converge on `child`, or to delete it.
-    pub async fn descend(
+    /// Compiles the operation that converges a resource's nested stack on `child`.
+    pub async fn converge_child(
         &self,
         resource: &Resource,
-        child: Option<Child>,
+        child: Child,
     ) -> Result<Descent, Error> {
         let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
-        if depth >= MAX_NESTING && child.is_some() {
+        if depth >= MAX_NESTING {
             return Err(Error::Invalid(format!("Stacks are nested more than {MAX_NESTING} deep.")));
         }
-        self.engine.prepare_child(&self.stack, resource, child).await
+        let exported = match resource.object.physical_id {
+            None => self.exported(&resource.name).await?,
+            Some(_) => None,
+        };
+        self.engine.prepare_child(&self.stack, resource, child, exported).await
+    }
+
+    /// The operation that deletes or visits a resource's nested stack.
+    pub fn descend(&self, resource: &Resource, action: Action) -> Result<Descent, Error> {
+        crate::definition::descent(&self.stack, resource, action)
     }
 
     /// Compiles the stack's rollback.

@@ -26,6 +26,9 @@ pub enum Error {
     /// The stack is not in a state for this.
     #[error("{0}")]
     Precondition(String),
+    /// A resource will not take this signal.
+    #[error("{}", .0.message)]
+    Refused(Failure),
     /// Another operation is in the way, for now.
     #[error("{0}")]
     Busy(String),
@@ -40,6 +43,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn no_such_stack(stack: impl std::fmt::Display) -> Self {
         Self::NotFound(format!("The Stack ({stack}) could not be found."))
+    }
+
+    pub(crate) fn no_such_resource(resource: &str, stack: &str) -> Self {
+        let resource = crate::text::abridge(resource, crate::text::MAX_NAME);
+        Self::NotFound(format!("The Resource ({resource}) could not be found in Stack {stack}."))
     }
 
     pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {
@@ -83,6 +91,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Template(error) => error.into(),
+            Error::Refused(failure) => failure,
             Error::Invalid(message) => Self::new("StackValidationFailed", message),
             Error::Forbidden(message) => Self::new("Forbidden", message),
             Error::NotFound(message) => Self::new("EntityNotFound", message),

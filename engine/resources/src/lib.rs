@@ -16,7 +16,7 @@ mod schema;
 mod testing;
 
 pub use blueprint::{
-    Blueprint, GENERATED, Library, MAX_NESTING, MAX_RESOURCES, Needs, Outline, Planned, Source,
+    Blueprint, GENERATED, Keys, Library, MAX_NESTING, MAX_RESOURCES, Needs, Outline, Planned, Source,
     is_unknown,
 };
 pub use catalog::Catalog;

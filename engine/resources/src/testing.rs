@@ -106,5 +106,6 @@ pub(crate) fn source(main: &str, files: &[(&str, &str)]) -> Source {
         template: Arc::new(Template::parse("main.yaml", &versioned(main)).unwrap()),
         environment: Arc::new(environment.unwrap_or_default()),
         library: Arc::new(Library::new(files.collect())),
+        facade: None,
     }
 }

@@ -56,6 +56,12 @@ pub enum ErrorKind {
     ConflictingMergeStrategyForParam,
     /// A parameter's values cannot be merged.
     InvalidMergeStrategyForParam,
+    /// The registry names a hook that does not exist.
+    InvalidBreakPointHook,
+    /// The registry restricts an action that cannot be.
+    InvalidRestrictedAction,
+    /// An external resource depends on another.
+    InvalidExternalResourceDependency,
     /// Heat has this feature and Settle does not.
     NotSupported,
     /// The input is too large or too deep.
@@ -82,6 +88,9 @@ impl ErrorKind {
             Self::CircularDependencyException => "CircularDependencyException",
             Self::ConflictingMergeStrategyForParam => "ConflictingMergeStrategyForParam",
             Self::InvalidMergeStrategyForParam => "InvalidMergeStrategyForParam",
+            Self::InvalidBreakPointHook => "InvalidBreakPointHook",
+            Self::InvalidRestrictedAction => "InvalidRestrictedAction",
+            Self::InvalidExternalResourceDependency => "InvalidExternalResourceDependency",
             Self::NotSupported => "NotSupported",
             Self::RequestLimitExceeded => "RequestLimitExceeded",
             Self::ValueError => "ValueError",

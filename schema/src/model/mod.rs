@@ -8,18 +8,27 @@ mod event;
 mod ids;
 mod point;
 mod resource;
+mod snapshot;
 mod stack;
 mod state;
+mod terms;
 mod time;
 
 pub use access::{Changes, Delta, Key, Rows};
 pub use event::{Event, Position};
 pub use ids::{Digest, PointId, ResourceId, StackId, TraversalId, WorkerId};
-pub use point::{Begun, ChildWait, Interrupt, Schedule, SyncPoint, Task, Work};
+pub use point::{Begun, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work};
 pub use resource::{Custody, Object, Resource};
-pub use stack::{Definition, Output, Parent, Receipt, Secrets, Stack, Traversal};
+pub use snapshot::{Origin, Restored, SnapshotOf};
+pub use stack::{Definition, Manner, Output, Parent, Receipt, Secrets, Stack, Traversal};
 pub use state::{Action, Failure, Phase, State, Status};
+pub use terms::{Deletion, Hook, Terms};
 pub use time::Timestamp;
 
 /// A JSON object that keeps the order of its keys.
 pub type Map = serde_json::Map<String, serde_json::Value>;
+
+/// Leaves a field out of a stored record while it has its default.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Failure, PointId, Resource, ResourceId, StackId, Timestamp, TraversalId, WorkerId};
+use super::{
+    Failure, Hook, PointId, Resource, ResourceId, StackId, Timestamp, TraversalId, WorkerId,
+    is_default,
+};
 
 /// A piece of work. The record goes when the work ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +43,28 @@ pub struct SyncPoint {
     pub must_replace: bool,
     /// Whether a wake arrived while it was claimed, so that it must not park.
     pub woken: bool,
+    /// Where it stands with its resource's hooks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pause: Pause,
+    /// How many of its creates have failed and been discarded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub discarded: u32,
+    /// Whether a predecessor has failed in a traversal that goes on, so that it must do nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skipped: bool,
+}
+
+/// Where a point stands with its resource's hooks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pause {
+    /// It has reached none.
+    #[default]
+    None,
+    /// It waits for this hook of this resource to be cleared. It has no action under way.
+    At(Hook, ResourceId),
+    /// The hook before its action has been cleared.
+    Cleared,
 }
 
 /// What must happen for a sync point to advance. No variant lets a point be forgotten.
@@ -67,6 +92,23 @@ pub enum Task {
     CleanUp {
         /// The resource.
         resource: ResourceId,
+    },
+    /// Do to a resource what its stack's operation is named for: suspend, resume or check it.
+    Visit {
+        /// The resource.
+        resource: ResourceId,
+    },
+    /// Make a part of a snapshot, from the properties on its record.
+    Copy {
+        /// The part.
+        resource: ResourceId,
+    },
+    /// Scale the group of this name, once nothing else is at work on it. It is no traversal's.
+    Adjust {
+        /// The name in the template.
+        name: String,
+        /// What a signal has asked for.
+        request: Value,
     },
     /// Plan what clean-up is left or, if there is none, evaluate the outputs and complete the stack.
     Finish,
@@ -120,6 +162,20 @@ pub enum Work {
     Release,
     /// Takes back what it released.
     Reclaim,
+    /// Removes the object of a failed create, to make way for another try.
+    Discard,
+    /// Lets go of its object, which stays.
+    Abandon,
+    /// Takes over an object that exists.
+    Adopt,
+    /// Pauses its object.
+    Suspend,
+    /// Ends that pause.
+    Resume,
+    /// Looks at its object's health.
+    Check,
+    /// Scales its nested stack.
+    Adjust,
 }
 
 /// The operation that an action began on its nested stack.

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Map, ResourceId, StackId, State, Status, Timestamp};
+use super::{
+    Action, Map, PointId, ResourceId, StackId, State, Status, Terms, Timestamp, is_default,
+};
 
 /// One incarnation of a resource. The record goes when the deletion of its object completes.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +41,18 @@ pub struct Resource {
     pub attributes: Map,
     /// Whether it has given up what its replacement needs.
     pub custody: Custody,
+    /// What its template says of it besides.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub terms: Terms,
+    /// What its type has kept of its signals.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inbox: Map,
+    /// What there is to say of its state, unless that is a failure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remark: Option<String>,
+    /// The point that last began an action on it or paused at its hook, which a signal wakes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attendant: Option<PointId>,
     /// When it was planned.
     pub created_at: Timestamp,
     /// When its state last changed.
@@ -46,9 +60,14 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// Whether a user has said that it is broken, so that the next update replaces it.
+    /// The kind of the failure that says that a resource is broken.
+    pub const UNHEALTHY: &str = "Unhealthy";
+
+    /// Whether a user or a check has said that it is broken, so that the next update replaces it. A
+    /// broken resource within its nested stack does not count, nor a check that came to no verdict.
     pub fn is_marked_unhealthy(&self) -> bool {
-        self.state.action == Action::Check && self.state.failure().is_some()
+        let failure = self.state.failure().filter(|_| self.state.action == Action::Check);
+        failure.is_some_and(|failure| failure.kind == Self::UNHEALTHY && failure.path.len() <= 1)
     }
 
     /// The reason for its state, in the words that Heat's clients expect.
@@ -57,7 +76,7 @@ impl Resource {
             (Status::Failed(failure), _) if failure.path.is_empty() => failure.message.clone(),
             (Status::Failed(failure), _) => failure.to_string(),
             (_, Action::Init) => String::new(),
-            _ => "state changed".to_owned(),
+            _ => self.remark.as_deref().unwrap_or("state changed").to_owned(),
         }
     }
 }

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, fmt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Digest, Map, PointId, StackId, State, Status, Timestamp, TraversalId};
+use super::{
+    Action, Digest, Failure, Map, PointId, Restored, SnapshotOf, StackId, State, Status, Timestamp,
+    TraversalId, is_default,
+};
 
 /// A stack. A nested stack is one with a parent; a root and its descendants are a tree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +44,12 @@ pub struct Stack {
     pub rollback_on_failure: bool,
     /// Its outputs as its latest operation left them, if that completed.
     pub outputs: Option<Vec<Output>>,
+    /// Its snapshots, oldest first. Only a root has any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub snapshots: Vec<StackId>,
+    /// Set if it is a snapshot of its root.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub snapshot: Option<SnapshotOf>,
     /// When it was created.
     pub created_at: Timestamp,
     /// When its latest operation began, unless that was its creation.
@@ -53,6 +62,13 @@ impl Stack {
     /// Whether nothing more will happen without a request: no operation runs, and none is owed.
     pub fn is_settled(&self) -> bool {
         !self.state.is_in_progress() && !self.traversal.rollback_pending
+    }
+
+    /// Whether its latest operation converges on its definition, and so ends with new outputs.
+    pub fn converges(&self) -> bool {
+        use Action::{Adopt, Create, Restore, Rollback, Update};
+        self.snapshot.is_none()
+            && matches!(self.state.action, Create | Update | Rollback | Restore | Adopt)
     }
 
     /// The reason for its state, in the words that Heat's clients expect.
@@ -93,6 +109,12 @@ pub struct Definition {
     pub parameters: Map,
     /// The hidden values of this stack and its ancestors, to be kept out of messages.
     pub secrets: Secrets,
+    /// What `resource_facade` reads in a nested stack.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub facade: Option<Value>,
+    /// The copies from which resources take their contents, since a snapshot was restored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restored: Vec<Restored>,
 }
 
 /// Values that no message may hold.
@@ -121,12 +143,34 @@ pub struct Traversal {
     pub request: String,
     /// When it is out of time.
     pub deadline: Timestamp,
-    /// Whether it is part of a rollback, and so prefers replaced resources to their replacements.
-    pub undoing: bool,
+    /// How it treats resources. Nested stacks inherit that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub manner: Manner,
+    /// In an adoption, the content that holds the export of the stack's resources.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exported: Option<Digest>,
+    /// The first failure, in an operation that goes on after one. It ends with that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failure: Option<Failure>,
     /// The parent's sync point that waits for it.
     pub waiter: Option<PointId>,
     /// Whether it has failed and its rollback has yet to begin.
     pub rollback_pending: bool,
+}
+
+/// How an operation treats resources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Manner {
+    /// It trusts the records.
+    #[default]
+    Plain,
+    /// It is part of a rollback, and so prefers replaced resources to their replacements.
+    Undoing,
+    /// It asks the cloud what each object is like before it decides.
+    Observing,
+    /// It deletes records only, and leaves every object where it is.
+    Abandoning,
 }
 
 /// One of a stack's outputs.

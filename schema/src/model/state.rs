@@ -20,9 +20,26 @@ pub enum Action {
     Rollback,
     /// A judgement of a resource's health.
     Check,
+    /// A pause of everything that can be paused.
+    Suspend,
+    /// The end of a suspension.
+    Resume,
+    /// The making of a snapshot.
+    Snapshot,
+    /// A convergence on what a snapshot has kept.
+    Restore,
+    /// The taking over of objects that exist.
+    Adopt,
+    /// The receipt of a signal. Only events have it.
+    Signal,
 }
 
 impl Action {
+    /// Whether it only visits the resources that are there, and makes or removes none.
+    pub fn is_visit(self) -> bool {
+        matches!(self, Self::Check | Self::Suspend | Self::Resume)
+    }
+
     /// Heat's spelling, such as `CREATE`.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -32,6 +49,12 @@ impl Action {
             Self::Delete => "DELETE",
             Self::Rollback => "ROLLBACK",
             Self::Check => "CHECK",
+            Self::Suspend => "SUSPEND",
+            Self::Resume => "RESUME",
+            Self::Snapshot => "SNAPSHOT",
+            Self::Restore => "RESTORE",
+            Self::Adopt => "ADOPT",
+            Self::Signal => "SIGNAL",
         }
     }
 }

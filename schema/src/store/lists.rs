@@ -94,7 +94,7 @@ impl StackQuery {
         let mut sql = Composed::new(select);
         sql.sql(" FROM stacks WHERE 1 = 1")
             .among::<Binary>(" AND project", texts(self.project.as_slice()), "")
-            .sql(if self.nested { "" } else { " AND depth = 0" })
+            .sql(if self.nested { " AND depth >= 0" } else { " AND depth = 0" })
             .sql(if self.deleted { "" } else { " AND deleted_at IS NULL" })
             .among::<Binary>(" AND id", ids(&self.ids), "")
             .among::<Binary>(" AND name", texts(&self.names), "")
@@ -204,6 +204,7 @@ impl Store {
             .filter(stacks::project.eq(records::probe(project)))
             .filter(stacks::name.eq(records::probe(name)))
             .filter(stacks::deleted_at.is_null())
+            .filter(stacks::depth.ge(0))
             .order((stacks::depth, stacks::id.desc()))
             .limit(1)
             .select((stacks::id, stacks::body));

@@ -99,12 +99,14 @@ impl Record for Stack {
     fn row(&self, context: &Context) -> Result<Row> {
         let name_bytes = name("a stack's name", &self.name)?;
         let is_live_root = self.parent.is_none() && self.deleted_at.is_none();
-        let depth = self.parent.as_ref().map_or(0, |parent| parent.path.len().max(1));
+        let depth = self.parent.as_ref().map_or(0, |parent| parent.path.len().max(1) as i64);
+        // No list reaches this depth.
+        let depth = if self.snapshot.is_some() { -1 } else { depth };
         Ok(Row::default()
             .fixed(stacks::id, bytes(self.id.0))
             .fixed(stacks::root, context.own(self.root)?)
             .fixed(stacks::parent, self.parent.as_ref().map(|parent| bytes(parent.stack.0)))
-            .fixed(stacks::depth, depth as i64)
+            .fixed(stacks::depth, depth)
             .fixed(stacks::project, name("a project's id", &self.project)?)
             .fixed(stacks::owner, self.owner.as_deref().map(probe))
             .fixed(stacks::created_at, self.created_at.0)

@@ -12,7 +12,7 @@ use settle_converge::{
     Error, StackContext, instance, physical_name, plan::Intent, transition::Learned,
 };
 use settle_resources::{Failure, ResourceType, Run, Step};
-use settle_schema::{Begun, ChildWait, Object, Resource, Work};
+use settle_schema::{Action as Doing, Begun, ChildWait, Object, Resource, Work};
 
 /// The pause between the deletions of two twins.
 const NEXT_TWIN: Duration = Duration::from_millis(100);
@@ -78,12 +78,15 @@ impl Action {
         work: Work,
         progress: Value,
     ) -> Result<Self, Error> {
+        let mut instance = instance(&resource);
+        // Nobody wants a copy of a failed try, or of a twin.
+        instance.snapshot_on_delete &= work != Work::Discard;
         Ok(Self {
             implementation: context.implementation(&resource)?,
             work,
             intent: None,
             run: Run {
-                instance: instance(&resource),
+                instance,
                 former_properties: resource.former_properties.clone(),
                 physical_name: physical_name(&context.record().name, &resource),
                 marker: resource.object.marker.clone().unwrap_or_default(),
@@ -114,7 +117,19 @@ impl Action {
         if last || recorded.is_some() {
             self.certainty = Certainty::Waited;
         }
+        self.run.instance.snapshot_on_delete = false;
         (self.hunting, self.spared) = (true, recorded);
+    }
+
+    /// What a visit to a resource that holds a stack does to that stack.
+    pub(super) fn visit_within(&self) -> Option<Doing> {
+        let action = match self.work {
+            Work::Suspend => Doing::Suspend,
+            Work::Resume => Doing::Resume,
+            Work::Check => Doing::Check,
+            _ => return None,
+        };
+        self.implementation.holds_stack().then_some(action)
     }
 
     /// One step.
@@ -126,7 +141,15 @@ impl Action {
         let implementation = self.implementation.clone();
         let step = match self.work {
             Work::Create => return self.create(cx, grace).await,
-            Work::Delete => return self.delete(cx, grace).await,
+            Work::Delete | Work::Discard => return self.delete(cx, grace).await,
+            Work::Abandon if implementation.holds_stack() => return self.delete(cx, grace).await,
+            Work::Adopt if implementation.holds_stack() => {
+                implementation.create(cx, &mut self.run).await?
+            }
+            Work::Abandon | Work::Adopt | Work::Check => Step::Done,
+            Work::Suspend => implementation.suspend(cx, &mut self.run).await?,
+            Work::Resume => implementation.resume(cx, &mut self.run).await?,
+            Work::Adjust => implementation.adjust(cx, &mut self.run).await?,
             Work::Update => implementation.update(cx, &mut self.run).await?,
             Work::Release => implementation.release(cx, &mut self.run).await?,
             Work::Reclaim => implementation.reclaim(cx, &mut self.run).await?,
@@ -179,6 +202,7 @@ impl Action {
             twin => {
                 self.run.instance.physical_id = twin;
                 self.run.instance.data.clear();
+                self.run.instance.snapshot_on_delete = false;
                 self.run.progress = Value::Null;
                 Ok(Step::Wait { pause: NEXT_TWIN, on: "a twin to be deleted".into() })
             }

@@ -6,6 +6,7 @@ use settle_converge::{
     catch,
     transition::{Cause, INTERNAL_ERROR, Next, Report},
 };
+use settle_schema::{Task, Work};
 
 use super::{Check, Stop, action::Action};
 
@@ -33,6 +34,16 @@ impl Check {
         self.store(cause, transient).await;
     }
 
+    /// Whether a create went wrong in the cloud, in a way that another object may not.
+    fn deserves_another_try(&self, cause: &Cause) -> bool {
+        let point = self.point();
+        matches!(point.task, Task::Converge { .. })
+            && point.discarded < self.worker.settings.create_retries
+            && self.action.as_ref().is_some_and(|action| action.work == Work::Create)
+            && cause.path.is_empty()
+            && matches!(cause.kind.as_str(), "ResourceInError" | "Conflict")
+    }
+
     /// Tries the whole truth, then less and less of it, and never gives up while the claim stands.
     async fn store(&mut self, cause: Cause, transient: bool) {
         // An action whose intent is not stored has had no effect, and leaves no trace.
@@ -42,6 +53,8 @@ impl Check {
         let mut next = if transient {
             let fresh = self.action.as_ref().is_some_and(|action| action.has_stepped);
             Next::Retry { cause, failures: if fresh { 1 } else { self.point().retries + 1 } }
+        } else if self.deserves_another_try(&cause) {
+            Next::Discard(cause)
         } else {
             Next::Fail(cause)
         };

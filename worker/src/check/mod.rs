@@ -7,6 +7,7 @@
 
 mod action;
 mod boundary;
+mod converge;
 mod plan;
 mod step;
 

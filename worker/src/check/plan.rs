@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use settle_converge::{
-    Current, Error, StackContext,
-    plan::{self, Decision, Target},
-    transition::Next,
+    Error, StackContext,
+    plan::{self, Target},
+    transition::{Cause, Next},
 };
-use settle_resources::openstack::respell;
-use settle_schema::{Action as Doing, Key, Resource, ResourceId, SyncPoint, Task, Work};
+use settle_schema::{
+    Action as Doing, Hook, Key, Pause, Resource, ResourceId, SyncPoint, Task, Work,
+};
 
-use super::{Stop, action::Action};
+use super::{Stop, action::Action, converge::converge};
 use crate::{Stage, worker::Shared};
 
 pub(super) enum Plan {
@@ -39,20 +40,55 @@ pub(super) async fn plan(
             let Some(found) = resource(context, begun.resource).await? else {
                 return Err(lost(context, point).await);
             };
-            return act(context, Action::resume(context, found, begun)?).await;
+            let mut action = Action::resume(context, found, begun)?;
+            if let Task::Adjust { request, .. } = &point.task {
+                action.run.request = request.clone();
+            }
+            return act(context, action).await;
         }
         (Task::Converge { name }, None) => return converge(worker, context, point, name).await,
         (Task::CleanUp { resource: id }, None) => match resource(context, *id).await? {
+            Some(found) if pauses_before_delete(context, point, &found) => {
+                Next::Pause(Hook::PreDelete, found.id)
+            }
             Some(found) => {
                 let implementation = context.implementation(&found)?;
-                let intent = plan::delete(found, &*implementation);
+                let intent =
+                    plan::delete(found, &*implementation, context.record().traversal.manner);
                 return act(context, Action::begin(context, intent, None)?).await;
             }
-            None => Next::Gone,
+            None => Next::Pass,
         },
-        (Task::Finish, None) if context.record().state.action == Doing::Delete => {
-            Next::Finish(Vec::new())
+        (Task::Visit { resource: id }, None) => match resource(context, *id).await? {
+            Some(found) => {
+                let implementation = context.implementation(&found)?;
+                match plan::visit(context.record().state.action, found, &*implementation) {
+                    Ok(Some(intent)) => {
+                        return act(context, Action::begin(context, intent, None)?).await;
+                    }
+                    Ok(None) => Next::Pass,
+                    Err(refusal) => Next::Refuse(Cause::new(refusal.kind, refusal.message)),
+                }
+            }
+            None => Next::Pass,
+        },
+        (Task::Copy { resource: id }, None) => {
+            let Some(part) = resource(context, *id).await? else {
+                return Err(lost(context, point).await);
+            };
+            let target = Target {
+                type_name: &part.type_name,
+                implementation: &*context.implementation(&part)?,
+                properties: part.properties.clone(),
+                terms: part.terms.clone(),
+                requires: Vec::new(),
+                undoing: false,
+                must_replace: false,
+            };
+            let intent = plan::create(part.id, &part, target);
+            return act(context, Action::begin(context, intent, None)?).await;
         }
+        (Task::Finish, None) if !context.record().converges() => Next::Finish(Vec::new()),
         (Task::Finish, None) => {
             worker.probe(Stage::Evaluate, point)?;
             Next::Finish(context.outputs().await?)
@@ -62,14 +98,18 @@ pub(super) async fn plan(
             worker.engine.revoke_credential(point.root).await?;
             Next::Revoked
         }
-        (Task::Hunt { .. } | Task::Alarm, None) => return Err(missing(point).into()),
+        (Task::Hunt { .. } | Task::Adjust { .. } | Task::Alarm, None) => {
+            return Err(missing(point).into());
+        }
     };
     Ok(Plan::Report(next))
 }
 
 /// A type without markers may find, for a resource that has no id, the object of its replacement.
 async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
-    if action.work == Work::Delete && !action.implementation.carries_marker() {
+    if matches!(action.work, Work::Delete | Work::Discard)
+        && !action.implementation.carries_marker()
+    {
         let Resource { id, name, .. } = &action.resource;
         let namesakes = context.resources_named(&[name]).await?;
         let heir = namesakes.into_iter().find(|other| other.current && other.id != *id);
@@ -78,51 +118,10 @@ async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
     Ok(Plan::Act(Box::new(action)))
 }
 
-async fn converge(
-    worker: &Shared,
-    context: &StackContext,
-    point: &SyncPoint,
-    name: &str,
-) -> Result<Plan, Stop> {
-    if context.record().traversal.id != point.traversal {
-        // Superseded since it was claimed, and so dropped.
-        return Err(Stop::Over);
-    }
-    let blueprint = context.blueprint().await?;
-    let planned = blueprint.resources().get(name).ok_or_else(|| missing(point))?;
-    let names: Vec<_> = planned.depends_on.iter().map(String::as_str).chain([name]).collect();
-    let (mut known, mut others) = (Current::new(), Vec::new());
-    for resource in context.resources_named(&names).await? {
-        if resource.current {
-            known.insert(resource.name.clone(), resource);
-        } else if resource.name == name {
-            others.push(resource);
-        }
-    }
-    let Some(mut current) = known.remove(name) else { return Err(lost(context, point).await) };
-    let mut requires: Vec<_> = known.values().map(|resource| resource.id).collect();
-    requires.sort_unstable();
-
-    worker.probe(Stage::Evaluate, point)?;
-    let target = Target {
-        type_name: &planned.type_name,
-        implementation: &*planned.implementation,
-        properties: context.properties(name, &mut known).await?,
-        requires,
-        undoing: context.record().traversal.undoing,
-        must_replace: point.must_replace,
-    };
-    let schema = target.implementation.schema();
-    if target.implementation.service().is_some() && current.implementation == schema.name {
-        respell(schema, context, &mut current.properties, &target.properties).await?;
-    }
-    let catalog = worker.engine.catalog();
-    Ok(match plan::decide(catalog, &current, &others, target, ResourceId::generate())? {
-        Decision::Keep(resource) => Plan::Report(Next::Keep(Box::new(resource))),
-        Decision::Act(intent) => {
-            Plan::Act(Box::new(Action::begin(context, intent, planned.template.clone())?))
-        }
-    })
+fn pauses_before_delete(context: &StackContext, point: &SyncPoint, resource: &Resource) -> bool {
+    context.record().state.action == Doing::Delete
+        && point.pause == Pause::None
+        && resource.terms.hooks.contains(&Hook::PreDelete)
 }
 
 async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resource>, Error> {
@@ -134,7 +133,7 @@ fn is_being_made(resource: &Resource) -> bool {
 }
 
 /// Why a point's resource is not on record: the point has gone with it, or something is wrong.
-async fn lost(context: &StackContext, point: &SyncPoint) -> Stop {
+pub(super) async fn lost(context: &StackContext, point: &SyncPoint) -> Stop {
     match context.read(&[Key::Point(point.id)]).await {
         Ok(rows) if rows.points.is_empty() => Stop::Over,
         Ok(_) => missing(point).into(),
@@ -142,6 +141,6 @@ async fn lost(context: &StackContext, point: &SyncPoint) -> Stop {
     }
 }
 
-fn missing(point: &SyncPoint) -> Error {
+pub(super) fn missing(point: &SyncPoint) -> Error {
     Error::Internal(format!("sync point {} has no resource to work on", point.id))
 }

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use settle_converge::{Error, StackContext, transition::Next};
-use settle_resources::{Child, Step};
-use settle_schema::{ChildWait, Key, Map, Resource, Work};
+use settle_converge::{
+    Error, StackContext,
+    transition::{Cause, Next},
+};
+use settle_resources::{Failure, Health, Step};
+use settle_schema::{Action as Doing, ChildWait, Key, Map, Resource, Timestamp, Work};
 
 use super::{Check, Stop, action::Action, within};
 use crate::Stage;
@@ -22,6 +25,14 @@ impl Check {
             }
             Some(ChildWait::Complete) | None => {}
         }
+        let action = self.action()?;
+        if let Some(visit) = action.visit_within() {
+            let next = match action.run.child_complete {
+                true => Next::Done(Map::new()),
+                false => Next::Descend(Box::new(context.descend(&action.resource, visit)?)),
+            };
+            return self.commit(next).await;
+        }
         if self.action()?.intent.as_ref().is_some_and(|intent| intent.outside) {
             self.commit(Next::Hold(None)).await?;
         }
@@ -31,15 +42,21 @@ impl Check {
             }
             match self.step(context).await? {
                 Step::Wait { pause, on } => self.wait(context, pause, context.redact(on)).await?,
-                Step::Done => break Next::Done(self.read_attributes(context).await?),
+                Step::Done => break self.conclude(context).await?,
                 Step::Replace if self.action()?.work == Work::Update => break Next::Replace,
                 Step::Replace => {
                     return Err(
                         Error::Internal("only an update can ask for a replacement".into()).into()
                     );
                 }
-                Step::Converge(child) => break self.descend(context, Some(child)).await?,
-                Step::DeleteChild => break self.descend(context, None).await?,
+                Step::Converge(child) => {
+                    let descent = context.converge_child(&self.action()?.resource, child).await?;
+                    break Next::Descend(Box::new(descent));
+                }
+                Step::DeleteChild => {
+                    let descent = context.descend(&self.action()?.resource, Doing::Delete)?;
+                    break Next::Descend(Box::new(descent));
+                }
             }
         };
         self.commit(next).await
@@ -55,28 +72,43 @@ impl Check {
         self.probe(Stage::Act)?;
         let (limit, grace) = (self.worker.settings.step_timeout, self.worker.settings.marker_grace);
         let elapsed = self.point().begun.as_ref().map(|begun| self.now().since(begun.since));
+        let now = self.now().since(Timestamp(0));
         let action = self.action()?;
-        action.run.elapsed = elapsed.unwrap_or_default();
-        Ok(within(limit, action.step(context, grace)).await?)
+        (action.run.elapsed, action.run.now) = (elapsed.unwrap_or_default(), now);
+        let step = within(limit, action.step(context, grace)).await?;
+        action.run.child_complete = false;
+        Ok(step)
+    }
+
+    /// What to report of an action whose steps are done.
+    async fn conclude(&mut self, context: &StackContext) -> Result<Next, Stop> {
+        let limit = self.worker.settings.step_timeout;
+        let Action { work, implementation, run, resource, .. } = &*self.action()?;
+        let external = *work == Work::Adopt && resource.terms.external_id.is_some();
+        if *work == Work::Check || external {
+            match within(limit, implementation.check(context, &run.instance)).await? {
+                Health::Broken(why) if external => {
+                    let message = format!("Invalid external resource: {why}");
+                    return Err(Failure::new("StackValidationFailed", message).into());
+                }
+                Health::Broken(why) => {
+                    return Ok(Next::Fail(Cause::new(Resource::UNHEALTHY, context.redact(why))));
+                }
+                Health::Unchecked if !external => return Ok(Next::Unchecked),
+                Health::Sound | Health::Unchecked => {}
+            }
+        }
+        Ok(Next::Done(self.read_attributes(context).await?))
     }
 
     async fn read_attributes(&mut self, context: &StackContext) -> Result<Map, Stop> {
-        if !matches!(self.action()?.work, Work::Create | Work::Update) {
+        if !matches!(self.action()?.work, Work::Create | Work::Update | Work::Adopt) {
             return Ok(Map::new());
         }
         self.probe(Stage::ReadAttributes)?;
         let limit = self.worker.settings.step_timeout;
         let action = self.action()?;
         Ok(within(limit, action.implementation.read_attributes(context, &action.run)).await?)
-    }
-
-    async fn descend(
-        &mut self,
-        context: &StackContext,
-        child: Option<Child>,
-    ) -> Result<Next, Stop> {
-        let resource: &Resource = &self.action()?.resource;
-        Ok(Next::Descend(Box::new(context.descend(resource, child).await?)))
     }
 
     /// Waits in memory, or parks and so ends the check.
@@ -91,7 +123,8 @@ impl Check {
         if pause > longest || self.worker.draining.is_cancelled() {
             return self.commit(Next::Park { pause, on: Some(on) }).await;
         }
-        let said = self.point().begun.as_ref().and_then(|begun| begun.waiting_for.as_ref());
+        let begun = self.point().begun.as_ref().filter(|begun| begun.child.is_none());
+        let said = begun.and_then(|begun| begun.waiting_for.as_ref());
         if said != Some(&on) || self.action()?.has_news() {
             self.commit(Next::Hold(Some(on))).await?;
         }

@@ -1,6 +1,6 @@
 //! The calls that change a stack.
 
-use settle_converge::{Accepted, Error, Patch};
+use settle_converge::{Accepted, Document, Error, Patch, Policy};
 use settle_proto::v1;
 use tonic::Status;
 
@@ -13,8 +13,16 @@ pub(super) async fn create(
     let request = scope.request(message.request_id, message.credentials)?;
     let rollback = Some(message.rollback_on_failure);
     let policy = decode::policy(message.timeout, rollback, Some(message.tags))?;
-    let spec = decode::spec(decode::fetch(&scope.settings.fetch, message.definition).await?)?;
-    let accepted = scope.engine.create(&request, &message.name, &spec, policy).await;
+    let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
+    let accepted = match message.adopt {
+        Some(v1::Document { name, text }) => {
+            scope
+                .engine
+                .adopt(&request, &message.name, Document { name, text }, parts, policy)
+                .await
+        }
+        None => scope.engine.create(&request, &message.name, &decode::spec(parts)?, policy).await,
+    };
     Ok(v1::CreateStackResponse { operation: operation(accepted)? })
 }
 
@@ -26,6 +34,7 @@ pub(super) async fn update(
     let request = scope.request_on(stack, message.request_id, message.credentials).await?;
     let tags = message.tags.map(|tags| tags.values);
     let policy = decode::policy(message.timeout, message.rollback_on_failure, tags)?;
+    let policy = Policy { observe: message.observe, ..policy };
     let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
     let parts = Patch { clear_parameters: message.clear_parameters, ..parts };
     let accepted = match (message.patch, message.join) {
@@ -72,6 +81,8 @@ pub(super) async fn mark(
     Ok(v1::MarkResourceResponse {})
 }
 
-fn operation(accepted: Result<Accepted, Error>) -> Result<Option<v1::Operation>, Status> {
+pub(super) fn operation(
+    accepted: Result<Accepted, Error>,
+) -> Result<Option<v1::Operation>, Status> {
     Ok(Some(encode::operation(accepted.map_err(from_engine)?)))
 }

@@ -74,7 +74,7 @@ pub(super) fn policy(
 ) -> Result<Policy, Status> {
     let timeout = timeout.map(Duration::try_from).transpose();
     let timeout = timeout.map_err(|_| invalid("timeout must not be negative"))?;
-    Ok(Policy { timeout, rollback, tags })
+    Ok(Policy { timeout, rollback, tags, observe: false })
 }
 
 pub(super) fn required<T>(field: Option<T>, name: &str) -> Result<T, Status> {
@@ -110,6 +110,12 @@ pub(super) fn actions(numbers: &[i32]) -> Result<Vec<Action>, Status> {
         v1::Action::Delete => Some(Action::Delete),
         v1::Action::Rollback => Some(Action::Rollback),
         v1::Action::Check => Some(Action::Check),
+        v1::Action::Suspend => Some(Action::Suspend),
+        v1::Action::Resume => Some(Action::Resume),
+        v1::Action::Snapshot => Some(Action::Snapshot),
+        v1::Action::Restore => Some(Action::Restore),
+        v1::Action::Adopt => Some(Action::Adopt),
+        v1::Action::Signal => Some(Action::Signal),
     })
 }
 

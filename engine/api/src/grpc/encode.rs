@@ -85,7 +85,7 @@ pub(super) fn event(event: Event) -> v1::Event {
     }
 }
 
-fn state(reason: String, state: State) -> v1::State {
+pub(super) fn state(reason: String, state: State) -> v1::State {
     let failure = state.failure().cloned().map(|failure| v1::Failure {
         kind: failure.kind,
         path: failure.path,
@@ -102,6 +102,12 @@ fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
         Action::Delete => v1::Action::Delete,
         Action::Rollback => v1::Action::Rollback,
         Action::Check => v1::Action::Check,
+        Action::Suspend => v1::Action::Suspend,
+        Action::Resume => v1::Action::Resume,
+        Action::Snapshot => v1::Action::Snapshot,
+        Action::Restore => v1::Action::Restore,
+        Action::Adopt => v1::Action::Adopt,
+        Action::Signal => v1::Action::Signal,
     };
     let status = match phase {
         Phase::InProgress => v1::Status::InProgress,
@@ -110,6 +116,10 @@ fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
     };
     let reason = cut(reason, MAX_REASON_BYTES);
     v1::State { action: action.into(), status: status.into(), reason, failure: None }
+}
+
+pub(super) fn export(export: Value) -> v1::Document {
+    v1::Document { name: "export.json".to_owned(), text: export.to_string() }
 }
 
 pub(super) fn parameters(values: Vec<(String, String)>) -> Vec<v1::Parameter> {

@@ -6,7 +6,10 @@ use settle_proto::v1::{
 };
 use tonic::{Request, Response, Status};
 
-use super::{Service, call::Call, catalog, change, list, preview, read, validate, watch};
+use super::{
+    Service, call::Call, catalog, change, lifecycle, list, preview, read, snapshots, validate,
+    watch,
+};
 use crate::auth::Need;
 
 /// The size of the largest request: a template with all its files.
@@ -77,6 +80,28 @@ methods! {
         Write in project => change::cancel;
     mark_resource(MarkResourceRequest) -> v1::MarkResourceResponse:
         Write in project => change::mark;
+    suspend_stack(SuspendStackRequest as request_id) -> v1::SuspendStackResponse:
+        Write in project => lifecycle::suspend;
+    resume_stack(ResumeStackRequest as request_id) -> v1::ResumeStackResponse:
+        Write in project => lifecycle::resume;
+    check_stack(CheckStackRequest as request_id) -> v1::CheckStackResponse:
+        Write in project => lifecycle::check;
+    signal_resource(SignalResourceRequest as request_id) -> v1::SignalResourceResponse:
+        Write in project => lifecycle::signal;
+    export_stack(ExportStackRequest) -> v1::ExportStackResponse:
+        Read in project => lifecycle::export;
+    abandon_stack(AbandonStackRequest as request_id) -> v1::AbandonStackResponse:
+        Write in project => lifecycle::abandon;
+    create_snapshot(CreateSnapshotRequest as request_id) -> v1::CreateSnapshotResponse:
+        Write in project => snapshots::create;
+    get_snapshot(GetSnapshotRequest) -> v1::GetSnapshotResponse:
+        Read in project => snapshots::get;
+    list_snapshots(ListSnapshotsRequest) -> v1::ListSnapshotsResponse:
+        Read in project => snapshots::list;
+    restore_snapshot(RestoreSnapshotRequest as request_id) -> v1::RestoreSnapshotResponse:
+        Write in project => snapshots::restore;
+    delete_snapshot(DeleteSnapshotRequest as request_id) -> v1::DeleteSnapshotResponse:
+        Write in project => snapshots::delete;
     preview_create(PreviewCreateRequest) -> v1::PreviewCreateResponse:
         Read in create.project => preview::create;
     preview_update(PreviewUpdateRequest) -> v1::PreviewUpdateResponse:

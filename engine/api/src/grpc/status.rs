@@ -26,7 +26,7 @@ pub(super) fn from_engine(error: Error) -> Status {
         Error::Forbidden(_) => Code::PermissionDenied,
         Error::NotFound(_) => Code::NotFound,
         Error::Exists(_) => Code::AlreadyExists,
-        Error::Precondition(_) => Code::FailedPrecondition,
+        Error::Precondition(_) | Error::Refused(_) => Code::FailedPrecondition,
         Error::Busy(_) => Code::Aborted,
         Error::Unavailable(_) => Code::Unavailable,
         Error::Internal(_) => Code::Internal,

@@ -65,25 +65,32 @@ impl Drop for Unread {
     }
 }
 
+/// A body as any JSON value. An empty one is null.
+pub(super) async fn json(bytes: Vec<u8>) -> Result<Value, Fault> {
+    let parse = move || {
+        if bytes.is_empty() {
+            return Ok(Value::Null);
+        }
+        if count_values(&bytes) > MAX_VALUES {
+            return Err(Fault::too_large(format!("A body has at most {MAX_VALUES} JSON values.")));
+        }
+        let invalid = |error| Fault::bad_request(format!("The body is not valid JSON: {error}."));
+        serde_json::from_slice(&bytes).map_err(invalid)
+    };
+    spawn_blocking(parse).await.map_err(|_| Fault::panicked())?
+}
+
 /// The fields of a body that have not been taken yet.
 pub(super) struct Fields(pub(super) Map);
 
 impl Fields {
     pub(super) async fn parse(bytes: Vec<u8>) -> Result<Self, Fault> {
-        spawn_blocking(move || Self::parse_now(&bytes)).await.map_err(|_| Fault::panicked())?
-    }
-
-    fn parse_now(bytes: &[u8]) -> Result<Self, Fault> {
         if bytes.is_empty() {
             return Ok(Self(Map::new()));
         }
-        if count_values(bytes) > MAX_VALUES {
-            return Err(Fault::too_large(format!("A body has at most {MAX_VALUES} JSON values.")));
-        }
-        match serde_json::from_slice(bytes) {
-            Ok(Value::Object(fields)) => Ok(Self(fields)),
-            Ok(_) => Err(Fault::bad_request("The body must be a JSON object.")),
-            Err(error) => Err(Fault::bad_request(format!("The body is not valid JSON: {error}."))),
+        match json(bytes).await? {
+            Value::Object(fields) => Ok(Self(fields)),
+            _ => Err(Fault::bad_request("The body must be a JSON object.")),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::json;
+use settle_converge::Visit;
 
 use super::{
     body::Fields,
@@ -16,8 +17,17 @@ pub(super) async fn create(mut call: Call) -> Answer {
     let mut fields = call.fields().await?;
     let name = new_name(&mut fields)?;
     let policy = definition::policy(&mut fields)?;
-    let spec = definition::spec(&mut fields, &call.settings.fetch).await?;
-    let stack = call.engine.create(&call.request()?, &name, &spec, policy).await?.stack;
+    let accepted = match definition::export(&mut fields)? {
+        Some(export) => {
+            let given = definition::patch(&mut fields, &call.settings.fetch).await?;
+            call.engine.adopt(&call.request()?, &name, export, given, policy).await
+        }
+        None => {
+            let spec = definition::spec(&mut fields, &call.settings.fetch).await?;
+            call.engine.create(&call.request()?, &name, &spec, policy).await
+        }
+    };
+    let stack = accepted?.stack;
     let address = call.links.stack(&stack);
     let body = json!({ "stack": { "id": stack.id, "links": [view::link("self", &address)] } });
     reply::located(address, reply::json(StatusCode::CREATED, &body))
@@ -61,16 +71,22 @@ pub(super) async fn delete(call: Call) -> Answer {
 pub(super) async fn act(mut call: Call) -> Answer {
     let Fields(fields) = call.fields().await?;
     let stack = call.stack().await?;
-    let rollback = match fields.keys().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["cancel_update"] => true,
-        ["cancel_without_rollback"] => false,
-        ["suspend"] => return Err(Fault::not_supported("Stack Suspend")),
-        ["resume"] => return Err(Fault::not_supported("Stack Resume")),
-        ["check"] => return Err(Fault::not_supported("Stack Check")),
+    let (engine, request, id) = (&call.engine, call.request_on(&stack)?, stack.id.to_string());
+    match fields.keys().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["cancel_update"] => engine.cancel(&request, &id, true).await?,
+        ["cancel_without_rollback"] => engine.cancel(&request, &id, false).await?,
+        ["suspend"] => engine.visit(&request, &id, Visit::Suspend).await?,
+        ["resume"] => engine.visit(&request, &id, Visit::Resume).await?,
+        ["check"] => engine.visit(&request, &id, Visit::Check).await?,
         [] => return Err(Fault::bad_request("No action specified")),
         [other] => return Err(Fault::bad_request(format!("Invalid action {other} specified"))),
         _ => return Err(Fault::bad_request("Multiple actions specified")),
     };
-    call.engine.cancel(&call.request_on(&stack)?, &stack.id.to_string(), rollback).await?;
     reply::ok(json!(null))
+}
+
+pub(super) async fn abandon(call: Call) -> Answer {
+    let stack = call.stack().await?;
+    let (_, export) = call.engine.abandon(&call.request_on(&stack)?, &stack.id.to_string()).await?;
+    reply::ok(export.unwrap_or_default())
 }

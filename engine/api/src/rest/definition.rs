@@ -22,7 +22,7 @@ pub(super) async fn spec(fields: &mut Fields, fetch: &[Url]) -> Result<Spec, Fau
 /// As much of a definition as was sent.
 pub(super) async fn patch(fields: &mut Fields, fetch: &[Url]) -> Result<Patch, Fault> {
     for (field, feature) in [
-        ("adopt_stack_data", "Stack Adopt"),
+        ("adopt_stack_data", "An adoption anywhere but in a create"),
         ("files_container", "Taking files from Swift (files_container)"),
     ] {
         if fields.take(field).is_some_and(|value| value != "") {
@@ -62,15 +62,18 @@ pub(super) async fn patch(fields: &mut Fields, fetch: &[Url]) -> Result<Patch, F
 }
 
 pub(super) fn policy(fields: &mut Fields) -> Result<Policy, Fault> {
-    if fields.flag("converge")? == Some(true) {
-        return Err(Fault::not_supported("Observing the cloud before an update (converge)"));
-    }
     let minutes = fields.number("timeout_mins")?.filter(|&minutes| minutes > 0);
     Ok(Policy {
         timeout: minutes.map(|minutes| Duration::from_mins(minutes as u64)),
         rollback: fields.flag("disable_rollback")?.map(|disabled| !disabled),
         tags: fields.list("tags")?,
+        observe: fields.flag("converge")?.unwrap_or(false),
     })
+}
+
+/// The export that a create is to adopt.
+pub(super) fn export(fields: &mut Fields) -> Result<Option<Document>, Fault> {
+    Ok(document(fields, "adopt_stack_data")?.filter(|export| !export.text.is_empty()))
 }
 
 fn document(fields: &mut Fields, name: &str) -> Result<Option<Document>, Fault> {

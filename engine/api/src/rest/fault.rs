@@ -1,5 +1,7 @@
 //! Errors, in the one shape that Heat's clients can read.
 
+use std::borrow::Cow;
+
 use axum::{
     http::{HeaderName, HeaderValue, StatusCode, header::WWW_AUTHENTICATE},
     response::Response,
@@ -141,6 +143,10 @@ impl From<Error> for Fault {
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "EntityNotFound"),
             Error::Exists(_) => (StatusCode::CONFLICT, "StackExists"),
             Error::Precondition(_) => (StatusCode::BAD_REQUEST, "NotSupported"),
+            Error::Refused(refusal) => match refusal.kind {
+                Cow::Borrowed(kind) => (StatusCode::BAD_REQUEST, kind),
+                Cow::Owned(_) => (StatusCode::BAD_REQUEST, "Error"),
+            },
             Error::Busy(_) => (StatusCode::CONFLICT, "ActionInProgress"),
             Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "HTTPServiceUnavailable"),
             Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, "InternalError"),

@@ -20,6 +20,7 @@ mod query;
 mod reply;
 mod resources;
 mod routes;
+mod snapshots;
 mod stacks;
 mod view;
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use settle_converge::{Error, ResourceFilter, ResourceView};
 
 use super::{
-    body::must_be,
+    body::{self, must_be},
     call::Call,
     fault::Fault,
     filter,
@@ -96,5 +96,14 @@ pub(super) async fn mark(mut call: Call) -> Answer {
     let request = call.request_on(&stack)?;
     let marked = call.engine.mark_unhealthy(&request, &stack, call.names.get("resource"), reason);
     marked.await.map_err(Fault::missing_as(MISSING))?;
+    reply::ok(json!(null))
+}
+
+pub(super) async fn signal(mut call: Call) -> Answer {
+    let stack = call.stack().await?;
+    let details = body::json(std::mem::take(&mut call.body)).await?;
+    let request = call.request_on(&stack)?;
+    let signalled = call.engine.signal(&request, &stack, call.names.get("resource"), &details);
+    signalled.await.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!(null))
 }

@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 
 use super::{
     call::Call, catalog, changes, events, fault::Fault, listing, previews, query::unescape,
-    reply::Answer, resources, stacks,
+    reply::Answer, resources, snapshots, stacks,
 };
 use crate::auth::Need;
 
@@ -62,10 +62,20 @@ static ROUTES: &[Route] = routes! {
     Read GET "stacks/{stack}/{id}/outputs" => stacks::outputs;
     Read GET "stacks/{stack}/{id}/outputs/{output}" => stacks::output;
 
+    Read GET "stacks/{stack}/{id}/export" => stacks::export;
+    Write DELETE "stacks/{stack}/{id}/abandon" => changes::abandon;
+
+    Read GET "stacks/{stack}/{id}/snapshots" => snapshots::list;
+    Write POST "stacks/{stack}/{id}/snapshots" => snapshots::create;
+    Read GET "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::show;
+    Write DELETE "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::delete;
+    Write POST "stacks/{stack}/{id}/snapshots/{snapshot}/restore" => snapshots::restore;
+
     Read GET "stacks/{stack}/{id}/resources" => resources::list;
     Read GET "stacks/{stack}/{id}/resources/{resource}" => resources::show;
     Write PATCH "stacks/{stack}/{id}/resources/{resource}" => resources::mark;
     Read GET "stacks/{stack}/{id}/resources/{resource}/metadata" => resources::metadata;
+    Write POST "stacks/{stack}/{id}/resources/{resource}/signal" => resources::signal;
 
     Read GET "stacks/{stack}/{id}/events" => events::of_stack;
     Read GET "stacks/{stack}/{id}/resources/{resource}/events" => events::of_resource;
@@ -80,14 +90,6 @@ static ROUTES: &[Route] = routes! {
     Read GET "build_info" => catalog::build_info;
     Admin GET "services" => catalog::services;
 
-    Write DELETE "stacks/{stack}/{id}/abandon" => lacking("Stack Abandon");
-    Read GET "stacks/{stack}/{id}/export" => lacking("Stack Export");
-    Read GET "stacks/{stack}/{id}/snapshots" => lacking("Stack Snapshot");
-    Write POST "stacks/{stack}/{id}/snapshots" => lacking("Stack Snapshot");
-    Read GET "stacks/{stack}/{id}/snapshots/{snapshot}" => lacking("Stack Snapshot");
-    Write DELETE "stacks/{stack}/{id}/snapshots/{snapshot}" => lacking("Stack Snapshot");
-    Write POST "stacks/{stack}/{id}/snapshots/{snapshot}/restore" => lacking("Stack Snapshot");
-    Write POST "stacks/{stack}/{id}/resources/{resource}/signal" => lacking("Resource Signal");
     Read GET "software_configs" => lacking("Software Config");
     Write POST "software_configs" => lacking("Software Config");
     Read GET "software_configs/{config}" => lacking("Software Config");

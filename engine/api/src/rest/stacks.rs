@@ -107,3 +107,7 @@ pub(super) async fn environment(call: Call) -> Answer {
 pub(super) async fn files(call: Call) -> Answer {
     reply::ok(json!(call.engine.files(&call.stack().await?).await?))
 }
+
+pub(super) async fn export(call: Call) -> Answer {
+    reply::ok(call.engine.export(&call.stack().await?).await?)
+}

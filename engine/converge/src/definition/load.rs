@@ -26,6 +26,7 @@ pub(crate) struct Compiled {
     templates: Cache<(Digest, String), Arc<Template>>,
     environments: Cache<Digest, Arc<Environment>>,
     libraries: Cache<Digest, Arc<Library>>,
+    exports: Cache<Digest, Arc<Map>>,
     blueprints: Cache<TraversalId, Arc<Blueprint>>,
     /// Each stack as it was at some time during the traversal.
     pub(crate) stacks: Cache<TraversalId, Arc<Stack>>,
@@ -50,6 +51,7 @@ impl Default for Compiled {
             templates: cache(),
             environments: cache(),
             libraries: cache(),
+            exports: cache(),
             blueprints: cache(),
             stacks: cache(),
         }
@@ -65,6 +67,7 @@ impl Compiled {
         self.templates.run_pending_tasks().await;
         self.environments.run_pending_tasks().await;
         self.libraries.run_pending_tasks().await;
+        self.exports.run_pending_tasks().await;
         self.blueprints.run_pending_tasks().await;
         self.stacks.run_pending_tasks().await;
     }
@@ -87,6 +90,14 @@ impl Engine {
         patience: Patience,
     ) -> Result<Arc<str>, Error> {
         Contents { engine: self, root: stack.root, patience }.text(stack.definition.template).await
+    }
+
+    /// While a stack is being adopted, what its export says of its resources, by name.
+    pub(crate) async fn exported(&self, stack: &Stack) -> Result<Option<Arc<Map>>, Error> {
+        let Some(digest) = stack.traversal.exported else { return Ok(None) };
+        let contents = Contents { engine: self, root: stack.root, patience: Patience::Endless };
+        let read = async { contents.json(digest).await.map(Arc::new) };
+        Ok(Some(self.compiled().exports.try_get_with(digest, read).await?))
     }
 
     /// What a stack was last given, hidden values and all.
@@ -125,6 +136,7 @@ impl Engine {
                 .try_get_with(definition.environment, environment)
                 .await?,
             library: compiled.libraries.try_get_with(definition.files, library).await?,
+            facade: definition.facade.clone().map(Into::into),
         };
         let (catalog, given) = (self.catalog().clone(), definition.parameters.clone());
         let identity = identity(stack.id, &stack.name, &stack.project);

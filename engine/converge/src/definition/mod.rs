@@ -8,7 +8,7 @@ mod prepare;
 mod spec;
 
 pub(crate) use load::{Compiled, Stored};
-pub(crate) use prepare::Prepared;
+pub(crate) use prepare::{Prepared, descent};
 use settle_schema::StackId;
 use settle_template::Identity;
 pub use spec::{Document, Spec};

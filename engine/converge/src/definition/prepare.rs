@@ -2,13 +2,14 @@
 
 use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
+use serde_json::json;
 use settle_resources::{
     Blueprint, Child, ChildTemplate, GENERATED, Library, Needs, Source, shorten_name,
 };
 use settle_schema::{
-    Definition, Digest, Keyring, Map, Resource, Secrets, Stack, StackId, TraversalId,
+    Action, Definition, Digest, Keyring, Map, Resource, Restored, Secrets, Stack, StackId,
 };
-use settle_template::{Files, Identity};
+use settle_template::{Files, Identity, MASK, Value};
 
 use super::{Spec, blocking, identity};
 use crate::{
@@ -51,12 +52,8 @@ impl Contents<'_> {
     }
 
     fn into_start(self, definition: Definition, blueprint: &Blueprint) -> Start {
-        Start {
-            id: TraversalId::generate(),
-            definition: Some(definition),
-            graph: blueprint.into(),
-            contents: self.texts,
-        }
+        let graph = blueprint.into();
+        Start { definition: Some(definition), graph, contents: self.texts, ..Start::bare() }
     }
 }
 
@@ -83,6 +80,8 @@ impl Engine {
                 files: contents.add_files(source.library.files())?,
                 parameters: spec.parameters,
                 secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
+                facade: None,
+                restored: Vec::new(),
             };
             let start = contents.into_start(definition, &blueprint);
             Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
@@ -92,26 +91,39 @@ impl Engine {
         Ok(prepared)
     }
 
-    /// Compiles the operation that gives a resource's nested stack this definition, or with `None`
-    /// deletes it.
+    /// Makes a stack's first operation the adoption of these exported resources.
+    pub(crate) fn adopting(
+        &self,
+        start: &mut Start,
+        blueprint: &Blueprint,
+        resources: &Value,
+    ) -> Result<(), Error> {
+        if blueprint.parameters().secrets().iter().any(|secret| secret == MASK) {
+            let message = "The export masks a hidden parameter. Give its value with the adoption.";
+            return Err(Error::Invalid(message.into()));
+        }
+        let mut contents = self.contents();
+        let none = Value::Object(Map::new());
+        start.exported =
+            Some(contents.add(to_json(if resources.is_object() { resources } else { &none })?));
+        start.contents.extend(contents.texts);
+        Ok(())
+    }
+
+    /// Compiles the operation that gives a resource's nested stack this definition. `exported` is
+    /// what an export says of the resource, if it is being adopted.
     pub(crate) async fn prepare_child(
         &self,
         parent: &Stack,
         resource: &Resource,
-        child: Option<Child>,
+        child: Child,
+        exported: Option<Value>,
     ) -> Result<Descent, Error> {
-        let stack = match &resource.object.physical_id {
-            Some(id) => id.parse().map_err(|_| Error::no_such_stack(id))?,
-            None => StackId::generate(),
-        };
-        let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
-        let Some(child) = child else {
-            return Ok(Descent { stack, name, start: Start::delete() });
-        };
+        let descent = descent(parent, resource, Action::Update)?;
         let outer = self.blueprint_of(parent, Patience::Endless).await?;
         let former = match child.template {
             ChildTemplate::Transitional(_) => {
-                let stack = self.stack_by_id(stack, Patience::Endless).await?;
+                let stack = self.stack_by_id(descent.stack, Patience::Endless).await?;
                 Some(self.blueprint_of(&stack, Patience::Endless).await?.source().library.clone())
             }
             ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
@@ -120,11 +132,11 @@ impl Engine {
             ChildTemplate::File(_) => None,
             _ => Some(self.copies_of(parent).await?),
         };
-        let identity = identity(stack, &name, &parent.project);
+        let identity = identity(descent.stack, &descent.name, &parent.project);
         let (engine, inherited) = (self.clone(), parent.definition.clone());
         let resource = resource.clone();
         let (start, blueprint) = blocking(move || {
-            let (start, blueprint) = engine.compile_child(
+            let (mut start, blueprint) = engine.compile_child(
                 outer.source(),
                 former,
                 inherited,
@@ -136,11 +148,14 @@ impl Engine {
                 let members = blueprint.resources().len() as u64;
                 outer.check_group(&resource.name, &resource.properties, members, copies)?;
             }
+            if let Some(exported) = exported {
+                engine.adopting(&mut start, &blueprint, &exported["resources"])?;
+            }
             Ok((start, blueprint))
         })
         .await?;
         self.compiled().remember(start.id, Arc::new(blueprint)).await;
-        Ok(Descent { stack, name, start })
+        Ok(Descent { start, ..descent })
     }
 
     /// How many stacks like this one its tree has, if the groups around it have like members.
@@ -177,6 +192,18 @@ impl Engine {
             inherited.files = contents.add_files(&kept)?;
             source.library = Arc::new(Library::new(kept));
         }
+        let facade = json!({
+            "metadata": resource.terms.metadata,
+            "update_policy": resource.terms.update_policy,
+            "deletion_policy": format!("{:?}", resource.terms.deletion),
+        });
+        let source = Source { facade: Some(facade.clone().into()), ..source };
+        let within = |restored: &Restored| match restored.path.split_first() {
+            Some((first, path)) if *first == resource.name => {
+                Some(Restored { path: path.to_vec(), ..restored.clone() })
+            }
+            _ => None,
+        };
         // The tree has had every file since its root's operation was accepted.
         let template =
             if generated { contents.add(text) } else { contents.keyring.digest(text.as_bytes()) };
@@ -185,6 +212,8 @@ impl Engine {
             template,
             environment: contents.add(to_json(&*source.environment)?),
             parameters: child.parameters,
+            facade: Some(facade),
+            restored: inherited.restored.iter().filter_map(within).collect(),
             ..inherited
         };
         let blueprint =
@@ -204,17 +233,36 @@ impl Engine {
                 parameters: Map::new(),
                 ..stack.definition.clone()
             };
-            let graph = Default::default();
-            return Ok(Start {
-                definition: Some(definition),
-                graph,
-                contents: contents.texts,
-                ..Start::delete()
-            });
+            let contents = contents.texts;
+            return Ok(Start { definition: Some(definition), contents, ..Start::bare() });
         };
-        let blueprint = self.compile_stored(stack, &previous, Patience::Endless).await?;
-        let start = contents.into_start(previous, &blueprint);
+        self.prepare_stored(stack, previous, Patience::Endless).await
+    }
+
+    /// Compiles the operation that takes a stack to a definition whose contents its tree has.
+    pub(crate) async fn prepare_stored(
+        &self,
+        stack: &Stack,
+        definition: Definition,
+        patience: Patience,
+    ) -> Result<Start, Error> {
+        let blueprint = self.compile_stored(stack, &definition, patience).await?;
+        let start = self.contents().into_start(definition, &blueprint);
         self.compiled().remember(start.id, blueprint).await;
         Ok(start)
     }
+}
+
+/// An operation on a resource's nested stack that gives it no definition.
+pub(crate) fn descent(
+    parent: &Stack,
+    resource: &Resource,
+    action: Action,
+) -> Result<Descent, Error> {
+    let stack = match &resource.object.physical_id {
+        Some(id) => id.parse().map_err(|_| Error::no_such_stack(id))?,
+        None => StackId::generate(),
+    };
+    let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
+    Ok(Descent { stack, name, action, start: Start::bare() })
 }

@@ -43,6 +43,7 @@ impl Spec {
             template: Arc::new(template),
             environment: Arc::new(environment),
             library: Arc::new(Library::new(files.collect())),
+            facade: None,
         })
     }
 }

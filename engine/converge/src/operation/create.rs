@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use settle_schema::StackId;
 
 use super::{Accepted, Policy, Request, receipt::Ticket, request::DEFAULT_TIMEOUT_SECS};
@@ -22,13 +23,28 @@ impl Engine {
         spec: &Spec,
         policy: Policy,
     ) -> Result<Accepted, Error> {
+        self.found(request, name, spec, policy, None).await
+    }
+
+    /// Creates a stack, or with `exported` adopts those resources.
+    pub(super) async fn found(
+        &self,
+        request: &Request,
+        name: &str,
+        spec: &Spec,
+        policy: Policy,
+        exported: Option<&Value>,
+    ) -> Result<Accepted, Error> {
         check_name(name)?;
         let timeout_secs = policy.timeout_secs()?.unwrap_or(DEFAULT_TIMEOUT_SECS);
         let tags = policy.tags()?.unwrap_or_default();
-        let ticket = Ticket::new(self, request, &("create", name, spec, &policy))?;
+        let ticket = Ticket::new(self, request, &("create", name, spec, &policy, exported))?;
         let attempt = async {
             let (id, project) = (StackId::generate(), request.project.as_str());
-            let prepared = self.prepare(spec, identity(id, name, project)).await?;
+            let mut prepared = self.prepare(spec, identity(id, name, project)).await?;
+            if let Some(resources) = exported {
+                self.adopting(&mut prepared.start, &prepared.blueprint, resources)?;
+            }
             let admission = Box::pin(self.admission(None, request, &prepared.needs)).await?;
             let created = ticket.commit(Opening::New, id, |tree| {
                 let newborn = Newborn {

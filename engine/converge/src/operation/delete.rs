@@ -1,18 +1,18 @@
-//! Delete.
+//! Delete, and abandon: the delete that leaves every object where it is.
 
 use std::time::Duration;
 
-use settle_resources::Needs;
-use settle_schema::Action;
+use serde_json::Value;
+use settle_schema::{Action, Manner, Stack, Traversal};
 
 use super::{
     Accepted, Request,
-    receipt::{Ticket, live_root},
+    receipt::{Ticket, require_unchanged},
     request::DEFAULT_TIMEOUT_SECS,
 };
 use crate::{
-    Engine, Error,
-    commit::Opening,
+    Engine, Error, Halt, Tree,
+    read::Secrecy,
     transition::{self, Start},
 };
 
@@ -23,28 +23,55 @@ impl Engine {
     pub async fn delete(&self, request: &Request, stack: &str) -> Result<Accepted, Error> {
         let ticket = Ticket::new(self, request, &("delete", stack))?;
         let attempt = async {
-            let id = ticket.root(stack).await?.id;
-            // Without new credentials there is nothing to check, and a stored login that has
-            // stopped working fails only the resources that need it.
-            let tree = request.credentials.as_ref().map(|_| id);
-            let admission = self.admission(tree, request, &Needs::default()).await?;
-            let start = Start::delete();
-            let deleted = ticket.commit(Opening::Existing, id, |tree| {
-                let stack = live_root(tree)?;
-                tree.keep_credential(admission.credential());
+            let (id, start) = (ticket.root(stack).await?.id, Start::bare());
+            let deleted = ticket.operate(id, |tree, stack| {
                 let deleting = stack.state.action == Action::Delete && stack.state.is_in_progress();
                 if deleting && tree.now() < stack.traversal.deadline {
                     return Ok(());
                 }
-                // A stack that is being deleted takes no update, so a timeout too short for its
-                // delete could never be raised.
-                let timeout = Duration::from_secs(stack.timeout_secs.max(DEFAULT_TIMEOUT_SECS));
-                let deadline = tree.now() + timeout;
-                let traversal = transition::traversal(&start, &request.id, deadline);
-                transition::restart(tree, id, Action::Delete, &start, traversal)
+                // Whoever has abandoned the objects may have given them to another stack by now.
+                let abandoned = stack.traversal.manner == Manner::Abandoning;
+                let manner = if abandoned { Manner::Abandoning } else { Manner::Plain };
+                begin(tree, stack, request, &start, manner)
             });
-            admission.conclude(id, deleted).await
+            deleted.await
         };
         ticket.once(Box::pin(attempt)).await
     }
+
+    /// Forgets a stack that is at rest, and answers with its export, in which nothing is masked:
+    /// there is no other copy from then on. A repeat of the request has no export.
+    pub async fn abandon(
+        &self,
+        request: &Request,
+        stack: &str,
+    ) -> Result<(Accepted, Option<Value>), Error> {
+        let ticket = Ticket::new(self, request, &("abandon", stack))?;
+        let mut export = None;
+        let attempt = async {
+            let (found, start) = (ticket.root(stack).await?, Start::bare());
+            export = Some(self.export_with(&found, Secrecy::Whole).await?);
+            let abandoned = ticket.operate(found.id, |tree, stack| {
+                require_unchanged(tree, &found)?;
+                begin(tree, stack, request, &start, Manner::Abandoning)
+            });
+            abandoned.await
+        };
+        let accepted = ticket.once(Box::pin(attempt)).await?;
+        Ok((accepted, export))
+    }
+}
+
+fn begin(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    request: &Request,
+    start: &Start,
+    manner: Manner,
+) -> Result<(), Halt> {
+    // A stack that is being deleted takes no update, so a timeout too short for its delete could
+    // never be raised.
+    let deadline = tree.now() + Duration::from_secs(stack.timeout_secs.max(DEFAULT_TIMEOUT_SECS));
+    let traversal = Traversal { manner, ..transition::traversal(start, &request.id, deadline) };
+    transition::restart(tree, stack.id, Action::Delete, start, traversal)
 }

@@ -5,6 +5,7 @@
 //! receipt. So a reply means that the work will be done, and a repeat of the request finds the
 //! receipt and does nothing.
 
+mod adopt;
 mod cancel;
 mod create;
 mod delete;
@@ -13,11 +14,15 @@ mod patch;
 mod preview;
 mod receipt;
 mod request;
+mod signal;
+mod snapshot;
 mod update;
 mod validate;
+mod visit;
 
 pub use create::check_name;
 pub use patch::Patch;
 pub use preview::{Effect, Foreseen, Preview};
 pub use request::{Accepted, Policy, Request};
 pub use validate::*;
+pub use visit::Visit;

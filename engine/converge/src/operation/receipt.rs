@@ -1,12 +1,18 @@
 //! Making each request count once.
 
-use std::pin::Pin;
+use std::{pin::Pin, time::Duration};
 
 use serde::Serialize;
-use settle_schema::{Digest, Key, Receipt, Stack, StackId};
+use settle_resources::Needs;
+use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Traversal};
 
 use super::{Accepted, Request};
-use crate::{Engine, Error, Halt, Patience, Tree, commit::Opening, credential::to_json};
+use crate::{
+    Engine, Error, Halt, Patience, Tree,
+    commit::Opening,
+    credential::to_json,
+    transition::{self, Start},
+};
 
 /// A request on its way to being carried out.
 pub(super) struct Ticket<'a> {
@@ -42,9 +48,12 @@ impl<'a> Ticket<'a> {
             return Ok(accepted);
         }
         match attempt.await {
-            Err(error @ (Error::Exists(_) | Error::NotFound(_) | Error::Precondition(_))) => {
-                self.replay().await?.ok_or(error)
-            }
+            Err(
+                error @ (Error::Exists(_)
+                | Error::NotFound(_)
+                | Error::Precondition(_)
+                | Error::Busy(_)),
+            ) => self.replay().await?.ok_or(error),
             result => result,
         }
     }
@@ -99,6 +108,31 @@ impl<'a> Ticket<'a> {
         accepted
     }
 
+    /// Commits a change to a live root that needs nothing new of the cloud.
+    pub(super) async fn operate(
+        &self,
+        root: StackId,
+        mut change: impl FnMut(&mut Tree<'_>, &Stack) -> Result<(), Halt> + Send,
+    ) -> Result<Accepted, Error> {
+        // Without new credentials there is nothing to check, and a stored login that has stopped
+        // working fails only the resources that need it.
+        let tree = self.request.credentials.as_ref().map(|_| root);
+        let admission =
+            Box::pin(self.engine.admission(tree, self.request, &Needs::default())).await?;
+        let committed = self.commit(Opening::Existing, root, |tree| {
+            let stack = live_root(tree)?;
+            tree.keep_credential(admission.credential());
+            change(tree, &stack)
+        });
+        admission.conclude(root, committed).await
+    }
+
+    /// The record of an operation that this request starts now, with the stack's timeout.
+    pub(super) fn traversal(&self, tree: &Tree<'_>, stack: &Stack, start: &Start) -> Traversal {
+        let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
+        transition::traversal(start, &self.request.id, deadline)
+    }
+
     async fn replay(&self) -> Result<Option<Accepted>, Error> {
         let Request { project, id, .. } = self.request;
         let key = [Key::Receipt { project: project.clone(), request: id.clone() }];
@@ -126,4 +160,22 @@ pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Ha
         Some(_) => Err(Error::no_such_stack(&stack.name).into()),
         None => Ok(stack),
     }
+}
+
+/// Refuses what was prepared from `found`, unless the tree has stood still since.
+pub(super) fn require_unchanged(tree: &mut Tree<'_>, found: &Stack) -> Result<(), Halt> {
+    transition::require_rest(tree)?;
+    if tree.stack(found.id)?.traversal.id != found.traversal.id || !found.is_settled() {
+        return Err(Error::Busy("Another operation came first. Try again.".into()).into());
+    }
+    Ok(())
+}
+
+/// Refuses any operation but a delete, once one has begun.
+pub(super) fn require_undeleted(stack: &Stack) -> Result<(), Error> {
+    if stack.state.action == Action::Delete {
+        let message = format!("A stack that is {} can only be deleted.", stack.state);
+        return Err(Error::Precondition(message));
+    }
+    Ok(())
 }

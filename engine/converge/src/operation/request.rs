@@ -51,9 +51,14 @@ pub struct Policy {
     pub rollback: Option<bool>,
     /// Labels by which lists can be filtered. The default is none.
     pub tags: Option<Vec<String>>,
+    /// Whether this update compares the template with the cloud, and not only with the records.
+    pub observe: bool,
 }
 
 impl Policy {
+    /// Nothing said.
+    pub const DEFAULT: Self = Self { timeout: None, rollback: None, tags: None, observe: false };
+
     /// The tags, each once.
     pub(super) fn tags(&self) -> Result<Option<Vec<String>>, Error> {
         let Some(given) = &self.tags else { return Ok(None) };

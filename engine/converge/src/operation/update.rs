@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use settle_schema::{Action, Stack};
+use settle_schema::{Action, Manner, Stack, Traversal};
 
 use super::{
     Accepted, Policy, Request,
     receipt::{Ticket, live_root},
+    visit::require_awake,
 };
 use crate::{
     Engine, Error, Patience, Spec,
@@ -56,11 +57,19 @@ impl Engine {
     ) -> Result<Accepted, Error> {
         let (id, request) = (found.id, ticket.request());
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
-        let Prepared { start, needs, .. } = &Box::pin(self.prepare_update(found, spec)).await?;
+        let Prepared { start, needs, .. } = &mut Box::pin(self.prepare_update(found, spec)).await?;
+        // A patch that leaves the template alone does not undo a restore.
+        if let Some(definition) = &mut start.definition
+            && basis == Basis::Found
+            && definition.template == found.definition.template
+        {
+            definition.restored.clone_from(&found.definition.restored);
+        }
+        let manner = if policy.observe { Manner::Observing } else { Manner::Plain };
         let admission = Box::pin(self.admission(Some(id), request, needs)).await?;
         let updated = ticket.commit(Opening::Existing, id, |tree| {
             let stack = live_root(tree)?;
-            check_updatable(&stack)?;
+            require_awake(&stack)?;
             if basis == Basis::Found && stack.definition != found.definition {
                 return Err(
                     Error::Busy("Other updates of the stack keep coming first.".into()).into()
@@ -73,14 +82,16 @@ impl Engine {
             record.rollback_on_failure = policy.rollback.unwrap_or(stack.rollback_on_failure);
             record.tags = tags.as_ref().unwrap_or(&stack.tags).clone();
             let under_way = stack.state.is_in_progress()
-                && stack.state.action != Action::Rollback
+                && matches!(stack.state.action, Action::Create | Action::Update)
+                && (!policy.observe || stack.traversal.manner == manner)
                 && now < stack.traversal.deadline;
             let same = start.definition.as_ref() == Some(&stack.definition);
             if basis == Basis::Join && under_way && same {
                 return Ok(());
             }
             let deadline = now + Duration::from_secs(record.timeout_secs);
-            let traversal = transition::traversal(start, &request.id, deadline);
+            let traversal =
+                Traversal { manner, ..transition::traversal(start, &request.id, deadline) };
             transition::restart(tree, id, Action::Update, start, traversal)
         });
         admission.conclude(id, updated).await
@@ -92,7 +103,7 @@ impl Engine {
         stack: &Stack,
         spec: &Spec,
     ) -> Result<Prepared, Error> {
-        check_updatable(stack)?;
+        require_awake(stack)?;
         let new = self.prepare(spec, identity(stack.id, &stack.name, &stack.project)).await?;
         match self.blueprint_of(stack, Patience::Brief).await {
             Ok(old) => new.blueprint.parameters().check_immutable(old.parameters())?,
@@ -104,12 +115,4 @@ impl Engine {
         }
         Ok(new)
     }
-}
-
-fn check_updatable(stack: &Stack) -> Result<(), Error> {
-    if stack.state.action == Action::Delete {
-        let message = format!("A stack that is {} can only be deleted.", stack.state);
-        return Err(Error::Precondition(message));
-    }
-    Ok(())
 }

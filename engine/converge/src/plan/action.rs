@@ -2,7 +2,8 @@
 
 use settle_resources::{Before, Catalog, Change, Failure, ResourceType};
 use settle_schema::{
-    Action, Custody, Map, Object, Resource, ResourceId, StackId, State, Status, Timestamp, Work,
+    Action, Custody, Deletion, Manner, Map, Object, Resource, ResourceId, StackId, State, Status,
+    Terms, Timestamp, Work,
 };
 
 use super::Node;
@@ -15,6 +16,8 @@ pub struct Target<'a> {
     pub implementation: &'a dyn ResourceType,
     /// The resolved properties.
     pub properties: Map,
+    /// Its other keys, and its hooks.
+    pub terms: Terms,
     /// The current resources that it depends on.
     pub requires: Vec<ResourceId>,
     /// Whether this is part of a rollback.
@@ -54,6 +57,17 @@ pub fn decide(
     target: Target<'_>,
     new_id: ResourceId,
 ) -> Result<Decision, Failure> {
+    if has_object(current) && current.terms.external_id != target.terms.external_id {
+        let message = "the external_id of a resource that exists cannot be changed";
+        return Err(Failure::new("NotSupported", message));
+    }
+    if let Some(external_id) = target.terms.external_id.clone() {
+        let same_type = current.implementation == target.implementation.schema().name;
+        return Ok(match has_object(current) && same_type {
+            true => keep(current, target),
+            false => Decision::Act(adopt(new_id, current, target, Some(external_id))),
+        });
+    }
     let all = || std::iter::once(current).chain(others);
     let reused = choose(all(), &target)?;
 
@@ -71,29 +85,53 @@ pub fn decide(
         Some((resource, _)) if resource.custody != Custody::Held => {
             hand_over(resource, Work::Reclaim)
         }
-        Some((resource, Change::None)) => Decision::Keep(Resource {
-            type_name: target.type_name.to_owned(),
-            properties: target.properties,
-            requires: target.requires,
-            ..resource.clone()
-        }),
+        Some((resource, Change::None)) => keep(resource, target),
         Some((resource, _)) => Decision::Act(update(resource.clone(), target)),
-        None if current.state.action == Action::Init => {
-            Decision::Act(create(current.id, current, target))
-        }
         None => Decision::Act(create(new_id, current, target)),
     })
 }
 
-/// The intent to delete a resource.
-pub fn delete(resource: Resource, implementation: &dyn ResourceType) -> Intent {
+/// Which of `update` and `replace` a decision comes to, if either.
+pub fn disturbance(decision: &Decision, current: &Resource) -> Option<&'static str> {
+    match decision {
+        _ if current.state.action == Action::Init => None,
+        Decision::Keep(kept) => is_revised(&current.terms, &kept.terms).then_some("update"),
+        Decision::Act(intent) if intent.resource.id != current.id => Some("replace"),
+        Decision::Act(intent) if intent.work == Work::Release => Some("replace"),
+        Decision::Act(_) => Some("update"),
+    }
+}
+
+/// Whether new terms count as an update, although the object needs none.
+pub(crate) fn is_revised(old: &Terms, new: &Terms) -> bool {
+    (&old.metadata, &old.update_policy, old.deletion)
+        != (&new.metadata, &new.update_policy, new.deletion)
+}
+
+/// The intent to delete a resource, or only its record if its object is to stay.
+pub fn delete(resource: Resource, implementation: &dyn ResourceType, manner: Manner) -> Intent {
     let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
+    let stays = manner == Manner::Abandoning
+        || resource.terms.deletion == Deletion::Retain
+        || resource.terms.external_id.is_some();
     Intent {
-        outside: may_exist && implementation.acts_outside(),
+        outside: may_exist && !stays && implementation.acts_outside(),
         requires: resource.requires.clone(),
-        work: Work::Delete,
+        work: if stays { Work::Abandon } else { Work::Delete },
         resource,
     }
+}
+
+/// The intent to take over the object with this id. A nested stack is made anew, and has none.
+pub fn adopt(
+    new_id: ResourceId,
+    namesake: &Resource,
+    target: Target<'_>,
+    physical_id: Option<String>,
+) -> Intent {
+    let mut intent = create(new_id, namesake, target);
+    intent.resource.object = Object { physical_id, ..Object::default() };
+    Intent { work: Work::Adopt, outside: false, ..intent }
 }
 
 /// The record of a resource that is planned and has not been reached.
@@ -112,7 +150,7 @@ pub(crate) fn unbuilt(
         current: true,
         removed: false,
         type_name: node.type_name.clone(),
-        implementation: node.implementation.to_owned(),
+        implementation: node.implementation.clone(),
         state: State { action: Action::Init, status: Status::Complete },
         properties: Map::new(),
         former_properties: Vec::new(),
@@ -120,6 +158,10 @@ pub(crate) fn unbuilt(
         object: Object::default(),
         attributes: Map::new(),
         custody: Custody::Held,
+        terms: Terms::default(),
+        inbox: Map::new(),
+        remark: None,
+        attendant: None,
         created_at: now,
         updated_at: now,
     }
@@ -163,7 +205,7 @@ pub(crate) fn choose<'a>(
 }
 
 /// Whether a resource was made, at least in part, and its deletion has not begun.
-pub(crate) fn has_object(resource: &Resource) -> bool {
+pub fn has_object(resource: &Resource) -> bool {
     match resource.state.action {
         Action::Init | Action::Delete => false,
         _ => resource.object.physical_id.is_some() || resource.state.status == Status::Complete,
@@ -171,10 +213,11 @@ pub(crate) fn has_object(resource: &Resource) -> bool {
 }
 
 /// Whether a failure may have touched the object. An update that failed before its intent, over a
-/// bad property for example, did not, and must not cost the user a sound object.
+/// bad property for example, did not, nor did a visit, and neither must cost the user a sound object.
 fn is_damaged(resource: &Resource) -> bool {
+    let action = resource.state.action;
     let untouched =
-        resource.state.action == Action::Update && resource.former_properties.is_empty();
+        action.is_visit() || (action == Action::Update && resource.former_properties.is_empty());
     resource.state.failure().is_some() && !untouched
 }
 
@@ -187,16 +230,25 @@ fn hand_over(resource: &Resource, work: Work) -> Decision {
     })
 }
 
-fn create(id: ResourceId, namesake: &Resource, target: Target<'_>) -> Intent {
-    let outside = target.implementation.acts_outside();
-    let node = Node {
-        name: namesake.name.clone(),
+fn keep(resource: &Resource, target: Target<'_>) -> Decision {
+    Decision::Keep(Resource {
         type_name: target.type_name.to_owned(),
-        implementation: target.implementation.schema().name,
-        after: Vec::new(),
-    };
+        properties: target.properties,
+        former_properties: Vec::new(),
+        terms: target.terms,
+        requires: target.requires,
+        ..resource.clone()
+    })
+}
+
+/// The intent to make an object: for the record that awaits one, or else for one with `new_id`.
+pub fn create(new_id: ResourceId, namesake: &Resource, target: Target<'_>) -> Intent {
+    let id = if namesake.state.action == Action::Init { namesake.id } else { new_id };
+    let outside = target.implementation.acts_outside();
+    let node = Node::new(&namesake.name, target.type_name, target.implementation.schema().name);
     let resource = Resource {
         properties: target.properties,
+        terms: target.terms,
         requires: target.requires.clone(),
         // In doubt from the start: a crash leaves no chance to say so afterwards.
         object: Object {
@@ -219,6 +271,7 @@ fn update(mut resource: Resource, target: Target<'_>) -> Intent {
     resource.requires.sort_unstable();
     resource.requires.dedup();
     resource.type_name = target.type_name.to_owned();
+    resource.terms = target.terms;
     let outside = target.implementation.acts_outside();
     Intent { resource, work: Work::Update, outside, requires: target.requires }
 }

@@ -13,19 +13,26 @@ pub struct Graph {
 pub struct Node {
     pub(crate) name: String,
     pub(crate) type_name: String,
-    pub(crate) implementation: &'static str,
+    pub(crate) implementation: String,
     /// The indices of the nodes that it depends on.
     pub(crate) after: Vec<usize>,
+}
+
+impl Node {
+    /// A node that depends on nothing.
+    pub(crate) fn new(name: &str, type_name: &str, implementation: &str) -> Self {
+        let [name, type_name, implementation] =
+            [name, type_name, implementation].map(str::to_owned);
+        Self { name, type_name, implementation, after: Vec::new() }
+    }
 }
 
 impl From<&Blueprint> for Graph {
     fn from(blueprint: &Blueprint) -> Self {
         let resources = blueprint.resources();
         let nodes = resources.iter().map(|(name, planned)| Node {
-            name: name.clone(),
-            type_name: planned.type_name.clone(),
-            implementation: planned.implementation.schema().name,
             after: planned.depends_on.iter().filter_map(|n| resources.get_index_of(n)).collect(),
+            ..Node::new(name, &planned.type_name, planned.implementation.schema().name)
         });
         Self { nodes: nodes.collect() }
     }

@@ -9,8 +9,12 @@
 mod action;
 mod clean_up;
 mod graph;
+mod visit;
 
-pub use action::{Decision, Intent, Target, decide, delete};
-pub(crate) use action::{choose, has_object, unbuilt};
+pub use action::{
+    Decision, Intent, Target, adopt, create, decide, delete, disturbance, has_object,
+};
+pub(crate) use action::{choose, is_revised, unbuilt};
 pub(crate) use clean_up::{deletion_order, removable_now};
 pub use graph::{Graph, Node};
+pub use visit::visit;

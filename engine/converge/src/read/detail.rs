@@ -4,13 +4,10 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use serde_json::Value;
 use settle_resources::Context;
-use settle_schema::{Action, Key, Map, Stack};
+use settle_schema::{Action, Key, Map, Stack, Status};
 
 use super::ResourceView;
-use crate::{
-    Engine, Error, Patience, StackContext, instance,
-    text::{MAX_NAME, abridge},
-};
+use crate::{Engine, Error, Patience, StackContext, instance};
 
 /// How long a read waits for a cloud to show an object.
 const CLOUD_PATIENCE: Duration = Duration::from_secs(10);
@@ -27,7 +24,7 @@ pub struct ResourceDetail {
     pub description: Option<String>,
     /// Its object as the cloud shows it now, or else its attributes.
     pub attributes: Map,
-    /// Its metadata. It is empty, since a template that gives a resource any is refused.
+    /// Its metadata.
     pub metadata: Map,
 }
 
@@ -46,10 +43,7 @@ impl Engine {
         let named = Patience::Brief.retry(|| self.store().read(&key)).await?.resources;
         let latest = named.into_iter().max_by_key(|resource| (resource.current, resource.id));
         let view = self.views(stack, 0, Vec::from_iter(latest), &mut HashMap::new()).await?.pop();
-        let view = view.ok_or_else(|| {
-            let (name, stack) = (abridge(name, MAX_NAME), &stack.name);
-            Error::NotFound(format!("The Resource ({name}) could not be found in Stack {stack}."))
-        })?;
+        let view = view.ok_or_else(|| Error::no_such_resource(name, &stack.name))?;
 
         let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
         let mut attributes = attributes(&context, &view, extra).await;
@@ -65,8 +59,14 @@ impl Engine {
             secrets.extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
         }
         let secrets = settle_template::Redactor::new(secrets);
-        attributes.values_mut().for_each(|value| secrets.mask(value));
-        Ok(ResourceDetail { view, description, attributes, metadata: Map::new() })
+        let mut metadata = view.resource.terms.metadata.clone();
+        // A signal has changed something since the stack completed, which the metadata may refer to.
+        if stack.outputs.is_none() && stack.state.status == Status::Complete && view.resource.current {
+            let terms = context.terms(name, &mut HashMap::new()).await;
+            metadata = terms.map_or(metadata, |terms| terms.metadata);
+        }
+        attributes.values_mut().chain(metadata.values_mut()).for_each(|value| secrets.mask(value));
+        Ok(ResourceDetail { view, description, attributes, metadata })
     }
 }
 

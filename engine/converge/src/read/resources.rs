@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use settle_schema::{
-    Action, Key, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, Task,
+    Action, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, SyncPoint, Task,
 };
 
 use super::{BATCH, Page, passes, path, within};
@@ -107,19 +107,23 @@ impl Engine {
             keys.insert(Key::Stack(resource.stack));
             keys.extend(held(resource).map(Key::Stack));
             keys.extend(
-                resource.state.is_in_progress().then_some(Key::PointsOfStack(resource.stack)),
+                resource
+                    .attendant
+                    .filter(|_| resource.state.is_in_progress() || top.state.is_in_progress())
+                    .map(Key::Point),
             );
         }
         let keys = Vec::from_iter(keys);
         let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
         let stacks: HashMap<_, _> = rows.stacks.iter().map(|stack| (stack.id, stack)).collect();
         let actions = rows.points.into_iter().filter(|p| !matches!(p.task, Task::Hunt { .. }));
-        let mut waits: HashMap<_, _> =
-            actions.filter_map(|p| p.begun).map(|b| (b.resource, b.waiting_for)).collect();
+        let mut waits: HashMap<_, _> = actions.filter_map(wait).collect();
 
         let mut views = Vec::new();
         for resource in resources {
-            let stack = stacks.get(&resource.stack).filter(|it| within(top, depth, path(it)));
+            let stack = stacks
+                .get(&resource.stack)
+                .filter(|it| it.snapshot.is_none() && within(top, depth, path(it)));
             let Some(stack) = stack else { continue };
             let graph = match graphs.get(&stack.id) {
                 Some(graph) => graph,
@@ -155,5 +159,15 @@ impl Engine {
             }
         }
         Ok(graph)
+    }
+}
+
+/// The resource that a point attends to, and what it waits for.
+fn wait(point: SyncPoint) -> Option<(ResourceId, Option<String>)> {
+    match point.pause {
+        Pause::At(hook, resource) => Some((resource, Some(format!("hook {hook} to be cleared")))),
+        Pause::None | Pause::Cleared => {
+            point.begun.map(|begun| (begun.resource, begun.waiting_for))
+        }
     }
 }

@@ -23,7 +23,9 @@ impl Engine {
     pub async fn stack(&self, project: &str, stack: &str) -> Result<Stack, Error> {
         if let Ok(id) = stack.parse() {
             match self.stack_by_id(id, Patience::Brief).await {
-                Ok(found) if found.project == project => return Ok(found),
+                Ok(found) if found.project == project && found.snapshot.is_none() => {
+                    return Ok(found);
+                }
                 // A name may look like an id.
                 Ok(_) | Err(Error::NotFound(_)) => {}
                 Err(error) => return Err(error),
@@ -48,7 +50,8 @@ impl Engine {
 
     /// The stack with this id in whichever project, for a caller who may see them all.
     pub async fn stack_anywhere(&self, id: StackId) -> Result<Stack, Error> {
-        self.stack_by_id(id, Patience::Brief).await
+        let found = Some(self.stack_by_id(id, Patience::Brief).await?);
+        found.filter(|found| found.snapshot.is_none()).ok_or_else(|| Error::no_such_stack(id))
     }
 
     /// Some stacks.

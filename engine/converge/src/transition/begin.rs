@@ -8,11 +8,35 @@ use crate::{Error, Halt, Tree, plan::Intent};
 
 /// Stores an intent. From here on the action belongs to its resource, not to its traversal.
 pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result<(), Halt> {
-    let now = tree.now();
+    let (now, resource) = (tree.now(), &intent.resource);
+    let action = match intent.work {
+        Work::Create => Some(Action::Create),
+        Work::Update => Some(Action::Update),
+        Work::Delete | Work::Discard | Work::Abandon => Some(Action::Delete),
+        Work::Adopt if resource.terms.external_id.is_none() => Some(Action::Adopt),
+        Work::Adopt | Work::Check => Some(Action::Check),
+        Work::Suspend => Some(Action::Suspend),
+        Work::Resume => Some(Action::Resume),
+        Work::Release | Work::Reclaim | Work::Adjust => None,
+    };
+    match intent.work {
+        Work::Create | Work::Adopt => {
+            promote(tree, Resource { created_at: now, ..resource.clone() })?
+        }
+        Work::Update => promote(tree, resource.clone())?,
+        Work::Release | Work::Reclaim => tree.resource_mut(resource.id)?.custody = resource.custody,
+        _ => {}
+    }
+    let stored = tree.resource_mut(resource.id)?;
+    stored.attendant = Some(id);
+    let signalled = stored.inbox != resource.inbox;
+
     let point = tree.point_mut(id)?;
     (point.deaths, point.retries) = (0, 0);
+    // A signal that came after the worker read the resource has woken nobody.
+    point.woken |= signalled;
     point.begun = Some(Begun {
-        resource: intent.resource.id,
+        resource: resource.id,
         work: intent.work,
         outside: intent.outside,
         since: now,
@@ -21,33 +45,20 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result
         waiting_for: None,
         child: None,
     });
-    let action = match intent.work {
-        Work::Create => Action::Create,
-        Work::Update => Action::Update,
-        Work::Delete => Action::Delete,
-        Work::Release | Work::Reclaim => {
-            tree.resource_mut(intent.resource.id)?.custody = intent.resource.custody;
-            return Ok(());
-        }
-    };
-    if action != Action::Delete {
-        let mut resource = intent.resource.clone();
-        if action == Action::Create {
-            resource.created_at = now;
-        }
-        promote(tree, resource)?;
-    }
-    event::set_resource(tree, intent.resource.id, State { action, status: Status::InProgress })
+    let Some(action) = action else { return Ok(()) };
+    let attempt = Some(point.discarded + 1).filter(|&nth| nth > 1 && action == Action::Create);
+    let remark = attempt.map(|nth| format!("state changed (attempt {nth})"));
+    event::remark_on(tree, resource.id, State { action, status: Status::InProgress }, remark)
 }
 
 /// Stores a resource as the one that its name stands for. Any other is left to clean-up.
-pub(super) fn promote(tree: &mut Tree<'_>, resource: Resource) -> Result<(), Halt> {
+pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<(), Halt> {
     limit::check("The resource's properties", &resource, limit::RECORD)?;
     for other in tree.resources_named(resource.stack, &resource.name)? {
-        if other.id == resource.id || !other.current {
-            continue;
-        }
         match other.state.action {
+            // Signals do not wait for a worker's claim, so its copy may lack the latest.
+            _ if other.id == resource.id => resource.inbox.clone_from(&other.inbox),
+            _ if !other.current => {}
             Action::Init => tree.remove_resource(other.id),
             _ => tree.resource_mut(other.id)?.current = false,
         }

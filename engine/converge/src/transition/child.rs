@@ -1,9 +1,11 @@
 //! Nested stacks. A child starts, and reports its end, in the same transaction as the change to the
 //! point that waits for it, so neither can miss the other.
 
-use settle_schema::{Action, ChildWait, Interrupt, Parent, PointId, Schedule, StackId, Traversal};
+use settle_schema::{
+    Action, ChildWait, Interrupt, Manner, Parent, PointId, Schedule, StackId, Traversal, Work,
+};
 
-use super::{Newborn, Start, begin, fail, start, wait};
+use super::{Newborn, Start, begin, fail, snapshot, start, wait};
 use crate::{Halt, Tree};
 
 /// An operation on a resource's nested stack.
@@ -13,6 +15,8 @@ pub struct Descent {
     pub(crate) stack: StackId,
     /// Its name, if it is made.
     pub(crate) name: String,
+    /// What it does, unless it is made.
+    pub(crate) action: Action,
     pub(crate) start: Start,
 }
 
@@ -20,9 +24,14 @@ pub struct Descent {
 pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Result<(), Halt> {
     let point = tree.point(id)?;
     let parent = tree.stack(point.stack)?;
-    if parent.traversal.id != point.traversal {
-        return fail::fail(tree, id, &Interrupt::Superseded.into());
-    }
+    let manner = match begin::begun(&point)?.work {
+        Work::Adjust => Manner::Plain,
+        _ if parent.traversal.id != point.traversal => {
+            return fail::fail(tree, id, &Interrupt::Superseded.into());
+        }
+        Work::Abandon => Manner::Abandoning,
+        _ => parent.traversal.manner,
+    };
     let (child, plan) = (descent.stack, &descent.start);
     begin::begun_mut(tree.point_mut(id)?)?.child = None;
     if !wait::go_on(tree, id, Some("its nested stack"))? {
@@ -30,7 +39,7 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
     }
 
     let traversal = Traversal {
-        undoing: parent.traversal.undoing,
+        manner,
         waiter: Some(id),
         ..start::traversal(plan, &parent.traversal.request, point.deadline)
     };
@@ -50,13 +59,12 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
             rollback_on_failure: false,
         };
         start::found(tree, newborn, plan, traversal)?;
-    } else if tree.stack(child)?.deleted_at.is_some() && plan.definition.is_none() {
+    } else if tree.stack(child)?.deleted_at.is_some() && descent.action == Action::Delete {
         // An earlier delete got this far, and was stopped before it heard so.
         begin::begun_mut(tree.point_mut(id)?)?.child = Some(ChildWait::Complete);
         return tree.make_due(id, tree.now());
     } else {
-        let action = if plan.definition.is_some() { Action::Update } else { Action::Delete };
-        start::restart(tree, child, action, plan, traversal)?;
+        start::restart(tree, child, descent.action, plan, traversal)?;
     }
 
     let point = tree.point_mut(id)?;
@@ -67,7 +75,11 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
 
 /// Wakes the point that waits for a stack's traversal, if one still does.
 pub(super) fn tell_parent(tree: &mut Tree<'_>, stack: StackId, end: ChildWait) -> Result<(), Halt> {
-    let traversal = tree.stack(stack)?.traversal.clone();
+    let record = tree.stack(stack)?;
+    if let (Some(_), ChildWait::Failed(failure)) = (&record.snapshot, &end) {
+        return snapshot::tell_root(tree, &record, failure.clone());
+    }
+    let traversal = &record.traversal;
     let Some(waiter) = traversal.waiter else { return Ok(()) };
     let Some(point) = tree.find_point(waiter)? else { return Ok(()) };
     let awaited = Some(ChildWait::Running { stack, traversal: traversal.id });

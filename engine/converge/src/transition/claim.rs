@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use settle_schema::{PointId, Schedule, SyncPoint, Timestamp, WorkerId};
+use settle_schema::{PointId, Schedule, SyncPoint, Task, Timestamp, WorkerId};
 
-use super::{Cause, deadline, fail, wait};
+use super::{Cause, adjust, deadline, fail, persevere, wait};
 use crate::{Halt, Tree};
 
 /// From this many deaths in a row, a point pauses before it is claimed again. The pauses differ,
@@ -38,8 +38,16 @@ pub fn claim(
         Schedule::Claimed(holder) if holder != worker && !tree.has_heartbeat(holder)? => true,
         _ => return Ok(None),
     };
+    if point.skipped {
+        return persevere::skip(tree, id).map(|()| None);
+    }
     if let Some(cause) = deadline::reason_to_end(tree, &point)? {
         return fail::fail(tree, id, &cause).map(|()| None);
+    }
+    if let (Task::Adjust { name, .. }, None) = (&point.task, &point.begun)
+        && !adjust::begin(tree, &point, name)?
+    {
+        return Ok(None);
     }
     let deaths = point.deaths + u32::from(orphaned);
     tree.point_mut(id)?.deaths = deaths;

@@ -2,11 +2,16 @@
 
 use settle_schema::{Action, Custody, Map, PointId, Resource, State, Status, Work};
 
-use super::{Cause, begin, event, hunt, limit, point, stop};
-use crate::{Halt, Tree};
+use super::{Cause, adjust, begin, discard, event, hook, hunt, limit, point, stop};
+use crate::{Halt, Tree, plan};
 
 /// Completes a point's action, and reports to its dependents.
-pub(super) fn done(tree: &mut Tree<'_>, id: PointId, attributes: &Map) -> Result<(), Halt> {
+pub(super) fn done(
+    tree: &mut Tree<'_>,
+    id: PointId,
+    attributes: &Map,
+    remark: Option<String>,
+) -> Result<(), Halt> {
     let point = tree.point(id)?;
     if stop::is_hunt(&point) {
         return hunt::end_look(tree, id);
@@ -15,13 +20,13 @@ pub(super) fn done(tree: &mut Tree<'_>, id: PointId, attributes: &Map) -> Result
     let resource = tree.resource_mut(begun.resource)?;
     let state = State { action: resource.state.action, status: Status::Complete };
     match begun.work {
-        Work::Create | Work::Update => {
+        Work::Create | Work::Update | Work::Adopt => {
             resource.attributes = attributes.clone();
             resource.former_properties.clear();
             resource.requires = begun.requires.clone();
             limit::check("The resource's attributes", resource, limit::RECORD)?;
         }
-        Work::Delete => {}
+        Work::Delete | Work::Abandon | Work::Suspend | Work::Resume | Work::Check => {}
         Work::Release => {
             resource.custody = Custody::Released;
             return decide_again(tree, id);
@@ -30,23 +35,28 @@ pub(super) fn done(tree: &mut Tree<'_>, id: PointId, attributes: &Map) -> Result
             resource.custody = Custody::Held;
             return decide_again(tree, id);
         }
+        Work::Discard => return discard::done(tree, id),
+        Work::Adjust => return adjust::end(tree, id),
     }
-    event::set_resource(tree, begun.resource, state)?;
+    event::remark_on(tree, begun.resource, state, remark)?;
     let resource = tree.resource(begun.resource)?;
     hunt::after(tree, begun.work, &resource)?;
-    if begun.work == Work::Delete {
-        tree.remove_resource(resource.id);
-    }
-    point::end(tree, id)
+    hook::after(tree, id, begun.work, &resource)
 }
 
-/// Ends a point whose resource needs no action. Its edges are stored all the same: the resources
+/// Ends a point whose object needs no action. Its edges are stored all the same: the resources
 /// that it depends on may have been replaced.
 pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<(), Halt> {
+    let revised = plan::is_revised(&tree.resource(resource.id)?.terms, &resource.terms);
     begin::promote(tree, resource.clone())?;
-    if resource.state.failure().is_some() {
-        let state = State { action: Action::Update, status: Status::Complete };
-        event::set_resource(tree, resource.id, state)?;
+    let updating = |status| State { action: Action::Update, status };
+    if revised {
+        event::set_resource(tree, resource.id, updating(Status::InProgress))?;
+    }
+    if revised || resource.state.failure().is_some() {
+        event::set_resource(tree, resource.id, updating(Status::Complete))?;
+        let resource = tree.resource(resource.id)?;
+        return hook::after(tree, id, Work::Update, &resource);
     }
     point::end(tree, id)
 }
@@ -64,7 +74,7 @@ pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 }
 
 /// Sends a point back to its start, unless its traversal is over and it may begin nothing more.
-fn decide_again(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+pub(super) fn decide_again(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
     let point = tree.point_mut(id)?;
     if point.detached {
         return point::end(tree, id);

@@ -5,7 +5,7 @@
 //! its own traversal, and so have other deadlines, the traversal gets an alarm: a point that does
 //! nothing but run out of time.
 
-use settle_schema::{ChildWait, PointId, Stack, StackId, SyncPoint, Task, TraversalId};
+use settle_schema::{ChildWait, Pause, PointId, Stack, StackId, SyncPoint, Task, TraversalId};
 use uuid::Uuid;
 
 use super::{Cause, point};
@@ -54,6 +54,12 @@ pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Op
 
 /// Names what a point was waiting for, through any depth of nested stacks.
 fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause, Halt> {
+    if let Pause::At(hook, _) = point.pause {
+        return Ok(Cause::new(
+            "Timeout",
+            format!("Timed out waiting for hook {hook} to be cleared"),
+        ));
+    }
     let begun = point.begun.as_ref();
     let within = match (&point.task, begun.and_then(|begun| begun.child.as_ref())) {
         (Task::Alarm, _) => slowest(tree, point.stack)?,
@@ -69,7 +75,11 @@ fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause, Halt> {
 /// The timeout of the oldest action that something in a stack waits for.
 fn slowest(tree: &mut Tree<'_>, stack: StackId) -> Result<Option<Cause>, Halt> {
     for point in tree.points_of(stack)?.iter().filter(|point| !point.dependents.is_empty()) {
-        if let Some(name) = point::busy_with(tree, point)? {
+        let paused = match point.pause {
+            Pause::At(_, resource) => Some(tree.resource(resource)?.name.clone()),
+            Pause::None | Pause::Cleared => None,
+        };
+        if let Some(name) = point::busy_with(tree, point)?.or(paused) {
             let mut cause = timeout(tree, point)?;
             cause.path.insert(0, name);
             return Ok(Some(cause));

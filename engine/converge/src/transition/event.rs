@@ -1,6 +1,6 @@
 //! Changing a state and recording it, always together.
 
-use settle_schema::{Event, Resource, ResourceId, Stack, StackId, State};
+use settle_schema::{Action, Event, Phase, Resource, ResourceId, Stack, StackId, State};
 
 use crate::{Halt, Tree, text::abridge};
 
@@ -10,6 +10,9 @@ const MAX_REASON: usize = 8 * 1024;
 pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Result<(), Halt> {
     tree.stack_mut(id)?.state = state;
     let stack = tree.stack(id)?;
+    if stack.snapshot.is_some() {
+        return Ok(());
+    }
     let event = Event {
         physical_id: Some(id.to_string()),
         ..blank(tree, &stack, &stack.state, &stack.reason())
@@ -19,22 +22,51 @@ pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Resul
 }
 
 pub(super) fn set_resource(tree: &mut Tree<'_>, id: ResourceId, state: State) -> Result<(), Halt> {
+    remark_on(tree, id, state, None)
+}
+
+/// Sets a resource's state, with a remark in place of the usual reason.
+pub(super) fn remark_on(
+    tree: &mut Tree<'_>,
+    id: ResourceId,
+    state: State,
+    remark: Option<String>,
+) -> Result<(), Halt> {
     let now = tree.now();
     let resource = tree.resource_mut(id)?;
-    resource.state = state;
-    resource.updated_at = now;
+    (resource.state, resource.remark, resource.updated_at) = (state, remark, now);
     let resource = tree.resource(id)?;
     record(tree, &resource)
 }
 
 /// Records a resource's state, whether or not the resource is still on record.
 pub(super) fn record(tree: &mut Tree<'_>, resource: &Resource) -> Result<(), Halt> {
-    let stack = tree.stack(resource.stack)?;
+    tell(tree, resource, (resource.state.action, resource.state.status.phase()), &resource.reason())
+}
+
+/// Records something about a resource that is no change of its state.
+pub(super) fn tell(
+    tree: &mut Tree<'_>,
+    resource: &Resource,
+    (mut action, phase): (Action, Phase),
+    reason: &str,
+) -> Result<(), Halt> {
+    let mut stack = tree.stack(resource.stack)?;
+    // Users know nothing of a snapshot's own stack. Its root tells of the copies that are made, and
+    // of those that are left behind.
+    if stack.snapshot.is_some() {
+        if action != Action::Create && phase != Phase::Failed {
+            return Ok(());
+        }
+        (stack, action) = (tree.stack(stack.root)?, Action::Snapshot);
+    }
     let event = Event {
         resource: Some(resource.name.clone()),
         type_name: Some(resource.type_name.clone()),
         physical_id: resource.object.physical_id.clone(),
-        ..blank(tree, &stack, &resource.state, &resource.reason())
+        action,
+        phase,
+        ..blank(tree, &stack, &resource.state, reason)
     };
     tree.add_event(event);
     Ok(())

@@ -1,11 +1,11 @@
 //! Failing a resource, and with it a stack.
 
 use settle_schema::{
-    Action, ChildWait, Failure, Interrupt, PointId, ResourceId, StackId, State, Status, SyncPoint,
-    Task,
+    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, ResourceId, StackId, State,
+    Status, SyncPoint, Task,
 };
 
-use super::{child, event, hunt, point, revoke, stop};
+use super::{adjust, child, event, hunt, persevere, point, revoke, stop};
 use crate::{Halt, Tree, text::abridge};
 
 /// The kind of a failure that nothing the user or the cloud did explains.
@@ -54,6 +54,15 @@ impl From<Interrupt> for Cause {
 
 /// Fails a point. That fails its stack only if its traversal is still the stack's own.
 pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
+    fail_point(tree, id, cause, false)
+}
+
+/// Fails a point that may not do what it was to. Its resource keeps its state.
+pub(super) fn refuse(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
+    fail_point(tree, id, cause, true)
+}
+
+fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) -> Result<(), Halt> {
     let point = tree.point(id)?;
     if stop::is_hunt(&point) {
         return hunt::fail(tree, id, cause);
@@ -66,12 +75,18 @@ pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()
     let stack_action =
         if point.task == Task::Rollback { Action::Rollback } else { stack.state.action };
     let failure = match culprit(tree, &point)? {
-        Some(resource) => fail_resource(tree, &point, resource, stack_action, cause.clone())?,
+        Some(resource) => blame(tree, &point, resource, stack_action, cause.clone(), refused)?,
         None => cause.clone().into_failure(stack_action),
     };
     hunt::after_failure(tree, &point)?;
+    if matches!(point.task, Task::Adjust { .. }) {
+        return adjust::end(tree, id);
+    }
     if point.detached {
         return point::end(tree, id);
+    }
+    if persevere::goes_on(&stack, &point) {
+        return persevere::past(tree, id, failure);
     }
     tree.remove_point(id);
     fail_stack(tree, stack.id, stack_action, failure, stack.rollback_on_failure)
@@ -93,38 +108,70 @@ pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<(), Halt> {
 fn culprit(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<ResourceId>, Halt> {
     Ok(match (&point.begun, &point.task) {
         (Some(begun), _) => Some(begun.resource),
-        (None, Task::CleanUp { resource }) => tree.find_resource(*resource)?.map(|r| r.id),
-        (None, Task::Converge { name }) => {
+        (None, Task::CleanUp { resource } | Task::Visit { resource } | Task::Copy { resource }) => {
+            tree.find_resource(*resource)?.map(|r| r.id)
+        }
+        (None, Task::Converge { name } | Task::Adjust { name, .. }) => {
             tree.resources_named(point.stack, name)?.iter().find(|r| r.current).map(|r| r.id)
         }
         (None, _) => None,
     })
 }
 
-fn fail_resource(
+/// Records a point's failure with its resource: as its state if the point was to change that, and
+/// otherwise only as an event, so that the next update finds the resource as it is.
+fn blame(
     tree: &mut Tree<'_>,
     point: &SyncPoint,
     id: ResourceId,
     stack_action: Action,
     mut cause: Cause,
+    refused: bool,
 ) -> Result<Failure, Halt> {
     let resource = tree.resource(id)?;
+    let work = point.begun.as_ref().map(|begun| begun.work);
     // A clean-up that fails before its intent has deleted nothing, and a rollback may want the
     // resource back. So the action is DELETE only if that has begun, or there is no way back.
     let action = match &resource.state {
-        _ if point.begun.is_none() && stack_action == Action::Delete => Action::Delete,
+        _ if matches!(point.task, Task::Adjust { .. }) => Action::Signal,
+        _ if work.is_none() && (stack_action == Action::Delete || stack_action.is_visit()) => {
+            stack_action
+        }
+        State { action: Action::Init, .. } if stack_action == Action::Adopt => Action::Adopt,
         State { action: Action::Init, .. } => Action::Create,
         State { status: Status::Complete, .. } => Action::Update,
+        State { action, status: Status::Failed(_) } if action.is_visit() => Action::Update,
         State { action, .. } => *action,
     };
+    let untouched = refused
+        || matches!(point.pause, Pause::At(..))
+        || matches!((&point.task, work), (Task::Visit { .. }, None))
+        || action == Action::Signal
+        || (resource.is_marked_unhealthy() && action != Action::Delete);
+    if !untouched {
+        return fail_resource(tree, id, action, cause);
+    }
+    let within = cause.clone().into_failure(action);
+    let reason = if within.path.is_empty() { within.message } else { within.to_string() };
+    event::tell(tree, &resource, (action, Phase::Failed), &reason)?;
     cause.path.insert(0, resource.name.clone());
+    Ok(cause.into_failure(action))
+}
+
+pub(super) fn fail_resource(
+    tree: &mut Tree<'_>,
+    id: ResourceId,
+    action: Action,
+    mut cause: Cause,
+) -> Result<Failure, Halt> {
+    cause.path.insert(0, tree.resource(id)?.name.clone());
     let failure = cause.into_failure(action);
     event::set_resource(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
     Ok(failure)
 }
 
 /// Fails a stack at once. Actions under way run on; nothing more begins.
-fn fail_stack(
+pub(super) fn fail_stack(
     tree: &mut Tree<'_>,
     id: StackId,
     action: Action,
@@ -133,6 +180,7 @@ fn fail_stack(
 ) -> Result<(), Halt> {
     let points = tree.points_of(id)?;
     stop::detach(tree, &points)?;
+    let failure = tree.stack_mut(id)?.traversal.failure.take().unwrap_or(failure);
     event::set_stack(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
     owe_rollback(tree, id, roll_back)?;
     child::tell_parent(tree, id, ChildWait::Failed(failure))

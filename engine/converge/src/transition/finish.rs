@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use settle_schema::{Action, ChildWait, Output, PointId, State, Status, Traversal};
+use settle_schema::{Action, ChildWait, Manner, Output, PointId, State, Status, Traversal};
 
-use super::{Start, child, deadline, event, limit, revoke, start};
+use super::{Start, child, deadline, event, fail, launch, limit, point, revoke, snapshot, start};
 use crate::{Halt, Tree};
 
 /// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
@@ -15,24 +15,36 @@ use crate::{Halt, Tree};
 pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Result<(), Halt> {
     let point = tree.point(id)?;
     let stack = tree.stack(point.stack)?;
-    let mut stale = tree.resources_of(stack.id)?;
+    let (now, action) = (tree.now(), stack.state.action);
+    if let Some(failure) = stack.traversal.failure.clone() {
+        return fail::fail_stack(tree, stack.id, action, failure, false);
+    }
+    let tidies = stack.converges() || action == Action::Delete;
+    let mut stale = if tidies { tree.resources_of(stack.id)? } else { Vec::new() };
     stale.retain(|resource| resource.removed || !resource.current);
     if !stale.is_empty() {
         let mut last = (*point).clone();
-        let points = start::clean_up(tree, &stack, &stale, &mut last);
+        let points = launch::clean_up(tree, &stack, &stale, &mut last);
         points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
         return Ok(());
     }
+    if action == Action::Delete && !stack.snapshots.is_empty() {
+        return snapshot::delete_all(tree, &stack);
+    }
 
-    tree.remove_point(id);
+    point::end(tree, id)?;
     deadline::disarm(tree, &stack)?;
-    let (now, action) = (tree.now(), stack.state.action);
     let record = tree.stack_mut(stack.id)?;
-    record.previous = None;
-    record.former_secrets.0.clear();
+    if tidies {
+        record.previous = None;
+        record.former_secrets.0.clear();
+    }
     if action == Action::Delete {
         record.deleted_at = Some(now);
-    } else {
+        if stack.snapshot.is_some() {
+            tree.stack_mut(stack.root)?.snapshots.retain(|id| *id != stack.id);
+        }
+    } else if stack.converges() {
         record.outputs = Some(outputs.to_vec());
         limit::check("The stack's outputs", record, limit::RECORD)?;
     }
@@ -48,7 +60,9 @@ pub(super) fn roll_back(tree: &mut Tree<'_>, id: PointId, plan: &Start) -> Resul
     let stack = tree.point(id)?.stack;
     let stack = tree.stack(stack)?;
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
-    let traversal =
-        Traversal { undoing: true, ..start::traversal(plan, &stack.traversal.request, deadline) };
+    let traversal = Traversal {
+        manner: Manner::Undoing,
+        ..start::traversal(plan, &stack.traversal.request, deadline)
+    };
     start::restart(tree, stack.id, Action::Rollback, plan, traversal)
 }

@@ -1,9 +1,9 @@
 //! A user's word on a resource's health.
 
-use settle_schema::{Action, StackId, State, Status, Task};
+use settle_schema::{Action, Resource, StackId, State, Status, Task};
 
 use super::{Cause, event};
-use crate::{Error, Halt, Tree, plan, text::abridge};
+use crate::{Error, Halt, Tree, plan};
 
 /// Marks a resource unhealthy for a reason, or takes the mark off. A repeat changes nothing.
 pub(crate) fn mark(
@@ -17,9 +17,7 @@ pub(crate) fn mark(
     let by_id = || current.iter().find(|r| r.object.physical_id.as_deref() == Some(which));
     let Some(resource) = current.iter().find(|resource| resource.name == which).or_else(by_id)
     else {
-        let (which, stack) = (abridge(which, 255), &tree.stack(stack)?.name);
-        let message = format!("The Resource ({which}) could not be found in Stack {stack}.");
-        return Err(Error::NotFound(message).into());
+        return Err(Error::no_such_resource(which, &tree.stack(stack)?.name).into());
     };
     // A check that has read the resource would commit over the mark.
     let own_task = Task::Converge { name: resource.name.clone() };
@@ -32,7 +30,7 @@ pub(crate) fn mark(
     let status = match reason {
         // Without an object there is nothing to replace: the next update makes one anyway.
         Some(reason) if plan::has_object(resource) => {
-            Status::Failed(Cause::new("Unhealthy", reason).into_failure(Action::Check))
+            Status::Failed(Cause::new(Resource::UNHEALTHY, reason).into_failure(Action::Check))
         }
         None if resource.is_marked_unhealthy() => Status::Complete,
         _ => return Ok(()),

@@ -4,20 +4,27 @@
 //! due, or is blocked by one that is. Workers call [`claim`], [`report`] and [`release`]. The
 //! operations call the rest.
 
+mod adjust;
 mod begin;
 mod child;
 mod claim;
 mod complete;
 mod deadline;
+mod discard;
 mod event;
 mod fail;
 mod finish;
+mod hook;
 mod hunt;
+mod launch;
 mod limit;
 mod mark;
+mod persevere;
 mod point;
 mod report;
 mod revoke;
+mod signal;
+pub(crate) mod snapshot;
 mod start;
 mod stop;
 mod wait;
@@ -28,5 +35,7 @@ pub(crate) use fail::cancel;
 pub use fail::{Cause, INTERNAL_ERROR};
 pub(crate) use mark::mark;
 pub use report::{Learned, Next, Report, report};
+pub(crate) use signal::signal;
 pub use start::Start;
 pub(crate) use start::{Newborn, found, restart, traversal};
+pub(crate) use stop::require_rest;

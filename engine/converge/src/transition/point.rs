@@ -1,6 +1,6 @@
 //! Making sync points, joining them, and reporting to them.
 
-use settle_schema::{Key, PointId, Schedule, Stack, SyncPoint, Task, Timestamp};
+use settle_schema::{Key, Pause, PointId, Schedule, Stack, SyncPoint, Task, Timestamp};
 
 use crate::{Halt, Tree};
 
@@ -23,6 +23,9 @@ pub(super) fn new(id: PointId, stack: &Stack, task: Task, now: Timestamp) -> Syn
         interrupt: None,
         must_replace: false,
         woken: false,
+        pause: Pause::None,
+        discarded: 0,
+        skipped: false,
     }
 }
 

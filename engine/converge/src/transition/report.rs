@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
-use settle_schema::{Key, Map, Output, Resource, SyncPoint, Task};
+use settle_schema::{Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
 
 use super::{
-    Assignment, Cause, Descent, Start, begin, child, claim, complete, deadline, fail, finish, hunt,
-    revoke, wait,
+    Assignment, Cause, Descent, Start, begin, child, claim, complete, deadline, discard, fail,
+    finish, hook, hunt, revoke, wait,
 };
 use crate::{Halt, Tree, plan::Intent};
 
@@ -56,10 +56,18 @@ pub enum Next {
     },
     /// The action is done, and leaves these attributes.
     Done(Map),
+    /// The check is done, and could tell nothing.
+    Unchecked,
+    /// The create has failed, and is to be tried again once its object is gone.
+    Discard(Cause),
+    /// The point waits for this hook of this resource to be cleared.
+    Pause(Hook, ResourceId),
+    /// The point may not do what it was to. It fails, and its resource keeps its state.
+    Refuse(Cause),
     /// No action is needed: the name stands for this resource.
     Keep(Box<Resource>),
-    /// No action is needed: the resource to clean up is gone already.
-    Gone,
+    /// No action is needed: the resource is gone already, or needs no visit.
+    Pass,
     /// The update cannot be made in place.
     Replace,
     /// The action starts an operation on its nested stack, and waits for it.
@@ -80,15 +88,20 @@ impl Report {
         let point = &self.point;
         let mut keys = vec![Key::Point(point.id), Key::Stack(point.stack)];
         match &point.task {
-            Task::Converge { name } => keys.push(Key::ResourcesNamed(point.stack, name.clone())),
-            Task::CleanUp { resource } => keys.push(Key::Resource(*resource)),
+            Task::Converge { name } | Task::Adjust { name, .. } => {
+                keys.push(Key::ResourcesNamed(point.stack, name.clone()))
+            }
+            Task::CleanUp { resource } | Task::Visit { resource } => {
+                keys.push(Key::Resource(*resource))
+            }
             Task::Finish => {
                 keys.push(Key::ResourcesOfStack(point.stack));
                 keys.push(Key::Point(deadline::alarm_id(point.traversal)));
             }
-            Task::Rollback | Task::Revoke | Task::Alarm | Task::Hunt { .. } => {}
+            Task::Copy { .. } | Task::Rollback | Task::Revoke | Task::Alarm | Task::Hunt { .. } => {
+            }
         }
-        if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::Gone) {
+        if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::Pass) {
             keys.extend(point.dependents.iter().copied().map(Key::Point));
         }
         keys
@@ -115,6 +128,9 @@ pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>
     if let Some(learned) = &report.learned {
         begin::learn(tree, id, learned)?;
     }
+    if matches!(report.next, Next::Hold(Some(_)) | Next::Park { on: Some(_), .. }) {
+        wait::move_on(tree, id)?;
+    }
     match &report.next {
         Next::Hold(on) => {
             if wait::go_on(tree, id, on.as_deref())? {
@@ -123,9 +139,18 @@ pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>
         }
         Next::Park { pause, on } => wait::park(tree, id, *pause, on.as_deref())?,
         Next::Retry { cause, failures } => wait::retry(tree, id, cause, *failures)?,
-        Next::Done(attributes) => complete::done(tree, id, attributes)?,
+        Next::Done(attributes) => complete::done(tree, id, attributes, None)?,
+        Next::Unchecked => {
+            let point = tree.point(id)?;
+            let resource = tree.resource(begin::begun(&point)?.resource)?;
+            let remark = format!("CHECK not supported for {}", resource.type_name);
+            complete::done(tree, id, &Map::new(), Some(remark))?;
+        }
+        Next::Discard(cause) => discard::begin(tree, id, cause)?,
+        Next::Pause(hook, resource) => hook::pause(tree, id, *hook, *resource)?,
+        Next::Refuse(cause) => fail::refuse(tree, id, cause)?,
         Next::Keep(resource) => complete::keep(tree, id, resource)?,
-        Next::Gone => super::point::end(tree, id)?,
+        Next::Pass => super::point::end(tree, id)?,
         Next::Replace => complete::replace(tree, id)?,
         Next::Descend(descent) => child::descend(tree, id, descent)?,
         Next::Finish(outputs) => finish::finish(tree, id, outputs)?,

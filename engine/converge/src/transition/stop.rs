@@ -8,12 +8,24 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use settle_schema::{Action, Failure, Interrupt, Key, StackId, State, Status, SyncPoint, Task};
 
-use super::{Cause, event, wait};
-use crate::{Halt, Tree};
+use super::{Cause, adjust, event, snapshot, wait};
+use crate::{Error, Halt, Tree};
 
 /// Whether a point is a hunt for twins, which belongs to no traversal and which nothing stops.
 pub(super) fn is_hunt(point: &SyncPoint) -> bool {
     matches!(point.task, Task::Hunt { .. })
+}
+
+/// Refuses an operation that needs the tree to stand still, unless it does.
+pub(crate) fn require_rest(tree: &mut Tree<'_>) -> Result<(), Halt> {
+    let root = tree.stack(tree.root())?;
+    let points = tree.all_points()?;
+    let works = |point: &Arc<SyncPoint>| !is_hunt(point) && !root.snapshots.contains(&point.stack);
+    if !root.is_settled() || points.iter().any(works) {
+        let message = format!("Stack {} already has an action in progress.", root.name);
+        return Err(Error::Busy(message).into());
+    }
+    Ok(())
 }
 
 /// Makes way for a new operation. A delete interrupts every action; others let the cloud finish.
@@ -29,9 +41,16 @@ pub(super) fn stop(
     even_outside: bool,
 ) -> Result<(), Halt> {
     // An operation on a nested stack is part of one on the root, which has stopped the whole tree.
-    let points = if stack == tree.root() { tree.all_points()? } else { tree.points_of(stack)? };
-    let descendants: BTreeSet<_> = points.iter().map(|p| p.stack).filter(|s| *s != stack).collect();
+    let mut points = if stack == tree.root() { tree.all_points()? } else { tree.points_of(stack)? };
+    let mut descendants: BTreeSet<_> =
+        points.iter().map(|p| p.stack).filter(|s| *s != stack).collect();
     tree.need(descendants.iter().copied().map(Key::Stack))?;
+    for id in descendants.clone() {
+        if snapshot::goes_alone(&*tree.stack(id)?) {
+            descendants.remove(&id);
+        }
+    }
+    points.retain(|point| point.stack == stack || descendants.contains(&point.stack));
 
     detach(tree, &points)?;
     for point in points.iter().filter(|point| !is_hunt(point) && point.interrupt.is_none()) {
@@ -52,7 +71,7 @@ pub(super) fn stop(
 
 /// Drops the points that have not begun, and cuts the others loose from their dependents.
 pub(super) fn detach(tree: &mut Tree<'_>, points: &[Arc<SyncPoint>]) -> Result<(), Halt> {
-    for point in points.iter().filter(|point| !is_hunt(point)) {
+    for point in points.iter().filter(|point| !is_hunt(point) && !adjust::is_waiting(point)) {
         if point.begun.is_some() {
             let point = tree.point_mut(point.id)?;
             point.detached = true;

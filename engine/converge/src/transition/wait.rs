@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use settle_schema::{PointId, Schedule, SyncPoint};
+use settle_schema::{ChildWait, PointId, Resource, Schedule, SyncPoint};
 
 use super::{Cause, deadline, fail};
 use crate::{Halt, Tree, text::abridge};
@@ -25,6 +25,15 @@ pub(super) fn go_on(tree: &mut Tree<'_>, id: PointId, on: Option<&str>) -> Resul
         Some(cause) => fail::fail(tree, id, &cause).map(|()| false),
         None => Ok(true),
     }
+}
+
+/// Notes that a step has heard of the end of its nested stack's operation, and waits for something
+/// else now. A point that only had to pass that end on may run late; this one may not.
+pub(super) fn move_on(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+    if let Some(begun) = &mut tree.point_mut(id)?.begun {
+        begun.child.take_if(|child| *child == ChildWait::Complete);
+    }
+    Ok(())
 }
 
 /// Parks a point whose step went well.
@@ -82,6 +91,15 @@ pub(super) fn wake(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
             tree.announce(id, now);
         }
         Schedule::Blocked(_) => {}
+    }
+    Ok(())
+}
+
+/// Has the action on a resource stepped as soon as can be, if one is under way.
+pub(crate) fn wake_action(tree: &mut Tree<'_>, resource: &Resource) -> Result<(), Halt> {
+    let Some(id) = resource.attendant else { return Ok(()) };
+    if tree.find_point(id)?.is_some_and(|point| point.begun.is_some()) {
+        wake(tree, id)?;
     }
     Ok(())
 }

@@ -1,16 +1,13 @@
 //! Decides which resources a stack has, what implements each, and in which order they come.
 
 use indexmap::IndexMap;
-use settle_template::{
-    DeletionPolicy, Error, ErrorKind, Expr, Parameters, Partial, Position, ResourceDefinition,
-};
+use settle_template::{Error, ErrorKind, Parameters, Position, ResourceDefinition};
 
 use super::fault::{Fault, printable};
 use super::graph::Graph;
 use super::{Blueprint, Source};
 use crate::catalog::Catalog;
 use crate::lifecycle::Siblings;
-use crate::schema::is_empty;
 
 const MAX_NAME_LENGTH: usize = 255;
 
@@ -34,6 +31,10 @@ impl Blueprint {
         undecided: Undecided,
     ) -> Result<Self, Error> {
         let template = source.template.clone();
+        let parameters = match &source.facade {
+            Some(facade) => parameters.with_facade(facade.clone()),
+            None => parameters,
+        };
         let resources = IndexMap::with_capacity(template.resources.len());
         let mut blueprint = Self { catalog: catalog.clone(), source, parameters, resources };
         for (name, definition) in &template.resources {
@@ -42,10 +43,10 @@ impl Blueprint {
                 continue;
             }
             blueprint.check_name(name, definition)?;
-            blueprint.check_keys(name, definition)?;
             let planned = blueprint
                 .resolve(&blueprint.source.environment, name, &definition.type_name)
                 .map_err(|error| blueprint.place(name, Fault::at(&["type"], error)))?;
+            blueprint.check_keys(name, &planned)?;
             blueprint.resources.insert(name.clone(), planned);
         }
 
@@ -74,37 +75,6 @@ impl Blueprint {
         Err(self.refuse(ErrorKind::StackValidationFailed, name, definition.position, &cause))
     }
 
-    /// Refuses the keys that the engine cannot honour, unless they ask for nothing.
-    fn check_keys(&self, name: &str, definition: &ResourceDefinition) -> Result<(), Error> {
-        let scope = self.scope();
-        let unsupported = |expr: &Expr, what: &str| {
-            let cause = format!("{what} is not supported");
-            Err(self.refuse(ErrorKind::NotSupported, name, expr.position(), &cause))
-        };
-        for (key, expr) in [
-            ("metadata", &definition.metadata),
-            ("update_policy", &definition.update_policy),
-            ("external_id", &definition.external_id),
-        ] {
-            let Some(expr) = expr else { continue };
-            let idle = match scope.preview(expr)? {
-                Partial::Known(value) => is_empty(&value),
-                // It awaits a parameter, and is looked at again when its stack is made.
-                Partial::Unknown => scope.references(expr)?.is_empty(),
-                Partial::List(_) | Partial::Map(_) => false,
-            };
-            if !idle {
-                return unsupported(expr, key);
-            }
-        }
-        match (&definition.deletion_policy, scope.deletion_policy(definition)?) {
-            (Some(expr), Some(policy)) if policy != DeletionPolicy::Delete => {
-                unsupported(expr, &format!("deletion_policy {policy:?}"))
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// From `depends_on` and from references. A resource that is turned off holds nothing back.
     fn written_dependencies(&self) -> Result<Graph, Error> {
         let dependencies = |name: &String| {
@@ -117,7 +87,15 @@ impl Blueprint {
                 let kind = ErrorKind::InvalidTemplateReference;
                 return Err(self.refuse(kind, name, *position, &cause));
             }
-            let references = self.scope().references(&definition.properties)?;
+            let mut references = Vec::new();
+            for expr in self.expressions(name) {
+                references.extend(self.scope().references(expr)?);
+            }
+            if definition.external_id.is_some() && !definition.depends_on.is_empty() {
+                let cause = "a resource with an external_id cannot depend on another";
+                let kind = ErrorKind::InvalidExternalResourceDependency;
+                return Err(self.refuse(kind, name, definition.position, cause));
+            }
             let explicit = definition.depends_on.iter().map(|(other, _)| other);
             let names = explicit.chain(references.iter().map(|reference| &reference.resource));
             Ok(names.filter_map(|other| self.resources.get_index_of(other)).collect())
@@ -155,7 +133,13 @@ impl Blueprint {
         self.resources.get_index(node).map_or("", |(name, _)| name)
     }
 
-    fn refuse(&self, kind: ErrorKind, name: &str, position: Position, cause: &str) -> Error {
+    pub(super) fn refuse(
+        &self,
+        kind: ErrorKind,
+        name: &str,
+        position: Position,
+        cause: &str,
+    ) -> Error {
         let message = format!("resources.{}: {cause}", printable(name));
         Error::new(kind, message).at(position).in_file(&self.source.template.file)
     }

@@ -33,7 +33,7 @@ impl Blueprint {
     /// `None` if not even their names are known.
     pub fn foresee(&self, name: &str, answers: &Answers) -> Result<Option<Map>, Error> {
         let planned = self.resources.get(name).ok_or_else(|| self.lacks("resource", name))?;
-        if !planned.implementation.reads_properties() {
+        if !self.reads_properties(name, planned)? {
             return Ok(Some(Map::new()));
         }
         let given = self.scope().preview_with(&self.definition(name).properties, answers)?;

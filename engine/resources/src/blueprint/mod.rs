@@ -10,6 +10,7 @@ mod facade;
 mod fault;
 mod foresight;
 mod graph;
+mod keys;
 mod library;
 mod outline;
 mod resolve;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use compile::Undecided;
 pub use foresight::is_unknown;
 use indexmap::IndexMap;
+pub use keys::Keys;
 pub use library::Library;
 pub use outline::Outline;
 use settle_template::{
@@ -52,6 +54,8 @@ pub struct Source {
     pub environment: Arc<Environment>,
     /// Its tree's files.
     pub library: Arc<Library>,
+    /// For a nested stack, what `resource_facade` reads.
+    pub facade: Option<Partial>,
 }
 
 impl Source {
@@ -72,7 +76,7 @@ impl Source {
             }
         };
         let environment = Arc::new(self.environment.for_template(resource, type_name));
-        Ok((Self { template, environment, library }, text))
+        Ok((Self { template, environment, library, facade: Some(Partial::Unknown) }, text))
     }
 }
 
@@ -146,7 +150,7 @@ impl Blueprint {
     /// A resource's properties: evaluated, converted and checked, with defaults.
     pub fn properties(&self, name: &str, answers: &Answers) -> Result<Evaluated<Map>, Error> {
         let planned = self.resources.get(name).ok_or_else(|| self.lacks("resource", name))?;
-        if !planned.implementation.reads_properties() {
+        if !self.reads_properties(name, planned)? {
             return Ok(Evaluated::Value(Map::new()));
         }
         let definition = self.definition(name);

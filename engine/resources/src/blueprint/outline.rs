@@ -87,7 +87,12 @@ impl Blueprint {
             let known =
                 given.iter().filter_map(|(name, it)| Some((name.clone(), it.known()?.clone())));
             (outline.given, outline.secrets) = (known.collect(), parameters.secrets());
-            let source = Source { template, environment, library: self.source.library.clone() };
+            let source = Source {
+                template,
+                environment,
+                library: self.source.library.clone(),
+                facade: None,
+            };
             let child = Self::plan(&self.catalog, source, parameters, Undecided::Skip)?;
             outline.nested = child.outline_all(count)?;
         } else {

@@ -93,8 +93,9 @@ impl Blueprint {
             Ok(())
         };
         for (name, planned) in &self.resources {
-            if planned.implementation.reads_properties() {
-                check(&self.definition(name).properties, Outputs::MustExist)?;
+            let unread = usize::from(!self.reads_properties(name, planned)?);
+            for expr in self.expressions(name).skip(unread) {
+                check(expr, Outputs::MustExist)?;
             }
         }
         for output in self.source.template.outputs.values() {
@@ -191,7 +192,7 @@ impl<'a> Walk<'a> {
         }
         let mut kinds = HashMap::with_capacity(stack.resources.len());
         for (name, planned) in &stack.resources {
-            let given = if planned.implementation.reads_properties() {
+            let given = if stack.reads_properties(name, planned)? {
                 stack.scope().preview(&stack.definition(name).properties)?
             } else {
                 Partial::Unknown
@@ -279,6 +280,7 @@ impl<'a> Walk<'a> {
             template: template.clone(),
             environment: Arc::new(environment),
             library: self.root.source.library.clone(),
+            facade: Some(Partial::Unknown),
         };
         Blueprint::plan(&self.root.catalog, source, parameters, Undecided::Skip)
             .and_then(|child| self.stack(&child, level))

@@ -30,7 +30,7 @@ pub enum Reception {
     /// Another resource of the stack is [adjusted](super::ResourceType::adjust), as soon as no other
     /// action runs on it.
     Adjust {
-        /// That resource's physical id.
+        /// That resource's physical id or name.
         target: String,
         /// What its steps get as [`Run::request`](super::Run::request).
         request: Value,

@@ -102,6 +102,15 @@ impl Schema {
         convert_map(&self.properties, properties)
     }
 
+    /// Converts and checks an `update_policy`, if the type has rules for one.
+    pub(crate) fn convert_update_policy(&self, policy: Partial) -> Result<Partial, Invalid> {
+        if self.update_policy.is_empty() {
+            Ok(policy)
+        } else {
+            convert_map(&self.update_policy, policy)
+        }
+    }
+
     /// The change that the properties' update rules call for.
     ///
     /// A property that cannot be updated refuses the change even if another one replaces the

@@ -1,5 +1,6 @@
 //! Environments: values for parameters, and a registry that says what each type name means.
 
+mod guards;
 mod merge;
 mod registry;
 

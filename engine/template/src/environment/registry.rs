@@ -4,6 +4,7 @@
 //! of the resources in its nested stack.
 
 use super::Environment;
+use super::guards::{self, HOOKS, RESTRICTED};
 use crate::document::{Content, Node};
 use crate::error::quoted;
 use crate::{Error, Map, Value};
@@ -11,7 +12,7 @@ use crate::{Error, Map, Value};
 /// Where the registry's files are. It is for whoever gathers them, and means nothing afterwards.
 pub(crate) const BASE_URL: &str = "base_url";
 
-const RESOURCES: &str = "resources";
+pub(super) const RESOURCES: &str = "resources";
 const MAX_ALIASES: usize = 64;
 
 /// What a type name stands for.
@@ -38,13 +39,11 @@ fn read_level(node: &Node, top: bool) -> Result<Map, Error> {
     let mut level = Map::new();
     for (key, entry) in node.map("a registry")? {
         let value = match (key.as_str(), &entry.value.content) {
-            ("hooks" | "restricted_actions", _) => {
-                return Err(
-                    Error::unsupported(format!("the registry key {key}")).at(entry.position)
-                );
-            }
             (BASE_URL, _) => continue,
             (_, Content::Scalar(Value::Null, _)) => Value::Null,
+            (HOOKS | RESTRICTED, Content::Scalar(..) | Content::List(_)) => {
+                guards::read(key, &entry.value)?
+            }
             (RESOURCES, _) if top => read_level(&entry.value, false)?.into(),
             (_, Content::Map(_)) if !top => read_level(&entry.value, false)?.into(),
             _ => entry.value.string(&format!("the registry entry {}", quoted(key)))?.into(),
@@ -94,7 +93,10 @@ impl Environment {
                 matching
                     .chain(resources.get(resource_name))
                     .filter_map(Value::as_object)
-                    .flat_map(Map::clone),
+                    .flat_map(Map::clone)
+                    .filter(|(key, value)| {
+                        value.is_object() || ![HOOKS, RESTRICTED].contains(&key.as_str())
+                    }),
             );
         }
         let mut resource_registry = self.resource_registry.clone();
@@ -173,7 +175,7 @@ impl Environment {
 }
 
 /// Whether `name` fits a pattern with `*` and `?`.
-fn glob(pattern: &str, name: &str) -> bool {
+pub(super) fn glob(pattern: &str, name: &str) -> bool {
     let (pattern, name) = (Vec::from_iter(pattern.chars()), Vec::from_iter(name.chars()));
     let (mut p, mut n, mut retry) = (0, 0, None);
     while n < name.len() {

@@ -29,7 +29,7 @@ pub(super) fn link(relation: &str, address: &str) -> Value {
     json!({ "href": address, "rel": relation })
 }
 
-fn time(time: Timestamp) -> String {
+pub(super) fn time(time: Timestamp) -> String {
     humantime::format_rfc3339_seconds(time.into()).to_string()
 }
 

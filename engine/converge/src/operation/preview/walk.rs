@@ -180,6 +180,7 @@ impl<'a> Walk<'a> {
                     type_name: &planned.type_name,
                     implementation: &*planned.implementation,
                     properties: properties.clone(),
+                    terms: Default::default(),
                     requires: Vec::new(),
                     undoing: false,
                     must_replace: false,

@@ -1,0 +1,71 @@
+//! Adopt: the creation of a stack whose objects exist, from an export by Heat or by Settle.
+
+use serde_json::{Map, Value, json};
+use settle_template::parse_document;
+
+use super::{Accepted, Patch, Policy, Request};
+use crate::{Document, Engine, Error, Spec, definition::blocking};
+
+impl Engine {
+    /// Makes a stack of the objects that an export names, and changes nothing in the cloud.
+    ///
+    /// The export has the definition. The environments, files and parameters of `given` are laid
+    /// over it; a template there is not used.
+    pub async fn adopt(
+        &self,
+        request: &Request,
+        name: &str,
+        export: Document,
+        given: Patch,
+        policy: Policy,
+    ) -> Result<Accepted, Error> {
+        let (spec, resources) = blocking(move || read(&export, given)).await?;
+        self.found(request, name, &spec, policy, Some(&resources)).await
+    }
+}
+
+fn read(export: &Document, given: Patch) -> Result<(Spec, Value), Error> {
+    let mut export = match serde_json::from_str(&export.text) {
+        Ok(json) => json,
+        Err(_) => parse_document(&export.name, &export.text)?,
+    };
+    let mut take = |key| export.get_mut(key).map(Value::take).filter(|value| !value.is_null());
+    let document =
+        |name: &str, value: Value| Document { name: name.into(), text: into_text(value) };
+    let invalid = |what| Error::Invalid(format!("Invalid adopt data: it has no {what}."));
+
+    let template = document("template", take("template").ok_or_else(|| invalid("template"))?);
+    let environment = take("environment").map(|value| document("environment", value));
+    let files = match take("files") {
+        Some(Value::Object(files)) => files,
+        _ => Map::new(),
+    };
+    let files = files.into_iter().map(|(name, file)| (name, into_text(file)));
+    let spec = Spec {
+        template,
+        environments: environment.into_iter().chain(given.environments).collect(),
+        files: files.chain(given.files).collect(),
+        parameters: given.parameters,
+    };
+    Ok((spec, pruned(take("resources").unwrap_or_else(|| json!({})))))
+}
+
+fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+/// Heat repeats every file of a tree in each nested stack, and none of that need be stored.
+fn pruned(mut resources: Value) -> Value {
+    let entries = resources.as_object_mut().into_iter().flat_map(Map::values_mut);
+    for entry in entries.filter_map(Value::as_object_mut) {
+        entry
+            .retain(|key, _| matches!(key.as_str(), "resource_id" | "resource_data" | "resources"));
+        if let Some(nested) = entry.get_mut("resources") {
+            *nested = pruned(nested.take());
+        }
+    }
+    resources
+}

@@ -1,0 +1,37 @@
+//! What a suspension, a resumption or a check does about one resource.
+
+use settle_resources::{Failure, ResourceType};
+use settle_schema::{Action, Resource, Status, Work};
+
+use super::{Intent, has_object};
+
+/// The intent to visit a resource, or `None` if there is nothing to do.
+///
+/// A visit overwrites the resource's state. So one that would wipe out the news of a failure, which
+/// the next update needs, is refused.
+pub fn visit(
+    action: Action,
+    resource: Resource,
+    implementation: &dyn ResourceType,
+) -> Result<Option<Intent>, Failure> {
+    let state = &resource.state;
+    let complete = state.status == Status::Complete;
+    let work = match (action, state.action) {
+        (Action::Check, _) => Work::Check,
+        // Nobody asked Settle to manage it.
+        _ if resource.terms.external_id.is_some() => return Ok(None),
+        (Action::Suspend, Action::Suspend) if complete => return Ok(None),
+        (Action::Suspend, _) => Work::Suspend,
+        (_, Action::Suspend) => Work::Resume,
+        (_, Action::Resume) if !complete => Work::Resume,
+        _ => return Ok(None),
+    };
+    let overwritable = complete
+        || (state.action.is_visit() && (work == Work::Check || !resource.is_marked_unhealthy()));
+    if !has_object(&resource) || !overwritable {
+        let message = format!("a resource that is {state} must be updated before a {action}");
+        return Err(Failure::new("Error", message));
+    }
+    let (outside, requires) = (implementation.acts_outside(), resource.requires.clone());
+    Ok(Some(Intent { resource, work, outside, requires }))
+}

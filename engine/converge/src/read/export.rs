@@ -1,0 +1,110 @@
+//! A stack's export: all that an adoption needs, in the form that Heat writes and reads.
+
+use futures::{FutureExt, future::BoxFuture};
+use serde_json::{Value, json};
+use settle_schema::{Key, Map, Resource, Stack};
+use settle_template::{Redactor, parse_document};
+
+use crate::{Engine, Error, Patience, StackContext, instance};
+
+/// What becomes of hidden values in an export.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Secrecy {
+    Masked,
+    Whole,
+}
+
+impl Engine {
+    /// A stack's export, with hidden values masked.
+    pub async fn export(&self, stack: &Stack) -> Result<Value, Error> {
+        self.export_with(stack, Secrecy::Masked).await
+    }
+
+    pub(crate) async fn export_with(
+        &self,
+        stack: &Stack,
+        secrecy: Secrecy,
+    ) -> Result<Value, Error> {
+        let mut export = self.export_stack(stack, secrecy).await?;
+        // Only here: every nested stack has the same files.
+        export["files"] = match secrecy {
+            Secrecy::Masked => json!(self.files(stack).await?),
+            Secrecy::Whole => json!(self.stored_spec(stack).await?.files),
+        };
+        Ok(export)
+    }
+
+    fn export_stack<'a>(
+        &'a self,
+        stack: &'a Stack,
+        secrecy: Secrecy,
+    ) -> BoxFuture<'a, Result<Value, Error>> {
+        async move {
+            let (template, environment) = match secrecy {
+                Secrecy::Masked => (self.template(stack).await?, self.environment(stack).await?),
+                Secrecy::Whole => {
+                    let mut stored = self.stored_spec(stack).await?;
+                    stored.environment.parameters.extend(stored.parameters);
+                    let template = parse_document(&stored.template.name, &stored.template.text)?;
+                    (template, json!(stored.environment))
+                }
+            };
+            let secrets = &stack.definition.secrets.0 | &stack.former_secrets.0;
+            let secrets =
+                Redactor::new(if secrecy == Secrecy::Masked { secrets } else { [].into() });
+            let context = StackContext::new(self, stack.clone().into(), Patience::Brief);
+            let mut resources = Map::new();
+            for resource in context.read(&[Key::ResourcesOfStack(stack.id)]).await?.resources {
+                if resource.current {
+                    let exported = self.export_resource(&context, &resource, secrecy, &secrets);
+                    resources.insert(resource.name.clone(), exported.await?);
+                }
+            }
+            Ok(json!({
+                "name": stack.name,
+                "id": stack.id,
+                "action": stack.state.action.as_str(),
+                "status": stack.state.status.phase().as_str(),
+                "project_id": stack.project,
+                "stack_user_project_id": null,
+                "tags": stack.tags,
+                "template": template,
+                "environment": environment,
+                "files": {},
+                "resources": resources,
+            }))
+        }
+        .boxed()
+    }
+
+    async fn export_resource(
+        &self,
+        context: &StackContext,
+        resource: &Resource,
+        secrecy: Secrecy,
+        secrets: &Redactor,
+    ) -> Result<Value, Error> {
+        let implementation = context.implementation(resource)?;
+        let physical_id = resource.object.physical_id.as_deref();
+        let child =
+            physical_id.filter(|_| implementation.holds_stack()).and_then(|id| id.parse().ok());
+        let mut exported = match child {
+            Some(id) => {
+                self.export_stack(&self.stack_by_id(id, Patience::Brief).await?, secrecy).await?
+            }
+            None => json!({
+                "name": resource.name,
+                "resource_id": physical_id,
+                "type": resource.type_name,
+                "action": resource.state.action.as_str(),
+                "status": resource.state.status.phase().as_str(),
+                "metadata": resource.terms.metadata,
+            }),
+        };
+        exported["resource_data"] = implementation.export(&instance(resource)).into();
+        for key in ["metadata", "resource_data"] {
+            exported.get_mut(key).into_iter().for_each(|value| secrets.mask(value));
+        }
+        Ok(exported)
+    }
+}

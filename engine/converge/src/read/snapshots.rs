@@ -1,0 +1,110 @@
+//! Reading snapshots.
+
+use serde_json::{Value, json};
+use settle_schema::{Action, Key, Map, Origin, Resource, Stack, StackId, Status};
+
+use crate::{
+    Engine, Error, Patience, instance,
+    text::{MAX_NAME, abridge},
+};
+
+/// A snapshot of a stack.
+#[derive(Clone, Debug)]
+pub struct SnapshotView {
+    /// Its own stack, whose action is CREATE or DELETE.
+    pub record: Stack,
+    /// What it has copied, or tried to.
+    pub parts: Vec<SnapshotPart>,
+}
+
+/// The copy of one resource's contents.
+#[derive(Clone, Debug)]
+pub struct SnapshotPart {
+    /// The resource.
+    pub origin: Origin,
+    /// The copy. Its type name is the resource's.
+    pub copy: Resource,
+    /// What Heat would have put into the resource's `resource_data`.
+    pub resource_data: Map,
+}
+
+impl SnapshotView {
+    /// What the user calls it.
+    pub fn name(&self) -> Option<&str> {
+        self.record.snapshot.as_ref()?.name.as_deref()
+    }
+
+    /// The reason for its state.
+    pub fn reason(&self) -> String {
+        let action = match self.record.state.action {
+            Action::Create => "Stack SNAPSHOT",
+            _ => "Snapshot delete",
+        };
+        match &self.record.state.status {
+            Status::InProgress => format!("{action} started"),
+            Status::Complete => format!("{action} completed successfully"),
+            Status::Failed(failure) => format!("{action} failed: {failure}"),
+        }
+    }
+}
+
+impl Engine {
+    /// A stack's snapshots, oldest first.
+    pub async fn snapshots(&self, stack: &Stack) -> Result<Vec<SnapshotView>, Error> {
+        self.snapshot_views(&stack.snapshots).await
+    }
+
+    /// One of a stack's snapshots, by id.
+    pub async fn snapshot_of(&self, stack: &Stack, id: &str) -> Result<SnapshotView, Error> {
+        let own = Vec::from_iter(id.parse().ok().filter(|id| stack.snapshots.contains(id)));
+        self.snapshot_views(&own).await?.pop().ok_or_else(|| {
+            let (id, stack) = (abridge(id, MAX_NAME), &stack.name);
+            Error::NotFound(format!("The Snapshot ({id}) for Stack ({stack}) could not be found."))
+        })
+    }
+
+    /// What a snapshot has kept, in the form of an export. Its resources are those that were
+    /// copied, each under its path from the root.
+    pub async fn snapshot_data(&self, snapshot: &SnapshotView) -> Result<Value, Error> {
+        let record = &snapshot.record;
+        let part = |SnapshotPart { origin, copy, resource_data }: &SnapshotPart| {
+            let shown = json!({
+                "name": copy.name,
+                "resource_id": origin.physical_id,
+                "type": copy.type_name,
+                "action": Action::Snapshot.as_str(),
+                "status": copy.state.status.phase().as_str(),
+                "metadata": {},
+                "resource_data": resource_data,
+            });
+            (copy.name.clone(), shown)
+        };
+        Ok(json!({
+            "name": record.name,
+            "id": record.root,
+            "action": Action::Snapshot.as_str(),
+            "status": record.state.status.phase().as_str(),
+            "project_id": record.project,
+            "template": self.template(record).await?,
+            "environment": self.environment(record).await?,
+            "resources": snapshot.parts.iter().map(part).collect::<Map>(),
+        }))
+    }
+
+    async fn snapshot_views(&self, ids: &[StackId]) -> Result<Vec<SnapshotView>, Error> {
+        let keys: Vec<_> =
+            ids.iter().flat_map(|&id| [Key::Stack(id), Key::ResourcesOfStack(id)]).collect();
+        let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
+        let view = |record: Stack| {
+            let part = |copy: &Resource| {
+                let origin = record.snapshot.as_ref()?.origins.get(&copy.name)?.clone();
+                let resource_data =
+                    self.catalog().get(&copy.implementation)?.export(&instance(copy));
+                Some(SnapshotPart { origin, copy: copy.clone(), resource_data })
+            };
+            let parts = rows.resources.iter().filter(|it| it.stack == record.id).filter_map(part);
+            SnapshotView { parts: parts.collect(), record }
+        };
+        Ok(rows.stacks.into_iter().filter(|it| it.deleted_at.is_none()).map(view).collect())
+    }
+}

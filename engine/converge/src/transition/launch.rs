@@ -1,0 +1,172 @@
+//! The points of a new traversal. Operations differ only in these: a delete's graph is empty.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use settle_schema::{Action, Resource, Stack, StackId, State, Status, SyncPoint, Task};
+
+use super::{Start, deadline, event, limit, point, snapshot};
+use crate::{
+    Halt, Tree,
+    plan::{self, Graph},
+};
+
+/// Sets a stack's state, and adds the points of the traversal that it has just been given.
+pub(super) fn launch(
+    tree: &mut Tree<'_>,
+    id: StackId,
+    action: Action,
+    start: &Start,
+) -> Result<(), Halt> {
+    event::set_stack(tree, id, State { action, status: Status::InProgress })?;
+    let stack = tree.stack(id)?;
+    if start.definition.is_some() {
+        limit::check("The stack's parameters", &*stack, limit::RECORD)?;
+    }
+    tree.add_contents(&start.contents);
+
+    let mut last = point::new(point::final_id(&stack), &stack, Task::Finish, tree.now());
+    let mut points = match action {
+        Action::Snapshot => Vec::new(),
+        // The final point plans the rest, once the snapshots have had their turn.
+        Action::Delete if !stack.snapshots.is_empty() => {
+            match_resources(tree, id, &start.graph)?;
+            Vec::new()
+        }
+        _ if stack.converges() || action == Action::Delete => {
+            converge(tree, &stack, &start.graph, &mut last)?
+        }
+        _ => visit(tree, &stack, &mut last)?,
+    };
+    wait_for_begun(tree, &stack, &mut points, &mut last)?;
+    points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
+    if action == Action::Delete {
+        snapshot::delete_all(tree, &stack)?;
+    }
+    Ok(())
+}
+
+/// The points that make a stack hold the resources of a graph, and no others.
+fn converge(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    graph: &Graph,
+    last: &mut SyncPoint,
+) -> Result<Vec<SyncPoint>, Halt> {
+    match_resources(tree, stack.id, graph)?;
+    let nodes = &graph.nodes;
+    let tasks = nodes.iter().map(|node| Task::Converge { name: node.name.clone() });
+    let edges = nodes.iter().enumerate().flat_map(|(at, n)| n.after.iter().map(move |&d| (d, at)));
+    let mut points = joined(tree, stack, tasks, edges, last);
+    let doomed = plan::removable_now(&tree.resources_of(stack.id)?);
+    points.extend(clean_up(tree, stack, &doomed, last));
+    Ok(points)
+}
+
+/// A point for each resource that a stack has. They are suspended in the order of deletion, resumed
+/// in the opposite one, and checked or copied all at once.
+fn visit(tree: &mut Tree<'_>, stack: &Stack, last: &mut SyncPoint) -> Result<Vec<SyncPoint>, Halt> {
+    let mut resources = tree.resources_of(stack.id)?;
+    resources.retain(|resource| resource.current && !resource.removed);
+    let tasks = resources.iter().map(|it| match stack.snapshot {
+        Some(_) => Task::Copy { resource: it.id },
+        None => Task::Visit { resource: it.id },
+    });
+    let edges = deletion_edges(&resources).filter_map(|(user, used)| match stack.state.action {
+        Action::Suspend => Some((user, used)),
+        Action::Resume => Some((used, user)),
+        _ => None,
+    });
+    Ok(joined(tree, stack, tasks, edges, last))
+}
+
+fn deletion_edges(resources: &[Arc<Resource>]) -> impl Iterator<Item = (usize, usize)> {
+    let order = plan::deletion_order(resources).into_iter().enumerate();
+    order.flat_map(|(at, then)| then.into_iter().map(move |next| (at, next)))
+}
+
+fn joined(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    tasks: impl Iterator<Item = Task>,
+    edges: impl Iterator<Item = (usize, usize)>,
+    last: &mut SyncPoint,
+) -> Vec<SyncPoint> {
+    let now = tree.now();
+    let mut points: Vec<_> = tasks.map(|t| point::new(tree.new_id(), stack, t, now)).collect();
+    point::join(&mut points, edges, last);
+    points
+}
+
+/// The points that delete these resources, in order, ahead of the final point.
+pub(super) fn clean_up(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    doomed: &[Arc<Resource>],
+    last: &mut SyncPoint,
+) -> Vec<SyncPoint> {
+    let tasks = doomed.iter().map(|resource| Task::CleanUp { resource: resource.id });
+    joined(tree, stack, tasks, deletion_edges(doomed), last)
+}
+
+/// Gives every name in the graph one current resource, and marks the resources that have none.
+fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result<(), Halt> {
+    let wanted: HashSet<&str> = graph.nodes.iter().map(|node| node.name.as_str()).collect();
+    let existing = tree.resources_of(stack)?;
+    let mut present = HashSet::new();
+    for resource in &existing {
+        if resource.state.action == Action::Init {
+            tree.remove_resource(resource.id);
+            continue;
+        }
+        let removed = !wanted.contains(resource.name.as_str());
+        // A name that comes back cannot have a resource whose deletion has begun.
+        let current = resource.current && (removed || resource.state.action != Action::Delete);
+        if (removed, current) != (resource.removed, resource.current) {
+            let resource = tree.resource_mut(resource.id)?;
+            (resource.removed, resource.current) = (removed, current);
+        }
+        present.extend(current.then_some(resource.name.as_str()));
+    }
+    for node in graph.nodes.iter().filter(|node| !present.contains(node.name.as_str())) {
+        let resource = plan::unbuilt(tree.new_id(), tree.root(), stack, node, tree.now());
+        tree.put_resource(resource);
+    }
+    Ok(())
+}
+
+/// Makes new points wait for the actions that earlier traversals began on their resources, so that
+/// two actions never run on one object. The final point waits for them all.
+fn wait_for_begun(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    points: &mut [SyncPoint],
+    last: &mut SyncPoint,
+) -> Result<(), Halt> {
+    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+    let mut by_resource: HashMap<_, Vec<_>> = HashMap::new();
+    for old in tree.points_of(stack.id)? {
+        let Some((name, begun)) = point::busy_with(tree, &old)?.zip(old.begun.as_ref()) else {
+            continue;
+        };
+        by_name.entry(name).or_default().push(old.id);
+        by_resource.entry(begun.resource).or_default().push(old.id);
+        tree.point_mut(old.id)?.dependents.push(last.id);
+        point::block(last);
+        deadline::guard(tree, stack, &old)?;
+    }
+    for new in points {
+        let earlier = match &new.task {
+            Task::Converge { name } => by_name.get(name),
+            Task::CleanUp { resource } | Task::Visit { resource } => by_resource.get(resource),
+            _ => None,
+        };
+        for &old in earlier.into_iter().flatten() {
+            tree.point_mut(old)?.dependents.push(new.id);
+            point::block(new);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! A signal: it clears a hook, or the resource's type decides what comes of it.
+
+use serde_json::Value;
+use settle_resources::{Catalog, Failure, Reception, Signal};
+use settle_schema::{Action, Resource, StackId, Timestamp};
+use settle_template::python;
+
+use super::{adjust, event, hook, limit, wait};
+use crate::{Error, Halt, Tree, instance};
+
+/// Delivers a signal to a stack's resource.
+pub(crate) fn signal(
+    tree: &mut Tree<'_>,
+    catalog: &Catalog,
+    stack: StackId,
+    name: &str,
+    details: &Value,
+) -> Result<(), Halt> {
+    let named = tree.resources_named(stack, name)?;
+    let Some(resource) = named.iter().max_by_key(|resource| (resource.current, resource.id)) else {
+        return Err(Error::no_such_resource(name, &tree.stack(stack)?.name).into());
+    };
+    if let Some(hook) = details.get("unset_hook") {
+        let named: Vec<_> = named.iter().map(|resource| &**resource).collect();
+        return hook::clear(tree, &named, &python::to_text(hook));
+    }
+    deliver(tree, catalog, resource, details)
+}
+
+/// Delivers a signal to one record, current or not.
+pub(crate) fn deliver(
+    tree: &mut Tree<'_>,
+    catalog: &Catalog,
+    resource: &Resource,
+    details: &Value,
+) -> Result<(), Halt> {
+    let state = &resource.state;
+    let at_rest = !state.is_in_progress();
+    let closed = match state.action {
+        Action::Init => true,
+        // An action that waits for a guest must be able to hear from it.
+        Action::Suspend | Action::Delete => at_rest,
+        _ => false,
+    };
+    let Some(implementation) = catalog.get(&resource.implementation).filter(|_| !closed) else {
+        return Err(
+            Error::Precondition(format!("A resource that is {state} takes no signal.")).into()
+        );
+    };
+    let signal = Signal { details, now: tree.now().since(Timestamp(0)), busy: !at_rest };
+    let reason =
+        match implementation.receive(&instance(resource), signal).map_err(Error::Refused)? {
+            Reception::Ignored => return Ok(()),
+            Reception::Kept { inbox, reason } => {
+                let stored = tree.resource_mut(resource.id)?;
+                stored.inbox = inbox;
+                limit::check("The resource's signals", stored, limit::RECORD)?;
+                wait::wake_action(tree, resource)?;
+                adjust::forget_outputs(tree, resource.stack)?;
+                reason
+            }
+            Reception::Adjust { target, request, reason } => {
+                let siblings = tree.resources_of(resource.stack)?;
+                let is_target =
+                    |it: &Resource| it.current && (it.name == target || it.object.physical_id.as_ref() == Some(&target));
+                let Some(group) = siblings.iter().find(|sibling| is_target(sibling)) else {
+                    let message = format!("The group of {} is not in its stack.", resource.name);
+                    return Err(Error::Refused(Failure::new("NotFound", message)).into());
+                };
+                adjust::enqueue(tree, group, request)?;
+                reason
+            }
+        };
+    event::tell(tree, resource, (Action::Signal, state.status.phase()), &reason)
+}

@@ -1,0 +1,136 @@
+//! From a name in the template to what is to be done about it.
+
+use serde_json::Value;
+use settle_converge::{
+    Current, StackContext, instance,
+    plan::{self, Decision, Intent, Target},
+    transition::{Cause, Next},
+};
+use settle_resources::{Exported, Failure, Observed, openstack::respell};
+use settle_schema::{Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint};
+
+use super::{
+    Stop,
+    action::Action,
+    plan::{Plan, lost, missing},
+};
+use crate::{Stage, worker::Shared};
+
+pub(super) async fn converge(
+    worker: &Shared,
+    context: &StackContext,
+    point: &SyncPoint,
+    name: &str,
+) -> Result<Plan, Stop> {
+    let stack = context.record();
+    if stack.traversal.id != point.traversal {
+        // Superseded since it was claimed, and so dropped.
+        return Err(Stop::Over);
+    }
+    let blueprint = context.blueprint().await?;
+    let planned = blueprint.resources().get(name).ok_or_else(|| missing(point))?;
+    let names: Vec<_> = planned.depends_on.iter().map(String::as_str).chain([name]).collect();
+    let (mut known, mut others) = (Current::new(), Vec::new());
+    for resource in context.resources_named(&names).await? {
+        if resource.current {
+            known.insert(resource.name.clone(), resource);
+        } else if resource.name == name {
+            others.push(resource);
+        }
+    }
+    let Some(mut current) = known.remove(name) else { return Err(lost(context, point).await) };
+    let mut requires: Vec<_> = known.values().map(|resource| resource.id).collect();
+    requires.sort_unstable();
+
+    worker.probe(Stage::Evaluate, point)?;
+    let terms = context.terms(name, &mut known).await?;
+    let hook = match (current.state.action, stack.state.action) {
+        (Doing::Init, Doing::Create) => Some(Hook::PreCreate),
+        (Doing::Init, _) => None,
+        _ => Some(Hook::PreUpdate),
+    };
+    if let Some(hook) = hook.filter(|it| point.pause == Pause::None && terms.hooks.contains(it)) {
+        return Ok(Plan::Report(Next::Pause(hook, current.id)));
+    }
+    let gone =
+        stack.traversal.manner == Manner::Observing && !observe(context, &mut current).await?;
+    let target = Target {
+        type_name: &planned.type_name,
+        implementation: &*planned.implementation,
+        properties: context.properties(name, &mut known).await?,
+        terms,
+        requires,
+        undoing: stack.traversal.manner == Manner::Undoing,
+        must_replace: point.must_replace || gone,
+    };
+    let schema = target.implementation.schema();
+    if target.implementation.service().is_some() && current.implementation == schema.name {
+        respell(schema, context, &mut current.properties, &target.properties).await?;
+    }
+    let decision = match context.exported(name).await? {
+        Some(exported) if target.terms.external_id.is_none() => {
+            Decision::Act(adopt(&current, target, &exported)?)
+        }
+        _ => plan::decide(
+            worker.engine.catalog(),
+            &current,
+            &others,
+            target,
+            ResourceId::generate(),
+        )?,
+    };
+    if let Some(action) = plan::disturbance(&decision, &current)
+        && blueprint.source().environment.restricted_actions(name).contains(&action)
+    {
+        let message = format!("{action} is restricted for resource.");
+        return Ok(Plan::Report(Next::Refuse(Cause::new("ResourceActionRestricted", message))));
+    }
+    Ok(match decision {
+        Decision::Keep(resource) => Plan::Report(Next::Keep(Box::new(resource))),
+        Decision::Act(intent) => {
+            Plan::Act(Box::new(Action::begin(context, intent, planned.template.clone())?))
+        }
+    })
+}
+
+/// Adds what the cloud shows to the properties that the object may have. False if it is gone.
+async fn observe(context: &StackContext, resource: &mut Resource) -> Result<bool, Stop> {
+    if !plan::has_object(resource) || resource.terms.external_id.is_some() {
+        return Ok(true);
+    }
+    match context.implementation(resource)?.observe(context, &instance(resource)).await? {
+        Observed::Gone => return Ok(false),
+        Observed::Differs(drift) if drift.is_empty() => {}
+        Observed::Differs(drift) => {
+            let mut real = resource.properties.clone();
+            for (name, value) in drift {
+                match value {
+                    Value::Null => real.shift_remove(&name),
+                    value => real.insert(name, value),
+                };
+            }
+            resource.former_properties.push(real);
+        }
+    }
+    Ok(true)
+}
+
+/// The intent to take over what an export says of a resource.
+fn adopt(current: &Resource, target: Target<'_>, exported: &Value) -> Result<Intent, Failure> {
+    let implementation = target.implementation;
+    let physical_id = exported["resource_id"].as_str().filter(|id| !id.is_empty());
+    let members = exported["resources"].as_object();
+    let physical_id = match (implementation.holds_stack(), physical_id, members) {
+        (true, _, Some(_)) => None,
+        (false, Some(id), _) => Some(id.to_owned()),
+        _ => return Err(Failure::new("Exception", "Resource ID was not provided.")),
+    };
+    let mut intent = plan::adopt(current.id, current, target, physical_id);
+    let mut instance = instance(&intent.resource);
+    let members: Vec<_> = members.into_iter().flat_map(Map::keys).cloned().collect();
+    let data = exported["resource_data"].as_object().cloned().unwrap_or_default();
+    implementation.import(&mut instance, Exported { data: &data, members: &members })?;
+    intent.resource.object.data = instance.data;
+    intent.resource.object.physical_id = instance.physical_id;
+    Ok(intent)
+}
