@@ -3,6 +3,9 @@
 //! A [`Store`] keeps the records on SQLite, PostgreSQL or MariaDB, sealed with a [`Keyring`]. They
 //! change only in a [`Transaction`], which locks one tree of stacks, reads by [`Key`] and commits
 //! one set of [`Changes`].
+//!
+//! Its calls answer with boxed futures. Otherwise each crate that awaits one compiles all the SQL
+//! beneath it again, for three databases.
 
 mod db;
 mod error;

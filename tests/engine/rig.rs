@@ -7,7 +7,9 @@ use std::{
 
 use futures::TryStreamExt;
 use serde_json::Value;
-use settle_converge::{Accepted, Document, Engine, EventFilter, Policy, Request, Spec};
+use settle_converge::{
+    Accepted, Document, Engine, Error, EventFilter, Policy, Request, Spec, Visit,
+};
 use settle_resources::Catalog;
 use settle_schema::{
     Changes, Position, Resource, Stack, StackId, Store, SyncPoint,
@@ -76,6 +78,12 @@ pub(crate) fn hot(body: &str) -> Spec {
 pub(crate) fn with(mut spec: Spec, name: &str, file: Spec) -> Spec {
     spec.files.extend(file.files);
     spec.files.insert(name.to_owned(), file.template.text);
+    spec
+}
+
+/// `spec`, with one more environment.
+pub(crate) fn under(mut spec: Spec, environment: &str) -> Spec {
+    spec.environments.push(Document { name: "env.yaml".into(), text: environment.into() });
     spec
 }
 
@@ -167,6 +175,17 @@ impl Rig {
 
     pub(crate) async fn start_delete(&self) -> Accepted {
         self.engine.delete(&request(), "s").await.unwrap()
+    }
+
+    pub(crate) async fn visit(&self, visit: Visit, ends: &str) -> String {
+        self.engine.visit(&request(), "s", visit).await.unwrap();
+        self.ends(ends).await
+    }
+
+    /// Signals a resource, in whichever stack of the tree.
+    pub(crate) async fn signal(&self, name: &str, details: Value) -> Result<(), Error> {
+        let stack = self.engine.stack_anywhere(self.resource(name).await.stack).await.unwrap();
+        self.engine.signal(&request(), &stack, name, &details).await
     }
 
     pub(crate) async fn create(&mut self, spec: &Spec) {

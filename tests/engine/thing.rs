@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use settle_resources::{Context, Failure, Property, ResourceType, Run, Schema, Step};
+use settle_resources::{
+    Context, Failure, Health, Instance, Observed, Part, Property, Reception, ResourceType, Run,
+    Schema, Signal, Step,
+};
 use settle_template::Map;
 
 use crate::cloud::{Cloud, Mishap, Object};
@@ -34,6 +37,15 @@ impl Thing {
 
     /// The cloud's work on a call: it ends when the call is not held, and may then fail.
     fn outcome(&self, verb: &str, run: &Run) -> Result<Step, Failure> {
+        if verb == "create"
+            && run.instance.properties["value"] == "listens"
+            && run.instance.inbox.is_empty()
+        {
+            return Ok(Step::Wait {
+                pause: Duration::from_secs(600),
+                on: "the cloud to signal".into(),
+            });
+        }
         let (state, call) = (self.cloud.state(), call(verb, run));
         let asked = verb != "delete" && run.instance.properties.get("fail") == Some(&json!(true));
         if state.held.contains(&call) {
@@ -45,6 +57,17 @@ impl Thing {
         } else {
             Ok(Step::Done)
         }
+    }
+
+    /// A call that changes nothing that the tests' cloud keeps.
+    fn visit(&self, verb: &str, run: &Run) -> Result<Step, Failure> {
+        let step = self.outcome(verb, run)?;
+        self.cloud.state().calls.extend((step == Step::Done).then(|| call(verb, run)));
+        Ok(step)
+    }
+
+    fn real(&self, instance: &Instance) -> Option<Object> {
+        self.cloud.state().objects.get(instance.physical_id.as_ref()?).cloned()
     }
 
     async fn while_held(&self, call: &str) {
@@ -137,6 +160,47 @@ impl ResourceType for Thing {
         Ok(step)
     }
 
+    async fn suspend(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.visit("suspend", run)
+    }
+
+    async fn resume(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.visit("resume", run)
+    }
+
+    async fn check(&self, _: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
+        if let Some(message) = self.cloud.state().failing.get(&format!("check {}", instance.name)) {
+            return Err(Failure::new("Forbidden", message.clone()));
+        }
+        Ok(self.real(instance).map_or(Health::Broken("it is gone".into()), |_| Health::Sound))
+    }
+
+    async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
+        let Some(real) = self.real(instance) else { return Ok(Observed::Gone) };
+        let drift = (instance.properties["value"] != real.value)
+            .then(|| ("value".into(), json!(real.value)));
+        Ok(Observed::Differs(Map::from_iter(drift)))
+    }
+
+    fn receive(&self, _: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {
+        let inbox = Map::from_iter([("heard".to_owned(), signal.details.clone())]);
+        Ok(Reception::Kept { inbox, reason: "heard".into() })
+    }
+
+    /// Its copy is another thing, of the same name.
+    fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
+        let value = format!("copy of {}", instance.properties["value"].as_str()?);
+        Some(Part {
+            type_name: "Thing",
+            properties: Map::from_iter([("value".into(), json!(value))]),
+        })
+    }
+
+    fn restore(&self, properties: &mut Map, part: &Instance) {
+        let kept = part.properties["value"].as_str().unwrap();
+        properties.insert("value".into(), json!(kept.replace("copy of", "restored")));
+    }
+
     async fn find(&self, _: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
         let mut state = self.cloud.state();
         state.searches += 1;
@@ -157,6 +221,7 @@ impl ResourceType for Thing {
     }
 
     async fn read_attributes(&self, _: &dyn Context, run: &Run) -> Result<Map, Failure> {
-        Ok(Map::from_iter([("value".to_owned(), json!(object(run).value))]))
+        let value = self.real(&run.instance).map(|real| real.value);
+        Ok(Map::from_iter([("value".to_owned(), json!(value))]))
     }
 }

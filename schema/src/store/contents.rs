@@ -10,6 +10,8 @@ use std::{
 
 use diesel::{ExpressionMethods, QueryDsl};
 
+use futures::future::BoxFuture;
+
 use super::{
     Store,
     records::{Context, Record, bytes},
@@ -98,50 +100,57 @@ pub(super) fn seal_credential(context: &Context, text: &str) -> Result<Vec<u8>> 
 
 impl Store {
     /// Those of the contents that the tree has.
-    pub async fn content(
-        &self,
+    pub fn content<'a>(
+        &'a self,
         root: StackId,
-        digests: &[Digest],
-    ) -> Result<HashMap<Digest, Arc<str>>> {
-        let wanted: BTreeMap<_, _> = digests.iter().map(|it| (it.0.to_vec(), *it)).collect();
-        let queries = among(contents::digest, wanted.keys().cloned().collect()).map(|condition| {
-            let of_tree = contents::table.filter(contents::root.eq(bytes(root.0)));
-            let columns = (contents::digest, contents::part, contents::parts, contents::body);
-            Select::new(of_tree.filter(condition).select(columns))
-        });
-        let queries = queries.collect();
-        let answers = self.readers.session().await?.load(queries).await?;
-        let mut rows: Vec<(Vec<u8>, i64, i64, Vec<u8>)> = answers.into_iter().flatten().collect();
-        // Not left to the server, which would copy the bodies to sort them.
-        rows.sort_unstable();
+        digests: &'a [Digest],
+    ) -> BoxFuture<'a, Result<HashMap<Digest, Arc<str>>>> {
+        Box::pin(async move {
+            let wanted: BTreeMap<_, _> = digests.iter().map(|it| (it.0.to_vec(), *it)).collect();
+            let queries =
+                among(contents::digest, wanted.keys().cloned().collect()).map(|condition| {
+                    let of_tree = contents::table.filter(contents::root.eq(bytes(root.0)));
+                    let columns =
+                        (contents::digest, contents::part, contents::parts, contents::body);
+                    Select::new(of_tree.filter(condition).select(columns))
+                });
+            let queries = queries.collect();
+            let answers = self.readers.session().await?.load(queries).await?;
+            let mut rows: Vec<(Vec<u8>, i64, i64, Vec<u8>)> =
+                answers.into_iter().flatten().collect();
+            // Not left to the server, which would copy the bodies to sort them.
+            rows.sort_unstable();
 
-        let mut found = HashMap::new();
-        for pieces in rows.chunk_by_mut(|one, next| one.0 == next.0) {
-            let count = pieces.len() as i64;
-            let mut text = Vec::with_capacity(pieces.iter().map(|piece| piece.3.len()).sum());
-            for (digest, part, parts, body) in pieces.iter_mut() {
-                let id = part_id(root, digest, *part, *parts);
-                let place = Place { table: Part::TABLE, id: &id };
-                if *parts != count {
-                    return Err(place.corrupt("is part of a content that lacks other parts"));
+            let mut found = HashMap::new();
+            for pieces in rows.chunk_by_mut(|one, next| one.0 == next.0) {
+                let count = pieces.len() as i64;
+                let mut text = Vec::with_capacity(pieces.iter().map(|piece| piece.3.len()).sum());
+                for (digest, part, parts, body) in pieces.iter_mut() {
+                    let id = part_id(root, digest, *part, *parts);
+                    let place = Place { table: Part::TABLE, id: &id };
+                    if *parts != count {
+                        return Err(place.corrupt("is part of a content that lacks other parts"));
+                    }
+                    text.extend_from_slice(self.keyring.open(place, body)?);
                 }
-                text.extend_from_slice(self.keyring.open(place, body)?);
+                if let Some(digest) = wanted.get(&pieces[0].0) {
+                    found.insert(*digest, utf8(&text)?.into());
+                }
             }
-            if let Some(digest) = wanted.get(&pieces[0].0) {
-                found.insert(*digest, utf8(&text)?.into());
-            }
-        }
-        Ok(found)
+            Ok(found)
+        })
     }
 
     /// The tree's cloud credential, if there is such a tree and it has one.
-    pub async fn credential(&self, root: StackId) -> Result<Option<String>> {
-        let query = Select::new(trees::table.find(bytes(root.0)).select(trees::credential));
-        let Some(Some(mut body)) = self.readers.rows::<_, Option<Vec<u8>>>(query).await?.pop()
-        else {
-            return Ok(None);
-        };
-        Ok(Some(utf8(self.keyring.open(credential_of(&root), &mut body)?)?.to_owned()))
+    pub fn credential(&self, root: StackId) -> BoxFuture<'_, Result<Option<String>>> {
+        Box::pin(async move {
+            let query = Select::new(trees::table.find(bytes(root.0)).select(trees::credential));
+            let Some(Some(mut body)) = self.readers.rows::<_, Option<Vec<u8>>>(query).await?.pop()
+            else {
+                return Ok(None);
+            };
+            Ok(Some(utf8(self.keyring.open(credential_of(&root), &mut body)?)?.to_owned()))
+        })
     }
 }
 

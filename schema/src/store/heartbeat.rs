@@ -4,6 +4,8 @@ use std::{fmt, mem::take, sync::Arc, time::Duration};
 
 use diesel::{ExpressionMethods, QueryDsl};
 
+use futures::future::BoxFuture;
+
 use super::{
     Store,
     records::{bytes, id},
@@ -36,15 +38,18 @@ pub struct Heartbeat {
 
 impl Store {
     /// The workers whose lease has not run out, by id.
-    pub async fn peers(&self) -> Result<Vec<Peer>> {
-        let alive = workers::table.filter(workers::expires_at.gt(Clock)).order(workers::id);
-        let query = Select::new(alive.select((workers::id, workers::address)));
-        let rows: Vec<(Vec<u8>, Vec<u8>)> = self.readers.rows(query).await?;
-        let peer = |(worker, address): &(Vec<u8>, Vec<u8>)| {
-            let address = (!address.is_empty()).then(|| String::from_utf8_lossy(address).into());
-            Ok(Peer { id: id(worker)?, address })
-        };
-        rows.iter().map(peer).collect()
+    pub fn peers(&self) -> BoxFuture<'_, Result<Vec<Peer>>> {
+        Box::pin(async move {
+            let alive = workers::table.filter(workers::expires_at.gt(Clock)).order(workers::id);
+            let query = Select::new(alive.select((workers::id, workers::address)));
+            let rows: Vec<(Vec<u8>, Vec<u8>)> = self.readers.rows(query).await?;
+            let peer = |(worker, address): &(Vec<u8>, Vec<u8>)| {
+                let address =
+                    (!address.is_empty()).then(|| String::from_utf8_lossy(address).into());
+                Ok(Peer { id: id(worker)?, address })
+            };
+            rows.iter().map(peer).collect()
+        })
     }
 
     /// A heartbeat that connects on first use, in the runtime that uses it.
@@ -55,38 +60,45 @@ impl Store {
 
 impl Heartbeat {
     /// Extends the lease. False if the row had to be made, at the start or after an eviction.
-    pub async fn renew(&mut self) -> Result<bool> {
-        let id = bytes(self.peer.id.0);
-        let lease = i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX).min(i64::MAX / 2);
-        let expiry = workers::expires_at.eq(Clock + lease);
-        let address =
-            workers::address.eq(self.peer.address.clone().unwrap_or_default().into_bytes());
-        let update = Statement::new(diesel::update(workers::table.find(id.clone())).set(expiry));
-        let row = (workers::id.eq(id), address, expiry);
-        let insert = Statement::new(diesel::insert_into(workers::table).values(row));
+    pub fn renew(&mut self) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async move {
+            let id = bytes(self.peer.id.0);
+            let lease = i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX).min(i64::MAX / 2);
+            let expiry = workers::expires_at.eq(Clock + lease);
+            let address =
+                workers::address.eq(self.peer.address.clone().unwrap_or_default().into_bytes());
+            let update =
+                Statement::new(diesel::update(workers::table.find(id.clone())).set(expiry));
+            let row = (workers::id.eq(id), address, expiry);
+            let insert = Statement::new(diesel::insert_into(workers::table).values(row));
 
-        let (pool, lapsed) = (&self.pool, &mut self.lapsed);
-        within(self.lease, async {
-            let mut session = pool.session().await?;
-            if session.execute(vec![update]).await? == 0 {
-                *lapsed = true;
-                session.execute(vec![insert]).await?;
-            }
-            Ok(!take(lapsed))
+            let (pool, lapsed) = (&self.pool, &mut self.lapsed);
+            within(self.lease, async {
+                let mut session = pool.session().await?;
+                if session.execute(vec![update]).await? == 0 {
+                    *lapsed = true;
+                    session.execute(vec![insert]).await?;
+                }
+                Ok(!take(lapsed))
+            })
+            .await
         })
-        .await
     }
 
     /// Deletes the rows whose lease has run out, which orphans their claims, and counts them.
-    pub async fn evict_expired(&mut self) -> Result<usize> {
-        let expired = workers::table.filter(workers::expires_at.le(Clock));
-        self.run(Statement::new(diesel::delete(expired))).await
+    pub fn evict_expired(&mut self) -> BoxFuture<'_, Result<usize>> {
+        Box::pin(async move {
+            let expired = workers::table.filter(workers::expires_at.le(Clock));
+            self.run(Statement::new(diesel::delete(expired))).await
+        })
     }
 
     /// Deletes its own row, so that its claims are taken over at once.
-    pub async fn retire(self) -> Result<()> {
-        let own = workers::table.find(bytes(self.peer.id.0));
-        self.run(Statement::new(diesel::delete(own))).await.map(drop)
+    pub fn retire(self) -> BoxFuture<'static, Result<()>> {
+        Box::pin(async move {
+            let own = workers::table.find(bytes(self.peer.id.0));
+            self.run(Statement::new(diesel::delete(own))).await.map(drop)
+        })
     }
 
     async fn run(&self, statement: Statement) -> Result<usize> {

@@ -9,6 +9,7 @@ use diesel::{
     ExpressionMethods, QueryDsl,
     sql_types::{BigInt, Binary, Text},
 };
+use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -199,65 +200,81 @@ pub(super) use select;
 
 impl Store {
     /// The project's stack of this name that is not deleted. A root comes before a nested stack.
-    pub async fn stack_named(&self, project: &str, name: &str) -> Result<Option<Stack>> {
-        let query = stacks::table
-            .filter(stacks::project.eq(records::probe(project)))
-            .filter(stacks::name.eq(records::probe(name)))
-            .filter(stacks::deleted_at.is_null())
-            .filter(stacks::depth.ge(0))
-            .order((stacks::depth, stacks::id.desc()))
-            .limit(1)
-            .select((stacks::id, stacks::body));
-        Ok(self.list(Select::new(query)).await?.pop())
+    pub fn stack_named<'a>(
+        &'a self,
+        project: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Stack>>> {
+        Box::pin(async move {
+            let query = stacks::table
+                .filter(stacks::project.eq(records::probe(project)))
+                .filter(stacks::name.eq(records::probe(name)))
+                .filter(stacks::deleted_at.is_null())
+                .filter(stacks::depth.ge(0))
+                .order((stacks::depth, stacks::id.desc()))
+                .limit(1)
+                .select((stacks::id, stacks::body));
+            Ok(self.list(Select::new(query)).await?.pop())
+        })
     }
 
     /// A page of stacks.
-    pub async fn stacks(&self, query: &StackQuery) -> Result<Vec<Stack>> {
-        self.list(Select::new(query.page())).await
+    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<Vec<Stack>>> {
+        Box::pin(async move { self.list(Select::new(query.page())).await })
     }
 
     /// How many stacks there are on all pages together.
-    pub async fn count_stacks(&self, query: &StackQuery) -> Result<u64> {
-        let count = Select::new(query.matching::<BigInt>("SELECT COUNT(*)"));
-        only(self.readers.rows(count).await?).map(i64::unsigned_abs)
+    pub fn count_stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<u64>> {
+        Box::pin(async move {
+            let count = Select::new(query.matching::<BigInt>("SELECT COUNT(*)"));
+            only(self.readers.rows(count).await?).map(i64::unsigned_abs)
+        })
     }
 
     /// A page of resources.
-    pub async fn resources(&self, query: &ResourceQuery) -> Result<Vec<Resource>> {
-        let page = resources::table
-            .filter(resources::id.gt(query.after.map_or_else(Vec::new, |id| bytes(id.0))))
-            .order(resources::id)
-            .limit(at_most(query.limit))
-            .select((resources::id, resources::body));
-        let page = match query.stack {
-            Some(stack) => Select::new(page.filter(resources::stack.eq(bytes(stack.0)))),
-            None => Select::new(page.filter(resources::root.eq(bytes(query.root.0)))),
-        };
-        let mut found: Vec<Resource> = self.list(page).await?;
-        found.retain(|resource| resource.root == query.root);
-        Ok(found)
+    pub fn resources<'a>(
+        &'a self,
+        query: &'a ResourceQuery,
+    ) -> BoxFuture<'a, Result<Vec<Resource>>> {
+        Box::pin(async move {
+            let page = resources::table
+                .filter(resources::id.gt(query.after.map_or_else(Vec::new, |id| bytes(id.0))))
+                .order(resources::id)
+                .limit(at_most(query.limit))
+                .select((resources::id, resources::body));
+            let page = match query.stack {
+                Some(stack) => Select::new(page.filter(resources::stack.eq(bytes(stack.0)))),
+                None => Select::new(page.filter(resources::root.eq(bytes(query.root.0)))),
+            };
+            let mut found: Vec<Resource> = self.list(page).await?;
+            found.retain(|resource| resource.root == query.root);
+            Ok(found)
+        })
     }
 
     /// A page of events.
-    pub async fn events(&self, query: &EventQuery) -> Result<Vec<Event>> {
-        let root = bytes(query.root.0);
-        let page = events::table
-            .filter(events::position.gt(query.after.map_or(i64::MIN, |position| position.0)))
-            .filter(events::position.lt(query.before.map_or(i64::MAX, |position| position.0)))
-            .limit(at_most(query.limit))
-            .select((events::root, events::position, events::body));
-        let of_stack = query.stack.map(|stack| events::stack.eq(bytes(stack.0)));
-        let of_tree = events::root.eq(root.clone());
-        let (forwards, backwards) = (events::position, events::position.desc());
-        let page = match (of_stack, query.newest_first) {
-            (Some(of_stack), true) => Select::new(page.filter(of_stack).order(backwards)),
-            (Some(of_stack), false) => Select::new(page.filter(of_stack).order(forwards)),
-            (None, true) => Select::new(page.filter(of_tree).order(backwards)),
-            (None, false) => Select::new(page.filter(of_tree).order(forwards)),
-        };
-        let rows: Vec<(Vec<u8>, i64, Vec<u8>)> = self.readers.rows(page).await?;
-        let open = |(_, at, body)| records::open(&self.keyring, (event_id(query.root, at), body));
-        rows.into_iter().filter(|row| row.0 == root).map(open).collect()
+    pub fn events<'a>(&'a self, query: &'a EventQuery) -> BoxFuture<'a, Result<Vec<Event>>> {
+        Box::pin(async move {
+            let root = bytes(query.root.0);
+            let page = events::table
+                .filter(events::position.gt(query.after.map_or(i64::MIN, |position| position.0)))
+                .filter(events::position.lt(query.before.map_or(i64::MAX, |position| position.0)))
+                .limit(at_most(query.limit))
+                .select((events::root, events::position, events::body));
+            let of_stack = query.stack.map(|stack| events::stack.eq(bytes(stack.0)));
+            let of_tree = events::root.eq(root.clone());
+            let (forwards, backwards) = (events::position, events::position.desc());
+            let page = match (of_stack, query.newest_first) {
+                (Some(of_stack), true) => Select::new(page.filter(of_stack).order(backwards)),
+                (Some(of_stack), false) => Select::new(page.filter(of_stack).order(forwards)),
+                (None, true) => Select::new(page.filter(of_tree).order(backwards)),
+                (None, false) => Select::new(page.filter(of_tree).order(forwards)),
+            };
+            let rows: Vec<(Vec<u8>, i64, Vec<u8>)> = self.readers.rows(page).await?;
+            let open =
+                |(_, at, body)| records::open(&self.keyring, (event_id(query.root, at), body));
+            rows.into_iter().filter(|row| row.0 == root).map(open).collect()
+        })
     }
 
     async fn list<R: Record + DeserializeOwned>(

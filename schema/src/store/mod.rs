@@ -22,6 +22,8 @@ pub use reseal::Resealed;
 pub use sweep::{Backlog, DuePoint};
 pub use transaction::Transaction;
 
+use futures::future::BoxFuture;
+
 use crate::{
     KeyFile, Keyring, Timestamp,
     db::{Limits, PATIENCE, Pool, Target},
@@ -89,8 +91,10 @@ impl Store {
     }
 
     /// The time on the database's clock.
-    pub async fn now(&self) -> Result<Timestamp> {
-        only(self.readers.rows(Select::new(diesel::select(Clock))).await?).map(Timestamp)
+    pub fn now(&self) -> BoxFuture<'_, Result<Timestamp>> {
+        Box::pin(async move {
+            only(self.readers.rows(Select::new(diesel::select(Clock))).await?).map(Timestamp)
+        })
     }
 }
 

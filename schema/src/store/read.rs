@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use diesel::QueryDsl;
+use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -73,8 +74,8 @@ impl Wanted {
 
 impl Store {
     /// Reads records without a lock. A commit may fall between those of different keys.
-    pub async fn read(&self, keys: &[Key]) -> Result<Rows> {
-        read(&mut self.readers.session().await?, &self.keyring, keys).await
+    pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
+        Box::pin(async move { read(&mut self.readers.session().await?, &self.keyring, keys).await })
     }
 }
 

@@ -6,6 +6,8 @@
 
 use diesel::{ExpressionMethods, NullableExpressionMethods, QueryDsl, dsl::sql, sql_types::Binary};
 
+use futures::future::BoxFuture;
+
 use super::{
     Store, Transaction,
     contents::part_id,
@@ -50,31 +52,33 @@ enum Cell {
 impl Store {
     /// Has every process seal with the key file's newest key, and seals what is stored with it too.
     /// Once this succeeds the database needs no other key. If it does not, call it again.
-    pub async fn reseal(&self) -> Result<Resealed> {
-        let key = self.change_keys(|keyring| Ok(keyring.rotated())).await?.sealing_id();
-        self.outwait_trust().await?;
+    pub fn reseal(&self) -> BoxFuture<'_, Result<Resealed>> {
+        Box::pin(async move {
+            let key = self.change_keys(|keyring| Ok(keyring.rotated())).await?.sealing_id();
+            self.outwait_trust().await?;
 
-        let mut done = Resealed::default();
-        // From the newest down, so that trees which are made meanwhile cannot prolong the walk.
-        let mut below = vec![u8::MAX; size_of::<StackId>() + 1];
-        loop {
-            let page = trees::table.filter(trees::root.lt(below)).order(trees::root.desc());
-            let query = Select::new(page.select(trees::root).limit(TREES_PER_PAGE));
-            let mut roots: Vec<Vec<u8>> = self.readers.rows(query).await?;
-            for root in &roots {
-                self.reseal_tree(id(root)?, key, &mut done).await?;
+            let mut done = Resealed::default();
+            // From the newest down, so that trees which are made meanwhile cannot prolong the walk.
+            let mut below = vec![u8::MAX; size_of::<StackId>() + 1];
+            loop {
+                let page = trees::table.filter(trees::root.lt(below)).order(trees::root.desc());
+                let query = Select::new(page.select(trees::root).limit(TREES_PER_PAGE));
+                let mut roots: Vec<Vec<u8>> = self.readers.rows(query).await?;
+                for root in &roots {
+                    self.reseal_tree(id(root)?, key, &mut done).await?;
+                }
+                let Some(last) = roots.pop() else { break };
+                below = last;
+                tracing::info!(rows = done.rows, "resealing");
             }
-            let Some(last) = roots.pop() else { break };
-            below = last;
-            tracing::info!(rows = done.rows, "resealing");
-        }
 
-        self.change_keys(|keyring| match keyring.sealing_id() == key {
-            true => Ok(keyring.without_former()),
-            false => Err(overtaken()),
+            self.change_keys(|keyring| match keyring.sealing_id() == key {
+                true => Ok(keyring.without_former()),
+                false => Err(overtaken()),
+            })
+            .await?;
+            Ok(done)
         })
-        .await?;
-        Ok(done)
     }
 
     async fn reseal_tree(&self, root: StackId, key: KeyId, done: &mut Resealed) -> Result<()> {

@@ -10,6 +10,8 @@ use diesel::{
     dsl::{exists, not},
 };
 
+use futures::future::BoxFuture;
+
 use super::{
     Store, at_most,
     lists::select,
@@ -49,43 +51,47 @@ type Entry = (Vec<u8>, Vec<u8>, Option<i64>);
 
 impl Store {
     /// The backlog of one tree or of all, with at most `limit` points in each of its lists.
-    pub async fn backlog(&self, tree: Option<StackId>, limit: usize) -> Result<Backlog> {
-        let now = self.now().await?;
-        let queries = {
-            let all = points::table.select((points::root, points::id, points::due_at));
-            let of_tree = || tree.map(|root| points::root.eq(bytes(root.0)));
-            let due = all.filter(points::due_at.le(now.0)).order(points::due_at);
-            let heartbeat = workers::table.filter(workers::id.nullable().eq(points::holder));
-            let orphaned = all
-                .filter(points::due_at.is_null())
-                // IS NOT NULL, in a form that SQLite turns into a range of the index.
-                .filter(points::holder.gt(Vec::<u8>::new()))
-                .filter(not(exists(heartbeat)));
-            vec![
-                select!(due.limit(at_most(limit)), of_tree()),
-                select!(orphaned.limit(at_most(limit)), of_tree()),
-            ]
-        };
-        let answers: Vec<Vec<Entry>> = self.readers.session().await?.load(queries).await?;
+    pub fn backlog(&self, tree: Option<StackId>, limit: usize) -> BoxFuture<'_, Result<Backlog>> {
+        Box::pin(async move {
+            let now = self.now().await?;
+            let queries = {
+                let all = points::table.select((points::root, points::id, points::due_at));
+                let of_tree = || tree.map(|root| points::root.eq(bytes(root.0)));
+                let due = all.filter(points::due_at.le(now.0)).order(points::due_at);
+                let heartbeat = workers::table.filter(workers::id.nullable().eq(points::holder));
+                let orphaned = all
+                    .filter(points::due_at.is_null())
+                    // IS NOT NULL, in a form that SQLite turns into a range of the index.
+                    .filter(points::holder.gt(Vec::<u8>::new()))
+                    .filter(not(exists(heartbeat)));
+                vec![
+                    select!(due.limit(at_most(limit)), of_tree()),
+                    select!(orphaned.limit(at_most(limit)), of_tree()),
+                ]
+            };
+            let answers: Vec<Vec<Entry>> = self.readers.session().await?.load(queries).await?;
 
-        let mut backlog = Backlog::default();
-        for (root, point, due_at) in answers.into_iter().flatten() {
-            let (root, id) = (id(&root)?, id(&point)?);
-            match due_at.map(Timestamp) {
-                Some(time) => backlog.due.push(DuePoint { root, id, overdue: now.since(time) }),
-                None => backlog.orphaned.push((root, id)),
+            let mut backlog = Backlog::default();
+            for (root, point, due_at) in answers.into_iter().flatten() {
+                let (root, id) = (id(&root)?, id(&point)?);
+                match due_at.map(Timestamp) {
+                    Some(time) => backlog.due.push(DuePoint { root, id, overdue: now.since(time) }),
+                    None => backlog.orphaned.push((root, id)),
+                }
             }
-        }
-        Ok(backlog)
+            Ok(backlog)
+        })
     }
 
     /// The sync points that the database says this worker holds.
-    pub async fn claims_of(&self, worker: WorkerId) -> Result<Vec<(StackId, PointId)>> {
-        let query = points::table
-            .filter(points::due_at.is_null())
-            .filter(points::holder.eq(bytes(worker.0)))
-            .select((points::root, points::id));
-        let rows: Vec<(Vec<u8>, Vec<u8>)> = self.readers.rows(Select::new(query)).await?;
-        rows.iter().map(|(root, point)| Ok((id(root)?, id(point)?))).collect()
+    pub fn claims_of(&self, worker: WorkerId) -> BoxFuture<'_, Result<Vec<(StackId, PointId)>>> {
+        Box::pin(async move {
+            let query = points::table
+                .filter(points::due_at.is_null())
+                .filter(points::holder.eq(bytes(worker.0)))
+                .select((points::root, points::id));
+            let rows: Vec<(Vec<u8>, Vec<u8>)> = self.readers.rows(Select::new(query)).await?;
+            rows.iter().map(|(root, point)| Ok((id(root)?, id(point)?))).collect()
+        })
     }
 }

@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use futures::future::BoxFuture;
+
 use super::{
     Store, only, read,
     records::{Context, bytes},
@@ -31,26 +33,30 @@ pub struct Transaction {
 
 impl Store {
     /// Locks a tree that exists.
-    pub async fn begin(&self, root: StackId) -> Result<Transaction> {
-        let transaction = self.begin_new(root).await?;
-        if transaction.revision == 1 {
-            transaction.rollback().await;
-            return Err(Error::NoSuchTree);
-        }
-        Ok(transaction)
+    pub fn begin(&self, root: StackId) -> BoxFuture<'_, Result<Transaction>> {
+        Box::pin(async move {
+            let transaction = self.begin_new(root).await?;
+            if transaction.revision == 1 {
+                transaction.rollback().await;
+                return Err(Error::NoSuchTree);
+            }
+            Ok(transaction)
+        })
     }
 
     /// Locks a tree, which the commit makes if it does not exist.
-    pub async fn begin_new(&self, root: StackId) -> Result<Transaction> {
-        let mut session = self.writers.session().await?;
-        let (revision, now) = only(session.begin(Select::new(LockTree(bytes(root.0)))).await?)?;
-        let keyring = self.sealer(&mut session, Timestamp(now), revision == 1).await?;
-        Ok(Transaction {
-            session,
-            context: Context { keyring, root, now: Timestamp(now) },
-            revision,
-            #[cfg(feature = "testing")]
-            faults: self.faults.clone(),
+    pub fn begin_new(&self, root: StackId) -> BoxFuture<'_, Result<Transaction>> {
+        Box::pin(async move {
+            let mut session = self.writers.session().await?;
+            let (revision, now) = only(session.begin(Select::new(LockTree(bytes(root.0)))).await?)?;
+            let keyring = self.sealer(&mut session, Timestamp(now), revision == 1).await?;
+            Ok(Transaction {
+                session,
+                context: Context { keyring, root, now: Timestamp(now) },
+                revision,
+                #[cfg(feature = "testing")]
+                faults: self.faults.clone(),
+            })
         })
     }
 }
@@ -67,27 +73,31 @@ impl Transaction {
     }
 
     /// Reads records. Those of its own tree cannot change until it ends.
-    pub async fn read(&mut self, keys: &[Key]) -> Result<Rows> {
-        read::read(&mut self.session, &self.context.keyring, keys).await
+    pub fn read<'a>(&'a mut self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
+        Box::pin(async move { read::read(&mut self.session, &self.context.keyring, keys).await })
     }
 
     /// Writes all of the changes or none. After [`Error::Unavailable`] it is unknown which.
     ///
     /// An update never moves a record to another tree, stack or project, or renames a resource.
-    pub async fn commit(mut self, changes: &Changes) -> Result<()> {
-        #[cfg(feature = "testing")]
-        if let Some(fault) = self.faults.as_ref().and_then(|choose| choose(changes)) {
-            if fault == crate::testing::StoreFault::LoseReply {
-                write::commit(&mut self.session, &self.context, changes).await?;
+    pub fn commit(mut self, changes: &Changes) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            #[cfg(feature = "testing")]
+            if let Some(fault) = self.faults.as_ref().and_then(|choose| choose(changes)) {
+                if fault == crate::testing::StoreFault::LoseReply {
+                    write::commit(&mut self.session, &self.context, changes).await?;
+                }
+                return Err(fault.error());
             }
-            return Err(fault.error());
-        }
-        write::commit(&mut self.session, &self.context, changes).await
+            write::commit(&mut self.session, &self.context, changes).await
+        })
     }
 
     /// Frees the lock, and leaves the tree and its revision as they were.
-    pub async fn rollback(self) {
-        self.session.rollback().await;
+    pub fn rollback(self) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            self.session.rollback().await;
+        })
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use settle_resources::{
     Failure, Needs,
     openstack::{Account, Cloud, Login, Trust},
@@ -75,25 +76,29 @@ impl Engine {
     /// Checks a request against the cloud, and gets the credential that its operation will use.
     ///
     /// A tree that has never needed a cloud never logs in to one.
-    pub(crate) async fn admission(
-        &self,
+    pub(crate) fn admission<'e: 'a, 'a>(
+        &'e self,
         tree: Option<StackId>,
-        request: &Request,
-        needs: &Needs,
-    ) -> Result<Admission<'_>, Error> {
-        let stored = self.stored_for(tree).await?;
-        let credential = match self.check_request(stored.as_ref(), request, needs).await? {
-            Checked::Stored => None,
-            Checked::Given(credential) => Some(credential),
-            Checked::Token(token, cloud) => Some(
-                self.prolong(token, &cloud, stored.as_ref()).await.map_err(Error::from_cloud)?,
-            ),
-        };
-        Ok(Admission {
-            engine: self,
-            old: stored.as_ref().and_then(Credential::trust).cloned(),
-            new: credential.as_ref().and_then(Credential::trust).cloned(),
-            credential: credential.as_ref().map(to_json).transpose()?.map(Arc::from),
+        request: &'a Request,
+        needs: &'a Needs,
+    ) -> BoxFuture<'a, Result<Admission<'e>, Error>> {
+        Box::pin(async move {
+            let stored = self.stored_for(tree).await?;
+            let credential = match self.check_request(stored.as_ref(), request, needs).await? {
+                Checked::Stored => None,
+                Checked::Given(credential) => Some(credential),
+                Checked::Token(token, cloud) => Some(
+                    self.prolong(token, &cloud, stored.as_ref())
+                        .await
+                        .map_err(Error::from_cloud)?,
+                ),
+            };
+            Ok(Admission {
+                engine: self,
+                old: stored.as_ref().and_then(Credential::trust).cloned(),
+                new: credential.as_ref().and_then(Credential::trust).cloned(),
+                credential: credential.as_ref().map(to_json).transpose()?.map(Arc::from),
+            })
         })
     }
 

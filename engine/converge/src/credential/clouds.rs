@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use moka::future::Cache;
 use settle_resources::{
     Failure,
@@ -70,14 +71,16 @@ impl Successor for Finder {
 
 impl Engine {
     /// The cloud that a stack's resources are in.
-    pub(crate) async fn cloud_of(
-        &self,
-        stack: &Stack,
+    pub(crate) fn cloud_of<'a>(
+        &'a self,
+        stack: &'a Stack,
         patience: Patience,
-    ) -> Result<Arc<Cloud>, Failure> {
-        let (engine, root, traversal) = (self.clone(), stack.root, stack.traversal.id);
-        let finder = Finder { engine, root, traversal, patience };
-        Ok(Arc::new(finder.cached().await?.followed_by(finder)))
+    ) -> BoxFuture<'a, Result<Arc<Cloud>, Failure>> {
+        Box::pin(async move {
+            let (engine, root, traversal) = (self.clone(), stack.root, stack.traversal.id);
+            let finder = Finder { engine, root, traversal, patience };
+            Ok(Arc::new(finder.cached().await?.followed_by(finder)))
+        })
     }
 
     /// Deletes the trust in a tree's credential, if it has one and that is still there.

@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeMap, hash::Hash, sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use moka::future::Cache;
 use serde::de::DeserializeOwned;
 use settle_resources::{Blueprint, Library, Source};
@@ -75,13 +76,19 @@ impl Compiled {
 
 impl Engine {
     /// What a stack converges on.
-    pub(crate) async fn blueprint_of(
-        &self,
-        stack: &Stack,
+    pub(crate) fn blueprint_of<'a>(
+        &'a self,
+        stack: &'a Stack,
         patience: Patience,
-    ) -> Result<Arc<Blueprint>, Error> {
-        let compile = self.compile_stored(stack, &stack.definition, patience);
-        Ok(self.compiled().blueprints.try_get_with(stack.traversal.id, Box::pin(compile)).await?)
+    ) -> BoxFuture<'a, Result<Arc<Blueprint>, Error>> {
+        Box::pin(async move {
+            let compile = self.compile_stored(stack, &stack.definition, patience);
+            Ok(self
+                .compiled()
+                .blueprints
+                .try_get_with(stack.traversal.id, Box::pin(compile))
+                .await?)
+        })
     }
 
     pub(crate) async fn template_text(
@@ -93,25 +100,35 @@ impl Engine {
     }
 
     /// While a stack is being adopted, what its export says of its resources, by name.
-    pub(crate) async fn exported(&self, stack: &Stack) -> Result<Option<Arc<Map>>, Error> {
-        let Some(digest) = stack.traversal.exported else { return Ok(None) };
-        let contents = Contents { engine: self, root: stack.root, patience: Patience::Endless };
-        let read = async { contents.json(digest).await.map(Arc::new) };
-        Ok(Some(self.compiled().exports.try_get_with(digest, read).await?))
+    pub(crate) fn exported<'a>(
+        &'a self,
+        stack: &'a Stack,
+    ) -> BoxFuture<'a, Result<Option<Arc<Map>>, Error>> {
+        Box::pin(async move {
+            let Some(digest) = stack.traversal.exported else { return Ok(None) };
+            let contents = Contents { engine: self, root: stack.root, patience: Patience::Endless };
+            let read = async { contents.json(digest).await.map(Arc::new) };
+            Ok(Some(self.compiled().exports.try_get_with(digest, read).await?))
+        })
     }
 
     /// What a stack was last given, hidden values and all.
-    pub(crate) async fn stored_spec(&self, stack: &Stack) -> Result<Stored, Error> {
-        let definition = &stack.definition;
-        let contents = Contents { engine: self, root: stack.root, patience: Patience::Brief };
-        let text = contents.text(definition.template).await?.to_string();
-        let library = contents.library(definition.files);
-        let library = self.compiled().libraries.try_get_with(definition.files, library).await?;
-        Ok(Stored {
-            template: Document { name: definition.template_name.clone(), text },
-            environment: contents.json(definition.environment).await?,
-            files: library.files().clone(),
-            parameters: definition.parameters.clone(),
+    pub(crate) fn stored_spec<'a>(
+        &'a self,
+        stack: &'a Stack,
+    ) -> BoxFuture<'a, Result<Stored, Error>> {
+        Box::pin(async move {
+            let definition = &stack.definition;
+            let contents = Contents { engine: self, root: stack.root, patience: Patience::Brief };
+            let text = contents.text(definition.template).await?.to_string();
+            let library = contents.library(definition.files);
+            let library = self.compiled().libraries.try_get_with(definition.files, library).await?;
+            Ok(Stored {
+                template: Document { name: definition.template_name.clone(), text },
+                environment: contents.json(definition.environment).await?,
+                files: library.files().clone(),
+                parameters: definition.parameters.clone(),
+            })
         })
     }
 

@@ -45,7 +45,7 @@ impl Engine {
             if let Some(resources) = exported {
                 self.adopting(&mut prepared.start, &prepared.blueprint, resources)?;
             }
-            let admission = Box::pin(self.admission(None, request, &prepared.needs)).await?;
+            let admission = self.admission(None, request, &prepared.needs).await?;
             let created = ticket.commit(Opening::New, id, |tree| {
                 let newborn = Newborn {
                     id,

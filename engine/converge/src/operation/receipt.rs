@@ -117,8 +117,7 @@ impl<'a> Ticket<'a> {
         // Without new credentials there is nothing to check, and a stored login that has stopped
         // working fails only the resources that need it.
         let tree = self.request.credentials.as_ref().map(|_| root);
-        let admission =
-            Box::pin(self.engine.admission(tree, self.request, &Needs::default())).await?;
+        let admission = self.engine.admission(tree, self.request, &Needs::default()).await?;
         let committed = self.commit(Opening::Existing, root, |tree| {
             let stack = live_root(tree)?;
             tree.keep_credential(admission.credential());

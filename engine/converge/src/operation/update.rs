@@ -66,7 +66,7 @@ impl Engine {
             definition.restored.clone_from(&found.definition.restored);
         }
         let manner = if policy.observe { Manner::Observing } else { Manner::Plain };
-        let admission = Box::pin(self.admission(Some(id), request, needs)).await?;
+        let admission = self.admission(Some(id), request, needs).await?;
         let updated = ticket.commit(Opening::Existing, id, |tree| {
             let stack = live_root(tree)?;
             require_awake(&stack)?;

@@ -61,7 +61,10 @@ impl Engine {
         let secrets = settle_template::Redactor::new(secrets);
         let mut metadata = view.resource.terms.metadata.clone();
         // A signal has changed something since the stack completed, which the metadata may refer to.
-        if stack.outputs.is_none() && stack.state.status == Status::Complete && view.resource.current {
+        if stack.outputs.is_none()
+            && stack.state.status == Status::Complete
+            && view.resource.current
+        {
             let terms = context.terms(name, &mut HashMap::new()).await;
             metadata = terms.map_or(metadata, |terms| terms.metadata);
         }

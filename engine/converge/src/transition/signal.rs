@@ -61,8 +61,10 @@ pub(crate) fn deliver(
             }
             Reception::Adjust { target, request, reason } => {
                 let siblings = tree.resources_of(resource.stack)?;
-                let is_target =
-                    |it: &Resource| it.current && (it.name == target || it.object.physical_id.as_ref() == Some(&target));
+                let is_target = |it: &Resource| {
+                    it.current
+                        && (it.name == target || it.object.physical_id.as_ref() == Some(&target))
+                };
                 let Some(group) = siblings.iter().find(|sibling| is_target(sibling)) else {
                     let message = format!("The group of {} is not in its stack.", resource.name);
                     return Err(Error::Refused(Failure::new("NotFound", message)).into());

@@ -48,7 +48,7 @@ pub(crate) fn take(tree: &mut Tree<'_>, planned: &Planned) -> Result<(), Halt> {
     hold_up(tree, &root, planned.id)
 }
 
-/// Starts the deletion of every snapshot, for which the root's final point waits. 
+/// Starts the deletion of every snapshot, for which the root's final point waits.
 ///
 /// It is tried before the root's resources go, since a copy may hold on to a volume. What fails then
 /// is tried again after them, since a server may hold on to the image that it was restored from.

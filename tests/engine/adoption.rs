@@ -1,0 +1,80 @@
+//! Export, abandon and adopt.
+
+use serde_json::{Value, json};
+use settle_converge::{Document, Error, Patch, Policy, Spec};
+
+use crate::rig::{Rig, hot, request, things, with};
+
+fn tree(value: u32) -> Spec {
+    let top = format!(
+        "parameters: {{word: {{type: string, hidden: true}}}}
+resources:
+  a: {{type: Thing, properties: {{value: {value}}}, metadata: {{word: {{get_param: word}}}}}}
+  key: {{type: OS::Heat::RandomString}}
+  group: {{type: OS::Heat::ResourceGroup, properties: {{count: 2, resource_def: {{type: c.yaml}}}}}}
+outputs: {{key: {{value: {{get_attr: [key, value]}}}}}}"
+    );
+    let mut spec = with(hot(&top), "c.yaml", things(&["inner"]));
+    spec.parameters.insert("word".into(), json!("swordfish"));
+    spec
+}
+
+async fn adopt(rig: &mut Rig, export: &Value, given: Patch) -> Result<(), Error> {
+    let export = Document { name: "export".into(), text: export.to_string() };
+    rig.id = rig.engine.adopt(&request(), "s", export, given, Policy::default()).await?.stack.id;
+    rig.worker.iter().for_each(|worker| worker.adopt(rig.id));
+    Ok(())
+}
+
+/// A rig whose stack has been abandoned, with its masked export, its whole one, and its key.
+async fn abandoned() -> (Rig, Value, Value, Value) {
+    let mut rig = Rig::new().await;
+    rig.create(&tree(1)).await;
+    rig.cloud.take_calls();
+    let (masked, key) =
+        (rig.engine.export(&rig.stack().await).await.unwrap(), rig.output("key").await);
+    let whole = rig.engine.abandon(&request(), "s").await.unwrap().1.unwrap();
+    rig.ends("DELETE_COMPLETE").await;
+    (rig, masked, whole, key)
+}
+
+#[tokio::test]
+async fn an_abandoned_tree_is_adopted_without_a_call_and_can_then_be_updated_and_deleted() {
+    let (mut rig, _, whole, key) = abandoned().await;
+    adopt(&mut rig, &whole, Patch::default()).await.unwrap();
+    rig.ends("ADOPT_COMPLETE").await;
+    assert_eq!(rig.output("key").await, key);
+    rig.update(&tree(1)).await;
+    assert_eq!(rig.cloud.take_calls(), [""; 0]);
+    rig.update(&tree(2)).await;
+    assert_eq!(rig.cloud.take_calls(), ["update a"]);
+    rig.delete().await;
+}
+
+#[tokio::test]
+async fn an_export_masks_hidden_values_and_an_adoption_asks_for_them() {
+    let (mut rig, masked, _, _) = abandoned().await;
+    assert!(!masked.to_string().contains("swordfish"));
+    assert!(matches!(adopt(&mut rig, &masked, Patch::default()).await, Err(Error::Invalid(_))));
+    adopt(&mut rig, &masked, Patch { parameters: tree(1).parameters, ..Patch::default() })
+        .await
+        .unwrap();
+    rig.ends("ADOPT_COMPLETE").await;
+    rig.delete().await;
+}
+
+#[tokio::test]
+async fn an_adoption_that_lacks_an_id_fails_by_name_and_makes_nothing() {
+    let (mut rig, _, mut whole, _) = abandoned().await;
+    whole["resources"]["group"]["resources"]["1"]["resources"]["inner"]["resource_id"] =
+        json!(null);
+    adopt(&mut rig, &whole, Patch::default()).await.unwrap();
+    let reason = rig.ends("ADOPT_FAILED").await;
+    assert!(
+        reason.ends_with(
+            "resources.group.resources[1].resources.inner: Resource ID was not provided."
+        ),
+        "{reason}"
+    );
+    assert_eq!(rig.cloud.take_calls(), [""; 0]);
+}
