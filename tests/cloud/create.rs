@@ -134,6 +134,8 @@ async fn bad_input_is_refused_before_anything_is_made() {
     let mut stack = Stack::new(&project);
     let ending = stack.up(EXAMPLE, &["-p", "image=no:such/image?", "-p", "flavor=1"]).await;
     ending.assert_error(2, "The image \"no:such/image?\" could not be found");
+    let policy = NETWORK.replace("}}", "}, qos: {type: OS::Neutron::QoSPolicy}}");
+    stack.up(&policy, &[]).await.assert_error(2, "OS::Neutron::QoSPolicy: it needs the admin role");
     stack.variables.insert("OS_PASSWORD", "wrong".to_owned());
     stack.up(EXAMPLE, &TINY).await.assert_error(2, "Cannot log in");
     project.remove().await;

@@ -5,9 +5,11 @@
 
 mod access;
 mod create;
+mod delete;
 mod project;
 mod proxy;
 mod service;
 mod stack;
 mod trusts;
+mod types;
 mod update;

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use reqwest::{Client, Method, Url};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde_json::{Value, json};
 
 const PASSWORD: &str = "minicloud";
@@ -194,6 +194,22 @@ impl Session {
         self.call(Method::GET, service, path, Value::Null).await
     }
 
+    /// Null for a 404.
+    pub(crate) async fn get_if_present(&self, service: &str, path: &str) -> Value {
+        let reply = self.request(Method::GET, service, path).send().await.unwrap();
+        match reply.status() {
+            StatusCode::NOT_FOUND => Value::Null,
+            _ => reply.error_for_status().unwrap().json().await.unwrap(),
+        }
+    }
+
+    fn request(&self, method: Method, service: &str, path: &str) -> RequestBuilder {
+        self.client
+            .request(method, format!("{}/{path}", self.endpoints[service]))
+            .header("X-Auth-Token", &self.token)
+            .header("OpenStack-API-Version", "compute 2.52")
+    }
+
     pub(crate) async fn call(
         &self,
         method: Method,
@@ -201,11 +217,7 @@ impl Session {
         path: &str,
         body: Value,
     ) -> Value {
-        let request = self
-            .client
-            .request(method, format!("{}/{path}", self.endpoints[service]))
-            .header("X-Auth-Token", &self.token)
-            .header("OpenStack-API-Version", "compute 2.52");
+        let request = self.request(method, service, path);
         let reply =
             if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
         let (status, body) = (reply.status(), reply.text().await.unwrap());

@@ -1,16 +1,17 @@
-//! A proxy in front of minicloud that meddles with creates.
+//! A proxy in front of minicloud that meddles with creates, or with one chosen call.
 //!
 //! It serves each service under `/PORT`, and rewrites the catalog in Keystone's replies, so a
 //! client that logs in through it makes every call through it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, Uri, header};
 use axum::response::Response;
 use reqwest::{Client, RequestBuilder};
+use serde_json::{Value, json};
 use tokio::sync::{Notify, Semaphore};
 
 use crate::project::{Project, Variables, client};
@@ -18,7 +19,7 @@ use crate::project::{Project, Variables, client};
 const LOOPBACK: &str = "http://127.0.0.1:";
 
 /// What happens to the first try of each create, or to logins.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Fault {
     /// The object is made, and the connection breaks.
     LoseReply,
@@ -28,6 +29,18 @@ pub(crate) enum Fault {
     Delay,
     /// Creates are left alone, and logins to a trust wait for [`Proxy::release`].
     HoldTrustLogins,
+    /// Nothing, but for what [`Proxy::aim`] says.
+    Aimed,
+}
+
+/// The calls of one operation, and the one to strike.
+#[derive(Default)]
+struct Aim {
+    target: Option<(usize, Fault)>,
+    /// Each one's method and path. A poll's repeats count as one call.
+    calls: Vec<String>,
+    struck: bool,
+    held: bool,
 }
 
 pub(crate) struct Proxy {
@@ -37,6 +50,9 @@ pub(crate) struct Proxy {
     fault: Fault,
     /// Each create seen, by its path and body, with its request while that is delayed.
     creates: Mutex<HashMap<(String, Bytes), Option<RequestBuilder>>>,
+    aim: Mutex<Aim>,
+    /// The orchestration endpoint of a region named `Far`.
+    far: OnceLock<String>,
     /// Told when something is being held.
     pub(crate) holding: Notify,
     /// It has no permits, and opens by being closed.
@@ -59,6 +75,8 @@ impl Proxy {
             client: client(),
             fault,
             creates: Mutex::default(),
+            aim: Mutex::default(),
+            far: OnceLock::new(),
             holding: Notify::new(),
             gate: Semaphore::new(0),
         });
@@ -73,6 +91,57 @@ impl Proxy {
         self.creates.lock().unwrap().len()
     }
 
+    /// Adds the region `Far` to the catalog, with this orchestration endpoint.
+    pub(crate) fn add_region(&self, endpoint: &str) {
+        self.far.set(endpoint.to_owned()).unwrap();
+    }
+
+    /// Counts calls anew, and loses or holds the reply to the one with this number.
+    pub(crate) fn aim(&self, target: Option<(usize, Fault)>) {
+        *self.aim.lock().unwrap() = Aim { target, ..Aim::default() };
+    }
+
+    pub(crate) fn calls(&self) -> Vec<String> {
+        self.aim.lock().unwrap().calls.clone()
+    }
+
+    pub(crate) fn has_struck(&self) -> bool {
+        self.aim.lock().unwrap().struck
+    }
+
+    /// Whether it has begun to hold a reply since it was last asked.
+    pub(crate) fn take_held(&self) -> bool {
+        std::mem::take(&mut self.aim.lock().unwrap().held)
+    }
+
+    /// Counts a call, and answers with its fault if it is the chosen one.
+    fn count(&self, call: String) -> Option<Fault> {
+        let mut aim = self.aim.lock().unwrap();
+        if aim.calls.last() == Some(&call) {
+            return None;
+        }
+        let (number, target) = (aim.calls.len(), aim.target);
+        let fault = target.filter(|(chosen, _)| *chosen == number).map(|(_, fault)| fault);
+        aim.struck |= fault.is_some();
+        aim.calls.push(fault.map_or(call.clone(), |fault| format!("{call}: {fault:?}")));
+        fault
+    }
+
+    /// Lets a request have its effect, and loses or holds the reply.
+    async fn strike(&self, request: RequestBuilder, fault: Fault) -> Response {
+        if fault != Fault::Delay {
+            // In a task of its own, so that the request arrives even if its client is killed.
+            tokio::spawn(request.send()).await.unwrap().unwrap();
+        }
+        if fault == Fault::HoldReply {
+            self.aim.lock().unwrap().held = true;
+            self.holding.notify_waiters();
+            std::future::pending::<()>().await;
+        }
+        let broken = [Err::<Bytes, _>("the connection breaks")];
+        Response::new(Body::from_stream(futures::stream::iter(broken)))
+    }
+
     pub(crate) fn release(&self) {
         self.gate.close();
     }
@@ -80,7 +149,15 @@ impl Proxy {
     async fn forward(&self, request: RequestBuilder) -> Response {
         let reply = request.send().await.unwrap();
         let (status, mut headers) = (reply.status(), reply.headers().clone());
-        let body = reply.text().await.unwrap().replace(LOOPBACK, &self.url);
+        let mut body = reply.text().await.unwrap();
+        if let Some(url) = self.far.get().filter(|_| headers.contains_key("x-subject-token")) {
+            let mut login: Value = serde_json::from_str(&body).unwrap();
+            let endpoint = json!({"interface": "public", "region": "Far", "url": url});
+            let catalog = login["token"]["catalog"].as_array_mut().unwrap();
+            catalog.push(json!({"type": "orchestration", "endpoints": [endpoint]}));
+            body = login.to_string();
+        }
+        let body = body.replace(LOOPBACK, &self.url);
         headers.remove(header::CONTENT_LENGTH);
         headers.remove(header::TRANSFER_ENCODING);
         axum::response::IntoResponse::into_response((status, headers, body))
@@ -96,14 +173,23 @@ async fn serve(
 ) -> Response {
     let url = format!("{LOOPBACK}{}", &uri.to_string()[1..]);
     assert!(
-        proxy.upstreams.iter().any(|upstream| url.starts_with(upstream)),
+        proxy.upstreams.iter().chain(proxy.far.get()).any(|upstream| url.starts_with(upstream)),
         "{url} is not minicloud's"
     );
     let last = uri.path().rsplit('/').next().unwrap_or_default();
     let creates = last == "add_router_interface"
         || (method == Method::POST && !matches!(last, "tokens" | "action"));
+    let call = format!("{method} {}", uri.path());
     headers.remove(header::HOST);
     let request = proxy.client.request(method, &url).headers(headers).body(body.clone());
+    if proxy.fault == Fault::Aimed {
+        // These two are also the server's, before it accepts an operation.
+        let counts = !matches!(last, "tokens" | "validate");
+        return match counts.then(|| proxy.count(call)).flatten() {
+            Some(fault) => proxy.strike(request, fault).await,
+            None => proxy.forward(request).await,
+        };
+    }
     let holds_logins = proxy.fault == Fault::HoldTrustLogins;
     if holds_logins && String::from_utf8_lossy(&body).contains("OS-TRUST:trust") {
         proxy.holding.notify_waiters();
@@ -126,15 +212,5 @@ async fn serve(
         }
         return proxy.forward(request).await;
     }
-    if proxy.fault != Fault::Delay {
-        // In a task of its own, so that the request arrives even if its client is killed.
-        tokio::spawn(request.send()).await.unwrap().unwrap();
-    }
-    if proxy.fault == Fault::HoldReply {
-        proxy.holding.notify_waiters();
-        std::future::pending::<()>().await;
-    }
-    Response::new(Body::from_stream(futures::stream::iter([Err::<Bytes, _>(
-        "the connection breaks",
-    )])))
+    proxy.strike(request, proxy.fault).await
 }

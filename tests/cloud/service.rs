@@ -148,7 +148,7 @@ impl Service {
     }
 }
 
-async fn spawn(folder: &TempDir, words: &str, variables: &Variables) -> (Child, String) {
+pub(crate) async fn spawn(folder: &TempDir, words: &str, variables: &Variables) -> (Child, String) {
     let log = folder.path().join("log");
     let mut child = Command::new(env!("CARGO_BIN_EXE_settle"))
         .args(words.split(' '))

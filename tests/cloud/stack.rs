@@ -41,8 +41,12 @@ impl Stack {
 
     /// Deletes the stack, and checks that it leaves nothing in the project.
     pub(crate) async fn down(self, project: Project) {
-        Ending::of(&mut self.start(&["down", NAME])).await.outputs();
+        self.try_down().await.outputs();
         project.remove().await;
+    }
+
+    pub(crate) async fn try_down(&self) -> Ending {
+        Ending::of(&mut self.start(&["down", NAME])).await
     }
 
     fn start(&self, arguments: &[&str]) -> Child {

@@ -1,0 +1,55 @@
+//! Every cloud type through create, update and delete: once plainly, and then with a fault at each
+//! of its calls in turn.
+//!
+//! A [`Row`](row::Row) says what one type is given and what the cloud must then show. What it
+//! depends on is made beforehand, by another stack, so that only its own calls count.
+
+mod inventory;
+mod rig;
+mod row;
+mod trial;
+
+use std::collections::BTreeSet;
+
+use settle_resources::Catalog;
+
+/// Declares the rows of a module, and the tests `NAME::plain` and `NAME::faults` for each.
+macro_rules! rows {
+    ($($name:ident: $row:expr;)*) => {
+        pub(super) fn rows() -> Vec<Row> {
+            vec![$($name()),*]
+        }
+        $(
+            fn $name() -> Row {
+                $row
+            }
+
+            mod $name {
+                #[tokio::test]
+                async fn plain() {
+                    crate::types::trial::run(super::$name(), &[]).await;
+                }
+
+                #[tokio::test]
+                async fn faults() {
+                    use crate::proxy::Fault::{HoldReply, LoseReply};
+                    crate::types::trial::run(super::$name(), &[LoseReply, HoldReply]).await;
+                }
+            }
+        )*
+    };
+}
+
+mod heat;
+mod neutron;
+
+#[test]
+fn plainly_every_cloud_type_has_a_row() {
+    let rows = [heat::rows, neutron::rows].into_iter().flat_map(|rows| rows());
+    let covered = BTreeSet::from_iter(rows.map(|row| row.kind));
+    let catalog = Catalog::standard();
+    let mut missing = Vec::from_iter(catalog.schemas().map(|schema| schema.name));
+    missing
+        .retain(|name| catalog.get(name).unwrap().service().is_some() && !covered.contains(name));
+    assert_eq!(missing, [""; 0]);
+}
