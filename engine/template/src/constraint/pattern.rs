@@ -77,7 +77,9 @@ pub(crate) fn translate(source: &str) -> String {
             '\\' => escape(chars.next(), ascii, &mut out),
             '[' => class(&mut chars, ascii, &mut out),
             // Python's `$` also matches before a final newline. At the very end that cannot matter.
-            '$' if !flags.contains('m') && chars.peek().is_some() => out.push_str(r"(?=\n?\z)"),
+            '$' if !flags.contains('m') && chars.peek().is_some() => {
+                out.push_str(r"(?:$|(?=\n\z))")
+            }
             _ => out.push(c),
         }
     }

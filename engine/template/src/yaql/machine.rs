@@ -128,7 +128,7 @@ impl<'a> Machine<'a> {
     }
 
     fn values(&mut self, items: &[Given], scope: Scope) -> Result<Vec<Value>> {
-        let mut values = Vec::with_capacity(items.len());
+        let mut values = Vec::new();
         for item in items {
             let Given::Plain(item) = item else {
                 return Err(mismatch("square brackets can only hold values"));

@@ -206,6 +206,7 @@ fn work_is_limited() {
         "-1 in sequence()",
         "generateMany(1, [1, 1])",
         "def(f, $ = 0 or f($ - 1) and f($ - 1)) -> f(60)",
+        "(let(m => range(3000).toDict($)) -> def(f, $m.set(a => f())) -> f())",
         "a * 100000000000",
         "[1] * 100000000000",
         "range(60).aggregate($1 + $1, a)",

@@ -82,6 +82,7 @@ fn unpack(
     if values.len() != names.len() {
         return Err(refuse("unpack needs as many items as it has names"));
     }
+    m.spend(names.iter().map(|name| name.len()).sum())?;
     let names = names.iter().map(|name| name.strip_prefix('$').unwrap_or(name).into());
     m.scope(Some(scope), Vec::new(), names.zip(values).collect()).map(Value::Scope)
 }

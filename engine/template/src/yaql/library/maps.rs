@@ -9,7 +9,7 @@ use crate::yaql::value::{Collection, Entries, Map, Members, Value};
 use crate::yaql::{Result, mismatch};
 
 pub(super) fn register(library: &mut Library) {
-    library.function("dict()", |m, rules| with_rules(m, Entries::new(), rules));
+    library.function("dict()", |m, rules| with_rules(m, &Entries::new(), rules));
     library.function("dict(items)", from_pairs);
     library.method("toDict(collection, keySelector, valueSelector)", to_dict);
     library.function("isDict(arg)", |_, value: Value| matches!(value, Value::Map(_)));
@@ -36,8 +36,7 @@ pub(super) fn register(library: &mut Library) {
         map.values().cloned().collect::<Vec<_>>().measured().map(Value::Values)
     });
 
-    library
-        .method("set(dict)", |m, (map, rules): (Map, Rules)| with_rules(m, (**map).clone(), rules));
+    library.method("set(dict)", |m, (map, rules): (Map, Rules)| with_rules(m, &map, rules));
     library.method("set(dict, key, value)", |m, (map, key, value): (Map, Value, Value)| {
         updated(m, &map, [(&key, &value)])
     });
@@ -56,19 +55,25 @@ pub(super) fn register(library: &mut Library) {
     );
 }
 
+/// Paid for at once, since the function that holds it may recurse or fail before it returns.
+fn copy(m: &mut Machine<'_>, map: &Entries) -> Result<Entries> {
+    m.spend(STEP * map.len()).map(|()| map.clone())
+}
+
 pub(in crate::yaql) fn updated<'v>(
     m: &mut Machine<'_>,
     map: &Entries,
     changes: impl IntoIterator<Item = (&'v Value, &'v Value)>,
 ) -> Result<Entries> {
-    let mut entries = map.clone();
+    let mut entries = copy(m, map)?;
     for (key, value) in changes {
         entries.insert(m.key(key.clone())?, value.clone());
     }
     Ok(entries)
 }
 
-fn with_rules(m: &mut Machine<'_>, mut entries: Entries, Rules(rules): Rules) -> Result<Entries> {
+fn with_rules(m: &mut Machine<'_>, map: &Entries, Rules(rules): Rules) -> Result<Entries> {
+    let mut entries = copy(m, map)?;
     for (key, value) in rules {
         let key = key.value(m)?;
         entries.insert(m.key(key)?, value.value(m)?);
@@ -125,7 +130,7 @@ struct Merger {
 impl Merger {
     /// Goes `levels` deep, or all the way if that is 0.
     fn maps(&self, m: &mut Machine<'_>, a: &Entries, b: &Entries, levels: i128) -> Result<Value> {
-        let mut merged = a.clone();
+        let mut merged = copy(m, a)?;
         for (key, second) in b {
             let value = match a.get(&m.key(key.clone())?) {
                 Some(first) => m.nested(|m| self.values(m, first, second, levels))?,

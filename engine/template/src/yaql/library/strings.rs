@@ -1,6 +1,6 @@
 //! Strings. Positions and lengths count characters.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use super::Library;
 use crate::error::quoted;
@@ -34,23 +34,24 @@ pub(super) fn register(library: &mut Library) {
     });
 
     library.method("trim(string, chars)", |m, (text, chars): (Text, _)| {
-        m.make(text.trim_matches(among(chars)))
+        among(m, chars).and_then(|unwanted| m.make(text.trim_matches(unwanted)))
     });
     library.method("trimLeft(string, chars)", |m, (text, chars): (Text, _)| {
-        m.make(text.trim_start_matches(among(chars)))
+        among(m, chars).and_then(|unwanted| m.make(text.trim_start_matches(unwanted)))
     });
     library.method("trimRight(string, chars)", |m, (text, chars): (Text, _)| {
-        m.make(text.trim_end_matches(among(chars)))
+        among(m, chars).and_then(|unwanted| m.make(text.trim_end_matches(unwanted)))
     });
     library.either("norm(string, chars)", |m, (Nullable(text), chars): (Nullable<Text>, _)| {
         let text = text.unwrap_or_default();
-        m.make(Some(text.trim_matches(among(chars))).filter(|text| !text.is_empty()))
+        let text = text.trim_matches(among(m, chars)?);
+        m.make(Some(text).filter(|text| !text.is_empty()))
     });
     library.either(
         "isEmpty(string, trim, chars)",
-        |_, (Nullable(text), trim, chars): (Nullable<Text>, Option<bool>, _)| {
-            let blank = among(chars);
-            text.unwrap_or_default().chars().all(|c| trim != Some(false) && blank(c))
+        |m, (Nullable(text), trim, chars): (Nullable<Text>, Option<bool>, _)| {
+            let blank = among(m, chars)?;
+            Ok(text.unwrap_or_default().chars().all(|c| trim != Some(false) && blank(c)))
         },
     );
 
@@ -90,9 +91,13 @@ pub(super) fn is_space(c: char) -> bool {
 }
 
 /// A test for these characters, or else for white space.
-fn among(Nullable(chars): Nullable<Text>) -> impl Fn(char) -> bool {
-    let chars: Option<HashSet<_>> = chars.map(|chars| chars.chars().collect());
-    move |c| chars.as_ref().map_or_else(|| is_space(c), |chars| chars.contains(&c))
+fn among(
+    m: &mut Machine<'_>,
+    Nullable(chars): Nullable<Text>,
+) -> Result<impl Fn(char) -> bool + use<>> {
+    m.spend(chars.as_ref().map_or(0, |chars| 8 * chars.len()))?;
+    let chars: Option<BTreeSet<_>> = chars.map(|chars| chars.chars().collect());
+    Ok(move |c| chars.as_ref().map_or_else(|| is_space(c), |chars| chars.contains(&c)))
 }
 
 /// A negative limit is none.

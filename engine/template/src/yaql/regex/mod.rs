@@ -10,9 +10,11 @@ mod search;
 use std::ops::Range;
 use std::rc::Rc;
 
+use fancy_regex::ParseError;
+
 use super::machine::Machine;
 use super::value::Text;
-use super::{Result, exceeded, refuse};
+use super::{Result, exceeded, refuse, unsupported};
 use crate::constraint::pattern;
 
 pub(super) struct Regex {
@@ -44,7 +46,12 @@ impl Machine<'_> {
         }
         self.spend(256 * (4 + source.len()))?;
         let tree = fancy_regex::Expr::parse_tree(&pattern::translate(&whole(source, flags)))
-            .map_err(|_| invalid())?;
+            .map_err(|error| match error {
+                fancy_regex::Error::ParseError(_, ParseError::TargetNotRepeatable) => {
+                    unsupported("a pattern that repeats a look-around, or nothing,")
+                }
+                _ => invalid(),
+            })?;
         let names = tree.named_groups.iter();
         let names =
             names.filter_map(|(name, groups)| Some((name.as_str().into(), *groups.first()?)));
