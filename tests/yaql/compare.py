@@ -12,67 +12,30 @@ from typing import Any
 
 import reference
 from probe import Probe
-from yaql.language import specs, yaqltypes
+from yaql.language import specs, utils, yaqltypes
 
 SEEDS = [
     *["null", "true", "false", "0", "1", "2", "3", "(-1)", "(-4)", "7", "0.0", "2.5", "(-1.5)"],
-    *[
-        "''",
-        "a",
-        "' '",
-        "'a b  c '",
-        "'a,b,,é'",
-        "'12'",
-        "abcabc",
-        "'(a)|b'",
-        "`\\w+`",
-        "'b*'",
-        "`<\\1>`",
-    ],
-    *[
-        "[]",
-        "[1]",
-        "[3, 1, 2, 1]",
-        "[b, a]",
-        "[[a, 1], [b, 2]]",
-        "[null, 1.5, a]",
-        "[{a => 1}, {a => 2}]",
-    ],
-    *[
-        "{}",
-        "{a => 1, b => [1]}",
-        "{b => [2, 1], c => {a => 1}}",
-        "set(1, 2)",
-        "set(2, 3)",
-        "range(4)",
-    ],
-    *["regex('(b)|c')", "regex('a*')", "regex(`(\\w)\\b`)", "[2, 1, 3].orderBy($ mod 2)"],
+    *["''", "a", "' '", "'a b  c '", "'a,b,,é'", "'12'", "abcabc"],
+    *["'(a)|b'", "`\\w+`", "'b*'", "`<\\1>`", "regex('(b)|c')", "regex('a*')", "regex(`(\\w)\\b`)"],
+    *["[]", "[1]", "[3, 1, 2, 1]", "[b, a]", "[[a, 1], [b, 2]]", "[null, 1.5, a]"],
+    *["[{a => 1}, {a => 2}]", "{}", "{a => 1, b => [1]}", "{b => [2, 1], c => {a => 1}}"],
+    *["set(1, 2)", "set(2, 3)", "range(4)", "[2, 1, 3].orderBy($ mod 2)"],
 ]
 LAMBDAS = [
-    "$",
-    "$ > 1",
-    "$ = a",
-    "$ + 1",
-    "[$, 1]",
-    "$1 + $2",
-    "$1 < $2",
-    "$.a",
-    "$[0]",
-    "str($)",
-    "$.len()",
-    "$.value",
+    *["$", "$ > 1", "$ = a", "$ + 1", "[$, 1]", "$1 + $2", "$1 < $2"],
+    *["$.a", "$[0]", "str($)", "$.len()", "$.value"],
 ]
+ATOMS = ["a", "a", "b", "é", ".", "[ab]", "[^a]", r"\w", r"\W", r"\d", r"\s", r"[\d ]"]
+ANCHORS = ["^", "$", r"\b", r"\B", r"\A", r"\Z"]
+GROUPS = ["", "", "", "?:", "?:", "?i:", "?m:", "?s:"]
+LOOKS = ["?=", "?!", "?<=", "?<!"]
+COUNTS = ["", "", "", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}", "{,2}?"]
+ENDLESS = {"cycle", "repeat", "sequence", "generate", "generateMany"}
 # What docs/yaql.md lists as refused, and what gives items in an arbitrary order.
 LEFT_OUT = {
-    "datetime",
-    "timespan",
-    "now",
-    "localtz",
-    "utctz",
-    "isDatetime",
-    "isTimespan",
-    "random",
-    "characters",
+    *["datetime", "timespan", "now", "localtz", "utctz", "isDatetime", "isTimespan"],
+    *["random", "characters"],
 }
 # The differences that docs/yaql.md lists, by a part of Settle's message.
 LISTED = ["larger than the limit of", "cannot be made a string", "is not supported"]
@@ -110,7 +73,9 @@ class Generator:
         self.made = self.seeds[:]
 
     def raw(self, expression: str) -> object:
-        return self.engine(expression).evaluate(context=reference.CONTEXT.create_child_context())
+        return self.engine(expression).evaluate(
+            {"data": {}}, reference.CONTEXT.create_child_context()
+        )
 
     def keep(self, expression: str) -> None:
         """Makes an expression an argument of later ones."""
@@ -119,22 +84,22 @@ class Generator:
             self.made.append((f"({expression})", value))
 
     def is_accidental(self, expression: str, found: str) -> bool:
-        """Whether Python has only put a set in another order, or has failed to hash a list or a map."""
+        """Whether the difference is one of Python's accidents that docs/yaql.md lists."""
         try:
             value = self.raw(expression)
+            if expression.startswith("sequence("):
+                return isinstance(self.raw(f"{expression}.first()"), bool)
             if is_unordered(value, AbstractSet) and found.startswith("["):
                 return bool(set(json.loads(found)) == value)
             json.dumps(value, default=list)
-        except Exception as error:  # noqa: BLE001 - only one kind is of interest.
-            return "unhashable type" in str(error)
+        except Exception as error:  # noqa: BLE001 - they are told apart by their text.
+            return "unhashable type" in str(error) or (found == "false" and "unpack" in str(error))
         return False
 
     def argument(self, kind: Any) -> str:
         pool = self.rng.choice([self.seeds, self.made])
-        if (
-            isinstance(kind, yaqltypes.MappingRule)
-            or getattr(kind, "python_type", object).__name__ == "MappingRule"
-        ):
+        python_type = getattr(kind, "python_type", None)
+        if isinstance(kind, yaqltypes.MappingRule) or python_type is utils.MappingRule:
             return f"{self.rng.choice(SEEDS)} => {self.rng.choice(pool)[0]}"
         if isinstance(kind, yaqltypes.Lambda):
             return self.rng.choice(LAMBDAS * 8 + SEEDS)
@@ -145,7 +110,27 @@ class Generator:
         )
         return next(fitting, "null") if self.rng.random() < 0.95 else self.rng.choice(pool)[0]
 
+    def pattern(self, depth: int) -> str:
+        pick, parts = self.rng.choice, []
+        for _ in range(self.rng.randint(1, 3)):
+            if depth and self.rng.random() < 0.4:
+                options = "|".join(self.pattern(depth - 1) for _ in range(pick([1, 1, 2])))
+                start = pick(GROUPS + LOOKS)
+                parts.append(f"({start}{options}){'' if start in LOOKS else pick(COUNTS)}")
+            else:
+                parts.append(
+                    pick(ANCHORS) if self.rng.random() < 0.1 else pick(ATOMS) + pick(COUNTS)
+                )
+        return "".join(parts)
+
+    def search(self) -> str:
+        text = "".join(self.rng.choices(["a", "a", "b", "B", "é", "1", " ", "\\n"], k=6))
+        flags = ", ".join(self.rng.choices(["false", "true"], [3, 1], k=3))
+        return f"regex(`{self.pattern(2)}`, {flags}).searchAll('{text}', [$1, $2])"
+
     def expression(self) -> str:
+        if self.rng.random() < 0.2:
+            return self.search()
         function = self.rng.choice(self.functions).strip_hidden_parameters()
         arguments, skipped = [], False
         positional = [(key, p) for key, p in function.parameters.items() if p.position is not None]
@@ -168,8 +153,8 @@ class Generator:
         if name == "#indexer":
             return f"{arguments[0]}[{', '.join(arguments[1:])}]"
         if function.is_method and arguments:
-            return f"{arguments[0]}.{name}({', '.join(arguments[1:])})"
-        return f"{name}({', '.join(arguments)})"
+            name = f"{arguments.pop(0)}.{name}"
+        return f"{name}({', '.join(arguments)})" + ".take(6)" * (function.name in ENDLESS)
 
 
 class TooSlow(BaseException):
@@ -190,8 +175,6 @@ def main() -> int:
     generator, probe, tally = Generator(args.seed), Probe(), Counter[str]()
     while tally.total() < args.count:
         expression = generator.expression()
-        if any(endless in expression for endless in ("cycle(", "repeat(", "sequence(", "generate")):
-            expression = f"({expression}).take(6)"
         try:
             signal.setitimer(signal.ITIMER_VIRTUAL, 2)
             expected = reference.answer(expression, {})

@@ -1,6 +1,7 @@
 """Checks the templates under some folders against Heat's parser, and their yaql against Python's."""
 
 import json
+import logging
 import random
 import re
 import sys
@@ -14,6 +15,12 @@ from probe import Probe
 from reference import Json
 
 SAMPLES = 300
+# From the outside in: a list, a map, a record with every name, or perhaps null; and then a string,
+# the string "key", a string of digits or a number.
+SHAPES = [
+    *["s", "s", "k", "k", "n", "ls", "ld", "ln", "lls", "mms", "mrs", "mrs"],
+    *["l?mls", "lrs", "l?rls", "l?rms", "l?rmms"],
+]
 TEXTS = ["", "key", "512", "10.0.0.1/24", "host:8787/project/image:tag", "v3.26.4", "hugepagesz=1G"]
 
 
@@ -65,26 +72,7 @@ def sample(expression: str, rng: random.Random) -> Json:
             case _:
                 return rng.choice(TEXTS + literals)
 
-    shapes = [
-        "s",
-        "s",
-        "k",
-        "k",
-        "n",
-        "ls",
-        "ld",
-        "ln",
-        "lls",
-        "mms",
-        "mrs",
-        "mrs",
-        "l?mls",
-        "lrs",
-        "l?rls",
-        "l?rms",
-        "l?rmms",
-    ]
-    return {key: make(rng.choice(shapes)) for key in top} if top else make(rng.choice(shapes))
+    return {key: make(rng.choice(SHAPES)) for key in top} if top else make(rng.choice(SHAPES))
 
 
 def check_expression(probe: Probe, expression: str) -> tuple[int, bool]:
@@ -134,6 +122,7 @@ def check(probe: Probe, folder: Path) -> bool:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     settle = Probe()
     passed = [check(settle, Path(folder)) for folder in sys.argv[1:]]
     sys.exit(not all(passed))

@@ -28,6 +28,7 @@ def answer(expression: str, data: Json) -> str:
         return "invalid"
     try:
         value = statement.evaluate({"data": data}, CONTEXT.create_child_context())
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=listed)
+        stored = json.dumps(value, allow_nan=False, default=listed)
+        return json.dumps(json.loads(stored), ensure_ascii=False)
     except Exception:  # noqa: BLE001 - yaql lets any of Python's errors through.
         return "error"
