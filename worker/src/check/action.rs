@@ -175,6 +175,9 @@ impl Action {
             Err(failure) => !failure.transient,
         };
         self.in_doubt &= !(first && answered);
+        if first && !answered && matches!(step, Ok(Step::Wait { pause: Duration::ZERO, .. })) {
+            self.certainty = Certainty::NothingSent;
+        }
         self.has_stepped |= matches!(step, Ok(Step::Wait { .. }));
         step
     }
@@ -198,7 +201,7 @@ impl Action {
             None if known.is_none() && self.certainty == Certainty::Unsure => {
                 Ok(self.wait_out(grace))
             }
-            None => Ok(Step::Done),
+            None => self.implementation.tidy(cx, &self.run).await.map(|()| Step::Done),
             twin => {
                 self.run.instance.physical_id = twin;
                 self.run.instance.data.clear();

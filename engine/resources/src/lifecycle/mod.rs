@@ -179,6 +179,12 @@ pub trait ResourceType: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Removes what a create made on the way to an object that it may never have made. Called when
+    /// a search for twins is over, so the object on record may still be in use.
+    async fn tidy(&self, _cx: &dyn Context, _run: &Run) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Whether what [`Self::find`] finds is surely this resource's. A type that can carry no marker
     /// finds its object by other signs, and the engine then never deletes a find as a twin.
     fn carries_marker(&self) -> bool {

@@ -67,7 +67,7 @@ pub enum Step {
     Done,
     /// Step again after a pause. A long pause costs no worker anything.
     Wait {
-        /// The pause.
+        /// The pause. From a create that has no physical id, zero also says that nothing was sent.
         pause: Duration,
         /// What for, to follow the words "waiting for". Keep it the same from poll to poll: a poll
         /// that changes nothing writes nothing.
