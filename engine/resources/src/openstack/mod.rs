@@ -1,11 +1,13 @@
 //! OpenStack: credentials, a client, and the resource types that use it.
 
 mod check;
+mod cinder;
 mod client;
 mod collection;
 mod credentials;
 mod dependencies;
 mod given;
+mod lifecycle;
 mod load;
 mod lookup;
 #[cfg(test)]
@@ -28,5 +30,6 @@ use crate::ResourceType;
 
 /// Every OpenStack resource type.
 pub(crate) fn types() -> Vec<Arc<dyn ResourceType>> {
-    [vec![Arc::new(remote::RemoteStack::new()) as _], neutron::types(), nova::types()].concat()
+    let remote = vec![Arc::new(remote::RemoteStack::new()) as _];
+    [remote, cinder::types(), neutron::types(), nova::types()].concat()
 }

@@ -146,7 +146,7 @@ impl Cloud {
         Box::pin(self.keystone(Method::GET, &["auth", "tokens"], subject))
     }
 
-    async fn keystone(
+    pub(super) async fn keystone(
         &self,
         method: Method,
         path: &[&str],

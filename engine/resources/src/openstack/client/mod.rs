@@ -7,6 +7,7 @@
 //! marker before it tries again.
 
 mod call;
+mod directory;
 mod keystone;
 mod reply;
 mod service;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-pub(super) use call::{Call, Object};
+pub(super) use call::Call;
 pub use keystone::{Identity, Role, Trust};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};

@@ -5,13 +5,89 @@
 //! about them is fetched when a template asks for it.
 
 use serde_json::json;
-use settle_template::{Map, Value};
+use settle_template::{Map, Value, select};
+use uuid::Uuid;
 
-use crate::Failure;
+use super::show;
 use crate::openstack::Cloud;
+use crate::openstack::client::Service::Compute;
 use crate::openstack::lookup::{Collection, items, texts};
 use crate::openstack::neutron::subnet_of_each;
 use crate::openstack::steps::value;
+use crate::{Context, Failure, Instance};
+
+/// Each type of console, and its protocol.
+const CONSOLES: [(&str, &str); 6] = [
+    ("novnc", "vnc"),
+    ("xvpvnc", "vnc"),
+    ("spice-html5", "spice"),
+    ("rdp-html5", "rdp"),
+    ("serial", "serial"),
+    ("webmks", "mks"),
+];
+
+/// The value of `get_attr`.
+pub(super) async fn read(
+    cx: &dyn Context,
+    instance: &Instance,
+    path: &[Value],
+) -> Result<Value, Failure> {
+    let mut attributes = instance.attributes.clone();
+    let Some(id) = &instance.physical_id else { return Ok(select(&attributes.into(), path)) };
+    match path.first().and_then(Value::as_str) {
+        Some("show") => {
+            attributes.insert("show".to_owned(), show(&*cx.cloud().await?, id).await?.into());
+        }
+        // Each URL is a way into the server, so none is made unless it is asked for.
+        Some(name @ "console_urls") => {
+            attributes
+                .insert(name.to_owned(), consoles(&*cx.cloud().await?, id, path.get(1)).await);
+        }
+        _ => {
+            // Nothing is stored of a server that the stack did not make.
+            if attributes.is_empty()
+                && let Some(server) = show(&*cx.cloud().await?, id).await?
+            {
+                attributes = stored(&server, "");
+            }
+            if need_neutron(&attributes, path) {
+                complete(&*cx.cloud().await?, id, &mut attributes).await?;
+            }
+        }
+    }
+    Ok(select(&attributes.into(), path))
+}
+
+/// The URL of each type of console, or of the one that is asked for. As in Heat, one that the cloud
+/// does not offer has the reason in its place.
+async fn consoles(cloud: &Cloud, id: &str, asked: Option<&Value>) -> Value {
+    let mut urls = json!({});
+    for (kind, protocol) in CONSOLES {
+        if asked.is_none_or(|asked| asked == kind) {
+            let call = cloud.post(Compute, &["servers", id, "remote-consoles"]);
+            let body = json!({"remote_console": {"protocol": protocol, "type": kind}});
+            urls[kind] = match call.body(body).json().await {
+                Ok(reply) => reply["remote_console"]["url"].clone(),
+                Err(failure) => format!("Cannot get console url: {}", failure.message).into(),
+            };
+        }
+    }
+    urls
+}
+
+/// The server's tags, without this marker or one from a stack that held the server before.
+pub(super) fn tags(server: &Value, marker: &str) -> Value {
+    let is_marker = |tag: &str| {
+        let id =
+            tag.strip_prefix("settle-").and_then(|rest| rest.get(..uuid::fmt::Hyphenated::LENGTH));
+        tag == marker || id.is_some_and(|id| Uuid::try_parse(id).is_ok())
+    };
+    items(&server["tags"])
+        .iter()
+        .filter(|tag| !tag.as_str().is_some_and(is_marker))
+        .cloned()
+        .collect()
+}
 
 pub(super) fn stored(server: &Value, marker: &str) -> Map {
     let addresses = server["addresses"].as_object().cloned().unwrap_or_default();
@@ -21,14 +97,13 @@ pub(super) fn stored(server: &Value, marker: &str) -> Map {
         .iter()
         .filter_map(|(name, list)| Some((name, list.get(0)?)))
         .max_by_key(|(name, _)| *name);
-    let tags = items(&server["tags"]).iter().filter(|tag| *tag != marker).cloned().collect();
     [
         ("accessIPv4", server["accessIPv4"].clone()),
         ("accessIPv6", server["accessIPv6"].clone()),
         ("first_address", first.map_or_else(|| json!(""), |(_, address)| address.clone())),
         ("instance_name", server["OS-EXT-SRV-ATTR:instance_name"].clone()),
         ("name", server["name"].clone()),
-        ("tags", tags),
+        ("tags", tags(server, marker)),
         ("addresses", addresses.into()),
         ("networks", networks.into()),
     ]
@@ -38,7 +113,7 @@ pub(super) fn stored(server: &Value, marker: &str) -> Map {
 }
 
 /// Whether what is stored cannot answer this path.
-pub(super) fn need_neutron(stored: &Map, path: &[Value]) -> bool {
+fn need_neutron(stored: &Map, path: &[Value]) -> bool {
     match path {
         [] => true,
         [name, Value::String(network), ..] if name == "networks" => {
@@ -49,7 +124,7 @@ pub(super) fn need_neutron(stored: &Map, path: &[Value]) -> bool {
 }
 
 /// Adds each address's port, subnets and network, and lists it under its network's id as well.
-pub(super) async fn complete(cloud: &Cloud, id: &str, attributes: &mut Map) -> Result<(), Failure> {
+async fn complete(cloud: &Cloud, id: &str, attributes: &mut Map) -> Result<(), Failure> {
     let ports = Collection::PORTS.having(cloud, "device_id", id).await?;
     let network_ids = texts(&ports, "network_id");
     let subnet_ids = texts(ports.iter().flat_map(|port| items(&port["fixed_ips"])), "subnet_id");

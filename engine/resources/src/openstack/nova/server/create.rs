@@ -6,15 +6,13 @@
 
 use serde_json::json;
 
-use super::{BUILT_FROM, broken, finish, is_going, marked, ports, request, show, update};
+use super::network::{self, own};
+use super::{failure_of, finish, is_going, marked, request, show, update};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::lookup::{oldest_first, texts};
 use crate::openstack::steps::{self, wait};
-use crate::{Failure, Run, Step};
-
-/// How often to read a server in ERROR again, since Nova records the fault after the status.
-const FAULT_READS: u64 = 10;
+use crate::{Context, Failure, Run, Step};
 
 /// The progress of a create that is deleting its twins.
 const STARTING_OVER: &str = "starting over";
@@ -22,27 +20,21 @@ const STARTING_OVER: &str = "starting over";
 const ACTIVE: &str = "the server to become ACTIVE";
 const TWINS: &str = "the server and its twin to go, to start over";
 
-pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
-    run.instance.data.insert(BUILT_FROM.to_owned(), update::fixed(&run.instance.properties));
+pub(super) async fn step(cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    let cloud = &*cx.cloud().await?;
+    update::remember(&mut run.instance, &update::UNSEEN);
     if run.progress == STARTING_OVER {
         return start_over(cloud, run).await;
     }
     let Some(id) = run.instance.physical_id.clone() else {
-        let id = match request::boot(cloud, run).await {
-            Ok(server) => server.id,
-            Err(refusal) => {
-                let find = async { Ok(oldest_first(marked(cloud, run).await?, "created")) };
-                steps::own_or(refusal, find).await?
-            }
-        };
-        run.instance.physical_id = Some(id);
+        run.instance.physical_id = Some(boot(cx, cloud, run).await?);
         return Ok(wait(run, ACTIVE));
     };
 
     let server = show(cloud, &id).await?.ok_or_else(|| steps::vanished("server", &id))?;
     let status = server["status"].as_str().unwrap_or_default();
     if matches!(status, "ACTIVE" | "ERROR")
-        && ports::any(&run.instance.properties)
+        && network::has_ports(&run.instance.properties)
         && marked(cloud, run).await?.len() > 1
     {
         run.progress = STARTING_OVER.into();
@@ -50,19 +42,28 @@ pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> 
     }
     match status {
         "ACTIVE" => Ok(finish(run, &server)),
-        "ERROR" => {
-            let reads = run.progress["fault_reads"].as_u64().unwrap_or_default();
-            if server["fault"].is_object() || reads >= FAULT_READS {
-                return Err(broken(&server));
-            }
-            run.progress = json!({"fault_reads": reads + 1});
-            Ok(wait(run, ACTIVE))
-        }
+        "ERROR" => failure_of(run, &server).map_or_else(|| Ok(wait(run, ACTIVE)), Err),
         "PAUSED" | "SHELVED" | "SHELVED_OFFLOADED" | "SOFT_DELETED" => {
             let message = format!("The server went to status {status}, not ACTIVE");
             Err(Failure::new("ResourceUnknownStatus", message))
         }
         _ => Ok(wait(run, ACTIVE)),
+    }
+}
+
+async fn boot(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<String, Failure> {
+    let refusal = match request::boot(cx, cloud, run).await {
+        Ok(id) => return Ok(id),
+        Err(refusal) => refusal,
+    };
+    let find = async { Ok(oldest_first(marked(cloud, run).await?, "created")) };
+    match steps::own_or(refusal, find).await {
+        // Such a failure tells the engine that nothing was made, so the ports must go first.
+        Err(failure) if !failure.transient && network::has_ports(&run.instance.properties) => {
+            let transient = own::tidy(cloud, run).await.is_err();
+            Err(Failure { transient, ..failure })
+        }
+        outcome => outcome,
     }
 }
 

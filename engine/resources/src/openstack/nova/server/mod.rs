@@ -3,7 +3,11 @@
 
 mod attributes;
 mod create;
-mod ports;
+mod delete;
+mod disks;
+mod network;
+mod power;
+mod reality;
 mod request;
 mod schema;
 #[cfg(test)]
@@ -11,22 +15,27 @@ mod tests;
 mod update;
 
 use async_trait::async_trait;
-use serde_json::json;
-use settle_template::{Map, Partial, Value, python, select};
+use settle_template::{Map, Partial, Value, python};
 
+use super::floating_ip::routes;
+use super::image::ServerImage;
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::dependencies::subnets_of;
+use crate::openstack::lifecycle::{Keepsake, restore_from};
 use crate::openstack::lookup::oldest_first;
 use crate::openstack::steps::{self, physical_id, tag_set};
 use crate::{
-    Before, Change, Context, Failure, Instance, ResourceType, Run, Schema, Sibling, Siblings, Step,
+    Before, Change, Context, Exported, Failure, Health, Instance, Observed, Part, ResourceType,
+    Run, Schema, Sibling, Siblings, Step,
 };
 
-/// The key, in the resource's data, of the properties that no update can change. A stored name.
-const BUILT_FROM: &str = "built_from";
+/// How often to read a server in ERROR again, since Nova records the fault after the status.
+const FAULT_READS: u64 = 10;
 /// A key that the resource's data has while the server was last known to work. A stored name.
 const SOUND: &str = "sound";
+
+const IDLE: &str = "the server to finish its task";
 
 pub(super) struct Server {
     schema: Schema,
@@ -57,7 +66,11 @@ impl ResourceType for Server {
     }
 
     fn hidden_dependencies(&self, me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
-        subnets_of(me, &["networks", "*", "network"], siblings)
+        let mut found = subnets_of(me, &["networks", "*", "network"], siblings);
+        if !me.targets(&["networks", "*", "floating_ip"]).is_empty() {
+            found.extend(routes(siblings));
+        }
+        found
     }
 
     fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
@@ -65,52 +78,71 @@ impl ResourceType for Server {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        create::step(&*cx.cloud().await?, run).await
+        create::step(cx, run).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        update::step(&*cx.cloud().await?, run).await
+        update::step(cx, run).await
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let cloud = cx.cloud().await?;
-        let id = physical_id(&run.instance)?;
-        let mut call = cloud.delete(Compute, &["servers", &id]);
-        if run.progress["deleting"] == id {
-            let Some(server) = show(&cloud, &id).await? else { return Ok(Step::Done) };
-            match server["status"].as_str().unwrap_or_default() {
-                _ if is_going(&server) => return Ok(steps::wait(run, "the server to go")),
-                "ERROR" => return Err(broken(&server)),
-                // It would hold its ports and its quota until the cloud reclaims it.
-                "SOFT_DELETED" => {
-                    call = cloud
-                        .post(Compute, &["servers", &id, "action"])
-                        .body(json!({"forceDelete": null}))
-                }
-                _ => {}
-            }
-        }
-        if !call.send_if_present().await? {
-            return Ok(Step::Done);
-        }
-        run.progress = json!({"deleting": id});
-        Ok(steps::wait(run, "the server to go"))
+        delete::step(&*cx.cloud().await?, run).await
+    }
+
+    fn can_snapshot_on_delete(&self) -> bool {
+        true
+    }
+
+    async fn suspend(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        power::suspend(&*cx.cloud().await?, run).await
+    }
+
+    async fn resume(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        power::resume(&*cx.cloud().await?, run).await
+    }
+
+    async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
+        reality::check(&*cx.cloud().await?, instance).await
+    }
+
+    async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
+        reality::observe(&*cx.cloud().await?, instance).await
+    }
+
+    fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
+        ServerImage::part(instance)
+    }
+
+    fn restore(&self, properties: &mut Map, part: &Instance) {
+        restore_from(properties, "image", part);
+    }
+
+    fn export(&self, instance: &Instance) -> Map {
+        reality::export(instance)
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+        reality::import(instance, exported.data)
     }
 
     async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
         Ok(oldest_first(marked(&*cx.cloud().await?, run).await?, "created"))
     }
 
+    async fn tidy(&self, cx: &dyn Context, run: &Run) -> Result<(), Failure> {
+        network::own::tidy(&*cx.cloud().await?, run).await
+    }
+
     fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        ports::are_shared(held, wanted)
+        network::are_shared(held, wanted)
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        ports::detach(&*cx.cloud().await?, run).await
+        network::release(&*cx.cloud().await?, run).await
     }
 
     async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        ports::attach(&*cx.cloud().await?, run).await
+        network::reclaim(&*cx.cloud().await?, run).await
     }
 
     async fn read_attributes(&self, cx: &dyn Context, run: &Run) -> Result<Map, Failure> {
@@ -129,15 +161,7 @@ impl ResourceType for Server {
         instance: &Instance,
         path: &[Value],
     ) -> Result<Value, Failure> {
-        let mut attributes = instance.attributes.clone();
-        if let Some(id) = &instance.physical_id {
-            if path.first().is_some_and(|name| name == "show") {
-                attributes.insert("show".to_owned(), show(&*cx.cloud().await?, id).await?.into());
-            } else if attributes::need_neutron(&attributes, path) {
-                attributes::complete(&*cx.cloud().await?, id, &mut attributes).await?;
-            }
-        }
-        Ok(select(&attributes.into(), path))
+        attributes::read(cx, instance, path).await
     }
 }
 
@@ -155,6 +179,16 @@ async fn marked(cloud: &Cloud, run: &Run) -> Result<Vec<Value>, Failure> {
     Ok(servers)
 }
 
+/// The id of the server's flavor, which later microversions no longer show.
+async fn flavor_id(cloud: &Cloud, id: &str) -> Result<Value, Failure> {
+    let server = cloud.get(Compute, &["servers", id]).microversion("2.46").object("server").await?;
+    Ok(server.fields["flavor"]["id"].clone())
+}
+
+fn is_busy(server: &Value) -> bool {
+    server["status"] == "BUILD" || server["OS-EXT-STS:task_state"].is_string()
+}
+
 fn is_going(server: &Value) -> bool {
     matches!(server["OS-EXT-STS:task_state"].as_str(), Some("deleting" | "soft-deleting"))
 }
@@ -162,6 +196,13 @@ fn is_going(server: &Value) -> bool {
 fn finish(run: &mut Run, server: &Value) -> Step {
     run.instance.data.insert(SOUND.to_owned(), true.into());
     steps::done(run, attributes::stored(server, &run.marker))
+}
+
+/// The failure of a server in ERROR, unless its fault is worth another read.
+fn failure_of(run: &mut Run, server: &Value) -> Option<Failure> {
+    let reads = run.progress["fault_reads"].as_u64().unwrap_or_default();
+    run.progress["fault_reads"] = (reads + 1).into();
+    (server["fault"].is_object() || reads >= FAULT_READS).then(|| broken(server))
 }
 
 fn broken(server: &Value) -> Failure {

@@ -4,42 +4,42 @@ use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
-use settle_template::{Map, Value, python};
+use settle_template::{Map, Value};
 
+use super::{disks, network};
 use crate::openstack::Cloud;
-use crate::openstack::client::{Object, Service};
+use crate::openstack::client::Service::Compute;
 use crate::openstack::given::is_set;
-use crate::openstack::lookup::{Collection, items};
-use crate::openstack::steps::{generated_name, tag_set, text, value};
-use crate::{Failure, Run};
+use crate::openstack::lifecycle::{text_map, text_set};
+use crate::openstack::lookup::{Collection, items, texts};
+use crate::openstack::steps::{generated_name, physical_id, tag_set, text, value};
+use crate::{Context, Failure, Run};
 
 /// Heat's limit, which leaves room for a domain within a host name's 63.
 const MAX_NAME_CHARS: usize = 53;
 
 /// Properties that go to Nova as they are, and their fields.
-const PLAIN: [(&str, &str); 5] = [
-    ("admin_pass", "adminPass"),
+const PLAIN: [(&str, &str); 4] = [
     ("availability_zone", "availability_zone"),
     ("config_drive", "config_drive"),
     ("diskConfig", "OS-DCF:diskConfig"),
     ("key_name", "key_name"),
 ];
 
-/// Asks Nova for the server.
-pub(super) async fn boot(cloud: &Cloud, run: &Run) -> Result<Object, Failure> {
+/// Asks Nova for the server, and answers with its id.
+pub(super) async fn boot(
+    cx: &dyn Context,
+    cloud: &Cloud,
+    run: &mut Run,
+) -> Result<String, Failure> {
+    let user_data = user_data(cx, run).await?;
     let properties = &run.instance.properties;
-    let named = |key| text(properties, key).unwrap_or_default();
-    let (image, flavor, networks) = tokio::try_join!(
-        Collection::IMAGES.resolve(cloud, named("image")),
-        Collection::FLAVORS.resolve(cloud, named("flavor")),
-        networks(cloud, properties),
-    )?;
+    let (image, flavor) = tokio::try_join!(image(cloud, properties), flavor(cloud, properties))?;
     let mut server = json!({
         "name": name(run),
-        "imageRef": image,
+        "imageRef": image.unwrap_or_default(),
         "flavorRef": flavor,
-        "networks": networks,
-        "metadata": metadata(properties),
+        "metadata": text_map(properties, "metadata"),
         "tags": tags(run),
     });
     for (key, field) in PLAIN {
@@ -47,22 +47,85 @@ pub(super) async fn boot(cloud: &Cloud, run: &Run) -> Result<Object, Failure> {
             server[field] = value(properties, key).clone();
         }
     }
-    let groups = items(value(properties, "security_groups")).iter().filter(|group| is_set(group));
-    let groups = Vec::from_iter(groups.map(|group| json!({"name": group})));
+    let groups = text_set(value(properties, "security_groups"));
     if !groups.is_empty() {
-        server["security_groups"] = groups.into();
+        server["security_groups"] = groups.iter().map(|group| json!({"name": group})).collect();
     }
-    let user_data = text(properties, "user_data").map(|data| BASE64_STANDARD.encode(data));
-    if let Some(user_data) = &user_data {
-        server["user_data"] = user_data.as_str().into();
+    let mut call =
+        cloud.post(Compute, &["servers"]).secrets(add_secrets(properties, user_data, &mut server));
+    if let Some(version) = disks::add_to(cloud, properties, &mut server).await? {
+        call = call.microversion(version);
     }
     let mut body = json!({"server": server});
     if is_set(value(properties, "scheduler_hints")) {
         body["os:scheduler_hints"] = value(properties, "scheduler_hints").clone();
     }
-    // Nova quotes a value that it refuses, and nobody else would know a secret in base64.
-    let secrets = user_data.into_iter().chain(text(properties, "admin_pass").map(str::to_owned));
-    cloud.post(Service::Compute, &["servers"]).body(body).secrets(secrets).object("server").await
+    body["server"]["networks"] = network::for_boot(cloud, run).await?;
+    Ok(call.body(body).object("server").await?.id)
+}
+
+/// Asks Nova to write this image over the server's disk, and perhaps to change its user data.
+pub(super) async fn rebuild(
+    cx: &dyn Context,
+    cloud: &Cloud,
+    run: &mut Run,
+    image: &str,
+    with_user_data: bool,
+) -> Result<(), Failure> {
+    let mut call = cloud.post(Compute, &["servers", &physical_id(&run.instance)?, "action"]);
+    let mut rebuild = json!({"imageRef": image});
+    let mut data = None;
+    if with_user_data {
+        call = call.microversion("2.57");
+        (rebuild["user_data"], data) = (Value::Null, user_data(cx, run).await?);
+    }
+    let properties = &run.instance.properties;
+    if value(properties, "image_update_policy") == "REBUILD_PRESERVE_EPHEMERAL" {
+        rebuild["preserve_ephemeral"] = true.into();
+    }
+    // The guest reads its metadata as it boots.
+    rebuild["metadata"] = text_map(properties, "metadata").into();
+    let secrets = add_secrets(properties, data, &mut rebuild);
+    call.secrets(secrets).body(json!({"rebuild": rebuild})).send().await
+}
+
+/// The user data, as Nova takes it.
+async fn user_data(_cx: &dyn Context, run: &mut Run) -> Result<Option<String>, Failure> {
+    let plain = text(&run.instance.properties, "user_data");
+    Ok(plain.map(|data| BASE64_STANDARD.encode(data)))
+}
+
+/// Adds the fields that may hold secrets, and answers with their values. Nova quotes a value that
+/// it refuses, and nobody else would know a secret in base64.
+fn add_secrets(properties: &Map, user_data: Option<String>, fields: &mut Value) -> Vec<String> {
+    let files = Vec::from_iter(text_map(properties, "personality").into_iter().map(|(path, it)| {
+        json!({"path": path, "contents": BASE64_STANDARD.encode(it.as_str().unwrap_or_default())})
+    }));
+    if !files.is_empty() {
+        fields["personality"] = files.into();
+    }
+    let mut secrets = Vec::from_iter(
+        texts(items(&fields["personality"]), "contents").into_iter().map(str::to_owned),
+    );
+    let password = text(properties, "admin_pass").map(str::to_owned);
+    for (field, secret) in [("user_data", user_data), ("adminPass", password)] {
+        if let Some(secret) = secret {
+            fields[field] = secret.as_str().into();
+            secrets.push(secret);
+        }
+    }
+    secrets
+}
+
+pub(super) async fn image(cloud: &Cloud, properties: &Map) -> Result<Option<String>, Failure> {
+    match text(properties, "image") {
+        Some(image) => Collection::IMAGES.resolve(cloud, image).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+pub(super) async fn flavor(cloud: &Cloud, properties: &Map) -> Result<String, Failure> {
+    Collection::FLAVORS.resolve(cloud, text(properties, "flavor").unwrap_or_default()).await
 }
 
 pub(super) fn name(run: &Run) -> String {
@@ -70,37 +133,10 @@ pub(super) fn name(run: &Run) -> String {
         .map_or_else(|| generated_name(run, MAX_NAME_CHARS), str::to_owned)
 }
 
-pub(super) fn metadata(properties: &Map) -> Map {
-    let as_text = |item: &Value| {
-        if item.is_string() { item.clone() } else { python::to_json(item, false).into() }
-    };
-    let entries = value(properties, "metadata").as_object().into_iter().flatten();
-    entries.map(|(key, item)| (key.clone(), as_text(item))).collect()
-}
-
-/// The template's tags, and the marker.
+/// The template's tags, and the marker if it has one.
 pub(super) fn tags(run: &Run) -> BTreeSet<&str> {
     let mut tags = tag_set(value(&run.instance.properties, "tags"));
     tags.insert(&run.marker);
+    tags.remove("");
     tags
-}
-
-async fn networks(cloud: &Cloud, properties: &Map) -> Result<Value, Failure> {
-    let mut cards = Vec::new();
-    for entry in items(value(properties, "networks")).iter().filter_map(Value::as_object) {
-        if let Some(choice) = text(entry, "allocate_network") {
-            return Ok(choice.into());
-        }
-        let mut card = match (text(entry, "port"), text(entry, "network").unwrap_or_default()) {
-            (Some(port), _) => json!({"port": Collection::PORTS.resolve(cloud, port).await?}),
-            (None, network) => json!({"uuid": Collection::NETWORKS.resolve(cloud, network).await?}),
-        };
-        for key in ["fixed_ip", "tag"] {
-            if let Some(text) = text(entry, key) {
-                card[key] = text.into();
-            }
-        }
-        cards.push(card);
-    }
-    Ok(if cards.is_empty() { "auto".into() } else { cards.into() })
 }

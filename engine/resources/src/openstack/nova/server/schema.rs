@@ -3,62 +3,93 @@
 use serde_json::json;
 use settle_template::{Constraint, Map};
 
+use super::disks;
 use crate::openstack::given::{Given, conflict, formatted, invalid, unsupported};
+use crate::openstack::lookup::Collection;
 use crate::{Failure, Property, Schema};
 
 /// Nova's limit is 50, and the marker takes one.
 const MAX_TAGS: usize = 49;
 
-pub(super) fn schema() -> Schema {
-    let choice = |name, values: &[&'static str]| {
-        Property::string(name).constraint(Constraint::allowed_values(values.iter().copied()))
-    };
-    let network = [
-        Property::string("network")
+pub(super) fn choice(name: &'static str, values: &[&'static str]) -> Property {
+    Property::string(name).constraint(Constraint::allowed_values(values.iter().copied()))
+}
+
+/// The keys of an item of `networks`.
+fn card() -> [Property; 8] {
+    let pair =
+        [formatted("ip_address", "ip_or_cidr").required(), formatted("mac_address", "mac_addr")];
+    let kinds = [
+        "normal",
+        "direct",
+        "macvtap",
+        "direct-physical",
+        "baremetal",
+        "virtio-forwarder",
+        "smart-nic",
+    ];
+    let extras = [
+        Property::boolean("admin_state_up").about("Whether it is switched on."),
+        Property::list_of_maps("allowed_address_pairs", pair)
+            .about("Other addresses that it may send from."),
+        choice("binding:vnic_type", &kinds).about("The kind of network card."),
+        formatted("mac_address", "mac_addr").about("Its MAC address."),
+        Property::boolean("no_fixed_ips").about("Whether it has no address."),
+        Property::boolean("port_security_enabled").about("Whether it filters traffic."),
+        Property::boolean("propagate_uplink_status")
+            .about("Whether its link follows the physical one."),
+        Collection::QOS_POLICIES.property("qos_policy").about("The name or id of a QoS policy."),
+        Property::map("value_specs").about("More fields, sent to Neutron as they are."),
+    ];
+    [
+        Collection::NETWORKS
+            .property("network")
             .about("The name or id of a network to make a port on.")
             .alias("uuid"),
-        formatted("fixed_ip", "ip_addr").about("The address to take on that network."),
-        Property::string("port").about("The name or id of a port that exists."),
+        Collection::SUBNETS
+            .property("subnet")
+            .about("The name or id of the subnet to take an address from."),
+        formatted("fixed_ip", "ip_addr").about("The address to take."),
+        Property::map_of("port_extra_properties", extras)
+            .about("More about the port that is made."),
+        Collection::PORTS.property("port").about("The name or id of a port that exists."),
+        Property::string("floating_ip").about("The id of a floating IP to lead to this card."),
         Property::string("tag").about("A tag by which the guest can tell this card."),
         choice("allocate_network", &["auto", "none"])
             .about("Leaves the choice to Nova, or asks for no network."),
-        Property::string("subnet").unsupported(),
-        Property::map("port_extra_properties").unsupported(),
-        Property::string("floating_ip").unsupported(),
-    ];
+    ]
+}
+
+pub(super) fn schema() -> Schema {
     Schema::new("OS::Nova::Server", "A virtual machine.")
         .properties([
-            // These come first, since they explain why a template has no image.
-            Property::list("block_device_mapping").unsupported(),
-            Property::list("block_device_mapping_v2").unsupported(),
             Property::string("name")
                 .about("Its name. One is made up if none is given.")
                 .updatable(),
-            Property::string("image")
-                .about("The name or id of the image to boot.")
-                .required()
-                .update_unsupported(),
+            Collection::IMAGES
+                .property("image")
+                .about("The name or id of the image to boot, unless it boots from a volume.")
+                .updatable(),
             choice("image_update_policy", &["REBUILD", "REBUILD_PRESERVE_EPHEMERAL", "REPLACE"])
                 .about("What a change of image does.")
                 .default("REBUILD")
                 .updatable(),
-            Property::string("flavor")
+            Collection::FLAVORS
+                .property("flavor")
                 .about("The name or id of its flavor.")
                 .required()
-                .update_unsupported(),
+                .updatable(),
             choice("flavor_update_policy", &["RESIZE", "REPLACE"])
                 .about("What a change of flavor does.")
                 .default("RESIZE")
                 .updatable(),
             Property::string("key_name").about("The name of a keypair to install."),
-            Property::string("admin_pass")
-                .about("The administrator's password.")
-                .update_unsupported(),
-            Property::list_of_maps("networks", network)
+            Property::string("admin_pass").about("The administrator's password.").updatable(),
+            Property::list_of_maps("networks", card())
                 .about("Its network cards, in order.")
-                .update_unsupported(),
-            Property::list_of("security_groups", Property::string(""))
-                .about("The names or ids of security groups, for the ports that Nova makes.")
+                .updatable(),
+            Property::list_of("security_groups", Collection::SECURITY_GROUPS.property(""))
+                .about("The names or ids of security groups, for the ports that are made for it.")
                 .default(json!([])),
             Property::string("availability_zone").about("The zone to run in."),
             Property::map("scheduler_hints").about("Hints on which host to pick."),
@@ -81,18 +112,26 @@ pub(super) fn schema() -> Schema {
                 .about("What a change of user_data does.")
                 .default("REPLACE")
                 .updatable(),
-            Property::string("admin_user").unsupported(),
+            Property::string("admin_user")
+                .about("Has no effect, as in Heat: the image names its user."),
             Property::map("deployment_swift_data").unsupported(),
-            Property::map("personality").unsupported(),
+            Property::map("personality")
+                .about("Files to put into the guest, by path.")
+                .default(Map::new()),
             Property::string("reservation_id").unsupported(),
             Property::string("software_config_transport").default("POLL_SERVER_CFN").unsupported(),
         ])
+        .properties(disks::properties())
         .attributes([
             ("accessIPv4", "The IPv4 address that was set for reaching it."),
             ("accessIPv6", "The IPv6 address that was set for reaching it."),
             (
                 "addresses",
                 "Its addresses with their ports, subnets and networks, by network name and id.",
+            ),
+            (
+                "console_urls",
+                "URLs of its consoles, by type: novnc, spice-html5, serial and others.",
             ),
             ("first_address", "One of its addresses."),
             ("instance_name", "Its name on the hypervisor. For administrators."),
@@ -117,12 +156,24 @@ pub(super) fn validate(given: Given<'_>) -> Result<(), Failure> {
     if given.get("tags").items().len() > MAX_TAGS {
         return Err(invalid(format!("a server may have at most {MAX_TAGS} tags")));
     }
+    if given.get("personality").is_set()
+        && given.get("user_data_update_policy").text() == Some("REBUILD")
+    {
+        return Err(conflict("personality", "user_data_update_policy REBUILD"));
+    }
+    disks::validate(given)?;
     let networks = given.get("networks").items();
     for network in &networks {
-        network.at_least_one(&["network", "port", "allocate_network"])?;
+        network.at_least_one(&["network", "subnet", "port", "allocate_network"])?;
         network.not_both("port", "fixed_ip")?;
-        for other in ["network", "port", "fixed_ip", "tag"] {
+        network.not_both("port", "port_extra_properties")?;
+        for other in card().iter().map(Property::name).filter(|key| *key != "allocate_network") {
             network.not_both("allocate_network", other)?;
+        }
+        if network.get("port_extra_properties").get("value_specs").get("description").is_set() {
+            return Err(unsupported(
+                "value_specs cannot set description, which holds the port's marker",
+            ));
         }
         if network.get("allocate_network").is_set() && networks.len() > 1 {
             return Err(invalid("allocate_network must be the only item of networks"));

@@ -1,10 +1,14 @@
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::*;
 use crate::openstack::mock::{Answer, ID, Mock, error};
 use crate::testing::{self, accepted};
 
 const SHOW: &str = "GET /v2.1/servers/x";
+const ACTION: &str = "POST /v2.1/servers/x/action";
+const PORTS: &str = "GET /v2.0/ports";
 
 fn server() -> Arc<dyn ResourceType> {
     testing::kind("OS::Nova::Server")
@@ -129,13 +133,14 @@ async fn a_delete_waits_until_the_server_is_gone_even_where_deletes_are_soft() {
     mock.on(SHOW, [going, shown("SOFT_DELETED", json!({})), error(404, "Gone")]);
     let cx = mock
         .ok("DELETE /v2.1/servers/x", json!({}))
+        .ok(PORTS, json!({"ports": []}))
         .ok("POST /v2.1/servers/x/action", json!({}))
         .context();
     let mut run = existing(json!({}));
     while waits(server().delete(&cx, &mut run).await) {}
     assert_eq!(
         mock.calls(),
-        ["DELETE /v2.1/servers/x", SHOW, SHOW, "POST /v2.1/servers/x/action", SHOW]
+        ["DELETE /v2.1/servers/x", SHOW, SHOW, "POST /v2.1/servers/x/action", SHOW, PORTS]
     );
 }
 
@@ -150,9 +155,9 @@ fn a_server_is_replaced_only_where_heat_would_replace_it() {
             Some(Change::InPlace),
         ),
         (json!({}), json!({"key_name": "k", "flavor": "big"}), Some(Change::Replace)),
-        (json!({}), json!({"flavor": "big"}), None),
-        (json!({}), json!({"image": "new"}), None),
-        (json!({}), json!({"networks": [{"port": "p"}]}), None),
+        (json!({}), json!({"flavor": "big"}), Some(Change::InPlace)),
+        (json!({}), json!({"image": "new"}), Some(Change::InPlace)),
+        (json!({}), json!({"networks": [{"port": "p"}]}), Some(Change::InPlace)),
         (
             json!({}),
             json!({"flavor": "big", "flavor_update_policy": "REPLACE"}),
@@ -160,7 +165,7 @@ fn a_server_is_replaced_only_where_heat_would_replace_it() {
         ),
         (raw("a", "REPLACE"), raw("b", "REPLACE"), Some(Change::Replace)),
         (raw("a", "IGNORE"), raw("b", "IGNORE"), Some(Change::InPlace)),
-        (raw("a", "REBUILD"), raw("b", "REBUILD"), None),
+        (raw("a", "REBUILD"), raw("b", "REBUILD"), Some(Change::InPlace)),
     ] {
         let before = Before { properties: &[accepted(&*server(), given(from))], failed: false };
         assert_eq!(
@@ -172,27 +177,110 @@ fn a_server_is_replaced_only_where_heat_would_replace_it() {
 }
 
 #[tokio::test]
-async fn a_new_flavor_replaces_a_server_that_never_booted_but_not_a_sound_one() {
+async fn a_server_that_worked_fails_one_update_before_it_is_replaced() {
     let mock = Mock::start().await;
-    let cx = mock.on(SHOW, [shown("ACTIVE", json!({}))]).context();
-    let mut made = existing(json!({}));
-    server().create(&cx, &mut made).await.unwrap();
-    let mut run = existing(json!({"flavor": "big"}));
-    run.former_properties = vec![made.instance.properties.clone()];
-    let before = Before { properties: &run.former_properties, failed: true };
-    assert_eq!(server().change(before, &run.instance.properties), Ok(Change::InPlace));
-
-    run.instance.data = made.instance.data.clone();
-    assert!(
-        server().update(&cx, &mut run).await.unwrap_err().message.starts_with("changing flavor")
-    );
-    made.former_properties =
-        vec![made.instance.properties.clone(), run.instance.properties.clone()];
-    assert_eq!(server().update(&cx, &mut made).await, Ok(Step::Done));
-
-    mock.on(SHOW, [shown("ERROR", json!({}))]);
+    let fault = json!({"fault": {"message": "Disk", "code": 500}});
+    let cx = mock.on(SHOW, [shown("ACTIVE", json!({})), shown("ERROR", fault)]).context();
+    let mut run = existing(json!({}));
+    server().create(&cx, &mut run).await.unwrap();
     assert_eq!(server().update(&cx, &mut run).await.unwrap_err().kind, "ResourceInError");
     assert_eq!(server().update(&cx, &mut run).await, Ok(Step::Replace));
+}
+
+#[tokio::test]
+async fn only_user_data_that_the_server_lacks_costs_it_its_disk() {
+    let with = |data| {
+        existing(
+            json!({"user_data": data, "user_data_format": "RAW", "user_data_update_policy": "REBUILD"}),
+        )
+    };
+    let mock = Mock::start().await;
+    mock.on(SHOW, [shown("ACTIVE", json!({"image": {"id": "i"}}))]);
+    let cx = mock.ok(ACTION, json!({})).context();
+    let mut made = with("a");
+    server().create(&cx, &mut made).await.unwrap();
+    let both = vec![with("a").instance.properties, with("b").instance.properties];
+    for (data, rebuilds) in [("a", 0), ("b", 1)] {
+        let mut run = Run { former_properties: both.clone(), ..with(data) };
+        run.instance.data = made.instance.data.clone();
+        while waits(server().update(&cx, &mut run).await) {}
+        assert_eq!(mock.bodies(ACTION).len(), rebuilds);
+    }
+    let rebuild = json!({"imageRef": "i", "user_data": "Yg==", "metadata": {}});
+    assert_eq!(mock.bodies(ACTION), [json!({"rebuild": rebuild})]);
+}
+
+#[test]
+fn each_restore_is_a_change_even_to_the_image_that_the_server_has() {
+    let restored = |operation: &str| {
+        let part =
+            Instance { id: operation.into(), physical_id: Some(ID.into()), ..Instance::default() };
+        let mut properties = existing(json!({})).instance.properties;
+        server().restore(&mut properties, &part);
+        properties
+    };
+    let before = Before { properties: &[restored("first")], failed: false };
+    assert_eq!(server().change(before, &restored("first")), Ok(Change::None));
+    assert_eq!(server().change(before, &restored("second")), Ok(Change::InPlace));
+}
+
+#[tokio::test]
+async fn a_refused_create_leaves_no_port_and_quotes_no_secret() {
+    let mock = Mock::start().await;
+    let port = json!({"id": "p", "description": "marker-1", "device_id": ""});
+    let lists = [json!({"ports": []}), json!({"ports": [port]})];
+    mock.on(PORTS, lists.map(|list| Answer::Json(200, list)));
+    mock.ok(&format!("GET /v2.0/subnets/{ID}"), json!({"subnet": {"id": ID, "network_id": "n"}}));
+    mock.ok("POST /v2.0/ports", json!({"port": port})).ok("DELETE /v2.0/ports/p", json!({}));
+    mock.ok("GET /v2.1/servers/detail", json!({"servers": []}));
+    let cx = mock.on("POST /v2.1/servers", [error(400, "Invalid: s3cret, a2V5")]).context();
+    let more =
+        json!({"networks": [{"subnet": ID}], "admin_pass": "s3cret", "personality": {"/k": "key"}});
+    let failure =
+        server().create(&cx, &mut testing::run(&*server(), given(more))).await.unwrap_err();
+    assert!(
+        !failure.transient && failure.message.starts_with("Invalid: ******, ******"),
+        "{failure}"
+    );
+    assert_eq!(mock.calls().last().unwrap(), "DELETE /v2.0/ports/p");
+}
+
+#[test]
+fn a_server_needs_exactly_one_disk_to_boot_from() {
+    let volume = json!({"volume_id": ID});
+    for (properties, is_valid) in [
+        (json!({}), false),
+        (json!({"block_device_mapping": [{"device_name": "vdb", "volume_id": ID}]}), false),
+        (json!({"block_device_mapping": [{"device_name": "vda", "volume_id": ID}]}), true),
+        (json!({"block_device_mapping_v2": [volume, {"swap_size": 1}]}), true),
+        (json!({"block_device_mapping_v2": [{"image_id": ID, "volume_id": ID}]}), false),
+        (json!({"image": ID, "block_device_mapping_v2": [volume]}), false),
+        (
+            json!({"image": ID, "block_device_mapping_v2": [{"volume_id": ID, "boot_index": -1}]}),
+            true,
+        ),
+    ] {
+        let mut all = properties.clone();
+        all["flavor"] = ID.into();
+        let converted = server().convert(all.into(), None).unwrap();
+        assert_eq!(server().validate(&converted).is_ok(), is_valid, "{properties}");
+    }
+}
+
+#[tokio::test]
+async fn the_ports_that_heat_made_are_exported_as_they_came_and_go_with_the_server() {
+    let data = Map::from_iter([("internal_ports".to_owned(), r#"[{"id": "p"}]"#.into())]);
+    let mut run = existing(json!({}));
+    server().import(&mut run.instance, Exported { data: &data, members: &[] }).unwrap();
+    assert_eq!(server().export(&run.instance), data);
+
+    let mock = Mock::start().await;
+    mock.on("DELETE /v2.1/servers/x", [error(404, "Gone")]).ok("DELETE /v2.0/ports/p", json!({}));
+    let cx = mock
+        .ok(PORTS, json!({"ports": [{"id": "p", "device_id": ""}, {"id": "q", "device_id": ""}]}))
+        .context();
+    assert_eq!(server().delete(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.calls().last().unwrap(), "DELETE /v2.0/ports/p");
 }
 
 #[tokio::test]

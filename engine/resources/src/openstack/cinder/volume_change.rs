@@ -1,0 +1,197 @@
+//! Bringing a volume to its properties, after it is made and in an update.
+//!
+//! Cinder restores a volume, or makes it read-only, only while no server has it. So it is taken
+//! from its servers for that, and they are kept in the resource's data until it is back with them,
+//! even if that takes another update.
+
+use serde_json::json;
+use settle_template::{Map, Value};
+
+use super::attachment::{attach, detach};
+use super::volume::{is_busy, is_read_only, own_metadata, status};
+use crate::openstack::Cloud;
+use crate::openstack::client::Service::Volume;
+use crate::openstack::given::unsupported;
+use crate::openstack::lifecycle::{RESTORED, is_due, name, note, noted, text_map};
+use crate::openstack::lookup::{Collection, items, texts};
+use crate::openstack::steps::{self, is_changed, store, text, value, wait};
+use crate::{Failure, Run, Step};
+
+/// Keys of the resource's data, and stored names: the attachments to put back, the backup that the
+/// volume was last filled from, and a flag that it has while it was last known to work.
+const DETACHED: &str = "detached";
+const FILLED_FROM: &str = "filled_from";
+const SOUND: &str = "sound";
+
+/// Notes of the progress.
+const RECORDED: &str = "recorded";
+const RESTORING: &str = "restoring";
+const RETYPING: &str = "retyping";
+const EXTENDING: &str = "extending";
+
+const READY: &str = "the volume to be ready";
+
+pub(super) async fn step(
+    cloud: &Cloud,
+    id: &str,
+    run: &mut Run,
+    volume: &Value,
+) -> Result<Step, Failure> {
+    let is_new = run.former_properties.is_empty();
+    if is_new && !noted(run, RECORDED) {
+        // The marker must stay until the id is stored.
+        note(run, RECORDED);
+        run.instance.data.insert(FILLED_FROM.to_owned(), source(&run.instance.properties));
+        return Ok(wait(run, READY));
+    }
+    match status(volume) {
+        "deleting" if !is_new => return Ok(Step::Replace),
+        // Its contents may be worth saving: the user hears first, and the next update replaces it.
+        "error" if !is_new && run.instance.data.remove(SOUND).is_none() => {
+            return Ok(Step::Replace);
+        }
+        status if status.starts_with("error") => {
+            return Err(steps::in_error(status, &cause(cloud, id).await));
+        }
+        status if is_busy(status) => return Ok(wait(run, READY)),
+        _ => {}
+    }
+    let size = size_to_grow_to(run, volume)?;
+    if let Some(step) = change_detached(cloud, id, run, volume).await? {
+        return Ok(step);
+    }
+    if let Some(kind) = type_to_take(cloud, run, volume).await? {
+        let retype = json!({"os-retype": {"new_type": kind, "migration_policy": "never"}});
+        return ask_once(cloud, id, run, RETYPING, retype).await;
+    }
+    if let Some(size) = size {
+        return ask_once(cloud, id, run, EXTENDING, json!({"os-extend": {"new_size": size}})).await;
+    }
+    for attachment in items(value(&run.instance.data, DETACHED)).to_vec() {
+        let (server, device) = (attachment["server_id"].as_str(), attachment["device"].as_str());
+        let Some(server) = server else { continue };
+        if Collection::SERVERS.show(cloud, server).await?.is_some() {
+            match attach(cloud, run, server, id, device).await? {
+                Step::Done => {}
+                step => return Ok(step),
+            }
+        }
+    }
+    describe(cloud, id, run, volume).await?;
+    run.instance.data.remove(DETACHED);
+    run.instance.data.insert(SOUND.to_owned(), true.into());
+    Ok(Step::Done)
+}
+
+/// What tells one filling from a backup from another.
+fn source(properties: &Map) -> Value {
+    json!([value(properties, "backup_id"), value(properties, RESTORED)])
+}
+
+/// One step of the changes that need the volume to be free, unless there are none left.
+async fn change_detached(
+    cloud: &Cloud,
+    id: &str,
+    run: &mut Run,
+    volume: &Value,
+) -> Result<Option<Step>, Failure> {
+    let properties = &run.instance.properties;
+    let asks_anew = is_changed(run, "backup_id")
+        || (properties.contains_key(RESTORED) && is_changed(run, RESTORED));
+    let backup = text(properties, "backup_id")
+        .map(str::to_owned)
+        .filter(|_| asks_anew && *value(&run.instance.data, FILLED_FROM) != source(properties));
+    let read_only = value(properties, "read_only") == true;
+    let flips = is_due(run, "read_only") && read_only != is_read_only(volume);
+    if backup.is_none() && !flips {
+        return Ok(None);
+    }
+    let attachments = items(&volume["attachments"]);
+    if let Some(server) = texts(attachments, "server_id").first() {
+        if !run.instance.data.contains_key(DETACHED) {
+            run.instance.data.insert(DETACHED.to_owned(), attachments.into());
+            return Ok(Some(store("the volume to be detached")));
+        }
+        return Ok(Some(match detach(cloud, run, server, id).await? {
+            Step::Done => wait(run, READY),
+            step => step,
+        }));
+    }
+    if let Some(backup) = backup {
+        let backup = Collection::VOLUME_BACKUPS.resolve(cloud, &backup).await?;
+        let call = cloud.post(Volume, &["backups", &backup, "restore"]);
+        call.body(json!({"restore": {"volume_id": id}})).send().await?;
+        run.instance.data.insert(FILLED_FROM.to_owned(), source(&run.instance.properties));
+        note(run, RESTORING);
+    } else {
+        let flag = json!({"os-update_readonly_flag": {"readonly": read_only}});
+        cloud.post(Volume, &["volumes", id, "action"]).body(flag).send().await?;
+    }
+    Ok(Some(wait(run, READY)))
+}
+
+fn size_to_grow_to(run: &Run, volume: &Value) -> Result<Option<u64>, Failure> {
+    let held = volume["size"].as_u64().unwrap_or_default();
+    match value(&run.instance.properties, "size").as_u64().filter(|_| is_changed(run, "size")) {
+        Some(size) if size < held => Err(unsupported(format!(
+            "Shrinking volume is not supported: it has {held} GiB, and size is {size}"
+        ))),
+        size => Ok(size.filter(|&size| size > held)),
+    }
+}
+
+async fn type_to_take(cloud: &Cloud, run: &Run, volume: &Value) -> Result<Option<String>, Failure> {
+    let wanted = text(&run.instance.properties, "volume_type");
+    let Some(wanted) = wanted.filter(|_| is_changed(run, "volume_type")) else { return Ok(None) };
+    let id = Collection::VOLUME_TYPES.resolve(cloud, wanted).await?;
+    let kind = Collection::VOLUME_TYPES.show(cloud, &id).await?.unwrap_or_default();
+    Ok((volume["volume_type"] != kind["name"] && volume["volume_type"] != id).then_some(id))
+}
+
+/// Cinder accepts these actions at once. One that fails later leaves the volume as it was.
+async fn ask_once(
+    cloud: &Cloud,
+    id: &str,
+    run: &mut Run,
+    what: &str,
+    action: Value,
+) -> Result<Step, Failure> {
+    if noted(run, what) {
+        let message = format!("Cinder gave up {what} the volume: {}", cause(cloud, id).await);
+        return Err(Failure::new("Error", message));
+    }
+    // The first version that extends a volume in use.
+    let call = cloud.post(Volume, &["volumes", id, "action"]).microversion("3.42");
+    call.body(action).send().await?;
+    note(run, what);
+    Ok(wait(run, READY))
+}
+
+/// Sets the name, the description and the metadata. A restore brings those of the backup's volume.
+async fn describe(cloud: &Cloud, id: &str, run: &Run, volume: &Value) -> Result<(), Failure> {
+    let properties = &run.instance.properties;
+    let is_due = |key| is_due(run, key) || noted(run, RESTORING);
+    let wanted =
+        [("name", json!(name(run))), ("description", json!(text(properties, "description")))];
+    let fields = wanted.into_iter().filter(|(key, wanted)| is_due(key) && volume[key] != *wanted);
+    let fields = Map::from_iter(fields.map(|(key, wanted)| (key.to_owned(), wanted)));
+    if !fields.is_empty() {
+        cloud.put(Volume, &["volumes", id]).body(json!({"volume": fields})).send().await?;
+    }
+    let metadata = text_map(properties, "metadata");
+    let never_done = !run.instance.data.contains_key(SOUND) && run.instance.attributes.is_empty();
+    if (is_due("metadata") || never_done) && own_metadata(volume, properties) != metadata {
+        let call = cloud.put(Volume, &["volumes", id, "metadata"]);
+        call.body(json!({"metadata": metadata})).send().await?;
+    }
+    Ok(())
+}
+
+/// What Cinder has last told the volume's user. Failing to read that must not hide the failure.
+async fn cause(cloud: &Cloud, id: &str) -> String {
+    let call = cloud.get(Volume, &["messages"]).microversion("3.5").query("resource_uuid", id);
+    let messages = call.list("messages").await.unwrap_or_default();
+    let own = messages.iter().filter(|message| message["resource_uuid"] == id);
+    let latest = own.max_by_key(|message| message["created_at"].as_str());
+    latest.and_then(|message| message["user_message"].as_str()).unwrap_or("Unknown").to_owned()
+}

@@ -1,0 +1,52 @@
+//! Deleting a server, and then the ports that were made for it.
+
+use serde_json::json;
+
+use super::network::own;
+use super::{SOUND, broken, is_going, show};
+use crate::openstack::Cloud;
+use crate::openstack::client::Service::Compute;
+use crate::openstack::lifecycle::{keep_before_delete, note, noted};
+use crate::openstack::nova::image::ServerImage;
+use crate::openstack::steps::{physical_id, wait};
+use crate::{Failure, Run, Step};
+
+/// A note that Nova has accepted the delete.
+const DELETING: &str = "deleting";
+
+const GONE: &str = "the server to go";
+
+pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+    let id = physical_id(&run.instance)?;
+    // A server that never worked, or a twin, has nothing to keep.
+    let keeps = run.instance.snapshot_on_delete && run.instance.data.contains_key(SOUND);
+    let mut call = cloud.delete(Compute, &["servers", &id]);
+    if keeps || noted(run, DELETING) {
+        let Some(server) = show(cloud, &id).await? else { return gone(cloud, run, &id).await };
+        match server["status"].as_str().unwrap_or_default() {
+            _ if is_going(&server) => return Ok(wait(run, GONE)),
+            "ERROR" if noted(run, DELETING) => return Err(broken(&server)),
+            // Nova makes no image of it.
+            "ERROR" => {}
+            // It would hold its ports and its quota until the cloud reclaims it.
+            "SOFT_DELETED" => {
+                let action = cloud.post(Compute, &["servers", &id, "action"]);
+                call = action.body(json!({"forceDelete": null}));
+            }
+            _ if keeps => match keep_before_delete::<ServerImage>(cloud, run).await? {
+                Step::Done => {}
+                step => return Ok(step),
+            },
+            _ => {}
+        }
+    }
+    if !call.send_if_present().await? {
+        return gone(cloud, run, &id).await;
+    }
+    note(run, DELETING);
+    Ok(wait(run, GONE))
+}
+
+async fn gone(cloud: &Cloud, run: &mut Run, id: &str) -> Result<Step, Failure> {
+    own::sweep(cloud, run, id).await.map(|()| Step::Done)
+}

@@ -1,0 +1,174 @@
+//! A server's block devices, in Heat's two forms.
+
+use serde_json::json;
+use settle_template::{Constraint, Map, Value};
+
+use super::schema::choice;
+use crate::openstack::Cloud;
+use crate::openstack::given::{Given, conflict, invalid, is_set};
+use crate::openstack::lookup::{Collection, items};
+use crate::openstack::steps::{text, value};
+use crate::{Failure, Property};
+
+const FIRST_FORM: &str = "block_device_mapping";
+const SECOND_FORM: &str = "block_device_mapping_v2";
+
+/// What a volume can be, or be filled from: the key, Nova's word, and where a name is looked up.
+const SOURCES: [(&str, &str, Collection); 3] = [
+    ("volume_id", "volume", Collection::VOLUMES),
+    ("snapshot_id", "snapshot", Collection::VOLUME_SNAPSHOTS),
+    ("image", "image", Collection::IMAGES),
+];
+
+pub(super) fn properties() -> [Property; 2] {
+    let device = Property::string("device_name").about("Its name in the guest, such as vda.");
+    let shared = [
+        Collection::VOLUMES.property("volume_id").about("A volume that exists."),
+        Collection::VOLUME_SNAPSHOTS
+            .property("snapshot_id")
+            .about("A snapshot to make a volume from."),
+        Property::integer("volume_size").about("The size of a new volume, in GiB."),
+        Property::boolean("delete_on_termination").about("Whether it goes with the server."),
+    ];
+    let more = [
+        Collection::IMAGES
+            .property("image")
+            .about("An image to make a volume from.")
+            .alias("image_id"),
+        Collection::VOLUME_TYPES.property("volume_type").about("The type of a new volume."),
+        Property::integer("swap_size").about("The size of a swap disk, in MiB."),
+        Property::integer("ephemeral_size")
+            .about("The size of an empty local disk, in GiB.")
+            .constraint(Constraint::range(Some(1.0), None)),
+        choice("ephemeral_format", &["ext2", "ext3", "ext4", "xfs", "ntfs"])
+            .about("The file system of that disk."),
+        choice("device_type", &["cdrom", "disk"]).about("What the guest takes it for."),
+        choice("disk_bus", &["ide", "lame_bus", "sata", "scsi", "usb", "virtio"]).about("Its bus."),
+        Property::integer("boot_index")
+            .about("Its place in the boot order; -1 for none. A volume's is 0."),
+    ];
+    let first = shared.clone().into_iter().chain([device.clone().required()]);
+    [
+        Property::list_of_maps(FIRST_FORM, first).about("Its volumes, in the older form."),
+        Property::list_of_maps(SECOND_FORM, shared.into_iter().chain([device]).chain(more))
+            .about("Its volumes and local disks."),
+    ]
+}
+
+pub(super) fn validate(given: Given<'_>) -> Result<(), Failure> {
+    given.not_both(FIRST_FORM, SECOND_FORM)?;
+    // A hole may turn out to be the disk to boot from.
+    let is_hole = |it: Given<'_>| !it.is_set() && !it.is_unset();
+    let mut may_boot = !given.get("image").is_unset()
+        || [FIRST_FORM, SECOND_FORM].iter().any(|form| is_hole(given.get(form)));
+    for disk in given.get(FIRST_FORM).items() {
+        disk.not_both("volume_id", "snapshot_id")?;
+        disk.at_least_one(&["volume_id", "snapshot_id"])?;
+        may_boot |=
+            disk.get("device_name").text().is_none_or(|name| matches!(name, "vda" | "/dev/vda"));
+    }
+    let mut boot_disks = usize::from(given.get("image").is_set());
+    for disk in given.get(SECOND_FORM).items() {
+        let kinds = [
+            "volume_id",
+            "snapshot_id",
+            "image",
+            "swap_size",
+            "ephemeral_size",
+            "ephemeral_format",
+        ];
+        disk.at_least_one(&kinds)?;
+        for (place, kind) in kinds[..4].iter().enumerate() {
+            kinds[place + 1..].iter().try_for_each(|other| disk.not_both(kind, other))?;
+        }
+        let (sources, index) = (SOURCES.map(|(key, ..)| disk.get(key)), disk.get("boot_index"));
+        may_boot |= !index.is_set() && !sources.iter().all(|it| it.is_unset());
+        boot_disks += usize::from(index.is_unset() && sources.iter().any(|it| it.is_set()));
+        if disk.get("volume_type").is_set() && given.get("personality").is_set() {
+            return Err(conflict("personality", "a volume_type"));
+        }
+    }
+    match boot_disks {
+        _ if !may_boot => Err(invalid("Neither image nor bootable volume is specified")),
+        0 | 1 => Ok(()),
+        _ => Err(invalid("Multiple bootable sources; give all but one a boot_index other than 0")),
+    }
+}
+
+/// Adds the disks to a create. Answers with the microversion that they need, if the usual is too old.
+pub(super) async fn add_to(
+    cloud: &Cloud,
+    properties: &Map,
+    server: &mut Value,
+) -> Result<Option<&'static str>, Failure> {
+    let mut microversion = None;
+    for form in [FIRST_FORM, SECOND_FORM] {
+        let mut disks = Vec::new();
+        for entry in items(value(properties, form)).iter().filter_map(Value::as_object) {
+            let source = SOURCES.iter().find_map(|it| Some((text(entry, it.0)?, it)));
+            let mut disk = match source {
+                None => local(entry),
+                Some((name, &(key, kind, among))) => {
+                    let id = among.resolve(cloud, name).await?;
+                    if kind == "volume" && is_shared(cloud, &id).await? {
+                        microversion = microversion.or(Some("2.60"));
+                    }
+                    match form {
+                        FIRST_FORM => json!({key: id}),
+                        _ => {
+                            json!({"uuid": id, "source_type": kind, "destination_type": "volume", "boot_index": 0})
+                        }
+                    }
+                }
+            };
+            for key in ["device_name", "device_type", "disk_bus", "volume_size", "volume_type"] {
+                if is_set(value(entry, key)) {
+                    disk[key] = value(entry, key).clone();
+                }
+            }
+            for key in ["boot_index", "delete_on_termination"] {
+                if let Some(given) = entry.get(key) {
+                    disk[key] = given.clone();
+                }
+            }
+            if text(entry, "volume_type").is_some() {
+                microversion = Some("2.67");
+            }
+            disks.push(disk);
+        }
+        if disks.is_empty() {
+            continue;
+        }
+        // With any disk in this form, Nova wants the image listed too.
+        if form == SECOND_FORM && is_set(&server["imageRef"]) {
+            let root = json!({
+                "uuid": server["imageRef"], "source_type": "image", "destination_type": "local",
+                "boot_index": 0, "delete_on_termination": true,
+            });
+            disks.insert(0, root);
+        }
+        server[form] = disks.into();
+    }
+    Ok(microversion)
+}
+
+fn local(entry: &Map) -> Value {
+    let mut disk = json!({
+        "source_type": "blank", "destination_type": "local", "boot_index": -1, "delete_on_termination": true,
+    });
+    let (size, format) = match is_set(value(entry, "swap_size")) {
+        true => (entry.get("swap_size"), Some("swap")),
+        false => (entry.get("ephemeral_size"), text(entry, "ephemeral_format")),
+    };
+    for (key, given) in [("volume_size", size.cloned()), ("guest_format", format.map(Value::from))]
+    {
+        if let Some(given) = given {
+            disk[key] = given;
+        }
+    }
+    disk
+}
+
+async fn is_shared(cloud: &Cloud, volume: &str) -> Result<bool, Failure> {
+    Ok(Collection::VOLUMES.show(cloud, volume).await?.is_some_and(|it| it["multiattach"] == true))
+}

@@ -1,0 +1,267 @@
+//! A server's network cards.
+//!
+//! An update, a hand-over to a replacement and its undoing are all one thing: bringing the server's
+//! ports to a list of cards. Neutron's `device_id` says who has a port. Each step moves one port, in
+//! the template's order, so that the guest finds its cards in the order that it knew.
+
+mod card;
+pub(super) mod own;
+mod plan;
+
+use card::{Card, assign, entries, is_automatic};
+use plan::{Leaving, Plan};
+use serde_json::json;
+use settle_template::{Map, Value};
+
+use super::{IDLE, is_busy, show};
+use crate::openstack::Cloud;
+use crate::openstack::client::Service::{Compute, Network};
+use crate::openstack::given::is_set;
+use crate::openstack::lifecycle::{note, noted};
+use crate::openstack::lookup::{Collection, items, not_found};
+use crate::openstack::steps::{physical_id, store, text, value, wait};
+use crate::{Failure, Instance, Run, Step};
+
+/// Keys of the progress.
+const PLAN: &str = "wiring";
+const WIRED: &str = "wired";
+
+const WIRING: &str = "the server's ports to change";
+
+/// The `networks` of Nova's create. It makes the ports that Nova cannot.
+pub(super) async fn for_boot(cloud: &Cloud, run: &mut Run) -> Result<Value, Failure> {
+    if is_automatic(&run.instance.properties) {
+        return Ok("auto".into());
+    }
+    let mut networks = Vec::new();
+    for card in Card::wanted(cloud, &run.instance.properties).await? {
+        let port = match card.needs_own_port() {
+            true => Some(own::obtain(cloud, run, &card).await?),
+            false => card.port.clone(),
+        };
+        let mut network = match &port {
+            Some(port) => json!({"port": port}),
+            None => json!({"uuid": card.network}),
+        };
+        match (&port, &card.fixed_ip) {
+            (Some(port), _) => card.bind_floating_ip(cloud, port).await?,
+            (None, Some(address)) => network["fixed_ip"] = address.as_str().into(),
+            (None, None) => {}
+        }
+        if let Some(tag) = card.tag {
+            network["tag"] = tag.into();
+        }
+        networks.push(network);
+    }
+    Ok(if networks.is_empty() { "none".into() } else { networks.into() })
+}
+
+/// Whether the create gives Nova any port.
+pub(super) fn has_ports(properties: &Map) -> bool {
+    let keys = ["port", "subnet", "floating_ip", "port_extra_properties"];
+    entries(properties).any(|entry| keys.iter().any(|key| is_set(value(entry, key))))
+}
+
+/// The ports that the template names.
+pub(super) fn named_ports(properties: &Map) -> impl Iterator<Item = &str> {
+    entries(properties).filter_map(|entry| text(entry, "port"))
+}
+
+/// Whether both ask for a port or an address that only one can have.
+pub(super) fn are_shared(held: &Map, wanted: &Map) -> bool {
+    let claims = |properties| {
+        Vec::from_iter(entries(properties).flat_map(|entry| {
+            let mac = value(entry, "port_extra_properties")["mac_address"].as_str();
+            [text(entry, "port"), text(entry, "fixed_ip"), text(entry, "floating_ip"), mac]
+        }))
+    };
+    let wanted = claims(wanted);
+    claims(held).iter().any(|claim| claim.is_some() && wanted.contains(claim))
+}
+
+/// One step of giving an idle server the cards of its new properties.
+pub(super) async fn update(cloud: &Cloud, run: &mut Run, server: &Value) -> Result<Step, Failure> {
+    let (former, properties) = (run.former_properties.clone(), &run.instance.properties);
+    let wanted = match is_automatic(properties) {
+        _ if noted(run, WIRED) => return Ok(Step::Done),
+        true if former.iter().all(is_automatic) => return Ok(Step::Done),
+        true => vec![Card::automatic(cloud).await?],
+        false => Card::wanted(cloud, properties).await?,
+    };
+    rewire(cloud, run, server, &former, &wanted).await
+}
+
+/// One step of giving up the ports and addresses that only one server can have.
+pub(super) async fn release(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+    let id = physical_id(&run.instance)?;
+    let Some(server) = show(cloud, &id).await? else {
+        return own::sweep(cloud, run, &id).await.map(|()| Step::Done);
+    };
+    if is_busy(&server) {
+        return Ok(wait(run, IDLE));
+    }
+    let mut wanted = Card::held(cloud, &run.instance.properties).await?;
+    wanted.retain(|card| !card.is_exclusive());
+    let Some(plan) = planned(cloud, run, &all_properties(run), &wanted).await? else {
+        return Ok(store(WIRING));
+    };
+    match give_up(cloud, run, &server, &plan).await? {
+        Step::Done => own::sweep(cloud, run, "").await.map(|()| Step::Done),
+        step => Ok(step),
+    }
+}
+
+/// One step of taking them back. A server that is lost is left to the update that follows.
+pub(super) async fn reclaim(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+    match show(cloud, &physical_id(&run.instance)?).await? {
+        Some(server) if is_busy(&server) => Ok(wait(run, IDLE)),
+        Some(server) if server["status"] != "ERROR" => {
+            let wanted = Card::held(cloud, &run.instance.properties).await?;
+            rewire(cloud, run, &server, &all_properties(run), &wanted).await
+        }
+        _ => Ok(Step::Done),
+    }
+}
+
+fn all_properties(run: &Run) -> Vec<Map> {
+    run.former_properties.iter().chain([&run.instance.properties]).cloned().collect()
+}
+
+/// The items of `networks` that still have a port, if any have lost theirs.
+pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Option<Value>, Failure> {
+    let cards = Card::held(cloud, &instance.properties).await?;
+    let ports = plan::attached(cloud, &physical_id(instance)?).await?;
+    let assigned = assign(&cards, &ports, |_, _| true);
+    let is_whole = match is_automatic(&instance.properties) {
+        true => !ports.is_empty(),
+        false => assigned.iter().all(Option::is_some),
+    };
+    let all = Vec::from_iter(entries(&instance.properties));
+    let left = cards.iter().zip(assigned).filter(|(_, port)| port.is_some());
+    let mut left = Vec::from_iter(left.map(|(card, _)| json!(all[card.index])));
+    if left.is_empty() {
+        left.push(json!({"allocate_network": "none"}));
+    }
+    Ok((!is_whole).then(|| left.into()))
+}
+
+/// The stored plan. If there is none yet, it is made, and must be stored before it is followed.
+async fn planned(
+    cloud: &Cloud,
+    run: &mut Run,
+    former: &[Map],
+    wanted: &[Card],
+) -> Result<Option<Plan>, Failure> {
+    let stored = serde_json::from_value::<Plan>(run.progress[PLAN].clone()).ok();
+    let stored = stored.filter(|plan| plan.ports.len() == wanted.len());
+    if stored.is_none() {
+        run.progress[PLAN] = json!(plan::make(cloud, run, former, wanted).await?);
+    }
+    Ok(stored)
+}
+
+async fn rewire(
+    cloud: &Cloud,
+    run: &mut Run,
+    server: &Value,
+    former: &[Map],
+    wanted: &[Card],
+) -> Result<Step, Failure> {
+    let Some(mut plan) = planned(cloud, run, former, wanted).await? else {
+        return Ok(store(WIRING));
+    };
+    match give_up(cloud, run, server, &plan).await? {
+        Step::Done => {}
+        step => return Ok(step),
+    }
+    for (place, card) in wanted.iter().enumerate() {
+        let Some(port) = card.port.as_ref().or(plan.ports[place].as_ref()) else {
+            plan.ports[place] = Some(own::obtain(cloud, run, card).await?);
+            run.progress[PLAN] = json!(plan);
+            return Ok(store(WIRING));
+        };
+        if !attach(cloud, server, card, port).await? {
+            return Ok(wait(run, format!("the server to take port {port}")));
+        }
+    }
+    for (card, port) in wanted.iter().zip(&plan.ports) {
+        if let Some(port) = card.port.as_ref().or(port.as_ref()) {
+            card.bind_floating_ip(cloud, port).await?;
+        }
+    }
+    own::sweep(cloud, run, "").await?;
+    note(run, WIRED);
+    Ok(Step::Done)
+}
+
+/// One step of detaching the ports that leave.
+async fn give_up(
+    cloud: &Cloud,
+    run: &mut Run,
+    server: &Value,
+    plan: &Plan,
+) -> Result<Step, Failure> {
+    let server_id = physical_id(&run.instance)?;
+    let is_broken = server["status"] == "ERROR";
+    for Leaving { id, mac_address, disposable } in &plan.leaving {
+        let (asked, gone) = (format!("detaching {id}"), format!("detached {id}"));
+        if noted(run, &gone) {
+            continue;
+        }
+        let port = Collection::PORTS.show(cloud, id).await?;
+        let is_attached = port.as_ref().is_some_and(|port| port["device_id"] == server_id);
+        if is_attached && is_broken {
+            // Nova detaches nothing from a broken server.
+            let body = json!({"port": {"device_id": "", "device_owner": ""}});
+            cloud.put(Network, &["ports", id]).body(body).send_if_present().await?;
+        } else if is_attached || (!is_broken && shows(server, mac_address)) {
+            // Nova is done with a port only when it no longer shows the address.
+            if is_attached && !noted(run, &asked) {
+                let call = cloud.delete(Compute, &["servers", &server_id, "os-interface", id]);
+                call.send_if_present().await?;
+                note(run, &asked);
+            }
+            return Ok(wait(run, format!("the server to give up port {id}")));
+        }
+        if *disposable && port.is_some() {
+            own::delete(cloud, vec![id]).await?;
+        }
+        note(run, &gone);
+        // It may be attached again, with another tag.
+        return Ok(store(WIRING));
+    }
+    Ok(Step::Done)
+}
+
+/// Attaches a port. Answers whether the server has it already.
+async fn attach(cloud: &Cloud, server: &Value, card: &Card, id: &str) -> Result<bool, Failure> {
+    let port = Collection::PORTS.show(cloud, id).await?.ok_or_else(|| not_found("port", id))?;
+    let server_id = server["id"].as_str().unwrap_or_default();
+    match port["device_id"].as_str().unwrap_or_default() {
+        "" => {}
+        device if device == server_id => {
+            let mac_address = port["mac_address"].as_str().unwrap_or_default();
+            return Ok(items(&port["fixed_ips"]).is_empty() || shows(server, mac_address));
+        }
+        // The same update may be taking it from another server.
+        device => {
+            return Err(Failure::transient("Conflict", format!("{device} has the port {id}")));
+        }
+    }
+    let mut attachment = json!({"port_id": id});
+    if let Some(tag) = &card.tag {
+        attachment["tag"] = tag.as_str().into();
+    }
+    let call = cloud.post(Compute, &["servers", server_id, "os-interface"]);
+    match call.body(json!({"interfaceAttachment": attachment})).send().await {
+        // What is in the way may be our own request, whose reply was lost.
+        Err(refusal) if refusal.kind == "Conflict" => Err(Failure { transient: true, ..refusal }),
+        outcome => outcome.map(|()| false),
+    }
+}
+
+/// Whether Nova lists an address on the card with this MAC address.
+fn shows(server: &Value, mac_address: &str) -> bool {
+    let lists = server["addresses"].as_object().into_iter().flat_map(Map::values);
+    lists.flat_map(items).any(|address| address["OS-EXT-IPS-MAC:mac_addr"] == mac_address)
+}

@@ -1,0 +1,91 @@
+use serde_json::json;
+use settle_template::Value;
+
+use crate::openstack::mock::{Answer, Mock, error};
+use crate::testing::{kind, run};
+use crate::{Failure, Step};
+
+const KEY: &str = "GET /v2.1/os-keypairs/k";
+const NEW_KEY: &str = "POST /v2.1/os-keypairs";
+const OLD_KEY: &str = "DELETE /v2.1/os-keypairs/k";
+
+fn ok(body: Value) -> Answer {
+    Answer::Json(200, body)
+}
+
+fn waits(step: Result<Step, Failure>) -> bool {
+    matches!(step.unwrap(), Step::Wait { .. })
+}
+
+#[tokio::test]
+async fn a_namesake_that_was_there_first_is_never_taken_for_ours() {
+    let groups = |ids: &[&str]| {
+        ok(
+            json!({"server_groups": Value::from_iter(ids.iter().map(|id| json!({"id": id, "name": "g"})))}),
+        )
+    };
+    let mock = Mock::start().await;
+    mock.on("GET /v2.1/os-server-groups", [groups(&["theirs"]), groups(&["theirs", "ours"])]);
+    let cx = mock.on("POST /v2.1/os-server-groups", [Answer::Lost]).context();
+    let group = kind("OS::Nova::ServerGroup");
+    let mut run = run(&*group, json!({"name": "g"}));
+    assert_eq!(group.find(&cx, &run).await.unwrap(), [""; 0]);
+    assert!(waits(group.create(&cx, &mut run).await));
+    assert!(group.create(&cx, &mut run).await.unwrap_err().transient);
+    assert_eq!(group.find(&cx, &run).await.unwrap(), ["ours"]);
+}
+
+#[tokio::test]
+async fn a_keypair_whose_private_key_was_lost_is_made_again_and_the_key_is_no_stored_attribute() {
+    let mock = Mock::start().await;
+    mock.ok(KEY, json!({"keypair": {"public_key": "public"}})).ok(OLD_KEY, json!({}));
+    let cx = mock.ok(NEW_KEY, json!({"keypair": {"private_key": "private"}})).context();
+    let keypair = kind("OS::Nova::KeyPair");
+    let mut run = run(&*keypair, json!({"name": "k", "save_private_key": true}));
+    run.instance.physical_id = Some("k".into());
+    while waits(keypair.create(&cx, &mut run).await) {}
+    assert_eq!([OLD_KEY, NEW_KEY].map(|route| mock.requests(route).len()), [1, 1]);
+
+    run.instance.attributes = keypair.read_attributes(&cx, &run).await.unwrap();
+    assert_eq!(json!(run.instance.attributes), json!({"public_key": "public"}));
+    assert_eq!(
+        keypair.attribute(&cx, &run.instance, &["private_key".into()]).await.unwrap(),
+        "private"
+    );
+    assert_eq!(json!(keypair.export(&run.instance)), json!({"private_key": "private"}));
+}
+
+#[tokio::test]
+async fn a_keypair_that_gave_up_its_name_does_not_delete_its_replacement_and_can_come_back() {
+    let mock = Mock::start().await;
+    let shown = ok(json!({"keypair": {"public_key": "public"}}));
+    mock.on(KEY, [shown.clone(), error(404, "Gone"), shown]);
+    let cx = mock.ok(OLD_KEY, json!({})).ok(NEW_KEY, json!({"keypair": {}})).context();
+    let keypair = kind("OS::Nova::KeyPair");
+    let mut run = run(&*keypair, json!({"name": "k"}));
+    run.instance.physical_id = Some("k".into());
+    run.instance.attributes.insert("public_key".into(), "public".into());
+    assert_eq!(keypair.release(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(keypair.delete(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.calls(), [KEY, OLD_KEY]);
+    while waits(keypair.reclaim(&cx, &mut run).await) {}
+    assert_eq!(mock.bodies(NEW_KEY), [json!({"keypair": {"name": "k", "public_key": "public"}})]);
+}
+
+#[tokio::test]
+async fn an_image_that_was_deleted_by_hand_still_takes_its_volume_snapshots_along() {
+    let mock = Mock::start().await;
+    let snapshot = json!({"id": "s", "name": "snapshot for thing-marker-1", "status": "available"});
+    mock.on(
+        "GET /v3/snapshots",
+        [ok(json!({"snapshots": [snapshot]})), ok(json!({"snapshots": []}))],
+    );
+    mock.ok("GET /v2/images", json!({"images": []})).ok("DELETE /v3/snapshots/s", json!({}));
+    let cx = mock.on("DELETE /v2/images/i", [error(404, "Gone")]).context();
+    let image = kind("Settle::ServerImage");
+    let mut run = run(&*image, json!({"source": "x"}));
+    run.instance.physical_id = Some("i".into());
+    assert_eq!(json!(image.export(&run.instance)), json!({"snapshot_image_id": "i"}));
+    while waits(image.delete(&cx, &mut run).await) {}
+    assert_eq!(mock.requests("DELETE /v3/snapshots/s").len(), 1);
+}
