@@ -97,12 +97,13 @@ class Cloud:
 
 
 class Stack:
-    """A stack that is being created from one of the templates."""
+    """A stack that is being created from the template with this name, or else from this request."""
 
-    def __init__(self, cloud: Cloud, template: str, environment: Json = None, **parameters: Json) -> None:
+    def __init__(self, cloud: Cloud, template: str | dict[str, Json], environment: Json = None, **parameters: Json) -> None:
         self.api, self.name = cloud.heat, "scenario" + uuid.uuid4().hex[:8]
-        request = {"template": TEMPLATES[template], "files": TEMPLATES, "environment": environment or {}}
-        self.path = self.api.create(self.name, parameters=parameters, **request)
+        if isinstance(template, str):
+            template = {"template": TEMPLATES[template], "files": TEMPLATES, "environment": environment or {}, "parameters": parameters}
+        self.path = self.api.create(self.name, **template)
         cloud.stacks.append(self)
 
     def get(self, suffix: str) -> Json:
@@ -133,6 +134,8 @@ class Stack:
         self.ends("UPDATE_COMPLETE")
 
     def delete(self) -> None:
+        if not any(it["stack_name"] == self.name for it in self.api.call("GET", "/stacks")["stacks"]):
+            return
         if (status := self.api.delete(self.path, PATIENCE / 3)) != "DELETE_COMPLETE":
             raise Wrong(f"the stack is {status}: {self.get('')['stack']['stack_status_reason']:.300}")
 
@@ -145,12 +148,15 @@ class Stack:
     def find(self, kind: str, status: str) -> list[str]:
         """The paths of the tree's resources of one type, in one status."""
         return [
-            "/stacks/" + link["href"].split("/stacks/")[1]
+            self.path_of(resource)
             for resource in self.get(f"/resources?nested_depth=3&type={kind}")["resources"]
             if (resource["resource_type"], resource["resource_status"]) == (kind, status)
-            for link in resource["links"]
-            if link["rel"] == "self"
         ]
+
+    @staticmethod
+    def path_of(resource: Json) -> str:
+        (url,) = (link["href"] for link in resource["links"] if link["rel"] == "self")
+        return "/stacks/" + str(url).split("/stacks/")[1]
 
 
 @contextlib.contextmanager

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-pub(super) use call::Call;
+pub(super) use call::{Call, Object};
 pub use keystone::{Identity, Role, Trust};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
