@@ -65,10 +65,16 @@ impl StackContext {
     }
 
     /// The context in which a worker checks a point.
-    pub async fn of_point(engine: &Engine, point: &SyncPoint) -> Result<Self, Error> {
-        let read = async { engine.stack_by_id(point.stack, Patience::Endless).await.map(Arc::new) };
-        let stack = engine.compiled().stacks.try_get_with(point.traversal, read).await?;
-        Ok(Self::new(engine, stack, Patience::Endless))
+    pub fn of_point<'a>(
+        engine: &'a Engine,
+        point: &'a SyncPoint,
+    ) -> BoxFuture<'a, Result<Self, Error>> {
+        Box::pin(async move {
+            let read =
+                async { engine.stack_by_id(point.stack, Patience::Endless).await.map(Arc::new) };
+            let stack = engine.compiled().stacks.try_get_with(point.traversal, read).await?;
+            Ok(Self::new(engine, stack, Patience::Endless))
+        })
     }
 
     /// The stack, as it was at some time since the point's traversal began.
@@ -77,19 +83,24 @@ impl StackContext {
     }
 
     /// What the stack converges on.
-    pub async fn blueprint(&self) -> Result<Arc<Blueprint>, Error> {
-        self.engine.blueprint_of(&self.stack, self.patience).await
+    pub fn blueprint(&self) -> BoxFuture<'_, Result<Arc<Blueprint>, Error>> {
+        Box::pin(async move { self.engine.blueprint_of(&self.stack, self.patience).await })
     }
 
     /// Reads records, riding out an outage.
-    pub async fn read(&self, keys: &[Key]) -> Result<Rows, Error> {
-        self.patience.retry(|| self.engine.store().read(keys)).await
+    pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows, Error>> {
+        Box::pin(async move { self.patience.retry(|| self.engine.store().read(keys)).await })
     }
 
     /// Every resource of the stack that has one of these names.
-    pub async fn resources_named(&self, names: &[&str]) -> Result<Vec<Resource>, Error> {
-        let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
-        Ok(self.read(&names.iter().map(named).collect::<Vec<_>>()).await?.resources)
+    pub fn resources_named<'a>(
+        &'a self,
+        names: &'a [&'a str],
+    ) -> BoxFuture<'a, Result<Vec<Resource>, Error>> {
+        Box::pin(async move {
+            let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
+            Ok(self.read(&names.iter().map(named).collect::<Vec<_>>()).await?.resources)
+        })
     }
 
     /// The type that carries out a stored resource.
@@ -106,76 +117,98 @@ impl StackContext {
     }
 
     /// Evaluates a resource's properties. `known` holds resources that need not be read again.
-    pub async fn properties(&self, name: &str, known: &mut Current) -> Result<Map, Failure> {
-        let blueprint = self.blueprint().await?;
-        let mut properties =
-            self.evaluate(known, |answers| blueprint.properties(name, answers)).await?;
-        let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
-        if let Some((copy, planned)) = copy.cloned().zip(blueprint.resources().get(name)) {
-            let Restored { id, physical_id, properties: own, data, .. } = copy;
-            let part = Instance { id, physical_id, properties: own, data, ..Instance::default() };
-            planned.implementation.restore(&mut properties, &part);
-        }
-        Ok(properties)
+    pub fn properties<'a>(
+        &'a self,
+        name: &'a str,
+        known: &'a mut Current,
+    ) -> BoxFuture<'a, Result<Map, Failure>> {
+        Box::pin(async move {
+            let blueprint = self.blueprint().await?;
+            let mut properties =
+                self.evaluate(known, |answers| blueprint.properties(name, answers)).await?;
+            let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
+            if let Some((copy, planned)) = copy.cloned().zip(blueprint.resources().get(name)) {
+                let Restored { id, physical_id, properties: own, data, .. } = copy;
+                let part =
+                    Instance { id, physical_id, properties: own, data, ..Instance::default() };
+                planned.implementation.restore(&mut properties, &part);
+            }
+            Ok(properties)
+        })
     }
 
     /// Evaluates a resource's other keys.
-    pub async fn terms(&self, name: &str, known: &mut Current) -> Result<Terms, Failure> {
-        let blueprint = self.blueprint().await?;
-        let keys = self.evaluate(known, |answers| blueprint.keys(name, answers)).await?;
-        let hooks = blueprint.source().environment.hooks(name);
-        Ok(Terms {
-            metadata: keys.metadata,
-            update_policy: keys.update_policy,
-            deletion: match keys.deletion_policy {
-                DeletionPolicy::Delete => Deletion::Delete,
-                DeletionPolicy::Retain => Deletion::Retain,
-                DeletionPolicy::Snapshot => Deletion::Snapshot,
-            },
-            external_id: keys.external_id,
-            hooks: hooks.into_iter().filter_map(Hook::named).collect(),
+    pub fn terms<'a>(
+        &'a self,
+        name: &'a str,
+        known: &'a mut Current,
+    ) -> BoxFuture<'a, Result<Terms, Failure>> {
+        Box::pin(async move {
+            let blueprint = self.blueprint().await?;
+            let keys = self.evaluate(known, |answers| blueprint.keys(name, answers)).await?;
+            let hooks = blueprint.source().environment.hooks(name);
+            Ok(Terms {
+                metadata: keys.metadata,
+                update_policy: keys.update_policy,
+                deletion: match keys.deletion_policy {
+                    DeletionPolicy::Delete => Deletion::Delete,
+                    DeletionPolicy::Retain => Deletion::Retain,
+                    DeletionPolicy::Snapshot => Deletion::Snapshot,
+                },
+                external_id: keys.external_id,
+                hooks: hooks.into_iter().filter_map(Hook::named).collect(),
+            })
         })
     }
 
     /// While the stack is being adopted, what its export says of a resource, or else null.
-    pub async fn exported(&self, name: &str) -> Result<Option<Value>, Error> {
-        let exported = self.engine.exported(&self.stack).await?;
-        Ok(exported.map(|resources| resources.get(name).cloned().unwrap_or_default()))
+    pub fn exported<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Value>, Error>> {
+        Box::pin(async move {
+            let exported = self.engine.exported(&self.stack).await?;
+            Ok(exported.map(|resources| resources.get(name).cloned().unwrap_or_default()))
+        })
     }
 
     /// Evaluates the outputs. One that fails carries its error and harms no other.
-    pub async fn outputs(&self) -> Result<Vec<Output>, Failure> {
-        let blueprint = self.blueprint().await?;
-        let mut known = Current::new();
-        let mut outputs = Vec::new();
-        for (key, output) in &blueprint.source().template.outputs {
-            let value = self.evaluate(&mut known, |answers| blueprint.output(key, answers)).await;
-            let (value, error) = match value {
-                Ok(value) => (value, None),
-                Err(failure) if failure.transient => return Err(failure),
-                Err(failure) => (Value::Null, Some(self.redact(failure.message))),
-            };
-            let description = output.description.clone();
-            outputs.push(Output { key: key.clone(), description, value, error });
-        }
-        Ok(outputs)
+    pub fn outputs(&self) -> BoxFuture<'_, Result<Vec<Output>, Failure>> {
+        Box::pin(async move {
+            let blueprint = self.blueprint().await?;
+            let mut known = Current::new();
+            let mut outputs = Vec::new();
+            for (key, output) in &blueprint.source().template.outputs {
+                let value =
+                    self.evaluate(&mut known, |answers| blueprint.output(key, answers)).await;
+                let (value, error) = match value {
+                    Ok(value) => (value, None),
+                    Err(failure) if failure.transient => return Err(failure),
+                    Err(failure) => (Value::Null, Some(self.redact(failure.message))),
+                };
+                let description = output.description.clone();
+                outputs.push(Output { key: key.clone(), description, value, error });
+            }
+            Ok(outputs)
+        })
     }
 
     /// Compiles the operation that converges a resource's nested stack on `child`.
-    pub async fn converge_child(
-        &self,
-        resource: &Resource,
+    pub fn converge_child<'a>(
+        &'a self,
+        resource: &'a Resource,
         child: Child,
-    ) -> Result<Descent, Error> {
-        let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
-        if depth >= MAX_NESTING {
-            return Err(Error::Invalid(format!("Stacks are nested more than {MAX_NESTING} deep.")));
-        }
-        let exported = match resource.object.physical_id {
-            None => self.exported(&resource.name).await?,
-            Some(_) => None,
-        };
-        self.engine.prepare_child(&self.stack, resource, child, exported).await
+    ) -> BoxFuture<'a, Result<Descent, Error>> {
+        Box::pin(async move {
+            let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
+            if depth >= MAX_NESTING {
+                return Err(Error::Invalid(format!(
+                    "Stacks are nested more than {MAX_NESTING} deep."
+                )));
+            }
+            let exported = match resource.object.physical_id {
+                None => self.exported(&resource.name).await?,
+                Some(_) => None,
+            };
+            self.engine.prepare_child(&self.stack, resource, child, exported).await
+        })
     }
 
     /// The operation that deletes or visits a resource's nested stack.
@@ -184,8 +217,8 @@ impl StackContext {
     }
 
     /// Compiles the stack's rollback.
-    pub async fn rollback(&self) -> Result<Start, Error> {
-        self.engine.prepare_rollback(&self.stack).await
+    pub fn rollback(&self) -> BoxFuture<'_, Result<Start, Error>> {
+        Box::pin(async move { self.engine.prepare_rollback(&self.stack).await })
     }
 
     async fn evaluate<T>(

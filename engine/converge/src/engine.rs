@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use settle_resources::{Catalog, openstack::Credentials};
 use settle_schema::{PointId, StackId, Store};
 
@@ -72,9 +73,11 @@ impl Engine {
     }
 
     /// Frees the cached templates and logins that have not been used for a while.
-    pub async fn tidy(&self) {
-        self.0.compiled.tidy().await;
-        self.0.clouds.tidy().await;
+    pub fn tidy(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            self.0.compiled.tidy().await;
+            self.0.clouds.tidy().await;
+        })
     }
 
     pub(crate) fn clouds(&self) -> &Clouds {

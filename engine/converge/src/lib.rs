@@ -5,6 +5,8 @@
 //! - [`transition`] holds every change of state, as functions over a [`Tree`].
 //! - [`Engine::transact`] runs transitions under a tree's lock and commits what they changed.
 //! - [`StackContext`] gives templates and resource types what they need to look up.
+//!
+//! Public calls answer with boxed futures, which keeps the crates above quick to compile.
 
 mod commit;
 mod context;

@@ -84,12 +84,14 @@ impl Engine {
     }
 
     /// Deletes the trust in a tree's credential, if it has one and that is still there.
-    pub async fn revoke_credential(&self, root: StackId) -> Result<(), Failure> {
-        let stored = self.stored_credential(root, Patience::Brief).await?;
-        match stored.as_ref().and_then(Credential::trust) {
-            Some(trust) => self.revoke(trust).await,
-            None => Ok(()),
-        }
+    pub fn revoke_credential(&self, root: StackId) -> BoxFuture<'_, Result<(), Failure>> {
+        Box::pin(async move {
+            let stored = self.stored_credential(root, Patience::Brief).await?;
+            match stored.as_ref().and_then(Credential::trust) {
+                Some(trust) => self.revoke(trust).await,
+                None => Ok(()),
+            }
+        })
     }
 
     /// Keystone lets an admin delete a trust, or its trustor. The service user may not be the

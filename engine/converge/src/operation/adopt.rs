@@ -1,5 +1,6 @@
 //! Adopt: the creation of a stack whose objects exist, from an export by Heat or by Settle.
 
+use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 use settle_template::parse_document;
 
@@ -11,16 +12,18 @@ impl Engine {
     ///
     /// The export has the definition. The environments, files and parameters of `given` are laid
     /// over it; a template there is not used.
-    pub async fn adopt(
-        &self,
-        request: &Request,
-        name: &str,
+    pub fn adopt<'a>(
+        &'a self,
+        request: &'a Request,
+        name: &'a str,
         export: Document,
         given: Patch,
         policy: Policy,
-    ) -> Result<Accepted, Error> {
-        let (spec, resources) = blocking(move || read(&export, given)).await?;
-        self.found(request, name, &spec, policy, Some(&resources)).await
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            let (spec, resources) = blocking(move || read(&export, given)).await?;
+            self.found(request, name, &spec, policy, Some(&resources)).await
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Cancel.
 
+use futures::future::BoxFuture;
 use settle_schema::Action;
 
 use super::{
@@ -11,16 +12,18 @@ use crate::{Engine, Error, commit::Opening, transition};
 impl Engine {
     /// Interrupts a stack's operation and leaves it FAILED, or with `rollback` takes it back to its
     /// previous definition.
-    pub async fn cancel(
-        &self,
-        request: &Request,
-        stack: &str,
+    pub fn cancel<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
         rollback: bool,
-    ) -> Result<Accepted, Error> {
-        let ticket = Ticket::new(self, request, &("cancel", stack, rollback))?;
-        let attempt = async {
-            let id = ticket.root(stack).await?.id;
-            let cancelled = ticket.commit(Opening::Existing, id, |tree| {
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("cancel", stack, rollback))?;
+            let attempt =
+                async {
+                    let id = ticket.root(stack).await?.id;
+                    let cancelled = ticket.commit(Opening::Existing, id, |tree| {
                 let stack = live_root(tree)?;
                 let state = &stack.state;
                 let refusal = if stack.is_settled() {
@@ -32,8 +35,9 @@ impl Engine {
                 };
                 Err(Error::Precondition(refusal).into())
             });
-            cancelled.await
-        };
-        ticket.once(Box::pin(attempt)).await
+                    cancelled.await
+                };
+            ticket.once(Box::pin(attempt)).await
+        })
     }
 }

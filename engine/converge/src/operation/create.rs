@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::StackId;
 
@@ -16,14 +17,14 @@ use crate::{
 
 impl Engine {
     /// Creates a stack.
-    pub async fn create(
-        &self,
-        request: &Request,
-        name: &str,
-        spec: &Spec,
+    pub fn create<'a>(
+        &'a self,
+        request: &'a Request,
+        name: &'a str,
+        spec: &'a Spec,
         policy: Policy,
-    ) -> Result<Accepted, Error> {
-        self.found(request, name, spec, policy, None).await
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move { self.found(request, name, spec, policy, None).await })
     }
 
     /// Creates a stack, or with `exported` adopts those resources.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::{Action, Manner, Stack, Traversal};
 
@@ -20,45 +21,54 @@ impl Engine {
     /// Deletes a stack, interrupting whatever runs. A delete that is running is followed instead.
     ///
     /// It needs nothing of the template, so no template can stand in its way.
-    pub async fn delete(&self, request: &Request, stack: &str) -> Result<Accepted, Error> {
-        let ticket = Ticket::new(self, request, &("delete", stack))?;
-        let attempt = async {
-            let (id, start) = (ticket.root(stack).await?.id, Start::bare());
-            let deleted = ticket.operate(id, |tree, stack| {
-                let deleting = stack.state.action == Action::Delete && stack.state.is_in_progress();
-                if deleting && tree.now() < stack.traversal.deadline {
-                    return Ok(());
-                }
-                // Whoever has abandoned the objects may have given them to another stack by now.
-                let abandoned = stack.traversal.manner == Manner::Abandoning;
-                let manner = if abandoned { Manner::Abandoning } else { Manner::Plain };
-                begin(tree, stack, request, &start, manner)
-            });
-            deleted.await
-        };
-        ticket.once(Box::pin(attempt)).await
+    pub fn delete<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("delete", stack))?;
+            let attempt = async {
+                let (id, start) = (ticket.root(stack).await?.id, Start::bare());
+                let deleted = ticket.operate(id, |tree, stack| {
+                    let deleting =
+                        stack.state.action == Action::Delete && stack.state.is_in_progress();
+                    if deleting && tree.now() < stack.traversal.deadline {
+                        return Ok(());
+                    }
+                    // Whoever has abandoned the objects may have given them to another stack by now.
+                    let abandoned = stack.traversal.manner == Manner::Abandoning;
+                    let manner = if abandoned { Manner::Abandoning } else { Manner::Plain };
+                    begin(tree, stack, request, &start, manner)
+                });
+                deleted.await
+            };
+            ticket.once(Box::pin(attempt)).await
+        })
     }
 
     /// Forgets a stack that is at rest, and answers with its export, in which nothing is masked:
     /// there is no other copy from then on. A repeat of the request has no export.
-    pub async fn abandon(
-        &self,
-        request: &Request,
-        stack: &str,
-    ) -> Result<(Accepted, Option<Value>), Error> {
-        let ticket = Ticket::new(self, request, &("abandon", stack))?;
-        let mut export = None;
-        let attempt = async {
-            let (found, start) = (ticket.root(stack).await?, Start::bare());
-            export = Some(self.export_with(&found, Secrecy::Whole).await?);
-            let abandoned = ticket.operate(found.id, |tree, stack| {
-                require_unchanged(tree, &found)?;
-                begin(tree, stack, request, &start, Manner::Abandoning)
-            });
-            abandoned.await
-        };
-        let accepted = ticket.once(Box::pin(attempt)).await?;
-        Ok((accepted, export))
+    pub fn abandon<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+    ) -> BoxFuture<'a, Result<(Accepted, Option<Value>), Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("abandon", stack))?;
+            let mut export = None;
+            let attempt = async {
+                let (found, start) = (ticket.root(stack).await?, Start::bare());
+                export = Some(self.export_with(&found, Secrecy::Whole).await?);
+                let abandoned = ticket.operate(found.id, |tree, stack| {
+                    require_unchanged(tree, &found)?;
+                    begin(tree, stack, request, &start, Manner::Abandoning)
+                });
+                abandoned.await
+            };
+            let accepted = ticket.once(Box::pin(attempt)).await?;
+            Ok((accepted, export))
+        })
     }
 }
 

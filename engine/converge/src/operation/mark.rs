@@ -1,5 +1,6 @@
 //! Marking a resource unhealthy.
 
+use futures::future::BoxFuture;
 use settle_schema::Stack;
 
 use super::Request;
@@ -8,17 +9,19 @@ use crate::{Engine, Error, Patience, transition};
 impl Engine {
     /// With a reason, marks a resource CHECK_FAILED, so that the next update replaces it. Without
     /// one, takes that mark off. The resource is named as in its template, or by its physical id.
-    pub async fn mark_unhealthy(
-        &self,
-        request: &Request,
-        stack: &Stack,
-        resource: &str,
-        reason: Option<&str>,
-    ) -> Result<(), Error> {
-        request.check()?;
-        let marked = self.transact(stack.root, Patience::Brief, |tree| {
-            transition::mark(tree, stack.id, resource, reason)
-        });
-        marked.await.map(|committed| committed.value)
+    pub fn mark_unhealthy<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a Stack,
+        resource: &'a str,
+        reason: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            request.check()?;
+            let marked = self.transact(stack.root, Patience::Brief, |tree| {
+                transition::mark(tree, stack.id, resource, reason)
+            });
+            marked.await.map(|committed| committed.value)
+        })
     }
 }

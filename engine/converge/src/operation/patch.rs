@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::future::BoxFuture;
 use serde::Serialize;
 use settle_schema::Stack;
 use settle_template::{Environment, Map, Template};
@@ -34,26 +35,28 @@ pub struct Patch {
 
 impl Engine {
     /// Converges a stack on its definition with these changes. Concurrent patches all take effect.
-    pub async fn patch(
-        &self,
-        request: &Request,
-        stack: &str,
-        patch: &Patch,
+    pub fn patch<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        patch: &'a Patch,
         policy: Policy,
-    ) -> Result<Accepted, Error> {
-        let ticket = Ticket::new(self, request, &("patch", stack, patch, &policy))?;
-        let attempt = async {
-            let mut tries = 1;
-            loop {
-                let found = ticket.root(stack).await?;
-                let spec = self.patched(&found, patch).await?;
-                match self.revise(&ticket, &found, &spec, &policy, Basis::Found).await {
-                    Err(Error::Busy(_)) if tries < TRIES => tries += 1,
-                    result => return result,
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("patch", stack, patch, &policy))?;
+            let attempt = async {
+                let mut tries = 1;
+                loop {
+                    let found = ticket.root(stack).await?;
+                    let spec = self.patched(&found, patch).await?;
+                    match self.revise(&ticket, &found, &spec, &policy, Basis::Found).await {
+                        Err(Error::Busy(_)) if tries < TRIES => tries += 1,
+                        result => return result,
+                    }
                 }
-            }
-        };
-        ticket.once(Box::pin(attempt)).await
+            };
+            ticket.once(Box::pin(attempt)).await
+        })
     }
 
     pub(super) async fn patched(&self, stack: &Stack, patch: &Patch) -> Result<Spec, Error> {

@@ -1,5 +1,6 @@
 //! Signalling a resource.
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::Stack;
 
@@ -12,18 +13,20 @@ use crate::{Engine, Error, commit::Opening, transition};
 impl Engine {
     /// Sends a signal to a resource of a stack, which may be a nested one. What comes of it is
     /// committed before this returns.
-    pub async fn signal(
-        &self,
-        request: &Request,
-        stack: &Stack,
-        resource: &str,
-        details: &Value,
-    ) -> Result<(), Error> {
-        let ticket = Ticket::new(self, request, &("signal", stack.id, resource, details))?;
-        let attempt = ticket.commit(Opening::Existing, stack.root, |tree| {
-            live_root(tree)?;
-            transition::signal(tree, self.catalog(), stack.id, resource, details)
-        });
-        ticket.once(Box::pin(attempt)).await.map(drop)
+    pub fn signal<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a Stack,
+        resource: &'a str,
+        details: &'a Value,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("signal", stack.id, resource, details))?;
+            let attempt = ticket.commit(Opening::Existing, stack.root, |tree| {
+                live_root(tree)?;
+                transition::signal(tree, self.catalog(), stack.id, resource, details)
+            });
+            ticket.once(Box::pin(attempt)).await.map(drop)
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! Making, restoring and deleting snapshots.
 
+use futures::future::BoxFuture;
 use settle_resources::shorten_name;
 use settle_schema::{Action, Definition, Origin, Restored, SnapshotOf, Stack, StackId, Status};
 
@@ -20,104 +21,116 @@ const MAX_SNAPSHOTS: usize = 256;
 
 impl Engine {
     /// Makes a snapshot of a stack that is at rest. Its id is that of the operation.
-    pub async fn snapshot(
-        &self,
-        request: &Request,
-        stack: &str,
-        name: Option<&str>,
-    ) -> Result<Accepted, Error> {
-        if name.is_some_and(|name| name.chars().count() > MAX_NAME) {
-            return Err(Error::Invalid(format!(
-                "A snapshot's name has at most {MAX_NAME} characters."
-            )));
-        }
-        let ticket = Ticket::new(self, request, &("snapshot", stack, name))?;
-        let attempt = async {
-            let (found, start) = (ticket.root(stack).await?, Start::bare());
-            let planned = self.plan_snapshot(&found, StackId(start.id.0), name).await?;
-            let taken = ticket.operate(found.id, |tree, stack| {
-                require_unchanged(tree, &found)?;
-                require_undeleted(stack)?;
-                if stack.snapshots.len() >= MAX_SNAPSHOTS {
-                    let message =
-                        format!("A stack has at most {MAX_SNAPSHOTS} snapshots. Delete one.");
-                    return Err(Error::Invalid(message).into());
-                }
-                let traversal = ticket.traversal(tree, stack, &start);
-                transition::restart(tree, stack.id, Action::Snapshot, &start, traversal)?;
-                transition::snapshot::take(tree, &planned)
-            });
-            taken.await
-        };
-        ticket.once(Box::pin(attempt)).await
+    pub fn snapshot<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        name: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            if name.is_some_and(|name| name.chars().count() > MAX_NAME) {
+                return Err(Error::Invalid(format!(
+                    "A snapshot's name has at most {MAX_NAME} characters."
+                )));
+            }
+            let ticket = Ticket::new(self, request, &("snapshot", stack, name))?;
+            let attempt = async {
+                let (found, start) = (ticket.root(stack).await?, Start::bare());
+                let planned = self.plan_snapshot(&found, StackId(start.id.0), name).await?;
+                let taken = ticket.operate(found.id, |tree, stack| {
+                    require_unchanged(tree, &found)?;
+                    require_undeleted(stack)?;
+                    if stack.snapshots.len() >= MAX_SNAPSHOTS {
+                        let message =
+                            format!("A stack has at most {MAX_SNAPSHOTS} snapshots. Delete one.");
+                        return Err(Error::Invalid(message).into());
+                    }
+                    let traversal = ticket.traversal(tree, stack, &start);
+                    transition::restart(tree, stack.id, Action::Snapshot, &start, traversal)?;
+                    transition::snapshot::take(tree, &planned)
+                });
+                taken.await
+            };
+            ticket.once(Box::pin(attempt)).await
+        })
     }
 
     /// Converges a stack on the definition and the contents that a complete snapshot has kept.
-    pub async fn restore(
-        &self,
-        request: &Request,
-        stack: &str,
-        snapshot: &str,
-    ) -> Result<Accepted, Error> {
-        let ticket = Ticket::new(self, request, &("restore", stack, snapshot))?;
-        let attempt = async {
-            let found = ticket.root(stack).await?;
-            let snapshot = self.snapshot_of(&found, snapshot).await?;
-            require_complete(&snapshot.record)?;
-            let restored = snapshot.parts.into_iter().map(|part| Restored {
-                id: request.id.clone(),
-                path: part.origin.path,
-                physical_id: part.copy.object.physical_id,
-                properties: part.copy.properties,
-                data: part.copy.object.data,
-            });
-            let definition =
-                Definition { restored: restored.collect(), ..snapshot.record.definition };
-            let start = self.prepare_stored(&found, definition, Patience::Brief).await?;
-            let restoring = ticket.operate(found.id, |tree, stack| {
-                require_awake(stack)?;
-                require_complete(&*tree.stack(snapshot.record.id)?)?;
-                let traversal = ticket.traversal(tree, stack, &start);
-                transition::restart(tree, stack.id, Action::Restore, &start, traversal)
-            });
-            restoring.await
-        };
-        ticket.once(Box::pin(attempt)).await
+    pub fn restore<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        snapshot: &'a str,
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("restore", stack, snapshot))?;
+            let attempt = async {
+                let found = ticket.root(stack).await?;
+                let snapshot = self.snapshot_of(&found, snapshot).await?;
+                require_complete(&snapshot.record)?;
+                let restored = snapshot.parts.into_iter().map(|part| Restored {
+                    id: request.id.clone(),
+                    path: part.origin.path,
+                    physical_id: part.copy.object.physical_id,
+                    properties: part.copy.properties,
+                    data: part.copy.object.data,
+                });
+                let definition =
+                    Definition { restored: restored.collect(), ..snapshot.record.definition };
+                let start = self.prepare_stored(&found, definition, Patience::Brief).await?;
+                let restoring = ticket.operate(found.id, |tree, stack| {
+                    require_awake(stack)?;
+                    require_complete(&*tree.stack(snapshot.record.id)?)?;
+                    let traversal = ticket.traversal(tree, stack, &start);
+                    transition::restart(tree, stack.id, Action::Restore, &start, traversal)
+                });
+                restoring.await
+            };
+            ticket.once(Box::pin(attempt)).await
+        })
     }
 
     /// Starts the deletion of a snapshot. The stack's own state stays as it is.
-    pub async fn delete_snapshot(
-        &self,
-        request: &Request,
-        stack: &str,
-        snapshot: &str,
-    ) -> Result<(), Error> {
-        let ticket = Ticket::new(self, request, &("delete snapshot", stack, snapshot))?;
-        let attempt = async {
-            let (found, start) = (ticket.root(stack).await?, Start::bare());
-            let id = self.snapshot_of(&found, snapshot).await?.record.id;
-            let deleting = ticket.operate(found.id, |tree, stack| {
-                let state = tree.stack(id)?.state.clone();
-                let restoring =
-                    stack.state.action == Action::Restore && stack.state.is_in_progress();
-                let refusal = match (state.action, state.status) {
-                    (Action::Delete, Status::InProgress | Status::Complete) => return Ok(()),
-                    (_, Status::InProgress) => {
-                        "A snapshot cannot be deleted while it is being made."
-                    }
-                    _ if restoring => {
-                        "A snapshot cannot be deleted while the stack is being restored."
-                    }
-                    _ => {
-                        let traversal = ticket.traversal(tree, stack, &start);
-                        return transition::restart(tree, id, Action::Delete, &start, traversal);
-                    }
-                };
-                Err(Error::Precondition(refusal.into()).into())
-            });
-            deleting.await
-        };
-        ticket.once(Box::pin(attempt)).await.map(drop)
+    pub fn delete_snapshot<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        snapshot: &'a str,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("delete snapshot", stack, snapshot))?;
+            let attempt = async {
+                let (found, start) = (ticket.root(stack).await?, Start::bare());
+                let id = self.snapshot_of(&found, snapshot).await?.record.id;
+                let deleting = ticket.operate(found.id, |tree, stack| {
+                    let state = tree.stack(id)?.state.clone();
+                    let restoring =
+                        stack.state.action == Action::Restore && stack.state.is_in_progress();
+                    let refusal = match (state.action, state.status) {
+                        (Action::Delete, Status::InProgress | Status::Complete) => return Ok(()),
+                        (_, Status::InProgress) => {
+                            "A snapshot cannot be deleted while it is being made."
+                        }
+                        _ if restoring => {
+                            "A snapshot cannot be deleted while the stack is being restored."
+                        }
+                        _ => {
+                            let traversal = ticket.traversal(tree, stack, &start);
+                            return transition::restart(
+                                tree,
+                                id,
+                                Action::Delete,
+                                &start,
+                                traversal,
+                            );
+                        }
+                    };
+                    Err(Error::Precondition(refusal.into()).into())
+                });
+                deleting.await
+            };
+            ticket.once(Box::pin(attempt)).await.map(drop)
+        })
     }
 
     async fn plan_snapshot(

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use settle_schema::{Action, Manner, Stack, Traversal};
 
 use super::{
@@ -32,19 +33,22 @@ impl Engine {
     ///
     /// With `join`, a running create or update that has this very definition and time left is
     /// followed instead, under the timeout that it began with.
-    pub async fn update(
-        &self,
-        request: &Request,
-        stack: &str,
-        spec: &Spec,
+    pub fn update<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        spec: &'a Spec,
         policy: Policy,
         join: bool,
-    ) -> Result<Accepted, Error> {
-        let ticket = Ticket::new(self, request, &("update", stack, spec, &policy, join))?;
-        let basis = if join { Basis::Join } else { Basis::None };
-        let attempt =
-            async { self.revise(&ticket, &ticket.root(stack).await?, spec, &policy, basis).await };
-        ticket.once(Box::pin(attempt)).await
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &("update", stack, spec, &policy, join))?;
+            let basis = if join { Basis::Join } else { Basis::None };
+            let attempt = async {
+                self.revise(&ticket, &ticket.root(stack).await?, spec, &policy, basis).await
+            };
+            ticket.once(Box::pin(attempt)).await
+        })
     }
 
     pub(super) async fn revise(

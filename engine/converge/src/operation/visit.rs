@@ -1,5 +1,6 @@
 //! Suspend, resume and check.
 
+use futures::future::BoxFuture;
 use serde::Serialize;
 use settle_schema::Action;
 
@@ -25,33 +26,35 @@ pub enum Visit {
 
 impl Engine {
     /// Visits every resource of a stack that is at rest.
-    pub async fn visit(
-        &self,
-        request: &Request,
-        stack: &str,
+    pub fn visit<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
         visit: Visit,
-    ) -> Result<Accepted, Error> {
-        let ticket = Ticket::new(self, request, &(visit, stack))?;
-        let action = match visit {
-            Visit::Suspend => Action::Suspend,
-            Visit::Resume => Action::Resume,
-            Visit::Check => Action::Check,
-        };
-        let attempt = async {
-            let (id, start) = (ticket.root(stack).await?.id, Start::bare());
-            let visited = ticket.operate(id, |tree, stack| {
-                transition::require_rest(tree)?;
-                match visit {
-                    // A paused server would be found broken, and replaced.
-                    Visit::Check => require_awake(stack)?,
-                    Visit::Suspend | Visit::Resume => require_undeleted(stack)?,
-                }
-                let traversal = ticket.traversal(tree, stack, &start);
-                transition::restart(tree, id, action, &start, traversal)
-            });
-            visited.await
-        };
-        ticket.once(Box::pin(attempt)).await
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        Box::pin(async move {
+            let ticket = Ticket::new(self, request, &(visit, stack))?;
+            let action = match visit {
+                Visit::Suspend => Action::Suspend,
+                Visit::Resume => Action::Resume,
+                Visit::Check => Action::Check,
+            };
+            let attempt = async {
+                let (id, start) = (ticket.root(stack).await?.id, Start::bare());
+                let visited = ticket.operate(id, |tree, stack| {
+                    transition::require_rest(tree)?;
+                    match visit {
+                        // A paused server would be found broken, and replaced.
+                        Visit::Check => require_awake(stack)?,
+                        Visit::Suspend | Visit::Resume => require_undeleted(stack)?,
+                    }
+                    let traversal = ticket.traversal(tree, stack, &start);
+                    transition::restart(tree, id, action, &start, traversal)
+                });
+                visited.await
+            };
+            ticket.once(Box::pin(attempt)).await
+        })
     }
 }
 

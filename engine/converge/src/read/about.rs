@@ -1,5 +1,6 @@
 //! What the service says of itself: its build, its workers, and the language that it speaks.
 
+use futures::future::BoxFuture;
 use settle_schema::{Timestamp, WorkerId};
 use settle_template::Version;
 
@@ -35,15 +36,17 @@ pub struct Service {
 
 impl Engine {
     /// The workers whose lease has not run out, oldest first.
-    pub async fn services(&self) -> Result<Vec<Service>, Error> {
-        let seen_at = Patience::Brief.retry(|| self.store().now()).await?;
-        let peers = Patience::Brief.retry(|| self.store().peers()).await?;
-        let services = peers.into_iter().map(|peer| {
-            // A UUIDv7 begins with 48 bits of milliseconds.
-            let started_at = Timestamp((peer.id.0.as_u64_pair().0 >> 16).cast_signed());
-            Service { id: peer.id, address: peer.address, started_at, seen_at }
-        });
-        Ok(services.collect())
+    pub fn services(&self) -> BoxFuture<'_, Result<Vec<Service>, Error>> {
+        Box::pin(async move {
+            let seen_at = Patience::Brief.retry(|| self.store().now()).await?;
+            let peers = Patience::Brief.retry(|| self.store().peers()).await?;
+            let services = peers.into_iter().map(|peer| {
+                // A UUIDv7 begins with 48 bits of milliseconds.
+                let started_at = Timestamp((peer.id.0.as_u64_pair().0 >> 16).cast_signed());
+                Service { id: peer.id, address: peer.address, started_at, seen_at }
+            });
+            Ok(services.collect())
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::Context;
 use settle_schema::{Action, Key, Map, Stack, Status};
@@ -30,46 +31,58 @@ pub struct ResourceDetail {
 
 impl Engine {
     /// A stack's resource by name, with its usual attributes and the `extra` ones.
-    pub async fn resource(
-        &self,
-        stack: &Stack,
-        name: &str,
-        extra: &[String],
-    ) -> Result<ResourceDetail, Error> {
-        if extra.len() > MAX_EXTRA {
-            return Err(Error::Invalid(format!("At most {MAX_EXTRA} attributes can be named.")));
-        }
-        let key = [Key::ResourcesNamed(stack.id, name.to_owned())];
-        let named = Patience::Brief.retry(|| self.store().read(&key)).await?.resources;
-        let latest = named.into_iter().max_by_key(|resource| (resource.current, resource.id));
-        let view = self.views(stack, 0, Vec::from_iter(latest), &mut HashMap::new()).await?.pop();
-        let view = view.ok_or_else(|| Error::no_such_resource(name, &stack.name))?;
-
-        let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
-        let mut attributes = attributes(&context, &view, extra).await;
-        let description = match context.blueprint().await {
-            Ok(blueprint) => {
-                blueprint.source().template.resources.get(name).and_then(|r| r.description.clone())
+    pub fn resource<'a>(
+        &'a self,
+        stack: &'a Stack,
+        name: &'a str,
+        extra: &'a [String],
+    ) -> BoxFuture<'a, Result<ResourceDetail, Error>> {
+        Box::pin(async move {
+            if extra.len() > MAX_EXTRA {
+                return Err(Error::Invalid(format!(
+                    "At most {MAX_EXTRA} attributes can be named."
+                )));
             }
-            Err(Error::Template(_)) => None,
-            Err(error) => return Err(error),
-        };
-        let mut secrets = &stack.definition.secrets.0 | &stack.former_secrets.0;
-        if let Some((child, _)) = view.nested {
-            secrets.extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
-        }
-        let secrets = settle_template::Redactor::new(secrets);
-        let mut metadata = view.resource.terms.metadata.clone();
-        // A signal has changed something since the stack completed, which the metadata may refer to.
-        if stack.outputs.is_none()
-            && stack.state.status == Status::Complete
-            && view.resource.current
-        {
-            let terms = context.terms(name, &mut HashMap::new()).await;
-            metadata = terms.map_or(metadata, |terms| terms.metadata);
-        }
-        attributes.values_mut().chain(metadata.values_mut()).for_each(|value| secrets.mask(value));
-        Ok(ResourceDetail { view, description, attributes, metadata })
+            let key = [Key::ResourcesNamed(stack.id, name.to_owned())];
+            let named = Patience::Brief.retry(|| self.store().read(&key)).await?.resources;
+            let latest = named.into_iter().max_by_key(|resource| (resource.current, resource.id));
+            let view =
+                self.views(stack, 0, Vec::from_iter(latest), &mut HashMap::new()).await?.pop();
+            let view = view.ok_or_else(|| Error::no_such_resource(name, &stack.name))?;
+
+            let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
+            let mut attributes = attributes(&context, &view, extra).await;
+            let description = match context.blueprint().await {
+                Ok(blueprint) => blueprint
+                    .source()
+                    .template
+                    .resources
+                    .get(name)
+                    .and_then(|r| r.description.clone()),
+                Err(Error::Template(_)) => None,
+                Err(error) => return Err(error),
+            };
+            let mut secrets = &stack.definition.secrets.0 | &stack.former_secrets.0;
+            if let Some((child, _)) = view.nested {
+                secrets
+                    .extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
+            }
+            let secrets = settle_template::Redactor::new(secrets);
+            let mut metadata = view.resource.terms.metadata.clone();
+            // A signal has changed something since the stack completed, which the metadata may refer to.
+            if stack.outputs.is_none()
+                && stack.state.status == Status::Complete
+                && view.resource.current
+            {
+                let terms = context.terms(name, &mut HashMap::new()).await;
+                metadata = terms.map_or(metadata, |terms| terms.metadata);
+            }
+            attributes
+                .values_mut()
+                .chain(metadata.values_mut())
+                .for_each(|value| secrets.mask(value));
+            Ok(ResourceDetail { view, description, attributes, metadata })
+        })
     }
 }
 

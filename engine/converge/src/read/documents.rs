@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::Blueprint;
 use settle_schema::Stack;
@@ -12,69 +13,79 @@ use crate::{Engine, Error, Patience, definition::blocking};
 
 impl Engine {
     /// A stack's template.
-    pub async fn template(&self, stack: &Stack) -> Result<Value, Error> {
-        let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
-        let (definition, is_nested) = (stack.definition.clone(), stack.parent.is_some());
-        let digest = [definition.template];
-        let found = Patience::Brief.retry(|| self.store().content(stack.root, &digest)).await?;
-        let text = found.get(&definition.template).cloned();
-        let text = text.ok_or_else(|| Error::Internal("the stored template is missing".into()))?;
-        blocking(move || {
-            let source = blueprint.source();
-            let mut template = parse_document(&definition.template_name, &text)?;
-            mask::defaults(&mut template, &source.environment.encrypted_param_names);
-            // A group writes its members' values into a template of its own.
-            if is_nested && !source.library.files().contains_key(&definition.template_name) {
-                let secrets = Redactor::new(definition.secrets.0);
-                mask::entries(&mut template, "resources")
-                    .filter_map(|(_, member)| member.get_mut("properties"))
-                    .for_each(|properties| secrets.mask(properties));
-            }
-            Ok(template)
+    pub fn template<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value, Error>> {
+        Box::pin(async move {
+            let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
+            let (definition, is_nested) = (stack.definition.clone(), stack.parent.is_some());
+            let digest = [definition.template];
+            let found = Patience::Brief.retry(|| self.store().content(stack.root, &digest)).await?;
+            let text = found.get(&definition.template).cloned();
+            let text =
+                text.ok_or_else(|| Error::Internal("the stored template is missing".into()))?;
+            blocking(move || {
+                let source = blueprint.source();
+                let mut template = parse_document(&definition.template_name, &text)?;
+                mask::defaults(&mut template, &source.environment.encrypted_param_names);
+                // A group writes its members' values into a template of its own.
+                if is_nested && !source.library.files().contains_key(&definition.template_name) {
+                    let secrets = Redactor::new(definition.secrets.0);
+                    mask::entries(&mut template, "resources")
+                        .filter_map(|(_, member)| member.get_mut("properties"))
+                        .for_each(|properties| secrets.mask(properties));
+                }
+                Ok(template)
+            })
+            .await
         })
-        .await
     }
 
     /// A stack's merged environment, with the values that were given for its parameters.
-    pub async fn environment(&self, stack: &Stack) -> Result<Value, Error> {
-        let (blueprint, hidden) = self.hidden(stack).await?;
-        let source = blueprint.source();
-        let mut shown = hidden.environment(source, &stack.definition.parameters);
-        if stack.parent.is_some() {
-            mask::values(&mut shown, &Redactor::new(stack.definition.secrets.0.clone()));
-        }
-        let names = source.environment.encrypted_param_names.iter();
-        shown["encrypted_param_names"] = names.map(String::as_str).collect();
-        Ok(shown)
+    pub fn environment<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value, Error>> {
+        Box::pin(async move {
+            let (blueprint, hidden) = self.hidden(stack).await?;
+            let source = blueprint.source();
+            let mut shown = hidden.environment(source, &stack.definition.parameters);
+            if stack.parent.is_some() {
+                mask::values(&mut shown, &Redactor::new(stack.definition.secrets.0.clone()));
+            }
+            let names = source.environment.encrypted_param_names.iter();
+            shown["encrypted_param_names"] = names.map(String::as_str).collect();
+            Ok(shown)
+        })
     }
 
     /// The files of a stack's tree. A template or an environment that holds a hidden value comes
     /// back as JSON; every other file is as it was sent.
-    pub async fn files(&self, stack: &Stack) -> Result<BTreeMap<String, String>, Error> {
-        let (blueprint, hidden) = self.hidden(stack).await?;
-        let secrets = stack.definition.secrets.0.clone();
-        blocking(move || {
-            // A nested stack may outlast the template that gave these values their hidden names.
-            let (source, secrets) = (blueprint.source(), Redactor::new(secrets));
-            let masked = |name, text| {
-                let mut document = parse_document(name, text).ok()?;
-                match document.get("heat_template_version") {
-                    Some(_) => {
-                        mask::defaults(&mut document, &source.environment.encrypted_param_names)
+    pub fn files<'a>(
+        &'a self,
+        stack: &'a Stack,
+    ) -> BoxFuture<'a, Result<BTreeMap<String, String>, Error>> {
+        Box::pin(async move {
+            let (blueprint, hidden) = self.hidden(stack).await?;
+            let secrets = stack.definition.secrets.0.clone();
+            blocking(move || {
+                // A nested stack may outlast the template that gave these values their hidden names.
+                let (source, secrets) = (blueprint.source(), Redactor::new(secrets));
+                let masked = |name, text| {
+                    let mut document = parse_document(name, text).ok()?;
+                    match document.get("heat_template_version") {
+                        Some(_) => {
+                            mask::defaults(&mut document, &source.environment.encrypted_param_names)
+                        }
+                        None => {
+                            hidden.mask_environment(&mut document)
+                                | mask::values(&mut document, &secrets)
+                        }
                     }
-                    None => {
-                        hidden.mask_environment(&mut document)
-                            | mask::values(&mut document, &secrets)
-                    }
-                }
-                .then(|| document.to_string())
-            };
-            let files = source.library.files().iter().map(|(name, text)| {
-                (name.clone(), masked(name, text).unwrap_or_else(|| text.to_string()))
-            });
-            Ok(files.collect())
+                    .then(|| document.to_string())
+                };
+                let files = source.library.files().iter().map(|(name, text)| {
+                    (name.clone(), masked(name, text).unwrap_or_else(|| text.to_string()))
+                });
+                Ok(files.collect())
+            })
+            .await
         })
-        .await
     }
 
     /// A nested stack has its root's files and defaults, and so keeps its root's secrets too.

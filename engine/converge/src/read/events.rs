@@ -5,6 +5,7 @@ use std::{
     fmt,
 };
 
+use futures::future::BoxFuture;
 use settle_schema::{Action, Event, EventQuery, Key, Phase, Position, Stack, StackId};
 use uuid::Uuid;
 
@@ -76,57 +77,80 @@ impl fmt::Display for EventId {
 
 impl Engine {
     /// Some of a stack's events.
-    pub async fn events(
-        &self,
-        stack: &Stack,
-        filter: &EventFilter,
-    ) -> Result<Page<Event, Position>, Error> {
-        let limit = filter.limit.unwrap_or(usize::MAX);
-        let EventFilter { after, before, newest_first, .. } = *filter;
-        let only = (filter.depth == 0).then_some(stack.id);
-        let first = limit.clamp(1, BATCH);
-        let mut query =
-            EventQuery { root: stack.root, stack: only, after, before, newest_first, limit: first };
-        let mut items = Vec::new();
-        loop {
-            let batch = Patience::Brief.retry(|| self.store().events(&query)).await?;
-            let more = batch.last().filter(|_| batch.len() == query.limit).map(|it| it.position);
-            items.extend(self.sift_events(stack, filter, batch).await?);
-            if items.len() >= limit || more.is_none() {
-                let goes_on = items.len() > limit || more.is_some();
-                items.truncate(limit);
-                let next = items.last().filter(|_| goes_on).map(|last: &Event| last.position);
-                return Ok(Page { items, next });
+    pub fn events<'a>(
+        &'a self,
+        stack: &'a Stack,
+        filter: &'a EventFilter,
+    ) -> BoxFuture<'a, Result<Page<Event, Position>, Error>> {
+        Box::pin(async move {
+            let limit = filter.limit.unwrap_or(usize::MAX);
+            let EventFilter { after, before, newest_first, .. } = *filter;
+            let only = (filter.depth == 0).then_some(stack.id);
+            let first = limit.clamp(1, BATCH);
+            let mut query = EventQuery {
+                root: stack.root,
+                stack: only,
+                after,
+                before,
+                newest_first,
+                limit: first,
+            };
+            let mut items = Vec::new();
+            loop {
+                let batch = Patience::Brief.retry(|| self.store().events(&query)).await?;
+                let more =
+                    batch.last().filter(|_| batch.len() == query.limit).map(|it| it.position);
+                items.extend(self.sift_events(stack, filter, batch).await?);
+                if items.len() >= limit || more.is_none() {
+                    let goes_on = items.len() > limit || more.is_some();
+                    items.truncate(limit);
+                    let next = items.last().filter(|_| goes_on).map(|last: &Event| last.position);
+                    return Ok(Page { items, next });
+                }
+                *(if newest_first { &mut query.before } else { &mut query.after }) = more;
+                query.limit = BATCH;
             }
-            *(if newest_first { &mut query.before } else { &mut query.after }) = more;
-            query.limit = BATCH;
-        }
+        })
     }
 
     /// One event of a stack or of a stack within it, by its [`EventId`].
-    pub async fn event(&self, stack: &Stack, id: &str) -> Result<Event, Error> {
-        let missing = || {
-            Error::NotFound(format!("The Event ({}) could not be found.", abridge(id, MAX_NAME)))
-        };
-        let position = EventId::position(stack.root, id).ok_or_else(missing)?;
-        let query = EventQuery {
-            root: stack.root,
-            stack: None,
-            after: Some(Position(position.0 - 1)),
-            before: Some(position.next()),
-            newest_first: false,
-            limit: 1,
-        };
-        let found = Patience::Brief.retry(|| self.store().events(&query)).await?.pop();
-        found.filter(|event| event.stack_path.starts_with(path(stack))).ok_or_else(missing)
+    pub fn event<'a>(
+        &'a self,
+        stack: &'a Stack,
+        id: &'a str,
+    ) -> BoxFuture<'a, Result<Event, Error>> {
+        Box::pin(async move {
+            let missing = || {
+                Error::NotFound(format!(
+                    "The Event ({}) could not be found.",
+                    abridge(id, MAX_NAME)
+                ))
+            };
+            let position = EventId::position(stack.root, id).ok_or_else(missing)?;
+            let query = EventQuery {
+                root: stack.root,
+                stack: None,
+                after: Some(Position(position.0 - 1)),
+                before: Some(position.next()),
+                newest_first: false,
+                limit: 1,
+            };
+            let found = Patience::Brief.retry(|| self.store().events(&query)).await?.pop();
+            found.filter(|event| event.stack_path.starts_with(path(stack))).ok_or_else(missing)
+        })
     }
 
     /// The names of the stacks in which these events happened, as far as they are still stored.
-    pub async fn stack_names(&self, events: &[Event]) -> Result<HashMap<StackId, String>, Error> {
-        let keys: BTreeSet<_> = events.iter().map(|event| Key::Stack(event.stack)).collect();
-        let keys = Vec::from_iter(keys);
-        let stacks = Patience::Brief.retry(|| self.store().read(&keys)).await?.stacks;
-        Ok(stacks.into_iter().map(|stack| (stack.id, stack.name)).collect())
+    pub fn stack_names<'a>(
+        &'a self,
+        events: &'a [Event],
+    ) -> BoxFuture<'a, Result<HashMap<StackId, String>, Error>> {
+        Box::pin(async move {
+            let keys: BTreeSet<_> = events.iter().map(|event| Key::Stack(event.stack)).collect();
+            let keys = Vec::from_iter(keys);
+            let stacks = Patience::Brief.retry(|| self.store().read(&keys)).await?.stacks;
+            Ok(stacks.into_iter().map(|stack| (stack.id, stack.name)).collect())
+        })
     }
 
     async fn sift_events(

@@ -16,8 +16,8 @@ pub(crate) enum Secrecy {
 
 impl Engine {
     /// A stack's export, with hidden values masked.
-    pub async fn export(&self, stack: &Stack) -> Result<Value, Error> {
-        self.export_with(stack, Secrecy::Masked).await
+    pub fn export<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value, Error>> {
+        Box::pin(async move { self.export_with(stack, Secrecy::Masked).await })
     }
 
     pub(crate) async fn export_with(

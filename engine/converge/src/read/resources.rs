@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use futures::future::BoxFuture;
 use settle_schema::{
     Action, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, SyncPoint, Task,
 };
@@ -65,32 +66,34 @@ type Dependents = HashMap<String, Vec<String>>;
 impl Engine {
     /// Some of a stack's resources, in the order of their planning. A replaced resource is listed
     /// only from the start of its deletion.
-    pub async fn resources(
-        &self,
-        stack: &Stack,
-        filter: &ResourceFilter,
-    ) -> Result<Page<ResourceView, ResourceId>, Error> {
-        let limit = filter.limit.unwrap_or(usize::MAX);
-        let mut query = ResourceQuery {
-            root: stack.root,
-            stack: (filter.depth == 0).then_some(stack.id),
-            after: filter.after,
-            limit: limit.clamp(1, BATCH),
-        };
-        let (mut items, mut graphs) = (Vec::new(), HashMap::new());
-        loop {
-            let mut batch = Patience::Brief.retry(|| self.store().resources(&query)).await?;
-            let more = batch.last().filter(|_| batch.len() == query.limit).map(|last| last.id);
-            batch.retain(|resource| filter.admits(resource));
-            items.extend(self.views(stack, filter.depth, batch, &mut graphs).await?);
-            if items.len() >= limit || more.is_none() {
-                let goes_on = items.len() > limit || more.is_some();
-                items.truncate(limit);
-                let next = items.last().filter(|_| goes_on).map(|last| last.resource.id);
-                return Ok(Page { items, next });
+    pub fn resources<'a>(
+        &'a self,
+        stack: &'a Stack,
+        filter: &'a ResourceFilter,
+    ) -> BoxFuture<'a, Result<Page<ResourceView, ResourceId>, Error>> {
+        Box::pin(async move {
+            let limit = filter.limit.unwrap_or(usize::MAX);
+            let mut query = ResourceQuery {
+                root: stack.root,
+                stack: (filter.depth == 0).then_some(stack.id),
+                after: filter.after,
+                limit: limit.clamp(1, BATCH),
+            };
+            let (mut items, mut graphs) = (Vec::new(), HashMap::new());
+            loop {
+                let mut batch = Patience::Brief.retry(|| self.store().resources(&query)).await?;
+                let more = batch.last().filter(|_| batch.len() == query.limit).map(|last| last.id);
+                batch.retain(|resource| filter.admits(resource));
+                items.extend(self.views(stack, filter.depth, batch, &mut graphs).await?);
+                if items.len() >= limit || more.is_none() {
+                    let goes_on = items.len() > limit || more.is_some();
+                    items.truncate(limit);
+                    let next = items.last().filter(|_| goes_on).map(|last| last.resource.id);
+                    return Ok(Page { items, next });
+                }
+                (query.after, query.limit) = (more, BATCH);
             }
-            (query.after, query.limit) = (more, BATCH);
-        }
+        })
     }
 
     /// The views of those of the resources that are at most `depth` levels below `top`.

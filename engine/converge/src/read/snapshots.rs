@@ -1,5 +1,6 @@
 //! Reading snapshots.
 
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use settle_schema::{Action, Key, Map, Origin, Resource, Stack, StackId, Status};
 
@@ -50,45 +51,61 @@ impl SnapshotView {
 
 impl Engine {
     /// A stack's snapshots, oldest first.
-    pub async fn snapshots(&self, stack: &Stack) -> Result<Vec<SnapshotView>, Error> {
-        self.snapshot_views(&stack.snapshots).await
+    pub fn snapshots<'a>(
+        &'a self,
+        stack: &'a Stack,
+    ) -> BoxFuture<'a, Result<Vec<SnapshotView>, Error>> {
+        Box::pin(async move { self.snapshot_views(&stack.snapshots).await })
     }
 
     /// One of a stack's snapshots, by id.
-    pub async fn snapshot_of(&self, stack: &Stack, id: &str) -> Result<SnapshotView, Error> {
-        let own = Vec::from_iter(id.parse().ok().filter(|id| stack.snapshots.contains(id)));
-        self.snapshot_views(&own).await?.pop().ok_or_else(|| {
-            let (id, stack) = (abridge(id, MAX_NAME), &stack.name);
-            Error::NotFound(format!("The Snapshot ({id}) for Stack ({stack}) could not be found."))
+    pub fn snapshot_of<'a>(
+        &'a self,
+        stack: &'a Stack,
+        id: &'a str,
+    ) -> BoxFuture<'a, Result<SnapshotView, Error>> {
+        Box::pin(async move {
+            let own = Vec::from_iter(id.parse().ok().filter(|id| stack.snapshots.contains(id)));
+            self.snapshot_views(&own).await?.pop().ok_or_else(|| {
+                let (id, stack) = (abridge(id, MAX_NAME), &stack.name);
+                Error::NotFound(format!(
+                    "The Snapshot ({id}) for Stack ({stack}) could not be found."
+                ))
+            })
         })
     }
 
     /// What a snapshot has kept, in the form of an export. Its resources are those that were
     /// copied, each under its path from the root.
-    pub async fn snapshot_data(&self, snapshot: &SnapshotView) -> Result<Value, Error> {
-        let record = &snapshot.record;
-        let part = |SnapshotPart { origin, copy, resource_data }: &SnapshotPart| {
-            let shown = json!({
-                "name": copy.name,
-                "resource_id": origin.physical_id,
-                "type": copy.type_name,
+    pub fn snapshot_data<'a>(
+        &'a self,
+        snapshot: &'a SnapshotView,
+    ) -> BoxFuture<'a, Result<Value, Error>> {
+        Box::pin(async move {
+            let record = &snapshot.record;
+            let part = |SnapshotPart { origin, copy, resource_data }: &SnapshotPart| {
+                let shown = json!({
+                    "name": copy.name,
+                    "resource_id": origin.physical_id,
+                    "type": copy.type_name,
+                    "action": Action::Snapshot.as_str(),
+                    "status": copy.state.status.phase().as_str(),
+                    "metadata": {},
+                    "resource_data": resource_data,
+                });
+                (copy.name.clone(), shown)
+            };
+            Ok(json!({
+                "name": record.name,
+                "id": record.root,
                 "action": Action::Snapshot.as_str(),
-                "status": copy.state.status.phase().as_str(),
-                "metadata": {},
-                "resource_data": resource_data,
-            });
-            (copy.name.clone(), shown)
-        };
-        Ok(json!({
-            "name": record.name,
-            "id": record.root,
-            "action": Action::Snapshot.as_str(),
-            "status": record.state.status.phase().as_str(),
-            "project_id": record.project,
-            "template": self.template(record).await?,
-            "environment": self.environment(record).await?,
-            "resources": snapshot.parts.iter().map(part).collect::<Map>(),
-        }))
+                "status": record.state.status.phase().as_str(),
+                "project_id": record.project,
+                "template": self.template(record).await?,
+                "environment": self.environment(record).await?,
+                "resources": snapshot.parts.iter().map(part).collect::<Map>(),
+            }))
+        })
     }
 
     async fn snapshot_views(&self, ids: &[StackId]) -> Result<Vec<SnapshotView>, Error> {

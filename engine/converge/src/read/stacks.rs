@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use settle_schema::{Action, Key, Output, Stack, StackId, StackQuery};
 
 use crate::{Engine, Error, Patience, StackContext, text::MAX_NAME};
@@ -20,22 +21,28 @@ pub struct Description {
 
 impl Engine {
     /// A project's stack, by id or by name. A deleted stack is found by id only.
-    pub async fn stack(&self, project: &str, stack: &str) -> Result<Stack, Error> {
-        if let Ok(id) = stack.parse() {
-            match self.stack_by_id(id, Patience::Brief).await {
-                Ok(found) if found.project == project && found.snapshot.is_none() => {
-                    return Ok(found);
+    pub fn stack<'a>(
+        &'a self,
+        project: &'a str,
+        stack: &'a str,
+    ) -> BoxFuture<'a, Result<Stack, Error>> {
+        Box::pin(async move {
+            if let Ok(id) = stack.parse() {
+                match self.stack_by_id(id, Patience::Brief).await {
+                    Ok(found) if found.project == project && found.snapshot.is_none() => {
+                        return Ok(found);
+                    }
+                    // A name may look like an id.
+                    Ok(_) | Err(Error::NotFound(_)) => {}
+                    Err(error) => return Err(error),
                 }
-                // A name may look like an id.
-                Ok(_) | Err(Error::NotFound(_)) => {}
-                Err(error) => return Err(error),
             }
-        }
-        if stack.chars().count() > MAX_NAME {
-            return Err(Error::no_such_stack(crate::text::abridge(stack, MAX_NAME)));
-        }
-        let found = Patience::Brief.retry(|| self.store().stack_named(project, stack)).await?;
-        found.ok_or_else(|| Error::no_such_stack(stack))
+            if stack.chars().count() > MAX_NAME {
+                return Err(Error::no_such_stack(crate::text::abridge(stack, MAX_NAME)));
+            }
+            let found = Patience::Brief.retry(|| self.store().stack_named(project, stack)).await?;
+            found.ok_or_else(|| Error::no_such_stack(stack))
+        })
     }
 
     pub(crate) async fn stack_by_id(
@@ -49,45 +56,55 @@ impl Engine {
     }
 
     /// The stack with this id in whichever project, for a caller who may see them all.
-    pub async fn stack_anywhere(&self, id: StackId) -> Result<Stack, Error> {
-        let found = Some(self.stack_by_id(id, Patience::Brief).await?);
-        found.filter(|found| found.snapshot.is_none()).ok_or_else(|| Error::no_such_stack(id))
+    pub fn stack_anywhere(&self, id: StackId) -> BoxFuture<'_, Result<Stack, Error>> {
+        Box::pin(async move {
+            let found = Some(self.stack_by_id(id, Patience::Brief).await?);
+            found.filter(|found| found.snapshot.is_none()).ok_or_else(|| Error::no_such_stack(id))
+        })
     }
 
     /// Some stacks.
-    pub async fn stacks(&self, query: &StackQuery) -> Result<Vec<Stack>, Error> {
-        check(query)?;
-        Patience::Brief.retry(|| self.store().stacks(query)).await
+    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<Vec<Stack>, Error>> {
+        Box::pin(async move {
+            check(query)?;
+            Patience::Brief.retry(|| self.store().stacks(query)).await
+        })
     }
 
     /// How many stacks a query finds, whatever its marker and its limit.
-    pub async fn count_stacks(&self, query: &StackQuery) -> Result<u64, Error> {
-        check(query)?;
-        Patience::Brief.retry(|| self.store().count_stacks(query)).await
+    pub fn count_stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<u64, Error>> {
+        Box::pin(async move {
+            check(query)?;
+            Patience::Brief.retry(|| self.store().count_stacks(query)).await
+        })
     }
 
     /// A stack's description and parameters.
-    pub async fn describe(&self, stack: &Stack) -> Result<Description, Error> {
-        let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
-        // A hidden value that a parent passed down is hidden here too.
-        let inherited = stack.parent.iter().flat_map(|_| &stack.definition.secrets.0);
-        let inherited = settle_template::Redactor::new(inherited.cloned().collect());
-        Ok(Description {
-            description: blueprint.source().template.description.clone(),
-            parameters: blueprint.parameters().shown_without(&inherited).into_iter().collect(),
+    pub fn describe<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Description, Error>> {
+        Box::pin(async move {
+            let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
+            // A hidden value that a parent passed down is hidden here too.
+            let inherited = stack.parent.iter().flat_map(|_| &stack.definition.secrets.0);
+            let inherited = settle_template::Redactor::new(inherited.cloned().collect());
+            Ok(Description {
+                description: blueprint.source().template.description.clone(),
+                parameters: blueprint.parameters().shown_without(&inherited).into_iter().collect(),
+            })
         })
     }
 
     /// A stack's outputs: as its latest operation left them, or else from what has been built.
-    pub async fn outputs(&self, stack: &Stack) -> Result<Vec<Output>, Error> {
-        match &stack.outputs {
-            Some(outputs) => Ok(outputs.clone()),
-            None if stack.state.action == Action::Delete => Ok(Vec::new()),
-            None => {
-                let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
-                context.outputs().await.map_err(Error::from_cloud)
+    pub fn outputs<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Vec<Output>, Error>> {
+        Box::pin(async move {
+            match &stack.outputs {
+                Some(outputs) => Ok(outputs.clone()),
+                None if stack.state.action == Action::Delete => Ok(Vec::new()),
+                None => {
+                    let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
+                    context.outputs().await.map_err(Error::from_cloud)
+                }
             }
-        }
+        })
     }
 }
 

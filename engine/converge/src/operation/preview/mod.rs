@@ -7,6 +7,7 @@
 mod nested;
 mod walk;
 
+use futures::future::BoxFuture;
 use settle_schema::{Map, Resource, Stack, StackId};
 use walk::Walk;
 
@@ -61,38 +62,44 @@ pub enum Effect {
 
 impl Engine {
     /// What a create would do.
-    pub async fn preview_create(
-        &self,
-        request: &Request,
-        name: &str,
-        spec: &Spec,
-    ) -> Result<Preview, Error> {
-        request.check()?;
-        check_name(name)?;
-        let identity = identity(StackId::generate(), name, &request.project);
-        self.foresee(request, self.prepare(spec, identity).await?, None).await
+    pub fn preview_create<'a>(
+        &'a self,
+        request: &'a Request,
+        name: &'a str,
+        spec: &'a Spec,
+    ) -> BoxFuture<'a, Result<Preview, Error>> {
+        Box::pin(async move {
+            request.check()?;
+            check_name(name)?;
+            let identity = identity(StackId::generate(), name, &request.project);
+            self.foresee(request, self.prepare(spec, identity).await?, None).await
+        })
     }
 
     /// What an update would do.
-    pub async fn preview_update(
-        &self,
-        request: &Request,
-        stack: &str,
-        spec: &Spec,
-    ) -> Result<Preview, Error> {
-        let found = Ticket::new(self, request, &())?.root(stack).await?;
-        self.foresee(request, self.prepare_update(&found, spec).await?, Some(found)).await
+    pub fn preview_update<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        spec: &'a Spec,
+    ) -> BoxFuture<'a, Result<Preview, Error>> {
+        Box::pin(async move {
+            let found = Ticket::new(self, request, &())?.root(stack).await?;
+            self.foresee(request, self.prepare_update(&found, spec).await?, Some(found)).await
+        })
     }
 
     /// What a patch would do.
-    pub async fn preview_patch(
-        &self,
-        request: &Request,
-        stack: &str,
-        patch: &Patch,
-    ) -> Result<Preview, Error> {
-        let found = Ticket::new(self, request, &())?.root(stack).await?;
-        self.preview_update(request, stack, &self.patched(&found, patch).await?).await
+    pub fn preview_patch<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        patch: &'a Patch,
+    ) -> BoxFuture<'a, Result<Preview, Error>> {
+        Box::pin(async move {
+            let found = Ticket::new(self, request, &())?.root(stack).await?;
+            self.preview_update(request, stack, &self.patched(&found, patch).await?).await
+        })
     }
 
     async fn foresee(
