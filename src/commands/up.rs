@@ -101,6 +101,7 @@ impl Up {
                     credentials: credentials.clone(),
                     request_id: request_id(),
                     tags: tags.clone(),
+                    adopt: None,
                 };
                 match client.call(request, Stub::create_stack).await {
                     // Another `up` got there first.
