@@ -16,9 +16,9 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::Args;
-use settle_api::{INVALID_TEMPLATE, MAX_REQUEST_BYTES};
+use settle_api::INVALID_TEMPLATE;
 use settle_proto::v1;
-use settle_template::{Document, Link};
+use settle_template::{Document, Limits, Link};
 use tonic::Status;
 use tonic_types::StatusExt;
 
@@ -42,7 +42,7 @@ pub(crate) struct Sources {
 impl Sources {
     pub(crate) fn gather(&self) -> Result<(v1::Definition, Folder), Error> {
         let folder = Folder::of(&self.template).map_err(|e| unreadable(&self.template, &e))?;
-        let mut walk = Walk { folder, room: MAX_REQUEST_BYTES, links: VecDeque::new() };
+        let mut walk = Walk { folder, room: Limits::get().request, links: VecDeque::new() };
         let template = Some(walk.given(&self.template, Document::Template)?);
         let environments =
             self.environment.iter().map(|path| walk.given(path, Document::Environment));
@@ -176,7 +176,7 @@ impl Walk {
         let mut bytes = Vec::new();
         File::open(path)?.take(self.room as u64 + 1).read_to_end(&mut bytes)?;
         self.room = self.room.checked_sub(bytes.len()).ok_or_else(|| {
-            let limit = MAX_REQUEST_BYTES >> 20;
+            let limit = Limits::get().request >> 20;
             io::Error::other(format!("a template and its files may not exceed {limit} MiB"))
         })?;
         Ok(bytes)

@@ -30,7 +30,8 @@ fn main() -> ExitCode {
 }
 
 fn run(terminal: &Terminal) -> Result<(), Error> {
-    let Cli { global, command } = options::parse()?;
+    let Cli { global, limits, command } = options::parse()?;
+    limits.enforce();
     logging::install(global.log_level.unwrap_or(command.log_level()), global.log_format, terminal);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()

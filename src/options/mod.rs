@@ -1,6 +1,7 @@
 //! The options that commands share, and where the values of all options come from.
 
 mod layers;
+mod limits;
 pub(crate) mod values;
 
 use std::{env, ffi::OsString, path::PathBuf};
@@ -19,6 +20,8 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
     #[command(flatten)]
     pub(crate) global: Global,
+    #[command(flatten)]
+    pub(crate) limits: limits::Options,
 }
 
 const AFTER_HELP: &str = "\

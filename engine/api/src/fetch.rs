@@ -12,7 +12,7 @@ use std::{
 use percent_encoding::percent_decode_str;
 use reqwest::{Client, redirect::Policy};
 use settle_converge::{Document, Error};
-use settle_template::{Document as Kind, MAX_DOCUMENT_BYTES};
+use settle_template::{Document as Kind, Limits};
 use tokio::{
     task::spawn_blocking,
     time::{Instant, timeout_at},
@@ -109,8 +109,8 @@ impl<'a> Fetcher<'a> {
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
             self.bytes += chunk.len();
-            if self.bytes > MAX_DOCUMENT_BYTES {
-                return Err(format!("a request may fetch {} MiB", MAX_DOCUMENT_BYTES >> 20));
+            if self.bytes > Limits::get().document {
+                return Err(format!("a request may fetch {} MiB", Limits::get().document >> 20));
             }
             bytes.extend_from_slice(&chunk);
         }

@@ -12,6 +12,4 @@ mod rest;
 
 pub use api::{Api, ApiSettings};
 pub use auth::Auth;
-pub use grpc::{
-    INVALID_TEMPLATE, MAX_REQUEST_BYTES, check_definition, encode_credentials, validate_template,
-};
+pub use grpc::{INVALID_TEMPLATE, check_definition, encode_credentials, validate_template};

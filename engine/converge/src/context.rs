@@ -6,14 +6,14 @@ use async_trait::async_trait;
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Member, Outputs, Query,
-    ResourceType, StackInfo, Standing, openstack::Cloud,
+    Blueprint, Child, Context, Failure, Instance, Member, Outputs, Query, ResourceType, StackInfo,
+    Standing, openstack::Cloud,
 };
 use settle_schema::{
     Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
     Terms,
 };
-use settle_template::{Answers, DeletionPolicy, Evaluated, Lookup, Redactor, redact};
+use settle_template::{Answers, DeletionPolicy, Evaluated, Limits, Lookup, Redactor, redact, size};
 
 use crate::{
     Engine, Error, Patience,
@@ -174,7 +174,7 @@ impl StackContext {
         Box::pin(async move {
             let blueprint = self.blueprint().await?;
             let mut known = Current::new();
-            let mut outputs = Vec::new();
+            let (mut outputs, mut room) = (Vec::new(), Limits::get().expansion);
             for (key, output) in &blueprint.source().template.outputs {
                 let value =
                     self.evaluate(&mut known, |answers| blueprint.output(key, answers)).await;
@@ -183,6 +183,13 @@ impl StackContext {
                     Err(failure) if failure.transient => return Err(failure),
                     Err(failure) => (Value::Null, Some(self.redact(failure.message))),
                 };
+                // What depends on attributes could not be measured when the stack was accepted.
+                room = room.checked_sub(size(&value)).ok_or_else(|| {
+                    let limit = Limits::get().expansion >> 20;
+                    let message =
+                        format!("the outputs expand to more than the limit of {limit} MiB");
+                    Failure::new("RequestLimitExceeded", message)
+                })?;
                 let description = output.description.clone();
                 outputs.push(Output { key: key.clone(), description, value, error });
             }
@@ -198,10 +205,9 @@ impl StackContext {
     ) -> BoxFuture<'a, Result<Descent, Error>> {
         Box::pin(async move {
             let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
-            if depth >= MAX_NESTING {
-                return Err(Error::Invalid(format!(
-                    "Stacks are nested more than {MAX_NESTING} deep."
-                )));
+            let limit = Limits::get().nesting;
+            if depth >= limit {
+                return Err(Error::Invalid(format!("Stacks are nested more than {limit} deep.")));
             }
             let exported = match resource.object.physical_id {
                 None => self.exported(&resource.name).await?,
@@ -233,12 +239,15 @@ impl StackContext {
                 Evaluated::Needs(lookups) => lookups,
             };
             let questions: Vec<_> = lookups.iter().map(question).collect();
-            let names = questions.iter().map(|(name, _)| *name);
+            let names = questions.iter().flatten().map(|(name, _)| *name);
             let unknown: Vec<_> = names.filter(|name| !known.contains_key(*name)).collect();
             if !unknown.is_empty() {
                 known.extend(current(self.resources_named(&unknown).await?));
             }
-            let asked = questions.iter().map(|(name, query)| self.ask(known.get(*name), query));
+            let asked = questions.iter().map(|question| match question {
+                Some((name, query)) => self.ask(known.get(*name), query),
+                None => async { self.cloud().await?.availability_zones().await }.boxed(),
+            });
             let values = in_order(asked.collect()).await?;
             answers.extend(lookups.iter().cloned().zip(values));
         }
@@ -273,10 +282,12 @@ impl StackContext {
     }
 }
 
-pub(crate) fn question(lookup: &Lookup) -> (&str, Query) {
+/// What a look-up asks of which resource. `None` if it is the cloud that is asked.
+pub(crate) fn question(lookup: &Lookup) -> Option<(&str, Query)> {
     match lookup {
-        Lookup::Reference { resource } => (resource, Query::Reference),
-        Lookup::Attribute { resource, path } => (resource, Query::Attribute(path.clone())),
+        Lookup::Reference { resource } => Some((resource, Query::Reference)),
+        Lookup::Attribute { resource, path } => Some((resource, Query::Attribute(path.clone()))),
+        Lookup::AvailabilityZones => None,
     }
 }
 

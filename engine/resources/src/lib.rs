@@ -16,8 +16,7 @@ mod schema;
 mod testing;
 
 pub use blueprint::{
-    Blueprint, GENERATED, Keys, Library, MAX_NESTING, MAX_RESOURCES, Needs, Outline, Planned,
-    Source, is_unknown,
+    Blueprint, GENERATED, Keys, Library, Needs, Outline, Planned, Source, is_unknown,
 };
 pub use catalog::Catalog;
 pub use lifecycle::{

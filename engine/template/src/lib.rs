@@ -1,4 +1,4 @@
-//! The HOT template language: documents, parameters, functions and environments.
+//! The template language, in HOT's format and in CloudFormation's: documents, parameters, functions and environments.
 //!
 //! A [`Template`] is parsed once. [`Template::bind`] gives it [`Parameters`], and a [`Scope`] over
 //! both evaluates its expressions. Nothing here does I/O: an evaluation that needs a resource's id
@@ -25,7 +25,7 @@ pub use document::{decode, parse_document};
 pub use environment::{Environment, Resolved};
 pub use error::{Error, ErrorKind, Position};
 pub use eval::{Answers, Evaluated, Files, Lookup, Reference, Scope, select};
-pub use limits::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
+pub use limits::{Limits, MAX_DEPTH, size};
 pub use links::{Document, Link, links, relink};
 pub use parameters::{CustomCheck, Identity, MASK, Parameter, ParameterType, Parameters};
 pub use partial::Partial;

@@ -3,10 +3,9 @@
 //! Aliases, `repeat` and `str_replace` let a few lines describe gigabytes. So sizes are worked out
 //! before anything is built, in one unit: bytes of text, plus a fixed amount for each value.
 
-use crate::{Error, ErrorKind, Value};
+use std::sync::OnceLock;
 
-/// The longest document, in bytes.
-pub const MAX_DOCUMENT_BYTES: usize = 16 << 20;
+use crate::{Error, ErrorKind, Value};
 
 /// The deepest nesting of lists and maps, in a document and in any result.
 ///
@@ -16,23 +15,84 @@ pub const MAX_DEPTH: usize = 64;
 /// What one value counts for, apart from its text.
 pub(crate) const VALUE_SIZE: usize = 64;
 
-const MAX_SIZE: usize = 64 << 20;
+/// How much more than its text a densely written template counts for.
+const DENSITY: usize = 10;
+
+static IN_FORCE: OnceLock<Limits> = OnceLock::new();
+
+/// The limits that an operator can set.
+///
+/// They guard the memory of a process, so there is one set for the process, fixed as it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The longest template or environment, in bytes.
+    pub document: usize,
+    /// The longest request, in bytes.
+    pub request: usize,
+    /// The [`size`] that aliases may give a document, and that one expression may produce.
+    pub expansion: usize,
+    /// How many levels of nested stacks a root may have below it. A group is a level.
+    pub nesting: usize,
+    /// How many resources a tree may have, over all its stacks.
+    pub resources: u64,
+}
+
+impl Limits {
+    /// The limits of a process that sets none.
+    pub const DEFAULT: Self = Self {
+        document: 16 << 20,
+        request: 64 << 20,
+        expansion: 64 << 20,
+        nesting: 10,
+        resources: 250_000,
+    };
+
+    /// The limits in force.
+    pub fn get() -> &'static Self {
+        IN_FORCE.get().unwrap_or(&Self::DEFAULT)
+    }
+
+    /// Puts these limits in force. Only the first call in a process has an effect.
+    pub fn enforce(self) {
+        IN_FORCE.get_or_init(|| self);
+    }
+
+    /// The [`size`] that all the nested templates of a tree may have, and all its environments.
+    pub fn parsed(&self) -> usize {
+        self.for_text(self.document)
+    }
+
+    fn for_text(&self, length: usize) -> usize {
+        self.expansion.max(length.saturating_mul(DENSITY))
+    }
+}
 
 /// What has been spent on expanding one document, or on evaluating one expression.
-#[derive(Default)]
 pub(crate) struct Budget {
     spent: usize,
+    limit: usize,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { spent: 0, limit: Limits::get().expansion }
+    }
 }
 
 impl Budget {
+    /// For a document, which is not to be refused for what is plainly written in it.
+    pub(crate) fn for_text(text: &str) -> Self {
+        Self { spent: 0, limit: Limits::get().for_text(text.len()) }
+    }
+
     pub(crate) fn spent(&self) -> usize {
         self.spent
     }
 
     /// Fails if `size` more could not be spent. Call it before building something that large.
     pub(crate) fn afford(&self, size: usize) -> Result<(), Error> {
-        if size > MAX_SIZE - self.spent {
-            let limit = MAX_SIZE >> 20;
+        if size > self.limit - self.spent {
+            let limit = self.limit >> 20;
             return Err(exceeded(format!("this expands to more than the limit of {limit} MiB")));
         }
         Ok(())
@@ -61,8 +121,8 @@ impl Budget {
     }
 }
 
-/// What `value` counts for in a [`Budget`].
-pub(crate) fn size(value: &Value) -> usize {
+/// What a value counts for against the [`Limits`]: its text, and 64 bytes for each value in it.
+pub fn size(value: &Value) -> usize {
     VALUE_SIZE
         + match value {
             Value::String(text) => text.len(),

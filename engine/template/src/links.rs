@@ -157,7 +157,7 @@ fn walk<'a>(node: &'a Node, role: Role<'a>, found: &mut BTreeMap<usize, Found<'a
                         Role::Registry(Fields(map).get(BASE_URL).and_then(Node::as_str).or(base))
                     }
                     (_, "get_file") if map.len() == 1 => Role::File,
-                    (_, "type") => Role::Type,
+                    (_, "type" | "Type") => Role::Type,
                     _ => Role::Data,
                 };
                 walk(&entry.value, role, found);

@@ -187,10 +187,10 @@ impl Style {
                 (..='\u{a0}' | '\u{ad}', Self::Repr) => {
                     out.push_str(&format!("\\x{:02x}", c as u32))
                 }
-                _ if c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}') => {
-                    out.push_str(&format!("\\u{:04x}", c as u32));
-                }
-                _ => out.push(c),
+                // Rust and Python agree on what is printable, except at the start of a text.
+                _ if String::from_iter([' ', c]).escape_debug().count() == 2 => out.push(c),
+                (..='\u{ffff}', _) => out.push_str(&format!("\\u{:04x}", c as u32)),
+                _ => out.push_str(&format!("\\U{:08x}", c as u32)),
             }
         }
         out.push(quote);

@@ -1,10 +1,16 @@
-//! The versions of HOT. Each is known by a date, and the later ones also by a release name.
+//! The versions of the language: two in CloudFormation's format, and those of HOT. Each is known by
+//! a date, and the later ones also by a release name.
 
 use std::fmt;
 
-/// A version of the language, named for the OpenStack release that brought it. Later is greater.
+/// A version of the language. Those of HOT are named for the OpenStack release that brought them.
+/// Within a format, a greater one has all that a lesser one has, unless it removes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Version {
+    /// 2012-12-12, which is CloudFormation's format without conditions
+    HeatFormat,
+    /// 2010-09-09, CloudFormation's format
+    AwsFormat,
     /// 2013-05-23
     Icehouse,
     /// 2014-10-16
@@ -31,7 +37,9 @@ pub enum Version {
 
 impl Version {
     /// Every version, oldest first.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 13] = [
+        Self::AwsFormat,
+        Self::HeatFormat,
         Self::Icehouse,
         Self::Juno,
         Self::Kilo,
@@ -44,6 +52,20 @@ impl Version {
         Self::Rocky,
         Self::Wallaby,
     ];
+
+    /// The section in which a template names this version.
+    pub fn section(self) -> &'static str {
+        match self {
+            Self::HeatFormat => "HeatTemplateFormatVersion",
+            Self::AwsFormat => "AWSTemplateFormatVersion",
+            _ => "heat_template_version",
+        }
+    }
+
+    /// Whether it is a version of HOT, and not in CloudFormation's format.
+    pub fn is_hot(self) -> bool {
+        self >= Self::Icehouse
+    }
 
     /// The date by which a template asks for this version.
     pub fn date(self) -> &'static str {
@@ -62,6 +84,8 @@ impl Version {
 
     fn spellings(self) -> (&'static str, Option<&'static str>) {
         match self {
+            Self::HeatFormat => ("2012-12-12", None),
+            Self::AwsFormat => ("2010-09-09", None),
             Self::Icehouse => ("2013-05-23", None),
             Self::Juno => ("2014-10-16", None),
             Self::Kilo => ("2015-04-30", None),

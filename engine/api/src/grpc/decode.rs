@@ -48,14 +48,14 @@ pub(super) fn parts(definition: Option<v1::Definition>) -> Result<(Patch, Option
         environments: environments.into_iter().map(|each| document(each, "environment")).collect(),
         files,
         parameters: parameters.into_iter().map(|(key, text)| (key, Value::String(text))).collect(),
-        clear_parameters: Vec::new(),
+        ..Patch::default()
     };
     Ok((parts, url))
 }
 
 /// Parts that must make a whole definition.
 pub(super) fn spec(parts: Patch) -> Result<Spec, Status> {
-    let Patch { template, environments, files, parameters, clear_parameters } = parts;
+    let Patch { template, environments, files, parameters, clear_parameters, .. } = parts;
     if !clear_parameters.is_empty() {
         return Err(invalid("clear_parameters is only for a patch"));
     }

@@ -24,6 +24,5 @@ mod watch;
 
 pub use credentials::encode_credentials;
 pub(crate) use gate::Service;
-pub use service::MAX_REQUEST_BYTES;
 pub use status::INVALID_TEMPLATE;
 pub use validate::{check_definition, validate_template};

@@ -4,6 +4,7 @@ use settle_proto::v1::{
     self,
     orchestration_server::{Orchestration, OrchestrationServer},
 };
+use settle_template::Limits;
 use tonic::{Request, Response, Status};
 
 use super::{
@@ -12,12 +13,9 @@ use super::{
 };
 use crate::auth::Need;
 
-/// The size of the largest request: a template with all its files.
-pub const MAX_REQUEST_BYTES: usize = 64 << 20;
-
 impl Service {
     pub(crate) fn into_server(self) -> OrchestrationServer<Self> {
-        OrchestrationServer::new(self).max_decoding_message_size(MAX_REQUEST_BYTES)
+        OrchestrationServer::new(self).max_decoding_message_size(Limits::get().request)
     }
 }
 

@@ -10,11 +10,10 @@ use axum::{
 };
 use futures::StreamExt;
 use serde_json::Value;
-use settle_template::Map;
+use settle_template::{Limits, Map};
 use tokio::{task::spawn_blocking, time::timeout};
 
 use super::{fault::Fault, query};
-use crate::MAX_REQUEST_BYTES;
 
 /// Parsed, a value takes some forty times the room of its shortest text.
 const MAX_VALUES: usize = 1 << 20;
@@ -33,19 +32,19 @@ impl Unread {
     }
 
     pub(super) async fn read(mut self) -> Result<Vec<u8>, Fault> {
-        let too_large =
-            || Fault::too_large(format!("A request has at most {} MiB.", MAX_REQUEST_BYTES >> 20));
+        let limit = Limits::get().request;
+        let too_large = || Fault::too_large(format!("A request has at most {} MiB.", limit >> 20));
         let silent = |_| {
             Fault::new(StatusCode::REQUEST_TIMEOUT, "HTTPRequestTimeout", "The body stopped short.")
         };
-        if self.0.size_hint().lower() > MAX_REQUEST_BYTES as u64 {
+        if self.0.size_hint().lower() > limit as u64 {
             return Err(too_large());
         }
         let mut chunks = std::mem::take(&mut self.0).into_data_stream();
         let mut bytes = Vec::new();
         while let Some(chunk) = timeout(MAX_SILENCE, chunks.next()).await.map_err(silent)? {
             let chunk = chunk.map_err(|_| Fault::bad_request("The body could not be read."))?;
-            if bytes.len() + chunk.len() > MAX_REQUEST_BYTES {
+            if bytes.len() + chunk.len() > limit {
                 self.0 = Body::from_stream(chunks);
                 return Err(too_large());
             }

@@ -4,13 +4,14 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::{Value, json};
 use settle_converge::{Document, Patch, Policy, Spec};
+use settle_template::Limits;
 use url::Url;
 
 use super::{
     body::{Fields, into_text, must_be},
     fault::Fault,
 };
-use crate::{MAX_REQUEST_BYTES, fetch::Fetcher};
+use crate::fetch::Fetcher;
 
 /// A whole definition.
 pub(super) async fn spec(fields: &mut Fields, fetch: &[Url]) -> Result<Spec, Fault> {
@@ -36,8 +37,8 @@ pub(super) async fn patch(fields: &mut Fields, fetch: &[Url]) -> Result<Patch, F
     let names = fields.list("environment_files")?.unwrap_or_default();
     // One file may be named many times, and each mention is a copy.
     let size: usize = names.iter().filter_map(|name| files.get(name)).map(String::len).sum();
-    if size > MAX_REQUEST_BYTES {
-        let limit = MAX_REQUEST_BYTES >> 20;
+    if size > Limits::get().request {
+        let limit = Limits::get().request >> 20;
         return Err(Fault::too_large(format!("The environments have at most {limit} MiB in all.")));
     }
 
@@ -50,15 +51,20 @@ pub(super) async fn patch(fields: &mut Fields, fetch: &[Url]) -> Result<Patch, F
     if names.is_empty() {
         environments.extend(document(fields, "environment")?);
     } else if !parameters.is_empty() {
-        // Heat merges these files last, so that their parameters win over the request's.
-        let text = json!({ "parameters": std::mem::take(&mut parameters) }).to_string();
+        // Heat merges these files last, so that their parameters win over the request's, and it is
+        // for them to choose the strategies.
+        let text = json!({
+            "parameters": std::mem::take(&mut parameters),
+            "parameter_merge_strategies": { "default": null },
+        });
+        let text = text.to_string();
         environments.push(Document { name: "parameters".to_owned(), text });
     }
     for name in &names {
         environments.push(fetcher.document(name, &files).await?);
     }
     fetcher.gather(template.as_ref(), &environments, &mut files).await?;
-    Ok(Patch { template, environments, files, parameters, clear_parameters })
+    Ok(Patch { template, environments, files, parameters, clear_parameters, drop_undeclared: true })
 }
 
 pub(super) fn policy(fields: &mut Fields) -> Result<Policy, Fault> {

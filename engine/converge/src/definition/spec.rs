@@ -32,18 +32,19 @@ pub struct Spec {
 
 impl Spec {
     pub(crate) fn parse(&self) -> Result<Source, Error> {
-        let template = Template::parse(&self.template.name, &self.template.text)?;
+        let template = Arc::new(Template::parse(&self.template.name, &self.template.text)?);
+        let files = self.files.iter().map(|(name, text)| (name.clone(), text.as_str().into()));
+        let library = Arc::new(Library::new(files.collect()));
+        // Any template may say how the values of a parameter merge.
+        let mut templates = vec![template.clone()];
+        if self.environments.len() > 1 {
+            templates.extend(library.files().keys().flat_map(|key| library.template(key)));
+        }
         let mut environment = Environment::default();
         for document in &self.environments {
             environment
-                .merge_for(&template, Environment::parse(&document.name, &document.text)?)?;
+                .merge_for(&templates, Environment::parse(&document.name, &document.text)?)?;
         }
-        let files = self.files.iter().map(|(name, text)| (name.clone(), text.as_str().into()));
-        Ok(Source {
-            template: Arc::new(template),
-            environment: Arc::new(environment),
-            library: Arc::new(Library::new(files.collect())),
-            facade: None,
-        })
+        Ok(Source { template, environment: Arc::new(environment), library, facade: None })
     }
 }

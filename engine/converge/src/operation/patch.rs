@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures::future::BoxFuture;
 use serde::Serialize;
 use settle_schema::Stack;
-use settle_template::{Environment, Map, Template};
+use settle_template::{Environment, Map, Template, Value, parse_document};
 
 use super::{Accepted, Policy, Request, receipt::Ticket, update::Basis};
 use crate::{
@@ -31,6 +31,8 @@ pub struct Patch {
     pub parameters: Map,
     /// Parameters that go back to their defaults.
     pub clear_parameters: Vec<String>,
+    /// Whether a value for a parameter that is not declared is ignored, as Heat does, or refused.
+    pub drop_undeclared: bool,
 }
 
 impl Engine {
@@ -76,10 +78,22 @@ impl Engine {
     }
 }
 
-fn merge(stored: Stored, patch: Patch) -> Result<Spec, Error> {
+fn merge(stored: Stored, mut patch: Patch) -> Result<Spec, Error> {
     let Stored { template, mut environment, files, mut parameters } = stored;
     let template = patch.template.unwrap_or(template);
     let declared = Template::parse(&template.name, &template.text)?.parameters;
+    if patch.drop_undeclared {
+        patch.parameters.retain(|name, _| declared.contains_key(name));
+        for document in &mut patch.environments {
+            let mut later = parse_document(&document.name, &document.text)?;
+            if let Some(given) = later.get_mut("parameters").and_then(Value::as_object_mut)
+                && given.keys().any(|name| !declared.contains_key(name))
+            {
+                given.retain(|name, _| declared.contains_key(name));
+                document.text = later.to_string();
+            }
+        }
+    }
     let stays =
         |name: &String| declared.contains_key(name) && !patch.clear_parameters.contains(name);
     parameters.retain(|name, _| stays(name));

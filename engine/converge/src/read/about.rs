@@ -64,10 +64,13 @@ pub struct FunctionInfo {
     pub description: String,
 }
 
-/// The functions of a version, which is a date or a name, with or without
-/// `heat_template_version.` before it. Those for conditions alone come only if asked for.
+/// The functions of a version, which is a date or a name, with or without its section and a dot
+/// before it. Those for conditions alone come only if asked for.
 pub fn template_functions(version: &str, conditions: bool) -> Result<Vec<FunctionInfo>, Error> {
-    let found = Version::find(version.strip_prefix("heat_template_version.").unwrap_or(version));
+    let found = match version.split_once('.') {
+        Some((section, name)) => Version::find(name).filter(|found| found.section() == section),
+        None => Version::find(version),
+    };
     let found = found.ok_or_else(|| {
         Error::NotFound(format!("Template with version {} not found", abridge(version, MAX_NAME)))
     })?;

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::Blueprint;
 use settle_schema::Stack;
-use settle_template::{Redactor, parse_document};
+use settle_template::{Redactor, Version, parse_document};
 
 use super::mask::{self, Hidden};
 use crate::{Engine, Error, Patience, definition::blocking};
@@ -68,7 +68,7 @@ impl Engine {
                 let (source, secrets) = (blueprint.source(), Redactor::new(secrets));
                 let masked = |name, text| {
                     let mut document = parse_document(name, text).ok()?;
-                    match document.get("heat_template_version") {
+                    match Version::ALL.iter().find_map(|version| document.get(version.section())) {
                         Some(_) => {
                             mask::defaults(&mut document, &source.environment.encrypted_param_names)
                         }

@@ -87,6 +87,12 @@ pub(super) fn defaults(document: &mut Value, also_hidden: &BTreeSet<String>) -> 
             masked |= parameter.get_mut("default").is_some_and(hide);
         }
     }
+    for (name, parameter) in entries(document, "Parameters") {
+        let hidden = python::to_text(&parameter["NoEcho"]).eq_ignore_ascii_case("true");
+        if hidden || also_hidden.contains(name) {
+            masked |= parameter.get_mut("Default").is_some_and(hide);
+        }
+    }
     masked
 }
 

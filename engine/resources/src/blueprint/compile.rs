@@ -38,6 +38,7 @@ impl Blueprint {
         let resources = IndexMap::with_capacity(template.resources.len());
         let mut blueprint = Self { catalog: catalog.clone(), source, parameters, resources };
         for (name, definition) in &template.resources {
+            blueprint.check_effort(definition.position)?;
             let enabled = blueprint.scope().enabled(&definition.condition)?;
             if !enabled.unwrap_or(undecided == Undecided::Keep) {
                 continue;
@@ -79,6 +80,7 @@ impl Blueprint {
     fn written_dependencies(&self) -> Result<Graph, Error> {
         let dependencies = |name: &String| {
             let definition = self.definition(name);
+            self.check_effort(definition.position)?;
             let declared = &self.source.template.resources;
             if let Some((other, position)) =
                 definition.depends_on.iter().find(|(other, _)| !declared.contains_key(other))

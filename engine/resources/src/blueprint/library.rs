@@ -1,21 +1,24 @@
 //! A tree's files. Every member of a group uses the same nested template, so each is parsed once.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use settle_template::{Error, ErrorKind, Files, Template};
+use settle_template::{Error, ErrorKind, Files, Limits, Template};
 
 /// The files that came with a tree's root template.
 pub struct Library {
     files: Files,
     parsed: HashMap<String, OnceLock<Result<Arc<Template>, Error>>>,
+    /// What the parsed ones count for together. Aliases can make each far larger than its text.
+    size: AtomicUsize,
 }
 
 impl Library {
     /// Parses nothing yet: most files may not be templates.
     pub fn new(files: Files) -> Self {
         let parsed = files.keys().map(|key| (key.clone(), OnceLock::new())).collect();
-        Self { files, parsed }
+        Self { files, parsed, size: AtomicUsize::new(0) }
     }
 
     /// The files' texts.
@@ -27,7 +30,18 @@ impl Library {
     pub fn template(&self, key: &str) -> Result<Arc<Template>, Error> {
         let (text, parsed) =
             self.files.get(key).zip(self.parsed.get(key)).ok_or_else(|| missing(key))?;
-        parsed.get_or_init(|| Template::parse(key, text).map(Arc::new)).clone()
+        parsed.get_or_init(|| self.parse(key, text)).clone()
+    }
+
+    fn parse(&self, key: &str, text: &str) -> Result<Arc<Template>, Error> {
+        let limit = Limits::get().parsed();
+        if self.size.load(Ordering::Relaxed) > limit {
+            let message = format!("the nested templates expand to more than {} MiB", limit >> 20);
+            return Err(Error::new(ErrorKind::RequestLimitExceeded, message).in_file(key));
+        }
+        let template = Template::parse_nested(key, text)?;
+        self.size.fetch_add(template.size(), Ordering::Relaxed);
+        Ok(Arc::new(template))
     }
 }
 

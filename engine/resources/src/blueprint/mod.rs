@@ -6,6 +6,7 @@
 //! resource again when its last holes are filled. None of them does any I/O.
 
 mod compile;
+mod effort;
 mod facade;
 mod fault;
 mod foresight;
@@ -35,12 +36,6 @@ pub use validate::Needs;
 
 use crate::catalog::Catalog;
 use crate::lifecycle::{ChildTemplate, ResourceType};
-
-/// How many levels of nested stacks a root may have below it. A group is a level.
-pub const MAX_NESTING: usize = 10;
-
-/// How many resources a tree may have, over all its stacks.
-pub const MAX_RESOURCES: u64 = 250_000;
 
 /// How the name of a template that a group wrote begins.
 pub const GENERATED: &str = "<members of ";

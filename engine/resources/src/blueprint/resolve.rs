@@ -18,7 +18,8 @@ impl Blueprint {
         name: &str,
         type_name: &str,
     ) -> Result<Planned, Error> {
-        let resolved = environment.resolve(name, type_name)?;
+        let resolved =
+            environment.resolve(name, type_name, &|kind| self.catalog.get(kind).is_some())?;
         let (found, template) = match &resolved {
             Resolved::Type(kind) => {
                 (self.catalog.get(kind).filter(|it| !it.schema().internal), None)

@@ -12,6 +12,9 @@ impl Blueprint {
     /// Faults are passed over: validation reports them.
     pub(super) fn sketch(&self, name: &str) -> Partial {
         let expr = &self.definition(name).properties;
+        if self.check_effort(expr.position()).is_err() {
+            return Partial::Unknown;
+        }
         let Ok(preview) = self.scope().preview(expr) else { return Partial::Unknown };
         let convert = |given| self.resources[name].implementation.convert(given, None).ok();
         let revealed = self.pretend(expr).and_then(|made_up| {
@@ -30,7 +33,7 @@ impl Blueprint {
                 Evaluated::Needs(lookups) => answers.extend(lookups.into_iter().map(|lookup| {
                     let answer = match &lookup {
                         Lookup::Reference { resource } => Siblings::stand_in(resource),
-                        Lookup::Attribute { .. } => Value::Null,
+                        Lookup::Attribute { .. } | Lookup::AvailabilityZones => Value::Null,
                     };
                     (lookup, answer)
                 })),

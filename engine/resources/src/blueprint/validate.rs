@@ -6,16 +6,19 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use indexmap::IndexMap;
 use settle_template::{
-    CustomCheck, Environment, Error, ErrorKind, Files, Map, Partial, Reference, Template, Value,
+    CustomCheck, Environment, Error, ErrorKind, Files, Limits, Map, Partial, Reference, Template,
+    Value,
 };
 
 use super::compile::Undecided;
+use super::effort::Effort;
 use super::fault::{Fault, printable};
 use super::resolve::Loaded;
-use super::{Blueprint, MAX_NESTING, MAX_RESOURCES, Planned, Source};
+use super::{Blueprint, Planned, Source};
 use crate::lifecycle::{Failure, Members, ResourceType};
 use crate::openstack::Remote;
 use crate::schema::{Invalid, entries};
@@ -78,8 +81,8 @@ impl Blueprint {
     /// Of an output, Heat checks only what it refers to; any other fault becomes its value.
     fn check_attributes(&self, kinds: &HashMap<&str, Lineage>) -> Result<(), Error> {
         let scope = self.scope();
-        let check = |expr, strictness| {
-            for Reference { resource, attribute, position } in scope.references(expr)? {
+        let check = |references: Vec<Reference>, strictness| {
+            for Reference { resource, attribute, position } in references {
                 if let (Some(attribute), Some(lineage)) = (attribute, kinds.get(resource.as_str()))
                     && !has_attribute(lineage, &attribute, strictness)
                 {
@@ -95,12 +98,12 @@ impl Blueprint {
         for (name, planned) in &self.resources {
             let unread = usize::from(!self.reads_properties(name, planned)?);
             for expr in self.expressions(name).skip(unread) {
-                check(expr, Outputs::MustExist)?;
+                check(scope.references(expr)?, Outputs::MustExist)?;
             }
         }
         for output in self.source.template.outputs.values() {
             if scope.enabled(&output.condition)? == Some(true) {
-                check(&output.value, Outputs::Unchecked)?;
+                check(scope.attribute_references(&output.value)?, Outputs::Unchecked)?;
             }
         }
         Ok(())
@@ -137,6 +140,7 @@ struct Walk<'a> {
     resources: u64,
     /// The bytes that groups copy into their members.
     copied: u64,
+    effort: Effort,
 }
 
 /// Where in the tree a stack is.
@@ -149,9 +153,10 @@ struct Level {
 
 impl Level {
     fn below(self, copies: u64) -> Result<Self, Fault> {
-        if self.depth == MAX_NESTING {
+        let limit = Limits::get().nesting;
+        if self.depth >= limit {
             return Err(exceeded(format!(
-                "stacks are nested deeper than the limit of {MAX_NESTING}; does a template include itself?"
+                "stacks are nested deeper than the limit of {limit}; does a template include itself?"
             )));
         }
         Ok(Self { depth: self.depth + 1, copies: self.copies.saturating_mul(copies) })
@@ -160,14 +165,16 @@ impl Level {
 
 impl<'a> Walk<'a> {
     fn new(root: &'a Blueprint) -> Self {
-        Self { root, needs: Needs::default(), noted: HashSet::new(), resources: 0, copied: 0 }
+        let (needs, noted, effort) = Default::default();
+        Self { root, needs, noted, resources: 0, copied: 0, effort }
     }
 
     fn count(&mut self, resources: u64) -> Result<(), Fault> {
         self.resources = self.resources.saturating_add(resources);
-        if self.resources > MAX_RESOURCES {
+        let limit = Limits::get().resources;
+        if self.resources > limit {
             return Err(exceeded(format!(
-                "the stack and its nested stacks have more than the limit of {MAX_RESOURCES} resources"
+                "the stack and its nested stacks have more than the limit of {limit} resources"
             )));
         }
         Ok(())
@@ -185,6 +192,8 @@ impl<'a> Walk<'a> {
     }
 
     fn stack(&mut self, stack: &Blueprint, level: Level) -> Result<(), Error> {
+        stack.parameters.check_expirations(SystemTime::now())?;
+        let mut meter = self.effort.enter(stack);
         for check in stack.parameters.custom_constraints() {
             if self.noted.insert((check.constraint.clone(), check.value.clone())) {
                 self.needs.constraints.push(check);
@@ -193,13 +202,20 @@ impl<'a> Walk<'a> {
         let mut kinds = HashMap::with_capacity(stack.resources.len());
         for (name, planned) in &stack.resources {
             let given = if stack.reads_properties(name, planned)? {
-                stack.scope().preview(&stack.definition(name).properties)?
+                let properties = &stack.definition(name).properties;
+                if !properties.is_map() {
+                    let why = Invalid::new("must be written as a map, not as a call");
+                    return Err(stack.place(name, Fault::Own(why.under("properties"))));
+                }
+                stack.scope().preview(properties)?
             } else {
                 Partial::Unknown
             };
+            self.effort.count(&mut meter, stack.definition(name).position)?;
             let lineage = self.resource(&stack.source.environment, name, planned, given, level);
             kinds.insert(name.as_str(), lineage.map_err(|fault| stack.place(name, fault))?);
         }
+        self.effort.try_outputs(&mut meter)?;
         stack.check_attributes(&kinds)
     }
 
@@ -246,7 +262,7 @@ impl<'a> Walk<'a> {
         for sample in samples {
             let level = level.below(sample.stands_for)?;
             // More copies than that are refused for their number, which says more.
-            self.copy(&sample.properties, level.copies.min(MAX_RESOURCES))?;
+            self.copy(&sample.properties, level.copies.min(Limits::get().resources))?;
             lineage = (self.root.resolve(environment, &sample.name, &sample.type_name))
                 .map_err(|error| Fault::at(&["type"], error))
                 .and_then(|member| {

@@ -18,6 +18,7 @@ mod remote;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod zones;
 
 use std::sync::Arc;
 

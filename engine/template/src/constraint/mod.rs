@@ -1,10 +1,13 @@
 //! Constraints on a value, shared by parameters and by the properties of resource types.
 
+mod cron;
 mod formats;
 pub(crate) mod pattern;
 mod read;
+mod time;
 
 use std::collections::HashSet;
+use std::time::SystemTime;
 
 use pattern::Pattern;
 pub(crate) use pattern::PatternBudget;
@@ -127,6 +130,16 @@ impl Constraint {
         matches!(self.rule, Rule::Custom(_))
     }
 
+    /// Whether it makes no sense for a number or a boolean.
+    pub(crate) fn needs_text(&self) -> bool {
+        matches!(self.rule, Rule::Length(_) | Rule::AllowedPattern(_))
+    }
+
+    pub(crate) fn has_expired(&self, value: &Value, now: SystemTime) -> bool {
+        matches!(&self.rule, Rule::Custom(name) if name == "expiration")
+            && value.as_str().is_some_and(|text| time::is_past(text.trim(), now))
+    }
+
     fn new(rule: Rule) -> Self {
         Self { rule, description: None }
     }
@@ -179,7 +192,7 @@ impl Rule {
             },
             Self::Custom(name) => {
                 let format = formats::find(name)?;
-                let fits = items.iter().all(|item| item.as_str().is_some_and(format.accepts));
+                let fits = items.iter().all(|item| format.fits(item));
                 (!fits).then(|| format!("is not {} ({name})", format.noun))
             }
         }

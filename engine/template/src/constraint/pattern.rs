@@ -56,6 +56,11 @@ impl Pattern {
     /// `None` if the search gave up. As in Heat, the first match must cover the text, so `a|ab`
     /// does not accept `ab`.
     pub(super) fn matches(&self, text: &str) -> Option<bool> {
+        let looks_around = ["(?=", "(?!", "(?<"].iter().any(|mark| self.source.contains(mark));
+        // Each look may read the whole text, and counts as one step.
+        if looks_around && text.len() > MAX_LENGTH {
+            return None;
+        }
         let found = self.regex.find(text).ok()?;
         Some(found.is_some_and(|found| found.range() == (0..text.len())))
     }
@@ -74,7 +79,7 @@ pub(crate) fn translate(source: &str) -> String {
     let mut chars = body.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
-            '\\' => escape(chars.next(), ascii, &mut out),
+            '\\' => escape(&mut chars, ascii, &mut out),
             '[' => class(&mut chars, ascii, &mut out),
             // Python's `$` also matches before a final newline. At the very end that cannot matter.
             '$' if !flags.contains('m') && chars.peek().is_some() => {
@@ -113,13 +118,21 @@ fn class(chars: &mut Peekable<Chars<'_>>, ascii: bool, out: &mut String) {
 fn member(c: char, chars: &mut Peekable<Chars<'_>>, ascii: bool, out: &mut String) {
     match c {
         '\\' if chars.next_if_eq(&'b').is_some() => literal('\x08', out),
-        '\\' => escape(chars.next(), ascii, out),
+        '\\' => escape(chars, ascii, out),
         _ => literal(c, out),
     }
 }
 
-fn escape(c: Option<char>, ascii: bool, out: &mut String) {
-    let Some(c) = c else { return out.push('\\') };
+fn escape(chars: &mut Peekable<Chars<'_>>, ascii: bool, out: &mut String) {
+    // Other digits than these name a group.
+    let octal: String = chars.clone().take(3).take_while(|digit| digit.is_digit(8)).collect();
+    if let Ok(code) = u8::from_str_radix(&octal, 8)
+        && (octal.len() == 3 || octal.starts_with('0'))
+    {
+        chars.nth(octal.len() - 1);
+        return literal(code.into(), out);
+    }
+    let Some(c) = chars.next() else { return out.push('\\') };
     match c {
         'Z' => out.push_str(r"\z"),
         'd' | 'D' | 'w' | 'W' | 's' | 'S' if ascii => {
@@ -130,6 +143,8 @@ fn escape(c: Option<char>, ascii: bool, out: &mut String) {
             };
             out.extend(["[", if c.is_uppercase() { "^" } else { "" }, members, "]"]);
         }
+        's' => out.push_str(r"[\s\x1c-\x1f]"),
+        'S' => out.push_str(r"[^\s\x1c-\x1f]"),
         _ if c.is_ascii_alphanumeric() => out.extend(['\\', c]),
         _ => literal(c, out),
     }

@@ -17,6 +17,8 @@ const KEYS: &[(&str, Version)] = &[
     ("description", Version::Icehouse),
 ];
 
+const BOUNDS: [&str; 2] = ["min", "max"];
+
 impl Constraint {
     pub(crate) fn read(
         node: &Node,
@@ -32,54 +34,92 @@ impl Constraint {
             .find_map(|key| Some((*key, fields.get(key)?)));
         let (key, body) =
             rule.ok_or_else(|| Error::invalid("this constraint has no rule").at(node.position))?;
-        let rule = match (key, kind) {
-            ("modulo", Number) => modulo(body),
-            ("range", Number) => bounds(key, body).map(Rule::Range),
-            ("length", String | CommaDelimitedList | Json) => length(body),
-            ("allowed_values", _) if kind != Json => allowed_values(body, kind),
-            ("allowed_pattern", String) => {
-                Pattern::new(body.string(key)?, patterns).map(Rule::AllowedPattern)
-            }
-            ("custom_constraint", _) if kind != Json => custom(body.string(key)?),
-            _ => {
-                Err(Error::invalid(format!("{key} does not apply to a {} parameter", kind.name()))
-                    .at(node.position))
-            }
+        applies(key, kind).map_err(|error| error.at(node.position))?;
+        let bounds = || Bounds::read(key, body.fields(key, &BOUNDS)?, BOUNDS);
+        let rule = match key {
+            "modulo" => modulo(body),
+            "range" => bounds().map(Rule::Range),
+            "length" => bounds().map(Rule::Length),
+            "allowed_values" => allowed_values(body, kind),
+            "allowed_pattern" => allowed_pattern(body, patterns),
+            _ => custom(body.string(key)?),
         };
-        let description =
-            fields.get("description").filter(|node| !node.is_falsy()).map(Node::to_text);
-        Ok(Self { rule: rule.map_err(|error| error.at(body.position))?, description })
+        let rule = rule.map_err(|error| error.at(body.position))?;
+        Ok(Self { rule, description: description(fields.get("description")) })
+    }
+
+    /// The constraints among the keys of a parameter in CloudFormation's format.
+    pub(crate) fn read_cloudformation(
+        fields: Fields<'_>,
+        kind: ParameterType,
+        patterns: &mut PatternBudget,
+    ) -> Result<Vec<Self>, Error> {
+        let mut constraints = Vec::new();
+        for (key, keys) in [
+            ("range", ["MinValue", "MaxValue"]),
+            ("length", ["MinLength", "MaxLength"]),
+            ("allowed_values", ["AllowedValues"; 2]),
+            ("allowed_pattern", ["AllowedPattern"; 2]),
+        ] {
+            let Some(body) = keys.iter().find_map(|key| fields.get(key)) else { continue };
+            let rule = applies(key, kind).and_then(|()| match key {
+                "range" => Bounds::read(key, fields, keys).map(Rule::Range),
+                "length" => Bounds::read(key, fields, keys).map(Rule::Length),
+                "allowed_values" => allowed_values(body, kind),
+                _ => allowed_pattern(body, patterns),
+            });
+            constraints.push(Self {
+                rule: rule.map_err(|error| error.at(body.position))?,
+                description: description(fields.get("ConstraintDescription")),
+            });
+        }
+        Ok(constraints)
     }
 }
 
-fn number(fields: Fields<'_>, key: &str) -> Result<Option<f64>, Error> {
+fn applies(key: &str, kind: ParameterType) -> Result<(), Error> {
+    match (key, kind) {
+        ("modulo" | "range", Number)
+        | ("length", String | CommaDelimitedList | Json)
+        | ("allowed_pattern", String) => Ok(()),
+        ("allowed_values" | "custom_constraint", _) if kind != Json => Ok(()),
+        _ => Err(Error::invalid(format!("{key} does not apply to a {} parameter", kind.name()))),
+    }
+}
+
+fn description(node: Option<&Node>) -> Option<std::string::String> {
+    node.filter(|node| !node.is_falsy()).map(Node::to_text)
+}
+
+fn number(fields: Fields<'_>, key: &str) -> Result<Option<Value>, Error> {
     let read = |node: &Node| {
-        python::to_number(&node.to_value())
-            .and_then(|number| number.as_f64())
-            .ok_or_else(|| node.mismatch(key, "a number"))
+        python::to_number(&node.to_value()).ok_or_else(|| node.mismatch(key, "a number"))
     };
     fields.given(key).map(read).transpose()
 }
 
-fn bounds(what: &str, node: &Node) -> Result<Bounds, Error> {
-    let fields = node.fields(what, &["min", "max"])?;
-    match (number(fields, "min")?, number(fields, "max")?) {
-        (None, None) => Err(Error::invalid(format!("{what} needs a min or a max"))),
-        (min, max) => Ok(Bounds { min, max }),
+impl Bounds {
+    fn read(what: &str, fields: Fields<'_>, [min, max]: [&str; 2]) -> Result<Self, Error> {
+        match [number(fields, min)?, number(fields, max)?] {
+            [None, None] => Err(Error::invalid(format!("{what} needs a {min} or a {max}"))),
+            bounds if what == "length" && bounds.iter().flatten().any(Value::is_f64) => {
+                Err(Error::invalid(format!("the {min} and {max} of a length must be integers")))
+            }
+            bounds => {
+                let [min, max] = bounds.map(|bound| bound?.as_f64());
+                Ok(Self { min, max })
+            }
+        }
     }
 }
 
-fn length(node: &Node) -> Result<Rule, Error> {
-    let bounds = bounds("length", node)?;
-    if [bounds.min, bounds.max].into_iter().flatten().any(|bound| bound.fract() != 0.0) {
-        return Err(Error::invalid("the min and max of a length must be integers"));
-    }
-    Ok(Rule::Length(bounds))
+fn allowed_pattern(node: &Node, patterns: &mut PatternBudget) -> Result<Rule, Error> {
+    Pattern::new(node.string("a pattern")?, patterns).map(Rule::AllowedPattern)
 }
 
 fn modulo(node: &Node) -> Result<Rule, Error> {
     let fields = node.fields("modulo", &["step", "offset"])?;
-    let integer = |key| match number(fields, key)? {
+    let integer = |key| match number(fields, key)?.and_then(|number| number.as_f64()) {
         Some(number) if number.fract() == 0.0 => Ok(number as i64),
         _ => Err(Error::invalid(format!("modulo needs an integer {key}"))),
     };
@@ -93,10 +133,11 @@ fn modulo(node: &Node) -> Result<Rule, Error> {
 }
 
 /// The values are converted like the parameter's own, so that `[1, 2]` allows the string `"1"`.
+/// Those for a list are left as they are, as in Heat.
 fn allowed_values(node: &Node, kind: ParameterType) -> Result<Rule, Error> {
-    let kind = if kind == CommaDelimitedList { String } else { kind };
+    let kind = if kind == CommaDelimitedList { None } else { Some(kind) };
     let convert = |item: &Node| -> Result<Value, Error> {
-        kind.convert(&item.to_value())
+        kind.map_or_else(|| Ok(item.to_value()), |kind| kind.convert(&item.to_value()))
             .map_err(|why| Error::invalid(format!("this allowed value {why}")).at(item.position))
     };
     node.list("allowed_values")?
@@ -111,6 +152,6 @@ fn custom(name: &str) -> Result<Rule, Error> {
     if name.contains('.') || formats::find(name).is_some() {
         Ok(Rule::Custom(name.to_owned()))
     } else {
-        Err(Error::unsupported(format!("the custom constraint {}", quoted(name))))
+        Err(Error::invalid(format!("the custom constraint {} is unknown", quoted(name))))
     }
 }

@@ -12,7 +12,6 @@ use crate::error::quoted;
 use crate::limits::{self, Budget, MAX_DEPTH};
 use crate::{Error, Position, Value, python};
 
-#[derive(Default)]
 pub(super) struct Builder {
     open: Vec<Open>,
     anchors: HashMap<String, Anchored>,
@@ -48,6 +47,11 @@ struct Anchored {
 }
 
 impl Builder {
+    pub(super) fn new(text: &str) -> Self {
+        let budget = Budget::for_text(text);
+        Self { open: Vec::new(), anchors: HashMap::new(), budget, root: None }
+    }
+
     pub(super) fn scalar(
         &mut self,
         value: Value,
@@ -127,7 +131,11 @@ impl Builder {
         let open = self.open.pop().ok_or_else(|| Error::invalid("nothing is open here"))?;
         let content = match open.children {
             Children::List(items) => Content::List(items),
-            Children::Map { own, merged, .. } if merged.is_empty() => Content::Map(own),
+            Children::Map { mut own, merged, .. } if merged.is_empty() => {
+                // Most maps have one or two keys, and room for more would double a tree's memory.
+                own.shrink_to_fit();
+                Content::Map(own)
+            }
             Children::Map { own, mut merged, .. } => {
                 merged.extend(own);
                 Content::Map(merged)
@@ -138,10 +146,11 @@ impl Builder {
         self.add(Anchored { node, size, height: open.height + 1 }, open.anchor)
     }
 
-    pub(super) fn finish(self) -> Rc<Node> {
+    /// The tree, and its size.
+    pub(super) fn finish(self) -> (Rc<Node>, usize) {
         let empty =
             || Node { position: Position::START, content: Content::Scalar(Value::Null, 0..0) };
-        self.root.unwrap_or_else(|| Rc::new(empty()))
+        (self.root.unwrap_or_else(|| Rc::new(empty())), self.budget.spent())
     }
 
     fn add(&mut self, done: Anchored, anchor: Option<String>) -> Result<(), Error> {

@@ -14,8 +14,8 @@ pub(super) fn check(text: &str) -> Result<(), serde_json::Error> {
 }
 
 /// Reads text that has passed [`check`].
-pub(super) fn read(text: &str) -> Result<Rc<Node>, Error> {
-    let mut builder = Builder::default();
+pub(super) fn read(text: &str) -> Result<(Rc<Node>, usize), Error> {
+    let mut builder = Builder::new(text);
     let (mut start, mut position) = (0, Position::START);
     while start < text.len() {
         let token = first_token(&text[start..]);

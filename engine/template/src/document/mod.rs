@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 pub(crate) use node::{Content, Entries, Entry, Fields, Node};
 
-use crate::limits::{self, MAX_DOCUMENT_BYTES};
+use crate::limits::{self, Limits};
 use crate::{Error, Position, Value};
 
 /// Decodes a file written in UTF-8 or UTF-16, with or without a byte order mark.
@@ -53,8 +53,13 @@ pub fn parse_document(file: &str, text: &str) -> Result<Value, Error> {
 
 /// Reads a document. The spans of its nodes index the text [`without_mark`].
 pub(crate) fn read(text: &str) -> Result<Rc<Node>, Error> {
-    if text.len() > MAX_DOCUMENT_BYTES {
-        let limit = MAX_DOCUMENT_BYTES >> 20;
+    read_sized(text).map(|(root, _)| root)
+}
+
+/// [`read`], and what the document counts for against the limits.
+pub(crate) fn read_sized(text: &str) -> Result<(Rc<Node>, usize), Error> {
+    if text.len() > Limits::get().document {
+        let limit = Limits::get().document >> 20;
         return Err(limits::exceeded(format!(
             "the document is longer than the limit of {limit} MiB"
         )));
@@ -66,7 +71,7 @@ pub(crate) fn read(text: &str) -> Result<Rc<Node>, Error> {
 /// Reads JSON that was passed as a string. The error does not quote it.
 pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
     json::check(text).map_err(|error| error.to_string())?;
-    json::read(text).map(|node| node.to_value()).map_err(|error| error.message)
+    json::read(text).map(|(node, _)| node.to_value()).map_err(|error| error.message)
 }
 
 pub(crate) fn without_mark(text: &str) -> &str {

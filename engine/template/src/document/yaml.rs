@@ -10,14 +10,14 @@ use crate::{Error, Value, limits};
 /// libyaml compares each `%TAG` directive with all the others before it gives us an event.
 const MAX_TAG_DIRECTIVES: usize = 1000;
 
-pub(super) fn read(text: &str) -> Result<Rc<Node>, Error> {
+pub(super) fn read(text: &str) -> Result<(Rc<Node>, usize), Error> {
     if text.matches("%TAG ").count() + text.matches("%TAG\t").count() > MAX_TAG_DIRECTIVES {
         return Err(limits::exceeded(format!(
             "there are more than {MAX_TAG_DIRECTIVES} %TAG directives"
         )));
     }
     let mut parser = Parser::new(text)?;
-    let mut builder = Builder::default();
+    let mut builder = Builder::new(text);
     let mut started = false;
     while let Some(event) = parser.next_event()? {
         let position = event.position;

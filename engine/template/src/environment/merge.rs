@@ -2,11 +2,13 @@
 //! values replace its value or are added to it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::{Environment, registry};
 use crate::document::{Fields, Node};
 use crate::error::quoted;
-use crate::{Error, ErrorKind, Map, ParameterType, Template, Value, python};
+use crate::limits::exceeded;
+use crate::{Error, ErrorKind, Limits, Map, ParameterType, Template, Value, python};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Strategy {
@@ -29,22 +31,23 @@ pub(super) fn read<'a>(
 ) -> Result<BTreeMap<String, Choice>, Error> {
     let section =
         section.map(|node| node.map("parameter_merge_strategies").map(Fields)).transpose()?;
-    let named = |name: &str| {
-        let Some(node) = section.and_then(|section| section.given(name)) else { return Ok(None) };
-        match node.as_str() {
-            Some("overwrite") => Ok(Some(Strategy::Overwrite)),
-            Some("merge") => Ok(Some(Strategy::Merge)),
-            Some("deep_merge") => Ok(Some(Strategy::DeepMerge)),
-            _ => Err(Error::invalid("a merge strategy must be overwrite, merge or deep_merge")
-                .at(node.position)),
-        }
+    let named = |name: &str| match section.and_then(|section| section.get(name)?.as_str()) {
+        Some("overwrite") => Some(Strategy::Overwrite),
+        Some("merge") => Some(Strategy::Merge),
+        Some("deep_merge") => Some(Strategy::DeepMerge),
+        // Heat takes any other word for none.
+        _ => None,
     };
-    let default = named("default")?.unwrap_or(Strategy::Overwrite);
-    let choice = |strategy: Option<_>| Choice {
-        strategy: strategy.unwrap_or(default),
-        explicit: strategy.is_some(),
+    let undecided = section.and_then(|section| section.get("default")).is_some_and(Node::is_null);
+    let default = named("default").or((!undecided).then_some(Strategy::Overwrite));
+    let choice = |name: &String| {
+        let strategy = named(name);
+        Some((
+            name.clone(),
+            Choice { strategy: strategy.or(default)?, explicit: strategy.is_some() },
+        ))
     };
-    names.map(|name| Ok((name.clone(), choice(named(name)?)))).collect()
+    Ok(names.filter_map(choice).collect())
 }
 
 impl Environment {
@@ -55,9 +58,16 @@ impl Environment {
         self.merge_typed(later, &|_| None)
     }
 
-    /// Lays `later` over this environment, taking each parameter's type from `template` if it is there.
-    pub fn merge_for(&mut self, template: &Template, later: Self) -> Result<(), Error> {
-        self.merge_typed(later, &|name| Some(template.parameters.get(name)?.kind))
+    /// Lays `later` over this environment, taking each parameter's type from the first of `templates`
+    /// that declares it.
+    ///
+    /// As in Heat, a file that adds to earlier `parameters` may have some that nothing declares.
+    pub fn merge_for(&mut self, templates: &[Arc<Template>], mut later: Self) -> Result<(), Error> {
+        let kind = |name: &str| Some(templates.iter().find_map(|it| it.parameters.get(name))?.kind);
+        if !self.parameters.is_empty() {
+            later.parameters.retain(|name, _| kind(name).is_some());
+        }
+        self.merge_typed(later, &kind)
     }
 
     fn merge_typed(
@@ -65,13 +75,17 @@ impl Environment {
         later: Self,
         kind: &dyn Fn(&str) -> Option<ParameterType>,
     ) -> Result<(), Error> {
-        for (name, choice) in &later.strategies {
-            if choice.explicit
-                && self.strategies.get(name).is_some_and(|first| first.strategy != choice.strategy)
-            {
+        self.size += later.size;
+        if self.size > Limits::get().parsed() {
+            let limit = Limits::get().parsed() >> 20;
+            return Err(exceeded(format!("the environments expand to more than {limit} MiB")));
+        }
+        for (name, choice) in later.strategies {
+            let first = self.strategies.entry(name.clone()).or_insert(choice);
+            if choice.explicit && first.strategy != choice.strategy {
                 let message = format!(
                     "parameter {} has another merge strategy in an earlier environment",
-                    quoted(name)
+                    quoted(&name)
                 );
                 return Err(Error::new(ErrorKind::ConflictingMergeStrategyForParam, message));
             }
@@ -100,9 +114,6 @@ impl Environment {
                 values.insert(name, merged);
             }
         }
-        for (name, choice) in later.strategies {
-            self.strategies.entry(name).or_insert(choice);
-        }
         self.encrypted_param_names.extend(later.encrypted_param_names);
         self.places.extend(later.places);
         registry::overlay(&mut self.resource_registry, later.resource_registry);
@@ -119,11 +130,7 @@ fn combine(
     let typed =
         |value: &Value| kind.map_or_else(|| Some(value.clone()), |kind| kind.convert(value).ok());
     match (typed(old)?, typed(new)?) {
-        (Value::Number(old), Value::Number(new)) => match (old.as_i64(), new.as_i64()) {
-            (Some(old), Some(new)) => old.checked_add(new).map(Value::from),
-            _ => serde_json::Number::from_f64(old.as_f64()? + new.as_f64()?).map(Value::Number),
-        },
-        (Value::Bool(_), _) | (_, Value::Bool(_)) => None,
+        (Value::Number(_) | Value::Bool(_), _) | (_, Value::Number(_) | Value::Bool(_)) => None,
         (old, new) if python::is_falsy(&old) => Some(new),
         (old, new) => append(old, new, strategy).ok(),
     }
@@ -132,6 +139,7 @@ fn combine(
 /// Adds `new` to `old` if both are strings, lists or maps, and otherwise gives `new` back.
 fn append(old: Value, new: Value, strategy: Strategy) -> Result<Value, Value> {
     match (old, new) {
+        (Value::Object(old), new @ Value::Object(_)) if old.is_empty() => Ok(new),
         (Value::String(old), Value::String(new)) => Ok((old + &new).into()),
         (Value::Array(old), Value::Array(new)) => Ok(old.into_iter().chain(new).collect()),
         (Value::Object(old), Value::Object(new)) => Ok(append_map(old, new, strategy).into()),

@@ -44,6 +44,9 @@ pub struct Environment {
     /// The file and position that last set each value, by section and name. Only for messages.
     #[serde(skip)]
     places: BTreeMap<(Section, String), (String, Position)>,
+    /// What its documents count for against the limits.
+    #[serde(skip)]
+    size: usize,
 }
 
 /// The sections that hold values of parameters.
@@ -56,8 +59,8 @@ pub(crate) enum Section {
 impl Environment {
     /// Parses an environment written in YAML or JSON.
     pub fn parse(file: &str, text: &str) -> Result<Self, Error> {
-        document::read(text)
-            .and_then(|root| Self::read(file, &root))
+        document::read_sized(text)
+            .and_then(|(root, size)| Ok(Self { size, ..Self::read(file, &root)? }))
             .map_err(|error| error.in_file(file))
     }
 
@@ -112,6 +115,7 @@ impl Environment {
             parameter_defaults,
             encrypted_param_names: encrypted.into_iter().flatten().map(|n| n.to_text()).collect(),
             places,
+            size: 0,
         })
     }
 }

@@ -15,6 +15,9 @@ pub(crate) const BASE_URL: &str = "base_url";
 pub(super) const RESOURCES: &str = "resources";
 const MAX_ALIASES: usize = 64;
 
+/// Heat's own environment keeps this name alive.
+const FORMER_NEUTRON: &str = "OS::Quantum";
+
 /// What a type name stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Resolved {
@@ -76,9 +79,15 @@ impl Environment {
         &self.resource_registry
     }
 
-    /// Follows the registry from a resource's type to what implements it.
-    pub fn resolve(&self, resource_name: &str, type_name: &str) -> Result<Resolved, Error> {
-        self.follow(resource_name, type_name).map(|(resolved, _)| resolved)
+    /// Follows the registry from a resource's type to what implements it. As in Heat, an entry that
+    /// leads to no type that `exists` gives way to the next, and at last to the name itself.
+    pub fn resolve(
+        &self,
+        resource_name: &str,
+        type_name: &str,
+        exists: &dyn Fn(&str) -> bool,
+    ) -> Result<Resolved, Error> {
+        self.follow(resource_name, type_name, exists).map(|(resolved, _)| resolved)
     }
 
     /// What the nested stack of a resource inherits: the defaults and the registry.
@@ -118,70 +127,89 @@ impl Environment {
     pub fn for_template(&self, resource_name: &str, type_name: &str) -> Self {
         let mut child = self.for_child(resource_name);
         if let Ok((Resolved::Template(_), Some((false, key)))) =
-            self.follow(resource_name, type_name)
+            self.follow(resource_name, type_name, &|_| false)
         {
             child.resource_registry.shift_remove(key);
         }
         child
     }
 
+    /// If every way ends at an unknown type, it gives the first of those.
     fn follow(
         &self,
         resource_name: &str,
         type_name: &str,
+        exists: &dyn Fn(&str) -> bool,
     ) -> Result<(Resolved, Option<Origin<'_>>), Error> {
-        let (mut name, mut origin) = (type_name.to_owned(), None);
-        for _ in 0..=MAX_ALIASES {
+        // Each name is met twice: to try its entries, and then to try it as it is.
+        let mut pending = vec![(type_name.to_owned(), None, false)];
+        let (mut unknown, mut steps) = (None, 0);
+        while let Some((name, origin, tried)) = pending.pop() {
             if is_template(&name) {
                 return Ok((Resolved::Template(name), origin));
-            }
-            let Some((target, entry)) = self.step(resource_name, &name) else {
+            } else if tried && exists(&name) {
                 return Ok((Resolved::Type(name), origin));
-            };
-            (name, origin) = (target, Some(entry));
+            } else if tried {
+                unknown.get_or_insert(name);
+                continue;
+            }
+            steps += 1;
+            if steps > MAX_ALIASES + 1 {
+                return Err(Error::invalid(format!(
+                    "the registry maps {} in a loop, or over {MAX_ALIASES} times",
+                    quoted(type_name)
+                )));
+            }
+            let targets = self.targets(resource_name, &name);
+            let renamed =
+                name.strip_prefix(FORMER_NEUTRON).map(|rest| format!("OS::Neutron{rest}"));
+            pending.push((name, origin, true));
+            pending.extend(renamed.map(|name| (name, None, false)));
+            pending
+                .extend(targets.into_iter().rev().map(|(name, entry)| (name, Some(entry), false)));
         }
-        Err(Error::invalid(format!(
-            "the registry maps {} in a loop, or over {MAX_ALIASES} times",
-            quoted(type_name)
-        )))
+        Ok((Resolved::Type(unknown.unwrap_or_default()), None))
     }
 
-    /// The resource's own entry comes first. Of the others, Heat takes the first in the order of
-    /// their keys, which puts a wildcard before an exact name. It passes over one that renames a
-    /// prefix if no such type exists; not knowing the types, we let an exact name beat that kind.
-    fn step(&self, resource_name: &str, name: &str) -> Option<(String, Origin<'_>)> {
+    /// The resource's own entry comes first, and the others in the order of their keys, which puts a
+    /// wildcard before an exact name.
+    fn targets(&self, resource_name: &str, name: &str) -> Vec<(String, Origin<'_>)> {
         let registry = &self.resource_registry;
-        let own =
-            registry.get(RESOURCES).and_then(|resources| resources.get(resource_name)?.as_object());
-        if let Some((key, Value::String(target))) = own.and_then(|own| own.get_key_value(name)) {
-            return Some((target.clone(), (true, key)));
-        }
-        let has_exact = registry.get(name).is_some_and(Value::is_string);
-        let target =
-            |key: &str, target: &str| match (key.strip_suffix('*'), target.strip_suffix('*')) {
-                (None, _) => (key == name).then(|| target.to_owned()),
-                (Some(old), None) => {
-                    (name.starts_with(old) && name != target).then(|| target.to_owned())
-                }
-                (Some(old), Some(new)) => {
-                    name.strip_prefix(old).filter(|_| !has_exact).map(|rest| format!("{new}{rest}"))
-                }
-            };
+        let target = |key: &str, target: &str| match key.strip_suffix('*') {
+            None => (key == name).then(|| target.to_owned()),
+            Some(old) => {
+                let rest = name.strip_prefix(old).filter(|_| name != target)?;
+                Some(
+                    target
+                        .strip_suffix('*')
+                        .map_or(target.to_owned(), |new| format!("{new}{rest}")),
+                )
+            }
+        };
         let matching = registry.iter().filter_map(|(key, value)| {
             Some((target(key, value.as_str()?)?, (false, key.as_str())))
         });
-        matching.min_by_key(|(_, origin)| *origin)
+        let mut targets: Vec<_> = matching.collect();
+        targets.sort_by_key(|(_, origin)| *origin);
+        let own =
+            registry.get(RESOURCES).and_then(|resources| resources.get(resource_name)?.as_object());
+        if let Some((key, Value::String(target))) = own.and_then(|own| own.get_key_value(name)) {
+            targets.insert(0, (target.clone(), (true, key)));
+        }
+        targets
     }
 }
 
-/// Whether `name` fits a pattern with `*` and `?`.
+/// Whether `name` fits a pattern with `*`, `?` and `[...]`.
 pub(super) fn glob(pattern: &str, name: &str) -> bool {
     let (pattern, name) = (Vec::from_iter(pattern.chars()), Vec::from_iter(name.chars()));
     let (mut p, mut n, mut retry) = (0, 0, None);
     while n < name.len() {
+        let (length, fits) = class(&pattern[p..], name[n])
+            .unwrap_or_else(|| (1, pattern.get(p).is_some_and(|&c| c == '?' || c == name[n])));
         match (pattern.get(p), retry) {
             (Some('*'), _) => (p, retry) = (p + 1, Some((p + 1, n))),
-            (Some(&c), _) if c == '?' || c == name[n] => (p, n) = (p + 1, n + 1),
+            _ if fits => (p, n) = (p + length, n + 1),
             (_, Some((after_star, from))) => {
                 (p, n, retry) = (after_star, from + 1, Some((after_star, from + 1)))
             }
@@ -189,4 +217,19 @@ pub(super) fn glob(pattern: &str, name: &str) -> bool {
         }
     }
     pattern[p..].iter().all(|c| *c == '*')
+}
+
+/// The length of the class with which `pattern` starts, if it does, and whether that holds `c`.
+fn class(pattern: &[char], c: char) -> Option<(usize, bool)> {
+    let body = pattern.strip_prefix(&['['])?;
+    let negated = body.first() == Some(&'!');
+    let body = &body[usize::from(negated)..];
+    // A `]` that comes first is a member.
+    let end = 1 + body.get(1..)?.iter().position(|member| *member == ']')?;
+    let (mut members, mut found) = (&body[..end], false);
+    while let [low, '-', high, rest @ ..] | [low @ high, rest @ ..] = members {
+        found |= (*low..=*high).contains(&c);
+        members = rest;
+    }
+    Some((end + 2 + usize::from(negated), found != negated))
 }

@@ -68,9 +68,10 @@ impl<'a> Evaluator<'a> {
             Form::Map(entries) => self.map(entries).map(Some),
             Form::Call(function, arguments) => self.call(function, arguments).map(Some),
             Form::If(choice) => match self.holds(&choice.condition)? {
-                Some(holds) => choice.branch(holds)?.map_or(Ok(None), |branch| self.item(branch)),
+                Some(holds) => choice.branch(holds).map_or(Ok(None), |branch| self.item(branch)),
                 None => Ok(Some(Partial::Unknown)),
             },
+            Form::Fault(error) => Err(Error::clone(error)),
         }
     }
 
@@ -97,6 +98,9 @@ impl<'a> Evaluator<'a> {
             _ => self.value(arguments)?,
         };
         let result = match (function.action, arguments) {
+            (Action::Not, Partial::Known(only)) if function.is_positional() => {
+                self.truth(&only[0].clone().into())?.map(|holds| Value::Bool(!holds))
+            }
             (Action::Not, condition) => self.truth(&condition)?.map(|holds| Value::Bool(!holds)),
             (Action::Connect { until }, conditions) => {
                 self.connect(conditions, until)?.map(Value::Bool)
@@ -118,7 +122,7 @@ impl<'a> Evaluator<'a> {
                 Some(compute(&mut Call { function, version, budget: &mut self.budget }, arguments)?)
             }
             Action::Read(input) => self.read(input, function, &arguments)?,
-            Action::If | Action::Not | Action::Connect { .. } | Action::Unsupported => {
+            Action::If | Action::Not | Action::Connect { .. } => {
                 return Err(function.malformed());
             }
         };

@@ -13,23 +13,27 @@ impl Evaluator<'_> {
         function: &Function,
         arguments: &Value,
     ) -> Result<Option<Value>, Error> {
-        let (name, path) = match (input, arguments) {
-            (Input::Parameter | Input::Attribute, Value::Array(items)) => items.split_first(),
-            _ => Some((arguments, [].as_slice())),
-        }
-        .and_then(|(name, path)| Some((name.as_str()?, path)))
-        .ok_or_else(|| function.misused())?;
-
+        let named = || {
+            match (input, arguments) {
+                (Input::Parameter | Input::Attribute, Value::Array(items)) => items.split_first(),
+                _ => Some((arguments, [].as_slice())),
+            }
+            .and_then(|(name, path)| Some((name.as_str()?, path)))
+            .ok_or_else(|| function.misused())
+        };
         match input {
-            Input::File => self.file(name).map(Some),
-            Input::Facade => self.facade(name),
-            Input::Parameter => self.parameter(name, path),
-            Input::Either if self.means_parameter(name) => self.parameter(name, path),
+            Input::Zones => Ok(self.look_up(Lookup::AvailabilityZones)),
+            Input::Mapping => self.mapping(arguments).map(Some),
+            Input::File => self.file(named()?.0).map(Some),
+            Input::Facade => self.facade(named()?.0),
+            Input::Either if self.means_parameter(named()?.0) => self.parameter(named()?),
+            Input::Parameter => self.parameter(named()?),
             Input::Resource | Input::Either => {
+                let (name, _) = named()?;
                 self.check_resource(name)?;
                 Ok(self.look_up(Lookup::Reference { resource: name.to_owned() }))
             }
-            Input::Attribute => self.attribute(function, name, path),
+            Input::Attribute => self.attribute(function, named()?),
         }
     }
 
@@ -66,7 +70,14 @@ impl Evaluator<'_> {
         Ok(Some(given.filter(|value| !value.is_null()).cloned().unwrap_or(default)))
     }
 
-    fn parameter(&self, name: &str, path: &[Value]) -> Result<Option<Value>, Error> {
+    fn mapping(&self, path: &Value) -> Result<Value, Error> {
+        let path = path.as_array().map_or([].as_slice(), Vec::as_slice);
+        path::find(&self.scope.template.mappings, path).ok_or_else(|| {
+            Error::new(ErrorKind::ValueError, "Fn::FindInMap: the mappings have no such entry")
+        })
+    }
+
+    fn parameter(&self, (name, path): (&str, &[Value])) -> Result<Option<Value>, Error> {
         if !self.scope.parameters.contains(name) {
             let message = format!("the template has no parameter {}", self.mention(name));
             return Err(Error::new(ErrorKind::UserParameterMissing, message));
@@ -77,14 +88,13 @@ impl Evaluator<'_> {
     fn attribute(
         &mut self,
         function: &Function,
-        name: &str,
-        path: &[Value],
+        (name, path): (&str, &[Value]),
     ) -> Result<Option<Value>, Error> {
         let version = self.scope.template.version;
         let (asked, rest) = match path {
             [] | [Value::Null, ..] if version >= Version::Liberty => (&path[..0], &path[..0]),
             // The first version hands a resource only the attribute's name, and walks the rest itself.
-            [Value::String(_), ..] if version == Version::Icehouse => path.split_at(1),
+            [Value::String(_), ..] if version <= Version::Icehouse => path.split_at(1),
             [Value::String(_), ..] => (path, &path[..0]),
             _ => return Err(function.misused()),
         };

@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use evaluator::Evaluator;
 pub use path::select;
+use references::Calls;
 
 use crate::{
     DeletionPolicy, Error, Expr, Parameters, Partial, Position, ResourceDefinition, Template,
@@ -24,7 +25,7 @@ use crate::{
 /// The files that come with a template, by the name under which it asks for them.
 pub type Files = BTreeMap<String, Arc<str>>;
 
-/// A question about a resource.
+/// A question about a resource, or about the cloud.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Lookup {
     /// What `get_resource` gives.
@@ -39,6 +40,8 @@ pub enum Lookup {
         /// The attribute's name, then keys and indexes into it. Empty for the map of all attributes.
         path: Vec<Value>,
     },
+    /// What `Fn::GetAZs` gives: the names of the compute service's zones.
+    AvailabilityZones,
 }
 
 /// The look-ups that have been answered.
@@ -105,8 +108,18 @@ impl Scope<'_> {
     ///
     /// Of an `if`, only the branch that is taken counts, and neither while the condition is unknown.
     pub fn references(&self, expr: &Expr) -> Result<Vec<Reference>, Error> {
+        self.mentions(expr, Calls::All)
+    }
+
+    /// Those [`references`](Self::references) that are made by `get_attr`. They are all that Heat
+    /// checks of an output; a `get_resource` that names nothing there fails only its own output.
+    pub fn attribute_references(&self, expr: &Expr) -> Result<Vec<Reference>, Error> {
+        self.mentions(expr, Calls::ForAttributes)
+    }
+
+    fn mentions(&self, expr: &Expr, calls: Calls) -> Result<Vec<Reference>, Error> {
         let mut found = Vec::new();
-        self.run(expr, &Answers::new(), |evaluator| evaluator.references(expr, &mut found))?;
+        self.run(expr, &Answers::new(), |evaluator| evaluator.references(expr, calls, &mut found))?;
         Ok(found)
     }
 
@@ -144,7 +157,9 @@ impl Scope<'_> {
         answers: &Answers,
         work: impl FnOnce(&mut Evaluator<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        work(&mut Evaluator::new(*self, answers))
-            .map_err(|error| error.at(expr.position).in_file(&self.template.file))
+        let mut evaluator = Evaluator::new(*self, answers);
+        let outcome = work(&mut evaluator);
+        self.parameters.record_effort(evaluator.budget.spent());
+        outcome.map_err(|error| error.at(expr.position).in_file(&self.template.file))
     }
 }

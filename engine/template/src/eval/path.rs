@@ -6,7 +6,11 @@ use crate::{Value, python};
 
 /// The part of an attribute's value that `path` names, or null if there is none.
 pub fn select(value: &Value, path: &[Value]) -> Value {
-    walk(value, path, Value::as_i64).unwrap_or(Value::Null)
+    find(value, path).unwrap_or(Value::Null)
+}
+
+pub(super) fn find(value: &Value, path: &[Value]) -> Option<Value> {
+    walk(value, path, |step| step.as_i64().or(step.as_bool().map(i64::from)))
 }
 
 /// Unlike an attribute, a parameter takes `"0"` as an index, and gives `""` for what is missing.

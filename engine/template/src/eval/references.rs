@@ -5,31 +5,44 @@
 use super::{Evaluator, Reference};
 use crate::functions::{Action, Function, Input};
 use crate::template::Form;
-use crate::{Error, Expr, Position, Value};
+use crate::{Error, Expr, Partial, Position, Value, Version};
+
+/// Which calls to look for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Calls {
+    All,
+    ForAttributes,
+}
 
 impl Evaluator<'_> {
     pub(super) fn references(
         &mut self,
         expr: &Expr,
+        calls: Calls,
         found: &mut Vec<Reference>,
     ) -> Result<(), Error> {
         match &expr.form {
             Form::Scalar(_) => Ok(()),
-            Form::List(items) => items.iter().try_for_each(|item| self.references(item, found)),
+            Form::Fault(error) => Err(Error::clone(error).at(expr.position)),
+            Form::List(items) => {
+                items.iter().try_for_each(|item| self.references(item, calls, found))
+            }
             Form::Map(entries) => {
-                entries.values().try_for_each(|(_, item)| self.references(item, found))
+                entries.values().try_for_each(|(_, item)| self.references(item, calls, found))
             }
             Form::If(choice) => {
-                let branch =
-                    self.holds(&choice.condition)?.map(|holds| choice.branch(holds)).transpose()?;
-                branch.flatten().map_or(Ok(()), |branch| self.references(branch, found))
+                let branch = self.holds(&choice.condition)?.and_then(|holds| choice.branch(holds));
+                branch.map_or(Ok(()), |branch| self.references(branch, calls, found))
             }
             Form::Call(function, arguments) => {
-                found.extend(
-                    self.reference(function, arguments, expr.position)
-                        .map_err(|error| error.at(expr.position))?,
-                );
-                self.references(arguments, found)
+                if calls == Calls::All || matches!(function.action, Action::Read(Input::Attribute))
+                {
+                    found.extend(
+                        self.reference(function, arguments, expr.position)
+                            .map_err(|error| error.at(expr.position))?,
+                    );
+                }
+                self.references(arguments, calls, found)
             }
         }
     }
@@ -59,9 +72,14 @@ impl Evaluator<'_> {
             return Ok(None);
         }
         self.check_resource(&resource)?;
+        let whole = self.scope.template.version >= Version::Liberty;
         let attribute = attribute.map(|attribute| self.value(attribute)).transpose()?;
-        let attribute =
-            attribute.and_then(|attribute| Some(attribute.known()?.as_str()?.to_owned()));
+        let attribute = match attribute.and_then(Partial::into_known) {
+            Some(Value::String(attribute)) => Some(attribute),
+            Some(Value::Null) if whole => None,
+            Some(_) => return Err(function.malformed()),
+            None => None,
+        };
         Ok(Some(Reference { resource, attribute, position }))
     }
 }

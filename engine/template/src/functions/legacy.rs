@@ -1,8 +1,8 @@
-//! The functions that the first versions of HOT took from CloudFormation, and that have no later twin.
+//! The functions that come from CloudFormation, and that have no twin in later versions of HOT.
 
 use std::collections::BTreeMap;
 
-use super::Call;
+use super::{Call, strings};
 use crate::{Error, Map, Value, document, python};
 
 pub(super) fn select(call: &mut Call<'_>, arguments: Value) -> Result<Value, Error> {
@@ -26,6 +26,13 @@ pub(super) fn select(call: &mut Call<'_>, arguments: Value) -> Result<Value, Err
     Ok(selected.cloned().unwrap_or_else(|| "".into()))
 }
 
+/// Unlike `str_split`, it takes null for neither argument.
+pub(super) fn split(call: &mut Call<'_>, arguments: Value) -> Result<Value, Error> {
+    call.string("the delimiter", &arguments[0])?;
+    call.string("the text", &arguments[1])?;
+    strings::split(call, arguments)
+}
+
 /// Heat leaves the text as it is, because user data is encoded on its way to the server.
 pub(super) fn base64(call: &mut Call<'_>, text: Value) -> Result<Value, Error> {
     call.string("the argument", &text)?;
@@ -37,7 +44,9 @@ pub(super) fn member_list_to_map(call: &mut Call<'_>, arguments: Value) -> Resul
     let [key_name, value_name, list] = call.tuple(arguments)?;
     let (key_name, value_name) =
         (call.string("the key name", &key_name)?, call.string("the value name", &value_name)?);
-    let list = call.list("the third argument", list)?;
+    let Value::Array(list) = list else {
+        return Err(call.mismatch("the third argument", "a list", &list));
+    };
     let mut members: BTreeMap<u64, BTreeMap<&str, &str>> = BTreeMap::new();
     for item in &list {
         let (path, value) = call

@@ -9,15 +9,18 @@ mod lists;
 mod maps;
 mod repeat;
 mod replace;
+mod shape;
 mod strings;
 mod table;
 mod url;
 mod yaql;
 
+use std::collections::HashSet;
 use std::fmt;
 
+use shape::Shape;
+
 use crate::limits::Budget;
-use crate::template::Form;
 use crate::{Error, ErrorKind, Expr, Map, Value, Version, python};
 
 pub(crate) struct Function {
@@ -28,24 +31,14 @@ pub(crate) struct Function {
     in_conditions: Option<Version>,
     /// The first version in which calling it is an error.
     removed: Option<Version>,
+    /// Whether only CloudFormation's format has it.
+    cloudformation: bool,
+    /// What every call must look like.
     shape: Shape,
+    /// What a call must look like unless its resource is turned off.
+    valid_shape: Shape,
     usage: &'static str,
     pub(crate) action: Action,
-}
-
-/// How the arguments must be written, whatever they evaluate to.
-#[derive(Clone, Copy)]
-enum Shape {
-    Any,
-    Yaql,
-    /// A list of exactly this many.
-    Tuple(usize),
-    /// A list of this many or more.
-    AtLeast(usize),
-    /// A map with these keys.
-    Map(&'static [&'static str]),
-    /// One of these words.
-    Word(&'static [&'static str]),
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +51,6 @@ pub(crate) enum Action {
     Connect {
         until: bool,
     },
-    Unsupported,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +63,10 @@ pub(crate) enum Input {
     Either,
     /// The resource that holds the stack.
     Facade,
+    /// The template's `Mappings`.
+    Mapping,
+    /// The cloud's availability zones.
+    Zones,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,23 +81,13 @@ pub(crate) fn find(
     version: Version,
     place: Place,
 ) -> Result<Option<&'static Function>, Error> {
-    let Some(function) = table::FUNCTIONS.iter().find(|function| function.name == name) else {
-        return Ok(None);
-    };
-    let reached = |since: Option<Version>| since.is_some_and(|since| since <= version);
-    if reached(function.removed) {
-        let message = format!("{name} is no longer a function in version {version}");
-        return Err(Error::new(ErrorKind::InvalidTemplateVersion, message));
-    }
-    let allowed =
-        reached(if place == Place::Value { function.in_values } else { function.in_conditions });
-    match function.action {
-        Action::Unsupported if allowed => Err(Error::unsupported(format!("the function {name}"))),
-        _ if allowed => Ok(Some(function)),
-        _ if reached(function.in_values) => {
+    let named = || version.known().filter(|function| function.name == name);
+    let usable = |function: &&Function| function.is_usable(version, place);
+    match named().find(|function| usable(function) || function.is_removed(version)) {
+        None if named().any(|function| function.is_usable(version, Place::Value)) => {
             Err(Error::invalid(format!("{name} cannot be used in a condition")))
         }
-        _ => Ok(None),
+        found => Ok(found),
     }
 }
 
@@ -109,34 +95,46 @@ impl Version {
     /// The name and the arguments of each function that can be used in a value, and with
     /// `conditions` also of those that only a condition can use.
     pub fn functions(self, conditions: bool) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let reached = move |since: Option<Version>| since.is_some_and(|since| since <= self);
-        let usable = table::FUNCTIONS.iter().filter(move |function| {
-            (reached(function.in_values) || conditions && reached(function.in_conditions))
-                && !reached(function.removed)
-                && !matches!(function.action, Action::Unsupported)
+        let usable = self.known().filter(move |function| {
+            function.is_usable(self, Place::Value)
+                || conditions && function.is_usable(self, Place::Condition)
         });
-        usable.map(|function| (function.name, function.usage))
+        let mut names = HashSet::new();
+        usable.map(|it| (it.name, it.usage)).filter(move |(name, _)| names.insert(*name))
+    }
+
+    /// The functions of its format.
+    fn known(self) -> impl Iterator<Item = &'static Function> {
+        table::FUNCTIONS.iter().filter(move |function| !(function.cloudformation && self.is_hot()))
     }
 }
 
 impl Function {
-    pub(crate) fn check(&self, arguments: &Expr) -> Result<(), Error> {
-        let fits = match (self.shape, &arguments.form) {
-            (Shape::Any, _) => true,
-            (Shape::Yaql, _) => return yaql::check(self, arguments),
-            (Shape::Tuple(length), Form::List(items)) => items.len() == length,
-            (Shape::AtLeast(length), Form::List(items)) => items.len() >= length,
-            (Shape::Map(keys), Form::Map(entries)) => {
-                keys.iter().all(|key| entries.contains_key(*key))
-            }
-            (Shape::Word(words), Form::Scalar(Value::String(word))) => words.contains(&&**word),
-            _ => false,
-        };
-        if fits { Ok(()) } else { Err(self.malformed()) }
+    fn is_usable(&self, version: Version, place: Place) -> bool {
+        let since = if place == Place::Value { self.in_values } else { self.in_conditions };
+        since.is_some_and(|since| since <= version) && !self.is_removed(version)
+    }
+
+    fn is_removed(&self, version: Version) -> bool {
+        self.removed.is_some_and(|since| since <= version)
+    }
+
+    /// The checks that every call must pass.
+    pub(crate) fn check(&self, arguments: &Expr, version: Version) -> Result<(), Error> {
+        if self.is_removed(version) { Ok(()) } else { self.shape.check(self, arguments, version) }
+    }
+
+    /// The checks that a call is spared if its resource is turned off.
+    pub(crate) fn validate(&self, arguments: &Expr, version: Version) -> Result<(), Error> {
+        if self.is_removed(version) {
+            let message = format!("{} is no longer a function in version {version}", self.name);
+            return Err(Error::new(ErrorKind::InvalidTemplateVersion, message));
+        }
+        self.valid_shape.check(self, arguments, version)
     }
 
     pub(crate) fn is_positional(&self) -> bool {
-        matches!(self.shape, Shape::Tuple(_))
+        matches!(self.shape, Shape::Tuple(..))
     }
 
     /// The arguments are written in the wrong shape.

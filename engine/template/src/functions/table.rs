@@ -1,54 +1,66 @@
 //! Every function of every version.
 
-use super::Action::{self, Connect, If, Not, Pure, Read, Unsupported};
-use super::Shape::{self, Any, AtLeast, Map, Tuple, Word};
+use super::Action::{self, Connect, If, Not, Pure, Read};
+use super::shape::Shape::{self, Any, AtLeast, Word};
+use super::shape::{self, STR_REPLACE};
 use super::{Function, Input, digest, legacy, lists, maps, repeat, replace, strings, url, yaql};
-use crate::Version::{self, Icehouse, Juno, Kilo, Liberty, Mitaka, Newton, Ocata, Pike};
+use crate::Version::{
+    self, AwsFormat, HeatFormat, Icehouse, Juno, Kilo, Liberty, Mitaka, Newton, Ocata, Pike,
+};
 
-const REPLACE: Shape = Map(&["template", "params"]);
+const PAIR: Shape = Shape::tuple(2);
 const REPLACE_USAGE: &str = "{template: TEXT, params: {PLACEHOLDER: VALUE, ...}}";
 
 #[rustfmt::skip]
 pub(super) static FUNCTIONS: &[Function] = &[
     value("get_param", Icehouse, Read(Input::Parameter), Any, "NAME or [NAME, KEY, ...]").in_conditions(Newton),
     value("get_resource", Icehouse, Read(Input::Resource), Any, "the name of a resource"),
-    value("get_attr", Icehouse, Read(Input::Attribute), AtLeast(1), "[RESOURCE, ATTRIBUTE, KEY, ...]"),
+    value("get_attr", Icehouse, Read(Input::Attribute), shape::GET_ATTR, "[RESOURCE, ATTRIBUTE, KEY, ...]"),
     value("get_file", Icehouse, Read(Input::File), Any, "the name of a file"),
     value("resource_facade", Icehouse, Read(Input::Facade), Word(&["metadata", "deletion_policy", "update_policy"]), "metadata, deletion_policy or update_policy"),
 
-    value("list_join", Icehouse, Pure(strings::join), AtLeast(2), "[DELIMITER, LIST], and more lists from version 2015-10-15"),
-    value("str_split", Liberty, Pure(strings::split), Any, "[DELIMITER, TEXT] or [DELIMITER, TEXT, INDEX]"),
-    value("str_replace", Icehouse, Pure(replace::lenient), REPLACE, REPLACE_USAGE),
-    value("str_replace_strict", Ocata, Pure(replace::strict), REPLACE, REPLACE_USAGE),
-    value("str_replace_vstrict", Pike, Pure(replace::very_strict), REPLACE, REPLACE_USAGE),
+    value("list_join", Icehouse, Pure(strings::join), shape::LIST_JOIN, "[DELIMITER, LIST], and more lists from version 2015-10-15"),
+    value("str_split", Liberty, Pure(strings::split), shape::STR_SPLIT, "[DELIMITER, TEXT] or [DELIMITER, TEXT, INDEX]"),
+    value("str_replace", Icehouse, Pure(replace::lenient), STR_REPLACE, REPLACE_USAGE),
+    value("str_replace_strict", Ocata, Pure(replace::strict), STR_REPLACE, REPLACE_USAGE),
+    value("str_replace_vstrict", Pike, Pure(replace::very_strict), STR_REPLACE, REPLACE_USAGE),
     value("digest", Kilo, Pure(digest::digest), Any, "[ALGORITHM, TEXT]"),
-    value("make_url", Pike, Pure(url::make_url), Map(&[]), "a map of scheme, username, password, host, port, path, query and fragment"),
+    value("make_url", Pike, Pure(url::make_url), Any, "a map of the strings scheme, username, password, host, path and fragment, a port from 1 to 65535, and the map query").valid(shape::URL_PARTS),
 
-    value("repeat", Kilo, Pure(repeat::repeat), Map(&["template", "for_each"]), "{template: VALUE, for_each: {PLACEHOLDER: LIST, ...}}"),
+    value("repeat", Kilo, Pure(repeat::repeat), shape::REPEAT, "{template: VALUE, for_each: {PLACEHOLDER: LIST, ...}}, and permutations: BOOLEAN from version 2017-09-01").valid(shape::FOR_EACH),
     value("map_merge", Mitaka, Pure(maps::merge), Any, "[MAP, ...]"),
     value("map_replace", Newton, Pure(maps::replace), Any, "[MAP, {keys: {OLD: NEW, ...}, values: {OLD: NEW, ...}}]"),
-    value("filter", Ocata, Pure(lists::filter), Tuple(2), "[UNWANTED_VALUES, LIST]"),
+    value("filter", Ocata, Pure(lists::filter), PAIR, "[UNWANTED_VALUES, LIST]"),
     value("list_concat", Pike, Pure(lists::concat), Any, "[LIST, ...]"),
     value("list_concat_unique", Pike, Pure(lists::concat_unique), Any, "[LIST, ...]"),
-    value("contains", Pike, Pure(lists::contains), Tuple(2), "[VALUE, LIST]").in_conditions(Pike),
+    value("contains", Pike, Pure(lists::contains), PAIR, "[VALUE, LIST]").in_conditions(Pike),
 
     value("if", Newton, If, AtLeast(2), "[CONDITION, THEN, ELSE], where ELSE is optional from version 2021-04-16"),
-    condition("equals", Pure(lists::equals), Tuple(2), "[VALUE, VALUE]"),
-    condition("not", Not, Any, "a condition"),
+    condition("equals", Pure(lists::equals), PAIR, "[VALUE, VALUE]"),
+    condition("not", Not, shape::NOT_NULL, "a condition"),
     condition("and", Connect { until: false }, AtLeast(2), "[CONDITION, CONDITION, ...]"),
     condition("or", Connect { until: true }, AtLeast(2), "[CONDITION, CONDITION, ...]"),
 
-    value("Ref", Icehouse, Read(Input::Either), Any, "the name of a resource or a parameter").removed(Juno),
-    value("Fn::Join", Icehouse, Pure(strings::join), Tuple(2), "[DELIMITER, LIST]").removed(Juno),
-    value("Fn::Split", Icehouse, Pure(strings::split), Tuple(2), "[DELIMITER, TEXT]").removed(Juno),
-    value("Fn::Replace", Icehouse, Pure(replace::positional), Tuple(2), "[{PLACEHOLDER: VALUE, ...}, TEXT]").removed(Juno),
-    value("Fn::Base64", Icehouse, Pure(legacy::base64), Any, "a string").removed(Juno),
-    value("Fn::MemberListToMap", Icehouse, Pure(legacy::member_list_to_map), Tuple(3), "[KEY_NAME, VALUE_NAME, LIST]").removed(Juno),
-    value("Fn::Select", Icehouse, Pure(legacy::select), Tuple(2), "[INDEX, LIST] or [KEY, MAP]").removed(Liberty),
-    value("Fn::ResourceFacade", Icehouse, Read(Input::Facade), Word(&["Metadata", "DeletionPolicy", "UpdatePolicy"]), "Metadata, DeletionPolicy or UpdatePolicy").removed(Juno),
+    value("Ref", HeatFormat, Read(Input::Either), shape::SCALAR, "the name of a resource or a parameter").removed(Juno),
+    value("Fn::Join", HeatFormat, Pure(strings::join), PAIR, "[DELIMITER, LIST]").removed(Juno),
+    value("Fn::Split", HeatFormat, Pure(legacy::split), PAIR, "[DELIMITER, TEXT]").removed(Juno),
+    value("Fn::Replace", HeatFormat, Pure(replace::positional), shape::FN_REPLACE, "[{PLACEHOLDER: VALUE, ...}, TEXT]").removed(Juno),
+    value("Fn::Base64", HeatFormat, Pure(legacy::base64), Any, "a string").removed(Juno),
+    value("Fn::MemberListToMap", HeatFormat, Pure(legacy::member_list_to_map), shape::MEMBER_LIST, "[KEY_NAME, VALUE_NAME, LIST]").removed(Juno),
+    value("Fn::Select", HeatFormat, Pure(legacy::select), PAIR, "[INDEX, LIST] or [KEY, MAP]").removed(Liberty),
+    value("Fn::GetAZs", HeatFormat, Read(Input::Zones), Any, "the name of a region, which it ignores").removed(Juno),
+    value("Fn::ResourceFacade", HeatFormat, Read(Input::Facade), Word(&["Metadata", "DeletionPolicy", "UpdatePolicy"]), "Metadata, DeletionPolicy or UpdatePolicy").removed(Juno),
 
-    value("yaql", Newton, Pure(yaql::yaql), Shape::Yaql, "{expression: TEXT, data: VALUE}").in_conditions(Pike),
-    unsupported("Fn::GetAZs", Icehouse).removed(Juno),
+    value("Fn::GetAtt", HeatFormat, Read(Input::Attribute), PAIR, "[RESOURCE, ATTRIBUTE]").cloudformation(),
+    value("Fn::FindInMap", HeatFormat, Read(Input::Mapping), Shape::tuple(3), "[MAPPING, KEY, KEY]").in_conditions(AwsFormat).cloudformation(),
+    value("Fn::If", AwsFormat, If, Shape::tuple(3), "[CONDITION, THEN, ELSE]").cloudformation(),
+    condition("Ref", Read(Input::Parameter), shape::SCALAR, "the name of a parameter").in_conditions(AwsFormat).cloudformation(),
+    condition("Fn::Equals", Pure(lists::equals), PAIR, "[VALUE, VALUE]").in_conditions(AwsFormat).cloudformation(),
+    condition("Fn::Not", Not, Shape::tuple(1), "[CONDITION]").in_conditions(AwsFormat).cloudformation(),
+    condition("Fn::And", Connect { until: false }, AtLeast(2), "[CONDITION, CONDITION, ...]").in_conditions(AwsFormat).cloudformation(),
+    condition("Fn::Or", Connect { until: true }, AtLeast(2), "[CONDITION, CONDITION, ...]").in_conditions(AwsFormat).cloudformation(),
+
+    value("yaql", Newton, Pure(yaql::yaql), shape::YAQL, "{expression: TEXT, data: VALUE}").valid(Shape::Checked(yaql::check)).in_conditions(Pike),
 ];
 
 const fn value(
@@ -63,7 +75,9 @@ const fn value(
         in_values: Some(since),
         in_conditions: None,
         removed: None,
+        cloudformation: false,
         shape,
+        valid_shape: Any,
         usage,
         action,
     }
@@ -80,19 +94,25 @@ const fn condition(
         in_values: None,
         in_conditions: Some(Newton),
         removed: None,
+        cloudformation: false,
         shape,
+        valid_shape: Any,
         usage,
         action,
     }
 }
 
-const fn unsupported(name: &'static str, since: Version) -> Function {
-    value(name, since, Unsupported, Any, "")
-}
-
 impl Function {
     const fn in_conditions(self, since: Version) -> Self {
         Self { in_conditions: Some(since), ..self }
+    }
+
+    const fn cloudformation(self) -> Self {
+        Self { cloudformation: true, ..self }
+    }
+
+    const fn valid(self, valid_shape: Shape) -> Self {
+        Self { valid_shape, ..self }
     }
 
     const fn removed(self, version: Version) -> Self {

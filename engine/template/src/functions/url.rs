@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::Call;
 use crate::{Error, Map, Value, python};
 
-const KEYS: [&str; 8] =
+pub(super) const KEYS: [&str; 8] =
     ["scheme", "username", "password", "host", "port", "path", "query", "fragment"];
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
@@ -78,12 +78,16 @@ fn authority(call: &Call<'_>, parts: &Map) -> Result<String, Error> {
     );
     authority += &if host.contains(':') { format!("[{host}]") } else { host };
     if let Some(port) = parts.get("port") {
-        if !python::to_integer(port).is_some_and(|port| (1..=65535).contains(&port)) {
+        if !python::to_integer(port).is_some_and(is_port) {
             return Err(call.refuse("the port must be an integer from 1 to 65535"));
         }
         authority += &prefixed(':', &python::to_text(port));
     }
     Ok(authority)
+}
+
+pub(super) fn is_port(number: i64) -> bool {
+    (1..=65535).contains(&number)
 }
 
 fn query(call: &Call<'_>, parts: &Map) -> Result<String, Error> {

@@ -1,7 +1,9 @@
 //! One entry of the `parameters` section, and how its type turns what users give into a value.
 
 use std::fmt;
+use std::rc::Rc;
 
+use super::cloudformation;
 use crate::constraint::PatternBudget;
 use crate::document::{self, Entry, Node};
 use crate::error::quoted;
@@ -74,10 +76,23 @@ impl ParameterType {
         }
     }
 
+    /// The type's name in CloudFormation's format.
+    pub fn cloudformation_name(self) -> &'static str {
+        match self {
+            Self::String => "String",
+            Self::Number => "Number",
+            Self::Boolean => "Boolean",
+            Self::CommaDelimitedList => "CommaDelimitedList",
+            Self::Json => "Json",
+        }
+    }
+
     /// Converts a value to this type. The error says what the value is not, and does not hold it.
     pub fn convert(self, value: &Value) -> Result<Value, String> {
         match (self, value) {
             (Self::String, _) => Ok(python::to_text(value).into()),
+            // For Python a boolean is a number already.
+            (Self::Number, Value::Bool(_)) => Ok(value.clone()),
             (Self::Number, _) => python::to_number(value).ok_or_else(|| "is not a number".into()),
             (Self::Boolean, _) => {
                 python::to_bool(value).map(Value::Bool).ok_or_else(|| "is not a boolean".into())
@@ -110,10 +125,11 @@ impl ParameterType {
         }
     }
 
-    fn read(node: &Node) -> Result<Self, Error> {
+    pub(super) fn read(node: &Node, version: Version) -> Result<Self, Error> {
+        let spell = if version.is_hot() { Self::name } else { Self::cloudformation_name };
         let name = node.string("a parameter's type")?;
-        Self::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(|| {
-            let known = Self::ALL.map(Self::name).join(", ");
+        Self::ALL.into_iter().find(|kind| spell(*kind) == name).ok_or_else(|| {
+            let known = Self::ALL.map(spell).join(", ");
             Error::invalid(format!(
                 "the parameter type {} is unknown; use one of {known}",
                 quoted(name)
@@ -130,33 +146,30 @@ impl Parameter {
         version: Version,
         patterns: &mut PatternBudget,
     ) -> Result<Self, Error> {
-        Self::read_fields(name, entry, version, patterns).map_err(|error| match error.kind {
-            ErrorKind::StackValidationFailed => {
-                Error { kind: ErrorKind::InvalidSchemaError, ..error }
+        let read = if version.is_hot() { Self::read_hot } else { cloudformation::read };
+        read(&format!("parameter {}", quoted(name)), entry, version, patterns).map_err(|error| {
+            match error.kind {
+                ErrorKind::StackValidationFailed => {
+                    Error { kind: ErrorKind::InvalidSchemaError, ..error }
+                }
+                _ => error,
             }
-            _ => error,
         })
     }
 
-    fn read_fields(
-        name: &str,
+    fn read_hot(
+        what: &str,
         entry: &Entry,
         version: Version,
         patterns: &mut PatternBudget,
     ) -> Result<Self, Error> {
-        let what = format!("parameter {}", quoted(name));
-        let fields = entry.value.fields(&what, &version.keys(KEYS))?;
+        let fields = entry.value.fields(what, &version.keys(KEYS))?;
         let kind =
             fields.get("type").ok_or_else(|| Error::invalid(format!("{what} has no type")))?;
-        let kind = ParameterType::read(kind)?;
+        let kind = ParameterType::read(kind, version)?;
         let flag = |key| fields.get(key).is_some_and(|node| !node.is_falsy());
-        let list = |key| {
-            fields
-                .given(key)
-                .map_or(Ok([].as_slice()), |node| node.list(&format!("the {key} of {what}")))
-        };
-        let constraints =
-            list("constraints")?.iter().map(|node| Constraint::read(node, kind, version, patterns));
+        let constraints = list(fields.given("constraints"), "constraints", what)?.iter();
+        let constraints = constraints.map(|node| Constraint::read(node, kind, version, patterns));
         let parameter = Self {
             kind,
             label: fields.given("label").map(Node::to_text),
@@ -165,20 +178,36 @@ impl Parameter {
             hidden: flag("hidden"),
             immutable: flag("immutable"),
             constraints: constraints.collect::<Result<_, _>>()?,
-            tags: list("tags")?.iter().map(|node| node.to_text()).collect(),
+            tags: list(fields.get("tags"), "tags", what)?
+                .iter()
+                .map(|node| node.to_text())
+                .collect(),
             position: entry.position,
         };
-        // Like Heat, hold an unused default only to the built-in constraints. Templates rely on it
-        // for placeholders, such as '' for a number or an address.
-        let built_in: Vec<_> =
-            parameter.constraints.iter().filter(|constraint| !constraint.is_custom()).collect();
-        if let Some(default) = fields.given("default").filter(|_| !built_in.is_empty()) {
-            parameter.accept_under(&default.to_value(), built_in).map_err(|why| {
-                Error::invalid(format!("the default of {what} is invalid: {why}"))
-                    .at(default.position)
-            })?;
-        }
+        parameter.check_default(what, fields.given("default"))?;
         Ok(parameter)
+    }
+
+    /// Like Heat, holds an unused default only to the built-in constraints. Templates rely on it for
+    /// placeholders, such as '' for a number or an address.
+    pub(super) fn check_default(&self, what: &str, node: Option<&Node>) -> Result<(), Error> {
+        let (Some(node), Some(default)) = (node, &self.default) else { return Ok(()) };
+        let built_in: Vec<_> = self.constraints.iter().filter(|it| !it.is_custom()).collect();
+        let is_list = self.kind == ParameterType::CommaDelimitedList;
+        let checked = match default {
+            _ if built_in.is_empty() && !is_list => Ok(()),
+            Value::Number(_) | Value::Bool(_) if built_in.iter().any(|it| it.needs_text()) => {
+                Err("its constraints are for a string, so put it in quotes".to_owned())
+            }
+            // Here Heat takes an empty text for one empty item.
+            _ if is_list && default == "" => {
+                self.accept_under(&vec![""].into(), built_in).map(drop)
+            }
+            _ => self.accept_under(default, built_in).map(drop),
+        };
+        checked.map_err(|why| {
+            Error::invalid(format!("the default of {what} is invalid: {why}")).at(node.position)
+        })
     }
 
     pub(super) fn pseudo() -> Self {
@@ -212,6 +241,10 @@ impl Parameter {
             .try_for_each(|constraint| constraint.check_value(&value, self.hidden))?;
         Ok(value)
     }
+}
+
+fn list<'a>(node: Option<&'a Node>, key: &str, what: &str) -> Result<&'a [Rc<Node>], Error> {
+    node.map_or(Ok(&[]), |node| node.list(&format!("the {key} of {what}")))
 }
 
 impl fmt::Debug for Parameter {

@@ -2,34 +2,27 @@
 //!
 //! A hidden value appears in no error and no `Debug` output.
 
+mod bind;
+mod cloudformation;
 mod declaration;
+mod pseudo;
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
 
 use indexmap::IndexMap;
 
 pub use declaration::{Parameter, ParameterType};
+pub use pseudo::Identity;
+pub(crate) use pseudo::PSEUDO_PARAMETERS;
 
-use crate::environment::Section;
 use crate::error::quoted;
-use crate::{Environment, Error, ErrorKind, Partial, Position, Template, Value, limits, python};
-
-pub(crate) const PSEUDO_PARAMETERS: [&str; 3] =
-    ["OS::stack_id", "OS::project_id", "OS::stack_name"];
+use crate::{Error, ErrorKind, Partial, Position, Value, python};
 
 /// What is shown in place of a hidden value.
 pub const MASK: &str = "******";
-
-/// What a stack knows about itself: the values of the pseudo-parameters.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
-    /// `OS::stack_id`
-    pub stack_id: String,
-    /// `OS::stack_name`
-    pub stack_name: String,
-    /// `OS::project_id`
-    pub project_id: String,
-}
 
 /// The values of a template's parameters, converted to their types and checked.
 #[derive(Clone)]
@@ -38,6 +31,7 @@ pub struct Parameters {
     bound: IndexMap<String, Bound>,
     /// `None` in a stack that has no parent.
     facade: Option<Partial>,
+    effort: Arc<AtomicUsize>,
 }
 
 #[derive(Clone)]
@@ -62,117 +56,6 @@ pub struct CustomCheck {
     pub position: Position,
 }
 
-impl Template {
-    /// Gives each parameter the first value that is not null among `given`, the environment's
-    /// `parameters`, its `parameter_defaults` and the template's default.
-    ///
-    /// A given value with holes stays unknown, and so do the pseudo-parameters and the facade
-    /// without `identity`. That lets a nested template be checked before the resources that feed it
-    /// exist.
-    pub fn bind(
-        &self,
-        given: &IndexMap<String, Partial>,
-        env: &Environment,
-        identity: Option<&Identity>,
-    ) -> Result<Parameters, Error> {
-        self.check_names(given, env)?;
-        let own = identity.map(|own| [&own.stack_id, &own.project_id, &own.stack_name]);
-        let mut bound = IndexMap::new();
-        for (index, name) in PSEUDO_PARAMETERS.into_iter().enumerate() {
-            let value = own.map(|own| own[index].as_str().into());
-            bound.insert(name.to_owned(), Bound { value, declaration: Parameter::pseudo() });
-        }
-        let mut missing = Vec::new();
-        for (name, declaration) in &self.parameters {
-            let mut declaration = declaration.clone();
-            declaration.hidden |= env.encrypted_param_names.contains(name);
-            let value = match given.get(name).map(Partial::known) {
-                Some(None) => None,
-                known => match choose(name, &declaration, known.flatten(), env) {
-                    Ok(None) => {
-                        missing.push((name, declaration.position));
-                        continue;
-                    }
-                    chosen => chosen
-                        .map_err(|error| error.at(declaration.position).in_file(&self.file))?,
-                },
-            };
-            bound.insert(name.clone(), Bound { value, declaration });
-        }
-        // All are named at once, so that nobody has to find them one run at a time.
-        if let [(first, position), others @ ..] = missing.as_slice() {
-            let mut message = format!("parameter {} has no value and no default", quoted(first));
-            if !others.is_empty() {
-                message +=
-                    &format!("; the same goes for {}", list(others.iter().map(|other| other.0)));
-            }
-            let error = Error::new(ErrorKind::UserParameterMissing, message);
-            return Err(error.at(*position).in_file(&self.file));
-        }
-        let facade = identity.is_none().then_some(Partial::Unknown);
-        Ok(Parameters { file: self.file.clone(), bound, facade })
-    }
-
-    /// Refuses a value for a parameter that is not declared.
-    fn check_names(
-        &self,
-        given: &IndexMap<String, Partial>,
-        env: &Environment,
-    ) -> Result<(), Error> {
-        let mut names = given.keys().chain(env.parameters.keys());
-        let Some(name) = names.find(|name| !self.parameters.contains_key(*name)) else {
-            return Ok(());
-        };
-        let message = format!(
-            "parameter {} is given a value, but is not declared; the template has {}",
-            quoted(name),
-            list(self.parameters.keys())
-        );
-        let error = Error::new(ErrorKind::UnknownUserParameter, message);
-        Err(env.blame(Section::Parameters, name, error).in_file(&self.file))
-    }
-}
-
-/// The first value that is not null, converted and checked.
-fn choose(
-    name: &str,
-    declaration: &Parameter,
-    given: Option<&Value>,
-    env: &Environment,
-) -> Result<Option<Value>, Error> {
-    let candidates = [
-        (given, None),
-        (env.parameters.get(name), Some(Section::Parameters)),
-        (env.parameter_defaults.get(name), Some(Section::Defaults)),
-        (declaration.default.as_ref(), None),
-    ];
-    let mut candidates =
-        candidates.into_iter().filter_map(|(value, section)| Some((value?, section)));
-    let Some((value, section)) = candidates.find(|(value, _)| !value.is_null()) else {
-        return Ok(None);
-    };
-    limits::check_depth(value)?;
-    declaration.accept(value).map(Some).map_err(|why| {
-        let error = Error::invalid(format!("parameter {} is invalid: {why}", quoted(name)));
-        match section {
-            Some(section) => env.blame(section, name, error),
-            None => error,
-        }
-    })
-}
-
-/// Names for a message, which stays short however many there are.
-fn list<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
-    const SHOWN: usize = 20;
-    let count = names.len();
-    let shown = names.take(SHOWN).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
-    match count {
-        0 => "none".to_owned(),
-        1..=SHOWN => shown,
-        _ => format!("{shown} and {} more", count - SHOWN),
-    }
-}
-
 impl Parameters {
     /// Sets what `resource_facade` reads: a map of the `metadata`, `deletion_policy` and
     /// `update_policy` of the resource that holds this stack. One that is missing or null has its
@@ -180,6 +63,16 @@ impl Parameters {
     #[must_use]
     pub fn with_facade(self, facade: impl Into<Partial>) -> Self {
         Self { facade: Some(facade.into()), ..self }
+    }
+
+    /// What all evaluations with these parameters have spent so far, counted as by
+    /// [`size`](crate::size). Each has a budget of its own, so whoever runs many adds them up by this.
+    pub fn effort(&self) -> usize {
+        self.effort.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn record_effort(&self, spent: usize) {
+        self.effort.fetch_add(spent, Ordering::Relaxed);
     }
 
     pub(crate) fn facade(&self) -> Option<&Partial> {
@@ -244,7 +137,7 @@ impl Parameters {
         found
     }
 
-    /// The checks that [`Template::bind`] has left to a cloud.
+    /// The checks that [`bind`](crate::Template::bind) has left to a cloud.
     pub fn custom_constraints(&self) -> Vec<CustomCheck> {
         let mut checks = Vec::new();
         for (name, value, declaration) in self.known() {
@@ -262,6 +155,18 @@ impl Parameters {
             }
         }
         checks
+    }
+
+    /// Refuses an `expiration` that has passed. [`bind`](crate::Template::bind) cannot, since a stack
+    /// is bound again for as long as it lives.
+    pub fn check_expirations(&self, now: SystemTime) -> Result<(), Error> {
+        for (name, value, declaration) in self.known() {
+            if declaration.constraints.iter().any(|constraint| constraint.has_expired(value, now)) {
+                let message = format!("parameter {} is invalid: its time has passed", quoted(name));
+                return Err(Error::invalid(message).at(declaration.position).in_file(&self.file));
+            }
+        }
+        Ok(())
     }
 
     /// Refuses a change since `previous` to any parameter that is now declared immutable.

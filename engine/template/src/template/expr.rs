@@ -27,21 +27,22 @@ pub(crate) enum Form {
     Map(IndexMap<String, (Position, Expr)>),
     Call(&'static Function, Box<Expr>),
     If(Box<Choice>),
+    /// A fault in a part that a condition may leave out, which counts only once it is reached.
+    Fault(Box<Error>),
 }
 
-/// An `if`. Heat never reads the branch that is not taken, so a fault in one waits until it is.
+/// An `if`.
 #[derive(Clone)]
 pub(crate) struct Choice {
     pub(crate) condition: Expr,
-    then: Result<Expr, Error>,
-    otherwise: Option<Result<Expr, Error>>,
+    then: Expr,
+    otherwise: Option<Expr>,
 }
 
 impl Choice {
     /// `None` stands for a missing third argument, which drops the item that holds the `if`.
-    pub(crate) fn branch(&self, condition: bool) -> Result<Option<&Expr>, Error> {
-        let branch = if condition { Some(&self.then) } else { self.otherwise.as_ref() };
-        branch.map(|branch| branch.as_ref().map_err(Error::clone)).transpose()
+    pub(crate) fn branch(&self, condition: bool) -> Option<&Expr> {
+        if condition { Some(&self.then) } else { self.otherwise.as_ref() }
     }
 }
 
@@ -49,6 +50,11 @@ impl Expr {
     /// Where the expression starts.
     pub fn position(&self) -> Position {
         self.position
+    }
+
+    /// Whether it is written as a map, and is no call.
+    pub fn is_map(&self) -> bool {
+        matches!(self.form, Form::Map(_))
     }
 
     /// Where the deepest key or index along `path` is, as far as the path is written out.
@@ -83,15 +89,28 @@ impl fmt::Debug for Expr {
 pub(crate) struct Grammar {
     version: Version,
     place: Place,
+    /// Whether a condition may turn off the resource that is being read.
+    optional: bool,
 }
 
 impl Grammar {
     pub(crate) fn values(version: Version) -> Self {
-        Self { version, place: Place::Value }
+        Self { version, place: Place::Value, optional: false }
     }
 
     pub(crate) fn conditions(version: Version) -> Self {
-        Self { version, place: Place::Condition }
+        Self { place: Place::Condition, ..Self::values(version) }
+    }
+
+    /// Heat reads the calls of every resource, but validates only those of the resources that it has.
+    pub(crate) fn in_optional(self, optional: bool) -> Self {
+        Self { optional, ..self }
+    }
+
+    /// For what Heat does not even read unless a condition selects it.
+    pub(crate) fn compile_if_reached(self, node: &Node) -> Result<Expr, Error> {
+        let form = self.compile(node).map(|expr| expr.form).or_else(defer)?;
+        Ok(Expr { position: node.position, form })
     }
 
     pub(crate) fn compile(self, node: &Node) -> Result<Expr, Error> {
@@ -128,8 +147,11 @@ impl Grammar {
             return self.choice(function, items);
         }
         let arguments = self.compile(arguments)?;
-        function.check(&arguments)?;
-        Ok(Form::Call(function, Box::new(arguments)))
+        function.check(&arguments, self.version)?;
+        match function.validate(&arguments, self.version) {
+            Err(error) if self.optional => defer(error),
+            validated => validated.map(|()| Form::Call(function, Box::new(arguments))),
+        }
     }
 
     fn choice(self, function: &Function, items: &[Rc<Node>]) -> Result<Form, Error> {
@@ -138,15 +160,20 @@ impl Grammar {
             [condition, then] if self.version >= Version::Wallaby => (condition, then, None),
             _ => return Err(function.malformed()),
         };
-        // What Settle lacks is refused at once, not on the day that a parameter changes.
-        let branch = |node: &Rc<Node>| match self.compile(node) {
-            Err(error) if error.kind == ErrorKind::NotSupported => Err(error),
-            compiled => Ok(compiled),
-        };
+        let branch = |node: &Rc<Node>| self.compile_if_reached(node);
         Ok(Form::If(Box::new(Choice {
             condition: Self::conditions(self.version).compile(condition)?,
             then: branch(then)?,
             otherwise: otherwise.map(branch).transpose()?,
         })))
+    }
+}
+
+/// What Settle lacks is refused at once, not on the day that a parameter changes.
+fn defer(error: Error) -> Result<Form, Error> {
+    if error.kind == ErrorKind::NotSupported {
+        Err(error)
+    } else {
+        Ok(Form::Fault(Box::new(error)))
     }
 }

@@ -2,6 +2,7 @@
 
 mod expr;
 mod groups;
+mod keys;
 mod resource;
 
 use indexmap::IndexMap;
@@ -9,32 +10,47 @@ use indexmap::IndexMap;
 pub use expr::Expr;
 pub(crate) use expr::{Form, Grammar};
 pub use groups::ParameterGroup;
+use keys::{Keyed, Keys};
 pub use resource::{DeletionPolicy, ResourceDefinition};
 
 use crate::constraint::PatternBudget;
-use crate::document::{self, Entry, Fields, Node};
+use crate::document::{self, Entry, Node};
 use crate::error::quoted;
-use crate::{Error, ErrorKind, Parameter, Position, Version};
+use crate::{Error, ErrorKind, Parameter, Position, Value, Version};
 
-const VERSION: &str = "heat_template_version";
+const SECTIONS: Keys = Keys {
+    hot: &[
+        ("description", Version::Icehouse),
+        ("parameter_groups", Version::Icehouse),
+        ("parameters", Version::Icehouse),
+        ("resources", Version::Icehouse),
+        ("outputs", Version::Icehouse),
+        ("conditions", Version::Newton),
+    ],
+    cloudformation: &[
+        ("description", Version::HeatFormat),
+        ("mappings", Version::HeatFormat),
+        ("parameters", Version::HeatFormat),
+        ("resources", Version::HeatFormat),
+        ("outputs", Version::HeatFormat),
+        ("conditions", Version::AwsFormat),
+    ],
+};
 
-const SECTIONS: &[(&str, Version)] = &[
-    (VERSION, Version::Icehouse),
-    ("description", Version::Icehouse),
-    ("parameter_groups", Version::Icehouse),
-    ("parameters", Version::Icehouse),
-    ("resources", Version::Icehouse),
-    ("outputs", Version::Icehouse),
-    ("conditions", Version::Newton),
-];
+const OUTPUT_KEYS: Keys = Keys {
+    hot: &[
+        ("description", Version::Icehouse),
+        ("value", Version::Icehouse),
+        ("condition", Version::Newton),
+    ],
+    cloudformation: &[
+        ("description", Version::HeatFormat),
+        ("value", Version::HeatFormat),
+        ("condition", Version::AwsFormat),
+    ],
+};
 
-const OUTPUT_KEYS: &[(&str, Version)] = &[
-    ("description", Version::Icehouse),
-    ("value", Version::Icehouse),
-    ("condition", Version::Newton),
-];
-
-/// A parsed HOT template. Its sections keep the order in which they were written.
+/// A parsed template. Its sections keep the order in which they were written.
 #[derive(Clone, Debug)]
 pub struct Template {
     /// The name under which its errors are reported.
@@ -53,6 +69,9 @@ pub struct Template {
     pub resources: IndexMap<String, ResourceDefinition>,
     /// Every output, also those that a condition turns off.
     pub outputs: IndexMap<String, Output>,
+    /// What `Fn::FindInMap` reads.
+    pub(crate) mappings: Value,
+    size: usize,
 }
 
 /// A value that a stack reports.
@@ -71,18 +90,32 @@ pub struct Output {
 impl Template {
     /// Parses a template written in YAML or JSON.
     pub fn parse(file: &str, text: &str) -> Result<Self, Error> {
-        document::read(text)
-            .and_then(|root| Self::read(file, &root))
-            .map_err(|error| error.in_file(file))
+        Self::read(file, text, false).map_err(|error| error.in_file(file))
     }
 
-    fn read(file: &str, root: &Node) -> Result<Self, Error> {
-        let version = version(root)?;
-        let sections = root
-            .fields(&format!("a template of version {version}"), &version.keys(SECTIONS))
+    /// Parses a template that is the type of a resource. As in Heat, only such a one is refused for
+    /// an unknown key in an output.
+    pub fn parse_nested(file: &str, text: &str) -> Result<Self, Error> {
+        Self::read(file, text, true).map_err(|error| error.in_file(file))
+    }
+
+    /// What it counts for against the [`Limits`](crate::Limits), with its aliases expanded.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    fn read(file: &str, text: &str, nested: bool) -> Result<Self, Error> {
+        let (root, size) = document::read_sized(text)?;
+        let version = version(&root)?;
+        let what = format!("a template of version {version}");
+        let sections = SECTIONS.of(&root, &what, version)?;
+        sections
+            .check(&what, &[version.section()])
             .map_err(|error| Error { kind: ErrorKind::InvalidTemplateSection, ..error })?;
+        // This section alone may not be left empty.
+        sections.get("conditions").map(|node| node.map("the conditions")).transpose()?;
         let mut patterns = PatternBudget::default();
-        let parameters = section(sections, "parameters", |name, entry| {
+        let parameters = section(&sections, "parameters", |name, entry| {
             Parameter::read(name, entry, version, &mut patterns)
         })?;
         Ok(Self {
@@ -91,30 +124,40 @@ impl Template {
             description: sections.given("description").map(Node::to_text),
             parameter_groups: groups::read(sections.get("parameter_groups"), &parameters)?,
             parameters,
-            conditions: section(sections, "conditions", |name, entry| {
+            conditions: section(&sections, "conditions", |name, entry| {
                 condition(name, &entry.value, version)
             })?,
-            resources: section(sections, "resources", |name, entry| {
+            resources: section(&sections, "resources", |name, entry| {
                 ResourceDefinition::read(name, entry, version)
             })?,
-            outputs: section(sections, "outputs", |name, entry| {
-                Output::read(name, entry, version)
+            outputs: section(&sections, "outputs", |name, entry| {
+                Output::read(name, entry, version, nested)
             })?,
+            mappings: sections.get("mappings").map(Node::to_value).unwrap_or_default(),
+            size,
         })
     }
 }
 
 impl Output {
-    fn read(name: &str, entry: &Entry, version: Version) -> Result<Self, Error> {
+    fn read(name: &str, entry: &Entry, version: Version, nested: bool) -> Result<Self, Error> {
         let what = format!("output {}", quoted(name));
-        let fields = entry.value.fields(&what, &version.keys(OUTPUT_KEYS))?;
-        let value =
-            fields.get("value").ok_or_else(|| Error::invalid(format!("{what} has no value")))?;
+        let fields = OUTPUT_KEYS.of(&entry.value, &what, version)?;
+        if nested && version.is_hot() {
+            fields.check(&what, &[])?;
+        }
+        let value = fields.get("value");
+        let value = value
+            .ok_or_else(|| Error::invalid(format!("{what} has no {}", fields.spell("value"))))?;
         let condition =
             fields.given("condition").map(|node| Grammar::conditions(version).compile(node));
+        let values = Grammar::values(version);
         Ok(Self {
             description: fields.given("description").map(Node::to_text),
-            value: Grammar::values(version).compile(value)?,
+            value: match condition {
+                Some(_) => values.compile_if_reached(value)?,
+                None => values.compile(value)?,
+            },
             condition: condition.transpose()?,
             position: entry.position,
         })
@@ -125,37 +168,36 @@ fn version(root: &Node) -> Result<Version, Error> {
     if root.is_null() {
         return Err(Error::invalid("the template is empty").at(root.position));
     }
-    let sections = root.map("a template")?;
-    for key in ["AWSTemplateFormatVersion", "HeatTemplateFormatVersion"] {
-        if let Some(entry) = sections.get(key) {
-            return Err(
-                Error::unsupported(format!("the CloudFormation format ({key})")).at(entry.position)
-            );
-        }
-    }
     let refuse = |message: String| Error::new(ErrorKind::InvalidTemplateVersion, message);
-    let node = Fields(sections).get(VERSION);
-    let node =
-        node.ok_or_else(|| refuse(format!("the template has no {VERSION}")).at(root.position))?;
-    let text = node.to_text();
-    Version::find(&text).ok_or_else(|| {
-        let known = Version::ALL.iter().map(|version| version.date());
-        let known: Vec<_> =
-            known.chain(Version::ALL.iter().filter_map(|version| version.name())).collect();
-        refuse(format!("{VERSION} {} is unknown; use one of {}", quoted(&text), known.join(", ")))
-            .at(node.position)
+    let in_section = |name| Version::ALL.into_iter().filter(move |it| it.section() == name);
+    let mut named =
+        root.map("a template")?.iter().filter(|&(name, _)| in_section(name).count() > 0);
+    let Some((section, entry)) = named.next() else {
+        return Err(refuse("the template has no heat_template_version".into()).at(root.position));
+    };
+    if let Some((other, entry)) = named.next() {
+        return Err(
+            refuse(format!("the template has both {section} and {other}")).at(entry.position)
+        );
+    }
+    let text = entry.value.to_text();
+    Version::find(&text).filter(|version| version.section() == section).ok_or_else(|| {
+        let dates = in_section(section).map(Version::date);
+        let known: Vec<_> = dates.chain(in_section(section).filter_map(Version::name)).collect();
+        refuse(format!("{section} {} is unknown; use one of {}", quoted(&text), known.join(", ")))
+            .at(entry.value.position)
     })
 }
 
 fn section<T>(
-    sections: Fields<'_>,
+    sections: &Keyed<'_>,
     name: &str,
     mut read: impl FnMut(&str, &Entry) -> Result<T, Error>,
 ) -> Result<IndexMap<String, T>, Error> {
     let Some(node) = sections.get(name).filter(|node| !node.is_falsy()) else {
         return Ok(IndexMap::new());
     };
-    node.map(name)?
+    node.map(&sections.spell(name))?
         .iter()
         .map(|(name, entry)| {
             Ok((name.clone(), read(name, entry).map_err(|error| error.at(entry.position))?))
@@ -166,7 +208,7 @@ fn section<T>(
 fn condition(name: &str, node: &Node, version: Version) -> Result<Expr, Error> {
     let expr = Grammar::conditions(version).compile(node)?;
     match expr.form {
-        Form::Scalar(serde_json::Value::Bool(_)) | Form::Call(..) => Ok(expr),
+        Form::Scalar(Value::Bool(_)) | Form::Call(..) => Ok(expr),
         _ => Err(node
             .mismatch(&format!("condition {}", quoted(name)), "a boolean or a condition function")),
     }

@@ -2,22 +2,34 @@
 
 use indexmap::IndexMap;
 
-use super::{Expr, Form, Grammar};
+use super::{Expr, Form, Grammar, Keys};
 use crate::document::{Content, Entry, Node};
 use crate::error::quoted;
 use crate::{Error, Position, Value, Version};
 
-const KEYS: &[(&str, Version)] = &[
-    ("type", Version::Icehouse),
-    ("description", Version::Icehouse),
-    ("properties", Version::Icehouse),
-    ("metadata", Version::Icehouse),
-    ("depends_on", Version::Icehouse),
-    ("deletion_policy", Version::Icehouse),
-    ("update_policy", Version::Icehouse),
-    ("external_id", Version::Newton),
-    ("condition", Version::Newton),
-];
+const KEYS: Keys = Keys {
+    hot: &[
+        ("type", Version::Icehouse),
+        ("description", Version::Icehouse),
+        ("properties", Version::Icehouse),
+        ("metadata", Version::Icehouse),
+        ("depends_on", Version::Icehouse),
+        ("deletion_policy", Version::Icehouse),
+        ("update_policy", Version::Icehouse),
+        ("external_id", Version::Newton),
+        ("condition", Version::Newton),
+    ],
+    cloudformation: &[
+        ("type", Version::HeatFormat),
+        ("description", Version::HeatFormat),
+        ("properties", Version::HeatFormat),
+        ("metadata", Version::HeatFormat),
+        ("depends_on", Version::HeatFormat),
+        ("deletion_policy", Version::HeatFormat),
+        ("update_policy", Version::HeatFormat),
+        ("condition", Version::AwsFormat),
+    ],
+};
 
 /// A resource as the template describes it.
 #[derive(Clone, Debug)]
@@ -76,7 +88,10 @@ impl ResourceDefinition {
         if name.contains('/') {
             return Err(Error::invalid(format!("{what} has a \"/\" in its name")));
         }
-        let fields = entry.value.fields(&what, &version.keys(KEYS))?;
+        let fields = KEYS.of(&entry.value, &what, version)?;
+        if version.is_hot() {
+            fields.check(&what, &[])?;
+        }
         let type_node = fields.get("type").filter(|node| !node.is_falsy());
         let type_node = type_node.ok_or_else(|| Error::invalid(format!("{what} has no type")))?;
 
@@ -84,13 +99,15 @@ impl ResourceDefinition {
         let field = |key: &str, grammar: Grammar, shape: &str, fits: fn(&Form) -> bool| {
             let Some(node) = fields.get(key) else { return Ok(None) };
             let expr = grammar.compile(node)?;
-            if fits(&expr.form) || matches!(expr.form, Form::Call(..) | Form::If(..)) {
+            if fits(&expr.form)
+                || matches!(expr.form, Form::Call(..) | Form::If(..) | Form::Fault(_))
+            {
                 Ok(Some(expr))
             } else {
-                Err(node.mismatch(&format!("the {key} of {what}"), shape))
+                Err(node.mismatch(&format!("the {} of {what}", fields.spell(key)), shape))
             }
         };
-        let values = Grammar::values(version);
+        let values = Grammar::values(version).in_optional(fields.get("condition").is_some());
         let map = |key| field(key, values, "a map", |form| matches!(form, Form::Map(_)));
         let string = |key| {
             field(key, values, "a string", |form| matches!(form, Form::Scalar(Value::String(_))))
@@ -101,7 +118,9 @@ impl ResourceDefinition {
             type_name: type_node.string(&format!("the type of {what}"))?.to_owned(),
             position: entry.position,
             type_position: type_node.position,
-            description: fields.given("description").map(Node::to_text),
+            description: (fields.get("description"))
+                .map(|node| node.string(&format!("the description of {what}")).map(str::to_owned))
+                .transpose()?,
             properties: map("properties")?.unwrap_or_else(no_properties),
             depends_on: fields.get("depends_on").map(depends_on).transpose()?.unwrap_or_default(),
             condition: field(

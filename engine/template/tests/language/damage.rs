@@ -15,7 +15,14 @@ resource_registry:
   A*: B*
   B: >-
     b.yaml
-  resources: {r*: {s: {A: B}}}";
+  resources: {'[!a-q]*': {s: {A: B}}}";
+
+const CLOUDFORMATION: &str = "AWSTemplateFormatVersion: 2010-09-09
+Parameters: {P: {Type: Number, Default: 1, MinValue: 0, AllowedValues: [1]}}
+Mappings: {M: {a: [b, c]}}
+Conditions: {C: {Fn::Not: [{Fn::Equals: [{Ref: P}, {Fn::FindInMap: [M, a, 0]}]}]}}
+Resources: {R: {Type: r.yaml, Condition: C, DependsOn: [R]}}
+Outputs: {O: {Value: {Fn::If: [C, {Fn::GetAtt: [R, a]}, {Ref: R}]}, Condition: C}}";
 
 const SPLINTERS: &[&str] = &[
     "",
@@ -67,7 +74,7 @@ fn originals() -> Vec<String> {
         hot(&format!("parameters: {{p: {{<<: {declaration}, default: {given}}}}}"))
     });
     let json = r#"{"heat_template_version": "rocky", "outputs": {"out": {"value": [1e3, {"get_file": "a\"\u00e9"}]}}}"#;
-    let whole = [ENVIRONMENT, json].repeat(20).into_iter().map(str::to_owned);
+    let whole = [ENVIRONMENT, CLOUDFORMATION, json].repeat(30).into_iter().map(str::to_owned);
     // The pattern with a counted Unicode class is slow to compile.
     expressions.chain(parameters).chain(whole).filter(|text| !text.contains("{1,255}")).collect()
 }
@@ -84,7 +91,9 @@ fn exercise(text: &str) -> Vec<Error> {
         Err(error) => errors.push(error),
     }
     match Environment::parse("e", text) {
-        Ok(env) => drop((env.for_template("r", "A").resolve("s", "A"), env.clone().merge(env))),
+        Ok(env) => {
+            drop((env.for_template("r", "A").resolve("s", "A", &|_| false), env.clone().merge(env)))
+        }
         Err(error) => errors.push(error),
     }
     errors

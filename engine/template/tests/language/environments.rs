@@ -14,7 +14,7 @@ fn merged(texts: &[&str]) -> Result<Environment, Error> {
 }
 
 fn resolve(env: &Environment, resource: &str, type_name: &str) -> String {
-    match env.resolve(resource, type_name).unwrap() {
+    match env.resolve(resource, type_name, &|name| name != "New::Special").unwrap() {
         Resolved::Type(name) => name,
         Resolved::Template(file) => format!("file {file}"),
     }
@@ -36,6 +36,7 @@ fn the_registry_follows_aliases_wildcards_and_a_resource_s_own_entries() {
         ("web", "child.yaml", "file child.yaml"),
         ("web", "My::Alias", "file server.yaml"),
         ("db", "My::Alias", "file db.yaml"),
+        ("web", "OS::Quantum::Net", "OS::Neutron::Net"),
         ("web", "Old::Net", "New::Net"),
         ("web", "Old::Special", "Other"),
         ("web", "Quiet::Loud", "Quiet::None"),
@@ -47,7 +48,9 @@ fn the_registry_follows_aliases_wildcards_and_a_resource_s_own_entries() {
 #[test]
 fn a_loop_in_the_registry_is_refused() {
     for registry in ["{A: B, B: A}", "{A: A}", "{A*: AA*}"] {
-        let error = env(&format!("resource_registry: {registry}")).resolve("r", "A").unwrap_err();
+        let error = env(&format!("resource_registry: {registry}"))
+            .resolve("r", "A", &|_| true)
+            .unwrap_err();
         assert_error(&error, "the registry maps \"A\" in a loop");
     }
 }
@@ -59,7 +62,7 @@ parameter_defaults: {d: 2}
 resource_registry:
   Server: wrapper.yaml
   resources:
-    g*p: {inner: {T: glob.yaml}}
+    '[e-h]*[!a-o]': {inner: {T: glob.yaml}}
     other: {inner: {U: other.yaml}}
     inner: {V: top.yaml}");
     let child = parent.for_child("group");
@@ -93,11 +96,11 @@ fn a_later_environment_overrides_and_removes() {
 fn strategies_add_later_values_to_earlier_ones() {
     let all = merged(&[
         "parameter_merge_strategies: {default: merge, deep: deep_merge, plain: overwrite}
-parameter_defaults: {s: a, n: 1, l: [a], flat: {k: [1], j: 1}, deep: {k: [1], m: {s: a, n: 1}}, plain: a}",
-        "parameter_defaults: {s: b, n: 2, l: [b], flat: {k: [2]}, deep: {k: [2], m: {s: b, n: 2}}, plain: b}",
+parameter_defaults: {s: a, l: [a], flat: {k: [1], j: 1}, deep: {k: [1], m: {s: a, n: 1}}, plain: a}",
+        "parameter_defaults: {s: b, l: [b], flat: {k: [2]}, deep: {k: [2], m: {s: b, n: 2}}, plain: b}",
     ]);
     let expected = json!({
-        "s": "ab", "n": 3, "l": ["a", "b"], "plain": "b",
+        "s": "ab", "l": ["a", "b"], "plain": "b",
         "flat": {"k": [2], "j": 1}, "deep": {"k": [1, 2], "m": {"s": "ab", "n": 2}},
     });
     assert_eq!(json!(all.unwrap().parameter_defaults), expected);
@@ -113,7 +116,7 @@ fn a_template_tells_how_strings_merge() {
     let mut all = env(
         "parameter_merge_strategies: {default: merge}\nparameters: {l: 'a,b', j: '{\"a\": 1}'}",
     );
-    all.merge_for(&template, env("parameters: {l: c, j: {b: 2}}")).unwrap();
+    all.merge_for(&[template.into()], env("parameters: {l: c, j: {b: 2}, undeclared: 1}")).unwrap();
     assert_eq!(json!(all.parameters), json!({"l": ["a", "b", "c"], "j": {"a": 1, "b": 2}}));
 }
 
@@ -123,7 +126,7 @@ fn merges_that_make_no_sense_are_refused() {
         |value| format!("parameter_merge_strategies: {{p: merge}}\nparameters: {{p: {value}}}");
     let conflict = merged(&["parameters: {p: a}", &merging("b")]).unwrap_err();
     assert_eq!(conflict.kind, ErrorKind::ConflictingMergeStrategyForParam);
-    for (old, new) in [("true", "false"), ("[a]", "{b: 1}")] {
+    for (old, new) in [("true", "false"), ("1", "2"), ("[a]", "{b: 1}")] {
         assert_eq!(
             merged(&[&merging(old), &merging(new)]).unwrap_err().kind,
             ErrorKind::InvalidMergeStrategyForParam
@@ -132,14 +135,21 @@ fn merges_that_make_no_sense_are_refused() {
 }
 
 #[test]
-fn sending_a_file_again_leaves_a_stored_environment_as_it_is() {
+fn an_environment_is_stored_whole() {
     let file = env(
         "parameter_merge_strategies: {p: merge}\nparameters: {p: [a]}\nresource_registry: {A: B}\nencrypted_param_names: [p]\nevent_sinks: []",
     );
-    let mut stored: Environment = serde_json::from_value(json!(file)).unwrap();
+    let stored: Environment = serde_json::from_value(json!(file)).unwrap();
     assert_eq!(stored, file);
-    stored.merge(file.clone()).unwrap();
-    assert_eq!(stored, file);
+}
+
+#[test]
+fn a_file_may_leave_the_strategy_to_a_later_one() {
+    let all = merged(&[
+        "parameter_merge_strategies: {default: null}\nparameters: {p: a}",
+        "parameter_merge_strategies: {p: merge}\nparameters: {p: b}",
+    ]);
+    assert_eq!(json!(all.unwrap().parameters), json!({"p": "ab"}));
 }
 
 #[test]
@@ -157,7 +167,6 @@ fn a_fault_is_reported_with_its_place() {
             "resource_registry:\n  resources:\n    a: {restricted_actions: update}",
             "e:3:9: the registry key restricted_actions is not",
         ),
-        ("parameter_merge_strategies: {default: append}", "e:1:39: a merge strategy must be"),
     ] {
         assert_error(&Environment::parse("e", text).unwrap_err(), start);
     }

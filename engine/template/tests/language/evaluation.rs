@@ -186,3 +186,14 @@ fn the_facade_gives_what_the_parent_resource_has_or_else_a_default() {
     );
     assert_error(&read(None).unwrap_err(), "t.yaml:10:13: only a nested stack has");
 }
+
+#[test]
+fn the_availability_zones_are_looked_up() {
+    let text = "heat_template_version: 2013-05-23
+outputs: {out: {value: {'Fn::Select': [1, {'Fn::GetAZs': ''}]}}}";
+    let stack = Stack::new(text, &[]).unwrap();
+    let with = |answers| stack.scope().evaluate(stack.out(), &answers);
+    assert_eq!(with(Answers::new()), Ok(Evaluated::Needs(vec![Lookup::AvailabilityZones])));
+    let zones = Answers::from([(Lookup::AvailabilityZones, json!(["a", "b"]))]);
+    assert_eq!(with(zones), Ok(Evaluated::Value(json!("b"))));
+}

@@ -1,7 +1,5 @@
 use serde_json::json;
-use settle_template::{
-    Constraint, Error, ErrorKind, MAX_DEPTH, MAX_DOCUMENT_BYTES, Template, parse_document,
-};
+use settle_template::{Constraint, Error, ErrorKind, Limits, MAX_DEPTH, Template, parse_document};
 
 use crate::{Stack, hot, output};
 
@@ -24,7 +22,7 @@ fn list(item: &str, count: usize) -> String {
 
 #[test]
 fn a_document_that_is_too_long_is_refused() {
-    assert_exceeded(parse_document("d", &" ".repeat(MAX_DOCUMENT_BYTES + 1)));
+    assert_exceeded(parse_document("d", &" ".repeat(Limits::DEFAULT.document + 1)));
     assert_exceeded(parse_document("d", &"%TAG !a! b\n".repeat(1001)));
 }
 

@@ -10,6 +10,7 @@ mod limits;
 mod links;
 mod parameters;
 mod recorded;
+mod spellings;
 mod templates;
 mod yaql;
 

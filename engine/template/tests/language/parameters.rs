@@ -1,3 +1,5 @@
+use std::time::{Duration, UNIX_EPOCH};
+
 use indexmap::IndexMap;
 use serde_json::json;
 use settle_template::{Environment, ErrorKind, Partial, Template};
@@ -139,4 +141,30 @@ fn an_immutable_parameter_may_be_respelled_but_not_changed() {
     let error = bind("2", 1).check_immutable(&bind("1", 1)).unwrap_err();
     assert_error(&error, "t.yaml:3:3: parameter \"size\" is immutable");
     assert_eq!(error.kind, ErrorKind::ImmutableParameterModified);
+}
+
+#[test]
+fn an_expiration_is_held_against_the_time_of_the_request_alone() {
+    let text = hot("parameters: {p: {type: string, constraints: [custom_constraint: expiration]}}");
+    let stack = Stack::new(&text, &[("p", json!("2001-09-09T02:46:40+01:00").into())]).unwrap();
+    let at =
+        |seconds| stack.parameters.check_expirations(UNIX_EPOCH + Duration::from_secs(seconds));
+    assert_eq!(at(999_999_999), Ok(()));
+    assert_error(
+        &at(1_000_000_000).unwrap_err(),
+        "t.yaml:2:14: parameter \"p\" is invalid: its time",
+    );
+}
+
+#[test]
+fn cloudformation_s_format_has_pseudo_parameters_and_a_flag_of_its_own() {
+    let text = "AWSTemplateFormatVersion: 2010-09-09
+Parameters: {Key: {Type: String, NoEcho: true, Default: hunter2}}";
+    let expected = json!({
+        "AWS::StackId": "arn:openstack:heat::the-project:stacks/the-name/the-id",
+        "AWS::StackName": "the-name",
+        "AWS::Region": "ap-southeast-1",
+        "Key": "******",
+    });
+    assert_eq!(json!(Stack::new(text, &[]).unwrap().parameters.shown()), expected);
 }

@@ -8,7 +8,7 @@ fn every_version_is_known_by_its_date_and_its_name() {
     for version in Version::ALL {
         for spelling in [Some(version.date()), version.name()].into_iter().flatten() {
             let template =
-                Template::parse("t", &format!("heat_template_version: {spelling}")).unwrap();
+                Template::parse("t", &format!("{}: {spelling}", version.section())).unwrap();
             assert_eq!(template.version, version);
         }
     }
@@ -40,8 +40,16 @@ fn a_wrong_version_is_refused() {
             "t:1:24: heat_template_version \"2019-01-01\" is unknown",
         ),
         ("- a", StackValidationFailed, "t:1:1: a template must be a map, not a list"),
-        ("AWSTemplateFormatVersion: 2010-09-09", NotSupported, "t:1:1: the CloudFormation format"),
-        ("HeatTemplateFormatVersion: 2012-12-12", NotSupported, "t:1:1: the CloudFormation format"),
+        (
+            "AWSTemplateFormatVersion: 2012-12-12",
+            InvalidTemplateVersion,
+            "t:1:27: AWSTemplateFormatVersion \"2012-12-12\" is unknown; use one of 2010-09-09",
+        ),
+        (
+            "HeatTemplateFormatVersion: 2012-12-12\nheat_template_version: pike",
+            InvalidTemplateVersion,
+            "t:2:1: the template has both",
+        ),
         (
             "heat_template_version: 2016-04-08\nconditions: {}",
             InvalidTemplateSection,
@@ -139,9 +147,9 @@ fn a_fault_is_reported_with_its_kind_and_place() {
             "t:3:13: the parameter type \"text\" is unknown",
         ),
         (
-            "parameters:\n  p: {type: string, constraints: [{custom_constraint: timezone}]}",
-            NotSupported,
-            "t:3:55: the custom constraint \"timezone\"",
+            "parameters:\n  p: {type: string, constraints: [{custom_constraint: planet}]}",
+            InvalidSchemaError,
+            "t:3:55: the custom constraint \"planet\" is unknown",
         ),
         (
             "parameter_groups:\n- parameters: [p]",

@@ -48,9 +48,10 @@ fn property(property: &PropertyInfo) -> Value {
 }
 
 pub(in crate::rest) fn version(version: &Version) -> Value {
-    let spell = |text| format!("heat_template_version.{text}");
+    let spell = |text| format!("{}.{text}", version.section());
+    let format = if version.is_hot() { "hot" } else { "cfn" };
     let aliases = Vec::from_iter(version.name().map(spell));
-    json!({ "version": spell(version.date()), "type": "hot", "aliases": aliases })
+    json!({ "version": spell(version.date()), "type": format, "aliases": aliases })
 }
 
 /// A worker, as the engine whose place it takes. Only those that are up are known.

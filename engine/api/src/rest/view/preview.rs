@@ -64,7 +64,8 @@ pub(in crate::rest) fn stack(
         "resources": tree(&holder, &preview.resources),
     });
     let mut view = merged(stack, described(preview.description));
-    view["parameters"]["OS::stack_id"] = NO_ID.into();
+    let is_hot = view["parameters"].get("AWS::Region").is_none();
+    view["parameters"][if is_hot { "OS::stack_id" } else { "AWS::StackId" }] = NO_ID.into();
     view
 }
 

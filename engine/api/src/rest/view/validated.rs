@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use settle_converge::{Interface, ParameterInfo, Validated};
-use settle_template::{Constraint, Map, ParameterGroup, ParameterType};
+use settle_template::{Constraint, Map, ParameterGroup};
 
 use super::merged;
 
@@ -46,15 +46,8 @@ fn group(ParameterGroup { label, description, parameters }: ParameterGroup) -> V
 }
 
 fn parameter(parameter: ParameterInfo) -> Value {
-    let kind = match parameter.kind {
-        ParameterType::String => "String",
-        ParameterType::Number => "Number",
-        ParameterType::Boolean => "Boolean",
-        ParameterType::CommaDelimitedList => "CommaDelimitedList",
-        ParameterType::Json => "Json",
-    };
     let mut view = json!({
-        "Type": kind,
+        "Type": parameter.kind.cloudformation_name(),
         "Description": parameter.description.unwrap_or_default(),
         "NoEcho": parameter.hidden.to_string(),
         "Label": parameter.label.unwrap_or(parameter.name),

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, MAX_NESTING, Member, Outputs, Planned, Query,
-    Run, StackInfo, Step, is_unknown, openstack::Cloud,
+    Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Query, Run, StackInfo,
+    Step, is_unknown, openstack::Cloud,
 };
 use settle_schema::{Map, Resource, Stack};
+use settle_template::Limits;
 
 use super::{
     Foreseen,
@@ -72,7 +73,11 @@ impl Walk<'_> {
         // A group whose size is not known has no members to show.
         let shapeless = planned.template.is_none() && properties.values().any(is_unknown);
         let kind = &planned.implementation;
-        if kind.acts_outside() || !kind.holds_stack() || shapeless || self.depth >= MAX_NESTING {
+        if kind.acts_outside()
+            || !kind.holds_stack()
+            || shapeless
+            || self.depth >= Limits::get().nesting
+        {
             return None;
         }
         let instance = Instance {

@@ -148,7 +148,7 @@ impl<'a> Walk<'a> {
         {
             let known = answers.len();
             for lookup in lookups {
-                let (resource, query) = crate::context::question(&lookup);
+                let Some((resource, query)) = crate::context::question(&lookup) else { continue };
                 let stays = |kept: &&Kept| kept.quiet || query == Query::Reference;
                 if let Some(kept) = kept.get(resource).filter(stays) {
                     let answer =

@@ -1,4 +1,5 @@
 mod compile;
+mod effort;
 mod hidden;
 mod validate;
 

@@ -2,7 +2,7 @@ use settle_template::{ErrorKind, Map};
 
 use super::{compile, refusal};
 use crate::testing::source;
-use crate::{Blueprint, Catalog, MAX_NESTING};
+use crate::{Blueprint, Catalog};
 
 const CHILD: (&str, &str) = (
     "child.yaml",
@@ -165,8 +165,11 @@ fn nesting_is_limited() {
         let files: Vec<_> = files.iter().map(|(name, text)| (&**name, &**text)).collect();
         compile(&uses(1), &files).unwrap().validate().map(drop).map_err(|error| error.kind)
     };
-    assert_eq!(validate(MAX_NESTING), Ok(()));
-    assert_eq!(validate(MAX_NESTING + 1), Err(ErrorKind::RequestLimitExceeded));
+    assert_eq!(validate(settle_template::Limits::DEFAULT.nesting), Ok(()));
+    assert_eq!(
+        validate(settle_template::Limits::DEFAULT.nesting + 1),
+        Err(ErrorKind::RequestLimitExceeded)
+    );
     assert!(
         refusal(&uses(1), &[("1.yaml", &uses(1))])
             .ends_with("limit of 10; does a template include itself?")

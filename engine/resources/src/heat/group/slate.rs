@@ -4,9 +4,8 @@
 //! so one that is read back equals the one that was written.
 
 use indexmap::IndexMap;
-use settle_template::{MAX_DOCUMENT_BYTES, Map, Value};
+use settle_template::{Limits, Map, Value};
 
-use crate::blueprint::MAX_RESOURCES;
 use crate::lifecycle::{Child, ChildTemplate, Failure};
 
 /// The version that Heat writes. It decides which maps among a member's values read as functions.
@@ -53,10 +52,11 @@ impl Slate {
 
 /// Refuses `count` members like this one if their template would be too large, before it is written.
 pub(in crate::heat) fn check_size(count: u64, definition: &Value) -> Result<(), Failure> {
-    let message = if count > MAX_RESOURCES {
-        format!("{count} members are more than the limit of {MAX_RESOURCES} resources")
-    } else if (definition.to_string().len() as u64 + LINE) * count > MAX_DOCUMENT_BYTES as u64 {
-        let limit = MAX_DOCUMENT_BYTES >> 20;
+    let Limits { resources, document, .. } = *Limits::get();
+    let message = if count > resources {
+        format!("{count} members are more than the limit of {resources} resources")
+    } else if (definition.to_string().len() as u64 + LINE) * count > document as u64 {
+        let limit = document >> 20;
         format!("the definitions of {count} members take more than the limit of {limit} MiB")
     } else {
         return Ok(());

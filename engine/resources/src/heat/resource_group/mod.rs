@@ -7,11 +7,10 @@ use async_trait::async_trait;
 use definition::Definition;
 use removed::Removed;
 use serde_json::json;
-use settle_template::{Constraint, Map, Partial, Template, Value};
+use settle_template::{Constraint, Limits, Map, Partial, Template, Value};
 
 use super::group::{self, Pace, Present, Readings, Slate};
 use super::{known, nested};
-use crate::blueprint::MAX_RESOURCES;
 use crate::lifecycle::{
     Before, Change, Context, Exported, Failure, Instance, Members, Query, ResourceType, Run,
     Sample, Step,
@@ -93,7 +92,7 @@ impl ResourceType for ResourceGroup {
     /// yet is taken for one.
     fn members(&self, properties: &Partial) -> Option<Members> {
         let count = known(properties, "count").and_then(Value::as_u64).unwrap_or(1);
-        let last = count.min(MAX_RESOURCES).checked_sub(1)?;
+        let last = count.min(Limits::get().resources).checked_sub(1)?;
         let definition = Definition::of(properties)?;
         let removed = Removed::listed(known(properties, "removal_policies"));
         let sample = |at: u64, stands_for| {

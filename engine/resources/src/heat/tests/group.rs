@@ -5,7 +5,7 @@ use settle_template::{Answers, Evaluated, Map, Template};
 
 use super::{change, read, refusal};
 use crate::testing::{FakeContext, kind, run, source};
-use crate::{Blueprint, Catalog, Change, Child, ChildTemplate, MAX_RESOURCES, Source, Step};
+use crate::{Blueprint, Catalog, Change, Child, ChildTemplate, Source, Step};
 
 const NAME: &str = "OS::Heat::ResourceGroup";
 
@@ -69,7 +69,7 @@ async fn a_group_may_be_empty_or_have_fifty_thousand_members() {
 fn a_group_that_is_too_large_to_write_down_is_refused() {
     let group = kind(NAME);
     assert_eq!(
-        refusal(&*group, values(MAX_RESOURCES + 1, json!({}))),
+        refusal(&*group, values(settle_template::Limits::DEFAULT.resources + 1, json!({}))),
         "250001 members are more than the limit of 250000 resources"
     );
     let bulky = values(20_000, json!({ "value": "x".repeat(1000) }));

@@ -1,13 +1,13 @@
 //! What is sent to the other region, and the check that it makes of a template beforehand.
 
 use serde_json::{Value, json};
-use settle_template::{Environment, Files, Map};
+use settle_template::{Environment, Files, Limits, Map};
 
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Orchestration;
 use crate::openstack::given::invalid;
 use crate::openstack::steps::value;
-use crate::{Failure, MAX_NESTING, Source};
+use crate::{Failure, Source};
 
 /// The parameter default that counts the remote stacks above one. No single engine sees the whole
 /// chain, so nothing else could stop a template that includes itself. A stored name.
@@ -25,9 +25,10 @@ pub struct Remote {
 /// The part of a request that holds what a remote stack inherits.
 fn inheritance(mut environment: Environment, files: &Files) -> Result<Value, Failure> {
     let depth = value(&environment.parameter_defaults, DEPTH).as_u64().unwrap_or_default();
-    if depth >= MAX_NESTING as u64 {
+    let limit = Limits::get().nesting;
+    if depth >= limit as u64 {
         let message = format!(
-            "remote stacks are nested deeper than the limit of {MAX_NESTING}; does a template \
+            "remote stacks are nested deeper than the limit of {limit}; does a template \
              include itself?"
         );
         return Err(Failure::new("RequestLimitExceeded", message));
