@@ -27,6 +27,11 @@ impl Template {
         }
         let mut missing = Vec::new();
         for (name, declaration) in &self.parameters {
+            if let Some(fault) = &declaration.default_fault
+                && !env.parameter_defaults.contains_key(name)
+            {
+                return Err(fault.clone().in_file(&self.file));
+            }
             let mut declaration = declaration.clone();
             declaration.hidden |= env.encrypted_param_names.contains(name);
             let value = match given.get(name).map(Partial::known) {

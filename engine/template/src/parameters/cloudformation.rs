@@ -41,7 +41,8 @@ pub(super) fn read(
         constraints: Constraint::read_cloudformation(fields, kind, patterns)?,
         tags: Vec::new(),
         position: entry.position,
+        default_fault: None,
     };
-    parameter.check_default(what, fields.given("Default"))?;
-    Ok(parameter)
+    let default_fault = parameter.check_default(what, fields.given("Default")).err();
+    Ok(Parameter { default_fault, ..parameter })
 }

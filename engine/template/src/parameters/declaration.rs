@@ -44,6 +44,8 @@ pub struct Parameter {
     pub tags: Vec<String>,
     /// Where its name is.
     pub position: Position,
+    /// It counts unless an environment's `parameter_defaults` replaces the default.
+    pub(super) default_fault: Option<Error>,
 }
 
 /// The type of a parameter.
@@ -183,9 +185,10 @@ impl Parameter {
                 .map(|node| node.to_text())
                 .collect(),
             position: entry.position,
+            default_fault: None,
         };
-        parameter.check_default(what, fields.given("default"))?;
-        Ok(parameter)
+        let default_fault = parameter.check_default(what, fields.given("default")).err();
+        Ok(Self { default_fault, ..parameter })
     }
 
     /// Like Heat, holds an unused default only to the built-in constraints. Templates rely on it for
@@ -221,6 +224,7 @@ impl Parameter {
             constraints: Vec::new(),
             tags: Vec::new(),
             position: Position::START,
+            default_fault: None,
         }
     }
 

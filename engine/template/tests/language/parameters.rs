@@ -168,3 +168,18 @@ Parameters: {Key: {Type: String, NoEcho: true, Default: hunter2}}";
     });
     assert_eq!(json!(Stack::new(text, &[]).unwrap().parameters.shown()), expected);
 }
+
+#[test]
+fn a_bad_default_is_no_fault_once_an_environment_replaces_it() {
+    let text =
+        hot("parameters: {key: {type: string, default: '', constraints: [{length: {min: 1}}]}}");
+    let template = Template::parse("t.yaml", &text).unwrap();
+    let bind = |environment| {
+        template.bind(&Default::default(), &Environment::parse("e", environment).unwrap(), None)
+    };
+    assert_eq!(bind("parameter_defaults: {key: k}").unwrap().get("key"), Some(&json!("k")));
+    assert_error(
+        &bind("parameters: {key: k}").unwrap_err(),
+        "t.yaml:2:43: the default of parameter \"key\" is invalid",
+    );
+}
