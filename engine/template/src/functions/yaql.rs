@@ -8,13 +8,8 @@ use crate::{Error, Expr, Value, yaql};
 
 /// An expression that is written out is parsed with the template.
 pub(super) fn check(function: &Function, arguments: &Expr) -> Result<(), Error> {
-    let expression = match &arguments.form {
-        Form::Map(map) if map.keys().all(|key| key == "expression" || key == "data") => {
-            map.get("expression")
-        }
-        _ => None,
-    };
-    let Some((_, expression)) = expression else { return Err(function.malformed()) };
+    let Form::Map(map) = &arguments.form else { return Err(function.malformed()) };
+    let (_, expression) = map.get("expression").ok_or_else(|| function.malformed())?;
     match &expression.form {
         Form::Scalar(Value::String(text)) => {
             yaql::check(text).map_err(|error| error.at(expression.position))
