@@ -7,12 +7,14 @@ use prost::Message;
 const SERVICES: [&str; 2] = ["settle/v1/orchestration.proto", "settle/worker/v1/worker.proto"];
 
 /// The messages that may hold secrets. `src/redact.rs` gives them their `Debug`.
-const SECRET: [&str; 5] = [
+const SECRET: [&str; 7] = [
     ".settle.v1.ApplicationCredentialLogin",
     ".settle.v1.Credentials",
     ".settle.v1.Definition",
     ".settle.v1.Document",
     ".settle.v1.PasswordLogin",
+    ".settle.v1.SoftwareConfig",
+    ".settle.v1.SoftwareDeployment",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

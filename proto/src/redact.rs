@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::v1::{ApplicationCredentialLogin, Credentials, Definition, Document, PasswordLogin};
+use crate::v1::{
+    ApplicationCredentialLogin, Credentials, Definition, Document, PasswordLogin, SoftwareConfig,
+    SoftwareDeployment,
+};
 
 macro_rules! debug_only {
     ($message:ident: $($field:ident),+) => {
@@ -21,6 +24,8 @@ debug_only!(Credentials: auth_url, project, region);
 debug_only!(Definition: template, environments);
 debug_only!(Document: name);
 debug_only!(PasswordLogin: user);
+debug_only!(SoftwareConfig: id, name);
+debug_only!(SoftwareDeployment: id, server_id);
 
 #[cfg(test)]
 mod tests {

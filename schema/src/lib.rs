@@ -22,6 +22,6 @@ pub use error::Error;
 pub use model::*;
 pub use seal::{KeyFile, Keyring};
 pub use store::{
-    Backlog, DuePoint, EventQuery, Heartbeat, Options, Peer, Resealed, ResourceQuery, StackKey,
-    StackQuery, Store, Transaction,
+    Backlog, DuePoint, EntryQuery, EventQuery, Heartbeat, Options, Peer, Resealed, ResourceQuery,
+    StackKey, StackQuery, Store, Transaction,
 };

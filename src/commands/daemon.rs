@@ -32,6 +32,10 @@ pub(super) struct Daemon {
     #[arg(long, value_name = "URL", value_parser = values::service_url)]
     advertise: Option<Url>,
 
+    /// The URL at which guests reach the API. The database keeps it [default: that of --listen]
+    #[arg(long, value_name = "URL", value_parser = values::public_url)]
+    public_url: Option<String>,
+
     /// How many steps the worker runs at once
     #[arg(long, value_name = "COUNT", default_value_t = Settings::default().slots)]
     #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
@@ -97,6 +101,14 @@ impl Daemon {
         let mut signals = Signals::catch()?;
 
         let is_public = roles.api.is_some();
+        let store = node.engine.store();
+        if let Some(given) = &self.public_url {
+            store.set_public_url(given).await?;
+        }
+        if is_public {
+            let own = self.advertise.as_ref().map_or(url.clone(), values::origin);
+            store.set_listen_url(&own).await?;
+        }
         let settings = ApiSettings { tls: port.has_tls(), ..roles.api.unwrap_or_default() };
         let api = Api::with_settings(node.engine.clone(), settings);
         let mut routes = if is_public { api.routes() } else { api.health() };

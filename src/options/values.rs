@@ -51,6 +51,15 @@ pub(crate) fn url_prefix(text: &str) -> Result<Url, String> {
         .ok_or_else(|| "expected http[s]://HOST[:PORT][/PATH], with no user or query".into())
 }
 
+/// It goes into shell commands as it is, so it has nothing that a shell would read.
+pub(crate) fn public_url(text: &str) -> Result<String, String> {
+    let url = url_prefix(text)?.as_str().trim_end_matches('/').to_owned();
+    match url.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-_~[]".contains(c)) {
+        true => Ok(url),
+        false => Err("its path may have only letters, digits and / . - _ ~".into()),
+    }
+}
+
 pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
     text.parse().map_err(|_| "expected an IP address and a port, such as 127.0.0.1:8004".into())
 }

@@ -92,7 +92,11 @@ impl Engine {
             Opening::Existing => self.store().begin(root).await?,
             Opening::New => self.store().begin_new(root).await?,
         };
-        match run(&mut transaction, root, change).await {
+        let mut change = |tree: &mut Tree<'_>| {
+            let value = change(tree)?;
+            tree.follow_resources(self.catalog()).map(|()| value)
+        };
+        match run(&mut transaction, root, &mut change).await {
             Ok((committed, changes)) if !changes.is_empty() => {
                 transaction.commit(&changes).await?;
                 self.watchers().notify(root);

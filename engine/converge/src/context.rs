@@ -7,7 +7,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
 use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, Member, Outputs, Query, ResourceType, StackInfo,
-    Standing, openstack::Cloud,
+    Standing, guest::Guests, openstack::Cloud,
 };
 use settle_schema::{
     Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
@@ -17,6 +17,7 @@ use settle_template::{Answers, DeletionPolicy, Evaluated, Limits, Lookup, Redact
 
 use crate::{
     Engine, Error, Patience,
+    guest::{Directory, without_secrets},
     transition::{Descent, Start},
 };
 
@@ -31,6 +32,7 @@ pub struct StackContext {
     engine: Engine,
     stack: Arc<Stack>,
     info: StackInfo,
+    directory: Directory,
     patience: Patience,
 }
 
@@ -61,7 +63,9 @@ fn info(stack: &Stack) -> StackInfo {
 
 impl StackContext {
     pub(crate) fn new(engine: &Engine, stack: Arc<Stack>, patience: Patience) -> Self {
-        Self { engine: engine.clone(), info: info(&stack), stack, patience }
+        let (project, root) = (Some(stack.project.clone()), Some(stack.root));
+        let directory = Directory { engine: engine.clone(), project, root, patience };
+        Self { engine: engine.clone(), info: info(&stack), directory, stack, patience }
     }
 
     /// The context in which a worker checks a point.
@@ -110,10 +114,10 @@ impl StackContext {
         found.ok_or_else(|| Error::Internal(format!("this release has no resource type {name}")))
     }
 
-    /// Masks the stack's hidden values in a message.
+    /// Masks the stack's hidden values, and secret URLs, in a message.
     pub fn redact(&self, message: String) -> String {
         let secrets = self.stack.definition.secrets.0.union(&self.stack.former_secrets.0);
-        redact(message, secrets, Redactor::SHORTEST)
+        redact(without_secrets(message), secrets, Redactor::SHORTEST)
     }
 
     /// Evaluates a resource's properties. `known` holds resources that need not be read again.
@@ -313,6 +317,10 @@ impl Context for StackContext {
 
     async fn source(&self) -> Result<settle_resources::Source, Failure> {
         Ok(self.blueprint().await?.source().clone())
+    }
+
+    fn guests(&self) -> &dyn Guests {
+        &self.directory
     }
 
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {

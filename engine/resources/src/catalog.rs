@@ -7,6 +7,12 @@ use crate::lifecycle::ResourceType;
 use crate::schema::Schema;
 use crate::{heat, openstack};
 
+/// Deprecated names, and the types that they stand for. Moving off one replaces nothing.
+const FORMER_NAMES: [(&str, &str); 2] = [
+    ("OS::Heat::SoftwareDeployments", "OS::Heat::SoftwareDeploymentGroup"),
+    ("OS::Heat::StructuredDeployments", "OS::Heat::StructuredDeploymentGroup"),
+];
+
 /// A set of resource types. Clones share it.
 #[derive(Clone)]
 pub struct Catalog {
@@ -16,7 +22,7 @@ pub struct Catalog {
 impl Catalog {
     /// Every built-in type.
     pub fn standard() -> Self {
-        let types = heat::types().into_iter().chain(openstack::types());
+        let types = heat::types().into_iter().chain(heat::guest_types()).chain(openstack::types());
         Self { types: Arc::new(types.map(|kind| (kind.schema().name, kind)).collect()) }
     }
 
@@ -34,6 +40,7 @@ impl Catalog {
 
     /// The type with this schema name, which is what is stored with a resource.
     pub fn get(&self, implementation: &str) -> Option<&Arc<dyn ResourceType>> {
-        self.types.get(implementation)
+        let modern = FORMER_NAMES.iter().find(|(former, _)| *former == implementation);
+        self.types.get(modern.map_or(implementation, |(_, name)| name))
     }
 }

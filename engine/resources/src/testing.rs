@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use settle_template::{Environment, Map, Partial, Template, Value, select};
 
+use crate::guest::{Guests, fake::FakeGuests};
 use crate::openstack::Cloud;
 use crate::{
     Catalog, Context, Failure, Instance, Library, Member, Outputs, Query, ResourceType, Run,
@@ -20,6 +21,7 @@ pub(crate) struct FakeContext {
     pub(crate) source: Option<Source>,
     pub(crate) child: StackInfo,
     pub(crate) outputs: Outputs,
+    pub(crate) guests: FakeGuests,
     /// The attributes of the nested stack's resources. The reference of one is `id-NAME`.
     pub(crate) members: HashMap<String, Value>,
     pub(crate) roster: Vec<Member>,
@@ -38,6 +40,10 @@ impl Context for FakeContext {
 
     async fn source(&self) -> Result<Source, Failure> {
         Ok(self.source.clone().unwrap())
+    }
+
+    fn guests(&self) -> &dyn Guests {
+        &self.guests
     }
 
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {

@@ -21,7 +21,7 @@ mod version;
 mod yaql;
 
 pub use constraint::Constraint;
-pub use document::{decode, parse_document};
+pub use document::{decode, parse_document, to_yaml};
 pub use environment::{Environment, Resolved};
 pub use error::{Error, ErrorKind, Position};
 pub use eval::{Answers, Evaluated, Files, Lookup, Reference, Scope, select};

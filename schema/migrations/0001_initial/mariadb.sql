@@ -118,6 +118,26 @@ CREATE TABLE IF NOT EXISTS receipts (
     KEY receipts_by_root (root)
 ) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, CHARACTER SET = ascii;
 
+-- subject is the id of a server, or of a wait condition's handle.
+CREATE TABLE IF NOT EXISTS entries (
+    id BINARY(16) NOT NULL,
+    root BINARY(16) NOT NULL,
+    project VARBINARY(1020) NOT NULL,
+    kind VARCHAR(16) NOT NULL,
+    subject VARBINARY(1020),
+    body MEDIUMBLOB NOT NULL,
+    PRIMARY KEY (id),
+    KEY entries_by_project (project, kind, id),
+    KEY entries_by_subject (subject, project, kind, id),
+    KEY entries_by_root (root)
+) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, CHARACTER SET = ascii;
+
+CREATE TABLE IF NOT EXISTS settings (
+    name VARCHAR(64) NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (name)
+) ENGINE = InnoDB, ROW_FORMAT = DYNAMIC, CHARACTER SET = ascii;
+
 -- address is empty for a worker that takes no calls.
 CREATE TABLE IF NOT EXISTS workers (
     id BINARY(16) NOT NULL,

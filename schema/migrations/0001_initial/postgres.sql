@@ -124,6 +124,27 @@ CREATE TABLE receipts (
 CREATE INDEX receipts_by_root ON receipts (root);
 ALTER TABLE receipts ALTER body SET STORAGE EXTERNAL;
 
+-- subject is the id of a server, or of a wait condition's handle.
+CREATE TABLE entries (
+    id BYTEA NOT NULL,
+    root BYTEA NOT NULL,
+    project BYTEA NOT NULL,
+    kind TEXT NOT NULL,
+    subject BYTEA,
+    body BYTEA NOT NULL,
+    PRIMARY KEY (id)
+);
+CREATE INDEX entries_by_project ON entries (project, kind, id);
+CREATE INDEX entries_by_subject ON entries (subject, project, kind, id);
+CREATE INDEX entries_by_root ON entries (root);
+ALTER TABLE entries ALTER body SET STORAGE EXTERNAL;
+
+CREATE TABLE settings (
+    name TEXT NOT NULL,
+    value BYTEA NOT NULL,
+    PRIMARY KEY (name)
+);
+
 -- address is empty for a worker that takes no calls.
 CREATE TABLE workers (
     id BYTEA NOT NULL,

@@ -115,6 +115,26 @@ CREATE TABLE receipts (
 ) STRICT;
 CREATE INDEX receipts_by_root ON receipts (root);
 
+-- subject is the id of a server, or of a wait condition's handle.
+CREATE TABLE entries (
+    id BLOB NOT NULL,
+    root BLOB NOT NULL,
+    project BLOB NOT NULL,
+    kind TEXT NOT NULL,
+    subject BLOB,
+    body BLOB NOT NULL,
+    PRIMARY KEY (id)
+) STRICT;
+CREATE INDEX entries_by_project ON entries (project, kind, id);
+CREATE INDEX entries_by_subject ON entries (subject, project, kind, id);
+CREATE INDEX entries_by_root ON entries (root);
+
+CREATE TABLE settings (
+    name TEXT NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (name)
+) STRICT, WITHOUT ROWID;
+
 -- address is empty for a worker that takes no calls.
 CREATE TABLE workers (
     id BLOB NOT NULL,

@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use super::{
-    Digest, Event, PointId, Receipt, Resource, ResourceId, Stack, StackId, SyncPoint, WorkerId,
+    Digest, Entry, EntryId, Event, PointId, Receipt, Resource, ResourceId, Stack, StackId,
+    SyncPoint, WorkerId,
 };
 
 /// Names the records to read.
@@ -85,6 +86,8 @@ pub struct Changes {
     pub resources: Delta<ResourceId, Resource>,
     /// To its sync points.
     pub points: Delta<PointId, SyncPoint>,
+    /// To its entries.
+    pub entries: Delta<EntryId, Entry>,
     /// New events.
     pub events: Vec<Event>,
     /// New receipts.
@@ -101,6 +104,7 @@ impl Changes {
         self.stacks.is_empty()
             && self.resources.is_empty()
             && self.points.is_empty()
+            && self.entries.is_empty()
             && self.events.is_empty()
             && self.receipts.is_empty()
             && self.contents.is_empty()

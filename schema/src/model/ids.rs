@@ -56,6 +56,10 @@ id! {
     ResourceId
 }
 id! {
+    /// Names an entry.
+    EntryId
+}
+id! {
     /// Names a sync point.
     PointId
 }

@@ -4,6 +4,7 @@
 //! retyped or given a new meaning without a migration.
 
 mod access;
+mod entry;
 mod event;
 mod ids;
 mod point;
@@ -15,8 +16,9 @@ mod terms;
 mod time;
 
 pub use access::{Changes, Delta, Key, Rows};
+pub use entry::{Contents, Entry, EntryKind};
 pub use event::{Event, Position};
-pub use ids::{Digest, PointId, ResourceId, StackId, TraversalId, WorkerId};
+pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
 pub use point::{Begun, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work};
 pub use resource::{Custody, Object, Resource};
 pub use snapshot::{Origin, Restored, SnapshotOf};

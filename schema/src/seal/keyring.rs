@@ -1,21 +1,25 @@
 //! The keys of one database.
 //!
 //! The database's key check says which key seals: the one that sealed the check itself. Inside it
-//! lies a random secret that never changes. Digests and the workers' token are derived from that
+//! lies a random secret that never changes. Digests and tokens are derived from that
 //! secret and not from a key, so a rotation leaves them as they are.
 
 use std::{fmt, sync::Arc};
 
 use aws_lc_rs::{constant_time, hmac};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::{
     KeyFile, Place,
     key::{Key, KeyId, derive, subkey},
 };
 use crate::{
-    Digest,
+    Digest, ResourceId,
     error::{Error, Result},
 };
 
@@ -55,6 +59,26 @@ impl Keyring {
     /// Whether this is the [`worker_token`](Self::worker_token), found out in constant time.
     pub fn is_worker_token(&self, offered: &[u8]) -> bool {
         constant_time::verify_slices_are_equal(self.worker_token().as_bytes(), offered).is_ok()
+    }
+
+    /// The characters in a guest's token.
+    pub const GUEST_TOKEN_LENGTH: usize = 64;
+
+    /// The secret that lets a guest use one resource for one purpose. It outlasts rotations.
+    pub fn guest_token(&self, resource: ResourceId, purpose: &str) -> String {
+        let id = resource.0.as_bytes().as_slice();
+        let key = subkey(&self.0.check.secret, "settle guests");
+        let proof = hmac::sign(&key, &[id, purpose.as_bytes()].concat());
+        BASE64_URL_SAFE_NO_PAD.encode([id, proof.as_ref()].concat())
+    }
+
+    /// The resource that a [`guest_token`](Self::guest_token) is for, found out in constant time.
+    pub fn open_guest_token(&self, token: &str, purpose: &str) -> Option<ResourceId> {
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(token).ok()?;
+        let resource = ResourceId(Uuid::from_bytes(*bytes.first_chunk()?));
+        let expected = self.guest_token(resource, purpose);
+        let verdict = constant_time::verify_slices_are_equal(expected.as_bytes(), token.as_bytes());
+        verdict.is_ok().then_some(resource)
     }
 
     pub(crate) fn for_new_database(file: &KeyFile) -> Self {

@@ -106,6 +106,24 @@ diesel::table! {
 }
 
 diesel::table! {
+    entries {
+        id -> Binary,
+        root -> Binary,
+        project -> Binary,
+        kind -> Text,
+        subject -> Nullable<Binary>,
+        body -> Binary,
+    }
+}
+
+diesel::table! {
+    settings (name) {
+        name -> Text,
+        value -> Binary,
+    }
+}
+
+diesel::table! {
     workers {
         id -> Binary,
         address -> Binary,

@@ -4,6 +4,7 @@
 //! take no lock, and each of their statements sees the commits that came before it.
 
 mod contents;
+mod entries;
 mod heartbeat;
 mod lists;
 mod read;
@@ -16,6 +17,7 @@ mod write;
 
 use std::{fmt, sync::Arc, time::Duration};
 
+pub use entries::EntryQuery;
 pub use heartbeat::{Heartbeat, Peer};
 pub use lists::{EventQuery, ResourceQuery, StackKey, StackQuery};
 pub use reseal::Resealed;

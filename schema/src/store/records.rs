@@ -7,12 +7,12 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use crate::{
-    Event, Keyring, Receipt, Resource, Schedule, Stack, StackId, SyncPoint, Timestamp,
+    Entry, Event, Keyring, Receipt, Resource, Schedule, Stack, StackId, SyncPoint, Timestamp,
     error::{Error, Result},
     seal::Place,
     sql::{
         sets::Row,
-        tables::{events, receipts, resources, stack_tags, stacks, sync_points},
+        tables::{entries, events, receipts, resources, stack_tags, stacks, sync_points},
     },
 };
 
@@ -172,6 +172,21 @@ impl Record for SyncPoint {
             .set(sync_points::epoch, i64::try_from(self.epoch).unwrap_or(i64::MAX))
             .set(sync_points::deadline, self.deadline.0)
             .body(sync_points::body, seal(context, self.id.0.as_bytes(), self)?))
+    }
+}
+
+impl Record for Entry {
+    const TABLE: &'static str = "entries";
+
+    fn row(&self, context: &Context) -> Result<Row> {
+        let subject = self.subject.as_deref().map(|id| name("a server's id", id));
+        Ok(Row::default()
+            .fixed(entries::id, bytes(self.id.0))
+            .fixed(entries::root, context.own(self.root)?)
+            .fixed(entries::project, name("a project's id", &self.project)?)
+            .fixed(entries::kind, self.kind.as_str())
+            .set(entries::subject, subject.transpose()?)
+            .body(entries::body, seal(context, self.id.0.as_bytes(), self)?))
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     seal::{KeyId, Place, key_id_of},
     sql::{
         Select, Statement,
-        tables::{contents, events, receipts, resources, stacks, sync_points, trees},
+        tables::{contents, entries, events, receipts, resources, stacks, sync_points, trees},
     },
 };
 
@@ -45,6 +45,7 @@ enum Cell {
     Resource(Vec<u8>),
     Point(Vec<u8>),
     Receipt(Vec<u8>),
+    Entry(Vec<u8>),
     Event(i64),
     Part((Vec<u8>, i64, i64)),
 }
@@ -133,6 +134,7 @@ impl Store {
         find!(resources.body, resources::id, Cell::Resource);
         find!(sync_points.body, sync_points::id, Cell::Point);
         find!(receipts.body, receipts::id, Cell::Receipt);
+        find!(entries.body, entries::id, Cell::Entry);
         find!(events.body, events::position, Cell::Event);
         find!(contents.body, (contents::digest, contents::part, contents::parts), Cell::Part);
         Ok(cells)
@@ -164,6 +166,7 @@ impl Cell {
             Self::Resource(id) => reseal!(resources.body, id.clone(), id),
             Self::Point(id) => reseal!(sync_points.body, id.clone(), id),
             Self::Receipt(id) => reseal!(receipts.body, id.clone(), id),
+            Self::Entry(id) => reseal!(entries.body, id.clone(), id),
             Self::Event(at) => reseal!(events.body, (tree, at), event_id(context.root, at)),
             Self::Part((digest, part, parts)) => {
                 let id = part_id(context.root, &digest, part, parts);

@@ -18,7 +18,7 @@ use crate::{
     sql::{
         Statement,
         sets::{self, CHUNK, Mode, Row, among},
-        tables::{resources, stack_tags, stacks, sync_points, trees},
+        tables::{entries, resources, stack_tags, stacks, sync_points, trees},
     },
 };
 
@@ -51,6 +51,8 @@ pub(super) async fn commit(
     writer.put(Mode::Upsert, &changes.resources.updated).await?;
     writer.put(Mode::Insert, &changes.points.inserted).await?;
     writer.put(Mode::Upsert, &changes.points.updated).await?;
+    writer.put(Mode::Insert, &changes.entries.inserted).await?;
+    writer.put(Mode::Upsert, &changes.entries.updated).await?;
     writer.put(Mode::Insert, &changes.events).await?;
     writer.put(Mode::Insert, &parts).await?;
 
@@ -65,6 +67,7 @@ pub(super) async fn commit(
     remove!(stacks, changes.stacks.removed);
     remove!(resources, changes.resources.removed);
     remove!(sync_points, changes.points.removed);
+    remove!(entries, changes.entries.removed);
     if let Some(credential) = &changes.credential {
         let sealed = credential.as_deref().map(|text| contents::seal_credential(context, text));
         let tree = diesel::update(trees::table.find(bytes(context.root.0)));

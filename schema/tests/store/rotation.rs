@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::PathBuf, sync::Arc};
 
-use settle_schema::{testing::TestDatabase, *};
+use settle_schema::{Contents, Entry, EntryId, EntryKind, EntryQuery, testing::TestDatabase, *};
 use tempfile::TempDir;
 
 use crate::fixtures::*;
@@ -81,6 +81,14 @@ async fn fill(store: &Store, name: &str) -> Stack {
         changes.points.inserted.push(point(&root, Schedule::Blocked(1)));
         changes.events.extend((1..=EVENTS).map(|at| event(&root, at, "why")));
         changes.receipts.push(receipt(&root, PROJECT, name));
+        changes.entries.inserted.push(Entry {
+            id: EntryId::generate(),
+            root: root.id,
+            project: PROJECT.into(),
+            kind: EntryKind::Config,
+            subject: None,
+            contents: Contents::Own("script".into()),
+        });
         changes.contents.push((Digest([1; 32]), "two parts".repeat(150_000).into()));
         changes.credential = Some(Some("password".into()));
     })
@@ -96,8 +104,9 @@ async fn all_of(store: &Store, root: &Stack) -> (String, Vec<Event>, Arc<str>, O
         Key::PointsOfStack(root.id),
         Key::Receipt { project: PROJECT.into(), request: root.name.clone() },
     ];
+    let entries = EntryQuery { root: Some(root.id), ..EntryQuery::new(None, EntryKind::Config) };
     (
-        format!("{:?}", store.read(&keys).await.unwrap()),
+        format!("{:?}", (store.read(&keys).await.unwrap(), store.entries(&entries).await.unwrap())),
         store.events(&all_events(root.id)).await.unwrap(),
         store.content(root.id, &[Digest([1; 32])]).await.unwrap()[&Digest([1; 32])].clone(),
         store.credential(root.id).await.unwrap(),
@@ -117,7 +126,7 @@ async fn after_a_resealing_the_new_key_alone_opens_everything() {
     let old = deployment.keys_in_use().await;
     assert_eq!(old.len(), 1);
 
-    let rows = EVENTS as u64 + 8;
+    let rows = EVENTS as u64 + 9;
     assert_eq!(operator.reseal().await, Ok(Resealed { rows, damaged: 0 }));
     assert_eq!(deployment.keys_in_use().await, [deployment.sealing_key().await].into());
     assert_ne!(deployment.keys_in_use().await, old);

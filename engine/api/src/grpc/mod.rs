@@ -17,6 +17,7 @@ mod preview;
 mod read;
 mod service;
 mod snapshots;
+mod software;
 mod status;
 mod token;
 mod validate;

@@ -8,7 +8,7 @@ use settle_template::Limits;
 use tonic::{Request, Response, Status};
 
 use super::{
-    Service, call::Call, catalog, change, lifecycle, list, preview, read, snapshots, validate,
+    Service, call::Call, catalog, change, lifecycle, list, preview, read, snapshots, software, validate,
     watch,
 };
 use crate::auth::Need;
@@ -122,6 +122,26 @@ methods! {
         Read in project => list::events;
     watch_events(WatchEventsRequest) -> watch::Events:
         Read in project => watch::events;
+    create_software_config(CreateSoftwareConfigRequest) -> v1::CreateSoftwareConfigResponse:
+        Write in project => software::create_config;
+    get_software_config(GetSoftwareConfigRequest) -> v1::GetSoftwareConfigResponse:
+        Read in project => software::config;
+    list_software_configs(ListSoftwareConfigsRequest) -> v1::ListSoftwareConfigsResponse:
+        Read in project => software::configs;
+    delete_software_config(DeleteSoftwareConfigRequest) -> v1::DeleteSoftwareConfigResponse:
+        Write in project => software::delete_config;
+    create_software_deployment(CreateSoftwareDeploymentRequest) -> v1::CreateSoftwareDeploymentResponse:
+        Write in project => software::create_deployment;
+    get_software_deployment(GetSoftwareDeploymentRequest) -> v1::GetSoftwareDeploymentResponse:
+        Read in project => software::deployment;
+    list_software_deployments(ListSoftwareDeploymentsRequest) -> v1::ListSoftwareDeploymentsResponse:
+        Read in project => software::deployments;
+    update_software_deployment(UpdateSoftwareDeploymentRequest) -> v1::UpdateSoftwareDeploymentResponse:
+        Write in project => software::update_deployment;
+    delete_software_deployment(DeleteSoftwareDeploymentRequest) -> v1::DeleteSoftwareDeploymentResponse:
+        Write in project => software::delete_deployment;
+    list_deployed_configs(ListDeployedConfigsRequest) -> v1::ListDeployedConfigsResponse:
+        Read in project => software::deployed;
     validate_template(ValidateTemplateRequest) -> v1::ValidateTemplateResponse:
         Read => validate::template;
     get_resource_type(GetResourceTypeRequest) -> v1::GetResourceTypeResponse:

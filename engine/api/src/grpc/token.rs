@@ -12,6 +12,10 @@ use uuid::Uuid;
 #[derive(Clone, Copy)]
 pub(super) enum Listing {
     Stacks,
+    Configs,
+    Deployments,
+    /// The configs of one server.
+    Deployed,
     Outputs(StackId),
     Resources(StackId),
     /// The history of the tree with this root.
@@ -40,6 +44,9 @@ impl Listing {
     fn mark(self) -> String {
         let (letter, stack) = match self {
             Self::Stacks => return "s".to_owned(),
+            Self::Configs => return "c".to_owned(),
+            Self::Deployments => return "d".to_owned(),
+            Self::Deployed => return "m".to_owned(),
             Self::Outputs(stack) => ('o', stack),
             Self::Resources(stack) => ('r', stack),
             Self::Events(root) => ('e', root),
@@ -72,6 +79,16 @@ impl Place for ResourceId {
 
     fn from_number(number: u128) -> Option<Self> {
         Some(Self(Uuid::from_u128(number)))
+    }
+}
+
+impl Place for Uuid {
+    fn to_number(self) -> u128 {
+        self.as_u128()
+    }
+
+    fn from_number(number: u128) -> Option<Self> {
+        Some(Self::from_u128(number))
     }
 }
 

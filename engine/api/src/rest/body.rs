@@ -132,6 +132,14 @@ impl Fields {
     }
 }
 
+/// Any JSON text from a caller, within the limit on values.
+pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value, String> {
+    if count_values(bytes) > MAX_VALUES {
+        return Err(format!("it has more than {MAX_VALUES} JSON values"));
+    }
+    serde_json::from_slice(bytes).map_err(|error| format!("it is not valid JSON: {error}"))
+}
+
 /// A string as it is, and anything else as JSON with its keys in order.
 pub(super) fn into_text(value: Value) -> String {
     match value {

@@ -21,7 +21,9 @@ mod reply;
 mod resources;
 mod routes;
 mod snapshots;
+mod software;
 mod stacks;
 mod view;
 
+pub(crate) use body::parse_json;
 pub(crate) use door::Door;

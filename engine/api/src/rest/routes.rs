@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 
 use super::{
     call::Call, catalog, changes, events, fault::Fault, listing, previews, query::unescape,
-    reply::Answer, resources, snapshots, stacks,
+    reply::Answer, resources, snapshots, software, stacks,
 };
 use crate::auth::Need;
 
@@ -81,6 +81,17 @@ static ROUTES: &[Route] = routes! {
     Read GET "stacks/{stack}/{id}/resources/{resource}/events" => events::of_resource;
     Read GET "stacks/{stack}/{id}/resources/{resource}/events/{event}" => events::show;
 
+    Read GET "software_configs" => software::configs;
+    Write POST "software_configs" => software::create_config;
+    Read GET "software_configs/{config}" => software::config;
+    Write DELETE "software_configs/{config}" => software::delete_config;
+    Read GET "software_deployments" => software::deployments;
+    Write POST "software_deployments" => software::create_deployment;
+    Read GET "software_deployments/metadata/{server}" => software::metadata;
+    Read GET "software_deployments/{deployment}" => software::deployment;
+    Write PUT "software_deployments/{deployment}" => software::update_deployment;
+    Write DELETE "software_deployments/{deployment}" => software::delete_deployment;
+
     Read POST "validate" => catalog::validate;
     Read GET "resource_types" => catalog::resource_types;
     Read GET "resource_types/{type}" => catalog::resource_type;
@@ -89,22 +100,7 @@ static ROUTES: &[Route] = routes! {
     Read GET "template_versions/{version}/functions" => catalog::template_functions;
     Read GET "build_info" => catalog::build_info;
     Admin GET "services" => catalog::services;
-
-    Read GET "software_configs" => lacking("Software Config");
-    Write POST "software_configs" => lacking("Software Config");
-    Read GET "software_configs/{config}" => lacking("Software Config");
-    Write DELETE "software_configs/{config}" => lacking("Software Config");
-    Read GET "software_deployments" => lacking("Software Deployment");
-    Write POST "software_deployments" => lacking("Software Deployment");
-    Read GET "software_deployments/metadata/{server}" => lacking("Software Deployment");
-    Read GET "software_deployments/{deployment}" => lacking("Software Deployment");
-    Write PUT | DELETE "software_deployments/{deployment}" => lacking("Software Deployment");
 };
-
-/// The handler of a route that Heat has and Settle does not.
-async fn lacking(_: Call, feature: &str) -> Answer {
-    Err(Fault::not_supported(feature))
-}
 
 /// What stood for each `{name}` of a pattern.
 pub(super) struct Names(Vec<(&'static str, String)>);

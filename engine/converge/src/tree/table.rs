@@ -52,6 +52,8 @@ impl Record for SyncPoint {
     }
 }
 
+type Difference<R> = (Option<Arc<R>>, Option<Arc<R>>);
+
 /// Records by id and by place. A clone shares the records until it writes to them.
 #[derive(Clone)]
 pub(super) struct Table<R: Record> {
@@ -98,6 +100,15 @@ impl<R: Record> Table<R> {
             .take_while(|place| place.0 == stack && name.is_none_or(|name| name == &*place.1))
             .filter_map(|place| self.records.get(&place.2).cloned())
             .collect()
+    }
+
+    /// Each record that may not be as it was in `before`: what it was, and what it is.
+    pub(super) fn differences(&self, before: &Self) -> Vec<Difference<R>> {
+        let gone = before.records.iter().filter(|(id, _)| !self.records.contains_key(id));
+        let present = self.records.iter().map(|(id, new)| (before.records.get(id), new));
+        let touched = present.filter(|(old, new)| !old.is_some_and(|old| Arc::ptr_eq(old, new)));
+        let touched = touched.map(|(old, new)| (old.cloned(), Some(new.clone())));
+        gone.map(|(_, old)| (Some(old.clone()), None)).chain(touched).collect()
     }
 
     /// What turns `before` into this. A record that was written back as it was is left out.

@@ -8,11 +8,13 @@ mod random_string;
 mod resource_chain;
 mod resource_group;
 mod scaling;
+mod software;
 mod template;
 mod test_resource;
 #[cfg(test)]
 mod tests;
 mod value;
+mod wait;
 
 use std::sync::Arc;
 
@@ -38,6 +40,11 @@ pub(crate) fn types() -> Vec<Arc<dyn ResourceType>> {
         Arc::new(test_resource::TestResource::new()),
         Arc::new(value::StoredValue::new()),
     ]
+}
+
+/// The types that configure servers, or wait for them.
+pub(crate) fn guest_types() -> impl Iterator<Item = Arc<dyn ResourceType>> {
+    software::types().into_iter().chain(wait::types())
 }
 
 /// Makes the physical name the resource's id. A long one keeps its end, which makes it unique.

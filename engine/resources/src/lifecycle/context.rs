@@ -8,6 +8,7 @@ use settle_template::{Map, Value};
 
 use super::Failure;
 use crate::Source;
+use crate::guest::Guests;
 use crate::openstack::Cloud;
 
 /// A resource type's only view of the world.
@@ -23,6 +24,9 @@ pub trait Context: Send + Sync {
     async fn source(&self) -> Result<Source, Failure> {
         Err(Failure::new("NotFound", "The stack does not exist yet"))
     }
+
+    /// The project's software, and the means by which guests reach the engine.
+    fn guests(&self) -> &dyn Guests;
 
     /// A nested stack and its outputs.
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure>;

@@ -29,6 +29,7 @@ pub use siblings::{Sibling, Siblings, Target};
 pub use signal::{Reception, Signal};
 pub use step::{Before, Change, Child, ChildTemplate, Instance, Run, Step, shorten_name};
 
+use crate::guest::{Entry, Stored};
 use crate::openstack::Remote;
 use crate::schema::{Invalid, Schema};
 
@@ -220,6 +221,16 @@ pub trait ResourceType: Send + Sync {
         path: &[Value],
     ) -> Result<Value, Failure> {
         Ok(select(&Value::Object(instance.attributes.clone()), path))
+    }
+
+    /// What its project can find it by, from any stack.
+    fn entries(&self, _stored: Stored<'_>) -> Vec<Entry> {
+        Vec::new()
+    }
+
+    /// Its metadata, as guests and clients read it.
+    async fn metadata(&self, _cx: &dyn Context, instance: &Instance) -> Result<Map, Failure> {
+        Ok(instance.metadata.clone())
     }
 
     /// The value of `get_resource`.

@@ -25,6 +25,7 @@ use std::sync::Arc;
 pub use client::{Account, Cloud, Identity, Role, Successor, Trust};
 pub use credentials::{Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret};
 pub use lookup::respell;
+pub(crate) use nova::server_exists;
 pub use remote::Remote;
 
 use crate::ResourceType;

@@ -157,8 +157,6 @@ fn what_cannot_be_honoured_is_refused_by_name() {
     let server = |more| ("Nova::Server", format!("image: i, flavor: f, {more}"));
     let neutron = |kind, properties: &str| (kind, properties.to_owned());
     for ((kind, properties), words) in [
-        (server("user_data: hello"), "user_data_format HEAT_CFNTOOLS"),
-        (server("user_data_format: SOFTWARE_CONFIG"), "user_data_format SOFTWARE_CONFIG"),
         (server("networks: [{subnet: s}]"), "subnet"),
         (server("networks: [{port: p}], security_groups: [g]"), "security_groups and a port"),
         (server("networks: [{allocate_network: none}, {port: p}]"), "only item"),

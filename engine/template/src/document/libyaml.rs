@@ -1,4 +1,5 @@
-//! A safe stream of events from libyaml, the parser that Heat uses. All our `unsafe` is here.
+//! A safe stream of events from libyaml, the parser that Heat uses.
+//! All our `unsafe` is here and in `emit`.
 //!
 //! The parsers written in safe Rust accept and refuse different documents than libyaml does, and a
 //! template that works on Heat has to mean the same here.

@@ -5,6 +5,7 @@
 //! which applies the limits, so the code that walks a finished tree can recurse freely.
 
 mod builder;
+mod emit;
 mod json;
 mod libyaml;
 mod node;
@@ -13,6 +14,7 @@ mod yaml;
 
 use std::rc::Rc;
 
+pub use emit::to_yaml;
 pub(crate) use node::{Content, Entries, Entry, Fields, Node};
 
 use crate::limits::{self, Limits};

@@ -3,6 +3,9 @@
 //! Dates stay strings, as in Heat. So does a number that JSON values cannot hold (`.inf`, `.nan`,
 //! an integer beyond 64 bits), which keeps every digit of a long id.
 
+use std::sync::LazyLock;
+
+use fancy_regex::Regex;
 use serde_json::Number;
 
 use crate::Value;
@@ -19,6 +22,23 @@ pub(super) fn resolve(text: String) -> Value {
         _ => None,
     };
     resolved.unwrap_or(Value::String(text))
+}
+
+/// Whether PyYAML would take it for a string if it stood without quotes.
+pub(super) fn reads_as_text(text: &str) -> bool {
+    let unsigned = split_sign(text).1;
+    let special = matches!(text, "<<" | "=" | ".nan" | ".NaN" | ".NAN")
+        || matches!(unsigned, ".inf" | ".Inf" | ".INF");
+    let number = is_integer(text) || is_float(text);
+    !special && !number && !is_timestamp(text) && resolve(text.to_owned()).is_string()
+}
+
+fn is_timestamp(text: &str) -> bool {
+    static FORM: LazyLock<Regex> = LazyLock::new(|| {
+        let time = r"([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?";
+        Regex::new(&format!(r"^\d{{4}}-(\d\d-\d\d|\d\d?-\d\d?{time})$")).expect("it is valid")
+    });
+    starts_with_digit(text) && FORM.is_match(text).unwrap_or(true)
 }
 
 fn is_integer(text: &str) -> bool {

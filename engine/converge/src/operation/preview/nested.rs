@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
+use settle_resources::guest::{Guests, NoGuests};
 use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Query, Run, StackInfo,
     Step, is_unknown, openstack::Cloud,
@@ -135,6 +136,10 @@ impl Context for Nowhere {
 
     async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
         nothing()
+    }
+
+    fn guests(&self) -> &dyn Guests {
+        &NoGuests
     }
 
     async fn child(&self, _id: &str) -> Result<(StackInfo, Outputs), Failure> {

@@ -12,6 +12,8 @@ mod tests;
 
 use std::sync::Arc;
 
+pub(crate) use server::exists as server_exists;
+
 use super::lifecycle::{Bonded, Kept, Managed};
 use crate::ResourceType;
 

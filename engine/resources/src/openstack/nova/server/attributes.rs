@@ -8,7 +8,7 @@ use serde_json::json;
 use settle_template::{Map, Value, select};
 use uuid::Uuid;
 
-use super::show;
+use super::{show, user_data};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::lookup::{Collection, items, texts};
@@ -34,6 +34,10 @@ pub(super) async fn read(
 ) -> Result<Value, Failure> {
     let mut attributes = instance.attributes.clone();
     let Some(id) = &instance.physical_id else { return Ok(select(&attributes.into(), path)) };
+    let (settings, _) = crate::guest::server::ATTRIBUTE;
+    if path.first().is_some_and(|name| name == settings) {
+        return Ok(select(&user_data::settings(cx, instance).await?, &path[1..]));
+    }
     match path.first().and_then(Value::as_str) {
         Some("show") => {
             attributes.insert("show".to_owned(), show(&*cx.cloud().await?, id).await?.into());

@@ -13,12 +13,14 @@ mod schema;
 #[cfg(test)]
 mod tests;
 mod update;
+mod user_data;
 
 use async_trait::async_trait;
 use settle_template::{Map, Partial, Value, python};
 
 use super::floating_ip::routes;
 use super::image::ServerImage;
+use crate::guest::{self, Entry, Stored};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::dependencies::subnets_of;
@@ -155,6 +157,14 @@ impl ResourceType for Server {
         Ok(attributes::stored(&server, &run.marker))
     }
 
+    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
+        guest::server::entries(stored)
+    }
+
+    async fn metadata(&self, cx: &dyn Context, instance: &Instance) -> Result<Map, Failure> {
+        user_data::metadata(cx, instance).await
+    }
+
     async fn attribute(
         &self,
         cx: &dyn Context,
@@ -163,6 +173,10 @@ impl ResourceType for Server {
     ) -> Result<Value, Failure> {
         attributes::read(cx, instance, path).await
     }
+}
+
+pub(crate) async fn exists(cloud: &Cloud, id: &str) -> Result<bool, Failure> {
+    Ok(show(cloud, id).await?.is_some())
 }
 
 /// The server, unless it is gone.

@@ -90,8 +90,8 @@ pub(super) async fn rebuild(
 }
 
 /// The user data, as Nova takes it.
-async fn user_data(_cx: &dyn Context, run: &mut Run) -> Result<Option<String>, Failure> {
-    let plain = text(&run.instance.properties, "user_data");
+async fn user_data(cx: &dyn Context, run: &Run) -> Result<Option<String>, Failure> {
+    let plain = super::user_data::build(cx, run).await?;
     Ok(plain.map(|data| BASE64_STANDARD.encode(data)))
 }
 

@@ -119,7 +119,7 @@ pub(super) fn schema() -> Schema {
                 .about("Files to put into the guest, by path.")
                 .default(Map::new()),
             Property::string("reservation_id").unsupported(),
-            Property::string("software_config_transport").default("POLL_SERVER_CFN").unsupported(),
+            crate::guest::server::transport(),
         ])
         .properties(disks::properties())
         .attributes([
@@ -137,22 +137,12 @@ pub(super) fn schema() -> Schema {
             ("instance_name", "Its name on the hypervisor. For administrators."),
             ("name", "Its name."),
             ("networks", "Lists of its addresses, by network name and id."),
+            crate::guest::server::ATTRIBUTE,
             ("tags", "Its tags."),
         ])
 }
 
 pub(super) fn validate(given: Given<'_>) -> Result<(), Failure> {
-    match given.get("user_data_format").text() {
-        Some("SOFTWARE_CONFIG") => {
-            return Err(unsupported("user_data_format SOFTWARE_CONFIG is not supported"));
-        }
-        Some("HEAT_CFNTOOLS") if given.get("user_data").is_set() => {
-            return Err(unsupported(
-                "user_data_format HEAT_CFNTOOLS, the default, is not supported; use RAW",
-            ));
-        }
-        _ => {}
-    }
     if given.get("tags").items().len() > MAX_TAGS {
         return Err(invalid(format!("a server may have at most {MAX_TAGS} tags")));
     }

@@ -1,0 +1,166 @@
+//! Finding a project's configs, deployments and servers, in whichever tree they are.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+use settle_resources::{
+    Failure,
+    guest::{Config, Deployment, Door, Found, Guests},
+};
+use settle_schema::{Contents, Entry, EntryKind, EntryQuery, Key, Resource, ResourceId, StackId};
+
+use super::url;
+use crate::{Engine, Error, Patience, instance};
+
+/// How many resources are in memory at once. Each may hold megabytes.
+const AT_ONCE: usize = 32;
+
+/// One project's entries.
+pub(crate) struct Directory {
+    pub(crate) engine: Engine,
+    /// `None` for all projects.
+    pub(crate) project: Option<String>,
+    /// The tree from which they are looked at, if any.
+    pub(crate) root: Option<StackId>,
+    pub(crate) patience: Patience,
+}
+
+/// What an entry stands for.
+pub(super) enum Held<'a> {
+    By(&'a Resource),
+    Own(&'a serde_json::Value),
+}
+
+impl Held<'_> {
+    pub(super) fn config(&self) -> Option<Config> {
+        match self {
+            Self::By(resource) => Config::of(&resource.object.data),
+            Self::Own(_) => self.own(),
+        }
+    }
+
+    pub(super) fn deployment(&self) -> Option<Deployment> {
+        match self {
+            Self::By(it) => Deployment::of(&instance(it), it.state.is_in_progress()),
+            Self::Own(_) => self.own(),
+        }
+    }
+
+    fn own<T: DeserializeOwned>(&self) -> Option<T> {
+        let Self::Own(value) = self else { return None };
+        T::deserialize(*value).ok()
+    }
+}
+
+pub(super) fn holder(entry: &Entry) -> Option<ResourceId> {
+    match entry.contents {
+        Contents::Resource(id) => Some(id),
+        Contents::Own(_) => None,
+    }
+}
+
+fn found(resource: &Resource) -> Found {
+    Found {
+        stack: resource.stack.to_string(),
+        implementation: resource.implementation.clone(),
+        instance: instance(resource),
+    }
+}
+
+impl Directory {
+    pub(super) fn query(&self, kind: EntryKind) -> EntryQuery {
+        EntryQuery::new(self.project.as_deref(), kind)
+    }
+
+    pub(super) async fn entries(&self, query: &EntryQuery) -> Result<Vec<Entry>, Error> {
+        self.patience.retry(|| self.engine.store().entries(query)).await
+    }
+
+    pub(super) async fn entry(&self, kind: EntryKind, id: &str) -> Result<Option<Entry>, Error> {
+        let Ok(id) = id.parse() else { return Ok(None) };
+        Ok(self.entries(&EntryQuery { id: Some(id), ..self.query(kind) }).await?.pop())
+    }
+
+    pub(super) async fn resource(&self, id: ResourceId) -> Result<Option<Resource>, Error> {
+        let key = [Key::Resource(id)];
+        Ok(self.patience.retry(|| self.engine.store().read(&key)).await?.resources.pop())
+    }
+
+    /// Reads what the entries stand for, in their order. One that has just gone is left out.
+    pub(super) async fn read<T>(
+        &self,
+        entries: &[Entry],
+        view: impl Fn(&Entry, Held<'_>) -> Option<T>,
+    ) -> Result<Vec<T>, Error> {
+        let mut all = Vec::new();
+        for entries in entries.chunks(AT_ONCE) {
+            let keys = Vec::from_iter(entries.iter().filter_map(holder).map(Key::Resource));
+            let rows = self.patience.retry(|| self.engine.store().read(&keys)).await?;
+            let by_id: HashMap<_, _> = rows.resources.iter().map(|it| (it.id, it)).collect();
+            all.extend(entries.iter().filter_map(|entry| match &entry.contents {
+                Contents::Resource(id) => view(entry, Held::By(by_id.get(id)?)),
+                Contents::Own(value) => view(entry, Held::Own(value)),
+            }));
+        }
+        Ok(all)
+    }
+
+    pub(super) async fn find_config(&self, id: &str) -> Result<Option<Config>, Error> {
+        let entry = self.entry(EntryKind::Config, id).await?;
+        // A deployment may have moved on to another config since its entry was read.
+        let view = |entry: &Entry, held: Held<'_>| held.config().filter(|it| it.id == entry.id.0);
+        Ok(self.read(entry.as_slice(), view).await?.pop())
+    }
+
+    pub(super) async fn deployed_to(&self, server: &str) -> Result<Vec<Config>, Error> {
+        let entries = self.entries(&self.query(EntryKind::Deployment).about(server)).await?;
+        let view = |_: &Entry, held: Held<'_>| match held {
+            Held::By(_) => held.config().map(Ok),
+            Held::Own(_) => held.deployment().map(|deployment| Err(deployment.config_id)),
+        };
+        let mut configs = Vec::new();
+        for each in self.read(&entries, view).await?.into_iter().rev() {
+            configs.extend(match each {
+                Ok(config) => Some(config),
+                Err(id) => self.find_config(&id.to_string()).await?,
+            });
+        }
+        configs.sort_by(|one, other| one.name.cmp(&other.name));
+        Ok(configs)
+    }
+}
+
+#[async_trait]
+impl Guests for Directory {
+    async fn url(&self, resource: &str, door: Door) -> Result<String, Failure> {
+        let id = resource.parse().map_err(|_| Error::Internal("no record has that id".into()))?;
+        let store = self.engine.store();
+        let base = self.patience.retry(|| store.public_url()).await?;
+        Ok(url::make(store.keyring(), base.as_deref().unwrap_or(url::DEFAULT_BASE), id, door))
+    }
+
+    async fn config(&self, id: &str) -> Result<Option<Config>, Failure> {
+        Ok(self.find_config(id).await?)
+    }
+
+    async fn deployed(&self, server: &str) -> Result<Vec<Config>, Failure> {
+        Ok(self.deployed_to(server).await?)
+    }
+
+    async fn servers(&self, id: &str) -> Result<Vec<Found>, Failure> {
+        let entries = self.entries(&self.query(EntryKind::Server).about(id)).await?;
+        let view = |_: &Entry, held: Held<'_>| match held {
+            Held::By(resource) => Some(found(resource)),
+            Held::Own(_) => None,
+        };
+        Ok(self.read(&entries, view).await?)
+    }
+
+    async fn signalled(&self, reference: &str) -> Result<Option<Found>, Failure> {
+        let opened = |token| url::open(self.engine.store().keyring(), token, Door::Signal);
+        let id = reference.parse().ok().or_else(|| url::tokens(reference).find_map(opened));
+        let Some(id) = id else { return Ok(None) };
+        Ok(self.resource(id).await?.filter(|it| Some(it.root) == self.root).as_ref().map(found))
+    }
+}

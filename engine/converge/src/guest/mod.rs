@@ -1,0 +1,9 @@
+//! Software and guests: what is found by project, and what is reached without a token.
+
+mod directory;
+mod software;
+mod url;
+
+pub(crate) use directory::Directory;
+pub use software::{DeploymentChange, NewConfig, SoftwarePage};
+pub(crate) use url::without_secrets;

@@ -1,0 +1,47 @@
+//! Keeping a tree's entries in step with its resources. No transition has to think of them.
+
+use settle_resources::{
+    Catalog,
+    guest::{Entry as Declared, Stored},
+};
+use settle_schema::{Contents, Entry, EntryId, EntryKind, Resource};
+
+use super::{Halt, Tree};
+
+type Listed = (EntryId, EntryKind, Option<String>);
+
+impl Tree<'_> {
+    /// Adds and removes entries to match what has become of the resources. Call it once, last.
+    pub(crate) fn follow_resources(&mut self, catalog: &Catalog) -> Result<(), Halt> {
+        for (before, after) in self.resources.differences(&self.read.resources) {
+            let [old, new] = [&before, &after]
+                .map(|it| it.as_deref().map(|it| declared(catalog, it)).unwrap_or_default());
+            let has = |list: &[Listed], id| list.iter().any(|listed| listed.0 == id);
+            let gone = old.iter().map(|listed| listed.0).filter(|id| !has(&new, *id));
+            self.additions.entries.removed.extend(gone);
+
+            let Some(resource) = after else { continue };
+            for (id, kind, subject) in new.into_iter().filter(|listed| !old.contains(listed)) {
+                let project = self.stack(resource.stack)?.project.clone();
+                let (root, contents) = (resource.root, Contents::Resource(resource.id));
+                let delta = &mut self.additions.entries;
+                let list = if has(&old, id) { &mut delta.updated } else { &mut delta.inserted };
+                list.push(Entry { id, root, project, kind, subject, contents });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn declared(catalog: &Catalog, resource: &Resource) -> Vec<Listed> {
+    let Some(kind) = catalog.get(&resource.implementation) else { return Vec::new() };
+    let (id, object) = (resource.id.0, &resource.object);
+    let stored = Stored { id, physical_id: object.physical_id.as_deref(), data: &object.data };
+    let listed = |entry| match entry {
+        Declared::Config(config) => (EntryId(config), EntryKind::Config, None),
+        Declared::Deployment(server) => (EntryId(id), EntryKind::Deployment, Some(server)),
+        Declared::Server(server) => (EntryId(id), EntryKind::Server, Some(server)),
+        Declared::Wait(handle) => (EntryId(id), EntryKind::Wait, Some(handle)),
+    };
+    kind.entries(stored).into_iter().map(listed).collect()
+}

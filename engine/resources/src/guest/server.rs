@@ -1,0 +1,88 @@
+//! What the types whose guests poll for deployments have in common.
+
+use std::time::Duration;
+
+use serde_json::json;
+use settle_template::{Constraint, Map, Value};
+use uuid::Uuid;
+
+use super::{Door, Entry, Fetched, Found, Stored, get, put, text, time};
+use crate::{Context, Failure, Instance, Property};
+
+/// The section of the metadata that tells the agent where to poll.
+const SETTINGS: &str = "os-collect-config";
+
+/// The key, in a server's inbox, of the time of its guest's first poll. A stored name.
+const ASKED: &str = "asked";
+
+pub(crate) const DEPLOYED_SERVER: &str = "OS::Heat::DeployedServer";
+
+pub(crate) const ATTRIBUTE: (&str, &str) =
+    ("os_collect_config", "The settings with which its agent finds its deployments.");
+
+pub(crate) fn transport() -> Property {
+    let names = ["POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE"];
+    Property::string("software_config_transport")
+        .about("How its agent gets deployments. With each of these, it polls a secret URL.")
+        .default(names[0])
+        .constraint(Constraint::allowed_values(names))
+        .updatable()
+}
+
+pub(crate) fn entries(stored: Stored<'_>) -> Vec<Entry> {
+    // No deployment can name a longer one.
+    let id = stored.physical_id.filter(|id| id.chars().count() <= 255);
+    Vec::from_iter(id.map(|id| Entry::Server(id.to_owned())))
+}
+
+/// Whether its guest has been told where to poll.
+pub(crate) fn polls(server: &Found) -> bool {
+    server.implementation == DEPLOYED_SERVER
+        || text(&server.instance, "user_data_format") == "SOFTWARE_CONFIG"
+}
+
+/// When its guest first polled.
+pub(crate) fn first_poll(server: &Instance) -> Option<String> {
+    get(&server.inbox, ASKED)
+}
+
+/// The agent's settings: the template's, and ours. `first` are collectors to run before ours.
+pub(crate) async fn settings(
+    cx: &dyn Context,
+    server: &Instance,
+    first: &[&str],
+) -> Result<Value, Failure> {
+    let mut settings: Map = get(&server.metadata, SETTINGS).unwrap_or_default();
+    let url = cx.guests().url(&server.id, Door::Metadata).await?;
+    put(&mut settings, "collectors", &[first, &["request", "local"]].concat());
+    put(&mut settings, "request", &json!({ "metadata_url": url }));
+    Ok(settings.into())
+}
+
+/// The template's metadata, with the agent's settings and the deployments.
+pub(crate) async fn metadata(
+    cx: &dyn Context,
+    server: &Instance,
+    first: &[&str],
+) -> Result<Map, Failure> {
+    let deployed = match &server.physical_id {
+        Some(id) => cx.guests().deployed(id).await?,
+        None => Vec::new(),
+    };
+    let mut metadata = server.metadata.clone();
+    put(&mut metadata, "deployments", &deployed);
+    metadata.insert(SETTINGS.to_owned(), settings(cx, server, first).await?);
+    Ok(metadata)
+}
+
+/// Notes in a server's inbox that its guest polls. Answers whether that is news.
+pub fn note_poll(inbox: &mut Map, now: Duration) -> bool {
+    let is_news = !inbox.contains_key(ASKED);
+    inbox.entry(ASKED).or_insert_with(|| time(now).into());
+    is_news
+}
+
+/// Notes in a deployment's inbox that its server has been handed this config.
+pub fn note_fetch(inbox: &mut Map, config: Uuid, now: Duration) {
+    Fetched { config, time: time(now) }.store(inbox);
+}

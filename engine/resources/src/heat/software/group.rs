@@ -1,0 +1,128 @@
+//! `OS::Heat::SoftwareDeploymentGroup` and `StructuredDeploymentGroup`: one deployment for each of
+//! several servers, named by its key among them.
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_template::{Map, Partial, Template, Value, python, select};
+
+use super::deployment::{self, NAMES};
+use crate::guest::property;
+use crate::heat::group::{self, Pace, Readings};
+use crate::heat::{known, nested};
+use crate::{
+    Before, Change, Context, Failure, Instance, Property, Query, ResourceType, Run, Schema, Step,
+};
+
+const ATTRIBUTES: [(&str, &str); 3] = [
+    ("deploy_stdouts", "What each script printed, by the keys of servers."),
+    ("deploy_stderrs", "What each printed as errors."),
+    ("deploy_status_codes", "The exit code of each."),
+];
+
+pub(super) struct DeploymentGroup {
+    schema: Schema,
+    member: &'static str,
+}
+
+impl DeploymentGroup {
+    pub(super) fn new(structured: bool) -> Self {
+        let (name, about) = match structured {
+            false => ("OS::Heat::SoftwareDeploymentGroup", "Runs a config on several servers."),
+            true => {
+                ("OS::Heat::StructuredDeploymentGroup", "Runs structured data on several servers.")
+            }
+        };
+        let servers = Property::map("servers")
+            .about("The id of each server, under a name for its deployment.")
+            .required()
+            .updatable();
+        let schema = Schema::new(name, about)
+            .properties([servers])
+            .properties(deployment::properties(structured))
+            .attributes(ATTRIBUTES)
+            .update_policy([
+                Property::map_of("batch_create", Pace::batch_keys()),
+                Property::map_of("rolling_update", Pace::batch_keys()),
+            ]);
+        Self { schema, member: NAMES[usize::from(structured)] }
+    }
+
+    async fn step(&self, cx: &dyn Context, run: &mut Run, policy: &str) -> Result<Step, Failure> {
+        let mut shared = run.instance.properties.clone();
+        let servers = shared.shift_remove("servers").unwrap_or_default();
+        let member = |(name, server): (&String, &Value)| {
+            let mut definition = json!({ "type": self.member, "properties": shared });
+            definition["properties"]["server"] = server.clone();
+            (name.clone(), definition)
+        };
+        let goal = || servers.as_object().into_iter().flatten().map(member).collect();
+        let pace = Pace::of(run.instance.update_policy.get(policy));
+        group::converge(cx, run, goal, pace).await
+    }
+}
+
+#[async_trait]
+impl ResourceType for DeploymentGroup {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    fn holds_stack(&self) -> bool {
+        true
+    }
+
+    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+        let count = known(properties, "servers").and_then(Value::as_object).map_or(0, Map::len);
+        group::check_size(count as u64, known(properties, "input_values").unwrap_or(&Value::Null))
+    }
+
+    /// Each output of its config is one.
+    fn has_attribute(&self, _name: &str, _nested: Option<&Template>) -> bool {
+        true
+    }
+
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        group::change(&self.schema, before, properties)
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.step(cx, run, "batch_create").await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.step(cx, run, "rolling_update").await
+    }
+
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        Ok(nested::delete(run))
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
+        let servers = property(instance, "servers").as_object().into_iter().flatten();
+        let members =
+            Readings { cx, child, names: servers.map(|(name, _)| name.clone()).collect() };
+        let read = async |name: &str| {
+            let plural = ATTRIBUTES.iter().any(|(own, _)| *own == name);
+            let name = if plural { &name[..name.len() - 1] } else { name };
+            members.map(Query::Attribute(vec![name.into()])).await
+        };
+        if let Some((name, rest)) = path.split_first() {
+            return Ok(select(&read(&python::to_text(name)).await?, rest));
+        }
+        let mut all = Map::new();
+        for (name, _) in ATTRIBUTES {
+            all.insert(name.to_owned(), read(name).await?);
+        }
+        Ok(all.into())
+    }
+}

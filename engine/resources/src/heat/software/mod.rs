@@ -1,0 +1,28 @@
+//! Software configs, their deployments, and the server that is only a target for them.
+
+mod config;
+mod deployed_server;
+mod deployment;
+mod derive;
+mod explain;
+mod forms;
+mod group;
+
+use std::sync::Arc;
+
+use crate::ResourceType;
+
+pub(super) fn types() -> Vec<Arc<dyn ResourceType>> {
+    vec![
+        Arc::new(config::Holder::new(forms::Form::Script)),
+        Arc::new(config::Holder::new(forms::Form::Structured)),
+        Arc::new(config::Holder::new(forms::Form::Cloud)),
+        Arc::new(config::Holder::new(forms::Form::Multipart)),
+        Arc::new(config::Holder::new(forms::Form::Component)),
+        Arc::new(deployment::Deployer::new(false)),
+        Arc::new(deployment::Deployer::new(true)),
+        Arc::new(group::DeploymentGroup::new(false)),
+        Arc::new(group::DeploymentGroup::new(true)),
+        Arc::new(deployed_server::DeployedServer::new()),
+    ]
+}

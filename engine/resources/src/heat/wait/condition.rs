@@ -1,0 +1,139 @@
+//! The two types of wait condition.
+//!
+//! A signal to a handle wakes the conditions that have an entry for it. So a condition first
+//! stores that it waits, and only then counts: no signal can fall between the two.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_template::{Constraint, Map, Value, python, select};
+
+use super::handle::{Received, signals};
+use crate::guest::{self, Entry, Stored, property, text};
+use crate::{Context, Failure, Instance, Property, ResourceType, Run, Schema, Step};
+
+/// The key, in its data, of the id of the handle that it waits for. A stored name.
+const HANDLE: &str = "handle";
+
+pub(super) struct Condition {
+    schema: Schema,
+    /// The names of its handle, timeout and count, and of its attribute.
+    names: [&'static str; 4],
+}
+
+impl Condition {
+    pub(super) fn heat() -> Self {
+        let names = ["handle", "timeout", "count", "data"];
+        Self::new("OS::Heat::WaitCondition", names, Property::number("timeout"))
+    }
+
+    pub(super) fn aws() -> Self {
+        let names = ["Handle", "Timeout", "Count", "Data"];
+        Self::new("AWS::CloudFormation::WaitCondition", names, Property::integer("Timeout"))
+    }
+
+    fn new(kind: &'static str, names: [&'static str; 4], timeout: Property) -> Self {
+        let [handle, _, count, data] = names;
+        let schema = Schema::new(kind, "Waits until a handle has had enough signals.")
+            .properties([
+                Property::string(handle)
+                    .about("The handle, which may be anywhere in the same tree of stacks.")
+                    .required(),
+                timeout
+                    .about("How many seconds to wait.")
+                    .required()
+                    .constraint(Constraint::range(Some(1.0), Some(43200.0))),
+                Property::integer(count)
+                    .about("How many signals of success it takes.")
+                    .default(1)
+                    .constraint(Constraint::range(Some(1.0), None))
+                    .updatable(),
+            ])
+            .attributes([(data, "JSON text that maps the id of each signal to its data.")]);
+        Self { schema, names }
+    }
+
+    async fn step(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let [handle, timeout, count, _] = self.names;
+        let found = cx.guests().signalled(text(&run.instance, handle)).await?;
+        let Some((found, signals)) = found.as_ref().and_then(|it| Some((it, signals(it)?))) else {
+            let name = found.as_ref().map_or(text(&run.instance, handle), |it| &it.instance.name);
+            let message = format!("{name} is not a valid wait condition handle.");
+            return Err(Failure::new("ValueError", message));
+        };
+        let count = property(&run.instance, count).as_u64().unwrap_or(1);
+        let timeout = property(&run.instance, timeout).as_f64().unwrap_or_default();
+        let left = Duration::from_secs_f64(timeout).saturating_sub(run.elapsed);
+
+        let former = run.instance.data.shift_remove(HANDLE);
+        if signals.iter().any(|signal| !signal.succeeded) {
+            return Err(Failure::new("WaitConditionFailure", reasons(&signals, false)));
+        }
+        let received = signals.len() as u64;
+        if received >= count {
+            return Ok(Step::Done);
+        }
+        if left.is_zero() {
+            let reasons = if received == 0 {
+                String::new()
+            } else {
+                format!(" - {}", reasons(&signals, true))
+            };
+            let message = format!("{received} of {count} received{reasons}");
+            return Err(Failure::new("WaitConditionTimeout", message));
+        }
+        guest::put(&mut run.instance.data, HANDLE, &found.instance.id);
+        Ok(Step::Wait {
+            pause: if former.is_some() { left } else { Duration::ZERO },
+            on: format!("{}, which has {received} of {count} signals", found.instance.name),
+        })
+    }
+}
+
+fn reasons(signals: &[Received<'_>], succeeded: bool) -> String {
+    let chosen = signals.iter().filter(|signal| signal.succeeded == succeeded);
+    Vec::from_iter(chosen.map(|signal| signal.reason.as_str())).join(";")
+}
+
+#[async_trait]
+impl ResourceType for Condition {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.step(cx, run).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.step(cx, run).await
+    }
+
+    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
+        Vec::from_iter(guest::get(stored.data, HANDLE).map(Entry::Wait))
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let [handle, .., name] = self.names;
+        let found = cx.guests().signalled(text(instance, handle)).await?;
+        let data = found.as_ref().and_then(signals).map(|signals| {
+            let data = signals.iter().map(|signal| (signal.id.to_owned(), signal.data.clone()));
+            python::to_json(&Map::from_iter(data).into(), false)
+        });
+        Ok(select(&json!({ name: data.unwrap_or_default() }), path))
+    }
+}

@@ -1,0 +1,199 @@
+//! The three types of handle. A handle's inbox holds its signals by their ids.
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_template::{Constraint, Map, Value, python, select};
+
+use crate::guest::{self, Door, Found, text};
+use crate::{
+    Before, Change, Context, Failure, Instance, Property, Reception, ResourceType, Run, Schema,
+    Signal, Step,
+};
+
+pub(super) const HEAT: &str = "OS::Heat::WaitConditionHandle";
+pub(super) const AWS: &str = "AWS::CloudFormation::WaitConditionHandle";
+pub(super) const UPDATE: &str = "OS::Heat::UpdateWaitConditionHandle";
+
+/// The key of its URL in its data. Servers were built with it, so it must never change.
+const URL: &str = "url";
+
+/// The names of a signal's fields: its id, status, reason and data.
+fn fields(kind: &str) -> [&'static str; 4] {
+    match kind {
+        HEAT => ["id", "status", "reason", "data"],
+        _ => ["UniqueId", "Status", "Reason", "Data"],
+    }
+}
+
+/// One signal that a handle has kept.
+pub(super) struct Received<'a> {
+    pub(super) id: &'a str,
+    pub(super) succeeded: bool,
+    pub(super) reason: String,
+    pub(super) data: &'a Value,
+}
+
+/// The signals of a resource, if it is a handle.
+pub(super) fn signals(handle: &Found) -> Option<Vec<Received<'_>>> {
+    let kind = [HEAT, AWS, UPDATE].into_iter().find(|kind| *kind == handle.implementation)?;
+    let [_, status, reason, data] = fields(kind);
+    let signals = handle.instance.inbox.iter().map(|(id, signal)| Received {
+        id,
+        succeeded: signal[status] == "SUCCESS",
+        reason: python::to_text(&signal[reason]),
+        data: &signal[data],
+    });
+    Some(signals.collect())
+}
+
+pub(super) struct Handle(Schema);
+
+impl Handle {
+    pub(super) fn new(kind: &'static str) -> Self {
+        let transports =
+            ["CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "TOKEN_SIGNAL"];
+        Self(match kind {
+            HEAT => Schema::new(HEAT, "Collects the signals that a wait condition counts.")
+                .properties([Property::string("signal_transport")
+                    .about("Decides which attributes give its secret URL.")
+                    .default("TOKEN_SIGNAL")
+                    .constraint(Constraint::allowed_values(transports))])
+                .attributes([
+                    ("token", "With TOKEN_SIGNAL, the secret part of the endpoint."),
+                    ("endpoint", "With TOKEN_SIGNAL, the URL to send signals to."),
+                    ("curl_cli", "With TOKEN_SIGNAL, a command that sends one."),
+                    ("signal", "With another transport, JSON text whose alarm_url is that URL."),
+                ]),
+            AWS => Schema::new(AWS, "A URL that collects the signals of a wait condition."),
+            _ => Schema::new(UPDATE, "A URL for signals, which every update replaces."),
+        })
+    }
+
+    /// Checks a signal, and fills in what Heat's own handle lets a guest leave out.
+    fn read(&self, details: &Value, number: usize) -> Result<Map, String> {
+        let names @ [id, status, reason, data] = fields(self.0.name);
+        let mut signal = match details {
+            Value::Object(signal) => signal.clone(),
+            Value::Null => Map::new(),
+            _ => return Err("it must be a JSON object".to_owned()),
+        };
+        if self.0.name == HEAT {
+            signal.entry(reason).or_insert_with(|| format!("Signal {number} received").into());
+            signal.entry(data).or_insert(Value::Null);
+            signal.entry(id).or_insert(number.into());
+            signal.entry(status).or_insert("SUCCESS".into());
+        }
+        if signal.len() != names.len() || !names.iter().all(|name| signal.contains_key(*name)) {
+            return Err(format!("its keys are {}, and no others", names.join(", ")));
+        }
+        if signal[status] != "SUCCESS" && signal[status] != "FAILURE" {
+            return Err(format!("{status} must be SUCCESS or FAILURE"));
+        }
+        Ok(signal)
+    }
+}
+
+async fn url(cx: &dyn Context, handle: &Instance) -> Result<String, Failure> {
+    match guest::get(&handle.data, URL) {
+        Some(url) => Ok(url),
+        None => cx.guests().url(&handle.id, Door::Signal).await,
+    }
+}
+
+#[async_trait]
+impl ResourceType for Handle {
+    fn schema(&self) -> &Schema {
+        &self.0
+    }
+
+    fn acts_outside(&self) -> bool {
+        false
+    }
+
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        match self.0.name == UPDATE || before.failed {
+            true => Ok(Change::Replace),
+            false => self.0.change(before, properties),
+        }
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        if text(&run.instance, "signal_transport") != "NO_SIGNAL" {
+            let url = url(cx, &run.instance).await?;
+            guest::put(&mut run.instance.data, URL, &url);
+        }
+        run.instance.physical_id = Some(run.instance.id.clone());
+        Ok(Step::Done)
+    }
+
+    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
+    }
+
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {
+        if signal.details.is_null() && self.0.name != HEAT {
+            return Ok(Reception::Ignored);
+        }
+        let [id, status, reason, _] = fields(self.0.name);
+        let mut kept = self
+            .read(signal.details, instance.inbox.len() + 1)
+            .map_err(|why| Failure::new("ValueError", format!("Metadata format invalid: {why}")))?;
+        let id = python::to_text(&kept.shift_remove(id).unwrap_or_default());
+        let kept = Value::Object(kept);
+        let former = instance.inbox.get(&id);
+        // The number in a reason that was filled in says nothing new.
+        let same = |former: &Value| {
+            let mut sent = fields(self.0.name).into_iter().skip(1);
+            sent.all(|key| {
+                former[key] == kept[key] || (key == reason && signal.details.get(key).is_none())
+            })
+        };
+        if former.is_some_and(same) {
+            return Ok(Reception::Ignored);
+        }
+        let [status, reason] = [status, reason].map(|key| python::to_text(&kept[key]));
+        let mut inbox = instance.inbox.clone();
+        inbox.insert(id, kept);
+        Ok(Reception::Kept { inbox, reason: format!("status:{status} reason:{reason}") })
+    }
+
+    async fn metadata(&self, _cx: &dyn Context, instance: &Instance) -> Result<Map, Failure> {
+        Ok(instance.metadata.clone().into_iter().chain(instance.inbox.clone()).collect())
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        if self.0.name != HEAT {
+            return Ok(select(&json!({}), path));
+        }
+        let mut all = json!({ "token": null, "endpoint": null, "curl_cli": null });
+        let signal = match text(instance, "signal_transport") {
+            "NO_SIGNAL" => json!({}),
+            "TOKEN_SIGNAL" => {
+                let url = url(cx, instance).await?;
+                let token = url.rsplit('/').nth(1).unwrap_or_default();
+                let command = format!(
+                    "curl -i -X POST -H 'X-Auth-Token: {token}' \
+                     -H 'Content-Type: application/json' -H 'Accept: application/json' {url}"
+                );
+                all = json!({ "token": token, "endpoint": url, "curl_cli": command });
+                Value::Null
+            }
+            _ => json!({ "alarm_url": url(cx, instance).await? }),
+        };
+        all["signal"] = python::to_json(&signal, false).into();
+        Ok(select(&all, path))
+    }
+
+    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
+        Ok(if self.0.name == HEAT { instance.id.clone() } else { url(cx, instance).await? }.into())
+    }
+}
