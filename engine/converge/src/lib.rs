@@ -28,7 +28,7 @@ pub use context::{Current, StackContext, instance};
 pub use definition::{Document, Spec};
 pub use engine::{Dispatch, Engine, Task};
 pub use error::{Error, catch};
-pub use guest::{DeploymentChange, NewConfig, SoftwarePage};
+pub use guest::{DeploymentChange, MetadataPass, NewConfig, SignalPass, SoftwarePage};
 pub use operation::*;
 pub use read::*;
 pub use retry::Patience;

@@ -27,6 +27,8 @@ pub enum Key {
     PointsOfStack(StackId),
     /// Every sync point of the tree with this root.
     PointsOfTree(StackId),
+    /// The entries of the waits for signals to this resource.
+    Waits(ResourceId),
     /// One worker's heartbeat.
     Worker(WorkerId),
     /// The receipt for a request.
@@ -51,6 +53,8 @@ pub struct Rows {
     pub workers: Vec<WorkerId>,
     /// The receipts.
     pub receipts: Vec<Receipt>,
+    /// The entries.
+    pub entries: Vec<Entry>,
 }
 
 /// The changes to one table. No record is in it twice.

@@ -4,6 +4,7 @@ use diesel::{
     QueryDsl,
     sql_types::{BigInt, Binary, Text},
 };
+use futures::future::BoxFuture;
 
 use super::{
     Store, at_most,
@@ -57,31 +58,35 @@ impl EntryQuery {
 
 impl Store {
     /// A page of entries.
-    pub async fn entries(&self, query: &EntryQuery) -> Result<Vec<Entry>> {
-        let mut sql =
-            Composed::<(Binary, Binary)>::new("SELECT id, body FROM entries WHERE kind = ");
-        sql.value::<Text>(query.kind.as_str())
-            .among::<Binary>(" AND project", query.project.as_deref().map(probe), "")
-            .among::<Binary>(" AND id", query.id.map(|id| bytes(id.0)), "")
-            .among::<Binary>(" AND subject", query.subject.as_deref().map(probe), "")
-            .among::<Binary>(" AND root", query.root.map(|id| bytes(id.0)), "");
-        if let Some(before) = query.before {
-            sql.sql(" AND id < ").value::<Binary>(bytes(before.0));
-        }
-        sql.sql(" ORDER BY id DESC LIMIT ")
-            .value::<BigInt>(at_most(query.limit.unwrap_or(usize::MAX)));
-        let rows = self.readers.rows(Select::new(sql)).await?;
-        rows.into_iter().map(|row| records::open(&self.keyring, row)).collect()
+    pub fn entries<'a>(&'a self, query: &'a EntryQuery) -> BoxFuture<'a, Result<Vec<Entry>>> {
+        Box::pin(async move {
+            let mut sql =
+                Composed::<(Binary, Binary)>::new("SELECT id, body FROM entries WHERE kind = ");
+            sql.value::<Text>(query.kind.as_str())
+                .among::<Binary>(" AND project", query.project.as_deref().map(probe), "")
+                .among::<Binary>(" AND id", query.id.map(|id| bytes(id.0)), "")
+                .among::<Binary>(" AND subject", query.subject.as_deref().map(probe), "")
+                .among::<Binary>(" AND root", query.root.map(|id| bytes(id.0)), "");
+            if let Some(before) = query.before {
+                sql.sql(" AND id < ").value::<Binary>(bytes(before.0));
+            }
+            sql.sql(" ORDER BY id DESC LIMIT ")
+                .value::<BigInt>(at_most(query.limit.unwrap_or(usize::MAX)));
+            let rows = self.readers.rows(Select::new(sql)).await?;
+            rows.into_iter().map(|row| records::open(&self.keyring, row)).collect()
+        })
     }
 
     /// The address at which guests reach the API: the latest that an operator gave, or else the
     /// latest at which it was served.
-    pub async fn public_url(&self) -> Result<Option<String>> {
-        let query = Select::new(settings::table.select((settings::name, settings::value)));
-        let all = self.readers.rows::<_, (String, Vec<u8>)>(query).await?;
-        let setting = |name| all.iter().find(|row| row.0 == name);
-        let found = setting(PUBLIC_URL).or_else(|| setting(LISTEN_URL));
-        Ok(found.map(|(_, url)| String::from_utf8_lossy(url).into_owned()))
+    pub fn public_url(&self) -> BoxFuture<'_, Result<Option<String>>> {
+        Box::pin(async move {
+            let query = Select::new(settings::table.select((settings::name, settings::value)));
+            let all = self.readers.rows::<_, (String, Vec<u8>)>(query).await?;
+            let setting = |name| all.iter().find(|row| row.0 == name);
+            let found = setting(PUBLIC_URL).or_else(|| setting(LISTEN_URL));
+            Ok(found.map(|(_, url)| String::from_utf8_lossy(url).into_owned()))
+        })
     }
 
     /// Records the address that an operator gives for guests.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use diesel::QueryDsl;
+use diesel::{ExpressionMethods, NullableExpressionMethods, QueryDsl};
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
@@ -11,13 +11,13 @@ use super::{
     records::{self, Record, bytes, full_name, receipt_id},
 };
 use crate::{
-    Key, Keyring, Rows,
+    EntryKind, Key, Keyring, Rows,
     db::Session,
     error::Result,
     sql::{
         Select,
         sets::among,
-        tables::{receipts, resources, stacks, sync_points, workers},
+        tables::{entries, receipts, resources, stacks, sync_points, workers},
     },
 };
 
@@ -34,6 +34,7 @@ enum Table {
     Points,
     Workers,
     Receipts,
+    Entries,
 }
 
 #[derive(Default)]
@@ -47,6 +48,7 @@ struct Wanted {
     points_of_trees: Vec<Vec<u8>>,
     workers: Vec<Vec<u8>>,
     receipts: Vec<Vec<u8>>,
+    waits: Vec<Vec<u8>>,
 }
 
 impl Wanted {
@@ -61,6 +63,7 @@ impl Wanted {
                 Key::Point(id) => (&mut all.points, bytes(id.0)),
                 Key::PointsOfStack(id) => (&mut all.points_of_stacks, bytes(id.0)),
                 Key::PointsOfTree(id) => (&mut all.points_of_trees, bytes(id.0)),
+                Key::Waits(id) => (&mut all.waits, id.to_string().into_bytes()),
                 Key::Worker(id) => (&mut all.workers, bytes(id.0)),
                 Key::Receipt { project, request } => {
                     (&mut all.receipts, receipt_id(project, request))
@@ -100,22 +103,29 @@ pub(super) async fn read(session: &mut Session, keyring: &Keyring, keys: &[Key])
     ask!(Points, sync_points.body, root in wanted.points_of_trees);
     ask!(Workers, workers.address, id in wanted.workers);
     ask!(Receipts, receipts.body, id in wanted.receipts);
+    for handle in wanted.waits {
+        let about = entries::table.filter(entries::subject.assume_not_null().eq(handle));
+        let waits = about.filter(entries::kind.eq(EntryKind::Wait.as_str()));
+        tables.push(Table::Entries);
+        queries.push(Select::new(waits.select((entries::id, entries::body))));
+    }
     if queries.is_empty() {
         return Ok(Rows::default());
     }
 
-    let mut found: [Found; 5] = Default::default();
+    let mut found: [Found; 6] = Default::default();
     let answers = session.load::<_, (Vec<u8>, Vec<u8>)>(queries).await?;
     for (table, rows) in tables.into_iter().zip(answers) {
         found[table as usize].extend(rows);
     }
-    let [stacks, resources, points, workers, receipts] = found;
+    let [stacks, resources, points, workers, receipts, entries] = found;
     Ok(Rows {
         stacks: open_all(session, keyring, stacks).await?,
         resources: open_all(session, keyring, resources).await?,
         points: open_all(session, keyring, points).await?,
         workers: workers.keys().map(|id| records::id(id)).collect::<Result<_>>()?,
         receipts: open_all(session, keyring, receipts).await?,
+        entries: open_all(session, keyring, entries).await?,
     })
 }
 

@@ -81,7 +81,6 @@ async fn a_wrong_address_is_refused_under_an_id_that_the_log_has() {
         ("GET", "stacks?sort_dir=up", 400, "HTTPBadRequest", "sort_dir"),
         ("GET", "stacks?show_nested=2", 400, "HTTPBadRequest", "show_nested"),
         ("GET", "resource_types?name=(", 400, "StackValidationFailed", "regular expression"),
-        ("GET", "software_configs", 400, "NotSupported", "Software Config"),
         ("POST", "stacks/a/b/snapshots", 400, "NotSupported", "Snapshot"),
     ] {
         let reply = rest.call(method, path, Value::Null).await.fails(status, kind, words);

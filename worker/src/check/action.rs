@@ -146,6 +146,12 @@ impl Action {
             Work::Adopt if implementation.holds_stack() => {
                 implementation.create(cx, &mut self.run).await?
             }
+            Work::Adopt
+                if implementation.is_remade_on_adoption()
+                    && self.resource.terms.external_id.is_none() =>
+            {
+                implementation.create(cx, &mut self.run).await?
+            }
             Work::Abandon | Work::Adopt | Work::Check => Step::Done,
             Work::Suspend => implementation.suspend(cx, &mut self.run).await?,
             Work::Resume => implementation.resume(cx, &mut self.run).await?,

@@ -8,8 +8,8 @@ use settle_template::Limits;
 use tonic::{Request, Response, Status};
 
 use super::{
-    Service, call::Call, catalog, change, lifecycle, list, preview, read, snapshots, software, validate,
-    watch,
+    Service, call::Call, catalog, change, lifecycle, list, preview, read, snapshots, software,
+    validate, watch,
 };
 use crate::auth::Need;
 

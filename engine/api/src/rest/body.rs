@@ -31,8 +31,11 @@ impl Unread {
         Self(body)
     }
 
-    pub(super) async fn read(mut self) -> Result<Vec<u8>, Fault> {
-        let limit = Limits::get().request;
+    pub(super) async fn read(self) -> Result<Vec<u8>, Fault> {
+        self.read_at_most(Limits::get().request).await
+    }
+
+    pub(super) async fn read_at_most(mut self, limit: usize) -> Result<Vec<u8>, Fault> {
         let too_large = || Fault::too_large(format!("A request has at most {} MiB.", limit >> 20));
         let silent = |_| {
             Fault::new(StatusCode::REQUEST_TIMEOUT, "HTTPRequestTimeout", "The body stopped short.")

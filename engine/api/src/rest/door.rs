@@ -23,6 +23,7 @@ use super::{
     body::Unread,
     call::Call,
     fault::Fault,
+    guest,
     links::Links,
     query::Query,
     reply::{self, Answer},
@@ -70,6 +71,12 @@ impl Door {
         }
         if address.is_version() && head.method == Method::GET {
             return reply::ok(view::version(&links));
+        }
+        if let Some(url) = address.guest() {
+            // Also while closing: an agent would not send its signal again.
+            let is_poll = head.method.is_safe();
+            let answer = Box::pin(guest::answer(self.engine, head.method, url, body));
+            return if is_poll { answer.await } else { finish(&self.changes, answer).await };
         }
         let found = address.route(&head.method);
         let need = found.as_ref().map_or(Need::Read, |(route, _)| route.need);

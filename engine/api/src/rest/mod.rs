@@ -13,6 +13,7 @@ mod door;
 mod events;
 mod fault;
 mod filter;
+mod guest;
 mod links;
 mod listing;
 mod previews;

@@ -135,6 +135,14 @@ impl Address {
         self.0.is_empty() || self.0 == ["versions"]
     }
 
+    /// The token and the door of a guest's URL.
+    pub(super) fn guest(&self) -> Option<(String, String)> {
+        match self.0.as_slice() {
+            [guest, token, door] if guest == "guest" => Some((token.clone(), door.clone())),
+            _ => None,
+        }
+    }
+
     pub(super) fn project(&self) -> Option<&str> {
         match self.0.as_slice() {
             [version, project, ..] if version == "v1" => Some(project),

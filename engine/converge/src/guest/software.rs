@@ -82,7 +82,7 @@ fn short(what: &str, text: Option<&str>) -> Result<(), Error> {
 }
 
 impl Engine {
-    fn directory(&self, project: Option<&str>) -> Directory {
+    pub(super) fn directory(&self, project: Option<&str>) -> Directory {
         let project = project.map(str::to_owned);
         Directory { engine: self.clone(), project, root: None, patience: Patience::Brief }
     }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::Context;
-use settle_schema::{Action, Key, Map, Stack, Status};
+use settle_schema::{Action, Key, Map, Resource, Stack, Status};
 
 use super::ResourceView;
 use crate::{Engine, Error, Patience, StackContext, instance};
@@ -68,21 +68,31 @@ impl Engine {
                     .extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
             }
             let secrets = settle_template::Redactor::new(secrets);
-            let mut metadata = view.resource.terms.metadata.clone();
-            // A signal has changed something since the stack completed, which the metadata may refer to.
-            if stack.outputs.is_none()
-                && stack.state.status == Status::Complete
-                && view.resource.current
-            {
-                let terms = context.terms(name, &mut HashMap::new()).await;
-                metadata = terms.map_or(metadata, |terms| terms.metadata);
-            }
-            attributes
-                .values_mut()
-                .chain(metadata.values_mut())
-                .for_each(|value| secrets.mask(value));
+            attributes.values_mut().for_each(|value| secrets.mask(value));
+            let metadata = context.metadata(&view.resource, |value| secrets.mask(value)).await?;
             Ok(ResourceDetail { view, description, attributes, metadata })
         })
+    }
+}
+
+impl StackContext {
+    /// A resource's metadata: the template's, each value passed through `mask`, with its type's.
+    pub(crate) async fn metadata(
+        &self,
+        resource: &Resource,
+        mask: impl Fn(&mut Value) + Send,
+    ) -> Result<Map, Error> {
+        let (stack, mut instance) = (self.record(), instance(resource));
+        // A signal has changed something since the stack completed, which the metadata may refer to.
+        if stack.outputs.is_none() && stack.state.status == Status::Complete && resource.current {
+            let terms = self.terms(&resource.name, &mut HashMap::new()).await;
+            instance.metadata = terms.map_or(instance.metadata, |terms| terms.metadata);
+        }
+        instance.metadata.values_mut().for_each(mask);
+        match self.implementation(resource) {
+            Ok(kind) => kind.metadata(self, &instance).await.map_err(Error::from_cloud),
+            Err(_) => Ok(instance.metadata),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use settle_schema::{Action, Resource, StackId, Timestamp};
 use settle_template::python;
 
 use super::{adjust, event, hook, limit, wait};
-use crate::{Error, Halt, Tree, instance};
+use crate::{Error, Halt, Tree, guest::without_secrets, instance};
 
 /// Delivers a signal to a stack's resource.
 pub(crate) fn signal(
@@ -56,6 +56,9 @@ pub(crate) fn deliver(
                 stored.inbox = inbox;
                 limit::check("The resource's signals", stored, limit::RECORD)?;
                 wait::wake_action(tree, resource)?;
+                for waiter in tree.waiters(resource.id)? {
+                    wait::wake_action(tree, &waiter)?;
+                }
                 adjust::forget_outputs(tree, resource.stack)?;
                 reason
             }
@@ -73,5 +76,6 @@ pub(crate) fn deliver(
                 reason
             }
         };
+    let reason = without_secrets(reason);
     event::tell(tree, resource, (Action::Signal, state.status.phase()), &reason)
 }

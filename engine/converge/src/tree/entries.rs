@@ -1,16 +1,28 @@
 //! Keeping a tree's entries in step with its resources. No transition has to think of them.
 
+use std::sync::Arc;
+
 use settle_resources::{
     Catalog,
     guest::{Entry as Declared, Stored},
 };
-use settle_schema::{Contents, Entry, EntryId, EntryKind, Resource};
+use settle_schema::{Contents, Entry, EntryId, EntryKind, Key, Resource, ResourceId};
 
 use super::{Halt, Tree};
 
 type Listed = (EntryId, EntryKind, Option<String>);
 
 impl Tree<'_> {
+    /// The resources that were waiting for signals to this one when the lock was taken.
+    pub(crate) fn waiters(&mut self, handle: ResourceId) -> Result<Vec<Arc<Resource>>, Halt> {
+        self.need([Key::Waits(handle)])?;
+        let subject = Some(handle.to_string());
+        let waits = self.read.entries.iter().filter(|entry| entry.subject == subject);
+        let ids = Vec::from_iter(waits.map(|entry| ResourceId(entry.id.0)));
+        self.need(ids.iter().copied().map(Key::Resource))?;
+        Ok(ids.iter().filter_map(|id| self.resources.get(*id).cloned()).collect())
+    }
+
     /// Adds and removes entries to match what has become of the resources. Call it once, last.
     pub(crate) fn follow_resources(&mut self, catalog: &Catalog) -> Result<(), Halt> {
         for (before, after) in self.resources.differences(&self.read.resources) {

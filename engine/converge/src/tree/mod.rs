@@ -137,7 +137,7 @@ impl<'a> Tree<'a> {
                 }
                 Key::PointsOfStack(stack) => self.born.contains(&stack) || all_points(),
                 Key::PointsOfTree(root) => self.born.contains(&root),
-                Key::Worker(_) | Key::Receipt { .. } => false,
+                Key::Waits(_) | Key::Worker(_) | Key::Receipt { .. } => false,
             }
     }
 

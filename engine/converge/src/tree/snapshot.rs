@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use settle_schema::{Key, Receipt, Resource, Rows, Stack, StackId, SyncPoint, Timestamp, WorkerId};
+use settle_schema::{
+    Entry, Key, Receipt, Resource, Rows, Stack, StackId, SyncPoint, Timestamp, WorkerId,
+};
 
 use super::table::Table;
 
@@ -17,6 +19,7 @@ pub struct Snapshot {
     pub(super) points: Table<SyncPoint>,
     pub(super) workers: HashSet<WorkerId>,
     pub(super) receipts: Vec<Receipt>,
+    pub(super) entries: Vec<Entry>,
 }
 
 impl Snapshot {
@@ -32,6 +35,7 @@ impl Snapshot {
             points: Table::default(),
             workers: HashSet::new(),
             receipts: Vec::new(),
+            entries: Vec::new(),
         }
     }
 
@@ -47,5 +51,6 @@ impl Snapshot {
         rows.points.into_iter().filter(|r| r.root == root).for_each(|r| self.points.put(r));
         self.workers.extend(rows.workers);
         self.receipts.extend(rows.receipts);
+        self.entries.extend(rows.entries.into_iter().filter(|r| r.root == root));
     }
 }

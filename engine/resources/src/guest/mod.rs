@@ -19,7 +19,7 @@ pub(crate) use config::{UNGROUPED, inputs, outputs, text_of};
 pub(crate) use deployment::{Answer, Fetched, Offer};
 pub use deployment::{Deployment, unfetched};
 use serde::{Serialize, de::DeserializeOwned};
-pub use server::{note_fetch, note_poll};
+pub use server::{has_polled, note_fetch, note_poll};
 use settle_template::{Map, Value};
 use uuid::Uuid;
 

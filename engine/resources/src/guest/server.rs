@@ -75,11 +75,14 @@ pub(crate) async fn metadata(
     Ok(metadata)
 }
 
-/// Notes in a server's inbox that its guest polls. Answers whether that is news.
-pub fn note_poll(inbox: &mut Map, now: Duration) -> bool {
-    let is_news = !inbox.contains_key(ASKED);
+/// Whether a server's inbox says that its guest polls.
+pub fn has_polled(inbox: &Map) -> bool {
+    inbox.contains_key(ASKED)
+}
+
+/// Notes that it does.
+pub fn note_poll(inbox: &mut Map, now: Duration) {
     inbox.entry(ASKED).or_insert_with(|| time(now).into());
-    is_news
 }
 
 /// Notes in a deployment's inbox that its server has been handed this config.

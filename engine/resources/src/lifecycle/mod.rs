@@ -175,6 +175,12 @@ pub trait ResourceType: Send + Sync {
         Ok(())
     }
 
+    /// Whether an adoption takes the steps of a create, as a type does whose object is all in its
+    /// properties. One that holds a stack always does.
+    fn is_remade_on_adoption(&self) -> bool {
+        false
+    }
+
     /// The physical ids of the objects that bear the run's marker, oldest first.
     async fn find(&self, _cx: &dyn Context, _run: &Run) -> Result<Vec<String>, Failure> {
         Ok(Vec::new())

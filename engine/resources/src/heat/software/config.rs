@@ -51,6 +51,10 @@ impl ResourceType for Holder {
         Ok(Step::Done)
     }
 
+    fn is_remade_on_adoption(&self) -> bool {
+        true
+    }
+
     fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
         Vec::from_iter(Config::entry(stored))
     }
