@@ -6,7 +6,7 @@ lines of the form `TOPIC/REQUEST PATH: HEAT -> SETTLE`.
 
 INTENDED: dict[str, list[str]] = {
     "Features that are not built": [
-        r"(service/software configs|validation/metadata|actions/(snapshots|check)) status: 200 -> 400",
+        r"(validation/metadata|actions/(snapshots|check)) status: 200 -> 400",
         r'reads/signal \.error\.type: "ResourceActionNotSupported" -> "NotSupported"',
     ],
     "Heat's internal errors": [
