@@ -43,6 +43,7 @@ impl Machine<'_> {
         {
             return self.call_defined(&function, given, scope);
         }
+        let receiver = receiver.map(|receiver| admit(self, receiver)).transpose()?;
         let mut site = Site { receiver, given, values: vec![None; given.len()], scope };
         for overload in library::overloads(name) {
             if let Some(targets) = site.targets(overload)
@@ -115,7 +116,7 @@ impl Site<'_> {
         overload: &Overload,
         targets: &[usize],
     ) -> Result<Vec<Argument>> {
-        let mut arguments = self.start(m, overload)?;
+        let mut arguments = self.start(overload);
         let scope = self.scope;
         for ((given, value), &target) in self.given.iter().zip(&mut self.values).zip(targets) {
             let (Given::Plain(body) | Given::Rule(_, body)) = given else { continue };
@@ -124,15 +125,18 @@ impl Site<'_> {
                     Argument::Lambda(Lambda { body: body.clone(), scope })
                 }
                 Some(value) => Argument::Value(value.clone()),
-                None => Argument::Value(value.insert(m.evaluate(body, scope)?).clone()),
+                None => {
+                    let evaluated = m.evaluate(body, scope)?;
+                    Argument::Value(value.insert(admit(m, evaluated)?).clone())
+                }
             };
-            pass(m, argument, given, &mut arguments[target])?;
+            pass(argument, given, &mut arguments[target]);
         }
         Ok(arguments)
     }
 
     /// The arguments before any but the receiver is passed.
-    fn start(&self, m: &mut Machine<'_>, overload: &Overload) -> Result<Vec<Argument>> {
+    fn start(&self, overload: &Overload) -> Vec<Argument> {
         let empty = overload.shapes.iter().map(|shape| match shape.role {
             Role::Required | Role::Optional => Argument::Absent,
             Role::Rest => Argument::Rest(Vec::new()),
@@ -142,9 +146,9 @@ impl Site<'_> {
         });
         let mut arguments: Vec<_> = empty.collect();
         if let Some(receiver) = &self.receiver {
-            pass(m, Argument::Value(receiver.clone()), &Given::Skipped, &mut arguments[0])?;
+            pass(Argument::Value(receiver.clone()), &Given::Skipped, &mut arguments[0]);
         }
-        Ok(arguments)
+        arguments
     }
 
     fn unmatched(&self, name: &str) -> Error {
@@ -168,10 +172,14 @@ impl Site<'_> {
 }
 
 /// Pays for one pass over a text, so that a function which makes no more need not.
-fn pass(m: &mut Machine<'_>, argument: Argument, given: &Given, into: &mut Argument) -> Result<()> {
-    if let Argument::Value(Value::Text(text)) = &argument {
+fn admit(m: &mut Machine<'_>, value: Value) -> Result<Value> {
+    if let Value::Text(text) = &value {
         m.scan(text)?;
     }
+    Ok(value)
+}
+
+fn pass(argument: Argument, given: &Given, into: &mut Argument) {
     match (into, argument, given) {
         (Argument::Rest(rest), argument, _) => rest.push(argument),
         (Argument::Keywords(named), Argument::Value(value), Given::Rule(name, _)) => {
@@ -182,7 +190,6 @@ fn pass(m: &mut Machine<'_>, argument: Argument, given: &Given, into: &mut Argum
         }
         (into, argument, _) => *into = argument,
     }
-    Ok(())
 }
 
 /// The types of the first few values, for a message.

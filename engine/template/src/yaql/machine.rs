@@ -49,7 +49,7 @@ impl<'a> Machine<'a> {
 
     /// Pays for going over a text.
     pub(super) fn scan(&mut self, text: &str) -> Result<()> {
-        self.spend(1 + text.len() / 4)
+        self.spend(1 + text.len() / 2)
     }
 
     /// Pays for hashing or comparing a value.
