@@ -7,6 +7,7 @@
 
 mod audit;
 mod cloud;
+mod groups;
 mod logs;
 mod rig;
 mod thing;

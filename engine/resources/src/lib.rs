@@ -20,6 +20,7 @@ pub use blueprint::{
     Blueprint, GENERATED, Keys, Library, Needs, Outline, Planned, Source, is_unknown,
 };
 pub use catalog::Catalog;
+pub use heat::parse_generated;
 pub use lifecycle::{
     Before, Change, Child, ChildTemplate, Context, Exported, Failure, Health, Instance, Member,
     Members, Observed, Outputs, Part, Query, Reception, ResourceType, Run, Sample, Sibling,

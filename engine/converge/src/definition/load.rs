@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, hash::Hash, sync::Arc, time::Duration};
 use futures::future::BoxFuture;
 use moka::future::Cache;
 use serde::de::DeserializeOwned;
-use settle_resources::{Blueprint, Library, Source};
+use settle_resources::{Blueprint, GENERATED, Library, Source, parse_generated};
 use settle_schema::{Definition, Digest, Stack, StackId, TraversalId};
 use settle_template::{Environment, Files, Map, Template};
 
@@ -190,7 +190,8 @@ impl Contents<'_> {
     async fn template(&self, definition: &Definition) -> Result<Arc<Template>, Error> {
         let (name, text) =
             (definition.template_name.clone(), self.text(definition.template).await?);
-        blocking(move || Ok(Arc::new(Template::parse(&name, &text)?))).await
+        let parse = if name.starts_with(GENERATED) { parse_generated } else { Template::parse };
+        blocking(move || Ok(Arc::new(parse(&name, &text)?))).await
     }
 
     async fn library(&self, index: Digest) -> Result<Arc<Library>, Error> {

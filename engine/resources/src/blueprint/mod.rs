@@ -35,6 +35,7 @@ use settle_template::{
 pub use validate::Needs;
 
 use crate::catalog::Catalog;
+use crate::heat::parse_generated;
 use crate::lifecycle::{ChildTemplate, ResourceType};
 
 /// How the name of a template that a group wrote begins.
@@ -67,7 +68,7 @@ impl Source {
                 (library.template(&key)?, library.files().get(&key).cloned().unwrap_or_default())
             }
             ChildTemplate::Generated(text) | ChildTemplate::Transitional(text) => {
-                (Arc::new(Template::parse(&format!("{GENERATED}{resource}>"), &text)?), text.into())
+                (Arc::new(parse_generated(&format!("{GENERATED}{resource}>"), &text)?), text.into())
             }
         };
         let environment = Arc::new(self.environment.for_template(resource, type_name));

@@ -18,6 +18,7 @@ mod wait;
 
 use std::sync::Arc;
 
+pub use group::parse_generated;
 use settle_template::{Partial, Value, select};
 pub(crate) use template::NAME as TEMPLATE;
 

@@ -182,8 +182,9 @@ fn a_template_may_wrap_the_type_that_it_stands_in_for() {
     let environment = "resource_registry: {OS::Heat::RandomString: wrapper.yaml}";
     let wrapper = format!("{main}\noutputs: {{value: {{value: {{get_resource: a}}}}}}");
     accepts(main, &[("env.yaml", environment), ("wrapper.yaml", &wrapper)]);
+    let lacking = compile(main, &[("env.yaml", environment), ("wrapper.yaml", main)]).unwrap();
     assert_eq!(
-        refusal(main, &[("env.yaml", environment), ("wrapper.yaml", main)]),
+        lacking.validate().unwrap_err().to_string(),
         "Attribute value for facade OS::Heat::RandomString missing in provider"
     );
 }

@@ -12,6 +12,7 @@ mod slate;
 pub(super) use attributes::{Readings, member_attribute};
 pub(super) use pace::Pace;
 pub(super) use roll::{Present, next_batch};
+pub use slate::parse_generated;
 pub(super) use slate::{Slate, check_size};
 
 use super::nested;

@@ -4,15 +4,20 @@
 //! so one that is read back equals the one that was written.
 
 use indexmap::IndexMap;
-use settle_template::{Limits, Map, Value};
+use settle_template::{Error, Limits, Map, Template, Value};
 
 use crate::lifecycle::{Child, ChildTemplate, Failure};
 
-/// The version that Heat writes. It decides which maps among a member's values read as functions.
-const VERSION: &str = "2015-04-30";
+/// The version is the one that Heat writes. It decides which maps among a member's values read as
+/// functions.
+const HEAD: &str = r#"{"heat_template_version":"2015-04-30","resources":{"#;
+const TAIL: &str = "\n}}\n";
 
-/// What a line takes besides its definition, with room for a name.
-const LINE: u64 = 16;
+/// What each value in a definition counts for, beside its text.
+const VALUE_SIZE: u64 = 16;
+
+/// About how much text is parsed at a time.
+const PIECE: usize = 256 << 10;
 
 /// Each member's name, and its definition as JSON.
 #[derive(Clone, Default)]
@@ -30,12 +35,12 @@ impl Slate {
     }
 
     pub(super) fn write(&self) -> String {
-        let mut text = format!("{{\"heat_template_version\":\"{VERSION}\",\"resources\":{{");
+        let mut text = HEAD.to_owned();
         for (at, (name, definition)) in self.0.iter().enumerate() {
             let name = Value::from(name.as_str()).to_string();
             text.extend([if at == 0 { "\n" } else { ",\n" }, &name, ":", definition]);
         }
-        text + "\n}}\n"
+        text + TAIL
     }
 
     /// Undoes [`Self::write`].
@@ -50,16 +55,42 @@ impl Slate {
     }
 }
 
+/// Parses a template that a group wrote, which may be larger than a user's. It is taken in pieces of
+/// whole lines, so that the parser's own tree stays small.
+pub fn parse_generated(file: &str, text: &str) -> Result<Template, Error> {
+    let Some(mut rest) = text.strip_prefix(HEAD).and_then(|text| text.strip_suffix(TAIL)) else {
+        return Template::parse(file, text);
+    };
+    let parse = |lines: &str| Template::parse(file, &format!("{HEAD}{lines}{TAIL}"));
+    let (mut whole, least) = (parse("")?, PIECE.min(Limits::get().document / 2));
+    while !rest.is_empty() {
+        let end = rest.bytes().skip(least).position(|byte| byte == b'\n');
+        let (piece, later) = rest.split_at(end.map_or(rest.len(), |end| least + end));
+        whole.resources.extend(parse(piece.trim_end_matches(','))?.resources);
+        rest = later;
+    }
+    Ok(whole)
+}
+
 /// Refuses `count` members like this one if their template would be too large, before it is written.
 pub(in crate::heat) fn check_size(count: u64, definition: &Value) -> Result<(), Failure> {
-    let Limits { resources, document, .. } = *Limits::get();
+    let Limits { resources, expansion, .. } = *Limits::get();
+    let each = definition.to_string().len() as u64 + VALUE_SIZE * (1 + values(definition));
     let message = if count > resources {
         format!("{count} members are more than the limit of {resources} resources")
-    } else if (definition.to_string().len() as u64 + LINE) * count > document as u64 {
-        let limit = document >> 20;
+    } else if each.saturating_mul(count) > expansion as u64 {
+        let limit = expansion >> 20;
         format!("the definitions of {count} members take more than the limit of {limit} MiB")
     } else {
         return Ok(());
     };
     Err(Failure::new("RequestLimitExceeded", message))
+}
+
+fn values(value: &Value) -> u64 {
+    1 + match value {
+        Value::Array(items) => items.iter().map(values).sum(),
+        Value::Object(map) => map.values().map(values).sum(),
+        _ => 0,
+    }
 }

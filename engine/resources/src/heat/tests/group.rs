@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use settle_template::{Answers, Evaluated, Map, Template};
+use settle_template::{Answers, Evaluated, Map};
 
 use super::{change, read, refusal};
 use crate::testing::{FakeContext, kind, run, source};
@@ -21,7 +21,7 @@ async fn child(given: Value) -> Blueprint {
     else {
         panic!("{step:?}")
     };
-    let template = Arc::new(Template::parse("group", &text).unwrap());
+    let template = Arc::new(crate::parse_generated("group", &text).unwrap());
     let source = Source { template, ..source("", &[]) };
     Blueprint::compile(&Catalog::standard(), source, &parameters, None).unwrap()
 }
@@ -58,11 +58,11 @@ async fn a_null_property_is_not_passed_on() {
 }
 
 #[tokio::test]
-async fn a_group_may_be_empty_or_have_fifty_thousand_members() {
+async fn a_group_may_be_empty_or_have_more_members_than_a_document_could() {
     assert!(child(values(0, json!({}))).await.resources().is_empty());
-    let child = child(values(50_000, json!({ "value": "n-%index%" }))).await;
-    assert_eq!(child.resources().len(), 50_000);
-    assert_eq!(properties(&child, "49999")["value"], "n-49999");
+    let child = child(values(130_000, json!({ "value": "n-%index%" }))).await;
+    assert_eq!(child.resources().len(), 130_000);
+    assert_eq!(properties(&child, "129999")["value"], "n-129999");
 }
 
 #[test]
@@ -72,7 +72,8 @@ fn a_group_that_is_too_large_to_write_down_is_refused() {
         refusal(&*group, values(settle_template::Limits::DEFAULT.resources + 1, json!({}))),
         "250001 members are more than the limit of 250000 resources"
     );
-    let bulky = values(20_000, json!({ "value": "x".repeat(1000) }));
+    run(&*group, values(249_999, json!({ "value": "n-%index%" })));
+    let bulky = values(20_000, json!({ "value": "x".repeat(4000) }));
     assert!(refusal(&*group, bulky).starts_with("the definitions of 20000 members take more"));
 }
 
