@@ -84,10 +84,10 @@ impl Site<'_> {
         let shapes = overload.shapes;
         let with_role = |role| shapes.iter().position(|shape| shape.role == role);
         let singles = overload.names.len();
-        let mut position = usize::from(self.receiver.is_some());
-        let mut filled: Vec<_> = (0..shapes.len()).map(|at| at < position).collect();
+        let first = usize::from(self.receiver.is_some());
+        let mut filled: Vec<_> = (0..shapes.len()).map(|at| at < first).collect();
         let mut targets = Vec::with_capacity(self.given.len());
-        for given in self.given {
+        for (position, given) in (first..).zip(self.given) {
             let target = match given {
                 Given::Rule(..) if let Some(rules) = with_role(Role::Rules) => rules,
                 Given::Rule(name, _) => {
@@ -102,7 +102,6 @@ impl Site<'_> {
                 Given::Plain(_) => with_role(Role::Rest)?,
                 Given::Skipped => return None,
             };
-            position += 1;
             filled[target] |= !matches!(given, Given::Skipped);
             targets.push(target);
         }

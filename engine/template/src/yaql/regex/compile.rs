@@ -126,7 +126,7 @@ impl Compiler<'_, '_> {
             Expr::Any { newline: true, .. } => Instruction::Class([('\0', char::MAX)].into()),
             Expr::Any { .. } => Instruction::Class([('\0', '\t'), ('\x0b', char::MAX)].into()),
             Expr::Delegate { inner, casei } => Instruction::Class(self.class(tree, inner, *casei)?),
-            Expr::Assertion(assertion) => Instruction::Assert(assertion.clone()),
+            Expr::Assertion(assertion) => Instruction::Assert(*assertion),
             Expr::Backref { group, casei } if *group < self.program.groups => {
                 Instruction::Repeated { group: *group, any_case: *casei }
             }
