@@ -1,5 +1,5 @@
-//! Every cloud type through create, update and delete: once plainly, and then with a fault at each
-//! of its calls in turn.
+//! Every cloud type through create, update and delete: once plainly, with a check and an adoption on
+//! the way, and then with a fault at each of its calls in turn.
 //!
 //! A [`Row`](row::Row) says what one type is given and what the cloud must then show. What it
 //! depends on is made beforehand, by another stack, so that only its own calls count.

@@ -49,7 +49,15 @@ impl Rig {
 
     /// Begins to create a stack, and answers with its path.
     pub(super) async fn create(&self, name: &str, resources: Value) -> String {
-        let body = json!({"stack_name": name, "template": template(resources)});
+        self.found(name, json!({"template": template(resources)})).await
+    }
+
+    pub(super) async fn adopt(&self, name: &str, export: &Value) -> String {
+        self.found(name, json!({"adopt_stack_data": export.to_string()})).await
+    }
+
+    async fn found(&self, name: &str, mut body: Value) -> String {
+        body["stack_name"] = name.into();
         let made = self.call(Method::POST, "", body).await;
         format!("/{name}/{}", text(&made["stack"]["id"]))
     }

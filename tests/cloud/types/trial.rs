@@ -47,11 +47,15 @@ pub(super) async fn run(row: Row, faults: &[Fault]) {
     trial.rig.user.get("network", "v2.0/security-groups").await;
     trial.given = trial.inventory().await;
 
-    let plain = trial.life(None).await;
+    let plain = trial.life(None, faults.is_empty()).await;
     for &fault in faults {
         for call in 0.. {
             let before = trial.struck;
-            assert_eq!(trial.life(Some((call, fault))).await, plain, "{fault:?} at call {call}");
+            assert_eq!(
+                trial.life(Some((call, fault)), false).await,
+                plain,
+                "{fault:?} at call {call}"
+            );
             if trial.struck == before {
                 assert!(call > 0, "no fault struck");
                 break;
@@ -66,7 +70,7 @@ pub(super) async fn run(row: Row, faults: &[Fault]) {
 }
 
 impl Trial {
-    async fn life(&mut self, aim: Option<(usize, Fault)>) -> Vec<Unlisted> {
+    async fn life(&mut self, aim: Option<(usize, Fault)>, tour: bool) -> Vec<Unlisted> {
         let (mut stack, mut unlisted) = (String::new(), Vec::new());
         for (properties, shows) in self.row.phases.clone() {
             let resources =
@@ -87,6 +91,9 @@ impl Trial {
                 creating || (former != Some(id.clone())) == self.row.replaces,
                 "{former:?}, {id}"
             );
+            if tour {
+                stack = self.tour(stack).await;
+            }
             self.expect(&shows).await;
             unlisted.push(self.unlisted(Some(&id)).await);
         }
@@ -96,6 +103,25 @@ impl Trial {
         self.expect(&self.row.deleted).await;
         self.unlisted(None).await;
         unlisted
+    }
+
+    /// A check, an update that looks at the cloud, and a move to a new stack, whose path is the
+    /// answer. None of them may change anything.
+    async fn tour(&mut self, stack: String) -> String {
+        let rig = &mut self.rig;
+        rig.proxy.aim(None);
+        rig.call(Method::POST, &format!("{stack}/actions"), json!({"check": null})).await;
+        rig.settles(&stack, "CHECK_COMPLETE").await;
+        rig.call(Method::PATCH, &stack, json!({"converge": true})).await;
+        rig.settles(&stack, "UPDATE_COMPLETE").await;
+        let export = rig.call(Method::DELETE, &format!("{stack}/abandon"), Value::Null).await;
+        rig.settles(&stack, "DELETE_COMPLETE").await;
+        let adopted = rig.adopt(&rig.project.name, &export).await;
+        rig.settles(&adopted, "ADOPT_COMPLETE").await;
+        // A remote stack is always updated, so that it can look for itself.
+        let reads = |call: &String| call.starts_with("GET ") || call.contains("/v1/far/");
+        assert!(rig.proxy.calls().iter().all(reads), "{:#?}", rig.proxy.calls());
+        adopted
     }
 
     async fn settles(&mut self, stack: &str, state: &str) {

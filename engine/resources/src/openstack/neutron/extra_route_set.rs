@@ -13,7 +13,7 @@ use crate::openstack::Cloud;
 use crate::openstack::given::formatted;
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{text, value};
-use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings};
+use crate::{Failure, Instance, Observed, Property, Run, Schema, Sibling, Siblings};
 
 /// The key, in the resource's data, of the routes that are its own. A stored name.
 const OWNED: &str = "routes";
@@ -63,6 +63,14 @@ impl Relation for ExtraRouteSet {
 
     async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure> {
         Ok(Table::of(cloud, instance).read().await?.is_superset(&wanted(&instance.properties)))
+    }
+
+    /// A missing route is put back in place: a replacement would drop the others for a moment.
+    async fn observe(&self, cloud: &Cloud, instance: &Instance) -> Result<Observed, Failure> {
+        let wanted = wanted(&instance.properties);
+        let present = &Table::of(cloud, instance).read().await? & &wanted;
+        let drift = (present != wanted).then(|| ("routes".to_owned(), json!(present)));
+        Ok(Observed::Differs(Map::from_iter(drift)))
     }
 
     async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<(), Failure> {

@@ -64,6 +64,11 @@ pub(super) trait Relation: Send + Sync + 'static {
     /// Whether all of it is there.
     async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure>;
 
+    async fn observe(&self, cloud: &Cloud, instance: &Instance) -> Result<Observed, Failure> {
+        let holds = self.holds(cloud, instance).await?;
+        Ok(if holds { Observed::Differs(Map::new()) } else { Observed::Gone })
+    }
+
     /// Brings it to the run's properties. It may be repeated.
     async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<(), Failure>;
 
@@ -170,8 +175,7 @@ impl<R: Relation> ResourceType for Joint<R> {
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
-        let holds = self.relation.holds(&*cx.cloud().await?, instance).await?;
-        Ok(if holds { Observed::Differs(Map::new()) } else { Observed::Gone })
+        self.relation.observe(&*cx.cloud().await?, instance).await
     }
 
     fn import(&self, instance: &mut Instance, _: Exported<'_>) -> Result<(), Failure> {
