@@ -8,6 +8,7 @@ mod create;
 mod delete;
 mod project;
 mod proxy;
+mod server;
 mod service;
 mod stack;
 mod trusts;

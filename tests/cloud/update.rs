@@ -5,26 +5,26 @@ use serde_json::{Value, json};
 use crate::project::Project;
 use crate::stack::Stack;
 
-const ADDRESS: &str = "10.9.0.50";
+pub(crate) const ADDRESS: &str = "10.9.0.50";
 
 /// A network with one subnet, and these resources on it.
-fn template(mut resources: Value) -> Value {
+pub(crate) fn template(mut resources: Value) -> Value {
     resources["net"] = json!({"type": "OS::Neutron::Net"});
     resources["subnet"] =
         resource("Neutron::Subnet", json!({"network": id("net"), "cidr": "10.9.0.0/24"}));
     json!({"heat_template_version": "2021-04-16", "resources": resources})
 }
 
-fn resource(kind: &str, properties: Value) -> Value {
+pub(crate) fn resource(kind: &str, properties: Value) -> Value {
     json!({"type": format!("OS::{kind}"), "properties": properties})
 }
 
-fn id(resource: &str) -> Value {
+pub(crate) fn id(resource: &str) -> Value {
     json!({"get_resource": resource})
 }
 
 /// The template, with a last resource that fails.
-fn failing(mut template: Value, after: &str) -> String {
+pub(crate) fn failing(mut template: Value, after: &str) -> String {
     template["resources"]["last"] =
         resource("Heat::TestResource", json!({"fail": true, "value": id(after)}));
     template.to_string()
@@ -127,12 +127,6 @@ async fn plain_changes_are_made_in_place_and_can_be_taken_back() {
     for (_, kind, key, value) in &changes {
         assert_eq!(project.only(kind).await[key], *value);
     }
-
-    changed["resources"]["server"]["properties"]["flavor"] = "m1.small".into();
-    stack
-        .up(&changed.to_string(), &[])
-        .await
-        .assert_error(1, "changing flavor of an existing OS::Nova::Server");
 
     stack.up(&plain.to_string(), &[]).await.outputs();
     for ((_, kind, key, _), original) in changes.iter().zip(originals) {

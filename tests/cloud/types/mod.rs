@@ -40,12 +40,15 @@ macro_rules! rows {
     };
 }
 
+mod cinder;
 mod heat;
 mod neutron;
+mod nova;
 
 #[test]
 fn plainly_every_cloud_type_has_a_row() {
-    let rows = [heat::rows, neutron::rows].into_iter().flat_map(|rows| rows());
+    let rows =
+        [cinder::rows, heat::rows, neutron::rows, nova::rows].into_iter().flat_map(|rows| rows());
     let covered = BTreeSet::from_iter(rows.map(|row| row.kind));
     let catalog = Catalog::standard();
     let mut missing = Vec::from_iter(catalog.schemas().map(|schema| schema.name));

@@ -157,13 +157,16 @@ fn what_cannot_be_honoured_is_refused_by_name() {
     let server = |more| ("Nova::Server", format!("image: i, flavor: f, {more}"));
     let neutron = |kind, properties: &str| (kind, properties.to_owned());
     for ((kind, properties), words) in [
-        (server("networks: [{subnet: s}]"), "subnet"),
+        (server("reservation_id: r"), "not supported"),
         (server("networks: [{port: p}], security_groups: [g]"), "security_groups and a port"),
         (server("networks: [{allocate_network: none}, {port: p}]"), "only item"),
         (
             neutron("Nova::Server", "flavor: f, block_device_mapping_v2: [{}]"),
-            "block_device_mapping_v2",
+            "give one of volume_id",
         ),
+        (neutron("Cinder::Volume", "size: 1, multiattach: true"), "not supported"),
+        (neutron("Cinder::Volume", "image: i"), "give one of size"),
+        (neutron("Cinder::VolumeType", "name: t, projects: [p]"), "needs is_public"),
         (neutron("Neutron::SecurityGroup", "name: default"), "cannot be named"),
         (neutron("Neutron::SecurityGroup", "rules: [{protocol: http}]"), "protocol must be"),
         (neutron("Neutron::ProviderNet", "network_type: flat, segmentation_id: 7"), "has no seg"),
