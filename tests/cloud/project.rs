@@ -207,7 +207,7 @@ impl Session {
         self.client
             .request(method, format!("{}/{path}", self.endpoints[service]))
             .header("X-Auth-Token", &self.token)
-            .header("OpenStack-API-Version", "compute 2.52")
+            .header("X-OpenStack-Nova-API-Version", "2.52")
     }
 
     pub(crate) async fn call(

@@ -105,7 +105,7 @@ async fn a_server_is_rebuilt_in_place_and_survives_a_resize_that_fits_no_host() 
     let path = format!("servers/{}", text(&made["id"]));
 
     let ending = stack.up(&with(json!({"flavor": "m1.impossible"})), &[]).await;
-    ending.assert_error(1, "Resizing to 'm1.impossible' failed: No valid host");
+    ending.assert_error(1, "Resizing to 'm1.impossible' failed: Nova left the server as it was");
     // The image that it has, by its id, and new user data.
     stack.up(&with(json!({"image": made["image"]["id"], "user_data": "new"})), &[]).await.outputs();
     let shown = project.admin.get("compute", &path).await;

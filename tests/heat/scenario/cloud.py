@@ -173,13 +173,15 @@ def new_project(url: str, role: str) -> Iterator[Cloud]:
     network = cloud.neutron.call("POST", "/networks", {"network": {"name": "private"}})["network"]["id"]
     subnet = {"name": "private-subnet", "network_id": network, "cidr": "10.0.0.0/22", "ip_version": 4}
     cloud.neutron.call("POST", "/subnets", {"subnet": subnet})
-    yield cloud
-    with contextlib.suppress(Refused):
-        cloud.neutron.call("DELETE", f"/networks/{network}")
-        for group in admin.neutron.call("GET", f"/security-groups?project_id={project}")["security_groups"]:
-            admin.neutron.call("DELETE", f"/security-groups/{group['id']}")
-        admin.keystone.call("DELETE", f"/users/{user}")
-        admin.keystone.call("DELETE", f"/projects/{project}")
+    try:
+        yield cloud
+    finally:
+        with contextlib.suppress(Refused):
+            cloud.neutron.call("DELETE", f"/networks/{network}")
+            for group in admin.neutron.call("GET", f"/security-groups?project_id={project}")["security_groups"]:
+                admin.neutron.call("DELETE", f"/security-groups/{group['id']}")
+            admin.keystone.call("DELETE", f"/users/{user}")
+            admin.keystone.call("DELETE", f"/projects/{project}")
 
 
 def attempt(cloud: Cloud, scenario: Callable[[Cloud], None]) -> list[str]:

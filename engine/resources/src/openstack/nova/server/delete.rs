@@ -3,16 +3,20 @@
 use serde_json::json;
 
 use super::network::own;
-use super::{SOUND, broken, is_going, show};
+use super::{SOUND, broken, is_going};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::lifecycle::{keep_before_delete, note, noted};
+use crate::openstack::lookup::Collection;
 use crate::openstack::nova::image::ServerImage;
 use crate::openstack::steps::{physical_id, wait};
 use crate::{Failure, Run, Step};
 
 /// A note that Nova has accepted the delete.
 const DELETING: &str = "deleting";
+
+/// How often to read a server again whose status is DELETED.
+const LAST_READS: u64 = 20;
 
 const GONE: &str = "the server to go";
 
@@ -22,8 +26,19 @@ pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> 
     let keeps = run.instance.snapshot_on_delete && run.instance.data.contains_key(SOUND);
     let mut call = cloud.delete(Compute, &["servers", &id]);
     if keeps || noted(run, DELETING) {
-        let Some(server) = show(cloud, &id).await? else { return gone(cloud, run, &id).await };
+        let Some(server) = Collection::SERVERS.show(cloud, &id).await? else {
+            return gone(cloud, run, &id).await;
+        };
         match server["status"].as_str().unwrap_or_default() {
+            // It is still listed, and counted, while Nova clears up. A host that dies leaves it so.
+            "DELETED" => {
+                let reads = run.progress["last_reads"].as_u64().unwrap_or_default();
+                run.progress["last_reads"] = (reads + 1).into();
+                return match reads < LAST_READS {
+                    true => Ok(wait(run, GONE)),
+                    false => gone(cloud, run, &id).await,
+                };
+            }
             _ if is_going(&server) => return Ok(wait(run, GONE)),
             "ERROR" if noted(run, DELETING) => return Err(broken(&server)),
             // Nova makes no image of it.

@@ -130,7 +130,8 @@ async fn attributes_come_from_the_last_poll_and_from_neutron_only_when_asked() {
 async fn a_delete_waits_until_the_server_is_gone_even_where_deletes_are_soft() {
     let mock = Mock::start().await;
     let going = shown("ERROR", json!({"OS-EXT-STS:task_state": "deleting"}));
-    mock.on(SHOW, [going, shown("SOFT_DELETED", json!({})), error(404, "Gone")]);
+    let [soft, hard] = ["SOFT_DELETED", "DELETED"].map(|status| shown(status, json!({})));
+    mock.on(SHOW, [going, soft, hard, error(404, "Gone")]);
     let cx = mock
         .ok("DELETE /v2.1/servers/x", json!({}))
         .ok(PORTS, json!({"ports": []}))
@@ -140,7 +141,7 @@ async fn a_delete_waits_until_the_server_is_gone_even_where_deletes_are_soft() {
     while waits(server().delete(&cx, &mut run).await) {}
     assert_eq!(
         mock.calls(),
-        ["DELETE /v2.1/servers/x", SHOW, SHOW, "POST /v2.1/servers/x/action", SHOW, PORTS]
+        ["DELETE /v2.1/servers/x", SHOW, SHOW, "POST /v2.1/servers/x/action", SHOW, SHOW, PORTS]
     );
 }
 

@@ -185,7 +185,7 @@ async fn relabel(cloud: &Cloud, id: &str, run: &Run, server: &mut Value) -> Resu
 }
 
 /// Why the server's latest action of this kind failed. One that leaves the server as it was has no
-/// fault, only a record, which Nova shows to users from 2.84 on.
+/// fault, only a record, which most clouds show only to administrators.
 async fn cause(cloud: &Cloud, id: &str, action: &str) -> String {
     let details = async {
         let call = cloud.get(Compute, &["servers", id, "os-instance-actions"]);
@@ -196,5 +196,7 @@ async fn cause(cloud: &Cloud, id: &str, action: &str) -> String {
         let events = record["instanceAction"]["events"].as_array()?;
         events.iter().find_map(|event| event["details"].as_str()).map(str::to_owned)
     };
-    details.await.unwrap_or_else(|| "Nova left the server as it was".to_owned())
+    details.await.unwrap_or_else(|| {
+        format!("Nova left the server as it was; `openstack server event list {id}` leads to why")
+    })
 }
