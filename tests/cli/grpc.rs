@@ -3,6 +3,7 @@
 mod catalog;
 mod changes;
 mod reads;
+mod software;
 mod tokens;
 
 use futures::TryStreamExt;

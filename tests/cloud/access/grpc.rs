@@ -8,7 +8,7 @@ use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::transport::Channel;
 use tonic::{Code, Request, Status, client::Grpc};
 
-use super::{Call, Kind, Outcome, Target, Wire, template};
+use super::{Call, Kind, Outcome, SERVER, Target, Wire, template};
 
 const READING_VERBS: [&str; 5] = ["Get", "List", "Watch", "Validate", "PreviewCreate"];
 const ALL_PROJECTS: &str = "all_projects";
@@ -61,7 +61,8 @@ impl Rpc {
     }
 
     fn into_call(self, kind: Kind) -> Call {
-        let (scoped, aimed) = (self.has("project"), self.has("stack"));
+        let (scoped, aimed) =
+            (self.has("project"), ["stack", "id", "deployment"].iter().any(|it| self.has(it)));
         Call { name: self.path.clone(), kind, scoped, aimed, wire: Wire::Grpc(Box::new(self)) }
     }
 
@@ -106,11 +107,16 @@ impl Rpc {
             message.extend(match field.name() {
                 "project" => bytes(number, &at.project),
                 "stack" => bytes(number, &at.stack),
+                "id" if self.path.ends_with("Config") => bytes(number, &at.config),
+                "id" if self.path.ends_with("Deployment") => bytes(number, &at.deployment),
                 "id" => bytes(number, &at.event),
                 "name" if self.path.ends_with("Type") => bytes(number, "OS::Heat::Value"),
                 "name" if self.inside.is_some() => bytes(number, "foreseen"),
                 "name" => bytes(number, "by-grpc"),
                 "resource" => bytes(number, "part"),
+                "server_id" => bytes(number, SERVER),
+                "config" => bytes(number, ""),
+                "deployment" => bytes(number, deployment(at).encode_to_vec()),
                 "definition" => bytes(number, definition().encode_to_vec()),
                 "describe" | "unhealthy" => yes(number),
                 ALL_PROJECTS if self.all_projects => yes(number),
@@ -127,6 +133,11 @@ impl Rpc {
 fn definition() -> v1::Definition {
     let template = v1::Document { name: "mine.json".into(), text: template("mine").to_string() };
     v1::Definition { template: Some(template), ..Default::default() }
+}
+
+fn deployment(at: &Target) -> v1::SoftwareDeployment {
+    let (id, config_id) = (at.deployment.clone(), at.config.clone());
+    v1::SoftwareDeployment { id, config_id, server_id: SERVER.into(), ..Default::default() }
 }
 
 /// A field that holds text or a message.

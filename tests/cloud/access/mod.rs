@@ -14,12 +14,16 @@ use crate::service::Service;
 /// It is in everything that the stack holds, and in no request.
 const PRIVATE: &str = "private-matter";
 const NAME: &str = "guarded";
+const SERVER: &str = "server";
 
 /// What a call is aimed at.
+#[derive(Clone)]
 struct Target {
     project: String,
     stack: String,
     event: String,
+    config: String,
+    deployment: String,
 }
 
 /// One route or RPC.
@@ -28,7 +32,7 @@ struct Call {
     kind: Kind,
     /// Whether it names a project.
     scoped: bool,
-    /// Whether it names a stack that exists.
+    /// Whether it names a stack, a config or a deployment that exists.
     aimed: bool,
     wire: Wire,
 }
@@ -92,17 +96,34 @@ async fn no_call_shows_or_changes_more_than_its_token_allows() {
     let owner = &project.member;
     let path = service.create(owner, &project, NAME, template(PRIVATE)).await;
     service.settles(owner, &path, "CREATE_COMPLETE").await;
+    let make = async |kind: &str, body: Value| {
+        let path = format!("{}/software_{kind}s", project.id);
+        let (_, reply) =
+            service.send(Some(&owner.token), reqwest::Method::POST, &path, &body).await;
+        text(&serde_json::from_str::<Value>(&reply).unwrap()[format!("software_{kind}")]["id"])
+    };
+    let config = make("config", json!({"name": PRIVATE, "config": PRIVATE})).await;
+    let body = json!({"server_id": SERVER, "config_id": config, "status_reason": PRIVATE});
+    let deployment = make("deployment", body).await;
     let state = async || {
         let all = format!("{}/stacks?show_deleted=true", project.id);
-        let paths = [all, path.clone(), format!("{path}/resources"), format!("{path}/events")];
+        let software = |kind| format!("{}/software_{kind}", project.id);
+        let paths = [
+            all,
+            path.clone(),
+            format!("{path}/resources"),
+            format!("{path}/events"),
+            software("configs"),
+            software("deployments"),
+        ];
         futures::future::join_all(paths.iter().map(|path| service.get(owner, path))).await
     };
     let before = state().await;
     let events = service.get(owner, &format!("{path}/resources/part/events")).await;
     let (stack, event) = (text(&before[1]["stack"]["id"]), text(&events["events"][0]["id"]));
-    let home = Target { project: project.id.clone(), stack: stack.clone(), event: event.clone() };
+    let home = Target { project: project.id.clone(), stack, event, config, deployment };
     // The stranger names a project that they may act in, and a stack that is not in it.
-    let abroad = Target { project: other.id.clone(), stack, event };
+    let abroad = Target { project: other.id.clone(), ..home.clone() };
     let (stranger, reader, guest) = (&*other.member.token, &*reader.token, &*guest.token);
 
     let mut faults = Vec::new();

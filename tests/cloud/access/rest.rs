@@ -3,7 +3,7 @@
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::{Call, Kind, NAME, Outcome, Target, Wire, template};
+use super::{Call, Kind, NAME, Outcome, SERVER, Target, Wire, template};
 use crate::service::Service;
 
 /// The table is private to its crate, so it is read as text.
@@ -17,8 +17,12 @@ const HARMLESS: [&str; 5] = [
     "POST stacks/{stack}/events",
     "POST stacks/{stack}/template",
 ];
-const FOR_ADMINS: [&str; 3] =
-    ["GET services", "GET stacks?global_tenant=true", "GET stacks/detail?global_tenant=true"];
+const FOR_ADMINS: [&str; 4] = [
+    "GET software_configs?global_tenant=true",
+    "GET services",
+    "GET stacks?global_tenant=true",
+    "GET stacks/detail?global_tenant=true",
+];
 
 pub(super) struct Route {
     method: Method,
@@ -49,7 +53,9 @@ fn call((method, pattern): (&str, &'static str)) -> Call {
         Kind::Changes
     };
     let wire = Wire::Rest(Route { method: method.parse().unwrap(), pattern });
-    Call { name, kind, scoped: true, aimed: pattern.contains("{stack}"), wire }
+    let aimed = ["{stack}", "{config}", "{deployment}"].iter().any(|it| pattern.contains(it))
+        || name == "POST software_deployments";
+    Call { name, kind, scoped: true, aimed, wire }
 }
 
 impl Route {
@@ -65,12 +71,15 @@ impl Route {
             "{resource}" => "part",
             "{output}" => "result",
             "{event}" => &at.event,
+            "{config}" => &at.config,
+            "{deployment}" => &at.deployment,
+            "{server}" => SERVER,
             "{type}" => "OS::Heat::Value",
             "{version}" => "heat_template_version.2021-04-16",
             other => other.trim_matches(['{', '}']),
         });
         let path = format!("{}/{}", at.project, Vec::from_iter(segments).join("/"));
-        let (status, reply) = service.send(token, self.method.clone(), &path, &self.body()).await;
+        let (status, reply) = service.send(token, self.method.clone(), &path, &self.body(at)).await;
         let outcome = match status {
             StatusCode::UNAUTHORIZED => Outcome::Unauthenticated,
             StatusCode::FORBIDDEN => Outcome::Forbidden,
@@ -82,11 +91,12 @@ impl Route {
         (outcome, reply)
     }
 
-    fn body(&self) -> Value {
+    fn body(&self, at: &Target) -> Value {
         match self.pattern.rsplit('/').next().unwrap() {
             _ if [Method::GET, Method::DELETE].contains(&self.method) => Value::Null,
             "actions" => json!({"cancel_update": null}),
             "{resource}" => json!({"mark_unhealthy": true}),
+            "software_deployments" => json!({"server_id": SERVER, "config_id": at.config}),
             "stacks" => json!({"stack_name": "by-rest", "template": template("mine")}),
             "preview" => json!({"stack_name": "foreseen", "template": template("mine")}),
             _ => json!({"template": template("mine")}),
