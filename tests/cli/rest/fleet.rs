@@ -36,12 +36,12 @@ async fn begin(rest: &Rest) -> (String, Vec<(String, Work)>) {
     let stack = rest.begin("fleet", json!({ "template": FLEET })).await;
     let group = rest.reaches(&format!("{stack}/resources/servers"), "CREATE_COMPLETE").await;
     let group = link(&group, "nested").unwrap();
-    let guests = (0..SIZE).map(async |at| {
+    let mut guests = Vec::new();
+    for at in 0..SIZE {
         let url = rest.metadata_url(&format!("{group}/resources/{at}")).await;
         let work = rest.work(&url, "CREATE").await;
-        (url, work)
-    });
-    let guests = join_all(guests).await;
+        guests.push((url, work));
+    }
     (stack, guests)
 }
 
