@@ -9,26 +9,32 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from heatapi import Json, Refused
 from scenario.cloud import Cloud, Login, Stack, attempt, new_project
-from scenario.expect import expect, same, until
+from scenario.expect import Wrong, expect, same, until
 from scenario.foreign import PUBLIC_KEY, Bundle, Missing, load
 
+Test = Callable[[Path], list[str]]
+
 WAITERS = "OS::Heat::WaitCondition", "AWS::CloudFormation::WaitCondition"
+# Stand-ins, to find out what a template takes for granted.
+GIVEN = {name: f"<{name}>" for name in ["public", "network", "subnet", "keypair", "server_group", "group", "volume", "floating_ip"]}
 
 
 @contextlib.contextmanager
-def furnished(cloud: Cloud) -> Iterator[dict[str, str]]:
-    """Gives the project what templates take for granted, by a stack, and yields the ids."""
-    networks = {it["name"]: it for it in cloud.neutron.call("GET", "/networks")["networks"]}
+def furnished(cloud: Cloud, wanted: set[str]) -> Iterator[dict[str, str]]:
+    """Gives the project these of the things that templates take for granted, and yields the ids."""
+    listed = cloud.neutron.call("GET", "/networks?name=public&name=private")["networks"]
+    networks = {it["name"]: it for it in listed if it["name"] == "public" or it["project_id"] == cloud.login.project}
     local = {"public": networks["public"]["id"], "network": networks["private"]["id"], "subnet": networks["private"]["subnets"][0]}
     resources = {
         "keypair": ("Nova::KeyPair", {"name": "given", "public_key": PUBLIC_KEY}),
@@ -39,12 +45,12 @@ def furnished(cloud: Cloud) -> Iterator[dict[str, str]]:
         "router": ("Neutron::Router", {"external_gateway_info": {"network": "public"}}),
         "joint": ("Neutron::RouterInterface", {"router": {"get_resource": "router"}, "subnet": local["subnet"]}),
     }
-    declared = {name: {"type": f"OS::{kind}", "properties": given} for name, (kind, given) in resources.items()}
+    declared = {name: {"type": f"OS::{kind}", "properties": given} for name, (kind, given) in resources.items() if name in wanted}
     path = cloud.heat.create("given", template={"heat_template_version": "2021-04-16", "resources": declared})
     try:
         same("the given stack", cloud.heat.settle(path, timeout=300)["stack_status"], "CREATE_COMPLETE")
         listed = cloud.heat.call("GET", path + "/resources")["resources"]
-        yield local | {it["resource_name"]: it["physical_resource_id"] for it in listed}
+        yield GIVEN | local | {it["resource_name"]: it["physical_resource_id"] for it in listed}
     finally:
         cloud.heat.delete(path)
 
@@ -93,17 +99,36 @@ def life(path: Path, local: dict[str, str], cloud: Cloud) -> None:
         play_guests(stack)
 
 
-def run(url: str, types: dict[str, set[str]], path: Path) -> tuple[str, list[str]]:
+def preview(cloud: Cloud, local: dict[str, str], path: Path) -> list[str]:
+    try:
+        cloud.heat.call("POST", "/stacks/preview", {"stack_name": "preview", **Bundle(path, local).request()})
+    except Refused as error:
+        return [json.loads(error.body)["error"]["message"]]
+    return []
+
+
+def create(url: str, role: str, path: Path) -> list[str]:
+    request = json.dumps(Bundle(path, GIVEN).request())
+    wanted = {name for name, stand_in in GIVEN.items() if stand_in in request}
+    if "FloatingIP" in request and re.search('<network>|<subnet>|"private', request):
+        wanted |= {"router", "joint"}
+    with new_project(url, role) as cloud, furnished(cloud, wanted) as local:
+        return attempt(cloud, partial(life, path, local))
+
+
+def run(types: dict[str, set[str]], tests: dict[str, Test], path: Path) -> tuple[str, list[str]]:
     """The verdict on one template, and the reasons for it."""
     try:
-        needed = Bundle(path, {"keypair": "", "public": ""}).types
+        needed = Bundle(path, GIVEN).types
     except Missing as error:
         return "left out", [f"no file {error}"]
     role = next((role for role, known in types.items() if needed <= known), None)
     if role is None:
         return "left out", [", ".join(sorted(needed - types["admin"]))]
-    with new_project(url, role) as cloud, furnished(cloud) as local:
-        problems = attempt(cloud, partial(life, path, local))
+    try:
+        problems = tests[role](path)
+    except (Wrong, Refused, OSError) as error:
+        problems = [f"cannot set up its project: {error}"]
     return "failed" if problems else "passed", problems
 
 
@@ -113,17 +138,26 @@ def main() -> int:
     parser.add_argument("--url", required=True, help="http://127.0.0.1:PORT")
     parser.add_argument("--only", default="", help="a regular expression on paths")
     parser.add_argument("--jobs", type=int, default=3, help="how many templates at a time")
+    parser.add_argument("--preview", action="store_true", help="only preview each, which is quick")
     args = parser.parse_args()
 
-    types = {}
+    types: dict[str, set[str]] = {}
+    tests: dict[str, Test] = {}
     for role, user in ("member", "demo"), ("admin", "admin"):
-        listed = Cloud(args.url, Login.by_name(user, user)).heat.call("GET", "/resource_types")
-        types[role] = set(listed["resource_types"])
+        cloud = Cloud(args.url, Login.by_name(user, user))
+        types[role] = set(cloud.heat.call("GET", "/resource_types")["resource_types"])
+        tests[role] = partial(create, args.url, role)
     paths = sorted(path for folder in args.folders for path in folder.rglob("*.y*ml") if re.search(args.only, str(path)))
     paths = [path for path in paths if "heat_template_version" in load(path)]
     counts: Counter[str] = Counter()
-    with ThreadPoolExecutor(args.jobs) as pool:
-        for path, (verdict, reasons) in zip(paths, pool.map(partial(run, args.url, types), paths), strict=True):
+    with contextlib.ExitStack() as context:
+        if args.preview:
+            for role in tests:
+                cloud = context.enter_context(new_project(args.url, role))
+                local = context.enter_context(furnished(cloud, set(GIVEN) if role == "member" else {"keypair"}))
+                tests[role] = partial(preview, cloud, local)
+        pool = context.enter_context(ThreadPoolExecutor(args.jobs))
+        for path, (verdict, reasons) in zip(paths, pool.map(partial(run, types, tests), paths), strict=True):
             counts[verdict] += 1
             print(f"{verdict:8} {path}", *reasons, sep="\n         ", flush=True)
     print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['left out']} left out")
