@@ -75,13 +75,14 @@ rows! {
 
     host_aggregate: row("OS::Nova::HostAggregate", "os-aggregates/<id>")
         .create(
-            json!({"name": "<unique>", "availability_zone": "<unique>", "metadata": {"a": "1"}}),
-            json!({"aggregate": {"availability_zone": "<unique>", "metadata": {"a": "1"}, "hosts": []}}),
+            json!({"name": "<unique>", "hosts": ["minicloud"], "metadata": {"a": "1"}}),
+            json!({"aggregate": {"metadata": {"a": "1"}, "hosts": ["minicloud"]}}),
         )
+        // The host must leave before the zone comes, since it has other tests' servers.
         .update(
-            json!({"name": "<unique>-b", "availability_zone": null, "metadata": {"b": "2"}, "hosts": ["minicloud"]}),
+            json!({"name": "<unique>-b", "availability_zone": "<unique>", "metadata": {"b": "2"}, "hosts": null}),
             json!({"aggregate": {
-                "name": "<unique>-b", "availability_zone": null, "metadata": {"a": null, "b": "2"}, "hosts": ["minicloud"],
+                "name": "<unique>-b", "availability_zone": "<unique>", "metadata": {"a": null, "b": "2"}, "hosts": [],
             }}),
         );
 

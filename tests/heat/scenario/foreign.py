@@ -21,6 +21,7 @@ KINDS = {
     "flavor": r"flavor(_name|_id)?$|^flavor_(?!update)|instance_type",
     "keypair": r"^(ssh_)?(key|key_?name|pubkey_name)$",
     "public": r"^(dedicated_)?(public|external|floating)_net(work)?(_id)?$",
+    "region": r"^region_name$",
     "zone": r"^availability_zone$",
     "volume_type": r"^volume_type$",
 }
@@ -34,7 +35,7 @@ REQUIRED = {
     "volume": r"^volume_id$",
     "floating_ip": r"floating_ip$",
     "public_key": r"ssh_key$",
-    "cidr": r"cidr$",
+    "cidr": r"cidr$|whitelist$",
     "gateway": r"gateway$",
     "first": r"pool_start$|_ip(_address)?$",
     "last": r"pool_end$",
@@ -44,6 +45,7 @@ REQUIRED = {
 CONSTANTS = {
     "image": "cirros",
     "flavor": "m1.tiny",
+    "region": "RegionOne",
     "zone": "nova",
     "volume_type": "__DEFAULT__",
     "public_key": PUBLIC_KEY,
@@ -51,9 +53,10 @@ CONSTANTS = {
     "gateway": "10.7.0.1",
     "first": "10.7.0.10",
     "last": "10.7.0.99",
-    "password": "Passw0rdPassw0rd",
+    "password": "Passw0rd",
     "size": "1",
 }
+LISTS = {"keys$": [PUBLIC_KEY], "^lengths$": ["8", "9"]}
 BY_TYPE: dict[str, Json] = {"number": 1, "boolean": False, "json": {}, "comma_delimited_list": []}
 
 
@@ -104,7 +107,7 @@ class Bundle:
 
     def guess(self, name: str, declared: Json) -> Json:
         if declared.get("type") in BY_TYPE:
-            return [PUBLIC_KEY] if "keys" in name else BY_TYPE[declared["type"]]
+            return LISTS.get(kind_of(name, {key: key for key in LISTS}) or "", BY_TYPE[declared["type"]])
         allowed = [it["allowed_values"][0] for it in declared.get("constraints") or [] if "allowed_values" in it]
         return allowed[0] if allowed else self.local.get(kind_of(name, REQUIRED) or "", "example")
 

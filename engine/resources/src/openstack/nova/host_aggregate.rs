@@ -6,6 +6,7 @@ use settle_template::{Map, Value, python};
 
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
+use crate::openstack::given::unsupported;
 use crate::openstack::lifecycle::{Object, is_due, name, surplus, text_map, text_set};
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{text, value};
@@ -60,6 +61,14 @@ impl Object for HostAggregate {
         it: &Value,
     ) -> Result<Step, Failure> {
         let properties = &run.instance.properties;
+        let has_zone = |it: &Value| it[ZONE].is_string();
+        if is_due(run, ZONE)
+            && has_zone(it)
+            && text(properties, ZONE).is_none()
+            && !has_zone(value(properties, "metadata"))
+        {
+            return Err(unsupported("Nova cannot take an aggregate's availability_zone away"));
+        }
         let held = text_set(&it["hosts"]);
         let wanted =
             if is_due(run, "hosts") { text_set(value(properties, "hosts")) } else { held.clone() };
@@ -68,9 +77,8 @@ impl Object for HostAggregate {
             act(cloud, id, json!({"remove_host": {"host": host}})).await?;
         }
         let fields = Map::from_iter(["name", ZONE].into_iter().filter_map(|key| {
-            let wanted = text(properties, key);
-            (is_due(run, key) && it[key].as_str() != wanted)
-                .then(|| (key.to_owned(), wanted.into()))
+            let wanted = text(properties, key)?;
+            (is_due(run, key) && it[key] != wanted).then(|| (key.to_owned(), wanted.into()))
         }));
         if !fields.is_empty() {
             let call = cloud.put(Compute, &Self::COLLECTION.at(&[id]));
