@@ -105,12 +105,15 @@ async fn signals_scale_a_group_once_each_though_its_worker_dies() {
       auto_scaling_group_id: {get_resource: g}
       adjustment_type: change_in_capacity
       scaling_adjustment: 2
-outputs: {size: {value: {get_attr: [g, current_size]}}}");
+outputs:
+  size: {value: {get_attr: [g, current_size]}}
+  url: {value: {get_attr: [up, alarm_url]}}");
     rig.create(&with(spec, "member.yaml", things(&["a"]))).await;
     rig.cloud.hold("create a");
-    for _ in 0..2 {
-        rig.engine.signal(&request(), &rig.stack().await, "up", &json!(null)).await.unwrap();
-    }
+    rig.engine.signal(&request(), &rig.stack().await, "up", &json!(null)).await.unwrap();
+    let url = rig.output("url").await;
+    let pass = rig.engine.signal_pass(url.as_str().unwrap().rsplit('/').nth(1).unwrap());
+    assert!(rig.engine.guest_signal(pass.unwrap(), &json!(null)).await.unwrap());
     rig.reaches("create a").await;
     drop(rig.restart().await);
     rig.cloud.release("create a");

@@ -2,10 +2,11 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::{Constraint, Partial, Value, python};
+use settle_template::{Constraint, Partial, Value, python, select};
 use uuid::Uuid;
 
 use super::adjustment::{Adjustment, Kind};
+use crate::guest::Door;
 use crate::heat::known;
 use crate::lifecycle::{Context, Failure, Instance, Reception, ResourceType, Run, Signal, Step};
 use crate::schema::{Property, Schema};
@@ -20,6 +21,10 @@ struct Spelling {
     change: &'static str,
     exact: &'static str,
     percent: &'static str,
+    /// The attributes that give its URL.
+    urls: &'static [&'static str],
+    /// Whether `get_resource` gives it too.
+    refers_by_url: bool,
 }
 
 const NATIVE: Spelling = Spelling {
@@ -31,6 +36,8 @@ const NATIVE: Spelling = Spelling {
     change: "change_in_capacity",
     exact: "exact_capacity",
     percent: "percent_change_in_capacity",
+    urls: &["alarm_url", "signal_url"],
+    refers_by_url: false,
 };
 
 const CLOUD_FORMATION: Spelling = Spelling {
@@ -42,6 +49,8 @@ const CLOUD_FORMATION: Spelling = Spelling {
     change: "ChangeInCapacity",
     exact: "ExactCapacity",
     percent: "PercentChangeInCapacity",
+    urls: &["AlarmUrl"],
+    refers_by_url: true,
 };
 
 pub(in crate::heat) struct ScalingPolicy {
@@ -79,7 +88,10 @@ impl ScalingPolicy {
             .properties([Property::string(spelling.group)
                 .about("The group, which is in the same stack.")
                 .required()])
-            .properties(updatable.map(Property::updatable));
+            .properties(updatable.map(Property::updatable))
+            .attributes(
+                spelling.urls.iter().map(|&name| (name, "A secret URL. A POST to it is a signal.")),
+            );
         Self { schema, spelling }
     }
 }
@@ -116,6 +128,23 @@ impl ResourceType for ScalingPolicy {
 
     async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
         Ok(Step::Done)
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value, Failure> {
+        let url = cx.guests().url(&instance.id, Door::Signal).await?;
+        Ok(select(&self.spelling.urls.iter().map(|&name| (name, url.as_str())).collect(), path))
+    }
+
+    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
+        if self.spelling.refers_by_url {
+            return Ok(cx.guests().url(&instance.id, Door::Signal).await?.into());
+        }
+        Ok(instance.physical_id.as_deref().unwrap_or(&instance.name).into())
     }
 
     /// As in Heat, every signal counts, whatever state of an alarm it reports.
