@@ -85,7 +85,10 @@ async fn groups_whose_sizes_are_known_only_later_are_held_to_the_limit_too() {
     properties: {{count: {{get_attr: [size, value]}}, resource_def: {{type: {member}}}}}"
         ))
     };
-    let spec = with(group(20, "inner.yaml"), "inner.yaml", group(20_000, "Thing"));
+    let names = Vec::from_iter((0..600).map(|index| format!("t{index}")));
+    let leaf = things(&Vec::from_iter(names.iter().map(String::as_str)));
+    let inner = with(group(300, "leaf.yaml"), "leaf.yaml", leaf);
+    let spec = with(group(2, "inner.yaml"), "inner.yaml", inner);
     rig.start_create(&spec, Policy::default()).await;
     let reason = rig.ends("CREATE_FAILED").await;
     assert!(reason.ends_with("more than the limit of 250000 resources"), "{reason}");
