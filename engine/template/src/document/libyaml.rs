@@ -99,15 +99,15 @@ impl<'a> Parser<'a> {
         } else {
             position(parser.problem_mark)
         };
-        if let Some(hint) = invisible_cause(self.text, position) {
+        if let Some(hint) = likely_cause(self.text, position) {
             message += &format!("; {hint}");
         }
         Error::invalid(message).at(position)
     }
 }
 
-/// A likely cause of a fault that an editor does not show.
-fn invisible_cause(text: &str, position: Position) -> Option<String> {
+/// A likely cause of a fault, which libyaml's words do not name.
+fn likely_cause(text: &str, position: Position) -> Option<String> {
     let line = position.line as usize;
     // A key that lacks its space is noticed only at the next key.
     let mut near = (1..).zip(text.lines()).take(line).skip(line.saturating_sub(2));
@@ -117,6 +117,10 @@ fn invisible_cause(text: &str, position: Position) -> Option<String> {
             Some("indent with spaces, not tabs".to_owned())
         } else if text.starts_with('\u{a0}') || text.contains(":\u{a0}") {
             Some(format!("line {number} has a no-break space (U+00A0) in place of a space"))
+        } else if text.starts_with("```") {
+            Some(format!("line {number} is a Markdown fence"))
+        } else if text.starts_with("//") {
+            Some(format!("line {number} starts with //, but a comment starts with #"))
         } else {
             None
         }

@@ -98,6 +98,9 @@ impl Node {
 
     pub(crate) fn mismatch(&self, what: &str, expected: &str) -> Error {
         let found = match &self.content {
+            Content::Scalar(Value::String(text), _) if text.contains(":\u{a0}") => {
+                "a string; it has a no-break space (U+00A0) after a colon"
+            }
             Content::Scalar(value, _) => python::type_name(value),
             Content::List(_) => "a list",
             Content::Map(_) => "a map",

@@ -88,3 +88,15 @@ fn faults_are_reported_where_they_are() {
         assert_error(&parse_document("d", text).unwrap_err(), start);
     }
 }
+
+#[test]
+fn a_fault_that_comes_from_pasting_is_named() {
+    for (text, cause) in [
+        ("```yaml\nparameters: {}\n```", "line 1 is a Markdown fence"),
+        ("{\n// note\n\"parameters\": {}}", "line 2 starts with //"),
+        ("parameters:\n  a:\u{a0}1", "a no-break space"),
+    ] {
+        let error = settle_template::Environment::parse("e", text).unwrap_err();
+        assert!(error.message.contains(cause), "{error}");
+    }
+}
