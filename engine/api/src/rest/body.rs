@@ -137,6 +137,11 @@ impl Fields {
 
 /// Any JSON text from a caller, within the limit on values.
 pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value, String> {
+    // A file that was saved on Windows and sent as it is has a mark, or is in UTF-16.
+    let decoded = matches!(bytes, [0xef | 0xfe | 0xff | 0, ..] | [_, 0, ..])
+        .then(|| settle_template::decode(bytes).map_err(|_| "it is not UTF-8 or UTF-16 text"))
+        .transpose()?;
+    let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
     if count_values(bytes) > MAX_VALUES {
         return Err(format!("it has more than {MAX_VALUES} JSON values"));
     }
@@ -173,6 +178,14 @@ fn count_values(json: &[u8]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_body_may_have_a_mark_and_be_in_utf_16() {
+        let text = "\u{feff}{\"a\": \"é\"}";
+        for bytes in [text.into(), Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))] {
+            assert_eq!(parse_json(&bytes), Ok(serde_json::json!({"a": "é"})));
+        }
+    }
 
     #[test]
     fn what_is_inside_a_string_is_not_counted_as_values() {

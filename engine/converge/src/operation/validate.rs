@@ -29,11 +29,18 @@ pub fn validate(catalog: &Catalog, spec: &Spec, nested: bool) -> Result<Validate
     let outline = if nested { blueprint.outline()? } else { Vec::new() };
     let secrets = blueprint.parameters().secrets().into_iter().collect();
     let tree = (&*source.environment, &hidden);
+    let mut environment = hidden.environment(source, &spec.parameters);
+    // Heat shows a template that is used as a type as an entry of the registry.
+    for planned in blueprint.resources().values() {
+        if let Some(file) = planned.template.as_ref().filter(|file| **file == planned.type_name) {
+            environment["resource_registry"][file] = file.as_str().into();
+        }
+    }
     Ok(Validated {
         interface: Interface::new(&source.template, &given, outline, tree, &secrets),
         resources: blueprint.resources().keys().cloned().collect(),
         outputs: source.template.outputs.keys().cloned().collect(),
-        environment: hidden.environment(source, &spec.parameters),
+        environment,
     })
 }
 

@@ -36,11 +36,14 @@ impl Library {
     fn parse(&self, key: &str, text: &str) -> Result<Arc<Template>, Error> {
         let limit = Limits::get().parsed();
         if self.size.load(Ordering::Relaxed) > limit {
-            let message = format!("the nested templates expand to more than {} MiB", limit >> 20);
+            let message = format!(
+                "the nested templates, with their aliases and patterns, take more than {} MiB",
+                limit >> 20
+            );
             return Err(Error::new(ErrorKind::RequestLimitExceeded, message).in_file(key));
         }
         let template = Template::parse_nested(key, text)?;
-        self.size.fetch_add(template.size(), Ordering::Relaxed);
+        self.size.fetch_add(template.footprint(), Ordering::Relaxed);
         Ok(Arc::new(template))
     }
 }

@@ -11,16 +11,18 @@ use crate::{Error, limits};
 pub(crate) const MAX_LENGTH: usize = 16 << 10;
 
 /// Nearly every pattern compiles within the first size. Counted Unicode classes, such as
-/// `\w{1,255}`, need the second.
-const SIZES: [usize; 2] = [128 << 10, 32 << 20];
+/// `\w{1,255}`, need the later ones.
+const SIZES: [usize; 3] = [64 << 10, 2 << 20, 32 << 20];
 
-/// The memory that the patterns of one template may still take, counted by [`SIZES`].
-pub(crate) struct PatternBudget(usize);
+/// The memory that the patterns of one template may take, counted by [`SIZES`].
+const BUDGET: usize = 256 << 20;
 
-impl Default for PatternBudget {
-    fn default() -> Self {
-        Self(512 << 20)
-    }
+/// What they have taken.
+#[derive(Default)]
+pub(crate) struct PatternBudget {
+    spent: usize,
+    /// The part that went to the patterns that are not plain.
+    pub(crate) large: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -37,15 +39,18 @@ impl Pattern {
             )));
         }
         let translated = translate(source);
-        let mut build = |size| {
-            budget.0 = budget
-                .0
-                .checked_sub(size)
-                .ok_or_else(|| limits::exceeded("the template has too many large patterns"))?;
-            let built = RegexBuilder::new(&translated).delegate_size_limit(size).build();
-            built.map_err(|error| Error::invalid(format!("the pattern is invalid: {error}")))
+        let build = |size| {
+            RegexBuilder::new(&translated).delegate_size_limit(size).build().map(|it| (it, size))
         };
-        let regex = build(SIZES[0]).or_else(|_| build(SIZES[1]))?;
+        let built =
+            SIZES[1..].iter().fold(build(SIZES[0]), |built, size| built.or_else(|_| build(*size)));
+        let (regex, size) =
+            built.map_err(|error| Error::invalid(format!("the pattern is invalid: {error}")))?;
+        budget.spent += size;
+        budget.large += size - SIZES[0];
+        if budget.spent > BUDGET {
+            return Err(limits::exceeded("the template has too many large patterns"));
+        }
         Ok(Self { source: source.into(), regex: Arc::new(regex) })
     }
 

@@ -6,10 +6,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::conditions::Condition;
 use super::{Answers, Lookup, Scope};
-use crate::functions::{Action, Call, Function};
+use crate::functions::{Action, Call, Function, Spares};
 use crate::limits::{self, Budget, MAX_DEPTH};
 use crate::template::Form;
-use crate::{Error, Expr, Partial, Position, Value};
+use crate::{Error, Expr, Partial, Position, Value, python};
 
 /// An expression is at most [`MAX_DEPTH`] deep, but conditions can name each other in a long chain.
 const MAX_STEPS: usize = 2 * MAX_DEPTH;
@@ -65,7 +65,7 @@ impl<'a> Evaluator<'a> {
         match form {
             Form::Scalar(value) => Ok(Some(value.clone().into())),
             Form::List(items) => self.list(items, false).map(Some),
-            Form::Map(entries) => self.map(entries).map(Some),
+            Form::Map(entries) => self.map(entries.iter()).map(Some),
             Form::Call(function, arguments) => self.call(function, arguments).map(Some),
             Form::If(choice) => match self.holds(&choice.condition)? {
                 Some(holds) => choice.branch(holds).map_or(Ok(None), |branch| self.item(branch)),
@@ -84,8 +84,11 @@ impl<'a> Evaluator<'a> {
         Ok(Partial::list(list))
     }
 
-    fn map(&mut self, entries: &IndexMap<String, (Position, Expr)>) -> Result<Partial, Error> {
-        let mut map = IndexMap::with_capacity(entries.len());
+    fn map<'e>(
+        &mut self,
+        entries: impl Iterator<Item = (&'e String, &'e (Position, Expr))>,
+    ) -> Result<Partial, Error> {
+        let mut map = IndexMap::with_capacity(entries.size_hint().0);
         for (key, (_, item)) in entries {
             map.extend(self.item(item)?.map(|item| (key.clone(), item)));
         }
@@ -93,8 +96,15 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call(&mut self, function: &'static Function, arguments: &Expr) -> Result<Partial, Error> {
-        let arguments = match &arguments.form {
-            Form::List(items) if function.is_positional() => self.list(items, true)?,
+        let arguments = match (&arguments.form, function.spares) {
+            (Form::Map(entries), Spares::AllBut(keys)) => {
+                self.map(entries.iter().filter(|(key, _)| keys.contains(&key.as_str())))?
+            }
+            (Form::List(items), Spares::FirstForEmpty) => match self.value(&items[1])? {
+                Partial::Known(empty) if python::is_falsy(&empty) => return Ok(empty.into()),
+                second => Partial::list(vec![self.value(&items[0])?, second]),
+            },
+            (Form::List(items), _) if function.is_positional() => self.list(items, true)?,
             _ => self.value(arguments)?,
         };
         let result = match (function.action, arguments) {

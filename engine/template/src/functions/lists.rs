@@ -25,9 +25,6 @@ fn flatten(call: &Call<'_>, arguments: Value) -> Result<Vec<Value>, Error> {
 
 pub(super) fn filter(call: &mut Call<'_>, arguments: Value) -> Result<Value, Error> {
     let [unwanted, list] = call.tuple(arguments)?;
-    if is_falsy(&list) {
-        return Ok(list);
-    }
     let list = call.list("the second argument", list)?;
     let unwanted =
         if is_falsy(&unwanted) { Vec::new() } else { call.list("the first argument", unwanted)? };

@@ -38,7 +38,18 @@ pub(crate) struct Function {
     /// What a call must look like unless its resource is turned off.
     valid_shape: Shape,
     usage: &'static str,
+    /// Which arguments it can do without, so that a fault in them does not count.
+    pub(crate) spares: Spares,
     pub(crate) action: Action,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Spares {
+    Nothing,
+    /// The first, if the second is empty.
+    FirstForEmpty,
+    /// Those under any keys but these.
+    AllBut(&'static [&'static str]),
 }
 
 #[derive(Clone, Copy)]

@@ -3,12 +3,15 @@
 use super::Action::{self, Connect, If, Not, Pure, Read};
 use super::shape::Shape::{self, Any, AtLeast, Word};
 use super::shape::{self, STR_REPLACE};
-use super::{Function, Input, digest, legacy, lists, maps, repeat, replace, strings, url, yaql};
+use super::{
+    Function, Input, Spares, digest, legacy, lists, maps, repeat, replace, strings, url, yaql,
+};
 use crate::Version::{
     self, AwsFormat, HeatFormat, Icehouse, Juno, Kilo, Liberty, Mitaka, Newton, Ocata, Pike,
 };
 
 const PAIR: Shape = Shape::tuple(2);
+const REPLACE_KEYS: Spares = Spares::AllBut(&["template", "params"]);
 const REPLACE_USAGE: &str = "{template: TEXT, params: {PLACEHOLDER: VALUE, ...}}";
 
 #[rustfmt::skip]
@@ -21,16 +24,16 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
     value("list_join", Icehouse, Pure(strings::join), shape::LIST_JOIN, "[DELIMITER, LIST], and more lists from version 2015-10-15"),
     value("str_split", Liberty, Pure(strings::split), shape::STR_SPLIT, "[DELIMITER, TEXT] or [DELIMITER, TEXT, INDEX]"),
-    value("str_replace", Icehouse, Pure(replace::lenient), STR_REPLACE, REPLACE_USAGE),
-    value("str_replace_strict", Ocata, Pure(replace::strict), STR_REPLACE, REPLACE_USAGE),
-    value("str_replace_vstrict", Pike, Pure(replace::very_strict), STR_REPLACE, REPLACE_USAGE),
+    value("str_replace", Icehouse, Pure(replace::lenient), STR_REPLACE, REPLACE_USAGE).spares(REPLACE_KEYS),
+    value("str_replace_strict", Ocata, Pure(replace::strict), STR_REPLACE, REPLACE_USAGE).spares(REPLACE_KEYS),
+    value("str_replace_vstrict", Pike, Pure(replace::very_strict), STR_REPLACE, REPLACE_USAGE).spares(REPLACE_KEYS),
     value("digest", Kilo, Pure(digest::digest), Any, "[ALGORITHM, TEXT]"),
     value("make_url", Pike, Pure(url::make_url), Any, "a map of the strings scheme, username, password, host, path and fragment, a port from 1 to 65535, and the map query").valid(shape::URL_PARTS),
 
-    value("repeat", Kilo, Pure(repeat::repeat), shape::REPEAT, "{template: VALUE, for_each: {PLACEHOLDER: LIST, ...}}, and permutations: BOOLEAN from version 2017-09-01").valid(shape::FOR_EACH),
+    value("repeat", Kilo, Pure(repeat::repeat), shape::REPEAT, "{template: VALUE, for_each: {PLACEHOLDER: LIST, ...}}, and permutations: BOOLEAN from version 2017-09-01").valid(shape::FOR_EACH).spares(Spares::AllBut(&["template", "for_each", "permutations"])),
     value("map_merge", Mitaka, Pure(maps::merge), Any, "[MAP, ...]"),
     value("map_replace", Newton, Pure(maps::replace), Any, "[MAP, {keys: {OLD: NEW, ...}, values: {OLD: NEW, ...}}]"),
-    value("filter", Ocata, Pure(lists::filter), PAIR, "[UNWANTED_VALUES, LIST]"),
+    value("filter", Ocata, Pure(lists::filter), PAIR, "[UNWANTED_VALUES, LIST]").spares(Spares::FirstForEmpty),
     value("list_concat", Pike, Pure(lists::concat), Any, "[LIST, ...]"),
     value("list_concat_unique", Pike, Pure(lists::concat_unique), Any, "[LIST, ...]"),
     value("contains", Pike, Pure(lists::contains), PAIR, "[VALUE, LIST]").in_conditions(Pike),
@@ -79,6 +82,7 @@ const fn value(
         shape,
         valid_shape: Any,
         usage,
+        spares: Spares::Nothing,
         action,
     }
 }
@@ -98,6 +102,7 @@ const fn condition(
         shape,
         valid_shape: Any,
         usage,
+        spares: Spares::Nothing,
         action,
     }
 }
@@ -109,6 +114,10 @@ impl Function {
 
     const fn cloudformation(self) -> Self {
         Self { cloudformation: true, ..self }
+    }
+
+    const fn spares(self, spares: Spares) -> Self {
+        Self { spares, ..self }
     }
 
     const fn valid(self, valid_shape: Shape) -> Self {

@@ -171,19 +171,20 @@ impl Parameters {
 
     /// Refuses a change since `previous` to any parameter that is now declared immutable.
     pub fn check_immutable(&self, previous: &Self) -> Result<(), Error> {
-        for (name, value, declaration) in self.known() {
-            if declaration.immutable
+        let changed = self.known().filter(|(name, value, declaration)| {
+            declaration.immutable
                 && previous.get(name).is_some_and(|old| !python::equal(old, value))
-            {
-                let message = format!(
-                    "parameter {} is immutable, so an update cannot change it",
-                    quoted(name)
-                );
-                let error = Error::new(ErrorKind::ImmutableParameterModified, message);
-                return Err(error.at(declaration.position).in_file(&self.file));
-            }
-        }
-        Ok(())
+        });
+        let changed: Vec<_> = changed.take(20).collect();
+        let Some((.., first)) = changed.first() else { return Ok(()) };
+        let names = changed.iter().map(|(name, ..)| quoted(name).trim_matches('"').to_owned());
+        // Heat's clients look for these words.
+        let message = format!(
+            "The following parameters are immutable and may not be updated: {}",
+            Vec::from_iter(names).join(", ")
+        );
+        let error = Error::new(ErrorKind::ImmutableParameterModified, message);
+        Err(error.at(first.position).in_file(&self.file))
     }
 
     fn known(&self) -> impl Iterator<Item = (&String, &Value, &Parameter)> {

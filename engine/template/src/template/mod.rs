@@ -72,6 +72,7 @@ pub struct Template {
     /// What `Fn::FindInMap` reads.
     pub(crate) mappings: Value,
     size: usize,
+    pattern_size: usize,
 }
 
 /// A value that a stack reports.
@@ -102,6 +103,11 @@ impl Template {
     /// What it counts for against the [`Limits`](crate::Limits), with its aliases expanded.
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// Its [`size`](Self::size), and the memory that its large patterns take.
+    pub fn footprint(&self) -> usize {
+        self.size + self.pattern_size
     }
 
     fn read(file: &str, text: &str, nested: bool) -> Result<Self, Error> {
@@ -135,6 +141,7 @@ impl Template {
             })?,
             mappings: sections.get("mappings").map(Node::to_value).unwrap_or_default(),
             size,
+            pattern_size: patterns.large,
         })
     }
 }
@@ -168,7 +175,11 @@ fn version(root: &Node) -> Result<Version, Error> {
     if root.is_null() {
         return Err(Error::invalid("the template is empty").at(root.position));
     }
-    let refuse = |message: String| Error::new(ErrorKind::InvalidTemplateVersion, message);
+    // Heat's clients look for the first words.
+    let refuse = |why: String| {
+        let message = format!("The template version is invalid: {why}");
+        Error::new(ErrorKind::InvalidTemplateVersion, message)
+    };
     let in_section = |name| Version::ALL.into_iter().filter(move |it| it.section() == name);
     let mut named =
         root.map("a template")?.iter().filter(|&(name, _)| in_section(name).count() > 0);

@@ -160,12 +160,12 @@ fn a_fault_is_reported_with_its_place() {
         ("event_sinks: [{type: zaqar-queue}]", "e:1:14: event_sinks is not supported"),
         ("resource_registry:\n  A: [b]", "e:2:6: the registry entry \"A\" must be a string"),
         (
-            "resource_registry:\n  resources:\n    a: {hooks: pre-create}",
-            "e:3:9: the registry key hooks is not supported",
+            "resource_registry:\n  resources:\n    a: {hooks: early}",
+            "e:3:16: hooks has \"early\"; choose from pre-create",
         ),
         (
-            "resource_registry:\n  resources:\n    a: {restricted_actions: update}",
-            "e:3:9: the registry key restricted_actions is not",
+            "resource_registry:\n  resources:\n    a: {restricted_actions: delete}",
+            "e:3:29: restricted_actions has \"delete\"",
         ),
     ] {
         assert_error(&Environment::parse("e", text).unwrap_err(), start);

@@ -139,7 +139,10 @@ fn an_immutable_parameter_may_be_respelled_but_not_changed() {
     };
     assert_eq!(bind("1.0", 2).check_immutable(&bind("1", 1)), Ok(()));
     let error = bind("2", 1).check_immutable(&bind("1", 1)).unwrap_err();
-    assert_error(&error, "t.yaml:3:3: parameter \"size\" is immutable");
+    assert_error(
+        &error,
+        "t.yaml:3:3: The following parameters are immutable and may not be updated: size",
+    );
     assert_eq!(error.kind, ErrorKind::ImmutableParameterModified);
 }
 

@@ -32,23 +32,23 @@ fn a_wrong_version_is_refused() {
         (
             "resources: {}",
             InvalidTemplateVersion,
-            "t:1:1: the template has no heat_template_version",
+            "t:1:1: The template version is invalid: the template has no heat_template_version",
         ),
         (
             "heat_template_version: 2019-01-01",
             InvalidTemplateVersion,
-            "t:1:24: heat_template_version \"2019-01-01\" is unknown",
+            "t:1:24: The template version is invalid: heat_template_version \"2019-01-01\" is unknown",
         ),
         ("- a", StackValidationFailed, "t:1:1: a template must be a map, not a list"),
         (
             "AWSTemplateFormatVersion: 2012-12-12",
             InvalidTemplateVersion,
-            "t:1:27: AWSTemplateFormatVersion \"2012-12-12\" is unknown; use one of 2010-09-09",
+            "t:1:27: The template version is invalid: AWSTemplateFormatVersion \"2012-12-12\" is unknown; use one of 2010-09-09",
         ),
         (
             "HeatTemplateFormatVersion: 2012-12-12\nheat_template_version: pike",
             InvalidTemplateVersion,
-            "t:2:1: the template has both",
+            "t:2:1: The template version is invalid: the template has both",
         ),
         (
             "heat_template_version: 2016-04-08\nconditions: {}",
