@@ -71,9 +71,10 @@ class Generator:
         self.chance, self.depth = chance, 0
         self.version = VERSIONS[turn % len(VERSIONS)]
         pick, some, text, texts, items, table = self.pick, self.some, self.text, self.texts, self.items, self.table
-        condition, step = self.condition, lambda: pick("a", "k", "b", "1", 0, 1, -1, 9, True, None, 1.0)
-        replace = lambda: {"template": text(), "params": table()}
-        members = lambda: pick(".member.0.a=x", ".member.0.b=y=z", ".member.1.a=", ".member.01.b=w", "a=b")
+        condition = self.condition
+        step: Make = lambda: pick("a", "k", "b", "1", 0, 1, -1, 9, True, None, 1.0)
+        replace: Make = lambda: {"template": text(), "params": table()}
+        members: Make = lambda: pick(".member.0.a=x", ".member.0.b=y=z", ".member.1.a=", ".member.01.b=w", "a=b")
         hot, end = "2013-05-23", "9999"
         # Each function: what it gives, its first version, the first without it, and its arguments.
         self.functions: list[tuple[str, str, str, str, Make]] = [
@@ -171,25 +172,25 @@ class Generator:
         return self.of_kind("map", lambda: dict(self.some(lambda: (self.pick(*KEYS), self.value()))))
 
     def value(self) -> Json:
-        scalar = lambda: self.pick(None, True, False, *NUMBERS, *KEYS)
+        scalar: Make = lambda: self.pick(None, True, False, *NUMBERS, *KEYS)
         return self.pick(scalar, scalar, self.text, *([self.items, self.table] if self.depth < 4 else []))()
 
     def repeat(self) -> Json:
-        loop = lambda: (self.pick(*KEYS), self.pick(self.texts, self.texts, self.texts, self.table)())
+        loop: Make = lambda: (self.pick(*KEYS), self.pick(self.texts, self.texts, self.texts, self.table)())
         arguments = {"template": self.value(), "for_each": dict([loop(), *self.some(loop, 1)])}
         return arguments | self.fields({"permutations": lambda: self.pick(True, False)})
 
     def url(self) -> Json:
         parts = dict.fromkeys(["username", "password", "host", "path", "fragment"], self.text)
-        scheme = lambda: self.pick("", "http", "file", "mysql+x", "a:b")
-        port = lambda: self.pick(80, 80, "443", " 8 ", 1.5, 0, True)
+        scheme: Make = lambda: self.pick("", "http", "file", "mysql+x", "a:b")
+        port: Make = lambda: self.pick(80, 80, "443", " 8 ", 1.5, 0, True)
         return self.fields({**parts, "scheme": scheme, "port": port, "query": self.table})
 
     def condition(self, depth: int = 0) -> Json:
         is_hot = self.version > HEAT
-        parameter = lambda: {"get_param" if is_hot else "Ref": self.pick(*PARAMETERS)}
-        operand = lambda: self.pick(parameter(), 1, 1.0, True, "1", "a,b", "", None, DEEP, ["a", " b", "ab"])
-        inner = lambda: self.condition(depth + 1)
+        parameter: Make = lambda: {"get_param" if is_hot else "Ref": self.pick(*PARAMETERS)}
+        operand: Make = lambda: self.pick(parameter(), 1, 1.0, True, "1", "a,b", "", None, DEEP, ["a", " b", "ab"])
+        inner: Make = lambda: self.condition(depth + 1)
         if depth > 2 or self.rarely(2):
             return self.pick(parameter(), None, 1, "unknown") if self.rarely(12) else self.pick("always", "never", False)
         name = self.pick("equals", "equals", "not", "and", "or", "contains")
