@@ -193,6 +193,9 @@ impl<'a> Walk<'a> {
 
     fn stack(&mut self, stack: &Blueprint, level: Level) -> Result<(), Error> {
         stack.parameters.check_expirations(SystemTime::now())?;
+        if stack.source.template.asks_for_zones() {
+            self.needs.services.entry("compute").or_insert("Fn::GetAZs");
+        }
         let mut meter = self.effort.enter(stack);
         for check in stack.parameters.custom_constraints() {
             if self.noted.insert((check.constraint.clone(), check.value.clone())) {

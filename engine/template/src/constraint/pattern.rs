@@ -10,6 +10,9 @@ use crate::{Error, limits};
 
 pub(crate) const MAX_LENGTH: usize = 16 << 10;
 
+/// How a look-around begins.
+const LOOKS: [&str; 4] = ["(?=", "(?!", "(?<=", "(?<!"];
+
 /// Nearly every pattern compiles within the first size. Counted Unicode classes, such as
 /// `\w{1,255}`, need the later ones.
 const SIZES: [usize; 3] = [64 << 10, 2 << 20, 32 << 20];
@@ -61,7 +64,7 @@ impl Pattern {
     /// `None` if the search gave up. As in Heat, the first match must cover the text, so `a|ab`
     /// does not accept `ab`.
     pub(super) fn matches(&self, text: &str) -> Option<bool> {
-        let looks_around = ["(?=", "(?!", "(?<"].iter().any(|mark| self.source.contains(mark));
+        let looks_around = LOOKS.iter().any(|mark| self.source.contains(mark));
         // Each look may read the whole text, and counts as one step.
         if looks_around && text.len() > MAX_LENGTH {
             return None;
@@ -81,11 +84,16 @@ pub(crate) fn translate(source: &str) -> String {
     let ascii = flags.contains('a');
     let mut out: String =
         flags.matches(['i', 'm', 's', 'x']).map(|flag| format!("(?{flag})")).collect();
-    let mut chars = body.chars().peekable();
+    let (mut chars, mut groups) = (body.chars().peekable(), Vec::new());
     while let Some(c) = chars.next() {
         match c {
             '\\' => escape(&mut chars, ascii, &mut out),
             '[' => class(&mut chars, ascii, &mut out),
+            '(' => {
+                groups.push(out.len());
+                out.push(c);
+            }
+            ')' => close(groups.pop(), &mut chars, &mut out),
             // Python's `$` also matches before a final newline. At the very end that cannot matter.
             '$' if !flags.contains('m') && chars.peek().is_some() => {
                 out.push_str(r"(?:$|(?=\n\z))")
@@ -94,6 +102,22 @@ pub(crate) fn translate(source: &str) -> String {
         }
     }
     out
+}
+
+/// Ends the group that began at `start`. Python lets a look-around be repeated, which is as good as
+/// trying it once.
+fn close(start: Option<usize>, chars: &mut Peekable<Chars<'_>>, out: &mut String) {
+    out.push(')');
+    if let Some(start) = start
+        && LOOKS.iter().any(|look| out[start..].starts_with(look))
+        && let Some(times) = chars.next_if(|c| "*+?".contains(*c))
+    {
+        chars.next_if(|c| "+?".contains(*c));
+        if times != '+' {
+            out.insert_str(start, "(?:");
+            out.push_str("|)");
+        }
+    }
 }
 
 /// Python has no nested classes and no set operators, so their characters are literal.

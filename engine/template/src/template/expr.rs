@@ -9,7 +9,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use crate::document::{Content, Node};
-use crate::functions::{self, Action, Function, Place};
+use crate::functions::{self, Action, Function, Input, Place};
 use crate::{Error, ErrorKind, Position, Value, Version};
 
 /// A value that may hold function calls. A [`Scope`](crate::Scope) evaluates it.
@@ -55,6 +55,20 @@ impl Expr {
     /// Whether it is written as a map, and is no call.
     pub fn is_map(&self) -> bool {
         matches!(self.form, Form::Map(_))
+    }
+
+    pub(super) fn asks_for_zones(&self) -> bool {
+        match &self.form {
+            Form::Scalar(_) | Form::Fault(_) => false,
+            Form::List(items) => items.iter().any(Self::asks_for_zones),
+            Form::Map(entries) => entries.values().any(|(_, item)| item.asks_for_zones()),
+            Form::Call(function, arguments) => {
+                matches!(function.action, Action::Read(Input::Zones)) || arguments.asks_for_zones()
+            }
+            Form::If(choice) => {
+                choice.otherwise.iter().chain([&choice.then]).any(Self::asks_for_zones)
+            }
+        }
     }
 
     /// Where the deepest key or index along `path` is, as far as the path is written out.

@@ -110,6 +110,14 @@ impl Template {
         self.size + self.pattern_size
     }
 
+    /// Whether it calls `Fn::GetAZs`, and so needs a cloud whatever its resources are.
+    pub fn asks_for_zones(&self) -> bool {
+        let resources =
+            self.resources.values().flat_map(|it| it.metadata.iter().chain([&it.properties]));
+        let mut all = resources.chain(self.outputs.values().map(|output| &output.value));
+        self.version <= Version::Icehouse && all.any(Expr::asks_for_zones)
+    }
+
     fn read(file: &str, text: &str, nested: bool) -> Result<Self, Error> {
         let (root, size) = document::read_sized(text)?;
         let version = version(&root)?;

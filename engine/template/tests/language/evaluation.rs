@@ -192,6 +192,7 @@ fn the_availability_zones_are_looked_up() {
     let text = "heat_template_version: 2013-05-23
 outputs: {out: {value: {'Fn::Select': [1, {'Fn::GetAZs': ''}]}}}";
     let stack = Stack::new(text, &[]).unwrap();
+    assert!(stack.template.asks_for_zones());
     let with = |answers| stack.scope().evaluate(stack.out(), &answers);
     assert_eq!(with(Answers::new()), Ok(Evaluated::Needs(vec![Lookup::AvailabilityZones])));
     let zones = Answers::from([(Lookup::AvailabilityZones, json!(["a", "b"]))]);
