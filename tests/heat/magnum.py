@@ -35,6 +35,7 @@ UNUSED = (
     "kube_service_account_key kube_service_account_private_key project_id"
 )
 PARAMETERS: dict[str, Json] = {name: f"some-{name}" for name in UNUSED.split()} | {
+    "is_cluster_stack": True,
     "external_network": "public",
     "fixed_network_name": "cluster",
     "master_image": "cirros",
