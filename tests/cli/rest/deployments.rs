@@ -76,7 +76,9 @@ async fn each_action_reaches_a_server_in_another_stack_once_and_a_repeat_changes
     ] {
         rest.call(method, &format!("{stack}{path}"), body).await;
         let work = rest.work(&url, action).await;
-        assert!(!ids.contains(&work.0["id"]) && work.url() == first.url(), "{action}");
+        assert!(!ids.contains(&work.0["id"]), "{action}");
+        let late = first.answer(&rest, json!({"deploy_status_code": 1})).await;
+        assert_eq!(late.is(200).body["stored"], false);
         ids.push(work.0["id"].clone());
         assert_eq!(
             rest.read(&stack).await["stack"]["stack_status"],

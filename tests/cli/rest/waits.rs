@@ -9,6 +9,7 @@ const ROOT: &str = "
 heat_template_version: 2021-04-16
 parameters:
   timeout: {type: number, default: 600}
+  password: {type: string, default: hunter2, hidden: true}
 resources:
   handle: {type: OS::Heat::WaitConditionHandle}
   child:
@@ -79,7 +80,7 @@ async fn signals_to_a_handle_wake_a_condition_in_another_stack() {
 async fn a_failure_or_a_timeout_says_what_came() {
     let rest = Rest::start("--sweep off").await;
     let (stack, url) = begin(&rest, "fails", 600).await;
-    let quoted = format!("curl {url} said no");
+    let quoted = format!("curl {url} said no to hunter2");
     rest.call("POST", &url, json!({"status": "FAILURE", "reason": quoted})).await.is(200);
     let reason = rest.fails_to_create(&stack).await;
     assert!(
@@ -88,6 +89,8 @@ async fn a_failure_or_a_timeout_says_what_came() {
     );
     let told = rest.read(&format!("{stack}/events?nested_depth=1")).await.to_string() + &reason;
     assert!(!told.contains(url.rsplit('/').nth(1).unwrap()), "{told}");
+    let own = rest.read(&format!("{stack}/resources/handle/events")).await.to_string();
+    assert!(own.contains("said no to ******"), "{own}");
 
     let (stack, _) = begin(&rest, "late", 1).await;
     assert!(rest.fails_to_create(&stack).await.ends_with("resources.wait: 0 of 2 received"));

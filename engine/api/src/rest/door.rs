@@ -75,7 +75,8 @@ impl Door {
         if let Some(url) = address.guest() {
             // Also while closing: an agent would not send its signal again.
             let is_poll = head.method.is_safe();
-            let answer = Box::pin(guest::answer(self.engine, head.method, url, body));
+            let query = Query::parse(head.uri.query().unwrap_or_default())?;
+            let answer = Box::pin(guest::answer(self.engine, head.method, url, query, body));
             return if is_poll { answer.await } else { finish(&self.changes, answer).await };
         }
         let found = address.route(&head.method);

@@ -13,6 +13,7 @@ use tracing::Span;
 use super::{
     body::{self, Unread},
     fault::Fault,
+    query::Query,
     reply::{self, Answer},
 };
 
@@ -23,6 +24,7 @@ pub(super) async fn answer(
     engine: Engine,
     method: Method,
     (token, door): (String, String),
+    query: Query,
     body: Unread,
 ) -> Answer {
     let unknown = || Fault::not_found("This is not a URL that was given to a guest.");
@@ -46,7 +48,8 @@ pub(super) async fn answer(
         }
         "signal" => {
             Span::current().record("route", "guest/{token}/signal");
-            let pass = engine.signal_pass(&token).ok_or_else(unknown)?;
+            let config = query.one("config").map(|id| id.parse().map_err(|_| unknown()));
+            let pass = engine.signal_pass(&token, config.transpose()?).ok_or_else(unknown)?;
             if method != Method::POST && method != Method::PUT {
                 return Err(only("POST,PUT"));
             }

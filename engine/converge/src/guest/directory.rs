@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use settle_resources::{
     Failure,
     guest::{Config, Deployment, Door, Found, Guests},
@@ -13,8 +13,11 @@ use settle_schema::{Contents, Entry, EntryKind, EntryQuery, Key, Resource, Resou
 use super::url;
 use crate::{Engine, Error, Patience, instance};
 
-/// How many resources are in memory at once. Each may hold megabytes.
-const AT_ONCE: usize = 32;
+/// How many entries and resources are in memory at once. Each may hold megabytes.
+const AT_ONCE: usize = 16;
+
+/// The most that one answer may hold, as JSON.
+const MAX_ANSWER: usize = 64 << 20;
 
 /// One project's entries.
 pub(crate) struct Directory {
@@ -58,6 +61,16 @@ pub(super) fn holder(entry: &Entry) -> Option<ResourceId> {
         Contents::Resource(id) => Some(id),
         Contents::Own(_) => None,
     }
+}
+
+/// Takes an item's size from the room that an answer has left.
+fn fit(room: &mut usize, item: &impl Serialize) -> Result<(), Error> {
+    let size = serde_json::to_vec(item).map_or(0, |text| text.len());
+    *room = room.checked_sub(size).ok_or_else(|| {
+        let limit = MAX_ANSWER >> 20;
+        Error::Invalid(format!("The software that was asked for takes more than {limit} MiB."))
+    })?;
+    Ok(())
 }
 
 fn found(resource: &Resource) -> Found {
@@ -106,6 +119,29 @@ impl Directory {
         Ok(all)
     }
 
+    /// The views of all that a query finds. Only they are kept, and only as many as fit an answer.
+    pub(super) async fn list<T: Serialize>(
+        &self,
+        mut query: EntryQuery,
+        view: impl Fn(&Entry, Held<'_>) -> Option<T>,
+    ) -> Result<Vec<T>, Error> {
+        let (mut all, mut room) = (Vec::new(), MAX_ANSWER);
+        let wanted = query.limit.unwrap_or(usize::MAX);
+        while all.len() < wanted {
+            query.limit = Some(AT_ONCE.min(wanted - all.len()));
+            let entries = self.entries(&query).await?;
+            for item in self.read(&entries, &view).await? {
+                fit(&mut room, &item)?;
+                all.push(item);
+            }
+            match entries.last() {
+                Some(last) if Some(entries.len()) == query.limit => query.before = Some(last.id),
+                _ => break,
+            }
+        }
+        Ok(all)
+    }
+
     pub(super) async fn find_config(&self, id: &str) -> Result<Option<Config>, Error> {
         let entry = self.entry(EntryKind::Config, id).await?;
         // A deployment may have moved on to another config since its entry was read.
@@ -114,17 +150,19 @@ impl Directory {
     }
 
     pub(super) async fn deployed_to(&self, server: &str) -> Result<Vec<Config>, Error> {
-        let entries = self.entries(&self.query(EntryKind::Deployment).about(server)).await?;
+        let query = self.query(EntryKind::Deployment).about(server);
         let view = |_: &Entry, held: Held<'_>| match held {
             Held::By(_) => held.config().map(Ok),
             Held::Own(_) => held.deployment().map(|deployment| Err(deployment.config_id)),
         };
-        let mut configs = Vec::new();
-        for each in self.read(&entries, view).await?.into_iter().rev() {
-            configs.extend(match each {
+        let (mut configs, mut room) = (Vec::new(), MAX_ANSWER);
+        for each in self.list(query, view).await?.into_iter().rev() {
+            let config = match each {
                 Ok(config) => Some(config),
                 Err(id) => self.find_config(&id.to_string()).await?,
-            });
+            };
+            fit(&mut room, &config)?;
+            configs.extend(config);
         }
         configs.sort_by(|one, other| one.name.cmp(&other.name));
         Ok(configs)

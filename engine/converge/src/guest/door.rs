@@ -28,7 +28,10 @@ pub struct MetadataPass(ResourceId);
 
 /// The right to signal one resource.
 #[derive(Clone, Copy)]
-pub struct SignalPass(ResourceId);
+pub struct SignalPass {
+    resource: ResourceId,
+    config: Option<Uuid>,
+}
 
 fn gone() -> Error {
     Error::NotFound("The resource of this URL has been deleted or replaced.".into())
@@ -40,9 +43,10 @@ impl Engine {
         url::open(self.store().keyring(), token, Door::Metadata).map(MetadataPass)
     }
 
-    /// The same for the token of a signal URL.
-    pub fn signal_pass(&self, token: &str) -> Option<SignalPass> {
-        url::open(self.store().keyring(), token, Door::Signal).map(SignalPass)
+    /// The same for the token of a signal URL, which may name the config that is answered.
+    pub fn signal_pass(&self, token: &str, config: Option<Uuid>) -> Option<SignalPass> {
+        let resource = url::open(self.store().keyring(), token, Door::Signal)?;
+        Some(SignalPass { resource, config })
     }
 
     /// A resource's metadata, for its guest. Waits that can now say more of the guest are told.
@@ -60,16 +64,12 @@ impl Engine {
     }
 
     /// Stores a guest's signal, and answers whether anything came of it.
-    pub async fn guest_signal(
-        &self,
-        SignalPass(id): SignalPass,
-        details: &Value,
-    ) -> Result<bool, Error> {
+    pub async fn guest_signal(&self, pass: SignalPass, details: &Value) -> Result<bool, Error> {
         let request = format!("guest-{}", Uuid::now_v7());
         let store = async {
             let directory = Directory { patience: Patience::Endless, ..self.directory(None) };
-            let root = directory.resource(id).await?.ok_or_else(gone)?.root;
-            let deliver = |tree: &mut Tree<'_>| self.deliver_once(tree, id, &request, details);
+            let root = directory.resource(pass.resource).await?.ok_or_else(gone)?.root;
+            let deliver = |tree: &mut Tree<'_>| self.deliver_once(tree, pass, &request, details);
             self.transact(root, Patience::Endless, deliver).await
         };
         let committed = tokio::time::timeout(SIGNAL_PATIENCE, store).await.map_err(|_| {
@@ -82,7 +82,7 @@ impl Engine {
     fn deliver_once(
         &self,
         tree: &mut Tree<'_>,
-        id: ResourceId,
+        SignalPass { resource: id, config }: SignalPass,
         request: &str,
         details: &Value,
     ) -> Result<bool, Halt> {
@@ -93,6 +93,9 @@ impl Engine {
             return Ok(true);
         }
         let (resource, after) = (tree.find_resource(id)?.ok_or_else(gone)?, tree.position());
+        if config.is_some() && config != guest::Config::id_in(&resource.object.data) {
+            return Ok(false);
+        }
         transition::deliver(tree, self.catalog(), &resource, details)?;
         if tree.position() == after {
             return Ok(false);
@@ -123,14 +126,13 @@ impl Engine {
         let handed: HashSet<Uuid> =
             configs.filter_map(|it| it["id"].as_str()?.parse().ok()).collect();
         if let Some(id) = server.object.physical_id.as_ref().filter(|_| !handed.is_empty()) {
-            let entries =
-                directory.entries(&directory.query(EntryKind::Deployment).about(id)).await?;
+            let query = directory.query(EntryKind::Deployment).about(id);
             let unfetched = |_: &Entry, held: Held<'_>| {
                 let Held::By(it) = held else { return None };
                 let config = guest::unfetched(&it.object.data, &it.inbox)?;
                 handed.contains(&config).then_some((it.root, it.id, config))
             };
-            for (root, id, config) in directory.read(&entries, unfetched).await? {
+            for (root, id, config) in directory.list(query, unfetched).await? {
                 news.entry(root).or_default().push((id, Some(config)));
             }
         }

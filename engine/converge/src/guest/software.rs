@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The most that a config or a deployment may take, as JSON.
-const MAX_BYTES: usize = 12 << 20;
+const MAX_BYTES: usize = 8 << 20;
 
 /// A config to store.
 #[derive(Default)]
@@ -94,13 +94,13 @@ impl Engine {
         page: SoftwarePage,
     ) -> Result<Vec<(String, Config)>, Error> {
         let directory = self.directory(project);
-        let entries = directory.entries(&page.of(directory.query(EntryKind::Config))).await?;
+        let query = page.of(directory.query(EntryKind::Config));
         let summary = |entry: &Entry, held: Held<'_>| {
             let Config { name, group, creation_time, .. } = held.config()?;
             let empty = Config::new(entry.id.0, Default::default());
             Some((entry.project.clone(), Config { name, group, creation_time, ..empty }))
         };
-        directory.read(&entries, summary).await
+        directory.list(query, summary).await
     }
 
     /// One config.
@@ -137,7 +137,7 @@ impl Engine {
             let names = |_: &Entry, held: Held<'_>| {
                 held.deployment().filter(|it| it.config_id == entry.id.0)
             };
-            match directory.read(&directory.entries(&query).await?, names).await?.first() {
+            match directory.list(EntryQuery { limit: Some(1), ..query }, names).await?.first() {
                 Some(user) => Err(Error::Precondition(format!(
                     "Software config with id {id} can not be deleted: deployment {} names it.",
                     user.id
@@ -158,7 +158,7 @@ impl Engine {
         let directory = self.directory(Some(project));
         let subject = server.map(str::to_owned);
         let query = page.of(EntryQuery { subject, ..directory.query(EntryKind::Deployment) });
-        directory.read(&directory.entries(&query).await?, |_, held| held.deployment()).await
+        directory.list(query, |_, held| held.deployment()).await
     }
 
     /// One deployment.

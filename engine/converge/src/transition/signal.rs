@@ -3,7 +3,7 @@
 use serde_json::Value;
 use settle_resources::{Catalog, Failure, Reception, Signal};
 use settle_schema::{Action, Resource, StackId, Timestamp};
-use settle_template::python;
+use settle_template::{Redactor, python, redact};
 
 use super::{adjust, event, hook, limit, wait};
 use crate::{Error, Halt, Tree, guest::without_secrets, instance};
@@ -76,6 +76,8 @@ pub(crate) fn deliver(
                 reason
             }
         };
-    let reason = without_secrets(reason);
+    let stack = tree.stack(resource.stack)?;
+    let secrets = stack.definition.secrets.0.union(&stack.former_secrets.0);
+    let reason = redact(without_secrets(reason), secrets, Redactor::SHORTEST);
     event::tell(tree, resource, (Action::Signal, state.status.phase()), &reason)
 }

@@ -63,7 +63,7 @@ impl Config {
     }
 
     /// The id of the one that a resource with this data holds, without a copy of the rest.
-    pub(crate) fn id_in(data: &Map) -> Option<Uuid> {
+    pub fn id_in(data: &Map) -> Option<Uuid> {
         super::get(data.get(KEY)?.as_object()?, "id")
     }
 

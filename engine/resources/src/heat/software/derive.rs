@@ -58,7 +58,8 @@ pub(super) async fn config(
 ) -> Result<Config, Failure> {
     let instance = &run.instance;
     let mut inputs = given_inputs(instance, &source);
-    inputs.extend(own_inputs(cx, instance, action).await?);
+    let id = Uuid::now_v7();
+    inputs.extend(own_inputs(cx, instance, action, id).await?);
     let body = match source.config {
         empty if python::is_falsy(&empty) => {
             if structured {
@@ -81,7 +82,7 @@ pub(super) async fn config(
         inputs,
         outputs: source.outputs,
         options: source.options,
-        ..Config::new(Uuid::now_v7(), run.now)
+        ..Config::new(id, run.now)
     })
 }
 
@@ -91,6 +92,7 @@ async fn own_inputs(
     cx: &dyn Context,
     instance: &Instance,
     action: &str,
+    config: Uuid,
 ) -> Result<Vec<Value>, Failure> {
     let input = |name: &str, about: &str, value: &str| json!({ "name": format!("deploy_{name}"), "description": about, "type": "String", "value": value });
     let (stack, transport) = (cx.stack(), text(instance, "signal_transport"));
@@ -102,7 +104,8 @@ async fn own_inputs(
         input("signal_transport", "The transport that the template names", transport),
     ];
     if transport != "NO_SIGNAL" {
-        let url = cx.guests().url(&instance.id, Door::Signal).await?;
+        // The answer to an action that was cut short must not complete the next one.
+        let url = format!("{}?config={config}", cx.guests().url(&instance.id, Door::Signal).await?);
         let verb = if transport == "TEMP_URL_SIGNAL" { "PUT" } else { "POST" };
         inputs.push(input("signal_id", "Where to send the outputs", &url));
         inputs.push(input("signal_verb", "The HTTP method to send them with", verb));

@@ -14,8 +14,8 @@ pub(super) async fn check(cx: &dyn Context, deployment: &Instance) -> Result<(),
     let id = text(deployment, "server");
     let message = match find(cx, id).await? {
         Some(found) if found.stack == cx.stack().id && !server::polls(&found) => format!(
-            "Resource {id}'s property user_data_format should be set to SOFTWARE_CONFIG, \
-             or {} will never ask for its deployments",
+            "Its server, {}, will never ask for deployments. \
+             Give it the user_data_format SOFTWARE_CONFIG",
             found.instance.name
         ),
         None if text(deployment, "signal_transport") != "NO_SIGNAL" && is_stack(cx, id).await => {

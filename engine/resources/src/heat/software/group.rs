@@ -77,7 +77,9 @@ impl ResourceType for DeploymentGroup {
 
     fn validate(&self, properties: &Partial) -> Result<(), Failure> {
         let count = known(properties, "servers").and_then(Value::as_object).map_or(0, Map::len);
-        group::check_size(count as u64, known(properties, "input_values").unwrap_or(&Value::Null))
+        let names = self.schema.properties.iter().map(Property::name).filter(|it| *it != "servers");
+        let shared = names.filter_map(|name| Some((name, known(properties, name)?.clone())));
+        group::check_size(count as u64, &shared.collect())
     }
 
     /// Each output of its config is one.

@@ -59,7 +59,8 @@ impl Condition {
         let found = cx.guests().signalled(text(&run.instance, handle)).await?;
         let Some((found, signals)) = found.as_ref().and_then(|it| Some((it, signals(it)?))) else {
             let name = found.as_ref().map_or(text(&run.instance, handle), |it| &it.instance.name);
-            let message = format!("{name} is not a valid wait condition handle.");
+            let message =
+                format!("Its handle, {name}, is no wait condition handle in this tree of stacks");
             return Err(Failure::new("ValueError", message));
         };
         let count = property(&run.instance, count).as_u64().unwrap_or(1);

@@ -122,7 +122,7 @@ impl ResourceType for Handle {
             let url = url(cx, &run.instance).await?;
             guest::put(&mut run.instance.data, URL, &url);
         }
-        run.instance.physical_id = Some(run.instance.id.clone());
+        run.instance.physical_id.get_or_insert_with(|| run.instance.id.clone());
         Ok(Step::Done)
     }
 
@@ -132,6 +132,10 @@ impl ResourceType for Handle {
 
     async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
         Ok(Step::Done)
+    }
+
+    fn is_remade_on_adoption(&self) -> bool {
+        true
     }
 
     fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {

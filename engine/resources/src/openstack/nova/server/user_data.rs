@@ -107,12 +107,16 @@ fn for_ignition(mut config: Value, metadata: &str) -> Result<String, Failure> {
         config["ignition"]["version"].as_str().is_some_and(|it| it.starts_with('2'));
     let storage = &mut config["storage"];
     if !storage.is_null() && !storage.is_object() {
-        return Err(malformed("Ignition \"storage\" section must be a map"));
+        return Err(malformed("The Ignition config in user_data has a storage that is not a map"));
     }
     let mut files = match storage["files"].take() {
         Value::Null => Vec::new(),
         Value::Array(files) => files,
-        _ => return Err(malformed("Ignition \"files\" section must be a list")),
+        _ => {
+            return Err(malformed(
+                "The Ignition config in user_data has a storage.files that is not a list",
+            ));
+        }
     };
     for folder in FOLDERS {
         let mut file = json!({
