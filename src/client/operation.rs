@@ -1,4 +1,4 @@
-//! What `up`, `down` and `cancel` share: begin an operation, and see it through.
+//! What the commands that change a stack share: begin an operation, and see it through.
 //!
 //! With no `--server` the command is the whole deployment, so it runs a worker. That worker is
 //! private: it takes up this command's stack, and leaves any other in the database alone.
@@ -81,6 +81,20 @@ impl Session {
         let client = Client::new(embed(&api), global, terminal);
         let worker = node.start_worker(Role::Private).await?;
         Ok(Self { client, credentials, embedded: Some((api, worker)) })
+    }
+
+    /// With no server, sees through what a call has set off in a stack's tree without beginning an
+    /// operation. An operation that is running has a command or a worker of its own.
+    pub(crate) async fn finish_work(&self, mut stack: v1::Stack) -> Result<(), Error> {
+        let Some((_, worker)) = &self.embedded else { return Ok(()) };
+        while !stack.parent_id.is_empty() {
+            stack = self.client.stack(&stack.parent_id, false).await?.stack.unwrap_or_default();
+        }
+        if let (true, Ok(root)) = (stack.settled, stack.id.parse()) {
+            worker.adopt(root);
+            self.client.watch(&stack.id, true, &mut String::new(), |_| Ok(())).await?;
+        }
+        Ok(())
     }
 
     /// Shows an operation's progress until its stack is settled.

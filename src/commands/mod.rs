@@ -4,6 +4,7 @@ mod cancel;
 mod daemon;
 mod down;
 mod events;
+mod handover;
 mod key;
 mod list;
 mod outputs;
@@ -11,12 +12,16 @@ mod port;
 mod resources;
 mod serve;
 mod show;
+mod signal;
+mod snapshot;
 mod up;
 mod validate;
 mod verdict;
+mod visit;
 mod worker;
 
 use clap::Subcommand;
+use settle_converge::Visit;
 
 use crate::{error::Error, logging::Level, options::Global, ui::Terminal};
 
@@ -31,6 +36,18 @@ pub(crate) enum Command {
     Resources(resources::Resources),
     Events(events::Events),
     Cancel(cancel::Cancel),
+    /// Pause a stack's servers, and wait
+    Suspend(visit::Visit),
+    /// End a suspension, and wait
+    Resume(visit::Visit),
+    /// Ask the cloud whether each resource is sound, and wait
+    Check(visit::Visit),
+    Signal(signal::Signal),
+    #[command(subcommand)]
+    Snapshot(snapshot::Snapshot),
+    Export(handover::Export),
+    Abandon(handover::Abandon),
+    Adopt(handover::Adopt),
     Serve(serve::Serve),
     Worker(worker::Worker),
     #[command(subcommand)]
@@ -49,6 +66,14 @@ impl Command {
             Self::Resources(command) => command.run(global, terminal).await,
             Self::Events(command) => command.run(global, terminal).await,
             Self::Cancel(command) => command.run(global, terminal).await,
+            Self::Suspend(command) => command.run(Visit::Suspend, global, terminal).await,
+            Self::Resume(command) => command.run(Visit::Resume, global, terminal).await,
+            Self::Check(command) => command.run(Visit::Check, global, terminal).await,
+            Self::Signal(command) => command.run(global, terminal).await,
+            Self::Snapshot(command) => command.run(global, terminal).await,
+            Self::Export(command) => command.run(global, terminal).await,
+            Self::Abandon(command) => command.run(global, terminal).await,
+            Self::Adopt(command) => command.run(global, terminal).await,
             Self::Serve(command) => command.run(global, terminal).await,
             Self::Worker(command) => command.run(global, terminal).await,
             Self::Key(command) => command.run(global, terminal).await,

@@ -41,6 +41,10 @@ pub(crate) struct Up {
     #[arg(long)]
     tag: Vec<String>,
 
+    /// Compare with the cloud, and undo what was changed or deleted by hand
+    #[arg(long)]
+    repair: bool,
+
     /// Return once the operation is accepted. Needs --server
     #[arg(long)]
     no_wait: bool,
@@ -118,6 +122,7 @@ impl Up {
             timeout,
             rollback_on_failure: self.rollback,
             join: true,
+            observe: self.repair,
             credentials: credentials.clone(),
             request_id: request_id(),
             tags: (!self.tag.is_empty()).then_some(v1::Tags { values: tags }),
@@ -133,7 +138,7 @@ impl Up {
     }
 }
 
-fn stack_name(text: &str) -> Result<String, String> {
+pub(super) fn stack_name(text: &str) -> Result<String, String> {
     let name = values::name(text)?;
     settle_converge::check_name(&name).map_err(|error| error.to_string())?;
     Ok(name)

@@ -1,11 +1,13 @@
-//! How `up`, `down` and `cancel` end: with a result, and an error unless they got what they asked.
+//! How a command that changes a stack ends: with a result, and an error unless it got what it asked.
 
 use serde_json::Value;
+use settle_proto::v1;
 
 use crate::{
-    client::Outcome,
+    client::{Outcome, Session},
     error::Error,
-    ui::{json, state, text},
+    options::Global,
+    ui::{Terminal, json, state, text},
 };
 
 /// A reason can be megabytes long. `settle show` has it whole.
@@ -36,4 +38,22 @@ pub(super) fn of(
         message += &format!("\n{}", text::cut(reason, REASON_CHARS));
     }
     Err(Error::Failed(message))
+}
+
+/// What to do after a signal has ended a command whose operation a repeat would not join.
+pub(super) fn advice(stack: &str) -> String {
+    format!("`settle show {stack}` tells where it stands, and `settle cancel {stack}` ends it")
+}
+
+/// Follows an operation that is meant to complete.
+pub(super) async fn see_complete(
+    session: &Session,
+    operation: Option<v1::Operation>,
+    global: &Global,
+    terminal: &Terminal,
+) -> Result<(), Error> {
+    let outcome = session.follow(operation.unwrap_or_default()).await?;
+    let printed = if global.json { terminal.print_json(&json(&outcome)) } else { Ok(()) };
+    let complete = state::status(&outcome.stack.state) == v1::Status::Complete;
+    of(&outcome, complete && !outcome.superseded, printed)
 }

@@ -26,6 +26,16 @@ pub(crate) fn stack(stack: &v1::Stack) -> Value {
     })
 }
 
+pub(crate) fn snapshot(snapshot: &v1::Snapshot) -> Value {
+    json!({
+        "id": snapshot.id,
+        "name": optional(&snapshot.name),
+        "status": state::name(&snapshot.state),
+        "reason": state::reason(&snapshot.state),
+        "create_time": time(snapshot.create_time),
+    })
+}
+
 pub(crate) fn outputs(outputs: &[v1::Output]) -> Value {
     outputs.iter().map(|output| (output.name.clone(), value(output))).collect()
 }

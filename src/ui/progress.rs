@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use settle_proto::v1::{Event, Status};
+use settle_proto::v1::{Action, Event, Status};
 
 use super::{Terminal, state, text, views};
 
@@ -52,6 +52,7 @@ impl<'a> Progress<'a> {
         let Some(name) = &event.resource_name else { return };
         let path = views::path(&event.stack_path, name);
         match state::status(&event.state) {
+            _ if matches!(state::action(&event.state), Action::Init | Action::Signal) => {}
             Status::InProgress => _ = self.running.insert(path),
             status => {
                 self.running.remove(&path);
@@ -65,7 +66,7 @@ impl<'a> Progress<'a> {
         match (&event.resource_name, state::status(&event.state)) {
             // The resource that holds a nested stack says the same as that stack.
             (None, _) => is_top,
-            (Some(_), Status::Failed) => true,
+            (Some(_), _) if !state::news(&event.state).is_empty() => true,
             (Some(_), Status::Complete) => is_top || self.live.is_none(),
             (Some(_), _) => self.live.is_none(),
         }

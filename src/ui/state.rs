@@ -23,6 +23,13 @@ pub(crate) fn trouble(state: &Option<State>) -> &str {
     if status(state) == Status::Failed { reason(state) } else { "" }
 }
 
+/// The reason of an event, unless it only repeats the state.
+pub(super) fn news(state: &Option<State>) -> &str {
+    let reason = reason(state);
+    let routine = reason == "state changed" || reason.starts_with("Stack ");
+    if routine { trouble(state) } else { reason }
+}
+
 /// Heat's spelling, such as `CREATE_COMPLETE`.
 pub(crate) fn name(state: &Option<State>) -> String {
     let action = action(state).as_str_name().trim_start_matches("ACTION_");

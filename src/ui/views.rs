@@ -64,7 +64,7 @@ pub(crate) fn event(event: &v1::Event, stack: &str) -> String {
         None => format!("stack {}", event.stack_path.join("/")),
     };
     let (name, subject) = (state::name(&event.state), text::brief(&subject));
-    let trouble = text::brief(state::trouble(&event.state));
+    let trouble = text::brief(state::news(&event.state));
     let colon = if trouble.is_empty() { "" } else { ": " };
     format!("{DIM}{time}{DIM:#}  {style}{name:20}{style:#}  {subject}{colon}{trouble}\n")
 }

@@ -8,6 +8,7 @@ mod files;
 mod grpc;
 mod interruptions;
 mod keys;
+mod lifecycle;
 mod login;
 mod mistakes;
 mod paging;

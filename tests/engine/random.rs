@@ -5,8 +5,12 @@
 
 use std::time::Duration;
 
-use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
-use settle_converge::{Error, Policy, Spec};
+use rand::{
+    Rng, SeedableRng,
+    rngs::StdRng,
+    seq::{IndexedRandom, SliceRandom},
+};
+use settle_converge::{Error, Policy, Spec, Visit};
 use settle_schema::testing::StoreFault;
 
 use crate::rig::{Rig, hot, request, things, until, with};
@@ -84,14 +88,54 @@ async fn run(rig: &mut Rig, seed: u64) {
     rig.delete().await;
 }
 
+/// Every other operation, each of which may be refused, cut short or taken over from.
+async fn run_others(rig: &mut Rig, seed: u64) {
+    eprintln!("seed {seed}");
+    let rng = &mut StdRng::seed_from_u64(seed);
+    rig.create(&template(rng, 0.0).0).await;
+    for _ in 0..8 {
+        if rng.random_bool(0.6) {
+            rig.settle().await;
+        }
+        let (engine, request) = (&rig.engine, &request());
+        let snapshots = rig.stack().await.snapshots;
+        let snapshot = snapshots.choose(rng).map(ToString::to_string).unwrap_or_default();
+        let observe = Policy { observe: true, ..Policy::DEFAULT };
+        let result = match rng.random_range(0..10) {
+            0 => engine.visit(request, "s", Visit::Suspend).await.map(drop),
+            1 => engine.visit(request, "s", Visit::Resume).await.map(drop),
+            2 => engine.visit(request, "s", Visit::Check).await.map(drop),
+            3..6 => engine.snapshot(request, "s", None).await.map(drop),
+            6 => engine.restore(request, "s", &snapshot).await.map(drop),
+            7 => engine.delete_snapshot(request, "s", &snapshot).await,
+            8 => engine.cancel(request, "s", false).await.map(drop),
+            _ => engine.update(request, "s", &template(rng, 0.1).0, observe, false).await.map(drop),
+        };
+        let refused =
+            matches!(result, Err(Error::Busy(_) | Error::Precondition(_) | Error::NotFound(_)));
+        assert!(result.is_ok() || refused, "{result:?}");
+        dawdle(rig, rng).await;
+    }
+    rig.delete().await;
+}
+
 /// `SETTLE_TEST_SEEDS` sets how many, for a longer search.
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn overlapping_operations_converge_in_order_and_leak_nothing() {
-    let seeds = std::env::var("SETTLE_TEST_SEEDS").map_or(20, |count| count.parse().unwrap());
+async fn search(usual: u64, run: impl AsyncFn(&mut Rig, u64)) {
+    let seeds = std::env::var("SETTLE_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap());
     for first in (0..seeds).step_by(20) {
         let mut rig = Rig::with(|settings| settings.lease = Duration::from_secs(1)).await;
         for seed in first..seeds.min(first + 20) {
             run(&mut rig, seed).await;
         }
     }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn overlapping_operations_converge_in_order_and_leak_nothing() {
+    search(20, run).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn visits_and_snapshots_among_them_settle_and_leak_nothing() {
+    search(8, run_others).await;
 }

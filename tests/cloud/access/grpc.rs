@@ -10,7 +10,7 @@ use tonic::{Code, Request, Status, client::Grpc};
 
 use super::{Call, Kind, Outcome, SERVER, Target, Wire, template};
 
-const READING_VERBS: [&str; 5] = ["Get", "List", "Watch", "Validate", "PreviewCreate"];
+const READING_VERBS: [&str; 6] = ["Export", "Get", "List", "Watch", "Validate", "PreviewCreate"];
 const ALL_PROJECTS: &str = "all_projects";
 
 #[derive(Clone)]
@@ -109,6 +109,7 @@ impl Rpc {
                 "stack" => bytes(number, &at.stack),
                 "id" if self.path.ends_with("Config") => bytes(number, &at.config),
                 "id" if self.path.ends_with("Deployment") => bytes(number, &at.deployment),
+                "snapshot_id" => bytes(number, &at.snapshot),
                 "id" => bytes(number, &at.event),
                 "name" if self.path.ends_with("Type") => bytes(number, "OS::Heat::Value"),
                 "name" if self.inside.is_some() => bytes(number, "foreseen"),

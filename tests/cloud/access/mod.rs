@@ -24,6 +24,7 @@ struct Target {
     event: String,
     config: String,
     deployment: String,
+    snapshot: String,
 }
 
 /// One route or RPC.
@@ -105,6 +106,10 @@ async fn no_call_shows_or_changes_more_than_its_token_allows() {
     let config = make("config", json!({"name": PRIVATE, "config": PRIVATE})).await;
     let body = json!({"server_id": SERVER, "config_id": config, "status_reason": PRIVATE});
     let deployment = make("deployment", body).await;
+    let snapshots = format!("{path}/snapshots");
+    service.send(Some(&owner.token), reqwest::Method::POST, &snapshots, &json!({})).await;
+    service.settles(owner, &path, "SNAPSHOT_COMPLETE").await;
+    let snapshot = text(&service.get(owner, &snapshots).await["snapshots"][0]["id"]);
     let state = async || {
         let all = format!("{}/stacks?show_deleted=true", project.id);
         let software = |kind| format!("{}/software_{kind}", project.id);
@@ -121,7 +126,7 @@ async fn no_call_shows_or_changes_more_than_its_token_allows() {
     let before = state().await;
     let events = service.get(owner, &format!("{path}/resources/part/events")).await;
     let (stack, event) = (text(&before[1]["stack"]["id"]), text(&events["events"][0]["id"]));
-    let home = Target { project: project.id.clone(), stack, event, config, deployment };
+    let home = Target { project: project.id.clone(), stack, event, config, deployment, snapshot };
     // The stranger names a project that they may act in, and a stack that is not in it.
     let abroad = Target { project: other.id.clone(), ..home.clone() };
     let (stranger, reader, guest) = (&*other.member.token, &*reader.token, &*guest.token);

@@ -70,6 +70,7 @@ impl Route {
             "{stack}" | "{id}" => &at.stack,
             "{resource}" => "part",
             "{output}" => "result",
+            "{snapshot}" => &at.snapshot,
             "{event}" => &at.event,
             "{config}" => &at.config,
             "{deployment}" => &at.deployment,
