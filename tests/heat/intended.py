@@ -5,10 +5,6 @@ lines of the form `TOPIC/REQUEST PATH: HEAT -> SETTLE`.
 """
 
 INTENDED: dict[str, list[str]] = {
-    "Features that are not built": [
-        r"(validation/metadata|actions/(snapshots|check)) status: 200 -> 400",
-        r'reads/signal \.error\.type: "ResourceActionNotSupported" -> "NotSupported"',
-    ],
     "Heat's internal errors": [
         r"refusals/missing environment file status: 500 -> 400",
         r"lists/name and tag status: 500 -> 200",
