@@ -76,5 +76,17 @@ async fn an_adoption_that_lacks_an_id_fails_by_name_and_makes_nothing() {
         ),
         "{reason}"
     );
+    let update = rig.engine.update(&request(), "s", &tree(1), Policy::default(), false).await;
+    assert!(matches!(update, Err(Error::Precondition(_))));
     assert_eq!(rig.cloud.take_calls(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_stack_is_not_abandoned_while_a_replaced_object_would_be_forgotten() {
+    let mut rig = Rig::new().await;
+    rig.create(&things(&["a"])).await;
+    rig.start_update(&things(&["a model: x, fail: true"]), Policy::default()).await;
+    rig.ends("UPDATE_FAILED").await;
+    let refusal = rig.engine.abandon(&request(), "s").await;
+    assert!(matches!(refusal, Err(Error::Precondition(why)) if why.contains("a#0001")));
 }

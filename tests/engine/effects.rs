@@ -196,3 +196,16 @@ async fn the_twin_of_a_create_that_failed_is_hunted_too() {
     until("the twin gone", || rig.cloud.contents().len() == 1).await;
     assert_eq!(rig.cloud.id_of("a"), recorded);
 }
+
+#[tokio::test]
+async fn the_late_look_spares_an_abandoned_object_and_takes_its_twin() {
+    let mut rig = Rig::new().await;
+    rig.cloud.spoil("create a", Mishap::Delayed);
+    rig.create(&things(&["a"])).await;
+    let recorded = rig.cloud.id_of("a");
+    rig.engine.abandon(&crate::rig::request(), "s").await.unwrap();
+    rig.ends("DELETE_COMPLETE").await;
+    rig.cloud.state().deliver();
+    run_late_looks(&rig).await;
+    assert_eq!(rig.cloud.id_of("a"), recorded);
+}

@@ -72,3 +72,16 @@ async fn a_delete_removes_all_that_a_blocked_object_does_not_need() {
     rig.cloud.mend("delete subnet");
     rig.delete().await;
 }
+
+#[tokio::test]
+async fn a_second_try_does_not_fall_back_on_an_object_that_is_gone() {
+    let mut rig = Rig::with(|settings| settings.create_retries = 5).await;
+    rig.create(&things(&["a"])).await;
+    rig.cloud.state().objects.clear();
+    rig.cloud.fail("create a", "no host");
+    rig.start_update(&things(&["a"]), Policy { observe: true, ..Policy::DEFAULT }).await;
+    discarded(&rig).await;
+    rig.cloud.mend("create a");
+    rig.ends("UPDATE_COMPLETE").await;
+    assert_eq!(rig.cloud.contents(), ["a="]);
+}

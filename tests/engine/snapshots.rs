@@ -48,10 +48,11 @@ async fn a_restore_reaches_nested_stacks_and_outlasts_its_snapshot_and_a_patch()
     remove(&rig, &id).await;
     rig.engine.patch(&request(), "s", &Patch::default(), Policy::default()).await.unwrap();
     rig.ends("UPDATE_COMPLETE").await;
+    rig.update(&tree(1)).await;
     assert_eq!(rig.cloud.contents(), ["a=restored 1", "b=restored 1"]);
     assert!(rig.engine.snapshots(&rig.stack().await).await.unwrap().is_empty());
-    rig.update(&tree(1)).await;
-    assert_eq!(rig.cloud.contents(), ["a=1", "b=1"]);
+    rig.update(&tree(2)).await;
+    assert_eq!(rig.cloud.contents(), ["a=2", "b=2"]);
 }
 
 #[tokio::test]

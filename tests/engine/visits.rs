@@ -46,6 +46,10 @@ async fn a_failed_suspension_is_resumed_as_far_as_it_came_and_costs_no_object() 
         reason,
         "Resource SUSPEND failed: ResourceInError: resources.child.resources.inner: no"
     );
+    rig.cloud.fail("resume inner", "not yet");
+    rig.visit(Visit::Resume, "RESUME_FAILED").await;
+    assert!(rig.visit(Visit::Check, "CHECK_FAILED").await.contains("must be resumed"));
+    rig.cloud.mend("resume inner");
     rig.visit(Visit::Resume, "RESUME_COMPLETE").await;
     rig.update(&tree()).await;
     assert_eq!(rig.cloud.take_calls(), ["resume inner"]);

@@ -11,7 +11,7 @@ use settle_resources::{
 };
 use settle_schema::{
     Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
-    Terms,
+    Terms, Work,
 };
 use settle_template::{Answers, DeletionPolicy, Evaluated, Limits, Lookup, Redactor, redact, size};
 
@@ -50,6 +50,12 @@ pub fn instance(resource: &Resource) -> Instance {
         snapshot_on_delete: resource.terms.deletion == Deletion::Snapshot,
         inbox: resource.inbox.clone(),
     }
+}
+
+/// A message without a stack's hidden values, and without secret URLs.
+pub(crate) fn masked(stack: &Stack, message: String) -> String {
+    let secrets = stack.definition.secrets.0.union(&stack.former_secrets.0);
+    redact(without_secrets(message), secrets, Redactor::SHORTEST)
 }
 
 fn info(stack: &Stack) -> StackInfo {
@@ -116,8 +122,7 @@ impl StackContext {
 
     /// Masks the stack's hidden values, and secret URLs, in a message.
     pub fn redact(&self, message: String) -> String {
-        let secrets = self.stack.definition.secrets.0.union(&self.stack.former_secrets.0);
-        redact(without_secrets(message), secrets, Redactor::SHORTEST)
+        masked(&self.stack, message)
     }
 
     /// Evaluates a resource's properties. `known` holds resources that need not be read again.
@@ -205,9 +210,13 @@ impl StackContext {
     pub fn converge_child<'a>(
         &'a self,
         resource: &'a Resource,
+        work: Work,
         child: Child,
     ) -> BoxFuture<'a, Result<Descent, Error>> {
         Box::pin(async move {
+            if work == Work::Adjust {
+                return self.engine.prepare_scaling(&self.stack, resource, child).await;
+            }
             let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
             let limit = Limits::get().nesting;
             if depth >= limit {

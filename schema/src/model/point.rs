@@ -120,7 +120,8 @@ pub enum Task {
     Alarm,
     /// Delete every object that bears a resource's marker and is not the one on record.
     Hunt {
-        /// A copy of the resource, which may be long gone. Its physical id is the twin at hand.
+        /// A copy of the resource, which may be long gone. Its physical id is the twin at hand,
+        /// and its external id is the object that was left behind, if one was.
         quarry: Box<Resource>,
         /// Whether this is the last look.
         last: bool,

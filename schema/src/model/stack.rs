@@ -47,6 +47,9 @@ pub struct Stack {
     /// Its snapshots, oldest first. Only a root has any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshots: Vec<StackId>,
+    /// How often a group in its tree has been scaled, which is no operation of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scalings: u64,
     /// Set if it is a snapshot of its root.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshot: Option<SnapshotOf>,

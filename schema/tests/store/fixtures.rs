@@ -96,6 +96,7 @@ pub(crate) fn stack(name: &str) -> Stack {
         rollback_on_failure: false,
         outputs: None,
         snapshots: Vec::new(),
+        scalings: 0,
         snapshot: None,
         created_at: Timestamp(1),
         updated_at: None,

@@ -52,8 +52,13 @@ pub(super) async fn converge(
     if let Some(hook) = hook.filter(|it| point.pause == Pause::None && terms.hooks.contains(it)) {
         return Ok(Plan::Report(Next::Pause(hook, current.id)));
     }
-    let gone =
-        stack.traversal.manner == Manner::Observing && !observe(context, &mut current).await?;
+    let mut gone = false;
+    if stack.traversal.manner == Manner::Observing {
+        gone = !observe(context, &mut current).await?;
+        for other in &mut others {
+            gone |= !observe(context, other).await? && !plan::has_object(&current);
+        }
+    }
     let target = Target {
         type_name: &planned.type_name,
         implementation: &*planned.implementation,
@@ -123,6 +128,7 @@ fn adopt(current: &Resource, target: Target<'_>, exported: &Value) -> Result<Int
     let physical_id = match (implementation.holds_stack(), physical_id, members) {
         (true, _, Some(_)) => None,
         (false, Some(id), _) => Some(id.to_owned()),
+        (false, None, _) if exported.is_object() && !implementation.acts_outside() => None,
         _ => return Err(Failure::new("Exception", "Resource ID was not provided.")),
     };
     let mut intent = plan::adopt(current.id, current, target, physical_id);

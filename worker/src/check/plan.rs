@@ -30,7 +30,11 @@ pub(super) async fn plan(
             let owner = resource(context, quarry.id).await?;
             if !owner.as_ref().is_some_and(is_being_made) {
                 let mut hunt = Action::resume(context, (**quarry).clone(), begun)?;
-                hunt.make_hunt(owner.and_then(|owner| owner.object.physical_id), *last);
+                let recorded = match owner {
+                    Some(owner) => owner.object.physical_id,
+                    None => left_behind(context, point).await?,
+                };
+                hunt.make_hunt(recorded, *last);
                 return Ok(Plan::Act(Box::new(hunt)));
             }
             // Whatever bears the marker may be about to go on record.
@@ -126,6 +130,15 @@ fn pauses_before_delete(context: &StackContext, point: &SyncPoint, resource: &Re
 
 async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resource>, Error> {
     Ok(context.read(&[Key::Resource(id)]).await?.resources.pop())
+}
+
+/// The object that a hunt's resource was to leave in the cloud. It is read anew, since the resource
+/// may have gone after the hunt was claimed.
+async fn left_behind(context: &StackContext, hunt: &SyncPoint) -> Result<Option<String>, Stop> {
+    match context.read(&[Key::Point(hunt.id)]).await?.points.pop().map(|point| point.task) {
+        Some(Task::Hunt { quarry, .. }) => Ok(quarry.terms.external_id),
+        _ => Err(Stop::Over),
+    }
 }
 
 fn is_being_made(resource: &Resource) -> bool {

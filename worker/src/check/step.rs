@@ -50,7 +50,8 @@ impl Check {
                     );
                 }
                 Step::Converge(child) => {
-                    let descent = context.converge_child(&self.action()?.resource, child).await?;
+                    let Action { resource, work, .. } = &*self.action()?;
+                    let descent = context.converge_child(resource, *work, child).await?;
                     break Next::Descend(Box::new(descent));
                 }
                 Step::DeleteChild => {

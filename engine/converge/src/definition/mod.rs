@@ -4,11 +4,13 @@
 //! digest, so a thousand nested stacks of one template store it once and parse it once.
 
 mod load;
+mod nested;
 mod prepare;
 mod spec;
 
 pub(crate) use load::{Compiled, Stored};
-pub(crate) use prepare::{Prepared, descent};
+pub(crate) use nested::descent;
+pub(crate) use prepare::Prepared;
 use settle_schema::StackId;
 use settle_template::Identity;
 pub use spec::{Document, Spec};

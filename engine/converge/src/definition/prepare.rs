@@ -1,24 +1,13 @@
-//! Compiling the definition of a new operation: a user's, a nested stack's, or a rollback's.
+//! Compiling the definition of a new operation: a user's, a rollback's, or a restore's.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
-use serde_json::json;
-use settle_resources::{
-    Blueprint, Child, ChildTemplate, GENERATED, Library, Needs, Source, shorten_name,
-};
-use settle_schema::{
-    Action, Definition, Digest, Keyring, Map, Resource, Restored, Secrets, Stack, StackId,
-};
+use settle_resources::{Blueprint, Needs};
+use settle_schema::{Definition, Digest, Keyring, Map, Secrets, Stack};
 use settle_template::{Files, Identity, MASK, Value};
 
-use super::{Spec, blocking, identity};
-use crate::{
-    Engine, Error, Patience,
-    credential::to_json,
-    physical_name,
-    text::MAX_NAME,
-    transition::{Descent, Start},
-};
+use super::{Spec, blocking};
+use crate::{Engine, Error, Patience, credential::to_json, transition::Start};
 
 /// What the rollback of a create goes back to.
 const EMPTY_TEMPLATE: &str = "heat_template_version: 2021-04-16\n";
@@ -31,13 +20,13 @@ pub(crate) struct Prepared {
 }
 
 /// The texts that a definition refers to.
-struct Contents<'a> {
-    keyring: &'a Keyring,
+pub(super) struct Contents<'a> {
+    pub(super) keyring: &'a Keyring,
     texts: Vec<(Digest, Arc<str>)>,
 }
 
 impl Contents<'_> {
-    fn add(&mut self, text: impl Into<Arc<str>>) -> Digest {
+    pub(super) fn add(&mut self, text: impl Into<Arc<str>>) -> Digest {
         let text = text.into();
         let digest = self.keyring.digest(text.as_bytes());
         self.texts.push((digest, text));
@@ -45,20 +34,20 @@ impl Contents<'_> {
     }
 
     /// Adds the files and their index, which is the answer.
-    fn add_files(&mut self, files: &Files) -> Result<Digest, Error> {
+    pub(super) fn add_files(&mut self, files: &Files) -> Result<Digest, Error> {
         let index: BTreeMap<_, _> =
             files.iter().map(|(name, text)| (name, self.add(text.clone()))).collect();
         Ok(self.add(to_json(&index)?))
     }
 
-    fn into_start(self, definition: Definition, blueprint: &Blueprint) -> Start {
+    pub(super) fn into_start(self, definition: Definition, blueprint: &Blueprint) -> Start {
         let graph = blueprint.into();
         Start { definition: Some(definition), graph, contents: self.texts, ..Start::bare() }
     }
 }
 
 impl Engine {
-    fn contents(&self) -> Contents<'_> {
+    pub(super) fn contents(&self) -> Contents<'_> {
         Contents { keyring: self.store().keyring(), texts: Vec::new() }
     }
 
@@ -110,118 +99,6 @@ impl Engine {
         Ok(())
     }
 
-    /// Compiles the operation that gives a resource's nested stack this definition. `exported` is
-    /// what an export says of the resource, if it is being adopted.
-    pub(crate) async fn prepare_child(
-        &self,
-        parent: &Stack,
-        resource: &Resource,
-        child: Child,
-        exported: Option<Value>,
-    ) -> Result<Descent, Error> {
-        let descent = descent(parent, resource, Action::Update)?;
-        let outer = self.blueprint_of(parent, Patience::Endless).await?;
-        let former = match child.template {
-            ChildTemplate::Transitional(_) => {
-                let stack = self.stack_by_id(descent.stack, Patience::Endless).await?;
-                Some(self.blueprint_of(&stack, Patience::Endless).await?.source().library.clone())
-            }
-            ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
-        };
-        let copies = match child.template {
-            ChildTemplate::File(_) => None,
-            _ => Some(self.copies_of(parent).await?),
-        };
-        let identity = identity(descent.stack, &descent.name, &parent.project);
-        let (engine, inherited) = (self.clone(), parent.definition.clone());
-        let resource = resource.clone();
-        let (start, blueprint) = blocking(move || {
-            let (mut start, blueprint) = engine.compile_child(
-                outer.source(),
-                former,
-                inherited,
-                &resource,
-                child,
-                &identity,
-            )?;
-            if let Some(copies) = copies {
-                let members = blueprint.resources().len() as u64;
-                outer.check_group(&resource.name, &resource.properties, members, copies)?;
-            }
-            if let Some(exported) = exported {
-                engine.adopting(&mut start, &blueprint, &exported["resources"])?;
-            }
-            Ok((start, blueprint))
-        })
-        .await?;
-        self.compiled().remember(start.id, Arc::new(blueprint)).await;
-        Ok(Descent { start, ..descent })
-    }
-
-    /// How many stacks like this one its tree has, if the groups around it have like members.
-    async fn copies_of(&self, stack: &Stack) -> Result<u64, Error> {
-        let (mut copies, mut stack) = (1_u64, Cow::Borrowed(stack));
-        while let Some(parent) = &stack.parent {
-            if stack.definition.template_name.starts_with(GENERATED) {
-                let members = self.blueprint_of(&stack, Patience::Endless).await?.resources().len();
-                copies = copies.saturating_mul(members as u64);
-            }
-            stack = Cow::Owned(self.stack_by_id(parent.stack, Patience::Endless).await?);
-        }
-        Ok(copies)
-    }
-
-    fn compile_child(
-        &self,
-        outer: &Source,
-        former: Option<Arc<Library>>,
-        mut inherited: Definition,
-        resource: &Resource,
-        child: Child,
-        identity: &Identity,
-    ) -> Result<(Start, Blueprint), Error> {
-        let mut contents = self.contents();
-        let generated = !matches!(child.template, ChildTemplate::File(_));
-        let (mut source, text) =
-            outer.nested(&resource.name, &resource.type_name, child.template)?;
-        let files = outer.library.files();
-        if let Some(former) = former.filter(|it| it.files().keys().any(|k| !files.contains_key(k)))
-        {
-            let mut kept = former.files().clone();
-            kept.extend(files.clone());
-            inherited.files = contents.add_files(&kept)?;
-            source.library = Arc::new(Library::new(kept));
-        }
-        let facade = json!({
-            "metadata": resource.terms.metadata,
-            "update_policy": resource.terms.update_policy,
-            "deletion_policy": format!("{:?}", resource.terms.deletion),
-        });
-        let source = Source { facade: Some(facade.clone().into()), ..source };
-        let within = |restored: &Restored| match restored.path.split_first() {
-            Some((first, path)) if *first == resource.name => {
-                Some(Restored { path: path.to_vec(), ..restored.clone() })
-            }
-            _ => None,
-        };
-        // The tree has had every file since its root's operation was accepted.
-        let template =
-            if generated { contents.add(text) } else { contents.keyring.digest(text.as_bytes()) };
-        let mut definition = Definition {
-            template_name: source.template.file.to_string(),
-            template,
-            environment: contents.add(to_json(&*source.environment)?),
-            parameters: child.parameters,
-            facade: Some(facade),
-            restored: inherited.restored.iter().filter_map(within).collect(),
-            ..inherited
-        };
-        let blueprint =
-            Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
-        definition.secrets.0.extend(blueprint.parameters().secrets());
-        Ok((contents.into_start(definition, &blueprint), blueprint))
-    }
-
     /// Compiles the operation that takes a stack back to its previous definition.
     pub(crate) async fn prepare_rollback(&self, stack: &Stack) -> Result<Start, Error> {
         let mut contents = self.contents();
@@ -251,18 +128,4 @@ impl Engine {
         self.compiled().remember(start.id, blueprint).await;
         Ok(start)
     }
-}
-
-/// An operation on a resource's nested stack that gives it no definition.
-pub(crate) fn descent(
-    parent: &Stack,
-    resource: &Resource,
-    action: Action,
-) -> Result<Descent, Error> {
-    let stack = match &resource.object.physical_id {
-        Some(id) => id.parse().map_err(|_| Error::no_such_stack(id))?,
-        None => StackId::generate(),
-    };
-    let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
-    Ok(Descent { stack, name, action, start: Start::bare() })
 }

@@ -4,7 +4,7 @@ use std::{pin::Pin, time::Duration};
 
 use serde::Serialize;
 use settle_resources::Needs;
-use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Traversal};
+use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Status, Traversal};
 
 use super::{Accepted, Request};
 use crate::{
@@ -164,16 +164,22 @@ pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Ha
 /// Refuses what was prepared from `found`, unless the tree has stood still since.
 pub(super) fn require_unchanged(tree: &mut Tree<'_>, found: &Stack) -> Result<(), Halt> {
     transition::require_rest(tree)?;
-    if tree.stack(found.id)?.traversal.id != found.traversal.id || !found.is_settled() {
+    let history = |stack: &Stack| (stack.traversal.id, stack.scalings);
+    if history(&*tree.stack(found.id)?) != history(found) || !found.is_settled() {
         return Err(Error::Busy("Another operation came first. Try again.".into()).into());
     }
     Ok(())
 }
 
-/// Refuses any operation but a delete, once one has begun.
-pub(super) fn require_undeleted(stack: &Stack) -> Result<(), Error> {
+/// Refuses any operation but a delete, once one has begun, or while objects are yet to be adopted:
+/// an update would make them all again.
+pub(super) fn require_whole(stack: &Stack) -> Result<(), Error> {
     if stack.state.action == Action::Delete {
         let message = format!("A stack that is {} can only be deleted.", stack.state);
+        return Err(Error::Precondition(message));
+    }
+    if stack.state.action == Action::Adopt && stack.state.status != Status::Complete {
+        let message = format!("A stack that is {} can only be abandoned or deleted.", stack.state);
         return Err(Error::Precondition(message));
     }
     Ok(())

@@ -6,7 +6,7 @@ use settle_schema::{Action, Definition, Origin, Restored, SnapshotOf, Stack, Sta
 
 use super::{
     Accepted, Request,
-    receipt::{Ticket, require_unchanged, require_undeleted},
+    receipt::{Ticket, require_unchanged},
     visit::require_awake,
 };
 use crate::{
@@ -39,7 +39,7 @@ impl Engine {
                 let planned = self.plan_snapshot(&found, StackId(start.id.0), name).await?;
                 let taken = ticket.operate(found.id, |tree, stack| {
                     require_unchanged(tree, &found)?;
-                    require_undeleted(stack)?;
+                    require_awake(stack)?;
                     if stack.snapshots.len() >= MAX_SNAPSHOTS {
                         let message =
                             format!("A stack has at most {MAX_SNAPSHOTS} snapshots. Delete one.");

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use settle_schema::{Action, Manner, Stack, Traversal};
+use settle_schema::{Action, Definition, Manner, Stack, Traversal};
 
 use super::{
     Accepted, Policy, Request,
@@ -62,12 +62,15 @@ impl Engine {
         let (id, request) = (found.id, ticket.request());
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
         let Prepared { start, needs, .. } = &mut Box::pin(self.prepare_update(found, spec)).await?;
-        // A patch that leaves the template alone does not undo a restore.
-        if let Some(definition) = &mut start.definition
-            && basis == Basis::Found
-            && definition.template == found.definition.template
-        {
-            definition.restored.clone_from(&found.definition.restored);
+        // Neither the same definition again, nor a patch that leaves the template alone, undoes a
+        // restore.
+        if let Some(definition) = &mut start.definition {
+            let kept =
+                Definition { restored: found.definition.restored.clone(), ..definition.clone() };
+            let patched = basis == Basis::Found && kept.template == found.definition.template;
+            if patched || kept == found.definition {
+                *definition = kept;
+            }
         }
         let manner = if policy.observe { Manner::Observing } else { Manner::Plain };
         let admission = self.admission(Some(id), request, needs).await?;

@@ -6,7 +6,7 @@ use settle_schema::Action;
 
 use super::{
     Accepted, Request,
-    receipt::{Ticket, require_undeleted},
+    receipt::{Ticket, require_whole},
 };
 use crate::{
     Engine, Error,
@@ -46,7 +46,7 @@ impl Engine {
                     match visit {
                         // A paused server would be found broken, and replaced.
                         Visit::Check => require_awake(stack)?,
-                        Visit::Suspend | Visit::Resume => require_undeleted(stack)?,
+                        Visit::Suspend | Visit::Resume => require_whole(stack)?,
                     }
                     let traversal = ticket.traversal(tree, stack, &start);
                     transition::restart(tree, id, action, &start, traversal)
@@ -64,5 +64,5 @@ pub(super) fn require_awake(stack: &settle_schema::Stack) -> Result<(), Error> {
         let message = format!("A stack that is {} must be resumed first.", stack.state);
         return Err(Error::Precondition(message));
     }
-    require_undeleted(stack)
+    require_whole(stack)
 }

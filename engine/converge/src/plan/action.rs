@@ -73,12 +73,19 @@ pub fn decide(
 
     let reused_id = reused.map(|(resource, _)| resource.id);
     for rival in all().filter(|r| Some(r.id) != reused_id && r.custody != Custody::Released) {
-        let implementation = catalog.get(&rival.implementation);
-        if has_object(rival)
-            && implementation.is_some_and(|i| i.hands_over(&rival.properties, &target.properties))
-        {
-            return Ok(hand_over(rival, Work::Release));
+        // What is half deleted may still hold it, and its clean-up would take it from the heir.
+        let may_hold = has_object(rival) || rival.object.physical_id.is_some();
+        let Some(kind) = catalog.get(&rival.implementation) else { continue };
+        if !may_hold || !kind.hands_over(&rival.properties, &target.properties) {
+            continue;
         }
+        if rival.terms.external_id.is_some()
+            || (rival.terms.deletion == Deletion::Retain && kind.release_deletes())
+        {
+            let message = "its replacement cannot exist beside it, and it is to be retained";
+            return Err(Failure::new("NotSupported", message));
+        }
+        return Ok(hand_over(rival, Work::Release));
     }
 
     Ok(match reused {

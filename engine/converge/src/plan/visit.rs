@@ -28,8 +28,15 @@ pub fn visit(
     };
     let overwritable = complete
         || (state.action.is_visit() && (work == Work::Check || !resource.is_marked_unhealthy()));
-    if !has_object(&resource) || !overwritable {
-        let message = format!("a resource that is {state} must be updated before a {action}");
+    // A check would find a paused object broken, and the next update would replace it.
+    let paused = state.action == Action::Suspend || (state.action == Action::Resume && !complete);
+    let remedy = match work {
+        _ if !has_object(&resource) || !overwritable => Some("updated"),
+        Work::Check if paused => Some("resumed"),
+        _ => None,
+    };
+    if let Some(remedy) = remedy {
+        let message = format!("a resource that is {state} must be {remedy} before a {action}");
         return Err(Failure::new("Error", message));
     }
     let (outside, requires) = (implementation.acts_outside(), resource.requires.clone());

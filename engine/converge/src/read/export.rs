@@ -58,6 +58,12 @@ impl Engine {
                 if resource.current {
                     let exported = self.export_resource(&context, &resource, secrecy, &secrets);
                     resources.insert(resource.name.clone(), exported.await?);
+                } else if let (Secrecy::Whole, Some(id)) = (secrecy, &resource.object.physical_id) {
+                    return Err(Error::Precondition(format!(
+                        "{} of stack {} was replaced, and an export has no place for its old object, \
+                         {id}. Complete an update first.",
+                        resource.name, stack.name
+                    )));
                 }
             }
             Ok(json!({

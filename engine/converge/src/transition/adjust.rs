@@ -78,6 +78,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Resul
 pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
     let stack = tree.point(id)?.stack;
     point::end(tree, id)?;
+    tree.stack_mut(tree.root())?.scalings += 1;
     forget_outputs(tree, stack)?;
     for next in tree.points_of(stack)?.iter().filter(|point| is_waiting(point)) {
         wait::wake(tree, next.id)?;

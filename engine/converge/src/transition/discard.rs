@@ -28,7 +28,9 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(
     let resource = (*tree.resource(begun.resource)?).clone();
     let (requires, outside) = (begun.requires.clone(), begun.outside);
     begin::begin(tree, id, &Intent { resource, work: Work::Discard, outside, requires })?;
-    tree.point_mut(id)?.discarded += 1;
+    let point = tree.point_mut(id)?;
+    // Whatever called for a new object still does, though only the first decision knew it.
+    (point.discarded, point.must_replace) = (point.discarded + 1, true);
     tree.make_due(id, tree.now())
 }
 

@@ -10,8 +10,8 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
 use settle_schema::{
-    Action, Begun, Key, Map, Object, PointId, Resource, Schedule, Stack, State, Status, SyncPoint,
-    Task, Work,
+    Action, Begun, Deletion, Key, Manner, Map, Object, PointId, Resource, Schedule, Stack, State,
+    Status, SyncPoint, Task, Work,
 };
 
 use super::{Cause, deadline, event, point, revoke};
@@ -28,8 +28,22 @@ pub(super) fn after(tree: &mut Tree<'_>, work: Work, resource: &Resource) -> Res
     match work {
         Work::Create if resource.object.in_doubt => look_now(tree, resource, None, &[]),
         Work::Delete if resource.object.in_doubt => look_later(tree, resource),
+        Work::Abandon if resource.object.in_doubt => spare(tree, resource),
         _ => Ok(()),
     }
+}
+
+/// Keeps the hunts for a resource's twins from taking the object that it leaves behind, which bears
+/// the same marker and will be on no record.
+fn spare(tree: &mut Tree<'_>, left: &Resource) -> Result<(), Halt> {
+    for point in tree.points_of(left.stack)? {
+        if let Task::Hunt { quarry, .. } = &mut tree.point_mut(point.id)?.task
+            && quarry.id == left.id
+        {
+            quarry.terms.external_id.clone_from(&left.object.physical_id);
+        }
+    }
+    Ok(())
 }
 
 /// Starts a hunt if a point that is failing was a create in doubt. What it may have made would
@@ -49,7 +63,15 @@ pub(super) fn after_failure(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<()
 /// Starts a hunt for the object that a worker made after it had lost its claim.
 pub(super) fn stray(tree: &mut Tree<'_>, made: &Resource) -> Result<(), Halt> {
     let physical_id = &made.object.physical_id;
-    if tree.find_resource(made.id)?.is_some_and(|r| r.object.physical_id == *physical_id) {
+    let harmless = match tree.find_resource(made.id)? {
+        Some(resource) => resource.object.physical_id == *physical_id,
+        // It may be the very object that was left behind on purpose.
+        None => {
+            made.terms.deletion == Deletion::Retain
+                || tree.stack(made.stack)?.traversal.manner == Manner::Abandoning
+        }
+    };
+    if harmless {
         return Ok(());
     }
     look_now(tree, made, Some(&made.object), &[])

@@ -3,10 +3,10 @@
 use serde_json::Value;
 use settle_resources::{Catalog, Failure, Reception, Signal};
 use settle_schema::{Action, Resource, StackId, Timestamp};
-use settle_template::{Redactor, python, redact};
+use settle_template::python;
 
 use super::{adjust, event, hook, limit, wait};
-use crate::{Error, Halt, Tree, guest::without_secrets, instance};
+use crate::{Error, Halt, Tree, context::masked, instance};
 
 /// Delivers a signal to a stack's resource.
 pub(crate) fn signal(
@@ -76,8 +76,6 @@ pub(crate) fn deliver(
                 reason
             }
         };
-    let stack = tree.stack(resource.stack)?;
-    let secrets = stack.definition.secrets.0.union(&stack.former_secrets.0);
-    let reason = redact(without_secrets(reason), secrets, Redactor::SHORTEST);
+    let reason = masked(&*tree.stack(resource.stack)?, reason);
     event::tell(tree, resource, (Action::Signal, state.status.phase()), &reason)
 }

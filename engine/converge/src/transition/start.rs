@@ -94,6 +94,7 @@ pub(super) fn bear(
         rollback_on_failure: newborn.rollback_on_failure,
         outputs: None,
         snapshots: Vec::new(),
+        scalings: 0,
         snapshot: None,
         created_at: tree.now(),
         updated_at: None,

@@ -204,6 +204,11 @@ pub trait ResourceType: Send + Sync {
         false
     }
 
+    /// Whether [`Self::release`] removes the object, so that one which is to be retained cannot.
+    fn release_deletes(&self) -> bool {
+        false
+    }
+
     /// One step of giving up what the replacement needs.
     async fn release(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
         Ok(Step::Done)

@@ -52,11 +52,10 @@ fn a_fault_in_a_definition_names_its_own_line() {
             ".type: the nested template \"x.yaml\" is not among the files that were sent",
         ),
         ("depends_on: b", ": depends_on names \"b\", which the template does not have"),
-        ("metadata: {a: 1}", ": metadata is not supported"),
-        ("metadata: {get_attr: [a, b]}", ": metadata is not supported"),
-        ("update_policy: {batch_create: {}}", ": update_policy is not supported"),
-        ("external_id: abc", ": external_id is not supported"),
-        ("deletion_policy: retain", ": deletion_policy Retain is not supported"),
+        (
+            "deletion_policy: Snapshot",
+            ": the deletion_policy Snapshot is not supported by OS::Heat::None",
+        ),
     ] {
         let main = format!("resources:\n  a:\n    type: OS::Heat::None\n    {rest}");
         assert_eq!(refusal(&main, &[]), format!("main.yaml:5: resources.a{cause}"));

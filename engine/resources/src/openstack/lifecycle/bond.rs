@@ -158,6 +158,10 @@ impl<B: Bond> ResourceType for Bonded<B> {
         held.get(B::SUBJECT) == wanted.get(B::SUBJECT)
     }
 
+    fn release_deletes(&self) -> bool {
+        true
+    }
+
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let step = self.delete(cx, run).await?;
         if step == Step::Done {

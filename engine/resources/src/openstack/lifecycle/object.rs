@@ -254,6 +254,10 @@ impl<O: Object> ResourceType for Managed<O> {
         self.kind.collide(held, wanted)
     }
 
+    fn release_deletes(&self) -> bool {
+        true
+    }
+
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let step = self.delete(cx, run).await?;
         if step == Step::Done {

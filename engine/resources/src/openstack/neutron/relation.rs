@@ -187,6 +187,10 @@ impl<R: Relation> ResourceType for Joint<R> {
         self.relation.clashes(held, wanted)
     }
 
+    fn release_deletes(&self) -> bool {
+        true
+    }
+
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         self.remove(&*cx.cloud().await?, run).await?;
         run.instance.data.insert(RELEASED.to_owned(), true.into());

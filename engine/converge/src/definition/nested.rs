@@ -1,0 +1,180 @@
+//! Compiling the definition of an operation on a nested stack.
+
+use std::{borrow::Cow, sync::Arc};
+
+use serde_json::json;
+use settle_resources::{Blueprint, Child, ChildTemplate, GENERATED, Library, Source, shorten_name};
+use settle_schema::{Action, Definition, Resource, Restored, Stack, StackId};
+use settle_template::{Identity, Value};
+
+use super::{blocking, identity};
+use crate::{
+    Engine, Error, Patience,
+    credential::to_json,
+    physical_name,
+    text::MAX_NAME,
+    transition::{Descent, Start},
+};
+
+impl Engine {
+    /// Compiles the operation that gives a resource's nested stack this definition. `exported` is
+    /// what an export says of the resource, if it is being adopted.
+    pub(crate) async fn prepare_child(
+        &self,
+        parent: &Stack,
+        resource: &Resource,
+        child: Child,
+        exported: Option<Value>,
+    ) -> Result<Descent, Error> {
+        let descent = descent(parent, resource, Action::Update)?;
+        let outer = self.blueprint_of(parent, Patience::Endless).await?;
+        let former = match child.template {
+            ChildTemplate::Transitional(_) => {
+                let stack = self.stack_by_id(descent.stack, Patience::Endless).await?;
+                Some(self.blueprint_of(&stack, Patience::Endless).await?.source().library.clone())
+            }
+            ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
+        };
+        let copies = match child.template {
+            ChildTemplate::File(_) => None,
+            _ => Some(self.copies_of(parent).await?),
+        };
+        let identity = identity(descent.stack, &descent.name, &parent.project);
+        let (engine, inherited) = (self.clone(), parent.definition.clone());
+        let resource = resource.clone();
+        let (start, blueprint) = blocking(move || {
+            let (mut start, blueprint) = engine.compile_child(
+                outer.source(),
+                former,
+                inherited,
+                &resource,
+                child,
+                &identity,
+            )?;
+            if let Some(copies) = copies {
+                let members = blueprint.resources().len() as u64;
+                outer.check_group(&resource.name, &resource.properties, members, copies)?;
+            }
+            if let Some(exported) = exported {
+                engine.adopting(&mut start, &blueprint, &exported["resources"])?;
+            }
+            Ok((start, blueprint))
+        })
+        .await?;
+        self.compiled().remember(start.id, Arc::new(blueprint)).await;
+        Ok(Descent { start, ..descent })
+    }
+
+    /// How many stacks like this one its tree has, if the groups around it have like members.
+    async fn copies_of(&self, stack: &Stack) -> Result<u64, Error> {
+        let (mut copies, mut stack) = (1_u64, Cow::Borrowed(stack));
+        while let Some(parent) = &stack.parent {
+            if stack.definition.template_name.starts_with(GENERATED) {
+                let members = self.blueprint_of(&stack, Patience::Endless).await?.resources().len();
+                copies = copies.saturating_mul(members as u64);
+            }
+            stack = Cow::Owned(self.stack_by_id(parent.stack, Patience::Endless).await?);
+        }
+        Ok(copies)
+    }
+
+    fn compile_child(
+        &self,
+        outer: &Source,
+        former: Option<Arc<Library>>,
+        mut inherited: Definition,
+        resource: &Resource,
+        child: Child,
+        identity: &Identity,
+    ) -> Result<(Start, Blueprint), Error> {
+        let mut contents = self.contents();
+        let generated = !matches!(child.template, ChildTemplate::File(_));
+        let (mut source, text) =
+            outer.nested(&resource.name, &resource.type_name, child.template)?;
+        let files = outer.library.files();
+        if let Some(former) = former.filter(|it| it.files().keys().any(|k| !files.contains_key(k)))
+        {
+            let mut kept = former.files().clone();
+            kept.extend(files.clone());
+            inherited.files = contents.add_files(&kept)?;
+            source.library = Arc::new(Library::new(kept));
+        }
+        let facade = json!({
+            "metadata": resource.terms.metadata,
+            "update_policy": resource.terms.update_policy,
+            "deletion_policy": format!("{:?}", resource.terms.deletion),
+        });
+        let source = Source { facade: Some(facade.clone().into()), ..source };
+        let within = |restored: &Restored| match restored.path.split_first() {
+            Some((first, path)) if *first == resource.name => {
+                Some(Restored { path: path.to_vec(), ..restored.clone() })
+            }
+            _ => None,
+        };
+        // The tree has had every file since its root's operation was accepted.
+        let template =
+            if generated { contents.add(text) } else { contents.keyring.digest(text.as_bytes()) };
+        let mut definition = Definition {
+            template_name: source.template.file.to_string(),
+            template,
+            environment: contents.add(to_json(&*source.environment)?),
+            parameters: child.parameters,
+            facade: Some(facade),
+            restored: inherited.restored.iter().filter_map(within).collect(),
+            ..inherited
+        };
+        let blueprint =
+            Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
+        definition.secrets.0.extend(blueprint.parameters().secrets());
+        Ok((contents.into_start(definition, &blueprint), blueprint))
+    }
+
+    /// Compiles the operation that scales a group. It keeps the files and the environment that the
+    /// group has: its parent's may be those of an update that has not reached it, and never will.
+    pub(crate) async fn prepare_scaling(
+        &self,
+        parent: &Stack,
+        resource: &Resource,
+        child: Child,
+    ) -> Result<Descent, Error> {
+        let descent = descent(parent, resource, Action::Update)?;
+        let stack = self.stack_by_id(descent.stack, Patience::Endless).await?;
+        let own = self.blueprint_of(&stack, Patience::Endless).await?;
+        let outer = self.blueprint_of(parent, Patience::Endless).await?;
+        let (engine, resource, copies) =
+            (self.clone(), resource.clone(), self.copies_of(parent).await?);
+        let (start, blueprint) = blocking(move || {
+            let (new, text) =
+                own.source().nested(&resource.name, &resource.type_name, child.template)?;
+            let source = Source { template: new.template, ..own.source().clone() };
+            let identity = identity(stack.id, &stack.name, &stack.project);
+            let blueprint =
+                Blueprint::compile(engine.catalog(), source, &child.parameters, Some(&identity))?;
+            let members = blueprint.resources().len() as u64;
+            if outer.resources().contains_key(&resource.name) {
+                outer.check_group(&resource.name, &resource.properties, members, copies)?;
+            }
+            let mut contents = engine.contents();
+            let (template, parameters) = (contents.add(text), child.parameters);
+            let definition = Definition { template, parameters, ..stack.definition };
+            Ok((contents.into_start(definition, &blueprint), blueprint))
+        })
+        .await?;
+        self.compiled().remember(start.id, Arc::new(blueprint)).await;
+        Ok(Descent { start, ..descent })
+    }
+}
+
+/// An operation on a resource's nested stack that gives it no definition.
+pub(crate) fn descent(
+    parent: &Stack,
+    resource: &Resource,
+    action: Action,
+) -> Result<Descent, Error> {
+    let stack = match &resource.object.physical_id {
+        Some(id) => id.parse().map_err(|_| Error::no_such_stack(id))?,
+        None => StackId::generate(),
+    };
+    let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
+    Ok(Descent { stack, name, action, start: Start::bare() })
+}
