@@ -68,8 +68,10 @@ impl Bond for Attachment {
     }
 
     async fn untie(&self, cloud: &Cloud, run: &mut Run, held: &Map) -> Result<Step, Failure> {
-        match ends(cloud, held).await? {
-            Some((server, volume)) => detach(cloud, run, server, &volume).await,
+        // The volume's name may have come to mean another, and only this one can be attached.
+        let volume = steps::physical_id(&run.instance)?;
+        match text(held, "instance_uuid") {
+            Some(server) => detach(cloud, run, server, &volume).await,
             None => Ok(Step::Done),
         }
     }

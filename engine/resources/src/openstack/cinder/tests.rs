@@ -81,11 +81,17 @@ async fn a_delete_makes_one_fresh_backup_first_although_its_reply_is_lost() {
     let cx = mock.on("DELETE /v3/volumes/x", [error(404, "Gone")]).context();
     let mut run = existing(json!({"size": 1}));
     run.instance.snapshot_on_delete = true;
+    run.instance.attributes.insert("size".into(), "1".into());
     assert!(waits(kind(VOLUME).delete(&cx, &mut run).await));
     assert!(kind(VOLUME).delete(&cx, &mut run).await.unwrap_err().transient);
     while waits(kind(VOLUME).delete(&cx, &mut run).await) {}
     let calls = ["POST /v3/backups", "GET /v3/backups/new", "DELETE /v3/volumes/x"];
     assert_eq!(calls.map(|route| mock.requests(route).len()), [1, 1, 1]);
+
+    mock.on(SHOW, [shown("error_extending", json!({}))]);
+    run.progress = Value::Null;
+    let refusal = kind(VOLUME).delete(&cx, &mut run).await.unwrap_err();
+    assert!(refusal.message.contains("no copy can be made"), "{refusal}");
 }
 
 #[tokio::test]

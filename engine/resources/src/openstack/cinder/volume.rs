@@ -13,7 +13,7 @@ use crate::openstack::Cloud;
 use crate::openstack::client::Service::Volume as Cinder;
 use crate::openstack::given::Given;
 use crate::openstack::lifecycle::{
-    Keepsake, Object, keep_before_delete, name, note, noted, restore_from, text_map,
+    Keepsake, Object, cannot_keep, keep_before_delete, name, note, noted, restore_from, text_map,
 };
 use crate::openstack::lookup::{Collection, items, oldest_first, texts};
 use crate::openstack::steps::{self, text, value, wait};
@@ -153,11 +153,12 @@ impl Object for Volume {
         run: &mut Run,
         it: &Value,
     ) -> Result<Step, Failure> {
-        // One that still has its marker was never in use.
-        if !status(it).starts_with("error")
-            && status(it) != "deleting"
-            && it["metadata"][MARKER].is_null()
-        {
+        // One that never worked has nothing to keep.
+        let keeps = run.instance.snapshot_on_delete && !run.instance.attributes.is_empty();
+        if keeps && status(it) != "deleting" && !noted(run, DELETING) {
+            if status(it).starts_with("error") {
+                return Err(cannot_keep("volume", id, status(it)));
+            }
             match keep_before_delete::<VolumeBackup>(cloud, run).await? {
                 Step::Done => {}
                 step => return Ok(step),

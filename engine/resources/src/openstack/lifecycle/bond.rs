@@ -38,7 +38,7 @@ pub(in crate::openstack) trait Bond: Send + Sync + 'static {
     /// The physical id that these properties give it.
     async fn id(&self, cloud: &Cloud, instance: &Instance) -> Result<String, Failure>;
 
-    /// Refuses a create that would take over someone else's relation, and later undo it.
+    /// Refuses an action that would take over someone else's relation, and later undo it.
     async fn claim(&self, _cloud: &Cloud, _properties: &Map) -> Result<(), Failure> {
         Ok(())
     }
@@ -118,6 +118,9 @@ impl<B: Bond> ResourceType for Bonded<B> {
             return self.kind.tie(&cloud, run).await;
         }
         let id = self.kind.id(&cloud, &run.instance).await?;
+        if run.instance.physical_id.as_ref() != Some(&id) {
+            self.kind.claim(&cloud, &run.instance.properties).await?;
+        }
         let mut former = run.former_properties.clone();
         former.retain(|held| *held != run.instance.properties);
         match self.untie(&cloud, run, &former).await? {

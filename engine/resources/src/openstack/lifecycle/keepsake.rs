@@ -142,6 +142,15 @@ pub(in crate::openstack) async fn keep_before_delete<K: Keepsake>(
     Ok(wait(run, on))
 }
 
+/// The failure of a delete that would lose contents which its policy says to keep.
+pub(in crate::openstack) fn cannot_keep(what: &str, id: &str, status: &str) -> Failure {
+    let message = format!(
+        "deletion_policy is Snapshot, and no copy can be made of the {what} {id} in status \
+         {status}; repair it or delete it by hand, and try again"
+    );
+    Failure::new("Error", message)
+}
+
 fn marked_name(run: &Run) -> String {
     format!("{}-{}", shorten_name(&run.instance.name, MAX_NAME_CHARS), run.marker)
 }

@@ -13,7 +13,7 @@ mod object;
 use std::collections::BTreeSet;
 
 pub(super) use bond::{Bond, Bonded};
-pub(super) use keepsake::{Keepsake, Kept, keep_before_delete};
+pub(super) use keepsake::{Keepsake, Kept, cannot_keep, keep_before_delete};
 pub(super) use object::{Managed, Object};
 use settle_template::{Map, Value, python};
 

@@ -6,7 +6,7 @@ use super::network::own;
 use super::{SOUND, broken, is_going};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
-use crate::openstack::lifecycle::{keep_before_delete, note, noted};
+use crate::openstack::lifecycle::{cannot_keep, keep_before_delete, note, noted};
 use crate::openstack::lookup::Collection;
 use crate::openstack::nova::image::ServerImage;
 use crate::openstack::steps::{physical_id, wait};
@@ -22,8 +22,9 @@ const GONE: &str = "the server to go";
 
 pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
     let id = physical_id(&run.instance)?;
-    // A server that never worked, or a twin, has nothing to keep.
-    let keeps = run.instance.snapshot_on_delete && run.instance.data.contains_key(SOUND);
+    // A server that never worked has nothing to keep.
+    let has_worked = run.instance.data.contains_key(SOUND) || !run.instance.attributes.is_empty();
+    let keeps = run.instance.snapshot_on_delete && has_worked;
     let mut call = cloud.delete(Compute, &["servers", &id]);
     if keeps || noted(run, DELETING) {
         let Some(server) = Collection::SERVERS.show(cloud, &id).await? else {
@@ -41,8 +42,7 @@ pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> 
             }
             _ if is_going(&server) => return Ok(wait(run, GONE)),
             "ERROR" if noted(run, DELETING) => return Err(broken(&server)),
-            // Nova makes no image of it.
-            "ERROR" => {}
+            "ERROR" => return Err(cannot_keep("server", &id, "ERROR")),
             // It would hold its ports and its quota until the cloud reclaims it.
             "SOFT_DELETED" => {
                 let action = cloud.post(Compute, &["servers", &id, "action"]);

@@ -89,9 +89,9 @@ pub(super) fn validate(given: Given<'_>) -> Result<(), Failure> {
         }
     }
     match boot_disks {
-        _ if !may_boot => Err(invalid("Neither image nor bootable volume is specified")),
+        _ if !may_boot => Err(invalid("give an image, or a volume to boot from")),
         0 | 1 => Ok(()),
-        _ => Err(invalid("Multiple bootable sources; give all but one a boot_index other than 0")),
+        _ => Err(invalid("only one disk can boot; give the others a boot_index other than 0")),
     }
 }
 

@@ -116,7 +116,10 @@ impl ResourceType for Server {
     }
 
     fn restore(&self, properties: &mut Map, part: &Instance) {
-        restore_from(properties, "image", part);
+        // One that boots from a volume cannot be rebuilt.
+        if steps::text(properties, "image").is_some() {
+            restore_from(properties, "image", part);
+        }
     }
 
     fn export(&self, instance: &Instance) -> Map {

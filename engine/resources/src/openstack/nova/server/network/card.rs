@@ -67,7 +67,7 @@ impl Card {
                 call.object("auto_allocated_topology").await?.id
             }
             _ => {
-                let message = "Multiple possible networks found; name one in networks";
+                let message = "The project can use several networks; name one in networks";
                 return Err(Failure::new("UnableToAutoAllocateNetwork", message));
             }
         };

@@ -72,18 +72,22 @@ pub(super) async fn make(
             && (former.iter().any(|it| it.tag == card.tag) || former.is_empty())
     });
 
-    let was_automatic = former.iter().any(is_automatic);
+    // Where the choice was the cloud's, it has made one port.
+    let automatic = ports.iter().filter(|port| is_disposable(port));
+    let automatic = automatic.min_by_key(|port| !own::is_own(run, port));
+    let automatic = automatic.filter(|_| former.iter().any(is_automatic));
     let leaving = ports.iter().filter(|&port| {
-        let is_ours = !cards_of(port).is_empty()
-            || own::is_own(run, port)
-            || (was_automatic && is_disposable(port));
+        let is_ours =
+            !cards_of(port).is_empty() || own::is_own(run, port) || automatic == Some(port);
         is_ours && !kept.contains(&Some(port))
     });
     let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
     let leaving = Vec::from_iter(leaving.map(|port| Leaving {
         id: text(&port["id"]),
         mac_address: text(&port["mac_address"]),
-        disposable: is_disposable(port)
+        // Nova deletes its own as it detaches them, but a broken server's would hold their addresses.
+        disposable: (own::is_own(run, port)
+            || cards_of(port).iter().any(|card| card.port.is_none() && card.is_exclusive()))
             && !wanted.iter().any(|it| it.port == Some(text(&port["id"]))),
     }));
 
