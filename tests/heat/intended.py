@@ -29,9 +29,8 @@ INTENDED: dict[str, list[str]] = {
     ],
     "`global_tenant`": [r"lists/all projects status: 403 -> 200"],
     "Previews": [
-        r"validation/preview( nested)? \.stack\.resources(\[\])+\.(attributes|properties)\.\w+: (null|string) -> absent",
+        r"(validation/preview( nested)?|previews/\w+) \S+\.(attributes|properties)\.\w+: (null|string) -> (absent|null)",
         r"validation/preview nested \.stack\.outputs\[\]: object -> absent",
-        r"previews/\w+ \.resource_changes\.\w+\[\]\.attributes\.output: (null|string) -> absent",
         r"previews/\w+ \.resource_changes\.\w+\[\]\.(creation|updated)_time: null -> time",
     ],
     "An event's `resource_properties`": [r"reads/event \.event\.resource_properties\.value: string -> absent"],

@@ -100,7 +100,7 @@ impl ResourceType for TestResource {
     }
 
     async fn check(&self, _cx: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
-        let made = instance.data.contains_key("value");
+        let made = instance.physical_id.is_some();
         Ok(if made { Health::Sound } else { Health::Broken("Resource not created".to_owned()) })
     }
 

@@ -121,7 +121,7 @@ fn resource(holder: &Holder<'_>, foreseen: &Foreseen) -> Value {
         "required_by": foreseen.required_by,
         "description": "",
         "metadata": {},
-        "attributes": {},
+        "attributes": Value::from_iter(foreseen.attributes.iter().map(|name| (*name, Value::Null))),
     });
     if let Some(parent) = holder.parent_resource {
         view["parent_resource"] = parent.into();

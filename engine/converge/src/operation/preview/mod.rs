@@ -37,6 +37,8 @@ pub struct Foreseen {
     pub effect: Effect,
     /// The properties that it would have. Hidden values are masked, and unknown ones are null.
     pub properties: Map,
+    /// The names of its type's attributes.
+    pub attributes: Vec<&'static str>,
     /// The resources that would depend on it.
     pub required_by: Vec<String>,
     /// The resource that has its name now.

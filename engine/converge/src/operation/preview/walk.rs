@@ -97,6 +97,7 @@ impl<'a> Walk<'a> {
                     name: resource.name.clone(),
                     type_name: resource.type_name.clone(),
                     effect: Effect::Deleted,
+                    attributes: self.attributes(&resource.implementation),
                     properties: self.shown(resource.properties.clone()),
                     required_by: Vec::new(),
                     nested: self.doomed(&resource).await?,
@@ -208,12 +209,18 @@ impl<'a> Walk<'a> {
             name: name.to_owned(),
             type_name: planned.type_name.clone(),
             effect,
+            attributes: self.attributes(planned.implementation.schema().name),
             properties: self.shown(properties),
             required_by: Vec::new(),
             existing,
             nested,
         };
         Ok((foreseen, reused.map(|resource| Kept { resource: resource.clone(), quiet })))
+    }
+
+    fn attributes(&self, implementation: &str) -> Vec<&'static str> {
+        let kind = self.engine.catalog().get(implementation).into_iter();
+        kind.flat_map(|kind| &kind.schema().attributes).map(|attribute| attribute.name).collect()
     }
 
     fn shown(&self, properties: Map) -> Map {
