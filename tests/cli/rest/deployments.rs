@@ -1,6 +1,7 @@
 //! Software deployments, through the secret URLs.
 
 use serde_json::{Value, json};
+use settle_proto::v1;
 
 use super::client::{Reply, Rest, column};
 use crate::sandbox::until;
@@ -115,30 +116,35 @@ async fn a_replaced_deployment_still_hears_the_answer_to_its_delete() {
 }
 
 #[tokio::test]
-async fn a_timeout_says_how_far_the_server_came() {
+async fn a_wait_says_how_far_the_server_has_come() {
     let rest = Rest::start("").await;
     let (id, url) = server(&rest).await;
-    rest.sandbox.write("deploy.yaml", DEPLOY);
-    let times_out = async |name: &str, server: &str, seconds: u32| {
-        let words = format!("up deploy.yaml --name {name} -p server={server} --project demo");
-        let words = format!("{words} --timeout {seconds}s --server {}", rest.server.url);
-        let ran = rest.sandbox.run(&words).await.exits(1);
-        ran.stdout + &ran.stderr
+    let client = rest.server.client().await;
+    let says = async |stack: &str, words: &str| {
+        let (project, stack) = ("demo".to_owned(), stack.to_owned());
+        let request = v1::ListResourcesRequest { project, stack, ..Default::default() };
+        until(async || {
+            let listed = client.clone().list_resources(request.clone()).await.unwrap();
+            listed.into_inner().resources.iter().any(|it| it.waiting_for.contains(words))
+        })
+        .await;
     };
-    let id = id.as_str().unwrap();
-    let (never, nobody) = tokio::join!(times_out("never", id, 3), times_out("nobody", "typo", 3));
+    deploy(&rest, "astray", json!({ "server": "typo" })).await;
+    says("astray", "no stack of this project has a server with that id").await;
+    let stack = deploy(&rest, "first", json!({ "server": id })).await;
     let masked = format!("never asked for its metadata at {}/guest/******/", rest.server.url);
-    assert!(never.contains(&masked), "{never}");
-    assert!(nobody.contains("no stack of this project has a server with that id"), "{nobody}");
+    says("first", &masked).await;
+    let work = rest.work(&url, "CREATE").await;
+    says("first", "it fetched the config at 2").await;
+    deploy(&rest, "second", json!({ "server": id })).await;
+    says("second", "but not since this config was ready").await;
 
-    let polls = until(async || rest.read(&url).await["deployments"].as_array().unwrap().len() == 2);
-    let (silent, ()) = tokio::join!(times_out("silent", id, 5), polls);
-    assert!(
-        silent.contains("fetched the config at 2") && silent.contains("has not answered"),
-        "{silent}"
-    );
-    let all = rest.read(&format!("software_deployments?server_id={id}")).await;
-    assert_eq!(column(&all["software_deployments"], "status"), ["FAILED"; 2]);
+    let cancel = json!({"cancel_without_rollback": null});
+    rest.call("POST", &format!("{stack}/actions"), cancel).await.is(200);
+    rest.reaches(&format!("{stack}/resources/deploy"), "CREATE_FAILED").await;
+    assert_eq!(work.answer(&rest, json!({})).await.is(200).body["stored"], false);
+    let all = rest.read(&format!("software_deployments?server_id={}", id.as_str().unwrap())).await;
+    assert_eq!(column(&all["software_deployments"], "status"), ["FAILED", "IN_PROGRESS"]);
 }
 
 #[tokio::test]
