@@ -122,6 +122,7 @@ def life(cloud: Cloud) -> None:
         same("the number of the nodes' addresses", len(stack.outputs()["kube_minions_private"]), nodes)
         expect(first <= cloud.servers(), "scaling replaced a server")
     same("the scripts that ran in all", len(guests.ran), 5)
+    same("the state after a delete", stack.api.delete(stack.path, 1200), "DELETE_COMPLETE")
 
 
 def impossible_flavor(cloud: Cloud) -> None:
