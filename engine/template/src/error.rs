@@ -64,6 +64,8 @@ pub enum ErrorKind {
     InvalidExternalResourceDependency,
     /// Heat has this feature and Settle does not.
     NotSupported,
+    /// A resource type belongs to a service for which Settle has no types.
+    ResourceTypeUnavailable,
     /// The input is too large or too deep.
     RequestLimitExceeded,
     /// A function's argument has the right type and a wrong value.
@@ -92,6 +94,7 @@ impl ErrorKind {
             Self::InvalidRestrictedAction => "InvalidRestrictedAction",
             Self::InvalidExternalResourceDependency => "InvalidExternalResourceDependency",
             Self::NotSupported => "NotSupported",
+            Self::ResourceTypeUnavailable => "ResourceTypeUnavailable",
             Self::RequestLimitExceeded => "RequestLimitExceeded",
             Self::ValueError => "ValueError",
             Self::TypeError => "TypeError",

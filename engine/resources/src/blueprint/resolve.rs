@@ -10,6 +10,15 @@ use crate::heat::TEMPLATE;
 use crate::lifecycle::ResourceType;
 use crate::schema::Invalid;
 
+/// The services for which Heat has types and we have none.
+const ABSENT_SERVICES: &str = "Aodh Barbican Blazar Designate Glance Ironic Keystone Magnum Manila \
+                               Mistral Octavia Swift Trove Zaqar Zun";
+
+fn absent_service(type_name: &str) -> Option<&str> {
+    let (service, _) = type_name.strip_prefix("OS::")?.split_once("::")?;
+    ABSENT_SERVICES.split(' ').find(|absent| *absent == service)
+}
+
 impl Blueprint {
     /// A resource of this stack or of one below it, as yet without dependencies.
     pub(super) fn resolve(
@@ -30,6 +39,12 @@ impl Blueprint {
             Resolved::Template(key) => return Err(library::missing(key)),
         };
         let implementation = found.cloned().ok_or_else(|| {
+            if let Resolved::Type(kind) = &resolved
+                && let Some(service) = absent_service(kind)
+            {
+                let message = format!("{kind:?} cannot be used: Settle has no types for {service}");
+                return Error::new(ErrorKind::ResourceTypeUnavailable, message);
+            }
             let message = match &resolved {
                 Resolved::Type(kind) if kind != type_name => {
                     format!("{type_name:?} is mapped to the unknown resource type {kind:?}")
