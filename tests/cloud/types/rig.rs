@@ -11,7 +11,7 @@ use crate::project::{Project, Session, Variables, client, text};
 use crate::proxy::{Fault, Proxy};
 use crate::service::{spawn, until};
 
-const WORKER: &str = "worker --lease 2s";
+const WORKER: &str = "worker";
 
 pub(super) struct Rig {
     pub(super) project: Project,
