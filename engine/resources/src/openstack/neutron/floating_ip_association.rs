@@ -11,11 +11,15 @@ use crate::openstack::Cloud;
 use crate::openstack::client::Call;
 use crate::openstack::client::Service::Network;
 use crate::openstack::given::formatted;
-use crate::openstack::lookup::{Collection, unless_missing};
-use crate::openstack::steps::text;
+use crate::openstack::lookup::{Collection, items, unless_missing};
+use crate::openstack::steps::{text, value};
 use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings};
 
 const ADDRESS: &str = "floatingip_id";
+
+/// The key, in the resource's data, of the ids of the ports that it may have bound, the wanted one
+/// last. Their names may since have changed. A stored name.
+const PORTS: &str = "ports";
 
 pub(super) struct FloatingIpAssociation;
 
@@ -43,30 +47,37 @@ impl Relation for FloatingIpAssociation {
     }
 
     /// It takes the place of any association that the address has.
-    async fn claim(&self, _: &Cloud, _: &mut Instance, _: bool) -> Result<(), Failure> {
+    async fn claim(&self, cloud: &Cloud, instance: &mut Instance, _: bool) -> Result<(), Failure> {
+        let mut ports = items(value(&instance.data, PORTS)).to_vec();
+        ports.push(port(cloud, &instance.properties).await?.into());
+        instance.data.insert(PORTS.to_owned(), ports.into());
         Ok(())
     }
 
     async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure> {
-        let Some(address) = bound(cloud, &instance.properties).await? else { return Ok(false) };
+        let address = bound(cloud, &instance.data, &instance.properties).await?;
+        let Some(address) = address else { return Ok(false) };
         let fixed = text(&instance.properties, "fixed_ip_address");
         Ok(fixed.is_none_or(|fixed| address["fixed_ip_address"] == canonical(fixed)))
     }
 
     async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<(), Failure> {
-        let wanted = &run.instance.properties;
+        let (wanted, data) = (&run.instance.properties, &run.instance.data);
         // A port's address can have only one floating IP of a network.
         for former in run.former_properties.iter().filter(|it| !share(it, wanted, ADDRESS)) {
-            unbind(cloud, former).await?;
+            unbind(cloud, data, former).await?;
         }
-        let fixed = text(wanted, "fixed_ip_address");
-        let binding = json!({"port_id": port(cloud, wanted).await?, "fixed_ip_address": fixed});
-        set(cloud, wanted, binding).send().await
+        let port = items(value(data, PORTS)).last().cloned();
+        let binding =
+            json!({"port_id": port, "fixed_ip_address": text(wanted, "fixed_ip_address")});
+        set(cloud, wanted, binding).send().await?;
+        run.instance.data.insert(PORTS.to_owned(), json!([port]));
+        Ok(())
     }
 
     async fn undo(&self, cloud: &Cloud, run: &Run) -> Result<(), Failure> {
         for properties in run.former_properties.iter().chain([&run.instance.properties]) {
-            unbind(cloud, properties).await?;
+            unbind(cloud, &run.instance.data, properties).await?;
         }
         Ok(())
     }
@@ -80,16 +91,21 @@ async fn port(cloud: &Cloud, properties: &Map) -> Result<String, Failure> {
     Collection::PORTS.resolve(cloud, text(properties, "port_id").unwrap_or_default()).await
 }
 
-/// The floating IP, if it leads to the port.
-async fn bound(cloud: &Cloud, properties: &Map) -> Result<Option<Value>, Failure> {
-    let port = unless_missing(port(cloud, properties).await)?;
-    let Some((id, port)) = text(properties, ADDRESS).zip(port) else { return Ok(None) };
-    Ok(Collection::FLOATING_IPS.show(cloud, id).await?.filter(|it| it["port_id"] == port))
+/// The floating IP, if it leads to a port of ours. An adopted association has only the name to go by.
+async fn bound(cloud: &Cloud, data: &Map, properties: &Map) -> Result<Option<Value>, Failure> {
+    let Some(id) = text(properties, ADDRESS) else { return Ok(None) };
+    let Some(address) = Collection::FLOATING_IPS.show(cloud, id).await? else { return Ok(None) };
+    let ours = match address["port_id"].as_str() {
+        None => false,
+        Some(held) if items(value(data, PORTS)).iter().any(|port| port == held) => true,
+        Some(held) => unless_missing(port(cloud, properties).await)?.as_deref() == Some(held),
+    };
+    Ok(ours.then_some(address))
 }
 
 /// An address that has been led elsewhere since is no longer ours to take back.
-async fn unbind(cloud: &Cloud, properties: &Map) -> Result<(), Failure> {
-    if bound(cloud, properties).await?.is_some() {
+async fn unbind(cloud: &Cloud, data: &Map, properties: &Map) -> Result<(), Failure> {
+    if bound(cloud, data, properties).await?.is_some() {
         set(cloud, properties, json!({"port_id": null})).send_if_present().await?;
     }
     Ok(())

@@ -13,12 +13,16 @@ use super::entity::Entity;
 use super::{blockers, drift, request};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
-use crate::openstack::lookup::unless_missing;
+use crate::openstack::lookup::{items, unless_missing};
 use crate::openstack::steps::{change, kept_attributes, physical_id, vanished, wait};
 use crate::{
     Before, Change, Context, Failure, Health, Instance, Observed, ResourceType, Run, Schema,
     Sibling, Siblings, Step,
 };
+
+/// The key, in the resource's data, of the path of the object that holds it. That object's name may
+/// since have changed or found a namesake. A stored name.
+const PARENT: &str = "parent";
 
 pub(super) struct Lifecycle<E> {
     entity: E,
@@ -30,15 +34,18 @@ impl<E: Entity> Lifecycle<E> {
         Arc::new(Self { schema: entity.schema(), entity })
     }
 
-    async fn home<'a>(&self, cloud: &'a Cloud, properties: &Map) -> Result<Home<'a>, Failure> {
-        let parent = self.entity.parent(cloud, properties).await?;
+    async fn home<'a>(&self, cloud: &'a Cloud, instance: &Instance) -> Result<Home<'a>, Failure> {
+        let parent = match instance.data.get(PARENT) {
+            Some(path) => items(path).iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            None => self.entity.parent(cloud, &instance.properties).await?,
+        };
         Ok(Home { cloud, parent, collection: E::COLLECTION })
     }
 
     /// The object as it is now, unless it is gone.
     async fn object(&self, cloud: &Cloud, instance: &Instance) -> Result<Option<Value>, Failure> {
         let Some(id) = &instance.physical_id else { return Ok(None) };
-        match unless_missing(self.home(cloud, &instance.properties).await)? {
+        match unless_missing(self.home(cloud, instance).await)? {
             Some(home) => home.show(id).await,
             None => Ok(None),
         }
@@ -89,7 +96,7 @@ impl<E: Entity> ResourceType for Lifecycle<E> {
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let (cloud, id) = (cx.cloud().await?, physical_id(&run.instance)?);
-        let home = unless_missing(self.home(&cloud, &run.instance.properties).await)?;
+        let home = unless_missing(self.home(&cloud, &run.instance).await)?;
         let Some(home) = home else { return Ok(Step::Done) };
         match home.delete(&id).await {
             Ok(true) => Ok(Step::Done),

@@ -3,8 +3,8 @@
 use serde_json::json;
 use settle_template::{Map, Value};
 
-use super::Lifecycle;
 use super::home::Home;
+use super::{Lifecycle, PARENT};
 use crate::openstack::Cloud;
 use crate::openstack::lookup::{oldest_first, unless_missing};
 use crate::openstack::neutron::entity::Entity;
@@ -24,7 +24,10 @@ const OWNERS: [&str; 1] = ["security_group_id"];
 
 impl<E: Entity> Lifecycle<E> {
     pub(super) async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
-        let home = self.home(cloud, &run.instance.properties).await?;
+        let home = self.home(cloud, &run.instance).await?;
+        if !home.parent.is_empty() {
+            run.instance.data.insert(PARENT.to_owned(), json!(home.parent));
+        }
         let mut object = None;
         if run.instance.physical_id.is_none() {
             let mut body = request::creation(&self.entity, &self.schema, cloud, run).await?;
@@ -59,7 +62,7 @@ impl<E: Entity> Lifecycle<E> {
 
     pub(super) async fn amend(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
         let Some(id) = run.instance.physical_id.clone() else { return Ok(Step::Replace) };
-        let home = self.home(cloud, &run.instance.properties).await?;
+        let home = self.home(cloud, &run.instance).await?;
         let Some(mut object) = home.show(&id).await? else { return Ok(Step::Replace) };
         if run.progress != SENT {
             if object["status"] == "ERROR" {
@@ -100,7 +103,7 @@ impl<E: Entity> Lifecycle<E> {
     /// The ids of the objects that this run's create may have made, oldest first.
     pub(super) async fn search(&self, cloud: &Cloud, run: &Run) -> Result<Vec<String>, Failure> {
         let search = async {
-            let home = self.home(cloud, &run.instance.properties).await?;
+            let home = self.home(cloud, &run.instance).await?;
             if E::MARKED {
                 let mut objects = home.list([(MARKER, run.marker.as_str())]).await?;
                 objects.retain(|object| object[MARKER] == run.marker);

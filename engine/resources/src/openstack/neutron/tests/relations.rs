@@ -78,3 +78,37 @@ async fn an_address_that_now_leads_elsewhere_is_left_alone() {
         assert_eq!(mock.requests("PUT /v2.0/floatingips/f").len(), calls);
     }
 }
+
+#[tokio::test]
+async fn a_delete_goes_by_the_ids_that_the_create_found() {
+    let mock = Mock::start().await;
+    let (unbind, rules) = ("PUT /v2.0/floatingips/f", "/v2.0/qos/policies/q/bandwidth_limit_rules");
+    let listed = |key: &str, id: &str| {
+        let lists = [json!([{"id": id, "name": "old"}]), json!([])];
+        lists.map(|list| Answer::Json(200, json!({key: list})))
+    };
+    mock.on("GET /v2.0/ports", listed("ports", "p")).ok(unbind, json!({}));
+    mock.ok("GET /v2.0/floatingips/f", json!({"floatingip": {"id": "f", "port_id": "p"}}));
+    mock.on("GET /v2.0/qos/policies", listed("policies", "q"));
+    mock.ok(&format!("POST {rules}"), json!({"bandwidth_limit_rule": {"id": "r"}}));
+    let cx = mock.on(&format!("DELETE {rules}/r"), [error(404, "Gone")]).context();
+    for (name, given, call) in [
+        (
+            "FloatingIPAssociation",
+            json!({"floatingip_id": "f", "port_id": "old"}),
+            unbind.to_owned(),
+        ),
+        (
+            "QoSBandwidthLimitRule",
+            json!({"policy": "old", "max_kbps": 1}),
+            format!("DELETE {rules}/r"),
+        ),
+    ] {
+        let kind = kind(&format!("OS::Neutron::{name}"));
+        let mut run = run(&*kind, given);
+        while kind.create(&cx, &mut run).await.unwrap() != Step::Done {}
+        let before = mock.requests(&call).len();
+        assert_eq!(kind.delete(&cx, &mut run).await, Ok(Step::Done));
+        assert_eq!(mock.requests(&call).len(), before + 1, "{name}");
+    }
+}
