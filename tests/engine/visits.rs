@@ -87,9 +87,15 @@ async fn a_visit_does_not_wipe_out_a_failure() {
     let mut rig = Rig::new().await;
     rig.start_create(&things(&["a fail: true"]), Policy::default()).await;
     rig.ends("CREATE_FAILED").await;
+    rig.visit(Visit::Check, "CHECK_FAILED").await;
+    assert!(rig.resource("a").await.is_marked_unhealthy());
+    rig.update(&things(&["a"])).await;
+
+    rig.start_update(&things(&["a fail: true"]), Policy::default()).await;
+    rig.ends("UPDATE_FAILED").await;
     let reason = rig.visit(Visit::Check, "CHECK_FAILED").await;
-    assert!(reason.contains("resources.a: a resource that is CREATE_FAILED"), "{reason}");
-    assert_eq!(rig.resource("a").await.state.to_string(), "CREATE_FAILED");
+    assert!(reason.contains("resources.a: a resource that is UPDATE_FAILED"), "{reason}");
+    assert_eq!(rig.resource("a").await.state.to_string(), "UPDATE_FAILED");
 }
 
 #[tokio::test]

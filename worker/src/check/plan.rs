@@ -71,6 +71,9 @@ pub(super) async fn plan(
                         return act(context, Action::begin(context, intent, None)?).await;
                     }
                     Ok(None) => Next::Pass,
+                    Err(verdict) if verdict.kind == Resource::UNHEALTHY => {
+                        Next::Fail(Cause::new(verdict.kind, verdict.message))
+                    }
                     Err(refusal) => Next::Refuse(Cause::new(refusal.kind, refusal.message)),
                 }
             }

@@ -36,13 +36,14 @@ impl Engine {
             ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
         };
         let copies = match child.template {
-            ChildTemplate::File(_) => None,
-            _ => Some(self.copies_of(parent).await?),
+            ChildTemplate::File(_) => 1,
+            _ => self.copies_of(parent).await?,
         };
         let identity = identity(descent.stack, &descent.name, &parent.project);
         let (engine, inherited) = (self.clone(), parent.definition.clone());
         let resource = resource.clone();
         let (start, blueprint) = blocking(move || {
+            check_members(&outer, &resource, &child.template, copies)?;
             let (mut start, blueprint) = engine.compile_child(
                 outer.source(),
                 former,
@@ -51,10 +52,6 @@ impl Engine {
                 child,
                 &identity,
             )?;
-            if let Some(copies) = copies {
-                let members = blueprint.resources().len() as u64;
-                outer.check_group(&resource.name, &resource.properties, members, copies)?;
-            }
             if let Some(exported) = exported {
                 engine.adopting(&mut start, &blueprint, &exported["resources"])?;
             }
@@ -144,16 +141,15 @@ impl Engine {
         let (engine, resource, copies) =
             (self.clone(), resource.clone(), self.copies_of(parent).await?);
         let (start, blueprint) = blocking(move || {
+            if outer.resources().contains_key(&resource.name) {
+                check_members(&outer, &resource, &child.template, copies)?;
+            }
             let (new, text) =
                 own.source().nested(&resource.name, &resource.type_name, child.template)?;
             let source = Source { template: new.template, ..own.source().clone() };
             let identity = identity(stack.id, &stack.name, &stack.project);
             let blueprint =
                 Blueprint::compile(engine.catalog(), source, &child.parameters, Some(&identity))?;
-            let members = blueprint.resources().len() as u64;
-            if outer.resources().contains_key(&resource.name) {
-                outer.check_group(&resource.name, &resource.properties, members, copies)?;
-            }
             let mut contents = engine.contents();
             let (template, parameters) = (contents.add(text), child.parameters);
             let definition = Definition { template, parameters, ..stack.definition };
@@ -177,4 +173,19 @@ pub(crate) fn descent(
     };
     let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
     Ok(Descent { stack, name, action, start: Start::bare() })
+}
+
+/// Refuses a group that would take its tree past the limit. That is told before its template is
+/// parsed, from the lines: it has one for each member, and two more.
+fn check_members(
+    outer: &Blueprint,
+    group: &Resource,
+    template: &ChildTemplate,
+    copies: u64,
+) -> Result<(), Error> {
+    if let ChildTemplate::Generated(text) | ChildTemplate::Transitional(text) = template {
+        let members = text.lines().count().saturating_sub(2) as u64;
+        outer.check_group(&group.name, &group.properties, members, copies)?;
+    }
+    Ok(())
 }

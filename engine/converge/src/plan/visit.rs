@@ -26,7 +26,12 @@ pub fn visit(
         (_, Action::Resume) if !complete => Work::Resume,
         _ => return Ok(None),
     };
+    let half_made = work == Work::Check && state.action == Action::Create && !complete;
+    if half_made && !(implementation.holds_stack() && has_object(&resource)) {
+        return Err(Failure::new(Resource::UNHEALTHY, "its creation has failed"));
+    }
     let overwritable = complete
+        || half_made
         || (state.action.is_visit() && (work == Work::Check || !resource.is_marked_unhealthy()));
     // A check would find a paused object broken, and the next update would replace it.
     let paused = state.action == Action::Suspend || (state.action == Action::Resume && !complete);

@@ -1,8 +1,8 @@
 //! Failing a resource, and with it a stack.
 
 use settle_schema::{
-    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, ResourceId, StackId, State,
-    Status, SyncPoint, Task,
+    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, Resource, ResourceId, StackId,
+    State, Status, SyncPoint, Task,
 };
 
 use super::{adjust, child, event, hunt, persevere, point, revoke, stop};
@@ -145,7 +145,8 @@ fn blame(
     };
     let untouched = refused
         || matches!(point.pause, Pause::At(..))
-        || matches!((&point.task, work), (Task::Visit { .. }, None))
+        || (matches!((&point.task, work), (Task::Visit { .. }, None))
+            && cause.kind != Resource::UNHEALTHY)
         || action == Action::Signal
         || (resource.is_marked_unhealthy() && action != Action::Delete);
     if !untouched {
