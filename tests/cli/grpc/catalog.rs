@@ -60,7 +60,10 @@ async fn every_resource_type_is_described_and_has_a_template() {
             call!(client.list_resource_types(ListResourceTypesRequest { name_pattern: pattern }))?;
         Ok(found.resource_types.into_iter().map(|kind| kind.name).collect::<Vec<_>>())
     };
-    assert_eq!(list("OS::(Nova|Heat::V)").await.unwrap(), ["OS::Heat::Value", "OS::Nova::Server"]);
+    assert_eq!(
+        list("OS::(Nova::Server$|Heat::V)").await.unwrap(),
+        ["OS::Heat::Value", "OS::Nova::Server"]
+    );
     assert_eq!(list("(").await, Err(Code::InvalidArgument));
 
     for name in list("").await.unwrap() {

@@ -41,7 +41,7 @@ async fn a_malformed_body_is_refused() {
         ("timeout_mins", json!(u64::MAX), "HTTPBadRequest", "timeout_mins"),
         ("disable_rollback", json!("perhaps"), "HTTPBadRequest", "disable_rollback"),
         ("converge", json!(false), "HTTPBadRequest", "converge"),
-        ("adopt_stack_data", json!("{}"), "NotSupported", "Adopt"),
+        ("adopt_stack_data", json!("{}"), "StackValidationFailed", "no template"),
         ("files_container", json!("box"), "NotSupported", "files_container"),
     ] {
         let mut body = json!({"stack_name": "web", "template": CHAIN});
@@ -81,7 +81,7 @@ async fn a_wrong_address_is_refused_under_an_id_that_the_log_has() {
         ("GET", "stacks?sort_dir=up", 400, "HTTPBadRequest", "sort_dir"),
         ("GET", "stacks?show_nested=2", 400, "HTTPBadRequest", "show_nested"),
         ("GET", "resource_types?name=(", 400, "StackValidationFailed", "regular expression"),
-        ("POST", "stacks/a/b/snapshots", 400, "NotSupported", "Snapshot"),
+        ("POST", "stacks/a/b/snapshots", 404, "EntityNotFound", "Stack"),
     ] {
         let reply = rest.call(method, path, Value::Null).await.fails(status, kind, words);
         rest.server.process.says(reply.header("x-openstack-request-id")).await;

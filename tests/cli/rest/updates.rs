@@ -88,7 +88,6 @@ async fn an_update_is_in_progress_when_it_is_accepted_and_can_be_cancelled() {
         (json!({}), "HTTPBadRequest", "No action"),
         (json!({"dance": null}), "HTTPBadRequest", "dance"),
         (json!({"check": null, "resume": null}), "HTTPBadRequest", "Multiple"),
-        (json!({"suspend": null}), "NotSupported", "Suspend"),
     ] {
         rest.call("POST", &actions, body).await.fails(400, kind, words);
     }

@@ -200,7 +200,8 @@ async fn a_request_carries_the_callers_token_and_nothing_else() {
     let auth = Auth::keystone(service.clone()).await.unwrap();
     let caller = read(&auth, "member,s3cret").await.unwrap();
     let request = caller.request("id".into(), None).unwrap();
-    assert!(!format!("{auth:?} {caller:?} {request:?}").contains("s3cret"));
+    // The whole token, since its words are also the names of its roles.
+    assert!(!format!("{auth:?} {caller:?} {request:?}").contains("member,s3cret"));
     let method = Login::Token { token: "member,s3cret".into() };
     assert_eq!(request.credentials, Some(Credentials { method, project: None, ..service.clone() }));
     assert_eq!((&*request.project, request.user.as_deref()), ("p1", Some("demo")));

@@ -88,15 +88,24 @@ impl Blueprint {
             self.update_policy(name, planned, self.scope().preview(expr)?)?;
         }
         let snapshot = self.scope().deletion_policy(definition)? == Some(DeletionPolicy::Snapshot);
-        let (error, cause) = if snapshot && !kind.can_snapshot_on_delete() {
-            (ErrorKind::StackValidationFailed, "the deletion_policy Snapshot")
+        let (error, key, cause) = if snapshot && !kind.can_snapshot_on_delete() {
+            (
+                ErrorKind::StackValidationFailed,
+                &definition.deletion_policy,
+                "the deletion_policy Snapshot",
+            )
         } else if kind.holds_stack() && self.may_be_external(name)? {
-            (ErrorKind::NotSupported, "an external_id")
+            (ErrorKind::NotSupported, &definition.external_id, "an external_id")
         } else {
             return Ok(());
         };
         let cause = format!("{cause} is not supported by {}", planned.type_name.escape_debug());
-        Err(self.refuse(error, name, definition.position, &cause))
+        Err(self.refuse(
+            error,
+            name,
+            key.as_ref().map_or(definition.position, Expr::position),
+            &cause,
+        ))
     }
 
     fn update_policy(

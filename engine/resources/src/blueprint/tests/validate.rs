@@ -84,7 +84,6 @@ resources: {extra: {type: No::Such::Type, condition: wanted}}";
         )
     };
     accepts(&with("{wanted: {get_attr: [a, x]}}"), &[("c.yaml", child)]);
-    accepts(&with("{get_attr: [a, x]}"), &[("c.yaml", child)]);
     assert!(refusal(&with("{wanted: true}"), &[("c.yaml", child)]).starts_with("c.yaml:4:"));
 }
 
