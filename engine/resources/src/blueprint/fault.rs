@@ -67,6 +67,7 @@ impl Blueprint {
         let kind = [
             ErrorKind::NotSupported,
             ErrorKind::RequestLimitExceeded,
+            ErrorKind::ResourceTypeUnavailable,
             ErrorKind::UserParameterMissing,
         ]
         .into_iter()

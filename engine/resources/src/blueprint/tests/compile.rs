@@ -67,6 +67,12 @@ fn a_fault_in_a_definition_names_its_own_line() {
 }
 
 #[test]
+fn a_type_of_a_service_that_has_none_here_is_unavailable() {
+    let error = compile("resources: {a: {type: OS::Trove::Instance}}", &[]).err().unwrap();
+    assert_eq!(error.kind.heat_name(), "ResourceTypeUnavailable");
+}
+
+#[test]
 fn resource_keys_that_ask_for_nothing_are_accepted() {
     let main = "resources:
   a: {type: OS::Heat::None, metadata: {}, update_policy: {}, deletion_policy: Delete}";
