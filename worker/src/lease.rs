@@ -13,6 +13,9 @@ use tokio::{
 
 use crate::Settings;
 
+/// For how long the first heartbeat is tried.
+const START_PATIENCE: Duration = Duration::from_secs(10);
+
 /// How a heartbeat ends.
 #[derive(Clone, Copy, PartialEq)]
 enum Order {
@@ -96,7 +99,16 @@ impl Pulse {
         first: oneshot::Sender<Result<(), Error>>,
         mut orders: watch::Receiver<Order>,
     ) {
-        let started = self.renew().await.map(|_| ());
+        // A database that is slow for a moment must not keep a worker from starting.
+        let give_up = Instant::now() + START_PATIENCE;
+        let started = loop {
+            match self.renew().await {
+                Err(error) if error.is_transient() && Instant::now() < give_up => {
+                    tokio::time::sleep(self.beat).await;
+                }
+                result => break result.map(drop),
+            }
+        };
         let failed = started.is_err();
         if first.send(started).is_err() || failed {
             return;
