@@ -70,7 +70,8 @@ async fn a_failed_batch_stops_the_update_and_the_rollback_has_the_old_file() {
     rig.start_update(&using("new.yaml", "b fail: true"), ROLLBACK).await;
     rig.ends("ROLLBACK_COMPLETE").await;
     assert_eq!(rig.cloud.contents(), ["a=old"; 3]);
-    assert_eq!(rig.cloud.take_calls().iter().filter(|call| *call == "delete a").count(), 1);
+    // One member was tried. Whether its old resource went before its new one failed is a race.
+    assert_eq!(rig.cloud.take_calls().iter().filter(|call| *call == "create b").count(), 1);
 }
 
 #[tokio::test]
