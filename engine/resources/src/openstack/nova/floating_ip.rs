@@ -83,8 +83,9 @@ impl Bond for Association {
         routes(siblings)
     }
 
+    /// The cloud gives it no id, so it keeps the first that it had, also through an adoption.
     async fn id(&self, _: &Cloud, instance: &Instance) -> Result<String, Failure> {
-        Ok(instance.id.clone())
+        Ok(instance.physical_id.as_ref().unwrap_or(&instance.id).clone())
     }
 
     async fn show(&self, cloud: &Cloud, properties: &Map) -> Result<Option<Value>, Failure> {
