@@ -23,5 +23,5 @@ pub use model::*;
 pub use seal::{KeyFile, Keyring};
 pub use store::{
     Backlog, DuePoint, EntryQuery, EventQuery, Heartbeat, Options, Peer, Resealed, ResourceQuery,
-    StackKey, StackQuery, Store, Transaction,
+    StackKey, StackQuery, StateCount, Store, Stretch, Transaction,
 };

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     KeyFile, Keyring,
-    db::{Connection, Limits, PATIENCE, Target, at_setup},
+    db::{Connection, Hosts, Limits, PATIENCE, Target, at_setup},
     error::{Error, Result},
     private_file,
     sql::{
@@ -43,12 +43,12 @@ const MARIADB_PACKET: i64 = 16 << 20;
 const LIMITS: Limits = Limits { statement: PATIENCE, idle_in_transaction: PATIENCE };
 
 /// Gives the keyring of the database, which is then ready for use.
-pub(crate) async fn prepare(target: &Target, keys: &KeyFile) -> Result<Keyring> {
-    if let Target::Sqlite { path, .. } = target {
+pub(crate) async fn prepare(hosts: &Hosts, keys: &KeyFile) -> Result<Keyring> {
+    if let Target::Sqlite { path, .. } = hosts.target() {
         admit_file(path, keys).await?;
     }
-    let mut connection = Connection::open(target, LIMITS).await?;
-    migrate(&mut connection, target.dialect(), keys).await.map_err(at_setup)
+    let mut connection = hosts.connect(LIMITS).await?;
+    migrate(&mut connection, hosts.dialect(), keys).await.map_err(at_setup)
 }
 
 async fn admit_file(path: &Path, keys: &KeyFile) -> Result<()> {

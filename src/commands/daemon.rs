@@ -4,6 +4,7 @@ use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use clap::{Args, ValueEnum};
 use settle_api::{Api, ApiSettings};
+use settle_converge::Retention;
 use settle_worker::{Placement, Role, Settings};
 use tokio::{sync::oneshot, time::timeout};
 use url::Url;
@@ -38,7 +39,7 @@ pub(super) struct Daemon {
 
     /// How many steps the worker runs at once
     #[arg(long, value_name = "COUNT", default_value_t = Settings::default().slots)]
-    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
+    #[arg(value_parser = values::count())]
     slots: usize,
 
     /// How long a worker may be silent before others take over its work
@@ -59,6 +60,14 @@ pub(super) struct Daemon {
     /// How many more times a resource is made if its object goes to ERROR
     #[arg(long, value_name = "COUNT", default_value_t = Settings::default().create_retries)]
     create_retries: u32,
+
+    /// How long a deleted stack is kept
+    #[arg(long, value_name = "TIME|off", value_parser = values::interval, default_value = "30d")]
+    keep_deleted: Interval,
+
+    /// How long events are kept, beyond the latest 1,000 of each stack with its nested stacks
+    #[arg(long, value_name = "TIME|off", value_parser = values::interval, default_value = "30d")]
+    keep_events: Interval,
 
     /// Where tasks go: to one worker for each stack while it has room, or always to another worker
     #[arg(long, value_name = "HOW", default_value = "affinity")]
@@ -161,8 +170,16 @@ impl Daemon {
             Dispatch::Spread => Placement::Spread,
         };
         let Self { slots, lease, step_timeout, create_retries, sweep: Interval(sweep), .. } = *self;
-        let settings =
-            Settings { slots, lease, sweep, step_timeout, create_retries, ..Settings::default() };
+        let retention = Retention { deleted: self.keep_deleted.0, events: self.keep_events.0 };
+        let settings = Settings {
+            slots,
+            lease,
+            sweep,
+            step_timeout,
+            create_retries,
+            retention,
+            ..Settings::default()
+        };
         Node::open(global, IfMissing::Create, placement, settings, credentials).await
     }
 }

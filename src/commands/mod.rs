@@ -2,6 +2,7 @@
 
 mod cancel;
 mod daemon;
+mod doctor;
 mod down;
 mod events;
 mod handover;
@@ -19,6 +20,7 @@ mod validate;
 mod verdict;
 mod visit;
 mod worker;
+mod workers;
 
 use clap::Subcommand;
 use settle_converge::Visit;
@@ -50,6 +52,8 @@ pub(crate) enum Command {
     Adopt(handover::Adopt),
     Serve(serve::Serve),
     Worker(worker::Worker),
+    Workers(workers::Workers),
+    Doctor(doctor::Doctor),
     #[command(subcommand)]
     Key(key::Key),
 }
@@ -76,6 +80,8 @@ impl Command {
             Self::Adopt(command) => command.run(global, terminal).await,
             Self::Serve(command) => command.run(global, terminal).await,
             Self::Worker(command) => command.run(global, terminal).await,
+            Self::Workers(command) => command.run(global, terminal).await,
+            Self::Doctor(command) => command.run(global, terminal).await,
             Self::Key(command) => command.run(global, terminal).await,
         }
     }

@@ -37,6 +37,11 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "TAG,...", value_delimiter = ',', value_parser = values::name)]
     hidden_tags: Vec<String>,
 
+    /// How many requests are answered at once. More are told to try again
+    #[arg(long, value_name = "COUNT", default_value_t = ApiSettings::default().max_requests)]
+    #[arg(value_parser = values::count())]
+    max_requests: usize,
+
     /// Leave the work to `settle worker` processes
     #[arg(long)]
     no_worker: bool,
@@ -66,8 +71,11 @@ impl Serve {
                 )));
             }
         };
-        let Self { listen, hidden_tags, allow_fetch: fetch, no_worker, daemon, .. } = self;
-        let api = Some(ApiSettings { auth, hidden_tags, fetch, ..ApiSettings::default() });
+        let Self {
+            listen, hidden_tags, allow_fetch: fetch, max_requests, no_worker, daemon, ..
+        } = self;
+        let api =
+            Some(ApiSettings { auth, hidden_tags, fetch, max_requests, ..ApiSettings::default() });
         daemon.run(listen, Roles { api, worker: !no_worker }, global, terminal).await
     }
 }

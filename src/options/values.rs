@@ -2,6 +2,7 @@
 
 use std::{net::SocketAddr, time::Duration};
 
+use clap::builder::RangedU64ValueParser;
 use url::{Host, Url};
 
 const SHORTEST: Duration = Duration::from_millis(1);
@@ -13,6 +14,10 @@ pub(crate) fn duration(text: &str) -> Result<Duration, String> {
         Ok(_) => Err("it must be between 1ms and 365d".into()),
         Err(_) => Err("expected a time with its unit, such as 500ms, 30s, 10m or 2h".into()),
     }
+}
+
+pub(crate) fn count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=1_000_000)
 }
 
 /// A duration, or `None` for "off".

@@ -76,6 +76,14 @@ pub(crate) fn event(event: &v1::Event) -> Value {
     })
 }
 
+pub(crate) fn worker(worker: &v1::Worker) -> Value {
+    json!({
+        "id": worker.id,
+        "address": optional(&worker.address),
+        "start_time": time(worker.start_time),
+    })
+}
+
 pub(crate) fn optional(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }

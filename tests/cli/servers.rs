@@ -60,8 +60,10 @@ async fn health_is_told_over_grpc_and_http() {
     let sandbox = Sandbox::new().await;
     let server = sandbox.serve("serve").await;
     for process in [&server, &sandbox.serve("worker").await] {
-        let reply = http_get(process, "/healthz").await;
-        assert!(reply.starts_with("HTTP/1.0 200") && reply.ends_with("\r\nok\n"), "{reply}");
+        for path in ["/healthz", "/readyz"] {
+            let reply = http_get(process, path).await;
+            assert!(reply.starts_with("HTTP/1.0 200") && reply.ends_with("\r\nok\n"), "{reply}");
+        }
         assert!(http_get(process, "/health").await.starts_with("HTTP/1.0 404"));
     }
 

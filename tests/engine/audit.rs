@@ -2,9 +2,8 @@
 
 use std::{collections::HashMap, hash::Hash};
 
-use settle_schema::{
-    Changes, Delta, PointId, Resource, ResourceId, Schedule, Stack, StackId, SyncPoint, Task,
-};
+use settle_converge::audit;
+use settle_schema::{Changes, Delta, PointId, Resource, ResourceId, Stack, StackId, SyncPoint};
 
 #[derive(Default)]
 pub(crate) struct Audit {
@@ -32,53 +31,7 @@ impl Audit {
         apply(&mut self.resources, &changes.resources, |resource| resource.id);
         apply(&mut self.points, &changes.points, |point| point.id);
         self.commits += 1;
-        let found = self.check();
+        let found = audit(self.stacks.values(), self.resources.values(), self.points.values());
         self.violations.extend(found);
-    }
-
-    fn check(&self) -> Vec<String> {
-        let mut wrong = Vec::new();
-        let (mut reports, mut actions) = (HashMap::new(), HashMap::new());
-        for point in self.points.values() {
-            point.dependents.iter().for_each(|id| *reports.entry(*id).or_insert(0) += 1);
-            if let Some(begun) = &point.begun
-                && !matches!(point.task, Task::Hunt { .. })
-            {
-                *actions.entry(begun.resource).or_insert(0) += 1;
-            }
-        }
-        for point in self.points.values() {
-            let expected = reports.get(&point.id).copied().unwrap_or(0);
-            let sound = match point.schedule {
-                Schedule::Blocked(count) => count == expected && count > 0,
-                Schedule::Due(time) => {
-                    expected == 0 && (point.begun.is_none() || time <= point.deadline)
-                }
-                Schedule::Claimed(_) => expected == 0,
-            };
-            if !sound {
-                wrong.push(format!("{expected} points will report to {point:?}"));
-            }
-        }
-        let mut names = HashMap::new();
-        for resource in self.resources.values() {
-            let running = actions.get(&resource.id).copied().unwrap_or(0);
-            if running > 1 || (resource.state.is_in_progress() && running == 0) {
-                wrong.push(format!("{running} actions run on {resource:?}"));
-            }
-            if resource.current && names.insert((resource.stack, &resource.name), ()).is_some() {
-                wrong.push(format!("two resources are current for {resource:?}"));
-            }
-        }
-        for stack in self.stacks.values().filter(|stack| !stack.is_settled()) {
-            let settles = |point: &SyncPoint| {
-                point.traversal == stack.traversal.id
-                    && matches!(point.task, Task::Finish | Task::Rollback)
-            };
-            if !self.points.values().any(settles) {
-                wrong.push(format!("nothing will settle {} ({})", stack.name, stack.state));
-            }
-        }
-        wrong
     }
 }

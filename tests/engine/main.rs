@@ -31,4 +31,5 @@ mod secrets;
 mod signals;
 mod snapshots;
 mod supersede;
+mod upkeep;
 mod visits;

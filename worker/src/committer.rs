@@ -116,6 +116,8 @@ impl Shared {
         let change = |tree: &mut Tree<'_>| self.apply(tree, &jobs, &mut spare);
         let committed = match catch(self.engine.transact(root, Patience::Endless, change)).await {
             Ok(Ok(committed)) => committed,
+            // The tree has been purged, and every claim on it is over.
+            Ok(Err(Error::NotFound(_))) => return Ok(()),
             Ok(Err(error)) | Err(error) => return Err((error, jobs)),
         };
         let Applied { claims, followers, passed_on } = committed.value;
@@ -138,6 +140,9 @@ impl Shared {
         }
         // Held before the next batch, so that no release can take a claim that is on its way.
         for claim in fresh {
+            if claim.taken_over {
+                metrics::counter!("settle_takeovers_total").increment(1);
+            }
             let hold = self.claims.hold(claim.point.id, spare.pop());
             self.spawn(check::check_resource(self.clone(), claim, hold));
         }
@@ -161,7 +166,8 @@ impl Shared {
 
         let with_slots = jobs.iter().filter(|job| !matches!(job, Job::Release(_))).count();
         let freed = with_slots - claims.iter().flatten().count();
-        let keeps = self.router.keeps_tasks() && self.may_claim();
+        let keeps =
+            self.router.keeps_tasks() && self.lease.is_safe() && !self.should_yield(tree.root());
         let (mut followers, mut passed_on) = (Vec::new(), Vec::new());
         loop {
             let ready = tree.take_ready();
@@ -201,10 +207,6 @@ impl Shared {
                 Ok(claim)
             }
         }
-    }
-
-    fn may_claim(&self) -> bool {
-        self.lease.is_safe() && !self.draining.is_cancelled()
     }
 }
 

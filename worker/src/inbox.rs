@@ -1,43 +1,69 @@
-//! Tasks that wait for a free slot.
+//! Tasks that wait for a free slot. Trees take turns, so that a huge one cannot starve a small one.
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
 use parking_lot::Mutex;
 use settle_converge::Task;
+use settle_schema::{PointId, StackId};
 use tokio::sync::Notify;
 
 use crate::{committer::Job, worker::Shared};
 
-/// Beyond this, tasks are dropped and left to the sweep.
+/// Beyond this, a tree that has tasks here leaves its further ones to the sweep.
 const CAPACITY: usize = 1 << 20;
 
-/// A queue that holds no task twice.
+/// A queue for each tree, which holds no task twice.
 #[derive(Default)]
 pub(crate) struct Inbox {
-    queue: Mutex<(VecDeque<Task>, HashSet<Task>)>,
+    queues: Mutex<Queues>,
     arrived: Notify,
+}
+
+#[derive(Default)]
+struct Queues {
+    /// The trees that have a queue, in the order of their turns.
+    turns: VecDeque<StackId>,
+    /// None is empty.
+    by_tree: HashMap<StackId, VecDeque<PointId>>,
+    present: HashSet<Task>,
 }
 
 impl Inbox {
     pub(crate) fn len(&self) -> usize {
-        self.queue.lock().0.len()
+        self.queues.lock().present.len()
+    }
+
+    /// Whether another tree waits for a slot, so that this one should not cling to its own.
+    pub(crate) fn has_rival(&self, root: StackId) -> bool {
+        self.queues.lock().turns.iter().any(|other| *other != root)
     }
 
     pub(crate) fn push(&self, tasks: Vec<Task>) {
-        let (order, present) = &mut *self.queue.lock();
-        let room = CAPACITY.saturating_sub(order.len());
-        order.extend(tasks.into_iter().take(room).filter(|task| present.insert(*task)));
+        let Queues { turns, by_tree, present } = &mut *self.queues.lock();
+        for task in tasks {
+            let is_first = !by_tree.contains_key(&task.root);
+            if (is_first || present.len() < CAPACITY) && present.insert(task) {
+                turns.extend(is_first.then_some(task.root));
+                by_tree.entry(task.root).or_default().push_back(task.point);
+            }
+        }
         self.arrived.notify_one();
     }
 
     fn pop(&self) -> Option<Task> {
-        let (order, present) = &mut *self.queue.lock();
-        order.pop_front().inspect(|task| {
-            present.remove(task);
-        })
+        let Queues { turns, by_tree, present } = &mut *self.queues.lock();
+        let root = turns.pop_front()?;
+        let queue = by_tree.get_mut(&root)?;
+        let task = Task { root, point: queue.pop_front()? };
+        if queue.is_empty() {
+            by_tree.remove(&root);
+        } else {
+            turns.push_back(root);
+        }
+        present.take(&task)
     }
 
     async fn not_empty(&self) {
@@ -65,4 +91,26 @@ pub(crate) async fn pump(worker: Arc<Shared>) {
     };
     worker.draining.run_until_cancelled(work).await;
     worker.engine.dispatch(std::iter::from_fn(|| worker.inbox.pop()).collect());
+}
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+
+    #[test]
+    fn trees_take_turns_and_no_task_waits_twice() {
+        let task = |(root, point)| Task {
+            root: Uuid::from_u128(root).into(),
+            point: Uuid::from_u128(point).into(),
+        };
+        let inbox = Inbox::default();
+        inbox.push([(1, 1), (1, 2), (1, 3), (1, 2)].map(task).into());
+        assert!(!inbox.has_rival(task((1, 0)).root) && inbox.has_rival(task((2, 0)).root));
+        inbox.push([(2, 4), (2, 5), (3, 6)].map(task).into());
+        let order = Vec::from_iter(std::iter::from_fn(|| inbox.pop()));
+        assert_eq!(order, [(1, 1), (2, 4), (3, 6), (1, 2), (2, 5), (1, 3)].map(task));
+        assert!(!inbox.has_rival(task((2, 0)).root));
+    }
 }

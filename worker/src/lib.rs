@@ -10,6 +10,7 @@ mod claims;
 mod committer;
 mod dispatch;
 mod inbox;
+mod janitor;
 mod lease;
 mod probe;
 mod settings;

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use settle_converge::Retention;
+
 use crate::Probe;
 
 /// Which trees a worker serves.
@@ -31,6 +33,8 @@ pub struct Settings {
     pub marker_grace: Duration,
     /// How many more times a resource is made if its object goes wrong in the cloud.
     pub create_retries: u32,
+    /// What a worker that serves any tree purges. By default, nothing.
+    pub retention: Retention,
     /// Consulted at each stage of each check.
     pub probe: Option<Arc<dyn Probe>>,
 }
@@ -44,6 +48,7 @@ impl Default for Settings {
             step_timeout: Duration::from_secs(5 * 60),
             marker_grace: Duration::from_secs(2),
             create_retries: 5,
+            retention: Retention::default(),
             probe: None,
         }
     }

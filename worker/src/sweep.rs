@@ -13,6 +13,9 @@ use crate::{committer::Job, worker::Shared};
 /// The most points that one sweep looks at.
 const PAGE: usize = 1024;
 
+/// When a page is full, a sweep looks at this many other trees, and at so many points of each.
+const OTHERS: usize = 64;
+
 pub(crate) async fn run(worker: Arc<Shared>, interval: Duration) {
     loop {
         let trees: Vec<_> = match &worker.adopted {
@@ -35,10 +38,19 @@ pub(crate) async fn run(worker: Arc<Shared>, interval: Duration) {
 ///
 /// A due point is left to the worker that its tree prefers, until that has had a sweep's time.
 async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Result<usize, Error> {
-    let backlog = worker.engine.store().backlog(tree, PAGE).await?;
+    let store = worker.engine.store();
+    let mut backlog = store.backlog(tree, PAGE).await?;
     let seen = backlog.due.len().max(backlog.orphaned.len());
     if seen == 0 {
         return Ok(0);
+    }
+    if tree.is_none() && backlog.due.len() == PAGE {
+        // A huge tree may fill the page for a long time.
+        for root in store.trees_with_backlog(OTHERS).await? {
+            if backlog.due.iter().all(|due| due.root != root) {
+                backlog.due.extend(store.backlog(Some(root), OTHERS).await?.due);
+            }
+        }
     }
     let ring = worker.router.ring().await;
     let mine = |root| tree.is_some() || ring.preferred(root).is_none_or(|id| id == worker.id);

@@ -13,6 +13,7 @@ use crate::{
     claims::Claims,
     committer::Committers,
     inbox::{self, Inbox},
+    janitor,
     lease::Lease,
     sweep,
     timers::{self, Timers},
@@ -78,6 +79,7 @@ impl Worker {
         shared.spawn(inbox::pump(shared.clone()));
         shared.spawn(timers::run(shared.clone()));
         shared.spawn(sweep::look_after_claims(shared.clone()));
+        shared.spawn(janitor::run(shared.clone()));
         if let Some(interval) = shared.settings.sweep {
             shared.spawn(sweep::run(shared.clone(), interval));
         }
@@ -142,6 +144,11 @@ impl Shared {
         let declined = if insist { Vec::new() } else { tasks.split_off(room.min(tasks.len())) };
         self.inbox.push(tasks);
         declined
+    }
+
+    /// Whether a tree should give up the slots that it frees or only waits in.
+    pub(crate) fn should_yield(&self, root: StackId) -> bool {
+        self.draining.is_cancelled() || (self.claims.free() == 0 && self.inbox.has_rival(root))
     }
 
     pub(crate) fn probe(&self, stage: Stage, point: &SyncPoint) -> Result<(), Error> {

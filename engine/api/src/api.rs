@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{extract::Request, http::StatusCode, routing::get};
+use axum::{extract::Request, http::StatusCode, middleware::from_fn, routing::get};
 use settle_converge::Engine;
 use settle_proto::v1::orchestration_server::OrchestrationServer;
 use tokio::time::timeout;
@@ -12,14 +12,14 @@ use tonic_health::pb::health_server::HealthServer;
 use tonic_reflection::server::Builder;
 use url::Url;
 
-use crate::{Auth, grpc::Service, health::Health, rest::Door};
+use crate::{Auth, grpc::Service, health::Health, load::Load, rest::Door, scrape::Scrape};
 
 /// A change that takes longer is waiting for a cloud or a database. It commits whole or not at all.
 const GRACE: Duration = Duration::from_secs(3);
 
 /// What the operator decides about the front doors. By default nobody is authenticated, and
 /// nothing is hidden or fetched.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ApiSettings {
     /// How callers are authenticated.
     pub auth: Auth,
@@ -29,6 +29,15 @@ pub struct ApiSettings {
     pub fetch: Vec<Url>,
     /// Whether the port speaks TLS, which decides the scheme of links.
     pub tls: bool,
+    /// How many requests are answered at once. More are refused, with a hint to try again.
+    pub max_requests: usize,
+}
+
+impl Default for ApiSettings {
+    fn default() -> Self {
+        let (hidden_tags, fetch) = Default::default();
+        Self { auth: Auth::default(), hidden_tags, fetch, tls: false, max_requests: 1024 }
+    }
 }
 
 /// The front doors of one process.
@@ -37,6 +46,7 @@ pub struct Api {
     settings: Arc<ApiSettings>,
     closing: CancellationToken,
     changes: TaskTracker,
+    load: Load,
 }
 
 impl Api {
@@ -47,8 +57,15 @@ impl Api {
 
     /// Opens the doors to this engine.
     pub fn with_settings(engine: Engine, settings: ApiSettings) -> Self {
-        let settings = Arc::new(settings);
-        Self { engine, settings, closing: CancellationToken::new(), changes: TaskTracker::new() }
+        let changes = TaskTracker::new();
+        let load = Load::new(settings.max_requests, changes.clone());
+        Self {
+            engine,
+            settings: Arc::new(settings),
+            closing: CancellationToken::new(),
+            changes,
+            load,
+        }
     }
 
     /// The `Orchestration` service alone. A client in the same process can call it with no socket.
@@ -56,16 +73,24 @@ impl Api {
         Routes::new(self.service())
     }
 
-    /// Health alone, over gRPC and at `/healthz`: for the port of a process that is only a worker.
+    /// Health and metrics alone: for the port of a process that is only a worker.
     pub fn health(&self) -> Routes {
-        let health = Health::new(self.engine.store().clone(), self.closing.clone());
-        Routes::new(HealthServer::new(health.clone()))
+        // tonic's own answer is an HTTP 200, which a probe with a wrong path takes for health.
+        // gRPC clients read a 404 as UNIMPLEMENTED.
+        self.watched(axum::Router::new().fallback(async || StatusCode::NOT_FOUND)).into()
+    }
+
+    /// Adds what must answer under any load.
+    fn watched(&self, others: axum::Router) -> axum::Router {
+        let (store, closing) = (self.engine.store(), &self.closing);
+        let health = Health::new(store.clone(), closing.clone());
+        let scrape = Scrape::new(store.clone(), closing.clone());
+        Routes::from(others)
+            .add_service(HealthServer::new(health.clone()))
             .into_axum_router()
-            .route("/healthz", get(move || health.clone().over_http()))
-            // tonic's own answer is an HTTP 200, which a probe with a wrong path takes for health.
-            // gRPC clients read a 404 as UNIMPLEMENTED.
-            .fallback(async || StatusCode::NOT_FOUND)
-            .into()
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(move || health.clone().over_http()))
+            .route("/metrics", get(move || scrape.clone().answer()))
     }
 
     /// Everything for a public port: `Orchestration`, health, reflection and Heat's API.
@@ -85,17 +110,15 @@ impl Api {
         };
         let gate = self.gate();
         let rest = move |request: Request| door.clone().answer(request);
-        self.health()
-            .add_service(self.service())
+        let load = self.load.clone();
+        let doors = Routes::new(self.service())
             .add_service(reflection().build_v1().expect(VALID))
             .add_service(reflection().build_v1alpha().expect(VALID))
             .into_axum_router()
-            .route_layer(axum::middleware::from_fn(move |request, next| {
-                gate.clone().screen(request, next)
-            }))
-            .method_not_allowed_fallback(rest.clone())
-            .fallback(rest)
-            .into()
+            .route_layer(from_fn(move |request, next| gate.clone().screen(request, next)))
+            .fallback(rest.clone())
+            .layer(from_fn(move |request, next| load.clone().admit(request, next)));
+        self.watched(doors).method_not_allowed_fallback(rest).into()
     }
 
     /// Ends the streams, refuses new changes, and gives those that have begun a moment to end.
@@ -110,7 +133,13 @@ impl Api {
     }
 
     fn gate(&self) -> Service {
-        let Self { engine, settings, closing, changes } = self;
-        Service::new(engine.clone(), settings.clone(), closing.clone(), changes.clone())
+        let Self { engine, settings, closing, changes, load } = self;
+        Service::new(
+            engine.clone(),
+            settings.clone(),
+            closing.clone(),
+            changes.clone(),
+            load.clone(),
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! Health, over gRPC and plain HTTP. A process is healthy if it can reach its database.
+//! Readiness, over gRPC and plain HTTP. A process is ready if it can reach its database.
 
 use std::time::Duration;
 

@@ -8,7 +8,9 @@ mod auth;
 mod fetch;
 mod grpc;
 mod health;
+mod load;
 mod rest;
+mod scrape;
 
 pub use api::{Api, ApiSettings};
 pub use auth::Auth;

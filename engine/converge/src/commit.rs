@@ -88,6 +88,7 @@ impl Engine {
         root: StackId,
         change: &mut (impl FnMut(&mut Tree<'_>) -> Result<T, Halt> + Send),
     ) -> Result<Committed<T>, Error> {
+        let started = Instant::now();
         let mut transaction = match opening {
             Opening::Existing => self.store().begin(root).await?,
             Opening::New => self.store().begin_new(root).await?,
@@ -99,6 +100,7 @@ impl Engine {
         match run(&mut transaction, root, &mut change).await {
             Ok((committed, changes)) if !changes.is_empty() => {
                 transaction.commit(&changes).await?;
+                metrics::histogram!("settle_commit_seconds").record(started.elapsed());
                 self.watchers().notify(root);
                 Ok(committed)
             }

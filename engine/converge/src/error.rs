@@ -72,9 +72,10 @@ impl Error {
 
 impl From<settle_schema::Error> for Error {
     fn from(error: settle_schema::Error) -> Self {
-        use settle_schema::Error::{NameTaken, RequestTaken};
+        use settle_schema::Error::{NameTaken, NoSuchTree, RequestTaken};
         match error {
             NameTaken | RequestTaken => Self::Exists(error.to_string()),
+            NoSuchTree => Self::NotFound(error.to_string()),
             _ if error.is_transient() => Self::Unavailable(error.to_string()),
             _ => Self::Internal(error.to_string()),
         }

@@ -22,6 +22,7 @@ mod retry;
 mod text;
 pub mod transition;
 mod tree;
+mod upkeep;
 
 pub use commit::Committed;
 pub use context::{Current, StackContext, instance};
@@ -34,3 +35,4 @@ pub use read::*;
 pub use retry::Patience;
 pub use text::physical_name;
 pub use tree::{Halt, Snapshot, Tree};
+pub use upkeep::{Examination, Finding, Retention, audit};

@@ -11,6 +11,7 @@ use diesel::{
     deserialize::FromSqlRow,
     result::Error as DieselError,
     row::Row,
+    sql_types::BigInt,
 };
 use diesel_async::{AsyncConnectionCore, SimpleAsyncConnection};
 use futures::{
@@ -45,6 +46,8 @@ pub(crate) struct Connection {
     driver: Driver,
     dialect: Dialect,
     limit: Duration,
+    /// Which of its URL's hosts it leads to.
+    pub(super) host: usize,
 }
 
 /// An error, and the table that the failed statement inserts into.
@@ -63,10 +66,16 @@ impl Connection {
             .await
             .map_err(|_| no_answer(CONNECT_LIMIT))??;
         let mut connection =
-            Self { driver, dialect, limit: limits.statement.saturating_add(GRACE) };
+            Self { driver, dialect, limit: limits.statement.saturating_add(GRACE), host: 0 };
         let session = dialect.session(limits.statement, limits.idle_in_transaction);
         connection.script(&session).await.map_err(at_setup)?;
         Ok(connection)
+    }
+
+    /// False of a standby, and of a node that has lost its cluster.
+    pub(super) async fn takes_writes(&mut self) -> Result<bool> {
+        let query = Select::<BigInt>::raw(self.dialect.takes_writes());
+        Ok(self.value(false, query).await.map_err(at_setup)? == Some(1_i64))
     }
 
     /// Runs SQL that has no values and answers with no rows.

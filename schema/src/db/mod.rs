@@ -3,6 +3,7 @@
 mod connection;
 mod driver;
 mod fault;
+mod hosts;
 mod pool;
 mod target;
 mod tls;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 pub(crate) use connection::{Connection, Limits};
 pub(crate) use fault::at_setup;
+pub(crate) use hosts::Hosts;
 pub(crate) use pool::{Pool, Session};
 pub(crate) use target::Target;
 

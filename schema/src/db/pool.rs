@@ -15,7 +15,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Connection, Limits, Target, fault::Fault};
+use super::{Connection, Hosts, Limits, fault::Fault};
 use crate::{
     error::{Error, Result},
     sql::{
@@ -25,7 +25,7 @@ use crate::{
 };
 
 pub(crate) struct Pool {
-    target: Target,
+    hosts: Arc<Hosts>,
     limits: Limits,
     /// A fair queue. With one permit it is the queue for SQLite's single writer.
     turns: Arc<Semaphore>,
@@ -34,24 +34,24 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    pub(crate) fn new(target: Target, limits: Limits, size: usize) -> Arc<Self> {
+    pub(crate) fn new(hosts: Arc<Hosts>, limits: Limits, size: usize) -> Arc<Self> {
         let turns = Arc::new(Semaphore::new(size.clamp(1, Semaphore::MAX_PERMITS)));
-        Arc::new(Self { target, limits, turns, idle: Mutex::default() })
+        Arc::new(Self { hosts, limits, turns, idle: Mutex::default() })
     }
 
     /// A pool with a connection of its own. On SQLite it still queues with this pool's writers,
     /// who would otherwise starve it.
     pub(crate) fn aside(&self, statement: Duration) -> Arc<Self> {
-        let turns = match self.target.dialect() {
+        let turns = match self.hosts.dialect() {
             Dialect::Sqlite => Arc::clone(&self.turns),
             Dialect::Postgres | Dialect::MariaDb => Arc::new(Semaphore::new(1)),
         };
         let limits = Limits { statement, ..self.limits };
-        Arc::new(Self { target: self.target.clone(), limits, turns, idle: Mutex::default() })
+        Arc::new(Self { hosts: self.hosts.clone(), limits, turns, idle: Mutex::default() })
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
-        self.target.dialect()
+        self.hosts.dialect()
     }
 
     pub(crate) async fn session(self: &Arc<Self>) -> Result<Session> {
@@ -60,11 +60,11 @@ impl Pool {
             let why = format!("every connection was in use for {} s", wait.as_secs());
             return Err(Error::Unavailable(why));
         };
-        let idle = self.idle.lock().pop();
+        let idle = self.take_idle();
         let untried = idle.is_some();
         let connection = match idle {
             Some(connection) => connection,
-            None => Connection::open(&self.target, self.limits).await?,
+            None => self.hosts.connect(self.limits).await?,
         };
         Ok(Session {
             pool: Arc::clone(self),
@@ -81,6 +81,12 @@ impl Pool {
         query: Select<ST>,
     ) -> Result<Vec<T>> {
         Ok(self.session().await?.load(vec![query]).await?.pop().unwrap_or_default())
+    }
+
+    fn take_idle(&self) -> Option<Connection> {
+        let mut idle = self.idle.lock();
+        idle.retain(|connection| self.hosts.is_current(connection));
+        idle.pop()
     }
 
     /// When one connection is lost the server may have restarted, and then they all are.
@@ -171,7 +177,7 @@ impl Session {
         if let (true, Err(Fault::Lost(why))) = (self.untried, &outcome) {
             tracing::debug!(why, "replacing a database connection that died while idle");
             self.pool.idle.lock().clear();
-            loan.connection = Connection::open(&self.pool.target, self.pool.limits).await?;
+            loan.connection = self.pool.hosts.connect(self.pool.limits).await?;
             outcome = loan.connection.load(begin, queries).await;
         }
         self.settle(loan, outcome)

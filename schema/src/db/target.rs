@@ -14,7 +14,7 @@ use crate::{
 /// How long a connection may be silent before TCP asks whether the server is still there.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
-/// Where a database is.
+/// Where one server, or file, is.
 #[derive(Clone)]
 pub(crate) enum Target {
     Sqlite { path: PathBuf, read_only: bool },
@@ -45,10 +45,6 @@ fn bad(why: impl Into<String>) -> Error {
     Error::BadUrl(why.into())
 }
 
-fn several_hosts() -> Error {
-    bad("several hosts are not supported: name one, or a proxy in front of them")
-}
-
 fn sqlite(path: &str) -> Result<Target> {
     if path.is_empty() || path == ":memory:" || path.ends_with('/') {
         return Err(bad("sqlite:// must be followed by the path of a file"));
@@ -63,9 +59,6 @@ fn vet(rest: &str, words: &Words) -> Result<(String, Tls)> {
     if tail.contains(['@', '#']) || authority.matches('@').count() > 1 {
         return Err(bad("write /, ?, # and @ in a user or password as %2F, %3F, %23 and %40"));
     }
-    if authority.rsplit('@').next().is_some_and(|hosts| hosts.contains(',')) {
-        return Err(several_hosts());
-    }
     let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (tls, kept) = Tls::extract(query, words)?;
     Ok((if kept.is_empty() { base.to_owned() } else { format!("{base}?{}", kept.join("&")) }, tls))
@@ -79,7 +72,11 @@ fn postgres(rest: &str) -> Result<Target> {
     match config.get_hosts().len().max(config.get_hostaddrs().len()) {
         0 => return Err(bad("it names no host, as in postgres://USER:PASSWORD@HOST/DATABASE")),
         1 => {}
-        _ => return Err(several_hosts()),
+        _ => {
+            return Err(bad(
+                "list several hosts before the path, as in USER:PASSWORD@ONE,TWO/DATABASE",
+            ));
+        }
     }
     if config.get_application_name().is_none() {
         config.application_name("settle");

@@ -60,14 +60,36 @@ impl Dialect {
                     WHERE current_setting('synchronous_commit') = 'off'"
             ),
             // Some errors can be told apart only by their message, so it must be in English.
+            // On a Galera node, a read must wait for what other nodes have committed.
             Self::MariaDb => format!(
                 "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
                 SET autocommit = 1, completion_type = 'NO_CHAIN', lc_messages = 'en_US',
                     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',
-                    max_statement_time = {}, idle_transaction_timeout = {}",
+                    max_statement_time = {}, idle_transaction_timeout = {};
+                IF EXISTS (SELECT 1 FROM information_schema.plugins WHERE plugin_name = 'wsrep')
+                    THEN EXECUTE IMMEDIATE 'SET wsrep_sync_wait = @@wsrep_sync_wait | 1'; END IF",
                 statement.div_ceil(1000),
                 idle.div_ceil(1000),
             ),
+        }
+    }
+
+    /// Answers 1 if the server takes writes.
+    pub(crate) fn takes_writes(self) -> &'static str {
+        match self {
+            Self::Sqlite => "SELECT 1",
+            Self::Postgres => {
+                "SELECT (current_setting('transaction_read_only') = 'off')::int::bigint"
+            }
+            Self::MariaDb => {
+                "SELECT CAST(@@read_only IN ('0', 'OFF') AND (
+                    SELECT COUNT(*) FROM (
+                        SELECT 1 FROM information_schema.global_variables
+                            WHERE variable_name = 'WSREP_ON' AND variable_value = 'ON'
+                        UNION ALL SELECT 1 FROM information_schema.global_status
+                            WHERE variable_name = 'WSREP_READY' AND variable_value = 'OFF'
+                    ) AS signs) < 2 AS SIGNED)"
+            }
         }
     }
 

@@ -7,12 +7,15 @@ mod contents;
 mod entries;
 mod heartbeat;
 mod lists;
+mod purge;
 mod read;
 mod records;
 mod reseal;
 mod sealing;
+mod survey;
 mod sweep;
 mod transaction;
+mod walk;
 mod write;
 
 use std::{fmt, sync::Arc, time::Duration};
@@ -21,14 +24,16 @@ pub use entries::EntryQuery;
 pub use heartbeat::{Heartbeat, Peer};
 pub use lists::{EventQuery, ResourceQuery, StackKey, StackQuery};
 pub use reseal::Resealed;
+pub use survey::StateCount;
 pub use sweep::{Backlog, DuePoint};
 pub use transaction::Transaction;
+pub use walk::Stretch;
 
 use futures::future::BoxFuture;
 
 use crate::{
     KeyFile, Keyring, Timestamp,
-    db::{Limits, PATIENCE, Pool, Target},
+    db::{Hosts, Limits, PATIENCE, Pool},
     error::{Error, Result},
     migrate,
     sql::{
@@ -69,19 +74,19 @@ impl Store {
     /// Opens the database at `sqlite://PATH`, `postgres://...` or `mysql://...`, and sets it up if
     /// it is new.
     pub async fn open(url: &str, keys: KeyFile, options: Options) -> Result<Self> {
-        let target = Target::parse(url)?;
-        let keyring = migrate::prepare(&target, &keys).await?;
+        let hosts = Arc::new(Hosts::parse(url)?);
+        let keyring = migrate::prepare(&hosts, &keys).await?;
         let limits =
             Limits { statement: PATIENCE, idle_in_transaction: options.idle_in_transaction };
-        let writers = match target.dialect() {
+        let writers = match hosts.dialect() {
             Dialect::Sqlite => 1,
             Dialect::Postgres | Dialect::MariaDb => options.connections.saturating_mul(2) / 3,
         };
         Ok(Self {
             keyring,
             last_read: Arc::default(),
-            readers: Pool::new(target.clone(), limits, options.connections.saturating_sub(writers)),
-            writers: Pool::new(target, limits, writers),
+            readers: Pool::new(hosts.clone(), limits, options.connections.saturating_sub(writers)),
+            writers: Pool::new(hosts, limits, writers),
             #[cfg(feature = "testing")]
             faults: None,
         })

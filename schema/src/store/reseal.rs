@@ -11,7 +11,7 @@ use futures::future::BoxFuture;
 use super::{
     Store, Transaction,
     contents::part_id,
-    records::{bytes, event_id, id},
+    records::{bytes, event_id},
 };
 use crate::{
     StackId,
@@ -22,8 +22,6 @@ use crate::{
         tables::{contents, entries, events, receipts, resources, stacks, sync_points, trees},
     },
 };
-
-const TREES_PER_PAGE: i64 = 256;
 
 /// A transaction ends at either of these, so that a tree's own work hardly waits.
 const BATCH_ROWS: usize = 64;
@@ -59,17 +57,12 @@ impl Store {
             self.outwait_trust().await?;
 
             let mut done = Resealed::default();
-            // From the newest down, so that trees which are made meanwhile cannot prolong the walk.
-            let mut below = vec![u8::MAX; size_of::<StackId>() + 1];
-            loop {
-                let page = trees::table.filter(trees::root.lt(below)).order(trees::root.desc());
-                let query = Select::new(page.select(trees::root).limit(TREES_PER_PAGE));
-                let mut roots: Vec<Vec<u8>> = self.readers.rows(query).await?;
-                for root in &roots {
-                    self.reseal_tree(id(root)?, key, &mut done).await?;
+            let mut last = None;
+            while let Some(stretch) = self.next_stretch(last).await? {
+                for root in stretch.roots() {
+                    self.reseal_tree(root?, key, &mut done).await?;
                 }
-                let Some(last) = roots.pop() else { break };
-                below = last;
+                last = Some(stretch);
                 tracing::info!(rows = done.rows, "resealing");
             }
 

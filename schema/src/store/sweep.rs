@@ -83,6 +83,15 @@ impl Store {
         })
     }
 
+    /// The roots of at most `limit` trees that have a point due. It reads every due point's entry.
+    pub fn trees_with_backlog(&self, limit: usize) -> BoxFuture<'_, Result<Vec<StackId>>> {
+        Box::pin(async move {
+            let due = points::table.filter(points::due_at.le(self.now().await?.0));
+            let query = Select::new(due.select(points::root).distinct().limit(at_most(limit)));
+            self.readers.rows::<_, Vec<u8>>(query).await?.iter().map(|root| id(root)).collect()
+        })
+    }
+
     /// The sync points that the database says this worker holds.
     pub fn claims_of(&self, worker: WorkerId) -> BoxFuture<'_, Result<Vec<(StackId, PointId)>>> {
         Box::pin(async move {

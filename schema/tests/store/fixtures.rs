@@ -41,6 +41,10 @@ pub(crate) async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
     tokio::time::timeout(Duration::from_secs(60), wait).await.expect("the condition to hold");
 }
 
+pub(crate) fn variable(name: &str) -> String {
+    std::env::var(name).expect("the variables of `tests/servers/databases env`")
+}
+
 pub(crate) fn is_on(database: &TestDatabase, scheme: &str) -> bool {
     database.url().replace("mariadb://", "mysql://").starts_with(scheme)
 }

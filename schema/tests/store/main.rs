@@ -3,6 +3,7 @@
 
 mod bulk;
 mod fixtures;
+mod hosts;
 mod keys;
 mod lists;
 mod locking;

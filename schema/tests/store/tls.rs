@@ -6,6 +6,8 @@ use tokio::{
     net::{TcpListener, TcpStream},
 };
 
+use crate::fixtures::variable;
+
 async fn refusal(url: &str) -> String {
     match Store::open(url, TestDatabase::keys(), Options::default()).await {
         Err(Error::Setup(why)) => why,
@@ -61,10 +63,6 @@ async fn a_server_without_tls_is_logged_in_to_only_if_tls_is_optional() {
         let names_user = String::from_utf8_lossy(&sent).contains("some-user");
         assert_eq!(names_user, logs_in, "{scheme} {options}");
     }
-}
-
-fn variable(name: &str) -> String {
-    std::env::var(name).expect("the variables of `tests/servers/databases env`")
 }
 
 /// The same server, at an address that its certificate does not name.

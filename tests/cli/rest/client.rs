@@ -87,7 +87,7 @@ impl Rest {
 
 #[derive(Debug)]
 pub(super) struct Reply {
-    status: u16,
+    pub(super) status: u16,
     headers: HeaderMap,
     pub(super) body: Value,
 }

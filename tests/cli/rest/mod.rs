@@ -9,6 +9,7 @@ mod fleet;
 mod guest;
 mod lists;
 mod nesting;
+mod operations;
 mod stacks;
 mod updates;
 mod waits;

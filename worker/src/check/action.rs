@@ -232,6 +232,11 @@ impl Action {
         }
     }
 
+    /// Whether another check would know all that this one does of unanswered calls.
+    pub(super) fn can_be_resumed(&self) -> bool {
+        self.certainty == Certainty::Unsure || !self.in_doubt
+    }
+
     /// Whether steps have found out anything that is not stored.
     pub(super) fn has_news(&self) -> bool {
         self.run.progress != self.stored_progress || self.object() != self.resource.object

@@ -78,6 +78,7 @@ impl Check {
 fn log(cause: &Cause, transient: bool) {
     let (kind, error) = (cause.kind.as_str(), cause.message.as_str());
     if kind == INTERNAL_ERROR {
+        metrics::counter!("settle_escaped_errors_total").increment(1);
         tracing::error!(kind, error, "an unexpected error escaped from a check");
     } else if transient {
         tracing::info!(kind, error, "a step failed, in a way that may pass");

@@ -8,6 +8,7 @@ use settle_converge::{
 };
 use settle_resources::{Failure, Health, Step};
 use settle_schema::{Action as Doing, ChildWait, Key, Map, Resource, Timestamp, Work};
+use tokio::time::Instant;
 
 use super::{Check, Stop, action::Action, within};
 use crate::Stage;
@@ -76,7 +77,10 @@ impl Check {
         let now = self.now().since(Timestamp(0));
         let action = self.action()?;
         (action.run.elapsed, action.run.now) = (elapsed.unwrap_or_default(), now);
-        let step = within(limit, action.step(context, grace)).await?;
+        let started = Instant::now();
+        let step = within(limit, action.step(context, grace)).await;
+        metrics::histogram!("settle_step_seconds").record(started.elapsed());
+        let step = step?;
         action.run.child_complete = false;
         Ok(step)
     }
@@ -121,7 +125,9 @@ impl Check {
     ) -> Result<(), Stop> {
         // The grace is always held: only this check knows that it has been waited out.
         let longest = LONGEST_HOLD.max(self.worker.settings.marker_grace);
-        if pause > longest || self.worker.draining.is_cancelled() {
+        let may_yield = !pause.is_zero() && self.action()?.can_be_resumed();
+        let yields = may_yield && self.worker.should_yield(self.point().root);
+        if pause > longest || yields || self.worker.draining.is_cancelled() {
             return self.commit(Next::Park { pause, on: Some(on) }).await;
         }
         let begun = self.point().begun.as_ref().filter(|begun| begun.child.is_none());

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     ApiSettings,
     auth::{Caller, Need},
+    load::Load,
 };
 
 /// The `Orchestration` service.
@@ -30,6 +31,7 @@ pub(crate) struct Service {
     settings: Arc<ApiSettings>,
     closing: CancellationToken,
     changes: TaskTracker,
+    load: Load,
 }
 
 /// What a caller who was admitted may use.
@@ -37,6 +39,7 @@ pub(super) struct Scope {
     pub(super) engine: Engine,
     pub(super) settings: Arc<ApiSettings>,
     pub(super) closing: CancellationToken,
+    pub(super) load: Load,
     pub(super) caller: Caller,
     pub(super) call: Call,
     headers: HeaderMap,
@@ -49,8 +52,9 @@ impl Service {
         settings: Arc<ApiSettings>,
         closing: CancellationToken,
         changes: TaskTracker,
+        load: Load,
     ) -> Self {
-        Self { engine, settings, closing, changes }
+        Self { engine, settings, closing, changes, load }
     }
 
     /// Turns away a caller who may do nothing, before tonic reads and decodes the message.
@@ -79,7 +83,7 @@ impl Service {
         F: Future<Output = Result<T, Status>> + Send,
     {
         let (metadata, _, message) = request.into_parts();
-        let (Self { engine, settings, closing, changes }, own) = (self.clone(), call.clone());
+        let (Self { engine, settings, closing, changes, load }, own) = (self.clone(), call.clone());
         let admitted = async move {
             let headers = metadata.into_headers();
             let caller = settings.auth.admit(&headers, Some(&project), need).await;
@@ -87,7 +91,7 @@ impl Service {
             if need == Need::Write && closing.is_cancelled() {
                 return Err(call::closing());
             }
-            let scope = Scope { engine, settings, closing, caller, call: own, headers, need };
+            let scope = Scope { engine, settings, closing, load, caller, call: own, headers, need };
             // An operation's future is large, and would be copied at each level around it.
             Box::pin(handler(scope, message)).await
         };

@@ -26,4 +26,11 @@ mod watch;
 pub use credentials::encode_credentials;
 pub(crate) use gate::Service;
 pub use status::INVALID_TEMPLATE;
+pub(crate) use status::overloaded;
 pub use validate::{check_definition, validate_template};
+
+/// Whether a request is a gRPC call.
+pub(crate) fn is_call(headers: &axum::http::HeaderMap) -> bool {
+    let kind = headers.get(axum::http::header::CONTENT_TYPE);
+    kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
+}

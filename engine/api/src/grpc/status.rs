@@ -10,7 +10,10 @@ use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
 use super::encode::cut;
-use crate::auth::Refusal;
+use crate::{
+    auth::Refusal,
+    load::{OVERLOADED, RETRY_AFTER},
+};
 
 /// The `reason` of the `google.rpc.ErrorInfo` that comes with a fault in a template.
 pub const INVALID_TEMPLATE: &str = "INVALID_TEMPLATE";
@@ -40,6 +43,12 @@ pub(super) fn from_refusal(refusal: Refusal) -> Status {
         Refusal::Forbidden(message) => Status::permission_denied(message),
         Refusal::Unavailable(message) => Status::unavailable(message),
     }
+}
+
+pub(crate) fn overloaded() -> Status {
+    metrics::counter!("settle_refused_requests_total").increment(1);
+    let hint = ErrorDetails::with_retry_info(Some(RETRY_AFTER));
+    Status::with_error_details(Code::Unavailable, OVERLOADED, hint)
 }
 
 fn from_template(error: settle_template::Error, message: String) -> Status {

@@ -10,7 +10,10 @@ use prost::Message;
 use settle_converge::Error;
 use settle_proto::v1;
 use settle_schema::Event;
-use tokio::time::{Instant, sleep_until};
+use tokio::{
+    sync::OwnedSemaphorePermit,
+    time::{Instant, sleep_until},
+};
 use tonic::Status;
 
 use super::{call, encode, gate::Scope, page, status, token::Listing};
@@ -26,12 +29,14 @@ pub(super) async fn events(
     scope: Scope,
     message: v1::WatchEventsRequest,
 ) -> Result<Events, Status> {
+    let place = scope.load.stream().ok_or_else(status::overloaded)?;
     let stack = scope.find(&message.stack).await?;
     let after = Listing::Events(stack.root).place(&message.cursor)?.unwrap_or_default();
     let batches = scope.engine.watch(&stack, message.show_nested, after, message.until_settled);
     let responses = batches.flat_map(|batch| stream::iter(split(batch))).boxed();
     let call = scope.call.clone();
-    let watch = Watch { scope, responses, admitted_until: Instant::now() + READMIT_AFTER };
+    let watch =
+        Watch { scope, responses, admitted_until: Instant::now() + READMIT_AFTER, _place: place };
     let items = stream::try_unfold(watch, |mut watch| async {
         Ok(watch.next().await?.map(|response| (response, watch)))
     });
@@ -42,6 +47,7 @@ struct Watch {
     scope: Scope,
     responses: Events,
     admitted_until: Instant,
+    _place: OwnedSemaphorePermit,
 }
 
 impl Watch {

@@ -59,11 +59,18 @@ impl Unread {
 
 impl Drop for Unread {
     fn drop(&mut self) {
-        if !self.0.is_end_stream() {
-            let mut chunks = std::mem::take(&mut self.0).into_data_stream();
-            let discard = async move { while let Some(Ok(_)) = chunks.next().await {} };
-            tokio::spawn(timeout(LINGER, discard));
-        }
+        discard(std::mem::take(&mut self.0));
+    }
+}
+
+/// Lets a body go on arriving for a moment, and keeps none of it.
+pub(crate) fn discard(body: Body) {
+    if !body.is_end_stream() {
+        let mut chunks = body.into_data_stream();
+        tokio::spawn(timeout(
+            LINGER,
+            async move { while let Some(Ok(_)) = chunks.next().await {} },
+        ));
     }
 }
 

@@ -6,11 +6,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use axum::{
     body::Body,
     extract::Request,
-    http::{
-        HeaderValue, Method, StatusCode,
-        header::{ALLOW, CONTENT_TYPE},
-        request::Parts,
-    },
+    http::{HeaderValue, Method, StatusCode, header::ALLOW, request::Parts},
     response::Response,
 };
 use futures::FutureExt;
@@ -33,6 +29,7 @@ use super::{
 use crate::{
     ApiSettings,
     auth::{Caller, Need},
+    grpc,
 };
 
 const REQUEST_ID: &str = "x-openstack-request-id";
@@ -48,18 +45,14 @@ pub(crate) struct Door {
 
 impl Door {
     pub(crate) async fn answer(self, request: Request) -> Response {
-        let kind = request.headers().get(CONTENT_TYPE);
-        if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
+        if grpc::is_call(request.headers()) {
             return tonic::Status::unimplemented("no such service").into_http();
         }
-        let id = format!("req-{}", Uuid::new_v4());
+        let id = request_id();
         let (head, body) = request.into_parts();
         // At the highest level, so that no log filter separates an error from its id.
         let span = tracing::error_span!("request", method = %head.method, route = field::Empty, request = id);
-        let mut response = guard(self.dispatch(id.clone(), head, body)).instrument(span).await;
-        let id = HeaderValue::try_from(id).expect("a UUID is a valid header value");
-        response.headers_mut().insert(REQUEST_ID, id);
-        response
+        identified(guard(self.dispatch(id.clone(), head, body)).instrument(span).await, id)
     }
 
     async fn dispatch(self, id: String, head: Parts, body: Body) -> Answer {
@@ -107,6 +100,26 @@ impl Door {
         }
         finish(&self.changes, handler).await
     }
+}
+
+/// The answer to a request for which there is no room.
+pub(crate) fn overloaded() -> Response {
+    metrics::counter!("settle_refused_requests_total").increment(1);
+    let id = request_id();
+    identified(
+        tracing::error_span!("request", request = id).in_scope(|| Fault::overloaded().report()),
+        id,
+    )
+}
+
+fn request_id() -> String {
+    format!("req-{}", Uuid::new_v4())
+}
+
+fn identified(mut response: Response, id: String) -> Response {
+    let id = HeaderValue::try_from(id).expect("a UUID is a valid header value");
+    response.headers_mut().insert(REQUEST_ID, id);
+    response
 }
 
 fn no_route(method: &Method, address: &Address) -> Fault {

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use axum::{
-    http::{HeaderName, HeaderValue, StatusCode, header::WWW_AUTHENTICATE},
+    http::{
+        HeaderName, HeaderValue, StatusCode,
+        header::{RETRY_AFTER, WWW_AUTHENTICATE},
+    },
     response::Response,
 };
 use serde_json::json;
@@ -11,7 +14,10 @@ use settle_converge::Error;
 use settle_template::ErrorKind;
 
 use super::reply;
-use crate::auth::{Auth, Refusal};
+use crate::{
+    auth::{Auth, Refusal},
+    load,
+};
 
 /// A message may quote the request, which can be very long.
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
@@ -62,6 +68,11 @@ impl Fault {
     /// The answer of a process that is stopping. The client can go on with another.
     pub(super) fn closing() -> Self {
         Error::Unavailable("The service is shutting down.".into()).into()
+    }
+
+    pub(super) fn overloaded() -> Self {
+        let pause = load::RETRY_AFTER.as_secs().to_string();
+        Self::from(Error::Unavailable(load::OVERLOADED.into())).with(RETRY_AFTER, Some(pause))
     }
 
     /// The panic's own text stays in the log: it may quote data that is not the caller's.

@@ -26,5 +26,5 @@ mod software;
 mod stacks;
 mod view;
 
-pub(crate) use body::parse_json;
-pub(crate) use door::Door;
+pub(crate) use body::{discard, parse_json};
+pub(crate) use door::{Door, overloaded};

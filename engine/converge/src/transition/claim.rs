@@ -21,6 +21,8 @@ pub struct Assignment {
     pub point: Arc<SyncPoint>,
     /// The database's time then.
     pub now: Timestamp,
+    /// Whether it has just been taken from a dead worker.
+    pub taken_over: bool,
 }
 
 /// Claims a point for a worker, if it is due or its holder is dead.
@@ -64,13 +66,13 @@ pub fn claim(
     let point = tree.point_mut(id)?;
     point.schedule = Schedule::Claimed(worker);
     point.woken = false;
-    renew(tree, id).map(Some)
+    Ok(Some(Assignment { taken_over: orphaned, ..renew(tree, id)? }))
 }
 
 /// Raises the epoch of a claim, so that no earlier assignment can commit.
 pub(super) fn renew(tree: &mut Tree<'_>, id: PointId) -> Result<Assignment, Halt> {
     tree.point_mut(id)?.epoch += 1;
-    Ok(Assignment { point: tree.point(id)?, now: tree.now() })
+    Ok(Assignment { point: tree.point(id)?, now: tree.now(), taken_over: false })
 }
 
 /// Gives up a claim that a worker holds in the database but not in memory.

@@ -146,7 +146,8 @@ impl<'a> Tree<'a> {
         self.read.now
     }
 
-    pub(crate) fn root(&self) -> StackId {
+    /// The id of its root stack.
+    pub fn root(&self) -> StackId {
         self.read.root
     }
 

@@ -83,6 +83,15 @@ pub(super) async fn exchange(
     peer: &'static str,
     request: RequestBuilder,
 ) -> Result<Reply, Failure> {
+    let started = std::time::Instant::now();
+    let reply = read_reply(peer, request).await;
+    let status = reply.as_ref().map_or("none".to_owned(), |reply| reply.status.as_str().to_owned());
+    metrics::histogram!("settle_cloud_call_seconds", "service" => peer, "status" => status)
+        .record(started.elapsed());
+    reply
+}
+
+async fn read_reply(peer: &'static str, request: RequestBuilder) -> Result<Reply, Failure> {
     let mut response = request.send().await.map_err(|error| unanswered(peer, &error))?;
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| unanswered(peer, &error))? {

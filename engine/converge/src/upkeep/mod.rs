@@ -1,0 +1,9 @@
+//! Looking after a whole database: checking its trees, and purging what is old.
+
+mod audit;
+mod doctor;
+mod purge;
+
+pub use audit::audit;
+pub use doctor::{Examination, Finding};
+pub use purge::Retention;

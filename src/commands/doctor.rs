@@ -1,0 +1,46 @@
+//! `settle doctor`.
+
+use clap::Args;
+use serde_json::json;
+use settle_converge::{Examination, Finding};
+use settle_schema::Options;
+
+use crate::{
+    error::Error,
+    node::{self, IfMissing},
+    options::Global,
+    ui::{Terminal, views},
+};
+
+/// Check that everything in progress will settle. It changes nothing
+#[derive(Args)]
+pub(crate) struct Doctor {}
+
+impl Doctor {
+    pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        if global.server.is_some() {
+            let why =
+                "`settle doctor` works on --key-file and --database, and not through --server";
+            return Err(Error::Input(why.into()));
+        }
+        let store = node::store(global, IfMissing::Refuse, Options::default()).await?;
+        let examined = Examination::of(&store).await;
+        let Examination { trees, findings } =
+            examined.map_err(|error| Error::Unreachable(error.to_string()))?;
+        let rows =
+            findings.iter().map(|Finding { root, problem }| [root.to_string(), problem.clone()]);
+        if global.json {
+            let problems = rows.map(|[id, problem]| json!({"stack_id": id, "problem": problem}));
+            terminal
+                .print_json(&json!({"examined": trees, "problems": Vec::from_iter(problems)}))?;
+        } else if !findings.is_empty() {
+            terminal.print(&views::table(["STACK", "PROBLEM"], rows))?;
+        }
+        let verdict = format!("stacks with work to do: {trees}; problems: {}", findings.len());
+        if !findings.is_empty() {
+            return Err(Error::Failed(verdict));
+        }
+        terminal.inform(&verdict);
+        Ok(())
+    }
+}
