@@ -9,6 +9,7 @@
 
 mod db;
 mod error;
+pub mod host;
 mod migrate;
 mod model;
 mod private_file;

@@ -1,9 +1,11 @@
 //! A copy of the database, kept from its commits, on which "never stuck" is checked after each.
 
-use std::{collections::HashMap, hash::Hash};
+use std::{collections::HashMap, hash::Hash, time::SystemTime};
 
 use settle_converge::audit;
-use settle_schema::{Changes, Delta, PointId, Resource, ResourceId, Stack, StackId, SyncPoint};
+use settle_schema::{
+    Changes, Delta, PointId, Resource, ResourceId, Stack, StackId, SyncPoint, Timestamp,
+};
 
 #[derive(Default)]
 pub(crate) struct Audit {
@@ -31,7 +33,8 @@ impl Audit {
         apply(&mut self.resources, &changes.resources, |resource| resource.id);
         apply(&mut self.points, &changes.points, |point| point.id);
         self.commits += 1;
-        let found = audit(self.stacks.values(), self.resources.values(), self.points.values());
+        let now = Timestamp(0) + SystemTime::UNIX_EPOCH.elapsed().unwrap();
+        let found = audit(self.stacks.values(), self.resources.values(), self.points.values(), now);
         self.violations.extend(found);
     }
 }

@@ -18,6 +18,7 @@ mod convergence;
 mod crashes;
 mod deadlines;
 mod effects;
+mod formats;
 mod hooks;
 mod keys;
 mod nesting;

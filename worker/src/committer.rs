@@ -15,7 +15,7 @@ use settle_converge::{
     transition::{self, Assignment, Next, Report},
 };
 use settle_schema::{PointId, StackId};
-use tokio::sync::oneshot;
+use tokio::{sync::oneshot, time::Instant};
 
 use crate::{
     Stage, check,
@@ -112,7 +112,7 @@ impl Shared {
         root: StackId,
         jobs: Vec<Job>,
     ) -> Result<(), (Error, Vec<Job>)> {
-        let mut spare = Vec::new();
+        let (mut spare, asked) = (Vec::new(), Instant::now());
         let change = |tree: &mut Tree<'_>| self.apply(tree, &jobs, &mut spare);
         let committed = match catch(self.engine.transact(root, Patience::Endless, change)).await {
             Ok(Ok(committed)) => committed,
@@ -144,7 +144,7 @@ impl Shared {
                 metrics::counter!("settle_takeovers_total").increment(1);
             }
             let hold = self.claims.hold(claim.point.id, spare.pop());
-            self.spawn(check::check_resource(self.clone(), claim, hold));
+            self.spawn(check::check_resource(self.clone(), claim, hold, asked));
         }
         drop(spare);
         self.timers.add(committed.parked);

@@ -3,9 +3,10 @@
 //! It has its own thread and its own connection, so that neither a busy runtime nor an exhausted
 //! pool can make a healthy worker look dead.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::Range, sync::Arc, time::Duration};
 
-use settle_schema::{Error, Heartbeat};
+use parking_lot::Mutex;
+use settle_schema::{Error, Heartbeat, host};
 use tokio::{
     sync::{Notify, oneshot, watch},
     time::Instant,
@@ -26,15 +27,21 @@ enum Order {
 
 /// A worker's knowledge of whether its claims are safe from takeover.
 pub(crate) struct Lease {
-    safe_until: watch::Receiver<Instant>,
+    standing: Arc<Standing>,
     orders: watch::Sender<Order>,
+}
+
+struct Standing {
+    /// The time in which no other worker can have taken a claim from this one.
+    safe: Mutex<Range<Instant>>,
+    renewed: Notify,
 }
 
 struct Pulse {
     heartbeat: Heartbeat,
     lease: Duration,
     beat: Duration,
-    safe_until: watch::Sender<Instant>,
+    standing: Arc<Standing>,
     evicted: Arc<Notify>,
     unbroken_since: Instant,
 }
@@ -47,38 +54,43 @@ impl Lease {
         evicted: Arc<Notify>,
     ) -> Result<Self, Error> {
         let now = Instant::now();
-        let (safe, safe_until) = watch::channel(now);
+        let standing = Arc::new(Standing { safe: Mutex::new(now..now), renewed: Notify::new() });
         let (orders, order) = watch::channel(Order::Beat);
         let (first, started) = oneshot::channel();
         let (lease, beat) = (settings.lease, settings.beat());
-        let pulse =
-            Pulse { heartbeat, lease, beat, safe_until: safe, evicted, unbroken_since: now };
+        let pulse = Pulse {
+            heartbeat,
+            lease,
+            beat,
+            standing: standing.clone(),
+            evicted,
+            unbroken_since: now,
+        };
         let no_thread = |why: String| Error::Setup(format!("cannot start the heartbeat: {why}"));
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| no_thread(error.to_string()))?;
-        std::thread::Builder::new()
-            .name("heartbeat".into())
-            .spawn(move || runtime.block_on(pulse.run(first, order)))
-            .map_err(|error| no_thread(error.to_string()))?;
+        on_own_thread(pulse.run(first, order)).map_err(|error| no_thread(error.to_string()))?;
         started.await.map_err(|error| no_thread(error.to_string()))??;
-        Ok(Self { safe_until, orders })
+        Ok(Self { standing, orders })
     }
 
     pub(crate) fn is_safe(&self) -> bool {
-        Instant::now() < *self.safe_until.borrow()
+        Instant::now() < self.standing.safe.lock().end
     }
 
-    /// Waits until the lease is renewed, if it has run out. Answers whether it had, in which case
-    /// any claim may have been taken over.
-    pub(crate) async fn regain(&self) -> bool {
-        if self.is_safe() {
-            return false;
+    /// Whether a claim that stood at that time must still stand.
+    pub(crate) fn is_safe_since(&self, then: Instant) -> bool {
+        let safe = self.standing.safe.lock();
+        safe.start <= then && Instant::now() < safe.end
+    }
+
+    /// Waits until the lease is renewed, if it has run out.
+    pub(crate) async fn regain(&self) {
+        loop {
+            let renewed = self.standing.renewed.notified();
+            if self.is_safe() {
+                return;
+            }
+            renewed.await;
         }
-        if self.safe_until.clone().wait_for(|until| Instant::now() < *until).await.is_err() {
-            // The heartbeat has ended, so the worker is stopping.
-            std::future::pending::<()>().await;
-        }
-        true
     }
 
     /// Ends the heartbeat and removes its row, which frees every claim at once.
@@ -91,6 +103,18 @@ impl Lease {
     pub(crate) fn abandon(&self) {
         self.orders.send_replace(Order::Abandon);
     }
+}
+
+fn on_own_thread(work: impl Future<Output = ()> + Send + 'static) -> std::io::Result<()> {
+    if !host::has_threads() {
+        tokio::spawn(work);
+        return Ok(());
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    std::thread::Builder::new()
+        .name("heartbeat".into())
+        .spawn(move || runtime.block_on(work))
+        .map(drop)
 }
 
 impl Pulse {
@@ -137,10 +161,12 @@ impl Pulse {
         let row_stood = self.heartbeat.renew().await.inspect_err(|_| {
             self.unbroken_since = Instant::now();
         })?;
-        let lapsed = self.safe_until.send_replace(asked + self.lease) <= Instant::now();
-        if lapsed || !row_stood {
-            self.unbroken_since = Instant::now();
+        let (mut safe, now) = (self.standing.safe.lock(), Instant::now());
+        if safe.end <= now || !row_stood {
+            (safe.start, self.unbroken_since) = (now, now);
         }
+        safe.end = asked + self.lease;
+        self.standing.renewed.notify_waiters();
         Ok(self.unbroken_since.elapsed())
     }
 

@@ -97,6 +97,11 @@ impl Worker {
         Service::server(&self.0)
     }
 
+    /// Gives it tasks, as a message from another process would.
+    pub fn offer(&self, tasks: Vec<Task>) {
+        self.0.offer(tasks, true);
+    }
+
     /// Has a private worker serve a tree. A shared one serves them all already.
     pub fn adopt(&self, root: StackId) {
         self.0.adopt(root);

@@ -5,8 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use settle_schema::{Changes, Key, PointId, StackId, Transaction};
-use uuid::Uuid;
+use settle_schema::{Changes, Key, PointId, StackId, Transaction, host};
 
 use crate::{Engine, Error, Halt, Patience, Snapshot, Task, Tree};
 
@@ -132,7 +131,7 @@ fn attempt<T>(
     snapshot: &Snapshot,
     change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
 ) -> Result<Attempt<T>, Error> {
-    let mut new_uuid = Uuid::now_v7;
+    let mut new_uuid = host::new_uuid;
     let mut tree = Tree::new(snapshot, &mut new_uuid);
     let result = catch_unwind(AssertUnwindSafe(|| change(&mut tree)))
         .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()));

@@ -66,13 +66,21 @@ impl Pool {
             Some(connection) => connection,
             None => self.hosts.connect(self.limits).await?,
         };
-        Ok(Session {
-            pool: Arc::clone(self),
-            loan: Some(Loan { connection, _turn: turn }),
-            untried,
+        let mut session = self.unconnected();
+        (session.loan, session.untried) = (Some(Loan { connection, _turn: turn }), untried);
+        Ok(session)
+    }
+
+    /// A session whose every call fails.
+    pub(crate) fn unconnected(self: &Arc<Self>) -> Session {
+        let pool = Arc::clone(self);
+        Session {
+            pool,
+            loan: None,
+            untried: false,
             in_transaction: false,
             last_call: Instant::now(),
-        })
+        }
     }
 
     /// The rows of one query, outside any transaction.

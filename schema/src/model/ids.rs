@@ -15,7 +15,7 @@ macro_rules! id {
         impl $name {
             /// A new UUIDv7. Those made by one process sort in the order of their making.
             pub fn generate() -> Self {
-                Self(Uuid::now_v7())
+                Self(crate::host::new_uuid())
             }
         }
 

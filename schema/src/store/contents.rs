@@ -105,6 +105,7 @@ impl Store {
         root: StackId,
         digests: &'a [Digest],
     ) -> BoxFuture<'a, Result<HashMap<Digest, Arc<str>>>> {
+        divert!(self.content(root, digests));
         Box::pin(async move {
             let wanted: BTreeMap<_, _> = digests.iter().map(|it| (it.0.to_vec(), *it)).collect();
             let queries =
@@ -143,6 +144,7 @@ impl Store {
 
     /// The tree's cloud credential, if there is such a tree and it has one.
     pub fn credential(&self, root: StackId) -> BoxFuture<'_, Result<Option<String>>> {
+        divert!(self.credential(root));
         Box::pin(async move {
             let query = Select::new(trees::table.find(bytes(root.0)).select(trees::credential));
             let Some(Some(mut body)) = self.readers.rows::<_, Option<Vec<u8>>>(query).await?.pop()

@@ -34,11 +34,14 @@ pub struct Heartbeat {
     lease: Duration,
     /// Whether the row was found missing and the caller has yet to hear of it.
     lapsed: bool,
+    #[cfg(feature = "testing")]
+    stand_in: Option<Arc<dyn crate::testing::StandIn>>,
 }
 
 impl Store {
     /// The workers whose lease has not run out, by id.
     pub fn peers(&self) -> BoxFuture<'_, Result<Vec<Peer>>> {
+        divert!(self.peers());
         Box::pin(async move {
             let alive = workers::table.filter(workers::expires_at.gt(Clock)).order(workers::id);
             let query = Select::new(alive.select((workers::id, workers::address)));
@@ -54,7 +57,14 @@ impl Store {
 
     /// A heartbeat that connects on first use, in the runtime that uses it.
     pub fn heartbeat(&self, peer: Peer, lease: Duration) -> Heartbeat {
-        Heartbeat { pool: self.writers.aside(lease), peer, lease, lapsed: false }
+        Heartbeat {
+            pool: self.writers.aside(lease),
+            peer,
+            lease,
+            lapsed: false,
+            #[cfg(feature = "testing")]
+            stand_in: self.stand_in.clone(),
+        }
     }
 }
 
@@ -62,6 +72,7 @@ impl Heartbeat {
     /// Extends the lease. False if the row had to be made, at the start or after an eviction.
     pub fn renew(&mut self) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
+            divert!(self.renew(&self.peer, self.lease).await);
             let id = bytes(self.peer.id.0);
             let lease = i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX).min(i64::MAX / 2);
             let expiry = workers::expires_at.eq(Clock + lease);
@@ -88,6 +99,7 @@ impl Heartbeat {
     /// Deletes the rows whose lease has run out, which orphans their claims, and counts them.
     pub fn evict_expired(&mut self) -> BoxFuture<'_, Result<usize>> {
         Box::pin(async move {
+            divert!(self.evict_expired().await);
             let expired = workers::table.filter(workers::expires_at.le(Clock));
             self.run(Statement::new(diesel::delete(expired))).await
         })
@@ -96,6 +108,7 @@ impl Heartbeat {
     /// Deletes its own row, so that its claims are taken over at once.
     pub fn retire(self) -> BoxFuture<'static, Result<()>> {
         Box::pin(async move {
+            divert!(self.retire(self.peer.id).await);
             let own = workers::table.find(bytes(self.peer.id.0));
             self.run(Statement::new(diesel::delete(own))).await.map(drop)
         })

@@ -205,6 +205,7 @@ impl Store {
         project: &'a str,
         name: &'a str,
     ) -> BoxFuture<'a, Result<Option<Stack>>> {
+        divert!(self.stack_named(project, name));
         Box::pin(async move {
             let query = stacks::table
                 .filter(stacks::project.eq(records::probe(project)))

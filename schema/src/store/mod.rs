@@ -3,6 +3,16 @@
 //! Every write goes through a [`Transaction`], which holds the lock of one tree. Reads outside one
 //! take no lock, and each of their statements sees the commits that came before it.
 
+/// Returns a simulated database's answer, if that is what a store, lock or heartbeat has.
+macro_rules! divert {
+    ($owner:ident . $($call:tt)*) => {
+        #[cfg(feature = "testing")]
+        if let Some(stand_in) = &$owner.stand_in {
+            return stand_in.$($call)*;
+        }
+    };
+}
+
 mod contents;
 mod entries;
 mod heartbeat;
@@ -68,6 +78,8 @@ pub struct Store {
     readers: Arc<Pool>,
     #[cfg(feature = "testing")]
     pub(crate) faults: Option<crate::testing::Faults>,
+    #[cfg(feature = "testing")]
+    pub(crate) stand_in: Option<Arc<dyn crate::testing::StandIn>>,
 }
 
 impl Store {
@@ -76,20 +88,26 @@ impl Store {
     pub async fn open(url: &str, keys: KeyFile, options: Options) -> Result<Self> {
         let hosts = Arc::new(Hosts::parse(url)?);
         let keyring = migrate::prepare(&hosts, &keys).await?;
+        Ok(Self::on(hosts, keyring, options))
+    }
+
+    pub(crate) fn on(hosts: Arc<Hosts>, keyring: Keyring, options: Options) -> Self {
         let limits =
             Limits { statement: PATIENCE, idle_in_transaction: options.idle_in_transaction };
         let writers = match hosts.dialect() {
             Dialect::Sqlite => 1,
             Dialect::Postgres | Dialect::MariaDb => options.connections.saturating_mul(2) / 3,
         };
-        Ok(Self {
+        Self {
             keyring,
             last_read: Arc::default(),
             readers: Pool::new(hosts.clone(), limits, options.connections.saturating_sub(writers)),
             writers: Pool::new(hosts, limits, writers),
             #[cfg(feature = "testing")]
             faults: None,
-        })
+            #[cfg(feature = "testing")]
+            stand_in: None,
+        }
     }
 
     /// The keys of its database.
@@ -99,6 +117,7 @@ impl Store {
 
     /// The time on the database's clock.
     pub fn now(&self) -> BoxFuture<'_, Result<Timestamp>> {
+        divert!(self.now());
         Box::pin(async move {
             only(self.readers.rows(Select::new(diesel::select(Clock))).await?).map(Timestamp)
         })

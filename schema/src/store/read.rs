@@ -78,6 +78,7 @@ impl Wanted {
 impl Store {
     /// Reads records without a lock. A commit may fall between those of different keys.
     pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
+        divert!(self.read(keys));
         Box::pin(async move { read(&mut self.readers.session().await?, &self.keyring, keys).await })
     }
 }

@@ -29,6 +29,8 @@ pub struct Transaction {
     revision: i64,
     #[cfg(feature = "testing")]
     faults: Option<crate::testing::Faults>,
+    #[cfg(feature = "testing")]
+    stand_in: Option<Box<dyn crate::testing::Lock>>,
 }
 
 impl Store {
@@ -47,6 +49,19 @@ impl Store {
     /// Locks a tree, which the commit makes if it does not exist.
     pub fn begin_new(&self, root: StackId) -> BoxFuture<'_, Result<Transaction>> {
         Box::pin(async move {
+            #[cfg(feature = "testing")]
+            if let Some(stand_in) = &self.stand_in {
+                let (lock, revision, now) = stand_in.begin_new(root).await?;
+                let (session, keyring) = (self.writers.unconnected(), self.keyring.clone());
+                let context = Context { keyring, root, now };
+                return Ok(Transaction {
+                    session,
+                    context,
+                    revision,
+                    faults: None,
+                    stand_in: Some(lock),
+                });
+            }
             let mut session = self.writers.session().await?;
             let (revision, now) = only(session.begin(Select::new(LockTree(bytes(root.0)))).await?)?;
             let keyring = self.sealer(&mut session, Timestamp(now), revision == 1).await?;
@@ -56,6 +71,8 @@ impl Store {
                 revision,
                 #[cfg(feature = "testing")]
                 faults: self.faults.clone(),
+                #[cfg(feature = "testing")]
+                stand_in: None,
             })
         })
     }
@@ -74,7 +91,10 @@ impl Transaction {
 
     /// Reads records. Those of its own tree cannot change until it ends.
     pub fn read<'a>(&'a mut self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
-        Box::pin(async move { read::read(&mut self.session, &self.context.keyring, keys).await })
+        Box::pin(async move {
+            divert!(self.read(keys).await);
+            read::read(&mut self.session, &self.context.keyring, keys).await
+        })
     }
 
     /// Writes all of the changes or none. After [`Error::Unavailable`] it is unknown which.
@@ -82,6 +102,7 @@ impl Transaction {
     /// An update never moves a record to another tree, stack or project, or renames a resource.
     pub fn commit(mut self, changes: &Changes) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
+            divert!(self.commit(changes).await);
             #[cfg(feature = "testing")]
             if let Some(fault) = self.faults.as_ref().and_then(|choose| choose(changes)) {
                 if fault == crate::testing::StoreFault::LoseReply {

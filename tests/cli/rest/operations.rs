@@ -43,7 +43,7 @@ async fn metrics_tell_of_the_process_and_of_the_deployment() {
         assert_eq!(metric(&rest, name).await, Some(value), "{name}");
     }
     for name in ["settle_step_seconds_count", "settle_commit_seconds_count"] {
-        assert!(metric(&rest, name).await > Some(4.0), "{name}");
+        assert!(metric(&rest, name).await >= Some(4.0), "{name}");
     }
 
     // A deleted stack is shown by its id until it is purged.

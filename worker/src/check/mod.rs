@@ -56,14 +56,21 @@ struct Check {
     worker: Arc<Shared>,
     claim: Assignment,
     claimed_at: Instant,
+    /// A time from before the database last showed that the claim stands.
+    confirmed_at: Instant,
     /// Away while a report is with the committer, and for good once the claim is over.
     hold: Option<Hold>,
     context: Option<Arc<StackContext>>,
     action: Option<Action>,
 }
 
-/// Advances a point until its claim is over.
-pub(crate) async fn check_resource(worker: Arc<Shared>, claim: Assignment, hold: Hold) {
+/// Advances a point until its claim, which was asked for at `asked`, is over.
+pub(crate) async fn check_resource(
+    worker: Arc<Shared>,
+    claim: Assignment,
+    hold: Hold,
+    asked: Instant,
+) {
     // At the level of errors, so that no filter can part an error from its ids.
     let span = tracing::error_span!(
         "check",
@@ -72,7 +79,15 @@ pub(crate) async fn check_resource(worker: Arc<Shared>, claim: Assignment, hold:
         request = field::Empty,
     );
     let claimed_at = Instant::now();
-    let check = Check { worker, claim, claimed_at, hold: Some(hold), context: None, action: None };
+    let check = Check {
+        worker,
+        claim,
+        claimed_at,
+        confirmed_at: asked,
+        hold: Some(hold),
+        context: None,
+        action: None,
+    };
     Box::pin(check.guarded()).instrument(span).await;
 }
 
@@ -134,11 +149,12 @@ impl Check {
 
     async fn send(&mut self, report: Report) -> Result<(), Stop> {
         let hold = self.hold.take().ok_or(Stop::Over)?;
-        let (reply, verdict) = oneshot::channel();
+        let ((reply, verdict), asked) = (oneshot::channel(), Instant::now());
         self.worker.submit([(report.point.root, Job::Report(Box::new(report), hold, reply))]);
         match verdict.await.unwrap_or(Verdict::Over) {
             Verdict::Kept(claim, hold) => {
                 (self.claim, self.claimed_at, self.hold) = (claim, Instant::now(), Some(hold));
+                self.confirmed_at = asked;
                 Ok(())
             }
             Verdict::Over => Err(Stop::Over),

@@ -38,7 +38,8 @@ impl Check {
             self.commit(Next::Hold(None)).await?;
         }
         let next = loop {
-            if self.worker.lease.regain().await {
+            while !self.worker.lease.is_safe_since(self.confirmed_at) {
+                self.worker.lease.regain().await;
                 self.confirm_claim(context).await?;
             }
             match self.step(context).await? {
@@ -141,6 +142,7 @@ impl Check {
             let pause = until.min(self.point().deadline).since(self.now());
             let hold = self.hold.as_ref().ok_or(Stop::Over)?;
             tokio::select! {
+                biased;
                 () = tokio::time::sleep(pause) => {}
                 () = hold.nudged() => {}
                 () = self.worker.draining.cancelled() => {}
@@ -158,7 +160,8 @@ impl Check {
     }
 
     /// Reads the point again, without the lock. Answers whether it has been woken or interrupted.
-    async fn confirm_claim(&self, context: &StackContext) -> Result<bool, Stop> {
+    async fn confirm_claim(&mut self, context: &StackContext) -> Result<bool, Stop> {
+        self.confirmed_at = Instant::now();
         let held = self.point();
         let stored = context.read(&[Key::Point(held.id)]).await?.points.pop();
         let same =

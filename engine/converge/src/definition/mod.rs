@@ -11,7 +11,7 @@ mod spec;
 pub(crate) use load::{Compiled, Stored};
 pub(crate) use nested::descent;
 pub(crate) use prepare::Prepared;
-use settle_schema::StackId;
+use settle_schema::{StackId, host};
 use settle_template::Identity;
 pub use spec::{Document, Spec};
 
@@ -29,6 +29,9 @@ pub(crate) fn identity(id: StackId, name: &str, project: &str) -> Identity {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
+    if !host::has_threads() {
+        return work();
+    }
     match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
         Ok(result) => result,
         Err(Ok(panic)) => Err(Error::from_panic(&*panic)),

@@ -35,7 +35,7 @@ pub(super) fn disarm(tree: &mut Tree<'_>, stack: &Stack) -> Result<(), Halt> {
 
 /// Whether a point only passes on an outcome that is there already. That says more than "Timed
 /// out", so the point may run late.
-pub(super) fn only_concludes(point: &SyncPoint) -> bool {
+pub(crate) fn only_concludes(point: &SyncPoint) -> bool {
     let child = point.begun.as_ref().and_then(|begun| begun.child.as_ref());
     matches!(point.task, Task::Finish | Task::Rollback | Task::Revoke)
         || matches!(child, Some(ChildWait::Complete | ChildWait::Failed(_)))

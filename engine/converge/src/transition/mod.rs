@@ -31,6 +31,7 @@ mod wait;
 
 pub use child::Descent;
 pub use claim::{Assignment, claim, release};
+pub(crate) use deadline::only_concludes;
 pub(crate) use fail::cancel;
 pub use fail::{Cause, INTERNAL_ERROR};
 pub(crate) use mark::mark;

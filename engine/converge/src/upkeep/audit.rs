@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use settle_schema::{PointId, Resource, Schedule, Stack, SyncPoint, Task};
+use settle_schema::{PointId, Resource, Schedule, Stack, SyncPoint, Task, Timestamp};
+
+use crate::transition::only_concludes;
 
 /// What would keep these stacks and resources in progress for ever, in words. `points` must be all
 /// the sync points of their trees.
@@ -10,9 +12,10 @@ pub fn audit<'a>(
     stacks: impl IntoIterator<Item = &'a Stack>,
     resources: impl IntoIterator<Item = &'a Resource>,
     points: impl IntoIterator<Item = &'a SyncPoint>,
+    now: Timestamp,
 ) -> Vec<String> {
     let points: Vec<_> = points.into_iter().collect();
-    let mut wrong = check_graph(&points);
+    let mut wrong = check_graph(&points, now);
 
     let (mut actions, mut endings) = (HashMap::new(), HashSet::new());
     for point in &points {
@@ -42,13 +45,13 @@ pub fn audit<'a>(
 }
 
 /// Every point must be due or claimed, or wait only for points that will be.
-fn check_graph(points: &[&SyncPoint]) -> Vec<String> {
+fn check_graph(points: &[&SyncPoint], now: Timestamp) -> Vec<String> {
     let mut reports: HashMap<PointId, u32> = HashMap::new();
     for dependent in points.iter().flat_map(|point| &point.dependents) {
         *reports.entry(*dependent).or_default() += 1;
     }
     let mut wrong = Vec::new();
-    for SyncPoint { id, schedule, begun, deadline, .. } in points {
+    for point @ SyncPoint { id, schedule, deadline, .. } in points {
         let coming = reports.get(id).copied().unwrap_or(0);
         match *schedule {
             Schedule::Blocked(count) if count != coming || count == 0 => {
@@ -59,7 +62,7 @@ fn check_graph(points: &[&SyncPoint]) -> Vec<String> {
             Schedule::Due(_) | Schedule::Claimed(_) if coming > 0 => {
                 wrong.push(format!("sync point {id} runs ahead of {coming} that it should await"));
             }
-            Schedule::Due(time) if begun.is_some() && time > *deadline => {
+            Schedule::Due(time) if time > now.max(*deadline) && !only_concludes(point) => {
                 wrong.push(format!("sync point {id} sleeps past its deadline"));
             }
             _ => {}

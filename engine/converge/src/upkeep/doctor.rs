@@ -60,7 +60,7 @@ async fn examine(store: &Store, root: StackId) -> Result<Vec<String>, Error> {
         Err(error @ Error::Corrupt(_)) => return Ok(vec![error.to_string()]),
         other => other?,
     };
-    let mut problems = audit(&stacks, &resources, &points);
+    let mut problems = audit(&stacks, &resources, &points, now);
     // A late look for twins may wait for the next worker without harm.
     if !resources.is_empty() || stacks.iter().any(|stack| !stack.is_settled()) {
         problems.extend(match store.peers().await?.is_empty() {

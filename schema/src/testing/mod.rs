@@ -1,10 +1,13 @@
-//! Support for tests: scratch databases, and commits that go wrong on demand.
+//! Support for tests: scratch and simulated databases, and commits that go wrong on demand.
 //!
 //! Whatever fails here panics, since no test could go on.
+
+mod stand_in;
 
 use std::sync::Arc;
 
 use diesel::sql_types::{BigInt, Binary};
+pub use stand_in::{Answer, Lock, StandIn, simulate_host};
 use tempfile::TempDir;
 use uuid::Uuid;
 

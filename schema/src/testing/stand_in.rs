@@ -1,0 +1,62 @@
+//! A store whose database is simulated.
+
+use std::{collections::HashMap, sync::Arc, sync::LazyLock, time::Duration};
+
+use futures::future::BoxFuture;
+use uuid::Uuid;
+
+use super::TestDatabase;
+use crate::{
+    Backlog, Changes, Digest, Key, Keyring, Options, Peer, PointId, Rows, Stack, StackId, Store,
+    Timestamp, WorkerId, db::Hosts, error::Result, host,
+};
+
+/// The answer of a simulated database.
+pub type Answer<'a, T> = BoxFuture<'a, Result<T>>;
+
+/// Answers the calls that operations and workers make of a [`Store`] or a heartbeat. Each is named
+/// after the call that it answers. Any other call fails.
+#[allow(missing_docs)]
+pub trait StandIn: Send + Sync {
+    fn now(&self) -> Answer<'_, Timestamp>;
+    /// Answers with the lock, the revision that its commit will give, and the time.
+    fn begin_new(&self, root: StackId) -> Answer<'_, (Box<dyn Lock>, i64, Timestamp)>;
+    fn read<'a>(&'a self, keys: &'a [Key]) -> Answer<'a, Rows>;
+    fn stack_named<'a>(&'a self, project: &'a str, name: &'a str) -> Answer<'a, Option<Stack>>;
+    fn content<'a>(
+        &'a self,
+        root: StackId,
+        digests: &'a [Digest],
+    ) -> Answer<'a, HashMap<Digest, Arc<str>>>;
+    fn credential(&self, root: StackId) -> Answer<'_, Option<String>>;
+    fn backlog(&self, tree: Option<StackId>, limit: usize) -> Answer<'_, Backlog>;
+    fn claims_of(&self, worker: WorkerId) -> Answer<'_, Vec<(StackId, PointId)>>;
+    fn peers(&self) -> Answer<'_, Vec<Peer>>;
+    fn renew<'a>(&'a self, peer: &'a Peer, lease: Duration) -> Answer<'a, bool>;
+    fn evict_expired(&self) -> Answer<'_, usize>;
+    fn retire(&self, worker: WorkerId) -> Answer<'_, ()>;
+}
+
+/// The same for a transaction, which ends when this is dropped.
+#[allow(missing_docs)]
+pub trait Lock: Send + Sync {
+    fn read<'a>(&'a self, keys: &'a [Key]) -> Answer<'a, Rows>;
+    fn commit<'a>(&'a self, changes: &'a Changes) -> Answer<'a, ()>;
+}
+
+impl Store {
+    /// A store on a simulated database. All of them have the same keys.
+    pub fn simulated(stand_in: Arc<dyn StandIn>) -> Self {
+        static KEYRING: LazyLock<Keyring> =
+            LazyLock::new(|| Keyring::for_new_database(&TestDatabase::keys()));
+        let nowhere = Hosts::parse("sqlite:///dev/null/simulated").expect("a URL");
+        let mut store = Self::on(Arc::new(nowhere), KEYRING.clone(), Options::default());
+        store.stand_in = Some(stand_in);
+        store
+    }
+}
+
+/// From now on this thread takes its ids from `next`, and keeps all its work to itself.
+pub fn simulate_host(next: fn() -> Uuid) {
+    host::IDS.set(Some(next));
+}

@@ -1,0 +1,89 @@
+//! The simulated cloud, which objects to calls that come out of order.
+
+use std::collections::BTreeMap;
+
+use settle_schema::{Resource, Task, Work};
+
+use crate::world::World;
+
+#[derive(Default)]
+pub(crate) struct Cloud {
+    pub(crate) objects: BTreeMap<String, Object>,
+    /// How many creates are still on their way.
+    pub(crate) in_flight: usize,
+    made: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Object {
+    pub(crate) name: String,
+    pub(crate) marker: String,
+    pub(crate) value: String,
+    pub(crate) uses: Vec<String>,
+    /// Whether a create has seen it through.
+    pub(crate) ready: bool,
+    /// Whether it was last written by a call that came after its worker had lost the claim, or had
+    /// given up on it. No database can fence such a call.
+    pub(crate) stale: bool,
+}
+
+impl World {
+    pub(crate) fn record_of(&self, id: &str) -> Option<&Resource> {
+        self.tables.resources.values().find(|it| it.object.physical_id.as_deref() == Some(id))
+    }
+
+    pub(crate) fn create(&mut self, object: Object) -> String {
+        self.cloud.made += 1;
+        let id = format!("{}#{}", object.name, self.cloud.made);
+        if self.cloud.objects.values().any(|other| other.marker == object.marker) {
+            self.count("twins");
+            let is_rival = |other: &Object| other.marker == object.marker && !other.stale;
+            if !object.stale && self.cloud.objects.values().any(is_rival) {
+                self.violate(format!("{id} is made without a look for the object that it repeats"));
+            }
+        }
+        self.put(&id, object);
+        id
+    }
+
+    pub(crate) fn update(&mut self, id: &str, object: Object) {
+        match self.cloud.objects.get(id) {
+            Some(old) => self.put(id, Object { ready: old.ready, ..object }),
+            None if object.stale => {}
+            None => self.violate(format!("{id} is updated, and is not there")),
+        }
+    }
+
+    fn put(&mut self, id: &str, object: Object) {
+        self.note(format_args!("  cloud: {id} is {object:?}"));
+        let is_ready = |used: &&String| self.cloud.objects.get(*used).is_some_and(|it| it.ready);
+        if let Some(used) = object.uses.iter().find(|used| !object.stale && !is_ready(used)) {
+            self.violate(format!("{id} uses {used}, which is not ready"));
+        }
+        self.cloud.objects.insert(id.to_owned(), object);
+    }
+
+    pub(crate) fn delete(&mut self, id: &str, stale: bool) {
+        if self.cloud.objects.remove(id).is_none() {
+            return;
+        }
+        self.note(format_args!("  cloud: {id} is deleted"));
+        let uses = |(_, object): &(&String, &Object)| {
+            !object.stale && object.uses.iter().any(|it| it == id)
+        };
+        if let Some((user, _)) = self.cloud.objects.iter().find(uses) {
+            self.violate(format!("{id} is deleted while {user} uses it"));
+        }
+        let Some(record) = self.record_of(id).filter(|_| !stale) else { return };
+        let deletes_it = self.tables.points.values().any(|point| {
+            let begun = point.begun.as_ref().filter(|it| it.resource == record.id);
+            begun.is_some_and(|it| matches!(it.work, Work::Delete | Work::Discard))
+                && !matches!(point.task, Task::Hunt { .. })
+        });
+        if !deletes_it {
+            self.violate(format!(
+                "{id} is deleted, though it is on record and nothing deletes that"
+            ));
+        }
+    }
+}

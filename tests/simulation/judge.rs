@@ -1,0 +1,235 @@
+//! The guarantees, checked at every commit. The cloud checks the sixth, order, at every call.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use settle_converge::audit;
+use settle_schema::{
+    Action, Changes, ChildWait, Failure, Phase, PointId, Schedule, Stack, StackId, Status,
+    SyncPoint, Task, TraversalId,
+};
+
+use crate::{
+    process::Process,
+    templates::Contents,
+    thing::{A_SIGNAL, IN_ERROR},
+    world::World,
+};
+
+/// The message of every injected error.
+pub(crate) const BUG: &str = "a simulated bug";
+
+#[derive(Default)]
+pub(crate) struct Judge {
+    /// The claims whose check has met a bug.
+    pub(crate) doomed: BTreeSet<(PointId, u64)>,
+    /// What each request to create or update asks for.
+    pub(crate) wanted: BTreeMap<String, Contents>,
+    /// Whether an operation was given less time than it may need.
+    pub(crate) hurried: bool,
+    /// The operation that each request began.
+    begun: BTreeMap<String, TraversalId>,
+}
+
+/// Whether the failure of a point is that of its stack.
+pub(crate) fn can_fail(point: &SyncPoint) -> bool {
+    matches!(point.task, Task::Converge { .. } | Task::CleanUp { .. } | Task::Finish)
+}
+
+/// Applies a commit, and checks it.
+pub(crate) fn commit(world: &mut World, process: &Process, root: StackId, changes: &Changes) {
+    world.count("commits");
+    narrate(world, process, changes);
+    let touched =
+        changes.points.updated.iter().map(|point| &point.id).chain(&changes.points.removed);
+    let before = Vec::from_iter(touched.filter_map(|id| world.tables.points.get(id).cloned()));
+    if !world.tables.apply(root, changes) {
+        world.violate("a record is inserted twice, or updated when it is not there".into());
+    }
+    let mut wrong = never_stuck(world);
+    for point in &before {
+        wrong.extend(never_silent(world, process, point, changes));
+    }
+    wrong.extend(nothing_forgotten(world));
+    let failures = changes.stacks.updated.iter().filter_map(|stack| stack.state.failure());
+    for failure in
+        failures.chain(changes.resources.updated.iter().filter_map(|it| it.state.failure()))
+    {
+        wrong.extend(no_crash_is_a_failure(world, failure));
+    }
+    for stack in changes.stacks.inserted.iter().chain(&changes.stacks.updated) {
+        if stack.id == root {
+            wrong.extend(counts_once(world, stack));
+        }
+    }
+    for event in
+        changes.events.iter().filter(|event| event.stack == root && event.resource.is_none())
+    {
+        world.count(&format!("{}_{}", event.action, event.phase.as_str()));
+        if event.phase == Phase::Complete {
+            wrong.extend(completion_is_true(world, root));
+        }
+    }
+    wrong.into_iter().for_each(|what| world.violate(what));
+}
+
+fn narrate(world: &mut World, process: &Process, changes: &Changes) {
+    world.note(format_args!("{} commits", process.name));
+    for it in &changes.events {
+        let (name, id) =
+            (it.resource.as_deref().unwrap_or("."), it.physical_id.as_deref().unwrap_or(""));
+        world.note(format_args!(
+            "  {:?} {name} {id} {}_{}: {}",
+            it.stack_path,
+            it.action,
+            it.phase.as_str(),
+            it.reason
+        ));
+    }
+    for point in changes.points.inserted.iter().chain(&changes.points.updated) {
+        let SyncPoint { id, schedule, epoch, task, .. } = point;
+        match task {
+            Task::Hunt { quarry, last } => {
+                world.note(format_args!("  {id}/{epoch} {schedule:?} hunt {} {last}", quarry.name))
+            }
+            _ => world.note(format_args!("  {id}/{epoch} {schedule:?} {task:?}")),
+        }
+    }
+    changes.points.removed.iter().for_each(|id| world.note(format_args!("  {id} ends")));
+}
+
+/// Beyond what `settle doctor` checks, no point sleeps through what it waits for.
+fn never_stuck(world: &World) -> Vec<String> {
+    let tables = &world.tables;
+    let mut wrong = audit(
+        tables.stacks.values(),
+        tables.resources.values(),
+        tables.points.values(),
+        world.now(),
+    );
+    // The longest pause of a point that is being retried, or whose workers keep dying.
+    let soon = world.now() + Duration::from_secs(130);
+    for point in tables.points.values() {
+        let (Schedule::Due(due), Some(begun)) = (point.schedule, &point.begun) else { continue };
+        let has_come = match &begun.child {
+            Some(ChildWait::Running { stack, traversal }) => {
+                let child = &tables.stacks[stack];
+                child.traversal.id != *traversal || !child.state.is_in_progress()
+            }
+            Some(_) => true,
+            None => {
+                begun.waiting_for.as_deref() == Some(A_SIGNAL)
+                    && !tables.resources[&begun.resource].inbox.is_empty()
+            }
+        };
+        if due > soon && (has_come || point.interrupt.is_some()) {
+            wrong.push(format!("{} sleeps on, though what it waits for has come", point.id));
+        }
+    }
+    wrong
+}
+
+/// A claim whose check met a bug ends in a failure, unless its worker dies first.
+fn never_silent(
+    world: &mut World,
+    process: &Process,
+    before: &SyncPoint,
+    changes: &Changes,
+) -> Option<String> {
+    let Schedule::Claimed(holder) = before.schedule else { return None };
+    let after = world.tables.points.get(&before.id);
+    if after.is_some_and(|after| (after.schedule, after.epoch) == (before.schedule, before.epoch)) {
+        return None;
+    }
+    let was_taken = after.is_some_and(|after| after.deaths > before.deaths);
+    let stack = &world.tables.stacks[&before.stack];
+    let still_counts = stack.traversal.id == before.traversal && stack.state.failure().is_none();
+    if was_taken {
+        world.count("takeovers");
+    }
+    let doomed = world.judge.doomed.contains(&(before.id, before.epoch));
+    let is_heard = changes.events.iter().any(|event| event.phase == Phase::Failed);
+    (doomed && process.id() == Some(holder) && still_counts && !before.detached && !is_heard)
+        .then(|| format!("the bug in {} fails nothing", before.id))
+}
+
+fn no_crash_is_a_failure(world: &mut World, failure: &Failure) -> Option<String> {
+    let has_cause = match failure.kind.as_str() {
+        IN_ERROR | "Superseded" | "Cancelled" => true,
+        "InternalError" => failure.message.contains(BUG),
+        "Error" => failure.message.ends_with("must be updated before a CHECK"),
+        "Timeout" => {
+            world.count("timeouts");
+            world.judge.hurried
+        }
+        _ => false,
+    };
+    (!has_cause).then(|| format!("nothing asked for this failure: {failure}"))
+}
+
+/// Every object is on record, or bears a marker that will be looked for.
+fn nothing_forgotten(world: &World) -> Option<String> {
+    let quarries = world.tables.points.values().filter_map(|point| match &point.task {
+        Task::Hunt { quarry, .. } => Some(&**quarry),
+        _ => None,
+    });
+    let records =
+        Vec::from_iter(world.tables.resources.values().chain(quarries).map(|it| &it.object));
+    let mut objects = world.cloud.objects.iter();
+    let lost = objects.find(|(id, object)| {
+        !records.iter().any(|record| {
+            record.physical_id.as_ref() == Some(*id)
+                || (record.in_doubt && record.marker.as_ref() == Some(&object.marker))
+        })
+    });
+    lost.map(|(id, _)| format!("{id} is forgotten"))
+}
+
+/// However often a request is repeated, it begins one operation.
+fn counts_once(world: &mut World, root: &Stack) -> Option<String> {
+    let traversal = Some(&root.traversal).filter(|_| root.state.action != Action::Rollback)?;
+    let first = *world.judge.begun.entry(traversal.request.clone()).or_insert(traversal.id);
+    (first != traversal.id).then(|| format!("request {} is carried out twice", traversal.request))
+}
+
+/// When a root is COMPLETE, its records and the cloud hold what its request asked for.
+fn completion_is_true(world: &World, root: StackId) -> Option<String> {
+    let stack = &world.tables.stacks[&root];
+    let nothing = Contents::new();
+    let wanted = match (stack.state.action, &stack.state.status) {
+        (Action::Create | Action::Update, Status::Complete) => {
+            world.judge.wanted.get(&stack.traversal.request)?
+        }
+        (Action::Delete, Status::Complete) => &nothing,
+        _ => return None,
+    };
+    let mut missing = wanted.clone();
+    for record in
+        world.tables.resources.values().filter(|it| it.root == root && it.type_name == "Thing")
+    {
+        let Some(object) =
+            record.object.physical_id.as_ref().and_then(|id| world.cloud.objects.get(id))
+        else {
+            return Some(format!(
+                "the stack is {}, and {} has no object",
+                stack.state, record.name
+            ));
+        };
+        let given = record.properties["value"].as_str()?;
+        let fits = |(name, value): &(String, String)| {
+            *name == object.name && value == given && (object.stale || *value == object.value)
+        };
+        match missing.iter().position(fits).filter(|_| object.ready) {
+            Some(at) => drop(missing.remove(at)),
+            None => {
+                return Some(format!(
+                    "the stack is {}, with {object:?} for {wanted:?}",
+                    stack.state
+                ));
+            }
+        }
+    }
+    (!missing.is_empty()).then(|| format!("the stack is {}, without {missing:?}", stack.state))
+}
