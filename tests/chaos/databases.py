@@ -27,7 +27,9 @@ class Server(ABC):
 
     name: str
     scheme: str
-    options = ""
+    options: str
+    #: Whom it runs as in place of root.
+    account: str
     #: Counts the transactions that are open and doing nothing.
     idle_transactions: str
 
@@ -87,40 +89,35 @@ class Server(ABC):
         self.process.wait()
         self.process = None
 
-    def run(self, *command: str | Path, user: str | None = None) -> subprocess.Popen[bytes]:
+    def run(self, *command: str | Path) -> subprocess.Popen[bytes]:
+        user = self.account if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(self.data.parent, user)
         with (self.home / "log").open("ab") as log:
             return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/", user=user, start_new_session=True)
 
-    def finish(self, *command: str | Path, user: str | None = None) -> None:
-        if self.run(*command, user=user).wait():
+    def finish(self, *command: str | Path) -> None:
+        if self.run(*command).wait():
             raise RuntimeError(f"{command[0]} failed; see {self.home}")
 
 
 class Postgres(Server):
-    name, scheme, options = "PostgreSQL", "postgres", "postgres?sslmode=disable"
+    name, scheme, account, options = "PostgreSQL", "postgres", "postgres", "postgres?sslmode=disable"
     idle_transactions = "SELECT COUNT(*) FROM pg_stat_activity WHERE state = 'idle in transaction'"
-    #: It refuses to run as root.
-    user = "postgres" if os.geteuid() == 0 else None
 
     @staticmethod
     def program(name: str) -> Path:
         return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3]))
 
-    def own_disk(self) -> None:
-        if self.user:
-            shutil.chown(self.data.parent, self.user)
-
     def initialise(self) -> None:
-        self.own_disk()
         (self.home / "password").write_text(PASSWORD)
         login = "--username=settle", f"--pwfile={self.home / 'password'}", "--auth=md5"
-        self.finish(self.program("initdb"), "-D", self.data, *login, "--encoding=UTF8", "--locale=C", "--no-sync", user=self.user)
+        self.finish(self.program("initdb"), "-D", self.data, *login, "--encoding=UTF8", "--locale=C", "--no-sync")
 
     def follow(self, primary: Postgres) -> None:
         """Sets it up as the synchronous standby of a server that is running."""
-        self.own_disk()
         source = f"host=127.0.0.1 port={primary.port} user=settle password={PASSWORD}"
-        self.finish(self.program("pg_basebackup"), "-d", source, "-D", self.data, "-R", "-c", "fast", user=self.user)
+        self.finish(self.program("pg_basebackup"), "-d", source, "-D", self.data, "-R", "-c", "fast")
         self.start()
         primary.query("ALTER SYSTEM SET synchronous_standby_names = '*'")
         primary.query("SELECT pg_reload_conf()")
@@ -129,7 +126,7 @@ class Postgres(Server):
     def spawn(self) -> subprocess.Popen[bytes]:
         settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "max_connections=400", "max_wal_size=256MB"]
         options = [word for setting in settings for word in ("-c", setting)]
-        return self.run(self.program("postgres"), "-D", self.data, "-p", str(self.port), *options, user=self.user)
+        return self.run(self.program("postgres"), "-D", self.data, "-p", str(self.port), *options)
 
     def connect(self) -> Any:
         connection = pg8000.dbapi.connect("settle", "127.0.0.1", "postgres", self.port, PASSWORD, timeout=10)
@@ -138,7 +135,7 @@ class Postgres(Server):
 
 
 class MariaDb(Server):
-    name, scheme, options = "MariaDB", "mysql", "settle"
+    name, scheme, account, options = "MariaDB", "mysql", "mysql", "settle"
     idle_transactions = "SELECT COUNT(*) FROM information_schema.innodb_trx WHERE trx_query IS NULL"
 
     def __init__(self, home: Path) -> None:
@@ -146,8 +143,7 @@ class MariaDb(Server):
         self.extra: list[str] = []
 
     def basics(self) -> list[str]:
-        user = ["--user=root"] if os.geteuid() == 0 else []
-        return ["--no-defaults", f"--datadir={self.data}", "--skip-name-resolve", "--innodb-log-file-size=32M", *user]
+        return ["--no-defaults", f"--datadir={self.data}", "--skip-name-resolve", "--innodb-log-file-size=32M"]
 
     def initialise(self) -> None:
         script = self.home / "users.sql"
@@ -158,7 +154,7 @@ class MariaDb(Server):
         self.finish("mariadb-install-db", *self.basics(), "--skip-test-db", f"--extra-file={script}")
 
     def spawn(self) -> subprocess.Popen[bytes]:
-        place = "--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.home / 'socket'}", f"--tmpdir={self.home}"
+        place = "--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.data.parent / 'socket'}"
         return self.run("/usr/sbin/mariadbd", *self.basics(), *place, "--max-connections=400", *self.extra)
 
     def connect(self) -> Any:
@@ -182,17 +178,9 @@ def start_galera(nodes: list[MariaDb]) -> None:
             "--binlog-format=ROW",
             "--innodb-autoinc-lock-mode=2",
         ]
-    first, *others = nodes
-    first.initialise()
-    first.extra.append("--wsrep-new-cluster")
-    # The others get copies of its stopped state, and so need no transfer of it.
-    first.start()
-    assert first.process
-    first.process.terminate()
-    first.process.wait()
-    for node in others:
-        shutil.copytree(first.data, node.data)
+    nodes[0].extra.append("--wsrep-new-cluster")
     for node in nodes:
+        node.initialise()
         node.start()
     state = "SHOW STATUS WHERE Variable_name IN ('wsrep_cluster_size', 'wsrep_local_state_comment')"
     synced = {("wsrep_cluster_size", str(len(nodes))), ("wsrep_local_state_comment", "Synced")}

@@ -159,7 +159,9 @@ fn no_crash_is_a_failure(world: &mut World, failure: &Failure) -> Option<String>
     let has_cause = match failure.kind.as_str() {
         IN_ERROR | "Superseded" | "Cancelled" => true,
         "InternalError" => failure.message.contains(BUG),
+        // A check reports what earlier operations have left undone.
         "Error" => failure.message.ends_with("must be updated before a CHECK"),
+        "Unhealthy" => failure.message == "its creation has failed",
         "Timeout" => {
             world.count("timeouts");
             world.judge.hurried

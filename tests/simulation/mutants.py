@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""Takes the protocol's rules away, one at a time, and checks that the simulation then fails.
+
+It works on a copy of the source. Arguments choose rules by a part of their name.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+COPY = TARGET / "mutants"
+SEEDS, STEP = 3000, 40
+
+TRANSITION, WORKER = "engine/converge/src/transition", "worker/src"
+
+#: Each rule's file, the text that keeps it, and what takes that text's place.
+RULES = {
+    "a commit is conditional on its claim": (
+        f"{TRANSITION}/report.rs",
+        "is_some_and(|point| (point.schedule, point.epoch) == claim)",
+        "is_some_and(|point| matches!(point.schedule, settle_schema::Schedule::Claimed(_)))",
+    ),
+    "a repeated request finds its receipt": ("engine/converge/src/operation/receipt.rs", "tree.add_receipt(receipt.clone());", ""),
+    "workers sweep for due points": (f"{WORKER}/sweep.rs", "due.overdue > interval || mine(due.root)", "false"),
+    "a dead worker's claims are taken over": (f"{TRANSITION}/claim.rs", "!tree.has_heartbeat(holder)?", "false"),
+    "a claim whose reply was lost is released": (f"{WORKER}/sweep.rs", "!worker.claims.holds(*point)", "false"),
+    "a worker whose lease has lapsed makes no call": (f"{WORKER}/check/step.rs", "!self.worker.lease.is_safe_since(self.confirmed_at)", "false"),
+    "an intent is committed before the first call": (f"{WORKER}/check/step.rs", "|intent| intent.outside", "|_| false"),
+    "a create in doubt looks for its marker": (f"{WORKER}/check/action.rs", "self.in_doubt && !first &&", "false &&"),
+    "twins are looked for long after the delete": (f"{TRANSITION}/hunt.rs", "Work::Delete if resource.object.in_doubt", "Work::Delete if false"),
+    "a wake during a step is not lost": (f"{TRANSITION}/wait.rs", "woken = true", "woken = false"),
+    "a child's end wakes its parent": (f"{TRANSITION}/child.rs", "wait::wake(tree, waiter)?;", ""),
+    "a panic fails its stack": (f"{WORKER}/check/boundary.rs", "Err(panic) => panic.into()", "Err(_) => return"),
+    "a refused reason gives way to a fixed one": (f"{WORKER}/check/boundary.rs", "message: FIXED_REASON.to_owned(), ", ""),
+    "clean-up follows the stored edges": ("engine/converge/src/plan/clean_up.rs", "without_cycles(edges.collect())", "edges.map(|_: Vec<usize>| Vec::new()).collect()"),
+}
+
+
+def first_failure() -> str | None:
+    for start in range(0, SEEDS, STEP):
+        variables = os.environ | {"CARGO_TARGET_DIR": str(TARGET), "SETTLE_TEST_SEEDS": f"{start}..{start + STEP}"}
+        command = ["cargo", "test", "--locked", "--test", "simulation", "every_history"]
+        ran = subprocess.run(command, cwd=COPY, env=variables, capture_output=True, text=True, check=False)
+        if found := re.search(r"^SETTLE_TEST_SEEDS=(\d+)\S+ (.*)", ran.stdout, re.MULTILINE):
+            return f"seed {found[1]}: {found[2][:100]}"
+        if ran.returncode:
+            sys.exit(ran.stdout + ran.stderr)
+    return None
+
+
+def main() -> int:
+    names = subprocess.run(["git", "ls-files", "-z"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    shutil.rmtree(COPY, ignore_errors=True)
+    for name in names.rstrip("\0").split("\0"):
+        (COPY / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, COPY / name)
+
+    survivors = 0
+    for rule, (name, keeps, breaks) in RULES.items():
+        if sys.argv[1:] and not any(part in rule for part in sys.argv[1:]):
+            continue
+        source = (COPY / name).read_text()
+        if source.count(keeps) != 1:
+            sys.exit(f"{name} does not have this once: {keeps}")
+        (COPY / name).write_text(source.replace(keeps, breaks))
+        failure = first_failure()
+        (COPY / name).write_text(source)
+        survivors += failure is None
+        print(f"{rule}\n    {failure or f'NOT MISSED in {SEEDS} histories'}", flush=True)
+    return 1 if survivors else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
