@@ -18,7 +18,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::Args;
 use settle_api::INVALID_TEMPLATE;
 use settle_proto::v1;
-use settle_template::{Document, Limits, Link};
+use settle_template::{Document, Limits, Link, Template};
 use tonic::Status;
 use tonic_types::StatusExt;
 
@@ -132,7 +132,7 @@ impl Walk {
             let bytes = self.follow(&name, &key).map_err(|cause| {
                 Error::Input(format!("{}:{position}: {cause}", self.folder.show(&from)))
             })?;
-            let text = match is_template {
+            let text = match is_template || reads_as_template(&bytes) {
                 true => self.document(&key, &bytes, Document::Template)?,
                 false => {
                     String::from_utf8(bytes).unwrap_or_else(|binary| base64(binary.as_bytes()))
@@ -181,6 +181,13 @@ impl Walk {
         })?;
         Ok(bytes)
     }
+}
+
+/// A template that `get_file` names, as for a stack in another region, needs its own files too.
+fn reads_as_template(bytes: &[u8]) -> bool {
+    settle_template::decode(bytes).is_ok_and(|text| {
+        text.contains("heat_template_version") && Template::parse("", &text).is_ok()
+    })
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Error {

@@ -131,3 +131,19 @@ async fn what_cannot_be_gathered_is_refused() {
     fs::File::create(sandbox.path("text")).unwrap().set_len(65 << 20).unwrap();
     sandbox.run("validate leaf.yaml").await.exits(2).saying("may not exceed 64 MiB");
 }
+
+#[tokio::test]
+async fn a_template_that_get_file_names_brings_its_own_files() {
+    let sandbox = Sandbox::new().await;
+    let quoting = |name| {
+        format!(
+            "heat_template_version: 2021-04-16\noutputs: {{it: {{value: {{get_file: {name}}}}}}}"
+        )
+    };
+    sandbox.write("top.yaml", quoting("far/remote.yaml"));
+    sandbox.write("far/remote.yaml", quoting("boot.sh"));
+    sandbox.run("up top.yaml").await.exits(2).saying("cannot read far/boot.sh");
+    sandbox.write("far/boot.sh", "echo heat_template_version");
+    sandbox.run("up top.yaml").await.exits(0);
+    assert!(sandbox.run("outputs top it").await.stdout.contains("far/boot.sh"));
+}

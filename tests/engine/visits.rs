@@ -111,3 +111,18 @@ async fn an_observing_update_undoes_what_was_done_by_hand() {
     assert_eq!(rig.cloud.take_calls(), ["update base", "create inner"]);
     assert_eq!(rig.cloud.contents(), ["base=", "inner="]);
 }
+
+#[tokio::test]
+async fn no_number_of_checks_makes_a_failed_create_pass_for_sound() {
+    let mut rig = Rig::new().await;
+    rig.cloud.fail("create a", "no");
+    rig.start_create(&things(&["a"]), Policy::default()).await;
+    rig.ends("CREATE_FAILED").await;
+    let half_made = rig.cloud.id_of("a");
+    for _ in 0..2 {
+        assert!(rig.visit(Visit::Check, "CHECK_FAILED").await.ends_with("its creation has failed"));
+    }
+    rig.cloud.mend("create a");
+    rig.update(&things(&["a"])).await;
+    assert_ne!(rig.cloud.id_of("a"), half_made);
+}

@@ -145,7 +145,8 @@ fn never_silent(
     }
     let was_taken = after.is_some_and(|after| after.deaths > before.deaths);
     let stack = &world.tables.stacks[&before.stack];
-    let still_counts = stack.traversal.id == before.traversal && stack.state.failure().is_none();
+    let still_counts = stack.traversal.id == before.traversal
+        && stack.state.failure().or(stack.traversal.failure.as_ref()).is_none();
     if was_taken {
         world.count("takeovers");
     }

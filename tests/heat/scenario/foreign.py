@@ -130,7 +130,8 @@ class Bundle:
             if not isinstance(value, str):
                 self.fit(value, folder, key)
             elif key == "get_file":
-                node[key] = self.add(folder / value, is_template=False)
+                file = folder / value
+                node[key] = self.add(file, is_template=file.is_file() and "heat_template_version" in load(file))
             elif key == "type" and value in self.registry:
                 self.used[value] = self.add(Path(self.registry[value]), is_template=True)
             elif key == "type" and value.endswith((".yaml", ".template")):

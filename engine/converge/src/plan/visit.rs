@@ -5,6 +5,8 @@ use settle_schema::{Action, Resource, Status, Work};
 
 use super::{Intent, has_object};
 
+const HALF_MADE: &str = "its creation has failed";
+
 /// The intent to visit a resource, or `None` if there is nothing to do.
 ///
 /// A visit overwrites the resource's state. So one that would wipe out the news of a failure, which
@@ -26,9 +28,13 @@ pub fn visit(
         (_, Action::Resume) if !complete => Work::Resume,
         _ => return Ok(None),
     };
-    let half_made = work == Work::Check && state.action == Action::Create && !complete;
+    // Also after an earlier check has put its verdict in place of the create's failure.
+    let was_told =
+        resource.is_marked_unhealthy() && state.failure().is_some_and(|it| it.message == HALF_MADE);
+    let half_made =
+        work == Work::Check && ((state.action == Action::Create && !complete) || was_told);
     if half_made && !(implementation.holds_stack() && has_object(&resource)) {
-        return Err(Failure::new(Resource::UNHEALTHY, "its creation has failed"));
+        return Err(Failure::new(Resource::UNHEALTHY, HALF_MADE));
     }
     let overwritable = complete
         || half_made
