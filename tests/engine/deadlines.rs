@@ -1,8 +1,10 @@
 //! Operations that run out of time.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use settle_converge::Policy;
+use settle_schema::Task;
+use settle_worker::Stage;
 
 use crate::rig::{Rig, hot, things, until, with};
 
@@ -119,4 +121,21 @@ async fn a_delete_has_an_hour_however_short_the_stacks_timeout() {
         stack.traversal.deadline.since(stack.updated_at.unwrap()),
         Duration::from_secs(3600)
     );
+}
+
+#[tokio::test]
+async fn a_clean_up_that_is_planned_past_the_deadline_times_out() {
+    let mut rig = Rig::new().await;
+    rig.create(&things(&["a model: old"])).await;
+    rig.on_stage(|stage, point| {
+        if (stage, &point.task) == (Stage::Evaluate, &Task::Finish) {
+            let deadline = SystemTime::from(point.deadline) + Duration::from_millis(10);
+            std::thread::sleep(deadline.duration_since(SystemTime::now()).unwrap_or_default());
+        }
+        Ok(())
+    });
+    rig.start_update(&things(&["a model: new"]), SHORT).await;
+    assert!(rig.ends("UPDATE_FAILED").await.ends_with("Timeout: resources.a: Timed out"));
+    rig.on_stage(|_, _| Ok(()));
+    rig.delete().await;
 }

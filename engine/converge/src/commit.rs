@@ -6,6 +6,7 @@ use std::{
 };
 
 use settle_schema::{Changes, Key, PointId, StackId, Transaction, host};
+use uuid::Uuid;
 
 use crate::{Engine, Error, Halt, Patience, Snapshot, Task, Tree};
 
@@ -117,8 +118,10 @@ async fn run<T>(
     change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
 ) -> Result<(Committed<T>, Box<Changes>), Error> {
     let mut snapshot = Snapshot::new(root, transaction.now(), transaction.revision());
+    // Each attempt gets the same ids. With new ones it could ask for new keys for ever.
+    let mut ids = Vec::new();
     loop {
-        let keys = match attempt(&snapshot, change)? {
+        let keys = match attempt(&snapshot, &mut ids, change)? {
             Attempt::Write(committed, changes) => return Ok((committed, changes)),
             Attempt::Read(keys) => keys,
         };
@@ -129,9 +132,15 @@ async fn run<T>(
 
 fn attempt<T>(
     snapshot: &Snapshot,
+    ids: &mut Vec<Uuid>,
     change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
 ) -> Result<Attempt<T>, Error> {
-    let mut new_uuid = host::new_uuid;
+    let mut used = 0;
+    let mut new_uuid = || {
+        ids.extend((used == ids.len()).then(host::new_uuid));
+        used += 1;
+        ids[used - 1]
+    };
     let mut tree = Tree::new(snapshot, &mut new_uuid);
     let result = catch_unwind(AssertUnwindSafe(|| change(&mut tree)))
         .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()));

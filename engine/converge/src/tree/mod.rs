@@ -56,6 +56,8 @@ pub struct Tree<'a> {
     digests: HashSet<Digest>,
     /// The stacks made here, which can have nothing in the database.
     born: HashSet<StackId>,
+    /// The ids that it has made. No stored record has one, whatever has become of ours.
+    minted: HashSet<Uuid>,
     unread: BTreeSet<Key>,
     ready: Vec<PointId>,
     later: Vec<(PointId, Duration)>,
@@ -73,6 +75,7 @@ impl<'a> Tree<'a> {
             additions: Changes::default(),
             digests: HashSet::new(),
             born: HashSet::new(),
+            minted: HashSet::new(),
             unread: BTreeSet::new(),
             ready: Vec::new(),
             later: Vec::new(),
@@ -127,6 +130,11 @@ impl<'a> Tree<'a> {
         let all_points = || asked(Key::PointsOfTree(read.root));
         read.asked.contains(key)
             || match *key {
+                Key::Resource(ResourceId(id)) | Key::Point(PointId(id))
+                    if self.minted.contains(&id) =>
+                {
+                    true
+                }
                 Key::Stack(id) => self.stacks.get(id).is_some(),
                 Key::Resource(id) => self.resources.get(id).or(read.resources.get(id)).is_some(),
                 Key::Point(id) => {
@@ -152,7 +160,9 @@ impl<'a> Tree<'a> {
     }
 
     pub(crate) fn new_id<Id: From<Uuid>>(&mut self) -> Id {
-        (self.new_uuid)().into()
+        let id = (self.new_uuid)();
+        self.minted.insert(id);
+        id.into()
     }
 
     pub(crate) fn stack(&mut self, id: StackId) -> Result<Arc<Stack>, Halt> {
