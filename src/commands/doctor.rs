@@ -1,5 +1,7 @@
 //! `settle doctor`.
 
+use std::time::Duration;
+
 use clap::Args;
 use serde_json::json;
 use settle_converge::{Examination, Finding};
@@ -8,13 +10,17 @@ use settle_schema::Options;
 use crate::{
     error::Error,
     node::{self, IfMissing},
-    options::Global,
+    options::{Global, values},
     ui::{Terminal, views},
 };
 
 /// Check that everything in progress will settle. It changes nothing
 #[derive(Args)]
-pub(crate) struct Doctor {}
+pub(crate) struct Doctor {
+    /// How long to wait for a dead worker's claims to be taken over, if there are any
+    #[arg(long, value_name = "TIME", value_parser = values::duration, default_value = "15s")]
+    takeover: Duration,
+}
 
 impl Doctor {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
@@ -24,7 +30,7 @@ impl Doctor {
             return Err(Error::Input(why.into()));
         }
         let store = node::store(global, IfMissing::Refuse, Options::default()).await?;
-        let examined = Examination::of(&store).await;
+        let examined = Examination::of(&store, self.takeover).await;
         let Examination { trees, findings } =
             examined.map_err(|error| Error::Unreachable(error.to_string()))?;
         let rows =

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import shutil
+import signal
 import socket
 import tempfile
 import threading
@@ -44,7 +45,8 @@ def background(work: Callable[[], object]) -> threading.Thread:
 
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
-    """A folder that is kept, for its logs, only if something fails."""
+    """A folder that is kept, for its logs, only if something fails. From here on SIGTERM unwinds."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="settle-chaos-"))
     folder.chmod(0o755)
     try:

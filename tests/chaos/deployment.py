@@ -54,6 +54,7 @@ class Deployment:
         self.variables = {"HOME": str(folder), "SETTLE_DATABASE": database, "SETTLE_LOG_FORMAT": "json", **variables}
         self.engines: list[Member] = []
         self.workers: list[Member] = []
+        self.deaths: list[str] = []
 
     def add(self, command: str, *words: str, variables: dict[str, str] | None = None, port: int = 0) -> Member:
         peers = self.engines if command == "serve" else self.workers
@@ -86,6 +87,8 @@ class Deployment:
 
     def end(self, member: Member, number: signal.Signals) -> int:
         assert member.process
+        if member.process.poll() is not None:
+            self.deaths.append(f"{member.name} has ended by itself, with {member.process.returncode}")
         member.signal(number)
         return member.process.wait(60)
 
@@ -95,11 +98,13 @@ class Deployment:
         return ran.stdout + ran.stderr if ran.returncode else ""
 
     def escaped(self) -> list[str]:
-        """The logged errors that no fault accounts for."""
+        """Ends every process, and gives the errors and the deaths that no fault accounts for."""
+        self.close()
         lines = (line for log in self.folder.glob("*.log") for line in log.read_text().splitlines())
-        return [line for line in lines if "panicked" in line or "unexpected error escaped" in line]
+        return self.deaths + [line for line in lines if "panicked" in line or "unexpected error escaped" in line]
 
     def close(self) -> None:
         for member in self.engines + self.workers:
             if member.process:
                 self.end(member, signal.SIGKILL)
+                member.process = None

@@ -19,6 +19,8 @@ from ledger import POISON, Ledger
 from load import network, template
 from relay import Relay
 
+#: The seconds in which the claims of a dead worker must be taken.
+TAKEOVER = 10
 #: Longer than a lease and the eviction that follows it.
 PAST_THE_LEASE = 9
 
@@ -134,8 +136,10 @@ class Faults:
 
     @contextlib.contextmanager
     def outage(self, what: str) -> Iterator[None]:
-        """A takeover needs the database, so none is timed across its absence."""
+        """A takeover needs the database, so one that is still in time is not followed further."""
         self.database_is_well = False
+        waits = (time.monotonic() - killed for killed in list(self.dead.values()))
+        self.takeovers += [wait for wait in waits if wait > TAKEOVER]
         self.dead.clear()
         yield
         self.server.start()

@@ -64,9 +64,9 @@ class Ledger(ThreadingHTTPServer):
         if method == "POST":
             name = str(uuid.uuid4())
             twins = [it for it in self.networks.values() if it["description"] == given["description"]]
-            if not late and not all(it["late"] for it in twins):
+            if not late and not all(it["made_late"] for it in twins):
                 self.duplicated.append(f"{given['owner']}: {given['label']} is made twice")
-            self.networks[name] = {"id": name, "status": "ACTIVE", "created_at": f"{time.time():020.6f}", "project_id": "1"}
+            self.networks[name] = {"id": name, "status": "ACTIVE", "created_at": f"{time.time():020.6f}", "made_late": late}
         network = self.networks.get(name)
         if network is None:
             return 404, {"NeutronError": {"type": "NetworkNotFound", "message": "There is no such network."}}

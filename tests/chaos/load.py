@@ -31,16 +31,16 @@ def template(resources: Json, description: str = "") -> Json:
     return {"heat_template_version": "2021-04-16", "description": description, "resources": resources}
 
 
-def draw(rng: random.Random, owner: str, version: int) -> tuple[Json, set[tuple[str, int]]]:
+def draw(rng: random.Random, owner: str, version: int) -> tuple[Json, dict[str, int]]:
     """A request, and the label and value of each network that it asks for."""
-    wanted: set[tuple[str, int]] = set()
+    wanted: dict[str, int] = {}
 
     def graph(names: str) -> Json:
         resources: Json = {}
         for name in rng.sample(names, rng.randint(1, len(names))):
             value, uses = rng.randrange(2), [{"get_resource": used} for used in resources if rng.random() < 0.6]
             resources[name] = network(owner, name, value, uses, zone=rng.choice("aaab"))
-            wanted.add((name, value))
+            wanted[name] = value
         return resources
 
     resources, files = graph("abcd"), {}
@@ -78,6 +78,7 @@ class Load:
         path, action, version = f"/stacks/{name}/{reply['stack']['id']}", "CREATE", 0
         while True:
             # Some operations are taken over from while they run.
+            self.state(client, path, action, version)
             if rng.random() < 0.8:
                 self.completes(client, path, action, version)
                 self.holds(name, wanted)
@@ -90,38 +91,42 @@ class Load:
         status, reply = client.call("DELETE", path)
         self.acknowledged(user, 204 if status == 404 and client.repeated else status, 204, reply)
         self.completes(client, path, "DELETE", version)
-        self.holds(name, set())
+        self.holds(name, {})
 
     def acknowledged(self, user: int, status: int, expected: int, reply: Json) -> None:
         if status != expected:
             raise Wrong("lost" if status == 404 else "failed", f"the answer is {status}: {reply}")
         self.operations[user] += 1
 
+    def state(self, client: Client, path: str, action: str, version: int) -> str:
+        """The stack's state, which must be that of the operation that was last acknowledged."""
+        status, reply = client.call("GET", path + "?resolve_outputs=false")
+        if status != 200:
+            raise Wrong("lost" if status == 404 else "failed", f"a read is answered {status}: {reply}")
+        state, tags = str(reply["stack"]["stack_status"]), reply["stack"]["tags"]
+        if not state.startswith(action) or tags != [f"v{version}"]:
+            raise Wrong("lost", f"it is {state} at {tags}, after {action} {version} was acknowledged")
+        if state.endswith("FAILED"):
+            raise Wrong("failed", reply["stack"]["stack_status_reason"])
+        return state
+
     def completes(self, client: Client, path: str, action: str, version: int) -> None:
         began = time.monotonic()
         while (waited := time.monotonic() - began) < STUCK_AFTER:
             time.sleep(min(0.3 + waited / 3, 1))
-            status, reply = client.call("GET", path + "?resolve_outputs=false")
-            if status != 200:
-                raise Wrong("lost" if status == 404 else "failed", f"a read is answered {status}: {reply}")
-            state, tags = reply["stack"]["stack_status"], reply["stack"]["tags"]
-            if not state.startswith(action) or tags != [f"v{version}"]:
-                raise Wrong("lost", f"it is {state} at {tags}, after {action} {version} was acknowledged")
-            if state.endswith("FAILED"):
-                raise Wrong("failed", reply["stack"]["stack_status_reason"])
-            if state.endswith("COMPLETE"):
+            if self.state(client, path, action, version).endswith("COMPLETE"):
                 return
         raise Wrong("stuck", f"{action} {version}")
 
-    def holds(self, name: str, wanted: set[tuple[str, int]]) -> None:
-        """A late call's twin may wait for a later look. `finish` counts those that stay."""
+    def holds(self, name: str, wanted: dict[str, int]) -> None:
+        """A late create's twin may wait for a later look, and `finish` counts those that stay."""
         found = self.ledger.owned(name)
-        sure = Counter((it["label"], it["value"]) for it in found if not it["late"])
-        late = {it["label"] for it in found if it["late"]}
-        if extra := [key for key in sure - Counter(wanted) if key[0] not in late]:
-            raise Wrong("duplicated" if extra[0] in wanted else "leaked", f"{extra} beside {wanted}")
-        if missing := [key for key in wanted if key not in sure and key[0] not in late]:
-            raise Wrong("lost", f"it is complete without {missing}")
+        for label, count in Counter(it["label"] for it in found if not it["made_late"]).items():
+            if count > (label in wanted) and not any(it["made_late"] and it["label"] == label for it in found):
+                raise Wrong("duplicated" if label in wanted else "leaked", f"{count} of {label} beside {wanted}")
+        for label, value in wanted.items():
+            if not any(it["label"] == label and (it["value"] == value or it["late"]) for it in found):
+                raise Wrong("lost", f"it is complete without {label} = {value}")
 
     def finish(self) -> dict[str, list[str]]:
         """Lets the users delete their stacks, and gives all that went wrong, by kind."""

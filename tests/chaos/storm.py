@@ -20,12 +20,11 @@ from pathlib import Path
 from common import free_port, scratch
 from databases import MariaDb, Postgres, Server, small_disk
 from deployment import Deployment
-from faults import Faults
+from faults import TAKEOVER, Faults
 from ledger import Ledger
 from load import Load, judge
 from relay import Relay
 
-TAKEOVER = 10
 LEGS: dict[str, tuple[type[Server], str]] = {
     "postgres-affinity": (Postgres, "affinity"),
     "mariadb-spread": (MariaDb, "spread"),
@@ -67,7 +66,7 @@ def rage(faults: Faults, load: Load, args: argparse.Namespace) -> None:
         poison = pool.submit(lambda: None if args.short else faults.poison())
         try:
             for turn, fault in enumerate(itertools.cycle(others)):
-                enough = faults.counts["worker kills"] >= args.kills and load.operations.total() >= args.operations
+                enough = faults.counts["worker kills"] >= args.kills and load.operations.total() >= args.operations and faults.takeovers
                 if (enough and turn >= len(others) and poison.done()) or load.problems or any(it.done() for it in running):
                     break
                 fault()
@@ -130,8 +129,8 @@ def main() -> int:
     median, high = (takeovers[math.ceil(share * len(takeovers)) - 1] for share in (0.5, 0.99))
     print(f"in all: {spelled(totals)}")
     print(f"{len(takeovers)} takeovers: median {median:.1f} s, 99th percentile {high:.1f} s, longest {takeovers[-1]:.1f} s")
-    # A short run has too few for a percentile.
-    return 0 if args.short or high <= TAKEOVER else 1
+    # A short run has too few for a percentile, and its few workers may all be young.
+    return 0 if high <= (3 * TAKEOVER if args.short else TAKEOVER) else 1
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ async fn a_database_of_format_1_opens_and_its_stacks_finish() {
         None => database.execute(&fs::read_to_string(fixture(&database)).unwrap()).await,
     }
     let store = database.open().await;
-    assert_eq!(Examination::of(&store).await.unwrap().trees, 4);
+    assert_eq!(Examination::of(&store, Duration::ZERO).await.unwrap().trees, 4);
     let (engine, worker) = start(&store).await;
     let mut stacks = Vec::new();
     for name in STACKS {

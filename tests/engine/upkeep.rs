@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use settle_converge::{Examination, Policy, Retention};
-use settle_schema::{Changes, Key, Schedule, Task};
+use settle_schema::{Changes, Key, Schedule, SyncPoint, Task, Timestamp, WorkerId};
 
 use crate::rig::{Rig, hot, request, things, until, with};
 
@@ -72,9 +72,12 @@ async fn a_tree_in_use_loses_its_deleted_stacks_and_all_but_its_latest_events() 
     purge(&rig, AT_ONCE, AT_ONCE).await;
     assert_eq!(
         [count("stacks").await, count("events").await, count("receipts").await],
-        [4, 1000, 0]
+        [4, 1000, 2]
     );
     assert_eq!(rig.events().await.pop(), last);
+    rig.database.execute("UPDATE receipts SET created_at = created_at - 3600000").await;
+    purge(&rig, None, AT_ONCE).await;
+    assert_eq!(count("receipts").await, 0);
     rig.update(&spec(2)).await;
     assert_eq!(rig.cloud.contents(), ["a=", "a="]);
     rig.delete().await;
@@ -100,7 +103,8 @@ async fn the_doctor_passes_a_waiting_stack_and_names_each_way_to_be_stuck() {
     // Behind the back of the rig's own audit.
     let store = rig.database.open().await;
     let problems = async || {
-        let Examination { trees, findings } = Examination::of(&store).await.unwrap();
+        let Examination { trees, findings } =
+            Examination::of(&store, Duration::ZERO).await.unwrap();
         assert!(trees == 1 && findings.iter().all(|finding| finding.root == rig.id));
         Vec::from_iter(findings.into_iter().map(|finding| finding.problem)).join("\n")
     };
@@ -110,11 +114,13 @@ async fn the_doctor_passes_a_waiting_stack_and_names_each_way_to_be_stuck() {
     let find = |task: Task| points.iter().find(|point| point.task == task).unwrap().clone();
     let [a, b] = ["a", "b"].map(|name| find(Task::Converge { name: name.into() }));
     let (mut neglected, mut circling) = (a.clone(), [a.clone(), b]);
-    neglected.schedule = Schedule::Due(settle_schema::Timestamp(0));
+    neglected.schedule = Schedule::Due(Timestamp(0));
+    let orphaned = SyncPoint { schedule: Schedule::Claimed(WorkerId::generate()), ..a.clone() };
     circling[0].schedule = Schedule::Blocked(1);
     circling[1].dependents.push(a.id);
     for (updated, removed, said) in [
         (vec![neglected], vec![], &["s for a worker"][..]),
+        (vec![orphaned], vec![], &["held by a dead worker"]),
         (circling.into(), vec![], &["3 sync points wait for each other in a circle"]),
         (
             vec![],

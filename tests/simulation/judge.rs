@@ -7,7 +7,7 @@ use std::{
 
 use settle_converge::audit;
 use settle_schema::{
-    Action, Changes, ChildWait, Failure, Phase, PointId, Schedule, Stack, StackId, Status,
+    Action, Changes, ChildWait, Digest, Failure, Phase, PointId, Schedule, Stack, StackId,
     SyncPoint, Task, TraversalId,
 };
 
@@ -29,6 +29,8 @@ pub(crate) struct Judge {
     pub(crate) wanted: BTreeMap<String, Contents>,
     /// Whether an operation was given less time than it may need.
     pub(crate) hurried: bool,
+    /// What each definition asks for.
+    defined: BTreeMap<[Digest; 2], Contents>,
     /// The operation that each request began.
     begun: BTreeMap<String, TraversalId>,
 }
@@ -62,6 +64,10 @@ pub(crate) fn commit(world: &mut World, process: &Process, root: StackId, change
     for stack in changes.stacks.inserted.iter().chain(&changes.stacks.updated) {
         if stack.id == root {
             wrong.extend(counts_once(world, stack));
+            if matches!(stack.state.action, Action::Create | Action::Update) {
+                let wanted = world.judge.wanted[&stack.traversal.request].clone();
+                world.judge.defined.insert(digests(stack), wanted);
+            }
         }
     }
     for event in
@@ -73,6 +79,10 @@ pub(crate) fn commit(world: &mut World, process: &Process, root: StackId, change
         }
     }
     wrong.into_iter().for_each(|what| world.violate(what));
+}
+
+fn digests(stack: &Stack) -> [Digest; 2] {
+    [stack.definition.template, stack.definition.files]
 }
 
 fn narrate(world: &mut World, process: &Process, changes: &Changes) {
@@ -201,11 +211,11 @@ fn counts_once(world: &mut World, root: &Stack) -> Option<String> {
 fn completion_is_true(world: &World, root: StackId) -> Option<String> {
     let stack = &world.tables.stacks[&root];
     let nothing = Contents::new();
-    let wanted = match (stack.state.action, &stack.state.status) {
-        (Action::Create | Action::Update, Status::Complete) => {
-            world.judge.wanted.get(&stack.traversal.request)?
-        }
-        (Action::Delete, Status::Complete) => &nothing,
+    let wanted = match stack.state.action {
+        Action::Create | Action::Update => &world.judge.wanted[&stack.traversal.request],
+        // The rollback of a create goes back to no definition that was asked for.
+        Action::Rollback => world.judge.defined.get(&digests(stack)).unwrap_or(&nothing),
+        Action::Delete => &nothing,
         _ => return None,
     };
     let mut missing = wanted.clone();
@@ -220,7 +230,7 @@ fn completion_is_true(world: &World, root: StackId) -> Option<String> {
                 stack.state, record.name
             ));
         };
-        let given = record.properties["value"].as_str()?;
+        let given = record.properties["value"].as_str().unwrap();
         let fits = |(name, value): &(String, String)| {
             *name == object.name && value == given && (object.stale || *value == object.value)
         };

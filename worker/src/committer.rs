@@ -117,7 +117,10 @@ impl Shared {
         let committed = match catch(self.engine.transact(root, Patience::Endless, change)).await {
             Ok(Ok(committed)) => committed,
             // The tree has been purged, and every claim on it is over.
-            Ok(Err(Error::NotFound(_))) => return Ok(()),
+            Ok(Err(Error::NotFound(_))) => {
+                jobs.iter().for_each(warn_of_stray);
+                return Ok(());
+            }
             Ok(Err(error)) | Err(error) => return Err((error, jobs)),
         };
         let Applied { claims, followers, passed_on } = committed.value;
@@ -207,6 +210,15 @@ impl Shared {
                 Ok(claim)
             }
         }
+    }
+}
+
+fn warn_of_stray(job: &Job) {
+    if let Job::Report(report, ..) = job
+        && let Some(learned) = report.learned.as_ref().filter(|learned| learned.unrecorded)
+    {
+        let (resource, id) = (&learned.resource.name, &learned.resource.object.physical_id);
+        tracing::error!(resource, id, "an object was made for a stack that has been purged");
     }
 }
 

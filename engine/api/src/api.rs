@@ -46,6 +46,7 @@ pub struct Api {
     settings: Arc<ApiSettings>,
     closing: CancellationToken,
     changes: TaskTracker,
+    signals: TaskTracker,
     load: Load,
 }
 
@@ -57,13 +58,14 @@ impl Api {
 
     /// Opens the doors to this engine.
     pub fn with_settings(engine: Engine, settings: ApiSettings) -> Self {
-        let changes = TaskTracker::new();
-        let load = Load::new(settings.max_requests, changes.clone());
+        let (changes, signals) = (TaskTracker::new(), TaskTracker::new());
+        let load = Load::new(settings.max_requests, changes.clone(), signals.clone());
         Self {
             engine,
             settings: Arc::new(settings),
             closing: CancellationToken::new(),
             changes,
+            signals,
             load,
         }
     }
@@ -107,6 +109,7 @@ impl Api {
             settings: self.settings.clone(),
             closing: self.closing.clone(),
             changes: self.changes.clone(),
+            signals: self.signals.clone(),
         };
         let gate = self.gate();
         let rest = move |request: Request| door.clone().answer(request);
@@ -125,7 +128,8 @@ impl Api {
     pub async fn close(&self) {
         self.closing.cancel();
         self.changes.close();
-        _ = timeout(GRACE, self.changes.wait()).await;
+        self.signals.close();
+        _ = timeout(GRACE, futures::future::join(self.changes.wait(), self.signals.wait())).await;
     }
 
     fn service(&self) -> OrchestrationServer<Service> {
@@ -133,7 +137,7 @@ impl Api {
     }
 
     fn gate(&self) -> Service {
-        let Self { engine, settings, closing, changes, load } = self;
+        let Self { engine, settings, closing, changes, load, .. } = self;
         Service::new(
             engine.clone(),
             settings.clone(),

@@ -33,7 +33,6 @@ pub(crate) struct Load {
     /// Apart from the rest, because an agent does not send a signal again.
     signals: Room,
     streams: Arc<Semaphore>,
-    changes: TaskTracker,
 }
 
 #[derive(Clone)]
@@ -41,6 +40,8 @@ struct Room {
     most: usize,
     requests: Arc<Semaphore>,
     bytes: Arc<Semaphore>,
+    /// The changes that are under way. They run on when their clients hang up.
+    changes: TaskTracker,
 }
 
 /// What one request's body has taken so far.
@@ -52,12 +53,17 @@ enum Bill {
 }
 
 impl Load {
-    pub(crate) fn new(requests: usize, changes: TaskTracker) -> Self {
+    pub(crate) fn new(requests: usize, changes: TaskTracker, signals: TaskTracker) -> Self {
         let places = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
         let bytes = Limits::get().request.saturating_mul(2);
-        let room = |most| Room { most, requests: places(most), bytes: places(bytes) };
+        let room =
+            |most, changes| Room { most, requests: places(most), bytes: places(bytes), changes };
         let light = requests.saturating_mul(LIGHT);
-        Self { ordinary: room(requests), signals: room(light), streams: places(light), changes }
+        Self {
+            ordinary: room(requests, changes),
+            signals: room(light, signals),
+            streams: places(light),
+        }
     }
 
     /// The right to keep a stream open, if there is room for another.
@@ -71,8 +77,7 @@ impl Load {
         let is_signal =
             request.uri().path().starts_with("/guest/") && request.method() != Method::GET;
         let room = if is_signal { self.signals } else { self.ordinary };
-        // A change runs on when its client hangs up, and so outlives its place.
-        let place = room.requests.try_acquire().ok().filter(|_| self.changes.len() < room.most * 2);
+        let place = room.requests.try_acquire().ok().filter(|_| room.changes.len() < room.most * 2);
         if place.is_none() {
             rest::discard(request.into_body());
             return refuse();

@@ -26,8 +26,14 @@ use crate::{
 /// The most rows of one table in one transaction.
 const BATCH: i64 = 512;
 
+/// The same for the parts of templates and files, which have up to a MiB each.
+const PARTS: i64 = 32;
+
 /// A tree keeps this many of its latest events, however old they are.
 const KEPT_EVENTS: i64 = 1000;
+
+/// A request may be repeated for at least this many milliseconds, however briefly events are kept.
+const RECEIPT_LIFE: i64 = 3_600_000;
 
 impl Store {
     /// The stacks that were deleted by this time, each after its root and before its nested stacks.
@@ -56,8 +62,11 @@ impl Store {
         sql.value::<BigInt>(time.0).sql(" AND (SELECT position").sql(OF_TREE);
         sql.sql(" DESC LIMIT 1 OFFSET ").value::<BigInt>(KEPT_EVENTS).sql(") IS NOT NULL");
         sql.sql(" OR EXISTS (SELECT 1 FROM receipts WHERE receipts.root = trees.root");
-        sql.sql(" AND created_at <= ").value::<BigInt>(time.0).sql("))");
-        Box::pin(self.roots(sql))
+        Box::pin(async move {
+            let time = time.0.min(self.now().await?.0 - RECEIPT_LIFE);
+            sql.sql(" AND created_at <= ").value::<BigInt>(time).sql("))");
+            self.roots(sql).await
+        })
     }
 }
 
@@ -105,7 +114,8 @@ impl Transaction {
                     batch.statements.push(Statement::new(diesel::delete(old)));
                 }
             }
-            let old = receipts::root.eq(root.clone()).and(receipts::created_at.le(time.0));
+            let time = time.0.min(self.context.now.0 - RECEIPT_LIFE);
+            let old = receipts::root.eq(root.clone()).and(receipts::created_at.le(time));
             remove!(batch, self.session, receipts, old);
             self.end(batch).await
         })
@@ -150,8 +160,17 @@ impl Transaction {
                 batch.statements.push(Statement::new(diesel::delete(old)));
             }
             if !batch.full {
-                let texts = contents::table.filter(contents::root.eq(root.clone()));
-                batch.statements.push(Statement::new(diesel::delete(texts)));
+                let texts = || contents::table.filter(contents::root.eq(root.clone()));
+                let some = Select::new(texts().select(contents::digest).limit(PARTS));
+                let digests: Vec<Vec<u8>> = self.session.load(vec![some]).await?.concat();
+                batch.full = digests.len() as i64 == PARTS;
+                for condition in among(contents::digest, digests) {
+                    batch
+                        .statements
+                        .push(Statement::new(diesel::delete(texts().filter(condition))));
+                }
+            }
+            if !batch.full {
                 batch
                     .statements
                     .push(Statement::new(diesel::delete(trees::table.find(root.clone()))));

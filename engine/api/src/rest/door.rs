@@ -41,6 +41,8 @@ pub(crate) struct Door {
     pub(crate) settings: Arc<ApiSettings>,
     pub(crate) closing: CancellationToken,
     pub(crate) changes: TaskTracker,
+    /// Those of guests.
+    pub(crate) signals: TaskTracker,
 }
 
 impl Door {
@@ -70,7 +72,7 @@ impl Door {
             let is_poll = head.method.is_safe();
             let query = Query::parse(head.uri.query().unwrap_or_default())?;
             let answer = Box::pin(guest::answer(self.engine, head.method, url, query, body));
-            return if is_poll { answer.await } else { finish(&self.changes, answer).await };
+            return if is_poll { answer.await } else { finish(&self.signals, answer).await };
         }
         let found = address.route(&head.method);
         let need = found.as_ref().map_or(Need::Read, |(route, _)| route.need);

@@ -1,9 +1,9 @@
 //! Checking the first guarantee on a database that is in use.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use futures::future::BoxFuture;
-use settle_schema::{Error, Rows, Schedule, StackId, Store, SyncPoint, Timestamp};
+use settle_schema::{Error, Key, Peer, Rows, Schedule, StackId, Store, SyncPoint, Timestamp};
 
 use super::audit;
 use crate::Patience;
@@ -30,45 +30,69 @@ pub struct Finding {
 }
 
 impl Examination {
-    /// Looks at each tree that has work to do, under its lock. It changes nothing.
-    pub fn of(store: &Store) -> BoxFuture<'_, Result<Self, crate::Error>> {
+    /// Looks at each tree that has work to do, under its lock. It changes nothing. If a dead worker
+    /// holds a claim, it waits this long to see that taken over.
+    pub fn of(store: &Store, takeover: Duration) -> BoxFuture<'_, Result<Self, crate::Error>> {
         Box::pin(async move {
-            let (mut all, mut last) = (Self::default(), None);
+            let (mut all, mut last, mut orphans) = (Self::default(), None, Vec::new());
             while let Some(stretch) =
                 Patience::Brief.retry(|| store.next_stretch(last.clone())).await?
             {
                 for root in Patience::Brief.retry(|| store.unsettled(&stretch)).await? {
-                    let problems = Patience::Brief.retry(|| Box::pin(examine(store, root))).await?;
+                    let (problems, own) =
+                        Patience::Brief.retry(|| Box::pin(examine(store, root))).await?;
                     all.findings
                         .extend(problems.into_iter().map(|problem| Finding { root, problem }));
                     all.trees += 1;
+                    orphans.extend(own);
                 }
                 last = Some(stretch);
+            }
+            if !orphans.is_empty() {
+                tokio::time::sleep(takeover).await;
+                let keys = Vec::from_iter(orphans.iter().map(|point| Key::Point(point.id)));
+                let mut held = Patience::Brief.retry(|| store.read(&keys)).await?.points;
+                let peers = Patience::Brief.retry(|| store.peers()).await?;
+                let claims =
+                    HashMap::<_, _>::from_iter(orphans.iter().map(|it| (it.id, it.schedule)));
+                held.retain(|point| {
+                    claims[&point.id] == point.schedule && is_orphan(point, &peers)
+                });
+                all.findings.extend(held.into_iter().map(|SyncPoint { root, id, .. }| Finding {
+                    root,
+                    problem: format!("sync point {id} is held by a dead worker, and none takes it"),
+                }));
             }
             Ok(all)
         })
     }
 }
 
-async fn examine(store: &Store, root: StackId) -> Result<Vec<String>, Error> {
+/// A tree's problems, and the claims of dead workers that others should be about to take.
+async fn examine(store: &Store, root: StackId) -> Result<(Vec<String>, Vec<SyncPoint>), Error> {
     let read = async {
         let mut transaction = store.begin(root).await?;
         Ok((transaction.unsettled().await?, transaction.now()))
     };
-    let (Rows { stacks, resources, points, .. }, now) = match read.await {
-        Err(Error::NoSuchTree) => return Ok(Vec::new()),
-        Err(error @ Error::Corrupt(_)) => return Ok(vec![error.to_string()]),
+    let (Rows { stacks, resources, mut points, .. }, now) = match read.await {
+        Err(Error::NoSuchTree) => return Ok(Default::default()),
+        Err(error @ Error::Corrupt(_)) => return Ok((vec![error.to_string()], Vec::new())),
         other => other?,
     };
-    let mut problems = audit(&stacks, &resources, &points, now);
+    let (mut problems, peers) = (audit(&stacks, &resources, &points, now), store.peers().await?);
     // A late look for twins may wait for the next worker without harm.
     if !resources.is_empty() || stacks.iter().any(|stack| !stack.is_settled()) {
-        problems.extend(match store.peers().await?.is_empty() {
+        problems.extend(match peers.is_empty() {
             true => Some("it is in progress, and no worker is alive".to_owned()),
             false => neglect(&points, now),
         });
     }
-    Ok(problems)
+    points.retain(|point| !peers.is_empty() && is_orphan(point, &peers));
+    Ok((problems, points))
+}
+
+fn is_orphan(point: &SyncPoint, peers: &[Peer]) -> bool {
+    matches!(point.schedule, Schedule::Claimed(holder) if peers.iter().all(|peer| peer.id != holder))
 }
 
 fn neglect(points: &[SyncPoint], now: Timestamp) -> Option<String> {
