@@ -1,6 +1,9 @@
 //! Signals that a resource keeps.
 
-use std::sync::Once;
+use std::sync::{
+    Arc, Once,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use serde_json::json;
 use settle_converge::{Error, Policy};
@@ -46,4 +49,26 @@ async fn a_signal_that_nobody_takes_is_refused() {
     rig.create(&hot("resources: {v: {type: OS::Heat::Value, properties: {value: 1}}}")).await;
     let refused = rig.signal("v", json!(null)).await;
     assert!(matches!(refused, Err(Error::Refused(it)) if it.kind == "ResourceActionNotSupported"));
+}
+
+#[tokio::test]
+async fn a_guests_signal_outlasts_an_outage_that_a_users_request_does_not() {
+    let mut rig = Rig::new().await;
+    rig.start_create(&things(&["a value: listens"]), Policy::default()).await;
+    rig.reaches("signal").await;
+    let token = rig.engine.store().keyring().guest_token(rig.resource("a").await.id, "signal");
+    let pass = rig.engine.signal_pass(&token, None).unwrap();
+    let away = Arc::new(AtomicBool::new(true));
+    let is_away = away.clone();
+    rig.on_commit(move |_| is_away.load(Relaxed).then_some(StoreFault::Outage));
+
+    let details = json!("from the guest");
+    let user = async {
+        let refused = rig.signal("a", json!("from a user")).await;
+        assert!(matches!(refused, Err(Error::Unavailable(_))), "{refused:?}");
+        away.store(false, Relaxed);
+    };
+    assert!(tokio::join!(rig.engine.guest_signal(pass, &details), user).0.unwrap());
+    rig.ends("CREATE_COMPLETE").await;
+    assert_eq!(rig.resource("a").await.inbox["heard"], details);
 }
