@@ -116,10 +116,10 @@ impl Rig {
         let (hooks, cloud) = (Arc::<Hooks>::default(), Cloud::default());
         let database = TestDatabase::create().await;
         let at_commit = hooks.clone();
-        let store = database.open().await.with_faults(Arc::new(move |changes| {
+        let store = database.open().await.with_faults(Arc::new(move |root, revision, changes| {
             let fault = at_commit.store.lock().unwrap().as_mut().and_then(|hook| hook(changes));
             if matches!(fault, None | Some(StoreFault::LoseReply)) {
-                at_commit.audit.lock().unwrap().commit(changes);
+                at_commit.audit.lock().unwrap().commit(root, revision, changes);
             }
             fault
         }));

@@ -104,7 +104,11 @@ impl Transaction {
         Box::pin(async move {
             divert!(self.commit(changes).await);
             #[cfg(feature = "testing")]
-            if let Some(fault) = self.faults.as_ref().and_then(|choose| choose(changes)) {
+            if let Some(fault) = self
+                .faults
+                .as_ref()
+                .and_then(|choose| choose(self.context.root, self.revision, changes))
+            {
                 if fault == crate::testing::StoreFault::LoseReply {
                     write::commit(&mut self.session, &self.context, changes).await?;
                 }

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use uuid::Uuid;
 
 use crate::{
-    Changes, Error, KeyFile, Options, Store,
+    Changes, Error, KeyFile, Options, StackId, Store,
     db::{Connection, Limits, PATIENCE, Target},
     sql::{FromRow, Select, dialect::Dialect},
 };
@@ -37,8 +37,8 @@ impl StoreFault {
     }
 }
 
-/// Chooses the fault, if any, for a commit.
-pub type Faults = Arc<dyn Fn(&Changes) -> Option<StoreFault> + Send + Sync>;
+/// Chooses the fault, if any, for a commit that is about to give a tree this revision.
+pub type Faults = Arc<dyn Fn(StackId, i64, &Changes) -> Option<StoreFault> + Send + Sync>;
 
 impl Store {
     /// A handle on the same connections that asks `faults` at each commit.

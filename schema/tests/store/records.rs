@@ -178,7 +178,7 @@ async fn injected_faults_write_and_answer_as_they_say() {
         (StoreFault::Refuse, false, 0),
         (StoreFault::LoseReply, true, 1),
     ] {
-        let faulty = store.with_faults(Arc::new(move |it| (!it.is_empty()).then_some(fault)));
+        let faulty = store.with_faults(Arc::new(move |_, _, it| (!it.is_empty()).then_some(fault)));
         let outcome = write(&faulty, root.id, |it| it.events.push(event(&root, 1, ""))).await;
         assert_eq!(outcome.unwrap_err().is_transient(), transient);
         assert_eq!(store.events(&all_events(root.id)).await.unwrap().len(), written);
