@@ -37,6 +37,8 @@ class Faults:
         self.takeovers: list[float] = []
         #: The workers that have been killed, and when. A database outage empties it.
         self.dead: dict[str, float] = {}
+        #: When each of the other faults began.
+        self.turns: list[tuple[float, str]] = []
         self.database_is_well = True
         ledger.is_late, ledger.poisoned = self.is_late, self.poisoned
 
@@ -62,7 +64,14 @@ class Faults:
         dead, holders = dict(self.dead), self.holders()
         for worker in dead.keys() - holders if holders is not None else []:
             if self.dead.pop(worker, None):
-                self.takeovers.append(time.monotonic() - dead[worker])
+                self.took(dead[worker])
+
+    def took(self, killed: float) -> None:
+        """Notes a takeover, and if it was late tells what else was going on."""
+        self.takeovers.append(wait := time.monotonic() - killed)
+        if wait > TAKEOVER:
+            faults = ", ".join(f"{name} at {time - killed:+.0f} s" for time, name in self.turns if time > killed - 30)
+            print(f"  a takeover after {wait:.1f} s, beside: {faults}", flush=True)
 
     def kill(self, *among: Member) -> None:
         with self.victim(*among) as worker:
@@ -138,8 +147,9 @@ class Faults:
     def outage(self, what: str) -> Iterator[None]:
         """A takeover needs the database, so one that is still in time is not followed further."""
         self.database_is_well = False
-        waits = (time.monotonic() - killed for killed in list(self.dead.values()))
-        self.takeovers += [wait for wait in waits if wait > TAKEOVER]
+        for killed in list(self.dead.values()):
+            if time.monotonic() - killed > TAKEOVER:
+                self.took(killed)
         self.dead.clear()
         yield
         self.server.start()

@@ -69,6 +69,7 @@ def rage(faults: Faults, load: Load, args: argparse.Namespace) -> None:
                 enough = faults.counts["worker kills"] >= args.kills and load.operations.total() >= args.operations and faults.takeovers
                 if (enough and turn >= len(others) and poison.done()) or load.problems or any(it.done() for it in running):
                     break
+                faults.turns.append((time.monotonic(), fault.__name__))
                 fault()
                 time.sleep(1 if args.short else 4)
         finally:
