@@ -173,7 +173,7 @@ async fn losing_the_reply_to_any_one_commit_changes_nothing() {
         let calls = ["create a", "create b", "delete b", "delete a"];
         assert_eq!(rig.cloud.take_calls(), calls, "commit {victim}");
         if commits.load(Ordering::Relaxed) <= victim {
-            assert!(victim > 10);
+            assert!(victim > 6);
             break;
         }
     }

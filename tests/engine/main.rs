@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod ahead;
 mod audit;
 mod cloud;
 mod groups;

@@ -31,6 +31,9 @@ async fn an_update_that_has_read_a_resource_does_not_overwrite_a_later_signal() 
     let mut rig = Rig::new().await;
     rig.create(&things(&["a value: 1"])).await;
     let (engine, stack, sent) = (rig.engine.clone(), rig.stack().await, Once::new());
+    // Its tasks now go nowhere, and the sweep's are checked outside the lock.
+    let deaf = rig.engine.clone();
+    rig.restart().await.unwrap().shutdown().await;
     rig.on_stage(move |stage, _| {
         let signal =
             async { engine.signal(&request(), &stack, "a", &json!("late")).await.unwrap() };
@@ -39,7 +42,8 @@ async fn an_update_that_has_read_a_resource_does_not_overwrite_a_later_signal() 
         }
         Ok(())
     });
-    rig.update(&things(&["a value: 2"])).await;
+    deaf.update(&request(), "s", &things(&["a value: 2"]), Policy::DEFAULT, false).await.unwrap();
+    rig.ends("UPDATE_COMPLETE").await;
     assert_eq!(rig.resource("a").await.inbox["heard"], "late");
 }
 

@@ -39,6 +39,7 @@ RULES = {
     "a child's end wakes its parent": (f"{TRANSITION}/child.rs", "wait::wake(tree, waiter)?;", ""),
     "a panic fails its stack": (f"{WORKER}/check/boundary.rs", "Err(panic) => panic.into()", "Err(_) => return"),
     "a refused reason gives way to a fixed one": (f"{WORKER}/check/boundary.rs", "message: FIXED_REASON.to_owned(), ", ""),
+    "what was read is forgotten at another's commit": ("engine/converge/src/tree/snapshot.rs", "it.locked.revision + 1 == revision", "it.root == root"),
     "clean-up follows the stored edges": ("engine/converge/src/plan/clean_up.rs", "without_cycles(edges.collect())", "edges.map(|_: Vec<usize>| Vec::new()).collect()"),
 }
 

@@ -9,7 +9,14 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 /// The right to hold one claim.
 pub(crate) type Slot = OwnedSemaphorePermit;
 
-type Held = Arc<Mutex<HashMap<PointId, Arc<Notify>>>>;
+type Held = Arc<Mutex<HashMap<PointId, Arc<Seat>>>>;
+
+#[derive(Default)]
+struct Seat {
+    nudge: Notify,
+    /// A claim that is not committed yet has none.
+    slot: Mutex<Option<Slot>>,
+}
 
 pub(crate) struct Claims {
     slots: Arc<Semaphore>,
@@ -20,9 +27,8 @@ pub(crate) struct Claims {
 /// One claim in memory. It is forgotten when this is dropped, however its check ends.
 pub(crate) struct Hold {
     point: PointId,
-    nudge: Arc<Notify>,
+    seat: Arc<Seat>,
     held: Held,
-    slot: Option<Slot>,
 }
 
 impl Claims {
@@ -47,10 +53,17 @@ impl Claims {
         let _ = self.slots.acquire_many(self.total).await;
     }
 
-    pub(crate) fn hold(&self, point: PointId, slot: Option<Slot>) -> Hold {
-        let nudge = Arc::new(Notify::new());
-        self.held.lock().insert(point, nudge.clone());
-        Hold { point, nudge, held: self.held.clone(), slot }
+    pub(crate) fn hold(&self, point: PointId) -> Hold {
+        let seat = Arc::<Seat>::default();
+        self.held.lock().insert(point, seat.clone());
+        Hold { point, seat, held: self.held.clone() }
+    }
+
+    /// Gives a slot to the hold on a point.
+    pub(crate) fn seat(&self, point: PointId, slot: Option<Slot>) {
+        if let Some(seat) = self.held.lock().get(&point) {
+            *seat.slot.lock() = slot;
+        }
     }
 
     pub(crate) fn holds(&self, point: PointId) -> bool {
@@ -59,20 +72,20 @@ impl Claims {
 
     /// Cuts short the wait of a point that is held here.
     pub(crate) fn nudge(&self, point: PointId) {
-        if let Some(nudge) = self.held.lock().get(&point) {
-            nudge.notify_one();
+        if let Some(seat) = self.held.lock().get(&point) {
+            seat.nudge.notify_one();
         }
     }
 }
 
 impl Hold {
     pub(crate) async fn nudged(&self) {
-        self.nudge.notified().await;
+        self.seat.nudge.notified().await;
     }
 
     /// Ends the hold, and passes its slot on.
-    pub(crate) fn into_slot(mut self) -> Option<Slot> {
-        self.slot.take()
+    pub(crate) fn into_slot(self) -> Option<Slot> {
+        self.seat.slot.lock().take()
     }
 }
 
@@ -80,7 +93,7 @@ impl Drop for Hold {
     fn drop(&mut self) {
         let mut held = self.held.lock();
         // The point may have been lost and claimed anew while this hold's check was still running.
-        if held.get(&self.point).is_some_and(|nudge| Arc::ptr_eq(nudge, &self.nudge)) {
+        if held.get(&self.point).is_some_and(|seat| Arc::ptr_eq(seat, &self.seat)) {
             held.remove(&self.point);
         }
     }

@@ -1,7 +1,7 @@
 //! Tasks that wait for a free slot. Trees take turns, so that a huge one cannot starve a small one.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{HashMap, VecDeque},
     sync::Arc,
 };
 
@@ -14,6 +14,15 @@ use crate::{committer::Job, worker::Shared};
 
 /// Beyond this, a tree that has tasks here leaves its further ones to the sweep.
 const CAPACITY: usize = 1 << 20;
+
+/// How a task has reached the worker.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    /// From the commit that made it ready, or the reminder of that commit. Each comes once.
+    Message,
+    /// From the database, which goes on bringing it until it is claimed.
+    Sweep,
+}
 
 /// A queue for each tree, which holds no task twice.
 #[derive(Default)]
@@ -28,7 +37,7 @@ struct Queues {
     turns: VecDeque<StackId>,
     /// None is empty.
     by_tree: HashMap<StackId, VecDeque<PointId>>,
-    present: HashSet<Task>,
+    present: HashMap<Task, Source>,
 }
 
 impl Inbox {
@@ -41,11 +50,12 @@ impl Inbox {
         self.queues.lock().turns.iter().any(|other| *other != root)
     }
 
-    pub(crate) fn push(&self, tasks: Vec<Task>) {
+    pub(crate) fn push(&self, tasks: Vec<Task>, source: Source) {
         let Queues { turns, by_tree, present } = &mut *self.queues.lock();
         for task in tasks {
             let is_first = !by_tree.contains_key(&task.root);
-            if (is_first || present.len() < CAPACITY) && present.insert(task) {
+            if (is_first || present.len() < CAPACITY) && !present.contains_key(&task) {
+                present.insert(task, source);
                 turns.extend(is_first.then_some(task.root));
                 by_tree.entry(task.root).or_default().push_back(task.point);
             }
@@ -53,7 +63,7 @@ impl Inbox {
         self.arrived.notify_one();
     }
 
-    fn pop(&self) -> Option<Task> {
+    fn pop(&self) -> Option<(Task, Source)> {
         let Queues { turns, by_tree, present } = &mut *self.queues.lock();
         let root = turns.pop_front()?;
         let queue = by_tree.get_mut(&root)?;
@@ -63,7 +73,7 @@ impl Inbox {
         } else {
             turns.push_back(root);
         }
-        present.take(&task)
+        present.remove_entry(&task)
     }
 
     async fn not_empty(&self) {
@@ -82,15 +92,17 @@ pub(crate) async fn pump(worker: Arc<Shared>) {
             let mut slot = worker.claims.slot().await;
             // All that can go now goes together, so that it shares a commit.
             let mut jobs = Vec::new();
-            while let Some((free, task)) = slot.and_then(|free| Some((free, worker.inbox.pop()?))) {
-                jobs.push((task.root, Job::Claim(task.point, free)));
+            while let Some((free, (task, source))) =
+                slot.and_then(|free| Some((free, worker.inbox.pop()?)))
+            {
+                jobs.push((task.root, Job::Claim(task.point, free, source)));
                 slot = worker.claims.try_slot();
             }
             worker.submit(jobs);
         }
     };
     worker.draining.run_until_cancelled(work).await;
-    worker.engine.dispatch(std::iter::from_fn(|| worker.inbox.pop()).collect());
+    worker.engine.dispatch(std::iter::from_fn(|| Some(worker.inbox.pop()?.0)).collect());
 }
 
 #[cfg(test)]

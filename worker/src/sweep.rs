@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use settle_converge::Task;
 use settle_schema::{Error, StackId};
 
-use crate::{committer::Job, worker::Shared};
+use crate::{committer::Job, inbox::Source, worker::Shared};
 
 /// The most points that one sweep looks at.
 const PAGE: usize = 1024;
@@ -56,7 +56,7 @@ async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Re
     let mine = |root| tree.is_some() || ring.preferred(root).is_none_or(|id| id == worker.id);
     let due = backlog.due.into_iter().filter(|due| due.overdue > interval || mine(due.root));
     let points = backlog.orphaned.into_iter().chain(due.map(|due| (due.root, due.id)));
-    worker.offer(points.map(|(root, point)| Task { root, point }).collect(), true);
+    worker.inbox.push(points.map(|(root, point)| Task { root, point }).collect(), Source::Sweep);
     Ok(seen)
 }
 

@@ -12,7 +12,7 @@ use crate::{
     Role, Router, Service, Settings, Stage,
     claims::Claims,
     committer::Committers,
-    inbox::{self, Inbox},
+    inbox::{self, Inbox, Source},
     janitor,
     lease::Lease,
     sweep,
@@ -147,7 +147,7 @@ impl Shared {
         tasks.iter().for_each(|task| self.claims.nudge(task.point));
         let room = self.claims.free().saturating_sub(self.inbox.len());
         let declined = if insist { Vec::new() } else { tasks.split_off(room.min(tasks.len())) };
-        self.inbox.push(tasks);
+        self.inbox.push(tasks, Source::Message);
         declined
     }
 

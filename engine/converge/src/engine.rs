@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use settle_resources::{Catalog, openstack::Credentials};
 use settle_schema::{PointId, StackId, Store};
 
-use crate::{credential::Clouds, definition::Compiled, read::Watchers};
+use crate::{commit::Recent, credential::Clouds, definition::Compiled, read::Watchers};
 
 /// Names a sync point that some worker should look at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,6 +34,7 @@ struct Inner {
     dispatcher: Arc<dyn Dispatch>,
     clouds: Clouds,
     compiled: Compiled,
+    recent: Recent,
     watchers: Watchers,
 }
 
@@ -51,6 +52,7 @@ impl Engine {
             dispatcher,
             clouds: Clouds::new(credentials),
             compiled: Compiled::default(),
+            recent: Recent::default(),
             watchers: Watchers::default(),
         }))
     }
@@ -72,9 +74,10 @@ impl Engine {
         }
     }
 
-    /// Frees the cached templates and logins that have not been used for a while.
+    /// Frees the cached records, templates and logins that have not been used for a while.
     pub fn tidy(&self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
+            self.0.recent.tidy();
             self.0.compiled.tidy().await;
             self.0.clouds.tidy().await;
         })
@@ -86,6 +89,10 @@ impl Engine {
 
     pub(crate) fn compiled(&self) -> &Compiled {
         &self.0.compiled
+    }
+
+    pub(crate) fn recent(&self) -> &Recent {
+        &self.0.recent
     }
 
     pub(crate) fn watchers(&self) -> &Watchers {

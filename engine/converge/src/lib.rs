@@ -24,7 +24,7 @@ pub mod transition;
 mod tree;
 mod upkeep;
 
-pub use commit::Committed;
+pub use commit::{Committed, Draft, View};
 pub use context::{Current, StackContext, instance};
 pub use definition::{Document, Spec};
 pub use engine::{Dispatch, Engine, Task};
@@ -34,5 +34,5 @@ pub use operation::*;
 pub use read::*;
 pub use retry::Patience;
 pub use text::physical_name;
-pub use tree::{Halt, Snapshot, Tree};
+pub use tree::{Halt, Tree};
 pub use upkeep::{Examination, Finding, Retention, audit};

@@ -54,6 +54,7 @@ pub(super) async fn converge(
     }
     let mut gone = false;
     if stack.traversal.manner == Manner::Observing {
+        context.committed().await;
         gone = !observe(context, &mut current).await?;
         for other in &mut others {
             gone |= !observe(context, other).await? && !plan::has_object(&current);

@@ -14,6 +14,7 @@ mod step;
 use std::{sync::Arc, time::Duration};
 
 use action::Action;
+use futures::future::BoxFuture;
 use settle_converge::{
     Error, StackContext,
     transition::{Assignment, Cause, Next, Report},
@@ -26,7 +27,7 @@ use tracing::{Instrument, Span, field};
 use crate::{
     Stage,
     claims::Hold,
-    committer::{Job, Verdict},
+    committer::{Job, Lane, Verdict},
     worker::Shared,
 };
 
@@ -60,17 +61,20 @@ struct Check {
     confirmed_at: Instant,
     /// Away while a report is with the committer, and for good once the claim is over.
     hold: Option<Hold>,
+    /// Set if it has begun ahead of the commit of its claim.
+    lane: Option<Lane>,
     context: Option<Arc<StackContext>>,
     action: Option<Action>,
 }
 
 /// Advances a point until its claim, which was asked for at `asked`, is over.
-pub(crate) async fn check_resource(
+pub(crate) fn check_resource(
     worker: Arc<Shared>,
     claim: Assignment,
     hold: Hold,
     asked: Instant,
-) {
+    lane: Option<Lane>,
+) -> BoxFuture<'static, ()> {
     // At the level of errors, so that no filter can part an error from its ids.
     let span = tracing::error_span!(
         "check",
@@ -85,10 +89,11 @@ pub(crate) async fn check_resource(
         claimed_at,
         confirmed_at: asked,
         hold: Some(hold),
+        lane,
         context: None,
         action: None,
     };
-    Box::pin(check.guarded()).instrument(span).await;
+    Box::pin(check.guarded().instrument(span))
 }
 
 impl Check {
@@ -97,7 +102,8 @@ impl Check {
         if let Task::Converge { name } = &point.task {
             Span::current().record("resource", name);
         }
-        let context = Arc::new(StackContext::of_point(&self.worker.engine, &point).await?);
+        let view = self.lane.as_ref().map(|lane| lane.view.clone());
+        let context = Arc::new(StackContext::of_point(&self.worker.engine, &point, view).await?);
         Span::current().record("request", &context.record().traversal.request);
         self.context = Some(context.clone());
         tracing::debug!(worker = %self.worker.id, "check_resource");
@@ -150,7 +156,12 @@ impl Check {
     async fn send(&mut self, report: Report) -> Result<(), Stop> {
         let hold = self.hold.take().ok_or(Stop::Over)?;
         let ((reply, verdict), asked) = (oneshot::channel(), Instant::now());
-        self.worker.submit([(report.point.root, Job::Report(Box::new(report), hold, reply))]);
+        let (root, job) = (report.point.root, Job::Report(Box::new(report), hold, reply));
+        let job = match &self.lane {
+            Some(lane) => lane.take(job),
+            None => Some(job),
+        };
+        self.worker.submit(job.map(|job| (root, job)));
         match verdict.await.unwrap_or(Verdict::Over) {
             Verdict::Kept(claim, hold) => {
                 (self.claim, self.claimed_at, self.hold) = (claim, Instant::now(), Some(hold));

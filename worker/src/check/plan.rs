@@ -102,6 +102,7 @@ pub(super) async fn plan(
         }
         (Task::Rollback, None) => Next::RollBack(Box::new(context.rollback().await?)),
         (Task::Revoke, None) => {
+            context.committed().await;
             worker.engine.revoke_credential(point.root).await?;
             Next::Revoked
         }

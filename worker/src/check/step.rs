@@ -37,6 +37,9 @@ impl Check {
         if self.action()?.intent.as_ref().is_some_and(|intent| intent.outside) {
             self.commit(Next::Hold(None)).await?;
         }
+        if self.point().begun.as_ref().is_some_and(|begun| begun.outside) {
+            context.committed().await;
+        }
         let next = loop {
             while !self.worker.lease.is_safe_since(self.confirmed_at) {
                 self.worker.lease.regain().await;

@@ -1,8 +1,15 @@
-//! Answering the look-ups of templates and resource types, from committed records only.
+//! Answering the look-ups of templates and resource types, from stored records.
+//!
+//! A check that runs ahead of a commit reads the records of that commit, through its [`View`].
+//! Everything else that it could reach from here, a cloud above all, waits for the commit.
 
-mod view;
+mod types;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
@@ -16,7 +23,7 @@ use settle_schema::{
 use settle_template::{Answers, DeletionPolicy, Evaluated, Limits, Lookup, Redactor, redact, size};
 
 use crate::{
-    Engine, Error, Patience,
+    Engine, Error, Patience, View,
     guest::{Directory, without_secrets},
     transition::{Descent, Start},
 };
@@ -34,6 +41,8 @@ pub struct StackContext {
     info: StackInfo,
     directory: Directory,
     patience: Patience,
+    view: Option<View>,
+    blueprint: OnceLock<Arc<Blueprint>>,
 }
 
 /// A resource as its type sees it.
@@ -69,22 +78,41 @@ fn info(stack: &Stack) -> StackInfo {
 
 impl StackContext {
     pub(crate) fn new(engine: &Engine, stack: Arc<Stack>, patience: Patience) -> Self {
-        let (project, root) = (Some(stack.project.clone()), Some(stack.root));
-        let directory = Directory { engine: engine.clone(), project, root, patience };
-        Self { engine: engine.clone(), info: info(&stack), directory, stack, patience }
+        Self::through(engine, stack, patience, None)
     }
 
-    /// The context in which a worker checks a point.
+    fn through(engine: &Engine, stack: Arc<Stack>, patience: Patience, view: Option<View>) -> Self {
+        let (project, root) = (Some(stack.project.clone()), Some(stack.root));
+        let directory =
+            Directory { engine: engine.clone(), project, root, patience, view: view.clone() };
+        let (engine, info, blueprint) = (engine.clone(), info(&stack), OnceLock::new());
+        Self { engine, info, directory, stack, patience, view, blueprint }
+    }
+
+    /// The context in which a worker checks a point. With a view, its claim is not committed yet.
     pub fn of_point<'a>(
         engine: &'a Engine,
         point: &'a SyncPoint,
+        view: Option<View>,
     ) -> BoxFuture<'a, Result<Self, Error>> {
         Box::pin(async move {
+            if let Some(view) = view
+                && let Some(stack) = view.stack(point.stack).await
+            {
+                return Ok(Self::through(engine, stack, Patience::Endless, Some(view)));
+            }
             let read =
                 async { engine.stack_by_id(point.stack, Patience::Endless).await.map(Arc::new) };
-            let stack = engine.compiled().stacks.try_get_with(point.traversal, read).await?;
-            Ok(Self::new(engine, stack, Patience::Endless))
+            let stack = engine.compiled().stacks.try_get_with(point.traversal, Box::pin(read));
+            Ok(Self::new(engine, stack.await?, Patience::Endless))
         })
+    }
+
+    /// Waits until all that it has read is committed.
+    pub async fn committed(&self) {
+        if let Some(view) = &self.view {
+            view.committed().await;
+        }
     }
 
     /// The stack, as it was at some time since the point's traversal began.
@@ -94,12 +122,31 @@ impl StackContext {
 
     /// What the stack converges on.
     pub fn blueprint(&self) -> BoxFuture<'_, Result<Arc<Blueprint>, Error>> {
-        Box::pin(async move { self.engine.blueprint_of(&self.stack, self.patience).await })
+        Box::pin(async move {
+            if let Some(known) = self.blueprint.get() {
+                return Ok(known.clone());
+            }
+            let blueprint = match self.engine.compiled().recall(self.stack.traversal.id).await {
+                Some(blueprint) => blueprint,
+                None => {
+                    self.committed().await;
+                    self.engine.blueprint_of(&self.stack, self.patience).await?
+                }
+            };
+            Ok(self.blueprint.get_or_init(|| blueprint).clone())
+        })
     }
 
     /// Reads records, riding out an outage.
     pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows, Error>> {
-        Box::pin(async move { self.patience.retry(|| self.engine.store().read(keys)).await })
+        Box::pin(async move {
+            if let Some(view) = &self.view
+                && let Some(rows) = view.read(keys).await
+            {
+                return Ok(rows);
+            }
+            self.patience.retry(|| self.engine.store().read(keys)).await
+        })
     }
 
     /// Every resource of the stack that has one of these names.
@@ -173,6 +220,9 @@ impl StackContext {
     /// While the stack is being adopted, what its export says of a resource, or else null.
     pub fn exported<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
+            if self.stack.traversal.exported.is_some() {
+                self.committed().await;
+            }
             let exported = self.engine.exported(&self.stack).await?;
             Ok(exported.map(|resources| resources.get(name).cloned().unwrap_or_default()))
         })
@@ -214,6 +264,7 @@ impl StackContext {
         child: Child,
     ) -> BoxFuture<'a, Result<Descent, Error>> {
         Box::pin(async move {
+            self.committed().await;
             if work == Work::Adjust {
                 return self.engine.prepare_scaling(&self.stack, resource, child).await;
             }
@@ -237,7 +288,10 @@ impl StackContext {
 
     /// Compiles the stack's rollback.
     pub fn rollback(&self) -> BoxFuture<'_, Result<Start, Error>> {
-        Box::pin(async move { self.engine.prepare_rollback(&self.stack).await })
+        Box::pin(async move {
+            self.committed().await;
+            self.engine.prepare_rollback(&self.stack).await
+        })
     }
 
     async fn evaluate<T>(
@@ -287,11 +341,10 @@ impl StackContext {
 
     async fn nested(&self, id: &str) -> Result<Self, Error> {
         let id: StackId = id.parse().map_err(|_| Error::no_such_stack(id))?;
-        let stack = self.engine.stack_by_id(id, self.patience).await?;
-        if stack.root != self.stack.root {
-            return Err(Error::no_such_stack(id));
-        }
-        Ok(Self::new(&self.engine, Arc::new(stack), self.patience))
+        let stack = self.read(&[Key::Stack(id)]).await?.stacks.pop();
+        let stack = stack.filter(|it| it.root == self.stack.root);
+        let stack = Arc::new(stack.ok_or_else(|| Error::no_such_stack(id))?);
+        Ok(Self::through(&self.engine, stack, self.patience, self.view.clone()))
     }
 }
 

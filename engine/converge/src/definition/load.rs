@@ -64,6 +64,10 @@ impl Compiled {
         self.blueprints.insert(traversal, blueprint).await;
     }
 
+    pub(crate) async fn recall(&self, traversal: TraversalId) -> Option<Arc<Blueprint>> {
+        self.blueprints.get(&traversal).await
+    }
+
     pub(crate) async fn tidy(&self) {
         self.templates.run_pending_tasks().await;
         self.environments.run_pending_tasks().await;

@@ -8,10 +8,12 @@ use settle_resources::{
     Failure,
     guest::{Config, Deployment, Door, Found, Guests},
 };
-use settle_schema::{Contents, Entry, EntryKind, EntryQuery, Key, Resource, ResourceId, StackId};
+use settle_schema::{
+    Contents, Entry, EntryKind, EntryQuery, Key, Resource, ResourceId, StackId, Store,
+};
 
 use super::url;
-use crate::{Engine, Error, Patience, instance};
+use crate::{Engine, Error, Patience, View, instance};
 
 /// How many entries and resources are in memory at once. Each may hold megabytes.
 const AT_ONCE: usize = 16;
@@ -27,6 +29,8 @@ pub(crate) struct Directory {
     /// The tree from which they are looked at, if any.
     pub(crate) root: Option<StackId>,
     pub(crate) patience: Patience,
+    /// The commit that must come before any look.
+    pub(crate) view: Option<View>,
 }
 
 /// What an entry stands for.
@@ -82,12 +86,20 @@ fn found(resource: &Resource) -> Found {
 }
 
 impl Directory {
+    async fn store(&self) -> &Store {
+        if let Some(view) = &self.view {
+            view.committed().await;
+        }
+        self.engine.store()
+    }
+
     pub(super) fn query(&self, kind: EntryKind) -> EntryQuery {
         EntryQuery::new(self.project.as_deref(), kind)
     }
 
     pub(super) async fn entries(&self, query: &EntryQuery) -> Result<Vec<Entry>, Error> {
-        self.patience.retry(|| self.engine.store().entries(query)).await
+        let store = self.store().await;
+        self.patience.retry(|| store.entries(query)).await
     }
 
     pub(super) async fn entry(&self, kind: EntryKind, id: &str) -> Result<Option<Entry>, Error> {
@@ -96,8 +108,8 @@ impl Directory {
     }
 
     pub(super) async fn resource(&self, id: ResourceId) -> Result<Option<Resource>, Error> {
-        let key = [Key::Resource(id)];
-        Ok(self.patience.retry(|| self.engine.store().read(&key)).await?.resources.pop())
+        let (key, store) = ([Key::Resource(id)], self.store().await);
+        Ok(self.patience.retry(|| store.read(&key)).await?.resources.pop())
     }
 
     /// Reads what the entries stand for, in their order. One that has just gone is left out.
@@ -173,7 +185,7 @@ impl Directory {
 impl Guests for Directory {
     async fn url(&self, resource: &str, door: Door) -> Result<String, Failure> {
         let id = resource.parse().map_err(|_| Error::Internal("no record has that id".into()))?;
-        let store = self.engine.store();
+        let store = self.store().await;
         let base = self.patience.retry(|| store.public_url()).await?;
         Ok(url::make(store.keyring(), base.as_deref().unwrap_or(url::DEFAULT_BASE), id, door))
     }

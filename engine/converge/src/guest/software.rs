@@ -84,7 +84,13 @@ fn short(what: &str, text: Option<&str>) -> Result<(), Error> {
 impl Engine {
     pub(super) fn directory(&self, project: Option<&str>) -> Directory {
         let project = project.map(str::to_owned);
-        Directory { engine: self.clone(), project, root: None, patience: Patience::Brief }
+        Directory {
+            engine: self.clone(),
+            project,
+            root: None,
+            patience: Patience::Brief,
+            view: None,
+        }
     }
 
     /// The configs of a project or of all, each with its project and without its contents.

@@ -5,14 +5,14 @@
 //! its own traversal, and so have other deadlines, the traversal gets an alarm: a point that does
 //! nothing but run out of time.
 
-use settle_schema::{ChildWait, Pause, PointId, Stack, StackId, SyncPoint, Task, TraversalId};
+use settle_schema::{ChildWait, Key, Pause, PointId, Stack, StackId, SyncPoint, Task, TraversalId};
 use uuid::Uuid;
 
 use super::{Cause, point};
 use crate::{Halt, Tree};
 
 /// Follows from the traversal's id, so that one key finds it.
-pub(super) fn alarm_id(traversal: TraversalId) -> PointId {
+fn alarm_id(traversal: TraversalId) -> PointId {
     PointId(Uuid::from_u128(traversal.0.as_u128() ^ (1 << 31)))
 }
 
@@ -27,9 +27,8 @@ pub(super) fn guard(tree: &mut Tree<'_>, stack: &Stack, awaited: &SyncPoint) -> 
 
 /// Removes the alarm of a traversal that has completed, if it has one.
 pub(super) fn disarm(tree: &mut Tree<'_>, stack: &Stack) -> Result<(), Halt> {
-    if let Some(alarm) = tree.find_point(alarm_id(stack.traversal.id))? {
-        tree.remove_point(alarm.id);
-    }
+    tree.need([Key::PointsOfStack(stack.id)])?;
+    tree.remove_point(alarm_id(stack.traversal.id));
     Ok(())
 }
 

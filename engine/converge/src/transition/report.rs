@@ -6,8 +6,8 @@ use serde_json::Value;
 use settle_schema::{Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
 
 use super::{
-    Assignment, Cause, Descent, Start, begin, child, claim, complete, deadline, discard, fail,
-    finish, hook, hunt, revoke, wait,
+    Assignment, Cause, Descent, Start, begin, child, claim, complete, discard, fail, finish, hook,
+    hunt, revoke, wait,
 };
 use crate::{Halt, Tree, plan::Intent};
 
@@ -83,6 +83,17 @@ pub enum Next {
 }
 
 impl Report {
+    /// Roughly how many sync points storing it concerns.
+    pub fn weight(&self) -> usize {
+        /// For a nested stack whose size only its records can tell.
+        const GUESS: usize = 16;
+        match &self.next {
+            Next::Descend(it) if it.start.definition.is_some() => 1 + it.start.graph.nodes.len(),
+            Next::Descend(_) => GUESS,
+            _ => 1,
+        }
+    }
+
     /// The records that storing it will most likely need, so that one read can fetch them.
     fn reads(&self) -> Vec<Key> {
         let point = &self.point;
@@ -96,7 +107,7 @@ impl Report {
             }
             Task::Finish => {
                 keys.push(Key::ResourcesOfStack(point.stack));
-                keys.push(Key::Point(deadline::alarm_id(point.traversal)));
+                keys.push(Key::PointsOfStack(point.stack));
             }
             Task::Copy { .. } | Task::Rollback | Task::Revoke | Task::Alarm | Task::Hunt { .. } => {
             }

@@ -17,15 +17,16 @@ impl Tree<'_> {
     pub(crate) fn waiters(&mut self, handle: ResourceId) -> Result<Vec<Arc<Resource>>, Halt> {
         self.need([Key::Waits(handle)])?;
         let subject = Some(handle.to_string());
-        let waits = self.read.entries.iter().filter(|entry| entry.subject == subject);
+        let waits = self.known.locked.entries.iter().filter(|entry| entry.subject == subject);
         let ids = Vec::from_iter(waits.map(|entry| ResourceId(entry.id.0)));
         self.need(ids.iter().copied().map(Key::Resource))?;
-        Ok(ids.iter().filter_map(|id| self.resources.get(*id).cloned()).collect())
+        Ok(ids.iter().filter_map(|id| self.known.resources.get(*id).cloned()).collect())
     }
 
-    /// Adds and removes entries to match what has become of the resources. Call it once, last.
+    /// Adds and removes entries to match what has become of the resources. Call it once, in an
+    /// attempt of its own that is the last.
     pub(crate) fn follow_resources(&mut self, catalog: &Catalog) -> Result<(), Halt> {
-        for (before, after) in self.resources.differences(&self.read.resources) {
+        for (before, after) in self.known.resources.differences() {
             let [old, new] = [&before, &after]
                 .map(|it| it.as_deref().map(|it| declared(catalog, it)).unwrap_or_default());
             let has = |list: &[Listed], id| list.iter().any(|listed| listed.0 == id);

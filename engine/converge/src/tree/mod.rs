@@ -10,18 +10,14 @@ mod entries;
 mod snapshot;
 mod table;
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use foldhash::HashSet;
 use settle_schema::{
     Changes, Digest, Event, Key, PointId, Position, Receipt, Resource, ResourceId, Schedule, Stack,
     StackId, SyncPoint, Timestamp, WorkerId,
 };
-pub use snapshot::Snapshot;
-use table::Table;
+pub(crate) use snapshot::Snapshot;
 use uuid::Uuid;
 
 use crate::Error;
@@ -45,45 +41,34 @@ fn lost(what: &str, id: impl std::fmt::Display) -> Halt {
     Error::Internal(format!("the record of {what} {id} is missing from the database")).into()
 }
 
-/// A working copy of a [`Snapshot`].
+/// One attempt at changing a tree. Unless it is kept, dropping it undoes it.
 pub struct Tree<'a> {
-    read: &'a Snapshot,
+    known: &'a mut Snapshot,
     new_uuid: &'a mut dyn FnMut() -> Uuid,
-    stacks: Table<Stack>,
-    resources: Table<Resource>,
-    points: Table<SyncPoint>,
     additions: Changes,
     digests: HashSet<Digest>,
-    /// The stacks made here, which can have nothing in the database.
-    born: HashSet<StackId>,
-    /// The ids that it has made. No stored record has one, whatever has become of ours.
-    minted: HashSet<Uuid>,
     unread: BTreeSet<Key>,
     ready: Vec<PointId>,
     later: Vec<(PointId, Duration)>,
 }
 
+impl Drop for Tree<'_> {
+    fn drop(&mut self) {
+        self.known.stacks.undo();
+        self.known.resources.undo();
+        self.known.points.undo();
+    }
+}
+
 impl<'a> Tree<'a> {
-    /// A copy to work on. Ids come from `new_uuid`, so that a run can be replayed.
-    pub fn new(read: &'a Snapshot, new_uuid: &'a mut dyn FnMut() -> Uuid) -> Self {
-        Self {
-            read,
-            new_uuid,
-            stacks: read.stacks.clone(),
-            resources: read.resources.clone(),
-            points: read.points.clone(),
-            additions: Changes::default(),
-            digests: HashSet::new(),
-            born: HashSet::new(),
-            minted: HashSet::new(),
-            unread: BTreeSet::new(),
-            ready: Vec::new(),
-            later: Vec::new(),
-        }
+    /// Ids come from `new_uuid`, so that a run can be replayed.
+    pub(crate) fn new(known: &'a mut Snapshot, new_uuid: &'a mut dyn FnMut() -> Uuid) -> Self {
+        let (additions, digests, unread, ready, later) = Default::default();
+        Self { known, new_uuid, additions, digests, unread, ready, later }
     }
 
     /// The keys that must be read before the next attempt. If there are any, this one is void.
-    pub fn take_unread(&mut self) -> Vec<Key> {
+    pub(crate) fn take_unread(&mut self) -> Vec<Key> {
         std::mem::take(&mut self.unread).into_iter().collect()
     }
 
@@ -96,27 +81,34 @@ impl<'a> Tree<'a> {
 
     /// Whether a point that has been read or made is still there.
     pub fn has_point(&self, id: PointId) -> bool {
-        self.points.get(id).is_some()
+        self.known.has_point(id)
     }
 
     /// The points that were parked, each with the time until it is due.
-    pub fn take_parked(&mut self) -> Vec<(PointId, Duration)> {
+    pub(crate) fn take_parked(&mut self) -> Vec<(PointId, Duration)> {
         std::mem::take(&mut self.later)
     }
 
-    /// What to write.
-    pub fn into_changes(self) -> Changes {
-        Changes {
-            stacks: self.stacks.changes_since(&self.read.stacks),
-            resources: self.resources.changes_since(&self.read.resources),
-            points: self.points.changes_since(&self.read.points),
-            ..self.additions
-        }
+    /// Makes what it has done part of the transaction.
+    pub(crate) fn keep(mut self) {
+        let (known, own) = (&mut *self.known, std::mem::take(&mut self.additions));
+        known.stacks.keep();
+        known.resources.keep();
+        known.points.keep();
+        known.digests.extend(self.digests.drain());
+        let all = &mut known.locked.additions;
+        all.entries.inserted.extend(own.entries.inserted);
+        all.entries.updated.extend(own.entries.updated);
+        all.entries.removed.extend(own.entries.removed);
+        all.events.extend(own.events);
+        all.receipts.extend(own.receipts);
+        all.contents.extend(own.contents);
+        all.credential = own.credential.or(all.credential.take());
     }
 
     /// Asks for many records at once, where asking in turn would cost a read for each.
     pub fn need(&mut self, keys: impl IntoIterator<Item = Key>) -> Result<(), Halt> {
-        let unread: Vec<_> = keys.into_iter().filter(|key| !self.has_read(key)).collect();
+        let unread: Vec<_> = keys.into_iter().filter(|key| !self.known.has(key)).collect();
         if unread.is_empty() {
             return Ok(());
         }
@@ -124,65 +116,41 @@ impl<'a> Tree<'a> {
         Err(Halt::Unread)
     }
 
-    fn has_read(&self, key: &Key) -> bool {
-        let read = self.read;
-        let asked = |key| read.asked.contains(&key);
-        let all_points = || asked(Key::PointsOfTree(read.root));
-        read.asked.contains(key)
-            || match *key {
-                Key::Resource(ResourceId(id)) | Key::Point(PointId(id))
-                    if self.minted.contains(&id) =>
-                {
-                    true
-                }
-                Key::Stack(id) => self.stacks.get(id).is_some(),
-                Key::Resource(id) => self.resources.get(id).or(read.resources.get(id)).is_some(),
-                Key::Point(id) => {
-                    self.points.get(id).or(read.points.get(id)).is_some() || all_points()
-                }
-                Key::ResourcesOfStack(stack) | Key::ResourcesNamed(stack, _) => {
-                    self.born.contains(&stack) || asked(Key::ResourcesOfStack(stack))
-                }
-                Key::PointsOfStack(stack) => self.born.contains(&stack) || all_points(),
-                Key::PointsOfTree(root) => self.born.contains(&root),
-                Key::Waits(_) | Key::Worker(_) | Key::Receipt { .. } => false,
-            }
-    }
-
     /// The database's time when the lock was taken.
     pub fn now(&self) -> Timestamp {
-        self.read.now
+        self.known.locked.now
     }
 
     /// The id of its root stack.
     pub fn root(&self) -> StackId {
-        self.read.root
+        self.known.root
     }
 
     pub(crate) fn new_id<Id: From<Uuid>>(&mut self) -> Id {
-        let id = (self.new_uuid)();
-        self.minted.insert(id);
-        id.into()
+        (self.new_uuid)().into()
     }
 
     pub(crate) fn stack(&mut self, id: StackId) -> Result<Arc<Stack>, Halt> {
         self.need([Key::Stack(id)])?;
-        self.stacks.get(id).cloned().ok_or_else(|| lost("stack", id))
+        self.known.stacks.get(id).cloned().ok_or_else(|| lost("stack", id))
     }
 
     pub(crate) fn stack_mut(&mut self, id: StackId) -> Result<&mut Stack, Halt> {
         self.need([Key::Stack(id)])?;
-        self.stacks.get_mut(id).ok_or_else(|| lost("stack", id))
+        self.known.stacks.get_mut(id).ok_or_else(|| lost("stack", id))
     }
 
+    /// Adds a new stack, of which the database can have nothing.
     pub(crate) fn add_stack(&mut self, stack: Stack) {
-        self.born.insert(stack.id);
-        self.stacks.put(stack);
+        let id = stack.id;
+        self.known.asked.extend([Key::ResourcesOfStack(id), Key::PointsOfStack(id)]);
+        self.known.asked.extend((id == self.root()).then_some(Key::PointsOfTree(id)));
+        self.known.stacks.put(stack);
     }
 
     pub(crate) fn find_resource(&mut self, id: ResourceId) -> Result<Option<Arc<Resource>>, Halt> {
         self.need([Key::Resource(id)])?;
-        Ok(self.resources.get(id).cloned())
+        Ok(self.known.resources.get(id).cloned())
     }
 
     pub(crate) fn resource(&mut self, id: ResourceId) -> Result<Arc<Resource>, Halt> {
@@ -191,12 +159,12 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn resource_mut(&mut self, id: ResourceId) -> Result<&mut Resource, Halt> {
         self.need([Key::Resource(id)])?;
-        self.resources.get_mut(id).ok_or_else(|| lost("resource", id))
+        self.known.resources.get_mut(id).ok_or_else(|| lost("resource", id))
     }
 
     pub(crate) fn resources_of(&mut self, stack: StackId) -> Result<Vec<Arc<Resource>>, Halt> {
         self.need([Key::ResourcesOfStack(stack)])?;
-        Ok(self.resources.within(stack, None))
+        Ok(self.known.resources.within(stack, None))
     }
 
     pub(crate) fn resources_named(
@@ -204,22 +172,24 @@ impl<'a> Tree<'a> {
         stack: StackId,
         name: &str,
     ) -> Result<Vec<Arc<Resource>>, Halt> {
-        self.need([Key::ResourcesNamed(stack, name.to_owned())])?;
-        Ok(self.resources.within(stack, Some(name)))
+        if !self.known.has(&Key::ResourcesOfStack(stack)) {
+            self.need([Key::ResourcesNamed(stack, name.to_owned())])?;
+        }
+        Ok(self.known.resources.within(stack, Some(name)))
     }
 
     /// Adds a resource, or overwrites one that has been read.
     pub(crate) fn put_resource(&mut self, resource: Resource) {
-        self.resources.put(resource);
+        self.known.resources.put(resource);
     }
 
     pub(crate) fn remove_resource(&mut self, id: ResourceId) {
-        self.resources.remove(id);
+        self.known.resources.remove(id);
     }
 
     pub(crate) fn find_point(&mut self, id: PointId) -> Result<Option<Arc<SyncPoint>>, Halt> {
         self.need([Key::Point(id)])?;
-        Ok(self.points.get(id).cloned())
+        Ok(self.known.points.get(id).cloned())
     }
 
     pub(crate) fn point(&mut self, id: PointId) -> Result<Arc<SyncPoint>, Halt> {
@@ -228,28 +198,28 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn point_mut(&mut self, id: PointId) -> Result<&mut SyncPoint, Halt> {
         self.need([Key::Point(id)])?;
-        self.points.get_mut(id).ok_or_else(|| lost("sync point", id))
+        self.known.points.get_mut(id).ok_or_else(|| lost("sync point", id))
     }
 
     pub(crate) fn points_of(&mut self, stack: StackId) -> Result<Vec<Arc<SyncPoint>>, Halt> {
         self.need([Key::PointsOfStack(stack)])?;
-        Ok(self.points.within(stack, None))
+        Ok(self.known.points.within(stack, None))
     }
 
     pub(crate) fn all_points(&mut self) -> Result<Vec<Arc<SyncPoint>>, Halt> {
         self.need([Key::PointsOfTree(self.root())])?;
-        Ok(self.points.all())
+        Ok(self.known.points.all())
     }
 
     pub(crate) fn add_point(&mut self, point: SyncPoint) {
         if let Schedule::Due(time) = point.schedule {
             self.announce(point.id, time);
         }
-        self.points.put(point);
+        self.known.points.put(point);
     }
 
     pub(crate) fn remove_point(&mut self, id: PointId) {
-        self.points.remove(id);
+        self.known.points.remove(id);
     }
 
     /// Makes a point due, which ends any claim on it.
@@ -270,12 +240,18 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn has_heartbeat(&mut self, worker: WorkerId) -> Result<bool, Halt> {
         self.need([Key::Worker(worker)])?;
-        Ok(self.read.workers.contains(&worker))
+        Ok(self.known.locked.workers.contains(&worker))
     }
 
     pub(crate) fn receipt(&mut self, project: &str, id: &str) -> Result<Option<Receipt>, Halt> {
         self.need([Key::Receipt { project: project.to_owned(), request: id.to_owned() }])?;
-        Ok(self.read.receipts.iter().find(|r| r.project == project && r.request == id).cloned())
+        Ok(self
+            .known
+            .locked
+            .receipts
+            .iter()
+            .find(|r| r.project == project && r.request == id)
+            .cloned())
     }
 
     pub(crate) fn add_receipt(&mut self, receipt: Receipt) {
@@ -284,8 +260,8 @@ impl<'a> Tree<'a> {
 
     /// The position of the latest event, or one after which the first new event lies.
     pub(crate) fn position(&self) -> Position {
-        let last = self.additions.events.last();
-        last.map_or(Position::before(self.read.revision), |event| event.position)
+        let last = self.additions.events.last().or(self.known.locked.additions.events.last());
+        last.map_or(Position::before(self.known.locked.revision), |event| event.position)
     }
 
     pub(crate) fn add_event(&mut self, event: Event) {
@@ -293,7 +269,9 @@ impl<'a> Tree<'a> {
     }
 
     pub(crate) fn add_contents(&mut self, contents: &[(Digest, Arc<str>)]) {
-        let new = contents.iter().filter(|(digest, _)| self.digests.insert(*digest));
+        let is_new = |digest| !self.known.digests.contains(&digest);
+        let new =
+            contents.iter().filter(|(digest, _)| is_new(*digest) && self.digests.insert(*digest));
         self.additions.contents.extend(new.cloned());
     }
 

@@ -1,16 +1,17 @@
-//! The records of one table that a transaction has in hand.
+//! The records of one table that a process has in hand.
+//!
+//! They change in place, and the table keeps what they were. So an attempt, its undoing and a
+//! commit each cost what was touched, however much has been read.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, hash::Hash, sync::Arc};
 
+use foldhash::HashMap;
 use settle_schema::{Delta, PointId, Resource, ResourceId, Stack, StackId, SyncPoint};
 use uuid::Uuid;
 
 /// A record with an id, and a stack and a name that never change.
 pub(super) trait Record: Clone + PartialEq {
-    type Id: Copy + Ord + From<Uuid>;
+    type Id: Copy + Ord + Hash + From<Uuid>;
 
     fn id(&self) -> Self::Id;
     fn place(&self) -> (StackId, &str);
@@ -52,76 +53,144 @@ impl Record for SyncPoint {
     }
 }
 
-type Difference<R> = (Option<Arc<R>>, Option<Arc<R>>);
+/// One version of a record, or its absence.
+type Version<R> = Option<Arc<R>>;
 
-/// Records by id and by place. A clone shares the records until it writes to them.
-#[derive(Clone)]
+/// Records by id and by place. Whatever it lists has a fixed order, so that a run can be replayed.
 pub(super) struct Table<R: Record> {
-    records: BTreeMap<R::Id, Arc<R>>,
-    places: BTreeSet<(StackId, Arc<str>, R::Id)>,
+    records: HashMap<R::Id, Arc<R>>,
+    places: HashMap<StackId, BTreeSet<(Box<str>, R::Id)>>,
+    /// Those that the present attempt has touched, as they were before it.
+    undo: HashMap<R::Id, Version<R>>,
+    /// Those that earlier attempts of the transaction have touched, as the database has them.
+    stored: HashMap<R::Id, Version<R>>,
 }
 
 impl<R: Record> Default for Table<R> {
     fn default() -> Self {
-        Self { records: BTreeMap::new(), places: BTreeSet::new() }
+        let (records, places, undo, stored) = Default::default();
+        Self { records, places, undo, stored }
     }
 }
 
 impl<R: Record> Table<R> {
+    /// Takes in what the database has, unless the table knows better.
+    pub(super) fn load(&mut self, record: R) {
+        if !self.knows(record.id()) {
+            self.set(record.id(), Some(Arc::new(record)));
+        }
+    }
+
+    /// Whether it has the record, or has removed it.
+    pub(super) fn knows(&self, id: R::Id) -> bool {
+        self.records.contains_key(&id)
+            || self.undo.contains_key(&id)
+            || self.stored.contains_key(&id)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
     pub(super) fn get(&self, id: R::Id) -> Option<&Arc<R>> {
         self.records.get(&id)
     }
 
     pub(super) fn get_mut(&mut self, id: R::Id) -> Option<&mut R> {
-        self.records.get_mut(&id).map(Arc::make_mut)
+        let record = self.records.get_mut(&id)?;
+        self.undo.entry(id).or_insert_with(|| Some(record.clone()));
+        Some(Arc::make_mut(record))
     }
 
     pub(super) fn put(&mut self, record: R) {
-        let (stack, name) = record.place();
-        self.places.insert((stack, name.into(), record.id()));
-        self.records.insert(record.id(), Arc::new(record));
+        let id = record.id();
+        let old = self.set(id, Some(Arc::new(record)));
+        self.undo.entry(id).or_insert(old);
     }
 
     pub(super) fn remove(&mut self, id: R::Id) {
-        if let Some(record) = self.records.remove(&id) {
-            let (stack, name) = record.place();
-            self.places.remove(&(stack, name.into(), id));
+        if let old @ Some(_) = self.set(id, None) {
+            self.undo.entry(id).or_insert(old);
         }
     }
 
+    fn set(&mut self, id: R::Id, new: Version<R>) -> Version<R> {
+        let old = match new.clone() {
+            Some(record) => self.records.insert(id, record),
+            None => self.records.remove(&id),
+        };
+        if let (Some(record), None) | (None, Some(record)) = (&old, &new) {
+            let (stack, name) = record.place();
+            let (places, place) = (self.places.entry(stack).or_default(), (name.into(), id));
+            if new.is_some() {
+                places.insert(place)
+            } else {
+                places.remove(&place)
+            };
+        }
+        old
+    }
+
     pub(super) fn all(&self) -> Vec<Arc<R>> {
-        self.records.values().cloned().collect()
+        let mut all: Vec<_> = self.records.values().cloned().collect();
+        all.sort_unstable_by_key(|record| record.id());
+        all
     }
 
     /// The records of a stack, or only those that have this name.
     pub(super) fn within(&self, stack: StackId, name: Option<&str>) -> Vec<Arc<R>> {
-        self.places
-            .range((stack, name.unwrap_or_default().into(), Uuid::nil().into())..)
-            .take_while(|place| place.0 == stack && name.is_none_or(|name| name == &*place.1))
-            .filter_map(|place| self.records.get(&place.2).cloned())
+        let Some(places) = self.places.get(&stack) else { return Vec::new() };
+        places
+            .range((name.unwrap_or_default().into(), Uuid::nil().into())..)
+            .take_while(|place| name.is_none_or(|name| name == &*place.0))
+            .filter_map(|place| self.records.get(&place.1).cloned())
             .collect()
     }
 
-    /// Each record that may not be as it was in `before`: what it was, and what it is.
-    pub(super) fn differences(&self, before: &Self) -> Vec<Difference<R>> {
-        let gone = before.records.iter().filter(|(id, _)| !self.records.contains_key(id));
-        let present = self.records.iter().map(|(id, new)| (before.records.get(id), new));
-        let touched = present.filter(|(old, new)| !old.is_some_and(|old| Arc::ptr_eq(old, new)));
-        let touched = touched.map(|(old, new)| (old.cloned(), Some(new.clone())));
-        gone.map(|(_, old)| (Some(old.clone()), None)).chain(touched).collect()
+    /// Ends an attempt, and keeps what it did.
+    pub(super) fn keep(&mut self) {
+        for (id, old) in std::mem::take(&mut self.undo) {
+            self.stored.entry(id).or_insert(old);
+        }
     }
 
-    /// What turns `before` into this. A record that was written back as it was is left out.
-    pub(super) fn changes_since(self, before: &Self) -> Delta<R::Id, R> {
-        let gone = before.records.keys().filter(|id| !self.records.contains_key(id));
-        let mut delta = Delta { removed: gone.copied().collect(), ..Delta::default() };
-        for (id, record) in self.records {
-            match before.records.get(&id) {
-                None => delta.inserted.push(Arc::unwrap_or_clone(record)),
-                Some(old) if Arc::ptr_eq(old, &record) || *old == record => {}
-                Some(_) => delta.updated.push(Arc::unwrap_or_clone(record)),
-            }
+    /// Ends an attempt as if it had not been made.
+    pub(super) fn undo(&mut self) {
+        for (id, old) in std::mem::take(&mut self.undo) {
+            self.set(id, old);
+        }
+    }
+
+    /// Each record that the transaction may have changed: what it was, and what it is.
+    pub(super) fn differences(&self) -> Vec<(Version<R>, Version<R>)> {
+        let mut ids: Vec<_> = self.stored.keys().collect();
+        ids.sort_unstable();
+        ids.into_iter().map(|id| (self.stored[id].clone(), self.get(*id).cloned())).collect()
+    }
+
+    /// Ends the transaction, and answers with what to write. A record that came and went, or that
+    /// was written back as it was, is left out. The records are lent, to spare a copy of each.
+    pub(super) fn lend_changes(&mut self) -> Delta<R::Id, R> {
+        let (mut delta, differences) = (Delta::default(), self.differences());
+        self.stored = HashMap::default();
+        for difference in differences {
+            let (list, new) = match difference {
+                (None, Some(new)) => (&mut delta.inserted, new),
+                (Some(old), Some(new)) if old != new => (&mut delta.updated, new),
+                (Some(old), None) => {
+                    delta.removed.push(old.id());
+                    continue;
+                }
+                _ => continue,
+            };
+            self.records.remove(&new.id());
+            list.push(Arc::unwrap_or_clone(new));
         }
         delta
+    }
+
+    pub(super) fn take_back(&mut self, lent: Delta<R::Id, R>) {
+        let records = lent.inserted.into_iter().chain(lent.updated);
+        self.records.extend(records.map(|record| (record.id(), Arc::new(record))));
     }
 }

@@ -18,6 +18,7 @@ impl Context for StackContext {
     }
 
     async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
+        self.committed().await;
         self.engine.cloud_of(&self.stack, self.patience).await
     }
 
@@ -62,6 +63,7 @@ impl Context for StackContext {
 
     async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
         let child = self.nested(child).await?;
+        self.committed().await;
         Ok(self.engine.template_text(&child.stack, self.patience).await?)
     }
 

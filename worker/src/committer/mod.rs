@@ -4,32 +4,39 @@
 //! a commit is under way shares the next one. No timer is involved: a lone result is committed at
 //! once, and a thousand cost little more than one.
 
+mod ahead;
+mod round;
+
 use std::{
     collections::{HashMap, VecDeque, hash_map::Entry},
     sync::Arc,
 };
 
+pub(crate) use ahead::Lane;
+use ahead::Runners;
 use parking_lot::Mutex;
+use round::{Room, Round};
 use settle_converge::{
-    Error, Halt, Patience, Tree, catch,
-    transition::{self, Assignment, Next, Report},
+    Committed, Error, Patience, Task, Tree, catch,
+    transition::{Assignment, Report},
 };
 use settle_schema::{PointId, StackId};
 use tokio::{sync::oneshot, time::Instant};
 
 use crate::{
-    Stage, check,
+    check,
     claims::{Hold, Slot},
+    inbox::Source,
     worker::Shared,
 };
 
-/// The most jobs in one commit, which bounds the time that a tree stays locked.
-const BATCH: usize = 512;
+/// The most weight in one commit, which bounds the time that a tree stays locked.
+const BATCH: usize = 1024;
 
 /// Something to do under a tree's lock.
 pub(crate) enum Job {
     /// Claim a point, into this slot.
-    Claim(PointId, Slot),
+    Claim(PointId, Slot, Source),
     /// Give up a claim, unless it turns out to be held in memory.
     Release(PointId),
     /// Store a result. The hold comes back if the claim goes on, or if the result is refused.
@@ -49,16 +56,6 @@ pub(crate) enum Verdict {
 /// The jobs that wait, for each tree that has a committer.
 #[derive(Default)]
 pub(crate) struct Committers(Mutex<HashMap<StackId, VecDeque<Job>>>);
-
-/// What a batch comes to.
-struct Applied {
-    /// For each job, the claim that it made or renewed.
-    claims: Vec<Option<Assignment>>,
-    /// The claims on points that the batch made ready.
-    followers: Vec<Assignment>,
-    /// The points that it made ready and leaves to be dispatched.
-    passed_on: Vec<PointId>,
-}
 
 impl Shared {
     pub(crate) fn submit(self: &Arc<Self>, jobs: impl IntoIterator<Item = (StackId, Job)>) {
@@ -101,7 +98,13 @@ impl Shared {
             queues.remove(&root);
             return None;
         }
-        let mut batch: Vec<_> = queue.drain(..queue.len().min(BATCH)).collect();
+        let mut weight = 0;
+        let fits = |job: &&Job| {
+            let before = weight;
+            weight += if let Job::Report(report, ..) = job { report.weight() } else { 1 };
+            before < BATCH
+        };
+        let mut batch: Vec<_> = queue.drain(..queue.iter().take_while(fits).count()).collect();
         // A claim is held in memory only after its commit, so a release must not come behind it.
         batch.sort_by_key(|job| !matches!(job, Job::Release(_)));
         Some(batch)
@@ -112,25 +115,40 @@ impl Shared {
         root: StackId,
         jobs: Vec<Job>,
     ) -> Result<(), (Error, Vec<Job>)> {
-        let (mut spare, asked) = (Vec::new(), Instant::now());
-        let change = |tree: &mut Tree<'_>| self.apply(tree, &jobs, &mut spare);
-        let committed = match catch(self.engine.transact(root, Patience::Endless, change)).await {
-            Ok(Ok(committed)) => committed,
-            // The tree has been purged, and every claim on it is over.
-            Ok(Err(Error::NotFound(_))) => {
-                jobs.iter().for_each(warn_of_stray);
-                return Ok(());
+        let (mut room, mut runners) = (Room::of(&jobs), Runners::new(self, Instant::now()));
+        let first = catch(runners.commit(root, &jobs, &mut room)).await.flatten();
+        let outcome = match first {
+            // Whatever ran ahead is void, and may have been the cause. This try is without it.
+            Err(error) if runners.have_begun() || matches!(error, Error::Unavailable(_)) => {
+                tracing::debug!(%error, "committing again, with no check running ahead");
+                runners = Runners::new(self, runners.asked);
+                let change = |tree: &mut Tree<'_>| self.round(tree, &jobs, &[], &mut room, 0);
+                catch(self.engine.transact(root, Patience::Endless, change)).await.flatten()
             }
-            Ok(Err(error)) | Err(error) => return Err((error, jobs)),
+            outcome => outcome,
         };
-        let Applied { claims, followers, passed_on } = committed.value;
-        let mut fresh = followers;
-        for (job, claim) in jobs.into_iter().zip(claims) {
+        match outcome {
+            Ok(committed) => self.carry_on(root, jobs, committed, runners, room.spare),
+            // The tree has been purged, and every claim on it is over.
+            Err(Error::NotFound(_)) => jobs.iter().for_each(warn_of_stray),
+            Err(error) => return Err((error, jobs)),
+        }
+        Ok(())
+    }
+
+    /// Does what follows from a commit: answers its jobs, and sets the new claims to work.
+    fn carry_on(
+        self: &Arc<Self>,
+        root: StackId,
+        jobs: Vec<Job>,
+        committed: Committed<Round>,
+        runners: Runners<'_>,
+        mut spare: Vec<Slot>,
+    ) {
+        let Round { kept, fresh, no_room, passed_on } = committed.value;
+        for (job, claim) in jobs.into_iter().zip(kept) {
             match (job, claim) {
-                (Job::Claim(_, slot), claim) => {
-                    spare.push(slot);
-                    fresh.extend(claim);
-                }
+                (Job::Claim(_, slot, _), _) => spare.push(slot),
                 (Job::Release(_), _) => {}
                 (Job::Report(_, hold, reply), Some(claim)) => {
                     let _ = reply.send(Verdict::Kept(claim, hold));
@@ -146,70 +164,15 @@ impl Shared {
             if claim.taken_over {
                 metrics::counter!("settle_takeovers_total").increment(1);
             }
-            let hold = self.claims.hold(claim.point.id, spare.pop());
-            self.spawn(check::check_resource(self.clone(), claim, hold, asked));
+            let hold = self.claims.hold(claim.point.id);
+            self.claims.seat(claim.point.id, spare.pop());
+            self.spawn(check::check_resource(self.clone(), claim, hold, runners.asked, None));
         }
+        runners.release(&mut spare);
         drop(spare);
         self.timers.add(committed.parked);
-        let tasks = passed_on.into_iter().map(|point| settle_converge::Task { root, point });
+        let tasks = no_room.into_iter().chain(passed_on).map(|point| Task { root, point });
         self.engine.dispatch(tasks.collect());
-        Ok(())
-    }
-
-    /// Runs a batch's transitions, and claims as many of the points that they ready as slots allow.
-    fn apply(
-        &self,
-        tree: &mut Tree<'_>,
-        jobs: &[Job],
-        spare: &mut Vec<Slot>,
-    ) -> Result<Applied, Halt> {
-        // Every job runs although one may halt, so that their reads are made together.
-        let claims: Vec<_> = jobs.iter().map(|job| self.apply_one(tree, job)).collect();
-        let claims: Vec<_> = claims.into_iter().collect::<Result<_, _>>()?;
-
-        let with_slots = jobs.iter().filter(|job| !matches!(job, Job::Release(_))).count();
-        let freed = with_slots - claims.iter().flatten().count();
-        let keeps =
-            self.router.keeps_tasks() && self.lease.is_safe() && !self.should_yield(tree.root());
-        let (mut followers, mut passed_on) = (Vec::new(), Vec::new());
-        loop {
-            let ready = tree.take_ready();
-            if ready.is_empty() {
-                return Ok(Applied { claims, followers, passed_on });
-            }
-            let mut halt = Ok(());
-            for point in ready {
-                if keeps && followers.len() >= freed + spare.len() {
-                    spare.extend(self.claims.try_slot());
-                }
-                let room = keeps && followers.len() < freed + spare.len();
-                match if room { transition::claim(tree, point, self.id) } else { Ok(None) } {
-                    Ok(Some(claim)) => followers.push(claim),
-                    Ok(None) if tree.has_point(point) => passed_on.push(point),
-                    Ok(None) => {}
-                    Err(why) => halt = Err(why),
-                }
-            }
-            halt?;
-        }
-    }
-
-    fn apply_one(&self, tree: &mut Tree<'_>, job: &Job) -> Result<Option<Assignment>, Halt> {
-        match job {
-            Job::Claim(point, _) => transition::claim(tree, *point, self.id),
-            Job::Release(point) if self.claims.holds(*point) => Ok(None),
-            Job::Release(point) => transition::release(tree, *point, self.id).map(|()| None),
-            Job::Report(report, ..) => {
-                let claim = transition::report(tree, report)?;
-                let stage = match report.next {
-                    Next::Finish(_) => Stage::CompleteStack,
-                    Next::Fail(_) => Stage::WriteFailure,
-                    _ => Stage::Report,
-                };
-                self.probe(stage, &report.point)?;
-                Ok(claim)
-            }
-        }
     }
 }
 
@@ -227,7 +190,7 @@ fn refuse(root: StackId, job: Job, error: Error) {
         Job::Report(_, hold, reply) => {
             let _ = reply.send(Verdict::Refused(error, hold));
         }
-        Job::Claim(point, _) | Job::Release(point) => {
+        Job::Claim(point, ..) | Job::Release(point) => {
             tracing::error!(%root, %point, %error, "cannot claim or release a sync point");
         }
     }

@@ -1,0 +1,154 @@
+//! One transaction on a tree, from its lock to its commit.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
+
+use futures::future::BoxFuture;
+use settle_schema::{Key, PointId, StackId, Transaction, host};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use super::{Committed, Opening, View};
+use crate::{Engine, Error, Halt, Task, Tree, tree::Snapshot};
+
+/// A tree that is locked, and the changes to it so far. Dropping it rolls them back.
+pub struct Draft {
+    engine: Engine,
+    root: StackId,
+    transaction: Transaction,
+    view: View,
+    started: Instant,
+    /// When the first of the transactions that have shared its snapshot began.
+    known_since: Instant,
+    ready: Vec<PointId>,
+    parked: Vec<(PointId, Duration)>,
+}
+
+impl Engine {
+    /// Locks a tree, for a caller that changes it in several goes and has a way of its own to try
+    /// again. [`Engine::transact`] serves all others.
+    pub fn draft(&self, root: StackId) -> BoxFuture<'_, Result<Draft, Error>> {
+        Draft::open(self, Opening::Existing, root)
+    }
+}
+
+impl Draft {
+    pub(super) fn open(
+        engine: &Engine,
+        opening: Opening,
+        root: StackId,
+    ) -> BoxFuture<'_, Result<Self, Error>> {
+        Box::pin(async move {
+            let started = Instant::now();
+            let transaction = match opening {
+                Opening::Existing => engine.store().begin(root).await?,
+                Opening::New => engine.store().begin_new(root).await?,
+            };
+            let (earlier, since) = engine.recent().take(root).unzip();
+            let snapshot = Snapshot::new(root, transaction.now(), transaction.revision(), earlier);
+            Ok(Self {
+                engine: engine.clone(),
+                root,
+                transaction,
+                view: View::new(snapshot),
+                started,
+                known_since: since.unwrap_or(started),
+                ready: Vec::new(),
+                parked: Vec::new(),
+            })
+        })
+    }
+
+    /// Runs transitions, several times, until they have all that they read.
+    pub async fn apply<T>(
+        &mut self,
+        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
+    ) -> Result<T, Error> {
+        // Each attempt gets the same ids. With new ones it could ask for new keys for ever.
+        let mut ids = Vec::new();
+        loop {
+            match self.attempt(&mut ids, &mut change)? {
+                Ok(value) => return Ok(value),
+                Err(keys) => self.read(keys).await?,
+            }
+        }
+    }
+
+    /// Answers with the transitions' value, or with the keys that they lack.
+    fn attempt<T>(
+        &mut self,
+        ids: &mut Vec<Uuid>,
+        change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
+    ) -> Result<Result<T, Vec<Key>>, Error> {
+        let mut used = 0;
+        let mut new_uuid = || {
+            ids.extend((used == ids.len()).then(host::new_uuid));
+            used += 1;
+            ids[used - 1]
+        };
+        let mut snapshot = self.view.snapshot();
+        let mut tree = Tree::new(&mut snapshot, &mut new_uuid);
+        let result = catch_unwind(AssertUnwindSafe(|| change(&mut tree)))
+            .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()));
+        // An attempt that lacked a record may have gone wrong for that reason alone.
+        let unread = tree.take_unread();
+        let value = match result {
+            _ if !unread.is_empty() => return Ok(Err(unread)),
+            Ok(value) => value,
+            Err(Halt::Error(error)) => return Err(error),
+            Err(Halt::Unread) => return Err(Error::Internal("a transition named no key".into())),
+        };
+        self.ready.extend(tree.take_ready());
+        self.parked.extend(tree.take_parked());
+        tree.keep();
+        Ok(Ok(value))
+    }
+
+    async fn read(&mut self, keys: Vec<Key>) -> Result<(), Error> {
+        let rows = self.transaction.read(&keys).await?;
+        self.view.snapshot().add(keys, rows);
+        Ok(())
+    }
+
+    /// The tree as it will be if this commits.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// Reads the records that readers of the view wait for, and answers whether there were any.
+    pub async fn serve_view(&mut self) -> Result<bool, Error> {
+        let keys = self.view.take_wanted();
+        if keys.is_empty() {
+            return Ok(false);
+        }
+        self.read(keys).await?;
+        self.view.announce();
+        Ok(true)
+    }
+
+    /// Writes all the changes, or none. After [`Error::Unavailable`] it is unknown which.
+    pub async fn commit<T>(mut self, value: T) -> Result<Committed<T>, Error> {
+        let (engine, root) = (self.engine.clone(), self.root);
+        self.apply(|tree| tree.follow_resources(engine.catalog())).await?;
+        let changes = self.view.snapshot().lend_changes();
+        if changes.is_empty() {
+            self.transaction.rollback().await;
+        } else {
+            self.transaction.commit(&changes).await?;
+            metrics::histogram!("settle_commit_seconds").record(self.started.elapsed());
+            engine.watchers().notify(root);
+        }
+        let mut snapshot = self.view.close();
+        snapshot.take_back(changes);
+        let task = |point| snapshot.has_point(point).then_some(Task { root, point });
+        let ready = self.ready.into_iter().filter_map(task).collect();
+        let parked = self.parked.into_iter().filter_map(|(id, pause)| Some((task(id)?, pause)));
+        let committed = Committed { value, ready, parked: parked.collect() };
+        if snapshot.has_points() {
+            engine.recent().put(root, snapshot, self.known_since);
+        }
+        Ok(committed)
+    }
+}

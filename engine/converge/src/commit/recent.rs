@@ -1,0 +1,48 @@
+//! What the latest transactions have read, kept for the next ones.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use settle_schema::StackId;
+use tokio::time::Instant;
+
+use crate::tree::Snapshot;
+
+/// A snapshot only grows, so it is dropped at this age, used or not. All of them together then hold
+/// no more than the process can read and write in that time.
+const LIFE: Duration = Duration::from_secs(3);
+
+/// For each tree that is being worked on, its snapshot and the time at which that was begun.
+#[derive(Default)]
+pub(crate) struct Recent(Mutex<Shelf>);
+
+#[derive(Default)]
+struct Shelf {
+    snapshots: HashMap<StackId, (Snapshot, Instant)>,
+    tidied: Option<Instant>,
+}
+
+impl Recent {
+    pub(super) fn take(&self, root: StackId) -> Option<(Snapshot, Instant)> {
+        let found = self.0.lock().snapshots.remove(&root);
+        found.filter(|(_, since)| since.elapsed() < LIFE)
+    }
+
+    pub(super) fn put(&self, root: StackId, snapshot: Snapshot, since: Instant) {
+        let _replaced = self.0.lock().snapshots.insert(root, (snapshot, since));
+        self.tidy();
+    }
+
+    pub(crate) fn tidy(&self) {
+        let mut shelf = self.0.lock();
+        if shelf.tidied.is_none_or(|time| time.elapsed() > LIFE / 4) {
+            shelf.tidied = Some(Instant::now());
+            let old = shelf.snapshots.extract_if(|_, (_, since)| since.elapsed() >= LIFE);
+            let old: Vec<_> = old.collect();
+            // Freeing them takes time, in which others may want the shelf.
+            drop(shelf);
+            drop(old);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Running checks ahead of the commit that claims their points.
+//!
+//! Most of a check needs only records: loading, evaluating, deciding, and the steps of a type
+//! without outside effects. The committer runs that part itself, on the records as its transaction
+//! has left them, and stores the reports in the same transaction. So a result shares a commit with
+//! the intents that follow from it, a chain of unchanged resources takes one commit, and a point that
+//! begins and ends within a commit is never written.
+//!
+//! It is the same check as any other. When it needs more than the view has, or has reported and
+//! goes on, it waits, and becomes a task of its own after the commit. If there is no commit it is
+//! dropped, and has had no effect.
+
+use std::{
+    mem::take,
+    sync::Arc,
+    task::{Context, Waker},
+    time::Duration,
+};
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use settle_converge::{Committed, Draft, Error, View, transition::Assignment};
+use settle_schema::{PointId, StackId};
+use tokio::{sync::oneshot, task::unconstrained, time::Instant};
+
+use super::{Job, Room, Round, Verdict};
+use crate::{check, claims::Slot, inbox::Source, worker::Shared};
+
+/// No check is run further once a tree has been locked for this long, or has had this many.
+const LONGEST: Duration = Duration::from_millis(100);
+const MOST: usize = 4096;
+
+/// A check's way to the commit that it runs ahead of.
+#[derive(Clone)]
+pub(crate) struct Lane {
+    pub(crate) view: View,
+    /// From the check that has just been run.
+    report: Arc<Mutex<Option<Job>>>,
+}
+
+impl Lane {
+    /// Takes a report into the commit, or gives it back if that has been made.
+    pub(crate) fn take(&self, job: Job) -> Option<Job> {
+        if !self.view.is_open() {
+            return Some(job);
+        }
+        *self.report.lock() = Some(job);
+        None
+    }
+}
+
+struct Runner {
+    point: PointId,
+    check: BoxFuture<'static, ()>,
+}
+
+/// The checks that run ahead of one commit.
+pub(super) struct Runners<'a> {
+    worker: &'a Arc<Shared>,
+    /// A time from before the tree was locked.
+    pub(super) asked: Instant,
+    begun: usize,
+    /// Those that wait for the commit, with what they are then to be told.
+    waiting: Vec<(Runner, Option<(oneshot::Sender<Verdict>, Verdict)>)>,
+}
+
+impl<'a> Runners<'a> {
+    pub(super) fn new(worker: &'a Arc<Shared>, asked: Instant) -> Self {
+        Self { worker, asked, begun: 0, waiting: Vec::new() }
+    }
+
+    pub(super) fn have_begun(&self) -> bool {
+        self.begun > 0
+    }
+
+    /// Commits the jobs, and as much as can be of what follows from them. It tries once.
+    pub(super) async fn commit(
+        &mut self,
+        root: StackId,
+        jobs: &[Job],
+        room: &mut Room,
+    ) -> Result<Committed<Round>, Error> {
+        let worker = self.worker;
+        let mut draft = worker.engine.draft(root).await?;
+        let until = Instant::now() + LONGEST;
+        let mut all = draft.apply(|tree| worker.round(tree, jobs, &[], room, 0)).await?;
+        let lane = Lane { view: draft.view().clone(), report: Arc::default() };
+        let kept = all.kept.iter().flatten().count();
+        let may = jobs.iter().all(is_above_suspicion);
+        while may && !all.fresh.is_empty() && self.begun < MOST && Instant::now() < until {
+            let (runners, reports) =
+                self.run(&mut draft, &lane, take(&mut all.fresh), until).await?;
+            let queued = all.no_room.split_off(all.no_room.len().saturating_sub(reports.len()));
+            let taken = kept + self.waiting.len();
+            let round =
+                draft.apply(|tree| worker.round(tree, &reports, &queued, room, taken)).await?;
+            for ((runner, job), claim) in runners.into_iter().zip(reports).zip(round.kept) {
+                // A check whose claim is over has nothing left to do.
+                if let (Job::Report(_, hold, reply), Some(claim)) = (job, claim) {
+                    self.waiting.push((runner, Some((reply, Verdict::Kept(claim, hold)))));
+                }
+            }
+            all.fresh = round.fresh;
+            all.no_room.extend(round.no_room);
+            all.passed_on.extend(round.passed_on);
+        }
+        draft.commit(all).await
+    }
+
+    /// Runs checks as far as they go, and answers with those that have reported, and their reports.
+    async fn run(
+        &mut self,
+        draft: &mut Draft,
+        lane: &Lane,
+        claims: Vec<Assignment>,
+        until: Instant,
+    ) -> Result<(Vec<Runner>, Vec<Job>), Error> {
+        self.begun += claims.len();
+        let start = |claim: Assignment| {
+            let (point, worker) = (claim.point.id, self.worker.clone());
+            let hold = worker.claims.hold(point);
+            Runner {
+                point,
+                check: check::check_resource(worker, claim, hold, self.asked, Some(lane.clone())),
+            }
+        };
+        let mut running: Vec<_> = claims.into_iter().map(start).collect();
+        let (mut reported, mut reports) = (Vec::new(), Vec::new());
+        loop {
+            for mut runner in take(&mut running) {
+                if Instant::now() < until && runner.advance() {
+                    continue;
+                }
+                match lane.report.lock().take() {
+                    Some(job) => {
+                        reported.push(runner);
+                        reports.push(job);
+                    }
+                    None => running.push(runner),
+                }
+            }
+            if Instant::now() >= until || !draft.serve_view().await? {
+                self.waiting.extend(running.into_iter().map(|runner| (runner, None)));
+                return Ok((reported, reports));
+            }
+        }
+    }
+
+    /// After the commit, makes a task of each check that goes on.
+    pub(super) fn release(self, slots: &mut Vec<Slot>) {
+        for (Runner { point, check }, verdict) in self.waiting {
+            self.worker.claims.seat(point, slots.pop());
+            if let Some((reply, verdict)) = verdict {
+                let _ = reply.send(verdict);
+            }
+            self.worker.spawn(check);
+        }
+    }
+}
+
+impl Runner {
+    /// Runs the check until it waits, and answers whether it has ended instead.
+    fn advance(&mut self) -> bool {
+        // The runtime would otherwise have it wait for no reason, once the committer has had its turn.
+        let check = std::pin::pin!(unconstrained(&mut self.check));
+        check.poll(&mut Context::from_waker(Waker::noop())).is_ready()
+    }
+}
+
+/// A check that kills its worker before its claim is committed is never counted as the cause. So
+/// nothing runs ahead of work that a dead worker may have left, which keeps that from repeating.
+fn is_above_suspicion(job: &Job) -> bool {
+    match job {
+        Job::Claim(.., source) => *source == Source::Message,
+        Job::Report(report, ..) => report.point.deaths == 0,
+        Job::Release(_) => false,
+    }
+}

@@ -1,0 +1,109 @@
+//! Running the transitions of some jobs, and claiming the points that they make ready.
+
+use settle_converge::{
+    Halt, Tree,
+    transition::{self, Assignment, Next},
+};
+use settle_schema::PointId;
+
+use super::Job;
+use crate::{Stage, claims::Slot, worker::Shared};
+
+/// What some jobs come to.
+#[derive(Default)]
+pub(super) struct Round {
+    /// For each job, the claim that it reported on, if that goes on.
+    pub(super) kept: Vec<Option<Assignment>>,
+    /// The new claims.
+    pub(super) fresh: Vec<Assignment>,
+    /// The ready points that the worker would have claimed if it had a slot.
+    pub(super) no_room: Vec<PointId>,
+    /// The other points that some worker should hear of.
+    pub(super) passed_on: Vec<PointId>,
+}
+
+/// The slots that the claims of one commit can have.
+pub(super) struct Room {
+    /// How many its jobs have.
+    brought: usize,
+    pub(super) spare: Vec<Slot>,
+}
+
+impl Room {
+    pub(super) fn of(jobs: &[Job]) -> Self {
+        let brought = jobs.iter().filter(|job| !matches!(job, Job::Release(_))).count();
+        Self { brought, spare: Vec::new() }
+    }
+
+    fn size(&self) -> usize {
+        self.brought + self.spare.len()
+    }
+}
+
+impl Shared {
+    /// `queued` are points that found no room before, and `taken` is how much of the room is
+    /// taken by claims that none of these jobs is about.
+    pub(super) fn round(
+        &self,
+        tree: &mut Tree<'_>,
+        jobs: &[Job],
+        queued: &[PointId],
+        room: &mut Room,
+        taken: usize,
+    ) -> Result<Round, Halt> {
+        // Every job runs although one may halt, so that their reads are made together.
+        let claims: Vec<_> = jobs.iter().map(|job| self.apply(tree, job)).collect();
+        let mut round = Round::default();
+        for (job, claim) in jobs.iter().zip(claims) {
+            let mut claim = claim?;
+            round.fresh.extend(claim.take_if(|_| matches!(job, Job::Claim(..))));
+            round.kept.push(claim);
+        }
+        let taken = taken + round.kept.iter().flatten().count();
+        let keeps =
+            self.router.keeps_tasks() && self.lease.is_safe() && !self.should_yield(tree.root());
+        let mut ready = tree.take_ready();
+        ready.extend(queued);
+        while !ready.is_empty() {
+            let mut halt = Ok(());
+            for point in ready {
+                let needed = taken + round.fresh.len() + 1;
+                if keeps && needed > room.size() {
+                    room.spare.extend(self.claims.try_slot());
+                }
+                if !keeps {
+                    round.passed_on.push(point);
+                } else if needed > room.size() {
+                    round.no_room.push(point);
+                } else {
+                    match transition::claim(tree, point, self.id) {
+                        Ok(Some(claim)) => round.fresh.push(claim),
+                        Ok(None) => round.passed_on.extend(tree.has_point(point).then_some(point)),
+                        Err(why) => halt = Err(why),
+                    }
+                }
+            }
+            halt?;
+            ready = tree.take_ready();
+        }
+        Ok(round)
+    }
+
+    fn apply(&self, tree: &mut Tree<'_>, job: &Job) -> Result<Option<Assignment>, Halt> {
+        match job {
+            Job::Claim(point, ..) => transition::claim(tree, *point, self.id),
+            Job::Release(point) if self.claims.holds(*point) => Ok(None),
+            Job::Release(point) => transition::release(tree, *point, self.id).map(|()| None),
+            Job::Report(report, ..) => {
+                let claim = transition::report(tree, report)?;
+                let stage = match report.next {
+                    Next::Finish(_) => Stage::CompleteStack,
+                    Next::Fail(_) => Stage::WriteFailure,
+                    _ => Stage::Report,
+                };
+                self.probe(stage, &report.point)?;
+                Ok(claim)
+            }
+        }
+    }
+}
