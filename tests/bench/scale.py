@@ -1,0 +1,48 @@
+"""What ten times the size costs, and what more workers bring."""
+
+from __future__ import annotations
+
+import time
+from statistics import median
+
+from driver import PHASES, Run, life
+from report import at_least, at_most, row
+from services import mebibytes, settle
+from workloads import TEST, Workload, chain, fan_in, many_stacks, nested, wide
+
+SIZES = {"width": (wide, 1000), "depth": (chain, 300), "fan-in": (fan_in, 1000), "members": (nested, 200), "stacks": (many_stacks, 100)}
+REPEATS = 3
+SLOTS, STEPS, WAIT = 8, 256, 0.4
+
+
+def cost(workload: Workload) -> tuple[float, float]:
+    """The seconds of all phases, and the MiB above those of a new process."""
+    with settle("SQLite") as service:
+        idle = mebibytes(service.engine, "VmRSS")
+        seconds = sum(phase.seconds for phase in life(service.target(), workload).values())
+        return seconds, mebibytes(service.engine, "VmHWM") - idle
+
+
+def sizes() -> None:
+    row("", "size", "seconds", "MiB", "size", "seconds", "MiB")
+    for name, (shape, size) in SIZES.items():
+        small, large = ([median(it) for it in zip(*(cost(shape(TEST, n)) for _ in range(REPEATS)), strict=True)] for n in (size, 10 * size))
+        row(name, size, *small, 10 * size, *large)
+        at_most("times the time", large[0] / small[0], 13)
+        at_most("times the memory", large[1] / small[1], 10)
+
+
+def workers() -> None:
+    seconds = {}
+    row(f"{STEPS} steps of {WAIT} s, {SLOTS} slots each", "seconds")
+    with settle("PostgreSQL", "--no-worker") as service:
+        for count in 1, 2, 4, 8:
+            while len(service.deployment.workers) < count:
+                service.deployment.add("worker", f"--slots={SLOTS}")
+            # The engine's list of workers may be this old.
+            time.sleep(0.5)
+            run = Run(service.target(), wide(TEST, STEPS, wait_secs=WAIT))
+            seconds[count] = run.time(*PHASES["create"]).seconds
+            run.verify(*PHASES["create"])
+            row(f"{count} workers", seconds[count])
+    at_least("the least share of linear", min(seconds[1] / count / seconds[count] for count in (2, 4, 8)), 0.8)
