@@ -18,6 +18,10 @@ use std::{process::ExitCode, time::Duration};
 
 use crate::{error::Error, options::Cli, ui::Terminal};
 
+/// Records are made on one thread and freed on another, which took glibc a quarter of all the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Templates are walked recursively, to a bounded depth. Untouched stack costs no memory.
 const THREAD_STACK_BYTES: usize = 8 << 20;
 

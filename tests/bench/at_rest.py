@@ -50,7 +50,7 @@ def waiting() -> None:
         at_most("percent of a core", 100 * (target.cpu() - before) / WATCHED, 2)
         at_most("MiB", mebibytes(service.engine, "VmRSS"), 200)
         client.reconnect()
-        if client.call("GET", "/stacks?status=IN_PROGRESS&with_count=1&limit=1")["count"] != WAITING:
+        if client.call("GET", "/stacks?status=IN_PROGRESS&with_count=true&limit=1")["count"] != WAITING:
             raise Wrong("not every stack has waited")
         client.call("POST", f"{last.path}/resources/handle/signal", json.dumps({"status": "SUCCESS"}).encode())
         last.wait("CREATE", time.perf_counter())

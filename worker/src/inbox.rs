@@ -118,10 +118,10 @@ mod tests {
             point: Uuid::from_u128(point).into(),
         };
         let inbox = Inbox::default();
-        inbox.push([(1, 1), (1, 2), (1, 3), (1, 2)].map(task).into());
+        inbox.push([(1, 1), (1, 2), (1, 3), (1, 2)].map(task).into(), Source::Message);
         assert!(!inbox.has_rival(task((1, 0)).root) && inbox.has_rival(task((2, 0)).root));
-        inbox.push([(2, 4), (2, 5), (3, 6)].map(task).into());
-        let order = Vec::from_iter(std::iter::from_fn(|| inbox.pop()));
+        inbox.push([(2, 4), (2, 5), (3, 6)].map(task).into(), Source::Message);
+        let order = Vec::from_iter(std::iter::from_fn(|| Some(inbox.pop()?.0)));
         assert_eq!(order, [(1, 1), (2, 4), (3, 6), (1, 2), (2, 5), (1, 3)].map(task));
         assert!(!inbox.has_rival(task((2, 0)).root));
     }

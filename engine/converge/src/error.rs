@@ -106,6 +106,7 @@ impl From<Error> for Failure {
 }
 
 /// Runs a future, and turns a panic in it into an [`Error::Internal`].
-pub async fn catch<T>(future: impl Future<Output = T>) -> Result<T, Error> {
-    AssertUnwindSafe(future).catch_unwind().await.map_err(|panic| Error::from_panic(&*panic))
+pub fn catch<T>(future: impl Future<Output = T>) -> impl Future<Output = Result<T, Error>> {
+    let caught = AssertUnwindSafe(future).catch_unwind();
+    caught.map(|result| result.map_err(|panic| Error::from_panic(&*panic)))
 }

@@ -47,7 +47,8 @@ impl Dialect {
         let idle = idle_in_transaction.as_millis().clamp(1, i32::MAX as u128);
         match self {
             Self::Sqlite => "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-                PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864"
+                PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;
+                PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192"
                 .to_owned(),
             // Every query has an index. A scan that was planned for an empty table would stay
             // prepared while the table grows.

@@ -12,7 +12,10 @@ use diesel::{
     sql_types::{Binary, Bool, SingleValue},
 };
 
-use super::{Portable, Statement, dialect::Speaks};
+use super::{
+    Portable, Statement,
+    dialect::{Dialect, Speaks},
+};
 
 /// The most rows in one statement. Their values are far fewer than any backend allows.
 pub(crate) const CHUNK: usize = 256;
@@ -68,11 +71,16 @@ where
 }
 
 /// The values of one row, beginning with its key.
-#[derive(Default)]
 pub(crate) struct Row {
     cells: Vec<Cell>,
     /// Roughly what it takes to send.
     pub(crate) bytes: usize,
+}
+
+impl Default for Row {
+    fn default() -> Self {
+        Self { cells: Vec::with_capacity(16), bytes: 0 }
+    }
 }
 
 struct Cell {
@@ -160,7 +168,9 @@ where
             return Ok(());
         }
 
-        out.push_sql("INSERT INTO ");
+        // An error ends the transaction, so SQLite need keep no journal to undo the one statement.
+        let is_plain = DB::DIALECT == Dialect::Sqlite && self.mode == Mode::Insert;
+        out.push_sql(if is_plain { "INSERT OR FAIL INTO " } else { "INSERT INTO " });
         out.push_sql(self.table);
         for (at, cell) in cells.iter().enumerate() {
             out.push_sql(if at == 0 { " (" } else { ", " });

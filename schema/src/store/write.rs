@@ -1,23 +1,25 @@
 //! Turns a transaction's changes into few statements.
 //!
 //! A small commit is one batch. A large one is sealed and sent in rounds, so that it takes little
-//! memory and the server never sees the transaction idle for long.
+//! memory and the server never sees the transaction idle for long. Each round is sealed while the
+//! database works on the one before.
 
-use std::{collections::BTreeSet, mem::take};
+use std::{collections::BTreeSet, iter};
 
 use diesel::{ExpressionMethods, QueryDsl};
+use futures::future::join;
 
 use super::{
     contents,
     records::{Context, Record, Tag, bytes},
 };
 use crate::{
-    Changes, Delta, Stack, StackId,
+    Changes,
     db::Session,
     error::Result,
     sql::{
         Statement,
-        sets::{self, CHUNK, Mode, Row, among},
+        sets::{self, CHUNK, Mode, among},
         tables::{entries, resources, stack_tags, stacks, sync_points, trees},
     },
 };
@@ -26,7 +28,10 @@ use crate::{
 const STATEMENT_BYTES: usize = 512 << 10;
 
 /// A round is sent once it has this many bytes of bodies.
-const ROUND_BYTES: usize = 1 << 20;
+const ROUND_BYTES: usize = 128 << 10;
+
+/// Statements that are made as they are asked for, each with the bytes of its bodies.
+type Statements<'a> = Box<dyn Iterator<Item = Result<(Statement, usize)>> + Send + 'a>;
 
 pub(super) async fn commit(
     session: &mut Session,
@@ -34,104 +39,88 @@ pub(super) async fn commit(
     changes: &Changes,
 ) -> Result<()> {
     let parts = contents::missing_parts(session, context.root, &changes.contents).await?;
-    let mut writer = Writer { session, context, round: Vec::new(), round_bytes: 0 };
-
-    // First, so that the repeat of a request is told from a clash of names.
-    writer.put(Mode::Insert, &changes.receipts).await?;
-    writer.put(Mode::Insert, &changes.stacks.inserted).await?;
-    // The root's name is in a unique index, so it is no row for an upsert.
-    let (root, nested): (Vec<_>, Vec<_>) =
-        changes.stacks.updated.iter().partition(|stack| stack.parent.is_none());
-    for stack in root {
-        writer.put(Mode::Update, [stack]).await?;
-    }
-    writer.put(Mode::Upsert, nested).await?;
-    writer.put_tags(&changes.stacks).await?;
-    writer.put(Mode::Insert, &changes.resources.inserted).await?;
-    writer.put(Mode::Upsert, &changes.resources.updated).await?;
-    writer.put(Mode::Insert, &changes.points.inserted).await?;
-    writer.put(Mode::Upsert, &changes.points.updated).await?;
-    writer.put(Mode::Insert, &changes.entries.inserted).await?;
-    writer.put(Mode::Upsert, &changes.entries.updated).await?;
-    writer.put(Mode::Insert, &changes.events).await?;
-    writer.put(Mode::Insert, &parts).await?;
-
-    let mut last = writer.round;
     macro_rules! remove {
-        ($table:ident, $ids:expr) => {
-            for condition in among($table::id, $ids.iter().map(|id| bytes(id.0)).collect()) {
-                last.push(Statement::new(diesel::delete($table::table.filter(condition))));
-            }
-        };
+        ($table:ident . $column:ident, $ids:expr) => {{
+            let conditions = among($table::$column, $ids.map(|id| bytes(id.0)).collect());
+            let delete =
+                |condition| Statement::new(diesel::delete($table::table.filter(condition)));
+            Box::new(conditions.map(move |condition| Ok((delete(condition), 0))))
+        }};
     }
-    remove!(stacks, changes.stacks.removed);
-    remove!(resources, changes.resources.removed);
-    remove!(sync_points, changes.points.removed);
-    remove!(entries, changes.entries.removed);
+    let Changes { stacks: own, resources, points, entries, .. } = changes;
+    let kept = own.inserted.iter().chain(&own.updated).filter(|it| !own.removed.contains(&it.id));
+    let tags: BTreeSet<_> = kept.flat_map(|it| it.tags.iter().map(|tag| Tag(it.id, tag))).collect();
+    let all: [Statements<'_>; _] = [
+        // First, so that the repeat of a request is told from a clash of names.
+        put(context, Mode::Insert, changes.receipts.iter()),
+        put(context, Mode::Insert, own.inserted.iter()),
+        // The root's name is in a unique index, so it is no row for an upsert.
+        put(context, Mode::Update, own.updated.iter().filter(|it| it.parent.is_none())),
+        put(context, Mode::Upsert, own.updated.iter().filter(|it| it.parent.is_some())),
+        remove!(stack_tags.stack, own.updated.iter().map(|it| &it.id).chain(&own.removed)),
+        put(context, Mode::Insert, tags.iter()),
+        put(context, Mode::Insert, resources.inserted.iter()),
+        put(context, Mode::Upsert, resources.updated.iter()),
+        put(context, Mode::Insert, points.inserted.iter()),
+        put(context, Mode::Upsert, points.updated.iter()),
+        put(context, Mode::Insert, entries.inserted.iter()),
+        put(context, Mode::Upsert, entries.updated.iter()),
+        put(context, Mode::Insert, changes.events.iter()),
+        put(context, Mode::Insert, parts.iter()),
+        remove!(stacks.id, own.removed.iter()),
+        remove!(resources.id, resources.removed.iter()),
+        remove!(sync_points.id, points.removed.iter()),
+        remove!(entries.id, entries.removed.iter()),
+    ];
+    let mut statements: Statements<'_> = Box::new(all.into_iter().flatten());
+    let (mut round, mut is_full) = next_round(&mut statements)?;
+    while is_full {
+        let next = async {
+            // Lets the driver send what it has been given.
+            tokio::task::yield_now().await;
+            next_round(&mut statements)
+        };
+        let (sent, next) = join(session.execute(round), next).await;
+        (round, is_full) = sent.and(next)?;
+    }
     if let Some(credential) = &changes.credential {
         let sealed = credential.as_deref().map(|text| contents::seal_credential(context, text));
         let tree = diesel::update(trees::table.find(bytes(context.root.0)));
-        last.push(Statement::new(tree.set(trees::credential.eq(sealed.transpose()?))));
+        round.push(Statement::new(tree.set(trees::credential.eq(sealed.transpose()?))));
     }
-    session.commit(last).await
+    session.commit(round).await
 }
 
-struct Writer<'a> {
-    session: &'a mut Session,
+/// Some statements, and whether there may be more.
+fn next_round(statements: &mut Statements<'_>) -> Result<(Vec<Statement>, bool)> {
+    let (mut round, mut total) = (Vec::new(), 0);
+    while total < ROUND_BYTES {
+        let Some((statement, bytes)) = statements.next().transpose()? else { break };
+        round.push(statement);
+        total += bytes;
+    }
+    Ok((round, total >= ROUND_BYTES))
+}
+
+fn put<'a, R: Record + 'a>(
     context: &'a Context,
-    round: Vec<Statement>,
-    round_bytes: usize,
-}
-
-impl Writer<'_> {
-    async fn put<'r, R: Record + 'r>(
-        &mut self,
-        mode: Mode,
-        records: impl IntoIterator<Item = &'r R>,
-    ) -> Result<()> {
-        let mut chunk = Vec::new();
-        let mut chunk_bytes = 0;
-        for record in records {
-            let row = record.row(self.context)?;
-            if chunk.len() == CHUNK || chunk_bytes + row.bytes > STATEMENT_BYTES {
-                self.push(R::TABLE, mode, take(&mut chunk), take(&mut chunk_bytes)).await?;
-            }
-            chunk_bytes += row.bytes;
-            chunk.push(row);
-        }
-        self.push(R::TABLE, mode, chunk, chunk_bytes).await
-    }
-
-    async fn put_tags(&mut self, stacks: &Delta<StackId, Stack>) -> Result<()> {
-        let stale = stacks.updated.iter().map(|stack| &stack.id).chain(&stacks.removed);
-        for condition in among(stack_tags::stack, stale.map(|id| bytes(id.0)).collect()) {
-            self.round.push(Statement::new(diesel::delete(stack_tags::table.filter(condition))));
-        }
-        let mut tags = BTreeSet::new();
-        for stack in stacks.inserted.iter().chain(&stacks.updated) {
-            if !stack.tags.is_empty() && !stacks.removed.contains(&stack.id) {
-                tags.extend(stack.tags.iter().map(|tag| Tag(stack.id, tag)));
+    mode: Mode,
+    records: impl Iterator<Item = &'a R> + Send + 'a,
+) -> Statements<'a> {
+    let most = if mode == Mode::Update { 1 } else { CHUNK };
+    let mut rows = records.map(|record| record.row(context)).peekable();
+    Box::new(iter::from_fn(move || {
+        let (mut chunk, mut total) = (Vec::new(), 0);
+        while let Some(row) = rows.next_if(|row| {
+            let fits = chunk.len() < most
+                && row.as_ref().is_ok_and(|it| total + it.bytes <= STATEMENT_BYTES);
+            fits || chunk.is_empty()
+        }) {
+            match row {
+                Ok(row) => total += chunk.push_mut(row).bytes,
+                Err(error) => return Some(Err(error)),
             }
         }
-        self.put(Mode::Insert, &tags).await
-    }
-
-    async fn push(
-        &mut self,
-        table: &'static str,
-        mode: Mode,
-        rows: Vec<Row>,
-        bytes: usize,
-    ) -> Result<()> {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        self.round.push(sets::write(table, mode, rows));
-        self.round_bytes += bytes;
-        if self.round_bytes >= ROUND_BYTES {
-            self.round_bytes = 0;
-            self.session.execute(take(&mut self.round)).await?;
-        }
-        Ok(())
-    }
+        (!chunk.is_empty()).then(|| Ok((sets::write(R::TABLE, mode, chunk), total)))
+    }))
 }

@@ -31,7 +31,7 @@ impl Check {
                 (cause, failure.transient)
             }
         };
-        self.store(cause, transient).await;
+        Box::pin(self.store(cause, transient)).await;
     }
 
     /// Whether a create went wrong in the cloud, in a way that another object may not.
@@ -59,11 +59,11 @@ impl Check {
             Next::Fail(cause)
         };
         let mut learned = self.action.as_ref().and_then(|action| action.unstored().1);
-        let mut least = self.action.as_ref().map(Action::only_id);
+        let mut least = self.action.as_deref().map(Action::only_id);
         let mut pause = Duration::ZERO;
         loop {
             let report = Report { point: self.claim.point.clone(), intent: None, learned, next };
-            let Err(Stop::Failed(refusal)) = self.send(report).await else { return };
+            let Err(Stop::Failed(refusal)) = self.send(Box::new(report)).await else { return };
             tracing::error!(error = self.redact(refusal.message), "cannot store a failure");
             if let Some(error) = unstored.take() {
                 tracing::error!(kind = fixed.kind, error, "this is the reason that was not stored");

@@ -4,6 +4,9 @@
 //! Whatever comes out of it other than success, a panic included, is logged and stored as the
 //! point's failure. The check's state lives outside that call, so that a physical id learned just
 //! before a panic is stored with the failure.
+//!
+//! A check is made for every point, and a future is as large as its largest branch. So the branches
+//! are boxed, and the wrappers are not `async fn`, which would hold its argument twice.
 
 mod action;
 mod boundary;
@@ -14,7 +17,7 @@ mod step;
 use std::{sync::Arc, time::Duration};
 
 use action::Action;
-use futures::future::BoxFuture;
+use futures::{FutureExt, future::BoxFuture};
 use settle_converge::{
     Error, StackContext,
     transition::{Assignment, Cause, Next, Report},
@@ -64,7 +67,7 @@ struct Check {
     /// Set if it has begun ahead of the commit of its claim.
     lane: Option<Lane>,
     context: Option<Arc<StackContext>>,
-    action: Option<Action>,
+    action: Option<Box<Action>>,
 }
 
 /// Advances a point until its claim, which was asked for at `asked`, is over.
@@ -79,7 +82,7 @@ pub(crate) fn check_resource(
     let span = tracing::error_span!(
         "check",
         stack = %claim.point.stack,
-        resource = field::Empty,
+        resource = if let Task::Converge { name } = &claim.point.task { Some(name) } else { None },
         request = field::Empty,
     );
     let claimed_at = Instant::now();
@@ -99,9 +102,6 @@ pub(crate) fn check_resource(
 impl Check {
     async fn run(&mut self) -> Result<(), Stop> {
         let point = self.claim.point.clone();
-        if let Task::Converge { name } = &point.task {
-            Span::current().record("resource", name);
-        }
         let view = self.lane.as_ref().map(|lane| lane.view.clone());
         let context = Arc::new(StackContext::of_point(&self.worker.engine, &point, view).await?);
         Span::current().record("request", &context.record().traversal.request);
@@ -109,12 +109,15 @@ impl Check {
         tracing::debug!(worker = %self.worker.id, "check_resource");
         self.probe(Stage::Load)?;
 
-        match self.timed(plan::plan(&self.worker, &context, &point)).await? {
+        let plan = Box::pin(plan::plan(&self.worker, &context, &point));
+        match within(self.worker.settings.step_timeout, plan).await? {
             plan::Plan::Report(next) => self.commit(next).await,
             plan::Plan::Act(action) => {
-                Span::current().record("resource", &action.resource.name);
-                self.action = Some(*action);
-                self.act(&context).await
+                if !matches!(point.task, Task::Converge { .. }) {
+                    Span::current().record("resource", &action.resource.name);
+                }
+                self.action = Some(action);
+                Box::pin(self.act(&context)).await
             }
         }
     }
@@ -139,24 +142,24 @@ impl Check {
         }
     }
 
-    async fn timed<T>(&self, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
-        within(self.worker.settings.step_timeout, work).await
-    }
-
     /// Stores what the action has learned, and what is to happen next. `Ok` if the claim goes on.
     async fn commit(&mut self, next: Next) -> Result<(), Stop> {
-        let (intent, learned) = self.action.as_ref().map(Action::unstored).unwrap_or_default();
-        self.send(Report { point: self.claim.point.clone(), intent, learned, next }).await?;
+        let report = {
+            let (intent, learned) =
+                self.action.as_deref().map(Action::unstored).unwrap_or_default();
+            Box::new(Report { point: self.claim.point.clone(), intent, learned, next })
+        };
+        self.send(report).await?;
         if let Some(action) = &mut self.action {
             action.mark_stored();
         }
         Ok(())
     }
 
-    async fn send(&mut self, report: Report) -> Result<(), Stop> {
+    async fn send(&mut self, report: Box<Report>) -> Result<(), Stop> {
         let hold = self.hold.take().ok_or(Stop::Over)?;
         let ((reply, verdict), asked) = (oneshot::channel(), Instant::now());
-        let (root, job) = (report.point.root, Job::Report(Box::new(report), hold, reply));
+        let (root, job) = (report.point.root, Job::Report(report, hold, reply));
         let job = match &self.lane {
             Some(lane) => lane.take(job),
             None => Some(job),
@@ -178,11 +181,11 @@ impl Check {
 }
 
 /// Cuts off work that takes too long. Its outcome is then unknown, as after a crash.
-async fn within<T, E: From<Failure>>(
+fn within<T, E: From<Failure>>(
     limit: Duration,
     work: impl Future<Output = Result<T, E>>,
-) -> Result<T, E> {
-    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
-        Err(Failure::transient("Timeout", format!("A step did not end within {limit:?}")).into())
-    })
+) -> impl Future<Output = Result<T, E>> {
+    let late =
+        move |_| Failure::transient("Timeout", format!("A step did not end within {limit:?}"));
+    tokio::time::timeout(limit, work).map(move |result| result.map_err(late)?)
 }

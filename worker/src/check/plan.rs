@@ -50,7 +50,9 @@ pub(super) async fn plan(
             }
             return act(context, action).await;
         }
-        (Task::Converge { name }, None) => return converge(worker, context, point, name).await,
+        (Task::Converge { name }, None) => {
+            return Box::pin(converge(worker, context, point, name)).await;
+        }
         (Task::CleanUp { resource: id }, None) => match resource(context, *id).await? {
             Some(found) if pauses_before_delete(context, point, &found) => {
                 Next::Pause(Hook::PreDelete, found.id)

@@ -70,7 +70,7 @@ impl Check {
 
     fn action(&mut self) -> Result<&mut Action, Stop> {
         self.action
-            .as_mut()
+            .as_deref_mut()
             .ok_or_else(|| Error::Internal("there is no action to step".into()).into())
     }
 

@@ -43,6 +43,12 @@ pub(crate) enum Job {
     Report(Box<Report>, Hold, oneshot::Sender<Verdict>),
 }
 
+impl Job {
+    fn weight(&self) -> usize {
+        if let Self::Report(report, ..) = self { report.weight() } else { 1 }
+    }
+}
+
 /// What became of a report.
 pub(crate) enum Verdict {
     /// It is stored, and the claim goes on.
@@ -98,11 +104,13 @@ impl Shared {
             queues.remove(&root);
             return None;
         }
+        // Stacks that have begun go before new ones, so that few are under way at once, and their
+        // records stay at hand. The oldest job goes in any case.
+        queue.make_contiguous()[1..].sort_by_key(|job| job.weight() > 1);
         let mut weight = 0;
         let fits = |job: &&Job| {
-            let before = weight;
-            weight += if let Job::Report(report, ..) = job { report.weight() } else { 1 };
-            before < BATCH
+            weight += job.weight();
+            weight - job.weight() < BATCH
         };
         let mut batch: Vec<_> = queue.drain(..queue.iter().take_while(fits).count()).collect();
         // A claim is held in memory only after its commit, so a release must not come behind it.

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use settle_resources::{Blueprint, GENERATED, Library, Source, parse_generated};
 use settle_schema::{Definition, Digest, Stack, StackId, TraversalId};
 use settle_template::{Environment, Files, Map, Template};
+use tokio::sync::Semaphore;
 
 use super::{Document, blocking, identity};
 use crate::{Engine, Error, Patience};
@@ -31,6 +32,8 @@ pub(crate) struct Compiled {
     blueprints: Cache<TraversalId, Arc<Blueprint>>,
     /// Each stack as it was at some time during the traversal.
     pub(crate) stacks: Cache<TraversalId, Arc<Stack>>,
+    /// A group's members are reached all at once, and would each take a thread to be compiled on.
+    pub(super) turns: Semaphore,
 }
 
 impl Default for Compiled {
@@ -55,6 +58,7 @@ impl Default for Compiled {
             exports: cache(),
             blueprints: cache(),
             stacks: cache(),
+            turns: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1),
         }
     }
 }
@@ -86,6 +90,9 @@ impl Engine {
         patience: Patience,
     ) -> BoxFuture<'a, Result<Arc<Blueprint>, Error>> {
         Box::pin(async move {
+            if let Some(known) = self.compiled().recall(stack.traversal.id).await {
+                return Ok(known);
+            }
             let compile = self.compile_stored(stack, &stack.definition, patience);
             Ok(self
                 .compiled()

@@ -41,7 +41,7 @@ impl Engine {
         };
         let identity = identity(descent.stack, &descent.name, &parent.project);
         let (engine, inherited) = (self.clone(), parent.definition.clone());
-        let resource = resource.clone();
+        let (_turn, resource) = (self.compiled().turns.acquire().await, resource.clone());
         let (start, blueprint) = blocking(move || {
             check_members(&outer, &resource, &child.template, copies)?;
             let (mut start, blueprint) = engine.compile_child(
