@@ -21,7 +21,7 @@ fn lines(prefix: &str, resources: &[Foreseen]) -> Vec<String> {
 
 async fn preview(rig: &Rig, spec: &Spec) -> Vec<String> {
     let commits = rig.audit().commits;
-    let preview = rig.engine.preview_update(&request(), "s", spec).await.unwrap();
+    let preview = rig.engine.preview_update(&request(), "s", spec, false).await.unwrap();
     assert_eq!(rig.audit().commits, commits);
     lines("", &preview.resources)
 }

@@ -113,12 +113,14 @@ pub struct Error {
     pub position: Option<Position>,
     /// The cause, for people.
     pub message: String,
+    /// The further faults that the same check found. They have none of their own.
+    pub others: Box<[Error]>,
 }
 
 impl Error {
     /// An error that has no place yet.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, file: None, position: None, message: message.into() }
+        Self { kind, file: None, position: None, message: message.into(), others: Box::default() }
     }
 
     /// Sets the position, unless a more exact one is already known.
@@ -131,8 +133,17 @@ impl Error {
     /// Sets the file, unless it is already known.
     #[must_use]
     pub fn in_file(mut self, name: impl Into<String>) -> Self {
-        self.file.get_or_insert_with(|| name.into());
+        let name = name.into();
+        for other in &mut self.others {
+            other.file.get_or_insert_with(|| name.clone());
+        }
+        self.file.get_or_insert(name);
         self
+    }
+
+    /// Itself, and then the others.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {

@@ -50,6 +50,9 @@ pub struct Resource {
     /// What there is to say of its state, unless that is a failure.
     #[serde(default, skip_serializing_if = "is_default")]
     pub remark: Option<String>,
+    /// How many tries its latest action had, if that failed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tries: u32,
     /// The point that last began an action on it or paused at its hook, which a signal wakes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attendant: Option<PointId>,

@@ -133,6 +133,7 @@ pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
         terms: Default::default(),
         inbox: Map::new(),
         remark: None,
+        tries: 0,
         attendant: None,
         created_at: Timestamp(1),
         updated_at: Timestamp(2),

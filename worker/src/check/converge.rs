@@ -6,7 +6,7 @@ use settle_converge::{
     plan::{self, Decision, Intent, Target},
     transition::{Cause, Next},
 };
-use settle_resources::{Exported, Failure, Observed, openstack::respell};
+use settle_resources::{Exported, Failure, openstack::respell};
 use settle_schema::{Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint};
 
 use super::{
@@ -54,10 +54,9 @@ pub(super) async fn converge(
     }
     let mut gone = false;
     if stack.traversal.manner == Manner::Observing {
-        context.committed().await;
-        gone = !observe(context, &mut current).await?;
+        gone = !context.observe(&mut current).await?;
         for other in &mut others {
-            gone |= !observe(context, other).await? && !plan::has_object(&current);
+            gone |= !context.observe(other).await? && !plan::has_object(&current);
         }
     }
     let target = Target {
@@ -71,7 +70,7 @@ pub(super) async fn converge(
     };
     let schema = target.implementation.schema();
     if target.implementation.service().is_some() && current.implementation == schema.name {
-        respell(schema, context, &mut current.properties, &target.properties).await?;
+        Box::pin(respell(schema, context, &mut current.properties, &target.properties)).await?;
     }
     let decision = match context.exported(name).await? {
         Some(exported) if target.terms.external_id.is_none() => {
@@ -97,28 +96,6 @@ pub(super) async fn converge(
             Plan::Act(Box::new(Action::begin(context, intent, planned.template.clone())?))
         }
     })
-}
-
-/// Adds what the cloud shows to the properties that the object may have. False if it is gone.
-async fn observe(context: &StackContext, resource: &mut Resource) -> Result<bool, Stop> {
-    if !plan::has_object(resource) || resource.terms.external_id.is_some() {
-        return Ok(true);
-    }
-    match context.implementation(resource)?.observe(context, &instance(resource)).await? {
-        Observed::Gone => return Ok(false),
-        Observed::Differs(drift) if drift.is_empty() => {}
-        Observed::Differs(drift) => {
-            let mut real = resource.properties.clone();
-            for (name, value) in drift {
-                match value {
-                    Value::Null => real.shift_remove(&name),
-                    value => real.insert(name, value),
-                };
-            }
-            resource.former_properties.push(real);
-        }
-    }
-    Ok(true)
 }
 
 /// The intent to take over what an export says of a resource.

@@ -53,7 +53,7 @@ pub(super) async fn delete(
 ) -> Result<v1::DeleteStackResponse, Status> {
     let stack = &message.stack;
     let request = scope.request_on(stack, message.request_id, message.credentials).await?;
-    let accepted = scope.engine.delete(&request, stack).await;
+    let accepted = scope.engine.delete_except(&request, stack, &message.retain).await;
     Ok(v1::DeleteStackResponse { operation: operation(accepted)? })
 }
 

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use serde_json::Value;
-use settle_converge::{Accepted, EventId, ResourceView};
+use settle_converge::{Accepted, Difference, EventId, ResourceView};
 use settle_proto::v1;
 use settle_schema::{Action, Event, Output, Phase, Stack, State, Timestamp};
 use settle_template::Constraint;
@@ -94,8 +94,8 @@ pub(super) fn state(reason: String, state: State) -> v1::State {
     v1::State { failure, ..bare_state(state.action, state.status.phase(), reason) }
 }
 
-fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
-    let action = match action {
+pub(super) fn action(action: Action) -> v1::Action {
+    match action {
         Action::Init => v1::Action::Init,
         Action::Create => v1::Action::Create,
         Action::Update => v1::Action::Update,
@@ -108,14 +108,22 @@ fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
         Action::Restore => v1::Action::Restore,
         Action::Adopt => v1::Action::Adopt,
         Action::Signal => v1::Action::Signal,
-    };
+    }
+}
+
+fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
     let status = match phase {
         Phase::InProgress => v1::Status::InProgress,
         Phase::Complete => v1::Status::Complete,
         Phase::Failed => v1::Status::Failed,
     };
     let reason = cut(reason, MAX_REASON_BYTES);
-    v1::State { action: action.into(), status: status.into(), reason, failure: None }
+    v1::State { action: self::action(action).into(), status: status.into(), reason, failure: None }
+}
+
+pub(super) fn difference(difference: Difference) -> v1::Difference {
+    let Difference { name, old, new, unknown, forces_replacement } = difference;
+    v1::Difference { name, old_json: json(old), new_json: json(new), unknown, forces_replacement }
 }
 
 pub(super) fn export(export: Value) -> v1::Document {

@@ -9,6 +9,7 @@ mod change;
 mod credentials;
 mod decode;
 mod encode;
+mod explain;
 mod gate;
 mod lifecycle;
 mod list;

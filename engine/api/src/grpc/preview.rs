@@ -28,9 +28,9 @@ pub(super) async fn update(
     let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
     let parts = Patch { clear_parameters: message.clear_parameters, ..parts };
     let foreseen = if message.patch {
-        scope.engine.preview_patch(&request, stack, &parts).await
+        scope.engine.preview_patch(&request, stack, &parts, message.observe).await
     } else {
-        scope.engine.preview_update(&request, stack, &decode::spec(parts)?).await
+        scope.engine.preview_update(&request, stack, &decode::spec(parts)?, message.observe).await
     };
     Ok(v1::PreviewUpdateResponse { preview: preview(foreseen)? })
 }
@@ -59,6 +59,10 @@ fn change(foreseen: Foreseen) -> v1::ResourceChange {
         properties_json: Value::Object(foreseen.properties).to_string(),
         required_by: foreseen.required_by,
         physical_id: foreseen.existing.and_then(|it| it.object.physical_id).unwrap_or_default(),
+        uncertain: foreseen.uncertain,
+        reason: foreseen.reason.unwrap_or_default().to_owned(),
+        differences: foreseen.differences.into_iter().map(encode::difference).collect(),
+        destroys: foreseen.destroys,
         nested: foreseen.nested.into_iter().map(change).collect(),
     }
 }

@@ -8,8 +8,8 @@ use settle_template::Limits;
 use tonic::{Request, Response, Status};
 
 use super::{
-    Service, call::Call, catalog, change, lifecycle, list, preview, read, snapshots, software,
-    validate, watch,
+    Service, call::Call, catalog, change, explain, lifecycle, list, preview, read, snapshots,
+    software, validate, watch,
 };
 use crate::auth::Need;
 
@@ -104,6 +104,10 @@ methods! {
         Read in create.project => preview::create;
     preview_update(PreviewUpdateRequest) -> v1::PreviewUpdateResponse:
         Write in update.project => preview::update;
+    explain_stack(ExplainStackRequest) -> v1::ExplainStackResponse:
+        Read in project => explain::explain;
+    detect_drift(DetectDriftRequest) -> v1::DetectDriftResponse:
+        Read in project => explain::drift;
     get_stack(GetStackRequest) -> v1::GetStackResponse:
         Read in project => read::stack;
     list_stacks(ListStacksRequest) -> v1::ListStacksResponse:

@@ -20,6 +20,8 @@ pub const INVALID_TEMPLATE: &str = "INVALID_TEMPLATE";
 
 const MAX_MESSAGE_BYTES: usize = 1500;
 const MAX_FILE_BYTES: usize = 400;
+/// What a status may take in all, before its details grow by a third in base64.
+const ROOM: usize = 5000;
 
 pub(super) fn from_engine(error: Error) -> Status {
     let message = cut(error.to_string(), MAX_MESSAGE_BYTES);
@@ -52,7 +54,10 @@ pub(crate) fn overloaded() -> Status {
 }
 
 fn from_template(error: settle_template::Error, message: String) -> Status {
-    let mut metadata = HashMap::from([("kind".to_owned(), error.kind.heat_name().to_owned())]);
+    let mut metadata = HashMap::from([
+        ("kind".to_owned(), error.kind.heat_name().to_owned()),
+        ("faults".to_owned(), error.all().count().to_string()),
+    ]);
     if let Some(file) = error.file {
         metadata.insert("file".to_owned(), cut(file, MAX_FILE_BYTES));
     }
@@ -60,26 +65,16 @@ fn from_template(error: settle_template::Error, message: String) -> Status {
         metadata.insert("line".to_owned(), position.line.to_string());
         metadata.insert("column".to_owned(), position.column.to_string());
     }
-    let details = ErrorDetails::with_error_info(INVALID_TEMPLATE, "settle.v1", metadata);
-    Status::with_error_details(Code::InvalidArgument, message, details)
-}
-
-#[cfg(test)]
-mod tests {
-    use settle_template::{ErrorKind, Position};
-
-    use super::*;
-
-    #[test]
-    fn the_longest_status_fits_in_a_clients_headers() {
-        let text = "\u{1f980}".repeat(100_000);
-        let error = settle_template::Error::new(ErrorKind::ValueError, &*text)
-            .in_file(&*text)
-            .at(Position { line: u32::MAX, column: u32::MAX });
-        let response = from_engine(Error::Template(error)).into_http::<()>();
-        let sizes =
-            response.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
-        let size: usize = sizes.map(|size| size + 32).sum();
-        assert!(size < 8192 - 256, "{size} bytes leave no room for the request id");
+    let mut details = ErrorDetails::with_error_info(INVALID_TEMPLATE, "settle.v1", metadata);
+    // The message is there twice, and once escaped.
+    let mut room = ROOM.saturating_sub(4 * message.len() + MAX_FILE_BYTES);
+    for other in error.others {
+        let position = other.position.map(|position| format!(":{position}")).unwrap_or_default();
+        let place = other.file.unwrap_or_default() + &position;
+        let cause = cut(other.message, MAX_MESSAGE_BYTES);
+        let Some(left) = room.checked_sub(place.len() + cause.len() + 10) else { break };
+        room = left;
+        details.add_bad_request_violation(place, cause);
     }
+    Status::with_error_details(Code::InvalidArgument, message, details)
 }

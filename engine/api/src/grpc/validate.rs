@@ -45,7 +45,12 @@ fn validate(
     Ok(v1::ValidateTemplateResponse {
         description: interface.description.clone(),
         parameters: interface.parameters.iter().map(|it| it.name.clone()).collect(),
-        resources: valid.resources,
+        resources: valid.resources.iter().map(|it| it.name.clone()).collect(),
+        graph: Vec::from_iter(valid.resources.into_iter().map(|it| v1::DeclaredResource {
+            name: it.name,
+            r#type: it.type_name,
+            depends_on: it.depends_on,
+        })),
         outputs: valid.outputs,
         interface: Some(interface),
         environment_json: valid.environment.to_string(),

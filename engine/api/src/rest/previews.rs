@@ -26,7 +26,7 @@ pub(super) async fn update(mut call: Call) -> Answer {
     definition::policy(&mut fields)?;
     let spec = definition::spec(&mut fields, &call.settings.fetch).await?;
     let request = call.request_on(&stack)?;
-    let preview = call.engine.preview_update(&request, &stack.id.to_string(), &spec).await?;
+    let preview = call.engine.preview_update(&request, &stack.id.to_string(), &spec, false).await?;
     reply::ok(view::preview::changes(&stack, &preview, nested))
 }
 
@@ -36,6 +36,6 @@ pub(super) async fn patch(mut call: Call) -> Answer {
     definition::policy(&mut fields)?;
     let patch = definition::patch(&mut fields, &call.settings.fetch).await?;
     let request = call.request_on(&stack)?;
-    let preview = call.engine.preview_patch(&request, &stack.id.to_string(), &patch).await?;
+    let preview = call.engine.preview_patch(&request, &stack.id.to_string(), &patch, false).await?;
     reply::ok(view::preview::changes(&stack, &preview, nested))
 }

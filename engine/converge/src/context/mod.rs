@@ -14,7 +14,7 @@ use std::{
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, Query, ResourceType, StackInfo,
+    Blueprint, Child, Context, Failure, Instance, Observed, Query, ResourceType, StackInfo,
 };
 use settle_schema::{
     Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
@@ -25,6 +25,7 @@ use settle_template::{Answers, DeletionPolicy, Evaluated, Limits, Lookup, Redact
 use crate::{
     Engine, Error, Patience, View,
     guest::{Directory, without_secrets},
+    plan::has_object,
     transition::{Descent, Start},
 };
 
@@ -217,6 +218,35 @@ impl StackContext {
         })
     }
 
+    /// Adds what the cloud shows to the properties that the object may have, unless that is nothing
+    /// new. False if the object is gone.
+    pub fn observe<'a>(
+        &'a self,
+        resource: &'a mut Resource,
+    ) -> BoxFuture<'a, Result<bool, Failure>> {
+        Box::pin(async move {
+            if !has_object(resource) || resource.terms.external_id.is_some() {
+                return Ok(true);
+            }
+            self.committed().await;
+            let (kind, instance) = (self.implementation(resource)?, instance(resource));
+            let Observed::Differs(drift) = kind.observe(self, &instance).await? else {
+                return Ok(false);
+            };
+            if !drift.is_empty() {
+                let mut real = instance.properties;
+                for (name, value) in drift {
+                    match value {
+                        Value::Null => real.shift_remove(&name),
+                        value => real.insert(name, value),
+                    };
+                }
+                resource.former_properties.push(real);
+            }
+            Ok(true)
+        })
+    }
+
     /// While the stack is being adopted, what its export says of a resource, or else null.
     pub fn exported<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
@@ -266,7 +296,7 @@ impl StackContext {
         Box::pin(async move {
             self.committed().await;
             if work == Work::Adjust {
-                return self.engine.prepare_scaling(&self.stack, resource, child).await;
+                return Box::pin(self.engine.prepare_scaling(&self.stack, resource, child)).await;
             }
             let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
             let limit = Limits::get().nesting;

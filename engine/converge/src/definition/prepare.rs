@@ -56,9 +56,8 @@ impl Engine {
         let (engine, spec) = (self.clone(), spec.clone());
         let prepared = blocking(move || {
             let source = spec.parse()?;
-            let blueprint =
-                Blueprint::compile(engine.catalog(), source, &spec.parameters, Some(&identity))?;
-            let needs = blueprint.validate()?;
+            let (blueprint, needs) =
+                Blueprint::examine(engine.catalog(), source, &spec.parameters, Some(&identity))?;
 
             let source = blueprint.source();
             let mut contents = engine.contents();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_schema::{Action, Manner, Stack, Traversal};
+use settle_schema::{Action, Deletion, Manner, Stack, StackId, Traversal};
 
 use super::{
     Accepted, Request,
@@ -26,14 +26,28 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
     ) -> BoxFuture<'a, Result<Accepted, Error>> {
+        self.delete_except(request, stack, &[])
+    }
+
+    /// The same, but the objects of the resources with these paths stay in the cloud.
+    pub fn delete_except<'a>(
+        &'a self,
+        request: &'a Request,
+        stack: &'a str,
+        retained: &'a [String],
+    ) -> BoxFuture<'a, Result<Accepted, Error>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("delete", stack))?;
+            let ticket = Ticket::new(self, request, &("delete", stack, retained))?;
             let attempt = async {
                 let (id, start) = (ticket.root(stack).await?.id, Start::bare());
                 let deleted = ticket.operate(id, |tree, stack| {
                     let deleting =
                         stack.state.action == Action::Delete && stack.state.is_in_progress();
-                    if deleting && tree.now() < stack.traversal.deadline {
+                    let mut news = false;
+                    for path in retained {
+                        news |= retain(tree, stack.id, path)?;
+                    }
+                    if deleting && !news && tree.now() < stack.traversal.deadline {
                         return Ok(());
                     }
                     // Whoever has abandoned the objects may have given them to another stack by now.
@@ -69,6 +83,26 @@ impl Engine {
             let accepted = ticket.once(Box::pin(attempt)).await?;
             Ok((accepted, export))
         })
+    }
+}
+
+/// Gives a resource, and any that it has replaced, the policy to retain. False if they have it.
+fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Halt> {
+    let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
+    let named = tree.resources_named(stack, name)?;
+    let holder = named.iter().max_by_key(|it| (it.current, it.id));
+    let child = holder.and_then(|it| it.object.physical_id.as_ref()?.parse().ok());
+    match (rest, child) {
+        (Some(rest), Some(child)) if tree.has_stack(child)? => retain(tree, child, rest),
+        (None, _) if holder.is_some() => {
+            let mut news = false;
+            for resource in named.iter().filter(|it| it.terms.deletion != Deletion::Retain) {
+                tree.resource_mut(resource.id)?.terms.deletion = Deletion::Retain;
+                news = true;
+            }
+            Ok(news)
+        }
+        _ => Err(Error::no_such_resource(path, &tree.stack(stack)?.name).into()),
     }
 }
 

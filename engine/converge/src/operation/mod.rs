@@ -22,7 +22,8 @@ mod visit;
 
 pub use create::check_name;
 pub use patch::Patch;
-pub use preview::{Effect, Foreseen, Preview};
+pub(crate) use preview::differences;
+pub use preview::{Difference, Effect, Foreseen, Preview};
 pub use request::{Accepted, Policy, Request};
 pub use validate::*;
 pub use visit::Visit;

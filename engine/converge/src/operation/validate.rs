@@ -10,12 +10,23 @@ use crate::{Error, Interface, Spec, read::mask::Hidden};
 pub struct Validated {
     /// Its description and its parameters.
     pub interface: Interface,
-    /// The names of its resources.
-    pub resources: Vec<String>,
+    /// Its resources.
+    pub resources: Vec<Declared>,
     /// The names of its outputs.
     pub outputs: Vec<String>,
     /// The merged environment, as Heat shows it.
     pub environment: Value,
+}
+
+/// A resource of a template.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    /// Its name.
+    pub name: String,
+    /// Its type, as written.
+    pub type_name: String,
+    /// The resources that come before it.
+    pub depends_on: Vec<String>,
 }
 
 /// Checks a template as far as can be without a cloud. A parameter may be left without a value.
@@ -38,7 +49,11 @@ pub fn validate(catalog: &Catalog, spec: &Spec, nested: bool) -> Result<Validate
     }
     Ok(Validated {
         interface: Interface::new(&source.template, &given, outline, tree, &secrets),
-        resources: blueprint.resources().keys().cloned().collect(),
+        resources: Vec::from_iter(blueprint.resources().iter().map(|(name, planned)| Declared {
+            name: name.clone(),
+            type_name: planned.type_name.clone(),
+            depends_on: planned.depends_on.clone(),
+        })),
         outputs: source.template.outputs.keys().cloned().collect(),
         environment,
     })
@@ -48,7 +63,7 @@ impl Spec {
     /// Checks that a stack could be made of this, as far as can be without a database or a cloud.
     /// Unlike [`validate`], it wants a value for every parameter.
     pub fn check(&self, catalog: &Catalog) -> Result<(), Error> {
-        Blueprint::compile(catalog, self.parse()?, &self.parameters, None)?.validate()?;
+        Blueprint::examine(catalog, self.parse()?, &self.parameters, None)?;
         Ok(())
     }
 }

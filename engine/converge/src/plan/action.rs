@@ -168,6 +168,7 @@ pub(crate) fn unbuilt(
         terms: Terms::default(),
         inbox: Map::new(),
         remark: None,
+        tries: 0,
         attendant: None,
         created_at: now,
         updated_at: now,

@@ -3,7 +3,9 @@
 mod about;
 mod detail;
 mod documents;
+mod drift;
 mod events;
+mod explain;
 mod export;
 pub(crate) mod mask;
 mod parameters;
@@ -19,7 +21,9 @@ pub use about::{
     BuildInfo, FunctionInfo, Service, build_info, template_functions, template_versions,
 };
 pub use detail::ResourceDetail;
+pub use drift::{Drift, DriftReport};
 pub use events::{EventFilter, EventId, STACK_TYPE};
+pub use explain::{Explanation, RootCause, Wait};
 pub(crate) use export::Secrecy;
 pub use parameters::{Interface, NestedInterface, ParameterInfo};
 pub use resources::{ResourceFilter, ResourceView};

@@ -150,6 +150,7 @@ fn blame(
         || action == Action::Signal
         || (resource.is_marked_unhealthy() && action != Action::Delete);
     if !untouched {
+        tree.resource_mut(id)?.tries = 1 + point.discarded + point.retries;
         return fail_resource(tree, id, action, cause);
     }
     let within = cause.clone().into_failure(action);

@@ -135,6 +135,11 @@ impl<'a> Tree<'a> {
         self.known.stacks.get(id).cloned().ok_or_else(|| lost("stack", id))
     }
 
+    pub(crate) fn has_stack(&mut self, id: StackId) -> Result<bool, Halt> {
+        self.need([Key::Stack(id)])?;
+        Ok(self.known.stacks.get(id).is_some())
+    }
+
     pub(crate) fn stack_mut(&mut self, id: StackId) -> Result<&mut Stack, Halt> {
         self.need([Key::Stack(id)])?;
         self.known.stacks.get_mut(id).ok_or_else(|| lost("stack", id))

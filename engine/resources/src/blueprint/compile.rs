@@ -1,11 +1,13 @@
 //! Decides which resources a stack has, what implements each, and in which order they come.
 
 use indexmap::IndexMap;
-use settle_template::{Error, ErrorKind, Parameters, Position, ResourceDefinition};
+use settle_template::{
+    Error, ErrorKind, Faults, Parameters, Position, ResourceDefinition, suggestion,
+};
 
 use super::fault::{Fault, printable};
 use super::graph::Graph;
-use super::{Blueprint, Source};
+use super::{Blueprint, Planned, Source};
 use crate::catalog::Catalog;
 use crate::lifecycle::Siblings;
 
@@ -30,6 +32,19 @@ impl Blueprint {
         parameters: Parameters,
         undecided: Undecided,
     ) -> Result<Self, Error> {
+        let mut faults = Faults::default();
+        let blueprint = Self::plan_around(&mut faults, catalog, source, parameters, undecided)?;
+        faults.into_result().map(|()| blueprint)
+    }
+
+    /// Leaves out what is at fault, so that the rest can be checked too.
+    pub(super) fn plan_around(
+        faults: &mut Faults,
+        catalog: &Catalog,
+        source: Source,
+        parameters: Parameters,
+        undecided: Undecided,
+    ) -> Result<Self, Error> {
         let template = source.template.clone();
         let parameters = match &source.facade {
             Some(facade) => parameters.with_facade(facade.clone()),
@@ -38,22 +53,12 @@ impl Blueprint {
         let resources = IndexMap::with_capacity(template.resources.len());
         let mut blueprint = Self { catalog: catalog.clone(), source, parameters, resources };
         for (name, definition) in &template.resources {
-            blueprint.check_effort(definition.position)?;
-            let enabled = blueprint.scope().enabled(&definition.condition)?;
-            if !enabled.unwrap_or(undecided == Undecided::Keep) {
-                continue;
-            }
-            blueprint.check_name(name, definition)?;
-            let planned = blueprint
-                .resolve(&blueprint.source.environment, name, &definition.type_name)
-                .map_err(|error| blueprint.place(name, Fault::at(&["type"], error)))?;
-            blueprint.check_keys(name, &planned)?;
-            blueprint.resources.insert(name.clone(), planned);
+            let planned = faults.note(blueprint.plan_one(name, definition, undecided))?.flatten();
+            blueprint.resources.extend(planned.map(|planned| (name.clone(), planned)));
         }
-
-        let mut graph = blueprint.written_dependencies()?;
+        let mut graph = blueprint.written_dependencies(faults)?;
         if let Some(cycle) = graph.cycle() {
-            return Err(blueprint.circular(&cycle));
+            faults.note::<()>(Err(blueprint.circular(&cycle)))?;
         }
         blueprint.add_hidden_dependencies(&mut graph);
         for (node, before) in graph.into_dependencies().enumerate() {
@@ -61,6 +66,25 @@ impl Blueprint {
             blueprint.resources[node].depends_on = names.collect();
         }
         Ok(blueprint)
+    }
+
+    /// `None` if its condition turns it off.
+    fn plan_one(
+        &self,
+        name: &str,
+        definition: &ResourceDefinition,
+        undecided: Undecided,
+    ) -> Result<Option<Planned>, Error> {
+        self.check_effort(definition.position)?;
+        if !self.scope().enabled(&definition.condition)?.unwrap_or(undecided == Undecided::Keep) {
+            return Ok(None);
+        }
+        self.check_name(name, definition)?;
+        let planned = self
+            .resolve(&self.source.environment, name, &definition.type_name)
+            .map_err(|error| self.place(name, Fault::at(&["type"], error)))?;
+        self.check_keys(name, &planned)?;
+        Ok(Some(planned))
     }
 
     fn check_name(&self, name: &str, definition: &ResourceDefinition) -> Result<(), Error> {
@@ -77,7 +101,7 @@ impl Blueprint {
     }
 
     /// From `depends_on` and from references. A resource that is turned off holds nothing back.
-    fn written_dependencies(&self) -> Result<Graph, Error> {
+    fn written_dependencies(&self, faults: &mut Faults) -> Result<Graph, Error> {
         let dependencies = |name: &String| {
             let definition = self.definition(name);
             self.check_effort(definition.position)?;
@@ -85,7 +109,9 @@ impl Blueprint {
             if let Some((other, position)) =
                 definition.depends_on.iter().find(|(other, _)| !declared.contains_key(other))
             {
-                let cause = format!("depends_on names {other:?}, which the template does not have");
+                let guess = suggestion(other, declared.keys().map(String::as_str));
+                let cause =
+                    format!("depends_on names {other:?}, which the template does not have{guess}");
                 let kind = ErrorKind::InvalidTemplateReference;
                 return Err(self.refuse(kind, name, *position, &cause));
             }
@@ -102,7 +128,8 @@ impl Blueprint {
             let names = explicit.chain(references.iter().map(|reference| &reference.resource));
             Ok(names.filter_map(|other| self.resources.get_index_of(other)).collect())
         };
-        self.resources.keys().map(dependencies).collect::<Result<_, _>>().map(Graph::new)
+        let or_none = |name| faults.note(dependencies(name)).map(Option::unwrap_or_default);
+        self.resources.keys().map(or_none).collect::<Result<_, _>>().map(Graph::new)
     }
 
     fn add_hidden_dependencies(&self, graph: &mut Graph) {

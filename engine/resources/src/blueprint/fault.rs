@@ -53,7 +53,11 @@ impl Blueprint {
             Fault::Quoting(Invalid { path, failure }) => {
                 (path, failure.kind, self.redact(failure.message))
             }
-            Fault::Nested(error) => return Error { message: self.redact(error.message), ..error },
+            Fault::Nested(error) => {
+                let masked = |error: Error| Error { message: self.redact(error.message), ..error };
+                let others = error.others.into_iter().map(masked).collect();
+                return masked(Error { others, ..error });
+            }
         };
         let definition = self.definition(name);
         let path: Vec<_> = path.iter().map(String::as_str).collect();

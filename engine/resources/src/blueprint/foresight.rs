@@ -29,6 +29,12 @@ impl Blueprint {
         Self::plan(catalog, source, parameters, Undecided::Keep)
     }
 
+    /// Whether a resource's condition awaits a value that is not known yet.
+    pub fn is_undecided(&self, name: &str) -> bool {
+        let condition = self.source.template.resources.get(name).map(|it| &it.condition);
+        condition.is_some_and(|condition| self.scope().enabled(condition) == Ok(None))
+    }
+
     /// A resource's properties, with what these answers leave open marked as [unknown](is_unknown).
     /// `None` if not even their names are known.
     pub fn foresee(&self, name: &str, answers: &Answers) -> Result<Option<Map>, Error> {

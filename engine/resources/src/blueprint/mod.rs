@@ -5,6 +5,7 @@
 //! stacks to be, and runs once before anything is stored. [`Blueprint::properties`] checks one
 //! resource again when its last holes are filled. None of them does any I/O.
 
+mod attributes;
 mod compile;
 mod effort;
 mod facade;
@@ -29,7 +30,7 @@ pub use keys::Keys;
 pub use library::Library;
 pub use outline::Outline;
 use settle_template::{
-    Answers, Environment, Error, ErrorKind, Evaluated, Identity, Map, Parameters, Partial,
+    Answers, Environment, Error, ErrorKind, Evaluated, Faults, Identity, Map, Parameters, Partial,
     ResourceDefinition, Scope, Template, Value,
 };
 pub use validate::Needs;
@@ -123,9 +124,30 @@ impl Blueprint {
             }
         }
         let parameters = template.bind(&values, environment, None)?;
-        let blueprint = Self::plan(catalog, source, parameters, Undecided::Keep)?;
-        blueprint.validate()?;
-        Ok(blueprint)
+        Ok(Self::plan_and_validate(catalog, source, parameters)?.0)
+    }
+
+    /// Compiles and [validates](Self::validate), and finds the faults of both in one go.
+    pub fn examine(
+        catalog: &Catalog,
+        source: Source,
+        given: &Map,
+        identity: Option<&Identity>,
+    ) -> Result<(Self, Needs), Error> {
+        let parameters = source.template.bind(&known(given), &source.environment, identity)?;
+        Self::plan_and_validate(catalog, source, parameters)
+    }
+
+    fn plan_and_validate(
+        catalog: &Catalog,
+        source: Source,
+        parameters: Parameters,
+    ) -> Result<(Self, Needs), Error> {
+        let mut faults = Faults::default();
+        let blueprint =
+            Self::plan_around(&mut faults, catalog, source, parameters, Undecided::Keep)?;
+        let needs = faults.note(blueprint.validate())?.unwrap_or_default();
+        faults.into_result().map(|()| (blueprint, needs))
     }
 
     /// What it was compiled from.

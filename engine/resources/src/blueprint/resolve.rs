@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use settle_template::{Environment, Error, ErrorKind, Partial, Resolved, Template};
+use settle_template::{Environment, Error, ErrorKind, Partial, Resolved, Template, suggestion};
 
 use super::fault::Fault;
 use super::{Blueprint, Library, Planned, library};
 use crate::heat::TEMPLATE;
 use crate::lifecycle::ResourceType;
-use crate::schema::Invalid;
+use crate::schema::{Invalid, entries};
 
 /// The services for which Heat has types and we have none.
 const ABSENT_SERVICES: &str = "Aodh Barbican Blazar Designate Glance Ironic Keystone Magnum Manila \
@@ -49,7 +49,12 @@ impl Blueprint {
                 Resolved::Type(kind) if kind != type_name => {
                     format!("{type_name:?} is mapped to the unknown resource type {kind:?}")
                 }
-                _ => format!("unknown resource type {type_name:?}"),
+                _ => {
+                    let own = self.catalog.schemas().map(|schema| schema.name);
+                    let mapped = environment.resource_registry().keys().map(String::as_str);
+                    let guess = suggestion(type_name, own.map(|name| name as &str).chain(mapped));
+                    format!("unknown resource type {type_name:?}{guess}")
+                }
             };
             Error::new(ErrorKind::StackValidationFailed, message)
         })?;
@@ -80,5 +85,25 @@ impl Loaded {
             Ok(()) => Ok(converted),
             Err(failure) => Err(Fault::Quoting(Invalid::from(failure).under("properties"))),
         }
+    }
+
+    /// The faults in properties, which [`Self::accept`] tells one at a time. Each that is found is
+    /// made a hole, or if that does not help is taken out, and the rest are tried again.
+    pub(super) fn all_faults(&self, given: Partial) -> Vec<Fault> {
+        const TRIES: usize = 16;
+        let (mut given, mut faults) = (entries(given).unwrap_or_default(), Vec::new());
+        let mut misspelt = false;
+        for _ in 0..TRIES {
+            let Err(Fault::Own(invalid)) = self.accept(Partial::map(given.clone())) else { break };
+            let Some(key) = invalid.path.get(1) else { break };
+            match given.insert(key.clone(), Partial::Unknown) {
+                Some(Partial::Unknown) => misspelt |= given.shift_remove(key).is_some(),
+                // That may well be the one that was misspelt.
+                None if misspelt => continue,
+                _ => {}
+            }
+            faults.push(Fault::Own(invalid));
+        }
+        faults
     }
 }

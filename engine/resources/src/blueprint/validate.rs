@@ -10,14 +10,14 @@ use std::time::SystemTime;
 
 use indexmap::IndexMap;
 use settle_template::{
-    CustomCheck, Environment, Error, ErrorKind, Files, Limits, Map, Partial, Reference, Template,
+    CustomCheck, Environment, Error, ErrorKind, Faults, Files, Limits, Map, Partial, Template,
     Value,
 };
 
+use super::attributes::Lineage;
 use super::compile::Undecided;
 use super::effort::Effort;
-use super::fault::{Fault, printable};
-use super::resolve::Loaded;
+use super::fault::Fault;
 use super::{Blueprint, Planned, Source};
 use crate::lifecycle::{Failure, Members, ResourceType};
 use crate::openstack::Remote;
@@ -75,61 +75,22 @@ impl Blueprint {
         });
         // Any other fault is for the member that has it to report.
         let errors = checked.err().map(|fault| self.place(name, fault));
-        errors.filter(|error| error.kind == ErrorKind::RequestLimitExceeded).map_or(Ok(()), Err)
+        let mut all = errors.iter().flat_map(Error::all);
+        all.find(|error| error.kind == ErrorKind::RequestLimitExceeded).cloned().map_or(Ok(()), Err)
     }
 
-    /// Of an output, Heat checks only what it refers to; any other fault becomes its value.
-    fn check_attributes(&self, kinds: &HashMap<&str, Lineage>) -> Result<(), Error> {
-        let scope = self.scope();
-        let check = |references: Vec<Reference>, strictness| {
-            for Reference { resource, attribute, position } in references {
-                if let (Some(attribute), Some(lineage)) = (attribute, kinds.get(resource.as_str()))
-                    && !has_attribute(lineage, &attribute, strictness)
-                {
-                    let [resource, attribute] = [resource, attribute].map(|name| printable(&name));
-                    let message =
-                        format!("resource \"{resource}\" has no attribute \"{attribute}\"");
-                    let error = Error::new(ErrorKind::InvalidTemplateAttribute, message);
-                    return Err(error.at(position).in_file(&self.source.template.file));
-                }
-            }
-            Ok(())
-        };
-        for (name, planned) in &self.resources {
-            let unread = usize::from(!self.reads_properties(name, planned)?);
-            for expr in self.expressions(name).skip(unread) {
-                check(scope.references(expr)?, Outputs::MustExist)?;
-            }
+    /// What is known so far of a resource's properties.
+    fn given(&self, name: &str, planned: &Planned) -> Result<Partial, Error> {
+        let properties = &self.definition(name).properties;
+        if !self.reads_properties(name, planned)? {
+            return Ok(Partial::Unknown);
         }
-        for output in self.source.template.outputs.values() {
-            if scope.enabled(&output.condition)? == Some(true) {
-                check(scope.attribute_references(&output.value)?, Outputs::Unchecked)?;
-            }
+        if !properties.is_map() {
+            let why = Invalid::new("must be written as a map, not as a call");
+            return Err(self.place(name, Fault::Own(why.under("properties"))));
         }
-        Ok(())
+        self.scope().preview(properties)
     }
-}
-
-/// A resource's type, then its members' type if it is a group, and so on.
-type Lineage = Vec<Loaded>;
-
-/// How strictly to take the attributes of a nested template.
-#[derive(Clone, Copy, PartialEq)]
-enum Outputs {
-    /// A property that reads a missing output would fail its stack half-way.
-    MustExist,
-    /// An output that does so fails alone, and Heat allows it.
-    Unchecked,
-}
-
-fn has_attribute(lineage: &[Loaded], name: &str, outputs: Outputs) -> bool {
-    let Some((Loaded { implementation, template }, members)) = lineage.split_first() else {
-        return true;
-    };
-    let template = template.as_deref().filter(|_| outputs == Outputs::MustExist);
-    implementation.has_attribute(name, template)
-        && (implementation.member_attribute(name))
-            .is_none_or(|name| has_attribute(members, name, outputs))
 }
 
 struct Walk<'a> {
@@ -202,24 +163,34 @@ impl<'a> Walk<'a> {
                 self.needs.constraints.push(check);
             }
         }
-        let mut kinds = HashMap::with_capacity(stack.resources.len());
+        let (mut kinds, mut faults) =
+            (HashMap::with_capacity(stack.resources.len()), Faults::default());
         for (name, planned) in &stack.resources {
-            let given = if stack.reads_properties(name, planned)? {
-                let properties = &stack.definition(name).properties;
-                if !properties.is_map() {
-                    let why = Invalid::new("must be written as a map, not as a call");
-                    return Err(stack.place(name, Fault::Own(why.under("properties"))));
-                }
-                stack.scope().preview(properties)?
-            } else {
-                Partial::Unknown
-            };
-            self.effort.count(&mut meter, stack.definition(name).position)?;
-            let lineage = self.resource(&stack.source.environment, name, planned, given, level);
-            kinds.insert(name.as_str(), lineage.map_err(|fault| stack.place(name, fault))?);
+            let given = faults.note(stack.given(name, planned))?;
+            faults.note(self.effort.count(&mut meter, stack.definition(name).position))?;
+            let walk =
+                |given| self.resource(&stack.source.environment, name, planned, given, level);
+            let walked = given.map(walk).transpose().map_err(|fault| stack.place(name, fault));
+            let lineage =
+                match (faults.note(walked)?.flatten(), planned.load(&self.root.source.library)) {
+                    (Some(lineage), _) => lineage,
+                    (None, Ok(loaded)) => {
+                        let given = stack
+                            .given(name, planned)
+                            .into_iter()
+                            .filter(|it| *it != Partial::Unknown);
+                        for fault in given.flat_map(|given| loaded.all_faults(given)) {
+                            faults.note::<()>(Err(stack.place(name, fault)))?;
+                        }
+                        vec![loaded]
+                    }
+                    (None, Err(_)) => continue,
+                };
+            kinds.insert(name.as_str(), lineage);
         }
-        self.effort.try_outputs(&mut meter)?;
-        stack.check_attributes(&kinds)
+        faults.note(self.effort.try_outputs(&mut meter))?;
+        stack.check_attributes(&kinds, &mut faults)?;
+        faults.into_result()
     }
 
     fn resource(
@@ -301,8 +272,10 @@ impl<'a> Walk<'a> {
             library: self.root.source.library.clone(),
             facade: Some(Partial::Unknown),
         };
-        Blueprint::plan(&self.root.catalog, source, parameters, Undecided::Skip)
-            .and_then(|child| self.stack(&child, level))
+        let mut faults = Faults::default();
+        Blueprint::plan_around(&mut faults, &self.root.catalog, source, parameters, Undecided::Skip)
+            .and_then(|child| faults.note(self.stack(&child, level)))
+            .and_then(|_| faults.into_result())
             .map_err(Fault::Nested)
     }
 }

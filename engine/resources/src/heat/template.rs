@@ -8,7 +8,7 @@
 use std::fmt::Write;
 
 use async_trait::async_trait;
-use settle_template::{Map, ParameterType, Partial, Template, Value, python, select};
+use settle_template::{Map, ParameterType, Partial, Template, Value, python, select, suggestion};
 
 use super::nested;
 use crate::lifecycle::{
@@ -53,8 +53,9 @@ impl ResourceType for NestedTemplate {
             let converted = match template.parameters.get(&name) {
                 Some(parameter) => to_parameter(parameter.kind, value),
                 None => Err(Invalid::new(format!(
-                    "unknown property; {} has no such parameter",
-                    template.file
+                    "unknown property; {} has no such parameter{}",
+                    template.file,
+                    suggestion(&name, template.parameters.keys().map(String::as_str))
                 ))),
             };
             match converted {

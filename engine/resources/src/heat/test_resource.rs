@@ -79,6 +79,10 @@ impl ResourceType for TestResource {
         if before.failed || asked { Ok(Change::Replace) } else { self.0.change(before, properties) }
     }
 
+    fn may_replace(&self, _held: &Instance, properties: &Map) -> bool {
+        properties.get("update_replace").is_some_and(crate::is_unknown)
+    }
+
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         use_name_as_id(run);
         let step = store(run, "create", duration_of("create", &run.instance.properties))?;

@@ -107,6 +107,12 @@ pub trait ResourceType: Send + Sync {
         if before.failed { Ok(Change::Replace) } else { self.schema().change(before, properties) }
     }
 
+    /// Whether an update to these properties, which [`Self::change`] allows, may yet answer
+    /// [`Step::Replace`] although the object is sound.
+    fn may_replace(&self, _held: &Instance, _properties: &Map) -> bool {
+        false
+    }
+
     /// One step of making the object. With a physical id, the object exists: carry on from there,
     /// even if there is no progress, since the engine may have found it by its marker.
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure>;

@@ -4,7 +4,7 @@
 //! disagree. Messages name a value's kind and never the value, which may be a secret.
 
 use indexmap::IndexMap;
-use settle_template::{Map, Partial, Value, python};
+use settle_template::{Map, Partial, Value, python, suggestion};
 
 use super::property::{Kind, Property};
 use crate::lifecycle::Failure;
@@ -86,10 +86,12 @@ pub(super) fn convert_map(keys: &[Property], value: Partial) -> Result<Partial, 
 
 fn unknown(name: &str, keys: &[Property]) -> Invalid {
     let known: Vec<_> = keys.iter().filter(|key| key.supported).map(Property::name).collect();
-    let message = if known.is_empty() {
-        "unknown property; there are none here".to_owned()
-    } else {
-        format!("unknown property; expected one of {}", known.join(", "))
+    let message = match suggestion(name, known.iter().copied()) {
+        _ if known.is_empty() => "unknown property; there are none here".to_owned(),
+        guess if guess.is_empty() => {
+            format!("unknown property; expected one of {}", known.join(", "))
+        }
+        guess => format!("unknown property{guess}"),
     };
     Invalid::new(message).under(name)
 }

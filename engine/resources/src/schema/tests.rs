@@ -82,7 +82,7 @@ fn a_fault_deep_inside_has_its_whole_path() {
     assert_eq!(fault(&schema, rules(json!({}))), "rules.1.port: this property is required");
     assert_eq!(
         fault(&schema, rules(json!({ "prot": 1 }))),
-        "rules.1.prot: unknown property; expected one of port"
+        "rules.1.prot: unknown property; did you mean \"port\"?"
     );
     assert_eq!(
         fault(&schema, rules(json!({ "port": "77" }))),

@@ -89,8 +89,11 @@ impl Node {
         match map.iter().find(|(key, _)| !known.contains(&key.as_str())) {
             None => Ok(Fields(map)),
             Some((key, entry)) => {
-                let (key, known) = (quoted(key), known.join(", "));
-                let message = format!("{what} has the unknown key {key}; the keys are {known}");
+                let advice = match crate::suggestion(key, known.iter().copied()) {
+                    guess if guess.is_empty() => format!("; the keys are {}", known.join(", ")),
+                    guess => guess,
+                };
+                let message = format!("{what} has the unknown key {}{advice}", quoted(key));
                 Err(Error::invalid(message).at(entry.position))
             }
         }

@@ -3,7 +3,7 @@
 use super::{Evaluator, Lookup, path};
 use crate::error::quoted;
 use crate::functions::{Function, Input};
-use crate::{Error, ErrorKind, Map, Partial, Value, Version};
+use crate::{Error, ErrorKind, Map, Partial, Value, Version, suggestion};
 
 impl Evaluator<'_> {
     /// `None` if the value awaits an answer or a parameter.
@@ -79,7 +79,8 @@ impl Evaluator<'_> {
 
     fn parameter(&self, (name, path): (&str, &[Value])) -> Result<Option<Value>, Error> {
         if !self.scope.parameters.contains(name) {
-            let message = format!("the template has no parameter {}", self.mention(name));
+            let declared = self.scope.template.parameters.keys();
+            let message = format!("the template has no parameter {}", self.unknown(name, declared));
             return Err(Error::new(ErrorKind::UserParameterMissing, message));
         }
         Ok(self.scope.parameters.get(name).map(|value| path::select_in_parameter(value, path)))
@@ -115,13 +116,24 @@ impl Evaluator<'_> {
     pub(super) fn check_resource(&mut self, name: &str) -> Result<(), Error> {
         let message =
             match self.scope.template.resources.get(name).map(|resource| &resource.condition) {
-                None => format!("the template has no resource {}", self.mention(name)),
+                None => {
+                    let declared = self.scope.template.resources.keys();
+                    format!("the template has no resource {}", self.unknown(name, declared))
+                }
                 Some(Some(condition)) if self.holds(condition)? == Some(false) => {
                     format!("resource {} is turned off by its condition", self.mention(name))
                 }
                 Some(_) => return Ok(()),
             };
         Err(Error::new(ErrorKind::InvalidTemplateReference, message))
+    }
+
+    /// A [mention](Self::mention), with the name that it is near to, if it may be shown.
+    fn unknown<'k>(&self, name: &str, known: impl Iterator<Item = &'k String>) -> String {
+        match self.mention(name) {
+            shown if shown == quoted(name) => shown + &suggestion(name, known.map(String::as_str)),
+            hidden => hidden,
+        }
     }
 
     /// A name for a message. It was computed, so it may have been made from a hidden parameter.

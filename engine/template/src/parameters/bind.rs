@@ -71,11 +71,14 @@ impl Template {
         let Some(name) = names.find(|name| !self.parameters.contains_key(*name)) else {
             return Ok(());
         };
-        let message = format!(
-            "parameter {} is given a value, but is not declared; the template has {}",
-            quoted(name),
-            list(self.parameters.keys())
-        );
+        let advice = match crate::suggestion(name, self.parameters.keys().map(String::as_str)) {
+            guess if guess.is_empty() => {
+                format!("; the template has {}", list(self.parameters.keys()))
+            }
+            guess => guess,
+        };
+        let message =
+            format!("parameter {} is given a value, but is not declared{advice}", quoted(name));
         let error = Error::new(ErrorKind::UnknownUserParameter, message);
         Err(env.blame(Section::Parameters, name, error).in_file(&self.file))
     }

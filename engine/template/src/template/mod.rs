@@ -16,7 +16,7 @@ pub use resource::{DeletionPolicy, ResourceDefinition};
 use crate::constraint::PatternBudget;
 use crate::document::{self, Entry, Node};
 use crate::error::quoted;
-use crate::{Error, ErrorKind, Parameter, Position, Value, Version};
+use crate::{Error, ErrorKind, Faults, Parameter, Position, Value, Version};
 
 const SECTIONS: Keys = Keys {
     hot: &[
@@ -128,29 +128,32 @@ impl Template {
             .map_err(|error| Error { kind: ErrorKind::InvalidTemplateSection, ..error })?;
         // This section alone may not be left empty.
         sections.get("conditions").map(|node| node.map("the conditions")).transpose()?;
-        let mut patterns = PatternBudget::default();
-        let parameters = section(&sections, "parameters", |name, entry| {
+        let (mut patterns, mut faults) = (PatternBudget::default(), Faults::default());
+        let parameters = section(&sections, "parameters", &mut faults, |name, entry| {
             Parameter::read(name, entry, version, &mut patterns)
         })?;
-        Ok(Self {
+        // A group may name a parameter that is left out for its fault.
+        let groups = sections.get("parameter_groups").filter(|_| faults.is_empty());
+        let template = Self {
             file: file.to_owned(),
             version,
             description: sections.given("description").map(Node::to_text),
-            parameter_groups: groups::read(sections.get("parameter_groups"), &parameters)?,
+            parameter_groups: faults.note(groups::read(groups, &parameters))?.unwrap_or_default(),
             parameters,
-            conditions: section(&sections, "conditions", |name, entry| {
+            conditions: section(&sections, "conditions", &mut faults, |name, entry| {
                 condition(name, &entry.value, version)
             })?,
-            resources: section(&sections, "resources", |name, entry| {
+            resources: section(&sections, "resources", &mut faults, |name, entry| {
                 ResourceDefinition::read(name, entry, version)
             })?,
-            outputs: section(&sections, "outputs", |name, entry| {
+            outputs: section(&sections, "outputs", &mut faults, |name, entry| {
                 Output::read(name, entry, version, nested)
             })?,
             mappings: sections.get("mappings").map(Node::to_value).unwrap_or_default(),
             size,
             pattern_size: patterns.large,
-        })
+        };
+        faults.into_result().map(|()| template)
     }
 }
 
@@ -211,17 +214,18 @@ fn version(root: &Node) -> Result<Version, Error> {
 fn section<T>(
     sections: &Keyed<'_>,
     name: &str,
+    faults: &mut Faults,
     mut read: impl FnMut(&str, &Entry) -> Result<T, Error>,
 ) -> Result<IndexMap<String, T>, Error> {
     let Some(node) = sections.get(name).filter(|node| !node.is_falsy()) else {
         return Ok(IndexMap::new());
     };
-    node.map(&sections.spell(name))?
-        .iter()
-        .map(|(name, entry)| {
-            Ok((name.clone(), read(name, entry).map_err(|error| error.at(entry.position))?))
-        })
-        .collect()
+    let mut sound = IndexMap::new();
+    for (name, entry) in faults.note(node.map(&sections.spell(name)))?.into_iter().flatten() {
+        let item = faults.note(read(name, entry).map_err(|error| error.at(entry.position)))?;
+        sound.extend(item.map(|item| (name.clone(), item)));
+    }
+    Ok(sound)
 }
 
 fn condition(name: &str, node: &Node, version: Version) -> Result<Expr, Error> {

@@ -4,9 +4,12 @@
 //! operation itself will bring counts as changed, so a preview may announce more than happens. It
 //! announces less only where a type finds out in the cloud that an object must be replaced.
 
+mod difference;
 mod nested;
 mod walk;
 
+pub use difference::Difference;
+pub(crate) use difference::differences;
 use futures::future::BoxFuture;
 use settle_schema::{Map, Resource, Stack, StackId};
 use walk::Walk;
@@ -35,6 +38,14 @@ pub struct Foreseen {
     pub type_name: String,
     /// What would happen.
     pub effect: Effect,
+    /// Whether that is only the most that may happen, since it depends on what is not known yet.
+    pub uncertain: bool,
+    /// Why, if no property tells.
+    pub reason: Option<&'static str>,
+    /// The properties that would change.
+    pub differences: Vec<Difference>,
+    /// Whether an object outside the database would be deleted.
+    pub destroys: bool,
     /// The properties that it would have. Hidden values are masked, and unknown ones are null.
     pub properties: Map,
     /// The names of its type's attributes.
@@ -74,20 +85,22 @@ impl Engine {
             request.check()?;
             check_name(name)?;
             let identity = identity(StackId::generate(), name, &request.project);
-            self.foresee(request, self.prepare(spec, identity).await?, None).await
+            self.foresee(request, self.prepare(spec, identity).await?, None, false).await
         })
     }
 
-    /// What an update would do.
+    /// What an update would do. With `observe`, one that compares with the cloud.
     pub fn preview_update<'a>(
         &'a self,
         request: &'a Request,
         stack: &'a str,
         spec: &'a Spec,
+        observe: bool,
     ) -> BoxFuture<'a, Result<Preview, Error>> {
         Box::pin(async move {
             let found = Ticket::new(self, request, &())?.root(stack).await?;
-            self.foresee(request, self.prepare_update(&found, spec).await?, Some(found)).await
+            self.foresee(request, self.prepare_update(&found, spec).await?, Some(found), observe)
+                .await
         })
     }
 
@@ -97,10 +110,11 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         patch: &'a Patch,
+        observe: bool,
     ) -> BoxFuture<'a, Result<Preview, Error>> {
         Box::pin(async move {
             let found = Ticket::new(self, request, &())?.root(stack).await?;
-            self.preview_update(request, stack, &self.patched(&found, patch).await?).await
+            self.preview_update(request, stack, &self.patched(&found, patch).await?, observe).await
         })
     }
 
@@ -109,13 +123,14 @@ impl Engine {
         request: &Request,
         Prepared { blueprint, needs, .. }: Prepared,
         stack: Option<Stack>,
+        observe: bool,
     ) -> Result<Preview, Error> {
         Box::pin(self.check_needs(stack.as_ref().map(|stack| stack.id), request, &needs)).await?;
         let description = Description {
             description: blueprint.source().template.description.clone(),
             parameters: blueprint.parameters().shown().into_iter().collect(),
         };
-        let walk = Walk::root(self, &request.project, blueprint, stack);
+        let walk = Walk::root(self, &request.project, blueprint, stack, observe);
         Ok(Preview { description, resources: walk.run().await?.resources })
     }
 }

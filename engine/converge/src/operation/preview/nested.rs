@@ -9,7 +9,7 @@ use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Query, Run, StackInfo,
     Step, is_unknown, openstack::Cloud,
 };
-use settle_schema::{Map, Resource, Stack};
+use settle_schema::{Deletion, Map, Resource, Stack};
 use settle_template::Limits;
 
 use super::{
@@ -57,7 +57,13 @@ impl Walk<'_> {
     /// The resources that would go with a resource's nested stack.
     pub(super) async fn doomed(&self, resource: &Resource) -> Result<Vec<Foreseen>, Error> {
         match self.stack_of(resource).await? {
-            Some(stack) => Ok(self.below(None, Some(stack)).run().await?.resources),
+            Some(stack) => {
+                let mut all = self.below(None, Some(stack)).run().await?.resources;
+                if resource.terms.deletion == Deletion::Retain {
+                    all.iter_mut().for_each(spare);
+                }
+                Ok(all)
+            }
             None => Ok(Vec::new()),
         }
     }
@@ -118,6 +124,11 @@ impl Walk<'_> {
             Err(error) => Err(error),
         }
     }
+}
+
+fn spare(foreseen: &mut Foreseen) {
+    foreseen.destroys = false;
+    foreseen.nested.iter_mut().for_each(spare);
 }
 
 /// The surroundings of a resource that does not exist.

@@ -6,14 +6,16 @@ use std::{
 };
 
 use futures::{FutureExt, future::BoxFuture};
-use serde_json::Value;
-use settle_resources::{Blueprint, Change, Planned, Query, is_unknown};
-use settle_schema::{Action, Key, Map, Resource, Stack};
+use settle_resources::{Blueprint, Change, Planned, Query, openstack::respell};
+use settle_schema::{Action, Key, Manner, Map, Resource, Stack};
 use settle_template::{Answers, Evaluated, Redactor};
 
-use super::{Effect, Foreseen};
+use super::{
+    Effect, Foreseen,
+    difference::{blame, differences, shown},
+};
 use crate::{
-    Engine, Error, Patience, StackContext,
+    Engine, Error, Patience, StackContext, instance,
     plan::{self, Target},
 };
 
@@ -26,6 +28,8 @@ pub(super) struct Walk<'a> {
     pub(super) stack: Option<StackContext>,
     secrets: Arc<Redactor>,
     pub(super) depth: usize,
+    /// Whether it asks the cloud what each object is like.
+    observe: bool,
 }
 
 pub(super) struct Outcome {
@@ -34,9 +38,11 @@ pub(super) struct Outcome {
     pub(super) quiet: bool,
 }
 
-/// A resource that keeps its object, and so its id.
+/// A resource that is carried on with.
 struct Kept {
     resource: Resource,
+    /// Whether it is sure to keep its object, and so its id.
+    sure: bool,
     /// Whether it keeps its attributes too.
     quiet: bool,
 }
@@ -47,6 +53,7 @@ impl<'a> Walk<'a> {
         project: &'a str,
         blueprint: Arc<Blueprint>,
         stack: Option<Stack>,
+        observe: bool,
     ) -> Self {
         let top = Self {
             engine,
@@ -55,6 +62,7 @@ impl<'a> Walk<'a> {
             stack: None,
             secrets: Arc::new(Redactor::new(BTreeSet::new())),
             depth: 0,
+            observe,
         };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
@@ -89,14 +97,18 @@ impl<'a> Walk<'a> {
                 None => Outcome { resources: Vec::new(), quiet: false },
             };
             let mut removed: Vec<_> = existing.into_values().flatten().collect();
-            removed.retain(|resource| resource.current && resource.state.action != Action::Init);
+            removed.retain(|resource| resource.state.action != Action::Init);
             removed.sort_by_key(|resource| resource.id);
             for resource in removed {
-                outcome.quiet = false;
+                outcome.quiet &= !resource.current;
                 outcome.resources.push(Foreseen {
                     name: resource.name.clone(),
                     type_name: resource.type_name.clone(),
                     effect: Effect::Deleted,
+                    uncertain: false,
+                    reason: (!resource.current).then_some("an earlier operation has left it"),
+                    differences: Vec::new(),
+                    destroys: self.destroys(&resource),
                     attributes: self.attributes(&resource.implementation),
                     properties: self.shown(resource.properties.clone()),
                     required_by: Vec::new(),
@@ -119,9 +131,11 @@ impl<'a> Walk<'a> {
         for at in plan::Graph::from(&**blueprint).order() {
             let Some((name, planned)) = planned.get_index(at) else { continue };
             let properties = self.properties(blueprint, name, &kept).await?;
-            let namesakes = existing.remove(name).unwrap_or_default();
+            let namesakes = existing.entry(name.clone()).or_default();
             let (foreseen, keeps) =
                 self.resource(blueprint, name, planned, properties, namesakes).await?;
+            let reused = keeps.as_ref().map(|kept| kept.resource.id);
+            namesakes.retain(|other| !other.current && Some(other.id) != reused);
             kept.extend(keeps.map(|keeps| (name.as_str(), keeps)));
             seen[at] = Some(foreseen);
             tokio::task::consume_budget().await;
@@ -151,7 +165,7 @@ impl<'a> Walk<'a> {
             for lookup in lookups {
                 let Some((resource, query)) = crate::context::question(&lookup) else { continue };
                 let stays = |kept: &&Kept| kept.quiet || query == Query::Reference;
-                if let Some(kept) = kept.get(resource).filter(stays) {
+                if let Some(kept) = kept.get(resource).filter(|kept| kept.sure).filter(stays) {
                     let answer =
                         stack.ask(Some(&kept.resource), &query).await.map_err(Error::from_cloud)?;
                     answers.insert(lookup.clone(), answer);
@@ -170,27 +184,25 @@ impl<'a> Walk<'a> {
         name: &str,
         planned: &Planned,
         properties: Option<Map>,
-        namesakes: Vec<Resource>,
+        namesakes: &mut [Resource],
     ) -> Result<(Foreseen, Option<Kept>), Error> {
+        let kind = &*planned.implementation;
+        let gone = self.look(planned, properties.as_ref(), namesakes).await?;
         let built =
             |resource: &&Resource| resource.current && resource.state.action != Action::Init;
-        let existing = namesakes.iter().find(built).cloned();
-        let reused = match &properties {
-            Some(properties) => {
-                let target = Target {
-                    type_name: &planned.type_name,
-                    implementation: &*planned.implementation,
-                    properties: properties.clone(),
-                    terms: Default::default(),
-                    requires: Vec::new(),
-                    undoing: false,
-                    must_replace: false,
-                };
-                plan::choose(namesakes.iter(), &target).map_err(Error::from_cloud)?
-            }
-            None => None,
-        };
-        let effect = match (&existing, reused) {
+        let existing = namesakes.iter().find(built);
+        let target = properties.clone().map(|properties| Target {
+            type_name: &planned.type_name,
+            implementation: kind,
+            properties,
+            terms: Default::default(),
+            requires: Vec::new(),
+            undoing: false,
+            must_replace: gone,
+        });
+        let reused = target.map(|target| plan::choose(namesakes.iter(), &target)).transpose();
+        let reused = reused.map_err(Error::from_cloud)?.flatten();
+        let mut effect = match (existing, reused) {
             (None, None) => Effect::Added,
             (Some(current), Some((resource, _))) if resource.id != current.id => Effect::Replaced,
             (Some(_), None) => Effect::Replaced,
@@ -198,24 +210,92 @@ impl<'a> Walk<'a> {
             (_, Some(_)) => Effect::Updated,
         };
         let reused = reused.map(|(resource, _)| resource);
+        let doubt = match (reused, &properties) {
+            (_, None) => Some("its properties are not known yet"),
+            _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
+            (Some(held), Some(wanted)) if effect == Effect::Updated => {
+                kind.may_replace(&instance(held), wanted).then_some("only its update can tell")
+            }
+            _ => None,
+        };
+        if doubt.is_some() && existing.is_some() {
+            effect = Effect::Replaced;
+        }
         let properties = properties.unwrap_or_default();
         let child = self.child(blueprint, name, planned, &properties, reused).await?;
         let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
+        let is_told = child.is_some();
         let mut nested = child.map(|child| child.resources).unwrap_or_default();
-        if let Some(old) = existing.as_ref().filter(|_| effect == Effect::Replaced) {
-            nested.extend(self.doomed(old).await?);
+        if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
+            let mut doomed = self.doomed(old).await?;
+            if reused.is_some_and(|reused| reused.id == old.id) {
+                doomed.iter_mut().for_each(cast_doubt);
+            }
+            nested.extend(doomed);
         }
+
+        let none = Map::new();
+        let held =
+            existing.map_or(&none, |it| it.former_properties.last().unwrap_or(&it.properties));
+        let mut changed = differences(held, &properties, &self.secrets);
+        let replaced = existing.filter(|_| effect == Effect::Replaced);
+        if replaced.is_some_and(|old| old.implementation == kind.schema().name) {
+            blame(&mut changed, kind, held, &properties);
+        }
+        let forcing = || changed.iter().filter(|it| it.forces_replacement);
+        let reason = replaced.and_then(|old| match () {
+            () if gone => Some("it is gone from the cloud"),
+            () if old.implementation != kind.schema().name => Some("its type changes"),
+            () if old.is_marked_unhealthy() => Some("it is marked as unhealthy"),
+            () if forcing().count() > 0 => None,
+            () => old.state.failure().map(|_| "it has failed"),
+        });
+        let hangs_on_unknown = forcing().count() > 0 && forcing().all(|it| !it.unknown.is_empty());
         let foreseen = Foreseen {
             name: name.to_owned(),
             type_name: planned.type_name.clone(),
             effect,
-            attributes: self.attributes(planned.implementation.schema().name),
+            uncertain: reason.is_none() && (doubt.is_some() || hangs_on_unknown),
+            reason: reason.or(doubt),
+            destroys: !gone && replaced.is_some_and(|old| self.destroys(old)),
+            differences: changed,
+            attributes: self.attributes(kind.schema().name),
             properties: self.shown(properties),
             required_by: Vec::new(),
-            existing,
+            existing: existing.cloned(),
             nested,
         };
-        Ok((foreseen, reused.map(|resource| Kept { resource: resource.clone(), quiet })))
+        let sure = doubt.is_none();
+        Ok((foreseen, reused.map(|it| Kept { resource: it.clone(), sure, quiet: quiet && sure })))
+    }
+
+    /// Asks the cloud what a worker would ask it, and answers whether the current object is gone.
+    async fn look(
+        &self,
+        planned: &Planned,
+        wanted: Option<&Map>,
+        namesakes: &mut [Resource],
+    ) -> Result<bool, Error> {
+        let (Some(stack), Some(current)) =
+            (&self.stack, namesakes.iter_mut().find(|it| it.current))
+        else {
+            return Ok(false);
+        };
+        let gone = self.observe && !stack.observe(current).await.map_err(Error::from_cloud)?;
+        let schema = planned.implementation.schema();
+        let is_alike =
+            planned.implementation.service().is_some() && current.implementation == schema.name;
+        if let Some(wanted) = wanted.filter(|_| is_alike) {
+            respell(schema, stack, &mut current.properties, wanted)
+                .await
+                .map_err(Error::from_cloud)?;
+        }
+        Ok(gone)
+    }
+
+    fn destroys(&self, resource: &Resource) -> bool {
+        let kind = self.engine.catalog().get(&resource.implementation);
+        kind.is_some_and(|kind| plan::delete(resource.clone(), &**kind, Manner::Plain).outside)
     }
 
     fn attributes(&self, implementation: &str) -> Vec<&'static str> {
@@ -224,18 +304,13 @@ impl<'a> Walk<'a> {
     }
 
     fn shown(&self, properties: Map) -> Map {
-        properties.into_iter().map(|(name, value)| (name, self.masked(value))).collect()
+        properties.into_iter().map(|(name, value)| (name, shown(value, &self.secrets))).collect()
     }
+}
 
-    fn masked(&self, value: Value) -> Value {
-        match value {
-            _ if is_unknown(&value) => Value::Null,
-            Value::Array(items) => items.into_iter().map(|item| self.masked(item)).collect(),
-            Value::Object(map) => Value::Object(self.shown(map)),
-            mut other => {
-                self.secrets.mask(&mut other);
-                other
-            }
-        }
-    }
+/// For what a stack holds now, when nothing can be told of what it is to hold.
+fn cast_doubt(foreseen: &mut Foreseen) {
+    (foreseen.uncertain, foreseen.reason) =
+        (true, Some("the new contents of its stack are not known yet"));
+    foreseen.nested.iter_mut().for_each(cast_doubt);
 }

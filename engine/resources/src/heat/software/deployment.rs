@@ -168,6 +168,13 @@ impl ResourceType for Deployer {
         false
     }
 
+    /// It is the new config that says which inputs call for a new deployment.
+    fn may_replace(&self, held: &Instance, properties: &Map) -> bool {
+        let calls_for_it = |input: &Value| input["replace_on_change"] == true;
+        held.properties.get("config") != properties.get("config")
+            || Config::of(&held.data).is_some_and(|config| config.inputs.iter().any(calls_for_it))
+    }
+
     /// Only its config can tell.
     fn has_attribute(&self, _name: &str, _nested: Option<&Template>) -> bool {
         true

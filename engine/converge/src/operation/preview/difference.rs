@@ -1,0 +1,86 @@
+//! How two sets of properties differ, in a form that may be shown.
+
+use serde_json::Value;
+use settle_resources::{Before, Change, ResourceType, is_unknown};
+use settle_schema::Map;
+use settle_template::Redactor;
+
+/// A property that has one value, and would have or has got another. Hidden values are masked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    /// Its name.
+    pub name: String,
+    /// The value on record, if it has one.
+    pub old: Option<Value>,
+    /// The other value, if there is one. What is not known of it yet is null.
+    pub new: Option<Value>,
+    /// JSON pointers to those parts of the new value.
+    pub unknown: Vec<String>,
+    /// Whether it is for this that the resource is replaced.
+    pub forces_replacement: bool,
+}
+
+pub(crate) fn differences(old: &Map, new: &Map, secrets: &Redactor) -> Vec<Difference> {
+    let names = new.keys().chain(old.keys().filter(|name| !new.contains_key(*name)));
+    let difference = |name: &String| {
+        let mut unknown = Vec::new();
+        new.get(name).into_iter().for_each(|value| find_unknown(value, "", &mut unknown));
+        let [old, new] = [old, new].map(|side| side.get(name).map(|it| shown(it.clone(), secrets)));
+        Difference { name: name.clone(), old, new, unknown, forces_replacement: false }
+    };
+    names.filter(|name| old.get(*name) != new.get(*name)).map(difference).collect()
+}
+
+/// Marks those that call for a replacement by themselves, or without which there would be none.
+pub(super) fn blame(differences: &mut [Difference], kind: &dyn ResourceType, old: &Map, new: &Map) {
+    let held = [old.clone()];
+    let replaces = |wanted: &Map| {
+        kind.change(Before { properties: &held, failed: false }, wanted) == Ok(Change::Replace)
+    };
+    if !replaces(new) {
+        return;
+    }
+    for Difference { name, forces_replacement, .. } in differences {
+        let mixed = |base: &Map, other: &Map| {
+            let mut mixed = base.clone();
+            match other.get(name) {
+                Some(value) => mixed.insert(name.clone(), value.clone()),
+                None => mixed.shift_remove(name),
+            };
+            mixed
+        };
+        *forces_replacement = replaces(&mixed(old, new)) || !replaces(&mixed(new, old));
+    }
+}
+
+/// A value with its hidden parts masked, and its unknown ones null.
+pub(super) fn shown(value: Value, secrets: &Redactor) -> Value {
+    match value {
+        _ if is_unknown(&value) => Value::Null,
+        Value::Array(items) => items.into_iter().map(|item| shown(item, secrets)).collect(),
+        Value::Object(map) => {
+            map.into_iter().map(|(key, item)| (key, shown(item, secrets))).collect()
+        }
+        mut other => {
+            secrets.mask(&mut other);
+            other
+        }
+    }
+}
+
+fn find_unknown(value: &Value, pointer: &str, found: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => {
+            for (at, item) in items.iter().enumerate() {
+                find_unknown(item, &format!("{pointer}/{at}"), found);
+            }
+        }
+        Value::Object(map) => {
+            for (key, item) in map {
+                let key = key.replace('~', "~0").replace('/', "~1");
+                find_unknown(item, &format!("{pointer}/{key}"), found);
+            }
+        }
+        _ => found.extend(is_unknown(value).then(|| pointer.to_owned())),
+    }
+}

@@ -1,0 +1,120 @@
+//! What the unfinished resources of a stack wait for. Their sync points tell.
+
+use std::collections::{BTreeSet, HashMap};
+
+use settle_schema::{
+    ChildWait, Key, Pause, PointId, ResourceId, Schedule, Stack, SyncPoint, Task, Timestamp,
+    WorkerId,
+};
+
+use crate::{Engine, Error, Patience, read::path};
+
+/// The most that are told.
+const MOST: usize = 200;
+/// The most predecessors that are named for each.
+const NAMED: usize = 5;
+
+/// A resource that is unfinished.
+#[derive(Clone, Debug)]
+pub struct Wait {
+    /// The names that lead to it from the root, its own last.
+    pub path: Vec<String>,
+    /// What it waits for, in words.
+    pub waiting_for: String,
+    /// The worker that holds it, unless it is parked or has not begun.
+    pub worker: Option<WorkerId>,
+    /// When its action began.
+    pub since: Option<Timestamp>,
+    /// When it is next looked at, if it is parked and nothing wakes it.
+    pub due: Option<Timestamp>,
+    /// When it is out of time.
+    pub deadline: Timestamp,
+    /// How many of its tries have failed.
+    pub failed_tries: u32,
+}
+
+impl Engine {
+    /// The first of them, and how many more there are.
+    pub(super) async fn waits(&self, top: &Stack) -> Result<(Vec<Wait>, usize), Error> {
+        let read = async |keys: Vec<Key>| Patience::Brief.retry(|| self.store().read(&keys)).await;
+        let points = read(vec![Key::PointsOfTree(top.root)]).await?.points;
+        let stacks = points.iter().map(|point| Key::Stack(point.stack));
+        let keys: BTreeSet<_> =
+            stacks.chain(points.iter().filter_map(resource).map(Key::Resource)).collect();
+        let rows = read(keys.into_iter().collect()).await?;
+        let paths: HashMap<_, _> =
+            rows.stacks.iter().map(|stack| (stack.id, path(stack))).collect();
+        let names: HashMap<_, _> =
+            rows.resources.iter().map(|it| (it.id, it.name.as_str())).collect();
+        let name = |point: &SyncPoint| match &point.task {
+            Task::Converge { name } | Task::Adjust { name, .. } => Some(name.clone()),
+            Task::Hunt { quarry, last } => (!last).then(|| quarry.name.clone()),
+            _ => Some((*names.get(&resource(point)?)?).to_owned()),
+        };
+        let mut before: HashMap<PointId, Vec<&SyncPoint>> = HashMap::new();
+        for point in &points {
+            point.dependents.iter().for_each(|id| before.entry(*id).or_default().push(point));
+        }
+
+        let within = |point: &SyncPoint| {
+            paths.get(&point.stack).filter(|it| it.starts_with(path(top))).copied()
+        };
+        let mut own: Vec<_> =
+            points.iter().filter_map(|it| Some((it, within(it)?, name(it)?))).collect();
+        own.sort_by_key(|(point, ..)| {
+            (matches!(point.schedule, Schedule::Blocked(_)), descends(point))
+        });
+        let more = own.len().saturating_sub(MOST);
+        let wait = |(point, outer, own): (&SyncPoint, &[String], String)| {
+            let earlier = before.get(&point.id).map_or(&[][..], Vec::as_slice);
+            let mut named: Vec<_> = earlier.iter().take(NAMED).filter_map(|it| name(it)).collect();
+            named
+                .extend((earlier.len() > NAMED).then(|| format!("{} more", earlier.len() - NAMED)));
+            Wait {
+                path: [outer, &[own]].concat(),
+                waiting_for: words(point, &named),
+                worker: if let Schedule::Claimed(worker) = point.schedule {
+                    Some(worker)
+                } else {
+                    None
+                },
+                since: point.begun.as_ref().map(|begun| begun.since),
+                due: match point.schedule {
+                    Schedule::Due(time) if point.begun.is_some() && time < point.deadline => {
+                        Some(time)
+                    }
+                    _ => None,
+                },
+                deadline: point.deadline,
+                failed_tries: point.discarded + point.retries,
+            }
+        };
+        Ok((own.into_iter().take(MOST).map(wait).collect(), more))
+    }
+}
+
+fn resource(point: &SyncPoint) -> Option<ResourceId> {
+    match point.task {
+        Task::CleanUp { resource } | Task::Visit { resource } | Task::Copy { resource } => {
+            Some(resource)
+        }
+        _ => None,
+    }
+}
+
+fn descends(point: &SyncPoint) -> bool {
+    point.begun.as_ref().is_some_and(|begun| matches!(begun.child, Some(ChildWait::Running { .. })))
+}
+
+fn words(point: &SyncPoint, earlier: &[String]) -> String {
+    let said = point.begun.as_ref().and_then(|begun| begun.waiting_for.clone());
+    match (point.schedule, point.pause, said) {
+        (Schedule::Blocked(_), ..) => earlier.join(", "),
+        (_, Pause::At(hook, _), _) => format!("hook {hook} to be cleared"),
+        (.., Some(said)) => said,
+        _ if matches!(point.task, Task::Hunt { .. }) => "a search for twins".to_owned(),
+        (Schedule::Claimed(_), ..) => "a step to end".to_owned(),
+        _ if point.discarded > 0 => "the pause before its next try".to_owned(),
+        _ => "a worker".to_owned(),
+    }
+}
