@@ -14,6 +14,9 @@ pub(crate) enum Error {
     /// The same command would be refused again.
     #[error("{0}")]
     Input(String),
+    /// The same, for each of these faults in the documents.
+    #[error("{}", .0.join("\n"))]
+    Faults(Vec<String>),
     /// The command line itself is wrong, or asks for help.
     #[error(transparent)]
     Usage(#[from] clap::Error),
@@ -35,6 +38,10 @@ impl Error {
             Self::Usage(usage) => {
                 terminal.usage(usage);
                 return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
+            }
+            Self::Faults(faults) => {
+                faults.iter().for_each(|fault| terminal.error(fault));
+                return ExitCode::from(2);
             }
             Self::Failed(_) => 1,
             Self::Input(_) => 2,

@@ -8,11 +8,11 @@ mod watch;
 use settle_api::Api;
 use settle_proto::v1::{self, orchestration_client::OrchestrationClient};
 use settle_worker::{Placement, Settings};
-use tonic::{Response, Status, body::Body, codegen::http};
+use tonic::{Code, Response, Status, body::Body, codegen::http};
 use tower::{BoxError, ServiceExt, util::BoxCloneService};
 use uuid::Uuid;
 
-pub(crate) use self::operation::{Outcome, Session};
+pub(crate) use self::operation::{Outcome, Session, credentials};
 use self::patience::Patience;
 use crate::{
     error::Error,
@@ -37,11 +37,19 @@ pub(crate) struct Client {
 impl Client {
     /// A client for reading: of `--server`, or else of a service in this process, with no worker.
     pub(crate) async fn open(global: &Global, terminal: &Terminal) -> Result<Self, Error> {
+        Ok(Self::open_with_token(global, terminal).await?.0)
+    }
+
+    /// The same, and whether its calls carry a token.
+    pub(crate) async fn open_with_token(
+        global: &Global,
+        terminal: &Terminal,
+    ) -> Result<(Self, bool), Error> {
         match &global.server {
-            Some(url) => Ok(Self::remote(url, global, terminal).await?.0),
+            Some(url) => Self::remote(url, global, terminal).await,
             None => {
                 let api = Api::new(node(global, IfMissing::Refuse).await?.engine);
-                Ok(Self::new(embed(&api), global, terminal))
+                Ok((Self::new(embed(&api), global, terminal), false))
             }
         }
     }
@@ -81,6 +89,40 @@ impl Client {
         let request =
             v1::GetStackRequest { project: self.project(), stack: stack.into(), describe };
         self.call(request, Stub::get_stack).await
+    }
+
+    /// The stack with this name, if there is one.
+    pub(crate) async fn find(&self, stack: &str) -> Result<Option<v1::Stack>, Status> {
+        match self.stack(stack, false).await {
+            Err(status) if status.code() == Code::NotFound => Ok(None),
+            found => Ok(found?.stack),
+        }
+    }
+
+    /// Each resource comes before what it holds, and the members of a group go by their numbers.
+    pub(crate) async fn resources(
+        &self,
+        stack: &str,
+        show_nested: bool,
+    ) -> Result<Vec<v1::Resource>, Status> {
+        let mut all = all_pages(async |page_token| {
+            let request = v1::ListResourcesRequest {
+                project: self.project(),
+                stack: stack.into(),
+                show_nested,
+                page_size: PAGE_SIZE,
+                page_token,
+                ..Default::default()
+            };
+            let page = self.call(request, Stub::list_resources).await?;
+            Ok((page.resources, page.next_page_token))
+        })
+        .await?;
+        all.sort_by_cached_key(|resource| {
+            let path = resource.stack_path.iter().chain([&resource.name]);
+            Vec::from_iter(path.map(|name| (name.parse::<u64>().ok(), name.clone())))
+        });
+        Ok(all)
     }
 
     pub(crate) async fn outputs(&self, stack: &str) -> Result<Vec<v1::Output>, Status> {

@@ -13,7 +13,7 @@ use crate::{
     node::IfMissing,
     options::{Global, values::is_private},
     signals::Signals,
-    ui::{Progress, Terminal, state},
+    ui::{Progress, Running, Terminal, state},
 };
 
 /// A client for changing a stack.
@@ -21,6 +21,7 @@ pub(crate) struct Session {
     pub(crate) client: Client,
     pub(crate) credentials: Option<v1::Credentials>,
     embedded: Option<(Api, Worker)>,
+    running: Running,
 }
 
 /// How an operation ended.
@@ -50,7 +51,8 @@ impl Session {
             outcome = work(&session) => outcome,
             signal = signals.next() => {
                 let fate = if session.embedded.is_some() { "is paused" } else { "runs on" };
-                let advice = format!("interrupted; an operation that has begun {fate}\n{advice}");
+                let running = session.running.sentence();
+                let advice = format!("interrupted; an operation that has begun {fate}\n{running}{advice}");
                 Err(Error::Interrupted { signal, advice })
             }
         };
@@ -73,14 +75,14 @@ impl Session {
             let (client, has_token) = Client::remote(url, global, terminal).await?;
             // A server that has a token has no need of a password.
             let credentials = if has_token { None } else { credentials(global, terminal) };
-            return Ok(Self { client, credentials, embedded: None });
+            return Ok(Self { client, credentials, embedded: None, running: Running::default() });
         }
         let credentials = credentials(global, terminal);
         let node = node(global, if_missing).await?;
         let api = Api::new(node.engine.clone());
         let client = Client::new(embed(&api), global, terminal);
         let worker = node.start_worker(Role::Private).await?;
-        Ok(Self { client, credentials, embedded: Some((api, worker)) })
+        Ok(Self { client, credentials, embedded: Some((api, worker)), running: Running::default() })
     }
 
     /// With no server, sees through what a call has set off in a stack's tree without beginning an
@@ -105,7 +107,7 @@ impl Session {
             // An operation that was joined, not begun, has had nothing dispatched to this worker.
             worker.adopt(root);
         }
-        let mut progress = Progress::new(&self.client.terminal, name);
+        let mut progress = Progress::new(&self.client.terminal, name, &self.running);
         let mut cause = None;
         loop {
             let show = |events: &[v1::Event]| {
@@ -140,7 +142,7 @@ fn cause_of_rollback(event: &v1::Event) -> Option<&str> {
 }
 
 /// The credentials to send. Trouble with them is only a warning: the stack may need no cloud.
-fn credentials(global: &Global, terminal: &Terminal) -> Option<v1::Credentials> {
+pub(crate) fn credentials(global: &Global, terminal: &Terminal) -> Option<v1::Credentials> {
     let trouble = match global.credentials().transpose()? {
         Ok(found) if global.server.as_ref().is_none_or(is_private) => {
             return Some(encode_credentials(found));

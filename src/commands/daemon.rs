@@ -136,7 +136,10 @@ impl Daemon {
             "ready"
         );
         // Whoever started this process need not listen to it.
-        _ = terminal.print(&format!("listening on {url}\n"));
+        _ = match global.json {
+            true => terminal.print_exactly(&serde_json::json!({ "url": url }).to_string()),
+            false => terminal.print(&format!("listening on {url}\n")),
+        };
         let ended = tokio::select! {
             outcome = &mut server => Some(outcome),
             _ = signals.next() => None,

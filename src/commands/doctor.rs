@@ -24,11 +24,7 @@ pub(crate) struct Doctor {
 
 impl Doctor {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        if global.server.is_some() {
-            let why =
-                "`settle doctor` works on --key-file and --database, and not through --server";
-            return Err(Error::Input(why.into()));
-        }
+        global.refuse_server("doctor")?;
         let store = node::store(global, IfMissing::Refuse, Options::default()).await?;
         let examined = Examination::of(&store, self.takeover).await;
         let Examination { trees, findings } =

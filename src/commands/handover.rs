@@ -40,7 +40,7 @@ pub(crate) struct Abandon {
 #[derive(Args)]
 pub(crate) struct Adopt {
     /// The new stack's name
-    #[arg(value_parser = super::up::stack_name)]
+    #[arg(value_parser = super::plan::stack_name)]
     name: String,
 
     /// An export by Heat or by Settle

@@ -22,10 +22,7 @@ pub(crate) enum Key {
 
 impl Key {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        if global.server.is_some() {
-            let why = "`settle key` works on --key-file and --database, and not through --server";
-            return Err(Error::Input(why.into()));
-        }
+        global.refuse_server("key")?;
         let path = node::key_file(global)?;
         let file = path.display();
         match self {
@@ -35,7 +32,11 @@ impl Key {
                     "added a key to {file}; back the file up and copy it to every machine, \
                      then run `settle key reseal`"
                 ));
-                Ok(())
+                if global.json {
+                    terminal.print_json(&json!({ "key_file": file.to_string() }))
+                } else {
+                    Ok(())
+                }
             }
             Self::Reseal => {
                 // A key or a database that was made just now would not be the one that is meant.

@@ -1,14 +1,18 @@
 //! The commands, one to a file.
 
 mod cancel;
+mod completions;
 mod daemon;
 mod doctor;
 mod down;
+mod drift;
 mod events;
+mod graph;
 mod handover;
 mod key;
 mod list;
 mod outputs;
+mod plan;
 mod port;
 mod resources;
 mod serve;
@@ -19,6 +23,7 @@ mod up;
 mod validate;
 mod verdict;
 mod visit;
+mod why;
 mod worker;
 mod workers;
 
@@ -30,7 +35,11 @@ use crate::{error::Error, logging::Level, options::Global, ui::Terminal};
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Up(up::Up),
+    Plan(plan::Plan),
     Down(down::Down),
+    Why(why::Why),
+    Drift(drift::Drift),
+    Graph(graph::Graph),
     Validate(validate::Validate),
     List(list::List),
     Show(show::Show),
@@ -56,12 +65,18 @@ pub(crate) enum Command {
     Doctor(doctor::Doctor),
     #[command(subcommand)]
     Key(key::Key),
+    Completions(completions::Completions),
 }
 
 impl Command {
     pub(crate) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         match self {
             Self::Up(command) => command.run(global, terminal).await,
+            Self::Plan(command) => command.run(global, terminal).await,
+            Self::Why(command) => command.run(global, terminal).await,
+            Self::Drift(command) => command.run(global, terminal).await,
+            Self::Graph(command) => command.run(global, terminal).await,
+            Self::Completions(command) => command.run(terminal),
             Self::Down(command) => command.run(global, terminal).await,
             Self::Validate(command) => command.run(global, terminal).await,
             Self::List(command) => command.run(global, terminal).await,

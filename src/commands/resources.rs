@@ -4,7 +4,7 @@ use clap::Args;
 use settle_proto::v1;
 
 use crate::{
-    client::{Client, PAGE_SIZE, Stub, all_pages},
+    client::Client,
     error::Error,
     options::Global,
     ui::{Terminal, json, state, views},
@@ -23,21 +23,8 @@ pub(crate) struct Resources {
 
 impl Resources {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let client = Client::open(global, terminal).await?;
-        let mut resources = all_pages(async |page_token| {
-            let request = v1::ListResourcesRequest {
-                project: client.project(),
-                stack: self.stack.clone(),
-                show_nested: self.nested,
-                page_size: PAGE_SIZE,
-                page_token,
-                ..Default::default()
-            };
-            let page = client.call(request, Stub::list_resources).await?;
-            Ok((page.resources, page.next_page_token))
-        })
-        .await?;
-        resources.sort_by_cached_key(tree_order);
+        let resources =
+            Client::open(global, terminal).await?.resources(&self.stack, self.nested).await?;
         match global.json {
             true => terminal.print_json(&resources.iter().map(json::resource).collect()),
             false => {
@@ -46,12 +33,6 @@ impl Resources {
             }
         }
     }
-}
-
-/// Each resource comes before what it holds, and the members of a group go by their numbers.
-fn tree_order(resource: &v1::Resource) -> Vec<(Option<u64>, String)> {
-    let path = resource.stack_path.iter().chain([&resource.name]);
-    path.map(|name| (name.parse().ok(), name.clone())).collect()
 }
 
 fn row(resource: v1::Resource) -> [String; 5] {

@@ -10,7 +10,7 @@ use crate::{
     error::Error,
     node::IfMissing,
     options::Global,
-    ui::Terminal,
+    ui::{self, Terminal},
 };
 
 /// Send a signal to a resource, or clear its hook
@@ -46,7 +46,13 @@ impl Signal {
                 request_id: request_id(),
             };
             client.call(request, Stub::signal_resource).await?;
-            session.finish_work(stack).await
+            session.finish_work(stack.clone()).await?;
+            match global.json {
+                true => terminal.print_json(&ui::json::stack(
+                    &client.stack(&stack.id, false).await?.stack.unwrap_or_default(),
+                )),
+                false => Ok(()),
+            }
         })
         .await
     }

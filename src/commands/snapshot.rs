@@ -96,7 +96,11 @@ impl Snapshot {
                         };
                         client.call(request, Stub::restore_snapshot).await?.operation
                     }
-                    Self::Delete { snapshot, .. } => return delete(session, stack, snapshot).await,
+                    Self::Delete { snapshot, .. } => {
+                        delete(session, stack, snapshot.clone()).await?;
+                        let deleted = serde_json::json!({ "id": snapshot });
+                        return if global.json { terminal.print_json(&deleted) } else { Ok(()) };
+                    }
                     Self::List { .. } => return Ok(()),
                 };
                 verdict::see_complete(session, operation, global, terminal).await

@@ -10,7 +10,7 @@ use crate::{
     error::Error,
     gather::Sources,
     options::Global,
-    ui::{Terminal, json::optional, text},
+    ui::{Terminal, json::optional, text, views::count},
 };
 
 /// Check a template, with no database and no cloud
@@ -22,16 +22,7 @@ pub(crate) struct Validate {
 
 impl Validate {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let (definition, folder) = self.sources.gather()?;
-        let request =
-            v1::ValidateTemplateRequest { definition: Some(definition), show_nested: false };
-        let answer = match global.server {
-            Some(_) => {
-                Client::open(global, terminal).await?.call(request, Stub::validate_template).await
-            }
-            None => settle_api::validate_template(&Catalog::standard(), request),
-        };
-        let valid = answer.map_err(|status| folder.explain(status))?;
+        let valid = validate(&self.sources, global, terminal).await?;
         if global.json {
             return terminal.print_json(&json!({
                 "description": optional(&valid.description),
@@ -43,13 +34,25 @@ impl Validate {
         terminal.print(&format!(
             "{} is valid: {}, {}, {}\n",
             text::line(&self.sources.template.to_string_lossy()),
-            count(&valid.parameters, "parameter"),
-            count(&valid.resources, "resource"),
-            count(&valid.outputs, "output"),
+            count(valid.parameters.len(), "parameter"),
+            count(valid.resources.len(), "resource"),
+            count(valid.outputs.len(), "output"),
         ))
     }
 }
 
-fn count(names: &[String], noun: &str) -> String {
-    format!("{} {noun}{}", names.len(), if names.len() == 1 { "" } else { "s" })
+pub(super) async fn validate(
+    sources: &Sources,
+    global: &Global,
+    terminal: &Terminal,
+) -> Result<v1::ValidateTemplateResponse, Error> {
+    let (definition, folder) = sources.gather()?;
+    let request = v1::ValidateTemplateRequest { definition: Some(definition), show_nested: false };
+    let answer = match global.server {
+        Some(_) => {
+            Client::open(global, terminal).await?.call(request, Stub::validate_template).await
+        }
+        None => settle_api::validate_template(&Catalog::standard(), request),
+    };
+    answer.map_err(|status| folder.explain(status))
 }

@@ -5,22 +5,21 @@
 //! keys. Keys do not depend on the current folder or on where a checkout lies: if they did, the
 //! same command run from elsewhere would look like an update.
 
+mod excerpt;
+mod folder;
+
 use std::{
     collections::{BTreeMap, HashSet, VecDeque},
-    env,
     fs::{self, File},
     io::{self, Read},
-    iter,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::Args;
-use settle_api::INVALID_TEMPLATE;
+pub(crate) use folder::Folder;
 use settle_proto::v1;
 use settle_template::{Document, Limits, Link, Template};
-use tonic::Status;
-use tonic_types::StatusExt;
 
 use crate::{error::Error, options::values};
 
@@ -40,6 +39,10 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
+    pub(crate) fn has_values(&self) -> bool {
+        !(self.environment.is_empty() && self.parameter.is_empty())
+    }
+
     pub(crate) fn gather(&self) -> Result<(v1::Definition, Folder), Error> {
         let folder = Folder::of(&self.template).map_err(|e| unreadable(&self.template, &e))?;
         let mut walk = Walk { folder, room: Limits::get().request, links: VecDeque::new() };
@@ -55,50 +58,6 @@ impl Sources {
     }
 }
 
-/// The root template's folder, from which keys start.
-pub(crate) struct Folder {
-    path: PathBuf,
-    /// The folder from which to show paths, unless the user spells them in full.
-    viewpoint: Option<PathBuf>,
-}
-
-impl Folder {
-    fn of(template: &Path) -> io::Result<Self> {
-        let viewpoint = env::current_dir().ok().filter(|_| template.is_relative());
-        Ok(Self { path: real_parent(template)?, viewpoint })
-    }
-
-    /// The service's answer as an error that names a path that the user can open, and not a key.
-    pub(crate) fn explain(&self, status: Status) -> Error {
-        let info = status.get_details_error_info().filter(|info| info.reason == INVALID_TEMPLATE);
-        let key = info.as_ref().and_then(|info| info.metadata.get("file"));
-        match key.and_then(|key| Some((key, status.message().strip_prefix(key)?))) {
-            Some((key, rest)) => Error::Input(format!("{}{rest}", self.show(key))),
-            None => status.into(),
-        }
-    }
-
-    fn locate(&self, key: &str) -> PathBuf {
-        normal(&self.path.join(key))
-    }
-
-    fn show(&self, key: &str) -> String {
-        let path = self.locate(key);
-        let viewpoint = self.viewpoint.as_ref().filter(|_| Path::new(key).is_relative());
-        viewpoint.map_or(path.clone(), |from| relative(from, &path)).display().to_string()
-    }
-
-    /// The key of the file that the document with key `from` calls `name`.
-    fn key(&self, from: &str, name: &str) -> String {
-        let path = normal(&Path::new(from).with_file_name("").join(name));
-        let key = match path.is_absolute() {
-            true => path,
-            false => relative(&self.path, &normal(&self.path.join(path))),
-        };
-        key.to_string_lossy().into_owned()
-    }
-}
-
 struct Walk {
     folder: Folder,
     /// How many more bytes a request can hold.
@@ -111,9 +70,7 @@ impl Walk {
     /// Reads a document that the command line names. It may be a pipe.
     fn given(&mut self, path: &Path, kind: Document) -> Result<v1::Document, Error> {
         let bytes = self.read(path).map_err(|error| unreadable(path, &error))?;
-        let parent = real_parent(path).map_err(|error| unreadable(path, &error))?;
-        let key = relative(&self.folder.path, &parent.join(path.file_name().unwrap_or_default()));
-        let name = key.to_string_lossy().into_owned();
+        let name = self.folder.key_of(path).map_err(|error| unreadable(path, &error))?;
         Ok(v1::Document { text: self.document(&name, &bytes, kind)?, name })
     }
 
@@ -130,7 +87,7 @@ impl Walk {
                 continue;
             }
             let bytes = self.follow(&name, &key).map_err(|cause| {
-                Error::Input(format!("{}:{position}: {cause}", self.folder.show(&from)))
+                Error::Faults(vec![self.folder.fault(&format!("{from}:{position}"), &cause)])
             })?;
             let text = match is_template || reads_as_template(&bytes) {
                 true => self.document(&key, &bytes, Document::Template)?,
@@ -169,7 +126,11 @@ impl Walk {
                 false => settle_template::relink(&text, kind, &|name| self.folder.key(key, name)),
             }
         });
-        text.map_err(|error| Error::Input(error.in_file(self.folder.show(key)).to_string()))
+        text.map_err(|error| {
+            let position =
+                error.position.map(|position| format!(":{position}")).unwrap_or_default();
+            Error::Faults(vec![self.folder.fault(&format!("{key}{position}"), &error.message)])
+        })
     }
 
     fn read(&mut self, path: &Path) -> io::Result<Vec<u8>> {
@@ -197,50 +158,4 @@ fn unreadable(path: &Path, error: &io::Error) -> Error {
 /// What Heat's client makes of a file that is not text: MIME's base64, in lines of 76.
 fn base64(bytes: &[u8]) -> String {
     bytes.chunks(57).map(|line| BASE64_STANDARD.encode(line) + "\n").collect()
-}
-
-fn real_parent(file: &Path) -> io::Result<PathBuf> {
-    let file = std::path::absolute(file)?;
-    file.parent().unwrap_or(&file).canonicalize()
-}
-
-/// Takes out `.` and `..` by their spelling alone, as Heat's client does.
-fn normal(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match (part, normal.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = normal.pop(),
-            _ => normal.push(part),
-        }
-    }
-    normal
-}
-
-/// The way from a folder to a path. Both are absolute and normal.
-fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = iter::repeat_n(Component::ParentDir, from.components().count() - shared);
-    up.chain(to.components().skip(shared)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_has_one_key_however_it_is_named() {
-        let folder = Folder { path: "/src/app".into(), viewpoint: Some("/src/docs".into()) };
-        for (from, name, key, shown) in [
-            ("main.yaml", "./lib//a.yaml", "lib/a.yaml", "../app/lib/a.yaml"),
-            ("lib/b.yaml", "a.yaml", "lib/a.yaml", "../app/lib/a.yaml"),
-            ("../env/e.yaml", "../app/lib/a.yaml", "lib/a.yaml", "../app/lib/a.yaml"),
-            ("lib/a.yaml", "../../docs/motd", "../docs/motd", "motd"),
-            ("lib/a.yaml", "/srv/x/../t.yaml", "/srv/t.yaml", "/srv/t.yaml"),
-            ("/srv/t.yaml", "../../boot.sh", "/boot.sh", "/boot.sh"),
-        ] {
-            assert_eq!(folder.key(from, name), key);
-            assert_eq!(folder.show(key), shown);
-        }
-    }
 }

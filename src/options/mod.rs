@@ -75,6 +75,14 @@ pub(crate) struct Global {
 }
 
 impl Global {
+    /// For a command that works on the database itself.
+    pub(crate) fn refuse_server(&self, command: &str) -> Result<(), Error> {
+        let why = format!(
+            "`settle {command}` works on --key-file and --database, and not through --server"
+        );
+        self.server.as_ref().map_or(Ok(()), |_| Err(Error::Input(why)))
+    }
+
     /// The cloud credentials that this process was given, if any.
     pub(crate) fn credentials(&self) -> Result<Option<Credentials>, CredentialsError> {
         Credentials::discover(&|name| env::var(name).ok(), self.os_cloud.as_deref())

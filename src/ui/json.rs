@@ -93,6 +93,6 @@ fn failure(state: &Option<v1::State>) -> Option<Value> {
     Some(json!({ "kind": kind, "path": path, "message": message }))
 }
 
-fn time(time: Option<Timestamp>) -> Option<String> {
+pub(super) fn time(time: Option<Timestamp>) -> Option<String> {
     Some(humantime::format_rfc3339_millis(state::time(time)?).to_string())
 }

@@ -1,6 +1,6 @@
 //! The two output streams. Everything on stderr takes turns with the live display of progress.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar};
@@ -44,6 +44,20 @@ impl Terminal {
 
     pub(crate) fn inform(&self, message: &str) {
         self.labelled("note", AnsiColor::Cyan, message);
+    }
+
+    /// Whether there is a person to ask.
+    pub(crate) fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Shows lines that are safe already, and asks a question. Only a yes is true.
+    pub(crate) async fn confirm(&self, lines: &str, question: &str) -> bool {
+        self.note(&format!("{lines}\n{question} [y/N] "));
+        let (send, answer) = tokio::sync::oneshot::channel();
+        // A thread of its own, which need not end for a signal to end the command.
+        std::thread::spawn(|| send.send(io::stdin().lines().next()));
+        matches!(answer.await, Ok(Some(Ok(line))) if ["y", "yes"].contains(&&*line.trim().to_lowercase()))
     }
 
     pub(crate) fn log(&self, record: &str) {

@@ -8,8 +8,8 @@ use settle_proto::v1;
 
 use super::{json, state, text};
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
 
 /// Columns under their headings. Long cells are cut.
 pub(crate) fn table<const N: usize>(
@@ -67,6 +67,11 @@ pub(crate) fn event(event: &v1::Event, stack: &str) -> String {
     let trouble = text::brief(state::news(&event.state));
     let colon = if trouble.is_empty() { "" } else { ": " };
     format!("{DIM}{time}{DIM:#}  {style}{name:20}{style:#}  {subject}{colon}{trouble}\n")
+}
+
+/// Such as `1 stack` or `2 stacks`.
+pub(crate) fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The names that lead from the root stack to a resource, not yet safe.

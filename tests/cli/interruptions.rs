@@ -29,7 +29,12 @@ async fn ctrl_c_retires_the_worker_and_says_how_to_go_on() {
     let sandbox = Sandbox::new().await;
     let mut up = sandbox.settle("up chain.yaml -p wait=-1").spawn();
     up.says(WAITING).await;
-    up.stop("INT").await.exits(130).saying("again to resume").saying("`settle cancel chain`");
+    up.stop("INT")
+        .await
+        .exits(130)
+        .saying("in progress: second\n")
+        .saying("again to resume")
+        .saying("`settle cancel chain`");
     assert!(sandbox.store().await.peers().await.unwrap().is_empty());
 
     let waiting = &sandbox.json("resources chain").await[1];

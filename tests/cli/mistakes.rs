@@ -14,7 +14,7 @@ parameters:
 async fn refusal(sandbox: &Sandbox, words: &str) -> String {
     let stderr = sandbox.settle(words).env("SETTLE_DATABASE", "").run().await.exits(2).stderr;
     assert!(!sandbox.path("home").exists(), "`{words}` made a database or a key");
-    stderr.trim_start_matches("error: ").trim_end().to_owned()
+    stderr.trim_start_matches("error: ").lines().next().unwrap().to_owned()
 }
 
 #[tokio::test]

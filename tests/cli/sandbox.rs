@@ -62,11 +62,24 @@ impl Sandbox {
 
     /// `settle` with these words, and none of the variables of whoever runs the tests.
     pub(crate) fn settle(&self, words: &str) -> Settle {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_settle"));
-        command.args(words.split_whitespace()).current_dir(self.folder.path()).kill_on_drop(true);
+        words.split_whitespace().fold(self.command(env!("CARGO_BIN_EXE_settle")), Settle::arg)
+    }
+
+    pub(crate) fn command(&self, program: &str) -> Settle {
+        let mut command = Command::new(program);
+        command.current_dir(self.folder.path()).kill_on_drop(true);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env_clear().env("HOME", self.path("home"));
         Settle(command).env("SETTLE_DATABASE", self.database.url())
+    }
+
+    /// Runs a command in a terminal at which someone types this. All that it shows is `stdout`.
+    pub(crate) async fn at_terminal(&self, words: &str, typed: &str, variables: &str) -> Ran {
+        self.write("typed", typed);
+        let line = format!("{variables} '{}' {words}", env!("CARGO_BIN_EXE_settle"));
+        let mut script = self.command("script").arg("-qec").arg(line).arg("/dev/null");
+        script.0.stdin(fs::File::open(self.path("typed")).unwrap());
+        script.env("PATH", &std::env::var("PATH").unwrap()).run().await
     }
 
     pub(crate) async fn run(&self, words: &str) -> Ran {
@@ -235,7 +248,7 @@ macro_rules! assert_screen {
         let filters = vec![
             (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"),
             (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "YYYY-MM-DDThh:mm:ssZ"),
-            (r"-(first|second)-[a-z2-7]{12}", "-$1-xxxxxxxxxxxx"),
+            (r"-(first|second|web|\d|disk|machine|lookup)-[a-z2-7]{12}", "-$1-xxxxxxxxxxxx"),
             (r#""cursor": "\w+""#, r#""cursor": "x""#),
         ];
         insta::with_settings!(

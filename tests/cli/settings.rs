@@ -10,7 +10,7 @@ async fn help_describes_every_command() {
     let mut screen = sandbox.run("--help").await.exits(0).stdout;
     sandbox.run("").await.exits(2).saying("Commands:").saying("--json  ");
     for command in
-        "up down validate list show outputs resources events cancel serve worker key".split(' ')
+        "up plan down why drift graph validate list show outputs resources events cancel serve worker key".split(' ')
     {
         let help = sandbox.run(&format!("{command} --help")).await.exits(0).stdout;
         let (own, _) = help.split_once("Global options:").unwrap();

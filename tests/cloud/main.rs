@@ -6,6 +6,7 @@
 mod access;
 mod create;
 mod delete;
+mod drift;
 mod project;
 mod proxy;
 mod server;

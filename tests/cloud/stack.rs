@@ -49,13 +49,21 @@ impl Stack {
         Ending::of(&mut self.start(&["down", NAME])).await
     }
 
+    /// The exit code and the stdout of a command, as a person reads it.
+    pub(crate) async fn says(&self, words: &str) -> (Option<i32>, String) {
+        let words = Vec::from_iter(words.split(' ').chain(["--json=false"]));
+        let ran = self.start(&words).wait_with_output().await.unwrap();
+        (ran.status.code(), String::from_utf8(ran.stdout).unwrap())
+    }
+
     fn start(&self, arguments: &[&str]) -> Child {
         Command::new(env!("CARGO_BIN_EXE_settle"))
             .args(arguments)
-            .args(["--database", "sqlite://settle.db", "--key-file", "key", "--json"])
+            .args(["--database", "sqlite://settle.db", "--key-file", "key"])
             .current_dir(&self.folder)
             .env_clear()
             .env("HOME", self.folder.path())
+            .env("SETTLE_JSON", "true")
             .envs(&self.variables)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

@@ -1,0 +1,106 @@
+//! `settle graph`.
+
+use clap::{Args, ValueEnum};
+use settle_proto::v1;
+
+use super::validate::validate;
+use crate::{
+    client::{Client, PAGE_SIZE, Stub},
+    error::Error,
+    gather::Sources,
+    options::Global,
+    ui::{Terminal, graph, state},
+};
+
+/// Draw the resources of a stack or of a template, and their order
+#[derive(Args)]
+#[command(mut_arg("template", |it| {
+    it.value_name("STACK|TEMPLATE").help("A template if there is such a file, or else a stack's name or id")
+}))]
+pub(crate) struct Graph {
+    #[command(flatten)]
+    sources: Sources,
+
+    /// The language of the drawing
+    #[arg(long, value_name = "FORMAT", default_value = "mermaid")]
+    format: Format,
+
+    /// Include a stack's nested stacks
+    #[arg(long)]
+    nested: bool,
+
+    /// Print one web page instead, with the nested stacks and a timeline of the last operation
+    #[arg(long)]
+    html: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Mermaid,
+    Dot,
+}
+
+impl Graph {
+    pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        let name = self.sources.template.to_string_lossy();
+        let graph = if self.sources.template.is_file() {
+            if self.nested {
+                return Err(Error::Input(
+                    "--nested is for a stack: a template has no nested stacks yet".into(),
+                ));
+            }
+            graph::Graph::of_template(&name, validate(&self.sources, global, terminal).await?.graph)
+        } else if self.sources.has_values() {
+            return Err(Error::Input(format!(
+                "there is no template at {name}, and a stack takes no -e or -p"
+            )));
+        } else {
+            let client = Client::open(global, terminal).await?;
+            let stack = client.stack(&name, false).await?.stack.unwrap_or_default();
+            let resources = client.resources(&stack.id, self.nested || self.html).await?;
+            let events = match self.html || global.json {
+                true => last_operation(&client, &stack, self.nested || self.html).await?,
+                false => Vec::new(),
+            };
+            graph::Graph::of_stack(&stack, resources, &events)
+        };
+        match self.format {
+            _ if self.html => terminal.print_exactly(&graph.page()),
+            _ if global.json => terminal.print_json(&graph.json()),
+            Format::Mermaid => terminal.print(&graph.mermaid()),
+            Format::Dot => terminal.print(&graph.dot()),
+        }
+    }
+}
+
+/// The events since a stack's last operation began, oldest first.
+async fn last_operation(
+    client: &Client,
+    stack: &v1::Stack,
+    show_nested: bool,
+) -> Result<Vec<v1::Event>, Error> {
+    let begins = |event: &v1::Event| {
+        event.stack_id == stack.id
+            && event.resource_name.is_none()
+            && state::status(&event.state) == v1::Status::InProgress
+    };
+    let mut request = v1::ListEventsRequest {
+        project: client.project(),
+        stack: stack.id.clone(),
+        show_nested,
+        newest_first: true,
+        page_size: PAGE_SIZE,
+        ..Default::default()
+    };
+    let mut events = Vec::new();
+    loop {
+        let page = client.call(request.clone(), Stub::list_events).await?;
+        let first = page.events.iter().position(begins);
+        events.extend(page.events.into_iter().take(first.map_or(usize::MAX, |at| at + 1)));
+        if first.is_some() || page.next_page_token.is_empty() {
+            events.reverse();
+            return Ok(events);
+        }
+        request.page_token = page.next_page_token;
+    }
+}

@@ -1,0 +1,144 @@
+//! `settle plan`, and what it shares with `up`: the stack that a command line asks for.
+
+use std::path::Path;
+
+use clap::Args;
+use settle_proto::v1::{self, Action};
+use settle_resources::Catalog;
+use tonic::Status;
+
+use crate::{
+    client::{Client, Stub, credentials},
+    error::Error,
+    gather::{Folder, Sources},
+    options::{Global, values},
+    ui::{self, Terminal, state},
+};
+
+/// Show what `up` would create, update, replace and delete. It changes nothing
+#[derive(Args)]
+#[group(skip)]
+pub(crate) struct Plan {
+    /// The stack's name [default: the template's file name, without its extension]
+    #[arg(long, value_parser = stack_name)]
+    name: Option<String>,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    /// Compare with the cloud, so as to undo what was changed or deleted by hand
+    #[arg(long)]
+    repair: bool,
+}
+
+/// A stack as a command line wants it.
+pub(super) struct Wanted {
+    pub(super) name: String,
+    pub(super) folder: Folder,
+    definition: v1::Definition,
+    repair: bool,
+}
+
+impl Plan {
+    pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        let wanted = self.gather(global)?;
+        let (client, has_token) = Client::open_with_token(global, terminal).await?;
+        let credentials = if has_token { None } else { credentials(global, terminal) };
+        let exists = wanted.find(&client).await?.is_some();
+        let preview = wanted.preview(&client, &credentials, exists).await?;
+        let plan = ui::plan::Plan::of(&preview);
+        if global.json { terminal.print_json(&plan.json()) } else { terminal.print(&plan.lines()) }
+    }
+
+    pub(super) fn gather(&self, global: &Global) -> Result<Wanted, Error> {
+        let (definition, folder) = self.sources.gather()?;
+        let name = self.name.clone().map_or_else(|| name_after(&self.sources.template), Ok)?;
+        if global.server.is_none() {
+            // Before the database is opened, so that a bad template does not even create one.
+            settle_api::check_definition(&Catalog::standard(), definition.clone())
+                .map_err(|status| folder.explain(status))?;
+        }
+        Ok(Wanted { name, folder, definition, repair: self.repair })
+    }
+}
+
+impl Wanted {
+    /// The stack as it is, if it is.
+    pub(super) async fn find(&self, client: &Client) -> Result<Option<v1::Stack>, Status> {
+        match (&self.name, client.find(&self.name).await?) {
+            (name, Some(stack)) if state::action(&stack.state) == Action::Delete => {
+                let state = state::name(&stack.state);
+                Err(Status::failed_precondition(format!(
+                    "stack {name} is {state}; run `settle down {name}` first"
+                )))
+            }
+            (_, found) => Ok(found),
+        }
+    }
+
+    pub(super) fn create(
+        &self,
+        client: &Client,
+        credentials: &Option<v1::Credentials>,
+    ) -> v1::CreateStackRequest {
+        v1::CreateStackRequest {
+            project: client.project(),
+            name: self.name.clone(),
+            definition: Some(self.definition.clone()),
+            credentials: credentials.clone(),
+            ..Default::default()
+        }
+    }
+
+    pub(super) fn update(
+        &self,
+        client: &Client,
+        credentials: &Option<v1::Credentials>,
+    ) -> v1::UpdateStackRequest {
+        let v1::CreateStackRequest { project, name: stack, definition, credentials, .. } =
+            self.create(client, credentials);
+        v1::UpdateStackRequest {
+            project,
+            stack,
+            definition,
+            credentials,
+            observe: self.repair,
+            ..Default::default()
+        }
+    }
+
+    pub(super) async fn preview(
+        &self,
+        client: &Client,
+        credentials: &Option<v1::Credentials>,
+        exists: bool,
+    ) -> Result<v1::Preview, Error> {
+        let preview = if exists {
+            let request =
+                v1::PreviewUpdateRequest { update: Some(self.update(client, credentials)) };
+            client.call(request, Stub::preview_update).await.map(|answer| answer.preview)
+        } else {
+            let request =
+                v1::PreviewCreateRequest { create: Some(self.create(client, credentials)) };
+            client.call(request, Stub::preview_create).await.map(|answer| answer.preview)
+        };
+        Ok(preview.map_err(|status| self.folder.explain(status))?.unwrap_or_default())
+    }
+}
+
+pub(super) fn stack_name(text: &str) -> Result<String, String> {
+    let name = values::name(text)?;
+    settle_converge::check_name(&name).map_err(|error| error.to_string())?;
+    Ok(name)
+}
+
+/// The default name. The service would refuse a bad one too, but cannot know where it came from.
+fn name_after(template: &Path) -> Result<String, Error> {
+    let stem = template.file_stem().unwrap_or_default().to_string_lossy();
+    if settle_converge::check_name(&stem).is_ok() {
+        return Ok(stem.into_owned());
+    }
+    Err(Error::Input(format!(
+        "the file's name, {stem:?}, cannot be a stack's; give one with --name"
+    )))
+}

@@ -1,0 +1,61 @@
+//! The line of a document that an error points at.
+
+use crate::ui::text;
+
+/// The sections that hold no value of a parameter. Such a value may be hidden, and a document with
+/// a fault cannot be trusted to say so.
+const OPEN: [&str; 6] = [
+    "heat_template_version",
+    "description",
+    "conditions",
+    "resources",
+    "outputs",
+    "resource_registry",
+];
+
+/// How many characters are shown on each side of the place.
+const REACH: usize = 60;
+
+/// A line with a mark under a column, both counted from 1. It begins with a line break.
+pub(super) fn excerpt(source: &str, line: usize, column: usize) -> Option<String> {
+    let lines: Vec<_> = source.lines().take(line).collect();
+    let whole: Vec<_> = lines.get(line.checked_sub(1)?)?.replace('\t', " ").chars().collect();
+    let (before, after) = whole.split_at_checked(column.checked_sub(1)?)?;
+    let (mut before, mut after) = (String::from_iter(before), String::from_iter(after));
+    let section =
+        lines.iter().rev().find(|line| !line.is_empty() && !line.starts_with([' ', '\t', '#']));
+    if !section.and_then(|line| key(line)).is_some_and(|key| OPEN.contains(&&*key.to_lowercase())) {
+        let key = key(&after).filter(|_| before.trim().is_empty())?;
+        after = format!("{key}:{}", if after.trim_end().len() > key.len() + 1 { " …" } else { "" });
+    }
+    if let Some((at, _)) = before.char_indices().nth_back(REACH) {
+        before = format!("…{}", &before[at..]);
+    }
+    let (before, after) = (text::line(&before), text::line(&text::cut(after.trim_end(), REACH)));
+    let (margin, indent) = (" ".repeat(line.to_string().len()), " ".repeat(before.chars().count()));
+    Some(format!("\n{line} | {before}{after}\n{margin} | {indent}^"))
+}
+
+/// The plain key with which a text begins.
+fn key(text: &str) -> Option<&str> {
+    let (key, rest) = text.split_once(':')?;
+    let is_plain = key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    (is_plain && (rest.is_empty() || rest.starts_with(' '))).then_some(key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::excerpt;
+
+    #[test]
+    fn no_value_of_a_parameter_is_shown() {
+        let source =
+            "parameters:\n  pin: 1234\n  all: {a: 1, b: 2}\n  hunter2\nresources:\n  a: {b: c}\n";
+        assert_eq!(excerpt(source, 2, 3).unwrap(), "\n2 |   pin: …\n  |   ^");
+        for (line, column) in [(2, 8), (3, 15), (4, 3), (9, 1), (6, 99), (0, 0)] {
+            assert_eq!(excerpt(source, line, column), None);
+        }
+        assert_eq!(excerpt(source, 6, 7).unwrap(), "\n6 |   a: {b: c}\n  |       ^");
+        assert_eq!(excerpt("{resources: {}, parameters: {pin: 1234}}", 1, 2), None);
+    }
+}

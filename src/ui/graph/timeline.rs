@@ -1,0 +1,106 @@
+//! When each resource was worked on in an operation, and which of them decided its length.
+
+use std::{
+    collections::{HashMap, HashSet},
+    time::SystemTime,
+};
+
+use settle_proto::v1::{self, Action, Status};
+
+use super::{Index, Node, holder};
+use crate::ui::state;
+
+/// An event. Those of one commit have the same time, so only their order tells which came first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment {
+    order: usize,
+    /// Since the operation began.
+    pub(super) ms: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub(super) start: Moment,
+    pub(super) end: Moment,
+}
+
+/// Gives each node the span of its events, adds the nodes that have been deleted, and answers with
+/// the operation's length. `depth` is that of the top stack.
+pub(super) fn add_spans(
+    nodes: &mut Vec<Node>,
+    index: &mut Index,
+    events: &[v1::Event],
+    depth: usize,
+) -> u64 {
+    let time = |event: &v1::Event| state::time(event.create_time).unwrap_or(SystemTime::UNIX_EPOCH);
+    let Some(began) = events.first().map(time) else { return 0 };
+    let ms = |event| time(event).duration_since(began).unwrap_or_default().as_millis() as u64;
+    let (on_record, duration) = (nodes.len(), events.last().map_or(0, ms));
+    for (order, event) in events.iter().enumerate() {
+        let name =
+            event.resource_name.clone().filter(|_| state::action(&event.state) != Action::Signal);
+        let Some((name, holder)) = name.zip(holder(index, &event.stack_path[depth..])) else {
+            continue;
+        };
+        let at = *index.entry((holder, name.clone())).or_insert_with(|| {
+            nodes.push(Node {
+                name,
+                type_name: event.resource_type.clone(),
+                holder,
+                ..Node::default()
+            });
+            nodes.len() - 1
+        });
+        let (node, now) = (&mut nodes[at], Moment { order, ms: ms(event) });
+        let end = match state::status(&event.state) {
+            Status::InProgress => Moment { order: events.len(), ms: duration },
+            _ => now,
+        };
+        node.span = Some(Span { start: node.span.map_or(now, |span| span.start), end });
+        if at >= on_record {
+            node.status = state::name(&event.state);
+        }
+    }
+    duration
+}
+
+/// Marks the resource that ended last, then whatever that had waited longest for, and so on; and
+/// the same within each of them.
+pub(super) fn mark_critical_path(nodes: &mut [Node]) {
+    let mut held: HashMap<_, Vec<_>> = HashMap::new();
+    nodes.iter().enumerate().for_each(|(at, node)| held.entry(node.holder).or_default().push(at));
+    let mut open = vec![None];
+    while let Some(holder) = open.pop() {
+        let Some(siblings) = held.get(&holder) else { continue };
+        let mut next = last_to_end(nodes, siblings.iter().copied(), None);
+        while let Some(at) = next {
+            nodes[at].critical = true;
+            open.push(Some(at));
+            // Deletes and suspensions go the other way, and what is deleted has no edges on record.
+            let goes_back =
+                ["DELETE", "SUSPEND"].iter().any(|action| nodes[at].status.starts_with(action));
+            let before = if goes_back { siblings.clone() } else { worked_on_before(nodes, at) };
+            next = last_to_end(nodes, before.into_iter(), nodes[at].span.map(|span| span.start));
+        }
+    }
+}
+
+fn last_to_end(
+    nodes: &[Node],
+    among: impl Iterator<Item = usize>,
+    by: Option<Moment>,
+) -> Option<usize> {
+    let ends = among.filter_map(|at| Some((nodes[at].span?.end, at)));
+    ends.filter(|(end, _)| by.is_none_or(|by| *end < by)).max().map(|(_, at)| at)
+}
+
+/// What a node depends on, looking through those that did not change and so have no events.
+fn worked_on_before(nodes: &[Node], at: usize) -> Vec<usize> {
+    let (mut seen, mut open) = (HashSet::new(), vec![at]);
+    while let Some(at) = open.pop() {
+        open.extend(
+            nodes[at].after.iter().filter(|it| seen.insert(**it) && nodes[**it].span.is_none()),
+        );
+    }
+    seen.into_iter().collect()
+}
