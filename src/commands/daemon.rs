@@ -4,6 +4,7 @@ use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use clap::{Args, ValueEnum};
 use settle_api::{Api, ApiSettings};
+use settle_converge::Engine;
 use settle_converge::Retention;
 use settle_worker::{Placement, Role, Settings};
 use tokio::{sync::oneshot, time::timeout};
@@ -121,7 +122,7 @@ impl Daemon {
         let settings = ApiSettings { tls: port.has_tls(), ..roles.api.unwrap_or_default() };
         let api = Api::with_settings(node.engine.clone(), settings);
         let mut routes = if is_public { api.routes() } else { api.health() };
-        let mut worker = None;
+        let (engine, mut worker) = (node.engine.clone(), None);
         if roles.worker {
             let address = self.advertise.as_ref().map_or(url.clone(), values::origin);
             let started = worker.insert(node.start_worker(Role::Shared { address }).await?);
@@ -143,6 +144,7 @@ impl Daemon {
         let ended = tokio::select! {
             outcome = &mut server => Some(outcome),
             _ = signals.next() => None,
+            () = keep_tidy(engine), if worker.is_none() => None,
         };
 
         tracing::info!("stopping");
@@ -184,5 +186,13 @@ impl Daemon {
             ..Settings::default()
         };
         Node::open(global, IfMissing::Create, placement, settings, credentials).await
+    }
+}
+
+/// What a worker does as it goes, for a process that has none. It never ends.
+async fn keep_tidy(engine: Engine) {
+    loop {
+        tokio::time::sleep(GRACE).await;
+        engine.tidy().await;
     }
 }

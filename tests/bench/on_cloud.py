@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import free_port
+from common import Json, free_port
 from driver import Run, Target
 from report import at_most, row
 from services import HEAT_PORT, SERVERS, heat, settle
@@ -43,7 +43,7 @@ def cloud() -> Iterator[None]:
 
 
 def workload() -> Workload:
-    resources = {}
+    resources: Json = {}
     for i in range(COUNT):
         server = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"port": {"get_resource": f"port{i}"}}]}
         attachment = {"instance_uuid": {"get_resource": f"server{i}"}, "volume_id": {"get_resource": f"volume{i}"}}

@@ -81,3 +81,17 @@ async fn drift_is_found_without_a_change_and_a_plan_to_repair_has_it_too() {
     );
     assert_eq!(rig.audit().commits, commits);
 }
+
+#[tokio::test]
+async fn the_cause_of_a_rollback_is_not_one_of_an_earlier_operation() {
+    let mut rig = Rig::with(|settings| settings.create_retries = 0).await;
+    let rollback = Policy { rollback: Some(true), ..Policy::DEFAULT };
+    rig.create(&things(&["base"])).await;
+    for name in ["x", "xx"] {
+        rig.cloud.fail(&format!("create {name}"), "no room, as for x and xx");
+        rig.start_update(&things(&["base", name]), rollback.clone()).await;
+        let told = rig.engine.explain(&rig.settle().await).await.unwrap();
+        let [cause] = &told.causes[..] else { panic!("{told:?}") };
+        assert_eq!(cause.failure.path, [name]);
+    }
+}

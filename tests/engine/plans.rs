@@ -90,3 +90,23 @@ async fn an_update_deletes_no_object_that_its_plan_has_not_announced() {
     }
     assert!(deleted > 100 && spared > 100, "{deleted}, {spared}");
 }
+
+#[tokio::test]
+async fn a_nested_stack_that_an_output_names_may_get_another_id() {
+    let spec = |model: &str| {
+        let top = hot("resources:
+  child: {type: child.yaml}
+  user: {type: Thing, properties: {model: {get_resource: child}}}");
+        let child = format!(
+            "resources: {{x: {{type: Thing, properties: {{model: {model}}}}}}}
+outputs: {{'OS::stack_id': {{value: {{get_resource: x}}}}}}"
+        );
+        with(top, "child.yaml", hot(&child))
+    };
+    let mut rig = Rig::new().await;
+    rig.create(&spec("p")).await;
+    for (model, expected) in [("p", 0), ("q", 2)] {
+        let plan = rig.engine.preview_update(&request(), "s", &spec(model), false).await.unwrap();
+        assert_eq!(doomed(&plan.resources).len(), expected, "{plan:#?}");
+    }
+}

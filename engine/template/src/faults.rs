@@ -5,9 +5,9 @@ use crate::{Error, ErrorKind};
 
 /// A check ends at this many faults.
 const MOST: usize = 20;
-/// Names longer than this are not compared, nor more than this many.
-const LONGEST_NAME: usize = 100;
+/// A guess looks at no more names than this, and compares no more pairs of characters.
 const MOST_NAMES: usize = 5000;
+const MOST_PAIRS: usize = 250_000;
 
 /// The faults that a check has found so far.
 #[derive(Default)]
@@ -51,10 +51,10 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> S
     // All of `OS::Nova::` is the same in its types, and says nothing of how alike they are.
     let own = name.rsplit(':').next().unwrap_or(name).chars().count();
     let (most, lower) = ((own / 3).clamp(1, 3), name.to_lowercase());
-    let near =
-        |other: &&str| name.len() <= LONGEST_NAME && other.len().abs_diff(name.len()) <= most;
+    let near = |other: &&str| other.len().abs_diff(name.len()) <= most;
+    let affordable = MOST_PAIRS / name.len().saturating_add(most).saturating_pow(2);
     let distance = |other: &'a str| (strsim::osa_distance(&lower, &other.to_lowercase()), other);
-    let best = known.into_iter().take(MOST_NAMES).filter(near).map(distance).min();
+    let best = known.into_iter().take(MOST_NAMES).filter(near).take(affordable).map(distance).min();
     match best.filter(|(distance, other)| *distance <= most && *distance < own && *other != name) {
         Some((_, other)) => format!("; did you mean {}?", quoted(other)),
         None => String::new(),

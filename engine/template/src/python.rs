@@ -91,6 +91,11 @@ pub fn is_falsy(value: &Value) -> bool {
     }
 }
 
+/// `str.isspace`, of one character.
+pub(crate) fn is_space(c: char) -> bool {
+    c.is_whitespace() || ('\x1c'..='\x1f').contains(&c)
+}
+
 /// The key that a scalar becomes once its map has passed through JSON, as all of Heat's do.
 pub(crate) fn to_key(value: &Value) -> Option<String> {
     match value {

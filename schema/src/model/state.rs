@@ -157,18 +157,20 @@ pub struct Failure {
     pub action: Action,
 }
 
+impl Failure {
+    /// A path as reasons spell it, such as `resources.group.resources[0]`.
+    pub fn place(path: &[String]) -> String {
+        let step = |name: &String| {
+            let is_index = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit());
+            if is_index { format!("resources[{name}]") } else { format!("resources.{name}") }
+        };
+        Vec::from_iter(path.iter().map(step)).join(".")
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: ", self.kind)?;
-        for (depth, name) in self.path.iter().enumerate() {
-            let dot = if depth == 0 { "" } else { "." };
-            if !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit()) {
-                write!(f, "{dot}resources[{name}]")?;
-            } else {
-                write!(f, "{dot}resources.{name}")?;
-            }
-        }
         let colon = if self.path.is_empty() { "" } else { ": " };
-        write!(f, "{colon}{}", self.message)
+        write!(f, "{}: {}{colon}{}", self.kind, Self::place(&self.path), self.message)
     }
 }

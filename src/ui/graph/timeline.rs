@@ -72,26 +72,26 @@ pub(super) fn mark_critical_path(nodes: &mut [Node]) {
     let mut open = vec![None];
     while let Some(holder) = open.pop() {
         let Some(siblings) = held.get(&holder) else { continue };
-        let mut next = last_to_end(nodes, siblings.iter().copied(), None);
-        while let Some(at) = next {
+        let mut ends = Vec::from_iter(siblings.iter().filter_map(|&at| end_of(nodes, at)));
+        ends.sort_unstable();
+        let mut next = ends.last().copied();
+        while let Some((_, at)) = next {
             nodes[at].critical = true;
             open.push(Some(at));
+            let Some(Span { start, .. }) = nodes[at].span else { break };
             // Deletes and suspensions go the other way, and what is deleted has no edges on record.
-            let goes_back =
-                ["DELETE", "SUSPEND"].iter().any(|action| nodes[at].status.starts_with(action));
-            let before = if goes_back { siblings.clone() } else { worked_on_before(nodes, at) };
-            next = last_to_end(nodes, before.into_iter(), nodes[at].span.map(|span| span.start));
+            next = if ["DELETE", "SUSPEND"].iter().any(|it| nodes[at].status.starts_with(it)) {
+                ends[..ends.partition_point(|(end, _)| *end < start)].last().copied()
+            } else {
+                let before = worked_on_before(nodes, at).into_iter();
+                before.filter_map(|at| end_of(nodes, at)).filter(|(end, _)| *end < start).max()
+            };
         }
     }
 }
 
-fn last_to_end(
-    nodes: &[Node],
-    among: impl Iterator<Item = usize>,
-    by: Option<Moment>,
-) -> Option<usize> {
-    let ends = among.filter_map(|at| Some((nodes[at].span?.end, at)));
-    ends.filter(|(end, _)| by.is_none_or(|by| *end < by)).max().map(|(_, at)| at)
+fn end_of(nodes: &[Node], at: usize) -> Option<(Moment, usize)> {
+    Some((nodes[at].span?.end, at))
 }
 
 /// What a node depends on, looking through those that did not change and so have no events.

@@ -87,7 +87,13 @@ impl<'a> Runners<'a> {
         let lane = Lane { view: draft.view().clone(), report: Arc::default() };
         let kept = all.kept.iter().flatten().count();
         let may = jobs.iter().all(is_above_suspicion);
-        while may && !all.fresh.is_empty() && self.begun < MOST && Instant::now() < until {
+        let is_clear = |fresh: &[Assignment]| fresh.iter().all(|claim| claim.point.deaths == 0);
+        while may
+            && !all.fresh.is_empty()
+            && is_clear(&all.fresh)
+            && self.begun < MOST
+            && Instant::now() < until
+        {
             let (runners, reports) =
                 self.run(&mut draft, &lane, take(&mut all.fresh), until).await?;
             let queued = all.no_room.split_off(all.no_room.len().saturating_sub(reports.len()));

@@ -1,7 +1,8 @@
 //! Projects and roles.
 
-use settle_converge::{Request, TypeInfo};
+use settle_converge::{Engine, Error, Request, TypeInfo};
 use settle_resources::openstack::{Credentials, Identity};
+use settle_schema::Stack;
 
 use super::Refusal;
 
@@ -88,6 +89,14 @@ impl Caller {
     /// Whether the caller may act in every project. Without authentication, everyone may.
     pub(crate) fn is_admin(&self) -> bool {
         self.admin
+    }
+
+    /// A stack of the caller's project by its name or id. An admin finds any stack by its id.
+    pub(crate) async fn find(&self, engine: &Engine, stack: &str) -> Result<Stack, Error> {
+        match (engine.stack(self.project(), stack).await, stack.parse()) {
+            (Err(Error::NotFound(_)), Ok(id)) if self.admin => engine.stack_anywhere(id).await,
+            (found, _) => found,
+        }
     }
 
     /// Whether the caller has the role that a resource type needs, if it needs one. Without

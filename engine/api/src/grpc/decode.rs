@@ -89,6 +89,14 @@ pub(super) fn stack(stack: &str) -> Result<&str, Status> {
     text(stack, "stack")
 }
 
+/// A field that holds JSON text. An empty one is null.
+pub(super) fn json(field: &str, text: &str) -> Result<serde_json::Value, Status> {
+    if text.is_empty() {
+        return Ok(serde_json::Value::Null);
+    }
+    crate::rest::parse_json(text.as_bytes()).map_err(|why| invalid(format!("{field}: {why}")))
+}
+
 pub(super) fn depth(show_nested: bool, max_depth: u32) -> usize {
     match (show_nested, max_depth) {
         (false, _) => 0,

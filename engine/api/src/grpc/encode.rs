@@ -9,6 +9,7 @@ use settle_schema::{Action, Event, Output, Phase, Stack, State, Timestamp};
 use settle_template::Constraint;
 
 use super::token::Listing;
+use crate::text::cut;
 
 /// A state holds its cause twice, rendered and in parts. Together they stay under 4 MiB.
 const MAX_REASON_BYTES: usize = 2560 << 10;
@@ -145,15 +146,6 @@ pub(super) fn json(value: Option<Value>) -> String {
 
 pub(super) fn time(time: Timestamp) -> prost_types::Timestamp {
     SystemTime::from(time).into()
-}
-
-/// Cuts text that is longer than `limit` bytes, and marks the cut.
-pub(super) fn cut(mut text: String, limit: usize) -> String {
-    if text.len() > limit {
-        text.truncate(text.floor_char_boundary(limit));
-        text.push('…');
-    }
-    text
 }
 
 #[cfg(test)]

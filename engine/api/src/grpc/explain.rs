@@ -5,6 +5,7 @@ use settle_proto::v1;
 use tonic::Status;
 
 use super::{encode, gate::Scope, status::from_engine};
+use crate::text::cut;
 
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 
@@ -37,7 +38,7 @@ pub(super) async fn drift(
                 differences: all.into_iter().map(encode::difference).collect(),
                 ..blank
             },
-            Drift::Unread(why) => v1::Drift { error: encode::cut(why, MAX_MESSAGE_BYTES), ..blank },
+            Drift::Unread(why) => v1::Drift { error: cut(why, MAX_MESSAGE_BYTES), ..blank },
         }
     });
     Ok(v1::DetectDriftResponse { compared: report.compared as u64, drifts: drifts.collect() })
@@ -47,7 +48,7 @@ fn cause(cause: RootCause) -> v1::RootCause {
     let settle_schema::Failure { kind, path, message, action } = cause.failure;
     let (file, position) = cause.place.unzip();
     v1::RootCause {
-        failure: Some(v1::Failure { kind, path, message: encode::cut(message, MAX_MESSAGE_BYTES) }),
+        failure: Some(v1::Failure { kind, path, message: cut(message, MAX_MESSAGE_BYTES) }),
         action: encode::action(action).into(),
         r#type: cause.type_name.unwrap_or_default(),
         physical_id: cause.physical_id.unwrap_or_default(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use axum::http::HeaderMap;
 use axum::{middleware::Next, response::Response as HttpResponse};
-use settle_converge::{Engine, Error};
+use settle_converge::Engine;
 use settle_proto::v1;
 use settle_schema::{Stack, StackId};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -116,14 +116,7 @@ impl Scope {
 
     /// The stack with this name or id. By id, an admin finds any project's.
     pub(super) async fn find(&self, stack: &str) -> Result<Stack, Status> {
-        let found = self.engine.stack(self.caller.project(), decode::stack(stack)?).await;
-        match (found, stack.parse()) {
-            (Err(Error::NotFound(_)), Ok(id)) if self.caller.is_admin() => {
-                self.engine.stack_anywhere(id).await
-            }
-            (found, _) => found,
-        }
-        .map_err(from_engine)
+        self.caller.find(&self.engine, decode::stack(stack)?).await.map_err(from_engine)
     }
 
     /// The engine's form of a request in the caller's project.

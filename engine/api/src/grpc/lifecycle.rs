@@ -1,6 +1,5 @@
 //! The calls that act on what a stack holds, and those that hand it over.
 
-use serde_json::Value;
 use settle_converge::Visit;
 use settle_proto::v1;
 use tonic::Status;
@@ -40,12 +39,7 @@ pub(super) async fn signal(
 ) -> Result<v1::SignalResourceResponse, Status> {
     let resource = decode::text(&message.resource, "resource")?;
     let stack = scope.find(&message.stack).await?;
-    let details = match message.details_json.as_str() {
-        "" => Value::Null,
-        text => {
-            serde_json::from_str(text).map_err(|_| decode::invalid("details_json is not JSON"))?
-        }
-    };
+    let details = decode::json("details_json", &message.details_json)?;
     let mut request = scope.request(message.request_id, None)?;
     request.project.clone_from(&stack.project);
     scope.engine.signal(&request, &stack, resource, &details).await.map_err(from_engine)?;

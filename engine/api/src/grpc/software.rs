@@ -18,9 +18,9 @@ pub(super) async fn create_config(
     let new = NewConfig {
         name: some(given.name),
         group: some(given.group),
-        config: value("config_json", &given.config_json)?,
-        inputs: value("inputs_json", &given.inputs_json)?,
-        outputs: value("outputs_json", &given.outputs_json)?,
+        config: decode::json("config_json", &given.config_json)?,
+        inputs: decode::json("inputs_json", &given.inputs_json)?,
+        outputs: decode::json("outputs_json", &given.outputs_json)?,
         options: map("options_json", &given.options_json)?.unwrap_or_default(),
     };
     let project = scope.caller.project();
@@ -140,16 +140,8 @@ fn some(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }
 
-fn value(name: &str, text: &str) -> Result<Value, Status> {
-    if text.is_empty() {
-        return Ok(Value::Null);
-    }
-    crate::rest::parse_json(text.as_bytes())
-        .map_err(|why| decode::invalid(format!("{name}: {why}")))
-}
-
 fn map(name: &str, text: &str) -> Result<Option<Map>, Status> {
-    match value(name, text)? {
+    match decode::json(name, text)? {
         Value::Null => Ok(None),
         Value::Object(map) => Ok(Some(map)),
         _ => Err(decode::invalid(format!("{name} must be a JSON object"))),

@@ -9,7 +9,7 @@ use settle_converge::Error;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use super::encode::cut;
+use crate::text::cut;
 use crate::{
     auth::Refusal,
     load::{OVERLOADED, RETRY_AFTER},

@@ -80,11 +80,10 @@ pub(super) async fn json(bytes: Vec<u8>) -> Result<Value, Fault> {
         if bytes.is_empty() {
             return Ok(Value::Null);
         }
-        if count_values(&bytes) > MAX_VALUES {
-            return Err(Fault::too_large(format!("A body has at most {MAX_VALUES} JSON values.")));
-        }
-        let invalid = |error| Fault::bad_request(format!("The body is not valid JSON: {error}."));
-        serde_json::from_slice(&bytes).map_err(invalid)
+        parse_json(&bytes).map_err(|why| match count_values(&bytes) {
+            ..=MAX_VALUES => Fault::bad_request(format!("The body cannot be read: {why}.")),
+            _ => Fault::too_large(format!("A body has at most {MAX_VALUES} JSON values.")),
+        })
     };
     spawn_blocking(parse).await.map_err(|_| Fault::panicked())?
 }

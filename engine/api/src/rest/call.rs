@@ -38,12 +38,7 @@ impl Call {
 
     /// The stack with this name or id. By id, an admin finds any project's.
     pub(super) async fn find(&self, stack: &str) -> Result<Stack, Error> {
-        match (self.engine.stack(self.caller.project(), stack).await, stack.parse()) {
-            (Err(Error::NotFound(_)), Ok(id)) if self.caller.is_admin() => {
-                self.engine.stack_anywhere(id).await
-            }
-            (found, _) => found,
-        }
+        self.caller.find(&self.engine, stack).await
     }
 
     /// The stack that has both this name and this id.

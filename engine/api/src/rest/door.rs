@@ -6,7 +6,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use axum::{
     body::Body,
     extract::Request,
-    http::{HeaderValue, Method, StatusCode, header::ALLOW, request::Parts},
+    http::{HeaderValue, Method, StatusCode, request::Parts},
     response::Response,
 };
 use futures::FutureExt;
@@ -129,9 +129,7 @@ fn no_route(method: &Method, address: &Address) -> Fault {
     if allowed.is_empty() {
         return Fault::not_found("There is no such route. Stacks are at /v1/PROJECT/stacks.");
     }
-    let message = format!("This address takes {allowed}, and not {method}.");
-    Fault::new(StatusCode::METHOD_NOT_ALLOWED, "HTTPMethodNotAllowed", message)
-        .with(ALLOW, Some(allowed))
+    Fault::wrong_method(method, &allowed)
 }
 
 /// Makes an answer of whatever becomes of a handler.

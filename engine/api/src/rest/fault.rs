@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use axum::{
     http::{
-        HeaderName, HeaderValue, StatusCode,
-        header::{RETRY_AFTER, WWW_AUTHENTICATE},
+        HeaderName, HeaderValue, Method, StatusCode,
+        header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE},
     },
     response::Response,
 };
@@ -17,6 +17,7 @@ use super::reply;
 use crate::{
     auth::{Auth, Refusal},
     load,
+    text::cut,
 };
 
 /// A message may quote the request, which can be very long.
@@ -92,6 +93,12 @@ impl Fault {
         }
     }
 
+    pub(super) fn wrong_method(method: &Method, allowed: &str) -> Self {
+        let message = format!("This address takes {allowed}, and not {method}.");
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "HTTPMethodNotAllowed", message)
+            .with(ALLOW, Some(allowed.to_owned()))
+    }
+
     pub(super) fn with(self, name: HeaderName, value: Option<String>) -> Self {
         let value = value.and_then(|text| HeaderValue::try_from(text).ok());
         Self { header: value.map(|value| Box::new((name, value))), ..self }
@@ -99,11 +106,8 @@ impl Fault {
 
     /// Logs it, and makes it an answer.
     pub(super) fn report(self) -> Response {
-        let Self { status, kind, mut message, header } = self;
-        if message.len() > MAX_MESSAGE_BYTES {
-            message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-            message.push('…');
-        }
+        let Self { status, kind, message, header } = self;
+        let message = cut(message, MAX_MESSAGE_BYTES);
         let code = status.as_u16();
         if status.is_server_error() {
             tracing::error!(code, error = message, "the call failed");

@@ -2,10 +2,7 @@
 //!
 //! The token is the only credential. It is checked before a body is read, and never logged.
 
-use axum::http::{
-    HeaderValue, Method, StatusCode,
-    header::{ALLOW, CACHE_CONTROL},
-};
+use axum::http::{HeaderValue, Method, StatusCode, header::CACHE_CONTROL};
 use serde_json::json;
 use settle_converge::Engine;
 use tracing::Span;
@@ -28,11 +25,7 @@ pub(super) async fn answer(
     body: Unread,
 ) -> Answer {
     let unknown = || Fault::not_found("This is not a URL that was given to a guest.");
-    let only = |allowed: &str| {
-        let message = format!("This address takes {allowed}, and not {method}.");
-        Fault::new(StatusCode::METHOD_NOT_ALLOWED, "HTTPMethodNotAllowed", message)
-            .with(ALLOW, Some(allowed.to_owned()))
-    };
+    let only = |allowed| Fault::wrong_method(&method, allowed);
     match door.as_str() {
         "metadata" => {
             Span::current().record("route", "guest/{token}/metadata");

@@ -23,19 +23,21 @@ pub(super) async fn create(mut call: Call) -> Answer {
 pub(super) async fn update(mut call: Call) -> Answer {
     let mut fields = call.fields().await?;
     let (stack, nested) = (call.stack().await?, call.query.flag("show_nested", false)?);
-    definition::policy(&mut fields)?;
+    let observe = definition::policy(&mut fields)?.observe;
     let spec = definition::spec(&mut fields, &call.settings.fetch).await?;
     let request = call.request_on(&stack)?;
-    let preview = call.engine.preview_update(&request, &stack.id.to_string(), &spec, false).await?;
+    let preview =
+        call.engine.preview_update(&request, &stack.id.to_string(), &spec, observe).await?;
     reply::ok(view::preview::changes(&stack, &preview, nested))
 }
 
 pub(super) async fn patch(mut call: Call) -> Answer {
     let mut fields = call.fields().await?;
     let (stack, nested) = (call.stack().await?, call.query.flag("show_nested", false)?);
-    definition::policy(&mut fields)?;
+    let observe = definition::policy(&mut fields)?.observe;
     let patch = definition::patch(&mut fields, &call.settings.fetch).await?;
     let request = call.request_on(&stack)?;
-    let preview = call.engine.preview_patch(&request, &stack.id.to_string(), &patch, false).await?;
+    let preview =
+        call.engine.preview_patch(&request, &stack.id.to_string(), &patch, observe).await?;
     reply::ok(view::preview::changes(&stack, &preview, nested))
 }

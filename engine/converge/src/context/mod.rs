@@ -32,6 +32,9 @@ use crate::{
 /// How many look-ups of one evaluation run at once.
 const CONCURRENT_LOOKUPS: usize = 8;
 
+/// Outputs that take longer than this are evaluated with their tree unlocked.
+const LONGEST_AHEAD: std::time::Duration = std::time::Duration::from_millis(10);
+
 /// Resources that are current, by name.
 pub type Current = HashMap<String, Resource>;
 
@@ -264,7 +267,11 @@ impl StackContext {
             let blueprint = self.blueprint().await?;
             let mut known = Current::new();
             let (mut outputs, mut room) = (Vec::new(), Limits::get().expansion);
+            let began = tokio::time::Instant::now();
             for (key, output) in &blueprint.source().template.outputs {
+                if began.elapsed() > LONGEST_AHEAD {
+                    self.committed().await;
+                }
                 let value =
                     self.evaluate(&mut known, |answers| blueprint.output(key, answers)).await;
                 let (value, error) = match value {

@@ -50,15 +50,7 @@ pub(crate) fn guest_types() -> impl Iterator<Item = Arc<dyn ResourceType>> {
 
 /// Makes the physical name the resource's id. A long one keeps its end, which makes it unique.
 fn use_name_as_id(run: &mut Run) {
-    const LIMIT: usize = 255;
-    let name = &run.physical_name;
-    run.instance.physical_id.get_or_insert_with(|| match name.chars().count() {
-        ..=LIMIT => name.clone(),
-        length => {
-            let end = name.chars().skip(length - (LIMIT - 3));
-            name.chars().take(2).chain(['-']).chain(end).collect()
-        }
-    });
+    run.instance.physical_id.get_or_insert_with(|| crate::shorten_name(&run.physical_name, 255));
 }
 
 /// `get_attr` for a type with one attribute.

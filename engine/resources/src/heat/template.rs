@@ -5,10 +5,10 @@
 //! null means the type's empty value, not the parameter's default. Whether a parameter is missing
 //! or breaks a constraint is for the child to say when it is bound.
 
-use std::fmt::Write;
-
 use async_trait::async_trait;
-use settle_template::{Map, ParameterType, Partial, Template, Value, python, select, suggestion};
+use settle_template::{
+    Identity, Map, ParameterType, Partial, Template, Value, python, select, suggestion,
+};
 
 use super::nested;
 use crate::lifecycle::{
@@ -123,7 +123,7 @@ impl ResourceType for NestedTemplate {
         let (stack, mut outputs) = cx.child(child).await?;
         let failed = outputs.errors.iter().any(|(output, _)| output == STACK_ID);
         let own = outputs.values.remove(STACK_ID).filter(|_| !failed);
-        Ok(own.unwrap_or_else(|| arn(&stack).into()))
+        Ok(own.unwrap_or_else(|| arn(stack).into()))
     }
 }
 
@@ -167,19 +167,6 @@ fn join(items: &[Value]) -> Result<String, Invalid> {
     Ok(parts.join(","))
 }
 
-fn arn(stack: &StackInfo) -> String {
-    let [project, name, id] = [&stack.project, &stack.name, &stack.id].map(|part| escape(part));
-    format!("arn:openstack:heat::{project}:stacks/{name}/{id}")
-}
-
-/// Percent-encodes all but the unreserved characters of RFC 3986.
-fn escape(text: &str) -> String {
-    text.bytes().fold(String::new(), |mut escaped, byte| {
-        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-            escaped.push(byte.into());
-        } else {
-            let _ = write!(escaped, "%{byte:02X}");
-        }
-        escaped
-    })
+fn arn(StackInfo { id, name, project, .. }: StackInfo) -> String {
+    Identity { stack_id: id, stack_name: name, project_id: project }.arn()
 }

@@ -37,7 +37,6 @@ struct Index<'a> {
 #[derive(Clone, Copy)]
 pub struct Sibling<'a> {
     name: &'a str,
-    implementation: &'static str,
     properties: &'a OnceCell<Partial>,
     sketch: &'a dyn Fn(&str) -> Partial,
 }
@@ -73,8 +72,8 @@ impl<'a> Siblings<'a> {
     }
 
     pub(crate) fn at(&self, position: usize) -> Sibling<'_> {
-        let (name, implementation, properties) = &self.resources[position];
-        Sibling { name, implementation, properties, sketch: self.sketch }
+        let (name, _, properties) = &self.resources[position];
+        Sibling { name, properties, sketch: self.sketch }
     }
 
     fn index(&self) -> &Index<'a> {
@@ -93,11 +92,6 @@ impl<'a> Sibling<'a> {
     /// Its name in the template.
     pub fn name(&self) -> &'a str {
         self.name
-    }
-
-    /// The schema name of its type.
-    pub fn implementation(&self) -> &'static str {
-        self.implementation
     }
 
     /// What its properties point at along a path of modern names, where `*` means every item of a

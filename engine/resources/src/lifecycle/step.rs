@@ -60,6 +60,14 @@ pub struct Run {
     pub request: Value,
 }
 
+impl Run {
+    /// Whether the object may have another value for this property than it is to have.
+    pub fn changes(&self, property: &str) -> bool {
+        let wanted = self.instance.properties.get(property);
+        self.former_properties.iter().any(|held| held.get(property) != wanted)
+    }
+}
+
 /// A step's answer, unless it failed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {

@@ -3,7 +3,7 @@
 //! A rule fails only on what is certain. A hole is neither set nor unset, and the same rule is
 //! asked again once it is filled.
 
-use settle_template::{Constraint, Partial, Value};
+use settle_template::{Constraint, Partial, Value, python};
 
 use crate::{Failure, Property};
 
@@ -79,14 +79,7 @@ impl<'a> Given<'a> {
 
 /// Whether a value asks for something.
 pub(super) fn is_set(value: &Value) -> bool {
-    match value {
-        Value::Null => false,
-        Value::Bool(flag) => *flag,
-        Value::Number(number) => number.as_f64() != Some(0.0),
-        Value::String(text) => !text.is_empty(),
-        Value::Array(items) => !items.is_empty(),
-        Value::Object(map) => !map.is_empty(),
-    }
+    !python::is_falsy(value)
 }
 
 /// Text in one of the forms that need no cloud to check, such as `ip_addr`.
@@ -105,3 +98,19 @@ pub(super) fn invalid(message: impl Into<String>) -> Failure {
 pub(super) fn unsupported(message: impl Into<String>) -> Failure {
     Failure::new("NotSupported", message)
 }
+
+/// Text that is one of these.
+pub(super) fn one_of<const N: usize>(name: &'static str, values: [&str; N]) -> Property {
+    Property::string(name).constraint(Constraint::allowed_values(values))
+}
+
+/// What a port's `binding:vnic_type` may be.
+pub(super) const VNIC_TYPES: [&str; 7] = [
+    "normal",
+    "direct",
+    "macvtap",
+    "direct-physical",
+    "baremetal",
+    "virtio-forwarder",
+    "smart-nic",
+];

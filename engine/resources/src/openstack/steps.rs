@@ -43,11 +43,6 @@ pub(super) fn change(
     Ok(schema.change(before, properties)?.max(least))
 }
 
-/// Whether the object may have another value for this property than it is to have.
-pub(super) fn is_changed(run: &Run, key: &str) -> bool {
-    run.former_properties.iter().any(|former| former.get(key) != run.instance.properties.get(key))
-}
-
 /// A property, which is null if it is missing.
 pub(super) fn value<'a>(properties: &'a Map, key: &str) -> &'a Value {
     properties.get(key).unwrap_or(&Value::Null)

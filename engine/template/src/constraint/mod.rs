@@ -52,11 +52,6 @@ impl Constraint {
         Self::new(Rule::Range(Bounds { min, max }))
     }
 
-    /// A number that is `offset` more than a multiple of `step`.
-    pub fn modulo(step: i64, offset: i64) -> Self {
-        Self::new(Rule::Modulo { step, offset })
-    }
-
     /// One of these values, or a list of them.
     pub fn allowed_values(values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
         Self::new(Rule::AllowedValues(values.into_iter().map(Into::into).collect()))
@@ -72,12 +67,6 @@ impl Constraint {
     /// A named check: a format such as `net_cidr`, or else one that is [`remote`](Self::remote).
     pub fn custom(name: impl Into<String>) -> Self {
         Self::new(Rule::Custom(name.into()))
-    }
-
-    /// Adds words of explanation to this constraint's errors.
-    #[must_use]
-    pub fn described(self, description: impl Into<String>) -> Self {
-        Self { description: Some(description.into()), ..self }
     }
 
     /// The name of the check, if it takes a cloud to make it. [`check`](Self::check) passes over it.

@@ -41,8 +41,7 @@ pub(super) fn split(call: &mut Call<'_>, arguments: Value) -> Result<Value, Erro
     let text = call.string("the text", text)?;
     let parts = match delimiter {
         Value::Null => {
-            let is_space = |c: char| c.is_whitespace() || ('\x1c'..='\x1f').contains(&c);
-            call.budget.collect(text.split(is_space).filter(|part| !part.is_empty()))?
+            call.budget.collect(text.split(python::is_space).filter(|part| !part.is_empty()))?
         }
         _ => match call.string("the delimiter", delimiter)? {
             "" => return Err(call.refuse("the delimiter is empty")),

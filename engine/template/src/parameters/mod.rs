@@ -19,7 +19,7 @@ pub use pseudo::Identity;
 pub(crate) use pseudo::PSEUDO_PARAMETERS;
 
 use crate::error::quoted;
-use crate::{Error, ErrorKind, Partial, Position, Value, python};
+use crate::{Error, ErrorKind, Partial, Value, python};
 
 /// What is shown in place of a hidden value.
 pub const MASK: &str = "******";
@@ -52,8 +52,6 @@ pub struct CustomCheck {
     pub value: Value,
     /// Whether the value must be kept out of messages.
     pub hidden: bool,
-    /// Where the parameter is declared.
-    pub position: Position,
 }
 
 impl Parameters {
@@ -150,7 +148,6 @@ impl Parameters {
                     constraint: constraint.to_owned(),
                     value: value.clone(),
                     hidden: declaration.hidden,
-                    position: declaration.position,
                 }));
             }
         }

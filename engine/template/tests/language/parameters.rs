@@ -122,11 +122,9 @@ fn constraints_that_need_a_cloud_are_handed_back() {
   later: {type: string, constraints: [{custom_constraint: nova.flavor}]}");
     let checks =
         Stack::new(&text, &[("later", Partial::Unknown)]).unwrap().parameters.custom_constraints();
-    let checks: Vec<_> = checks
-        .iter()
-        .map(|c| format!("{} {} {} {}", c.position, c.parameter, c.constraint, c.value))
-        .collect();
-    assert_eq!(checks, ["3:3 nets neutron.network \"a\"", "3:3 nets neutron.network \"b\""]);
+    let checks: Vec<_> =
+        checks.iter().map(|c| format!("{} {} {}", c.parameter, c.constraint, c.value)).collect();
+    assert_eq!(checks, ["nets neutron.network \"a\"", "nets neutron.network \"b\""]);
 }
 
 #[test]

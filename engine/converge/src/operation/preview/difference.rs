@@ -3,7 +3,9 @@
 use serde_json::Value;
 use settle_resources::{Before, Change, ResourceType, is_unknown};
 use settle_schema::Map;
-use settle_template::Redactor;
+use settle_template::{Redactor, redact};
+
+use crate::Error;
 
 /// A property that has one value, and would have or has got another. Hidden values are masked.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +53,39 @@ pub(super) fn blame(differences: &mut [Difference], kind: &dyn ResourceType, old
         };
         *forces_replacement = replaces(&mixed(old, new)) || !replaces(&mixed(new, old));
     }
+}
+
+/// The new properties, but with its old value for each that is not wholly known.
+pub(super) fn as_far_as_known(old: &Map, new: &Map) -> Map {
+    let known = |(name, value): (&String, &Value)| {
+        let mut unknown = Vec::new();
+        find_unknown(value, "", &mut unknown);
+        Some((name.clone(), if unknown.is_empty() { value } else { old.get(name)? }.clone()))
+    };
+    new.iter().filter_map(known).collect()
+}
+
+/// An error may quote a hidden value that has come to it under another name.
+pub(super) fn masked(mut error: Error, secrets: &Redactor) -> Error {
+    let mask = |text: &mut String| {
+        *text = redact(std::mem::take(text), secrets.secrets(), Redactor::SHORTEST);
+    };
+    match &mut error {
+        Error::Template(first) => {
+            mask(&mut first.message);
+            first.others.iter_mut().for_each(|other| mask(&mut other.message));
+        }
+        Error::Refused(failure) => mask(&mut failure.message),
+        Error::Invalid(text)
+        | Error::Forbidden(text)
+        | Error::NotFound(text)
+        | Error::Exists(text)
+        | Error::Precondition(text)
+        | Error::Busy(text)
+        | Error::Unavailable(text)
+        | Error::Internal(text) => mask(text),
+    }
+    error
 }
 
 /// A value with its hidden parts masked, and its unknown ones null.

@@ -18,6 +18,8 @@ use super::{
 };
 use crate::{Error, Patience, definition::identity, instance};
 
+const STACK_ID: &str = "OS::stack_id";
+
 impl Walk<'_> {
     /// What would happen in a resource's nested stack, if it has one and that can be told.
     pub(super) async fn child(
@@ -54,18 +56,39 @@ impl Walk<'_> {
         Ok(Some(Outcome { quiet: outcome.quiet && same, ..outcome }))
     }
 
-    /// The resources that would go with a resource's nested stack.
-    pub(super) async fn doomed(&self, resource: &Resource) -> Result<Vec<Foreseen>, Error> {
+    /// The resources that would go with a resource's nested stack. A policy to retain it spares them
+    /// only if it `goes` itself.
+    pub(super) async fn doomed(
+        &self,
+        resource: &Resource,
+        goes: bool,
+    ) -> Result<Vec<Foreseen>, Error> {
         match self.stack_of(resource).await? {
             Some(stack) => {
                 let mut all = self.below(None, Some(stack)).run().await?.resources;
-                if resource.terms.deletion == Deletion::Retain {
+                if goes && resource.terms.deletion == Deletion::Retain {
                     all.iter_mut().for_each(spare);
                 }
                 Ok(all)
             }
             None => Ok(Vec::new()),
         }
+    }
+
+    /// Whether a nested template has or gets the output that stands in for its stack's id.
+    pub(super) async fn is_named_by_output(
+        &self,
+        outer: &Blueprint,
+        planned: &Planned,
+        resource: &Resource,
+    ) -> Result<bool, Error> {
+        let Some(key) = &planned.template else { return Ok(false) };
+        if outer.source().library.template(key)?.outputs.contains_key(STACK_ID) {
+            return Ok(true);
+        }
+        let Some(stack) = self.stack_of(resource).await? else { return Ok(false) };
+        let old = self.engine.blueprint_of(&stack, Patience::Brief).await;
+        Ok(old.map_or(true, |old| old.source().template.outputs.contains_key(STACK_ID)))
     }
 
     /// The nested stack that a type would ask for. A step without outside effects is safe to take,

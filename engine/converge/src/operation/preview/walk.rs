@@ -12,7 +12,7 @@ use settle_template::{Answers, Evaluated, Redactor};
 
 use super::{
     Effect, Foreseen,
-    difference::{blame, differences, shown},
+    difference::{as_far_as_known, blame, differences, masked, shown},
 };
 use crate::{
     Engine, Error, Patience, StackContext, instance,
@@ -45,6 +45,8 @@ struct Kept {
     sure: bool,
     /// Whether it keeps its attributes too.
     quiet: bool,
+    /// Whether `get_resource` would give the same.
+    same_reference: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -83,42 +85,42 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn run(self) -> BoxFuture<'a, Result<Outcome, Error>> {
-        async move {
-            let mut existing: HashMap<String, Vec<Resource>> = HashMap::new();
-            if let Some(stack) = &self.stack {
-                for resource in
-                    stack.read(&[Key::ResourcesOfStack(stack.record().id)]).await?.resources
-                {
-                    existing.entry(resource.name.clone()).or_default().push(resource);
-                }
+        async move { self.go().await.map_err(|error| masked(error, &self.secrets)) }.boxed()
+    }
+
+    async fn go(&self) -> Result<Outcome, Error> {
+        let mut existing: HashMap<String, Vec<Resource>> = HashMap::new();
+        if let Some(stack) = &self.stack {
+            for resource in stack.read(&[Key::ResourcesOfStack(stack.record().id)]).await?.resources
+            {
+                existing.entry(resource.name.clone()).or_default().push(resource);
             }
-            let mut outcome = match &self.blueprint {
-                Some(blueprint) => self.converge(blueprint, &mut existing).await?,
-                None => Outcome { resources: Vec::new(), quiet: false },
-            };
-            let mut removed: Vec<_> = existing.into_values().flatten().collect();
-            removed.retain(|resource| resource.state.action != Action::Init);
-            removed.sort_by_key(|resource| resource.id);
-            for resource in removed {
-                outcome.quiet &= !resource.current;
-                outcome.resources.push(Foreseen {
-                    name: resource.name.clone(),
-                    type_name: resource.type_name.clone(),
-                    effect: Effect::Deleted,
-                    uncertain: false,
-                    reason: (!resource.current).then_some("an earlier operation has left it"),
-                    differences: Vec::new(),
-                    destroys: self.destroys(&resource),
-                    attributes: self.attributes(&resource.implementation),
-                    properties: self.shown(resource.properties.clone()),
-                    required_by: Vec::new(),
-                    nested: self.doomed(&resource).await?,
-                    existing: Some(resource),
-                });
-            }
-            Ok(outcome)
         }
-        .boxed()
+        let mut outcome = match &self.blueprint {
+            Some(blueprint) => self.converge(blueprint, &mut existing).await?,
+            None => Outcome { resources: Vec::new(), quiet: false },
+        };
+        let mut removed: Vec<_> = existing.into_values().flatten().collect();
+        removed.retain(|resource| resource.state.action != Action::Init);
+        removed.sort_by_key(|resource| resource.id);
+        for resource in removed {
+            outcome.quiet &= !resource.current;
+            outcome.resources.push(Foreseen {
+                name: resource.name.clone(),
+                type_name: resource.type_name.clone(),
+                effect: Effect::Deleted,
+                uncertain: false,
+                reason: (!resource.current).then_some("an earlier operation has left it"),
+                differences: Vec::new(),
+                destroys: self.destroys(&resource),
+                attributes: self.attributes(&resource.implementation),
+                properties: self.shown(resource.properties.clone()),
+                required_by: Vec::new(),
+                nested: self.doomed(&resource, true).await?,
+                existing: Some(resource),
+            });
+        }
+        Ok(outcome)
     }
 
     async fn converge(
@@ -164,7 +166,8 @@ impl<'a> Walk<'a> {
             let known = answers.len();
             for lookup in lookups {
                 let Some((resource, query)) = crate::context::question(&lookup) else { continue };
-                let stays = |kept: &&Kept| kept.quiet || query == Query::Reference;
+                let stays =
+                    |kept: &&Kept| kept.quiet || (kept.same_reference && query == Query::Reference);
                 if let Some(kept) = kept.get(resource).filter(|kept| kept.sure).filter(stays) {
                     let answer =
                         stack.ask(Some(&kept.resource), &query).await.map_err(Error::from_cloud)?;
@@ -191,17 +194,28 @@ impl<'a> Walk<'a> {
         let built =
             |resource: &&Resource| resource.current && resource.state.action != Action::Init;
         let existing = namesakes.iter().find(built);
-        let target = properties.clone().map(|properties| Target {
-            type_name: &planned.type_name,
-            implementation: kind,
-            properties,
-            terms: Default::default(),
-            requires: Vec::new(),
-            undoing: false,
-            must_replace: gone,
-        });
-        let reused = target.map(|target| plan::choose(namesakes.iter(), &target)).transpose();
-        let reused = reused.map_err(Error::from_cloud)?.flatten();
+        let choose = |properties| {
+            let target = Target {
+                type_name: &planned.type_name,
+                implementation: kind,
+                properties,
+                terms: Default::default(),
+                requires: Vec::new(),
+                undoing: false,
+                must_replace: gone,
+            };
+            plan::choose(namesakes.iter(), &target).map_err(Error::from_cloud)
+        };
+        let (reused, undecided) = match (&properties, existing) {
+            (None, _) => (None, true),
+            (Some(wanted), held) => match (choose(wanted.clone()), held) {
+                // A property that may not change is refused only if it is known to.
+                (Err(_), Some(held)) => {
+                    choose(as_far_as_known(&held.properties, wanted)).map(|_| (None, true))?
+                }
+                (chosen, _) => (chosen?, false),
+            },
+        };
         let mut effect = match (existing, reused) {
             (None, None) => Effect::Added,
             (Some(current), Some((resource, _))) if resource.id != current.id => Effect::Replaced,
@@ -211,7 +225,7 @@ impl<'a> Walk<'a> {
         };
         let reused = reused.map(|(resource, _)| resource);
         let doubt = match (reused, &properties) {
-            (_, None) => Some("its properties are not known yet"),
+            _ if undecided => Some("its properties are not known yet"),
             _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
             (Some(held), Some(wanted)) if effect == Effect::Updated => {
                 kind.may_replace(&instance(held), wanted).then_some("only its update can tell")
@@ -227,8 +241,9 @@ impl<'a> Walk<'a> {
         let is_told = child.is_some();
         let mut nested = child.map(|child| child.resources).unwrap_or_default();
         if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
-            let mut doomed = self.doomed(old).await?;
-            if reused.is_some_and(|reused| reused.id == old.id) {
+            let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
+            let mut doomed = self.doomed(old, !may_stay).await?;
+            if may_stay {
                 doomed.iter_mut().for_each(cast_doubt);
             }
             nested.extend(doomed);
@@ -266,7 +281,9 @@ impl<'a> Walk<'a> {
             nested,
         };
         let sure = doubt.is_none();
-        Ok((foreseen, reused.map(|it| Kept { resource: it.clone(), sure, quiet: quiet && sure })))
+        let Some(resource) = reused.cloned() else { return Ok((foreseen, None)) };
+        let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
+        Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
     }
 
     /// Asks the cloud what a worker would ask it, and answers whether the current object is gone.

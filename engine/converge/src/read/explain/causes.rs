@@ -143,16 +143,16 @@ impl Engine {
         };
         let mut events = events.skip_while(|event| !is_own(event));
         let Some(mut deepest) = events.next() else { return Ok(None) };
-        let mut path = deepest.stack_path.clone();
-        for event in events {
-            match &event.resource {
-                Some(name)
-                    if event.stack_path == path && deepest.reason.contains(name.as_str()) =>
-                {
-                    path.push(name.clone());
-                    deepest = event;
-                }
-                _ => {}
+        let (mut path, top) = (deepest.stack_path.clone(), deepest.stack_path.len());
+        let told = deepest.reason.clone();
+        for event in events.take_while(|event| !is_own(event)) {
+            let Some(name) = event.resource.clone().filter(|_| event.stack_path == path) else {
+                continue;
+            };
+            let deeper = [&path[top..], &[name]].concat();
+            if blames(&told, &deeper) {
+                path.extend(deeper.last().cloned());
+                deepest = event;
             }
         }
         let Event { type_name, physical_id, action, reason, time, resource, .. } = deepest;
@@ -164,6 +164,13 @@ impl Engine {
         let physical_id = physical_id.filter(|_| resource.is_some());
         Ok(Some(RootCause { type_name, physical_id, time: Some(time), ..RootCause::new(failure) }))
     }
+}
+
+/// Whether a stack's reason names the resource at this path, or one within it, after the failure's kind.
+fn blames(reason: &str, path: &[String]) -> bool {
+    let named = Failure::place(path);
+    let rest = reason.splitn(3, ": ").nth(2).and_then(|rest| rest.strip_prefix(&named));
+    rest.is_some_and(|rest| rest.starts_with(": ") || rest.starts_with(".resources"))
 }
 
 fn prefixes(path: &[String]) -> impl Iterator<Item = &[String]> {

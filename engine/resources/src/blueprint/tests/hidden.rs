@@ -32,7 +32,8 @@ impl ResourceType for OnNetworks {
     fn hidden_dependencies(&self, me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
         let path = ["links", "*", "network"];
         let mine = me.targets(&path);
-        (siblings.of("Test::Subnet").filter(|_| me.implementation() != "Test::Subnet"))
+        let is_subnet = siblings.of("Test::Subnet").any(|it| it.name() == me.name());
+        (siblings.of("Test::Subnet").filter(|_| !is_subnet))
             .filter(|subnet| subnet.targets(&path).iter().any(|network| mine.contains(network)))
             .map(|subnet| subnet.name().to_owned())
             .collect()

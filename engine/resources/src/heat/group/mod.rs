@@ -43,9 +43,3 @@ pub(super) fn change(
 ) -> Result<Change, Failure> {
     Ok(schema.change(before, properties)?.max(Change::InPlace))
 }
-
-/// Whether an update may be giving this property a new value.
-pub(super) fn changes(run: &Run, property: &str) -> bool {
-    let wanted = run.instance.properties.get(property);
-    run.former_properties.iter().any(|held| held.get(property) != wanted)
-}

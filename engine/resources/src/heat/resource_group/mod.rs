@@ -139,7 +139,7 @@ impl ResourceType for ResourceGroup {
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let pace = Pace::of(run.instance.update_policy.get("rolling_update"));
-        converge(cx, run, pace.filter(|_| group::changes(run, "resource_def"))).await
+        converge(cx, run, pace.filter(|_| run.changes("resource_def"))).await
     }
 
     async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {

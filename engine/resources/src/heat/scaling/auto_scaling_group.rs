@@ -118,7 +118,7 @@ impl ResourceType for AutoScalingGroup {
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let pace = Pace::of(run.instance.properties.get("rolling_updates"));
-        let pace = pace.filter(|_| group::changes(run, "resource"));
+        let pace = pace.filter(|_| run.changes("resource"));
         Fleet { pace, ..fleet(run) }.converge(cx, run).await
     }
 

@@ -174,7 +174,7 @@ impl ResourceType for InstanceGroup {
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let pace = self.pace(&run.instance)?.filter(|_| group::changes(run, CONFIGURATION));
+        let pace = self.pace(&run.instance)?.filter(|_| run.changes(CONFIGURATION));
         self.configure(cx, &mut run.instance).await?;
         Fleet { pace, ..self.fleet(&run.instance) }.converge(cx, run).await
     }

@@ -71,14 +71,11 @@ impl ResourceType for LaunchConfiguration {
 
     async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         use_name_as_id(run);
-        remember_metadata(&mut run.instance);
         Ok(Step::Done)
     }
 
-    /// New metadata makes a new configuration, which is how a group comes to hear of it.
-    async fn update(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let held = run.instance.data.get("metadata").and_then(Value::as_object);
-        Ok(if held == Some(&run.instance.metadata) { Step::Done } else { Step::Replace })
+    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+        Ok(Step::Done)
     }
 
     async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
@@ -88,7 +85,6 @@ impl ResourceType for LaunchConfiguration {
     /// Heat exports no id for it.
     fn import(&self, instance: &mut Instance, _exported: Exported<'_>) -> Result<(), Failure> {
         instance.physical_id.get_or_insert_with(|| instance.id.clone());
-        remember_metadata(instance);
         Ok(())
     }
 
@@ -98,17 +94,13 @@ impl ResourceType for LaunchConfiguration {
         instance: &Instance,
         path: &[Value],
     ) -> Result<Value, Failure> {
-        let Instance { properties, data, .. } = instance;
+        let Instance { properties, metadata, .. } = instance;
         Ok(match path {
             [] => Map::new().into(),
             [name] if name == MEMBER => {
-                json!({ "type": INSTANCE, "properties": properties, "metadata": data.get("metadata") })
+                json!({ "type": INSTANCE, "properties": properties, "metadata": metadata })
             }
             _ => Value::Null,
         })
     }
-}
-
-fn remember_metadata(instance: &mut Instance) {
-    instance.data.insert("metadata".to_owned(), instance.metadata.clone().into());
 }

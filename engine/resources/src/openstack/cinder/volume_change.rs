@@ -14,7 +14,7 @@ use crate::openstack::client::Service::Volume;
 use crate::openstack::given::unsupported;
 use crate::openstack::lifecycle::{RESTORED, is_due, name, note, noted, text_map};
 use crate::openstack::lookup::{Collection, items, texts};
-use crate::openstack::steps::{self, is_changed, store, text, value, wait};
+use crate::openstack::steps::{self, store, text, value, wait};
 use crate::{Failure, Run, Step};
 
 /// Keys of the resource's data, and stored names: the attachments to put back, the backup that the
@@ -96,8 +96,8 @@ async fn change_detached(
     volume: &Value,
 ) -> Result<Option<Step>, Failure> {
     let properties = &run.instance.properties;
-    let asks_anew = is_changed(run, "backup_id")
-        || (properties.contains_key(RESTORED) && is_changed(run, RESTORED));
+    let asks_anew =
+        run.changes("backup_id") || (properties.contains_key(RESTORED) && run.changes(RESTORED));
     let backup = text(properties, "backup_id")
         .map(str::to_owned)
         .filter(|_| asks_anew && *value(&run.instance.data, FILLED_FROM) != source(properties));
@@ -132,7 +132,7 @@ async fn change_detached(
 
 fn size_to_grow_to(run: &Run, volume: &Value) -> Result<Option<u64>, Failure> {
     let held = volume["size"].as_u64().unwrap_or_default();
-    match value(&run.instance.properties, "size").as_u64().filter(|_| is_changed(run, "size")) {
+    match value(&run.instance.properties, "size").as_u64().filter(|_| run.changes("size")) {
         Some(size) if size < held => Err(unsupported(format!(
             "Shrinking volume is not supported: it has {held} GiB, and size is {size}"
         ))),
@@ -142,7 +142,7 @@ fn size_to_grow_to(run: &Run, volume: &Value) -> Result<Option<u64>, Failure> {
 
 async fn type_to_take(cloud: &Cloud, run: &Run, volume: &Value) -> Result<Option<String>, Failure> {
     let wanted = text(&run.instance.properties, "volume_type");
-    let Some(wanted) = wanted.filter(|_| is_changed(run, "volume_type")) else { return Ok(None) };
+    let Some(wanted) = wanted.filter(|_| run.changes("volume_type")) else { return Ok(None) };
     let id = Collection::VOLUME_TYPES.resolve(cloud, wanted).await?;
     let kind = Collection::VOLUME_TYPES.show(cloud, &id).await?.unwrap_or_default();
     Ok((volume["volume_type"] != kind["name"] && volume["volume_type"] != id).then_some(id))

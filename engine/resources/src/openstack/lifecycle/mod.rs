@@ -18,7 +18,7 @@ pub(super) use object::{Managed, Object};
 use settle_template::{Map, Value, python};
 
 use super::lookup::items;
-use super::steps::{generated_name, is_changed, text, value};
+use super::steps::{generated_name, text, value};
 use crate::{Before, Instance, Run};
 
 const MAX_NAME_CHARS: usize = 255;
@@ -57,7 +57,7 @@ pub(super) fn noted(run: &Run, what: &str) -> bool {
 /// Whether this action has to see to a property. An update leaves alone what the template has not
 /// changed, since users may have set it by hand.
 pub(super) fn is_due(run: &Run, key: &str) -> bool {
-    run.former_properties.is_empty() || is_changed(run, key)
+    run.former_properties.is_empty() || run.changes(key)
 }
 
 /// The template's name for the object, or else one that is made up.

@@ -145,7 +145,3 @@ pub(super) const QOS_POLICY: Rename = (&["qos_policy"], "qos_policy_id");
 pub(super) fn amount(name: &'static str) -> Property {
     Property::integer(name).constraint(Constraint::range(Some(0.0), None))
 }
-
-pub(super) fn one_of<const N: usize>(name: &'static str, values: [&str; N]) -> Property {
-    Property::string(name).constraint(Constraint::allowed_values(values))
-}

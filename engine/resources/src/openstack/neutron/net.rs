@@ -8,7 +8,7 @@ use super::entity::{self, Entity, Rename};
 use crate::openstack::Cloud;
 use crate::openstack::given::formatted;
 use crate::openstack::lookup::Collection;
-use crate::openstack::steps::{is_changed, physical_id, tag_set, value};
+use crate::openstack::steps::{physical_id, tag_set, value};
 use crate::{Failure, Property, Run, Schema};
 
 pub(super) const COMMON_ATTRIBUTES: [(&str, &str); 3] = [
@@ -63,7 +63,7 @@ impl Entity for Net {
 
     async fn complete(&self, cloud: &Cloud, run: &Run, _: &Value) -> Result<(), Failure> {
         let agents = Vec::from_iter(tag_set(value(&run.instance.properties, AGENTS)));
-        if agents.is_empty() && !is_changed(run, AGENTS) {
+        if agents.is_empty() && !run.changes(AGENTS) {
             return Ok(());
         }
         Agents::DHCP.assign(cloud, &physical_id(&run.instance)?, &agents).await

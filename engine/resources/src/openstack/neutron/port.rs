@@ -9,11 +9,11 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Map, Value};
 
-use super::entity::{self, Entity, Rename, one_of};
+use super::entity::{self, Entity, Rename};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
 use crate::openstack::dependencies::subnets_of;
-use crate::openstack::given::{Given, formatted, is_set};
+use crate::openstack::given::{Given, VNIC_TYPES, formatted, is_set, one_of};
 use crate::openstack::lookup::{Collection, items, texts};
 use crate::openstack::steps::{physical_id, store, value};
 use crate::{Failure, Property, Run, Schema, Sibling, Siblings, Step};
@@ -22,16 +22,6 @@ use crate::{Failure, Property, Run, Schema, Sibling, Siblings, Step};
 const RELEASED: &str = "released_fixed_ips";
 
 const PROFILE: &str = "binding:profile";
-
-const VNIC_TYPES: [&str; 7] = [
-    "normal",
-    "direct",
-    "macvtap",
-    "direct-physical",
-    "baremetal",
-    "virtio-forwarder",
-    "smart-nic",
-];
 
 pub(super) struct Port;
 

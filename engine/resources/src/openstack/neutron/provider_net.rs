@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 use settle_template::Value;
 
-use super::entity::{self, Entity, Rename, one_of};
+use super::entity::{self, Entity, Rename};
 use super::net::{self, Net};
 use crate::openstack::Cloud;
-use crate::openstack::given::{Given, invalid};
+use crate::openstack::given::{Given, invalid, one_of};
 use crate::openstack::lookup::Collection;
 use crate::{Failure, Property, Schema};
 

@@ -3,9 +3,10 @@
 use async_trait::async_trait;
 use settle_template::{Map, Value};
 
-use super::entity::{self, Entity, amount, one_of};
+use super::entity::{self, Entity, amount};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
+use crate::openstack::given::one_of;
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::text;
 use crate::{Failure, Schema};

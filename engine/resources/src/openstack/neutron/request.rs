@@ -6,7 +6,7 @@ use super::entity::{Entity, Rename};
 use crate::openstack::Cloud;
 use crate::openstack::given::{Given, invalid};
 use crate::openstack::lookup::resolve_all;
-use crate::openstack::steps::{generated_name, is_changed, text, value};
+use crate::openstack::steps::{generated_name, text, value};
 use crate::{Failure, Run, Schema};
 
 /// The field that holds the marker.
@@ -40,9 +40,9 @@ pub(super) async fn update<E: Entity>(
     run: &Run,
     held: &Value,
 ) -> Result<Map, Failure> {
-    let together = E::TOGETHER.iter().any(|key| is_changed(run, key));
+    let together = E::TOGETHER.iter().any(|key| run.changes(key));
     let mut body = fields::<E>(schema, run)
-        .filter(|(key, _)| is_changed(run, key) || (together && E::TOGETHER.contains(key)))
+        .filter(|(key, _)| run.changes(key) || (together && E::TOGETHER.contains(key)))
         .filter_map(|(key, wanted)| Some((key.to_owned(), wanted.or_else(|| entity.cleared(key))?)))
         .collect();
     translate::<E>(schema, cloud, &mut body).await?;

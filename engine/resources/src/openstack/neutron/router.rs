@@ -10,7 +10,7 @@ use crate::openstack::Cloud;
 use crate::openstack::dependencies::subnets_of;
 use crate::openstack::given::{Given, formatted, invalid};
 use crate::openstack::lookup::Collection;
-use crate::openstack::steps::{is_changed, physical_id, tag_set, text, value};
+use crate::openstack::steps::{physical_id, tag_set, text, value};
 use crate::{Failure, Property, Run, Schema, Sibling, Siblings};
 
 pub(super) const NAME: &str = "OS::Neutron::Router";
@@ -94,7 +94,7 @@ impl Entity for Router {
         let properties = &run.instance.properties;
         let agents = tag_set(value(properties, AGENTS)).into_iter().chain(text(properties, AGENT));
         let agents = Vec::from_iter(agents);
-        if agents.is_empty() && !is_changed(run, AGENTS) && !is_changed(run, AGENT) {
+        if agents.is_empty() && !run.changes(AGENTS) && !run.changes(AGENT) {
             return Ok(());
         }
         Agents::L3.assign(cloud, &physical_id(&run.instance)?, &agents).await

@@ -7,12 +7,12 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Map, Value};
 
-use super::entity::{self, Entity, one_of};
+use super::entity::{self, Entity};
 use super::request::without_blanks;
 use super::security_group_rule::{self as rule, RULES, Rule};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
-use crate::openstack::given::{Given, invalid};
+use crate::openstack::given::{Given, invalid, one_of};
 use crate::openstack::lookup::{Collection, items, unless_missing};
 use crate::openstack::steps::value;
 use crate::{Failure, Instance, Property, Run, Schema};

@@ -6,8 +6,8 @@
 use settle_template::{Constraint, Value};
 
 use super::drift::canonical;
-use super::entity::{Entity, Rename, one_of};
-use crate::openstack::given::{Given, formatted, invalid};
+use super::entity::{Entity, Rename};
+use crate::openstack::given::{Given, formatted, invalid, one_of};
 use crate::openstack::lookup::Collection;
 use crate::{Failure, Property, Schema};
 

@@ -5,10 +5,10 @@ use std::net::IpAddr;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 
-use super::entity::{self, Entity, Rename, amount, one_of};
-use crate::openstack::given::{Given, formatted, invalid, unsupported};
+use super::entity::{self, Entity, Rename, amount};
+use crate::openstack::given::{Given, formatted, invalid, one_of, unsupported};
 use crate::openstack::lookup::Collection;
-use crate::openstack::steps::{is_changed, value};
+use crate::openstack::steps::value;
 use crate::{Failure, Property, Run, Schema};
 
 pub(super) struct Subnet;
@@ -121,7 +121,7 @@ impl Entity for Subnet {
         let mut history = run.former_properties.iter().chain([&run.instance.properties]);
         if history.all(|properties| matches!(gateway(properties), None | Some("auto"))) {
             body.remove("gateway_ip");
-        } else if held.is_none() || is_changed(run, "gateway_ip") {
+        } else if held.is_none() || run.changes("gateway_ip") {
             match gateway(&run.instance.properties) {
                 Some("auto") => {
                     return Err(unsupported("gateway_ip of a subnet cannot be changed to auto"));

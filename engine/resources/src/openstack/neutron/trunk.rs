@@ -5,11 +5,12 @@ use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 
 use super::drift::fulfils;
-use super::entity::{self, Entity, Rename, one_of};
+use super::entity::{self, Entity, Rename};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
+use crate::openstack::given::one_of;
 use crate::openstack::lookup::{Collection, items};
-use crate::openstack::steps::{is_changed, physical_id, value};
+use crate::openstack::steps::{physical_id, value};
 use crate::{Failure, Property, Run, Schema};
 
 pub(super) struct Trunk;
@@ -61,7 +62,7 @@ impl Entity for Trunk {
     }
 
     async fn complete(&self, cloud: &Cloud, run: &Run, trunk: &Value) -> Result<(), Failure> {
-        if !is_changed(run, "sub_ports") {
+        if !run.changes("sub_ports") {
             return Ok(());
         }
         let mut wanted = Vec::new();

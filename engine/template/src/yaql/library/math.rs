@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Library, count, strings};
+use super::{Library, count};
 use crate::Error;
 use crate::yaql::number::{self, Number, overflow};
 use crate::yaql::signature::Nullable;
@@ -66,7 +66,7 @@ pub(super) fn register(library: &mut Library) {
 
 /// A number's text without the spaces around it, and without underscores between its digits.
 fn numeral(text: &str) -> Option<String> {
-    let text = text.trim_matches(strings::is_space);
+    let text = text.trim_matches(crate::python::is_space);
     let digit = |c: char| c.is_ascii_digit();
     let mut underscores = text.match_indices('_');
     underscores

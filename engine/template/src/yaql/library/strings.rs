@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Library;
 use crate::error::quoted;
+use crate::python::is_space;
 use crate::yaql::machine::Machine;
 use crate::yaql::signature::{Keywords, Nullable, Rest};
 use crate::yaql::streams::Items;
@@ -84,10 +85,6 @@ pub(super) fn register(library: &mut Library) {
     library.method("endsWith(string)", |_, (text, Rest(ends)): (Text, Rest<Text>)| {
         ends.iter().any(|end| text.ends_with(&**end))
     });
-}
-
-pub(super) fn is_space(c: char) -> bool {
-    c.is_whitespace() || ('\x1c'..='\x1f').contains(&c)
 }
 
 /// A test for these characters, or else for white space.

@@ -47,9 +47,9 @@ impl Machine<'_> {
         self.spend(256 * (4 + source.len()))?;
         let tree = fancy_regex::Expr::parse_tree(&pattern::translate(&whole(source, flags)))
             .map_err(|error| match error {
-                fancy_regex::Error::ParseError(_, ParseError::TargetNotRepeatable) => {
-                    unsupported("a pattern that repeats a look-around, or nothing,")
-                }
+                fancy_regex::Error::ParseError(_, ParseError::TargetNotRepeatable) => unsupported(
+                    "a pattern that repeats a look-around by a count, or repeats nothing,",
+                ),
                 _ => invalid(),
             })?;
         let names = tree.named_groups.iter();

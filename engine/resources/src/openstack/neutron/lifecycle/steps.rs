@@ -86,8 +86,7 @@ impl<E: Entity> Lifecycle<E> {
             home.update(&id, json!({MARKER: description})).await?;
         }
         let tags = tag_set(value(properties, "tags"));
-        if (!tags.is_empty() || steps::is_changed(run, "tags")) && tags != tag_set(&object["tags"])
-        {
+        if (!tags.is_empty() || run.changes("tags")) && tags != tag_set(&object["tags"]) {
             home.tag(&id, json!(tags)).await?;
         }
         self.entity.complete(home.cloud, run, &object).await?;

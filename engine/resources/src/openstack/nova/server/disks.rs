@@ -3,9 +3,8 @@
 use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 
-use super::schema::choice;
 use crate::openstack::Cloud;
-use crate::openstack::given::{Given, conflict, invalid, is_set};
+use crate::openstack::given::{Given, conflict, invalid, is_set, one_of};
 use crate::openstack::lookup::{Collection, items};
 use crate::openstack::steps::{text, value};
 use crate::{Failure, Property};
@@ -40,10 +39,10 @@ pub(super) fn properties() -> [Property; 2] {
         Property::integer("ephemeral_size")
             .about("The size of an empty local disk, in GiB.")
             .constraint(Constraint::range(Some(1.0), None)),
-        choice("ephemeral_format", &["ext2", "ext3", "ext4", "xfs", "ntfs"])
+        one_of("ephemeral_format", ["ext2", "ext3", "ext4", "xfs", "ntfs"])
             .about("The file system of that disk."),
-        choice("device_type", &["cdrom", "disk"]).about("What the guest takes it for."),
-        choice("disk_bus", &["ide", "lame_bus", "sata", "scsi", "usb", "virtio"]).about("Its bus."),
+        one_of("device_type", ["cdrom", "disk"]).about("What the guest takes it for."),
+        one_of("disk_bus", ["ide", "lame_bus", "sata", "scsi", "usb", "virtio"]).about("Its bus."),
         Property::integer("boot_index")
             .about("Its place in the boot order; -1 for none. A volume's is 0."),
     ];

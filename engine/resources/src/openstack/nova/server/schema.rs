@@ -1,38 +1,27 @@
 //! A server's properties, and the rules among them.
 
 use serde_json::json;
-use settle_template::{Constraint, Map};
+use settle_template::Map;
 
 use super::disks;
-use crate::openstack::given::{Given, conflict, formatted, invalid, unsupported};
+use crate::openstack::given::{
+    Given, VNIC_TYPES, conflict, formatted, invalid, one_of, unsupported,
+};
 use crate::openstack::lookup::Collection;
 use crate::{Failure, Property, Schema};
 
 /// Nova's limit is 50, and the marker takes one.
 const MAX_TAGS: usize = 49;
 
-pub(super) fn choice(name: &'static str, values: &[&'static str]) -> Property {
-    Property::string(name).constraint(Constraint::allowed_values(values.iter().copied()))
-}
-
 /// The keys of an item of `networks`.
 fn card() -> [Property; 8] {
     let pair =
         [formatted("ip_address", "ip_or_cidr").required(), formatted("mac_address", "mac_addr")];
-    let kinds = [
-        "normal",
-        "direct",
-        "macvtap",
-        "direct-physical",
-        "baremetal",
-        "virtio-forwarder",
-        "smart-nic",
-    ];
     let extras = [
         Property::boolean("admin_state_up").about("Whether it is switched on."),
         Property::list_of_maps("allowed_address_pairs", pair)
             .about("Other addresses that it may send from."),
-        choice("binding:vnic_type", &kinds).about("The kind of network card."),
+        one_of("binding:vnic_type", VNIC_TYPES).about("The kind of network card."),
         formatted("mac_address", "mac_addr").about("Its MAC address."),
         Property::boolean("no_fixed_ips").about("Whether it has no address."),
         Property::boolean("port_security_enabled").about("Whether it filters traffic."),
@@ -55,7 +44,7 @@ fn card() -> [Property; 8] {
         Collection::PORTS.property("port").about("The name or id of a port that exists."),
         Property::string("floating_ip").about("The id of a floating IP to lead to this card."),
         Property::string("tag").about("A tag by which the guest can tell this card."),
-        choice("allocate_network", &["auto", "none"])
+        one_of("allocate_network", ["auto", "none"])
             .about("Leaves the choice to Nova, or asks for no network."),
     ]
 }
@@ -70,7 +59,7 @@ pub(super) fn schema() -> Schema {
                 .property("image")
                 .about("The name or id of the image to boot, unless it boots from a volume.")
                 .updatable(),
-            choice("image_update_policy", &["REBUILD", "REBUILD_PRESERVE_EPHEMERAL", "REPLACE"])
+            one_of("image_update_policy", ["REBUILD", "REBUILD_PRESERVE_EPHEMERAL", "REPLACE"])
                 .about("What a change of image does.")
                 .default("REBUILD")
                 .updatable(),
@@ -79,7 +68,7 @@ pub(super) fn schema() -> Schema {
                 .about("The name or id of its flavor.")
                 .required()
                 .updatable(),
-            choice("flavor_update_policy", &["RESIZE", "REPLACE"])
+            one_of("flavor_update_policy", ["RESIZE", "REPLACE"])
                 .about("What a change of flavor does.")
                 .default("RESIZE")
                 .updatable(),
@@ -99,16 +88,16 @@ pub(super) fn schema() -> Schema {
                 .updatable(),
             Property::list_of("tags", Property::string("")).about("Its tags.").updatable(),
             Property::boolean("config_drive").about("Whether metadata is also put on a drive."),
-            choice("diskConfig", &["AUTO", "MANUAL"])
+            one_of("diskConfig", ["AUTO", "MANUAL"])
                 .about("Whether the root partition grows to fill its disk."),
             Property::string("user_data")
                 .about("What the guest runs at first boot.")
                 .default("")
                 .updatable(),
-            choice("user_data_format", &["HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG"])
+            one_of("user_data_format", ["HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG"])
                 .about("How user_data is packed. RAW passes it as it is.")
                 .default("HEAT_CFNTOOLS"),
-            choice("user_data_update_policy", &["REPLACE", "IGNORE", "REBUILD"])
+            one_of("user_data_update_policy", ["REPLACE", "IGNORE", "REBUILD"])
                 .about("What a change of user_data does.")
                 .default("REPLACE")
                 .updatable(),

@@ -14,7 +14,7 @@ use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::given::unsupported;
 use crate::openstack::lifecycle::{RESTORED, asks_restore, note, noted, text_map};
-use crate::openstack::steps::{self, is_changed, tag_set, text, value, wait};
+use crate::openstack::steps::{self, tag_set, text, value, wait};
 use crate::{Before, Change, Context, Failure, Instance, Run, Schema, Step};
 
 /// The key, in the resource's data, of what the server was given and does not show. A stored name.
@@ -57,7 +57,7 @@ pub(super) const UNSEEN: [&str; 3] = ["admin_pass", "user_data", RESTORED];
 /// Former properties alone would not do: they include those of an update that failed before it got
 /// this far, and the way back from that must not cost the server its disk.
 fn lacks(run: &Run, key: &str) -> bool {
-    is_changed(run, key)
+    run.changes(key)
         && value(&run.instance.data, GIVEN)[key] != *value(&run.instance.properties, key)
 }
 
@@ -76,10 +76,10 @@ pub(super) async fn step(cx: &dyn Context, run: &mut Run) -> Result<Step, Failur
         }
         "ERROR" => return Ok(Step::Replace),
         _ if is_busy(&server) => return Ok(wait(run, IDLE)),
-        "VERIFY_RESIZE" if is_changed(run, "flavor") => return confirm(cloud, &id, run).await,
+        "VERIFY_RESIZE" if run.changes("flavor") => return confirm(cloud, &id, run).await,
         _ => {}
     }
-    if is_changed(run, "networks") {
+    if run.changes("networks") {
         match network::update(cloud, run, &server).await? {
             Step::Done => {}
             step => return Ok(step),
@@ -101,7 +101,7 @@ pub(super) async fn step(cx: &dyn Context, run: &mut Run) -> Result<Step, Failur
 
 /// Asks for a resize if one is needed, and answers whether it did.
 async fn resize(cloud: &Cloud, id: &str, run: &mut Run) -> Result<bool, Failure> {
-    if !is_changed(run, "flavor") {
+    if !run.changes("flavor") {
         return Ok(false);
     }
     let flavor = request::flavor(cloud, &run.instance.properties).await?;
@@ -145,7 +145,7 @@ async fn rebuild(
     let restores = properties.contains_key(RESTORED) && lacks(run, RESTORED);
     let new_data =
         value(properties, "user_data_update_policy") == "REBUILD" && lacks(run, "user_data");
-    let wanted = match is_changed(run, "image") || restores {
+    let wanted = match run.changes("image") || restores {
         true => request::image(cloud, properties).await?,
         false => None,
     };
@@ -167,16 +167,16 @@ async fn rebuild(
 
 /// Sets the name, the metadata and the tags.
 async fn relabel(cloud: &Cloud, id: &str, run: &Run, server: &mut Value) -> Result<(), Failure> {
-    if is_changed(run, "name") {
+    if run.changes("name") {
         server["name"] = request::name(run).into();
         let body = json!({"server": {"name": server["name"]}});
         cloud.put(Compute, &["servers", id]).body(body).send().await?;
     }
-    if is_changed(run, "metadata") {
+    if run.changes("metadata") {
         let body = json!({"metadata": text_map(&run.instance.properties, "metadata")});
         cloud.put(Compute, &["servers", id, "metadata"]).body(body).send().await?;
     }
-    if is_changed(run, "tags") && request::tags(run) != tag_set(&server["tags"]) {
+    if run.changes("tags") && request::tags(run) != tag_set(&server["tags"]) {
         server["tags"] = json!(request::tags(run));
         let body = json!({"tags": server["tags"]});
         cloud.put(Compute, &["servers", id, "tags"]).body(body).send().await?;
