@@ -82,3 +82,17 @@ async fn a_point_that_the_sweep_brings_is_claimed_before_it_is_checked() {
     assert_eq!(story.lock().unwrap()[..2], ["claimed", "checked"]);
     rig.ends("UPDATE_COMPLETE").await;
 }
+
+#[tokio::test]
+async fn a_full_worker_fills_a_slot_in_the_commit_that_frees_it_and_loses_no_task_if_that_fails() {
+    let mut rig = Rig::with(|settings| (settings.slots, settings.sweep) = (1, None)).await;
+    let mut commits = 0;
+    rig.on_commit(move |_| {
+        commits += 1;
+        (commits == 10).then_some(StoreFault::Refuse)
+    });
+    let names: Vec<_> = (0..40).map(|n| format!("r{n}")).collect();
+    rig.create(&things(&names.iter().map(String::as_str).collect::<Vec<_>>())).await;
+    assert_eq!(rig.cloud.contents().len(), 40);
+    assert!(rig.audit().commits < 60, "a claim and a result for each would take 80");
+}

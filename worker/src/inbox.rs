@@ -40,6 +40,21 @@ struct Queues {
     present: HashMap<Task, Source>,
 }
 
+impl Queues {
+    fn pop(&mut self) -> Option<(Task, Source)> {
+        let Self { turns, by_tree, present } = self;
+        let root = turns.pop_front()?;
+        let queue = by_tree.get_mut(&root)?;
+        let task = Task { root, point: queue.pop_front()? };
+        if queue.is_empty() {
+            by_tree.remove(&root);
+        } else {
+            turns.push_back(root);
+        }
+        present.remove_entry(&task)
+    }
+}
+
 impl Inbox {
     pub(crate) fn len(&self) -> usize {
         self.queues.lock().present.len()
@@ -48,6 +63,19 @@ impl Inbox {
     /// Whether another tree waits for a slot, so that this one should not cling to its own.
     pub(crate) fn has_rival(&self, root: StackId) -> bool {
         self.queues.lock().turns.iter().any(|other| *other != root)
+    }
+
+    /// Leaves only the first `most` tasks of each tree that has a queue here.
+    ///
+    /// Where workers are full, what is due waits in their queues already. A claim that comes second
+    /// still takes the tree's lock, so each must not queue it all. The oldest may have been lost.
+    pub(crate) fn thin(&self, tasks: impl Iterator<Item = Task>, most: usize) -> Vec<Task> {
+        let (queues, mut seen) = (self.queues.lock(), HashMap::new());
+        let stays = |task: &Task| {
+            !queues.by_tree.contains_key(&task.root)
+                || *seen.entry(task.root).and_modify(|count| *count += 1).or_insert(1) <= most
+        };
+        tasks.filter(stays).collect()
     }
 
     pub(crate) fn push(&self, tasks: Vec<Task>, source: Source) {
@@ -63,17 +91,21 @@ impl Inbox {
         self.arrived.notify_one();
     }
 
-    fn pop(&self) -> Option<(Task, Source)> {
-        let Queues { turns, by_tree, present } = &mut *self.queues.lock();
-        let root = turns.pop_front()?;
-        let queue = by_tree.get_mut(&root)?;
-        let task = Task { root, point: queue.pop_front()? };
-        if queue.is_empty() {
-            by_tree.remove(&root);
-        } else {
-            turns.push_back(root);
+    /// Takes up to `most` of a tree's next tasks, if they came in messages and no other tree waits.
+    pub(crate) fn draw(&self, root: StackId, most: usize) -> Vec<Task> {
+        let queues = &mut *self.queues.lock();
+        let mut drawn = Vec::new();
+        while drawn.len() < most
+            && queues.turns == [root]
+            && queues.present[&Task { root, point: queues.by_tree[&root][0] }] == Source::Message
+        {
+            drawn.extend(queues.pop().map(|(task, _)| task));
         }
-        present.remove_entry(&task)
+        drawn
+    }
+
+    fn pop(&self) -> Option<(Task, Source)> {
+        self.queues.lock().pop()
     }
 
     async fn not_empty(&self) {
@@ -111,12 +143,33 @@ mod tests {
 
     use super::*;
 
+    fn task((root, point): (u128, u128)) -> Task {
+        Task { root: Uuid::from_u128(root).into(), point: Uuid::from_u128(point).into() }
+    }
+
+    #[test]
+    fn only_a_tree_that_has_a_queue_is_thinned() {
+        let inbox = Inbox::default();
+        inbox.push(vec![task((1, 1))], Source::Message);
+        let due = [(1, 2), (2, 3), (1, 4), (2, 5), (1, 6), (2, 7)].map(task);
+        let left = [(1, 2), (2, 3), (1, 4), (2, 5), (2, 7)].map(task);
+        assert_eq!(inbox.thin(due.into_iter(), 2), left);
+    }
+
+    #[test]
+    fn a_draw_stops_at_a_swept_task_and_never_passes_another_tree() {
+        let (inbox, root) = (Inbox::default(), task((1, 0)).root);
+        inbox.push([(1, 1), (1, 2), (1, 3)].map(task).into(), Source::Message);
+        inbox.push(vec![task((1, 4))], Source::Sweep);
+        assert_eq!(inbox.draw(root, 2), [(1, 1), (1, 2)].map(task));
+        assert_eq!(inbox.draw(root, 2), [task((1, 3))]);
+        inbox.pop();
+        inbox.push([(1, 5), (2, 6)].map(task).into(), Source::Message);
+        assert_eq!(inbox.draw(root, 2), []);
+    }
+
     #[test]
     fn trees_take_turns_and_no_task_waits_twice() {
-        let task = |(root, point)| Task {
-            root: Uuid::from_u128(root).into(),
-            point: Uuid::from_u128(point).into(),
-        };
         let inbox = Inbox::default();
         inbox.push([(1, 1), (1, 2), (1, 3), (1, 2)].map(task).into(), Source::Message);
         assert!(!inbox.has_rival(task((1, 0)).root) && inbox.has_rival(task((2, 0)).root));

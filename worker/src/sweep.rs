@@ -52,11 +52,12 @@ async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Re
             }
         }
     }
-    let ring = worker.router.ring().await;
+    let (ring, slots) = (worker.router.ring().await, worker.settings.slots);
     let mine = |root| tree.is_some() || ring.preferred(root).is_none_or(|id| id == worker.id);
     let due = backlog.due.into_iter().filter(|due| due.overdue > interval || mine(due.root));
-    let points = backlog.orphaned.into_iter().chain(due.map(|due| (due.root, due.id)));
-    worker.inbox.push(points.map(|(root, point)| Task { root, point }).collect(), Source::Sweep);
+    let due = worker.inbox.thin(due.map(|due| Task { root: due.root, point: due.id }), slots);
+    let orphaned = backlog.orphaned.into_iter().map(|(root, point)| Task { root, point });
+    worker.inbox.push(orphaned.chain(due).collect(), Source::Sweep);
     Ok(seen)
 }
 

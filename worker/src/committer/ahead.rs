@@ -19,7 +19,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use settle_converge::{Committed, Draft, Error, View, transition::Assignment};
+use settle_converge::{Committed, Draft, Error, Task, View, transition::Assignment};
 use settle_schema::{PointId, StackId};
 use tokio::{sync::oneshot, task::unconstrained, time::Instant};
 
@@ -60,13 +60,15 @@ pub(super) struct Runners<'a> {
     /// A time from before the tree was locked.
     pub(super) asked: Instant,
     begun: usize,
+    /// The tasks that have left the inbox for this commit.
+    pub(super) drawn: Vec<Task>,
     /// Those that wait for the commit, with what they are then to be told.
     waiting: Vec<(Runner, Option<(oneshot::Sender<Verdict>, Verdict)>)>,
 }
 
 impl<'a> Runners<'a> {
     pub(super) fn new(worker: &'a Arc<Shared>, asked: Instant) -> Self {
-        Self { worker, asked, begun: 0, waiting: Vec::new() }
+        Self { worker, asked, begun: 0, drawn: Vec::new(), waiting: Vec::new() }
     }
 
     pub(super) fn have_begun(&self) -> bool {
@@ -87,6 +89,15 @@ impl<'a> Runners<'a> {
         let lane = Lane { view: draft.view().clone(), report: Arc::default() };
         let kept = all.kept.iter().flatten().count();
         let may = jobs.iter().all(is_above_suspicion);
+        let taken = kept + all.fresh.len();
+        if may && worker.router.keeps_tasks() {
+            // The slots that this commit frees are filled in it too.
+            self.drawn = worker.inbox.draw(root, room.size().saturating_sub(taken));
+        }
+        if !self.drawn.is_empty() {
+            let queued = Vec::from_iter(self.drawn.iter().map(|task| task.point));
+            all.absorb(draft.apply(|tree| worker.round(tree, &[], &queued, room, taken)).await?);
+        }
         let is_clear = |fresh: &[Assignment]| fresh.iter().all(|claim| claim.point.deaths == 0);
         while may
             && !all.fresh.is_empty()
@@ -98,17 +109,17 @@ impl<'a> Runners<'a> {
                 self.run(&mut draft, &lane, take(&mut all.fresh), until).await?;
             let queued = all.no_room.split_off(all.no_room.len().saturating_sub(reports.len()));
             let taken = kept + self.waiting.len();
-            let round =
+            let mut round =
                 draft.apply(|tree| worker.round(tree, &reports, &queued, room, taken)).await?;
-            for ((runner, job), claim) in runners.into_iter().zip(reports).zip(round.kept) {
+            for ((runner, job), claim) in
+                runners.into_iter().zip(reports).zip(take(&mut round.kept))
+            {
                 // A check whose claim is over has nothing left to do.
                 if let (Job::Report(_, hold, reply), Some(claim)) = (job, claim) {
                     self.waiting.push((runner, Some((reply, Verdict::Kept(claim, hold)))));
                 }
             }
-            all.fresh = round.fresh;
-            all.no_room.extend(round.no_room);
-            all.passed_on.extend(round.passed_on);
+            all.absorb(round);
         }
         draft.commit(all).await
     }

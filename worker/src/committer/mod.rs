@@ -125,6 +125,9 @@ impl Shared {
     ) -> Result<(), (Error, Vec<Job>)> {
         let (mut room, mut runners) = (Room::of(&jobs), Runners::new(self, Instant::now()));
         let first = catch(runners.commit(root, &jobs, &mut room)).await.flatten();
+        if first.is_err() {
+            self.inbox.push(std::mem::take(&mut runners.drawn), Source::Sweep);
+        }
         let outcome = match first {
             // Whatever ran ahead is void, and may have been the cause. This try is without it.
             Err(error) if runners.have_begun() || matches!(error, Error::Unavailable(_)) => {

@@ -22,6 +22,15 @@ pub(super) struct Round {
     pub(super) passed_on: Vec<PointId>,
 }
 
+impl Round {
+    /// Takes over the points that a later round of the same commit has made ready.
+    pub(super) fn absorb(&mut self, later: Self) {
+        self.fresh.extend(later.fresh);
+        self.no_room.extend(later.no_room);
+        self.passed_on.extend(later.passed_on);
+    }
+}
+
 /// The slots that the claims of one commit can have.
 pub(super) struct Room {
     /// How many its jobs have.
@@ -35,7 +44,7 @@ impl Room {
         Self { brought, spare: Vec::new() }
     }
 
-    fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         self.brought + self.spare.len()
     }
 }
