@@ -43,12 +43,16 @@ def cloud() -> Iterator[None]:
 
 
 def workload() -> Workload:
-    resources: Json = {}
+    network = {"network": {"get_resource": "network"}}
+    resources: Json = {
+        "network": {"type": "OS::Neutron::Net"},
+        "subnet": {"type": "OS::Neutron::Subnet", "properties": network | {"cidr": "192.168.50.0/24"}},
+    }
     for i in range(COUNT):
         server = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"port": {"get_resource": f"port{i}"}}]}
         attachment = {"instance_uuid": {"get_resource": f"server{i}"}, "volume_id": {"get_resource": f"volume{i}"}}
         resources |= {
-            f"port{i}": {"type": "OS::Neutron::Port", "properties": {"network": "private"}},
+            f"port{i}": {"type": "OS::Neutron::Port", "properties": network, "depends_on": "subnet"},
             f"volume{i}": {"type": "OS::Cinder::Volume", "properties": {"size": 1}},
             f"server{i}": {"type": "OS::Nova::Server", "properties": server},
             f"attachment{i}": {"type": "OS::Cinder::VolumeAttachment", "properties": attachment},

@@ -41,8 +41,9 @@ def workers() -> None:
                 service.deployment.add("worker", f"--slots={SLOTS}")
             # The engine's list of workers may be this old.
             time.sleep(0.5)
-            run = Run(service.target(), wide(TEST, STEPS, wait_secs=WAIT))
-            seconds[count] = run.time(*PHASES["create"]).seconds
-            run.verify(*PHASES["create"])
+            # Untimed, for each worker to open its connections.
+            Run(service.target(), wide(TEST, 2 * SLOTS * count, wait_secs=WAIT)).phase("create")
+            runs = (Run(service.target(), wide(TEST, STEPS, wait_secs=WAIT)) for _ in range(REPEATS))
+            seconds[count] = median(run.phase("create").seconds for run in runs)
             row(f"{count} workers", seconds[count])
     at_least("the least share of linear", min(seconds[1] / count / seconds[count] for count in (2, 4, 8)), 0.8)

@@ -5,6 +5,7 @@
 //! once, and a thousand cost little more than one.
 
 mod ahead;
+mod courtesy;
 mod round;
 
 use std::{
@@ -14,6 +15,7 @@ use std::{
 
 pub(crate) use ahead::Lane;
 use ahead::Runners;
+use courtesy::courteously;
 use parking_lot::Mutex;
 use round::{Room, Round};
 use settle_converge::{
@@ -73,7 +75,7 @@ impl Shared {
             entry.or_default().push_back(job);
         }
         drop(queues);
-        idle.into_iter().for_each(|root| self.spawn(self.clone().commit_all(root)));
+        idle.into_iter().for_each(|root| self.spawn(courteously(self.clone().commit_all(root))));
     }
 
     async fn commit_all(self: Arc<Self>, root: StackId) {

@@ -9,7 +9,7 @@ use super::{
     call::Call,
     fault::Fault,
     filter,
-    reply::{self, Answer},
+    reply::{self, Answer, List},
     stacks, view,
 };
 
@@ -45,13 +45,13 @@ pub(super) async fn list(mut call: Call) -> Answer {
 }
 
 pub(super) async fn in_detail(call: Call) -> Answer {
-    let mut views = Vec::new();
+    let mut views = List::default();
     if let Some(query) = query(&call).await? {
         for stack in call.engine.stacks(&query).await? {
-            views.push(stacks::in_detail(&call, &stack, false).await?);
+            views.extend([stacks::in_detail(&call, &stack, false).await?]);
         }
     }
-    reply::ok(json!({ "stacks": views }))
+    views.under("stacks")
 }
 
 /// What the query string asks for, unless no stack can meet it.

@@ -13,8 +13,37 @@ use super::fault::Fault;
 
 pub(super) type Answer = Result<Response, Fault>;
 
+/// A list that may be long. Each item is kept as text, which takes a fraction of a value's memory.
+#[derive(Default)]
+pub(super) struct List(String);
+
+impl Extend<Value> for List {
+    fn extend<I: IntoIterator<Item = Value>>(&mut self, items: I) {
+        for item in items {
+            self.0.extend((!self.is_empty()).then_some(','));
+            self.0 += &item.to_string();
+        }
+    }
+}
+
+impl List {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Answers with an object that has the list as its one field.
+    pub(super) fn under(mut self, key: &'static str) -> Answer {
+        self.0.insert_str(0, &format!(r#"{{"{key}":["#));
+        Ok(encoded(StatusCode::OK, self.0 + "]}"))
+    }
+}
+
 pub(super) fn json(status: StatusCode, body: &Value) -> Response {
-    (status, [(CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+    encoded(status, body.to_string())
+}
+
+fn encoded(status: StatusCode, body: String) -> Response {
+    (status, [(CONTENT_TYPE, "application/json")], body).into_response()
 }
 
 pub(super) fn ok(body: Value) -> Answer {

@@ -9,7 +9,7 @@ use super::{
     call::Call,
     fault::Fault,
     filter,
-    reply::{self, Answer},
+    reply::{self, Answer, List},
     view,
 };
 
@@ -44,8 +44,7 @@ pub(super) async fn list(call: Call) -> Answer {
     };
     let found = call.engine.resources(&stack, &filter).await?.items;
     let views = stream::iter(found).map(|each| listed(&call, &stack.project, each, with_detail));
-    let views: Vec<_> = views.buffered(AT_ONCE).try_collect().await?;
-    reply::ok(json!({ "resources": views }))
+    views.buffered(AT_ONCE).try_collect::<List>().await?.under("resources")
 }
 
 async fn listed(

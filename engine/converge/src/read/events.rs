@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::{BATCH, Page, passes, path, within};
 use crate::{
     Engine, Error, Patience,
-    text::{MAX_NAME, abridge},
+    text::{MAX_NAME, abridge, physical_name},
 };
 
 /// The type by which a filter finds the events of stacks themselves.
@@ -150,6 +150,41 @@ impl Engine {
             let keys = Vec::from_iter(keys);
             let stacks = Patience::Brief.retry(|| self.store().read(&keys)).await?.stacks;
             Ok(stacks.into_iter().map(|stack| (stack.id, stack.name)).collect())
+        })
+    }
+
+    /// Gives the start of a create its resource's generated name in place of a physical id, as Heat
+    /// does. A nested stack bears that name, by which heatclient ties its events to their parent.
+    pub fn name_the_unborn<'a>(
+        &'a self,
+        events: &'a mut [Event],
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        let unborn = |event: &Event| {
+            let begins = (event.action, event.phase) == (Action::Create, Phase::InProgress);
+            let name = event.resource.clone().filter(|_| begins && event.physical_id.is_none())?;
+            Some((event.stack, name))
+        };
+        Box::pin(async move {
+            let keys = events.iter().filter_map(unborn);
+            let keys = keys.flat_map(|(id, name)| [Key::Stack(id), Key::ResourcesNamed(id, name)]);
+            let keys = Vec::from_iter(BTreeSet::from_iter(keys));
+            if keys.is_empty() {
+                return Ok(());
+            }
+            let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
+            let stacks: HashMap<_, _> = rows.stacks.iter().map(|it| (it.id, &it.name)).collect();
+            let latest: HashMap<_, _> =
+                rows.resources.iter().map(|it| ((it.stack, it.name.clone()), it)).collect();
+            for event in events {
+                // An older event is that of a resource which has been replaced.
+                if let Some(resource) = unborn(event).and_then(|key| latest.get(&key))
+                    && resource.created_at <= event.time
+                {
+                    event.physical_id =
+                        stacks.get(&event.stack).map(|stack| physical_name(stack, resource));
+                }
+            }
+            Ok(())
         })
     }
 
