@@ -1,7 +1,7 @@
 //! Tasks that wait for a free slot. Trees take turns, so that a huge one cannot starve a small one.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -91,6 +91,24 @@ impl Inbox {
         self.arrived.notify_one();
     }
 
+    /// Queues what dead workers have left, ahead of each tree's other tasks, which may be thousands.
+    pub(crate) fn push_orphans(&self, orphans: Vec<Task>) {
+        let Queues { turns, by_tree, present } = &mut *self.queues.lock();
+        let mut queued = HashMap::<_, HashSet<_>>::new();
+        for task in orphans.iter().filter(|task| present.contains_key(task)) {
+            queued.entry(task.root).or_default().insert(task.point);
+        }
+        for (root, points) in queued {
+            by_tree.entry(root).or_default().retain(|point| !points.contains(point));
+        }
+        for task in orphans {
+            present.insert(task, Source::Sweep);
+            turns.extend((!by_tree.contains_key(&task.root)).then_some(task.root));
+            by_tree.entry(task.root).or_default().push_front(task.point);
+        }
+        self.arrived.notify_one();
+    }
+
     /// Takes up to `most` of a tree's next tasks, if they came in messages and no other tree waits.
     pub(crate) fn draw(&self, root: StackId, most: usize) -> Vec<Task> {
         let queues = &mut *self.queues.lock();
@@ -166,6 +184,16 @@ mod tests {
         inbox.pop();
         inbox.push([(1, 5), (2, 6)].map(task).into(), Source::Message);
         assert_eq!(inbox.draw(root, 2), []);
+    }
+
+    #[test]
+    fn orphans_go_before_the_rest_of_their_tree_and_wait_only_once() {
+        let inbox = Inbox::default();
+        inbox.push([(1, 1), (1, 2), (1, 3), (2, 4)].map(task).into(), Source::Message);
+        inbox.push_orphans([(1, 5), (1, 3), (2, 4), (3, 6)].map(task).into());
+        let order = Vec::from_iter(std::iter::from_fn(|| Some(inbox.pop()?.0)));
+        assert_eq!(order, [(1, 3), (2, 4), (3, 6), (1, 5), (1, 1), (1, 2)].map(task));
+        assert_eq!(inbox.len(), 0);
     }
 
     #[test]

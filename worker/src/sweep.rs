@@ -57,7 +57,8 @@ async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Re
     let due = backlog.due.into_iter().filter(|due| due.overdue > interval || mine(due.root));
     let due = worker.inbox.thin(due.map(|due| Task { root: due.root, point: due.id }), slots);
     let orphaned = backlog.orphaned.into_iter().map(|(root, point)| Task { root, point });
-    worker.inbox.push(orphaned.chain(due).collect(), Source::Sweep);
+    worker.inbox.push_orphans(orphaned.collect());
+    worker.inbox.push(due, Source::Sweep);
     Ok(seen)
 }
 
