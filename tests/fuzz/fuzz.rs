@@ -39,7 +39,7 @@ fn template(text: &str) {
     drop(links(text, Document::Template));
     drop(links(text, Document::Environment));
     if let Ok(environment) = Environment::parse("fuzz", text) {
-        drop(environment.clone().merge(environment));
+        drop(environment.clone().merge(&[], environment));
     }
 }
 

@@ -73,7 +73,10 @@ impl Load {
 
     pub(crate) async fn admit(self, request: Request, next: Next) -> Response {
         let is_grpc = grpc::is_call(request.headers());
-        let refuse = || if is_grpc { grpc::overloaded().into_http() } else { rest::overloaded() };
+        let refuse = || {
+            metrics::counter!("settle_refused_requests_total").increment(1);
+            if is_grpc { grpc::overloaded().into_http() } else { rest::overloaded() }
+        };
         let is_signal =
             request.uri().path().starts_with("/guest/") && request.method() != Method::GET;
         let room = if is_signal { self.signals } else { self.ordinary };

@@ -49,6 +49,9 @@ impl Lane {
     }
 }
 
+/// A verdict, and the way to the check that waits for it.
+type Reply = (oneshot::Sender<Verdict>, Verdict);
+
 struct Runner {
     point: PointId,
     check: BoxFuture<'static, ()>,
@@ -63,7 +66,7 @@ pub(super) struct Runners<'a> {
     /// The tasks that have left the inbox for this commit.
     pub(super) drawn: Vec<Task>,
     /// Those that wait for the commit, with what they are then to be told.
-    waiting: Vec<(Runner, Option<(oneshot::Sender<Verdict>, Verdict)>)>,
+    waiting: Vec<(Runner, Option<Reply>)>,
 }
 
 impl<'a> Runners<'a> {

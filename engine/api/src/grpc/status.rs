@@ -48,7 +48,6 @@ pub(super) fn from_refusal(refusal: Refusal) -> Status {
 }
 
 pub(crate) fn overloaded() -> Status {
-    metrics::counter!("settle_refused_requests_total").increment(1);
     let hint = ErrorDetails::with_retry_info(Some(RETRY_AFTER));
     Status::with_error_details(Code::Unavailable, OVERLOADED, hint)
 }

@@ -106,7 +106,6 @@ impl Door {
 
 /// The answer to a request for which there is no room.
 pub(crate) fn overloaded() -> Response {
-    metrics::counter!("settle_refused_requests_total").increment(1);
     let id = request_id();
     identified(
         tracing::error_span!("request", request = id).in_scope(|| Fault::overloaded().report()),

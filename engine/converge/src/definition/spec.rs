@@ -42,8 +42,7 @@ impl Spec {
         }
         let mut environment = Environment::default();
         for document in &self.environments {
-            environment
-                .merge_for(&templates, Environment::parse(&document.name, &document.text)?)?;
+            environment.merge(&templates, Environment::parse(&document.name, &document.text)?)?;
         }
         Ok(Source { template, environment: Arc::new(environment), library, facade: None })
     }

@@ -56,10 +56,13 @@ impl Record for SyncPoint {
 /// One version of a record, or its absence.
 type Version<R> = Option<Arc<R>>;
 
+/// The records of one stack.
+type ByName<Id> = BTreeSet<(Box<str>, Id)>;
+
 /// Records by id and by place. Whatever it lists has a fixed order, so that a run can be replayed.
 pub(super) struct Table<R: Record> {
     records: HashMap<R::Id, Arc<R>>,
-    places: HashMap<StackId, BTreeSet<(Box<str>, R::Id)>>,
+    places: HashMap<StackId, ByName<R::Id>>,
     /// Those that the present attempt has touched, as they were before it.
     undo: HashMap<R::Id, Version<R>>,
     /// Those that earlier attempts of the transaction have touched, as the database has them.

@@ -51,30 +51,15 @@ pub(super) fn read<'a>(
 }
 
 impl Environment {
-    /// Lays `later` over this environment, taking each parameter's type from its values.
-    ///
-    /// Prefer [`merge_for`](Self::merge_for): only a template can tell that two strings are lists or JSON.
-    pub fn merge(&mut self, later: Self) -> Result<(), Error> {
-        self.merge_typed(later, &|_| None)
-    }
-
     /// Lays `later` over this environment, taking each parameter's type from the first of `templates`
-    /// that declares it.
+    /// that declares it, or else from its values.
     ///
     /// As in Heat, a file that adds to earlier `parameters` may have some that nothing declares.
-    pub fn merge_for(&mut self, templates: &[Arc<Template>], mut later: Self) -> Result<(), Error> {
+    pub fn merge(&mut self, templates: &[Arc<Template>], mut later: Self) -> Result<(), Error> {
         let kind = |name: &str| Some(templates.iter().find_map(|it| it.parameters.get(name))?.kind);
         if !self.parameters.is_empty() {
             later.parameters.retain(|name, _| kind(name).is_some());
         }
-        self.merge_typed(later, &kind)
-    }
-
-    fn merge_typed(
-        &mut self,
-        later: Self,
-        kind: &dyn Fn(&str) -> Option<ParameterType>,
-    ) -> Result<(), Error> {
         self.size += later.size;
         if self.size > Limits::get().parsed() {
             let limit = Limits::get().parsed() >> 20;

@@ -91,9 +91,10 @@ fn exercise(text: &str) -> Vec<Error> {
         Err(error) => errors.push(error),
     }
     match Environment::parse("e", text) {
-        Ok(env) => {
-            drop((env.for_template("r", "A").resolve("s", "A", &|_| false), env.clone().merge(env)))
-        }
+        Ok(env) => drop((
+            env.for_template("r", "A").resolve("s", "A", &|_| false),
+            env.clone().merge(&[], env),
+        )),
         Err(error) => errors.push(error),
     }
     errors

@@ -9,7 +9,7 @@ fn env(text: &str) -> Environment {
 
 fn merged(texts: &[&str]) -> Result<Environment, Error> {
     let mut all = Environment::default();
-    texts.iter().try_for_each(|text| all.merge(env(text)))?;
+    texts.iter().try_for_each(|text| all.merge(&[], env(text)))?;
     Ok(all)
 }
 
@@ -80,13 +80,13 @@ resource_registry:
 #[test]
 fn a_later_environment_overrides_and_removes() {
     let all = merged(&[
-        "parameters: {a: 1, b: {x: 1}, c: 1}\nresource_registry: {A: one.yaml, B: b.yaml, C::D: d.yaml, resources: {r: {E: F}}}",
+        "parameter_defaults: {a: 1, b: {x: 1}, c: 1}\nresource_registry: {A: one.yaml, B: b.yaml, C::D: d.yaml, resources: {r: {E: F}}}",
         "",
-        "parameters: {b: {y: 2}, c: null}\nresource_registry: {A: two.yaml, B: null, C::*: null, resources: {s: {E: G}}}",
+        "parameter_defaults: {b: {y: 2}, c: null}\nresource_registry: {A: two.yaml, B: null, C::*: null, resources: {s: {E: G}}}",
     ]);
     let expected = json!({
-        "parameters": {"a": 1, "b": {"y": 2}, "c": 1},
-        "parameter_defaults": {},
+        "parameters": {},
+        "parameter_defaults": {"a": 1, "b": {"y": 2}, "c": 1},
         "resource_registry": {"A": "two.yaml", "resources": {"r": {"E": "F"}, "s": {"E": "G"}}},
     });
     assert_eq!(json!(all.unwrap()), expected);
@@ -116,15 +116,16 @@ fn a_template_tells_how_strings_merge() {
     let mut all = env(
         "parameter_merge_strategies: {default: merge}\nparameters: {l: 'a,b', j: '{\"a\": 1}'}",
     );
-    all.merge_for(&[template.into()], env("parameters: {l: c, j: {b: 2}, undeclared: 1}")).unwrap();
+    all.merge(&[template.into()], env("parameters: {l: c, j: {b: 2}, undeclared: 1}")).unwrap();
     assert_eq!(json!(all.parameters), json!({"l": ["a", "b", "c"], "j": {"a": 1, "b": 2}}));
 }
 
 #[test]
 fn merges_that_make_no_sense_are_refused() {
-    let merging =
-        |value| format!("parameter_merge_strategies: {{p: merge}}\nparameters: {{p: {value}}}");
-    let conflict = merged(&["parameters: {p: a}", &merging("b")]).unwrap_err();
+    let merging = |value| {
+        format!("parameter_merge_strategies: {{p: merge}}\nparameter_defaults: {{p: {value}}}")
+    };
+    let conflict = merged(&["parameter_defaults: {p: a}", &merging("b")]).unwrap_err();
     assert_eq!(conflict.kind, ErrorKind::ConflictingMergeStrategyForParam);
     for (old, new) in [("true", "false"), ("1", "2"), ("[a]", "{b: 1}")] {
         assert_eq!(
@@ -146,10 +147,10 @@ fn an_environment_is_stored_whole() {
 #[test]
 fn a_file_may_leave_the_strategy_to_a_later_one() {
     let all = merged(&[
-        "parameter_merge_strategies: {default: null}\nparameters: {p: a}",
-        "parameter_merge_strategies: {p: merge}\nparameters: {p: b}",
+        "parameter_merge_strategies: {default: null}\nparameter_defaults: {p: a}",
+        "parameter_merge_strategies: {p: merge}\nparameter_defaults: {p: b}",
     ]);
-    assert_eq!(json!(all.unwrap().parameters), json!({"p": "ab"}));
+    assert_eq!(json!(all.unwrap().parameter_defaults), json!({"p": "ab"}));
 }
 
 #[test]
