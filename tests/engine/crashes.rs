@@ -48,6 +48,25 @@ async fn a_dead_workers_wait_is_resumed_from_the_database_alone() {
 }
 
 #[tokio::test]
+async fn a_worker_that_is_full_of_one_tree_makes_room_for_that_tree_s_orphans() {
+    let mut rig = short_lease().await;
+    rig.settings.slots = 2;
+    rig.restart().await.unwrap().shutdown().await;
+    let names = ["a", "b", "c", "d"];
+    names.iter().for_each(|name| rig.cloud.hold(&format!("create {name}")));
+    rig.start_create(&things(&names), Policy::default()).await;
+    until("one full worker", || rig.cloud.contents().len() >= 2).await;
+    let doomed = rig.restart().await.unwrap();
+    until("two full workers", || rig.cloud.contents().len() == 4).await;
+    let dead = Schedule::Claimed(doomed.id());
+    drop(doomed);
+    until("the takeover", || rig.audit().points.values().all(|it| it.schedule != dead)).await;
+    rig.cloud.state().held.clear();
+    rig.ends("CREATE_COMPLETE").await;
+    assert_eq!(rig.cloud.take_calls().len(), 4);
+}
+
+#[tokio::test]
 async fn an_object_made_just_before_a_crash_is_found() {
     let mut rig = short_lease().await;
     rig.cloud.spoil("create a", Mishap::SlowReply);

@@ -22,6 +22,8 @@ pub(crate) enum Source {
     Message,
     /// From the database, which goes on bringing it until it is claimed.
     Sweep,
+    /// The same, from a worker that has died.
+    Orphan,
 }
 
 /// A queue for each tree, which holds no task twice.
@@ -41,6 +43,11 @@ struct Queues {
 }
 
 impl Queues {
+    /// How the first task in a tree's queue has come.
+    fn next_of(&self, root: StackId) -> Option<Source> {
+        self.present.get(&Task { root, point: *self.by_tree.get(&root)?.front()? }).copied()
+    }
+
     fn pop(&mut self) -> Option<(Task, Source)> {
         let Self { turns, by_tree, present } = self;
         let root = turns.pop_front()?;
@@ -60,9 +67,11 @@ impl Inbox {
         self.queues.lock().present.len()
     }
 
-    /// Whether another tree waits for a slot, so that this one should not cling to its own.
+    /// Whether another tree or an orphan waits for a slot, so that this tree should not cling to its own.
     pub(crate) fn has_rival(&self, root: StackId) -> bool {
-        self.queues.lock().turns.iter().any(|other| *other != root)
+        let queues = self.queues.lock();
+        queues.turns.iter().any(|other| *other != root)
+            || queues.next_of(root) == Some(Source::Orphan)
     }
 
     /// Leaves only the first `most` tasks of each tree that has a queue here.
@@ -102,7 +111,7 @@ impl Inbox {
             by_tree.entry(root).or_default().retain(|point| !points.contains(point));
         }
         for task in orphans {
-            present.insert(task, Source::Sweep);
+            present.insert(task, Source::Orphan);
             turns.extend((!by_tree.contains_key(&task.root)).then_some(task.root));
             by_tree.entry(task.root).or_default().push_front(task.point);
         }
@@ -115,7 +124,7 @@ impl Inbox {
         let mut drawn = Vec::new();
         while drawn.len() < most
             && queues.turns == [root]
-            && queues.present[&Task { root, point: queues.by_tree[&root][0] }] == Source::Message
+            && queues.next_of(root) == Some(Source::Message)
         {
             drawn.extend(queues.pop().map(|(task, _)| task));
         }

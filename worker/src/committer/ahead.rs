@@ -30,6 +30,9 @@ use crate::{check, claims::Slot, inbox::Source, worker::Shared};
 const LONGEST: Duration = Duration::from_millis(100);
 const MOST: usize = 4096;
 
+/// All busy trees share this much for a turn each. On SQLite, the heartbeat waits behind them.
+const ALL_TURNS: Duration = Duration::from_secs(1);
+
 /// A check's way to the commit that it runs ahead of.
 #[derive(Clone)]
 pub(crate) struct Lane {
@@ -74,8 +77,9 @@ impl<'a> Runners<'a> {
         Self { worker, asked, begun: 0, drawn: Vec::new(), waiting: Vec::new() }
     }
 
-    pub(super) fn have_begun(&self) -> bool {
-        self.begun > 0
+    /// Whether the commit has touched more than its jobs.
+    pub(super) fn went_further(&self) -> bool {
+        self.begun > 0 || !self.drawn.is_empty()
     }
 
     /// Commits the jobs, and as much as can be of what follows from them. It tries once.
@@ -87,7 +91,7 @@ impl<'a> Runners<'a> {
     ) -> Result<Committed<Round>, Error> {
         let worker = self.worker;
         let mut draft = worker.engine.draft(root).await?;
-        let until = Instant::now() + LONGEST;
+        let until = Instant::now() + LONGEST.min(ALL_TURNS / worker.committers.len().max(1));
         let mut all = draft.apply(|tree| worker.round(tree, jobs, &[], room, 0)).await?;
         let lane = Lane { view: draft.view().clone(), report: Arc::default() };
         let kept = all.kept.iter().flatten().count();

@@ -65,6 +65,12 @@ pub(crate) enum Verdict {
 #[derive(Default)]
 pub(crate) struct Committers(Mutex<HashMap<StackId, VecDeque<Job>>>);
 
+impl Committers {
+    fn len(&self) -> u32 {
+        u32::try_from(self.0.lock().len()).unwrap_or(u32::MAX)
+    }
+}
+
 impl Shared {
     pub(crate) fn submit(self: &Arc<Self>, jobs: impl IntoIterator<Item = (StackId, Job)>) {
         let mut idle = Vec::new();
@@ -127,12 +133,13 @@ impl Shared {
     ) -> Result<(), (Error, Vec<Job>)> {
         let (mut room, mut runners) = (Room::of(&jobs), Runners::new(self, Instant::now()));
         let first = catch(runners.commit(root, &jobs, &mut room)).await.flatten();
+        let went_further = runners.went_further();
         if first.is_err() {
             self.inbox.push(std::mem::take(&mut runners.drawn), Source::Sweep);
         }
         let outcome = match first {
             // Whatever ran ahead is void, and may have been the cause. This try is without it.
-            Err(error) if runners.have_begun() || matches!(error, Error::Unavailable(_)) => {
+            Err(error) if went_further || matches!(error, Error::Unavailable(_)) => {
                 tracing::debug!(%error, "committing again, with no check running ahead");
                 runners = Runners::new(self, runners.asked);
                 let change = |tree: &mut Tree<'_>| self.round(tree, &jobs, &[], &mut room, 0);
