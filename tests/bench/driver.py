@@ -36,6 +36,16 @@ class Target:
     #: The CPU seconds that it and its database have used so far.
     cpu: Callable[[], float]
     headers: dict[str, str] = field(default_factory=dict)
+    #: The CPU seconds that it uses in a second with nothing to do, if what follows a phase is to count.
+    idle: float | None = None
+
+    def put_off(self) -> float:
+        """The CPU above the idle rate in the next second, in which a database cleans up."""
+        if self.idle is None:
+            return 0
+        before = self.cpu()
+        time.sleep(1)
+        return max(0, self.cpu() - before - self.idle)
 
 
 @dataclass(frozen=True)
@@ -146,7 +156,7 @@ class Run:
             started = min(pool.map(send_share, range(len(self.clients))))
         for stack in self.stacks:
             stack.wait(action, started)
-        return Cost(time.perf_counter() - started, self.target.cpu() - before)
+        return Cost(time.perf_counter() - started, self.target.cpu() - before + self.target.put_off())
 
     def verify(self, action: str, knob: str) -> None:
         self.clients[0].reconnect()

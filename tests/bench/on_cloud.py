@@ -65,20 +65,20 @@ def calls() -> Counter[str]:
     return Counter({log.stem: log.read_bytes().count(b"\n") for log in sorted(LOGS.glob("*.access"))})
 
 
-def trial(product: str, port: int) -> tuple[float, int]:
+def trial(product: str, port: int) -> dict[str, tuple[float, int]]:
     variables = login("demo")
     [client] = [word.split("=", 1)[1] for word in shlex.split(minicloud("env")) if word.startswith("MINICLOUD_OPENSTACK=")]
     token = json.loads(subprocess.run([client, "token", "issue", "-fjson"], env=variables, check=True, stdout=subprocess.PIPE).stdout)
     run = Run(Target(port, token["project_id"], float, {"X-Auth-Token": token["id"]}), workload())
-    seconds, count = 0.0, 0
+    figures = {}
     for action in "CREATE", "DELETE":
         before = calls()
         cost = run.time(action, "old")
         made = calls() - before
         run.verify(action, "old")
         row(f"{product}, {action.lower()}", cost.seconds, made.total(), f"  {dict(made)}")
-        seconds, count = seconds + cost.seconds, count + made.total()
-    return seconds, count
+        figures[action.lower()] = cost.seconds, made.total()
+    return figures
 
 
 def main() -> None:
@@ -90,5 +90,6 @@ def main() -> None:
             ours = trial("Settle", port)
         with heat(HEAT_PEER_CLOUD="1", HEAT_PEER_NO_SLEEP="1"):
             theirs = trial("Heat", HEAT_PORT)
-    at_most("the share of Heat's time", ours[0] / theirs[0], 1)
-    at_most("the share of Heat's calls", ours[1] / theirs[1], 1)
+    for action, (seconds, count) in ours.items():
+        at_most(f"the share of Heat's time, to {action}", seconds / theirs[action][0], 1)
+        at_most(f"the share of Heat's calls, to {action}", count / theirs[action][1], 1)

@@ -15,21 +15,24 @@ REPEATS = 3
 SLOTS, STEPS, WAIT = 8, 256, 0.4
 
 
-def cost(workload: Workload) -> tuple[float, float]:
-    """The seconds of all phases, and the MiB above those of a new process."""
+def cost(workload: Workload) -> list[float]:
+    """The seconds of each phase, and last the MiB above those of a new process."""
     with settle("SQLite") as service:
         idle = mebibytes(service.engine, "VmRSS")
-        seconds = sum(phase.seconds for phase in life(service.target(), workload).values())
-        return seconds, mebibytes(service.engine, "VmHWM") - idle
+        seconds = [phase.seconds for phase in life(service.target(), workload).values()]
+        return [*seconds, mebibytes(service.engine, "VmHWM") - idle]
 
 
 def sizes() -> None:
-    row("", "size", "seconds", "MiB", "size", "seconds", "MiB")
+    row("seconds", *PHASES, "MiB")
     for name, (shape, size) in SIZES.items():
         small, large = ([median(it) for it in zip(*(cost(shape(TEST, n)) for _ in range(REPEATS)), strict=True)] for n in (size, 10 * size))
-        row(name, size, *small, 10 * size, *large)
-        at_most("times the time", large[0] / small[0], 13)
-        at_most("times the memory", large[1] / small[1], 10)
+        row(f"{name} {size}", *small)
+        row(f"{name} {10 * size}", *large)
+        *times, memory = (more / less for more, less in zip(large, small, strict=True))
+        row("times as much", *times, memory)
+        at_most(f"times the time for the {name}, in the worst phase", max(times), 13)
+        at_most(f"times the memory for the {name}", memory, 10)
 
 
 def workers() -> None:

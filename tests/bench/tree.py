@@ -3,7 +3,7 @@
 The floor is the bare database, with no client, writing what the protocol requires: each stack and each
 resource twice (begun, and complete), the events, and a sync point for each resource that comes and goes.
 It copies the rows of the real tree into tables with the same indexes, with one statement for each, and
-then makes one commit for each level of the graph.
+then makes one commit for each level of the graph. The time of the final rows alone is shown beside it.
 """
 
 from __future__ import annotations
@@ -25,42 +25,44 @@ POINT = 450
 REPEATS = 3
 
 
-def floor(execute: Callable[[str], object], copy: str) -> float:
+def floor(execute: Callable[[str], object], copy: str, whole: bool) -> float:
     """`copy` is a schema with empty tables. With a WHERE, SQLite writes rows and does not copy pages."""
     began = time.perf_counter()
     execute("BEGIN")
     for table in TABLES[:4]:
         execute(f"INSERT INTO {copy}.{table} SELECT * FROM {table} WHERE length(root) > 0")
-    execute(f"INSERT INTO {copy}.sync_points SELECT id, root, stack, 0, created_at, NULL, 0, 0, substr(body, 1, {POINT}) FROM resources")
-    for table in "stacks", "resources":
-        execute(f"UPDATE {copy}.{table} SET status = 'DONE', body = substr(body, 2)")
-    execute(f"DELETE FROM {copy}.sync_points WHERE length(root) > 0")
+    if whole:
+        execute(f"INSERT INTO {copy}.sync_points SELECT id, root, stack, 0, created_at, NULL, 0, 0, substr(body, 1, {POINT}) FROM resources")
+        for table in "stacks", "resources":
+            execute(f"UPDATE {copy}.{table} SET status = 'DONE', body = substr(body, 2)")
+        execute(f"DELETE FROM {copy}.sync_points WHERE length(root) > 0")
     execute("COMMIT")
     for _ in range(TREE_LEVELS):
         execute(f"UPDATE {copy}.trees SET revision = revision + 1")
     return time.perf_counter() - began
 
 
-def floor_of(service: Settle) -> float:
+def floor_of(service: Settle, *, whole: bool) -> float:
+    copy = "whole" if whole else "final"
     if server := service.postgres:
 
         def execute(sql: str) -> None:
             if server.query(sql) is None:
                 raise Wrong(f"PostgreSQL refuses {sql}")
 
-        execute("CREATE SCHEMA bare")
+        execute(f"CREATE SCHEMA {copy}")
         for table in TABLES:
-            execute(f"CREATE TABLE bare.{table} (LIKE {table} INCLUDING ALL)")
-        return floor(execute, "bare")
+            execute(f"CREATE TABLE {copy}.{table} (LIKE {table} INCLUDING ALL)")
+        return floor(execute, copy, whole)
     folder = service.deployment.folder
     with contextlib.closing(sqlite3.connect(folder / "settle.db", isolation_level=None)) as real:
-        with contextlib.closing(sqlite3.connect(folder / "bare.db", isolation_level=None)) as bare:
+        with contextlib.closing(sqlite3.connect(folder / f"{copy}.db", isolation_level=None)) as bare:
             bare.execute("PRAGMA journal_mode = WAL")
             for (sql,) in real.execute("SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL"):
                 bare.execute(sql)
-        real.execute("ATTACH ? AS bare", [str(folder / "bare.db")])
+        real.execute("ATTACH ? AS bare", [str(folder / f"{copy}.db")])
         real.executescript("PRAGMA bare.synchronous = FULL; PRAGMA bare.cache_size = -16384")
-        return floor(real.execute, "bare")
+        return floor(real.execute, "bare", whole)
 
 
 def once(database: str) -> dict[str, float]:
@@ -68,7 +70,7 @@ def once(database: str) -> dict[str, float]:
         run = Run(service.target(), TREE)
         figures = {"create": run.time(*PHASES["create"]).seconds, "MiB": mebibytes(service.engine, "VmHWM")}
         run.verify(*PHASES["create"])
-        figures["floor"] = floor_of(service)
+        figures |= {"floor": floor_of(service, whole=True), "final rows": floor_of(service, whole=False)}
         figures |= {phase: run.phase(phase).seconds for phase in ("noop", "change", "delete")}
         return figures | {"MiB in all": mebibytes(service.engine, "VmHWM")}
 
