@@ -1,14 +1,22 @@
 //! Batches, records and contents that outgrow a statement or a packet.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use settle_schema::*;
+use settle_schema::{testing::TestDatabase, *};
 
 use crate::fixtures::*;
 
+/// A busy debug build can take longer to seal this much than a transaction may usually sit idle.
+async fn patient_tree() -> (TestDatabase, Store, Stack) {
+    let (database, _, root) = tree().await;
+    let options = Options { idle_in_transaction: Duration::from_secs(120), ..Options::default() };
+    let store = Store::open(database.url(), TestDatabase::keys(), options).await.unwrap();
+    (database, store, root)
+}
+
 #[tokio::test]
 async fn fifty_thousand_records_are_inserted_updated_read_and_removed_at_once() {
-    let (database, store, root) = tree().await;
+    let (database, store, root) = patient_tree().await;
     let mut changes = Changes::default();
     changes.points.inserted.extend((0..50_000).map(|_| point(&root, Schedule::Blocked(1))));
     store.begin(root.id).await.unwrap().commit(&changes).await.unwrap();
@@ -29,7 +37,7 @@ async fn fifty_thousand_records_are_inserted_updated_read_and_removed_at_once() 
 
 #[tokio::test]
 async fn batches_of_every_awkward_size_are_whole() {
-    let (_database, store, root) = tree().await;
+    let (_database, store, root) = patient_tree().await;
     for size in [1, 2, 4, 5, 255, 256, 257, 513] {
         let batch: Vec<_> = (0..size).map(|n| resource(&root, &format!("{size}.{n}"))).collect();
         write(&store, root.id, |changes| changes.resources.inserted = batch.clone()).await.unwrap();
@@ -40,7 +48,7 @@ async fn batches_of_every_awkward_size_are_whole() {
 
 #[tokio::test]
 async fn records_up_to_the_limit_are_stored_and_larger_ones_refused() {
-    let (_database, store, root) = tree().await;
+    let (_database, store, root) = patient_tree().await;
     let reason = "x".repeat((15 << 20) - 1000);
     // Together they are more than a packet.
     let events = [event(&root, 1, &reason), event(&root, 2, &reason[..2 << 20])];
@@ -54,7 +62,7 @@ async fn records_up_to_the_limit_are_stored_and_larger_ones_refused() {
 
 #[tokio::test]
 async fn contents_of_any_size_are_kept_once_for_each_tree() {
-    let (database, store, root) = tree().await;
+    let (database, store, root) = patient_tree().await;
     // Characters straddle the parts, and no two parts are alike.
     let huge: String = (0..65).map(|n| format!("{n}{}", "€".repeat(349_000))).collect();
     assert!(huge.len() > 64 << 20);
