@@ -214,6 +214,8 @@ def wait() -> None:
         "a storage pool",
         lambda: cinder.call("GET", "scheduler-stats/get_pools")["pools"],
     )
+    # If its first requests come together, Neutron refuses them or hides what they ask for.
+    Api("network", "/v2.0").call("GET", "networks")
 
 
 if __name__ == "__main__":
