@@ -14,8 +14,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
-COPY = TARGET / "mutants"
+HOME = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "mutants"
+#: In the checkout's own build folder, cargo would later take a mutant's crates for the real ones.
+COPY, TARGET = HOME / "source", HOME / "target"
 SEEDS, STEP = 3000, 40
 
 TRANSITION, WORKER = "engine/converge/src/transition", "worker/src"
