@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use settle_schema::{Resource, Task, Work};
+use settle_schema::{Action, Resource, Task, Work};
 
 use crate::world::World;
 
@@ -64,9 +64,7 @@ impl World {
     }
 
     pub(crate) fn delete(&mut self, id: &str, stale: bool) {
-        if self.cloud.objects.remove(id).is_none() {
-            return;
-        }
+        let Some(gone) = self.cloud.objects.remove(id) else { return };
         self.note(format_args!("  cloud: {id} is deleted"));
         let uses = |(_, object): &(&String, &Object)| {
             !object.stale && object.uses.iter().any(|it| it == id)
@@ -80,7 +78,10 @@ impl World {
             begun.is_some_and(|it| matches!(it.work, Work::Delete | Work::Discard))
                 && !matches!(point.task, Task::Hunt { .. })
         });
-        if !deletes_it {
+        // A delete puts a twin that it finds on record, and may be interrupted. A hunt that has found
+        // the same twin goes on, and no operation brings such a record back.
+        let is_doomed_twin = gone.stale && record.state.action == Action::Delete;
+        if !deletes_it && !is_doomed_twin {
             self.violate(format!(
                 "{id} is deleted, though it is on record and nothing deletes that"
             ));
