@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from statistics import geometric_mean, median
 
@@ -14,17 +13,11 @@ from workloads import SHAPES, TEST, VALUE, many_stacks
 Cells = dict[tuple[str, str, str], Cost]
 
 
-def idle_second(target: Target) -> float:
-    before = target.cpu()
-    time.sleep(1)
-    return target.cpu() - before
-
-
 def cells(target: Target) -> Cells:
     # Untimed, for code to be loaded and connections opened.
     for kind in VALUE, TEST:
         life(target, many_stacks(kind, 4))
-    target = replace(target, idle=median(idle_second(target) for _ in range(9)))
+    target = replace(target, idle=median(target.next_second() for _ in range(9)))
     return {
         (kind.name, name, phase): cost
         for kind in (VALUE, TEST)

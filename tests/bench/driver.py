@@ -39,13 +39,15 @@ class Target:
     #: The CPU seconds that it uses in a second with nothing to do, if what follows a phase is to count.
     idle: float | None = None
 
-    def put_off(self) -> float:
-        """The CPU above the idle rate in the next second, in which a database cleans up."""
-        if self.idle is None:
-            return 0
+    def next_second(self) -> float:
+        """The CPU that it uses in the next second."""
         before = self.cpu()
         time.sleep(1)
-        return max(0, self.cpu() - before - self.idle)
+        return self.cpu() - before
+
+    def put_off(self) -> float:
+        """The CPU above the idle rate in the next second, in which a database cleans up."""
+        return 0 if self.idle is None else max(0, self.next_second() - self.idle)
 
 
 @dataclass(frozen=True)
