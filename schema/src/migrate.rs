@@ -40,7 +40,8 @@ const MIGRATIONS: &[Migration] = &[Migration {
 
 const FORMAT: i64 = MIGRATIONS.len() as i64;
 const MARIADB_PACKET: i64 = 16 << 20;
-const LIMITS: Limits = Limits { statement: PATIENCE, idle_in_transaction: PATIENCE };
+const LIMITS: Limits =
+    Limits { statement: PATIENCE, idle_in_transaction: PATIENCE, cache: 1 << 10 };
 
 /// Gives the keyring of the database, which is then ready for use.
 pub(crate) async fn prepare(hosts: &Hosts, keys: &KeyFile) -> Result<Keyring> {

@@ -83,11 +83,11 @@ pub(crate) fn kind(name: &str) -> Arc<dyn ResourceType> {
 }
 
 /// Properties as the type would be given them.
-pub(crate) fn accepted(kind: &dyn ResourceType, given: Value) -> Map {
+pub(crate) fn accepted(kind: &dyn ResourceType, given: Value) -> Arc<Map> {
     let converted = kind.convert(given.into(), None).unwrap();
     kind.validate(&converted).unwrap();
     let Partial::Known(Value::Object(properties)) = converted else { panic!("not a map") };
-    properties
+    properties.into()
 }
 
 /// The start of an action on a resource named `thing`.

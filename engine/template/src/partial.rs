@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::Value;
+use crate::{Map, Value};
 
 /// A value of which some parts may not be known yet. A list or map without holes is always `Known`.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,12 +30,25 @@ impl Partial {
     /// A map of these entries, which is `Known` if they all are.
     pub fn map(entries: IndexMap<String, Self>) -> Self {
         if entries.values().all(|item| item.known().is_some()) {
-            let known =
-                entries.into_iter().filter_map(|(key, item)| Some((key, item.into_known()?)));
-            Self::Known(known.collect())
+            Self::whole(entries.into_iter())
         } else {
             Self::Map(entries)
         }
+    }
+
+    /// The same for entries in a list, so that each key is hashed only once.
+    pub fn pairs(entries: Vec<(String, Self)>) -> Self {
+        if entries.iter().all(|(_, item)| item.known().is_some()) {
+            Self::whole(entries.into_iter())
+        } else {
+            Self::Map(entries.into_iter().collect())
+        }
+    }
+
+    fn whole(entries: impl ExactSizeIterator<Item = (String, Self)>) -> Self {
+        let mut map = Map::with_capacity(entries.len());
+        map.extend(entries.filter_map(|(key, item)| Some((key, item.into_known()?))));
+        Self::Known(map.into())
     }
 
     /// The value, if it has no holes.

@@ -40,6 +40,8 @@ const GRACE: Duration = Duration::from_secs(5);
 pub(crate) struct Limits {
     pub(crate) statement: Duration,
     pub(crate) idle_in_transaction: Duration,
+    /// How many KiB of pages SQLite may keep.
+    pub(crate) cache: u32,
 }
 
 pub(crate) struct Connection {
@@ -67,7 +69,7 @@ impl Connection {
             .map_err(|_| no_answer(CONNECT_LIMIT))??;
         let mut connection =
             Self { driver, dialect, limit: limits.statement.saturating_add(GRACE), host: 0 };
-        let session = dialect.session(limits.statement, limits.idle_in_transaction);
+        let session = dialect.session(limits.statement, limits.idle_in_transaction, limits.cache);
         connection.script(&session).await.map_err(at_setup)?;
         Ok(connection)
     }

@@ -24,24 +24,32 @@ pub struct SyncPoint {
     /// What must happen for it to advance.
     pub schedule: Schedule,
     /// The points to report to when it ends.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub dependents: Vec<PointId>,
     /// Rises at every claim and every commit, so that a stale or repeated commit changes nothing.
     pub epoch: u64,
     /// How many claims in a row have died without progress.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub deaths: u32,
     /// How many steps in a row have failed in a way that may pass.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub retries: u32,
     /// When it is out of time.
     pub deadline: Timestamp,
     /// The action that it has begun.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub begun: Option<Begun>,
     /// Whether its traversal has failed or been superseded, so that it only ends its action.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub detached: bool,
     /// Why its action must end at once. Never cleared.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub interrupt: Option<Interrupt>,
     /// Whether an update found that it could not be made in place.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub must_replace: bool,
     /// Whether a wake arrived while it was claimed, so that it must not park.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub woken: bool,
     /// Where it stands with its resource's hooks.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -140,12 +148,16 @@ pub struct Begun {
     /// When it began.
     pub since: Timestamp,
     /// What the resource must require once the action completes.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub requires: Vec<ResourceId>,
     /// How far its type's state machine has come.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Value,
     /// What it waits for, in words for the user.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub waiting_for: Option<String>,
     /// The operation that it began on its nested stack.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub child: Option<ChildWait>,
 }
 

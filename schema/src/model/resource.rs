@@ -1,6 +1,6 @@
 //! Resources. A replacement is a new record under the same name.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,7 @@ pub struct Resource {
     /// Whether its name stands for it. If not, it was replaced and awaits clean-up.
     pub current: bool,
     /// Whether its name has left the template, so that it awaits clean-up.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub removed: bool,
     /// Its type as the template spells it.
     pub type_name: String,
@@ -29,17 +30,22 @@ pub struct Resource {
     pub implementation: String,
     /// The state of its latest action.
     pub state: State,
-    /// The resolved properties of its latest action.
-    pub properties: Map,
+    /// The resolved properties of its latest action. Its copies share them.
+    pub properties: Arc<Map>,
     /// Other properties that its object may still have, until an update completes.
-    pub former_properties: Vec<Map>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub former_properties: Vec<Arc<Map>>,
     /// The resources that must outlive it.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub requires: Vec<ResourceId>,
     /// What is known of the thing that it stands for.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub object: Object,
     /// Its attributes, as read when its latest action completed.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub attributes: Map,
     /// Whether it has given up what its replacement needs.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub custody: Custody,
     /// What its template says of it besides.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -99,12 +105,16 @@ impl fmt::Debug for Resource {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     /// Its id where it lives.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub physical_id: Option<String>,
     /// The text that goes into its create call, by which it can be found again.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub marker: Option<String>,
     /// Whether a create call may have gone unanswered, so that more objects may bear the marker.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub in_doubt: bool,
     /// What its type chose to remember.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub data: Map,
 }
 

@@ -41,15 +41,21 @@ impl Speaks for Mysql {
 
 impl Dialect {
     /// Sets up a new connection, whatever the server's defaults. It writes nothing.
-    pub(crate) fn session(self, statement: Duration, idle_in_transaction: Duration) -> String {
+    pub(crate) fn session(
+        self,
+        statement: Duration,
+        idle_in_transaction: Duration,
+        cache: u32,
+    ) -> String {
         // To both servers, zero means no limit.
         let statement = statement.as_millis().clamp(1, i32::MAX as u128);
         let idle = idle_in_transaction.as_millis().clamp(1, i32::MAX as u128);
         match self {
-            Self::Sqlite => "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-                PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;
+            Self::Sqlite => format!(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                PRAGMA cache_size = -{cache}; PRAGMA journal_size_limit = 67108864;
                 PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192"
-                .to_owned(),
+            ),
             // Every query has an index. A scan that was planned for an empty table would stay
             // prepared while the table grows.
             Self::Postgres => format!(

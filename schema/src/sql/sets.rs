@@ -13,7 +13,8 @@ use diesel::{
 };
 
 use super::{
-    Portable, Statement,
+    Statement,
+    cell::Cell,
     dialect::{Dialect, Speaks},
 };
 
@@ -72,20 +73,20 @@ where
 
 /// The values of one row, beginning with its key.
 pub(crate) struct Row {
-    cells: Vec<Cell>,
+    cells: Vec<Field>,
     /// Roughly what it takes to send.
     pub(crate) bytes: usize,
 }
 
 impl Default for Row {
     fn default() -> Self {
-        Self { cells: Vec::with_capacity(16), bytes: 0 }
+        Self { cells: Vec::with_capacity(14), bytes: 0 }
     }
 }
 
-struct Cell {
+struct Field {
     column: &'static str,
-    value: Box<dyn Portable>,
+    value: Cell,
     changes: bool,
 }
 
@@ -94,18 +95,18 @@ impl Row {
     pub(crate) fn fixed<C, V>(self, _: C, value: V) -> Self
     where
         C: Column<SqlType: SingleValue>,
-        V: AsExpression<C::SqlType, Expression: Portable>,
+        V: AsExpression<C::SqlType> + Into<Cell>,
     {
-        self.with(Cell { column: C::NAME, value: Box::new(value.as_expression()), changes: false })
+        self.with(Field { column: C::NAME, value: value.into(), changes: false })
     }
 
     /// Adds a value that an update replaces.
     pub(crate) fn set<C, V>(self, _: C, value: V) -> Self
     where
         C: Column<SqlType: SingleValue>,
-        V: AsExpression<C::SqlType, Expression: Portable>,
+        V: AsExpression<C::SqlType> + Into<Cell>,
     {
-        self.with(Cell { column: C::NAME, value: Box::new(value.as_expression()), changes: true })
+        self.with(Field { column: C::NAME, value: value.into(), changes: true })
     }
 
     /// Adds the sealed body.
@@ -114,7 +115,7 @@ impl Row {
         self.set(column, body)
     }
 
-    fn with(mut self, cell: Cell) -> Self {
+    fn with(mut self, cell: Field) -> Self {
         self.cells.push(cell);
         self
     }
@@ -144,7 +145,7 @@ struct Write {
 
 impl<DB: Speaks> QueryFragment<DB> for Write
 where
-    dyn Portable: QueryFragment<DB>,
+    Cell: QueryFragment<DB>,
 {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         if !stays_prepared(self.rows.len()) {
@@ -163,7 +164,7 @@ where
                 out.push_sql(lead);
                 out.push_sql(cell.column);
                 out.push_sql(" = ");
-                QueryFragment::<DB>::walk_ast(&*cell.value, out.reborrow())?;
+                cell.value.walk_ast(out.reborrow())?;
             }
             return Ok(());
         }
@@ -180,7 +181,7 @@ where
             out.push_sql(if at == 0 { ") VALUES " } else { ", " });
             for (at, cell) in row.cells.iter().enumerate() {
                 out.push_sql(if at == 0 { "(" } else { ", " });
-                QueryFragment::<DB>::walk_ast(&*cell.value, out.reborrow())?;
+                cell.value.walk_ast(out.reborrow())?;
             }
             out.push_sql(")");
         }

@@ -92,8 +92,9 @@ impl Store {
     }
 
     pub(crate) fn on(hosts: Arc<Hosts>, keyring: Keyring, options: Options) -> Self {
-        let limits =
-            Limits { statement: PATIENCE, idle_in_transaction: options.idle_in_transaction };
+        let idle_in_transaction = options.idle_in_transaction;
+        // Every commit empties the cache of each reader, so only the writer gains by a large one.
+        let limits = Limits { statement: PATIENCE, idle_in_transaction, cache: 1 << 10 };
         let writers = match hosts.dialect() {
             Dialect::Sqlite => 1,
             Dialect::Postgres | Dialect::MariaDb => options.connections.saturating_mul(2) / 3,
@@ -102,7 +103,7 @@ impl Store {
             keyring,
             last_read: Arc::default(),
             readers: Pool::new(hosts.clone(), limits, options.connections.saturating_sub(writers)),
-            writers: Pool::new(hosts, limits, writers),
+            writers: Pool::new(hosts, Limits { cache: 16 << 10, ..limits }, writers),
             #[cfg(feature = "testing")]
             faults: None,
             #[cfg(feature = "testing")]

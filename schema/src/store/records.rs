@@ -31,13 +31,13 @@ pub(super) struct Context {
 
 impl Context {
     /// The root of a record, which must be that of the tree whose lock is held.
-    fn own(&self, root: StackId) -> Result<Vec<u8>> {
+    fn own(&self, root: StackId) -> Result<[u8; 16]> {
         if root != self.root {
             let why =
                 format!("a record of tree {root} was written under the lock of {}", self.root);
             return Err(Error::Refused(why));
         }
-        Ok(bytes(root.0))
+        Ok(root.0.into_bytes())
     }
 }
 
@@ -103,9 +103,9 @@ impl Record for Stack {
         // No list reaches this depth.
         let depth = if self.snapshot.is_some() { -1 } else { depth };
         Ok(Row::default()
-            .fixed(stacks::id, bytes(self.id.0))
+            .fixed(stacks::id, self.id.0.into_bytes())
             .fixed(stacks::root, context.own(self.root)?)
-            .fixed(stacks::parent, self.parent.as_ref().map(|parent| bytes(parent.stack.0)))
+            .fixed(stacks::parent, self.parent.as_ref().map(|parent| parent.stack.0.into_bytes()))
             .fixed(stacks::depth, depth)
             .fixed(stacks::project, name("a project's id", &self.project)?)
             .fixed(stacks::owner, self.owner.as_deref().map(probe))
@@ -129,7 +129,7 @@ impl Record for Tag<'_> {
 
     fn row(&self, _: &Context) -> Result<Row> {
         Ok(Row::default()
-            .fixed(stack_tags::stack, bytes(self.0.0))
+            .fixed(stack_tags::stack, self.0.0.into_bytes())
             .fixed(stack_tags::tag, name("a tag", self.1)?))
     }
 }
@@ -139,9 +139,9 @@ impl Record for Resource {
 
     fn row(&self, context: &Context) -> Result<Row> {
         Ok(Row::default()
-            .fixed(resources::id, bytes(self.id.0))
+            .fixed(resources::id, self.id.0.into_bytes())
             .fixed(resources::root, context.own(self.root)?)
-            .fixed(resources::stack, bytes(self.stack.0))
+            .fixed(resources::stack, self.stack.0.into_bytes())
             .fixed(resources::name, name("a resource's name", &self.name)?)
             .fixed(resources::full_name, full_name(self.stack, &self.name))
             .fixed(resources::created_at, self.created_at.0)
@@ -160,12 +160,12 @@ impl Record for SyncPoint {
         let (waiting, due_at, holder) = match self.schedule {
             Schedule::Blocked(count) => (i64::from(count), None, None),
             Schedule::Due(time) => (0, Some(time.0), None),
-            Schedule::Claimed(worker) => (0, None, Some(bytes(worker.0))),
+            Schedule::Claimed(worker) => (0, None, Some(worker.0.into_bytes())),
         };
         Ok(Row::default()
-            .fixed(sync_points::id, bytes(self.id.0))
+            .fixed(sync_points::id, self.id.0.into_bytes())
             .fixed(sync_points::root, context.own(self.root)?)
-            .fixed(sync_points::stack, bytes(self.stack.0))
+            .fixed(sync_points::stack, self.stack.0.into_bytes())
             .set(sync_points::waiting, waiting)
             .set(sync_points::due_at, due_at)
             .set(sync_points::holder, holder)
@@ -181,7 +181,7 @@ impl Record for Entry {
     fn row(&self, context: &Context) -> Result<Row> {
         let subject = self.subject.as_deref().map(|id| name("a server's id", id));
         Ok(Row::default()
-            .fixed(entries::id, bytes(self.id.0))
+            .fixed(entries::id, self.id.0.into_bytes())
             .fixed(entries::root, context.own(self.root)?)
             .fixed(entries::project, name("a project's id", &self.project)?)
             .fixed(entries::kind, self.kind.as_str())
@@ -197,7 +197,7 @@ impl Record for Event {
         Ok(Row::default()
             .fixed(events::root, context.own(self.root)?)
             .fixed(events::position, self.position.0)
-            .fixed(events::stack, bytes(self.stack.0))
+            .fixed(events::stack, self.stack.0.into_bytes())
             .fixed(events::action, self.action.as_str())
             .fixed(events::status, self.phase.as_str())
             .fixed(events::created_at, self.time.0)
@@ -217,7 +217,7 @@ impl Record for Receipt {
         let body = seal(context, &id, self)?;
         Ok(Row::default()
             .fixed(receipts::id, id)
-            .fixed(receipts::root, bytes(context.root.0))
+            .fixed(receipts::root, context.root.0.into_bytes())
             .fixed(receipts::project, name("a project's id", &self.project)?)
             .fixed(receipts::request, self.request.clone().into_bytes())
             .fixed(receipts::created_at, context.now.0)

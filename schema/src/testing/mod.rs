@@ -160,7 +160,7 @@ fn dialect(url: &str) -> Dialect {
 }
 
 async fn connect(url: &str) -> Connection {
-    let limits = Limits { statement: 4 * PATIENCE, idle_in_transaction: PATIENCE };
+    let limits = Limits { statement: 4 * PATIENCE, idle_in_transaction: PATIENCE, cache: 1 << 10 };
     Connection::open(&target(url), limits).await.expect("a connection")
 }
 

@@ -124,7 +124,7 @@ pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
         type_name: "OS::Heat::None".into(),
         implementation: "OS::Heat::None".into(),
         state: State { action: Action::Init, status: Status::Complete },
-        properties: Map::new(),
+        properties: Map::new().into(),
         former_properties: Vec::new(),
         requires: Vec::new(),
         object: Object::default(),

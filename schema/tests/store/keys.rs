@@ -65,7 +65,7 @@ async fn no_column_holds_a_secret_in_plain_text() {
     root.state = failed(SECRET);
     root.definition.parameters = map("password", json!(SECRET));
     let mut server = resource(&root, "plain-name");
-    server.properties = map("user_data", json!(SECRET));
+    server.properties = map("user_data", json!(SECRET)).into();
     let task = Task::Hunt { quarry: Box::new(server.clone()), last: false };
     write(&store, root.id, |changes| {
         changes.stacks.updated.push(root.clone());

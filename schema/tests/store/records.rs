@@ -101,7 +101,7 @@ async fn a_reason_of_a_megabyte_with_emoji_and_nul_is_stored() {
 }
 
 async fn round_trip(store: &Store, root: &Stack, value: Value) -> Result<Value, Error> {
-    let holder = Resource { properties: map("value", value), ..resource(root, "holder") };
+    let holder = Resource { properties: map("value", value).into(), ..resource(root, "holder") };
     let key = Key::Resource(holder.id);
     write(store, root.id, |changes| changes.resources.inserted.push(holder)).await?;
     Ok(store.read(&[key]).await.unwrap().resources[0].properties["value"].clone())

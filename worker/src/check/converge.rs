@@ -1,5 +1,7 @@
 //! From a name in the template to what is to be done about it.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use settle_converge::{
     Current, StackContext, instance,
@@ -35,7 +37,7 @@ pub(super) async fn converge(
         if resource.current {
             known.insert(resource.name.clone(), resource);
         } else if resource.name == name {
-            others.push(resource);
+            others.push(Arc::unwrap_or_clone(resource));
         }
     }
     let Some(mut current) = known.remove(name) else { return Err(lost(context, point).await) };
@@ -54,7 +56,7 @@ pub(super) async fn converge(
     }
     let mut gone = false;
     if stack.traversal.manner == Manner::Observing {
-        gone = !context.observe(&mut current).await?;
+        gone = !context.observe(Arc::make_mut(&mut current)).await?;
         for other in &mut others {
             gone |= !context.observe(other).await? && !plan::has_object(&current);
         }
@@ -62,7 +64,7 @@ pub(super) async fn converge(
     let target = Target {
         type_name: &planned.type_name,
         implementation: &*planned.implementation,
-        properties: context.properties(name, &mut known).await?,
+        properties: context.properties(name, &mut known).await?.into(),
         terms,
         requires,
         undoing: stack.traversal.manner == Manner::Undoing,
@@ -70,7 +72,8 @@ pub(super) async fn converge(
     };
     let schema = target.implementation.schema();
     if target.implementation.service().is_some() && current.implementation == schema.name {
-        Box::pin(respell(schema, context, &mut current.properties, &target.properties)).await?;
+        let held = Arc::make_mut(&mut Arc::make_mut(&mut current).properties);
+        Box::pin(respell(schema, context, held, &target.properties)).await?;
     }
     let decision = match context.exported(name).await? {
         Some(exported) if target.terms.external_id.is_none() => {

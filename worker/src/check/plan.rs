@@ -123,7 +123,7 @@ async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
         let Resource { id, name, .. } = &action.resource;
         let namesakes = context.resources_named(&[name]).await?;
         let heir = namesakes.into_iter().find(|other| other.current && other.id != *id);
-        action.spare(heir.and_then(|heir| heir.object.physical_id));
+        action.spare(heir.and_then(|heir| heir.object.physical_id.clone()));
     }
     Ok(Plan::Act(Box::new(action)))
 }

@@ -24,7 +24,7 @@ use settle_schema::{PointId, StackId};
 use tokio::{sync::oneshot, task::unconstrained, time::Instant};
 
 use super::{Job, Room, Round, Verdict};
-use crate::{check, claims::Slot, inbox::Source, worker::Shared};
+use crate::{check, claims::Slot, worker::Shared};
 
 /// No check is run further once a tree has been locked for this long, or has had this many.
 const LONGEST: Duration = Duration::from_millis(100);
@@ -95,7 +95,7 @@ impl<'a> Runners<'a> {
         let mut all = draft.apply(|tree| worker.round(tree, jobs, &[], room, 0)).await?;
         let lane = Lane { view: draft.view().clone(), report: Arc::default() };
         let kept = all.kept.iter().flatten().count();
-        let may = jobs.iter().all(is_above_suspicion);
+        let may = !all.is_suspect;
         let taken = kept + all.fresh.len();
         if may && worker.router.keeps_tasks() {
             // The slots that this commit frees are filled in it too.
@@ -188,15 +188,5 @@ impl Runner {
         // The runtime would otherwise have it wait for no reason, once the committer has had its turn.
         let check = std::pin::pin!(unconstrained(&mut self.check));
         check.poll(&mut Context::from_waker(Waker::noop())).is_ready()
-    }
-}
-
-/// A check that kills its worker before its claim is committed is never counted as the cause. So
-/// nothing runs ahead of work that a dead worker may have left, which keeps that from repeating.
-fn is_above_suspicion(job: &Job) -> bool {
-    match job {
-        Job::Claim(.., source) => *source == Source::Message,
-        Job::Report(report, ..) => report.point.deaths == 0,
-        Job::Release(_) => false,
     }
 }

@@ -165,7 +165,7 @@ impl Shared {
         runners: Runners<'_>,
         mut spare: Vec<Slot>,
     ) {
-        let Round { kept, fresh, no_room, passed_on } = committed.value;
+        let Round { kept, fresh, no_room, passed_on, .. } = committed.value;
         for (job, claim) in jobs.into_iter().zip(kept) {
             match (job, claim) {
                 (Job::Claim(_, slot, _), _) => spare.push(slot),

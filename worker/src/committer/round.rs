@@ -7,7 +7,7 @@ use settle_converge::{
 use settle_schema::PointId;
 
 use super::Job;
-use crate::{Stage, claims::Slot, worker::Shared};
+use crate::{Stage, claims::Slot, inbox::Source, worker::Shared};
 
 /// What some jobs come to.
 #[derive(Default)]
@@ -20,6 +20,8 @@ pub(super) struct Round {
     pub(super) no_room: Vec<PointId>,
     /// The other points that some worker should hear of.
     pub(super) passed_on: Vec<PointId>,
+    /// Whether it carries on what a dead worker may have left.
+    pub(super) is_suspect: bool,
 }
 
 impl Round {
@@ -61,8 +63,13 @@ impl Shared {
         taken: usize,
     ) -> Result<Round, Halt> {
         // Every job runs although one may halt, so that their reads are made together.
-        let claims: Vec<_> = jobs.iter().map(|job| self.apply(tree, job)).collect();
-        let mut round = Round::default();
+        let (mut round, mut claims) = (Round::default(), Vec::with_capacity(jobs.len()));
+        for job in jobs {
+            let before = tree.edits();
+            claims.push(self.apply(tree, job));
+            // In a busy tree, most of what a sweep brings has been claimed in the meantime.
+            round.is_suspect |= tree.edits() != before && !is_above_suspicion(job);
+        }
         for (job, claim) in jobs.iter().zip(claims) {
             let mut claim = claim?;
             round.fresh.extend(claim.take_if(|_| matches!(job, Job::Claim(..))));
@@ -114,5 +121,15 @@ impl Shared {
                 Ok(claim)
             }
         }
+    }
+}
+
+/// A check that kills its worker before its claim is committed is never counted as the cause. So
+/// nothing runs ahead of work that a dead worker may have left, which keeps that from repeating.
+fn is_above_suspicion(job: &Job) -> bool {
+    match job {
+        Job::Claim(.., source) => *source == Source::Message,
+        Job::Report(report, ..) => report.point.deaths == 0,
+        Job::Release(_) => false,
     }
 }

@@ -20,8 +20,6 @@ pub struct Draft {
     transaction: Transaction,
     view: View,
     started: Instant,
-    /// When the first of the transactions that have shared its snapshot began.
-    known_since: Instant,
     ready: Vec<PointId>,
     parked: Vec<(PointId, Duration)>,
 }
@@ -46,7 +44,7 @@ impl Draft {
                 Opening::Existing => engine.store().begin(root).await?,
                 Opening::New => engine.store().begin_new(root).await?,
             };
-            let (earlier, since) = engine.recent().take(root).unzip();
+            let earlier = engine.recent().take(root);
             let snapshot = Snapshot::new(root, transaction.now(), transaction.revision(), earlier);
             Ok(Self {
                 engine: engine.clone(),
@@ -54,7 +52,6 @@ impl Draft {
                 transaction,
                 view: View::new(snapshot),
                 started,
-                known_since: since.unwrap_or(started),
                 ready: Vec::new(),
                 parked: Vec::new(),
             })
@@ -147,7 +144,7 @@ impl Draft {
         let parked = self.parked.into_iter().filter_map(|(id, pause)| Some((task(id)?, pause)));
         let committed = Committed { value, ready, parked: parked.collect() };
         if snapshot.has_points() {
-            engine.recent().put(root, snapshot, self.known_since);
+            engine.recent().put(root, snapshot);
         }
         Ok(committed)
     }

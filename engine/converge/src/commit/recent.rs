@@ -9,11 +9,10 @@ use tokio::time::Instant;
 
 use crate::tree::Snapshot;
 
-/// A snapshot only grows, so it is dropped at this age, used or not. All of them together then hold
-/// no more than the process can read and write in that time.
+/// A stack's records are dropped when it has not been worked on for this long.
 const LIFE: Duration = Duration::from_secs(3);
 
-/// For each tree that is being worked on, its snapshot and the time at which that was begun.
+/// For each tree that is being worked on, its snapshot and the time of its last use.
 #[derive(Default)]
 pub(crate) struct Recent(Mutex<Shelf>);
 
@@ -24,13 +23,14 @@ struct Shelf {
 }
 
 impl Recent {
-    pub(super) fn take(&self, root: StackId) -> Option<(Snapshot, Instant)> {
-        let found = self.0.lock().snapshots.remove(&root);
-        found.filter(|(_, since)| since.elapsed() < LIFE)
+    pub(super) fn take(&self, root: StackId) -> Option<Snapshot> {
+        let (snapshot, since) = self.0.lock().snapshots.remove(&root)?;
+        (since.elapsed() < LIFE).then_some(snapshot)
     }
 
-    pub(super) fn put(&self, root: StackId, snapshot: Snapshot, since: Instant) {
-        let _replaced = self.0.lock().snapshots.insert(root, (snapshot, since));
+    pub(super) fn put(&self, root: StackId, mut snapshot: Snapshot) {
+        snapshot.forget(LIFE);
+        let _replaced = self.0.lock().snapshots.insert(root, (snapshot, Instant::now()));
         self.tidy();
     }
 

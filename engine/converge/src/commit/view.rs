@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, mem::take, sync::Arc};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use settle_schema::{Key, Rows, Stack, StackId};
+use settle_schema::{Key, Resource, Rows, Stack, StackId};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
@@ -67,7 +67,12 @@ impl View {
         self.with(keys, |snapshot| snapshot.rows(keys)).await
     }
 
-    /// The same for one stack, without a copy.
+    /// The same for resources, without copies.
+    pub(crate) async fn resources(&self, keys: &[Key]) -> Option<Vec<Arc<Resource>>> {
+        self.with(keys, |snapshot| Some(snapshot.resources(keys))).await
+    }
+
+    /// The same for one stack.
     pub(crate) async fn stack(&self, id: StackId) -> Option<Arc<Stack>> {
         self.with(&[Key::Stack(id)], |snapshot| snapshot.stack(id)).await
     }

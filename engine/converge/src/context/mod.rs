@@ -36,7 +36,7 @@ const CONCURRENT_LOOKUPS: usize = 8;
 const LONGEST_AHEAD: std::time::Duration = std::time::Duration::from_millis(10);
 
 /// Resources that are current, by name.
-pub type Current = HashMap<String, Resource>;
+pub type Current = HashMap<String, Arc<Resource>>;
 
 /// One stack, and the means to look up what its template and its resources refer to.
 pub struct StackContext {
@@ -157,10 +157,16 @@ impl StackContext {
     pub fn resources_named<'a>(
         &'a self,
         names: &'a [&'a str],
-    ) -> BoxFuture<'a, Result<Vec<Resource>, Error>> {
+    ) -> BoxFuture<'a, Result<Vec<Arc<Resource>>, Error>> {
         Box::pin(async move {
             let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
-            Ok(self.read(&names.iter().map(named).collect::<Vec<_>>()).await?.resources)
+            let keys = Vec::from_iter(names.iter().map(named));
+            if let Some(view) = &self.view
+                && let Some(resources) = view.resources(&keys).await
+            {
+                return Ok(resources);
+            }
+            Ok(self.read(&keys).await?.resources.into_iter().map(Arc::new).collect())
         })
     }
 
@@ -189,8 +195,13 @@ impl StackContext {
             let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
             if let Some((copy, planned)) = copy.cloned().zip(blueprint.resources().get(name)) {
                 let Restored { id, physical_id, properties: own, data, .. } = copy;
-                let part =
-                    Instance { id, physical_id, properties: own, data, ..Instance::default() };
+                let part = Instance {
+                    id,
+                    physical_id,
+                    properties: own.into(),
+                    data,
+                    ..Instance::default()
+                };
                 planned.implementation.restore(&mut properties, &part);
             }
             Ok(properties)
@@ -237,14 +248,14 @@ impl StackContext {
                 return Ok(false);
             };
             if !drift.is_empty() {
-                let mut real = instance.properties;
+                let mut real = Arc::unwrap_or_clone(instance.properties);
                 for (name, value) in drift {
                     match value {
                         Value::Null => real.shift_remove(&name),
                         value => real.insert(name, value),
                     };
                 }
-                resource.former_properties.push(real);
+                resource.former_properties.push(real.into());
             }
             Ok(true)
         })
@@ -349,7 +360,7 @@ impl StackContext {
                 known.extend(current(self.resources_named(&unknown).await?));
             }
             let asked = questions.iter().map(|question| match question {
-                Some((name, query)) => self.ask(known.get(*name), query),
+                Some((name, query)) => self.ask(known.get(*name).map(Arc::as_ref), query),
                 None => async { self.cloud().await?.availability_zones().await }.boxed(),
             });
             let values = in_order(asked.collect()).await?;
@@ -394,7 +405,7 @@ pub(crate) fn question(lookup: &Lookup) -> Option<(&str, Query)> {
     }
 }
 
-fn current(resources: Vec<Resource>) -> impl Iterator<Item = (String, Resource)> {
+fn current(resources: Vec<Arc<Resource>>) -> impl Iterator<Item = (String, Arc<Resource>)> {
     resources.into_iter().filter(|r| r.current).map(|r| (r.name.clone(), r))
 }
 

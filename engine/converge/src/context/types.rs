@@ -80,6 +80,9 @@ impl Context for StackContext {
             let message = format!("The Resource ({name}) could not be found in its nested stack.");
             return Err(Failure::new("EntityNotFound", message));
         }
-        in_order(names.iter().map(|name| child.ask(members.get(name), query)).collect()).await
+        in_order(
+            names.iter().map(|name| child.ask(members.get(name).map(Arc::as_ref), query)).collect(),
+        )
+        .await
     }
 }

@@ -1,5 +1,7 @@
 //! Making, restoring and deleting snapshots.
 
+use std::sync::Arc;
+
 use futures::future::BoxFuture;
 use settle_resources::shorten_name;
 use settle_schema::{Action, Definition, Origin, Restored, SnapshotOf, Stack, StackId, Status};
@@ -72,7 +74,7 @@ impl Engine {
                     id: request.id.clone(),
                     path: part.origin.path,
                     physical_id: part.copy.object.physical_id,
-                    properties: part.copy.properties,
+                    properties: Arc::unwrap_or_clone(part.copy.properties),
                     data: part.copy.object.data,
                 });
                 let definition =

@@ -1,5 +1,7 @@
 //! What to do about one resource, once its properties are known.
 
+use std::sync::Arc;
+
 use settle_resources::{Before, Catalog, Change, Failure, ResourceType};
 use settle_schema::{
     Action, Custody, Deletion, Manner, Map, Object, Resource, ResourceId, StackId, State, Status,
@@ -15,7 +17,7 @@ pub struct Target<'a> {
     /// The type that carries it out.
     pub implementation: &'a dyn ResourceType,
     /// The resolved properties.
-    pub properties: Map,
+    pub properties: Arc<Map>,
     /// Its other keys, and its hooks.
     pub terms: Terms,
     /// The current resources that it depends on.
@@ -159,7 +161,7 @@ pub(crate) fn unbuilt(
         type_name: node.type_name.clone(),
         implementation: node.implementation.clone(),
         state: State { action: Action::Init, status: Status::Complete },
-        properties: Map::new(),
+        properties: Arc::default(),
         former_properties: Vec::new(),
         requires: Vec::new(),
         object: Object::default(),

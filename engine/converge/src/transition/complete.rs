@@ -47,8 +47,11 @@ pub(super) fn done(
 /// Ends a point whose object needs no action. Its edges are stored all the same: the resources
 /// that it depends on may have been replaced.
 pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<(), Halt> {
-    let revised = plan::is_revised(&tree.resource(resource.id)?.terms, &resource.terms);
-    begin::promote(tree, resource.clone())?;
+    let stored = tree.resource(resource.id)?;
+    let revised = plan::is_revised(&stored.terms, &resource.terms);
+    if !(stored.current && *stored == *resource) {
+        begin::promote(tree, resource.clone())?;
+    }
     let updating = |status| State { action: Action::Update, status };
     if revised {
         event::set_resource(tree, resource.id, updating(Status::InProgress))?;

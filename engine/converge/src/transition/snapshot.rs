@@ -42,7 +42,7 @@ pub(crate) fn take(tree: &mut Tree<'_>, planned: &Planned) -> Result<(), Halt> {
     tree.stack_mut(planned.id)?.snapshot = Some(planned.of.clone());
     for (node, properties) in &planned.parts {
         let part = plan::unbuilt(tree.new_id(), root.id, planned.id, node, tree.now());
-        tree.put_resource(Resource { properties: properties.clone(), ..part });
+        tree.put_resource(Resource { properties: properties.clone().into(), ..part });
     }
     launch::launch(tree, planned.id, Action::Create, &start)?;
     hold_up(tree, &root, planned.id)

@@ -7,6 +7,7 @@
 //! thousand of them in one transaction share each read.
 
 mod entries;
+mod forget;
 mod snapshot;
 mod table;
 
@@ -50,6 +51,7 @@ pub struct Tree<'a> {
     unread: BTreeSet<Key>,
     ready: Vec<PointId>,
     later: Vec<(PointId, Duration)>,
+    edits: usize,
 }
 
 impl Drop for Tree<'_> {
@@ -64,7 +66,7 @@ impl<'a> Tree<'a> {
     /// Ids come from `new_uuid`, so that a run can be replayed.
     pub(crate) fn new(known: &'a mut Snapshot, new_uuid: &'a mut dyn FnMut() -> Uuid) -> Self {
         let (additions, digests, unread, ready, later) = Default::default();
-        Self { known, new_uuid, additions, digests, unread, ready, later }
+        Self { known, new_uuid, additions, digests, unread, ready, later, edits: 0 }
     }
 
     /// The keys that must be read before the next attempt. If there are any, this one is void.
@@ -82,6 +84,11 @@ impl<'a> Tree<'a> {
     /// Whether a point that has been read or made is still there.
     pub fn has_point(&self, id: PointId) -> bool {
         self.known.has_point(id)
+    }
+
+    /// A count that rises whenever a point is changed, added or removed.
+    pub fn edits(&self) -> usize {
+        self.edits
     }
 
     /// The points that were parked, each with the time until it is due.
@@ -203,6 +210,7 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn point_mut(&mut self, id: PointId) -> Result<&mut SyncPoint, Halt> {
         self.need([Key::Point(id)])?;
+        self.edits += 1;
         self.known.points.get_mut(id).ok_or_else(|| lost("sync point", id))
     }
 
@@ -220,10 +228,12 @@ impl<'a> Tree<'a> {
         if let Schedule::Due(time) = point.schedule {
             self.announce(point.id, time);
         }
+        self.edits += 1;
         self.known.points.put(point);
     }
 
     pub(crate) fn remove_point(&mut self, id: PointId) {
+        self.edits += 1;
         self.known.points.remove(id);
     }
 

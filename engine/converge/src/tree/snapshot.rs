@@ -2,7 +2,7 @@
 
 use std::{mem::take, sync::Arc};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use settle_schema::{
     Changes, Digest, Entry, Key, PointId, Receipt, Resource, Rows, Stack, StackId, SyncPoint,
     Timestamp, WorkerId,
@@ -20,6 +20,10 @@ pub(crate) struct Snapshot {
     pub(super) points: Table<SyncPoint>,
     /// The contents that the tree is known to have.
     pub(super) digests: HashSet<Digest>,
+    /// When each stack was last worked on.
+    pub(super) used: HashMap<StackId, Timestamp>,
+    /// When it last [forgot](Self::forget) what it no longer needs.
+    pub(super) thinned: Timestamp,
     pub(super) locked: Locked,
 }
 
@@ -50,8 +54,8 @@ impl Snapshot {
         if let Some(earlier) = earlier.filter(|it| it.locked.revision + 1 == revision) {
             return Self { locked, ..earlier };
         }
-        let (asked, stacks, resources, points, digests) = Default::default();
-        Self { root, asked, stacks, resources, points, digests, locked }
+        let (asked, stacks, resources, points, digests, used) = Default::default();
+        Self { root, asked, stacks, resources, points, digests, used, thinned: now, locked }
     }
 
     /// Takes in the answer to some keys.
@@ -96,21 +100,33 @@ impl Snapshot {
     /// What the store would answer for these keys after the commit, if they name only stacks,
     /// resources and points, and it [has](Self::has) them.
     pub(crate) fn rows(&self, keys: &[Key]) -> Option<Rows> {
-        let (mut stacks, mut resources, mut points) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut stacks, mut points) = (Vec::new(), Vec::new());
         for key in keys {
             match key {
                 Key::Stack(id) => stacks.extend(self.stacks.get(*id).cloned()),
-                Key::Resource(id) => resources.extend(self.resources.get(*id).cloned()),
-                Key::ResourcesOfStack(id) => resources.extend(self.resources.within(*id, None)),
-                Key::ResourcesNamed(id, name) => {
-                    resources.extend(self.resources.within(*id, Some(name)));
-                }
                 Key::Point(id) => points.extend(self.points.get(*id).cloned()),
+                Key::Resource(_) | Key::ResourcesOfStack(_) | Key::ResourcesNamed(..) => {}
                 _ => return None,
             }
         }
-        let (stacks, resources, points) = (by_id(stacks), by_id(resources), by_id(points));
-        Some(Rows { stacks, resources, points, ..Rows::default() })
+        let (stacks, points) = (copies(by_id(stacks)), copies(by_id(points)));
+        Some(Rows { stacks, resources: copies(self.resources(keys)), points, ..Rows::default() })
+    }
+
+    /// The resources among those rows.
+    pub(crate) fn resources(&self, keys: &[Key]) -> Vec<Arc<Resource>> {
+        let mut found = Vec::new();
+        for key in keys {
+            match key {
+                Key::Resource(id) => found.extend(self.resources.get(*id).cloned()),
+                Key::ResourcesOfStack(id) => found.extend(self.resources.within(*id, None)),
+                Key::ResourcesNamed(id, name) => {
+                    found.extend(self.resources.within(*id, Some(name)));
+                }
+                _ => {}
+            }
+        }
+        by_id(found)
     }
 
     pub(crate) fn stack(&self, id: StackId) -> Option<Arc<Stack>> {
@@ -129,6 +145,7 @@ impl Snapshot {
     /// Ends the transaction, and answers with what to write. Until it has that
     /// [back](Self::take_back), it is of no use.
     pub(crate) fn lend_changes(&mut self) -> Changes {
+        self.used.extend(self.points.touched_stacks().map(|stack| (stack, self.locked.now)));
         Changes {
             stacks: self.stacks.lend_changes(),
             resources: self.resources.lend_changes(),
@@ -146,8 +163,12 @@ impl Snapshot {
     }
 }
 
-fn by_id<R: super::table::Record>(mut records: Vec<Arc<R>>) -> Vec<R> {
+fn by_id<R: super::table::Record>(mut records: Vec<Arc<R>>) -> Vec<Arc<R>> {
     records.sort_unstable_by_key(|record| record.id());
     records.dedup_by_key(|record| record.id());
+    records
+}
+
+fn copies<R: Clone>(records: Vec<Arc<R>>) -> Vec<R> {
     records.into_iter().map(Arc::unwrap_or_clone).collect()
 }

@@ -150,6 +150,25 @@ impl<R: Record> Table<R> {
             .collect()
     }
 
+    pub(super) fn has_any_of(&self, stack: StackId) -> bool {
+        self.places.get(&stack).is_some_and(|places| !places.is_empty())
+    }
+
+    /// Between transactions, forgets the records of all other stacks. Answers whether there were any.
+    pub(super) fn retain(&mut self, keeps: impl Fn(StackId) -> bool) -> bool {
+        let before = self.records.len();
+        for (_, id) in self.places.extract_if(|stack, _| !keeps(*stack)).flat_map(|(_, it)| it) {
+            self.records.remove(&id);
+        }
+        self.records.len() < before
+    }
+
+    /// The stacks of the records that the transaction has touched, with repeats.
+    pub(super) fn touched_stacks(&self) -> impl Iterator<Item = StackId> {
+        let versions = self.stored.iter().filter_map(|(id, old)| old.as_ref().or(self.get(*id)));
+        versions.map(|record| record.place().0)
+    }
+
     /// Ends an attempt, and keeps what it did.
     pub(super) fn keep(&mut self) {
         for (id, old) in std::mem::take(&mut self.undo) {
@@ -179,7 +198,7 @@ impl<R: Record> Table<R> {
         for difference in differences {
             let (list, new) = match difference {
                 (None, Some(new)) => (&mut delta.inserted, new),
-                (Some(old), Some(new)) if old != new => (&mut delta.updated, new),
+                (Some(old), Some(new)) if *old != *new => (&mut delta.updated, new),
                 (Some(old), None) => {
                     delta.removed.push(old.id());
                     continue;

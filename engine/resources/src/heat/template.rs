@@ -81,7 +81,7 @@ impl ResourceType for NestedTemplate {
         nested::converge(run, || {
             let missing = || Failure::new("NotFound", "the nested template's file is not known");
             let template = ChildTemplate::File(run.template.clone().ok_or_else(missing)?);
-            Ok(Child { template, parameters: run.instance.properties.clone() })
+            Ok(Child { template, parameters: Map::clone(&run.instance.properties) })
         })
     }
 

@@ -4,6 +4,7 @@
 //! path as a cloud resource. Its waits are measured from the action's start and never slept, so
 //! they survive a change of worker.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -183,6 +184,6 @@ fn is_set(properties: &Map, flag: &str) -> bool {
 }
 
 /// Whether the value may be another than it was.
-fn differs(former: &[Map], properties: &Map) -> bool {
+fn differs(former: &[Arc<Map>], properties: &Map) -> bool {
     former.iter().any(|held| held.get("value") != properties.get("value"))
 }

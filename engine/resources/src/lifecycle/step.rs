@@ -1,6 +1,6 @@
 //! What a step is given, and what it answers.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use settle_template::{Map, Value};
 
@@ -12,7 +12,7 @@ pub struct Instance {
     /// Its name in the template.
     pub name: String,
     /// Its resolved and checked properties, with defaults.
-    pub properties: Map,
+    pub properties: Arc<Map>,
     /// The id of its object. For a resource that holds a nested stack, that stack's id.
     pub physical_id: Option<String>,
     /// What its type chose to remember. Stored encrypted, and never shown.
@@ -39,7 +39,7 @@ pub struct Run {
     pub instance: Instance,
     /// In an update, every set of properties that the object may have now. More than one if
     /// earlier updates did not complete.
-    pub former_properties: Vec<Map>,
+    pub former_properties: Vec<Arc<Map>>,
     /// For a nested template, its key among the files. Set in a create's or an update's first step.
     pub template: Option<String>,
     /// A name for the object, where the template gives none: `STACK-RESOURCE-SUFFIX`, not yet cut
@@ -114,7 +114,7 @@ pub enum ChildTemplate {
 #[derive(Clone, Copy)]
 pub struct Before<'a> {
     /// Every set of properties that it may have. Never empty.
-    pub properties: &'a [Map],
+    pub properties: &'a [Arc<Map>],
     /// Whether its latest action failed.
     pub failed: bool,
 }

@@ -1,5 +1,7 @@
 //! Tests of what spans the services: look-ups, checks, and the order of a stack.
 
+use std::sync::Arc;
+
 use serde_json::json;
 use settle_template::{Error, Map};
 
@@ -48,7 +50,7 @@ async fn a_name_and_the_id_of_the_same_object_are_no_change() {
         (with(ID, ID), with("net", "b"), with("net", ID)),
         (with("gone", "a"), with(ID, "a"), with("gone", "a")),
     ] {
-        respell(port.schema(), &cx, &mut held, &wanted).await.unwrap();
+        respell(port.schema(), &cx, Arc::make_mut(&mut held), &wanted).await.unwrap();
         assert_eq!(held, respelled);
     }
 }

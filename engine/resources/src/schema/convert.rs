@@ -63,7 +63,7 @@ pub(super) fn convert_map(keys: &[Property], value: Partial) -> Result<Partial, 
     if let Some(name) = given.keys().next() {
         return Err(unknown(name, keys));
     }
-    let mut converted = IndexMap::new();
+    let mut converted = Vec::with_capacity(keys.len());
     for (property, claimed) in keys.iter().zip(claimed) {
         let (spelling, value) = match claimed {
             Some((spelling, value)) if !property.supported && !property.is_idle(&value) => {
@@ -79,9 +79,9 @@ pub(super) fn convert_map(keys: &[Property], value: Partial) -> Result<Partial, 
             None => continue,
         };
         let value = property.convert(value).map_err(|invalid| invalid.under(spelling))?;
-        converted.insert(property.name().to_owned(), value);
+        converted.push((property.name().to_owned(), value));
     }
-    Ok(Partial::map(converted))
+    Ok(Partial::pairs(converted))
 }
 
 fn unknown(name: &str, keys: &[Property]) -> Invalid {

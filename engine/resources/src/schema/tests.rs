@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde_json::json;
 use settle_template::{Constraint, Value};
 
@@ -145,7 +147,7 @@ fn the_costliest_changed_property_decides_the_change() {
         Property::any("added").default(1),
     ]);
     let change = |held: Value, wanted: Value| {
-        let held: Vec<Map> = serde_json::from_value(held).unwrap();
+        let held: Vec<Arc<Map>> = serde_json::from_value(held).unwrap();
         let before = Before { properties: &held, failed: false };
         schema.change(before, wanted.as_object().unwrap()).map_err(|failure| failure.message)
     };

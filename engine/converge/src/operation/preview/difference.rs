@@ -35,7 +35,7 @@ pub(crate) fn differences(old: &Map, new: &Map, secrets: &Redactor) -> Vec<Diffe
 
 /// Marks those that call for a replacement by themselves, or without which there would be none.
 pub(super) fn blame(differences: &mut [Difference], kind: &dyn ResourceType, old: &Map, new: &Map) {
-    let held = [old.clone()];
+    let held = [old.clone().into()];
     let replaces = |wanted: &Map| {
         kind.change(Before { properties: &held, failed: false }, wanted) == Ok(Change::Replace)
     };

@@ -112,7 +112,7 @@ impl Walk<'_> {
         }
         let instance = Instance {
             name: name.to_owned(),
-            properties: properties.clone(),
+            properties: properties.clone().into(),
             update_policy: Map::new(),
             ..reused.map(instance).unwrap_or_default()
         };

@@ -114,7 +114,7 @@ impl<'a> Walk<'a> {
                 differences: Vec::new(),
                 destroys: self.destroys(&resource),
                 attributes: self.attributes(&resource.implementation),
-                properties: self.shown(resource.properties.clone()),
+                properties: self.shown(Map::clone(&resource.properties)),
                 required_by: Vec::new(),
                 nested: self.doomed(&resource, true).await?,
                 existing: Some(resource),
@@ -198,7 +198,7 @@ impl<'a> Walk<'a> {
             let target = Target {
                 type_name: &planned.type_name,
                 implementation: kind,
-                properties,
+                properties: Arc::new(properties),
                 terms: Default::default(),
                 requires: Vec::new(),
                 undoing: false,
@@ -303,7 +303,7 @@ impl<'a> Walk<'a> {
         let is_alike =
             planned.implementation.service().is_some() && current.implementation == schema.name;
         if let Some(wanted) = wanted.filter(|_| is_alike) {
-            respell(schema, stack, &mut current.properties, wanted)
+            respell(schema, stack, Arc::make_mut(&mut current.properties), wanted)
                 .await
                 .map_err(Error::from_cloud)?;
         }

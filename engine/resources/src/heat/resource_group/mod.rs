@@ -189,8 +189,9 @@ async fn converge(cx: &dyn Context, run: &mut Run, pace: Option<Pace>) -> Result
         Removed::after_policies(cx, &run.instance).await?.store(&mut run.instance);
         run.progress["policies"] = "applied".into();
     }
-    let definition = Definition::of(&Partial::Known(run.instance.properties.clone().into()))
-        .ok_or_else(|| Failure::new("StackValidationFailed", "resource_def has no type"))?;
+    let definition =
+        Definition::of(&Partial::Known(Map::clone(&run.instance.properties).into()))
+            .ok_or_else(|| Failure::new("StackValidationFailed", "resource_def has no type"))?;
     let (removed, count) = (Removed::of(&run.instance), count(&run.instance));
     let member = |name: String| {
         let entry = definition.entry(&name);

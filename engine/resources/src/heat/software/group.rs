@@ -48,7 +48,7 @@ impl DeploymentGroup {
     }
 
     async fn step(&self, cx: &dyn Context, run: &mut Run, policy: &str) -> Result<Step, Failure> {
-        let mut shared = run.instance.properties.clone();
+        let mut shared = Map::clone(&run.instance.properties);
         let servers = shared.shift_remove("servers").unwrap_or_default();
         let member = |(name, server): (&String, &Value)| {
             let mut definition = json!({ "type": self.member, "properties": shared });

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde_json::json;
 use settle_template::Value;
 
@@ -62,7 +64,7 @@ async fn a_restore_fills_the_volume_once_and_puts_its_name_back() {
     let mut run = existing(json!({"name": "v", "size": 1}));
     run.former_properties = vec![run.instance.properties.clone()];
     let part = crate::Instance { physical_id: Some(ID.into()), ..Default::default() };
-    kind(VOLUME).restore(&mut run.instance.properties, &part);
+    kind(VOLUME).restore(Arc::make_mut(&mut run.instance.properties), &part);
     while waits(kind(VOLUME).update(&cx, &mut run).await) {}
     assert_eq!(mock.bodies(&restore), [json!({"restore": {"volume_id": "x"}})]);
     assert_eq!(mock.bodies("PUT /v3/volumes/x"), [json!({"volume": {"name": "v"}})]);

@@ -64,7 +64,7 @@ impl<B: Bond> Bonded<B> {
         Arc::new(Self { schema: kind.schema(), kind })
     }
 
-    async fn untie(&self, cloud: &Cloud, run: &mut Run, all: &[Map]) -> Result<Step, Failure> {
+    async fn untie(&self, cloud: &Cloud, run: &mut Run, all: &[Arc<Map>]) -> Result<Step, Failure> {
         for held in all {
             match self.kind.untie(cloud, run, held).await? {
                 Step::Done => {}

@@ -26,10 +26,13 @@ pub(super) async fn differences<E: Entity>(
 ) -> Result<Map, Failure> {
     let mut differences = entity.drift(cloud, instance, object).await?;
     let updatable = schema.describe_properties().into_iter().filter(|property| property.updatable);
-    let mut properties = instance.properties.clone();
+    let mut properties = Map::clone(&instance.properties);
     let keys = Vec::from_iter(updatable.map(|property| property.name));
     properties.retain(|key, _| keys.contains(key) && key != UNOBSERVED);
-    let run = Run { instance: Instance { properties, ..instance.clone() }, ..Run::default() };
+    let run = Run {
+        instance: Instance { properties: properties.into(), ..instance.clone() },
+        ..Run::default()
+    };
     let properties = &run.instance.properties;
 
     let wanted = request::creation(entity, schema, cloud, &run).await?;

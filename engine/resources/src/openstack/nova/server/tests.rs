@@ -217,7 +217,7 @@ fn each_restore_is_a_change_even_to_the_image_that_the_server_has() {
         let part =
             Instance { id: operation.into(), physical_id: Some(ID.into()), ..Instance::default() };
         let mut properties = existing(json!({})).instance.properties;
-        server().restore(&mut properties, &part);
+        server().restore(Arc::make_mut(&mut properties), &part);
         properties
     };
     let before = Before { properties: &[restored("first")], failed: false };

@@ -8,6 +8,8 @@ mod card;
 pub(super) mod own;
 mod plan;
 
+use std::sync::Arc;
+
 use card::{Card, assign, entries, is_automatic};
 use plan::{Leaving, Plan};
 use serde_json::json;
@@ -84,7 +86,7 @@ pub(super) async fn update(cloud: &Cloud, run: &mut Run, server: &Value) -> Resu
     let (former, properties) = (run.former_properties.clone(), &run.instance.properties);
     let wanted = match is_automatic(properties) {
         _ if noted(run, WIRED) => return Ok(Step::Done),
-        true if former.iter().all(is_automatic) => return Ok(Step::Done),
+        true if former.iter().all(|held| is_automatic(held)) => return Ok(Step::Done),
         true => vec![Card::automatic(cloud).await?],
         false => Card::wanted(cloud, properties).await?,
     };
@@ -123,7 +125,7 @@ pub(super) async fn reclaim(cloud: &Cloud, run: &mut Run) -> Result<Step, Failur
     }
 }
 
-fn all_properties(run: &Run) -> Vec<Map> {
+fn all_properties(run: &Run) -> Vec<Arc<Map>> {
     run.former_properties.iter().chain([&run.instance.properties]).cloned().collect()
 }
 
@@ -149,7 +151,7 @@ pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Option
 async fn planned(
     cloud: &Cloud,
     run: &mut Run,
-    former: &[Map],
+    former: &[Arc<Map>],
     wanted: &[Card],
 ) -> Result<Option<Plan>, Failure> {
     let stored = serde_json::from_value::<Plan>(run.progress[PLAN].clone()).ok();
@@ -164,7 +166,7 @@ async fn rewire(
     cloud: &Cloud,
     run: &mut Run,
     server: &Value,
-    former: &[Map],
+    former: &[Arc<Map>],
     wanted: &[Card],
 ) -> Result<Step, Failure> {
     let Some(mut plan) = planned(cloud, run, former, wanted).await? else {

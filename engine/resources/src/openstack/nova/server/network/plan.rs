@@ -4,6 +4,8 @@
 //! someone attached by hand is left alone. The plan is made once and stored, because half way
 //! through, the ports no longer tell which card they stood for.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use settle_template::{Map, Value};
@@ -43,7 +45,7 @@ pub(super) async fn attached(cloud: &Cloud, server: &str) -> Result<Vec<Value>, 
 pub(super) async fn make(
     cloud: &Cloud,
     run: &Run,
-    former: &[Map],
+    former: &[Arc<Map>],
     wanted: &[Card],
 ) -> Result<Plan, Failure> {
     let ports = attached(cloud, &physical_id(&run.instance)?).await?;
@@ -75,7 +77,7 @@ pub(super) async fn make(
     // Where the choice was the cloud's, it has made one port.
     let automatic = ports.iter().filter(|port| is_disposable(port));
     let automatic = automatic.min_by_key(|port| !own::is_own(run, port));
-    let automatic = automatic.filter(|_| former.iter().any(is_automatic));
+    let automatic = automatic.filter(|_| former.iter().any(|held| is_automatic(held)));
     let leaving = ports.iter().filter(|&port| {
         let is_ours =
             !cards_of(port).is_empty() || own::is_own(run, port) || automatic == Some(port);
