@@ -52,7 +52,8 @@ def floor_of(service: Settle, *, whole: bool) -> float:
 
         execute(f"CREATE SCHEMA {copy}")
         for table in TABLES:
-            execute(f"CREATE TABLE {copy}.{table} (LIKE {table} INCLUDING ALL)")
+            [(options,)] = server.query(f"SELECT array_to_string(reloptions, ',') FROM pg_class WHERE oid = '{table}'::regclass") or []
+            execute(f"CREATE TABLE {copy}.{table} (LIKE {table} INCLUDING ALL)" + (f" WITH ({options})" if options else ""))
         return floor(execute, copy, whole)
     folder = service.deployment.folder
     with contextlib.closing(sqlite3.connect(folder / "settle.db", isolation_level=None)) as real:

@@ -41,6 +41,7 @@ RULES = {
     "a panic fails its stack": (f"{WORKER}/check/boundary.rs", "Err(panic) => panic.into()", "Err(_) => return"),
     "a refused reason gives way to a fixed one": (f"{WORKER}/check/boundary.rs", "message: FIXED_REASON.to_owned(), ", ""),
     "what was read is forgotten at another's commit": ("engine/converge/src/tree/snapshot.rs", "it.locked.revision + 1 == revision", "it.root == root"),
+    "what is forgotten is read again": ("engine/converge/src/tree/forget.rs", "=> is_busy(stack),", "=> is_busy(stack) || true,"),
     "clean-up follows the stored edges": ("engine/converge/src/plan/clean_up.rs", "without_cycles(edges.collect())", "edges.map(|_: Vec<usize>| Vec::new()).collect()"),
 }
 

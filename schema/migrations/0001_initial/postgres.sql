@@ -51,6 +51,7 @@ CREATE TABLE stack_tags (
 );
 
 -- full_name is the stack's id followed by the name, so that one list can ask for many.
+-- A row is inserted small and grows. With room in its page, an update touches no index.
 CREATE TABLE resources (
     id BYTEA NOT NULL,
     root BYTEA NOT NULL,
@@ -64,7 +65,7 @@ CREATE TABLE resources (
     updated_at BIGINT NOT NULL,
     body BYTEA NOT NULL,
     PRIMARY KEY (id)
-);
+) WITH (fillfactor = 40);
 CREATE INDEX resources_by_name ON resources (full_name);
 CREATE INDEX resources_by_stack ON resources (stack, id);
 CREATE INDEX resources_by_root ON resources (root, id);

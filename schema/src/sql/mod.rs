@@ -5,11 +5,11 @@
 //! blocking thread on SQLite. Diesel prepares lists and batches anew each time, so [`sets`] has
 //! forms of them whose few shapes stay prepared.
 
-mod cell;
 pub(crate) mod compose;
 pub(crate) mod dialect;
 pub(crate) mod sets;
 pub(crate) mod tables;
+mod values;
 
 use std::marker::PhantomData;
 

@@ -1,13 +1,18 @@
 //! Turns a transaction's changes into few statements.
 //!
 //! A small commit is one batch. A large one is sealed and sent in rounds, so that it takes little
-//! memory and the server never sees the transaction idle for long. Each round is sealed while the
-//! database works on the one before.
+//! memory and the server never sees the transaction idle for long. Each round is what has been sealed
+//! while the database worked on the one before.
 
-use std::{collections::BTreeSet, iter};
+use std::{
+    collections::BTreeSet,
+    iter::{self, Fuse},
+    pin::pin,
+    task::Poll,
+};
 
 use diesel::{ExpressionMethods, QueryDsl};
-use futures::future::join;
+use futures::poll;
 
 use super::{
     contents,
@@ -27,8 +32,12 @@ use crate::{
 /// The most bytes of bodies in a statement of more than one row.
 const STATEMENT_BYTES: usize = 512 << 10;
 
-/// A round is sent once it has this many bytes of bodies.
-const ROUND_BYTES: usize = 128 << 10;
+/// Short of the last, a round has between so many bytes of bodies.
+const LEAST_ROUND: usize = 128 << 10;
+const MOST_ROUND: usize = 2 << 20;
+
+/// What the removal of a chunk of sync points counts as, so that many are on their way at once.
+const REMOVAL_BYTES: usize = LEAST_ROUND / 2;
 
 /// Statements that are made as they are asked for, each with the bytes of its bodies.
 type Statements<'a> = Box<dyn Iterator<Item = Result<(Statement, usize)>> + Send + 'a>;
@@ -40,11 +49,14 @@ pub(super) async fn commit(
 ) -> Result<()> {
     let parts = contents::missing_parts(session, context.root, &changes.contents).await?;
     macro_rules! remove {
-        ($table:ident . $column:ident, $ids:expr) => {{
+        ($table:ident . $column:ident, $ids:expr) => {
+            remove!($table.$column, $ids, 0)
+        };
+        ($table:ident . $column:ident, $ids:expr, $bytes:expr) => {{
             let conditions = among($table::$column, $ids.map(|id| bytes(id.0)).collect());
             let delete =
                 |condition| Statement::new(diesel::delete($table::table.filter(condition)));
-            Box::new(conditions.map(move |condition| Ok((delete(condition), 0))))
+            Box::new(conditions.map(move |condition| Ok((delete(condition), $bytes))))
         }};
     }
     let Changes { stacks: own, resources, points, entries, .. } = changes;
@@ -53,36 +65,41 @@ pub(super) async fn commit(
     let all: [Statements<'_>; _] = [
         // First, so that the repeat of a request is told from a clash of names.
         put(context, Mode::Insert, changes.receipts.iter()),
+        // Then what is little to seal and much to write, so that the database does not wait.
+        remove!(sync_points.id, points.removed.iter(), REMOVAL_BYTES),
         put(context, Mode::Insert, own.inserted.iter()),
         // The root's name is in a unique index, so it is no row for an upsert.
         put(context, Mode::Update, own.updated.iter().filter(|it| it.parent.is_none())),
         put(context, Mode::Upsert, own.updated.iter().filter(|it| it.parent.is_some())),
         remove!(stack_tags.stack, own.updated.iter().map(|it| &it.id).chain(&own.removed)),
         put(context, Mode::Insert, tags.iter()),
-        put(context, Mode::Insert, resources.inserted.iter()),
-        put(context, Mode::Upsert, resources.updated.iter()),
         put(context, Mode::Insert, points.inserted.iter()),
         put(context, Mode::Upsert, points.updated.iter()),
         put(context, Mode::Insert, entries.inserted.iter()),
         put(context, Mode::Upsert, entries.updated.iter()),
         put(context, Mode::Insert, changes.events.iter()),
+        put(context, Mode::Insert, resources.inserted.iter()),
+        put(context, Mode::Upsert, resources.updated.iter()),
         put(context, Mode::Insert, parts.iter()),
         remove!(stacks.id, own.removed.iter()),
         remove!(resources.id, resources.removed.iter()),
-        remove!(sync_points.id, points.removed.iter()),
         remove!(entries.id, entries.removed.iter()),
     ];
-    let mut statements: Statements<'_> = Box::new(all.into_iter().flatten());
-    let (mut round, mut is_full) = next_round(&mut statements)?;
-    while is_full {
-        let next = async {
+    let mut rounds = Rounds::new(Box::new(all.into_iter().flatten()));
+    while rounds.fill_to(LEAST_ROUND)? {
+        let mut sent = pin!(session.execute(rounds.take()));
+        loop {
+            if let Poll::Ready(outcome) = poll!(&mut sent) {
+                break outcome;
+            }
             // Lets the driver send what it has been given.
             tokio::task::yield_now().await;
-            next_round(&mut statements)
-        };
-        let (sent, next) = join(session.execute(round), next).await;
-        (round, is_full) = sent.and(next)?;
+            if !rounds.fill_to(rounds.bytes + 1)? || rounds.bytes >= MOST_ROUND {
+                break sent.await;
+            }
+        }?;
     }
+    let mut round = rounds.take();
     if let Some(credential) = &changes.credential {
         let sealed = credential.as_deref().map(|text| contents::seal_credential(context, text));
         let tree = diesel::update(trees::table.find(bytes(context.root.0)));
@@ -91,15 +108,32 @@ pub(super) async fn commit(
     session.commit(round).await
 }
 
-/// Some statements, and whether there may be more.
-fn next_round(statements: &mut Statements<'_>) -> Result<(Vec<Statement>, bool)> {
-    let (mut round, mut total) = (Vec::new(), 0);
-    while total < ROUND_BYTES {
-        let Some((statement, bytes)) = statements.next().transpose()? else { break };
-        round.push(statement);
-        total += bytes;
+/// The next round, and the statements that are still to be made.
+struct Rounds<'a> {
+    rest: Fuse<Statements<'a>>,
+    next: Vec<Statement>,
+    bytes: usize,
+}
+
+impl<'a> Rounds<'a> {
+    fn new(all: Statements<'a>) -> Self {
+        Self { rest: all.fuse(), next: Vec::new(), bytes: 0 }
     }
-    Ok((round, total >= ROUND_BYTES))
+
+    /// Makes statements until the round has so many bytes. False if they have run out first.
+    fn fill_to(&mut self, least: usize) -> Result<bool> {
+        while self.bytes < least {
+            let Some((statement, bytes)) = self.rest.next().transpose()? else { return Ok(false) };
+            self.next.push(statement);
+            self.bytes += bytes;
+        }
+        Ok(true)
+    }
+
+    fn take(&mut self) -> Vec<Statement> {
+        self.bytes = 0;
+        std::mem::take(&mut self.next)
+    }
 }
 
 fn put<'a, R: Record + 'a>(

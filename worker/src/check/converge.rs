@@ -37,7 +37,7 @@ pub(super) async fn converge(
         if resource.current {
             known.insert(resource.name.clone(), resource);
         } else if resource.name == name {
-            others.push(Arc::unwrap_or_clone(resource));
+            others.push(resource);
         }
     }
     let Some(mut current) = known.remove(name) else { return Err(lost(context, point).await) };
@@ -58,7 +58,7 @@ pub(super) async fn converge(
     if stack.traversal.manner == Manner::Observing {
         gone = !context.observe(Arc::make_mut(&mut current)).await?;
         for other in &mut others {
-            gone |= !context.observe(other).await? && !plan::has_object(&current);
+            gone |= !context.observe(Arc::make_mut(other)).await? && !plan::has_object(&current);
         }
     }
     let target = Target {
@@ -77,7 +77,7 @@ pub(super) async fn converge(
     }
     let decision = match context.exported(name).await? {
         Some(exported) if target.terms.external_id.is_none() => {
-            Decision::Act(adopt(&current, target, &exported)?)
+            Decision::Act(adopt(&current, target, &exported)?.into())
         }
         _ => plan::decide(
             worker.engine.catalog(),
@@ -94,9 +94,9 @@ pub(super) async fn converge(
         return Ok(Plan::Report(Next::Refuse(Cause::new("ResourceActionRestricted", message))));
     }
     Ok(match decision {
-        Decision::Keep(resource) => Plan::Report(Next::Keep(Box::new(resource))),
+        Decision::Keep(resource) => Plan::Report(Next::Keep(resource)),
         Decision::Act(intent) => {
-            Plan::Act(Box::new(Action::begin(context, intent, planned.template.clone())?))
+            Plan::Act(Box::new(Action::begin(context, *intent, planned.template.clone())?))
         }
     })
 }

@@ -25,7 +25,7 @@ use settle_converge::{
 use settle_resources::Failure;
 use settle_schema::{SyncPoint, Task, Timestamp};
 use tokio::{sync::oneshot, time::Instant};
-use tracing::{Instrument, Span, field};
+use tracing::{Instrument, Span};
 
 use crate::{
     Stage,
@@ -78,12 +78,15 @@ pub(crate) fn check_resource(
     asked: Instant,
     lane: Option<Lane>,
 ) -> BoxFuture<'static, ()> {
+    // A field that is added later has the whole span formatted again.
+    let at_hand = |lane: &Lane| StackContext::at_hand(&worker.engine, &claim.point, &lane.view);
+    let context = lane.as_ref().and_then(at_hand).map(Arc::new);
     // At the level of errors, so that no filter can part an error from its ids.
     let span = tracing::error_span!(
         "check",
         stack = %claim.point.stack,
         resource = if let Task::Converge { name } = &claim.point.task { Some(name) } else { None },
-        request = field::Empty,
+        request = context.as_ref().map(|it| &it.record().traversal.request),
     );
     let claimed_at = Instant::now();
     let check = Check {
@@ -93,7 +96,7 @@ pub(crate) fn check_resource(
         confirmed_at: asked,
         hold: Some(hold),
         lane,
-        context: None,
+        context,
         action: None,
     };
     Box::pin(check.guarded().instrument(span))
@@ -102,10 +105,15 @@ pub(crate) fn check_resource(
 impl Check {
     async fn run(&mut self) -> Result<(), Stop> {
         let point = self.claim.point.clone();
-        let view = self.lane.as_ref().map(|lane| lane.view.clone());
-        let context = Arc::new(StackContext::of_point(&self.worker.engine, &point, view).await?);
-        Span::current().record("request", &context.record().traversal.request);
-        self.context = Some(context.clone());
+        let context = match &self.context {
+            Some(context) => context.clone(),
+            None => {
+                let view = self.lane.as_ref().map(|lane| lane.view.clone());
+                let context = StackContext::of_point(&self.worker.engine, &point, view).await?;
+                Span::current().record("request", &context.record().traversal.request);
+                self.context.insert(Arc::new(context)).clone()
+            }
+        };
         tracing::debug!(worker = %self.worker.id, "check_resource");
         self.probe(Stage::Load)?;
 

@@ -77,6 +77,11 @@ impl View {
         self.with(&[Key::Stack(id)], |snapshot| snapshot.stack(id)).await
     }
 
+    /// A stack, if that needs no read.
+    pub(crate) fn stack_at_hand(&self, id: StackId) -> Option<Arc<Stack>> {
+        self.0.snapshot.lock().as_ref()?.stack(id)
+    }
+
     /// What `look` cannot answer is left to the database.
     async fn with<T>(&self, keys: &[Key], look: impl Fn(&Snapshot) -> Option<T>) -> Option<T> {
         loop {

@@ -112,6 +112,12 @@ impl StackContext {
         })
     }
 
+    /// The same, if the view has the point's stack already.
+    pub fn at_hand(engine: &Engine, point: &SyncPoint, view: &View) -> Option<Self> {
+        let stack = view.stack_at_hand(point.stack)?;
+        Some(Self::through(engine, stack, Patience::Endless, Some(view.clone())))
+    }
+
     /// Waits until all that it has read is committed.
     pub async fn committed(&self) {
         if let Some(view) = &self.view {

@@ -1,6 +1,6 @@
 //! What to do about one resource, once its properties are known.
 
-use std::sync::Arc;
+use std::{borrow::Borrow, sync::Arc};
 
 use settle_resources::{Before, Catalog, Change, Failure, ResourceType};
 use settle_schema::{
@@ -31,9 +31,9 @@ pub struct Target<'a> {
 /// What to do next about a name.
 pub enum Decision {
     /// This resource is right as it is. Only its record may need to change.
-    Keep(Resource),
+    Keep(Arc<Resource>),
     /// Begin an action.
-    Act(Intent),
+    Act(Box<Intent>),
 }
 
 /// An action that is about to begin.
@@ -54,11 +54,15 @@ pub struct Intent {
 /// `new_id` goes to a replacement, if there is one.
 pub fn decide(
     catalog: &Catalog,
-    current: &Resource,
-    others: &[Resource],
-    target: Target<'_>,
+    current: &Arc<Resource>,
+    others: &[Arc<Resource>],
+    mut target: Target<'_>,
     new_id: ResourceId,
 ) -> Result<Decision, Failure> {
+    if target.properties == current.properties {
+        // From here on they are compared by their address.
+        target.properties = current.properties.clone();
+    }
     if has_object(current) && current.terms.external_id != target.terms.external_id {
         let message = "the external_id of a resource that exists cannot be changed";
         return Err(Failure::new("NotSupported", message));
@@ -67,7 +71,7 @@ pub fn decide(
         let same_type = current.implementation == target.implementation.schema().name;
         return Ok(match has_object(current) && same_type {
             true => keep(current, target),
-            false => Decision::Act(adopt(new_id, current, target, Some(external_id))),
+            false => Decision::Act(adopt(new_id, current, target, Some(external_id)).into()),
         });
     }
     let all = || std::iter::once(current).chain(others);
@@ -95,8 +99,8 @@ pub fn decide(
             hand_over(resource, Work::Reclaim)
         }
         Some((resource, Change::None)) => keep(resource, target),
-        Some((resource, _)) => Decision::Act(update(resource.clone(), target)),
-        None => Decision::Act(create(new_id, current, target)),
+        Some((resource, _)) => Decision::Act(update(Resource::clone(resource), target).into()),
+        None => Decision::Act(create(new_id, current, target).into()),
     })
 }
 
@@ -178,14 +182,15 @@ pub(crate) fn unbuilt(
 }
 
 /// Picks the resource to carry on with, if any can be brought to the target without replacement.
-pub(crate) fn choose<'a>(
-    resources: impl Iterator<Item = &'a Resource>,
+pub(crate) fn choose<'a, R: Borrow<Resource>>(
+    resources: impl Iterator<Item = &'a R>,
     target: &Target<'_>,
-) -> Result<Option<(&'a Resource, Change)>, Failure> {
+) -> Result<Option<(&'a R, Change)>, Failure> {
     let implementation = target.implementation;
     let mut options = Vec::new();
     let mut refusal = None;
-    for resource in resources {
+    for candidate in resources {
+        let resource: &Resource = candidate.borrow();
         let same_type = resource.implementation == implementation.schema().name;
         if target.must_replace
             || resource.is_marked_unhealthy()
@@ -199,14 +204,15 @@ pub(crate) fn choose<'a>(
         let before = Before { properties: &properties, failed: is_damaged(resource) };
         match implementation.change(before, &target.properties) {
             Ok(Change::Replace) => {}
-            Ok(change) => options.push((resource, change)),
+            Ok(change) => options.push((candidate, change)),
             Err(failure) => refusal = refusal.or(resource.current.then_some(failure)),
         }
     }
     // Going forward, the current resource may hold what users have put there since, so it stays if
     // it can. A rollback wants the one that is nearest to what it goes back to.
-    let best = options.into_iter().min_by_key(|(resource, change)| {
-        (target.undoing.then_some(*change), !resource.current, std::cmp::Reverse(resource.id))
+    let best = options.into_iter().min_by_key(|&(candidate, change)| {
+        let resource: &Resource = candidate.borrow();
+        (target.undoing.then_some(change), !resource.current, std::cmp::Reverse(resource.id))
     });
     match refusal {
         Some(failure) if !(target.undoing && best.is_some()) => Err(failure),
@@ -232,23 +238,30 @@ fn is_damaged(resource: &Resource) -> bool {
 }
 
 fn hand_over(resource: &Resource, work: Work) -> Decision {
-    Decision::Act(Intent {
+    Decision::Act(Box::new(Intent {
         resource: Resource { custody: Custody::Unknown, ..resource.clone() },
         work,
         outside: true,
         requires: resource.requires.clone(),
-    })
+    }))
 }
 
-fn keep(resource: &Resource, target: Target<'_>) -> Decision {
-    Decision::Keep(Resource {
+fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Decision {
+    let Resource { type_name, properties, former_properties, terms, requires, .. } = &**resource;
+    if (type_name.as_str(), properties, terms, requires)
+        == (target.type_name, &target.properties, &target.terms, &target.requires)
+        && former_properties.is_empty()
+    {
+        return Decision::Keep(resource.clone());
+    }
+    Decision::Keep(Arc::new(Resource {
         type_name: target.type_name.to_owned(),
         properties: target.properties,
         former_properties: Vec::new(),
         terms: target.terms,
         requires: target.requires,
-        ..resource.clone()
-    })
+        ..Resource::clone(resource)
+    }))
 }
 
 /// The intent to make an object: for the record that awaits one, or else for one with `new_id`.

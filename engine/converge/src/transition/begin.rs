@@ -85,7 +85,7 @@ pub(super) fn learn(tree: &mut Tree<'_>, id: PointId, learned: &Learned) -> Resu
         let grew = resource.object.data != object.data;
         resource.object = object.clone();
         if grew {
-            limit::check("The resource's data", resource, limit::RECORD)?;
+            limit::check_part("The resource's data", &object.data, resource)?;
         }
     }
     if advanced {

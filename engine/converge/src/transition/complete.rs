@@ -24,7 +24,7 @@ pub(super) fn done(
             resource.attributes = attributes.clone();
             resource.former_properties.clear();
             resource.requires = begun.requires.clone();
-            limit::check("The resource's attributes", resource, limit::RECORD)?;
+            limit::check_part("The resource's attributes", attributes, resource)?;
         }
         Work::Delete | Work::Abandon | Work::Suspend | Work::Resume | Work::Check => {}
         Work::Release => {
@@ -49,7 +49,7 @@ pub(super) fn done(
 pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<(), Halt> {
     let stored = tree.resource(resource.id)?;
     let revised = plan::is_revised(&stored.terms, &resource.terms);
-    if !(stored.current && *stored == *resource) {
+    if !(stored.current && (std::ptr::eq(&*stored, resource) || *stored == *resource)) {
         begin::promote(tree, resource.clone())?;
     }
     let updating = |status| State { action: Action::Update, status };

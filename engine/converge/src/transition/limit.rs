@@ -7,6 +7,7 @@
 use std::io;
 
 use serde::Serialize;
+use settle_schema::{Map, Resource};
 
 use crate::{Error, Halt};
 
@@ -21,6 +22,16 @@ pub(super) fn check(what: &str, value: &impl Serialize, limit: usize) -> Result<
         Error::Invalid(format!("{what} would take more than the limit of {} MiB", limit >> 20))
             .into()
     })
+}
+
+/// Checks a record in which `part` has just been replaced. A tiny part is lost in the room that the
+/// limit leaves, and does not add up, so the rest need not be measured again.
+pub(super) fn check_part(what: &str, part: &Map, record: &Resource) -> Result<(), Halt> {
+    const TINY: usize = 1 << 10;
+    match serde_json::to_writer(Allowance(TINY), part) {
+        Ok(()) => Ok(()),
+        Err(_) => check(what, record, RECORD),
+    }
 }
 
 /// Takes this many bytes, and then no more.

@@ -65,7 +65,7 @@ pub enum Next {
     /// The point may not do what it was to. It fails, and its resource keeps its state.
     Refuse(Cause),
     /// No action is needed: the name stands for this resource.
-    Keep(Box<Resource>),
+    Keep(Arc<Resource>),
     /// No action is needed: the resource is gone already, or needs no visit.
     Pass,
     /// The update cannot be made in place.

@@ -33,3 +33,73 @@ impl Snapshot {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use settle_schema::{PointId, Rows, StackId, SyncPoint, Timestamp};
+    use uuid::Uuid;
+
+    use super::*;
+    use crate::plan::{Node, unbuilt};
+
+    const LIFE: Duration = Duration::from_secs(3);
+
+    fn id<Id: From<Uuid>>(number: u128) -> Id {
+        Uuid::from_u128(number).into()
+    }
+
+    /// The keys that name the one resource and the one point of a stack, which share its number.
+    fn keys(number: u128) -> [Key; 5] {
+        let stack: StackId = id(number);
+        [
+            Key::Resource(id(number)),
+            Key::ResourcesOfStack(stack),
+            Key::ResourcesNamed(stack, "r".into()),
+            Key::Point(id(number)),
+            Key::PointsOfStack(stack),
+        ]
+    }
+
+    fn read(snapshot: &mut Snapshot, number: u128) {
+        let own: Uuid = id(number);
+        let point = json!({
+            "id": own, "root": snapshot.root, "stack": own, "traversal": own, "task": "finish",
+            "schedule": {"blocked": 1}, "epoch": 0, "deadline": 0,
+        });
+        let points = vec![serde_json::from_value::<SyncPoint>(point).unwrap()];
+        let node = Node::new("r", "T", "T");
+        let resources = vec![unbuilt(id(number), snapshot.root, id(number), &node, Timestamp(0))];
+        snapshot.add(keys(number).into(), Rows { resources, points, ..Rows::default() });
+    }
+
+    /// A transaction at this time that changes some points, and removes others.
+    fn commit(earlier: Snapshot, now: i64, changed: &[u128], ended: &[u128]) -> Snapshot {
+        let (root, revision) = (earlier.root, earlier.locked.revision + 1);
+        let mut snapshot = Snapshot::new(root, Timestamp(now), revision, Some(earlier));
+        changed.iter().for_each(|it| snapshot.points.get_mut(id(*it)).unwrap().epoch += 1);
+        ended.iter().for_each(|it| snapshot.points.remove(id::<PointId>(*it)));
+        snapshot.points.keep();
+        let changes = snapshot.lend_changes();
+        snapshot.take_back(changes);
+        snapshot.forget(LIFE);
+        snapshot
+    }
+
+    #[test]
+    fn a_busy_stack_stays_and_one_that_is_done_or_idle_must_be_read_again() {
+        let known = |snapshot: &Snapshot, number| keys(number).map(|key| snapshot.has(&key));
+        let mut snapshot = Snapshot::new(id(0), Timestamp(0), 1, None);
+        (1..=3).for_each(|number| read(&mut snapshot, number));
+        snapshot.add(vec![Key::PointsOfTree(id(0))], Rows::default());
+
+        let snapshot = commit(snapshot, 1000, &[1, 2], &[3]);
+        assert_eq!([known(&snapshot, 1), known(&snapshot, 2)], [[true; 5]; 2]);
+        assert_eq!(known(&snapshot, 3), [false, false, false, true, true]);
+
+        let snapshot = commit(snapshot, 9000, &[1], &[]);
+        assert_eq!([known(&snapshot, 1), known(&snapshot, 2)], [[true; 5], [false; 5]]);
+        assert!(!snapshot.has(&Key::PointsOfTree(id(0))));
+        assert_eq!((snapshot.resources.all().len(), snapshot.points.all().len()), (1, 1));
+    }
+}

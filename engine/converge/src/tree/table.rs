@@ -194,6 +194,15 @@ impl<R: Record> Table<R> {
     /// was written back as it was, is left out. The records are lent, to spare a copy of each.
     pub(super) fn lend_changes(&mut self) -> Delta<R::Id, R> {
         let (mut delta, differences) = (Delta::default(), self.differences());
+        // Records are large, and a list that grows would move them again and again.
+        let count = |was_there| {
+            differences
+                .iter()
+                .filter(|(old, new)| new.is_some() && old.is_some() == was_there)
+                .count()
+        };
+        delta.inserted.reserve(count(false));
+        delta.updated.reserve(count(true));
         self.stored = HashMap::default();
         for difference in differences {
             let (list, new) = match difference {
