@@ -21,7 +21,10 @@ EVENTS, PAGE = 1_000_000, 100
 
 
 def idle() -> None:
+    began = time.perf_counter()
     with settle("SQLite") as service:
+        Client(service.target()).call("GET", "/stacks")
+        row("ms, with a new database", 1000 * (time.perf_counter() - began))
         seconds = []
         for _ in range(STARTS):
             service.deployment.end(service.engine, signal.SIGTERM)

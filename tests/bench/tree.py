@@ -2,7 +2,7 @@
 
 The floor is the bare database, with no client, writing what the protocol requires: each stack and each
 resource twice (begun, and complete), the events, and a sync point for each resource that comes and goes.
-It copies the rows of the real tree into tables with the same indexes, with one statement for each, and
+It copies the rows of the real tree into tables with the same indexes and settings, with one statement for each, and
 then makes one commit for each level of the graph. The time of the final rows alone is shown beside it.
 """
 
@@ -20,8 +20,8 @@ from services import Settle, mebibytes, settle
 from workloads import TREE, TREE_LEVELS
 
 TABLES = "trees", "stacks", "resources", "events", "sync_points"
-#: The size of a sync point's sealed body.
-POINT = 450
+#: The size of a new sync point's sealed body. It grows to over 500.
+POINT = 390
 REPEATS = 3
 
 
@@ -62,7 +62,7 @@ def floor_of(service: Settle, *, whole: bool) -> float:
             for (sql,) in real.execute("SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL"):
                 bare.execute(sql)
         real.execute("ATTACH ? AS bare", [str(folder / f"{copy}.db")])
-        real.executescript("PRAGMA bare.synchronous = FULL; PRAGMA bare.cache_size = -16384")
+        real.executescript("PRAGMA bare.synchronous = FULL; PRAGMA bare.cache_size = -16384; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192")
         return floor(real.execute, "bare", whole)
 
 

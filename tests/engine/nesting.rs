@@ -101,3 +101,20 @@ async fn the_outputs_of_a_failed_stack_show_what_was_built() {
     rig.ends("CREATE_FAILED").await;
     assert_eq!((rig.output("a").await, rig.output("c").await), (json!("made"), json!(null)));
 }
+
+#[tokio::test]
+async fn a_nested_stack_is_given_a_map_whose_keys_have_only_changed_their_order() {
+    let mut rig = Rig::new().await;
+    let spec = |map: &str| {
+        let top = hot(&format!(
+            "resources: {{child: {{type: child.yaml, properties: {{map: {map}}}}}}}
+outputs: {{keys: {{value: {{get_attr: [child, keys]}}}}}}"
+        ));
+        let child = hot("parameters: {map: {type: json}}
+outputs: {keys: {value: {repeat: {for_each: {KEY: {get_param: map}}, template: KEY}}}}");
+        with(top, "child.yaml", child)
+    };
+    rig.create(&spec("{a: 1, b: 2}")).await;
+    rig.update(&spec("{b: 2, a: 1}")).await;
+    assert_eq!(rig.output("keys").await, json!(["b", "a"]));
+}

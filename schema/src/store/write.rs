@@ -32,8 +32,10 @@ use crate::{
 /// The most bytes of bodies in a statement of more than one row.
 const STATEMENT_BYTES: usize = 512 << 10;
 
-/// Short of the last, a round has between so many bytes of bodies.
+/// Short of the last, a round has at least this many bytes of bodies.
 const LEAST_ROUND: usize = 128 << 10;
+
+/// With this many, it takes no further statement.
 const MOST_ROUND: usize = 2 << 20;
 
 /// What the removal of a chunk of sync points counts as, so that many are on their way at once.

@@ -56,13 +56,9 @@ pub fn decide(
     catalog: &Catalog,
     current: &Arc<Resource>,
     others: &[Arc<Resource>],
-    mut target: Target<'_>,
+    target: Target<'_>,
     new_id: ResourceId,
 ) -> Result<Decision, Failure> {
-    if target.properties == current.properties {
-        // From here on they are compared by their address.
-        target.properties = current.properties.clone();
-    }
     if has_object(current) && current.terms.external_id != target.terms.external_id {
         let message = "the external_id of a resource that exists cannot be changed";
         return Err(Failure::new("NotSupported", message));

@@ -2,23 +2,31 @@
 
 use std::time::Duration;
 
-use settle_schema::Key;
+use settle_schema::{Key, Timestamp};
 
 use super::Snapshot;
 
 /// How often a snapshot is looked through, at most.
 const INTERVAL: Duration = Duration::from_millis(100);
 
+/// A digest that is not known costs only a look in the database.
+const MOST_DIGESTS: usize = 4096;
+
 impl Snapshot {
     /// Between transactions, forgets the stacks that have not been worked on for `life`, and the
     /// resources of those that have no work left.
     pub(crate) fn forget(&mut self, life: Duration) {
         let now = self.locked.now;
-        if now.since(self.thinned) < INTERVAL {
+        // The database's clock may have been set back.
+        let is_within = |then: Timestamp, span| then <= now && now.since(then) < span;
+        if is_within(self.thinned, INTERVAL) {
             return;
         }
         self.thinned = now;
-        self.used.retain(|_, then| now.since(*then) < life);
+        self.used.retain(|_, then| is_within(*then, life));
+        if self.digests.len() > MOST_DIGESTS {
+            self.digests.clear();
+        }
         let is_recent = |stack| self.used.contains_key(&stack);
         let has_all_points = !self.points.retain(is_recent);
         let is_busy = |stack| self.points.has_any_of(stack);
@@ -37,7 +45,7 @@ impl Snapshot {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use settle_schema::{PointId, Rows, StackId, SyncPoint, Timestamp};
+    use settle_schema::{PointId, Rows, StackId, SyncPoint};
     use uuid::Uuid;
 
     use super::*;
@@ -101,5 +109,8 @@ mod tests {
         assert_eq!([known(&snapshot, 1), known(&snapshot, 2)], [[true; 5], [false; 5]]);
         assert!(!snapshot.has(&Key::PointsOfTree(id(0))));
         assert_eq!((snapshot.resources.all().len(), snapshot.points.all().len()), (1, 1));
+
+        let set_back = commit(snapshot, 0, &[], &[]);
+        assert_eq!(known(&set_back, 1), [false; 5]);
     }
 }

@@ -118,9 +118,8 @@ impl Schema {
     /// needs no update.
     pub fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
         let changed = self.properties.iter().filter(|property| {
-            let mut others =
-                before.properties.iter().filter(|held| !std::ptr::eq(&***held, properties));
-            others.any(|held| property.value_in(held) != property.value_in(properties))
+            let wanted = property.value_in(properties);
+            before.properties.iter().any(|held| property.value_in(held) != wanted)
         });
         let mut change = Change::None;
         let mut unsupported = Vec::new();
