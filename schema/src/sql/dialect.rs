@@ -57,12 +57,13 @@ impl Dialect {
                 PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192"
             ),
             // Every query has an index. A scan that was planned for an empty table would stay
-            // prepared while the table grows.
+            // prepared while the table grows. A bitmap scan gives up the index's order, so with
+            // statistics that lag, one page of a list would read and sort all the rest.
             Self::Postgres => format!(
                 "SET default_transaction_isolation = 'read committed';
                 SET statement_timeout = {statement};
                 SET idle_in_transaction_session_timeout = {idle};
-                SET enable_seqscan = off; SET jit = off;
+                SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
                 SELECT set_config('synchronous_commit', 'on', false)
                     WHERE current_setting('synchronous_commit') = 'off'"
             ),

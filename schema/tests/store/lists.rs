@@ -1,6 +1,6 @@
 //! Listings: their filters, order and pages.
 
-use settle_schema::*;
+use settle_schema::{testing::TestDatabase, *};
 
 use crate::fixtures::*;
 
@@ -179,4 +179,32 @@ async fn events_are_listed_between_positions_in_either_order() {
         let of_another_tree = EventQuery { stack, ..all_events(StackId::generate()) };
         assert_eq!(store.events(&of_another_tree).await, Ok(Vec::new()));
     }
+}
+
+#[tokio::test]
+#[ignore = "needs the servers of tests/servers/databases"]
+async fn postgres_reads_only_a_page_of_a_table_that_it_has_not_analysed() {
+    const READ: &str = "SELECT SUM(idx_tup_read)::bigint FROM pg_stat_user_indexes
+        WHERE relname = 'events' HAVING SUM(idx_scan) >= 2";
+    let database = TestDatabase::create_on(&variable("SETTLE_TEST_POSTGRES")).await;
+    let (store, root) = (database.open().await, stack("root"));
+    plant(&store, &root).await.unwrap();
+    let newest = (1..=100).map(|at| event(&root, at, ""));
+    write(&store, root.id, |changes| changes.events.extend(newest)).await.unwrap();
+    let id = root.id.0.simple();
+    let older = format!(
+        r"ALTER TABLE events SET (autovacuum_enabled = off);
+        INSERT INTO events SELECT '\x{id}', -at, '\x{id}', 'CREATE', 'COMPLETE', 0,
+            repeat('x', 400)::bytea FROM generate_series(1, 100000) AS at"
+    );
+    database.execute(&older).await;
+
+    for stack in [None, Some(root.id)] {
+        let query = EventQuery { stack, newest_first: true, limit: 100, ..all_events(root.id) };
+        assert_eq!(store.events(&query).await.unwrap().len(), 100);
+    }
+    // A connection reports its counts when it ends.
+    database.disconnect_all().await;
+    eventually(async || !database.integers(READ).await.is_empty()).await;
+    assert_eq!(database.integers(READ).await, [200]);
 }
