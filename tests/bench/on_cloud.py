@@ -76,8 +76,10 @@ def trial(product: str, port: int) -> dict[str, tuple[float, int]]:
         cost = run.time(action, "old")
         made = calls() - before
         run.verify(action, "old")
-        row(f"{product}, {action.lower()}", cost.seconds, made.total(), f"  {dict(made)}")
-        figures[action.lower()] = cost.seconds, made.total()
+        # Only Nova calls Placement, and its periodic audit falls into one product's time or the other's.
+        counted = made.total() - made["placement"]
+        row(f"{product}, {action.lower()}", cost.seconds, counted, f"  {dict(made)}")
+        figures[action.lower()] = cost.seconds, counted
     return figures
 
 
