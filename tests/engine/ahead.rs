@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use settle_converge::{Policy, Spec};
-use settle_schema::{Schedule, Work, testing::StoreFault};
+use settle_schema::{Phase, Schedule, Work, testing::StoreFault};
 use settle_worker::Stage;
 
 use crate::rig::{Rig, hot, request, things, until};
@@ -56,6 +56,27 @@ async fn an_intent_that_ran_ahead_has_no_effect_until_it_is_committed() {
     });
     rig.create(&things(&["a", "b uses: [@a]"])).await;
     assert_eq!(*refused.lock().unwrap(), [0; 3]);
+    assert_eq!(rig.cloud.take_calls(), ["create a", "create b"]);
+}
+
+#[tokio::test]
+async fn a_result_is_not_blamed_for_a_refusal_of_what_ran_ahead_with_it() {
+    let mut rig = Rig::with(|settings| settings.sweep = None).await;
+    let refusals = Arc::new(Mutex::new(0));
+    let count = refusals.clone();
+    rig.on_commit(move |changes| {
+        let has = |name, phase| {
+            changes
+                .events
+                .iter()
+                .any(|it| it.resource.as_deref() == Some(name) && it.phase == phase)
+        };
+        let both = has("a", Phase::Complete) && has("b", Phase::InProgress);
+        *count.lock().unwrap() += usize::from(both);
+        both.then_some(StoreFault::Refuse)
+    });
+    rig.create(&things(&["a", "b uses: [@a]"])).await;
+    assert_eq!(*refusals.lock().unwrap(), 1);
     assert_eq!(rig.cloud.take_calls(), ["create a", "create b"]);
 }
 
