@@ -22,8 +22,8 @@ pub use blueprint::{
 pub use catalog::Catalog;
 pub use heat::parse_generated;
 pub use lifecycle::{
-    Before, Change, Child, ChildTemplate, Context, Exported, Failure, Health, Instance, Member,
-    Members, Observed, Outputs, Part, Query, Reception, ResourceType, Run, Sample, Sibling,
-    Siblings, Signal, StackInfo, Standing, Step, Target, shorten_name,
+    Before, Change, Child, ChildTemplate, Context, Exported, Failure, Finding, Health, Held,
+    Instance, Member, Members, Observed, Outputs, Part, Peer, Query, Reception, ResourceType, Run,
+    Sample, Sibling, Siblings, Signal, StackInfo, Standing, Step, Target, shorten_name,
 };
 pub use schema::{Attribute, Invalid, Property, PropertyInfo, PropertyType, Schema};

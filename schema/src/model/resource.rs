@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Map, PointId, ResourceId, StackId, State, Status, Terms, Timestamp, is_default,
+    Action, Failure, Map, PointId, ResourceId, StackId, State, Status, Terms, Timestamp, is_default,
 };
 
 /// One incarnation of a resource. The record goes when the deletion of its object completes.
@@ -72,11 +72,20 @@ impl Resource {
     /// The kind of the failure that says that a resource is broken.
     pub const UNHEALTHY: &str = "Unhealthy";
 
-    /// Whether a user or a check has said that it is broken, so that the next update replaces it. A
-    /// broken resource within its nested stack does not count, nor a check that came to no verdict.
+    /// Whether a user has marked it, so that the next update replaces it.
     pub fn is_marked_unhealthy(&self) -> bool {
+        self.ill_health().is_some_and(|failure| failure.path.is_empty())
+    }
+
+    /// Whether a check has found its object broken or gone, so that the next update looks at it. A
+    /// broken resource within its nested stack does not count, nor a check that came to no verdict.
+    pub fn is_found_broken(&self) -> bool {
+        self.ill_health().is_some_and(|failure| failure.path.len() == 1)
+    }
+
+    fn ill_health(&self) -> Option<&Failure> {
         let failure = self.state.failure().filter(|_| self.state.action == Action::Check);
-        failure.is_some_and(|failure| failure.kind == Self::UNHEALTHY && failure.path.len() <= 1)
+        failure.filter(|failure| failure.kind == Self::UNHEALTHY)
     }
 
     /// The reason for its state, in the words that Heat's clients expect.

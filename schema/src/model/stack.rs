@@ -67,6 +67,11 @@ impl Stack {
         !self.state.is_in_progress() && !self.traversal.rollback_pending
     }
 
+    /// What `OS::project_id` gives.
+    pub fn project_id(&self) -> &str {
+        self.definition.project_id_or(&self.project)
+    }
+
     /// Whether its latest operation converges on its definition, and so ends with new outputs.
     pub fn converges(&self) -> bool {
         use Action::{Adopt, Create, Restore, Rollback, Update};
@@ -118,6 +123,16 @@ pub struct Definition {
     /// The copies from which resources take their contents, since a snapshot was restored.
     #[serde(default, skip_serializing_if = "is_default")]
     pub restored: Vec<Restored>,
+    /// What `OS::project_id` gives, if that is not the name of the project that owns the stack.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub project_id: Option<String>,
+}
+
+impl Definition {
+    /// What `OS::project_id` gives in a stack that this project owns.
+    pub fn project_id_or<'a>(&'a self, owner: &'a str) -> &'a str {
+        self.project_id.as_deref().unwrap_or(owner)
+    }
 }
 
 /// Values that no message may hold.

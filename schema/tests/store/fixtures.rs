@@ -81,6 +81,7 @@ pub(crate) fn stack(name: &str) -> Stack {
             secrets: Default::default(),
             facade: None,
             restored: Vec::new(),
+            project_id: None,
         },
         owner: None,
         tags: Vec::new(),

@@ -1,14 +1,12 @@
 //! From a name in the template to what is to be done about it.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 use settle_converge::{
     Current, StackContext, instance,
     plan::{self, Decision, Intent, Target},
     transition::{Cause, Next},
 };
-use settle_resources::{Exported, Failure, openstack::respell};
+use settle_resources::{Exported, Failure};
 use settle_schema::{Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint};
 
 use super::{
@@ -54,27 +52,21 @@ pub(super) async fn converge(
     if let Some(hook) = hook.filter(|it| point.pause == Pause::None && terms.hooks.contains(it)) {
         return Ok(Plan::Report(Next::Pause(hook, current.id)));
     }
-    let mut gone = false;
-    if stack.traversal.manner == Manner::Observing {
-        gone = !context.observe(Arc::make_mut(&mut current)).await?;
-        for other in &mut others {
-            gone |= !context.observe(Arc::make_mut(other)).await? && !plan::has_object(&current);
-        }
-    }
+    let properties = context.properties(name, &mut known).await?;
+    let namesakes = std::iter::once(&mut current).chain(&mut others).collect();
+    let observes = stack.traversal.manner == Manner::Observing;
+    let findings =
+        context.compare(namesakes, &*planned.implementation, &properties, observes).await?;
     let target = Target {
         type_name: &planned.type_name,
         implementation: &*planned.implementation,
-        properties: context.properties(name, &mut known).await?.into(),
+        properties: properties.into(),
         terms,
         requires,
         undoing: stack.traversal.manner == Manner::Undoing,
-        must_replace: point.must_replace || gone,
+        must_replace: point.must_replace,
+        unusable: findings.unusable(),
     };
-    let schema = target.implementation.schema();
-    if target.implementation.service().is_some() && current.implementation == schema.name {
-        let held = Arc::make_mut(&mut Arc::make_mut(&mut current).properties);
-        Box::pin(respell(schema, context, held, &target.properties)).await?;
-    }
     let decision = match context.exported(name).await? {
         Some(exported) if target.terms.external_id.is_none() => {
             Decision::Act(adopt(&current, target, &exported)?.into())

@@ -93,6 +93,7 @@ pub(super) async fn plan(
                 requires: Vec::new(),
                 undoing: false,
                 must_replace: false,
+                unusable: Vec::new(),
             };
             let intent = plan::create(part.id, &part, target);
             return act(context, Action::begin(context, intent, None)?).await;

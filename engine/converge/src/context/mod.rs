@@ -3,6 +3,8 @@
 //! A check that runs ahead of a commit reads the records of that commit, through its [`View`].
 //! Everything else that it could reach from here, a cloud above all, waits for the commit.
 
+mod compare;
+mod peers;
 mod types;
 
 use std::{
@@ -14,7 +16,7 @@ use std::{
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, Observed, Query, ResourceType, StackInfo,
+    Blueprint, Child, Context as _, Failure, Instance, Query, ResourceType, StackInfo,
 };
 use settle_schema::{
     Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
@@ -25,9 +27,10 @@ use settle_template::{Answers, DeletionPolicy, Evaluated, Limits, Lookup, Redact
 use crate::{
     Engine, Error, Patience, View,
     guest::{Directory, without_secrets},
-    plan::has_object,
     transition::{Descent, Start},
 };
+
+pub use compare::Findings;
 
 /// How many look-ups of one evaluation run at once.
 const CONCURRENT_LOOKUPS: usize = 8;
@@ -235,35 +238,6 @@ impl StackContext {
                 external_id: keys.external_id,
                 hooks: hooks.into_iter().filter_map(Hook::named).collect(),
             })
-        })
-    }
-
-    /// Adds what the cloud shows to the properties that the object may have, unless that is nothing
-    /// new. False if the object is gone.
-    pub fn observe<'a>(
-        &'a self,
-        resource: &'a mut Resource,
-    ) -> BoxFuture<'a, Result<bool, Failure>> {
-        Box::pin(async move {
-            if !has_object(resource) || resource.terms.external_id.is_some() {
-                return Ok(true);
-            }
-            self.committed().await;
-            let (kind, instance) = (self.implementation(resource)?, instance(resource));
-            let Observed::Differs(drift) = kind.observe(self, &instance).await? else {
-                return Ok(false);
-            };
-            if !drift.is_empty() {
-                let mut real = Arc::unwrap_or_clone(instance.properties);
-                for (name, value) in drift {
-                    match value {
-                        Value::Null => real.shift_remove(&name),
-                        value => real.insert(name, value),
-                    };
-                }
-                resource.former_properties.push(real.into());
-            }
-            Ok(true)
         })
     }
 

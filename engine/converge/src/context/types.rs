@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Context, Failure, Member, Outputs, Query, StackInfo, Standing, guest::Guests, openstack::Cloud,
+    Context, Failure, Member, Outputs, Peer, Query, StackInfo, Standing, guest::Guests,
+    openstack::Cloud,
 };
 use settle_schema::{Action, Key, Resource};
 
@@ -28,6 +29,10 @@ impl Context for StackContext {
 
     fn guests(&self) -> &dyn Guests {
         &self.directory
+    }
+
+    async fn peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
+        Ok(self.peers_of(physical_id).await?)
     }
 
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {

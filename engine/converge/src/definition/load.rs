@@ -3,13 +3,18 @@
 //! Every key here names something that never changes: a content by its digest, or a definition by
 //! the traversal that converges on it. So nothing is ever invalidated, only forgotten.
 
-use std::{collections::BTreeMap, hash::Hash, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    hash::Hash,
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::future::BoxFuture;
 use moka::future::Cache;
 use serde::de::DeserializeOwned;
 use settle_resources::{Blueprint, GENERATED, Library, Source, parse_generated};
-use settle_schema::{Definition, Digest, Stack, StackId, TraversalId};
+use settle_schema::{Definition, Digest, ResourceId, Stack, StackId, TraversalId};
 use settle_template::{Environment, Files, Map, Template};
 use tokio::sync::Semaphore;
 
@@ -30,6 +35,8 @@ pub(crate) struct Compiled {
     libraries: Cache<Digest, Arc<Library>>,
     exports: Cache<Digest, Arc<Map>>,
     blueprints: Cache<TraversalId, Arc<Blueprint>>,
+    /// A tree's resources by physical id, as they were at some time during the root's operation.
+    pub(crate) objects: Cache<TraversalId, Arc<HashMap<String, Vec<ResourceId>>>>,
     /// Each stack as it was at some time during the traversal.
     pub(crate) stacks: Cache<TraversalId, Arc<Stack>>,
     /// A group's members are reached all at once, and would each take a thread to be compiled on.
@@ -57,6 +64,7 @@ impl Default for Compiled {
             libraries: cache(),
             exports: cache(),
             blueprints: cache(),
+            objects: cache(),
             stacks: cache(),
             turns: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1),
         }
@@ -78,6 +86,7 @@ impl Compiled {
         self.libraries.run_pending_tasks().await;
         self.exports.run_pending_tasks().await;
         self.blueprints.run_pending_tasks().await;
+        self.objects.run_pending_tasks().await;
         self.stacks.run_pending_tasks().await;
     }
 }
@@ -167,7 +176,7 @@ impl Engine {
             facade: definition.facade.clone().map(Into::into),
         };
         let (catalog, given) = (self.catalog().clone(), definition.parameters.clone());
-        let identity = identity(stack.id, &stack.name, &stack.project);
+        let identity = identity(stack.id, &stack.name, definition.project_id_or(&stack.project));
         blocking(move || {
             Ok(Arc::new(Blueprint::compile(&catalog, source, &given, Some(&identity))?))
         })

@@ -39,7 +39,7 @@ impl Engine {
             ChildTemplate::File(_) => 1,
             _ => self.copies_of(parent).await?,
         };
-        let identity = identity(descent.stack, &descent.name, &parent.project);
+        let identity = identity(descent.stack, &descent.name, parent.project_id());
         let (engine, inherited) = (self.clone(), parent.definition.clone());
         let (_turn, resource) = (self.compiled().turns.acquire().await, resource.clone());
         let (start, blueprint) = blocking(move || {
@@ -147,7 +147,7 @@ impl Engine {
             let (new, text) =
                 own.source().nested(&resource.name, &resource.type_name, child.template)?;
             let source = Source { template: new.template, ..own.source().clone() };
-            let identity = identity(stack.id, &stack.name, &stack.project);
+            let identity = identity(stack.id, &stack.name, stack.project_id());
             let blueprint =
                 Blueprint::compile(engine.catalog(), source, &child.parameters, Some(&identity))?;
             let mut contents = engine.contents();

@@ -70,6 +70,7 @@ impl Engine {
                 secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
                 facade: None,
                 restored: Vec::new(),
+                project_id: None,
             };
             let start = contents.into_start(definition, &blueprint);
             Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })

@@ -26,6 +26,8 @@ pub struct Target<'a> {
     pub undoing: bool,
     /// Whether an update has found that it cannot be made in place.
     pub must_replace: bool,
+    /// The resources that cannot be carried on with, whatever their properties are.
+    pub unusable: Vec<ResourceId>,
 }
 
 /// What to do next about a name.
@@ -189,16 +191,14 @@ pub(crate) fn choose<'a, R: Borrow<Resource>>(
         let resource: &Resource = candidate.borrow();
         let same_type = resource.implementation == implementation.schema().name;
         if target.must_replace
+            || target.unusable.contains(&resource.id)
             || resource.is_marked_unhealthy()
             || !same_type
             || !has_object(resource)
         {
             continue;
         }
-        let mut properties = resource.former_properties.clone();
-        properties.push(resource.properties.clone());
-        let before = Before { properties: &properties, failed: is_damaged(resource) };
-        match implementation.change(before, &target.properties) {
+        match change(resource, implementation, &target.properties) {
             Ok(Change::Replace) => {}
             Ok(change) => options.push((candidate, change)),
             Err(failure) => refusal = refusal.or(resource.current.then_some(failure)),
@@ -216,6 +216,17 @@ pub(crate) fn choose<'a, R: Borrow<Resource>>(
     }
 }
 
+/// What its record says that these properties would do to a resource.
+pub(crate) fn change(
+    resource: &Resource,
+    implementation: &dyn ResourceType,
+    wanted: &Map,
+) -> Result<Change, Failure> {
+    let mut properties = resource.former_properties.clone();
+    properties.push(resource.properties.clone());
+    implementation.change(Before { properties: &properties, failed: is_damaged(resource) }, wanted)
+}
+
 /// Whether a resource was made, at least in part, and its deletion has not begun.
 pub fn has_object(resource: &Resource) -> bool {
     match resource.state.action {
@@ -226,11 +237,11 @@ pub fn has_object(resource: &Resource) -> bool {
 
 /// Whether a failure may have touched the object. An update that failed before its intent, over a
 /// bad property for example, did not, nor did a visit, and neither must cost the user a sound object.
-fn is_damaged(resource: &Resource) -> bool {
+pub(crate) fn is_damaged(resource: &Resource) -> bool {
     let action = resource.state.action;
     let untouched =
         action.is_visit() || (action == Action::Update && resource.former_properties.is_empty());
-    resource.state.failure().is_some() && !untouched
+    resource.is_found_broken() || (resource.state.failure().is_some() && !untouched)
 }
 
 fn hand_over(resource: &Resource, work: Work) -> Decision {

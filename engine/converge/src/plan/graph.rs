@@ -16,6 +16,8 @@ pub struct Node {
     pub(crate) implementation: String,
     /// The indices of the nodes that it depends on.
     pub(crate) after: Vec<usize>,
+    /// Whether a resource that has its name already is left exactly as it is.
+    pub(crate) untouched: bool,
 }
 
 impl Node {
@@ -23,7 +25,7 @@ impl Node {
     pub(crate) fn new(name: &str, type_name: &str, implementation: &str) -> Self {
         let [name, type_name, implementation] =
             [name, type_name, implementation].map(str::to_owned);
-        Self { name, type_name, implementation, after: Vec::new() }
+        Self { name, type_name, implementation, after: Vec::new(), untouched: false }
     }
 }
 

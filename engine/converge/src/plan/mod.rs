@@ -14,7 +14,7 @@ mod visit;
 pub use action::{
     Decision, Intent, Target, adopt, create, decide, delete, disturbance, has_object,
 };
-pub(crate) use action::{choose, is_revised, unbuilt};
+pub(crate) use action::{change, choose, is_damaged, is_revised, unbuilt};
 pub(crate) use clean_up::{deletion_order, removable_now};
 pub use graph::{Graph, Node};
 pub use visit::visit;

@@ -30,16 +30,16 @@ pub fn visit(
     };
     // Also after an earlier check has put its verdict in place of the create's failure.
     let was_told =
-        resource.is_marked_unhealthy() && state.failure().is_some_and(|it| it.message == HALF_MADE);
+        resource.is_found_broken() && state.failure().is_some_and(|it| it.message == HALF_MADE);
     let half_made =
         work == Work::Check && ((state.action == Action::Create && !complete) || was_told);
     if half_made && !(implementation.holds_stack() && has_object(&resource)) {
         return Err(Failure::new(Resource::UNHEALTHY, HALF_MADE));
     }
-    let overwritable = complete
-        || half_made
-        || (state.action.is_visit() && (work == Work::Check || !resource.is_marked_unhealthy()));
-    // A check would find a paused object broken, and the next update would replace it.
+    let unhealthy = resource.is_marked_unhealthy() || resource.is_found_broken();
+    let overwritable =
+        complete || half_made || (state.action.is_visit() && (work == Work::Check || !unhealthy));
+    // A check would find a paused object broken.
     let paused = state.action == Action::Suspend || (state.action == Action::Resume && !complete);
     let remedy = match work {
         _ if !has_object(&resource) || !overwritable => Some("updated"),

@@ -148,7 +148,8 @@ fn blame(
         || (matches!((&point.task, work), (Task::Visit { .. }, None))
             && cause.kind != Resource::UNHEALTHY)
         || action == Action::Signal
-        || (resource.is_marked_unhealthy() && action != Action::Delete);
+        || (resource.is_marked_unhealthy() && action != Action::Delete)
+        || (resource.is_found_broken() && !matches!(action, Action::Delete | Action::Check));
     if !untouched {
         tree.resource_mut(id)?.tries = 1 + point.discarded + point.retries;
         return fail_resource(tree, id, action, cause);

@@ -57,10 +57,19 @@ fn converge(
 ) -> Result<Vec<SyncPoint>, Halt> {
     match_resources(tree, stack.id, graph)?;
     let nodes = &graph.nodes;
-    let tasks = nodes.iter().map(|node| Task::Converge { name: node.name.clone() });
+    let resources = tree.resources_of(stack.id)?;
+    let built = resources.iter().filter(|it| it.current && it.state.action != Action::Init);
+    let built: HashSet<_> = built.map(|resource| resource.name.as_str()).collect();
+    let (mut tasks, mut places) = (Vec::new(), Vec::new());
+    for node in nodes {
+        let reached = !(node.untouched && built.contains(node.name.as_str()));
+        places.push(reached.then_some(tasks.len()));
+        tasks.extend(reached.then(|| Task::Converge { name: node.name.clone() }));
+    }
     let edges = nodes.iter().enumerate().flat_map(|(at, n)| n.after.iter().map(move |&d| (d, at)));
-    let mut points = joined(tree, stack, tasks, edges, last);
-    let doomed = plan::removable_now(&tree.resources_of(stack.id)?);
+    let edges = edges.filter_map(|(first, then)| places[first].zip(places[then]));
+    let mut points = joined(tree, stack, tasks.into_iter(), edges, last);
+    let doomed = plan::removable_now(&resources);
     points.extend(clean_up(tree, stack, &doomed, last));
     Ok(points)
 }

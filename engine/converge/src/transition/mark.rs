@@ -32,7 +32,7 @@ pub(crate) fn mark(
         Some(reason) if plan::has_object(resource) => {
             Status::Failed(Cause::new(Resource::UNHEALTHY, reason).into_failure(Action::Check))
         }
-        None if resource.is_marked_unhealthy() => Status::Complete,
+        None if resource.is_marked_unhealthy() || resource.is_found_broken() => Status::Complete,
         _ => return Ok(()),
     };
     let state = State { action: Action::Check, status };

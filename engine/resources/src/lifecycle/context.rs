@@ -28,6 +28,12 @@ pub trait Context: Send + Sync {
     /// The project's software, and the means by which guests reach the engine.
     fn guests(&self) -> &dyn Guests;
 
+    /// The resources of this tree, at any depth, that stand for the object with this id. An
+    /// object that the running operation has made may be missed.
+    async fn peers(&self, _physical_id: &str) -> Result<Vec<super::Peer>, Failure> {
+        Ok(Vec::new())
+    }
+
     /// A nested stack and its outputs.
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure>;
 

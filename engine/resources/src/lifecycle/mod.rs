@@ -11,6 +11,7 @@
 //!
 //! A create that fails as `ResourceInError` or `Conflict` is deleted and tried again by the engine.
 
+mod comparison;
 mod context;
 mod failure;
 mod members;
@@ -20,6 +21,7 @@ mod signal;
 mod step;
 
 use async_trait::async_trait;
+pub use comparison::{Finding, Held, Peer};
 pub use context::{Context, Member, Outputs, Query, StackInfo, Standing};
 pub use failure::Failure;
 pub use members::{Members, Sample};
@@ -105,6 +107,41 @@ pub trait ResourceType: Send + Sync {
     /// How to bring an existing object to these properties. An error refuses the update.
     fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
         if before.failed { Ok(Change::Replace) } else { self.schema().change(before, properties) }
+    }
+
+    /// Looks at the object, and changes nothing in it. A plan and an update both ask this whenever
+    /// [`Self::change`] answers anything but [`Change::None`], and then ask that again.
+    ///
+    /// Where the object already is what `wanted` asks for, it gives `held` the spelling of
+    /// `wanted`. In a plan, parts of `wanted` may be [unknown](crate::is_unknown). An error refuses
+    /// the update.
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        if self.service().is_some() {
+            let properties = std::sync::Arc::make_mut(&mut held.instance.properties);
+            crate::openstack::respell(self.schema(), cx, properties, wanted).await?;
+        }
+        Ok(Finding::Usable)
+    }
+
+    /// Whether its object is a part of other objects, as a rule is of its group. The cloud deletes
+    /// it with them, and their own resources may declare it too. So an update deletes it only after
+    /// what it requires has converged, and it cannot be retained without the objects that it names.
+    fn is_part(&self) -> bool {
+        false
+    }
+
+    /// What else the cloud deletes along with the object, each in words for the plan.
+    async fn deleted_with(
+        &self,
+        _cx: &dyn Context,
+        _instance: &Instance,
+    ) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
     }
 
     /// Whether an update to these properties, which [`Self::change`] allows, may yet answer

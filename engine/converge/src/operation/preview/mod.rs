@@ -54,6 +54,8 @@ pub struct Foreseen {
     pub required_by: Vec<String>,
     /// The resource that has its name now.
     pub existing: Option<Resource>,
+    /// For a group that changes in batches, the names of the members in each.
+    pub batches: Vec<Vec<String>>,
     /// The same for the resources of its nested stack, as far as they can be told.
     pub nested: Vec<Foreseen>,
 }

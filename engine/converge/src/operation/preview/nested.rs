@@ -9,13 +9,10 @@ use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Query, Run, StackInfo,
     Step, is_unknown, openstack::Cloud,
 };
-use settle_schema::{Deletion, Map, Resource, Stack};
+use settle_schema::{Map, Resource, Stack};
 use settle_template::Limits;
 
-use super::{
-    Foreseen,
-    walk::{Outcome, Walk},
-};
+use super::walk::{Outcome, Walk};
 use crate::{Error, Patience, definition::identity, instance};
 
 const STACK_ID: &str = "OS::stack_id";
@@ -54,25 +51,6 @@ impl Walk<'_> {
         let same = same && self.same_surroundings(&blueprint, stack.as_ref()).await?;
         let outcome = self.below(Some(Arc::new(blueprint)), stack).run().await?;
         Ok(Some(Outcome { quiet: outcome.quiet && same, ..outcome }))
-    }
-
-    /// The resources that would go with a resource's nested stack. A policy to retain it spares them
-    /// only if it `goes` itself.
-    pub(super) async fn doomed(
-        &self,
-        resource: &Resource,
-        goes: bool,
-    ) -> Result<Vec<Foreseen>, Error> {
-        match self.stack_of(resource).await? {
-            Some(stack) => {
-                let mut all = self.below(None, Some(stack)).run().await?.resources;
-                if goes && resource.terms.deletion == Deletion::Retain {
-                    all.iter_mut().for_each(spare);
-                }
-                Ok(all)
-            }
-            None => Ok(Vec::new()),
-        }
     }
 
     /// Whether a nested template has or gets the output that stands in for its stack's id.
@@ -137,7 +115,7 @@ impl Walk<'_> {
         Ok(old.environment == new.environment && old.library.files() == new.library.files())
     }
 
-    async fn stack_of(&self, resource: &Resource) -> Result<Option<Stack>, Error> {
+    pub(super) async fn stack_of(&self, resource: &Resource) -> Result<Option<Stack>, Error> {
         let id =
             resource.object.physical_id.as_deref().filter(|_| resource.object.marker.is_none());
         let Some(Ok(id)) = id.map(str::parse) else { return Ok(None) };
@@ -147,11 +125,6 @@ impl Walk<'_> {
             Err(error) => Err(error),
         }
     }
-}
-
-fn spare(foreseen: &mut Foreseen) {
-    foreseen.destroys = false;
-    foreseen.nested.iter_mut().for_each(spare);
 }
 
 /// The surroundings of a resource that does not exist.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures::{FutureExt, future::BoxFuture};
-use settle_resources::{Blueprint, Change, Planned, Query, openstack::respell};
+use settle_resources::{Blueprint, Change, Finding, Planned, Query};
 use settle_schema::{Action, Key, Manner, Map, Resource, Stack};
 use settle_template::{Answers, Evaluated, Redactor};
 
@@ -15,7 +15,7 @@ use super::{
     difference::{as_far_as_known, blame, differences, masked, shown},
 };
 use crate::{
-    Engine, Error, Patience, StackContext, instance,
+    Engine, Error, Findings, Patience, StackContext, instance,
     plan::{self, Target},
 };
 
@@ -36,6 +36,8 @@ pub(super) struct Outcome {
     pub(super) resources: Vec<Foreseen>,
     /// Whether the stack's outputs would stay as they are.
     pub(super) quiet: bool,
+    /// For a group that changes in batches, the names of the members in each.
+    pub(super) batches: Vec<Vec<String>>,
 }
 
 /// A resource that is carried on with.
@@ -98,7 +100,7 @@ impl<'a> Walk<'a> {
         }
         let mut outcome = match &self.blueprint {
             Some(blueprint) => self.converge(blueprint, &mut existing).await?,
-            None => Outcome { resources: Vec::new(), quiet: false },
+            None => Outcome { resources: Vec::new(), quiet: false, batches: Vec::new() },
         };
         let mut removed: Vec<_> = existing.into_values().flatten().collect();
         removed.retain(|resource| resource.state.action != Action::Init);
@@ -116,6 +118,7 @@ impl<'a> Walk<'a> {
                 attributes: self.attributes(&resource.implementation),
                 properties: self.shown(Map::clone(&resource.properties)),
                 required_by: Vec::new(),
+                batches: Vec::new(),
                 nested: self.doomed(&resource, true).await?,
                 existing: Some(resource),
             });
@@ -149,7 +152,7 @@ impl<'a> Walk<'a> {
             }
         }
         let quiet = kept.len() == planned.len() && kept.values().all(|kept| kept.quiet);
-        Ok(Outcome { resources, quiet })
+        Ok(Outcome { resources, quiet, batches: Vec::new() })
     }
 
     /// Evaluates with the ids and attributes that would stay as they are.
@@ -190,7 +193,9 @@ impl<'a> Walk<'a> {
         namesakes: &mut [Resource],
     ) -> Result<(Foreseen, Option<Kept>), Error> {
         let kind = &*planned.implementation;
-        let gone = self.look(planned, properties.as_ref(), namesakes).await?;
+        let findings = self.look(planned, properties.as_ref(), namesakes).await?;
+        let current = namesakes.iter().find(|it| it.current);
+        let gone = current.is_some_and(|it| *findings.of(it.id) == Finding::Gone);
         let built =
             |resource: &&Resource| resource.current && resource.state.action != Action::Init;
         let existing = namesakes.iter().find(built);
@@ -202,7 +207,8 @@ impl<'a> Walk<'a> {
                 terms: Default::default(),
                 requires: Vec::new(),
                 undoing: false,
-                must_replace: gone,
+                must_replace: false,
+                unusable: findings.unusable(),
             };
             plan::choose(namesakes.iter(), &target).map_err(Error::from_cloud)
         };
@@ -239,7 +245,7 @@ impl<'a> Walk<'a> {
         let child = self.child(blueprint, name, planned, &properties, reused).await?;
         let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
         let is_told = child.is_some();
-        let mut nested = child.map(|child| child.resources).unwrap_or_default();
+        let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
         if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
             let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
             let mut doomed = self.doomed(old, !may_stay).await?;
@@ -278,6 +284,7 @@ impl<'a> Walk<'a> {
             properties: self.shown(properties),
             required_by: Vec::new(),
             existing: existing.cloned(),
+            batches,
             nested,
         };
         let sure = doubt.is_none();
@@ -286,28 +293,34 @@ impl<'a> Walk<'a> {
         Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
     }
 
-    /// Asks the cloud what a worker would ask it, and answers whether the current object is gone.
+    /// Asks the cloud what a worker would ask it.
     async fn look(
         &self,
         planned: &Planned,
         wanted: Option<&Map>,
         namesakes: &mut [Resource],
-    ) -> Result<bool, Error> {
-        let (Some(stack), Some(current)) =
-            (&self.stack, namesakes.iter_mut().find(|it| it.current))
-        else {
-            return Ok(false);
+    ) -> Result<Findings, Error> {
+        let (Some(stack), Some(wanted)) = (&self.stack, wanted) else {
+            return Ok(Findings::default());
         };
-        let gone = self.observe && !stack.observe(current).await.map_err(Error::from_cloud)?;
-        let schema = planned.implementation.schema();
-        let is_alike =
-            planned.implementation.service().is_some() && current.implementation == schema.name;
-        if let Some(wanted) = wanted.filter(|_| is_alike) {
-            respell(schema, stack, Arc::make_mut(&mut current.properties), wanted)
-                .await
-                .map_err(Error::from_cloud)?;
+        let mut shared = Vec::from_iter(namesakes.iter().cloned().map(Arc::new));
+        let (all, kind) = (shared.iter_mut().collect(), &*planned.implementation);
+        let findings = stack.compare(all, kind, wanted, self.observe).await;
+        for (own, compared) in namesakes.iter_mut().zip(shared) {
+            *own = Arc::unwrap_or_clone(compared);
         }
-        Ok(gone)
+        findings.map_err(Error::from_cloud)
+    }
+
+    /// The resources that would go with a resource's nested stack. A policy to retain it spares them
+    /// only if it `goes` itself.
+    async fn doomed(&self, resource: &Resource, goes: bool) -> Result<Vec<Foreseen>, Error> {
+        let Some(stack) = self.stack_of(resource).await? else { return Ok(Vec::new()) };
+        let mut all = self.below(None, Some(stack)).run().await?.resources;
+        if goes && resource.terms.deletion == settle_schema::Deletion::Retain {
+            all.iter_mut().for_each(spare);
+        }
+        Ok(all)
     }
 
     fn destroys(&self, resource: &Resource) -> bool {
@@ -323,6 +336,11 @@ impl<'a> Walk<'a> {
     fn shown(&self, properties: Map) -> Map {
         properties.into_iter().map(|(name, value)| (name, shown(value, &self.secrets))).collect()
     }
+}
+
+fn spare(foreseen: &mut Foreseen) {
+    foreseen.destroys = false;
+    foreseen.nested.iter_mut().for_each(spare);
 }
 
 /// For what a stack holds now, when nothing can be told of what it is to hold.

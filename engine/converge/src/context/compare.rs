@@ -1,0 +1,113 @@
+//! Asking types about the objects that a name has, before anything is decided about them.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+use settle_resources::{Change, Failure, Finding, Held, Observed, ResourceType};
+use settle_schema::{Map, Resource, ResourceId};
+
+use super::{StackContext, instance};
+use crate::plan::{change, has_object, is_damaged};
+
+/// What has been found out about the resources that share a name.
+#[derive(Default)]
+pub struct Findings(Vec<(ResourceId, Finding)>);
+
+impl Findings {
+    /// The finding about one of them.
+    pub fn of(&self, id: ResourceId) -> &Finding {
+        self.0.iter().find(|(own, _)| *own == id).map_or(&Finding::Usable, |(_, finding)| finding)
+    }
+
+    /// Those that cannot be carried on with.
+    pub fn unusable(&self) -> Vec<ResourceId> {
+        let lost = self.0.iter().filter(|it| matches!(it.1, Finding::Gone | Finding::NeverWorked));
+        lost.map(|(id, _)| *id).collect()
+    }
+}
+
+impl StackContext {
+    /// Compares each resource of a name with the properties that the name is to have, and gives it
+    /// their spelling where they mean the same. With `observes`, drift counts as a difference.
+    pub fn compare<'a>(
+        &'a self,
+        namesakes: Vec<&'a mut Arc<Resource>>,
+        kind: &'a dyn ResourceType,
+        wanted: &'a Map,
+        observes: bool,
+    ) -> BoxFuture<'a, Result<Findings, Failure>> {
+        Box::pin(async move {
+            let mut findings = Findings::default();
+            for resource in namesakes {
+                if !has_object(resource) || resource.terms.external_id.is_some() {
+                    continue;
+                }
+                if observes && !self.observe(Arc::make_mut(resource)).await? {
+                    findings.0.push((resource.id, Finding::Gone));
+                } else if resource.implementation == kind.schema().name
+                    && kind.acts_outside()
+                    && !resource.is_marked_unhealthy()
+                    && change(resource, kind, wanted) != Ok(Change::None)
+                {
+                    let finding = match self.compare_one(resource, kind, wanted).await {
+                        // One that awaits clean-up is only a candidate, and refuses nothing.
+                        Err(refusal) if !refusal.transient && !resource.current => Finding::Gone,
+                        outcome => outcome?,
+                    };
+                    findings.0.push((resource.id, finding));
+                }
+            }
+            Ok(findings)
+        })
+    }
+
+    async fn compare_one(
+        &self,
+        resource: &mut Arc<Resource>,
+        kind: &dyn ResourceType,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        self.committed().await;
+        let mut held = Held {
+            instance: instance(resource),
+            former_properties: resource.former_properties.clone(),
+            failed: is_damaged(resource),
+        };
+        let finding = kind.compare(self, &mut held, wanted).await?;
+        let resource = Arc::make_mut(resource);
+        resource.properties = held.instance.properties;
+        resource.object.data = held.instance.data;
+        resource.former_properties = held.former_properties;
+        Ok(finding)
+    }
+
+    /// Adds what the cloud shows to the properties that the object may have, unless that is nothing
+    /// new. False if the object is gone.
+    pub fn observe<'a>(
+        &'a self,
+        resource: &'a mut Resource,
+    ) -> BoxFuture<'a, Result<bool, Failure>> {
+        Box::pin(async move {
+            if !has_object(resource) || resource.terms.external_id.is_some() {
+                return Ok(true);
+            }
+            self.committed().await;
+            let (kind, instance) = (self.implementation(resource)?, instance(resource));
+            let Observed::Differs(drift) = kind.observe(self, &instance).await? else {
+                return Ok(false);
+            };
+            if !drift.is_empty() {
+                let mut real = Arc::unwrap_or_clone(instance.properties);
+                for (name, value) in drift {
+                    match value {
+                        Value::Null => real.shift_remove(&name),
+                        value => real.insert(name, value),
+                    };
+                }
+                resource.former_properties.push(real.into());
+            }
+            Ok(true)
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! Finding the resources of a tree that stand for an object.
+//!
+//! Physical ids are sealed, so the database has no index of them. The tree is read once for each
+//! operation that asks, and the records themselves are read anew at each question.
+
+use std::{collections::HashMap, sync::Arc};
+
+use settle_resources::Peer;
+use settle_schema::{Action, Key, ResourceId, ResourceQuery};
+
+use super::{StackContext, instance};
+use crate::Error;
+
+/// How many records one read fetches.
+const BATCH: usize = 1000;
+
+impl StackContext {
+    pub(super) async fn peers_of(&self, physical_id: &str) -> Result<Vec<Peer>, Error> {
+        self.committed().await;
+        let root = self.engine.stack_by_id(self.stack.root, self.patience).await?;
+        let objects = &self.engine.compiled().objects;
+        let index = objects.try_get_with(root.traversal.id, Box::pin(self.index())).await?;
+        let ids = index.get(physical_id).into_iter().flatten();
+        let keys = Vec::from_iter(ids.copied().map(Key::Resource));
+        let mut resources = self.read(&keys).await?.resources;
+        resources.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
+        let peer = |resource| Peer {
+            instance: instance(&resource),
+            stays: resource.current && !resource.removed && root.state.action != Action::Delete,
+            implementation: resource.implementation,
+        };
+        Ok(resources.into_iter().map(peer).collect())
+    }
+
+    async fn index(&self) -> Result<Arc<HashMap<String, Vec<ResourceId>>>, Error> {
+        let mut index: HashMap<_, Vec<_>> = HashMap::new();
+        let root = self.stack.root;
+        let mut query = ResourceQuery { root, stack: None, after: None, limit: BATCH };
+        loop {
+            let batch = self.patience.retry(|| self.engine.store().resources(&query)).await?;
+            query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
+            for resource in batch {
+                if let Some(physical_id) = resource.object.physical_id {
+                    index.entry(physical_id).or_default().push(resource.id);
+                }
+            }
+            if query.after.is_none() {
+                return Ok(Arc::new(index));
+            }
+        }
+    }
+}
