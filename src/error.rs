@@ -32,6 +32,13 @@ pub(crate) enum Error {
 }
 
 impl Error {
+    /// For a process that has lost a task which it cannot do without.
+    pub(crate) fn died(task: &str) -> Self {
+        Self::Unreachable(format!(
+            "the worker's {task} has died, so this process stops; start it again, and its work goes on"
+        ))
+    }
+
     pub(crate) fn report(self, terminal: &Terminal) -> ExitCode {
         let code = match &self {
             Self::Unread => return ExitCode::SUCCESS,

@@ -66,9 +66,13 @@ pub(crate) async fn store(
             format!("there is no database at {path}; `settle up` or `settle serve` makes one");
         return Err(Error::Input(why));
     }
-    let url = global.database.clone().map_or_else(default_database, Ok)?;
+    let url = database(global)?;
     let keys = KeyFile::open(&key_file(global)?, create || global.key_file.is_none())?;
     Ok(Store::open(&url, keys, options).await?)
+}
+
+pub(crate) fn database(global: &Global) -> Result<String, Error> {
+    global.database.clone().map_or_else(default_database, Ok)
 }
 
 pub(crate) fn key_file(global: &Global) -> Result<PathBuf, Error> {

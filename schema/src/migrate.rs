@@ -32,11 +32,18 @@ struct Migration {
 }
 
 /// The nth of these leads to format n. One that was released never changes.
-const MIGRATIONS: &[Migration] = &[Migration {
-    sqlite: include_str!("../migrations/0001_initial/sqlite.sql"),
-    postgres: include_str!("../migrations/0001_initial/postgres.sql"),
-    mariadb: include_str!("../migrations/0001_initial/mariadb.sql"),
-}];
+const MIGRATIONS: &[Migration] = &[
+    Migration {
+        sqlite: include_str!("../migrations/0001_initial/sqlite.sql"),
+        postgres: include_str!("../migrations/0001_initial/postgres.sql"),
+        mariadb: include_str!("../migrations/0001_initial/mariadb.sql"),
+    },
+    Migration {
+        sqlite: include_str!("../migrations/0002_records/sqlite.sql"),
+        postgres: include_str!("../migrations/0002_records/postgres.sql"),
+        mariadb: include_str!("../migrations/0002_records/mariadb.sql"),
+    },
+];
 
 const FORMAT: i64 = MIGRATIONS.len() as i64;
 const MARIADB_PACKET: i64 = 16 << 20;

@@ -3,12 +3,16 @@
 //! With no `--server` the command is the whole deployment, so it runs a worker. That worker is
 //! private: it takes up this command's stack, and leaves any other in the database alone.
 
+use std::cell::Cell;
+
 use settle_api::{Api, encode_credentials};
 use settle_proto::v1;
+use settle_schema::{StackId, Store};
 use settle_worker::{Role, Worker};
 
 use super::{Client, embed, node};
 use crate::{
+    commands::sweep,
     error::Error,
     node::IfMissing,
     options::{Global, values::is_private},
@@ -20,7 +24,9 @@ use crate::{
 pub(crate) struct Session {
     pub(crate) client: Client,
     pub(crate) credentials: Option<v1::Credentials>,
-    embedded: Option<(Api, Worker)>,
+    embedded: Option<(Api, Worker, Store)>,
+    /// The stack whose operation it has followed.
+    followed: Cell<Option<StackId>>,
     running: Running,
 }
 
@@ -49,6 +55,7 @@ impl Session {
         let mut signals = Signals::catch()?;
         let outcome = tokio::select! {
             outcome = work(&session) => outcome,
+            task = session.worker_died() => Err(Error::died(task)),
             signal = signals.next() => {
                 let fate = if session.embedded.is_some() { "is paused" } else { "runs on" };
                 let running = session.running.sentence();
@@ -56,10 +63,14 @@ impl Session {
                 Err(Error::Interrupted { signal, advice })
             }
         };
-        if let Some((api, worker)) = session.embedded {
+        if let Some((api, worker, store)) = session.embedded {
             let tidy = async {
                 api.close().await;
                 worker.shutdown().await;
+                let own = session.followed.get();
+                if let Err(error) = sweep::leave_behind(&store, own, global, terminal).await {
+                    terminal.warn(&error.to_string());
+                }
             };
             signals.unless_hurried(tidy).await;
         }
@@ -71,24 +82,33 @@ impl Session {
         terminal: &Terminal,
         if_missing: IfMissing,
     ) -> Result<Self, Error> {
+        let (followed, running) = Default::default();
         if let Some(url) = &global.server {
             let (client, has_token) = Client::remote(url, global, terminal).await?;
             // A server that has a token has no need of a password.
             let credentials = if has_token { None } else { credentials(global, terminal) };
-            return Ok(Self { client, credentials, embedded: None, running: Running::default() });
+            return Ok(Self { client, credentials, embedded: None, followed, running });
         }
         let credentials = credentials(global, terminal);
         let node = node(global, if_missing).await?;
         let api = Api::new(node.engine.clone());
         let client = Client::new(embed(&api), global, terminal);
+        let store = node.engine.store().clone();
         let worker = node.start_worker(Role::Private).await?;
-        Ok(Self { client, credentials, embedded: Some((api, worker)), running: Running::default() })
+        Ok(Self { client, credentials, embedded: Some((api, worker, store)), followed, running })
+    }
+
+    async fn worker_died(&self) -> &'static str {
+        match &self.embedded {
+            Some((_, worker, _)) => worker.died().await,
+            None => std::future::pending().await,
+        }
     }
 
     /// With no server, sees through what a call has set off in a stack's tree without beginning an
     /// operation. An operation that is running has a command or a worker of its own.
     pub(crate) async fn finish_work(&self, mut stack: v1::Stack) -> Result<(), Error> {
-        let Some((_, worker)) = &self.embedded else { return Ok(()) };
+        let Some((_, worker, _)) = &self.embedded else { return Ok(()) };
         while !stack.parent_id.is_empty() {
             stack = self.client.stack(&stack.parent_id, false).await?.stack.unwrap_or_default();
         }
@@ -102,8 +122,9 @@ impl Session {
     /// Shows an operation's progress until its stack is settled.
     pub(crate) async fn follow(&self, operation: v1::Operation) -> Result<Outcome, Error> {
         let v1::Operation { id, stack, mut cursor } = operation;
-        let v1::Stack { id: stack_id, name, .. } = stack.unwrap_or_default();
-        if let (Some((_, worker)), Ok(root)) = (&self.embedded, stack_id.parse()) {
+        let v1::Stack { id: stack_id, name, request_id, .. } = stack.unwrap_or_default();
+        if let (Some((_, worker, _)), Ok(root)) = (&self.embedded, stack_id.parse()) {
+            self.followed.set(Some(root));
             // An operation that was joined, not begun, has had nothing dispatched to this worker.
             worker.adopt(root);
         }
@@ -122,9 +143,10 @@ impl Session {
             // If it is not, another operation began just as the stream ended.
             if stack.settled {
                 let rolled_back = state::action(&stack.state) == v1::Action::Rollback;
-                let superseded = stack.operation_id != id && !rolled_back;
+                let is_own_rollback = rolled_back && stack.request_id == request_id;
+                let superseded = stack.operation_id != id && !is_own_rollback;
                 return Ok(Outcome {
-                    rollback_cause: cause.filter(|_| rolled_back),
+                    rollback_cause: cause.filter(|_| is_own_rollback),
                     superseded,
                     stack,
                 });

@@ -141,12 +141,17 @@ impl Daemon {
             true => terminal.print_exactly(&serde_json::json!({ "url": url }).to_string()),
             false => terminal.print(&format!("listening on {url}\n")),
         };
-        let ended = tokio::select! {
-            outcome = &mut server => Some(outcome),
-            _ = signals.next() => None,
-            () = keep_tidy(engine), if worker.is_none() => None,
+        let upkeep = async {
+            match &worker {
+                Some(worker) => worker.died().await,
+                None => keep_tidy(engine).await,
+            }
         };
-
+        let (ended, death) = tokio::select! {
+            outcome = &mut server => (Some(outcome), None),
+            _ = signals.next() => (None, None),
+            task = upkeep => (None, Some(Error::died(task))),
+        };
         tracing::info!("stopping");
         _ = stop.send(());
         let connections = async {
@@ -162,7 +167,7 @@ impl Daemon {
             }
         };
         signals.unless_hurried(tidy).await;
-        ended.unwrap_or(Ok(()))
+        death.map(Err).or(ended).unwrap_or(Ok(()))
     }
 
     async fn open(&self, global: &Global) -> Result<Node, Error> {
@@ -190,7 +195,7 @@ impl Daemon {
 }
 
 /// What a worker does as it goes, for a process that has none. It never ends.
-async fn keep_tidy(engine: Engine) {
+async fn keep_tidy(engine: Engine) -> ! {
     loop {
         tokio::time::sleep(GRACE).await;
         engine.tidy().await;

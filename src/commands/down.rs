@@ -1,15 +1,20 @@
 //! `settle down`.
 
+use std::collections::HashSet;
+
 use clap::Args;
 use settle_proto::v1;
 
-use super::verdict;
+use super::{
+    consent::{self, Confirmation},
+    verdict,
+};
 use crate::{
     client::{Client, Session, Stub, request_id},
     error::Error,
     node::IfMissing,
     options::{Global, values},
-    ui::{Terminal, json, views},
+    ui::{Terminal, json, state, views},
 };
 
 /// Delete a stack and all that it holds, and wait
@@ -21,22 +26,34 @@ pub(crate) struct Down {
     /// Leave this resource's object in the cloud; in a nested stack, OUTER/INNER. Repeat it for more
     #[arg(long, value_name = "RESOURCE", value_parser = values::name)]
     retain: Vec<String>,
+    #[command(flatten)]
+    confirmation: Confirmation,
 }
 
 impl Down {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let advice = "run this command again to resume it".to_owned();
         Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
-            let left = self.left(&session.client).await?;
+            let retained = self.retained(&session.client).await?;
+            let stack = self.confirmed(&session.client, terminal, retained.len()).await?;
             let request = v1::DeleteStackRequest {
                 project: session.client.project(),
-                stack: self.stack,
+                stack,
                 credentials: session.credentials.clone(),
                 request_id: request_id(),
                 retain: self.retain,
             };
             let accepted = session.client.call(request, Stub::delete_stack).await?;
             let outcome = session.follow(accepted.operation.unwrap_or_default()).await?;
+            // Until the stack is deleted, nothing has been let go of for good.
+            let is_deleted = outcome.stack.delete_time.is_some();
+            let kept: HashSet<_> = outcome.stack.retained_ids.iter().collect();
+            let (left, gone): (Vec<_>, Vec<_>) =
+                retained.into_iter().partition(|it| !is_deleted || kept.contains(&it.physical_id));
+            for it in gone {
+                let path = views::path(&it.stack_path, &it.name);
+                terminal.warn(&format!("{path} has no object in the cloud to retain"));
+            }
             let printed = if global.json {
                 let mut stack = verdict::json(&outcome);
                 stack["retained"] = left.iter().map(json::resource).collect();
@@ -52,13 +69,34 @@ impl Down {
                     left.into_iter().map(row),
                 ))
             };
-            verdict::of(&outcome, outcome.stack.delete_time.is_some(), printed)
+            verdict::of(&outcome, is_deleted, printed)
         })
         .await
     }
 
+    /// Asks a person, and answers with the stack that they agreed to lose: by its id, since its
+    /// name may be another's by then. A delete that has begun needs no second answer.
+    async fn confirmed(
+        &self,
+        client: &Client,
+        terminal: &Terminal,
+        retained: usize,
+    ) -> Result<String, Error> {
+        if !self.confirmation.is_due(terminal) {
+            return Ok(self.stack.clone());
+        }
+        let stack = client.stack(&self.stack, false).await?.stack.unwrap_or_default();
+        if state::action(&stack.state) != v1::Action::Delete {
+            let count = client.resources(&stack.id, true).await?.len().saturating_sub(retained);
+            let (name, resources) = (&stack.name, views::count(count, "resource"));
+            let question = format!("This deletes stack {name}, with {resources}.");
+            consent::ask(terminal, "", &question, name).await?;
+        }
+        Ok(stack.id)
+    }
+
     /// The resources whose objects are to stay. After the delete there is no record of them.
-    async fn left(&self, client: &Client) -> Result<Vec<v1::Resource>, Error> {
+    async fn retained(&self, client: &Client) -> Result<Vec<v1::Resource>, Error> {
         if self.retain.is_empty() {
             return Ok(Vec::new());
         }

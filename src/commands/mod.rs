@@ -2,6 +2,7 @@
 
 mod cancel;
 mod completions;
+mod consent;
 mod daemon;
 mod doctor;
 mod down;
@@ -19,6 +20,7 @@ mod serve;
 mod show;
 mod signal;
 mod snapshot;
+pub(crate) mod sweep;
 mod up;
 mod validate;
 mod verdict;
@@ -63,6 +65,7 @@ pub(crate) enum Command {
     Worker(worker::Worker),
     Workers(workers::Workers),
     Doctor(doctor::Doctor),
+    Sweep(sweep::Sweep),
     #[command(subcommand)]
     Key(key::Key),
     Completions(completions::Completions),
@@ -97,6 +100,7 @@ impl Command {
             Self::Worker(command) => command.run(global, terminal).await,
             Self::Workers(command) => command.run(global, terminal).await,
             Self::Doctor(command) => command.run(global, terminal).await,
+            Self::Sweep(command) => command.run(global).await,
             Self::Key(command) => command.run(global, terminal).await,
         }
     }

@@ -29,6 +29,9 @@ pub(crate) struct Plan {
     /// Compare with the cloud, so as to undo what was changed or deleted by hand
     #[arg(long)]
     repair: bool,
+    /// Replace this resource whatever its properties are; in a nested stack, OUTER/INNER. Repeat it for more
+    #[arg(long, value_name = "PATH", value_parser = values::name)]
+    replace: Vec<String>,
 }
 
 /// A stack as a command line wants it.
@@ -37,6 +40,7 @@ pub(super) struct Wanted {
     pub(super) folder: Folder,
     definition: v1::Definition,
     repair: bool,
+    replace: Vec<String>,
 }
 
 impl Plan {
@@ -58,7 +62,7 @@ impl Plan {
             settle_api::check_definition(&Catalog::standard(), definition.clone())
                 .map_err(|status| folder.explain(status))?;
         }
-        Ok(Wanted { name, folder, definition, repair: self.repair })
+        Ok(Wanted { name, folder, definition, repair: self.repair, replace: self.replace.clone() })
     }
 }
 
@@ -71,6 +75,9 @@ impl Wanted {
                 Err(Status::failed_precondition(format!(
                     "stack {name} is {state}; run `settle down {name}` first"
                 )))
+            }
+            (name, None) if !self.replace.is_empty() => {
+                Err(Status::not_found(format!("there is no stack {name}, so nothing to replace")))
             }
             (_, found) => Ok(found),
         }
@@ -103,6 +110,7 @@ impl Wanted {
             definition,
             credentials,
             observe: self.repair,
+            replace: self.replace.clone(),
             ..Default::default()
         }
     }

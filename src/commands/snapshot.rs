@@ -6,7 +6,10 @@ use clap::Subcommand;
 use settle_proto::v1;
 use tonic::Code;
 
-use super::verdict;
+use super::{
+    consent::{self, Confirmation},
+    verdict,
+};
 use crate::{
     client::{Client, Session, Stub, request_id},
     error::Error,
@@ -42,6 +45,8 @@ pub(crate) enum Snapshot {
 
         /// The snapshot's id
         snapshot: String,
+        #[command(flatten)]
+        confirmation: Confirmation,
     },
     /// Delete a snapshot with its images and backups, and wait
     Delete {
@@ -86,7 +91,14 @@ impl Snapshot {
                         }
                         operation
                     }
-                    Self::Restore { snapshot: snapshot_id, .. } => {
+                    Self::Restore { snapshot: snapshot_id, confirmation, .. } => {
+                        if confirmation.is_due(terminal) {
+                            let question = format!(
+                                "This erases all that the servers and volumes of stack {stack} have \
+                                 gained since the snapshot, and deletes newer resources."
+                            );
+                            consent::ask(terminal, "", &question, &stack).await?;
+                        }
                         let request = v1::RestoreSnapshotRequest {
                             project,
                             stack,

@@ -7,6 +7,7 @@ use settle_proto::v1::{self, Action};
 use tonic::{Code, Status};
 
 use super::{
+    consent,
     outputs::warn_of_errors,
     plan::{Plan, Wanted},
     verdict,
@@ -39,7 +40,7 @@ pub(crate) struct Up {
     #[arg(long)]
     tag: Vec<String>,
 
-    /// In a terminal, do not ask before replacing or deleting an object in the cloud
+    /// Delete, replace and erase objects in the cloud without asking. A script needs it for that
     #[arg(long, short)]
     yes: bool,
 
@@ -60,10 +61,13 @@ impl Up {
             format!("run this command again to resume it, or `settle cancel {name}` to stop it");
         Session::run(global, terminal, IfMissing::Create, advice, async |session| {
             let found = wanted.find(&session.client).await?;
-            if found.is_some() && !self.yes && terminal.can_ask() {
-                ask(session, &wanted, terminal).await?;
-            }
-            let operation = self.begin(session, &wanted, found.is_some()).await;
+            let consent = match (self.yes, &found) {
+                (true, _) => None,
+                (false, Some(_)) => Some(seek_consent(session, &wanted, terminal).await?),
+                // Should another `up` make the stack first, nothing of that may be destroyed.
+                (false, None) => Some(v1::Consent::default()),
+            };
+            let operation = self.begin(session, &wanted, found.is_some(), consent).await;
             let operation = operation.map_err(|status| wanted.folder.explain(status))?;
             if found.is_some_and(|stack| stack.operation_id == operation.id) {
                 // Its next event may be far off, and silence would look like a hang.
@@ -83,6 +87,7 @@ impl Up {
         session: &Session,
         wanted: &Wanted,
         exists: bool,
+        consent: Option<v1::Consent>,
     ) -> Result<v1::Operation, Status> {
         let Session { client, credentials, .. } = session;
         let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
@@ -105,6 +110,7 @@ impl Up {
             timeout,
             rollback_on_failure: self.rollback,
             join: true,
+            consent,
             request_id: request_id(),
             tags: (!self.tag.is_empty()).then_some(v1::Tags { values: tags }),
             ..wanted.update(client, credentials)
@@ -113,18 +119,29 @@ impl Up {
     }
 }
 
-/// Goes on only if the update deletes no object, or the user agrees.
-async fn ask(session: &Session, wanted: &Wanted, terminal: &Terminal) -> Result<(), Error> {
+/// What the update may destroy: nothing, or what the user has been shown and has agreed to.
+async fn seek_consent(
+    session: &Session,
+    wanted: &Wanted,
+    terminal: &Terminal,
+) -> Result<v1::Consent, Error> {
     let preview = wanted.preview(&session.client, &session.credentials, true).await?;
-    let plan = ui::plan::Plan::of(&preview);
-    let question = format!(
-        "This may delete {} in the cloud. Go on?",
-        views::count(plan.destroyed(), "object")
-    );
-    if plan.destroyed() == 0 || terminal.confirm(&plan.lines(), &question).await {
-        return Ok(());
+    let (plan, name) = (ui::plan::Plan::of(&preview), &wanted.name);
+    // An operation that is joined keeps the consent with which it began.
+    if preview.under_way || plan.destroyed() == 0 {
+        return Ok(v1::Consent::default());
     }
-    Err(Error::Failed(format!("stack {} is left as it is", wanted.name)))
+    let objects = views::count(plan.destroyed(), "object");
+    if !terminal.can_ask() {
+        terminal.note(&plan.lines());
+        return Err(Error::Failed(format!(
+            "this may delete or erase {objects} in the cloud, so stack {name} is left as it is; \
+             give --yes to go on"
+        )));
+    }
+    let question = format!("This may delete or erase {objects} in the cloud.");
+    consent::ask(terminal, &plan.lines(), &question, name).await?;
+    Ok(plan.consent())
 }
 
 fn print_accepted(

@@ -15,6 +15,7 @@ const REASON_CHARS: usize = 4000;
 
 pub(super) fn json(outcome: &Outcome) -> Value {
     let mut stack = json::stack(&outcome.stack);
+    stack["superseded"] = outcome.superseded.into();
     stack["rollback_cause"] = outcome.rollback_cause.as_deref().into();
     stack
 }
@@ -29,10 +30,15 @@ pub(super) fn of(
         return printed;
     }
     let stack = &outcome.stack;
-    let mut message = format!("stack {} is {}", stack.name, state::name(&stack.state));
     if outcome.superseded {
-        message += ", after another operation took over";
+        // Whatever has gone wrong since is the other operation's affair.
+        let name = &stack.name;
+        return Err(Error::Failed(format!(
+            "this operation was superseded: another took over stack {name}\n\
+             `settle show {name}` tells how that one ended"
+        )));
     }
+    let mut message = format!("stack {} is {}", stack.name, state::name(&stack.state));
     let cause = outcome.rollback_cause.as_deref().unwrap_or_default();
     for reason in [cause, state::trouble(&stack.state)].into_iter().filter(|r| !r.is_empty()) {
         message += &format!("\n{}", text::cut(reason, REASON_CHARS));

@@ -3,6 +3,7 @@
 //! Names, reasons and values come from templates and clouds. They pass through [`text`] on every
 //! way out, so that none can move the cursor, retitle a window or forge a line of a log.
 
+mod difference;
 pub(crate) mod graph;
 pub(crate) mod json;
 pub(crate) mod plan;

@@ -1,80 +1,120 @@
 //! What an operation would do, and how objects have drifted: both as marked lines.
 
+use std::collections::BTreeMap;
+
 use anstyle::{AnsiColor, Style};
 use serde_json::{Value, json};
 use settle_proto::v1::{self, Effect};
 
 use super::{
+    difference,
     json::optional,
     text,
     views::{self, DIM},
 };
 
-const UNKNOWN: &str = "(not known yet)";
-
 /// The changes of a preview and of all its nested stacks, each with its path.
-pub(crate) struct Plan<'a>(Vec<(Vec<String>, &'a v1::ResourceChange)>);
+pub(crate) struct Plan<'a> {
+    changes: Vec<(Vec<String>, &'a v1::ResourceChange)>,
+    outputs: &'a [v1::Difference],
+}
+
+/// What a plan says would happen to a resource. The first four are always counted in its last line.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verb {
+    Create,
+    Update,
+    Replace,
+    Delete,
+    Erase,
+    Retain,
+    Use,
+}
+
+impl Verb {
+    fn of_effect(effect: Effect) -> Self {
+        match effect {
+            Effect::Added => Self::Create,
+            Effect::Replaced => Self::Replace,
+            Effect::Deleted => Self::Delete,
+            Effect::Updated | Effect::Unchanged | Effect::Unspecified => Self::Update,
+        }
+    }
+
+    fn of(change: &v1::ResourceChange) -> Self {
+        match Self::of_effect(change.effect()) {
+            Self::Create if !change.external_id.is_empty() => Self::Use,
+            Self::Update if !change.erases.is_empty() => Self::Erase,
+            Self::Delete if change.retains => Self::Retain,
+            verb => verb,
+        }
+    }
+
+    fn look(self) -> (&'static str, &'static str, AnsiColor) {
+        match self {
+            Self::Create => ("create", "+", AnsiColor::Green),
+            Self::Update => ("update", "~", AnsiColor::Yellow),
+            Self::Replace => ("replace", "-/+", AnsiColor::Magenta),
+            Self::Delete => ("delete", "-", AnsiColor::Red),
+            Self::Erase => ("erase", "!", AnsiColor::Red),
+            Self::Retain => ("retain", ".", AnsiColor::Cyan),
+            Self::Use => ("use", "=", AnsiColor::Cyan),
+        }
+    }
+}
 
 impl<'a> Plan<'a> {
     pub(crate) fn of(preview: &'a v1::Preview) -> Self {
-        let mut plan = Self(Vec::new());
+        let mut plan = Self { changes: Vec::new(), outputs: &preview.outputs };
         plan.add(&[], &preview.changes);
         plan
     }
 
-    /// A resource that holds a stack is always updated. That is news only if its properties change.
+    /// A resource that holds a stack is always updated. That is news only if it changes itself.
     fn add(&mut self, outer: &[String], changes: &'a [v1::ResourceChange]) {
         for change in changes {
             let path = [outer, std::slice::from_ref(&change.name)].concat();
             let only_holds = change.effect() == Effect::Updated
                 && !change.nested.is_empty()
-                && change.differences.is_empty();
+                && change.differences.is_empty()
+                && change.key_differences.is_empty()
+                && change.batches.is_empty();
             if change.effect() != Effect::Unchanged && !only_holds {
-                self.0.push((path.clone(), change));
+                self.changes.push((path.clone(), change));
             }
             self.add(&path, &change.nested);
         }
     }
 
-    /// How many objects in the cloud it would delete.
+    /// How many objects in the cloud it would delete or erase.
     pub(crate) fn destroyed(&self) -> usize {
-        self.0.iter().filter(|(_, change)| change.destroys).count()
+        self.changes.iter().filter(|(_, change)| change.destroys).count()
+    }
+
+    /// Consent to all that it shows, and to nothing else.
+    pub(crate) fn consent(&self) -> v1::Consent {
+        let tokens = self.changes.iter().flat_map(|(_, change)| &change.consent_tokens);
+        v1::Consent { tokens: tokens.cloned().collect() }
     }
 
     pub(crate) fn lines(&self) -> String {
-        if self.0.is_empty() {
+        if self.changes.is_empty() && self.outputs.is_empty() {
             return "Nothing would change.\n".to_owned();
         }
         let mut lines = String::new();
-        for (path, change) in &self.0 {
-            let (verb, sign, colour) = manner(change.effect());
-            let verb = if change.uncertain { format!("may {verb}") } else { verb.to_owned() };
-            lines += &heading(
-                (&format!("{sign:>3} {verb}"), colour),
-                &path.join("/"),
-                &change.r#type,
-                &change.reason,
-            );
-            for each in &change.differences {
-                lines += &match change.effect() {
-                    Effect::Added => format!(
-                        "      {}: {}\n",
-                        text::brief(&each.name),
-                        shown(&each.new_json, &each.unknown)
-                    ),
-                    _ => difference(each),
-                };
-            }
+        let always = [Verb::Create, Verb::Update, Verb::Replace, Verb::Delete];
+        let mut counts = BTreeMap::from(always.map(|verb| (verb, 0)));
+        for (path, change) in &self.changes {
+            lines += &entry(&path.join("/"), change);
+            *counts.entry(Verb::of(change)).or_default() += 1;
         }
-        let count = |effect| {
-            format!(
-                "{} to {}",
-                self.0.iter().filter(|it| it.1.effect() == effect).count(),
-                manner(effect).0
-            )
-        };
-        let counts = [Effect::Added, Effect::Updated, Effect::Replaced, Effect::Deleted].map(count);
-        format!("{lines}\n{}.\n", counts.join(", "))
+        if !self.outputs.is_empty() {
+            let style = Style::new().bold().fg_color(Some(AnsiColor::Yellow.into()));
+            lines += &format!("{style}  ~ outputs{style:#}\n");
+            lines.extend(self.outputs.iter().map(|it| difference::lines(&it.name, it)));
+        }
+        let counts = counts.iter().map(|(verb, count)| format!("{count} to {}", verb.look().0));
+        format!("{lines}\n{}.\n", Vec::from_iter(counts).join(", "))
     }
 
     pub(crate) fn json(&self) -> Value {
@@ -82,16 +122,49 @@ impl<'a> Plan<'a> {
             json!({
                 "path": path,
                 "type": change.r#type,
-                "effect": manner(change.effect()).0,
+                "effect": Verb::of_effect(change.effect()).look().0,
                 "uncertain": change.uncertain,
                 "reason": optional(&change.reason),
                 "destroys": change.destroys,
+                "erases": optional(&change.erases),
+                "deleted_with": change.deleted_with,
+                "retains": change.retains,
                 "physical_id": optional(&change.physical_id),
-                "differences": Vec::from_iter(change.differences.iter().map(difference_json)),
+                "external_id": optional(&change.external_id),
+                "differences": differences_json(&change.differences),
+                "key_differences": differences_json(&change.key_differences),
+                "batches": Vec::from_iter(change.batches.iter().map(|batch| &batch.members)),
             })
         };
-        json!({ "changes": Vec::from_iter(self.0.iter().map(change)) })
+        let changes = Vec::from_iter(self.changes.iter().map(change));
+        json!({ "changes": changes, "outputs": differences_json(self.outputs) })
     }
+}
+
+fn entry(path: &str, change: &v1::ResourceChange) -> String {
+    let verb = Verb::of(change);
+    let (word, sign, colour) = verb.look();
+    let may = if change.uncertain { "may " } else { "" };
+    let stays = match verb {
+        Verb::Use => format!("{} exists, and is never changed", change.external_id),
+        Verb::Retain => "nothing is deleted in the cloud".to_owned(),
+        Verb::Replace if change.retains => "the old one is retained".to_owned(),
+        _ => String::new(),
+    };
+    let remarks = [&change.reason, &change.erases, &stays].map(String::as_str);
+    let remark = Vec::from_iter(remarks.into_iter().filter(|it| !it.is_empty())).join("; ");
+    let mut lines =
+        heading((&format!("{sign:>3} {may}{word}"), colour), path, &change.r#type, &remark);
+    let show = if verb == Verb::Create { difference::new_value } else { difference::lines };
+    lines.extend(change.differences.iter().map(|it| show(&it.name, it)));
+    lines.extend(change.key_differences.iter().map(|it| show(&format!("({})", it.name), it)));
+    for other in &change.deleted_with {
+        lines += &format!("      deleted with it: {}\n", text::brief(other));
+    }
+    for (number, batch) in (1..).zip(&change.batches) {
+        lines += &format!("      batch {number}: {}\n", text::line(&batch.members.join(", ")));
+    }
+    lines
 }
 
 pub(crate) fn drift(drift: &v1::Drift) -> String {
@@ -103,7 +176,7 @@ pub(crate) fn drift(drift: &v1::Drift) -> String {
     };
     let path = views::path(&resource.stack_path, &resource.name);
     heading(mark, &path, &resource.r#type, &drift.error)
-        + &String::from_iter(drift.differences.iter().map(difference))
+        + &String::from_iter(drift.differences.iter().map(|it| difference::lines(&it.name, it)))
 }
 
 pub(crate) fn drift_json(drift: &v1::Drift) -> Value {
@@ -111,19 +184,8 @@ pub(crate) fn drift_json(drift: &v1::Drift) -> Value {
         "resource": drift.resource.as_ref().map(super::json::resource),
         "gone": drift.gone,
         "error": optional(&drift.error),
-        "differences": Vec::from_iter(drift.differences.iter().map(difference_json)),
+        "differences": differences_json(&drift.differences),
     })
-}
-
-fn manner(effect: Effect) -> (&'static str, &'static str, AnsiColor) {
-    match effect {
-        Effect::Added => ("create", "+", AnsiColor::Green),
-        Effect::Replaced => ("replace", "-/+", AnsiColor::Magenta),
-        Effect::Deleted => ("delete", "-", AnsiColor::Red),
-        Effect::Updated | Effect::Unchanged | Effect::Unspecified => {
-            ("update", "~", AnsiColor::Yellow)
-        }
-    }
 }
 
 fn heading((mark, colour): (&str, AnsiColor), path: &str, kind: &str, remark: &str) -> String {
@@ -135,27 +197,8 @@ fn heading((mark, colour): (&str, AnsiColor), path: &str, kind: &str, remark: &s
     format!("{style}{mark}{style:#} {path} {DIM}({kind}){DIM:#}{colon}{remark}\n")
 }
 
-fn difference(it: &v1::Difference) -> String {
-    let (old, new) = (shown(&it.old_json, &[]), shown(&it.new_json, &it.unknown));
-    let remark = match () {
-        () if it.forces_replacement => "  # forces the replacement",
-        () if it.old_json == it.new_json && it.unknown.is_empty() => "  # in a hidden part",
-        () => "",
-    };
-    format!("      {}: {old} -> {new}{remark}\n", text::brief(&it.name))
-}
-
-fn shown(json: &str, unknown: &[String]) -> String {
-    let Ok(mut value) = serde_json::from_str::<Value>(json) else { return "(not set)".to_owned() };
-    for pointer in unknown {
-        value.pointer_mut(pointer).into_iter().for_each(|part| *part = UNKNOWN.into());
-    }
-    let text = value.to_string();
-    text::brief(&if unknown.is_empty() {
-        text
-    } else {
-        text.replace(&format!("{UNKNOWN:?}"), UNKNOWN)
-    })
+fn differences_json(differences: &[v1::Difference]) -> Value {
+    differences.iter().map(difference_json).collect()
 }
 
 fn difference_json(it: &v1::Difference) -> Value {

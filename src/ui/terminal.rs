@@ -71,7 +71,7 @@ impl Terminal {
     }
 
     /// Prints lines that are safe already on stderr. A command works on without that stream.
-    pub(super) fn note(&self, lines: &str) {
+    pub(crate) fn note(&self, lines: &str) {
         _ = self.live.suspend(|| anstream::stderr().lock().write_all(lines.as_bytes()));
     }
 

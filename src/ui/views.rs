@@ -63,7 +63,10 @@ pub(crate) fn event(event: &v1::Event, stack: &str) -> String {
         None if event.stack_path.is_empty() => format!("stack {stack}"),
         None => format!("stack {}", event.stack_path.join("/")),
     };
-    let (name, subject) = (state::name(&event.state), text::brief(&subject));
+    let (mut name, subject) = (state::name(&event.state), text::brief(&subject));
+    if event.abandons {
+        name = name.replace("DELETE", "ABANDON");
+    }
     let trouble = text::brief(state::news(&event.state));
     let colon = if trouble.is_empty() { "" } else { ": " };
     format!("{DIM}{time}{DIM:#}  {style}{name:20}{style:#}  {subject}{colon}{trouble}\n")

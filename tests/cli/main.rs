@@ -4,6 +4,7 @@
 
 mod cloud;
 mod cluster;
+mod destruction;
 mod files;
 mod grpc;
 mod insight;
@@ -13,6 +14,7 @@ mod lifecycle;
 mod login;
 mod manual;
 mod mistakes;
+mod neutron;
 mod paging;
 mod proxy;
 mod rest;

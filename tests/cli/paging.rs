@@ -78,6 +78,7 @@ async fn fail(sandbox: &Sandbox, name: &str, message: &str) {
     for _ in 0..3 {
         position = position.next();
         changes.events.push(Event {
+            abandons: false,
             root: stack.id,
             position,
             stack: stack.id,

@@ -24,7 +24,7 @@ async fn short_lease() -> Rig {
 }
 
 /// Rewrites the point whose action has begun, as if other processes had been at it.
-async fn rewrite_action(rig: &Rig, change: impl FnOnce(&mut SyncPoint)) {
+pub(crate) async fn rewrite_action(rig: &Rig, change: impl FnOnce(&mut SyncPoint)) {
     let transaction = rig.engine.store().begin(rig.id).await.unwrap();
     let mut point = rig.audit().points.values().find(|p| p.begun.is_some()).unwrap().clone();
     change(&mut point);
@@ -131,7 +131,7 @@ async fn a_wake_that_arrives_during_a_step_is_not_lost_when_the_step_parks() {
     rewrite_action(&rig, |point| point.woken = true).await;
     let point = Arc::new(rig.audit().points.values().find(|p| p.begun.is_some()).unwrap().clone());
     let next = Next::Park { pause: Duration::from_secs(600), on: None };
-    let report = Report { point, intent: None, learned: None, next };
+    let report = Report { point, intent: None, learned: None, acted: None, next };
     let parked =
         rig.engine.transact(rig.id, Patience::Brief, |tree| transition::report(tree, &report));
     let parked = parked.await.unwrap();

@@ -9,7 +9,11 @@ use settle_worker::Stage;
 use crate::rig::{Rig, hot, things, until, with};
 
 /// Long enough for a busy machine to reach the wait that is to time out.
-const SHORT: Policy = Policy { timeout: Some(Duration::from_secs(4)), ..Policy::DEFAULT };
+const SHORT: Policy = {
+    let mut policy = Policy::DEFAULT;
+    policy.timeout = Some(Duration::from_secs(4));
+    policy
+};
 
 #[tokio::test]
 async fn a_wait_in_memory_times_out_and_says_for_what() {

@@ -70,7 +70,12 @@ async fn drift_is_found_without_a_change_and_a_plan_to_repair_has_it_too() {
     assert_eq!((report.compared, &*gone.resource.name), (3, "x"));
     assert_eq!((&changed[0].old, &changed[0].new), (&Some(json!("")), &Some(json!("by hand"))));
 
-    let plan = rig.engine.preview_update(&request(), "s", &tree(), true).await.unwrap().resources;
+    let plan = rig
+        .engine
+        .preview_update(&request(), "s", &tree(), &Policy { observe: true, ..Policy::DEFAULT })
+        .await
+        .unwrap()
+        .resources;
     assert_eq!(
         (plan[0].effect, &plan[0].differences[0].old),
         (Effect::Updated, &Some(json!("by hand")))

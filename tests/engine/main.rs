@@ -15,6 +15,8 @@ mod thing;
 
 mod adoption;
 mod boundary;
+mod clean_up;
+mod consent;
 mod convergence;
 mod crashes;
 mod deadlines;
@@ -28,6 +30,7 @@ mod patches;
 mod plans;
 mod previews;
 mod random;
+mod repairs;
 mod requests;
 mod retries;
 mod rollback;

@@ -70,7 +70,8 @@ async fn an_update_deletes_no_object_that_its_plan_has_not_announced() {
         let objects = || BTreeSet::from_iter(rig.cloud.state().objects.keys().cloned());
         for turn in 0..25 {
             let (spec, before) = (tangle(rng), objects());
-            let plan = rig.engine.preview_update(&request(), "s", &spec, false).await.unwrap();
+            let plan =
+                rig.engine.preview_update(&request(), "s", &spec, &Policy::DEFAULT).await.unwrap();
             let announced = doomed(&plan.resources);
             rig.start_update(&spec, Policy::DEFAULT).await;
             let completed = rig.settle().await.state.failure().is_none();
@@ -106,7 +107,11 @@ outputs: {{'OS::stack_id': {{value: {{get_resource: x}}}}}}"
     let mut rig = Rig::new().await;
     rig.create(&spec("p")).await;
     for (model, expected) in [("p", 0), ("q", 2)] {
-        let plan = rig.engine.preview_update(&request(), "s", &spec(model), false).await.unwrap();
+        let plan = rig
+            .engine
+            .preview_update(&request(), "s", &spec(model), &Policy::DEFAULT)
+            .await
+            .unwrap();
         assert_eq!(doomed(&plan.resources).len(), expected, "{plan:#?}");
     }
 }

@@ -2,7 +2,7 @@
 
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
-use settle_converge::{Effect, Foreseen, Spec};
+use settle_converge::{Effect, Foreseen, Policy, Spec};
 
 use crate::{
     random::template,
@@ -21,7 +21,7 @@ fn lines(prefix: &str, resources: &[Foreseen]) -> Vec<String> {
 
 async fn preview(rig: &Rig, spec: &Spec) -> Vec<String> {
     let commits = rig.audit().commits;
-    let preview = rig.engine.preview_update(&request(), "s", spec, false).await.unwrap();
+    let preview = rig.engine.preview_update(&request(), "s", spec, &Policy::DEFAULT).await.unwrap();
     assert_eq!(rig.audit().commits, commits);
     lines("", &preview.resources)
 }

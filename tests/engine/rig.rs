@@ -22,7 +22,11 @@ use crate::{audit::Audit, cloud::Cloud, logs, thing::Thing};
 /// Only a test that has failed waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(crate) const ROLLBACK: Policy = Policy { rollback: Some(true), ..Policy::DEFAULT };
+pub(crate) const ROLLBACK: Policy = {
+    let mut policy = Policy::DEFAULT;
+    policy.rollback = Some(true);
+    policy
+};
 
 type ProbeHook = Arc<dyn Fn(Stage, &SyncPoint) -> Result<(), String> + Send + Sync>;
 type StoreHook = Box<dyn FnMut(&Changes) -> Option<StoreFault> + Send>;

@@ -45,7 +45,8 @@ async fn after_a_patch_drops_or_unhides_the_parameter() {
         let mut rig = Rig::new().await;
         rig.create(&guarded("")).await;
         let patch = Patch { template: Some(hot(template).template), ..Patch::default() };
-        let preview = rig.engine.preview_patch(&request(), "s", &patch, false).await.unwrap();
+        let preview =
+            rig.engine.preview_patch(&request(), "s", &patch, &Policy::DEFAULT).await.unwrap();
         rig.engine.patch(&request(), "s", &patch, Policy::default()).await.unwrap();
         rig.ends("UPDATE_COMPLETE").await;
         let shown = format!("{preview:?} {}", shown(&rig).await);

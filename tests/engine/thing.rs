@@ -1,12 +1,13 @@
 //! The resource type `Thing`, whose objects live in the tests' cloud.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Context, Failure, Health, Instance, Observed, Part, Property, Reception, ResourceType, Run,
-    Schema, Signal, Step,
+    Context, Failure, Finding, Health, Held, Instance, Observed, Part, Property, Reception,
+    ResourceType, Run, Schema, Signal, Step,
+    gate::{self, Access},
 };
 use settle_template::Map;
 
@@ -116,9 +117,11 @@ impl ResourceType for Thing {
     }
 
     async fn create(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        gate::pass(Access::Read).await?;
         if run.instance.physical_id.is_some() {
             return self.outcome("create", run);
         }
+        gate::pass(Access::Write).await?;
         let no_reply = Err(Failure::transient("Unreachable", "no reply"));
         let mishap = self.cloud.state().take_mishap(&call("create", run));
         match mishap {
@@ -146,6 +149,11 @@ impl ResourceType for Thing {
             return Ok(Step::Replace);
         }
         if run.progress.is_null() {
+            gate::pass(Access::Write).await?;
+            let mishap = self.cloud.state().take_mishap(&call("update", run));
+            if mishap == Some(Mishap::SlowRequest) {
+                self.while_held(&call("send", run)).await;
+            }
             self.cloud.state().put("update", id(run), object(run));
             run.progress = json!("sent");
         }
@@ -155,9 +163,25 @@ impl ResourceType for Thing {
     async fn delete(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let step = self.outcome("delete", run)?;
         if step == Step::Done {
+            gate::pass(Access::Write).await?;
             self.cloud.state().delete(id(run));
         }
         Ok(step)
+    }
+
+    async fn compare(
+        &self,
+        _: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        if held.instance.properties["value"]
+            == format!("restored {}", wanted["value"].as_str().unwrap())
+        {
+            Arc::make_mut(&mut held.instance.properties)["value"] = wanted["value"].clone();
+        }
+        let erases = wanted["value"] == "erased" && held.instance.properties["value"] != "erased";
+        Ok(if erases { Finding::Erased("as its value says".into()) } else { Finding::Usable })
     }
 
     async fn suspend(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {

@@ -88,7 +88,7 @@ async fn a_visit_does_not_wipe_out_a_failure() {
     rig.start_create(&things(&["a fail: true"]), Policy::default()).await;
     rig.ends("CREATE_FAILED").await;
     rig.visit(Visit::Check, "CHECK_FAILED").await;
-    assert!(rig.resource("a").await.is_marked_unhealthy());
+    assert!(rig.resource("a").await.is_found_broken());
     rig.update(&things(&["a"])).await;
 
     rig.start_update(&things(&["a fail: true"]), Policy::default()).await;

@@ -11,6 +11,10 @@ pub(crate) struct Cloud {
     pub(crate) objects: BTreeMap<String, Object>,
     /// How many creates are still on their way.
     pub(crate) in_flight: usize,
+    /// Each address that is taken: by which object, and whether a late call has had a hand in that.
+    pub(crate) addresses: BTreeMap<String, (String, bool)>,
+    /// For each call that came after its claim had ended, its resource's address and its process.
+    pub(crate) late: Vec<(String, String)>,
     made: usize,
 }
 
@@ -63,9 +67,29 @@ impl World {
         self.cloud.objects.insert(id.to_owned(), object);
     }
 
+    /// Gives an object an address, which only one may have.
+    pub(crate) fn bind(&mut self, id: &str, address: &str, stale: bool) {
+        if !self.cloud.objects.contains_key(id) {
+            return;
+        }
+        self.note(format_args!("  cloud: {id} takes its address"));
+        match self.cloud.addresses.insert(address.to_owned(), (id.to_owned(), stale)) {
+            Some((other, false)) if other != id && !stale => {
+                self.violate(format!("{id} takes the address that {other} has not given up"));
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn unbind(&mut self, id: &str) {
+        self.note(format_args!("  cloud: {id} gives up any address"));
+        self.cloud.addresses.retain(|_, (holder, _)| holder != id);
+    }
+
     pub(crate) fn delete(&mut self, id: &str, stale: bool) {
         let Some(gone) = self.cloud.objects.remove(id) else { return };
         self.note(format_args!("  cloud: {id} is deleted"));
+        self.cloud.addresses.retain(|_, (holder, _)| holder != id);
         let uses = |(_, object): &(&String, &Object)| {
             !object.stale && object.uses.iter().any(|it| it == id)
         };
@@ -85,6 +109,8 @@ impl World {
             self.violate(format!(
                 "{id} is deleted, though it is on record and nothing deletes that"
             ));
+        } else if let Some(why) = crate::losses::objection(self, record) {
+            self.violate(format!("{id} is deleted, though {why}"));
         }
     }
 }

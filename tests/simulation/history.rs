@@ -14,6 +14,7 @@ use tokio::{
 };
 
 use crate::{
+    losses,
     process::{Network, Process},
     templates,
     thing::A_SIGNAL,
@@ -123,7 +124,10 @@ impl History {
         let exists = world.tables.live_root(NAME).is_some();
         let ask = match world.rng.random_range(if exists { 0..20 } else { 0..1 }) {
             kind @ 0..13 => {
-                let (spec, contents) = templates::draw(&mut world.rng, false);
+                let (spec, contents, shapes) = templates::draw(&mut world.rng, false);
+                world.losses.wanted.insert(id.clone(), shapes);
+                let is_unwilling = kind > 0 && world.rng.random_bool(0.15);
+                world.losses.unwilling.extend(is_unwilling.then(|| id.clone()));
                 let short = world
                     .rng
                     .random_bool(0.05)
@@ -133,12 +137,13 @@ impl History {
                 let policy = Policy {
                     rollback: Some(world.rng.random()),
                     timeout: short,
+                    consent: is_unwilling.then(Vec::new),
                     ..Policy::DEFAULT
                 };
                 if kind == 0 { Ask::Create(spec, policy) } else { Ask::Update(spec, policy) }
             }
-            13..17 => Ask::Cancel { rollback: world.rng.random() },
-            17 => Ask::Check,
+            13..16 => Ask::Cancel { rollback: world.rng.random() },
+            16..18 => Ask::Check,
             _ => Ask::Delete,
         };
         (id, ask)
@@ -208,13 +213,27 @@ impl History {
         self.world.lock().weather = Weather::default();
         self.world.lock().note(format_args!("calm"));
         self.settle().await?;
+        // Paused workers have yet to make their late calls, and to tell of them.
+        while !self.network.is_quiet() {
+            sleep(LOOK).await;
+        }
+        sleep(TAKEOVER).await;
+        self.settle().await?;
+        let living = self.network.living();
+        let is_alive = |name: &str| living.iter().any(|process| process.name == name);
+        losses::spoiled(&self.world.lock(), is_alive).map_or(Ok(()), Err)?;
         let root = self.world.lock().tables.live_root(NAME).cloned();
         if root.as_ref().is_some_and(|root| root.state.action != Action::Delete)
             && self.world.lock().rng.random()
         {
-            let (id, (spec, contents)) =
+            if self.world.lock().rng.random() {
+                self.clone().ask(self.next_id(), Ask::Check).await;
+                self.settle().await?;
+            }
+            let (id, (spec, contents, shapes)) =
                 (self.next_id(), templates::draw(&mut self.world.lock().rng, true));
             let count = contents.len();
+            self.world.lock().losses.wanted.insert(id.clone(), shapes);
             self.world.lock().judge.wanted.insert(id.clone(), contents);
             let policy = Policy { timeout: Some(Duration::from_secs(3600)), ..Policy::DEFAULT };
             self.complete(id, Ask::Update(spec, policy), count).await?;

@@ -14,7 +14,7 @@ use settle_schema::{
 use crate::{
     process::Process,
     templates::Contents,
-    thing::{A_SIGNAL, IN_ERROR},
+    thing::{A_SIGNAL, IN_ERROR, STOPPED},
     world::World,
 };
 
@@ -37,7 +37,10 @@ pub(crate) struct Judge {
 
 /// Whether the failure of a point is that of its stack.
 pub(crate) fn can_fail(point: &SyncPoint) -> bool {
-    matches!(point.task, Task::Converge { .. } | Task::CleanUp { .. } | Task::Finish)
+    matches!(
+        point.task,
+        Task::Converge { .. } | Task::CleanUp { .. } | Task::CleanUpWithin { .. } | Task::Finish
+    )
 }
 
 /// Applies a commit, and checks it.
@@ -64,6 +67,7 @@ pub(crate) fn commit(world: &mut World, process: &Process, root: StackId, change
     for stack in changes.stacks.inserted.iter().chain(&changes.stacks.updated) {
         if stack.id == root {
             wrong.extend(counts_once(world, stack));
+            wrong.extend(crate::losses::follow(world, stack));
             if matches!(stack.state.action, Action::Create | Action::Update) {
                 let wanted = world.judge.wanted[&stack.traversal.request].clone();
                 world.judge.defined.insert(digests(stack), wanted);
@@ -172,7 +176,11 @@ fn no_crash_is_a_failure(world: &mut World, failure: &Failure) -> Option<String>
         "InternalError" => failure.message.contains(BUG),
         // A check reports what earlier operations have left undone.
         "Error" => failure.message.ends_with("must be updated before a CHECK"),
-        "Unhealthy" => failure.message == "its creation has failed",
+        "Unhealthy" => ["its creation has failed", STOPPED].contains(&&*failure.message),
+        "NoConsent" => {
+            world.count("refusals for want of consent");
+            !world.losses.unwilling.is_empty()
+        }
         "Timeout" => {
             world.count("timeouts");
             world.judge.hurried

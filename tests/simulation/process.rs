@@ -166,9 +166,6 @@ impl Probe for Process {
         let mut world = self.world.lock();
         let claim = |point: &SyncPoint| (point.schedule, point.epoch);
         let holds = world.tables.points.get(&point.id).map(claim) == Some(claim(point));
-        if stage == Stage::Act && point.begun.as_ref().is_some_and(|it| it.outside) && !holds {
-            world.violate(format!("{} begins a step of {} without its claim", self.name, point.id));
-        }
         let in_check =
             matches!(stage, Stage::Load | Stage::Evaluate | Stage::Act | Stage::ReadAttributes);
         if !(in_check

@@ -9,6 +9,7 @@ mod cloud;
 mod database;
 mod history;
 mod judge;
+mod losses;
 mod process;
 mod tables;
 mod templates;
@@ -24,7 +25,7 @@ use std::{
 use world::Outcome;
 
 /// What must happen somewhere in a search, or its passing would say little.
-const EXPECTED: [&str; 16] = [
+const EXPECTED: [&str; 21] = [
     "CREATE_COMPLETE",
     "UPDATE_FAILED",
     "ROLLBACK_COMPLETE",
@@ -41,6 +42,11 @@ const EXPECTED: [&str; 16] = [
     "timeouts",
     "twins",
     "stale calls",
+    "calls stopped at the gate",
+    "releases",
+    "reclaims",
+    "refusals for want of consent",
+    "checks that find a status",
 ];
 
 /// `SETTLE_TEST_SEEDS` is a count, or a range such as `17..18`. A single seed prints its trace.
@@ -51,7 +57,7 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 #[test]
-fn every_history_keeps_the_six_guarantees() {
+fn every_history_keeps_the_guarantees() {
     let seeds = seeds();
     let (next, alone) = (AtomicU64::new(seeds.start), seeds.end - seeds.start == 1);
     let search = || {

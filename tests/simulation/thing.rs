@@ -1,14 +1,16 @@
 //! The resource type `Thing`, whose calls to the simulated cloud can go wrong in every way.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use rand::Rng;
 use serde_json::{Value, json};
 use settle_resources::{
-    Context, Failure, Instance, Property, Reception, ResourceType, Run, Schema, Signal, Step,
+    Before, Change, Context, Failure, Finding, Health, Held, Instance, Observed, Property,
+    Reception, ResourceType, Run, Schema, Signal, Step,
+    gate::{self, Access},
 };
-use settle_schema::{Map, Schedule};
+use settle_schema::{Map, PointId, Schedule};
 use tokio::time::sleep;
 
 use crate::{cloud::Object, process::Process, tables::POISON, world::World};
@@ -16,6 +18,16 @@ use crate::{cloud::Object, process::Process, tables::POISON, world::World};
 /// The kind of every failure that the cloud or a template asks for.
 pub(crate) const IN_ERROR: &str = "ResourceInError";
 pub(crate) const A_SIGNAL: &str = "a signal";
+
+/// What a check may say of an object that works all the same.
+pub(crate) const STOPPED: &str = "it is stopped";
+/// A key of the data of a thing whose create has ended well.
+pub(crate) const WORKED: &str = "worked";
+
+/// The address that the things of one name in one stack take turns at.
+pub(crate) fn address_of(stack: &str, name: &str) -> String {
+    format!("{stack}/{name}")
+}
 
 pub(crate) struct Thing {
     schema: Schema,
@@ -31,34 +43,64 @@ impl Thing {
             Property::boolean("fail").updatable(),
             Property::boolean("listens").updatable(),
             Property::string("model"),
+            Property::boolean("addressed"),
             Property::string("built_on"),
         ]);
         Self { schema, process }
     }
 
-    /// The worker and epoch of this process's claims on the resource's actions.
-    fn claims(&self, world: &World, run: &Run) -> Vec<(Schedule, u64)> {
+    /// The epoch of each of this process's claims on the resource's actions, and whether it is
+    /// interrupted.
+    fn claims(&self, world: &World, run: &Run) -> BTreeMap<(PointId, u64), bool> {
         let points = world.tables.points.values().filter(|point| {
             point.begun.as_ref().is_some_and(|it| it.resource.to_string() == run.instance.id)
                 && self.process.id().is_some_and(|id| point.schedule == Schedule::Claimed(id))
         });
-        points.map(|point| (point.schedule, point.epoch)).collect()
+        points.map(|point| ((point.id, point.epoch), point.interrupt.is_some())).collect()
+    }
+
+    /// Waits for a turn at the cloud, and objects if the gate then lets an unwanted call through.
+    async fn queue(&self, run: &Run, access: Access) -> Result<(), Failure> {
+        let turn = self.process.world.lock().span(1000);
+        sleep(turn).await;
+        self.process.risky_hop().await;
+        let was_wanted = self.claims(&self.process.world.lock(), run).values().any(|it| !it);
+        let passed = gate::pass(access).await;
+        let world = &mut *self.process.world.lock();
+        let is_leaving = self.process.id().is_none();
+        if passed.is_err() {
+            world.count("calls stopped at the gate");
+        } else if !is_leaving && (!was_wanted || self.claims(world, run).is_empty()) {
+            let (name, process) = (&run.instance.name, &self.process.name);
+            world.violate(format!("{process} makes a call for {name} after its claim has ended"));
+        }
+        passed
+    }
+
+    async fn bind(&self, cx: &dyn Context, run: &Run) -> Result<(), Failure> {
+        let address = address_of(&cx.stack().id, &run.instance.name);
+        self.call(cx, run, Access::Write, |world, stale| world.bind(id(run), &address, stale)).await
     }
 
     /// Makes a call. Its effect is told whether the claim was lost before the call arrived.
     async fn call<T>(
         &self,
+        cx: &dyn Context,
         run: &Run,
+        access: Access,
         effect: impl FnOnce(&mut World, bool) -> T,
     ) -> Result<T, Failure> {
         let no_reply = || Failure::transient("Unreachable", "no reply");
+        self.queue(run, access).await?;
         let claims = self.claims(&self.process.world.lock(), run);
         self.process.risky_hop().await;
         let answer = {
             let world = &mut *self.process.world.lock();
-            let stale = claims.is_empty() || claims != self.claims(world, run);
+            let stale = claims.is_empty() || claims.keys().ne(self.claims(world, run).keys());
             if stale {
                 world.count("stale calls");
+                let address = address_of(&cx.stack().id, &run.instance.name);
+                world.cloud.late.push((address, self.process.name.clone()));
             }
             match world.strikes(|weather| weather.call_astray).then(|| world.rng.random()) {
                 None => Ok(effect(world, stale)),
@@ -140,13 +182,66 @@ impl ResourceType for Thing {
         true
     }
 
-    async fn create(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    /// A failure is no reason to replace an object, unless a look shows that it has never worked.
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+        let least = if before.failed { Change::InPlace } else { Change::None };
+        Ok(self.schema.change(before, properties)?.max(least))
+    }
+
+    async fn compare(&self, _: &dyn Context, held: &mut Held, _: &Map) -> Result<Finding, Failure> {
+        let has_worked = held.instance.data.contains_key(WORKED);
+        Ok(if has_worked { Finding::Usable } else { Finding::NeverWorked })
+    }
+
+    async fn check(&self, _: &dyn Context, _: &Instance) -> Result<Health, Failure> {
+        let world = &mut *self.process.world.lock();
+        if world.rng.random() {
+            return Ok(Health::Sound);
+        }
+        world.count("checks that find a status");
+        Ok(Health::Broken(STOPPED.into()))
+    }
+
+    async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
+        self.process.risky_hop().await;
+        let world = self.process.world.lock();
+        let object = instance.physical_id.as_ref().and_then(|id| world.cloud.objects.get(id));
+        Ok(object.map_or(Observed::Gone, |object| {
+            let differs = instance.properties["value"] != object.value;
+            Observed::Differs(Map::from_iter(
+                differs.then(|| ("value".into(), json!(object.value))),
+            ))
+        }))
+    }
+
+    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
+        held["addressed"] == true && wanted["addressed"] == true
+    }
+
+    async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.process.world.lock().count("releases");
+        self.call(cx, run, Access::Write, |world, _| world.unbind(id(run))).await?;
+        Ok(Step::Done)
+    }
+
+    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        self.process.world.lock().count("reclaims");
+        self.bind(cx, run).await.map(|()| Step::Done)
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         if run.instance.physical_id.is_none() {
             if self.goes_slowly(run) {
                 return Err(Failure::transient("Unreachable", "no reply"));
             }
-            let id = self.call(run, |world, stale| world.create(object(run, stale))).await?;
+            let id = self
+                .call(cx, run, Access::Write, |world, stale| world.create(object(run, stale)))
+                .await?;
             run.instance.physical_id = Some(id);
+        }
+        if is_set(run, "addressed") && run.progress.is_null() {
+            self.bind(cx, run).await?;
+            run.progress = json!("bound");
         }
         if is_set(run, "listens") && run.instance.inbox.is_empty() {
             return Ok(Step::Wait { pause: Duration::from_secs(600), on: A_SIGNAL.into() });
@@ -155,21 +250,25 @@ impl ResourceType for Thing {
         if let Some(object) = self.process.world.lock().cloud.objects.get_mut(id(run)) {
             object.ready |= step == Step::Done;
         }
+        run.instance.data.extend((step == Step::Done).then(|| (WORKED.to_owned(), json!(true))));
         Ok(step)
     }
 
-    async fn update(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         if run.progress.is_null() {
-            self.call(run, |world, stale| world.update(id(run), object(run, stale))).await?;
+            self.call(cx, run, Access::Write, |world, stale| {
+                world.update(id(run), object(run, stale))
+            })
+            .await?;
             run.progress = json!("sent");
         }
         self.poll(run, is_set(run, "fail"))
     }
 
-    async fn delete(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let step = self.poll(run, false)?;
         if step == Step::Done {
-            self.call(run, |world, stale| world.delete(id(run), stale)).await?;
+            self.call(cx, run, Access::Write, |world, stale| world.delete(id(run), stale)).await?;
         }
         Ok(step)
     }
@@ -179,8 +278,8 @@ impl ResourceType for Thing {
         Ok(Reception::Kept { inbox, reason: "heard".into() })
     }
 
-    async fn find(&self, _: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
-        self.call(run, |world, _| {
+    async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
+        self.call(cx, run, Access::Read, |world, _| {
             let marked =
                 world.cloud.objects.iter().filter(|(_, object)| object.marker == run.marker);
             marked.map(|(id, _)| id.clone()).collect()

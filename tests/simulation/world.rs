@@ -8,7 +8,7 @@ use settle_schema::{Timestamp, testing::simulate_host};
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use crate::{cloud::Cloud, judge::Judge, tables::Tables};
+use crate::{cloud::Cloud, judge::Judge, losses::Losses, tables::Tables};
 
 const START: Timestamp = Timestamp(1_800_000_000_000);
 
@@ -20,6 +20,7 @@ pub(crate) struct World {
     pub(crate) tables: Tables,
     pub(crate) cloud: Cloud,
     pub(crate) judge: Judge,
+    pub(crate) losses: Losses,
     pub(crate) outcome: Outcome,
     /// Until when the database is away.
     pub(crate) outage: Timestamp,
@@ -76,6 +77,7 @@ impl World {
             tables: Tables::default(),
             cloud: Cloud::default(),
             judge: Judge::default(),
+            losses: Losses::default(),
             outcome: Outcome::default(),
             outage: START,
             began: Instant::now(),

@@ -93,6 +93,11 @@ impl Lease {
         }
     }
 
+    /// Waits until the heartbeat has ended, for whatever reason.
+    pub(crate) async fn ended(&self) {
+        self.orders.closed().await;
+    }
+
     /// Ends the heartbeat and removes its row, which frees every claim at once.
     pub(crate) async fn retire(&self) {
         self.orders.send_replace(Order::Retire);

@@ -2,10 +2,11 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use futures::FutureExt;
 use parking_lot::Mutex;
-use settle_converge::{Engine, Error, Task};
+use settle_converge::{Engine, Error, Task, catch};
 use settle_schema::{Peer, StackId, SyncPoint, WorkerId};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -43,6 +44,8 @@ pub(crate) struct Shared {
     /// From here on nothing is claimed, and waits are parked.
     pub(crate) draining: CancellationToken,
     stopped: CancellationToken,
+    /// The name of a task that has died, without which it cannot keep its guarantees.
+    dead: watch::Sender<Option<&'static str>>,
 }
 
 impl Worker {
@@ -74,14 +77,15 @@ impl Worker {
             sweep_now,
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
+            dead: watch::Sender::default(),
         });
         router.attach(&shared);
-        shared.spawn(inbox::pump(shared.clone()));
-        shared.spawn(timers::run(shared.clone()));
-        shared.spawn(sweep::look_after_claims(shared.clone()));
-        shared.spawn(janitor::run(shared.clone()));
+        shared.spawn("inbox", inbox::pump(shared.clone()));
+        shared.spawn("timer", timers::run(shared.clone()));
+        shared.spawn("review of claims", sweep::look_after_claims(shared.clone()));
+        shared.spawn("purge", janitor::run(shared.clone()));
         if let Some(interval) = shared.settings.sweep {
-            shared.spawn(sweep::run(shared.clone(), interval));
+            shared.spawn("sweep", sweep::run(shared.clone(), interval));
         }
         tracing::debug!(worker = %id, "worker started");
         Ok(Self(shared))
@@ -108,6 +112,17 @@ impl Worker {
         self.0.sweep_now.notify_one();
     }
 
+    /// Waits until one of its tasks has died, and names that. The worker must then be stopped: it
+    /// would look alive, and leave work undone.
+    pub async fn died(&self) -> &'static str {
+        let mut dead = self.0.dead.subscribe();
+        tokio::select! {
+            biased;
+            Ok(name) = dead.wait_for(Option::is_some) => name.unwrap_or_default(),
+            () = self.0.lease.ended() => "heartbeat",
+        }
+    }
+
     /// Stops, and hands its work over without making anyone wait for its lease.
     pub async fn shutdown(self) {
         self.0.draining.cancel();
@@ -128,9 +143,20 @@ impl Drop for Worker {
 }
 
 impl Shared {
-    /// Runs a task until the worker stops.
-    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(task));
+    /// Runs a task until the worker stops. If it panics, the worker has [died](Worker::died).
+    pub(crate) fn spawn(
+        &self,
+        name: &'static str,
+        task: impl Future<Output = ()> + Send + 'static,
+    ) {
+        let dead = self.dead.clone();
+        let watched = catch(task).map(move |outcome| {
+            if let Err(error) = outcome {
+                tracing::error!(task = name, %error, "a task of the worker has died");
+                dead.send_replace(Some(name));
+            }
+        });
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(watched));
     }
 
     pub(crate) fn adopt(&self, root: StackId) {

@@ -6,6 +6,7 @@
 
 mod blueprint;
 mod catalog;
+pub mod gate;
 pub mod guest;
 mod heat;
 mod lifecycle;

@@ -49,6 +49,9 @@ pub struct Event {
     pub phase: Phase,
     /// The reason for the new state.
     pub reason: String,
+    /// Whether it is of a delete that leaves the objects in the cloud.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub abandons: bool,
     /// When it was committed.
     pub time: Timestamp,
 }

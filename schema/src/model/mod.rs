@@ -22,7 +22,9 @@ pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, Worker
 pub use point::{Begun, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work};
 pub use resource::{Custody, Object, Resource};
 pub use snapshot::{Origin, Restored, SnapshotOf};
-pub use stack::{Definition, Manner, Output, Parent, Receipt, Secrets, Stack, Traversal};
+pub use stack::{
+    Consent, Definition, Manner, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
+};
 pub use state::{Action, Failure, Phase, State, Status};
 pub use terms::{Deletion, Hook, Terms};
 pub use time::Timestamp;

@@ -60,6 +60,24 @@ pub struct SyncPoint {
     /// Whether a predecessor has failed in a traversal that goes on, so that it must do nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub skipped: bool,
+    /// Whether it has begun a release or a reclaim, which must be undone unless it ends well.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handed_over: bool,
+    /// Whether other resources may use what is in its resource's nested stack.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_users: bool,
+}
+
+impl SyncPoint {
+    /// Whether a worker is on it.
+    pub fn is_claimed(&self) -> bool {
+        matches!(self.schedule, Schedule::Claimed(_))
+    }
+
+    /// Whether the claim that `earlier` shows still stands.
+    pub fn is_claimed_as(&self, earlier: &Self) -> bool {
+        (self.schedule, self.epoch) == (earlier.schedule, earlier.epoch)
+    }
 }
 
 /// Where a point stands with its resource's hooks.
@@ -100,6 +118,20 @@ pub enum Task {
     CleanUp {
         /// The resource.
         resource: ResourceId,
+    },
+    /// Have a resource's nested stack do the clean-up that it has put off.
+    CleanUpWithin {
+        /// The resource.
+        resource: ResourceId,
+    },
+    /// Undo a hand-over that did not end, or what a late call has done. It is no traversal's.
+    Repair {
+        /// The name in the template.
+        name: String,
+        /// The work of which a call may have come late, unless that was a hand-over or a delete.
+        late: Option<Work>,
+        /// The resources that a late call may have given or taken something that only one can have.
+        unsettled: Vec<ResourceId>,
     },
     /// Do to a resource what its stack's operation is named for: suspend, resume or check it.
     Visit {
@@ -187,6 +219,8 @@ pub enum Work {
     Resume,
     /// Looks at its object's health.
     Check,
+    /// Has its nested stack delete its old resources.
+    CleanUp,
     /// Scales its nested stack.
     Adjust,
 }

@@ -38,6 +38,16 @@ pub struct Resource {
     /// The resources that must outlive it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub requires: Vec<ResourceId>,
+    /// Set while its nested stack may have old resources that await clean-up: the resources that
+    /// must outlive those.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub leftovers: Option<Vec<ResourceId>>,
+    /// Whether its stack is nested and no output has ever led to it, so that no other stack uses it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub internal: bool,
+    /// Whether a late call may have changed its object, so that the next update must observe that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suspect: bool,
     /// What is known of the thing that it stands for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub object: Object,
@@ -71,6 +81,21 @@ pub struct Resource {
 impl Resource {
     /// The kind of the failure that says that a resource is broken.
     pub const UNHEALTHY: &str = "Unhealthy";
+
+    /// The resources that must outlive it, or what is left in its nested stack.
+    pub fn uses(&self) -> impl Iterator<Item = ResourceId> {
+        self.requires.iter().chain(self.leftovers.iter().flatten()).copied()
+    }
+
+    /// Whether its object stays in the cloud when it goes.
+    pub fn spares_object(&self) -> bool {
+        self.terms.deletion == super::Deletion::Retain || self.terms.external_id.is_some()
+    }
+
+    /// Whether it has been replaced or has left the template, and so awaits clean-up.
+    pub fn is_stale(&self) -> bool {
+        self.removed || !self.current
+    }
 
     /// Whether a user has marked it, so that the next update replaces it.
     pub fn is_marked_unhealthy(&self) -> bool {

@@ -31,7 +31,7 @@ pub struct Stack {
     pub state: State,
     /// What it converges on.
     pub definition: Definition,
-    /// What it converged on before the latest update, and would roll back to.
+    /// What it would roll back to: the definition that last completed, until another does.
     pub previous: Option<Definition>,
     /// The hidden values of earlier definitions, which resources may hold until an operation
     /// completes.
@@ -50,6 +50,10 @@ pub struct Stack {
     /// How often a group in its tree has been scaled, which is no operation of its own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub scalings: u64,
+    /// The physical ids of the objects that its tree has left in the cloud on purpose. Only a root
+    /// has any. Nothing deletes these, whatever marker they bear.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retained: Vec<String>,
     /// Set if it is a snapshot of its root.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshot: Option<SnapshotOf>,
@@ -126,6 +130,9 @@ pub struct Definition {
     /// What `OS::project_id` gives, if that is not the name of the project that owns the stack.
     #[serde(default, skip_serializing_if = "is_default")]
     pub project_id: Option<String>,
+    /// Whether objects may have been made while `OS::project_id` gave that name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub had_owner_as_project_id: bool,
 }
 
 impl Definition {
@@ -174,6 +181,34 @@ pub struct Traversal {
     pub waiter: Option<PointId>,
     /// Whether it has failed and its rollback has yet to begin.
     pub rollback_pending: bool,
+    /// All that it may destroy, if its user has set a limit. Nested stacks and a rollback inherit it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub consent: Option<Consent>,
+    /// The resources that its user asked it to replace, in any stack of the tree.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replace: Vec<Replacement>,
+    /// Whether it leaves its old resources in place, since resources in other stacks may use them
+    /// until those have been updated. The parent then asks for their clean-up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub defers_clean_up: bool,
+}
+
+/// What a user has agreed that an operation may destroy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Consent {
+    /// The content that holds the tokens of a preview, as a JSON array.
+    pub tokens: Digest,
+    /// When the operation was accepted. What has been made since needs no token.
+    pub since: Timestamp,
+}
+
+/// A resource that a user has asked to have replaced.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replacement {
+    /// The names that lead to it from the root, joined by `/`.
+    pub path: String,
+    /// The record that they led to.
+    pub resource: super::ResourceId,
 }
 
 /// How an operation treats resources.
@@ -189,6 +224,8 @@ pub enum Manner {
     Observing,
     /// It deletes records only, and leaves every object where it is.
     Abandoning,
+    /// It only does the clean-up that an earlier operation has put off.
+    CleaningUp,
 }
 
 /// One of a stack's outputs.

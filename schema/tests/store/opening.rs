@@ -7,7 +7,7 @@ use settle_schema::{testing::TestDatabase, *};
 
 use crate::fixtures::*;
 
-const NEWER: Error = Error::NewerFormat { found: 99, supported: 1 };
+const NEWER: Error = Error::NewerFormat { found: 99, supported: 2 };
 
 async fn open(url: &str) -> Result<Store, Error> {
     Store::open(url, TestDatabase::keys(), Options::default()).await

@@ -11,8 +11,8 @@ use serde_json::Value;
 use settle_converge::{
     Error, StackContext, instance, physical_name, plan::Intent, transition::Learned,
 };
-use settle_resources::{Failure, ResourceType, Run, Step};
-use settle_schema::{Action as Doing, Begun, ChildWait, Object, Resource, Work};
+use settle_resources::{Failure, Observed, ResourceType, Run, Step};
+use settle_schema::{Action as Doing, Begun, ChildWait, Key, Manner, Object, Resource, Work};
 
 /// The pause between the deletions of two twins.
 const NEXT_TWIN: Duration = Duration::from_millis(100);
@@ -32,8 +32,8 @@ pub(super) struct Action {
     in_doubt: bool,
     certainty: Certainty,
     hunting: bool,
-    /// The one object that a search may turn up and that must stay.
-    spared: Option<String>,
+    /// The objects that a search may turn up and that must stay.
+    spared: Vec<String>,
 }
 
 /// What the absence of an object from a search for its marker means.
@@ -98,35 +98,37 @@ impl Action {
             in_doubt: resource.object.in_doubt,
             certainty: Certainty::Unsure,
             hunting: false,
-            spared: None,
+            spared: Vec::new(),
             resource,
         })
     }
 
-    /// Keeps a delete's search from taking this object for its own.
-    pub(super) fn spare(&mut self, physical_id: Option<String>) {
-        self.spared = physical_id;
+    /// Keeps a delete's search from taking these objects for its own.
+    pub(super) fn spare(&mut self, physical_ids: impl IntoIterator<Item = String>) {
+        self.spared.extend(physical_ids);
     }
 
-    /// Makes this delete a hunt, which leaves the object on record alone.
+    /// Makes this delete a hunt, which leaves the object on record and the spared ones alone.
     pub(super) fn make_hunt(&mut self, recorded: Option<String>, last: bool) {
-        // Without a marker, even the id that a stale worker brought may be someone else's by now.
-        let sure = self.implementation.carries_marker();
-        self.run.instance.physical_id.take_if(|id| !sure || Some(&*id) == recorded.as_ref());
         // A create that came by an id has had its grace.
         if last || recorded.is_some() {
             self.certainty = Certainty::Waited;
         }
+        self.spared.extend(recorded);
+        // Without a marker, only a type that knows its object by what it says can undo a late call.
+        let sure = self.implementation.carries_marker() || self.implementation.release_deletes();
+        self.run.instance.physical_id.take_if(|id| !sure || self.spared.contains(id));
         self.run.instance.snapshot_on_delete = false;
-        (self.hunting, self.spared) = (true, recorded);
+        self.hunting = true;
     }
 
-    /// What a visit to a resource that holds a stack does to that stack.
+    /// What an action that only passes through a resource does to the stack that it holds.
     pub(super) fn visit_within(&self) -> Option<Doing> {
         let action = match self.work {
             Work::Suspend => Doing::Suspend,
             Work::Resume => Doing::Resume,
             Work::Check => Doing::Check,
+            Work::CleanUp => Doing::Update,
             _ => return None,
         };
         self.implementation.holds_stack().then_some(action)
@@ -152,7 +154,12 @@ impl Action {
             {
                 implementation.create(cx, &mut self.run).await?
             }
-            Work::Abandon | Work::Adopt | Work::Check => Step::Done,
+            Work::Abandon
+                if implementation.acts_outside() && self.resource.terms.external_id.is_none() =>
+            {
+                self.retain(cx).await?
+            }
+            Work::Abandon | Work::Adopt | Work::Check | Work::CleanUp => Step::Done,
             Work::Suspend => implementation.suspend(cx, &mut self.run).await?,
             Work::Resume => implementation.resume(cx, &mut self.run).await?,
             Work::Adjust => implementation.adjust(cx, &mut self.run).await?,
@@ -202,8 +209,8 @@ impl Action {
         if !self.in_doubt || !can_tell {
             return Ok(Step::Done);
         }
-        let found = self.implementation.find(cx, &self.run).await?.into_iter().map(Some);
-        match found.filter(|id| *id != known && *id != self.spared).flatten().next() {
+        let mut found = self.implementation.find(cx, &self.run).await?.into_iter();
+        match found.find(|id| Some(id) != known.as_ref() && !self.spared.contains(id)) {
             None if known.is_none() && self.certainty == Certainty::Unsure => {
                 Ok(self.wait_out(grace))
             }
@@ -216,6 +223,20 @@ impl Action {
                 Ok(Step::Wait { pause: NEXT_TWIN, on: "a twin to be deleted".into() })
             }
         }
+    }
+
+    /// Forgets the id of an object that is gone, so that nobody is told that it has been kept. An
+    /// earlier delete may have been on its way when the user asked for that.
+    async fn retain(&mut self, cx: &StackContext) -> Result<Step, Failure> {
+        let root = cx.read(&[Key::Stack(self.resource.root)]).await?.stacks.pop();
+        // An abandonment needs no cloud. Nor may a cloud that cannot be read hold up a delete.
+        if root.is_some_and(|root| root.traversal.manner != Manner::Abandoning)
+            && self.run.instance.physical_id.is_some()
+            && self.implementation.observe(cx, &self.run.instance).await == Ok(Observed::Gone)
+        {
+            self.run.instance.physical_id = None;
+        }
+        Ok(Step::Done)
     }
 
     fn wait_out(&mut self, grace: Duration) -> Step {

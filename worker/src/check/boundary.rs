@@ -62,7 +62,8 @@ impl Check {
         let mut least = self.action.as_deref().map(Action::only_id);
         let mut pause = Duration::ZERO;
         loop {
-            let report = Report { point: self.claim.point.clone(), intent: None, learned, next };
+            let (point, acted) = (self.claim.point.clone(), self.acted());
+            let report = Report { point, intent: None, learned, acted, next };
             let Err(Stop::Failed(refusal)) = self.send(Box::new(report)).await else { return };
             tracing::error!(error = self.redact(refusal.message), "cannot store a failure");
             if let Some(error) = unstored.take() {

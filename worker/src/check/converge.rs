@@ -2,12 +2,14 @@
 
 use serde_json::Value;
 use settle_converge::{
-    Current, StackContext, instance,
+    Current, Destruction, StackContext, instance,
     plan::{self, Decision, Intent, Target},
     transition::{Cause, Next},
 };
-use settle_resources::{Exported, Failure};
-use settle_schema::{Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint};
+use settle_resources::{Exported, Failure, Finding};
+use settle_schema::{
+    Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint, Work,
+};
 
 use super::{
     Stop,
@@ -52,11 +54,11 @@ pub(super) async fn converge(
     if let Some(hook) = hook.filter(|it| point.pause == Pause::None && terms.hooks.contains(it)) {
         return Ok(Plan::Report(Next::Pause(hook, current.id)));
     }
-    let properties = context.properties(name, &mut known).await?;
+    let mut properties = context.properties(name, &mut known).await?;
     let namesakes = std::iter::once(&mut current).chain(&mut others).collect();
     let observes = stack.traversal.manner == Manner::Observing;
-    let findings =
-        context.compare(namesakes, &*planned.implementation, &properties, observes).await?;
+    let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);
+    let findings = context.compare(namesakes, kind, &mut properties, observes, replace).await?;
     let target = Target {
         type_name: &planned.type_name,
         implementation: &*planned.implementation,
@@ -65,7 +67,7 @@ pub(super) async fn converge(
         requires,
         undoing: stack.traversal.manner == Manner::Undoing,
         must_replace: point.must_replace,
-        unusable: findings.unusable(),
+        unusable: findings.unusable(replace),
     };
     let decision = match context.exported(name).await? {
         Some(exported) if target.terms.external_id.is_none() => {
@@ -79,11 +81,25 @@ pub(super) async fn converge(
             ResourceId::generate(),
         )?,
     };
-    if let Some(action) = plan::disturbance(&decision, &current)
-        && blueprint.source().environment.restricted_actions(name).contains(&action)
-    {
-        let message = format!("{action} is restricted for resource.");
-        return Ok(Plan::Report(Next::Refuse(Cause::new("ResourceActionRestricted", message))));
+    if let Err(refusal) = plan::check_restrictions(&blueprint, &decision, &current) {
+        return Ok(Plan::Report(Next::Refuse(Cause::new(refusal.kind, refusal.message))));
+    }
+    if let Decision::Act(intent) = &decision {
+        // A replacement that could not be cleaned up after is not begun.
+        let outgoing = match intent.work {
+            Work::Release => Some(&intent.resource),
+            _ => Some(&*current).filter(|current| current.id != intent.resource.id),
+        };
+        let erases = intent.work == Work::Update
+            && matches!(findings.of(intent.resource.id), Finding::Erased(_));
+        let erased = erases.then_some((Destruction::Erase, &intent.resource));
+        for (how, resource) in
+            outgoing.map(|it| (Destruction::Delete, it)).into_iter().chain(erased)
+        {
+            if let Some(cause) = context.objection(how, resource).await? {
+                return Ok(Plan::Report(Next::Refuse(cause)));
+            }
+        }
     }
     Ok(match decision {
         Decision::Keep(resource) => Plan::Report(Next::Keep(resource)),

@@ -11,16 +11,24 @@
 mod action;
 mod boundary;
 mod converge;
+mod gate;
 mod plan;
+mod repair;
 mod step;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use action::Action;
 use futures::{FutureExt, future::BoxFuture};
 use settle_converge::{
     Error, StackContext,
-    transition::{Assignment, Cause, Next, Report},
+    transition::{Acted, Assignment, Cause, Next, Report},
 };
 use settle_resources::Failure;
 use settle_schema::{SyncPoint, Task, Timestamp};
@@ -60,8 +68,8 @@ struct Check {
     worker: Arc<Shared>,
     claim: Assignment,
     claimed_at: Instant,
-    /// A time from before the database last showed that the claim stands.
-    confirmed_at: Instant,
+    /// Whether a call has changed something since the database last showed that the claim stands.
+    acted: Arc<AtomicBool>,
     /// Away while a report is with the committer, and for good once the claim is over.
     hold: Option<Hold>,
     /// Set if it has begun ahead of the commit of its claim.
@@ -70,12 +78,12 @@ struct Check {
     action: Option<Box<Action>>,
 }
 
-/// Advances a point until its claim, which was asked for at `asked`, is over.
+/// Advances a point until its claim is over.
 pub(crate) fn check_resource(
     worker: Arc<Shared>,
     claim: Assignment,
     hold: Hold,
-    asked: Instant,
+
     lane: Option<Lane>,
 ) -> BoxFuture<'static, ()> {
     // A field that is added later has the whole span formatted again.
@@ -93,7 +101,7 @@ pub(crate) fn check_resource(
         worker,
         claim,
         claimed_at,
-        confirmed_at: asked,
+        acted: Arc::default(),
         hold: Some(hold),
         lane,
         context,
@@ -150,12 +158,25 @@ impl Check {
         }
     }
 
+    /// What the engine must look into if the next report is refused.
+    fn acted(&self) -> Option<Box<Acted>> {
+        let is_hunt = matches!(self.point().task, Task::Hunt { .. });
+        let action = self.action.as_ref().filter(|_| self.acted.load(Relaxed) && !is_hunt)?;
+        Some(Box::new(Acted { resource: action.only_id().resource, work: action.work }))
+    }
+
     /// Stores what the action has learned, and what is to happen next. `Ok` if the claim goes on.
     async fn commit(&mut self, next: Next) -> Result<(), Stop> {
         let report = {
             let (intent, learned) =
                 self.action.as_deref().map(Action::unstored).unwrap_or_default();
-            Box::new(Report { point: self.claim.point.clone(), intent, learned, next })
+            Box::new(Report {
+                point: self.claim.point.clone(),
+                intent,
+                learned,
+                acted: self.acted(),
+                next,
+            })
         };
         self.send(report).await?;
         if let Some(action) = &mut self.action {
@@ -166,7 +187,7 @@ impl Check {
 
     async fn send(&mut self, report: Box<Report>) -> Result<(), Stop> {
         let hold = self.hold.take().ok_or(Stop::Over)?;
-        let ((reply, verdict), asked) = (oneshot::channel(), Instant::now());
+        let (reply, verdict) = oneshot::channel();
         let (root, job) = (report.point.root, Job::Report(report, hold, reply));
         let job = match &self.lane {
             Some(lane) => lane.take(job),
@@ -176,7 +197,7 @@ impl Check {
         match verdict.await.unwrap_or(Verdict::Over) {
             Verdict::Kept(claim, hold) => {
                 (self.claim, self.claimed_at, self.hold) = (claim, Instant::now(), Some(hold));
-                self.confirmed_at = asked;
+                self.acted.store(false, Relaxed);
                 Ok(())
             }
             Verdict::Over => Err(Stop::Over),

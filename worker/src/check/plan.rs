@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use settle_converge::{
-    Error, StackContext,
+    Destruction, Error, StackContext,
+    plan::Intent,
     plan::{self, Target},
     transition::{Cause, Next},
 };
+use settle_resources::Context;
 use settle_schema::{
     Action as Doing, Hook, Key, Pause, Resource, ResourceId, SyncPoint, Task, Work,
 };
 
-use super::{Stop, action::Action, converge::converge};
+use super::{Stop, action::Action, converge::converge, repair::repair};
 use crate::{Stage, worker::Shared};
 
 pub(super) enum Plan {
@@ -30,11 +32,8 @@ pub(super) async fn plan(
             let owner = resource(context, quarry.id).await?;
             if !owner.as_ref().is_some_and(is_being_made) {
                 let mut hunt = Action::resume(context, (**quarry).clone(), begun)?;
-                let recorded = match owner {
-                    Some(owner) => owner.object.physical_id,
-                    None => left_behind(context, point).await?,
-                };
-                hunt.make_hunt(recorded, *last);
+                hunt.spare(kept(context, quarry).await?);
+                hunt.make_hunt(owner.and_then(|owner| owner.object.physical_id), *last);
                 return Ok(Plan::Act(Box::new(hunt)));
             }
             // Whatever bears the marker may be about to go on record.
@@ -59,12 +58,26 @@ pub(super) async fn plan(
             }
             Some(found) => {
                 let implementation = context.implementation(&found)?;
+                if let Some(cause) = context.objection(Destruction::Delete, &found).await? {
+                    return Ok(Plan::Report(Next::Refuse(cause)));
+                }
                 let intent =
                     plan::delete(found, &*implementation, context.record().traversal.manner);
                 return act(context, Action::begin(context, intent, None)?).await;
             }
             None => Next::Pass,
         },
+        (Task::CleanUpWithin { resource: id }, None) => match resource(context, *id).await? {
+            Some(resource) => {
+                let requires = resource.requires.clone();
+                let intent = Intent { resource, work: Work::CleanUp, outside: false, requires };
+                return act(context, Action::begin(context, intent, None)?).await;
+            }
+            None => Next::Pass,
+        },
+        (Task::Repair { name, late, .. }, None) => {
+            return Box::pin(repair(worker, context, name, *late)).await;
+        }
         (Task::Visit { resource: id }, None) => match resource(context, *id).await? {
             Some(found) => {
                 let implementation = context.implementation(&found)?;
@@ -139,13 +152,21 @@ async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resou
     Ok(context.read(&[Key::Resource(id)]).await?.resources.pop())
 }
 
-/// The object that a hunt's resource was to leave in the cloud. It is read anew, since the resource
-/// may have gone after the hunt was claimed.
-async fn left_behind(context: &StackContext, hunt: &SyncPoint) -> Result<Option<String>, Stop> {
-    match context.read(&[Key::Point(hunt.id)]).await?.points.pop().map(|point| point.task) {
-        Some(Task::Hunt { quarry, .. }) => Ok(quarry.terms.external_id),
-        _ => Err(Stop::Over),
+/// The objects that a hunt must leave besides its resource's: those that are retained, and any that
+/// another resource stands for. Read after the resource, which may have been retained just now.
+async fn kept(context: &StackContext, quarry: &Resource) -> Result<Vec<String>, Stop> {
+    let keys = [Key::Stack(quarry.root), Key::ResourcesNamed(quarry.stack, quarry.name.clone())];
+    let rows = context.read(&keys).await?;
+    let mut kept = Vec::from_iter(rows.stacks.into_iter().flat_map(|root| root.retained));
+    kept.extend(rows.resources.into_iter().filter_map(|it| it.object.physical_id));
+    kept.extend(quarry.terms.external_id.clone());
+    // An object that is known by what it says may be that of a resource with another name.
+    if let Some(id) = &quarry.object.physical_id
+        && !context.implementation(quarry)?.carries_marker()
+    {
+        kept.extend(context.peers(id).await?.first().map(|_| id.clone()));
     }
+    Ok(kept)
 }
 
 fn is_being_made(resource: &Resource) -> bool {

@@ -1,23 +1,26 @@
 //! Stepping an action until it ends, parks, or goes down into its nested stack.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use settle_converge::{
     Error, StackContext,
     transition::{Cause, Next},
 };
-use settle_resources::{Failure, Health, Step};
+use settle_resources::{Failure, Health, Step, gate::guarded};
 use settle_schema::{Action as Doing, ChildWait, Key, Map, Resource, Timestamp, Work};
 use tokio::time::Instant;
 
-use super::{Check, Stop, action::Action, within};
+use super::{Check, Stop, action::Action, gate::ClaimGate, within};
 use crate::Stage;
 
 /// A longer pause parks. A shorter one would spend more on parking and claiming than it saves.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
 
 impl Check {
-    pub(super) async fn act(&mut self, context: &StackContext) -> Result<(), Stop> {
+    pub(super) async fn act(&mut self, context: &Arc<StackContext>) -> Result<(), Stop> {
         match self.point().begun.as_ref().and_then(|begun| begun.child.clone()) {
             Some(ChildWait::Failed(failure)) => return Err(Stop::ChildFailed(failure.into())),
             Some(ChildWait::Running { .. }) => {
@@ -41,10 +44,6 @@ impl Check {
             context.committed().await;
         }
         let next = loop {
-            while !self.worker.lease.is_safe_since(self.confirmed_at) {
-                self.worker.lease.regain().await;
-                self.confirm_claim(context).await?;
-            }
             match self.step(context).await? {
                 Step::Wait { pause, on } => self.wait(context, pause, context.redact(on)).await?,
                 Step::Done => break self.conclude(context).await?,
@@ -74,15 +73,21 @@ impl Check {
             .ok_or_else(|| Error::Internal("there is no action to step".into()).into())
     }
 
-    async fn step(&mut self, context: &StackContext) -> Result<Step, Stop> {
+    async fn step(&mut self, context: &Arc<StackContext>) -> Result<Step, Stop> {
         self.probe(Stage::Act)?;
         let (limit, grace) = (self.worker.settings.step_timeout, self.worker.settings.marker_grace);
         let elapsed = self.point().begun.as_ref().map(|begun| self.now().since(begun.since));
         let now = self.now().since(Timestamp(0));
+        let gate = Arc::new(ClaimGate {
+            worker: self.worker.clone(),
+            context: context.clone(),
+            claim: self.claim.point.clone(),
+            acted: self.acted.clone(),
+        });
         let action = self.action()?;
         (action.run.elapsed, action.run.now) = (elapsed.unwrap_or_default(), now);
         let started = Instant::now();
-        let step = within(limit, action.step(context, grace)).await;
+        let step = within(limit, guarded(gate, action.step(context, grace))).await;
         metrics::histogram!("settle_step_seconds").record(started.elapsed());
         let step = step?;
         action.run.child_complete = false;
@@ -164,11 +169,15 @@ impl Check {
 
     /// Reads the point again, without the lock. Answers whether it has been woken or interrupted.
     async fn confirm_claim(&mut self, context: &StackContext) -> Result<bool, Stop> {
-        self.confirmed_at = Instant::now();
-        let held = self.point();
-        let stored = context.read(&[Key::Point(held.id)]).await?.points.pop();
-        let same =
-            stored.filter(|point| (point.schedule, point.epoch) == (held.schedule, held.epoch));
-        same.map(|point| point.woken).ok_or(Stop::Over)
+        let stored = context.read(&[Key::Point(self.point().id)]).await?.points.pop();
+        if let Some(point) = stored.filter(|point| point.is_claimed_as(self.point())) {
+            self.acted.store(false, Relaxed);
+            return Ok(point.woken);
+        }
+        if self.acted.load(Relaxed) {
+            // It is refused, and so tells the engine of a call that may have come late.
+            self.commit(Next::Hold(None)).await?;
+        }
+        Err(Stop::Over)
     }
 }

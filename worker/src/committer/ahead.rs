@@ -63,8 +63,7 @@ struct Runner {
 /// The checks that run ahead of one commit.
 pub(super) struct Runners<'a> {
     worker: &'a Arc<Shared>,
-    /// A time from before the tree was locked.
-    pub(super) asked: Instant,
+
     begun: usize,
     /// The tasks that have left the inbox for this commit.
     pub(super) drawn: Vec<Task>,
@@ -73,8 +72,8 @@ pub(super) struct Runners<'a> {
 }
 
 impl<'a> Runners<'a> {
-    pub(super) fn new(worker: &'a Arc<Shared>, asked: Instant) -> Self {
-        Self { worker, asked, begun: 0, drawn: Vec::new(), waiting: Vec::new() }
+    pub(super) fn new(worker: &'a Arc<Shared>) -> Self {
+        Self { worker, begun: 0, drawn: Vec::new(), waiting: Vec::new() }
     }
 
     /// Whether the commit has touched more than its jobs.
@@ -143,10 +142,7 @@ impl<'a> Runners<'a> {
         let start = |claim: Assignment| {
             let (point, worker) = (claim.point.id, self.worker.clone());
             let hold = worker.claims.hold(point);
-            Runner {
-                point,
-                check: check::check_resource(worker, claim, hold, self.asked, Some(lane.clone())),
-            }
+            Runner { point, check: check::check_resource(worker, claim, hold, Some(lane.clone())) }
         };
         let mut running: Vec<_> = claims.into_iter().map(start).collect();
         let (mut reported, mut reports) = (Vec::new(), Vec::new());
@@ -177,7 +173,7 @@ impl<'a> Runners<'a> {
             if let Some((reply, verdict)) = verdict {
                 let _ = reply.send(verdict);
             }
-            self.worker.spawn(check);
+            self.worker.spawn("check", check);
         }
     }
 }

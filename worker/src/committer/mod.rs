@@ -23,7 +23,7 @@ use settle_converge::{
     transition::{Assignment, Report},
 };
 use settle_schema::{PointId, StackId};
-use tokio::{sync::oneshot, time::Instant};
+use tokio::sync::oneshot;
 
 use crate::{
     check,
@@ -81,7 +81,8 @@ impl Shared {
             entry.or_default().push_back(job);
         }
         drop(queues);
-        idle.into_iter().for_each(|root| self.spawn(courteously(self.clone().commit_all(root))));
+        idle.into_iter()
+            .for_each(|root| self.spawn("committer", courteously(self.clone().commit_all(root))));
     }
 
     async fn commit_all(self: Arc<Self>, root: StackId) {
@@ -131,7 +132,7 @@ impl Shared {
         root: StackId,
         jobs: Vec<Job>,
     ) -> Result<(), (Error, Vec<Job>)> {
-        let (mut room, mut runners) = (Room::of(&jobs), Runners::new(self, Instant::now()));
+        let (mut room, mut runners) = (Room::of(&jobs), Runners::new(self));
         let first = catch(runners.commit(root, &jobs, &mut room)).await.flatten();
         let went_further = runners.went_further();
         if first.is_err() {
@@ -141,7 +142,7 @@ impl Shared {
             // Whatever ran ahead is void, and may have been the cause. This try is without it.
             Err(error) if went_further || matches!(error, Error::Unavailable(_)) => {
                 tracing::debug!(%error, "committing again, with no check running ahead");
-                runners = Runners::new(self, runners.asked);
+                runners = Runners::new(self);
                 let change = |tree: &mut Tree<'_>| self.round(tree, &jobs, &[], &mut room, 0);
                 catch(self.engine.transact(root, Patience::Endless, change)).await.flatten()
             }
@@ -186,7 +187,7 @@ impl Shared {
             }
             let hold = self.claims.hold(claim.point.id);
             self.claims.seat(claim.point.id, spare.pop());
-            self.spawn(check::check_resource(self.clone(), claim, hold, runners.asked, None));
+            self.spawn("check", check::check_resource(self.clone(), claim, hold, None));
         }
         runners.release(&mut spare);
         drop(spare);

@@ -34,7 +34,8 @@ pub(super) async fn update(
     let request = scope.request_on(stack, message.request_id, message.credentials).await?;
     let tags = message.tags.map(|tags| tags.values);
     let policy = decode::policy(message.timeout, message.rollback_on_failure, tags)?;
-    let policy = Policy { observe: message.observe, ..policy };
+    let consent = message.consent.map(|consent| consent.tokens);
+    let policy = Policy { observe: message.observe, replace: message.replace, consent, ..policy };
     let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
     let parts = Patch { clear_parameters: message.clear_parameters, ..parts };
     let accepted = match (message.patch, message.join) {

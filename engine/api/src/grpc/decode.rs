@@ -74,7 +74,7 @@ pub(super) fn policy(
 ) -> Result<Policy, Status> {
     let timeout = timeout.map(Duration::try_from).transpose();
     let timeout = timeout.map_err(|_| invalid("timeout must not be negative"))?;
-    Ok(Policy { timeout, rollback, tags, observe: false })
+    Ok(Policy { timeout, rollback, tags, ..Policy::DEFAULT })
 }
 
 pub(super) fn required<T>(field: Option<T>, name: &str) -> Result<T, Status> {

@@ -31,6 +31,8 @@ pub(super) fn stack(stack: Stack) -> v1::Stack {
         settled: stack.is_settled(),
         state: Some(state(stack.reason(), stack.state)),
         operation_id: stack.traversal.id.to_string(),
+        request_id: stack.traversal.request,
+        retained_ids: if stack.deleted_at.is_some() { stack.retained } else { Vec::new() },
         name: stack.name,
         project: stack.project,
         timeout: Some(prost_types::Duration { seconds, nanos: 0 }),
@@ -83,6 +85,7 @@ pub(super) fn event(event: Event) -> v1::Event {
         physical_id: event.physical_id.unwrap_or_default(),
         state: Some(bare_state(event.action, event.phase, event.reason)),
         create_time: Some(time(event.time)),
+        abandons: event.abandons,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The calls that tell what a change would do.
 
 use serde_json::Value;
-use settle_converge::{Effect, Error, Foreseen, Patch, Preview};
+use settle_converge::{Effect, Error, Foreseen, Patch, Policy, Preview};
 use settle_proto::v1;
 use tonic::Status;
 
@@ -27,20 +27,23 @@ pub(super) async fn update(
     let request = scope.request_on(stack, scope.call.id(), message.credentials).await?;
     let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
     let parts = Patch { clear_parameters: message.clear_parameters, ..parts };
+    let policy = Policy { observe: message.observe, replace: message.replace, ..Policy::DEFAULT };
     let foreseen = if message.patch {
-        scope.engine.preview_patch(&request, stack, &parts, message.observe).await
+        scope.engine.preview_patch(&request, stack, &parts, &policy).await
     } else {
-        scope.engine.preview_update(&request, stack, &decode::spec(parts)?, message.observe).await
+        scope.engine.preview_update(&request, stack, &decode::spec(parts)?, &policy).await
     };
     Ok(v1::PreviewUpdateResponse { preview: preview(foreseen)? })
 }
 
 fn preview(foreseen: Result<Preview, Error>) -> Result<Option<v1::Preview>, Status> {
-    let Preview { description, resources, .. } = foreseen.map_err(from_engine)?;
+    let Preview { description, resources, outputs, under_way } = foreseen.map_err(from_engine)?;
     Ok(Some(v1::Preview {
         description: description.description.unwrap_or_default(),
         parameters: encode::parameters(description.parameters),
         changes: resources.into_iter().map(change).collect(),
+        outputs: outputs.into_iter().map(encode::difference).collect(),
+        under_way,
     }))
 }
 
@@ -62,7 +65,14 @@ fn change(foreseen: Foreseen) -> v1::ResourceChange {
         uncertain: foreseen.uncertain,
         reason: foreseen.reason.unwrap_or_default().to_owned(),
         differences: foreseen.differences.into_iter().map(encode::difference).collect(),
+        key_differences: foreseen.key_differences.into_iter().map(encode::difference).collect(),
         destroys: foreseen.destroys,
+        erases: foreseen.erases.unwrap_or_default(),
+        deleted_with: foreseen.deleted_with,
+        consent_tokens: foreseen.consent,
+        retains: foreseen.retains,
+        external_id: foreseen.external_id.unwrap_or_default(),
+        batches: foreseen.batches.into_iter().map(|members| v1::Batch { members }).collect(),
         nested: foreseen.nested.into_iter().map(change).collect(),
     }
 }

@@ -74,6 +74,7 @@ pub(super) fn policy(fields: &mut Fields) -> Result<Policy, Fault> {
         rollback: fields.flag("disable_rollback")?.map(|disabled| !disabled),
         tags: fields.list("tags")?,
         observe: fields.flag("converge")?.unwrap_or(false),
+        ..Policy::DEFAULT
     })
 }
 

@@ -23,21 +23,21 @@ pub(super) async fn create(mut call: Call) -> Answer {
 pub(super) async fn update(mut call: Call) -> Answer {
     let mut fields = call.fields().await?;
     let (stack, nested) = (call.stack().await?, call.query.flag("show_nested", false)?);
-    let observe = definition::policy(&mut fields)?.observe;
+    let policy = definition::policy(&mut fields)?;
     let spec = definition::spec(&mut fields, &call.settings.fetch).await?;
     let request = call.request_on(&stack)?;
     let preview =
-        call.engine.preview_update(&request, &stack.id.to_string(), &spec, observe).await?;
+        call.engine.preview_update(&request, &stack.id.to_string(), &spec, &policy).await?;
     reply::ok(view::preview::changes(&stack, &preview, nested))
 }
 
 pub(super) async fn patch(mut call: Call) -> Answer {
     let mut fields = call.fields().await?;
     let (stack, nested) = (call.stack().await?, call.query.flag("show_nested", false)?);
-    let observe = definition::policy(&mut fields)?.observe;
+    let policy = definition::policy(&mut fields)?;
     let patch = definition::patch(&mut fields, &call.settings.fetch).await?;
     let request = call.request_on(&stack)?;
     let preview =
-        call.engine.preview_patch(&request, &stack.id.to_string(), &patch, observe).await?;
+        call.engine.preview_patch(&request, &stack.id.to_string(), &patch, &policy).await?;
     reply::ok(view::preview::changes(&stack, &preview, nested))
 }

@@ -86,7 +86,7 @@ impl Draft {
             ids[used - 1]
         };
         let mut snapshot = self.view.snapshot();
-        let mut tree = Tree::new(&mut snapshot, &mut new_uuid);
+        let mut tree = Tree::new(&mut snapshot, self.engine.catalog(), &mut new_uuid);
         let result = catch_unwind(AssertUnwindSafe(|| change(&mut tree)))
             .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()));
         // An attempt that lacked a record may have gone wrong for that reason alone.

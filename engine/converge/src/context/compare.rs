@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::{Change, Failure, Finding, Held, Observed, ResourceType};
-use settle_schema::{Map, Resource, ResourceId};
+use settle_schema::{Map, Replacement, Resource, ResourceId};
 
 use super::{StackContext, instance};
 use crate::plan::{change, has_object, is_damaged};
@@ -20,26 +20,38 @@ impl Findings {
         self.0.iter().find(|(own, _)| *own == id).map_or(&Finding::Usable, |(_, finding)| finding)
     }
 
-    /// Those that cannot be carried on with.
-    pub fn unusable(&self) -> Vec<ResourceId> {
+    /// Those that cannot be carried on with, and those that the user has asked to replace.
+    pub fn unusable(&self, asked: &[Replacement]) -> Vec<ResourceId> {
         let lost = self.0.iter().filter(|it| matches!(it.1, Finding::Gone | Finding::NeverWorked));
-        lost.map(|(id, _)| *id).collect()
+        lost.map(|(id, _)| *id).chain(asked.iter().map(|it| it.resource)).collect()
     }
 }
 
 impl StackContext {
     /// Compares each resource of a name with the properties that the name is to have, and gives it
     /// their spelling where they mean the same. With `observes`, drift counts as a difference.
+    /// One that the user has asked to `replace` can refuse nothing.
     pub fn compare<'a>(
         &'a self,
         namesakes: Vec<&'a mut Arc<Resource>>,
         kind: &'a dyn ResourceType,
-        wanted: &'a Map,
+        wanted: &'a mut Map,
         observes: bool,
+        replace: &'a [Replacement],
     ) -> BoxFuture<'a, Result<Findings, Failure>> {
         Box::pin(async move {
             let mut findings = Findings::default();
+            if self.stack.definition.had_owner_as_project_id
+                && let Some(current) = namesakes.iter().find(|it| it.current && has_object(it))
+                && current.implementation == kind.schema().name
+            {
+                self.keep_owner_as_project_id(current, kind, wanted).await?;
+            }
             for resource in namesakes {
+                let observes = observes || resource.suspect;
+                if resource.suspect {
+                    Arc::make_mut(resource).suspect = false;
+                }
                 if !has_object(resource) || resource.terms.external_id.is_some() {
                     continue;
                 }
@@ -48,6 +60,7 @@ impl StackContext {
                 } else if resource.implementation == kind.schema().name
                     && kind.acts_outside()
                     && !resource.is_marked_unhealthy()
+                    && replace.iter().all(|it| it.resource != resource.id)
                     && change(resource, kind, wanted) != Ok(Change::None)
                 {
                     let finding = match self.compare_one(resource, kind, wanted).await {
@@ -60,6 +73,39 @@ impl StackContext {
             }
             Ok(findings)
         })
+    }
+
+    /// Leaves a resource the owner's name where it was made with that for `OS::project_id`, if the
+    /// project's real id would cost it its object or its contents.
+    async fn keep_owner_as_project_id(
+        &self,
+        current: &Arc<Resource>,
+        kind: &dyn ResourceType,
+        wanted: &mut Map,
+    ) -> Result<(), Failure> {
+        let (id, owner) = (self.stack.project_id(), &self.stack.project);
+        let mut as_made = wanted.clone();
+        for (name, value) in &mut as_made {
+            let is_corrected = |held: &&Value| {
+                value.to_string().replace(id, owner).as_str() == held.to_string().as_str()
+            };
+            if let Some(held) = current.properties.get(name).filter(is_corrected) {
+                value.clone_from(held);
+            }
+        }
+        if as_made == *wanted || change(current, kind, &as_made) == Ok(Change::Replace) {
+            return Ok(());
+        }
+        let mut trial = current.clone();
+        let finding = match self.compare_one(&mut trial, kind, wanted).await {
+            Err(failure) if failure.transient => return Err(failure),
+            outcome => outcome,
+        };
+        let in_place = matches!(change(&trial, kind, wanted), Ok(Change::None | Change::InPlace));
+        if !in_place || matches!(finding, Err(_) | Ok(Finding::Erased(_))) {
+            *wanted = as_made;
+        }
+        Ok(())
     }
 
     async fn compare_one(

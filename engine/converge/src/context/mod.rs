@@ -4,6 +4,7 @@
 //! Everything else that it could reach from here, a cloud above all, waits for the commit.
 
 mod compare;
+mod consent;
 mod peers;
 mod types;
 
@@ -31,6 +32,7 @@ use crate::{
 };
 
 pub use compare::Findings;
+pub use consent::Destruction;
 
 /// How many look-ups of one evaluation run at once.
 const CONCURRENT_LOOKUPS: usize = 8;

@@ -10,6 +10,7 @@
 
 mod admit;
 mod clouds;
+mod project;
 
 use serde::{Deserialize, Serialize};
 use settle_resources::openstack::{Account, Credentials, Secret, Trust};

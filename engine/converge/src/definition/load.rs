@@ -4,7 +4,7 @@
 //! the traversal that converges on it. So nothing is ever invalidated, only forgotten.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     hash::Hash,
     sync::Arc,
     time::Duration,
@@ -34,6 +34,7 @@ pub(crate) struct Compiled {
     environments: Cache<Digest, Arc<Environment>>,
     libraries: Cache<Digest, Arc<Library>>,
     exports: Cache<Digest, Arc<Map>>,
+    consents: Cache<Digest, Arc<HashSet<String>>>,
     blueprints: Cache<TraversalId, Arc<Blueprint>>,
     /// A tree's resources by physical id, as they were at some time during the root's operation.
     pub(crate) objects: Cache<TraversalId, Arc<HashMap<String, Vec<ResourceId>>>>,
@@ -63,6 +64,7 @@ impl Default for Compiled {
             environments: cache(),
             libraries: cache(),
             exports: cache(),
+            consents: cache(),
             blueprints: cache(),
             objects: cache(),
             stacks: cache(),
@@ -85,6 +87,7 @@ impl Compiled {
         self.environments.run_pending_tasks().await;
         self.libraries.run_pending_tasks().await;
         self.exports.run_pending_tasks().await;
+        self.consents.run_pending_tasks().await;
         self.blueprints.run_pending_tasks().await;
         self.objects.run_pending_tasks().await;
         self.stacks.run_pending_tasks().await;
@@ -130,6 +133,17 @@ impl Engine {
             let read = async { contents.json(digest).await.map(Arc::new) };
             Ok(Some(self.compiled().exports.try_get_with(digest, read).await?))
         })
+    }
+
+    /// The tokens of an operation's consent.
+    pub(crate) async fn consent_tokens(
+        &self,
+        root: StackId,
+        digest: Digest,
+    ) -> Result<Arc<HashSet<String>>, Error> {
+        let contents = Contents { engine: self, root, patience: Patience::Endless };
+        let read = async { contents.json(digest).await.map(Arc::new) };
+        Ok(self.compiled().consents.try_get_with(digest, Box::pin(read)).await?)
     }
 
     /// What a stack was last given, hidden values and all.

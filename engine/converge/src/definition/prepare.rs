@@ -71,6 +71,7 @@ impl Engine {
                 facade: None,
                 restored: Vec::new(),
                 project_id: None,
+                had_owner_as_project_id: false,
             };
             let start = contents.into_start(definition, &blueprint);
             Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })

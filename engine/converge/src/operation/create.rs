@@ -10,7 +10,6 @@ use super::{Accepted, Policy, Request, receipt::Ticket, request::DEFAULT_TIMEOUT
 use crate::{
     Engine, Error, Spec,
     commit::Opening,
-    definition::identity,
     text::MAX_NAME,
     transition::{self, Newborn},
 };
@@ -42,7 +41,7 @@ impl Engine {
         let ticket = Ticket::new(self, request, &("create", name, spec, &policy, exported))?;
         let attempt = async {
             let (id, project) = (StackId::generate(), request.project.as_str());
-            let mut prepared = self.prepare(spec, identity(id, name, project)).await?;
+            let mut prepared = Box::pin(self.prepare_for(request, (id, name), None, spec)).await?;
             if let Some(resources) = exported {
                 self.adopting(&mut prepared.start, &prepared.blueprint, resources)?;
             }

@@ -1,10 +1,10 @@
 //! Delete, and abandon: the delete that leaves every object where it is.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_schema::{Action, Deletion, Manner, Stack, StackId, Traversal};
+use settle_schema::{Action, Deletion, Manner, Resource, Stack, StackId, Traversal};
 
 use super::{
     Accepted, Request,
@@ -12,7 +12,7 @@ use super::{
     request::DEFAULT_TIMEOUT_SECS,
 };
 use crate::{
-    Engine, Error, Halt, Tree,
+    Engine, Error, Halt, Tree, plan,
     read::Secrecy,
     transition::{self, Start},
 };
@@ -46,6 +46,9 @@ impl Engine {
                     let mut news = false;
                     for path in retained {
                         news |= retain(tree, stack.id, path)?;
+                    }
+                    for path in retained {
+                        require_wholes(tree, stack.id, path)?;
                     }
                     if deleting && !news && tree.now() < stack.traversal.deadline {
                         return Ok(());
@@ -88,20 +91,47 @@ impl Engine {
 
 /// Gives a resource, and any that it has replaced, the policy to retain. False if they have it.
 fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Halt> {
+    let mut news = false;
+    for resource in at(tree, stack, path)?.iter().filter(|it| it.terms.deletion != Deletion::Retain)
+    {
+        tree.resource_mut(resource.id)?.terms.deletion = Deletion::Retain;
+        news = true;
+    }
+    Ok(news)
+}
+
+/// Refuses to retain a part without an object that the cloud would delete it with.
+fn require_wholes(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<(), Halt> {
+    let catalog = tree.catalog();
+    for part in at(tree, stack, path)? {
+        if !catalog.get(&part.implementation).is_some_and(|kind| kind.is_part()) {
+            continue;
+        }
+        for id in &part.requires {
+            let Some(whole) = tree.find_resource(*id)? else { continue };
+            let Some(kind) = catalog.get(&whole.implementation) else { continue };
+            let is_named = |id: &String| part.properties.values().any(|value| value == id.as_str());
+            if whole.object.physical_id.as_ref().is_some_and(is_named)
+                && plan::delete(Resource::clone(&whole), &**kind, Manner::Plain).outside
+            {
+                let name = &whole.name;
+                let message = format!("{path} cannot stay without {name}. Retain that too.");
+                return Err(Error::Invalid(message).into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Every resource that has the last name of a path.
+fn at(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<Vec<Arc<Resource>>, Halt> {
     let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
     let named = tree.resources_named(stack, name)?;
     let holder = named.iter().max_by_key(|it| (it.current, it.id));
     let child = holder.and_then(|it| it.object.physical_id.as_ref()?.parse().ok());
     match (rest, child) {
-        (Some(rest), Some(child)) if tree.has_stack(child)? => retain(tree, child, rest),
-        (None, _) if holder.is_some() => {
-            let mut news = false;
-            for resource in named.iter().filter(|it| it.terms.deletion != Deletion::Retain) {
-                tree.resource_mut(resource.id)?.terms.deletion = Deletion::Retain;
-                news = true;
-            }
-            Ok(news)
-        }
+        (Some(rest), Some(child)) if tree.has_stack(child)? => at(tree, child, rest),
+        (None, _) if holder.is_some() => Ok(named),
         _ => Err(Error::no_such_resource(path, &tree.stack(stack)?.name).into()),
     }
 }

@@ -13,6 +13,7 @@ mod mark;
 mod patch;
 mod preview;
 mod receipt;
+mod replace;
 mod request;
 mod signal;
 mod snapshot;

@@ -53,11 +53,25 @@ pub struct Policy {
     pub tags: Option<Vec<String>>,
     /// Whether this update compares the template with the cloud, and not only with the records.
     pub observe: bool,
+    /// The resources that this update replaces whatever their properties are, each as the names
+    /// that lead to it joined by `/`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replace: Vec<String>,
+    /// The tokens, from a preview, of all that this update may destroy. `None` sets no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consent: Option<Vec<String>>,
 }
 
 impl Policy {
     /// Nothing said.
-    pub const DEFAULT: Self = Self { timeout: None, rollback: None, tags: None, observe: false };
+    pub const DEFAULT: Self = Self {
+        timeout: None,
+        rollback: None,
+        tags: None,
+        observe: false,
+        replace: Vec::new(),
+        consent: None,
+    };
 
     /// The tags, each once.
     pub(super) fn tags(&self) -> Result<Option<Vec<String>>, Error> {

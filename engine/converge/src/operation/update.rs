@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use settle_schema::{Action, Definition, Manner, Stack, Traversal};
+use settle_schema::{Action, Consent, Manner, Stack, Traversal};
 
 use super::{
     Accepted, Policy, Request,
@@ -13,8 +13,9 @@ use super::{
 use crate::{
     Engine, Error, Patience, Spec,
     commit::Opening,
-    definition::{Prepared, identity},
-    transition,
+    credential::to_json,
+    definition::Prepared,
+    transition::{self, Start},
 };
 
 /// What an update has to do with the definition that it finds under the lock.
@@ -61,18 +62,15 @@ impl Engine {
     ) -> Result<Accepted, Error> {
         let (id, request) = (found.id, ticket.request());
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
-        let Prepared { start, needs, .. } = &mut Box::pin(self.prepare_update(found, spec)).await?;
-        // Neither the same definition again, nor a patch that leaves the template alone, undoes a
-        // restore.
-        if let Some(definition) = &mut start.definition {
-            let kept =
-                Definition { restored: found.definition.restored.clone(), ..definition.clone() };
-            let patched = basis == Basis::Found && kept.template == found.definition.template;
-            if patched || kept == found.definition {
-                *definition = kept;
-            }
+        let Prepared { start, needs, .. } =
+            &mut Box::pin(self.prepare_update(request, found, spec)).await?;
+        let replace = self.replacements(found, &policy.replace).await?;
+        let mut tokens = None;
+        if let Some(consent) = &policy.consent {
+            let text = to_json(consent)?;
+            let digest = *tokens.insert(self.store().keyring().digest(text.as_bytes()));
+            start.contents.push((digest, text.into()));
         }
-        let manner = if policy.observe { Manner::Observing } else { Manner::Plain };
         let admission = self.admission(Some(id), request, needs).await?;
         let updated = ticket.commit(Opening::Existing, id, |tree| {
             let stack = live_root(tree)?;
@@ -88,17 +86,19 @@ impl Engine {
             record.timeout_secs = timeout_secs.unwrap_or(stack.timeout_secs);
             record.rollback_on_failure = policy.rollback.unwrap_or(stack.rollback_on_failure);
             record.tags = tags.as_ref().unwrap_or(&stack.tags).clone();
-            let under_way = stack.state.is_in_progress()
-                && matches!(stack.state.action, Action::Create | Action::Update)
-                && (!policy.observe || stack.traversal.manner == manner)
-                && now < stack.traversal.deadline;
-            let same = start.definition.as_ref() == Some(&stack.definition);
-            if basis == Basis::Join && under_way && same {
+            if basis == Basis::Join
+                && is_under_way(&stack, start, policy)
+                && now < stack.traversal.deadline
+            {
                 return Ok(());
             }
             let deadline = now + Duration::from_secs(record.timeout_secs);
-            let traversal =
-                Traversal { manner, ..transition::traversal(start, &request.id, deadline) };
+            let traversal = Traversal {
+                manner: if policy.observe { Manner::Observing } else { Manner::Plain },
+                consent: tokens.map(|tokens| Consent { tokens, since: now }),
+                replace: replace.clone(),
+                ..transition::traversal(start, &request.id, deadline)
+            };
             transition::restart(tree, id, Action::Update, start, traversal)
         });
         admission.conclude(id, updated).await
@@ -107,11 +107,12 @@ impl Engine {
     /// Compiles a new definition for a stack, and checks that the stack may take it.
     pub(super) async fn prepare_update(
         &self,
+        request: &Request,
         stack: &Stack,
         spec: &Spec,
     ) -> Result<Prepared, Error> {
         require_awake(stack)?;
-        let new = self.prepare(spec, identity(stack.id, &stack.name, &stack.project)).await?;
+        let new = self.prepare_for(request, (stack.id, &stack.name), Some(stack), spec).await?;
         match self.blueprint_of(stack, Patience::Brief).await {
             Ok(old) => new.blueprint.parameters().check_immutable(old.parameters())?,
             Err(error @ Error::Unavailable(_)) => return Err(error),
@@ -122,4 +123,14 @@ impl Engine {
         }
         Ok(new)
     }
+}
+
+/// Whether the operation that runs on a stack does all that this update would.
+pub(super) fn is_under_way(stack: &Stack, start: &Start, policy: &Policy) -> bool {
+    let Traversal { manner, replace, .. } = &stack.traversal;
+    stack.state.is_in_progress()
+        && matches!(stack.state.action, Action::Create | Action::Update)
+        && start.definition.as_ref() == Some(&stack.definition)
+        && (!policy.observe || *manner == Manner::Observing)
+        && policy.replace.iter().all(|path| replace.iter().any(|it| it.path == *path))
 }

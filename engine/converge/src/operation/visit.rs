@@ -20,7 +20,7 @@ pub enum Visit {
     Suspend,
     /// Ends that pause.
     Resume,
-    /// Asks the cloud whether each object is sound. The next update replaces those that are not.
+    /// Asks the cloud whether each object is sound. It changes none, and marks none for replacement.
     Check,
 }
 
@@ -44,7 +44,7 @@ impl Engine {
                 let visited = ticket.operate(id, |tree, stack| {
                     transition::require_rest(tree)?;
                     match visit {
-                        // A paused server would be found broken, and replaced.
+                        // A paused server would be found broken.
                         Visit::Check => require_awake(stack)?,
                         Visit::Suspend | Visit::Resume => require_whole(stack)?,
                     }

@@ -2,11 +2,12 @@
 
 use std::{borrow::Borrow, sync::Arc};
 
-use settle_resources::{Before, Catalog, Change, Failure, ResourceType};
+use settle_resources::{Before, Blueprint, Catalog, Change, Failure, Keys, ResourceType};
 use settle_schema::{
-    Action, Custody, Deletion, Manner, Map, Object, Resource, ResourceId, StackId, State, Status,
-    Terms, Timestamp, Work,
+    Action, Custody, Deletion, Hook, Manner, Map, Object, Resource, ResourceId, StackId, State,
+    Status, Terms, Timestamp, Work,
 };
+use settle_template::DeletionPolicy;
 
 use super::Node;
 
@@ -76,25 +77,13 @@ pub fn decide(
     let reused = choose(all(), &target)?;
 
     let reused_id = reused.map(|(resource, _)| resource.id);
-    for rival in all().filter(|r| Some(r.id) != reused_id && r.custody != Custody::Released) {
-        // What is half deleted may still hold it, and its clean-up would take it from the heir.
-        let may_hold = has_object(rival) || rival.object.physical_id.is_some();
-        let Some(kind) = catalog.get(&rival.implementation) else { continue };
-        if !may_hold || !kind.hands_over(&rival.properties, &target.properties) {
-            continue;
-        }
-        if rival.terms.external_id.is_some()
-            || (rival.terms.deletion == Deletion::Retain && kind.release_deletes())
-        {
-            let message = "its replacement cannot exist beside it, and it is to be retained";
-            return Err(Failure::new("NotSupported", message));
-        }
-        return Ok(hand_over(rival, Work::Release));
+    let rivals = all().filter(|resource| Some(resource.id) != reused_id);
+    if let Some(release) = release_for(catalog, rivals, &target.properties)? {
+        return Ok(Decision::Act(release.into()));
     }
-
     Ok(match reused {
         Some((resource, _)) if resource.custody != Custody::Held => {
-            hand_over(resource, Work::Reclaim)
+            Decision::Act(hand_over(resource, Work::Reclaim).into())
         }
         Some((resource, Change::None)) => keep(resource, target),
         Some((resource, _)) => Decision::Act(update(Resource::clone(resource), target).into()),
@@ -102,14 +91,45 @@ pub fn decide(
     })
 }
 
+/// Refuses a decision that the environment's `restricted_actions` forbid.
+pub fn check_restrictions(
+    blueprint: &Blueprint,
+    decision: &Decision,
+    current: &Resource,
+) -> Result<(), Failure> {
+    let environment = &blueprint.source().environment;
+    match disturbance(decision, current) {
+        Some(action) if environment.restricted_actions(&current.name).contains(&action) => {
+            let message = format!("{action} is restricted for resource.");
+            Err(Failure::new("ResourceActionRestricted", message))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Which of `update` and `replace` a decision comes to, if either.
-pub fn disturbance(decision: &Decision, current: &Resource) -> Option<&'static str> {
+fn disturbance(decision: &Decision, current: &Resource) -> Option<&'static str> {
     match decision {
         _ if current.state.action == Action::Init => None,
         Decision::Keep(kept) => is_revised(&current.terms, &kept.terms).then_some("update"),
         Decision::Act(intent) if intent.resource.id != current.id => Some("replace"),
         Decision::Act(intent) if intent.work == Work::Release => Some("replace"),
         Decision::Act(_) => Some("update"),
+    }
+}
+
+/// What is stored of a resource's keys and hooks.
+pub(crate) fn terms(keys: Keys, hooks: Vec<Hook>) -> Terms {
+    Terms {
+        metadata: keys.metadata,
+        update_policy: keys.update_policy,
+        deletion: match keys.deletion_policy {
+            DeletionPolicy::Delete => Deletion::Delete,
+            DeletionPolicy::Retain => Deletion::Retain,
+            DeletionPolicy::Snapshot => Deletion::Snapshot,
+        },
+        external_id: keys.external_id,
+        hooks,
     }
 }
 
@@ -122,9 +142,7 @@ pub(crate) fn is_revised(old: &Terms, new: &Terms) -> bool {
 /// The intent to delete a resource, or only its record if its object is to stay.
 pub fn delete(resource: Resource, implementation: &dyn ResourceType, manner: Manner) -> Intent {
     let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
-    let stays = manner == Manner::Abandoning
-        || resource.terms.deletion == Deletion::Retain
-        || resource.terms.external_id.is_some();
+    let stays = manner == Manner::Abandoning || resource.spares_object();
     Intent {
         outside: may_exist && !stays && implementation.acts_outside(),
         requires: resource.requires.clone(),
@@ -166,6 +184,9 @@ pub(crate) fn unbuilt(
         properties: Arc::default(),
         former_properties: Vec::new(),
         requires: Vec::new(),
+        leftovers: None,
+        internal: node.internal,
+        suspect: false,
         object: Object::default(),
         attributes: Map::new(),
         custody: Custody::Held,
@@ -244,13 +265,37 @@ pub(crate) fn is_damaged(resource: &Resource) -> bool {
     resource.is_found_broken() || (resource.state.failure().is_some() && !untouched)
 }
 
-fn hand_over(resource: &Resource, work: Work) -> Decision {
-    Decision::Act(Box::new(Intent {
+/// The release by the first of these resources that may hold what one with `wanted` needs.
+pub(super) fn release_for<'a>(
+    catalog: &Catalog,
+    rivals: impl Iterator<Item = &'a Arc<Resource>>,
+    wanted: &Map,
+) -> Result<Option<Intent>, Failure> {
+    for rival in rivals.filter(|resource| resource.custody != Custody::Released) {
+        // What is half deleted may still hold it, and its clean-up would take it from the other.
+        let may_hold = has_object(rival) || rival.object.physical_id.is_some();
+        let Some(kind) = catalog.get(&rival.implementation) else { continue };
+        if !may_hold || !kind.hands_over(&rival.properties, wanted) {
+            continue;
+        }
+        if rival.terms.external_id.is_some()
+            || (rival.terms.deletion == Deletion::Retain && kind.release_deletes())
+        {
+            let message = "its replacement cannot exist beside it, and it is to be retained";
+            return Err(Failure::new("NotSupported", message));
+        }
+        return Ok(Some(hand_over(rival, Work::Release)));
+    }
+    Ok(None)
+}
+
+pub(super) fn hand_over(resource: &Resource, work: Work) -> Intent {
+    Intent {
         resource: Resource { custody: Custody::Unknown, ..resource.clone() },
         work,
         outside: true,
         requires: resource.requires.clone(),
-    }))
+    }
 }
 
 fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Decision {
@@ -280,6 +325,7 @@ pub fn create(new_id: ResourceId, namesake: &Resource, target: Target<'_>) -> In
         properties: target.properties,
         terms: target.terms,
         requires: target.requires.clone(),
+        internal: namesake.internal,
         // In doubt from the start: a crash leaves no chance to say so afterwards.
         object: Object {
             marker: outside.then(|| format!("settle-{id}")),

@@ -11,13 +11,16 @@ use std::{
 use settle_schema::{Resource, ResourceId};
 
 /// The removed resources that nothing which stays requires, directly or through others.
-pub(crate) fn removable_now(resources: &[Arc<Resource>]) -> Vec<Arc<Resource>> {
+///
+/// If `shared`, resources in other stacks may still use whatever an output has led them to.
+pub(crate) fn removable_now(resources: &[Arc<Resource>], shared: bool) -> Vec<Arc<Resource>> {
     let by_id: HashMap<_, _> = resources.iter().map(|resource| (resource.id, resource)).collect();
-    let mut open: Vec<_> = resources.iter().filter(|resource| !resource.removed).collect();
+    let mut open: Vec<_> =
+        resources.iter().filter(|it| !it.removed || (shared && !it.internal)).collect();
     let mut pinned: HashSet<ResourceId> = open.iter().map(|resource| resource.id).collect();
     while let Some(resource) = open.pop() {
-        let required = resource.requires.iter().filter(|id| pinned.insert(**id));
-        open.extend(required.filter_map(|id| by_id.get(id).copied()));
+        let required = resource.uses().filter(|id| pinned.insert(*id));
+        open.extend(required.filter_map(|id| by_id.get(&id).copied()));
     }
     resources.iter().filter(|resource| !pinned.contains(&resource.id)).cloned().collect()
 }
@@ -27,7 +30,7 @@ pub(crate) fn deletion_order(doomed: &[Arc<Resource>]) -> Vec<Vec<usize>> {
     let index: HashMap<_, _> = doomed.iter().enumerate().map(|(at, r)| (r.id, at)).collect();
     let edges = doomed
         .iter()
-        .map(|resource| resource.requires.iter().filter_map(|id| index.get(id).copied()).collect());
+        .map(|resource| resource.uses().filter_map(|id| index.get(&id).copied()).collect());
     without_cycles(edges.collect())
 }
 

@@ -1,6 +1,9 @@
 //! The resources that a stack should hold, and the order in which to reach them.
 
-use settle_resources::Blueprint;
+use std::collections::HashSet;
+
+use settle_resources::{Blueprint, GENERATED};
+use settle_template::{Reference, Scope};
 
 /// A template's resources and their dependencies. It has no cycle, since a blueprint has none.
 #[derive(Debug, Default)]
@@ -18,6 +21,10 @@ pub struct Node {
     pub(crate) after: Vec<usize>,
     /// Whether a resource that has its name already is left exactly as it is.
     pub(crate) untouched: bool,
+    /// Whether its stack is nested and no output mentions it.
+    pub(crate) internal: bool,
+    /// The groups of which it takes only the id, as a scaling policy does. It uses no member.
+    pub(crate) only_names: Vec<String>,
 }
 
 impl Node {
@@ -25,19 +32,69 @@ impl Node {
     pub(crate) fn new(name: &str, type_name: &str, implementation: &str) -> Self {
         let [name, type_name, implementation] =
             [name, type_name, implementation].map(str::to_owned);
-        Self { name, type_name, implementation, after: Vec::new(), untouched: false }
+        let (after, only_names) = Default::default();
+        Self {
+            name,
+            type_name,
+            implementation,
+            after,
+            untouched: false,
+            internal: false,
+            only_names,
+        }
     }
 }
 
 impl From<&Blueprint> for Graph {
     fn from(blueprint: &Blueprint) -> Self {
         let resources = blueprint.resources();
+        let source = blueprint.source();
+        let scope = Scope {
+            template: &source.template,
+            parameters: blueprint.parameters(),
+            files: source.library.files(),
+        };
+        // A group's attributes reach its members without any output.
+        let has_interface = source.facade.is_some() && !source.template.file.starts_with(GENERATED);
+        let exposed = has_interface.then(|| exposed(scope)).flatten();
+        let is_group = |name: &&String| {
+            let planned = resources.get(*name);
+            planned.is_some_and(|it| it.implementation.holds_stack() && it.template.is_none())
+        };
         let nodes = resources.iter().map(|(name, planned)| Node {
+            internal: exposed.as_ref().is_some_and(|exposed| !exposed.contains(name)),
+            only_names: Vec::from_iter(
+                planned
+                    .depends_on
+                    .iter()
+                    .filter(is_group)
+                    .filter(|it| only_names(scope, name, it))
+                    .cloned(),
+            ),
             after: planned.depends_on.iter().filter_map(|n| resources.get_index_of(n)).collect(),
             ..Node::new(name, &planned.type_name, planned.implementation.schema().name)
         });
         Self { nodes: nodes.collect() }
     }
+}
+
+/// The resources that the outputs mention, if that can be told.
+fn exposed(scope: Scope<'_>) -> Option<HashSet<String>> {
+    let mut names = HashSet::new();
+    for output in scope.template.outputs.values() {
+        names.extend(scope.references(&output.value).ok()?.into_iter().map(|it| it.resource));
+    }
+    Some(names)
+}
+
+/// Whether a resource's properties mention a group by `get_resource` alone.
+fn only_names(scope: Scope<'_>, user: &str, group: &str) -> bool {
+    let properties = &scope.template.resources[user].properties;
+    let mentions = |found: Result<Vec<Reference>, _>| {
+        found.ok().map(|found| found.iter().any(|reference| reference.resource == group))
+    };
+    mentions(scope.references(properties)) == Some(true)
+        && mentions(scope.attribute_references(properties)) == Some(false)
 }
 
 impl Graph {

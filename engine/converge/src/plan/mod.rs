@@ -4,17 +4,20 @@
 //! all the rest. A resource that left the template is deleted at once, unless something that stays
 //! still requires it. Everything else that is stale, replaced resources above all, is planned when
 //! the final point is reached: only then is it known what was replaced, and by then nothing current
-//! refers to it.
+//! refers to it. A nested stack that other resources use puts its clean-up off until the final
+//! point of its parent, so that the same holds in the whole tree.
 
 mod action;
 mod clean_up;
 mod graph;
+mod repair;
 mod visit;
 
 pub use action::{
-    Decision, Intent, Target, adopt, create, decide, delete, disturbance, has_object,
+    Decision, Intent, Target, adopt, check_restrictions, create, decide, delete, has_object,
 };
-pub(crate) use action::{change, choose, is_damaged, is_revised, unbuilt};
+pub(crate) use action::{change, choose, is_damaged, is_revised, terms, unbuilt};
 pub(crate) use clean_up::{deletion_order, removable_now};
 pub use graph::{Graph, Node};
+pub use repair::{give_back, redo_visit, undo_drift};
 pub use visit::visit;

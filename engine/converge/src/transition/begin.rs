@@ -17,7 +17,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result
         Work::Adopt | Work::Check => Some(Action::Check),
         Work::Suspend => Some(Action::Suspend),
         Work::Resume => Some(Action::Resume),
-        Work::Release | Work::Reclaim | Work::Adjust => None,
+        Work::Release | Work::Reclaim | Work::Adjust | Work::CleanUp => None,
     };
     match intent.work {
         Work::Create | Work::Adopt => {
@@ -35,6 +35,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result
     (point.deaths, point.retries) = (0, 0);
     // A signal that came after the worker read the resource has woken nobody.
     point.woken |= signalled;
+    point.handed_over |= matches!(intent.work, Work::Release | Work::Reclaim);
     point.begun = Some(Begun {
         resource: resource.id,
         work: intent.work,

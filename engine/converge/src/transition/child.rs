@@ -1,8 +1,11 @@
 //! Nested stacks. A child starts, and reports its end, in the same transaction as the change to the
 //! point that waits for it, so neither can miss the other.
 
+use std::collections::BTreeSet;
+
 use settle_schema::{
-    Action, ChildWait, Interrupt, Manner, Parent, PointId, Schedule, StackId, Traversal, Work,
+    Action, ChildWait, Interrupt, Manner, Parent, PointId, Schedule, Stack, StackId, Traversal,
+    Work,
 };
 
 use super::{Newborn, Start, begin, fail, snapshot, start, wait};
@@ -24,12 +27,14 @@ pub struct Descent {
 pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Result<(), Halt> {
     let point = tree.point(id)?;
     let parent = tree.stack(point.stack)?;
-    let manner = match begin::begun(&point)?.work {
+    let work = begin::begun(&point)?.work;
+    let manner = match work {
         Work::Adjust => Manner::Plain,
         _ if parent.traversal.id != point.traversal => {
             return fail::fail(tree, id, &Interrupt::Superseded.into());
         }
         Work::Abandon => Manner::Abandoning,
+        Work::CleanUp => Manner::CleaningUp,
         _ => parent.traversal.manner,
     };
     let (child, plan) = (descent.stack, &descent.start);
@@ -38,12 +43,19 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
         return Ok(());
     }
 
-    let traversal = Traversal {
-        manner,
-        waiter: Some(id),
-        ..start::traversal(plan, &parent.traversal.request, point.deadline)
-    };
     let resource = tree.resource_mut(begin::begun(&point)?.resource)?;
+    let defers_clean_up =
+        work == Work::Update && (point.has_users || parent.traversal.defers_clean_up);
+    if defers_clean_up {
+        // Until its update completes, it still requires all that its old resources may use.
+        resource.leftovers = Some(Vec::from_iter(BTreeSet::from_iter(resource.uses())));
+    }
+    let own = start::traversal(plan, &parent.traversal.request, point.deadline);
+    let mut traversal = Traversal { manner, waiter: Some(id), defers_clean_up, ..own };
+    if work != Work::Adjust {
+        traversal.consent = parent.traversal.consent;
+        traversal.replace.clone_from(&parent.traversal.replace);
+    }
     if resource.object.physical_id.is_none() {
         resource.object.physical_id = Some(child.to_string());
         let mut path = parent.parent.as_ref().map(|p| p.path.clone()).unwrap_or_default();
@@ -70,6 +82,18 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
     let point = tree.point_mut(id)?;
     begin::begun_mut(point)?.child = Some(ChildWait::Running { stack: child, traversal: plan.id });
     point.schedule = Schedule::Due(point.deadline);
+    Ok(())
+}
+
+/// Tells the resource that holds a stack that no old resource is left in that.
+pub(super) fn report_clean(tree: &mut Tree<'_>, stack: &Stack) -> Result<(), Halt> {
+    let Some(waiter) = stack.traversal.waiter else { return Ok(()) };
+    let begun = tree.find_point(waiter)?.and_then(|point| Some(point.begun.as_ref()?.resource));
+    if let Some(holder) = begun
+        && tree.resource(holder)?.leftovers.is_some()
+    {
+        tree.resource_mut(holder)?.leftovers = None;
+    }
     Ok(())
 }
 

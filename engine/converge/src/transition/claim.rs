@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use settle_schema::{PointId, Schedule, SyncPoint, Task, Timestamp, WorkerId};
 
-use super::{Cause, adjust, deadline, fail, persevere, wait};
+use super::{Cause, adjust, deadline, fail, persevere, repair, wait};
 use crate::{Halt, Tree};
 
 /// From this many deaths in a row, a point pauses before it is claimed again. The pauses differ,
@@ -49,6 +49,9 @@ pub fn claim(
     if let (Task::Adjust { name, .. }, None) = (&point.task, &point.begun)
         && !adjust::begin(tree, &point, name)?
     {
+        return Ok(None);
+    }
+    if repair::is_repair(&point) && point.begun.is_none() && !repair::take_turn(tree, id)? {
         return Ok(None);
     }
     let deaths = point.deaths + u32::from(orphaned);

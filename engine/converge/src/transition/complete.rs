@@ -1,8 +1,8 @@
 //! Ending an action well.
 
-use settle_schema::{Action, Custody, Map, PointId, Resource, State, Status, Work};
+use settle_schema::{Action, Custody, Map, PointId, Resource, ResourceId, State, Status, Work};
 
-use super::{Cause, adjust, begin, discard, event, hook, hunt, limit, point, stop};
+use super::{Cause, adjust, begin, discard, event, hook, hunt, limit, point, repair, stop};
 use crate::{Halt, Tree, plan};
 
 /// Completes a point's action, and reports to its dependents.
@@ -10,7 +10,7 @@ pub(super) fn done(
     tree: &mut Tree<'_>,
     id: PointId,
     attributes: &Map,
-    remark: Option<String>,
+    mut remark: Option<String>,
 ) -> Result<(), Halt> {
     let point = tree.point(id)?;
     if stop::is_hunt(&point) {
@@ -26,7 +26,9 @@ pub(super) fn done(
             resource.requires = begun.requires.clone();
             limit::check_part("The resource's attributes", attributes, resource)?;
         }
-        Work::Delete | Work::Abandon | Work::Suspend | Work::Resume | Work::Check => {}
+        Work::Delete | Work::Suspend | Work::Resume | Work::Check => {}
+        Work::Abandon => remark = retain(tree, begun.resource)?,
+        Work::CleanUp => return point::end(tree, id),
         Work::Release => {
             resource.custody = Custody::Released;
             return decide_again(tree, id);
@@ -42,6 +44,19 @@ pub(super) fn done(
     let resource = tree.resource(begun.resource)?;
     hunt::after(tree, begun.work, &resource)?;
     hook::after(tree, id, begun.work, &resource)
+}
+
+/// Records that a resource's object is left in the cloud, and answers with what to say of that.
+fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>, Halt> {
+    let resource = tree.resource(id)?;
+    if !tree.catalog().get(&resource.implementation).is_some_and(|kind| kind.acts_outside()) {
+        return Ok(None);
+    }
+    let Some(physical_id) = resource.object.physical_id.clone() else {
+        return Ok(Some("it has no object to leave in the cloud".into()));
+    };
+    tree.stack_mut(tree.root())?.retained.push(physical_id);
+    Ok(Some("its object is left in the cloud".into()))
 }
 
 /// Ends a point whose object needs no action. Its edges are stored all the same: the resources
@@ -78,10 +93,11 @@ pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 
 /// Sends a point back to its start, unless its traversal is over and it may begin nothing more.
 pub(super) fn decide_again(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
-    let point = tree.point_mut(id)?;
-    if point.detached {
+    let point = tree.point(id)?;
+    if point.detached && !repair::is_repair(&point) {
+        repair::after_failure(tree, &point)?;
         return point::end(tree, id);
     }
-    point.begun = None;
+    tree.point_mut(id)?.begun = None;
     tree.make_due(id, tree.now())
 }

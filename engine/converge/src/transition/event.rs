@@ -1,6 +1,6 @@
 //! Changing a state and recording it, always together.
 
-use settle_schema::{Action, Event, Phase, Resource, ResourceId, Stack, StackId, State};
+use settle_schema::{Action, Event, Manner, Phase, Resource, ResourceId, Stack, StackId, State};
 
 use crate::{Halt, Tree, text::abridge};
 
@@ -60,13 +60,15 @@ pub(super) fn tell(
         }
         (stack, action) = (tree.stack(stack.root)?, Action::Snapshot);
     }
+    let blank = blank(tree, &stack, &resource.state, reason);
     let event = Event {
+        abandons: action == Action::Delete && (blank.abandons || resource.spares_object()),
         resource: Some(resource.name.clone()),
         type_name: Some(resource.type_name.clone()),
         physical_id: resource.object.physical_id.clone(),
         action,
         phase,
-        ..blank(tree, &stack, &resource.state, reason)
+        ..blank
     };
     tree.add_event(event);
     Ok(())
@@ -84,6 +86,7 @@ fn blank(tree: &Tree<'_>, stack: &Stack, state: &State, reason: &str) -> Event {
         action: state.action,
         phase: state.status.phase(),
         reason: abridge(reason, MAX_REASON).into_owned(),
+        abandons: stack.traversal.manner == Manner::Abandoning,
         time: tree.now(),
     }
 }

@@ -1,11 +1,11 @@
 //! Failing a resource, and with it a stack.
 
 use settle_schema::{
-    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, Resource, ResourceId, StackId,
-    State, Status, SyncPoint, Task,
+    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, Resource, ResourceId, Stack,
+    StackId, State, Status, SyncPoint, Task,
 };
 
-use super::{adjust, child, event, hunt, persevere, point, revoke, stop};
+use super::{adjust, child, deadline, event, hunt, persevere, point, repair, revoke, stop};
 use crate::{Halt, Tree, text::abridge};
 
 /// The kind of a failure that nothing the user or the cloud did explains.
@@ -26,6 +26,8 @@ pub struct Cause {
 }
 
 impl Cause {
+    /// The kind of a refusal to destroy what the user has not agreed to lose.
+    pub const NO_CONSENT: &str = "NoConsent";
     /// A cause that lies in the point's own resource.
     pub fn new(kind: impl Into<String>, message: impl Into<String>) -> Self {
         Self { kind: kind.into(), path: Vec::new(), message: message.into() }
@@ -79,17 +81,44 @@ fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) ->
         None => cause.clone().into_failure(stack_action),
     };
     hunt::after_failure(tree, &point)?;
+    repair::after_failure(tree, &point)?;
     if matches!(point.task, Task::Adjust { .. }) {
         return adjust::end(tree, id);
     }
     if point.detached {
         return point::end(tree, id);
     }
-    if persevere::goes_on(&stack, &point) {
+    // That one old resource must stay is no reason to leave the others half updated.
+    if persevere::goes_on(&stack, &point) || (refused && matches!(point.task, Task::CleanUp { .. }))
+    {
         return persevere::past(tree, id, failure);
     }
     tree.remove_point(id);
+    if matches!(point.task, Task::Converge { .. }) && fail_after_repairs(tree, &stack, &failure)? {
+        return Ok(());
+    }
     fail_stack(tree, stack.id, stack_action, failure, stack.rollback_on_failure)
+}
+
+/// Stops a traversal, and if that leaves hand-overs to undo, keeps its failure until they are. So
+/// whoever reads FAILED finds the old objects in service. False if there is nothing to wait for.
+fn fail_after_repairs(tree: &mut Tree<'_>, stack: &Stack, failure: &Failure) -> Result<bool, Halt> {
+    let points = tree.points_of(stack.id)?;
+    stop::detach(tree, &points)?;
+    let mut repairs = tree.points_of(stack.id)?;
+    repairs.retain(|point| repair::is_repair(point));
+    if repairs.is_empty() || tree.now() >= stack.traversal.deadline {
+        return Ok(false);
+    }
+    tree.stack_mut(stack.id)?.traversal.failure.get_or_insert_with(|| failure.clone());
+    let mut last = point::new(tree.new_id(), stack, Task::Finish, tree.now());
+    for repair in repairs {
+        tree.point_mut(repair.id)?.dependents.push(last.id);
+        point::block(&mut last);
+        deadline::guard(tree, stack, &repair)?;
+    }
+    tree.add_point(last);
+    Ok(true)
 }
 
 /// Interrupts everything that runs in a tree, and fails its root.
@@ -108,10 +137,14 @@ pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<(), Halt> {
 fn culprit(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<ResourceId>, Halt> {
     Ok(match (&point.begun, &point.task) {
         (Some(begun), _) => Some(begun.resource),
-        (None, Task::CleanUp { resource } | Task::Visit { resource } | Task::Copy { resource }) => {
-            tree.find_resource(*resource)?.map(|r| r.id)
-        }
-        (None, Task::Converge { name } | Task::Adjust { name, .. }) => {
+        (
+            None,
+            Task::CleanUp { resource }
+            | Task::CleanUpWithin { resource }
+            | Task::Visit { resource }
+            | Task::Copy { resource },
+        ) => tree.find_resource(*resource)?.map(|r| r.id),
+        (None, Task::Converge { name } | Task::Adjust { name, .. } | Task::Repair { name, .. }) => {
             tree.resources_named(point.stack, name)?.iter().find(|r| r.current).map(|r| r.id)
         }
         (None, _) => None,
@@ -147,6 +180,7 @@ fn blame(
         || matches!(point.pause, Pause::At(..))
         || (matches!((&point.task, work), (Task::Visit { .. }, None))
             && cause.kind != Resource::UNHEALTHY)
+        || (repair::is_repair(point) && work.is_none())
         || action == Action::Signal
         || (resource.is_marked_unhealthy() && action != Action::Delete)
         || (resource.is_found_broken() && !matches!(action, Action::Delete | Action::Check));

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use settle_schema::{Action, ChildWait, Manner, Output, PointId, State, Status, Traversal};
 
-use super::{Start, child, deadline, event, fail, launch, limit, point, revoke, snapshot, start};
+use super::{
+    Start, child, deadline, event, fail, launch, limit, point, repair::is_repair, revoke, snapshot,
+    start,
+};
 use crate::{Halt, Tree};
 
 /// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
@@ -17,14 +20,16 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
     let stack = tree.stack(point.stack)?;
     let (now, action) = (tree.now(), stack.state.action);
     if let Some(failure) = stack.traversal.failure.clone() {
-        return fail::fail_stack(tree, stack.id, action, failure, false);
+        return fail::fail_stack(tree, stack.id, action, failure, stack.rollback_on_failure);
     }
     let tidies = stack.converges() || action == Action::Delete;
     let mut stale = if tidies { tree.resources_of(stack.id)? } else { Vec::new() };
-    stale.retain(|resource| resource.removed || !resource.current);
-    if !stale.is_empty() {
+    stale.retain(|resource| resource.is_stale() || resource.leftovers.is_some());
+    let doomed = if stack.traversal.defers_clean_up { &[] } else { &stale[..] };
+    if !doomed.is_empty() || (tidies && tree.points_of(stack.id)?.iter().any(|it| is_repair(it))) {
         let mut last = (*point).clone();
-        let points = launch::clean_up(tree, &stack, &stale, &mut last);
+        let mut points = launch::clean_up(tree, &stack, doomed, &mut last);
+        launch::wait_for_begun(tree, &stack, &mut points, &mut last)?;
         points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
         return Ok(());
     }
@@ -32,12 +37,16 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
         return snapshot::delete_all(tree, &stack);
     }
 
+    if stack.converges() && stale.is_empty() {
+        child::report_clean(tree, &stack)?;
+    }
     point::end(tree, id)?;
     deadline::disarm(tree, &stack)?;
     let record = tree.stack_mut(stack.id)?;
     if tidies {
         record.previous = None;
-        record.former_secrets.0.clear();
+        // Old resources that are left may hold them.
+        record.former_secrets.0.retain(|_| !stale.is_empty());
     }
     if action == Action::Delete {
         record.deleted_at = Some(now);
@@ -62,6 +71,7 @@ pub(super) fn roll_back(tree: &mut Tree<'_>, id: PointId, plan: &Start) -> Resul
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
     let traversal = Traversal {
         manner: Manner::Undoing,
+        consent: stack.traversal.consent,
         ..start::traversal(plan, &stack.traversal.request, deadline)
     };
     start::restart(tree, stack.id, Action::Rollback, plan, traversal)

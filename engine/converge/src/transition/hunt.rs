@@ -6,15 +6,15 @@
 //! looks once as soon as the create has ended, before the stack completes, and once more much later.
 //! After a delete, which does its own looking, only the late look is left.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use serde_json::Value;
 use settle_schema::{
-    Action, Begun, Deletion, Key, Manner, Map, Object, PointId, Resource, Schedule, Stack, State,
-    Status, SyncPoint, Task, Work,
+    Action, Begun, Deletion, Manner, Map, Object, PointId, Resource, Stack, State, Status,
+    SyncPoint, Task, Work,
 };
 
-use super::{Cause, deadline, event, point, revoke};
+use super::{Cause, event, point, revoke};
 use crate::{Halt, Tree};
 
 /// The time until the late look: longer than any API or proxy holds a request.
@@ -28,22 +28,9 @@ pub(super) fn after(tree: &mut Tree<'_>, work: Work, resource: &Resource) -> Res
     match work {
         Work::Create if resource.object.in_doubt => look_now(tree, resource, None, &[]),
         Work::Delete if resource.object.in_doubt => look_later(tree, resource),
-        Work::Abandon if resource.object.in_doubt => spare(tree, resource),
+
         _ => Ok(()),
     }
-}
-
-/// Keeps the hunts for a resource's twins from taking the object that it leaves behind, which bears
-/// the same marker and will be on no record.
-fn spare(tree: &mut Tree<'_>, left: &Resource) -> Result<(), Halt> {
-    for point in tree.points_of(left.stack)? {
-        if let Task::Hunt { quarry, .. } = &mut tree.point_mut(point.id)?.task
-            && quarry.id == left.id
-        {
-            quarry.terms.external_id.clone_from(&left.object.physical_id);
-        }
-    }
-    Ok(())
 }
 
 /// Starts a hunt if a point that is failing was a create in doubt. What it may have made would
@@ -85,18 +72,9 @@ fn look_now(
     waiting: &[PointId],
 ) -> Result<(), Halt> {
     let stack = tree.stack(resource.stack)?;
-    let mut hunt = new(tree, &stack, resource, known, false);
-    let waiting: BTreeSet<_> = waiting.iter().copied().chain([point::final_id(&stack)]).collect();
-    tree.need(waiting.iter().copied().map(Key::Point))?;
-    for id in waiting {
-        if tree.find_point(id)?.is_some_and(|p| matches!(p.schedule, Schedule::Blocked(_))) {
-            point::block(tree.point_mut(id)?);
-            hunt.dependents.push(id);
-            deadline::guard(tree, &stack, &hunt)?;
-        }
-    }
-    tree.add_point(hunt);
-    Ok(())
+    let hunt = new(tree, &stack, resource, known, false);
+    let waiting = waiting.iter().copied().chain([point::final_id(&stack)]).collect();
+    point::add_ahead_of(tree, &stack, hunt, waiting)
 }
 
 fn look_later(tree: &mut Tree<'_>, resource: &Resource) -> Result<(), Halt> {

@@ -5,9 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use settle_schema::{Action, Resource, Stack, StackId, State, Status, SyncPoint, Task};
+use settle_resources::Catalog;
+use settle_schema::{
+    Action, Manner, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task,
+};
 
-use super::{Start, deadline, event, limit, point, snapshot};
+use super::{Start, deadline, event, limit, point, repair::is_repair, snapshot};
 use crate::{
     Halt, Tree,
     plan::{self, Graph},
@@ -30,6 +33,7 @@ pub(super) fn launch(
     let mut last = point::new(point::final_id(&stack), &stack, Task::Finish, tree.now());
     let mut points = match action {
         Action::Snapshot => Vec::new(),
+        Action::Update if stack.traversal.manner == Manner::CleaningUp => Vec::new(),
         // The final point plans the rest, once the snapshots have had their turn.
         Action::Delete if !stack.snapshots.is_empty() => {
             match_resources(tree, id, &start.graph)?;
@@ -69,9 +73,46 @@ fn converge(
     let edges = nodes.iter().enumerate().flat_map(|(at, n)| n.after.iter().map(move |&d| (d, at)));
     let edges = edges.filter_map(|(first, then)| places[first].zip(places[then]));
     let mut points = joined(tree, stack, tasks.into_iter(), edges, last);
-    let doomed = plan::removable_now(&resources);
-    points.extend(clean_up(tree, stack, &doomed, last));
+    let place_of: HashMap<_, _> =
+        nodes.iter().zip(places).filter_map(|(node, at)| Some((node.name.as_str(), at?))).collect();
+    let by_id: HashMap<_, _> = resources.iter().map(|resource| (resource.id, resource)).collect();
+    let place = |id| place_of.get(by_id.get(&id)?.name.as_str()).copied();
+    for holder in holders_in_use(tree.catalog(), graph, &by_id) {
+        place(holder).into_iter().for_each(|at| points[at].has_users = true);
+    }
+    let doomed = plan::removable_now(&resources, stack.traversal.defers_clean_up);
+    let mut deletions = clean_up(tree, stack, &doomed, last);
+    for (resource, deletion) in doomed.iter().zip(&mut deletions) {
+        // What it is a part of may be about to declare it, and so take it over.
+        if tree.catalog().get(&resource.implementation).is_some_and(|kind| kind.is_part()) {
+            for at in resource.uses().filter_map(place) {
+                points[at].dependents.push(deletion.id);
+                point::block(deletion);
+            }
+        }
+    }
+    points.extend(deletions);
     Ok(points)
+}
+
+/// The resources that hold a stack whose contents other resources may use.
+fn holders_in_use(
+    catalog: &Catalog,
+    graph: &Graph,
+    resources: &HashMap<ResourceId, &Arc<Resource>>,
+) -> HashSet<ResourceId> {
+    let idle =
+        graph.nodes.iter().flat_map(|it| it.only_names.iter().map(|group| (&it.name, group)));
+    let idle: HashSet<_> = idle.collect();
+    let mut holders = HashSet::new();
+    for user in resources.values() {
+        let used = user.uses().filter_map(|id| resources.get(&id)).filter(|it| {
+            catalog.get(&it.implementation).is_some_and(|kind| kind.holds_stack())
+                && !idle.contains(&(&user.name, &it.name))
+        });
+        holders.extend(used.map(|holder| holder.id));
+    }
+    holders
 }
 
 /// A point for each resource that a stack has. They are suspended in the order of deletion, resumed
@@ -109,20 +150,24 @@ fn joined(
     points
 }
 
-/// The points that delete these resources, in order, ahead of the final point.
+/// The points that delete these resources, in order, ahead of the final point. Of one that stays,
+/// they delete what is left in its nested stack.
 pub(super) fn clean_up(
     tree: &mut Tree<'_>,
     stack: &Stack,
     doomed: &[Arc<Resource>],
     last: &mut SyncPoint,
 ) -> Vec<SyncPoint> {
-    let tasks = doomed.iter().map(|resource| Task::CleanUp { resource: resource.id });
+    let tasks = doomed.iter().map(|it| match it.is_stale() {
+        true => Task::CleanUp { resource: it.id },
+        false => Task::CleanUpWithin { resource: it.id },
+    });
     joined(tree, stack, tasks, deletion_edges(doomed), last)
 }
 
 /// Gives every name in the graph one current resource, and marks the resources that have none.
 fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result<(), Halt> {
-    let wanted: HashSet<&str> = graph.nodes.iter().map(|node| node.name.as_str()).collect();
+    let wanted: HashMap<_, _> = graph.nodes.iter().map(|node| (node.name.as_str(), node)).collect();
     let existing = tree.resources_of(stack)?;
     let mut present = HashSet::new();
     for resource in &existing {
@@ -130,12 +175,14 @@ fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result
             tree.remove_resource(resource.id);
             continue;
         }
-        let removed = !wanted.contains(resource.name.as_str());
+        let node = wanted.get(resource.name.as_str());
+        let (removed, internal) =
+            (node.is_none(), resource.internal && node.is_none_or(|it| it.internal));
         // A name that comes back cannot have a resource whose deletion has begun.
         let current = resource.current && (removed || resource.state.action != Action::Delete);
-        if (removed, current) != (resource.removed, resource.current) {
+        if (removed, current, internal) != (resource.removed, resource.current, resource.internal) {
             let resource = tree.resource_mut(resource.id)?;
-            (resource.removed, resource.current) = (removed, current);
+            (resource.removed, resource.current, resource.internal) = (removed, current, internal);
         }
         present.extend(current.then_some(resource.name.as_str()));
     }
@@ -148,7 +195,7 @@ fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result
 
 /// Makes new points wait for the actions that earlier traversals began on their resources, so that
 /// two actions never run on one object. The final point waits for them all.
-fn wait_for_begun(
+pub(super) fn wait_for_begun(
     tree: &mut Tree<'_>,
     stack: &Stack,
     points: &mut [SyncPoint],
@@ -157,11 +204,13 @@ fn wait_for_begun(
     let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
     let mut by_resource: HashMap<_, Vec<_>> = HashMap::new();
     for old in tree.points_of(stack.id)? {
-        let Some((name, begun)) = point::busy_with(tree, &old)?.zip(old.begun.as_ref()) else {
-            continue;
+        let Some(name) = point::busy_with(tree, &old)? else { continue };
+        let touched = match &old.begun {
+            Some(begun) if !is_repair(&old) => vec![begun.resource],
+            _ => tree.resources_named(stack.id, &name)?.iter().map(|it| it.id).collect(),
         };
+        touched.into_iter().for_each(|id| by_resource.entry(id).or_default().push(old.id));
         by_name.entry(name).or_default().push(old.id);
-        by_resource.entry(begun.resource).or_default().push(old.id);
         tree.point_mut(old.id)?.dependents.push(last.id);
         point::block(last);
         deadline::guard(tree, stack, &old)?;
@@ -169,7 +218,9 @@ fn wait_for_begun(
     for new in points {
         let earlier = match &new.task {
             Task::Converge { name } => by_name.get(name),
-            Task::CleanUp { resource } | Task::Visit { resource } => by_resource.get(resource),
+            Task::CleanUp { resource }
+            | Task::CleanUpWithin { resource }
+            | Task::Visit { resource } => by_resource.get(resource),
             _ => None,
         };
         for &old in earlier.into_iter().flatten() {

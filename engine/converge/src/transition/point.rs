@@ -1,5 +1,7 @@
 //! Making sync points, joining them, and reporting to them.
 
+use std::collections::BTreeSet;
+
 use settle_schema::{Key, Pause, PointId, Schedule, Stack, SyncPoint, Task, Timestamp};
 
 use crate::{Halt, Tree};
@@ -26,6 +28,8 @@ pub(super) fn new(id: PointId, stack: &Stack, task: Task, now: Timestamp) -> Syn
         pause: Pause::None,
         discarded: 0,
         skipped: false,
+        handed_over: false,
+        has_users: false,
     }
 }
 
@@ -59,6 +63,25 @@ pub(super) fn join(
     }
 }
 
+/// Adds a point that belongs to no traversal, for which those of these that are blocked wait too.
+pub(super) fn add_ahead_of(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    mut point: SyncPoint,
+    waiting: BTreeSet<PointId>,
+) -> Result<(), Halt> {
+    tree.need(waiting.iter().copied().map(Key::Point))?;
+    for id in waiting {
+        if tree.find_point(id)?.is_some_and(|it| matches!(it.schedule, Schedule::Blocked(_))) {
+            block(tree.point_mut(id)?);
+            point.dependents.push(id);
+            super::deadline::guard(tree, stack, &point)?;
+        }
+    }
+    tree.add_point(point);
+    Ok(())
+}
+
 /// Tells each of these points that a predecessor has ended. One that was dropped is passed over.
 pub(super) fn report_to(tree: &mut Tree<'_>, dependents: &[PointId]) -> Result<(), Halt> {
     tree.need(dependents.iter().copied().map(Key::Point))?;
@@ -86,6 +109,7 @@ pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 pub(super) fn busy_with(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<String>, Halt> {
     Ok(match (&point.task, &point.begun) {
         (Task::Hunt { quarry, last }, _) => (!last).then(|| quarry.name.clone()),
+        (Task::Repair { name, .. }, _) => Some(name.clone()),
         (_, Some(begun)) => Some(tree.resource(begun.resource)?.name.clone()),
         (_, None) => None,
     })

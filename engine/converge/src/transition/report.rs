@@ -6,8 +6,8 @@ use serde_json::Value;
 use settle_schema::{Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
 
 use super::{
-    Assignment, Cause, Descent, Start, begin, child, claim, complete, discard, fail, finish, hook,
-    hunt, revoke, wait,
+    Acted, Assignment, Cause, Descent, Start, begin, child, claim, complete, discard, fail, finish,
+    hook, hunt, repair, revoke, wait,
 };
 use crate::{Halt, Tree, plan::Intent};
 
@@ -20,6 +20,8 @@ pub struct Report {
     pub intent: Option<Intent>,
     /// What its steps found out.
     pub learned: Option<Learned>,
+    /// Set if it has changed something outside since it last knew that its claim stood.
+    pub acted: Option<Box<Acted>>,
     /// What should happen now.
     pub next: Next,
 }
@@ -99,12 +101,12 @@ impl Report {
         let point = &self.point;
         let mut keys = vec![Key::Point(point.id), Key::Stack(point.stack)];
         match &point.task {
-            Task::Converge { name } | Task::Adjust { name, .. } => {
+            Task::Converge { name } | Task::Adjust { name, .. } | Task::Repair { name, .. } => {
                 keys.push(Key::ResourcesNamed(point.stack, name.clone()))
             }
-            Task::CleanUp { resource } | Task::Visit { resource } => {
-                keys.push(Key::Resource(*resource))
-            }
+            Task::CleanUp { resource }
+            | Task::CleanUpWithin { resource }
+            | Task::Visit { resource } => keys.push(Key::Resource(*resource)),
             Task::Finish => {
                 keys.push(Key::ResourcesOfStack(point.stack));
                 keys.push(Key::PointsOfStack(point.stack));
@@ -121,15 +123,24 @@ impl Report {
 
 /// Stores a result, and answers with the claim if the worker still has it.
 ///
-/// A report whose claim has lapsed, a repeat included, changes nothing. The exception is a physical
-/// id that only it knows: that object would otherwise be lost.
+/// A report whose claim has lapsed, a repeat included, is not stored. But a physical id that only it
+/// knows would be lost, and a call that it has made may have come late, so those are looked into.
 pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>, Halt> {
     tree.need(report.reads())?;
     let id = report.point.id;
-    let claim = (report.point.schedule, report.point.epoch);
-    if !tree.find_point(id)?.is_some_and(|point| (point.schedule, point.epoch) == claim) {
-        if let Some(learned) = report.learned.as_ref().filter(|learned| learned.unrecorded) {
+    if !tree.find_point(id)?.is_some_and(|point| point.is_claimed_as(&report.point)) {
+        // Without a marker, an id that no call has brought may be that of someone else's object.
+        let is_ours = |made: &Resource| {
+            let kind = tree.catalog().get(&made.implementation);
+            report.acted.is_some() || kind.is_some_and(|kind| kind.carries_marker())
+        };
+        if let Some(learned) =
+            report.learned.as_ref().filter(|it| it.unrecorded && is_ours(&it.resource))
+        {
             hunt::stray(tree, &learned.resource)?;
+        }
+        if let Some(acted) = &report.acted {
+            repair::after_late_call(tree, acted)?;
         }
         return Ok(None);
     }

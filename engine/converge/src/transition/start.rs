@@ -54,6 +54,9 @@ pub(crate) fn traversal(start: &Start, request: &str, deadline: Timestamp) -> Tr
         failure: None,
         waiter: None,
         rollback_pending: false,
+        consent: None,
+        replace: Vec::new(),
+        defers_clean_up: false,
     }
 }
 
@@ -95,6 +98,7 @@ pub(super) fn bear(
         outputs: None,
         snapshots: Vec::new(),
         scalings: 0,
+        retained: Vec::new(),
         snapshot: None,
         created_at: tree.now(),
         updated_at: None,
@@ -117,7 +121,10 @@ pub(crate) fn restart(
     let stack = tree.stack_mut(id)?;
     let old = start.definition.clone().map(|new| std::mem::replace(&mut stack.definition, new));
     stack.former_secrets.0.extend(old.iter().flat_map(|old| old.secrets.0.iter().cloned()));
-    stack.previous = old.filter(|_| action == Action::Update);
+    // Only a completion clears it, so it outlasts every operation that fails. A restore happens once.
+    if stack.previous.is_none() && action != Action::Rollback {
+        stack.previous = old.map(|old| Definition { restored: Vec::new(), ..old });
+    }
     stack.traversal = traversal;
     if !action.is_visit() && action != Action::Snapshot {
         stack.outputs = None;

@@ -8,7 +8,11 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use settle_schema::{Action, Failure, Interrupt, Key, StackId, State, Status, SyncPoint, Task};
 
-use super::{Cause, adjust, event, snapshot, wait};
+use super::{
+    Cause, adjust, event,
+    repair::{self, is_repair},
+    snapshot, wait,
+};
 use crate::{Error, Halt, Tree};
 
 /// Whether a point is a hunt for twins, which belongs to no traversal and which nothing stops.
@@ -53,7 +57,9 @@ pub(super) fn stop(
     points.retain(|point| point.stack == stack || descendants.contains(&point.stack));
 
     detach(tree, &points)?;
-    for point in points.iter().filter(|point| !is_hunt(point) && point.interrupt.is_none()) {
+    // A cancel, too, wants the old objects back in service.
+    let is_spared = |it: &SyncPoint| is_hunt(it) || (is_repair(it) && why == Interrupt::Cancelled);
+    for point in points.iter().filter(|point| !is_spared(point) && point.interrupt.is_none()) {
         if point.begun.as_ref().is_some_and(|begun| even_outside || !begun.outside) {
             tree.point_mut(point.id)?.interrupt = Some(why);
             wait::wake(tree, point.id)?;
@@ -72,11 +78,12 @@ pub(super) fn stop(
 /// Drops the points that have not begun, and cuts the others loose from their dependents.
 pub(super) fn detach(tree: &mut Tree<'_>, points: &[Arc<SyncPoint>]) -> Result<(), Halt> {
     for point in points.iter().filter(|point| !is_hunt(point) && !adjust::is_waiting(point)) {
-        if point.begun.is_some() {
+        if point.begun.is_some() || is_repair(point) {
             let point = tree.point_mut(point.id)?;
             point.detached = true;
             point.dependents.clear();
         } else {
+            repair::after_failure(tree, point)?;
             tree.remove_point(point.id);
         }
     }

@@ -14,6 +14,7 @@ mod table;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use foldhash::HashSet;
+use settle_resources::Catalog;
 use settle_schema::{
     Changes, Digest, Event, Key, PointId, Position, Receipt, Resource, ResourceId, Schedule, Stack,
     StackId, SyncPoint, Timestamp, WorkerId,
@@ -45,6 +46,7 @@ fn lost(what: &str, id: impl std::fmt::Display) -> Halt {
 /// One attempt at changing a tree. Unless it is kept, dropping it undoes it.
 pub struct Tree<'a> {
     known: &'a mut Snapshot,
+    catalog: &'a Catalog,
     new_uuid: &'a mut dyn FnMut() -> Uuid,
     additions: Changes,
     digests: HashSet<Digest>,
@@ -64,9 +66,18 @@ impl Drop for Tree<'_> {
 
 impl<'a> Tree<'a> {
     /// Ids come from `new_uuid`, so that a run can be replayed.
-    pub(crate) fn new(known: &'a mut Snapshot, new_uuid: &'a mut dyn FnMut() -> Uuid) -> Self {
+    pub(crate) fn new(
+        known: &'a mut Snapshot,
+        catalog: &'a Catalog,
+        new_uuid: &'a mut dyn FnMut() -> Uuid,
+    ) -> Self {
         let (additions, digests, unread, ready, later) = Default::default();
-        Self { known, new_uuid, additions, digests, unread, ready, later, edits: 0 }
+        Self { known, catalog, new_uuid, additions, digests, unread, ready, later, edits: 0 }
+    }
+
+    /// The resource types.
+    pub(crate) fn catalog(&self) -> &'a Catalog {
+        self.catalog
     }
 
     /// The keys that must be read before the next attempt. If there are any, this one is void.

@@ -59,6 +59,18 @@ impl Blueprint {
         }))
     }
 
+    /// A resource's keys, but for `metadata` and `update_policy`, which may await other resources.
+    pub fn keys_without_lookups(&self, name: &str) -> Result<Keys, Error> {
+        let definition = self.definition(name);
+        let external_id = definition.external_id.as_ref().map(|it| self.scope().preview(it));
+        let external_id = external_id.transpose()?.and_then(Partial::into_known);
+        Ok(Keys {
+            deletion_policy: self.scope().deletion_policy(definition)?.unwrap_or_default(),
+            external_id: external_id.filter(|id| !id.is_null()).map(|id| python::to_text(&id)),
+            ..Keys::default()
+        })
+    }
+
     /// Whether a resource's properties count. Those of an external resource do not, as in Heat.
     pub(super) fn reads_properties(&self, name: &str, planned: &Planned) -> Result<bool, Error> {
         Ok(planned.implementation.reads_properties() && !self.may_be_external(name)?)

@@ -2,23 +2,24 @@
 //!
 //! A preview decides each resource with the code that a worker uses. A value that only the
 //! operation itself will bring counts as changed, so a preview may announce more than happens. It
-//! announces less only where a type finds out in the cloud that an object must be replaced.
+//! never announces less, unless the stack or the cloud changes in between; and an update that brings
+//! the preview's consent tokens is held to it even then.
 
 mod difference;
 mod nested;
+mod resource;
 mod walk;
+
+use std::time::SystemTime;
 
 pub use difference::Difference;
 pub(crate) use difference::differences;
 use futures::future::BoxFuture;
 use settle_schema::{Map, Resource, Stack, StackId};
-use walk::Walk;
+use walk::{Outcome, Walk};
 
-use super::{Patch, Request, check_name, receipt::Ticket};
-use crate::{
-    Description, Engine, Error, Spec,
-    definition::{Prepared, identity},
-};
+use super::{Patch, Policy, Request, check_name, receipt::Ticket, update::is_under_way};
+use crate::{Description, Engine, Error, Spec, definition::Prepared};
 
 /// What an operation would do.
 #[derive(Clone, Debug)]
@@ -27,10 +28,14 @@ pub struct Preview {
     pub description: Description,
     /// The resources of the template, in its order, and then those that would be deleted.
     pub resources: Vec<Foreseen>,
+    /// The outputs that an update would change.
+    pub outputs: Vec<Difference>,
+    /// Whether an operation that does all this is running, so that an update could join it.
+    pub under_way: bool,
 }
 
 /// What would happen to one resource.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Foreseen {
     /// Its name in the template.
     pub name: String,
@@ -44,8 +49,20 @@ pub struct Foreseen {
     pub reason: Option<&'static str>,
     /// The properties that would change.
     pub differences: Vec<Difference>,
-    /// Whether an object outside the database would be deleted.
+    /// How its `metadata`, `update_policy` and `deletion_policy` would change.
+    pub key_differences: Vec<Difference>,
+    /// Whether an object outside the database would be deleted or erased.
     pub destroys: bool,
+    /// What an update in place would erase, in words.
+    pub erases: Option<String>,
+    /// What else the cloud would delete along with its object, in words.
+    pub deleted_with: Vec<String>,
+    /// The tokens that let an update destroy what this announces.
+    pub consent: Vec<String>,
+    /// Whether the resource that goes would leave its object in place.
+    pub retains: bool,
+    /// The id of the object that it would only stand for.
+    pub external_id: Option<String>,
     /// The properties that it would have. Hidden values are masked, and unknown ones are null.
     pub properties: Map,
     /// The names of its type's attributes.
@@ -61,7 +78,7 @@ pub struct Foreseen {
 }
 
 /// What an operation does to a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Effect {
     /// Makes it.
     Added,
@@ -72,6 +89,7 @@ pub enum Effect {
     /// Changes it in place. A resource that holds a nested stack is always at least updated.
     Updated,
     /// Nothing.
+    #[default]
     Unchanged,
 }
 
@@ -86,23 +104,24 @@ impl Engine {
         Box::pin(async move {
             request.check()?;
             check_name(name)?;
-            let identity = identity(StackId::generate(), name, &request.project);
-            self.foresee(request, self.prepare(spec, identity).await?, None, false).await
+            let prepared =
+                self.prepare_for(request, (StackId::generate(), name), None, spec).await?;
+            self.foresee(request, prepared, None, &Policy::DEFAULT).await
         })
     }
 
-    /// What an update would do. With `observe`, one that compares with the cloud.
+    /// What an update would do.
     pub fn preview_update<'a>(
         &'a self,
         request: &'a Request,
         stack: &'a str,
         spec: &'a Spec,
-        observe: bool,
+        policy: &'a Policy,
     ) -> BoxFuture<'a, Result<Preview, Error>> {
         Box::pin(async move {
             let found = Ticket::new(self, request, &())?.root(stack).await?;
-            self.foresee(request, self.prepare_update(&found, spec).await?, Some(found), observe)
-                .await
+            let prepared = self.prepare_update(request, &found, spec).await?;
+            self.foresee(request, prepared, Some(found), policy).await
         })
     }
 
@@ -112,27 +131,38 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         patch: &'a Patch,
-        observe: bool,
+        policy: &'a Policy,
     ) -> BoxFuture<'a, Result<Preview, Error>> {
         Box::pin(async move {
             let found = Ticket::new(self, request, &())?.root(stack).await?;
-            self.preview_update(request, stack, &self.patched(&found, patch).await?, observe).await
+            self.preview_update(request, stack, &self.patched(&found, patch).await?, policy).await
         })
     }
 
     async fn foresee(
         &self,
         request: &Request,
-        Prepared { blueprint, needs, .. }: Prepared,
+        Prepared { blueprint, needs, start }: Prepared,
         stack: Option<Stack>,
-        observe: bool,
+        policy: &Policy,
     ) -> Result<Preview, Error> {
         Box::pin(self.check_needs(stack.as_ref().map(|stack| stack.id), request, &needs)).await?;
         let description = Description {
             description: blueprint.source().template.description.clone(),
             parameters: blueprint.parameters().shown().into_iter().collect(),
         };
-        let walk = Walk::root(self, &request.project, blueprint, stack, observe);
-        Ok(Preview { description, resources: walk.run().await?.resources })
+        let replace = match &stack {
+            Some(stack) => self.replacements(stack, &policy.replace).await?,
+            None => Vec::new(),
+        };
+        let under_way = stack.as_ref().is_some_and(|stack| {
+            is_under_way(stack, &start, policy)
+                && SystemTime::now() < stack.traversal.deadline.into()
+        });
+        let project_id = start.definition.as_ref().and_then(|it| it.project_id.as_deref());
+        let project = project_id.unwrap_or(&request.project);
+        let walk = Walk::root(self, project, blueprint, stack, policy.observe, &replace);
+        let Outcome { resources, outputs, .. } = walk.run().await?;
+        Ok(Preview { description, resources, outputs, under_way })
     }
 }

@@ -6,18 +6,17 @@ use std::{
 };
 
 use futures::{FutureExt, future::BoxFuture};
-use settle_resources::{Blueprint, Change, Finding, Planned, Query};
-use settle_schema::{Action, Key, Manner, Map, Resource, Stack};
+use serde_json::Value;
+use settle_resources::{Blueprint, Query};
+use settle_schema::{Action, Deletion, Key, Manner, Map, Replacement, Resource, Stack};
 use settle_template::{Answers, Evaluated, Redactor};
 
 use super::{
-    Effect, Foreseen,
-    difference::{as_far_as_known, blame, differences, masked, shown},
+    Difference, Effect, Foreseen,
+    difference::{differences, masked, shown},
+    resource::Wanted,
 };
-use crate::{
-    Engine, Error, Findings, Patience, StackContext, instance,
-    plan::{self, Target},
-};
+use crate::{Destruction, Engine, Error, Patience, StackContext, instance, plan};
 
 pub(super) struct Walk<'a> {
     pub(super) engine: &'a Engine,
@@ -26,14 +25,18 @@ pub(super) struct Walk<'a> {
     blueprint: Option<Arc<Blueprint>>,
     /// `None` for a stack that has yet to be made.
     pub(super) stack: Option<StackContext>,
-    secrets: Arc<Redactor>,
+    pub(super) secrets: Arc<Redactor>,
     pub(super) depth: usize,
     /// Whether it asks the cloud what each object is like.
-    observe: bool,
+    pub(super) observe: bool,
+    pub(super) replace: &'a [Replacement],
 }
 
+#[derive(Default)]
 pub(super) struct Outcome {
     pub(super) resources: Vec<Foreseen>,
+    /// For a root, the outputs that would change.
+    pub(super) outputs: Vec<Difference>,
     /// Whether the stack's outputs would stay as they are.
     pub(super) quiet: bool,
     /// For a group that changes in batches, the names of the members in each.
@@ -41,15 +44,17 @@ pub(super) struct Outcome {
 }
 
 /// A resource that is carried on with.
-struct Kept {
-    resource: Resource,
+pub(super) struct Kept {
+    pub(super) resource: Resource,
     /// Whether it is sure to keep its object, and so its id.
-    sure: bool,
+    pub(super) sure: bool,
     /// Whether it keeps its attributes too.
-    quiet: bool,
+    pub(super) quiet: bool,
     /// Whether `get_resource` would give the same.
-    same_reference: bool,
+    pub(super) same_reference: bool,
 }
+
+type KeptByName<'a> = HashMap<&'a str, Kept>;
 
 impl<'a> Walk<'a> {
     pub(super) fn root(
@@ -58,6 +63,7 @@ impl<'a> Walk<'a> {
         blueprint: Arc<Blueprint>,
         stack: Option<Stack>,
         observe: bool,
+        replace: &'a [Replacement],
     ) -> Self {
         let top = Self {
             engine,
@@ -67,6 +73,7 @@ impl<'a> Walk<'a> {
             secrets: Arc::new(Redactor::new(BTreeSet::new())),
             depth: 0,
             observe,
+            replace,
         };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
@@ -91,37 +98,32 @@ impl<'a> Walk<'a> {
     }
 
     async fn go(&self) -> Result<Outcome, Error> {
-        let mut existing: HashMap<String, Vec<Resource>> = HashMap::new();
+        let mut existing: HashMap<String, Vec<Arc<Resource>>> = HashMap::new();
         if let Some(stack) = &self.stack {
             for resource in stack.read(&[Key::ResourcesOfStack(stack.record().id)]).await?.resources
             {
-                existing.entry(resource.name.clone()).or_default().push(resource);
+                existing.entry(resource.name.clone()).or_default().push(resource.into());
             }
         }
         let mut outcome = match &self.blueprint {
             Some(blueprint) => self.converge(blueprint, &mut existing).await?,
-            None => Outcome { resources: Vec::new(), quiet: false, batches: Vec::new() },
+            None => Outcome::default(),
         };
         let mut removed: Vec<_> = existing.into_values().flatten().collect();
         removed.retain(|resource| resource.state.action != Action::Init);
         removed.sort_by_key(|resource| resource.id);
         for resource in removed {
             outcome.quiet &= !resource.current;
-            outcome.resources.push(Foreseen {
-                name: resource.name.clone(),
-                type_name: resource.type_name.clone(),
+            let mut foreseen = Foreseen {
                 effect: Effect::Deleted,
-                uncertain: false,
                 reason: (!resource.current).then_some("an earlier operation has left it"),
-                differences: Vec::new(),
-                destroys: self.destroys(&resource),
-                attributes: self.attributes(&resource.implementation),
                 properties: self.shown(Map::clone(&resource.properties)),
-                required_by: Vec::new(),
-                batches: Vec::new(),
                 nested: self.doomed(&resource, true).await?,
-                existing: Some(resource),
-            });
+                existing: Some(Resource::clone(&resource)),
+                ..self.untouched(&resource.name, &resource.type_name, &resource.implementation)
+            };
+            self.announce_deletion(&mut foreseen, &resource).await?;
+            outcome.resources.push(foreseen);
         }
         Ok(outcome)
     }
@@ -129,16 +131,24 @@ impl<'a> Walk<'a> {
     async fn converge(
         &self,
         blueprint: &Arc<Blueprint>,
-        existing: &mut HashMap<String, Vec<Resource>>,
+        existing: &mut HashMap<String, Vec<Arc<Resource>>>,
     ) -> Result<Outcome, Error> {
         let planned = blueprint.resources();
         let (mut kept, mut seen) = (HashMap::new(), vec![None; planned.len()]);
         for at in plan::Graph::from(&**blueprint).order() {
             let Some((name, planned)) = planned.get_index(at) else { continue };
-            let properties = self.properties(blueprint, name, &kept).await?;
+            let (answers, _) = self.answer(&kept, |it| blueprint.properties(name, it)).await?;
+            let properties = blueprint.foresee(name, &answers)?;
+            let (_, keys) = self.answer(&kept, |it| blueprint.keys(name, it)).await?;
+            let knows_terms = keys.is_some();
+            let keys = match keys {
+                Some(keys) => keys,
+                None => blueprint.keys_without_lookups(name)?,
+            };
+            let terms = plan::terms(keys, Vec::new());
+            let wanted = Wanted { name, planned, properties, terms, knows_terms };
             let namesakes = existing.entry(name.clone()).or_default();
-            let (foreseen, keeps) =
-                self.resource(blueprint, name, planned, properties, namesakes).await?;
+            let (foreseen, keeps) = self.resource(blueprint, wanted, namesakes).await?;
             let reused = keeps.as_ref().map(|kept| kept.resource.id);
             namesakes.retain(|other| !other.current && Some(other.id) != reused);
             kept.extend(keeps.map(|keeps| (name.as_str(), keeps)));
@@ -152,20 +162,51 @@ impl<'a> Walk<'a> {
             }
         }
         let quiet = kept.len() == planned.len() && kept.values().all(|kept| kept.quiet);
-        Ok(Outcome { resources, quiet, batches: Vec::new() })
+        let outputs =
+            if self.depth == 0 { self.outputs(blueprint, &kept).await? } else { Vec::new() };
+        Ok(Outcome { resources, outputs, quiet, batches: Vec::new() })
     }
 
-    /// Evaluates with the ids and attributes that would stay as they are.
-    async fn properties(
+    /// How the outputs of a stack that exists would change.
+    async fn outputs(
         &self,
         blueprint: &Blueprint,
-        name: &str,
-        kept: &HashMap<&str, Kept>,
-    ) -> Result<Option<Map>, Error> {
+        kept: &KeptByName<'_>,
+    ) -> Result<Vec<Difference>, Error> {
+        let Some(stack) = &self.stack else { return Ok(Vec::new()) };
+        let stored = match stack.record().outputs.clone() {
+            Some(stored) => stored,
+            // An update is the way out of a definition whose outputs cannot be worked out.
+            None => stack.outputs().await.unwrap_or_default(),
+        };
+        let mut old = Map::from_iter(stored.into_iter().map(|output| (output.key, output.value)));
+        let (mut new, mut unknown) = (Map::new(), Vec::new());
+        for key in blueprint.source().template.outputs.keys() {
+            match self.answer(kept, |answers| blueprint.output(key, answers)).await {
+                Ok((_, Some(value))) => drop(new.insert(key.clone(), value)),
+                // An output that fails does not fail its stack.
+                Ok((_, None)) | Err(_) => {
+                    unknown.push(self.not_known_yet(key, old.shift_remove(key)))
+                }
+            }
+        }
+        Ok([differences(&old, &new, &self.secrets), unknown].concat())
+    }
+
+    /// Evaluates with the ids and attributes that would stay as they are. Answers with those, and
+    /// with the value if they are all that it needs.
+    async fn answer<T>(
+        &self,
+        kept: &KeptByName<'_>,
+        evaluate: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
+    ) -> Result<(Answers, Option<T>), Error> {
         let mut answers = Answers::new();
-        while let (Some(stack), Ok(Evaluated::Needs(lookups))) =
-            (&self.stack, blueprint.properties(name, &answers))
-        {
+        loop {
+            let (stack, lookups) = match (&self.stack, evaluate(&answers)) {
+                (_, Ok(Evaluated::Value(value))) => return Ok((answers, Some(value))),
+                (Some(stack), Ok(Evaluated::Needs(lookups))) => (stack, lookups),
+                _ => return Ok((answers, None)),
+            };
             let known = answers.len();
             for lookup in lookups {
                 let Some((resource, query)) = crate::context::question(&lookup) else { continue };
@@ -178,174 +219,73 @@ impl<'a> Walk<'a> {
                 }
             }
             if answers.len() == known {
-                break;
+                return Ok((answers, None));
             }
         }
-        Ok(blueprint.foresee(name, &answers)?)
-    }
-
-    async fn resource(
-        &self,
-        blueprint: &Blueprint,
-        name: &str,
-        planned: &Planned,
-        properties: Option<Map>,
-        namesakes: &mut [Resource],
-    ) -> Result<(Foreseen, Option<Kept>), Error> {
-        let kind = &*planned.implementation;
-        let findings = self.look(planned, properties.as_ref(), namesakes).await?;
-        let current = namesakes.iter().find(|it| it.current);
-        let gone = current.is_some_and(|it| *findings.of(it.id) == Finding::Gone);
-        let built =
-            |resource: &&Resource| resource.current && resource.state.action != Action::Init;
-        let existing = namesakes.iter().find(built);
-        let choose = |properties| {
-            let target = Target {
-                type_name: &planned.type_name,
-                implementation: kind,
-                properties: Arc::new(properties),
-                terms: Default::default(),
-                requires: Vec::new(),
-                undoing: false,
-                must_replace: false,
-                unusable: findings.unusable(),
-            };
-            plan::choose(namesakes.iter(), &target).map_err(Error::from_cloud)
-        };
-        let (reused, undecided) = match (&properties, existing) {
-            (None, _) => (None, true),
-            (Some(wanted), held) => match (choose(wanted.clone()), held) {
-                // A property that may not change is refused only if it is known to.
-                (Err(_), Some(held)) => {
-                    choose(as_far_as_known(&held.properties, wanted)).map(|_| (None, true))?
-                }
-                (chosen, _) => (chosen?, false),
-            },
-        };
-        let mut effect = match (existing, reused) {
-            (None, None) => Effect::Added,
-            (Some(current), Some((resource, _))) if resource.id != current.id => Effect::Replaced,
-            (Some(_), None) => Effect::Replaced,
-            (_, Some((_, Change::None))) => Effect::Unchanged,
-            (_, Some(_)) => Effect::Updated,
-        };
-        let reused = reused.map(|(resource, _)| resource);
-        let doubt = match (reused, &properties) {
-            _ if undecided => Some("its properties are not known yet"),
-            _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
-            (Some(held), Some(wanted)) if effect == Effect::Updated => {
-                kind.may_replace(&instance(held), wanted).then_some("only its update can tell")
-            }
-            _ => None,
-        };
-        if doubt.is_some() && existing.is_some() {
-            effect = Effect::Replaced;
-        }
-        let properties = properties.unwrap_or_default();
-        let child = self.child(blueprint, name, planned, &properties, reused).await?;
-        let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
-        let is_told = child.is_some();
-        let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
-        if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
-            let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
-            let mut doomed = self.doomed(old, !may_stay).await?;
-            if may_stay {
-                doomed.iter_mut().for_each(cast_doubt);
-            }
-            nested.extend(doomed);
-        }
-
-        let none = Map::new();
-        let held =
-            existing.map_or(&none, |it| it.former_properties.last().unwrap_or(&it.properties));
-        let mut changed = differences(held, &properties, &self.secrets);
-        let replaced = existing.filter(|_| effect == Effect::Replaced);
-        if replaced.is_some_and(|old| old.implementation == kind.schema().name) {
-            blame(&mut changed, kind, held, &properties);
-        }
-        let forcing = || changed.iter().filter(|it| it.forces_replacement);
-        let reason = replaced.and_then(|old| match () {
-            () if gone => Some("it is gone from the cloud"),
-            () if old.implementation != kind.schema().name => Some("its type changes"),
-            () if old.is_marked_unhealthy() => Some("it is marked as unhealthy"),
-            () if forcing().count() > 0 => None,
-            () => old.state.failure().map(|_| "it has failed"),
-        });
-        let hangs_on_unknown = forcing().count() > 0 && forcing().all(|it| !it.unknown.is_empty());
-        let foreseen = Foreseen {
-            name: name.to_owned(),
-            type_name: planned.type_name.clone(),
-            effect,
-            uncertain: reason.is_none() && (doubt.is_some() || hangs_on_unknown),
-            reason: reason.or(doubt),
-            destroys: !gone && replaced.is_some_and(|old| self.destroys(old)),
-            differences: changed,
-            attributes: self.attributes(kind.schema().name),
-            properties: self.shown(properties),
-            required_by: Vec::new(),
-            existing: existing.cloned(),
-            batches,
-            nested,
-        };
-        let sure = doubt.is_none();
-        let Some(resource) = reused.cloned() else { return Ok((foreseen, None)) };
-        let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
-        Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
-    }
-
-    /// Asks the cloud what a worker would ask it.
-    async fn look(
-        &self,
-        planned: &Planned,
-        wanted: Option<&Map>,
-        namesakes: &mut [Resource],
-    ) -> Result<Findings, Error> {
-        let (Some(stack), Some(wanted)) = (&self.stack, wanted) else {
-            return Ok(Findings::default());
-        };
-        let mut shared = Vec::from_iter(namesakes.iter().cloned().map(Arc::new));
-        let (all, kind) = (shared.iter_mut().collect(), &*planned.implementation);
-        let findings = stack.compare(all, kind, wanted, self.observe).await;
-        for (own, compared) in namesakes.iter_mut().zip(shared) {
-            *own = Arc::unwrap_or_clone(compared);
-        }
-        findings.map_err(Error::from_cloud)
     }
 
     /// The resources that would go with a resource's nested stack. A policy to retain it spares them
     /// only if it `goes` itself.
-    async fn doomed(&self, resource: &Resource, goes: bool) -> Result<Vec<Foreseen>, Error> {
+    pub(super) async fn doomed(
+        &self,
+        resource: &Resource,
+        goes: bool,
+    ) -> Result<Vec<Foreseen>, Error> {
         let Some(stack) = self.stack_of(resource).await? else { return Ok(Vec::new()) };
         let mut all = self.below(None, Some(stack)).run().await?.resources;
-        if goes && resource.terms.deletion == settle_schema::Deletion::Retain {
+        if goes && resource.terms.deletion == Deletion::Retain {
             all.iter_mut().for_each(spare);
         }
         Ok(all)
     }
 
-    fn destroys(&self, resource: &Resource) -> bool {
+    /// Says what becomes of the object of a resource that goes.
+    pub(super) async fn announce_deletion(
+        &self,
+        foreseen: &mut Foreseen,
+        resource: &Resource,
+    ) -> Result<(), Error> {
         let kind = self.engine.catalog().get(&resource.implementation);
-        kind.is_some_and(|kind| plan::delete(resource.clone(), &**kind, Manner::Plain).outside)
+        let Some((kind, stack)) = kind.zip(self.stack.as_ref()) else { return Ok(()) };
+        let intent = plan::delete(resource.clone(), &**kind, Manner::Plain);
+        foreseen.retains = intent.work == settle_schema::Work::Abandon;
+        if intent.outside {
+            foreseen.destroys = true;
+            foreseen.consent.push(Destruction::Delete.token(resource));
+            let more = kind.deleted_with(stack, &instance(resource)).await;
+            foreseen.deleted_with.extend(more.map_err(Error::from_cloud)?);
+        }
+        Ok(())
     }
 
-    fn attributes(&self, implementation: &str) -> Vec<&'static str> {
+    /// A resource to which nothing would happen.
+    pub(super) fn untouched(&self, name: &str, type_name: &str, implementation: &str) -> Foreseen {
         let kind = self.engine.catalog().get(implementation).into_iter();
-        kind.flat_map(|kind| &kind.schema().attributes).map(|attribute| attribute.name).collect()
+        let attributes =
+            kind.flat_map(|kind| &kind.schema().attributes).map(|it| it.name).collect();
+        let (name, type_name) = (name.to_owned(), type_name.to_owned());
+        Foreseen { name, type_name, attributes, ..Foreseen::default() }
     }
 
-    fn shown(&self, properties: Map) -> Map {
+    /// The difference to a value that only the operation will bring.
+    pub(super) fn not_known_yet(&self, name: &str, old: Option<Value>) -> Difference {
+        Difference {
+            name: name.to_owned(),
+            old: old.map(|old| shown(old, &self.secrets)),
+            new: Some(Value::Null),
+            unknown: vec![String::new()],
+            forces_replacement: false,
+        }
+    }
+
+    pub(super) fn shown(&self, properties: Map) -> Map {
         properties.into_iter().map(|(name, value)| (name, shown(value, &self.secrets))).collect()
     }
 }
 
 fn spare(foreseen: &mut Foreseen) {
-    foreseen.destroys = false;
+    (foreseen.destroys, foreseen.retains) = (false, true);
+    foreseen.consent.clear();
+    foreseen.deleted_with.clear();
     foreseen.nested.iter_mut().for_each(spare);
-}
-
-/// For what a stack holds now, when nothing can be told of what it is to hold.
-fn cast_doubt(foreseen: &mut Foreseen) {
-    (foreseen.uncertain, foreseen.reason) =
-        (true, Some("the new contents of its stack are not known yet"));
-    foreseen.nested.iter_mut().for_each(cast_doubt);
 }

@@ -2,7 +2,7 @@
 
 use settle_schema::{Action, Failure, Resource};
 
-use crate::transition::INTERNAL_ERROR;
+use crate::transition::{Cause, INTERNAL_ERROR};
 
 /// `stack` is the root's name, and the failure's path starts there.
 pub(super) fn advice(stack: &str, failure: &Failure) -> String {
@@ -28,7 +28,10 @@ pub(super) fn advice(stack: &str, failure: &Failure) -> String {
         "Cancelled" | "Superseded" => "Somebody stopped the operation: see that they are done",
         "WorkerLost" => "See in the workers' logs why they died",
         INTERNAL_ERROR => "This is a fault in Settle: report it, with the worker's log",
-        Resource::UNHEALTHY => "It is broken, and the next update replaces it",
+        Cause::NO_CONSENT => "The stack changed after its plan was made: look at the new plan",
+        Resource::UNHEALTHY => {
+            "Mend the object in the cloud, or ask for a new one with `settle up --replace PATH`"
+        }
         _ if *action == Action::Delete => "Remove what stands in its way",
         _ => "Mend the template or its parameters",
     };

@@ -47,7 +47,9 @@ impl Engine {
         let names: HashMap<_, _> =
             rows.resources.iter().map(|it| (it.id, it.name.as_str())).collect();
         let name = |point: &SyncPoint| match &point.task {
-            Task::Converge { name } | Task::Adjust { name, .. } => Some(name.clone()),
+            Task::Converge { name } | Task::Adjust { name, .. } | Task::Repair { name, .. } => {
+                Some(name.clone())
+            }
             Task::Hunt { quarry, last } => (!last).then(|| quarry.name.clone()),
             _ => Some((*names.get(&resource(point)?)?).to_owned()),
         };
@@ -95,9 +97,10 @@ impl Engine {
 
 fn resource(point: &SyncPoint) -> Option<ResourceId> {
     match point.task {
-        Task::CleanUp { resource } | Task::Visit { resource } | Task::Copy { resource } => {
-            Some(resource)
-        }
+        Task::CleanUp { resource }
+        | Task::CleanUpWithin { resource }
+        | Task::Visit { resource }
+        | Task::Copy { resource } => Some(resource),
         _ => None,
     }
 }

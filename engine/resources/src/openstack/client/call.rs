@@ -11,7 +11,10 @@ use super::service::extended;
 use super::session::Session;
 use super::transport::exchange;
 use super::{Cloud, Service};
-use crate::Failure;
+use crate::{
+    Failure,
+    gate::{self, Access},
+};
 
 /// How many pages of one list are read.
 const MAX_PAGES: usize = 100;
@@ -170,6 +173,7 @@ impl<'a> Call<'a> {
         if let Some(body) = &self.body {
             request = request.json(body);
         }
+        gate::pass(if self.method == Method::GET { Access::Read } else { Access::Write }).await?;
         let reply = exchange(self.service.title(), request).await?;
         tracing::debug!(
             service = self.service.title(),

@@ -1,0 +1,62 @@
+//! Holding an operation to what its user agreed that it may destroy.
+//!
+//! A preview gives a token for each record whose object it would delete or erase. An update that
+//! brings such tokens destroys nothing else, however the stack has changed since.
+
+use futures::future::BoxFuture;
+use settle_resources::Failure;
+use settle_schema::{Manner, Resource};
+
+use super::StackContext;
+use crate::{plan, transition::Cause};
+
+/// A way to lose an object's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destruction {
+    /// The object stays, and an update erases data in it.
+    Erase,
+    /// The object is deleted. Consent to this covers an erasure too.
+    Delete,
+}
+
+impl Destruction {
+    pub(crate) fn token(self, resource: &Resource) -> String {
+        match self {
+            Self::Erase => format!("erase:{}", resource.id),
+            Self::Delete => format!("delete:{}", resource.id),
+        }
+    }
+}
+
+impl StackContext {
+    /// Why the running operation may not do this to a resource, if it may not.
+    pub fn objection<'a>(
+        &'a self,
+        how: Destruction,
+        resource: &'a Resource,
+    ) -> BoxFuture<'a, Result<Option<Cause>, Failure>> {
+        Box::pin(async move {
+            let Some(consent) = self.stack.traversal.consent else { return Ok(None) };
+            let kind = self.implementation(resource)?;
+            let spares = how == Destruction::Delete
+                && !plan::delete(resource.clone(), &*kind, Manner::Plain).outside;
+            // What the operation has made itself, it may also take away.
+            if spares || resource.created_at >= consent.since {
+                return Ok(None);
+            }
+            self.committed().await;
+            let tokens = self.engine.consent_tokens(self.stack.root, consent.tokens).await?;
+            let agreed = [how, Destruction::Delete].map(|it| tokens.contains(&it.token(resource)));
+
+            if agreed.contains(&true) || !self.observe(&mut resource.clone()).await? {
+                return Ok(None);
+            }
+            let verb = if how == Destruction::Erase { "erase" } else { "delete" };
+            let message = format!(
+                "the update would {verb} its object, which the plan that was agreed to did not \
+                 announce; the object is left as it is"
+            );
+            Ok(Some(Cause::new(Cause::NO_CONSENT, message)))
+        })
+    }
+}

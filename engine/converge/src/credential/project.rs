@@ -1,0 +1,70 @@
+//! What `OS::project_id` gives: the id of the cloud's project, wherever there is a cloud.
+//!
+//! Without Keystone a stack's owner is only a name that its caller chose, and templates pass this
+//! value to the cloud.
+
+use settle_schema::{Stack, StackId};
+
+use crate::{
+    Engine, Error, Patience, Request, Spec,
+    definition::{Prepared, identity},
+};
+
+const PARAMETER: &str = "OS::project_id";
+
+impl Engine {
+    /// Compiles and validates what a user sent for a stack, which is `found` unless it is new.
+    pub(crate) async fn prepare_for(
+        &self,
+        request: &Request,
+        (id, name): (StackId, &str),
+        found: Option<&Stack>,
+        spec: &Spec,
+    ) -> Result<Prepared, Error> {
+        let owner = found.map_or(&request.project, |stack| &stack.project);
+        let texts = std::iter::once(&spec.template.text).chain(spec.files.values());
+        // A stack that has no use for a cloud must not depend on a login.
+        let project_id = match mentions(texts) && request.user.is_none() {
+            true => self.cloud_project(request, found).await?.filter(|id| id != owner),
+            false => None,
+        };
+        let value = project_id.as_deref().unwrap_or(owner);
+        let mut prepared = self.prepare(spec, identity(id, name, value)).await?;
+        if let (Some(definition), Some(_)) = (&mut prepared.start.definition, &project_id) {
+            definition.project_id = project_id;
+            if let Some(stack) = found {
+                definition.had_owner_as_project_id = self.had_owner_as_project_id(stack).await?;
+            }
+        }
+        Ok(prepared)
+    }
+
+    async fn cloud_project(
+        &self,
+        request: &Request,
+        found: Option<&Stack>,
+    ) -> Result<Option<String>, Error> {
+        if let Some(stack) = found
+            && let Some(stored) = self.stored_credential(stack.id, Patience::Brief).await?
+        {
+            return Ok(Some(stored.account.project_id));
+        }
+        let Some(credentials) = request.credentials.as_ref().or(self.clouds().own.as_ref()) else {
+            return Ok(found.and_then(|stack| stack.definition.project_id.clone()));
+        };
+        let account = async { self.connect(credentials).await?.account().await };
+        Ok(Some(account.await.map_err(Error::from_cloud)?.project_id))
+    }
+
+    async fn had_owner_as_project_id(&self, stack: &Stack) -> Result<bool, Error> {
+        if stack.definition.project_id.is_some() {
+            return Ok(stack.definition.had_owner_as_project_id);
+        }
+        let stored = self.stored_spec(stack).await?;
+        Ok(mentions([&stored.template.text]) || mentions(stored.files.values()))
+    }
+}
+
+fn mentions(texts: impl IntoIterator<Item: AsRef<str>>) -> bool {
+    texts.into_iter().any(|text| text.as_ref().contains(PARAMETER))
+}

@@ -1,0 +1,218 @@
+//! What a preview says of one resource of the template.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use settle_resources::{Blueprint, Change, Finding, Planned, is_unknown};
+use settle_schema::{Action, Map, Resource, ResourceId, Terms};
+
+use super::{
+    Difference, Effect, Foreseen,
+    difference::{as_far_as_known, blame, differences},
+    walk::{Kept, Walk},
+};
+use crate::{
+    Destruction, Error, Findings, instance,
+    plan::{self, Target},
+};
+
+/// What the template asks of a resource, as far as that is known.
+pub(super) struct Wanted<'a> {
+    pub(super) name: &'a str,
+    pub(super) planned: &'a Planned,
+    /// `None` if not even their names are known.
+    pub(super) properties: Option<Map>,
+    pub(super) terms: Terms,
+    /// Whether `terms` has the real metadata and update policy.
+    pub(super) knows_terms: bool,
+}
+
+impl Walk<'_> {
+    pub(super) async fn resource(
+        &self,
+        blueprint: &Blueprint,
+        mut wanted: Wanted<'_>,
+        namesakes: &mut [Arc<Resource>],
+    ) -> Result<(Foreseen, Option<Kept>), Error> {
+        let findings = self.compare(&mut wanted, namesakes).await?;
+        let Wanted { name, planned, ref properties, ref terms, .. } = wanted;
+        let kind = &*planned.implementation;
+        let existing = namesakes.iter().find(|it| it.current && it.state.action != Action::Init);
+        let target = |properties: Map| Target {
+            type_name: &planned.type_name,
+            implementation: kind,
+            properties: Arc::new(properties),
+            terms: terms.clone(),
+            requires: Vec::new(),
+            undoing: false,
+            must_replace: false,
+            unusable: findings.unusable(self.replace),
+        };
+        let choose =
+            |properties| plan::choose(namesakes.iter(), &target(properties)).map_err(refusal(name));
+        let is_external = terms.external_id.is_some();
+        let (reused, undecided) = match (properties, existing) {
+            (_, Some(held)) if is_external && plan::has_object(held) => {
+                (Some((held, Change::None)), false)
+            }
+            (None, _) => (None, true),
+            (Some(wanted), held) => match (choose(wanted.clone()), held) {
+                // A property that may not change is refused only if it is known to.
+                (Err(_), Some(held)) => {
+                    choose(as_far_as_known(&held.properties, wanted)).map(|_| (None, true))?
+                }
+                (chosen, _) => (chosen?, false),
+            },
+        };
+        let is_known =
+            |properties: &&Map| wanted.knows_terms && !properties.values().any(has_unknown);
+        if let Some((current, properties)) = existing.zip(properties.as_ref().filter(is_known)) {
+            let others = Vec::from_iter(namesakes.iter().filter(|it| !it.current).cloned());
+            let (target, id) = (target(properties.clone()), ResourceId::generate());
+            plan::decide(self.engine.catalog(), current, &others, target, id)
+                .and_then(|decision| plan::check_restrictions(blueprint, &decision, current))
+                .map_err(refusal(name))?;
+        }
+        let mut effect = match (existing, reused) {
+            (None, None) => Effect::Added,
+            (Some(current), Some((resource, _))) if resource.id != current.id => Effect::Replaced,
+            (Some(_), None) => Effect::Replaced,
+            (_, Some((_, Change::None))) => Effect::Unchanged,
+            (_, Some(_)) => Effect::Updated,
+        };
+        let reused = reused.map(|(resource, _)| &**resource);
+        let doubt = match (reused, properties) {
+            _ if undecided => Some("its properties are not known yet"),
+            _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
+            (Some(held), Some(wanted)) if effect == Effect::Updated => {
+                kind.may_replace(&instance(held), wanted).then_some("only its update can tell")
+            }
+            _ => None,
+        };
+        if doubt.is_some() && existing.is_some() {
+            effect = Effect::Replaced;
+        }
+        let properties = properties.clone().unwrap_or_default();
+        let child = self.child(blueprint, name, planned, &properties, reused).await?;
+        let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
+        let is_told = child.is_some();
+        let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
+        if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
+            let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
+            let mut doomed = self.doomed(old, !may_stay).await?;
+            if may_stay {
+                doomed.iter_mut().for_each(cast_doubt);
+            }
+            nested.extend(doomed);
+        }
+
+        let none = Map::new();
+        let held =
+            existing.map_or(&none, |it| it.former_properties.last().unwrap_or(&it.properties));
+        let mut changed = differences(held, &properties, &self.secrets);
+        let replaced = existing.filter(|_| effect == Effect::Replaced);
+        if replaced.is_some_and(|old| old.implementation == kind.schema().name) {
+            blame(&mut changed, kind, held, &properties);
+        }
+        let forcing = || changed.iter().filter(|it| it.forces_replacement);
+        let reason = replaced.and_then(|old| match findings.of(old.id) {
+            Finding::Gone => Some("it is gone from the cloud"),
+            _ if self.replace.iter().any(|it| it.resource == old.id) => Some("you asked for that"),
+            _ if old.implementation != kind.schema().name => Some("its type changes"),
+            _ if old.is_marked_unhealthy() => Some("it is marked as unhealthy"),
+            Finding::NeverWorked => Some("it has never worked"),
+            _ if forcing().count() > 0 => None,
+            _ => old.state.failure().map(|_| "it has failed"),
+        });
+        let hangs_on_unknown = forcing().count() > 0 && forcing().all(|it| !it.unknown.is_empty());
+        let key_differences =
+            existing.map(|it| self.key_differences(it, &wanted)).unwrap_or_default();
+        if effect == Effect::Unchanged && !key_differences.is_empty() {
+            effect = Effect::Updated;
+        }
+        let mut foreseen = Foreseen {
+            effect,
+            uncertain: reason.is_none() && (doubt.is_some() || hangs_on_unknown),
+            reason: reason.or(doubt),
+            differences: changed,
+            key_differences,
+            external_id: terms.external_id.clone(),
+            properties: self.shown(properties),
+            existing: existing.map(|it| Resource::clone(it)),
+            batches,
+            nested,
+            ..self.untouched(name, &planned.type_name, kind.schema().name)
+        };
+        if let Some(old) = replaced.filter(|old| *findings.of(old.id) != Finding::Gone) {
+            self.announce_deletion(&mut foreseen, old).await?;
+        }
+        let sure = doubt.is_none();
+        let Some(resource) = reused.cloned() else { return Ok((foreseen, None)) };
+        if !sure && !resource.current {
+            self.announce_deletion(&mut foreseen, &resource).await?;
+        }
+        if let Finding::Erased(what) = findings.of(resource.id) {
+            foreseen.uncertain |= foreseen.differences.iter().any(|it| !it.unknown.is_empty());
+            (foreseen.destroys, foreseen.erases) = (true, Some(what.clone()));
+            foreseen.consent.push(Destruction::Erase.token(&resource));
+        }
+        let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
+        Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
+    }
+
+    /// Asks the cloud what a worker would ask it.
+    async fn compare(
+        &self,
+        wanted: &mut Wanted<'_>,
+        namesakes: &mut [Arc<Resource>],
+    ) -> Result<Findings, Error> {
+        let (Some(stack), Some(properties)) = (&self.stack, &mut wanted.properties) else {
+            return Ok(Findings::default());
+        };
+        let (all, kind) = (namesakes.iter_mut().collect(), &*wanted.planned.implementation);
+        let findings = stack.compare(all, kind, properties, self.observe, self.replace).await;
+        findings.map_err(refusal(wanted.name))
+    }
+
+    /// How its metadata and its policies would change.
+    fn key_differences(&self, held: &Resource, wanted: &Wanted<'_>) -> Vec<Difference> {
+        let keys = |terms: &Terms| {
+            let given = |map: &Map| (!map.is_empty()).then(|| Value::Object(map.clone()));
+            let keys = [
+                ("metadata", given(&terms.metadata)),
+                ("update_policy", given(&terms.update_policy)),
+                ("deletion_policy", Some(json!(format!("{:?}", terms.deletion)))),
+            ];
+            Map::from_iter(keys.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?))))
+        };
+        let mut found = differences(&keys(&held.terms), &keys(&wanted.terms), &self.secrets);
+        if !wanted.knows_terms {
+            found.retain(|it| it.name != "update_policy" && it.name != "metadata");
+            found.push(self.not_known_yet("metadata", Some(held.terms.metadata.clone().into())));
+        }
+        found
+    }
+}
+
+/// Names the resource in what its type or the planner refuses.
+fn refusal(name: &str) -> impl Fn(settle_resources::Failure) -> Error {
+    move |mut failure| {
+        failure.message = format!("resources.{name}: {}", failure.message);
+        Error::from_cloud(failure)
+    }
+}
+
+fn has_unknown(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_unknown),
+        Value::Object(map) => map.values().any(has_unknown),
+        _ => is_unknown(value),
+    }
+}
+
+/// For what a stack holds now, when nothing can be told of what it is to hold.
+fn cast_doubt(foreseen: &mut Foreseen) {
+    (foreseen.uncertain, foreseen.reason) =
+        (true, Some("the new contents of its stack are not known yet"));
+    foreseen.nested.iter_mut().for_each(cast_doubt);
+}

@@ -1,0 +1,47 @@
+//! What to do about a name after a hand-over that did not end, or a call that came late.
+
+use std::sync::Arc;
+
+use settle_resources::{Catalog, Change, Failure, ResourceType};
+use settle_schema::{Action, Custody, Resource, Status, Work};
+
+use super::{
+    Intent,
+    action::{change, hand_over, has_object, release_for},
+};
+
+/// The next action that gives the resource which last worked all that it has handed over.
+pub fn give_back(catalog: &Catalog, named: &[Arc<Resource>]) -> Result<Option<Intent>, Failure> {
+    let working = named.iter().filter(|resource| has_worked(resource));
+    let Some(owner) = working.max_by_key(|resource| (resource.current, resource.id)) else {
+        return Ok(None);
+    };
+    if owner.custody == Custody::Held {
+        return Ok(None);
+    }
+    let rivals = named.iter().filter(|resource| resource.id != owner.id);
+    let release = release_for(catalog, rivals, &owner.properties)?;
+    Ok(Some(release.unwrap_or_else(|| hand_over(owner, Work::Reclaim))))
+}
+
+fn has_worked(resource: &Resource) -> bool {
+    let half_made =
+        resource.state.action == Action::Create && resource.state.status != Status::Complete;
+    has_object(resource) && !half_made
+}
+
+/// The update that takes an observed resource back to its own properties, if one in place will do.
+pub fn undo_drift(observed: &Resource, kind: &dyn ResourceType) -> Option<Intent> {
+    let drifted = change(observed, kind, &observed.properties) == Ok(Change::InPlace);
+    drifted.then(|| again(observed, Work::Update))
+}
+
+/// The suspension or resumption that a late call of the opposite one may have undone.
+pub fn redo_visit(resource: &Resource, late: Work) -> Option<Intent> {
+    let due = if resource.state.action == Action::Suspend { Work::Suspend } else { Work::Resume };
+    (due != late).then(|| again(resource, due))
+}
+
+fn again(resource: &Resource, work: Work) -> Intent {
+    Intent { resource: resource.clone(), work, outside: true, requires: resource.requires.clone() }
+}

@@ -1,0 +1,98 @@
+//! `settle sweep`, and its start in the background.
+//!
+//! A create that went unanswered may make its object minutes later, so the engine looks for it
+//! again long after the delete. With no server, no process would be left to do that.
+
+use std::{os::unix::process::CommandExt, process::Stdio, time::Duration};
+
+use clap::Args;
+use settle_schema::{Key, Options, Schedule, StackId, Store, SyncPoint};
+use settle_worker::{Placement, Role, Settings};
+
+use crate::{
+    error::Error,
+    node::{self, IfMissing, Node},
+    options::Global,
+    ui::Terminal,
+};
+
+const POLL: Duration = Duration::from_secs(2);
+/// How many trees with work that is due one command looks at.
+const MOST: usize = 64;
+
+/// Wait for a deleted stack's last search for duplicates, and carry it out. `down` starts this itself
+#[derive(Args)]
+pub(crate) struct Sweep {
+    /// The stack's id
+    stack: StackId,
+}
+
+impl Sweep {
+    pub(super) async fn run(self, global: &Global) -> Result<(), Error> {
+        // Opened anew each time, so that it holds nothing, and ends if the database is removed.
+        loop {
+            let store = node::store(global, IfMissing::Refuse, Options::default()).await?;
+            let points = left_to_do(&store, self.stack).await?;
+            let now = store.now().await?;
+            let is_later = |it: &SyncPoint| matches!(it.schedule, Schedule::Due(due) if due > now);
+            if points.is_empty() {
+                return Ok(());
+            } else if !points.iter().all(is_later) {
+                break;
+            }
+            drop(store);
+            tokio::time::sleep(POLL).await;
+        }
+        let settings = Settings::default();
+        let node =
+            Node::open(global, IfMissing::Refuse, Placement::Affinity, settings, None).await?;
+        let store = node.engine.store().clone();
+        let worker = node.start_worker(Role::Private).await?;
+        worker.adopt(self.stack);
+        while !left_to_do(&store, self.stack).await?.is_empty() {
+            if let Ok(task) = tokio::time::timeout(POLL, worker.died()).await {
+                return Err(Error::died(task));
+            }
+        }
+        worker.shutdown().await;
+        Ok(())
+    }
+}
+
+/// The sync points of a tree that is deleted. One that lives has commands of its own to come.
+async fn left_to_do(store: &Store, root: StackId) -> Result<Vec<SyncPoint>, Error> {
+    let is_deleted = |it: &settle_schema::Stack| it.deleted_at.is_some();
+    if !store.read(&[Key::Stack(root)]).await?.stacks.iter().any(is_deleted) {
+        return Ok(Vec::new());
+    }
+    Ok(store.read(&[Key::PointsOfTree(root)]).await?.points)
+}
+
+/// Starts a sweep for the command's own stack if it needs one, and for any whose sweep is overdue.
+pub(crate) async fn leave_behind(
+    store: &Store,
+    own: Option<StackId>,
+    global: &Global,
+    terminal: &Terminal,
+) -> Result<(), Error> {
+    let mut roots = store.trees_with_backlog(MOST).await?;
+    roots.extend(own.filter(|own| !roots.contains(own)));
+    for root in roots {
+        if left_to_do(store, root).await?.is_empty() {
+            continue;
+        }
+        let cannot =
+            |error| Error::Unreachable(format!("cannot start `settle sweep {root}`: {error}"));
+        let mut sweep = std::process::Command::new(std::env::current_exe().map_err(cannot)?);
+        // In variables, since anyone can read a command line, and the URL may hold a password.
+        sweep.env("SETTLE_DATABASE", node::database(global)?);
+        sweep.env("SETTLE_KEY_FILE", node::key_file(global)?);
+        sweep.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        let process = sweep.args(["sweep", &root.to_string()]).spawn().map_err(cannot)?.id();
+        terminal.inform(&format!(
+            "a request went unanswered and may yet make an object; `settle sweep {root}` looks \
+             for it within ten minutes, as process {process}"
+        ));
+    }
+    Ok(())
+}

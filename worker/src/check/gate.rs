@@ -1,0 +1,48 @@
+//! The worker's side of the gate: a call leaves only while its claim stands.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use settle_converge::StackContext;
+use settle_resources::{
+    Failure,
+    gate::{Access, Gate},
+};
+use settle_schema::{Key, SyncPoint};
+use tokio::time::Instant;
+
+use crate::worker::Shared;
+
+/// The gate of one step.
+pub(super) struct ClaimGate {
+    pub(super) worker: Arc<Shared>,
+    pub(super) context: Arc<StackContext>,
+    pub(super) claim: Arc<SyncPoint>,
+    /// Set when a call that may change something has passed.
+    pub(super) acted: Arc<AtomicBool>,
+}
+
+#[tonic::async_trait]
+impl Gate for ClaimGate {
+    async fn pass(&self, access: Access) -> Result<(), Failure> {
+        self.context.committed().await;
+        loop {
+            self.worker.lease.regain().await;
+            let asked = Instant::now();
+            let stored = self.context.read(&[Key::Point(self.claim.id)]).await?.points.pop();
+            let is_wanted = |it: SyncPoint| it.is_claimed_as(&self.claim) && it.interrupt.is_none();
+            if !stored.is_some_and(is_wanted) {
+                // Transient, since earlier calls of the step may have had their effect. The commit
+                // of this failure finds the real cause under the lock.
+                return Err(Failure::transient("Interrupted", "The action is no longer wanted"));
+            }
+            // If the process was paused during the read, its answer may be out of date.
+            if self.worker.lease.is_safe_since(asked) {
+                self.acted.fetch_or(access == Access::Write, Relaxed);
+                return Ok(());
+            }
+        }
+    }
+}
