@@ -20,7 +20,7 @@ const POLL: Duration = Duration::from_secs(2);
 /// How many trees with work that is due one command looks at.
 const MOST: usize = 64;
 
-/// Wait for a deleted stack's last search for duplicates, and carry it out. `down` starts this itself
+/// Wait for a deleted stack's last look for duplicates, and carry it out
 #[derive(Args)]
 pub(crate) struct Sweep {
     /// The stack's id

@@ -128,18 +128,16 @@ async fn seek_consent(
     let preview = wanted.preview(&session.client, &session.credentials, true).await?;
     let (plan, name) = (ui::plan::Plan::of(&preview), &wanted.name);
     // An operation that is joined keeps the consent with which it began.
-    if preview.under_way || plan.destroyed() == 0 {
+    let Some(losses) = plan.losses().filter(|_| !preview.under_way) else {
         return Ok(v1::Consent::default());
-    }
-    let objects = views::count(plan.destroyed(), "object");
+    };
     if !terminal.can_ask() {
         terminal.note(&plan.lines());
         return Err(Error::Failed(format!(
-            "this may delete or erase {objects} in the cloud, so stack {name} is left as it is; \
-             give --yes to go on"
+            "this may {losses}, so stack {name} is left as it is; give --yes to go on"
         )));
     }
-    let question = format!("This may delete or erase {objects} in the cloud.");
+    let question = format!("This may {losses}.");
     consent::ask(terminal, &plan.lines(), &question, name).await?;
     Ok(plan.consent())
 }

@@ -30,15 +30,12 @@ pub(super) fn of(
         return printed;
     }
     let stack = &outcome.stack;
+    let mut message = format!("stack {} is {}", stack.name, state::name(&stack.state));
     if outcome.superseded {
         // Whatever has gone wrong since is the other operation's affair.
-        let name = &stack.name;
-        return Err(Error::Failed(format!(
-            "this operation was superseded: another took over stack {name}\n\
-             `settle show {name}` tells how that one ended"
-        )));
+        message += ", after another operation took over; this one was superseded";
+        return Err(Error::Failed(message));
     }
-    let mut message = format!("stack {} is {}", stack.name, state::name(&stack.state));
     let cause = outcome.rollback_cause.as_deref().unwrap_or_default();
     for reason in [cause, state::trouble(&stack.state)].into_iter().filter(|r| !r.is_empty()) {
         message += &format!("\n{}", text::cut(reason, REASON_CHARS));

@@ -86,9 +86,14 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// How many objects in the cloud it would delete or erase.
-    pub(crate) fn destroyed(&self) -> usize {
-        self.changes.iter().filter(|(_, change)| change.destroys).count()
+    /// What it needs consent for, such as `delete 2 objects in the cloud`, if anything.
+    pub(crate) fn losses(&self) -> Option<String> {
+        let changes = self.changes.iter().map(|(_, change)| change);
+        let losses = Vec::from_iter(changes.filter(|change| !change.consent_tokens.is_empty()));
+        let erases = losses.iter().any(|change| !change.erases.is_empty());
+        let verb = if erases { "delete or erase" } else { "delete" };
+        let objects = views::count(losses.len(), "object");
+        (!losses.is_empty()).then(|| format!("{verb} {objects} in the cloud"))
     }
 
     /// Consent to all that it shows, and to nothing else.

@@ -209,13 +209,12 @@ async fn the_project_id_is_the_clouds_and_its_correction_replaces_nothing() {
 #[tokio::test]
 async fn a_superseded_up_does_not_tell_the_failure_of_the_next() {
     let site = Site::new().await;
-    let step =
-        |properties| json!({"r": {"type": "OS::Heat::TestResource", "properties": properties}});
-    site.write(step(json!({"wait_secs": 600})), json!({}));
+    let only = |kind: &str, properties| json!({"r": {"type": kind, "properties": properties}});
+    site.write(only("OS::Heat::Delay", json!({"min_wait": 600})), json!({}));
     let mut first = site.sandbox.settle("up t.yaml").spawn();
     first.says("CREATE_IN_PROGRESS    r").await;
-    site.write(step(json!({"fail": true})), json!({}));
-    site.run("up t.yaml --rollback=false").await.exits(1).saying("ValueError");
+    site.write(only("OS::Heat::TestResource", json!({"fail": true})), json!({}));
+    site.run("up t.yaml").await.exits(1).saying("ValueError");
     let told = first.end().await.exits(1).stderr;
     let verdict = told.rsplit_once("error: ").unwrap().1;
     assert!(verdict.contains("superseded") && !verdict.contains("ValueError"), "{told}");

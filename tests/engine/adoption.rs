@@ -78,6 +78,8 @@ async fn an_adoption_that_lacks_an_id_fails_by_name_and_makes_nothing() {
     );
     let update = rig.engine.update(&request(), "s", &tree(1), Policy::default(), false).await;
     assert!(matches!(update, Err(Error::Precondition(_))));
+    rig.start_delete().await;
+    rig.ends("DELETE_COMPLETE").await;
     assert_eq!(rig.cloud.take_calls(), [""; 0]);
 }
 

@@ -56,6 +56,17 @@ async fn a_restore_reaches_nested_stacks_and_outlasts_its_snapshot_and_a_patch()
 }
 
 #[tokio::test]
+async fn an_abandoned_stack_leaves_the_copies_of_its_snapshots() {
+    let rig = built().await;
+    start(&rig).await;
+    rig.ends("SNAPSHOT_COMPLETE").await;
+    let before = rig.cloud.contents();
+    rig.engine.abandon(&request(), "s").await.unwrap();
+    rig.ends("DELETE_COMPLETE").await;
+    assert_eq!((rig.cloud.contents(), rig.stack().await.retained.len()), (before, 4));
+}
+
+#[tokio::test]
 async fn a_half_made_snapshot_names_its_cause_cannot_be_restored_and_goes_with_its_stack() {
     let rig = built().await;
     rig.cloud.fail("create child/b", "in rescue");

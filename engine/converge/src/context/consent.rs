@@ -5,7 +5,7 @@
 
 use futures::future::BoxFuture;
 use settle_resources::Failure;
-use settle_schema::{Manner, Resource};
+use settle_schema::Resource;
 
 use super::StackContext;
 use crate::{plan, transition::Cause};
@@ -38,8 +38,7 @@ impl StackContext {
         Box::pin(async move {
             let Some(consent) = self.stack.traversal.consent else { return Ok(None) };
             let kind = self.implementation(resource)?;
-            let spares = how == Destruction::Delete
-                && !plan::delete(resource.clone(), &*kind, Manner::Plain).outside;
+            let spares = how == Destruction::Delete && !plan::is_worth_keeping(resource, &*kind);
             // What the operation has made itself, it may also take away.
             if spares || resource.created_at >= consent.since {
                 return Ok(None);

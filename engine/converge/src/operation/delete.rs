@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_schema::{Action, Deletion, Manner, Resource, Stack, StackId, Traversal};
+use settle_schema::{Action, Deletion, Manner, Resource, Stack, StackId, Status, Traversal};
 
 use super::{
     Accepted, Request,
@@ -54,7 +54,10 @@ impl Engine {
                         return Ok(());
                     }
                     // Whoever has abandoned the objects may have given them to another stack by now.
-                    let abandoned = stack.traversal.manner == Manner::Abandoning;
+                    // And those of an adoption that has not completed are still their old stack's.
+                    let abandoned = stack.traversal.manner == Manner::Abandoning
+                        || (stack.state.action == Action::Adopt
+                            && stack.state.status != Status::Complete);
                     let manner = if abandoned { Manner::Abandoning } else { Manner::Plain };
                     begin(tree, stack, request, &start, manner)
                 });

@@ -151,6 +151,16 @@ pub fn delete(resource: Resource, implementation: &dyn ResourceType, manner: Man
     }
 }
 
+/// Whether deleting a resource would lose something, and so needs consent. Outside the cloud, a type
+/// that cannot carry on after a failure has nothing to lose in a failed object.
+pub(crate) fn is_worth_keeping(resource: &Resource, implementation: &dyn ResourceType) -> bool {
+    let is_spent = is_damaged(resource)
+        && resource.state.action != Action::Delete
+        && implementation.service().is_none()
+        && change(resource, implementation, &resource.properties) == Ok(Change::Replace);
+    !is_spent && delete(resource.clone(), implementation, Manner::Plain).outside
+}
+
 /// The intent to take over the object with this id. A nested stack is made anew, and has none.
 pub fn adopt(
     new_id: ResourceId,

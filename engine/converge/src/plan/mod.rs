@@ -16,7 +16,7 @@ mod visit;
 pub use action::{
     Decision, Intent, Target, adopt, check_restrictions, create, decide, delete, has_object,
 };
-pub(crate) use action::{change, choose, is_damaged, is_revised, terms, unbuilt};
+pub(crate) use action::{change, choose, is_damaged, is_revised, is_worth_keeping, terms, unbuilt};
 pub(crate) use clean_up::{deletion_order, removable_now};
 pub use graph::{Graph, Node};
 pub use repair::{give_back, redo_visit, undo_drift};

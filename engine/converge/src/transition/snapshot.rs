@@ -101,8 +101,9 @@ pub(super) fn goes_alone(stack: &Stack) -> bool {
 }
 
 fn for_root(root: &Stack, start: &Start) -> Traversal {
-    let Traversal { request, deadline, .. } = &root.traversal;
-    Traversal { waiter: Some(point::final_id(root)), ..start::traversal(start, request, *deadline) }
+    let Traversal { request, deadline, manner, .. } = &root.traversal;
+    let own = start::traversal(start, request, *deadline);
+    Traversal { manner: *manner, waiter: Some(point::final_id(root)), ..own }
 }
 
 fn hold_up(tree: &mut Tree<'_>, root: &Stack, snapshot: StackId) -> Result<(), Halt> {

@@ -251,7 +251,8 @@ impl<'a> Walk<'a> {
         foreseen.retains = intent.work == settle_schema::Work::Abandon;
         if intent.outside {
             foreseen.destroys = true;
-            foreseen.consent.push(Destruction::Delete.token(resource));
+            let is_a_loss = plan::is_worth_keeping(resource, &**kind);
+            foreseen.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
             let more = kind.deleted_with(stack, &instance(resource)).await;
             foreseen.deleted_with.extend(more.map_err(Error::from_cloud)?);
         }
