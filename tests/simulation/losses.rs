@@ -54,11 +54,11 @@ pub(crate) fn follow(world: &mut World, root: &Stack) -> Option<String> {
 pub(crate) fn objection(world: &World, record: &Resource) -> Option<&'static str> {
     let (losses, root) = (&world.losses, &world.tables.stacks[&record.root]);
     let request = &root.traversal.request;
-    let is_the_roots_doing = world
-        .tables
-        .points
-        .values()
-        .any(|point| !point.detached && point.task == Task::CleanUp { resource: record.id });
+    let is_the_roots_doing = world.tables.points.values().any(|point| {
+        !point.detached
+            && point.begun.is_some()
+            && point.task == Task::CleanUp { resource: record.id }
+    });
     if is_the_roots_doing
         && losses.unwilling.contains(request)
         && record.created_at < losses.accepted[request]
@@ -105,7 +105,7 @@ pub(crate) fn spoiled(world: &World, is_alive: impl Fn(&str) -> bool) -> Option<
         let id = owner.object.physical_id.as_ref()?;
         let holder = world.cloud.addresses.get(&address).map(|(holder, _)| holder);
         let others = things().filter(has_worked).filter_map(|it| it.object.physical_id.as_ref());
-        let is_held = if owner.current {
+        let is_held = if owner.current && owner.state.status == Status::Complete {
             holder == Some(id)
         } else {
             others.map(Some).any(|it| it == holder)

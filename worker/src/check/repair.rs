@@ -1,8 +1,10 @@
 //! From a name whose objects may have been left wrong to what is to be done about it.
 
+use std::sync::Arc;
+
 use settle_converge::{StackContext, plan, transition::Next};
 use settle_resources::Finding;
-use settle_schema::{Map, Work};
+use settle_schema::{Map, Resource, Work};
 
 use super::{Stop, action::Action, plan::Plan};
 use crate::worker::Shared;
@@ -15,18 +17,22 @@ pub(super) async fn repair(
     late: Option<Work>,
 ) -> Result<Plan, Stop> {
     let named = context.resources_named(&[name]).await?;
-    let mut intent = plan::give_back(worker.engine.catalog(), &named)?;
+    let mut usable = Vec::new();
+    if !named.iter().any(|resource| plan::has_worked(resource)) {
+        for resource in named.iter().filter(|resource| plan::has_object(resource)) {
+            let is_usable = look(context, &mut resource.clone(), false).await? == Finding::Usable;
+            usable.extend(is_usable.then_some(resource.id));
+        }
+    }
+    let mut intent = plan::give_back(worker.engine.catalog(), &named, &usable)?;
     let current = named.iter().find(|resource| resource.current).cloned();
     if let (None, Some(late), Some(mut current)) = (&intent, late, current) {
         let kind = context.implementation(&current)?;
         intent = match late {
             Work::Suspend | Work::Resume => plan::redo_visit(&current, late),
             _ => {
-                let mut wanted = Map::clone(&current.properties);
-                let findings =
-                    context.compare(vec![&mut current], &*kind, &mut wanted, true, &[]).await?;
                 // Nobody has agreed to lose anything by a repair.
-                let is_harmless = *findings.of(current.id) == Finding::Usable;
+                let is_harmless = look(context, &mut current, true).await? == Finding::Usable;
                 is_harmless.then(|| plan::undo_drift(&current, &*kind)).flatten()
             }
         };
@@ -35,4 +41,15 @@ pub(super) async fn repair(
         Some(intent) => Plan::Act(Box::new(Action::begin(context, intent, None)?)),
         None => Plan::Report(Next::Pass),
     })
+}
+
+/// Compares a resource's object with the resource's own properties.
+async fn look(
+    context: &StackContext,
+    resource: &mut Arc<Resource>,
+    observes: bool,
+) -> Result<Finding, Stop> {
+    let (id, kind) = (resource.id, context.implementation(resource)?);
+    let mut own = Map::clone(&resource.properties);
+    Ok(context.compare(vec![resource], &*kind, &mut own, observes, &[]).await?.of(id).clone())
 }

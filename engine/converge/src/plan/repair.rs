@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use settle_resources::{Catalog, Change, Failure, ResourceType};
-use settle_schema::{Action, Custody, Resource, Status, Work};
+use settle_schema::{Action, Custody, Resource, ResourceId, Status, Work};
 
 use super::{
     Intent,
@@ -11,9 +11,15 @@ use super::{
 };
 
 /// The next action that gives the resource which last worked all that it has handed over.
-pub fn give_back(catalog: &Catalog, named: &[Arc<Resource>]) -> Result<Option<Intent>, Failure> {
-    let working = named.iter().filter(|resource| has_worked(resource));
-    let Some(owner) = working.max_by_key(|resource| (resource.current, resource.id)) else {
+///
+/// If no create has completed, that is one of the `usable` ones, whose objects work all the same.
+pub fn give_back(
+    catalog: &Catalog,
+    named: &[Arc<Resource>],
+    usable: &[ResourceId],
+) -> Result<Option<Intent>, Failure> {
+    let working = named.iter().filter(|it| has_worked(it) || usable.contains(&it.id));
+    let Some(owner) = working.max_by_key(|it| (has_worked(it), it.current, it.created_at)) else {
         return Ok(None);
     };
     if owner.custody == Custody::Held {
@@ -24,7 +30,8 @@ pub fn give_back(catalog: &Catalog, named: &[Arc<Resource>]) -> Result<Option<In
     Ok(Some(release.unwrap_or_else(|| hand_over(owner, Work::Reclaim))))
 }
 
-fn has_worked(resource: &Resource) -> bool {
+/// Whether a resource has an object whose create has completed.
+pub fn has_worked(resource: &Resource) -> bool {
     let half_made =
         resource.state.action == Action::Create && resource.state.status != Status::Complete;
     has_object(resource) && !half_made
