@@ -1,16 +1,20 @@
 //! The world as a resource type sees it.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Context, Failure, Member, Outputs, Peer, Query, StackInfo, Standing, guest::Guests,
+    Blueprint, Context, Failure, Member, Outputs, Peer, Query, StackInfo, Standing, guest::Guests,
     openstack::Cloud,
 };
-use settle_schema::{Action, Key, Resource};
+use settle_schema::{Action, Key, Resource, StackId};
 
 use super::{Current, StackContext, current, in_order};
+use crate::{Error, plan::has_object};
 
 #[async_trait]
 impl Context for StackContext {
@@ -52,18 +56,21 @@ impl Context for StackContext {
     async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure> {
         let stack = self.nested(stack).await?.stack.id;
         let mut resources = self.read(&[Key::ResourcesOfStack(stack)]).await?.resources;
+        let replaced = resources.iter().filter(|resource| !resource.current);
+        let replaced: HashSet<_> = replaced.map(|resource| resource.name.clone()).collect();
         resources.retain(|resource| resource.current && !resource.removed);
         resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
         let member = |resource: Resource| Member {
-            standing: match resource.state.action {
-                _ if resource.state.failure().is_some() => Standing::Failed,
-                Action::Init => Standing::Unbuilt,
-                _ => Standing::Sound,
-            },
+            standing: standing(&resource, replaced.contains(&resource.name)),
+            settled: !resource.state.is_in_progress() && !replaced.contains(&resource.name),
             name: resource.name,
             physical_id: resource.object.physical_id,
         };
         Ok(resources.into_iter().map(member).collect())
+    }
+
+    async fn outdated(&self, group: &str, child: &str) -> Result<HashSet<String>, Failure> {
+        Ok(self.outdated_in(&*self.blueprint().await?, group, child).await?)
     }
 
     async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
@@ -89,5 +96,45 @@ impl Context for StackContext {
             names.iter().map(|name| child.ask(members.get(name).map(Arc::as_ref), query)).collect(),
         )
         .await
+    }
+}
+
+impl StackContext {
+    /// [`Context::outdated`], if this stack converged on `outer`.
+    pub(crate) async fn outdated_in(
+        &self,
+        outer: &Blueprint,
+        group: &str,
+        child: &str,
+    ) -> Result<HashSet<String>, Error> {
+        self.committed().await;
+        let child = self.nested(child).await?.stack.id;
+        let mut members = self.read(&[Key::ResourcesOfStack(child)]).await?.resources;
+        members.retain(|member| member.current && !member.removed && has_object(member));
+        let stack_of = |member: &Resource| -> Option<StackId> {
+            self.implementation(member).ok().filter(|kind| kind.holds_stack())?;
+            member.object.physical_id.as_deref()?.parse().ok()
+        };
+        let keys = Vec::from_iter(members.iter().filter_map(stack_of).map(Key::Stack));
+        let stacks = self.read(&keys).await?.stacks.into_iter();
+        let mut stacks: HashMap<_, _> = stacks.map(|stack| (stack.id, stack)).collect();
+        let with_stack = |member| {
+            let stack = stack_of(&member).and_then(|id| stacks.remove(&id));
+            (member, stack)
+        };
+        let members = members.into_iter().map(with_stack).collect();
+        self.engine.outdated(outer, group, members, self.patience).await
+    }
+}
+
+/// If a member `replaces` a resource that is still there, that one runs on when its create fails.
+fn standing(member: &Resource, replaces: bool) -> Standing {
+    match member.state.action {
+        Action::Init => Standing::Unbuilt,
+        _ if member.state.failure().is_none() => Standing::Sound,
+        _ if member.is_marked_unhealthy() => Standing::Marked,
+        Action::Create if !replaces => Standing::Failed,
+        _ if replaces || has_object(member) => Standing::Impaired,
+        _ => Standing::Failed,
     }
 }

@@ -76,6 +76,7 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
         begin::begun_mut(tree.point_mut(id)?)?.child = Some(ChildWait::Complete);
         return tree.make_due(id, tree.now());
     } else {
+        tree.stack_mut(child)?.timeout_secs = parent.timeout_secs;
         start::restart(tree, child, descent.action, plan, traversal)?;
     }
 

@@ -68,7 +68,7 @@ impl Source {
             ChildTemplate::File(key) => {
                 (library.template(&key)?, library.files().get(&key).cloned().unwrap_or_default())
             }
-            ChildTemplate::Generated(text) | ChildTemplate::Transitional(text) => {
+            ChildTemplate::Generated(text) | ChildTemplate::Transitional { text, .. } => {
                 (Arc::new(parse_generated(&format!("{GENERATED}{resource}>"), &text)?), text.into())
             }
         };

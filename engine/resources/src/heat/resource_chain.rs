@@ -89,6 +89,8 @@ impl ResourceType for ResourceChain {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        group::require_properties(run, &["resources"])?;
+        group::require_known(run, run.instance.properties.get("resource_properties"))?;
         let properties = run.instance.properties.clone();
         let shared = properties.get("resource_properties").filter(|it| !is_empty(it));
         let in_order = properties.get("concurrent").is_none_or(|it| it != true);

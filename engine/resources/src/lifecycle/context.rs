@@ -1,5 +1,6 @@
 //! What a resource type may read.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -40,6 +41,12 @@ pub trait Context: Send + Sync {
     /// The resources that a stack of this tree is meant to have, oldest first.
     async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure>;
 
+    /// The members of a group of this stack that its present files and environment would change,
+    /// even if their definitions stayed the same. `child` is the group's nested stack.
+    async fn outdated(&self, _group: &str, _child: &str) -> Result<HashSet<String>, Failure> {
+        Ok(HashSet::new())
+    }
+
     /// The text of the template that a nested stack was last given.
     async fn template(&self, child: &str) -> Result<Arc<str>, Failure>;
 
@@ -75,6 +82,8 @@ pub struct Member {
     pub physical_id: Option<String>,
     /// What has become of it.
     pub standing: Standing,
+    /// Whether no action on it is under way, and nothing that it has replaced awaits clean-up.
+    pub settled: bool,
 }
 
 /// The state of a [`Member`].
@@ -84,7 +93,11 @@ pub enum Standing {
     Unbuilt,
     /// Its latest action has completed, or is under way.
     Sound,
-    /// Its latest action failed, or it is marked as unhealthy.
+    /// It has been made, and a later action or a check failed. It may well be running.
+    Impaired,
+    /// A user has marked it as unhealthy.
+    Marked,
+    /// Its create or its delete failed.
     Failed,
 }
 

@@ -1,6 +1,6 @@
 //! What a step is given, and what it answers.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use settle_template::{Map, Value};
 
@@ -58,9 +58,15 @@ pub struct Run {
     pub child_complete: bool,
     /// In an adjustment, what was asked for.
     pub request: Value,
+    /// Set in a preview, which takes only one step. A group then asks for the nested stack that it
+    /// would end with, and writes here the names of the members in each batch on the way.
+    pub batches: Option<Vec<Vec<String>>>,
 }
 
 impl Run {
+    /// The kind of the failure with which a step in a preview says that it needs a value that is
+    /// [not known yet](crate::is_unknown).
+    pub const NOT_KNOWN: &str = "NotKnownYet";
     /// Whether the object may have another value for this property than it is to have.
     pub fn changes(&self, property: &str) -> bool {
         let wanted = self.instance.properties.get(property);
@@ -105,9 +111,13 @@ pub enum ChildTemplate {
     File(String),
     /// This text, which the type made up.
     Generated(String),
-    /// The same, for a stack in which some resources stay as they were. It keeps the files that it
-    /// has and the new definition lacks.
-    Transitional(String),
+    /// The same, for a stack in which some resources stay exactly as they are.
+    Transitional {
+        /// The template, which has those resources too.
+        text: String,
+        /// Their names.
+        untouched: BTreeSet<String>,
+    },
 }
 
 /// What an existing object may be like.

@@ -103,7 +103,7 @@ impl Schema {
     }
 
     /// Converts and checks an `update_policy`, if the type has rules for one.
-    pub(crate) fn convert_update_policy(&self, policy: Partial) -> Result<Partial, Invalid> {
+    pub fn convert_update_policy(&self, policy: Partial) -> Result<Partial, Invalid> {
         if self.update_policy.is_empty() {
             Ok(policy)
         } else {

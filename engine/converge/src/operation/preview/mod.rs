@@ -10,7 +10,7 @@ mod nested;
 mod resource;
 mod walk;
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 pub use difference::Difference;
 pub(crate) use difference::differences;
@@ -161,7 +161,9 @@ impl Engine {
         });
         let project_id = start.definition.as_ref().and_then(|it| it.project_id.as_deref());
         let project = project_id.unwrap_or(&request.project);
-        let walk = Walk::root(self, project, blueprint, stack, policy.observe, &replace);
+        let timeout = policy.timeout_secs()?.or(stack.as_ref().map(|it| it.timeout_secs));
+        let mut walk = Walk::root(self, project, blueprint, stack, policy.observe, &replace);
+        walk.timeout = timeout.map_or(walk.timeout, Duration::from_secs);
         let Outcome { resources, outputs, .. } = walk.run().await?;
         Ok(Preview { description, resources, outputs, under_way })
     }

@@ -1,19 +1,22 @@
 //! Following a preview into nested stacks.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::guest::{Guests, NoGuests};
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Query, Run, StackInfo,
-    Step, is_unknown, openstack::Cloud,
+    Blueprint, Child, Context, Failure, Member, Outputs, Planned, Query, Run, StackInfo, Step,
+    openstack::Cloud,
 };
 use settle_schema::{Map, Resource, Stack};
-use settle_template::Limits;
+use settle_template::{Limits, Partial, Scope};
 
-use super::walk::{Outcome, Walk};
-use crate::{Error, Patience, definition::identity, instance};
+use super::{
+    resource::cast_doubt,
+    walk::{Outcome, Walk},
+};
+use crate::{Error, Patience, StackContext, definition::identity, instance};
 
 const STACK_ID: &str = "OS::stack_id";
 
@@ -27,13 +30,49 @@ impl Walk<'_> {
         properties: &Map,
         reused: Option<&Resource>,
     ) -> Result<Option<Outcome>, Error> {
-        let Some(child) = self.intended(name, planned, properties, reused).await else {
+        let Some(mut run) = self.first_step(outer, name, planned, properties, reused)? else {
             return Ok(None);
         };
+        let (kind, cx) = (&planned.implementation, Foresight::new(self, outer));
+        let step = match reused {
+            Some(_) => kind.update(&cx, &mut run).await,
+            None => kind.create(&cx, &mut run).await,
+        };
+        let batches = run.batches.unwrap_or_default();
         let stack = match reused {
             Some(resource) => self.stack_of(resource).await?,
             None => None,
         };
+        let child = match step {
+            Ok(Step::Converge(child)) => child,
+            Ok(_) => return Ok(None),
+            Err(failure) if failure.kind != Run::NOT_KNOWN => {
+                let message = format!("resources.{name}: {}", failure.message);
+                return Err(Error::from_cloud(Failure { message, ..failure }));
+            }
+            Err(_) if batches.is_empty() => return Ok(None),
+            Err(_) => {
+                let mut outcome = self.below(None, stack).run().await?;
+                outcome.resources.iter_mut().for_each(cast_doubt);
+                return Ok(Some(Outcome { batches, ..outcome }));
+            }
+        };
+        let outcome = self.within(outer, name, planned, child, stack).await?;
+        // A group's attributes leave out its failed members, until an update has mended them.
+        let mut members = outcome.resources.iter().filter_map(|it| it.existing.as_ref());
+        let mends = planned.template.is_none() && members.any(|it| it.state.failure().is_some());
+        Ok(Some(Outcome { quiet: outcome.quiet && !mends, batches, ..outcome }))
+    }
+
+    /// What would happen in a nested stack that is given this definition.
+    async fn within(
+        &self,
+        outer: &Blueprint,
+        name: &str,
+        planned: &Planned,
+        child: Child,
+        stack: Option<Stack>,
+    ) -> Result<Outcome, Error> {
         let (source, text) = outer.source().nested(name, &planned.type_name, child.template)?;
         let digest = self.engine.store().keyring().digest(text.as_bytes());
         let same = stack.as_ref().is_some_and(|stack| {
@@ -50,7 +89,7 @@ impl Walk<'_> {
         )?;
         let same = same && self.same_surroundings(&blueprint, stack.as_ref()).await?;
         let outcome = self.below(Some(Arc::new(blueprint)), stack).run().await?;
-        Ok(Some(Outcome { quiet: outcome.quiet && same, ..outcome }))
+        Ok(Outcome { quiet: outcome.quiet && same, ..outcome })
     }
 
     /// Whether a nested template has or gets the output that stands in for its stack's id.
@@ -69,38 +108,37 @@ impl Walk<'_> {
         Ok(old.map_or(true, |old| old.source().template.outputs.contains_key(STACK_ID)))
     }
 
-    /// The nested stack that a type would ask for. A step without outside effects is safe to take,
-    /// and that of a create, without an update policy, asks for all of it at once.
-    async fn intended(
+    /// What a worker would give the first step of a type that holds a stack, if that is known. Such
+    /// a step is safe to take, since it has no outside effects.
+    fn first_step(
         &self,
+        outer: &Blueprint,
         name: &str,
         planned: &Planned,
         properties: &Map,
         reused: Option<&Resource>,
-    ) -> Option<Child> {
-        // A group whose size is not known has no members to show.
-        let shapeless = planned.template.is_none() && properties.values().any(is_unknown);
+    ) -> Result<Option<Run>, Error> {
         let kind = &planned.implementation;
-        if kind.acts_outside()
-            || !kind.holds_stack()
-            || shapeless
-            || self.depth >= Limits::get().nesting
-        {
-            return None;
+        if kind.acts_outside() || !kind.holds_stack() || self.depth >= Limits::get().nesting {
+            return Ok(None);
         }
-        let instance = Instance {
-            name: name.to_owned(),
-            properties: properties.clone().into(),
-            update_policy: Map::new(),
-            ..reused.map(instance).unwrap_or_default()
-        };
-        let mut run = Run { instance, template: planned.template.clone(), ..Run::default() };
-        let nowhere = Nowhere::default();
-        let cx = self.stack.as_ref().map_or(&nowhere as &dyn Context, |stack| stack);
-        match kind.create(cx, &mut run).await {
-            Ok(Step::Converge(child)) => Some(child),
-            _ => None,
+        let mut instance = reused.map(instance).unwrap_or_default();
+        if planned.template.is_none() {
+            // A group has defaults, so without properties not even their names are known.
+            let policy = update_policy(outer, name, planned)?.filter(|_| !properties.is_empty());
+            let Some(policy) = policy else { return Ok(None) };
+            instance.update_policy = policy;
         }
+        (instance.name, instance.properties) = (name.to_owned(), properties.clone().into());
+        let held =
+            reused.into_iter().flat_map(|it| it.former_properties.iter().chain([&it.properties]));
+        Ok(Some(Run {
+            instance,
+            former_properties: held.cloned().collect(),
+            template: planned.template.clone(),
+            batches: Some(Vec::new()),
+            ..Run::default()
+        }))
     }
 
     /// Whether a nested stack's outputs would be evaluated with the same files and defaults.
@@ -127,41 +165,78 @@ impl Walk<'_> {
     }
 }
 
-/// The surroundings of a resource that does not exist.
-#[derive(Default)]
-struct Nowhere(StackInfo);
+/// A resource's `update_policy`, unless it depends on another resource.
+fn update_policy(outer: &Blueprint, name: &str, planned: &Planned) -> Result<Option<Map>, Error> {
+    let (template, files) = (&*outer.source().template, outer.source().library.files());
+    let given = match template.resources.get(name).and_then(|it| it.update_policy.as_ref()) {
+        Some(expr) => Scope { template, parameters: outer.parameters(), files }.preview(expr)?,
+        None => Value::Null.into(),
+    };
+    Ok(match planned.implementation.schema().convert_update_policy(given) {
+        Ok(Partial::Known(policy)) => Some(policy.as_object().cloned().unwrap_or_default()),
+        _ => None,
+    })
+}
 
-fn nothing<T>() -> Result<T, Failure> {
-    Err(Failure::new("NotFound", "A preview has nothing to look up"))
+/// What a step reads in a preview: the records as they are, under the definition that is to be.
+struct Foresight<'a> {
+    info: StackInfo,
+    outer: &'a Blueprint,
+    stack: Option<&'a StackContext>,
+}
+
+impl<'a> Foresight<'a> {
+    fn new(walk: &'a Walk<'_>, outer: &'a Blueprint) -> Self {
+        let stack = walk.stack.as_ref();
+        let info = stack.map(|stack| stack.stack().clone()).unwrap_or_default();
+        Self { info: StackInfo { timeout: walk.timeout, ..info }, outer, stack }
+    }
+
+    fn records(&self) -> Result<&StackContext, Failure> {
+        self.stack.ok_or_else(not_known)
+    }
+}
+
+fn not_known() -> Failure {
+    Failure::new(Run::NOT_KNOWN, "A preview cannot look that up")
 }
 
 #[async_trait]
-impl Context for Nowhere {
+impl Context for Foresight<'_> {
     fn stack(&self) -> &StackInfo {
-        &self.0
+        &self.info
     }
 
     async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
-        nothing()
+        Err(not_known())
     }
 
     fn guests(&self) -> &dyn Guests {
         &NoGuests
     }
 
-    async fn child(&self, _id: &str) -> Result<(StackInfo, Outputs), Failure> {
-        nothing()
+    async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
+        self.records()?.child(id).await
     }
 
-    async fn roster(&self, _stack: &str) -> Result<Vec<Member>, Failure> {
-        nothing()
+    async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure> {
+        self.records()?.roster(stack).await
     }
 
-    async fn template(&self, _child: &str) -> Result<Arc<str>, Failure> {
-        nothing()
+    async fn outdated(&self, group: &str, child: &str) -> Result<HashSet<String>, Failure> {
+        Ok(self.records()?.outdated_in(self.outer, group, child).await?)
     }
 
-    async fn members(&self, _: &str, _: &[String], _: &Query) -> Result<Vec<Value>, Failure> {
-        nothing()
+    async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
+        self.records()?.template(child).await
+    }
+
+    async fn members(
+        &self,
+        child: &str,
+        names: &[String],
+        query: &Query,
+    ) -> Result<Vec<Value>, Failure> {
+        self.records()?.members(child, names, query).await
     }
 }

@@ -211,7 +211,7 @@ fn has_unknown(value: &Value) -> bool {
 }
 
 /// For what a stack holds now, when nothing can be told of what it is to hold.
-fn cast_doubt(foreseen: &mut Foreseen) {
+pub(super) fn cast_doubt(foreseen: &mut Foreseen) {
     (foreseen.uncertain, foreseen.reason) =
         (true, Some("the new contents of its stack are not known yet"));
     foreseen.nested.iter_mut().for_each(cast_doubt);

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
+    time::Duration,
 };
 
 use futures::{FutureExt, future::BoxFuture};
@@ -27,6 +28,8 @@ pub(super) struct Walk<'a> {
     pub(super) stack: Option<StackContext>,
     pub(super) secrets: Arc<Redactor>,
     pub(super) depth: usize,
+    /// How long the operation may take.
+    pub(super) timeout: Duration,
     /// Whether it asks the cloud what each object is like.
     pub(super) observe: bool,
     pub(super) replace: &'a [Replacement],
@@ -72,6 +75,7 @@ impl<'a> Walk<'a> {
             stack: None,
             secrets: Arc::new(Redactor::new(BTreeSet::new())),
             depth: 0,
+            timeout: Duration::MAX,
             observe,
             replace,
         };

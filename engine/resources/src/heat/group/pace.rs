@@ -28,12 +28,6 @@ pub(super) struct Stage {
     pub(super) fresh: usize,
 }
 
-impl Stage {
-    pub(super) fn is_last(self) -> bool {
-        self.fresh == self.target && self.size == self.target
-    }
-}
-
 impl Pace {
     /// The keys of a policy that leaves no member in service.
     pub(in crate::heat) fn batch_keys() -> Vec<Property> {
@@ -78,8 +72,7 @@ impl Pace {
     }
 
     /// Refuses a change whose pauses alone would outlast the operation.
-    pub(super) fn check(self, from: Stage, timeout: Duration) -> Result<(), Failure> {
-        let batches = (from.target - from.fresh).div_ceil(self.batch);
+    pub(super) fn check(self, batches: usize, timeout: Duration) -> Result<(), Failure> {
         let pauses = u32::try_from(batches.saturating_sub(1)).unwrap_or(u32::MAX);
         let total = self.pause.saturating_mul(pauses);
         if total.is_zero() || total < timeout {

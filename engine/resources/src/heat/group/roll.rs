@@ -3,146 +3,149 @@
 //! No list of batches is kept. Each step compares the nested stack, as it is stored, with the goal,
 //! and asks for the next batch. So a change carries on after a crash, and one that follows a failed
 //! or interrupted change starts from wherever that stopped.
+//!
+//! The nested stack has one set of files and one environment, which are the new ones from the first
+//! batch on. So members that wait for their turn are not converged at all.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use indexmap::IndexMap;
 use serde_json::json;
-use settle_template::{Map, Value};
+use settle_template::Value;
 
+use super::batches::Batches;
 use super::pace::{Pace, Stage};
+use super::present::{Need, Present};
 use super::slate::Slate;
-use crate::lifecycle::{Child, ChildTemplate, Context, Failure, Instance, Run, Standing, Step};
+use crate::is_unknown;
+use crate::lifecycle::{Context, Failure, Run, Step};
 
-/// The members that a group has now, oldest first, with their definitions. One that has failed or
-/// was never built has none: it is out of service, and has nothing to keep.
-#[derive(Default)]
-pub(in crate::heat) struct Present(IndexMap<String, Option<String>>);
+/// In an action's progress, once it goes in batches: the latest pause.
+const PAUSE: &str = "pause";
 
-impl Present {
-    pub(in crate::heat) async fn read(cx: &dyn Context, group: &Instance) -> Result<Self, Failure> {
-        let Some(child) = &group.physical_id else { return Ok(Self::default()) };
-        let Slate(mut written) = Slate::read(&cx.template(child).await?);
-        let members = cx.roster(child).await?.into_iter().map(|member| {
-            let definition = written.swap_remove(&member.name);
-            (member.name, definition.filter(|_| member.standing == Standing::Sound))
-        });
-        Ok(Self(members.collect()))
-    }
+/// In an action's progress: that it has converged the members that seemed to need nothing.
+const VERIFIED: &str = "verified";
 
-    /// Leaves out the members that go with the first batch, whatever the pace.
-    pub(in crate::heat) fn without(mut self, doomed: impl Fn(&str) -> bool) -> Self {
-        self.0.retain(|name, _| !doomed(name));
-        self
-    }
-
-    /// The names, from the member that is most worth keeping: those that have this definition, the
-    /// others in service, and the rest. Among equals the youngest comes first.
-    pub(in crate::heat) fn ranked(&self, definition: &Value) -> Vec<String> {
-        let wanted = definition.to_string();
-        let mut members = Vec::from_iter(self.0.iter().rev());
-        members.sort_by_key(|(_, held)| (held.is_none(), held.as_ref() != Some(&wanted)));
-        members.into_iter().map(|(name, _)| name.clone()).collect()
-    }
-
-    /// The members of `goal`, of which those in service stay as they are.
-    pub(in crate::heat) fn resized(&self, goal: &Slate) -> Child {
-        let member = |(name, wanted): (&String, &String)| {
-            (name.clone(), self.in_service(name).unwrap_or(wanted).clone())
-        };
-        towards(goal, &Slate(goal.0.iter().map(member).collect()))
-    }
-
-    fn in_service(&self, name: &str) -> Option<&String> {
-        self.0.get(name)?.as_ref()
-    }
-
-    fn stage(&self, Slate(goal): &Slate) -> Stage {
-        let fresh = goal.iter().filter(|&(name, wanted)| self.in_service(name) == Some(wanted));
-        Stage { target: goal.len(), size: self.0.len(), fresh: fresh.count() }
-    }
+/// A change from the members that a group has to those that it is to have.
+pub(in crate::heat) struct Roll<'a> {
+    pub(in crate::heat) present: &'a Present,
+    pub(in crate::heat) goal: &'a Slate,
+    pub(in crate::heat) pace: Pace,
+    /// Whether new members come in batches even if no member that exists has to change.
+    pub(in crate::heat) paces_growth: bool,
 }
 
-/// The next step towards `goal`, or `None` once the group is there. Its last members are updated
-/// first. `spares` are the members to add for a while if too few would be in service.
-///
-/// It keeps the pause in `run.progress["pause"]`.
-pub(in crate::heat) fn next_batch(
-    cx: &dyn Context,
-    run: &mut Run,
-    present: &Present,
-    goal: &Slate,
-    spares: impl IntoIterator<Item = (String, Value)>,
-    pace: Pace,
-) -> Result<Option<Step>, Failure> {
-    let stage = present.stage(goal);
-    if stage.is_last() {
-        return Ok(None);
+impl Roll<'_> {
+    /// The next step, or `None` if what is left can be done at once. The goal's last members are
+    /// updated first. `spares` are the members to add for a while if too few would be in service.
+    pub(in crate::heat) fn step(
+        &self,
+        cx: &dyn Context,
+        run: &mut Run,
+        spares: impl Iterator<Item = (String, Value)> + Clone,
+    ) -> Result<Option<Step>, Failure> {
+        let Self { present, goal, pace, .. } = *self;
+        let mut batches = Batches::new(present, goal, spares.clone(), pace);
+        let stage = batches.stage();
+        let reached = json!([stage.size, stage.fresh]);
+        if run.progress[PAUSE].is_null() {
+            let changes = goal.0.iter().any(|(name, wanted)| present.differs(name, wanted));
+            if !batches.has_queue() || !(changes || self.paces_growth) {
+                return Ok(None);
+            }
+            let mut all = Vec::from_iter(Batches::new(present, goal, spares, pace));
+            if run.batches.is_none() || self.is_certain() {
+                pace.check(all.len(), cx.stack().timeout)?;
+            }
+            if let Some(foreseen) = &mut run.batches {
+                all.retain(|batch| !batch.is_empty());
+                *foreseen = all;
+                return Ok(None);
+            }
+            run.progress[PAUSE] = json!({ "after": reached, "until": 0 });
+        } else if run.child_complete {
+            run.progress[VERIFIED] = true.into();
+            if run.progress[PAUSE]["after"] != reached {
+                let until = run.elapsed.saturating_add(pace.pause);
+                run.progress[PAUSE] = json!({ "after": reached, "until": until.as_secs_f64() });
+            }
+        }
+
+        // A batch that stopped may not have reached a member whose definition it had written. That
+        // member must not change along with a full batch, so it goes first, with the repairs.
+        let mut batch = Vec::new();
+        if run.progress[VERIFIED].is_null() {
+            let fresh = goal.0.iter().filter(|it| present.need(it.0, it.1) == Need::Nothing);
+            batch.extend(fresh.map(|(name, _)| name.clone()).chain(batches.repairs()));
+        }
+        if batch.is_empty() {
+            let Some(next) = batches.next() else { return Ok(None) };
+            batch = next;
+        }
+        Ok(Some(self.pause(cx, run, stage).unwrap_or_else(|| self.converge(&batch, batches))))
     }
-    let reached = json!([stage.size, stage.fresh]);
-    let pause = &mut run.progress["pause"];
-    if pause.is_null() {
-        pace.check(stage, cx.stack().timeout)?;
-        *pause = json!({ "after": reached, "until": 0 });
-    } else if run.child_complete && pause["after"] != reached {
-        let until = run.elapsed.saturating_add(pace.pause);
-        *pause = json!({ "after": reached, "until": until.as_secs_f64() });
+
+    /// How many spare members the first batch needs if it begins to change all of them.
+    pub(in crate::heat) fn spares_at_start(&self) -> usize {
+        let Self { present, goal, pace, .. } = *self;
+        let size = present.members().count();
+        let is_stale = |(name, wanted): (&String, _)| {
+            present.is_in_service(name) && present.differs(name, wanted)
+        };
+        if !goal.0.iter().all(is_stale) {
+            return 0;
+        }
+        pace.next(Stage { target: goal.0.len(), size, fresh: 0 }).0.saturating_sub(size)
     }
-    let until = Duration::try_from_secs_f64(pause["until"].as_f64().unwrap_or_default());
-    let left = until.unwrap_or(Duration::MAX).saturating_sub(run.elapsed);
-    if !pace.pause.is_zero() && !left.is_zero() {
+
+    fn pause(&self, cx: &dyn Context, run: &Run, stage: Stage) -> Option<Step> {
+        let until = run.progress[PAUSE]["until"].as_f64().unwrap_or_default();
+        let until = Duration::try_from_secs_f64(until).unwrap_or(Duration::MAX);
+        let left = until.saturating_sub(run.elapsed);
+        if self.pace.pause.is_zero() || left.is_zero() {
+            return None;
+        }
         let Stage { fresh, target, .. } = stage;
         let on = format!("the pause between batches to end, with {fresh} of {target} members done");
-        return Ok(Some(Step::Wait { pause: left.min(cx.stack().timeout), on }));
+        Some(Step::Wait { pause: left.min(cx.stack().timeout), on })
     }
 
-    let batch = select(present, goal, spares, pace.next(stage));
-    Ok(Some(Step::Converge(towards(goal, &batch))))
+    /// Gives the members of a batch their new definitions, and leaves the others as they are.
+    fn converge(&self, batch: &[String], after: Batches<'_>) -> Step {
+        let batch: HashSet<_> = batch.iter().map(String::as_str).collect();
+        let member = |(name, wanted): (&String, &String)| {
+            let definition = match self.present.need(name, wanted) {
+                _ if batch.contains(name.as_str()) => wanted,
+                Need::Create => return None,
+                _ => self.present.written(name)?,
+            };
+            Some((name.clone(), definition.clone()))
+        };
+        let members = Slate(self.goal.0.iter().filter_map(member).chain(after.surplus).collect());
+        Step::Converge(members.into_child_leaving(|name| !batch.contains(name)))
+    }
+
+    /// Whether a preview's batches will be needed, whatever its unknown values turn out to be.
+    fn is_certain(&self) -> bool {
+        let may_stay = |(name, wanted): (&String, &String)| {
+            let parse = |text: &String| serde_json::from_str::<Value>(text).ok();
+            let held = self.present.written(name).filter(|held| *held != wanted);
+            let both = held.and_then(parse).zip(parse(wanted));
+            !self.present.is_outdated(name) && both.is_some_and(|(a, b)| may_equal(&a, &b))
+        };
+        !self.goal.0.iter().any(may_stay)
+    }
 }
 
-fn towards(goal: &Slate, batch: &Slate) -> Child {
-    let mixed = batch.0.iter().any(|(name, definition)| goal.0.get(name) != Some(definition));
-    let template = if mixed { ChildTemplate::Transitional } else { ChildTemplate::Generated };
-    Child { template: template(batch.write()), parameters: Map::new() }
-}
-
-/// The members during a batch that has `size` of them and changes `changed`.
-fn select(
-    present: &Present,
-    Slate(goal): &Slate,
-    spares: impl IntoIterator<Item = (String, Value)>,
-    (size, changed): (usize, usize),
-) -> Slate {
-    // Members that have failed are made anew by any operation, so they come first.
-    let kept = goal.iter().filter(|(name, _)| present.0.contains_key(*name));
-    let mut batch: IndexMap<_, _> = kept
-        .map(|(name, wanted)| (name.clone(), present.in_service(name).unwrap_or(wanted).clone()))
-        .collect();
-    let broken = batch.keys().filter(|name| present.in_service(name).is_none()).count();
-    let mut allowed = changed.saturating_sub(broken);
-
-    let missing = goal.iter().filter(|(name, _)| !present.0.contains_key(*name));
-    for (name, wanted) in missing.take(allowed.min(size.saturating_sub(batch.len()))) {
-        batch.insert(name.clone(), wanted.clone());
-        allowed -= 1;
+fn may_equal(held: &Value, wanted: &Value) -> bool {
+    match (held, wanted) {
+        (Value::Array(held), Value::Array(wanted)) => {
+            held.len() == wanted.len() && held.iter().zip(wanted).all(|(a, b)| may_equal(a, b))
+        }
+        (Value::Object(held), Value::Object(wanted)) => {
+            let is_met = |(key, b)| may_equal(held.get(key).unwrap_or(&Value::Null), b);
+            held.keys().all(|key| wanted.contains_key(key)) && wanted.iter().all(is_met)
+        }
+        _ => held == wanted || is_unknown(wanted),
     }
-
-    // Those that are not in the goal stay as they are, for as long as they make up the numbers.
-    let others = present.0.iter().rev().filter(|(name, _)| !goal.contains_key(*name));
-    let others = others.filter_map(|(name, held)| Some((name.clone(), held.clone()?)));
-    batch.extend(others.take(size.saturating_sub(batch.len())));
-    let is_free = |name: &String| !goal.contains_key(name) && present.in_service(name).is_none();
-    let spares = spares.into_iter().filter(|(name, _)| is_free(name));
-    for (name, definition) in spares.take(allowed.min(size.saturating_sub(batch.len()))) {
-        batch.insert(name, definition.to_string());
-        allowed -= 1;
-    }
-
-    let is_stale = |&(name, wanted): &(&String, &String)| {
-        present.in_service(name).is_some_and(|held| held != wanted)
-    };
-    for (name, wanted) in goal.iter().rev().filter(is_stale).take(allowed) {
-        batch.insert(name.clone(), wanted.clone());
-    }
-    Slate(batch)
 }

@@ -3,9 +3,12 @@
 //! The template is JSON with one member to a line. Definitions are kept and compared as that text,
 //! so one that is read back equals the one that was written.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use settle_template::{Error, Limits, Map, Template, Value};
 
+use super::present::Present;
 use crate::lifecycle::{Child, ChildTemplate, Failure};
 
 /// The version is the one that Heat writes. It decides which maps among a member's values read as
@@ -34,7 +37,36 @@ impl Slate {
         Child { template: ChildTemplate::Generated(self.write()), parameters: Map::new() }
     }
 
-    pub(super) fn write(&self) -> String {
+    /// Gives members back the definitions that they have, where those are to stay.
+    pub(in crate::heat) fn keeping(
+        mut self,
+        present: &Present,
+        stays: impl Fn(&str) -> bool,
+    ) -> Self {
+        for (name, definition) in &mut self.0 {
+            if let Some(held) = present.definition(name).filter(|it| *it != definition && stays(it))
+            {
+                definition.clone_from(held);
+            }
+        }
+        self
+    }
+
+    /// For a change of size alone, which leaves the members that the group keeps as they are.
+    pub(in crate::heat) fn into_resized_child(self, present: &Present) -> Child {
+        self.into_child_leaving(|name| present.can_wait(name))
+    }
+
+    pub(super) fn into_child_leaving(self, is_untouched: impl Fn(&str) -> bool) -> Child {
+        let untouched: BTreeSet<_> = self.0.keys().filter(|it| is_untouched(it)).cloned().collect();
+        if untouched.is_empty() {
+            return self.into_child();
+        }
+        let template = ChildTemplate::Transitional { text: self.write(), untouched };
+        Child { template, parameters: Map::new() }
+    }
+
+    fn write(&self) -> String {
         let mut text = HEAD.to_owned();
         for (at, (name, definition)) in self.0.iter().enumerate() {
             let name = Value::from(name.as_str()).to_string();

@@ -9,7 +9,7 @@ use removed::Removed;
 use serde_json::json;
 use settle_template::{Constraint, Limits, Map, Partial, Template, Value};
 
-use super::group::{self, Pace, Present, Readings, Slate};
+use super::group::{self, Pace, Present, Readings, Roll, Slate};
 use super::{known, nested};
 use crate::lifecycle::{
     Before, Change, Context, Exported, Failure, Instance, Members, Query, ResourceType, Run,
@@ -19,6 +19,10 @@ use crate::schema::{Property, Schema};
 
 /// In the data of a group that is being adopted, whose members are settled already.
 const ADOPTED: &str = "adopted";
+
+/// In the data of a group whose create goes in batches, until it has all its members. An update that
+/// follows a failed create keeps to those batches.
+const CREATING: &str = "creating";
 
 pub(super) struct ResourceGroup(Schema);
 
@@ -131,15 +135,22 @@ impl ResourceType for ResourceGroup {
             if run.child_complete {
                 run.instance.data.shift_remove(ADOPTED);
             }
-            return converge(cx, run, None).await;
+            return converge(cx, run, None, false).await;
         }
         let pace = Pace::of(run.instance.update_policy.get("batch_create"));
-        converge(cx, run, pace).await
+        run.instance.data.extend(pace.map(|_| (CREATING.to_owned(), true.into())));
+        converge(cx, run, pace, true).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let pace = Pace::of(run.instance.update_policy.get("rolling_update"));
-        converge(cx, run, pace.filter(|_| run.changes("resource_def"))).await
+        let policy = |key| Pace::of(run.instance.update_policy.get(key));
+        let creating = policy("batch_create").filter(|_| run.instance.data.contains_key(CREATING));
+        let changes = run.changes("resource_def");
+        let pace = match policy("rolling_update") {
+            Some(rolling) if changes || creating.is_none() => Some(rolling),
+            _ => creating,
+        };
+        converge(cx, run, pace, changes || creating.is_some()).await
     }
 
     async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
@@ -183,7 +194,16 @@ fn count(group: &Instance) -> usize {
     group.properties.get("count").and_then(Value::as_u64).unwrap_or_default() as usize
 }
 
-async fn converge(cx: &dyn Context, run: &mut Run, pace: Option<Pace>) -> Result<Step, Failure> {
+async fn converge(
+    cx: &dyn Context,
+    run: &mut Run,
+    pace: Option<Pace>,
+    paces_growth: bool,
+) -> Result<Step, Failure> {
+    let shape = ["count", "index_var", "removal_policies", "removal_policies_mode"];
+    group::require_properties(run, &shape)?;
+    let given = run.instance.properties.get("resource_def").unwrap_or(&Value::Null);
+    group::require_known(run, [given, &given["type"], &given["properties"], &given["metadata"]])?;
     // Only once: a reference means nothing after its member has gone.
     if run.progress["policies"].is_null() {
         Removed::after_policies(cx, &run.instance).await?.store(&mut run.instance);
@@ -199,11 +219,15 @@ async fn converge(cx: &dyn Context, run: &mut Run, pace: Option<Pace>) -> Result
     };
     let goal = || removed.free().take(count).map(member).collect::<Slate>();
     if let Some(pace) = pace {
-        let present = Present::read(cx, &run.instance).await?.without(|it| removed.contains(it));
+        let present = Present::compare(cx, &run.instance).await?.without(|it| removed.contains(it));
+        let roll = Roll { present: &present, goal: &goal(), pace, paces_growth };
         let spares = removed.free().skip(count).map(member);
-        if let Some(step) = group::next_batch(cx, run, &present, &goal(), spares, pace)? {
+        if let Some(step) = roll.step(cx, run, spares)? {
             return Ok(step);
         }
+    }
+    if run.child_complete {
+        run.instance.data.shift_remove(CREATING);
     }
     nested::converge(run, || Ok(goal().into_child()))
 }

@@ -69,7 +69,7 @@ impl Removed {
     }
 
     /// The names that are left for members, without end.
-    pub(super) fn free(&self) -> impl Iterator<Item = String> {
+    pub(super) fn free(&self) -> impl Iterator<Item = String> + Clone {
         (0_u64..).map(|index| index.to_string()).filter(|name| !self.contains(name))
     }
 }

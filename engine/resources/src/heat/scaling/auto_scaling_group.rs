@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Partial, Template, Value};
 
-use super::{Fleet, check_bounds, first_size, import, readings};
+use super::{Fleet, Reach, check_bounds, first_size, import, readings};
 use crate::heat::group::{self, Pace, Readings};
 use crate::heat::{known, nested, part};
 use crate::lifecycle::{
@@ -113,17 +113,16 @@ impl ResourceType for AutoScalingGroup {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        fleet(run).converge(cx, run).await
+        fleet(run)?.converge(cx, run).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         let pace = Pace::of(run.instance.properties.get("rolling_updates"));
-        let pace = pace.filter(|_| run.changes("resource"));
-        Fleet { pace, ..fleet(run) }.converge(cx, run).await
+        Fleet { pace, ..fleet(run)? }.converge(cx, run).await
     }
 
     async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        fleet(run).adjust(cx, run).await
+        fleet(run)?.adjust(cx, run).await
     }
 
     async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
@@ -172,18 +171,23 @@ impl ResourceType for AutoScalingGroup {
     }
 }
 
-fn fleet(run: &Run) -> Fleet {
+fn fleet(run: &Run) -> Result<Fleet, Failure> {
+    group::require_properties(run, &SIZES)?;
+    group::require_properties(run, &["rolling_updates"])?;
     let get = |key| run.instance.properties.get(key).unwrap_or(&Value::Null);
     let given = |key| Some((key, get("resource").get(key).filter(|it| !it.is_null())?.clone()));
-    Fleet {
+    let resource = get("resource");
+    group::require_known(run, KEYS.map(|key| &resource[key]).into_iter().chain([resource]))?;
+    Ok(Fleet {
         member: KEYS.into_iter().filter_map(given).collect(),
         min: get("min_size").as_u64().unwrap_or_default(),
         max: get("max_size").as_u64().unwrap_or_default(),
         desired: get("desired_capacity").as_u64(),
         cooldown: get("cooldown").as_f64().unwrap_or_default(),
         pace: None,
-        leaves_members: false,
-    }
+        reach: Reach::All,
+        keeps_spares: false,
+    })
 }
 
 /// A negative place counts from the end.

@@ -10,12 +10,13 @@ use serde_json::json;
 use settle_template::{Constraint, Map, Partial, Value, python};
 
 use super::launch_configuration::{self, INSTANCE, pair};
-use super::{Fleet, check_bounds, first_size, import, readings};
+use super::{Fleet, Reach, check_bounds, first_size, import, readings};
 use crate::heat::group::{self, Pace};
 use crate::heat::{nested, sole_attribute};
+use crate::is_unknown;
 use crate::lifecycle::{
-    Before, Change, Context, Exported, Failure, Instance, Members, Query, ResourceType, Run,
-    Sample, Step,
+    Before, Change, Child, ChildTemplate, Context, Exported, Failure, Instance, Members, Query,
+    ResourceType, Run, Sample, Step,
 };
 use crate::schema::{Property, Schema};
 
@@ -91,10 +92,16 @@ impl InstanceGroup {
     }
 
     /// Reads the configuration, and keeps what it says for the scalings to come.
-    async fn configure(&self, cx: &dyn Context, group: &mut Instance) -> Result<(), Failure> {
+    async fn configure(&self, cx: &dyn Context, run: &mut Run) -> Result<(), Failure> {
+        let (previews, group) = (run.batches.is_some(), &mut run.instance);
         let get = |key| group.properties.get(key).unwrap_or(&Value::Null);
+        if is_unknown(get(CONFIGURATION)) {
+            let member = json!({ "type": INSTANCE, "properties": get(CONFIGURATION) });
+            group.data.insert(MEMBER.to_owned(), member);
+            return Ok(());
+        }
         let id = get(CONFIGURATION).as_str().unwrap_or_default();
-        let mut member = launch_configuration::member(cx, id).await?;
+        let mut member = launch_configuration::member(cx, id, previews).await?;
         let mut tags = get("Tags").as_array().cloned().unwrap_or_default();
         let tag = |key| json!({ "Key": key, "Value": group.name });
         if !tags.iter().any(|tag| tag["Key"].as_str().is_some_and(|it| it.starts_with("metering.")))
@@ -119,8 +126,35 @@ impl InstanceGroup {
             desired,
             cooldown: group.properties.get("Cooldown").and_then(Value::as_f64).unwrap_or_default(),
             pace: None,
-            leaves_members: true,
+            reach: Reach::None,
+            keeps_spares: false,
         }
+    }
+
+    /// One step of a create, or of an update with this pace.
+    async fn converge(
+        &self,
+        cx: &dyn Context,
+        run: &mut Run,
+        pace: Option<Pace>,
+    ) -> Result<Step, Failure> {
+        group::require_properties(run, &self.sizes)?;
+        group::require_properties(run, &["Tags", "VPCZoneIdentifier"])?;
+        self.configure(cx, run).await?;
+        let renews = pace.is_some() && run.changes(CONFIGURATION);
+        let reach = match pace {
+            Some(_) if renews => Reach::All,
+            Some(_) => Reach::SameProperties,
+            None => Reach::None,
+        };
+        // Heat's clients count on the oldest instances making way for the spares.
+        let fleet = Fleet { pace, reach, keeps_spares: renews, ..self.fleet(&run.instance) };
+        let step = fleet.converge(cx, run).await?;
+        // A preview can tell the batches, but not what an unknown configuration makes of a member.
+        if let Step::Converge(Child { template: ChildTemplate::Generated(text), .. }) = &step {
+            group::require_known(run, [&text.as_str().into()])?;
+        }
+        Ok(step)
     }
 
     fn pace(&self, group: &Instance) -> Result<Option<Pace>, Failure> {
@@ -169,14 +203,11 @@ impl ResourceType for InstanceGroup {
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         self.pace(&run.instance)?;
-        self.configure(cx, &mut run.instance).await?;
-        self.fleet(&run.instance).converge(cx, run).await
+        self.converge(cx, run, None).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let pace = self.pace(&run.instance)?.filter(|_| run.changes(CONFIGURATION));
-        self.configure(cx, &mut run.instance).await?;
-        Fleet { pace, ..self.fleet(&run.instance) }.converge(cx, run).await
+        self.converge(cx, run, self.pace(&run.instance)?).await
     }
 
     async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {

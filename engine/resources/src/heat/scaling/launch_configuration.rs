@@ -40,10 +40,15 @@ pub(super) fn pair() -> [Property; 2] {
 }
 
 /// A member's definition, from the configuration with this id in the same stack.
-pub(super) async fn member(cx: &dyn Context, id: &str) -> Result<Value, Failure> {
+pub(super) async fn member(cx: &dyn Context, id: &str, previews: bool) -> Result<Value, Failure> {
     let stack = &cx.stack().id;
-    let siblings = cx.roster(stack).await?.into_iter();
-    let named = siblings.filter(|it| it.physical_id.as_deref() == Some(id)).map(|it| it.name);
+    let (named, others): (Vec<_>, Vec<_>) =
+        cx.roster(stack).await?.into_iter().partition(|it| it.physical_id.as_deref() == Some(id));
+    // An update may go back to a configuration that a failed one has replaced.
+    if previews && named.is_empty() && others.iter().any(|it| !it.settled) {
+        return Err(Failure::new(Run::NOT_KNOWN, "The launch configuration is not known yet"));
+    }
+    let named = named.into_iter().map(|it| it.name);
     let query = Query::Attribute(vec![MEMBER.into()]);
     let answers = cx.members(stack, &Vec::from_iter(named), &query).await?;
     answers.into_iter().find(|answer| answer["type"] == INSTANCE).ok_or_else(|| {

@@ -1,7 +1,7 @@
 //! Groups whose size follows signals, and the policies that take those signals.
 //!
 //! Members are alike, and have random names. Which of them stay is decided anew in each step, by
-//! [`Present::ranked`], so failed members are the first to go and the oldest are next.
+//! [`ranked`], so in a shrink failed members are the first to go and the oldest are next.
 
 mod adjustment;
 mod auto_scaling_group;
@@ -19,9 +19,9 @@ pub(super) use policy::ScalingPolicy;
 use rand::seq::IndexedRandom;
 use settle_template::{Partial, Value};
 
-use super::group::{self, Pace, Present, Readings, Slate};
+use super::group::{self, Pace, Present, Readings, Roll, Slate};
 use super::{known, part};
-use crate::lifecycle::{Context, Exported, Failure, Instance, Run, Standing, Step};
+use crate::lifecycle::{Context, Exported, Failure, Instance, Member, Run, Standing, Step};
 
 /// In a group's data while a create or an update has not completed: the size that it is after.
 /// The members cannot tell, since some may be spares.
@@ -33,6 +33,9 @@ const COOLING_UNTIL: &str = "cooling_until";
 /// In the data of a group that is being adopted: the names of its members.
 const ADOPTED: &str = "adopted";
 
+/// How the name of a member begins that is there only for the length of a rolling update.
+const SPARE: &str = "spare-";
+
 /// What a group's properties ask for.
 struct Fleet {
     /// The definition of every member.
@@ -42,10 +45,20 @@ struct Fleet {
     /// The size that each create and update sets. As in Heat, zero is the same as none.
     desired: Option<u64>,
     cooldown: f64,
-    /// Set if the members' definition may have changed, and must do so in batches.
+    /// The group's rolling update, if it has one.
     pace: Option<Pace>,
-    /// Whether members keep the definitions that they have, unless a pace is set.
-    leaves_members: bool,
+    reach: Reach,
+    /// Whether spare members stay, and the oldest go in their place.
+    keeps_spares: bool,
+}
+
+/// Which of the members that exist an update gives the group's definition.
+#[derive(Clone, Copy)]
+enum Reach {
+    All,
+    /// Those that have its properties already.
+    SameProperties,
+    None,
 }
 
 impl Fleet {
@@ -54,43 +67,56 @@ impl Fleet {
         if let Some(Value::Array(names)) = run.instance.data.get(ADOPTED) {
             if !run.child_complete {
                 let names = names.iter().filter_map(Value::as_str).map(str::to_owned);
-                return Ok(self.ask_for(names.collect(), &Present::default()));
+                let goal = self.goal(names.collect(), &Present::default(), Reach::All);
+                return Ok(Step::Converge(goal.into_child()));
             }
             run.instance.data.shift_remove(ADOPTED);
             return Ok(Step::Done);
         }
-        let present = Present::read(cx, &run.instance).await?;
-        let ranked = present.ranked(&self.member);
+        let pace = self.pace.filter(|_| run.progress["resized"].is_null());
+        let present = match pace {
+            Some(_) => Present::compare(cx, &run.instance).await?,
+            None => Present::read(cx, &run.instance).await?,
+        };
         if run.progress["size"].is_null() {
-            let held = match run.instance.data.get(UNFINISHED).and_then(Value::as_u64) {
-                Some(size) => size,
-                None => working(cx, &run.instance).await?.len() as u64,
-            };
+            let count = ranked(&present, false).len() as u64;
+            let held = run.instance.data.get(UNFINISHED).and_then(Value::as_u64).unwrap_or(count);
             let size = self.desired.filter(|&size| size > 0).unwrap_or(held);
             let size = size.min(self.max).max(self.min);
             group::check_size(size, &self.member)?;
             run.instance.data.insert(UNFINISHED.to_owned(), size.into());
             run.progress["size"] = size.into();
+            run.progress["shrinks"] = (size < held).into();
             // A group that also grows does so afterwards, and at once.
-            run.progress["rolled"] = size.min(ranked.len() as u64).into();
+            run.progress["rolled"] = size.min(count).into();
         }
         let [size, rolled] =
             ["size", "rolled"].map(|key| run.progress[key].as_u64().unwrap_or_default() as usize);
+        let mut names = ranked(&present, run.progress["shrinks"] == true);
 
-        if let Some(pace) = self.pace.filter(|_| run.progress["resized"].is_null()) {
-            let goal = self.slate(filled(ranked.clone(), rolled));
-            let spares = std::iter::repeat_with(|| (new_name(), self.member.clone()));
-            if let Some(step) = group::next_batch(cx, run, &present, &goal, spares, pace)? {
+        if let Some(pace) = pace {
+            let goal = |names: &[String]| self.goal(filled(names, rolled), &present, self.reach);
+            let roll = |goal| Roll { present: &present, goal, pace, paces_growth: false };
+            let unchanged = goal(&names);
+            // A group that is to grow has room for all that it has.
+            let displaces = self.keeps_spares && size == rolled;
+            if displaces && present.members().all(|it| present.is_in_service(&it.name)) {
+                // As the youngest members, they also come first in the steps that follow.
+                names.splice(..0, filled(&[], roll(&unchanged).spares_at_start()));
+            }
+            let spares =
+                std::iter::repeat_with(|| (SPARE.to_owned() + &new_name(), self.member.clone()));
+            if let Some(step) = roll(&goal(&names)).step(cx, run, spares)? {
                 return Ok(step);
             }
         }
-        if run.child_complete && ranked.len() == size {
+        if run.child_complete && present.members().count() == size {
             run.instance.data.shift_remove(UNFINISHED);
             cool_down(run, self.cooldown);
             return Ok(Step::Done);
         }
         run.progress["resized"] = true.into();
-        Ok(self.ask_for(filled(ranked, size), &present))
+        Ok(Step::Converge(self.goal(filled(&names, size), &present, self.reach).into_child()))
     }
 
     /// One step of carrying out a policy's request. A group does not scale while it cools down, nor
@@ -104,26 +130,49 @@ impl Fleet {
         if run.instance.data.contains_key(UNFINISHED) || run.now < cooling_until(&run.instance) {
             return Ok(Step::Done);
         }
-        let held = working(cx, &run.instance).await?.len() as u64;
+        let present = Present::read(cx, &run.instance).await?;
+        // An impaired member counts, or a signal to grow could drop it.
+        let counts = |it: &&Member| !matches!(it.standing, Standing::Failed | Standing::Marked);
+        let held = present.members().filter(counts).count() as u64;
         let size = adjustment.applied_to(held).min(self.max).max(self.min);
         if size == held {
             return Ok(Step::Done);
         }
         group::check_size(size, &self.member)?;
-        let present = Present::read(cx, &run.instance).await?;
-        Ok(self.ask_for(filled(present.ranked(&self.member), size as usize), &present))
-    }
-
-    fn slate(&self, names: Vec<String>) -> Slate {
-        names.into_iter().map(|name| (name, self.member.clone())).collect()
+        let names = filled(&ranked(&present, true), size as usize);
+        Ok(Step::Converge(self.goal(names, &present, Reach::None).into_resized_child(&present)))
     }
 
     /// The same members always make the same template.
-    fn ask_for(&self, mut names: Vec<String>, present: &Present) -> Step {
+    fn goal(&self, mut names: Vec<String>, present: &Present, reach: Reach) -> Slate {
         names.sort_unstable();
-        let goal = self.slate(names);
-        Step::Converge(if self.leaves_members { present.resized(&goal) } else { goal.into_child() })
+        let goal: Slate = names.into_iter().map(|name| (name, self.member.clone())).collect();
+        let has_properties = |held: &str| {
+            let held = serde_json::from_str::<Value>(held);
+            held.is_ok_and(|held| held["properties"] == self.member["properties"])
+        };
+        goal.keeping(present, |held| match reach {
+            Reach::All => false,
+            Reach::SameProperties => !has_properties(held),
+            Reach::None => true,
+        })
     }
+}
+
+/// The names, from the member that is most worth keeping: the youngest of those that have been made
+/// and that nobody has marked. Only in a `shrink` does a failed check or update count against one.
+///
+/// Definitions play no part, so a preview finds the same order without knowing them.
+fn ranked(present: &Present, shrink: bool) -> Vec<String> {
+    let mut members = Vec::from_iter(present.members().rev());
+    members.retain(|member| !member.name.starts_with(SPARE));
+    members.sort_by_key(|member| match member.standing {
+        Standing::Sound => 0,
+        Standing::Impaired => u8::from(shrink),
+        Standing::Unbuilt => 2,
+        Standing::Marked | Standing::Failed => 3,
+    });
+    members.into_iter().map(|member| member.name.clone()).collect()
 }
 
 fn import(group: &mut Instance, exported: Exported<'_>) {
@@ -134,7 +183,8 @@ fn import(group: &mut Instance, exported: Exported<'_>) {
 async fn working(cx: &dyn Context, group: &Instance) -> Result<Vec<String>, Failure> {
     let Some(child) = &group.physical_id else { return Ok(Vec::new()) };
     let members = cx.roster(child).await?.into_iter();
-    Ok(members.filter(|it| it.standing != Standing::Failed).map(|it| it.name).collect())
+    let works = |it: &Member| matches!(it.standing, Standing::Sound | Standing::Unbuilt);
+    Ok(members.filter(works).map(|it| it.name).collect())
 }
 
 /// The members whose attributes count, if the group has been made.
@@ -147,9 +197,8 @@ async fn readings<'a>(
 }
 
 /// The first `size` names, with new ones if there are too few.
-fn filled(mut names: Vec<String>, size: usize) -> Vec<String> {
-    names.resize_with(size, new_name);
-    names
+fn filled(names: &[String], size: usize) -> Vec<String> {
+    names.iter().cloned().chain(std::iter::repeat_with(new_name)).take(size).collect()
 }
 
 fn new_name() -> String {

@@ -48,6 +48,7 @@ impl DeploymentGroup {
     }
 
     async fn step(&self, cx: &dyn Context, run: &mut Run, policy: &str) -> Result<Step, Failure> {
+        group::require_known(run, run.instance.properties.get("servers"))?;
         let mut shared = Map::clone(&run.instance.properties);
         let servers = shared.shift_remove("servers").unwrap_or_default();
         let member = |(name, server): (&String, &Value)| {

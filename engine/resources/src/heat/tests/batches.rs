@@ -68,6 +68,29 @@ async fn an_update_carries_on_where_an_interrupted_one_stopped_and_mends_failed_
 }
 
 #[tokio::test]
+async fn impaired_and_marked_members_go_first_but_keep_to_the_size_of_a_batch() {
+    let mut nest = Nest::created(NAME, group(4, "a")).await;
+    nest.policy(rolling(0, 1, 0));
+    nest.cx.roster[0].standing = Standing::Impaired;
+    nest.cx.roster[1].standing = Standing::Marked;
+    assert_eq!(
+        all(&nest.update(group(4, "b")).await.unwrap()),
+        ["0a 1b 2a 3a", "0b 1b 2a 3a", "0b 1b 2a 3b", "0b 1b 2b 3b"]
+    );
+}
+
+#[tokio::test]
+async fn an_update_after_an_interrupted_create_keeps_to_its_batches() {
+    let mut nest = Nest::new(NAME, group(3, "a"));
+    nest.policy(json!({ "batch_create": { "max_batch_size": 1 } }));
+    nest.patience = 1;
+    nest.act(Act::Create).await.unwrap();
+    nest.patience = 10;
+    assert_eq!(all(&nest.update(group(3, "a")).await.unwrap()), ["0a", "0a 1a", "0a 1a 2a"]);
+    assert_eq!(all(&nest.update(group(5, "a")).await.unwrap()), ["0a 1a 2a 3a 4a"]);
+}
+
+#[tokio::test]
 async fn pauses_that_would_outlast_the_operation_are_refused_before_any_batch() {
     let mut nest = Nest::created(NAME, group(3, "a")).await;
     nest.policy(rolling(0, 1, 1800));

@@ -105,17 +105,25 @@ impl Nest {
     }
 
     fn converge(&mut self, template: ChildTemplate) -> Batch {
-        let (ChildTemplate::Generated(text) | ChildTemplate::Transitional(text)) = template else {
-            panic!("{template:?}")
+        let (text, untouched) = match template {
+            ChildTemplate::Generated(text) => (text, Default::default()),
+            ChildTemplate::Transitional { text, untouched } => (text, untouched),
+            ChildTemplate::File(_) => panic!("{template:?}"),
         };
         self.run.instance.physical_id = Some(self.cx.child.id.clone());
         self.cx.template = text.into();
         let batch = self.members();
-        self.cx.roster.retain(|it| batch.contains_key(&it.name) && it.standing == Standing::Sound);
+        self.cx.roster.retain_mut(|it| {
+            let is_left = untouched.contains(&it.name);
+            if !is_left && it.standing == Standing::Impaired {
+                it.standing = Standing::Sound;
+            }
+            batch.contains_key(&it.name) && (is_left || it.standing == Standing::Sound)
+        });
         for name in batch.keys() {
             if self.cx.roster.iter().all(|member| member.name != *name) {
                 let (name, standing) = (name.clone(), Standing::Sound);
-                self.cx.roster.push(Member { name, physical_id: None, standing });
+                self.cx.roster.push(Member { name, physical_id: None, standing, settled: true });
             }
         }
         self.cx.members =

@@ -97,7 +97,7 @@ async fn a_cooldown_follows_a_create_and_every_change_of_size() {
 }
 
 #[tokio::test]
-async fn a_rolling_update_keeps_its_spares_and_leaves_no_member_behind() {
+async fn a_rolling_update_keeps_its_members_and_drops_its_spares() {
     let rolling = json!({ "min_in_service": 8, "max_batch_size": 4 });
     let sized = json!({ "desired_capacity": 10, "rolling_updates": rolling });
     let mut nest = Nest::created(GROUP, group("a", sized.clone())).await;
@@ -105,8 +105,22 @@ async fn a_rolling_update_keeps_its_spares_and_leaves_no_member_behind() {
     let batches = nest.update(group("b", sized)).await.unwrap();
     let fresh = |batch: &Map| batch.values().filter(|it| **it == holding("b")).count();
     let sizes = Vec::from_iter(batches.iter().map(|batch| (batch.len(), fresh(batch))));
-    assert_eq!(sizes, [(12, 4), (12, 8), (10, 10)]);
-    assert_eq!(nest.names().iter().filter(|name| old.contains(name)).count(), 8);
+    assert_eq!(sizes, [(12, 4), (12, 8), (12, 12), (10, 10)]);
+    assert_eq!(nest.names(), old);
+}
+
+#[tokio::test]
+async fn only_a_shrink_drops_an_impaired_member() {
+    let mut nest = Nest::created(GROUP, group("a", json!({ "desired_capacity": 4 }))).await;
+    let names = nest.names();
+    nest.cx.roster[1..3].iter_mut().for_each(|it| it.standing = Standing::Impaired);
+    assert_eq!(scale(&mut nest, change(1.0), 0).await, 5);
+    assert_eq!(nest.cx.roster[1].standing, Standing::Impaired);
+    assert_eq!(scale(&mut nest, change(-1.0), 0).await, 4);
+    assert_eq!(nest.names()[..3], [&*names[0], &*names[2], &*names[3]]);
+    let kept = nest.names();
+    nest.update(group("b", json!({}))).await.unwrap();
+    assert_eq!(nest.names(), kept);
 }
 
 #[tokio::test]

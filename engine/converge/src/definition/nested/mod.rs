@@ -1,13 +1,15 @@
 //! Compiling the definition of an operation on a nested stack.
 
-use std::{borrow::Cow, sync::Arc};
+mod outdated;
+
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use serde_json::json;
 use settle_resources::{Blueprint, Child, ChildTemplate, GENERATED, Library, Source, shorten_name};
 use settle_schema::{Action, Definition, Resource, Restored, Stack, StackId};
-use settle_template::{Identity, Value};
+use settle_template::{Environment, Identity, Map, Resolved, Value};
 
-use super::{blocking, identity};
+use super::{blocking, identity, prepare::Contents};
 use crate::{
     Engine, Error, Patience,
     credential::to_json,
@@ -29,9 +31,9 @@ impl Engine {
         let descent = descent(parent, resource, Action::Update)?;
         let outer = self.blueprint_of(parent, Patience::Endless).await?;
         let former = match child.template {
-            ChildTemplate::Transitional(_) => {
+            ChildTemplate::Transitional { .. } => {
                 let stack = self.stack_by_id(descent.stack, Patience::Endless).await?;
-                Some(self.blueprint_of(&stack, Patience::Endless).await?.source().library.clone())
+                Some(self.blueprint_of(&stack, Patience::Endless).await?.source().clone())
             }
             ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
         };
@@ -78,7 +80,7 @@ impl Engine {
     fn compile_child(
         &self,
         outer: &Source,
-        former: Option<Arc<Library>>,
+        former: Option<Source>,
         mut inherited: Definition,
         resource: &Resource,
         child: Child,
@@ -86,15 +88,14 @@ impl Engine {
     ) -> Result<(Start, Blueprint), Error> {
         let mut contents = self.contents();
         let generated = !matches!(child.template, ChildTemplate::File(_));
+        let untouched = untouched(&child.template);
         let (mut source, text) =
             outer.nested(&resource.name, &resource.type_name, child.template)?;
-        let files = outer.library.files();
-        if let Some(former) = former.filter(|it| it.files().keys().any(|k| !files.contains_key(k)))
-        {
-            let mut kept = former.files().clone();
-            kept.extend(files.clone());
-            inherited.files = contents.add_files(&kept)?;
-            source.library = Arc::new(Library::new(kept));
+        if let Some(former) = former {
+            self.keep_types(&mut source, &former, &untouched)?;
+            if !Arc::ptr_eq(&source.library, &outer.library) {
+                inherited.files = contents.add_files(source.library.files())?;
+            }
         }
         let facade = json!({
             "metadata": resource.terms.metadata,
@@ -123,7 +124,43 @@ impl Engine {
         let blueprint =
             Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
         definition.secrets.0.extend(blueprint.parameters().secrets());
-        Ok((contents.into_start(definition, &blueprint), blueprint))
+        Ok((start(contents, definition, &blueprint, &untouched), blueprint))
+    }
+
+    /// Members that wait for their batch may have a type that the new definition no longer knows.
+    /// They get its former meaning, so that their stack still compiles.
+    fn keep_types(
+        &self,
+        source: &mut Source,
+        former: &Source,
+        untouched: &BTreeSet<String>,
+    ) -> Result<(), Error> {
+        let (catalog, files) = (self.catalog(), source.library.files());
+        let mut entries = Map::new();
+        for (name, member) in &source.template.resources {
+            let meaning =
+                |it: &Source| outdated::resolve(catalog, &it.environment, name, &member.type_name);
+            let is_known = |resolved| match resolved {
+                Resolved::Type(kind) => catalog.get(&kind).is_some(),
+                Resolved::Template(key) => files.contains_key(&key),
+            };
+            if untouched.contains(name)
+                && !meaning(source).is_some_and(is_known)
+                && let Some(Resolved::Type(target) | Resolved::Template(target)) = meaning(former)
+            {
+                entries.insert(name.clone(), json!({ &member.type_name: target }));
+            }
+        }
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let mut kept = former.library.files().clone();
+        kept.extend(files.clone());
+        source.library = Arc::new(Library::new(kept));
+        let entries = json!({ "resource_registry": { "resources": entries } });
+        let entries: Environment = serde_json::from_value(entries)
+            .map_err(|error| Error::Internal(format!("a registry is unreadable: {error}")))?;
+        Ok(Arc::make_mut(&mut source.environment).merge(&[], entries)?)
     }
 
     /// Compiles the operation that scales a group. It keeps the files and the environment that the
@@ -144,6 +181,7 @@ impl Engine {
             if outer.resources().contains_key(&resource.name) {
                 check_members(&outer, &resource, &child.template, copies)?;
             }
+            let untouched = untouched(&child.template);
             let (new, text) =
                 own.source().nested(&resource.name, &resource.type_name, child.template)?;
             let source = Source { template: new.template, ..own.source().clone() };
@@ -153,12 +191,32 @@ impl Engine {
             let mut contents = engine.contents();
             let (template, parameters) = (contents.add(text), child.parameters);
             let definition = Definition { template, parameters, ..stack.definition };
-            Ok((contents.into_start(definition, &blueprint), blueprint))
+            Ok((start(contents, definition, &blueprint, &untouched), blueprint))
         })
         .await?;
         self.compiled().remember(start.id, Arc::new(blueprint)).await;
         Ok(Descent { start, ..descent })
     }
+}
+
+fn untouched(template: &ChildTemplate) -> BTreeSet<String> {
+    match template {
+        ChildTemplate::Transitional { untouched, .. } => untouched.clone(),
+        ChildTemplate::File(_) | ChildTemplate::Generated(_) => BTreeSet::new(),
+    }
+}
+
+fn start(
+    contents: Contents<'_>,
+    definition: Definition,
+    blueprint: &Blueprint,
+    untouched: &BTreeSet<String>,
+) -> Start {
+    let mut start = contents.into_start(definition, blueprint);
+    for node in &mut start.graph.nodes {
+        node.untouched = untouched.contains(&node.name);
+    }
+    start
 }
 
 /// An operation on a resource's nested stack that gives it no definition.
@@ -183,7 +241,7 @@ fn check_members(
     template: &ChildTemplate,
     copies: u64,
 ) -> Result<(), Error> {
-    if let ChildTemplate::Generated(text) | ChildTemplate::Transitional(text) = template {
+    if let ChildTemplate::Generated(text) | ChildTemplate::Transitional { text, .. } = template {
         let members = text.lines().count().saturating_sub(2) as u64;
         outer.check_group(&group.name, &group.properties, members, copies)?;
     }

@@ -1,10 +1,18 @@
 //! Groups that change in batches, or scale, while workers die.
 
-use std::time::Duration;
+mod files;
+mod health;
+mod plans;
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use serde_json::json;
 use settle_converge::{Policy, Spec};
-use settle_schema::{SyncPoint, Task};
+use settle_schema::{Resource, Stack, StackId, SyncPoint, Task, TraversalId};
+use settle_worker::Stage;
 
 use crate::rig::{ROLLBACK, Rig, hot, request, things, until, with};
 
@@ -20,6 +28,54 @@ fn rolling(member: &str, pause: u32) -> Spec {
     update_policy: {{rolling_update: {{pause_time: {pause}}}}}
     properties: {{count: 3, resource_def: {member}}}"
     ))
+}
+
+/// The nested stack of the group `g`.
+async fn nest(rig: &Rig) -> Stack {
+    let id = rig.resource("g").await.object.physical_id.unwrap();
+    rig.engine.stack_anywhere(id.parse().unwrap()).await.unwrap()
+}
+
+/// The members of `g`, by name.
+async fn members(rig: &Rig) -> Vec<Resource> {
+    let (id, mut members) = (nest(rig).await.id, Vec::new());
+    for resource in rig.audit().resources.values() {
+        members
+            .extend((resource.stack == id && resource.current).then(|| Resource::clone(resource)));
+    }
+    members.sort_by(|a, b| a.name.cmp(&b.name));
+    members
+}
+
+/// Notes which resources each operation on a stack converges.
+#[derive(Clone, Default)]
+struct Reached(Arc<Mutex<Vec<(StackId, TraversalId, String)>>>);
+
+impl Reached {
+    fn watch(rig: &Rig) -> Self {
+        let reached = Self::default();
+        let shared = reached.clone();
+        rig.on_stage(move |stage, point| {
+            if let (Stage::Evaluate, Task::Converge { name }) = (stage, &point.task) {
+                shared.0.lock().unwrap().push((point.stack, point.traversal, name.clone()));
+            }
+            Ok(())
+        });
+        reached
+    }
+
+    /// The members of `g` in each operation on its nested stack, since this was last asked.
+    async fn take(&self, rig: &Rig) -> Vec<Vec<String>> {
+        let id = nest(rig).await.id;
+        let mut all = std::mem::take(&mut *self.0.lock().unwrap());
+        all.retain(|(stack, ..)| *stack == id);
+        let names = |batch: &[(_, _, String)]| {
+            Vec::from_iter(std::collections::BTreeSet::from_iter(
+                batch.iter().map(|it| it.2.clone()),
+            ))
+        };
+        all.chunk_by(|a, b| a.1 == b.1).map(names).collect()
+    }
 }
 
 fn valued(value: &str) -> String {
