@@ -1,6 +1,6 @@
 //! `settle plan`, and what it shares with `up`: the stack that a command line asks for.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use clap::Args;
 use settle_proto::v1::{self, Action};
@@ -32,6 +32,9 @@ pub(crate) struct Plan {
     /// Replace this resource whatever its properties are; in a nested stack, OUTER/INNER. Repeat it for more
     #[arg(long, value_name = "PATH", value_parser = values::name)]
     replace: Vec<String>,
+    /// How long an operation may take, such as 90s or 2h [default: as before, and at first 1h]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    timeout: Option<Duration>,
 }
 
 /// A stack as a command line wants it.
@@ -41,6 +44,7 @@ pub(super) struct Wanted {
     definition: v1::Definition,
     repair: bool,
     replace: Vec<String>,
+    timeout: Option<prost_types::Duration>,
 }
 
 impl Plan {
@@ -62,7 +66,9 @@ impl Plan {
             settle_api::check_definition(&Catalog::standard(), definition.clone())
                 .map_err(|status| folder.explain(status))?;
         }
-        Ok(Wanted { name, folder, definition, repair: self.repair, replace: self.replace.clone() })
+        let (repair, replace) = (self.repair, self.replace.clone());
+        let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
+        Ok(Wanted { name, folder, definition, repair, replace, timeout })
     }
 }
 
@@ -92,7 +98,7 @@ impl Wanted {
             project: client.project(),
             name: self.name.clone(),
             definition: Some(self.definition.clone()),
-            credentials: credentials.clone(),
+            credentials: credentials.clone(), timeout: self.timeout,
             ..Default::default()
         }
     }
@@ -109,7 +115,7 @@ impl Wanted {
             stack,
             definition,
             credentials,
-            observe: self.repair,
+            timeout: self.timeout, observe: self.repair,
             replace: self.replace.clone(),
             ..Default::default()
         }

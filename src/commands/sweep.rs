@@ -75,6 +75,10 @@ pub(crate) async fn leave_behind(
     global: &Global,
     terminal: &Terminal,
 ) -> Result<(), Error> {
+    // A worker that serves every stack of the database does this itself.
+    if store.peers().await?.iter().any(|peer| peer.address.is_some()) {
+        return Ok(());
+    }
     let mut roots = store.trees_with_backlog(MOST).await?;
     roots.extend(own.filter(|own| !roots.contains(own)));
     for root in roots {

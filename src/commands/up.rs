@@ -1,6 +1,6 @@
 //! `settle up`.
 
-use std::time::Duration;
+
 
 use clap::{Args, builder::BoolishValueParser};
 use settle_proto::v1::{self, Action};
@@ -26,9 +26,7 @@ pub(crate) struct Up {
     #[command(flatten)]
     plan: Plan,
 
-    /// How long an operation may take, such as 90s or 2h [default: as before, and at first 1h]
-    #[arg(long, value_name = "TIME", value_parser = values::duration)]
-    timeout: Option<Duration>,
+    
 
     /// Go back to the previous template if this one fails [default: as before, and at first no]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
@@ -90,11 +88,10 @@ impl Up {
         consent: Option<v1::Consent>,
     ) -> Result<v1::Operation, Status> {
         let Session { client, credentials, .. } = session;
-        let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
+        
         let tags: Vec<_> = self.tag.iter().filter(|tag| !tag.is_empty()).cloned().collect();
         if !exists {
             let request = v1::CreateStackRequest {
-                timeout,
                 rollback_on_failure: self.rollback.unwrap_or_default(),
                 request_id: request_id(),
                 tags: tags.clone(),
@@ -107,7 +104,6 @@ impl Up {
             }
         }
         let request = v1::UpdateStackRequest {
-            timeout,
             rollback_on_failure: self.rollback,
             join: true,
             consent,

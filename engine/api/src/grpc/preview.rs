@@ -14,7 +14,8 @@ pub(super) async fn create(
     let message = decode::required(message.create, "create")?;
     let request = scope.request(scope.call.id(), message.credentials)?;
     let spec = decode::spec(decode::fetch(&scope.settings.fetch, message.definition).await?)?;
-    let foreseen = scope.engine.preview_create(&request, &message.name, &spec).await;
+    let policy = decode::policy(message.timeout, None, None)?;
+let foreseen = scope.engine.preview_create(&request, &message.name, &spec, &policy).await;
     Ok(v1::PreviewCreateResponse { preview: preview(foreseen)? })
 }
 
@@ -27,7 +28,8 @@ pub(super) async fn update(
     let request = scope.request_on(stack, scope.call.id(), message.credentials).await?;
     let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
     let parts = Patch { clear_parameters: message.clear_parameters, ..parts };
-    let policy = Policy { observe: message.observe, replace: message.replace, ..Policy::DEFAULT };
+    let policy = decode::policy(message.timeout, None, None)?;
+    let policy = Policy { observe: message.observe, replace: message.replace, ..policy };
     let foreseen = if message.patch {
         scope.engine.preview_patch(&request, stack, &parts, &policy).await
     } else {
