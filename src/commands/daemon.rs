@@ -119,7 +119,8 @@ impl Daemon {
             let own = self.advertise.as_ref().map_or(url.clone(), values::origin);
             store.set_listen_url(&own).await?;
         }
-        let settings = ApiSettings { tls: port.has_tls(), ..roles.api.unwrap_or_default() };
+        let mut settings = ApiSettings { tls: port.has_tls(), ..roles.api.unwrap_or_default() };
+        settings.hosts.extend(self.advertise.iter().filter_map(Url::host).map(|it| it.to_owned()));
         let api = Api::with_settings(node.engine.clone(), settings);
         let mut routes = if is_public { api.routes() } else { api.health() };
         let (engine, mut worker) = (node.engine.clone(), None);

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use clap::{Args, ValueEnum};
 use settle_api::{ApiSettings, Auth};
-use url::Url;
+use url::{Host, Url};
 
 use super::daemon::{Daemon, Roles};
 use crate::{
@@ -29,6 +29,9 @@ pub(crate) struct Serve {
     #[arg(long)]
     allow_unauthenticated: bool,
 
+    /// With --auth none, answer to this host name too. Repeat it for more
+    #[arg(long, value_name = "NAME", value_parser = host)]
+    allow_host: Vec<Host>,
     /// Fetch the templates that callers name under this URL. Repeat it for more
     #[arg(long, value_name = "URL-PREFIX", value_parser = values::url_prefix)]
     allow_fetch: Vec<Url>,
@@ -74,10 +77,24 @@ impl Serve {
         let Self {
             listen, hidden_tags, allow_fetch: fetch, max_requests, no_worker, daemon, ..
         } = self;
-        let api =
-            Some(ApiSettings { auth, hidden_tags, fetch, max_requests, ..ApiSettings::default() });
+        let api = Some(ApiSettings {
+            auth,
+            hosts: self.allow_host,
+            any_address: !listen.ip().is_loopback(),
+            hidden_tags,
+            fetch,
+            max_requests,
+            ..ApiSettings::default()
+        });
         daemon.run(listen, Roles { api, worker: !no_worker }, global, terminal).await
     }
+}
+
+fn host(text: &str) -> Result<Host, String> {
+    let host = Host::parse(text.trim_end_matches('.')).ok().filter(|_| !text.contains('*'));
+    host.ok_or_else(|| {
+        "give one host's name, with no scheme or port, as in heat.example.com".into()
+    })
 }
 
 async fn keystone(global: &Global) -> Result<Auth, Error> {

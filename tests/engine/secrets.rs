@@ -1,5 +1,7 @@
 //! Hidden values stay hidden in what is read back, whatever has happened to their stack.
 
+mod marks;
+
 use settle_converge::{Document, Patch, Policy, Spec};
 
 use crate::rig::{ROLLBACK, Rig, hot, request, with};

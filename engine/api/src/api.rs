@@ -10,9 +10,11 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
 use tonic_reflection::server::Builder;
-use url::Url;
+use url::{Host, Url};
 
-use crate::{Auth, grpc::Service, health::Health, load::Load, rest::Door, scrape::Scrape};
+use crate::{
+    Auth, grpc::Service, health::Health, load::Load, rest::Door, scrape::Scrape, site::SiteCheck,
+};
 
 /// A change that takes longer is waiting for a cloud or a database. It commits whole or not at all.
 const GRACE: Duration = Duration::from_secs(3);
@@ -23,6 +25,12 @@ const GRACE: Duration = Duration::from_secs(3);
 pub struct ApiSettings {
     /// How callers are authenticated.
     pub auth: Auth,
+    /// Without authentication, the names that the server answers to, besides those of loopback and
+    /// the host of the public URL.
+    pub hosts: Vec<Host>,
+    /// Whether it also answers to any IP address, as it must if others can reach it. Only a name
+    /// can be pointed at it by a stranger.
+    pub any_address: bool,
     /// A stack with one of these tags is left out of lists, unless hidden stacks are asked for.
     pub hidden_tags: Vec<String>,
     /// The prefixes of the URLs that the server may fetch for its callers.
@@ -35,8 +43,8 @@ pub struct ApiSettings {
 
 impl Default for ApiSettings {
     fn default() -> Self {
-        let (hidden_tags, fetch) = Default::default();
-        Self { auth: Auth::default(), hidden_tags, fetch, tls: false, max_requests: 1024 }
+        let (auth, hosts, any_address, hidden_tags, fetch) = Default::default();
+        Self { auth, hosts, any_address, hidden_tags, fetch, tls: false, max_requests: 1024 }
     }
 }
 
@@ -114,12 +122,14 @@ impl Api {
         let gate = self.gate();
         let rest = move |request: Request| door.clone().answer(request);
         let load = self.load.clone();
+        let site = SiteCheck { engine: self.engine.clone(), settings: self.settings.clone() };
         let doors = Routes::new(self.service())
             .add_service(reflection().build_v1().expect(VALID))
             .add_service(reflection().build_v1alpha().expect(VALID))
             .into_axum_router()
             .route_layer(from_fn(move |request, next| gate.clone().screen(request, next)))
             .fallback(rest.clone())
+            .layer(from_fn(move |request, next| site.clone().screen(request, next)))
             .layer(from_fn(move |request, next| load.clone().admit(request, next)));
         self.watched(doors).method_not_allowed_fallback(rest).into()
     }

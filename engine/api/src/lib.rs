@@ -11,6 +11,7 @@ mod health;
 mod load;
 mod rest;
 mod scrape;
+mod site;
 mod text;
 
 pub use api::{Api, ApiSettings};

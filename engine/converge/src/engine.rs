@@ -6,7 +6,12 @@ use futures::future::BoxFuture;
 use settle_resources::{Catalog, openstack::Credentials};
 use settle_schema::{PointId, StackId, Store};
 
-use crate::{commit::Recent, credential::Clouds, definition::Compiled, read::Watchers};
+use crate::{
+    commit::Recent,
+    credential::Clouds,
+    definition::Compiled,
+    read::{Audience, Watchers},
+};
 
 /// Names a sync point that some worker should look at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +31,7 @@ pub trait Dispatch: Send + Sync {
 /// Accepts operations and answers reads. It holds nothing that the database does not, so any
 /// number of engines may share one. A clone is a cheap handle.
 #[derive(Clone)]
-pub struct Engine(Arc<Inner>);
+pub struct Engine(Arc<Inner>, pub(crate) Audience);
 
 struct Inner {
     store: Store,
@@ -46,15 +51,18 @@ impl Engine {
         dispatcher: Arc<dyn Dispatch>,
         credentials: Option<Credentials>,
     ) -> Self {
-        Self(Arc::new(Inner {
-            store,
-            catalog,
-            dispatcher,
-            clouds: Clouds::new(credentials),
-            compiled: Compiled::default(),
-            recent: Recent::default(),
-            watchers: Watchers::default(),
-        }))
+        Self(
+            Arc::new(Inner {
+                store,
+                catalog,
+                dispatcher,
+                clouds: Clouds::new(credentials),
+                compiled: Compiled::default(),
+                recent: Recent::default(),
+                watchers: Watchers::default(),
+            }),
+            Audience::Member,
+        )
     }
 
     /// The database.

@@ -14,6 +14,7 @@ pub mod openstack;
 #[cfg(test)]
 mod reference;
 mod schema;
+mod secrets;
 #[cfg(test)]
 mod testing;
 
@@ -28,3 +29,4 @@ pub use lifecycle::{
     Sample, Sibling, Siblings, Signal, StackInfo, Standing, Step, Target, shorten_name,
 };
 pub use schema::{Attribute, Invalid, Property, PropertyInfo, PropertyType, Schema};
+pub use secrets::SecretFlow;

@@ -1,4 +1,4 @@
-//! Masking hidden values where they have lost their names.
+//! Masking secrets in texts that have no [marks](crate::Marks), such as a cloud's messages.
 //!
 //! It is done in one pass, so that a mask is never itself searched and the time does not grow with
 //! the number of secrets.
@@ -9,14 +9,47 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use crate::{MASK, Value, python};
 
-/// Masks every secret of at least `shortest` bytes in one message.
+/// Masks every secret in one message, also where JSON has escaped it. One of less than `shortest`
+/// bytes is masked only where it is a whole word.
 pub fn redact<'a>(
     message: String,
     secrets: impl IntoIterator<Item = &'a String>,
     shortest: usize,
 ) -> String {
-    let fit = secrets.into_iter().filter(|s| (shortest.max(1)..=message.len()).contains(&s.len()));
-    Matcher::of(fit).apply(message)
+    let fit = secrets.into_iter().filter(|secret| (1..=message.len()).contains(&secret.len()));
+    let (words, long): (Vec<_>, Vec<_>) = fit.partition(|secret| secret.len() < shortest);
+    let escaped = Vec::from_iter(long.iter().copied().filter_map(|secret| escaped(secret)));
+    let masked = Matcher::of(long.into_iter().chain(&escaped)).apply(message);
+    if words.is_empty() {
+        return masked;
+    }
+    let words = words.into_iter().map(String::as_str).collect();
+    Vec::from_iter(masked.split(MASK).map(|text| mask_words(text, &words, shortest))).join(MASK)
+}
+
+/// A text as it stands within a JSON string, if that differs.
+fn escaped(text: &str) -> Option<String> {
+    let quoted = Value::from(text).to_string();
+    quoted.get(1..quoted.len() - 1).filter(|inner| *inner != text).map(str::to_owned)
+}
+
+/// Masks these words, each of less than `limit` bytes, where no letter or digit continues them.
+fn mask_words(text: &str, words: &BTreeSet<&str>, limit: usize) -> String {
+    let joins = |before: &str, after: &str| {
+        before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+    };
+    let (mut masked, mut rest) = (String::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let mut splits = (1..limit).rev().filter_map(|length| rest.split_at_checked(length));
+        let word = splits.find(|(word, after)| words.contains(word) && !joins(word, after));
+        let (shown, after) = match word.filter(|_| !joins(&masked, rest)) {
+            Some((_, after)) => (MASK, after),
+            None => rest.split_at(first.len_utf8()),
+        };
+        masked.push_str(shown);
+        rest = after;
+    }
+    masked
 }
 
 /// Masks one set of secrets in many values.
@@ -32,11 +65,6 @@ impl Redactor {
     /// A redactor of these secrets.
     pub fn new(secrets: BTreeSet<String>) -> Self {
         Self { matcher: Matcher::of(secrets.iter().filter(|s| s.len() >= Self::SHORTEST)), secrets }
-    }
-
-    /// The secrets.
-    pub fn secrets(&self) -> &BTreeSet<String> {
-        &self.secrets
     }
 
     /// Masks each text or number that is a secret, and each secret within a text.
@@ -102,7 +130,15 @@ mod tests {
     #[test]
     fn a_secret_inside_another_is_masked_whole() {
         let secrets = ["hunter", "hunter2-long", "a"].map(String::from);
-        assert_eq!(redact("a hunter2-long hunter".into(), &secrets, 4), "a ****** ******");
+        assert_eq!(redact("an hunter2-long hunter".into(), &secrets, 4), "an ****** ******");
+    }
+
+    #[test]
+    fn a_short_secret_is_masked_as_a_word_and_a_long_one_however_it_is_escaped() {
+        let secrets = ["7", "é", "*", "pa\"ss"].map(String::from);
+        let message = r#"pin=7, not 77 or x7: 'é' café {"key": "pa\"ss"}"#;
+        let masked = r#"pin=******, not 77 or x7: '******' café {"key": "******"}"#;
+        assert_eq!(redact(message.into(), &secrets, 4), masked);
     }
 
     #[test]

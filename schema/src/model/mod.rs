@@ -26,7 +26,7 @@ pub use stack::{
     Consent, Definition, Manner, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
 };
 pub use state::{Action, Failure, Phase, State, Status};
-pub use terms::{Deletion, Hook, Terms};
+pub use terms::{Deletion, Hook, Sensitive, Terms};
 pub use time::Timestamp;
 
 /// A JSON object that keeps the order of its keys.

@@ -133,6 +133,9 @@ pub struct Definition {
     /// Whether objects may have been made while `OS::project_id` gave that name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub had_owner_as_project_id: bool,
+    /// What is secret in all that a nested stack's parent has given it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sensitive: Option<super::Sensitive>,
 }
 
 impl Definition {
@@ -239,6 +242,9 @@ pub struct Output {
     pub value: Value,
     /// Why it has no value.
     pub error: Option<String>,
+    /// What is secret in its value.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sensitive: Option<super::Sensitive>,
 }
 
 /// The proof that a request was carried out, so that a repeat of it counts once.

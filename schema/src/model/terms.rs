@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Map;
+use super::{Map, Secrets, is_default};
 
 /// The terms on which a stack holds a resource. They are stored with it, so that a delete needs
 /// nothing of the template.
@@ -12,15 +12,37 @@ use super::Map;
 #[serde(default)]
 pub struct Terms {
     /// Its resolved `metadata`.
+    #[serde(skip_serializing_if = "is_default")]
     pub metadata: Map,
     /// Its resolved `update_policy`.
+    #[serde(skip_serializing_if = "is_default")]
     pub update_policy: Map,
     /// Its `deletion_policy`.
+    #[serde(skip_serializing_if = "is_default")]
     pub deletion: Deletion,
     /// The id of an object that it only stands for, and never changes or deletes.
+    #[serde(skip_serializing_if = "is_default")]
     pub external_id: Option<String>,
     /// Where its actions pause.
+    #[serde(skip_serializing_if = "is_default")]
     pub hooks: Vec<Hook>,
+    /// What is secret in its properties and in these terms.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sensitive: Option<Sensitive>,
+}
+
+/// What is secret in a record. An empty one says that nothing is. A record that has none at all
+/// may be older than marks, and says nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sensitive {
+    /// The secret parts: `true` for a whole value, or an object of the keys and indexes that lead
+    /// to some.
+    #[serde(skip_serializing_if = "is_default")]
+    pub marks: serde_json::Value,
+    /// The secrets that those parts were made from, to be kept out of messages.
+    #[serde(skip_serializing_if = "is_default")]
+    pub texts: Secrets,
 }
 
 /// What becomes of an object when its resource is deleted.

@@ -79,6 +79,7 @@ pub(crate) fn stack(name: &str) -> Stack {
             files: Digest([3; 32]),
             parameters: Map::new(),
             secrets: Default::default(),
+            sensitive: None,
             facade: None,
             restored: Vec::new(),
             project_id: None,

@@ -57,7 +57,7 @@ async fn a_body_of_unstated_length_is_cut_off_at_the_limit() {
     let mut socket = TcpStream::connect(rest.server.address()).await.unwrap();
     let size = (64 << 20) + 1;
     let request = format!(
-        "POST /v1/demo/stacks HTTP/1.1\r\nhost: a\r\nconnection: close\r\n\
+        "POST /v1/demo/stacks HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\
          transfer-encoding: chunked\r\n\r\n{size:x}\r\n{}",
         " ".repeat(size)
     );

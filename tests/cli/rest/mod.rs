@@ -10,6 +10,7 @@ mod guest;
 mod lists;
 mod nesting;
 mod operations;
+mod sites;
 mod stacks;
 mod updates;
 mod waits;

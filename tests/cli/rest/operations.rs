@@ -19,7 +19,7 @@ async fn metric(rest: &Rest, name: &str) -> Option<f64> {
 async fn stalled(rest: &Rest, bytes: usize) -> TcpStream {
     let mut connection = TcpStream::connect(rest.server.address()).await.unwrap();
     let head = format!(
-        "POST /v1/demo/stacks HTTP/1.1\r\nHost: h\r\nContent-Length: {}\r\n\r\n",
+        "POST /v1/demo/stacks HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n",
         bytes + 1
     );
     connection.write_all((head + &" ".repeat(bytes)).as_bytes()).await.unwrap();

@@ -89,7 +89,7 @@ async fn every_short_address_redirects_to_the_canonical_one() {
 
 #[tokio::test]
 async fn links_name_the_address_that_the_client_called() {
-    let rest = Rest::start("").await;
+    let rest = Rest::start("--allow-host a.test").await;
     let ask = async |headers: &[(&str, &str)]| {
         let request = rest.request("GET", "/");
         Reply::to(headers.iter().fold(request, |request, (k, v)| request.header(*k, *v))).await
@@ -105,7 +105,7 @@ async fn links_name_the_address_that_the_client_called() {
     }
     assert_eq!(link(&rest.read("").await["version"], "self"), Some(&*rest.url("/v1/")));
     for header in [
-        ("host", "a.test/path"),
+        ("x-forwarded-host", "a.test/path"),
         ("x-forwarded-host", "user@a.test"),
         ("x-forwarded-proto", "javascript"),
         ("x-forwarded-prefix", ".other.test"),

@@ -10,7 +10,8 @@ use tonic::{Code, Request, Status, client::Grpc};
 
 use super::{Call, Kind, Outcome, SERVER, Target, Wire, template};
 
-const READING_VERBS: [&str; 6] = ["Export", "Get", "List", "Watch", "Validate", "PreviewCreate"];
+const READING_VERBS: [&str; 8] =
+    ["Detect", "Explain", "Export", "Get", "List", "Watch", "Validate", "PreviewCreate"];
 const ALL_PROJECTS: &str = "all_projects";
 
 #[derive(Clone)]
@@ -114,12 +115,12 @@ impl Rpc {
                 "name" if self.path.ends_with("Type") => bytes(number, "OS::Heat::Value"),
                 "name" if self.inside.is_some() => bytes(number, "foreseen"),
                 "name" => bytes(number, "by-grpc"),
-                "resource" => bytes(number, "part"),
-                "server_id" => bytes(number, SERVER),
+                "resource" => bytes(number, &at.resource),
+                "server_id" => bytes(number, &at.server),
                 "config" => bytes(number, ""),
                 "deployment" => bytes(number, deployment(at).encode_to_vec()),
                 "definition" => bytes(number, definition().encode_to_vec()),
-                "describe" | "unhealthy" => yes(number),
+                "describe" | "show_files" | "show_nested" | "unhealthy" => yes(number),
                 ALL_PROJECTS if self.all_projects => yes(number),
                 _ => continue,
             });

@@ -5,6 +5,7 @@
 
 mod grpc;
 mod rest;
+mod secrets;
 
 use serde_json::{Value, json};
 
@@ -20,7 +21,10 @@ const SERVER: &str = "server";
 #[derive(Clone)]
 struct Target {
     project: String,
+    name: String,
     stack: String,
+    resource: String,
+    server: String,
     event: String,
     config: String,
     deployment: String,
@@ -126,7 +130,18 @@ async fn no_call_shows_or_changes_more_than_its_token_allows() {
     let before = state().await;
     let events = service.get(owner, &format!("{path}/resources/part/events")).await;
     let (stack, event) = (text(&before[1]["stack"]["id"]), text(&events["events"][0]["id"]));
-    let home = Target { project: project.id.clone(), stack, event, config, deployment, snapshot };
+    let [name, resource, server] = [NAME, "part", SERVER].map(String::from);
+    let home = Target {
+        project: project.id.clone(),
+        name,
+        stack,
+        resource,
+        server,
+        event,
+        config,
+        deployment,
+        snapshot,
+    };
     // The stranger names a project that they may act in, and a stack that is not in it.
     let abroad = Target { project: other.id.clone(), ..home.clone() };
     let (stranger, reader, guest) = (&*other.member.token, &*reader.token, &*guest.token);

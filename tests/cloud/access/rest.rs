@@ -3,7 +3,7 @@
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::{Call, Kind, NAME, Outcome, SERVER, Target, Wire, template};
+use super::{Call, Kind, Outcome, SERVER, Target, Wire, template};
 use crate::service::Service;
 
 /// The table is private to its crate, so it is read as text.
@@ -66,15 +66,15 @@ impl Route {
         at: &Target,
     ) -> (Outcome, String) {
         let segments = self.pattern.split('/').map(|segment| match segment {
-            "{stack}" if self.pattern.contains("{id}") => NAME,
+            "{stack}" if self.pattern.contains("{id}") => &at.name,
             "{stack}" | "{id}" => &at.stack,
-            "{resource}" => "part",
+            "{resource}" => &at.resource,
             "{output}" => "result",
             "{snapshot}" => &at.snapshot,
             "{event}" => &at.event,
             "{config}" => &at.config,
             "{deployment}" => &at.deployment,
-            "{server}" => SERVER,
+            "{server}" => &at.server,
             "{type}" => "OS::Heat::Value",
             "{version}" => "heat_template_version.2021-04-16",
             other => other.trim_matches(['{', '}']),

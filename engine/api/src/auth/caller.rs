@@ -91,6 +91,15 @@ impl Caller {
         self.admin
     }
 
+    /// The engine that answers this caller. It keeps secrets from one who may only read.
+    pub(crate) fn engine(&self, engine: &Engine) -> Engine {
+        let allowed = self.user.as_ref().map(|user| Need::allowed(&user.identity));
+        match allowed {
+            Some(None | Some(Need::Read)) => engine.for_reader(),
+            None | Some(Some(Need::Write | Need::Admin)) => engine.clone(),
+        }
+    }
+
     /// A stack of the caller's project by its name or id. An admin finds any stack by its id.
     pub(crate) async fn find(&self, engine: &Engine, stack: &str) -> Result<Stack, Error> {
         match (engine.stack(self.project(), stack).await, stack.parse()) {

@@ -84,6 +84,11 @@ impl Auth {
         Caller::vouched(&identity, credentials, project, need)
     }
 
+    /// Whether callers must have a token.
+    pub(crate) fn needs_token(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// The `WWW-Authenticate` header that goes with [`Refusal::Unauthenticated`].
     pub(crate) fn challenge(&self) -> Option<String> {
         self.0.as_ref().map(|keystone| format!("Keystone uri=\"{}\"", keystone.service.auth_url))

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     ApiSettings,
-    auth::{Caller, Need},
+    auth::{Caller, Need, Refusal},
     load::Load,
 };
 
@@ -64,7 +64,7 @@ impl Service {
         if service == Some(settle_proto::v1::orchestration_server::SERVICE_NAME)
             && let Err(refusal) = self.settings.auth.admit(&parts.headers, None, Need::Read).await
         {
-            return Call::new("Orchestration").refuse(from_refusal(refusal)).into_http();
+            return refused(refusal);
         }
         next.run(axum::extract::Request::from_parts(parts, body)).await
     }
@@ -91,6 +91,7 @@ impl Service {
             if need == Need::Write && closing.is_cancelled() {
                 return Err(call::closing());
             }
+            let engine = caller.engine(&engine);
             let scope = Scope { engine, settings, closing, load, caller, call: own, headers, need };
             // An operation's future is large, and would be copied at each level around it.
             Box::pin(handler(scope, message)).await
@@ -100,6 +101,11 @@ impl Service {
             Need::Read | Need::Admin => call.run(admitted).await,
         }
     }
+}
+
+/// The answer to a call that is refused before its message is read.
+pub(crate) fn refused(refusal: Refusal) -> HttpResponse {
+    Call::new("Orchestration").refuse(from_refusal(refusal)).into_http()
 }
 
 impl Scope {

@@ -25,7 +25,7 @@ mod validate;
 mod watch;
 
 pub use credentials::encode_credentials;
-pub(crate) use gate::Service;
+pub(crate) use gate::{Service, refused};
 pub use status::INVALID_TEMPLATE;
 pub(crate) use status::overloaded;
 pub use validate::{check_definition, validate_template};

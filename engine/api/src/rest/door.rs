@@ -28,7 +28,7 @@ use super::{
 };
 use crate::{
     ApiSettings,
-    auth::{Caller, Need},
+    auth::{Auth, Caller, Need, Refusal},
     grpc,
 };
 
@@ -82,7 +82,7 @@ impl Door {
 
         let query = Query::parse(head.uri.query().unwrap_or_default())?;
         let body = body.read().await?;
-        let (engine, settings) = (self.engine.clone(), self.settings.clone());
+        let (engine, settings) = (caller.engine(&self.engine), self.settings.clone());
         self.run(route, Call { engine, settings, id, caller, links, names, query, body }).await
     }
 
@@ -106,11 +106,17 @@ impl Door {
 
 /// The answer to a request for which there is no room.
 pub(crate) fn overloaded() -> Response {
+    turned_away(Fault::overloaded())
+}
+
+/// The answer to a request that is refused before it reaches the door.
+pub(crate) fn refused(refusal: Refusal, auth: &Auth) -> Response {
+    turned_away(Fault::refused(refusal, auth))
+}
+
+fn turned_away(fault: Fault) -> Response {
     let id = request_id();
-    identified(
-        tracing::error_span!("request", request = id).in_scope(|| Fault::overloaded().report()),
-        id,
-    )
+    identified(tracing::error_span!("request", request = id).in_scope(|| fault.report()), id)
 }
 
 fn request_id() -> String {

@@ -27,4 +27,4 @@ mod stacks;
 mod view;
 
 pub(crate) use body::{discard, parse_json};
-pub(crate) use door::{Door, overloaded};
+pub(crate) use door::{Door, overloaded, refused};

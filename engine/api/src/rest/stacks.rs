@@ -66,6 +66,7 @@ fn all_failed(template: &Value, error: &Error) -> Vec<Output> {
         description: output["description"].as_str().map(str::to_owned),
         value: Value::Null,
         error: Some(error.to_string()),
+        sensitive: None,
     });
     outputs.collect()
 }

@@ -5,8 +5,12 @@
 
 mod compare;
 mod consent;
+mod memory;
 mod peers;
+mod sensitivity;
+mod trace;
 mod types;
+mod unmarked;
 
 use std::{
     collections::HashMap,
@@ -15,15 +19,17 @@ use std::{
 };
 
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
+use parking_lot::Mutex;
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, Context as _, Failure, Instance, Query, ResourceType, StackInfo,
+    Blueprint, Child, ChildTemplate, Context as _, Failure, Instance, Query, ResourceType,
+    SecretFlow, StackInfo,
 };
 use settle_schema::{
     Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
     Terms, Work,
 };
-use settle_template::{Answers, DeletionPolicy, Evaluated, Limits, Lookup, Redactor, redact, size};
+use settle_template::{Answers, Evaluated, Limits, Lookup, Marks, Redactor, redact, size};
 
 use crate::{
     Engine, Error, Patience, View,
@@ -33,6 +39,13 @@ use crate::{
 
 pub use compare::Findings;
 pub use consent::Destruction;
+use memory::Memory;
+pub(crate) use memory::kept;
+pub(crate) use sensitivity::{
+    Answer, CONFIGS, EXTERNAL_ID, Evaluation, MEMBERS, METADATA, PARAMETERS, PROPERTIES,
+    Sensitivity, shown_id,
+};
+use trace::Secrets;
 
 /// How many look-ups of one evaluation run at once.
 const CONCURRENT_LOOKUPS: usize = 8;
@@ -52,6 +65,12 @@ pub struct StackContext {
     patience: Patience,
     view: Option<View>,
     blueprint: OnceLock<Arc<Blueprint>>,
+    secrets: Secrets,
+    memory: Arc<Memory>,
+    /// For how many records without marks it evaluates another.
+    depth: usize,
+    /// The properties that [`Self::terms`] has evaluated, by name, until they are asked for.
+    evaluated: Mutex<Option<(String, Result<Map, Failure>)>>,
 }
 
 /// A resource as its type sees it.
@@ -70,10 +89,15 @@ pub fn instance(resource: &Resource) -> Instance {
     }
 }
 
-/// A message without a stack's hidden values, and without secret URLs.
+/// A stack's hidden values, and the secrets that its parent has given it.
+pub(crate) fn secrets_of(stack: &Stack) -> impl Iterator<Item = &String> {
+    let given = stack.definition.sensitive.iter().flat_map(|given| &given.texts.0);
+    stack.definition.secrets.0.iter().chain(&stack.former_secrets.0).chain(given)
+}
+
+/// A message without a stack's secrets, and without secret URLs.
 pub(crate) fn masked(stack: &Stack, message: String) -> String {
-    let secrets = stack.definition.secrets.0.union(&stack.former_secrets.0);
-    redact(without_secrets(message), secrets, Redactor::SHORTEST)
+    redact(without_secrets(message), secrets_of(stack), Redactor::SHORTEST)
 }
 
 fn info(stack: &Stack) -> StackInfo {
@@ -95,7 +119,51 @@ impl StackContext {
         let directory =
             Directory { engine: engine.clone(), project, root, patience, view: view.clone() };
         let (engine, info, blueprint) = (engine.clone(), info(&stack), OnceLock::new());
-        Self { engine, info, directory, stack, patience, view, blueprint }
+        let (secrets, (memory, depth, evaluated)) = (Secrets::Given, Default::default());
+        Self {
+            engine,
+            info,
+            directory,
+            stack,
+            patience,
+            view,
+            blueprint,
+            secrets,
+            memory,
+            depth,
+            evaluated,
+        }
+    }
+
+    /// The context of a read. It masks the secrets in its answers if a reader is to see them.
+    pub(crate) fn to_show(engine: &Engine, stack: &Stack) -> Self {
+        let secrets = if engine.is_for_reader() { Secrets::Masked } else { Secrets::Given };
+        Self { secrets, ..Self::new(engine, Arc::new(stack.clone()), Patience::Brief) }
+    }
+
+    /// Whether it masks the secrets in its answers.
+    pub(crate) fn masks(&self) -> bool {
+        matches!(self.secrets, Secrets::Masked)
+    }
+
+    /// The same context, for another stack of the tree.
+    fn beside(&self, stack: Arc<Stack>) -> Self {
+        let fresh = Self::through(&self.engine, stack, self.patience, self.view.clone());
+        Self {
+            secrets: self.secrets.clone(),
+            memory: self.memory.clone(),
+            depth: self.depth,
+            ..fresh
+        }
+    }
+
+    /// Another handle to the same context.
+    pub(crate) fn share(&self) -> Self {
+        self.with(self.secrets.clone())
+    }
+
+    fn with(&self, secrets: Secrets) -> Self {
+        Self { secrets, blueprint: self.blueprint.clone(), ..self.beside(self.stack.clone()) }
     }
 
     /// The context in which a worker checks a point. With a view, its claim is not committed yet.
@@ -155,12 +223,19 @@ impl StackContext {
     /// Reads records, riding out an outage.
     pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows, Error>> {
         Box::pin(async move {
-            if let Some(view) = &self.view
-                && let Some(rows) = view.read(keys).await
-            {
-                return Ok(rows);
+            let in_view = match &self.view {
+                Some(view) => view.read(keys).await,
+                None => None,
+            };
+            let rows = match in_view {
+                Some(rows) => rows,
+                None => self.patience.retry(|| self.engine.store().read(keys)).await?,
+            };
+            // This is how a check reads the resource that it acts on.
+            if let [Key::Resource(_)] = keys {
+                rows.resources.iter().for_each(|resource| self.note(resource));
             }
-            self.patience.retry(|| self.engine.store().read(keys)).await
+            Ok(rows)
         })
     }
 
@@ -172,12 +247,16 @@ impl StackContext {
         Box::pin(async move {
             let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
             let keys = Vec::from_iter(names.iter().map(named));
-            if let Some(view) = &self.view
-                && let Some(resources) = view.resources(&keys).await
-            {
-                return Ok(resources);
-            }
-            Ok(self.read(&keys).await?.resources.into_iter().map(Arc::new).collect())
+            let in_view = match &self.view {
+                Some(view) => view.resources(&keys).await,
+                None => None,
+            };
+            let resources = match in_view {
+                Some(resources) => resources,
+                None => self.read(&keys).await?.resources.into_iter().map(Arc::new).collect(),
+            };
+            resources.iter().for_each(|resource| self.memory.note(resource, || resource.clone()));
+            Ok(resources)
         })
     }
 
@@ -188,9 +267,26 @@ impl StackContext {
         found.ok_or_else(|| Error::Internal(format!("this release has no resource type {name}")))
     }
 
-    /// Masks the stack's hidden values, and secret URLs, in a message.
+    /// Masks secret URLs in a message, with the secrets of the stack and of all that was read.
     pub fn redact(&self, message: String) -> String {
-        masked(&self.stack, message)
+        self.redact_with(message, &[])
+    }
+
+    /// The same, with `more` secrets.
+    pub(crate) fn redact_with(&self, message: String, more: &[String]) -> String {
+        let seen = self.memory.texts();
+        let secrets = secrets_of(&self.stack).chain(&seen).chain(more);
+        redact(without_secrets(message), secrets, Redactor::SHORTEST)
+    }
+
+    /// Keeps the secrets that these answers were made from out of messages too.
+    pub(crate) fn note_answers(&self, evaluation: &Evaluation<'_>) {
+        self.memory.note_texts(evaluation.texts().iter().cloned());
+    }
+
+    /// Keeps the secrets of this resource out of messages too.
+    pub(crate) fn note(&self, resource: &Resource) {
+        self.memory.note(resource, || Arc::new(resource.clone()));
     }
 
     /// Evaluates a resource's properties. `known` holds resources that need not be read again.
@@ -201,8 +297,15 @@ impl StackContext {
     ) -> BoxFuture<'a, Result<Map, Failure>> {
         Box::pin(async move {
             let blueprint = self.blueprint().await?;
-            let mut properties =
-                self.evaluate(known, |answers| blueprint.properties(name, answers)).await?;
+            let evaluated = self.evaluated.lock().take_if(|(own, _)| own == name);
+            let mut properties = match evaluated {
+                Some((_, properties)) => properties?,
+                None => {
+                    let nothing = Sensitivity::default();
+                    let evaluation = &mut Evaluation::new(&nothing);
+                    self.evaluate(known, evaluation, |it| blueprint.properties(name, it)).await?
+                }
+            };
             let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
             if let Some((copy, planned)) = copy.cloned().zip(blueprint.resources().get(name)) {
                 let Restored { id, physical_id, properties: own, data, .. } = copy;
@@ -219,28 +322,46 @@ impl StackContext {
         })
     }
 
-    /// Evaluates a resource's other keys.
+    /// Evaluates a resource's other keys, and what is secret in it. That takes its properties, but
+    /// their faults are left for [`Self::properties`] to tell, since a hook may come first.
     pub fn terms<'a>(
         &'a self,
         name: &'a str,
         known: &'a mut Current,
     ) -> BoxFuture<'a, Result<Terms, Failure>> {
         Box::pin(async move {
-            let blueprint = self.blueprint().await?;
-            let keys = self.evaluate(known, |answers| blueprint.keys(name, answers)).await?;
+            let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
+            let mut evaluation = Evaluation::new(&inherited);
+            let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
+            let properties =
+                self.evaluate(known, &mut evaluation, |it| blueprint.properties(name, it)).await;
+            let mut sensitive = None;
+            if let (Ok(properties), Some(planned)) = (&properties, blueprint.resources().get(name))
+            {
+                let own = evaluation.of_resource(&blueprint, name, properties);
+                let flow = SecretFlow::of(planned.implementation.schema().name);
+                let is_external = keys.external_id.is_some();
+                let own = self.complete(own, (name, flow), properties, is_external).await?;
+                let (marks, mut texts) = (own.marks.part(PROPERTIES), own.texts.clone());
+                properties
+                    .iter()
+                    .for_each(|(name, value)| marks.part(name).texts(value, &mut texts));
+                self.memory.note_texts(texts);
+                sensitive = Some(own.into());
+            }
+            *self.evaluated.lock() = Some((name.to_owned(), properties));
             let hooks = blueprint.source().environment.hooks(name);
-            Ok(Terms {
-                metadata: keys.metadata,
-                update_policy: keys.update_policy,
-                deletion: match keys.deletion_policy {
-                    DeletionPolicy::Delete => Deletion::Delete,
-                    DeletionPolicy::Retain => Deletion::Retain,
-                    DeletionPolicy::Snapshot => Deletion::Snapshot,
-                },
-                external_id: keys.external_id,
-                hooks: hooks.into_iter().filter_map(Hook::named).collect(),
-            })
+            let hooks = hooks.into_iter().filter_map(Hook::named).collect();
+            Ok(Terms { sensitive, ..crate::plan::terms(keys, hooks) })
         })
+    }
+
+    /// Evaluates a resource's metadata alone, and its marks.
+    pub(crate) async fn evaluate_metadata(&self, name: &str) -> Result<(Map, Marks), Failure> {
+        let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
+        let (mut evaluation, known) = (Evaluation::new(&inherited), &mut Current::new());
+        let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
+        Ok((keys.metadata, evaluation.of_keys(&blueprint, name).part(METADATA).clone()))
     }
 
     /// While the stack is being adopted, what its export says of a resource, or else null.
@@ -257,7 +378,7 @@ impl StackContext {
     /// Evaluates the outputs. One that fails carries its error and harms no other.
     pub fn outputs(&self) -> BoxFuture<'_, Result<Vec<Output>, Failure>> {
         Box::pin(async move {
-            let blueprint = self.blueprint().await?;
+            let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let mut known = Current::new();
             let (mut outputs, mut room) = (Vec::new(), Limits::get().expansion);
             let began = tokio::time::Instant::now();
@@ -265,9 +386,11 @@ impl StackContext {
                 if began.elapsed() > LONGEST_AHEAD {
                     self.committed().await;
                 }
-                let value =
-                    self.evaluate(&mut known, |answers| blueprint.output(key, answers)).await;
-                let (value, error) = match value {
+                let mut evaluation = Evaluation::new(&inherited);
+                let value = self
+                    .evaluate(&mut known, &mut evaluation, |it| blueprint.output(key, it))
+                    .await;
+                let (mut value, error) = match value {
                     Ok(value) => (value, None),
                     Err(failure) if failure.transient => return Err(failure),
                     Err(failure) => (Value::Null, Some(self.redact(failure.message))),
@@ -280,7 +403,10 @@ impl StackContext {
                     Failure::new("RequestLimitExceeded", message)
                 })?;
                 let description = output.description.clone();
-                outputs.push(Output { key: key.clone(), description, value, error });
+                let secret = evaluation.of_output(&blueprint, key);
+                let sensitive = Some(secret.clone().into());
+                self.secrets.apply(secret, &mut value);
+                outputs.push(Output { key: key.clone(), description, value, error, sensitive });
             }
             Ok(outputs)
         })
@@ -295,20 +421,42 @@ impl StackContext {
     ) -> BoxFuture<'a, Result<Descent, Error>> {
         Box::pin(async move {
             self.committed().await;
-            if work == Work::Adjust {
-                return Box::pin(self.engine.prepare_scaling(&self.stack, resource, child)).await;
+            let (outer, holder) = (self.blueprint().await?, self.sensitivity(resource).await?);
+            let mut given = self.inherited().await?.below(&outer, &holder);
+            // These leave some members as they were.
+            if (work == Work::Adjust
+                || matches!(child.template, ChildTemplate::Transitional { .. }))
+                && let Some(id) = &resource.object.physical_id
+            {
+                given = given.keeping(self.nested(id).await?.inherited().await?);
             }
-            let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
-            let limit = Limits::get().nesting;
-            if depth >= limit {
-                return Err(Error::Invalid(format!("Stacks are nested more than {limit} deep.")));
+            let mut descent = self.compile_child(resource, work, child).await?;
+            if let Some(definition) = &mut descent.start.definition {
+                definition.sensitive = Some(given.into());
             }
-            let exported = match resource.object.physical_id {
-                None => self.exported(&resource.name).await?,
-                Some(_) => None,
-            };
-            self.engine.prepare_child(&self.stack, resource, child, exported).await
+            Ok(descent)
         })
+    }
+
+    async fn compile_child(
+        &self,
+        resource: &Resource,
+        work: Work,
+        child: Child,
+    ) -> Result<Descent, Error> {
+        if work == Work::Adjust {
+            return Box::pin(self.engine.prepare_scaling(&self.stack, resource, child)).await;
+        }
+        let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
+        let limit = Limits::get().nesting;
+        if depth >= limit {
+            return Err(Error::Invalid(format!("Stacks are nested more than {limit} deep.")));
+        }
+        let exported = match resource.object.physical_id {
+            None => self.exported(&resource.name).await?,
+            Some(_) => None,
+        };
+        self.engine.prepare_child(&self.stack, resource, child, exported).await
     }
 
     /// The operation that deletes or visits a resource's nested stack.
@@ -327,11 +475,11 @@ impl StackContext {
     async fn evaluate<T>(
         &self,
         known: &mut Current,
+        evaluation: &mut Evaluation<'_>,
         attempt: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
     ) -> Result<T, Failure> {
-        let mut answers = Answers::new();
         loop {
-            let lookups = match attempt(&answers)? {
+            let lookups = match attempt(&evaluation.answers)? {
                 Evaluated::Value(value) => return Ok(value),
                 Evaluated::Needs(lookups) => lookups,
             };
@@ -342,29 +490,30 @@ impl StackContext {
                 known.extend(current(self.resources_named(&unknown).await?));
             }
             let asked = questions.iter().map(|question| match question {
-                Some((name, query)) => self.ask(known.get(*name).map(Arc::as_ref), query),
-                None => async { self.cloud().await?.availability_zones().await }.boxed(),
+                Some((name, query)) => self.answer(known.get(*name).map(Arc::as_ref), query),
+                None => Box::pin(async {
+                    let value = self.cloud().await?.availability_zones().await?;
+                    Ok(Answer { value, ..Answer::default() })
+                }),
             });
-            let values = in_order(asked.collect()).await?;
-            answers.extend(lookups.iter().cloned().zip(values));
+            let answers = in_order(asked.collect()).await?;
+            for (lookup, answer) in lookups.iter().zip(answers) {
+                evaluation.add(lookup.clone(), answer);
+            }
+            self.note_answers(evaluation);
         }
     }
 
-    /// A resource that is not there, or not built, answers null, as in Heat.
+    /// A resource's [answer](Self::answer), with its secrets treated as this context treats them.
     pub(crate) fn ask<'a>(
         &'a self,
         resource: Option<&'a Resource>,
         query: &'a Query,
     ) -> BoxFuture<'a, Result<Value, Failure>> {
         async move {
-            let Some(resource) = resource.filter(|r| r.state.action != Action::Init) else {
-                return Ok(Value::Null);
-            };
-            let (implementation, instance) = (self.implementation(resource)?, instance(resource));
-            match query {
-                Query::Reference => implementation.reference(self, &instance).await,
-                Query::Attribute(path) => implementation.attribute(self, &instance, path).await,
-            }
+            let Answer { mut value, secret, .. } = self.answer(resource, query).await?;
+            self.secrets.apply(secret, &mut value);
+            Ok(value)
         }
         .boxed()
     }
@@ -373,8 +522,13 @@ impl StackContext {
         let id: StackId = id.parse().map_err(|_| Error::no_such_stack(id))?;
         let stack = self.read(&[Key::Stack(id)]).await?.stacks.pop();
         let stack = stack.filter(|it| it.root == self.stack.root);
-        let stack = Arc::new(stack.ok_or_else(|| Error::no_such_stack(id))?);
-        Ok(Self::through(&self.engine, stack, self.patience, self.view.clone()))
+        let mut context = self.beside(Arc::new(stack.ok_or_else(|| Error::no_such_stack(id))?));
+        // A type reads a nested stack's outputs from this record.
+        if !matches!(self.secrets, Secrets::Given) {
+            let outputs = Box::pin(context.stored_outputs()).await?;
+            Arc::make_mut(&mut context.stack).outputs = outputs;
+        }
+        Ok(context)
     }
 }
 
@@ -391,8 +545,6 @@ fn current(resources: Vec<Arc<Resource>>) -> impl Iterator<Item = (String, Arc<R
     resources.into_iter().filter(|r| r.current).map(|r| (r.name.clone(), r))
 }
 
-async fn in_order(
-    asked: Vec<BoxFuture<'_, Result<Value, Failure>>>,
-) -> Result<Vec<Value>, Failure> {
+async fn in_order<T>(asked: Vec<BoxFuture<'_, Result<T, Failure>>>) -> Result<Vec<T>, Failure> {
     stream::iter(asked).buffered(CONCURRENT_LOOKUPS).try_collect().await
 }

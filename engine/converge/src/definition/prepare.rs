@@ -72,6 +72,7 @@ impl Engine {
                 restored: Vec::new(),
                 project_id: None,
                 had_owner_as_project_id: false,
+                sensitive: None,
             };
             let start = contents.into_start(definition, &blueprint);
             Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })

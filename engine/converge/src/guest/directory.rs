@@ -157,14 +157,15 @@ impl Directory {
     pub(super) async fn find_config(&self, id: &str) -> Result<Option<Config>, Error> {
         let entry = self.entry(EntryKind::Config, id).await?;
         // A deployment may have moved on to another config since its entry was read.
-        let view = |entry: &Entry, held: Held<'_>| held.config().filter(|it| it.id == entry.id.0);
+        let view =
+            |entry: &Entry, held: Held<'_>| self.config_of(&held).filter(|it| it.id == entry.id.0);
         Ok(self.read(entry.as_slice(), view).await?.pop())
     }
 
     pub(super) async fn deployed_to(&self, server: &str) -> Result<Vec<Config>, Error> {
         let query = self.query(EntryKind::Deployment).about(server);
         let view = |_: &Entry, held: Held<'_>| match held {
-            Held::By(_) => held.config().map(Ok),
+            Held::By(_) => self.config_of(&held).map(Ok),
             Held::Own(_) => held.deployment().map(|deployment| Err(deployment.config_id)),
         };
         let (mut configs, mut room) = (Vec::new(), MAX_ANSWER);

@@ -2,10 +2,11 @@
 
 mod directory;
 mod door;
+mod secrets;
 mod software;
 mod url;
 
 pub(crate) use directory::Directory;
 pub use door::{MetadataPass, SignalPass};
 pub use software::{DeploymentChange, NewConfig, SoftwarePage};
-pub(crate) use url::without_secrets;
+pub(crate) use url::{holds_token, without_secrets};

@@ -102,7 +102,7 @@ impl Engine {
         let directory = self.directory(project);
         let query = page.of(directory.query(EntryKind::Config));
         let summary = |entry: &Entry, held: Held<'_>| {
-            let Config { name, group, creation_time, .. } = held.config()?;
+            let Config { name, group, creation_time, .. } = directory.config_of(&held)?;
             let empty = Config::new(entry.id.0, Default::default());
             Some((entry.project.clone(), Config { name, group, creation_time, ..empty }))
         };
@@ -164,14 +164,15 @@ impl Engine {
         let directory = self.directory(Some(project));
         let subject = server.map(str::to_owned);
         let query = page.of(EntryQuery { subject, ..directory.query(EntryKind::Deployment) });
-        directory.list(query, |_, held| held.deployment()).await
+        directory.list(query, |_, held| directory.deployment_of(&held)).await
     }
 
     /// One deployment.
     pub async fn software_deployment(&self, project: &str, id: &str) -> Result<Deployment, Error> {
         let directory = self.directory(Some(project));
         let entry = directory.entry(EntryKind::Deployment, id).await?;
-        let found = directory.read(entry.as_slice(), |_, held| held.deployment()).await?.pop();
+        let found =
+            directory.read(entry.as_slice(), |_, held| directory.deployment_of(&held)).await?.pop();
         found.ok_or_else(|| missing(EntryKind::Deployment, id))
     }
 

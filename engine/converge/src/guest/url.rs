@@ -33,6 +33,11 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     found.filter(|token| token.len() == Keyring::GUEST_TOKEN_LENGTH)
 }
 
+/// Whether a text has a secret URL in it.
+pub(crate) fn holds_token(text: &str) -> bool {
+    tokens(text).next().is_some()
+}
+
 /// Masks the token of each secret URL in a message, wherever else it stands in it too.
 pub(crate) fn without_secrets(message: String) -> String {
     let tokens: std::collections::BTreeSet<_> = tokens(&message).map(str::to_owned).collect();

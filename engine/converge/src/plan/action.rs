@@ -130,6 +130,7 @@ pub(crate) fn terms(keys: Keys, hooks: Vec<Hook>) -> Terms {
         },
         external_id: keys.external_id,
         hooks,
+        sensitive: None,
     }
 }
 

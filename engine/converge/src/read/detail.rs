@@ -1,14 +1,15 @@
 //! One resource in full. Whatever cannot be worked out is null, and harms nothing else.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_resources::Context;
-use settle_schema::{Action, Key, Map, Resource, Stack, Status};
+use settle_resources::{Context, Query};
+use settle_schema::{Key, Map, Resource, Stack, Status};
+use settle_template::Marks;
 
-use super::ResourceView;
-use crate::{Engine, Error, Patience, StackContext, instance};
+use super::{ResourceView, reader::mask_map};
+use crate::{Engine, Error, Patience, StackContext, context::METADATA, instance};
 
 /// How long a read waits for a cloud to show an object.
 const CLOUD_PATIENCE: Duration = Duration::from_secs(10);
@@ -16,7 +17,7 @@ const CLOUD_PATIENCE: Duration = Duration::from_secs(10);
 /// The most attributes that can be asked for by name.
 const MAX_EXTRA: usize = 100;
 
-/// A resource with all that can be said of it. Hidden values are masked.
+/// A resource with all that can be said of it. Hidden values are masked, and for a reader all secrets.
 #[derive(Clone, Debug)]
 pub struct ResourceDetail {
     /// The resource.
@@ -48,9 +49,9 @@ impl Engine {
             let latest = named.into_iter().max_by_key(|resource| (resource.current, resource.id));
             let view =
                 self.views(stack, 0, Vec::from_iter(latest), &mut HashMap::new()).await?.pop();
-            let view = view.ok_or_else(|| Error::no_such_resource(name, &stack.name))?;
+            let mut view = view.ok_or_else(|| Error::no_such_resource(name, &stack.name))?;
 
-            let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
+            let context = StackContext::to_show(self, stack);
             let mut attributes = attributes(&context, &view, extra).await;
             let description = match context.blueprint().await {
                 Ok(blueprint) => blueprint
@@ -68,8 +69,13 @@ impl Engine {
                     .extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
             }
             let secrets = settle_template::Redactor::new(secrets);
-            attributes.values_mut().for_each(|value| secrets.mask(value));
-            let metadata = context.metadata(&view.resource, |value| secrets.mask(value)).await?;
+            let mask = |value: &mut Value| {
+                secrets.mask(value);
+                self.mask_urls_in(value);
+            };
+            attributes.values_mut().for_each(mask);
+            let metadata = context.metadata(&view.resource, mask).await?;
+            self.mask_views(stack.root, vec![&mut view]).await?;
             Ok(ResourceDetail { view, description, attributes, metadata })
         })
     }
@@ -84,28 +90,35 @@ impl StackContext {
     ) -> Result<Map, Error> {
         let (stack, mut instance) = (self.record(), instance(resource));
         // A signal has changed something since the stack completed, which the metadata may refer to.
-        if stack.outputs.is_none() && stack.state.status == Status::Complete && resource.current {
-            let terms = self.terms(&resource.name, &mut HashMap::new()).await;
-            instance.metadata = terms.map_or(instance.metadata, |terms| terms.metadata);
+        let is_stale =
+            stack.outputs.is_none() && stack.state.status == Status::Complete && resource.current;
+        let fresh = if is_stale { self.evaluate_metadata(&resource.name).await.ok() } else { None };
+        let (fresh, marks) = fresh.unzip();
+        instance.metadata = fresh.unwrap_or(instance.metadata);
+        if self.masks() {
+            let marks = match marks {
+                Some(marks) => marks,
+                None => self.sensitivity(resource).await?.marks.part(METADATA).clone(),
+            };
+            mask_map(&marks, &mut instance.metadata);
         }
         instance.metadata.values_mut().for_each(mask);
-        match self.implementation(resource) {
-            Ok(kind) => kind.metadata(self, &instance).await.map_err(Error::from_cloud),
-            Err(_) => Ok(instance.metadata),
+        let Ok(kind) = self.implementation(resource) else { return Ok(instance.metadata) };
+        let mut whole = kind.metadata(self, &instance).await.map_err(Error::from_cloud)?;
+        // What a type adds is for its guest, or from it: URLs, configs and signals.
+        if self.masks() {
+            Marks::between_maps(&whole, &instance.metadata).mask_values(&mut whole);
         }
+        Ok(whole)
     }
 }
 
 async fn attributes(context: &StackContext, view: &ResourceView, extra: &[String]) -> Map {
     let Ok(kind) = context.implementation(&view.resource) else { return Map::new() };
-    let instance = instance(&view.resource);
     let ask = async |name: &str| {
-        if view.resource.state.action == Action::Init {
-            return Value::Null;
-        }
-        let path = [name.into()];
+        let query = Query::Attribute(vec![name.into()]);
         let answer =
-            tokio::time::timeout(CLOUD_PATIENCE, kind.attribute(context, &instance, &path));
+            tokio::time::timeout(CLOUD_PATIENCE, context.ask(Some(&view.resource), &query));
         answer.await.ok().and_then(Result::ok).unwrap_or_default()
     };
 

@@ -9,7 +9,15 @@ use settle_schema::Stack;
 use settle_template::{Redactor, Version, parse_document};
 
 use super::mask::{self, Hidden};
-use crate::{Engine, Error, Patience, definition::blocking};
+use crate::{
+    Engine, Error, Patience,
+    context::{MEMBERS, PARAMETERS},
+    definition::blocking,
+    guest::without_secrets,
+};
+
+/// The keys of a member's definition into which a group writes values.
+const WRITTEN: [&str; 4] = ["properties", "metadata", "update_policy", "external_id"];
 
 impl Engine {
     /// A stack's template.
@@ -22,6 +30,7 @@ impl Engine {
             let text = found.get(&definition.template).cloned();
             let text =
                 text.ok_or_else(|| Error::Internal("the stored template is missing".into()))?;
+            let (engine, withheld) = (self.clone(), self.withheld_in(stack).await?);
             blocking(move || {
                 let source = blueprint.source();
                 let mut template = parse_document(&definition.template_name, &text)?;
@@ -29,10 +38,16 @@ impl Engine {
                 // A group writes its members' values into a template of its own.
                 if is_nested && !source.library.files().contains_key(&definition.template_name) {
                     let secrets = Redactor::new(definition.secrets.0);
-                    mask::entries(&mut template, "resources")
-                        .filter_map(|(_, member)| member.get_mut("properties"))
-                        .for_each(|properties| secrets.mask(properties));
+                    let marks = withheld.unwrap_or_default().marks;
+                    for (_, member) in mask::entries(&mut template, "resources") {
+                        for key in WRITTEN {
+                            let Some(value) = member.get_mut(key) else { continue };
+                            marks.part(MEMBERS).part(key).mask(value);
+                            secrets.mask(value);
+                        }
+                    }
                 }
+                engine.mask_urls_in(&mut template);
                 Ok(template)
             })
             .await
@@ -48,6 +63,12 @@ impl Engine {
             if stack.parent.is_some() {
                 mask::values(&mut shown, &Redactor::new(stack.definition.secrets.0.clone()));
             }
+            if let Some(given) = self.withheld_in(stack).await? {
+                let marks = given.marks.part(PARAMETERS);
+                mask::entries(&mut shown, "parameters")
+                    .for_each(|(name, it)| marks.part(name).mask(it));
+                self.mask_urls_in(&mut shown);
+            }
             let names = source.environment.encrypted_param_names.iter();
             shown["encrypted_param_names"] = names.map(String::as_str).collect();
             Ok(shown)
@@ -62,7 +83,7 @@ impl Engine {
     ) -> BoxFuture<'a, Result<BTreeMap<String, String>, Error>> {
         Box::pin(async move {
             let (blueprint, hidden) = self.hidden(stack).await?;
-            let secrets = stack.definition.secrets.0.clone();
+            let (secrets, for_reader) = (stack.definition.secrets.0.clone(), self.is_for_reader());
             blocking(move || {
                 // A nested stack may outlast the template that gave these values their hidden names.
                 let (source, secrets) = (blueprint.source(), Redactor::new(secrets));
@@ -80,7 +101,8 @@ impl Engine {
                     .then(|| document.to_string())
                 };
                 let files = source.library.files().iter().map(|(name, text)| {
-                    (name.clone(), masked(name, text).unwrap_or_else(|| text.to_string()))
+                    let text = masked(name, text).unwrap_or_else(|| text.to_string());
+                    (name.clone(), if for_reader { without_secrets(text) } else { text })
                 });
                 Ok(files.collect())
             })

@@ -4,10 +4,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 use settle_schema::{Phase, Stack};
-use settle_template::Redactor;
 
-use super::{ANY_DEPTH, ResourceFilter, ResourceView};
-use crate::{Difference, Engine, Error, Patience, StackContext, operation::differences, plan};
+use super::{ANY_DEPTH, Audience, ResourceFilter, ResourceView};
+use crate::{
+    Difference, Engine, Error, Patience, StackContext, context::Sensitivity,
+    operation::differences, plan,
+};
 
 /// How many objects are asked for at once.
 const AT_ONCE: usize = 16;
@@ -39,7 +41,9 @@ impl Engine {
             let phases = vec![Phase::Complete, Phase::Failed];
             let at_rest = ResourceFilter { depth: ANY_DEPTH, phases, ..ResourceFilter::default() };
             let (mut contexts, mut comparisons) = (HashMap::new(), Vec::new());
-            for view in self.resources(stack, &at_rest).await?.items {
+            // The cloud is asked by the real physical ids.
+            let engine = &self.for_audience(Audience::Member);
+            for view in engine.resources(stack, &at_rest).await?.items {
                 let resource = &view.resource;
                 let outside = self
                     .catalog()
@@ -52,7 +56,7 @@ impl Engine {
                     Some(context) => context,
                     None => {
                         let own = self.stack_by_id(resource.stack, Patience::Brief).await?;
-                        let context = StackContext::new(self, Arc::new(own), Patience::Brief);
+                        let context = StackContext::new(engine, Arc::new(own), Patience::Brief);
                         contexts.entry(resource.stack).or_insert(Arc::new(context))
                     }
                 };
@@ -60,23 +64,25 @@ impl Engine {
             }
             let compared = comparisons.len();
             let found: Vec<_> = stream::iter(comparisons).buffered(AT_ONCE).collect().await;
-            Ok(DriftReport { compared, drifts: found.into_iter().flatten().collect() })
+            let mut drifts = Vec::from_iter(found.into_iter().flatten());
+            self.mask_views(stack.root, drifts.iter_mut().map(|(view, _)| view).collect()).await?;
+            Ok(DriftReport { compared, drifts })
         })
     }
 }
 
-async fn compare(
-    context: Arc<StackContext>,
-    mut view: ResourceView,
-) -> Option<(ResourceView, Drift)> {
-    let known = view.resource.former_properties.len();
-    let drift = match context.observe(&mut view.resource).await {
+async fn compare(context: Arc<StackContext>, view: ResourceView) -> Option<(ResourceView, Drift)> {
+    let resource = &view.resource;
+    context.note(resource);
+    let mut observed = resource.clone();
+    let drift = match context.observe(&mut observed).await {
         Err(failure) => Drift::Unread(context.redact(failure.message)),
         Ok(false) => Drift::Gone,
         Ok(true) => {
-            let (stack, real) = (context.record(), view.resource.former_properties.get(known)?);
-            let secrets = Redactor::new(&stack.definition.secrets.0 | &stack.former_secrets.0);
-            Drift::Changed(differences(&view.resource.properties, real, &secrets))
+            let real = observed.former_properties.get(resource.former_properties.len())?;
+            let own = context.sensitivity(resource).await.unwrap_or_else(|_| Sensitivity::total());
+            let marks = own.held(resource).and(&context.quoted_in(&own, resource, real));
+            Drift::Changed(differences(&resource.properties, real, &marks))
         }
     };
     Some((view, drift))

@@ -105,6 +105,7 @@ impl Engine {
                     let goes_on = items.len() > limit || more.is_some();
                     items.truncate(limit);
                     let next = items.last().filter(|_| goes_on).map(|last: &Event| last.position);
+                    self.mask_events(stack.root, &mut items).await?;
                     return Ok(Page { items, next });
                 }
                 *(if newest_first { &mut query.before } else { &mut query.after }) = more;
@@ -135,8 +136,12 @@ impl Engine {
                 newest_first: false,
                 limit: 1,
             };
-            let found = Patience::Brief.retry(|| self.store().events(&query)).await?.pop();
-            found.filter(|event| event.stack_path.starts_with(path(stack))).ok_or_else(missing)
+            let mut found = Patience::Brief.retry(|| self.store().events(&query)).await?;
+            self.mask_events(stack.root, &mut found).await?;
+            found
+                .pop()
+                .filter(|event| event.stack_path.starts_with(path(stack)))
+                .ok_or_else(missing)
         })
     }
 

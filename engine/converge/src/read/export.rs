@@ -3,9 +3,13 @@
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::{Value, json};
 use settle_schema::{Key, Map, Resource, Stack};
-use settle_template::{Redactor, parse_document};
+use settle_template::{MASK, Marks, Redactor, parse_document};
 
-use crate::{Engine, Error, Patience, StackContext, instance};
+use crate::{
+    Engine, Error, Patience, StackContext,
+    context::{METADATA, kept},
+    instance,
+};
 
 /// What becomes of hidden values in an export.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,7 +111,18 @@ impl Engine {
                 "metadata": resource.terms.metadata,
             }),
         };
-        exported["resource_data"] = implementation.export(&instance(resource)).into();
+        let mut data = implementation.export(&instance(resource));
+        if self.is_for_reader() && child.is_none() {
+            let own = context.sensitivity(resource).await?;
+            Marks::whole_if(own.held(resource).any() || kept(resource).is_some())
+                .mask_values(&mut data);
+            own.marks.part(METADATA).mask(&mut exported["metadata"]);
+            self.mask_urls_in(&mut exported["metadata"]);
+            if own.hides_id(resource) {
+                exported["resource_id"] = MASK.into();
+            }
+        }
+        exported["resource_data"] = data.into();
         for key in ["metadata", "resource_data"] {
             exported.get_mut(key).into_iter().for_each(|value| secrets.mask(value));
         }

@@ -89,6 +89,7 @@ impl Engine {
                     let goes_on = items.len() > limit || more.is_some();
                     items.truncate(limit);
                     let next = items.last().filter(|_| goes_on).map(|last| last.resource.id);
+                    self.mask_views(stack.root, items.iter_mut().collect()).await?;
                     return Ok(Page { items, next });
                 }
                 (query.after, query.limit) = (more, BATCH);

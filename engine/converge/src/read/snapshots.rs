@@ -122,6 +122,10 @@ impl Engine {
             let parts = rows.resources.iter().filter(|it| it.stack == record.id).filter_map(part);
             SnapshotView { parts: parts.collect(), record }
         };
-        Ok(rows.stacks.into_iter().filter(|it| it.deleted_at.is_none()).map(view).collect())
+        let mut views = Vec::new();
+        for record in rows.stacks.into_iter().filter(|it| it.deleted_at.is_none()) {
+            views.push(view(self.shown_stack(record).await?));
+        }
+        Ok(views)
     }
 }

@@ -1,10 +1,10 @@
 //! Reading stacks.
 
-use std::sync::Arc;
-
 use futures::future::BoxFuture;
 use settle_schema::{Action, Key, Output, Stack, StackId, StackQuery};
+use settle_template::MASK;
 
+use super::reader;
 use crate::{Engine, Error, Patience, StackContext, text::MAX_NAME};
 
 /// The most values in all the filters of one query, each of which the database is sent.
@@ -30,7 +30,7 @@ impl Engine {
             if let Ok(id) = stack.parse() {
                 match self.stack_by_id(id, Patience::Brief).await {
                     Ok(found) if found.project == project && found.snapshot.is_none() => {
-                        return Ok(found);
+                        return self.shown_stack(found).await;
                     }
                     // A name may look like an id.
                     Ok(_) | Err(Error::NotFound(_)) => {}
@@ -41,7 +41,7 @@ impl Engine {
                 return Err(Error::no_such_stack(crate::text::abridge(stack, MAX_NAME)));
             }
             let found = Patience::Brief.retry(|| self.store().stack_named(project, stack)).await?;
-            found.ok_or_else(|| Error::no_such_stack(stack))
+            self.shown_stack(found.ok_or_else(|| Error::no_such_stack(stack))?).await
         })
     }
 
@@ -67,7 +67,11 @@ impl Engine {
     pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<Vec<Stack>, Error>> {
         Box::pin(async move {
             check(query)?;
-            Patience::Brief.retry(|| self.store().stacks(query)).await
+            let mut stacks = Vec::new();
+            for stack in Patience::Brief.retry(|| self.store().stacks(query)).await? {
+                stacks.push(self.shown_stack(stack).await?);
+            }
+            Ok(stacks)
         })
     }
 
@@ -86,24 +90,37 @@ impl Engine {
             // A hidden value that a parent passed down is hidden here too.
             let inherited = stack.parent.iter().flat_map(|_| &stack.definition.secrets.0);
             let inherited = settle_template::Redactor::new(inherited.cloned().collect());
-            Ok(Description {
-                description: blueprint.source().template.description.clone(),
-                parameters: blueprint.parameters().shown_without(&inherited).into_iter().collect(),
-            })
+            let mut parameters = Vec::from_iter(blueprint.parameters().shown_without(&inherited));
+            if let Some(given) = self.withheld_in(stack).await? {
+                let marks = given.parameters();
+                for (name, text) in &mut parameters {
+                    match marks.part(name).any() {
+                        true => MASK.clone_into(text),
+                        false => reader::mask_urls(text),
+                    }
+                }
+            }
+            let description = blueprint.source().template.description.clone();
+            Ok(Description { description, parameters })
         })
     }
 
     /// A stack's outputs: as its latest operation left them, or else from what has been built.
     pub fn outputs<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Vec<Output>, Error>> {
         Box::pin(async move {
-            match &stack.outputs {
-                Some(outputs) => Ok(outputs.clone()),
-                None if stack.state.action == Action::Delete => Ok(Vec::new()),
-                None => {
-                    let context = StackContext::new(self, Arc::new(stack.clone()), Patience::Brief);
-                    context.outputs().await.map_err(Error::from_cloud)
-                }
-            }
+            let context = StackContext::to_show(self, stack);
+            let mut outputs = match context.stored_outputs().await? {
+                Some(outputs) => outputs,
+                None if stack.state.action == Action::Delete => Vec::new(),
+                None => context.outputs().await.map_err(|mut failure| {
+                    failure.message = context.redact(failure.message);
+                    Error::from_cloud(failure)
+                })?,
+            };
+            outputs.iter_mut().for_each(|output| self.mask_urls_in(&mut output.value));
+            let errors = outputs.iter_mut().filter_map(|output| output.error.as_mut());
+            self.mask_messages(stack.root, errors.collect()).await?;
+            Ok(outputs)
         })
     }
 }

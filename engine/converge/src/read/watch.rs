@@ -90,6 +90,7 @@ impl Watch {
             self.ended = at_rest && caught_up;
             events.retain(|event| event.stack_path.starts_with(path(&self.stack)));
             if !events.is_empty() {
+                self.engine.mask_events(self.stack.root, &mut events).await?;
                 return Ok(Some(events));
             }
             if caught_up && !self.ended {

@@ -1,7 +1,7 @@
 //! Properties as far as they can be told before the resources that they refer to exist.
 //!
 //! A preview asks resource types what they would do, and types take whole values. So here a value
-//! that is not known yet travels as a mark, which equals no real value, and turns back into a hole
+//! that is not known yet travels as a placeholder, which equals no real value, and turns back into a hole
 //! wherever it would be checked.
 
 use settle_template::{Answers, Error, Identity, Map, Partial, Value};
@@ -9,11 +9,11 @@ use settle_template::{Answers, Error, Identity, Map, Partial, Value};
 use super::{Blueprint, Source, compile::Undecided};
 use crate::catalog::Catalog;
 
-const MARK: &str = "\u{e000}not known yet\u{e000}";
+const PLACEHOLDER: &str = "\u{e000}not known yet\u{e000}";
 
 /// Whether this value of a foreseen property is one that is not known yet.
 pub fn is_unknown(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.contains(MARK))
+    value.as_str().is_some_and(|text| text.contains(PLACEHOLDER))
 }
 
 impl Blueprint {
@@ -44,7 +44,7 @@ impl Blueprint {
         }
         let given = self.scope().preview_with(&self.definition(name).properties, answers)?;
         let accepted = planned.load(&self.source.library)?.accept(holes(given));
-        Ok(match marks(accepted.map_err(|fault| self.place(name, fault))?) {
+        Ok(match filled(accepted.map_err(|fault| self.place(name, fault))?) {
             Value::Object(properties) => Some(self.described(name, planned, properties)),
             _ => None,
         })
@@ -65,11 +65,11 @@ fn holes(value: Partial) -> Partial {
     }
 }
 
-fn marks(value: Partial) -> Value {
+pub(super) fn filled(value: Partial) -> Value {
     match value {
         Partial::Known(value) => value,
-        Partial::Unknown => MARK.into(),
-        Partial::List(items) => items.into_iter().map(marks).collect(),
-        Partial::Map(map) => Value::Object(map.into_iter().map(|(k, v)| (k, marks(v))).collect()),
+        Partial::Unknown => PLACEHOLDER.into(),
+        Partial::List(items) => items.into_iter().map(filled).collect(),
+        Partial::Map(map) => Value::Object(map.into_iter().map(|(k, v)| (k, filled(v))).collect()),
     }
 }

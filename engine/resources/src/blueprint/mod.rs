@@ -14,6 +14,7 @@ mod foresight;
 mod graph;
 mod keys;
 mod library;
+mod marks;
 mod outline;
 mod resolve;
 mod sketch;

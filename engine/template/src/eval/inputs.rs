@@ -5,6 +5,26 @@ use crate::error::quoted;
 use crate::functions::{Function, Input};
 use crate::{Error, ErrorKind, Map, Partial, Value, Version, suggestion};
 
+/// The key of the facade that either format's word for it means.
+pub(super) fn facade_key(name: &str) -> &'static str {
+    match name {
+        "metadata" | "Metadata" => "metadata",
+        "update_policy" | "UpdatePolicy" => "update_policy",
+        _ => "deletion_policy",
+    }
+}
+
+/// The part of a `get_attr` path that its resource is asked, and the rest. `None` if it is no path.
+pub(super) fn split_attribute(version: Version, path: &[Value]) -> Option<(&[Value], &[Value])> {
+    match path {
+        [] | [Value::Null, ..] if version >= Version::Liberty => Some((&[], &[])),
+        // The first version hands a resource only the attribute's name, and walks the rest itself.
+        [Value::String(_), ..] if version <= Version::Icehouse => Some(path.split_at(1)),
+        [Value::String(_), ..] => Some((path, &[])),
+        _ => None,
+    }
+}
+
 impl Evaluator<'_> {
     /// `None` if the value awaits an answer or a parameter.
     pub(super) fn read(
@@ -53,11 +73,8 @@ impl Evaluator<'_> {
     }
 
     fn facade(&self, name: &str) -> Result<Option<Value>, Error> {
-        let (key, default) = match name {
-            "metadata" | "Metadata" => ("metadata", Map::new().into()),
-            "update_policy" | "UpdatePolicy" => ("update_policy", Map::new().into()),
-            _ => ("deletion_policy", "Delete".into()),
-        };
+        let key = facade_key(name);
+        let default = if key == "deletion_policy" { "Delete".into() } else { Map::new().into() };
         let given = match self.scope.parameters.facade() {
             Some(Partial::Known(facade)) => facade.get(key),
             Some(Partial::Map(facade)) => match facade.get(key).map(Partial::known) {
@@ -92,13 +109,7 @@ impl Evaluator<'_> {
         (name, path): (&str, &[Value]),
     ) -> Result<Option<Value>, Error> {
         let version = self.scope.template.version;
-        let (asked, rest) = match path {
-            [] | [Value::Null, ..] if version >= Version::Liberty => (&path[..0], &path[..0]),
-            // The first version hands a resource only the attribute's name, and walks the rest itself.
-            [Value::String(_), ..] if version <= Version::Icehouse => path.split_at(1),
-            [Value::String(_), ..] => (path, &path[..0]),
-            _ => return Err(function.misused()),
-        };
+        let (asked, rest) = split_attribute(version, path).ok_or_else(|| function.misused())?;
         self.check_resource(name)?;
         let answer =
             self.look_up(Lookup::Attribute { resource: name.to_owned(), path: asked.to_vec() });

@@ -7,6 +7,7 @@
 mod conditions;
 mod evaluator;
 mod inputs;
+mod marks;
 mod path;
 mod references;
 
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use evaluator::Evaluator;
+pub use marks::InputMarks;
 pub use path::select;
 use references::Calls;
 

@@ -144,6 +144,11 @@ impl Function {
         self.valid_shape.check(self, arguments, version)
     }
 
+    /// Whether its result has the items of its arguments, each as it was.
+    pub(crate) fn keeps_items(&self) -> bool {
+        matches!(self.name, "map_merge" | "list_concat")
+    }
+
     pub(crate) fn is_positional(&self) -> bool {
         matches!(self.shape, Shape::Tuple(..))
     }

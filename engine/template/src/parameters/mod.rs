@@ -86,6 +86,15 @@ impl Parameters {
         self.bound.contains_key(name)
     }
 
+    /// The names of the parameters that the template or the environment hides.
+    pub fn hidden(&self) -> impl Iterator<Item = &String> {
+        self.bound.iter().filter(|(_, bound)| bound.declaration.hidden).map(|(name, _)| name)
+    }
+
+    pub(crate) fn is_hidden(&self, name: &str) -> bool {
+        self.bound.get(name).is_some_and(|bound| bound.declaration.hidden)
+    }
+
     /// The known values as Heat shows them, pseudo-parameters included and hidden ones masked.
     pub fn shown(&self) -> IndexMap<String, String> {
         let text = |value, declaration: &Parameter| {

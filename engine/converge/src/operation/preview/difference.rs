@@ -3,11 +3,11 @@
 use serde_json::Value;
 use settle_resources::{Before, Change, ResourceType, is_unknown};
 use settle_schema::Map;
-use settle_template::{Redactor, redact};
+use settle_template::{MASK, Marks};
 
 use crate::Error;
 
-/// A property that has one value, and would have or has got another. Hidden values are masked.
+/// A property that has one value, and would have or has got another. Secrets are masked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
     /// Its name.
@@ -22,12 +22,16 @@ pub struct Difference {
     pub forces_replacement: bool,
 }
 
-pub(crate) fn differences(old: &Map, new: &Map, secrets: &Redactor) -> Vec<Difference> {
+/// What `marks` marks is masked on both sides: a place that holds a secret on one side is likely to
+/// hold it on the other, as when a parameter becomes hidden.
+pub(crate) fn differences(old: &Map, new: &Map, marks: &Marks) -> Vec<Difference> {
     let names = new.keys().chain(old.keys().filter(|name| !new.contains_key(*name)));
     let difference = |name: &String| {
+        let [old, new] =
+            [old, new].map(|side| Some(covered(side.get(name)?.clone(), marks.part(name))));
         let mut unknown = Vec::new();
-        new.get(name).into_iter().for_each(|value| find_unknown(value, "", &mut unknown));
-        let [old, new] = [old, new].map(|side| side.get(name).map(|it| shown(it.clone(), secrets)));
+        new.iter().for_each(|value| find_unknown(value, "", &mut unknown));
+        let [old, new] = [old, new].map(|side| side.map(without_unknown));
         Difference { name: name.clone(), old, new, unknown, forces_replacement: false }
     };
     names.filter(|name| old.get(*name) != new.get(*name)).map(difference).collect()
@@ -65,11 +69,9 @@ pub(super) fn as_far_as_known(old: &Map, new: &Map) -> Map {
     new.iter().filter_map(known).collect()
 }
 
-/// An error may quote a hidden value that has come to it under another name.
-pub(super) fn masked(mut error: Error, secrets: &Redactor) -> Error {
-    let mask = |text: &mut String| {
-        *text = redact(std::mem::take(text), secrets.secrets(), Redactor::SHORTEST);
-    };
+/// An error may quote a secret.
+pub(super) fn masked(mut error: Error, redact: impl Fn(String) -> String) -> Error {
+    let mask = |text: &mut String| *text = redact(std::mem::take(text));
     match &mut error {
         Error::Template(first) => {
             mask(&mut first.message);
@@ -88,18 +90,49 @@ pub(super) fn masked(mut error: Error, secrets: &Redactor) -> Error {
     error
 }
 
-/// A value with its hidden parts masked, and its unknown ones null.
-pub(super) fn shown(value: Value, secrets: &Redactor) -> Value {
+/// A value with its secret parts masked, and its unknown ones null.
+pub(super) fn shown(value: Value, marks: &Marks) -> Value {
+    without_unknown(covered(value, marks))
+}
+
+/// The same for each property.
+pub(super) fn all_shown(properties: Map, marks: &Marks) -> Map {
+    let one = |(name, value): (String, Value)| {
+        let value = shown(value, marks.part(&name));
+        (name, value)
+    };
+    properties.into_iter().map(one).collect()
+}
+
+/// Masks the secret parts. One that is not wholly known becomes unknown whole, since the way to the
+/// unknown within it would tell its keys.
+fn covered(value: Value, marks: &Marks) -> Value {
+    match (marks, value) {
+        (Marks::None, value) | (_, value @ Value::Null) => value,
+        (Marks::Parts(_), Value::Object(map)) => {
+            let one = |(key, item): (String, Value)| {
+                let item = covered(item, marks.part(&key));
+                (key, item)
+            };
+            map.into_iter().map(one).collect()
+        }
+        (Marks::Parts(_), Value::Array(items)) => {
+            (0..).zip(items).map(|(at, item)| covered(item, marks.part(&at.to_string()))).collect()
+        }
+        (_, value) => {
+            let mut unknown = Vec::new();
+            find_unknown(&value, "", &mut unknown);
+            unknown.first().and_then(|at| value.pointer(at)).cloned().unwrap_or_else(|| MASK.into())
+        }
+    }
+}
+
+fn without_unknown(value: Value) -> Value {
     match value {
         _ if is_unknown(&value) => Value::Null,
-        Value::Array(items) => items.into_iter().map(|item| shown(item, secrets)).collect(),
-        Value::Object(map) => {
-            map.into_iter().map(|(key, item)| (key, shown(item, secrets))).collect()
-        }
-        mut other => {
-            secrets.mask(&mut other);
-            other
-        }
+        Value::Array(items) => items.into_iter().map(without_unknown).collect(),
+        Value::Object(map) => map.into_iter().map(|(key, it)| (key, without_unknown(it))).collect(),
+        other => other,
     }
 }
 

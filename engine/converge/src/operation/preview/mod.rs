@@ -63,7 +63,7 @@ pub struct Foreseen {
     pub retains: bool,
     /// The id of the object that it would only stand for.
     pub external_id: Option<String>,
-    /// The properties that it would have. Hidden values are masked, and unknown ones are null.
+    /// The properties that it would have. Secrets are masked, and unknown ones are null.
     pub properties: Map,
     /// The names of its type's attributes.
     pub attributes: Vec<&'static str>,

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use settle_resources::{Blueprint, Change, Finding, Planned, is_unknown};
 use settle_schema::{Action, Map, Resource, ResourceId, Terms};
+use settle_template::{MASK, Marks};
 
 use super::{
     Difference, Effect, Foreseen,
-    difference::{as_far_as_known, blame, differences},
-    walk::{Kept, Walk},
+    difference::{all_shown, as_far_as_known, blame, differences},
+    walk::{Kept, Walk, as_shown, not_known_yet},
 };
 use crate::{
-    Destruction, Error, Findings, instance,
+    Destruction, Error, Findings,
+    context::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity},
+    instance,
     plan::{self, Target},
 };
 
@@ -25,6 +28,7 @@ pub(super) struct Wanted<'a> {
     pub(super) terms: Terms,
     /// Whether `terms` has the real metadata and update policy.
     pub(super) knows_terms: bool,
+    pub(super) secret: Sensitivity,
 }
 
 impl Walk<'_> {
@@ -34,10 +38,18 @@ impl Walk<'_> {
         mut wanted: Wanted<'_>,
         namesakes: &mut [Arc<Resource>],
     ) -> Result<(Foreseen, Option<Kept>), Error> {
+        // Before the comparison, which writes what the cloud shows into the records.
+        let (old_secret, old_marks, existing_as_shown) = match namesakes.iter().find(is_built) {
+            Some(it) => {
+                let own = self.sensitivity(it).await?;
+                (own.clone(), own.held(it), Some(as_shown(it, &own)))
+            }
+            None => Default::default(),
+        };
         let findings = self.compare(&mut wanted, namesakes).await?;
         let Wanted { name, planned, ref properties, ref terms, .. } = wanted;
         let kind = &*planned.implementation;
-        let existing = namesakes.iter().find(|it| it.current && it.state.action != Action::Init);
+        let existing = namesakes.iter().find(is_built);
         let target = |properties: Map| Target {
             type_name: &planned.type_name,
             implementation: kind,
@@ -93,7 +105,9 @@ impl Walk<'_> {
             effect = Effect::Replaced;
         }
         let properties = properties.clone().unwrap_or_default();
-        let child = self.child(blueprint, name, planned, &properties, reused).await?;
+        let holder = kind.holds_stack().then(|| self.at_holder(blueprint, &wanted.secret));
+        let walk = holder.as_ref().unwrap_or(self);
+        let child = walk.child(blueprint, name, planned, &properties, reused).await?;
         let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
         let is_told = child.is_some();
         let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
@@ -109,7 +123,12 @@ impl Walk<'_> {
         let none = Map::new();
         let held =
             existing.map_or(&none, |it| it.former_properties.last().unwrap_or(&it.properties));
-        let mut changed = differences(held, &properties, &self.secrets);
+        let mut marks = old_marks.and(wanted.secret.marks.part(PROPERTIES));
+        if let Some((stack, old)) = self.stack.as_ref().zip(existing).filter(|_| self.observe) {
+            marks = marks.and(&stack.quoted_in(&old_secret, old, held));
+        }
+        let key_marks = old_secret.marks.and(&wanted.secret.marks);
+        let mut changed = differences(held, &properties, &marks);
         let replaced = existing.filter(|_| effect == Effect::Replaced);
         if replaced.is_some_and(|old| old.implementation == kind.schema().name) {
             blame(&mut changed, kind, held, &properties);
@@ -126,7 +145,7 @@ impl Walk<'_> {
         });
         let hangs_on_unknown = forcing().count() > 0 && forcing().all(|it| !it.unknown.is_empty());
         let key_differences =
-            existing.map(|it| self.key_differences(it, &wanted)).unwrap_or_default();
+            existing.map(|it| key_differences(it, &wanted, &key_marks)).unwrap_or_default();
         if effect == Effect::Unchanged && !key_differences.is_empty() {
             effect = Effect::Updated;
         }
@@ -136,9 +155,10 @@ impl Walk<'_> {
             reason: reason.or(doubt),
             differences: changed,
             key_differences,
-            external_id: terms.external_id.clone(),
-            properties: self.shown(properties),
-            existing: existing.map(|it| Resource::clone(it)),
+            external_id: (terms.external_id.clone())
+                .map(|id| if key_marks.part(EXTERNAL_ID).any() { MASK.to_owned() } else { id }),
+            properties: all_shown(properties, &marks),
+            existing: existing_as_shown,
             batches,
             nested,
             ..self.untouched(name, &planned.type_name, kind.schema().name)
@@ -147,15 +167,19 @@ impl Walk<'_> {
             self.announce_deletion(&mut foreseen, old).await?;
         }
         let sure = doubt.is_none();
-        let Some(resource) = reused.cloned() else { return Ok((foreseen, None)) };
+        let Some(mut resource) = reused.cloned() else { return Ok((foreseen, None)) };
         if !sure && !resource.current {
             self.announce_deletion(&mut foreseen, &resource).await?;
         }
         if let Finding::Erased(what) = findings.of(resource.id) {
             foreseen.uncertain |= foreseen.differences.iter().any(|it| !it.unknown.is_empty());
-            (foreseen.destroys, foreseen.erases) = (true, Some(what.clone()));
+            (foreseen.destroys, foreseen.erases) = (true, Some(self.redact(what.clone())));
             foreseen.consent.push(Destruction::Erase.token(&resource));
         }
+        // Its dependents must mask what is secret only from now on, too.
+        let own = self.sensitivity(&resource).await?;
+        let own = Sensitivity { marks: own.marks.and(&wanted.secret.marks), ..own };
+        resource.terms.sensitive = Some(own.into());
         let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
         Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
     }
@@ -173,25 +197,30 @@ impl Walk<'_> {
         let findings = stack.compare(all, kind, properties, self.observe, self.replace).await;
         findings.map_err(refusal(wanted.name))
     }
+}
 
-    /// How its metadata and its policies would change.
-    fn key_differences(&self, held: &Resource, wanted: &Wanted<'_>) -> Vec<Difference> {
-        let keys = |terms: &Terms| {
-            let given = |map: &Map| (!map.is_empty()).then(|| Value::Object(map.clone()));
-            let keys = [
-                ("metadata", given(&terms.metadata)),
-                ("update_policy", given(&terms.update_policy)),
-                ("deletion_policy", Some(json!(format!("{:?}", terms.deletion)))),
-            ];
-            Map::from_iter(keys.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?))))
-        };
-        let mut found = differences(&keys(&held.terms), &keys(&wanted.terms), &self.secrets);
-        if !wanted.knows_terms {
-            found.retain(|it| it.name != "update_policy" && it.name != "metadata");
-            found.push(self.not_known_yet("metadata", Some(held.terms.metadata.clone().into())));
-        }
-        found
+fn is_built(resource: &&Arc<Resource>) -> bool {
+    resource.current && resource.state.action != Action::Init
+}
+
+/// How a resource's metadata and its policies would change.
+fn key_differences(held: &Resource, wanted: &Wanted<'_>, marks: &Marks) -> Vec<Difference> {
+    let keys = |terms: &Terms| {
+        let given = |map: &Map| (!map.is_empty()).then(|| Value::Object(map.clone()));
+        let keys = [
+            (METADATA, given(&terms.metadata)),
+            ("update_policy", given(&terms.update_policy)),
+            ("deletion_policy", Some(json!(format!("{:?}", terms.deletion)))),
+        ];
+        Map::from_iter(keys.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?))))
+    };
+    let mut found = differences(&keys(&held.terms), &keys(&wanted.terms), marks);
+    if !wanted.knows_terms {
+        found.retain(|it| it.name != "update_policy" && it.name != METADATA);
+        let old = Some(held.terms.metadata.clone().into());
+        found.push(not_known_yet(METADATA, old, marks.part(METADATA)));
     }
+    found
 }
 
 /// Names the resource in what its type or the planner refuses.

@@ -1,23 +1,23 @@
 //! Going through one stack, dependencies first, as a traversal would.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use settle_resources::{Blueprint, Query};
 use settle_schema::{Action, Deletion, Key, Manner, Map, Replacement, Resource, Stack};
-use settle_template::{Answers, Evaluated, Redactor};
+use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
 use super::{
     Difference, Effect, Foreseen,
-    difference::{differences, masked, shown},
+    difference::{all_shown, differences, masked, shown},
     resource::Wanted,
 };
-use crate::{Destruction, Engine, Error, Patience, StackContext, instance, plan};
+use crate::{
+    Destruction, Engine, Error, Patience, StackContext,
+    context::{Evaluation, Sensitivity},
+    instance, plan,
+};
 
 pub(super) struct Walk<'a> {
     pub(super) engine: &'a Engine,
@@ -26,7 +26,10 @@ pub(super) struct Walk<'a> {
     blueprint: Option<Arc<Blueprint>>,
     /// `None` for a stack that has yet to be made.
     pub(super) stack: Option<StackContext>,
-    pub(super) secrets: Arc<Redactor>,
+    /// What is secret in all that its parent would give the stack.
+    inherited: Arc<Sensitivity>,
+    /// The same for the stack that it is about to go down into.
+    handed: Arc<Sensitivity>,
     pub(super) depth: usize,
     /// How long the operation may take.
     pub(super) timeout: Duration,
@@ -73,7 +76,8 @@ impl<'a> Walk<'a> {
             project,
             blueprint: None,
             stack: None,
-            secrets: Arc::new(Redactor::new(BTreeSet::new())),
+            inherited: Arc::default(),
+            handed: Arc::default(),
             depth: 0,
             timeout: Duration::MAX,
             observe,
@@ -83,22 +87,43 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn below(&self, blueprint: Option<Arc<Blueprint>>, stack: Option<Stack>) -> Self {
-        let mut secrets = BTreeSet::new();
-        secrets.extend(blueprint.iter().flat_map(|blueprint| blueprint.parameters().secrets()));
-        secrets.extend(stack.iter().flat_map(|stack| stack.definition.secrets.0.iter().cloned()));
-        secrets.extend(stack.iter().flat_map(|stack| stack.former_secrets.0.iter().cloned()));
-        let secrets = if secrets.is_subset(self.secrets.secrets()) {
-            self.secrets.clone()
-        } else {
-            Arc::new(Redactor::new(&secrets | self.secrets.secrets()))
-        };
+        let (inherited, handed) = (self.handed.clone(), Arc::default());
         let stack =
             stack.map(|stack| StackContext::new(self.engine, stack.into(), Patience::Brief));
-        Self { blueprint, stack, secrets, depth: self.depth + 1, ..*self }
+        Self { blueprint, stack, inherited, handed, depth: self.depth + 1, ..*self }
+    }
+
+    /// The same walk, about to go down into the stack of a resource with these secrets.
+    pub(super) fn at_holder(&self, outer: &Blueprint, holder: &Sensitivity) -> Self {
+        Self {
+            blueprint: self.blueprint.clone(),
+            stack: self.stack.as_ref().map(StackContext::share),
+            inherited: self.inherited.clone(),
+            handed: Arc::new(self.inherited.below(outer, holder)),
+            ..*self
+        }
     }
 
     pub(super) fn run(self) -> BoxFuture<'a, Result<Outcome, Error>> {
-        async move { self.go().await.map_err(|error| masked(error, &self.secrets)) }.boxed()
+        async move { self.go().await.map_err(|error| masked(error, |text| self.redact(text))) }
+            .boxed()
+    }
+
+    /// Masks the secrets of the stack, as it is and as it would be, in a message.
+    pub(super) fn redact(&self, message: String) -> String {
+        let new = Vec::from_iter(self.blueprint.iter().flat_map(|it| it.parameters().secrets()));
+        match &self.stack {
+            Some(stack) => stack.redact_with(message, &new),
+            None => redact(message, &new, Redactor::SHORTEST),
+        }
+    }
+
+    /// What is secret in a resource that is on record.
+    pub(super) async fn sensitivity(&self, resource: &Resource) -> Result<Sensitivity, Error> {
+        match &self.stack {
+            Some(stack) => stack.sensitivity(resource).await,
+            None => Ok(Sensitivity::total()),
+        }
     }
 
     async fn go(&self) -> Result<Outcome, Error> {
@@ -106,6 +131,7 @@ impl<'a> Walk<'a> {
         if let Some(stack) = &self.stack {
             for resource in stack.read(&[Key::ResourcesOfStack(stack.record().id)]).await?.resources
             {
+                stack.note(&resource);
                 existing.entry(resource.name.clone()).or_default().push(resource.into());
             }
         }
@@ -118,12 +144,13 @@ impl<'a> Walk<'a> {
         removed.sort_by_key(|resource| resource.id);
         for resource in removed {
             outcome.quiet &= !resource.current;
+            let own = self.sensitivity(&resource).await?;
             let mut foreseen = Foreseen {
                 effect: Effect::Deleted,
                 reason: (!resource.current).then_some("an earlier operation has left it"),
-                properties: self.shown(Map::clone(&resource.properties)),
+                properties: all_shown(Map::clone(&resource.properties), &own.held(&resource)),
                 nested: self.doomed(&resource, true).await?,
-                existing: Some(Resource::clone(&resource)),
+                existing: Some(as_shown(&resource, &own)),
                 ..self.untouched(&resource.name, &resource.type_name, &resource.implementation)
             };
             self.announce_deletion(&mut foreseen, &resource).await?;
@@ -141,16 +168,19 @@ impl<'a> Walk<'a> {
         let (mut kept, mut seen) = (HashMap::new(), vec![None; planned.len()]);
         for at in plan::Graph::from(&**blueprint).order() {
             let Some((name, planned)) = planned.get_index(at) else { continue };
-            let (answers, _) = self.answer(&kept, |it| blueprint.properties(name, it)).await?;
-            let properties = blueprint.foresee(name, &answers)?;
-            let (_, keys) = self.answer(&kept, |it| blueprint.keys(name, it)).await?;
+            let evaluation = &mut Evaluation::new(&self.inherited);
+            self.answer(&kept, evaluation, |it| blueprint.properties(name, it)).await?;
+            let properties = blueprint.foresee(name, &evaluation.answers)?;
+            let keys = self.answer(&kept, evaluation, |it| blueprint.keys(name, it)).await?;
+            let secret =
+                evaluation.of_resource(blueprint, name, properties.as_ref().unwrap_or(&Map::new()));
             let knows_terms = keys.is_some();
             let keys = match keys {
                 Some(keys) => keys,
                 None => blueprint.keys_without_lookups(name)?,
             };
             let terms = plan::terms(keys, Vec::new());
-            let wanted = Wanted { name, planned, properties, terms, knows_terms };
+            let wanted = Wanted { name, planned, properties, terms, knows_terms, secret };
             let namesakes = existing.entry(name.clone()).or_default();
             let (foreseen, keeps) = self.resource(blueprint, wanted, namesakes).await?;
             let reused = keeps.as_ref().map(|kept| kept.resource.id);
@@ -183,47 +213,54 @@ impl<'a> Walk<'a> {
             // An update is the way out of a definition whose outputs cannot be worked out.
             None => stack.outputs().await.unwrap_or_default(),
         };
-        let mut old = Map::from_iter(stored.into_iter().map(|output| (output.key, output.value)));
+        let (mut old, mut marks) = (Map::new(), HashMap::new());
+        for output in stored {
+            marks.insert(output.key.clone(), stack.output_sensitivity(&output).await?.marks);
+            old.insert(output.key, output.value);
+        }
         let (mut new, mut unknown) = (Map::new(), Vec::new());
         for key in blueprint.source().template.outputs.keys() {
-            match self.answer(kept, |answers| blueprint.output(key, answers)).await {
-                Ok((_, Some(value))) => drop(new.insert(key.clone(), value)),
+            let evaluation = &mut Evaluation::new(&self.inherited);
+            let value = self.answer(kept, evaluation, |it| blueprint.output(key, it)).await;
+            let own = evaluation.of_output(blueprint, key).marks;
+            let own = own.and(&marks.remove(key).unwrap_or_default());
+            match value {
+                Ok(Some(value)) => drop(new.insert(key.clone(), value)),
                 // An output that fails does not fail its stack.
-                Ok((_, None)) | Err(_) => {
-                    unknown.push(self.not_known_yet(key, old.shift_remove(key)))
-                }
+                Ok(None) | Err(_) => unknown.push(not_known_yet(key, old.shift_remove(key), &own)),
             }
+            marks.insert(key.clone(), own);
         }
-        Ok([differences(&old, &new, &self.secrets), unknown].concat())
+        Ok([differences(&old, &new, &Marks::of(marks)), unknown].concat())
     }
 
-    /// Evaluates with the ids and attributes that would stay as they are. Answers with those, and
-    /// with the value if they are all that it needs.
+    /// Evaluates with the ids and attributes that would stay as they are. Answers with the value if
+    /// they are all that it needs.
     async fn answer<T>(
         &self,
         kept: &KeptByName<'_>,
+        evaluation: &mut Evaluation<'_>,
         evaluate: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
-    ) -> Result<(Answers, Option<T>), Error> {
-        let mut answers = Answers::new();
+    ) -> Result<Option<T>, Error> {
         loop {
-            let (stack, lookups) = match (&self.stack, evaluate(&answers)) {
-                (_, Ok(Evaluated::Value(value))) => return Ok((answers, Some(value))),
+            let (stack, lookups) = match (&self.stack, evaluate(&evaluation.answers)) {
+                (_, Ok(Evaluated::Value(value))) => return Ok(Some(value)),
                 (Some(stack), Ok(Evaluated::Needs(lookups))) => (stack, lookups),
-                _ => return Ok((answers, None)),
+                _ => return Ok(None),
             };
-            let known = answers.len();
+            let known = evaluation.answers.len();
             for lookup in lookups {
                 let Some((resource, query)) = crate::context::question(&lookup) else { continue };
                 let stays =
                     |kept: &&Kept| kept.quiet || (kept.same_reference && query == Query::Reference);
                 if let Some(kept) = kept.get(resource).filter(|kept| kept.sure).filter(stays) {
-                    let answer =
-                        stack.ask(Some(&kept.resource), &query).await.map_err(Error::from_cloud)?;
-                    answers.insert(lookup.clone(), answer);
+                    let answer = stack.answer(Some(&kept.resource), &query).await;
+                    evaluation.add(lookup.clone(), answer.map_err(Error::from_cloud)?);
                 }
             }
-            if answers.len() == known {
-                return Ok((answers, None));
+            stack.note_answers(evaluation);
+            if evaluation.answers.len() == known {
+                return Ok(None);
             }
         }
     }
@@ -258,7 +295,8 @@ impl<'a> Walk<'a> {
             let is_a_loss = plan::is_worth_keeping(resource, &**kind);
             foreseen.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
             let more = kind.deleted_with(stack, &instance(resource)).await;
-            foreseen.deleted_with.extend(more.map_err(Error::from_cloud)?);
+            let more = more.map_err(Error::from_cloud)?.into_iter();
+            foreseen.deleted_with.extend(more.map(|words| self.redact(words)));
         }
         Ok(())
     }
@@ -271,21 +309,26 @@ impl<'a> Walk<'a> {
         let (name, type_name) = (name.to_owned(), type_name.to_owned());
         Foreseen { name, type_name, attributes, ..Foreseen::default() }
     }
+}
 
-    /// The difference to a value that only the operation will bring.
-    pub(super) fn not_known_yet(&self, name: &str, old: Option<Value>) -> Difference {
-        Difference {
-            name: name.to_owned(),
-            old: old.map(|old| shown(old, &self.secrets)),
-            new: Some(Value::Null),
-            unknown: vec![String::new()],
-            forces_replacement: false,
-        }
+/// The difference to a value that only the operation will bring.
+pub(super) fn not_known_yet(name: &str, old: Option<Value>, marks: &Marks) -> Difference {
+    Difference {
+        name: name.to_owned(),
+        old: old.map(|old| shown(old, marks)),
+        new: Some(Value::Null),
+        unknown: vec![String::new()],
+        forces_replacement: false,
     }
+}
 
-    pub(super) fn shown(&self, properties: Map) -> Map {
-        properties.into_iter().map(|(name, value)| (name, shown(value, &self.secrets))).collect()
+/// A record whose physical id may be shown.
+pub(super) fn as_shown(resource: &Resource, own: &Sensitivity) -> Resource {
+    let mut shown = resource.clone();
+    if own.hides_id(resource) {
+        shown.object.physical_id = Some(MASK.to_owned());
     }
+    shown
 }
 
 fn spare(foreseen: &mut Foreseen) {

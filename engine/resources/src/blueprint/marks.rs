@@ -1,0 +1,65 @@
+//! The secret parts of what a blueprint evaluates.
+
+use settle_template::{Answers, Expr, InputMarks, Map, Marks, Value};
+
+use super::{Blueprint, foresight::filled};
+use crate::SecretFlow;
+
+impl Blueprint {
+    /// The marks of the `properties` that these answers have given a resource. `written` are those
+    /// of the values that stand in its definition, as they do in a template that a group wrote.
+    pub fn property_marks(
+        &self,
+        name: &str,
+        (answers, inputs): (&Answers, &InputMarks),
+        written: &Marks,
+        properties: &Map,
+    ) -> Marks {
+        let Some(planned) = self.resources.get(name) else { return Marks::Whole };
+        if properties.is_empty() {
+            return Marks::None;
+        }
+        let expr = &self.definition(name).properties;
+        let mut marks = self.scope().marks(expr, answers, inputs).and(written);
+        if marks.any() {
+            let converted = Value::Object(properties.clone());
+            let given = self.scope().preview_with(expr, answers);
+            marks = given.map_or(Marks::Whole, |given| marks.carried(&filled(given), &converted));
+        }
+        // What a nested template hides is no less secret on its way there.
+        let nested = planned.template.iter().flat_map(|key| self.source.library.template(key));
+        for template in nested {
+            let hides = |name: &&String| template.parameters.get(*name).is_some_and(|it| it.hidden);
+            marks =
+                marks.and(&Marks::of(properties.keys().filter(hides).map(|it| (it, Marks::Whole))));
+        }
+        marks.and(&SecretFlow::of(planned.implementation.schema().name).passwords(properties))
+    }
+
+    /// The same for its `metadata`, `update_policy` and `external_id`, each under that name.
+    pub fn key_marks(
+        &self,
+        name: &str,
+        (answers, inputs): (&Answers, &InputMarks),
+        written: &Marks,
+    ) -> Marks {
+        let Some(definition) = self.source.template.resources.get(name) else {
+            return Marks::Whole;
+        };
+        let of = |key, expr: &Option<Expr>| match expr {
+            Some(expr) => (key, self.scope().marks(expr, answers, inputs).and(written.part(key))),
+            None => (key, Marks::None),
+        };
+        Marks::of([
+            of("metadata", &definition.metadata),
+            of("update_policy", &definition.update_policy),
+            of("external_id", &definition.external_id),
+        ])
+    }
+
+    /// The same for an output.
+    pub fn output_marks(&self, name: &str, (answers, inputs): (&Answers, &InputMarks)) -> Marks {
+        let output = self.source.template.outputs.get(name);
+        output.map_or(Marks::Whole, |output| self.scope().marks(&output.value, answers, inputs))
+    }
+}
