@@ -203,6 +203,24 @@ impl Session {
         }
     }
 
+    /// Makes an image, and answers with its id.
+    pub(crate) async fn upload_image(&self, name: &str) -> String {
+        let image = json!({"name": name, "disk_format": "raw", "container_format": "bare"});
+        let id = text(&self.call(Method::POST, "image", "v2/images", image).await["id"]);
+        let upload = self.request(Method::PUT, "image", &format!("v2/images/{id}/file"));
+        let upload = upload.header("Content-Type", "application/octet-stream").body(vec![0; 1024]);
+        upload.send().await.unwrap().error_for_status().unwrap();
+        id
+    }
+
+    pub(crate) async fn rename_image(&self, id: &str, name: &str) {
+        let patch = json!([{"op": "replace", "path": "/name", "value": name}]).to_string();
+        let request = self.request(Method::PATCH, "image", &format!("v2/images/{id}")).body(patch);
+        let request =
+            request.header("Content-Type", "application/openstack-images-v2.1-json-patch");
+        request.send().await.unwrap().error_for_status().unwrap();
+    }
+
     fn request(&self, method: Method, service: &str, path: &str) -> RequestBuilder {
         self.client
             .request(method, format!("{}/{path}", self.endpoints[service]))

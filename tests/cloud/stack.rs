@@ -31,12 +31,23 @@ impl Stack {
     pub(crate) fn start_up(&self, template: &str, options: &[&str]) -> Child {
         std::fs::write(self.folder.path().join("template.yaml"), template).unwrap();
         self.start(
-            &[&["up", "template.yaml", "--name", NAME, "--timeout", "10m"], options].concat(),
+            &[&["up", "template.yaml", "--name", NAME, "--timeout", "10m", "--yes"], options]
+                .concat(),
         )
     }
 
     pub(crate) async fn up(&self, template: &str, options: &[&str]) -> Ending {
         Ending::of(&mut self.start_up(template, options)).await
+    }
+
+    pub(crate) async fn plan(&self, template: &str, options: &[&str]) -> Ending {
+        std::fs::write(self.folder.path().join("template.yaml"), template).unwrap();
+        Ending::of(&mut self.start(&[&["plan", "template.yaml", "--name", NAME], options].concat()))
+            .await
+    }
+
+    pub(crate) async fn run(&self, words: &str) -> Ending {
+        Ending::of(&mut self.start(&Vec::from_iter(words.split(' ')))).await
     }
 
     /// Deletes the stack, and checks that it leaves nothing in the project.
@@ -86,6 +97,17 @@ impl Ending {
     pub(crate) fn outputs(&self) -> Value {
         assert_eq!(self.code, Some(0), "{}", self.stderr);
         self.printed["outputs"].clone()
+    }
+
+    /// For a failure that the plan or the operation may be the first to meet.
+    #[track_caller]
+    pub(crate) fn assert_failure(&self, words: &str) {
+        assert!(
+            self.code != Some(0) && self.stderr.contains(words),
+            "{:?}: {}",
+            self.code,
+            self.stderr
+        );
     }
 
     #[track_caller]

@@ -9,7 +9,7 @@ use settle_template::{Environment, Map, Partial, Template, Value, select};
 use crate::guest::{Guests, fake::FakeGuests};
 use crate::openstack::Cloud;
 use crate::{
-    Catalog, Context, Failure, Instance, Library, Member, Outputs, Query, ResourceType, Run,
+    Catalog, Context, Failure, Instance, Library, Member, Outputs, Peer, Query, ResourceType, Run,
     Source, StackInfo,
 };
 
@@ -26,6 +26,8 @@ pub(crate) struct FakeContext {
     pub(crate) members: HashMap<String, Value>,
     pub(crate) roster: Vec<Member>,
     pub(crate) template: Arc<str>,
+    /// The other resources of the tree.
+    pub(crate) peers: Vec<Peer>,
 }
 
 #[async_trait]
@@ -39,7 +41,12 @@ impl Context for FakeContext {
     }
 
     async fn source(&self) -> Result<Source, Failure> {
-        Ok(self.source.clone().unwrap())
+        Ok(self.source.clone().unwrap_or_else(|| source("", &[])))
+    }
+
+    async fn peers(&self, id: &str) -> Result<Vec<Peer>, Failure> {
+        let peers = self.peers.iter().filter(|it| it.instance.physical_id.as_deref() == Some(id));
+        Ok(peers.cloned().collect())
     }
 
     fn guests(&self) -> &dyn Guests {

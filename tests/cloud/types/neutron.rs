@@ -191,8 +191,8 @@ rows! {
     security_group_rule: row("OS::Neutron::SecurityGroupRule", "v2.0/security-group-rules/<id>")
         .given("group", "Neutron::SecurityGroup", json!({"name": "web"}))
         .create(
-            json!({"security_group": "web", "description": "mine", "port_range_min": 22, "port_range_max": 22}),
-            json!({"security_group_rule": {"description": "mine", "protocol": "tcp", "port_range_max": 22}}),
+            json!({"security_group": "web", "port_range_min": 22, "port_range_max": 22}),
+            json!({"security_group_rule": {"protocol": "tcp", "port_range_max": 22}}),
         )
         .update(json!({"remote_group": "<group>"}), json!({"security_group_rule": {"remote_group_id": "<group>"}}))
         .replaces();

@@ -52,11 +52,11 @@ rows! {
         .update(json!({"public_key": KEY}), json!({"keypair": {"public_key": KEY}}));
 
     server_group: row("OS::Nova::ServerGroup", "os-server-groups/<id>")
-        .given("namesake", "Nova::ServerGroup", json!({"name": "g"}))
+        .given("another", "Nova::ServerGroup", json!({}))
         .replaces()
         .create(
-            json!({"name": "g", "rules": {"max_server_per_host": 2}}),
-            json!({"server_group": {"name": "g", "policies": ["anti-affinity"]}}),
+            json!({"rules": {"max_server_per_host": 2}}),
+            json!({"server_group": {"policies": ["anti-affinity"]}}),
         )
         .update(
             json!({"policies": ["affinity"], "rules": null}),

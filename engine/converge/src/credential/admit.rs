@@ -8,12 +8,15 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use settle_resources::{
     Failure, Needs,
-    openstack::{Account, Cloud, Login, Trust},
+    openstack::{Account, Cloud, Login, NamesInUse, Trust},
 };
-use settle_schema::StackId;
+use settle_schema::{ResourceQuery, StackId};
 
 use super::{Access, Credential, NO_CREDENTIALS, to_json};
-use crate::{Engine, Error, Patience, Request};
+use crate::{Engine, Error, Patience, Request, plan::has_object};
+
+/// How many records one read fetches.
+const BATCH: usize = 1000;
 
 /// A request's credential, on its way to being committed.
 #[must_use = "a trust is left behind unless the commit goes through `conclude`"]
@@ -84,7 +87,8 @@ impl Engine {
     ) -> BoxFuture<'a, Result<Admission<'e>, Error>> {
         Box::pin(async move {
             let stored = self.stored_for(tree).await?;
-            let credential = match self.check_request(stored.as_ref(), request, needs).await? {
+            let credential = match self.check_request(tree, stored.as_ref(), request, needs).await?
+            {
                 Checked::Stored => None,
                 Checked::Given(credential) => Some(credential),
                 Checked::Token(token, cloud) => Some(
@@ -109,7 +113,9 @@ impl Engine {
         request: &Request,
         needs: &Needs,
     ) -> Result<(), Error> {
-        self.check_request(self.stored_for(tree).await?.as_ref(), request, needs).await.map(drop)
+        self.check_request(tree, self.stored_for(tree).await?.as_ref(), request, needs)
+            .await
+            .map(drop)
     }
 
     async fn stored_for(&self, tree: Option<StackId>) -> Result<Option<Credential>, Error> {
@@ -119,8 +125,28 @@ impl Engine {
         }
     }
 
+    async fn names_in_use(&self, tree: Option<StackId>) -> Result<NamesInUse, Failure> {
+        let mut names = NamesInUse::default();
+        let Some(root) = tree else { return Ok(names) };
+        let mut query = ResourceQuery { root, stack: None, after: None, limit: BATCH };
+        loop {
+            let batch = Patience::Brief.retry(|| self.store().resources(&query)).await?;
+            query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
+            for resource in batch.iter().filter(|resource| has_object(resource)) {
+                let Some(kind) = self.catalog().get(&resource.implementation) else { continue };
+                for properties in resource.former_properties.iter().chain([&resource.properties]) {
+                    names.add(kind.schema(), properties);
+                }
+            }
+            if query.after.is_none() {
+                return Ok(names);
+            }
+        }
+    }
+
     async fn check_request(
         &self,
+        tree: Option<StackId>,
         stored: Option<&Credential>,
         request: &Request,
         needs: &Needs,
@@ -133,7 +159,7 @@ impl Engine {
         let own = self.clouds().own.as_ref().filter(|_| !vouched && stored.is_none());
         let Some(credentials) = request.credentials.as_ref().or(own) else {
             let stored = stored.ok_or_else(|| Error::Invalid(NO_CREDENTIALS.into()))?;
-            return self.check_stored(stored, needs).await;
+            return self.check_stored(tree, stored, needs).await;
         };
         let (access, cloud) = match &credentials.method {
             Login::Token { token } if vouched => {
@@ -146,7 +172,7 @@ impl Engine {
         if vouched && account.project_id != request.project {
             // An admin from elsewhere, whose token would make objects in the wrong project.
             let stored = stored.ok_or_else(|| from_elsewhere(request, &account))?;
-            return self.check_stored(stored, needs).await;
+            return self.check_stored(tree, stored, needs).await;
         }
         if let Some(stored) = stored.filter(|stored| stored.account != account) {
             return Err(Error::Precondition(format!(
@@ -154,16 +180,21 @@ impl Engine {
                 stored.account
             )));
         }
-        cloud.check(needs).await.map_err(Error::from_cloud)?;
+        Box::pin(cloud.check(needs, self.names_in_use(tree))).await.map_err(Error::from_cloud)?;
         let credential = Credential { access, account };
         Ok(if vouched { Checked::Token(credential, cloud) } else { Checked::Given(credential) })
     }
 
-    async fn check_stored(&self, stored: &Credential, needs: &Needs) -> Result<Checked, Error> {
+    async fn check_stored(
+        &self,
+        tree: Option<StackId>,
+        stored: &Credential,
+        needs: &Needs,
+    ) -> Result<Checked, Error> {
         let checked = async {
             let cloud = self.open(stored).await?;
             cloud.verify().await?;
-            cloud.check(needs).await
+            Box::pin(cloud.check(needs, self.names_in_use(tree))).await
         };
         checked.await.map(|()| Checked::Stored).map_err(Error::from_cloud)
     }

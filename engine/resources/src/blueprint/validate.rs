@@ -21,7 +21,7 @@ use super::fault::Fault;
 use super::{Blueprint, Planned, Source};
 use crate::lifecycle::{Failure, Members, ResourceType};
 use crate::openstack::Remote;
-use crate::schema::{Invalid, entries};
+use crate::schema::{Invalid, NameUse, entries};
 
 /// How many bytes of properties the members of all of a tree's groups may have between them.
 const MAX_COPIED: u64 = 512 << 20;
@@ -37,6 +37,14 @@ pub struct Needs {
     pub remotes: BTreeMap<Remote, (Environment, Files)>,
     /// Its parameters' constraints on things in the cloud, each value once.
     pub constraints: Vec<CustomCheck>,
+    /// Whether any of its parameters is hidden, so that messages must quote no property.
+    pub(crate) has_hidden_values: bool,
+    /// The names of cloud objects in its properties, by constraint and text.
+    pub(crate) used: BTreeMap<(String, String), NameUse>,
+    /// The names that it gives to objects, by constraint. `None` may be any.
+    pub(crate) made: HashSet<(&'static str, Option<String>)>,
+    /// Whether it has parts that cannot be seen yet, and so may make anything.
+    pub(crate) is_open: bool,
 }
 
 impl Needs {
@@ -46,6 +54,44 @@ impl Needs {
                 all.entry(need).or_insert(kind.schema().name);
             }
         }
+    }
+
+    /// Notes the names that a resource uses, and the one that it gives its object. A sample of a
+    /// group's members does not show the names of the others.
+    fn note_names(
+        &mut self,
+        resource: &str,
+        kind: &dyn ResourceType,
+        properties: &Partial,
+        copies: u64,
+    ) {
+        let mut known =
+            if let Value::Object(known) = without_holes(properties) { known } else { Map::new() };
+        for key in ["name", "flavorid"] {
+            let is_given = known.contains_key(key) || *properties == Partial::Unknown;
+            if let Some(constraint) = kind.constraint().filter(|_| is_given) {
+                let name = known.get(key).and_then(Value::as_str).filter(|_| copies == 1);
+                self.made.insert((constraint, name.map(str::to_owned)));
+            }
+        }
+        for name in kind.schema().names_in(&mut known) {
+            let (constraint, text) = (name.constraint, name.text.clone());
+            let place = format!("resources.{resource}.properties{}", name.place.replace('/', "."));
+            self.used.entry((constraint.clone(), text.clone())).or_insert(NameUse {
+                constraint,
+                text,
+                place,
+            });
+        }
+    }
+
+    /// The names that must exist beforehand, since nothing in the tree can make them.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &NameUse> {
+        self.used.values().filter(|name| {
+            let mut made =
+                self.made.iter().filter(|(constraint, _)| *constraint == name.constraint);
+            !self.is_open && !made.any(|(_, text)| text.as_ref().is_none_or(|it| *it == name.text))
+        })
     }
 }
 
@@ -157,6 +203,9 @@ impl<'a> Walk<'a> {
         if stack.source.template.asks_for_zones() {
             self.needs.services.entry("compute").or_insert("Fn::GetAZs");
         }
+        let template = &stack.source.template;
+        self.needs.has_hidden_values |= !stack.parameters.secrets().is_empty();
+        self.needs.is_open |= template.resources.keys().any(|name| stack.is_undecided(name));
         let mut meter = self.effort.enter(stack);
         for check in stack.parameters.custom_constraints() {
             if self.noted.insert((check.constraint.clone(), check.value.clone())) {
@@ -208,10 +257,15 @@ impl<'a> Walk<'a> {
             return Ok(vec![loaded]);
         }
         let properties = loaded.accept(given)?;
+        let kind = &*loaded.implementation;
+        if kind.service().is_some() {
+            self.needs.note_names(name, kind, &properties, level.copies);
+        }
         if let Some(remote) = loaded.implementation.remote(&properties) {
             let inherited =
                 || (environment.for_child(name), self.root.source.library.files().clone());
             self.needs.remotes.entry(remote).or_insert_with(inherited);
+            self.needs.is_open = true;
         }
         let mut lineage = Vec::new();
         if let Some(members) = loaded.implementation.members(&properties) {
@@ -220,6 +274,8 @@ impl<'a> Walk<'a> {
             let environment = environment.for_template(name, &planned.type_name);
             self.root.check_facade(&environment, planned, template).map_err(Fault::Nested)?;
             self.nested(template, environment, properties, level.below(1)?)?;
+        } else {
+            self.needs.is_open |= kind.holds_stack();
         }
         lineage.insert(0, loaded);
         Ok(lineage)
@@ -277,6 +333,16 @@ impl<'a> Walk<'a> {
             .and_then(|child| faults.note(self.stack(&child, level)))
             .and_then(|_| faults.into_result())
             .map_err(Fault::Nested)
+    }
+}
+
+/// What is known, with null for the rest.
+fn without_holes(value: &Partial) -> Value {
+    match value {
+        Partial::Unknown => Value::Null,
+        Partial::Known(value) => value.clone(),
+        Partial::List(items) => items.iter().map(without_holes).collect(),
+        Partial::Map(map) => map.iter().map(|(key, item)| (key, without_holes(item))).collect(),
     }
 }
 

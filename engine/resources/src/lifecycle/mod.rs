@@ -49,6 +49,11 @@ pub trait ResourceType: Send + Sync {
         None
     }
 
+    /// The custom constraint that holds for the names of its objects, such as `neutron.network`.
+    fn constraint(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The role that a caller must have to use it, such as `admin`.
     fn role(&self) -> Option<&'static str> {
         None
@@ -117,14 +122,10 @@ pub trait ResourceType: Send + Sync {
     /// the update.
     async fn compare(
         &self,
-        cx: &dyn Context,
-        held: &mut Held,
-        wanted: &Map,
+        _cx: &dyn Context,
+        _held: &mut Held,
+        _wanted: &Map,
     ) -> Result<Finding, Failure> {
-        if self.service().is_some() {
-            let properties = std::sync::Arc::make_mut(&mut held.instance.properties);
-            crate::openstack::respell(self.schema(), cx, properties, wanted).await?;
-        }
         Ok(Finding::Usable)
     }
 

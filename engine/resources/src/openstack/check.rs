@@ -1,22 +1,49 @@
 //! The part of validation that only a cloud can answer.
 
+use std::collections::HashSet;
+
 use futures::future::join_all;
-use settle_template::{CustomCheck, python};
+use settle_template::{CustomCheck, Map, python};
 
-use super::Cloud;
 use super::client::Service;
-use super::lookup::{Collection, not_found};
-use crate::{Failure, Needs};
+use super::collection::KEYPAIR;
+use super::lookup::{Collection, NOT_FOUND, not_found};
+use super::{Cloud, restore};
+use crate::schema::NameUse;
+use crate::{Failure, Needs, Schema};
 
-const KEYPAIR: &str = "nova.keypair";
+/// The names of other objects that a tree's records have. Those objects may since have been renamed
+/// or retired, which is no reason to refuse an update.
+#[derive(Default)]
+pub struct NamesInUse(HashSet<(String, String)>);
+
+impl NamesInUse {
+    /// Adds those in the properties of one record.
+    pub fn add(&mut self, schema: &Schema, properties: &Map) {
+        for mut properties in [properties.clone(), restore::own_values(properties)] {
+            let names = schema.names_in(&mut properties).into_iter();
+            self.0.extend(names.map(|name| (name.constraint, name.text.clone())));
+        }
+    }
+
+    fn has(&self, constraint: &str, text: &str) -> bool {
+        let usual = Collection::of_constraint(constraint).and_then(Collection::constraint);
+        self.0.contains(&(usual.unwrap_or(constraint).to_owned(), text.to_owned()))
+    }
+}
 
 impl Cloud {
     /// The kind of [`Self::check`]'s failure for a role that the login lacks.
     pub const ROLE_MISSING: &str = "RoleMissing";
 
-    /// Refuses, by name, a type whose service the catalog lacks or whose role the login lacks, and
-    /// a custom constraint that does not hold or that we cannot check.
-    pub async fn check(&self, needs: &Needs) -> Result<(), Failure> {
+    /// Refuses, by name, a type whose service the catalog lacks or whose role the login lacks, a
+    /// custom constraint that does not hold or that we cannot check, and a name that leads to no
+    /// one object. `in_use` is awaited only if a name is missing.
+    pub async fn check(
+        &self,
+        needs: &Needs,
+        in_use: impl Future<Output = Result<NamesInUse, Failure>>,
+    ) -> Result<(), Failure> {
         let identity = self.identity().await?;
         if let Some((role, kind)) = needs.roles.iter().find(|(role, _)| !identity.has_role(role)) {
             let message =
@@ -35,27 +62,55 @@ impl Cloud {
                 Failure { message, ..failure }
             })?;
         }
-        join_all(needs.constraints.iter().map(|check| self.satisfy(check)))
-            .await
-            .into_iter()
-            .collect()
+        let constraints = join_all(needs.constraints.iter().map(|check| self.satisfy(check)));
+        let names =
+            join_all(needs.names().map(|name| self.find_name(name, needs.has_hidden_values)));
+        let (constraints, names) = tokio::join!(constraints, names);
+        let unmet = Vec::from_iter(constraints.into_iter().chain(names).flatten());
+        if unmet.is_empty() {
+            return Ok(());
+        }
+        let in_use = in_use.await?;
+        let mut unmet = unmet.into_iter().filter(|it| !in_use.has(it.constraint, &it.text));
+        unmet.next().map_or(Ok(()), |unmet| Err(unmet.failure))
     }
 
-    async fn satisfy(&self, check: &CustomCheck) -> Result<(), Failure> {
+    async fn satisfy<'a>(&self, check: &'a CustomCheck) -> Option<Unmet<'a>> {
         let CustomCheck { parameter, constraint, .. } = check;
-        let collection = Collection::of_constraint(constraint);
-        if collection.is_none() && constraint != KEYPAIR {
-            let message = format!(
-                "Parameter '{parameter}': the custom constraint {constraint} is not supported"
-            );
-            return Err(Failure::new("NotSupported", message));
-        }
         let text = python::to_text(&check.value);
-        let outcome = match collection {
-            Some(collection) => collection.verify(self, &text).await,
-            None => self.verify_keypair(&text).await,
+        let failure = match self.verify_name(constraint, &text).await {
+            Some(outcome) => explain(check, outcome.err()?),
+            None => {
+                let message = format!(
+                    "Parameter '{parameter}': the custom constraint {constraint} is not supported"
+                );
+                Failure::new("NotSupported", message)
+            }
         };
-        outcome.map_err(|failure| explain(check, failure))
+        Some(Unmet { constraint, text, failure })
+    }
+
+    async fn find_name<'a>(&self, name: &'a NameUse, may_be_hidden: bool) -> Option<Unmet<'a>> {
+        let NameUse { constraint, text, place } = name;
+        let failure = self.verify_name(constraint, text).await?.err()?;
+        // Any other trouble is for the resource to meet, which can try again.
+        if failure.kind != NOT_FOUND && failure.kind != "PhysicalResourceNameAmbiguity" {
+            return None;
+        }
+        let cause = match may_be_hidden {
+            true => format!("it is not a valid {constraint}: {}", failure.kind),
+            false => failure.message,
+        };
+        let failure = Failure::new("StackValidationFailed", format!("{place}: {cause}"));
+        Some(Unmet { constraint, text: text.clone(), failure })
+    }
+
+    /// `None` for a constraint that we cannot check.
+    async fn verify_name(&self, constraint: &str, text: &str) -> Option<Result<(), Failure>> {
+        Some(match constraint {
+            KEYPAIR => self.verify_keypair(text).await,
+            _ => Collection::of_constraint(constraint)?.verify(self, text).await,
+        })
     }
 
     /// No name means no key, which is allowed.
@@ -67,6 +122,13 @@ impl Cloud {
         let found = keypairs.iter().any(|item| item["keypair"]["name"] == name);
         found.then_some(()).ok_or_else(|| not_found("keypair", name))
     }
+}
+
+/// A name that does not meet its constraint.
+struct Unmet<'a> {
+    constraint: &'a str,
+    text: String,
+    failure: Failure,
 }
 
 fn explain(check: &CustomCheck, failure: Failure) -> Failure {

@@ -40,6 +40,9 @@ const CONSTRAINTS: &[(&str, Collection)] = &[
     ("nova.server", Collection::SERVERS),
 ];
 
+/// The custom constraint for keypairs, which are a user's and have no ids.
+pub(super) const KEYPAIR: &str = "nova.keypair";
+
 impl Collection {
     pub(super) const FLAVORS: Self = Self::new(Compute, &["flavors"], "flavor", "flavors");
     pub(super) const SERVERS: Self = Self::new(Compute, &["servers"], "server", "servers");
@@ -87,11 +90,15 @@ impl Collection {
         CONSTRAINTS.iter().find(|(known, _)| *known == name).map(|(_, collection)| *collection)
     }
 
+    /// The custom constraint that stands for it.
+    pub(super) fn constraint(self) -> Option<&'static str> {
+        CONSTRAINTS.iter().find(|(_, collection)| *collection == self).map(|(name, _)| *name)
+    }
+
     /// A property that holds the name or id of one of its objects.
     pub(super) fn property(self, name: &'static str) -> Property {
-        let constraint = CONSTRAINTS.iter().find(|(_, collection)| *collection == self);
-        constraint.into_iter().fold(Property::string(name), |property, (constraint, _)| {
-            property.constraint(Constraint::custom(*constraint))
+        self.constraint().into_iter().fold(Property::string(name), |property, constraint| {
+            property.constraint(Constraint::custom(constraint))
         })
     }
 }

@@ -84,7 +84,9 @@ pub(super) fn is_set(value: &Value) -> bool {
 
 /// Text in one of the forms that need no cloud to check, such as `ip_addr`.
 pub(super) fn formatted(name: &'static str, form: &str) -> Property {
-    Property::string(name).constraint(Constraint::custom(form))
+    Property::string(name)
+        .constraint(Constraint::custom(form))
+        .normalized_by(super::address::normalize)
 }
 
 pub(super) fn conflict(a: &str, b: &str) -> Failure {

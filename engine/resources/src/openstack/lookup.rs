@@ -4,14 +4,13 @@
 //! if it is wrong. Whatever a filtered list returns is checked again here, because a service
 //! answers a filter that it does not know with everything.
 
-use futures::future::try_join;
 use settle_template::{Map, Value};
 use uuid::Uuid;
 
 use super::Cloud;
 use super::client::Service;
 pub(super) use super::collection::Collection;
-use crate::{Context, Failure, Schema};
+use crate::{Failure, Schema};
 
 /// The kind of failure for a name that nothing has.
 pub(super) const NOT_FOUND: &str = "EntityNotFound";
@@ -51,6 +50,8 @@ impl Collection {
             Service::Compute if self == Self::SERVERS && field == "name" => {
                 call.query(field, &text.replace(|c: char| !c.is_ascii_alphanumeric(), ".*"))
             }
+            // An administrator is otherwise not shown the private ones.
+            Service::Volume if self == Self::VOLUME_TYPES => call.query("is_public", "None"),
             Service::Compute | Service::Volume => call,
         };
         let mut objects = call.list(self.many).await?;
@@ -70,10 +71,14 @@ impl Collection {
         Ok(objects)
     }
 
-    /// The id of the one object with this name or id.
+    /// The id of the one object with this name or id. Through [a resource's handle](Cloud::of), a
+    /// name keeps the meaning that it first had.
     pub(super) async fn resolve(self, cloud: &Cloud, text: &str) -> Result<String, Failure> {
         if is_uuid(text) {
             return Ok(text.to_owned());
+        }
+        if let Some(id) = cloud.recall(self, text) {
+            return Ok(id);
         }
         let named = match self {
             _ if text.is_empty() => Vec::new(),
@@ -101,7 +106,10 @@ impl Collection {
             _ => self.having(cloud, "name", text).await?,
         };
         match texts(&named, "id")[..] {
-            [id] => Ok(id.to_owned()),
+            [id] => {
+                cloud.remember(self, text, id);
+                Ok(id.to_owned())
+            }
             [] => Err(not_found(self.one, text)),
             ref ids => {
                 let message = format!("{} {} are named {text:?}; give an id", ids.len(), self.many);
@@ -110,11 +118,16 @@ impl Collection {
         }
     }
 
+    /// Whether there is an object with this id.
+    pub(super) async fn has(self, cloud: &Cloud, id: &str) -> Result<bool, Failure> {
+        cloud.get(self.service, &self.at(&[id])).send_if_present().await
+    }
+
     /// Like [`Self::resolve`], but also asks whether an id exists.
     pub(super) async fn verify(self, cloud: &Cloud, text: &str) -> Result<(), Failure> {
         if !is_uuid(text) {
             self.resolve(cloud, text).await.map(drop)
-        } else if cloud.get(self.service, &self.at(&[text])).send_if_present().await? {
+        } else if self.has(cloud, text).await? {
             Ok(())
         } else {
             Err(not_found(self.one, text))
@@ -136,36 +149,7 @@ pub(super) async fn resolve_all(
     Ok(())
 }
 
-/// Rewrites each name or id in `held` as `wanted` spells it, where both mean the same object.
-pub async fn respell(
-    schema: &Schema,
-    cx: &dyn Context,
-    held: &mut Map,
-    wanted: &Map,
-) -> Result<(), Failure> {
-    let mut wanted = wanted.clone();
-    let wanted = schema.names_in(&mut wanted);
-    for old in schema.names_in(held) {
-        let Some(new) = wanted.iter().find(|new| new.place == old.place) else { continue };
-        let Some(collection) = Collection::of_constraint(&old.constraint) else { continue };
-        if old.text == new.text || (is_uuid(old.text) && is_uuid(new.text)) {
-            continue;
-        }
-        let cloud = cx.cloud().await?;
-        let ids =
-            try_join(collection.resolve(&cloud, old.text), collection.resolve(&cloud, new.text))
-                .await;
-        match ids {
-            Ok((a, b)) if a == b => old.text.clone_from(new.text),
-            Err(failure) if failure.transient => return Err(failure),
-            // The action that needs the new name says what is wrong with it.
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn is_uuid(text: &str) -> bool {
+pub(super) fn is_uuid(text: &str) -> bool {
     text.len() == uuid::fmt::Hyphenated::LENGTH && Uuid::try_parse(text).is_ok()
 }
 

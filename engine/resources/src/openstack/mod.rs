@@ -1,9 +1,11 @@
 //! OpenStack: credentials, a client, and the resource types that use it.
 
+mod address;
 mod check;
 mod cinder;
 mod client;
 mod collection;
+mod compare;
 mod credentials;
 mod dependencies;
 mod given;
@@ -14,17 +16,21 @@ mod lookup;
 mod mock;
 mod neutron;
 mod nova;
+mod ownership;
 mod remote;
+mod restore;
 mod steps;
+mod takeover;
 #[cfg(test)]
 mod tests;
+mod undo;
 mod zones;
 
 use std::sync::Arc;
 
+pub use check::NamesInUse;
 pub use client::{Account, Cloud, Identity, Role, Successor, Trust};
 pub use credentials::{Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret};
-pub use lookup::respell;
 pub(crate) use nova::server_exists;
 pub use remote::Remote;
 

@@ -76,6 +76,23 @@ pub(super) fn in_error(status: &str, reason: &str) -> Failure {
     Failure::new("ResourceInError", format!("Went to status {status} due to \"{reason}\""))
 }
 
+/// Whether a create, an update or an adoption of the object has ever completed. Only those store
+/// attributes, and every type whose object has a status has some.
+pub(super) fn has_worked(instance: &Instance) -> bool {
+    !instance.attributes.is_empty()
+}
+
+/// The failure of an update that meets an object in error. What it holds may be worth saving.
+pub(super) fn kept_in_error(what: &str, instance: &Instance, cause: Failure) -> Failure {
+    let id = instance.physical_id.as_deref().unwrap_or_default();
+    let message = format!(
+        "{}. The {what} {id} of resource {} is kept as it is. Repair it and update again, or ask \
+         for a new one with `settle up --replace PATH` or by marking the resource unhealthy",
+        cause.message, instance.name
+    );
+    Failure { message, ..cause }
+}
+
 /// Settles a create that was refused. What stood in its way may be its own earlier try, which
 /// held the address or the port but was not yet listed when the engine looked.
 pub(super) async fn own_or(

@@ -9,6 +9,7 @@ mod convert;
 mod describe;
 mod names;
 mod property;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ pub use convert::Invalid;
 use convert::convert_map;
 pub(crate) use convert::{entries, is_empty};
 pub use describe::{PropertyInfo, PropertyType};
+pub(crate) use names::NameUse;
 pub use property::Property;
 use property::Update;
 use settle_template::{Map, Partial};

@@ -14,6 +14,15 @@ pub(crate) struct Name<'a> {
     pub(crate) text: &'a mut String,
 }
 
+/// Such a name, apart from the properties that hold it.
+#[derive(Clone, Debug)]
+pub(crate) struct NameUse {
+    pub(crate) constraint: String,
+    pub(crate) text: String,
+    /// The first resource and property that have it, for messages.
+    pub(crate) place: String,
+}
+
 impl Schema {
     /// Every such name in converted properties, at any depth.
     pub(crate) fn names_in<'a>(&self, properties: &'a mut Map) -> Vec<Name<'a>> {

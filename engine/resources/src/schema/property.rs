@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use settle_template::{Constraint, Map, Value};
 
+use super::spelling::Spelling;
+
 /// One property of a resource type, or one key or item within a property.
 ///
 /// Unless it says otherwise, a property is optional, and changing it replaces the resource. Update
@@ -19,6 +21,7 @@ pub struct Property {
     pub(super) aliases: Vec<&'static str>,
     pub(super) supported: bool,
     pub(super) update: Update,
+    pub(super) spelling: Spelling,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +57,7 @@ impl Property {
             aliases: Vec::new(),
             supported: true,
             update: Update::Replace,
+            spelling: Spelling::default(),
         }
     }
 

@@ -7,6 +7,7 @@ use settle_template::{Map, Value};
 use super::volume::status;
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::{self, Compute};
+use crate::openstack::compare::fields;
 use crate::openstack::lifecycle::{Bond, note, noted};
 use crate::openstack::lookup::{Collection, items, unless_missing};
 use crate::openstack::steps::{self, text, wait};
@@ -35,6 +36,7 @@ impl Bond for Attachment {
                 .updatable(),
             Property::string("mountpoint")
                 .about("The device to ask for, such as /dev/vdb. Not every hypervisor obeys.")
+                .any_if_absent()
                 .updatable(),
         ])
     }
@@ -58,6 +60,11 @@ impl Bond for Attachment {
             Some((server, volume)) => in_nova(cloud, server, &volume).await,
             None => Ok(None),
         }
+    }
+
+    async fn actual(&self, cloud: &Cloud, properties: &Map) -> Result<Map, Failure> {
+        let shown = self.show(cloud, properties).await?;
+        Ok(shown.map(|it| fields([("mountpoint", &it["device"])])).unwrap_or_default())
     }
 
     async fn tie(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {

@@ -1,4 +1,6 @@
 //! `OS::Cinder::EncryptedVolumeType`. A volume type has at most one, whose id is the type's.
+//!
+//! It is made with the marker as its cipher, which gives way to the template's once the id is stored.
 
 use async_trait::async_trait;
 use serde_json::json;
@@ -9,7 +11,7 @@ use crate::openstack::client::Service::Volume;
 use crate::openstack::lifecycle::{Object, differences, is_due};
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{text, value};
-use crate::{Failure, Instance, Property, Run, Schema, Step};
+use crate::{Failure, Held, Instance, Property, Run, Schema, Step};
 
 const FIELDS: [&str; 4] = ["provider", "control_location", "cipher", "key_size"];
 
@@ -19,6 +21,8 @@ pub(super) struct Encryption;
 impl Object for Encryption {
     const COLLECTION: Collection = Collection::new(Volume, &["types"], "encryption", "encryptions");
     const ROLE: Option<&'static str> = Some("admin");
+
+    const PART: bool = true;
 
     fn schema(&self) -> Schema {
         let about = "Has the volumes of a type encrypted. For administrators.";
@@ -43,14 +47,16 @@ impl Object for Encryption {
 
     async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<String, Failure> {
         let id = volume_type(cloud, run).await?;
-        let body = json!({"encryption": fields(|key| value(&run.instance.properties, key))});
+        let mut body = json!({"encryption": fields(|key| value(&run.instance.properties, key))});
+        body["encryption"]["cipher"] = run.marker.as_str().into();
         cloud.post(Volume, &["types", &id, "encryption"]).body(body).send().await?;
         Ok(id)
     }
 
     async fn candidates(&self, cloud: &Cloud, run: &Run) -> Result<Vec<String>, Failure> {
         let id = volume_type(cloud, run).await?;
-        Ok(Vec::from_iter(self.show(cloud, &id, &run.instance).await?.map(|_| id)))
+        let found = self.show(cloud, &id, &run.instance).await?;
+        Ok(Vec::from_iter(found.filter(|it| it["cipher"] == run.marker).map(|_| id)))
     }
 
     async fn show(&self, cloud: &Cloud, id: &str, _: &Instance) -> Result<Option<Value>, Failure> {
@@ -69,7 +75,7 @@ impl Object for Encryption {
         let mut changed = differences(self.actual(it, properties), properties);
         changed.retain(|key, field| {
             field.clone_from(value(properties, key));
-            is_due(run, key)
+            is_due(run, key) || it[key] == run.marker
         });
         if !changed.is_empty() {
             let call = cloud.put(Volume, &path(id, it));
@@ -86,6 +92,10 @@ impl Object for Encryption {
         it: &Value,
     ) -> Result<Step, Failure> {
         cloud.delete(Volume, &path(id, it)).send_if_present().await.map(|_| Step::Done)
+    }
+
+    async fn fixed(&self, _: &Cloud, it: &Value, _: &mut Held, _: &Map) -> Result<Map, Failure> {
+        Ok(crate::openstack::compare::fields([("volume_type", &it["volume_type_id"])]))
     }
 
     fn actual(&self, encryption: &Value, _: &Map) -> Value {

@@ -11,13 +11,14 @@ use super::backup::VolumeBackup;
 use super::volume_change;
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Volume as Cinder;
+use crate::openstack::compare::{as_wanted, fields};
 use crate::openstack::given::Given;
 use crate::openstack::lifecycle::{
-    Keepsake, Object, cannot_keep, keep_before_delete, name, note, noted, restore_from, text_map,
+    Keepsake, Object, cannot_keep, keep_before_delete, name, note, noted, text_map,
 };
 use crate::openstack::lookup::{Collection, items, oldest_first, texts};
 use crate::openstack::steps::{self, text, value, wait};
-use crate::{Failure, Instance, Part, Property, Run, Schema, Step};
+use crate::{Failure, Finding, Held, Instance, Part, Property, Run, Schema, Step};
 
 /// The key of the marker in the metadata.
 pub(super) const MARKER: &str = "settle_marker";
@@ -42,6 +43,7 @@ impl Object for Volume {
     const MARKED: bool = true;
     const LIVE: &'static [&'static str] = &["attachments", "attachments_list", "status"];
     const KEEPS_CONTENTS: bool = true;
+    const RESTORES: Option<&'static str> = Some("backup_id");
 
     fn schema(&self) -> Schema {
         Schema::new("OS::Cinder::Volume", "A disk that outlives servers.")
@@ -56,23 +58,25 @@ impl Object for Volume {
                     .property("volume_type")
                     .about("The name or id of its type.")
                     .updatable(),
-                Property::string("availability_zone").about("The zone to make it in."),
+                Property::string("availability_zone").about("The zone to make it in.").any_if_absent(),
                 Collection::IMAGES
                     .property("image")
                     .about("The name or id of an image to fill it from.")
-                    .alias("imageRef"),
-                Collection::VOLUME_SNAPSHOTS.property("snapshot_id").about("A snapshot to fill it from."),
-                Collection::VOLUMES.property("source_volid").about("A volume to copy."),
+                    .alias("imageRef")
+                    .any_if_absent(),
+                Collection::VOLUME_SNAPSHOTS.property("snapshot_id").about("A snapshot to fill it from.").any_if_absent(),
+                Collection::VOLUMES.property("source_volid").about("A volume to copy.").any_if_absent(),
                 Collection::VOLUME_BACKUPS
                     .property("backup_id")
                     .about("A backup to fill it from, in place of any other source. A change overwrites it.")
+                    .any_if_absent()
                     .updatable(),
                 Property::map("metadata")
                     .about("Keys and values. Values other than text become JSON.")
                     .default(Map::new())
                     .updatable(),
                 Property::boolean("read_only").about("Whether servers may only read it.").updatable(),
-                Property::map("scheduler_hints").about("Hints on where to put it."),
+                Property::map("scheduler_hints").about("Hints on where to put it.").any_if_absent(),
                 // Cinder takes this from the volume's type.
                 Property::boolean("multiattach").default(false).unsupported(),
             ])
@@ -110,8 +114,11 @@ impl Object for Volume {
         let mut volume = json!({"name": name(run), "metadata": text_map(properties, "metadata")});
         volume["metadata"][MARKER] = run.marker.as_str().into();
         volume["size"] = value(properties, "size").clone();
-        for key in ["availability_zone", "description", "volume_type"] {
+        for key in ["availability_zone", "description"] {
             volume[key] = text(properties, key).into();
+        }
+        if let Some(kind) = text(properties, "volume_type") {
+            volume["volume_type"] = Collection::VOLUME_TYPES.resolve(cloud, kind).await?.into();
         }
         let mut call = cloud.post(Cinder, &["volumes"]);
         let source = SOURCES.iter().find_map(|it| Some((text(properties, it.0)?, it.1, it.2)));
@@ -154,7 +161,7 @@ impl Object for Volume {
         it: &Value,
     ) -> Result<Step, Failure> {
         // One that never worked has nothing to keep.
-        let keeps = run.instance.snapshot_on_delete && !run.instance.attributes.is_empty();
+        let keeps = run.instance.snapshot_on_delete && volume_change::has_worked(&run.instance, it);
         if keeps && status(it) != "deleting" && !noted(run, DELETING) {
             if status(it).starts_with("error") {
                 return Err(cannot_keep("volume", id, status(it)));
@@ -184,9 +191,43 @@ impl Object for Volume {
 
     fn defect(&self, volume: &Value) -> Option<String> {
         let status = status(volume);
-        // A volume that is only busy must not be taken for broken: it would be replaced.
+
         (status.starts_with("error") || status == "deleting")
             .then(|| format!("The volume's status is {status}"))
+    }
+
+    fn loss(&self, volume: &Value, instance: &Instance) -> Option<Finding> {
+        match status(volume) {
+            "deleting" => Some(Finding::Gone),
+            "error" if !volume_change::has_worked(instance, volume) => Some(Finding::NeverWorked),
+            _ => None,
+        }
+    }
+
+    async fn fixed(
+        &self,
+        _: &Cloud,
+        volume: &Value,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Map, Failure> {
+        let mut actual = fields([
+            ("availability_zone", &volume["availability_zone"]),
+            ("backup_id", &volume_change::backup_held(held)),
+            ("image", &volume["volume_image_metadata"]["image_id"]),
+            ("snapshot_id", &volume["snapshot_id"]),
+            ("source_volid", &volume["source_volid"]),
+        ]);
+        // Beside a backup, the template's other sources have no effect.
+        let has_backup = |properties| text(properties, "backup_id").is_some();
+        if has_backup(wanted) && has_backup(&held.instance.properties) {
+            actual.extend(as_wanted(wanted, &["image", "snapshot_id", "source_volid"]));
+        }
+        Ok(actual)
+    }
+
+    async fn foresee(&self, cloud: &Cloud, run: &Run, volume: &Value) -> Result<Finding, Failure> {
+        volume_change::foresee(cloud, run, volume).await
     }
 
     fn actual(&self, volume: &Value, properties: &Map) -> Value {
@@ -216,10 +257,6 @@ impl Object for Volume {
 
     fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
         VolumeBackup::part(instance)
-    }
-
-    fn restore(&self, properties: &mut Map, part: &Instance) {
-        restore_from(properties, "backup_id", part);
     }
 }
 

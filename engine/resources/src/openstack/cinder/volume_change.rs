@@ -2,7 +2,7 @@
 //!
 //! Cinder restores a volume, or makes it read-only, only while no server has it. So it is taken
 //! from its servers for that, and they are kept in the resource's data until it is back with them,
-//! even if that takes another update.
+//! also if the change fails.
 
 use serde_json::json;
 use settle_template::{Map, Value};
@@ -12,13 +12,15 @@ use super::volume::{is_busy, is_read_only, own_metadata, status};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Volume;
 use crate::openstack::given::unsupported;
-use crate::openstack::lifecycle::{RESTORED, is_due, name, note, noted, text_map};
+use crate::openstack::lifecycle::{is_due, name, note, noted, text_map};
 use crate::openstack::lookup::{Collection, items, texts};
+use crate::openstack::restore::{self, RESTORED};
 use crate::openstack::steps::{self, store, text, value, wait};
-use crate::{Failure, Run, Step};
+use crate::openstack::undo;
+use crate::{Failure, Finding, Held, Instance, Run, Step, is_unknown};
 
 /// Keys of the resource's data, and stored names: the attachments to put back, the backup that the
-/// volume was last filled from, and a flag that it has while it was last known to work.
+/// volume was last filled from, and a flag that it has once it has worked.
 const DETACHED: &str = "detached";
 const FILLED_FROM: &str = "filled_from";
 const SOUND: &str = "sound";
@@ -31,12 +33,81 @@ const EXTENDING: &str = "extending";
 
 const READY: &str = "the volume to be ready";
 
+pub(super) fn has_worked(instance: &Instance, volume: &Value) -> bool {
+    steps::has_worked(instance)
+        || instance.data.contains_key(SOUND)
+        || !items(&volume["attachments"]).is_empty()
+}
+
+/// The template's `backup_id` that the volume's contents stand for.
+pub(super) fn backup_held(held: &mut Held) -> Value {
+    // An adopted volume has only its properties to go by.
+    let oldest = held.former_properties.first().unwrap_or(&held.instance.properties);
+    let backup = held.instance.data.entry(FILLED_FROM).or_insert(source(oldest))[0].clone();
+    restore::stands_for(&held.instance, &backup).clone()
+}
+
+/// What an update would erase, or why it would fail.
+pub(super) async fn foresee(cloud: &Cloud, run: &Run, volume: &Value) -> Result<Finding, Failure> {
+    if status(volume).starts_with("error") {
+        return Err(broken(cloud, run, volume).await);
+    }
+    size_to_grow_to(run, volume)?;
+    let backup = backup_due(run);
+    let is_sure = |key| !is_unknown(value(&run.instance.properties, key));
+    if (backup.is_some() && is_sure("backup_id")) || (flips(run, volume) && is_sure("read_only")) {
+        require_detachable(cloud, volume).await?;
+    }
+    Ok(match backup {
+        Some(_) => Finding::Erased("a backup overwrites its contents".to_owned()),
+        None => Finding::Usable,
+    })
+}
+
+async fn require_detachable(cloud: &Cloud, volume: &Value) -> Result<(), Failure> {
+    let attachments = items(&volume["attachments"]).iter();
+    let first_disks =
+        attachments.filter(|it| it["device"].as_str().is_some_and(|it| it.ends_with("da")));
+    for id in texts(first_disks, "server_id") {
+        if Collection::SERVERS.show(cloud, id).await?.is_some_and(|it| !it["image"].is_object()) {
+            return Err(unsupported(format!(
+                "The volume must be detached to be restored or to change read_only, and the server \
+                 {id} boots from it"
+            )));
+        }
+    }
+    Ok(())
+}
+
+async fn broken(cloud: &Cloud, run: &Run, volume: &Value) -> Failure {
+    let id = volume["id"].as_str().unwrap_or_default();
+    let failure = steps::in_error(status(volume), &cause(cloud, id).await);
+    match has_worked(&run.instance, volume) {
+        true => steps::kept_in_error("volume", &run.instance, failure),
+        false => failure,
+    }
+}
+
 pub(super) async fn step(
     cloud: &Cloud,
     id: &str,
     run: &mut Run,
     volume: &Value,
 ) -> Result<Step, Failure> {
+    if let Some(cause) = undo::cause(run) {
+        return undo::conclude(cause, attach_again(cloud, id, run).await);
+    }
+    let step = change(cloud, id, run, volume).await;
+    let is_detached = run.instance.data.contains_key(DETACHED) && status(volume) == "available";
+    match step {
+        Err(failure) if is_detached && undo::is_final(run, &failure) => {
+            Ok(undo::begin(run, &failure))
+        }
+        step => step,
+    }
+}
+
+async fn change(cloud: &Cloud, id: &str, run: &mut Run, volume: &Value) -> Result<Step, Failure> {
     let is_new = run.former_properties.is_empty();
     if is_new && !noted(run, RECORDED) {
         // The marker must stay until the id is stored.
@@ -45,14 +116,7 @@ pub(super) async fn step(
         return Ok(wait(run, READY));
     }
     match status(volume) {
-        "deleting" if !is_new => return Ok(Step::Replace),
-        // Its contents may be worth saving: the user hears first, and the next update replaces it.
-        "error" if !is_new && run.instance.data.remove(SOUND).is_none() => {
-            return Ok(Step::Replace);
-        }
-        status if status.starts_with("error") => {
-            return Err(steps::in_error(status, &cause(cloud, id).await));
-        }
+        status if status.starts_with("error") => return Err(broken(cloud, run, volume).await),
         status if is_busy(status) => return Ok(wait(run, READY)),
         _ => {}
     }
@@ -67,6 +131,17 @@ pub(super) async fn step(
     if let Some(size) = size {
         return ask_once(cloud, id, run, EXTENDING, json!({"os-extend": {"new_size": size}})).await;
     }
+    match attach_again(cloud, id, run).await? {
+        Step::Done => {}
+        step => return Ok(step),
+    }
+    describe(cloud, id, run, volume).await?;
+    run.instance.data.insert(SOUND.to_owned(), true.into());
+    Ok(Step::Done)
+}
+
+/// One step of giving the volume back to the servers that it was taken from.
+async fn attach_again(cloud: &Cloud, id: &str, run: &mut Run) -> Result<Step, Failure> {
     for attachment in items(value(&run.instance.data, DETACHED)).to_vec() {
         let (server, device) = (attachment["server_id"].as_str(), attachment["device"].as_str());
         let Some(server) = server else { continue };
@@ -77,15 +152,28 @@ pub(super) async fn step(
             }
         }
     }
-    describe(cloud, id, run, volume).await?;
     run.instance.data.remove(DETACHED);
-    run.instance.data.insert(SOUND.to_owned(), true.into());
     Ok(Step::Done)
 }
 
 /// What tells one filling from a backup from another.
 fn source(properties: &Map) -> Value {
     json!([value(properties, "backup_id"), value(properties, RESTORED)])
+}
+
+/// The backup that this action is to write over the volume, unless it has.
+fn backup_due(run: &Run) -> Option<String> {
+    let properties = &run.instance.properties;
+    let asks_anew =
+        run.changes("backup_id") || (properties.contains_key(RESTORED) && run.changes(RESTORED));
+    text(properties, "backup_id")
+        .map(str::to_owned)
+        .filter(|_| asks_anew && *value(&run.instance.data, FILLED_FROM) != source(properties))
+}
+
+fn flips(run: &Run, volume: &Value) -> bool {
+    let read_only = value(&run.instance.properties, "read_only") == true;
+    is_due(run, "read_only") && read_only != is_read_only(volume)
 }
 
 /// One step of the changes that need the volume to be free, unless there are none left.
@@ -95,15 +183,8 @@ async fn change_detached(
     run: &mut Run,
     volume: &Value,
 ) -> Result<Option<Step>, Failure> {
-    let properties = &run.instance.properties;
-    let asks_anew =
-        run.changes("backup_id") || (properties.contains_key(RESTORED) && run.changes(RESTORED));
-    let backup = text(properties, "backup_id")
-        .map(str::to_owned)
-        .filter(|_| asks_anew && *value(&run.instance.data, FILLED_FROM) != source(properties));
-    let read_only = value(properties, "read_only") == true;
-    let flips = is_due(run, "read_only") && read_only != is_read_only(volume);
-    if backup.is_none() && !flips {
+    let backup = backup_due(run);
+    if backup.is_none() && !flips(run, volume) {
         return Ok(None);
     }
     let attachments = items(&volume["attachments"]);
@@ -124,7 +205,7 @@ async fn change_detached(
         run.instance.data.insert(FILLED_FROM.to_owned(), source(&run.instance.properties));
         note(run, RESTORING);
     } else {
-        let flag = json!({"os-update_readonly_flag": {"readonly": read_only}});
+        let flag = json!({"os-update_readonly_flag": {"readonly": !is_read_only(volume)}});
         cloud.post(Volume, &["volumes", id, "action"]).body(flag).send().await?;
     }
     Ok(Some(wait(run, READY)))
@@ -179,7 +260,7 @@ async fn describe(cloud: &Cloud, id: &str, run: &Run, volume: &Value) -> Result<
         cloud.put(Volume, &["volumes", id]).body(json!({"volume": fields})).send().await?;
     }
     let metadata = text_map(properties, "metadata");
-    let never_done = !run.instance.data.contains_key(SOUND) && run.instance.attributes.is_empty();
+    let never_done = !run.instance.data.contains_key(SOUND) && !steps::has_worked(&run.instance);
     if (is_due("metadata") || never_done) && own_metadata(volume, properties) != metadata {
         let call = cloud.put(Volume, &["volumes", id, "metadata"]);
         call.body(json!({"metadata": metadata})).send().await?;

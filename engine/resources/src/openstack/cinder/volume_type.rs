@@ -1,4 +1,4 @@
-//! `OS::Cinder::VolumeType`.
+//! `OS::Cinder::VolumeType`. Its description holds the marker until its id is stored.
 
 use async_trait::async_trait;
 use serde_json::json;
@@ -48,7 +48,7 @@ impl Object for VolumeType {
         let properties = &run.instance.properties;
         let body = json!({"volume_type": {
             "name": name(run),
-            "description": text(properties, "description"),
+            "description": run.marker,
             "os-volume-type-access:is_public": value(properties, "is_public"),
             "extra_specs": text_map(properties, "metadata"),
         }});
@@ -58,8 +58,7 @@ impl Object for VolumeType {
     async fn candidates(&self, cloud: &Cloud, run: &Run) -> Result<Vec<String>, Failure> {
         let all =
             cloud.get(Volume, &["types"]).query("is_public", "None").list("volume_types").await?;
-        let name = name(run);
-        let named = all.iter().filter(|kind| kind["name"] == name);
+        let named = all.iter().filter(|kind| kind["description"] == run.marker);
         Ok(texts(named, "id").into_iter().map(str::to_owned).collect())
     }
 
@@ -81,7 +80,9 @@ impl Object for VolumeType {
         let mut fields = Map::new();
         for key in ["name", "description"] {
             let wanted = text(properties, key).unwrap_or_default();
-            if is_due(run, key) && it[key].as_str().unwrap_or_default() != wanted {
+            if (is_due(run, key) || it[key] == run.marker)
+                && it[key].as_str().unwrap_or_default() != wanted
+            {
                 fields.insert(key.to_owned(), wanted.into());
             }
         }

@@ -9,6 +9,7 @@
 mod call;
 mod directory;
 mod keystone;
+mod names;
 mod reply;
 mod service;
 mod session;
@@ -40,7 +41,9 @@ const CALLS_PER_SERVICE: usize = 16;
 /// One project's connection to a cloud. It logs in when first needed, once for all callers.
 pub struct Cloud {
     link: Arc<Link>,
-    successor: Option<Box<dyn Successor>>,
+    successor: Option<Arc<dyn Successor>>,
+    /// In the handle of one resource, what its names mean.
+    names: Option<std::sync::Mutex<names::Names>>,
 }
 
 /// Finds the login that has taken the place of one that Keystone now refuses.
@@ -125,12 +128,12 @@ impl Cloud {
     }
 
     fn over(link: Link) -> Self {
-        Self { link: Arc::new(link), successor: None }
+        Self { link: Arc::new(link), successor: None, names: None }
     }
 
     /// A handle on the same login, which turns to `successor` when Keystone refuses that login.
     pub fn followed_by(&self, successor: impl Successor + 'static) -> Self {
-        Self { link: Arc::clone(&self.link), successor: Some(Box::new(successor)) }
+        Self { link: Arc::clone(&self.link), successor: Some(Arc::new(successor)), names: None }
     }
 
     /// Logs in anew, to learn whether that is still possible.

@@ -12,9 +12,10 @@ use super::{RELEASED, note, noted};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service;
 use crate::openstack::steps::{self, store};
+use crate::openstack::{compare, undo};
 use crate::{
-    Before, Change, Context, Failure, Health, Instance, Observed, ResourceType, Run, Schema,
-    Sibling, Siblings, Step,
+    Before, Change, Context, Failure, Finding, Health, Held, Instance, Observed, ResourceType, Run,
+    Schema, Sibling, Siblings, Step,
 };
 
 /// A note that an update has undone the relations that it may have had.
@@ -28,6 +29,9 @@ pub(in crate::openstack) trait Bond: Send + Sync + 'static {
     const SUBJECT: &'static str;
     /// Its name in messages.
     const NOUN: &'static str;
+
+    /// Whether it is a [part](ResourceType::is_part) of the objects that it joins.
+    const PART: bool = false;
 
     fn schema(&self) -> Schema;
 
@@ -45,6 +49,16 @@ pub(in crate::openstack) trait Bond: Send + Sync + 'static {
 
     /// The relation as the cloud shows it, if it holds.
     async fn show(&self, cloud: &Cloud, properties: &Map) -> Result<Option<Value>, Failure>;
+
+    /// Those of its properties that the cloud shows.
+    async fn actual(&self, _cloud: &Cloud, _properties: &Map) -> Result<Map, Failure> {
+        Ok(Map::new())
+    }
+
+    /// Whether a resource that stays means the same relation, so that a delete must leave it.
+    async fn is_taken_over(&self, _cx: &dyn Context, _me: &Instance) -> Result<bool, Failure> {
+        Ok(false)
+    }
 
     /// One step of making the instance's relation hold.
     async fn tie(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure>;
@@ -75,7 +89,59 @@ impl<B: Bond> Bonded<B> {
     }
 
     async fn show(&self, cx: &dyn Context, instance: &Instance) -> Result<Option<Value>, Failure> {
-        self.kind.show(&*cx.cloud().await?, &instance.properties).await
+        self.kind.show(&Cloud::of(cx, instance).await?, &instance.properties).await
+    }
+
+    async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+        if run.instance.physical_id.is_none() {
+            self.kind.claim(cloud, &run.instance.properties).await?;
+            // With an id on record, a delete will look, whatever becomes of the call.
+            run.instance.physical_id = Some(self.kind.id(cloud, &run.instance).await?);
+            return Ok(store(format!("the {} to be made", B::NOUN)));
+        }
+        self.kind.tie(cloud, run).await
+    }
+
+    /// One step of moving the relation from its former properties to its new ones.
+    async fn shift(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+        if noted(run, UNTIED) {
+            return self.kind.tie(cloud, run).await;
+        }
+        let id = self.kind.id(cloud, &run.instance).await?;
+        if run.instance.physical_id.as_ref() != Some(&id) {
+            self.kind.claim(cloud, &run.instance.properties).await?;
+        }
+        let mut former = run.former_properties.clone();
+        former.retain(|held| *held != run.instance.properties);
+        match self.untie(cloud, run, &former).await? {
+            Step::Done => {
+                run.instance.physical_id = Some(id);
+                run.progress = undo::cause(run).map_or(Value::Null, |_| run.progress.take());
+                note(run, UNTIED);
+                Ok(store(format!("the {} to be made", B::NOUN)))
+            }
+            step => Ok(step),
+        }
+    }
+
+    /// One step of moving it back.
+    async fn shift_back(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+        let Some(old) = run.former_properties.first().cloned() else { return Ok(Step::Done) };
+        let mut back =
+            Run { former_properties: vec![run.instance.properties.clone()], ..run.clone() };
+        back.instance.properties = old;
+        let step = self.shift(cloud, &mut back).await;
+        (run.instance.physical_id, run.progress) = (back.instance.physical_id, back.progress);
+        step
+    }
+
+    async fn remove(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        if run.instance.data.contains_key(RELEASED) || run.instance.physical_id.is_none() {
+            return Ok(Step::Done);
+        }
+        let mut all = run.former_properties.clone();
+        all.push(run.instance.properties.clone());
+        self.untie(&Cloud::of(cx, &run.instance).await?, run, &all).await
     }
 }
 
@@ -101,45 +167,51 @@ impl<B: Bond> ResourceType for Bonded<B> {
         steps::change(&self.schema, before, properties)
     }
 
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        let cloud = Cloud::of(cx, &held.instance).await?;
+        let actual = self.kind.actual(&cloud, &held.instance.properties).await?;
+        compare::normalize(&self.schema, &cloud, held, wanted, &actual).await?;
+        Ok(Finding::Usable)
+    }
+
+    fn is_part(&self) -> bool {
+        B::PART
+    }
+
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let cloud = cx.cloud().await?;
-        if run.instance.physical_id.is_none() {
-            self.kind.claim(&cloud, &run.instance.properties).await?;
-            // With an id on record, a delete will look, whatever becomes of the call.
-            run.instance.physical_id = Some(self.kind.id(&cloud, &run.instance).await?);
-            return Ok(store(format!("the {} to be made", B::NOUN)));
-        }
-        self.kind.tie(&cloud, run).await
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let step = self.make(&cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        step
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let cloud = cx.cloud().await?;
-        if noted(run, UNTIED) {
-            return self.kind.tie(&cloud, run).await;
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        if let Some(cause) = undo::cause(run) {
+            return undo::conclude(cause, self.shift_back(&cloud, run).await);
         }
-        let id = self.kind.id(&cloud, &run.instance).await?;
-        if run.instance.physical_id.as_ref() != Some(&id) {
-            self.kind.claim(&cloud, &run.instance.properties).await?;
-        }
-        let mut former = run.former_properties.clone();
-        former.retain(|held| *held != run.instance.properties);
-        match self.untie(&cloud, run, &former).await? {
-            Step::Done => {
-                (run.instance.physical_id, run.progress) = (Some(id), Value::Null);
-                note(run, UNTIED);
-                Ok(store(format!("the {} to be made", B::NOUN)))
+        let step = self.shift(&cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        let has_moved = noted(run, UNTIED)
+            && run.former_properties.first().is_some_and(|old| *old != run.instance.properties);
+        match step {
+            Err(failure) if has_moved && undo::is_final(run, &failure) => {
+                Ok(undo::begin(run, &failure))
             }
-            step => Ok(step),
+            step => step,
         }
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        if run.instance.data.contains_key(RELEASED) {
+        if self.kind.is_taken_over(cx, &run.instance).await? {
             return Ok(Step::Done);
         }
-        let mut all = run.former_properties.clone();
-        all.push(run.instance.properties.clone());
-        self.untie(&*cx.cloud().await?, run, &all).await
+        self.remove(cx, run).await
     }
 
     async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
@@ -166,7 +238,7 @@ impl<B: Bond> ResourceType for Bonded<B> {
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let step = self.delete(cx, run).await?;
+        let step = self.remove(cx, run).await?;
         if step == Step::Done {
             run.instance.data.insert(RELEASED.to_owned(), true.into());
         }
@@ -177,7 +249,7 @@ impl<B: Bond> ResourceType for Bonded<B> {
         if run.instance.data.remove(RELEASED).is_some() {
             return Ok(store(format!("the {} to be made again", B::NOUN)));
         }
-        self.kind.tie(&*cx.cloud().await?, run).await
+        self.make(&Cloud::of(cx, &run.instance).await?, run).await
     }
 
     async fn attribute(

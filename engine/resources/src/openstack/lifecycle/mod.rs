@@ -19,31 +19,13 @@ use settle_template::{Map, Value, python};
 
 use super::lookup::items;
 use super::steps::{generated_name, text, value};
-use crate::{Before, Instance, Run};
+use crate::Run;
 
 const MAX_NAME_CHARS: usize = 255;
 
 /// The key, in a resource's data, that says that what its physical id names is its replacement's
 /// now. A stored name.
 const RELEASED: &str = "released";
-
-/// The key among the properties that differs with each restore, since contents can need putting
-/// back although nothing else has changed. A stored name.
-pub(super) const RESTORED: &str = "restored";
-
-/// Points a property at the copy that a snapshot has made.
-pub(super) fn restore_from(properties: &mut Map, key: &str, part: &Instance) {
-    if let Some(id) = &part.physical_id {
-        properties.insert(key.to_owned(), id.as_str().into());
-        properties.insert(RESTORED.to_owned(), part.id.as_str().into());
-    }
-}
-
-/// Whether these properties ask for a restore that the object may not have had.
-pub(super) fn asks_restore(before: Before<'_>, properties: &Map) -> bool {
-    properties.contains_key(RESTORED)
-        && before.properties.iter().any(|held| held.get(RESTORED) != properties.get(RESTORED))
-}
 
 /// Notes in the progress that something has happened.
 pub(super) fn note(run: &mut Run, what: &str) {

@@ -1,27 +1,35 @@
 //! The life of an object that one call makes and a few more bring into shape.
 //!
-//! Many such objects have no field for a marker. For those, a create first stores which objects
-//! could be mistaken for its own. After an unanswered call, only another one is taken for ours.
+//! Many such objects have no field that can keep a marker. For those, a create first stores which
+//! objects could be mistaken for its own. After an unanswered call only another one is taken for
+//! ours, and it is deleted only if it [proves](Object::is_provable) to be.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use settle_template::{Map, Partial, Value, select};
 
-use super::{RELEASED, asks_restore, differences, note, noted, text_set};
+use super::{RELEASED, differences, note, noted, text_set};
 use crate::openstack::Cloud;
 use crate::openstack::given::Given;
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{self, physical_id, store};
+use crate::openstack::{compare, ownership, restore};
 use crate::{
-    Before, Change, Context, Exported, Failure, Health, Instance, Observed, Part, ResourceType,
-    Run, Schema, Step,
+    Before, Change, Context, Exported, Failure, Finding, Health, Held, Instance, Observed, Part,
+    ResourceType, Run, Schema, Step,
 };
 
 /// The key, in the resource's data, of the look-alikes that were there first. A stored name.
 const STRANGERS: &str = "strangers";
 /// A note that the create call has been sent before.
 const SENT: &str = "sent";
+/// A note that the create has begun, which a search by a delete does not have.
+const CREATING: &str = "creating";
+/// A note that the reply to the create call has named the object.
+const MADE: &str = "made";
+/// A note that the object's id is stored.
+const RECORDED: &str = "recorded";
 
 /// What sets one type apart.
 #[async_trait]
@@ -37,7 +45,27 @@ pub(in crate::openstack) trait Object: Send + Sync + 'static {
     /// Whether [`Self::remove`] honours `deletion_policy: Snapshot`.
     const KEEPS_CONTENTS: bool = false;
 
+    /// Whether it is a [part](ResourceType::is_part) of another object.
+    const PART: bool = false;
+    /// The property that a restore points at a snapshot's copy.
+    const RESTORES: Option<&'static str> = None;
+
     fn schema(&self) -> Schema;
+
+    /// The custom constraint that holds for the names of its objects.
+    fn constraint(&self) -> Option<&'static str> {
+        Self::COLLECTION.constraint()
+    }
+
+    /// Whether only its own create can have made what [`Self::candidates`] finds.
+    fn is_provable(&self, _properties: &Map) -> bool {
+        true
+    }
+
+    /// Writes into the data what must be on record before the create call is sent.
+    async fn prepare(&self, _cloud: &Cloud, _run: &mut Run) -> Result<(), Failure> {
+        Ok(())
+    }
 
     fn validate(&self, _given: Given<'_>) -> Result<(), Failure> {
         Ok(())
@@ -76,6 +104,27 @@ pub(in crate::openstack) trait Object: Send + Sync + 'static {
         None
     }
 
+    /// Whether an object that is shown can no longer be used, and how.
+    fn loss(&self, _object: &Value, _instance: &Instance) -> Option<Finding> {
+        None
+    }
+
+    /// The properties whose change would replace or erase the object, as it has them.
+    async fn fixed(
+        &self,
+        _: &Cloud,
+        _object: &Value,
+        _: &mut Held,
+        _wanted: &Map,
+    ) -> Result<Map, Failure> {
+        Ok(Map::new())
+    }
+
+    /// What this update would erase. An error refuses it.
+    async fn foresee(&self, _: &Cloud, _: &Run, _object: &Value) -> Result<Finding, Failure> {
+        Ok(Finding::Usable)
+    }
+
     /// A map of the properties that an update can change, as the object has them.
     fn actual(&self, _object: &Value, _properties: &Map) -> Value {
         Value::Null
@@ -83,6 +132,11 @@ pub(in crate::openstack) trait Object: Send + Sync + 'static {
 
     fn attribute(&self, object: &Value, name: &str) -> Value {
         object[name].clone()
+    }
+
+    /// Whether these properties ask for its [`Self::SECRETS`] to be shown.
+    fn shows_secrets(&self, _properties: &Map) -> bool {
+        true
     }
 
     /// Whether objects with these properties cannot both exist. The old one is then deleted before
@@ -94,8 +148,6 @@ pub(in crate::openstack) trait Object: Send + Sync + 'static {
     fn snapshot_part(&self, _instance: &Instance) -> Option<Part> {
         None
     }
-
-    fn restore(&self, _properties: &mut Map, _part: &Instance) {}
 }
 
 /// An [`Object`] as a resource type.
@@ -125,6 +177,38 @@ impl<O: Object> Managed<O> {
 
     async fn shape(&self, cloud: &Cloud, run: &mut Run, object: &Value) -> Result<Step, Failure> {
         self.kind.shape(cloud, &physical_id(&run.instance)?, run, object).await
+    }
+
+    async fn make(&self, cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+        let on = format!("the {} to be made", O::COLLECTION.one);
+        if run.instance.physical_id.is_none() {
+            if !O::MARKED && !noted(run, CREATING) {
+                self.kind.prepare(cloud, run).await?;
+                let strangers = self.kind.candidates(cloud, run).await?;
+                run.instance.data.entry(STRANGERS).or_insert(strangers.into());
+                note(run, CREATING);
+                return Ok(store(on));
+            }
+            // What stands in the way of a first call was made by someone else.
+            let repeated = noted(run, SENT);
+            note(run, SENT);
+            let made = self.kind.make(cloud, run).await;
+            run.progress[MADE] = made.is_ok().into();
+            run.instance.physical_id = Some(match made {
+                Err(refusal) if repeated => steps::own_or(refusal, self.find(cx, run)).await?,
+                outcome => outcome?,
+            });
+        }
+        if !noted(run, MADE) && !self.kind.is_provable(&run.instance.properties) {
+            ownership::mark_unproven(&mut run.instance);
+        }
+        // Shaping may take away what it was found by, so its id is stored first.
+        if !O::MARKED && !noted(run, RECORDED) {
+            note(run, RECORDED);
+            return Ok(store(on));
+        }
+        let object = self.existing(cloud, &run.instance).await?;
+        self.shape(cloud, run, &object).await
     }
 
     fn attributes_of<'a>(&self, object: &Value, names: impl Iterator<Item = &'a str>) -> Map {
@@ -159,44 +243,70 @@ impl<O: Object> ResourceType for Managed<O> {
     }
 
     fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
-        let least = if asks_restore(before, properties) { Change::InPlace } else { Change::None };
+        let least =
+            if restore::is_asked(before, properties) { Change::InPlace } else { Change::None };
         Ok(steps::change(&self.schema, before, properties)?.max(least))
     }
 
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let cloud = cx.cloud().await?;
-        if run.instance.physical_id.is_none() {
-            if !O::MARKED && !run.instance.data.contains_key(STRANGERS) {
-                let strangers = self.kind.candidates(&cloud, run).await?;
-                run.instance.data.insert(STRANGERS.to_owned(), strangers.into());
-                return Ok(store(format!("the {} to be made", O::COLLECTION.one)));
-            }
-            // What stands in the way of a first call was made by someone else.
-            let repeated = noted(run, SENT);
-            note(run, SENT);
-            run.instance.physical_id = Some(match self.kind.make(&cloud, run).await {
-                Err(refusal) if repeated => steps::own_or(refusal, self.find(cx, run)).await?,
-                outcome => outcome?,
-            });
+    fn constraint(&self) -> Option<&'static str> {
+        self.kind.constraint()
+    }
+
+    fn is_part(&self) -> bool {
+        O::PART
+    }
+
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        let cloud = Cloud::of(cx, &held.instance).await?;
+        if held.instance.data.contains_key(RELEASED) {
+            // A rollback makes it again.
+            compare::normalize(&self.schema, &cloud, held, wanted, &Map::new()).await?;
+            return Ok(Finding::Usable);
         }
-        let object = self.existing(&cloud, &run.instance).await?;
-        self.shape(&cloud, run, &object).await
+        let Some(object) = self.show(&cloud, &held.instance).await? else {
+            return Ok(Finding::Gone);
+        };
+        if let Some(finding) = self.kind.loss(&object, &held.instance) {
+            return Ok(finding);
+        }
+        if let Some(key) = O::RESTORES {
+            restore::reconcile(held, key, wanted);
+        }
+        let actual = self.kind.fixed(&cloud, &object, held, wanted).await?;
+        compare::normalize(&self.schema, &cloud, held, wanted, &actual).await?;
+        match compare::next_update(self, held, wanted) {
+            Some(run) => self.kind.foresee(&cloud, &run, &object).await,
+            None => Ok(Finding::Usable),
+        }
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let step = self.make(cx, &cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        step
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let cloud = cx.cloud().await?;
-        match self.show(&cloud, &run.instance).await? {
-            Some(object) => self.shape(&cloud, run, &object).await,
-            None => Ok(Step::Replace),
-        }
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let Some(object) = self.show(&cloud, &run.instance).await? else {
+            return Ok(Step::Replace);
+        };
+        let step = self.shape(&cloud, run, &object).await;
+        cloud.store_names(&mut run.instance.data);
+        step
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let cloud = cx.cloud().await?;
-        match self.show(&cloud, &run.instance).await? {
-            Some(it) => self.kind.remove(&cloud, &physical_id(&run.instance)?, run, &it).await,
-            None => Ok(Step::Done),
-        }
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let Some(object) = self.show(&cloud, &run.instance).await? else { return Ok(Step::Done) };
+        ownership::require_proven(O::COLLECTION.one, &run.instance)?;
+        self.kind.remove(&cloud, &physical_id(&run.instance)?, run, &object).await
     }
 
     fn can_snapshot_on_delete(&self) -> bool {
@@ -212,11 +322,13 @@ impl<O: Object> ResourceType for Managed<O> {
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
-        let object = self.show(&*cx.cloud().await?, instance).await?;
-        Ok(object.map_or(Observed::Gone, |object| {
-            let actual = self.kind.actual(&object, &instance.properties);
-            Observed::Differs(differences(actual, &instance.properties))
-        }))
+        let (cloud, properties) = (Cloud::of(cx, instance).await?, &instance.properties);
+        let object = self.show(&cloud, instance).await?;
+        let object = object.filter(|it| self.kind.loss(it, instance) != Some(Finding::Gone));
+        let Some(object) = object else { return Ok(Observed::Gone) };
+        let differing = differences(self.kind.actual(&object, properties), properties);
+        let real = compare::real_differences(&self.schema, &cloud, properties, differing);
+        real.await.map(Observed::Differs)
     }
 
     fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
@@ -224,7 +336,9 @@ impl<O: Object> ResourceType for Managed<O> {
     }
 
     fn restore(&self, properties: &mut Map, part: &Instance) {
-        self.kind.restore(properties, part);
+        if let Some(key) = O::RESTORES {
+            restore::point_at(properties, key, part);
+        }
     }
 
     fn export(&self, instance: &Instance) -> Map {
@@ -237,11 +351,15 @@ impl<O: Object> ResourceType for Managed<O> {
     }
 
     async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
+        // A delete would take what it finds for ours.
+        if !self.kind.is_provable(&run.instance.properties) && !noted(run, CREATING) {
+            return Ok(Vec::new());
+        }
         let strangers = match run.instance.data.get(STRANGERS) {
             None if !O::MARKED => return Ok(Vec::new()),
             strangers => strangers.map(text_set).unwrap_or_default(),
         };
-        let mut found = self.kind.candidates(&*cx.cloud().await?, run).await?;
+        let mut found = self.kind.candidates(&Cloud::of(cx, &run.instance).await?, run).await?;
         found.retain(|id| !strangers.contains(id));
         Ok(found)
     }
@@ -270,7 +388,7 @@ impl<O: Object> ResourceType for Managed<O> {
         if run.instance.data.remove(RELEASED).is_some() {
             return Ok(store(format!("the {} to be made again", O::COLLECTION.one)));
         }
-        let cloud = cx.cloud().await?;
+        let cloud = Cloud::of(cx, &run.instance).await?;
         if self.show(&cloud, &run.instance).await?.is_none() {
             self.kind.make(&cloud, run).await?;
         }
@@ -306,8 +424,9 @@ impl<O: Object> ResourceType for Managed<O> {
             attributes.extend(wants_show.then(|| ("show".to_owned(), object)));
         }
         for &name in O::SECRETS {
-            attributes
-                .insert(name.to_owned(), instance.data.get(name).cloned().unwrap_or("".into()));
+            let secret =
+                instance.data.get(name).filter(|_| self.kind.shows_secrets(&instance.properties));
+            attributes.insert(name.to_owned(), secret.cloned().unwrap_or("".into()));
         }
         Ok(select(&attributes.into(), path))
     }

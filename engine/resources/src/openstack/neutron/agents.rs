@@ -36,9 +36,19 @@ impl Agents {
             cloud.delete(Network, &["agents", agent, self.of_agent, id]).send_if_present().await?;
         }
         for agent in wanted.iter().filter(|agent| !held.contains(agent)) {
-            let body = json!({format!("{}_id", self.hosted.one): id});
-            cloud.post(Network, &["agents", agent, self.of_agent]).body(body).send().await?;
+            if let Err(failure) = self.add(cloud, id, agent).await {
+                // Without any agent it would stop working.
+                for agent in held.iter().filter(|agent| !wanted.contains(agent)) {
+                    drop(self.add(cloud, id, agent).await);
+                }
+                return Err(failure);
+            }
         }
         Ok(())
+    }
+
+    async fn add(&self, cloud: &Cloud, id: &str, agent: &str) -> Result<(), Failure> {
+        let body = json!({format!("{}_id", self.hosted.one): id});
+        cloud.post(Network, &["agents", agent, self.of_agent]).body(body).send().await
     }
 }

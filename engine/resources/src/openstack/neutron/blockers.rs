@@ -1,4 +1,4 @@
-//! Naming the ports that keep an object from being deleted. They are never touched.
+//! Naming the ports and subnets that keep an object from being deleted. They are never touched.
 
 use std::time::Duration;
 
@@ -7,11 +7,14 @@ use settle_template::Value;
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
 use crate::openstack::lookup::{Collection, items};
-use crate::openstack::steps::wait;
-use crate::{Failure, Run, Step};
+use crate::openstack::steps::{physical_id, tag_set, wait};
+use crate::{Context, Failure, Run, Step};
 
 /// How long a port is given to go by itself, as that of a server being deleted does.
 const PATIENCE: Duration = Duration::from_secs(20);
+
+/// How long a subnet is given that the same operation deletes, and that may have servers to wait for.
+const PATIENCE_WITH_OWN: Duration = Duration::from_secs(600);
 
 const MAX_NAMED: usize = 5;
 
@@ -42,6 +45,28 @@ pub(super) async fn blocked(
         "Conflict",
         format!("The {what} {id} is still in use by {named}. Remove that, and delete again"),
     ))
+}
+
+/// Holds back the delete of a network that has subnets, since Neutron would delete them too.
+pub(super) async fn await_subnets(
+    cx: &dyn Context,
+    cloud: &Cloud,
+    run: &Run,
+) -> Result<Option<Step>, Failure> {
+    let id = physical_id(&run.instance)?;
+    let network = Collection::NETWORKS.show(cloud, &id).await?.unwrap_or_default();
+    let subnets = Vec::from_iter(tag_set(&network["subnets"]));
+    let Some(first) = subnets.first() else { return Ok(None) };
+    let is_leaving = cx.peers(first).await?.iter().any(|peer| !peer.stays);
+    let named = subnets[..subnets.len().min(MAX_NAMED)].join(", ");
+    if run.elapsed < if is_leaving { PATIENCE_WITH_OWN } else { PATIENCE } {
+        return Ok(Some(wait(run, format!("the subnet {named} to go"))));
+    }
+    let message = format!(
+        "The network {id} still has the subnet {named}, which Neutron would delete with it. Remove \
+         that and delete again, or retain the network"
+    );
+    Err(Failure::new("Conflict", message))
 }
 
 async fn ports_using(

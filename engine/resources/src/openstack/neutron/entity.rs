@@ -3,10 +3,11 @@
 use async_trait::async_trait;
 use settle_template::{Constraint, Map, Value};
 
+use super::request::{self, MARKER};
 use crate::openstack::Cloud;
 use crate::openstack::given::Given;
 use crate::openstack::lookup::Collection;
-use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings, Step};
+use crate::{Context, Failure, Instance, Property, Run, Schema, Sibling, Siblings, Step};
 
 /// A property, or a key within one, and the field that Neutron has for it. A list on the way stands
 /// for each of its items.
@@ -25,8 +26,16 @@ pub(super) trait Entity: Send + Sync + 'static {
     /// The attributes that are read when asked for, not stored: other resources change them, or
     /// they cost calls of their own.
     const LIVE: &'static [&'static str] = &[];
-    /// Whether its description can hold the marker. If not, it is found by [`Self::is_like`].
+    /// Whether every object of the type carries the whole marker, so that twins can be deleted.
     const MARKED: bool = true;
+    /// Whether it is a [part](crate::ResourceType::is_part) of another object.
+    const PART: bool = false;
+    /// Whether it hands over by being deleted, and is made again for a rollback.
+    const RELEASE_DELETES: bool = false;
+    /// The fields that a resource of another type can set too, with each such type and its property
+    /// that has this object's id. An update does not clear them while the template has one.
+    const SHARED_WITH: (&'static [&'static str], &'static [(&'static str, &'static str)]) =
+        (&[], &[]);
     const ROLE: Option<&'static str> = None;
 
     fn schema(&self) -> Schema;
@@ -37,6 +46,63 @@ pub(super) trait Entity: Send + Sync + 'static {
 
     fn hidden_dependencies(&self, _me: Sibling<'_>, _siblings: &Siblings<'_>) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The field of a create that carries the marker, and its value. Without one, the object is
+    /// found by [`Self::is_like`].
+    fn marker(&self, run: &Run) -> Option<(&'static str, Value)> {
+        Some((MARKER, run.marker.as_str().into()))
+    }
+
+    /// What takes the marker's place once the id is stored, if anything does.
+    fn after_marker(&self, properties: &Map) -> Option<Value> {
+        request::description(properties).map(Value::from)
+    }
+
+    /// The id of an object that is in the way of a create with this body, and has been left for it.
+    async fn inherit(
+        &self,
+        _: &dyn Context,
+        _: &Cloud,
+        _body: &Value,
+    ) -> Result<Option<String>, Failure> {
+        Ok(None)
+    }
+
+    /// Properties as the object has them, where its field of that name does not tell.
+    async fn actual(
+        &self,
+        _: &Cloud,
+        _: &Instance,
+        _object: &Value,
+        _wanted: &Map,
+    ) -> Result<Map, Failure> {
+        Ok(Map::new())
+    }
+
+    /// Refuses an update that Neutron would refuse.
+    fn validate_update(&self, _run: &Run, _object: &Value) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// What a delete is to do in place of deleting the object, if anything.
+    async fn before_delete(
+        &self,
+        _: &dyn Context,
+        _: &Cloud,
+        _: &Run,
+    ) -> Result<Option<Step>, Failure> {
+        Ok(None)
+    }
+
+    /// What else Neutron deletes along with the object.
+    async fn deleted_with(
+        &self,
+        _: &dyn Context,
+        _: &Cloud,
+        _id: &str,
+    ) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
     }
 
     /// The path of the object that holds its collection, if one does.
@@ -55,7 +121,13 @@ pub(super) trait Entity: Send + Sync + 'static {
     }
 
     /// Does what a create or an update cannot carry. It may be repeated. `object` is as it is now.
-    async fn complete(&self, _cloud: &Cloud, _run: &Run, _object: &Value) -> Result<(), Failure> {
+    async fn complete(
+        &self,
+        _: &dyn Context,
+        _: &Cloud,
+        _: &mut Run,
+        _object: &Value,
+    ) -> Result<(), Failure> {
         Ok(())
     }
 
@@ -99,7 +171,10 @@ pub(super) trait Entity: Send + Sync + 'static {
 }
 
 pub(super) fn name() -> Property {
-    Property::string("name").about("Its name. One is made up if none is given.").updatable()
+    Property::string("name")
+        .about("Its name. One is made up if none is given.")
+        .empty_counts()
+        .updatable()
 }
 
 pub(super) fn description() -> Property {
@@ -118,11 +193,13 @@ pub(super) fn shared(default: bool) -> Property {
 }
 
 pub(super) fn tags() -> Property {
-    Property::list_of("tags", Property::string("")).about("Its tags.").updatable()
+    Property::list_of("tags", Property::string("")).about("Its tags.").unordered().updatable()
 }
 
 pub(super) fn tenant_id() -> Property {
-    Property::string("tenant_id").about("The project to make it in. For administrators.")
+    Property::string("tenant_id")
+        .about("The project to make it in. For administrators.")
+        .any_if_absent()
 }
 
 pub(super) fn value_specs() -> Property {
@@ -132,7 +209,7 @@ pub(super) fn value_specs() -> Property {
 }
 
 pub(super) fn availability_zone_hints() -> Property {
-    Property::list("availability_zone_hints").about("The zones to prefer.")
+    Property::list("availability_zone_hints").about("The zones to prefer.").unordered()
 }
 
 pub(super) fn qos_policy() -> Property {

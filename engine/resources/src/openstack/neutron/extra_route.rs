@@ -13,12 +13,13 @@ use settle_template::{Map, Value};
 use super::drift::canonical;
 use super::relation::{Relation, share};
 use super::{router_gateway, router_interface};
-use crate::openstack::Cloud;
 use crate::openstack::client::Call;
 use crate::openstack::client::Service::Network;
+use crate::openstack::compare::fields;
 use crate::openstack::dependencies::pointing_at;
 use crate::openstack::lookup::{Collection, items};
 use crate::openstack::steps::text;
+use crate::openstack::{Cloud, address};
 use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings, Target};
 
 pub(super) struct ExtraRoute;
@@ -30,8 +31,14 @@ impl Relation for ExtraRoute {
     fn schema(&self) -> Schema {
         Schema::new("OS::Neutron::ExtraRoute", "One static route of a router.").properties([
             Collection::ROUTERS.property("router_id").about("The router.").required(),
-            Property::string("destination").about("The network that it leads to.").required(),
-            Property::string("nexthop").about("The address to send by.").required(),
+            Property::string("destination")
+                .about("The network that it leads to.")
+                .required()
+                .normalized_by(address::normalize),
+            Property::string("nexthop")
+                .about("The address to send by.")
+                .required()
+                .normalized_by(address::normalize),
         ])
     }
 
@@ -43,6 +50,10 @@ impl Relation for ExtraRoute {
         let given = |key| text(&instance.properties, key).unwrap_or_default();
         let router = Collection::ROUTERS.resolve(cloud, given("router_id")).await?;
         Ok(format!("{router}:{}:{}", given("destination"), given("nexthop")))
+    }
+
+    fn actual(&self, instance: &Instance) -> Map {
+        fields([("router_id", &router_of(instance).into())])
     }
 
     async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure> {
@@ -87,7 +98,12 @@ pub(super) fn routes(list: &Value) -> Routes {
     items(list).iter().map(route).collect()
 }
 
-/// The routes of the router with whose id a physical id begins.
+/// The id of the router, with which a physical id begins.
+pub(super) fn router_of(instance: &Instance) -> &str {
+    instance.physical_id.as_deref().and_then(|id| id.split(':').next()).unwrap_or_default()
+}
+
+/// The routes of a resource's router.
 pub(super) struct Table<'a> {
     cloud: &'a Cloud,
     router: &'a str,
@@ -95,8 +111,7 @@ pub(super) struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub(super) fn of(cloud: &'a Cloud, instance: &'a Instance) -> Self {
-        let id = instance.physical_id.as_deref().unwrap_or_default();
-        Self { cloud, router: id.split(':').next().unwrap_or(id) }
+        Self { cloud, router: router_of(instance) }
     }
 
     /// A router that is gone has none.

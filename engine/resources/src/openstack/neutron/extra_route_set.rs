@@ -7,9 +7,10 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::Map;
 
-use super::extra_route::{Routes, Table, routes, ways_of};
+use super::extra_route::{Routes, Table, router_of, routes, ways_of};
 use super::relation::{Relation, share, taken};
 use crate::openstack::Cloud;
+use crate::openstack::compare::fields;
 use crate::openstack::given::formatted;
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{text, value};
@@ -45,6 +46,10 @@ impl Relation for ExtraRouteSet {
     async fn identify(&self, cloud: &Cloud, instance: &Instance) -> Result<String, Failure> {
         let router = text(&instance.properties, "router").unwrap_or_default();
         Collection::ROUTERS.resolve(cloud, router).await
+    }
+
+    fn actual(&self, instance: &Instance) -> Map {
+        fields([("router", &router_of(instance).into())])
     }
 
     fn adopt(&self, instance: &mut Instance) {

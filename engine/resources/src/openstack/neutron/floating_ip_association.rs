@@ -5,7 +5,7 @@ use serde_json::json;
 use settle_template::{Map, Value};
 
 use super::drift::canonical;
-use super::floating_ip::interfaces_serving;
+use super::floating_ip::{interfaces_serving, is_bound_by_another};
 use super::relation::{Relation, share};
 use crate::openstack::Cloud;
 use crate::openstack::client::Call;
@@ -13,7 +13,7 @@ use crate::openstack::client::Service::Network;
 use crate::openstack::given::formatted;
 use crate::openstack::lookup::{Collection, items, unless_missing};
 use crate::openstack::steps::{text, value};
-use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings};
+use crate::{Context, Failure, Instance, Property, Run, Schema, Sibling, Siblings};
 
 const ADDRESS: &str = "floatingip_id";
 
@@ -64,13 +64,19 @@ impl Relation for FloatingIpAssociation {
     async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<(), Failure> {
         let (wanted, data) = (&run.instance.properties, &run.instance.data);
         // A port's address can have only one floating IP of a network.
+        let mut unbound = Vec::new();
         for former in run.former_properties.iter().filter(|it| !share(it, wanted, ADDRESS)) {
-            unbind(cloud, data, former).await?;
+            unbound.extend(unbind(cloud, data, former).await?.map(|binding| (former, binding)));
         }
         let port = items(value(data, PORTS)).last().cloned();
         let binding =
             json!({"port_id": port, "fixed_ip_address": text(wanted, "fixed_ip_address")});
-        set(cloud, wanted, binding).send().await?;
+        if let Err(failure) = set(cloud, wanted, binding).send().await {
+            for (former, binding) in unbound {
+                drop(set(cloud, former, binding).send().await);
+            }
+            return Err(failure);
+        }
         run.instance.data.insert(PORTS.to_owned(), json!([port]));
         Ok(())
     }
@@ -80,6 +86,10 @@ impl Relation for FloatingIpAssociation {
             unbind(cloud, &run.instance.data, properties).await?;
         }
         Ok(())
+    }
+
+    async fn is_taken_over(&self, cx: &dyn Context, me: &Instance) -> Result<bool, Failure> {
+        is_bound_by_another(cx, me, text(&me.properties, ADDRESS).unwrap_or_default()).await
     }
 
     fn clashes(&self, held: &Map, wanted: &Map) -> bool {
@@ -103,12 +113,12 @@ async fn bound(cloud: &Cloud, data: &Map, properties: &Map) -> Result<Option<Val
     Ok(ours.then_some(address))
 }
 
-/// An address that has been led elsewhere since is no longer ours to take back.
-async fn unbind(cloud: &Cloud, data: &Map, properties: &Map) -> Result<(), Failure> {
-    if bound(cloud, data, properties).await?.is_some() {
-        set(cloud, properties, json!({"port_id": null})).send_if_present().await?;
-    }
-    Ok(())
+/// Answers with the binding that it took away. An address that has been led elsewhere since is no
+/// longer ours to take back.
+async fn unbind(cloud: &Cloud, data: &Map, properties: &Map) -> Result<Option<Value>, Failure> {
+    let Some(it) = bound(cloud, data, properties).await? else { return Ok(None) };
+    set(cloud, properties, json!({"port_id": null})).send_if_present().await?;
+    Ok(Some(json!({"port_id": it["port_id"], "fixed_ip_address": it["fixed_ip_address"]})))
 }
 
 fn set<'a>(cloud: &'a Cloud, properties: &Map, binding: Value) -> Call<'a> {

@@ -33,6 +33,7 @@ mod trunk;
 
 use std::sync::Arc;
 
+pub(super) use floating_ip::is_bound_by_another;
 use lifecycle::Lifecycle;
 pub(super) use port::subnet_of_each;
 use relation::Joint;

@@ -9,7 +9,7 @@ use crate::openstack::Cloud;
 use crate::openstack::given::formatted;
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{physical_id, tag_set, value};
-use crate::{Failure, Property, Run, Schema};
+use crate::{Context, Failure, Property, Run, Schema, Step};
 
 pub(super) const COMMON_ATTRIBUTES: [(&str, &str); 3] = [
     ("segments", "Its segments, the unnamed ones first."),
@@ -33,7 +33,7 @@ impl Entity for Net {
             .properties(common_properties())
             .properties([
                 entity::shared(false).updatable(),
-                entity::availability_zone_hints(),
+                entity::availability_zone_hints().any_if_absent(),
                 entity::qos_policy(),
                 Property::list_of(AGENTS, Property::string(""))
                     .about("The ids of the agents that serve its DHCP. For administrators.")
@@ -61,7 +61,22 @@ impl Entity for Net {
         }
     }
 
-    async fn complete(&self, cloud: &Cloud, run: &Run, _: &Value) -> Result<(), Failure> {
+    async fn before_delete(
+        &self,
+        cx: &dyn Context,
+        cloud: &Cloud,
+        run: &Run,
+    ) -> Result<Option<Step>, Failure> {
+        super::blockers::await_subnets(cx, cloud, run).await
+    }
+
+    async fn complete(
+        &self,
+        _: &dyn Context,
+        cloud: &Cloud,
+        run: &mut Run,
+        _: &Value,
+    ) -> Result<(), Failure> {
         let agents = Vec::from_iter(tag_set(value(&run.instance.properties, AGENTS)));
         if agents.is_empty() && !run.changes(AGENTS) {
             return Ok(());

@@ -64,9 +64,11 @@ impl Entity for Port {
                     .about("Whether it has no address.")
                     .default(false)
                     .updatable(),
-                formatted("mac_address", "mac_addr").about("Its MAC address."),
+                formatted("mac_address", "mac_addr").about("Its MAC address.").any_if_absent(),
                 Property::list_of("security_groups", Collection::SECURITY_GROUPS.property(""))
                     .about("Its security groups.")
+                    .unordered()
+                    .empty_counts()
                     .updatable(),
                 Property::boolean("port_security_enabled")
                     .about("Whether it filters traffic.")

@@ -8,7 +8,7 @@ use super::net::{self, Net};
 use crate::openstack::Cloud;
 use crate::openstack::given::{Given, invalid, one_of};
 use crate::openstack::lookup::Collection;
-use crate::{Failure, Property, Schema};
+use crate::{Context, Failure, Property, Run, Schema, Step};
 
 pub(super) struct ProviderNet;
 
@@ -63,6 +63,15 @@ impl Entity for ProviderNet {
 
     fn cleared(&self, property: &str) -> Option<Value> {
         Net.cleared(property)
+    }
+
+    async fn before_delete(
+        &self,
+        cx: &dyn Context,
+        cloud: &Cloud,
+        run: &Run,
+    ) -> Result<Option<Step>, Failure> {
+        Net.before_delete(cx, cloud, run).await
     }
 
     async fn live(&self, cloud: &Cloud, network: &Value, name: &str) -> Result<Value, Failure> {

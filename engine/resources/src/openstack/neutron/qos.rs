@@ -7,14 +7,15 @@ use super::entity::{self, Entity, amount};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
 use crate::openstack::given::one_of;
-use crate::openstack::lookup::Collection;
+use crate::openstack::lookup::{Collection, items, texts};
 use crate::openstack::steps::text;
-use crate::{Failure, Schema};
+use crate::{Context, Failure, Run, Schema};
 
 const POLICIES: Collection = Collection::QOS_POLICIES;
 
 pub(super) struct Policy;
 
+#[async_trait]
 impl Entity for Policy {
     const COLLECTION: Collection = POLICIES;
     const LIVE: &'static [&'static str] = &["rules"];
@@ -31,12 +32,29 @@ impl Entity for Policy {
             .attributes([("rules", "Its rules.")])
     }
 
+    async fn deleted_with(
+        &self,
+        cx: &dyn Context,
+        cloud: &Cloud,
+        id: &str,
+    ) -> Result<Vec<String>, Failure> {
+        let policy = POLICIES.show(cloud, id).await?.unwrap_or_default();
+        let mut rules = Vec::new();
+        for rule in texts(items(&policy["rules"]), "id") {
+            if cx.peers(rule).await?.is_empty() {
+                rules.push(format!("its rule {rule}"));
+            }
+        }
+        Ok(rules)
+    }
+
     fn cleared(&self, property: &str) -> Option<Value> {
         (property == "description").then(|| "".into())
     }
 }
 
-/// It has no field for a marker, but a policy holds only one for each direction.
+/// It has no field for text. So it is made with a limit of over a terabit that follows from the
+/// marker, and gets the template's once its id is stored.
 pub(super) struct BandwidthLimitRule;
 
 #[async_trait]
@@ -49,6 +67,7 @@ impl Entity for BandwidthLimitRule {
     );
     const APART: &'static [&'static str] = &["policy"];
     const MARKED: bool = false;
+    const PART: bool = true;
     const ROLE: Option<&'static str> = Some("admin");
 
     fn schema(&self) -> Schema {
@@ -74,7 +93,12 @@ impl Entity for BandwidthLimitRule {
         Ok(POLICIES.at(&[&policy]).into_iter().map(str::to_owned).collect())
     }
 
-    fn is_like(&self, body: &Value, rule: &Value) -> bool {
-        ["direction", "max_kbps", "max_burst_kbps"].iter().all(|key| rule[key] == body[key])
+    fn marker(&self, run: &Run) -> Option<(&'static str, Value)> {
+        let mix = |hash: u32, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
+        Some(("max_kbps", ((1 << 30) | (run.marker.bytes().fold(0, mix) % (1 << 30))).into()))
+    }
+
+    fn after_marker(&self, properties: &Map) -> Option<Value> {
+        properties.get("max_kbps").cloned()
     }
 }

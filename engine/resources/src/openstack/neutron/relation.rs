@@ -10,13 +10,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use settle_template::{Map, Partial};
 
-use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
 use crate::openstack::given::Given;
 use crate::openstack::steps::{self, physical_id};
+use crate::openstack::{Cloud, compare};
 use crate::{
-    Before, Change, Context, Exported, Failure, Health, Instance, Observed, ResourceType, Run,
-    Schema, Sibling, Siblings, Step,
+    Before, Change, Context, Exported, Failure, Finding, Health, Held, Instance, Observed,
+    ResourceType, Run, Schema, Sibling, Siblings, Step,
 };
 
 /// The key, in the resource's data, that says that a replacement has taken over. A stored name.
@@ -61,6 +61,21 @@ pub(super) trait Relation: Send + Sync + 'static {
         Ok(())
     }
 
+    /// The ids that its physical id holds, each under the name of its property.
+    fn actual(&self, _instance: &Instance) -> Map {
+        Map::new()
+    }
+
+    /// Whether a resource that stays means the same relation, so that a delete must leave it.
+    async fn is_taken_over(&self, _cx: &dyn Context, _me: &Instance) -> Result<bool, Failure> {
+        Ok(false)
+    }
+
+    /// What Neutron deletes along with it.
+    fn deleted_with(&self, _instance: &Instance) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether all of it is there.
     async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure>;
 
@@ -98,7 +113,8 @@ impl<R: Relation> Joint<R> {
         Arc::new(Self { schema: relation.schema(), relation })
     }
 
-    async fn establish(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+    async fn establish(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+        let cloud = &Cloud::of(cx, &run.instance).await?;
         if run.progress != CLAIMED {
             let mut claimed = run.instance.clone();
             let new = claimed.physical_id.is_none();
@@ -107,14 +123,16 @@ impl<R: Relation> Joint<R> {
             }
             self.relation.claim(cloud, &mut claimed, new).await?;
             claimed.data.remove(RELEASED);
+            cloud.store_names(&mut claimed.data);
             (run.instance, run.progress) = (claimed, CLAIMED.into());
             return Ok(steps::store(format!("the {} to be made", R::WHAT)));
         }
         self.relation.make(cloud, run).await.map(|()| Step::Done)
     }
 
-    async fn remove(&self, cloud: &Cloud, run: &Run) -> Result<Step, Failure> {
-        if !run.instance.data.contains_key(RELEASED) {
+    async fn remove(&self, cx: &dyn Context, run: &Run) -> Result<Step, Failure> {
+        if run.instance.physical_id.is_some() && !run.instance.data.contains_key(RELEASED) {
+            let cloud = &Cloud::of(cx, &run.instance).await?;
             // As for any delete: what uses it may be about to go.
             self.relation.undo(cloud, run).await.map_err(|failure| Failure {
                 transient: failure.transient || failure.kind == "Conflict",
@@ -155,27 +173,54 @@ impl<R: Relation> ResourceType for Joint<R> {
         steps::change(&self.schema, before, properties)
     }
 
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        let (cloud, actual) =
+            (Cloud::of(cx, &held.instance).await?, self.relation.actual(&held.instance));
+        compare::normalize(&self.schema, &cloud, held, wanted, &actual).await?;
+        Ok(Finding::Usable)
+    }
+
+    fn is_part(&self) -> bool {
+        true
+    }
+
+    async fn deleted_with(
+        &self,
+        _: &dyn Context,
+        instance: &Instance,
+    ) -> Result<Vec<String>, Failure> {
+        Ok(self.relation.deleted_with(instance))
+    }
+
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.establish(&*cx.cloud().await?, run).await
+        self.establish(cx, run).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.establish(&*cx.cloud().await?, run).await
+        self.establish(cx, run).await
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.remove(&*cx.cloud().await?, run).await
+        if self.relation.is_taken_over(cx, &run.instance).await? {
+            return Ok(Step::Done);
+        }
+        self.remove(cx, run).await
     }
 
     async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
-        Ok(match self.relation.holds(&*cx.cloud().await?, instance).await? {
+        Ok(match self.relation.holds(&Cloud::of(cx, instance).await?, instance).await? {
             true => Health::Sound,
             false => Health::Broken(steps::vanished(R::WHAT, &physical_id(instance)?).message),
         })
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
-        self.relation.observe(&*cx.cloud().await?, instance).await
+        self.relation.observe(&Cloud::of(cx, instance).await?, instance).await
     }
 
     fn import(&self, instance: &mut Instance, _: Exported<'_>) -> Result<(), Failure> {
@@ -192,12 +237,12 @@ impl<R: Relation> ResourceType for Joint<R> {
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.remove(&*cx.cloud().await?, run).await?;
+        self.remove(cx, run).await?;
         run.instance.data.insert(RELEASED.to_owned(), true.into());
         Ok(Step::Done)
     }
 
     async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.establish(&*cx.cloud().await?, run).await
+        self.establish(cx, run).await
     }
 }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::Value;
+use settle_template::{Map, Value};
 
 use super::agents::Agents;
 use super::entity::{self, Entity, Rename};
@@ -11,7 +11,7 @@ use crate::openstack::dependencies::subnets_of;
 use crate::openstack::given::{Given, formatted, invalid};
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{physical_id, tag_set, text, value};
-use crate::{Failure, Property, Run, Schema, Sibling, Siblings};
+use crate::{Context, Failure, Instance, Property, Run, Schema, Sibling, Siblings};
 
 pub(super) const NAME: &str = "OS::Neutron::Router";
 pub(super) const GATEWAY_NETWORK: &[&str] = &["external_gateway_info", "network"];
@@ -29,6 +29,8 @@ impl Entity for Router {
         (&["external_gateway_info", "external_fixed_ips", "subnet"], "subnet_id"),
     ];
     const APART: &'static [&'static str] = &[AGENT, AGENTS];
+    const SHARED_WITH: (&'static [&'static str], &'static [(&'static str, &'static str)]) =
+        (&["external_gateway_info"], &[super::router_gateway::PART]);
 
     fn schema(&self) -> Schema {
         let address = [
@@ -48,8 +50,10 @@ impl Entity for Router {
                 Property::map_of("external_gateway_info", gateway)
                     .about("Its way out.")
                     .updatable(),
-                Property::boolean("distributed").about("Whether it runs on every compute host."),
-                Property::boolean("ha").about("Whether it has a standby."),
+                Property::boolean("distributed")
+                    .about("Whether it runs on every compute host.")
+                    .any_if_absent(),
+                Property::boolean("ha").about("Whether it has a standby.").any_if_absent(),
                 entity::availability_zone_hints().updatable(),
                 entity::tags(),
                 entity::tenant_id(),
@@ -90,7 +94,27 @@ impl Entity for Router {
         }
     }
 
-    async fn complete(&self, cloud: &Cloud, run: &Run, _: &Value) -> Result<(), Failure> {
+    /// Only administrators see these two, and only they can make a router that differs in them.
+    async fn actual(
+        &self,
+        _: &Cloud,
+        _: &Instance,
+        router: &Value,
+        _: &Map,
+    ) -> Result<Map, Failure> {
+        Ok(["distributed", "ha"]
+            .map(|key| (key.to_owned(), json!(router[key] == true)))
+            .into_iter()
+            .collect())
+    }
+
+    async fn complete(
+        &self,
+        _: &dyn Context,
+        cloud: &Cloud,
+        run: &mut Run,
+        _: &Value,
+    ) -> Result<(), Failure> {
         let properties = &run.instance.properties;
         let agents = tag_set(value(properties, AGENTS)).into_iter().chain(text(properties, AGENT));
         let agents = Vec::from_iter(agents);

@@ -9,12 +9,18 @@ use super::router_interface;
 use crate::openstack::Cloud;
 use crate::openstack::client::Call;
 use crate::openstack::client::Service::Network;
+use crate::openstack::compare::fields;
 use crate::openstack::dependencies::{pointing_at, subnets_of};
+use crate::openstack::given::is_set;
 use crate::openstack::lookup::Collection;
-use crate::openstack::steps::text;
-use crate::{Failure, Instance, Run, Schema, Sibling, Siblings};
+use crate::openstack::steps::{text, value};
+use crate::openstack::takeover;
+use crate::{Context, Failure, Instance, Run, Schema, Sibling, Siblings};
 
 pub(super) const NAME: &str = "OS::Neutron::RouterGateway";
+
+/// The type, and its property that names its router.
+pub(super) const PART: (&str, &str) = (NAME, "router_id");
 
 pub(super) struct RouterGateway;
 
@@ -50,6 +56,16 @@ impl Relation for RouterGateway {
     /// It takes the place of any gateway that the router has.
     async fn claim(&self, _: &Cloud, _: &mut Instance, _: bool) -> Result<(), Failure> {
         Ok(())
+    }
+
+    fn actual(&self, instance: &Instance) -> Map {
+        let (router, network) = ends(instance);
+        fields([("router_id", &router.into()), ("network", &network.into())])
+    }
+
+    async fn is_taken_over(&self, cx: &dyn Context, me: &Instance) -> Result<bool, Failure> {
+        let has_gateway = |router: &Map| is_set(value(router, "external_gateway_info"));
+        takeover::is_taken_over(cx, me, ends(me).0, has_gateway, &[PART]).await
     }
 
     async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure> {

@@ -8,6 +8,7 @@ use super::relation::{Relation, share};
 use crate::openstack::Cloud;
 use crate::openstack::client::Call;
 use crate::openstack::client::Service::Network;
+use crate::openstack::compare::fields;
 use crate::openstack::given::Given;
 use crate::openstack::lookup::{Collection, items};
 use crate::openstack::steps::text;
@@ -54,6 +55,16 @@ impl Relation for RouterInterface {
         let router = Collection::ROUTERS.resolve(cloud, name("router")).await?;
         let target = among.resolve(cloud, name(among.one)).await?;
         Ok(format!("{router}:{}_id={target}", among.one))
+    }
+
+    fn actual(&self, instance: &Instance) -> Map {
+        let Ok(Ends { router, field, target }) = Ends::of(instance) else { return Map::new() };
+        fields([("router", &router.into()), (field.trim_end_matches("_id"), &target.into())])
+    }
+
+    fn deleted_with(&self, instance: &Instance) -> Vec<String> {
+        let ends = Ends::of(instance).ok().filter(|ends| ends.field == "port_id");
+        Vec::from_iter(ends.map(|ends| format!("the port {}", ends.target)))
     }
 
     async fn holds(&self, cloud: &Cloud, instance: &Instance) -> Result<bool, Failure> {

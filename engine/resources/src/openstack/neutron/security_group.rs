@@ -1,7 +1,8 @@
 //! `OS::Neutron::SecurityGroup`.
 //!
 //! An update removes only the rules that the group's own properties once asked for. Any other rule
-//! is somebody's: most often an `OS::Neutron::SecurityGroupRule`'s.
+//! is somebody's: most often an `OS::Neutron::SecurityGroupRule`'s. A rule that moves out to such a
+//! resource is left in place for it.
 
 use async_trait::async_trait;
 use serde_json::json;
@@ -13,9 +14,17 @@ use super::security_group_rule::{self as rule, RULES, Rule};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
 use crate::openstack::given::{Given, invalid, one_of};
+use crate::openstack::lifecycle::text_set;
 use crate::openstack::lookup::{Collection, items, unless_missing};
 use crate::openstack::steps::value;
-use crate::{Failure, Instance, Property, Run, Schema};
+use crate::openstack::takeover;
+use crate::{Context, Failure, Instance, Property, Run, Schema};
+
+const NAME: &str = "OS::Neutron::SecurityGroup";
+
+/// The key, in the resource's data, of the ids of the rules that it has left to resources of their
+/// own. A stored name.
+const LEFT: &str = "left_rules";
 
 const GROUPS: Collection = Collection::SECURITY_GROUPS;
 
@@ -36,18 +45,17 @@ impl Entity for SecurityGroup {
                 .property("remote_group_id")
                 .about("The group whose ports are at the other end. Without one, this group."),
         ]);
-        Schema::new("OS::Neutron::SecurityGroup", "Rules for the traffic that ports let through.")
-            .properties([
-                entity::name(),
-                entity::description(),
-                Property::list_of_maps("rules", keys)
-                    .about("Its rules. With none for egress, all traffic may go out.")
-                    .default(json!([]))
-                    .updatable(),
-                Property::boolean("stateful")
-                    .about("Whether replies pass without a rule of their own.")
-                    .updatable(),
-            ])
+        Schema::new(NAME, "Rules for the traffic that ports let through.").properties([
+            entity::name(),
+            entity::description(),
+            Property::list_of_maps("rules", keys)
+                .about("Its rules. With none for egress, all traffic may go out.")
+                .default(json!([]))
+                .updatable(),
+            Property::boolean("stateful")
+                .about("Whether replies pass without a rule of their own.")
+                .updatable(),
+        ])
     }
 
     fn validate(&self, given: Given<'_>) -> Result<(), Failure> {
@@ -61,7 +69,31 @@ impl Entity for SecurityGroup {
         Some(if property == "stateful" { true.into() } else { "".into() })
     }
 
-    async fn complete(&self, cloud: &Cloud, run: &Run, group: &Value) -> Result<(), Failure> {
+    async fn deleted_with(
+        &self,
+        cx: &dyn Context,
+        cloud: &Cloud,
+        id: &str,
+    ) -> Result<Vec<String>, Failure> {
+        let mut lost = Vec::new();
+        for rule in RULES.having(cloud, "remote_group_id", id).await? {
+            let [own, group] =
+                ["id", "security_group_id"].map(|key| rule[key].as_str().unwrap_or_default());
+            // The stack's own groups and rules move off it first.
+            if cx.peers(group).await?.is_empty() && cx.peers(own).await?.is_empty() {
+                lost.push(format!("the rule {own} of the security group {group}"));
+            }
+        }
+        Ok(lost)
+    }
+
+    async fn complete(
+        &self,
+        cx: &dyn Context,
+        cloud: &Cloud,
+        run: &mut Run,
+        group: &Value,
+    ) -> Result<(), Failure> {
         let mut wanted = Vec::new();
         for given in items(value(&run.instance.properties, "rules")) {
             wanted.push(request(cloud, given, group).await?);
@@ -81,31 +113,47 @@ impl Entity for SecurityGroup {
             wanted.extend(open);
         }
 
-        let mut kept = Vec::new();
-        for held in items(&group["security_group_rules"]) {
-            let rule = Rule::of(held);
-            let stale = match wanted.iter().find(|wanted| Rule::of(wanted) == rule) {
-                Some(wanted) => {
-                    wanted.get("description").is_some_and(|it| *it != held["description"])
-                }
+        let (held, left) =
+            (items(&group["security_group_rules"]), text_set(value(&run.instance.data, LEFT)));
+        let mut present = Vec::from_iter(held.iter().map(Rule::of));
+        let missing = wanted.iter().filter(|wanted| {
+            let is_missing = !present.contains(&Rule::of(wanted));
+            present.push(Rule::of(wanted));
+            is_missing
+        });
+        // The new rules come first, so that a refusal leaves the old ones in force.
+        add(cloud, missing.cloned().collect()).await?;
+
+        let mut leaving = Vec::new();
+        for held in held {
+            let (rule, id) = (Rule::of(held), held["id"].as_str().unwrap_or_default());
+            let again = wanted.iter().find(|wanted| Rule::of(wanted) == rule);
+            let is_stale = match again {
+                Some(wanted) => !has_description_of(held, wanted),
                 // A new group has only the cloud's default rules.
                 None if run.former_properties.is_empty() => rule.egress && limits_egress,
-                None => former.contains(&rule),
+                None => former.contains(&rule) || left.contains(id),
             };
-            match held["id"].as_str() {
-                Some(id) if stale => {
-                    cloud.delete(Network, &RULES.at(&[id])).send_if_present().await?;
-                }
-                _ => kept.push(rule),
+            if !is_stale {
+                continue;
             }
+            if again.is_none() && !run.former_properties.is_empty() {
+                if !takeover::staying(cx, rule::NAME, id).await?.is_empty() {
+                    continue;
+                }
+                if is_declared_apart(cx, cloud, held).await? {
+                    leaving.push(id);
+                    continue;
+                }
+            }
+            cloud.delete(Network, &RULES.at(&[id])).send_if_present().await?;
+            add(cloud, again.into_iter().cloned().collect()).await?;
         }
-        wanted.retain(|wanted| {
-            let rule = Rule::of(wanted);
-            let missing = !kept.contains(&rule);
-            kept.push(rule);
-            missing
-        });
-        add(cloud, wanted).await
+        match leaving.is_empty() {
+            true => run.instance.data.remove(LEFT),
+            false => run.instance.data.insert(LEFT.to_owned(), leaving.into()),
+        };
+        Ok(())
     }
 
     async fn drift(
@@ -124,6 +172,46 @@ impl Entity for SecurityGroup {
         let differs = present.len() < given.len();
         Ok(Map::from_iter(differs.then(|| ("rules".to_owned(), present.into()))))
     }
+}
+
+fn has_description_of(held: &Value, wanted: &Value) -> bool {
+    wanted.get("description").is_none_or(|it| *it == held["description"])
+}
+
+/// Whether the template has an `OS::Neutron::SecurityGroupRule` for this rule.
+async fn is_declared_apart(cx: &dyn Context, cloud: &Cloud, held: &Value) -> Result<bool, Failure> {
+    for declared in takeover::declared(cx, rule::NAME).await? {
+        if let Some(Value::Object(properties)) = declared.known()
+            && let Some(wanted) = rule::in_neutrons_terms(cloud, properties).await?
+            && rule::says_the_same(&wanted, held)
+            && has_description_of(held, &wanted)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The ids of the rules that the stack's group with this id has left to resources of their own.
+pub(super) async fn left_rules(cx: &dyn Context, id: &str) -> Result<Vec<String>, Failure> {
+    let groups = takeover::staying(cx, NAME, id).await?;
+    Ok(groups.iter().flat_map(|group| text_set(value(&group.data, LEFT))).collect())
+}
+
+/// Whether a group's own `rules` ask for this one.
+pub(super) async fn declares(
+    cx: &dyn Context,
+    group: &Instance,
+    rule: &Rule,
+) -> Result<bool, Failure> {
+    let (cloud, shown) = (Cloud::of(cx, group).await?, json!({"id": group.physical_id}));
+    for given in items(value(&group.properties, "rules")) {
+        let asked = unless_missing(request(&cloud, given, &shown).await)?;
+        if asked.is_some_and(|asked| Rule::of(&asked) == *rule) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// One of a group's `rules`, in Neutron's terms.

@@ -2,18 +2,23 @@
 
 use std::net::IpAddr;
 
+use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 
 use super::entity::{self, Entity, Rename, amount};
+use crate::openstack::compare::{as_wanted, fields};
 use crate::openstack::given::{Given, formatted, invalid, one_of, unsupported};
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::value;
-use crate::{Failure, Property, Run, Schema};
+use crate::openstack::{Cloud, address};
+use crate::{Failure, Instance, Property, Run, Schema};
 
 pub(super) struct Subnet;
 
+#[async_trait]
 impl Entity for Subnet {
+    const PART: bool = true;
     const COLLECTION: Collection = Collection::SUBNETS;
     const RENAMES: &'static [Rename] = &[
         (&["network"], "network_id"),
@@ -39,20 +44,30 @@ impl Entity for Subnet {
                     .about("Its network.")
                     .alias("network_id")
                     .required(),
-                formatted("cidr", "net_cidr").about("Its range."),
+                formatted("cidr", "net_cidr").about("Its range.").any_if_absent(),
                 Collection::SUBNET_POOLS
                     .property("subnetpool")
-                    .about("A pool to take its range from."),
-                amount("prefixlen").about("The length of the prefix to take from the pool."),
+                    .about("A pool to take its range from.")
+                    .any_if_absent(),
+                amount("prefixlen")
+                    .about("The length of the prefix to take from the pool.")
+                    .implied(0)
+                    .any_if_absent(),
                 Property::integer("ip_version")
                     .about("4 or 6.")
                     .default(4)
                     .constraint(Constraint::allowed_values([4, 6])),
                 Property::string("gateway_ip")
                     .about("The gateway's address: empty for none, `auto` for the first.")
+                    .empty_counts()
+                    .any_if_absent()
+                    .normalized_by(address::normalize)
                     .updatable(),
                 Property::list_of_maps("allocation_pools", pool)
                     .about("The addresses to hand out.")
+                    .empty_counts()
+                    .any_if_absent()
+                    .unordered()
                     .updatable(),
                 Property::boolean("enable_dhcp")
                     .about("Whether DHCP runs on it.")
@@ -110,10 +125,29 @@ impl Entity for Subnet {
 
     fn cleared(&self, property: &str) -> Option<Value> {
         match property {
-            "allocation_pools" | "host_routes" => Some(json!([])),
+            "host_routes" => Some(json!([])),
             "gateway_ip" | "segment" => Some(Value::Null),
             _ => None,
         }
+    }
+
+    async fn actual(
+        &self,
+        _: &Cloud,
+        _: &Instance,
+        subnet: &Value,
+        wanted: &Map,
+    ) -> Result<Map, Failure> {
+        let length = subnet["cidr"].as_str().and_then(address::network).map(|(_, length)| length);
+        let mut actual = fields([("prefixlen", &length.into())]);
+        if value(wanted, "gateway_ip") == "auto" && subnet["gateway_ip"].is_string() {
+            actual.extend(as_wanted(wanted, &["gateway_ip"]));
+        }
+        Ok(actual)
+    }
+
+    fn validate_update(&self, run: &Run, subnet: &Value) -> Result<(), Failure> {
+        self.adjust(&mut Map::new(), run, Some(subnet))
     }
 
     fn adjust(&self, body: &mut Map, run: &Run, held: Option<&Value>) -> Result<(), Failure> {

@@ -3,9 +3,12 @@
 use settle_template::{Constraint, Value};
 
 use super::entity::{self, Entity, Rename, amount};
-use crate::openstack::given::{Given, formatted, invalid};
+use crate::openstack::address;
+use crate::openstack::compare::has_unknown;
+use crate::openstack::given::{Given, formatted, invalid, unsupported};
 use crate::openstack::lookup::Collection;
-use crate::{Failure, Property, Schema};
+use crate::openstack::steps::{tag_set, value};
+use crate::{Failure, Property, Run, Schema};
 
 /// In the order in which they must rise.
 const LENGTHS: [&str; 3] = ["min_prefixlen", "default_prefixlen", "max_prefixlen"];
@@ -53,6 +56,22 @@ impl Entity for SubnetPool {
             Some(pair) => Err(invalid(format!("{} is above {}", pair[0].0, pair[1].0))),
             None => Ok(()),
         }
+    }
+
+    fn validate_update(&self, run: &Run, pool: &Value) -> Result<(), Failure> {
+        let wanted = value(&run.instance.properties, "prefixes");
+        let is_kept = |held: &&str| {
+            let is_within =
+                |(first, _)| tag_set(wanted).iter().any(|it| address::contains(it, first));
+            address::network(held).is_none_or(is_within)
+        };
+        if !run.changes("prefixes")
+            || has_unknown(wanted)
+            || tag_set(&pool["prefixes"]).iter().all(is_kept)
+        {
+            return Ok(());
+        }
+        Err(unsupported("An update may only add to the prefixes of a subnet pool"))
     }
 
     fn cleared(&self, property: &str) -> Option<Value> {

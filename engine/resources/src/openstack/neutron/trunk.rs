@@ -11,7 +11,7 @@ use crate::openstack::client::Service::Network;
 use crate::openstack::given::one_of;
 use crate::openstack::lookup::{Collection, items};
 use crate::openstack::steps::{physical_id, value};
-use crate::{Failure, Property, Run, Schema};
+use crate::{Context, Failure, Property, Run, Schema};
 
 pub(super) struct Trunk;
 
@@ -61,7 +61,13 @@ impl Entity for Trunk {
         Ok(())
     }
 
-    async fn complete(&self, cloud: &Cloud, run: &Run, trunk: &Value) -> Result<(), Failure> {
+    async fn complete(
+        &self,
+        _: &dyn Context,
+        cloud: &Cloud,
+        run: &mut Run,
+        trunk: &Value,
+    ) -> Result<(), Failure> {
         if !run.changes("sub_ports") {
             return Ok(());
         }
@@ -76,15 +82,22 @@ impl Entity for Trunk {
         }
         let held = items(&trunk["sub_ports"]);
         let stale = held.iter().filter(|held| !wanted.iter().any(|wanted| fulfils(held, wanted)));
-        let stale = Vec::from_iter(stale.map(|held| json!({"port_id": held["port_id"]})));
+        let stale = Vec::from_iter(stale.cloned());
         wanted.retain(|wanted| !held.iter().any(|held| fulfils(held, wanted)));
         let id = physical_id(&run.instance)?;
-        for (action, ports) in [("remove_subports", stale), ("add_subports", wanted)] {
-            if !ports.is_empty() {
-                let call = cloud.put(Network, &Self::COLLECTION.at(&[&id, action]));
-                call.body(json!({"sub_ports": ports})).send().await?;
-            }
+        act(cloud, &id, "remove_subports", &stale).await?;
+        let added = act(cloud, &id, "add_subports", &wanted).await;
+        if added.is_err() {
+            drop(act(cloud, &id, "add_subports", &stale).await);
         }
-        Ok(())
+        added
     }
+}
+
+async fn act(cloud: &Cloud, id: &str, action: &str, ports: &[Value]) -> Result<(), Failure> {
+    if ports.is_empty() {
+        return Ok(());
+    }
+    let call = cloud.put(Network, &Trunk::COLLECTION.at(&[id, action]));
+    call.body(json!({"sub_ports": ports})).send().await
 }

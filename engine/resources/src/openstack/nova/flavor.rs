@@ -1,4 +1,5 @@
-//! `OS::Nova::Flavor`.
+//! `OS::Nova::Flavor`. Unless the template gives it an id, it takes that of its record, which no
+//! other flavor can have.
 
 use async_trait::async_trait;
 use serde_json::json;
@@ -6,10 +7,11 @@ use settle_template::{Map, Value};
 
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
+use crate::openstack::compare::fields;
 use crate::openstack::lifecycle::{Object, is_due, name, surplus, text_map, text_set};
 use crate::openstack::lookup::{Collection, texts};
 use crate::openstack::steps::{text, value};
-use crate::{Failure, Instance, Property, Run, Schema, Step};
+use crate::{Failure, Held, Instance, Property, Run, Schema, Step};
 
 pub(super) struct Flavor;
 
@@ -21,8 +23,12 @@ impl Object for Flavor {
     fn schema(&self) -> Schema {
         Schema::new("OS::Nova::Flavor", "A size of server. For administrators.")
             .properties([
-                Property::string("name").about("Its name. One is made up if none is given."),
-                Property::string("flavorid").about("Its id. Nova picks one if none is given."),
+                Property::string("name")
+                    .about("Its name. One is made up if none is given.")
+                    .any_if_absent(),
+                Property::string("flavorid")
+                    .about("Its id. One is made up if none is given.")
+                    .any_if_absent(),
                 Property::integer("ram").about("Memory, in MiB.").required(),
                 Property::integer("vcpus").about("The number of processors.").required(),
                 Property::integer("disk")
@@ -48,11 +54,26 @@ impl Object for Flavor {
             ])
     }
 
+    fn is_provable(&self, properties: &Map) -> bool {
+        given_id(properties).is_none() || text(properties, "name").is_none()
+    }
+
+    async fn fixed(
+        &self,
+        _: &Cloud,
+        flavor: &Value,
+        _: &mut Held,
+        wanted: &Map,
+    ) -> Result<Map, Failure> {
+        let id = given_id(wanted).map_or(value(wanted, "flavorid"), |_| &flavor["id"]);
+        Ok(fields([("name", &flavor["name"]), ("flavorid", id)]))
+    }
+
     async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<String, Failure> {
         let properties = &run.instance.properties;
-        let given = text(properties, "flavorid").filter(|id| *id != "auto");
+
         let mut flavor = json!({
-            "id": run.instance.physical_id.as_deref().or(given),
+            "id": run.instance.physical_id.as_deref().unwrap_or(id(&run.instance)),
             "name": name(run),
             "OS-FLV-EXT-DATA:ephemeral": value(properties, "ephemeral"),
             "os-flavor-access:is_public": value(properties, "is_public"),
@@ -68,7 +89,8 @@ impl Object for Flavor {
         let all =
             cloud.get(Compute, &["flavors"]).query("is_public", "None").list("flavors").await?;
         let name = name(run);
-        let named = all.iter().filter(|flavor| flavor["name"] == name);
+        let named =
+            all.iter().filter(|flavor| flavor["name"] == name && flavor["id"] == id(&run.instance));
         Ok(texts(named, "id").into_iter().map(str::to_owned).collect())
     }
 
@@ -132,4 +154,12 @@ impl Object for Flavor {
             |key| text(held, key).is_some_and(|it| it != "auto" && text(wanted, key) == Some(it));
         same("name") || same("flavorid")
     }
+}
+
+fn given_id(properties: &Map) -> Option<&str> {
+    text(properties, "flavorid").filter(|id| *id != "auto")
+}
+
+fn id(instance: &Instance) -> &str {
+    given_id(&instance.properties).unwrap_or(&instance.id)
 }

@@ -9,10 +9,12 @@ use settle_template::{Map, Value};
 
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::{self, Compute, Network};
+use crate::openstack::compare::fields;
 use crate::openstack::lifecycle::{Bond, Object};
 use crate::openstack::lookup::{Collection, items, oldest_first, texts};
+use crate::openstack::neutron::is_bound_by_another;
 use crate::openstack::steps::text;
-use crate::{Failure, Instance, Property, Run, Schema, Sibling, Siblings, Step};
+use crate::{Context, Failure, Held, Instance, Property, Run, Schema, Sibling, Siblings, Step};
 
 pub(super) struct FloatingIp;
 
@@ -25,7 +27,8 @@ impl Object for FloatingIp {
         Schema::new("OS::Nova::FloatingIP", "An outside address. Prefer OS::Neutron::FloatingIP.")
             .properties([Collection::NETWORKS
                 .property("pool")
-                .about("The network to take it from; else the only external one.")])
+                .about("The network to take it from; else the only external one.")
+                .any_if_absent()])
             .attributes([("ip", "The address."), ("pool", "The id of its network.")])
     }
 
@@ -42,6 +45,16 @@ impl Object for FloatingIp {
     async fn candidates(&self, cloud: &Cloud, run: &Run) -> Result<Vec<String>, Failure> {
         let marked = Self::COLLECTION.having(cloud, "description", &run.marker).await?;
         Ok(oldest_first(marked, "created_at"))
+    }
+
+    async fn fixed(
+        &self,
+        _: &Cloud,
+        address: &Value,
+        _: &mut Held,
+        _: &Map,
+    ) -> Result<Map, Failure> {
+        Ok(fields([("pool", &address["floating_network_id"])]))
     }
 
     fn attribute(&self, address: &Value, name: &str) -> Value {
@@ -67,6 +80,7 @@ impl Bond for Association {
     const SERVICE: Service = Network;
     const SUBJECT: &'static str = "floating_ip";
     const NOUN: &'static str = "association";
+    const PART: bool = true;
 
     fn schema(&self) -> Schema {
         let about = "Leads a floating IP to a server. Prefer OS::Neutron::FloatingIPAssociation.";
@@ -98,6 +112,10 @@ impl Bond for Association {
         // A port that is between two servers still has the address that we gave it.
         let device = port["device_id"].as_str().filter(|device| !device.is_empty());
         Ok(device.is_none_or(|it| Some(it) == text(properties, "server_id")).then_some(address))
+    }
+
+    async fn is_taken_over(&self, cx: &dyn Context, me: &Instance) -> Result<bool, Failure> {
+        is_bound_by_another(cx, me, text(&me.properties, Self::SUBJECT).unwrap_or_default()).await
     }
 
     async fn tie(&self, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {

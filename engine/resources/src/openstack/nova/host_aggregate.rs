@@ -1,4 +1,4 @@
-//! `OS::Nova::HostAggregate`.
+//! `OS::Nova::HostAggregate`. Its name is the marker until its id is stored.
 
 use async_trait::async_trait;
 use serde_json::json;
@@ -7,10 +7,10 @@ use settle_template::{Map, Value, python};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::given::unsupported;
-use crate::openstack::lifecycle::{Object, is_due, name, surplus, text_map, text_set};
+use crate::openstack::lifecycle::{Object, is_due, surplus, text_map, text_set};
 use crate::openstack::lookup::Collection;
 use crate::openstack::steps::{text, value};
-use crate::{Failure, Instance, Property, Run, Schema, Step};
+use crate::{Failure, Finding, Instance, Property, Run, Schema, Step, is_unknown};
 
 /// A field, which Nova also shows among the metadata.
 const ZONE: &str = "availability_zone";
@@ -39,13 +39,13 @@ impl Object for HostAggregate {
     }
 
     async fn make(&self, cloud: &Cloud, run: &mut Run) -> Result<String, Failure> {
-        let fields = json!({"name": name(run), ZONE: text(&run.instance.properties, ZONE)});
+        let fields = json!({"name": run.marker, ZONE: text(&run.instance.properties, ZONE)});
         let call = cloud.post(Compute, Self::COLLECTION.path).body(json!({"aggregate": fields}));
         Ok(id_of(&call.json().await?["aggregate"]))
     }
 
     async fn candidates(&self, cloud: &Cloud, run: &Run) -> Result<Vec<String>, Failure> {
-        Ok(Self::COLLECTION.having(cloud, "name", &name(run)).await?.iter().map(id_of).collect())
+        Ok(Self::COLLECTION.having(cloud, "name", &run.marker).await?.iter().map(id_of).collect())
     }
 
     async fn show(&self, cloud: &Cloud, id: &str, _: &Instance) -> Result<Option<Value>, Failure> {
@@ -61,14 +61,7 @@ impl Object for HostAggregate {
         it: &Value,
     ) -> Result<Step, Failure> {
         let properties = &run.instance.properties;
-        let has_zone = |it: &Value| it[ZONE].is_string();
-        if is_due(run, ZONE)
-            && has_zone(it)
-            && text(properties, ZONE).is_none()
-            && !has_zone(value(properties, "metadata"))
-        {
-            return Err(unsupported("Nova cannot take an aggregate's availability_zone away"));
-        }
+        self.foresee(cloud, run, it).await?;
         let held = text_set(&it["hosts"]);
         let wanted =
             if is_due(run, "hosts") { text_set(value(properties, "hosts")) } else { held.clone() };
@@ -78,7 +71,8 @@ impl Object for HostAggregate {
         }
         let fields = Map::from_iter(["name", ZONE].into_iter().filter_map(|key| {
             let wanted = text(properties, key)?;
-            (is_due(run, key) && it[key] != wanted).then(|| (key.to_owned(), wanted.into()))
+            ((is_due(run, key) || it[key] == run.marker) && it[key] != wanted)
+                .then(|| (key.to_owned(), wanted.into()))
         }));
         if !fields.is_empty() {
             let call = cloud.put(Compute, &Self::COLLECTION.at(&[id]));
@@ -109,6 +103,20 @@ impl Object for HostAggregate {
         }
         cloud.delete(Compute, &Self::COLLECTION.at(&[id])).send_if_present().await?;
         Ok(Step::Done)
+    }
+
+    async fn foresee(&self, _: &Cloud, run: &Run, it: &Value) -> Result<Finding, Failure> {
+        let (properties, has_zone) = (&run.instance.properties, |it: &Value| it[ZONE].is_string());
+        let metadata = value(properties, "metadata");
+        if is_due(run, ZONE)
+            && has_zone(it)
+            && text(properties, ZONE).is_none()
+            && !has_zone(metadata)
+            && !is_unknown(metadata)
+        {
+            return Err(unsupported("Nova cannot take an aggregate's availability_zone away"));
+        }
+        Ok(Finding::Usable)
     }
 
     fn actual(&self, it: &Value, properties: &Map) -> Value {

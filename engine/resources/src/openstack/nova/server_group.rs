@@ -2,15 +2,16 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::Constraint;
+use settle_template::{Constraint, Map, Value};
 
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
+use crate::openstack::compare::{as_wanted, fields};
 use crate::openstack::given::is_set;
 use crate::openstack::lifecycle::{Object, name};
 use crate::openstack::lookup::{Collection, oldest_first};
-use crate::openstack::steps::value;
-use crate::{Failure, Property, Run, Schema};
+use crate::openstack::steps::{text, value};
+use crate::{Failure, Held, Property, Run, Schema};
 
 const POLICIES: [&str; 4] = ["anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"];
 
@@ -22,10 +23,14 @@ impl Object for ServerGroup {
 
     fn schema(&self) -> Schema {
         let policy = Property::string("").constraint(Constraint::allowed_values(POLICIES));
-        let limit = Property::number("max_server_per_host").about("How many may share a host.");
+        let limit = Property::number("max_server_per_host")
+            .about("How many may share a host.")
+            .implied(1.0);
         Schema::new("OS::Nova::ServerGroup", "Servers that are placed together, or apart.")
             .properties([
-                Property::string("name").about("Its name. One is made up if none is given."),
+                Property::string("name")
+                    .about("Its name. One is made up if none is given.")
+                    .any_if_absent(),
                 Property::list_of("policies", policy)
                     .about("How its servers are placed. A group has one policy: the first.")
                     .default(json!(["anti-affinity"]))
@@ -49,7 +54,30 @@ impl Object for ServerGroup {
         Ok(call.body(json!({"server_group": group})).object("server_group").await?.id)
     }
 
+    /// A name that was made up is the record's own.
+    fn is_provable(&self, properties: &Map) -> bool {
+        text(properties, "name").is_none()
+    }
+
     async fn candidates(&self, cloud: &Cloud, run: &Run) -> Result<Vec<String>, Failure> {
-        Ok(oldest_first(Self::COLLECTION.having(cloud, "name", &name(run)).await?, "id"))
+        let (user, policies) =
+            (cloud.identity().await?.user_id, value(&run.instance.properties, "policies"));
+        let mut groups = Self::COLLECTION.having(cloud, "name", &name(run)).await?;
+        groups.retain(|group| group["user_id"] == user && group["policies"][0] == policies[0]);
+        Ok(oldest_first(groups, "id"))
+    }
+
+    async fn fixed(
+        &self,
+        _: &Cloud,
+        group: &Value,
+        _: &mut Held,
+        wanted: &Map,
+    ) -> Result<Map, Failure> {
+        let mut actual = fields([("name", &group["name"])]);
+        if group["policies"][0] == value(wanted, "policies")[0] {
+            actual.extend(as_wanted(wanted, &["policies"]));
+        }
+        Ok(actual)
     }
 }

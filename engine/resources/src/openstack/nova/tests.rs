@@ -3,7 +3,7 @@ use settle_template::Value;
 
 use crate::openstack::mock::{Answer, Mock, error};
 use crate::testing::{kind, run};
-use crate::{Failure, Step};
+use crate::{Failure, Run, Step};
 
 const KEY: &str = "GET /v2.1/os-keypairs/k";
 const NEW_KEY: &str = "POST /v2.1/os-keypairs";
@@ -18,33 +18,46 @@ fn waits(step: Result<Step, Failure>) -> bool {
 }
 
 #[tokio::test]
-async fn a_namesake_that_was_there_first_is_never_taken_for_ours() {
-    let groups = |ids: &[&str]| {
-        ok(
-            json!({"server_groups": Value::from_iter(ids.iter().map(|id| json!({"id": id, "name": "g"})))}),
-        )
+async fn a_namesake_is_never_taken_for_ours_if_it_was_there_first_and_never_deleted_if_it_came_since()
+ {
+    let shown = |id| json!({"id": id, "name": "g", "user_id": "u1", "policies": ["anti-affinity"]});
+    let groups = |ids: &[&'static str]| {
+        ok(json!({"server_groups": Value::from_iter(ids.iter().copied().map(shown))}))
     };
     let mock = Mock::start().await;
-    mock.on("GET /v2.1/os-server-groups", [groups(&["theirs"]), groups(&["theirs", "ours"])]);
+    mock.on("GET /v2.1/os-server-groups", [groups(&["first"]), groups(&["first", "since"])]);
+    mock.ok("GET /v2.1/os-server-groups/since", json!({"server_group": shown("since")}));
     let cx = mock.on("POST /v2.1/os-server-groups", [Answer::Lost]).context();
     let group = kind("OS::Nova::ServerGroup");
     let mut run = run(&*group, json!({"name": "g"}));
     assert_eq!(group.find(&cx, &run).await.unwrap(), [""; 0]);
     assert!(waits(group.create(&cx, &mut run).await));
     assert!(group.create(&cx, &mut run).await.unwrap_err().transient);
-    assert_eq!(group.find(&cx, &run).await.unwrap(), ["ours"]);
+    assert_eq!(group.find(&cx, &run).await.unwrap(), ["since"]);
+
+    let deleting = Run { progress: Value::Null, ..run.clone() };
+    assert_eq!(group.find(&cx, &deleting).await.unwrap(), [""; 0]);
+    run.instance.physical_id = Some("since".into());
+    while waits(group.create(&cx, &mut run).await) {}
+    assert!(group.delete(&cx, &mut run).await.unwrap_err().message.contains("--retain"));
 }
 
 #[tokio::test]
-async fn a_keypair_whose_private_key_was_lost_is_made_again_and_the_key_is_no_stored_attribute() {
+async fn a_generated_key_is_on_record_before_it_has_its_name_and_is_no_stored_attribute() {
     let mock = Mock::start().await;
-    mock.ok(KEY, json!({"keypair": {"public_key": "public"}})).ok(OLD_KEY, json!({}));
-    let cx = mock.ok(NEW_KEY, json!({"keypair": {"private_key": "private"}})).context();
+    let shown = ok(json!({"keypair": {"public_key": "public"}}));
+    mock.on(KEY, [error(404, "None"), shown]).ok("DELETE /v2.1/os-keypairs/marker-1", json!({}));
+    let cx = mock
+        .ok(NEW_KEY, json!({"keypair": {"public_key": "public", "private_key": "private"}}))
+        .context();
     let keypair = kind("OS::Nova::KeyPair");
     let mut run = run(&*keypair, json!({"name": "k", "save_private_key": true}));
-    run.instance.physical_id = Some("k".into());
     while waits(keypair.create(&cx, &mut run).await) {}
-    assert_eq!([OLD_KEY, NEW_KEY].map(|route| mock.requests(route).len()), [1, 1]);
+    let sent = mock.bodies(NEW_KEY);
+    assert_eq!(
+        [&sent[0]["keypair"]["name"], &sent[1]["keypair"]["public_key"]],
+        ["marker-1", "public"]
+    );
 
     run.instance.attributes = keypair.read_attributes(&cx, &run).await.unwrap();
     assert_eq!(json!(run.instance.attributes), json!({"public_key": "public"}));
@@ -56,9 +69,23 @@ async fn a_keypair_whose_private_key_was_lost_is_made_again_and_the_key_is_no_st
 }
 
 #[tokio::test]
+async fn another_key_of_the_same_name_is_never_deleted() {
+    let mock = Mock::start().await;
+    let cx = mock.ok(KEY, json!({"keypair": {"public_key": "another"}})).context();
+    let keypair = kind("OS::Nova::KeyPair");
+    let mut run = run(&*keypair, json!({"name": "k"}));
+    run.instance.physical_id = Some("k".into());
+    run.instance.attributes.insert("public_key".into(), "public".into());
+    assert!(keypair.delete(&cx, &mut run).await.unwrap_err().message.contains("not on record"));
+    run.instance.data.insert("owner".into(), "u1".into());
+    assert_eq!(keypair.delete(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(mock.calls(), [KEY, KEY]);
+}
+
+#[tokio::test]
 async fn a_keypair_that_gave_up_its_name_does_not_delete_its_replacement_and_can_come_back() {
     let mock = Mock::start().await;
-    let shown = ok(json!({"keypair": {"public_key": "public"}}));
+    let shown = ok(json!({"keypair": {"public_key": "public", "user_id": "u1"}}));
     mock.on(KEY, [shown.clone(), error(404, "Gone"), shown]);
     let cx = mock.ok(OLD_KEY, json!({})).ok(NEW_KEY, json!({"keypair": {}})).context();
     let keypair = kind("OS::Nova::KeyPair");
@@ -69,7 +96,24 @@ async fn a_keypair_that_gave_up_its_name_does_not_delete_its_replacement_and_can
     assert_eq!(keypair.delete(&cx, &mut run).await, Ok(Step::Done));
     assert_eq!(mock.calls(), [KEY, OLD_KEY]);
     while waits(keypair.reclaim(&cx, &mut run).await) {}
-    assert_eq!(mock.bodies(NEW_KEY), [json!({"keypair": {"name": "k", "public_key": "public"}})]);
+    let sent = json!({"name": "k", "type": "ssh", "public_key": "public"});
+    assert_eq!(mock.bodies(NEW_KEY), [json!({"keypair": sent})]);
+}
+
+#[tokio::test]
+async fn a_newcomer_that_made_nothing_has_nothing_to_release() {
+    let mock = Mock::start().await;
+    let cx = mock.ok("GET /v2.0/ports", json!({"ports": []})).context();
+    for (name, given) in [
+        ("Nova::Server", json!({"image": "i", "flavor": "f", "networks": [{"port": "p"}]})),
+        ("Nova::KeyPair", json!({"name": "k"})),
+        ("Neutron::Port", json!({"network": "n"})),
+        ("Neutron::RouterInterface", json!({"router": "r", "subnet": "s"})),
+        ("Cinder::VolumeAttachment", json!({"instance_uuid": "s", "volume_id": "v"})),
+    ] {
+        let kind = kind(&format!("OS::{name}"));
+        assert_eq!(kind.release(&cx, &mut run(&*kind, given)).await, Ok(Step::Done), "{name}");
+    }
 }
 
 #[tokio::test]

@@ -2,10 +2,13 @@
 //!
 //! Its marker is its name, which is made up for this resource and which no two stacks can share.
 
+mod preview;
 mod request;
 mod stack;
 #[cfg(test)]
 mod tests;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use request::Remote;
@@ -13,14 +16,14 @@ use serde_json::json;
 use settle_template::{Map, Partial, Value, select};
 use stack::{NAME, Stack, region};
 
-use super::Cloud;
 use super::client::Service::Orchestration;
 use super::given::Given;
 use super::lookup::texts;
 use super::steps::{self, generated_name, physical_id, vanished};
+use super::{Cloud, compare};
 use crate::{
-    Before, Change, Context, Failure, Health, Instance, Observed, Property, ResourceType, Run,
-    Schema, Step,
+    Before, Change, Context, Failure, Finding, Health, Held, Instance, Observed, Property,
+    ResourceType, Run, Schema, Step,
 };
 
 const WHAT: &str = "remote stack";
@@ -124,6 +127,26 @@ impl ResourceType for RemoteStack {
         Ok(if moves { Change::Replace } else { Change::InPlace })
     }
 
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        let cloud = cx.cloud().await?;
+        let stack = Stack::of(&cloud, &held.instance).await?.filter(|stack| !stack.is_going());
+        let Some(stack) = stack else { return Ok(Finding::Gone) };
+        let own = cloud.account().await?.region;
+        let place = |properties| region(properties).map(str::to_owned).or(own.clone());
+        if compare::all(held).any(|it| place(it) != place(wanted)) {
+            return Ok(Finding::Usable);
+        }
+        for properties in compare::all_mut(held).filter(|it| region(it) != region(wanted)) {
+            Arc::make_mut(properties).extend(compare::as_wanted(wanted, &["context"]));
+        }
+        preview::finding(cx, &stack, &held.instance.name, wanted).await
+    }
+
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
         if run.instance.physical_id.is_some() {
             return drive(cx, run, "CREATE").await;
@@ -169,7 +192,8 @@ impl ResourceType for RemoteStack {
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
-        let exists = Stack::of(&*cx.cloud().await?, instance).await?.is_some();
+        let exists =
+            Stack::of(&*cx.cloud().await?, instance).await?.is_some_and(|it| !it.is_going());
         Ok(if exists { Observed::Differs(Map::new()) } else { Observed::Gone })
     }
 

@@ -75,6 +75,10 @@ impl<'a> Stack<'a> {
         self.shown["stack_status"].as_str().unwrap_or_default()
     }
 
+    pub(super) fn is_going(&self) -> bool {
+        self.status() == "DELETE_IN_PROGRESS"
+    }
+
     pub(super) fn reason(&self) -> &str {
         self.shown["stack_status_reason"].as_str().unwrap_or_default()
     }

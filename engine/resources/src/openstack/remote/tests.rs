@@ -62,7 +62,10 @@ async fn the_region_and_the_template_are_checked_beforehand() {
         let template = format!("resources: {{r: {{type: {TYPE}, properties: {properties}}}}}");
         let blueprint =
             Blueprint::compile(&Catalog::standard(), source(&template, &[]), &Map::new(), None);
-        let failure = cloud.check(&blueprint.unwrap().validate().unwrap()).await.unwrap_err();
+        let failure =
+            crate::openstack::tests::check(&cloud, &blueprint.unwrap().validate().unwrap())
+                .await
+                .unwrap_err();
         assert!(failure.message.contains(words), "{failure}");
     }
 }

@@ -1,5 +1,6 @@
 //! The life of a Neutron object that has an id.
 
+mod compare;
 mod home;
 mod steps;
 
@@ -11,18 +12,22 @@ use settle_template::{Map, Partial, Value, select};
 
 use super::entity::Entity;
 use super::{blockers, drift, request};
-use crate::openstack::Cloud;
 use crate::openstack::client::Service::Network;
 use crate::openstack::lookup::{items, unless_missing};
 use crate::openstack::steps::{change, kept_attributes, physical_id, vanished, wait};
+use crate::openstack::{Cloud, ownership};
 use crate::{
-    Before, Change, Context, Failure, Health, Instance, Observed, ResourceType, Run, Schema,
-    Sibling, Siblings, Step,
+    Before, Change, Context, Failure, Finding, Health, Held, Instance, Observed, ResourceType, Run,
+    Schema, Sibling, Siblings, Step,
 };
 
 /// The key, in the resource's data, of the path of the object that holds it. That object's name may
 /// since have changed or found a namesake. A stored name.
 const PARENT: &str = "parent";
+
+/// The key, in the resource's data, that says that it has been deleted to make room for its
+/// replacement. A stored name.
+const RELEASED: &str = "released";
 
 pub(super) struct Lifecycle<E> {
     entity: E,
@@ -40,6 +45,23 @@ impl<E: Entity> Lifecycle<E> {
             None => self.entity.parent(cloud, &instance.properties).await?,
         };
         Ok(Home { cloud, parent, collection: E::COLLECTION })
+    }
+
+    async fn remove(&self, cloud: &Cloud, run: &Run) -> Result<Step, Failure> {
+        let id = physical_id(&run.instance)?;
+        let home = unless_missing(self.home(cloud, &run.instance).await)?;
+        let Some(home) = home else { return Ok(Step::Done) };
+        if ownership::is_unproven(&run.instance) && home.show(&id).await?.is_some() {
+            ownership::require_proven(E::COLLECTION.one, &run.instance)?;
+        }
+        match home.delete(&id).await {
+            Ok(true) => Ok(Step::Done),
+            Ok(false) => Ok(wait(run, format!("the {} to go", E::COLLECTION.one))),
+            Err(refusal) if refusal.kind == "Conflict" => {
+                blockers::blocked(cloud, run, E::COLLECTION, &id, refusal).await
+            }
+            Err(failure) => Err(failure),
+        }
     }
 
     /// The object as it is now, unless it is gone.
@@ -86,25 +108,51 @@ impl<E: Entity> ResourceType for Lifecycle<E> {
         change(&self.schema, before, properties)
     }
 
+    fn constraint(&self) -> Option<&'static str> {
+        E::COLLECTION.constraint()
+    }
+
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        self.examine(&Cloud::of(cx, &held.instance).await?, held, wanted).await
+    }
+
+    fn is_part(&self) -> bool {
+        E::PART
+    }
+
+    async fn deleted_with(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+    ) -> Result<Vec<String>, Failure> {
+        let Some(id) = &instance.physical_id else { return Ok(Vec::new()) };
+        self.entity.deleted_with(cx, &*cx.cloud().await?, id).await
+    }
+
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.make(&*cx.cloud().await?, run).await
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let step = self.make(cx, &cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        step
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.amend(&*cx.cloud().await?, run).await
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let step = self.amend(cx, &cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        step
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let (cloud, id) = (cx.cloud().await?, physical_id(&run.instance)?);
-        let home = unless_missing(self.home(&cloud, &run.instance).await)?;
-        let Some(home) = home else { return Ok(Step::Done) };
-        match home.delete(&id).await {
-            Ok(true) => Ok(Step::Done),
-            Ok(false) => Ok(wait(run, format!("the {} to go", E::COLLECTION.one))),
-            Err(refusal) if refusal.kind == "Conflict" => {
-                blockers::blocked(&cloud, run, E::COLLECTION, &id, refusal).await
-            }
-            Err(failure) => Err(failure),
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        match self.entity.before_delete(cx, &cloud, run).await? {
+            Some(step) => Ok(step),
+            None => self.remove(&cloud, run).await,
         }
     }
 
@@ -120,7 +168,7 @@ impl<E: Entity> ResourceType for Lifecycle<E> {
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
-        let cloud = cx.cloud().await?;
+        let cloud = Cloud::of(cx, instance).await?;
         let Some(object) = self.object(&cloud, instance).await? else { return Ok(Observed::Gone) };
         let differences = drift::differences(&self.entity, &self.schema, &cloud, instance, &object);
         // The update is the place to fail for a name that no longer leads anywhere.
@@ -128,7 +176,11 @@ impl<E: Entity> ResourceType for Lifecycle<E> {
     }
 
     async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
-        self.search(&*cx.cloud().await?, run).await
+        // A delete, which has no progress, would take what it finds for ours.
+        if self.entity.marker(run).is_none() && run.progress.is_null() {
+            return Ok(Vec::new());
+        }
+        self.search(&Cloud::of(cx, &run.instance).await?, run).await
     }
 
     fn carries_marker(&self) -> bool {
@@ -139,12 +191,32 @@ impl<E: Entity> ResourceType for Lifecycle<E> {
         self.entity.hands_over(held, wanted)
     }
 
+    fn release_deletes(&self) -> bool {
+        E::RELEASE_DELETES
+    }
+
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.entity.release(&*cx.cloud().await?, run).await
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        match run.instance.physical_id {
+            None => Ok(Step::Done),
+            Some(_) if E::RELEASE_DELETES => {
+                run.instance.data.insert(RELEASED.to_owned(), true.into());
+                self.remove(&cloud, run).await
+            }
+            Some(_) => self.entity.release(&cloud, run).await,
+        }
     }
 
     async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.entity.reclaim(&*cx.cloud().await?, run).await
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        if !E::RELEASE_DELETES {
+            return self.entity.reclaim(&cloud, run).await;
+        }
+        if self.object(&cloud, &run.instance).await?.is_none() {
+            run.instance.physical_id = None;
+        }
+        run.instance.data.remove(RELEASED);
+        self.make(cx, &cloud, run).await
     }
 
     async fn read_attributes(&self, cx: &dyn Context, run: &Run) -> Result<Map, Failure> {

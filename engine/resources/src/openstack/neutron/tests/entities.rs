@@ -73,8 +73,9 @@ async fn a_delete_is_done_only_when_the_object_is_gone() {
     let (mock, net) = (Mock::start().await, kind(NET));
     mock.on("DELETE /v2.0/networks/x", [error(409, "In use"), Answer::Text(204, "")]);
     mock.ok("GET /v2.0/ports", json!({"ports": []}));
+    let shown = Answer::Json(200, json!({"network": {"id": "x"}}));
     let cx = mock
-        .on("GET /v2.0/networks/x", [Answer::Json(200, json!({})), error(404, "Gone")])
+        .on("GET /v2.0/networks/x", [shown.clone(), shown.clone(), shown, error(404, "Gone")])
         .context();
     let mut run = updating(&*net, json!({}), json!({}));
     assert!(net.delete(&cx, &mut run).await.unwrap_err().transient);
@@ -104,7 +105,7 @@ async fn an_update_sends_what_changed_and_clears_what_was_removed() {
 }
 
 #[tokio::test]
-async fn a_failed_object_is_kept_unless_it_is_broken_or_gone() {
+async fn a_failed_object_is_kept_unless_it_is_gone() {
     let (mock, net) = (Mock::start().await, kind(NET));
     let shown = |status| Answer::Json(200, json!({"network": {"id": "x", "status": status}}));
     let cx = mock
@@ -113,9 +114,39 @@ async fn a_failed_object_is_kept_unless_it_is_broken_or_gone() {
     let run = updating(&*net, json!({}), json!({}));
     let before = Before { properties: &run.former_properties, failed: true };
     assert_eq!(net.change(before, &run.instance.properties), Ok(Change::InPlace));
-    for step in [Step::Done, Step::Replace, Step::Replace] {
-        assert_eq!(net.update(&cx, &mut run.clone()).await, Ok(step));
+    for step in [Some(Step::Done), None, Some(Step::Replace)] {
+        assert_eq!(net.update(&cx, &mut run.clone()).await.ok(), step);
     }
+}
+
+#[tokio::test]
+async fn a_network_is_not_deleted_with_a_subnet_on_it() {
+    let (mock, net) = (Mock::start().await, kind(NET));
+    let cx = mock
+        .ok("GET /v2.0/networks/x", json!({"network": {"id": "x", "subnets": ["s"]}}))
+        .context();
+    let mut run = updating(&*net, json!({}), json!({}));
+    assert!(matches!(net.delete(&cx, &mut run).await, Ok(Step::Wait { .. })));
+    run.elapsed = Duration::from_secs(60);
+    assert!(
+        net.delete(&cx, &mut run).await.unwrap_err().message.contains("still has the subnet s")
+    );
+}
+
+#[tokio::test]
+async fn a_rule_that_was_found_without_a_marker_is_not_deleted() {
+    let (mock, kind) = (Mock::start().await, kind("OS::Neutron::SecurityGroupRule"));
+    let rule =
+        json!({"id": "x", "security_group_id": ID, "protocol": "tcp", "description": "mine"});
+    mock.on("POST /v2.0/security-group-rules", [Answer::Lost, error(409, "Exists")]);
+    mock.ok("GET /v2.0/security-group-rules", json!({"security_group_rules": [rule]}));
+    let cx =
+        mock.ok("GET /v2.0/security-group-rules/x", json!({"security_group_rule": rule})).context();
+    let mut run = run(&*kind, json!({"security_group": ID, "description": "mine"}));
+    assert!(matches!(kind.create(&cx, &mut run).await, Ok(Step::Wait { .. })));
+    assert!(kind.create(&cx, &mut run).await.unwrap_err().transient);
+    assert_eq!(kind.create(&cx, &mut run).await, Ok(Step::Done));
+    assert!(kind.delete(&cx, &mut run).await.unwrap_err().message.contains("someone else"));
 }
 
 #[tokio::test]
@@ -169,6 +200,7 @@ async fn a_port_that_blocks_a_delete_is_waited_for_and_then_named() {
     let (mock, net) = (Mock::start().await, kind(NET));
     let port = |id, owner| json!({"id": id, "name": "n", "network_id": "x", "device_owner": owner});
     mock.ok("GET /v2.0/ports", json!({"ports": [port("dhcp", "network:dhcp"), port("p", "")]}));
+    mock.ok("GET /v2.0/networks/x", json!({"network": {"id": "x"}}));
     let cx = mock.on("DELETE /v2.0/networks/x", [error(409, "In use")]).context();
     let mut run = updating(&*net, json!({}), json!({}));
     assert!(matches!(net.delete(&cx, &mut run).await, Ok(Step::Wait { .. })));
@@ -265,7 +297,7 @@ async fn a_group_changes_its_own_rules_and_no_others() {
     let (from, to) = (json!([web(22), web(80)]), json!([web(22), web(443), web(443)]));
     let mut run = updating(&*group, json!({"rules": from}), json!({"rules": to}));
     assert_eq!(group.update(&cx.context(), &mut run).await, Ok(Step::Done));
-    assert_eq!(mock.calls()[1..], [remove, add]);
+    assert_eq!(mock.calls()[1..], [add, remove]);
     let added = mock.bodies(add)[0]["security_group_rules"].clone();
     assert_eq!((&added[0]["port_range_min"], &added[1]), (&json!(443), &Value::Null));
 }

@@ -73,6 +73,7 @@ async fn an_address_that_now_leads_elsewhere_is_left_alone() {
     mock.on("GET /v2.0/floatingips/f", [shown("another"), shown(ID)]);
     let cx = mock.ok("PUT /v2.0/floatingips/f", json!({})).context();
     let mut run = run(&*binding, json!({"floatingip_id": "f", "port_id": ID}));
+    run.instance.physical_id = Some("x".into());
     for calls in [0, 1] {
         assert_eq!(binding.delete(&cx, &mut run).await, Ok(Step::Done));
         assert_eq!(mock.requests("PUT /v2.0/floatingips/f").len(), calls);
@@ -91,6 +92,7 @@ async fn a_delete_goes_by_the_ids_that_the_create_found() {
     mock.ok("GET /v2.0/floatingips/f", json!({"floatingip": {"id": "f", "port_id": "p"}}));
     mock.on("GET /v2.0/qos/policies", listed("policies", "q"));
     mock.ok(&format!("POST {rules}"), json!({"bandwidth_limit_rule": {"id": "r"}}));
+    mock.ok(&format!("GET {rules}/r"), json!({"bandwidth_limit_rule": {"id": "r"}}));
     let cx = mock.on(&format!("DELETE {rules}/r"), [error(404, "Gone")]).context();
     for (name, given, call) in [
         (

@@ -7,10 +7,10 @@
 use serde_json::json;
 
 use super::network::{self, own};
-use super::{failure_of, finish, is_going, marked, request, show, update};
+use super::{failure_of, finish, is_going, marked, request, show, update, volumes};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
-use crate::openstack::lookup::{oldest_first, texts};
+use crate::openstack::lookup::oldest_first;
 use crate::openstack::steps::{self, wait};
 use crate::{Context, Failure, Run, Step};
 
@@ -20,11 +20,10 @@ const STARTING_OVER: &str = "starting over";
 const ACTIVE: &str = "the server to become ACTIVE";
 const TWINS: &str = "the server and its twin to go, to start over";
 
-pub(super) async fn step(cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-    let cloud = &*cx.cloud().await?;
+pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
     update::remember(&mut run.instance, &update::UNSEEN);
     if run.progress == STARTING_OVER {
-        return start_over(cloud, run).await;
+        return start_over(cx, cloud, run).await;
     }
     let Some(id) = run.instance.physical_id.clone() else {
         run.instance.physical_id = Some(boot(cx, cloud, run).await?);
@@ -67,10 +66,12 @@ async fn boot(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<String, 
     }
 }
 
-async fn start_over(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+async fn start_over(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
     let twins = marked(cloud, run).await?;
     // By force, since a soft delete would keep the ports.
-    for id in texts(twins.iter().filter(|twin| !is_going(twin)), "id") {
+    for twin in twins.iter().filter(|twin| !is_going(twin)) {
+        volumes::spare(cx, cloud, &run.instance, twin).await?;
+        let id = twin["id"].as_str().unwrap_or_default();
         cloud
             .post(Compute, &["servers", id, "action"])
             .body(json!({"forceDelete": null}))

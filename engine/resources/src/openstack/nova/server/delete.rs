@@ -3,14 +3,14 @@
 use serde_json::json;
 
 use super::network::own;
-use super::{SOUND, broken, is_going};
+use super::{broken, has_worked, is_going, volumes};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::lifecycle::{cannot_keep, keep_before_delete, note, noted};
 use crate::openstack::lookup::Collection;
 use crate::openstack::nova::image::ServerImage;
 use crate::openstack::steps::{physical_id, wait};
-use crate::{Failure, Run, Step};
+use crate::{Context, Failure, Run, Step};
 
 /// A note that Nova has accepted the delete.
 const DELETING: &str = "deleting";
@@ -20,41 +20,39 @@ const LAST_READS: u64 = 20;
 
 const GONE: &str = "the server to go";
 
-pub(super) async fn step(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
+pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
     let id = physical_id(&run.instance)?;
+    let Some(server) = Collection::SERVERS.show(cloud, &id).await? else {
+        return gone(cloud, run, &id).await;
+    };
     // A server that never worked has nothing to keep.
-    let has_worked = run.instance.data.contains_key(SOUND) || !run.instance.attributes.is_empty();
-    let keeps = run.instance.snapshot_on_delete && has_worked;
+    let keeps = run.instance.snapshot_on_delete && has_worked(&run.instance, &server);
     let mut call = cloud.delete(Compute, &["servers", &id]);
-    if keeps || noted(run, DELETING) {
-        let Some(server) = Collection::SERVERS.show(cloud, &id).await? else {
-            return gone(cloud, run, &id).await;
-        };
-        match server["status"].as_str().unwrap_or_default() {
-            // It is still listed, and counted, while Nova clears up. A host that dies leaves it so.
-            "DELETED" => {
-                let reads = run.progress["last_reads"].as_u64().unwrap_or_default();
-                run.progress["last_reads"] = (reads + 1).into();
-                return match reads < LAST_READS {
-                    true => Ok(wait(run, GONE)),
-                    false => gone(cloud, run, &id).await,
-                };
-            }
-            _ if is_going(&server) => return Ok(wait(run, GONE)),
-            "ERROR" if noted(run, DELETING) => return Err(broken(&server)),
-            "ERROR" => return Err(cannot_keep("server", &id, "ERROR")),
-            // It would hold its ports and its quota until the cloud reclaims it.
-            "SOFT_DELETED" => {
-                let action = cloud.post(Compute, &["servers", &id, "action"]);
-                call = action.body(json!({"forceDelete": null}));
-            }
-            _ if keeps => match keep_before_delete::<ServerImage>(cloud, run).await? {
-                Step::Done => {}
-                step => return Ok(step),
-            },
-            _ => {}
+    match server["status"].as_str().unwrap_or_default() {
+        // It is still listed, and counted, while Nova clears up. A host that dies leaves it so.
+        "DELETED" => {
+            let reads = run.progress["last_reads"].as_u64().unwrap_or_default();
+            run.progress["last_reads"] = (reads + 1).into();
+            return match reads < LAST_READS {
+                true => Ok(wait(run, GONE)),
+                false => gone(cloud, run, &id).await,
+            };
         }
+        _ if is_going(&server) && (keeps || noted(run, DELETING)) => return Ok(wait(run, GONE)),
+        "ERROR" if noted(run, DELETING) => return Err(broken(&server)),
+        "ERROR" if keeps => return Err(cannot_keep("server", &id, "ERROR")),
+        // It would hold its ports and its quota until the cloud reclaims it.
+        "SOFT_DELETED" => {
+            let action = cloud.post(Compute, &["servers", &id, "action"]);
+            call = action.body(json!({"forceDelete": null}));
+        }
+        _ if keeps => match keep_before_delete::<ServerImage>(cloud, run).await? {
+            Step::Done => {}
+            step => return Ok(step),
+        },
+        _ => {}
     }
+    volumes::spare(cx, cloud, &run.instance, &server).await?;
     if !call.send_if_present().await? {
         return gone(cloud, run, &id).await;
     }

@@ -4,13 +4,16 @@ use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 
 use crate::openstack::Cloud;
+use crate::openstack::compare::meaning;
 use crate::openstack::given::{Given, conflict, invalid, is_set, one_of};
-use crate::openstack::lookup::{Collection, items};
+use crate::openstack::lookup::{Collection, items, texts, unless_missing};
 use crate::openstack::steps::{text, value};
-use crate::{Failure, Property};
+use crate::{Failure, Property, Schema};
 
 const FIRST_FORM: &str = "block_device_mapping";
 const SECOND_FORM: &str = "block_device_mapping_v2";
+
+pub(super) const FORMS: [&str; 2] = [FIRST_FORM, SECOND_FORM];
 
 /// What a volume can be, or be filled from: the key, Nova's word, and where a name is looked up.
 const SOURCES: [(&str, &str, Collection); 3] = [
@@ -26,8 +29,10 @@ pub(super) fn properties() -> [Property; 2] {
         Collection::VOLUME_SNAPSHOTS
             .property("snapshot_id")
             .about("A snapshot to make a volume from."),
-        Property::integer("volume_size").about("The size of a new volume, in GiB."),
-        Property::boolean("delete_on_termination").about("Whether it goes with the server."),
+        Property::integer("volume_size").about("The size of a new volume, in GiB.").implied(0),
+        Property::boolean("delete_on_termination")
+            .about("Whether it goes with the server.")
+            .implied(false),
     ];
     let more = [
         Collection::IMAGES
@@ -35,14 +40,18 @@ pub(super) fn properties() -> [Property; 2] {
             .about("An image to make a volume from.")
             .alias("image_id"),
         Collection::VOLUME_TYPES.property("volume_type").about("The type of a new volume."),
-        Property::integer("swap_size").about("The size of a swap disk, in MiB."),
+        Property::integer("swap_size").about("The size of a swap disk, in MiB.").implied(0),
         Property::integer("ephemeral_size")
             .about("The size of an empty local disk, in GiB.")
             .constraint(Constraint::range(Some(1.0), None)),
         one_of("ephemeral_format", ["ext2", "ext3", "ext4", "xfs", "ntfs"])
             .about("The file system of that disk."),
-        one_of("device_type", ["cdrom", "disk"]).about("What the guest takes it for."),
-        one_of("disk_bus", ["ide", "lame_bus", "sata", "scsi", "usb", "virtio"]).about("Its bus."),
+        one_of("device_type", ["cdrom", "disk"])
+            .about("What the guest takes it for.")
+            .implied("disk"),
+        one_of("disk_bus", ["ide", "lame_bus", "sata", "scsi", "usb", "virtio"])
+            .about("Its bus.")
+            .implied("virtio"),
         Property::integer("boot_index")
             .about("Its place in the boot order; -1 for none. A volume's is 0."),
     ];
@@ -149,6 +158,82 @@ pub(super) async fn add_to(
         server[form] = disks.into();
     }
     Ok(microversion)
+}
+
+/// The ids of the volumes that exist before the server does.
+pub(super) async fn given_volumes(cloud: &Cloud, properties: &Map) -> Result<Vec<String>, Failure> {
+    let mut ids = Vec::new();
+    for name in texts(FORMS.iter().flat_map(|form| items(value(properties, form))), "volume_id") {
+        ids.extend(unless_missing(Collection::VOLUMES.resolve(cloud, name).await)?);
+    }
+    Ok(ids)
+}
+
+/// Whether `wanted` asks for the disks that the server has, in either form.
+pub(super) async fn are_same(
+    schema: &Schema,
+    cloud: &Cloud,
+    held: &Map,
+    wanted: &Map,
+    server: &Value,
+) -> Result<bool, Failure> {
+    let (held, wanted) =
+        (unified(schema, cloud, held).await?, unified(schema, cloud, wanted).await?);
+    let mut volumes = Vec::new();
+    for id in texts(items(&server["os-extended-volumes:volumes_attached"]), "id") {
+        let Some(volume) = Collection::VOLUMES.show(cloud, id).await? else { continue };
+        let attachment =
+            items(&volume["attachments"]).iter().find(|it| it["server_id"] == server["id"]);
+        let entry = json!([{
+            "volume_id": id,
+            "snapshot_id": volume["snapshot_id"],
+            "image": volume["volume_image_metadata"]["image_id"],
+            "device_name": attachment.and_then(|it| it["device"].as_str()).map(device),
+            "volume_size": volume["size"],
+            "volume_type": volume["volume_type"],
+        }]);
+        volumes.push(meaning(schema, cloud, SECOND_FORM, &entry).await?[0].clone());
+    }
+    // Where the template says nothing of these, the cloud has chosen, and shows its choice.
+    let chosen = ["device_name", "volume_size", "volume_type"];
+    let is_same = |(held, wanted): (&Map, &Map)| {
+        let source = SOURCES.iter().find_map(|it| Some((it.0, wanted.get(it.0)?)));
+        let has = |key: &str, asked: &Value| {
+            volumes
+                .iter()
+                .any(|it| source.is_some_and(|(kind, id)| it[kind] == *id) && it[key] == *asked)
+        };
+        held.keys().chain(wanted.keys()).all(|key| {
+            held.get(key) == wanted.get(key)
+                || (chosen.contains(&key.as_str())
+                    && wanted.get(key).is_none_or(|asked| has(key, asked)))
+        })
+    };
+    Ok(held.len() == wanted.len() && held.iter().zip(&wanted).all(is_same))
+}
+
+/// The disks in the second form, in one spelling.
+async fn unified(schema: &Schema, cloud: &Cloud, properties: &Map) -> Result<Vec<Map>, Failure> {
+    let mut disks = Vec::new();
+    for form in FORMS {
+        let entries = meaning(schema, cloud, form, value(properties, form)).await?;
+        for mut disk in items(&entries).iter().filter_map(Value::as_object).cloned() {
+            let name = text(&disk, "device_name").map(|name| device(name).to_owned());
+            let is_volume = SOURCES.iter().any(|source| disk.contains_key(source.0));
+            let boots = is_volume && (form == SECOND_FORM || name.as_deref() == Some("vda"));
+            let index = value(&disk, "boot_index").as_i64().unwrap_or(if boots { 0 } else { -1 });
+            disk.insert("boot_index".to_owned(), index.max(-1).into());
+            disk.extend(name.map(|name| ("device_name".to_owned(), name.into())));
+            // A local disk always goes with its server.
+            disk.retain(|key, _| is_volume || key != "delete_on_termination");
+            disks.push(disk);
+        }
+    }
+    Ok(disks)
+}
+
+fn device(name: &str) -> &str {
+    name.trim_start_matches("/dev/")
 }
 
 fn local(entry: &Map) -> Value {

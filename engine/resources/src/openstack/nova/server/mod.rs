@@ -2,6 +2,7 @@
 //! and that users do not need for themselves.
 
 mod attributes;
+mod compare;
 mod create;
 mod delete;
 mod disks;
@@ -14,6 +15,7 @@ mod schema;
 mod tests;
 mod update;
 mod user_data;
+mod volumes;
 
 use async_trait::async_trait;
 use settle_template::{Map, Partial, Value, python};
@@ -24,17 +26,18 @@ use crate::guest::{self, Entry, Stored};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::dependencies::subnets_of;
-use crate::openstack::lifecycle::{Keepsake, restore_from};
-use crate::openstack::lookup::oldest_first;
+use crate::openstack::lifecycle::Keepsake;
+use crate::openstack::lookup::{Collection, oldest_first};
+use crate::openstack::restore;
 use crate::openstack::steps::{self, physical_id, tag_set};
 use crate::{
-    Before, Change, Context, Exported, Failure, Health, Instance, Observed, Part, ResourceType,
-    Run, Schema, Sibling, Siblings, Step,
+    Before, Change, Context, Exported, Failure, Finding, Health, Held, Instance, Observed, Part,
+    ResourceType, Run, Schema, Sibling, Siblings, Step,
 };
 
 /// How often to read a server in ERROR again, since Nova records the fault after the status.
 const FAULT_READS: u64 = 10;
-/// A key that the resource's data has while the server was last known to work. A stored name.
+/// A key that the resource's data has once the server has worked. A stored name.
 const SOUND: &str = "sound";
 
 const IDLE: &str = "the server to finish its task";
@@ -79,16 +82,47 @@ impl ResourceType for Server {
         update::change(&self.schema, before, properties)
     }
 
+    fn constraint(&self) -> Option<&'static str> {
+        Collection::SERVERS.constraint()
+    }
+
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Held,
+        wanted: &Map,
+    ) -> Result<Finding, Failure> {
+        compare::compare(self, &Cloud::of(cx, &held.instance).await?, held, wanted).await
+    }
+
+    async fn deleted_with(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+    ) -> Result<Vec<String>, Failure> {
+        let Some(id) = &instance.physical_id else { return Ok(Vec::new()) };
+        let cloud = Cloud::of(cx, instance).await?;
+        let Some(server) = show(&cloud, id).await? else { return Ok(Vec::new()) };
+        let volumes = volumes::flagged(cx, &cloud, instance, &server).await?.deleted;
+        Ok(volumes.iter().map(|id| format!("the volume {id}")).collect())
+    }
+
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        create::step(cx, run).await
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let step = create::step(cx, &cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        step
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        update::step(cx, run).await
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let step = update::step(cx, &cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        step
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        delete::step(&*cx.cloud().await?, run).await
+        delete::step(cx, &Cloud::of(cx, &run.instance).await?, run).await
     }
 
     fn can_snapshot_on_delete(&self) -> bool {
@@ -108,7 +142,7 @@ impl ResourceType for Server {
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
-        reality::observe(&*cx.cloud().await?, instance).await
+        reality::observe(&Cloud::of(cx, instance).await?, instance).await
     }
 
     fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
@@ -118,7 +152,7 @@ impl ResourceType for Server {
     fn restore(&self, properties: &mut Map, part: &Instance) {
         // One that boots from a volume cannot be rebuilt.
         if steps::text(properties, "image").is_some() {
-            restore_from(properties, "image", part);
+            restore::point_at(properties, "image", part);
         }
     }
 
@@ -143,11 +177,11 @@ impl ResourceType for Server {
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        network::release(&*cx.cloud().await?, run).await
+        network::release(&Cloud::of(cx, &run.instance).await?, run).await
     }
 
     async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        network::reclaim(&*cx.cloud().await?, run).await
+        network::reclaim(&Cloud::of(cx, &run.instance).await?, run).await
     }
 
     async fn read_attributes(&self, cx: &dyn Context, run: &Run) -> Result<Map, Failure> {
@@ -208,6 +242,26 @@ fn is_busy(server: &Value) -> bool {
 
 fn is_going(server: &Value) -> bool {
     matches!(server["OS-EXT-STS:task_state"].as_str(), Some("deleting" | "soft-deleting"))
+}
+
+/// Whether someone has deleted it, although Nova still shows it.
+fn is_lost(server: &Value) -> bool {
+    is_going(server) || server["status"] == "SOFT_DELETED"
+}
+
+/// It may have come up after its create was given up on, which only Nova then knows.
+fn has_worked(instance: &Instance, server: &Value) -> bool {
+    steps::has_worked(instance)
+        || instance.data.contains_key(SOUND)
+        || server["OS-SRV-USG:launched_at"].is_string()
+}
+
+/// The failure of an update that meets the server in ERROR.
+fn kept(instance: &Instance, server: &Value) -> Failure {
+    match has_worked(instance, server) {
+        true => steps::kept_in_error("server", instance, broken(server)),
+        false => broken(server),
+    }
 }
 
 fn finish(run: &mut Run, server: &Value) -> Step {

@@ -4,10 +4,13 @@ use serde_json::json;
 use settle_template::{Map, Value, python};
 
 use super::network::own::INTERNAL_PORTS;
-use super::{SOUND, attributes, broken, flavor_id, network, request, show, update};
+use super::{
+    SOUND, attributes, broken, compare, flavor_id, is_lost, network, request, show, update,
+};
 use crate::openstack::Cloud;
 use crate::openstack::lifecycle::{differences, text_set};
 use crate::openstack::lookup::{items, texts, unless_missing};
+use crate::openstack::restore;
 use crate::openstack::steps::{self, physical_id, text, value};
 use crate::{Failure, Health, Instance, Observed};
 
@@ -25,8 +28,10 @@ pub(super) async fn check(cloud: &Cloud, instance: &Instance) -> Result<Health, 
 
 pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Observed, Failure> {
     let (id, properties) = (physical_id(instance)?, &instance.properties);
-    let server = show(cloud, &id).await?.filter(|server| server["status"] != "SOFT_DELETED");
+    let server = show(cloud, &id).await?.filter(|server| !is_lost(server));
     let Some(server) = server else { return Ok(Observed::Gone) };
+    compare::infer_image(cloud, instance, &server);
+    compare::infer_names(cloud, instance, &server).await?;
     let mut actual = json!({"metadata": server["metadata"], "tags": attributes::tags(&server, "")});
     if text(properties, "name").is_some() {
         actual["name"] = server["name"].clone();
@@ -38,9 +43,10 @@ pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Observ
         differing.insert("flavor".to_owned(), flavor);
     }
     let image = &server["image"]["id"];
-    if unless_missing(request::image(cloud, properties).await)?
-        .flatten()
-        .is_some_and(|id| *image != id)
+    if restore::stands_for(instance, image) == image
+        && unless_missing(request::image(cloud, properties).await)?
+            .flatten()
+            .is_some_and(|id| *image != id)
     {
         differing.insert("image".to_owned(), image.clone());
     }

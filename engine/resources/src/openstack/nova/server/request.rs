@@ -47,9 +47,12 @@ pub(super) async fn boot(
             server[field] = value(properties, key).clone();
         }
     }
-    let groups = text_set(value(properties, "security_groups"));
+    let mut groups = Vec::new();
+    for group in text_set(value(properties, "security_groups")) {
+        groups.push(json!({"name": Collection::SECURITY_GROUPS.resolve(cloud, &group).await?}));
+    }
     if !groups.is_empty() {
-        server["security_groups"] = groups.iter().map(|group| json!({"name": group})).collect();
+        server["security_groups"] = groups.into();
     }
     let mut call =
         cloud.post(Compute, &["servers"]).secrets(add_secrets(properties, user_data, &mut server));

@@ -1,9 +1,10 @@
 //! A server's properties, and the rules among them.
 
 use serde_json::json;
-use settle_template::Map;
+use settle_template::{Constraint, Map};
 
 use super::disks;
+use crate::openstack::collection::KEYPAIR;
 use crate::openstack::given::{
     Given, VNIC_TYPES, conflict, formatted, invalid, one_of, unsupported,
 };
@@ -72,24 +73,31 @@ pub(super) fn schema() -> Schema {
                 .about("What a change of flavor does.")
                 .default("RESIZE")
                 .updatable(),
-            Property::string("key_name").about("The name of a keypair to install."),
+            Property::string("key_name")
+                .about("A keypair to install.")
+                .constraint(Constraint::custom(KEYPAIR)),
             Property::string("admin_pass").about("The administrator's password.").updatable(),
             Property::list_of_maps("networks", card())
                 .about("Its network cards, in order.")
                 .updatable(),
             Property::list_of("security_groups", Collection::SECURITY_GROUPS.property(""))
                 .about("The names or ids of security groups, for the ports that are made for it.")
+                .unordered()
                 .default(json!([])),
-            Property::string("availability_zone").about("The zone to run in."),
-            Property::map("scheduler_hints").about("Hints on which host to pick."),
+            Property::string("availability_zone").about("The zone to run in.").any_if_absent(),
+            Property::map("scheduler_hints").about("Hints on which host to pick.").any_if_absent(),
             Property::map("metadata")
                 .about("Keys and values for the guest. Values other than text become JSON.")
                 .default(Map::new())
                 .updatable(),
             Property::list_of("tags", Property::string("")).about("Its tags.").updatable(),
-            Property::boolean("config_drive").about("Whether metadata is also put on a drive."),
+            Property::boolean("config_drive")
+                .about("Whether metadata is also put on a drive.")
+                .implied(false)
+                .any_if_absent(),
             one_of("diskConfig", ["AUTO", "MANUAL"])
-                .about("Whether the root partition grows to fill its disk."),
+                .about("Whether the root partition grows to fill its disk.")
+                .any_if_absent(),
             Property::string("user_data")
                 .about("What the guest runs at first boot.")
                 .default("")
@@ -102,7 +110,8 @@ pub(super) fn schema() -> Schema {
                 .default("REPLACE")
                 .updatable(),
             Property::string("admin_user")
-                .about("Has no effect, as in Heat: the image names its user."),
+                .about("Has no effect, as in Heat: the image names its user.")
+                .updatable(),
             Property::map("deployment_swift_data").unsupported(),
             Property::map("personality")
                 .about("Files to put into the guest, by path.")

@@ -43,6 +43,7 @@ async fn a_create_sends_each_property_and_the_marker() {
     let mock = Mock::start().await;
     mock.ok("GET /v2/images", json!({"images": [{"id": "i", "name": "os:1"}]}));
     mock.ok("GET /v2.1/flavors", json!({"flavors": [{"id": "7", "name": "tiny"}]}));
+    mock.ok("GET /v2.0/security-groups", json!({"security_groups": [{"id": "s", "name": "g"}]}));
     let cx = mock.ok("POST /v2.1/servers", json!({"server": {"id": "x"}})).context();
     let mut run = testing::run(
         &*server(),
@@ -56,10 +57,11 @@ async fn a_create_sends_each_property_and_the_marker() {
     run.physical_name = format!("stack-{}-end", "é".repeat(60));
     assert!(waits(server().create(&cx, &mut run).await));
     assert_eq!(run.instance.physical_id.unwrap(), "x");
+    assert_eq!(run.instance.data["names"]["images"], json!({"os:1": "i"}));
     let sent = json!({
         "name": format!("st-{}-end", "é".repeat(46)), "imageRef": "i", "flavorRef": "7",
         "config_drive": true, "tags": ["marker-1", "web"], "user_data": "aGk=",
-        "networks": [{"uuid": ID, "fixed_ip": "10.0.0.5"}], "security_groups": [{"name": "g"}],
+        "networks": [{"uuid": ID, "fixed_ip": "10.0.0.5"}], "security_groups": [{"name": "s"}],
         "metadata": {"a": "text", "b": "[1, true]"},
     });
     assert_eq!(
@@ -131,7 +133,7 @@ async fn a_delete_waits_until_the_server_is_gone_even_where_deletes_are_soft() {
     let mock = Mock::start().await;
     let going = shown("ERROR", json!({"OS-EXT-STS:task_state": "deleting"}));
     let [soft, hard] = ["SOFT_DELETED", "DELETED"].map(|status| shown(status, json!({})));
-    mock.on(SHOW, [going, soft, hard, error(404, "Gone")]);
+    mock.on(SHOW, [shown("ACTIVE", json!({})), going, soft, hard, error(404, "Gone")]);
     let cx = mock
         .ok("DELETE /v2.1/servers/x", json!({}))
         .ok(PORTS, json!({"ports": []}))
@@ -141,7 +143,16 @@ async fn a_delete_waits_until_the_server_is_gone_even_where_deletes_are_soft() {
     while waits(server().delete(&cx, &mut run).await) {}
     assert_eq!(
         mock.calls(),
-        ["DELETE /v2.1/servers/x", SHOW, SHOW, "POST /v2.1/servers/x/action", SHOW, SHOW, PORTS]
+        [
+            SHOW,
+            "DELETE /v2.1/servers/x",
+            SHOW,
+            SHOW,
+            "POST /v2.1/servers/x/action",
+            SHOW,
+            SHOW,
+            PORTS
+        ]
     );
 }
 
@@ -178,14 +189,40 @@ fn a_server_is_replaced_only_where_heat_would_replace_it() {
 }
 
 #[tokio::test]
-async fn a_server_that_worked_fails_one_update_before_it_is_replaced() {
+async fn a_server_that_worked_fails_every_update_while_it_is_in_error() {
     let mock = Mock::start().await;
     let fault = json!({"fault": {"message": "Disk", "code": 500}});
     let cx = mock.on(SHOW, [shown("ACTIVE", json!({})), shown("ERROR", fault)]).context();
     let mut run = existing(json!({}));
     server().create(&cx, &mut run).await.unwrap();
-    assert_eq!(server().update(&cx, &mut run).await.unwrap_err().kind, "ResourceInError");
-    assert_eq!(server().update(&cx, &mut run).await, Ok(Step::Replace));
+    for _ in 0..3 {
+        let failure = server().update(&cx, &mut run).await.unwrap_err();
+        assert!(
+            failure.message.contains("Disk") && failure.message.contains("--replace"),
+            "{failure}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_server_is_not_deleted_while_nova_would_take_a_volume_of_the_stack_along() {
+    let mock = Mock::start().await;
+    let volumes = ["ours", "other"].map(|id| json!({"id": id, "delete_on_termination": true}));
+    mock.on(SHOW, [shown("ACTIVE", json!({"os-extended-volumes:volumes_attached": volumes}))]);
+    let clear = "PUT /v2.1/servers/x/os-volume_attachments/ours";
+    mock.on(clear, [error(406, "Too new"), Answer::Text(202, "")]);
+    let mut cx = mock.ok("DELETE /v2.1/servers/x", json!({})).context();
+    let instance = Instance { physical_id: Some("ours".into()), ..Instance::default() };
+    cx.peers.push(crate::Peer {
+        implementation: "OS::Cinder::Volume".into(),
+        instance,
+        stays: true,
+    });
+    let mut run = existing(json!({}));
+    assert_eq!(server().deleted_with(&cx, &run.instance).await.unwrap(), ["the volume other"]);
+    assert!(server().delete(&cx, &mut run).await.unwrap_err().message.contains("2.85"));
+    assert!(waits(server().delete(&cx, &mut run).await));
+    assert_eq!(mock.calls()[1..], [SHOW, clear, SHOW, clear, "DELETE /v2.1/servers/x"]);
 }
 
 #[tokio::test]
@@ -197,7 +234,7 @@ async fn only_user_data_that_the_server_lacks_costs_it_its_disk() {
     };
     let mock = Mock::start().await;
     mock.on(SHOW, [shown("ACTIVE", json!({"image": {"id": "i"}}))]);
-    let cx = mock.ok(ACTION, json!({})).context();
+    let cx = mock.ok(ACTION, json!({})).ok("GET /v2/images/i", json!({})).context();
     let mut made = with("a");
     server().create(&cx, &mut made).await.unwrap();
     let both = vec![with("a").instance.properties, with("b").instance.properties];
@@ -276,7 +313,7 @@ async fn the_ports_that_heat_made_are_exported_as_they_came_and_go_with_the_serv
     assert_eq!(server().export(&run.instance), data);
 
     let mock = Mock::start().await;
-    mock.on("DELETE /v2.1/servers/x", [error(404, "Gone")]).ok("DELETE /v2.0/ports/p", json!({}));
+    mock.on(SHOW, [error(404, "Gone")]).ok("DELETE /v2.0/ports/p", json!({}));
     let cx = mock
         .ok(PORTS, json!({"ports": [{"id": "p", "device_id": ""}, {"id": "q", "device_id": ""}]}))
         .context();

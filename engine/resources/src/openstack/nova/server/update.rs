@@ -7,15 +7,15 @@
 use serde_json::json;
 use settle_template::{Map, Value};
 
-use super::{
-    IDLE, SOUND, failure_of, finish, flavor_id, is_busy, is_going, network, request, show,
-};
+use super::{IDLE, failure_of, finish, flavor_id, is_busy, is_lost, kept, network, request, show};
 use crate::openstack::Cloud;
 use crate::openstack::client::Service::Compute;
 use crate::openstack::given::unsupported;
-use crate::openstack::lifecycle::{RESTORED, asks_restore, note, noted, text_map};
+use crate::openstack::lifecycle::{note, noted, text_map};
+use crate::openstack::lookup::Collection;
+use crate::openstack::restore::{self, RESTORED};
 use crate::openstack::steps::{self, tag_set, text, value, wait};
-use crate::{Before, Change, Context, Failure, Instance, Run, Schema, Step};
+use crate::{Before, Change, Context, Failure, Instance, Run, Schema, Step, is_unknown};
 
 /// The key, in the resource's data, of what the server was given and does not show. A stored name.
 const GIVEN: &str = "given";
@@ -30,17 +30,21 @@ pub(super) fn change(
     before: Before<'_>,
     properties: &Map,
 ) -> Result<Change, Failure> {
-    let restores = asks_restore(before, properties);
+    let restores = restore::is_asked(before, properties);
     let replaces = |key: &str| {
         let differs = before.properties.iter().any(|held| held.get(key) != properties.get(key));
         (differs || (restores && key == "image"))
-            && value(properties, &format!("{key}_update_policy")) == "REPLACE"
+            && may_be(value(properties, &format!("{key}_update_policy")), "REPLACE")
     };
     if ["flavor", "image", "user_data"].into_iter().any(replaces) {
         return Ok(Change::Replace);
     }
     let least = if restores { Change::InPlace } else { Change::None };
     Ok(steps::change(schema, before, properties)?.max(least))
+}
+
+fn may_be(policy: &Value, word: &str) -> bool {
+    policy == word || is_unknown(policy)
 }
 
 /// Records that the server has these of its properties.
@@ -61,26 +65,28 @@ fn lacks(run: &Run, key: &str) -> bool {
         && value(&run.instance.data, GIVEN)[key] != *value(&run.instance.properties, key)
 }
 
-pub(super) async fn step(cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-    let cloud = &*cx.cloud().await?;
+pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
     let Some(id) = run.instance.physical_id.clone() else { return Ok(Step::Replace) };
-    let Some(mut server) = show(cloud, &id).await? else { return Ok(Step::Replace) };
+    let server = show(cloud, &id).await?.filter(|server| !is_lost(server));
+    let Some(mut server) = server else { return Ok(Step::Replace) };
     match server["status"].as_str().unwrap_or_default() {
-        _ if is_going(&server) => return Ok(Step::Replace),
-        "SOFT_DELETED" => return Ok(Step::Replace),
-        // Its disk may be worth saving: the user hears first, and the next update replaces it.
-        "ERROR" if run.instance.data.contains_key(SOUND) => {
-            let Some(failure) = failure_of(run, &server) else { return Ok(wait(run, IDLE)) };
-            run.instance.data.remove(SOUND);
-            return Err(failure);
+        "ERROR" => {
+            // A rebuild is the one change that Nova takes, and it may mend the server.
+            let is_rebuilding = match noted(run, REBUILDING) {
+                true => is_busy(&server),
+                false => rebuild(cx, cloud, run, &server).await?,
+            };
+            return match is_rebuilding || failure_of(run, &server).is_none() {
+                true => Ok(wait(run, IDLE)),
+                false => Err(kept(&run.instance, &server)),
+            };
         }
-        "ERROR" => return Ok(Step::Replace),
         _ if is_busy(&server) => return Ok(wait(run, IDLE)),
         "VERIFY_RESIZE" if run.changes("flavor") => return confirm(cloud, &id, run).await,
         _ => {}
     }
     if run.changes("networks") {
-        match network::update(cloud, run, &server).await? {
+        match network::update(cx, cloud, run, &server).await? {
             Step::Done => {}
             step => return Ok(step),
         }
@@ -88,9 +94,7 @@ pub(super) async fn step(cx: &dyn Context, run: &mut Run) -> Result<Step, Failur
     if resize(cloud, &id, run).await? || rebuild(cx, cloud, run, &server).await? {
         return Ok(wait(run, IDLE));
     }
-    if let Some(password) = text(&run.instance.properties, "admin_pass")
-        && lacks(run, "admin_pass")
-    {
+    if let Some(password) = password_due(run) {
         let call = cloud.post(Compute, &["servers", &id, "action"]).secrets([password.to_owned()]);
         call.body(json!({"changePassword": {"adminPass": password}})).send().await?;
         remember(&mut run.instance, &["admin_pass"]);
@@ -133,6 +137,55 @@ async fn confirm(cloud: &Cloud, id: &str, run: &mut Run) -> Result<Step, Failure
     Ok(wait(run, IDLE))
 }
 
+pub(super) fn password_due(run: &Run) -> Option<&str> {
+    text(&run.instance.properties, "admin_pass").filter(|_| lacks(run, "admin_pass"))
+}
+
+/// A rebuild that an update calls for.
+pub(super) struct Rebuild {
+    /// What calls for it, in words for the plan.
+    pub(super) reason: &'static str,
+    /// The id of the image, which in a plan may not be known.
+    image: Option<String>,
+    with_user_data: bool,
+}
+
+/// The rebuild that the server has yet to have. A plan asks this too, with values that are not known.
+pub(super) async fn rebuild_due(
+    cloud: &Cloud,
+    run: &Run,
+    server: &Value,
+) -> Result<Option<Rebuild>, Failure> {
+    let properties = &run.instance.properties;
+    let held = server["image"]["id"].as_str();
+    let restores = properties.contains_key(RESTORED) && lacks(run, RESTORED);
+    let with_user_data =
+        may_be(value(properties, "user_data_update_policy"), "REBUILD") && lacks(run, "user_data");
+    let is_open = is_unknown(value(properties, "image"));
+    let wanted = match (run.changes("image") || restores) && !is_open {
+        true => request::image(cloud, properties).await?,
+        false => None,
+    };
+    let (reason, is_sure) = match () {
+        () if restores => ("restoring the snapshot", true),
+        () if wanted.is_some() && wanted.as_deref() != held => ("a new image", true),
+        () if with_user_data => ("new user_data", !is_unknown(value(properties, "user_data"))),
+        () if is_open => ("an image that is not known yet, if it is a new one,", false),
+        () => return Ok(None),
+    };
+    let Some(held) = held else {
+        let refusal = unsupported("a server that boots from a volume cannot be rebuilt");
+        return if is_sure { Err(refusal) } else { Ok(None) };
+    };
+    let image = (!is_open).then(|| wanted.unwrap_or_else(|| held.to_owned()));
+    if let Some(id) = image.as_ref().filter(|_| is_sure)
+        && !Collection::IMAGES.has(cloud, id).await?
+    {
+        return Err(unsupported(format!("the server must be rebuilt, and its image {id} is gone")));
+    }
+    Ok(Some(Rebuild { reason, image, with_user_data }))
+}
+
 /// Asks for a rebuild if one is needed, and answers whether it did.
 async fn rebuild(
     cx: &dyn Context,
@@ -140,27 +193,14 @@ async fn rebuild(
     run: &mut Run,
     server: &Value,
 ) -> Result<bool, Failure> {
-    let properties = &run.instance.properties;
-    let held = server["image"]["id"].as_str();
-    let restores = properties.contains_key(RESTORED) && lacks(run, RESTORED);
-    let new_data =
-        value(properties, "user_data_update_policy") == "REBUILD" && lacks(run, "user_data");
-    let wanted = match run.changes("image") || restores {
-        true => request::image(cloud, properties).await?,
-        false => None,
-    };
-    if !restores && !new_data && (wanted.is_none() || wanted.as_deref() == held) {
-        return Ok(false);
-    }
-    let Some(held) = held else {
-        return Err(unsupported("a server that boots from a volume cannot be rebuilt"));
-    };
+    let due = rebuild_due(cloud, run, server).await?;
+    let Some(Rebuild { image: Some(image), with_user_data, .. }) = due else { return Ok(false) };
     if noted(run, REBUILDING) {
         let cause = cause(cloud, &steps::physical_id(&run.instance)?, "rebuild").await;
         return Err(Failure::new("Error", format!("Rebuilding server failed: {cause}")));
     }
-    request::rebuild(cx, cloud, run, wanted.as_deref().unwrap_or(held), new_data).await?;
-    remember(&mut run.instance, if new_data { &UNSEEN } else { &["admin_pass", RESTORED] });
+    request::rebuild(cx, cloud, run, &image, with_user_data).await?;
+    remember(&mut run.instance, if with_user_data { &UNSEEN } else { &["admin_pass", RESTORED] });
     note(run, REBUILDING);
     Ok(true)
 }

@@ -2,17 +2,20 @@
 
 use std::net::IpAddr;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use settle_template::{Map, Value};
 
 use crate::Failure;
 use crate::openstack::Cloud;
+use crate::openstack::address;
 use crate::openstack::client::Service::Network;
+use crate::openstack::compare::has_unknown;
 use crate::openstack::lookup::{Collection, items, texts, unless_missing};
 use crate::openstack::steps::{text, value};
 
-/// One item of `networks`, with ids in place of names.
-#[derive(Clone, Default)]
+/// One item of `networks`, with ids in place of names. Part of the stored progress.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Card {
     /// Its place in the list.
     pub(super) index: usize,
@@ -51,6 +54,15 @@ impl Card {
             cards.extend(unless_missing(Self::of(cloud, index, entry).await)?);
         }
         Ok(cards)
+    }
+
+    /// The cards that foreseen properties are sure to ask for. A floating IP does not bear on which
+    /// port fits.
+    pub(super) async fn foreseen(cloud: &Cloud, properties: &Map) -> Result<Vec<Self>, Failure> {
+        let is_known =
+            |entry: &&Map| entry.iter().all(|(key, it)| key == "floating_ip" || !has_unknown(it));
+        let known = Vec::from_iter(entries(properties).filter(is_known));
+        Self::held(cloud, &Map::from_iter([("networks".to_owned(), json!(known))])).await
     }
 
     /// A card on the network that Nova would choose for a new server.
@@ -123,8 +135,26 @@ impl Card {
         let mac = port["mac_address"].as_str().unwrap_or_default();
         self.network.as_ref().is_none_or(|id| port["network_id"] == *id)
             && (has_address || (self.subnet.is_none() && self.fixed_ip.is_none()))
-            && self.mac_address().is_none_or(|wanted| wanted.eq_ignore_ascii_case(mac))
+            && self
+                .mac_address()
+                .is_none_or(|wanted| address::normalize(wanted) == address::normalize(mac))
             && self.extras.get("no_fixed_ips").is_none_or(|bare| *bare == addresses.is_empty())
+    }
+
+    /// Whether it asks for this very port, or for an address that the port has.
+    pub(super) fn needs_place_of(&self, port: &Value) -> bool {
+        let is_held =
+            |wanted: &str, held: &str| address::normalize(wanted) == address::normalize(held);
+        let addresses = texts(items(&port["fixed_ips"]), "ip_address");
+        self.port.as_ref().is_some_and(|id| port["id"] == *id)
+            || self
+                .fixed_ip
+                .as_ref()
+                .is_some_and(|ip| addresses.iter().any(|held| is_held(ip, held)))
+            || self
+                .mac_address()
+                .zip(port["mac_address"].as_str())
+                .is_some_and(|(a, b)| is_held(a, b))
     }
 
     /// Leads its floating IP, if it has one, to this port.

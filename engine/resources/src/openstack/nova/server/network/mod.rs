@@ -3,6 +3,9 @@
 //! An update, a hand-over to a replacement and its undoing are all one thing: bringing the server's
 //! ports to a list of cards. Neutron's `device_id` says who has a port. Each step moves one port, in
 //! the template's order, so that the guest finds its cards in the order that it knew.
+//!
+//! New ports are attached before old ones go, unless they need their place. An update that fails
+//! before then gives the server back what it had.
 
 mod card;
 pub(super) mod own;
@@ -16,17 +19,20 @@ use serde_json::json;
 use settle_template::{Map, Value};
 
 use super::{IDLE, is_busy, show};
-use crate::openstack::Cloud;
 use crate::openstack::client::Service::{Compute, Network};
+use crate::openstack::compare::has_unknown;
 use crate::openstack::given::is_set;
 use crate::openstack::lifecycle::{note, noted};
 use crate::openstack::lookup::{Collection, items, not_found};
 use crate::openstack::steps::{physical_id, store, text, value, wait};
-use crate::{Failure, Instance, Run, Step};
+use crate::openstack::{Cloud, undo};
+use crate::{Context, Failure, Instance, Run, Step};
 
 /// Keys of the progress.
 const PLAN: &str = "wiring";
+const ATTACHED: &str = "attached";
 const WIRED: &str = "wired";
+const RETURNING: &str = "returning";
 
 const WIRING: &str = "the server's ports to change";
 
@@ -81,21 +87,123 @@ pub(super) fn are_shared(held: &Map, wanted: &Map) -> bool {
     claims(held).iter().any(|claim| claim.is_some() && wanted.contains(claim))
 }
 
+/// The addresses that an update would take from the server, in words for the plan.
+pub(super) async fn losses(cloud: &Cloud, run: &Run) -> Result<Vec<String>, Failure> {
+    let (former, properties) = (&run.former_properties, &run.instance.properties);
+    let is_sure = !has_unknown(value(properties, "networks"));
+    let wanted = match is_automatic(properties) && is_sure {
+        true if former.iter().all(|held| is_automatic(held)) => return Ok(Vec::new()),
+        true => Vec::from_iter(plan::any_own(cloud, run, former).await?),
+        false => Card::foreseen(cloud, properties).await?,
+    };
+    let (plan, _) = plan::decide(cloud, run, former, &wanted).await?;
+    let verb = if is_sure { "deletes" } else { "may delete" };
+    let deleted = plan.leaving.into_iter().filter(|leaving| leaving.card.port.is_none());
+    Ok(Vec::from_iter(deleted.map(|Leaving { id, card, .. }| {
+        let address = card.fixed_ip.map(|it| format!(" with the address {it}")).unwrap_or_default();
+        format!("the change of networks {verb} its port {id}{address}")
+    })))
+}
+
 /// One step of giving an idle server the cards of its new properties.
-pub(super) async fn update(cloud: &Cloud, run: &mut Run, server: &Value) -> Result<Step, Failure> {
+pub(super) async fn update(
+    cx: &dyn Context,
+    cloud: &Cloud,
+    run: &mut Run,
+    server: &Value,
+) -> Result<Step, Failure> {
+    if let Some(cause) = undo::cause(run) {
+        let cards: Vec<Card> =
+            serde_json::from_value(run.progress[RETURNING].clone()).unwrap_or_default();
+        return undo::conclude(cause, rewire(cloud, run, server, &[], &cards).await);
+    }
     let (former, properties) = (run.former_properties.clone(), &run.instance.properties);
     let wanted = match is_automatic(properties) {
         _ if noted(run, WIRED) => return Ok(Step::Done),
         true if former.iter().all(|held| is_automatic(held)) => return Ok(Step::Done),
-        true => vec![Card::automatic(cloud).await?],
+        true => match plan::any_own(cloud, run, &former).await? {
+            Some(card) => vec![card],
+            None => vec![Card::automatic(cloud).await?],
+        },
         false => Card::wanted(cloud, properties).await?,
     };
-    rewire(cloud, run, server, &former, &wanted).await
+    let Some(mut plan) = planned(cloud, run, &former, &wanted).await? else {
+        return Ok(store(WIRING));
+    };
+    // Two servers that swap their ports would each wait for the other.
+    let is_named = |leaving: &Leaving| leaving.last && leaving.card.port.is_some();
+    if plan.leaving.iter().any(is_named) && awaits_peer(cx, cloud, server, &wanted).await? {
+        plan.leaving.iter_mut().filter(|it| is_named(it)).for_each(|it| it.last = false);
+        run.progress[PLAN] = json!(plan);
+    }
+    match rewire(cloud, run, server, &former, &wanted).await {
+        Err(failure) if !noted(run, ATTACHED) && undo::is_final(run, &failure) => {
+            turn_back(cloud, run, &wanted, &failure).await
+        }
+        step => step,
+    }
+}
+
+/// Whether another server that stays in the stack has one of the wanted ports.
+async fn awaits_peer(
+    cx: &dyn Context,
+    cloud: &Cloud,
+    server: &Value,
+    wanted: &[Card],
+) -> Result<bool, Failure> {
+    for id in Vec::from_iter(wanted.iter().filter_map(|card| card.port.as_ref())) {
+        let port = Collection::PORTS.show(cloud, id).await?.unwrap_or_default();
+        if let Some(device) =
+            port["device_id"].as_str().filter(|it| !it.is_empty() && server["id"] != *it)
+            && cx.peers(device).await?.iter().any(|peer| peer.stays)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Puts in place of the plan one that undoes what has been done of it.
+async fn turn_back(
+    cloud: &Cloud,
+    run: &mut Run,
+    wanted: &[Card],
+    cause: &Failure,
+) -> Result<Step, Failure> {
+    let plan: Plan = serde_json::from_value(run.progress[PLAN].clone()).unwrap_or_default();
+    let mut added = Vec::new();
+    for (card, port) in wanted.iter().zip(&plan.ports) {
+        let id = card.port.as_ref().or(port.as_ref()).filter(|id| !plan.had.contains(id));
+        let Some(id) = id.cloned() else { continue };
+        let port = Collection::PORTS.show(cloud, &id).await?.unwrap_or_default();
+        let mac_address = port["mac_address"].as_str().unwrap_or_default().to_owned();
+        added.push(Leaving {
+            id,
+            mac_address,
+            disposable: card.port.is_none(),
+            ..Leaving::default()
+        });
+    }
+    let gone =
+        Vec::from_iter(plan.leaving.iter().filter(|it| noted(run, &format!("detached {}", it.id))));
+    let bound = plan
+        .floating
+        .iter()
+        .filter(|card| !gone.iter().any(|it| card.port.as_ref() == Some(&it.id)));
+    let cards = Vec::from_iter(gone.iter().map(|it| &it.card).chain(bound));
+    let step = undo::begin(run, cause);
+    run.progress[PLAN] =
+        json!(Plan { ports: vec![None; cards.len()], leaving: added, ..Plan::default() });
+    run.progress[RETURNING] = json!(cards);
+    Ok(step)
 }
 
 /// One step of giving up the ports and addresses that only one server can have.
 pub(super) async fn release(cloud: &Cloud, run: &mut Run) -> Result<Step, Failure> {
-    let id = physical_id(&run.instance)?;
+    // A create that made no server may yet have made ports.
+    let Some(id) = run.instance.physical_id.clone() else {
+        return own::sweep(cloud, run, "").await.map(|()| Step::Done);
+    };
     let Some(server) = show(cloud, &id).await? else {
         return own::sweep(cloud, run, &id).await.map(|()| Step::Done);
     };
@@ -107,7 +215,8 @@ pub(super) async fn release(cloud: &Cloud, run: &mut Run) -> Result<Step, Failur
     let Some(plan) = planned(cloud, run, &all_properties(run), &wanted).await? else {
         return Ok(store(WIRING));
     };
-    match give_up(cloud, run, &server, &plan).await? {
+    plan::unbind_floating_ips(cloud, &plan, &wanted).await?;
+    match give_up(cloud, run, &server, &plan, true).await? {
         Step::Done => own::sweep(cloud, run, "").await.map(|()| Step::Done),
         step => Ok(step),
     }
@@ -172,7 +281,7 @@ async fn rewire(
     let Some(mut plan) = planned(cloud, run, former, wanted).await? else {
         return Ok(store(WIRING));
     };
-    match give_up(cloud, run, server, &plan).await? {
+    match give_up(cloud, run, server, &plan, false).await? {
         Step::Done => {}
         step => return Ok(step),
     }
@@ -186,28 +295,37 @@ async fn rewire(
             return Ok(wait(run, format!("the server to take port {port}")));
         }
     }
-    for (card, port) in wanted.iter().zip(&plan.ports) {
-        if let Some(port) = card.port.as_ref().or(port.as_ref()) {
-            card.bind_floating_ip(cloud, port).await?;
+    if !noted(run, ATTACHED) {
+        plan::unbind_floating_ips(cloud, &plan, wanted).await?;
+        for (card, port) in wanted.iter().zip(&plan.ports) {
+            if let Some(port) = card.port.as_ref().or(port.as_ref()) {
+                card.bind_floating_ip(cloud, port).await?;
+            }
         }
+        note(run, ATTACHED);
+    }
+    match give_up(cloud, run, server, &plan, true).await? {
+        Step::Done => {}
+        step => return Ok(step),
     }
     own::sweep(cloud, run, "").await?;
     note(run, WIRED);
     Ok(Step::Done)
 }
 
-/// One step of detaching the ports that leave.
+/// One step of detaching the ports that leave: `all` of them, or those that must go first.
 async fn give_up(
     cloud: &Cloud,
     run: &mut Run,
     server: &Value,
     plan: &Plan,
+    all: bool,
 ) -> Result<Step, Failure> {
     let server_id = physical_id(&run.instance)?;
     let is_broken = server["status"] == "ERROR";
-    for Leaving { id, mac_address, disposable } in &plan.leaving {
+    for Leaving { id, mac_address, disposable, last, .. } in &plan.leaving {
         let (asked, gone) = (format!("detaching {id}"), format!("detached {id}"));
-        if noted(run, &gone) {
+        if noted(run, &gone) || (*last && !all) {
             continue;
         }
         let port = Collection::PORTS.show(cloud, id).await?;

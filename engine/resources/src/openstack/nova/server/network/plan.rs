@@ -19,19 +19,38 @@ use crate::openstack::steps::physical_id;
 use crate::{Failure, Run};
 
 /// Part of the stored progress.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Plan {
     /// The port of each wanted card, once it is known.
     pub(super) ports: Vec<Option<String>>,
     pub(super) leaving: Vec<Leaving>,
+    /// The ids of the ports that the server had.
+    #[serde(default)]
+    pub(super) had: Vec<String>,
+    /// The floating IPs that it had, each as a card with the port that it led to.
+    #[serde(default)]
+    pub(super) floating: Vec<Card>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Leaving {
     pub(super) id: String,
     pub(super) mac_address: String,
     /// Whether it was made for this server, and goes when it is detached.
     pub(super) disposable: bool,
+    /// Whether it stays until the new ports are attached, since none of them needs its place.
+    #[serde(default)]
+    pub(super) last: bool,
+    /// A card that gives the server this port again, or one like it if it has been deleted.
+    #[serde(default)]
+    pub(super) card: Card,
+}
+
+/// A port that is kept, with the cards that it may have stood for and the one that it will.
+pub(super) struct Kept {
+    port: Value,
+    former: Vec<Card>,
+    card: Card,
 }
 
 /// The server's ports, oldest first.
@@ -48,6 +67,35 @@ pub(super) async fn make(
     former: &[Arc<Map>],
     wanted: &[Card],
 ) -> Result<Plan, Failure> {
+    let (plan, kept) = decide(cloud, run, former, wanted).await?;
+    for Kept { port, former, card } in kept.iter().filter(|kept| kept.card.port.is_none()) {
+        own::update(cloud, port, &Vec::from_iter(former), card).await?;
+    }
+    Ok(plan)
+}
+
+/// The card that keeps one of the ports that were made for the server, if it has any.
+pub(super) async fn any_own(
+    cloud: &Cloud,
+    run: &Run,
+    former: &[Arc<Map>],
+) -> Result<Option<Card>, Failure> {
+    let (plan, _) = decide(cloud, run, former, &[]).await?;
+    let own = plan.leaving.into_iter().find(|leaving| leaving.card.port.is_none());
+    Ok(own.map(|Leaving { card, .. }| Card {
+        network: card.network,
+        tag: card.tag,
+        ..Card::default()
+    }))
+}
+
+/// Makes the plan, and changes nothing.
+pub(super) async fn decide(
+    cloud: &Cloud,
+    run: &Run,
+    former: &[Arc<Map>],
+    wanted: &[Card],
+) -> Result<(Plan, Vec<Kept>), Failure> {
     let ports = attached(cloud, &physical_id(&run.instance)?).await?;
     let mut held = Vec::new();
     for properties in former {
@@ -84,37 +132,64 @@ pub(super) async fn make(
         is_ours && !kept.contains(&Some(port))
     });
     let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
-    let leaving = Vec::from_iter(leaving.map(|port| Leaving {
-        id: text(&port["id"]),
-        mac_address: text(&port["mac_address"]),
-        // Nova deletes its own as it detaches them, but a broken server's would hold their addresses.
-        disposable: (own::is_own(run, port)
-            || cards_of(port).iter().any(|card| card.port.is_none() && card.is_exclusive()))
-            && !wanted.iter().any(|it| it.port == Some(text(&port["id"]))),
-    }));
-
-    for (card, port) in wanted.iter().zip(&kept) {
-        if let Some(port) = port.filter(|_| card.port.is_none()) {
-            own::update(cloud, port, &cards_of(port), card).await?;
+    let leaving = leaving.map(|port| {
+        let (id, former) = (text(&port["id"]), cards_of(port));
+        let is_wanted = wanted.iter().any(|it| it.port.as_ref() == Some(&id));
+        let mut card = former.last().copied().cloned().unwrap_or_default();
+        card.port = (is_wanted || !is_disposable(port)).then(|| id.clone());
+        if card.port.is_none() {
+            card.network = Some(text(&port["network_id"]));
+            card.fixed_ip = port["fixed_ips"][0]["ip_address"].as_str().map(str::to_owned);
+            card.extras.insert("mac_address".to_owned(), port["mac_address"].clone());
         }
-    }
-    for (port, card) in &pairs {
-        if !wanted.iter().any(|it| it.floating_ip == card.floating_ip) {
-            unbind_floating_ip(cloud, card, port).await?;
+        let mut new = wanted.iter().zip(&kept).filter(|(_, port)| port.is_none());
+        Leaving {
+            mac_address: text(&port["mac_address"]),
+            // Nova deletes its own as it detaches them, but a broken server's would hold their addresses.
+            disposable: !is_wanted
+                && (own::is_own(run, port)
+                    || former.iter().any(|card| card.port.is_none() && card.is_exclusive())),
+            last: !new.any(|(card, _)| card.needs_place_of(port)),
+            card,
+            id,
         }
-    }
-    Ok(Plan {
+    });
+    let floating = pairs.iter().filter(|(_, card)| card.floating_ip.is_some());
+    let plan = Plan {
         ports: kept.iter().map(|port| port.map(|port| text(&port["id"]))).collect(),
-        leaving,
-    })
+        leaving: leaving.collect(),
+        had: ports.iter().map(|port| text(&port["id"])).collect(),
+        floating: floating
+            .map(|(port, card)| Card { port: Some(text(&port["id"])), ..(*card).clone() })
+            .collect(),
+    };
+    let kept = wanted.iter().zip(&kept).filter_map(|(card, port)| {
+        let former = cards_of((*port)?).into_iter().cloned().collect();
+        Some(Kept { port: (*port)?.clone(), former, card: card.clone() })
+    });
+    Ok((plan, kept.collect()))
 }
 
-async fn unbind_floating_ip(cloud: &Cloud, card: &Card, port: &Value) -> Result<(), Failure> {
-    let Some(id) = &card.floating_ip else { return Ok(()) };
-    if Collection::FLOATING_IPS.show(cloud, id).await?.is_some_and(|it| it["port_id"] == port["id"])
+/// Takes from the server the floating IPs that no wanted card has.
+pub(super) async fn unbind_floating_ips(
+    cloud: &Cloud,
+    plan: &Plan,
+    wanted: &[Card],
+) -> Result<(), Failure> {
+    for held in plan
+        .floating
+        .iter()
+        .filter(|it| !wanted.iter().any(|card| card.floating_ip == it.floating_ip))
     {
-        let call = cloud.put(Network, &["floatingips", id]);
-        call.body(json!({"floatingip": {"port_id": null}})).send_if_present().await?;
+        let Some(id) = &held.floating_ip else { continue };
+        if Collection::FLOATING_IPS
+            .show(cloud, id)
+            .await?
+            .is_some_and(|it| it["port_id"] == json!(held.port))
+        {
+            let call = cloud.put(Network, &["floatingips", id]);
+            call.body(json!({"floatingip": {"port_id": null}})).send_if_present().await?;
+        }
     }
     Ok(())
 }

@@ -1,15 +1,20 @@
 //! Tests of what spans the services: look-ups, checks, and the order of a stack.
 
-use std::sync::Arc;
+mod compare;
 
 use serde_json::json;
 use settle_template::{Error, Map};
 
 use super::lookup::Collection;
 use super::mock::{ID, Mock, error};
-use super::respell;
+use super::{Cloud, NamesInUse};
 use crate::testing::{accepted, kind, source};
-use crate::{Blueprint, Catalog, Needs};
+use crate::{Blueprint, Catalog, Failure, Needs};
+
+/// Checks the needs of a new stack.
+pub(super) async fn check(cloud: &Cloud, needs: &Needs) -> Result<(), Failure> {
+    cloud.check(needs, async { Ok(NamesInUse::default()) }).await
+}
 
 fn compile(template: &str) -> Result<Blueprint, Error> {
     Blueprint::compile(&Catalog::standard(), source(template, &[]), &Map::new(), None)
@@ -37,28 +42,35 @@ async fn a_name_must_belong_to_exactly_one_object() {
 }
 
 #[tokio::test]
-async fn a_name_and_the_id_of_the_same_object_are_no_change() {
-    let (mock, port) = (Mock::start().await, kind("OS::Neutron::Port"));
-    mock.ok("GET /v2.0/networks", json!({"networks": [{"id": ID, "name": "net"}]}));
-    let subnets = json!([{"id": ID, "name": "a"}, {"id": "other", "name": "b"}]);
-    let cx = mock.ok("GET /v2.0/subnets", json!({"subnets": subnets})).context();
-    let with = |network: &str, subnet: &str| {
-        accepted(&*port, json!({"network": network, "fixed_ips": [{"subnet": subnet}]}))
+async fn a_name_is_looked_up_beforehand_unless_the_stack_makes_it_or_has_it() {
+    let mock = Mock::start().await;
+    let cloud = mock.ok("GET /v2.0/networks", json!({"networks": []})).cloud();
+    let needs = |more: &str| {
+        let port = "port: {type: OS::Neutron::Port, properties: {network: lan}}";
+        compile(&format!("resources:\n  {port}\n{more}")).unwrap().validate().unwrap()
     };
-    for (mut held, wanted, respelled) in [
-        (with("net", ID), with(ID, "a"), with(ID, "a")),
-        (with(ID, ID), with("net", "b"), with("net", ID)),
-        (with("gone", "a"), with(ID, "a"), with("gone", "a")),
-    ] {
-        respell(port.schema(), &cx, Arc::make_mut(&mut held), &wanted).await.unwrap();
-        assert_eq!(held, respelled);
-    }
+    let net = |name| format!("  net: {{type: OS::Neutron::Net, properties: {{name: {name}}}}}\n");
+    let refusal = check(&cloud, &needs(&net("wan"))).await.unwrap_err().message;
+    assert_eq!(
+        refusal,
+        "resources.port.properties.network: The network \"lan\" could not be found"
+    );
+    assert_eq!(check(&cloud, &needs(&net("lan"))).await, Ok(()));
+    let unknown = net("{get_resource: other}") + "  other: {type: OS::Heat::None}";
+    assert_eq!(check(&cloud, &needs(&unknown)).await, Ok(()));
+
+    let hidden = needs("parameters: {p: {type: string, default: lan, hidden: true}}");
+    assert!(!check(&cloud, &hidden).await.unwrap_err().message.contains("lan"));
+
+    let (port, mut in_use) = (kind("OS::Neutron::Port"), NamesInUse::default());
+    in_use.add(port.schema(), &accepted(&*port, json!({"network": "lan"})));
+    assert_eq!(cloud.check(&needs(""), async { Ok(in_use) }).await, Ok(()));
 }
 
 #[tokio::test]
 async fn a_type_for_administrators_is_refused_by_name() {
     let needs = compile("resources: {r: {type: OS::Neutron::QoSPolicy}}").unwrap().validate();
-    let failure = Mock::start().await.cloud().check(&needs.unwrap()).await.unwrap_err();
+    let failure = check(&Mock::start().await.cloud(), &needs.unwrap()).await.unwrap_err();
     assert!(failure.message.ends_with("QoSPolicy: it needs the admin role."), "{failure}");
 }
 
@@ -85,7 +97,7 @@ async fn custom_constraints_are_asked_of_the_cloud() {
         ("nova.keypair", "mine"),
         ("nova.keypair", ""),
     ] {
-        assert_eq!(cloud.check(&needs(constraint, value, false)).await, Ok(()));
+        assert_eq!(check(&cloud, &needs(constraint, value, false)).await, Ok(()));
     }
     for (constraint, value, hidden, ending) in [
         (
@@ -98,7 +110,7 @@ async fn custom_constraints_are_asked_of_the_cloud() {
         ("glance.image", ID, false, "could not be found"),
         ("trove.flavor", "x", false, "the custom constraint trove.flavor is not supported"),
     ] {
-        let failure = cloud.check(&needs(constraint, value, hidden)).await.unwrap_err();
+        let failure = check(&cloud, &needs(constraint, value, hidden)).await.unwrap_err();
         assert!(failure.message.ends_with(ending), "{failure}");
     }
 }
@@ -107,7 +119,7 @@ async fn custom_constraints_are_asked_of_the_cloud() {
 async fn a_service_that_the_catalog_lacks_is_named() {
     let needs =
         Needs { services: [("network", "Net"), ("dns", "Zone")].into(), ..Needs::default() };
-    let failure = Mock::start().await.cloud().check(&needs).await.unwrap_err();
+    let failure = check(&Mock::start().await.cloud(), &needs).await.unwrap_err();
     assert!(
         failure.message.starts_with("Zone cannot be used. The cloud's dns service has no"),
         "{failure}"
