@@ -15,20 +15,29 @@ use crate::{Failure, Needs, Schema};
 /// The names of other objects that a tree's records have. Those objects may since have been renamed
 /// or retired, which is no reason to refuse an update.
 #[derive(Default)]
-pub struct NamesInUse(HashSet<(String, String)>);
+pub struct NamesInUse {
+    /// Each with its constraint.
+    names: HashSet<(String, String)>,
+    /// Whether a restore has written over an image's or a backup's name, and not kept it.
+    lacks_some: bool,
+}
 
 impl NamesInUse {
     /// Adds those in the properties of one record.
     pub fn add(&mut self, schema: &Schema, properties: &Map) {
+        self.lacks_some |= properties.contains_key(restore::RESTORED)
+            && restore::own_values(properties).is_empty();
         for mut properties in [properties.clone(), restore::own_values(properties)] {
             let names = schema.names_in(&mut properties).into_iter();
-            self.0.extend(names.map(|name| (name.constraint, name.text.clone())));
+            self.names.extend(names.map(|name| (name.constraint, name.text.clone())));
         }
     }
 
     fn has(&self, constraint: &str, text: &str) -> bool {
-        let usual = Collection::of_constraint(constraint).and_then(Collection::constraint);
-        self.0.contains(&(usual.unwrap_or(constraint).to_owned(), text.to_owned()))
+        let among = Collection::of_constraint(constraint);
+        let usual = among.and_then(Collection::constraint);
+        (self.lacks_some && matches!(among, Some(Collection::IMAGES | Collection::VOLUME_BACKUPS)))
+            || self.names.contains(&(usual.unwrap_or(constraint).to_owned(), text.to_owned()))
     }
 }
 
