@@ -102,7 +102,7 @@ impl World {
         plan.outputs();
         let changes = plan.printed["changes"].as_array().unwrap().iter();
         let announced =
-            changes.filter(|it| it["destroys"] == true).map(|it| it["path"].as_str().unwrap());
+            changes.filter(|it| it["destroys"] == true).map(|it| it["path"][0].as_str().unwrap());
         let announced = BTreeSet::from_iter(announced);
         self.stack.up(&template, options).await.outputs();
         let after = self.identities().await;
