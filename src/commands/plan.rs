@@ -98,7 +98,8 @@ impl Wanted {
             project: client.project(),
             name: self.name.clone(),
             definition: Some(self.definition.clone()),
-            credentials: credentials.clone(), timeout: self.timeout,
+            credentials: credentials.clone(),
+            timeout: self.timeout,
             ..Default::default()
         }
     }
@@ -115,7 +116,8 @@ impl Wanted {
             stack,
             definition,
             credentials,
-            timeout: self.timeout, observe: self.repair,
+            timeout: self.timeout,
+            observe: self.repair,
             replace: self.replace.clone(),
             ..Default::default()
         }

@@ -1,7 +1,5 @@
 //! `settle up`.
 
-
-
 use clap::{Args, builder::BoolishValueParser};
 use settle_proto::v1::{self, Action};
 use tonic::{Code, Status};
@@ -16,7 +14,7 @@ use crate::{
     client::{Session, Stub, request_id},
     error::Error,
     node::IfMissing,
-    options::{Global, values},
+    options::Global,
     ui::{self, Terminal, json, state, views},
 };
 
@@ -25,8 +23,6 @@ use crate::{
 pub(crate) struct Up {
     #[command(flatten)]
     plan: Plan,
-
-    
 
     /// Go back to the previous template if this one fails [default: as before, and at first no]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
@@ -88,7 +84,7 @@ impl Up {
         consent: Option<v1::Consent>,
     ) -> Result<v1::Operation, Status> {
         let Session { client, credentials, .. } = session;
-        
+
         let tags: Vec<_> = self.tag.iter().filter(|tag| !tag.is_empty()).cloned().collect();
         if !exists {
             let request = v1::CreateStackRequest {

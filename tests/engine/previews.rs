@@ -33,7 +33,8 @@ async fn a_create_shows_known_properties_and_masks_hidden_ones() {
 resources:
   b: {type: Thing, properties: {value: {get_attr: [a, value]}, model: m}}
   a: {type: Thing, properties: {value: {get_param: pin}}}");
-    let preview = rig.engine.preview_create(&request(), "s", &spec).await.unwrap();
+    let preview =
+        rig.engine.preview_create(&request(), "s", &spec, &Policy::DEFAULT).await.unwrap();
     let [b, a] = &preview.resources[..] else { panic!("{preview:?}") };
     assert_eq!((a.effect, json!(a.properties)), (Effect::Added, json!({"value": "******"})));
     assert_eq!(json!(b.properties), json!({"value": null, "model": "m"}));

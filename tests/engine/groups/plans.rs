@@ -189,7 +189,8 @@ async fn a_preview_of_a_create_has_its_batches() {
     metadata: {near: {get_resource: a}}
     properties: {count: 3, resource_def: {type: Thing, properties: {built_on: {get_resource: a}}}}",
     );
-    let preview = rig.engine.preview_create(&request(), "s", &spec).await.unwrap();
+    let preview =
+        rig.engine.preview_create(&request(), "s", &spec, &Policy::DEFAULT).await.unwrap();
     assert_eq!(preview.resources[1].batches, [vec!["0", "1"], vec!["2"]]);
 }
 

@@ -15,7 +15,7 @@ pub(super) async fn create(
     let request = scope.request(scope.call.id(), message.credentials)?;
     let spec = decode::spec(decode::fetch(&scope.settings.fetch, message.definition).await?)?;
     let policy = decode::policy(message.timeout, None, None)?;
-let foreseen = scope.engine.preview_create(&request, &message.name, &spec, &policy).await;
+    let foreseen = scope.engine.preview_create(&request, &message.name, &spec, &policy).await;
     Ok(v1::PreviewCreateResponse { preview: preview(foreseen)? })
 }
 

@@ -15,7 +15,7 @@ pub(super) async fn create(mut call: Call) -> Answer {
     let policy = definition::policy(&mut fields)?;
     let spec = definition::spec(&mut fields, &call.settings.fetch).await?;
     let request = call.request()?;
-    let preview = call.engine.preview_create(&request, &name, &spec).await?;
+    let preview = call.engine.preview_create(&request, &name, &spec, &policy).await?;
     let stack = view::preview::stack(&call.links, &request, &name, policy, preview);
     reply::ok(json!({ "stack": stack }))
 }

@@ -65,6 +65,8 @@ pub struct StackContext {
     patience: Patience,
     view: Option<View>,
     blueprint: OnceLock<Arc<Blueprint>>,
+    /// In a preview, what the stack would be made from.
+    pub(crate) foreseen: Option<settle_resources::Source>,
     secrets: Secrets,
     memory: Arc<Memory>,
     /// For how many records without marks it evaluates another.
@@ -121,6 +123,7 @@ impl StackContext {
         let (engine, info, blueprint) = (engine.clone(), info(&stack), OnceLock::new());
         let (secrets, (memory, depth, evaluated)) = (Secrets::Given, Default::default());
         Self {
+            foreseen: None,
             engine,
             info,
             directory,

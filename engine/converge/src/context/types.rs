@@ -28,7 +28,10 @@ impl Context for StackContext {
     }
 
     async fn source(&self) -> Result<settle_resources::Source, Failure> {
-        Ok(self.blueprint().await?.source().clone())
+        match &self.foreseen {
+            Some(source) => Ok(source.clone()),
+            None => Ok(self.blueprint().await?.source().clone()),
+        }
     }
 
     fn guests(&self) -> &dyn Guests {

@@ -100,13 +100,14 @@ impl Engine {
         request: &'a Request,
         name: &'a str,
         spec: &'a Spec,
+        policy: &'a Policy,
     ) -> BoxFuture<'a, Result<Preview, Error>> {
         Box::pin(async move {
             request.check()?;
             check_name(name)?;
             let prepared =
                 self.prepare_for(request, (StackId::generate(), name), None, spec).await?;
-            self.foresee(request, prepared, None, &Policy::DEFAULT).await
+            self.foresee(request, prepared, None, policy).await
         })
     }
 
@@ -163,7 +164,7 @@ impl Engine {
         let project = project_id.unwrap_or(&request.project);
         let timeout = policy.timeout_secs()?.or(stack.as_ref().map(|it| it.timeout_secs));
         let mut walk = Walk::root(self, project, blueprint, stack, policy.observe, &replace);
-        walk.timeout = timeout.map_or(walk.timeout, Duration::from_secs);
+        walk.timeout = Duration::from_secs(timeout.unwrap_or(super::request::DEFAULT_TIMEOUT_SECS));
         let Outcome { resources, outputs, .. } = walk.run().await?;
         Ok(Preview { description, resources, outputs, under_way })
     }

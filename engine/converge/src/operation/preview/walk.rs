@@ -88,8 +88,11 @@ impl<'a> Walk<'a> {
 
     pub(super) fn below(&self, blueprint: Option<Arc<Blueprint>>, stack: Option<Stack>) -> Self {
         let (inherited, handed) = (self.handed.clone(), Arc::default());
-        let stack =
-            stack.map(|stack| StackContext::new(self.engine, stack.into(), Patience::Brief));
+        let stack = stack.map(|stack| {
+            let mut context = StackContext::new(self.engine, stack.into(), Patience::Brief);
+            context.foreseen = blueprint.as_ref().map(|blueprint| blueprint.source().clone());
+            context
+        });
         Self { blueprint, stack, inherited, handed, depth: self.depth + 1, ..*self }
     }
 
