@@ -38,6 +38,8 @@ pub(crate) struct Outcome {
     pub(crate) rollback_cause: Option<String>,
     /// Whether its state is that of somebody else's later operation.
     pub(crate) superseded: bool,
+    /// The events of the resources that have gone and left their objects.
+    pub(crate) abandoned: Vec<v1::Event>,
 }
 
 impl Session {
@@ -129,10 +131,14 @@ impl Session {
             worker.adopt(root);
         }
         let mut progress = Progress::new(&self.client.terminal, name, &self.running);
-        let mut cause = None;
+        let (mut cause, mut abandoned) = (None, Vec::new());
         loop {
             let show = |events: &[v1::Event]| {
                 progress.show(events);
+                let is_left = |it: &&v1::Event| {
+                    it.abandons && state::status(&it.state) == v1::Status::Complete
+                };
+                abandoned.extend(events.iter().filter(is_left).cloned());
                 if let Some(reason) = events.iter().rev().find_map(cause_of_rollback) {
                     cause = Some(reason.to_owned());
                 }
@@ -148,6 +154,7 @@ impl Session {
                 return Ok(Outcome {
                     rollback_cause: cause.filter(|_| is_own_rollback),
                     superseded,
+                    abandoned,
                     stack,
                 });
             }

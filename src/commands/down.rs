@@ -30,6 +30,19 @@ pub(crate) struct Down {
     confirmation: Confirmation,
 }
 
+/// The resource that an event is about.
+fn subject(event: v1::Event) -> v1::Resource {
+    v1::Resource {
+        name: event.resource_name.unwrap_or_default(),
+        stack_id: event.stack_id,
+        stack_path: event.stack_path,
+        r#type: event.resource_type,
+        physical_id: event.physical_id,
+        state: event.state,
+        ..Default::default()
+    }
+}
+
 impl Down {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let advice = "run this command again to resume it".to_owned();
@@ -48,8 +61,15 @@ impl Down {
             // Until the stack is deleted, nothing has been let go of for good.
             let is_deleted = outcome.stack.delete_time.is_some();
             let kept: HashSet<_> = outcome.stack.retained_ids.iter().collect();
-            let (left, gone): (Vec<_>, Vec<_>) =
+            let (mut left, gone): (Vec<_>, Vec<_>) =
                 retained.into_iter().partition(|it| !is_deleted || kept.contains(&it.physical_id));
+            // No list has shown those that were replaced, or that the template retains.
+            let listed: HashSet<_> = left.iter().map(|it| it.physical_id.clone()).collect();
+            let others = outcome
+                .abandoned
+                .iter()
+                .filter(|it| kept.contains(&it.physical_id) && !listed.contains(&it.physical_id));
+            left.extend(others.cloned().map(subject));
             for it in gone {
                 let path = views::path(&it.stack_path, &it.name);
                 terminal.warn(&format!("{path} has no object in the cloud to retain"));

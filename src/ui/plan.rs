@@ -151,7 +151,7 @@ fn entry(path: &str, change: &v1::ResourceChange) -> String {
     let (word, sign, colour) = verb.look();
     let may = if change.uncertain { "may " } else { "" };
     let stays = match verb {
-        Verb::Use => format!("{} exists, and is never changed", change.external_id),
+        Verb::Use => format!("it stands for {}, and never changes that", change.external_id),
         Verb::Retain => "nothing is deleted in the cloud".to_owned(),
         Verb::Replace if change.retains => "the old one is retained".to_owned(),
         _ => String::new(),

@@ -174,6 +174,43 @@ async fn a_plan_tells_retention_external_objects_keys_and_outputs_from_the_rest(
 }
 
 #[tokio::test]
+async fn an_object_that_another_resource_comes_to_stand_for_is_not_deleted() {
+    for is_nested in [false, true] {
+        let site = Site::new().await;
+        site.networks(1);
+        site.run("up t.yaml").await.exits(0);
+        let made = site.neutron.ids();
+        let theirs = json!({"theirs": {"type": "OS::Neutron::Net", "external_id": made[0]}});
+        let inner = json!({"heat_template_version": "2021-04-16", "resources": theirs});
+        site.sandbox.write("inner.yaml", inner.to_string());
+        let nested = json!({"inner": {"type": "inner.yaml"}});
+        site.write(if is_nested { nested } else { theirs }, json!({}));
+        assert!(site.run("plan t.yaml").await.exits(0).stdout.contains(". retain n0"));
+        site.run("up t.yaml").await.exits(0);
+        site.run("down t").await.exits(0);
+        assert_eq!(site.neutron.ids(), made);
+    }
+}
+
+#[tokio::test]
+async fn retain_protects_an_object_from_the_update_that_adds_it_and_down_lists_what_stays() {
+    let site = Site::new().await;
+    site.networks(1);
+    site.run("up t.yaml").await.exits(0);
+    let old = site.neutron.ids();
+    site.write(json!({"n0": {"type": "OS::Neutron::Net", "deletion_policy": "Retain"}}), json!({}));
+    let plan = site.run("plan t.yaml --replace n0").await.exits(0).stdout;
+    assert!(plan.contains("the old one is retained"), "{plan}");
+    site.run("up t.yaml --replace n0").await.exits(0);
+    let listed = site.run("down t --json").await.exits(0).json()["retained"].take();
+    let left = site.neutron.ids();
+    assert!(
+        left.len() == 2 && left[0] == old[0] && listed[0]["physical_id"] == left[1],
+        "{listed}"
+    );
+}
+
+#[tokio::test]
 async fn a_plan_is_refused_for_what_the_environment_restricts() {
     let site = Site::new().await;
     site.networks(1);

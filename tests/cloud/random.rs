@@ -135,7 +135,7 @@ impl World {
             ),
             ("port", "mac_address", json!([mac, mac.to_uppercase(), null])),
             ("net", "tenant_id", json!([project, "", null])),
-            ("subnet", "gateway_ip", json!(["10.9.0.1", "auto", null])),
+            ("subnet", "gateway_ip", json!(["10.9.0.1", "auto"])),
             ("address", "floating_network", json!(["public", address["floating_network_id"]])),
             ("address", "floating_ip_address", json!([address["floating_ip_address"], null])),
         ];

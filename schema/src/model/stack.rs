@@ -127,6 +127,10 @@ pub struct Definition {
     /// The copies from which resources take their contents, since a snapshot was restored.
     #[serde(default, skip_serializing_if = "is_default")]
     pub restored: Vec<Restored>,
+    /// The objects that resources of the tree stand for by `external_id`. No other resource's
+    /// clean-up deletes them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub external_ids: BTreeSet<String>,
     /// What `OS::project_id` gives, if that is not the name of the project that owns the stack.
     #[serde(default, skip_serializing_if = "is_default")]
     pub project_id: Option<String>,

@@ -82,6 +82,7 @@ pub(crate) fn stack(name: &str) -> Stack {
             sensitive: None,
             facade: None,
             restored: Vec::new(),
+            external_ids: Default::default(),
             project_id: None,
             had_owner_as_project_id: false,
         },

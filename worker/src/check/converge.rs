@@ -86,9 +86,10 @@ pub(super) async fn converge(
     }
     if let Decision::Act(intent) = &decision {
         // A replacement that could not be cleaned up after is not begun.
+        let replaced = plan::as_replaced(&current, &intent.resource.terms);
         let outgoing = match intent.work {
             Work::Release => Some(&intent.resource),
-            _ => Some(&*current).filter(|current| current.id != intent.resource.id),
+            _ => Some(&*replaced).filter(|current| current.id != intent.resource.id),
         };
         let erases = intent.work == Work::Update
             && matches!(findings.of(intent.resource.id), Finding::Erased(_));

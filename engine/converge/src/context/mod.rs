@@ -5,6 +5,7 @@
 
 mod compare;
 mod consent;
+mod evaluation;
 mod memory;
 mod peers;
 mod sensitivity;
@@ -22,14 +23,10 @@ use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use parking_lot::Mutex;
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Child, ChildTemplate, Context as _, Failure, Instance, Query, ResourceType,
-    SecretFlow, StackInfo,
+    Blueprint, Child, ChildTemplate, Failure, Instance, Query, ResourceType, StackInfo,
 };
-use settle_schema::{
-    Action, Deletion, Hook, Key, Map, Output, Resource, Restored, Rows, Stack, StackId, SyncPoint,
-    Terms, Work,
-};
-use settle_template::{Answers, Evaluated, Limits, Lookup, Marks, Redactor, redact, size};
+use settle_schema::{Action, Deletion, Key, Map, Resource, Rows, Stack, StackId, SyncPoint, Work};
+use settle_template::{Limits, Lookup, Redactor, redact};
 
 use crate::{
     Engine, Error, Patience, View,
@@ -49,9 +46,6 @@ use trace::Secrets;
 
 /// How many look-ups of one evaluation run at once.
 const CONCURRENT_LOOKUPS: usize = 8;
-
-/// Outputs that take longer than this are evaluated with their tree unlocked.
-const LONGEST_AHEAD: std::time::Duration = std::time::Duration::from_millis(10);
 
 /// Resources that are current, by name.
 pub type Current = HashMap<String, Arc<Resource>>;
@@ -292,81 +286,6 @@ impl StackContext {
         self.memory.note(resource, || Arc::new(resource.clone()));
     }
 
-    /// Evaluates a resource's properties. `known` holds resources that need not be read again.
-    pub fn properties<'a>(
-        &'a self,
-        name: &'a str,
-        known: &'a mut Current,
-    ) -> BoxFuture<'a, Result<Map, Failure>> {
-        Box::pin(async move {
-            let blueprint = self.blueprint().await?;
-            let evaluated = self.evaluated.lock().take_if(|(own, _)| own == name);
-            let mut properties = match evaluated {
-                Some((_, properties)) => properties?,
-                None => {
-                    let nothing = Sensitivity::default();
-                    let evaluation = &mut Evaluation::new(&nothing);
-                    self.evaluate(known, evaluation, |it| blueprint.properties(name, it)).await?
-                }
-            };
-            let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
-            if let Some((copy, planned)) = copy.cloned().zip(blueprint.resources().get(name)) {
-                let Restored { id, physical_id, properties: own, data, .. } = copy;
-                let part = Instance {
-                    id,
-                    physical_id,
-                    properties: own.into(),
-                    data,
-                    ..Instance::default()
-                };
-                planned.implementation.restore(&mut properties, &part);
-            }
-            Ok(properties)
-        })
-    }
-
-    /// Evaluates a resource's other keys, and what is secret in it. That takes its properties, but
-    /// their faults are left for [`Self::properties`] to tell, since a hook may come first.
-    pub fn terms<'a>(
-        &'a self,
-        name: &'a str,
-        known: &'a mut Current,
-    ) -> BoxFuture<'a, Result<Terms, Failure>> {
-        Box::pin(async move {
-            let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
-            let mut evaluation = Evaluation::new(&inherited);
-            let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
-            let properties =
-                self.evaluate(known, &mut evaluation, |it| blueprint.properties(name, it)).await;
-            let mut sensitive = None;
-            if let (Ok(properties), Some(planned)) = (&properties, blueprint.resources().get(name))
-            {
-                let own = evaluation.of_resource(&blueprint, name, properties);
-                let flow = SecretFlow::of(planned.implementation.schema().name);
-                let is_external = keys.external_id.is_some();
-                let own = self.complete(own, (name, flow), properties, is_external).await?;
-                let (marks, mut texts) = (own.marks.part(PROPERTIES), own.texts.clone());
-                properties
-                    .iter()
-                    .for_each(|(name, value)| marks.part(name).texts(value, &mut texts));
-                self.memory.note_texts(texts);
-                sensitive = Some(own.into());
-            }
-            *self.evaluated.lock() = Some((name.to_owned(), properties));
-            let hooks = blueprint.source().environment.hooks(name);
-            let hooks = hooks.into_iter().filter_map(Hook::named).collect();
-            Ok(Terms { sensitive, ..crate::plan::terms(keys, hooks) })
-        })
-    }
-
-    /// Evaluates a resource's metadata alone, and its marks.
-    pub(crate) async fn evaluate_metadata(&self, name: &str) -> Result<(Map, Marks), Failure> {
-        let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
-        let (mut evaluation, known) = (Evaluation::new(&inherited), &mut Current::new());
-        let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
-        Ok((keys.metadata, evaluation.of_keys(&blueprint, name).part(METADATA).clone()))
-    }
-
     /// While the stack is being adopted, what its export says of a resource, or else null.
     pub fn exported<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Value>, Error>> {
         Box::pin(async move {
@@ -375,43 +294,6 @@ impl StackContext {
             }
             let exported = self.engine.exported(&self.stack).await?;
             Ok(exported.map(|resources| resources.get(name).cloned().unwrap_or_default()))
-        })
-    }
-
-    /// Evaluates the outputs. One that fails carries its error and harms no other.
-    pub fn outputs(&self) -> BoxFuture<'_, Result<Vec<Output>, Failure>> {
-        Box::pin(async move {
-            let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
-            let mut known = Current::new();
-            let (mut outputs, mut room) = (Vec::new(), Limits::get().expansion);
-            let began = tokio::time::Instant::now();
-            for (key, output) in &blueprint.source().template.outputs {
-                if began.elapsed() > LONGEST_AHEAD {
-                    self.committed().await;
-                }
-                let mut evaluation = Evaluation::new(&inherited);
-                let value = self
-                    .evaluate(&mut known, &mut evaluation, |it| blueprint.output(key, it))
-                    .await;
-                let (mut value, error) = match value {
-                    Ok(value) => (value, None),
-                    Err(failure) if failure.transient => return Err(failure),
-                    Err(failure) => (Value::Null, Some(self.redact(failure.message))),
-                };
-                // What depends on attributes could not be measured when the stack was accepted.
-                room = room.checked_sub(size(&value)).ok_or_else(|| {
-                    let limit = Limits::get().expansion >> 20;
-                    let message =
-                        format!("the outputs expand to more than the limit of {limit} MiB");
-                    Failure::new("RequestLimitExceeded", message)
-                })?;
-                let description = output.description.clone();
-                let secret = evaluation.of_output(&blueprint, key);
-                let sensitive = Some(secret.clone().into());
-                self.secrets.apply(secret, &mut value);
-                outputs.push(Output { key: key.clone(), description, value, error, sensitive });
-            }
-            Ok(outputs)
         })
     }
 
@@ -473,38 +355,6 @@ impl StackContext {
             self.committed().await;
             self.engine.prepare_rollback(&self.stack).await
         })
-    }
-
-    async fn evaluate<T>(
-        &self,
-        known: &mut Current,
-        evaluation: &mut Evaluation<'_>,
-        attempt: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
-    ) -> Result<T, Failure> {
-        loop {
-            let lookups = match attempt(&evaluation.answers)? {
-                Evaluated::Value(value) => return Ok(value),
-                Evaluated::Needs(lookups) => lookups,
-            };
-            let questions: Vec<_> = lookups.iter().map(question).collect();
-            let names = questions.iter().flatten().map(|(name, _)| *name);
-            let unknown: Vec<_> = names.filter(|name| !known.contains_key(*name)).collect();
-            if !unknown.is_empty() {
-                known.extend(current(self.resources_named(&unknown).await?));
-            }
-            let asked = questions.iter().map(|question| match question {
-                Some((name, query)) => self.answer(known.get(*name).map(Arc::as_ref), query),
-                None => Box::pin(async {
-                    let value = self.cloud().await?.availability_zones().await?;
-                    Ok(Answer { value, ..Answer::default() })
-                }),
-            });
-            let answers = in_order(asked.collect()).await?;
-            for (lookup, answer) in lookups.iter().zip(answers) {
-                evaluation.add(lookup.clone(), answer);
-            }
-            self.note_answers(evaluation);
-        }
     }
 
     /// A resource's [answer](Self::answer), with its secrets treated as this context treats them.

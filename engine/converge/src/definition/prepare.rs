@@ -70,6 +70,7 @@ impl Engine {
                 secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
                 facade: None,
                 restored: Vec::new(),
+                external_ids: needs.external_ids.clone(),
                 project_id: None,
                 had_owner_as_project_id: false,
                 sensitive: None,

@@ -78,7 +78,8 @@ pub fn decide(
 
     let reused_id = reused.map(|(resource, _)| resource.id);
     let rivals = all().filter(|resource| Some(resource.id) != reused_id);
-    if let Some(release) = release_for(catalog, rivals, &target.properties)? {
+    let rivals = Vec::from_iter(rivals.map(|rival| as_replaced(rival, &target.terms)));
+    if let Some(release) = release_for(catalog, rivals.iter(), &target.properties)? {
         return Ok(Decision::Act(release.into()));
     }
     Ok(match reused {
@@ -150,6 +151,16 @@ pub fn delete(resource: Resource, implementation: &dyn ResourceType, manner: Man
         work: if stays { Work::Abandon } else { Work::Delete },
         resource,
     }
+}
+
+/// A resource as it goes when one with these terms replaces it. A policy that keeps its contents
+/// counts from the update that adds it, which is often the very one that replaces it.
+pub fn as_replaced(old: &Arc<Resource>, new: &Terms) -> Arc<Resource> {
+    let mut old = old.clone();
+    if old.current && old.terms.deletion == Deletion::Delete && new.deletion != Deletion::Delete {
+        Arc::make_mut(&mut old).terms.deletion = new.deletion;
+    }
+    old
 }
 
 /// Whether deleting a resource would lose something, and so needs consent. Outside the cloud, a type

@@ -14,7 +14,8 @@ mod repair;
 mod visit;
 
 pub use action::{
-    Decision, Intent, Target, adopt, check_restrictions, create, decide, delete, has_object,
+    Decision, Intent, Target, adopt, as_replaced, check_restrictions, create, decide, delete,
+    has_object,
 };
 pub(crate) use action::{change, choose, is_damaged, is_revised, is_worth_keeping, terms, unbuilt};
 pub(crate) use clean_up::{deletion_order, removable_now};

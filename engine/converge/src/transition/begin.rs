@@ -61,7 +61,11 @@ pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<(),
             _ if other.id == resource.id => resource.inbox.clone_from(&other.inbox),
             _ if !other.current => {}
             Action::Init => tree.remove_resource(other.id),
-            _ => tree.resource_mut(other.id)?.current = false,
+            _ => {
+                let deletion = crate::plan::as_replaced(&other, &resource.terms).terms.deletion;
+                let old = tree.resource_mut(other.id)?;
+                (old.current, old.terms.deletion) = (false, deletion);
+            }
         }
     }
     tree.put_resource(Resource { current: true, ..resource });

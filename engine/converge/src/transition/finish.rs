@@ -28,7 +28,7 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
     let doomed = if stack.traversal.defers_clean_up { &[] } else { &stale[..] };
     if !doomed.is_empty() || (tidies && tree.points_of(stack.id)?.iter().any(|it| is_repair(it))) {
         let mut last = (*point).clone();
-        let mut points = launch::clean_up(tree, &stack, doomed, &mut last);
+        let mut points = launch::clean_up(tree, &stack, doomed, &mut last)?;
         launch::wait_for_begun(tree, &stack, &mut points, &mut last)?;
         points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
         return Ok(());

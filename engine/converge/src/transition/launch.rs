@@ -7,7 +7,7 @@ use std::{
 
 use settle_resources::Catalog;
 use settle_schema::{
-    Action, Manner, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task,
+    Action, Deletion, Manner, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task,
 };
 
 use super::{Start, deadline, event, limit, point, repair::is_repair, snapshot};
@@ -81,7 +81,7 @@ fn converge(
         place(holder).into_iter().for_each(|at| points[at].has_users = true);
     }
     let doomed = plan::removable_now(&resources, stack.traversal.defers_clean_up);
-    let mut deletions = clean_up(tree, stack, &doomed, last);
+    let mut deletions = clean_up(tree, stack, &doomed, last)?;
     for (resource, deletion) in doomed.iter().zip(&mut deletions) {
         // What it is a part of may be about to declare it, and so take it over.
         if tree.catalog().get(&resource.implementation).is_some_and(|kind| kind.is_part()) {
@@ -157,12 +157,19 @@ pub(super) fn clean_up(
     stack: &Stack,
     doomed: &[Arc<Resource>],
     last: &mut SyncPoint,
-) -> Vec<SyncPoint> {
+) -> Result<Vec<SyncPoint>, Halt> {
+    for resource in doomed {
+        // Another resource has come to stand for its object, and so takes that over.
+        let Some(id) = &resource.object.physical_id else { continue };
+        if tree.stack(tree.root())?.definition.external_ids.contains(id) {
+            tree.resource_mut(resource.id)?.terms.deletion = Deletion::Retain;
+        }
+    }
     let tasks = doomed.iter().map(|it| match it.is_stale() {
         true => Task::CleanUp { resource: it.id },
         false => Task::CleanUpWithin { resource: it.id },
     });
-    joined(tree, stack, tasks, deletion_edges(doomed), last)
+    Ok(joined(tree, stack, tasks, deletion_edges(doomed), last))
 }
 
 /// Gives every name in the graph one current resource, and marks the resources that have none.

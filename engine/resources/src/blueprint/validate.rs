@@ -4,7 +4,7 @@
 //! each group through a sample of its members. It counts the resources that it passes, so the limit
 //! on a tree's size bounds its time too.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -37,6 +37,8 @@ pub struct Needs {
     pub remotes: BTreeMap<Remote, (Environment, Files)>,
     /// Its parameters' constraints on things in the cloud, each value once.
     pub constraints: Vec<CustomCheck>,
+    /// The objects that its resources stand for by `external_id`, at any depth.
+    pub external_ids: BTreeSet<String>,
     /// Whether any of its parameters is hidden, so that messages must quote no property.
     pub(crate) has_hidden_values: bool,
     /// The names of cloud objects in its properties, by constraint and text.
@@ -204,6 +206,8 @@ impl<'a> Walk<'a> {
             self.needs.services.entry("compute").or_insert("Fn::GetAZs");
         }
         let template = &stack.source.template;
+        let keys = stack.resources.keys().filter_map(|name| stack.keys_without_lookups(name).ok());
+        self.needs.external_ids.extend(keys.filter_map(|keys| keys.external_id));
         self.needs.has_hidden_values |= !stack.parameters.secrets().is_empty();
         self.needs.is_open |= template.resources.keys().any(|name| stack.is_undecided(name));
         let mut meter = self.effort.enter(stack);

@@ -163,7 +163,9 @@ impl Engine {
         let project_id = start.definition.as_ref().and_then(|it| it.project_id.as_deref());
         let project = project_id.unwrap_or(&request.project);
         let timeout = policy.timeout_secs()?.or(stack.as_ref().map(|it| it.timeout_secs));
+        let external_ids = Vec::from_iter(needs.external_ids);
         let mut walk = Walk::root(self, project, blueprint, stack, policy.observe, &replace);
+        walk.external_ids = &external_ids;
         walk.timeout = Duration::from_secs(timeout.unwrap_or(super::request::DEFAULT_TIMEOUT_SECS));
         let Outcome { resources, outputs, .. } = walk.run().await?;
         Ok(Preview { description, resources, outputs, under_way })

@@ -113,7 +113,7 @@ impl Walk<'_> {
         let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
         if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
             let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
-            let mut doomed = self.doomed(old, !may_stay).await?;
+            let mut doomed = self.doomed(&plan::as_replaced(old, terms), !may_stay).await?;
             if may_stay {
                 doomed.iter_mut().for_each(cast_doubt);
             }
@@ -134,7 +134,9 @@ impl Walk<'_> {
             blame(&mut changed, kind, held, &properties);
         }
         let forcing = || changed.iter().filter(|it| it.forces_replacement);
+        let is_put_back = doubt.is_none() && reused.is_some_and(|it| !it.current);
         let reason = replaced.and_then(|old| match findings.of(old.id) {
+            _ if is_put_back => Some("the one that it was to replace is kept in its place"),
             Finding::Gone => Some("it is gone from the cloud"),
             _ if self.replace.iter().any(|it| it.resource == old.id) => Some("you asked for that"),
             _ if old.implementation != kind.schema().name => Some("its type changes"),
@@ -149,10 +151,13 @@ impl Walk<'_> {
         if effect == Effect::Unchanged && !key_differences.is_empty() {
             effect = Effect::Updated;
         }
+        let looks_again = effect == Effect::Updated
+            && !kind.holds_stack()
+            && reused.is_some_and(plan::is_damaged);
         let mut foreseen = Foreseen {
             effect,
             uncertain: reason.is_none() && (doubt.is_some() || hangs_on_unknown),
-            reason: reason.or(doubt),
+            reason: reason.or(doubt).or(looks_again.then_some("its last action or check failed")),
             differences: changed,
             key_differences,
             external_id: (terms.external_id.clone())
@@ -164,7 +169,12 @@ impl Walk<'_> {
             ..self.untouched(name, &planned.type_name, kind.schema().name)
         };
         if let Some(old) = replaced.filter(|old| *findings.of(old.id) != Finding::Gone) {
-            self.announce_deletion(&mut foreseen, old).await?;
+            self.announce_deletion(&mut foreseen, &plan::as_replaced(old, terms)).await?;
+        }
+        if is_put_back && existing.is_some() && !foreseen.destroys && !kind.holds_stack() {
+            // The replacement has left no object, so nothing is lost with it.
+            foreseen.effect = Effect::Updated;
+            foreseen.differences.iter_mut().for_each(|it| it.forces_replacement = false);
         }
         let sure = doubt.is_none();
         let Some(mut resource) = reused.cloned() else { return Ok((foreseen, None)) };

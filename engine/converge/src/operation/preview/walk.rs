@@ -36,6 +36,8 @@ pub(super) struct Walk<'a> {
     /// Whether it asks the cloud what each object is like.
     pub(super) observe: bool,
     pub(super) replace: &'a [Replacement],
+    /// The objects that resources of the tree would stand for.
+    pub(super) external_ids: &'a [String],
 }
 
 #[derive(Default)]
@@ -80,6 +82,7 @@ impl<'a> Walk<'a> {
             handed: Arc::default(),
             depth: 0,
             timeout: Duration::MAX,
+            external_ids: &[],
             observe,
             replace,
         };
@@ -292,8 +295,10 @@ impl<'a> Walk<'a> {
         let kind = self.engine.catalog().get(&resource.implementation);
         let Some((kind, stack)) = kind.zip(self.stack.as_ref()) else { return Ok(()) };
         let intent = plan::delete(resource.clone(), &**kind, Manner::Plain);
-        foreseen.retains = intent.work == settle_schema::Work::Abandon;
-        if intent.outside {
+        let is_taken_over =
+            resource.object.physical_id.as_ref().is_some_and(|id| self.external_ids.contains(id));
+        foreseen.retains = is_taken_over || intent.work == settle_schema::Work::Abandon;
+        if intent.outside && !is_taken_over {
             foreseen.destroys = true;
             let is_a_loss = plan::is_worth_keeping(resource, &**kind);
             foreseen.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));

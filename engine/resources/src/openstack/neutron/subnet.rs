@@ -60,13 +60,11 @@ impl Entity for Subnet {
                 Property::string("gateway_ip")
                     .about("The gateway's address: empty for none, `auto` for the first.")
                     .empty_counts()
-                    .any_if_absent()
                     .normalized_by(address::normalize)
                     .updatable(),
                 Property::list_of_maps("allocation_pools", pool)
                     .about("The addresses to hand out.")
                     .empty_counts()
-                    .any_if_absent()
                     .unordered()
                     .updatable(),
                 Property::boolean("enable_dhcp")
@@ -125,7 +123,7 @@ impl Entity for Subnet {
 
     fn cleared(&self, property: &str) -> Option<Value> {
         match property {
-            "host_routes" => Some(json!([])),
+            "allocation_pools" | "host_routes" => Some(json!([])),
             "gateway_ip" | "segment" => Some(Value::Null),
             _ => None,
         }

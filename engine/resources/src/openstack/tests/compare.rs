@@ -34,7 +34,8 @@ impl Record {
     async fn compare(&mut self, wanted: &Map) -> Result<(Finding, Change), Failure> {
         let finding = self.kind.compare(&self.cx, &mut self.held, wanted).await?;
         let Held { instance, former_properties, failed } = &self.held;
-        let properties = [&former_properties[..], &[instance.properties.clone()]].concat();
+        let properties =
+            [&former_properties[..], std::slice::from_ref(&instance.properties)].concat();
         Ok((
             finding,
             self.kind.change(Before { properties: &properties, failed: *failed }, wanted)?,
