@@ -138,8 +138,10 @@ async fn an_update_goes_in_the_batches_that_its_preview_announced() {
             let announced = Vec::from_iter(foresee(&rig, &spec).await.batches.iter().map(shown));
             rig.update(&spec).await;
             let mut real = Vec::from_iter(reached.take(&rig).await.iter().map(shown));
-            // A scaling group grows after its batches, and at once.
-            if kind > 0 && members(&rig).await.len() > old.len() {
+            // A scaling group grows after its batches, and at once. One that keeps its spares also
+            // ends with a pass over all members.
+            let is_new = |name: &String| old.iter().all(|it| it.name != *name);
+            if kind > 0 && members(&rig).await.iter().any(|it| is_new(&it.name)) {
                 real.pop();
             }
             // So does a resource group none of whose members stay to be changed.

@@ -121,12 +121,8 @@ impl Roll<'_> {
             };
             Some((name.clone(), definition.clone()))
         };
-        // With the last batch no member waits any more, so all are converged, as in Heat.
-        let is_last = !after.has_queue();
-        let is_due =
-            |name: &str| batch.contains(name) || (is_last && self.goal.0.contains_key(name));
         let members = Slate(self.goal.0.iter().filter_map(member).chain(after.surplus).collect());
-        Step::Converge(members.into_child_leaving(|name| !is_due(name)))
+        Step::Converge(members.into_child_leaving(|name| !batch.contains(name)))
     }
 
     /// Whether a preview's batches will be needed, whatever its unknown values turn out to be.

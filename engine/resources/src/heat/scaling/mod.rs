@@ -102,7 +102,11 @@ impl Fleet {
             let displaces = self.keeps_spares && size == rolled;
             if displaces && present.members().all(|it| present.is_in_service(&it.name)) {
                 // As the youngest members, they also come first in the steps that follow.
-                names.splice(..0, filled(&[], roll(&unchanged).spares_at_start()));
+                let kept = filled(&[], roll(&unchanged).spares_at_start());
+                if !kept.is_empty() {
+                    run.progress["displaced"] = true.into();
+                }
+                names.splice(..0, kept);
             }
             let spares =
                 std::iter::repeat_with(|| (SPARE.to_owned() + &new_name(), self.member.clone()));
@@ -110,7 +114,9 @@ impl Fleet {
                 return Ok(step);
             }
         }
-        if run.child_complete && present.members().count() == size {
+        // Spares that stay are converged once more, since Heat's clients expect them to be updated.
+        let owes_a_pass = run.progress["displaced"] == true && run.progress["resized"].is_null();
+        if run.child_complete && present.members().count() == size && !owes_a_pass {
             run.instance.data.shift_remove(UNFINISHED);
             cool_down(run, self.cooldown);
             return Ok(Step::Done);
