@@ -89,7 +89,7 @@ impl<'a> Plan<'a> {
     /// What it needs consent for, such as `delete 2 objects in the cloud`, if anything.
     pub(crate) fn losses(&self) -> Option<String> {
         let changes = self.changes.iter().map(|(_, change)| change);
-        let losses = Vec::from_iter(changes.filter(|change| !change.consent_tokens.is_empty()));
+        let losses = Vec::from_iter(changes.filter(|change| change.destroys && !change.expendable));
         let erases = losses.iter().any(|change| !change.erases.is_empty());
         let verb = if erases { "delete or erase" } else { "delete" };
         let objects = views::count(losses.len(), "object");

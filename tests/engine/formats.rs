@@ -26,13 +26,16 @@ const STACKS: [&str; 7] =
 /// The year 2286. An operation with its own deadline would be out of time before it was opened.
 const FAR: Timestamp = Timestamp(9_999_999_999_999);
 
-fn fixture(database: &TestDatabase) -> PathBuf {
+/// The format that has yet to be released.
+const NEXT_FORMAT: u32 = 2;
+
+fn fixture(database: &TestDatabase, format: u32) -> PathBuf {
     let name = match database.url().split_once(':').unwrap().0 {
         "sqlite" => "sqlite.db",
         "postgres" | "postgresql" => "postgres.sql",
         _ => "mariadb.sql",
     };
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/formats/{format}")).join(name)
 }
 
 /// A stack with a secret, and a step that lasts this long.
@@ -88,8 +91,8 @@ fn first_request() -> Request {
 async fn a_database_of_format_1_opens_and_its_stacks_finish() {
     let database = TestDatabase::create().await;
     match database.url().strip_prefix("sqlite://") {
-        Some(path) => drop(fs::copy(fixture(&database), path).unwrap()),
-        None => database.execute(&fs::read_to_string(fixture(&database)).unwrap()).await,
+        Some(path) => drop(fs::copy(fixture(&database, 1), path).unwrap()),
+        None => database.execute(&fs::read_to_string(fixture(&database, 1)).unwrap()).await,
     }
     let store = database.open().await;
     assert_eq!(Examination::of(&store, Duration::ZERO).await.unwrap().trees, 4);
@@ -173,7 +176,7 @@ async fn write_the_fixture_of_this_backend() {
         transaction.commit(&changes).await.unwrap();
     }
     assert!(claimed > 0, "no action was caught half-way");
-    dump(&database, &fixture(&database)).await;
+    dump(&database, &fixture(&database, NEXT_FORMAT)).await;
 }
 
 /// With each database's own tool, so that the fixture has its tables as well as its rows.

@@ -69,6 +69,7 @@ fn change(foreseen: Foreseen) -> v1::ResourceChange {
         differences: foreseen.differences.into_iter().map(encode::difference).collect(),
         key_differences: foreseen.key_differences.into_iter().map(encode::difference).collect(),
         destroys: foreseen.destroys,
+        expendable: foreseen.destroys && foreseen.consent.is_empty(),
         erases: foreseen.erases.unwrap_or_default(),
         deleted_with: foreseen.deleted_with,
         consent_tokens: foreseen.consent,
