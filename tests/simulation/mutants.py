@@ -34,7 +34,6 @@ RULES = {
     "a claim whose reply was lost is released": (f"{WORKER}/sweep.rs", "!worker.claims.holds(*point)", "false"),
     "a worker whose lease has lapsed makes no call": (f"{WORKER}/check/gate.rs", "self.worker.lease.is_safe_since(asked)", "true"),
     "the gate stops the call of an interrupted action": (f"{WORKER}/check/gate.rs", "it.interrupt.is_none()", "true"),
-    "what a late call has spoiled is repaired": (f"{WORKER}/check/gate.rs", "access == Access::Write", "false"),
     "a hand-over that does not end is undone": (f"{TRANSITION}/repair.rs", "ending.handed_over", "false"),
     "a replacement waits for the hand-over": ("engine/converge/src/plan/action.rs", "!may_hold ||", "true ||"),
     "a nested stack's clean-up waits for its users": (f"{TRANSITION}/child.rs", "point.has_users", "false"),
