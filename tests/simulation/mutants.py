@@ -61,6 +61,9 @@ def first_failure() -> str | None:
         ran = subprocess.run(command, cwd=COPY, env=variables, capture_output=True, text=True, check=False)
         if found := re.search(r"^SETTLE_TEST_SEEDS=(\d+)\S+ (.*)", ran.stdout, re.MULTILINE):
             return f"seed {found[1]}: {found[2][:100]}"
+        # A mutant may break the records so badly that the simulation cannot read them.
+        if found := re.search(r"panicked at (tests/simulation/\S+):", ran.stdout):
+            return f"seeds {start}..{start + STEP}: a panic at {found[1]}"
         if ran.returncode:
             sys.exit(ran.stdout + ran.stderr)
     return None
