@@ -26,7 +26,7 @@ impl StackContext {
         resources.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
         let peer = |resource| Peer {
             instance: instance(&resource),
-            stays: resource.current && !resource.removed && root.state.action != Action::Delete,
+            stays: !resource.is_stale() && root.state.action != Action::Delete,
             implementation: resource.implementation,
         };
         Ok(resources.into_iter().map(peer).collect())

@@ -49,7 +49,7 @@ pub(super) fn enqueue(tree: &mut Tree<'_>, group: &Resource, request: Value) -> 
 pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Result<bool, Halt> {
     let (root, stack) = (tree.stack(point.root)?, tree.stack(point.stack)?);
     let named = tree.resources_named(stack.id, name)?;
-    let group = named.iter().find(|it| it.current && !it.removed && plan::has_object(it));
+    let group = named.iter().find(|it| !it.is_stale() && plan::has_object(it));
     let halted = |action| matches!(action, Action::Delete | Action::Suspend);
     let Some(group) = group.filter(|_| !halted(root.state.action) && !halted(stack.state.action))
     else {

@@ -119,7 +119,7 @@ fn holders_in_use(
 /// in the opposite one, and checked or copied all at once.
 fn visit(tree: &mut Tree<'_>, stack: &Stack, last: &mut SyncPoint) -> Result<Vec<SyncPoint>, Halt> {
     let mut resources = tree.resources_of(stack.id)?;
-    resources.retain(|resource| resource.current && !resource.removed);
+    resources.retain(|resource| !resource.is_stale());
     let tasks = resources.iter().map(|it| match stack.snapshot {
         Some(_) => Task::Copy { resource: it.id },
         None => Task::Visit { resource: it.id },

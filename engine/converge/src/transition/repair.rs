@@ -53,7 +53,7 @@ pub(super) fn after_late_call(tree: &mut Tree<'_>, acted: &Acted) -> Result<(), 
         hunt::stray(tree, resource)?;
     }
     let named = tree.resources_named(resource.stack, &resource.name)?;
-    let Some(current) = named.iter().find(|it| it.current && !it.removed) else { return Ok(()) };
+    let Some(current) = named.iter().find(|it| !it.is_stale()) else { return Ok(()) };
     let (late, unsettled) = match work {
         Work::Release | Work::Reclaim => (None, vec![resource.id, current.id]),
         _ if removes && is_exclusive => (None, vec![current.id]),
@@ -87,7 +87,7 @@ pub(super) fn take_turn(tree: &mut Tree<'_>, id: PointId) -> Result<bool, Halt> 
     let Task::Repair { name, late, unsettled } = &own.task else { return Ok(true) };
     let named = tree.resources_named(own.stack, name)?;
     let deleting = tree.stack(tree.root())?.state.action == Action::Delete;
-    let Some(current) = named.iter().find(|it| it.current && !it.removed && !deleting) else {
+    let Some(current) = named.iter().find(|it| !it.is_stale() && !deleting) else {
         return point::end(tree, id).map(|()| false);
     };
     let is_named = |id| named.iter().any(|resource| resource.id == id);
