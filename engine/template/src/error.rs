@@ -30,7 +30,7 @@ impl fmt::Display for Position {
 }
 
 /// What went wrong. The variants carry Heat's names, because clients match on them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 pub enum ErrorKind {
     /// A document or a parameter's value breaks a rule of the language.
     StackValidationFailed,
@@ -77,28 +77,7 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// The name under which Heat reports this kind.
     pub fn heat_name(self) -> &'static str {
-        match self {
-            Self::StackValidationFailed => "StackValidationFailed",
-            Self::InvalidTemplateVersion => "InvalidTemplateVersion",
-            Self::InvalidTemplateSection => "InvalidTemplateSection",
-            Self::InvalidTemplateReference => "InvalidTemplateReference",
-            Self::InvalidTemplateAttribute => "InvalidTemplateAttribute",
-            Self::InvalidSchemaError => "InvalidSchemaError",
-            Self::UserParameterMissing => "UserParameterMissing",
-            Self::UnknownUserParameter => "UnknownUserParameter",
-            Self::ImmutableParameterModified => "ImmutableParameterModified",
-            Self::CircularDependencyException => "CircularDependencyException",
-            Self::ConflictingMergeStrategyForParam => "ConflictingMergeStrategyForParam",
-            Self::InvalidMergeStrategyForParam => "InvalidMergeStrategyForParam",
-            Self::InvalidBreakPointHook => "InvalidBreakPointHook",
-            Self::InvalidRestrictedAction => "InvalidRestrictedAction",
-            Self::InvalidExternalResourceDependency => "InvalidExternalResourceDependency",
-            Self::NotSupported => "NotSupported",
-            Self::ResourceTypeUnavailable => "ResourceTypeUnavailable",
-            Self::RequestLimitExceeded => "RequestLimitExceeded",
-            Self::ValueError => "ValueError",
-            Self::TypeError => "TypeError",
-        }
+        self.into()
     }
 }
 
@@ -113,7 +92,7 @@ pub struct Error {
     pub position: Option<Position>,
     /// The cause, for people.
     pub message: String,
-    /// The further faults that the same check found. They have none of their own.
+    /// The further errors that the same validation found. Their own `others` are empty.
     pub others: Box<[Error]>,
 }
 

@@ -1,21 +1,21 @@
-//! Finding all the faults in one go, and guessing what was meant.
+//! Collecting the errors of a validation, and suggesting a name for a misspelled one.
 
 use crate::error::quoted;
 use crate::{Error, ErrorKind};
 
-/// A check ends at this many faults.
+/// Validation ends at this many errors.
 const MOST: usize = 20;
 /// A guess looks at no more names than this, and compares no more pairs of characters.
 const MOST_NAMES: usize = 5000;
 const MOST_PAIRS: usize = 250_000;
 
-/// The faults that a check has found so far.
+/// The errors that a validation has found so far.
 #[derive(Default)]
 pub struct Faults(Vec<Error>);
 
 impl Faults {
-    /// Notes the fault of a part, which then gives `None`. An error means that the check must end:
-    /// it has found enough, or has reached a limit that the next part would only pass again.
+    /// Records a part's error, and then gives `None`. `Err` means that validation must end: it has
+    /// found enough errors, or has exceeded a limit that the next part would exceed too.
     pub fn note<T>(&mut self, part: Result<T, Error>) -> Result<Option<T>, Error> {
         let mut first = match part {
             Ok(value) => return Ok(Some(value)),

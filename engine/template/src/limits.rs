@@ -115,7 +115,7 @@ impl Budget {
             .collect()
     }
 
-    /// Pays for searching `text`, which takes time even when nothing is found.
+    /// Charges for searching `text`, which takes time even when nothing is found.
     pub(crate) fn search(&mut self, text: &str) -> Result<(), Error> {
         self.spend(4 + text.len() / 16)
     }

@@ -44,7 +44,7 @@ pub fn relink(
     rename: &dyn Fn(&str) -> String,
 ) -> Result<String, Error> {
     let root = document::read(text)?;
-    let text = document::without_mark(text);
+    let text = document::without_bom(text);
     let (mut out, mut copied) = (String::new(), 0);
     let mut renamed_anchors = HashSet::new();
     for Found { value, span, link } in scan(&root, kind).into_values() {

@@ -1,15 +1,14 @@
 //! Which parts of a value are secret.
 //!
-//! Marks lie beside a value and have its shape, so values stay plain JSON and cost nothing more
-//! where there is no secret. They say nothing of what a value is: one byte, a number and a boolean
-//! are marked like any text.
+//! Marks are kept beside a value and have its shape, so values stay plain JSON and cost nothing
+//! more where there is no secret. They say nothing of what a value is: one byte, a number and a
+//! boolean are marked like any text.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{MASK, Map, Value, python};
 
-/// Below this depth a part is stored as secret whole, so that marks never nest deeper than a
-/// record may.
+/// A deeper part is stored as wholly secret, so that marks never nest deeper than a record may.
 const STORED_DEPTH: usize = 24;
 
 /// The secret parts of one value.
@@ -203,7 +202,7 @@ impl Marks {
         }
     }
 
-    /// Undoes [`Self::to_json`]. What it does not know is secret.
+    /// Undoes [`Self::to_json`]. An unknown form counts as secret.
     pub fn from_json(stored: &Value) -> Self {
         match stored {
             Value::Null => Self::None,

@@ -20,7 +20,8 @@ pub fn to_json(value: &Value, sort_keys: bool) -> String {
     Style::Json { sort_keys }.render(value)
 }
 
-/// The boolean that a value spells: `true`, `t`, `yes`, `y`, `on`, `1` or their opposites, in any case.
+/// The boolean that a value spells: `true`, `t`, `yes`, `y`, `on`, `1` or their opposites, in any
+/// case.
 pub fn to_bool(value: &Value) -> Option<bool> {
     match to_text(value).trim().to_ascii_lowercase().as_str() {
         "true" | "t" | "yes" | "y" | "on" | "1" => Some(true),

@@ -7,7 +7,10 @@ use std::collections::BTreeSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use crate::{MASK, Value, python};
+use crate::{Value, python};
+
+/// What is shown in place of a hidden value.
+pub const MASK: &str = "******";
 
 /// Masks every secret in one message, also where JSON has escaped it. One of less than `shortest`
 /// bytes is masked only where it is a whole word.

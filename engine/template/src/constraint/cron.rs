@@ -1,92 +1,43 @@
-//! Cron expressions, with the extensions that Heat takes: names, `L`, `W`, `#`, `?` and `R`, and
-//! fields for the second and the year after the usual five.
+//! Cron expressions. `croner` parses them, once the spellings that only Heat has are rewritten.
+//!
+//! Only validity matters here, so a rewrite need not keep the schedule.
 
-use std::ops::RangeInclusive;
-
-const WORDS: [&str; 7] =
-    ["@midnight", "@hourly", "@daily", "@weekly", "@monthly", "@yearly", "@annually"];
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Field {
-    Minute,
-    Hour,
-    Day,
-    Month,
-    Weekday,
-    Second,
-    Year,
-}
-
-use Field::{Day, Hour, Minute, Month, Second, Weekday, Year};
+use croner::{CronComponent, parser::CronParser};
 
 pub(super) fn is_valid(text: &str) -> bool {
-    let text = text.to_ascii_lowercase();
-    let fields: Vec<_> = text.split_ascii_whitespace().take(8).collect();
-    let mut kinds = [Minute, Hour, Day, Month, Weekday, Second, Year].into_iter().zip(&fields);
-    WORDS.contains(&text.as_str())
-        || (5..=7).contains(&fields.len()) && kinds.all(|(kind, text)| kind.takes(text))
+    let parses = |text: &str| CronParser::builder().sloppy_ranges(true).build().parse(text).is_ok();
+    let text = text.to_ascii_uppercase();
+    let fields = Vec::from_iter(text.split_ascii_whitespace().take(8).map(without_random));
+    // Heat has the second after the usual five fields, and not before them.
+    let ([minute, hour, day, month, weekday], second, year) = match fields.split_first_chunk() {
+        None => return text.starts_with('@') && parses(&text),
+        Some((five, [])) => (five, "0", "*"),
+        Some((five, [second])) => (five, &**second, "*"),
+        Some((five, [second, year])) => (five, &**second, &**year),
+        Some(_) => return false,
+    };
+    let day = day.strip_prefix('W').map_or_else(|| day.replace('L', "31"), |day| format!("{day}W"));
+    let last_as_nth = |day: &str| day.strip_prefix('L').map_or(day.into(), |it| format!("{it}#1"));
+    let weekdays: Vec<String> = weekday.split(',').map(last_as_nth).collect();
+    // Heat lets neither `W` nor `#` share a field with plain days.
+    let is_mixed = day.contains('W') && day.contains([',', '-'])
+        || weekdays.windows(2).any(|pair| pair[0].contains('#') != pair[1].contains('#'));
+    let weekday = weekdays.join(",").replace("*#", "0#");
+    let pattern = [second, minute, hour, &day, month, &weekday].join(" ");
+    // Nor does it take a step without a start, or `*` as an end of a range.
+    let all = format!(" {pattern} {year}");
+    let is_sloppy = [" /", ",/", "*-", "-*"].iter().any(|part| all.contains(part));
+    let mut years = CronComponent::new(1970, 2099, 0, 0);
+    years.set_sloppy_ranges(true);
+    // Heat's ranges may wrap around, as in `DEC-FEB`, so each is checked as a list of its two ends.
+    !is_mixed && !is_sloppy && years.parse(year).is_ok() && parses(&pattern.replace('-', ","))
 }
 
-impl Field {
-    fn takes(self, text: &str) -> bool {
-        let nearest = text.strip_suffix('w').or(text.strip_prefix('w')).and_then(number);
-        let mut items = text.split(',');
-        match (self, text, nearest) {
-            (Day | Weekday, "?", _) => true,
-            // A random value, from the whole field or from a span of it.
-            _ if text.starts_with('r') => match text[1..].strip_prefix('(') {
-                Some(span) => span.contains(')') && self.takes_item(&span.replacen(')', "", 1)),
-                None => self.takes_item(&text.replacen('r', "*", 1)),
-            },
-            (Day, _, Some(day)) => (1..=31).contains(&day),
-            // Days that are counted within the month do not mix with plain ones.
-            (Weekday, ..) if text.contains(['#', 'l']) => items.all(|item| {
-                let nth =
-                    |(days, nth): (_, &str)| matches!(number(nth), Some(1..=5)).then_some(days);
-                let days = item.strip_prefix('l').or(item.split_once('#').and_then(nth));
-                days.is_some_and(|days| self.takes_item(days))
-            }),
-            _ => items.all(|item| self.takes_item(item)),
-        }
+/// `R` and `R(0-9)` ask for a random value from the whole field, or from a range.
+fn without_random(field: &str) -> String {
+    match (field.strip_prefix("R("), field.strip_prefix('R')) {
+        (Some(range), _) if range.contains(')') => range.replacen(')', "", 1),
+        (_, Some(step)) => format!("*{step}"),
+        _ => field.to_owned(),
     }
-
-    /// `*`, a value or a span, with a step or without.
-    fn takes_item(self, item: &str) -> bool {
-        let (span, step) = item.split_once('/').unwrap_or((item, "1"));
-        let value = |text: &str| {
-            let named = |names: &[&str], first| {
-                names.iter().zip(first..).find(|it| *it.0 == text).map(|it| it.1)
-            };
-            let value = number(text).or(match self {
-                Day if text == "l" => Some(31),
-                Month => named(&MONTHS, 1),
-                Weekday => named(&WEEKDAYS, 0),
-                _ => None,
-            });
-            value.filter(|value| self.range().contains(value))
-        };
-        let (low, high) = span.split_once('-').unwrap_or((span, span));
-        // A span may wrap around, except one of years.
-        let is_span =
-            value(low).zip(value(high)).is_some_and(|(low, high)| self != Year || low <= high);
-        number(step).is_some_and(|step| step > 0) && (span == "*" || is_span)
-    }
-
-    fn range(self) -> RangeInclusive<u32> {
-        match self {
-            Minute | Second => 0..=59,
-            Hour => 0..=23,
-            Day => 1..=31,
-            Month => 1..=12,
-            Weekday => 0..=7,
-            Year => 1970..=2099,
-        }
-    }
-}
-
-fn number(text: &str) -> Option<u32> {
-    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
 }

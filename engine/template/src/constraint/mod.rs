@@ -69,7 +69,7 @@ impl Constraint {
         Self::new(Rule::Custom(name.into()))
     }
 
-    /// The name of the check, if it takes a cloud to make it. [`check`](Self::check) passes over it.
+    /// The constraint's name, if only a cloud can check it. [`check`](Self::check) skips it.
     pub fn remote(&self) -> Option<&str> {
         match &self.rule {
             Rule::Custom(name) if formats::find(name).is_none() => Some(name),
@@ -125,8 +125,8 @@ impl Constraint {
     }
 
     pub(crate) fn has_expired(&self, value: &Value, now: SystemTime) -> bool {
-        matches!(&self.rule, Rule::Custom(name) if name == "expiration")
-            && value.as_str().is_some_and(|text| time::is_past(text.trim(), now))
+        let Rule::Custom(name) = &self.rule else { return false };
+        formats::find(name).is_some_and(|format| format.has_expired(value, now))
     }
 
     fn new(rule: Rule) -> Self {

@@ -20,11 +20,11 @@ const SIZES: [usize; 3] = [64 << 10, 2 << 20, 32 << 20];
 /// The memory that the patterns of one template may take, counted by [`SIZES`].
 const BUDGET: usize = 256 << 20;
 
-/// What they have taken.
+/// The memory that the patterns of one template have taken.
 #[derive(Default)]
 pub(crate) struct PatternBudget {
     spent: usize,
-    /// The part that went to the patterns that are not plain.
+    /// The part of it beyond the smallest of the [`SIZES`].
     pub(crate) large: usize,
 }
 
@@ -65,7 +65,7 @@ impl Pattern {
     /// does not accept `ab`.
     pub(super) fn matches(&self, text: &str) -> Option<bool> {
         let looks_around = LOOKS.iter().any(|mark| self.source.contains(mark));
-        // Each look may read the whole text, and counts as one step.
+        // Each look-around may read the whole text, and counts as one step.
         if looks_around && text.len() > MAX_LENGTH {
             return None;
         }

@@ -1,21 +1,24 @@
 //! A constraint as a template writes it, and whether it makes sense for its parameter's type.
 
+use strum::{Display, IntoStaticStr, VariantArray};
+
 use super::{Bounds, Constraint, Pattern, PatternBudget, Rule, formats};
-use crate::ParameterType::{self, CommaDelimitedList, Json, Number, String};
+use crate::ParameterType::{self, CommaDelimitedList, Json, Number};
 use crate::document::{Fields, Node};
 use crate::error::quoted;
 use crate::{Error, Value, Version, python};
 
-/// In the order in which Heat picks one, should an entry hold several.
-const KEYS: &[(&str, Version)] = &[
-    ("modulo", Version::Ocata),
-    ("range", Version::Icehouse),
-    ("length", Version::Icehouse),
-    ("allowed_values", Version::Icehouse),
-    ("allowed_pattern", Version::Icehouse),
-    ("custom_constraint", Version::Icehouse),
-    ("description", Version::Icehouse),
-];
+/// The key of a rule, in the order in which Heat picks one from an entry that holds several.
+#[derive(Clone, Copy, PartialEq, Display, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+enum Key {
+    Modulo,
+    Range,
+    Length,
+    AllowedValues,
+    AllowedPattern,
+    CustomConstraint,
+}
 
 const BOUNDS: [&str; 2] = ["min", "max"];
 
@@ -26,23 +29,22 @@ impl Constraint {
         version: Version,
         patterns: &mut PatternBudget,
     ) -> Result<Self, Error> {
-        let keys = version.keys(KEYS);
-        let fields = node.fields("a constraint", &keys)?;
-        let rule = keys
-            .iter()
-            .filter(|key| **key != "description")
-            .find_map(|key| Some((*key, fields.get(key)?)));
+        let is_known = |key: &Key| *key != Key::Modulo || version >= Version::Ocata;
+        let mut keys = Key::VARIANTS.iter().copied().filter(is_known);
+        let names = Vec::from_iter(keys.clone().map(Into::into).chain(["description"]));
+        let fields = node.fields("a constraint", &names)?;
+        let rule = keys.find_map(|key| Some((key, fields.get(key.into())?)));
         let (key, body) =
             rule.ok_or_else(|| Error::invalid("this constraint has no rule").at(node.position))?;
         applies(key, kind).map_err(|error| error.at(node.position))?;
-        let bounds = || Bounds::read(key, body.fields(key, &BOUNDS)?, BOUNDS);
+        let bounds = || Bounds::read(key, body.fields(key.into(), &BOUNDS)?, BOUNDS);
         let rule = match key {
-            "modulo" => modulo(body),
-            "range" => bounds().map(Rule::Range),
-            "length" => bounds().map(Rule::Length),
-            "allowed_values" => allowed_values(body, kind),
-            "allowed_pattern" => allowed_pattern(body, patterns),
-            _ => custom(body.string(key)?),
+            Key::Modulo => modulo(body),
+            Key::Range => bounds().map(Rule::Range),
+            Key::Length => bounds().map(Rule::Length),
+            Key::AllowedValues => allowed_values(body, kind),
+            Key::AllowedPattern => allowed_pattern(body, patterns),
+            Key::CustomConstraint => custom(body.string(key.into())?),
         };
         let rule = rule.map_err(|error| error.at(body.position))?;
         Ok(Self { rule, description: description(fields.get("description")) })
@@ -56,16 +58,16 @@ impl Constraint {
     ) -> Result<Vec<Self>, Error> {
         let mut constraints = Vec::new();
         for (key, keys) in [
-            ("range", ["MinValue", "MaxValue"]),
-            ("length", ["MinLength", "MaxLength"]),
-            ("allowed_values", ["AllowedValues"; 2]),
-            ("allowed_pattern", ["AllowedPattern"; 2]),
+            (Key::Range, ["MinValue", "MaxValue"]),
+            (Key::Length, ["MinLength", "MaxLength"]),
+            (Key::AllowedValues, ["AllowedValues"; 2]),
+            (Key::AllowedPattern, ["AllowedPattern"; 2]),
         ] {
             let Some(body) = keys.iter().find_map(|key| fields.get(key)) else { continue };
             let rule = applies(key, kind).and_then(|()| match key {
-                "range" => Bounds::read(key, fields, keys).map(Rule::Range),
-                "length" => Bounds::read(key, fields, keys).map(Rule::Length),
-                "allowed_values" => allowed_values(body, kind),
+                Key::Range => Bounds::read(key, fields, keys).map(Rule::Range),
+                Key::Length => Bounds::read(key, fields, keys).map(Rule::Length),
+                Key::AllowedValues => allowed_values(body, kind),
                 _ => allowed_pattern(body, patterns),
             });
             constraints.push(Self {
@@ -77,17 +79,17 @@ impl Constraint {
     }
 }
 
-fn applies(key: &str, kind: ParameterType) -> Result<(), Error> {
+fn applies(key: Key, kind: ParameterType) -> Result<(), Error> {
     match (key, kind) {
-        ("modulo" | "range", Number)
-        | ("length", String | CommaDelimitedList | Json)
-        | ("allowed_pattern", String) => Ok(()),
-        ("allowed_values" | "custom_constraint", _) if kind != Json => Ok(()),
+        (Key::Modulo | Key::Range, Number)
+        | (Key::Length, ParameterType::String | CommaDelimitedList | Json)
+        | (Key::AllowedPattern, ParameterType::String) => Ok(()),
+        (Key::AllowedValues | Key::CustomConstraint, _) if kind != Json => Ok(()),
         _ => Err(Error::invalid(format!("{key} does not apply to a {} parameter", kind.name()))),
     }
 }
 
-fn description(node: Option<&Node>) -> Option<std::string::String> {
+fn description(node: Option<&Node>) -> Option<String> {
     node.filter(|node| !node.is_falsy()).map(Node::to_text)
 }
 
@@ -99,10 +101,10 @@ fn number(fields: Fields<'_>, key: &str) -> Result<Option<Value>, Error> {
 }
 
 impl Bounds {
-    fn read(what: &str, fields: Fields<'_>, [min, max]: [&str; 2]) -> Result<Self, Error> {
+    fn read(what: Key, fields: Fields<'_>, [min, max]: [&str; 2]) -> Result<Self, Error> {
         match [number(fields, min)?, number(fields, max)?] {
             [None, None] => Err(Error::invalid(format!("{what} needs a {min} or a {max}"))),
-            bounds if what == "length" && bounds.iter().flatten().any(Value::is_f64) => {
+            bounds if what == Key::Length && bounds.iter().flatten().any(Value::is_f64) => {
                 Err(Error::invalid(format!("the {min} and {max} of a length must be integers")))
             }
             bounds => {
@@ -147,7 +149,7 @@ fn allowed_values(node: &Node, kind: ParameterType) -> Result<Rule, Error> {
         .map(Rule::AllowedValues)
 }
 
-/// A cloud's constraints are all named `service.thing`, and it is for the cloud to know them.
+/// A cloud's constraints are all named `service.thing`, and only the cloud can check them.
 fn custom(name: &str) -> Result<Rule, Error> {
     if name.contains('.') || formats::find(name).is_some() {
         Ok(Rule::Custom(name.to_owned()))

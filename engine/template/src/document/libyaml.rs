@@ -39,7 +39,8 @@ pub(super) enum EventKind {
 }
 
 pub(super) struct Parser<'a> {
-    /// Initialised, and ours until `drop`. It points to itself, so it is neither moved nor held in a `Box`.
+    /// Initialised, and ours until `drop`. It points to itself, so it is neither moved nor held in
+    /// a `Box`.
     raw: NonNull<sys::yaml_parser_t>,
     text: &'a str,
 }

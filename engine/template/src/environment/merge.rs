@@ -51,8 +51,8 @@ pub(super) fn read<'a>(
 }
 
 impl Environment {
-    /// Lays `later` over this environment, taking each parameter's type from the first of `templates`
-    /// that declares it, or else from its values.
+    /// Lays `later` over this environment, taking each parameter's type from the first of
+    /// `templates` that declares it, or else from its values.
     ///
     /// As in Heat, a file that adds to earlier `parameters` may have some that nothing declares.
     pub fn merge(&mut self, templates: &[Arc<Template>], mut later: Self) -> Result<(), Error> {

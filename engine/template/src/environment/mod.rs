@@ -1,6 +1,6 @@
 //! Environments: values for parameters, and a registry that says what each type name means.
 
-mod guards;
+mod hooks;
 mod merge;
 mod registry;
 
@@ -65,7 +65,7 @@ impl Environment {
     }
 
     /// Places an error at the line that gave a parameter its value, if that is known.
-    pub(crate) fn blame(&self, section: Section, name: &str, error: Error) -> Error {
+    pub(crate) fn locate(&self, section: Section, name: &str, error: Error) -> Error {
         match self.places.get(&(section, name.to_owned())) {
             Some((file, position)) => error.at(*position).in_file(file),
             None => error,

@@ -4,7 +4,7 @@
 //! of the resources in its nested stack.
 
 use super::Environment;
-use super::guards::{self, HOOKS, RESTRICTED};
+use super::hooks::{self, HOOKS, RESTRICTED};
 use crate::document::{Content, Node};
 use crate::error::quoted;
 use crate::{Error, Map, Value};
@@ -15,7 +15,7 @@ pub(crate) const BASE_URL: &str = "base_url";
 pub(super) const RESOURCES: &str = "resources";
 const MAX_ALIASES: usize = 64;
 
-/// Heat's own environment keeps this name alive.
+/// Heat's default environment maps this prefix to `OS::Neutron`.
 const FORMER_NEUTRON: &str = "OS::Quantum";
 
 /// What a type name stands for.
@@ -27,8 +27,14 @@ pub enum Resolved {
     Template(String),
 }
 
-/// The entry that a search ended on: whether it is the resource's own, and its key.
-type Origin<'a> = (bool, &'a str);
+/// The entry that a search ended on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin<'a> {
+    /// One under `resources`, for this resource alone.
+    Resource,
+    /// The one with this key, for all resources.
+    Global(&'a str),
+}
 
 pub(crate) fn is_template(name: &str) -> bool {
     [".yaml", ".yml", ".template", ".json"].iter().any(|suffix| name.ends_with(suffix))
@@ -45,7 +51,7 @@ fn read_level(node: &Node, top: bool) -> Result<Map, Error> {
             (BASE_URL, _) => continue,
             (_, Content::Scalar(Value::Null, _)) => Value::Null,
             (HOOKS | RESTRICTED, Content::Scalar(..) | Content::List(_)) => {
-                guards::read(key, &entry.value)?
+                hooks::read(key, &entry.value)?
             }
             (RESOURCES, _) if top => read_level(&entry.value, false)?.into(),
             (_, Content::Map(_)) if !top => read_level(&entry.value, false)?.into(),
@@ -123,10 +129,11 @@ impl Environment {
     }
 
     /// [`for_child`](Self::for_child), for a resource whose type is a template. The entry that led
-    /// to the template is left out, so that a template can wrap the very type that it stands in for.
+    /// to the template is left out, so that a template can wrap the very type that it stands in
+    /// for.
     pub fn for_template(&self, resource_name: &str, type_name: &str) -> Self {
         let mut child = self.for_child(resource_name);
-        if let Ok((Resolved::Template(_), Some((false, key)))) =
+        if let Ok((Resolved::Template(_), Some(Origin::Global(key)))) =
             self.follow(resource_name, type_name, &|_| false)
         {
             child.resource_registry.shift_remove(key);
@@ -171,8 +178,8 @@ impl Environment {
         Ok((Resolved::Type(unknown.unwrap_or_default()), None))
     }
 
-    /// The resource's own entry comes first, and the others in the order of their keys, which puts a
-    /// wildcard before an exact name.
+    /// The resource's own entry comes first, and the others in the order of their keys, which puts
+    /// a wildcard before an exact name.
     fn targets(&self, resource_name: &str, name: &str) -> Vec<(String, Origin<'_>)> {
         let registry = &self.resource_registry;
         let target = |key: &str, target: &str| match key.strip_suffix('*') {
@@ -186,15 +193,15 @@ impl Environment {
                 )
             }
         };
-        let matching = registry.iter().filter_map(|(key, value)| {
-            Some((target(key, value.as_str()?)?, (false, key.as_str())))
-        });
+        let matching = registry
+            .iter()
+            .filter_map(|(key, value)| Some((target(key, value.as_str()?)?, Origin::Global(key))));
         let mut targets: Vec<_> = matching.collect();
         targets.sort_by_key(|(_, origin)| *origin);
         let own =
             registry.get(RESOURCES).and_then(|resources| resources.get(resource_name)?.as_object());
-        if let Some((key, Value::String(target))) = own.and_then(|own| own.get_key_value(name)) {
-            targets.insert(0, (target.clone(), (true, key)));
+        if let Some(Value::String(target)) = own.and_then(|own| own.get(name)) {
+            targets.insert(0, (target.clone(), Origin::Resource));
         }
         targets
     }

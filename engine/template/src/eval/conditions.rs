@@ -31,7 +31,7 @@ impl Evaluator<'_> {
     }
 
     /// `and` stops at the first condition that is false, and `or` at the first that is true.
-    pub(super) fn connect(
+    pub(super) fn and_or(
         &mut self,
         conditions: Partial,
         until: bool,

@@ -6,9 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::conditions::Condition;
 use super::{Answers, Lookup, Scope};
-use crate::functions::{Action, Call, Function, Spares};
+use crate::functions::Form;
+use crate::functions::{Call, Function, Kind, Skips};
 use crate::limits::{self, Budget, MAX_DEPTH};
-use crate::template::Form;
 use crate::{Error, Expr, Partial, Position, Value, python};
 
 /// An expression is at most [`MAX_DEPTH`] deep, but conditions can name each other in a long chain.
@@ -96,25 +96,23 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call(&mut self, function: &'static Function, arguments: &Expr) -> Result<Partial, Error> {
-        let arguments = match (&arguments.form, function.spares) {
-            (Form::Map(entries), Spares::AllBut(keys)) => {
+        let arguments = match (&arguments.form, function.skips) {
+            (Form::Map(entries), Skips::AllBut(keys)) => {
                 self.map(entries.iter().filter(|(key, _)| keys.contains(&key.as_str())))?
             }
-            (Form::List(items), Spares::FirstForEmpty) => match self.value(&items[1])? {
+            (Form::List(items), Skips::FirstForEmpty) => match self.value(&items[1])? {
                 Partial::Known(empty) if python::is_falsy(&empty) => return Ok(empty.into()),
                 second => Partial::list(vec![self.value(&items[0])?, second]),
             },
             (Form::List(items), _) if function.is_positional() => self.list(items, true)?,
             _ => self.value(arguments)?,
         };
-        let result = match (function.action, arguments) {
-            (Action::Not, Partial::Known(only)) if function.is_positional() => {
+        let result = match (function.kind, arguments) {
+            (Kind::Not, Partial::Known(only)) if function.is_positional() => {
                 self.truth(&only[0].clone().into())?.map(|holds| Value::Bool(!holds))
             }
-            (Action::Not, condition) => self.truth(&condition)?.map(|holds| Value::Bool(!holds)),
-            (Action::Connect { until }, conditions) => {
-                self.connect(conditions, until)?.map(Value::Bool)
-            }
+            (Kind::Not, condition) => self.truth(&condition)?.map(|holds| Value::Bool(!holds)),
+            (Kind::AndOr { until }, conditions) => self.and_or(conditions, until)?.map(Value::Bool),
             (_, Partial::Known(arguments)) => self.apply(function, arguments)?,
             _ => None,
         };
@@ -127,12 +125,12 @@ impl<'a> Evaluator<'a> {
         arguments: Value,
     ) -> Result<Option<Value>, Error> {
         let version = self.scope.template.version;
-        let result = match function.action {
-            Action::Pure(compute) => {
+        let result = match function.kind {
+            Kind::Pure(compute) => {
                 Some(compute(&mut Call { function, version, budget: &mut self.budget }, arguments)?)
             }
-            Action::Read(input) => self.read(input, function, &arguments)?,
-            Action::If | Action::Not | Action::Connect { .. } => {
+            Kind::Read(input) => self.read(input, function, &arguments)?,
+            Kind::If | Kind::Not | Kind::AndOr { .. } => {
                 return Err(function.malformed());
             }
         };

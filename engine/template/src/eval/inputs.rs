@@ -5,12 +5,23 @@ use crate::error::quoted;
 use crate::functions::{Function, Input};
 use crate::{Error, ErrorKind, Map, Partial, Value, Version, suggestion};
 
-/// The key of the facade that either format's word for it means.
-pub(super) fn facade_key(name: &str) -> &'static str {
-    match name {
-        "metadata" | "Metadata" => "metadata",
-        "update_policy" | "UpdatePolicy" => "update_policy",
-        _ => "deletion_policy",
+/// What `resource_facade` can read.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum FacadeKey {
+    Metadata,
+    UpdatePolicy,
+    DeletionPolicy,
+}
+
+impl FacadeKey {
+    /// The key in either format's spelling, which the call's shape has already checked.
+    pub(super) fn named(name: &str) -> Self {
+        match name {
+            "metadata" | "Metadata" => Self::Metadata,
+            "update_policy" | "UpdatePolicy" => Self::UpdatePolicy,
+            _ => Self::DeletionPolicy,
+        }
     }
 }
 
@@ -46,9 +57,11 @@ impl Evaluator<'_> {
             Input::Mapping => self.mapping(arguments).map(Some),
             Input::File => self.file(named()?.0).map(Some),
             Input::Facade => self.facade(named()?.0),
-            Input::Either if self.means_parameter(named()?.0) => self.parameter(named()?),
+            Input::ResourceOrParameter if self.means_parameter(named()?.0) => {
+                self.parameter(named()?)
+            }
             Input::Parameter => self.parameter(named()?),
-            Input::Resource | Input::Either => {
+            Input::Resource | Input::ResourceOrParameter => {
                 let (name, _) = named()?;
                 self.check_resource(name)?;
                 Ok(self.look_up(Lookup::Reference { resource: name.to_owned() }))
@@ -73,8 +86,10 @@ impl Evaluator<'_> {
     }
 
     fn facade(&self, name: &str) -> Result<Option<Value>, Error> {
-        let key = facade_key(name);
-        let default = if key == "deletion_policy" { "Delete".into() } else { Map::new().into() };
+        let (key, default): (&str, Value) = match FacadeKey::named(name) {
+            key @ FacadeKey::DeletionPolicy => (key.into(), "Delete".into()),
+            key => (key.into(), Map::new().into()),
+        };
         let given = match self.scope.parameters.facade() {
             Some(Partial::Known(facade)) => facade.get(key),
             Some(Partial::Map(facade)) => match facade.get(key).map(Partial::known) {

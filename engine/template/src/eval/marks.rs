@@ -6,10 +6,10 @@
 
 use std::collections::HashMap;
 
-use super::inputs::{facade_key, split_attribute};
+use super::inputs::{FacadeKey, split_attribute};
 use super::{Answers, Evaluator, Lookup, Scope};
-use crate::functions::{Action, Function, Input};
-use crate::template::Form;
+use crate::functions::Form;
+use crate::functions::{Function, Input, Kind};
 use crate::{Error, Expr, Marks, Value};
 
 /// What is secret among the inputs of an evaluation, besides the template's hidden parameters.
@@ -30,23 +30,23 @@ impl Scope<'_> {
         if !is_given && self.parameters.hidden().next().is_none() {
             return Marks::None;
         }
-        Tracer { evaluator: Evaluator::new(*self, answers), inputs }.marks(expr)
+        MarkTracer { evaluator: Evaluator::new(*self, answers), inputs }.marks(expr)
     }
 }
 
-struct Tracer<'a> {
+struct MarkTracer<'a> {
     evaluator: Evaluator<'a>,
     inputs: &'a InputMarks,
 }
 
-impl Tracer<'_> {
+impl MarkTracer<'_> {
     fn marks(&mut self, expr: &Expr) -> Marks {
         self.item(expr).unwrap_or_default()
     }
 
     /// `None` if an `if` leaves the item out of its list or map.
     fn item(&mut self, expr: &Expr) -> Option<Marks> {
-        // What cannot be followed may be anything.
+        // If the evaluation fails, any part may be secret.
         self.form(&expr.form).unwrap_or(Some(Marks::Whole))
     }
 
@@ -80,9 +80,9 @@ impl Tracer<'_> {
 
     fn call(&mut self, function: &Function, arguments: &Expr) -> Result<Marks, Error> {
         let given = self.marks(arguments);
-        let keeps_items = matches!(given, Marks::Parts(_)) && function.keeps_items();
-        let input = match function.action {
-            Action::Read(input) if !given.any() => Some(input),
+        let keeps_items = matches!(given, Marks::Parts(_)) && function.keeps_items;
+        let input = match function.kind {
+            Kind::Read(input) if !given.any() => Some(input),
             _ if keeps_items => None,
             _ => return Ok(given.spread()),
         };
@@ -108,10 +108,10 @@ impl Tracer<'_> {
         };
         match input {
             Input::File | Input::Mapping | Input::Zones => None,
-            Input::Facade => Some(inputs.facade.part(facade_key(name))),
+            Input::Facade => Some(inputs.facade.part(FacadeKey::named(name).into())),
             Input::Parameter => Some(parameter()),
-            Input::Either if self.evaluator.means_parameter(name) => Some(parameter()),
-            Input::Resource | Input::Either => {
+            Input::ResourceOrParameter if self.evaluator.means_parameter(name) => Some(parameter()),
+            Input::Resource | Input::ResourceOrParameter => {
                 inputs.answers.get(&Lookup::Reference { resource: name.to_owned() })
             }
             Input::Attribute => {

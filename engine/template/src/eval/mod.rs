@@ -39,7 +39,8 @@ pub enum Lookup {
     Attribute {
         /// The resource's name.
         resource: String,
-        /// The attribute's name, then keys and indexes into it. Empty for the map of all attributes.
+        /// The attribute's name, then keys and indexes into it. Empty for the map of all
+        /// attributes.
         path: Vec<Value>,
     },
     /// What `Fn::GetAZs` gives: the names of the compute service's zones.
@@ -92,7 +93,8 @@ impl Scope<'_> {
         })
     }
 
-    /// What is known of an expression without any answers. An error is one that no answer could avoid.
+    /// What is known of an expression without any answers. An error is one that no answer could
+    /// avoid.
     pub fn preview(&self, expr: &Expr) -> Result<Partial, Error> {
         self.preview_with(expr, &Answers::new())
     }
@@ -108,7 +110,8 @@ impl Scope<'_> {
 
     /// The resources that an expression mentions. It is an error if the stack does not have one.
     ///
-    /// Of an `if`, only the branch that is taken counts, and neither while the condition is unknown.
+    /// Of an `if`, only the branch that is taken counts, and neither while the condition is
+    /// unknown.
     pub fn references(&self, expr: &Expr) -> Result<Vec<Reference>, Error> {
         self.mentions(expr, Calls::All)
     }

@@ -1,10 +1,11 @@
 //! Finds the resources that an expression mentions, which are the edges of a stack's graph.
 //!
-//! Only names and conditions are evaluated, so a fault elsewhere in an output does not stop a stack.
+//! Only names and conditions are evaluated, so a fault elsewhere in an output does not stop a
+//! stack.
 
 use super::{Evaluator, Reference};
-use crate::functions::{Action, Function, Input};
-use crate::template::Form;
+use crate::functions::Form;
+use crate::functions::{Function, Input, Kind};
 use crate::{Error, Expr, Partial, Position, Value, Version};
 
 /// Which calls to look for.
@@ -35,8 +36,7 @@ impl Evaluator<'_> {
                 branch.map_or(Ok(()), |branch| self.references(branch, calls, found))
             }
             Form::Call(function, arguments) => {
-                if calls == Calls::All || matches!(function.action, Action::Read(Input::Attribute))
-                {
+                if calls == Calls::All || matches!(function.kind, Kind::Read(Input::Attribute)) {
                     found.extend(
                         self.reference(function, arguments, expr.position)
                             .map_err(|error| error.at(expr.position))?,
@@ -53,11 +53,11 @@ impl Evaluator<'_> {
         arguments: &Expr,
         position: Position,
     ) -> Result<Option<Reference>, Error> {
-        let (input, name, attribute) = match (function.action, &arguments.form) {
-            (Action::Read(input @ (Input::Resource | Input::Either)), _) => {
+        let (input, name, attribute) = match (function.kind, &arguments.form) {
+            (Kind::Read(input @ (Input::Resource | Input::ResourceOrParameter)), _) => {
                 (input, Some(arguments), None)
             }
-            (Action::Read(input @ Input::Attribute), Form::List(items)) => {
+            (Kind::Read(input @ Input::Attribute), Form::List(items)) => {
                 (input, items.first(), items.get(1))
             }
             _ => return Ok(None),
@@ -68,7 +68,7 @@ impl Evaluator<'_> {
             Some(_) => return Err(function.malformed()),
             None => return Ok(None),
         };
-        if matches!(input, Input::Either) && self.means_parameter(&resource) {
+        if matches!(input, Input::ResourceOrParameter) && self.means_parameter(&resource) {
             return Ok(None);
         }
         self.check_resource(&resource)?;

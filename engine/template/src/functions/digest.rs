@@ -33,5 +33,5 @@ pub(super) fn digest(call: &mut Call<'_>, arguments: Value) -> Result<Value, Err
             return Err(call.refuse(format!("the algorithm must be one of md5, {known}")));
         }
     };
-    Ok(hash.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into())
+    Ok(hex::encode(hash).into())
 }

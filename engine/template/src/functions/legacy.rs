@@ -1,4 +1,5 @@
-//! The functions that come from CloudFormation, and that have no twin in later versions of HOT.
+//! The functions that come from CloudFormation, and that have no equivalent in later versions of
+//! HOT.
 
 use std::collections::BTreeMap;
 

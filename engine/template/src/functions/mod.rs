@@ -1,9 +1,11 @@
-//! The intrinsic functions. The [`table`] says which versions have each and how it is written, and
-//! the other files hold one family each of the functions that depend only on their arguments.
+//! The intrinsic functions. [`expr`] finds their calls in a document, and the [`table`] says which
+//! versions have each and how it is written. Each other file holds one family of the functions that
+//! depend only on their arguments.
 //!
 //! Their errors name types and never values, since any argument may come from a secret.
 
 mod digest;
+mod expr;
 mod legacy;
 mod lists;
 mod maps;
@@ -18,10 +20,12 @@ mod yaql;
 use std::collections::HashSet;
 use std::fmt;
 
+pub use expr::Expr;
+pub(crate) use expr::{Form, Grammar};
 use shape::Shape;
 
 use crate::limits::Budget;
-use crate::{Error, ErrorKind, Expr, Map, Value, Version, python};
+use crate::{Error, ErrorKind, Map, Value, Version, python};
 
 pub(crate) struct Function {
     name: &'static str,
@@ -36,15 +40,17 @@ pub(crate) struct Function {
     /// What every call must look like.
     shape: Shape,
     /// What a call must look like unless its resource is turned off.
-    valid_shape: Shape,
+    enabled_shape: Shape,
     usage: &'static str,
-    /// Which arguments it can do without, so that a fault in them does not count.
-    pub(crate) spares: Spares,
-    pub(crate) action: Action,
+    /// Which arguments it does not evaluate, so that an error in them does not count.
+    pub(crate) skips: Skips,
+    /// Whether its result has the items of its arguments, each as it was.
+    pub(crate) keeps_items: bool,
+    pub(crate) kind: Kind,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Spares {
+pub(crate) enum Skips {
     Nothing,
     /// The first, if the second is empty.
     FirstForEmpty,
@@ -52,14 +58,15 @@ pub(crate) enum Spares {
     AllBut(&'static [&'static str]),
 }
 
+/// How the evaluator gets a function's result.
 #[derive(Clone, Copy)]
-pub(crate) enum Action {
+pub(crate) enum Kind {
     Pure(fn(&mut Call<'_>, Value) -> Result<Value, Error>),
     Read(Input),
     If,
     Not,
     /// `and` or `or`: looks at conditions until one has this value.
-    Connect {
+    AndOr {
         until: bool,
     },
 }
@@ -70,8 +77,8 @@ pub(crate) enum Input {
     File,
     Resource,
     Attribute,
-    /// A resource, or else a parameter.
-    Either,
+    /// What `Ref` reads. A resource comes before a parameter of the same name.
+    ResourceOrParameter,
     /// The resource that holds the stack.
     Facade,
     /// The template's `Mappings`.
@@ -87,11 +94,7 @@ pub(crate) enum Place {
 }
 
 /// The function that a map with the single key `name` calls. `None` if such a map is data.
-pub(crate) fn find(
-    name: &str,
-    version: Version,
-    place: Place,
-) -> Result<Option<&'static Function>, Error> {
+fn find(name: &str, version: Version, place: Place) -> Result<Option<&'static Function>, Error> {
     let named = || version.known().filter(|function| function.name == name);
     let usable = |function: &&Function| function.is_usable(version, place);
     match named().find(|function| usable(function) || function.is_removed(version)) {
@@ -135,18 +138,13 @@ impl Function {
         if self.is_removed(version) { Ok(()) } else { self.shape.check(self, arguments, version) }
     }
 
-    /// The checks that a call is spared if its resource is turned off.
+    /// The checks that are skipped if a condition turns the call's resource off.
     pub(crate) fn validate(&self, arguments: &Expr, version: Version) -> Result<(), Error> {
         if self.is_removed(version) {
             let message = format!("{} is no longer a function in version {version}", self.name);
             return Err(Error::new(ErrorKind::InvalidTemplateVersion, message));
         }
-        self.valid_shape.check(self, arguments, version)
-    }
-
-    /// Whether its result has the items of its arguments, each as it was.
-    pub(crate) fn keeps_items(&self) -> bool {
-        matches!(self.name, "map_merge" | "list_concat")
+        self.enabled_shape.check(self, arguments, version)
     }
 
     pub(crate) fn is_positional(&self) -> bool {
@@ -166,8 +164,8 @@ impl Function {
 
 /// One call of a pure function.
 ///
-/// The evaluator pays for the result. A function whose result can dwarf its arguments asks the
-/// budget first, and one that goes over them repeatedly pays for that itself.
+/// The evaluator charges the result to the budget. A function whose result can be far larger than
+/// its arguments asks the budget first, and one that reads them repeatedly charges for that itself.
 pub(crate) struct Call<'a> {
     pub(crate) function: &'static Function,
     pub(crate) version: Version,

@@ -3,8 +3,8 @@
 //! A call of the wrong shape has its template refused, while one that is given wrong values fails
 //! only its own output. So the line between the two is drawn exactly where Heat draws it.
 
+use super::Form;
 use super::{Function, url};
-use crate::template::Form;
 use crate::{Error, Expr, Value, Version, python};
 
 #[derive(Clone, Copy)]

@@ -1,17 +1,17 @@
 //! Every function of every version.
 
-use super::Action::{self, Connect, If, Not, Pure, Read};
+use super::Kind::{self, AndOr, If, Not, Pure, Read};
 use super::shape::Shape::{self, Any, AtLeast, Word};
 use super::shape::{self, STR_REPLACE};
 use super::{
-    Function, Input, Spares, digest, legacy, lists, maps, repeat, replace, strings, url, yaql,
+    Function, Input, Skips, digest, legacy, lists, maps, repeat, replace, strings, url, yaql,
 };
 use crate::Version::{
     self, AwsFormat, HeatFormat, Icehouse, Juno, Kilo, Liberty, Mitaka, Newton, Ocata, Pike,
 };
 
 const PAIR: Shape = Shape::tuple(2);
-const REPLACE_KEYS: Spares = Spares::AllBut(&["template", "params"]);
+const REPLACE_KEYS: Skips = Skips::AllBut(&["template", "params"]);
 const REPLACE_USAGE: &str = "{template: TEXT, params: {PLACEHOLDER: VALUE, ...}}";
 
 #[rustfmt::skip]
@@ -24,27 +24,27 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
     value("list_join", Icehouse, Pure(strings::join), shape::LIST_JOIN, "[DELIMITER, LIST], and more lists from version 2015-10-15"),
     value("str_split", Liberty, Pure(strings::split), shape::STR_SPLIT, "[DELIMITER, TEXT] or [DELIMITER, TEXT, INDEX]"),
-    value("str_replace", Icehouse, Pure(replace::lenient), STR_REPLACE, REPLACE_USAGE).spares(REPLACE_KEYS),
-    value("str_replace_strict", Ocata, Pure(replace::strict), STR_REPLACE, REPLACE_USAGE).spares(REPLACE_KEYS),
-    value("str_replace_vstrict", Pike, Pure(replace::very_strict), STR_REPLACE, REPLACE_USAGE).spares(REPLACE_KEYS),
+    value("str_replace", Icehouse, Pure(replace::lenient), STR_REPLACE, REPLACE_USAGE).skips(REPLACE_KEYS),
+    value("str_replace_strict", Ocata, Pure(replace::strict), STR_REPLACE, REPLACE_USAGE).skips(REPLACE_KEYS),
+    value("str_replace_vstrict", Pike, Pure(replace::very_strict), STR_REPLACE, REPLACE_USAGE).skips(REPLACE_KEYS),
     value("digest", Kilo, Pure(digest::digest), Any, "[ALGORITHM, TEXT]"),
-    value("make_url", Pike, Pure(url::make_url), Any, "a map of the strings scheme, username, password, host, path and fragment, a port from 1 to 65535, and the map query").valid(shape::URL_PARTS),
+    value("make_url", Pike, Pure(url::make_url), Any, "a map of the strings scheme, username, password, host, path and fragment, a port from 1 to 65535, and the map query").when_enabled(shape::URL_PARTS),
 
-    value("repeat", Kilo, Pure(repeat::repeat), shape::REPEAT, "{template: VALUE, for_each: {PLACEHOLDER: LIST, ...}}, and permutations: BOOLEAN from version 2017-09-01").valid(shape::FOR_EACH).spares(Spares::AllBut(&["template", "for_each", "permutations"])),
-    value("map_merge", Mitaka, Pure(maps::merge), Any, "[MAP, ...]"),
+    value("repeat", Kilo, Pure(repeat::repeat), shape::REPEAT, "{template: VALUE, for_each: {PLACEHOLDER: LIST, ...}}, and permutations: BOOLEAN from version 2017-09-01").when_enabled(shape::FOR_EACH).skips(Skips::AllBut(&["template", "for_each", "permutations"])),
+    value("map_merge", Mitaka, Pure(maps::merge), Any, "[MAP, ...]").keeps_items(),
     value("map_replace", Newton, Pure(maps::replace), Any, "[MAP, {keys: {OLD: NEW, ...}, values: {OLD: NEW, ...}}]"),
-    value("filter", Ocata, Pure(lists::filter), PAIR, "[UNWANTED_VALUES, LIST]").spares(Spares::FirstForEmpty),
-    value("list_concat", Pike, Pure(lists::concat), Any, "[LIST, ...]"),
+    value("filter", Ocata, Pure(lists::filter), PAIR, "[UNWANTED_VALUES, LIST]").skips(Skips::FirstForEmpty),
+    value("list_concat", Pike, Pure(lists::concat), Any, "[LIST, ...]").keeps_items(),
     value("list_concat_unique", Pike, Pure(lists::concat_unique), Any, "[LIST, ...]"),
     value("contains", Pike, Pure(lists::contains), PAIR, "[VALUE, LIST]").in_conditions(Pike),
 
     value("if", Newton, If, AtLeast(2), "[CONDITION, THEN, ELSE], where ELSE is optional from version 2021-04-16"),
     condition("equals", Pure(lists::equals), PAIR, "[VALUE, VALUE]"),
     condition("not", Not, shape::NOT_NULL, "a condition"),
-    condition("and", Connect { until: false }, AtLeast(2), "[CONDITION, CONDITION, ...]"),
-    condition("or", Connect { until: true }, AtLeast(2), "[CONDITION, CONDITION, ...]"),
+    condition("and", AndOr { until: false }, AtLeast(2), "[CONDITION, CONDITION, ...]"),
+    condition("or", AndOr { until: true }, AtLeast(2), "[CONDITION, CONDITION, ...]"),
 
-    value("Ref", HeatFormat, Read(Input::Either), shape::SCALAR, "the name of a resource or a parameter").removed(Juno),
+    value("Ref", HeatFormat, Read(Input::ResourceOrParameter), shape::SCALAR, "the name of a resource or a parameter").removed(Juno),
     value("Fn::Join", HeatFormat, Pure(strings::join), PAIR, "[DELIMITER, LIST]").removed(Juno),
     value("Fn::Split", HeatFormat, Pure(legacy::split), PAIR, "[DELIMITER, TEXT]").removed(Juno),
     value("Fn::Replace", HeatFormat, Pure(replace::positional), shape::FN_REPLACE, "[{PLACEHOLDER: VALUE, ...}, TEXT]").removed(Juno),
@@ -60,16 +60,16 @@ pub(super) static FUNCTIONS: &[Function] = &[
     condition("Ref", Read(Input::Parameter), shape::SCALAR, "the name of a parameter").in_conditions(AwsFormat).cloudformation(),
     condition("Fn::Equals", Pure(lists::equals), PAIR, "[VALUE, VALUE]").in_conditions(AwsFormat).cloudformation(),
     condition("Fn::Not", Not, Shape::tuple(1), "[CONDITION]").in_conditions(AwsFormat).cloudformation(),
-    condition("Fn::And", Connect { until: false }, AtLeast(2), "[CONDITION, CONDITION, ...]").in_conditions(AwsFormat).cloudformation(),
-    condition("Fn::Or", Connect { until: true }, AtLeast(2), "[CONDITION, CONDITION, ...]").in_conditions(AwsFormat).cloudformation(),
+    condition("Fn::And", AndOr { until: false }, AtLeast(2), "[CONDITION, CONDITION, ...]").in_conditions(AwsFormat).cloudformation(),
+    condition("Fn::Or", AndOr { until: true }, AtLeast(2), "[CONDITION, CONDITION, ...]").in_conditions(AwsFormat).cloudformation(),
 
-    value("yaql", Newton, Pure(yaql::yaql), shape::YAQL, "{expression: TEXT, data: VALUE}").valid(Shape::Checked(yaql::check)).in_conditions(Pike),
+    value("yaql", Newton, Pure(yaql::yaql), shape::YAQL, "{expression: TEXT, data: VALUE}").when_enabled(Shape::Checked(yaql::check)).in_conditions(Pike),
 ];
 
 const fn value(
     name: &'static str,
     since: Version,
-    action: Action,
+    kind: Kind,
     shape: Shape,
     usage: &'static str,
 ) -> Function {
@@ -80,31 +80,16 @@ const fn value(
         removed: None,
         cloudformation: false,
         shape,
-        valid_shape: Any,
+        enabled_shape: Any,
         usage,
-        spares: Spares::Nothing,
-        action,
+        skips: Skips::Nothing,
+        keeps_items: false,
+        kind,
     }
 }
 
-const fn condition(
-    name: &'static str,
-    action: Action,
-    shape: Shape,
-    usage: &'static str,
-) -> Function {
-    Function {
-        name,
-        in_values: None,
-        in_conditions: Some(Newton),
-        removed: None,
-        cloudformation: false,
-        shape,
-        valid_shape: Any,
-        usage,
-        spares: Spares::Nothing,
-        action,
-    }
+const fn condition(name: &'static str, kind: Kind, shape: Shape, usage: &'static str) -> Function {
+    Function { in_values: None, ..value(name, Newton, kind, shape, usage).in_conditions(Newton) }
 }
 
 impl Function {
@@ -116,12 +101,16 @@ impl Function {
         Self { cloudformation: true, ..self }
     }
 
-    const fn spares(self, spares: Spares) -> Self {
-        Self { spares, ..self }
+    const fn keeps_items(self) -> Self {
+        Self { keeps_items: true, ..self }
     }
 
-    const fn valid(self, valid_shape: Shape) -> Self {
-        Self { valid_shape, ..self }
+    const fn skips(self, skips: Skips) -> Self {
+        Self { skips, ..self }
+    }
+
+    const fn when_enabled(self, enabled_shape: Shape) -> Self {
+        Self { enabled_shape, ..self }
     }
 
     const fn removed(self, version: Version) -> Self {

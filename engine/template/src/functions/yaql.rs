@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::Form;
 use super::{Call, Function};
-use crate::template::Form;
 use crate::{Error, Expr, Value, yaql};
 
 /// An expression that is written out is parsed with the template.

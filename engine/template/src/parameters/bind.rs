@@ -14,6 +14,25 @@ impl Template {
     /// A given value with holes stays unknown, and so do the pseudo-parameters and the facade
     /// without `identity`. That lets a nested template be checked before the resources that feed it
     /// exist.
+    ///
+    /// ```
+    /// use indexmap::IndexMap;
+    /// use settle_template::{Environment, Template, Value};
+    ///
+    /// let text = "
+    /// heat_template_version: wallaby
+    /// parameters:
+    ///   count: {type: number, default: 1}
+    ///   password: {type: string, hidden: true}";
+    /// let template = Template::parse("web.yaml", text)?;
+    /// let environment = Environment::parse("env.yaml", "parameters: {count: '3'}")?;
+    /// let given = IndexMap::from([("password".to_owned(), Value::from("s3cret").into())]);
+    ///
+    /// let parameters = template.bind(&given, &environment, None)?;
+    /// assert_eq!(parameters.get("count"), Some(&Value::from(3)));
+    /// assert_eq!(parameters.shown()["password"], "******");
+    /// # Ok::<(), settle_template::Error>(())
+    /// ```
     pub fn bind(
         &self,
         given: &IndexMap<String, Partial>,
@@ -80,7 +99,7 @@ impl Template {
         let message =
             format!("parameter {} is given a value, but is not declared{advice}", quoted(name));
         let error = Error::new(ErrorKind::UnknownUserParameter, message);
-        Err(env.blame(Section::Parameters, name, error).in_file(&self.file))
+        Err(env.locate(Section::Parameters, name, error).in_file(&self.file))
     }
 }
 
@@ -106,7 +125,7 @@ fn choose(
     declaration.accept(value).map(Some).map_err(|why| {
         let error = Error::invalid(format!("parameter {} is invalid: {why}", quoted(name)));
         match section {
-            Some(section) => env.blame(section, name, error),
+            Some(section) => env.locate(section, name, error),
             None => error,
         }
     })

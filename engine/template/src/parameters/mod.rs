@@ -1,10 +1,8 @@
-//! Parameters: their declarations, and the values that one stack binds to them.
+//! The values that one stack binds to its template's parameters.
 //!
 //! A hidden value appears in no error and no `Debug` output.
 
 mod bind;
-mod cloudformation;
-mod declaration;
 mod pseudo;
 
 use std::fmt;
@@ -14,15 +12,10 @@ use std::time::SystemTime;
 
 use indexmap::IndexMap;
 
-pub use declaration::{Parameter, ParameterType};
 pub use pseudo::Identity;
-pub(crate) use pseudo::PSEUDO_PARAMETERS;
 
 use crate::error::quoted;
-use crate::{Error, ErrorKind, Partial, Value, python};
-
-/// What is shown in place of a hidden value.
-pub const MASK: &str = "******";
+use crate::{Error, ErrorKind, MASK, Parameter, Partial, Value, python};
 
 /// The values of a template's parameters, converted to their types and checked.
 #[derive(Clone)]
@@ -64,7 +57,8 @@ impl Parameters {
     }
 
     /// What all evaluations with these parameters have spent so far, counted as by
-    /// [`size`](crate::size). Each has a budget of its own, so whoever runs many adds them up by this.
+    /// [`size`](crate::size). Each has a budget of its own, so whoever runs many adds them up by
+    /// this.
     pub fn effort(&self) -> usize {
         self.effort.load(Ordering::Relaxed)
     }
@@ -163,8 +157,8 @@ impl Parameters {
         checks
     }
 
-    /// Refuses an `expiration` that has passed. [`bind`](crate::Template::bind) cannot, since a stack
-    /// is bound again for as long as it lives.
+    /// Refuses an `expiration` that has passed. [`bind`](crate::Template::bind) cannot, since a
+    /// stack is bound again for as long as it lives.
     pub fn check_expirations(&self, now: SystemTime) -> Result<(), Error> {
         for (name, value, declaration) in self.known() {
             if declaration.constraints.iter().any(|constraint| constraint.has_expired(value, now)) {

@@ -2,10 +2,8 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::template::PSEUDO_PARAMETERS;
 use crate::{Value, Version};
-
-pub(crate) const PSEUDO_PARAMETERS: [&str; 3] =
-    ["OS::stack_id", "OS::project_id", "OS::stack_name"];
 
 /// Heat gives every stack this `AWS::Region`, wherever it is.
 const REGION: &str = "ap-southeast-1";

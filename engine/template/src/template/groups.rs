@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
+use super::PSEUDO_PARAMETERS;
 use crate::document::{Fields, Node};
 use crate::error::quoted;
-use crate::parameters::PSEUDO_PARAMETERS;
 use crate::{Error, Parameter};
 
 /// Parameters that a form shows together.

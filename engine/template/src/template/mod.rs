@@ -1,22 +1,24 @@
 //! A template, checked as far as it can be without its parameters' values or any resource type.
 
-mod expr;
+mod cloudformation;
 mod groups;
 mod keys;
+mod parameter;
 mod resource;
 
 use indexmap::IndexMap;
 
-pub use expr::Expr;
-pub(crate) use expr::{Form, Grammar};
 pub use groups::ParameterGroup;
 use keys::{Keyed, Keys};
+pub(crate) use parameter::PSEUDO_PARAMETERS;
+pub use parameter::Parameter;
 pub use resource::{DeletionPolicy, ResourceDefinition};
 
 use crate::constraint::PatternBudget;
 use crate::document::{self, Entry, Node};
 use crate::error::quoted;
-use crate::{Error, ErrorKind, Faults, Parameter, Position, Value, Version};
+use crate::functions::{Form, Grammar};
+use crate::{Error, ErrorKind, Expr, Faults, Position, Value, Version};
 
 const SECTIONS: Keys = Keys {
     hot: &[
@@ -89,13 +91,22 @@ pub struct Output {
 }
 
 impl Template {
-    /// Parses a template written in YAML or JSON.
+    /// Parses a template written in YAML or JSON. `file` is its name in errors.
+    ///
+    /// ```
+    /// use settle_template::Template;
+    ///
+    /// let text = "heat_template_version: wallaby\nparamters: {}";
+    /// let error = Template::parse("web.yaml", text).unwrap_err().to_string();
+    /// assert!(error.starts_with("web.yaml:2:1: "));
+    /// assert!(error.ends_with(r#"did you mean "parameters"?"#));
+    /// ```
     pub fn parse(file: &str, text: &str) -> Result<Self, Error> {
         Self::read(file, text, false).map_err(|error| error.in_file(file))
     }
 
-    /// Parses a template that is the type of a resource. As in Heat, only such a one is refused for
-    /// an unknown key in an output.
+    /// Parses a template that is the type of a resource. As in Heat, an unknown key in an output is
+    /// an error only in a nested template.
     pub fn parse_nested(file: &str, text: &str) -> Result<Self, Error> {
         Self::read(file, text, true).map_err(|error| error.in_file(file))
     }
@@ -220,12 +231,12 @@ fn section<T>(
     let Some(node) = sections.get(name).filter(|node| !node.is_falsy()) else {
         return Ok(IndexMap::new());
     };
-    let mut sound = IndexMap::new();
+    let mut valid = IndexMap::new();
     for (name, entry) in faults.note(node.map(&sections.spell(name)))?.into_iter().flatten() {
         let item = faults.note(read(name, entry).map_err(|error| error.at(entry.position)))?;
-        sound.extend(item.map(|item| (name.clone(), item)));
+        valid.extend(item.map(|item| (name.clone(), item)));
     }
-    Ok(sound)
+    Ok(valid)
 }
 
 fn condition(name: &str, node: &Node, version: Version) -> Result<Expr, Error> {

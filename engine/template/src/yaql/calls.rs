@@ -170,7 +170,7 @@ impl Site<'_> {
     }
 }
 
-/// Pays for one pass over a text, so that a function which makes no more need not.
+/// Charges for one pass over a text, so that a function which makes no more need not.
 fn admit(m: &mut Machine<'_>, value: Value) -> Result<Value> {
     if let Value::Text(text) = &value {
         m.scan(text)?;

@@ -10,7 +10,7 @@ use super::{Result, exceeded, mismatch, refuse};
 use crate::limits::VALUE_SIZE;
 use crate::{Value as Json, python};
 
-/// What can become a value, once it is paid for.
+/// What can become a value, once it is charged to the budget.
 pub(super) trait Outcome {
     fn build(self, m: &mut Machine<'_>) -> Result<Value>;
 }

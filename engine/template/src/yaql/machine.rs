@@ -1,4 +1,4 @@
-//! The walk over a tree, and the accounts of what it spends.
+//! The walk over a tree, and the budget that it spends.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -42,17 +42,17 @@ impl<'a> Machine<'a> {
         self.budget.spend(size).map_err(too_costly)
     }
 
-    /// Fails if something that is about to be built could not be paid for.
+    /// Fails if something that is about to be built would exceed the budget.
     pub(super) fn afford(&self, size: usize) -> Result<()> {
         self.budget.afford(size).map_err(too_costly)
     }
 
-    /// Pays for going over a text.
+    /// Charges for going over a text.
     pub(super) fn scan(&mut self, text: &str) -> Result<()> {
         self.spend(1 + text.len() / 2)
     }
 
-    /// Pays for hashing or comparing a value.
+    /// Charges for hashing or comparing a value.
     pub(super) fn key(&mut self, value: Value) -> Result<Value> {
         self.spend(comparison_cost(&value)).map(|()| value)
     }

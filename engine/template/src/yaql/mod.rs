@@ -8,8 +8,8 @@
 //! [`library`] is a Rust function whose parameter types are its [`signature`], and [`calls`] picks
 //! the first overload that the arguments fit.
 //!
-//! The language has recursion and endless streams, so every step and every allocation is paid for
-//! from the caller's [`Budget`]. Errors name types and never data, which may be secret.
+//! The language has recursion and endless streams, so every step and every allocation is charged
+//! to the caller's [`Budget`]. Errors name types and never data, which may be secret.
 
 mod calls;
 mod convert;

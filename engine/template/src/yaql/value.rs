@@ -49,7 +49,7 @@ pub(super) enum Value {
 
 /// A collection that knows its size and depth.
 ///
-/// Items are shared, so a few steps can make one of any size. With these figures it is paid for
+/// Items are shared, so a few steps can make one of any size. With these figures it is charged
 /// before it is walked, and no walk can overflow the stack.
 pub(super) struct Measured<T> {
     items: T,

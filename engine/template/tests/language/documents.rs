@@ -10,12 +10,18 @@ fn parse(text: &str) -> Value {
 #[test]
 fn every_encoding_gives_the_same_text() {
     let text = "a: é😀\n";
-    for marked in [text.to_owned(), format!("\u{feff}{text}")] {
-        let little: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let big: Vec<_> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [marked.into_bytes(), little, big] {
-            assert_eq!(decode(&bytes).unwrap(), text);
-        }
+    let marked = format!("\u{feff}{text}");
+    let little: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<_> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [text.into(), marked.into_bytes(), little, big] {
+        assert_eq!(decode(&bytes).unwrap(), text);
+    }
+}
+
+#[test]
+fn utf_16_without_its_byte_order_mark_is_refused_for_that() {
+    for bytes in [b"a\0:\0", b"\0a\0:"] {
+        assert!(decode(bytes).unwrap_err().message.contains("UTF-16 with a byte order mark"));
     }
 }
 

@@ -50,7 +50,7 @@ proptest! {
         ];
         let [mark, crlf, last_newline, wide] = saved;
         let when = |flag, text| if flag { text } else { "" };
-        let text = [when(mark, "\u{feff}"), &spellings[spelling], when(last_newline, "\n")].concat();
+        let text = [when(mark || wide, "\u{feff}"), &spellings[spelling], when(last_newline, "\n")].concat();
         let text = if crlf { text.replace('\n', "\r\n") } else { text };
         let bytes = match wide {
             true => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -55,7 +55,7 @@ pub(super) fn register(library: &mut Library) {
     );
 }
 
-/// Paid for at once, since the function that holds it may recurse or fail before it returns.
+/// Charged at once, since the function that holds it may recurse or fail before it returns.
 fn copy(m: &mut Machine<'_>, map: &Entries) -> Result<Entries> {
     m.spend(STEP * map.len()).map(|()| map.clone())
 }

@@ -58,7 +58,7 @@ impl Machine<'_> {
     }
 }
 
-/// A stable merge sort. The standard one can neither fail nor bear a partial order.
+/// A stable merge sort. The standard one can neither fail nor tolerate a partial order.
 struct Sorter {
     items: Vec<Value>,
     keys: Vec<Key>,

@@ -1,4 +1,4 @@
-//! Python's regular expressions, with every step paid for.
+//! Python's regular expressions, with every step charged to the budget.
 //!
 //! An expression can search any number of times, with patterns that it makes itself, and no crate
 //! tells what a search has cost. So `fancy-regex` only parses, [`compile`] turns its tree into

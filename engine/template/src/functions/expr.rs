@@ -8,8 +8,8 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use super::{Function, Input, Kind, Place};
 use crate::document::{Content, Node};
-use crate::functions::{self, Action, Function, Input, Place};
 use crate::{Error, ErrorKind, Position, Value, Version};
 
 /// A value that may hold function calls. A [`Scope`](crate::Scope) evaluates it.
@@ -57,13 +57,13 @@ impl Expr {
         matches!(self.form, Form::Map(_))
     }
 
-    pub(super) fn asks_for_zones(&self) -> bool {
+    pub(crate) fn asks_for_zones(&self) -> bool {
         match &self.form {
             Form::Scalar(_) | Form::Fault(_) => false,
             Form::List(items) => items.iter().any(Self::asks_for_zones),
             Form::Map(entries) => entries.values().any(|(_, item)| item.asks_for_zones()),
             Form::Call(function, arguments) => {
-                matches!(function.action, Action::Read(Input::Zones)) || arguments.asks_for_zones()
+                matches!(function.kind, Kind::Read(Input::Zones)) || arguments.asks_for_zones()
             }
             Form::If(choice) => {
                 choice.otherwise.iter().chain([&choice.then]).any(Self::asks_for_zones)
@@ -116,7 +116,8 @@ impl Grammar {
         Self { place: Place::Condition, ..Self::values(version) }
     }
 
-    /// Heat reads the calls of every resource, but validates only those of the resources that it has.
+    /// Heat reads the calls of every resource, but validates only those of the resources that it
+    /// has.
     pub(crate) fn in_optional(self, optional: bool) -> Self {
         Self { optional, ..self }
     }
@@ -145,7 +146,7 @@ impl Grammar {
             Content::Map(map) => map,
         };
         if let (1, Some((name, entry))) = (map.len(), map.first())
-            && let Some(function) = functions::find(name, self.version, self.place)?
+            && let Some(function) = super::find(name, self.version, self.place)?
         {
             return self.call(function, &entry.value);
         }
@@ -157,7 +158,7 @@ impl Grammar {
     }
 
     fn call(self, function: &'static Function, arguments: &Node) -> Result<Form, Error> {
-        if let (Action::If, Content::List(items)) = (function.action, &arguments.content) {
+        if let (Kind::If, Content::List(items)) = (function.kind, &arguments.content) {
             return self.choice(function, items);
         }
         let arguments = self.compile(arguments)?;

@@ -1,9 +1,9 @@
 //! A parameter as CloudFormation's format declares it, with its constraints among its own keys.
 
-use super::{Parameter, ParameterType};
+use super::Parameter;
 use crate::constraint::PatternBudget;
 use crate::document::{Entry, Node};
-use crate::{Constraint, Error, Version};
+use crate::{Constraint, Error, ParameterType, Version};
 
 const KEYS: [&str; 12] = [
     "Type",

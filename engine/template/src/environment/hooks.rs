@@ -1,4 +1,4 @@
-//! What the registry puts in the way of a resource's actions: hooks, and restrictions.
+//! The `hooks` and `restricted_actions` that the registry sets on a resource.
 
 use super::Environment;
 use super::registry::{RESOURCES, glob};
@@ -37,15 +37,15 @@ pub(super) fn read(key: &str, node: &Node) -> Result<Value, Error> {
 impl Environment {
     /// The hooks at which a resource's actions pause, such as `pre-create`.
     pub fn hooks(&self, resource_name: &str) -> Vec<&'static str> {
-        self.guards(resource_name, HOOKS, HOOK_NAMES)
+        self.listed(resource_name, HOOKS, HOOK_NAMES)
     }
 
     /// Which of `update` and `replace` must not be done to a resource.
     pub fn restricted_actions(&self, resource_name: &str) -> Vec<&'static str> {
-        self.guards(resource_name, RESTRICTED, ACTION_NAMES)
+        self.listed(resource_name, RESTRICTED, ACTION_NAMES)
     }
 
-    fn guards(&self, resource: &str, key: &str, names: &[&'static str]) -> Vec<&'static str> {
+    fn listed(&self, resource: &str, key: &str, names: &[&'static str]) -> Vec<&'static str> {
         let levels = self.resource_registry.get(RESOURCES).and_then(Value::as_object);
         let given: Vec<_> = (levels.into_iter().flatten())
             .filter_map(|(pattern, level)| level.get(key).filter(|_| glob(pattern, resource)))
