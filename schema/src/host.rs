@@ -1,6 +1,6 @@
 //! What a process takes from its machine that would make two runs differ: ids and threads.
 //!
-//! With the `testing` feature, a simulation can stand in for both.
+//! With the `testing` feature, a simulation can replace both.
 
 use uuid::Uuid;
 

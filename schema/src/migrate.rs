@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     KeyFile, Keyring,
-    db::{Connection, Hosts, Limits, PATIENCE, Target, at_setup},
+    db::{Connection, Hosts, Limits, TIMEOUT, Target, at_setup},
     error::{Error, Result},
     private_file,
     sql::{
@@ -47,19 +47,18 @@ const MIGRATIONS: &[Migration] = &[
 
 const FORMAT: i64 = MIGRATIONS.len() as i64;
 const MARIADB_PACKET: i64 = 16 << 20;
-const LIMITS: Limits =
-    Limits { statement: PATIENCE, idle_in_transaction: PATIENCE, cache: 1 << 10 };
+const LIMITS: Limits = Limits { statement: TIMEOUT, idle_in_transaction: TIMEOUT, cache: 1 << 10 };
 
 /// Gives the keyring of the database, which is then ready for use.
 pub(crate) async fn prepare(hosts: &Hosts, keys: &KeyFile) -> Result<Keyring> {
     if let Target::Sqlite { path, .. } = hosts.target() {
-        admit_file(path, keys).await?;
+        check_sqlite_file(path, keys).await?;
     }
     let mut connection = hosts.connect(LIMITS).await?;
     migrate(&mut connection, hosts.dialect(), keys).await.map_err(at_setup)
 }
 
-async fn admit_file(path: &Path, keys: &KeyFile) -> Result<()> {
+async fn check_sqlite_file(path: &Path, keys: &KeyFile) -> Result<()> {
     // Not opened here, since closing it would drop the locks of this process's other connections.
     let is_file = private_file::create_if_missing(path, b"").and_then(|()| path.metadata());
     match is_file.map(|metadata| metadata.is_file()) {
@@ -138,7 +137,7 @@ async fn format_of(
 
 /// When two connections race to switch, SQLite fails one at once rather than have it wait.
 async fn switch_to_wal(connection: &mut Connection) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         match connection.script("PRAGMA journal_mode = WAL").await.map_err(Error::from) {
             Err(Error::Unavailable(why)) if why.contains("locked") && Instant::now() < deadline => {

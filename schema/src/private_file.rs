@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-/// Makes the file and its folders, unless the file exists. Of several racers, one wins whole.
+/// Makes the file and its folders, unless the file exists. If processes race, one writes all of it.
 pub(crate) fn create_if_missing(path: &Path, contents: &[u8]) -> io::Result<()> {
     if path.try_exists()? {
         return Ok(());

@@ -33,7 +33,7 @@ use crate::{
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 
-/// Lets the server's own time limit, which has the better message, strike first.
+/// Lets the server's own time limit, which has the better message, expire first.
 const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
@@ -250,7 +250,7 @@ fn decode<'a, DB: Backend, ST, T: FromSqlRow<ST, DB>>(row: &impl Row<'a, DB>) ->
 
 /// The answers of a pipeline, or the error that made the statements behind it fail.
 fn root_cause<T>(mut answers: Vec<Result<T, Failed>>) -> Result<Vec<T>, Failed> {
-    let is_cause = |it: &Result<T, Failed>| it.as_ref().is_err_and(|e| !fault::is_aftermath(&e.0));
+    let is_cause = |it: &Result<T, Failed>| it.as_ref().is_err_and(|e| !fault::is_skipped(&e.0));
     if let Some(at) = answers.iter().position(is_cause) {
         answers.swap(0, at);
     }

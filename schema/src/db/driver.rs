@@ -37,11 +37,11 @@ pub(super) enum Driver {
 }
 
 impl Driver {
-    pub(super) async fn connect(target: &Target, patience: Duration) -> Result<Self> {
+    pub(super) async fn connect(target: &Target, busy_timeout: Duration) -> Result<Self> {
         match target {
             Target::Sqlite { path, read_only } => {
                 let (path, read_only) = (path.clone(), *read_only);
-                blocking(move || sqlite(&path, read_only, patience)).await
+                blocking(move || sqlite(&path, read_only, busy_timeout)).await
             }
             Target::Postgres { config, tls } => postgres(config, tls).await,
             Target::MariaDb { options, tls_is_optional } => {
@@ -51,7 +51,7 @@ impl Driver {
     }
 }
 
-fn sqlite(path: &Path, read_only: bool, patience: Duration) -> Result<Driver> {
+fn sqlite(path: &Path, read_only: bool, busy_timeout: Duration) -> Result<Driver> {
     let unusable = |why: &str| Error::Setup(format!("{}: {why}", path.display()));
     let uri = url::Url::from_file_path(path).map_err(|()| unusable("not a file's path"))?;
     // Never `rwc`: a file that has gone must not come back empty.
@@ -64,7 +64,7 @@ fn sqlite(path: &Path, read_only: bool, patience: Duration) -> Result<Driver> {
             since = Instant::now();
         }
         std::thread::sleep(BUSY_PAUSE);
-        if since.elapsed() < patience { BusyDecision::Retry } else { BusyDecision::GiveUp }
+        if since.elapsed() < busy_timeout { BusyDecision::Retry } else { BusyDecision::GiveUp }
     });
     Ok(Driver::Sqlite(Arc::new(Mutex::new(connection))))
 }
@@ -89,23 +89,25 @@ async fn mariadb(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<D
     use mysql_async::{
         Conn,
         DriverError::{ConnectionClosed, NoClientSslFlagFromServer},
-        Error as Failure, OptsBuilder,
+        Error as MysqlError, OptsBuilder,
     };
     let socket = match Conn::new(options.clone()).await {
-        Err(Failure::Driver(NoClientSslFlagFromServer)) if tls_is_optional => {
+        Err(MysqlError::Driver(NoClientSslFlagFromServer)) if tls_is_optional => {
             Conn::new(OptsBuilder::from_opts(options.clone()).ssl_opts(None)).await
         }
         outcome => outcome,
     };
     let socket = socket.map_err(|error| match error {
-        Failure::Server(it) => at_setup(classify(Dialect::MariaDb, Some(&it.state), &it.message)),
-        Failure::Io(why) => {
+        MysqlError::Server(it) => {
+            at_setup(classify(Dialect::MariaDb, Some(&it.state), &it.message))
+        }
+        MysqlError::Io(why) => {
             why.source().and_then(tls_refusal).unwrap_or(Error::Unavailable(why.to_string()))
         }
-        Failure::Driver(NoClientSslFlagFromServer) => {
+        MysqlError::Driver(NoClientSslFlagFromServer) => {
             Error::Setup("the URL asks for TLS, and the server does not support TLS".to_owned())
         }
-        Failure::Driver(ConnectionClosed) => Error::Unavailable(error.to_string()),
+        MysqlError::Driver(ConnectionClosed) => Error::Unavailable(error.to_string()),
         other => at_setup(Error::Refused(other.to_string())),
     })?;
     let connection = AsyncMysqlConnection::try_from(socket).await;

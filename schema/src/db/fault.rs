@@ -1,7 +1,7 @@
-//! Sorts the drivers' errors into those that pass and those that stay.
+//! Sorts the drivers' errors into transient and permanent ones.
 //!
-//! An error is transient only if it is known to be: to retry a lasting one would leave a stack
-//! stuck, while to give up on a passing one merely fails it. Diesel hands on a SQLSTATE but not
+//! An error is transient only if it is known to be: to retry a permanent one would leave a stack
+//! stuck, while to give up on a transient one merely fails it. Diesel hands on a SQLSTATE but not
 //! MariaDB's error number or SQLite's result code, so there the fixed part of the message decides.
 
 use diesel::result::{DatabaseErrorKind, Error as DieselError};
@@ -85,7 +85,7 @@ pub(super) fn of_statement(dialect: Dialect, table: Option<&str>, error: &Diesel
 }
 
 /// Whether PostgreSQL skipped the statement because another in its pipeline had failed.
-pub(super) fn is_aftermath(error: &DieselError) -> bool {
+pub(super) fn is_skipped(error: &DieselError) -> bool {
     matches!(error, DieselError::DatabaseError(_, info)
         if info.sqlstate().is_some_and(|state| state.to_string() == "25P02"))
 }
@@ -109,7 +109,7 @@ pub(super) fn classify(dialect: Dialect, state: Option<&str>, message: &str) -> 
     })
 }
 
-/// What will not pass while connecting or setting up needs an operator.
+/// A permanent error while connecting or setting up needs an operator.
 pub(crate) fn at_setup(error: impl Into<Error>) -> Error {
     match error.into() {
         Error::Refused(why) | Error::Corrupt(why) => {
@@ -130,7 +130,7 @@ mod tests {
     use Dialect::{MariaDb, Postgres, Sqlite};
 
     #[test]
-    fn only_errors_that_are_known_to_pass_are_transient() {
+    fn only_errors_that_are_known_to_be_transient_are_retried() {
         let cases = [
             (Postgres, Some("40P01"), "deadlock detected", true),
             (Postgres, Some("53100"), "could not extend file", true),

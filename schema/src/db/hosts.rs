@@ -1,7 +1,7 @@
 //! The servers that one URL names, and which of them is in use.
 //!
 //! A process stays with a server for as long as it takes writes, and does not go back to one that
-//! has returned. Promoting a standby is the operator's task: Settle only follows.
+//! has returned. Promoting a standby is up to the operator: Settle only follows.
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
@@ -18,7 +18,7 @@ use crate::{
 
 /// How long one of several servers may take to accept a connection. A heartbeat must get past a
 /// dead machine within its lease.
-const TURN: Duration = Duration::from_secs(2);
+const HOST_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Hosts {
     /// Each one's name in messages, and the way to it. Never empty.
@@ -52,7 +52,7 @@ impl Hosts {
             return Connection::open(only, limits).await;
         }
         let first = self.current.load(Relaxed);
-        let (mut reasons, mut may_pass) = (Vec::new(), false);
+        let (mut reasons, mut is_transient) = (Vec::new(), false);
         for index in (first..self.all.len()).chain(0..first) {
             let (host, target) = &self.all[index];
             match writable(target, limits).await {
@@ -72,14 +72,14 @@ impl Hosts {
                 }
                 Err(Error::Setup(why)) => reasons.push(format!("{host}: {why}")),
                 Err(Error::Unavailable(why)) => {
-                    may_pass = true;
+                    is_transient = true;
                     reasons.push(format!("{host}: {why}"));
                 }
                 Err(other) => return Err(other),
             }
         }
         let why = reasons.join("; ");
-        Err(if may_pass { Error::Unavailable(why) } else { Error::Setup(why) })
+        Err(if is_transient { Error::Unavailable(why) } else { Error::Setup(why) })
     }
 }
 
@@ -91,8 +91,9 @@ async fn writable(target: &Target, limits: Limits) -> Result<Connection> {
         }
         Err(Error::Unavailable("it takes no writes".to_owned()))
     };
-    let late = |_| Error::Unavailable(format!("it gave no answer within {} s", TURN.as_secs()));
-    timeout(TURN, attempt).await.map_err(late)?
+    let late =
+        |_| Error::Unavailable(format!("it gave no answer within {} s", HOST_TIMEOUT.as_secs()));
+    timeout(HOST_TIMEOUT, attempt).await.map_err(late)?
 }
 
 /// Each host of `scheme://login@a,b/rest`, with the URL that names it alone.

@@ -17,4 +17,4 @@ pub(crate) use pool::{Pool, Session};
 pub(crate) use target::Target;
 
 /// How long a statement may take, and how long a call may wait for a lock or a free connection.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);

@@ -28,26 +28,26 @@ pub(crate) struct Pool {
     hosts: Arc<Hosts>,
     limits: Limits,
     /// A fair queue. With one permit it is the queue for SQLite's single writer.
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     /// The last to come back is the first to go, so that few connections hold prepared statements.
     idle: Mutex<Vec<Connection>>,
 }
 
 impl Pool {
     pub(crate) fn new(hosts: Arc<Hosts>, limits: Limits, size: usize) -> Arc<Self> {
-        let turns = Arc::new(Semaphore::new(size.clamp(1, Semaphore::MAX_PERMITS)));
-        Arc::new(Self { hosts, limits, turns, idle: Mutex::default() })
+        let permits = Arc::new(Semaphore::new(size.clamp(1, Semaphore::MAX_PERMITS)));
+        Arc::new(Self { hosts, limits, permits, idle: Mutex::default() })
     }
 
     /// A pool with a connection of its own. On SQLite it still queues with this pool's writers,
     /// who would otherwise starve it.
-    pub(crate) fn aside(&self, statement: Duration) -> Arc<Self> {
-        let turns = match self.hosts.dialect() {
-            Dialect::Sqlite => Arc::clone(&self.turns),
+    pub(crate) fn dedicated(&self, statement: Duration) -> Arc<Self> {
+        let permits = match self.hosts.dialect() {
+            Dialect::Sqlite => Arc::clone(&self.permits),
             Dialect::Postgres | Dialect::MariaDb => Arc::new(Semaphore::new(1)),
         };
         let limits = Limits { statement, ..self.limits };
-        Arc::new(Self { hosts: self.hosts.clone(), limits, turns, idle: Mutex::default() })
+        Arc::new(Self { hosts: self.hosts.clone(), limits, permits, idle: Mutex::default() })
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
@@ -56,7 +56,7 @@ impl Pool {
 
     pub(crate) async fn session(self: &Arc<Self>) -> Result<Session> {
         let wait = self.limits.statement;
-        let Ok(Ok(turn)) = timeout(wait, Arc::clone(&self.turns).acquire_owned()).await else {
+        let Ok(Ok(permit)) = timeout(wait, Arc::clone(&self.permits).acquire_owned()).await else {
             let why = format!("every connection was in use for {} s", wait.as_secs());
             return Err(Error::Unavailable(why));
         };
@@ -67,7 +67,8 @@ impl Pool {
             None => self.hosts.connect(self.limits).await?,
         };
         let mut session = self.unconnected();
-        (session.loan, session.untried) = (Some(Loan { connection, _turn: turn }), untried);
+        (session.checkout, session.untried) =
+            (Some(Checkout { connection, _permit: permit }), untried);
         Ok(session)
     }
 
@@ -76,7 +77,7 @@ impl Pool {
         let pool = Arc::clone(self);
         Session {
             pool,
-            loan: None,
+            checkout: None,
             untried: false,
             in_transaction: false,
             last_call: Instant::now(),
@@ -106,15 +107,15 @@ impl Pool {
     }
 }
 
-struct Loan {
+struct Checkout {
     connection: Connection,
-    _turn: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// The use of one connection.
 pub(crate) struct Session {
     pool: Arc<Pool>,
-    loan: Option<Loan>,
+    checkout: Option<Checkout>,
     /// Whether the connection may have died while it lay idle.
     untried: bool,
     in_transaction: bool,
@@ -139,38 +140,38 @@ impl Session {
     }
 
     pub(crate) async fn execute(&mut self, statements: Vec<Statement>) -> Result<usize> {
-        let mut loan = self.take()?;
-        let outcome = loan.connection.execute(statements, false).await;
-        self.settle(loan, outcome)
+        let mut checkout = self.take()?;
+        let outcome = checkout.connection.execute(statements, false).await;
+        self.finish_call(checkout, outcome)
     }
 
     /// Ends the transaction with these statements.
     pub(crate) async fn commit(&mut self, statements: Vec<Statement>) -> Result<()> {
-        let mut loan = self.take()?;
-        let outcome = loan.connection.execute(statements, true).await;
+        let mut checkout = self.take()?;
+        let outcome = checkout.connection.execute(statements, true).await;
         self.in_transaction = false;
-        self.settle(loan, outcome).map(drop)
+        self.finish_call(checkout, outcome).map(drop)
     }
 
     /// Cannot fail: closing the connection rolls back too.
     pub(crate) async fn rollback(mut self) {
-        if let Ok(loan) = self.take() {
-            roll_back(Arc::clone(&self.pool), loan).await;
+        if let Ok(checkout) = self.take() {
+            roll_back(Arc::clone(&self.pool), checkout).await;
         }
     }
 
-    /// For long work between statements: lets other tasks run, and keeps the server from taking
-    /// the transaction for an abandoned one.
-    pub(crate) async fn breathe(&mut self) -> Result<()> {
+    /// For long work between statements: lets other tasks run, and keeps the server from ending
+    /// the transaction as idle.
+    pub(crate) async fn keep_alive(&mut self) -> Result<()> {
         if self.in_transaction
             && self.last_call.elapsed() > self.pool.limits.idle_in_transaction / 8
         {
             self.load::<_, i64>(vec![Select::new(diesel::select(Clock))]).await?;
         }
         // Held across the pause, so that dropping this future also ends the transaction.
-        let loan = self.take()?;
+        let checkout = self.take()?;
         tokio::task::yield_now().await;
-        self.loan = Some(loan);
+        self.checkout = Some(checkout);
         Ok(())
     }
 
@@ -180,45 +181,45 @@ impl Session {
         queries: Vec<Select<ST>>,
     ) -> Result<Vec<Vec<T>>> {
         let queries: Arc<[_]> = queries.into();
-        let mut loan = self.take()?;
-        let mut outcome = loan.connection.load(begin, Arc::clone(&queries)).await;
+        let mut checkout = self.take()?;
+        let mut outcome = checkout.connection.load(begin, Arc::clone(&queries)).await;
         if let (true, Err(Fault::Lost(why))) = (self.untried, &outcome) {
             tracing::debug!(why, "replacing a database connection that died while idle");
             self.pool.idle.lock().clear();
-            loan.connection = self.pool.hosts.connect(self.pool.limits).await?;
-            outcome = loan.connection.load(begin, queries).await;
+            checkout.connection = self.pool.hosts.connect(self.pool.limits).await?;
+            outcome = checkout.connection.load(begin, queries).await;
         }
-        self.settle(loan, outcome)
+        self.finish_call(checkout, outcome)
     }
 
-    fn take(&mut self) -> Result<Loan> {
+    fn take(&mut self) -> Result<Checkout> {
         let ended = || Error::Unavailable("an earlier call ended the transaction".to_owned());
-        self.loan.take().ok_or_else(ended)
+        self.checkout.take().ok_or_else(ended)
     }
 
-    fn settle<T>(&mut self, loan: Loan, outcome: Result<T, Fault>) -> Result<T> {
+    fn finish_call<T>(&mut self, checkout: Checkout, outcome: Result<T, Fault>) -> Result<T> {
         let answer = outcome.map_err(|fault| self.pool.note(fault))?;
-        self.loan = Some(loan);
+        self.checkout = Some(checkout);
         self.untried = false;
         self.last_call = Instant::now();
         Ok(answer)
     }
 }
 
-async fn roll_back(pool: Arc<Pool>, mut loan: Loan) {
-    if loan.connection.script("ROLLBACK").await.is_ok() {
-        pool.idle.lock().push(loan.connection);
+async fn roll_back(pool: Arc<Pool>, mut checkout: Checkout) {
+    if checkout.connection.script("ROLLBACK").await.is_ok() {
+        pool.idle.lock().push(checkout.connection);
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let Some(loan) = self.loan.take() else { return };
+        let Some(checkout) = self.checkout.take() else { return };
         if !self.in_transaction {
-            self.pool.idle.lock().push(loan.connection);
+            self.pool.idle.lock().push(checkout.connection);
         } else if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             // Closing would do, but an early return should not cost a new connection.
-            runtime.spawn(roll_back(Arc::clone(&self.pool), loan));
+            runtime.spawn(roll_back(Arc::clone(&self.pool), checkout));
         }
     }
 }

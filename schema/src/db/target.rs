@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::tls::{self, Mode, Tls, Words};
+use super::tls::{self, Mode, OptionNames, Tls};
 use crate::{
     error::{Error, Result},
     sql::dialect::Dialect,
@@ -53,19 +53,19 @@ fn sqlite(path: &str) -> Result<Target> {
     Ok(Target::Sqlite { path, read_only: false })
 }
 
-/// Refuses what no driver may be left to ignore, and takes out the options about TLS.
-fn vet(rest: &str, words: &Words) -> Result<(String, Tls)> {
+/// Refuses characters that a driver would misread, and takes out the options about TLS.
+fn check_url(rest: &str, names: &OptionNames) -> Result<(String, Tls)> {
     let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     if tail.contains(['@', '#']) || authority.matches('@').count() > 1 {
         return Err(bad("write /, ?, # and @ in a user or password as %2F, %3F, %23 and %40"));
     }
     let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (tls, kept) = Tls::extract(query, words)?;
+    let (tls, kept) = Tls::extract(query, names)?;
     Ok((if kept.is_empty() { base.to_owned() } else { format!("{base}?{}", kept.join("&")) }, tls))
 }
 
 fn postgres(rest: &str) -> Result<Target> {
-    let (rest, tls) = vet(rest, &tls::POSTGRES)?;
+    let (rest, tls) = check_url(rest, &tls::POSTGRES)?;
     let mut config: tokio_postgres::Config = format!("postgres://{rest}")
         .parse()
         .map_err(|error| bad(super::fault::with_causes(&error)))?;
@@ -97,7 +97,7 @@ fn postgres(rest: &str) -> Result<Target> {
 }
 
 fn mariadb(rest: &str) -> Result<Target> {
-    let (rest, tls) = vet(rest, &tls::MARIADB)?;
+    let (rest, tls) = check_url(rest, &tls::MARIADB)?;
     let options = mysql_async::Opts::from_url(&format!("mysql://{rest}"))
         .map_err(|error| bad(error.to_string()))?;
     if options.db_name().is_none_or(str::is_empty) {

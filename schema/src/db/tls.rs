@@ -29,7 +29,7 @@ pub(super) enum Mode {
 }
 
 /// The names that one kind of database has for these things.
-pub(super) struct Words {
+pub(super) struct OptionNames {
     mode: &'static str,
     ca: &'static str,
     modes: [(&'static str, Mode); 5],
@@ -38,7 +38,7 @@ pub(super) struct Words {
     driver: &'static [&'static str],
 }
 
-pub(super) const POSTGRES: Words = Words {
+pub(super) const POSTGRES: OptionNames = OptionNames {
     mode: "sslmode",
     ca: "sslrootcert",
     modes: [
@@ -52,7 +52,7 @@ pub(super) const POSTGRES: Words = Words {
     driver: &["sslnegotiation"],
 };
 
-pub(super) const MARIADB: Words = Words {
+pub(super) const MARIADB: OptionNames = OptionNames {
     mode: "ssl-mode",
     ca: "ssl-ca",
     modes: [
@@ -75,8 +75,8 @@ pub(super) struct Tls {
 
 impl Tls {
     /// Reads a URL's query, and gives back the options that are for the driver.
-    pub(super) fn extract<'q>(query: &'q str, words: &Words) -> Result<(Self, Vec<&'q str>)> {
-        let Words { mode: mode_name, ca: ca_name, .. } = words;
+    pub(super) fn extract<'q>(query: &'q str, names: &OptionNames) -> Result<(Self, Vec<&'q str>)> {
+        let OptionNames { mode: mode_name, ca: ca_name, .. } = names;
         let plain = |word: &str| word.to_lowercase().replace('_', "-");
         let (mut mode, mut ca, mut rest) = (None, None, Vec::new());
         for option in query.split('&') {
@@ -89,10 +89,10 @@ impl Tls {
             let name = plain(&given);
             let about_tls = ["ssl", "tls", "verify-", "roots"].iter().any(|it| name.contains(it));
             let repeated = if name == *mode_name {
-                mode.replace(words.mode(&plain(&value))?).is_some()
+                mode.replace(names.mode(&plain(&value))?).is_some()
             } else if name == *ca_name {
                 ca.replace(value.into_owned()).is_some()
-            } else if about_tls && !words.driver.contains(&name.as_str()) {
+            } else if about_tls && !names.driver.contains(&name.as_str()) {
                 return Err(Error::BadUrl(format!(
                     "the option {given:?} is not supported: use {mode_name} and {ca_name}"
                 )));
@@ -107,7 +107,7 @@ impl Tls {
 
         let file = ca.as_deref().filter(|ca| *ca != "system");
         let mode = match (mode, &ca) {
-            (None, None) => words.default,
+            (None, None) => names.default,
             (None, Some(_)) => Mode::VerifyFull,
             (Some(Mode::Disable | Mode::Prefer), Some(_)) => {
                 let why = format!("{ca_name} needs a {mode_name} that insists on TLS");
@@ -168,7 +168,7 @@ impl Tls {
     }
 }
 
-impl Words {
+impl OptionNames {
     fn mode(&self, value: &str) -> Result<Mode> {
         let found = self.modes.iter().find(|(name, _)| *name == value);
         found.map(|(_, mode)| *mode).ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! Entries: what can be found by project rather than by stack.
+//! Entries: an index of what must be found by project rather than by stack.
 //!
 //! A deployment names its server by id, and the two may be in different trees. Most entries only
 //! point at a resource, and are written in the commit that changes it, so they cannot disagree
@@ -29,8 +29,9 @@ pub struct Entry {
 }
 
 /// What an entry is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum EntryKind {
     /// A software config.
     Config,
@@ -44,12 +45,7 @@ pub enum EntryKind {
 
 impl EntryKind {
     pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Config => "config",
-            Self::Deployment => "deployment",
-            Self::Server => "server",
-            Self::Wait => "wait",
-        }
+        self.into()
     }
 }
 

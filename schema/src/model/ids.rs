@@ -52,7 +52,7 @@ id! {
     StackId
 }
 id! {
-    /// Names one incarnation of a resource: a replacement has a new id.
+    /// Names one version of a resource: a replacement has a new id.
     ResourceId
 }
 id! {
@@ -84,24 +84,16 @@ impl From<Digest> for String {
 }
 
 impl TryFrom<String> for Digest {
-    type Error = &'static str;
+    type Error = hex::FromHexError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        const MALFORMED: &str = "a digest is 64 hexadecimal digits";
-        if text.len() != 64 || !text.is_ascii() {
-            return Err(MALFORMED);
-        }
-        let mut bytes = [0; 32];
-        for (at, byte) in bytes.iter_mut().enumerate() {
-            *byte = u8::from_str_radix(&text[2 * at..2 * at + 2], 16).map_err(|_| MALFORMED)?;
-        }
-        Ok(Self(bytes))
+        hex::FromHex::from_hex(text).map(Self)
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        f.write_str(&hex::encode(self.0))
     }
 }
 

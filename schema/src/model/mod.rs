@@ -1,24 +1,25 @@
 //! The records that Settle stores, as plain data.
 //!
-//! Their serde form is a stored format. A field may be added with a default; none may be renamed,
-//! retyped or given a new meaning without a migration.
+//! Their serde form is a stored format. A field may be added with a default; none may change its
+//! stored name, its type or its meaning without a migration.
 
 mod access;
 mod entry;
 mod event;
 mod ids;
+mod options;
 mod point;
 mod resource;
 mod snapshot;
 mod stack;
 mod state;
-mod terms;
 mod time;
 
 pub use access::{Changes, Delta, Key, Rows};
 pub use entry::{Contents, Entry, EntryKind};
 pub use event::{Event, Position};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
+pub use options::{Deletion, Hook, Sensitive, Terms};
 pub use point::{Begun, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work};
 pub use resource::{Custody, Object, Resource};
 pub use snapshot::{Origin, Restored, SnapshotOf};
@@ -26,7 +27,6 @@ pub use stack::{
     Consent, Definition, Manner, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
 };
 pub use state::{Action, Failure, Phase, State, Status};
-pub use terms::{Deletion, Hook, Sensitive, Terms};
 pub use time::Timestamp;
 
 /// A JSON object that keeps the order of its keys.

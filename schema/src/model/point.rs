@@ -8,7 +8,7 @@ use super::{
     is_default,
 };
 
-/// A piece of work. The record goes when the work ends.
+/// A task, and how far it has come. The record is deleted when the task ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SyncPoint {
     /// Its id.
@@ -28,10 +28,10 @@ pub struct SyncPoint {
     pub dependents: Vec<PointId>,
     /// Rises at every claim and every commit, so that a stale or repeated commit changes nothing.
     pub epoch: u64,
-    /// How many claims in a row have died without progress.
+    /// How many workers in a row have died holding it, without progress.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deaths: u32,
-    /// How many steps in a row have failed in a way that may pass.
+    /// How many steps in a row have had a transient failure.
     #[serde(default, skip_serializing_if = "is_default")]
     pub retries: u32,
     /// When it is out of time.
@@ -60,7 +60,7 @@ pub struct SyncPoint {
     /// Whether a predecessor has failed in a traversal that goes on, so that it must do nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub skipped: bool,
-    /// Whether it has begun a release or a reclaim, which must be undone unless it ends well.
+    /// Whether it has begun a release or a reclaim, which must be undone unless it succeeds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub handed_over: bool,
     /// Whether other resources may use what is in its resource's nested stack.
@@ -74,7 +74,7 @@ impl SyncPoint {
         matches!(self.schedule, Schedule::Claimed(_))
     }
 
-    /// Whether the claim that `earlier` shows still stands.
+    /// Whether it still has the claim that it had in `earlier`.
     pub fn is_claimed_as(&self, earlier: &Self) -> bool {
         (self.schedule, self.epoch) == (earlier.schedule, earlier.epoch)
     }
@@ -124,16 +124,17 @@ pub enum Task {
         /// The resource.
         resource: ResourceId,
     },
-    /// Undo a hand-over that did not end, or what a late call has done. It is no traversal's.
+    /// Undo an unfinished hand-over, or the effect of a call that arrived after its claim had
+    /// ended. It belongs to no traversal.
     Repair {
         /// The name in the template.
         name: String,
-        /// The work of which a call may have come late, unless that was a hand-over or a delete.
+        /// The work whose call may have arrived late, unless that was a hand-over or a delete.
         late: Option<Work>,
-        /// The resources that a late call may have given or taken something that only one can have.
+        /// The resources whose ownership of something exclusive a late call may have changed.
         unsettled: Vec<ResourceId>,
     },
-    /// Do to a resource what its stack's operation is named for: suspend, resume or check it.
+    /// Suspend, resume or check a resource, whichever is its stack's action.
     Visit {
         /// The resource.
         resource: ResourceId,
@@ -143,27 +144,28 @@ pub enum Task {
         /// The part.
         resource: ResourceId,
     },
-    /// Scale the group of this name, once nothing else is at work on it. It is no traversal's.
+    /// Scale the group of this name, once nothing else works on it. It belongs to no traversal.
     Adjust {
         /// The name in the template.
         name: String,
         /// What a signal has asked for.
         request: Value,
     },
-    /// Plan what clean-up is left or, if there is none, evaluate the outputs and complete the stack.
+    /// Plan what clean-up is left or, if there is none, evaluate the outputs and complete the
+    /// stack.
     Finish,
     /// Begin the rollback of a failed operation.
     Rollback,
-    /// Give back the credential of a tree that is deleted, and forget it.
+    /// Revoke the credential of a deleted tree, and forget it.
     Revoke,
     /// Fail the stack, if its operation is still running when this is due.
     Alarm,
-    /// Delete every object that bears a resource's marker and is not the one on record.
+    /// Delete every duplicate: an object that has a resource's marker and is not the one on record.
     Hunt {
-        /// A copy of the resource, which may be long gone. Its physical id is the twin at hand,
-        /// and its external id is the object that was left behind, if one was.
+        /// A copy of the resource, which may have been deleted. Its physical id is the duplicate
+        /// that is being deleted, and its external id is the object that was retained, if any.
         quarry: Box<Resource>,
-        /// Whether this is the last look.
+        /// Whether no further check follows.
         last: bool,
     },
 }
@@ -209,7 +211,7 @@ pub enum Work {
     Reclaim,
     /// Removes the object of a failed create, to make way for another try.
     Discard,
-    /// Lets go of its object, which stays.
+    /// Forgets its object, which stays in the cloud.
     Abandon,
     /// Takes over an object that exists.
     Adopt,

@@ -8,7 +8,7 @@ use super::{
     Action, Failure, Map, PointId, ResourceId, StackId, State, Status, Terms, Timestamp, is_default,
 };
 
-/// One incarnation of a resource. The record goes when the deletion of its object completes.
+/// One version of a resource. The record is deleted when the deletion of its object completes.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Resource {
     /// Its id.
@@ -19,7 +19,8 @@ pub struct Resource {
     pub stack: StackId,
     /// Its name in the template.
     pub name: String,
-    /// Whether its name stands for it. If not, it was replaced and awaits clean-up.
+    /// Whether it is the version that its name refers to. If not, it was replaced and awaits
+    /// clean-up.
     pub current: bool,
     /// Whether its name has left the template, so that it awaits clean-up.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -42,13 +43,14 @@ pub struct Resource {
     /// must outlive those.
     #[serde(default, skip_serializing_if = "is_default")]
     pub leftovers: Option<Vec<ResourceId>>,
-    /// Whether its stack is nested and no output has ever led to it, so that no other stack uses it.
+    /// Whether its stack is nested and no output has ever referred to it, so that no other stack
+    /// uses it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub internal: bool,
     /// Whether a late call may have changed its object, so that the next update must observe that.
     #[serde(default, skip_serializing_if = "is_default")]
     pub suspect: bool,
-    /// What is known of the thing that it stands for.
+    /// What is known of its object in the cloud.
     #[serde(default, skip_serializing_if = "is_default")]
     pub object: Object,
     /// Its attributes, as read when its latest action completed.
@@ -57,13 +59,13 @@ pub struct Resource {
     /// Whether it has given up what its replacement needs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub custody: Custody,
-    /// What its template says of it besides.
+    /// Its metadata, policies and hooks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub terms: Terms,
     /// What its type has kept of its signals.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inbox: Map,
-    /// What there is to say of its state, unless that is a failure.
+    /// The reason for its state, unless that is FAILED.
     #[serde(default, skip_serializing_if = "is_default")]
     pub remark: Option<String>,
     /// How many tries its latest action had, if that failed.
@@ -135,7 +137,7 @@ impl fmt::Debug for Resource {
     }
 }
 
-/// What is known of the thing that a resource stands for.
+/// What is known of a resource's object in the cloud.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     /// Its id where it lives.
@@ -144,7 +146,7 @@ pub struct Object {
     /// The text that goes into its create call, by which it can be found again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub marker: Option<String>,
-    /// Whether a create call may have gone unanswered, so that more objects may bear the marker.
+    /// Whether a create call may have gone unanswered, so that more objects may have the marker.
     #[serde(default, skip_serializing_if = "is_default")]
     pub in_doubt: bool,
     /// What its type chose to remember.
@@ -162,15 +164,15 @@ impl fmt::Debug for Object {
     }
 }
 
-/// Who holds the things that a resource and its replacement cannot both have, such as an address.
+/// Whether a resource owns what it and its replacement cannot both have, such as an address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Custody {
-    /// This resource holds them.
+    /// It does.
     #[default]
     Held,
     /// A release or a reclaim began and did not complete.
     Unknown,
-    /// This resource has released them.
+    /// It has released that to its replacement.
     Released,
 }

@@ -17,7 +17,7 @@ pub struct Stack {
     pub id: StackId,
     /// The root of its tree, which for a root is itself.
     pub root: StackId,
-    /// Where it hangs in the tree, unless it is the root.
+    /// Its place in the tree, unless it is the root.
     pub parent: Option<Parent>,
     /// The project that owns it.
     pub project: String,
@@ -51,7 +51,7 @@ pub struct Stack {
     #[serde(default, skip_serializing_if = "is_default")]
     pub scalings: u64,
     /// The physical ids of the objects that its tree has left in the cloud on purpose. Only a root
-    /// has any. Nothing deletes these, whatever marker they bear.
+    /// has any. Nothing deletes these, whatever marker they have.
     #[serde(default, skip_serializing_if = "is_default")]
     pub retained: Vec<String>,
     /// Set if it is a snapshot of its root.
@@ -66,7 +66,8 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// Whether nothing more will happen without a request: no operation runs, and none is owed.
+    /// Whether nothing more will happen without a request: no operation runs, and no rollback is
+    /// pending.
     pub fn is_settled(&self) -> bool {
         !self.state.is_in_progress() && !self.traversal.rollback_pending
     }
@@ -171,7 +172,7 @@ impl fmt::Debug for Definition {
 pub struct Traversal {
     /// Its id, which its final sync point shares.
     pub id: TraversalId,
-    /// The request that set it off, for logs.
+    /// The request that started it, for logs.
     pub request: String,
     /// When it is out of time.
     pub deadline: Timestamp,
@@ -188,7 +189,8 @@ pub struct Traversal {
     pub waiter: Option<PointId>,
     /// Whether it has failed and its rollback has yet to begin.
     pub rollback_pending: bool,
-    /// All that it may destroy, if its user has set a limit. Nested stacks and a rollback inherit it.
+    /// All that it may destroy, if its user has set a limit. Nested stacks and a rollback inherit
+    /// it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub consent: Option<Consent>,
     /// The resources that its user asked it to replace, in any stack of the tree.

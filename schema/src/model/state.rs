@@ -1,12 +1,14 @@
-//! The state of a stack or a resource, and its spelling in Heat's terms.
+//! The state of a stack or a resource, and how Heat spells it.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
-/// What was last begun.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Heat's name for what was last begun on a stack or a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Action {
     /// Nothing yet: a resource that is planned and has not been reached.
     Init,
@@ -18,7 +20,7 @@ pub enum Action {
     Delete,
     /// A stack's return to its previous definition.
     Rollback,
-    /// A judgement of a resource's health.
+    /// A health check.
     Check,
     /// A pause of everything that can be paused.
     Suspend,
@@ -42,20 +44,7 @@ impl Action {
 
     /// Heat's spelling, such as `CREATE`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Init => "INIT",
-            Self::Create => "CREATE",
-            Self::Update => "UPDATE",
-            Self::Delete => "DELETE",
-            Self::Rollback => "ROLLBACK",
-            Self::Check => "CHECK",
-            Self::Suspend => "SUSPEND",
-            Self::Resume => "RESUME",
-            Self::Snapshot => "SNAPSHOT",
-            Self::Restore => "RESTORE",
-            Self::Adopt => "ADOPT",
-            Self::Signal => "SIGNAL",
-        }
+        self.into()
     }
 }
 
@@ -71,7 +60,7 @@ impl fmt::Display for Action {
 pub enum Status {
     /// A sync point is working on it, or is due to.
     InProgress,
-    /// It ended well.
+    /// It succeeded.
     Complete,
     /// It ended, for this cause.
     Failed(Failure),
@@ -89,12 +78,13 @@ impl Status {
 }
 
 /// A [`Status`] without its cause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Phase {
     /// The action runs.
     InProgress,
-    /// It ended well.
+    /// It succeeded.
     Complete,
     /// It failed.
     Failed,
@@ -103,11 +93,7 @@ pub enum Phase {
 impl Phase {
     /// Heat's spelling, such as `IN_PROGRESS`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::InProgress => "IN_PROGRESS",
-            Self::Complete => "COMPLETE",
-            Self::Failed => "FAILED",
-        }
+        self.into()
     }
 }
 
@@ -141,7 +127,7 @@ impl fmt::Display for State {
     }
 }
 
-/// Why something failed.
+/// The stored reason why a stack or a resource is FAILED.
 ///
 /// The parts stay apart until they are shown, so that a parent adds to the path without parsing
 /// its child's text. Displays as `KIND: resources.group.resources[0]: MESSAGE`.

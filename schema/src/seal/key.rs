@@ -10,7 +10,7 @@ use aws_lc_rs::{
     hmac,
 };
 
-use super::{MAX_BODY, Place};
+use super::{MAX_BODY, RowId};
 use crate::error::{Error, Result};
 
 const FORMAT: u8 = 1;
@@ -41,13 +41,13 @@ impl Key {
     }
 
     /// The id of the key that sealed a body.
-    pub(super) fn id_in(place: Place<'_>, body: &[u8]) -> Result<KeyId> {
+    pub(super) fn id_in(place: RowId<'_>, body: &[u8]) -> Result<KeyId> {
         (body.get(..HEADER_LEN).filter(|header| header[0] == FORMAT))
             .and_then(|header| header[ID_AT..SALT_AT].try_into().ok())
             .ok_or_else(|| place.corrupt("is not in a known envelope"))
     }
 
-    pub(super) fn seal(&self, place: Place<'_>, plain: &[u8]) -> Result<Vec<u8>> {
+    pub(super) fn seal(&self, place: RowId<'_>, plain: &[u8]) -> Result<Vec<u8>> {
         let size = HEADER_LEN + plain.len() + TAG_LEN;
         if size > MAX_BODY {
             return Err(Error::Refused(format!(
@@ -70,7 +70,7 @@ impl Key {
         Ok(body)
     }
 
-    pub(super) fn open<'b>(&self, place: Place<'_>, body: &'b mut [u8]) -> Result<&'b [u8]> {
+    pub(super) fn open<'b>(&self, place: RowId<'_>, body: &'b mut [u8]) -> Result<&'b [u8]> {
         let altered = || place.corrupt("was altered, or belongs to another row");
         let (header, text) = body.split_at_mut_checked(HEADER_LEN).ok_or_else(altered)?;
         self.cipher(header)
@@ -95,6 +95,6 @@ pub(super) fn subkey(secret: &[u8; 32], purpose: &str) -> hmac::Key {
     hmac::Key::new(hmac::HMAC_SHA256, derive(secret, purpose).as_ref())
 }
 
-fn aad(place: Place<'_>) -> Aad<Vec<u8>> {
+fn aad(place: RowId<'_>) -> Aad<Vec<u8>> {
     Aad::from([place.table.as_bytes(), b"\0", place.id].concat())
 }

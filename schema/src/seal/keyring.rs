@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    KeyFile, Place,
+    KeyFile, RowId,
     key::{Key, KeyId, derive, subkey},
 };
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
     error::{Error, Result},
 };
 
-const KEY_CHECK: Place<'static> = Place { table: "settle_format", id: &[] };
+const KEY_CHECK: RowId<'static> = RowId { table: "settle_format", id: &[] };
 
 /// A database's keys, as its key check named them at one time. One seals, and all of them open.
 #[derive(Clone)]
@@ -124,17 +124,17 @@ impl Keyring {
         self.0.sealing.id
     }
 
-    pub(crate) fn seal(&self, place: Place<'_>, plain: &[u8]) -> Result<Vec<u8>> {
+    pub(crate) fn seal(&self, place: RowId<'_>, plain: &[u8]) -> Result<Vec<u8>> {
         self.0.sealing.seal(place, plain)
     }
 
-    pub(crate) fn open<'b>(&self, place: Place<'_>, body: &'b mut [u8]) -> Result<&'b [u8]> {
+    pub(crate) fn open<'b>(&self, place: RowId<'_>, body: &'b mut [u8]) -> Result<&'b [u8]> {
         self.0.file.find(Key::id_in(place, body)?).ok_or_else(key_not_here)?.open(place, body)
     }
 
     /// Seals a body anew. A key that is neither in the file nor among those that the database may
     /// still need will never come, so a body that names one is damaged.
-    pub(crate) fn reseal(&self, place: Place<'_>, body: &mut [u8]) -> Result<Vec<u8>> {
+    pub(crate) fn reseal(&self, place: RowId<'_>, body: &mut [u8]) -> Result<Vec<u8>> {
         let id = Key::id_in(place, body)?;
         if self.0.file.find(id).is_none() && !self.0.check.former.contains(&id) {
             return Err(Error::Corrupt(format!("a row of {} names an unknown key", place.table)));
@@ -154,7 +154,7 @@ impl fmt::Debug for Keyring {
     }
 }
 
-/// It passes once the file has the key, so no stack fails for a file that was copied late.
+/// Transient, so that no stack fails because the key file was copied to this machine late.
 fn key_not_here() -> Error {
     Error::Unavailable(
         "it is sealed with a key that this process lacks: bring its key file up to date".to_owned(),

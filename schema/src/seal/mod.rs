@@ -19,20 +19,20 @@ const MAX_BODY: usize = 15 << 20;
 
 /// The row that a body belongs to. It does not open in any other.
 #[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
+pub(crate) struct RowId<'a> {
     pub(crate) table: &'static str,
     pub(crate) id: &'a [u8],
 }
 
-impl Place<'_> {
+impl RowId<'_> {
     pub(crate) fn corrupt(self, problem: &str) -> Error {
-        let id: String = self.id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let id = hex::encode(self.id);
         Error::Corrupt(format!("row {id} of {} {problem}", self.table))
     }
 }
 
 impl Keyring {
-    pub(crate) fn seal_record(&self, place: Place<'_>, record: &impl Serialize) -> Result<Vec<u8>> {
+    pub(crate) fn seal_record(&self, place: RowId<'_>, record: &impl Serialize) -> Result<Vec<u8>> {
         let text = json::encode(record)
             .map_err(|why| Error::Refused(format!("a record of {} {why}", place.table)))?;
         self.seal(place, &text)
@@ -40,7 +40,7 @@ impl Keyring {
 
     pub(crate) fn open_record<T: DeserializeOwned>(
         &self,
-        place: Place<'_>,
+        place: RowId<'_>,
         mut body: Vec<u8>,
     ) -> Result<T> {
         // serde's own message would quote the record.

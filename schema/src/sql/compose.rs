@@ -12,7 +12,7 @@ use diesel::{
     sql_types::SingleValue,
 };
 
-use super::{Portable, dialect::Speaks};
+use super::{Portable, dialect::HasDialect};
 
 /// A query that answers with rows of the SQL types `ST`.
 pub(crate) struct Composed<ST> {
@@ -72,7 +72,7 @@ impl<ST> Query for Composed<ST> {
     type SqlType = ST;
 }
 
-impl<ST, DB: Speaks> QueryFragment<DB> for Composed<ST>
+impl<ST, DB: HasDialect> QueryFragment<DB> for Composed<ST>
 where
     dyn Portable: QueryFragment<DB>,
 {

@@ -23,19 +23,19 @@ pub(crate) enum Dialect {
 }
 
 /// Ties a diesel backend to its dialect.
-pub(crate) trait Speaks: Backend + HasSqlType<Binary> {
+pub(crate) trait HasDialect: Backend + HasSqlType<Binary> {
     const DIALECT: Dialect;
 }
 
-impl Speaks for Sqlite {
+impl HasDialect for Sqlite {
     const DIALECT: Dialect = Dialect::Sqlite;
 }
 
-impl Speaks for Pg {
+impl HasDialect for Pg {
     const DIALECT: Dialect = Dialect::Postgres;
 }
 
-impl Speaks for Mysql {
+impl HasDialect for Mysql {
     const DIALECT: Dialect = Dialect::MariaDb;
 }
 
@@ -174,7 +174,7 @@ impl<From> AppearsOnTable<From> for Clock {}
 
 impl<From> SelectableExpression<From> for Clock {}
 
-impl<DB: Speaks> QueryFragment<DB> for Clock {
+impl<DB: HasDialect> QueryFragment<DB> for Clock {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
         out.push_sql(DB::DIALECT.clock());
         Ok(())
@@ -189,7 +189,7 @@ impl Query for LockTree {
     type SqlType = (BigInt, BigInt);
 }
 
-impl<DB: Speaks> QueryFragment<DB> for LockTree
+impl<DB: HasDialect> QueryFragment<DB> for LockTree
 where
     Vec<u8>: ToSql<Binary, DB>,
 {

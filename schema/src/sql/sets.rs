@@ -1,8 +1,8 @@
 //! Statements over sets of rows.
 //!
 //! A set is cut into chunks of at most [`CHUNK`] rows. PostgreSQL takes all but the tiny ones as
-//! arrays. Elsewhere the text of a statement depends on the size of its chunk, so only tiny and full
-//! chunks stay prepared: those are the frequent ones, and they bound each connection's cache.
+//! arrays. Elsewhere the text of a statement depends on the size of its chunk, so only tiny and
+//! full chunks stay prepared: those are the frequent ones, and they bound each connection's cache.
 
 use diesel::{
     AppearsOnTable, Column, Expression, QueryResult,
@@ -16,7 +16,7 @@ use diesel::{
 
 use super::{
     Statement,
-    dialect::{Dialect, Speaks},
+    dialect::{Dialect, HasDialect},
     values::{Bind, Value, Values},
 };
 
@@ -27,11 +27,11 @@ pub(crate) const CHUNK: usize = 256;
 const TINY: usize = 4;
 
 /// Has a statement list its values, or on PostgreSQL take many as arrays.
-macro_rules! in_two_forms {
+macro_rules! as_list_or_arrays {
     (<$($c:ident)?> $statement:ty) => {
-        in_two_forms!(Sqlite, listed, <$($c)?> $statement);
-        in_two_forms!(Mysql, listed, <$($c)?> $statement);
-        in_two_forms!(Pg, in_arrays, <$($c)?> $statement);
+        as_list_or_arrays!(Sqlite, listed, <$($c)?> $statement);
+        as_list_or_arrays!(Mysql, listed, <$($c)?> $statement);
+        as_list_or_arrays!(Pg, in_arrays, <$($c)?> $statement);
     };
     ($db:ty, $many:ident, <$($c:ident)?> $statement:ty) => {
         impl<$($c: QueryFragment<$db>)?> QueryFragment<$db> for $statement {
@@ -42,8 +42,8 @@ macro_rules! in_two_forms {
     };
 }
 
-in_two_forms!(<C> Among<C>);
-in_two_forms!(<> Write);
+as_list_or_arrays!(<C> Among<C>);
+as_list_or_arrays!(<> Write);
 
 fn stays_prepared(rows: usize) -> bool {
     rows <= TINY || rows == CHUNK
@@ -80,7 +80,7 @@ impl<C> ValidGrouping<()> for Among<C> {
 }
 
 impl<C> Among<C> {
-    fn listed<'b, DB: Speaks>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()>
+    fn listed<'b, DB: HasDialect>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()>
     where
         C: QueryFragment<DB>,
         Values: Bind<DB>,
@@ -196,7 +196,7 @@ struct Write {
 }
 
 impl Write {
-    fn listed<'b, DB: Speaks>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()>
+    fn listed<'b, DB: HasDialect>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()>
     where
         Values: Bind<DB>,
     {
@@ -245,7 +245,7 @@ impl Write {
         self.columns.iter().filter(|field| field.changes).enumerate()
     }
 
-    fn head<DB: Speaks>(&self, out: &mut AstPass<'_, '_, DB>) {
+    fn head<DB: HasDialect>(&self, out: &mut AstPass<'_, '_, DB>) {
         // An error ends the transaction, so SQLite need keep no journal to undo the one statement.
         let is_plain = DB::DIALECT == Dialect::Sqlite && self.mode == Mode::Insert;
         out.push_sql(if is_plain { "INSERT OR FAIL INTO " } else { "INSERT INTO " });
@@ -257,7 +257,7 @@ impl Write {
         out.push_sql(") ");
     }
 
-    fn tail<DB: Speaks>(&self, out: &mut AstPass<'_, '_, DB>) {
+    fn tail<DB: HasDialect>(&self, out: &mut AstPass<'_, '_, DB>) {
         if self.mode == Mode::Upsert {
             out.push_sql(&DB::DIALECT.on_conflict(self.columns[0].column));
             for (at, field) in self.changing() {

@@ -20,7 +20,7 @@ use crate::{
     Digest, StackId,
     db::Session,
     error::{Error, Result},
-    seal::Place,
+    seal::RowId,
     sql::{
         Select,
         sets::{Row, among},
@@ -47,7 +47,7 @@ impl Record for Part<'_> {
 
     fn row(&self, context: &Context) -> Result<Row> {
         let id = part_id(context.root, &self.digest.0, self.part, self.parts);
-        let body = context.keyring.seal(Place { table: Self::TABLE, id: &id }, self.bytes)?;
+        let body = context.keyring.seal(RowId { table: Self::TABLE, id: &id }, self.bytes)?;
         Ok(Row::default()
             .fixed(contents::root, bytes(context.root.0))
             .fixed(contents::digest, self.digest.0.to_vec())
@@ -90,8 +90,8 @@ pub(super) async fn missing_parts<'a>(
     Ok(all)
 }
 
-fn credential_of(root: &StackId) -> Place<'_> {
-    Place { table: "trees", id: root.0.as_bytes() }
+fn credential_of(root: &StackId) -> RowId<'_> {
+    RowId { table: "trees", id: root.0.as_bytes() }
 }
 
 pub(super) fn seal_credential(context: &Context, text: &str) -> Result<Vec<u8>> {
@@ -105,7 +105,7 @@ impl Store {
         root: StackId,
         digests: &'a [Digest],
     ) -> BoxFuture<'a, Result<HashMap<Digest, Arc<str>>>> {
-        divert!(self.content(root, digests));
+        if_simulated!(self.content(root, digests));
         Box::pin(async move {
             let wanted: BTreeMap<_, _> = digests.iter().map(|it| (it.0.to_vec(), *it)).collect();
             let queries =
@@ -128,7 +128,7 @@ impl Store {
                 let mut text = Vec::with_capacity(pieces.iter().map(|piece| piece.3.len()).sum());
                 for (digest, part, parts, body) in pieces.iter_mut() {
                     let id = part_id(root, digest, *part, *parts);
-                    let place = Place { table: Part::TABLE, id: &id };
+                    let place = RowId { table: Part::TABLE, id: &id };
                     if *parts != count {
                         return Err(place.corrupt("is part of a content that lacks other parts"));
                     }
@@ -144,7 +144,7 @@ impl Store {
 
     /// The tree's cloud credential, if there is such a tree and it has one.
     pub fn credential(&self, root: StackId) -> BoxFuture<'_, Result<Option<String>>> {
-        divert!(self.credential(root));
+        if_simulated!(self.credential(root));
         Box::pin(async move {
             let query = Select::new(trees::table.find(bytes(root.0)).select(trees::credential));
             let Some(Some(mut body)) = self.readers.rows::<_, Option<Vec<u8>>>(query).await?.pop()

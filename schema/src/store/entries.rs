@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 
 use super::{
     Store, at_most,
-    records::{self, bytes, probe},
+    records::{self, bytes, search_key},
 };
 use crate::{
     Entry, EntryId, EntryKind, StackId,
@@ -39,7 +39,7 @@ pub struct EntryQuery {
     pub root: Option<StackId>,
     /// Only those with a lower id.
     pub before: Option<EntryId>,
-    /// The most to give, if there is a most.
+    /// The most to give, or `None` for all.
     pub limit: Option<usize>,
 }
 
@@ -63,9 +63,9 @@ impl Store {
             let mut sql =
                 Composed::<(Binary, Binary)>::new("SELECT id, body FROM entries WHERE kind = ");
             sql.value::<Text>(query.kind.as_str())
-                .among::<Binary>(" AND project", query.project.as_deref().map(probe), "")
+                .among::<Binary>(" AND project", query.project.as_deref().map(search_key), "")
                 .among::<Binary>(" AND id", query.id.map(|id| bytes(id.0)), "")
-                .among::<Binary>(" AND subject", query.subject.as_deref().map(probe), "")
+                .among::<Binary>(" AND subject", query.subject.as_deref().map(search_key), "")
                 .among::<Binary>(" AND root", query.root.map(|id| bytes(id.0)), "");
             if let Some(before) = query.before {
                 sql.sql(" AND id < ").value::<Binary>(bytes(before.0));

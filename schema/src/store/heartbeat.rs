@@ -35,13 +35,13 @@ pub struct Heartbeat {
     /// Whether the row was found missing and the caller has yet to hear of it.
     lapsed: bool,
     #[cfg(feature = "testing")]
-    stand_in: Option<Arc<dyn crate::testing::StandIn>>,
+    simulated: Option<Arc<dyn crate::testing::StandIn>>,
 }
 
 impl Store {
     /// The workers whose lease has not run out, by id.
     pub fn peers(&self) -> BoxFuture<'_, Result<Vec<Peer>>> {
-        divert!(self.peers());
+        if_simulated!(self.peers());
         Box::pin(async move {
             let alive = workers::table.filter(workers::expires_at.gt(Clock)).order(workers::id);
             let query = Select::new(alive.select((workers::id, workers::address)));
@@ -58,12 +58,12 @@ impl Store {
     /// A heartbeat that connects on first use, in the runtime that uses it.
     pub fn heartbeat(&self, peer: Peer, lease: Duration) -> Heartbeat {
         Heartbeat {
-            pool: self.writers.aside(lease),
+            pool: self.writers.dedicated(lease),
             peer,
             lease,
             lapsed: false,
             #[cfg(feature = "testing")]
-            stand_in: self.stand_in.clone(),
+            simulated: self.simulated.clone(),
         }
     }
 }
@@ -72,7 +72,7 @@ impl Heartbeat {
     /// Extends the lease. False if the row had to be made, at the start or after an eviction.
     pub fn renew(&mut self) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
-            divert!(self.renew(&self.peer, self.lease).await);
+            if_simulated!(self.renew(&self.peer, self.lease).await);
             let id = bytes(self.peer.id.0);
             let lease = i64::try_from(self.lease.as_millis()).unwrap_or(i64::MAX).min(i64::MAX / 2);
             let expiry = workers::expires_at.eq(Clock + lease);
@@ -99,7 +99,7 @@ impl Heartbeat {
     /// Deletes the rows whose lease has run out, which orphans their claims, and counts them.
     pub fn evict_expired(&mut self) -> BoxFuture<'_, Result<usize>> {
         Box::pin(async move {
-            divert!(self.evict_expired().await);
+            if_simulated!(self.evict_expired().await);
             let expired = workers::table.filter(workers::expires_at.le(Clock));
             self.run(Statement::new(diesel::delete(expired))).await
         })
@@ -108,7 +108,7 @@ impl Heartbeat {
     /// Deletes its own row, so that its claims are taken over at once.
     pub fn retire(self) -> BoxFuture<'static, Result<()>> {
         Box::pin(async move {
-            divert!(self.retire(self.peer.id).await);
+            if_simulated!(self.retire(self.peer.id).await);
             let own = workers::table.find(bytes(self.peer.id.0));
             self.run(Statement::new(diesel::delete(own))).await.map(drop)
         })

@@ -62,7 +62,7 @@ pub struct StackQuery {
     pub ascending: bool,
     /// Only those that follow this stack in that order. With `sort`, none follows an unknown one.
     pub marker: Option<StackId>,
-    /// The most to give, if there is a most.
+    /// The most to give, or `None` for all.
     pub limit: Option<usize>,
 }
 
@@ -89,7 +89,7 @@ impl StackQuery {
         const COUNT: &str = " AND (SELECT COUNT(*) FROM stack_tags WHERE stack = stacks.id AND tag";
         let ids = |ids: &[StackId]| ids.iter().map(|id| bytes(id.0)).collect::<Vec<_>>();
         let texts = |texts: &[String]| -> BTreeSet<_> {
-            texts.iter().map(|text| records::probe(text)).collect()
+            texts.iter().map(|text| records::search_key(text)).collect()
         };
 
         let mut sql = Composed::new(select);
@@ -136,13 +136,18 @@ impl StackQuery {
             Some(marker) if self.sort.is_empty() => {
                 sql.sql(" AND id").sql(beyond).value::<Binary>(marker)
             }
-            // Another project's stack is no marker: the page would tell of its name.
+            // Another project's stack must not be a marker: the page would reveal how its name
+            // sorts.
             Some(marker) => (sql.sql(" AND (").each(&keys, "").sql(")").sql(beyond))
                 .sql("(SELECT ")
                 .each(&keys, "")
                 .sql(" FROM stacks marker WHERE id = ")
                 .value::<Binary>(marker)
-                .among::<Binary>(" AND project", self.project.as_deref().map(records::probe), "")
+                .among::<Binary>(
+                    " AND project",
+                    self.project.as_deref().map(records::search_key),
+                    "",
+                )
                 .sql(")"),
         }
         .sql(" ORDER BY ")
@@ -205,11 +210,11 @@ impl Store {
         project: &'a str,
         name: &'a str,
     ) -> BoxFuture<'a, Result<Option<Stack>>> {
-        divert!(self.stack_named(project, name));
+        if_simulated!(self.stack_named(project, name));
         Box::pin(async move {
             let query = stacks::table
-                .filter(stacks::project.eq(records::probe(project)))
-                .filter(stacks::name.eq(records::probe(name)))
+                .filter(stacks::project.eq(records::search_key(project)))
+                .filter(stacks::name.eq(records::search_key(name)))
                 .filter(stacks::deleted_at.is_null())
                 .filter(stacks::depth.ge(0))
                 .order((stacks::depth, stacks::id.desc()))

@@ -4,11 +4,11 @@
 //! take no lock, and each of their statements sees the commits that came before it.
 
 /// Returns a simulated database's answer, if that is what a store, lock or heartbeat has.
-macro_rules! divert {
+macro_rules! if_simulated {
     ($owner:ident . $($call:tt)*) => {
         #[cfg(feature = "testing")]
-        if let Some(stand_in) = &$owner.stand_in {
-            return stand_in.$($call)*;
+        if let Some(simulated) = &$owner.simulated {
+            return simulated.$($call)*;
         }
     };
 }
@@ -22,7 +22,7 @@ mod read;
 mod records;
 mod reseal;
 mod sealing;
-mod survey;
+mod status;
 mod sweep;
 mod transaction;
 mod walk;
@@ -34,7 +34,7 @@ pub use entries::EntryQuery;
 pub use heartbeat::{Heartbeat, Peer};
 pub use lists::{EventQuery, ResourceQuery, StackKey, StackQuery};
 pub use reseal::Resealed;
-pub use survey::StateCount;
+pub use status::StateCount;
 pub use sweep::{Backlog, DuePoint};
 pub use transaction::Transaction;
 pub use walk::Stretch;
@@ -43,7 +43,7 @@ use futures::future::BoxFuture;
 
 use crate::{
     KeyFile, Keyring, Timestamp,
-    db::{Hosts, Limits, PATIENCE, Pool},
+    db::{Hosts, Limits, Pool, TIMEOUT},
     error::{Error, Result},
     migrate,
     sql::{
@@ -72,14 +72,14 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Store {
     keyring: Keyring,
-    last_read: Arc<sealing::LastRead>,
+    keyring_cache: Arc<sealing::KeyringCache>,
     writers: Arc<Pool>,
-    /// Apart from the writers, so that those who wait for a lock cannot starve its holder's reads.
+    /// A pool of their own, so that writers who wait for a lock cannot starve its holder's reads.
     readers: Arc<Pool>,
     #[cfg(feature = "testing")]
     pub(crate) faults: Option<crate::testing::Faults>,
     #[cfg(feature = "testing")]
-    pub(crate) stand_in: Option<Arc<dyn crate::testing::StandIn>>,
+    pub(crate) simulated: Option<Arc<dyn crate::testing::StandIn>>,
 }
 
 impl Store {
@@ -94,20 +94,20 @@ impl Store {
     pub(crate) fn on(hosts: Arc<Hosts>, keyring: Keyring, options: Options) -> Self {
         let idle_in_transaction = options.idle_in_transaction;
         // Every commit empties the cache of each reader, so only the writer gains by a large one.
-        let limits = Limits { statement: PATIENCE, idle_in_transaction, cache: 1 << 10 };
+        let limits = Limits { statement: TIMEOUT, idle_in_transaction, cache: 1 << 10 };
         let writers = match hosts.dialect() {
             Dialect::Sqlite => 1,
             Dialect::Postgres | Dialect::MariaDb => options.connections.saturating_mul(2) / 3,
         };
         Self {
             keyring,
-            last_read: Arc::default(),
+            keyring_cache: Arc::default(),
             readers: Pool::new(hosts.clone(), limits, options.connections.saturating_sub(writers)),
             writers: Pool::new(hosts, Limits { cache: 16 << 10, ..limits }, writers),
             #[cfg(feature = "testing")]
             faults: None,
             #[cfg(feature = "testing")]
-            stand_in: None,
+            simulated: None,
         }
     }
 
@@ -118,7 +118,7 @@ impl Store {
 
     /// The time on the database's clock.
     pub fn now(&self) -> BoxFuture<'_, Result<Timestamp>> {
-        divert!(self.now());
+        if_simulated!(self.now());
         Box::pin(async move {
             only(self.readers.rows(Select::new(diesel::select(Clock))).await?).map(Timestamp)
         })

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How much is decoded between two chances for other tasks to run.
-const BYTES_PER_BREATH: usize = 256 << 10;
+const BYTES_PER_YIELD: usize = 256 << 10;
 
 /// Ids and bodies, each once and by id.
 type Found = BTreeMap<Vec<u8>, Vec<u8>>;
@@ -78,7 +78,7 @@ impl Wanted {
 impl Store {
     /// Reads records without a lock. A commit may fall between those of different keys.
     pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
-        divert!(self.read(keys));
+        if_simulated!(self.read(keys));
         Box::pin(async move { read(&mut self.readers.session().await?, &self.keyring, keys).await })
     }
 }
@@ -136,13 +136,13 @@ async fn open_all<R: Record + DeserializeOwned>(
     found: Found,
 ) -> Result<Vec<R>> {
     let mut all = Vec::with_capacity(found.len());
-    let mut unbroken = 0;
+    let mut since_yield = 0;
     for row in found {
-        if unbroken >= BYTES_PER_BREATH {
-            session.breathe().await?;
-            unbroken = 0;
+        if since_yield >= BYTES_PER_YIELD {
+            session.keep_alive().await?;
+            since_yield = 0;
         }
-        unbroken += row.1.len();
+        since_yield += row.1.len();
         all.push(records::open(keyring, row)?);
     }
     Ok(all)

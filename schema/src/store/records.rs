@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::{
     Entry, Event, Keyring, Receipt, Resource, Schedule, Stack, StackId, SyncPoint, Timestamp,
     error::{Error, Result},
-    seal::Place,
+    seal::RowId,
     sql::{
         sets::Row,
         tables::{entries, events, receipts, resources, stack_tags, stacks, sync_points},
@@ -52,11 +52,11 @@ pub(super) fn open<R: Record + DeserializeOwned>(
     keyring: &Keyring,
     (id, body): (Vec<u8>, Vec<u8>),
 ) -> Result<R> {
-    keyring.open_record(Place { table: R::TABLE, id: &id }, body)
+    keyring.open_record(RowId { table: R::TABLE, id: &id }, body)
 }
 
 fn seal<R: Record + serde::Serialize>(context: &Context, id: &[u8], record: &R) -> Result<Vec<u8>> {
-    context.keyring.seal_record(Place { table: R::TABLE, id }, record)
+    context.keyring.seal_record(RowId { table: R::TABLE, id }, record)
 }
 
 pub(super) fn bytes(id: Uuid) -> Vec<u8> {
@@ -69,12 +69,12 @@ pub(super) fn id<Id: From<Uuid>>(bytes: &[u8]) -> Result<Id> {
 
 /// Text to look for. What is longer than any stored name is cut to a length at which it still
 /// matches nothing, so that it cannot overflow a packet.
-pub(super) fn probe(text: &str) -> Vec<u8> {
+pub(super) fn search_key(text: &str) -> Vec<u8> {
     text.as_bytes()[..text.len().min(4 * MAX_NAME + 1)].to_vec()
 }
 
 pub(super) fn full_name(stack: StackId, name: &str) -> Vec<u8> {
-    [bytes(stack.0), probe(name)].concat()
+    [bytes(stack.0), search_key(name)].concat()
 }
 
 pub(super) fn event_id(root: StackId, position: i64) -> Vec<u8> {
@@ -83,7 +83,7 @@ pub(super) fn event_id(root: StackId, position: i64) -> Vec<u8> {
 
 /// The byte between the two is in no UTF-8 text.
 pub(super) fn receipt_id(project: &str, request: &str) -> Vec<u8> {
-    [probe(project), probe(request)].join(&0xff)
+    [search_key(project), search_key(request)].join(&0xff)
 }
 
 fn name(what: &str, text: &str) -> Result<Vec<u8>> {
@@ -100,7 +100,7 @@ impl Record for Stack {
         let name_bytes = name("a stack's name", &self.name)?;
         let is_live_root = self.parent.is_none() && self.deleted_at.is_none();
         let depth = self.parent.as_ref().map_or(0, |parent| parent.path.len().max(1) as i64);
-        // No list reaches this depth.
+        // Listings ask for a depth of 0 or more, so this keeps snapshots out of them.
         let depth = if self.snapshot.is_some() { -1 } else { depth };
         Ok(Row::default()
             .fixed(stacks::id, self.id.0.into_bytes())
@@ -108,7 +108,7 @@ impl Record for Stack {
             .fixed(stacks::parent, self.parent.as_ref().map(|parent| parent.stack.0.into_bytes()))
             .fixed(stacks::depth, depth)
             .fixed(stacks::project, name("a project's id", &self.project)?)
-            .fixed(stacks::owner, self.owner.as_deref().map(probe))
+            .fixed(stacks::owner, self.owner.as_deref().map(search_key))
             .fixed(stacks::created_at, self.created_at.0)
             .set(stacks::live_name, is_live_root.then(|| name_bytes.clone()))
             .set(stacks::name, name_bytes)

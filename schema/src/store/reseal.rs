@@ -16,7 +16,7 @@ use super::{
 use crate::{
     StackId,
     error::{Error, Result},
-    seal::{KeyId, Place, key_id_of},
+    seal::{KeyId, RowId, key_id_of},
     sql::{
         Select, Statement,
         tables::{contents, entries, events, receipts, resources, stacks, sync_points, trees},
@@ -54,7 +54,7 @@ impl Store {
     pub fn reseal(&self) -> BoxFuture<'_, Result<Resealed>> {
         Box::pin(async move {
             let key = self.change_keys(|keyring| Ok(keyring.rotated())).await?.sealing_id();
-            self.outwait_trust().await?;
+            self.wait_for_caches().await?;
 
             let mut done = Resealed::default();
             let mut last = None;
@@ -68,7 +68,7 @@ impl Store {
 
             self.change_keys(|keyring| match keyring.sealing_id() == key {
                 true => Ok(keyring.without_former()),
-                false => Err(overtaken()),
+                false => Err(superseded()),
             })
             .await?;
             Ok(done)
@@ -85,7 +85,7 @@ impl Store {
                 begun => begun?,
             };
             if transaction.context.keyring.sealing_id() != key {
-                return Err(overtaken());
+                return Err(superseded());
             }
             let (mut updates, mut size) = (Vec::new(), 0);
             while updates.len() < BATCH_ROWS
@@ -99,7 +99,7 @@ impl Store {
                     }
                     Ok(None) => {}
                     Err(error @ Error::Corrupt(_)) => {
-                        tracing::error!(%error, "passing over a row");
+                        tracing::error!(%error, "skipping a damaged row");
                         done.damaged += 1;
                     }
                     Err(error) => return Err(error),
@@ -147,7 +147,7 @@ impl Cell {
                 let Some(mut body) = found.into_iter().flatten().flatten().next() else {
                     return Ok(None);
                 };
-                let place = Place { table: stringify!($table), id: &$id };
+                let place = RowId { table: stringify!($table), id: &$id };
                 let body = context.keyring.reseal(place, &mut body)?;
                 let size = body.len();
                 (Statement::new(diesel::update(row).set($table::$sealed.eq(body))), size)
@@ -169,6 +169,6 @@ impl Cell {
     }
 }
 
-fn overtaken() -> Error {
+fn superseded() -> Error {
     Error::Setup("another resealing has begun, with another key: let that one finish".to_owned())
 }

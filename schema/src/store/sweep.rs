@@ -52,7 +52,7 @@ type Entry = (Vec<u8>, Vec<u8>, Option<i64>);
 impl Store {
     /// The backlog of one tree or of all, with at most `limit` points in each of its lists.
     pub fn backlog(&self, tree: Option<StackId>, limit: usize) -> BoxFuture<'_, Result<Backlog>> {
-        divert!(self.backlog(tree, limit));
+        if_simulated!(self.backlog(tree, limit));
         Box::pin(async move {
             let now = self.now().await?;
             let queries = {
@@ -95,7 +95,7 @@ impl Store {
 
     /// The sync points that the database says this worker holds.
     pub fn claims_of(&self, worker: WorkerId) -> BoxFuture<'_, Result<Vec<(StackId, PointId)>>> {
-        divert!(self.claims_of(worker));
+        if_simulated!(self.claims_of(worker));
         Box::pin(async move {
             let query = points::table
                 .filter(points::due_at.is_null())

@@ -30,7 +30,7 @@ pub struct Transaction {
     #[cfg(feature = "testing")]
     faults: Option<crate::testing::Faults>,
     #[cfg(feature = "testing")]
-    stand_in: Option<Box<dyn crate::testing::Lock>>,
+    simulated: Option<Box<dyn crate::testing::Lock>>,
 }
 
 impl Store {
@@ -50,8 +50,8 @@ impl Store {
     pub fn begin_new(&self, root: StackId) -> BoxFuture<'_, Result<Transaction>> {
         Box::pin(async move {
             #[cfg(feature = "testing")]
-            if let Some(stand_in) = &self.stand_in {
-                let (lock, revision, now) = stand_in.begin_new(root).await?;
+            if let Some(simulated) = &self.simulated {
+                let (lock, revision, now) = simulated.begin_new(root).await?;
                 let (session, keyring) = (self.writers.unconnected(), self.keyring.clone());
                 let context = Context { keyring, root, now };
                 return Ok(Transaction {
@@ -59,12 +59,12 @@ impl Store {
                     context,
                     revision,
                     faults: None,
-                    stand_in: Some(lock),
+                    simulated: Some(lock),
                 });
             }
             let mut session = self.writers.session().await?;
             let (revision, now) = only(session.begin(Select::new(LockTree(bytes(root.0)))).await?)?;
-            let keyring = self.sealer(&mut session, Timestamp(now), revision == 1).await?;
+            let keyring = self.sealing_keyring(&mut session, Timestamp(now), revision == 1).await?;
             Ok(Transaction {
                 session,
                 context: Context { keyring, root, now: Timestamp(now) },
@@ -72,7 +72,7 @@ impl Store {
                 #[cfg(feature = "testing")]
                 faults: self.faults.clone(),
                 #[cfg(feature = "testing")]
-                stand_in: None,
+                simulated: None,
             })
         })
     }
@@ -92,7 +92,7 @@ impl Transaction {
     /// Reads records. Those of its own tree cannot change until it ends.
     pub fn read<'a>(&'a mut self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
         Box::pin(async move {
-            divert!(self.read(keys).await);
+            if_simulated!(self.read(keys).await);
             read::read(&mut self.session, &self.context.keyring, keys).await
         })
     }
@@ -102,7 +102,7 @@ impl Transaction {
     /// An update never moves a record to another tree, stack or project, or renames a resource.
     pub fn commit(mut self, changes: &Changes) -> BoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            divert!(self.commit(changes).await);
+            if_simulated!(self.commit(changes).await);
             #[cfg(feature = "testing")]
             if let Some(fault) = self
                 .faults

@@ -1,4 +1,4 @@
-//! Going through all the trees, in stretches that each cost a short query.
+//! Going through all the trees, in ranges that each cost a short query.
 
 use diesel::{ExpressionMethods, QueryDsl, sql_types::Binary};
 use futures::future::BoxFuture;
@@ -21,7 +21,7 @@ impl Stretch {
         self.0.iter().map(|root| id(root))
     }
 
-    /// `lead WHERE root` is in the stretch.
+    /// `lead WHERE root` is in the range.
     pub(super) fn select<ST>(&self, lead: &'static str) -> Composed<ST> {
         let [high, low] =
             [self.0.first(), self.0.last()].map(|end| end.cloned().unwrap_or_default());
@@ -32,7 +32,7 @@ impl Stretch {
 }
 
 impl Store {
-    /// The first stretch, or the one after another. The newest trees come first, so that those which
+    /// The first range, or the one after another. The newest trees come first, so that those which
     /// are made meanwhile cannot prolong a walk.
     pub fn next_stretch(&self, after: Option<Stretch>) -> BoxFuture<'_, Result<Option<Stretch>>> {
         Box::pin(async move {

@@ -1,8 +1,8 @@
 //! Turns a transaction's changes into few statements.
 //!
 //! A small commit is one batch. A large one is sealed and sent in rounds, so that it takes little
-//! memory and the server never sees the transaction idle for long. Each round is what has been sealed
-//! while the database worked on the one before.
+//! memory and the server never sees the transaction idle for long. Each round is what has been
+//! sealed while the database worked on the one before.
 
 use std::{
     collections::BTreeSet,
@@ -67,7 +67,7 @@ pub(super) async fn commit(
     let all: [Statements<'_>; _] = [
         // First, so that the repeat of a request is told from a clash of names.
         put(context, Mode::Insert, changes.receipts.iter()),
-        // Then what is little to seal and much to write, so that the database does not wait.
+        // Then what needs little sealing and much writing, to keep the database busy meanwhile.
         remove!(sync_points.id, points.removed.iter(), REMOVAL_BYTES),
         put(context, Mode::Insert, own.inserted.iter()),
         // The root's name is in a unique index, so it is no row for an upsert.

@@ -2,18 +2,18 @@
 //!
 //! Whatever fails here panics, since no test could go on.
 
-mod stand_in;
+mod simulated;
 
 use std::sync::Arc;
 
 use diesel::sql_types::{BigInt, Binary};
-pub use stand_in::{Answer, Lock, StandIn, simulate_host};
+pub use simulated::{Answer, Lock, StandIn, simulate_host};
 use tempfile::TempDir;
 use uuid::Uuid;
 
 use crate::{
     Changes, Error, KeyFile, Options, StackId, Store,
-    db::{Connection, Limits, PATIENCE, Target},
+    db::{Connection, Limits, TIMEOUT, Target},
     sql::{FromRow, Select, dialect::Dialect},
 };
 
@@ -160,7 +160,7 @@ fn dialect(url: &str) -> Dialect {
 }
 
 async fn connect(url: &str) -> Connection {
-    let limits = Limits { statement: 4 * PATIENCE, idle_in_transaction: PATIENCE, cache: 1 << 10 };
+    let limits = Limits { statement: 4 * TIMEOUT, idle_in_transaction: TIMEOUT, cache: 1 << 10 };
     Connection::open(&target(url), limits).await.expect("a connection")
 }
 

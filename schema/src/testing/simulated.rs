@@ -46,12 +46,12 @@ pub trait Lock: Send + Sync {
 
 impl Store {
     /// A store on a simulated database. All of them have the same keys.
-    pub fn simulated(stand_in: Arc<dyn StandIn>) -> Self {
+    pub fn simulated(simulated: Arc<dyn StandIn>) -> Self {
         static KEYRING: LazyLock<Keyring> =
             LazyLock::new(|| Keyring::for_new_database(&TestDatabase::keys()));
         let nowhere = Hosts::parse("sqlite:///dev/null/simulated").expect("a URL");
         let mut store = Self::on(Arc::new(nowhere), KEYRING.clone(), Options::default());
-        store.stand_in = Some(stand_in);
+        store.simulated = Some(simulated);
         store
     }
 }

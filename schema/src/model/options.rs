@@ -1,12 +1,11 @@
 //! What a template and its environment say of a resource, besides its type and its properties.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
 
 use super::{Map, Secrets, is_default};
 
-/// The terms on which a stack holds a resource. They are stored with it, so that a delete needs
+/// A resource's metadata, policies and hooks. They are stored with it, so that a delete needs
 /// nothing of the template.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,13 +25,13 @@ pub struct Terms {
     /// Where its actions pause.
     #[serde(skip_serializing_if = "is_default")]
     pub hooks: Vec<Hook>,
-    /// What is secret in its properties and in these terms.
+    /// What is secret in its properties and in these options.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Option<Sensitive>,
 }
 
-/// What is secret in a record. An empty one says that nothing is. A record that has none at all
-/// may be older than marks, and says nothing.
+/// What is secret in a record. An empty one means that nothing is. A record without one was
+/// written before marks existed, so its secrets are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sensitive {
@@ -58,9 +57,10 @@ pub enum Deletion {
     Snapshot,
 }
 
-/// A place before or after an action at which a point pauses until a user lets it go on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A breakpoint before or after an action, at which a point pauses until a user clears it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Hook {
     /// Before a create, in the creation of a stack.
     PreCreate,
@@ -77,23 +77,8 @@ pub enum Hook {
 }
 
 impl Hook {
-    const NAMES: [(Self, &str); 6] = [
-        (Self::PreCreate, "pre-create"),
-        (Self::PreUpdate, "pre-update"),
-        (Self::PreDelete, "pre-delete"),
-        (Self::PostCreate, "post-create"),
-        (Self::PostUpdate, "post-update"),
-        (Self::PostDelete, "post-delete"),
-    ];
-
     /// The hook that Heat spells so, such as `pre-create`.
     pub fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(_, each)| *each == name).map(|(hook, _)| *hook)
-    }
-}
-
-impl fmt::Display for Hook {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAMES[*self as usize].1)
+        name.parse().ok()
     }
 }

@@ -1,4 +1,4 @@
-//! What operators ask of a whole database.
+//! The state of a whole database, for metrics and `settle doctor`.
 
 use diesel::{
     ExpressionMethods, QueryDsl,
