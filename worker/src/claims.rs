@@ -6,13 +6,13 @@ use parking_lot::Mutex;
 use settle_schema::PointId;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
-/// The right to hold one claim.
+/// A permit to hold one claim.
 pub(crate) type Slot = OwnedSemaphorePermit;
 
-type Held = Arc<Mutex<HashMap<PointId, Arc<Seat>>>>;
+type Held = Arc<Mutex<HashMap<PointId, Arc<ClaimState>>>>;
 
 #[derive(Default)]
-struct Seat {
+struct ClaimState {
     nudge: Notify,
     /// A claim that is not committed yet has none.
     slot: Mutex<Option<Slot>>,
@@ -27,7 +27,7 @@ pub(crate) struct Claims {
 /// One claim in memory. It is forgotten when this is dropped, however its check ends.
 pub(crate) struct Hold {
     point: PointId,
-    seat: Arc<Seat>,
+    state: Arc<ClaimState>,
     held: Held,
 }
 
@@ -54,15 +54,15 @@ impl Claims {
     }
 
     pub(crate) fn hold(&self, point: PointId) -> Hold {
-        let seat = Arc::<Seat>::default();
-        self.held.lock().insert(point, seat.clone());
-        Hold { point, seat, held: self.held.clone() }
+        let state = Arc::<ClaimState>::default();
+        self.held.lock().insert(point, state.clone());
+        Hold { point, state, held: self.held.clone() }
     }
 
-    /// Gives a slot to the hold on a point.
-    pub(crate) fn seat(&self, point: PointId, slot: Option<Slot>) {
-        if let Some(seat) = self.held.lock().get(&point) {
-            *seat.slot.lock() = slot;
+    /// Gives a slot to the claim on a point, once that is committed.
+    pub(crate) fn give_slot(&self, point: PointId, slot: Option<Slot>) {
+        if let Some(state) = self.held.lock().get(&point) {
+            *state.slot.lock() = slot;
         }
     }
 
@@ -72,28 +72,28 @@ impl Claims {
 
     /// Cuts short the wait of a point that is held here.
     pub(crate) fn nudge(&self, point: PointId) {
-        if let Some(seat) = self.held.lock().get(&point) {
-            seat.nudge.notify_one();
+        if let Some(state) = self.held.lock().get(&point) {
+            state.nudge.notify_one();
         }
     }
 }
 
 impl Hold {
     pub(crate) async fn nudged(&self) {
-        self.seat.nudge.notified().await;
+        self.state.nudge.notified().await;
     }
 
-    /// Ends the hold, and passes its slot on.
+    /// Forgets the claim, and passes its slot on.
     pub(crate) fn into_slot(self) -> Option<Slot> {
-        self.seat.slot.lock().take()
+        self.state.slot.lock().take()
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
         let mut held = self.held.lock();
-        // The point may have been lost and claimed anew while this hold's check was still running.
-        if held.get(&self.point).is_some_and(|seat| Arc::ptr_eq(seat, &self.seat)) {
+        // The point may have been lost and claimed anew while this claim's check was still running.
+        if held.get(&self.point).is_some_and(|state| Arc::ptr_eq(state, &self.state)) {
             held.remove(&self.point);
         }
     }

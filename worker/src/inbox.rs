@@ -1,16 +1,11 @@
 //! Tasks that wait for a free slot. Trees take turns, so that a huge one cannot starve a small one.
 
-use std::{
-    collections::{HashMap, HashSet, VecDeque},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use parking_lot::Mutex;
 use settle_converge::Task;
 use settle_schema::{PointId, StackId};
 use tokio::sync::Notify;
-
-use crate::{committer::Job, worker::Shared};
 
 /// Beyond this, a tree that has tasks here leaves its further ones to the sweep.
 const CAPACITY: usize = 1 << 20;
@@ -18,12 +13,12 @@ const CAPACITY: usize = 1 << 20;
 /// How a task has reached the worker.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Source {
-    /// From the commit that made it ready, or the reminder of that commit. Each comes once.
+    /// From the commit that made it ready, or that commit's timer. Each comes once.
     Message,
-    /// From the database, which goes on bringing it until it is claimed.
+    /// From a sweep, which finds it again and again until it is claimed.
     Sweep,
-    /// The same, from a worker that has died.
-    Orphan,
+    /// From a sweep too, and claimed by a worker that has died.
+    Takeover,
 }
 
 /// A queue for each tree, which holds no task twice.
@@ -67,18 +62,22 @@ impl Inbox {
         self.queues.lock().present.len()
     }
 
-    /// Whether another tree or an orphan waits for a slot, so that this tree should not cling to its own.
-    pub(crate) fn has_rival(&self, root: StackId) -> bool {
+    /// Whether another tree's task, or a takeover, waits for a slot that this tree could give up.
+    pub(crate) fn has_contender(&self, root: StackId) -> bool {
         let queues = self.queues.lock();
         queues.turns.iter().any(|other| *other != root)
-            || queues.next_of(root) == Some(Source::Orphan)
+            || queues.next_of(root) == Some(Source::Takeover)
     }
 
     /// Leaves only the first `most` tasks of each tree that has a queue here.
     ///
-    /// Where workers are full, what is due waits in their queues already. A claim that comes second
-    /// still takes the tree's lock, so each must not queue it all. The oldest may have been lost.
-    pub(crate) fn thin(&self, tasks: impl Iterator<Item = Task>, most: usize) -> Vec<Task> {
+    /// When workers are full, most due tasks are already in some worker's queue. A second claim
+    /// still takes the tree's lock, so only the oldest are queued again, in case they were lost.
+    pub(crate) fn limit_per_tree(
+        &self,
+        tasks: impl Iterator<Item = Task>,
+        most: usize,
+    ) -> Vec<Task> {
         let (queues, mut seen) = (self.queues.lock(), HashMap::new());
         let stays = |task: &Task| {
             !queues.by_tree.contains_key(&task.root)
@@ -100,18 +99,19 @@ impl Inbox {
         self.arrived.notify_one();
     }
 
-    /// Queues what dead workers have left, ahead of each tree's other tasks, which may be thousands.
-    pub(crate) fn push_orphans(&self, orphans: Vec<Task>) {
+    /// Queues what dead workers have left, ahead of each tree's other tasks, which may be
+    /// thousands.
+    pub(crate) fn push_takeovers(&self, takeovers: Vec<Task>) {
         let Queues { turns, by_tree, present } = &mut *self.queues.lock();
         let mut queued = HashMap::<_, HashSet<_>>::new();
-        for task in orphans.iter().filter(|task| present.contains_key(task)) {
+        for task in takeovers.iter().filter(|task| present.contains_key(task)) {
             queued.entry(task.root).or_default().insert(task.point);
         }
         for (root, points) in queued {
             by_tree.entry(root).or_default().retain(|point| !points.contains(point));
         }
-        for task in orphans {
-            present.insert(task, Source::Orphan);
+        for task in takeovers {
+            present.insert(task, Source::Takeover);
             turns.extend((!by_tree.contains_key(&task.root)).then_some(task.root));
             by_tree.entry(task.root).or_default().push_front(task.point);
         }
@@ -119,49 +119,27 @@ impl Inbox {
     }
 
     /// Takes up to `most` of a tree's next tasks, if they came in messages and no other tree waits.
-    pub(crate) fn draw(&self, root: StackId, most: usize) -> Vec<Task> {
+    pub(crate) fn take_next(&self, root: StackId, most: usize) -> Vec<Task> {
         let queues = &mut *self.queues.lock();
-        let mut drawn = Vec::new();
-        while drawn.len() < most
+        let mut from_inbox = Vec::new();
+        while from_inbox.len() < most
             && queues.turns == [root]
             && queues.next_of(root) == Some(Source::Message)
         {
-            drawn.extend(queues.pop().map(|(task, _)| task));
+            from_inbox.extend(queues.pop().map(|(task, _)| task));
         }
-        drawn
+        from_inbox
     }
 
-    fn pop(&self) -> Option<(Task, Source)> {
+    pub(crate) fn pop(&self) -> Option<(Task, Source)> {
         self.queues.lock().pop()
     }
 
-    async fn not_empty(&self) {
+    pub(crate) async fn not_empty(&self) {
         while self.len() == 0 {
             self.arrived.notified().await;
         }
     }
-}
-
-/// Pairs tasks with free slots, and has them claimed.
-pub(crate) async fn pump(worker: Arc<Shared>) {
-    let work = async {
-        loop {
-            worker.inbox.not_empty().await;
-            worker.lease.regain().await;
-            let mut slot = worker.claims.slot().await;
-            // All that can go now goes together, so that it shares a commit.
-            let mut jobs = Vec::new();
-            while let Some((free, (task, source))) =
-                slot.and_then(|free| Some((free, worker.inbox.pop()?)))
-            {
-                jobs.push((task.root, Job::Claim(task.point, free, source)));
-                slot = worker.claims.try_slot();
-            }
-            worker.submit(jobs);
-        }
-    };
-    worker.draining.run_until_cancelled(work).await;
-    worker.engine.dispatch(std::iter::from_fn(|| Some(worker.inbox.pop()?.0)).collect());
 }
 
 #[cfg(test)]
@@ -175,31 +153,31 @@ mod tests {
     }
 
     #[test]
-    fn only_a_tree_that_has_a_queue_is_thinned() {
+    fn only_a_tree_that_has_a_queue_is_limited() {
         let inbox = Inbox::default();
         inbox.push(vec![task((1, 1))], Source::Message);
         let due = [(1, 2), (2, 3), (1, 4), (2, 5), (1, 6), (2, 7)].map(task);
         let left = [(1, 2), (2, 3), (1, 4), (2, 5), (2, 7)].map(task);
-        assert_eq!(inbox.thin(due.into_iter(), 2), left);
+        assert_eq!(inbox.limit_per_tree(due.into_iter(), 2), left);
     }
 
     #[test]
-    fn a_draw_stops_at_a_swept_task_and_never_passes_another_tree() {
+    fn taking_the_next_tasks_stops_at_a_swept_task_and_never_passes_another_tree() {
         let (inbox, root) = (Inbox::default(), task((1, 0)).root);
         inbox.push([(1, 1), (1, 2), (1, 3)].map(task).into(), Source::Message);
         inbox.push(vec![task((1, 4))], Source::Sweep);
-        assert_eq!(inbox.draw(root, 2), [(1, 1), (1, 2)].map(task));
-        assert_eq!(inbox.draw(root, 2), [task((1, 3))]);
+        assert_eq!(inbox.take_next(root, 2), [(1, 1), (1, 2)].map(task));
+        assert_eq!(inbox.take_next(root, 2), [task((1, 3))]);
         inbox.pop();
         inbox.push([(1, 5), (2, 6)].map(task).into(), Source::Message);
-        assert_eq!(inbox.draw(root, 2), []);
+        assert_eq!(inbox.take_next(root, 2), []);
     }
 
     #[test]
-    fn orphans_go_before_the_rest_of_their_tree_and_wait_only_once() {
+    fn takeovers_go_before_the_rest_of_their_tree_and_wait_only_once() {
         let inbox = Inbox::default();
         inbox.push([(1, 1), (1, 2), (1, 3), (2, 4)].map(task).into(), Source::Message);
-        inbox.push_orphans([(1, 5), (1, 3), (2, 4), (3, 6)].map(task).into());
+        inbox.push_takeovers([(1, 5), (1, 3), (2, 4), (3, 6)].map(task).into());
         let order = Vec::from_iter(std::iter::from_fn(|| Some(inbox.pop()?.0)));
         assert_eq!(order, [(1, 3), (2, 4), (3, 6), (1, 5), (1, 1), (1, 2)].map(task));
         assert_eq!(inbox.len(), 0);
@@ -209,10 +187,10 @@ mod tests {
     fn trees_take_turns_and_no_task_waits_twice() {
         let inbox = Inbox::default();
         inbox.push([(1, 1), (1, 2), (1, 3), (1, 2)].map(task).into(), Source::Message);
-        assert!(!inbox.has_rival(task((1, 0)).root) && inbox.has_rival(task((2, 0)).root));
+        assert!(!inbox.has_contender(task((1, 0)).root) && inbox.has_contender(task((2, 0)).root));
         inbox.push([(2, 4), (2, 5), (3, 6)].map(task).into(), Source::Message);
         let order = Vec::from_iter(std::iter::from_fn(|| Some(inbox.pop()?.0)));
         assert_eq!(order, [(1, 1), (2, 4), (3, 6), (1, 2), (2, 5), (1, 3)].map(task));
-        assert!(!inbox.has_rival(task((2, 0)).root));
+        assert!(!inbox.has_contender(task((2, 0)).root));
     }
 }

@@ -15,35 +15,35 @@ use tokio::{
 use crate::Settings;
 
 /// For how long the first heartbeat is tried.
-const START_PATIENCE: Duration = Duration::from_secs(10);
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// How a heartbeat ends.
+/// What the heartbeat's thread is to do.
 #[derive(Clone, Copy, PartialEq)]
-enum Order {
-    Beat,
+enum Command {
+    Renew,
     Retire,
     Abandon,
 }
 
 /// A worker's knowledge of whether its claims are safe from takeover.
 pub(crate) struct Lease {
-    standing: Arc<Standing>,
-    orders: watch::Sender<Order>,
+    validity: Arc<Validity>,
+    commands: watch::Sender<Command>,
 }
 
-struct Standing {
+struct Validity {
     /// The time in which no other worker can have taken a claim from this one.
     safe: Mutex<Range<Instant>>,
     renewed: Notify,
 }
 
-struct Pulse {
+struct HeartbeatLoop {
     heartbeat: Heartbeat,
     lease: Duration,
-    beat: Duration,
-    standing: Arc<Standing>,
+    interval: Duration,
+    validity: Arc<Validity>,
     evicted: Arc<Notify>,
-    unbroken_since: Instant,
+    renewing_since: Instant,
 }
 
 impl Lease {
@@ -54,38 +54,39 @@ impl Lease {
         evicted: Arc<Notify>,
     ) -> Result<Self, Error> {
         let now = Instant::now();
-        let standing = Arc::new(Standing { safe: Mutex::new(now..now), renewed: Notify::new() });
-        let (orders, order) = watch::channel(Order::Beat);
+        let validity = Arc::new(Validity { safe: Mutex::new(now..now), renewed: Notify::new() });
+        let (commands, command) = watch::channel(Command::Renew);
         let (first, started) = oneshot::channel();
-        let (lease, beat) = (settings.lease, settings.beat());
-        let pulse = Pulse {
+        let (lease, interval) = (settings.lease, settings.heartbeat_interval());
+        let heartbeats = HeartbeatLoop {
             heartbeat,
             lease,
-            beat,
-            standing: standing.clone(),
+            interval,
+            validity: validity.clone(),
             evicted,
-            unbroken_since: now,
+            renewing_since: now,
         };
         let no_thread = |why: String| Error::Setup(format!("cannot start the heartbeat: {why}"));
-        on_own_thread(pulse.run(first, order)).map_err(|error| no_thread(error.to_string()))?;
+        on_own_thread(heartbeats.run(first, command))
+            .map_err(|error| no_thread(error.to_string()))?;
         started.await.map_err(|error| no_thread(error.to_string()))??;
-        Ok(Self { standing, orders })
+        Ok(Self { validity, commands })
     }
 
     pub(crate) fn is_safe(&self) -> bool {
-        Instant::now() < self.standing.safe.lock().end
+        Instant::now() < self.validity.safe.lock().end
     }
 
-    /// Whether a claim that stood at that time must still stand.
+    /// Whether the lease has held without a break since then, so that no claim can have been lost.
     pub(crate) fn is_safe_since(&self, then: Instant) -> bool {
-        let safe = self.standing.safe.lock();
+        let safe = self.validity.safe.lock();
         safe.start <= then && Instant::now() < safe.end
     }
 
     /// Waits until the lease is renewed, if it has run out.
     pub(crate) async fn regain(&self) {
         loop {
-            let renewed = self.standing.renewed.notified();
+            let renewed = self.validity.renewed.notified();
             if self.is_safe() {
                 return;
             }
@@ -95,18 +96,18 @@ impl Lease {
 
     /// Waits until the heartbeat has ended, for whatever reason.
     pub(crate) async fn ended(&self) {
-        self.orders.closed().await;
+        self.commands.closed().await;
     }
 
     /// Ends the heartbeat and removes its row, which frees every claim at once.
     pub(crate) async fn retire(&self) {
-        self.orders.send_replace(Order::Retire);
-        self.orders.closed().await;
+        self.commands.send_replace(Command::Retire);
+        self.commands.closed().await;
     }
 
     /// Ends the heartbeat, and leaves its row to expire.
     pub(crate) fn abandon(&self) {
-        self.orders.send_replace(Order::Abandon);
+        self.commands.send_replace(Command::Abandon);
     }
 }
 
@@ -122,18 +123,18 @@ fn on_own_thread(work: impl Future<Output = ()> + Send + 'static) -> std::io::Re
         .map(drop)
 }
 
-impl Pulse {
+impl HeartbeatLoop {
     async fn run(
         mut self,
         first: oneshot::Sender<Result<(), Error>>,
-        mut orders: watch::Receiver<Order>,
+        mut commands: watch::Receiver<Command>,
     ) {
         // A database that is slow for a moment must not keep a worker from starting.
-        let give_up = Instant::now() + START_PATIENCE;
+        let give_up = Instant::now() + START_TIMEOUT;
         let started = loop {
             match self.renew().await {
                 Err(error) if error.is_transient() && Instant::now() < give_up => {
-                    tokio::time::sleep(self.beat).await;
+                    tokio::time::sleep(self.interval).await;
                 }
                 result => break result.map(drop),
             }
@@ -143,7 +144,7 @@ impl Pulse {
             return;
         }
         let mut healthy = true;
-        while tokio::time::timeout(self.beat, orders.changed()).await.is_err() {
+        while tokio::time::timeout(self.interval, commands.changed()).await.is_err() {
             let result = self.renew_and_evict().await;
             match &result {
                 Err(error) if healthy => tracing::warn!(%error, "cannot renew the worker's lease"),
@@ -152,7 +153,7 @@ impl Pulse {
             }
             healthy = result.is_ok();
         }
-        if *orders.borrow() == Order::Retire
+        if *commands.borrow() == Command::Retire
             && let Err(error) = self.heartbeat.retire().await
         {
             tracing::warn!(%error, "cannot retire the worker; its lease will run out instead");
@@ -163,16 +164,16 @@ impl Pulse {
     async fn renew(&mut self) -> Result<Duration, Error> {
         // The database starts the new lease later than this, so the worker gives up first.
         let asked = Instant::now();
-        let row_stood = self.heartbeat.renew().await.inspect_err(|_| {
-            self.unbroken_since = Instant::now();
+        let row_existed = self.heartbeat.renew().await.inspect_err(|_| {
+            self.renewing_since = Instant::now();
         })?;
-        let (mut safe, now) = (self.standing.safe.lock(), Instant::now());
-        if safe.end <= now || !row_stood {
-            (safe.start, self.unbroken_since) = (now, now);
+        let (mut safe, now) = (self.validity.safe.lock(), Instant::now());
+        if safe.end <= now || !row_existed {
+            (safe.start, self.renewing_since) = (now, now);
         }
         safe.end = asked + self.lease;
-        self.standing.renewed.notify_waiters();
-        Ok(self.unbroken_since.elapsed())
+        self.validity.renewed.notify_waiters();
+        Ok(self.renewing_since.elapsed())
     }
 
     /// After an outage every row has expired, though every worker lives. So only a worker that has

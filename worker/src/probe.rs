@@ -1,4 +1,4 @@
-//! The seam at which faults are injected into a check.
+//! Fault injection: tests can fail a check at any of its stages.
 
 use settle_schema::SyncPoint;
 

@@ -14,7 +14,7 @@ pub enum Role {
         /// The URL at which other processes reach it.
         address: String,
     },
-    /// Only those of its own process, and those that it is told to adopt. It has no address.
+    /// Only those of its own process, and those that it is told to serve. It has no address.
     Private,
 }
 
@@ -56,7 +56,7 @@ impl Default for Settings {
 
 impl Settings {
     /// The time between two heartbeats: several may be missed before the lease runs out.
-    pub(crate) fn beat(&self) -> Duration {
+    pub(crate) fn heartbeat_interval(&self) -> Duration {
         self.lease / 5
     }
 }

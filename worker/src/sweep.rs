@@ -8,7 +8,11 @@ use std::{sync::Arc, time::Duration};
 use settle_converge::Task;
 use settle_schema::{Error, StackId};
 
-use crate::{committer::Job, inbox::Source, worker::Shared};
+use crate::{
+    inbox::Source,
+    jobs::Job,
+    shared::{Shared, Trees},
+};
 
 /// The most points that one sweep looks at.
 const PAGE: usize = 1024;
@@ -18,9 +22,9 @@ const OTHERS: usize = 64;
 
 pub(crate) async fn run(worker: Arc<Shared>, interval: Duration) {
     loop {
-        let trees: Vec<_> = match &worker.adopted {
-            Some(adopted) => adopted.lock().iter().copied().map(Some).collect(),
-            None => vec![None],
+        let trees: Vec<_> = match &worker.trees {
+            Trees::Only(roots) => roots.lock().iter().copied().map(Some).collect(),
+            Trees::All => vec![None],
         };
         let mut pause = interval;
         for tree in trees {
@@ -36,7 +40,7 @@ pub(crate) async fn run(worker: Arc<Shared>, interval: Duration) {
 
 /// Queues the points that are this worker's to take, and answers how many it saw.
 ///
-/// A due point is left to the worker that its tree prefers, until that has had a sweep's time.
+/// A due point is left to the worker that its tree prefers, until it is overdue by one interval.
 async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Result<usize, Error> {
     let store = worker.engine.store();
     let mut backlog = store.backlog(tree, PAGE).await?;
@@ -55,9 +59,10 @@ async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Re
     let (ring, slots) = (worker.router.ring().await, worker.settings.slots);
     let mine = |root| tree.is_some() || ring.preferred(root).is_none_or(|id| id == worker.id);
     let due = backlog.due.into_iter().filter(|due| due.overdue > interval || mine(due.root));
-    let due = worker.inbox.thin(due.map(|due| Task { root: due.root, point: due.id }), slots);
+    let due =
+        worker.inbox.limit_per_tree(due.map(|due| Task { root: due.root, point: due.id }), slots);
     let orphaned = backlog.orphaned.into_iter().map(|(root, point)| Task { root, point });
-    worker.inbox.push_orphans(orphaned.collect());
+    worker.inbox.push_takeovers(orphaned.collect());
     worker.inbox.push(due, Source::Sweep);
     Ok(seen)
 }
@@ -66,9 +71,9 @@ async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Re
 ///
 /// They come from commits whose reply was lost. No other worker may take them while this one
 /// lives, so without this they would be held for ever.
-pub(crate) async fn look_after_claims(worker: Arc<Shared>) {
+pub(crate) async fn release_lost_claims(worker: Arc<Shared>) {
     loop {
-        tokio::time::sleep(worker.settings.beat()).await;
+        tokio::time::sleep(worker.settings.heartbeat_interval()).await;
         match worker.engine.store().claims_of(worker.id).await {
             Ok(mut claims) => {
                 claims.retain(|(_, point)| !worker.claims.holds(*point));
@@ -80,7 +85,7 @@ pub(crate) async fn look_after_claims(worker: Arc<Shared>) {
     }
 }
 
-/// The heartbeat tells of an outage, once.
+/// An outage is logged once, by the heartbeat.
 fn report(error: &Error, what: &str) {
     if error.is_transient() {
         tracing::debug!(%error, "{what}");

@@ -1,68 +1,41 @@
-//! Reminders of the points that this worker parked.
+//! Timers for the points that this worker has parked.
 //!
 //! They make a wait end on time, where the sweep would add up to an interval. Losing them costs no
 //! more than that.
 
-use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc, time::Duration};
+use std::time::Duration;
 
-use parking_lot::Mutex;
-use settle_converge::Task;
-use tokio::{
-    sync::Notify,
-    time::{Instant, timeout_at},
-};
+use futures::{FutureExt, StreamExt};
+use settle_converge::{Engine, Task};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio_util::time::DelayQueue;
 
-use crate::worker::Shared;
-
-/// Beyond this, waits are left to the sweep.
+/// Beyond this many timers, waits are left to the sweep.
 const CAPACITY: usize = 1 << 18;
 
-/// Covers the rounding of the database's clock: a claim that comes early is turned away.
+/// Covers the rounding of the database's clock: a claim that comes early is refused.
 const MARGIN: Duration = Duration::from_millis(5);
 
-#[derive(Default)]
-pub(crate) struct Timers {
-    queue: Mutex<BinaryHeap<Reverse<(Instant, Task)>>>,
-    added: Notify,
-}
+/// `DelayQueue` panics at a delay of about two years.
+const LONGEST: Duration = Duration::from_hours(366 * 24);
 
-impl Timers {
-    pub(crate) fn add(&self, parked: Vec<(Task, Duration)>) {
-        if parked.is_empty() {
-            return;
-        }
-        let now = Instant::now() + MARGIN;
-        let mut queue = self.queue.lock();
-        let room = CAPACITY.saturating_sub(queue.len());
-        queue.extend(
-            parked.into_iter().take(room).map(|(task, pause)| Reverse((now + pause, task))),
-        );
-        self.added.notify_one();
-    }
-
-    /// The tasks whose time has come, and the time of the next.
-    fn take_due(&self) -> (Vec<Task>, Option<Instant>) {
-        let (mut queue, now) = (self.queue.lock(), Instant::now());
-        let mut due = Vec::new();
-        while let Some(&Reverse((time, task))) = queue.peek() {
-            if time > now {
-                return (due, Some(time));
-            }
-            queue.pop();
-            due.push(task);
-        }
-        (due, None)
-    }
-}
-
-pub(crate) async fn run(worker: Arc<Shared>) {
+/// Dispatches each parked task again when its pause has passed.
+pub(crate) async fn run(engine: Engine, mut parked: UnboundedReceiver<(Task, Duration)>) {
+    let mut timers = DelayQueue::new();
     loop {
-        let (due, next) = worker.timers.take_due();
-        worker.engine.dispatch(due);
-        let added = worker.timers.added.notified();
-        match next {
-            Some(time) => drop(timeout_at(time, added).await),
-            None => added.await,
+        tokio::select! {
+            biased;
+            Some(first) = timers.next() => {
+                // Tasks that are due together share a message, and so a commit.
+                let due = std::iter::successors(Some(first), |_| timers.next().now_or_never()?);
+                engine.dispatch(due.map(|timer| timer.into_inner()).collect());
+            }
+            Some((task, pause)) = parked.recv() => {
+                if timers.len() < CAPACITY {
+                    timers.insert(task, pause.min(LONGEST) + MARGIN);
+                }
+            }
+            else => return,
         }
     }
 }

@@ -1,23 +1,25 @@
-//! A worker's parts, their start, and their end.
+//! Starting and stopping a worker.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use futures::FutureExt;
 use parking_lot::Mutex;
-use settle_converge::{Engine, Error, Task, catch};
-use settle_schema::{Peer, StackId, SyncPoint, WorkerId};
-use tokio::sync::{Notify, watch};
+use settle_converge::{Engine, Task};
+use settle_schema::{Peer, StackId, WorkerId};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use crate::shared::Shared;
 use crate::{
-    Role, Router, Service, Settings, Stage,
+    Role, Router, Service, Settings,
     claims::Claims,
-    committer::Committers,
-    inbox::{self, Inbox, Source},
-    janitor,
+    committer,
+    dispatch::LocalWorker,
+    inbox::Inbox,
+    jobs::{Job, JobQueues},
     lease::Lease,
-    sweep,
-    timers::{self, Timers},
+    purge,
+    shared::Trees,
+    sweep, timers,
 };
 
 /// How long steps in flight get to commit when a worker shuts down.
@@ -25,28 +27,6 @@ const DRAIN: Duration = Duration::from_secs(5);
 
 /// A running worker. Dropping it stops it as a crash would: its claims stand until its lease ends.
 pub struct Worker(Arc<Shared>);
-
-/// What the parts of a worker share.
-pub(crate) struct Shared {
-    pub(crate) id: WorkerId,
-    pub(crate) engine: Engine,
-    pub(crate) router: Arc<Router>,
-    pub(crate) settings: Settings,
-    pub(crate) lease: Lease,
-    pub(crate) inbox: Inbox,
-    pub(crate) claims: Claims,
-    pub(crate) committers: Committers,
-    pub(crate) timers: Timers,
-    /// The trees that a private worker serves.
-    pub(crate) adopted: Option<Mutex<HashSet<StackId>>>,
-    /// Asks for a sweep ahead of its time.
-    pub(crate) sweep_now: Arc<Notify>,
-    /// From here on nothing is claimed, and waits are parked.
-    pub(crate) draining: CancellationToken,
-    stopped: CancellationToken,
-    /// The name of a task that has died, without which it cannot keep its guarantees.
-    dead: watch::Sender<Option<&'static str>>,
-}
 
 impl Worker {
     /// Registers a worker in the database, and sets it to work.
@@ -57,10 +37,11 @@ impl Worker {
         settings: Settings,
     ) -> Result<Self, settle_schema::Error> {
         let id = WorkerId::generate();
-        let (address, adopted) = match role {
-            Role::Shared { address } => (Some(address), None),
-            Role::Private => (None, Some(Mutex::default())),
+        let (address, trees) = match role {
+            Role::Shared { address } => (Some(address), Trees::All),
+            Role::Private => (None, Trees::Only(Mutex::default())),
         };
+        let (timers, parked) = mpsc::unbounded_channel();
         let sweep_now = Arc::new(Notify::new());
         let heartbeat = engine.store().heartbeat(Peer { id, address }, settings.lease);
         let shared = Arc::new(Shared {
@@ -70,20 +51,21 @@ impl Worker {
             router: router.clone(),
             inbox: Inbox::default(),
             claims: Claims::new(settings.slots),
-            committers: Committers::default(),
-            timers: Timers::default(),
+            jobs: JobQueues::default(),
+            start_committer: committer::start,
+            timers,
             settings,
-            adopted,
+            trees,
             sweep_now,
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
             dead: watch::Sender::default(),
         });
-        router.attach(&shared);
-        shared.spawn("inbox", inbox::pump(shared.clone()));
-        shared.spawn("timer", timers::run(shared.clone()));
-        shared.spawn("review of claims", sweep::look_after_claims(shared.clone()));
-        shared.spawn("purge", janitor::run(shared.clone()));
+        router.attach(Arc::<Shared>::downgrade(&shared));
+        shared.spawn("inbox", claim_tasks(shared.clone()));
+        shared.spawn("timer", timers::run(shared.engine.clone(), parked));
+        shared.spawn("review of claims", sweep::release_lost_claims(shared.clone()));
+        shared.spawn("purge", purge::run(shared.clone()));
         if let Some(interval) = shared.settings.sweep {
             shared.spawn("sweep", sweep::run(shared.clone(), interval));
         }
@@ -98,7 +80,7 @@ impl Worker {
 
     /// The gRPC service by which other processes send it tasks.
     pub fn service(&self) -> settle_proto::worker::v1::worker_server::WorkerServer<Service> {
-        Service::server(&self.0)
+        Service::server(Arc::<Shared>::downgrade(&self.0), self.0.engine.store().keyring().clone())
     }
 
     /// Gives it tasks, as a message from another process would.
@@ -108,11 +90,11 @@ impl Worker {
 
     /// Has a private worker serve a tree. A shared one serves them all already.
     pub fn adopt(&self, root: StackId) {
-        self.0.adopt(root);
+        self.0.serve_tree(root);
         self.0.sweep_now.notify_one();
     }
 
-    /// Waits until one of its tasks has died, and names that. The worker must then be stopped: it
+    /// Waits until one of its loops has died, and names that. The worker must then be stopped: it
     /// would look alive, and leave work undone.
     pub async fn died(&self) -> &'static str {
         let mut dead = self.0.dead.subscribe();
@@ -142,50 +124,24 @@ impl Drop for Worker {
     }
 }
 
-impl Shared {
-    /// Runs a task until the worker stops. If it panics, the worker has [died](Worker::died).
-    pub(crate) fn spawn(
-        &self,
-        name: &'static str,
-        task: impl Future<Output = ()> + Send + 'static,
-    ) {
-        let dead = self.dead.clone();
-        let watched = catch(task).map(move |outcome| {
-            if let Err(error) = outcome {
-                tracing::error!(task = name, %error, "a task of the worker has died");
-                dead.send_replace(Some(name));
+/// Pairs tasks with free slots, and has them claimed.
+async fn claim_tasks(worker: Arc<Shared>) {
+    let work = async {
+        loop {
+            worker.inbox.not_empty().await;
+            worker.lease.regain().await;
+            let mut slot = worker.claims.slot().await;
+            // All that can go now goes together, so that it shares a commit.
+            let mut jobs = Vec::new();
+            while let Some((free, (task, source))) =
+                slot.and_then(|free| Some((free, worker.inbox.pop()?)))
+            {
+                jobs.push((task.root, Job::Claim(task.point, free, source)));
+                slot = worker.claims.try_slot();
             }
-        });
-        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(watched));
-    }
-
-    pub(crate) fn adopt(&self, root: StackId) {
-        if let Some(adopted) = &self.adopted {
-            adopted.lock().insert(root);
+            worker.submit(jobs);
         }
-    }
-
-    /// Takes the tasks that it has free slots for, or with `insist` all, and returns the rest.
-    pub(crate) fn offer(&self, mut tasks: Vec<Task>, insist: bool) -> Vec<Task> {
-        if self.draining.is_cancelled() {
-            return tasks;
-        }
-        tasks.iter().for_each(|task| self.claims.nudge(task.point));
-        let room = self.claims.free().saturating_sub(self.inbox.len());
-        let declined = if insist { Vec::new() } else { tasks.split_off(room.min(tasks.len())) };
-        self.inbox.push(tasks, Source::Message);
-        declined
-    }
-
-    /// Whether a tree should give up the slots that it frees or only waits in.
-    pub(crate) fn should_yield(&self, root: StackId) -> bool {
-        self.draining.is_cancelled() || (self.claims.free() == 0 && self.inbox.has_rival(root))
-    }
-
-    pub(crate) fn probe(&self, stage: Stage, point: &SyncPoint) -> Result<(), Error> {
-        match &self.settings.probe {
-            Some(probe) => probe.at(stage, point).map_err(Error::Internal),
-            None => Ok(()),
-        }
-    }
+    };
+    worker.draining.run_until_cancelled(work).await;
+    worker.engine.dispatch(std::iter::from_fn(|| Some(worker.inbox.pop()?.0)).collect());
 }

@@ -4,89 +4,29 @@
 //! a commit is under way shares the next one. No timer is involved: a lone result is committed at
 //! once, and a thousand cost little more than one.
 
-mod ahead;
-mod courtesy;
+mod pipeline;
 mod round;
+mod wake_io;
 
-use std::{
-    collections::{HashMap, VecDeque, hash_map::Entry},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-pub(crate) use ahead::Lane;
-use ahead::Runners;
-use courtesy::courteously;
-use parking_lot::Mutex;
-use round::{Room, Round};
-use settle_converge::{
-    Committed, Error, Patience, Task, Tree, catch,
-    transition::{Assignment, Report},
-};
-use settle_schema::{PointId, StackId};
-use tokio::sync::oneshot;
+use pipeline::Pipelined;
+use round::{Round, Slots};
+use settle_converge::{Committed, Error, Patience, Task, Tree, catch};
+use settle_schema::StackId;
+use wake_io::with_io_wakeups;
 
-use crate::{
-    check,
-    claims::{Hold, Slot},
-    inbox::Source,
-    worker::Shared,
-};
+pub(crate) use crate::jobs::{Job, Lane, Verdict};
+use crate::{check, claims::Slot, inbox::Source, shared::Shared};
 
-/// The most weight in one commit, which bounds the time that a tree stays locked.
-const BATCH: usize = 1024;
-
-/// Something to do under a tree's lock.
-pub(crate) enum Job {
-    /// Claim a point, into this slot.
-    Claim(PointId, Slot, Source),
-    /// Give up a claim, unless it turns out to be held in memory.
-    Release(PointId),
-    /// Store a result. The hold comes back if the claim goes on, or if the result is refused.
-    Report(Box<Report>, Hold, oneshot::Sender<Verdict>),
-}
-
-impl Job {
-    fn weight(&self) -> usize {
-        if let Self::Report(report, ..) = self { report.weight() } else { 1 }
-    }
-}
-
-/// What became of a report.
-pub(crate) enum Verdict {
-    /// It is stored, and the claim goes on.
-    Kept(Assignment, Hold),
-    /// The claim is over: by this report, or before it.
-    Over,
-    /// It cannot be stored, and nothing has changed.
-    Refused(Error, Hold),
-}
-
-/// The jobs that wait, for each tree that has a committer.
-#[derive(Default)]
-pub(crate) struct Committers(Mutex<HashMap<StackId, VecDeque<Job>>>);
-
-impl Committers {
-    fn len(&self) -> u32 {
-        u32::try_from(self.0.lock().len()).unwrap_or(u32::MAX)
-    }
+/// Commits a tree's jobs until none is left.
+pub(crate) fn start(worker: &Arc<Shared>, root: StackId) {
+    worker.spawn("committer", with_io_wakeups(worker.clone().commit_all(root)));
 }
 
 impl Shared {
-    pub(crate) fn submit(self: &Arc<Self>, jobs: impl IntoIterator<Item = (StackId, Job)>) {
-        let mut idle = Vec::new();
-        let mut queues = self.committers.0.lock();
-        for (root, job) in jobs {
-            let entry = queues.entry(root);
-            idle.extend(matches!(entry, Entry::Vacant(_)).then_some(root));
-            entry.or_default().push_back(job);
-        }
-        drop(queues);
-        idle.into_iter()
-            .for_each(|root| self.spawn("committer", courteously(self.clone().commit_all(root))));
-    }
-
     async fn commit_all(self: Arc<Self>, root: StackId) {
-        while let Some(batch) = self.next_batch(root) {
+        while let Some(batch) = self.jobs.next_batch(root) {
             // One job's bad content must not fail the others, so they are tried alone, in order.
             let refused = match self.commit(root, batch).await {
                 Ok(()) => continue,
@@ -105,68 +45,46 @@ impl Shared {
         }
     }
 
-    /// Takes the jobs that wait. If there are none, the tree has no committer from this moment.
-    fn next_batch(&self, root: StackId) -> Option<Vec<Job>> {
-        let mut queues = self.committers.0.lock();
-        let queue = queues.get_mut(&root)?;
-        if queue.is_empty() {
-            queues.remove(&root);
-            return None;
-        }
-        // Stacks that have begun go before new ones, so that few are under way at once, and their
-        // records stay at hand. The oldest job goes in any case.
-        queue.make_contiguous()[1..].sort_by_key(|job| job.weight() > 1);
-        let mut weight = 0;
-        let fits = |job: &&Job| {
-            weight += job.weight();
-            weight - job.weight() < BATCH
-        };
-        let mut batch: Vec<_> = queue.drain(..queue.iter().take_while(fits).count()).collect();
-        // A claim is held in memory only after its commit, so a release must not come behind it.
-        batch.sort_by_key(|job| !matches!(job, Job::Release(_)));
-        Some(batch)
-    }
-
     async fn commit(
         self: &Arc<Self>,
         root: StackId,
         jobs: Vec<Job>,
     ) -> Result<(), (Error, Vec<Job>)> {
-        let (mut room, mut runners) = (Room::of(&jobs), Runners::new(self));
-        let first = catch(runners.commit(root, &jobs, &mut room)).await.flatten();
-        let went_further = runners.went_further();
+        let (mut slots, mut checks) = (Slots::of(&jobs), Pipelined::new(self));
+        let first = catch(checks.commit(root, &jobs, &mut slots)).await.flatten();
+        let did_more = checks.did_more();
         if first.is_err() {
-            self.inbox.push(std::mem::take(&mut runners.drawn), Source::Sweep);
+            self.inbox.push(std::mem::take(&mut checks.from_inbox), Source::Sweep);
         }
         let outcome = match first {
-            // Whatever ran ahead is void, and may have been the cause. This try is without it.
-            Err(error) if went_further || matches!(error, Error::Unavailable(_)) => {
-                tracing::debug!(%error, "committing again, with no check running ahead");
-                runners = Runners::new(self);
-                let change = |tree: &mut Tree<'_>| self.round(tree, &jobs, &[], &mut room, 0);
+            // The pipelined checks are rolled back, and may have been the cause. Try without them.
+            Err(error) if did_more || matches!(error, Error::Unavailable(_)) => {
+                tracing::debug!(%error, "committing again, without pipelining");
+                checks = Pipelined::new(self);
+                let change = |tree: &mut Tree<'_>| self.round(tree, &jobs, &[], &mut slots, 0);
                 catch(self.engine.transact(root, Patience::Endless, change)).await.flatten()
             }
             outcome => outcome,
         };
         match outcome {
-            Ok(committed) => self.carry_on(root, jobs, committed, runners, room.spare),
+            Ok(committed) => self.after_commit(root, jobs, committed, checks, slots.spare),
             // The tree has been purged, and every claim on it is over.
-            Err(Error::NotFound(_)) => jobs.iter().for_each(warn_of_stray),
+            Err(Error::NotFound(_)) => jobs.iter().for_each(log_leaked_object),
             Err(error) => return Err((error, jobs)),
         }
         Ok(())
     }
 
     /// Does what follows from a commit: answers its jobs, and sets the new claims to work.
-    fn carry_on(
+    fn after_commit(
         self: &Arc<Self>,
         root: StackId,
         jobs: Vec<Job>,
         committed: Committed<Round>,
-        runners: Runners<'_>,
+        checks: Pipelined<'_>,
         mut spare: Vec<Slot>,
     ) {
-        let Round { kept, fresh, no_room, passed_on, .. } = committed.value;
+        let Round { kept, claimed, no_slot, passed_on, .. } = committed.value;
         for (job, claim) in jobs.into_iter().zip(kept) {
             match (job, claim) {
                 (Job::Claim(_, slot, _), _) => spare.push(slot),
@@ -181,23 +99,24 @@ impl Shared {
             }
         }
         // Held before the next batch, so that no release can take a claim that is on its way.
-        for claim in fresh {
+        for claim in claimed {
             if claim.taken_over {
                 metrics::counter!("settle_takeovers_total").increment(1);
             }
             let hold = self.claims.hold(claim.point.id);
-            self.claims.seat(claim.point.id, spare.pop());
+            self.claims.give_slot(claim.point.id, spare.pop());
             self.spawn("check", check::check_resource(self.clone(), claim, hold, None));
         }
-        runners.release(&mut spare);
+        checks.release(&mut spare);
         drop(spare);
-        self.timers.add(committed.parked);
-        let tasks = no_room.into_iter().chain(passed_on).map(|point| Task { root, point });
+        // If the timers have stopped, so has the worker.
+        let _ = committed.parked.into_iter().try_for_each(|parked| self.timers.send(parked));
+        let tasks = no_slot.into_iter().chain(passed_on).map(|point| Task { root, point });
         self.engine.dispatch(tasks.collect());
     }
 }
 
-fn warn_of_stray(job: &Job) {
+fn log_leaked_object(job: &Job) {
     if let Job::Report(report, ..) = job
         && let Some(learned) = report.learned.as_ref().filter(|learned| learned.unrecorded)
     {

@@ -6,41 +6,40 @@ use settle_converge::{
 };
 use settle_schema::PointId;
 
-use super::Job;
-use crate::{Stage, claims::Slot, inbox::Source, worker::Shared};
+use crate::{Stage, claims::Slot, inbox::Source, jobs::Job, shared::Shared};
 
-/// What some jobs come to.
+/// The outcome of some jobs.
 #[derive(Default)]
 pub(super) struct Round {
     /// For each job, the claim that it reported on, if that goes on.
     pub(super) kept: Vec<Option<Assignment>>,
     /// The new claims.
-    pub(super) fresh: Vec<Assignment>,
+    pub(super) claimed: Vec<Assignment>,
     /// The ready points that the worker would have claimed if it had a slot.
-    pub(super) no_room: Vec<PointId>,
+    pub(super) no_slot: Vec<PointId>,
     /// The other points that some worker should hear of.
     pub(super) passed_on: Vec<PointId>,
-    /// Whether it carries on what a dead worker may have left.
-    pub(super) is_suspect: bool,
+    /// Whether it continues work that a dead worker may have left.
+    pub(super) may_follow_crash: bool,
 }
 
 impl Round {
     /// Takes over the points that a later round of the same commit has made ready.
-    pub(super) fn absorb(&mut self, later: Self) {
-        self.fresh.extend(later.fresh);
-        self.no_room.extend(later.no_room);
+    pub(super) fn append(&mut self, later: Self) {
+        self.claimed.extend(later.claimed);
+        self.no_slot.extend(later.no_slot);
         self.passed_on.extend(later.passed_on);
     }
 }
 
 /// The slots that the claims of one commit can have.
-pub(super) struct Room {
-    /// How many its jobs have.
+pub(super) struct Slots {
+    /// How many its jobs hold already.
     brought: usize,
     pub(super) spare: Vec<Slot>,
 }
 
-impl Room {
+impl Slots {
     pub(super) fn of(jobs: &[Job]) -> Self {
         let brought = jobs.iter().filter(|job| !matches!(job, Job::Release(_))).count();
         Self { brought, spare: Vec::new() }
@@ -52,14 +51,14 @@ impl Room {
 }
 
 impl Shared {
-    /// `queued` are points that found no room before, and `taken` is how much of the room is
-    /// taken by claims that none of these jobs is about.
+    /// `queued` are points that found no slot before. `taken` counts the slots of the claims that
+    /// none of these jobs is about.
     pub(super) fn round(
         &self,
         tree: &mut Tree<'_>,
         jobs: &[Job],
         queued: &[PointId],
-        room: &mut Room,
+        slots: &mut Slots,
         taken: usize,
     ) -> Result<Round, Halt> {
         // Every job runs although one may halt, so that their reads are made together.
@@ -68,11 +67,11 @@ impl Shared {
             let before = tree.edits();
             claims.push(self.apply(tree, job));
             // In a busy tree, most of what a sweep brings has been claimed in the meantime.
-            round.is_suspect |= tree.edits() != before && !is_above_suspicion(job);
+            round.may_follow_crash |= tree.edits() != before && !cannot_follow_crash(job);
         }
         for (job, claim) in jobs.iter().zip(claims) {
             let mut claim = claim?;
-            round.fresh.extend(claim.take_if(|_| matches!(job, Job::Claim(..))));
+            round.claimed.extend(claim.take_if(|_| matches!(job, Job::Claim(..))));
             round.kept.push(claim);
         }
         let taken = taken + round.kept.iter().flatten().count();
@@ -83,17 +82,17 @@ impl Shared {
         while !ready.is_empty() {
             let mut halt = Ok(());
             for point in ready {
-                let needed = taken + round.fresh.len() + 1;
-                if keeps && needed > room.size() {
-                    room.spare.extend(self.claims.try_slot());
+                let needed = taken + round.claimed.len() + 1;
+                if keeps && needed > slots.size() {
+                    slots.spare.extend(self.claims.try_slot());
                 }
                 if !keeps {
                     round.passed_on.push(point);
-                } else if needed > room.size() {
-                    round.no_room.push(point);
+                } else if needed > slots.size() {
+                    round.no_slot.push(point);
                 } else {
                     match transition::claim(tree, point, self.id) {
-                        Ok(Some(claim)) => round.fresh.push(claim),
+                        Ok(Some(claim)) => round.claimed.push(claim),
                         Ok(None) => round.passed_on.extend(tree.has_point(point).then_some(point)),
                         Err(why) => halt = Err(why),
                     }
@@ -125,8 +124,8 @@ impl Shared {
 }
 
 /// A check that kills its worker before its claim is committed is never counted as the cause. So
-/// nothing runs ahead of work that a dead worker may have left, which keeps that from repeating.
-fn is_above_suspicion(job: &Job) -> bool {
+/// nothing is pipelined after work that a dead worker may have left, and the next crash counts.
+fn cannot_follow_crash(job: &Job) -> bool {
     match job {
         Job::Claim(.., source) => *source == Source::Message,
         Job::Report(report, ..) => report.point.deaths == 0,

@@ -1,6 +1,6 @@
 //! `CheckResource`: carrying tasks between processes.
 //!
-//! Every call bears a token that only a process with the database and its key can know, so the
+//! Every call carries a token that only a process with the database and its key can know, so the
 //! service may share a port with the public API.
 
 mod ring;
@@ -11,7 +11,18 @@ pub use router::{Placement, Router};
 pub use service::Service;
 use settle_converge::Task;
 use settle_proto::worker::v1 as wire;
+use settle_schema::{StackId, WorkerId};
 use uuid::Uuid;
+
+/// The worker of this process, as the router and the service see it.
+pub(crate) trait LocalWorker: Send + Sync {
+    fn id(&self) -> WorkerId;
+    fn is_private(&self) -> bool;
+    /// Adds a tree to those that a private worker serves.
+    fn serve_tree(&self, root: StackId);
+    /// Takes the tasks that it has free slots for, or with `insist` all, and returns the rest.
+    fn offer(&self, tasks: Vec<Task>, insist: bool) -> Vec<Task>;
+}
 
 const TOKEN_HEADER: &str = "x-settle-worker-token";
 

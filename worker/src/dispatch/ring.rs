@@ -13,8 +13,8 @@ use settle_schema::{Peer, StackId, WorkerId};
 use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
 use uuid::Uuid;
 
-/// A worker that does not answer in this time is passed over.
-pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+/// A worker that does not answer in this time is skipped.
+pub(super) const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Member {
@@ -34,7 +34,8 @@ impl Ring {
             if let Some(known) = self.0.iter().find(|member| member.id == peer.id) {
                 return Some(known.clone());
             }
-            let mut endpoint = Endpoint::from_shared(peer.address?).ok()?.connect_timeout(PATIENCE);
+            let mut endpoint =
+                Endpoint::from_shared(peer.address?).ok()?.connect_timeout(REPLY_TIMEOUT);
             if endpoint.uri().scheme_str() == Some("https") {
                 let secured = endpoint.tls_config(tls.clone());
                 let report =

@@ -1,4 +1,4 @@
-//! The sending end: choosing a worker for each task, and trying the next if that one will not do.
+//! The sending end: choosing a worker for each task, and trying the next if that one declines.
 
 use std::{
     collections::HashMap,
@@ -14,16 +14,15 @@ use tokio::{sync::Mutex, time::Instant};
 use tonic::{Request, metadata::AsciiMetadataValue, transport::ClientTlsConfig};
 
 use super::{
-    TOKEN_HEADER, decode, encode,
-    ring::{Member, PATIENCE, Ring},
+    LocalWorker, TOKEN_HEADER, decode, encode,
+    ring::{Member, REPLY_TIMEOUT, Ring},
 };
-use crate::worker::Shared;
 
 /// How long a list of the workers is used before it is read again.
-const RING_LIFE: Duration = Duration::from_millis(500);
+const RING_TTL: Duration = Duration::from_millis(500);
 
 /// The most tasks in one message.
-const MESSAGE: usize = 8192;
+const MESSAGE_TASKS: usize = 8192;
 
 /// Where tasks go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,14 +42,14 @@ pub struct Router {
     placement: Placement,
     tls: ClientTlsConfig,
     token: AsciiMetadataValue,
-    local: OnceLock<Weak<Shared>>,
+    local: OnceLock<Weak<dyn LocalWorker>>,
     ring: Mutex<(Arc<Ring>, Option<Instant>)>,
 }
 
 impl Dispatch for Router {
     fn dispatch(&self, tasks: Vec<Task>) {
-        if let Some(private) = self.local().filter(|worker| worker.adopted.is_some()) {
-            tasks.iter().for_each(|task| private.adopt(task.root));
+        if let Some(private) = self.local().filter(|worker| worker.is_private()) {
+            tasks.iter().for_each(|task| private.serve_tree(task.root));
             private.offer(tasks, true);
         } else if let Some(this) = self.this.upgrade() {
             tokio::spawn(async move { this.route(tasks).await });
@@ -80,8 +79,8 @@ impl Router {
         })
     }
 
-    pub(crate) fn attach(&self, worker: &Arc<Shared>) {
-        self.local.get_or_init(|| Arc::downgrade(worker));
+    pub(crate) fn attach(&self, worker: Weak<dyn LocalWorker>) {
+        self.local.get_or_init(|| worker);
     }
 
     /// Whether a worker goes on with the points that its own commits make ready.
@@ -92,7 +91,7 @@ impl Router {
     /// The live workers. If they cannot be read, those last seen.
     pub(crate) async fn ring(&self) -> Arc<Ring> {
         let (ring, read_at) = &mut *self.ring.lock().await;
-        if ring.0.is_empty() || read_at.is_none_or(|time| time.elapsed() > RING_LIFE) {
+        if ring.0.is_empty() || read_at.is_none_or(|time| time.elapsed() > RING_TTL) {
             if let Ok(peers) = self.store.peers().await {
                 *ring = Arc::new(ring.refreshed(peers, &self.tls));
             }
@@ -101,13 +100,13 @@ impl Router {
         ring.clone()
     }
 
-    fn local(&self) -> Option<Arc<Shared>> {
+    fn local(&self) -> Option<Arc<dyn LocalWorker>> {
         self.local.get().and_then(Weak::upgrade)
     }
 
     async fn route(&self, tasks: Vec<Task>) {
         let ring = self.ring().await;
-        let own = self.local().map(|worker| worker.id);
+        let own = self.local().map(|worker| worker.id());
         let mut routes: HashMap<_, (Vec<&Member>, Vec<Task>)> = HashMap::new();
         for task in tasks {
             let members = match self.placement {
@@ -123,13 +122,13 @@ impl Router {
             routes.entry(first).or_insert((members, Vec::new())).1.push(task);
         }
         let deliveries = routes.values().flat_map(|(members, tasks)| {
-            tasks.chunks(MESSAGE).map(|message| self.deliver(members, message.to_vec()))
+            tasks.chunks(MESSAGE_TASKS).map(|message| self.deliver(members, message.to_vec()))
         });
         join_all(deliveries.collect::<Vec<_>>()).await;
     }
 
-    /// Offers tasks to each worker in turn. What is left when all are full, those that answered
-    /// share. What is left after that, the sweep will find.
+    /// Offers tasks to each worker in turn. If all are full, the rest is divided among those that
+    /// answered. The sweep finds any task that none of them takes.
     async fn deliver(&self, members: &[&Member], mut tasks: Vec<Task>) {
         let mut full = Vec::new();
         for member in members {
@@ -154,13 +153,13 @@ impl Router {
 
     /// Answers with the tasks that a worker declined, or `None` if it did not answer.
     async fn send(&self, member: &Member, tasks: &[Task], insist: bool) -> Option<Vec<Task>> {
-        if let Some(worker) = self.local().filter(|worker| worker.id == member.id) {
+        if let Some(worker) = self.local().filter(|worker| worker.id() == member.id) {
             return Some(worker.offer(tasks.to_vec(), insist));
         }
         let mut request = Request::new(CheckResourceRequest { tasks: encode(tasks), insist });
         request.metadata_mut().insert(TOKEN_HEADER, self.token.clone());
         let mut client = member.client.clone();
-        let reply = tokio::time::timeout(PATIENCE, client.check_resource(request)).await;
+        let reply = tokio::time::timeout(REPLY_TIMEOUT, client.check_resource(request)).await;
         match reply.unwrap_or_else(|_| Err(tonic::Status::deadline_exceeded("no answer"))) {
             Ok(reply) => decode(&reply.get_ref().declined).ok(),
             Err(status) => {

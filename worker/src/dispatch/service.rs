@@ -1,22 +1,25 @@
 //! The receiving end.
 
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
 use settle_proto::worker::v1::{
     CheckResourceRequest, CheckResourceResponse,
     worker_server::{Worker, WorkerServer},
 };
+use settle_schema::Keyring;
 use tonic::{Request, Response, Status};
 
-use super::{TOKEN_HEADER, decode, encode};
-use crate::worker::Shared;
+use super::{LocalWorker, TOKEN_HEADER, decode, encode};
 
 /// The `Worker` gRPC service. It queues tasks and answers at once.
-pub struct Service(Weak<Shared>);
+pub struct Service {
+    worker: Weak<dyn LocalWorker>,
+    keyring: Keyring,
+}
 
 impl Service {
-    pub(crate) fn server(worker: &Arc<Shared>) -> WorkerServer<Self> {
-        WorkerServer::new(Self(Arc::downgrade(worker)))
+    pub(crate) fn server(worker: Weak<dyn LocalWorker>, keyring: Keyring) -> WorkerServer<Self> {
+        WorkerServer::new(Self { worker, keyring })
     }
 }
 
@@ -27,10 +30,9 @@ impl Worker for Service {
         request: Request<CheckResourceRequest>,
     ) -> Result<Response<CheckResourceResponse>, Status> {
         let worker =
-            self.0.upgrade().ok_or_else(|| Status::unavailable("The worker has stopped."))?;
+            self.worker.upgrade().ok_or_else(|| Status::unavailable("The worker has stopped."))?;
         let token = request.metadata().get(TOKEN_HEADER);
-        let keyring = worker.engine.store().keyring();
-        if !token.is_some_and(|token| keyring.is_worker_token(token.as_bytes())) {
+        if !token.is_some_and(|token| self.keyring.is_worker_token(token.as_bytes())) {
             let why = "Only the processes of this deployment may call its workers.";
             return Err(Status::unauthenticated(why));
         }
@@ -38,7 +40,7 @@ impl Worker for Service {
         let tasks = decode(&tasks).map_err(|_| Status::invalid_argument("An id has 16 bytes."))?;
         let offered = tasks.len();
         let declined = worker.offer(tasks, insist);
-        tracing::debug!(worker = %worker.id, taken = offered - declined.len(), "CheckResource");
+        tracing::debug!(worker = %worker.id(), taken = offered - declined.len(), "CheckResource");
         Ok(Response::new(CheckResourceResponse { declined: encode(&declined) }))
     }
 }

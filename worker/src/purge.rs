@@ -6,7 +6,7 @@ use settle_converge::Retention;
 use settle_schema::StackId;
 use uuid::Uuid;
 
-use crate::worker::Shared;
+use crate::shared::Shared;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);

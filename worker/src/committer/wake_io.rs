@@ -10,8 +10,8 @@ use tokio::time::Instant;
 /// Waking a thread costs too much to do for work that pauses more often than this.
 const LONG: Duration = Duration::from_millis(2);
 
-/// Runs `work`. Once that has shown itself to be heavy, another thread is woken whenever it goes on.
-pub(super) async fn courteously(work: impl Future<Output = ()>) {
+/// Runs `work`. Once a poll of it has been slow, another thread is woken before each further poll.
+pub(super) async fn with_io_wakeups(work: impl Future<Output = ()>) {
     let (mut work, mut is_heavy) = (pin!(work), false);
     poll_fn(|cx| {
         if is_heavy {
