@@ -256,3 +256,34 @@ async fn a_superseded_up_does_not_tell_the_failure_of_the_next() {
     let verdict = told.rsplit_once("error: ").unwrap().1;
     assert!(verdict.contains("superseded") && !verdict.contains("ValueError"), "{told}");
 }
+
+#[tokio::test]
+async fn a_plan_is_refused_for_an_external_id_that_names_nothing() {
+    let site = Site::new().await;
+    let theirs = json!({"theirs": {"type": "OS::Neutron::Net", "external_id": "absent"}});
+    // A plan needs a database.
+    site.sandbox.run("up chain.yaml").await.exits(0);
+    for _ in ["a create", "an update"] {
+        site.write(theirs.clone(), json!({}));
+        site.run("plan t.yaml").await.exits(2).saying("theirs: Invalid external resource");
+        // This stores no credentials, so the plan must use those that it brings.
+        site.networks(0);
+        site.run("up t.yaml").await.exits(0);
+    }
+}
+
+#[tokio::test]
+async fn yes_changes_nothing_if_the_plan_would_be_refused() {
+    let site = Site::new().await;
+    site.networks(1);
+    site.sandbox
+        .write("e.yaml", "resource_registry: {resources: {n0: {restricted_actions: replace}}}");
+    site.run("up t.yaml -e e.yaml").await.exits(0);
+    site.networks(2);
+    site.run("up t.yaml -e e.yaml --replace n0 --yes")
+        .await
+        .exits(2)
+        .saying("n0: replace is restricted");
+    assert_eq!(site.neutron.ids().len(), 1);
+    assert_eq!(site.sandbox.json("show t").await["status"], "CREATE_COMPLETE");
+}

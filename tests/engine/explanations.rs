@@ -100,3 +100,17 @@ async fn the_cause_of_a_rollback_is_not_one_of_an_earlier_operation() {
         assert_eq!(cause.failure.path, [name]);
     }
 }
+
+#[tokio::test]
+async fn a_delete_that_fails_names_the_retained_resource_that_depends_on_it() {
+    let mut rig = Rig::new().await;
+    rig.create(&tree()).await;
+    rig.cloud.fail("delete base", "It is in use.");
+    rig.engine.delete_except(&request(), "s", &["child/x".into()]).await.unwrap();
+    let reason = rig.ends("DELETE_FAILED").await;
+    let remedy = "It is in use. The retained resource child/x depends on it. Retain base too";
+    assert!(reason.contains(remedy), "{reason}");
+    rig.engine.delete_except(&request(), "s", &["base".into()]).await.unwrap();
+    rig.ends("DELETE_COMPLETE").await;
+    assert_eq!(rig.cloud.contents(), ["base=", "x="]);
+}

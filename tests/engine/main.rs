@@ -31,6 +31,7 @@ mod plans;
 mod previews;
 mod random;
 mod repairs;
+mod replacements;
 mod requests;
 mod retries;
 mod rollback;

@@ -60,6 +60,11 @@ fn random_group(rng: &mut StdRng, kind: usize, value: usize) -> Spec {
       LaunchConfigurationName: {{get_resource: {config}}}"
         ),
     };
+    with_group(&group, model, &format!("model: {{get_param: ImageId}}, value: v{value}"))
+}
+
+/// A group `g` of things with these properties, and the launch configurations `c` and `d`.
+fn with_group(group: &str, model: u8, thing: &str) -> Spec {
     let top = hot(&format!(
         "resources:
   base: {{type: OS::Heat::Value, properties: {{value: i{model}}}}}
@@ -73,7 +78,7 @@ fn random_group(rng: &mut StdRng, kind: usize, value: usize) -> Spec {
   ImageId: {{type: string}}
   InstanceType: {{type: string, default: ''}}
   Tags: {{type: comma_delimited_list, default: ''}}
-resources: {{a: {{type: Thing, properties: {{model: {{get_param: ImageId}}, value: v{value}}}}}}}"
+resources: {{a: {{type: Thing, properties: {{{thing}}}}}}}"
     ));
     under(with(top, "m.yaml", member), "resource_registry: {'AWS::EC2::Instance': m.yaml}")
 }
@@ -154,21 +159,12 @@ async fn an_update_goes_in_the_batches_that_its_preview_announced() {
 #[tokio::test]
 async fn an_instance_group_keeps_its_spares_and_announces_whom_they_displace() {
     let spec = |config: &str| {
-        let top = hot(&format!(
-            "resources:
-  c: {{type: AWS::AutoScaling::LaunchConfiguration, properties: {{ImageId: c, InstanceType: t}}}}
-  d: {{type: AWS::AutoScaling::LaunchConfiguration, properties: {{ImageId: d, InstanceType: t}}}}
-  g:
-    type: OS::Heat::InstanceGroup
+        let group = format!(
+            "type: OS::Heat::InstanceGroup
     update_policy: {{RollingUpdate: {{MaxBatchSize: 2, MinInstancesInService: 20}}}}
     properties: {{Size: 5, AvailabilityZones: [z], LaunchConfigurationName: {{get_resource: {config}}}}}"
-        ));
-        let member = hot("parameters:
-  ImageId: {type: string}
-  InstanceType: {type: string}
-  Tags: {type: comma_delimited_list}
-resources: {a: {type: Thing, properties: {value: {get_param: ImageId}}}}");
-        under(with(top, "m.yaml", member), "resource_registry: {'AWS::EC2::Instance': m.yaml}")
+        );
+        with_group(&group, 0, "value: {get_param: InstanceType}")
     };
     let mut rig = Rig::new().await;
     rig.create(&spec("c")).await;

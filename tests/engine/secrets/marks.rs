@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use settle_converge::{Engine, EventFilter, Foreseen, Policy, ResourceFilter, Spec};
-use settle_schema::{Changes, Key};
+use settle_schema::{Changes, Key, Resource};
 
-use crate::rig::{Rig, hot, request, under, with};
+use crate::rig::{Rig, hot, request, under, until, with};
 
 const M: &str = "******";
 const HIDDEN: &str = "tr0ub4dor";
@@ -304,9 +304,51 @@ async fn a_reader_gets_no_secret_that_a_guest_quotes() {
     rig.signal("handle", json!({"reason": format!("tried {quoted}"), "data": quoted}))
         .await
         .unwrap();
+    // Nothing could tell this spelling of a secret from harmless words.
+    let shouted = secrets[0].to_uppercase();
+    rig.signal("handle", json!({"reason": shouted})).await.unwrap();
     let shown = everything(&rig.engine.for_reader(), &rig).await;
-    assert!(shown.contains("tried ****** ******"), "{shown}");
-    assert_without(&shown, &secrets);
+    assert_without(&shown, &[secrets.clone(), vec![shouted]].concat());
+
+    let stored = rig.engine.events(&rig.stack().await, &EventFilter::default()).await.unwrap();
+    let stored = format!("{stored:?}");
+    assert!(stored.contains("tried ******"), "{stored}");
+    assert_without(&stored, &secrets[..1]);
+}
+
+#[tokio::test]
+async fn a_reader_gets_no_failure_that_a_guest_has_worded() {
+    let mut rig = Rig::new().await;
+    let spec = hot(
+        "resources:
+  handle: {type: OS::Heat::WaitConditionHandle}
+  wait: {type: OS::Heat::WaitCondition, properties: {handle: {get_resource: handle}, timeout: 60}}",
+    );
+    rig.start_create(&spec, Policy::DEFAULT).await;
+    let waits = |it: &Resource| it.name == "wait" && it.state.is_in_progress();
+    until("the wait", || rig.audit().resources.values().any(waits)).await;
+    rig.signal("handle", json!({"status": "FAILURE", "reason": DIGEST})).await.unwrap();
+    assert!(rig.ends("CREATE_FAILED").await.contains(DIGEST));
+    let shown = everything(&rig.engine.for_reader(), &rig).await;
+    assert!(shown.contains("WaitConditionFailure: resources.wait: ******"), "{shown}");
+    assert_without(&shown, &[DIGEST.to_owned()]);
+}
+
+#[tokio::test]
+async fn a_reader_gets_no_message_or_id_from_a_history_without_marks() {
+    let mut rig = Rig::new().await;
+    rig.cloud.fail("create a", "unknowable is in use");
+    rig.start_create(&keyed(Some("plain")), Policy::DEFAULT).await;
+    rig.ends("CREATE_FAILED").await;
+    let (reader, id) = (rig.engine.for_reader(), rig.cloud.id_of("a"));
+    assert!(everything(&reader, &rig).await.contains("unknowable"));
+
+    forget_marks(&rig).await;
+    assert_without(&everything(&reader, &rig).await, &["unknowable".to_owned()]);
+    rig.update(&hot("")).await;
+    let shown = everything(&reader, &rig).await;
+    assert!(shown.contains("ResourceInError: resources.a: ******"), "{shown}");
+    assert_without(&shown, &["unknowable".to_owned(), id]);
 }
 
 #[tokio::test]

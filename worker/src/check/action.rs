@@ -12,7 +12,7 @@ use settle_converge::{
     Error, StackContext, instance, physical_name, plan::Intent, transition::Learned,
 };
 use settle_resources::{Failure, Observed, ResourceType, Run, Step};
-use settle_schema::{Action as Doing, Begun, ChildWait, Key, Manner, Object, Resource, Work};
+use settle_schema::{Action as Doing, Begun, ChildWait, Object, Resource, Work};
 
 /// The pause between the deletions of two twins.
 const NEXT_TWIN: Duration = Duration::from_millis(100);
@@ -228,9 +228,8 @@ impl Action {
     /// Forgets the id of an object that is gone, so that nobody is told that it has been kept. An
     /// earlier delete may have been on its way when the user asked for that.
     async fn retain(&mut self, cx: &StackContext) -> Result<Step, Failure> {
-        let root = cx.read(&[Key::Stack(self.resource.root)]).await?.stacks.pop();
         // An abandonment needs no cloud. Nor may a cloud that cannot be read hold up a delete.
-        if root.is_some_and(|root| root.traversal.manner != Manner::Abandoning)
+        if !cx.is_tree_abandoned().await?
             && self.run.instance.physical_id.is_some()
             && self.implementation.observe(cx, &self.run.instance).await == Ok(Observed::Gone)
         {

@@ -45,7 +45,7 @@ pub(super) async fn converge(
     requires.sort_unstable();
 
     worker.probe(Stage::Evaluate, point)?;
-    let terms = context.terms(name, &mut known).await?;
+    let (terms, properties) = context.definition(name, &mut known).await?;
     let hook = match (current.state.action, stack.state.action) {
         (Doing::Init, Doing::Create) => Some(Hook::PreCreate),
         (Doing::Init, _) => None,
@@ -54,7 +54,7 @@ pub(super) async fn converge(
     if let Some(hook) = hook.filter(|it| point.pause == Pause::None && terms.hooks.contains(it)) {
         return Ok(Plan::Report(Next::Pause(hook, current.id)));
     }
-    let mut properties = context.properties(name, &mut known).await?;
+    let mut properties = properties?;
     let namesakes = std::iter::once(&mut current).chain(&mut others).collect();
     let observes = stack.traversal.manner == Manner::Observing;
     let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);

@@ -133,9 +133,38 @@ impl Check {
                     Span::current().record("resource", &action.resource.name);
                 }
                 self.action = Some(action);
-                Box::pin(self.act(&context)).await
+                let mut outcome = Box::pin(self.act(&context)).await;
+                if let Err(stop) = &mut outcome {
+                    Box::pin(self.name_retained_dependents(&context, stop)).await;
+                }
+                outcome
             }
         }
+    }
+
+    /// Adds to the failure of a delete the retained resources that may still use the object.
+    async fn name_retained_dependents(&self, context: &StackContext, stop: &mut Stop) {
+        let (message, within) = match stop {
+            Stop::Failed(failure) if !failure.transient => (&mut failure.message, &[][..]),
+            Stop::ChildFailed(cause) => (&mut cause.message, &cause.path[..]),
+            Stop::Failed(_) | Stop::Over => return,
+        };
+        let (Task::CleanUp { .. }, Some(action)) = (&self.point().task, &self.action) else {
+            return;
+        };
+        // The failure is stored all the same if this cannot be found out.
+        let retained = context.retained_dependents(&action.resource).await.unwrap_or_default();
+        let Some(first) = retained.first() else { return };
+        let more = match retained.len() - 1 {
+            0 => String::new(),
+            more => format!(" (and {more} more)"),
+        };
+        let path = [context.path(), std::slice::from_ref(&action.resource.name), within].concat();
+        *message = format!(
+            "{}. The retained resource {first}{more} depends on it. Retain {} too, or delete what was retained",
+            message.trim_end_matches('.'),
+            path.join("/"),
+        );
     }
 
     fn point(&self) -> &SyncPoint {

@@ -6,10 +6,10 @@ use std::{
 };
 
 use settle_converge::{
-    Error, StackContext,
+    Error, StackContext, check_external,
     transition::{Cause, Next},
 };
-use settle_resources::{Failure, Health, Step, gate::guarded};
+use settle_resources::{Health, Step, gate::guarded};
 use settle_schema::{Action as Doing, ChildWait, Key, Map, Resource, Timestamp, Work};
 use tokio::time::Instant;
 
@@ -98,18 +98,15 @@ impl Check {
     async fn conclude(&mut self, context: &StackContext) -> Result<Next, Stop> {
         let limit = self.worker.settings.step_timeout;
         let Action { work, implementation, run, resource, .. } = &*self.action()?;
-        let external = *work == Work::Adopt && resource.terms.external_id.is_some();
-        if *work == Work::Check || external {
+        if *work == Work::Adopt && resource.terms.external_id.is_some() {
+            within(limit, check_external(context, &**implementation, &run.instance)).await?;
+        } else if *work == Work::Check {
             match within(limit, implementation.check(context, &run.instance)).await? {
-                Health::Broken(why) if external => {
-                    let message = format!("Invalid external resource: {why}");
-                    return Err(Failure::new("StackValidationFailed", message).into());
-                }
                 Health::Broken(why) => {
                     return Ok(Next::Fail(Cause::new(Resource::UNHEALTHY, context.redact(why))));
                 }
-                Health::Unchecked if !external => return Ok(Next::Unchecked),
-                Health::Sound | Health::Unchecked => {}
+                Health::Unchecked => return Ok(Next::Unchecked),
+                Health::Sound => {}
             }
         }
         Ok(Next::Done(self.read_attributes(context).await?))

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_resources::{Change, Failure, Finding, Held, Observed, ResourceType};
+use settle_resources::{
+    Change, Context, Failure, Finding, Health, Held, Instance, Observed, ResourceType,
+};
 use settle_schema::{Map, Replacement, Resource, ResourceId};
 
 use super::{StackContext, instance};
@@ -24,6 +26,20 @@ impl Findings {
     pub fn unusable(&self, asked: &[Replacement]) -> Vec<ResourceId> {
         let lost = self.0.iter().filter(|it| matches!(it.1, Finding::Gone | Finding::NeverWorked));
         lost.map(|(id, _)| *id).chain(asked.iter().map(|it| it.resource)).collect()
+    }
+}
+
+/// Refuses an `external_id` that names no working object.
+pub async fn check_external(
+    cx: &dyn Context,
+    kind: &dyn ResourceType,
+    instance: &Instance,
+) -> Result<(), Failure> {
+    match kind.check(cx, instance).await? {
+        Health::Broken(why) => {
+            Err(Failure::new("StackValidationFailed", format!("Invalid external resource: {why}")))
+        }
+        Health::Sound | Health::Unchecked => Ok(()),
     }
 }
 

@@ -1,8 +1,7 @@
 //! Evaluating a stack's properties, keys and outputs, with the look-ups that they need.
 
 use super::{
-    Answer, Current, Evaluation, METADATA, PROPERTIES, Sensitivity, StackContext, current,
-    in_order, question,
+    Answer, Current, Evaluation, METADATA, PROPERTIES, StackContext, in_order, in_service, question,
 };
 use futures::future::BoxFuture;
 use serde_json::Value;
@@ -14,55 +13,26 @@ use std::sync::Arc;
 /// Outputs that take longer than this are evaluated with their tree unlocked.
 const LONGEST_AHEAD: std::time::Duration = std::time::Duration::from_millis(10);
 
-impl StackContext {
-    /// Evaluates a resource's properties. `known` holds resources that need not be read again.
-    pub fn properties<'a>(
-        &'a self,
-        name: &'a str,
-        known: &'a mut Current,
-    ) -> BoxFuture<'a, Result<Map, Failure>> {
-        Box::pin(async move {
-            let blueprint = self.blueprint().await?;
-            let evaluated = self.evaluated.lock().take_if(|(own, _)| own == name);
-            let mut properties = match evaluated {
-                Some((_, properties)) => properties?,
-                None => {
-                    let nothing = Sensitivity::default();
-                    let evaluation = &mut Evaluation::new(&nothing);
-                    self.evaluate(known, evaluation, |it| blueprint.properties(name, it)).await?
-                }
-            };
-            let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
-            if let Some((copy, planned)) = copy.cloned().zip(blueprint.resources().get(name)) {
-                let Restored { id, physical_id, properties: own, data, .. } = copy;
-                let part = Instance {
-                    id,
-                    physical_id,
-                    properties: own.into(),
-                    data,
-                    ..Instance::default()
-                };
-                planned.implementation.restore(&mut properties, &part);
-            }
-            Ok(properties)
-        })
-    }
+/// A resource's keys, and its properties or their fault.
+type Resolved = (Terms, Result<Map, Failure>);
 
-    /// Evaluates a resource's other keys, and what is secret in it. That takes its properties, but
-    /// their faults are left for [`Self::properties`] to tell, since a hook may come first.
-    pub fn terms<'a>(
+impl StackContext {
+    /// Evaluates a resource's keys and its properties. A fault in the properties is answered apart,
+    /// since a hook comes before it. `known` holds resources that need not be read again.
+    pub fn definition<'a>(
         &'a self,
         name: &'a str,
         known: &'a mut Current,
-    ) -> BoxFuture<'a, Result<Terms, Failure>> {
+    ) -> BoxFuture<'a, Result<Resolved, Failure>> {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let mut evaluation = Evaluation::new(&inherited);
             let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
-            let properties =
+            let mut properties =
                 self.evaluate(known, &mut evaluation, |it| blueprint.properties(name, it)).await;
             let mut sensitive = None;
-            if let (Ok(properties), Some(planned)) = (&properties, blueprint.resources().get(name))
+            if let (Ok(properties), Some(planned)) =
+                (&mut properties, blueprint.resources().get(name))
             {
                 let own = evaluation.of_resource(&blueprint, name, properties);
                 let flow = SecretFlow::of(planned.implementation.schema().name);
@@ -74,11 +44,22 @@ impl StackContext {
                     .for_each(|(name, value)| marks.part(name).texts(value, &mut texts));
                 self.memory.note_texts(texts);
                 sensitive = Some(own.into());
+                let copy = self.stack.definition.restored.iter().find(|copy| copy.path == [name]);
+                if let Some(Restored { id, physical_id, properties: own, data, .. }) = copy.cloned()
+                {
+                    let part = Instance {
+                        id,
+                        physical_id,
+                        properties: own.into(),
+                        data,
+                        ..Instance::default()
+                    };
+                    planned.implementation.restore(properties, &part);
+                }
             }
-            *self.evaluated.lock() = Some((name.to_owned(), properties));
             let hooks = blueprint.source().environment.hooks(name);
             let hooks = hooks.into_iter().filter_map(Hook::named).collect();
-            Ok(Terms { sensitive, ..crate::plan::terms(keys, hooks) })
+            Ok((Terms { sensitive, ..crate::plan::terms(keys, hooks) }, properties))
         })
     }
 
@@ -142,7 +123,7 @@ impl StackContext {
             let names = questions.iter().flatten().map(|(name, _)| *name);
             let unknown: Vec<_> = names.filter(|name| !known.contains_key(*name)).collect();
             if !unknown.is_empty() {
-                known.extend(current(self.resources_named(&unknown).await?));
+                known.extend(in_service(self.resources_named(&unknown).await?));
             }
             let asked = questions.iter().map(|question| match question {
                 Some((name, query)) => self.answer(known.get(*name).map(Arc::as_ref), query),

@@ -8,6 +8,7 @@ mod consent;
 mod evaluation;
 mod memory;
 mod peers;
+mod retention;
 mod sensitivity;
 mod trace;
 mod types;
@@ -20,12 +21,12 @@ use std::{
 };
 
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
-use parking_lot::Mutex;
 use serde_json::Value;
 use settle_resources::{
     Blueprint, Child, ChildTemplate, Failure, Instance, Query, ResourceType, StackInfo,
+    openstack::Cloud,
 };
-use settle_schema::{Action, Deletion, Key, Map, Resource, Rows, Stack, StackId, SyncPoint, Work};
+use settle_schema::{Action, Deletion, Key, Resource, Rows, Stack, StackId, SyncPoint, Work};
 use settle_template::{Limits, Lookup, Redactor, redact};
 
 use crate::{
@@ -34,7 +35,7 @@ use crate::{
     transition::{Descent, Start},
 };
 
-pub use compare::Findings;
+pub use compare::{Findings, check_external};
 pub use consent::Destruction;
 use memory::Memory;
 pub(crate) use memory::kept;
@@ -47,7 +48,7 @@ use trace::Secrets;
 /// How many look-ups of one evaluation run at once.
 const CONCURRENT_LOOKUPS: usize = 8;
 
-/// Resources that are current, by name.
+/// The resource that each name stands for.
 pub type Current = HashMap<String, Arc<Resource>>;
 
 /// One stack, and the means to look up what its template and its resources refer to.
@@ -65,8 +66,8 @@ pub struct StackContext {
     memory: Arc<Memory>,
     /// For how many records without marks it evaluates another.
     depth: usize,
-    /// The properties that [`Self::terms`] has evaluated, by name, until they are asked for.
-    evaluated: Mutex<Option<(String, Result<Map, Failure>)>>,
+    /// In a preview, the login that the operation would use. The stored one may have expired.
+    pub(crate) login: Option<Arc<Cloud>>,
 }
 
 /// A resource as its type sees it.
@@ -115,7 +116,7 @@ impl StackContext {
         let directory =
             Directory { engine: engine.clone(), project, root, patience, view: view.clone() };
         let (engine, info, blueprint) = (engine.clone(), info(&stack), OnceLock::new());
-        let (secrets, (memory, depth, evaluated)) = (Secrets::Given, Default::default());
+        let (secrets, (memory, depth, login)) = (Secrets::Given, Default::default());
         Self {
             foreseen: None,
             engine,
@@ -128,7 +129,7 @@ impl StackContext {
             secrets,
             memory,
             depth,
-            evaluated,
+            login,
         }
     }
 
@@ -150,6 +151,7 @@ impl StackContext {
             secrets: self.secrets.clone(),
             memory: self.memory.clone(),
             depth: self.depth,
+            login: self.login.clone(),
             ..fresh
         }
     }
@@ -332,9 +334,8 @@ impl StackContext {
         if work == Work::Adjust {
             return Box::pin(self.engine.prepare_scaling(&self.stack, resource, child)).await;
         }
-        let depth = self.stack.parent.as_ref().map_or(0, |parent| parent.path.len());
         let limit = Limits::get().nesting;
-        if depth >= limit {
+        if self.path().len() >= limit {
             return Err(Error::Invalid(format!("Stacks are nested more than {limit} deep.")));
         }
         let exported = match resource.object.physical_id {
@@ -394,8 +395,11 @@ pub(crate) fn question(lookup: &Lookup) -> Option<(&str, Query)> {
     }
 }
 
-fn current(resources: Vec<Arc<Resource>>) -> impl Iterator<Item = (String, Arc<Resource>)> {
-    resources.into_iter().filter(|r| r.current).map(|r| (r.name.clone(), r))
+/// For each of their names, the resource that is [in service](crate::plan::in_service).
+pub(crate) fn in_service(mut resources: Vec<Arc<Resource>>) -> Current {
+    resources.sort_by(|a, b| a.name.cmp(&b.name));
+    let chosen = resources.chunk_by(|a, b| a.name == b.name).filter_map(crate::plan::in_service);
+    chosen.map(|it| (it.name.clone(), it.clone())).collect()
 }
 
 async fn in_order<T>(asked: Vec<BoxFuture<'_, Result<T, Failure>>>) -> Result<Vec<T>, Failure> {

@@ -13,7 +13,7 @@ use settle_resources::{
 };
 use settle_schema::{Action, Key, Resource, StackId};
 
-use super::{Current, StackContext, current, in_order};
+use super::{Current, StackContext, in_order, in_service};
 use crate::{Error, plan::has_object};
 
 #[async_trait]
@@ -24,7 +24,10 @@ impl Context for StackContext {
 
     async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
         self.committed().await;
-        self.engine.cloud_of(&self.stack, self.patience).await
+        match &self.login {
+            Some(cloud) => Ok(cloud.clone()),
+            None => self.engine.cloud_of(&self.stack, self.patience).await,
+        }
     }
 
     async fn source(&self) -> Result<settle_resources::Source, Failure> {
@@ -90,7 +93,7 @@ impl Context for StackContext {
     ) -> Result<Vec<Value>, Failure> {
         let child = self.nested(child).await?;
         let wanted: Vec<_> = names.iter().map(String::as_str).collect();
-        let members: Current = current(child.resources_named(&wanted).await?).collect();
+        let members: Current = in_service(child.resources_named(&wanted).await?);
         if let Some(name) = names.iter().find(|name| !members.contains_key(*name)) {
             let message = format!("The Resource ({name}) could not be found in its nested stack.");
             return Err(Failure::new("EntityNotFound", message));

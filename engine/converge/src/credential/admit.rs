@@ -65,13 +65,15 @@ impl Admission<'_> {
     }
 }
 
-/// A credential that has passed its checks.
+/// A credential that has passed its checks, and its login.
 enum Checked {
-    /// The stored one, if any, stays.
-    Stored,
+    /// The tree has none, and needs none.
+    Unneeded,
+    /// The stored one stays.
+    Stored(Arc<Cloud>),
     /// This one is stored as it is.
-    Given(Credential),
-    /// The token of a caller for whom Keystone has vouched, and its login.
+    Given(Credential, Arc<Cloud>),
+    /// The token of a caller for whom Keystone has vouched.
     Token(Credential, Arc<Cloud>),
 }
 
@@ -89,8 +91,8 @@ impl Engine {
             let stored = self.stored_for(tree).await?;
             let credential = match self.check_request(tree, stored.as_ref(), request, needs).await?
             {
-                Checked::Stored => None,
-                Checked::Given(credential) => Some(credential),
+                Checked::Unneeded | Checked::Stored(_) => None,
+                Checked::Given(credential, _) => Some(credential),
                 Checked::Token(token, cloud) => Some(
                     self.prolong(token, &cloud, stored.as_ref())
                         .await
@@ -106,16 +108,21 @@ impl Engine {
         })
     }
 
-    /// Makes the checks of [`Self::admission`], and changes nothing.
+    /// Makes the checks of [`Self::admission`], and changes nothing. Answers with the login that the
+    /// operation would use.
     pub(crate) async fn check_needs(
         &self,
         tree: Option<StackId>,
         request: &Request,
         needs: &Needs,
-    ) -> Result<(), Error> {
-        self.check_request(tree, self.stored_for(tree).await?.as_ref(), request, needs)
-            .await
-            .map(drop)
+    ) -> Result<Option<Arc<Cloud>>, Error> {
+        let stored = self.stored_for(tree).await?;
+        Ok(match self.check_request(tree, stored.as_ref(), request, needs).await? {
+            Checked::Unneeded => None,
+            Checked::Stored(cloud) | Checked::Given(_, cloud) | Checked::Token(_, cloud) => {
+                Some(cloud)
+            }
+        })
     }
 
     async fn stored_for(&self, tree: Option<StackId>) -> Result<Option<Credential>, Error> {
@@ -152,7 +159,7 @@ impl Engine {
         needs: &Needs,
     ) -> Result<Checked, Error> {
         if stored.is_none() && needs.services.is_empty() && needs.constraints.is_empty() {
-            return Ok(Checked::Stored);
+            return Ok(Checked::Unneeded);
         }
         // Where users have names, our own login is the service's, and stands in for nobody.
         let vouched = request.user.is_some();
@@ -182,7 +189,11 @@ impl Engine {
         }
         Box::pin(cloud.check(needs, self.names_in_use(tree))).await.map_err(Error::from_cloud)?;
         let credential = Credential { access, account };
-        Ok(if vouched { Checked::Token(credential, cloud) } else { Checked::Given(credential) })
+        Ok(if vouched {
+            Checked::Token(credential, cloud)
+        } else {
+            Checked::Given(credential, cloud)
+        })
     }
 
     async fn check_stored(
@@ -194,9 +205,11 @@ impl Engine {
         let checked = async {
             let cloud = self.open(stored).await?;
             cloud.verify().await?;
-            Box::pin(cloud.check(needs, self.names_in_use(tree))).await
+            Box::pin(cloud.check(needs, self.names_in_use(tree)))
+                .await
+                .map(|()| Checked::Stored(cloud))
         };
-        checked.await.map(|()| Checked::Stored).map_err(Error::from_cloud)
+        checked.await.map_err(Error::from_cloud)
     }
 
     /// A trust in place of a token: the tree's own if that will do, or else a new one. For a

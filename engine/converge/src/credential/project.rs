@@ -3,7 +3,7 @@
 //! Without Keystone a stack's owner is only a name that its caller chose, and templates pass this
 //! value to the cloud.
 
-use settle_schema::{Stack, StackId};
+use settle_schema::{Sensitive, Stack, StackId};
 
 use crate::{
     Engine, Error, Patience, Request, Spec,
@@ -30,7 +30,13 @@ impl Engine {
         };
         let value = project_id.as_deref().unwrap_or(owner);
         let mut prepared = self.prepare(spec, identity(id, name, value)).await?;
-        if let (Some(definition), Some(_)) = (&mut prepared.start.definition, &project_id) {
+        let Some(definition) = &mut prepared.start.definition else { return Ok(prepared) };
+        // A root that was created without marks stays so, since its old messages have had none.
+        definition.sensitive = match found {
+            Some(stack) => stack.definition.sensitive.clone(),
+            None => Some(Sensitive::default()),
+        };
+        if project_id.is_some() {
             definition.project_id = project_id;
             if let Some(stack) = found {
                 definition.had_owner_as_project_id = self.had_owner_as_project_id(stack).await?;

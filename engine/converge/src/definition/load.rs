@@ -38,6 +38,8 @@ pub(crate) struct Compiled {
     blueprints: Cache<TraversalId, Arc<Blueprint>>,
     /// A tree's resources by physical id, as they were at some time during the root's operation.
     pub(crate) objects: Cache<TraversalId, Arc<HashMap<String, Vec<ResourceId>>>>,
+    /// For a root and a request, whether that abandons the tree.
+    pub(crate) abandoned: Cache<(StackId, String), bool>,
     /// Each stack as it was at some time during the traversal.
     pub(crate) stacks: Cache<TraversalId, Arc<Stack>>,
     /// A group's members are reached all at once, and would each take a thread to be compiled on.
@@ -67,6 +69,7 @@ impl Default for Compiled {
             consents: cache(),
             blueprints: cache(),
             objects: cache(),
+            abandoned: cache(),
             stacks: cache(),
             turns: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1),
         }
@@ -90,6 +93,7 @@ impl Compiled {
         self.consents.run_pending_tasks().await;
         self.blueprints.run_pending_tasks().await;
         self.objects.run_pending_tasks().await;
+        self.abandoned.run_pending_tasks().await;
         self.stacks.run_pending_tasks().await;
     }
 }

@@ -33,7 +33,8 @@ impl Engine {
     /// Converges a stack on a new definition, in place of any operation that runs.
     ///
     /// With `join`, a running create or update that has this very definition and time left is
-    /// followed instead, under the timeout that it began with.
+    /// followed instead, under the timeout that it began with. Any other update with `join` is
+    /// refused at once for what its preview would refuse. Without it the resource fails, as in Heat.
     pub fn update<'a>(
         &'a self,
         request: &'a Request,
@@ -62,8 +63,12 @@ impl Engine {
     ) -> Result<Accepted, Error> {
         let (id, request) = (found.id, ticket.request());
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
-        let Prepared { start, needs, .. } =
-            &mut Box::pin(self.prepare_update(request, found, spec)).await?;
+        let mut prepared = Box::pin(self.prepare_update(request, found, spec)).await?;
+        // Consent comes from a preview, so an update that brings it has had one.
+        if basis == Basis::Join && policy.consent.is_none() {
+            Box::pin(self.preflight(request, &prepared, found, policy)).await?;
+        }
+        let Prepared { start, needs, .. } = &mut prepared;
         let replace = self.replacements(found, &policy.replace).await?;
         let mut tokens = None;
         if let Some(consent) = &policy.consent {
@@ -102,6 +107,28 @@ impl Engine {
             transition::restart(tree, id, Action::Update, start, traversal)
         });
         admission.conclude(id, updated).await
+    }
+
+    /// Refuses an update whose preview is refused. One that asks for nothing new has no preview,
+    /// which would double its cost.
+    async fn preflight(
+        &self,
+        request: &Request,
+        prepared: &Prepared,
+        stack: &Stack,
+        policy: &Policy,
+    ) -> Result<(), Error> {
+        let is_repeat = prepared.start.definition.as_ref() == Some(&stack.definition)
+            && stack.state.failure().is_none()
+            && policy.replace.is_empty();
+        if is_repeat || is_under_way(stack, &prepared.start, policy) {
+            return Ok(());
+        }
+        match self.foresee(request, prepared, Some(stack.clone()), policy).await {
+            // These say nothing of the update, which waits out an outage.
+            Ok(_) | Err(Error::Unavailable(_) | Error::Internal(_)) => Ok(()),
+            Err(refusal) => Err(refusal),
+        }
     }
 
     /// Compiles a new definition for a stack, and checks that the stack may take it.

@@ -20,5 +20,6 @@ pub use action::{
 pub(crate) use action::{change, choose, is_damaged, is_revised, is_worth_keeping, terms, unbuilt};
 pub(crate) use clean_up::{deletion_order, removable_now};
 pub use graph::{Graph, Node};
+pub(crate) use repair::in_service;
 pub use repair::{give_back, has_worked, redo_visit, undo_drift};
 pub use visit::visit;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use settle_resources::{Catalog, Change, Failure, ResourceType};
-use settle_schema::{Action, Custody, Resource, ResourceId, Status, Work};
+use settle_schema::{Action, Custody, Resource, ResourceId, Work};
 
 use super::{
     Intent,
@@ -32,9 +32,15 @@ pub fn give_back(
 
 /// Whether a resource has an object whose create has completed.
 pub fn has_worked(resource: &Resource) -> bool {
-    let half_made =
-        resource.state.action == Action::Create && resource.state.status != Status::Complete;
-    has_object(resource) && !half_made
+    has_object(resource) && !super::visit::is_half_made(resource)
+}
+
+/// Of the resources with one name, the one whose object does the work: the current one, or the one
+/// that it replaces until its own create has completed.
+pub(crate) fn in_service(named: &[Arc<Resource>]) -> Option<&Arc<Resource>> {
+    let current = named.iter().find(|it| it.current)?;
+    let working = named.iter().filter(|it| has_worked(it));
+    working.max_by_key(|it| (it.current, it.created_at)).or(Some(current))
 }
 
 /// The update that takes an observed resource back to its own properties, if one in place will do.

@@ -7,6 +7,13 @@ use super::{Intent, has_object};
 
 const HALF_MADE: &str = "its creation has failed";
 
+/// Whether a resource's create has not completed, even if a check has said so since.
+pub(super) fn is_half_made(resource: &Resource) -> bool {
+    let state = &resource.state;
+    (state.action == Action::Create && state.status != Status::Complete)
+        || (resource.is_found_broken() && state.failure().is_some_and(|it| it.message == HALF_MADE))
+}
+
 /// The intent to visit a resource, or `None` if there is nothing to do.
 ///
 /// A visit overwrites the resource's state. So one that would wipe out the news of a failure, which
@@ -28,11 +35,7 @@ pub fn visit(
         (_, Action::Resume) if !complete => Work::Resume,
         _ => return Ok(None),
     };
-    // Also after an earlier check has put its verdict in place of the create's failure.
-    let was_told =
-        resource.is_found_broken() && state.failure().is_some_and(|it| it.message == HALF_MADE);
-    let half_made =
-        work == Work::Check && ((state.action == Action::Create && !complete) || was_told);
+    let half_made = work == Work::Check && is_half_made(&resource);
     if half_made && !(implementation.holds_stack() && has_object(&resource)) {
         return Err(Failure::new(Resource::UNHEALTHY, HALF_MADE));
     }

@@ -76,6 +76,7 @@ impl Engine {
             attributes.values_mut().for_each(mask);
             let metadata = context.metadata(&view.resource, mask).await?;
             self.mask_views(stack.root, vec![&mut view]).await?;
+            self.name_old_objects(std::slice::from_mut(&mut view)).await?;
             Ok(ResourceDetail { view, description, attributes, metadata })
         })
     }

@@ -43,7 +43,12 @@ impl Engine {
             let (mut contexts, mut comparisons) = (HashMap::new(), Vec::new());
             // The cloud is asked by the real physical ids.
             let engine = &self.for_audience(Audience::Member);
-            for view in engine.resources(stack, &at_rest).await?.items {
+            let views = engine.resources(stack, &at_rest).await?.items;
+            let mut replaced = engine.still_in_service(&views).await?;
+            for mut view in views {
+                if let Some(old) = replaced.remove(&view.resource.id) {
+                    view.resource = Arc::unwrap_or_clone(old);
+                }
                 let resource = &view.resource;
                 let outside = self
                     .catalog()

@@ -2,14 +2,15 @@
 //!
 //! An API hands a reader's request an engine that is [for readers](Engine::for_reader), so no route
 //! has to remember to mask. Values are masked by their marks. Messages have none, and were masked
-//! when they were stored, with the secrets that their resource had met. A guest may quote any other,
-//! so for a reader they are masked again, with all that the tree has.
+//! when they were stored, with the secrets that their resource had met. For a reader they are
+//! masked again, with all that the tree has now. Where even that may miss a secret, a reader gets no
+//! message: a guest may send anything, and a release without marks left secrets in its messages.
 
 use std::collections::BTreeSet;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_schema::{Action, Event, Key, Map, Phase, ResourceQuery, Stack, StackId, State, Status};
+use settle_schema::{Action, Event, Key, Map, Phase, ResourceQuery, Stack, StackId, Status};
 use settle_template::{MASK, Marks, Redactor, redact};
 
 use super::{BATCH, ResourceView};
@@ -17,6 +18,7 @@ use crate::{
     Engine, Error, Patience, StackContext,
     context::{Sensitivity, kept, secrets_of},
     guest::{holds_token, without_secrets},
+    transition::FailureKind,
 };
 
 /// Who is to see what an engine's reads answer.
@@ -65,18 +67,45 @@ impl Engine {
 
     /// A stack with a reason that may be shown.
     pub(super) async fn shown_stack(&self, mut stack: Stack) -> Result<Stack, Error> {
-        self.mask_messages(stack.root, Vec::from_iter(message(&mut stack.state))).await?;
+        let message = self.failure_message(&mut stack.state.status);
+        self.mask_messages(stack.root, Vec::from_iter(message)).await?;
         Ok(stack)
     }
 
+    /// The message of a failure. A reader gets none that may quote a guest.
+    fn failure_message<'a>(&self, status: &'a mut Status) -> Option<&'a mut String> {
+        let Status::Failed(failure) = status else { return None };
+        if self.is_for_reader() && FailureKind::of(&failure.kind).may_quote_guest() {
+            MASK.clone_into(&mut failure.message);
+        }
+        Some(&mut failure.message)
+    }
+
+    /// For a reader, masks the reasons and the physical ids in some events of one tree.
     pub(super) async fn mask_events(
         &self,
         root: StackId,
         events: &mut [Event],
     ) -> Result<(), Error> {
-        let quote = |it: &&mut Event| it.phase == Phase::Failed || it.action == Action::Signal;
-        let reasons = events.iter_mut().filter(quote).map(|event| &mut event.reason);
-        self.mask_messages(root, reasons.collect()).await
+        if !self.is_for_reader() || events.is_empty() {
+            return Ok(());
+        }
+        let (is_marked, mut reasons) = (self.has_marked_history(root).await?, Vec::new());
+        for event in events {
+            if !is_marked && event.resource.is_some() {
+                event.physical_id.iter_mut().for_each(|id| MASK.clone_into(id));
+            }
+            if event.action == Action::Signal {
+                MASK.clone_into(&mut event.reason);
+            } else if event.phase == Phase::Failed {
+                let (heading, kind) = heading(&event.reason).unwrap_or(("", FailureKind::Other));
+                if !is_marked || kind.may_quote_guest() {
+                    event.reason = format!("{heading}{MASK}");
+                }
+                reasons.push(&mut event.reason);
+            }
+        }
+        self.remove_secrets(root, reasons).await
     }
 
     /// Masks the reasons and the physical ids of some resources of one tree.
@@ -88,8 +117,8 @@ impl Engine {
         if !self.is_for_reader() {
             return Ok(());
         }
-        let mut messages = Vec::new();
-        for ResourceView { resource, .. } in views {
+        let (mut marked, mut unmarked) = (Vec::new(), Vec::new());
+        for ResourceView { resource, waiting_for, .. } in views {
             let own = match Sensitivity::stored(resource) {
                 Some(own) => own,
                 // Only an id that the template has chosen can be a secret.
@@ -106,27 +135,48 @@ impl Engine {
             if own.hides_id(resource) {
                 resource.object.physical_id = Some(MASK.to_owned());
             }
-            messages.extend(message(&mut resource.state));
+            let message = self.failure_message(&mut resource.state.status);
+            match resource.terms.sensitive {
+                Some(_) => marked.extend(message),
+                None => unmarked.extend(message.into_iter().chain(waiting_for)),
+            }
         }
-        self.mask_messages(root, messages).await
+        self.mask_messages(root, unmarked).await?;
+        self.remove_secrets(root, marked).await
     }
 
-    /// For a reader, masks every secret of a tree in these messages.
+    /// For a reader, masks messages that any release may have stored in this tree.
     pub(super) fn mask_messages<'a>(
         &'a self,
         root: StackId,
         messages: Vec<&'a mut String>,
     ) -> BoxFuture<'a, Result<(), Error>> {
         Box::pin(async move {
-            if self.is_for_reader() && !messages.is_empty() {
-                let secrets = self.secrets_of_tree(root).await?;
-                for message in messages {
-                    let text = without_secrets(std::mem::take(message));
-                    *message = redact(text, &secrets, Redactor::SHORTEST);
-                }
+            if !self.is_for_reader() || messages.is_empty() {
+                return Ok(());
             }
+            if self.has_marked_history(root).await? {
+                return self.remove_secrets(root, messages).await;
+            }
+            messages.into_iter().for_each(|message| MASK.clone_into(message));
             Ok(())
         })
+    }
+
+    /// Whether a release with marks created the tree, and so has written all of its messages.
+    async fn has_marked_history(&self, root: StackId) -> Result<bool, Error> {
+        Ok(self.stack_by_id(root, Patience::Brief).await?.definition.sensitive.is_some())
+    }
+
+    async fn remove_secrets(&self, root: StackId, messages: Vec<&mut String>) -> Result<(), Error> {
+        if !messages.is_empty() {
+            let secrets = Box::pin(self.secrets_of_tree(root)).await?;
+            for message in messages {
+                let text = without_secrets(std::mem::take(message));
+                *message = redact(text, &secrets, Redactor::SHORTEST);
+            }
+        }
+        Ok(())
     }
 
     /// The hidden values of a tree's stacks, and the secrets that its resources have made.
@@ -153,11 +203,13 @@ impl Engine {
     }
 }
 
-fn message(state: &mut State) -> Option<&mut String> {
-    match &mut state.status {
-        Status::Failed(failure) => Some(&mut failure.message),
-        Status::InProgress | Status::Complete => None,
-    }
+/// The part of a failure's reason that comes before its message, such as `Conflict: resources.a: `,
+/// and the kind that it names.
+fn heading(reason: &str) -> Option<(&str, FailureKind)> {
+    let parts = Vec::from_iter(reason.split_inclusive(": ").take(3));
+    let place = parts.iter().position(|it| it.starts_with("resources.") && it.ends_with(": "))?;
+    let kind = FailureKind::of(parts[place.checked_sub(1)?].trim_end_matches(": "));
+    Some((&reason[..parts[..=place].concat().len()], kind))
 }
 
 pub(super) fn mask_urls(text: &mut String) {

@@ -4,11 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use futures::future::BoxFuture;
 use settle_schema::{
-    Action, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, SyncPoint, Task,
+    Action, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, Status,
+    SyncPoint, Task,
 };
+use settle_template::MASK;
+use std::sync::Arc;
 
 use super::{BATCH, Page, passes, path, within};
-use crate::{Engine, Error, Patience};
+use crate::{Engine, Error, Patience, context::Sensitivity, plan};
 
 /// Which of a stack's resources to read. A list that is empty filters nothing.
 #[derive(Clone, Debug, Default)]
@@ -90,6 +93,7 @@ impl Engine {
                     items.truncate(limit);
                     let next = items.last().filter(|_| goes_on).map(|last| last.resource.id);
                     self.mask_views(stack.root, items.iter_mut().collect()).await?;
+                    self.name_old_objects(&mut items).await?;
                     return Ok(Page { items, next });
                 }
                 (query.after, query.limit) = (more, BATCH);
@@ -147,6 +151,56 @@ impl Engine {
             });
         }
         Ok(views)
+    }
+
+    /// For each of these resources whose create has not completed, by its id, the one that it is to
+    /// replace and that is still in service.
+    pub(super) async fn still_in_service(
+        &self,
+        views: &[ResourceView],
+    ) -> Result<HashMap<ResourceId, Arc<Resource>>, Error> {
+        let new =
+            views.iter().map(|it| &it.resource).filter(|it| it.current && !plan::has_worked(it));
+        let keys = Vec::from_iter(new.map(|it| Key::ResourcesNamed(it.stack, it.name.clone())));
+        let mut named: HashMap<_, Vec<_>> = HashMap::new();
+        for keys in keys.chunks(BATCH) {
+            for resource in Patience::Brief.retry(|| self.store().read(keys)).await?.resources {
+                named
+                    .entry((resource.stack, resource.name.clone()))
+                    .or_default()
+                    .push(Arc::new(resource));
+            }
+        }
+        let pair = |named: &Vec<Arc<Resource>>| {
+            let old = plan::in_service(named).filter(|it| !it.current)?;
+            Some((named.iter().find(|it| it.current)?.id, old.clone()))
+        };
+        Ok(named.values().filter_map(pair).collect())
+    }
+
+    /// Says in the failure of each replacement which object is still in service. That comes first,
+    /// since a table cuts the end off.
+    pub(super) async fn name_old_objects(&self, views: &mut [ResourceView]) -> Result<(), Error> {
+        if views.iter().all(|it| it.resource.state.failure().is_none()) {
+            return Ok(());
+        }
+        let replaced = self.still_in_service(views).await?;
+        for ResourceView { resource, .. } in views {
+            if let (Status::Failed(failure), Some(old)) =
+                (&mut resource.state.status, replaced.get(&resource.id))
+            {
+                let own = Sensitivity::stored(old).unwrap_or_else(Sensitivity::total);
+                let id =
+                    if own.hides_id(old) { Some(MASK) } else { old.object.physical_id.as_deref() };
+                let old =
+                    id.map_or("The old object".to_owned(), |id| format!("The old object {id}"));
+                failure.message = format!(
+                    "{old} is still in service. Its replacement failed: {}",
+                    failure.message
+                );
+            }
+        }
+        Ok(())
     }
 
     async fn dependents(&self, stack: &Stack) -> Result<Dependents, Error> {

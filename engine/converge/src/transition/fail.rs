@@ -94,17 +94,17 @@ fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) ->
         return persevere::past(tree, id, failure);
     }
     tree.remove_point(id);
+    let points = tree.points_of(stack.id)?;
+    stop::detach(tree, &points)?;
     if matches!(point.task, Task::Converge { .. }) && fail_after_repairs(tree, &stack, &failure)? {
         return Ok(());
     }
-    fail_stack(tree, stack.id, stack_action, failure, stack.rollback_on_failure)
+    record_failure(tree, stack.id, stack_action, failure, stack.rollback_on_failure)
 }
 
-/// Stops a traversal, and if that leaves hand-overs to undo, keeps its failure until they are. So
+/// If a stopped traversal has left hand-overs to undo, keeps its failure until they are undone. So
 /// whoever reads FAILED finds the old objects in service. False if there is nothing to wait for.
 fn fail_after_repairs(tree: &mut Tree<'_>, stack: &Stack, failure: &Failure) -> Result<bool, Halt> {
-    let points = tree.points_of(stack.id)?;
-    stop::detach(tree, &points)?;
     let mut repairs = tree.points_of(stack.id)?;
     repairs.retain(|point| repair::is_repair(point));
     if repairs.is_empty() || tree.now() >= stack.traversal.deadline {
@@ -217,6 +217,17 @@ pub(super) fn fail_stack(
 ) -> Result<(), Halt> {
     let points = tree.points_of(id)?;
     stop::detach(tree, &points)?;
+    record_failure(tree, id, action, failure, roll_back)
+}
+
+/// Fails a stack whose traversal has been stopped.
+fn record_failure(
+    tree: &mut Tree<'_>,
+    id: StackId,
+    action: Action,
+    failure: Failure,
+    roll_back: bool,
+) -> Result<(), Halt> {
     let failure = tree.stack_mut(id)?.traversal.failure.take().unwrap_or(failure);
     event::set_stack(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
     owe_rollback(tree, id, roll_back)?;

@@ -1,12 +1,18 @@
 //! A signal: it clears a hook, or the resource's type decides what comes of it.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use settle_resources::{Catalog, Failure, Reception, Signal};
 use settle_schema::{Action, Resource, StackId, Timestamp};
-use settle_template::python;
+use settle_template::{Marks, Redactor, python, redact};
 
 use super::{adjust, event, hook, limit, wait};
-use crate::{Error, Halt, Tree, context::masked, instance};
+use crate::{
+    Error, Halt, Tree,
+    context::{Sensitivity, kept, masked},
+    instance,
+};
 
 /// Delivers a signal to a stack's resource.
 pub(crate) fn signal(
@@ -76,6 +82,15 @@ pub(crate) fn deliver(
                 reason
             }
         };
-    let reason = masked(&*tree.stack(resource.stack)?, reason);
+    let mut reason = masked(&*tree.stack(resource.stack)?, reason);
+    // The sender may know the secrets of any resource, and not only those of this one.
+    if Marks::found(details, &|text| !text.is_empty() && reason.contains(text)).any() {
+        let mut secrets = BTreeSet::new();
+        for sibling in tree.resources_of(resource.stack)? {
+            secrets.extend(Sensitivity::stored(&sibling).unwrap_or_default().texts_of(&sibling));
+            secrets.extend(kept(&sibling).map(str::to_owned));
+        }
+        reason = redact(reason, &secrets, Redactor::SHORTEST);
+    }
     event::tell(tree, resource, (Action::Signal, state.status.phase()), &reason)
 }

@@ -16,7 +16,7 @@ pub use difference::Difference;
 pub(crate) use difference::differences;
 use futures::future::BoxFuture;
 use settle_schema::{Map, Resource, Stack, StackId};
-use walk::{Outcome, Walk};
+use walk::{Outcome, Settings, Walk};
 
 use super::{Patch, Policy, Request, check_name, receipt::Ticket, update::is_under_way};
 use crate::{Description, Engine, Error, Spec, definition::Prepared};
@@ -107,7 +107,7 @@ impl Engine {
             check_name(name)?;
             let prepared =
                 self.prepare_for(request, (StackId::generate(), name), None, spec).await?;
-            self.foresee(request, prepared, None, policy).await
+            self.foresee(request, &prepared, None, policy).await
         })
     }
 
@@ -122,7 +122,7 @@ impl Engine {
         Box::pin(async move {
             let found = Ticket::new(self, request, &())?.root(stack).await?;
             let prepared = self.prepare_update(request, &found, spec).await?;
-            self.foresee(request, prepared, Some(found), policy).await
+            self.foresee(request, &prepared, Some(found), policy).await
         })
     }
 
@@ -140,14 +140,15 @@ impl Engine {
         })
     }
 
-    async fn foresee(
+    pub(super) async fn foresee(
         &self,
         request: &Request,
-        Prepared { blueprint, needs, start }: Prepared,
+        Prepared { blueprint, needs, start }: &Prepared,
         stack: Option<Stack>,
         policy: &Policy,
     ) -> Result<Preview, Error> {
-        Box::pin(self.check_needs(stack.as_ref().map(|stack| stack.id), request, &needs)).await?;
+        let root = stack.as_ref().map(|stack| stack.id);
+        let login = Box::pin(self.check_needs(root, request, needs)).await?;
         let description = Description {
             description: blueprint.source().template.description.clone(),
             parameters: blueprint.parameters().shown().into_iter().collect(),
@@ -157,17 +158,23 @@ impl Engine {
             None => Vec::new(),
         };
         let under_way = stack.as_ref().is_some_and(|stack| {
-            is_under_way(stack, &start, policy)
+            is_under_way(stack, start, policy)
                 && SystemTime::now() < stack.traversal.deadline.into()
         });
         let project_id = start.definition.as_ref().and_then(|it| it.project_id.as_deref());
         let project = project_id.unwrap_or(&request.project);
         let timeout = policy.timeout_secs()?.or(stack.as_ref().map(|it| it.timeout_secs));
-        let external_ids = Vec::from_iter(needs.external_ids);
-        let mut walk = Walk::root(self, project, blueprint, stack, policy.observe, &replace);
-        walk.external_ids = &external_ids;
-        walk.timeout = Duration::from_secs(timeout.unwrap_or(super::request::DEFAULT_TIMEOUT_SECS));
-        let Outcome { resources, outputs, .. } = walk.run().await?;
+        let settings = Settings {
+            engine: self,
+            project,
+            login,
+            timeout: Duration::from_secs(timeout.unwrap_or(super::request::DEFAULT_TIMEOUT_SECS)),
+            observe: policy.observe,
+            replace,
+            external_ids: &needs.external_ids,
+        };
+        let Outcome { resources, outputs, .. } =
+            Walk::root(&settings, blueprint.clone(), stack).run().await?;
         Ok(Preview { description, resources, outputs, under_way })
     }
 }

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::guest::{Guests, NoGuests};
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Member, Outputs, Planned, Query, Run, StackInfo, Step,
-    openstack::Cloud,
+    Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Query, ResourceType,
+    Run, StackInfo, Step, openstack::Cloud,
 };
 use settle_schema::{Map, Resource, Stack};
 use settle_template::{Limits, Partial, Scope};
@@ -16,7 +16,7 @@ use super::{
     resource::cast_doubt,
     walk::{Outcome, Walk},
 };
-use crate::{Error, Patience, StackContext, definition::identity, instance};
+use crate::{Error, Patience, StackContext, check_external, definition::identity, instance};
 
 const STACK_ID: &str = "OS::stack_id";
 
@@ -74,15 +74,16 @@ impl Walk<'_> {
         stack: Option<Stack>,
     ) -> Result<Outcome, Error> {
         let (source, text) = outer.source().nested(name, &planned.type_name, child.template)?;
-        let digest = self.engine.store().keyring().digest(text.as_bytes());
+        let digest = self.settings.engine.store().keyring().digest(text.as_bytes());
         let same = stack.as_ref().is_some_and(|stack| {
             let definition = &stack.definition;
             let complete = stack.outputs.is_some();
             complete && definition.template == digest && definition.parameters == child.parameters
         });
-        let identity = stack.as_ref().map(|stack| identity(stack.id, &stack.name, self.project));
+        let identity =
+            stack.as_ref().map(|stack| identity(stack.id, &stack.name, self.settings.project));
         let blueprint = Blueprint::anticipate(
-            self.engine.catalog(),
+            self.settings.engine.catalog(),
             source,
             &child.parameters,
             identity.as_ref(),
@@ -90,6 +91,25 @@ impl Walk<'_> {
         let same = same && self.same_surroundings(&blueprint, stack.as_ref()).await?;
         let outcome = self.below(Some(Arc::new(blueprint)), stack).run().await?;
         Ok(Outcome { quiet: outcome.quiet && same, ..outcome })
+    }
+
+    /// Asks the cloud for the object that a resource would stand for, as its worker would.
+    pub(super) async fn look_for_external(
+        &self,
+        outer: &Blueprint,
+        kind: &dyn ResourceType,
+        (name, id): (&str, &str),
+    ) -> Result<(), Failure> {
+        let cx = Foresight { login: self.settings.login.clone(), ..Foresight::new(self, outer) };
+        let instance = Instance {
+            name: name.to_owned(),
+            physical_id: Some(id.to_owned()),
+            ..Instance::default()
+        };
+        match check_external(&cx, kind, &instance).await {
+            Err(failure) if failure.kind == Run::NOT_KNOWN => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Whether a nested template has or gets the output that stands in for its stack's id.
@@ -104,7 +124,7 @@ impl Walk<'_> {
             return Ok(true);
         }
         let Some(stack) = self.stack_of(resource).await? else { return Ok(false) };
-        let old = self.engine.blueprint_of(&stack, Patience::Brief).await;
+        let old = self.settings.engine.blueprint_of(&stack, Patience::Brief).await;
         Ok(old.map_or(true, |old| old.source().template.outputs.contains_key(STACK_ID)))
     }
 
@@ -148,7 +168,10 @@ impl Walk<'_> {
         stack: Option<&Stack>,
     ) -> Result<bool, Error> {
         let Some(stack) = stack else { return Ok(false) };
-        let old = self.engine.blueprint_of(stack, Patience::Brief).await?;
+        // An update is the way out of a definition that cannot be loaded.
+        let Ok(old) = self.settings.engine.blueprint_of(stack, Patience::Brief).await else {
+            return Ok(false);
+        };
         let (old, new) = (old.source(), new.source());
         Ok(old.environment == new.environment && old.library.files() == new.library.files())
     }
@@ -157,7 +180,7 @@ impl Walk<'_> {
         let id =
             resource.object.physical_id.as_deref().filter(|_| resource.object.marker.is_none());
         let Some(Ok(id)) = id.map(str::parse) else { return Ok(None) };
-        match self.engine.stack_by_id(id, Patience::Brief).await {
+        match self.settings.engine.stack_by_id(id, Patience::Brief).await {
             Ok(stack) => Ok((stack.root == resource.root).then_some(stack)),
             Err(Error::NotFound(_)) => Ok(None),
             Err(error) => Err(error),
@@ -183,13 +206,19 @@ struct Foresight<'a> {
     info: StackInfo,
     outer: &'a Blueprint,
     stack: Option<&'a StackContext>,
+    login: Option<Arc<Cloud>>,
 }
 
 impl<'a> Foresight<'a> {
     fn new(walk: &'a Walk<'_>, outer: &'a Blueprint) -> Self {
         let stack = walk.stack.as_ref();
         let info = stack.map(|stack| stack.stack().clone()).unwrap_or_default();
-        Self { info: StackInfo { timeout: walk.timeout, ..info }, outer, stack }
+        Self {
+            info: StackInfo { timeout: walk.settings.timeout, ..info },
+            outer,
+            stack,
+            login: None,
+        }
     }
 
     fn records(&self) -> Result<&StackContext, Failure> {
@@ -208,7 +237,7 @@ impl Context for Foresight<'_> {
     }
 
     async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
-        Err(not_known())
+        self.login.clone().ok_or_else(not_known)
     }
 
     fn guests(&self) -> &dyn Guests {

@@ -58,7 +58,7 @@ impl Walk<'_> {
             requires: Vec::new(),
             undoing: false,
             must_replace: false,
-            unusable: findings.unusable(self.replace),
+            unusable: findings.unusable(&self.settings.replace),
         };
         let choose =
             |properties| plan::choose(namesakes.iter(), &target(properties)).map_err(refusal(name));
@@ -81,9 +81,20 @@ impl Walk<'_> {
         if let Some((current, properties)) = existing.zip(properties.as_ref().filter(is_known)) {
             let others = Vec::from_iter(namesakes.iter().filter(|it| !it.current).cloned());
             let (target, id) = (target(properties.clone()), ResourceId::generate());
-            plan::decide(self.engine.catalog(), current, &others, target, id)
+            plan::decide(self.settings.engine.catalog(), current, &others, target, id)
                 .and_then(|decision| plan::check_restrictions(blueprint, &decision, current))
                 .map_err(refusal(name))?;
+        }
+        let is_new =
+            !existing.is_some_and(|it| plan::has_object(it)) && !blueprint.is_undecided(name);
+        if let Some(id) = terms.external_id.as_deref().filter(|_| is_new && kind.acts_outside())
+            && !is_unknown(&id.into())
+            && let Err(mut failure) = self.look_for_external(blueprint, kind, (name, id)).await
+        {
+            if wanted.secret.marks.part(EXTERNAL_ID).any() {
+                failure.message = failure.message.replace(id, MASK);
+            }
+            return Err(refusal(name)(failure));
         }
         let mut effect = match (existing, reused) {
             (None, None) => Effect::Added,
@@ -124,7 +135,9 @@ impl Walk<'_> {
         let held =
             existing.map_or(&none, |it| it.former_properties.last().unwrap_or(&it.properties));
         let mut marks = old_marks.and(wanted.secret.marks.part(PROPERTIES));
-        if let Some((stack, old)) = self.stack.as_ref().zip(existing).filter(|_| self.observe) {
+        if let Some((stack, old)) =
+            self.stack.as_ref().zip(existing).filter(|_| self.settings.observe)
+        {
             marks = marks.and(&stack.quoted_in(&old_secret, old, held));
         }
         let key_marks = old_secret.marks.and(&wanted.secret.marks);
@@ -138,7 +151,9 @@ impl Walk<'_> {
         let reason = replaced.and_then(|old| match findings.of(old.id) {
             _ if is_put_back => Some("the one that it was to replace is kept in its place"),
             Finding::Gone => Some("it is gone from the cloud"),
-            _ if self.replace.iter().any(|it| it.resource == old.id) => Some("you asked for that"),
+            _ if self.settings.replace.iter().any(|it| it.resource == old.id) => {
+                Some("you asked for that")
+            }
             _ if old.implementation != kind.schema().name => Some("its type changes"),
             _ if old.is_marked_unhealthy() => Some("it is marked as unhealthy"),
             Finding::NeverWorked => Some("it has never worked"),
@@ -204,7 +219,9 @@ impl Walk<'_> {
             return Ok(Findings::default());
         };
         let (all, kind) = (namesakes.iter_mut().collect(), &*wanted.planned.implementation);
-        let findings = stack.compare(all, kind, properties, self.observe, self.replace).await;
+        let findings = stack
+            .compare(all, kind, properties, self.settings.observe, &self.settings.replace)
+            .await;
         findings.map_err(refusal(wanted.name))
     }
 }

@@ -1,10 +1,14 @@
 //! Going through one stack, dependencies first, as a traversal would.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
-use settle_resources::{Blueprint, Query};
+use settle_resources::{Blueprint, Query, openstack::Cloud};
 use settle_schema::{Action, Deletion, Key, Manner, Map, Replacement, Resource, Stack};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
@@ -19,9 +23,23 @@ use crate::{
     instance, plan,
 };
 
-pub(super) struct Walk<'a> {
+/// What is the same for all stacks of a preview.
+pub(super) struct Settings<'a> {
     pub(super) engine: &'a Engine,
     pub(super) project: &'a str,
+    /// The login that the operation would use, if it needs a cloud.
+    pub(super) login: Option<Arc<Cloud>>,
+    /// How long the operation may take.
+    pub(super) timeout: Duration,
+    /// Whether it asks the cloud what each object is like.
+    pub(super) observe: bool,
+    pub(super) replace: Vec<Replacement>,
+    /// The objects that resources of the tree would stand for.
+    pub(super) external_ids: &'a BTreeSet<String>,
+}
+
+pub(super) struct Walk<'a> {
+    pub(super) settings: &'a Settings<'a>,
     /// `None` for a stack that is being deleted.
     blueprint: Option<Arc<Blueprint>>,
     /// `None` for a stack that has yet to be made.
@@ -31,13 +49,6 @@ pub(super) struct Walk<'a> {
     /// The same for the stack that it is about to go down into.
     handed: Arc<Sensitivity>,
     pub(super) depth: usize,
-    /// How long the operation may take.
-    pub(super) timeout: Duration,
-    /// Whether it asks the cloud what each object is like.
-    pub(super) observe: bool,
-    pub(super) replace: &'a [Replacement],
-    /// The objects that resources of the tree would stand for.
-    pub(super) external_ids: &'a [String],
 }
 
 #[derive(Default)]
@@ -66,33 +77,21 @@ type KeptByName<'a> = HashMap<&'a str, Kept>;
 
 impl<'a> Walk<'a> {
     pub(super) fn root(
-        engine: &'a Engine,
-        project: &'a str,
+        settings: &'a Settings<'a>,
         blueprint: Arc<Blueprint>,
         stack: Option<Stack>,
-        observe: bool,
-        replace: &'a [Replacement],
     ) -> Self {
-        let top = Self {
-            engine,
-            project,
-            blueprint: None,
-            stack: None,
-            inherited: Arc::default(),
-            handed: Arc::default(),
-            depth: 0,
-            timeout: Duration::MAX,
-            external_ids: &[],
-            observe,
-            replace,
-        };
+        let (inherited, handed) = Default::default();
+        let top = Self { settings, blueprint: None, stack: None, inherited, handed, depth: 0 };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
 
     pub(super) fn below(&self, blueprint: Option<Arc<Blueprint>>, stack: Option<Stack>) -> Self {
         let (inherited, handed) = (self.handed.clone(), Arc::default());
         let stack = stack.map(|stack| {
-            let mut context = StackContext::new(self.engine, stack.into(), Patience::Brief);
+            let mut context =
+                StackContext::new(self.settings.engine, stack.into(), Patience::Brief);
+            context.login.clone_from(&self.settings.login);
             context.foreseen = blueprint.as_ref().map(|blueprint| blueprint.source().clone());
             context
         });
@@ -292,11 +291,14 @@ impl<'a> Walk<'a> {
         foreseen: &mut Foreseen,
         resource: &Resource,
     ) -> Result<(), Error> {
-        let kind = self.engine.catalog().get(&resource.implementation);
+        let kind = self.settings.engine.catalog().get(&resource.implementation);
         let Some((kind, stack)) = kind.zip(self.stack.as_ref()) else { return Ok(()) };
         let intent = plan::delete(resource.clone(), &**kind, Manner::Plain);
-        let is_taken_over =
-            resource.object.physical_id.as_ref().is_some_and(|id| self.external_ids.contains(id));
+        let is_taken_over = resource
+            .object
+            .physical_id
+            .as_ref()
+            .is_some_and(|id| self.settings.external_ids.contains(id));
         foreseen.retains = is_taken_over || intent.work == settle_schema::Work::Abandon;
         if intent.outside && !is_taken_over {
             foreseen.destroys = true;
@@ -311,7 +313,7 @@ impl<'a> Walk<'a> {
 
     /// A resource to which nothing would happen.
     pub(super) fn untouched(&self, name: &str, type_name: &str, implementation: &str) -> Foreseen {
-        let kind = self.engine.catalog().get(implementation).into_iter();
+        let kind = self.settings.engine.catalog().get(implementation).into_iter();
         let attributes =
             kind.flat_map(|kind| &kind.schema().attributes).map(|it| it.name).collect();
         let (name, type_name) = (name.to_owned(), type_name.to_owned());

@@ -91,7 +91,11 @@ impl Engine {
                 failed_tries: point.discarded + point.retries,
             }
         };
-        Ok((own.into_iter().take(MOST).map(wait).collect(), more))
+        let mut waits = Vec::from_iter(own.into_iter().take(MOST).map(wait));
+        // These quote the failure of their last try.
+        let retried = waits.iter_mut().filter(|it| it.failed_tries > 0);
+        self.mask_messages(top.root, retried.map(|it| &mut it.waiting_for).collect()).await?;
+        Ok((waits, more))
     }
 }
 

@@ -1,0 +1,86 @@
+//! What a delete must know about the objects that it leaves in the cloud.
+
+use std::collections::BTreeSet;
+
+use futures::future::BoxFuture;
+use settle_schema::{Action, EventQuery, Manner, Phase, Resource};
+
+use super::StackContext;
+use crate::Error;
+
+/// How many events one read fetches.
+const BATCH: usize = 1000;
+
+impl StackContext {
+    /// Whether the whole tree is being abandoned, and not only a nested stack that is retained.
+    pub fn is_tree_abandoned(&self) -> BoxFuture<'_, Result<bool, Error>> {
+        Box::pin(async move {
+            let (root, own) = (self.stack.root, &self.stack.traversal);
+            if own.manner != Manner::Abandoning || self.stack.id == root {
+                return Ok(own.manner == Manner::Abandoning);
+            }
+            // Once for each request: the root's record grows with every object that is retained.
+            let read = Box::pin(async {
+                let root = self.engine.stack_by_id(root, self.patience).await?;
+                Ok::<_, Error>(root.traversal.manner == Manner::Abandoning)
+            });
+            self.committed().await;
+            let known = &self.engine.compiled().abandoned;
+            Ok(known.try_get_with((root, own.request.clone()), read).await?)
+        })
+    }
+
+    /// The paths of the retained resources that depend on this one. Their records are gone, so the
+    /// template tells what depends on it, and the events tell what was retained.
+    pub fn retained_dependents<'a>(
+        &'a self,
+        resource: &'a Resource,
+    ) -> BoxFuture<'a, Result<BTreeSet<String>, Error>> {
+        Box::pin(async move {
+            let (blueprint, outer) = (self.blueprint().await?, self.path());
+            let depends = |name: &String| {
+                blueprint
+                    .resources()
+                    .get(name)
+                    .is_some_and(|it| it.depends_on.contains(&resource.name))
+            };
+            let mut found = BTreeSet::new();
+            if !blueprint.resources().keys().any(depends) {
+                return Ok(found);
+            }
+            self.committed().await;
+            let mut query = EventQuery {
+                root: resource.root,
+                stack: None,
+                after: None,
+                before: None,
+                newest_first: false,
+                limit: BATCH,
+            };
+            loop {
+                let batch = self.patience.retry(|| self.engine.store().events(&query)).await?;
+                query.after = batch.last().filter(|_| batch.len() == BATCH).map(|it| it.position);
+                for event in batch.into_iter().filter(|it| it.abandons && it.physical_id.is_some())
+                {
+                    let (Action::Delete, Phase::Complete, Some(name)) =
+                        (event.action, event.phase, event.resource)
+                    else {
+                        continue;
+                    };
+                    let path = [event.stack_path, vec![name]].concat();
+                    if path.strip_prefix(outer).and_then(<[_]>::first).is_some_and(depends) {
+                        found.insert(path.join("/"));
+                    }
+                }
+                if query.after.is_none() {
+                    return Ok(found);
+                }
+            }
+        })
+    }
+
+    /// The names of the resources that lead to the stack from the root.
+    pub fn path(&self) -> &[String] {
+        self.stack.parent.as_ref().map_or(&[], |parent| &parent.path)
+    }
+}

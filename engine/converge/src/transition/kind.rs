@@ -1,0 +1,65 @@
+//! The kinds of failure that Settle treats in a way of their own.
+
+/// A failure's kind. It is stored and shown as text, by Heat's name where Heat has one, and this is
+/// the one place that reads that text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// Nothing that the user or the cloud did explains it.
+    Internal,
+    /// An update would have destroyed what its user has not agreed to lose.
+    NoConsent,
+    /// A check has found the object broken, or a user has marked it so.
+    Unhealthy,
+    /// The cloud took a request, and the object then went wrong.
+    InError,
+    /// Something else uses the object, or has its name or its address.
+    Conflict,
+    /// A quota is used up.
+    OverLimit,
+    /// The cloud does not accept the credentials, or their roles.
+    Denied,
+    /// Something that is named does not exist.
+    NotFound,
+    /// The operation has run out of time.
+    Timeout,
+    /// A guest has sent too few signals in time.
+    GuestSilent,
+    /// A guest has signalled a failure.
+    GuestFailed,
+    /// A user has cancelled the operation, or has begun another.
+    Interrupted,
+    /// The workers that took it on have died.
+    WorkerLost,
+    /// Heat's plain `Error`, which a failed software deployment has too.
+    Unspecified,
+    /// Any other.
+    Other,
+}
+
+impl FailureKind {
+    /// The kind with this name.
+    pub fn of(name: &str) -> Self {
+        match name {
+            super::INTERNAL_ERROR => Self::Internal,
+            super::Cause::NO_CONSENT => Self::NoConsent,
+            settle_schema::Resource::UNHEALTHY => Self::Unhealthy,
+            "ResourceInError" => Self::InError,
+            "Conflict" => Self::Conflict,
+            "OverLimit" => Self::OverLimit,
+            "AuthorizationFailure" | "Unauthorized" | "Forbidden" => Self::Denied,
+            "EntityNotFound" | "NotFound" => Self::NotFound,
+            "Timeout" => Self::Timeout,
+            "WaitConditionTimeout" => Self::GuestSilent,
+            "WaitConditionFailure" => Self::GuestFailed,
+            "Cancelled" | "Superseded" => Self::Interrupted,
+            "WorkerLost" => Self::WorkerLost,
+            "Error" => Self::Unspecified,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether the failure's message may hold words that a guest has sent.
+    pub(crate) fn may_quote_guest(self) -> bool {
+        matches!(self, Self::GuestSilent | Self::GuestFailed | Self::Unspecified)
+    }
+}
