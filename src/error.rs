@@ -1,22 +1,20 @@
-//! How a command can end badly. Each way has an exit code, on which scripts rely.
+//! The errors of commands. Each has an exit code, on which scripts rely.
 
-use std::{error::Error as _, process::ExitCode};
+use std::error::Error as StdError;
 
 use tonic::{Code, Status};
 
-use crate::ui::Terminal;
-
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    /// The stack did not get to where it was sent.
+    /// The operation failed, was rolled back or was superseded.
     #[error("{0}")]
     Failed(String),
-    /// The same command would be refused again.
+    /// Bad input: the same command would be refused again.
     #[error("{0}")]
     Input(String),
-    /// The same, for each of these faults in the documents.
+    /// Errors in templates or environments, each with its place.
     #[error("{}", .0.join("\n"))]
-    Faults(Vec<String>),
+    Documents(Vec<String>),
     /// The command line itself is wrong, or asks for help.
     #[error(transparent)]
     Usage(#[from] clap::Error),
@@ -26,37 +24,28 @@ pub(crate) enum Error {
     /// A signal ended the wait, but not the operation.
     #[error("{advice}")]
     Interrupted { signal: u8, advice: String },
-    /// Whoever reads stdout has seen enough, as `head` does.
+    /// The reader of stdout has closed it, as `head` does.
     #[error("stdout is closed")]
-    Unread,
+    StdoutClosed,
 }
 
 impl Error {
-    /// For a process that has lost a task which it cannot do without.
-    pub(crate) fn died(task: &str) -> Self {
+    /// For a process whose worker has lost a part that it cannot do without, such as its heartbeat.
+    pub(crate) fn worker_died(part: &str) -> Self {
         Self::Unreachable(format!(
-            "the worker's {task} has died, so this process stops; start it again, and its work goes on"
+            "the worker's {part} has died, so this process stops; start it again to resume its work"
         ))
     }
 
-    pub(crate) fn report(self, terminal: &Terminal) -> ExitCode {
-        let code = match &self {
-            Self::Unread => return ExitCode::SUCCESS,
-            Self::Usage(usage) => {
-                terminal.usage(usage);
-                return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
-            }
-            Self::Faults(faults) => {
-                faults.iter().for_each(|fault| terminal.error(fault));
-                return ExitCode::from(2);
-            }
+    pub(crate) fn exit_code(&self) -> u8 {
+        match self {
+            Self::StdoutClosed => 0,
+            Self::Usage(usage) if !usage.use_stderr() => 0,
             Self::Failed(_) => 1,
-            Self::Input(_) => 2,
+            Self::Input(_) | Self::Documents(_) | Self::Usage(_) => 2,
             Self::Unreachable(_) => 3,
             Self::Interrupted { signal, .. } => 128 + signal,
-        };
-        terminal.error(&self.to_string());
-        ExitCode::from(code)
+        }
     }
 }
 
@@ -75,7 +64,9 @@ impl From<Status> for Error {
                 "the server does not have this call; is it `settle serve`?".into(),
             ),
             code => Self::Unreachable(match (status.source(), request_id(&status)) {
-                (Some(cause), _) => format!("lost the connection to the service: {}", root(cause)),
+                (Some(cause), _) => {
+                    format!("lost the connection to the service: {}", root_cause(cause))
+                }
                 (None, Some(id)) if code == Code::Internal => format!("{message} (request {id})"),
                 (None, _) => message,
             }),
@@ -97,10 +88,7 @@ fn request_id(status: &Status) -> Option<&str> {
     status.metadata().get("x-request-id")?.to_str().ok()
 }
 
-/// The innermost cause. Those around a transport's error only say that it is one.
-pub(crate) fn root(mut error: &dyn std::error::Error) -> &dyn std::error::Error {
-    while let Some(cause) = error.source() {
-        error = cause;
-    }
-    error
+/// The innermost cause. The errors around it say only that the transport failed.
+pub(crate) fn root_cause<'a>(error: &'a (dyn StdError + 'static)) -> &'a (dyn StdError + 'static) {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }

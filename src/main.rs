@@ -11,14 +11,15 @@ mod logging;
 mod node;
 mod options;
 mod signals;
+mod sweep;
 mod tls;
 mod ui;
 
 use std::{process::ExitCode, time::Duration};
 
-use crate::{error::Error, options::Cli, ui::Terminal};
+use crate::{commands::Cli, error::Error, ui::Terminal};
 
-/// Records are made on one thread and freed on another, which took glibc a quarter of all the time.
+/// Records are made on one thread and freed on another, which glibc's allocator does slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -27,10 +28,15 @@ const THREAD_STACK_BYTES: usize = 8 << 20;
 
 fn main() -> ExitCode {
     let terminal = Terminal::new();
-    match run(&terminal) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => error.report(&terminal),
+    let Err(error) = run(&terminal) else { return ExitCode::SUCCESS };
+    match &error {
+        Error::StdoutClosed => {}
+        // Nothing more can be said on a stream that is closed.
+        Error::Usage(usage) => _ = usage.print(),
+        Error::Documents(errors) => errors.iter().for_each(|error| terminal.error(error)),
+        other => terminal.error(&other.to_string()),
     }
+    ExitCode::from(error.exit_code())
 }
 
 fn run(terminal: &Terminal) -> Result<(), Error> {
@@ -43,7 +49,7 @@ fn run(terminal: &Terminal) -> Result<(), Error> {
         .build()
         .map_err(|error| Error::Unreachable(format!("cannot start threads: {error}")))?;
     let outcome = runtime.block_on(command.run(&global, terminal));
-    // All that matters is committed by now. A name look-up that hangs must not hold the exit.
+    // All that matters is committed by now. A name look-up that hangs must not delay the exit.
     runtime.shutdown_timeout(Duration::from_secs(1));
     outcome
 }

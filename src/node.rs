@@ -1,7 +1,7 @@
 //! The wiring that every role shares: a store, an engine on it, and the router of its tasks.
 
 use std::{
-    env, fs,
+    fs,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -88,10 +88,8 @@ fn default_database() -> Result<String, Error> {
 /// The folder of the XDG Base Directory Specification, made for its owner alone if it is missing.
 fn data_folder() -> Result<PathBuf, Error> {
     const REMEDY: &str = "set XDG_DATA_HOME, or give --database and --key-file";
-    let folder = env::var_os("XDG_DATA_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute())
-        .or_else(|| Some(env::home_dir()?.join(".local/share")))
+    let folder = xdg::BaseDirectories::new()
+        .data_home
         .ok_or_else(|| Error::Input(format!("there is no home folder; {REMEDY}")))?
         .join("settle");
     match fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder) {

@@ -30,10 +30,10 @@ impl Signals {
         }
     }
 
-    /// Tidies up, unless a signal says not to wait. That is safe: it only looks like a crash.
-    pub(crate) async fn unless_hurried(&mut self, tidy: impl Future<Output = ()>) {
+    /// Runs a clean-up, unless another signal cuts it short. That is as safe as a crash.
+    pub(crate) async fn unless_signalled(&mut self, clean_up: impl Future<Output = ()>) {
         tokio::select! {
-            () = tidy => {}
+            () = clean_up => {}
             _ = self.next() => {}
         }
     }

@@ -16,11 +16,11 @@ use tonic::transport::{Certificate, ClientTlsConfig};
 
 use crate::error::Error;
 
-const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Trusts the authorities in this file alone, or else those of the system.
 pub(crate) fn client(ca_file: Option<&Path>) -> Result<ClientTlsConfig, Error> {
-    let config = ClientTlsConfig::new().timeout(HANDSHAKE_LIMIT);
+    let config = ClientTlsConfig::new().timeout(HANDSHAKE_TIMEOUT);
     let Some(path) = ca_file else { return Ok(config.with_native_roots()) };
     let pem = read(path)?;
     certificates(path, &pem)?;
@@ -53,7 +53,7 @@ pub(crate) fn accept(
         let handshake = connection.map(|connection| acceptor.accept(connection));
         async move {
             let outcome = match handshake {
-                Ok(handshake) => timeout(HANDSHAKE_LIMIT, handshake).await,
+                Ok(handshake) => timeout(HANDSHAKE_TIMEOUT, handshake).await,
                 Err(error) => return Some(Err(error)),
             };
             let outcome = outcome.unwrap_or_else(|late| Err(late.into()));

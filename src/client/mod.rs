@@ -1,8 +1,8 @@
 //! The gRPC client of the stack commands, with retries and paging.
 
-mod operation;
-mod patience;
 mod remote;
+mod retry;
+mod session;
 mod watch;
 
 use settle_api::Api;
@@ -12,8 +12,8 @@ use tonic::{Code, Response, Status, body::Body, codegen::http};
 use tower::{BoxError, ServiceExt, util::BoxCloneService};
 use uuid::Uuid;
 
-pub(crate) use self::operation::{Outcome, Session, credentials};
-use self::patience::Patience;
+use self::retry::RetryPolicy;
+pub(crate) use self::session::{Outcome, Session, credentials};
 use crate::{
     error::Error,
     node::{IfMissing, Node},
@@ -72,11 +72,11 @@ impl Client {
         request: Q,
         method: impl AsyncFn(&mut Stub, Q) -> Result<Response<A>, Status>,
     ) -> Result<A, Status> {
-        let mut patience = Patience::new(&self.terminal);
+        let mut retry = RetryPolicy::new(&self.terminal);
         loop {
             match method(&mut self.stub.clone(), request.clone()).await {
                 Ok(response) => return Ok(response.into_inner()),
-                Err(status) => patience.endure(status).await?,
+                Err(status) => retry.wait(status).await?,
             }
         }
     }

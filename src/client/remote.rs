@@ -2,7 +2,9 @@
 //!
 //! A token goes only to a server that has asked for one, and never over a network in the clear.
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
+
+use rustls::CertificateError::UnknownIssuer;
 
 use settle_proto::v1;
 use settle_resources::{Failure, openstack::Cloud};
@@ -17,17 +19,17 @@ use url::Url;
 
 use super::{Client, Stub};
 use crate::{
-    error::{Error, root},
+    error::{Error, root_cause},
     options::{
         Global,
-        values::{is_private, origin},
+        values::{is_secure, origin},
     },
     tls,
     ui::Terminal,
 };
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-/// A server that has gone without a word is noticed after twice this.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A server that has stopped answering is noticed after twice this.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 
 impl Client {
@@ -53,25 +55,25 @@ impl Client {
             let (cloud, channel) = (cloud.clone(), channel.clone());
             async move {
                 // Asked for each time, since a command may outlast a token.
-                let token = cloud.token().await.map_err(refusal)?;
+                let token = cloud.token().await.map_err(login_error)?;
                 let mut token = HeaderValue::from_str(token.expose())?;
                 token.set_sensitive(true);
                 request.headers_mut().insert("x-auth-token", token);
                 Ok(channel.oneshot(request).await?)
             }
         });
-        // No project stands for the token's own.
+        // An empty project means the token's own.
         let project = global.project.clone().unwrap_or_default();
         Ok((Self { project, ..Self::new(signed.boxed_clone(), global, terminal) }, true))
     }
 }
 
-/// Connects now, so that a wrong address fails at once. Later breaks are mended as they occur.
+/// Connects now, so that a wrong address fails at once. The channel reconnects after a later break.
 async fn connect(url: &Url, global: &Global) -> Result<Channel, Error> {
     let tls = tls::client(global.ca_file.as_deref())?;
     let channel = async {
         let mut endpoint = Endpoint::from_shared(origin(url))?
-            .connect_timeout(CONNECT_LIMIT)
+            .connect_timeout(CONNECT_TIMEOUT)
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_INTERVAL);
         if url.scheme() == "https" {
@@ -80,26 +82,31 @@ async fn connect(url: &Url, global: &Global) -> Result<Channel, Error> {
         endpoint.connect().await
     };
     channel.await.map_err(|error| {
-        let cause = root(&error).to_string();
-        let remedy =
-            if cause.contains("UnknownIssuer") { "; name its CA with --ca-file" } else { "" };
+        let cause = root_cause(&error);
+        let inner = cause.downcast_ref().and_then(io::Error::get_ref);
+        let remedy = match inner.and_then(|inner| inner.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(UnknownIssuer)) => {
+                "; name its CA with --ca-file"
+            }
+            _ => "",
+        };
         Error::Unreachable(format!("cannot reach {}: {cause}{remedy}", origin(url)))
     })
 }
 
 async fn log_in(url: &Url, global: &Global) -> Result<Cloud, Error> {
     let cannot = |why: &str| Error::Input(format!("{} needs a Keystone token: {why}", origin(url)));
-    if !is_private(url) {
+    if !is_secure(url) {
         return Err(cannot("one is sent only over https or to loopback"));
     }
     let credentials = global.credentials().map_err(|error| cannot(&error.to_string()))?;
     let credentials = credentials.ok_or_else(|| cannot("set the OS_* variables or --os-cloud"))?;
-    let cloud = Cloud::new(credentials).map_err(refusal)?;
-    cloud.token().await.map_err(refusal)?;
+    let cloud = Cloud::new(credentials).map_err(login_error)?;
+    cloud.token().await.map_err(login_error)?;
     Ok(cloud)
 }
 
-fn refusal(failure: Failure) -> Status {
+fn login_error(failure: Failure) -> Status {
     let code = if failure.transient { Code::Unavailable } else { Code::Unauthenticated };
     Status::new(code, format!("cannot log in to Keystone: {}", failure.message))
 }

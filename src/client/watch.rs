@@ -1,14 +1,14 @@
-//! A stream of events that outlives its connections.
+//! A stream of events that reconnects, and resumes from its cursor.
 
 use std::time::{Duration, Instant};
 
 use settle_proto::v1;
 
-use super::{Client, Patience, Stub};
+use super::{Client, RetryPolicy, Stub};
 use crate::error::Error;
 
-/// A stream that stayed open this long was sound, even if it had nothing to tell.
-const SOUND: Duration = Duration::from_secs(5);
+/// A stream that stayed open this long resets the retry policy, even if it sent no event.
+const STABLE_AFTER: Duration = Duration::from_secs(5);
 
 impl Client {
     /// Shows each event after `cursor` once, until the stack is settled, and advances the cursor.
@@ -21,7 +21,7 @@ impl Client {
         cursor: &mut String,
         mut show: impl FnMut(&[v1::Event]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut patience = Patience::new(&self.terminal);
+        let mut retry = RetryPolicy::new(&self.terminal);
         'connect: loop {
             let request = v1::WatchEventsRequest {
                 project: self.project(),
@@ -43,21 +43,21 @@ impl Client {
                                 }
                             }
                             Ok(None) => return Ok(()),
-                            // The stream has outlasted its token. The next call brings a new one.
+                            // The stream has outlived its token. The next call brings a new one.
                             Err(status) if status.code() == tonic::Code::Unauthenticated => {
                                 continue 'connect;
                             }
                             Err(status) => break status,
                         }
                     };
-                    if advanced || opened.elapsed() >= SOUND {
-                        patience = Patience::new(&self.terminal);
+                    if advanced || opened.elapsed() >= STABLE_AFTER {
+                        retry = RetryPolicy::new(&self.terminal);
                     }
                     broken
                 }
                 Err(status) => status,
             };
-            patience.endure(broken).await?;
+            retry.wait(broken).await?;
         }
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Cancel {
 impl Cancel {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let advice = format!(
-            "`settle show {}` tells where it stands; `up` and `down` both go on from there",
+            "`settle show {}` shows its state; `up` and `down` both continue from there",
             self.stack
         );
         Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
@@ -42,8 +42,7 @@ impl Cancel {
             // A cancelled stack is FAILED, and that is what was asked for.
             let state = (state::action(&outcome.stack.state), state::status(&outcome.stack.state));
             let succeeded = !self.rollback || state == (Action::Rollback, Status::Complete);
-            let printed =
-                if global.json { terminal.print_json(&verdict::json(&outcome)) } else { Ok(()) };
+            let printed = terminal.print_json_if(global.json, &verdict::json(&outcome));
             verdict::of(&outcome, succeeded, printed)
         })
         .await

@@ -3,7 +3,8 @@
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use crate::{error::Error, options::Cli, ui::Terminal};
+use super::Cli;
+use crate::{error::Error, ui::Terminal};
 
 /// Print a script that makes a shell complete Settle's commands and options
 #[derive(Args)]

@@ -4,8 +4,7 @@ use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use clap::{Args, ValueEnum};
 use settle_api::{Api, ApiSettings};
-use settle_converge::Engine;
-use settle_converge::Retention;
+use settle_converge::{Engine, Retention};
 use settle_worker::{Placement, Role, Settings};
 use tokio::{sync::oneshot, time::timeout};
 use url::Url;
@@ -45,17 +44,17 @@ pub(super) struct Daemon {
 
     /// How long a worker may be silent before others take over its work
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
-    #[arg(default_value = spelled(Some(Settings::default().lease)))]
+    #[arg(default_value = interval_text(Some(Settings::default().lease)))]
     lease: Duration,
 
     /// How often to look in the database for work that no message announced
     #[arg(long, value_name = "TIME|off", value_parser = values::interval)]
-    #[arg(default_value = spelled(Settings::default().sweep))]
+    #[arg(default_value = interval_text(Settings::default().sweep))]
     sweep: Interval,
 
     /// How long one step of a resource may take
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
-    #[arg(default_value = spelled(Some(Settings::default().step_timeout)))]
+    #[arg(default_value = interval_text(Some(Settings::default().step_timeout)))]
     step_timeout: Duration,
 
     /// How many more times a resource is made if its object goes to ERROR
@@ -81,7 +80,7 @@ enum Dispatch {
     Spread,
 }
 
-fn spelled(span: Option<Duration>) -> String {
+fn interval_text(span: Option<Duration>) -> String {
     span.map_or("off".to_owned(), |span| humantime::format_duration(span).to_string())
 }
 
@@ -115,9 +114,9 @@ impl Daemon {
         if let Some(given) = &self.public_url {
             store.set_public_url(given).await?;
         }
+        let address = self.advertise.as_ref().map_or(url.clone(), values::origin);
         if is_public {
-            let own = self.advertise.as_ref().map_or(url.clone(), values::origin);
-            store.set_listen_url(&own).await?;
+            store.set_listen_url(&address).await?;
         }
         let mut settings = ApiSettings { tls: port.has_tls(), ..roles.api.unwrap_or_default() };
         settings.hosts.extend(self.advertise.iter().filter_map(Url::host).map(|it| it.to_owned()));
@@ -125,19 +124,15 @@ impl Daemon {
         let mut routes = if is_public { api.routes() } else { api.health() };
         let (engine, mut worker) = (node.engine.clone(), None);
         if roles.worker {
-            let address = self.advertise.as_ref().map_or(url.clone(), values::origin);
             let started = worker.insert(node.start_worker(Role::Shared { address }).await?);
             routes = routes.add_service(started.service());
         }
 
         let (stop, stopped) = oneshot::channel();
         let mut server = pin!(port.serve(routes, stopped));
-        tracing::info!(
-            url,
-            worker = worker.as_ref().map(|worker| worker.id().to_string()),
-            "ready"
-        );
-        // Whoever started this process need not listen to it.
+        let id = worker.as_ref().map(|worker| worker.id().to_string());
+        tracing::info!(url, worker = id, "ready");
+        // A closed stdout must not stop a server.
         _ = match global.json {
             true => terminal.print_exactly(&serde_json::json!({ "url": url }).to_string()),
             false => terminal.print(&format!("listening on {url}\n")),
@@ -145,13 +140,13 @@ impl Daemon {
         let upkeep = async {
             match &worker {
                 Some(worker) => worker.died().await,
-                None => keep_tidy(engine).await,
+                None => run_upkeep(engine).await,
             }
         };
         let (ended, death) = tokio::select! {
             outcome = &mut server => (Some(outcome), None),
             _ = signals.next() => (None, None),
-            task = upkeep => (None, Some(Error::died(task))),
+            part = upkeep => (None, Some(Error::worker_died(part))),
         };
         tracing::info!("stopping");
         _ = stop.send(());
@@ -160,14 +155,14 @@ impl Daemon {
                 _ = timeout(GRACE, server).await;
             }
         };
-        let tidy = async {
+        let clean_up = async {
             // Calls come first, because the last of them may hand tasks to the worker.
             tokio::join!(api.close(), connections);
             if let Some(worker) = worker {
                 worker.shutdown().await;
             }
         };
-        signals.unless_hurried(tidy).await;
+        signals.unless_signalled(clean_up).await;
         death.map(Err).or(ended).unwrap_or(Ok(()))
     }
 
@@ -195,8 +190,8 @@ impl Daemon {
     }
 }
 
-/// What a worker does as it goes, for a process that has none. It never ends.
-async fn keep_tidy(engine: Engine) -> ! {
+/// The engine's periodic upkeep, which a worker would otherwise run. It never ends.
+async fn run_upkeep(engine: Engine) -> ! {
     loop {
         tokio::time::sleep(GRACE).await;
         engine.tidy().await;

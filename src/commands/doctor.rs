@@ -38,11 +38,11 @@ impl Doctor {
         } else if !findings.is_empty() {
             terminal.print(&views::table(["STACK", "PROBLEM"], rows))?;
         }
-        let verdict = format!("stacks with work to do: {trees}; problems: {}", findings.len());
+        let summary = format!("stacks with work to do: {trees}; problems: {}", findings.len());
         if !findings.is_empty() {
-            return Err(Error::Failed(verdict));
+            return Err(Error::Failed(summary));
         }
-        terminal.inform(&verdict);
+        terminal.inform(&summary);
         Ok(())
     }
 }

@@ -25,14 +25,17 @@ impl Drift {
         let v1::DetectDriftResponse { compared, drifts } =
             client.call(request, Stub::detect_drift).await?;
         let printed = match global.json {
-            true => terminal.print_json(&json!({"compared": compared, "drifts": Vec::from_iter(drifts.iter().map(plan::drift_json))})),
+            true => {
+                let drifts = Vec::from_iter(drifts.iter().map(plan::drift_json));
+                terminal.print_json(&json!({"compared": compared, "drifts": drifts}))
+            }
             false => terminal.print(&String::from_iter(drifts.iter().map(plan::drift))),
         };
         let objects = count(compared as usize, "object");
         match (drifts.iter().filter(|drift| !drift.error.is_empty()).count(), drifts.len()) {
             (_, 0) => printed.map(|()| terminal.inform(&format!("no drift in {objects}"))),
             (0, drifted) => Err(Error::Failed(format!(
-                "drift in {drifted} of {objects}; `settle up --repair` puts it right"
+                "drift in {drifted} of {objects}; `settle up --repair` repairs it"
             ))),
             (unread, _) => {
                 Err(Error::Unreachable(format!("{unread} of {objects} could not be read")))

@@ -32,11 +32,7 @@ impl Key {
                     "added a key to {file}; back the file up and copy it to every machine, \
                      then run `settle key reseal`"
                 ));
-                if global.json {
-                    terminal.print_json(&json!({ "key_file": file.to_string() }))
-                } else {
-                    Ok(())
-                }
+                terminal.print_json_if(global.json, &json!({ "key_file": file.to_string() }))
             }
             Self::Reseal => {
                 // A key or a database that was made just now would not be the one that is meant.
@@ -49,10 +45,8 @@ impl Key {
                 if damaged > 0 {
                     terminal.warn(&format!("{damaged} damaged rows were left as they were"));
                 }
-                match global.json {
-                    true => terminal.print_json(&json!({ "resealed": rows, "damaged": damaged })),
-                    false => Ok(()),
-                }
+                let counts = json!({ "resealed": rows, "damaged": damaged });
+                terminal.print_json_if(global.json, &counts)
             }
         }
     }

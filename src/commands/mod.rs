@@ -8,8 +8,8 @@ mod doctor;
 mod down;
 mod drift;
 mod events;
+mod export;
 mod graph;
-mod handover;
 mod key;
 mod list;
 mod outputs;
@@ -20,19 +20,43 @@ mod serve;
 mod show;
 mod signal;
 mod snapshot;
-pub(crate) mod sweep;
+
+mod lifecycle;
 mod up;
 mod validate;
 mod verdict;
-mod visit;
 mod why;
-mod worker;
+
 mod workers;
 
-use clap::Subcommand;
+use clap::{Parser, Subcommand};
 use settle_converge::Visit;
 
-use crate::{error::Error, logging::Level, options::Global, ui::Terminal};
+use crate::{
+    error::Error,
+    logging::Level,
+    options::{Global, limits},
+    sweep,
+    ui::Terminal,
+};
+
+/// Runs OpenStack Heat templates. Every stack settles.
+#[derive(Parser)]
+#[command(name = "settle", version, max_term_width = 100, after_help = AFTER_HELP)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+    #[command(flatten)]
+    pub(crate) limits: limits::Options,
+}
+
+const AFTER_HELP: &str = "\
+Every option is also a variable and a key in the --config file: --log-level is SETTLE_LOG_LEVEL and \
+log-level. A flag wins over a variable, and a variable over the file.
+
+Exit codes: 0 done, 1 the stack failed, 2 bad input, 3 cannot reach the service or the database.";
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -49,20 +73,20 @@ pub(crate) enum Command {
     Resources(resources::Resources),
     Events(events::Events),
     Cancel(cancel::Cancel),
-    /// Pause a stack's servers, and wait
-    Suspend(visit::Visit),
-    /// End a suspension, and wait
-    Resume(visit::Visit),
-    /// Ask the cloud whether each resource is sound, and wait
-    Check(visit::Visit),
+    /// Suspend a stack's resources, and wait
+    Suspend(lifecycle::Lifecycle),
+    /// Resume a suspended stack, and wait
+    Resume(lifecycle::Lifecycle),
+    /// Ask the cloud whether each resource is healthy, and wait
+    Check(lifecycle::Lifecycle),
     Signal(signal::Signal),
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
-    Export(handover::Export),
-    Abandon(handover::Abandon),
-    Adopt(handover::Adopt),
+    Export(export::Export),
+    Abandon(export::Abandon),
+    Adopt(export::Adopt),
     Serve(serve::Serve),
-    Worker(worker::Worker),
+    Worker(serve::Worker),
     Workers(workers::Workers),
     Doctor(doctor::Doctor),
     Sweep(sweep::Sweep),
@@ -105,7 +129,7 @@ impl Command {
         }
     }
 
-    /// The default. A stack command tells its story as progress, which a log would only repeat.
+    /// The default log level. A stack command prints its progress, which a log would only repeat.
     pub(crate) fn log_level(&self) -> Level {
         match self {
             Self::Serve(_) | Self::Worker(_) => Level::Info,

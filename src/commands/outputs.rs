@@ -39,7 +39,7 @@ impl Outputs {
                 let stack = self.stack;
                 Err(Error::Input(format!("stack {stack} has no output {name:?}; it has {names}")))
             }
-            Some(output) if !output.error.is_empty() => Err(Error::Failed(fault(output))),
+            Some(output) if !output.error.is_empty() => Err(Error::Failed(no_value(output))),
             Some(output) if global.json => terminal.print_json(&json::value(output)),
             Some(output) if io::stdout().is_terminal() => {
                 terminal.print_exactly(&text::block(&views::value(output)))
@@ -52,10 +52,10 @@ impl Outputs {
 
 pub(super) fn warn_of_errors(outputs: &[v1::Output], terminal: &Terminal) {
     for output in outputs.iter().filter(|output| !output.error.is_empty()) {
-        terminal.warn(&fault(output));
+        terminal.warn(&no_value(output));
     }
 }
 
-fn fault(output: &v1::Output) -> String {
+fn no_value(output: &v1::Output) -> String {
     format!("output {} has no value: {}", output.name, output.error)
 }

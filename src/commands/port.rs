@@ -11,11 +11,11 @@ use tonic::{
 };
 
 use crate::{
-    error::{Error, root},
+    error::{Error, root_cause},
     tls,
 };
 
-/// Pings find the clients that have gone without a word, so that their streams end.
+/// Pings find the clients that have stopped answering, so that their streams end.
 const PING_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
@@ -75,6 +75,8 @@ impl Port {
             }
             None => server.serve_with_incoming_shutdown(connections, stop).await,
         };
-        outcome.map_err(|error| Error::Unreachable(format!("the server stopped: {}", root(&error))))
+        outcome.map_err(|error| {
+            Error::Unreachable(format!("the server stopped: {}", root_cause(&error)))
+        })
     }
 }

@@ -38,9 +38,6 @@ impl Resources {
 fn row(resource: v1::Resource) -> [String; 5] {
     let old = if resource.current { "" } else { " (old)" };
     let name = views::path(&resource.stack_path, &resource.name) + old;
-    let detail = match resource.waiting_for.as_str() {
-        "" => state::trouble(&resource.state).to_owned(),
-        cause => format!("waiting for {cause}"),
-    };
+    let detail = views::detail(&resource);
     [name, resource.r#type, state::name(&resource.state), resource.physical_id, detail]
 }

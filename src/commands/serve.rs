@@ -1,4 +1,4 @@
-//! `settle serve`.
+//! `settle serve` and `settle worker`.
 
 use std::net::SocketAddr;
 
@@ -103,4 +103,22 @@ async fn keystone(global: &Global) -> Result<Auth, Error> {
     let service = global.credentials().map_err(|error| unusable(error.to_string()))?;
     let service = service.ok_or_else(|| unusable("set the OS_* variables or --os-cloud".into()))?;
     Auth::keystone(service).await.map_err(|failure| unusable(failure.message))
+}
+
+/// Run a worker, beside the other processes that share its database
+#[derive(Args)]
+pub(crate) struct Worker {
+    /// The address on which to take tasks. Port 0 is any free one
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:0")]
+    #[arg(value_parser = values::address)]
+    listen: SocketAddr,
+
+    #[command(flatten)]
+    daemon: Daemon,
+}
+
+impl Worker {
+    pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        self.daemon.run(self.listen, Roles { api: None, worker: true }, global, terminal).await
+    }
 }

@@ -22,11 +22,11 @@ pub(crate) struct Signal {
     /// The resource's name
     resource: String,
 
-    /// What the signal says
+    /// The signal's data
     #[arg(long, value_name = "JSON")]
     data: Option<String>,
 
-    /// Let the resource go on from this hook, such as pre-create
+    /// Clear this hook, such as pre-create
     #[arg(long, value_name = "HOOK", conflicts_with = "data")]
     clear_hook: Option<String>,
 }
@@ -46,7 +46,7 @@ impl Signal {
                 request_id: request_id(),
             };
             client.call(request, Stub::signal_resource).await?;
-            session.finish_work(stack.clone()).await?;
+            session.wait_for_tree(stack.clone()).await?;
             match global.json {
                 true => terminal.print_json(&ui::json::stack(
                     &client.stack(&stack.id, false).await?.stack.unwrap_or_default(),

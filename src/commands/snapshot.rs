@@ -19,12 +19,12 @@ use crate::{
 };
 
 /// The deletion of a snapshot is no operation of its stack, so it has no events to follow.
-const POLL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Make, list, restore and delete a stack's snapshots
+/// Create, list, restore and delete a stack's snapshots
 #[derive(Subcommand)]
 pub(crate) enum Snapshot {
-    /// Keep a stack's definition and the contents of its servers and volumes, and wait
+    /// Save a stack's definition and the contents of its servers and volumes, and wait
     Create {
         /// The stack's name or id
         stack: String,
@@ -38,7 +38,7 @@ pub(crate) enum Snapshot {
         /// The stack's name or id
         stack: String,
     },
-    /// Take a stack back to a snapshot, and wait
+    /// Restore a stack from a snapshot, and wait
     Restore {
         /// The stack's name or id
         stack: String,
@@ -66,58 +66,47 @@ impl Snapshot {
             | Self::Restore { stack, .. }
             | Self::Delete { stack, .. } => stack.clone(),
         };
-        Session::run(
-            global,
-            terminal,
-            IfMissing::Refuse,
-            verdict::advice(&stack),
-            async |session| {
-                let (client, credentials) = (&session.client, session.credentials.clone());
-                let (project, request_id) = (client.project(), request_id());
-                let operation = match self {
-                    Self::Create { name, .. } => {
-                        let name = name.unwrap_or_default();
-                        let request = v1::CreateSnapshotRequest {
-                            project,
-                            stack,
-                            credentials,
-                            request_id,
-                            name,
-                        };
-                        let operation =
-                            client.call(request, Stub::create_snapshot).await?.operation;
-                        if let (false, Some(operation)) = (global.json, &operation) {
-                            terminal.print(&views::fields([("snapshot", operation.id.clone())]))?;
-                        }
-                        operation
+        let advice = verdict::advice(&stack);
+        Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
+            let (client, credentials) = (&session.client, session.credentials.clone());
+            let (project, request_id) = (client.project(), request_id());
+            let operation = match self {
+                Self::Create { name, .. } => {
+                    let name = name.unwrap_or_default();
+                    let request =
+                        v1::CreateSnapshotRequest { project, stack, credentials, request_id, name };
+                    let operation = client.call(request, Stub::create_snapshot).await?.operation;
+                    if let (false, Some(operation)) = (global.json, &operation) {
+                        terminal.print(&views::fields([("snapshot", operation.id.clone())]))?;
                     }
-                    Self::Restore { snapshot: snapshot_id, confirmation, .. } => {
-                        if confirmation.is_due(terminal) {
-                            let question = format!(
-                                "This erases all that the servers and volumes of stack {stack} have \
+                    operation
+                }
+                Self::Restore { snapshot: snapshot_id, confirmation, .. } => {
+                    if confirmation.is_due(terminal) {
+                        let question = format!(
+                            "This erases all that the servers and volumes of stack {stack} have \
                                  gained since the snapshot, and deletes newer resources."
-                            );
-                            consent::ask(terminal, "", &question, &stack).await?;
-                        }
-                        let request = v1::RestoreSnapshotRequest {
-                            project,
-                            stack,
-                            credentials,
-                            request_id,
-                            snapshot_id,
-                        };
-                        client.call(request, Stub::restore_snapshot).await?.operation
+                        );
+                        consent::ask(terminal, "", &question, &stack).await?;
                     }
-                    Self::Delete { snapshot, .. } => {
-                        delete(session, stack, snapshot.clone()).await?;
-                        let deleted = serde_json::json!({ "id": snapshot });
-                        return if global.json { terminal.print_json(&deleted) } else { Ok(()) };
-                    }
-                    Self::List { .. } => return Ok(()),
-                };
-                verdict::see_complete(session, operation, global, terminal).await
-            },
-        )
+                    let request = v1::RestoreSnapshotRequest {
+                        project,
+                        stack,
+                        credentials,
+                        request_id,
+                        snapshot_id,
+                    };
+                    client.call(request, Stub::restore_snapshot).await?.operation
+                }
+                Self::Delete { snapshot, .. } => {
+                    delete(session, stack, snapshot.clone()).await?;
+                    let deleted = serde_json::json!({ "id": snapshot });
+                    return terminal.print_json_if(global.json, &deleted);
+                }
+                Self::List { .. } => return Ok(()),
+            };
+            verdict::see_complete(session, operation, global, terminal).await
+        })
         .await
     }
 }
@@ -142,7 +131,9 @@ async fn delete(session: &Session, stack: String, snapshot_id: String) -> Result
     let request =
         v1::DeleteSnapshotRequest { project, stack, credentials, request_id, snapshot_id };
     client.call(request, Stub::delete_snapshot).await?;
-    session.finish_work(client.stack(&asked.stack, false).await?.stack.unwrap_or_default()).await?;
+    session
+        .wait_for_tree(client.stack(&asked.stack, false).await?.stack.unwrap_or_default())
+        .await?;
     loop {
         let state = match client.call(asked.clone(), Stub::get_snapshot).await {
             Err(status) if status.code() == Code::NotFound => return Ok(()),
@@ -151,6 +142,6 @@ async fn delete(session: &Session, stack: String, snapshot_id: String) -> Result
         if state::status(&state) == v1::Status::Failed {
             return Err(Error::Failed(state::reason(&state).to_owned()));
         }
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }

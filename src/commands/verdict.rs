@@ -20,7 +20,7 @@ pub(super) fn json(outcome: &Outcome) -> Value {
     stack
 }
 
-/// The end of a command. That nobody read its result must not hide that it failed.
+/// The result of a command. A failed operation wins over an error in printing.
 pub(super) fn of(
     outcome: &Outcome,
     succeeded: bool,
@@ -32,12 +32,13 @@ pub(super) fn of(
     let stack = &outcome.stack;
     let mut message = format!("stack {} is {}", stack.name, state::name(&stack.state));
     if outcome.superseded {
-        // Whatever has gone wrong since is the other operation's affair.
+        // The stack's reason now belongs to the other operation.
         message += ", after another operation took over; this one was superseded";
         return Err(Error::Failed(message));
     }
     let cause = outcome.rollback_cause.as_deref().unwrap_or_default();
-    for reason in [cause, state::trouble(&stack.state)].into_iter().filter(|r| !r.is_empty()) {
+    for reason in [cause, state::failure_reason(&stack.state)].into_iter().filter(|r| !r.is_empty())
+    {
         message += &format!("\n{}", text::cut(reason, REASON_CHARS));
     }
     Err(Error::Failed(message))
@@ -45,7 +46,7 @@ pub(super) fn of(
 
 /// What to do after a signal has ended a command whose operation a repeat would not join.
 pub(super) fn advice(stack: &str) -> String {
-    format!("`settle show {stack}` tells where it stands, and `settle cancel {stack}` ends it")
+    format!("`settle show {stack}` shows its state, and `settle cancel {stack}` ends it")
 }
 
 /// Follows an operation that is meant to complete.
@@ -56,7 +57,7 @@ pub(super) async fn see_complete(
     terminal: &Terminal,
 ) -> Result<(), Error> {
     let outcome = session.follow(operation.unwrap_or_default()).await?;
-    let printed = if global.json { terminal.print_json(&json(&outcome)) } else { Ok(()) };
+    let printed = terminal.print_json_if(global.json, &json(&outcome));
     let complete = state::status(&outcome.stack.state) == v1::Status::Complete;
     of(&outcome, complete && !outcome.superseded, printed)
 }

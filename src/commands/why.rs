@@ -10,7 +10,7 @@ use crate::{
     ui::{Terminal, why},
 };
 
-/// Tell why a stack has failed, or what it is waiting for
+/// Explain why a stack has failed, or what it is waiting for
 #[derive(Args)]
 pub(crate) struct Why {
     /// The stack's name or id
@@ -21,11 +21,10 @@ impl Why {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let client = Client::open(global, terminal).await?;
         let request = v1::ExplainStackRequest { project: client.project(), stack: self.stack };
-        let told = client.call(request, Stub::explain_stack).await?;
-        if global.json {
-            terminal.print_json(&why::json(&told))
-        } else {
-            terminal.print(&why::lines(&told))
+        let explanation = client.call(request, Stub::explain_stack).await?;
+        match global.json {
+            true => terminal.print_json(&why::json(&explanation)),
+            false => terminal.print(&why::lines(&explanation)),
         }
     }
 }

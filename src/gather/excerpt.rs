@@ -1,10 +1,12 @@
 //! The line of a document that an error points at.
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::ui::text;
 
 /// The sections that hold no value of a parameter. Such a value may be hidden, and a document with
-/// a fault cannot be trusted to say so.
-const OPEN: [&str; 6] = [
+/// an error cannot be trusted to say so.
+const SAFE_SECTIONS: [&str; 6] = [
     "heat_template_version",
     "description",
     "conditions",
@@ -14,7 +16,7 @@ const OPEN: [&str; 6] = [
 ];
 
 /// How many characters are shown on each side of the place.
-const REACH: usize = 60;
+const CONTEXT_CHARS: usize = 60;
 
 /// A line with a mark under a column, both counted from 1. It begins with a line break.
 pub(super) fn excerpt(source: &str, line: usize, column: usize) -> Option<String> {
@@ -24,15 +26,19 @@ pub(super) fn excerpt(source: &str, line: usize, column: usize) -> Option<String
     let (mut before, mut after) = (String::from_iter(before), String::from_iter(after));
     let section =
         lines.iter().rev().find(|line| !line.is_empty() && !line.starts_with([' ', '\t', '#']));
-    if !section.and_then(|line| key(line)).is_some_and(|key| OPEN.contains(&&*key.to_lowercase())) {
+    if !section
+        .and_then(|line| key(line))
+        .is_some_and(|key| SAFE_SECTIONS.contains(&&*key.to_lowercase()))
+    {
         let key = key(&after).filter(|_| before.trim().is_empty())?;
         after = format!("{key}:{}", if after.trim_end().len() > key.len() + 1 { " …" } else { "" });
     }
-    if let Some((at, _)) = before.char_indices().nth_back(REACH) {
+    if let Some((at, _)) = before.char_indices().nth_back(CONTEXT_CHARS) {
         before = format!("…{}", &before[at..]);
     }
-    let (before, after) = (text::line(&before), text::line(&text::cut(after.trim_end(), REACH)));
-    let (margin, indent) = (" ".repeat(line.to_string().len()), " ".repeat(before.chars().count()));
+    let (before, after) =
+        (text::line(&before), text::line(&text::cut(after.trim_end(), CONTEXT_CHARS)));
+    let (margin, indent) = (" ".repeat(line.to_string().len()), " ".repeat(before.width()));
     Some(format!("\n{line} | {before}{after}\n{margin} | {indent}^"))
 }
 

@@ -1,10 +1,11 @@
 //! From the paths of files to their keys, and back to paths that the user can open.
 
 use std::{
-    env, fs, io, iter,
-    path::{Component, Path, PathBuf},
+    env, fs, io,
+    path::{Path, PathBuf},
 };
 
+use path_clean::clean;
 use settle_api::INVALID_TEMPLATE;
 use tonic::Status;
 use tonic_types::StatusExt;
@@ -16,16 +17,16 @@ use crate::{error::Error, ui::text};
 pub(crate) struct Folder {
     path: PathBuf,
     /// The folder from which to show paths, unless the user spells them in full.
-    viewpoint: Option<PathBuf>,
+    current_dir: Option<PathBuf>,
 }
 
 impl Folder {
     pub(super) fn of(template: &Path) -> io::Result<Self> {
-        let viewpoint = env::current_dir().ok().filter(|_| template.is_relative());
-        Ok(Self { path: real_parent(template)?, viewpoint })
+        let current_dir = env::current_dir().ok().filter(|_| template.is_relative());
+        Ok(Self { path: real_parent(template)?, current_dir })
     }
 
-    /// The service's answer as an error. Each fault in a document gets a path that the user can
+    /// The service's answer as an error. Each error in a document gets a path that the user can
     /// open in place of a key, and its line.
     pub(crate) fn explain(&self, status: Status) -> Error {
         let details = status.get_error_details();
@@ -44,15 +45,15 @@ impl Folder {
             [first].into_iter().chain(others.map(|it| (&*it.field, &*it.description))),
         );
         all.sort_by_key(|(place, _)| parts(place));
-        let mut faults =
-            Vec::from_iter(all.into_iter().map(|(place, cause)| self.fault(place, cause)));
+        let mut errors =
+            Vec::from_iter(all.into_iter().map(|(place, cause)| self.error_at(place, cause)));
         let count = info.metadata.get("faults").and_then(|count| count.parse().ok()).unwrap_or(0);
-        faults.extend((count > faults.len()).then(|| format!("and {} more", count - faults.len())));
-        Error::Faults(faults)
+        errors.extend((count > errors.len()).then(|| format!("and {} more", count - errors.len())));
+        Error::Documents(errors)
     }
 
-    /// A fault at `KEY:LINE:COLUMN`, or at `KEY`.
-    pub(super) fn fault(&self, place: &str, cause: &str) -> String {
+    /// The message for an error at `KEY:LINE:COLUMN`, or at `KEY`.
+    pub(super) fn error_at(&self, place: &str, cause: &str) -> String {
         let Some((key, line, column)) = parts(place) else {
             return if place.is_empty() {
                 cause.to_owned()
@@ -74,21 +75,22 @@ impl Folder {
     }
 
     pub(super) fn locate(&self, key: &str) -> PathBuf {
-        normal(&self.path.join(key))
+        clean(self.path.join(key))
     }
 
     pub(super) fn show(&self, key: &str) -> String {
         let path = self.locate(key);
-        let viewpoint = self.viewpoint.as_ref().filter(|_| Path::new(key).is_relative());
-        viewpoint.map_or(path.clone(), |from| relative(from, &path)).display().to_string()
+        let current_dir = self.current_dir.as_ref().filter(|_| Path::new(key).is_relative());
+        current_dir.map_or(path.clone(), |from| relative(from, &path)).display().to_string()
     }
 
     /// The key of the file that the document with key `from` calls `name`.
     pub(super) fn key(&self, from: &str, name: &str) -> String {
-        let path = normal(&Path::new(from).with_file_name("").join(name));
+        // `.` and `..` are resolved without following links, as Heat's client does.
+        let path = clean(Path::new(from).with_file_name("").join(name));
         let key = match path.is_absolute() {
             true => path,
-            false => relative(&self.path, &normal(&self.path.join(path))),
+            false => relative(&self.path, &clean(self.path.join(path))),
         };
         key.to_string_lossy().into_owned()
     }
@@ -106,24 +108,9 @@ fn real_parent(file: &Path) -> io::Result<PathBuf> {
     file.parent().unwrap_or(&file).canonicalize()
 }
 
-/// Takes out `.` and `..` by their spelling alone, as Heat's client does.
-fn normal(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match (part, normal.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = normal.pop(),
-            _ => normal.push(part),
-        }
-    }
-    normal
-}
-
-/// The way from a folder to a path. Both are absolute and normal.
+/// The path of `to` from the folder `from`.
 fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = iter::repeat_n(Component::ParentDir, from.components().count() - shared);
-    up.chain(to.components().skip(shared)).collect()
+    pathdiff::diff_paths(to, from).unwrap_or_else(|| to.to_owned())
 }
 
 #[cfg(test)]
@@ -132,7 +119,7 @@ mod tests {
 
     #[test]
     fn a_file_has_one_key_however_it_is_named() {
-        let folder = Folder { path: "/src/app".into(), viewpoint: Some("/src/docs".into()) };
+        let folder = Folder { path: "/src/app".into(), current_dir: Some("/src/docs".into()) };
         for (from, name, key, shown) in [
             ("main.yaml", "./lib//a.yaml", "lib/a.yaml", "../app/lib/a.yaml"),
             ("lib/b.yaml", "a.yaml", "lib/a.yaml", "../app/lib/a.yaml"),

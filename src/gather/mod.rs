@@ -45,7 +45,7 @@ impl Sources {
 
     pub(crate) fn gather(&self) -> Result<(v1::Definition, Folder), Error> {
         let folder = Folder::of(&self.template).map_err(|e| unreadable(&self.template, &e))?;
-        let mut walk = Walk { folder, room: Limits::get().request, links: VecDeque::new() };
+        let mut walk = Walk { folder, bytes_left: Limits::get().request, links: VecDeque::new() };
         let template = Some(walk.given(&self.template, Document::Template)?);
         let environments =
             self.environment.iter().map(|path| walk.given(path, Document::Environment));
@@ -61,7 +61,7 @@ impl Sources {
 struct Walk {
     folder: Folder,
     /// How many more bytes a request can hold.
-    room: usize,
+    bytes_left: usize,
     /// Links yet to be followed, each with the key of the document that holds it.
     links: VecDeque<(String, Link)>,
 }
@@ -87,7 +87,7 @@ impl Walk {
                 continue;
             }
             let bytes = self.follow(&name, &key).map_err(|cause| {
-                Error::Faults(vec![self.folder.fault(&format!("{from}:{position}"), &cause)])
+                Error::Documents(vec![self.folder.error_at(&format!("{from}:{position}"), &cause)])
             })?;
             let text = match is_template || reads_as_template(&bytes) {
                 true => self.document(&key, &bytes, Document::Template)?,
@@ -129,14 +129,16 @@ impl Walk {
         text.map_err(|error| {
             let position =
                 error.position.map(|position| format!(":{position}")).unwrap_or_default();
-            Error::Faults(vec![self.folder.fault(&format!("{key}{position}"), &error.message)])
+            Error::Documents(vec![
+                self.folder.error_at(&format!("{key}{position}"), &error.message),
+            ])
         })
     }
 
     fn read(&mut self, path: &Path) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        File::open(path)?.take(self.room as u64 + 1).read_to_end(&mut bytes)?;
-        self.room = self.room.checked_sub(bytes.len()).ok_or_else(|| {
+        File::open(path)?.take(self.bytes_left as u64 + 1).read_to_end(&mut bytes)?;
+        self.bytes_left = self.bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
             let limit = Limits::get().request >> 20;
             io::Error::other(format!("a template and its files may not exceed {limit} MiB"))
         })?;

@@ -1,4 +1,4 @@
-//! Flag over variable over file, for every option, with no list of options to keep in step.
+//! Gives every option its value from a flag, or else a variable, or else the file of options.
 //!
 //! The command line is parsed twice. The first pass finds the command and the file, and answers
 //! `--help`. Then whatever the variables and the file say becomes the options' defaults, for the
@@ -42,7 +42,7 @@ pub(super) fn resolve(plain: Command, arguments: &[OsString]) -> Result<ArgMatch
     let path = path.or_else(|| variable(&variable_name(CONFIG)).map(PathBuf::from));
     let file = path.map(|path| File::read(path, &command)).transpose()?;
 
-    let mut fault = None;
+    let mut first_error = None;
     let mut fill = |option: Arg| {
         if own_flags.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine) {
             return option;
@@ -51,14 +51,14 @@ pub(super) fn resolve(plain: Command, arguments: &[OsString]) -> Result<ArgMatch
             Ok(Some(values)) => option.default_values(values),
             Ok(None) => option,
             Err(error) => {
-                fault.get_or_insert(error);
+                first_error.get_or_insert(error);
                 option
             }
         }
     };
     let command = command.mut_args(&mut fill).mut_subcommand(name, |own| own.mut_args(&mut fill));
-    match fault {
-        Some(fault) => Err(Error::Input(fault)),
+    match first_error {
+        Some(first_error) => Err(Error::Input(first_error)),
         None => Ok(command.try_get_matches_from(arguments)?),
     }
 }
@@ -157,8 +157,9 @@ struct File {
 
 impl File {
     fn read(path: PathBuf, command: &Command) -> Result<Self, Error> {
-        let text = fs::read_to_string(&path)
-            .map_err(|error| Error::Input(format!("cannot read {}: {error}", path.display())))?;
+        let unreadable = |why| Error::Input(format!("cannot read {}: {why}", path.display()));
+        let bytes = fs::read(&path).map_err(|error| unreadable(error.to_string()))?;
+        let text = settle_template::decode(&bytes).map_err(|error| unreadable(error.message))?;
         let table = text.parse().map_err(|error| syntax_error(&path, &text, &error))?;
         match unknown_key(&table, command) {
             Some(key) => Err(Error::Input(format!("{}: unknown key `{key}`", path.display()))),

@@ -1,34 +1,16 @@
 //! The options that commands share, and where the values of all options come from.
 
 mod layers;
-mod limits;
+pub(crate) mod limits;
 pub(crate) mod values;
 
 use std::{env, ffi::OsString, path::PathBuf};
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use clap::{Args, Parser};
 use settle_resources::openstack::{Credentials, CredentialsError};
 use url::Url;
 
-use crate::{commands::Command, error::Error, logging};
-
-/// Runs OpenStack Heat templates. Every stack settles.
-#[derive(Parser)]
-#[command(name = "settle", version, max_term_width = 100, after_help = AFTER_HELP)]
-pub(crate) struct Cli {
-    #[command(subcommand)]
-    pub(crate) command: Command,
-    #[command(flatten)]
-    pub(crate) global: Global,
-    #[command(flatten)]
-    pub(crate) limits: limits::Options,
-}
-
-const AFTER_HELP: &str = "\
-Every option is also a variable and a key in the --config file: --log-level is SETTLE_LOG_LEVEL and \
-log-level. A flag wins over a variable, and a variable over the file.
-
-Exit codes: 0 done, 1 the stack failed, 2 bad input, 3 cannot reach the service or the database.";
+use crate::{error::Error, logging};
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
@@ -90,7 +72,7 @@ impl Global {
 }
 
 /// Reads the command line, the variables and the file of options.
-pub(crate) fn parse() -> Result<Cli, Error> {
+pub(crate) fn parse<Cli: Parser>() -> Result<Cli, Error> {
     let arguments: Vec<OsString> = env::args_os().collect();
     let matches = layers::resolve(Cli::command(), &arguments)?;
     Ok(Cli::from_arg_matches(&matches)?)

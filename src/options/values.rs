@@ -28,7 +28,7 @@ pub(crate) fn interval(text: &str) -> Result<Interval, String> {
     Ok(Interval(if text == "off" { None } else { Some(duration(text)?) }))
 }
 
-/// An unset shell variable must not pass for the default project, or for no stack.
+/// An unset shell variable must not be taken for the default project, or for no stack.
 pub(crate) fn name(text: &str) -> Result<String, String> {
     if text.is_empty() { Err("it cannot be empty".into()) } else { Ok(text.to_owned()) }
 }
@@ -75,7 +75,7 @@ pub(crate) fn origin(url: &Url) -> String {
 }
 
 /// Whether what is sent to this URL is hidden from the network.
-pub(crate) fn is_private(url: &Url) -> bool {
+pub(crate) fn is_secure(url: &Url) -> bool {
     url.scheme() == "https" || is_loopback(url)
 }
 
@@ -93,15 +93,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_loopback_and_https_are_private() {
-        let private = |url| is_private(&service_url(url).unwrap());
+    fn only_loopback_and_https_are_secure() {
+        let secure = |url| is_secure(&service_url(url).unwrap());
         for url in
             ["http://127.0.0.1:1", "http://[::1]:1/", "http://LOCALHOST", "https://a.example"]
         {
-            assert!(private(url), "{url}");
+            assert!(secure(url), "{url}");
         }
         for url in ["http://a.example", "http://localhost.example", "http://192.0.2.1:8004"] {
-            assert!(!private(url), "{url}");
+            assert!(!secure(url), "{url}");
         }
     }
 

@@ -13,8 +13,8 @@ const UNKNOWN: &str = "(not known yet)";
 const VALUE_CHARS: usize = 1000;
 /// How much of what two long texts begin with is shown.
 const CONTEXT_CHARS: usize = 40;
-/// After this long, a comparison settles for a longer list of differences.
-const EFFORT: Duration = Duration::from_secs(1);
+/// After this long, a comparison gives a longer list of differences than it needs to.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Safe lines for one difference, each part under its path from `name`.
 pub(super) fn lines(name: &str, it: &v1::Difference) -> String {
@@ -82,7 +82,7 @@ impl Parts {
     /// An item that is added or dropped does not make all that follow it differ.
     fn items(&mut self, path: &str, old: &[Value], new: &[Value]) {
         let [was, is] = [old, new].map(|items| Vec::from_iter(items.iter().map(Value::to_string)));
-        let deadline = Some(Instant::now() + EFFORT);
+        let deadline = Some(Instant::now() + DIFF_TIMEOUT);
         for run in capture_diff_slices_deadline(Algorithm::Myers, &was, &is, deadline) {
             let (tag, from, to) = run.as_tag_tuple();
             for at in (0..from.len().max(to.len())).filter(|_| tag != DiffTag::Equal) {
@@ -95,7 +95,8 @@ impl Parts {
 
     fn script(&mut self, path: &str, old: &str, new: &str) {
         self.lines += &format!("      {}:{}\n", safe(path), self.remark);
-        for change in TextDiff::configure().timeout(EFFORT).diff_lines(old, new).iter_all_changes()
+        for change in
+            TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new).iter_all_changes()
         {
             let (sign, index) = match change.tag() {
                 ChangeTag::Equal => continue,

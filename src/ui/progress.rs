@@ -87,7 +87,7 @@ impl<'a> Progress<'a> {
         match (&event.resource_name, state::status(&event.state)) {
             // The resource that holds a nested stack says the same as that stack.
             (None, _) => is_top,
-            (Some(_), _) if !state::news(&event.state).is_empty() => true,
+            (Some(_), _) if !state::notable_reason(&event.state).is_empty() => true,
             (Some(_), Status::Complete) => is_top || self.live.is_none(),
             (Some(_), _) => self.live.is_none(),
         }

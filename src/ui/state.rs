@@ -19,15 +19,15 @@ pub(crate) fn reason(state: &Option<State>) -> &str {
 }
 
 /// The reason if it is that of a failure. Any other only repeats the state.
-pub(crate) fn trouble(state: &Option<State>) -> &str {
+pub(crate) fn failure_reason(state: &Option<State>) -> &str {
     if status(state) == Status::Failed { reason(state) } else { "" }
 }
 
 /// The reason of an event, unless it only repeats the state.
-pub(super) fn news(state: &Option<State>) -> &str {
+pub(super) fn notable_reason(state: &Option<State>) -> &str {
     let reason = reason(state);
     let routine = reason == "state changed" || reason.starts_with("Stack ");
-    if routine { trouble(state) } else { reason }
+    if routine { failure_reason(state) } else { reason }
 }
 
 /// Heat's spelling, such as `CREATE_COMPLETE`.

@@ -1,4 +1,4 @@
-//! The two output streams. Everything on stderr takes turns with the live display of progress.
+//! The two output streams. A write to stderr suspends the live display of progress.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -20,7 +20,7 @@ impl Terminal {
         Self { live: MultiProgress::new() }
     }
 
-    /// Prints a result, as lines that are safe already.
+    /// Prints a result, as lines that are already escaped.
     pub(crate) fn print(&self, lines: &str) -> Result<(), Error> {
         written(anstream::stdout().lock().write_all(lines.as_bytes()))
     }
@@ -32,6 +32,11 @@ impl Terminal {
 
     pub(crate) fn print_json(&self, value: &Value) -> Result<(), Error> {
         self.print_exactly(&text::block(&format!("{value:#}")))
+    }
+
+    /// Prints the result of a command that prints nothing without `--json`.
+    pub(crate) fn print_json_if(&self, json: bool, value: &Value) -> Result<(), Error> {
+        if json { self.print_json(value) } else { Ok(()) }
     }
 
     pub(crate) fn error(&self, message: &str) {
@@ -51,11 +56,11 @@ impl Terminal {
         io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
-    /// Shows lines that are safe already, and asks a question. Only a yes is true.
+    /// Shows lines that are already escaped, and asks a question. Only a yes is true.
     pub(crate) async fn confirm(&self, lines: &str, question: &str) -> bool {
         self.note(&format!("{lines}\n{question} [y/N] "));
         let (send, answer) = tokio::sync::oneshot::channel();
-        // A thread of its own, which need not end for a signal to end the command.
+        // On a thread of its own, so that a signal can end the command while the read blocks.
         std::thread::spawn(|| send.send(io::stdin().lines().next()));
         matches!(answer.await, Ok(Some(Ok(line))) if ["y", "yes"].contains(&&*line.trim().to_lowercase()))
     }
@@ -64,13 +69,7 @@ impl Terminal {
         self.note(&(text::line(record) + "\n"));
     }
 
-    /// Prints help, or what is wrong with the command line.
-    pub(crate) fn usage(&self, usage: &clap::Error) {
-        // Nothing more can be said on a stream that is closed.
-        _ = usage.print();
-    }
-
-    /// Prints lines that are safe already on stderr. A command works on without that stream.
+    /// Prints lines that are already escaped on stderr. A closed stderr does not stop a command.
     pub(crate) fn note(&self, lines: &str) {
         _ = self.live.suspend(|| anstream::stderr().lock().write_all(lines.as_bytes()));
     }
@@ -82,7 +81,7 @@ impl Terminal {
 
     fn labelled(&self, label: &str, colour: AnsiColor, message: &str) {
         let style = Style::new().bold().fg_color(Some(colour.into()));
-        // The indent keeps a later line of the message from passing for one of ours.
+        // The indent keeps a later line of the message from looking like a message of its own.
         let message = text::block(message).replace('\n', "\n  ");
         self.note(&format!("{style}{label}:{style:#} {message}\n"));
     }
@@ -90,7 +89,7 @@ impl Terminal {
 
 fn written(result: io::Result<()>) -> Result<(), Error> {
     result.map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Error::Unread,
+        io::ErrorKind::BrokenPipe => Error::StdoutClosed,
         _ => Error::Input(format!("cannot write to stdout: {error}")),
     })
 }

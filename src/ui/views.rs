@@ -5,6 +5,7 @@ use comfy_table::{Table, presets};
 use prost_types::Timestamp;
 use serde_json::Value;
 use settle_proto::v1;
+use unicode_width::UnicodeWidthStr;
 
 use super::{json, state, text};
 
@@ -32,10 +33,10 @@ pub(crate) fn table<const N: usize>(
 pub(crate) fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let fields: Vec<_> =
         fields.into_iter().map(|(name, value)| (text::brief(name), value)).collect();
-    let width = fields.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0) + 2;
+    let width = fields.iter().map(|(name, _)| name.width()).max().unwrap_or(0) + 2;
     let mut lines = String::new();
     for (name, value) in fields {
-        let padding = " ".repeat(width - name.chars().count());
+        let padding = " ".repeat(width - name.width());
         let value = text::block(value.trim_end()).replace('\n', &format!("\n{:width$}", ""));
         lines += format!("{BOLD}{name}{BOLD:#}{padding}{value}").trim_end();
         lines.push('\n');
@@ -47,7 +48,7 @@ pub(crate) fn outputs(outputs: &[v1::Output]) -> String {
     fields(outputs.iter().map(|output| (output.name.as_str(), value(output))))
 }
 
-/// An output's value, not yet safe: a string as it is, and anything else as JSON.
+/// An output's value, not yet escaped: a string as it is, and anything else as JSON.
 pub(crate) fn value(output: &v1::Output) -> String {
     match json::value(output) {
         Value::String(text) => text,
@@ -67,9 +68,17 @@ pub(crate) fn event(event: &v1::Event, stack: &str) -> String {
     if event.abandons {
         name = name.replace("DELETE", "ABANDON");
     }
-    let trouble = text::brief(state::news(&event.state));
-    let colon = if trouble.is_empty() { "" } else { ": " };
-    format!("{DIM}{time}{DIM:#}  {style}{name:20}{style:#}  {subject}{colon}{trouble}\n")
+    let reason = text::brief(state::notable_reason(&event.state));
+    let colon = if reason.is_empty() { "" } else { ": " };
+    format!("{DIM}{time}{DIM:#}  {style}{name:20}{style:#}  {subject}{colon}{reason}\n")
+}
+
+/// What a resource waits for, or else why it failed. Not yet escaped.
+pub(crate) fn detail(resource: &v1::Resource) -> String {
+    match resource.waiting_for.as_str() {
+        "" => state::failure_reason(&resource.state).to_owned(),
+        cause => format!("waiting for {cause}"),
+    }
 }
 
 /// Such as `1 stack` or `2 stacks`.
@@ -77,7 +86,7 @@ pub(crate) fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The names that lead from the root stack to a resource, not yet safe.
+/// The names that lead from the root stack to a resource, not yet escaped.
 pub(crate) fn path(stack_path: &[String], name: &str) -> String {
     stack_path.iter().map(String::as_str).chain([name]).collect::<Vec<_>>().join("/")
 }

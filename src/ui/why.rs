@@ -12,19 +12,19 @@ use super::{
 /// A message can be megabytes long. `settle show` has it whole.
 const MESSAGE_CHARS: usize = 4000;
 
-pub(crate) fn lines(told: &v1::ExplainStackResponse) -> String {
-    let stack = told.stack.clone().unwrap_or_default();
+pub(crate) fn lines(explanation: &v1::ExplainStackResponse) -> String {
+    let stack = explanation.stack.clone().unwrap_or_default();
     let style = state::style(&stack.state);
     let mut lines = format!(
         "Stack {} is {style}{}{style:#}.\n",
         text::brief(&stack.name),
         state::name(&stack.state)
     );
-    lines.extend(told.causes.iter().map(cause));
-    lines.extend(more(told.more_causes, "failed"));
-    lines.extend((!told.waits.is_empty()).then_some("\n"));
-    lines.extend(told.waits.iter().map(wait));
-    lines.extend(more(told.more_waits, "waiting"));
+    lines.extend(explanation.causes.iter().map(cause));
+    lines.extend(more(explanation.more_causes, "failed"));
+    lines.extend((!explanation.waits.is_empty()).then_some("\n"));
+    lines.extend(explanation.waits.iter().map(wait));
+    lines.extend(more(explanation.more_waits, "waiting"));
     lines
 }
 
@@ -55,7 +55,7 @@ fn cause(cause: &v1::RootCause) -> String {
     )
 }
 
-/// One that has not begun takes a line, and says nothing that the others do not.
+/// A resource that has not begun gets one line, with no details.
 fn wait(wait: &v1::Wait) -> String {
     let [path, what] = [&wait.path.join("/"), &wait.waiting_for].map(|it| text::brief(it));
     let line = format!("{BOLD}{path}{BOLD:#} waits for {what}\n");
@@ -65,7 +65,7 @@ fn wait(wait: &v1::Wait) -> String {
     let details = details([
         ("worker", optional(&wait.worker_id).unwrap_or("none; it is parked").to_owned()),
         ("since", views::time(wait.start_time)),
-        ("next look", views::time(wait.due_time)),
+        ("next poll", views::time(wait.due_time)),
         ("until", views::time(wait.deadline_time)),
         ("failed tries", unless_zero(wait.failed_tries)),
     ]);
@@ -81,7 +81,7 @@ fn details<const N: usize>(all: [(&str, String); N]) -> String {
     fields.lines().map(|line| format!("  {line}\n")).collect()
 }
 
-pub(crate) fn json(told: &v1::ExplainStackResponse) -> Value {
+pub(crate) fn json(explanation: &v1::ExplainStackResponse) -> Value {
     let cause = |cause: &v1::RootCause| {
         let v1::Failure { kind, path, message } = cause.failure.clone().unwrap_or_default();
         let place = optional(&cause.file)
@@ -111,10 +111,10 @@ pub(crate) fn json(told: &v1::ExplainStackResponse) -> Value {
         })
     };
     json!({
-        "stack": told.stack.as_ref().map(json::stack),
-        "causes": Vec::from_iter(told.causes.iter().map(cause)),
-        "more_causes": told.more_causes,
-        "waits": Vec::from_iter(told.waits.iter().map(wait)),
-        "more_waits": told.more_waits,
+        "stack": explanation.stack.as_ref().map(json::stack),
+        "causes": Vec::from_iter(explanation.causes.iter().map(cause)),
+        "more_causes": explanation.more_causes,
+        "waits": Vec::from_iter(explanation.waits.iter().map(wait)),
+        "more_waits": explanation.more_waits,
     })
 }

@@ -69,10 +69,10 @@ async fn later_environments_win_and_parameters_win_over_all() {
 }
 
 #[tokio::test]
-async fn a_fault_names_a_path_that_opens_and_its_true_line() {
+async fn an_error_names_a_path_that_opens_and_its_true_line() {
     let sandbox = project().await;
     let server = sandbox.serve("serve").await;
-    // The name on the line before the fault is rewritten on its way to the engine.
+    // The name on the line before the error is rewritten on its way to the engine.
     let faulty = PART.replace("outputs:", "  thing:\n    type: OS::Heat::Nonesuch\noutputs:");
     sandbox.write("app/lib/part.yaml", faulty);
     for via in [String::new(), format!("--server {}", server.url)] {

@@ -88,7 +88,7 @@ async fn each_refusal_has_its_standard_code() {
 }
 
 #[tokio::test]
-async fn a_fault_in_a_template_comes_with_its_place() {
+async fn an_error_in_a_template_comes_with_its_place() {
     let sandbox = Sandbox::new().await;
     let server = sandbox.serve("serve").await;
     let request = v1::CreateStackRequest { definition: definition(UNKNOWN_TYPE), ..creation("a") };
@@ -232,7 +232,7 @@ async fn complete(client: &mut Client, operation: Option<v1::Operation>) -> v1::
     stack
 }
 
-async fn plant(client: &mut Client) -> v1::Stack {
+async fn create_tree(client: &mut Client) -> v1::Stack {
     let created =
         call!(client.create_stack(CreateStackRequest { name: "tree", definition: tree() }));
     complete(client, created.unwrap().operation).await

@@ -1,4 +1,4 @@
-//! The commands that tell: `plan`, `why` and `graph`, and what `up` and `down` say beforehand.
+//! The commands that explain: `plan`, `why` and `graph`, and what `up` and `down` say beforehand.
 
 use serde_json::json;
 
@@ -174,7 +174,7 @@ async fn the_critical_path_goes_through_what_was_waited_for() {
 }
 
 #[tokio::test]
-async fn all_faults_are_told_at_once_with_their_lines() {
+async fn all_errors_are_reported_at_once_with_their_lines() {
     let sandbox = site().await;
     sandbox.write("node.yaml", NODE.replace("fail: {get", "fial: {get"));
     let more = "  a: {type: OS::Heat::Valeu}

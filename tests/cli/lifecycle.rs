@@ -1,4 +1,4 @@
-//! The commands that act on what a stack holds, and those that hand it over.
+//! Suspend, check, snapshots, hooks, abandon and adopt.
 
 use std::fs;
 
@@ -34,7 +34,7 @@ async fn a_stack_is_suspended_checked_and_taken_back_to_a_snapshot() {
 }
 
 #[tokio::test]
-async fn a_stack_is_handed_over_through_a_file() {
+async fn a_stack_is_abandoned_and_adopted_through_a_file() {
     let sandbox = Sandbox::new().await;
     sandbox.run("up chain.yaml -p word=two").await.exits(0);
     let before = sandbox.json("resources chain").await;

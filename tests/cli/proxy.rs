@@ -16,8 +16,8 @@ pub(crate) struct Proxy {
 }
 
 impl Proxy {
-    /// The first connection loses every reply from the moment that it carries `deaf_after`.
-    pub(crate) async fn new(server: &str, mut deaf_after: Option<&'static [u8]>) -> Self {
+    /// The first connection loses every reply from the moment that it carries `drop_replies_after`.
+    pub(crate) async fn new(server: &str, mut drop_replies_after: Option<&'static [u8]>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (server, cut) = (server.to_owned(), Arc::new(Notify::new()));
@@ -27,7 +27,7 @@ impl Proxy {
                 let (client, _) = listener.accept().await.unwrap();
                 let server = TcpStream::connect(&server).await.unwrap();
                 tokio::select! {
-                    _ = relay(client, server, deaf_after.take()) => {}
+                    _ = relay(client, server, drop_replies_after.take()) => {}
                     () = scissors.notified() => {}
                 }
             }
@@ -50,13 +50,13 @@ impl Drop for Proxy {
 async fn relay(
     mut client: TcpStream,
     mut server: TcpStream,
-    deaf_after: Option<&[u8]>,
+    drop_replies_after: Option<&[u8]>,
 ) -> io::Result<()> {
     let (mut request, mut reply) = ([0; 4096], [0; 4096]);
     let mut sent = Vec::<u8>::new();
     loop {
-        let deaf =
-            deaf_after.is_some_and(|mark| sent.windows(mark.len()).any(|bytes| bytes == mark));
+        let deaf = drop_replies_after
+            .is_some_and(|mark| sent.windows(mark.len()).any(|bytes| bytes == mark));
         tokio::select! {
             read = client.read(&mut request) => match read? {
                 0 => return Ok(()),

@@ -27,7 +27,7 @@ outputs:
 /// The line of progress that shows that `CHAIN` has begun its wait.
 pub(crate) const WAITING: &str = "_IN_PROGRESS    second";
 
-/// Its fault is on line 4, column 11.
+/// Its error is on line 4, column 11.
 pub(crate) const UNKNOWN_TYPE: &str = "\
 heat_template_version: 2021-04-16
 resources:

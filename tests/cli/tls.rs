@@ -11,7 +11,7 @@ use crate::sandbox::Sandbox;
 const TLS: &str = "--tls-cert cert.pem --tls-key key.pem";
 
 /// Writes `ca.pem`, and `cert.pem` and `key.pem` for 127.0.0.1, each with this prefix.
-fn certify(sandbox: &Sandbox, prefix: &str) -> Certificate {
+fn write_certificates(sandbox: &Sandbox, prefix: &str) -> Certificate {
     let mut ca = CertificateParams::default();
     ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     ca.distinguished_name.push(DnType::CommonName, format!("{prefix}authority"));
@@ -27,12 +27,12 @@ fn certify(sandbox: &Sandbox, prefix: &str) -> Certificate {
 #[tokio::test]
 async fn one_port_speaks_grpc_and_rest_over_tls_and_nothing_in_the_clear() {
     let sandbox = Sandbox::new().await;
-    let ca = certify(&sandbox, "");
-    certify(&sandbox, "other-");
+    let ca = write_certificates(&sandbox, "");
+    write_certificates(&sandbox, "other-");
     let server = sandbox.serve(&format!("serve {TLS}")).await;
     let url = &server.url;
     assert!(url.starts_with("https://"), "{url}");
-    // It never shakes hands, and holds up no one.
+    // It never starts a handshake, and delays no other client.
     let _silent = TcpStream::connect(server.address()).await.unwrap();
 
     sandbox.run(&format!("up chain.yaml --server {url} --ca-file ca.pem")).await.exits(0);
@@ -51,8 +51,8 @@ async fn one_port_speaks_grpc_and_rest_over_tls_and_nothing_in_the_clear() {
 #[tokio::test]
 async fn tasks_reach_a_worker_over_tls_if_its_authority_is_trusted() {
     let sandbox = Sandbox::new().await;
-    certify(&sandbox, "");
-    certify(&sandbox, "other-");
+    write_certificates(&sandbox, "");
+    write_certificates(&sandbox, "other-");
     // With no sweep, only a message can bring it work.
     let _worker = sandbox.serve(&format!("worker --sweep off --ca-file ca.pem {TLS}")).await;
     let trusting = sandbox.serve("serve --no-worker --ca-file ca.pem").await;
@@ -68,8 +68,8 @@ async fn tasks_reach_a_worker_over_tls_if_its_authority_is_trusted() {
 #[tokio::test]
 async fn unusable_certificates_are_refused_at_start() {
     let sandbox = Sandbox::new().await;
-    certify(&sandbox, "");
-    certify(&sandbox, "other-");
+    write_certificates(&sandbox, "");
+    write_certificates(&sandbox, "other-");
     for (options, complaint) in [
         ("--tls-cert cert.pem", "give both --tls-cert and --tls-key"),
         ("--tls-key key.pem", "give both --tls-cert and --tls-key"),

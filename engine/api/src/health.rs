@@ -13,19 +13,19 @@ use tonic_health::pb::{
     HealthCheckRequest, HealthCheckResponse, health_check_response::ServingStatus, health_server,
 };
 
-/// A prober is better served by a prompt "no" than by waiting for a connection.
-const PROBE_LIMIT: Duration = Duration::from_secs(2);
+/// A probe should fail quickly, and not wait for a database connection.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(crate) struct Health {
     store: Store,
-    closing: CancellationToken,
+    shutdown: CancellationToken,
 }
 
 impl Health {
-    pub(crate) fn new(store: Store, closing: CancellationToken) -> Self {
-        Self { store, closing }
+    pub(crate) fn new(store: Store, shutdown: CancellationToken) -> Self {
+        Self { store, shutdown }
     }
 
     pub(crate) async fn over_http(self) -> (StatusCode, &'static str) {
@@ -39,10 +39,10 @@ impl Health {
         if !["", SERVICE_NAME].contains(&service) {
             return ServingStatus::ServiceUnknown;
         }
-        if self.closing.is_cancelled() {
+        if self.shutdown.is_cancelled() {
             return ServingStatus::NotServing;
         }
-        match timeout(PROBE_LIMIT, self.store.now()).await {
+        match timeout(PROBE_TIMEOUT, self.store.now()).await {
             Ok(Ok(_)) => return ServingStatus::Serving,
             Ok(Err(error)) => tracing::warn!(%error, "the health check failed"),
             Err(_) => tracing::warn!("the database did not answer the health check in time"),
@@ -50,18 +50,18 @@ impl Health {
         ServingStatus::NotServing
     }
 
-    /// The first status that differs from `last`, or `None` once the process is closing.
+    /// The first status that differs from `last`, or `None` once the process is shutting down.
     async fn change(&self, service: &str, last: Option<ServingStatus>) -> Option<ServingStatus> {
         loop {
             let status = self.status(service).await;
             if Some(status) != last {
                 return Some(status);
             }
-            // A check that began before the close may still say SERVING, which must not stand.
-            if self.closing.is_cancelled() && status != ServingStatus::Serving {
+            // A check that began before the shutdown may still say SERVING, so check once more.
+            if self.shutdown.is_cancelled() && status != ServingStatus::Serving {
                 return None;
             }
-            self.closing.run_until_cancelled(sleep(WATCH_INTERVAL)).await;
+            self.shutdown.run_until_cancelled(sleep(WATCH_INTERVAL)).await;
         }
     }
 }

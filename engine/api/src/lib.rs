@@ -1,19 +1,19 @@
-//! The front doors to the operations.
+//! The gRPC and REST APIs, and the health and metrics endpoints on the same port.
 //!
-//! A front door translates and decides nothing: every rule about stacks is the engine's, so that
-//! all doors give the same answers.
+//! `grpc` and `rest` only translate between their wire formats and `request`, which decides who may
+//! do what and enforces the limits. Every rule about stacks is the engine's. So both APIs give the
+//! same answers.
 
-mod api;
 mod auth;
-mod fetch;
 mod grpc;
 mod health;
-mod load;
+mod prometheus;
+mod request;
 mod rest;
-mod scrape;
-mod site;
+mod server;
 mod text;
 
-pub use api::{Api, ApiSettings};
 pub use auth::Auth;
 pub use grpc::{INVALID_TEMPLATE, check_definition, encode_credentials, validate_template};
+pub use request::ApiSettings;
+pub use server::Api;

@@ -1,9 +1,11 @@
-//! A graph in Mermaid, in DOT and as a web page. Each has its own way to keep a name from being code.
+//! A graph in Mermaid, in DOT and as a web page. Each escapes names in its own way.
 
 use std::{collections::HashMap, fmt::Write};
 
+use settle_proto::v1::{Action, Status};
+
 use super::{Graph, Node};
-use crate::ui::text;
+use crate::ui::{state, text};
 
 /// For each phase, the name of its class, its fill and its outline. The page has the same.
 const COLOURS: [(&str, &str, &str); 3] = [
@@ -14,14 +16,19 @@ const COLOURS: [(&str, &str, &str); 3] = [
 
 impl Node {
     fn colours(&self) -> Option<(&str, &str, &str)> {
-        COLOURS
-            .into_iter()
-            .find(|(phase, ..)| self.status.ends_with(phase) && !self.status.starts_with("INIT"))
+        let [complete, in_progress, failed] = COLOURS;
+        match (state::action(&self.state), state::status(&self.state)) {
+            (Action::Init, _) | (_, Status::Unspecified) => None,
+            (_, Status::Complete) => Some(complete),
+            (_, Status::InProgress) => Some(in_progress),
+            (_, Status::Failed) => Some(failed),
+        }
     }
 
     fn label(&self, escape: fn(char) -> String, newline: &str) -> String {
+        let status = self.status().unwrap_or_default();
         let lines =
-            [&self.name, &self.type_name, &self.status].into_iter().filter(|line| !line.is_empty());
+            [&self.name, &self.type_name, &status].into_iter().filter(|line| !line.is_empty());
         Vec::from_iter(lines.map(|line| String::from_iter(text::brief(line).chars().map(escape))))
             .join(newline)
     }
@@ -54,7 +61,7 @@ impl Graph {
             close: "end",
             edge: "-->",
         };
-        let classes = COLOURS.iter().filter(|_| !self.status.is_empty());
+        let classes = COLOURS.iter().filter(|_| self.status.is_some());
         let classes = classes.map(|(class, fill, line)| {
             format!("  classDef {class} fill:{fill},stroke:{line},color:#111\n")
         });
@@ -77,7 +84,7 @@ impl Graph {
                 colours.unwrap_or_default()
             )
         }
-        let open = |at, holder: &Node| format!("subgraph cluster_{at} {{ {}", node(at, holder));
+        let open = |at, parent: &Node| format!("subgraph cluster_{at} {{ {}", node(at, parent));
         let body = self.draw(&Language { node, open, close: "}", edge: "->" });
         format!(
             "digraph {{\n  rankdir=LR\n  node [shape=box, style=\"rounded,filled\", fillcolor=white]\n{body}}}\n"
@@ -85,13 +92,13 @@ impl Graph {
     }
 
     fn draw(&self, language: &Language) -> String {
-        let mut held: HashMap<_, Vec<_>> = HashMap::new();
+        let mut children: HashMap<_, Vec<_>> = HashMap::new();
         self.nodes
             .iter()
             .enumerate()
-            .for_each(|(at, node)| held.entry(node.holder).or_default().push(at));
+            .for_each(|(at, node)| children.entry(node.parent).or_default().push(at));
         let mut lines = String::new();
-        self.draw_stack(language, &held, None, 1, &mut lines);
+        self.draw_stack(language, &children, None, 1, &mut lines);
         for (at, node) in self.nodes.iter().enumerate() {
             node.after
                 .iter()
@@ -103,16 +110,16 @@ impl Graph {
     fn draw_stack(
         &self,
         language: &Language,
-        held: &HashMap<Option<usize>, Vec<usize>>,
-        holder: Option<usize>,
+        children: &HashMap<Option<usize>, Vec<usize>>,
+        parent: Option<usize>,
         depth: usize,
         lines: &mut String,
     ) {
         let indent = "  ".repeat(depth);
-        for &at in held.get(&holder).into_iter().flatten() {
-            if held.contains_key(&Some(at)) {
+        for &at in children.get(&parent).into_iter().flatten() {
+            if children.contains_key(&Some(at)) {
                 _ = writeln!(lines, "{indent}{}", (language.open)(at, &self.nodes[at]));
-                self.draw_stack(language, held, Some(at), depth + 1, lines);
+                self.draw_stack(language, children, Some(at), depth + 1, lines);
                 _ = writeln!(lines, "{indent}{}", language.close);
             } else {
                 _ = writeln!(lines, "{indent}{}", (language.node)(at, &self.nodes[at]));
@@ -120,7 +127,7 @@ impl Graph {
         }
     }
 
-    /// The page draws itself from the graph's JSON, in which no tag can begin.
+    /// The page draws itself from the graph's JSON, in which `<` is escaped.
     pub(crate) fn page(&self) -> String {
         let data = text::line(&self.json().to_string()).replace('<', "\\u003c");
         let page = include_str!("page.html").replace("/*STYLE*/", include_str!("page.css"));

@@ -9,15 +9,15 @@ use serde_json::{Value, json};
 use settle_proto::v1;
 use timeline::Span;
 
-use super::{json::optional, state, text};
+use super::{json::optional, state, text, views};
 
 /// How much of a reason a drawing holds.
 const REASON_CHARS: usize = 1000;
 
 pub(crate) struct Graph {
     name: String,
-    /// Empty for a template.
-    status: String,
+    /// The stack's state in Heat's spelling. A template has none.
+    status: Option<String>,
     /// Each after the node that holds it.
     nodes: Vec<Node>,
     /// The milliseconds of the last operation, from its first event to its last.
@@ -29,23 +29,30 @@ struct Node {
     name: String,
     type_name: String,
     /// The node whose nested stack it is in.
-    holder: Option<usize>,
+    parent: Option<usize>,
     /// The nodes that it depends on.
     after: Vec<usize>,
-    status: String,
+    /// A template's resources have none.
+    state: Option<v1::State>,
     /// Why it has failed, or what it waits for.
     detail: String,
     span: Option<Span>,
     critical: bool,
 }
 
-/// Finds nodes by their holder and their name.
+impl Node {
+    fn status(&self) -> Option<String> {
+        self.state.is_some().then(|| state::name(&self.state))
+    }
+}
+
+/// Finds nodes by their parent and their name.
 type Index = HashMap<(Option<usize>, String), usize>;
 
-/// The node that holds the stack at this path, or `None` within for the top one.
-fn holder(index: &Index, path: &[String]) -> Option<Option<usize>> {
+/// The parent resource of the stack at this path. It is `Some(None)` for the top stack.
+fn parent_of(index: &Index, path: &[String]) -> Option<Option<usize>> {
     path.iter()
-        .try_fold(None, |holder, name| index.get(&(holder, name.clone())).map(|at| Some(*at)))
+        .try_fold(None, |parent, name| index.get(&(parent, name.clone())).map(|at| Some(*at)))
 }
 
 impl Graph {
@@ -59,7 +66,7 @@ impl Graph {
         };
         Self {
             name: name.to_owned(),
-            status: String::new(),
+            status: None,
             nodes: resources.iter().map(node).collect(),
             duration: 0,
         }
@@ -78,19 +85,16 @@ impl Graph {
         let depth = paths.map(Vec::len).min().unwrap_or(0);
         let (mut nodes, mut index, mut edges) = (Vec::new(), Index::new(), Vec::new());
         for resource in resources {
-            let Some(holder) = holder(&index, &resource.stack_path[depth..]) else { continue };
+            let Some(parent) = parent_of(&index, &resource.stack_path[depth..]) else { continue };
             let at = nodes.len();
-            index.insert((holder, resource.name.clone()), at);
-            edges.extend(resource.required_by.into_iter().map(|name| (at, (holder, name))));
-            let detail = match resource.waiting_for.as_str() {
-                "" => state::trouble(&resource.state).to_owned(),
-                cause => format!("waiting for {cause}"),
-            };
+            index.insert((parent, resource.name.clone()), at);
+            let detail = views::detail(&resource);
+            edges.extend(resource.required_by.into_iter().map(|name| (at, (parent, name))));
             nodes.push(Node {
                 name: resource.name,
                 type_name: resource.r#type,
-                holder,
-                status: state::name(&resource.state),
+                parent,
+                state: resource.state,
                 detail: text::cut(&detail, REASON_CHARS),
                 ..Node::default()
             });
@@ -100,7 +104,7 @@ impl Graph {
         }
         let duration = timeline::add_spans(&mut nodes, &mut index, events, depth);
         timeline::mark_critical_path(&mut nodes);
-        Self { name: stack.name.clone(), status: state::name(&stack.state), nodes, duration }
+        Self { name: stack.name.clone(), status: Some(state::name(&stack.state)), nodes, duration }
     }
 
     pub(crate) fn json(&self) -> Value {
@@ -108,15 +112,15 @@ impl Graph {
             json!({
                 "name": node.name,
                 "type": node.type_name,
-                "holder": node.holder,
+                "holder": node.parent,
                 "after": node.after,
-                "status": optional(&node.status),
+                "status": node.status(),
                 "detail": optional(&node.detail),
                 "span_ms": node.span.map(|span| [span.start.ms, span.end.ms]),
                 "critical": node.critical,
             })
         };
         let nodes = Vec::from_iter(self.nodes.iter().map(node));
-        json!({"name": self.name, "status": optional(&self.status), "duration_ms": self.duration, "nodes": nodes})
+        json!({"name": self.name, "status": self.status, "duration_ms": self.duration, "nodes": nodes})
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use settle_proto::v1::{self, Action, Status};
 
-use super::{Index, Node, holder};
+use super::{Index, Node, parent_of};
 use crate::ui::state;
 
 /// An event. Those of one commit have the same time, so only their order tells which came first.
@@ -39,14 +39,14 @@ pub(super) fn add_spans(
     for (order, event) in events.iter().enumerate() {
         let name =
             event.resource_name.clone().filter(|_| state::action(&event.state) != Action::Signal);
-        let Some((name, holder)) = name.zip(holder(index, &event.stack_path[depth..])) else {
+        let Some((name, parent)) = name.zip(parent_of(index, &event.stack_path[depth..])) else {
             continue;
         };
-        let at = *index.entry((holder, name.clone())).or_insert_with(|| {
+        let at = *index.entry((parent, name.clone())).or_insert_with(|| {
             nodes.push(Node {
                 name,
                 type_name: event.resource_type.clone(),
-                holder,
+                parent,
                 ..Node::default()
             });
             nodes.len() - 1
@@ -58,7 +58,7 @@ pub(super) fn add_spans(
         };
         node.span = Some(Span { start: node.span.map_or(now, |span| span.start), end });
         if at >= on_record {
-            node.status = state::name(&event.state);
+            node.state.clone_from(&event.state);
         }
     }
     duration
@@ -67,11 +67,14 @@ pub(super) fn add_spans(
 /// Marks the resource that ended last, then whatever that had waited longest for, and so on; and
 /// the same within each of them.
 pub(super) fn mark_critical_path(nodes: &mut [Node]) {
-    let mut held: HashMap<_, Vec<_>> = HashMap::new();
-    nodes.iter().enumerate().for_each(|(at, node)| held.entry(node.holder).or_default().push(at));
+    let mut children: HashMap<_, Vec<_>> = HashMap::new();
+    nodes
+        .iter()
+        .enumerate()
+        .for_each(|(at, node)| children.entry(node.parent).or_default().push(at));
     let mut open = vec![None];
-    while let Some(holder) = open.pop() {
-        let Some(siblings) = held.get(&holder) else { continue };
+    while let Some(parent) = open.pop() {
+        let Some(siblings) = children.get(&parent) else { continue };
         let mut ends = Vec::from_iter(siblings.iter().filter_map(|&at| end_of(nodes, at)));
         ends.sort_unstable();
         let mut next = ends.last().copied();
@@ -80,7 +83,7 @@ pub(super) fn mark_critical_path(nodes: &mut [Node]) {
             open.push(Some(at));
             let Some(Span { start, .. }) = nodes[at].span else { break };
             // Deletes and suspensions go the other way, and what is deleted has no edges on record.
-            next = if ["DELETE", "SUSPEND"].iter().any(|it| nodes[at].status.starts_with(it)) {
+            next = if matches!(state::action(&nodes[at].state), Action::Delete | Action::Suspend) {
                 ends[..ends.partition_point(|(end, _)| *end < start)].last().copied()
             } else {
                 let before = worked_on_before(nodes, at).into_iter();

@@ -4,7 +4,7 @@ use serde_json::json;
 use settle_proto::v1;
 use tonic::Code;
 
-use super::{call, complete, definition, json, plant, words};
+use super::{call, complete, create_tree, definition, json, words};
 use crate::{sandbox::Sandbox, templates::CHAIN};
 
 #[tokio::test]
@@ -68,7 +68,7 @@ async fn no_read_shows_a_hidden_value_at_any_depth() {
     let sandbox = Sandbox::new().await;
     let server = sandbox.serve("serve").await;
     let mut client = server.client().await;
-    plant(&mut client).await;
+    create_tree(&mut client).await;
 
     let stacks = call!(client.list_stacks(ListStacksRequest { show_nested: true })).unwrap().stacks;
     assert_eq!(stacks.len(), 4);
@@ -111,7 +111,7 @@ async fn a_resource_shows_what_can_be_read_of_it() {
     let sandbox = Sandbox::new().await;
     let server = sandbox.serve("serve").await;
     let mut client = server.client().await;
-    plant(&mut client).await;
+    create_tree(&mut client).await;
     let mut get = async |stack: &str, name: &str, extra| {
         call!(client.get_resource(GetResourceRequest {
             stack: stack,
@@ -141,7 +141,7 @@ async fn resources_and_events_are_limited_by_depth_and_by_filters() {
     let sandbox = Sandbox::new().await;
     let server = sandbox.serve("serve").await;
     let mut client = server.client().await;
-    plant(&mut client).await;
+    create_tree(&mut client).await;
 
     for (max_depth, types, page_size, expected) in [
         (0_u32, "", 9, "value group 0 1 end end"),

@@ -19,7 +19,7 @@ use tonic::{Code, Request};
 
 use crate::sandbox::{Sandbox, patiently};
 
-/// Vouches for any token until it is `revoked`, and for no time ahead, so that nothing is cached.
+/// Accepts any token until it is `revoked`. Each has expired already, so that nothing is cached.
 async fn keystone(State(revoked): State<Arc<AtomicBool>>, method: Method) -> impl IntoResponse {
     let validates = method == Method::GET;
     let token = json!({"token": {

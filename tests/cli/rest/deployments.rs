@@ -100,7 +100,7 @@ async fn each_action_reaches_a_server_in_another_stack_once_and_a_repeat_changes
 }
 
 #[tokio::test]
-async fn a_replaced_deployment_still_hears_the_answer_to_its_delete() {
+async fn a_replaced_deployment_still_gets_the_answer_to_its_delete() {
     let rest = Rest::start("--sweep off").await;
     let (id, url) = server(&rest).await;
     let stack =
@@ -161,7 +161,7 @@ resources:
 }
 
 #[tokio::test]
-async fn a_url_opens_one_door_and_bad_signals_harm_nothing() {
+async fn a_url_allows_one_thing_and_bad_signals_harm_nothing() {
     let rest = Rest::start("").await;
     let (id, url) = server(&rest).await;
     let stack = deploy(&rest, "software", json!({ "server": id })).await;

@@ -56,7 +56,7 @@ async fn no_signal_is_lost_and_no_config_runs_twice_while_workers_are_killed() {
         assert_eq!(reply.is(200).body["stored"], true);
     });
     let kills = async {
-        // Once the first answer is in, so that the workers die with the others in their hands.
+        // Once the first answer is in, so that the workers die while they handle the others.
         until(async || {
             rest.read("software_deployments").await.to_string().contains("Outputs received")
         })

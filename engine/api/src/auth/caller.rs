@@ -1,51 +1,50 @@
 //! Projects and roles.
 
-use settle_converge::{Engine, Error, Request, TypeInfo};
+use settle_converge::{Request, TypeInfo};
 use settle_resources::openstack::{Credentials, Identity};
-use settle_schema::Stack;
 
-use super::Refusal;
+use super::AuthError;
 
-/// Where a caller acts who has no token and names no project.
+/// The project of a caller who has no token and names none.
 const DEFAULT_PROJECT: &str = "default";
 
-/// What a call asks to do. Each includes those before it.
+/// What a caller may do. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Need {
-    /// To look at one project.
-    Read,
-    /// To change one project.
-    Write,
-    /// To go beyond one project.
+pub(crate) enum Role {
+    /// Reads one project, without its secrets.
+    Reader,
+    /// Changes one project.
+    Member,
+    /// Acts in any project.
     Admin,
 }
 
-impl Need {
-    /// The most that any of a token's roles allows.
-    fn allowed(identity: &Identity) -> Option<Self> {
+impl Role {
+    /// The highest of a token's roles.
+    fn of(identity: &Identity) -> Option<Self> {
         let allowed = |role: &str| match role.to_ascii_lowercase().as_str() {
             "admin" if identity.is_admin_project => Some(Self::Admin),
-            "admin" | "member" | "_member_" => Some(Self::Write),
-            "reader" => Some(Self::Read),
+            "admin" | "member" | "_member_" => Some(Self::Member),
+            "reader" => Some(Self::Reader),
             _ => None,
         };
         identity.roles.iter().filter_map(|role| allowed(&role.name)).max()
     }
 
-    fn role(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
-            Self::Read => "reader",
-            Self::Write => "member",
+            Self::Reader => "reader",
+            Self::Member => "member",
             Self::Admin => "admin",
         }
     }
 }
 
-/// Someone who has been let in.
+/// Someone who has been authorized.
 #[derive(Clone, Debug)]
 pub(crate) struct Caller {
     project: String,
-    admin: bool,
+    pub(crate) role: Role,
     user: Option<User>,
 }
 
@@ -56,29 +55,32 @@ struct User {
 }
 
 impl Caller {
-    pub(super) fn anyone(project: Option<&str>) -> Self {
-        Self { project: project.unwrap_or(DEFAULT_PROJECT).to_owned(), admin: true, user: None }
+    pub(super) fn unauthenticated(project: Option<&str>) -> Self {
+        Self {
+            project: project.unwrap_or(DEFAULT_PROJECT).to_owned(),
+            role: Role::Admin,
+            user: None,
+        }
     }
 
-    pub(super) fn vouched(
+    pub(super) fn with_token(
         identity: &Identity,
         token: Credentials,
         project: Option<&str>,
-        need: Need,
-    ) -> Result<Self, Refusal> {
+        needed: Role,
+    ) -> Result<Self, AuthError> {
         let Some(own) = identity.project_id.as_deref() else {
-            return Err(Refusal::Forbidden("The token must be scoped to a project.".into()));
+            return Err(AuthError::Forbidden("The token must be scoped to a project.".into()));
         };
-        let (project, allowed) = (project.unwrap_or(own), Need::allowed(identity));
-        let admin = allowed == Some(Need::Admin);
-        if project != own && !admin {
-            return Err(Refusal::Forbidden(format!("The token is only for project {own}.")));
+        let (project, role) = (project.unwrap_or(own), Role::of(identity));
+        if project != own && role != Some(Role::Admin) {
+            return Err(AuthError::Forbidden(format!("The token is only for project {own}.")));
         }
-        if allowed < Some(need) {
-            return Err(Refusal::Forbidden(format!("This needs the {} role.", need.role())));
-        }
+        let Some(role) = role.filter(|&role| role >= needed) else {
+            return Err(AuthError::Forbidden(format!("This needs the {} role.", needed.name())));
+        };
         let user = User { identity: identity.clone(), token };
-        Ok(Self { project: project.to_owned(), admin, user: Some(user) })
+        Ok(Self { project: project.to_owned(), role, user: Some(user) })
     }
 
     /// The project to act in.
@@ -88,24 +90,11 @@ impl Caller {
 
     /// Whether the caller may act in every project. Without authentication, everyone may.
     pub(crate) fn is_admin(&self) -> bool {
-        self.admin
+        self.role == Role::Admin
     }
 
-    /// The engine that answers this caller. It keeps secrets from one who may only read.
-    pub(crate) fn engine(&self, engine: &Engine) -> Engine {
-        let allowed = self.user.as_ref().map(|user| Need::allowed(&user.identity));
-        match allowed {
-            Some(None | Some(Need::Read)) => engine.for_reader(),
-            None | Some(Some(Need::Write | Need::Admin)) => engine.clone(),
-        }
-    }
-
-    /// A stack of the caller's project by its name or id. An admin finds any stack by its id.
-    pub(crate) async fn find(&self, engine: &Engine, stack: &str) -> Result<Stack, Error> {
-        match (engine.stack(self.project(), stack).await, stack.parse()) {
-            (Err(Error::NotFound(_)), Ok(id)) if self.admin => engine.stack_anywhere(id).await,
-            (found, _) => found,
-        }
+    pub(crate) fn user_name(&self) -> Option<&str> {
+        self.user.as_ref().map(|user| user.identity.user_name.as_str())
     }
 
     /// Whether the caller has the role that a resource type needs, if it needs one. Without
@@ -122,7 +111,7 @@ impl Caller {
         &self,
         id: String,
         offered: Option<Credentials>,
-    ) -> Result<Request, Refusal> {
+    ) -> Result<Request, AuthError> {
         let project = self.project.clone();
         match (self.user.clone(), offered) {
             (None, credentials) => Ok(Request { project, id, user: None, credentials }),
@@ -132,7 +121,7 @@ impl Caller {
                 user: Some(identity.user_name),
                 credentials: Some(token),
             }),
-            (Some(_), Some(_)) => Err(Refusal::Forbidden(
+            (Some(_), Some(_)) => Err(AuthError::Forbidden(
                 "This server acts with your token, and takes no other credentials.".into(),
             )),
         }

@@ -1,7 +1,4 @@
-//! Who is calling, and what they may do.
-//!
-//! Both front doors ask [`Auth::admit`] before they look at anything else, and then act only in
-//! the project of the [`Caller`] that it gives them. So the rules are here and nowhere else.
+//! Authentication by Keystone tokens, and what each role may do in which project.
 
 mod caller;
 #[cfg(test)]
@@ -16,7 +13,7 @@ use settle_resources::{
     openstack::{Cloud, Credentials, Login, Secret},
 };
 
-pub(crate) use caller::{Caller, Need};
+pub(crate) use caller::{Caller, Role};
 use tokens::Tokens;
 
 /// Far above any token that Keystone issues.
@@ -31,14 +28,14 @@ struct Keystone {
     tokens: Tokens,
 }
 
-/// Why a caller is turned away. The text is for the caller.
+/// Why a caller is refused. The text is for the caller.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
-    /// There is no token, or it is not good.
+pub(crate) enum AuthError {
+    /// There is no token, or it is not valid.
     Unauthenticated(String),
-    /// The token is good, but not for this.
+    /// The token is valid, but lacks the role or is for another project.
     Forbidden(String),
-    /// Keystone cannot say. A 401 here would make clients throw away good tokens.
+    /// Keystone did not answer. A 401 here would make clients throw away valid tokens.
     Unavailable(String),
 }
 
@@ -48,7 +45,7 @@ impl Auth {
         Self(None)
     }
 
-    /// Has Keystone vouch for every caller. `service` is the service user's password login.
+    /// Validates every caller's token with Keystone. `service` is the service user's password login.
     ///
     /// A login that Keystone refuses is an error. A Keystone that is down is not, so that the two
     /// may start in any order.
@@ -60,28 +57,28 @@ impl Auth {
         let cloud = Cloud::new(service.clone())?;
         match cloud.account().await {
             Err(failure) if failure.transient => {
-                tracing::warn!(%failure, "no caller can be let in until Keystone answers");
+                tracing::warn!(%failure, "no caller can be authenticated until Keystone answers");
             }
             outcome => drop(outcome?),
         }
         Ok(Self(Some(Arc::new(Keystone { service, tokens: Tokens::new(cloud) }))))
     }
 
-    /// Lets a caller in, to act in `project` or else in their own.
-    pub(crate) async fn admit(
+    /// Checks that a caller has at least this role, in `project` or else in their own.
+    pub(crate) async fn authorize(
         &self,
         headers: &HeaderMap,
         project: Option<&str>,
-        need: Need,
-    ) -> Result<Caller, Refusal> {
+        role: Role,
+    ) -> Result<Caller, AuthError> {
         let project = project.filter(|project| !project.is_empty());
-        let Some(keystone) = &self.0 else { return Ok(Caller::anyone(project)) };
+        let Some(keystone) = &self.0 else { return Ok(Caller::unauthenticated(project)) };
         let token = token(headers)?;
         let identity = keystone.tokens.identify(&token).await?;
-        // The caller reaches the cloud by the same road as we do, but with nothing of our login.
+        // The service's Keystone URL, region and TLS settings, with the caller's token as the login.
         let method = Login::Token { token };
         let credentials = Credentials { method, project: None, ..keystone.service.clone() };
-        Caller::vouched(&identity, credentials, project, need)
+        Caller::with_token(&identity, credentials, project, role)
     }
 
     /// Whether callers must have a token.
@@ -89,7 +86,7 @@ impl Auth {
         self.0.is_some()
     }
 
-    /// The `WWW-Authenticate` header that goes with [`Refusal::Unauthenticated`].
+    /// The `WWW-Authenticate` header that goes with [`AuthError::Unauthenticated`].
     pub(crate) fn challenge(&self) -> Option<String> {
         self.0.as_ref().map(|keystone| format!("Keystone uri=\"{}\"", keystone.service.auth_url))
     }
@@ -101,14 +98,14 @@ impl fmt::Debug for Auth {
     }
 }
 
-fn token(headers: &HeaderMap) -> Result<Secret, Refusal> {
+fn token(headers: &HeaderMap) -> Result<Secret, AuthError> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let bearer = || {
         let (scheme, token) = text(AUTHORIZATION.as_str())?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then_some(token)
     };
     match text("x-auth-token").or_else(bearer).map(str::trim) {
-        None | Some("") => Err(Refusal::Unauthenticated(
+        None | Some("") => Err(AuthError::Unauthenticated(
             "This request needs a Keystone token, in the X-Auth-Token header.".into(),
         )),
         Some(token) if token.len() > MAX_TOKEN_BYTES => Err(tokens::bad_token()),

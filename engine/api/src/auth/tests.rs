@@ -18,14 +18,14 @@ use futures::future::join_all;
 use serde_json::json;
 use settle_resources::openstack::{Credentials, Identity, Interface, Login, Principal};
 
-use super::{Auth, Caller, Need, Refusal, tokens};
+use super::{Auth, AuthError, Caller, Role, tokens};
 
-/// It takes a token as a list of words: the roles in project `p1`, and a few that say otherwise.
+/// It reads a token as a list of roles in project `p1`. A few special words change the answer.
 #[derive(Default)]
 struct Keystone {
     validations: AtomicUsize,
     /// The status to give to everything, if not zero.
-    fault: AtomicU16,
+    forced_status: AtomicU16,
 }
 
 async fn answer(
@@ -37,10 +37,10 @@ async fn answer(
     let words = Vec::from_iter(subject.split(','));
     let has = |word| words.contains(&word);
     keystone.validations.fetch_add(usize::from(method == Method::GET), SeqCst);
-    let status = match keystone.fault.load(SeqCst) {
+    let status = match keystone.forced_status.load(SeqCst) {
         0 if has("bad") => StatusCode::NOT_FOUND,
         0 => StatusCode::OK,
-        fault => StatusCode::from_u16(fault).unwrap(),
+        forced_status => StatusCode::from_u16(forced_status).unwrap(),
     };
     let body = json!({"token": {
         "issued_at": "2001-01-01T00:00:00Z",
@@ -80,15 +80,15 @@ fn header(name: &'static str, value: &str) -> HeaderMap {
     HeaderMap::from_iter([(HeaderName::from_static(name), value.as_bytes().try_into().unwrap())])
 }
 
-async fn read(auth: &Auth, token: &str) -> Result<Caller, Refusal> {
-    auth.admit(&header("x-auth-token", token), None, Need::Read).await
+async fn read(auth: &Auth, token: &str) -> Result<Caller, AuthError> {
+    auth.authorize(&header("x-auth-token", token), None, Role::Reader).await
 }
 
 #[tokio::test]
 async fn a_role_allows_what_it_should_and_only_where_it_should() {
     let (_, auth) = start().await;
-    let (reads, writes, all) = (Some(Need::Read), Some(Need::Write), Some(Need::Admin));
-    for (token, at_home, abroad) in [
+    let (reads, writes, all) = (Some(Role::Reader), Some(Role::Member), Some(Role::Admin));
+    for (token, in_own, in_other) in [
         ("reader", reads, None),
         ("member", writes, None),
         ("_member_", writes, None),
@@ -98,16 +98,16 @@ async fn a_role_allows_what_it_should_and_only_where_it_should() {
         ("admin,no-project", None, None),
         ("heat_stack_user,service", None, None),
     ] {
-        for (project, most) in [(None, at_home), (Some("p1"), at_home), (Some("p2"), abroad)] {
-            for need in [Need::Read, Need::Write, Need::Admin] {
-                let case = format!("{token} in {project:?} with {need:?}");
-                match auth.admit(&header("x-auth-token", token), project, need).await {
+        for (project, most) in [(None, in_own), (Some("p1"), in_own), (Some("p2"), in_other)] {
+            for role in [Role::Reader, Role::Member, Role::Admin] {
+                let case = format!("{token} in {project:?} with {role:?}");
+                match auth.authorize(&header("x-auth-token", token), project, role).await {
                     Ok(caller) => {
-                        assert!(Some(need) <= most, "{case}");
+                        assert!(Some(role) <= most, "{case}");
                         assert_eq!(caller.project(), project.unwrap_or("p1"), "{case}");
                         assert_eq!(caller.is_admin(), most == all, "{case}");
                     }
-                    Err(Refusal::Forbidden(_)) => assert!(Some(need) > most, "{case}"),
+                    Err(AuthError::Forbidden(_)) => assert!(Some(role) > most, "{case}"),
                     Err(other) => panic!("{case}: {other:?}"),
                 }
             }
@@ -126,11 +126,11 @@ async fn a_token_comes_in_either_header_and_nonsense_never_reaches_keystone() {
         header("authorization", "Basic member"),
         header("x-roles", "admin"),
     ] {
-        let outcome = auth.admit(&headers, None, Need::Read).await;
-        assert!(matches!(outcome, Err(Refusal::Unauthenticated(_))), "{outcome:?}");
+        let outcome = auth.authorize(&headers, None, Role::Reader).await;
+        assert!(matches!(outcome, Err(AuthError::Unauthenticated(_))), "{outcome:?}");
     }
     assert_eq!(keystone.validations.load(SeqCst), 0);
-    auth.admit(&header("authorization", "bearer member"), None, Need::Write).await.unwrap();
+    auth.authorize(&header("authorization", "bearer member"), None, Role::Member).await.unwrap();
     assert!(auth.challenge().unwrap().starts_with("Keystone uri=\"http://127.0.0.1:"));
 }
 
@@ -146,15 +146,15 @@ async fn many_calls_with_one_token_cost_one_validation() {
 }
 
 #[tokio::test]
-async fn a_token_at_its_end_is_asked_about_again() {
+async fn an_expired_token_is_validated_again() {
     let (keystone, auth) = start().await;
     read(&auth, "member,ending").await.unwrap();
-    keystone.fault.store(404, SeqCst);
+    keystone.forced_status.store(404, SeqCst);
     assert_eq!(read(&auth, "member,ending").await.unwrap_err(), tokens::bad_token());
 }
 
 #[test]
-fn no_verdict_outlives_its_token_or_half_a_minute() {
+fn no_validation_outlives_its_token_or_half_a_minute() {
     let now = SystemTime::now();
     let good_for = |seconds| {
         Ok(Arc::new(Identity {
@@ -166,18 +166,21 @@ fn no_verdict_outlives_its_token_or_half_a_minute() {
             expires_at: now + Duration::from_secs(seconds),
         }))
     };
-    let unknown = Err(Refusal::Unavailable(String::new()));
-    let verdicts = [good_for(3600), good_for(7), Err(tokens::bad_token()), unknown];
-    assert_eq!(verdicts.map(|verdict| tokens::lifetime(&verdict, now).as_secs()), [30, 7, 5, 1]);
+    let unknown = Err(AuthError::Unavailable(String::new()));
+    let validations = [good_for(3600), good_for(7), Err(tokens::bad_token()), unknown];
+    assert_eq!(
+        validations.map(|validation| tokens::lifetime(&validation, now).as_secs()),
+        [30, 7, 5, 1]
+    );
 }
 
 #[tokio::test]
 async fn trouble_at_keystone_or_with_our_own_login_is_not_blamed_on_the_caller() {
     for status in [401, 403, 500, 503] {
         let (keystone, auth) = start().await;
-        keystone.fault.store(status, SeqCst);
+        keystone.forced_status.store(status, SeqCst);
         let outcome = read(&auth, "member").await;
-        assert!(matches!(outcome, Err(Refusal::Unavailable(_))), "{status}: {outcome:?}");
+        assert!(matches!(outcome, Err(AuthError::Unavailable(_))), "{status}: {outcome:?}");
     }
 }
 
@@ -186,11 +189,11 @@ async fn a_wrong_service_login_stops_the_start_and_an_outage_does_not() {
     let (keystone, service) = keystone().await;
     let token = Credentials { method: Login::Token { token: "admin".into() }, ..service.clone() };
     assert!(Auth::keystone(token).await.unwrap_err().message.contains("with a password"));
-    keystone.fault.store(401, SeqCst);
+    keystone.forced_status.store(401, SeqCst);
     assert!(Auth::keystone(service.clone()).await.unwrap_err().message.contains("Cannot log in"));
-    keystone.fault.store(503, SeqCst);
+    keystone.forced_status.store(503, SeqCst);
     let auth = Auth::keystone(service).await.unwrap();
-    keystone.fault.store(0, SeqCst);
+    keystone.forced_status.store(0, SeqCst);
     read(&auth, "reader").await.unwrap();
 }
 
@@ -205,14 +208,14 @@ async fn a_request_carries_the_callers_token_and_nothing_else() {
     let method = Login::Token { token: "member,s3cret".into() };
     assert_eq!(request.credentials, Some(Credentials { method, project: None, ..service.clone() }));
     assert_eq!((&*request.project, request.user.as_deref()), ("p1", Some("demo")));
-    assert!(matches!(caller.request("id".into(), Some(service)), Err(Refusal::Forbidden(_))));
+    assert!(matches!(caller.request("id".into(), Some(service)), Err(AuthError::Forbidden(_))));
 }
 
 #[tokio::test]
 async fn without_authentication_anyone_acts_where_they_say() {
     let (_, offered) = keystone().await;
     for (named, project) in [(None, "default"), (Some(""), "default"), (Some("p2"), "p2")] {
-        let caller = Auth::none().admit(&HeaderMap::new(), named, Need::Admin).await.unwrap();
+        let caller = Auth::none().authorize(&HeaderMap::new(), named, Role::Admin).await.unwrap();
         let request = caller.request("id".into(), Some(offered.clone())).unwrap();
         assert_eq!((&*request.project, request.user), (project, None));
         assert_eq!(request.credentials.as_ref(), Some(&offered));

@@ -1,127 +1,118 @@
-//! The boundary around one call: its id, its span, and what becomes of a panic or a hang-up.
+//! Takes a call through the request layer, and turns its outcome into a response or a status.
 
-use std::panic::AssertUnwindSafe;
+use std::{panic::AssertUnwindSafe, sync::Arc};
 
+use axum::{extract, middleware::Next, response::Response as HttpResponse};
 use futures::{FutureExt, Stream, StreamExt, stream};
-use tokio_util::task::TaskTracker;
-use tonic::{Code, Response, Status, metadata::AsciiMetadataValue};
+use settle_proto::v1::orchestration_server::SERVICE_NAME;
+use tonic::{Code, Request, Response, Status, metadata::MetadataMap};
 use tracing::{Instrument, Span};
-use uuid::Uuid;
+
+use crate::request::{Context, Error, RequestId, RequestLayer, RequiredRole, catch_panic};
 
 const REQUEST_ID: &str = "x-request-id";
 
-/// One call. Its id is on every line that it logs, and in the metadata of its answer.
-#[derive(Clone)]
+/// What the table of methods reads from a message before its handler runs.
 pub(super) struct Call {
-    id: AsciiMetadataValue,
-    span: Span,
+    pub(super) method: &'static str,
+    pub(super) id: RequestId,
+    /// Empty for the caller's own.
+    pub(super) project: String,
 }
 
 impl Call {
-    /// A call whose caller gives it no id.
-    pub(super) fn new(method: &'static str) -> Self {
-        Self::with_id(method, &mut String::new())
-    }
-
-    /// A call that goes by `id`, which is filled in if it is empty.
-    pub(super) fn with_id(method: &'static str, id: &mut String) -> Self {
-        if id.is_empty() {
-            *id = format!("req-{}", Uuid::new_v4());
-        }
-        // The engine will refuse an id that is unfit for a header or a log. It gets into neither.
-        let fit = id.len() <= 128 && id.bytes().all(|byte| byte.is_ascii_graphic());
-        let id = if fit { id.as_str() } else { "invalid" };
-        Self {
-            id: id.parse().expect("visible ASCII is a valid header value"),
-            // At the highest level, so that no log filter separates an error from its id.
-            span: tracing::error_span!("request", method, request = id),
-        }
-    }
-
-    pub(super) fn id(&self) -> String {
-        String::from_utf8_lossy(self.id.as_bytes()).into_owned()
-    }
-
-    /// Runs a handler that may be dropped when its client hangs up.
-    pub(super) async fn run<T>(
+    /// Runs a handler, if the caller has the role that its context needs.
+    pub(super) async fn answer<R: RequiredRole, M, T: Send + 'static, F>(
         self,
-        handler: impl Future<Output = Result<T, Status>>,
-    ) -> Result<Response<T>, Status> {
-        let outcome = AssertUnwindSafe(handler).catch_unwind().instrument(self.span.clone()).await;
-        let message = outcome.unwrap_or_else(|_| Err(panicked())).map_err(|s| self.refuse(s))?;
-        tracing::debug!(parent: &self.span, "answered");
-        let mut response = Response::new(message);
-        response.metadata_mut().insert(REQUEST_ID, self.id);
-        Ok(response)
-    }
-
-    /// Runs a handler to its end, even if its client hangs up.
-    ///
-    /// One that was dropped after its commit would never dispatch its tasks, and with the sweep
-    /// off nothing else would.
-    pub(super) async fn finish<T: Send + 'static>(
-        self,
-        tasks: &TaskTracker,
-        handler: impl Future<Output = Result<T, Status>> + Send + 'static,
-    ) -> Result<Response<T>, Status> {
-        tasks.spawn(self.run(handler)).await.unwrap_or_else(|_| Err(closing()))
-    }
-
-    /// Puts the same boundary around each item of a response stream.
-    pub(super) fn stream<T>(
-        self,
-        items: impl Stream<Item = Result<T, Status>>,
-    ) -> impl Stream<Item = Result<T, Status>> {
-        let mut items = Box::pin(AssertUnwindSafe(items).catch_unwind());
-        let span = self.span.clone();
-        stream::poll_fn(move |context| span.in_scope(|| items.poll_next_unpin(context)))
-            .map(move |item| item.unwrap_or_else(|_| Err(panicked())).map_err(|s| self.refuse(s)))
-    }
-
-    pub(super) fn refuse(&self, mut status: Status) -> Status {
-        let _span = self.span.enter();
-        match status.code() {
-            Code::Internal => tracing::error!(error = status.message(), "the call failed"),
-            // The message may quote the request, which is not the log's to keep.
-            code => tracing::info!(?code, "refused"),
-        }
-        status.metadata_mut().insert(REQUEST_ID, self.id.clone());
-        status
+        layer: Arc<RequestLayer>,
+        request: Request<M>,
+        handler: impl FnOnce(Context<R>, M) -> F,
+    ) -> Result<Response<T>, Status>
+    where
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        let (Self { method, id, project }, (metadata, _, message)) = (self, request.into_parts());
+        let run = async {
+            let headers = metadata.into_headers();
+            let context = layer.authorize(id.clone(), headers, Some(&project)).await?;
+            // An operation's future is large, and would be copied at each level around it.
+            context.run(|context| reply(id.clone(), Box::pin(handler(context, message)))).await
+        };
+        let answer = catch_panic(run).map(|run| run.map_err(|error| report(&id, error))?);
+        answer.instrument(id.span(method)).await
     }
 }
 
-/// Runs work whose length a caller decides away from the threads that serve everyone else.
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Status> + Send + 'static,
-) -> Result<T, Status> {
+/// Refuses a caller who may do nothing, before tonic reads and decodes the message.
+pub(crate) async fn check_token(
+    extract::State(layer): extract::State<Arc<RequestLayer>>,
+    request: extract::Request,
+    next: Next,
+) -> HttpResponse {
+    let (head, body) = request.into_parts();
+    if head.uri.path().split('/').nth(1) == Some(SERVICE_NAME)
+        && let Err(error) = layer.check_token(&head.headers).await
+    {
+        return refuse(error);
+    }
+    next.run(extract::Request::from_parts(head, body)).await
+}
+
+/// The answer to a call that is refused before its message is read.
+pub(crate) fn refuse(error: Error) -> HttpResponse {
+    let id = RequestId::new(None);
+    id.span("Orchestration").in_scope(|| report(&id, error)).into_http()
+}
+
+/// Gives each item of a response stream the span, the id and the panic handling of its call.
+pub(super) fn reply_stream<T>(
+    id: RequestId,
+    items: impl Stream<Item = Result<T, Error>>,
+) -> impl Stream<Item = Result<T, Status>> {
+    let items = AssertUnwindSafe(items).catch_unwind();
+    let items = items.map(|item| item.unwrap_or_else(|_| Err(Error::panicked())));
+    let mut items = Box::pin(items.map(move |item| item.map_err(|error| report(&id, error))));
     let span = Span::current();
-    tokio::task::spawn_blocking(move || span.in_scope(work)).await.map_err(|_| panicked())?
+    stream::poll_fn(move |context| span.in_scope(|| items.poll_next_unpin(context)))
 }
 
-/// The answer of a process that is stopping. The client can go on with another.
-pub(super) fn closing() -> Status {
-    Status::unavailable("the service is shutting down")
+async fn reply<T>(
+    id: RequestId,
+    handler: impl Future<Output = Result<T, Error>>,
+) -> Result<Response<T>, Status> {
+    let mut response = Response::new(catch_panic(handler).await.map_err(|e| report(&id, e))?);
+    tracing::debug!("answered");
+    add_id(response.metadata_mut(), &id);
+    Ok(response)
 }
 
-/// The panic's own text stays in the log: it may quote data that is not the caller's.
-fn panicked() -> Status {
-    Status::internal("the service hit a bug; its log has the cause, under this request's id")
+/// Logs an error, and makes it a status.
+fn report(id: &RequestId, error: Error) -> Status {
+    let mut status = Status::from(error);
+    match status.code() {
+        Code::Internal => tracing::error!(error = status.message(), "the call failed"),
+        // The message may quote the request, so it is not logged.
+        code => tracing::info!(?code, "refused"),
+    }
+    add_id(status.metadata_mut(), id);
+    status
+}
+
+fn add_id(metadata: &mut MetadataMap, id: &RequestId) {
+    metadata.insert(REQUEST_ID, id.printable().parse().expect("visible ASCII is a valid value"));
 }
 
 #[cfg(test)]
 mod tests {
-    use tokio::sync::oneshot;
-
     use super::*;
 
-    fn buggy() -> Result<(), Status> {
+    fn buggy() -> Result<(), Error> {
         panic!("hunter2")
     }
 
     #[tokio::test]
     async fn a_panic_is_answered_as_internal_with_the_request_id() {
-        let call = Call::with_id("Test", &mut "mine".to_owned());
-        let status = call.finish(&TaskTracker::new(), async { buggy() }).await.unwrap_err();
+        let status = reply(RequestId::new(Some("mine")), async { buggy() }).await.unwrap_err();
         assert_eq!(status.code(), Code::Internal);
         assert_eq!(status.metadata().get(REQUEST_ID).unwrap(), "mine");
         assert!(!status.message().contains("hunter2"));
@@ -130,22 +121,8 @@ mod tests {
     #[tokio::test]
     async fn a_panic_ends_a_stream_with_internal() {
         let items = stream::iter([true, false, true]).map(|ok| if ok { Ok(()) } else { buggy() });
-        let codes = Call::new("Test").stream(items).map(|item| item.map_err(|s| s.code()));
+        let codes =
+            reply_stream(RequestId::new(None), items).map(|item| item.map_err(|s| s.code()));
         assert_eq!(codes.collect::<Vec<_>>().await, [Ok(()), Err(Code::Internal)]);
-    }
-
-    #[tokio::test]
-    async fn a_change_runs_on_when_its_client_hangs_up() {
-        let (release, released) = oneshot::channel();
-        let (report, reported) = oneshot::channel();
-        let tasks = TaskTracker::new();
-        let answer = Call::new("Test").finish(&tasks, async move {
-            report.send(released.await).unwrap();
-            Ok(())
-        });
-        assert!(answer.now_or_never().is_none());
-
-        release.send("committed").unwrap();
-        assert_eq!(reported.await.unwrap(), Ok("committed"));
     }
 }

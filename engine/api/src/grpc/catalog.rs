@@ -1,25 +1,24 @@
 //! The calls that are about the service, and about no stack.
 
-use settle_converge::{TemplateFormat, TypeInfo, resource_type_template, template_functions};
+use settle_converge::{TemplateFormat, TypeInfo, template_functions};
 use settle_proto::v1;
 use settle_resources::PropertyInfo;
-use tonic::Status;
 
-use super::{call, decode, encode, gate::Scope, status::from_engine};
+use super::encode;
+use crate::request::{Admin, Context, Error};
 
 pub(super) async fn resource_type(
-    scope: Scope,
+    context: Context,
     message: v1::GetResourceTypeRequest,
-) -> Result<v1::GetResourceTypeResponse, Status> {
-    let (catalog, name) = (scope.engine.catalog(), decode::text(&message.name, "name")?);
+) -> Result<v1::GetResourceTypeResponse, Error> {
     let format = match message.template_format.try_into() {
         Ok(v1::TemplateFormat::Unspecified) => None,
         Ok(v1::TemplateFormat::Hot) => Some(TemplateFormat::Hot),
         Ok(v1::TemplateFormat::Cfn) => Some(TemplateFormat::Cfn),
-        Err(_) => return Err(decode::invalid("template_format is unknown")),
+        Err(_) => return Err(Error::malformed("template_format is unknown")),
     };
-    let found = settle_converge::resource_type(catalog, name).map_err(from_engine)?;
-    let template = format.map(|format| resource_type_template(catalog, name, format));
+    let found = context.resource_type(&message.name)?;
+    let template = format.map(|format| context.type_template(&message.name, format));
     let attributes = found.attributes.iter().map(|attribute| v1::AttributeSchema {
         name: attribute.name.to_owned(),
         description: attribute.description.to_owned(),
@@ -28,31 +27,26 @@ pub(super) async fn resource_type(
         resource_type: Some(summary(&found)),
         attributes: attributes.collect(),
         properties: found.properties.into_iter().map(property).collect(),
-        template_json: encode::json(template.transpose().map_err(from_engine)?),
+        template_json: encode::json(template.transpose()?),
     })
 }
 
 pub(super) async fn resource_types(
-    scope: Scope,
+    context: Context,
     message: v1::ListResourceTypesRequest,
-) -> Result<v1::ListResourceTypesResponse, Status> {
-    let caller = scope.caller.clone();
-    let find = move || {
-        let pattern = Some(message.name_pattern.as_str());
-        settle_converge::resource_types(scope.engine.catalog(), pattern).map_err(from_engine)
-    };
-    let found = call::blocking(find).await?;
-    let resource_types = found.iter().filter(|kind| caller.may_use(kind)).map(summary).collect();
+) -> Result<v1::ListResourceTypesResponse, Error> {
+    let resource_types =
+        context.resource_types(message.name_pattern).await?.iter().map(summary).collect();
     Ok(v1::ListResourceTypesResponse { resource_types })
 }
 
 pub(super) async fn template_versions(
-    _: Scope,
+    _: Context,
     _: v1::ListTemplateVersionsRequest,
-) -> Result<v1::ListTemplateVersionsResponse, Status> {
+) -> Result<v1::ListTemplateVersionsResponse, Error> {
     let mut versions = Vec::new();
     for version in settle_converge::template_versions() {
-        let functions = |all| template_functions(version.date(), all).map_err(from_engine);
+        let functions = |all| template_functions(version.date(), all);
         let in_values = functions(false)?;
         let functions = functions(true)?.into_iter().map(|function| v1::TemplateFunction {
             conditions_only: !in_values.contains(&function),
@@ -69,10 +63,10 @@ pub(super) async fn template_versions(
 }
 
 pub(super) async fn workers(
-    scope: Scope,
+    context: Context<Admin>,
     _: v1::ListWorkersRequest,
-) -> Result<v1::ListWorkersResponse, Status> {
-    let services = scope.engine.services().await.map_err(from_engine)?;
+) -> Result<v1::ListWorkersResponse, Error> {
+    let services = context.services().await?;
     let workers = services.into_iter().map(|service| v1::Worker {
         id: service.id.to_string(),
         address: service.address.unwrap_or_default(),
@@ -82,9 +76,9 @@ pub(super) async fn workers(
 }
 
 pub(super) async fn build_info(
-    _: Scope,
+    _: Context,
     _: v1::GetBuildInfoRequest,
-) -> Result<v1::GetBuildInfoResponse, Status> {
+) -> Result<v1::GetBuildInfoResponse, Error> {
     Ok(v1::GetBuildInfoResponse { version: settle_converge::build_info().version.to_owned() })
 }
 

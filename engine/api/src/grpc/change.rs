@@ -1,89 +1,97 @@
 //! The calls that change a stack.
 
-use settle_converge::{Accepted, Document, Error, Patch, Policy};
+use settle_converge::Document;
 use settle_proto::v1;
-use tonic::Status;
 
-use super::{decode, encode, gate::Scope, status::from_engine};
+use super::{credentials, decode, encode};
+use crate::request::{Context, Error, Member, Operation::*, Target, parse_json};
 
 pub(super) async fn create(
-    scope: Scope,
-    message: v1::CreateStackRequest,
-) -> Result<v1::CreateStackResponse, Status> {
-    let request = scope.request(message.request_id, message.credentials)?;
-    let rollback = Some(message.rollback_on_failure);
-    let policy = decode::policy(message.timeout, rollback, Some(message.tags))?;
-    let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
-    let accepted = match message.adopt {
-        Some(v1::Document { name, text }) => {
-            scope
-                .engine
-                .adopt(&request, &message.name, Document { name, text }, parts, policy)
-                .await
-        }
-        None => scope.engine.create(&request, &message.name, &decode::spec(parts)?, policy).await,
-    };
-    Ok(v1::CreateStackResponse { operation: operation(accepted)? })
+    context: Context<Member>,
+    mut message: v1::CreateStackRequest,
+) -> Result<v1::CreateStackResponse, Error> {
+    let export = message.adopt.take().map(|v1::Document { name, text }| Document { name, text });
+    let accepted = context.create(decode::create(message)?, export).await?;
+    Ok(v1::CreateStackResponse { operation: Some(encode::operation(accepted)) })
 }
 
 pub(super) async fn update(
-    scope: Scope,
-    message: v1::UpdateStackRequest,
-) -> Result<v1::UpdateStackResponse, Status> {
-    let stack = &message.stack;
-    let request = scope.request_on(stack, message.request_id, message.credentials).await?;
-    let tags = message.tags.map(|tags| tags.values);
-    let policy = decode::policy(message.timeout, message.rollback_on_failure, tags)?;
-    let consent = message.consent.map(|consent| consent.tokens);
-    let policy = Policy { observe: message.observe, replace: message.replace, consent, ..policy };
-    let parts = decode::fetch(&scope.settings.fetch, message.definition).await?;
-    let parts = Patch { clear_parameters: message.clear_parameters, ..parts };
-    let accepted = match (message.patch, message.join) {
-        (true, true) => return Err(decode::invalid("a patch cannot join an operation")),
-        (true, false) => scope.engine.patch(&request, stack, &parts, policy).await,
-        (false, join) => {
-            scope.engine.update(&request, stack, &decode::spec(parts)?, policy, join).await
+    context: Context<Member>,
+    mut message: v1::UpdateStackRequest,
+) -> Result<v1::UpdateStackResponse, Error> {
+    let target = target(&context, message.stack.clone(), message.credentials.take()).await?;
+    let accepted = context.update(target, decode::update(message)?).await?;
+    Ok(v1::UpdateStackResponse { operation: Some(encode::operation(accepted)) })
+}
+
+/// Handlers that only start an operation. Each entry is `name(Message { fields }) -> Answer =>
+/// operation;`, where the operation may use those fields.
+macro_rules! operations {
+    ($($name:ident($message:ident { $($field:ident),* }) -> $answer:ident => $what:expr;)*) => {$(
+        pub(super) async fn $name(
+            context: Context<Member>,
+            v1::$message { stack, credentials, $($field,)* .. }: v1::$message,
+        ) -> Result<v1::$answer, Error> {
+            let accepted = context.start(target(&context, stack, credentials).await?, $what).await?;
+            Ok(v1::$answer { operation: Some(encode::operation(accepted)) })
         }
-    };
-    Ok(v1::UpdateStackResponse { operation: operation(accepted)? })
+    )*};
 }
 
-pub(super) async fn delete(
-    scope: Scope,
-    message: v1::DeleteStackRequest,
-) -> Result<v1::DeleteStackResponse, Status> {
-    let stack = &message.stack;
-    let request = scope.request_on(stack, message.request_id, message.credentials).await?;
-    let accepted = scope.engine.delete_except(&request, stack, &message.retain).await;
-    Ok(v1::DeleteStackResponse { operation: operation(accepted)? })
+operations! {
+    delete(DeleteStackRequest { retain }) -> DeleteStackResponse => Delete { retain: &retain };
+    cancel(CancelOperationRequest { rollback }) -> CancelOperationResponse => Cancel { rollback };
+    suspend(SuspendStackRequest {}) -> SuspendStackResponse => Suspend;
+    resume(ResumeStackRequest {}) -> ResumeStackResponse => Resume;
+    check(CheckStackRequest {}) -> CheckStackResponse => Check;
+    snapshot(CreateSnapshotRequest { name }) -> CreateSnapshotResponse
+        => Snapshot { name: decode::non_empty(name).as_deref() };
+    restore(RestoreSnapshotRequest { snapshot_id }) -> RestoreSnapshotResponse
+        => Restore { snapshot: &snapshot_id };
 }
 
-pub(super) async fn cancel(
-    scope: Scope,
-    message: v1::CancelOperationRequest,
-) -> Result<v1::CancelOperationResponse, Status> {
-    let stack = &message.stack;
-    let request = scope.request_on(stack, message.request_id, message.credentials).await?;
-    let accepted = scope.engine.cancel(&request, stack, message.rollback).await;
-    Ok(v1::CancelOperationResponse { operation: operation(accepted)? })
+pub(super) async fn abandon(
+    context: Context<Member>,
+    message: v1::AbandonStackRequest,
+) -> Result<v1::AbandonStackResponse, Error> {
+    let target = target(&context, message.stack, message.credentials).await?;
+    let (accepted, export) = context.abandon(target).await?;
+    let operation = Some(encode::operation(accepted));
+    Ok(v1::AbandonStackResponse { operation, export: export.map(encode::export) })
+}
+
+pub(super) async fn delete_snapshot(
+    context: Context<Member>,
+    message: v1::DeleteSnapshotRequest,
+) -> Result<v1::DeleteSnapshotResponse, Error> {
+    let target = target(&context, message.stack, message.credentials).await?;
+    context.delete_snapshot(target, &message.snapshot_id).await?;
+    Ok(v1::DeleteSnapshotResponse {})
 }
 
 pub(super) async fn mark(
-    scope: Scope,
+    context: Context<Member>,
     message: v1::MarkResourceRequest,
-) -> Result<v1::MarkResourceResponse, Status> {
-    let resource = decode::text(&message.resource, "resource")?;
-    let stack = scope.find(&message.stack).await?;
-    let mut request = scope.request(scope.call.id(), None)?;
-    request.project.clone_from(&stack.project);
-    let reason = if message.reason.is_empty() { "marked as unhealthy" } else { &message.reason };
-    let reason = message.unhealthy.then_some(reason);
-    scope.engine.mark_unhealthy(&request, &stack, resource, reason).await.map_err(from_engine)?;
+) -> Result<v1::MarkResourceResponse, Error> {
+    let stack = context.stack(&message.stack).await?;
+    context.mark(&stack, &message.resource, message.unhealthy, &message.reason).await?;
     Ok(v1::MarkResourceResponse {})
 }
 
-pub(super) fn operation(
-    accepted: Result<Accepted, Error>,
-) -> Result<Option<v1::Operation>, Status> {
-    Ok(Some(encode::operation(accepted.map_err(from_engine)?)))
+pub(super) async fn signal(
+    context: Context<Member>,
+    message: v1::SignalResourceRequest,
+) -> Result<v1::SignalResourceResponse, Error> {
+    let stack = context.stack(&message.stack).await?;
+    let details = parse_json("details_json", message.details_json.into()).await?;
+    context.signal(&stack, &message.resource, &details).await?;
+    Ok(v1::SignalResourceResponse {})
+}
+
+pub(super) async fn target(
+    context: &Context<Member>,
+    stack: String,
+    offered: Option<v1::Credentials>,
+) -> Result<Target, Error> {
+    context.target(stack, offered.map(credentials::decode).transpose()?).await
 }

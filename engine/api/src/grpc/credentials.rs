@@ -2,9 +2,9 @@
 
 use settle_proto::v1::{self, credentials::Login as WireLogin, keystone_reference};
 use settle_resources::openstack::{Credentials, Domain, Interface, Login, Principal};
-use tonic::Status;
 
-use super::decode::required;
+use super::decode::{non_empty, present};
+use crate::request::Error;
 
 /// The message in which a client sends these credentials.
 pub fn encode_credentials(credentials: Credentials) -> v1::Credentials {
@@ -52,7 +52,7 @@ fn encode_principal(principal: Principal) -> v1::KeystoneReference {
     }
 }
 
-pub(super) fn decode(message: v1::Credentials) -> Result<Credentials, Status> {
+pub(super) fn decode(message: v1::Credentials) -> Result<Credentials, Error> {
     let interface = match message.interface.as_str() {
         "" | "public" => Interface::Public,
         "internal" => Interface::Internal,
@@ -60,24 +60,25 @@ pub(super) fn decode(message: v1::Credentials) -> Result<Credentials, Status> {
         _ => return Err(invalid("interface must be public, internal or admin")),
     };
     Ok(Credentials {
-        auth_url: required(given(message.auth_url), "credentials.auth_url")?,
-        method: decode_login(required(message.login, "credentials.login")?)?,
+        auth_url: present(non_empty(message.auth_url), "credentials.auth_url")?,
+        method: decode_login(present(message.login, "credentials.login")?)?,
         project: message.project.map(decode_principal).transpose()?,
-        region: given(message.region),
+        region: non_empty(message.region),
         interface,
-        ca_pem: given(message.ca_pem),
+        ca_pem: non_empty(message.ca_pem),
         insecure: message.insecure,
     })
 }
 
-fn decode_login(login: WireLogin) -> Result<Login, Status> {
+fn decode_login(login: WireLogin) -> Result<Login, Error> {
     Ok(match login {
         WireLogin::Password(login) => Login::Password {
-            user: decode_principal(required(login.user, "credentials.password.user")?)?,
+            user: decode_principal(present(login.user, "credentials.password.user")?)?,
             password: login.password.into(),
         },
         WireLogin::ApplicationCredential(login) => {
-            let (credential, user) = match (given(login.id), given(login.name), login.user) {
+            let (credential, user) = match (non_empty(login.id), non_empty(login.name), login.user)
+            {
                 (Some(id), None, None) => (id, None),
                 (None, Some(name), Some(user)) => (name, Some(decode_principal(user)?)),
                 _ => {
@@ -92,24 +93,20 @@ fn decode_login(login: WireLogin) -> Result<Login, Status> {
     })
 }
 
-fn decode_principal(reference: v1::KeystoneReference) -> Result<Principal, Status> {
+fn decode_principal(reference: v1::KeystoneReference) -> Result<Principal, Error> {
     let domain = reference.domain.map(|domain| match domain {
         keystone_reference::Domain::DomainId(id) => Domain::Id(id),
         keystone_reference::Domain::DomainName(name) => Domain::Name(name),
     });
-    match (given(reference.id), given(reference.name), domain) {
+    match (non_empty(reference.id), non_empty(reference.name), domain) {
         (Some(id), None, None) => Ok(Principal::Id { id }),
         (None, Some(name), Some(domain)) => Ok(Principal::Name { name, domain }),
         _ => Err(invalid("a user or a project has an id, or a name and a domain")),
     }
 }
 
-fn given(text: String) -> Option<String> {
-    Some(text).filter(|text| !text.is_empty())
-}
-
-fn invalid(rule: &str) -> Status {
-    Status::invalid_argument(format!("credentials: {rule}"))
+fn invalid(rule: &str) -> Error {
+    Error::malformed(format!("credentials: {rule}"))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use settle_proto::v1;
 use settle_schema::{Action, Event, Output, Phase, Stack, State, Timestamp};
 use settle_template::Constraint;
 
-use super::token::Listing;
+use super::page::Listing;
 use crate::text::cut;
 
 /// A state holds its cause twice, rendered and in parts. Together they stay under 4 MiB.
@@ -98,30 +98,29 @@ pub(super) fn state(reason: String, state: State) -> v1::State {
     v1::State { failure, ..bare_state(state.action, state.status.phase(), reason) }
 }
 
-pub(super) fn action(action: Action) -> v1::Action {
-    match action {
-        Action::Init => v1::Action::Init,
-        Action::Create => v1::Action::Create,
-        Action::Update => v1::Action::Update,
-        Action::Delete => v1::Action::Delete,
-        Action::Rollback => v1::Action::Rollback,
-        Action::Check => v1::Action::Check,
-        Action::Suspend => v1::Action::Suspend,
-        Action::Resume => v1::Action::Resume,
-        Action::Snapshot => v1::Action::Snapshot,
-        Action::Restore => v1::Action::Restore,
-        Action::Adopt => v1::Action::Adopt,
-        Action::Signal => v1::Action::Signal,
-    }
+/// Defines the conversions to and from a protobuf enum whose variants have the same names.
+macro_rules! same_variants {
+    ($to:ident, $from:ident: $own:ident = $wire:ident { $($variant:ident),* }) => {
+        pub(super) fn $to(value: $own) -> v1::$wire {
+            match value { $($own::$variant => v1::$wire::$variant),* }
+        }
+
+        pub(super) fn $from(value: v1::$wire) -> Option<$own> {
+            match value {
+                v1::$wire::Unspecified => None,
+                $(v1::$wire::$variant => Some($own::$variant)),*
+            }
+        }
+    };
 }
 
+same_variants!(status, from_status: Phase = Status { InProgress, Complete, Failed });
+same_variants!(action, from_action: Action = Action {
+    Init, Create, Update, Delete, Rollback, Check, Suspend, Resume, Snapshot, Restore, Adopt, Signal
+});
+
 fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
-    let status = match phase {
-        Phase::InProgress => v1::Status::InProgress,
-        Phase::Complete => v1::Status::Complete,
-        Phase::Failed => v1::Status::Failed,
-    };
-    let reason = cut(reason, MAX_REASON_BYTES);
+    let (status, reason) = (status(phase), cut(reason, MAX_REASON_BYTES));
     v1::State { action: self::action(action).into(), status: status.into(), reason, failure: None }
 }
 

@@ -1,35 +1,38 @@
-//! The calls that tell what is wrong with a stack.
+//! The calls that explain: what a change would do, why a stack has failed, and how it has drifted.
 
-use settle_converge::{Drift, RootCause, Wait};
+use serde_json::Value;
+use settle_converge::{Drift, Effect, Foreseen, Preview, RootCause, Wait};
 use settle_proto::v1;
-use tonic::Status;
 
-use super::{encode, gate::Scope, status::from_engine};
-use crate::text::cut;
+use super::{change::target, decode, encode};
+use crate::{
+    request::{Context, Error, Member},
+    text::cut,
+};
 
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 
 pub(super) async fn explain(
-    scope: Scope,
+    context: Context,
     message: v1::ExplainStackRequest,
-) -> Result<v1::ExplainStackResponse, Status> {
-    let stack = scope.find(&message.stack).await?;
-    let told = scope.engine.explain(&stack).await.map_err(from_engine)?;
+) -> Result<v1::ExplainStackResponse, Error> {
+    let stack = context.stack(&message.stack).await?;
+    let explanation = context.explain(&stack).await?;
     Ok(v1::ExplainStackResponse {
         stack: Some(encode::stack(stack)),
-        causes: told.causes.into_iter().map(cause).collect(),
-        more_causes: told.more_causes as u64,
-        waits: told.waits.into_iter().map(wait).collect(),
-        more_waits: told.more_waits as u64,
+        causes: explanation.causes.into_iter().map(cause).collect(),
+        more_causes: explanation.more_causes as u64,
+        waits: explanation.waits.into_iter().map(wait).collect(),
+        more_waits: explanation.more_waits as u64,
     })
 }
 
 pub(super) async fn drift(
-    scope: Scope,
+    context: Context,
     message: v1::DetectDriftRequest,
-) -> Result<v1::DetectDriftResponse, Status> {
-    let stack = scope.find(&message.stack).await?;
-    let report = scope.engine.drift(&stack).await.map_err(from_engine)?;
+) -> Result<v1::DetectDriftResponse, Error> {
+    let stack = context.stack(&message.stack).await?;
+    let report = context.drift(&stack).await?;
     let drifts = report.drifts.into_iter().map(|(view, drift)| {
         let blank = v1::Drift { resource: Some(encode::resource(view)), ..Default::default() };
         match drift {
@@ -70,5 +73,68 @@ fn wait(wait: Wait) -> v1::Wait {
         due_time: wait.due.map(encode::time),
         deadline_time: Some(encode::time(wait.deadline)),
         failed_tries: wait.failed_tries,
+    }
+}
+
+pub(super) async fn preview_create(
+    context: Context,
+    message: v1::PreviewCreateRequest,
+) -> Result<v1::PreviewCreateResponse, Error> {
+    let message = decode::present(message.create, "create")?;
+    let create = decode::create(v1::CreateStackRequest { tags: Vec::new(), ..message })?;
+    Ok(v1::PreviewCreateResponse { preview: Some(preview(context.preview_create(create).await?)) })
+}
+
+pub(super) async fn preview_update(
+    context: Context<Member>,
+    message: v1::PreviewUpdateRequest,
+) -> Result<v1::PreviewUpdateResponse, Error> {
+    let mut message = decode::present(message.update, "update")?;
+    let target = target(&context, message.stack.clone(), message.credentials.take()).await?;
+    // The interface says that these do not count in a preview.
+    (message.join, message.tags) = (false, None);
+    (message.consent, message.rollback_on_failure) = (None, None);
+    let found = context.preview_update(target, decode::update(message)?).await?;
+    Ok(v1::PreviewUpdateResponse { preview: Some(preview(found)) })
+}
+
+fn preview(Preview { description, resources, outputs, under_way }: Preview) -> v1::Preview {
+    v1::Preview {
+        description: description.description.unwrap_or_default(),
+        parameters: encode::parameters(description.parameters),
+        changes: resources.into_iter().map(change).collect(),
+        outputs: outputs.into_iter().map(encode::difference).collect(),
+        under_way,
+    }
+}
+
+fn change(planned: Foreseen) -> v1::ResourceChange {
+    let effect = match planned.effect {
+        Effect::Added => v1::Effect::Added,
+        Effect::Deleted => v1::Effect::Deleted,
+        Effect::Replaced => v1::Effect::Replaced,
+        Effect::Updated => v1::Effect::Updated,
+        Effect::Unchanged => v1::Effect::Unchanged,
+    };
+    v1::ResourceChange {
+        name: planned.name,
+        r#type: planned.type_name,
+        effect: effect.into(),
+        properties_json: Value::Object(planned.properties).to_string(),
+        required_by: planned.required_by,
+        physical_id: planned.existing.and_then(|it| it.object.physical_id).unwrap_or_default(),
+        uncertain: planned.uncertain,
+        reason: planned.reason.unwrap_or_default().to_owned(),
+        differences: planned.differences.into_iter().map(encode::difference).collect(),
+        key_differences: planned.key_differences.into_iter().map(encode::difference).collect(),
+        destroys: planned.destroys,
+        expendable: planned.destroys && planned.consent.is_empty(),
+        erases: planned.erases.unwrap_or_default(),
+        deleted_with: planned.deleted_with,
+        consent_tokens: planned.consent,
+        retains: planned.retains,
+        external_id: planned.external_id.unwrap_or_default(),
+        batches: planned.batches.into_iter().map(|members| v1::Batch { members }).collect(),
+        nested: planned.nested.into_iter().map(change).collect(),
     }
 }

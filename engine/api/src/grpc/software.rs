@@ -5,157 +5,140 @@ use settle_converge::{DeploymentChange, NewConfig, SoftwarePage};
 use settle_proto::v1;
 use settle_resources::guest::{Config, Deployment};
 use settle_template::Map;
-use tonic::Status;
 
-use super::{decode, gate::Scope, page, status::from_engine, token::Listing};
-use crate::auth::Need;
+use super::{
+    decode::{non_empty, present},
+    page::{self, Listing},
+};
+use crate::request::{Context, Error, Member, parse_json, required};
 
 pub(super) async fn create_config(
-    scope: Scope,
+    context: Context<Member>,
     message: v1::CreateSoftwareConfigRequest,
-) -> Result<v1::CreateSoftwareConfigResponse, Status> {
-    let given = decode::required(message.config, "config")?;
+) -> Result<v1::CreateSoftwareConfigResponse, Error> {
+    let given = present(message.config, "config")?;
     let new = NewConfig {
-        name: some(given.name),
-        group: some(given.group),
-        config: decode::json("config_json", &given.config_json)?,
-        inputs: decode::json("inputs_json", &given.inputs_json)?,
-        outputs: decode::json("outputs_json", &given.outputs_json)?,
-        options: map("options_json", &given.options_json)?.unwrap_or_default(),
+        name: non_empty(given.name),
+        group: non_empty(given.group),
+        config: parse_json("config_json", given.config_json.into()).await?,
+        inputs: parse_json("inputs_json", given.inputs_json.into()).await?,
+        outputs: parse_json("outputs_json", given.outputs_json.into()).await?,
+        options: map("options_json", given.options_json).await?.unwrap_or_default(),
     };
-    let project = scope.caller.project();
-    let made = scope.engine.create_software_config(project, new).await.map_err(from_engine)?;
-    Ok(v1::CreateSoftwareConfigResponse { config: Some(encode_config(project, made)) })
+    let config = encode_config(context.project(), context.create_software_config(new).await?);
+    Ok(v1::CreateSoftwareConfigResponse { config: Some(config) })
 }
 
 pub(super) async fn config(
-    scope: Scope,
+    context: Context,
     message: v1::GetSoftwareConfigRequest,
-) -> Result<v1::GetSoftwareConfigResponse, Status> {
-    let project = scope.caller.project();
-    let found = scope.engine.software_config(project, &message.id).await.map_err(from_engine)?;
-    Ok(v1::GetSoftwareConfigResponse { config: Some(encode_config(project, found)) })
+) -> Result<v1::GetSoftwareConfigResponse, Error> {
+    let config = encode_config(context.project(), context.software_config(&message.id).await?);
+    Ok(v1::GetSoftwareConfigResponse { config: Some(config) })
 }
 
 pub(super) async fn configs(
-    scope: Scope,
+    context: Context,
     message: v1::ListSoftwareConfigsRequest,
-) -> Result<v1::ListSoftwareConfigsResponse, Status> {
-    if message.all_projects {
-        scope.admit(Need::Admin).await?;
-    }
-    let project = (!message.all_projects).then(|| scope.caller.project());
+) -> Result<v1::ListSoftwareConfigsResponse, Error> {
     let (asked, size) = asked(Listing::Configs, message.page_size, &message.page_token)?;
-    let found = scope.engine.software_configs(project, asked).await.map_err(from_engine)?;
-    let next = (found.len() > size).then(|| found[size - 1].1.id);
-    let items = found.into_iter().take(size).map(|(project, it)| (it.id, summary(project, &it)));
-    let (configs, next_page_token) = page::fill(Listing::Configs, items, next);
+    let found = context.software_configs(message.all_projects, asked).await?;
+    let items = found.into_iter().map(|(project, it)| (it.id, summary(project, &it)));
+    let (configs, next_page_token) = page::first(Listing::Configs, items, size);
     Ok(v1::ListSoftwareConfigsResponse { configs, next_page_token })
 }
 
 pub(super) async fn delete_config(
-    scope: Scope,
+    context: Context<Member>,
     message: v1::DeleteSoftwareConfigRequest,
-) -> Result<v1::DeleteSoftwareConfigResponse, Status> {
-    let deleted = scope.engine.delete_software_config(scope.caller.project(), &message.id);
-    deleted.await.map(|()| v1::DeleteSoftwareConfigResponse {}).map_err(from_engine)
+) -> Result<v1::DeleteSoftwareConfigResponse, Error> {
+    context.delete_software_config(&message.id).await?;
+    Ok(v1::DeleteSoftwareConfigResponse {})
 }
 
 pub(super) async fn create_deployment(
-    scope: Scope,
+    context: Context<Member>,
     message: v1::CreateSoftwareDeploymentRequest,
-) -> Result<v1::CreateSoftwareDeploymentResponse, Status> {
-    let given = decode::required(message.deployment, "deployment")?;
-    let (server, change) = (given.server_id.clone(), change(given)?);
-    let made = scope.engine.create_software_deployment(scope.caller.project(), &server, &change);
-    let deployment = Some(encode_deployment(made.await.map_err(from_engine)?));
-    Ok(v1::CreateSoftwareDeploymentResponse { deployment })
+) -> Result<v1::CreateSoftwareDeploymentResponse, Error> {
+    let given = present(message.deployment, "deployment")?;
+    let (server, change) = (given.server_id.clone(), change(given).await?);
+    let made = context.create_software_deployment(&server, &change).await?;
+    Ok(v1::CreateSoftwareDeploymentResponse { deployment: Some(encode_deployment(made)) })
 }
 
 pub(super) async fn deployment(
-    scope: Scope,
+    context: Context,
     message: v1::GetSoftwareDeploymentRequest,
-) -> Result<v1::GetSoftwareDeploymentResponse, Status> {
-    let found = scope.engine.software_deployment(scope.caller.project(), &message.id);
-    let deployment = Some(encode_deployment(found.await.map_err(from_engine)?));
-    Ok(v1::GetSoftwareDeploymentResponse { deployment })
+) -> Result<v1::GetSoftwareDeploymentResponse, Error> {
+    let found = context.software_deployment(&message.id).await?;
+    Ok(v1::GetSoftwareDeploymentResponse { deployment: Some(encode_deployment(found)) })
 }
 
 pub(super) async fn deployments(
-    scope: Scope,
+    context: Context,
     message: v1::ListSoftwareDeploymentsRequest,
-) -> Result<v1::ListSoftwareDeploymentsResponse, Status> {
+) -> Result<v1::ListSoftwareDeploymentsResponse, Error> {
     let (asked, size) = asked(Listing::Deployments, message.page_size, &message.page_token)?;
-    let server = some(message.server_id);
-    let found = scope.engine.software_deployments(scope.caller.project(), server.as_deref(), asked);
-    let found = found.await.map_err(from_engine)?;
-    let next = (found.len() > size).then(|| found[size - 1].id);
-    let items = found.into_iter().take(size).map(|it| (it.id, encode_deployment(it)));
-    let (deployments, next_page_token) = page::fill(Listing::Deployments, items, next);
+    let found =
+        context.software_deployments(non_empty(message.server_id).as_deref(), asked).await?;
+    let items = found.into_iter().map(|it| (it.id, encode_deployment(it)));
+    let (deployments, next_page_token) = page::first(Listing::Deployments, items, size);
     Ok(v1::ListSoftwareDeploymentsResponse { deployments, next_page_token })
 }
 
 pub(super) async fn update_deployment(
-    scope: Scope,
+    context: Context<Member>,
     message: v1::UpdateSoftwareDeploymentRequest,
-) -> Result<v1::UpdateSoftwareDeploymentResponse, Status> {
-    let given = decode::required(message.deployment, "deployment")?;
-    let (id, change) = (given.id.clone(), change(given)?);
-    let changed = scope.engine.update_software_deployment(scope.caller.project(), &id, &change);
-    let deployment = Some(encode_deployment(changed.await.map_err(from_engine)?));
-    Ok(v1::UpdateSoftwareDeploymentResponse { deployment })
+) -> Result<v1::UpdateSoftwareDeploymentResponse, Error> {
+    let given = present(message.deployment, "deployment")?;
+    let (id, change) = (given.id.clone(), change(given).await?);
+    let changed = context.update_software_deployment(&id, &change).await?;
+    Ok(v1::UpdateSoftwareDeploymentResponse { deployment: Some(encode_deployment(changed)) })
 }
 
 pub(super) async fn delete_deployment(
-    scope: Scope,
+    context: Context<Member>,
     message: v1::DeleteSoftwareDeploymentRequest,
-) -> Result<v1::DeleteSoftwareDeploymentResponse, Status> {
-    let deleted = scope.engine.delete_software_deployment(scope.caller.project(), &message.id);
-    deleted.await.map(|()| v1::DeleteSoftwareDeploymentResponse {}).map_err(from_engine)
+) -> Result<v1::DeleteSoftwareDeploymentResponse, Error> {
+    context.delete_software_deployment(&message.id).await?;
+    Ok(v1::DeleteSoftwareDeploymentResponse {})
 }
 
 pub(super) async fn deployed(
-    scope: Scope,
+    context: Context,
     message: v1::ListDeployedConfigsRequest,
-) -> Result<v1::ListDeployedConfigsResponse, Status> {
-    let (project, size) = (scope.caller.project(), page::size(message.page_size)?);
+) -> Result<v1::ListDeployedConfigsResponse, Error> {
+    let (project, size) = (context.project(), page::size(message.page_size)?);
     let start: usize = Listing::Deployed.place(&message.page_token)?.unwrap_or(0);
-    let found =
-        scope.engine.deployed_configs(project, decode::text(&message.server_id, "server_id")?);
-    let found = found.await.map_err(from_engine)?;
-    let next = start.checked_add(size).filter(|&end| end < found.len());
-    let items = (1..).zip(found).skip(start).take(size);
-    let items = items.map(|(after, config)| (after, encode_config(project, config)));
-    let (configs, next_page_token) = page::fill(Listing::Deployed, items, next);
+    let found = context.deployed_configs(required(&message.server_id, "server_id")?).await?;
+    let items = (1..).zip(found).skip(start);
+    let items = items.map(|(after, config): (usize, _)| (after, encode_config(project, config)));
+    let (configs, next_page_token) = page::first(Listing::Deployed, items, size);
     Ok(v1::ListDeployedConfigsResponse { configs, next_page_token })
 }
 
-/// One more than the page's size, which tells whether it is the last, and that size.
-fn asked(listing: Listing, size: i32, token: &str) -> Result<(SoftwarePage, usize), Status> {
+/// The page to read and its size. One more item is read, to learn whether the page is the last.
+fn asked(listing: Listing, size: i32, token: &str) -> Result<(SoftwarePage, usize), Error> {
     let size = page::size(size)?;
     Ok((SoftwarePage { after: listing.place(token)?, limit: Some(size + 1) }, size))
 }
 
-fn some(text: String) -> Option<String> {
-    (!text.is_empty()).then_some(text)
-}
-
-fn map(name: &str, text: &str) -> Result<Option<Map>, Status> {
-    match decode::json(name, text)? {
+async fn map(name: &'static str, text: String) -> Result<Option<Map>, Error> {
+    match parse_json(name, text.into()).await? {
         Value::Null => Ok(None),
         Value::Object(map) => Ok(Some(map)),
-        _ => Err(decode::invalid(format!("{name} must be a JSON object"))),
+        _ => Err(Error::malformed(format!("{name} must be a JSON object"))),
     }
 }
 
-fn change(given: v1::SoftwareDeployment) -> Result<DeploymentChange, Status> {
+async fn change(given: v1::SoftwareDeployment) -> Result<DeploymentChange, Error> {
     Ok(DeploymentChange {
-        config_id: some(given.config_id),
-        input_values: map("input_values_json", &given.input_values_json)?,
-        output_values: map("output_values_json", &given.output_values_json)?,
-        action: some(given.action),
-        status: some(given.status),
-        status_reason: some(given.status_reason),
+        config_id: non_empty(given.config_id),
+        input_values: map("input_values_json", given.input_values_json).await?,
+        output_values: map("output_values_json", given.output_values_json).await?,
+        action: non_empty(given.action),
+        status: non_empty(given.status),
+        status_reason: non_empty(given.status_reason),
     })
 }
 

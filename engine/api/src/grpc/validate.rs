@@ -1,18 +1,19 @@
-//! Checking a definition. It needs no database, so it can be done with no service around it.
+//! Validating a definition. It needs no database, so the command line can do it with no service.
 
-use settle_converge::{Interface, ParameterInfo, Spec};
+use settle_converge::{Interface, ParameterInfo, Validated};
 use settle_proto::v1;
 use settle_resources::Catalog;
 use tonic::Status;
 
-use super::{call, decode, encode, gate::Scope, status::from_engine};
+use super::{decode, encode};
+use crate::request::{Context, Error};
 
 pub(super) async fn template(
-    scope: Scope,
+    context: Context,
     message: v1::ValidateTemplateRequest,
-) -> Result<v1::ValidateTemplateResponse, Status> {
-    let spec = decode::spec(decode::fetch(&scope.settings.fetch, message.definition).await?)?;
-    call::blocking(move || validate(scope.engine.catalog(), &spec, message.show_nested)).await
+) -> Result<v1::ValidateTemplateResponse, Error> {
+    let definition = decode::definition(message.definition)?;
+    Ok(response(context.validate(definition, message.show_nested).await?))
 }
 
 /// Answers `ValidateTemplate` as a service that may fetch nothing would.
@@ -20,29 +21,19 @@ pub fn validate_template(
     catalog: &Catalog,
     message: v1::ValidateTemplateRequest,
 ) -> Result<v1::ValidateTemplateResponse, Status> {
-    validate(catalog, &complete(message.definition)?, message.show_nested)
+    let spec = decode::definition(message.definition)?.offline()?;
+    let valid = settle_converge::validate(catalog, &spec, message.show_nested);
+    Ok(response(valid.map_err(Error::from)?))
 }
 
 /// Refuses a definition as `CreateStack` and `UpdateStack` would, if they may fetch nothing.
 pub fn check_definition(catalog: &Catalog, definition: v1::Definition) -> Result<(), Status> {
-    complete(Some(definition))?.check(catalog).map_err(from_engine)
+    Ok(decode::definition(Some(definition))?.offline()?.check(catalog).map_err(Error::from)?)
 }
 
-fn complete(definition: Option<v1::Definition>) -> Result<Spec, Status> {
-    match decode::parts(definition)? {
-        (parts, None) => decode::spec(parts),
-        (_, Some(_)) => Err(decode::invalid("template_url is not among the files")),
-    }
-}
-
-fn validate(
-    catalog: &Catalog,
-    spec: &Spec,
-    nested: bool,
-) -> Result<v1::ValidateTemplateResponse, Status> {
-    let valid = settle_converge::validate(catalog, spec, nested).map_err(from_engine)?;
+fn response(valid: Validated) -> v1::ValidateTemplateResponse {
     let interface = interface(valid.interface);
-    Ok(v1::ValidateTemplateResponse {
+    v1::ValidateTemplateResponse {
         description: interface.description.clone(),
         parameters: interface.parameters.iter().map(|it| it.name.clone()).collect(),
         resources: valid.resources.iter().map(|it| it.name.clone()).collect(),
@@ -54,7 +45,7 @@ fn validate(
         outputs: valid.outputs,
         interface: Some(interface),
         environment_json: valid.environment.to_string(),
-    })
+    }
 }
 
 fn interface(

@@ -1,55 +1,88 @@
-//! A request that has been admitted, and the stack that it names.
+//! Takes a request that has a route through the request layer, and gives its handler a [`Call`].
 
 use std::sync::Arc;
 
-use settle_converge::{Engine, Error, Request};
+use axum::http::request::Parts;
+use futures::future::BoxFuture;
 use settle_schema::Stack;
+use tracing::Span;
 
-use super::{body::Fields, fault::Fault, links::Links, query::Query, routes::Names};
-use crate::{ApiSettings, auth::Caller};
+use super::{
+    body::Fields,
+    fault::Fault,
+    links::Links,
+    query::Query,
+    reply::{Answer, respond},
+    routes::Params,
+};
+use crate::request::{
+    Context, Error, Member, Reader, RequestId, RequestLayer, RequiredRole, Target, UnreadBody,
+};
 
-/// All that a handler is given.
-pub(super) struct Call {
-    pub(super) engine: Engine,
-    pub(super) settings: Arc<ApiSettings>,
-    pub(super) id: String,
-    pub(super) caller: Caller,
+/// A request that is not authorized yet.
+pub(super) struct Incoming {
+    pub(super) layer: Arc<RequestLayer>,
+    pub(super) id: RequestId,
+    pub(super) head: Parts,
+    pub(super) body: UnreadBody,
     pub(super) links: Links,
-    pub(super) names: Names,
+    pub(super) project: Option<String>,
+    pub(super) params: Params,
+}
+
+/// All that a handler is given. The caller has at least the role `R`.
+pub(super) struct Call<R = Reader> {
+    pub(super) context: Context<R>,
+    pub(super) links: Links,
+    pub(super) params: Params,
     pub(super) query: Query,
     pub(super) body: Vec<u8>,
 }
 
-impl Call {
-    pub(super) async fn fields(&mut self) -> Result<Fields, Fault> {
+impl Incoming {
+    /// Runs a handler, if the caller has the role that its call needs. Only then is the body read.
+    pub(super) async fn serve<R: RequiredRole>(
+        self,
+        handler: fn(Call<R>) -> BoxFuture<'static, Answer>,
+    ) -> Answer {
+        let Self { layer, id, head, body, links, project, params } = self;
+        let context = layer.authorize(id, head.headers, project.as_deref()).await?;
+        Span::current().record("route", params.pattern);
+        let (query, body) = (Query::parse(head.uri.query())?, body.read().await?);
+        let handler = |context| handler(Call { context, links, params, query, body });
+        Ok(context.run(|context| respond(logged(R::CHANGES, handler(context)))).await?)
+    }
+}
+
+/// Logs a handler's success: that of a change by default, and that of a read only for debugging.
+pub(super) async fn logged(is_change: bool, handler: impl Future<Output = Answer>) -> Answer {
+    handler.await.inspect(|response| match is_change {
+        true => tracing::info!(code = response.status().as_u16(), "answered"),
+        false => tracing::debug!("answered"),
+    })
+}
+
+impl<R: RequiredRole> Call<R> {
+    pub(super) async fn fields(&mut self) -> Result<Fields, Error> {
         Fields::parse(std::mem::take(&mut self.body)).await
-    }
-
-    /// The engine's form of this request, in the caller's project.
-    pub(super) fn request(&self) -> Result<Request, Fault> {
-        let request = self.caller.request(self.id.clone(), None);
-        request.map_err(|refusal| Fault::refused(refusal, &self.settings.auth))
-    }
-
-    /// The same for a stack that was found, which for an admin may be another project's.
-    pub(super) fn request_on(&self, stack: &Stack) -> Result<Request, Fault> {
-        Ok(Request { project: stack.project.clone(), ..self.request()? })
-    }
-
-    /// The stack with this name or id. By id, an admin finds any project's.
-    pub(super) async fn find(&self, stack: &str) -> Result<Stack, Error> {
-        self.caller.find(&self.engine, stack).await
     }
 
     /// The stack that has both this name and this id.
     pub(super) async fn identify(&self, name: &str, id: &str) -> Result<Stack, Fault> {
-        let found = self.find(id).await?;
+        let found = self.context.stack(id).await?;
         let matches = found.name == name && id.parse() == Ok(found.id);
         if matches { Ok(found) } else { Err(Fault::no_such("Stack", name)) }
     }
 
     /// The stack of a canonical address.
     pub(super) async fn stack(&self) -> Result<Stack, Fault> {
-        self.identify(self.names.get("stack"), self.names.get("id")).await
+        self.identify(self.params.get("stack"), self.params.get("id")).await
+    }
+}
+
+impl Call<Member> {
+    /// The same stack, as the target of a change.
+    pub(super) async fn target(&self) -> Result<Target, Fault> {
+        Ok(self.context.target_of(&self.stack().await?)?)
     }
 }

@@ -1,9 +1,7 @@
-//! The routes that concern no stack: validation, and what the service says of itself.
+//! The routes that concern no stack: validation, and information about the service.
 
 use serde_json::{Value, json};
 use settle_converge::TemplateFormat;
-use tokio::task::spawn_blocking;
-use tracing::Span;
 
 use super::{
     body::must_be,
@@ -13,12 +11,12 @@ use super::{
     reply::{self, Answer},
     view,
 };
+use crate::request::Admin;
 
 pub(super) async fn validate(mut call: Call) -> Answer {
     let nested = call.query.flag("show_nested", false)?;
-    let spec = definition::spec(&mut call.fields().await?, &call.settings.fetch).await?;
-    let valid = blocking(move || settle_converge::validate(call.engine.catalog(), &spec, nested));
-    reply::ok(view::validated::template(valid.await??))
+    let definition = definition::definition(call.fields().await?)?;
+    reply::ok(view::validated::template(call.context.validate(definition, nested).await?))
 }
 
 pub(super) async fn resource_types(call: Call) -> Answer {
@@ -33,20 +31,17 @@ pub(super) async fn resource_types(call: Call) -> Answer {
         }
         Some(_) => return Err(must_be("support_status", "a status, such as SUPPORTED")),
     }
-    let caller = call.caller.clone();
-    let found = blocking(move || {
-        settle_converge::resource_types(call.engine.catalog(), call.query.one("name"))
+    let pattern = call.query.one("name").unwrap_or_default().to_owned();
+    let found = call.context.resource_types(pattern).await?;
+    let views = found.into_iter().map(|kind| match described {
+        true => json!({ "resource_type": kind.name, "description": kind.description }),
+        false => json!(kind.name),
     });
-    let views =
-        found.await??.into_iter().filter(|kind| caller.may_use(kind)).map(|kind| match described {
-            true => json!({ "resource_type": kind.name, "description": kind.description }),
-            false => json!(kind.name),
-        });
     reply::ok(json!({ "resource_types": views.collect::<Value>() }))
 }
 
 pub(super) async fn resource_type(call: Call) -> Answer {
-    let kind = settle_converge::resource_type(call.engine.catalog(), call.names.get("type"))?;
+    let kind = call.context.resource_type(call.params.get("type"))?;
     reply::ok(view::catalog::resource_type(&kind, call.query.flag("with_description", false)?))
 }
 
@@ -56,8 +51,7 @@ pub(super) async fn resource_type_template(call: Call) -> Answer {
         Some("hot") => TemplateFormat::Hot,
         Some(_) => return Err(must_be("template_type", "cfn or hot")),
     };
-    let name = call.names.get("type");
-    reply::ok(settle_converge::resource_type_template(call.engine.catalog(), name, format)?)
+    reply::ok(call.context.type_template(call.params.get("type"), format)?)
 }
 
 pub(super) async fn template_versions(_: Call) -> Answer {
@@ -67,7 +61,7 @@ pub(super) async fn template_versions(_: Call) -> Answer {
 
 pub(super) async fn template_functions(call: Call) -> Answer {
     let conditions = call.query.flag("with_condition_func", false)?;
-    let functions = settle_converge::template_functions(call.names.get("version"), conditions)
+    let functions = settle_converge::template_functions(call.params.get("version"), conditions)
         .map_err(Fault::missing_as("NotFound"))?;
     let views =
         functions.iter().map(|it| json!({ "functions": it.name, "description": it.description }));
@@ -79,16 +73,8 @@ pub(super) async fn build_info(_: Call) -> Answer {
     reply::ok(json!({ "api": build, "engine": build }))
 }
 
-pub(super) async fn services(call: Call) -> Answer {
+pub(super) async fn services(call: Call<Admin>) -> Answer {
     let services: Value =
-        call.engine.services().await?.iter().map(view::catalog::service).collect();
+        call.context.services().await?.iter().map(view::catalog::service).collect();
     reply::ok(json!({ "services": services }))
-}
-
-/// Does work whose length the caller decides, where it holds up no other request.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Fault> {
-    let span = Span::current();
-    spawn_blocking(move || span.in_scope(work)).await.map_err(|_| Fault::panicked())
 }

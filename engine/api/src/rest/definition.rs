@@ -1,27 +1,49 @@
-//! From the body of a create, an update or a validation to the engine's terms.
+//! From the body of a create, an update or a validation to the request layer's types.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use settle_converge::{Document, Patch, Policy, Spec};
-use settle_template::Limits;
-use url::Url;
+use settle_converge::{Document, Policy};
 
 use super::{
     body::{Fields, into_text, must_be},
     fault::Fault,
 };
-use crate::fetch::Fetcher;
+use crate::request::{Create, Definition, Source, Update, UpdateMode};
 
-/// A whole definition.
-pub(super) async fn spec(fields: &mut Fields, fetch: &[Url]) -> Result<Spec, Fault> {
-    let Patch { template, environments, files, parameters, .. } = patch(fields, fetch).await?;
-    let template = template.ok_or_else(|| Fault::bad_request("No template specified"))?;
-    Ok(Spec { template, environments, files, parameters })
+pub(super) fn create(mut fields: Fields) -> Result<Create, Fault> {
+    if fields.take("converge").is_some() {
+        return Err(Fault::bad_request("\"converge\" belongs to an update, not to a create."));
+    }
+    let name = fields.text("stack_name")?;
+    let name = name.ok_or_else(|| Fault::bad_request("No stack name specified"))?;
+    let policy = policy(&mut fields)?;
+    Ok(Create { name, policy, definition: definition(fields)?, credentials: None })
 }
 
-/// As much of a definition as was sent.
-pub(super) async fn patch(fields: &mut Fields, fetch: &[Url]) -> Result<Patch, Fault> {
+/// The export that a create is to adopt.
+pub(super) fn export(fields: &mut Fields) -> Result<Option<Document>, Fault> {
+    Ok(document(fields, "adopt_stack_data")?.filter(|export| !export.text.is_empty()))
+}
+
+pub(super) fn put(mut fields: Fields) -> Result<Update, Fault> {
+    let mut policy = policy(&mut fields)?;
+    // Unlike the timeout and the rollback, tags that a PUT leaves out are dropped.
+    policy.tags.get_or_insert_default();
+    Ok(Update {
+        policy,
+        mode: UpdateMode::Replace { join: false },
+        definition: definition(fields)?,
+    })
+}
+
+pub(super) fn patch(mut fields: Fields) -> Result<Update, Fault> {
+    let clear_parameters = fields.list("clear_parameters")?.unwrap_or_default();
+    let mode = UpdateMode::Patch { clear_parameters, drop_undeclared: true };
+    Ok(Update { policy: policy(&mut fields)?, mode, definition: definition(fields)? })
+}
+
+pub(super) fn definition(mut fields: Fields) -> Result<Definition, Fault> {
     for (field, feature) in [
         ("adopt_stack_data", "An adoption anywhere but in a create"),
         ("files_container", "Taking files from Swift (files_container)"),
@@ -31,43 +53,29 @@ pub(super) async fn patch(fields: &mut Fields, fetch: &[Url]) -> Result<Patch, F
         }
     }
     let files = fields.map("files")?.into_iter().map(|(name, file)| (name, into_text(file)));
-    let mut files: BTreeMap<_, _> = files.collect();
     let mut parameters = fields.map("parameters")?;
-    let clear_parameters = fields.list("clear_parameters")?.unwrap_or_default();
     let names = fields.list("environment_files")?.unwrap_or_default();
-    // One file may be named many times, and each mention is a copy.
-    let size: usize = names.iter().filter_map(|name| files.get(name)).map(String::len).sum();
-    if size > Limits::get().request {
-        let limit = Limits::get().request >> 20;
-        return Err(Fault::too_large(format!("The environments have at most {limit} MiB in all.")));
-    }
-
-    let mut fetcher = Fetcher::new(fetch);
-    let template = match (document(fields, "template")?, fields.text("template_url")?) {
-        (None, Some(url)) => Some(fetcher.document(&url, &files).await?),
-        (inline, _) => inline,
-    };
-    let mut environments = Vec::new();
-    if names.is_empty() {
-        environments.extend(document(fields, "environment")?);
-    } else if !parameters.is_empty() {
-        // Heat merges these files last, so that their parameters win over the request's, and it is
-        // for them to choose the strategies.
+    let template = document(&mut fields, "template")?.map(Source::Inline);
+    let template = template.or(fields.text("template_url")?.map(Source::Named));
+    let first = if names.is_empty() {
+        document(&mut fields, "environment")?
+    } else if parameters.is_empty() {
+        None
+    } else {
+        // Heat merges the named files last, so their parameters win over the request's, and they
+        // choose the merge strategies.
         let text = json!({
             "parameters": std::mem::take(&mut parameters),
             "parameter_merge_strategies": { "default": null },
         });
-        let text = text.to_string();
-        environments.push(Document { name: "parameters".to_owned(), text });
-    }
-    for name in &names {
-        environments.push(fetcher.document(name, &files).await?);
-    }
-    fetcher.gather(template.as_ref(), &environments, &mut files).await?;
-    Ok(Patch { template, environments, files, parameters, clear_parameters, drop_undeclared: true })
+        Some(Document { name: "parameters".to_owned(), text: text.to_string() })
+    };
+    let named = names.into_iter().map(Source::Named);
+    let environments = first.map(Source::Inline).into_iter().chain(named).collect();
+    Ok(Definition { template, environments, files: files.collect(), parameters })
 }
 
-pub(super) fn policy(fields: &mut Fields) -> Result<Policy, Fault> {
+fn policy(fields: &mut Fields) -> Result<Policy, Fault> {
     let minutes = fields.number("timeout_mins")?.filter(|&minutes| minutes > 0);
     Ok(Policy {
         timeout: minutes.map(|minutes| Duration::from_mins(minutes as u64)),
@@ -76,11 +84,6 @@ pub(super) fn policy(fields: &mut Fields) -> Result<Policy, Fault> {
         observe: fields.flag("converge")?.unwrap_or(false),
         ..Policy::DEFAULT
     })
-}
-
-/// The export that a create is to adopt.
-pub(super) fn export(fields: &mut Fields) -> Result<Option<Document>, Fault> {
-    Ok(document(fields, "adopt_stack_data")?.filter(|export| !export.text.is_empty()))
 }
 
 fn document(fields: &mut Fields, name: &str) -> Result<Option<Document>, Fault> {

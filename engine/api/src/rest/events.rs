@@ -6,7 +6,7 @@ use settle_converge::{EventFilter, EventId};
 use super::{
     call::Call,
     fault::Fault,
-    filter,
+    query::states,
     reply::{self, Answer, List},
     view,
 };
@@ -16,7 +16,7 @@ pub(super) async fn of_stack(call: Call) -> Answer {
 }
 
 pub(super) async fn of_resource(call: Call) -> Answer {
-    let name = call.names.get("resource");
+    let name = call.params.get("resource");
     let events = list(&call, vec![name.to_owned()]).await?;
     if events.is_empty() {
         return Err(Fault::not_found(format!("No events found for resource {name}")));
@@ -25,24 +25,24 @@ pub(super) async fn of_resource(call: Call) -> Answer {
 }
 
 async fn list(call: &Call, names: Vec<String>) -> Result<List, Fault> {
-    let (stack, asked) = (call.stack().await?, &call.query);
-    if asked.all(&["sort_keys"]).iter().any(|key| key == "resource_type") {
+    let (stack, query) = (call.stack().await?, &call.query);
+    if query.all(&["sort_keys"]).iter().any(|key| key == "resource_type") {
         return Err(Fault::not_supported("Sorting events by resource_type"));
     }
-    let (depth, limit) = (asked.number("nested_depth")?.unwrap_or(0), asked.number("limit")?);
-    let newest_first = asked.descending()?;
+    let (depth, limit) = (query.number("nested_depth")?.unwrap_or(0), query.number("limit")?);
+    let newest_first = query.descending()?;
     // As in Heat, a marker that means nothing here starts the list over.
-    let marker = asked.one("marker").and_then(|id| EventId::position(stack.root, id));
+    let marker = query.one("marker").and_then(|id| EventId::position(stack.root, id));
     let (after, before) = if newest_first { (None, marker) } else { (marker, None) };
-    let states = filter::states(asked.all(&["resource_action"]), asked.all(&["resource_status"]));
+    let states = states(query.all(&["resource_action"]), query.all(&["resource_status"]));
     let Some((actions, phases)) = states else { return Ok(List::default()) };
-    let types = asked.all(&["resource_type"]);
+    let types = query.all(&["resource_type"]);
     let filter =
         EventFilter { depth, names, types, actions, phases, after, before, newest_first, limit };
 
-    let mut events = call.engine.events(&stack, &filter).await?.items;
-    call.engine.name_the_unborn(&mut events).await?;
-    let names = call.engine.stack_names(&events).await?;
+    let mut events = call.context.events(&stack, &filter).await?.items;
+    call.context.name_the_unborn(&mut events).await?;
+    let names = call.context.stack_names(&events).await?;
     let mut views = List::default();
     views.extend(events.iter().filter_map(|event| {
         let name = names.get(&event.stack)?;
@@ -52,11 +52,11 @@ async fn list(call: &Call, names: Vec<String>) -> Result<List, Fault> {
 }
 
 pub(super) async fn show(call: Call) -> Answer {
-    let (stack, id) = (call.stack().await?, call.names.get("event"));
-    let mut event = call.engine.event(&stack, id).await?;
-    call.engine.name_the_unborn(std::slice::from_mut(&mut event)).await?;
+    let (stack, id) = (call.stack().await?, call.params.get("event"));
+    let mut event = call.context.event(&stack, id).await?;
+    call.context.name_the_unborn(std::slice::from_mut(&mut event)).await?;
     let name = event.resource.as_ref().unwrap_or(&stack.name);
-    if event.stack != stack.id || name != call.names.get("resource") {
+    if event.stack != stack.id || name != call.params.get("resource") {
         return Err(Fault::no_such("Event", id));
     }
     reply::ok(json!({ "event": view::event::detail(&call.links, &stack, &event) }))

@@ -1,6 +1,4 @@
-//! Errors, in the one shape that Heat's clients can read.
-
-use std::borrow::Cow;
+//! Errors as Heat's faults, the one shape that its clients can read.
 
 use axum::{
     http::{
@@ -10,13 +8,12 @@ use axum::{
     response::Response,
 };
 use serde_json::json;
-use settle_converge::Error;
+use settle_converge::Error as EngineError;
 use settle_template::ErrorKind;
 
 use super::reply;
 use crate::{
-    auth::{Auth, Refusal},
-    load,
+    request::{self, Error},
     text::cut,
 };
 
@@ -28,22 +25,18 @@ const MAX_MESSAGE_BYTES: usize = 8 << 10;
 pub(super) struct Fault {
     status: StatusCode,
     /// The name of Heat's exception.
-    kind: &'static str,
+    kind: String,
     message: String,
     header: Option<Box<(HeaderName, HeaderValue)>>,
 }
 
 impl Fault {
-    pub(super) fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
-        Self { status, kind, message: message.into(), header: None }
+    pub(super) fn new(status: StatusCode, kind: &str, message: impl Into<String>) -> Self {
+        Self { status, kind: kind.into(), message: message.into(), header: None }
     }
 
     pub(super) fn bad_request(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "HTTPBadRequest", message)
-    }
-
-    pub(super) fn too_large(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "RequestLimitExceeded", message)
+        Error::malformed(message).into()
     }
 
     pub(super) fn not_supported(feature: &str) -> Self {
@@ -55,41 +48,14 @@ impl Fault {
     }
 
     pub(super) fn no_such(entity: &str, name: &str) -> Self {
-        Error::NotFound(format!("The {entity} ({name}) could not be found.")).into()
+        EngineError::NotFound(format!("The {entity} ({name}) could not be found.")).into()
     }
 
-    /// The engine's error, under the name that Heat has for what is missing on this route.
-    pub(super) fn missing_as(kind: &'static str) -> impl Fn(Error) -> Self {
-        move |error| match error {
-            Error::NotFound(message) => Self::new(StatusCode::NOT_FOUND, kind, message),
-            other => other.into(),
-        }
-    }
-
-    /// The answer of a process that is stopping. The client can go on with another.
-    pub(super) fn closing() -> Self {
-        Error::Unavailable("The service is shutting down.".into()).into()
-    }
-
-    pub(super) fn overloaded() -> Self {
-        let pause = load::RETRY_AFTER.as_secs().to_string();
-        Self::from(Error::Unavailable(load::OVERLOADED.into())).with(RETRY_AFTER, Some(pause))
-    }
-
-    /// The panic's own text stays in the log: it may quote data that is not the caller's.
-    pub(super) fn panicked() -> Self {
-        let message = "The service hit a bug. Its log has the cause, under this request's id.";
-        Error::Internal(message.into()).into()
-    }
-
-    pub(super) fn refused(refusal: Refusal, auth: &Auth) -> Self {
-        match refusal {
-            Refusal::Unauthenticated(message) => {
-                Self::new(StatusCode::UNAUTHORIZED, "HTTPUnauthorized", message)
-                    .with(WWW_AUTHENTICATE, auth.challenge())
-            }
-            Refusal::Forbidden(message) => Self::new(StatusCode::FORBIDDEN, "Forbidden", message),
-            Refusal::Unavailable(message) => Error::Unavailable(message).into(),
+    /// Converts an error, with the name that Heat has for a 404 on this route.
+    pub(super) fn missing_as<E: Into<Error>>(kind: &'static str) -> impl Fn(E) -> Self {
+        move |error| match error.into() {
+            error if error.is_not_found() => Self { kind: kind.into(), ..error.into() },
+            error => error.into(),
         }
     }
 
@@ -99,7 +65,7 @@ impl Fault {
             .with(ALLOW, Some(allowed.to_owned()))
     }
 
-    pub(super) fn with(self, name: HeaderName, value: Option<String>) -> Self {
+    fn with(self, name: HeaderName, value: Option<String>) -> Self {
         let value = value.and_then(|text| HeaderValue::try_from(text).ok());
         Self { header: value.map(|value| Box::new((name, value))), ..self }
     }
@@ -112,7 +78,7 @@ impl Fault {
         if status.is_server_error() {
             tracing::error!(code, error = message, "the call failed");
         } else {
-            // The message may quote the request, which is not the log's to keep.
+            // The message may quote the request, so it is not logged.
             tracing::info!(code, kind, "refused");
         }
         let body = json!({
@@ -139,8 +105,8 @@ fn explanation(status: StatusCode) -> &'static str {
     }
 }
 
-/// Heat reports some faults by their own name only once a stack runs into them.
-fn refusal_kind(kind: ErrorKind) -> &'static str {
+/// Heat reports some errors by their own name only when a stack fails with them.
+fn validation_kind(kind: ErrorKind) -> &'static str {
     match kind {
         ErrorKind::ValueError | ErrorKind::TypeError | ErrorKind::InvalidTemplateSection => {
             ErrorKind::StackValidationFailed.heat_name()
@@ -151,20 +117,37 @@ fn refusal_kind(kind: ErrorKind) -> &'static str {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
+        let message = error.to_string();
+        let fault = |status, kind| Self::new(status, kind, message);
+        match error {
+            Error::Engine(error) => error.into(),
+            Error::Malformed(_) => fault(StatusCode::BAD_REQUEST, "HTTPBadRequest"),
+            Error::TooLarge(_) => fault(StatusCode::BAD_REQUEST, "RequestLimitExceeded"),
+            Error::BodyTimeout => fault(StatusCode::REQUEST_TIMEOUT, "HTTPRequestTimeout"),
+            Error::Unauthenticated { challenge, .. } => {
+                fault(StatusCode::UNAUTHORIZED, "HTTPUnauthorized")
+                    .with(WWW_AUTHENTICATE, challenge)
+            }
+            Error::Overloaded => fault(StatusCode::SERVICE_UNAVAILABLE, "HTTPServiceUnavailable")
+                .with(RETRY_AFTER, Some(request::RETRY_AFTER.as_secs().to_string())),
+        }
+    }
+}
+
+impl From<EngineError> for Fault {
+    fn from(error: EngineError) -> Self {
+        use EngineError::*;
         let (status, kind) = match &error {
-            Error::Template(error) => (StatusCode::BAD_REQUEST, refusal_kind(error.kind)),
-            Error::Invalid(_) => (StatusCode::BAD_REQUEST, "StackValidationFailed"),
-            Error::Forbidden(_) => (StatusCode::FORBIDDEN, "Forbidden"),
-            Error::NotFound(_) => (StatusCode::NOT_FOUND, "EntityNotFound"),
-            Error::Exists(_) => (StatusCode::CONFLICT, "StackExists"),
-            Error::Precondition(_) => (StatusCode::BAD_REQUEST, "NotSupported"),
-            Error::Refused(refusal) => match refusal.kind {
-                Cow::Borrowed(kind) => (StatusCode::BAD_REQUEST, kind),
-                Cow::Owned(_) => (StatusCode::BAD_REQUEST, "Error"),
-            },
-            Error::Busy(_) => (StatusCode::CONFLICT, "ActionInProgress"),
-            Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "HTTPServiceUnavailable"),
-            Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, "InternalError"),
+            Template(error) => (StatusCode::BAD_REQUEST, validation_kind(error.kind)),
+            Invalid(_) => (StatusCode::BAD_REQUEST, "StackValidationFailed"),
+            Forbidden(_) => (StatusCode::FORBIDDEN, "Forbidden"),
+            NotFound(_) => (StatusCode::NOT_FOUND, "EntityNotFound"),
+            Exists(_) => (StatusCode::CONFLICT, "StackExists"),
+            Precondition(_) => (StatusCode::BAD_REQUEST, "NotSupported"),
+            Refused(failure) => (StatusCode::BAD_REQUEST, &*failure.kind),
+            Busy(_) => (StatusCode::CONFLICT, "ActionInProgress"),
+            Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "HTTPServiceUnavailable"),
+            Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, "InternalError"),
         };
         Self::new(status, kind, error.to_string())
     }

@@ -1,7 +1,7 @@
 //! The addresses in answers. Clients parse and follow them, so they name the host that was called.
 //!
-//! A proxy's headers are believed: they shape only the answer to the request that bears them. They
-//! are held to the characters of their part of a URL, so that they cannot become another part.
+//! A proxy's headers are trusted, since they affect only the answer to their own request. Each may
+//! have only the characters of its part of a URL, so that it cannot inject another part.
 
 use axum::http::{HeaderMap, request::Parts};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};

@@ -1,22 +1,18 @@
 //! Heat's API v1.
 //!
-//! `routes` is the table of all that can be asked, and of who may ask it. `door` takes each request
-//! through that table and hands a handler a `Call`, which only an admitted request can become.
-//! Handlers turn it into the engine's terms, and `view` turns the engine's answers into Heat's.
+//! `dispatch` finds a request's route in `routes`, and `call` takes it through the request layer to
+//! its handler. Handlers turn its fields into that layer's types, and `view` turns the results into
+//! Heat's JSON.
 
 mod body;
 mod call;
 mod catalog;
 mod changes;
 mod definition;
-mod door;
+mod dispatch;
 mod events;
 mod fault;
-mod filter;
-mod guest;
 mod links;
-mod listing;
-mod previews;
 mod query;
 mod reply;
 mod resources;
@@ -26,5 +22,4 @@ mod software;
 mod stacks;
 mod view;
 
-pub(crate) use body::{discard, parse_json};
-pub(crate) use door::{Door, overloaded, refused};
+pub(crate) use dispatch::{answer, refuse};

@@ -1,20 +1,20 @@
 //! A request's query string. Clients repeat it after a redirect, so any key may come twice.
 
 use percent_encoding::percent_decode_str;
-use url::form_urlencoded::Serializer;
+use serde_json::Value;
+use settle_schema::{Action, Phase};
+use url::form_urlencoded::{self, Serializer};
 
 use super::{body::must_be, fault::Fault};
 
 pub(super) struct Query(Vec<(String, String)>);
 
 impl Query {
-    pub(super) fn parse(text: &str) -> Result<Self, Fault> {
-        let pairs = text.split('&').filter(|pair| !pair.is_empty()).map(|pair| {
-            let pair = pair.replace('+', " ");
-            let (key, value) = pair.split_once('=').unwrap_or((&pair, ""));
-            Ok((unescape(key)?, unescape(value)?))
-        });
-        pairs.collect::<Result<_, _>>().map(Self)
+    pub(super) fn parse(text: Option<&str>) -> Result<Self, Fault> {
+        let text = text.unwrap_or_default();
+        // The parser would replace what is not UTF-8, and let a NUL through.
+        unescape(text)?;
+        Ok(Self(form_urlencoded::parse(text.as_bytes()).into_owned().collect()))
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
@@ -87,4 +87,28 @@ pub(super) fn flag(name: &str, text: &str) -> Result<bool, Fault> {
 pub(super) fn number(name: &str, text: &str) -> Result<usize, Fault> {
     let wrong = |_| must_be(name, &format!("a whole number from 0 to {}", u32::MAX));
     text.parse::<u32>().map(|number| number as usize).map_err(wrong)
+}
+
+/// The values of a filter that can be parsed. To the engine an empty filter matches everything, so
+/// one whose values are all unknown becomes `None`, which matches nothing.
+pub(super) fn known<T>(values: &[String], parse: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {
+    let known: Vec<_> = values.iter().filter_map(|value| parse(value)).collect();
+    (values.is_empty() || !known.is_empty()).then_some(known)
+}
+
+/// Filters by action and by status. A status may include an action, as in `CREATE_FAILED`.
+pub(super) fn states(
+    mut actions: Vec<String>,
+    statuses: Vec<String>,
+) -> Option<(Vec<Action>, Vec<Phase>)> {
+    let split = |status: &str| {
+        [Phase::InProgress, Phase::Complete, Phase::Failed].into_iter().find_map(|phase| {
+            let status = status.to_ascii_uppercase();
+            Some((status.strip_suffix(phase.as_str())?.trim_end_matches('_').to_owned(), phase))
+        })
+    };
+    let (implied, phases): (Vec<_>, _) = known(&statuses, split)?.into_iter().unzip();
+    actions.extend(implied.into_iter().filter(|action| !action.is_empty()));
+    let action = |name: &str| serde_json::from_value(Value::String(name.to_ascii_lowercase())).ok();
+    Some((known(&actions, action)?, phases))
 }

@@ -10,6 +10,7 @@ use axum::{
 use serde_json::Value;
 
 use super::fault::Fault;
+use crate::request::catch_panic;
 
 pub(super) type Answer = Result<Response, Fault>;
 
@@ -59,4 +60,24 @@ pub(super) fn located(location: String, mut response: Response) -> Answer {
         .map_err(|_| Fault::bad_request("The address holds a character that must be escaped."))?;
     response.headers_mut().insert(LOCATION, location);
     Ok(response)
+}
+
+/// Makes a response of a handler's answer, its fault or its panic.
+pub(super) async fn respond(handler: impl Future<Output = Answer>) -> Response {
+    catch_panic(handler).await.unwrap_or_else(Fault::report)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_is_answered_in_heats_shape_and_without_its_text() {
+        let response = respond(async { panic!("hunter2") }).await;
+        assert_eq!(response.status(), StatusCode::INTERNAL_SERVER_ERROR);
+        let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap();
+        let body: Value = serde_json::from_slice(&body).unwrap();
+        assert_eq!(body["error"]["type"], "InternalError");
+        assert!(!body.to_string().contains("hunter2"));
+    }
 }

@@ -2,16 +2,17 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
-use settle_converge::{Error, ResourceFilter, ResourceView};
+use settle_converge::{ResourceFilter, ResourceView};
 
 use super::{
-    body::{self, must_be},
+    body::must_be,
     call::Call,
     fault::Fault,
-    filter,
+    query::states,
     reply::{self, Answer, List},
     view,
 };
+use crate::request::{Error, Member, parse_json};
 
 const LIST_KEYS: [&str; 7] =
     ["type", "status", "name", "action", "physical_resource_id", "nested_depth", "with_detail"];
@@ -22,27 +23,26 @@ const MISSING: &str = "ResourceNotFound";
 const AT_ONCE: usize = 8;
 
 pub(super) async fn list(call: Call) -> Answer {
-    let (stack, asked) = (call.stack().await?, &call.query);
-    if let Some(key) = asked.keys().find(|key| !LIST_KEYS.contains(key)) {
+    let (stack, query) = (call.stack().await?, &call.query);
+    if let Some(key) = query.keys().find(|key| !LIST_KEYS.contains(key)) {
         let keys = LIST_KEYS.join(", ");
         return Err(Fault::bad_request(format!("Invalid filter {key}. Choose from {keys}.")));
     }
-    let depth = asked.number("nested_depth")?.unwrap_or(0);
-    let with_detail = asked.flag("with_detail", false)?;
-    let Some((actions, phases)) = filter::states(asked.all(&["action"]), asked.all(&["status"]))
-    else {
+    let depth = query.number("nested_depth")?.unwrap_or(0);
+    let with_detail = query.flag("with_detail", false)?;
+    let Some((actions, phases)) = states(query.all(&["action"]), query.all(&["status"])) else {
         return reply::ok(json!({ "resources": [] }));
     };
     let filter = ResourceFilter {
         depth,
-        names: asked.all(&["name"]),
-        types: asked.all(&["type"]),
-        physical_ids: asked.all(&["physical_resource_id"]),
+        names: query.all(&["name"]),
+        types: query.all(&["type"]),
+        physical_ids: query.all(&["physical_resource_id"]),
         actions,
         phases,
         ..ResourceFilter::default()
     };
-    let found = call.engine.resources(&stack, &filter).await?.items;
+    let found = call.context.resources(&stack, &filter).await?.items;
     let views = stream::iter(found).map(|each| listed(&call, &stack.project, each, with_detail));
     views.buffered(AT_ONCE).try_collect::<List>().await?.under("resources")
 }
@@ -54,14 +54,14 @@ async fn listed(
     with_detail: bool,
 ) -> Result<Value, Error> {
     if with_detail {
-        let holder = call.engine.stack_anywhere(found.resource.stack).await?;
-        match call.engine.resource(&holder, &found.resource.name, &[]).await {
+        let stack = call.context.stack(&found.resource.stack.to_string()).await?;
+        match call.context.resource(&stack, &found.resource.name, &[]).await {
             Ok(detail) if detail.view.resource.id == found.resource.id => {
                 return Ok(view::resource::detail(&call.links, project, detail));
             }
+            Err(error) if !error.is_not_found() => return Err(error),
             // It has been replaced or deleted.
-            Ok(_) | Err(Error::NotFound(_)) => {}
-            Err(error) => return Err(error),
+            _ => {}
         }
     }
     Ok(view::resource::summary(&call.links, project, &found))
@@ -69,40 +69,38 @@ async fn listed(
 
 pub(super) async fn show(call: Call) -> Answer {
     let (stack, extra) = (call.stack().await?, call.query.all(&["with_attr"]));
-    let detail = call.engine.resource(&stack, call.names.get("resource"), &extra).await;
+    let detail = call.context.resource(&stack, call.params.get("resource"), &extra).await;
     let detail = detail.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!({ "resource": view::resource::detail(&call.links, &stack.project, detail) }))
 }
 
 pub(super) async fn metadata(call: Call) -> Answer {
-    let detail = call.engine.resource(&call.stack().await?, call.names.get("resource"), &[]).await;
+    let detail =
+        call.context.resource(&call.stack().await?, call.params.get("resource"), &[]).await;
     let detail = detail.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!({ "metadata": detail.metadata }))
 }
 
-pub(super) async fn mark(mut call: Call) -> Answer {
+pub(super) async fn mark(mut call: Call<Member>) -> Answer {
     let mut fields = call.fields().await?;
     let stack = call.stack().await?;
     let unhealthy = fields.flag("mark_unhealthy")?;
     let unhealthy = unhealthy.ok_or_else(|| must_be("mark_unhealthy", "true or false"))?;
-    let reason = fields.text("resource_status_reason")?.filter(|reason| !reason.is_empty());
+    let reason = fields.text("resource_status_reason")?.unwrap_or_default();
     if let Some(key) = fields.0.keys().next() {
         return Err(Fault::bad_request(format!(
             "Invalid key {key} in a request to mark a resource."
         )));
     }
-    let reason = unhealthy.then(|| reason.as_deref().unwrap_or("state changed by api"));
-    let request = call.request_on(&stack)?;
-    let marked = call.engine.mark_unhealthy(&request, &stack, call.names.get("resource"), reason);
+    let marked = call.context.mark(&stack, call.params.get("resource"), unhealthy, &reason);
     marked.await.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!(null))
 }
 
-pub(super) async fn signal(mut call: Call) -> Answer {
+pub(super) async fn signal(call: Call<Member>) -> Answer {
     let stack = call.stack().await?;
-    let details = body::json(std::mem::take(&mut call.body)).await?;
-    let request = call.request_on(&stack)?;
-    let signalled = call.engine.signal(&request, &stack, call.names.get("resource"), &details);
+    let details = parse_json("The body", call.body).await?;
+    let signalled = call.context.signal(&stack, call.params.get("resource"), &details);
     signalled.await.map_err(Fault::missing_as(MISSING))?;
     reply::ok(json!(null))
 }

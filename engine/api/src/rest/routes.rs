@@ -1,185 +1,180 @@
-//! Every route, and who may take it.
+//! The table of routes. The role that each needs is in the type of its handler's call.
 //!
-//! A route cannot be written without its [`Need`]. The first route that fits the method and the
-//! path wins, as in Heat: `POST stacks/preview` is a preview, while `GET stacks/preview` looks up a
-//! stack of that name. A router that matches the path before the method cannot say that.
+//! The first route that fits the method and the path wins, as in Heat: `POST stacks/preview` is a
+//! preview, while `GET stacks/preview` looks up a stack of that name. A router that matches the path
+//! before the method, as axum's does, cannot express that.
 
 use axum::http::Method;
 use futures::future::BoxFuture;
 
 use super::{
-    call::Call, catalog, changes, events, fault::Fault, listing, previews, query::unescape,
+    call::Incoming, catalog, changes, definition, events, fault::Fault, query::unescape,
     reply::Answer, resources, snapshots, software, stacks,
 };
-use crate::auth::Need;
+use crate::request::{GUEST_PATH, Member, Reader};
 
 pub(super) struct Route {
     methods: &'static [Method],
     /// What follows `/v1/{project}/`.
-    pub(super) pattern: &'static str,
-    /// Whatever needs `Write` is also run to its end.
-    pub(super) need: Need,
-    pub(super) handler: fn(Call) -> BoxFuture<'static, Answer>,
+    pattern: &'static str,
+    pub(super) serve: fn(Incoming) -> BoxFuture<'static, Answer>,
 }
 
+/// Each entry is `METHODS "pattern" => handler[, its second argument];`.
 macro_rules! routes {
-    ($($need:ident $($method:ident)|+ $pattern:literal => $($handler:ident)::+ $(($with:literal))?;)*) => {
+    ($($($method:ident)|+ $pattern:literal => $handler:expr $(, $with:expr)?;)*) => {
         &[$(Route {
             methods: &[$(Method::$method),+],
             pattern: $pattern,
-            need: Need::$need,
-            handler: |call| Box::pin($($handler)::+(call $(, $with)?)),
+            serve: |incoming| Box::pin(incoming.serve(|call| Box::pin($handler(call $(, $with)?)))),
         }),*]
     };
 }
 
 static ROUTES: &[Route] = routes! {
-    Read GET "stacks" => listing::list;
-    Write POST "stacks" => changes::create;
-    Read GET "stacks/detail" => listing::in_detail;
-    Read POST "stacks/preview" => previews::create;
+    GET "stacks" => stacks::list;
+    POST "stacks" => changes::create;
+    GET "stacks/detail" => stacks::list_detail;
+    POST "stacks/preview" => changes::preview_create;
 
-    Read GET "stacks/{stack}" => stacks::look_up("");
-    Write POST | PUT | PATCH | DELETE "stacks/{stack}" => stacks::look_up("");
-    Read GET | POST "stacks/{stack}/resources" => stacks::look_up("/resources");
-    Read GET | POST "stacks/{stack}/events" => stacks::look_up("/events");
-    Read GET | POST "stacks/{stack}/template" => stacks::look_up("/template");
-    Read GET "stacks/{stack}/actions" => stacks::look_up("/actions");
-    Write POST "stacks/{stack}/actions" => stacks::look_up("/actions");
-    Read GET "stacks/{stack}/environment" => stacks::look_up("/environment");
-    Read GET "stacks/{stack}/files" => stacks::look_up("/files");
+    GET "stacks/{stack}" => stacks::redirect::<Reader>;
+    POST | PUT | PATCH | DELETE "stacks/{stack}" => stacks::redirect::<Member>;
+    GET | POST "stacks/{stack}/resources" => stacks::redirect::<Reader>;
+    GET | POST "stacks/{stack}/events" => stacks::redirect::<Reader>;
+    GET | POST "stacks/{stack}/template" => stacks::redirect::<Reader>;
+    GET "stacks/{stack}/actions" => stacks::redirect::<Reader>;
+    POST "stacks/{stack}/actions" => stacks::redirect::<Member>;
+    GET "stacks/{stack}/environment" => stacks::redirect::<Reader>;
+    GET "stacks/{stack}/files" => stacks::redirect::<Reader>;
 
-    Read GET "stacks/{stack}/{id}" => stacks::show;
-    Write PUT "stacks/{stack}/{id}" => changes::update;
-    Write PATCH "stacks/{stack}/{id}" => changes::patch;
-    Write DELETE "stacks/{stack}/{id}" => changes::delete;
-    Write PUT "stacks/{stack}/{id}/preview" => previews::update;
-    Write PATCH "stacks/{stack}/{id}/preview" => previews::patch;
-    Write POST "stacks/{stack}/{id}/actions" => changes::act;
-    Read GET "stacks/{stack}/{id}/template" => stacks::template;
-    Read GET "stacks/{stack}/{id}/environment" => stacks::environment;
-    Read GET "stacks/{stack}/{id}/files" => stacks::files;
-    Read GET "stacks/{stack}/{id}/outputs" => stacks::outputs;
-    Read GET "stacks/{stack}/{id}/outputs/{output}" => stacks::output;
+    GET "stacks/{stack}/{id}" => stacks::show;
+    PUT "stacks/{stack}/{id}" => changes::update, definition::put;
+    PATCH "stacks/{stack}/{id}" => changes::update, definition::patch;
+    DELETE "stacks/{stack}/{id}" => changes::delete;
+    PUT "stacks/{stack}/{id}/preview" => changes::preview_update, definition::put;
+    PATCH "stacks/{stack}/{id}/preview" => changes::preview_update, definition::patch;
+    POST "stacks/{stack}/{id}/actions" => changes::action;
+    GET "stacks/{stack}/{id}/template" => stacks::template;
+    GET "stacks/{stack}/{id}/environment" => stacks::environment;
+    GET "stacks/{stack}/{id}/files" => stacks::files;
+    GET "stacks/{stack}/{id}/outputs" => stacks::outputs;
+    GET "stacks/{stack}/{id}/outputs/{output}" => stacks::output;
 
-    Read GET "stacks/{stack}/{id}/export" => stacks::export;
-    Write DELETE "stacks/{stack}/{id}/abandon" => changes::abandon;
+    GET "stacks/{stack}/{id}/export" => stacks::export;
+    DELETE "stacks/{stack}/{id}/abandon" => changes::abandon;
 
-    Read GET "stacks/{stack}/{id}/snapshots" => snapshots::list;
-    Write POST "stacks/{stack}/{id}/snapshots" => snapshots::create;
-    Read GET "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::show;
-    Write DELETE "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::delete;
-    Write POST "stacks/{stack}/{id}/snapshots/{snapshot}/restore" => snapshots::restore;
+    GET "stacks/{stack}/{id}/snapshots" => snapshots::list;
+    POST "stacks/{stack}/{id}/snapshots" => snapshots::create;
+    GET "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::show;
+    DELETE "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::delete;
+    POST "stacks/{stack}/{id}/snapshots/{snapshot}/restore" => snapshots::restore;
 
-    Read GET "stacks/{stack}/{id}/resources" => resources::list;
-    Read GET "stacks/{stack}/{id}/resources/{resource}" => resources::show;
-    Write PATCH "stacks/{stack}/{id}/resources/{resource}" => resources::mark;
-    Read GET "stacks/{stack}/{id}/resources/{resource}/metadata" => resources::metadata;
-    Write POST "stacks/{stack}/{id}/resources/{resource}/signal" => resources::signal;
+    GET "stacks/{stack}/{id}/resources" => resources::list;
+    GET "stacks/{stack}/{id}/resources/{resource}" => resources::show;
+    PATCH "stacks/{stack}/{id}/resources/{resource}" => resources::mark;
+    GET "stacks/{stack}/{id}/resources/{resource}/metadata" => resources::metadata;
+    POST "stacks/{stack}/{id}/resources/{resource}/signal" => resources::signal;
 
-    Read GET "stacks/{stack}/{id}/events" => events::of_stack;
-    Read GET "stacks/{stack}/{id}/resources/{resource}/events" => events::of_resource;
-    Read GET "stacks/{stack}/{id}/resources/{resource}/events/{event}" => events::show;
+    GET "stacks/{stack}/{id}/events" => events::of_stack;
+    GET "stacks/{stack}/{id}/resources/{resource}/events" => events::of_resource;
+    GET "stacks/{stack}/{id}/resources/{resource}/events/{event}" => events::show;
 
-    Read GET "software_configs" => software::configs;
-    Write POST "software_configs" => software::create_config;
-    Read GET "software_configs/{config}" => software::config;
-    Write DELETE "software_configs/{config}" => software::delete_config;
-    Read GET "software_deployments" => software::deployments;
-    Write POST "software_deployments" => software::create_deployment;
-    Read GET "software_deployments/metadata/{server}" => software::metadata;
-    Read GET "software_deployments/{deployment}" => software::deployment;
-    Write PUT "software_deployments/{deployment}" => software::update_deployment;
-    Write DELETE "software_deployments/{deployment}" => software::delete_deployment;
+    GET "software_configs" => software::configs;
+    POST "software_configs" => software::create_config;
+    GET "software_configs/{config}" => software::config;
+    DELETE "software_configs/{config}" => software::delete_config;
+    GET "software_deployments" => software::deployments;
+    POST "software_deployments" => software::create_deployment;
+    GET "software_deployments/metadata/{server}" => software::metadata;
+    GET "software_deployments/{deployment}" => software::deployment;
+    PUT "software_deployments/{deployment}" => software::update_deployment;
+    DELETE "software_deployments/{deployment}" => software::delete_deployment;
 
-    Read POST "validate" => catalog::validate;
-    Read GET "resource_types" => catalog::resource_types;
-    Read GET "resource_types/{type}" => catalog::resource_type;
-    Read GET "resource_types/{type}/template" => catalog::resource_type_template;
-    Read GET "template_versions" => catalog::template_versions;
-    Read GET "template_versions/{version}/functions" => catalog::template_functions;
-    Read GET "build_info" => catalog::build_info;
-    Admin GET "services" => catalog::services;
+    POST "validate" => catalog::validate;
+    GET "resource_types" => catalog::resource_types;
+    GET "resource_types/{type}" => catalog::resource_type;
+    GET "resource_types/{type}/template" => catalog::resource_type_template;
+    GET "template_versions" => catalog::template_versions;
+    GET "template_versions/{version}/functions" => catalog::template_functions;
+    GET "build_info" => catalog::build_info;
+    GET "services" => catalog::services;
 };
 
-/// What stood for each `{name}` of a pattern.
-pub(super) struct Names(Vec<(&'static str, String)>);
-
-impl Names {
-    /// Panics if the handler's route has no such name.
-    pub(super) fn get(&self, name: &str) -> &str {
-        let found = self.0.iter().find(|(each, _)| *each == name);
-        &found.expect("a handler asks only for what its pattern names").1
-    }
+/// The route for a method, and a path below a project.
+pub(super) fn find(method: &Method, path: &[String]) -> Option<(&'static Route, Params)> {
+    let mut routes = ROUTES.iter().filter(|route| route.methods.contains(method));
+    routes.find_map(|route| Some((route, Params::of(route.pattern, path)?)))
 }
 
-/// A path, as its decoded segments.
-pub(super) struct Address(Vec<String>);
+/// The methods that have a route for this path.
+pub(super) fn methods(path: &[String]) -> Vec<&'static str> {
+    let routes = ROUTES.iter().filter(|route| Params::of(route.pattern, path).is_some());
+    let mut methods: Vec<_> = routes.flat_map(|r| r.methods).map(Method::as_str).collect();
+    methods.sort_unstable();
+    methods.dedup();
+    methods
+}
 
-impl Address {
-    pub(super) fn parse(path: &str) -> Result<Self, Fault> {
-        let segments = path.split('/').filter(|segment| !segment.is_empty()).map(unescape);
-        let mut segments = segments.collect::<Result<Vec<_>, _>>()?;
-        // An ARN ends in a path, whose slashes clients may or may not escape.
-        if let [_, _, stacks, arn, ..] = segments.as_slice()
-            && stacks == "stacks"
-            && arn.starts_with("arn:")
-        {
-            let arn = segments.split_off(3).join("/");
-            segments.push(arn);
-        }
-        Ok(Self(segments))
-    }
+/// The value of each `{name}` of a pattern.
+pub(super) struct Params {
+    pub(super) pattern: &'static str,
+    values: Vec<(&'static str, String)>,
+}
 
-    pub(super) fn is_versions(&self) -> bool {
-        self.0.is_empty() || self.0 == ["versions"]
-    }
-
-    /// The token and the door of a guest's URL.
-    pub(super) fn guest(&self) -> Option<(String, String)> {
-        match self.0.as_slice() {
-            [guest, token, door] if guest == "guest" => Some((token.clone(), door.clone())),
-            _ => None,
-        }
-    }
-
-    pub(super) fn project(&self) -> Option<&str> {
-        match self.0.as_slice() {
-            [version, project, ..] if version == "v1" => Some(project),
-            _ => None,
-        }
-    }
-
-    /// `/v1`, with or without a project. With no token, openstacksdk asks its whole endpoint.
-    pub(super) fn is_version(&self) -> bool {
-        matches!(self.0.as_slice(), [version] | [version, _] if version == "v1")
-    }
-
-    pub(super) fn route(&self, method: &Method) -> Option<(&'static Route, Names)> {
-        let mut routes = ROUTES.iter().filter(|route| route.methods.contains(method));
-        routes.find_map(|route| Some((route, self.fit(route.pattern)?)))
-    }
-
-    /// The methods that have a route here.
-    pub(super) fn methods(&self) -> Vec<&'static str> {
-        let routes = ROUTES.iter().filter(|route| self.fit(route.pattern).is_some());
-        let mut methods: Vec<_> = routes.flat_map(|r| r.methods).map(Method::as_str).collect();
-        methods.sort_unstable();
-        methods.dedup();
-        methods
-    }
-
-    fn fit(&self, pattern: &'static str) -> Option<Names> {
-        let mut names = vec![("project", self.project()?.to_owned())];
-        let mut segments = self.0.iter().skip(2);
+impl Params {
+    fn of(pattern: &'static str, path: &[String]) -> Option<Self> {
+        let (mut values, mut segments) = (Vec::new(), path.iter());
         for part in pattern.split('/') {
             let segment = segments.next()?;
             match part.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-                Some(name) => names.push((name, segment.clone())),
+                Some(name) => values.push((name, segment.clone())),
                 None if part == segment => {}
                 None => return None,
             }
         }
-        segments.next().is_none().then_some(Names(names))
+        segments.next().is_none().then_some(Self { pattern, values })
+    }
+
+    /// Panics if the handler's route has no such name.
+    pub(super) fn get(&self, name: &str) -> &str {
+        let found = self.values.iter().find(|(each, _)| *each == name);
+        &found.expect("a handler asks only for what its pattern names").1
+    }
+}
+
+/// A request's path, decoded.
+pub(super) enum Address {
+    /// `/` or `/versions`.
+    Versions,
+    /// With an empty `path` it is the version's document, for which openstacksdk asks its whole
+    /// endpoint, with no token.
+    V1 {
+        project: Option<String>,
+        path: Vec<String>,
+    },
+    Guest {
+        token: String,
+        endpoint: String,
+    },
+    Unknown,
+}
+
+impl Address {
+    pub(super) fn parse(path: &str) -> Result<Self, Fault> {
+        let segments = path.split('/').filter(|segment| !segment.is_empty()).map(unescape);
+        let segments = segments.collect::<Result<Vec<_>, _>>()?;
+        let v1 = |path| Self::V1 { project: segments.get(1).cloned(), path };
+        Ok(match segments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            [] | ["versions"] => Self::Versions,
+            // An ARN ends in a path, whose slashes clients may or may not escape.
+            ["v1", _, "stacks", arn, ..] if arn.starts_with("arn:") => {
+                v1(vec!["stacks".to_owned(), segments[3..].join("/")])
+            }
+            ["v1", ..] => v1(segments.iter().skip(2).cloned().collect()),
+            [GUEST_PATH, token, endpoint] => {
+                Self::Guest { token: token.to_owned(), endpoint: endpoint.to_owned() }
+            }
+            _ => Self::Unknown,
+        })
     }
 }

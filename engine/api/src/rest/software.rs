@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use settle_converge::{DeploymentChange, Error, NewConfig, SoftwarePage};
+use settle_converge::{DeploymentChange, NewConfig, SoftwarePage};
 use settle_template::Map;
 
 use super::{
@@ -11,39 +11,35 @@ use super::{
     fault::Fault,
     reply::{self, Answer},
 };
+use crate::request::{Error, Member};
 
 fn fault(error: Error) -> Fault {
     Fault::missing_as("NotFound")(error)
 }
 
 pub(super) async fn configs(call: Call) -> Answer {
-    let everywhere = call.query.flag("global_tenant", false)?;
-    if everywhere && !call.caller.is_admin() {
-        let message = "Listing the configs of all projects needs the admin role.";
-        return Err(Fault::new(StatusCode::FORBIDDEN, "Forbidden", message));
-    }
+    let all_projects = call.query.flag("global_tenant", false)?;
     let after = call.query.one("marker").and_then(|id| id.parse().ok());
     let page = SoftwarePage { after, limit: call.query.number("limit")? };
-    let project = (!everywhere).then(|| call.caller.project());
-    let views =
-        call.engine.software_configs(project, page).await?.into_iter().map(|(project, it)| {
-            let mut view = json!({
-                "id": it.id, "name": it.name, "group": it.group, "creation_time": it.creation_time,
-            });
-            if call.caller.is_admin() {
-                view["project"] = project.into();
-            }
-            view
+    let found = call.context.software_configs(all_projects, page).await?;
+    let views = found.into_iter().map(|(project, it)| {
+        let mut view = json!({
+            "id": it.id, "name": it.name, "group": it.group, "creation_time": it.creation_time,
         });
+        if call.context.caller.is_admin() {
+            view["project"] = project.into();
+        }
+        view
+    });
     reply::ok(json!({ "software_configs": views.collect::<Value>() }))
 }
 
 pub(super) async fn config(call: Call) -> Answer {
-    let found = call.engine.software_config(call.caller.project(), call.names.get("config"));
+    let found = call.context.software_config(call.params.get("config"));
     reply::ok(json!({ "software_config": found.await.map_err(fault)? }))
 }
 
-pub(super) async fn create_config(mut call: Call) -> Answer {
+pub(super) async fn create_config(mut call: Call<Member>) -> Answer {
     let mut fields = call.fields().await?;
     let new = NewConfig {
         name: fields.text("name")?,
@@ -53,52 +49,47 @@ pub(super) async fn create_config(mut call: Call) -> Answer {
         outputs: fields.take("outputs").unwrap_or_default(),
         options: fields.map("options")?,
     };
-    let config = call.engine.create_software_config(call.caller.project(), new).await?;
+    let config = call.context.create_software_config(new).await?;
     reply::ok(json!({ "software_config": config }))
 }
 
-pub(super) async fn delete_config(call: Call) -> Answer {
-    let id = call.names.get("config");
-    call.engine.delete_software_config(call.caller.project(), id).await.map_err(fault)?;
+pub(super) async fn delete_config(call: Call<Member>) -> Answer {
+    call.context.delete_software_config(call.params.get("config")).await.map_err(fault)?;
     reply::empty(StatusCode::NO_CONTENT)
 }
 
 pub(super) async fn deployments(call: Call) -> Answer {
-    let (project, server) = (call.caller.project(), call.query.one("server_id"));
-    let mut all =
-        call.engine.software_deployments(project, server, SoftwarePage::default()).await?;
+    let server = call.query.one("server_id");
+    let mut all = call.context.software_deployments(server, SoftwarePage::default()).await?;
     all.reverse();
     reply::ok(json!({ "software_deployments": all }))
 }
 
 pub(super) async fn metadata(call: Call) -> Answer {
-    let configs = call.engine.deployed_configs(call.caller.project(), call.names.get("server"));
+    let configs = call.context.deployed_configs(call.params.get("server"));
     reply::ok(json!({ "metadata": configs.await? }))
 }
 
 pub(super) async fn deployment(call: Call) -> Answer {
-    let found =
-        call.engine.software_deployment(call.caller.project(), call.names.get("deployment"));
+    let found = call.context.software_deployment(call.params.get("deployment"));
     reply::ok(json!({ "software_deployment": found.await.map_err(fault)? }))
 }
 
-pub(super) async fn create_deployment(mut call: Call) -> Answer {
+pub(super) async fn create_deployment(mut call: Call<Member>) -> Answer {
     let mut fields = call.fields().await?;
     let (server, change) = (fields.text("server_id")?.unwrap_or_default(), change(fields)?);
-    let made = call.engine.create_software_deployment(call.caller.project(), &server, &change);
+    let made = call.context.create_software_deployment(&server, &change);
     reply::ok(json!({ "software_deployment": made.await.map_err(fault)? }))
 }
 
-pub(super) async fn update_deployment(mut call: Call) -> Answer {
+pub(super) async fn update_deployment(mut call: Call<Member>) -> Answer {
     let change = change(call.fields().await?)?;
-    let (project, id) = (call.caller.project(), call.names.get("deployment"));
-    let changed = call.engine.update_software_deployment(project, id, &change);
+    let changed = call.context.update_software_deployment(call.params.get("deployment"), &change);
     reply::ok(json!({ "software_deployment": changed.await.map_err(fault)? }))
 }
 
-pub(super) async fn delete_deployment(call: Call) -> Answer {
-    let id = call.names.get("deployment");
-    call.engine.delete_software_deployment(call.caller.project(), id).await.map_err(fault)?;
+pub(super) async fn delete_deployment(call: Call<Member>) -> Answer {
+    call.context.delete_software_deployment(call.params.get("deployment")).await.map_err(fault)?;
     reply::empty(StatusCode::NO_CONTENT)
 }
 

@@ -78,7 +78,7 @@ impl Abandon {
             let request = v1::AbandonStackRequest { project, stack, credentials, request_id };
             let answer = client.call(request, Stub::abandon_stack).await;
             if answer.as_ref().is_err_and(|status| status.code() == Code::Aborted) {
-                // Nothing has happened, and the file would stand in the way of another try.
+                // Nothing has happened, and the file would make another try fail.
                 fs::remove_file(&self.export).map_err(|error| unusable(&self.export, &error))?;
             }
             let answer = answer?;

@@ -1,7 +1,7 @@
-//! What the commands that change a stack share: begin an operation, and see it through.
+//! What the commands that change a stack share: begin an operation, and wait for its end.
 //!
 //! With no `--server` the command is the whole deployment, so it runs a worker. That worker is
-//! private: it takes up this command's stack, and leaves any other in the database alone.
+//! private: it works on this command's stack, and leaves any other in the database alone.
 
 use std::cell::Cell;
 
@@ -12,11 +12,11 @@ use settle_worker::{Role, Worker};
 
 use super::{Client, embed, node};
 use crate::{
-    commands::sweep,
     error::Error,
     node::IfMissing,
-    options::{Global, values::is_private},
+    options::{Global, values::is_secure},
     signals::Signals,
+    sweep,
     ui::{Progress, Running, Terminal, state},
 };
 
@@ -34,11 +34,11 @@ pub(crate) struct Session {
 pub(crate) struct Outcome {
     /// The stack, settled.
     pub(crate) stack: v1::Stack,
-    /// Why it was rolled back, if it was. Its own reason no longer tells.
+    /// Why it was rolled back, if it was. The rollback has replaced the stack's own reason.
     pub(crate) rollback_cause: Option<String>,
     /// Whether its state is that of somebody else's later operation.
     pub(crate) superseded: bool,
-    /// The events of the resources that have gone and left their objects.
+    /// The events of the deleted resources whose objects were left in the cloud.
     pub(crate) abandoned: Vec<v1::Event>,
 }
 
@@ -57,24 +57,24 @@ impl Session {
         let mut signals = Signals::catch()?;
         let outcome = tokio::select! {
             outcome = work(&session) => outcome,
-            task = session.worker_died() => Err(Error::died(task)),
+            part = session.worker_died() => Err(Error::worker_died(part)),
             signal = signals.next() => {
-                let fate = if session.embedded.is_some() { "is paused" } else { "runs on" };
+                let status = if session.embedded.is_some() { "is paused" } else { "runs on" };
                 let running = session.running.sentence();
-                let advice = format!("interrupted; an operation that has begun {fate}\n{running}{advice}");
+                let advice = format!("interrupted; an operation that has begun {status}\n{running}{advice}");
                 Err(Error::Interrupted { signal, advice })
             }
         };
         if let Some((api, worker, store)) = session.embedded {
-            let tidy = async {
+            let clean_up = async {
                 api.close().await;
                 worker.shutdown().await;
                 let own = session.followed.get();
-                if let Err(error) = sweep::leave_behind(&store, own, global, terminal).await {
+                if let Err(error) = sweep::spawn_sweeps(&store, own, global, terminal).await {
                     terminal.warn(&error.to_string());
                 }
             };
-            signals.unless_hurried(tidy).await;
+            signals.unless_signalled(clean_up).await;
         }
         outcome
     }
@@ -107,9 +107,9 @@ impl Session {
         }
     }
 
-    /// With no server, sees through what a call has set off in a stack's tree without beginning an
-    /// operation. An operation that is running has a command or a worker of its own.
-    pub(crate) async fn finish_work(&self, mut stack: v1::Stack) -> Result<(), Error> {
+    /// With no server, runs the work that a call has started in a stack's tree without beginning an
+    /// operation. A running operation is left to its own command or worker.
+    pub(crate) async fn wait_for_tree(&self, mut stack: v1::Stack) -> Result<(), Error> {
         let Some((_, worker, _)) = &self.embedded else { return Ok(()) };
         while !stack.parent_id.is_empty() {
             stack = self.client.stack(&stack.parent_id, false).await?.stack.unwrap_or_default();
@@ -170,15 +170,15 @@ fn cause_of_rollback(event: &v1::Event) -> Option<&str> {
     (is_root && failed).then_some(&state.reason)
 }
 
-/// The credentials to send. Trouble with them is only a warning: the stack may need no cloud.
+/// The credentials to send. A problem with them is only a warning: the stack may need no cloud.
 pub(crate) fn credentials(global: &Global, terminal: &Terminal) -> Option<v1::Credentials> {
-    let trouble = match global.credentials().transpose()? {
-        Ok(found) if global.server.as_ref().is_none_or(is_private) => {
+    let problem = match global.credentials().transpose()? {
+        Ok(found) if global.server.as_ref().is_none_or(is_secure) => {
             return Some(encode_credentials(found));
         }
         Ok(_) => "--server is neither https nor loopback".to_owned(),
         Err(error) => error.to_string(),
     };
-    terminal.warn(&format!("going on without your cloud credentials: {trouble}"));
+    terminal.warn(&format!("going on without your cloud credentials: {problem}"));
     None
 }

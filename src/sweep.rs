@@ -1,7 +1,7 @@
 //! `settle sweep`, and its start in the background.
 //!
-//! A create that went unanswered may make its object minutes later, so the engine looks for it
-//! again long after the delete. With no server, no process would be left to do that.
+//! A create call that got no answer may make its object minutes later, so the engine runs an orphan
+//! check long after the delete. With no server, no process would be left to run it.
 
 use std::{os::unix::process::CommandExt, process::Stdio, time::Duration};
 
@@ -16,11 +16,11 @@ use crate::{
     ui::Terminal,
 };
 
-const POLL: Duration = Duration::from_secs(2);
-/// How many trees with work that is due one command looks at.
-const MOST: usize = 64;
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// How many trees with overdue work one command starts sweeps for.
+const MAX_TREES: usize = 64;
 
-/// Wait for a deleted stack's last look for duplicates, and carry it out
+/// Wait until a deleted stack's last orphan check is due, and run it
 #[derive(Args)]
 pub(crate) struct Sweep {
     /// The stack's id
@@ -28,11 +28,11 @@ pub(crate) struct Sweep {
 }
 
 impl Sweep {
-    pub(super) async fn run(self, global: &Global) -> Result<(), Error> {
-        // Opened anew each time, so that it holds nothing, and ends if the database is removed.
+    pub(crate) async fn run(self, global: &Global) -> Result<(), Error> {
+        // Opened anew each time, so that it holds no connection, and ends if the database is removed.
         loop {
             let store = node::store(global, IfMissing::Refuse, Options::default()).await?;
-            let points = left_to_do(&store, self.stack).await?;
+            let points = pending_points(&store, self.stack).await?;
             let now = store.now().await?;
             let is_later = |it: &SyncPoint| matches!(it.schedule, Schedule::Due(due) if due > now);
             if points.is_empty() {
@@ -41,7 +41,7 @@ impl Sweep {
                 break;
             }
             drop(store);
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
         let settings = Settings::default();
         let node =
@@ -49,9 +49,9 @@ impl Sweep {
         let store = node.engine.store().clone();
         let worker = node.start_worker(Role::Private).await?;
         worker.adopt(self.stack);
-        while !left_to_do(&store, self.stack).await?.is_empty() {
-            if let Ok(task) = tokio::time::timeout(POLL, worker.died()).await {
-                return Err(Error::died(task));
+        while !pending_points(&store, self.stack).await?.is_empty() {
+            if let Ok(part) = tokio::time::timeout(POLL_INTERVAL, worker.died()).await {
+                return Err(Error::worker_died(part));
             }
         }
         worker.shutdown().await;
@@ -59,8 +59,8 @@ impl Sweep {
     }
 }
 
-/// The sync points of a tree that is deleted. One that lives has commands of its own to come.
-async fn left_to_do(store: &Store, root: StackId) -> Result<Vec<SyncPoint>, Error> {
+/// The sync points of a deleted tree. Those of any other tree are left to its next command.
+async fn pending_points(store: &Store, root: StackId) -> Result<Vec<SyncPoint>, Error> {
     let is_deleted = |it: &settle_schema::Stack| it.deleted_at.is_some();
     if !store.read(&[Key::Stack(root)]).await?.stacks.iter().any(is_deleted) {
         return Ok(Vec::new());
@@ -69,7 +69,7 @@ async fn left_to_do(store: &Store, root: StackId) -> Result<Vec<SyncPoint>, Erro
 }
 
 /// Starts a sweep for the command's own stack if it needs one, and for any whose sweep is overdue.
-pub(crate) async fn leave_behind(
+pub(crate) async fn spawn_sweeps(
     store: &Store,
     own: Option<StackId>,
     global: &Global,
@@ -79,10 +79,10 @@ pub(crate) async fn leave_behind(
     if store.peers().await?.iter().any(|peer| peer.address.is_some()) {
         return Ok(());
     }
-    let mut roots = store.trees_with_backlog(MOST).await?;
+    let mut roots = store.trees_with_backlog(MAX_TREES).await?;
     roots.extend(own.filter(|own| !roots.contains(own)));
     for root in roots {
-        if left_to_do(store, root).await?.is_empty() {
+        if pending_points(store, root).await?.is_empty() {
             continue;
         }
         let cannot =
@@ -94,7 +94,7 @@ pub(crate) async fn leave_behind(
         sweep.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
         let process = sweep.args(["sweep", &root.to_string()]).spawn().map_err(cannot)?.id();
         terminal.inform(&format!(
-            "a request went unanswered and may yet make an object; `settle sweep {root}` looks \
+            "a create call got no answer and may still make an object; `settle sweep {root}` looks \
              for it within ten minutes, as process {process}"
         ));
     }

@@ -1,7 +1,7 @@
 //! `settle suspend`, `resume` and `check`.
 
 use clap::Args;
-use settle_converge::Visit as Kind;
+use settle_converge::Visit;
 use settle_proto::v1;
 
 use super::verdict;
@@ -14,15 +14,15 @@ use crate::{
 };
 
 #[derive(Args)]
-pub(crate) struct Visit {
+pub(crate) struct Lifecycle {
     /// The stack's name or id
     stack: String,
 }
 
-impl Visit {
+impl Lifecycle {
     pub(super) async fn run(
         self,
-        kind: Kind,
+        kind: Visit,
         global: &Global,
         terminal: &Terminal,
     ) -> Result<(), Error> {
@@ -31,17 +31,17 @@ impl Visit {
             let (client, credentials) = (&session.client, session.credentials.clone());
             let (project, stack, request_id) = (client.project(), self.stack, request_id());
             let operation = match kind {
-                Kind::Suspend => {
+                Visit::Suspend => {
                     let request =
                         v1::SuspendStackRequest { project, stack, credentials, request_id };
                     client.call(request, Stub::suspend_stack).await?.operation
                 }
-                Kind::Resume => {
+                Visit::Resume => {
                     let request =
                         v1::ResumeStackRequest { project, stack, credentials, request_id };
                     client.call(request, Stub::resume_stack).await?.operation
                 }
-                Kind::Check => {
+                Visit::Check => {
                     let request = v1::CheckStackRequest { project, stack, credentials, request_id };
                     client.call(request, Stub::check_stack).await?.operation
                 }

@@ -4,27 +4,23 @@
 //! that the operator has listed, and follows a redirect only to such a place. Any other name, and
 //! every `file://` name, is a key into a request's files and nothing more.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    time::Duration,
-};
+use std::{collections::HashSet, time::Duration};
 
 use percent_encoding::percent_decode_str;
 use reqwest::{Client, redirect::Policy};
-use settle_converge::{Document, Error};
+use settle_converge::{Error::Invalid, Patch};
 use settle_template::{Document as Kind, Limits};
-use tokio::{
-    task::spawn_blocking,
-    time::{Instant, timeout_at},
-};
+use tokio::time::{Instant, timeout_at};
 use url::Url;
+
+use super::{Error, context::blocking};
 
 const MAX_TIME: Duration = Duration::from_secs(30);
 const MAX_DOCUMENTS: usize = 200;
 const MAX_REDIRECTS: usize = 5;
 
 /// The fetches of one request, which share its limits.
-pub(crate) struct Fetcher<'a> {
+pub(super) struct Fetcher<'a> {
     prefixes: &'a [Url],
     client: Option<Client>,
     deadline: Instant,
@@ -33,68 +29,47 @@ pub(crate) struct Fetcher<'a> {
 }
 
 impl<'a> Fetcher<'a> {
-    pub(crate) fn new(prefixes: &'a [Url]) -> Self {
+    pub(super) fn new(prefixes: &'a [Url]) -> Self {
         Self { prefixes, client: None, deadline: Instant::now() + MAX_TIME, documents: 0, bytes: 0 }
     }
 
-    /// The document of this name: the one among `files`, or else the one at that URL.
-    pub(crate) async fn document(
-        &mut self,
-        name: &str,
-        files: &BTreeMap<String, String>,
-    ) -> Result<Document, Error> {
-        let text = match files.get(name) {
-            Some(text) => text.clone(),
-            None => self.fetch(name).await?,
-        };
-        Ok(Document { name: name.to_owned(), text })
-    }
-
-    /// Adds to `files` the templates that these documents name by a URL that may be fetched.
-    /// What is wrong with a document, or still missing, is left for the engine to report.
-    pub(crate) async fn gather(
-        &mut self,
-        template: Option<&Document>,
-        environments: &[Document],
-        files: &mut BTreeMap<String, String>,
-    ) -> Result<(), Error> {
-        if self.prefixes.is_empty() {
-            return Ok(());
-        }
-        let templates = template.into_iter().map(|each| (each.text.clone(), Kind::Template));
-        let environments = environments.iter().map(|each| (each.text.clone(), Kind::Environment));
-        let mut unread: Vec<_> = templates.chain(environments).collect();
-        let mut seen = HashSet::new();
-        while let Some((text, kind)) = unread.pop() {
-            let links = spawn_blocking(move || settle_template::links(&text, kind)).await;
-            let links = links.map_err(|error| Error::Internal(error.to_string()))?;
-            for link in links.into_iter().flatten() {
-                let known = files.contains_key(&link.name) || self.allowed(&link.name).is_some();
-                if link.is_template && known && seen.insert(link.name.clone()) {
-                    let Document { name, text } = self.document(&link.name, files).await?;
-                    unread.push((text.clone(), Kind::Template));
-                    files.insert(name, text);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn allowed(&self, name: &str) -> Option<Url> {
-        Url::parse(name).ok().filter(|url| is_under(self.prefixes, url))
-    }
-
-    async fn fetch(&mut self, name: &str) -> Result<String, Error> {
-        let Some(url) = self.allowed(name) else {
-            return Err(Error::Invalid(format!(
-                "{name} is not among the request's files, and this service is not allowed to \
-                 fetch it. Send its content, or ask the operator to allow its address."
-            )));
+    /// The text at a URL, or `None` if the name is not a URL that may be fetched.
+    pub(super) async fn fetch(&mut self, name: &str) -> Result<Option<String>, Error> {
+        let Some(url) = Url::parse(name).ok().filter(|url| is_under(self.prefixes, url)) else {
+            return Ok(None);
         };
         let fetched = timeout_at(self.deadline, self.download(url)).await.unwrap_or_else(|_| {
             Err(format!("a request's fetches may take {} s", MAX_TIME.as_secs()))
         });
-        fetched.map_err(|why| Error::Invalid(format!("Could not retrieve {name}: {why}.")))
+        Ok(Some(fetched.map_err(|why| Invalid(format!("Could not retrieve {name}: {why}.")))?))
+    }
+
+    /// Adds to a definition's files the nested templates that it names by a URL, at any depth.
+    /// What is wrong with a document, or still missing, is left for the engine to report.
+    pub(super) async fn fetch_nested(&mut self, parts: &mut Patch) -> Result<(), Error> {
+        if self.prefixes.is_empty() {
+            return Ok(());
+        }
+        let Patch { template, environments, files, .. } = parts;
+        let templates = template.iter().map(|each| (each.text.clone(), Kind::Template));
+        let environments = environments.iter().map(|each| (each.text.clone(), Kind::Environment));
+        let mut unread: Vec<_> = templates.chain(environments).collect();
+        let mut seen = HashSet::new();
+        while let Some((text, kind)) = unread.pop() {
+            let links = blocking(move || settle_template::links(&text, kind)).await?;
+            for link in links.into_iter().flatten() {
+                if !link.is_template || !seen.insert(link.name.clone()) {
+                    continue;
+                }
+                if !files.contains_key(&link.name)
+                    && let Some(text) = self.fetch(&link.name).await?
+                {
+                    files.insert(link.name.clone(), text);
+                }
+                unread.extend(files.get(&link.name).map(|text| (text.clone(), Kind::Template)));
+            }
+        }
+        Ok(())
     }
 
     async fn download(&mut self, url: Url) -> Result<String, String> {
@@ -140,8 +115,8 @@ fn is_under(prefixes: &[Url], url: &Url) -> bool {
     fn segments(url: &Url) -> impl Iterator<Item = &str> {
         url.path_segments().into_iter().flatten()
     }
-    // Parsing has resolved the plain `..`. Some servers also climb on an escaped slash or a `..;`.
-    let climbs = |segment| {
+    // Parsing has resolved the plain `..`. Some servers also resolve `..%2F` and `..;`.
+    let traverses = |segment| {
         let text = percent_decode_str(segment).decode_utf8_lossy();
         text.split(['/', '\\', ';']).any(|part| part == "..")
     };
@@ -153,7 +128,7 @@ fn is_under(prefixes: &[Url], url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
         && url.username().is_empty()
         && url.password().is_none()
-        && !segments(url).any(climbs)
+        && !segments(url).any(traverses)
         && prefixes.iter().any(covers)
 }
 

@@ -1,0 +1,192 @@
+//! What a member may do besides reading, and the previews of it.
+
+use serde_json::Value;
+use settle_converge::{
+    Accepted, DeploymentChange, Document, NewConfig, Patch, Policy, Preview, Request, Visit,
+};
+use settle_resources::guest::{Config, Deployment};
+use settle_resources::openstack::Credentials;
+use settle_schema::{Stack, StackId};
+
+use super::{Context, Definition, Error, Member, RequiredRole, definition::whole, required};
+
+/// A request to create a stack.
+pub(crate) struct Create {
+    pub(crate) name: String,
+    pub(crate) definition: Definition,
+    pub(crate) policy: Policy,
+    pub(crate) credentials: Option<Credentials>,
+}
+
+/// A request to update a stack.
+pub(crate) struct Update {
+    pub(crate) definition: Definition,
+    pub(crate) policy: Policy,
+    pub(crate) mode: UpdateMode,
+}
+
+pub(crate) enum UpdateMode {
+    /// The definition replaces the stack's. With `join`, a running operation that has the same
+    /// definition is returned instead of being superseded.
+    Replace { join: bool },
+    /// The definition is laid over the stack's. The fields are those of a [`Patch`].
+    Patch { clear_parameters: Vec<String>, drop_undeclared: bool },
+}
+
+/// An operation on a stack that needs no definition.
+pub(crate) enum Operation<'a> {
+    Delete { retain: &'a [String] },
+    Cancel { rollback: bool },
+    Suspend,
+    Resume,
+    Check,
+    Snapshot { name: Option<&'a str> },
+    Restore { snapshot: &'a str },
+}
+
+/// The stack to change, and on whose behalf. For an admin, it may be in another project.
+pub(crate) struct Target {
+    request: Request,
+    /// Its name or id.
+    stack: String,
+}
+
+impl<R: RequiredRole> Context<R> {
+    /// A reader may do this, since it looks at no stack.
+    pub(crate) async fn preview_create(&self, create: Create) -> Result<Preview, Error> {
+        let request = self.request(create.credentials)?;
+        let spec = whole(self.fetch(create.definition).await?)?;
+        Ok(self.engine.preview_create(&request, &create.name, &spec, &create.policy).await?)
+    }
+
+    pub(super) async fn fetch(&self, definition: Definition) -> Result<Patch, Error> {
+        definition.fetch(&self.layer.settings.fetch).await
+    }
+
+    fn request(&self, offered: Option<Credentials>) -> Result<Request, Error> {
+        self.caller.request(self.id.0.clone(), offered).map_err(|error| self.layer.denied(error))
+    }
+}
+
+impl Context<Member> {
+    /// The stack with this name or id, to be changed with these credentials.
+    pub(crate) async fn target(
+        &self,
+        stack: String,
+        credentials: Option<Credentials>,
+    ) -> Result<Target, Error> {
+        let mut request = self.request(credentials)?;
+        // The engine looks a name up itself: when a delete is repeated, the name may be gone.
+        if required(&stack, "stack")?.parse::<StackId>().is_ok() && self.caller.is_admin() {
+            match self.stack(&stack).await {
+                Err(error) if error.is_not_found() => {}
+                found => request.project = found?.project,
+            }
+        }
+        Ok(Target { request, stack })
+    }
+
+    /// A stack that has been found already.
+    pub(crate) fn target_of(&self, stack: &Stack) -> Result<Target, Error> {
+        let request = Request { project: stack.project.clone(), ..self.request(None)? };
+        Ok(Target { request, stack: stack.id.to_string() })
+    }
+
+    /// Creates a stack, or with an export adopts one.
+    pub(crate) async fn create(
+        &self,
+        Create { name, definition, policy, credentials }: Create,
+        export: Option<Document>,
+    ) -> Result<Accepted, Error> {
+        let (request, parts) = (self.request(credentials)?, self.fetch(definition).await?);
+        Ok(match export {
+            Some(export) => self.engine.adopt(&request, &name, export, parts, policy).await?,
+            None => self.engine.create(&request, &name, &whole(parts)?, policy).await?,
+        })
+    }
+
+    pub(crate) async fn update(&self, target: Target, update: Update) -> Result<Accepted, Error> {
+        let (Target { request, stack }, parts) = (&target, self.fetch(update.definition).await?);
+        Ok(match update.mode {
+            UpdateMode::Replace { join } => {
+                self.engine.update(request, stack, &whole(parts)?, update.policy, join).await?
+            }
+            UpdateMode::Patch { clear_parameters, drop_undeclared } => {
+                let patch = Patch { clear_parameters, drop_undeclared, ..parts };
+                self.engine.patch(request, stack, &patch, update.policy).await?
+            }
+        })
+    }
+
+    pub(crate) async fn preview_update(
+        &self,
+        Target { request, stack }: Target,
+        Update { definition, policy, mode }: Update,
+    ) -> Result<Preview, Error> {
+        let parts = self.fetch(definition).await?;
+        Ok(match mode {
+            UpdateMode::Replace { .. } => {
+                self.engine.preview_update(&request, &stack, &whole(parts)?, &policy).await?
+            }
+            UpdateMode::Patch { clear_parameters, drop_undeclared } => {
+                let patch = Patch { clear_parameters, drop_undeclared, ..parts };
+                self.engine.preview_patch(&request, &stack, &patch, &policy).await?
+            }
+        })
+    }
+
+    pub(crate) async fn start(&self, on: Target, what: Operation<'_>) -> Result<Accepted, Error> {
+        let (engine, Target { request, stack }) = (&self.engine, &on);
+        let accepted = match what {
+            Operation::Delete { retain } => engine.delete_except(request, stack, retain),
+            Operation::Cancel { rollback } => engine.cancel(request, stack, rollback),
+            Operation::Suspend => engine.visit(request, stack, Visit::Suspend),
+            Operation::Resume => engine.visit(request, stack, Visit::Resume),
+            Operation::Check => engine.visit(request, stack, Visit::Check),
+            Operation::Snapshot { name } => engine.snapshot(request, stack, name),
+            Operation::Restore { snapshot } => engine.restore(request, stack, snapshot),
+        };
+        Ok(accepted.await?)
+    }
+
+    /// Also returns the unmasked export, unless the request is a repeat.
+    pub(crate) async fn abandon(&self, target: Target) -> Result<(Accepted, Option<Value>), Error> {
+        Ok(self.engine.abandon(&target.request, &target.stack).await?)
+    }
+
+    pub(crate) async fn delete_snapshot(&self, target: Target, id: &str) -> Result<(), Error> {
+        Ok(self.engine.delete_snapshot(&target.request, &target.stack, id).await?)
+    }
+
+    /// Marks a resource unhealthy, or takes that mark off. An empty reason becomes Heat's default.
+    pub(crate) async fn mark(
+        &self,
+        stack: &Stack,
+        resource: &str,
+        unhealthy: bool,
+        reason: &str,
+    ) -> Result<(), Error> {
+        let (target, resource) = (self.target_of(stack)?, required(resource, "resource")?);
+        let reason = if reason.is_empty() { "state changed by api" } else { reason };
+        let reason = unhealthy.then_some(reason);
+        Ok(self.engine.mark_unhealthy(&target.request, stack, resource, reason).await?)
+    }
+
+    pub(crate) async fn signal(
+        &self,
+        stack: &Stack,
+        resource: &str,
+        details: &Value,
+    ) -> Result<(), Error> {
+        let (target, resource) = (self.target_of(stack)?, required(resource, "resource")?);
+        Ok(self.engine.signal(&target.request, stack, resource, details).await?)
+    }
+
+    delegate! {
+        create_software_config(new: NewConfig) in project -> Config;
+        delete_software_config(id: &str) in project -> ();
+        create_software_deployment(server: &str, change: &DeploymentChange) in project -> Deployment;
+        update_software_deployment(id: &str, change: &DeploymentChange) in project -> Deployment;
+        delete_software_deployment(id: &str) in project -> ();
+    }
+}

@@ -1,0 +1,166 @@
+//! Admission control: overload is refused before it can cost memory.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    body::{Body, HttpBody},
+    extract::Request,
+    response::Response,
+};
+use futures::{StreamExt, future::join, stream};
+use parking_lot::Mutex;
+use settle_template::Limits;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+
+use super::{Error, body::discard};
+
+/// This much of each body is not counted, so that large requests cannot crowd out ordinary ones.
+const FREE_BYTES: usize = 128 << 10;
+/// Streams and guests' signals are cheap, so their limits are this many times that of requests.
+const CHEAP_FACTOR: usize = 16;
+/// A change that takes longer is waiting for a cloud or a database. It commits whole or not at all.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The capacity of one port.
+pub(super) struct Load {
+    pub(super) requests: Pool,
+    /// Apart from other requests, because an agent does not send a refused signal again.
+    pub(super) signals: Pool,
+    streams: Arc<Semaphore>,
+}
+
+/// The capacity for one class of requests.
+pub(super) struct Pool {
+    limit: usize,
+    slots: Arc<Semaphore>,
+    bytes: Arc<Semaphore>,
+    /// Handlers that run on when their clients hang up, and so may hold no slot.
+    detached: TaskTracker,
+}
+
+/// The share of a pool's bytes that one body holds.
+enum Reservation {
+    Held(Option<OwnedSemaphorePermit>),
+    Denied,
+    /// The request is answered, and whatever still arrives is discarded.
+    Released,
+}
+
+impl Load {
+    pub(super) fn new(requests: usize) -> Self {
+        let cheap = requests.saturating_mul(CHEAP_FACTOR);
+        Self { requests: Pool::new(requests), signals: Pool::new(cheap), streams: semaphore(cheap) }
+    }
+
+    /// The permit to keep one stream open.
+    pub(super) fn stream(&self) -> Result<OwnedSemaphorePermit, Error> {
+        self.streams.clone().try_acquire_owned().map_err(|_| overloaded())
+    }
+
+    pub(super) async fn drain(&self) {
+        let (changes, signals) = (&self.requests.detached, &self.signals.detached);
+        changes.close();
+        signals.close();
+        _ = timeout(DRAIN_TIMEOUT, join(changes.wait(), signals.wait())).await;
+    }
+}
+
+impl Pool {
+    fn new(limit: usize) -> Self {
+        let bytes = semaphore(Limits::get().request.saturating_mul(2));
+        Self { limit, slots: semaphore(limit), bytes, detached: TaskTracker::new() }
+    }
+
+    /// Serves a request if there is a slot for it, and memory for its body.
+    pub(super) async fn admit<F: Future<Output = Result<Response, Error>>>(
+        &self,
+        request: Request,
+        serve: impl FnOnce(Request) -> F,
+    ) -> Result<Response, Error> {
+        let slot = self.slots.try_acquire().ok().filter(|_| self.detached.len() < self.limit * 2);
+        if slot.is_none() {
+            discard(request.into_body());
+            return Err(overloaded());
+        }
+        let reservation = Arc::new(Mutex::new(Reservation::Held(None)));
+        let request = request.map(|body| metered(body, self.bytes.clone(), reservation.clone()));
+        let response = serve(request).await;
+        let reservation = std::mem::replace(&mut *reservation.lock(), Reservation::Released);
+        if matches!(reservation, Reservation::Denied) { Err(overloaded()) } else { response }
+    }
+
+    /// Runs a handler to its end, even if its client hangs up.
+    ///
+    /// One that was dropped after its commit would never dispatch its tasks, and with the sweep off
+    /// nothing else would.
+    pub(super) async fn run_detached<T: Send + 'static>(
+        &self,
+        handler: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.detached.spawn(handler.in_current_span()).await.map_err(|_| Error::shutting_down())
+    }
+}
+
+fn semaphore(permits: usize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(permits.min(Semaphore::MAX_PERMITS)))
+}
+
+fn overloaded() -> Error {
+    metrics::counter!("settle_refused_requests_total").increment(1);
+    Error::Overloaded
+}
+
+/// A body that reserves its bytes as they arrive, and fails when it cannot.
+fn metered(body: Body, bytes: Arc<Semaphore>, reservation: Arc<Mutex<Reservation>>) -> Body {
+    // One that is small, or is about to be refused for its length, needs no reservation.
+    let counted = FREE_BYTES as u64..=Limits::get().request as u64;
+    if body.size_hint().exact().is_some_and(|length| !counted.contains(&length)) {
+        return body;
+    }
+    let reserve = move |amount: usize| {
+        let mut reservation = reservation.lock();
+        let Reservation::Held(held) = &mut *reservation else { return true };
+        let permit =
+            u32::try_from(amount).ok().and_then(|n| bytes.clone().try_acquire_many_owned(n).ok());
+        match (permit, held.as_mut()) {
+            (Some(permit), Some(earlier)) => earlier.merge(permit),
+            (Some(permit), None) => *held = Some(permit),
+            (None, _) => *reservation = Reservation::Denied,
+        }
+        matches!(*reservation, Reservation::Held(_))
+    };
+    let start = (body.into_data_stream(), FREE_BYTES, reserve);
+    Body::from_stream(stream::try_unfold(start, |(mut chunks, free, reserve)| async move {
+        let Some(chunk) = chunks.next().await.transpose()? else { return Ok(None) };
+        if !reserve(chunk.len().saturating_sub(free)) {
+            discard(Body::from_stream(chunks));
+            return Err(axum::Error::new(Error::Overloaded));
+        }
+        let free = free.saturating_sub(chunk.len());
+        Ok(Some((chunk, (chunks, free, reserve))))
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_change_runs_on_when_its_client_hangs_up() {
+        let (release, released) = oneshot::channel();
+        let (report, reported) = oneshot::channel();
+        let pool = Pool::new(1);
+        let answer = pool.run_detached(async move { report.send(released.await).unwrap() });
+        assert!(answer.now_or_never().is_none());
+        release.send("committed").unwrap();
+        assert_eq!(reported.await.unwrap(), Ok("committed"));
+    }
+}

@@ -1,0 +1,164 @@
+//! What any authorized caller may read, and what only an admin may.
+//!
+//! A method that takes a [`Stack`] checks no project: [`Context::stack`] did when it found it.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
+
+use futures::{Stream, StreamExt, stream};
+use serde_json::Value;
+use settle_converge::{
+    Description, DriftReport, Error as EngineError, EventFilter, Explanation, Page, ResourceDetail,
+    ResourceFilter, ResourceView, Service, SnapshotView, SoftwarePage, TemplateFormat, TypeInfo,
+    Validated,
+};
+use settle_resources::guest::{Config, Deployment};
+use settle_schema::{Event, Output, Position, ResourceId, Stack, StackId, StackQuery};
+use tokio::time::{Instant, sleep_until};
+
+use super::{
+    Admin, Context, Definition, Error, RequiredRole, context::blocking, definition::whole, required,
+};
+
+/// How long a stream goes on before its caller's token is checked again.
+const TOKEN_CHECK_INTERVAL: Duration = Duration::from_secs(5);
+
+/// A request to list stacks.
+pub(crate) struct StackList {
+    /// Its `project` is a filter like the others. Without one, `all_projects` decides.
+    pub(crate) query: StackQuery,
+    pub(crate) all_projects: bool,
+    pub(crate) show_hidden: bool,
+    /// Whether to count the stacks of all pages.
+    pub(crate) count: bool,
+}
+
+impl<R: RequiredRole> Context<R> {
+    delegate! {
+        describe(stack: &Stack) -> Description;
+        outputs(stack: &Stack) -> Vec<Output>;
+        template(stack: &Stack) -> Value;
+        environment(stack: &Stack) -> Value;
+        files(stack: &Stack) -> BTreeMap<String, String>;
+        export(stack: &Stack) -> Value;
+        explain(stack: &Stack) -> Explanation;
+        drift(stack: &Stack) -> DriftReport;
+        resources(stack: &Stack, filter: &ResourceFilter) -> Page<ResourceView, ResourceId>;
+        resource(stack: &Stack, name: &str, attributes: &[String]) -> ResourceDetail;
+        events(stack: &Stack, filter: &EventFilter) -> Page<Event, Position>;
+        event(stack: &Stack, id: &str) -> Event;
+        name_the_unborn(events: &mut [Event]) -> ();
+        stack_names(events: &[Event]) -> HashMap<StackId, String>;
+        snapshots(stack: &Stack) -> Vec<SnapshotView>;
+        snapshot_of(stack: &Stack, id: &str) -> SnapshotView;
+        snapshot_data(snapshot: &SnapshotView) -> Value;
+        software_config(id: &str) in project -> Config;
+        software_deployment(id: &str) in project -> Deployment;
+        software_deployments(server: Option<&str>, page: SoftwarePage) in project -> Vec<Deployment>;
+        deployed_configs(server: &str) in project -> Vec<Config>;
+    }
+
+    /// A stack of the caller's project, by its name or id. An admin finds any stack by its id.
+    pub(crate) async fn stack(&self, stack: &str) -> Result<Stack, Error> {
+        let found = self.engine.stack(self.project(), required(stack, "stack")?).await;
+        Ok(match (found, stack.parse()) {
+            (Err(EngineError::NotFound(_)), Ok(id)) if self.caller.is_admin() => {
+                self.engine.stack_anywhere(id).await?
+            }
+            (found, _) => found?,
+        })
+    }
+
+    /// A page of stacks, and the count of all pages, which is 0 unless it was asked for.
+    pub(crate) async fn stacks(&self, list: StackList) -> Result<(Vec<Stack>, u64), Error> {
+        let (mut query, scope) = (list.query, self.scope(list.all_projects, "stacks")?);
+        match &query.project {
+            None => query.project = scope.map(str::to_owned),
+            Some(project) if project == self.project() || self.caller.is_admin() => {}
+            Some(_) => return Ok((Vec::new(), 0)),
+        }
+        if !list.show_hidden {
+            query.not_tags_any.extend_from_slice(&self.layer.settings.hidden_tags);
+        }
+        let stacks = self.engine.stacks(&query).await?;
+        Ok((stacks, if list.count { self.engine.count_stacks(&query).await? } else { 0 }))
+    }
+
+    /// A page of configs, each with its project.
+    pub(crate) async fn software_configs(
+        &self,
+        all_projects: bool,
+        page: SoftwarePage,
+    ) -> Result<Vec<(String, Config)>, Error> {
+        Ok(self.engine.software_configs(self.scope(all_projects, "configs")?, page).await?)
+    }
+
+    /// A stack's events in batches. The stream fails once its token does, or the server shuts down.
+    pub(crate) fn watch(
+        self,
+        stack: &Stack,
+        nested: bool,
+        after: Position,
+        until_settled: bool,
+    ) -> Result<impl Stream<Item = Result<Vec<Event>, Error>> + use<R>, Error> {
+        let permit = self.layer.load.stream()?;
+        let batches = self.engine.watch(stack, nested, after, until_settled).boxed();
+        let start = (self, batches, Instant::now() + TOKEN_CHECK_INTERVAL, permit);
+        Ok(stream::try_unfold(start, |(context, mut batches, mut check_at, permit)| async move {
+            let batch = loop {
+                tokio::select! {
+                    // In this order, so that a backlog of events delays neither of the others.
+                    biased;
+                    // To end without an error would tell the client that the stack has settled.
+                    () = context.layer.shutdown.cancelled() => return Err(Error::shutting_down()),
+                    () = sleep_until(check_at) => {}
+                    batch = batches.next() => break batch.transpose()?,
+                }
+                context.layer.caller(&context.headers, Some(context.project()), R::ROLE).await?;
+                check_at = Instant::now() + TOKEN_CHECK_INTERVAL;
+            };
+            Ok(batch.map(|batch| (batch, (context, batches, check_at, permit))))
+        }))
+    }
+
+    pub(crate) async fn validate(
+        &self,
+        given: Definition,
+        nested: bool,
+    ) -> Result<Validated, Error> {
+        let (engine, spec) = (self.engine.clone(), whole(self.fetch(given).await?)?);
+        Ok(blocking(move || settle_converge::validate(engine.catalog(), &spec, nested)).await??)
+    }
+
+    /// The types that the caller may use, and whose names match a regular expression.
+    pub(crate) async fn resource_types(&self, pattern: String) -> Result<Vec<TypeInfo>, Error> {
+        let engine = self.engine.clone();
+        let find = move || settle_converge::resource_types(engine.catalog(), Some(&pattern));
+        Ok(blocking(find).await??.into_iter().filter(|kind| self.caller.may_use(kind)).collect())
+    }
+
+    pub(crate) fn resource_type(&self, name: &str) -> Result<TypeInfo, Error> {
+        Ok(settle_converge::resource_type(self.engine.catalog(), required(name, "name")?)?)
+    }
+
+    pub(crate) fn type_template(&self, name: &str, format: TemplateFormat) -> Result<Value, Error> {
+        Ok(settle_converge::resource_type_template(self.engine.catalog(), name, format)?)
+    }
+
+    /// The project that a list is confined to, or `None` for an admin who asks for all.
+    fn scope(&self, all_projects: bool, items: &str) -> Result<Option<&str>, Error> {
+        if all_projects && !self.caller.is_admin() {
+            let message = format!("Listing the {items} of all projects needs the admin role.");
+            return Err(Error::forbidden(message));
+        }
+        Ok((!all_projects).then(|| self.project()))
+    }
+}
+
+impl Context<Admin> {
+    delegate! {
+        services() -> Vec<Service>;
+    }
+}
