@@ -38,7 +38,7 @@ RULES = {
     "a replacement waits for the hand-over": ("engine/converge/src/plan/action.rs", "!may_hold ||", "true ||"),
     "a nested stack's clean-up waits for its users": (f"{TRANSITION}/child.rs", "point.has_users", "false"),
     "what a nested stack has given out is not removed at once": ("engine/converge/src/plan/clean_up.rs", "shared &&", "false &&"),
-    "a status replaces nothing": ("engine/converge/src/plan/action.rs", "|| resource.is_marked_unhealthy()", "|| resource.is_found_broken()"),
+    "a status replaces nothing": ("engine/converge/src/plan/decision.rs", "resource.is_marked_unhealthy()", "resource.is_found_broken()"),
     "nothing is deleted without consent": ("engine/converge/src/context/consent.rs", "if spares ||", "if true ||"),
     "a rollback goes to what last completed": (f"{TRANSITION}/start.rs", "stack.previous.is_none()", "old.is_some()"),
     "an intent is committed before the first call": (f"{WORKER}/check/step.rs", "|intent| intent.outside", "|_| false"),

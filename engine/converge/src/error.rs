@@ -3,7 +3,9 @@
 use std::{any::Any, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
-use settle_resources::{Failure, openstack::Cloud};
+use settle_resources::Failure;
+
+use crate::transition::{FailureKind, INTERNAL_ERROR};
 
 /// Why something did not happen. Its text is the whole message for the user.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -62,7 +64,7 @@ impl Error {
     pub(crate) fn from_cloud(failure: Failure) -> Self {
         if failure.transient {
             Self::Unavailable(failure.message)
-        } else if failure.kind == Cloud::ROLE_MISSING {
+        } else if FailureKind::of(&failure.kind) == FailureKind::RoleMissing {
             Self::Forbidden(failure.message)
         } else {
             Self::Invalid(failure.message)
@@ -100,7 +102,7 @@ impl From<Error> for Failure {
             Error::Exists(message)
             | Error::Busy(message)
             | Error::Precondition(message)
-            | Error::Internal(message) => Self::new(crate::transition::INTERNAL_ERROR, message),
+            | Error::Internal(message) => Self::new(INTERNAL_ERROR, message),
         }
     }
 }

@@ -25,7 +25,7 @@ mod tree;
 mod upkeep;
 
 pub use commit::{Committed, Draft, View};
-pub use context::{Current, Destruction, Findings, StackContext, check_external, instance};
+pub use context::{Current, StackContext, check_external, instance};
 pub use definition::{Document, Spec};
 pub use engine::{Dispatch, Engine, Task};
 pub use error::{Error, catch};

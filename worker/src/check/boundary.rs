@@ -1,10 +1,10 @@
-//! The error boundary: no error goes unheard, and no error can keep itself from being stored.
+//! The error boundary: every error of a check is logged, and stored in some form.
 
 use std::time::Duration;
 
 use settle_converge::{
     catch,
-    transition::{Cause, INTERNAL_ERROR, Next, Report},
+    transition::{Cause, FailureKind, Next, Report},
 };
 use settle_schema::{Task, Work};
 
@@ -15,48 +15,65 @@ const FIXED_REASON: &str = "The reason could not be stored. The worker's log has
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
+/// What follows a failure.
+#[derive(Clone, Copy)]
+enum Recovery {
+    /// The step is tried again after a pause.
+    RepeatStep,
+    /// The object is deleted, and another is made.
+    Recreate,
+    /// Nothing: the point fails.
+    None,
+}
+
 impl Check {
     pub(super) async fn guarded(mut self) {
         let stop = match catch(self.run()).await {
-            Ok(Ok(()) | Err(Stop::Over)) => return,
+            Ok(Ok(())) => return,
             Ok(Err(stop)) => stop,
             Err(panic) => panic.into(),
         };
-        let (cause, transient) = match stop {
-            Stop::Over => return,
-            Stop::ChildFailed(cause) => (cause, false),
-            Stop::Failed(failure) => {
-                let cause = Cause::new(failure.kind, self.redact(failure.message));
-                log(&cause, failure.transient);
-                (cause, failure.transient)
-            }
-        };
-        Box::pin(self.store(cause, transient)).await;
-    }
-
-    /// Whether a create went wrong in the cloud, in a way that another object may not.
-    fn deserves_another_try(&self, cause: &Cause) -> bool {
-        let point = self.point();
-        matches!(point.task, Task::Converge { .. })
-            && point.discarded < self.worker.settings.create_retries
-            && self.action.as_ref().is_some_and(|action| action.work == Work::Create)
-            && cause.path.is_empty()
-            && matches!(cause.kind.as_str(), "ResourceInError" | "Conflict")
-    }
-
-    /// Tries the whole truth, then less and less of it, and never gives up while the claim stands.
-    async fn store(&mut self, cause: Cause, transient: bool) {
         // An action whose intent is not stored has had no effect, and leaves no trace.
         self.action.take_if(|action| action.intent.is_some());
+        let (cause, recovery) = match stop {
+            Stop::Over => return,
+
+            Stop::ChildFailed(cause) => (cause, Recovery::None),
+            Stop::Failed(failure) => {
+                let kind = FailureKind::of(&failure.kind);
+                let recovery =
+                    if failure.transient { Recovery::RepeatStep } else { self.recovery(kind) };
+                let cause = Cause::new(failure.kind, self.redact(failure.message));
+                log(&cause, kind, recovery);
+                (cause, recovery)
+            }
+        };
+        Box::pin(self.store(cause, recovery)).await;
+    }
+
+    /// A create that went wrong in the cloud may succeed with another object.
+    fn recovery(&self, kind: FailureKind) -> Recovery {
+        let point = self.point();
+        let may_recreate = matches!(point.task, Task::Converge { .. })
+            && point.discarded < self.worker.settings.create_retries
+            && self.action.as_ref().is_some_and(|action| action.work == Work::Create);
+        match kind {
+            FailureKind::InError | FailureKind::Conflict if may_recreate => Recovery::Recreate,
+            _ => Recovery::None,
+        }
+    }
+
+    /// Stores the failure. While that is refused and the claim stands, it tries again with less.
+    async fn store(&mut self, cause: Cause, recovery: Recovery) {
         let fixed = Cause { message: FIXED_REASON.to_owned(), ..cause.clone() };
         let mut unstored = Some(cause.message.clone());
-        let mut next = if transient {
-            let fresh = self.action.as_ref().is_some_and(|action| action.has_stepped);
-            Next::Retry { cause, failures: if fresh { 1 } else { self.point().retries + 1 } }
-        } else if self.deserves_another_try(&cause) {
-            Next::Discard(cause)
-        } else {
-            Next::Fail(cause)
+        let mut next = match recovery {
+            Recovery::RepeatStep => {
+                let fresh = self.action.as_ref().is_some_and(|action| action.has_stepped);
+                Next::Retry { cause, failures: if fresh { 1 } else { self.point().retries + 1 } }
+            }
+            Recovery::Recreate => Next::Discard(cause),
+            Recovery::None => Next::Fail(cause),
         };
         let mut learned = self.action.as_ref().and_then(|action| action.unstored().1);
         let mut least = self.action.as_deref().map(Action::only_id);
@@ -76,12 +93,12 @@ impl Check {
     }
 }
 
-fn log(cause: &Cause, transient: bool) {
+fn log(cause: &Cause, class: FailureKind, recovery: Recovery) {
     let (kind, error) = (cause.kind.as_str(), cause.message.as_str());
-    if kind == INTERNAL_ERROR {
+    if class == FailureKind::Internal {
         metrics::counter!("settle_escaped_errors_total").increment(1);
         tracing::error!(kind, error, "an unexpected error escaped from a check");
-    } else if transient {
+    } else if matches!(recovery, Recovery::RepeatStep) {
         tracing::info!(kind, error, "a step failed, in a way that may pass");
     } else {
         tracing::info!(kind, error, "a check failed");

@@ -2,14 +2,12 @@
 
 use serde_json::Value;
 use settle_converge::{
-    Current, Destruction, StackContext, instance,
-    plan::{self, Decision, Intent, Target},
+    Current, StackContext, instance,
+    plan::{self, Intent, NextStep, Occasion, Target},
     transition::{Cause, Next},
 };
-use settle_resources::{Exported, Failure, Finding};
-use settle_schema::{
-    Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint, Work,
-};
+use settle_resources::{Exported, Failure};
+use settle_schema::{Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint};
 
 use super::{
     Stop,
@@ -40,7 +38,7 @@ pub(super) async fn converge(
             others.push(resource);
         }
     }
-    let Some(mut current) = known.remove(name) else { return Err(lost(context, point).await) };
+    let Some(current) = known.remove(name) else { return Err(lost(context, point).await) };
     let mut requires: Vec<_> = known.values().map(|resource| resource.id).collect();
     requires.sort_unstable();
 
@@ -55,56 +53,37 @@ pub(super) async fn converge(
         return Ok(Plan::Report(Next::Pause(hook, current.id)));
     }
     let mut properties = properties?;
-    let namesakes = std::iter::once(&mut current).chain(&mut others).collect();
+    let mut named = Vec::from_iter(std::iter::once(current).chain(others));
     let observes = stack.traversal.manner == Manner::Observing;
     let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);
-    let findings = context.compare(namesakes, kind, &mut properties, observes, replace).await?;
-    let target = Target {
-        type_name: &planned.type_name,
-        implementation: &*planned.implementation,
-        properties: properties.into(),
-        terms,
-        requires,
-        undoing: stack.traversal.manner == Manner::Undoing,
-        must_replace: point.must_replace,
-        unusable: findings.unusable(replace),
+    let findings = context.compare(&mut named, kind, &mut properties, observes, replace).await?;
+    let occasion = match stack.traversal.manner {
+        _ if point.must_replace => Occasion::NewObjectNeeded,
+        Manner::Undoing => Occasion::Rollback,
+        _ => Occasion::Update,
     };
-    let decision = match context.exported(name).await? {
+    let target = Target::new(&planned.type_name, kind, properties.into(), terms);
+    let (target, current) = (Target { requires, findings, occasion, ..target }, &named[0]);
+    let step = match context.exported(name).await? {
         Some(exported) if target.terms.external_id.is_none() => {
-            Decision::Act(adopt(&current, target, &exported)?.into())
+            NextStep::Act(adopt(current, target, &exported)?.into())
         }
-        _ => plan::decide(
-            worker.engine.catalog(),
-            &current,
-            &others,
-            target,
-            ResourceId::generate(),
-        )?,
-    };
-    if let Err(refusal) = plan::check_restrictions(&blueprint, &decision, &current) {
-        return Ok(Plan::Report(Next::Refuse(Cause::new(refusal.kind, refusal.message))));
-    }
-    if let Decision::Act(intent) = &decision {
-        // A replacement that could not be cleaned up after is not begun.
-        let replaced = plan::as_replaced(&current, &intent.resource.terms);
-        let outgoing = match intent.work {
-            Work::Release => Some(&intent.resource),
-            _ => Some(&*replaced).filter(|current| current.id != intent.resource.id),
-        };
-        let erases = intent.work == Work::Update
-            && matches!(findings.of(intent.resource.id), Finding::Erased(_));
-        let erased = erases.then_some((Destruction::Erase, &intent.resource));
-        for (how, resource) in
-            outgoing.map(|it| (Destruction::Delete, it)).into_iter().chain(erased)
-        {
-            if let Some(cause) = context.objection(how, resource).await? {
-                return Ok(Plan::Report(Next::Refuse(cause)));
+        _ => {
+            let decision = plan::decide(worker.engine.catalog(), &named, target)?;
+            if let Err(refusal) = decision.check_restrictions(&blueprint.source().environment) {
+                return Ok(Plan::Report(Next::Refuse(Cause::new(refusal.kind, refusal.message))));
             }
+            for (how, resource) in decision.losses() {
+                if let Some(cause) = context.objection(how, &resource).await? {
+                    return Ok(Plan::Report(Next::Refuse(cause)));
+                }
+            }
+            decision.into_step(current, ResourceId::generate())
         }
-    }
-    Ok(match decision {
-        Decision::Keep(resource) => Plan::Report(Next::Keep(resource)),
-        Decision::Act(intent) => {
+    };
+    Ok(match step {
+        NextStep::Keep(resource) => Plan::Report(Next::Keep(resource)),
+        NextStep::Act(intent) => {
             Plan::Act(Box::new(Action::begin(context, *intent, planned.template.clone())?))
         }
     })

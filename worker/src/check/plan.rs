@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use settle_converge::{
-    Destruction, Error, StackContext,
-    plan::Intent,
-    plan::{self, Target},
+    Error, StackContext,
+    plan::{self, Destruction, Intent, Target, VisitStep},
     transition::{Cause, Next},
 };
 use settle_resources::Context;
@@ -82,14 +81,12 @@ pub(super) async fn plan(
             Some(found) => {
                 let implementation = context.implementation(&found)?;
                 match plan::visit(context.record().state.action, found, &*implementation) {
-                    Ok(Some(intent)) => {
-                        return act(context, Action::begin(context, intent, None)?).await;
+                    VisitStep::Act(intent) => {
+                        return act(context, Action::begin(context, *intent, None)?).await;
                     }
-                    Ok(None) => Next::Pass,
-                    Err(verdict) if verdict.kind == Resource::UNHEALTHY => {
-                        Next::Fail(Cause::new(verdict.kind, verdict.message))
-                    }
-                    Err(refusal) => Next::Refuse(Cause::new(refusal.kind, refusal.message)),
+                    VisitStep::Skip => Next::Pass,
+                    VisitStep::Unhealthy(why) => Next::Fail(Cause::new(Resource::UNHEALTHY, why)),
+                    VisitStep::Refuse(why) => Next::Refuse(Cause::new("Error", why)),
                 }
             }
             None => Next::Pass,
@@ -98,16 +95,9 @@ pub(super) async fn plan(
             let Some(part) = resource(context, *id).await? else {
                 return Err(lost(context, point).await);
             };
-            let target = Target {
-                type_name: &part.type_name,
-                implementation: &*context.implementation(&part)?,
-                properties: part.properties.clone(),
-                terms: part.terms.clone(),
-                requires: Vec::new(),
-                undoing: false,
-                must_replace: false,
-                unusable: Vec::new(),
-            };
+            let kind = context.implementation(&part)?;
+            let target =
+                Target::new(&part.type_name, &*kind, part.properties.clone(), part.terms.clone());
             let intent = plan::create(part.id, &part, target);
             return act(context, Action::begin(context, intent, None)?).await;
         }
@@ -136,8 +126,8 @@ async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
     {
         let Resource { id, name, .. } = &action.resource;
         let namesakes = context.resources_named(&[name]).await?;
-        let heir = namesakes.into_iter().find(|other| other.current && other.id != *id);
-        action.spare(heir.and_then(|heir| heir.object.physical_id.clone()));
+        let replacement = namesakes.into_iter().find(|other| other.current && other.id != *id);
+        action.spare(replacement.and_then(|it| it.object.physical_id.clone()));
     }
     Ok(Plan::Act(Box::new(action)))
 }

@@ -51,5 +51,9 @@ async fn look(
 ) -> Result<Finding, Stop> {
     let (id, kind) = (resource.id, context.implementation(resource)?);
     let mut own = Map::clone(&resource.properties);
-    Ok(context.compare(vec![resource], &*kind, &mut own, observes, &[]).await?.of(id).clone())
+    Ok(context
+        .compare(std::slice::from_mut(resource), &*kind, &mut own, observes, &[])
+        .await?
+        .of(id)
+        .clone())
 }

@@ -7,27 +7,10 @@ use serde_json::Value;
 use settle_resources::{
     Change, Context, Failure, Finding, Health, Held, Instance, Observed, ResourceType,
 };
-use settle_schema::{Map, Replacement, Resource, ResourceId};
+use settle_schema::{Map, Replacement, Resource};
 
 use super::{StackContext, instance};
-use crate::plan::{change, has_object, is_damaged};
-
-/// What has been found out about the resources that share a name.
-#[derive(Default)]
-pub struct Findings(Vec<(ResourceId, Finding)>);
-
-impl Findings {
-    /// The finding about one of them.
-    pub fn of(&self, id: ResourceId) -> &Finding {
-        self.0.iter().find(|(own, _)| *own == id).map_or(&Finding::Usable, |(_, finding)| finding)
-    }
-
-    /// Those that cannot be carried on with, and those that the user has asked to replace.
-    pub fn unusable(&self, asked: &[Replacement]) -> Vec<ResourceId> {
-        let lost = self.0.iter().filter(|it| matches!(it.1, Finding::Gone | Finding::NeverWorked));
-        lost.map(|(id, _)| *id).chain(asked.iter().map(|it| it.resource)).collect()
-    }
-}
+use crate::plan::{Findings, change, has_object, is_damaged};
 
 /// Refuses an `external_id` that names no working object.
 pub async fn check_external(
@@ -49,7 +32,7 @@ impl StackContext {
     /// One that the user has asked to `replace` can refuse nothing.
     pub fn compare<'a>(
         &'a self,
-        namesakes: Vec<&'a mut Arc<Resource>>,
+        namesakes: &'a mut [Arc<Resource>],
         kind: &'a dyn ResourceType,
         wanted: &'a mut Map,
         observes: bool,
@@ -64,6 +47,8 @@ impl StackContext {
                 self.keep_owner_as_project_id(current, kind, wanted).await?;
             }
             for resource in namesakes {
+                let is_to_replace = replace.iter().any(|it| it.resource == resource.id);
+                findings.to_replace.extend(is_to_replace.then_some(resource.id));
                 let observes = observes || resource.suspect;
                 if resource.suspect {
                     Arc::make_mut(resource).suspect = false;
@@ -72,11 +57,11 @@ impl StackContext {
                     continue;
                 }
                 if observes && !self.observe(Arc::make_mut(resource)).await? {
-                    findings.0.push((resource.id, Finding::Gone));
+                    findings.compared.push((resource.id, Finding::Gone));
                 } else if resource.implementation == kind.schema().name
                     && kind.acts_outside()
                     && !resource.is_marked_unhealthy()
-                    && replace.iter().all(|it| it.resource != resource.id)
+                    && !is_to_replace
                     && change(resource, kind, wanted) != Ok(Change::None)
                 {
                     let finding = match self.compare_one(resource, kind, wanted).await {
@@ -84,7 +69,7 @@ impl StackContext {
                         Err(refusal) if !refusal.transient && !resource.current => Finding::Gone,
                         outcome => outcome?,
                     };
-                    findings.0.push((resource.id, finding));
+                    findings.compared.push((resource.id, finding));
                 }
             }
             Ok(findings)

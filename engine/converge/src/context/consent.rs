@@ -8,25 +8,10 @@ use settle_resources::Failure;
 use settle_schema::Resource;
 
 use super::StackContext;
-use crate::{plan, transition::Cause};
-
-/// A way to lose an object's contents.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Destruction {
-    /// The object stays, and an update erases data in it.
-    Erase,
-    /// The object is deleted. Consent to this covers an erasure too.
-    Delete,
-}
-
-impl Destruction {
-    pub(crate) fn token(self, resource: &Resource) -> String {
-        match self {
-            Self::Erase => format!("erase:{}", resource.id),
-            Self::Delete => format!("delete:{}", resource.id),
-        }
-    }
-}
+use crate::{
+    plan::{self, Destruction},
+    transition::Cause,
+};
 
 impl StackContext {
     /// Why the running operation may not do this to a resource, if it may not.

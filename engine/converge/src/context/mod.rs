@@ -35,8 +35,7 @@ use crate::{
     transition::{Descent, Start},
 };
 
-pub use compare::{Findings, check_external};
-pub use consent::Destruction;
+pub use compare::check_external;
 use memory::Memory;
 pub(crate) use memory::kept;
 pub(crate) use sensitivity::{

@@ -1,43 +1,15 @@
-//! What to do about one resource, once its properties are known.
+//! Intents: the record that must be stored before an action begins.
 
-use std::{borrow::Borrow, sync::Arc};
+use std::sync::Arc;
 
-use settle_resources::{Before, Blueprint, Catalog, Change, Failure, Keys, ResourceType};
+use settle_resources::{Before, Catalog, Change, Failure, Keys, ResourceType};
 use settle_schema::{
-    Action, Custody, Deletion, Hook, Manner, Map, Object, Resource, ResourceId, StackId, State,
-    Status, Terms, Timestamp, Work,
+    Action, Custody, Deletion, Hook, Map, Object, Resource, ResourceId, StackId, State, Status,
+    Terms, Timestamp, Work,
 };
 use settle_template::DeletionPolicy;
 
-use super::Node;
-
-/// What a name should stand for.
-pub struct Target<'a> {
-    /// The type as the template spells it.
-    pub type_name: &'a str,
-    /// The type that carries it out.
-    pub implementation: &'a dyn ResourceType,
-    /// The resolved properties.
-    pub properties: Arc<Map>,
-    /// Its other keys, and its hooks.
-    pub terms: Terms,
-    /// The current resources that it depends on.
-    pub requires: Vec<ResourceId>,
-    /// Whether this is part of a rollback.
-    pub undoing: bool,
-    /// Whether an update has found that it cannot be made in place.
-    pub must_replace: bool,
-    /// The resources that cannot be carried on with, whatever their properties are.
-    pub unusable: Vec<ResourceId>,
-}
-
-/// What to do next about a name.
-pub enum Decision {
-    /// This resource is right as it is. Only its record may need to change.
-    Keep(Arc<Resource>),
-    /// Begin an action.
-    Act(Box<Intent>),
-}
+use super::{Node, Target};
 
 /// An action that is about to begin.
 #[derive(Clone, Debug)]
@@ -50,73 +22,6 @@ pub struct Intent {
     pub outside: bool,
     /// What the resource must require once the action completes.
     pub requires: Vec<ResourceId>,
-}
-
-/// Decides the next action for a name, given every resource that has it.
-///
-/// `new_id` goes to a replacement, if there is one.
-pub fn decide(
-    catalog: &Catalog,
-    current: &Arc<Resource>,
-    others: &[Arc<Resource>],
-    target: Target<'_>,
-    new_id: ResourceId,
-) -> Result<Decision, Failure> {
-    if has_object(current) && current.terms.external_id != target.terms.external_id {
-        let message = "the external_id of a resource that exists cannot be changed";
-        return Err(Failure::new("NotSupported", message));
-    }
-    if let Some(external_id) = target.terms.external_id.clone() {
-        let same_type = current.implementation == target.implementation.schema().name;
-        return Ok(match has_object(current) && same_type {
-            true => keep(current, target),
-            false => Decision::Act(adopt(new_id, current, target, Some(external_id)).into()),
-        });
-    }
-    let all = || std::iter::once(current).chain(others);
-    let reused = choose(all(), &target)?;
-
-    let reused_id = reused.map(|(resource, _)| resource.id);
-    let rivals = all().filter(|resource| Some(resource.id) != reused_id);
-    let rivals = Vec::from_iter(rivals.map(|rival| as_replaced(rival, &target.terms)));
-    if let Some(release) = release_for(catalog, rivals.iter(), &target.properties)? {
-        return Ok(Decision::Act(release.into()));
-    }
-    Ok(match reused {
-        Some((resource, _)) if resource.custody != Custody::Held => {
-            Decision::Act(hand_over(resource, Work::Reclaim).into())
-        }
-        Some((resource, Change::None)) => keep(resource, target),
-        Some((resource, _)) => Decision::Act(update(Resource::clone(resource), target).into()),
-        None => Decision::Act(create(new_id, current, target).into()),
-    })
-}
-
-/// Refuses a decision that the environment's `restricted_actions` forbid.
-pub fn check_restrictions(
-    blueprint: &Blueprint,
-    decision: &Decision,
-    current: &Resource,
-) -> Result<(), Failure> {
-    let environment = &blueprint.source().environment;
-    match disturbance(decision, current) {
-        Some(action) if environment.restricted_actions(&current.name).contains(&action) => {
-            let message = format!("{action} is restricted for resource.");
-            Err(Failure::new("ResourceActionRestricted", message))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Which of `update` and `replace` a decision comes to, if either.
-fn disturbance(decision: &Decision, current: &Resource) -> Option<&'static str> {
-    match decision {
-        _ if current.state.action == Action::Init => None,
-        Decision::Keep(kept) => is_revised(&current.terms, &kept.terms).then_some("update"),
-        Decision::Act(intent) if intent.resource.id != current.id => Some("replace"),
-        Decision::Act(intent) if intent.work == Work::Release => Some("replace"),
-        Decision::Act(_) => Some("update"),
-    }
 }
 
 /// What is stored of a resource's keys and hooks.
@@ -139,38 +44,6 @@ pub(crate) fn terms(keys: Keys, hooks: Vec<Hook>) -> Terms {
 pub(crate) fn is_revised(old: &Terms, new: &Terms) -> bool {
     (&old.metadata, &old.update_policy, old.deletion)
         != (&new.metadata, &new.update_policy, new.deletion)
-}
-
-/// The intent to delete a resource, or only its record if its object is to stay.
-pub fn delete(resource: Resource, implementation: &dyn ResourceType, manner: Manner) -> Intent {
-    let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
-    let stays = manner == Manner::Abandoning || resource.spares_object();
-    Intent {
-        outside: may_exist && !stays && implementation.acts_outside(),
-        requires: resource.requires.clone(),
-        work: if stays { Work::Abandon } else { Work::Delete },
-        resource,
-    }
-}
-
-/// A resource as it goes when one with these terms replaces it. A policy that keeps its contents
-/// counts from the update that adds it, which is often the very one that replaces it.
-pub fn as_replaced(old: &Arc<Resource>, new: &Terms) -> Arc<Resource> {
-    let mut old = old.clone();
-    if old.current && old.terms.deletion == Deletion::Delete && new.deletion != Deletion::Delete {
-        Arc::make_mut(&mut old).terms.deletion = new.deletion;
-    }
-    old
-}
-
-/// Whether deleting a resource would lose something, and so needs consent. Outside the cloud, a type
-/// that cannot carry on after a failure has nothing to lose in a failed object.
-pub(crate) fn is_worth_keeping(resource: &Resource, implementation: &dyn ResourceType) -> bool {
-    let is_spent = is_damaged(resource)
-        && resource.state.action != Action::Delete
-        && implementation.service().is_none()
-        && change(resource, implementation, &resource.properties) == Ok(Change::Replace);
-    !is_spent && delete(resource.clone(), implementation, Manner::Plain).outside
 }
 
 /// The intent to take over the object with this id. A nested stack is made anew, and has none.
@@ -219,43 +92,6 @@ pub(crate) fn unbuilt(
         attendant: None,
         created_at: now,
         updated_at: now,
-    }
-}
-
-/// Picks the resource to carry on with, if any can be brought to the target without replacement.
-pub(crate) fn choose<'a, R: Borrow<Resource>>(
-    resources: impl Iterator<Item = &'a R>,
-    target: &Target<'_>,
-) -> Result<Option<(&'a R, Change)>, Failure> {
-    let implementation = target.implementation;
-    let mut options = Vec::new();
-    let mut refusal = None;
-    for candidate in resources {
-        let resource: &Resource = candidate.borrow();
-        let same_type = resource.implementation == implementation.schema().name;
-        if target.must_replace
-            || target.unusable.contains(&resource.id)
-            || resource.is_marked_unhealthy()
-            || !same_type
-            || !has_object(resource)
-        {
-            continue;
-        }
-        match change(resource, implementation, &target.properties) {
-            Ok(Change::Replace) => {}
-            Ok(change) => options.push((candidate, change)),
-            Err(failure) => refusal = refusal.or(resource.current.then_some(failure)),
-        }
-    }
-    // Going forward, the current resource may hold what users have put there since, so it stays if
-    // it can. A rollback wants the one that is nearest to what it goes back to.
-    let best = options.into_iter().min_by_key(|&(candidate, change)| {
-        let resource: &Resource = candidate.borrow();
-        (target.undoing.then_some(change), !resource.current, std::cmp::Reverse(resource.id))
-    });
-    match refusal {
-        Some(failure) if !(target.undoing && best.is_some()) => Err(failure),
-        _ => Ok(best),
     }
 }
 
@@ -320,22 +156,23 @@ pub(super) fn hand_over(resource: &Resource, work: Work) -> Intent {
     }
 }
 
-fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Decision {
+/// The record of a resource whose object is right as it is.
+pub(super) fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Arc<Resource> {
     let Resource { type_name, properties, former_properties, terms, requires, .. } = &**resource;
     if (type_name.as_str(), properties, terms, requires)
         == (target.type_name, &target.properties, &target.terms, &target.requires)
         && former_properties.is_empty()
     {
-        return Decision::Keep(resource.clone());
+        return resource.clone();
     }
-    Decision::Keep(Arc::new(Resource {
+    Arc::new(Resource {
         type_name: target.type_name.to_owned(),
         properties: target.properties,
         former_properties: Vec::new(),
         terms: target.terms,
         requires: target.requires,
         ..Resource::clone(resource)
-    }))
+    })
 }
 
 /// The intent to make an object: for the record that awaits one, or else for one with `new_id`.
@@ -359,7 +196,7 @@ pub fn create(new_id: ResourceId, namesake: &Resource, target: Target<'_>) -> In
     Intent { resource, work: Work::Create, outside, requires: target.requires }
 }
 
-fn update(mut resource: Resource, target: Target<'_>) -> Intent {
+pub(super) fn update(mut resource: Resource, target: Target<'_>) -> Intent {
     let former = std::mem::replace(&mut resource.properties, target.properties);
     if !resource.former_properties.contains(&former) {
         resource.former_properties.push(former);

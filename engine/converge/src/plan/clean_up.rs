@@ -1,14 +1,83 @@
-//! Which resources can be deleted, and in what order.
+//! Which resources can be deleted, in what order, and what becomes of their objects. Operations and
+//! previews both ask here.
 //!
 //! Edges join records, not names. So an old resource is deleted after the old resources that used
 //! it, whatever the template has said since, even if it has turned their dependency around.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
-use settle_schema::{Resource, ResourceId};
+use settle_resources::{Change, ResourceType};
+use settle_schema::{Action, Deletion, Manner, Resource, ResourceId, Terms, Work};
+
+use super::{Intent, change, is_damaged};
+
+/// A way to lose an object's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destruction {
+    /// The object stays, and an update erases data in it.
+    Erase,
+    /// The object is deleted. Consent to this covers an erasure too.
+    Delete,
+}
+
+impl Destruction {
+    /// The token by which a user agrees to it.
+    pub(crate) fn token(self, resource: &Resource) -> String {
+        match self {
+            Self::Erase => format!("erase:{}", resource.id),
+            Self::Delete => format!("delete:{}", resource.id),
+        }
+    }
+}
+
+/// The intent to delete a resource, or only its record if its object is to stay.
+pub fn delete(resource: Resource, implementation: &dyn ResourceType, manner: Manner) -> Intent {
+    let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
+    let stays = leaves_object(&resource, manner);
+    Intent {
+        outside: may_exist && !stays && implementation.acts_outside(),
+        requires: resource.requires.clone(),
+        work: if stays { Work::Abandon } else { Work::Delete },
+        resource,
+    }
+}
+
+/// Whether a resource's object, or all in its nested stack, stays when the resource goes.
+pub(crate) fn leaves_object(resource: &Resource, manner: Manner) -> bool {
+    manner == Manner::Abandoning || resource.spares_object()
+}
+
+/// A resource as it goes when one with these terms replaces it. A policy that keeps its contents
+/// counts from the update that adds it, which is often the very one that replaces it.
+pub(crate) fn as_replaced(old: &Arc<Resource>, new: &Terms) -> Arc<Resource> {
+    let mut old = old.clone();
+    if old.current && old.terms.deletion == Deletion::Delete && new.deletion != Deletion::Delete {
+        Arc::make_mut(&mut old).terms.deletion = new.deletion;
+    }
+    old
+}
+
+/// The deletion policy with which a resource goes from a tree that has these `external_ids`. An
+/// object that another resource has come to stand for is retained.
+pub(crate) fn deletion_policy(resource: &Resource, external_ids: &BTreeSet<String>) -> Deletion {
+    match &resource.object.physical_id {
+        Some(id) if external_ids.contains(id) => Deletion::Retain,
+        _ => resource.terms.deletion,
+    }
+}
+
+/// Whether deleting a resource would lose something, and so needs consent. Outside the cloud, a type
+/// that cannot carry on after a failure has nothing to lose in a failed object.
+pub(crate) fn is_worth_keeping(resource: &Resource, implementation: &dyn ResourceType) -> bool {
+    let is_beyond_repair = is_damaged(resource)
+        && resource.state.action != Action::Delete
+        && implementation.service().is_none()
+        && change(resource, implementation, &resource.properties) == Ok(Change::Replace);
+    !is_beyond_repair && delete(resource.clone(), implementation, Manner::Plain).outside
+}
 
 /// The removed resources that nothing which stays requires, directly or through others.
 ///

@@ -9,17 +9,20 @@
 
 mod action;
 mod clean_up;
+mod decision;
 mod graph;
 mod repair;
 mod visit;
 
-pub use action::{
-    Decision, Intent, Target, adopt, as_replaced, check_restrictions, create, decide, delete,
-    has_object,
+pub use action::{Intent, adopt, create, has_object};
+pub(crate) use action::{change, is_damaged, is_revised, terms, unbuilt};
+pub use clean_up::{Destruction, delete};
+pub(crate) use clean_up::{
+    as_replaced, deletion_order, deletion_policy, is_worth_keeping, leaves_object, removable_now,
 };
-pub(crate) use action::{change, choose, is_damaged, is_revised, is_worth_keeping, terms, unbuilt};
-pub(crate) use clean_up::{deletion_order, removable_now};
+pub(crate) use decision::{Choice, Unusable, existing};
+pub use decision::{Decision, Findings, NextStep, Occasion, Target, decide};
 pub use graph::{Graph, Node};
 pub(crate) use repair::in_service;
 pub use repair::{give_back, has_worked, redo_visit, undo_drift};
-pub use visit::visit;
+pub use visit::{VisitStep, visit};

@@ -1,6 +1,6 @@
 //! What a suspension, a resumption or a check does about one resource.
 
-use settle_resources::{Failure, ResourceType};
+use settle_resources::ResourceType;
 use settle_schema::{Action, Resource, Status, Work};
 
 use super::{Intent, has_object};
@@ -14,30 +14,38 @@ pub(super) fn is_half_made(resource: &Resource) -> bool {
         || (resource.is_found_broken() && state.failure().is_some_and(|it| it.message == HALF_MADE))
 }
 
-/// The intent to visit a resource, or `None` if there is nothing to do.
+/// What a visit does about a resource.
+pub enum VisitStep {
+    /// Nothing needs doing.
+    Skip,
+    /// This action begins.
+    Act(Box<Intent>),
+    /// A check finds it unhealthy for this reason, with no need to ask the cloud.
+    Unhealthy(&'static str),
+    /// The visit fails for this reason, and the resource keeps its state.
+    Refuse(String),
+}
+
+/// Decides a visit.
 ///
 /// A visit overwrites the resource's state. So one that would wipe out the news of a failure, which
 /// the next update needs, is refused.
-pub fn visit(
-    action: Action,
-    resource: Resource,
-    implementation: &dyn ResourceType,
-) -> Result<Option<Intent>, Failure> {
+pub fn visit(action: Action, resource: Resource, implementation: &dyn ResourceType) -> VisitStep {
     let state = &resource.state;
     let complete = state.status == Status::Complete;
     let work = match (action, state.action) {
         (Action::Check, _) => Work::Check,
         // Nobody asked Settle to manage it.
-        _ if resource.terms.external_id.is_some() => return Ok(None),
-        (Action::Suspend, Action::Suspend) if complete => return Ok(None),
+        _ if resource.terms.external_id.is_some() => return VisitStep::Skip,
+        (Action::Suspend, Action::Suspend) if complete => return VisitStep::Skip,
         (Action::Suspend, _) => Work::Suspend,
         (_, Action::Suspend) => Work::Resume,
         (_, Action::Resume) if !complete => Work::Resume,
-        _ => return Ok(None),
+        _ => return VisitStep::Skip,
     };
     let half_made = work == Work::Check && is_half_made(&resource);
     if half_made && !(implementation.holds_stack() && has_object(&resource)) {
-        return Err(Failure::new(Resource::UNHEALTHY, HALF_MADE));
+        return VisitStep::Unhealthy(HALF_MADE);
     }
     let unhealthy = resource.is_marked_unhealthy() || resource.is_found_broken();
     let overwritable =
@@ -51,8 +59,8 @@ pub fn visit(
     };
     if let Some(remedy) = remedy {
         let message = format!("a resource that is {state} must be {remedy} before a {action}");
-        return Err(Failure::new("Error", message));
+        return VisitStep::Refuse(message);
     }
     let (outside, requires) = (implementation.acts_outside(), resource.requires.clone());
-    Ok(Some(Intent { resource, work, outside, requires }))
+    VisitStep::Act(Box::new(Intent { resource, work, outside, requires }))
 }

@@ -1,11 +1,13 @@
 //! Failing a resource, and with it a stack.
 
 use settle_schema::{
-    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, Resource, ResourceId, Stack,
-    StackId, State, Status, SyncPoint, Task,
+    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, ResourceId, Stack, StackId,
+    State, Status, SyncPoint, Task,
 };
 
-use super::{adjust, child, deadline, event, hunt, persevere, point, repair, revoke, stop};
+use super::{
+    FailureKind, adjust, child, deadline, event, hunt, persevere, point, repair, revoke, stop,
+};
 use crate::{Halt, Tree, text::abridge};
 
 /// The kind of a failure that nothing the user or the cloud did explains.
@@ -179,7 +181,7 @@ fn blame(
     let untouched = refused
         || matches!(point.pause, Pause::At(..))
         || (matches!((&point.task, work), (Task::Visit { .. }, None))
-            && cause.kind != Resource::UNHEALTHY)
+            && FailureKind::of(&cause.kind) != FailureKind::Unhealthy)
         || (repair::is_repair(point) && work.is_none())
         || action == Action::Signal
         || (resource.is_marked_unhealthy() && action != Action::Delete)

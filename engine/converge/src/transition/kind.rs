@@ -1,5 +1,10 @@
 //! The kinds of failure that Settle treats in a way of their own.
 
+use settle_resources::{Run, openstack::Cloud};
+use settle_schema::Resource;
+
+use super::{Cause, INTERNAL_ERROR};
+
 /// A failure's kind. It is stored and shown as text, by Heat's name where Heat has one, and this is
 /// the one place that reads that text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +23,10 @@ pub enum FailureKind {
     OverLimit,
     /// The cloud does not accept the credentials, or their roles.
     Denied,
+    /// The caller lacks a role that a type needs.
+    RoleMissing,
+    /// A preview has asked for something that only the operation can know.
+    NotKnownYet,
     /// Something that is named does not exist.
     NotFound,
     /// The operation has run out of time.
@@ -40,11 +49,13 @@ impl FailureKind {
     /// The kind with this name.
     pub fn of(name: &str) -> Self {
         match name {
-            super::INTERNAL_ERROR => Self::Internal,
-            super::Cause::NO_CONSENT => Self::NoConsent,
-            settle_schema::Resource::UNHEALTHY => Self::Unhealthy,
+            INTERNAL_ERROR => Self::Internal,
+            Cause::NO_CONSENT => Self::NoConsent,
+            Resource::UNHEALTHY => Self::Unhealthy,
             "ResourceInError" => Self::InError,
             "Conflict" => Self::Conflict,
+            Cloud::ROLE_MISSING => Self::RoleMissing,
+            Run::NOT_KNOWN => Self::NotKnownYet,
             "OverLimit" => Self::OverLimit,
             "AuthorizationFailure" | "Unauthorized" | "Forbidden" => Self::Denied,
             "EntityNotFound" | "NotFound" => Self::NotFound,

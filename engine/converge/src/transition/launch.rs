@@ -7,7 +7,7 @@ use std::{
 
 use settle_resources::Catalog;
 use settle_schema::{
-    Action, Deletion, Manner, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task,
+    Action, Manner, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task,
 };
 
 use super::{Start, deadline, event, limit, point, repair::is_repair, snapshot};
@@ -159,10 +159,10 @@ pub(super) fn clean_up(
     last: &mut SyncPoint,
 ) -> Result<Vec<SyncPoint>, Halt> {
     for resource in doomed {
-        // Another resource has come to stand for its object, and so takes that over.
-        let Some(id) = &resource.object.physical_id else { continue };
-        if tree.stack(tree.root())?.definition.external_ids.contains(id) {
-            tree.resource_mut(resource.id)?.terms.deletion = Deletion::Retain;
+        let policy =
+            plan::deletion_policy(resource, &tree.stack(tree.root())?.definition.external_ids);
+        if policy != resource.terms.deletion {
+            tree.resource_mut(resource.id)?.terms.deletion = policy;
         }
     }
     let tasks = doomed.iter().map(|it| match it.is_stale() {

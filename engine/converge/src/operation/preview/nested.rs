@@ -16,7 +16,10 @@ use super::{
     resource::cast_doubt,
     walk::{Outcome, Walk},
 };
-use crate::{Error, Patience, StackContext, check_external, definition::identity, instance};
+use crate::{
+    Error, Patience, StackContext, check_external, definition::identity, instance,
+    transition::FailureKind,
+};
 
 const STACK_ID: &str = "OS::stack_id";
 
@@ -46,7 +49,7 @@ impl Walk<'_> {
         let child = match step {
             Ok(Step::Converge(child)) => child,
             Ok(_) => return Ok(None),
-            Err(failure) if failure.kind != Run::NOT_KNOWN => {
+            Err(failure) if !is_not_known(&failure) => {
                 let message = format!("resources.{name}: {}", failure.message);
                 return Err(Error::from_cloud(Failure { message, ..failure }));
             }
@@ -107,7 +110,7 @@ impl Walk<'_> {
             ..Instance::default()
         };
         match check_external(&cx, kind, &instance).await {
-            Err(failure) if failure.kind == Run::NOT_KNOWN => Ok(()),
+            Err(failure) if is_not_known(&failure) => Ok(()),
             outcome => outcome,
         }
     }
@@ -224,6 +227,10 @@ impl<'a> Foresight<'a> {
     fn records(&self) -> Result<&StackContext, Failure> {
         self.stack.ok_or_else(not_known)
     }
+}
+
+fn is_not_known(failure: &Failure) -> bool {
+    FailureKind::of(&failure.kind) == FailureKind::NotKnownYet
 }
 
 fn not_known() -> Failure {

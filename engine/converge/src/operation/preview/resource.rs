@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use settle_resources::{Blueprint, Change, Finding, Planned, is_unknown};
-use settle_schema::{Action, Map, Resource, ResourceId, Terms};
+use settle_resources::{Blueprint, Failure, Planned, is_unknown};
+use settle_schema::{Map, Resource, Terms};
 use settle_template::{MASK, Marks};
 
 use super::{
     Difference, Effect, Foreseen,
     difference::{all_shown, as_far_as_known, blame, differences},
-    walk::{Kept, Walk, as_shown, not_known_yet},
+    walk::{Kept, Settings, Walk, as_shown, not_known_yet},
 };
 use crate::{
-    Destruction, Error, Findings,
+    Error,
     context::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity},
     instance,
-    plan::{self, Target},
+    plan::{self, Choice, Decision, Destruction, Findings, Occasion, Target, Unusable},
 };
 
 /// What the template asks of a resource, as far as that is known.
@@ -39,7 +39,7 @@ impl Walk<'_> {
         namesakes: &mut [Arc<Resource>],
     ) -> Result<(Foreseen, Option<Kept>), Error> {
         // Before the comparison, which writes what the cloud shows into the records.
-        let (old_secret, old_marks, existing_as_shown) = match namesakes.iter().find(is_built) {
+        let (old_secret, old_marks, existing_as_shown) = match plan::existing(namesakes) {
             Some(it) => {
                 let own = self.sensitivity(it).await?;
                 (own.clone(), own.held(it), Some(as_shown(it, &own)))
@@ -49,61 +49,19 @@ impl Walk<'_> {
         let findings = self.compare(&mut wanted, namesakes).await?;
         let Wanted { name, planned, ref properties, ref terms, .. } = wanted;
         let kind = &*planned.implementation;
-        let existing = namesakes.iter().find(is_built);
-        let target = |properties: Map| Target {
-            type_name: &planned.type_name,
-            implementation: kind,
-            properties: Arc::new(properties),
-            terms: terms.clone(),
-            requires: Vec::new(),
-            undoing: false,
-            must_replace: false,
-            unusable: findings.unusable(&self.settings.replace),
+        let existing = plan::existing(namesakes);
+        let target = wanted.target(findings);
+        let unusable = existing.and_then(|old| target.rules_out(old));
+        let decision =
+            self.decide(blueprint, &wanted, namesakes, target).await.map_err(refusal(name))?;
+        let undecided = decision.is_none();
+        let mut effect = match decision.as_ref().map(|it| (it.replaced(), it.choice)) {
+            Some((None, Choice::Keep(_))) => Effect::Unchanged,
+            Some((None, Choice::Update(_))) => Effect::Updated,
+            _ if existing.is_some() => Effect::Replaced,
+            _ => Effect::Added,
         };
-        let choose =
-            |properties| plan::choose(namesakes.iter(), &target(properties)).map_err(refusal(name));
-        let is_external = terms.external_id.is_some();
-        let (reused, undecided) = match (properties, existing) {
-            (_, Some(held)) if is_external && plan::has_object(held) => {
-                (Some((held, Change::None)), false)
-            }
-            (None, _) => (None, true),
-            (Some(wanted), held) => match (choose(wanted.clone()), held) {
-                // A property that may not change is refused only if it is known to.
-                (Err(_), Some(held)) => {
-                    choose(as_far_as_known(&held.properties, wanted)).map(|_| (None, true))?
-                }
-                (chosen, _) => (chosen?, false),
-            },
-        };
-        let is_known =
-            |properties: &&Map| wanted.knows_terms && !properties.values().any(has_unknown);
-        if let Some((current, properties)) = existing.zip(properties.as_ref().filter(is_known)) {
-            let others = Vec::from_iter(namesakes.iter().filter(|it| !it.current).cloned());
-            let (target, id) = (target(properties.clone()), ResourceId::generate());
-            plan::decide(self.settings.engine.catalog(), current, &others, target, id)
-                .and_then(|decision| plan::check_restrictions(blueprint, &decision, current))
-                .map_err(refusal(name))?;
-        }
-        let is_new =
-            !existing.is_some_and(|it| plan::has_object(it)) && !blueprint.is_undecided(name);
-        if let Some(id) = terms.external_id.as_deref().filter(|_| is_new && kind.acts_outside())
-            && !is_unknown(&id.into())
-            && let Err(mut failure) = self.look_for_external(blueprint, kind, (name, id)).await
-        {
-            if wanted.secret.marks.part(EXTERNAL_ID).any() {
-                failure.message = failure.message.replace(id, MASK);
-            }
-            return Err(refusal(name)(failure));
-        }
-        let mut effect = match (existing, reused) {
-            (None, None) => Effect::Added,
-            (Some(current), Some((resource, _))) if resource.id != current.id => Effect::Replaced,
-            (Some(_), None) => Effect::Replaced,
-            (_, Some((_, Change::None))) => Effect::Unchanged,
-            (_, Some(_)) => Effect::Updated,
-        };
-        let reused = reused.map(|(resource, _)| &**resource);
+        let reused = decision.as_ref().and_then(Decision::reused).map(Arc::as_ref);
         let doubt = match (reused, properties) {
             _ if undecided => Some("its properties are not known yet"),
             _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
@@ -148,17 +106,15 @@ impl Walk<'_> {
         }
         let forcing = || changed.iter().filter(|it| it.forces_replacement);
         let is_put_back = doubt.is_none() && reused.is_some_and(|it| !it.current);
-        let reason = replaced.and_then(|old| match findings.of(old.id) {
+        let reason = replaced.and_then(|old| match unusable {
             _ if is_put_back => Some("the one that it was to replace is kept in its place"),
-            Finding::Gone => Some("it is gone from the cloud"),
-            _ if self.settings.replace.iter().any(|it| it.resource == old.id) => {
-                Some("you asked for that")
-            }
-            _ if old.implementation != kind.schema().name => Some("its type changes"),
-            _ if old.is_marked_unhealthy() => Some("it is marked as unhealthy"),
-            Finding::NeverWorked => Some("it has never worked"),
-            _ if forcing().count() > 0 => None,
-            _ => old.state.failure().map(|_| "it has failed"),
+            Some(Unusable::Gone) => Some("it is gone from the cloud"),
+            Some(Unusable::Requested) => Some("you asked for that"),
+            Some(Unusable::OtherType) => Some("its type changes"),
+            Some(Unusable::MarkedUnhealthy) => Some("it is marked as unhealthy"),
+            Some(Unusable::NeverWorked) => Some("it has never worked"),
+            Some(Unusable::NoObject) | None if forcing().count() > 0 => None,
+            Some(Unusable::NoObject) | None => old.state.failure().map(|_| "it has failed"),
         });
         let hangs_on_unknown = forcing().count() > 0 && forcing().all(|it| !it.unknown.is_empty());
         let key_differences =
@@ -183,7 +139,7 @@ impl Walk<'_> {
             nested,
             ..self.untouched(name, &planned.type_name, kind.schema().name)
         };
-        if let Some(old) = replaced.filter(|old| *findings.of(old.id) != Finding::Gone) {
+        if let Some(old) = replaced.filter(|_| unusable != Some(Unusable::Gone)) {
             self.announce_deletion(&mut foreseen, &plan::as_replaced(old, terms)).await?;
         }
         if is_put_back && existing.is_some() && !foreseen.destroys && !kind.holds_stack() {
@@ -196,9 +152,9 @@ impl Walk<'_> {
         if !sure && !resource.current {
             self.announce_deletion(&mut foreseen, &resource).await?;
         }
-        if let Finding::Erased(what) = findings.of(resource.id) {
+        if let Some((_, what)) = decision.as_ref().and_then(Decision::erased) {
             foreseen.uncertain |= foreseen.differences.iter().any(|it| !it.unknown.is_empty());
-            (foreseen.destroys, foreseen.erases) = (true, Some(self.redact(what.clone())));
+            (foreseen.destroys, foreseen.erases) = (true, Some(self.redact(what.to_owned())));
             foreseen.consent.push(Destruction::Erase.token(&resource));
         }
         // Its dependents must mask what is secret only from now on, too.
@@ -207,6 +163,45 @@ impl Walk<'_> {
         resource.terms.sensitive = Some(own.into());
         let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
         Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
+    }
+
+    /// Decides as a worker would, and refuses what it would. `None` if the decision depends on what
+    /// is not known yet.
+    async fn decide<'a>(
+        &self,
+        blueprint: &Blueprint,
+        wanted: &Wanted<'_>,
+        named: &'a [Arc<Resource>],
+        target: Target<'a>,
+    ) -> Result<Option<Decision<'a>>, Failure> {
+        let Some(properties) = &wanted.properties else { return Ok(None) };
+        let (catalog, findings) = (self.settings.engine.catalog(), target.findings.clone());
+        let decision = match (plan::decide(catalog, named, target), plan::existing(named)) {
+            // What may not change is refused only if it is known to change.
+            (Err(_), Some(held)) => {
+                let mut known = wanted.target(findings);
+                known.properties = as_far_as_known(&held.properties, properties).into();
+                if !wanted.knows_terms {
+                    known.terms.external_id.clone_from(&held.terms.external_id);
+                }
+                return plan::decide(catalog, named, known).map(|_| None);
+            }
+            (decision, _) => decision?,
+        };
+        decision.check_restrictions(&blueprint.source().environment)?;
+        let (name, kind) = (wanted.name, &*wanted.planned.implementation);
+        if let (Choice::UseExternal, Some(id)) =
+            (decision.choice, wanted.terms.external_id.as_deref())
+            && kind.acts_outside()
+            && !(blueprint.is_undecided(name) || is_unknown(&id.into()))
+            && let Err(mut failure) = self.look_for_external(blueprint, kind, (name, id)).await
+        {
+            if wanted.secret.marks.part(EXTERNAL_ID).any() {
+                failure.message = failure.message.replace(id, MASK);
+            }
+            return Err(failure);
+        }
+        Ok(Some(decision))
     }
 
     /// Asks the cloud what a worker would ask it.
@@ -218,16 +213,27 @@ impl Walk<'_> {
         let (Some(stack), Some(properties)) = (&self.stack, &mut wanted.properties) else {
             return Ok(Findings::default());
         };
-        let (all, kind) = (namesakes.iter_mut().collect(), &*wanted.planned.implementation);
-        let findings = stack
-            .compare(all, kind, properties, self.settings.observe, &self.settings.replace)
-            .await;
-        findings.map_err(refusal(wanted.name))
+        let (kind, Settings { observe, replace, .. }) =
+            (&*wanted.planned.implementation, self.settings);
+        stack
+            .compare(namesakes, kind, properties, *observe, replace)
+            .await
+            .map_err(refusal(wanted.name))
     }
 }
 
-fn is_built(resource: &&Arc<Resource>) -> bool {
-    resource.current && resource.state.action != Action::Init
+impl<'a> Wanted<'a> {
+    fn target(&self, findings: Findings) -> Target<'a> {
+        let properties = self.properties.clone().unwrap_or_default();
+        let is_known = self.knows_terms && !properties.values().any(has_unknown);
+        let occasion = if is_known { Occasion::Update } else { Occasion::PartlyKnown };
+        let (type_name, kind) = (&self.planned.type_name, &*self.planned.implementation);
+        Target {
+            findings,
+            occasion,
+            ..Target::new(type_name, kind, properties.into(), self.terms.clone())
+        }
+    }
 }
 
 /// How a resource's metadata and its policies would change.
@@ -251,7 +257,7 @@ fn key_differences(held: &Resource, wanted: &Wanted<'_>, marks: &Marks) -> Vec<D
 }
 
 /// Names the resource in what its type or the planner refuses.
-fn refusal(name: &str) -> impl Fn(settle_resources::Failure) -> Error {
+fn refusal(name: &str) -> impl Fn(Failure) -> Error {
     move |mut failure| {
         failure.message = format!("resources.{name}: {}", failure.message);
         Error::from_cloud(failure)

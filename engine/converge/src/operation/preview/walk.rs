@@ -9,7 +9,7 @@ use std::{
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use settle_resources::{Blueprint, Query, openstack::Cloud};
-use settle_schema::{Action, Deletion, Key, Manner, Map, Replacement, Resource, Stack};
+use settle_schema::{Action, Key, Manner, Map, Replacement, Resource, Stack, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
 use super::{
@@ -18,9 +18,10 @@ use super::{
     resource::Wanted,
 };
 use crate::{
-    Destruction, Engine, Error, Patience, StackContext,
+    Engine, Error, Patience, StackContext,
     context::{Evaluation, Sensitivity},
-    instance, plan,
+    instance,
+    plan::{self, Destruction},
 };
 
 /// What is the same for all stacks of a preview.
@@ -49,6 +50,8 @@ pub(super) struct Walk<'a> {
     /// The same for the stack that it is about to go down into.
     handed: Arc<Sensitivity>,
     pub(super) depth: usize,
+    /// `Abandoning` within a nested stack that is retained.
+    manner: Manner,
 }
 
 #[derive(Default)]
@@ -81,8 +84,9 @@ impl<'a> Walk<'a> {
         blueprint: Arc<Blueprint>,
         stack: Option<Stack>,
     ) -> Self {
-        let (inherited, handed) = Default::default();
-        let top = Self { settings, blueprint: None, stack: None, inherited, handed, depth: 0 };
+        let (inherited, handed, manner) = Default::default();
+        let top =
+            Self { settings, blueprint: None, stack: None, inherited, handed, manner, depth: 0 };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
 
@@ -278,11 +282,16 @@ impl<'a> Walk<'a> {
         goes: bool,
     ) -> Result<Vec<Foreseen>, Error> {
         let Some(stack) = self.stack_of(resource).await? else { return Ok(Vec::new()) };
-        let mut all = self.below(None, Some(stack)).run().await?.resources;
-        if goes && resource.terms.deletion == Deletion::Retain {
-            all.iter_mut().for_each(spare);
-        }
-        Ok(all)
+        let is_retained = goes && plan::leaves_object(&self.as_deleted(resource), self.manner);
+        let manner = if is_retained { Manner::Abandoning } else { self.manner };
+        Ok(Self { manner, ..self.below(None, Some(stack)) }.run().await?.resources)
+    }
+
+    /// A resource as its clean-up would find it.
+    fn as_deleted(&self, resource: &Resource) -> Resource {
+        let mut resource = resource.clone();
+        resource.terms.deletion = plan::deletion_policy(&resource, self.settings.external_ids);
+        resource
     }
 
     /// Says what becomes of the object of a resource that goes.
@@ -293,14 +302,9 @@ impl<'a> Walk<'a> {
     ) -> Result<(), Error> {
         let kind = self.settings.engine.catalog().get(&resource.implementation);
         let Some((kind, stack)) = kind.zip(self.stack.as_ref()) else { return Ok(()) };
-        let intent = plan::delete(resource.clone(), &**kind, Manner::Plain);
-        let is_taken_over = resource
-            .object
-            .physical_id
-            .as_ref()
-            .is_some_and(|id| self.settings.external_ids.contains(id));
-        foreseen.retains = is_taken_over || intent.work == settle_schema::Work::Abandon;
-        if intent.outside && !is_taken_over {
+        let intent = plan::delete(self.as_deleted(resource), &**kind, self.manner);
+        foreseen.retains = intent.work == Work::Abandon;
+        if intent.outside {
             foreseen.destroys = true;
             let is_a_loss = plan::is_worth_keeping(resource, &**kind);
             foreseen.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
@@ -339,11 +343,4 @@ pub(super) fn as_shown(resource: &Resource, own: &Sensitivity) -> Resource {
         shown.object.physical_id = Some(MASK.to_owned());
     }
     shown
-}
-
-fn spare(foreseen: &mut Foreseen) {
-    (foreseen.destroys, foreseen.retains) = (false, true);
-    foreseen.consent.clear();
-    foreseen.deleted_with.clear();
-    foreseen.nested.iter_mut().for_each(spare);
 }

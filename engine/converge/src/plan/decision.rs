@@ -1,0 +1,270 @@
+//! What happens to one resource of the template. A worker carries the decision out and a preview
+//! shows it, so the two cannot disagree.
+
+use std::sync::Arc;
+
+use settle_resources::{Catalog, Change, Failure, Finding, ResourceType};
+use settle_schema::{Action, Custody, Map, Resource, ResourceId, Terms, Work};
+use settle_template::Environment;
+
+use super::{
+    Destruction, Intent,
+    action::{adopt, change, create, hand_over, has_object, is_revised, keep, release_for, update},
+    as_replaced,
+};
+
+/// What a name should stand for.
+pub struct Target<'a> {
+    /// The type as the template spells it.
+    pub type_name: &'a str,
+    /// The type that carries it out.
+    pub implementation: &'a dyn ResourceType,
+    /// The resolved properties.
+    pub properties: Arc<Map>,
+    /// Its other keys, and its hooks.
+    pub terms: Terms,
+    /// The current resources that it depends on.
+    pub requires: Vec<ResourceId>,
+    /// What is known of the objects that the name has.
+    pub findings: Findings,
+    /// In which circumstances it is decided.
+    pub occasion: Occasion,
+}
+
+/// The circumstances of a decision.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// A create or an update, or a preview that knows all that they would.
+    Update,
+    /// A rollback, which wants the resource that is nearest to what it goes back to.
+    Rollback,
+    /// An update in place or a create has been tried, and a new object is needed.
+    NewObjectNeeded,
+    /// A preview that lacks some values. It refuses nothing that may depend on them.
+    PartlyKnown,
+}
+
+/// What has been found out about the resources that share a name.
+#[derive(Clone, Default)]
+pub struct Findings {
+    pub(crate) compared: Vec<(ResourceId, Finding)>,
+    /// Those that the user has asked to replace.
+    pub(crate) to_replace: Vec<ResourceId>,
+}
+
+impl Findings {
+    /// The finding about one of them.
+    pub fn of(&self, id: ResourceId) -> &Finding {
+        self.compared.iter().find(|(own, _)| *own == id).map_or(&Finding::Usable, |(_, it)| it)
+    }
+}
+
+/// Why a resource cannot be used, whatever its properties are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unusable {
+    Gone,
+    Requested,
+    OtherType,
+    MarkedUnhealthy,
+    NeverWorked,
+    NoObject,
+}
+
+impl<'a> Target<'a> {
+    /// The target of an update that requires nothing, and has found nothing out.
+    pub fn new(
+        type_name: &'a str,
+        implementation: &'a dyn ResourceType,
+        properties: Arc<Map>,
+        terms: Terms,
+    ) -> Self {
+        let (requires, findings, occasion) = (Vec::new(), Findings::default(), Occasion::Update);
+        Self { type_name, implementation, properties, terms, requires, findings, occasion }
+    }
+
+    pub(crate) fn rules_out(&self, resource: &Resource) -> Option<Unusable> {
+        Some(match self.findings.of(resource.id) {
+            Finding::Gone => Unusable::Gone,
+            _ if self.findings.to_replace.contains(&resource.id) => Unusable::Requested,
+            _ if resource.implementation != self.implementation.schema().name => {
+                Unusable::OtherType
+            }
+            _ if resource.is_marked_unhealthy() => Unusable::MarkedUnhealthy,
+            Finding::NeverWorked => Unusable::NeverWorked,
+            _ if !has_object(resource) => Unusable::NoObject,
+            _ => return None,
+        })
+    }
+}
+
+/// Where a name gets its object.
+#[derive(Clone, Copy)]
+pub(crate) enum Choice<'a> {
+    /// This resource's object is right as it is.
+    Keep(&'a Arc<Resource>),
+    /// This resource's object is changed in place.
+    Update(&'a Arc<Resource>),
+    /// A new one is made.
+    Create,
+    /// It is the one that `external_id` names.
+    UseExternal,
+}
+
+/// All that happens to a name.
+pub struct Decision<'a> {
+    pub(crate) target: Target<'a>,
+    pub(crate) choice: Choice<'a>,
+    /// The resource that the name stands for now, unless it has never been built.
+    existing: Option<&'a Arc<Resource>>,
+    /// The release or the reclaim that must come first. The name is decided again after it.
+    hand_over: Option<Box<Intent>>,
+}
+
+/// What a worker does next about a decision.
+pub enum NextStep {
+    /// It stores this record, since the object needs nothing.
+    Keep(Arc<Resource>),
+    /// It begins an action.
+    Act(Box<Intent>),
+}
+
+/// Decides what happens to a name, given every resource that has it.
+pub fn decide<'a>(
+    catalog: &Catalog,
+    named: &'a [Arc<Resource>],
+    target: Target<'a>,
+) -> Result<Decision<'a>, Failure> {
+    let existing = existing(named);
+    let with_object = existing.filter(|it| has_object(it));
+    if with_object.is_some_and(|it| it.terms.external_id != target.terms.external_id) {
+        let message = "the external_id of a resource that exists cannot be changed";
+        return Err(Failure::new("NotSupported", message));
+    }
+    let is_external = target.terms.external_id.is_some();
+    let choice = match is_external {
+        true => with_object
+            .filter(|it| it.implementation == target.implementation.schema().name)
+            .map_or(Choice::UseExternal, Choice::Keep),
+        false => choose(named, &target)?,
+    };
+    let mut decision = Decision { target, choice, existing, hand_over: None };
+    if !is_external && decision.target.occasion != Occasion::PartlyKnown {
+        let (reused, target) = (decision.reused(), &decision.target);
+        let rivals = named.iter().filter(|it| reused.is_none_or(|reused| reused.id != it.id));
+        let rivals = Vec::from_iter(rivals.map(|rival| as_replaced(rival, &target.terms)));
+        let release = release_for(catalog, rivals.iter(), &target.properties)?;
+        let reclaim = || {
+            reused.filter(|it| it.custody != Custody::Held).map(|it| hand_over(it, Work::Reclaim))
+        };
+        decision.hand_over = release.or_else(reclaim).map(Box::new);
+    }
+    Ok(decision)
+}
+
+/// The resource that a name stands for, unless it has never been built.
+pub(crate) fn existing(named: &[Arc<Resource>]) -> Option<&Arc<Resource>> {
+    named.iter().find(|it| it.current && it.state.action != Action::Init)
+}
+
+/// Picks a resource that can be brought to the target without replacement, if there is one.
+fn choose<'a>(named: &'a [Arc<Resource>], target: &Target<'_>) -> Result<Choice<'a>, Failure> {
+    if target.occasion == Occasion::NewObjectNeeded {
+        return Ok(Choice::Create);
+    }
+    let (mut options, mut refusal) = (Vec::new(), None);
+    for resource in named.iter().filter(|it| target.rules_out(it).is_none()) {
+        match change(resource, target.implementation, &target.properties) {
+            Ok(Change::Replace) => {}
+            Ok(change) => options.push((resource, change)),
+            Err(failure) => refusal = refusal.or(resource.current.then_some(failure)),
+        }
+    }
+    // Outside a rollback the current resource stays if it can, since it may hold users' data by now.
+    let rolls_back = target.occasion == Occasion::Rollback;
+    let best = options.into_iter().min_by_key(|&(resource, change)| {
+        (rolls_back.then_some(change), !resource.current, std::cmp::Reverse(resource.id))
+    });
+    match (refusal, best) {
+        (Some(failure), _) if !(rolls_back && best.is_some()) => Err(failure),
+        (_, Some((resource, Change::None))) => Ok(Choice::Keep(resource)),
+        (_, Some((resource, _))) => Ok(Choice::Update(resource)),
+        (_, None) => Ok(Choice::Create),
+    }
+}
+
+impl<'a> Decision<'a> {
+    /// The resource that the name goes on with, if it gets no new one.
+    pub(crate) fn reused(&self) -> Option<&'a Arc<Resource>> {
+        match self.choice {
+            Choice::Keep(resource) | Choice::Update(resource) => Some(resource),
+            Choice::Create | Choice::UseExternal => None,
+        }
+    }
+
+    /// The resource that loses the name, and so is cleaned up.
+    pub(crate) fn replaced(&self) -> Option<Arc<Resource>> {
+        let old = self.existing.filter(|old| self.reused().is_none_or(|it| it.id != old.id))?;
+        Some(as_replaced(old, &self.target.terms))
+    }
+
+    /// The resource whose update erases data, and what is erased in words.
+    pub(crate) fn erased(&self) -> Option<(&'a Arc<Resource>, &str)> {
+        let Choice::Update(resource) = self.choice else { return None };
+        let Finding::Erased(what) = self.target.findings.of(resource.id) else { return None };
+        Some((resource, what))
+    }
+
+    /// What needs consent before the next step begins. A replacement that could not be cleaned up
+    /// after is not begun.
+    pub fn losses(&self) -> Vec<(Destruction, Arc<Resource>)> {
+        match (&self.hand_over, self.choice) {
+            (Some(first), _) if first.work == Work::Release => {
+                vec![(Destruction::Delete, first.resource.clone().into())]
+            }
+            (None, Choice::Keep(_)) => Vec::new(),
+            _ => {
+                let erased = self.erased().map(|(it, _)| (Destruction::Erase, it.clone()));
+                self.replaced()
+                    .map(|it| (Destruction::Delete, it))
+                    .into_iter()
+                    .chain(erased)
+                    .collect()
+            }
+        }
+    }
+
+    /// Refuses what the environment's `restricted_actions` forbid.
+    pub fn check_restrictions(&self, environment: &Environment) -> Result<(), Failure> {
+        let is_known = self.target.occasion != Occasion::PartlyKnown;
+        let Some(existing) = self.existing.filter(|_| is_known) else { return Ok(()) };
+        let action = match (&self.hand_over, self.choice) {
+            (None, Choice::Keep(_)) if !is_revised(&existing.terms, &self.target.terms) => {
+                return Ok(());
+            }
+            (None, Choice::Keep(_)) => "update",
+            (Some(first), _) if first.work == Work::Release => "replace",
+            _ if self.replaced().is_some() => "replace",
+            _ => "update",
+        };
+        if environment.restricted_actions(&existing.name).contains(&action) {
+            let message = format!("{action} is restricted for resource.");
+            return Err(Failure::new("ResourceActionRestricted", message));
+        }
+        Ok(())
+    }
+
+    /// The first step. `current` is the name's current record, and `new_id` goes to its replacement.
+    pub fn into_step(self, current: &Resource, new_id: ResourceId) -> NextStep {
+        let Self { target, choice, hand_over, .. } = self;
+        NextStep::Act(match (hand_over, choice) {
+            (Some(first), _) => first,
+            (None, Choice::Keep(resource)) => return NextStep::Keep(keep(resource, target)),
+            (None, Choice::Update(resource)) => update(Resource::clone(resource), target).into(),
+            (None, Choice::Create) => create(new_id, current, target).into(),
+            (None, Choice::UseExternal) => {
+                let id = target.terms.external_id.clone();
+                adopt(new_id, current, target, id).into()
+            }
+        })
+    }
+}
