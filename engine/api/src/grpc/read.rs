@@ -30,15 +30,11 @@ pub(super) async fn definition(
     message: v1::GetDefinitionRequest,
 ) -> Result<v1::GetDefinitionResponse, Error> {
     let stack = context.stack(&message.stack).await?;
-    let mut response = v1::GetDefinitionResponse {
+    Ok(v1::GetDefinitionResponse {
         template_json: context.template(&stack).await?.to_string(),
         environment_json: context.environment(&stack).await?.to_string(),
-        ..Default::default()
-    };
-    if message.show_files {
-        response.files = context.files(&stack).await?;
-    }
-    Ok(response)
+        files: if message.show_files { context.files(&stack).await? } else { Default::default() },
+    })
 }
 
 pub(super) async fn export(
@@ -177,11 +173,8 @@ pub(super) async fn snapshot(
 ) -> Result<v1::GetSnapshotResponse, Error> {
     let stack = context.stack(&message.stack).await?;
     let found = context.snapshot_of(&stack, &message.snapshot_id).await?;
-    let export = context.snapshot_data(&found).await?;
-    Ok(v1::GetSnapshotResponse {
-        snapshot: Some(encode_snapshot(found)),
-        export: Some(encode::export(export)),
-    })
+    let export = Some(encode::export(context.snapshot_data(&found).await?));
+    Ok(v1::GetSnapshotResponse { snapshot: Some(encode_snapshot(found)), export })
 }
 
 pub(super) async fn snapshots(

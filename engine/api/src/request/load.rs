@@ -7,7 +7,7 @@ use axum::{
     extract::Request,
     response::Response,
 };
-use futures::{StreamExt, future::join, stream};
+use futures::{StreamExt, future::join_all, stream};
 use parking_lot::Mutex;
 use settle_template::Limits;
 use tokio::{
@@ -63,10 +63,9 @@ impl Load {
     }
 
     pub(super) async fn drain(&self) {
-        let (changes, signals) = (&self.requests.detached, &self.signals.detached);
-        changes.close();
-        signals.close();
-        _ = timeout(DRAIN_TIMEOUT, join(changes.wait(), signals.wait())).await;
+        let trackers = [&self.requests.detached, &self.signals.detached];
+        trackers.iter().for_each(|tracker| _ = tracker.close());
+        _ = timeout(DRAIN_TIMEOUT, join_all(trackers.map(TaskTracker::wait))).await;
     }
 }
 

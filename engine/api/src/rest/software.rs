@@ -3,10 +3,9 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use settle_converge::{DeploymentChange, NewConfig, SoftwarePage};
-use settle_template::Map;
 
 use super::{
-    body::{Fields, must_be},
+    body::Fields,
     call::Call,
     fault::Fault,
     reply::{self, Answer},
@@ -95,13 +94,7 @@ pub(super) async fn delete_deployment(call: Call<Member>) -> Answer {
 
 /// As in Heat, a field that is empty changes nothing.
 fn change(mut fields: Fields) -> Result<DeploymentChange, Fault> {
-    let mut values = |name| -> Result<Option<Map>, Fault> {
-        match fields.take(name) {
-            None => Ok(None),
-            Some(Value::Object(map)) => Ok((!map.is_empty()).then_some(map)),
-            Some(_) => Err(must_be(name, "an object")),
-        }
-    };
+    let mut values = |name| fields.map(name).map(|map| Some(map).filter(|map| !map.is_empty()));
     let (input_values, output_values) = (values("input_values")?, values("output_values")?);
     let mut text = |name| fields.text(name).map(|text| text.filter(|text| !text.is_empty()));
     Ok(DeploymentChange {

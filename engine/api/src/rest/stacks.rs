@@ -70,13 +70,13 @@ fn all_failed(template: &Value, error: &Error) -> Vec<Output> {
 }
 
 fn or_default<T: Default>(part: Result<T, Error>) -> Result<T, Error> {
-    part.or_else(|error| match error {
-        Error::Engine(Unavailable(_)) => Err(error),
-        _ => {
+    match part {
+        Err(error) if !matches!(error, Error::Engine(Unavailable(_))) => {
             tracing::warn!(%error, "a stack is shown without what its definition says");
             Ok(T::default())
         }
-    })
+        part => part,
+    }
 }
 
 pub(super) async fn outputs(call: Call) -> Answer {
