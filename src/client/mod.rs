@@ -13,7 +13,7 @@ use tower::{BoxError, ServiceExt, util::BoxCloneService};
 use uuid::Uuid;
 
 use self::retry::RetryPolicy;
-pub(crate) use self::session::{Outcome, Session, credentials};
+pub(crate) use self::session::{Outcome, Session};
 use crate::{
     error::Error,
     node::{IfMissing, Node},
@@ -32,24 +32,18 @@ pub(crate) struct Client {
     stub: Stub,
     terminal: Terminal,
     project: String,
+    /// Whether its calls carry a Keystone token.
+    has_token: bool,
 }
 
 impl Client {
     /// A client for reading: of `--server`, or else of a service in this process, with no worker.
     pub(crate) async fn open(global: &Global, terminal: &Terminal) -> Result<Self, Error> {
-        Ok(Self::open_with_token(global, terminal).await?.0)
-    }
-
-    /// The same, and whether its calls carry a token.
-    pub(crate) async fn open_with_token(
-        global: &Global,
-        terminal: &Terminal,
-    ) -> Result<(Self, bool), Error> {
         match &global.server {
             Some(url) => Self::remote(url, global, terminal).await,
             None => {
                 let api = Api::new(node(global, IfMissing::Refuse).await?.engine);
-                Ok((Self::new(embed(&api), global, terminal), false))
+                Ok(Self::new(embed(&api), global, terminal))
             }
         }
     }
@@ -58,7 +52,7 @@ impl Client {
         // An output is as large as its template makes it.
         let stub = Stub::new(transport).max_decoding_message_size(usize::MAX);
         let project = global.project.as_deref().unwrap_or(DEFAULT_PROJECT).to_owned();
-        Self { stub, terminal: terminal.clone(), project }
+        Self { stub, terminal: terminal.clone(), project, has_token: false }
     }
 
     pub(crate) fn project(&self) -> String {
@@ -81,25 +75,21 @@ impl Client {
         }
     }
 
-    pub(crate) async fn stack(
-        &self,
-        stack: &str,
-        describe: bool,
-    ) -> Result<v1::GetStackResponse, Status> {
-        let request =
-            v1::GetStackRequest { project: self.project(), stack: stack.into(), describe };
-        self.call(request, Stub::get_stack).await
+    pub(crate) async fn stack(&self, stack: &str) -> Result<v1::Stack, Status> {
+        let (project, stack) = (self.project(), stack.into());
+        let request = v1::GetStackRequest { project, stack, describe: false };
+        Ok(self.call(request, Stub::get_stack).await?.stack.unwrap_or_default())
     }
 
     /// The stack with this name, if there is one.
     pub(crate) async fn find(&self, stack: &str) -> Result<Option<v1::Stack>, Status> {
-        match self.stack(stack, false).await {
+        match self.stack(stack).await {
             Err(status) if status.code() == Code::NotFound => Ok(None),
-            found => Ok(found?.stack),
+            found => found.map(Some),
         }
     }
 
-    /// Each resource comes before what it holds, and the members of a group go by their numbers.
+    /// Each resource comes before those of its nested stack, and a group's members are in order.
     pub(crate) async fn resources(
         &self,
         stack: &str,

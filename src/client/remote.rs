@@ -33,12 +33,12 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 
 impl Client {
-    /// A client of a server, and whether its calls carry a token.
+    /// A client of a server. It logs in if the server asks for a token.
     pub(super) async fn remote(
         url: &Url,
         global: &Global,
         terminal: &Terminal,
-    ) -> Result<(Self, bool), Error> {
+    ) -> Result<Self, Error> {
         let channel = connect(url, global).await?;
         let plain = channel.clone().map_err(BoxError::from).boxed_clone();
         let client = Self::new(plain, global, terminal);
@@ -47,7 +47,7 @@ impl Client {
         match client.call(probe, Stub::list_stacks).await {
             Err(status) if status.code() == Code::Unauthenticated => {}
             Err(status) => return Err(status.into()),
-            Ok(_) => return Ok((client, false)),
+            Ok(_) => return Ok(client),
         }
 
         let cloud = Arc::new(log_in(url, global).await?);
@@ -64,7 +64,7 @@ impl Client {
         });
         // An empty project means the token's own.
         let project = global.project.clone().unwrap_or_default();
-        Ok((Self { project, ..Self::new(signed.boxed_clone(), global, terminal) }, true))
+        Ok(Self { project, has_token: true, ..Self::new(signed.boxed_clone(), global, terminal) })
     }
 }
 

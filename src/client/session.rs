@@ -86,16 +86,14 @@ impl Session {
     ) -> Result<Self, Error> {
         let (followed, running) = Default::default();
         if let Some(url) = &global.server {
-            let (client, has_token) = Client::remote(url, global, terminal).await?;
-            // A server that has a token has no need of a password.
-            let credentials = if has_token { None } else { credentials(global, terminal) };
+            let client = Client::remote(url, global, terminal).await?;
+            let credentials = client.credentials(global);
             return Ok(Self { client, credentials, embedded: None, followed, running });
         }
-        let credentials = credentials(global, terminal);
         let node = node(global, if_missing).await?;
         let api = Api::new(node.engine.clone());
         let client = Client::new(embed(&api), global, terminal);
-        let store = node.engine.store().clone();
+        let (credentials, store) = (client.credentials(global), node.engine.store().clone());
         let worker = node.start_worker(Role::Private).await?;
         Ok(Self { client, credentials, embedded: Some((api, worker, store)), followed, running })
     }
@@ -112,7 +110,7 @@ impl Session {
     pub(crate) async fn wait_for_tree(&self, mut stack: v1::Stack) -> Result<(), Error> {
         let Some((_, worker, _)) = &self.embedded else { return Ok(()) };
         while !stack.parent_id.is_empty() {
-            stack = self.client.stack(&stack.parent_id, false).await?.stack.unwrap_or_default();
+            stack = self.client.stack(&stack.parent_id).await?;
         }
         if let (true, Ok(root)) = (stack.settled, stack.id.parse()) {
             worker.adopt(root);
@@ -145,7 +143,7 @@ impl Session {
                 Ok(())
             };
             self.client.watch(&stack_id, true, &mut cursor, show).await?;
-            let stack = self.client.stack(&stack_id, false).await?.stack.unwrap_or_default();
+            let stack = self.client.stack(&stack_id).await?;
             // If it is not, another operation began just as the stream ended.
             if stack.settled {
                 let rolled_back = state::action(&stack.state) == v1::Action::Rollback;
@@ -170,15 +168,18 @@ fn cause_of_rollback(event: &v1::Event) -> Option<&str> {
     (is_root && failed).then_some(&state.reason)
 }
 
-/// The credentials to send. A problem with them is only a warning: the stack may need no cloud.
-pub(crate) fn credentials(global: &Global, terminal: &Terminal) -> Option<v1::Credentials> {
-    let problem = match global.credentials().transpose()? {
-        Ok(found) if global.server.as_ref().is_none_or(is_secure) => {
-            return Some(encode_credentials(found));
-        }
-        Ok(_) => "--server is neither https nor loopback".to_owned(),
-        Err(error) => error.to_string(),
-    };
-    terminal.warn(&format!("going on without your cloud credentials: {problem}"));
-    None
+impl Client {
+    /// The cloud credentials to send, unless the token serves instead. A problem with them is only
+    /// a warning, since the stack may need no cloud.
+    pub(crate) fn credentials(&self, global: &Global) -> Option<v1::Credentials> {
+        let problem = match (!self.has_token).then(|| global.credentials().transpose())?? {
+            Ok(found) if global.server.as_ref().is_none_or(is_secure) => {
+                return Some(encode_credentials(found));
+            }
+            Ok(_) => "--server is neither https nor loopback".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        self.terminal.warn(&format!("going on without your cloud credentials: {problem}"));
+        None
+    }
 }

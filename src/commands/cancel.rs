@@ -3,7 +3,7 @@
 use clap::Args;
 use settle_proto::v1::{self, Action, Status};
 
-use super::verdict;
+use super::outcome;
 use crate::{
     client::{Session, Stub, request_id},
     error::Error,
@@ -42,8 +42,8 @@ impl Cancel {
             // A cancelled stack is FAILED, and that is what was asked for.
             let state = (state::action(&outcome.stack.state), state::status(&outcome.stack.state));
             let succeeded = !self.rollback || state == (Action::Rollback, Status::Complete);
-            let printed = terminal.print_json_if(global.json, &verdict::json(&outcome));
-            verdict::of(&outcome, succeeded, printed)
+            let printed = terminal.print_json_if(global.json, &outcome::json(&outcome));
+            outcome::result(&outcome, succeeded, printed)
         })
         .await
     }

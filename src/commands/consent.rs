@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::{error::Error, ui::Terminal};
 
-/// For a command whose whole purpose is to destroy. A script that runs it has said so already.
+/// For a command whose whole purpose is to destroy. A script that runs it is not asked.
 #[derive(Args)]
 #[group(skip)]
 pub(crate) struct Confirmation {
@@ -14,12 +14,12 @@ pub(crate) struct Confirmation {
 }
 
 impl Confirmation {
-    pub(super) fn is_due(&self, terminal: &Terminal) -> bool {
+    pub(super) fn should_ask(&self, terminal: &Terminal) -> bool {
         !self.yes && terminal.can_ask()
     }
 }
 
-/// Shows lines that are safe already, and goes on only if the person at the terminal agrees.
+/// Shows lines that are already escaped, and goes on only if the person at the terminal agrees.
 pub(super) async fn ask(
     terminal: &Terminal,
     lines: &str,

@@ -7,7 +7,7 @@ use settle_proto::v1;
 
 use super::{
     consent::{self, Confirmation},
-    verdict,
+    outcome,
 };
 use crate::{
     client::{Client, Session, Stub, request_id},
@@ -58,12 +58,12 @@ impl Down {
             };
             let accepted = session.client.call(request, Stub::delete_stack).await?;
             let outcome = session.follow(accepted.operation.unwrap_or_default()).await?;
-            // Until the stack is deleted, nothing has been let go of for good.
+            // Until the stack is deleted, no object has finally been left in the cloud.
             let is_deleted = outcome.stack.delete_time.is_some();
             let kept: HashSet<_> = outcome.stack.retained_ids.iter().collect();
             let (mut left, gone): (Vec<_>, Vec<_>) =
                 retained.into_iter().partition(|it| !is_deleted || kept.contains(&it.physical_id));
-            // No list has shown those that were replaced, or that the template retains.
+            // Only the events name the replaced objects, and those that the template retains.
             let listed: HashSet<_> = left.iter().map(|it| it.physical_id.clone()).collect();
             let others = outcome
                 .abandoned
@@ -75,7 +75,7 @@ impl Down {
                 terminal.warn(&format!("{path} has no object in the cloud to retain"));
             }
             let printed = if global.json {
-                let mut stack = verdict::json(&outcome);
+                let mut stack = outcome::json(&outcome);
                 stack["retained"] = left.iter().map(json::resource).collect();
                 terminal.print_json(&stack)
             } else if left.is_empty() {
@@ -89,23 +89,23 @@ impl Down {
                     left.into_iter().map(row),
                 ))
             };
-            verdict::of(&outcome, is_deleted, printed)
+            outcome::result(&outcome, is_deleted, printed)
         })
         .await
     }
 
-    /// Asks a person, and answers with the stack that they agreed to lose: by its id, since its
-    /// name may be another's by then. A delete that has begun needs no second answer.
+    /// Asks for confirmation, and returns the confirmed stack's id, since its name may have been
+    /// reused by then. A delete that has begun needs no second confirmation.
     async fn confirmed(
         &self,
         client: &Client,
         terminal: &Terminal,
         retained: usize,
     ) -> Result<String, Error> {
-        if !self.confirmation.is_due(terminal) {
+        if !self.confirmation.should_ask(terminal) {
             return Ok(self.stack.clone());
         }
-        let stack = client.stack(&self.stack, false).await?.stack.unwrap_or_default();
+        let stack = client.stack(&self.stack).await?;
         if state::action(&stack.state) != v1::Action::Delete {
             let count = client.resources(&stack.id, true).await?.len().saturating_sub(retained);
             let (name, resources) = (&stack.name, views::count(count, "resource"));

@@ -28,7 +28,7 @@ pub(crate) struct Events {
 impl Events {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let client = Client::open(global, terminal).await?;
-        let stack = client.stack(&self.stack, false).await?.stack.unwrap_or_default();
+        let stack = client.stack(&self.stack).await?;
         let line = |event: &v1::Event| match global.json {
             true => text::line(&json::event(event).to_string()) + "\n",
             false => views::event(event, &stack.name),

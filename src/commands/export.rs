@@ -10,7 +10,7 @@ use clap::Args;
 use settle_proto::v1;
 use tonic::Code;
 
-use super::verdict;
+use super::outcome;
 use crate::{
     client::{Client, Session, Stub, request_id},
     error::Error,
@@ -86,7 +86,7 @@ impl Abandon {
                 Some(whole) => save(File::options().truncate(true), &self.export, &whole)?,
                 None => terminal.warn("the first answer was lost, so hidden values stay masked"),
             }
-            verdict::see_complete(session, answer.operation, global, terminal).await
+            outcome::wait_for_completion(session, answer.operation, global, terminal).await
         })
         .await
     }
@@ -98,7 +98,7 @@ impl Adopt {
         let bytes = fs::read(&self.export).map_err(|error| unusable(&self.export, &error))?;
         let text =
             settle_template::decode(&bytes).map_err(|error| unusable(&self.export, &error))?;
-        let advice = verdict::advice(&self.name);
+        let advice = outcome::advice(&self.name);
         Session::run(global, terminal, IfMissing::Create, advice, async |session| {
             let parameters = self.parameter.into_iter().collect();
             let request = v1::CreateStackRequest {
@@ -111,7 +111,7 @@ impl Adopt {
                 ..Default::default()
             };
             let accepted = session.client.call(request, Stub::create_stack).await?;
-            verdict::see_complete(session, accepted.operation, global, terminal).await
+            outcome::wait_for_completion(session, accepted.operation, global, terminal).await
         })
         .await
     }

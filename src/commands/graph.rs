@@ -56,7 +56,7 @@ impl Graph {
             )));
         } else {
             let client = Client::open(global, terminal).await?;
-            let stack = client.stack(&name, false).await?.stack.unwrap_or_default();
+            let stack = client.stack(&name).await?;
             let resources = client.resources(&stack.id, self.nested || self.html).await?;
             let events = match self.html || global.json {
                 true => last_operation(&client, &stack, self.nested || self.html).await?,

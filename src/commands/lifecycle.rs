@@ -4,7 +4,7 @@ use clap::Args;
 use settle_converge::Visit;
 use settle_proto::v1;
 
-use super::verdict;
+use super::outcome;
 use crate::{
     client::{Session, Stub, request_id},
     error::Error,
@@ -26,7 +26,7 @@ impl Lifecycle {
         global: &Global,
         terminal: &Terminal,
     ) -> Result<(), Error> {
-        let advice = verdict::advice(&self.stack);
+        let advice = outcome::advice(&self.stack);
         Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
             let (client, credentials) = (&session.client, session.credentials.clone());
             let (project, stack, request_id) = (client.project(), self.stack, request_id());
@@ -46,7 +46,7 @@ impl Lifecycle {
                     client.call(request, Stub::check_stack).await?.operation
                 }
             };
-            verdict::see_complete(session, operation, global, terminal).await
+            outcome::wait_for_completion(session, operation, global, terminal).await
         })
         .await
     }

@@ -22,9 +22,9 @@ mod signal;
 mod snapshot;
 
 mod lifecycle;
+mod outcome;
 mod up;
 mod validate;
-mod verdict;
 mod why;
 
 mod workers;

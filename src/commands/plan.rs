@@ -8,7 +8,7 @@ use settle_resources::Catalog;
 use tonic::Status;
 
 use crate::{
-    client::{Client, Stub, credentials},
+    client::{Client, Stub},
     error::Error,
     gather::{Folder, Sources},
     options::{Global, values},
@@ -37,8 +37,8 @@ pub(crate) struct Plan {
     timeout: Option<Duration>,
 }
 
-/// A stack as a command line wants it.
-pub(super) struct Wanted {
+/// The stack that a command line asks for.
+pub(super) struct DesiredStack {
     pub(super) name: String,
     pub(super) folder: Folder,
     definition: v1::Definition,
@@ -49,18 +49,18 @@ pub(super) struct Wanted {
 
 impl Plan {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let wanted = self.gather(global)?;
-        let (client, has_token) = Client::open_with_token(global, terminal).await?;
-        let credentials = if has_token { None } else { credentials(global, terminal) };
-        let exists = wanted.find(&client).await?.is_some();
-        let preview = wanted.preview(&client, &credentials, exists).await?;
+        let desired = self.gather(global)?;
+        let client = Client::open(global, terminal).await?;
+        let credentials = client.credentials(global);
+        let exists = desired.find(&client).await?.is_some();
+        let preview = desired.preview(&client, &credentials, exists).await?;
         let plan = ui::plan::Plan::of(&preview);
         if global.json { terminal.print_json(&plan.json()) } else { terminal.print(&plan.lines()) }
     }
 
-    pub(super) fn gather(&self, global: &Global) -> Result<Wanted, Error> {
+    pub(super) fn gather(&self, global: &Global) -> Result<DesiredStack, Error> {
         let (definition, folder) = self.sources.gather()?;
-        let name = self.name.clone().map_or_else(|| name_after(&self.sources.template), Ok)?;
+        let name = self.name.clone().map_or_else(|| default_name(&self.sources.template), Ok)?;
         if global.server.is_none() {
             // Before the database is opened, so that a bad template does not even create one.
             settle_api::check_definition(&Catalog::standard(), definition.clone())
@@ -68,12 +68,12 @@ impl Plan {
         }
         let (repair, replace) = (self.repair, self.replace.clone());
         let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
-        Ok(Wanted { name, folder, definition, repair, replace, timeout })
+        Ok(DesiredStack { name, folder, definition, repair, replace, timeout })
     }
 }
 
-impl Wanted {
-    /// The stack as it is, if it is.
+impl DesiredStack {
+    /// The stack of this name, if it exists.
     pub(super) async fn find(&self, client: &Client) -> Result<Option<v1::Stack>, Status> {
         match (&self.name, client.find(&self.name).await?) {
             (name, Some(stack)) if state::action(&stack.state) == Action::Delete => {
@@ -149,7 +149,7 @@ pub(super) fn stack_name(text: &str) -> Result<String, String> {
 }
 
 /// The default name. The service would refuse a bad one too, but cannot know where it came from.
-fn name_after(template: &Path) -> Result<String, Error> {
+fn default_name(template: &Path) -> Result<String, Error> {
     let stem = template.file_stem().unwrap_or_default().to_string_lossy();
     if settle_converge::check_name(&stem).is_ok() {
         return Ok(stem.into_owned());

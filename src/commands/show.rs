@@ -6,7 +6,7 @@ use clap::Args;
 use settle_proto::v1;
 
 use crate::{
-    client::Client,
+    client::{Client, Stub},
     error::Error,
     options::Global,
     ui::{Terminal, json, state, views},
@@ -22,8 +22,10 @@ pub(crate) struct Show {
 impl Show {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let client = Client::open(global, terminal).await?;
+        let (project, stack) = (client.project(), self.stack);
+        let request = v1::GetStackRequest { project, stack, describe: true };
         let v1::GetStackResponse { stack, description, parameters } =
-            client.stack(&self.stack, true).await?;
+            client.call(request, Stub::get_stack).await?;
         let stack = stack.unwrap_or_default();
         if global.json {
             let mut shown = json::stack(&stack);

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 use settle_proto::v1;
 
-use super::verdict;
+use super::outcome;
 use crate::{
     client::{Session, Stub, request_id},
     error::Error,
@@ -33,11 +33,11 @@ pub(crate) struct Signal {
 
 impl Signal {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let advice = verdict::advice(&self.stack);
+        let advice = outcome::advice(&self.stack);
         let cleared = self.clear_hook.map(|hook| json!({ "unset_hook": hook }).to_string());
         Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
             let client = &session.client;
-            let stack = client.stack(&self.stack, false).await?.stack.unwrap_or_default();
+            let stack = client.stack(&self.stack).await?;
             let request = v1::SignalResourceRequest {
                 project: client.project(),
                 stack: stack.id.clone(),
@@ -48,9 +48,7 @@ impl Signal {
             client.call(request, Stub::signal_resource).await?;
             session.wait_for_tree(stack.clone()).await?;
             match global.json {
-                true => terminal.print_json(&ui::json::stack(
-                    &client.stack(&stack.id, false).await?.stack.unwrap_or_default(),
-                )),
+                true => terminal.print_json(&ui::json::stack(&client.stack(&stack.id).await?)),
                 false => Ok(()),
             }
         })

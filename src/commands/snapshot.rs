@@ -8,7 +8,7 @@ use tonic::Code;
 
 use super::{
     consent::{self, Confirmation},
-    verdict,
+    outcome,
 };
 use crate::{
     client::{Client, Session, Stub, request_id},
@@ -66,7 +66,7 @@ impl Snapshot {
             | Self::Restore { stack, .. }
             | Self::Delete { stack, .. } => stack.clone(),
         };
-        let advice = verdict::advice(&stack);
+        let advice = outcome::advice(&stack);
         Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
             let (client, credentials) = (&session.client, session.credentials.clone());
             let (project, request_id) = (client.project(), request_id());
@@ -82,7 +82,7 @@ impl Snapshot {
                     operation
                 }
                 Self::Restore { snapshot: snapshot_id, confirmation, .. } => {
-                    if confirmation.is_due(terminal) {
+                    if confirmation.should_ask(terminal) {
                         let question = format!(
                             "This erases all that the servers and volumes of stack {stack} have \
                                  gained since the snapshot, and deletes newer resources."
@@ -105,7 +105,7 @@ impl Snapshot {
                 }
                 Self::List { .. } => return Ok(()),
             };
-            verdict::see_complete(session, operation, global, terminal).await
+            outcome::wait_for_completion(session, operation, global, terminal).await
         })
         .await
     }
@@ -131,9 +131,7 @@ async fn delete(session: &Session, stack: String, snapshot_id: String) -> Result
     let request =
         v1::DeleteSnapshotRequest { project, stack, credentials, request_id, snapshot_id };
     client.call(request, Stub::delete_snapshot).await?;
-    session
-        .wait_for_tree(client.stack(&asked.stack, false).await?.stack.unwrap_or_default())
-        .await?;
+    session.wait_for_tree(client.stack(&asked.stack).await?).await?;
     loop {
         let state = match client.call(asked.clone(), Stub::get_snapshot).await {
             Err(status) if status.code() == Code::NotFound => return Ok(()),

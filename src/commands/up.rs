@@ -5,10 +5,9 @@ use settle_proto::v1::{self, Action};
 use tonic::{Code, Status};
 
 use super::{
-    consent,
+    consent, outcome,
     outputs::warn_of_errors,
-    plan::{Plan, Wanted},
-    verdict,
+    plan::{DesiredStack, Plan},
 };
 use crate::{
     client::{Session, Stub, request_id},
@@ -49,20 +48,20 @@ impl Up {
             let why = "--no-wait needs --server: without one, this command does the work";
             return Err(Error::Input(why.into()));
         }
-        let wanted = self.plan.gather(global)?;
-        let name = &wanted.name;
+        let desired = self.plan.gather(global)?;
+        let name = &desired.name;
         let advice =
             format!("run this command again to resume it, or `settle cancel {name}` to stop it");
         Session::run(global, terminal, IfMissing::Create, advice, async |session| {
-            let found = wanted.find(&session.client).await?;
+            let found = desired.find(&session.client).await?;
             let consent = match (self.yes, &found) {
                 (true, _) => None,
-                (false, Some(_)) => Some(seek_consent(session, &wanted, terminal).await?),
+                (false, Some(_)) => Some(ask_consent(session, &desired, terminal).await?),
                 // Should another `up` make the stack first, nothing of that may be destroyed.
                 (false, None) => Some(v1::Consent::default()),
             };
-            let operation = self.begin(session, &wanted, found.is_some(), consent).await;
-            let operation = operation.map_err(|status| wanted.folder.explain(status))?;
+            let operation = self.begin(session, &desired, found.is_some(), consent).await;
+            let operation = operation.map_err(|status| desired.folder.explain(status))?;
             if found.is_some_and(|stack| stack.operation_id == operation.id) {
                 // Its next event may be far off, and silence would look like a hang.
                 terminal
@@ -70,7 +69,7 @@ impl Up {
             }
             match self.no_wait {
                 true => print_accepted(operation, global, terminal),
-                false => see_through(session, operation, global, terminal).await,
+                false => wait_and_print(session, operation, global, terminal).await,
             }
         })
         .await
@@ -79,7 +78,7 @@ impl Up {
     async fn begin(
         &self,
         session: &Session,
-        wanted: &Wanted,
+        desired: &DesiredStack,
         exists: bool,
         consent: Option<v1::Consent>,
     ) -> Result<v1::Operation, Status> {
@@ -91,7 +90,7 @@ impl Up {
                 rollback_on_failure: self.rollback.unwrap_or_default(),
                 request_id: request_id(),
                 tags: tags.clone(),
-                ..wanted.create(client, credentials)
+                ..desired.create(client, credentials)
             };
             match client.call(request, Stub::create_stack).await {
                 // Another `up` got there first.
@@ -105,20 +104,20 @@ impl Up {
             consent,
             request_id: request_id(),
             tags: (!self.tag.is_empty()).then_some(v1::Tags { values: tags }),
-            ..wanted.update(client, credentials)
+            ..desired.update(client, credentials)
         };
         Ok(client.call(request, Stub::update_stack).await?.operation.unwrap_or_default())
     }
 }
 
 /// What the update may destroy: nothing, or what the user has been shown and has agreed to.
-async fn seek_consent(
+async fn ask_consent(
     session: &Session,
-    wanted: &Wanted,
+    desired: &DesiredStack,
     terminal: &Terminal,
 ) -> Result<v1::Consent, Error> {
-    let preview = wanted.preview(&session.client, &session.credentials, true).await?;
-    let (plan, name) = (ui::plan::Plan::of(&preview), &wanted.name);
+    let preview = desired.preview(&session.client, &session.credentials, true).await?;
+    let (plan, name) = (ui::plan::Plan::of(&preview), &desired.name);
     // An operation that is joined keeps the consent with which it began.
     let Some(losses) = plan.losses().filter(|_| !preview.under_way) else {
         return Ok(v1::Consent::default());
@@ -147,7 +146,7 @@ fn print_accepted(
     terminal.print(&views::fields([("name", stack.name), ("id", stack.id), ("status", status)]))
 }
 
-async fn see_through(
+async fn wait_and_print(
     session: &Session,
     operation: v1::Operation,
     global: &Global,
@@ -162,11 +161,11 @@ async fn see_through(
         if succeeded { session.client.outputs(&outcome.stack.id).await? } else { Vec::new() };
     warn_of_errors(&outputs, terminal);
     let printed = if global.json {
-        let mut stack = verdict::json(&outcome);
+        let mut stack = outcome::json(&outcome);
         stack["outputs"] = json::outputs(&outputs);
         terminal.print_json(&stack)
     } else {
         terminal.print(&views::outputs(&outputs))
     };
-    verdict::of(&outcome, succeeded, printed)
+    outcome::result(&outcome, succeeded, printed)
 }

@@ -50,7 +50,7 @@ impl Verb {
         }
     }
 
-    fn look(self) -> (&'static str, &'static str, AnsiColor) {
+    fn appearance(self) -> (&'static str, &'static str, AnsiColor) {
         match self {
             Self::Create => ("create", "+", AnsiColor::Green),
             Self::Update => ("update", "~", AnsiColor::Yellow),
@@ -70,16 +70,16 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    /// A resource that holds a stack is always updated. That is news only if it changes itself.
+    /// A resource with a nested stack is always updated, so it is listed only if it changes itself.
     fn add(&mut self, outer: &[String], changes: &'a [v1::ResourceChange]) {
         for change in changes {
             let path = [outer, std::slice::from_ref(&change.name)].concat();
-            let only_holds = change.effect() == Effect::Updated
+            let only_nested_changes = change.effect() == Effect::Updated
                 && !change.nested.is_empty()
                 && change.differences.is_empty()
                 && change.key_differences.is_empty()
                 && change.batches.is_empty();
-            if change.effect() != Effect::Unchanged && !only_holds {
+            if change.effect() != Effect::Unchanged && !only_nested_changes {
                 self.changes.push((path.clone(), change));
             }
             self.add(&path, &change.nested);
@@ -118,7 +118,8 @@ impl<'a> Plan<'a> {
             lines += &format!("{style}  ~ outputs{style:#}\n");
             lines.extend(self.outputs.iter().map(|it| difference::lines(&it.name, it)));
         }
-        let counts = counts.iter().map(|(verb, count)| format!("{count} to {}", verb.look().0));
+        let counts =
+            counts.iter().map(|(verb, count)| format!("{count} to {}", verb.appearance().0));
         format!("{lines}\n{}.\n", Vec::from_iter(counts).join(", "))
     }
 
@@ -127,7 +128,7 @@ impl<'a> Plan<'a> {
             json!({
                 "path": path,
                 "type": change.r#type,
-                "effect": Verb::of_effect(change.effect()).look().0,
+                "effect": Verb::of_effect(change.effect()).appearance().0,
                 "uncertain": change.uncertain,
                 "reason": optional(&change.reason),
                 "destroys": change.destroys,
@@ -148,7 +149,7 @@ impl<'a> Plan<'a> {
 
 fn entry(path: &str, change: &v1::ResourceChange) -> String {
     let verb = Verb::of(change);
-    let (word, sign, colour) = verb.look();
+    let (word, sign, colour) = verb.appearance();
     let may = if change.uncertain { "may " } else { "" };
     let stays = match verb {
         Verb::Use => format!("it stands for {}, and never changes that", change.external_id),

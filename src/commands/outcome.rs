@@ -1,4 +1,4 @@
-//! How a command that changes a stack ends: with a result, and an error unless it got what it asked.
+//! How a command that changes a stack ends: it prints the stack, and fails if the operation did.
 
 use serde_json::Value;
 use settle_proto::v1;
@@ -21,7 +21,7 @@ pub(super) fn json(outcome: &Outcome) -> Value {
 }
 
 /// The result of a command. A failed operation wins over an error in printing.
-pub(super) fn of(
+pub(super) fn result(
     outcome: &Outcome,
     succeeded: bool,
     printed: Result<(), Error>,
@@ -50,7 +50,7 @@ pub(super) fn advice(stack: &str) -> String {
 }
 
 /// Follows an operation that is meant to complete.
-pub(super) async fn see_complete(
+pub(super) async fn wait_for_completion(
     session: &Session,
     operation: Option<v1::Operation>,
     global: &Global,
@@ -59,5 +59,5 @@ pub(super) async fn see_complete(
     let outcome = session.follow(operation.unwrap_or_default()).await?;
     let printed = terminal.print_json_if(global.json, &json(&outcome));
     let complete = state::status(&outcome.stack.state) == v1::Status::Complete;
-    of(&outcome, complete && !outcome.superseded, printed)
+    result(&outcome, complete && !outcome.superseded, printed)
 }
