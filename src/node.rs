@@ -8,7 +8,8 @@ use std::{
 };
 
 use settle_converge::Engine;
-use settle_resources::{Catalog, openstack::Credentials};
+use settle_openstack::Credentials;
+use settle_resources::Catalog;
 use settle_schema::{KeyFile, Options, Store};
 use settle_worker::{Placement, Role, Router, Settings, Worker};
 
@@ -43,7 +44,7 @@ impl Node {
         options.idle_in_transaction = options.idle_in_transaction.min(settings.lease * 3 / 5);
         let store = store(global, if_missing, options).await?;
         let router = Router::with_tls(store.clone(), placement, tls);
-        let engine = Engine::new(store, Catalog::standard(), router.clone(), credentials);
+        let engine = Engine::new(store, settle_openstack::catalog(), router.clone(), credentials);
         Ok(Self { engine, router, settings })
     }
 

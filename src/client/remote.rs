@@ -6,8 +6,9 @@ use std::{io, sync::Arc, time::Duration};
 
 use rustls::CertificateError::UnknownIssuer;
 
+use settle_openstack::Cloud;
 use settle_proto::v1;
-use settle_resources::{Failure, openstack::Cloud};
+use settle_resources::Failure;
 use tonic::{
     Code, Status,
     body::Body,

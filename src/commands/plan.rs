@@ -63,7 +63,7 @@ impl Plan {
         let name = self.name.clone().map_or_else(|| default_name(&self.sources.template), Ok)?;
         if global.server.is_none() {
             // Before the database is opened, so that a bad template does not even create one.
-            settle_api::check_definition(&Catalog::standard(), definition.clone())
+            settle_api::check_definition(&settle_openstack::catalog(), definition.clone())
                 .map_err(|status| folder.explain(status))?;
         }
         let (repair, replace) = (self.repair, self.replace.clone());

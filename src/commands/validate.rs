@@ -52,7 +52,7 @@ pub(super) async fn validate(
         Some(_) => {
             Client::open(global, terminal).await?.call(request, Stub::validate_template).await
         }
-        None => settle_api::validate_template(&Catalog::standard(), request),
+        None => settle_api::validate_template(&settle_openstack::catalog(), request),
     };
     answer.map_err(|status| folder.explain(status))
 }

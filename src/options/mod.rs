@@ -7,7 +7,7 @@ pub(crate) mod values;
 use std::{env, ffi::OsString, path::PathBuf};
 
 use clap::{Args, Parser};
-use settle_resources::openstack::{Credentials, CredentialsError};
+use settle_openstack::{Credentials, CredentialsError};
 use url::Url;
 
 use crate::{error::Error, logging};

@@ -287,3 +287,16 @@ async fn yes_changes_nothing_if_the_plan_would_be_refused() {
     assert_eq!(site.neutron.ids().len(), 1);
     assert_eq!(site.sandbox.json("show t").await["status"], "CREATE_COMPLETE");
 }
+
+#[tokio::test]
+async fn a_name_is_looked_up_unless_its_resource_waits_for_what_cannot_be_seen_yet() {
+    let site = Site::new().await;
+    site.sandbox.run("up chain.yaml").await.exits(0);
+    let member = json!({"type": "OS::Neutron::Net"});
+    let group = json!({"type": "OS::Heat::ResourceGroup", "properties": {"count": 0, "resource_def": member}});
+    for (depends_on, code) in [(json!([]), 2), (json!(["group"]), 0)] {
+        let port = json!({"type": "OS::Neutron::Port", "depends_on": depends_on, "properties": {"network": "absent"}});
+        site.write(json!({"group": group, "port": port}), json!({}));
+        site.run("plan t.yaml").await.exits(code);
+    }
+}

@@ -12,7 +12,6 @@ use std::{
 use futures::TryStreamExt;
 use serde_json::json;
 use settle_converge::{Engine, EventFilter, Examination, Policy, Request, Spec};
-use settle_resources::Catalog;
 use settle_schema::{
     Changes, Key, Position, Schedule, Stack, Store, Timestamp, testing::TestDatabase,
 };
@@ -69,7 +68,7 @@ outputs:
 
 async fn start(store: &Store) -> (Engine, Worker) {
     let router = Router::new(store.clone(), Placement::Affinity);
-    let engine = Engine::new(store.clone(), Catalog::standard(), router.clone(), None);
+    let engine = Engine::new(store.clone(), settle_openstack::catalog(), router.clone(), None);
     let settings = Settings { lease: Duration::from_secs(1), ..Settings::default() };
     let worker = Worker::start(engine.clone(), &router, Role::Private, settings).await.unwrap();
     (engine, worker)

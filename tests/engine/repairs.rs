@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use settle_converge::{Dispatch, Engine, Policy, Task};
-use settle_resources::Catalog;
 use settle_worker::{Placement, Role, Router, Settings, Worker};
 
 use crate::{
@@ -92,7 +91,7 @@ async fn a_worker_whose_background_task_panics_has_died() {
     rig.start_create(&spec, Policy::DEFAULT).await;
     let store = rig.engine.store().clone();
     let router = Router::new(store.clone(), Placement::Affinity);
-    let engine = Engine::new(store, Catalog::standard(), Arc::new(Broken), None);
+    let engine = Engine::new(store, settle_openstack::catalog(), Arc::new(Broken), None);
     let worker = Worker::start(engine, &router, Role::Private, Settings::default()).await.unwrap();
     worker.adopt(rig.id);
     assert_eq!(tokio::time::timeout(Duration::from_secs(60), worker.died()).await, Ok("timer"));

@@ -10,7 +10,6 @@ use serde_json::Value;
 use settle_converge::{
     Accepted, Document, Engine, Error, EventFilter, Policy, Request, Spec, Visit,
 };
-use settle_resources::Catalog;
 use settle_schema::{
     Changes, Position, Resource, Stack, StackId, Store, SyncPoint,
     testing::{StoreFault, TestDatabase},
@@ -272,7 +271,7 @@ impl Rig {
 
 async fn start(store: &Store, cloud: &Cloud, settings: &Settings) -> (Engine, Worker) {
     let router = Router::new(store.clone(), Placement::Affinity);
-    let catalog = Catalog::standard().with(Arc::new(Thing::new(cloud.clone())));
+    let catalog = settle_openstack::catalog().with(Arc::new(Thing::new(cloud.clone())));
     let engine = Engine::new(store.clone(), catalog, router.clone(), None);
     let worker = Worker::start(engine.clone(), &router, Role::Private, settings.clone());
     (engine, worker.await.unwrap())

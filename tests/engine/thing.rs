@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Context, Failure, Finding, Health, Held, Instance, Observed, Part, Property, Reception,
-    ResourceType, Run, Schema, Signal, Step,
+    Backing, Context, Descriptor, Extensions, Failure, Finding, HandOver, Health, Held, Instance,
+    Observe, Observed, Part, Property, Provider, Reception, Result, Run, Signal, Signals,
+    Snapshots, Step, Suspend,
     gate::{self, Access},
 };
 use settle_template::Map;
@@ -16,13 +17,14 @@ use crate::cloud::{Cloud, Mishap, Object};
 const POLL: Duration = Duration::from_millis(10);
 
 pub(crate) struct Thing {
-    schema: Schema,
+    descriptor: Descriptor,
     cloud: Cloud,
 }
 
 impl Thing {
     pub(crate) fn new(cloud: Cloud) -> Self {
-        let schema = Schema::new("Thing", "An object in the tests' cloud.")
+        let descriptor = Descriptor::new("Thing", "An object in the tests' cloud.")
+            .backing(Backing::Outside)
             .properties([
                 Property::string("value").default("").updatable(),
                 Property::list("uses").updatable(),
@@ -33,11 +35,11 @@ impl Thing {
                 Property::string("address"),
             ])
             .attributes([("value", "Its value.")]);
-        Self { schema, cloud }
+        Self { descriptor, cloud }
     }
 
     /// The cloud's work on a call: it ends when the call is not held, and may then fail.
-    fn outcome(&self, verb: &str, run: &Run) -> Result<Step, Failure> {
+    fn outcome(&self, verb: &str, run: &Run) -> Result<Step> {
         if verb == "create"
             && run.instance.properties["value"] == "listens"
             && run.instance.inbox.is_empty()
@@ -61,7 +63,7 @@ impl Thing {
     }
 
     /// A call that changes nothing that the tests' cloud keeps.
-    fn visit(&self, verb: &str, run: &Run) -> Result<Step, Failure> {
+    fn visit(&self, verb: &str, run: &Run) -> Result<Step> {
         let step = self.outcome(verb, run)?;
         self.cloud.state().calls.extend((step == Step::Done).then(|| call(verb, run)));
         Ok(step)
@@ -77,7 +79,7 @@ impl Thing {
         }
     }
 
-    fn set_address(&self, verb: &str, run: &Run, address: Option<String>) -> Result<Step, Failure> {
+    fn set_address(&self, verb: &str, run: &Run, address: Option<String>) -> Result<Step> {
         let mut state = self.cloud.state();
         let object = Object { address, ..state.objects[id(run)].clone() };
         state.put(verb, id(run), object);
@@ -107,16 +109,23 @@ fn object(run: &Run) -> Object {
 }
 
 #[async_trait]
-impl ResourceType for Thing {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for Thing {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        true
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions {
+            observer: self,
+            suspension: self,
+            signals: self,
+            snapshots: self,
+            hand_over: self,
+            ..Extensions::NONE
+        }
     }
 
-    async fn create(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
         gate::pass(Access::Read).await?;
         if run.instance.physical_id.is_some() {
             return self.outcome("create", run);
@@ -144,7 +153,7 @@ impl ResourceType for Thing {
         self.outcome("create", run)
     }
 
-    async fn update(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
         if run.instance.properties["value"] == "too much for an update" {
             return Ok(Step::Replace);
         }
@@ -160,7 +169,7 @@ impl ResourceType for Thing {
         self.outcome("update", run)
     }
 
-    async fn delete(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
         let step = self.outcome("delete", run)?;
         if step == Step::Done {
             gate::pass(Access::Write).await?;
@@ -169,12 +178,22 @@ impl ResourceType for Thing {
         Ok(step)
     }
 
-    async fn compare(
-        &self,
-        _: &dyn Context,
-        held: &mut Held,
-        wanted: &Map,
-    ) -> Result<Finding, Failure> {
+    async fn find(&self, _: &dyn Context, run: &Run) -> Result<Vec<String>> {
+        let mut state = self.cloud.state();
+        state.searches += 1;
+        let marked = state.objects.iter().filter(|(_, object)| object.marker == run.marker);
+        Ok(marked.map(|(id, _)| id.clone()).collect())
+    }
+
+    async fn read_attributes(&self, _: &dyn Context, run: &Run) -> Result<Map> {
+        let value = self.real(&run.instance).map(|real| real.value);
+        Ok(Map::from_iter([("value".to_owned(), json!(value))]))
+    }
+}
+
+#[async_trait]
+impl Observe for Thing {
+    async fn compare(&self, _: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
         if held.instance.properties["value"]
             == format!("restored {}", wanted["value"].as_str().unwrap())
         {
@@ -184,38 +203,45 @@ impl ResourceType for Thing {
         Ok(if erases { Finding::Erased("as its value says".into()) } else { Finding::Usable })
     }
 
-    async fn suspend(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.visit("suspend", run)
-    }
-
-    async fn resume(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.visit("resume", run)
-    }
-
-    async fn check(&self, _: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
+    async fn check(&self, _: &dyn Context, instance: &Instance) -> Result<Health> {
         if let Some(message) = self.cloud.state().failing.get(&format!("check {}", instance.name)) {
             return Err(Failure::new("Forbidden", message.clone()));
         }
         Ok(self.real(instance).map_or(Health::Broken("it is gone".into()), |_| Health::Sound))
     }
 
-    async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
+    async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed> {
         let Some(real) = self.real(instance) else { return Ok(Observed::Gone) };
         let drift = (instance.properties["value"] != real.value)
             .then(|| ("value".into(), json!(real.value)));
         Ok(Observed::Differs(Map::from_iter(drift)))
     }
+}
 
-    fn receive(&self, _: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {
+#[async_trait]
+impl Suspend for Thing {
+    async fn suspend(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.visit("suspend", run)
+    }
+
+    async fn resume(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.visit("resume", run)
+    }
+}
+
+impl Signals for Thing {
+    fn receive(&self, _: &Instance, signal: Signal<'_>) -> Result<Reception> {
         let inbox = Map::from_iter([("heard".to_owned(), signal.details.clone())]);
         Ok(Reception::Kept { inbox, reason: "heard".into() })
     }
+}
 
+impl Snapshots for Thing {
     /// Its copy is another thing, of the same name.
     fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
         let value = format!("copy of {}", instance.properties["value"].as_str()?);
         Some(Part {
-            type_name: "Thing",
+            type_name: "Thing".into(),
             properties: Map::from_iter([("value".into(), json!(value))]),
         })
     }
@@ -224,28 +250,19 @@ impl ResourceType for Thing {
         let kept = part.properties["value"].as_str().unwrap();
         properties.insert("value".into(), json!(kept.replace("copy of", "restored")));
     }
+}
 
-    async fn find(&self, _: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
-        let mut state = self.cloud.state();
-        state.searches += 1;
-        let marked = state.objects.iter().filter(|(_, object)| object.marker == run.marker);
-        Ok(marked.map(|(id, _)| id.clone()).collect())
-    }
-
+#[async_trait]
+impl HandOver for Thing {
     fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
         held.contains_key("address") && held.get("address") == wanted.get("address")
     }
 
-    async fn release(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn release(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
         self.set_address("release", run, None)
     }
 
-    async fn reclaim(&self, _: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn reclaim(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
         self.set_address("reclaim", run, object(run).address)
-    }
-
-    async fn read_attributes(&self, _: &dyn Context, run: &Run) -> Result<Map, Failure> {
-        let value = self.real(&run.instance).map(|real| real.value);
-        Ok(Map::from_iter([("value".to_owned(), json!(value))]))
     }
 }

@@ -19,7 +19,7 @@ use crate::{
     world::{self, Shared},
 };
 
-static STANDARD: LazyLock<Catalog> = LazyLock::new(Catalog::standard);
+static STANDARD: LazyLock<Catalog> = LazyLock::new(settle_openstack::catalog);
 
 pub(crate) struct Process {
     pub(crate) name: String,

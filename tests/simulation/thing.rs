@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use rand::Rng;
 use serde_json::{Value, json};
 use settle_resources::{
-    Before, Change, Context, Failure, Finding, Health, Held, Instance, Observed, Property,
-    Reception, ResourceType, Run, Schema, Signal, Step,
+    Backing, Before, Change, Context, Descriptor, Extensions, Failure, Finding, HandOver, Health,
+    Held, Instance, Observe, Observed, Property, Provider, Reception, Result, Run, Signal, Signals,
+    Step,
     gate::{self, Access},
 };
 use settle_schema::{Map, PointId, Schedule};
@@ -30,23 +31,25 @@ pub(crate) fn address_of(stack: &str, name: &str) -> String {
 }
 
 pub(crate) struct Thing {
-    schema: Schema,
+    descriptor: Descriptor,
     process: Arc<Process>,
 }
 
 impl Thing {
     pub(crate) fn new(process: Arc<Process>) -> Self {
-        let schema = Schema::new("Thing", "An object in the simulated cloud.").properties([
-            Property::string("label"),
-            Property::string("value").updatable(),
-            Property::list("uses").updatable(),
-            Property::boolean("fail").updatable(),
-            Property::boolean("listens").updatable(),
-            Property::string("model"),
-            Property::boolean("addressed"),
-            Property::string("built_on"),
-        ]);
-        Self { schema, process }
+        let descriptor = Descriptor::new("Thing", "An object in the simulated cloud.")
+            .backing(Backing::Outside)
+            .properties([
+                Property::string("label"),
+                Property::string("value").updatable(),
+                Property::list("uses").updatable(),
+                Property::boolean("fail").updatable(),
+                Property::boolean("listens").updatable(),
+                Property::string("model"),
+                Property::boolean("addressed"),
+                Property::string("built_on"),
+            ]);
+        Self { descriptor, process }
     }
 
     /// The epoch of each of this process's claims on the resource's actions, and whether it is
@@ -60,7 +63,7 @@ impl Thing {
     }
 
     /// Waits for a turn at the cloud, and objects if the gate then lets an unwanted call through.
-    async fn queue(&self, run: &Run, access: Access) -> Result<(), Failure> {
+    async fn queue(&self, run: &Run, access: Access) -> Result<()> {
         let turn = self.process.world.lock().span(1000);
         sleep(turn).await;
         self.process.risky_hop().await;
@@ -77,7 +80,7 @@ impl Thing {
         passed
     }
 
-    async fn bind(&self, cx: &dyn Context, run: &Run) -> Result<(), Failure> {
+    async fn bind(&self, cx: &dyn Context, run: &Run) -> Result<()> {
         let address = address_of(&cx.stack().id, &run.instance.name);
         self.call(cx, run, Access::Write, |world, stale| world.bind(id(run), &address, stale)).await
     }
@@ -89,7 +92,7 @@ impl Thing {
         run: &Run,
         access: Access,
         effect: impl FnOnce(&mut World, bool) -> T,
-    ) -> Result<T, Failure> {
+    ) -> Result<T> {
         let no_reply = || Failure::transient("Unreachable", "no reply");
         self.queue(run, access).await?;
         let claims = self.claims(&self.process.world.lock(), run);
@@ -134,7 +137,7 @@ impl Thing {
     }
 
     /// The cloud's work on a call takes a few polls, and may end badly.
-    fn poll(&self, run: &Run, asked_to_fail: bool) -> Result<Step, Failure> {
+    fn poll(&self, run: &Run, asked_to_fail: bool) -> Result<Step> {
         let world = &mut *self.process.world.lock();
         if world.rng.random_bool(0.35) {
             return Ok(Step::Wait { pause: world.span(5000), on: "the cloud".into() });
@@ -173,63 +176,22 @@ fn object(run: &Run, stale: bool) -> Object {
 }
 
 #[async_trait]
-impl ResourceType for Thing {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for Thing {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        true
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { observer: self, hand_over: self, signals: self, ..Extensions::NONE }
     }
 
     /// A failure is no reason to replace an object, unless a look shows that it has never worked.
-    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
         let least = if before.failed { Change::InPlace } else { Change::None };
-        Ok(self.schema.change(before, properties)?.max(least))
+        Ok(self.descriptor.change(before, properties)?.max(least))
     }
 
-    async fn compare(&self, _: &dyn Context, held: &mut Held, _: &Map) -> Result<Finding, Failure> {
-        let has_worked = held.instance.data.contains_key(WORKED);
-        Ok(if has_worked { Finding::Usable } else { Finding::NeverWorked })
-    }
-
-    async fn check(&self, _: &dyn Context, _: &Instance) -> Result<Health, Failure> {
-        let world = &mut *self.process.world.lock();
-        if world.rng.random() {
-            return Ok(Health::Sound);
-        }
-        world.count("checks that find a status");
-        Ok(Health::Broken(STOPPED.into()))
-    }
-
-    async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed, Failure> {
-        self.process.risky_hop().await;
-        let world = self.process.world.lock();
-        let object = instance.physical_id.as_ref().and_then(|id| world.cloud.objects.get(id));
-        Ok(object.map_or(Observed::Gone, |object| {
-            let differs = instance.properties["value"] != object.value;
-            Observed::Differs(Map::from_iter(
-                differs.then(|| ("value".into(), json!(object.value))),
-            ))
-        }))
-    }
-
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        held["addressed"] == true && wanted["addressed"] == true
-    }
-
-    async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.process.world.lock().count("releases");
-        self.call(cx, run, Access::Write, |world, _| world.unbind(id(run))).await?;
-        Ok(Step::Done)
-    }
-
-    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.process.world.lock().count("reclaims");
-        self.bind(cx, run).await.map(|()| Step::Done)
-    }
-
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if run.instance.physical_id.is_none() {
             if self.goes_slowly(run) {
                 return Err(Failure::transient("Unreachable", "no reply"));
@@ -254,7 +216,7 @@ impl ResourceType for Thing {
         Ok(step)
     }
 
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if run.progress.is_null() {
             self.call(cx, run, Access::Write, |world, stale| {
                 world.update(id(run), object(run, stale))
@@ -265,7 +227,7 @@ impl ResourceType for Thing {
         self.poll(run, is_set(run, "fail"))
     }
 
-    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let step = self.poll(run, false)?;
         if step == Step::Done {
             self.call(cx, run, Access::Write, |world, stale| world.delete(id(run), stale)).await?;
@@ -273,17 +235,66 @@ impl ResourceType for Thing {
         Ok(step)
     }
 
-    fn receive(&self, _: &Instance, _: Signal<'_>) -> Result<Reception, Failure> {
-        let inbox = Map::from_iter([("heard".to_owned(), json!(true))]);
-        Ok(Reception::Kept { inbox, reason: "heard".into() })
-    }
-
-    async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>, Failure> {
+    async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>> {
         self.call(cx, run, Access::Read, |world, _| {
             let marked =
                 world.cloud.objects.iter().filter(|(_, object)| object.marker == run.marker);
             marked.map(|(id, _)| id.clone()).collect()
         })
         .await
+    }
+}
+
+#[async_trait]
+impl Observe for Thing {
+    async fn compare(&self, _: &dyn Context, held: &mut Held, _: &Map) -> Result<Finding> {
+        let has_worked = held.instance.data.contains_key(WORKED);
+        Ok(if has_worked { Finding::Usable } else { Finding::NeverWorked })
+    }
+
+    async fn check(&self, _: &dyn Context, _: &Instance) -> Result<Health> {
+        let world = &mut *self.process.world.lock();
+        if world.rng.random() {
+            return Ok(Health::Sound);
+        }
+        world.count("checks that find a status");
+        Ok(Health::Broken(STOPPED.into()))
+    }
+
+    async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed> {
+        self.process.risky_hop().await;
+        let world = self.process.world.lock();
+        let object = instance.physical_id.as_ref().and_then(|id| world.cloud.objects.get(id));
+        Ok(object.map_or(Observed::Gone, |object| {
+            let differs = instance.properties["value"] != object.value;
+            Observed::Differs(Map::from_iter(
+                differs.then(|| ("value".into(), json!(object.value))),
+            ))
+        }))
+    }
+}
+
+#[async_trait]
+impl HandOver for Thing {
+    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
+        held["addressed"] == true && wanted["addressed"] == true
+    }
+
+    async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.process.world.lock().count("releases");
+        self.call(cx, run, Access::Write, |world, _| world.unbind(id(run))).await?;
+        Ok(Step::Done)
+    }
+
+    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.process.world.lock().count("reclaims");
+        self.bind(cx, run).await.map(|()| Step::Done)
+    }
+}
+
+impl Signals for Thing {
+    fn receive(&self, _: &Instance, _: Signal<'_>) -> Result<Reception> {
+        let inbox = Map::from_iter([("heard".to_owned(), json!(true))]);
+        Ok(Reception::Kept { inbox, reason: "heard".into() })
     }
 }

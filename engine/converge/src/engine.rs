@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use settle_resources::{Catalog, openstack::Credentials};
+use settle_openstack::Credentials;
+use settle_resources::Catalog;
 use settle_schema::{PointId, StackId, Store};
 
 use crate::{

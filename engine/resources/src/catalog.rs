@@ -1,46 +1,44 @@
 //! The resource types that an engine knows, by name.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use crate::lifecycle::ResourceType;
-use crate::schema::Schema;
-use crate::{heat, openstack};
+use crate::{Descriptor, Provider, SecretFlow};
 
-/// Deprecated names, and the types that they stand for. Moving off one replaces nothing.
-const FORMER_NAMES: [(&str, &str); 2] = [
-    ("OS::Heat::SoftwareDeployments", "OS::Heat::SoftwareDeploymentGroup"),
-    ("OS::Heat::StructuredDeployments", "OS::Heat::StructuredDeploymentGroup"),
-];
+/// The name of the type behind a nested template. It is stored, and templates cannot name it.
+pub(crate) const TEMPLATE: &str = "template";
 
 /// A set of resource types. Clones share it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Catalog {
-    types: Arc<BTreeMap<&'static str, Arc<dyn ResourceType>>>,
+    /// By their names and their aliases.
+    types: Arc<BTreeMap<String, Arc<dyn Provider>>>,
 }
 
 impl Catalog {
-    /// Every built-in type.
-    pub fn standard() -> Self {
-        let types = heat::types().into_iter().chain(heat::guest_types()).chain(openstack::types());
-        Self { types: Arc::new(types.map(|kind| (kind.schema().name, kind)).collect()) }
-    }
-
     /// Adds a type, in place of any that has its name.
     #[must_use]
-    pub fn with(mut self, kind: Arc<dyn ResourceType>) -> Self {
-        Arc::make_mut(&mut self.types).insert(kind.schema().name, kind);
+    pub fn with(mut self, kind: Arc<dyn Provider>) -> Self {
+        for name in kind.descriptor().aliases.iter().chain([&kind.descriptor().name]) {
+            Arc::make_mut(&mut self.types).insert(name.clone(), kind.clone());
+        }
         self
     }
 
-    /// The schemas of the types that a template can name, by name.
-    pub fn schemas(&self) -> impl Iterator<Item = &Schema> {
-        self.types.values().map(|kind| kind.schema()).filter(|schema| !schema.internal)
+    /// The types that a template can name, in the order of their names.
+    pub fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
+        let all = self.types.iter().map(|(name, kind)| (name, kind.descriptor()));
+        all.filter(|(name, it)| **name == it.name && !it.internal).map(|(_, it)| it)
     }
 
-    /// The type with this schema name, which is what is stored with a resource.
-    pub fn get(&self, implementation: &str) -> Option<&Arc<dyn ResourceType>> {
-        let modern = FORMER_NAMES.iter().find(|(former, _)| *former == implementation);
-        self.types.get(modern.map_or(implementation, |(_, name)| name))
+    /// The type with this name, which is what is stored with a resource.
+    pub fn get(&self, implementation: &str) -> Option<&Arc<dyn Provider>> {
+        self.types.get(implementation)
+    }
+
+    /// What the type with this name does with secrets.
+    pub fn secrets(&self, implementation: &str) -> &SecretFlow {
+        static USUAL: LazyLock<SecretFlow> = LazyLock::new(SecretFlow::default);
+        self.get(implementation).map_or(&USUAL, |kind| &kind.descriptor().secrets)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::Failure;
+use crate::Result;
 
 /// What a call does to the outside world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum Access {
 #[async_trait]
 pub trait Gate: Send + Sync {
     /// Fails if a call must not be sent now.
-    async fn pass(&self, access: Access) -> Result<(), Failure>;
+    async fn pass(&self, access: Access) -> Result<()>;
 }
 
 tokio::task_local! {
@@ -35,7 +35,7 @@ pub fn guarded<F: Future>(gate: Arc<dyn Gate>, step: F) -> impl Future<Output = 
 }
 
 /// Asks the gate of the running step. Calls outside a step, such as a plan's, have none.
-pub async fn pass(access: Access) -> Result<(), Failure> {
+pub async fn pass(access: Access) -> Result<()> {
     match GATE.try_with(Arc::clone) {
         Ok(gate) => gate.pass(access).await,
         Err(_) => Ok(()),

@@ -1,32 +1,37 @@
-//! Resource types, and templates compiled against them.
+//! What a resource type is, Heat's own types, and templates compiled against them.
 //!
-//! A [`ResourceType`] declares a [`Schema`] and acts in steps, and a [`Catalog`] holds the types by
-//! name. A [`Blueprint`] joins one stack's template to a catalog: it says which resources the stack
-//! has, in which order, and with which properties.
+//! A type has two parts. Its [`Descriptor`] is data: its name, properties and attributes, and what
+//! the engine must know of it. Its [`Provider`] creates, updates and deletes, one step at a time.
+//! A [`Catalog`] holds the types by name, and a [`Blueprint`] joins one stack's template to a
+//! catalog: it says which resources the stack has, in which order, and with which properties.
 
 mod blueprint;
 mod catalog;
+mod config;
+mod descriptor;
+mod failure;
+mod field;
 pub mod gate;
 pub mod guest;
 mod heat;
-mod lifecycle;
-pub mod openstack;
-#[cfg(test)]
-mod reference;
-mod schema;
-mod secrets;
-#[cfg(test)]
-mod testing;
+mod provider;
+mod source;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
 
-pub use blueprint::{
-    Blueprint, GENERATED, Keys, Library, Needs, Outline, Planned, Source, is_unknown,
-};
+pub use blueprint::{Blueprint, Keys, Needs, Outline, Planned};
 pub use catalog::Catalog;
-pub use heat::parse_generated;
-pub use lifecycle::{
-    Before, Change, Child, ChildTemplate, Context, Exported, Failure, Finding, Health, Held,
-    Instance, Member, Members, Observed, Outputs, Part, Peer, Query, Reception, ResourceType, Run,
-    Sample, Sibling, Siblings, Signal, StackInfo, Standing, Step, Target, shorten_name,
+pub use descriptor::{
+    Attribute, AttributeNames, Backing, Before, Change, Descriptor, Invalid, NameUse, Property,
+    PropertyInfo, PropertyType, Query, SecretFlow, Sibling, Siblings, Target,
 };
-pub use schema::{Attribute, Invalid, Property, PropertyInfo, PropertyType, Schema};
-pub use secrets::SecretFlow;
+pub use failure::{Failure, Result};
+pub use field::{Field, Fields, is_unknown};
+pub use heat::heat_catalog;
+pub use provider::{
+    Adoption, Cascade, Child, Connection, Context, Exported, Extensions, Finding, GuestAccess,
+    HandOver, Health, Held, Instance, Member, Members, Nesting, Observe, Observed, Outputs, Part,
+    Peer, Provider, Reception, Remote, Run, Sample, Signal, Signals, Snapshots, StackInfo,
+    Standing, Step, Suspend, shorten_name,
+};
+pub use source::{ChildTemplate, GENERATED, Library, Source, parse_generated};

@@ -1,4 +1,6 @@
-//! Stand-ins for the engine, for the tests of this crate.
+//! Stand-ins for the engine, for the tests of resource types.
+
+#![allow(clippy::unwrap_used, missing_docs, reason = "no test could go on after a failure here")]
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,28 +8,28 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use settle_template::{Environment, Map, Partial, Template, Value, select};
 
-use crate::guest::{Guests, fake::FakeGuests};
-use crate::openstack::Cloud;
+use crate::guest::fake::FakeGuests;
+use crate::provider::guests::Guests;
 use crate::{
-    Catalog, Context, Failure, Instance, Library, Member, Outputs, Peer, Query, ResourceType, Run,
-    Source, StackInfo,
+    Connection, Context, Failure, Instance, Library, Member, Outputs, Peer, Provider, Query,
+    Result, Run, Source, StackInfo,
 };
 
 /// A context with at most one cloud and one nested stack.
 #[derive(Default)]
-pub(crate) struct FakeContext {
-    pub(crate) stack: StackInfo,
-    pub(crate) cloud: Option<Arc<Cloud>>,
-    pub(crate) source: Option<Source>,
-    pub(crate) child: StackInfo,
-    pub(crate) outputs: Outputs,
-    pub(crate) guests: FakeGuests,
+pub struct FakeContext {
+    pub stack: StackInfo,
+    pub cloud: Option<Arc<dyn Connection>>,
+    pub source: Option<Source>,
+    pub child: StackInfo,
+    pub outputs: Outputs,
+    pub guests: FakeGuests,
     /// The attributes of the nested stack's resources. The reference of one is `id-NAME`.
-    pub(crate) members: HashMap<String, Value>,
-    pub(crate) roster: Vec<Member>,
-    pub(crate) template: Arc<str>,
+    pub members: HashMap<String, Value>,
+    pub roster: Vec<Member>,
+    pub template: Arc<str>,
     /// The other resources of the tree.
-    pub(crate) peers: Vec<Peer>,
+    pub peers: Vec<Peer>,
 }
 
 #[async_trait]
@@ -36,15 +38,15 @@ impl Context for FakeContext {
         &self.stack
     }
 
-    async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
+    async fn cloud(&self) -> Result<Arc<dyn Connection>> {
         self.cloud.clone().ok_or_else(|| Failure::new("NotFound", "there is no cloud"))
     }
 
-    async fn source(&self) -> Result<Source, Failure> {
+    async fn source(&self) -> Result<Source> {
         Ok(self.source.clone().unwrap_or_else(|| source("", &[])))
     }
 
-    async fn peers(&self, id: &str) -> Result<Vec<Peer>, Failure> {
+    async fn peers(&self, id: &str) -> Result<Vec<Peer>> {
         let peers = self.peers.iter().filter(|it| it.instance.physical_id.as_deref() == Some(id));
         Ok(peers.cloned().collect())
     }
@@ -53,27 +55,22 @@ impl Context for FakeContext {
         &self.guests
     }
 
-    async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
+    async fn child(&self, id: &str) -> Result<(StackInfo, Outputs)> {
         assert_eq!(id, self.child.id);
         Ok((self.child.clone(), self.outputs.clone()))
     }
 
-    async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure> {
+    async fn roster(&self, stack: &str) -> Result<Vec<Member>> {
         assert_eq!(stack, self.child.id);
         Ok(self.roster.clone())
     }
 
-    async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
+    async fn template(&self, child: &str) -> Result<Arc<str>> {
         assert_eq!(child, self.child.id);
         Ok(self.template.clone())
     }
 
-    async fn members(
-        &self,
-        child: &str,
-        names: &[String],
-        query: &Query,
-    ) -> Result<Vec<Value>, Failure> {
+    async fn members(&self, child: &str, names: &[String], query: &Query) -> Result<Vec<Value>> {
         assert_eq!(child, self.child.id);
         let answer = |name: &String| match (self.members.get(name), query) {
             (None, _) => Err(Failure::new("NotFound", format!("no resource {name}"))),
@@ -84,13 +81,8 @@ impl Context for FakeContext {
     }
 }
 
-/// The built-in type with this schema name.
-pub(crate) fn kind(name: &str) -> Arc<dyn ResourceType> {
-    Catalog::standard().get(name).unwrap().clone()
-}
-
 /// Properties as the type would be given them.
-pub(crate) fn accepted(kind: &dyn ResourceType, given: Value) -> Arc<Map> {
+pub fn accepted(kind: &dyn Provider, given: Value) -> Arc<Map> {
     let converted = kind.convert(given.into(), None).unwrap();
     kind.validate(&converted).unwrap();
     let Partial::Known(Value::Object(properties)) = converted else { panic!("not a map") };
@@ -98,7 +90,7 @@ pub(crate) fn accepted(kind: &dyn ResourceType, given: Value) -> Arc<Map> {
 }
 
 /// The start of an action on a resource named `thing`.
-pub(crate) fn run(kind: &dyn ResourceType, given: Value) -> Run {
+pub fn run(kind: &dyn Provider, given: Value) -> Run {
     let properties = accepted(kind, given);
     Run {
         instance: Instance { name: "thing".to_owned(), properties, ..Instance::default() },
@@ -110,7 +102,7 @@ pub(crate) fn run(kind: &dyn ResourceType, given: Value) -> Run {
 
 /// `main.yaml` and the files that come with it, of which `env.yaml` is the environment. Each
 /// template gets its version as a first line.
-pub(crate) fn source(main: &str, files: &[(&str, &str)]) -> Source {
+pub fn source(main: &str, files: &[(&str, &str)]) -> Source {
     let versioned = |text: &str| format!("heat_template_version: 2021-04-16\n{text}");
     let environment = files.iter().find(|(name, _)| *name == "env.yaml");
     let environment = environment.map(|(name, text)| Environment::parse(name, text).unwrap());

@@ -50,8 +50,8 @@ fn plainly_every_cloud_type_has_a_row() {
     let rows =
         [cinder::rows, heat::rows, neutron::rows, nova::rows].into_iter().flat_map(|rows| rows());
     let covered = BTreeSet::from_iter(rows.map(|row| row.kind));
-    let catalog = Catalog::standard();
-    let mut missing = Vec::from_iter(catalog.schemas().map(|schema| schema.name));
+    let catalog = settle_openstack::catalog();
+    let mut missing = Vec::from_iter(catalog.descriptors().map(|schema| schema.name));
     missing
         .retain(|name| catalog.get(name).unwrap().service().is_some() && !covered.contains(name));
     assert_eq!(missing, [""; 0]);

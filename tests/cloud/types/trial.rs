@@ -30,7 +30,7 @@ struct Trial {
 /// One plain life, and then for each fault as many as it takes to strike every call. The Nth life
 /// has the fault at the Nth call of each of its operations.
 pub(super) async fn run(row: Row, faults: &[Fault]) {
-    let kind = Catalog::standard().get(row.kind).unwrap().clone();
+    let kind = settle_openstack::catalog().get(row.kind).unwrap().clone();
     let services = match kind.service().unwrap() {
         "network" => vec!["network"],
         "orchestration" => vec!["orchestration"],

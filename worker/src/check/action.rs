@@ -11,14 +11,14 @@ use serde_json::Value;
 use settle_converge::{
     Error, StackContext, instance, physical_name, plan::Intent, transition::Learned,
 };
-use settle_resources::{Failure, Observed, ResourceType, Run, Step};
+use settle_resources::{Failure, Observed, Provider, Run, Step};
 use settle_schema::{Action as Doing, Begun, ChildWait, Object, Resource, Work};
 
 /// The pause between the deletions of two twins.
 const NEXT_TWIN: Duration = Duration::from_millis(100);
 
 pub(super) struct Action {
-    pub(super) implementation: Arc<dyn ResourceType>,
+    pub(super) implementation: Arc<dyn Provider>,
     pub(super) work: Work,
     /// The intent, until it is stored.
     pub(super) intent: Option<Intent>,
@@ -68,6 +68,7 @@ impl Action {
         begun: &Begun,
     ) -> Result<Self, Error> {
         let mut action = Self::new(context, resource, begun.work, begun.progress.clone())?;
+        action.run.is_resumed = true;
         action.run.child_complete = begun.child == Some(ChildWait::Complete);
         Ok(action)
     }
@@ -116,7 +117,8 @@ impl Action {
         }
         self.spared.extend(recorded);
         // Without a marker, only a type that knows its object by what it says can undo a late call.
-        let sure = self.implementation.carries_marker() || self.implementation.release_deletes();
+        let sure = self.implementation.descriptor().carries_marker
+            || self.implementation.descriptor().release_deletes;
         self.run.instance.physical_id.take_if(|id| !sure || self.spared.contains(id));
         self.run.instance.snapshot_on_delete = false;
         self.hunting = true;
@@ -131,7 +133,7 @@ impl Action {
             Work::CleanUp => Doing::Update,
             _ => return None,
         };
-        self.implementation.holds_stack().then_some(action)
+        self.implementation.descriptor().holds_stack().then_some(action)
     }
 
     /// One step.
@@ -144,28 +146,39 @@ impl Action {
         let step = match self.work {
             Work::Create => return self.create(cx, grace).await,
             Work::Delete | Work::Discard => return self.delete(cx, grace).await,
-            Work::Abandon if implementation.holds_stack() => return self.delete(cx, grace).await,
-            Work::Adopt if implementation.holds_stack() => {
+            Work::Abandon if implementation.descriptor().holds_stack() => {
+                return self.delete(cx, grace).await;
+            }
+            Work::Adopt if implementation.descriptor().holds_stack() => {
                 implementation.create(cx, &mut self.run).await?
             }
             Work::Adopt
-                if implementation.is_remade_on_adoption()
+                if implementation.descriptor().is_remade_on_adoption
                     && self.resource.terms.external_id.is_none() =>
             {
                 implementation.create(cx, &mut self.run).await?
             }
             Work::Abandon
-                if implementation.acts_outside() && self.resource.terms.external_id.is_none() =>
+                if implementation.descriptor().acts_outside()
+                    && self.resource.terms.external_id.is_none() =>
             {
                 self.retain(cx).await?
             }
             Work::Abandon | Work::Adopt | Work::Check | Work::CleanUp => Step::Done,
-            Work::Suspend => implementation.suspend(cx, &mut self.run).await?,
-            Work::Resume => implementation.resume(cx, &mut self.run).await?,
-            Work::Adjust => implementation.adjust(cx, &mut self.run).await?,
+            Work::Suspend => {
+                implementation.extensions().suspension.suspend(cx, &mut self.run).await?
+            }
+            Work::Resume => {
+                implementation.extensions().suspension.resume(cx, &mut self.run).await?
+            }
+            Work::Adjust => implementation.extensions().signals.adjust(cx, &mut self.run).await?,
             Work::Update => implementation.update(cx, &mut self.run).await?,
-            Work::Release => implementation.release(cx, &mut self.run).await?,
-            Work::Reclaim => implementation.reclaim(cx, &mut self.run).await?,
+            Work::Release => {
+                implementation.extensions().hand_over.release(cx, &mut self.run).await?
+            }
+            Work::Reclaim => {
+                implementation.extensions().hand_over.reclaim(cx, &mut self.run).await?
+            }
         };
         self.has_stepped |= step != Step::Done;
         Ok(step)
@@ -205,7 +218,8 @@ impl Action {
             }
         }
         // Without a marker, a find is this resource's only if nothing else is on record as it.
-        let can_tell = self.implementation.carries_marker() || (known.is_none() && !self.hunting);
+        let can_tell =
+            self.implementation.descriptor().carries_marker || (known.is_none() && !self.hunting);
         if !self.in_doubt || !can_tell {
             return Ok(Step::Done);
         }
@@ -214,7 +228,13 @@ impl Action {
             None if known.is_none() && self.certainty == Certainty::Unsure => {
                 Ok(self.wait_out(grace))
             }
-            None => self.implementation.tidy(cx, &self.run).await.map(|()| Step::Done),
+            None => self
+                .implementation
+                .extensions()
+                .cascade
+                .tidy(cx, &self.run)
+                .await
+                .map(|()| Step::Done),
             twin => {
                 self.run.instance.physical_id = twin;
                 self.run.instance.data.clear();
@@ -231,7 +251,8 @@ impl Action {
         // An abandonment needs no cloud. Nor may a cloud that cannot be read hold up a delete.
         if !cx.is_tree_abandoned().await?
             && self.run.instance.physical_id.is_some()
-            && self.implementation.observe(cx, &self.run.instance).await == Ok(Observed::Gone)
+            && self.implementation.extensions().observer.observe(cx, &self.run.instance).await
+                == Ok(Observed::Gone)
         {
             self.run.instance.physical_id = None;
         }

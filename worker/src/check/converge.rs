@@ -94,17 +94,22 @@ fn adopt(current: &Resource, target: Target<'_>, exported: &Value) -> Result<Int
     let implementation = target.implementation;
     let physical_id = exported["resource_id"].as_str().filter(|id| !id.is_empty());
     let members = exported["resources"].as_object();
-    let physical_id = match (implementation.holds_stack(), physical_id, members) {
+    let physical_id = match (implementation.descriptor().holds_stack(), physical_id, members) {
         (true, _, Some(_)) => None,
         (false, Some(id), _) => Some(id.to_owned()),
-        (false, None, _) if exported.is_object() && !implementation.acts_outside() => None,
+        (false, None, _) if exported.is_object() && !implementation.descriptor().acts_outside() => {
+            None
+        }
         _ => return Err(Failure::new("Exception", "Resource ID was not provided.")),
     };
     let mut intent = plan::adopt(current.id, current, target, physical_id);
     let mut instance = instance(&intent.resource);
     let members: Vec<_> = members.into_iter().flat_map(Map::keys).cloned().collect();
     let data = exported["resource_data"].as_object().cloned().unwrap_or_default();
-    implementation.import(&mut instance, Exported { data: &data, members: &members })?;
+    implementation
+        .extensions()
+        .adoption
+        .import(&mut instance, Exported { data: &data, members: &members })?;
     intent.resource.object.data = instance.data;
     intent.resource.object.physical_id = instance.physical_id;
     Ok(intent)

@@ -122,7 +122,7 @@ pub(super) async fn plan(
 /// A type without markers may find, for a resource that has no id, the object of its replacement.
 async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
     if matches!(action.work, Work::Delete | Work::Discard)
-        && !action.implementation.carries_marker()
+        && !action.implementation.descriptor().carries_marker
     {
         let Resource { id, name, .. } = &action.resource;
         let namesakes = context.resources_named(&[name]).await?;
@@ -152,7 +152,7 @@ async fn kept(context: &StackContext, quarry: &Resource) -> Result<Vec<String>, 
     kept.extend(quarry.terms.external_id.clone());
     // An object that is known by what it says may be that of a resource with another name.
     if let Some(id) = &quarry.object.physical_id
-        && !context.implementation(quarry)?.carries_marker()
+        && !context.implementation(quarry)?.descriptor().carries_marker
     {
         kept.extend(context.peers(id).await?.first().map(|_| id.clone()));
     }

@@ -101,7 +101,9 @@ impl Check {
         if *work == Work::Adopt && resource.terms.external_id.is_some() {
             within(limit, check_external(context, &**implementation, &run.instance)).await?;
         } else if *work == Work::Check {
-            match within(limit, implementation.check(context, &run.instance)).await? {
+            match within(limit, implementation.extensions().observer.check(context, &run.instance))
+                .await?
+            {
                 Health::Broken(why) => {
                     return Ok(Next::Fail(Cause::new(Resource::UNHEALTHY, context.redact(why))));
                 }

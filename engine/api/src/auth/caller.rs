@@ -1,7 +1,7 @@
 //! Projects and roles.
 
 use settle_converge::{Request, TypeInfo};
-use settle_resources::openstack::{Credentials, Identity};
+use settle_openstack::{Credentials, Identity};
 
 use super::AuthError;
 
@@ -100,7 +100,10 @@ impl Caller {
     /// Whether the caller has the role that a resource type needs, if it needs one. Without
     /// authentication, only the cloud can tell.
     pub(crate) fn may_use(&self, kind: &TypeInfo) -> bool {
-        kind.role.zip(self.user.as_ref()).is_none_or(|(role, user)| user.identity.has_role(role))
+        kind.role
+            .as_ref()
+            .zip(self.user.as_ref())
+            .is_none_or(|(role, user)| user.identity.has_role(role))
     }
 
     /// The engine's form of a request from this caller.

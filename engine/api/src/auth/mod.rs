@@ -8,10 +8,8 @@ mod tokens;
 use std::{fmt, sync::Arc};
 
 use axum::http::{HeaderMap, header::AUTHORIZATION};
-use settle_resources::{
-    Failure,
-    openstack::{Cloud, Credentials, Login, Secret},
-};
+use settle_openstack::{Cloud, Credentials, Login, Secret};
+use settle_resources::Failure;
 
 pub(crate) use caller::{Caller, Role};
 use tokens::Tokens;

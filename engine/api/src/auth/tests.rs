@@ -16,7 +16,7 @@ use axum::{
 };
 use futures::future::join_all;
 use serde_json::json;
-use settle_resources::openstack::{Credentials, Identity, Interface, Login, Principal};
+use settle_openstack::{Credentials, Identity, Interface, Login, Principal};
 
 use super::{Auth, AuthError, Caller, Role, tokens};
 

@@ -10,7 +10,7 @@ use std::{
 
 use aws_lc_rs::digest::{SHA256, digest};
 use moka::{Expiry, future::Cache};
-use settle_resources::openstack::{Cloud, Identity, Secret};
+use settle_openstack::{Cloud, Identity, Secret};
 
 use super::AuthError;
 

@@ -1,7 +1,7 @@
 //! Cloud credentials, to and from their message.
 
+use settle_openstack::{Credentials, Domain, Interface, Login, Principal};
 use settle_proto::v1::{self, credentials::Login as WireLogin, keystone_reference};
-use settle_resources::openstack::{Credentials, Domain, Interface, Login, Principal};
 
 use super::decode::{non_empty, present};
 use crate::request::Error;

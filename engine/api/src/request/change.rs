@@ -4,8 +4,8 @@ use serde_json::Value;
 use settle_converge::{
     Accepted, DeploymentChange, Document, NewConfig, Patch, Policy, Preview, Request, Visit,
 };
+use settle_openstack::Credentials;
 use settle_resources::guest::{Config, Deployment};
-use settle_resources::openstack::Credentials;
 use settle_schema::{Stack, StackId};
 
 use super::{Context, Definition, Error, Member, RequiredRole, definition::whole, required};

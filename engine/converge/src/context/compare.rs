@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::{
-    Change, Context, Failure, Finding, Health, Held, Instance, Observed, ResourceType,
+    Change, Context, Failure, Finding, Health, Held, Instance, Observed, Provider,
 };
 use settle_schema::{Map, Replacement, Resource};
 
@@ -15,10 +15,10 @@ use crate::plan::{Findings, change, has_object, is_damaged};
 /// Refuses an `external_id` that names no working object.
 pub async fn check_external(
     cx: &dyn Context,
-    kind: &dyn ResourceType,
+    kind: &dyn Provider,
     instance: &Instance,
 ) -> Result<(), Failure> {
-    match kind.check(cx, instance).await? {
+    match kind.extensions().observer.check(cx, instance).await? {
         Health::Broken(why) => {
             Err(Failure::new("StackValidationFailed", format!("Invalid external resource: {why}")))
         }
@@ -33,7 +33,7 @@ impl StackContext {
     pub fn compare<'a>(
         &'a self,
         namesakes: &'a mut [Arc<Resource>],
-        kind: &'a dyn ResourceType,
+        kind: &'a dyn Provider,
         wanted: &'a mut Map,
         observes: bool,
         replace: &'a [Replacement],
@@ -42,7 +42,7 @@ impl StackContext {
             let mut findings = Findings::default();
             if self.stack.definition.had_owner_as_project_id
                 && let Some(current) = namesakes.iter().find(|it| it.current && has_object(it))
-                && current.implementation == kind.schema().name
+                && current.implementation == kind.descriptor().name
             {
                 self.keep_owner_as_project_id(current, kind, wanted).await?;
             }
@@ -58,8 +58,8 @@ impl StackContext {
                 }
                 if observes && !self.observe(Arc::make_mut(resource)).await? {
                     findings.compared.push((resource.id, Finding::Gone));
-                } else if resource.implementation == kind.schema().name
-                    && kind.acts_outside()
+                } else if resource.implementation == kind.descriptor().name
+                    && kind.descriptor().acts_outside()
                     && !resource.is_marked_unhealthy()
                     && !is_to_replace
                     && change(resource, kind, wanted) != Ok(Change::None)
@@ -81,7 +81,7 @@ impl StackContext {
     async fn keep_owner_as_project_id(
         &self,
         current: &Arc<Resource>,
-        kind: &dyn ResourceType,
+        kind: &dyn Provider,
         wanted: &mut Map,
     ) -> Result<(), Failure> {
         let (id, owner) = (self.stack.project_id(), &self.stack.project);
@@ -112,7 +112,7 @@ impl StackContext {
     async fn compare_one(
         &self,
         resource: &mut Arc<Resource>,
-        kind: &dyn ResourceType,
+        kind: &dyn Provider,
         wanted: &Map,
     ) -> Result<Finding, Failure> {
         self.committed().await;
@@ -121,7 +121,7 @@ impl StackContext {
             former_properties: resource.former_properties.clone(),
             failed: is_damaged(resource),
         };
-        let finding = kind.compare(self, &mut held, wanted).await?;
+        let finding = kind.extensions().observer.compare(self, &mut held, wanted).await?;
         let resource = Arc::make_mut(resource);
         resource.properties = held.instance.properties;
         resource.object.data = held.instance.data;
@@ -141,7 +141,9 @@ impl StackContext {
             }
             self.committed().await;
             let (kind, instance) = (self.implementation(resource)?, instance(resource));
-            let Observed::Differs(drift) = kind.observe(self, &instance).await? else {
+            let Observed::Differs(drift) =
+                kind.extensions().observer.observe(self, &instance).await?
+            else {
                 return Ok(false);
             };
             if !drift.is_empty() {

@@ -5,7 +5,7 @@ use super::{
 };
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_resources::{Context as _, Failure, Instance, SecretFlow};
+use settle_resources::{Context as _, Failure, Instance};
 use settle_schema::{Hook, Map, Output, Restored, Terms};
 use settle_template::{Answers, Evaluated, Limits, Marks, size};
 use std::sync::Arc;
@@ -35,7 +35,7 @@ impl StackContext {
                 (&mut properties, blueprint.resources().get(name))
             {
                 let own = evaluation.of_resource(&blueprint, name, properties);
-                let flow = SecretFlow::of(planned.implementation.schema().name);
+                let flow = &planned.implementation.descriptor().secrets;
                 let is_external = keys.external_id.is_some();
                 let own = self.complete(own, (name, flow), properties, is_external).await?;
                 let (marks, mut texts) = (own.marks.part(PROPERTIES), own.texts.clone());
@@ -54,7 +54,7 @@ impl StackContext {
                         data,
                         ..Instance::default()
                     };
-                    planned.implementation.restore(properties, &part);
+                    planned.implementation.extensions().snapshots.restore(properties, &part);
                 }
             }
             let hooks = blueprint.source().environment.hooks(name);
@@ -128,7 +128,8 @@ impl StackContext {
             let asked = questions.iter().map(|question| match question {
                 Some((name, query)) => self.answer(known.get(*name).map(Arc::as_ref), query),
                 None => Box::pin(async {
-                    let value = self.cloud().await?.availability_zones().await?;
+                    let value =
+                        settle_openstack::Cloud::of_tree(self).await?.availability_zones().await?;
                     Ok(Answer { value, ..Answer::default() })
                 }),
             });

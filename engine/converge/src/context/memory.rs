@@ -9,15 +9,14 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use settle_resources::SecretFlow;
+use settle_resources::Catalog;
 use settle_schema::{Resource, ResourceId, Sensitive, StackId};
 use tokio::sync::OnceCell;
 
 use super::sensitivity::Sensitivity;
 
 /// Shared by a context and those that it makes for other stacks.
-#[derive(Default)]
-pub(super) struct Memory(Mutex<Seen>);
+pub(super) struct Memory(Mutex<Seen>, Catalog);
 
 #[derive(Default)]
 struct Seen {
@@ -28,13 +27,16 @@ struct Seen {
 }
 
 impl Memory {
+    pub(super) fn new(catalog: &Catalog) -> Self {
+        Self(Mutex::default(), catalog.clone())
+    }
     /// Keeps the copy of a record, if it may hold a secret.
     pub(super) fn note(&self, resource: &Resource, copy: impl FnOnce() -> Arc<Resource>) {
         let is_marked = match &resource.terms.sensitive {
             Some(stored) => *stored != Sensitive::default(),
             None => Sensitivity::stored(resource).is_none(),
         };
-        if is_marked || kept(resource).is_some() {
+        if is_marked || kept(&self.1, resource).is_some() {
             self.0.lock().records.insert(resource.id, copy());
         }
     }
@@ -49,7 +51,7 @@ impl Memory {
         let mut texts = seen.texts.clone();
         for resource in seen.records.values() {
             texts.extend(Sensitivity::stored(resource).unwrap_or_default().texts_of(resource));
-            texts.extend(kept(resource).map(str::to_owned));
+            texts.extend(kept(&self.1, resource).map(str::to_owned));
         }
         texts
     }
@@ -67,6 +69,6 @@ impl Memory {
 }
 
 /// The secret that a resource has made and keeps.
-pub(crate) fn kept(resource: &Resource) -> Option<&str> {
-    SecretFlow::of(&resource.implementation).kept(&resource.object.data)
+pub(crate) fn kept<'a>(catalog: &Catalog, resource: &'a Resource) -> Option<&'a str> {
+    catalog.secrets(&resource.implementation).kept(&resource.object.data)
 }

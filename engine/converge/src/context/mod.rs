@@ -22,9 +22,9 @@ use std::{
 
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
+use settle_openstack::Cloud;
 use settle_resources::{
-    Blueprint, Child, ChildTemplate, Failure, Instance, Query, ResourceType, StackInfo,
-    openstack::Cloud,
+    Blueprint, Child, ChildTemplate, Failure, Instance, Provider, Query, StackInfo,
 };
 use settle_schema::{Action, Deletion, Key, Resource, Rows, Stack, StackId, SyncPoint, Work};
 use settle_template::{Limits, Lookup, Redactor, redact};
@@ -115,7 +115,8 @@ impl StackContext {
         let directory =
             Directory { engine: engine.clone(), project, root, patience, view: view.clone() };
         let (engine, info, blueprint) = (engine.clone(), info(&stack), OnceLock::new());
-        let (secrets, (memory, depth, login)) = (Secrets::Given, Default::default());
+        let (secrets, (depth, login)) = (Secrets::Given, Default::default());
+        let memory = Arc::new(Memory::new(engine.catalog()));
         Self {
             foreseen: None,
             engine,
@@ -259,7 +260,7 @@ impl StackContext {
     }
 
     /// The type that carries out a stored resource.
-    pub fn implementation(&self, resource: &Resource) -> Result<Arc<dyn ResourceType>, Error> {
+    pub fn implementation(&self, resource: &Resource) -> Result<Arc<dyn Provider>, Error> {
         let name = &resource.implementation;
         let found = self.engine.catalog().get(name).cloned();
         found.ok_or_else(|| Error::Internal(format!("this release has no resource type {name}")))

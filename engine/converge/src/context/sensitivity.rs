@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use settle_resources::{Blueprint, SecretFlow};
+use settle_resources::{Blueprint, Catalog};
 use settle_schema::{Action, Map, Resource, Secrets, Sensitive};
 use settle_template::{Answers, InputMarks, Lookup, MASK, Marks, Redactor};
 
@@ -79,12 +79,12 @@ impl Sensitivity {
     }
 
     /// Whether this resource's physical id is a secret, as that of a keypair is if its name is one.
-    pub(crate) fn hides_id(&self, resource: &Resource) -> bool {
+    pub(crate) fn hides_id(&self, catalog: &Catalog, resource: &Resource) -> bool {
         let id = resource.object.physical_id.as_deref().filter(|_| self.marks.any());
         id.is_some_and(|id| match resource.terms.external_id {
             Some(_) => self.marks.part(EXTERNAL_ID).any(),
             None => {
-                SecretFlow::of(&resource.implementation).quotes()
+                catalog.secrets(&resource.implementation).quotes()
                     && quotes(id, &self.texts_of(resource))
             }
         })
@@ -98,8 +98,8 @@ pub(crate) fn quotes(text: &str, secrets: &BTreeSet<String>) -> bool {
 }
 
 /// A resource's physical id, for its history.
-pub(crate) fn shown_id(resource: &Resource) -> Option<String> {
-    match Sensitivity::stored(resource).is_some_and(|own| own.hides_id(resource)) {
+pub(crate) fn shown_id(catalog: &Catalog, resource: &Resource) -> Option<String> {
+    match Sensitivity::stored(resource).is_some_and(|own| own.hides_id(catalog, resource)) {
         true => Some(MASK.to_owned()),
         false => resource.object.physical_id.clone(),
     }
@@ -167,7 +167,7 @@ impl<'a> Evaluation<'a> {
         let written = self.inherited.marks.part(MEMBERS).part(PROPERTIES);
         let own =
             blueprint.property_marks(name, (&self.answers, &self.inputs), written, properties);
-        let flow = SecretFlow::of(planned.implementation.schema().name);
+        let flow = &planned.implementation.descriptor().secrets;
         let members = flow.members(&own, self.referred.as_ref());
         let marks = Marks::of([(PROPERTIES, own), (MEMBERS, members)]);
         Sensitivity::new(marks.and(&self.of_keys(blueprint, name)), || self.texts.clone())

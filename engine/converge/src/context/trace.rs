@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
-use settle_resources::{Failure, Instance, Query, ResourceType, SecretFlow};
+use settle_resources::{Failure, Instance, Provider, Query, SecretFlow};
 use settle_schema::{Action, Map, Output, Resource};
 use settle_template::{Marks, Redactor};
 
@@ -56,7 +56,7 @@ impl StackContext {
                 return Ok(Answer::default());
             };
             let (kind, instance) = (self.implementation(resource)?, instance(resource));
-            if !kind.holds_stack() {
+            if !kind.descriptor().holds_stack() {
                 let value = self.put(&*kind, &instance, query).await?;
                 return Ok(self.trace(resource, self.sensitivity(resource).await?, query, value));
             }
@@ -74,7 +74,7 @@ impl StackContext {
 
     async fn put(
         &self,
-        kind: &dyn ResourceType,
+        kind: &dyn Provider,
         instance: &Instance,
         query: &Query,
     ) -> Result<Value, Failure> {
@@ -86,11 +86,11 @@ impl StackContext {
 
     /// Finds the secrets in the answer of a resource that holds no stack.
     fn trace(&self, resource: &Resource, own: Sensitivity, query: &Query, value: Value) -> Answer {
-        let flow = SecretFlow::of(&resource.implementation);
+        let flow = self.engine.catalog().secrets(&resource.implementation);
         let made = flow.made(query).within(&value);
         let passed = flow.passed(query, &own.held(resource), own.marks.part(CONFIGS).any());
         let quoted = match query {
-            Query::Reference => Marks::whole_if(own.hides_id(resource)),
+            Query::Reference => Marks::whole_if(own.hides_id(self.engine.catalog(), resource)),
             Query::Attribute(_) if flow.quotes() => self.quoted(&own.texts_of(resource), &value),
             Query::Attribute(_) => Marks::None,
         };
@@ -129,7 +129,7 @@ impl StackContext {
     pub(super) async fn complete(
         &self,
         mut own: Sensitivity,
-        (name, flow): (&str, SecretFlow),
+        (name, flow): (&str, &SecretFlow),
         properties: &Map,
         is_external: bool,
     ) -> Result<Sensitivity, Error> {

@@ -8,8 +8,8 @@ use std::{
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Context, Failure, Member, Outputs, Peer, Query, StackInfo, Standing, guest::Guests,
-    openstack::Cloud,
+    Blueprint, Connection, Context, Failure, Member, Outputs, Peer, Query, StackInfo, Standing,
+    guest::Guests,
 };
 use settle_schema::{Action, Key, Resource, StackId};
 
@@ -22,12 +22,12 @@ impl Context for StackContext {
         &self.info
     }
 
-    async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
+    async fn cloud(&self) -> Result<Arc<dyn Connection>, Failure> {
         self.committed().await;
-        match &self.login {
-            Some(cloud) => Ok(cloud.clone()),
-            None => self.engine.cloud_of(&self.stack, self.patience).await,
-        }
+        Ok(match &self.login {
+            Some(cloud) => cloud.clone(),
+            None => self.engine.cloud_of(&self.stack, self.patience).await?,
+        })
     }
 
     async fn source(&self) -> Result<settle_resources::Source, Failure> {
@@ -118,7 +118,7 @@ impl StackContext {
         let mut members = self.read(&[Key::ResourcesOfStack(child)]).await?.resources;
         members.retain(|member| member.current && !member.removed && has_object(member));
         let stack_of = |member: &Resource| -> Option<StackId> {
-            self.implementation(member).ok().filter(|kind| kind.holds_stack())?;
+            self.implementation(member).ok().filter(|kind| kind.descriptor().holds_stack())?;
             member.object.physical_id.as_deref()?.parse().ok()
         };
         let keys = Vec::from_iter(members.iter().filter_map(stack_of).map(Key::Stack));

@@ -6,7 +6,7 @@
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_resources::{Failure, SecretFlow};
+use settle_resources::Failure;
 use settle_schema::{Output, Resource};
 use settle_template::Marks;
 
@@ -64,7 +64,8 @@ impl StackContext {
         let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
         let properties =
             self.evaluate(known, &mut evaluation, |it| blueprint.properties(name, it)).await?;
-        let (flow, terms) = (SecretFlow::of(&resource.implementation), &resource.terms);
+        let (flow, terms) =
+            (self.engine.catalog().secrets(&resource.implementation), &resource.terms);
         let own = evaluation.of_resource(&blueprint, name, &properties);
         let own = self.complete(own, (name, flow), &properties, keys.external_id.is_some()).await?;
 

@@ -6,10 +6,8 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use settle_resources::{
-    Failure, Needs,
-    openstack::{Account, Cloud, Login, NamesInUse, Trust},
-};
+use settle_openstack::{Account, Cloud, Login, NamesInUse, Trust};
+use settle_resources::{Failure, Needs};
 use settle_schema::{ResourceQuery, StackId};
 
 use super::{Access, Credential, NO_CREDENTIALS, to_json};
@@ -142,7 +140,7 @@ impl Engine {
             for resource in batch.iter().filter(|resource| has_object(resource)) {
                 let Some(kind) = self.catalog().get(&resource.implementation) else { continue };
                 for properties in resource.former_properties.iter().chain([&resource.properties]) {
-                    names.add(kind.schema(), properties);
+                    names.add(kind.descriptor(), properties);
                 }
             }
             if query.after.is_none() {

@@ -5,10 +5,8 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use moka::future::Cache;
-use settle_resources::{
-    Failure,
-    openstack::{Cloud, Credentials, Secret, Successor, Trust},
-};
+use settle_openstack::{Cloud, Credentials, Secret, Successor, Trust};
+use settle_resources::Failure;
 use settle_schema::{Digest, Stack, StackId, TraversalId};
 
 use super::{Access, Credential, NO_CREDENTIALS, to_json};

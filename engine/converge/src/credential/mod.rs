@@ -13,7 +13,7 @@ mod clouds;
 mod project;
 
 use serde::{Deserialize, Serialize};
-use settle_resources::openstack::{Account, Credentials, Secret, Trust};
+use settle_openstack::{Account, Credentials, Secret, Trust};
 use settle_schema::StackId;
 
 use crate::{Engine, Error, Patience};

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 use settle_resources::{
-    SecretFlow,
+    Catalog,
     guest::{Config, Deployment},
 };
 use settle_schema::{Entry, EntryKind, Resource};
@@ -28,13 +28,16 @@ impl Held<'_> {
     }
 
     /// The marks of its config, in the form that clients read.
-    fn config_marks(&self) -> Marks {
+    fn config_marks(&self, catalog: &Catalog) -> Marks {
         let own = self.sensitivity();
         match self {
-            Self::By(it) if flow(it).is_config() => attributes(it, &own).part("show").clone(),
+            Self::By(it) if catalog.secrets(&it.implementation).is_config() => {
+                attributes(catalog, it, &own).part("show").clone()
+            }
             // A deployment's config has the URL for its signal among its inputs.
             Self::By(it) => {
-                let (rest, name) = (attributes(it, &own), own.held(it).part("name").clone());
+                let (rest, name) =
+                    (attributes(catalog, it, &own), own.held(it).part("name").clone());
                 let parts = [("config", rest.clone()), ("options", rest), ("name", name)];
                 Marks::of(parts).and(&Marks::Whole.under(&["inputs"]))
             }
@@ -45,12 +48,10 @@ impl Held<'_> {
     }
 }
 
-fn flow(resource: &Resource) -> SecretFlow {
-    SecretFlow::of(&resource.implementation)
-}
-
-fn attributes(resource: &Resource, own: &Sensitivity) -> Marks {
-    flow(resource).attributes(&own.held(resource), own.marks.part(CONFIGS).any())
+fn attributes(catalog: &Catalog, resource: &Resource, own: &Sensitivity) -> Marks {
+    catalog
+        .secrets(&resource.implementation)
+        .attributes(&own.held(resource), own.marks.part(CONFIGS).any())
 }
 
 /// Masks what is marked, and any secret URL that a user or a guest has put elsewhere.
@@ -63,7 +64,10 @@ impl Directory {
     pub(crate) async fn sensitivity_of_config(&self, id: &str) -> Result<Sensitivity, Error> {
         let entry = self.entry(EntryKind::Config, id).await?;
         let view = |_: &Entry, held: Held<'_>| {
-            Some(Sensitivity { marks: held.config_marks(), ..held.sensitivity() })
+            Some(Sensitivity {
+                marks: held.config_marks(self.engine.catalog()),
+                ..held.sensitivity()
+            })
         };
         Ok(self.read(entry.as_slice(), view).await?.pop().unwrap_or_default())
     }
@@ -72,7 +76,7 @@ impl Directory {
     pub(super) fn config_of(&self, held: &Held<'_>) -> Option<Config> {
         let mut config = held.config()?;
         if self.engine.is_for_reader() {
-            let marks = held.config_marks();
+            let marks = held.config_marks(self.engine.catalog());
             mask(marks.part("config"), &mut config.config);
             config.options.values_mut().for_each(|option| mask(marks.part("options"), option));
             for input in &mut config.inputs {
@@ -95,7 +99,7 @@ impl Directory {
         if self.engine.is_for_reader() {
             let own = held.sensitivity();
             let (given, sent) = match held {
-                Held::By(it) => (own.held(it), attributes(it, &own)),
+                Held::By(it) => (own.held(it), attributes(self.engine.catalog(), it, &own)),
                 Held::Own(_) => (own.marks.part(PROPERTIES).clone(), Marks::Whole),
             };
             for (name, value) in deployment.input_values.iter_mut().flatten() {

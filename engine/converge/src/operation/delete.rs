@@ -107,7 +107,7 @@ fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Halt>
 fn require_wholes(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<(), Halt> {
     let catalog = tree.catalog();
     for part in at(tree, stack, path)? {
-        if !catalog.get(&part.implementation).is_some_and(|kind| kind.is_part()) {
+        if !catalog.get(&part.implementation).is_some_and(|kind| kind.descriptor().is_part) {
             continue;
         }
         for id in &part.requires {

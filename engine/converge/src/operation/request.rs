@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use serde::Serialize;
-use settle_resources::openstack::Credentials;
+use settle_openstack::Credentials;
 use settle_schema::{Position, Stack, TraversalId};
 
 use crate::{Error, text::MAX_NAME};

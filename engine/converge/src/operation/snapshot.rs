@@ -153,7 +153,11 @@ impl Engine {
             {
                 continue;
             }
-            let Some(part) = context.implementation(&resource)?.snapshot_part(&instance(&resource))
+            let Some(part) = context
+                .implementation(&resource)?
+                .extensions()
+                .snapshots
+                .snapshot_part(&instance(&resource))
             else {
                 continue;
             };
@@ -162,7 +166,7 @@ impl Engine {
             if name.chars().count() > MAX_NAME {
                 name = shorten_name(&format!("{name}//{}", planned.parts.len()), MAX_NAME);
             }
-            let node = Node::new(&name, &resource.type_name, part.type_name);
+            let node = Node::new(&name, &resource.type_name, &part.type_name);
             planned.parts.push((node, part.properties));
             planned
                 .of

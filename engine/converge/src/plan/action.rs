@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Before, Catalog, Change, Failure, Keys, ResourceType};
+use settle_resources::{Before, Catalog, Change, Failure, Keys, Provider};
 use settle_schema::{
     Action, Custody, Deletion, Hook, Map, Object, Resource, ResourceId, StackId, State, Status,
     Terms, Timestamp, Work,
@@ -98,7 +98,7 @@ pub(crate) fn unbuilt(
 /// What its record says that these properties would do to a resource.
 pub(crate) fn change(
     resource: &Resource,
-    implementation: &dyn ResourceType,
+    implementation: &dyn Provider,
     wanted: &Map,
 ) -> Result<Change, Failure> {
     let mut properties = resource.former_properties.clone();
@@ -133,11 +133,11 @@ pub(super) fn release_for<'a>(
         // What is half deleted may still hold it, and its clean-up would take it from the other.
         let may_hold = has_object(rival) || rival.object.physical_id.is_some();
         let Some(kind) = catalog.get(&rival.implementation) else { continue };
-        if !may_hold || !kind.hands_over(&rival.properties, wanted) {
+        if !may_hold || !kind.extensions().hand_over.hands_over(&rival.properties, wanted) {
             continue;
         }
         if rival.terms.external_id.is_some()
-            || (rival.terms.deletion == Deletion::Retain && kind.release_deletes())
+            || (rival.terms.deletion == Deletion::Retain && kind.descriptor().release_deletes)
         {
             let message = "its replacement cannot exist beside it, and it is to be retained";
             return Err(Failure::new("NotSupported", message));
@@ -178,8 +178,9 @@ pub(super) fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Arc<Resource
 /// The intent to make an object: for the record that awaits one, or else for one with `new_id`.
 pub fn create(new_id: ResourceId, namesake: &Resource, target: Target<'_>) -> Intent {
     let id = if namesake.state.action == Action::Init { namesake.id } else { new_id };
-    let outside = target.implementation.acts_outside();
-    let node = Node::new(&namesake.name, target.type_name, target.implementation.schema().name);
+    let outside = target.implementation.descriptor().acts_outside();
+    let node =
+        Node::new(&namesake.name, target.type_name, &target.implementation.descriptor().name);
     let resource = Resource {
         properties: target.properties,
         terms: target.terms,
@@ -207,6 +208,6 @@ pub(super) fn update(mut resource: Resource, target: Target<'_>) -> Intent {
     resource.requires.dedup();
     resource.type_name = target.type_name.to_owned();
     resource.terms = target.terms;
-    let outside = target.implementation.acts_outside();
+    let outside = target.implementation.descriptor().acts_outside();
     Intent { resource, work: Work::Update, outside, requires: target.requires }
 }

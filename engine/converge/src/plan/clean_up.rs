@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use settle_resources::{Change, ResourceType};
+use settle_resources::{Change, Provider};
 use settle_schema::{Action, Deletion, Manner, Resource, ResourceId, Terms, Work};
 
 use super::{Intent, change, is_damaged};
@@ -34,11 +34,11 @@ impl Destruction {
 }
 
 /// The intent to delete a resource, or only its record if its object is to stay.
-pub fn delete(resource: Resource, implementation: &dyn ResourceType, manner: Manner) -> Intent {
+pub fn delete(resource: Resource, implementation: &dyn Provider, manner: Manner) -> Intent {
     let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
     let stays = leaves_object(&resource, manner);
     Intent {
-        outside: may_exist && !stays && implementation.acts_outside(),
+        outside: may_exist && !stays && implementation.descriptor().acts_outside(),
         requires: resource.requires.clone(),
         work: if stays { Work::Abandon } else { Work::Delete },
         resource,
@@ -71,10 +71,10 @@ pub(crate) fn deletion_policy(resource: &Resource, external_ids: &BTreeSet<Strin
 
 /// Whether deleting a resource would lose something, and so needs consent. Outside the cloud, a type
 /// that cannot carry on after a failure has nothing to lose in a failed object.
-pub(crate) fn is_worth_keeping(resource: &Resource, implementation: &dyn ResourceType) -> bool {
+pub(crate) fn is_worth_keeping(resource: &Resource, implementation: &dyn Provider) -> bool {
     let is_beyond_repair = is_damaged(resource)
         && resource.state.action != Action::Delete
-        && implementation.service().is_none()
+        && implementation.descriptor().service.as_deref().is_none()
         && change(resource, implementation, &resource.properties) == Ok(Change::Replace);
     !is_beyond_repair && delete(resource.clone(), implementation, Manner::Plain).outside
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Catalog, Change, Failure, Finding, ResourceType};
+use settle_resources::{Catalog, Change, Failure, Finding, Provider};
 use settle_schema::{Action, Custody, Map, Resource, ResourceId, Terms, Work};
 use settle_template::Environment;
 
@@ -18,7 +18,7 @@ pub struct Target<'a> {
     /// The type as the template spells it.
     pub type_name: &'a str,
     /// The type that carries it out.
-    pub implementation: &'a dyn ResourceType,
+    pub implementation: &'a dyn Provider,
     /// The resolved properties.
     pub properties: Arc<Map>,
     /// Its other keys, and its hooks.
@@ -74,7 +74,7 @@ impl<'a> Target<'a> {
     /// The target of an update that requires nothing, and has found nothing out.
     pub fn new(
         type_name: &'a str,
-        implementation: &'a dyn ResourceType,
+        implementation: &'a dyn Provider,
         properties: Arc<Map>,
         terms: Terms,
     ) -> Self {
@@ -86,7 +86,7 @@ impl<'a> Target<'a> {
         Some(match self.findings.of(resource.id) {
             Finding::Gone => Unusable::Gone,
             _ if self.findings.to_replace.contains(&resource.id) => Unusable::Requested,
-            _ if resource.implementation != self.implementation.schema().name => {
+            _ if resource.implementation != self.implementation.descriptor().name => {
                 Unusable::OtherType
             }
             _ if resource.is_marked_unhealthy() => Unusable::MarkedUnhealthy,
@@ -143,7 +143,7 @@ pub fn decide<'a>(
     let is_external = target.terms.external_id.is_some();
     let choice = match is_external {
         true => with_object
-            .filter(|it| it.implementation == target.implementation.schema().name)
+            .filter(|it| it.implementation == target.implementation.descriptor().name)
             .map_or(Choice::UseExternal, Choice::Keep),
         false => choose(named, &target)?,
     };

@@ -59,7 +59,9 @@ impl From<&Blueprint> for Graph {
         let exposed = has_interface.then(|| exposed(scope)).flatten();
         let is_group = |name: &&String| {
             let planned = resources.get(*name);
-            planned.is_some_and(|it| it.implementation.holds_stack() && it.template.is_none())
+            planned.is_some_and(|it| {
+                it.implementation.descriptor().holds_stack() && it.template.is_none()
+            })
         };
         let nodes = resources.iter().map(|(name, planned)| Node {
             internal: exposed.as_ref().is_some_and(|exposed| !exposed.contains(name)),
@@ -72,7 +74,7 @@ impl From<&Blueprint> for Graph {
                     .cloned(),
             ),
             after: planned.depends_on.iter().filter_map(|n| resources.get_index_of(n)).collect(),
-            ..Node::new(name, &planned.type_name, planned.implementation.schema().name)
+            ..Node::new(name, &planned.type_name, &planned.implementation.descriptor().name)
         });
         Self { nodes: nodes.collect() }
     }

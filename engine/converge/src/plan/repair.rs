@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Catalog, Change, Failure, ResourceType};
+use settle_resources::{Catalog, Change, Failure, Provider};
 use settle_schema::{Action, Custody, Resource, ResourceId, Work};
 
 use super::{
@@ -44,7 +44,7 @@ pub(crate) fn in_service(named: &[Arc<Resource>]) -> Option<&Arc<Resource>> {
 }
 
 /// The update that takes an observed resource back to its own properties, if one in place will do.
-pub fn undo_drift(observed: &Resource, kind: &dyn ResourceType) -> Option<Intent> {
+pub fn undo_drift(observed: &Resource, kind: &dyn Provider) -> Option<Intent> {
     let drifted = change(observed, kind, &observed.properties) == Ok(Change::InPlace);
     drifted.then(|| again(observed, Work::Update))
 }

@@ -1,6 +1,6 @@
 //! What a suspension, a resumption or a check does about one resource.
 
-use settle_resources::ResourceType;
+use settle_resources::Provider;
 use settle_schema::{Action, Resource, Status, Work};
 
 use super::{Intent, has_object};
@@ -30,7 +30,7 @@ pub enum VisitStep {
 ///
 /// A visit overwrites the resource's state. So one that would wipe out the news of a failure, which
 /// the next update needs, is refused.
-pub fn visit(action: Action, resource: Resource, implementation: &dyn ResourceType) -> VisitStep {
+pub fn visit(action: Action, resource: Resource, implementation: &dyn Provider) -> VisitStep {
     let state = &resource.state;
     let complete = state.status == Status::Complete;
     let work = match (action, state.action) {
@@ -44,7 +44,7 @@ pub fn visit(action: Action, resource: Resource, implementation: &dyn ResourceTy
         _ => return VisitStep::Skip,
     };
     let half_made = work == Work::Check && is_half_made(&resource);
-    if half_made && !(implementation.holds_stack() && has_object(&resource)) {
+    if half_made && !(implementation.descriptor().holds_stack() && has_object(&resource)) {
         return VisitStep::Unhealthy(HALF_MADE);
     }
     let unhealthy = resource.is_marked_unhealthy() || resource.is_found_broken();
@@ -61,6 +61,7 @@ pub fn visit(action: Action, resource: Resource, implementation: &dyn ResourceTy
         let message = format!("a resource that is {state} must be {remedy} before a {action}");
         return VisitStep::Refuse(message);
     }
-    let (outside, requires) = (implementation.acts_outside(), resource.requires.clone());
+    let (outside, requires) =
+        (implementation.descriptor().acts_outside(), resource.requires.clone());
     VisitStep::Act(Box::new(Intent { resource, work, outside, requires }))
 }

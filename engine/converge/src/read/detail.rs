@@ -105,7 +105,8 @@ impl StackContext {
         }
         instance.metadata.values_mut().for_each(mask);
         let Ok(kind) = self.implementation(resource) else { return Ok(instance.metadata) };
-        let mut whole = kind.metadata(self, &instance).await.map_err(Error::from_cloud)?;
+        let mut whole =
+            kind.extensions().guest.metadata(self, &instance).await.map_err(Error::from_cloud)?;
         // What a type adds is for its guest, or from it: URLs, configs and signals.
         if self.masks() {
             Marks::between_maps(&whole, &instance.metadata).mask_values(&mut whole);
@@ -132,7 +133,8 @@ async fn attributes(context: &StackContext, view: &ResourceView, extra: &[String
     // Of a nested stack, `show` would be taken for the name of an output or a member's attribute.
     match if view.nested.is_none() { ask("show").await } else { Value::Null } {
         Value::Object(shown) => attributes = shown,
-        _ => names.extend(kind.schema().attributes.iter().map(|attribute| attribute.name)),
+        _ => names
+            .extend(kind.descriptor().attributes.iter().map(|attribute| attribute.name.as_str())),
     }
     for name in names {
         if !attributes.contains_key(name) {

@@ -53,7 +53,7 @@ impl Engine {
                 let outside = self
                     .catalog()
                     .get(&resource.implementation)
-                    .is_some_and(|it| it.acts_outside());
+                    .is_some_and(|it| it.descriptor().acts_outside());
                 if !outside || !plan::has_object(resource) || resource.terms.external_id.is_some() {
                     continue;
                 }

@@ -96,8 +96,9 @@ impl Engine {
     ) -> Result<Value, Error> {
         let implementation = context.implementation(resource)?;
         let physical_id = resource.object.physical_id.as_deref();
-        let child =
-            physical_id.filter(|_| implementation.holds_stack()).and_then(|id| id.parse().ok());
+        let child = physical_id
+            .filter(|_| implementation.descriptor().holds_stack())
+            .and_then(|id| id.parse().ok());
         let mut exported = match child {
             Some(id) => {
                 self.export_stack(&self.stack_by_id(id, Patience::Brief).await?, secrecy).await?
@@ -111,14 +112,14 @@ impl Engine {
                 "metadata": resource.terms.metadata,
             }),
         };
-        let mut data = implementation.export(&instance(resource));
+        let mut data = implementation.extensions().adoption.export(&instance(resource));
         if self.is_for_reader() && child.is_none() {
             let own = context.sensitivity(resource).await?;
-            Marks::whole_if(own.held(resource).any() || kept(resource).is_some())
+            Marks::whole_if(own.held(resource).any() || kept(self.catalog(), resource).is_some())
                 .mask_values(&mut data);
             own.marks.part(METADATA).mask(&mut exported["metadata"]);
             self.mask_urls_in(&mut exported["metadata"]);
-            if own.hides_id(resource) {
+            if own.hides_id(self.catalog(), resource) {
                 exported["resource_id"] = MASK.into();
             }
         }

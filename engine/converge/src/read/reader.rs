@@ -123,7 +123,7 @@ impl Engine {
                 Some(own) => own,
                 // Only an id that the template has chosen can be a secret.
                 None if resource.terms.external_id.is_none()
-                    && !Sensitivity::total().hides_id(resource) =>
+                    && !Sensitivity::total().hides_id(self.catalog(), resource) =>
                 {
                     Sensitivity::default()
                 }
@@ -132,7 +132,7 @@ impl Engine {
                     StackContext::to_show(self, &stack).sensitivity(resource).await?
                 }
             };
-            if own.hides_id(resource) {
+            if own.hides_id(self.catalog(), resource) {
                 resource.object.physical_id = Some(MASK.to_owned());
             }
             let message = self.failure_message(&mut resource.state.status);
@@ -188,7 +188,7 @@ impl Engine {
             query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
             for resource in batch {
                 stacks.insert(Key::Stack(resource.stack));
-                secrets.extend(kept(&resource).map(str::to_owned));
+                secrets.extend(kept(self.catalog(), &resource).map(str::to_owned));
                 secrets.extend(resource.terms.sensitive.into_iter().flat_map(|it| it.texts.0));
             }
             if query.after.is_none() {

@@ -190,8 +190,11 @@ impl Engine {
                 (&mut resource.state.status, replaced.get(&resource.id))
             {
                 let own = Sensitivity::stored(old).unwrap_or_else(Sensitivity::total);
-                let id =
-                    if own.hides_id(old) { Some(MASK) } else { old.object.physical_id.as_deref() };
+                let id = if own.hides_id(self.catalog(), old) {
+                    Some(MASK)
+                } else {
+                    old.object.physical_id.as_deref()
+                };
                 let old =
                     id.map_or("The old object".to_owned(), |id| format!("The old object {id}"));
                 failure.message = format!(

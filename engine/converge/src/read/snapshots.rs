@@ -115,8 +115,12 @@ impl Engine {
         let view = |record: Stack| {
             let part = |copy: &Resource| {
                 let origin = record.snapshot.as_ref()?.origins.get(&copy.name)?.clone();
-                let resource_data =
-                    self.catalog().get(&copy.implementation)?.export(&instance(copy));
+                let resource_data = self
+                    .catalog()
+                    .get(&copy.implementation)?
+                    .extensions()
+                    .adoption
+                    .export(&instance(copy));
                 Some(SnapshotPart { origin, copy: copy.clone(), resource_data })
             };
             let parts = rows.resources.iter().filter(|it| it.stack == record.id).filter_map(part);

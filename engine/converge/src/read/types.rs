@@ -1,7 +1,7 @@
 //! Describing resource types.
 
 use serde_json::{Value, json};
-use settle_resources::{Attribute, Catalog, PropertyInfo, PropertyType, Schema};
+use settle_resources::{Attribute, Catalog, Descriptor, PropertyInfo, PropertyType};
 use settle_template::{Constraint, Map};
 
 use crate::{
@@ -13,11 +13,11 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct TypeInfo {
     /// Its name.
-    pub name: &'static str,
+    pub name: String,
     /// What it is for.
-    pub description: &'static str,
+    pub description: String,
     /// The role that a caller must have to use it.
-    pub role: Option<&'static str>,
+    pub role: Option<String>,
     /// Its properties.
     pub properties: Vec<PropertyInfo>,
     /// Its attributes, `show` included.
@@ -41,31 +41,26 @@ pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<Ty
         Error::Invalid("The filter for names is not a regular expression that can be used.".into())
     })?;
     let matches = |name: &str| filter.as_ref().is_none_or(|it| it.check(&name.into()).is_ok());
-    Ok(catalog
-        .schemas()
-        .filter(|schema| matches(schema.name))
-        .map(|it| describe(catalog, it))
-        .collect())
+    Ok(catalog.descriptors().filter(|it| matches(&it.name)).map(describe).collect())
 }
 
 /// One resource type.
 pub fn resource_type(catalog: &Catalog, name: &str) -> Result<TypeInfo, Error> {
-    catalog.schemas().find(|schema| schema.name == name).map(|it| describe(catalog, it)).ok_or_else(
-        || {
-            let name = abridge(name, MAX_NAME);
-            Error::NotFound(format!("The Resource Type ({name}) could not be found."))
-        },
-    )
+    catalog.descriptors().find(|it| it.name == name).map(describe).ok_or_else(|| {
+        let name = abridge(name, MAX_NAME);
+        Error::NotFound(format!("The Resource Type ({name}) could not be found."))
+    })
 }
 
-fn describe(catalog: &Catalog, schema: &Schema) -> TypeInfo {
-    let show = Attribute { name: "show", description: "All that is known of the object." };
+fn describe(kind: &Descriptor) -> TypeInfo {
+    let show =
+        Attribute { name: "show".into(), description: "All that is known of the object.".into() };
     TypeInfo {
-        name: schema.name,
-        description: schema.description,
-        role: catalog.get(schema.name).and_then(|kind| kind.role()),
-        properties: schema.describe_properties(),
-        attributes: schema.attributes.iter().cloned().chain([show]).collect(),
+        name: kind.name.clone(),
+        description: kind.description.clone(),
+        role: kind.role.clone(),
+        properties: kind.describe_properties(),
+        attributes: kind.attributes.iter().cloned().chain([show]).collect(),
     }
 }
 

@@ -49,7 +49,11 @@ pub(super) fn done(
 /// Records that a resource's object is left in the cloud, and answers with what to say of that.
 fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>, Halt> {
     let resource = tree.resource(id)?;
-    if !tree.catalog().get(&resource.implementation).is_some_and(|kind| kind.acts_outside()) {
+    if !tree
+        .catalog()
+        .get(&resource.implementation)
+        .is_some_and(|kind| kind.descriptor().acts_outside())
+    {
         return Ok(None);
     }
     let Some(physical_id) = resource.object.physical_id.clone() else {

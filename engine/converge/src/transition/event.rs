@@ -65,7 +65,7 @@ pub(super) fn tell(
         abandons: action == Action::Delete && (blank.abandons || resource.spares_object()),
         resource: Some(resource.name.clone()),
         type_name: Some(resource.type_name.clone()),
-        physical_id: crate::context::shown_id(resource),
+        physical_id: crate::context::shown_id(tree.catalog(), resource),
         action,
         phase,
         ..blank

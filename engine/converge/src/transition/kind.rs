@@ -1,6 +1,7 @@
 //! The kinds of failure that Settle treats in a way of their own.
 
-use settle_resources::{Run, openstack::Cloud};
+use settle_openstack::Cloud;
+use settle_resources::Run;
 use settle_schema::Resource;
 
 use super::{Cause, INTERNAL_ERROR};

@@ -84,7 +84,11 @@ fn converge(
     let mut deletions = clean_up(tree, stack, &doomed, last)?;
     for (resource, deletion) in doomed.iter().zip(&mut deletions) {
         // What it is a part of may be about to declare it, and so take it over.
-        if tree.catalog().get(&resource.implementation).is_some_and(|kind| kind.is_part()) {
+        if tree
+            .catalog()
+            .get(&resource.implementation)
+            .is_some_and(|kind| kind.descriptor().is_part)
+        {
             for at in resource.uses().filter_map(place) {
                 points[at].dependents.push(deletion.id);
                 point::block(deletion);
@@ -107,7 +111,7 @@ fn holders_in_use(
     let mut holders = HashSet::new();
     for user in resources.values() {
         let used = user.uses().filter_map(|id| resources.get(&id)).filter(|it| {
-            catalog.get(&it.implementation).is_some_and(|kind| kind.holds_stack())
+            catalog.get(&it.implementation).is_some_and(|kind| kind.descriptor().holds_stack())
                 && !idle.contains(&(&user.name, &it.name))
         });
         holders.extend(used.map(|holder| holder.id));

@@ -45,8 +45,10 @@ pub(super) fn after_failure(tree: &mut Tree<'_>, ending: &SyncPoint) -> Result<(
 pub(super) fn after_late_call(tree: &mut Tree<'_>, acted: &Acted) -> Result<(), Halt> {
     let Acted { resource, work } = acted;
     // Such objects are known by what they say, so a late call hits that of a replacement too.
-    let is_exclusive =
-        tree.catalog().get(&resource.implementation).is_some_and(|kind| kind.release_deletes());
+    let is_exclusive = tree
+        .catalog()
+        .get(&resource.implementation)
+        .is_some_and(|kind| kind.descriptor().release_deletes);
     let removes = matches!(work, Work::Delete | Work::Discard);
     let remakes = is_exclusive && !removes && *work != Work::Release;
     if remakes && tree.find_resource(resource.id)?.is_none() {

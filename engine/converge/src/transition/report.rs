@@ -132,7 +132,7 @@ pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>
         // Without a marker, an id that no call has brought may be that of someone else's object.
         let is_ours = |made: &Resource| {
             let kind = tree.catalog().get(&made.implementation);
-            report.acted.is_some() || kind.is_some_and(|kind| kind.carries_marker())
+            report.acted.is_some() || kind.is_some_and(|kind| kind.descriptor().carries_marker)
         };
         if let Some(learned) =
             report.learned.as_ref().filter(|it| it.unrecorded && is_ours(&it.resource))

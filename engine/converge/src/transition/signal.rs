@@ -54,41 +54,44 @@ pub(crate) fn deliver(
         );
     };
     let signal = Signal { details, now: tree.now().since(Timestamp(0)), busy: !at_rest };
-    let reason =
-        match implementation.receive(&instance(resource), signal).map_err(Error::Refused)? {
-            Reception::Ignored => return Ok(()),
-            Reception::Kept { inbox, reason } => {
-                let stored = tree.resource_mut(resource.id)?;
-                stored.inbox = inbox;
-                limit::check("The resource's signals", stored, limit::RECORD)?;
-                wait::wake_action(tree, resource)?;
-                for waiter in tree.waiters(resource.id)? {
-                    wait::wake_action(tree, &waiter)?;
-                }
-                adjust::forget_outputs(tree, resource.stack)?;
-                reason
+    let reason = match implementation
+        .extensions()
+        .signals
+        .receive(&instance(resource), signal)
+        .map_err(Error::Refused)?
+    {
+        Reception::Ignored => return Ok(()),
+        Reception::Kept { inbox, reason } => {
+            let stored = tree.resource_mut(resource.id)?;
+            stored.inbox = inbox;
+            limit::check("The resource's signals", stored, limit::RECORD)?;
+            wait::wake_action(tree, resource)?;
+            for waiter in tree.waiters(resource.id)? {
+                wait::wake_action(tree, &waiter)?;
             }
-            Reception::Adjust { target, request, reason } => {
-                let siblings = tree.resources_of(resource.stack)?;
-                let is_target = |it: &Resource| {
-                    it.current
-                        && (it.name == target || it.object.physical_id.as_ref() == Some(&target))
-                };
-                let Some(group) = siblings.iter().find(|sibling| is_target(sibling)) else {
-                    let message = format!("The group of {} is not in its stack.", resource.name);
-                    return Err(Error::Refused(Failure::new("NotFound", message)).into());
-                };
-                adjust::enqueue(tree, group, request)?;
-                reason
-            }
-        };
+            adjust::forget_outputs(tree, resource.stack)?;
+            reason
+        }
+        Reception::Adjust { target, request, reason } => {
+            let siblings = tree.resources_of(resource.stack)?;
+            let is_target = |it: &Resource| {
+                it.current && (it.name == target || it.object.physical_id.as_ref() == Some(&target))
+            };
+            let Some(group) = siblings.iter().find(|sibling| is_target(sibling)) else {
+                let message = format!("The group of {} is not in its stack.", resource.name);
+                return Err(Error::Refused(Failure::new("NotFound", message)).into());
+            };
+            adjust::enqueue(tree, group, request)?;
+            reason
+        }
+    };
     let mut reason = masked(&*tree.stack(resource.stack)?, reason);
     // The sender may know the secrets of any resource, and not only those of this one.
     if Marks::found(details, &|text| !text.is_empty() && reason.contains(text)).any() {
         let mut secrets = BTreeSet::new();
         for sibling in tree.resources_of(resource.stack)? {
             secrets.extend(Sensitivity::stored(&sibling).unwrap_or_default().texts_of(&sibling));
-            secrets.extend(kept(&sibling).map(str::to_owned));
+            secrets.extend(kept(tree.catalog(), &sibling).map(str::to_owned));
         }
         reason = redact(reason, &secrets, Redactor::SHORTEST);
     }

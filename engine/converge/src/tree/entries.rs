@@ -56,5 +56,5 @@ fn declared(catalog: &Catalog, resource: &Resource) -> Vec<Listed> {
         Declared::Server(server) => (EntryId(id), EntryKind::Server, Some(server)),
         Declared::Wait(handle) => (EntryId(id), EntryKind::Wait, Some(handle)),
     };
-    kind.entries(stored).into_iter().map(listed).collect()
+    kind.extensions().guest.entries(stored).into_iter().map(listed).collect()
 }

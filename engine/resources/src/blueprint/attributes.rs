@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use settle_template::{Error, ErrorKind, Faults, Reference, suggestion};
 
-use super::Blueprint;
 use super::fault::printable;
 use super::resolve::Loaded;
+use crate::{Blueprint, Result};
 
 /// A resource's type, then its members' type if it is a group, and so on.
 pub(super) type Lineage = Vec<Loaded>;
@@ -25,15 +25,15 @@ fn has_attribute(lineage: &[Loaded], name: &str, outputs: Outputs) -> bool {
         return true;
     };
     let template = template.as_deref().filter(|_| outputs == Outputs::MustExist);
-    implementation.has_attribute(name, template)
-        && (implementation.member_attribute(name))
+    implementation.descriptor().has_attribute(name, template)
+        && (implementation.extensions().nesting.member_attribute(name))
             .is_none_or(|name| has_attribute(members, name, outputs))
 }
 
 /// The names that a resource's attributes, or its members', are known to have.
 fn names(lineage: &[Loaded]) -> impl Iterator<Item = &str> {
     lineage.iter().flat_map(|Loaded { implementation, template }| {
-        let own = implementation.schema().attributes.iter().map(|it| it.name as &str);
+        let own = implementation.descriptor().attributes.iter().map(|it| it.name.as_str());
         own.chain(template.iter().flat_map(|it| it.outputs.keys().map(String::as_str)))
     })
 }

@@ -7,9 +7,7 @@ use settle_template::{
 
 use super::fault::{Fault, printable};
 use super::graph::Graph;
-use super::{Blueprint, Planned, Source};
-use crate::catalog::Catalog;
-use crate::lifecycle::Siblings;
+use crate::{Blueprint, Catalog, Planned, Result, Siblings, Source};
 
 const MAX_NAME_LENGTH: usize = 255;
 
@@ -134,11 +132,13 @@ impl Blueprint {
 
     fn add_hidden_dependencies(&self, graph: &mut Graph) {
         let sketch = |name: &str| self.sketch(name);
-        let kinds = (self.resources.iter())
-            .map(|(name, planned)| (name.as_str(), planned.implementation.schema().name));
+        let kinds = (self.resources.iter()).map(|(name, planned)| {
+            (name.as_str(), planned.implementation.descriptor().name.as_str())
+        });
         let siblings = Siblings::new(kinds, &sketch);
         for (node, planned) in self.resources.values().enumerate() {
-            let hidden = planned.implementation.hidden_dependencies(siblings.at(node), &siblings);
+            let find = planned.implementation.descriptor().implicit_dependencies;
+            let hidden = find.map(|find| find(siblings.at(node), &siblings)).unwrap_or_default();
             if !hidden.is_empty() {
                 let hidden = hidden.iter().filter_map(|name| self.resources.get_index_of(name));
                 graph.add_unless_circular(node, hidden);

@@ -5,7 +5,7 @@
 
 use settle_template::{Error, ErrorKind, Limits, Partial, Position, size};
 
-use super::Blueprint;
+use crate::{Blueprint, Result};
 
 /// How many expressions of the greatest size a tree may have.
 const EXPANSIONS: usize = 4;

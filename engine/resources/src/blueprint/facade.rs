@@ -7,8 +7,7 @@ use std::collections::{HashMap, HashSet};
 use settle_template::{Environment, Error, ErrorKind, Parameter, ParameterType, Template};
 
 use super::fault::printable;
-use super::{Blueprint, Planned};
-use crate::schema::PropertyType;
+use crate::{Blueprint, Planned, PropertyType, Result};
 
 /// What users of a type may count on.
 struct Facade<'a> {
@@ -27,8 +26,8 @@ impl Blueprint {
         provider: &Template,
     ) -> Result<(), Error> {
         let Ok(hidden) = self.resolve(within, "", &planned.type_name) else { return Ok(()) };
-        let schema = hidden.implementation.schema();
-        let is_alias = hidden.template.is_none() && schema.name != planned.type_name;
+        let descriptor = hidden.implementation.descriptor();
+        let is_alias = hidden.template.is_none() && descriptor.name != planned.type_name;
         if is_alias || hidden.template == planned.template {
             return Ok(());
         }
@@ -36,8 +35,8 @@ impl Blueprint {
         let facade = match &loaded.template {
             Some(template) => Facade::of(template, within),
             None => Facade {
-                properties: schema.signature().collect(),
-                attributes: schema.attributes.iter().map(|attribute| attribute.name).collect(),
+                properties: descriptor.signature().collect(),
+                attributes: descriptor.attributes.iter().map(|it| it.name.as_str()).collect(),
             },
         };
         let fault = facade.fault(&Facade::of(provider, within), &printable(&planned.type_name));

@@ -5,9 +5,7 @@
 
 use settle_template::{Error, ErrorKind};
 
-use super::Blueprint;
-use crate::lifecycle::Failure;
-use crate::schema::Invalid;
+use crate::{Blueprint, Failure, Invalid};
 
 /// Paths start inside the resource's definition, at `type` or `properties`.
 pub(super) enum Fault {

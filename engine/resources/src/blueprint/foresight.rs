@@ -6,15 +6,9 @@
 
 use settle_template::{Answers, Error, Identity, Map, Partial, Value};
 
-use super::{Blueprint, Source, compile::Undecided};
-use crate::catalog::Catalog;
-
-const PLACEHOLDER: &str = "\u{e000}not known yet\u{e000}";
-
-/// Whether this value of a foreseen property is one that is not known yet.
-pub fn is_unknown(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| text.contains(PLACEHOLDER))
-}
+use super::compile::Undecided;
+use crate::field::PLACEHOLDER;
+use crate::{Blueprint, Catalog, Result, Source, is_unknown};
 
 impl Blueprint {
     /// [`Blueprint::compile`], for a nested stack whose parameters come from foreseen properties.

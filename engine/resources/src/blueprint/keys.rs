@@ -6,8 +6,7 @@ use settle_template::{
 };
 
 use super::fault::Fault;
-use super::{Blueprint, Planned};
-use crate::schema::Invalid;
+use crate::{Blueprint, Invalid, Planned, Result};
 
 /// The values of a resource's keys.
 #[derive(Clone, Default)]
@@ -73,7 +72,7 @@ impl Blueprint {
 
     /// Whether a resource's properties count. Those of an external resource do not, as in Heat.
     pub(super) fn reads_properties(&self, name: &str, planned: &Planned) -> Result<bool, Error> {
-        Ok(planned.implementation.reads_properties() && !self.may_be_external(name)?)
+        Ok(planned.implementation.descriptor().reads_properties() && !self.may_be_external(name)?)
     }
 
     fn may_be_external(&self, name: &str) -> Result<bool, Error> {
@@ -100,13 +99,13 @@ impl Blueprint {
             self.update_policy(name, planned, self.scope().preview(expr)?)?;
         }
         let snapshot = self.scope().deletion_policy(definition)? == Some(DeletionPolicy::Snapshot);
-        let (error, key, cause) = if snapshot && !kind.can_snapshot_on_delete() {
+        let (error, key, cause) = if snapshot && !kind.descriptor().can_snapshot_on_delete {
             (
                 ErrorKind::StackValidationFailed,
                 &definition.deletion_policy,
                 "the deletion_policy Snapshot",
             )
-        } else if kind.holds_stack() && self.may_be_external(name)? {
+        } else if kind.descriptor().holds_stack() && self.may_be_external(name)? {
             (ErrorKind::NotSupported, &definition.external_id, "an external_id")
         } else {
             return Ok(());
@@ -126,7 +125,7 @@ impl Blueprint {
         planned: &Planned,
         given: Partial,
     ) -> Result<Partial, Error> {
-        let converted = planned.implementation.schema().convert_update_policy(given);
+        let converted = planned.implementation.descriptor().convert_update_policy(given);
         converted.map_err(|invalid| self.place(name, Fault::Own(invalid.under("update_policy"))))
     }
 

@@ -2,8 +2,8 @@
 
 use settle_template::{Answers, Expr, InputMarks, Map, Marks, Value};
 
-use super::{Blueprint, foresight::filled};
-use crate::SecretFlow;
+use super::foresight::filled;
+use crate::Blueprint;
 
 impl Blueprint {
     /// The marks of the `properties` that these answers have given a resource. `written` are those
@@ -33,7 +33,7 @@ impl Blueprint {
             marks =
                 marks.and(&Marks::of(properties.keys().filter(hides).map(|it| (it, Marks::Whole))));
         }
-        marks.and(&SecretFlow::of(planned.implementation.schema().name).passwords(properties))
+        marks.and(&planned.implementation.descriptor().secrets.passwords(properties))
     }
 
     /// The same for its `metadata`, `update_policy` and `external_id`, each under that name.

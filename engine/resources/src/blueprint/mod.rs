@@ -13,8 +13,9 @@ mod fault;
 mod foresight;
 mod graph;
 mod keys;
-mod library;
+
 mod marks;
+mod needs;
 mod outline;
 mod resolve;
 mod sketch;
@@ -24,59 +25,19 @@ mod validate;
 
 use std::sync::Arc;
 
-use compile::Undecided;
-pub use foresight::is_unknown;
 use indexmap::IndexMap;
-pub use keys::Keys;
-pub use library::Library;
-pub use outline::Outline;
 use settle_template::{
-    Answers, Environment, Error, ErrorKind, Evaluated, Faults, Identity, Map, Parameters, Partial,
-    ResourceDefinition, Scope, Template, Value,
+    Answers, Error, ErrorKind, Evaluated, Faults, Identity, Map, Parameters, Partial,
+    ResourceDefinition, Scope, Value,
 };
-pub use validate::Needs;
 
-use crate::catalog::Catalog;
-use crate::heat::parse_generated;
-use crate::lifecycle::{ChildTemplate, ResourceType};
+use crate::{Catalog, Provider, Result, Source};
+use compile::Undecided;
 
-/// How the name of a template that a group wrote begins.
-pub const GENERATED: &str = "<members of ";
+pub use keys::Keys;
 
-/// What a stack is made from.
-#[derive(Clone)]
-pub struct Source {
-    /// Its template.
-    pub template: Arc<Template>,
-    /// Its environment.
-    pub environment: Arc<Environment>,
-    /// Its tree's files.
-    pub library: Arc<Library>,
-    /// For a nested stack, what `resource_facade` reads.
-    pub facade: Option<Partial>,
-}
-
-impl Source {
-    /// What the nested stack of a resource of this stack is made from, and its template's text.
-    pub fn nested(
-        &self,
-        resource: &str,
-        type_name: &str,
-        template: ChildTemplate,
-    ) -> Result<(Self, Arc<str>), Error> {
-        let library = self.library.clone();
-        let (template, text) = match template {
-            ChildTemplate::File(key) => {
-                (library.template(&key)?, library.files().get(&key).cloned().unwrap_or_default())
-            }
-            ChildTemplate::Generated(text) | ChildTemplate::Transitional { text, .. } => {
-                (Arc::new(parse_generated(&format!("{GENERATED}{resource}>"), &text)?), text.into())
-            }
-        };
-        let environment = Arc::new(self.environment.for_template(resource, type_name));
-        Ok((Self { template, environment, library, facade: Some(Partial::Unknown) }, text))
-    }
-}
+pub use needs::Needs;
+pub use outline::Outline;
 
 /// A template whose parameters, types and dependencies are settled.
 pub struct Blueprint {
@@ -92,7 +53,7 @@ pub struct Planned {
     /// Its type, as written.
     pub type_name: String,
     /// What the environment and the catalog make of that.
-    pub implementation: Arc<dyn ResourceType>,
+    pub implementation: Arc<dyn Provider>,
     /// For a nested template, its key among the files.
     pub template: Option<String>,
     /// The resources that come before it, each once, in template order.
@@ -189,7 +150,7 @@ impl Blueprint {
     /// Some types take their `description` from the resource's own.
     fn described(&self, name: &str, planned: &Planned, mut properties: Map) -> Map {
         if let Some(description) = &self.definition(name).description
-            && planned.implementation.schema().inherits_description()
+            && planned.implementation.descriptor().inherits_description()
         {
             properties.entry("description").or_insert_with(|| description.as_str().into());
         }

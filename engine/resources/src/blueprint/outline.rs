@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use settle_template::{Environment, Error, ErrorKind, Map, Partial, Template};
 
 use super::compile::Undecided;
-use super::{Blueprint, Planned, Source};
-use crate::schema::entries;
+use crate::descriptor::entries;
+use crate::{Blueprint, Planned, Result, Source};
 
 /// How many nested stacks an outline may have.
 const MAX_STACKS: usize = 2000;
@@ -38,7 +38,7 @@ impl Blueprint {
     fn outline_all(&self, count: &mut usize) -> Result<Vec<Outline>, Error> {
         let mut found = Vec::new();
         for (name, planned) in &self.resources {
-            if planned.implementation.reads_properties() {
+            if planned.implementation.descriptor().reads_properties() {
                 let given = self.scope().preview(&self.definition(name).properties)?;
                 let environment = &self.source.environment;
                 found.extend(self.outline_one(environment, name, planned, given, count)?);
@@ -65,7 +65,7 @@ impl Blueprint {
             secrets: Vec::new(),
             nested: Vec::new(),
         };
-        if let Some(members) = loaded.implementation.members(&properties) {
+        if let Some(members) = loaded.implementation.extensions().nesting.members(&properties) {
             let environment = environment.for_child(name);
             if let Some(first) = members.samples.into_iter().next() {
                 let member = self.resolve(&environment, &first.name, &first.type_name)?;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use settle_template::{Environment, Error, ErrorKind, Partial, Resolved, Template, suggestion};
 
 use super::fault::Fault;
-use super::{Blueprint, Library, Planned, library};
-use crate::heat::TEMPLATE;
-use crate::lifecycle::ResourceType;
-use crate::schema::{Invalid, entries};
+use crate::catalog::TEMPLATE;
+use crate::descriptor::entries;
+use crate::source::missing;
+use crate::{Blueprint, Invalid, Library, Planned, Provider, Result};
 
 /// The services for which Heat has types and we have none.
 const ABSENT_SERVICES: &str = "Aodh Barbican Blazar Designate Glance Ironic Keystone Magnum Manila \
@@ -31,12 +31,12 @@ impl Blueprint {
             environment.resolve(name, type_name, &|kind| self.catalog.get(kind).is_some())?;
         let (found, template) = match &resolved {
             Resolved::Type(kind) => {
-                (self.catalog.get(kind).filter(|it| !it.schema().internal), None)
+                (self.catalog.get(kind).filter(|it| !it.descriptor().internal), None)
             }
             Resolved::Template(key) if self.source.library.files().contains_key(key) => {
                 (self.catalog.get(TEMPLATE), Some(key.clone()))
             }
-            Resolved::Template(key) => return Err(library::missing(key)),
+            Resolved::Template(key) => return Err(missing(key)),
         };
         let implementation = found.cloned().ok_or_else(|| {
             if let Resolved::Type(kind) = &resolved
@@ -50,9 +50,9 @@ impl Blueprint {
                     format!("{type_name:?} is mapped to the unknown resource type {kind:?}")
                 }
                 _ => {
-                    let own = self.catalog.schemas().map(|schema| schema.name);
+                    let own = self.catalog.descriptors().map(|descriptor| descriptor.name.as_str());
                     let mapped = environment.resource_registry().keys().map(String::as_str);
-                    let guess = suggestion(type_name, own.map(|name| name as &str).chain(mapped));
+                    let guess = suggestion(type_name, own.chain(mapped));
                     format!("unknown resource type {type_name:?}{guess}")
                 }
             };
@@ -65,7 +65,7 @@ impl Blueprint {
 
 /// A resource's type, with its nested template parsed.
 pub(super) struct Loaded {
-    pub(super) implementation: Arc<dyn ResourceType>,
+    pub(super) implementation: Arc<dyn Provider>,
     pub(super) template: Option<Arc<Template>>,
 }
 

@@ -5,8 +5,7 @@
 
 use settle_template::{Answers, Evaluated, Expr, Lookup, Partial, Value};
 
-use super::Blueprint;
-use crate::lifecycle::Siblings;
+use crate::{Blueprint, Siblings};
 
 impl Blueprint {
     /// Faults are passed over: validation reports them.

@@ -4,98 +4,24 @@
 //! each group through a sample of its members. It counts the resources that it passes, so the limit
 //! on a tree's size bounds its time too.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use indexmap::IndexMap;
 use settle_template::{
-    CustomCheck, Environment, Error, ErrorKind, Faults, Files, Limits, Map, Partial, Template,
-    Value,
+    CustomCheck, Environment, Error, ErrorKind, Faults, Limits, Map, Partial, Template, Value,
 };
 
 use super::attributes::Lineage;
 use super::compile::Undecided;
 use super::effort::Effort;
 use super::fault::Fault;
-use super::{Blueprint, Planned, Source};
-use crate::lifecycle::{Failure, Members, ResourceType};
-use crate::openstack::Remote;
-use crate::schema::{Invalid, NameUse, entries};
+use crate::descriptor::entries;
+use crate::{Blueprint, Descriptor, Failure, Invalid, Members, Needs, Planned, Result, Source};
 
 /// How many bytes of properties the members of all of a tree's groups may have between them.
 const MAX_COPIED: u64 = 512 << 20;
-
-/// What a tree takes for granted, and only a cloud can confirm.
-#[derive(Clone, Debug, Default)]
-pub struct Needs {
-    /// The services that its types use, each with the name of the first such type.
-    pub services: BTreeMap<&'static str, &'static str>,
-    /// The roles that its types call for, likewise.
-    pub roles: BTreeMap<&'static str, &'static str>,
-    /// Its stacks in other regions, each with the environment and the files that it inherits.
-    pub remotes: BTreeMap<Remote, (Environment, Files)>,
-    /// Its parameters' constraints on things in the cloud, each value once.
-    pub constraints: Vec<CustomCheck>,
-    /// The objects that its resources stand for by `external_id`, at any depth.
-    pub external_ids: BTreeSet<String>,
-    /// Whether any of its parameters is hidden, so that messages must quote no property.
-    pub(crate) has_hidden_values: bool,
-    /// The names of cloud objects in its properties, by constraint and text.
-    pub(crate) used: BTreeMap<(String, String), NameUse>,
-    /// The names that it gives to objects, by constraint. `None` may be any.
-    pub(crate) made: HashSet<(&'static str, Option<String>)>,
-    /// Whether it has parts that cannot be seen yet, and so may make anything.
-    pub(crate) is_open: bool,
-}
-
-impl Needs {
-    fn note(&mut self, kind: &dyn ResourceType) {
-        for (all, need) in [(&mut self.services, kind.service()), (&mut self.roles, kind.role())] {
-            if let Some(need) = need {
-                all.entry(need).or_insert(kind.schema().name);
-            }
-        }
-    }
-
-    /// Notes the names that a resource uses, and the one that it gives its object. A sample of a
-    /// group's members does not show the names of the others.
-    fn note_names(
-        &mut self,
-        resource: &str,
-        kind: &dyn ResourceType,
-        properties: &Partial,
-        copies: u64,
-    ) {
-        let mut known =
-            if let Value::Object(known) = without_holes(properties) { known } else { Map::new() };
-        for key in ["name", "flavorid"] {
-            let is_given = known.contains_key(key) || *properties == Partial::Unknown;
-            if let Some(constraint) = kind.constraint().filter(|_| is_given) {
-                let name = known.get(key).and_then(Value::as_str).filter(|_| copies == 1);
-                self.made.insert((constraint, name.map(str::to_owned)));
-            }
-        }
-        for name in kind.schema().names_in(&mut known) {
-            let (constraint, text) = (name.constraint, name.text.clone());
-            let place = format!("resources.{resource}.properties{}", name.place.replace('/', "."));
-            self.used.entry((constraint.clone(), text.clone())).or_insert(NameUse {
-                constraint,
-                text,
-                place,
-            });
-        }
-    }
-
-    /// The names that must exist beforehand, since nothing in the tree can make them.
-    pub(crate) fn names(&self) -> impl Iterator<Item = &NameUse> {
-        self.used.values().filter(|name| {
-            let mut made =
-                self.made.iter().filter(|(constraint, _)| *constraint == name.constraint);
-            !self.is_open && !made.any(|(_, text)| text.as_ref().is_none_or(|it| *it == name.text))
-        })
-    }
-}
 
 impl Blueprint {
     /// Checks every property that is known so far, and every attribute's name, in this stack and
@@ -150,6 +76,8 @@ struct Walk<'a> {
     /// The bytes that groups copy into their members.
     copied: u64,
     effort: Effort,
+    /// How many parts it has passed that cannot be seen yet, and so may make anything.
+    unseen: usize,
 }
 
 /// Where in the tree a stack is.
@@ -175,7 +103,7 @@ impl Level {
 impl<'a> Walk<'a> {
     fn new(root: &'a Blueprint) -> Self {
         let (needs, noted, effort) = Default::default();
-        Self { root, needs, noted, resources: 0, copied: 0, effort }
+        Self { root, needs, noted, resources: 0, copied: 0, effort, unseen: 0 }
     }
 
     fn count(&mut self, resources: u64) -> Result<(), Fault> {
@@ -203,13 +131,14 @@ impl<'a> Walk<'a> {
     fn stack(&mut self, stack: &Blueprint, level: Level) -> Result<(), Error> {
         stack.parameters.check_expirations(SystemTime::now())?;
         if stack.source.template.asks_for_zones() {
-            self.needs.services.entry("compute").or_insert("Fn::GetAZs");
+            self.needs.services.entry("compute".into()).or_insert("Fn::GetAZs".into());
         }
-        let template = &stack.source.template;
         let keys = stack.resources.keys().filter_map(|name| stack.keys_without_lookups(name).ok());
         self.needs.external_ids.extend(keys.filter_map(|keys| keys.external_id));
         self.needs.has_hidden_values |= !stack.parameters.secrets().is_empty();
-        self.needs.is_open |= template.resources.keys().any(|name| stack.is_undecided(name));
+        let mut follows_unseen = self.undecided(stack);
+        let mut has_unseen = Vec::new();
+        let (mut names, mut dependents) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         let mut meter = self.effort.enter(stack);
         for check in stack.parameters.custom_constraints() {
             if self.noted.insert((check.constraint.clone(), check.value.clone())) {
@@ -221,9 +150,13 @@ impl<'a> Walk<'a> {
         for (name, planned) in &stack.resources {
             let given = faults.note(stack.given(name, planned))?;
             faults.note(self.effort.count(&mut meter, stack.definition(name).position))?;
+            let (first_name, unseen) = (self.needs.used.len(), self.unseen);
             let walk =
                 |given| self.resource(&stack.source.environment, name, planned, given, level);
             let walked = given.map(walk).transpose().map_err(|fault| stack.place(name, fault));
+            has_unseen.extend((self.unseen > unseen).then_some(name));
+            names.insert(name, first_name..self.needs.used.len());
+            planned.depends_on.iter().for_each(|it| dependents.entry(it).or_default().push(name));
             let lineage =
                 match (faults.note(walked)?.flatten(), planned.load(&self.root.source.library)) {
                     (Some(lineage), _) => lineage,
@@ -241,9 +174,35 @@ impl<'a> Walk<'a> {
                 };
             kinds.insert(name.as_str(), lineage);
         }
+        // Only a resource that waits for an unseen part can count on a name that this makes.
+        follows_unseen
+            .extend(has_unseen.into_iter().filter_map(|it| dependents.remove(it)).flatten());
+        while let Some(name) = follows_unseen.pop() {
+            self.needs.used[names.remove(name).unwrap_or_default()].fill(None);
+            follows_unseen.extend(dependents.remove(name).unwrap_or_default());
+        }
         faults.note(self.effort.try_outputs(&mut meter))?;
         stack.check_attributes(&kinds, &mut faults)?;
         faults.into_result()
+    }
+
+    /// Notes what the resources with undecided conditions may make. If that is anything at all, it
+    /// answers with every resource, since what depends on them is not known.
+    fn undecided<'b>(&mut self, stack: &'b Blueprint) -> Vec<&'b String> {
+        let (Source { template, environment, .. }, unseen) = (&stack.source, self.unseen);
+        for (name, it) in template.resources.iter().filter(|(name, _)| stack.is_undecided(name)) {
+            let planned = self.root.resolve(environment, name, &it.type_name).ok();
+            let is_leaf = |kind: &&Descriptor| {
+                !kind.holds_stack() && kind.service.as_deref() != Some("orchestration")
+            };
+            match planned.as_ref().map(|it| it.implementation.descriptor()).filter(is_leaf) {
+                Some(kind) => {
+                    self.needs.made.extend(kind.provides.iter().map(|it| (it.0.clone(), None)))
+                }
+                None => self.unseen += 1,
+            }
+        }
+        stack.resources.keys().filter(|_| self.unseen > unseen).collect()
     }
 
     fn resource(
@@ -256,30 +215,30 @@ impl<'a> Walk<'a> {
     ) -> Result<Lineage, Fault> {
         self.count(level.copies)?;
         let loaded = planned.load(&self.root.source.library).map_err(Fault::Nested)?;
-        self.needs.note(&*loaded.implementation);
-        if !loaded.implementation.reads_properties() {
+        let kind = loaded.implementation.descriptor();
+        self.needs.note(kind);
+        if !kind.reads_properties() {
             return Ok(vec![loaded]);
         }
         let properties = loaded.accept(given)?;
-        let kind = &*loaded.implementation;
-        if kind.service().is_some() {
+        if kind.service.is_some() {
             self.needs.note_names(name, kind, &properties, level.copies);
         }
-        if let Some(remote) = loaded.implementation.remote(&properties) {
+        if let Some(remote) = loaded.implementation.extensions().nesting.remote(&properties) {
             let inherited =
                 || (environment.for_child(name), self.root.source.library.files().clone());
             self.needs.remotes.entry(remote).or_insert_with(inherited);
-            self.needs.is_open = true;
+            self.unseen += 1;
         }
         let mut lineage = Vec::new();
-        if let Some(members) = loaded.implementation.members(&properties) {
+        if let Some(members) = loaded.implementation.extensions().nesting.members(&properties) {
             lineage = self.group(&environment.for_child(name), members, level)?;
         } else if let Some(template) = &loaded.template {
             let environment = environment.for_template(name, &planned.type_name);
             self.root.check_facade(&environment, planned, template).map_err(Fault::Nested)?;
             self.nested(template, environment, properties, level.below(1)?)?;
         } else {
-            self.needs.is_open |= kind.holds_stack();
+            self.unseen += usize::from(kind.holds_stack());
         }
         lineage.insert(0, loaded);
         Ok(lineage)
@@ -337,16 +296,6 @@ impl<'a> Walk<'a> {
             .and_then(|child| faults.note(self.stack(&child, level)))
             .and_then(|_| faults.into_result())
             .map_err(Fault::Nested)
-    }
-}
-
-/// What is known, with null for the rest.
-fn without_holes(value: &Partial) -> Value {
-    match value {
-        Partial::Unknown => Value::Null,
-        Partial::Known(value) => value.clone(),
-        Partial::List(items) => items.iter().map(without_holes).collect(),
-        Partial::Map(map) => map.iter().map(|(key, item)| (key, without_holes(item))).collect(),
     }
 }
 

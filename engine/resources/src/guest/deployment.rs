@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use settle_template::Map;
 use uuid::Uuid;
 
-use super::{Config, get, put};
 use crate::Instance;
+use crate::config::{Config, get, put};
 
 /// A config on its way to a server. Its serde form is Heat's, and is stored.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 const LINE: usize = 57;
 
 /// One part, with its headers. An empty subtype is `plain`, and an empty file name is none.
-pub(crate) fn part(text: &str, subtype: &str, filename: &str) -> String {
+pub fn part(text: &str, subtype: &str, filename: &str) -> String {
     let subtype = if subtype.is_empty() { "plain" } else { subtype };
     let subtype = subtype.replace(|c: char| c != ' ' && !c.is_ascii_graphic(), "_");
     let (charset, encoding) =
@@ -38,7 +38,7 @@ fn name_parameter(name: &str) -> String {
 }
 
 /// Percent-encodes all but what no URL and no header gives a meaning.
-pub(crate) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     text.bytes().fold(String::new(), |mut escaped, byte| {
         if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
             escaped.push(byte.into());
@@ -50,7 +50,7 @@ pub(crate) fn escape(text: &str) -> String {
 }
 
 /// An archive of these parts. The same parts always give the same text.
-pub(crate) fn join(parts: &[String]) -> String {
+pub fn join(parts: &[String]) -> String {
     // A part may be an archive itself.
     let runs =
         parts.iter().flat_map(|part| part.lines()).filter_map(|line| line.strip_prefix("--"));
@@ -66,7 +66,7 @@ pub(crate) fn join(parts: &[String]) -> String {
 }
 
 /// The parts of an archive, each as it was written. `None` if the text is no archive.
-pub(crate) fn split(text: &str) -> Option<Vec<String>> {
+pub fn split(text: &str) -> Option<Vec<String>> {
     let text = text.replace("\r\n", "\n");
     let (headers, body) = text.split_once("\n\n")?;
     let delimiter = format!("--{}", boundary(headers)?);

@@ -6,8 +6,10 @@ use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 use uuid::Uuid;
 
-use super::{Door, Entry, Fetched, Found, Stored, get, put, text, time};
-use crate::{Context, Failure, Instance, Property};
+use super::Fetched;
+use crate::config::{get, put, time};
+use crate::provider::guests::{Door, Entry, Found, Stored};
+use crate::{Context, Instance, Property, Result};
 
 /// The section of the metadata that tells the agent where to poll.
 const SETTINGS: &str = "os-collect-config";
@@ -17,10 +19,15 @@ const ASKED: &str = "asked";
 
 pub(crate) const DEPLOYED_SERVER: &str = "OS::Heat::DeployedServer";
 
-pub(crate) const ATTRIBUTE: (&str, &str) =
+/// The path, among its attributes, of the secret URL that its guest polls.
+pub const POLL_URL: &str = "os_collect_config.request.metadata_url";
+
+/// The attribute that holds that URL.
+pub const ATTRIBUTE: (&str, &str) =
     ("os_collect_config", "The settings with which its agent finds its deployments.");
 
-pub(crate) fn transport() -> Property {
+/// The property `software_config_transport`.
+pub fn transport() -> Property {
     let names = ["POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE"];
     Property::string("software_config_transport")
         .about("How its agent gets deployments. With each of these, it polls a secret URL.")
@@ -29,7 +36,8 @@ pub(crate) fn transport() -> Property {
         .updatable()
 }
 
-pub(crate) fn entries(stored: Stored<'_>) -> Vec<Entry> {
+/// What deployments find a server by.
+pub fn entries(stored: Stored<'_>) -> Vec<Entry> {
     // No deployment can name a longer one.
     let id = stored.physical_id.filter(|id| id.chars().count() <= 255);
     Vec::from_iter(id.map(|id| Entry::Server(id.to_owned())))
@@ -38,7 +46,7 @@ pub(crate) fn entries(stored: Stored<'_>) -> Vec<Entry> {
 /// Whether its guest has been told where to poll.
 pub(crate) fn polls(server: &Found) -> bool {
     server.implementation == DEPLOYED_SERVER
-        || text(&server.instance, "user_data_format") == "SOFTWARE_CONFIG"
+        || server.instance.property("user_data_format").str() == "SOFTWARE_CONFIG"
 }
 
 /// When its guest first polled.
@@ -47,11 +55,7 @@ pub(crate) fn first_poll(server: &Instance) -> Option<String> {
 }
 
 /// The agent's settings: the template's, and ours. `first` are collectors to run before ours.
-pub(crate) async fn settings(
-    cx: &dyn Context,
-    server: &Instance,
-    first: &[&str],
-) -> Result<Value, Failure> {
+pub async fn settings(cx: &dyn Context, server: &Instance, first: &[&str]) -> Result<Value> {
     let mut settings: Map = get(&server.metadata, SETTINGS).unwrap_or_default();
     let url = cx.guests().url(&server.id, Door::Metadata).await?;
     put(&mut settings, "collectors", &[first, &["request", "local"]].concat());
@@ -60,11 +64,7 @@ pub(crate) async fn settings(
 }
 
 /// The template's metadata, with the agent's settings and the deployments.
-pub(crate) async fn metadata(
-    cx: &dyn Context,
-    server: &Instance,
-    first: &[&str],
-) -> Result<Map, Failure> {
+pub async fn metadata(cx: &dyn Context, server: &Instance, first: &[&str]) -> Result<Map> {
     let deployed = match &server.physical_id {
         Some(id) => cx.guests().deployed(id).await?,
         None => Vec::new(),

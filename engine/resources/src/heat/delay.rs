@@ -7,10 +7,12 @@ use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 
 use super::use_name_as_id;
-use crate::lifecycle::{Context, Failure, Instance, ResourceType, Run, Step};
-use crate::schema::{Property, Schema};
+use crate::{
+    Context, Descriptor, Extensions, Failure, Fields, Instance, Property, Provider, Result, Run,
+    Step, Suspend,
+};
 
-pub(super) struct Delay(Schema);
+pub(super) struct Delay(Descriptor);
 
 impl Delay {
     pub(super) fn new() -> Self {
@@ -25,58 +27,61 @@ impl Delay {
                 .about("The actions that wait.")
                 .default(json!(["CREATE"])),
         ];
-        let schema = Schema::new("OS::Heat::Delay", "Waits, and does nothing else.");
-        Self(schema.properties(properties.map(Property::updatable)))
+        let descriptor = Descriptor::new("OS::Heat::Delay", "Waits, and does nothing else.");
+        Self(descriptor.properties(properties.map(Property::updatable)))
     }
 }
 
 #[async_trait]
-impl ResourceType for Delay {
-    fn schema(&self) -> &Schema {
+impl Provider for Delay {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { suspension: self, ..Extensions::NONE }
     }
 
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.update(cx, run).await?;
         // The engine deletes only what has an id.
         use_name_as_id(run);
         Ok(wait(run, "CREATE"))
     }
 
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let longest = seconds(&run.instance.properties, 1.0);
         if longest > cx.stack().timeout.as_secs_f64() {
             let message =
                 format!("{} maximum delay {longest}s exceeds stack timeout.", self.0.name);
-            return Err(Failure::new("StackValidationFailed", message));
+            return Err(Failure::invalid(message));
         }
         Ok(Step::Done)
     }
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         Ok(wait(run, "DELETE"))
     }
 
-    async fn suspend(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn reference(&self, _cx: &dyn Context, instance: &Instance) -> Result<Value> {
+        Ok(instance.name.as_str().into())
+    }
+}
+
+#[async_trait]
+impl Suspend for Delay {
+    async fn suspend(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         Ok(wait(run, "SUSPEND"))
     }
 
-    async fn resume(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn resume(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         Ok(wait(run, "RESUME"))
-    }
-
-    async fn reference(&self, _cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
-        Ok(instance.name.as_str().into())
     }
 }
 
 /// The wait that has this share of the jitter.
 fn seconds(properties: &Map, share: f64) -> f64 {
-    let get = |key| properties.get(key).and_then(Value::as_f64).unwrap_or_default();
+    let get = |key| properties.field(key).number();
     get("min_wait") + get("max_jitter") * get("jitter_multiplier") * share
 }
 

@@ -18,14 +18,14 @@ mod wait;
 
 use std::sync::Arc;
 
-pub use group::parse_generated;
-use settle_template::{Partial, Value, select};
-pub(crate) use template::NAME as TEMPLATE;
+use serde_json::Value;
+use settle_template::select;
 
-use crate::lifecycle::{ResourceType, Run};
+use crate::{Catalog, Provider, Run};
 
-pub(crate) fn types() -> Vec<Arc<dyn ResourceType>> {
-    vec![
+/// A catalog of the types that need no cloud.
+pub fn heat_catalog() -> Catalog {
+    let types: [Arc<dyn Provider>; _] = [
         Arc::new(delay::Delay::new()),
         Arc::new(none::Placeholder::new()),
         Arc::new(random_string::RandomString::new()),
@@ -40,12 +40,9 @@ pub(crate) fn types() -> Vec<Arc<dyn ResourceType>> {
         Arc::new(template::NestedTemplate::new()),
         Arc::new(test_resource::TestResource::new()),
         Arc::new(value::StoredValue::new()),
-    ]
-}
-
-/// The types that configure servers, or wait for them.
-pub(crate) fn guest_types() -> impl Iterator<Item = Arc<dyn ResourceType>> {
-    software::types().into_iter().chain(wait::types())
+    ];
+    let all = types.into_iter().chain(software::types()).chain(wait::types());
+    all.fold(Catalog::default(), Catalog::with)
 }
 
 /// Makes the physical name the resource's id. A long one keeps its end, which makes it unique.
@@ -60,24 +57,5 @@ fn sole_attribute(name: &str, value: Option<&Value>, path: &[Value]) -> Value {
         None => Value::from_iter([(name, value.clone())]),
         Some((first, rest)) if first == name => select(value, rest),
         Some(_) => Value::Null,
-    }
-}
-
-/// One entry of a map, if it is there and has no holes.
-fn known<'a>(map: &'a Partial, key: &str) -> Option<&'a Value> {
-    match map {
-        Partial::Known(value) => value.get(key),
-        Partial::Map(entries) => entries.get(key)?.known(),
-        Partial::Unknown | Partial::List(_) => None,
-    }
-}
-
-/// A copy of one entry of a map, if it is there or may be.
-fn part(map: &Partial, key: &str) -> Option<Partial> {
-    match map {
-        Partial::Known(value) => value.get(key).cloned().map(Partial::Known),
-        Partial::Map(entries) => entries.get(key).cloned(),
-        Partial::Unknown => Some(Partial::Unknown),
-        Partial::List(_) => None,
     }
 }

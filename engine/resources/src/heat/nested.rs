@@ -1,28 +1,18 @@
 //! What the types that hold a nested stack have in common.
 //!
 //! Each action is two steps: ask the engine for an operation on the child, then finish once that
-//! has completed. An update is always asked for, also after a failure and with the same
-//! properties, since only the child can tell whether its files changed or its resources failed.
+//! has completed.
 
 use settle_template::Value;
 
-use crate::lifecycle::{Child, Context, Failure, Query, Run, Step};
+use crate::{Child, Context, Query, Result, Run, Step};
 
-pub(super) fn converge(
-    run: &Run,
-    child: impl FnOnce() -> Result<Child, Failure>,
-) -> Result<Step, Failure> {
+pub(super) fn converge(run: &Run, child: impl FnOnce() -> Result<Child>) -> Result<Step> {
     if run.child_complete { Ok(Step::Done) } else { child().map(Step::Converge) }
 }
 
 pub(super) fn delete(run: &Run) -> Step {
     if run.child_complete { Step::Done } else { Step::DeleteChild }
-}
-
-/// Splits an attribute `resource.NAME` or `resource.NAME.ATTRIBUTE`.
-pub(super) fn split_member(attribute: &str) -> Option<(&str, Option<&str>)> {
-    let rest = attribute.strip_prefix("resource.")?;
-    Some(rest.split_once('.').map_or((rest, None), |(name, inner)| (name, Some(inner))))
 }
 
 /// Reads one resource of the child: its reference, or an attribute if the name or the path has one.
@@ -31,7 +21,7 @@ pub(super) async fn read_member(
     child: &str,
     (name, attribute): (&str, Option<&str>),
     path: &[Value],
-) -> Result<Value, Failure> {
+) -> Result<Value> {
     let path: Vec<_> = attribute.map(Value::from).into_iter().chain(path.iter().cloned()).collect();
     let query = if path.is_empty() { Query::Reference } else { Query::Attribute(path) };
     Ok(cx.members(child, &[name.to_owned()], &query).await?.pop().unwrap_or_default())

@@ -10,9 +10,12 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use serde_json::json;
 use settle_template::{Constraint, Map, Partial, Template, Value};
 
-use super::{known, part, sole_attribute, use_name_as_id};
-use crate::lifecycle::{Context, Exported, Failure, Instance, ResourceType, Run, Step};
-use crate::schema::{Invalid, Property, Schema, entries};
+use super::{sole_attribute, use_name_as_id};
+use crate::descriptor::entries;
+use crate::{
+    Adoption, Context, Descriptor, Exported, Extensions, Failure, Field, Fields, Instance, Invalid,
+    Property, Provider, Result, Run, SecretFlow, Step,
+};
 
 const MAX_LENGTH: f64 = 512.0;
 
@@ -26,7 +29,7 @@ const CLASSES: [(&str, &str); 7] = [
     ("octdigits", "01234567"),
 ];
 
-pub(super) struct RandomString(Schema);
+pub(super) struct RandomString(Descriptor);
 
 impl RandomString {
     pub(super) fn new() -> Self {
@@ -38,33 +41,37 @@ impl RandomString {
                 .default(1)
                 .constraint(bounded())
         };
-        let schema = Schema::new("OS::Heat::RandomString", "A secret string, drawn at random.")
-            .properties([
-                Property::integer("length")
-                    .about("How many characters it has.")
-                    .default(32)
-                    .constraint(bounded()),
-                Property::string("sequence")
-                    .about("Deprecated: the only entry of character_classes.")
-                    .constraint(a_class()),
-                Property::list_of_maps(
-                    "character_classes",
-                    [
-                        Property::string("class").default("lettersdigits").constraint(a_class()),
-                        min(),
-                    ],
-                )
-                .about("Named sets of characters to draw from.")
-                .default(one_class("lettersdigits".into())),
-                Property::list_of_maps(
-                    "character_sequences",
-                    [Property::string("sequence").required(), min()],
-                )
-                .about("More sets to draw from, each spelt out."),
-                Property::string("salt").about("Change it to have a new string drawn."),
-            ])
-            .attributes([("value", "The string. get_resource gives it too.")]);
-        Self(schema)
+        let descriptor =
+            Descriptor::new("OS::Heat::RandomString", "A secret string, drawn at random.")
+                .properties([
+                    Property::integer("length")
+                        .about("How many characters it has.")
+                        .default(32)
+                        .constraint(bounded()),
+                    Property::string("sequence")
+                        .about("Deprecated: the only entry of character_classes.")
+                        .constraint(a_class()),
+                    Property::list_of_maps(
+                        "character_classes",
+                        [
+                            Property::string("class")
+                                .default("lettersdigits")
+                                .constraint(a_class()),
+                            min(),
+                        ],
+                    )
+                    .about("Named sets of characters to draw from.")
+                    .default(one_class("lettersdigits".into())),
+                    Property::list_of_maps(
+                        "character_sequences",
+                        [Property::string("sequence").required(), min()],
+                    )
+                    .about("More sets to draw from, each spelt out."),
+                    Property::string("salt").about("Change it to have a new string drawn."),
+                ])
+                .attributes([("value", "The string. get_resource gives it too.")])
+                .secrets(SecretFlow::makes(["value"]).alone().by_reference(true).keeps("value"));
+        Self(descriptor)
     }
 }
 
@@ -73,19 +80,20 @@ fn one_class(class: Value) -> Value {
 }
 
 #[async_trait]
-impl ResourceType for RandomString {
-    fn schema(&self) -> &Schema {
+impl Provider for RandomString {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { adoption: self, ..Extensions::NONE }
     }
 
     /// Folds `sequence` into `character_classes`, so that moving to the modern spelling keeps the
     /// string.
     fn convert(&self, properties: Partial, _nested: Option<&Template>) -> Result<Partial, Invalid> {
-        let has_classes = known(&properties, "character_classes").is_some_and(Value::is_array);
+        let has_classes =
+            properties.field("character_classes").known().is_some_and(Value::is_array);
         let properties = self.0.convert(properties)?;
         if matches!(properties, Partial::Unknown) {
             return Ok(properties);
@@ -102,18 +110,18 @@ impl ResourceType for RandomString {
         Ok(Partial::map(properties))
     }
 
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
-        let get = |key| part(properties, key).map_or(Some(Value::Null), Partial::into_known);
-        match (get("length"), get("character_classes"), get("character_sequences")) {
-            (Some(length), Some(classes), Some(sequences)) => {
-                Recipe::new(&length, &classes, &sequences).map(drop)
+    fn validate(&self, properties: &Partial) -> Result<()> {
+        let keys = ["length", "character_classes", "character_sequences"];
+        match keys.map(|key| properties.field(key)) {
+            [Field::Known(length), Field::Known(classes), Field::Known(sequences)] => {
+                Recipe::new(length, classes, sequences).map(drop)
             }
             _ => Ok(()),
         }
     }
 
-    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let get = |key| run.instance.properties.get(key).unwrap_or(&Value::Null);
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let get = |key| run.instance.properties.field(key).value();
         let recipe =
             Recipe::new(get("length"), get("character_classes"), get("character_sequences"))?;
         run.instance.data.entry("value").or_insert_with(|| recipe.draw(&mut rand::rng()).into());
@@ -121,19 +129,30 @@ impl ResourceType for RandomString {
         Ok(Step::Done)
     }
 
-    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
         Ok(Step::Replace)
     }
 
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
+    async fn attribute(
+        &self,
+        _cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value> {
+        Ok(sole_attribute("value", instance.data.get("value"), path))
     }
 
+    async fn reference(&self, _cx: &dyn Context, instance: &Instance) -> Result<Value> {
+        Ok(instance.data.get("value").cloned().unwrap_or_else(|| instance.name.as_str().into()))
+    }
+}
+
+impl Adoption for RandomString {
     fn export(&self, instance: &Instance) -> Map {
         instance.data.clone()
     }
 
-    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
         let value =
             exported.data.get("value").filter(|value| value.is_string()).ok_or_else(|| {
                 Failure::new(
@@ -143,19 +162,6 @@ impl ResourceType for RandomString {
             })?;
         instance.data.insert("value".to_owned(), value.clone());
         Ok(())
-    }
-
-    async fn attribute(
-        &self,
-        _cx: &dyn Context,
-        instance: &Instance,
-        path: &[Value],
-    ) -> Result<Value, Failure> {
-        Ok(sole_attribute("value", instance.data.get("value"), path))
-    }
-
-    async fn reference(&self, _cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
-        Ok(instance.data.get("value").cloned().unwrap_or_else(|| instance.name.as_str().into()))
     }
 }
 
@@ -167,7 +173,7 @@ struct Recipe {
 }
 
 impl Recipe {
-    fn new(length: &Value, classes: &Value, sequences: &Value) -> Result<Self, Failure> {
+    fn new(length: &Value, classes: &Value, sequences: &Value) -> Result<Self> {
         let number = |value: &Value| value.as_u64().unwrap_or_default() as usize;
         let classes = classes.as_array().into_iter().flatten().map(|entry| {
             let class = CLASSES.iter().find(|(name, _)| entry["class"] == *name);
@@ -189,7 +195,7 @@ impl Recipe {
         } else {
             return Ok(Self { length, sets });
         };
-        Err(Failure::new("StackValidationFailed", fault))
+        Err(Failure::invalid(fault))
     }
 
     fn draw(&self, rng: &mut impl CryptoRng) -> String {

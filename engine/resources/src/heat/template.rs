@@ -11,38 +11,34 @@ use settle_template::{
 };
 
 use super::nested;
-use crate::lifecycle::{
-    Before, Change, Child, ChildTemplate, Context, Failure, Instance, ResourceType, Run, StackInfo,
-    Step,
+use crate::catalog::TEMPLATE;
+use crate::descriptor::entries;
+use crate::{
+    AttributeNames, Backing, Child, ChildTemplate, Context, Descriptor, Failure, Instance, Invalid,
+    Property, Provider, Result, Run, StackInfo, Step,
 };
-use crate::schema::{Invalid, Property, Schema, entries};
-
-/// Stored with each such resource. Templates cannot name it.
-pub(crate) const NAME: &str = "template";
 
 /// The output that stands in for the stack in `get_resource`.
 const STACK_ID: &str = "OS::stack_id";
 
-pub(super) struct NestedTemplate(Schema);
+pub(super) struct NestedTemplate(Descriptor);
 
 impl NestedTemplate {
     pub(super) fn new() -> Self {
-        Self(Schema::new(NAME, "A stack made from another template.").internal())
+        let descriptor = Descriptor::new(TEMPLATE, "A stack made from another template.")
+            .backing(Backing::Stack);
+        Self(Descriptor {
+            internal: true,
+            attribute_names: AttributeNames::OfTemplate,
+            ..descriptor
+        })
     }
 }
 
 #[async_trait]
-impl ResourceType for NestedTemplate {
-    fn schema(&self) -> &Schema {
+impl Provider for NestedTemplate {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
-    }
-
-    fn acts_outside(&self) -> bool {
-        false
-    }
-
-    fn holds_stack(&self) -> bool {
-        true
     }
 
     fn convert(&self, properties: Partial, nested: Option<&Template>) -> Result<Partial, Invalid> {
@@ -66,18 +62,7 @@ impl ResourceType for NestedTemplate {
         entries(properties)?.into_iter().map(convert).collect::<Result<_, _>>().map(Partial::map)
     }
 
-    fn has_attribute(&self, name: &str, nested: Option<&Template>) -> bool {
-        nested.is_none_or(|template| match nested::split_member(name) {
-            Some((resource, _)) => template.resources.contains_key(resource),
-            None => template.outputs.contains_key(name),
-        })
-    }
-
-    fn change(&self, _before: Before<'_>, _properties: &Map) -> Result<Change, Failure> {
-        Ok(Change::InPlace)
-    }
-
-    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         nested::converge(run, || {
             let missing = || Failure::new("NotFound", "the nested template's file is not known");
             let template = ChildTemplate::File(run.template.clone().ok_or_else(missing)?);
@@ -85,11 +70,11 @@ impl ResourceType for NestedTemplate {
         })
     }
 
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.create(cx, run).await
     }
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         Ok(nested::delete(run))
     }
 
@@ -98,10 +83,10 @@ impl ResourceType for NestedTemplate {
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
         let name = path.first().map(nested::attribute_name);
-        if let Some(member) = name.as_deref().and_then(nested::split_member) {
+        if let Some(member) = name.as_deref().and_then(crate::descriptor::split_member) {
             return nested::read_member(cx, child, member, &path[1..]).await;
         }
         let (_, outputs) = cx.child(child).await?;
@@ -118,7 +103,7 @@ impl ResourceType for NestedTemplate {
         Ok(select(value, &path[1..]))
     }
 
-    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
+    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(instance.name.as_str().into()) };
         let (stack, mut outputs) = cx.child(child).await?;
         let failed = outputs.errors.iter().any(|(output, _)| output == STACK_ID);

@@ -11,10 +11,11 @@ use async_trait::async_trait;
 use settle_template::{Constraint, Map, Value};
 
 use super::use_name_as_id;
-use crate::lifecycle::{
-    Before, Change, Context, Exported, Failure, Health, Instance, ResourceType, Run, Step,
+use crate::descriptor::Passes;
+use crate::{
+    Adoption, Backing, Before, Change, Context, Descriptor, Exported, Extensions, Failure, Fields,
+    Health, Instance, Observe, Property, Provider, Result, Run, SecretFlow, Step,
 };
-use crate::schema::{Property, Schema};
 
 /// Longer waits, and endless ones, are taken in pieces of this size.
 const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -22,7 +23,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 60 * 60);
 /// The pause between two polls of a service.
 const POLL: Duration = Duration::from_secs(1);
 
-pub(super) struct TestResource(Schema);
+pub(super) struct TestResource(Descriptor);
 
 impl TestResource {
     pub(super) fn new() -> Self {
@@ -55,43 +56,42 @@ impl TestResource {
                 .about("The collection to ask it for, such as servers. Answers are ignored.")
                 .default(""),
         ];
-        let schema = Schema::new("OS::Heat::TestResource", "A resource for trying the engine out.")
-            .properties(updatable.map(Property::updatable))
-            .properties([
-                Property::string("update_replace_value").about("A change replaces the resource.")
-            ])
-            .attributes([("output", "The text that was kept.")]);
-        Self(schema)
+        let descriptor =
+            Descriptor::new("OS::Heat::TestResource", "A resource for trying the engine out.")
+                .backing(Backing::Outside)
+                .secrets(SecretFlow::passes(Passes::ToAttribute("output")))
+                .properties(updatable.map(Property::updatable))
+                .properties([Property::string("update_replace_value")
+                    .about("A change replaces the resource.")])
+                .attributes([("output", "The text that was kept.")]);
+        Self(descriptor)
     }
 }
 
 #[async_trait]
-impl ResourceType for TestResource {
-    fn schema(&self) -> &Schema {
+impl Provider for TestResource {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        true
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { observer: self, adoption: self, ..Extensions::NONE }
     }
 
-    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
-        let asked = is_set(properties, "update_replace") && differs(before.properties, properties);
-        if before.failed || asked { Ok(Change::Replace) } else { self.0.change(before, properties) }
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
+        let asked =
+            properties.field("update_replace").is_set() && differs(before.properties, properties);
+        if asked { Ok(Change::Replace) } else { self.0.change(before, properties) }
     }
 
-    fn may_replace(&self, _held: &Instance, properties: &Map) -> bool {
-        properties.get("update_replace").is_some_and(crate::is_unknown)
-    }
-
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         use_name_as_id(run);
         let step = store(run, "create", duration_of("create", &run.instance.properties))?;
         Ok(polling(cx, &run.instance, step).await)
     }
 
     /// Only a new value takes time.
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let properties = &run.instance.properties;
         let changed = differs(&run.former_properties, properties);
         let step =
@@ -99,40 +99,49 @@ impl ResourceType for TestResource {
         Ok(polling(cx, &run.instance, step).await)
     }
 
-    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let seconds = duration_of("delete", &run.instance.properties);
         Ok(polling(cx, &run.instance, wait(run, "delete", seconds).unwrap_or(Step::Done)).await)
     }
 
-    async fn check(&self, _cx: &dyn Context, instance: &Instance) -> Result<Health, Failure> {
-        let made = instance.physical_id.is_some();
-        Ok(if made { Health::Sound } else { Health::Broken("Resource not created".to_owned()) })
-    }
-
-    fn export(&self, instance: &Instance) -> Map {
-        instance.data.clone()
-    }
-
-    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
-        let value = exported.data.get("value").or(instance.properties.get("value"));
-        instance.data.insert("value".to_owned(), value.cloned().unwrap_or_default());
-        Ok(())
-    }
-
-    async fn read_attributes(&self, _cx: &dyn Context, run: &Run) -> Result<Map, Failure> {
+    async fn read_attributes(&self, _cx: &dyn Context, run: &Run) -> Result<Map> {
         let output = run.instance.data.get("value").cloned().unwrap_or_default();
         Ok(Map::from_iter([("output".to_owned(), output)]))
     }
 }
 
+#[async_trait]
+impl Observe for TestResource {
+    fn may_replace(&self, _held: &Instance, properties: &Map) -> bool {
+        properties.get("update_replace").is_some_and(crate::is_unknown)
+    }
+
+    async fn check(&self, _cx: &dyn Context, instance: &Instance) -> Result<Health> {
+        let made = instance.physical_id.is_some();
+        Ok(if made { Health::Sound } else { Health::Broken("Resource not created".to_owned()) })
+    }
+}
+
+impl Adoption for TestResource {
+    fn export(&self, instance: &Instance) -> Map {
+        instance.data.clone()
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
+        let value = exported.data.get("value").or(instance.properties.get("value"));
+        instance.data.insert("value".to_owned(), value.cloned().unwrap_or_default());
+        Ok(())
+    }
+}
+
 /// Spends a wait on polling the service that the properties name, if there is a cloud.
 async fn polling(cx: &dyn Context, instance: &Instance, step: Step) -> Step {
-    let text = |key| instance.properties.get(key).and_then(Value::as_str).unwrap_or_default();
+    let text = |key| instance.property(key).str();
     let (client, collection) = (text("client_name"), text("entity_name"));
     match step {
         Step::Wait { pause, on } if !client.is_empty() && !collection.is_empty() => {
             if let Ok(cloud) = cx.cloud().await {
-                cloud.poll(client, collection, text("value")).await;
+                drop(cloud.has(client, collection, text("value")).await);
             }
             Step::Wait { pause: pause.min(POLL), on }
         }
@@ -141,10 +150,10 @@ async fn polling(cx: &dyn Context, instance: &Instance, step: Step) -> Step {
 }
 
 /// A step of a create or an update that takes `seconds`, before the other delays.
-fn store(run: &mut Run, action: &str, seconds: f64) -> Result<Step, Failure> {
+fn store(run: &mut Run, action: &str, seconds: f64) -> Result<Step> {
     let properties = &run.instance.properties;
-    let fails = is_set(properties, "fail");
-    let delay = |key| properties.get(key).and_then(Value::as_f64).unwrap_or_default();
+    let fails = properties.field("fail").is_set();
+    let delay = |key| properties.field(key).number();
     let reading = if fails { 0.0 } else { delay("attr_wait_secs") };
     if let Some(step) = wait(run, action, delay("constraint_prop_secs") + seconds + reading) {
         return Ok(step);
@@ -177,10 +186,6 @@ fn duration_of(action: &str, properties: &Map) -> f64 {
     let own = properties.get("action_wait_secs").and_then(|waits| waits.get(action));
     let seconds = own.or(properties.get("wait_secs")).and_then(Value::as_f64).unwrap_or_default();
     if seconds < 0.0 { f64::INFINITY } else { seconds }
-}
-
-fn is_set(properties: &Map, flag: &str) -> bool {
-    properties.get(flag) == Some(&Value::Bool(true))
 }
 
 /// Whether the value may be another than it was.

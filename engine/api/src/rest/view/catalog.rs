@@ -9,7 +9,7 @@ use super::time;
 
 pub(in crate::rest) fn resource_type(kind: &TypeInfo, with_description: bool) -> Value {
     let attributes = kind.attributes.iter();
-    let attributes = attributes.map(|it| (it.name, json!({ "description": it.description })));
+    let attributes = attributes.map(|it| (&it.name, json!({ "description": it.description })));
     let mut view = json!({
         "resource_type": kind.name,
         "properties": properties(&kind.properties),
@@ -18,7 +18,7 @@ pub(in crate::rest) fn resource_type(kind: &TypeInfo, with_description: bool) ->
             { "status": "SUPPORTED", "message": null, "version": null, "previous_status": null },
     });
     if with_description {
-        view["description"] = kind.description.into();
+        view["description"] = kind.description.as_str().into();
     }
     view
 }

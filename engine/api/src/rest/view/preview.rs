@@ -121,7 +121,7 @@ fn resource(owner: &PreviewedStack<'_>, planned: &Foreseen) -> Value {
         "required_by": planned.required_by,
         "description": "",
         "metadata": {},
-        "attributes": Value::from_iter(planned.attributes.iter().map(|name| (*name, Value::Null))),
+        "attributes": Value::from_iter(planned.attributes.iter().map(|name| (name, Value::Null))),
     });
     if let Some(parent) = owner.parent_resource {
         view["parent_resource"] = parent.into();

@@ -70,7 +70,7 @@ fn find(
                 Some(key)
             }
             (Some(Resolved::Type(kind)), _)
-                if catalog.get(&kind).is_some_and(|it| it.schema().name == implementation) =>
+                if catalog.get(&kind).is_some_and(|it| it.descriptor().name == *implementation) =>
             {
                 None
             }
@@ -178,7 +178,10 @@ impl<'a> Comparison<'a> {
 
     /// Some groups have members of a type that no property names.
     fn members_of(&mut self, kind: &str, place: Place<'_>) -> bool {
-        let members = self.catalog.get(kind).and_then(|kind| kind.members(&Partial::Unknown));
+        let members = self
+            .catalog
+            .get(kind)
+            .and_then(|kind| kind.extensions().nesting.members(&Partial::Unknown));
         let mut samples = members.into_iter().flat_map(|members| members.samples);
         samples.any(|sample| self.name(&sample.type_name, &Value::Null, place))
     }

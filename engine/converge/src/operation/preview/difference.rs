@@ -1,7 +1,7 @@
 //! How two sets of properties differ, in a form that may be shown.
 
 use serde_json::Value;
-use settle_resources::{Before, Change, ResourceType, is_unknown};
+use settle_resources::{Before, Change, Provider, is_unknown};
 use settle_schema::Map;
 use settle_template::{MASK, Marks};
 
@@ -38,7 +38,7 @@ pub(crate) fn differences(old: &Map, new: &Map, marks: &Marks) -> Vec<Difference
 }
 
 /// Marks those that call for a replacement by themselves, or without which there would be none.
-pub(super) fn blame(differences: &mut [Difference], kind: &dyn ResourceType, old: &Map, new: &Map) {
+pub(super) fn blame(differences: &mut [Difference], kind: &dyn Provider, old: &Map, new: &Map) {
     let held = [old.clone().into()];
     let replaces = |wanted: &Map| {
         kind.change(Before { properties: &held, failed: false }, wanted) == Ok(Change::Replace)

@@ -66,7 +66,7 @@ pub struct Foreseen {
     /// The properties that it would have. Secrets are masked, and unknown ones are null.
     pub properties: Map,
     /// The names of its type's attributes.
-    pub attributes: Vec<&'static str>,
+    pub attributes: Vec<String>,
     /// The resources that would depend on it.
     pub required_by: Vec<String>,
     /// The resource that has its name now.

@@ -4,10 +4,11 @@ use std::{collections::HashSet, sync::Arc};
 
 use async_trait::async_trait;
 use serde_json::Value;
+use settle_openstack::Cloud;
 use settle_resources::guest::{Guests, NoGuests};
 use settle_resources::{
-    Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Query, ResourceType,
-    Run, StackInfo, Step, openstack::Cloud,
+    Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Provider, Query, Run,
+    StackInfo, Step,
 };
 use settle_schema::{Map, Resource, Stack};
 use settle_template::{Limits, Partial, Scope};
@@ -100,7 +101,7 @@ impl Walk<'_> {
     pub(super) async fn look_for_external(
         &self,
         outer: &Blueprint,
-        kind: &dyn ResourceType,
+        kind: &dyn Provider,
         (name, id): (&str, &str),
     ) -> Result<(), Failure> {
         let cx = Foresight { login: self.settings.login.clone(), ..Foresight::new(self, outer) };
@@ -142,7 +143,10 @@ impl Walk<'_> {
         reused: Option<&Resource>,
     ) -> Result<Option<Run>, Error> {
         let kind = &planned.implementation;
-        if kind.acts_outside() || !kind.holds_stack() || self.depth >= Limits::get().nesting {
+        if kind.descriptor().acts_outside()
+            || !kind.descriptor().holds_stack()
+            || self.depth >= Limits::get().nesting
+        {
             return Ok(None);
         }
         let mut instance = reused.map(instance).unwrap_or_default();
@@ -198,7 +202,7 @@ fn update_policy(outer: &Blueprint, name: &str, planned: &Planned) -> Result<Opt
         Some(expr) => Scope { template, parameters: outer.parameters(), files }.preview(expr)?,
         None => Value::Null.into(),
     };
-    Ok(match planned.implementation.schema().convert_update_policy(given) {
+    Ok(match planned.implementation.descriptor().convert_update_policy(given) {
         Ok(Partial::Known(policy)) => Some(policy.as_object().cloned().unwrap_or_default()),
         _ => None,
     })
@@ -243,8 +247,8 @@ impl Context for Foresight<'_> {
         &self.info
     }
 
-    async fn cloud(&self) -> Result<Arc<Cloud>, Failure> {
-        self.login.clone().ok_or_else(not_known)
+    async fn cloud(&self) -> Result<Arc<dyn settle_resources::Connection>, Failure> {
+        Ok(self.login.clone().ok_or_else(not_known)?)
     }
 
     fn guests(&self) -> &dyn Guests {

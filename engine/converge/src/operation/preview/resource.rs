@@ -42,7 +42,11 @@ impl Walk<'_> {
         let (old_secret, old_marks, existing_as_shown) = match plan::existing(namesakes) {
             Some(it) => {
                 let own = self.sensitivity(it).await?;
-                (own.clone(), own.held(it), Some(as_shown(it, &own)))
+                (
+                    own.clone(),
+                    own.held(it),
+                    Some(as_shown(self.settings.engine.catalog(), it, &own)),
+                )
             }
             None => Default::default(),
         };
@@ -65,16 +69,19 @@ impl Walk<'_> {
         let doubt = match (reused, properties) {
             _ if undecided => Some("its properties are not known yet"),
             _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
-            (Some(held), Some(wanted)) if effect == Effect::Updated => {
-                kind.may_replace(&instance(held), wanted).then_some("only its update can tell")
-            }
+            (Some(held), Some(wanted)) if effect == Effect::Updated => kind
+                .extensions()
+                .observer
+                .may_replace(&instance(held), wanted)
+                .then_some("only its update can tell"),
             _ => None,
         };
         if doubt.is_some() && existing.is_some() {
             effect = Effect::Replaced;
         }
         let properties = properties.clone().unwrap_or_default();
-        let holder = kind.holds_stack().then(|| self.at_holder(blueprint, &wanted.secret));
+        let holder =
+            kind.descriptor().holds_stack().then(|| self.at_holder(blueprint, &wanted.secret));
         let walk = holder.as_ref().unwrap_or(self);
         let child = walk.child(blueprint, name, planned, &properties, reused).await?;
         let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
@@ -101,7 +108,7 @@ impl Walk<'_> {
         let key_marks = old_secret.marks.and(&wanted.secret.marks);
         let mut changed = differences(held, &properties, &marks);
         let replaced = existing.filter(|_| effect == Effect::Replaced);
-        if replaced.is_some_and(|old| old.implementation == kind.schema().name) {
+        if replaced.is_some_and(|old| old.implementation == kind.descriptor().name) {
             blame(&mut changed, kind, held, &properties);
         }
         let forcing = || changed.iter().filter(|it| it.forces_replacement);
@@ -123,7 +130,7 @@ impl Walk<'_> {
             effect = Effect::Updated;
         }
         let looks_again = effect == Effect::Updated
-            && !kind.holds_stack()
+            && !kind.descriptor().holds_stack()
             && reused.is_some_and(plan::is_damaged);
         let mut foreseen = Foreseen {
             effect,
@@ -137,12 +144,16 @@ impl Walk<'_> {
             existing: existing_as_shown,
             batches,
             nested,
-            ..self.untouched(name, &planned.type_name, kind.schema().name)
+            ..self.untouched(name, &planned.type_name, &kind.descriptor().name)
         };
         if let Some(old) = replaced.filter(|_| unusable != Some(Unusable::Gone)) {
             self.announce_deletion(&mut foreseen, &plan::as_replaced(old, terms)).await?;
         }
-        if is_put_back && existing.is_some() && !foreseen.destroys && !kind.holds_stack() {
+        if is_put_back
+            && existing.is_some()
+            && !foreseen.destroys
+            && !kind.descriptor().holds_stack()
+        {
             // The replacement has left no object, so nothing is lost with it.
             foreseen.effect = Effect::Updated;
             foreseen.differences.iter_mut().for_each(|it| it.forces_replacement = false);
@@ -192,7 +203,7 @@ impl Walk<'_> {
         let (name, kind) = (wanted.name, &*wanted.planned.implementation);
         if let (Choice::UseExternal, Some(id)) =
             (decision.choice, wanted.terms.external_id.as_deref())
-            && kind.acts_outside()
+            && kind.descriptor().acts_outside()
             && !(blueprint.is_undecided(name) || is_unknown(&id.into()))
             && let Err(mut failure) = self.look_for_external(blueprint, kind, (name, id)).await
         {

@@ -8,7 +8,8 @@ use std::{
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
-use settle_resources::{Blueprint, Query, openstack::Cloud};
+use settle_openstack::Cloud;
+use settle_resources::{Blueprint, Query};
 use settle_schema::{Action, Key, Manner, Map, Replacement, Resource, Stack, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
@@ -159,7 +160,7 @@ impl<'a> Walk<'a> {
                 reason: (!resource.current).then_some("an earlier operation has left it"),
                 properties: all_shown(Map::clone(&resource.properties), &own.held(&resource)),
                 nested: self.doomed(&resource, true).await?,
-                existing: Some(as_shown(&resource, &own)),
+                existing: Some(as_shown(self.settings.engine.catalog(), &resource, &own)),
                 ..self.untouched(&resource.name, &resource.type_name, &resource.implementation)
             };
             self.announce_deletion(&mut foreseen, &resource).await?;
@@ -308,7 +309,7 @@ impl<'a> Walk<'a> {
             foreseen.destroys = true;
             let is_a_loss = plan::is_worth_keeping(resource, &**kind);
             foreseen.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
-            let more = kind.deleted_with(stack, &instance(resource)).await;
+            let more = kind.extensions().cascade.deleted_with(stack, &instance(resource)).await;
             let more = more.map_err(Error::from_cloud)?.into_iter();
             foreseen.deleted_with.extend(more.map(|words| self.redact(words)));
         }
@@ -319,7 +320,7 @@ impl<'a> Walk<'a> {
     pub(super) fn untouched(&self, name: &str, type_name: &str, implementation: &str) -> Foreseen {
         let kind = self.settings.engine.catalog().get(implementation).into_iter();
         let attributes =
-            kind.flat_map(|kind| &kind.schema().attributes).map(|it| it.name).collect();
+            kind.flat_map(|kind| &kind.descriptor().attributes).map(|it| it.name.clone()).collect();
         let (name, type_name) = (name.to_owned(), type_name.to_owned());
         Foreseen { name, type_name, attributes, ..Foreseen::default() }
     }
@@ -337,9 +338,13 @@ pub(super) fn not_known_yet(name: &str, old: Option<Value>, marks: &Marks) -> Di
 }
 
 /// A record whose physical id may be shown.
-pub(super) fn as_shown(resource: &Resource, own: &Sensitivity) -> Resource {
+pub(super) fn as_shown(
+    catalog: &settle_resources::Catalog,
+    resource: &Resource,
+    own: &Sensitivity,
+) -> Resource {
     let mut shown = resource.clone();
-    if own.hides_id(resource) {
+    if own.hides_id(catalog, resource) {
         shown.object.physical_id = Some(MASK.to_owned());
     }
     shown

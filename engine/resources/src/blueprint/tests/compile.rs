@@ -100,7 +100,13 @@ fn the_registry_decides_what_implements_a_type() {
     ];
     let blueprint = compile("resources: {a: {type: My::Off}, b: {type: My::Own}}", &files).unwrap();
     let resolved: Vec<_> = (blueprint.resources().values())
-        .map(|r| (r.type_name.as_str(), r.implementation.schema().name, r.template.as_deref()))
+        .map(|r| {
+            (
+                r.type_name.as_str(),
+                r.implementation.descriptor().name.as_str(),
+                r.template.as_deref(),
+            )
+        })
         .collect();
     assert_eq!(
         resolved,

@@ -8,58 +8,44 @@ use settle_template::{Answers, Evaluated, Map};
 use super::depends_on;
 use crate::testing::source;
 use crate::{
-    Blueprint, Catalog, Context, Failure, Property, ResourceType, Run, Schema, Sibling, Siblings,
-    Step,
+    Blueprint, Context, Descriptor, Property, Provider, Result, Run, Sibling, Siblings, Step,
+    heat_catalog,
 };
 
-/// Comes after every `Test::Subnet` on one of its networks, unless it is one.
-struct OnNetworks(Schema);
+struct OnNetworks(Descriptor);
+
+/// It comes after every `Test::Subnet` on one of its networks, unless it is one.
+fn dependencies(me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
+    let path = ["links", "*", "network"];
+    let mine = me.targets(&path);
+    let is_subnet = siblings.of("Test::Subnet").any(|it| it.name() == me.name());
+    (siblings.of("Test::Subnet").filter(|_| !is_subnet))
+        .filter(|subnet| subnet.targets(&path).iter().any(|network| mine.contains(network)))
+        .map(|subnet| subnet.name().to_owned())
+        .collect()
+}
 
 #[async_trait]
-impl ResourceType for OnNetworks {
-    fn schema(&self) -> &Schema {
+impl Provider for OnNetworks {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        true
-    }
-
-    fn service(&self) -> Option<&'static str> {
-        Some("network")
-    }
-
-    fn hidden_dependencies(&self, me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
-        let path = ["links", "*", "network"];
-        let mine = me.targets(&path);
-        let is_subnet = siblings.of("Test::Subnet").any(|it| it.name() == me.name());
-        (siblings.of("Test::Subnet").filter(|_| !is_subnet))
-            .filter(|subnet| subnet.targets(&path).iter().any(|network| mine.contains(network)))
-            .map(|subnet| subnet.name().to_owned())
-            .collect()
-    }
-
-    async fn create(&self, _: &dyn Context, _: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    async fn update(&self, _: &dyn Context, _: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    async fn delete(&self, _: &dyn Context, _: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, _: &dyn Context, _: &mut Run) -> Result<Step> {
         Ok(Step::Done)
     }
 }
 
 fn compile(main: &str) -> Blueprint {
-    let kind = |name| {
-        Arc::new(OnNetworks(Schema::new(name, "").properties([
+    let kind = |name: &str| {
+        let descriptor =
+            Descriptor { service: Some("network".into()), ..Descriptor::new(name, "") };
+        Arc::new(OnNetworks(descriptor.depends_on(dependencies).properties([
             Property::list_of_maps("links", [Property::string("network").alias("network_id")]),
             Property::string("description").updatable(),
         ])))
     };
-    let catalog = Catalog::standard().with(kind("Test::Port")).with(kind("Test::Subnet"));
+    let catalog = heat_catalog().with(kind("Test::Port")).with(kind("Test::Subnet"));
     Blueprint::compile(&catalog, source(main, &[]), &Map::new(), None).unwrap()
 }
 

@@ -6,10 +6,10 @@ mod validate;
 use settle_template::{Error, Map};
 
 use crate::testing::source;
-use crate::{Blueprint, Catalog};
+use crate::{Blueprint, Result, heat_catalog};
 
 fn compile(main: &str, files: &[(&str, &str)]) -> Result<Blueprint, Error> {
-    Blueprint::compile(&Catalog::standard(), source(main, files), &Map::new(), None)
+    Blueprint::compile(&heat_catalog(), source(main, files), &Map::new(), None)
 }
 
 /// Why the template is refused, as `file:line: message`.

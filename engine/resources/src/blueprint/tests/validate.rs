@@ -2,7 +2,7 @@ use settle_template::{ErrorKind, Map};
 
 use super::{compile, refusal};
 use crate::testing::source;
-use crate::{Blueprint, Catalog};
+use crate::{Blueprint, heat_catalog};
 
 const CHILD: (&str, &str) = (
     "child.yaml",
@@ -220,8 +220,7 @@ fn a_check_takes_missing_parameters_for_unknown() {
             group("{get_param: many}", member, "{}")
         )
     };
-    let check =
-        |member| Blueprint::check(&Catalog::standard(), source(&with(member), &[]), &Map::new());
+    let check = |member| Blueprint::check(&heat_catalog(), source(&with(member), &[]), &Map::new());
     assert_eq!(check("OS::Heat::None").unwrap().resources().len(), 1);
     assert!(check("Nope").err().unwrap().message.contains("unknown resource type"));
     let strict = compile(&with("OS::Heat::None"), &[]);

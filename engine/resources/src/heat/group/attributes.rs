@@ -2,9 +2,9 @@
 
 use settle_template::{Value, select};
 
+use crate::descriptor::split_member;
 use crate::heat::nested;
-use crate::lifecycle::{Context, Failure, Query};
-use crate::schema::Schema;
+use crate::{Context, Descriptor, Failure, Query, Result};
 
 /// Some members of a group, in order.
 pub(in crate::heat) struct Readings<'a> {
@@ -16,21 +16,21 @@ pub(in crate::heat) struct Readings<'a> {
 
 impl Readings<'_> {
     /// Each member's answer, in order.
-    pub(in crate::heat) async fn list(&self, query: Query) -> Result<Value, Failure> {
+    pub(in crate::heat) async fn list(&self, query: Query) -> Result<Value> {
         Ok(self.cx.members(self.child, &self.names, &query).await?.into())
     }
 
     /// Each member's answer, by its name.
-    pub(in crate::heat) async fn map(&self, query: Query) -> Result<Value, Failure> {
+    pub(in crate::heat) async fn map(&self, query: Query) -> Result<Value> {
         let answers = self.cx.members(self.child, &self.names, &query).await?;
         Ok(self.names.iter().cloned().zip(answers).collect())
     }
 
     /// `refs`, `attributes`, `resource.NAME`, or else the members' attribute of that name.
-    pub(in crate::heat) async fn attribute(&self, path: &[Value]) -> Result<Value, Failure> {
+    pub(in crate::heat) async fn attribute(&self, path: &[Value]) -> Result<Value> {
         let Some((first, rest)) = path.split_first() else { return Ok(Value::Null) };
         let name = nested::attribute_name(first);
-        if let Some(member @ (_, attribute)) = nested::split_member(&name) {
+        if let Some(member @ (_, attribute)) = split_member(&name) {
             // So a template can read the first member of a group that a count of zero turns off.
             if self.names.is_empty() && (attribute.is_some() || !rest.is_empty()) {
                 return Ok(Value::Null);
@@ -45,7 +45,7 @@ impl Readings<'_> {
     }
 
     /// The members' attribute that a path names after one of the group's own.
-    pub(in crate::heat) fn following(own: &str, rest: &[Value]) -> Result<Query, Failure> {
+    pub(in crate::heat) fn following(own: &str, rest: &[Value]) -> Result<Query> {
         if rest.is_empty() {
             let message = format!("{own:?} must be followed by an attribute of the members");
             return Err(Failure::new("InvalidTemplateAttribute", message));
@@ -55,9 +55,12 @@ impl Readings<'_> {
 }
 
 /// The members' attribute that [`Readings::attribute`] reads for this name.
-pub(in crate::heat) fn member_attribute<'a>(schema: &Schema, name: &'a str) -> Option<&'a str> {
-    match nested::split_member(name) {
+pub(in crate::heat) fn member_attribute<'a>(
+    descriptor: &Descriptor,
+    name: &'a str,
+) -> Option<&'a str> {
+    match split_member(name) {
         Some((_, attribute)) => attribute,
-        None => schema.attributes.iter().all(|own| own.name != name).then_some(name),
+        None => descriptor.attributes.iter().all(|own| own.name != name).then_some(name),
     }
 }

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 
 use settle_template::Value;
 
-use super::pace::{Pace, Stage};
-use super::present::{Need, Present};
-use super::slate::Slate;
+use super::pace::Stage;
+use super::present::Need;
+use super::{Pace, Present, Slate};
 
 /// Names and definitions for spare members.
 pub(super) type Spares<'a> = Box<dyn Iterator<Item = (String, Value)> + 'a>;

@@ -11,18 +11,16 @@ mod present;
 mod roll;
 mod slate;
 
+use settle_template::Value;
+
+use super::nested;
+use crate::{Context, Failure, Result, Run, Step, is_unknown};
+
 pub(super) use attributes::{Readings, member_attribute};
 pub(super) use pace::Pace;
 pub(super) use present::Present;
 pub(super) use roll::Roll;
-use settle_template::Value;
-pub use slate::parse_generated;
 pub(super) use slate::{Slate, check_size};
-
-use super::nested;
-use crate::is_unknown;
-use crate::lifecycle::{Before, Change, Context, Failure, Run, Step};
-use crate::schema::Schema;
 
 /// One step of a create or an update that ends with these members. With a pace, it goes in batches.
 pub(super) async fn converge(
@@ -30,7 +28,7 @@ pub(super) async fn converge(
     run: &mut Run,
     goal: impl Fn() -> Slate,
     pace: Option<Pace>,
-) -> Result<Step, Failure> {
+) -> Result<Step> {
     if let Some(pace) = pace {
         let present = Present::compare(cx, &run.instance).await?;
         let roll = Roll { present: &present, goal: &goal(), pace, paces_growth: true };
@@ -45,7 +43,7 @@ pub(super) async fn converge(
 pub(super) fn require_known<'a>(
     run: &Run,
     values: impl IntoIterator<Item = &'a Value>,
-) -> Result<(), Failure> {
+) -> Result<()> {
     if run.batches.is_some() && values.into_iter().any(is_unknown) {
         return Err(Failure::new(Run::NOT_KNOWN, "The group's members are not known yet"));
     }
@@ -53,7 +51,7 @@ pub(super) fn require_known<'a>(
 }
 
 /// The same for these properties, with all that they hold.
-pub(super) fn require_properties(run: &Run, names: &[&str]) -> Result<(), Failure> {
+pub(super) fn require_properties(run: &Run, names: &[&str]) -> Result<()> {
     let mut open = Vec::from_iter(names.iter().filter_map(|it| run.instance.properties.get(*it)));
     while let Some(value) = open.pop() {
         match value {
@@ -63,13 +61,4 @@ pub(super) fn require_properties(run: &Run, names: &[&str]) -> Result<(), Failur
         }
     }
     Ok(())
-}
-
-/// A group is updated also after a failure and with the same properties: see [`nested`].
-pub(super) fn change(
-    schema: &Schema,
-    before: Before<'_>,
-    properties: &settle_template::Map,
-) -> Result<Change, Failure> {
-    Ok(schema.change(before, properties)?.max(Change::InPlace))
 }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use settle_template::{Constraint, Value};
 
-use crate::lifecycle::Failure;
-use crate::schema::Property;
+use crate::{Failure, Property, Result};
 
 /// The limits on a change that is made in batches.
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +71,7 @@ impl Pace {
     }
 
     /// Refuses a change whose pauses alone would outlast the operation.
-    pub(super) fn check(self, batches: usize, timeout: Duration) -> Result<(), Failure> {
+    pub(super) fn check(self, batches: usize, timeout: Duration) -> Result<()> {
         let pauses = u32::try_from(batches.saturating_sub(1)).unwrap_or(u32::MAX);
         let total = self.pause.saturating_mul(pauses);
         if total.is_zero() || total < timeout {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::slate::Slate;
-use crate::lifecycle::{Context, Failure, Instance, Member, Standing};
+use super::Slate;
+use crate::{Context, Instance, Member, Result, Standing};
 
 /// The members by name, oldest first.
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub(super) enum Need {
 }
 
 impl Present {
-    pub(in crate::heat) async fn read(cx: &dyn Context, group: &Instance) -> Result<Self, Failure> {
+    pub(in crate::heat) async fn read(cx: &dyn Context, group: &Instance) -> Result<Self> {
         let Some(child) = &group.physical_id else { return Ok(Self::default()) };
         let written = Slate::read(&cx.template(child).await?);
         let members = cx.roster(child).await?.into_iter().map(|it| (it.name.clone(), it));
@@ -38,10 +38,7 @@ impl Present {
     }
 
     /// The same, for a change in batches, which must also know what the members' files say.
-    pub(in crate::heat) async fn compare(
-        cx: &dyn Context,
-        group: &Instance,
-    ) -> Result<Self, Failure> {
+    pub(in crate::heat) async fn compare(cx: &dyn Context, group: &Instance) -> Result<Self> {
         let mut present = Self::read(cx, group).await?;
         if let Some(child) = &group.physical_id {
             present.outdated = cx.outdated(&group.name, child).await?;

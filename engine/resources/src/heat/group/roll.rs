@@ -14,11 +14,10 @@ use serde_json::json;
 use settle_template::Value;
 
 use super::batches::Batches;
-use super::pace::{Pace, Stage};
-use super::present::{Need, Present};
-use super::slate::Slate;
-use crate::is_unknown;
-use crate::lifecycle::{Context, Failure, Run, Step};
+use super::pace::Stage;
+use super::present::Need;
+use super::{Pace, Present, Slate};
+use crate::{Context, Result, Run, Step, is_unknown};
 
 /// In an action's progress, once it goes in batches: the latest pause.
 const PAUSE: &str = "pause";
@@ -43,7 +42,7 @@ impl Roll<'_> {
         cx: &dyn Context,
         run: &mut Run,
         spares: impl Iterator<Item = (String, Value)> + Clone,
-    ) -> Result<Option<Step>, Failure> {
+    ) -> Result<Option<Step>> {
         let Self { present, goal, pace, .. } = *self;
         let mut batches = Batches::new(present, goal, spares.clone(), pace);
         let stage = batches.stage();

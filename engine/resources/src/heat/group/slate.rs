@@ -6,21 +6,14 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use settle_template::{Error, Limits, Map, Template, Value};
+use settle_template::{Limits, Map, Value};
 
-use super::present::Present;
-use crate::lifecycle::{Child, ChildTemplate, Failure};
-
-/// The version is the one that Heat writes. It decides which maps among a member's values read as
-/// functions.
-const HEAD: &str = r#"{"heat_template_version":"2015-04-30","resources":{"#;
-const TAIL: &str = "\n}}\n";
+use super::Present;
+use crate::source::{HEAD, TAIL};
+use crate::{Child, ChildTemplate, Failure, Result};
 
 /// What each value in a definition counts for, beside its text.
 const VALUE_SIZE: u64 = 16;
-
-/// About how much text is parsed at a time.
-const PIECE: usize = 256 << 10;
 
 /// Each member's name, and its definition as JSON.
 #[derive(Clone, Default)]
@@ -87,25 +80,8 @@ impl Slate {
     }
 }
 
-/// Parses a template that a group wrote, which may be larger than a user's. It is taken in pieces of
-/// whole lines, so that the parser's own tree stays small.
-pub fn parse_generated(file: &str, text: &str) -> Result<Template, Error> {
-    let Some(mut rest) = text.strip_prefix(HEAD).and_then(|text| text.strip_suffix(TAIL)) else {
-        return Template::parse(file, text);
-    };
-    let parse = |lines: &str| Template::parse(file, &format!("{HEAD}{lines}{TAIL}"));
-    let (mut whole, least) = (parse("")?, PIECE.min(Limits::get().document / 2));
-    while !rest.is_empty() {
-        let end = rest.bytes().skip(least).position(|byte| byte == b'\n');
-        let (piece, later) = rest.split_at(end.map_or(rest.len(), |end| least + end));
-        whole.resources.extend(parse(piece.trim_end_matches(','))?.resources);
-        rest = later;
-    }
-    Ok(whole)
-}
-
 /// Refuses `count` members like this one if their template would be too large, before it is written.
-pub(in crate::heat) fn check_size(count: u64, definition: &Value) -> Result<(), Failure> {
+pub(in crate::heat) fn check_size(count: u64, definition: &Value) -> Result<()> {
     let Limits { resources, expansion, .. } = *Limits::get();
     let each = definition.to_string().len() as u64 + VALUE_SIZE * (1 + values(definition));
     let message = if count > resources {

@@ -3,8 +3,8 @@
 use serde_json::json;
 use settle_template::{Partial, Value};
 
-use crate::heat::{known, part};
-use crate::schema::{entries, is_empty};
+use crate::Fields;
+use crate::descriptor::{entries, is_empty};
 
 pub(super) struct Definition {
     pub(super) type_name: String,
@@ -16,19 +16,20 @@ pub(super) struct Definition {
 impl Definition {
     /// None while too little is known to say what a member is.
     pub(super) fn of(group: &Partial) -> Option<Self> {
-        let index_var = known(group, "index_var")?.as_str()?.to_owned();
-        let definition = part(group, "resource_def")?;
-        let type_name = known(&definition, "type")?.as_str()?.to_owned();
-        let properties = match part(&definition, "properties").unwrap_or(Value::Null.into()) {
-            Partial::Unknown => Partial::Unknown,
-            given => {
-                // A null is left out, so that the member's own default applies.
-                let mut given = entries(given).ok()?;
-                given.retain(|_, value| value.known() != Some(&Value::Null));
-                Partial::map(given)
-            }
-        };
-        let metadata = known(&definition, "metadata").filter(|it| !is_empty(it)).cloned();
+        let index_var = group.field("index_var").known()?.as_str()?.to_owned();
+        let definition = group.field("resource_def").partial()?;
+        let type_name = definition.field("type").known()?.as_str()?.to_owned();
+        let properties =
+            match definition.field("properties").partial().unwrap_or(Value::Null.into()) {
+                Partial::Unknown => Partial::Unknown,
+                given => {
+                    // A null is left out, so that the member's own default applies.
+                    let mut given = entries(given).ok()?;
+                    given.retain(|_, value| value.known() != Some(&Value::Null));
+                    Partial::map(given)
+                }
+            };
+        let metadata = definition.field("metadata").known().filter(|it| !is_empty(it)).cloned();
         Some(Self { type_name, properties, metadata, index_var })
     }
 

@@ -4,18 +4,18 @@ mod definition;
 mod removed;
 
 use async_trait::async_trait;
-use definition::Definition;
-use removed::Removed;
 use serde_json::json;
-use settle_template::{Constraint, Limits, Map, Partial, Template, Value};
+use settle_template::{Constraint, Limits, Map, Partial, Value};
 
 use super::group::{self, Pace, Present, Readings, Roll, Slate};
-use super::{known, nested};
-use crate::lifecycle::{
-    Before, Change, Context, Exported, Failure, Instance, Members, Query, ResourceType, Run,
-    Sample, Step,
+use super::nested;
+use crate::descriptor::Passes;
+use crate::{
+    Adoption, Backing, Context, Descriptor, Exported, Extensions, Failure, Fields, Instance,
+    Members, Nesting, Property, Provider, Query, Result, Run, Sample, SecretFlow, Step,
 };
-use crate::schema::{Property, Schema};
+use definition::Definition;
+use removed::Removed;
 
 /// In the data of a group that is being adopted, whose members are settled already.
 const ADOPTED: &str = "adopted";
@@ -24,7 +24,7 @@ const ADOPTED: &str = "adopted";
 /// follows a failed create keeps to those batches.
 const CREATING: &str = "creating";
 
-pub(super) struct ResourceGroup(Schema);
+pub(super) struct ResourceGroup(Descriptor);
 
 impl ResourceGroup {
     pub(super) fn new() -> Self {
@@ -52,53 +52,105 @@ impl ResourceGroup {
                 .default("append")
                 .constraint(Constraint::allowed_values(["append", "update"])),
         ];
-        let schema = Schema::new("OS::Heat::ResourceGroup", "Numbered copies of one resource.")
-            .properties(updatable.map(Property::updatable))
-            .properties([Property::string("index_var")
-                .about("The text that stands for a member's index in its property values.")
-                .default("%index%")
-                .constraint(Constraint::length(Some(3), None))])
-            .update_policy([
-                Property::map_of("rolling_update", Pace::rolling_keys()),
-                Property::map_of("batch_create", Pace::batch_keys()),
-            ])
-            .attributes([
-                ("refs", "What get_resource gives for each member, in order."),
-                ("refs_map", "The same, by member name."),
-                ("attributes", "The attribute named next in the path, by member name."),
-                ("removed_rsrc_list", "The names that removal policies have retired."),
-            ]);
-        Self(schema)
+        let descriptor =
+            Descriptor::new("OS::Heat::ResourceGroup", "Numbered copies of one resource.")
+                .backing(Backing::Stack)
+                .any_attribute()
+                .secrets(SecretFlow::passes(Passes::AsMember("resource_def")))
+                .properties(updatable.map(Property::updatable))
+                .properties([Property::string("index_var")
+                    .about("The text that stands for a member's index in its property values.")
+                    .default("%index%")
+                    .constraint(Constraint::length(Some(3), None))])
+                .update_policy([
+                    Property::map_of("rolling_update", Pace::rolling_keys()),
+                    Property::map_of("batch_create", Pace::batch_keys()),
+                ])
+                .attributes([
+                    ("refs", "What get_resource gives for each member, in order."),
+                    ("refs_map", "The same, by member name."),
+                    ("attributes", "The attribute named next in the path, by member name."),
+                    ("removed_rsrc_list", "The names that removal policies have retired."),
+                ]);
+        Self(descriptor)
     }
 }
 
 #[async_trait]
-impl ResourceType for ResourceGroup {
-    fn schema(&self) -> &Schema {
+impl Provider for ResourceGroup {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { nesting: self, adoption: self, ..Extensions::NONE }
     }
 
-    fn holds_stack(&self) -> bool {
-        true
-    }
-
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
-        let Some(count) = known(properties, "count").and_then(Value::as_u64) else { return Ok(()) };
+    fn validate(&self, properties: &Partial) -> Result<()> {
+        let Some(count) = properties.field("count").count() else { return Ok(()) };
         let last = Definition::of(properties).map(|it| it.entry(&count.to_string()));
         group::check_size(count, &last.unwrap_or_default())
     }
 
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        if run.instance.data.contains_key(ADOPTED) {
+            run.progress["policies"] = "applied".into();
+            if run.child_complete {
+                run.instance.data.shift_remove(ADOPTED);
+            }
+            return converge(cx, run, None, false).await;
+        }
+        let pace = Pace::of(run.instance.update_policy.get("batch_create"));
+        run.instance.data.extend(pace.map(|_| (CREATING.to_owned(), true.into())));
+        converge(cx, run, pace, true).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let policy = |key| Pace::of(run.instance.update_policy.get(key));
+        let creating = policy("batch_create").filter(|_| run.instance.data.contains_key(CREATING));
+        let changes = run.changes("resource_def");
+        let pace = match policy("rolling_update") {
+            Some(rolling) if changes || creating.is_none() => Some(rolling),
+            _ => creating,
+        };
+        converge(cx, run, pace, changes || creating.is_some()).await
+    }
+
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        Ok(nested::delete(run))
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value> {
+        let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
+        let removed = Removed::of(instance);
+        let members = Readings { cx, child, names: removed.free().take(count(instance)).collect() };
+        match path.first().map(nested::attribute_name).as_deref() {
+            None => Ok(json!({
+                "refs": members.list(Query::Reference).await?,
+                "refs_map": members.map(Query::Reference).await?,
+                "removed_rsrc_list": removed.into_list(),
+            })),
+            // Heat reads no path into these two.
+            Some("refs_map") => members.map(Query::Reference).await,
+            Some("removed_rsrc_list") => Ok(removed.into_list()),
+            Some(_) => members.attribute(path).await,
+        }
+    }
+}
+
+impl Nesting for ResourceGroup {
     /// The first member, and the last if its index makes it another. A count that is not known
     /// yet is taken for one.
     fn members(&self, properties: &Partial) -> Option<Members> {
-        let count = known(properties, "count").and_then(Value::as_u64).unwrap_or(1);
+        let count = properties.field("count").count().unwrap_or(1);
         let last = count.min(Limits::get().resources).checked_sub(1)?;
         let definition = Definition::of(properties)?;
-        let removed = Removed::listed(known(properties, "removal_policies"));
+        let removed = Removed::listed(properties.field("removal_policies").known());
         let sample = |at: u64, stands_for| {
             let name = removed.free().nth(at as usize)?;
             let (type_name, properties) = (&definition.type_name, definition.properties_of(&name));
@@ -117,81 +169,25 @@ impl ResourceType for ResourceGroup {
         })
     }
 
-    fn has_attribute(&self, _name: &str, _nested: Option<&Template>) -> bool {
-        true
-    }
-
     fn member_attribute<'a>(&self, name: &'a str) -> Option<&'a str> {
         group::member_attribute(&self.0, name)
     }
+}
 
-    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
-        group::change(&self.0, before, properties)
-    }
-
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        if run.instance.data.contains_key(ADOPTED) {
-            run.progress["policies"] = "applied".into();
-            if run.child_complete {
-                run.instance.data.shift_remove(ADOPTED);
-            }
-            return converge(cx, run, None, false).await;
-        }
-        let pace = Pace::of(run.instance.update_policy.get("batch_create"));
-        run.instance.data.extend(pace.map(|_| (CREATING.to_owned(), true.into())));
-        converge(cx, run, pace, true).await
-    }
-
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        let policy = |key| Pace::of(run.instance.update_policy.get(key));
-        let creating = policy("batch_create").filter(|_| run.instance.data.contains_key(CREATING));
-        let changes = run.changes("resource_def");
-        let pace = match policy("rolling_update") {
-            Some(rolling) if changes || creating.is_none() => Some(rolling),
-            _ => creating,
-        };
-        converge(cx, run, pace, changes || creating.is_some()).await
-    }
-
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        Ok(nested::delete(run))
-    }
-
+impl Adoption for ResourceGroup {
     fn export(&self, instance: &Instance) -> Map {
         Removed::of(instance).export()
     }
 
-    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
         Removed::import(exported.data).store(instance);
         instance.data.insert(ADOPTED.to_owned(), true.into());
         Ok(())
     }
-
-    async fn attribute(
-        &self,
-        cx: &dyn Context,
-        instance: &Instance,
-        path: &[Value],
-    ) -> Result<Value, Failure> {
-        let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
-        let removed = Removed::of(instance);
-        let members = Readings { cx, child, names: removed.free().take(count(instance)).collect() };
-        match path.first().map(nested::attribute_name).as_deref() {
-            None => Ok(json!({
-                "refs": members.list(Query::Reference).await?,
-                "refs_map": members.map(Query::Reference).await?,
-                "removed_rsrc_list": removed.into_list(),
-            })),
-            // Heat reads no path into these two.
-            Some("refs_map") => members.map(Query::Reference).await,
-            Some("removed_rsrc_list") => Ok(removed.into_list()),
-            Some(_) => members.attribute(path).await,
-        }
-    }
 }
 
 fn count(group: &Instance) -> usize {
-    group.properties.get("count").and_then(Value::as_u64).unwrap_or_default() as usize
+    group.property("count").count().unwrap_or_default() as usize
 }
 
 async fn converge(
@@ -199,19 +195,18 @@ async fn converge(
     run: &mut Run,
     pace: Option<Pace>,
     paces_growth: bool,
-) -> Result<Step, Failure> {
+) -> Result<Step> {
     let shape = ["count", "index_var", "removal_policies", "removal_policies_mode"];
     group::require_properties(run, &shape)?;
-    let given = run.instance.properties.get("resource_def").unwrap_or(&Value::Null);
+    let given = run.property("resource_def").value();
     group::require_known(run, [given, &given["type"], &given["properties"], &given["metadata"]])?;
     // Only once: a reference means nothing after its member has gone.
     if run.progress["policies"].is_null() {
         Removed::after_policies(cx, &run.instance).await?.store(&mut run.instance);
         run.progress["policies"] = "applied".into();
     }
-    let definition =
-        Definition::of(&Partial::Known(Map::clone(&run.instance.properties).into()))
-            .ok_or_else(|| Failure::new("StackValidationFailed", "resource_def has no type"))?;
+    let definition = Definition::of(&Partial::Known(Map::clone(&run.instance.properties).into()))
+        .ok_or_else(|| Failure::invalid("resource_def has no type"))?;
     let (removed, count) = (Removed::of(&run.instance), count(&run.instance));
     let member = |name: String| {
         let entry = definition.entry(&name);

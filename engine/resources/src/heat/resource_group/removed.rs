@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use settle_template::{Map, Value, python};
 
-use crate::lifecycle::{Context, Failure, Instance, Query};
+use crate::{Context, Instance, Query, Result};
 
 /// Where the names are in the group's data.
 const KEY: &str = "removed";
@@ -28,10 +28,7 @@ impl Removed {
 
     /// What the group's policies make of the list. An entry is a member's name or its reference,
     /// and one that is neither has no effect.
-    pub(super) async fn after_policies(
-        cx: &dyn Context,
-        group: &Instance,
-    ) -> Result<Self, Failure> {
+    pub(super) async fn after_policies(cx: &dyn Context, group: &Instance) -> Result<Self> {
         let policies = group.properties.get("removal_policies");
         let (Self(held), Self(listed)) = (Self::of(group), Self::listed(policies));
         let appends = group.properties.get("removal_policies_mode").is_none_or(|it| it != "update");
@@ -80,11 +77,7 @@ fn entries(policies: Option<&Value>) -> impl Iterator<Item = &Value> {
 }
 
 /// The members that these entries stand for.
-async fn resolve(
-    cx: &dyn Context,
-    child: &str,
-    entries: Vec<String>,
-) -> Result<Vec<String>, Failure> {
+async fn resolve(cx: &dyn Context, child: &str, entries: Vec<String>) -> Result<Vec<String>> {
     let names = Vec::from_iter(cx.roster(child).await?.into_iter().map(|member| member.name));
     let known: HashSet<_> = names.iter().collect();
     let (mut found, others): (Vec<_>, Vec<_>) =

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use settle_template::Value;
 
-use crate::lifecycle::Failure;
+use crate::{Failure, Result};
 
 /// It is stored from the signal until the group has been scaled.
 #[derive(Debug, Deserialize, Serialize)]
@@ -25,7 +25,7 @@ pub(super) enum Kind {
 }
 
 impl Adjustment {
-    pub(super) fn read(request: &Value) -> Result<Self, Failure> {
+    pub(super) fn read(request: &Value) -> Result<Self> {
         Self::deserialize(request)
             .map_err(|_| Failure::new("ValueError", "this is no request to scale a group"))
     }

@@ -2,16 +2,16 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::{Constraint, Map, Partial, Template, Value};
+use settle_template::{Constraint, Partial, Value};
 
 use super::{Fleet, Reach, check_bounds, first_size, import, readings};
+use crate::descriptor::{Passes, split_member};
 use crate::heat::group::{self, Pace, Readings};
-use crate::heat::{known, nested, part};
-use crate::lifecycle::{
-    Before, Change, Context, Exported, Failure, Instance, Members, Query, ResourceType, Run,
-    Sample, Step,
+use crate::heat::nested;
+use crate::{
+    Adoption, Backing, Context, Descriptor, Exported, Extensions, Failure, Fields, Instance,
+    Members, Nesting, Property, Provider, Query, Result, Run, Sample, SecretFlow, Signals, Step,
 };
-use crate::schema::{Property, Schema};
 
 const SIZES: [&str; 3] = ["min_size", "desired_capacity", "max_size"];
 
@@ -26,7 +26,7 @@ const KEYS: [&str; 7] = [
     "description",
 ];
 
-pub(in crate::heat) struct AutoScalingGroup(Schema);
+pub(in crate::heat) struct AutoScalingGroup(Descriptor);
 
 impl AutoScalingGroup {
     pub(in crate::heat) fn new() -> Self {
@@ -48,7 +48,10 @@ impl AutoScalingGroup {
                 .default(json!({ "min_in_service": 0, "max_batch_size": 1, "pause_time": 0 })),
         ];
         let about = "Copies of one resource, whose number scaling policies change.";
-        let schema = Schema::new("OS::Heat::AutoScalingGroup", about)
+        let descriptor = Descriptor::new("OS::Heat::AutoScalingGroup", about)
+            .backing(Backing::Stack)
+            .any_attribute()
+            .secrets(SecretFlow::passes(Passes::AsMember("resource")))
             .properties(properties.map(Property::updatable))
             .attributes([
                 ("outputs", "The attribute named next in the path, by member name."),
@@ -57,81 +60,41 @@ impl AutoScalingGroup {
                 ("refs", "What get_resource gives for each member, oldest first."),
                 ("refs_map", "The same, by member name."),
             ]);
-        Self(schema)
+        Self(descriptor)
     }
 }
 
 #[async_trait]
-impl ResourceType for AutoScalingGroup {
-    fn schema(&self) -> &Schema {
+impl Provider for AutoScalingGroup {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { nesting: self, signals: self, adoption: self, ..Extensions::NONE }
     }
 
-    fn holds_stack(&self) -> bool {
-        true
-    }
-
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+    fn validate(&self, properties: &Partial) -> Result<()> {
         check_bounds(properties, SIZES)?;
-        let Some(resource) = part(properties, "resource") else { return Ok(()) };
-        match part(&resource, "type") {
+        let Some(resource) = properties.field("resource").partial() else { return Ok(()) };
+        match resource.field("type").partial() {
             Some(Partial::Unknown | Partial::Known(Value::String(_))) => {}
-            _ => return Err(Failure::new("StackValidationFailed", "resource has no type")),
+            _ => return Err(Failure::invalid("resource has no type")),
         }
-        group::check_size(first_size(properties, SIZES), resource.known().unwrap_or(&Value::Null))
+        group::check_size(first_size(properties, SIZES), properties.field("resource").value())
     }
 
-    fn members(&self, properties: &Partial) -> Option<Members> {
-        let resource = part(properties, "resource")?;
-        let sample = Sample {
-            name: "member".to_owned(),
-            type_name: known(&resource, "type")?.as_str()?.to_owned(),
-            properties: part(&resource, "properties").unwrap_or(json!({}).into()),
-            stands_for: Some(first_size(properties, SIZES)).filter(|&size| size > 0)?,
-        };
-        Some(Members {
-            type_path: &["resource", "type"],
-            properties_path: &["resource", "properties"],
-            samples: vec![sample],
-        })
-    }
-
-    fn has_attribute(&self, _name: &str, _nested: Option<&Template>) -> bool {
-        true
-    }
-
-    fn member_attribute<'a>(&self, name: &'a str) -> Option<&'a str> {
-        nested::split_member(name)?.1
-    }
-
-    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
-        group::change(&self.0, before, properties)
-    }
-
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         fleet(run)?.converge(cx, run).await
     }
 
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let pace = Pace::of(run.instance.properties.get("rolling_updates"));
         Fleet { pace, ..fleet(run)? }.converge(cx, run).await
     }
 
-    async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        fleet(run)?.adjust(cx, run).await
-    }
-
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         Ok(nested::delete(run))
-    }
-
-    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
-        import(instance, exported);
-        Ok(())
     }
 
     async fn attribute(
@@ -139,7 +102,7 @@ impl ResourceType for AutoScalingGroup {
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let Some(members) = readings(cx, instance).await? else { return Ok(Value::Null) };
         let Some((first, rest)) = path.split_first() else {
             return Ok(json!({
@@ -149,7 +112,7 @@ impl ResourceType for AutoScalingGroup {
             }));
         };
         let name = nested::attribute_name(first);
-        match (name.as_str(), nested::split_member(&name)) {
+        match (name.as_str(), split_member(&name)) {
             // Heat reads no path into these three.
             ("current_size", _) => Ok(members.names.len().into()),
             ("refs", _) => members.list(Query::Reference).await,
@@ -171,10 +134,45 @@ impl ResourceType for AutoScalingGroup {
     }
 }
 
-fn fleet(run: &Run) -> Result<Fleet, Failure> {
+impl Nesting for AutoScalingGroup {
+    fn members(&self, properties: &Partial) -> Option<Members> {
+        let resource = properties.field("resource").partial()?;
+        let sample = Sample {
+            name: "member".to_owned(),
+            type_name: resource.field("type").known()?.as_str()?.to_owned(),
+            properties: resource.field("properties").partial().unwrap_or(json!({}).into()),
+            stands_for: Some(first_size(properties, SIZES)).filter(|&size| size > 0)?,
+        };
+        Some(Members {
+            type_path: &["resource", "type"],
+            properties_path: &["resource", "properties"],
+            samples: vec![sample],
+        })
+    }
+
+    fn member_attribute<'a>(&self, name: &'a str) -> Option<&'a str> {
+        split_member(name)?.1
+    }
+}
+
+#[async_trait]
+impl Signals for AutoScalingGroup {
+    async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        fleet(run)?.adjust(cx, run).await
+    }
+}
+
+impl Adoption for AutoScalingGroup {
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
+        import(instance, exported);
+        Ok(())
+    }
+}
+
+fn fleet(run: &Run) -> Result<Fleet> {
     group::require_properties(run, &SIZES)?;
     group::require_properties(run, &["rolling_updates"])?;
-    let get = |key| run.instance.properties.get(key).unwrap_or(&Value::Null);
+    let get = |key| run.property(key).value();
     let given = |key| Some((key, get("resource").get(key).filter(|it| !it.is_null())?.clone()));
     let resource = get("resource");
     group::require_known(run, KEYS.map(|key| &resource[key]).into_iter().chain([resource]))?;

@@ -7,18 +7,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::{Constraint, Map, Partial, Value, python};
+use settle_template::{Constraint, Partial, Value, python};
 
 use super::launch_configuration::{self, INSTANCE, pair};
 use super::{Fleet, Reach, check_bounds, first_size, import, readings};
+use crate::descriptor::Passes;
 use crate::heat::group::{self, Pace};
 use crate::heat::{nested, sole_attribute};
-use crate::is_unknown;
-use crate::lifecycle::{
-    Before, Change, Child, ChildTemplate, Context, Exported, Failure, Instance, Members, Query,
-    ResourceType, Run, Sample, Step,
+use crate::{
+    Adoption, Backing, Child, ChildTemplate, Context, Descriptor, Exported, Extensions, Failure,
+    Fields, Instance, Members, Nesting, Property, Provider, Query, Result, Run, Sample, SecretFlow,
+    Signals, Step, is_unknown,
 };
-use crate::schema::{Property, Schema};
 
 const CONFIGURATION: &str = "LaunchConfigurationName";
 
@@ -26,7 +26,7 @@ const CONFIGURATION: &str = "LaunchConfigurationName";
 const MEMBER: &str = "member";
 
 pub(in crate::heat) struct InstanceGroup {
-    schema: Schema,
+    descriptor: Descriptor,
     /// The properties that hold its least, its desired and its greatest size.
     sizes: [&'static str; 3],
     /// The key of its update policy.
@@ -36,9 +36,10 @@ pub(in crate::heat) struct InstanceGroup {
 
 impl InstanceGroup {
     pub(in crate::heat) fn fixed() -> Self {
-        let schema = Schema::new("OS::Heat::InstanceGroup", "A fixed number of like instances.")
-            .properties([Property::integer("Size").about("How many.").required().updatable()]);
-        Self::new(schema, ["Size"; 3], "RollingUpdate", false)
+        let descriptor =
+            Descriptor::new("OS::Heat::InstanceGroup", "A fixed number of like instances.")
+                .properties([Property::integer("Size").about("How many.").required().updatable()]);
+        Self::new(descriptor, ["Size"; 3], "RollingUpdate", false)
     }
 
     pub(in crate::heat) fn scaling() -> Self {
@@ -50,7 +51,7 @@ impl InstanceGroup {
                 .about("The seconds after a change in which it does not scale."),
         ];
         let about = "Like instances, whose number scaling policies change.";
-        let schema = Schema::new("AWS::AutoScaling::AutoScalingGroup", about)
+        let descriptor = Descriptor::new("AWS::AutoScaling::AutoScalingGroup", about)
             .properties(sizes.map(Property::updatable))
             .properties([
                 Property::list_of("VPCZoneIdentifier", Property::string(""))
@@ -61,20 +62,27 @@ impl InstanceGroup {
                 Property::string("HealthCheckType").unsupported(),
             ]);
         Self::new(
-            schema,
+            descriptor,
             ["MinSize", "DesiredCapacity", "MaxSize"],
             "AutoScalingRollingUpdate",
             true,
         )
     }
 
-    fn new(schema: Schema, sizes: [&'static str; 3], policy: &'static str, scales: bool) -> Self {
+    fn new(
+        descriptor: Descriptor,
+        sizes: [&'static str; 3],
+        policy: &'static str,
+        scales: bool,
+    ) -> Self {
         let keys = [
             Property::integer("MinInstancesInService").default(0),
             Property::integer("MaxBatchSize").default(1),
             Property::string("PauseTime").default("PT0S"),
         ];
-        let schema = schema
+        let descriptor = descriptor
+            .backing(Backing::Stack)
+            .secrets(SecretFlow::passes(Passes::ToInstances))
             .properties([
                 Property::string(CONFIGURATION)
                     .about("A reference to the members' launch configuration.")
@@ -88,13 +96,13 @@ impl InstanceGroup {
             ])
             .update_policy([Property::map_of(policy, keys)])
             .attributes([("InstanceList", "The instances' addresses, with commas between.")]);
-        Self { schema, sizes, policy, scales }
+        Self { descriptor, sizes, policy, scales }
     }
 
     /// Reads the configuration, and keeps what it says for the scalings to come.
-    async fn configure(&self, cx: &dyn Context, run: &mut Run) -> Result<(), Failure> {
+    async fn configure(&self, cx: &dyn Context, run: &mut Run) -> Result<()> {
         let (previews, group) = (run.batches.is_some(), &mut run.instance);
-        let get = |key| group.properties.get(key).unwrap_or(&Value::Null);
+        let get = |key| group.properties.field(key).value();
         if is_unknown(get(CONFIGURATION)) {
             let member = json!({ "type": INSTANCE, "properties": get(CONFIGURATION) });
             group.data.insert(MEMBER.to_owned(), member);
@@ -124,7 +132,7 @@ impl InstanceGroup {
             min: min.unwrap_or_default(),
             max: max.unwrap_or_default(),
             desired,
-            cooldown: group.properties.get("Cooldown").and_then(Value::as_f64).unwrap_or_default(),
+            cooldown: group.property("Cooldown").number(),
             pace: None,
             reach: Reach::None,
             keeps_spares: false,
@@ -132,12 +140,7 @@ impl InstanceGroup {
     }
 
     /// One step of a create, or of an update with this pace.
-    async fn converge(
-        &self,
-        cx: &dyn Context,
-        run: &mut Run,
-        pace: Option<Pace>,
-    ) -> Result<Step, Failure> {
+    async fn converge(&self, cx: &dyn Context, run: &mut Run, pace: Option<Pace>) -> Result<Step> {
         group::require_properties(run, &self.sizes)?;
         group::require_properties(run, &["Tags", "VPCZoneIdentifier"])?;
         self.configure(cx, run).await?;
@@ -157,7 +160,7 @@ impl InstanceGroup {
         Ok(step)
     }
 
-    fn pace(&self, group: &Instance) -> Result<Option<Pace>, Failure> {
+    fn pace(&self, group: &Instance) -> Result<Option<Pace>> {
         let Some(policy) = group.update_policy.get(self.policy) else { return Ok(None) };
         let pause = policy["PauseTime"].as_str().and_then(duration).ok_or_else(|| {
             Failure::new("ValueError", "PauseTime must have the form PT1H2M3S, or a part of it")
@@ -169,23 +172,48 @@ impl InstanceGroup {
 }
 
 #[async_trait]
-impl ResourceType for InstanceGroup {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for InstanceGroup {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { nesting: self, signals: self, adoption: self, ..Extensions::NONE }
     }
 
-    fn holds_stack(&self) -> bool {
-        true
-    }
-
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+    fn validate(&self, properties: &Partial) -> Result<()> {
         check_bounds(properties, self.sizes)
     }
 
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.pace(&run.instance)?;
+        self.converge(cx, run, None).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.converge(cx, run, self.pace(&run.instance)?).await
+    }
+
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        Ok(nested::delete(run))
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value> {
+        let Some(members) = readings(cx, instance).await? else { return Ok(Value::Null) };
+        let addresses = members.list(Query::Attribute(vec!["PublicIp".into()])).await?;
+        let text = |ip: &Value| if ip.is_null() { "0.0.0.0".into() } else { python::to_text(ip) };
+        let list = Vec::from_iter(addresses.as_array().into_iter().flatten().map(text)).join(",");
+        let list = (!list.is_empty()).then(|| list.into());
+        Ok(sole_attribute("InstanceList", list.as_ref(), path))
+    }
+}
+
+impl Nesting for InstanceGroup {
     fn members(&self, properties: &Partial) -> Option<Members> {
         let sample = Sample {
             name: MEMBER.to_owned(),
@@ -196,49 +224,23 @@ impl ResourceType for InstanceGroup {
         let path = &[CONFIGURATION];
         Some(Members { type_path: path, properties_path: path, samples: vec![sample] })
     }
+}
 
-    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
-        group::change(&self.schema, before, properties)
-    }
-
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.pace(&run.instance)?;
-        self.converge(cx, run, None).await
-    }
-
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        self.converge(cx, run, self.pace(&run.instance)?).await
-    }
-
-    async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+#[async_trait]
+impl Signals for InstanceGroup {
+    async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if !self.scales {
             let message = format!("{} has a fixed size.", run.instance.name);
             return Err(Failure::new("ResourceActionNotSupported", message));
         }
         self.fleet(&run.instance).adjust(cx, run).await
     }
+}
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        Ok(nested::delete(run))
-    }
-
-    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<(), Failure> {
+impl Adoption for InstanceGroup {
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
         import(instance, exported);
         Ok(())
-    }
-
-    async fn attribute(
-        &self,
-        cx: &dyn Context,
-        instance: &Instance,
-        path: &[Value],
-    ) -> Result<Value, Failure> {
-        let Some(members) = readings(cx, instance).await? else { return Ok(Value::Null) };
-        let addresses = members.list(Query::Attribute(vec!["PublicIp".into()])).await?;
-        let text = |ip: &Value| if ip.is_null() { "0.0.0.0".into() } else { python::to_text(ip) };
-        let list = Vec::from_iter(addresses.as_array().into_iter().flatten().map(text)).join(",");
-        let list = (!list.is_empty()).then(|| list.into());
-        Ok(sole_attribute("InstanceList", list.as_ref(), path))
     }
 }
 

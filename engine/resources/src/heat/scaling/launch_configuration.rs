@@ -4,9 +4,12 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Map, Partial, Value};
 
-use crate::heat::{part, use_name_as_id};
-use crate::lifecycle::{Context, Exported, Failure, Instance, Query, ResourceType, Run, Step};
-use crate::schema::{Property, Schema};
+use crate::descriptor::Passes;
+use crate::heat::use_name_as_id;
+use crate::{
+    Adoption, Context, Descriptor, Exported, Extensions, Failure, Fields, Instance, Property,
+    Provider, Query, Result, Run, SecretFlow, Step,
+};
 
 /// The type of the members. It is not built in: an environment maps it.
 pub(super) const INSTANCE: &str = "AWS::EC2::Instance";
@@ -14,23 +17,28 @@ pub(super) const INSTANCE: &str = "AWS::EC2::Instance";
 /// The attribute that groups read. Templates cannot name it.
 const MEMBER: &str = "member";
 
-pub(in crate::heat) struct LaunchConfiguration(Schema);
+pub(in crate::heat) struct LaunchConfiguration(Descriptor);
 
 impl LaunchConfiguration {
     pub(in crate::heat) fn new() -> Self {
         let about = "The properties and metadata of the instances in a group.";
-        Self(Schema::new("AWS::AutoScaling::LaunchConfiguration", about).properties([
-            Property::string("ImageId").about("The image to boot."),
-            Property::string("InstanceType").about("The flavor."),
-            Property::string("KeyName").about("The key pair."),
-            Property::string("UserData").about("The user data."),
-            Property::list("SecurityGroups").about("The names of security groups."),
-            Property::list("BlockDeviceMappings").about("The volumes to attach."),
-            Property::list_of_maps("NovaSchedulerHints", pair()).about("Hints to the scheduler."),
-            Property::string("InstanceId").unsupported(),
-            Property::string("KernelId").unsupported(),
-            Property::string("RamDiskId").unsupported(),
-        ]))
+        Self(
+            Descriptor::new("AWS::AutoScaling::LaunchConfiguration", about)
+                .secrets(SecretFlow::passes(Passes::ToInstanceGroups))
+                .properties([
+                    Property::string("ImageId").about("The image to boot."),
+                    Property::string("InstanceType").about("The flavor."),
+                    Property::string("KeyName").about("The key pair."),
+                    Property::string("UserData").about("The user data."),
+                    Property::list("SecurityGroups").about("The names of security groups."),
+                    Property::list("BlockDeviceMappings").about("The volumes to attach."),
+                    Property::list_of_maps("NovaSchedulerHints", pair())
+                        .about("Hints to the scheduler."),
+                    Property::string("InstanceId").unsupported(),
+                    Property::string("KernelId").unsupported(),
+                    Property::string("RamDiskId").unsupported(),
+                ]),
+        )
     }
 }
 
@@ -40,7 +48,7 @@ pub(super) fn pair() -> [Property; 2] {
 }
 
 /// A member's definition, from the configuration with this id in the same stack.
-pub(super) async fn member(cx: &dyn Context, id: &str, previews: bool) -> Result<Value, Failure> {
+pub(super) async fn member(cx: &dyn Context, id: &str, previews: bool) -> Result<Value> {
     let stack = &cx.stack().id;
     let (named, others): (Vec<_>, Vec<_>) =
         cx.roster(stack).await?.into_iter().partition(|it| it.physical_id.as_deref() == Some(id));
@@ -58,39 +66,28 @@ pub(super) async fn member(cx: &dyn Context, id: &str, previews: bool) -> Result
 }
 
 #[async_trait]
-impl ResourceType for LaunchConfiguration {
-    fn schema(&self) -> &Schema {
+impl Provider for LaunchConfiguration {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { adoption: self, ..Extensions::NONE }
     }
 
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
-        match ["ImageId", "InstanceType"].into_iter().find(|key| part(properties, key).is_none()) {
-            Some(key) => Err(Failure::new("StackValidationFailed", format!("{key} is required"))),
+    fn validate(&self, properties: &Partial) -> Result<()> {
+        match ["ImageId", "InstanceType"]
+            .into_iter()
+            .find(|key| properties.field(key).partial().is_none())
+        {
+            Some(key) => Err(Failure::invalid(format!("{key} is required"))),
             None => Ok(()),
         }
     }
 
-    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         use_name_as_id(run);
         Ok(Step::Done)
-    }
-
-    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    /// Heat exports no id for it.
-    fn import(&self, instance: &mut Instance, _exported: Exported<'_>) -> Result<(), Failure> {
-        instance.physical_id.get_or_insert_with(|| instance.id.clone());
-        Ok(())
     }
 
     async fn attribute(
@@ -98,7 +95,7 @@ impl ResourceType for LaunchConfiguration {
         _cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let Instance { properties, metadata, .. } = instance;
         Ok(match path {
             [] => Map::new().into(),
@@ -107,5 +104,13 @@ impl ResourceType for LaunchConfiguration {
             }
             _ => Value::Null,
         })
+    }
+}
+
+impl Adoption for LaunchConfiguration {
+    /// Heat exports no id for it.
+    fn import(&self, instance: &mut Instance, _exported: Exported<'_>) -> Result<()> {
+        instance.physical_id.get_or_insert_with(|| instance.id.clone());
+        Ok(())
     }
 }

@@ -11,17 +11,17 @@ mod policy;
 
 use std::time::Duration;
 
-use adjustment::Adjustment;
-pub(super) use auto_scaling_group::AutoScalingGroup;
-pub(super) use instance_group::InstanceGroup;
-pub(super) use launch_configuration::LaunchConfiguration;
-pub(super) use policy::ScalingPolicy;
 use rand::seq::IndexedRandom;
 use settle_template::{Partial, Value};
 
 use super::group::{self, Pace, Present, Readings, Roll, Slate};
-use super::{known, part};
-use crate::lifecycle::{Context, Exported, Failure, Instance, Member, Run, Standing, Step};
+use crate::{Context, Exported, Failure, Fields, Instance, Member, Result, Run, Standing, Step};
+use adjustment::Adjustment;
+
+pub(super) use auto_scaling_group::AutoScalingGroup;
+pub(super) use instance_group::InstanceGroup;
+pub(super) use launch_configuration::LaunchConfiguration;
+pub(super) use policy::ScalingPolicy;
 
 /// In a group's data while a create or an update has not completed: the size that it is after.
 /// The members cannot tell, since some may be spares.
@@ -63,7 +63,7 @@ enum Reach {
 
 impl Fleet {
     /// One step of a create or an update.
-    async fn converge(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn converge(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if let Some(Value::Array(names)) = run.instance.data.get(ADOPTED) {
             if !run.child_complete {
                 let names = names.iter().filter_map(Value::as_str).map(str::to_owned);
@@ -80,7 +80,7 @@ impl Fleet {
         };
         if run.progress["size"].is_null() {
             let count = ranked(&present, false).len() as u64;
-            let held = run.instance.data.get(UNFINISHED).and_then(Value::as_u64).unwrap_or(count);
+            let held = run.instance.data.field(UNFINISHED).count().unwrap_or(count);
             let size = self.desired.filter(|&size| size > 0).unwrap_or(held);
             let size = size.min(self.max).max(self.min);
             group::check_size(size, &self.member)?;
@@ -127,7 +127,7 @@ impl Fleet {
 
     /// One step of carrying out a policy's request. A group does not scale while it cools down, nor
     /// after a create or an update that did not complete.
-    async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let adjustment = Adjustment::read(&run.request)?;
         if run.child_complete {
             cool_down(run, self.cooldown.max(adjustment.cooldown));
@@ -186,7 +186,7 @@ fn import(group: &mut Instance, exported: Exported<'_>) {
 }
 
 /// The names of the members that have not failed, oldest first.
-async fn working(cx: &dyn Context, group: &Instance) -> Result<Vec<String>, Failure> {
+async fn working(cx: &dyn Context, group: &Instance) -> Result<Vec<String>> {
     let Some(child) = &group.physical_id else { return Ok(Vec::new()) };
     let members = cx.roster(child).await?.into_iter();
     let works = |it: &Member| matches!(it.standing, Standing::Sound | Standing::Unbuilt);
@@ -194,10 +194,7 @@ async fn working(cx: &dyn Context, group: &Instance) -> Result<Vec<String>, Fail
 }
 
 /// The members whose attributes count, if the group has been made.
-async fn readings<'a>(
-    cx: &'a dyn Context,
-    group: &'a Instance,
-) -> Result<Option<Readings<'a>>, Failure> {
+async fn readings<'a>(cx: &'a dyn Context, group: &'a Instance) -> Result<Option<Readings<'a>>> {
     let names = working(cx, group).await?;
     Ok(group.physical_id.as_deref().map(|child| Readings { cx, child, names }))
 }
@@ -214,7 +211,7 @@ fn new_name() -> String {
 }
 
 fn cooling_until(group: &Instance) -> Duration {
-    let seconds = group.data.get(COOLING_UNTIL).and_then(Value::as_f64).unwrap_or_default();
+    let seconds = group.data.field(COOLING_UNTIL).number();
     Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
 }
 
@@ -227,8 +224,8 @@ fn cool_down(run: &mut Run, seconds: f64) {
 }
 
 /// Checks the properties with these names: the least, the desired and the greatest size.
-fn check_bounds(properties: &Partial, names: [&str; 3]) -> Result<(), Failure> {
-    let sizes = names.map(|name| Some((name, known(properties, name)?.as_i64()?)));
+fn check_bounds(properties: &Partial, names: [&str; 3]) -> Result<()> {
+    let sizes = names.map(|name| Some((name, properties.field(name).known()?.as_i64()?)));
     let sizes = Vec::from_iter(sizes.into_iter().flatten());
     let negative = sizes.iter().find(|(_, size)| *size < 0);
     let message = match (negative, sizes.windows(2).find(|pair| pair[0].1 > pair[1].1)) {
@@ -236,12 +233,12 @@ fn check_bounds(properties: &Partial, names: [&str; 3]) -> Result<(), Failure> {
         (None, Some(pair)) => format!("{} is greater than {}", pair[0].0, pair[1].0),
         (None, None) => return Ok(()),
     };
-    Err(Failure::new("StackValidationFailed", message))
+    Err(Failure::invalid(message))
 }
 
 /// The size that a create gives a group. One that is not known yet is taken for one.
 fn first_size(properties: &Partial, [least, desired, _]: [&str; 3]) -> u64 {
-    let size = |key| match part(properties, key) {
+    let size = |key| match properties.field(key).partial() {
         Some(Partial::Known(size)) => size.as_u64().unwrap_or_default(),
         Some(_) => 1,
         None => 0,

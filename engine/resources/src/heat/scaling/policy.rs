@@ -6,10 +6,11 @@ use settle_template::{Constraint, Partial, Value, python, select};
 use uuid::Uuid;
 
 use super::adjustment::{Adjustment, Kind};
-use crate::guest::Door;
-use crate::heat::known;
-use crate::lifecycle::{Context, Failure, Instance, Reception, ResourceType, Run, Signal, Step};
-use crate::schema::{Property, Schema};
+use crate::provider::guests::Door;
+use crate::{
+    Context, Descriptor, Extensions, Failure, Fields, Instance, Property, Provider, Reception,
+    Result, Run, SecretFlow, Signal, Signals, Step,
+};
 
 /// How one type of policy spells things.
 struct Spelling {
@@ -54,7 +55,7 @@ const CLOUD_FORMATION: Spelling = Spelling {
 };
 
 pub(in crate::heat) struct ScalingPolicy {
-    schema: Schema,
+    descriptor: Descriptor,
     spelling: Spelling,
 }
 
@@ -68,6 +69,7 @@ impl ScalingPolicy {
     }
 
     fn new(name: &'static str, spelling: Spelling) -> Self {
+        let secrets = SecretFlow::makes(spelling.urls.iter().copied()).alone();
         let kinds = [spelling.change, spelling.exact, spelling.percent];
         let updatable = [
             Property::number(spelling.amount)
@@ -84,49 +86,45 @@ impl ScalingPolicy {
                 .about("The fewest members that a change in percent adds or removes.")
                 .constraint(Constraint::range(Some(0.0), None)),
         ];
-        let schema = Schema::new(name, "Changes the size of a group whenever it is signalled.")
-            .properties([Property::string(spelling.group)
-                .about("The group, which is in the same stack.")
-                .required()])
-            .properties(updatable.map(Property::updatable))
-            .attributes(
-                spelling.urls.iter().map(|&name| (name, "A secret URL. A POST to it is a signal.")),
-            );
-        Self { schema, spelling }
+        let descriptor =
+            Descriptor::new(name, "Changes the size of a group whenever it is signalled.")
+                .secrets(secrets.by_reference(spelling.refers_by_url))
+                .properties([Property::string(spelling.group)
+                    .about("The group, which is in the same stack.")
+                    .required()])
+                .properties(updatable.map(Property::updatable))
+                .attributes(
+                    spelling
+                        .urls
+                        .iter()
+                        .map(|&name| (name, "A secret URL. A POST to it is a signal.")),
+                );
+        Self { descriptor, spelling }
     }
 }
 
 #[async_trait]
-impl ResourceType for ScalingPolicy {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for ScalingPolicy {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { signals: self, ..Extensions::NONE }
     }
 
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+    fn validate(&self, properties: &Partial) -> Result<()> {
         let Spelling { kind, min_step, percent, .. } = self.spelling;
-        match (known(properties, min_step), known(properties, kind)) {
-            (Some(_), Some(given)) if given != percent => Err(Failure::new(
-                "StackValidationFailed",
-                format!("{min_step} is only for the {kind} {percent}"),
-            )),
+        match (properties.field(min_step).known(), properties.field(kind).known()) {
+            (Some(_), Some(given)) if given != percent => {
+                Err(Failure::invalid(format!("{min_step} is only for the {kind} {percent}")))
+            }
             _ => Ok(()),
         }
     }
 
-    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         run.instance.physical_id.get_or_insert_with(|| Uuid::new_v4().simple().to_string());
-        Ok(Step::Done)
-    }
-
-    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
         Ok(Step::Done)
     }
 
@@ -135,22 +133,24 @@ impl ResourceType for ScalingPolicy {
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let url = cx.guests().url(&instance.id, Door::Signal).await?;
         Ok(select(&self.spelling.urls.iter().map(|&name| (name, url.as_str())).collect(), path))
     }
 
-    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
+    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value> {
         if self.spelling.refers_by_url {
             return Ok(cx.guests().url(&instance.id, Door::Signal).await?.into());
         }
         Ok(instance.physical_id.as_deref().unwrap_or(&instance.name).into())
     }
+}
 
+impl Signals for ScalingPolicy {
     /// As in Heat, every signal counts, whatever state of an alarm it reports.
-    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception> {
         let spelling = &self.spelling;
-        let get = |key| instance.properties.get(key).unwrap_or(&Value::Null);
+        let get = |key| instance.property(key).value();
         let adjustment = Adjustment {
             kind: match get(spelling.kind) {
                 kind if kind == spelling.exact => Kind::Exact,

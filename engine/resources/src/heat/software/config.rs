@@ -6,35 +6,41 @@ use settle_template::{Partial, Value, select};
 use uuid::Uuid;
 
 use super::forms::Form;
-use crate::guest::{Config, Entry, Stored};
-use crate::{Context, Failure, Instance, ResourceType, Run, Schema, Step, shorten_name};
+use crate::config::Config;
+use crate::descriptor::Passes;
+use crate::provider::guests::{Entry, Stored};
+use crate::{
+    Context, Descriptor, Extensions, GuestAccess, Instance, Provider, Result, Run, SecretFlow,
+    Step, guest, shorten_name,
+};
 
 pub(super) struct Holder {
     form: Form,
-    schema: Schema,
+    descriptor: Descriptor,
 }
 
 impl Holder {
     pub(super) fn new(form: Form) -> Self {
-        Self { form, schema: form.schema() }
+        let descriptor = form.descriptor().secrets(SecretFlow::passes(Passes::ToConfig));
+        Self { form, descriptor: Descriptor { is_remade_on_adoption: true, ..descriptor } }
     }
 }
 
 #[async_trait]
-impl ResourceType for Holder {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for Holder {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { guest: self, ..Extensions::NONE }
     }
 
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
+    fn validate(&self, properties: &Partial) -> Result<()> {
         self.form.validate(properties)
     }
 
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let mut config = Config::new(Uuid::now_v7(), run.now);
         config.name = Some(shorten_name(&run.physical_name, 255));
         self.form.fill(cx, &run.instance, &mut config).await?;
@@ -43,28 +49,12 @@ impl ResourceType for Holder {
         Ok(Step::Done)
     }
 
-    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    fn is_remade_on_adoption(&self) -> bool {
-        true
-    }
-
-    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
-        Vec::from_iter(Config::entry(stored))
-    }
-
     async fn attribute(
         &self,
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let config = match (Config::of(&instance.data), &instance.physical_id) {
             // It stands for a config that it did not make.
             (None, Some(id)) => cx.guests().config(id).await?,
@@ -76,5 +66,11 @@ impl ResourceType for Holder {
             false => json!({ "config": config["config"] }),
         };
         Ok(select(&all, path))
+    }
+}
+
+impl GuestAccess for Holder {
+    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
+        Vec::from_iter(guest::config_entry(stored))
     }
 }

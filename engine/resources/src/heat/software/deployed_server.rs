@@ -4,61 +4,50 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Map, Value, select};
 
-use crate::guest::{Entry, Stored, server, text};
-use crate::{Context, Failure, Instance, Property, ResourceType, Run, Schema, Step, shorten_name};
+use crate::guest::server;
+use crate::provider::guests::{Entry, Stored};
+use crate::{
+    Context, Descriptor, Extensions, GuestAccess, Instance, Property, Provider, Result, Run,
+    SecretFlow, Step, shorten_name,
+};
 
-pub(super) struct DeployedServer(Schema);
+pub(super) struct DeployedServer(Descriptor);
 
 impl DeployedServer {
     pub(super) fn new() -> Self {
         let about = "A machine that exists already, and whose agent polls for deployments.";
-        let schema = Schema::new(server::DEPLOYED_SERVER, about)
+        let descriptor = Descriptor::new(server::DEPLOYED_SERVER, about)
             .properties([
                 Property::string("name").about("What to call it.").updatable(),
                 Property::map("metadata").about("Deprecated, and unused as in Heat.").updatable(),
                 server::transport(),
                 Property::map("deployment_swift_data").unsupported(),
             ])
-            .attributes([("name", "Its name."), server::ATTRIBUTE]);
-        Self(schema)
+            .attributes([("name", "Its name."), server::ATTRIBUTE])
+            .secrets(SecretFlow::makes([server::POLL_URL]));
+        Self(descriptor)
     }
 }
 
 #[async_trait]
-impl ResourceType for DeployedServer {
-    fn schema(&self) -> &Schema {
+impl Provider for DeployedServer {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { guest: self, ..Extensions::NONE }
     }
 
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         // It is of no use if no guest can be told where to poll.
         server::settings(cx, &run.instance, &[]).await?;
         run.instance.physical_id = Some(run.instance.id.clone());
         Ok(Step::Done)
     }
 
-    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
-        server::entries(stored)
-    }
-
-    async fn metadata(&self, cx: &dyn Context, instance: &Instance) -> Result<Map, Failure> {
-        server::metadata(cx, instance, &[]).await
-    }
-
-    async fn read_attributes(&self, _cx: &dyn Context, run: &Run) -> Result<Map, Failure> {
-        let name = match text(&run.instance, "name") {
+    async fn read_attributes(&self, _cx: &dyn Context, run: &Run) -> Result<Map> {
+        let name = match run.property("name").str() {
             "" => shorten_name(&run.physical_name, 53),
             name => name.to_owned(),
         };
@@ -70,9 +59,20 @@ impl ResourceType for DeployedServer {
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let settings = server::settings(cx, instance, &[]).await?;
         let all = json!({ "name": instance.attributes.get("name"), "os_collect_config": settings });
         Ok(select(&all, path))
+    }
+}
+
+#[async_trait]
+impl GuestAccess for DeployedServer {
+    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
+        server::entries(stored)
+    }
+
+    async fn metadata(&self, cx: &dyn Context, instance: &Instance) -> Result<Map> {
+        server::metadata(cx, instance, &[]).await
     }
 }

@@ -7,12 +7,16 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::{Constraint, Map, Template, Value, python, select};
+use settle_template::{Constraint, Map, Value, python, select};
 
 use super::{derive, explain};
-use crate::guest::{self, Answer, Config, Entry, Offer, Stored, text};
+use crate::config::Config;
+use crate::descriptor::Passes;
+use crate::guest::{self, Answer, Offer};
+use crate::provider::guests::{Entry, Stored};
 use crate::{
-    Context, Failure, Instance, Property, Reception, ResourceType, Run, Schema, Signal, Step,
+    Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Observe, Property, Provider,
+    Reception, Result, Run, SecretFlow, Signal, Signals, Step, Suspend,
 };
 
 pub(super) const NAMES: [&str; 2] =
@@ -31,7 +35,7 @@ const LOOK_AGAIN: Duration = Duration::from_secs(60);
 const LOOK_FOR_SERVER: Duration = Duration::from_secs(10);
 
 pub(super) struct Deployer {
-    schema: Schema,
+    descriptor: Descriptor,
     structured: bool,
 }
 
@@ -77,14 +81,16 @@ impl Deployer {
             .about("The id of the server, which may be in any stack of the project.")
             .required()
             .constraint(Constraint::length(None, Some(255)));
-        let schema = Schema::new(NAMES[usize::from(structured)], about)
+        let descriptor = Descriptor::new(NAMES[usize::from(structured)], about)
             .properties([server])
             .properties(properties(structured))
-            .attributes(STANDARD);
-        Self { schema, structured }
+            .attributes(STANDARD)
+            .any_attribute()
+            .secrets(SecretFlow::passes(Passes::ToGuest));
+        Self { descriptor, structured }
     }
 
-    async fn step(&self, cx: &dyn Context, run: &mut Run, action: &str) -> Result<Step, Failure> {
+    async fn step(&self, cx: &dyn Context, run: &mut Run, action: &str) -> Result<Step> {
         let deleting = action == "DELETE";
         if run.progress.is_null() {
             let source = match derive::source(cx, &run.instance).await {
@@ -126,10 +132,10 @@ impl Deployer {
 fn offer(run: &mut Run, config: &Config, action: &str) {
     let (former, now) = (Offer::of(&run.instance.data), guest::time(run.now));
     let offer = Offer {
-        server: text(&run.instance, "server").to_owned(),
+        server: run.property("server").str().to_owned(),
         config: config.id,
         action: action.to_owned(),
-        awaited: text(&run.instance, "signal_transport") != "NO_SIGNAL",
+        awaited: run.property("signal_transport").str() != "NO_SIGNAL",
         renewed: former.is_some().then(|| now.clone()),
         since: former.map_or(now, |former| former.since),
     };
@@ -159,28 +165,22 @@ fn read_signal(config: &Config, details: &Map, outputs: &mut Map) -> Vec<String>
 }
 
 #[async_trait]
-impl ResourceType for Deployer {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for Deployer {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions {
+            observer: self,
+            suspension: self,
+            signals: self,
+            guest: self,
+            ..Extensions::NONE
+        }
     }
 
-    /// It is the new config that says which inputs call for a new deployment.
-    fn may_replace(&self, held: &Instance, properties: &Map) -> bool {
-        let calls_for_it = |input: &Value| input["replace_on_change"] == true;
-        held.properties.get("config") != properties.get("config")
-            || Config::of(&held.data).is_some_and(|config| config.inputs.iter().any(calls_for_it))
-    }
-
-    /// Only its config can tell.
-    fn has_attribute(&self, _name: &str, _nested: Option<&Template>) -> bool {
-        true
-    }
-
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if run.instance.physical_id.is_none() {
             explain::check(cx, &run.instance).await?;
             run.instance.physical_id = Some(run.instance.id.clone());
@@ -188,23 +188,67 @@ impl ResourceType for Deployer {
         self.step(cx, run, "CREATE").await
     }
 
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run, "UPDATE").await
     }
 
-    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run, "DELETE").await
     }
 
-    async fn suspend(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value> {
+        let sent = Answer::latest(&instance.inbox).map(|it| it.outputs).unwrap_or_default();
+        let Some(name) = path.first().map(python::to_text) else {
+            let declared = derive::source(cx, instance).await?.outputs;
+            let declared = declared.iter().filter_map(|output| output["name"].as_str());
+            let names = STANDARD.iter().map(|(name, _)| *name).chain(declared);
+            return Ok(names.map(|name| (name, sent.get(name).cloned())).collect());
+        };
+        if let Some(value) = sent.get(&name) {
+            return Ok(select(value, &path[1..]));
+        }
+        if self.descriptor.declares_attribute(&name) {
+            return Ok(Value::Null);
+        }
+        let declared = derive::source(cx, instance).await?.outputs;
+        if declared.iter().any(|output| output["name"] == name) {
+            return Ok(Value::Null);
+        }
+        let message = format!(
+            "The Referenced Attribute ({} {name}) is incorrect. Its config has no such output.",
+            instance.name
+        );
+        Err(Failure::new("InvalidTemplateAttribute", message))
+    }
+}
+
+impl Observe for Deployer {
+    /// It is the new config that says which inputs call for a new deployment.
+    fn may_replace(&self, held: &Instance, properties: &Map) -> bool {
+        let calls_for_it = |input: &Value| input["replace_on_change"] == true;
+        held.properties.get("config") != properties.get("config")
+            || Config::of(&held.data).is_some_and(|config| config.inputs.iter().any(calls_for_it))
+    }
+}
+
+#[async_trait]
+impl Suspend for Deployer {
+    async fn suspend(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run, "SUSPEND").await
     }
 
-    async fn resume(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn resume(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run, "RESUME").await
     }
+}
 
-    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {
+impl Signals for Deployer {
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception> {
         let details = match signal.details {
             Value::Object(details) => details,
             Value::Null => &Map::new(),
@@ -224,39 +268,11 @@ impl ResourceType for Deployer {
             .store(&mut inbox);
         Ok(Reception::Kept { inbox, reason: format!("deployment {} {outcome}", instance.id) })
     }
+}
 
+impl GuestAccess for Deployer {
     fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
         let deployment = Offer::of(stored.data).map(|offer| Entry::Deployment(offer.server));
-        deployment.into_iter().chain(Config::entry(stored)).collect()
-    }
-
-    async fn attribute(
-        &self,
-        cx: &dyn Context,
-        instance: &Instance,
-        path: &[Value],
-    ) -> Result<Value, Failure> {
-        let sent = Answer::latest(&instance.inbox).map(|it| it.outputs).unwrap_or_default();
-        let Some(name) = path.first().map(python::to_text) else {
-            let declared = derive::source(cx, instance).await?.outputs;
-            let declared = declared.iter().filter_map(|output| output["name"].as_str());
-            let names = STANDARD.iter().map(|(name, _)| *name).chain(declared);
-            return Ok(names.map(|name| (name, sent.get(name).cloned())).collect());
-        };
-        if let Some(value) = sent.get(&name) {
-            return Ok(select(value, &path[1..]));
-        }
-        if self.schema.has_attribute(&name) {
-            return Ok(Value::Null);
-        }
-        let declared = derive::source(cx, instance).await?.outputs;
-        if declared.iter().any(|output| output["name"] == name) {
-            return Ok(Value::Null);
-        }
-        let message = format!(
-            "The Referenced Attribute ({} {name}) is incorrect. Its config has no such output.",
-            instance.name
-        );
-        Err(Failure::new("InvalidTemplateAttribute", message))
+        deployment.into_iter().chain(guest::config_entry(stored)).collect()
     }
 }

@@ -4,13 +4,13 @@ use serde_json::json;
 use settle_template::{Map, Value, python};
 use uuid::Uuid;
 
-use super::forms::list;
-use crate::guest::{Config, Door, UNGROUPED, property, text};
-use crate::{Context, Failure, Instance, Run, shorten_name};
+use crate::config::{Config, UNGROUPED};
+use crate::provider::guests::Door;
+use crate::{Context, Failure, Field, Fields, Instance, Result, Run, shorten_name};
 
 /// The config that a deployment names. One that names none deploys its inputs alone.
-pub(super) async fn source(cx: &dyn Context, instance: &Instance) -> Result<Config, Failure> {
-    match text(instance, "config") {
+pub(super) async fn source(cx: &dyn Context, instance: &Instance) -> Result<Config> {
+    match instance.property("config").str() {
         "" => Ok(Config::new(Uuid::nil(), Default::default())),
         id => cx.guests().config(id).await?.ok_or_else(|| {
             let id = if Uuid::try_parse(id).is_ok() { id } else { "given as config" };
@@ -21,16 +21,19 @@ pub(super) async fn source(cx: &dyn Context, instance: &Instance) -> Result<Conf
 
 /// Whether this action has anything for the server to do. A component decides that itself.
 pub(super) fn applies(instance: &Instance, source: &Config, action: &str) -> bool {
-    let names = |actions: &Value| list(actions).iter().any(|each| each == action);
+    let names = |actions: &Value| Field::from(actions).list().iter().any(|each| each == action);
     match source.group.as_deref() {
-        Some("component") => list(&source.config["configs"]).iter().any(|it| names(&it["actions"])),
-        _ => names(property(instance, "actions")),
+        Some("component") => {
+            source.config.field("configs").list().iter().any(|it| names(&it["actions"]))
+        }
+        _ => names(instance.property("actions").value()),
     }
 }
 
 /// The config's inputs with their values, and then the values that it does not declare.
 pub(super) fn given_inputs(instance: &Instance, source: &Config) -> Vec<Value> {
-    let mut values = property(instance, "input_values").as_object().cloned().unwrap_or_default();
+    let mut values =
+        instance.property("input_values").value().as_object().cloned().unwrap_or_default();
     let mut inputs = source.inputs.clone();
     for input in &mut inputs {
         let given = input["name"].as_str().and_then(|name| values.shift_remove(name));
@@ -55,7 +58,7 @@ pub(super) async fn config(
     source: Config,
     action: &str,
     structured: bool,
-) -> Result<Config, Failure> {
+) -> Result<Config> {
     let instance = &run.instance;
     let mut inputs = given_inputs(instance, &source);
     let id = Uuid::now_v7();
@@ -71,7 +74,7 @@ pub(super) async fn config(
         data if structured => Substitution::new(instance, &inputs).apply(&data)?,
         script => script,
     };
-    let name = [text(instance, "name"), source.name.as_deref().unwrap_or_default()]
+    let name = [instance.property("name").str(), source.name.as_deref().unwrap_or_default()]
         .into_iter()
         .find(|name| !name.is_empty())
         .map_or_else(|| shorten_name(&run.physical_name, 255), str::to_owned);
@@ -93,11 +96,11 @@ async fn own_inputs(
     instance: &Instance,
     action: &str,
     config: Uuid,
-) -> Result<Vec<Value>, Failure> {
+) -> Result<Vec<Value>> {
     let input = |name: &str, about: &str, value: &str| json!({ "name": format!("deploy_{name}"), "description": about, "type": "String", "value": value });
-    let (stack, transport) = (cx.stack(), text(instance, "signal_transport"));
+    let (stack, transport) = (cx.stack(), instance.property("signal_transport").str());
     let mut inputs = vec![
-        input("server_id", "The server", text(instance, "server")),
+        input("server_id", "The server", instance.property("server").str()),
         input("action", "The action to carry out", action),
         input("stack_id", "The deployment's stack", &format!("{}/{}", stack.name, stack.id)),
         input("resource_name", "The deployment's name in its stack", &instance.name),
@@ -129,14 +132,14 @@ impl<'a> Substitution<'a> {
             Some((input["name"].as_str()?, (&input["value"], input["value"].to_string().len())))
         };
         Self {
-            key: text(instance, "input_key"),
-            strict: text(instance, "input_values_validate") == "STRICT",
+            key: instance.property("input_key").str(),
+            strict: instance.property("input_values_validate").str() == "STRICT",
             values: inputs.iter().filter_map(value).collect(),
             room: 12 << 20,
         }
     }
 
-    fn apply(&mut self, data: &Value) -> Result<Value, Failure> {
+    fn apply(&mut self, data: &Value) -> Result<Value> {
         match data {
             Value::Array(items) => items.iter().map(|item| self.apply(item)).collect(),
             Value::Object(map) => match map.get(self.key).and_then(Value::as_str) {
@@ -150,7 +153,7 @@ impl<'a> Substitution<'a> {
         }
     }
 
-    fn input(&mut self, name: &str) -> Result<Value, Failure> {
+    fn input(&mut self, name: &str) -> Result<Value> {
         match self.values.get(name) {
             Some(&(value, size)) => {
                 let too_large =

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_json::json;
 use settle_template::{Constraint, Partial, Value, to_yaml};
 
-use crate::guest::{self, Config, UNGROUPED, mime, property};
-use crate::heat::known;
-use crate::{Context, Failure, Instance, Property, Schema};
+use crate::config::{Config, UNGROUPED};
+use crate::guest::{self, mime};
+use crate::{Context, Descriptor, Failure, Field, Fields, Instance, Property, Result};
 
 #[derive(Clone, Copy)]
 pub(super) enum Form {
@@ -19,41 +19,43 @@ pub(super) enum Form {
 }
 
 impl Form {
-    pub(super) fn schema(self) -> Schema {
+    pub(super) fn descriptor(self) -> Descriptor {
         let group = Property::string("group").about("The hook that runs it.").default(UNGROUPED);
         let options = Property::map("options").about("Settings for the hook.");
         let interface = [options, guest::inputs(), guest::outputs()];
-        let schema = match self {
-            Self::Script => Schema::new("OS::Heat::SoftwareConfig", "A script for servers to run.")
-                .properties([group, Property::string("config").about("The script.")])
-                .properties(interface),
+        let descriptor = match self {
+            Self::Script => {
+                Descriptor::new("OS::Heat::SoftwareConfig", "A script for servers to run.")
+                    .properties([group, Property::string("config").about("The script.")])
+                    .properties(interface)
+            }
             Self::Structured => {
-                Schema::new("OS::Heat::StructuredConfig", "Data for a hook on a server.")
+                Descriptor::new("OS::Heat::StructuredConfig", "Data for a hook on a server.")
                     .properties([group, Property::map("config").about("The data.")])
                     .properties(interface)
             }
-            Self::Cloud => Schema::new("OS::Heat::CloudConfig", "Settings for cloud-init.")
+            Self::Cloud => Descriptor::new("OS::Heat::CloudConfig", "Settings for cloud-init.")
                 .properties([Property::map("cloud_config").about("What follows #cloud-config.")]),
             Self::Multipart => {
-                Schema::new("OS::Heat::MultipartMime", "Several configs as one MIME archive.")
+                Descriptor::new("OS::Heat::MultipartMime", "Several configs as one MIME archive.")
                     .properties([group, parts()])
             }
             Self::Component => {
-                Schema::new("OS::Heat::SoftwareComponent", "A script for each action.")
+                Descriptor::new("OS::Heat::SoftwareComponent", "A script for each action.")
                     .properties([configs()])
                     .properties(interface)
             }
         };
-        schema.attributes([("config", "What the server is given.")])
+        descriptor.attributes([("config", "What the server is given.")])
     }
 
-    pub(super) fn validate(self, properties: &Partial) -> Result<(), Failure> {
+    pub(super) fn validate(self, properties: &Partial) -> Result<()> {
         let mut taken = HashSet::new();
-        for config in list(known(properties, "configs").unwrap_or(&Value::Null)) {
-            let actions: HashSet<_> = list(&config["actions"]).iter().collect();
+        for config in properties.field("configs").list() {
+            let actions: HashSet<_> = config.field("actions").list().iter().collect();
             if let Some(action) = actions.into_iter().find(|action| !taken.insert(*action)) {
                 let message = format!("more than one of its configs is for the action {action}");
-                return Err(Failure::new("StackValidationFailed", message));
+                return Err(Failure::invalid(message));
             }
         }
         Ok(())
@@ -65,8 +67,8 @@ impl Form {
         cx: &dyn Context,
         instance: &Instance,
         config: &mut Config,
-    ) -> Result<(), Failure> {
-        let given = |name| property(instance, name);
+    ) -> Result<()> {
+        let given = |name| instance.property(name).value();
         config.group = Some(given("group").as_str().unwrap_or(UNGROUPED).to_owned());
         config.options = given("options").as_object().cloned().unwrap_or_default();
         config.declare(
@@ -76,7 +78,7 @@ impl Form {
         config.config = match self {
             Self::Script | Self::Structured => given("config").clone(),
             Self::Cloud => format!("#cloud-config\n{}", to_yaml(given("cloud_config"))).into(),
-            Self::Multipart => archive(cx, list(given("parts"))).await?.into(),
+            Self::Multipart => archive(cx, Field::from(given("parts")).list()).await?.into(),
             Self::Component => {
                 config.group = Some("component".to_owned());
                 json!({ "configs": with_keys(given("configs"), &["config"]) })
@@ -86,13 +88,9 @@ impl Form {
     }
 }
 
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// A list of maps, each with null for those of these keys that it lacks.
 fn with_keys(maps: &Value, keys: &[&str]) -> Value {
-    let mut maps = list(maps).to_vec();
+    let mut maps = Field::from(maps).list().to_vec();
     for map in maps.iter_mut().filter_map(Value::as_object_mut) {
         for key in keys {
             map.entry(*key).or_insert(Value::Null);
@@ -127,12 +125,12 @@ fn configs() -> Property {
     Property::list_of_maps("configs", keys).about("The scripts.").required().constraint(some())
 }
 
-async fn archive(cx: &dyn Context, given: &[Value]) -> Result<String, Failure> {
+async fn archive(cx: &dyn Context, given: &[Value]) -> Result<String> {
     /// A config may be named many times over, and no record could hold more.
     const MAX_BYTES: usize = 12 << 20;
     let (mut parts, mut bytes) = (Vec::new(), 0);
     for part in given {
-        let field = |key: &str| part[key].as_str().unwrap_or_default();
+        let field = |key: &str| part.field(key).str();
         let text = guest::text_of(cx, field("config")).await?;
         bytes += text.len();
         if bytes > MAX_BYTES {

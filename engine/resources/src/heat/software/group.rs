@@ -3,14 +3,15 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_template::{Map, Partial, Template, Value, python, select};
+use settle_template::{Map, Partial, Value, python, select};
 
 use super::deployment::{self, NAMES};
-use crate::guest::property;
+use crate::descriptor::Passes;
 use crate::heat::group::{self, Pace, Readings};
-use crate::heat::{known, nested};
+use crate::heat::nested;
 use crate::{
-    Before, Change, Context, Failure, Instance, Property, Query, ResourceType, Run, Schema, Step,
+    Backing, Context, Descriptor, Fields, Instance, Property, Provider, Query, Result, Run,
+    SecretFlow, Step,
 };
 
 const ATTRIBUTES: [(&str, &str); 3] = [
@@ -20,7 +21,7 @@ const ATTRIBUTES: [(&str, &str); 3] = [
 ];
 
 pub(super) struct DeploymentGroup {
-    schema: Schema,
+    descriptor: Descriptor,
     member: &'static str,
 }
 
@@ -36,18 +37,25 @@ impl DeploymentGroup {
             .about("The id of each server, under a name for its deployment.")
             .required()
             .updatable();
-        let schema = Schema::new(name, about)
+        let descriptor = Descriptor::new(name, about)
             .properties([servers])
             .properties(deployment::properties(structured))
             .attributes(ATTRIBUTES)
+            .backing(Backing::Stack)
+            .any_attribute()
+            .secrets(SecretFlow::passes(Passes::ToDeployments))
             .update_policy([
                 Property::map_of("batch_create", Pace::batch_keys()),
                 Property::map_of("rolling_update", Pace::batch_keys()),
             ]);
-        Self { schema, member: NAMES[usize::from(structured)] }
+        let aliases = vec![name.replace("Group", "s")];
+        Self {
+            descriptor: Descriptor { aliases, ..descriptor },
+            member: NAMES[usize::from(structured)],
+        }
     }
 
-    async fn step(&self, cx: &dyn Context, run: &mut Run, policy: &str) -> Result<Step, Failure> {
+    async fn step(&self, cx: &dyn Context, run: &mut Run, policy: &str) -> Result<Step> {
         group::require_known(run, run.instance.properties.get("servers"))?;
         let mut shared = Map::clone(&run.instance.properties);
         let servers = shared.shift_remove("servers").unwrap_or_default();
@@ -63,44 +71,29 @@ impl DeploymentGroup {
 }
 
 #[async_trait]
-impl ResourceType for DeploymentGroup {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for DeploymentGroup {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        false
-    }
-
-    fn holds_stack(&self) -> bool {
-        true
-    }
-
-    fn validate(&self, properties: &Partial) -> Result<(), Failure> {
-        let count = known(properties, "servers").and_then(Value::as_object).map_or(0, Map::len);
-        let names = self.schema.properties.iter().map(Property::name).filter(|it| *it != "servers");
-        let shared = names.filter_map(|name| Some((name, known(properties, name)?.clone())));
+    fn validate(&self, properties: &Partial) -> Result<()> {
+        let count =
+            properties.field("servers").known().and_then(Value::as_object).map_or(0, Map::len);
+        let names =
+            self.descriptor.properties.iter().map(Property::name).filter(|it| *it != "servers");
+        let shared = names.filter_map(|name| Some((name, properties.field(name).known()?.clone())));
         group::check_size(count as u64, &shared.collect())
     }
 
-    /// Each output of its config is one.
-    fn has_attribute(&self, _name: &str, _nested: Option<&Template>) -> bool {
-        true
-    }
-
-    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
-        group::change(&self.schema, before, properties)
-    }
-
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run, "batch_create").await
     }
 
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run, "rolling_update").await
     }
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
         Ok(nested::delete(run))
     }
 
@@ -109,9 +102,9 @@ impl ResourceType for DeploymentGroup {
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
-        let servers = property(instance, "servers").as_object().into_iter().flatten();
+        let servers = instance.property("servers").entries();
         let members =
             Readings { cx, child, names: servers.map(|(name, _)| name.clone()).collect() };
         let read = async |name: &str| {

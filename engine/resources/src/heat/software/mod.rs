@@ -10,9 +10,9 @@ mod group;
 
 use std::sync::Arc;
 
-use crate::ResourceType;
+use crate::Provider;
 
-pub(super) fn types() -> Vec<Arc<dyn ResourceType>> {
+pub(super) fn types() -> Vec<Arc<dyn Provider>> {
     vec![
         Arc::new(config::Holder::new(forms::Form::Script)),
         Arc::new(config::Holder::new(forms::Form::Structured)),

@@ -138,12 +138,14 @@ async fn an_adopted_group_has_the_exported_members_at_once() {
     let mut old = Nest::created(NAME, group(3, "a")).await;
     let properties = removing(3, "a", json!(["id-0", 1]), "update");
     old.update(properties.clone()).await.unwrap();
-    let data = old.kind.export(&old.run.instance);
+    let data = old.kind.extensions().adoption.export(&old.run.instance);
     assert_eq!(Value::from(data.clone()), json!({ "name_blacklist": "0,1" }));
 
     let mut new = Nest::new(NAME, properties);
     new.policy(json!({ "batch_create": { "max_batch_size": 1 } }));
     new.kind
+        .extensions()
+        .adoption
         .import(&mut new.run.instance, Exported { data: &data, members: &old.names() })
         .unwrap();
     assert_eq!(all(&new.act(Act::Create).await.unwrap()), ["2a 3a 4a"]);

@@ -21,8 +21,8 @@ async fn only_the_listed_actions_wait() {
         Nest::created(NAME, json!({ "min_wait": 3, "actions": ["DELETE", "RESUME"] })).await;
     assert_eq!(pauses, []);
     let waits = Ok(Step::Wait { pause: Duration::from_secs(3), on: "a delay of 3.0 s".into() });
-    assert_eq!(kind.suspend(&cx, &mut run).await, Ok(Step::Done));
-    assert_eq!(kind.resume(&cx, &mut run).await, waits);
+    assert_eq!(kind.extensions().suspension.suspend(&cx, &mut run).await, Ok(Step::Done));
+    assert_eq!(kind.extensions().suspension.resume(&cx, &mut run).await, waits);
     assert_eq!(kind.delete(&cx, &mut run).await, waits);
 }
 

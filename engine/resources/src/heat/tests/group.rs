@@ -3,9 +3,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use settle_template::{Answers, Evaluated, Map};
 
-use super::{change, read, refusal};
-use crate::testing::{FakeContext, kind, run, source};
-use crate::{Blueprint, Catalog, Change, Child, ChildTemplate, Source, Step};
+use super::{change, kind, read, refusal};
+use crate::testing::{FakeContext, run, source};
+use crate::{Blueprint, Change, Child, ChildTemplate, Source, Step, heat_catalog};
 
 const NAME: &str = "OS::Heat::ResourceGroup";
 
@@ -23,7 +23,7 @@ async fn child(given: Value) -> Blueprint {
     };
     let template = Arc::new(crate::parse_generated("group", &text).unwrap());
     let source = Source { template, ..source("", &[]) };
-    Blueprint::compile(&Catalog::standard(), source, &parameters, None).unwrap()
+    Blueprint::compile(&heat_catalog(), source, &parameters, None).unwrap()
 }
 
 fn properties(child: &Blueprint, member: &str) -> Map {

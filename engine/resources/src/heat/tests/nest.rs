@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use settle_template::Map;
 
-use crate::testing::{FakeContext, accepted, kind, run};
-use crate::{ChildTemplate, Failure, Member, ResourceType, Run, Standing, Step};
+use super::kind;
+use crate::testing::{FakeContext, accepted, run};
+use crate::{ChildTemplate, Member, Provider, Result, Run, Standing, Step};
 
 /// The members of a nested stack, each with its definition.
 pub(super) type Batch = Map;
@@ -19,7 +20,7 @@ pub(super) enum Act {
 }
 
 pub(super) struct Nest {
-    pub(super) kind: std::sync::Arc<dyn ResourceType>,
+    pub(super) kind: std::sync::Arc<dyn Provider>,
     pub(super) cx: FakeContext,
     pub(super) run: Run,
     /// The pauses of the latest action.
@@ -60,7 +61,7 @@ impl Nest {
         self.run.instance.update_policy = policy.as_object().unwrap().clone();
     }
 
-    pub(super) async fn update(&mut self, properties: Value) -> Result<Vec<Batch>, Failure> {
+    pub(super) async fn update(&mut self, properties: Value) -> Result<Vec<Batch>> {
         let wanted = accepted(&*self.kind, properties);
         let former = std::mem::replace(&mut self.run.instance.properties, wanted);
         self.run.former_properties.push(former);
@@ -69,7 +70,7 @@ impl Nest {
 
     /// Takes an action to its end, and answers with what it asked of the nested stack. Every step
     /// is taken twice, as after an error between the step and the commit of its answer.
-    pub(super) async fn act(&mut self, act: Act) -> Result<Vec<Batch>, Failure> {
+    pub(super) async fn act(&mut self, act: Act) -> Result<Vec<Batch>> {
         (self.run.progress, self.run.child_complete) = (Value::Null, false);
         self.run.elapsed = Duration::ZERO;
         self.pauses.clear();
@@ -96,11 +97,11 @@ impl Nest {
         Ok(batches)
     }
 
-    async fn step(&mut self, act: Act) -> Result<Step, Failure> {
+    async fn step(&mut self, act: Act) -> Result<Step> {
         match act {
             Act::Create => self.kind.create(&self.cx, &mut self.run).await,
             Act::Update => self.kind.update(&self.cx, &mut self.run).await,
-            Act::Adjust => self.kind.adjust(&self.cx, &mut self.run).await,
+            Act::Adjust => self.kind.extensions().signals.adjust(&self.cx, &mut self.run).await,
         }
     }
 
@@ -141,7 +142,7 @@ impl Nest {
         self.cx.roster.iter().map(|member| member.name.clone()).collect()
     }
 
-    pub(super) async fn read(&self, path: Value) -> Result<Value, Failure> {
+    pub(super) async fn read(&self, path: Value) -> Result<Value> {
         super::read(&*self.kind, &self.cx, &self.run.instance, path).await
     }
 }

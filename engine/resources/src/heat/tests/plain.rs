@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use super::{change, read, refusal};
-use crate::testing::{FakeContext, accepted, kind, run};
+use super::{change, kind, read, refusal};
+use crate::testing::{FakeContext, accepted, run};
 use crate::{Change, Step};
 
 #[tokio::test]
@@ -114,8 +114,9 @@ async fn an_adopted_string_is_the_one_that_was_exported() {
     let (mut old, mut new) = (run(&*string, json!({})), run(&*string, json!({})).instance);
     string.create(&cx, &mut old).await.unwrap();
     let exported = |data| crate::Exported { data, members: &[] };
-    let (data, none) = (string.export(&old.instance), settle_template::Map::new());
-    assert!(string.import(&mut new, exported(&none)).is_err());
-    string.import(&mut new, exported(&data)).unwrap();
+    let (data, none) =
+        (string.extensions().adoption.export(&old.instance), settle_template::Map::new());
+    assert!(string.extensions().adoption.import(&mut new, exported(&none)).is_err());
+    string.extensions().adoption.import(&mut new, exported(&data)).unwrap();
     assert_eq!(read(&*string, &cx, &new, json!(["value"])).await.unwrap(), data["value"]);
 }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use settle_template::Map;
 
 use super::nest::{Act, Nest, holding};
-use super::refusal;
-use crate::testing::{kind, run};
+use super::{kind, refusal};
+use crate::testing::run;
 use crate::{Exported, Reception, Signal, Standing};
 
 const GROUP: &str = "OS::Heat::AutoScalingGroup";
@@ -29,7 +29,8 @@ fn policy(kind: &str, amount: f64, more: Value) -> Value {
 fn receive(properties: Value, details: Value) -> (Value, String) {
     let (policy, now) = (kind(POLICY), Duration::ZERO);
     let signal = Signal { details: &details, now, busy: false };
-    match policy.receive(&run(&*policy, properties).instance, signal).unwrap() {
+    match policy.extensions().signals.receive(&run(&*policy, properties).instance, signal).unwrap()
+    {
         Reception::Adjust { target, request, reason } if target == "g" => (request, reason),
         other => panic!("{other:?}"),
     }
@@ -141,7 +142,7 @@ async fn an_adopted_group_keeps_its_members_whatever_its_desired_size() {
     let mut nest = Nest::new(GROUP, group("a", json!({ "desired_capacity": 1 })));
     let members = ["x".to_owned(), "y".to_owned()];
     let exported = Exported { data: &Map::new(), members: &members };
-    nest.kind.import(&mut nest.run.instance, exported).unwrap();
+    nest.kind.extensions().adoption.import(&mut nest.run.instance, exported).unwrap();
     assert_eq!(nest.act(Act::Create).await.unwrap().len(), 1);
     assert_eq!(nest.names(), members);
     assert_eq!(scale(&mut nest, change(1.0), 0).await, 3);

@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 use settle_template::{Environment, Map};
 
-use super::{change, read};
-use crate::schema::entries;
-use crate::testing::{FakeContext, kind, run, source};
-use crate::{Change, Child, ChildTemplate, Instance, Invalid, StackInfo, Step};
+use super::{change, kind, read};
+use crate::descriptor::entries;
+use crate::testing::{FakeContext, run, source};
+use crate::{Change, Child, ChildTemplate, Instance, Invalid, Result, StackInfo, Step};
 
 const PARAMETERS: &str = "parameters:
   s: {type: string, default: d}

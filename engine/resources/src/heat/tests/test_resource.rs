@@ -2,13 +2,13 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::change;
-use crate::testing::{FakeContext, accepted, kind, run};
-use crate::{Change, Failure, Step};
+use super::{change, kind};
+use crate::testing::{FakeContext, accepted, run};
+use crate::{Change, Failure, Result, Step};
 
 const NAME: &str = "OS::Heat::TestResource";
 
-fn waits(millis: u64, on: &str) -> Result<Step, Failure> {
+fn waits(millis: u64, on: &str) -> Result<Step> {
     Ok(Step::Wait { pause: Duration::from_millis(millis), on: format!("a simulated {on}") })
 }
 
@@ -16,7 +16,7 @@ fn waits(millis: u64, on: &str) -> Result<Step, Failure> {
 async fn a_create_has_its_id_at_once_and_waits_out_the_rest_of_its_time() {
     let (test, cx) = (kind(NAME), FakeContext::default());
     let mut run = run(&*test, json!({ "wait_secs": 2.5, "value": "v" }));
-    assert!(test.acts_outside());
+    assert!(test.descriptor().acts_outside());
     assert_eq!(test.create(&cx, &mut run).await, waits(2500, "create of 2.5 s"));
     assert_eq!(run.instance.physical_id.as_deref(), Some("stack-thing-abc"));
     run.elapsed = Duration::from_secs(2);

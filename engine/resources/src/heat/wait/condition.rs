@@ -10,14 +10,17 @@ use serde_json::json;
 use settle_template::{Constraint, Map, Value, python, select};
 
 use super::handle::{Received, signals};
-use crate::guest::{self, Entry, Stored, property, text};
-use crate::{Context, Failure, Instance, Property, ResourceType, Run, Schema, Step};
+use crate::provider::guests::{Entry, Stored};
+use crate::{
+    Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Property, Provider, Result,
+    Run, SecretFlow, Step, guest,
+};
 
 /// The key, in its data, of the id of the handle that it waits for. A stored name.
 const HANDLE: &str = "handle";
 
 pub(super) struct Condition {
-    schema: Schema,
+    descriptor: Descriptor,
     /// The names of its handle, timeout and count, and of its attribute.
     names: [&'static str; 4],
 }
@@ -35,7 +38,7 @@ impl Condition {
 
     fn new(kind: &'static str, names: [&'static str; 4], timeout: Property) -> Self {
         let [handle, _, count, data] = names;
-        let schema = Schema::new(kind, "Waits until a handle has had enough signals.")
+        let descriptor = Descriptor::new(kind, "Waits until a handle has had enough signals.")
             .properties([
                 Property::string(handle)
                     .about("The handle, which may be anywhere in the same tree of stacks.")
@@ -50,21 +53,23 @@ impl Condition {
                     .constraint(Constraint::range(Some(1.0), None))
                     .updatable(),
             ])
-            .attributes([(data, "JSON text that maps the id of each signal to its data.")]);
-        Self { schema, names }
+            .attributes([(data, "JSON text that maps the id of each signal to its data.")])
+            // Nothing tells what a guest has made it of.
+            .secrets(SecretFlow::makes([data]).alone());
+        Self { descriptor, names }
     }
 
-    async fn step(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn step(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let [handle, timeout, count, _] = self.names;
-        let found = cx.guests().signalled(text(&run.instance, handle)).await?;
+        let found = cx.guests().signalled(run.property(handle).str()).await?;
         let Some((found, signals)) = found.as_ref().and_then(|it| Some((it, signals(it)?))) else {
-            let name = found.as_ref().map_or(text(&run.instance, handle), |it| &it.instance.name);
+            let name = found.as_ref().map_or(run.property(handle).str(), |it| &it.instance.name);
             let message =
                 format!("Its handle, {name}, is no wait condition handle in this tree of stacks");
             return Err(Failure::new("ValueError", message));
         };
-        let count = property(&run.instance, count).as_u64().unwrap_or(1);
-        let timeout = property(&run.instance, timeout).as_f64().unwrap_or_default();
+        let count = run.property(count).count().unwrap_or(1);
+        let timeout = run.property(timeout).number();
         let left = Duration::from_secs_f64(timeout).saturating_sub(run.elapsed);
 
         let former = run.instance.data.shift_remove(HANDLE);
@@ -98,29 +103,21 @@ fn reasons(signals: &[Received<'_>], succeeded: bool) -> String {
 }
 
 #[async_trait]
-impl ResourceType for Condition {
-    fn schema(&self) -> &Schema {
-        &self.schema
+impl Provider for Condition {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { guest: self, ..Extensions::NONE }
     }
 
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run).await
     }
 
-    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run).await
-    }
-
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
-        Vec::from_iter(guest::get(stored.data, HANDLE).map(Entry::Wait))
     }
 
     async fn attribute(
@@ -128,13 +125,19 @@ impl ResourceType for Condition {
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let [handle, .., name] = self.names;
-        let found = cx.guests().signalled(text(instance, handle)).await?;
+        let found = cx.guests().signalled(instance.property(handle).str()).await?;
         let data = found.as_ref().and_then(signals).map(|signals| {
             let data = signals.iter().map(|signal| (signal.id.to_owned(), signal.data.clone()));
             python::to_json(&Map::from_iter(data).into(), false)
         });
         Ok(select(&json!({ name: data.unwrap_or_default() }), path))
+    }
+}
+
+impl GuestAccess for Condition {
+    fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
+        Vec::from_iter(guest::get(stored.data, HANDLE).map(Entry::Wait))
     }
 }

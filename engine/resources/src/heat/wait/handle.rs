@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value, python, select};
 
-use crate::guest::{self, Door, Found, text};
+use crate::provider::guests::{Door, Found};
 use crate::{
-    Before, Change, Context, Failure, Instance, Property, Reception, ResourceType, Run, Schema,
-    Signal, Step,
+    Before, Change, Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Property,
+    Provider, Reception, Result, Run, SecretFlow, Signal, Signals, Step, guest,
 };
 
 pub(super) const HEAT: &str = "OS::Heat::WaitConditionHandle";
@@ -46,14 +46,14 @@ pub(super) fn signals(handle: &Found) -> Option<Vec<Received<'_>>> {
     Some(signals.collect())
 }
 
-pub(super) struct Handle(Schema);
+pub(super) struct Handle(Descriptor);
 
 impl Handle {
     pub(super) fn new(kind: &'static str) -> Self {
         let transports =
             ["CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "TOKEN_SIGNAL"];
-        Self(match kind {
-            HEAT => Schema::new(HEAT, "Collects the signals that a wait condition counts.")
+        let descriptor = match kind {
+            HEAT => Descriptor::new(HEAT, "Collects the signals that a wait condition counts.")
                 .properties([Property::string("signal_transport")
                     .about("Decides which attributes give its secret URL.")
                     .default("TOKEN_SIGNAL")
@@ -64,14 +64,17 @@ impl Handle {
                     ("curl_cli", "With TOKEN_SIGNAL, a command that sends one."),
                     ("signal", "With another transport, JSON text whose alarm_url is that URL."),
                 ]),
-            AWS => Schema::new(AWS, "A URL that collects the signals of a wait condition."),
-            _ => Schema::new(UPDATE, "A URL for signals, which every update replaces."),
-        })
+            AWS => Descriptor::new(AWS, "A URL that collects the signals of a wait condition."),
+            _ => Descriptor::new(UPDATE, "A URL for signals, which every update replaces."),
+        };
+        let secrets = SecretFlow::makes(descriptor.attributes.iter().map(|it| it.name.as_str()));
+        let secrets = secrets.alone().by_reference(kind != HEAT);
+        Self(Descriptor { is_remade_on_adoption: true, secrets, ..descriptor })
     }
 
     /// Checks a signal, and fills in what Heat's own handle lets a guest leave out.
     fn read(&self, details: &Value, number: usize) -> Result<Map, String> {
-        let names @ [id, status, reason, data] = fields(self.0.name);
+        let names @ [id, status, reason, data] = fields(&self.0.name);
         let mut signal = match details {
             Value::Object(signal) => signal.clone(),
             Value::Null => Map::new(),
@@ -93,7 +96,7 @@ impl Handle {
     }
 }
 
-async fn url(cx: &dyn Context, handle: &Instance) -> Result<String, Failure> {
+async fn url(cx: &dyn Context, handle: &Instance) -> Result<String> {
     match guest::get(&handle.data, URL) {
         Some(url) => Ok(url),
         None => cx.guests().url(&handle.id, Door::Signal).await,
@@ -101,24 +104,24 @@ async fn url(cx: &dyn Context, handle: &Instance) -> Result<String, Failure> {
 }
 
 #[async_trait]
-impl ResourceType for Handle {
-    fn schema(&self) -> &Schema {
+impl Provider for Handle {
+    fn descriptor(&self) -> &Descriptor {
         &self.0
     }
 
-    fn acts_outside(&self) -> bool {
-        false
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { signals: self, guest: self, ..Extensions::NONE }
     }
 
-    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change, Failure> {
-        match self.0.name == UPDATE || before.failed {
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
+        match self.0.name == UPDATE {
             true => Ok(Change::Replace),
             false => self.0.change(before, properties),
         }
     }
 
-    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step, Failure> {
-        if text(&run.instance, "signal_transport") != "NO_SIGNAL" {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        if run.property("signal_transport").str() != "NO_SIGNAL" {
             let url = url(cx, &run.instance).await?;
             guest::put(&mut run.instance.data, URL, &url);
         }
@@ -126,60 +129,17 @@ impl ResourceType for Handle {
         Ok(Step::Done)
     }
 
-    async fn update(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step, Failure> {
-        Ok(Step::Done)
-    }
-
-    fn is_remade_on_adoption(&self) -> bool {
-        true
-    }
-
-    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception, Failure> {
-        if signal.details.is_null() && self.0.name != HEAT {
-            return Ok(Reception::Ignored);
-        }
-        let [id, status, reason, _] = fields(self.0.name);
-        let mut kept = self
-            .read(signal.details, instance.inbox.len() + 1)
-            .map_err(|why| Failure::new("ValueError", format!("Metadata format invalid: {why}")))?;
-        let id = python::to_text(&kept.shift_remove(id).unwrap_or_default());
-        let kept = Value::Object(kept);
-        let former = instance.inbox.get(&id);
-        // The number in a reason that was filled in says nothing new.
-        let same = |former: &Value| {
-            let mut sent = fields(self.0.name).into_iter().skip(1);
-            sent.all(|key| {
-                former[key] == kept[key] || (key == reason && signal.details.get(key).is_none())
-            })
-        };
-        if former.is_some_and(same) {
-            return Ok(Reception::Ignored);
-        }
-        let [status, reason] = [status, reason].map(|key| python::to_text(&kept[key]));
-        let mut inbox = instance.inbox.clone();
-        inbox.insert(id, kept);
-        Ok(Reception::Kept { inbox, reason: format!("status:{status} reason:{reason}") })
-    }
-
-    async fn metadata(&self, _cx: &dyn Context, instance: &Instance) -> Result<Map, Failure> {
-        Ok(instance.metadata.clone().into_iter().chain(instance.inbox.clone()).collect())
-    }
-
     async fn attribute(
         &self,
         cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         if self.0.name != HEAT {
             return Ok(select(&json!({}), path));
         }
         let mut all = json!({ "token": null, "endpoint": null, "curl_cli": null });
-        let signal = match text(instance, "signal_transport") {
+        let signal = match instance.property("signal_transport").str() {
             "NO_SIGNAL" => json!({}),
             "TOKEN_SIGNAL" => {
                 let url = url(cx, instance).await?;
@@ -197,7 +157,43 @@ impl ResourceType for Handle {
         Ok(select(&all, path))
     }
 
-    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value, Failure> {
+    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value> {
         Ok(if self.0.name == HEAT { instance.id.clone() } else { url(cx, instance).await? }.into())
+    }
+}
+
+impl Signals for Handle {
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception> {
+        if signal.details.is_null() && self.0.name != HEAT {
+            return Ok(Reception::Ignored);
+        }
+        let [id, status, reason, _] = fields(&self.0.name);
+        let mut kept = self
+            .read(signal.details, instance.inbox.len() + 1)
+            .map_err(|why| Failure::new("ValueError", format!("Metadata format invalid: {why}")))?;
+        let id = python::to_text(&kept.shift_remove(id).unwrap_or_default());
+        let kept = Value::Object(kept);
+        let former = instance.inbox.get(&id);
+        // The number in a reason that was filled in says nothing new.
+        let same = |former: &Value| {
+            let mut sent = fields(&self.0.name).into_iter().skip(1);
+            sent.all(|key| {
+                former[key] == kept[key] || (key == reason && signal.details.get(key).is_none())
+            })
+        };
+        if former.is_some_and(same) {
+            return Ok(Reception::Ignored);
+        }
+        let [status, reason] = [status, reason].map(|key| python::to_text(&kept[key]));
+        let mut inbox = instance.inbox.clone();
+        inbox.insert(id, kept);
+        Ok(Reception::Kept { inbox, reason: format!("status:{status} reason:{reason}") })
+    }
+}
+
+#[async_trait]
+impl GuestAccess for Handle {
+    async fn metadata(&self, _cx: &dyn Context, instance: &Instance) -> Result<Map> {
+        Ok(instance.metadata.clone().into_iter().chain(instance.inbox.clone()).collect())
     }
 }

@@ -7,9 +7,9 @@ mod handle;
 
 use std::sync::Arc;
 
-use crate::ResourceType;
+use crate::Provider;
 
-pub(super) fn types() -> Vec<Arc<dyn ResourceType>> {
+pub(super) fn types() -> Vec<Arc<dyn Provider>> {
     vec![
         Arc::new(condition::Condition::heat()),
         Arc::new(condition::Condition::aws()),

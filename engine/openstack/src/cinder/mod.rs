@@ -1,0 +1,26 @@
+//! Cinder's types.
+
+mod attachment;
+mod backup;
+mod encryption;
+#[cfg(test)]
+mod tests;
+mod volume;
+mod volume_change;
+mod volume_type;
+
+use std::sync::Arc;
+
+use settle_resources::Provider;
+
+use crate::shape::snapshot_copy::SnapshotCopy as _;
+
+pub(super) fn types() -> Vec<Arc<dyn Provider>> {
+    vec![
+        attachment::resource_type(),
+        backup::VolumeBackup.resource_type(backup::NAME, "backup_id").into(),
+        encryption::resource_type().into(),
+        volume::resource_type().into(),
+        volume_type::resource_type().into(),
+    ]
+}

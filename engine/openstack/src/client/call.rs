@@ -1,0 +1,214 @@
+//! One call to a service. Paths are given as segments and queries as pairs, never as text to
+//! join, so that no name or id can change a URL's shape.
+
+use std::sync::Arc;
+
+use reqwest::{Method, StatusCode};
+use serde_json::json;
+use settle_resources::gate::{self, Access};
+use settle_resources::{Failure, Result};
+use settle_template::{Map, Value};
+
+use super::lookup::id_of;
+use super::reply::Reply;
+use super::service::extended;
+use super::session::Session;
+use super::transport::exchange;
+use super::{Cloud, Service};
+
+/// How many pages of one list are read.
+const MAX_PAGES: usize = 100;
+
+/// How often a call is repeated after the pause that a 429 names.
+const MAX_PAUSES: usize = 3;
+
+#[must_use]
+pub(crate) struct Call<'a> {
+    cloud: &'a Cloud,
+    method: Method,
+    service: &'static Service,
+    path: Vec<String>,
+    query: Vec<(&'static str, String)>,
+    body: Option<Value>,
+    secrets: Vec<String>,
+    microversion: Option<&'static str>,
+    region: Option<String>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(
+        cloud: &'a Cloud,
+        method: Method,
+        service: &'static Service,
+        path: &[&str],
+    ) -> Self {
+        let path = path.iter().map(|&segment| segment.to_owned()).collect();
+        let (query, body, secrets, microversion, region) = Default::default();
+        Self { cloud, method, service, path, query, body, secrets, microversion, region }
+    }
+
+    /// Asks for another microversion than the service's usual one.
+    pub(crate) fn microversion(self, version: &'static str) -> Self {
+        Self { microversion: Some(version), ..self }
+    }
+
+    /// Goes to this region's endpoint, if one is given.
+    pub(crate) fn region(self, region: Option<&str>) -> Self {
+        Self { region: region.map(str::to_owned), ..self }
+    }
+
+    pub(crate) fn query(mut self, key: &'static str, value: &str) -> Self {
+        self.query.push((key, value.to_owned()));
+        self
+    }
+
+    pub(crate) fn body(mut self, body: Value) -> Self {
+        self.body = Some(body);
+        self
+    }
+
+    /// A body with these fields, under `key` if the service wants them there.
+    pub(crate) fn wrapping(self, key: &str, fields: Value) -> Self {
+        let body = if self.service.has_envelope { json!({key: fields}) } else { fields };
+        self.body(body)
+    }
+
+    /// Text of the body to mask, should the service quote it in an error.
+    pub(crate) fn secrets(mut self, secrets: impl IntoIterator<Item = String>) -> Self {
+        self.secrets.extend(secrets);
+        self
+    }
+
+    /// Makes the call, and ignores the reply's body.
+    pub(crate) async fn send(self) -> Result<()> {
+        self.perform(false).await.map(drop)
+    }
+
+    /// Makes the call, and answers whether its object was there.
+    pub(crate) async fn send_if_present(self) -> Result<bool> {
+        Ok(self.perform(true).await?.status.is_success())
+    }
+
+    /// The reply's whole body.
+    pub(crate) async fn json(self) -> Result<Value> {
+        self.perform(false).await?.json()
+    }
+
+    /// The reply's whole body, unless there is no such object.
+    pub(crate) async fn json_if_present(self) -> Result<Option<Value>> {
+        let reply = self.perform(true).await?;
+        reply.status.is_success().then(|| reply.json()).transpose()
+    }
+
+    /// The object under `key` in the reply.
+    pub(crate) async fn object(self, key: &str) -> Result<Item> {
+        self.item_of(&self.perform(false).await?, key)
+    }
+
+    /// The object under `key` in the reply, unless there is no such object.
+    pub(crate) async fn object_if_present(self, key: &str) -> Result<Option<Item>> {
+        let reply = self.perform(true).await?;
+        reply.status.is_success().then(|| self.item_of(&reply, key)).transpose()
+    }
+
+    fn item_of(&self, reply: &Reply, key: &str) -> Result<Item> {
+        let mut body: Map = reply.json()?;
+        let fields = if self.service.has_envelope {
+            body.remove(key).unwrap_or_default()
+        } else {
+            body.into()
+        };
+        Ok(Item { id: id_of(&fields).ok_or_else(|| reply.unreadable())?, fields })
+    }
+
+    /// The items under `key`, from every page. A link to the next page is taken only as a sign
+    /// that there is one: behind a proxy it often names the wrong host.
+    pub(crate) async fn list(mut self, key: &str) -> Result<Vec<Value>> {
+        let mut items = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let reply = self.perform(false).await?;
+            let mut body: Map = reply.json()?;
+            let Some(Value::Array(page)) = body.remove(key) else { return Err(reply.unreadable()) };
+            let links = body.get(&format!("{key}_links")).and_then(Value::as_array);
+            let more = body.get("next").is_some_and(Value::is_string)
+                || links.is_some_and(|links| links.iter().any(|link| link["rel"] == "next"));
+            let last = page
+                .last()
+                .and_then(|item| item["id"].as_str())
+                .filter(|_| more)
+                .map(str::to_owned);
+            items.extend(page);
+            let Some(last) = last else { return Ok(items) };
+            self.query.retain(|(key, _)| *key != "marker");
+            self.query.push(("marker", last));
+        }
+        let message = format!("{}'s list of {key} has over {MAX_PAGES} pages", self.service.title);
+        Err(Failure::new("InvalidResponse", message))
+    }
+
+    async fn perform(&self, may_be_absent: bool) -> Result<Reply> {
+        if let Some(segment) = self.path.iter().find(|segment| !is_one_segment(segment)) {
+            return Err(Failure::new("ValueError", format!("{segment:?} is not a valid id")));
+        }
+        // The semaphore is never closed, so this holds a permit.
+        let _slot = self.cloud.shared.slots[self.service.catalog_type].acquire().await;
+        let mut session = self.cloud.session(None).await?;
+        let mut reply = self.attempt(&session).await?;
+        if reply.status == StatusCode::UNAUTHORIZED {
+            session = self.cloud.session(Some(&session)).await?;
+            reply = self.attempt(&session).await?;
+        }
+        // The slot stays taken meanwhile, so that the other calls slow down too.
+        for _ in 0..MAX_PAUSES {
+            let Some(pause) = reply.short_pause() else { break };
+            tokio::time::sleep(pause).await;
+            reply = self.attempt(&session).await?;
+        }
+        if reply.status.is_success() || (may_be_absent && reply.is_absent()) {
+            return Ok(reply);
+        }
+        let secrets = self.secrets.iter().map(String::as_str).chain(session.token.to_str().ok());
+        Err(reply.refusal(&self.method, secrets))
+    }
+
+    async fn attempt(&self, session: &Arc<Session>) -> Result<Reply> {
+        let endpoint = session.endpoint(self.service.catalog_type, self.region.as_deref())?;
+        let root = self.service.root(endpoint);
+        let mut request = self
+            .cloud
+            .shared
+            .transport
+            .request(self.method.clone(), extended(root, &self.path))?
+            .query(&self.query)
+            .header("X-Auth-Token", &session.token);
+        if let Some(version) = self.service.microversion(self.microversion) {
+            request = request.header("OpenStack-API-Version", version);
+        }
+        if let Some(body) = &self.body {
+            request = request.json(body);
+        }
+        gate::pass(if self.method == Method::GET { Access::Read } else { Access::Write }).await?;
+        let reply = exchange(self.service.title, request).await?;
+        tracing::debug!(
+            service = self.service.title,
+            method = %self.method,
+            path = ?self.path,
+            status = reply.status.as_u16(),
+            "called the cloud",
+        );
+        Ok(reply)
+    }
+}
+
+/// An object of the cloud's, as its service shows it.
+pub(crate) struct Item {
+    pub(crate) id: String,
+    /// Always a map.
+    pub(crate) fields: Value,
+}
+
+/// Escaping is not enough: servers decode `%2F` before they route, and URLs resolve `..`.
+fn is_one_segment(text: &str) -> bool {
+    !matches!(text, "" | "." | "..")
+        && !text.contains(|c: char| matches!(c, '/' | '\\') || c.is_control())
+}

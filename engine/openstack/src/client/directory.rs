@@ -1,0 +1,55 @@
+//! From the names of Keystone's users and projects to their ids.
+
+use std::collections::BTreeSet;
+
+use reqwest::Method;
+use settle_resources::{Failure, Fields, Result};
+use settle_template::Value;
+
+use super::Cloud;
+use super::lookup::{not_found, pluck};
+
+impl Cloud {
+    /// The id of a `user`, a `project` or a `domain`, given as an id, `NAME` or `NAME{DOMAIN}`.
+    pub(crate) async fn keystone_id(&self, what: &str, text: &str) -> Result<String> {
+        match text.strip_suffix('}').and_then(|rest| rest.rsplit_once('{')) {
+            Some((name, "default")) => self.named(what, name, Some("default")).await,
+            Some((name, domain)) => {
+                let domain = self.named("domain", domain, None).await?;
+                self.named(what, name, Some(&domain)).await
+            }
+            None => self.named(what, text, None).await,
+        }
+    }
+
+    /// The ids of these projects.
+    pub(crate) async fn project_ids(&self, projects: BTreeSet<String>) -> Result<BTreeSet<String>> {
+        let mut ids = BTreeSet::new();
+        for project in projects {
+            ids.insert(self.keystone_id("project", &project).await?);
+        }
+        Ok(ids)
+    }
+
+    async fn named(&self, what: &str, text: &str, domain: Option<&str>) -> Result<String> {
+        // Only administrators may list, so what has the form of an id is taken for one.
+        if matches!(text.len(), 32 | 64) && text.chars().all(|c| c.is_ascii_hexdigit()) {
+            return Ok(text.to_owned());
+        }
+        let many = format!("{what}s");
+        let filter = [("name", Some(text)), ("domain_id", domain)];
+        let filter = Vec::from_iter(filter.iter().filter_map(|(key, it)| Some((key, (*it)?))));
+        let reply = self.keystone(Method::GET, &[&many], |request| request.query(&filter)).await?;
+        if !reply.status.is_success() {
+            return Err(reply.refusal(&Method::GET, []));
+        }
+        match pluck(reply.json::<Value>()?.field(&many).list(), "id")[..] {
+            [id] => Ok(id.to_owned()),
+            [] => Err(not_found(what, text)),
+            ref ids => {
+                let message = format!("{} {many} are named {text:?}; give an id", ids.len());
+                Err(Failure::new("PhysicalResourceNameAmbiguity", message))
+            }
+        }
+    }
+}

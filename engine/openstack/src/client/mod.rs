@@ -1,0 +1,227 @@
+//! A client for a cloud's JSON APIs.
+//!
+//! It repeats a call only when the service says that it did nothing. After a 401 that is with a new
+//! token or, if the login has been withdrawn, with its [`Successor`]. After a 429 it is when the
+//! service has named a short pause. Any other trouble goes to the engine as a [`Failure`],
+//! transient if the outcome is unknown or may differ later, because only the engine can look for a
+//! marker before it tries again.
+
+mod call;
+mod collection;
+mod connection;
+mod directory;
+mod keystone;
+pub(crate) mod lookup;
+mod names;
+mod reply;
+mod service;
+mod session;
+#[cfg(test)]
+mod tests;
+mod transport;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use settle_resources::{Fields, Result};
+use tokio::sync::{Mutex, Semaphore};
+use url::Url;
+
+use crate::credentials::{Credentials, Interface, Login, Secret};
+use service::SERVICES;
+use session::Session;
+use transport::Transport;
+
+pub(crate) use call::Call;
+pub(crate) use collection::{COMPUTE_ZONE, Collection, KEYPAIR};
+pub use keystone::{Identity, Role, Trust};
+pub(crate) use service::{CINDER, GLANCE, HEAT, NEUTRON, NOVA, Service};
+
+/// How many calls to one service may be under way, so that a wide stack does not swamp it.
+const CALLS_PER_SERVICE: usize = 16;
+
+/// One project's connection to a cloud. It logs in when first needed, once for all callers.
+pub struct Cloud {
+    shared: Arc<Shared>,
+    successor: Option<Arc<dyn Successor>>,
+    /// In the handle of one resource, what its names mean.
+    names: Option<parking_lot::Mutex<names::Names>>,
+}
+
+/// Finds the login that has taken the place of one that Keystone now refuses.
+#[async_trait]
+pub trait Successor: Send + Sync {
+    /// The cloud to use now. It must lead to the same account, and may be the very same.
+    async fn cloud(&self) -> Result<Arc<Cloud>>;
+}
+
+/// What all handles on one login share.
+struct Shared {
+    credentials: Credentials,
+    route: Route,
+    /// The root of Keystone's API.
+    keystone: Url,
+    transport: Transport,
+    latest_login: Mutex<Option<Attempt>>,
+    /// By the services' types.
+    slots: HashMap<&'static str, Semaphore>,
+    keystone_slots: Semaphore,
+}
+
+/// How credentials become a session.
+enum Route {
+    Direct,
+    /// They log in to the trust with this id, in place of a project.
+    Trust(String),
+    /// They are a token, which this other login looks up.
+    LookUp(Arc<Cloud>),
+}
+
+struct Attempt {
+    ended: Instant,
+    outcome: Result<Arc<Session>>,
+}
+
+/// Where objects are made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Account {
+    /// The project's id.
+    pub project_id: String,
+    /// The region: the one asked for, or else the catalog's only one.
+    pub region: Option<String>,
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "project {}", self.project_id)?;
+        self.region.iter().try_for_each(|region| write!(f, " in region {region}"))
+    }
+}
+
+impl fmt::Debug for Cloud {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cloud")
+            .field("keystone", &self.shared.keystone.as_str())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Cloud {
+    /// Checks the credentials' form. It makes no call.
+    pub fn new(credentials: Credentials) -> Result<Self> {
+        Shared::new(credentials, Route::Direct).map(Self::over)
+    }
+
+    /// The cloud as a trust's trustor sees it, through the trustee's login. It makes no call.
+    pub fn through(trust: &Trust, trustee: Credentials) -> Result<Self> {
+        Shared::new(trustee, Route::Trust(trust.id.clone())).map(Self::over)
+    }
+
+    /// The cloud as a token's holder sees it. It makes no call.
+    ///
+    /// `service` looks the token up, since Keystone does not let a trust's token look itself up.
+    pub fn lent(token: Secret, region: Option<String>, service: Arc<Self>) -> Result<Self> {
+        let (method, settings) = (Login::Token { token }, service.shared.credentials.clone());
+        let credentials = Credentials { method, project: None, region, ..settings };
+        Shared::new(credentials, Route::LookUp(service)).map(Self::over)
+    }
+
+    fn over(shared: Shared) -> Self {
+        Self { shared: Arc::new(shared), successor: None, names: None }
+    }
+
+    /// A handle on the same login, which turns to `successor` when Keystone refuses that login.
+    pub fn followed_by(&self, successor: impl Successor + 'static) -> Self {
+        Self { shared: Arc::clone(&self.shared), successor: Some(Arc::new(successor)), names: None }
+    }
+
+    /// Logs in anew, to learn whether that is still possible.
+    pub async fn verify(&self) -> Result<()> {
+        let held = self.shared.latest_login.lock().await.as_ref().map(|last| last.outcome.clone());
+        self.session(held.and_then(Result::ok).as_ref()).await.map(drop)
+    }
+
+    /// The project and region that the credentials lead to.
+    pub async fn account(&self) -> Result<Account> {
+        Ok(self.session(None).await?.account.clone())
+    }
+
+    pub(crate) fn interface(&self) -> Interface {
+        self.shared.credentials.interface
+    }
+
+    /// Fails unless the catalog offers this type of service, in this region or else in ours.
+    pub(crate) async fn require(&self, service: &str, region: Option<&str>) -> Result<()> {
+        self.session(None).await?.endpoint(service, region).map(drop)
+    }
+
+    pub(crate) fn get(&self, service: &'static Service, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::GET, service, path)
+    }
+
+    pub(crate) fn post(&self, service: &'static Service, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::POST, service, path)
+    }
+
+    pub(crate) fn put(&self, service: &'static Service, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::PUT, service, path)
+    }
+
+    pub(crate) fn delete(&self, service: &'static Service, path: &[&str]) -> Call<'_> {
+        Call::new(self, Method::DELETE, service, path)
+    }
+
+    /// A fresh session, other than the one that a service has just `refused`.
+    async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>> {
+        match (self.shared.session(refused).await, &self.successor) {
+            (Err(failure), Some(successor)) if !failure.transient => {
+                let next = successor.cloud().await?;
+                if Arc::ptr_eq(&next.shared, &self.shared) {
+                    return Err(failure);
+                }
+                next.shared.session(refused).await
+            }
+            (outcome, _) => outcome,
+        }
+    }
+}
+
+impl Shared {
+    fn new(credentials: Credentials, route: Route) -> Result<Self> {
+        Ok(Self {
+            keystone: session::keystone_url(&credentials.auth_url)?,
+            transport: Transport::new(&credentials)?,
+            credentials,
+            route,
+            latest_login: Mutex::new(None),
+            slots: SERVICES.map(|it| (it.catalog_type, Semaphore::new(CALLS_PER_SERVICE))).into(),
+            keystone_slots: Semaphore::new(CALLS_PER_SERVICE),
+        })
+    }
+
+    async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>> {
+        let asked = Instant::now();
+        let mut latest = self.latest_login.lock().await;
+        if let Some(Attempt { ended, outcome }) = &*latest {
+            let usable = match outcome {
+                Ok(session) => {
+                    session.is_fresh() && !refused.is_some_and(|r| Arc::ptr_eq(r, session))
+                }
+                // Those who queued behind a failed login share its failure. Otherwise each would
+                // wait out a timeout in turn, or send a wrong password until the account locks.
+                Err(_) => *ended > asked,
+            };
+            if usable {
+                return outcome.clone();
+            }
+        }
+        let outcome = Session::open(self).await.map(Arc::new);
+        *latest = Some(Attempt { ended: Instant::now(), outcome: outcome.clone() });
+        outcome
+    }
+}

@@ -1,0 +1,147 @@
+//! `OS::Neutron::FloatingIP`.
+
+use async_trait::async_trait;
+use settle_resources::{
+    Context, Descriptor, Failure, Field, Fields, Held, Instance, Result, Sibling, Siblings, Target,
+};
+use settle_template::{Map, Value};
+
+use super::{common, router, router_gateway, router_interface};
+use crate::address;
+use crate::client::Collection;
+use crate::client::lookup::unless_missing;
+use crate::properties::formatted;
+use crate::shape::compare::as_wanted;
+use crate::shape::dependencies::{may_meet, pointing_at, subnets_of};
+use crate::shape::object::{Api, Hooks, Object};
+use crate::shape::takeover;
+
+const NAME: &str = "OS::Neutron::FloatingIP";
+
+const BINDING: [&str; 2] = ["port_id", "fixed_ip_address"];
+
+/// The types that lead a floating IP to a port, each with its property that names the address.
+const ASSOCIATIONS: &[(&str, &str)] = &[
+    ("OS::Neutron::FloatingIPAssociation", "floatingip_id"),
+    ("OS::Nova::FloatingIPAssociation", "floating_ip"),
+];
+
+pub(super) fn resource_type() -> Object {
+    let descriptor = Descriptor::new(NAME, "An outside address that leads to a port.")
+        .properties([
+            Collection::NETWORKS
+                .property("floating_network")
+                .about("The network to take it from.")
+                .alias("floating_network_id")
+                .required(),
+            Collection::SUBNETS
+                .property("floating_subnet")
+                .about("The subnet to take it from.")
+                .any_if_absent(),
+            formatted("floating_ip_address", "ip_addr")
+                .about("The address to take.")
+                .any_if_absent(),
+            Collection::PORTS.property("port_id").about("The port that it leads to.").updatable(),
+            formatted("fixed_ip_address", "ip_addr")
+                .about("Which of the port's addresses.")
+                .updatable(),
+            // Neutron cannot change these. Heat accepts the change and drops it.
+            formatted("dns_name", "rel_dns_name").about("Its name in DNS.").update_unsupported(),
+            formatted("dns_domain", "dns_domain")
+                .about("The DNS domain of that name.")
+                .update_unsupported(),
+            common::value_specs(),
+        ])
+        .attributes([
+            ("fixed_ip_address", "The address that it leads to."),
+            ("floating_ip_address", "The address."),
+            ("floating_network_id", "The id of its network."),
+            ("port_id", "The id of the port that it leads to."),
+            ("router_id", "The id of the router that carries it."),
+            ("tenant_id", "The id of its project."),
+        ])
+        .depends_on(dependencies);
+    Object::new(Collection::FLOATING_IPS, descriptor)
+        .rename("floating_network", "floating_network_id")
+        .rename("floating_subnet", "subnet_id")
+        .clear("port_id", Value::Null)
+        .clear("fixed_ip_address", Value::Null)
+        .together(&BINDING)
+        .shares(&BINDING, ASSOCIATIONS)
+        .live(BINDING)
+        .hooks(FloatingIp)
+}
+
+/// The address works only along a whole route: gateway, router, and the interface on the
+/// port's subnet. Neutron refuses to bind it before, and to take the route apart after.
+fn dependencies(me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
+    let network = me.targets(&["floating_network"]);
+    [
+        pointing_at(&network, router::NAME, router::GATEWAY_NETWORK, siblings),
+        pointing_at(&network, router_gateway::NAME, &["network"], siblings),
+        subnets_of(me, &["floating_network"], siblings),
+        interfaces_serving(me, siblings),
+    ]
+    .concat()
+}
+
+struct FloatingIp;
+
+#[async_trait]
+impl Hooks for FloatingIp {
+    fn validate(&self, given: Field<'_>) -> Result<()> {
+        if given.field("fixed_ip_address").is_set() && given.field("port_id").is_unset() {
+            return Err(Failure::new(
+                "ResourcePropertyDependency",
+                "fixed_ip_address needs port_id",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Neutron does not show the subnet that an address is from.
+    async fn actual(&self, api: &Api<'_>, _: &mut Held, it: &Value, wanted: &Map) -> Result<Map> {
+        let key = "floating_subnet";
+        let Some(subnet) = wanted.field(key).text().filter(|_| !wanted.field(key).has_unknown())
+        else {
+            return Ok(Map::new());
+        };
+        let id = unless_missing(Collection::SUBNETS.resolve(&api.cloud, subnet).await)?;
+        let Some(id) = id else { return Ok(Map::new()) };
+        let subnet = Collection::SUBNETS.show(&api.cloud, &id).await?.unwrap_or_default();
+        let held = it["floating_ip_address"].as_str().and_then(|text| text.parse().ok());
+        let is_within = subnet["network_id"] == it["floating_network_id"]
+            && subnet["cidr"]
+                .as_str()
+                .zip(held)
+                .is_some_and(|(cidr, held)| address::contains(cidr, held));
+        Ok(if is_within { as_wanted(wanted, &[key]) } else { Map::new() })
+    }
+}
+
+/// Whether something other than this association says where the floating IP with this id leads.
+pub(crate) async fn is_bound_by_another(cx: &dyn Context, me: &Instance, id: &str) -> Result<bool> {
+    let has_port = |properties: &Map| properties.field("port_id").text().is_some();
+    takeover::is_taken_over(cx, me, id, has_port, ASSOCIATIONS).await
+}
+
+/// The router interfaces that may lead to the port that `me` names as its `port_id`.
+pub(super) fn interfaces_serving(me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
+    let ports = me.targets(&["port_id"]);
+    let serves =
+        |interface: &Sibling<'_>| ports.iter().any(|&it| may_serve(*interface, it, siblings));
+    siblings.of(router_interface::NAME).filter(serves).map(|it| it.name().to_owned()).collect()
+}
+
+/// Whether a router interface may be on the port's network.
+fn may_serve(interface: Sibling<'_>, port: Target<'_>, siblings: &Siblings<'_>) -> bool {
+    let network_of = |target| match target {
+        Target::Resource(name) => siblings.get(name).and_then(|it| it.targets(&["network"]).pop()),
+        _ => None,
+    };
+    let joined = [interface.targets(&["subnet"]), interface.targets(&["port"])].concat();
+    match (network_of(port), joined.into_iter().find_map(network_of)) {
+        (Some(ours), Some(theirs)) => may_meet(&[ours], &[theirs], siblings),
+        _ => true,
+    }
+}

@@ -1,0 +1,57 @@
+//! Neutron's types.
+//!
+//! An object's marker is its description, the only field that every create takes and every list can
+//! filter by.
+
+mod agents;
+mod blockers;
+mod common;
+mod extra_route;
+mod extra_route_set;
+mod floating_ip;
+mod floating_ip_association;
+
+mod net;
+mod port;
+mod provider_net;
+mod qos;
+
+mod router;
+mod router_gateway;
+mod router_interface;
+mod security_group;
+mod security_group_rule;
+mod subnet;
+mod subnet_pool;
+#[cfg(test)]
+mod tests;
+mod trunk;
+
+use std::sync::Arc;
+
+use settle_resources::Provider;
+
+pub(super) use floating_ip::is_bound_by_another;
+pub(super) use port::subnet_of_each;
+
+pub(super) fn types() -> Vec<Arc<dyn Provider>> {
+    vec![
+        extra_route::resource_type(),
+        extra_route_set::resource_type(),
+        floating_ip::resource_type().into(),
+        floating_ip_association::resource_type(),
+        net::resource_type().into(),
+        port::resource_type().into(),
+        provider_net::resource_type().into(),
+        qos::bandwidth_limit_rule().into(),
+        qos::policy().into(),
+        router::resource_type().into(),
+        router_gateway::resource_type(),
+        router_interface::resource_type(),
+        security_group::resource_type().into(),
+        security_group_rule::resource_type().into(),
+        subnet::resource_type().into(),
+        subnet_pool::resource_type().into(),
+        trunk::resource_type().into(),
+    ]
+}

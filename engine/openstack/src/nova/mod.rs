@@ -1,0 +1,30 @@
+//! Nova's types.
+
+mod flavor;
+mod floating_ip;
+mod host_aggregate;
+mod image;
+mod keypair;
+mod server;
+mod server_group;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use settle_resources::Provider;
+
+use crate::shape::snapshot_copy::SnapshotCopy as _;
+
+pub(super) fn types() -> Vec<Arc<dyn Provider>> {
+    vec![
+        flavor::resource_type().into(),
+        floating_ip::resource_type().into(),
+        floating_ip::association(),
+        host_aggregate::resource_type().into(),
+        image::ServerImage.resource_type(image::NAME, "snapshot_image_id").into(),
+        keypair::resource_type().into(),
+        Arc::new(server::Server::new()),
+        server_group::resource_type().into(),
+    ]
+}

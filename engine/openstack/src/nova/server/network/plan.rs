@@ -1,0 +1,185 @@
+//! Which ports a server keeps, and which it gives up.
+//!
+//! A port that fits a card is kept, however the card is spelled, so its address stays. A port that
+//! someone attached by hand is left alone. The plan is made once and stored, because half way
+//! through, the ports no longer tell which card they stood for.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use settle_resources::{Result, Run};
+use settle_template::{Map, Value};
+
+use super::card::{Card, assign, is_automatic};
+use super::own;
+use crate::client::{Cloud, Collection, NEUTRON};
+use crate::shape::steps::physical_id;
+
+/// Part of the stored progress.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Plan {
+    /// The port of each wanted card, once it is known.
+    pub(super) ports: Vec<Option<String>>,
+    pub(super) leaving: Vec<Leaving>,
+    /// The ids of the ports that the server had.
+    #[serde(default)]
+    pub(super) had: Vec<String>,
+    /// The floating IPs that it had, each as a card with the port that it led to.
+    #[serde(default)]
+    pub(super) floating: Vec<Card>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Leaving {
+    pub(super) id: String,
+    pub(super) mac_address: String,
+    /// Whether it was made for this server, and goes when it is detached.
+    pub(super) disposable: bool,
+    /// Whether it stays until the new ports are attached, since none of them needs its place.
+    #[serde(default)]
+    pub(super) last: bool,
+    /// A card that gives the server this port again, or one like it if it has been deleted.
+    #[serde(default)]
+    pub(super) card: Card,
+}
+
+/// A port that is kept, with the cards that it may have stood for and the one that it will.
+pub(super) struct Kept {
+    port: Value,
+    former: Vec<Card>,
+    card: Card,
+}
+
+/// The server's ports, oldest first.
+pub(super) async fn attached(cloud: &Cloud, server: &str) -> Result<Vec<Value>> {
+    let mut ports = Collection::PORTS.having(cloud, "device_id", server).await?;
+    ports.sort_by(|a, b| a["created_at"].as_str().cmp(&b["created_at"].as_str()));
+    Ok(ports)
+}
+
+/// Makes the plan, and the changes that need no attaching or detaching.
+pub(super) async fn make(
+    cloud: &Cloud,
+    run: &Run,
+    former: &[Arc<Map>],
+    wanted: &[Card],
+) -> Result<Plan> {
+    let (plan, kept) = decide(cloud, run, former, wanted).await?;
+    for Kept { port, former, card } in kept.iter().filter(|kept| kept.card.port.is_none()) {
+        own::update(cloud, port, &Vec::from_iter(former), card).await?;
+    }
+    Ok(plan)
+}
+
+/// The card that keeps one of the ports that were made for the server, if it has any.
+pub(super) async fn any_own(cloud: &Cloud, run: &Run, former: &[Arc<Map>]) -> Result<Option<Card>> {
+    let (plan, _) = decide(cloud, run, former, &[]).await?;
+    let own = plan.leaving.into_iter().find(|leaving| leaving.card.port.is_none());
+    Ok(own.map(|Leaving { card, .. }| Card {
+        network: card.network,
+        tag: card.tag,
+        ..Card::default()
+    }))
+}
+
+/// Makes the plan, and changes nothing.
+pub(super) async fn decide(
+    cloud: &Cloud,
+    run: &Run,
+    former: &[Arc<Map>],
+    wanted: &[Card],
+) -> Result<(Plan, Vec<Kept>)> {
+    let ports = attached(cloud, &physical_id(&run.instance)?).await?;
+    let mut held = Vec::new();
+    for properties in former {
+        held.push(Card::held(cloud, properties).await?);
+    }
+    // Nova gives the ports that it makes neither a name nor a description.
+    let is_disposable = |port: &Value| {
+        let named = held.iter().flatten().any(|card| card.port.is_some() && card.fits(port));
+        own::is_own(run, port) || (!named && port["name"] == "" && port["description"] == "")
+    };
+    let may_stand_for = |card: &Card, port: &Value| card.port.is_some() || is_disposable(port);
+    let mut pairs = Vec::new();
+    for cards in &held {
+        let assigned = assign(cards, &ports, may_stand_for).into_iter().zip(cards);
+        pairs.extend(assigned.filter_map(|(port, card)| Some((port?, card))));
+    }
+    let cards_of = |port: &Value| {
+        Vec::from_iter(pairs.iter().filter(|(it, _)| it["id"] == port["id"]).map(|(_, card)| *card))
+    };
+    // Only a new attachment can have another tag.
+    let kept = assign(wanted, &ports, |card, port| {
+        let former = cards_of(port);
+        may_stand_for(card, port)
+            && (former.iter().any(|it| it.tag == card.tag) || former.is_empty())
+    });
+
+    // Where the choice was the cloud's, it has made one port.
+    let automatic = ports.iter().filter(|port| is_disposable(port));
+    let automatic = automatic.min_by_key(|port| !own::is_own(run, port));
+    let automatic = automatic.filter(|_| former.iter().any(|held| is_automatic(held)));
+    let leaving = ports.iter().filter(|&port| {
+        let is_ours =
+            !cards_of(port).is_empty() || own::is_own(run, port) || automatic == Some(port);
+        is_ours && !kept.contains(&Some(port))
+    });
+    let text = |field: &Value| field.as_str().unwrap_or_default().to_owned();
+    let leaving = leaving.map(|port| {
+        let (id, former) = (text(&port["id"]), cards_of(port));
+        let is_wanted = wanted.iter().any(|it| it.port.as_ref() == Some(&id));
+        let mut card = former.last().copied().cloned().unwrap_or_default();
+        card.port = (is_wanted || !is_disposable(port)).then(|| id.clone());
+        if card.port.is_none() {
+            card.network = Some(text(&port["network_id"]));
+            card.fixed_ip = port["fixed_ips"][0]["ip_address"].as_str().map(str::to_owned);
+            card.extras.insert("mac_address".to_owned(), port["mac_address"].clone());
+        }
+        let mut new = wanted.iter().zip(&kept).filter(|(_, port)| port.is_none());
+        Leaving {
+            mac_address: text(&port["mac_address"]),
+            // Nova deletes its own as it detaches them, but a broken server's would hold their addresses.
+            disposable: !is_wanted
+                && (own::is_own(run, port)
+                    || former.iter().any(|card| card.port.is_none() && card.is_exclusive())),
+            last: !new.any(|(card, _)| card.needs_place_of(port)),
+            card,
+            id,
+        }
+    });
+    let floating = pairs.iter().filter(|(_, card)| card.floating_ip.is_some());
+    let plan = Plan {
+        ports: kept.iter().map(|port| port.map(|port| text(&port["id"]))).collect(),
+        leaving: leaving.collect(),
+        had: ports.iter().map(|port| text(&port["id"])).collect(),
+        floating: floating
+            .map(|(port, card)| Card { port: Some(text(&port["id"])), ..(*card).clone() })
+            .collect(),
+    };
+    let kept = wanted.iter().zip(&kept).filter_map(|(card, port)| {
+        let former = cards_of((*port)?).into_iter().cloned().collect();
+        Some(Kept { port: (*port)?.clone(), former, card: card.clone() })
+    });
+    Ok((plan, kept.collect()))
+}
+
+/// Takes from the server the floating IPs that no wanted card has.
+pub(super) async fn unbind_floating_ips(cloud: &Cloud, plan: &Plan, wanted: &[Card]) -> Result<()> {
+    for held in plan
+        .floating
+        .iter()
+        .filter(|it| !wanted.iter().any(|card| card.floating_ip == it.floating_ip))
+    {
+        let Some(id) = &held.floating_ip else { continue };
+        if Collection::FLOATING_IPS
+            .show(cloud, id)
+            .await?
+            .is_some_and(|it| it["port_id"] == json!(held.port))
+        {
+            let call = cloud.put(NEUTRON, &["floatingips", id]);
+            call.body(json!({"floatingip": {"port_id": null}})).send_if_present().await?;
+        }
+    }
+    Ok(())
+}

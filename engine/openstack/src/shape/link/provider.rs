@@ -1,0 +1,250 @@
+//! A [`Link`] as the engine sees it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use settle_resources::{
+    Adoption, Cascade, Context, Descriptor, Exported, Extensions, Finding, HandOver, Health, Held,
+    Instance, Observe, Observed, Provider, Result, Run, Step,
+};
+use settle_template::{Map, Partial, select};
+
+use super::Link;
+use crate::client::{Cloud, Service};
+use crate::shape::compare::normalize;
+use crate::shape::steps::{
+    all_properties, note, noted, physical_id, retry_conflict, store, vanished,
+};
+use crate::shape::{RELEASED, in_service, undo};
+
+/// A note that the claim is stored.
+const CLAIMED: &str = "claimed";
+/// A note that a create has stored its id, and has sent nothing yet.
+const UNSENT: &str = "unsent";
+/// A note that a move has removed the links that it may have had. A stored name.
+const DISCONNECTED: &str = "untied";
+
+/// The type whose resources are links of this kind.
+pub(crate) fn link(
+    service: &Service,
+    descriptor: Descriptor,
+    kind: impl Link,
+) -> Arc<dyn Provider> {
+    let descriptor = Descriptor { carries_marker: false, release_deletes: true, ..descriptor };
+    Arc::new(Linked { descriptor: in_service(service, descriptor), kind })
+}
+
+/// Whether this step is surely the first to ask for the link. If the link is there all the same,
+/// someone else has made it since the claim.
+pub(crate) fn is_first_try(run: &Run) -> bool {
+    noted(run, UNSENT) && !run.is_resumed
+}
+
+struct Linked<L> {
+    descriptor: Descriptor,
+    kind: L,
+}
+
+impl<L: Link> Linked<L> {
+    /// One step of a create, a reclaim, or an update that does not move.
+    async fn establish(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        if noted(run, CLAIMED) {
+            let step = self.kind.connect(&cloud, run).await;
+            if is_first_try(run) && step.as_ref().is_err_and(|refusal| !refusal.transient) {
+                run.instance.physical_id = None;
+                run.progress = Value::Null;
+            } else if noted(run, UNSENT) {
+                run.progress[UNSENT] = false.into();
+            }
+            return step;
+        }
+        let (mut claimed, is_new) = (run.instance.clone(), run.instance.physical_id.is_none());
+        if is_new {
+            claimed.physical_id = Some(self.kind.id(&cloud, &claimed).await?);
+        }
+        self.kind.claim(&cloud, &mut claimed, is_new).await?;
+        claimed.data.remove(RELEASED);
+        cloud.store_names(&mut claimed.data);
+        run.instance = claimed;
+        note(run, CLAIMED);
+        run.progress[UNSENT] = is_new.into();
+        Ok(store(format!("the {} to be made", L::NOUN)))
+    }
+
+    /// One step of moving the link from its former properties to its new ones.
+    async fn shift(&self, cloud: &Cloud, run: &mut Run) -> Result<Step> {
+        if noted(run, DISCONNECTED) {
+            return self.kind.connect(cloud, run).await;
+        }
+        let physical_id = Some(self.kind.id(cloud, &run.instance).await?);
+        let is_new = physical_id != run.instance.physical_id;
+        let mut moved = Instance { physical_id, ..run.instance.clone() };
+        self.kind.claim(cloud, &mut moved, is_new).await?;
+        let mut former = run.former_properties.clone();
+        former.retain(|held| *held != run.instance.properties);
+        let step = self.disconnect(cloud, run, former).await?;
+        if step != Step::Done {
+            return Ok(step);
+        }
+        run.instance.physical_id = moved.physical_id;
+        run.progress = undo::cause(run).map_or(Value::Null, |_| run.progress.take());
+        note(run, DISCONNECTED);
+        Ok(store(format!("the {} to be made", L::NOUN)))
+    }
+
+    /// One step of moving it back.
+    async fn shift_back(&self, cloud: &Cloud, run: &mut Run) -> Result<Step> {
+        let Some(old) = run.former_properties.first().cloned() else { return Ok(Step::Done) };
+        let mut back =
+            Run { former_properties: vec![run.instance.properties.clone()], ..run.clone() };
+        back.instance.properties = old;
+        let step = self.shift(cloud, &mut back).await;
+        (run.instance.physical_id, run.progress) = (back.instance.physical_id, back.progress);
+        step
+    }
+
+    async fn disconnect(
+        &self,
+        cloud: &Cloud,
+        run: &mut Run,
+        mut all: Vec<Arc<Map>>,
+    ) -> Result<Step> {
+        all.dedup();
+        for held in all {
+            // As for any delete, what uses it may be about to go.
+            match self.kind.disconnect(cloud, run, &held).await.map_err(retry_conflict)? {
+                Step::Done => {}
+                step => return Ok(step),
+            }
+        }
+        Ok(Step::Done)
+    }
+
+    async fn remove(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        if run.instance.data.contains_key(RELEASED) || run.instance.physical_id.is_none() {
+            return Ok(Step::Done);
+        }
+        let all = all_properties(run);
+        self.disconnect(&Cloud::of(cx, &run.instance).await?, run, all).await
+    }
+}
+
+#[async_trait]
+impl<L: Link> Provider for Linked<L> {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions {
+            observer: self,
+            cascade: self,
+            hand_over: self,
+            adoption: self,
+            ..Extensions::NONE
+        }
+    }
+
+    fn validate(&self, properties: &Partial) -> Result<()> {
+        self.kind.validate(properties.into())
+    }
+
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.establish(cx, run).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        if !L::MOVES {
+            return self.establish(cx, run).await;
+        }
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        if let Some(cause) = undo::cause(run) {
+            return undo::conclude(cause, self.shift_back(&cloud, run).await);
+        }
+        let step = self.shift(&cloud, run).await;
+        cloud.store_names(&mut run.instance.data);
+        let has_moved = noted(run, DISCONNECTED)
+            && run.former_properties.first().is_some_and(|old| *old != run.instance.properties);
+        match step {
+            Err(failure) if has_moved && undo::is_final(run, &failure) => {
+                Ok(undo::begin(run, &failure))
+            }
+            step => step,
+        }
+    }
+
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        if self.kind.is_taken_over(cx, &run.instance).await? {
+            return Ok(Step::Done);
+        }
+        self.remove(cx, run).await
+    }
+
+    async fn attribute(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+        path: &[Value],
+    ) -> Result<Value> {
+        if instance.physical_id.is_none() || path.first().is_none_or(|name| name != "show") {
+            return Ok(select(&json!({}), path));
+        }
+        let shown = self.kind.show(&Cloud::of(cx, instance).await?, &instance.properties).await?;
+        Ok(select(&shown.into(), &path[1..]))
+    }
+}
+
+#[async_trait]
+impl<L: Link> Observe for Linked<L> {
+    async fn compare(&self, cx: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
+        let cloud = Cloud::of(cx, &held.instance).await?;
+        let actual = self.kind.actual(&cloud, &held.instance).await?;
+        normalize(&self.descriptor, &cloud, held, wanted, &actual).await.map(|()| Finding::Usable)
+    }
+
+    async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
+        self.kind.observe(&Cloud::of(cx, instance).await?, instance).await
+    }
+
+    async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health> {
+        Ok(match self.kind.exists(&Cloud::of(cx, instance).await?, instance).await? {
+            true => Health::Sound,
+            false => Health::Broken(vanished(L::NOUN, &physical_id(instance)?).message),
+        })
+    }
+}
+
+#[async_trait]
+impl<L: Link> Cascade for Linked<L> {
+    async fn deleted_with(&self, _: &dyn Context, instance: &Instance) -> Result<Vec<String>> {
+        Ok(self.kind.deleted_with(instance))
+    }
+}
+
+#[async_trait]
+impl<L: Link> HandOver for Linked<L> {
+    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
+        self.kind.hands_over(held, wanted)
+    }
+
+    async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let step = self.remove(cx, run).await?;
+        if step == Step::Done {
+            run.instance.data.insert(RELEASED.to_owned(), true.into());
+        }
+        Ok(step)
+    }
+
+    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.establish(cx, run).await
+    }
+}
+
+impl<L: Link> Adoption for Linked<L> {
+    fn import(&self, instance: &mut Instance, _: Exported<'_>) -> Result<()> {
+        self.kind.adopt(instance);
+        Ok(())
+    }
+}

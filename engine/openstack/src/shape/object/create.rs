@@ -1,0 +1,188 @@
+//! Creating, finding and updating an object.
+//!
+//! Some objects have no field that can keep a marker. For those, a create first stores which
+//! objects could be mistaken for its own. After an unanswered call only another one is taken for
+//! ours, and it is deleted only if it [proves](Proof) to be.
+
+use serde_json::{Value, json};
+use settle_resources::{Field, Fields, Result, Run, Step};
+
+use super::{Api, Condition};
+use crate::client::lookup::{oldest_first, unless_missing};
+use crate::shape::child::PARENT;
+use crate::shape::steps::{done, in_error, note, noted, own_or, physical_id, store, wait};
+use crate::shape::{RELEASED, ownership, undo};
+
+/// The key, in the resource's data, of the look-alikes that were there first. A stored name.
+const STRANGERS: &str = "strangers";
+/// A note that a create without a marker has begun, which a search by a delete does not have.
+const CREATING: &str = "creating";
+/// A note that the create, or the update, has been sent. Format 1 also calls it `asked`.
+const SENT: &str = "sent";
+/// A note that the reply to the create has named the object.
+const MADE: &str = "made";
+/// A note that the object's id is stored.
+const RECORDED: &str = "recorded";
+
+/// How to tell that an object is the one which an unanswered create has made.
+#[derive(PartialEq)]
+pub(crate) enum Proof {
+    /// The create puts this value into this field. `then` takes its place once the id is stored.
+    Marker { field: &'static str, value: Value, then: Option<Value> },
+    /// Nobody else can have made a [candidate](Hooks::candidates).
+    Unique,
+    /// Somebody else may have.
+    Ambiguous,
+}
+
+impl Proof {
+    pub(crate) fn marker(field: &'static str, run: &Run, then: Option<Value>) -> Self {
+        Self::Marker { field, value: run.marker.as_str().into(), then }
+    }
+
+    fn is_marker(&self) -> bool {
+        matches!(self, Self::Marker { .. })
+    }
+}
+
+/// The answer to a create.
+pub(crate) struct Created {
+    pub(crate) id: String,
+    /// The object, if the answer shows all of it.
+    pub(crate) object: Option<Value>,
+}
+
+impl From<String> for Created {
+    fn from(id: String) -> Self {
+        Self { id, object: None }
+    }
+}
+
+fn was_sent(run: &Run) -> bool {
+    noted(run, SENT) || noted(run, "asked")
+}
+
+impl Api<'_> {
+    pub(super) async fn create(&self, run: &mut Run) -> Result<Step> {
+        let (hooks, on) = (&self.kind.hooks, format!("the {} to be made", self.collection().one));
+        let (proof, mut object) = (hooks.proof(self, run), None);
+        if !self.parent.is_empty() {
+            run.instance.data.insert(PARENT.to_owned(), json!(self.parent));
+        }
+        if run.instance.physical_id.is_none() {
+            if !proof.is_marker() && !noted(run, CREATING) {
+                hooks.prepare(self, run).await?;
+                let strangers =
+                    if was_sent(run) { Vec::new() } else { self.candidates(run).await? };
+                run.instance.data.entry(STRANGERS).or_insert(strangers.into());
+                note(run, CREATING);
+                return Ok(store(on));
+            }
+            object = self.send_create(run).await?;
+        }
+        self.note_doubt(run);
+        // The next calls may take away what it was found by, so its id is stored first.
+        if !matches!(proof, Proof::Marker { then: None, .. }) && !noted(run, RECORDED) {
+            note(run, RECORDED);
+            return Ok(store(on));
+        }
+        let object = match object {
+            Some(object) => object,
+            None => self.existing(&run.instance).await?,
+        };
+        self.finish(run, object).await
+    }
+
+    /// One step of making an object again that was deleted to make way for its replacement.
+    pub(super) async fn create_again(&self, run: &mut Run) -> Result<Step> {
+        if run.instance.data.remove(RELEASED).is_some() {
+            return Ok(store(format!("the {} to be made again", self.collection().one)));
+        }
+        if self.show(&run.instance).await?.is_none() {
+            self.send_create(run).await?;
+            self.note_doubt(run);
+        }
+        let object = self.existing(&run.instance).await?;
+        self.finish(run, object).await
+    }
+
+    async fn send_create(&self, run: &mut Run) -> Result<Option<Value>> {
+        // Without a marker, what stands in the way of a first call was made by someone else.
+        let may_be_ours = was_sent(run) || self.kind.hooks.proof(self, run).is_marker();
+        note(run, SENT);
+        let created = self.kind.hooks.create(self, run).await;
+        run.progress[MADE] = created.is_ok().into();
+        let Created { id, object } = match created {
+            Err(refusal) if may_be_ours => own_or(refusal, self.find(run)).await?.into(),
+            outcome => outcome?,
+        };
+        run.instance.physical_id = Some(id);
+        Ok(object)
+    }
+
+    fn note_doubt(&self, run: &mut Run) {
+        if !noted(run, MADE) && self.kind.hooks.proof(self, run) == Proof::Ambiguous {
+            ownership::mark_unproven(&mut run.instance);
+        }
+    }
+
+    /// The ids of the objects that this run's create may have made, oldest first.
+    pub(super) async fn find(&self, run: &Run) -> Result<Vec<String>> {
+        let may_have_made = match self.kind.hooks.proof(self, run) {
+            Proof::Marker { .. } => true,
+            Proof::Unique => run.instance.data.contains_key(STRANGERS),
+            // A delete would take what it finds for ours.
+            Proof::Ambiguous => noted(run, CREATING) || was_sent(run),
+        };
+        let mut found = if may_have_made { self.candidates(run).await? } else { Vec::new() };
+        found.retain(|id| !run.instance.data.field(STRANGERS).texts().contains(id.as_str()));
+        Ok(found)
+    }
+
+    async fn candidates(&self, run: &Run) -> Result<Vec<String>> {
+        let found = unless_missing(self.kind.hooks.candidates(self, run).await)?;
+        Ok(oldest_first(found.unwrap_or_default(), "created_at"))
+    }
+
+    pub(super) async fn update(&self, run: &mut Run) -> Result<Step> {
+        let Some(mut object) = self.show(&run.instance).await? else { return Ok(Step::Replace) };
+        if !noted(run, SENT) && undo::cause(run).is_none() {
+            self.kind.hooks.preview(self, run, &object).await?;
+            let changes = self.changes(run, &object).await?;
+            if !changes.is_empty() {
+                let changed = self.put(&physical_id(&run.instance)?, changes.into()).await?;
+                Field::from(&changed).entries().for_each(|(key, it)| object[key] = it.clone());
+            }
+            note(run, SENT);
+        }
+        self.finish(run, object).await
+    }
+
+    /// Sets what a create or an update cannot carry, and waits for the object to be ready.
+    async fn finish(&self, run: &mut Run, mut object: Value) -> Result<Step> {
+        let (hooks, id) = (&self.kind.hooks, physical_id(&run.instance)?);
+        if let Proof::Marker { field, value, then: Some(then) } = hooks.proof(self, run)
+            && object[field] == value
+        {
+            self.put(&id, json!({field: then})).await?;
+            object[field] = then;
+        }
+        let tags = run.property("tags").texts();
+        if (!tags.is_empty() || run.changes("tags")) && tags != object.field("tags").texts() {
+            self.put_tags(&id, tags).await?;
+        }
+        match hooks.configure(self, run, &mut object).await? {
+            Step::Done => {}
+            step => return Ok(step),
+        }
+        match hooks.condition(self, &run.instance, &object) {
+            Condition::Ready => {
+                Ok(done(run, self.attributes(&object, self.kind.stored_attributes()).await?))
+            }
+            Condition::Building => {
+                Ok(wait(run, format!("the {} to be built", self.collection().one)))
+            }
+            _ => Err(in_error(object.field("status").str(), "Unknown")),
+        }
+    }
+}

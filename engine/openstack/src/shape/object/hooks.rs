@@ -1,0 +1,153 @@
+//! Where a type departs from the usual life of an object.
+
+use async_trait::async_trait;
+use serde_json::Value;
+use settle_resources::{Field, Fields, Finding, Held, Instance, Result, Run, Step};
+use settle_template::Map;
+
+use super::{Api, Created, Proof};
+use crate::client::Service;
+use crate::shape::steps::{has_worked, in_error, kept_in_error};
+
+/// What an object's status says.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Condition {
+    Ready,
+    Building,
+    /// It has worked, so it may hold something.
+    Broken,
+    NeverWorked,
+    Deleting,
+}
+
+/// Each has a default, which is the usual behaviour. Each may be asked again after a crash.
+#[async_trait]
+pub(crate) trait Hooks: Send + Sync {
+    /// Checks rules that span properties.
+    fn validate(&self, _given: Field<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether these properties ask for a new object at every update.
+    fn always_replaces(&self, _properties: &Map) -> bool {
+        false
+    }
+
+    /// How to tell which object an unanswered create has made.
+    fn proof(&self, api: &Api<'_>, run: &Run) -> Proof {
+        let field = api.collection().service.marker;
+        let given = run.property(field).text().or(run.property("value_specs").field(field).text());
+        Proof::marker(field, run, given.map(Value::from))
+    }
+
+    /// Without a marker, writes into the data what must be on record before the create is sent.
+    async fn prepare(&self, _: &Api<'_>, _: &mut Run) -> Result<()> {
+        Ok(())
+    }
+
+    /// Last changes to a request's body. `held` is the object that an update is about to change.
+    fn adjust(&self, _body: &mut Map, _run: &Run, _held: Option<&Value>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sends the create. With a physical id, that object is being made again.
+    async fn create(&self, api: &Api<'_>, run: &Run) -> Result<Created> {
+        api.post(run, api.creation(run).await?).await
+    }
+
+    /// The objects that the create may have made.
+    async fn candidates(&self, api: &Api<'_>, run: &Run) -> Result<Vec<Value>> {
+        match self.proof(api, run) {
+            Proof::Marker { field, value, .. } => api.having(field, &value).await,
+            Proof::Unique | Proof::Ambiguous => Ok(Vec::new()),
+        }
+    }
+
+    /// The object, unless it is gone.
+    async fn show(&self, api: &Api<'_>, id: &str, _: &Instance) -> Result<Option<Value>> {
+        api.get(id).await
+    }
+
+    /// One step of what a create or an update cannot carry. Attributes are then read from the object.
+    async fn configure(&self, _: &Api<'_>, _: &mut Run, _object: &mut Value) -> Result<Step> {
+        Ok(Step::Done)
+    }
+
+    /// One step of deleting the object.
+    async fn delete(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
+        api.delete(run).await
+    }
+
+    /// What else the cloud deletes along with it.
+    async fn deleted_with(&self, _: &Api<'_>, _id: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn condition(&self, api: &Api<'_>, instance: &Instance, object: &Value) -> Condition {
+        let Service { ready, building, .. } = api.collection().service;
+        match object.field("status").text() {
+            Some(status) if building.contains(&status) => Condition::Building,
+            Some(status) if !ready.is_empty() && !ready.contains(&status) => {
+                match has_worked(instance) {
+                    true => Condition::Broken,
+                    false => Condition::NeverWorked,
+                }
+            }
+            _ => Condition::Ready,
+        }
+    }
+
+    /// Properties as the object has them, where its field of that name does not tell. It matters
+    /// for those whose change would replace or erase the object.
+    async fn actual(&self, _: &Api<'_>, _: &mut Held, _: &Value, _wanted: &Map) -> Result<Map> {
+        Ok(Map::new())
+    }
+
+    /// What this update would erase. An error refuses it.
+    async fn preview(&self, api: &Api<'_>, run: &Run, object: &Value) -> Result<Finding> {
+        match self.condition(api, &run.instance, object) {
+            Condition::Broken | Condition::NeverWorked => {
+                let cause = in_error(object.field("status").str(), "Unknown");
+                Err(kept_in_error(api.collection().one, &run.instance, cause))
+            }
+            _ => Ok(Finding::Usable),
+        }
+    }
+
+    /// The properties that the object no longer has, with what it has instead.
+    async fn drift(&self, api: &Api<'_>, instance: &Instance, object: &Value) -> Result<Map> {
+        api.drift(instance, object).await
+    }
+
+    async fn attribute(&self, _: &Api<'_>, object: &Value, name: &str) -> Result<Value> {
+        Ok(object[name].clone())
+    }
+
+    /// Whether the secret that it keeps is to be shown as an attribute.
+    fn shows_secret(&self, _properties: &Map) -> bool {
+        true
+    }
+
+    /// Whether the object has something that a replacement with these properties needs.
+    fn hands_over(&self, _held: &Map, _wanted: &Map) -> bool {
+        false
+    }
+
+    /// One step of giving that up.
+    async fn release(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
+        match api.kind.descriptor.release_deletes {
+            true => self.delete(api, run).await,
+            false => Ok(Step::Done),
+        }
+    }
+
+    /// One step of taking it back.
+    async fn reclaim(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
+        match api.kind.descriptor.release_deletes {
+            true => api.create_again(run).await,
+            false => Ok(Step::Done),
+        }
+    }
+}
+
+impl Hooks for () {}

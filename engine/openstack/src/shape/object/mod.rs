@@ -1,0 +1,146 @@
+//! An object with an id in a REST collection.
+//!
+//! Unless its declaration says otherwise, each property is sent as the field of the same name, with
+//! ids in place of names, and each attribute is the field of the same name. An update sends what
+//! has changed in one PUT. A type with more to it than data can say also has [`Hooks`].
+
+mod api;
+mod create;
+mod drift;
+mod hooks;
+mod provider;
+mod request;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use settle_resources::{Descriptor, Provider};
+
+use super::child::Parent;
+use super::in_service;
+use crate::client::Collection;
+
+pub(crate) use api::Api;
+pub(crate) use create::{Created, Proof};
+pub(crate) use drift::{differences, fulfils};
+pub(crate) use hooks::{Condition, Hooks};
+pub(crate) use request::without_blanks;
+
+impl From<Object> for Arc<dyn Provider> {
+    fn from(object: Object) -> Self {
+        Arc::new(object)
+    }
+}
+
+/// The declaration of a type whose resources are objects.
+pub(crate) struct Object {
+    descriptor: Descriptor,
+    collection: Collection,
+    parent: Option<Parent>,
+    renames: Vec<(&'static str, &'static str)>,
+    cleared: Vec<(&'static str, Value)>,
+    apart: Vec<&'static str>,
+    together: &'static [&'static str],
+    shared: (&'static [&'static str], &'static [(&'static str, &'static str)]),
+    live: Vec<&'static str>,
+    copied: Option<(&'static str, &'static str)>,
+    exported_id: Option<&'static str>,
+    hooks: Box<dyn Hooks>,
+}
+
+impl Object {
+    pub(crate) fn new(collection: Collection, mut descriptor: Descriptor) -> Self {
+        if let Some(constraint) = collection.constraint() {
+            descriptor = descriptor.provides(constraint, Some("name"));
+        }
+        Self {
+            descriptor: in_service(collection.service, descriptor),
+            collection,
+            parent: None,
+            renames: Vec::new(),
+            cleared: Vec::new(),
+            apart: vec!["tags", "value_specs"],
+            together: &[],
+            shared: (&[], &[]),
+            live: Vec::new(),
+            copied: None,
+            exported_id: None,
+            hooks: Box::new(()),
+        }
+    }
+
+    /// Makes it a [child](super::child) of the object that this property names.
+    pub(crate) fn child_of(mut self, property: &'static str, collection: Collection) -> Self {
+        self.parent = Some(Parent { property, collection });
+        self.descriptor.is_part = true;
+        self.apart([property])
+    }
+
+    /// Sends a property as a field of another name. A key within a property is given by its path,
+    /// as in `fixed_ips.subnet`, where a list stands for each of its items.
+    pub(crate) fn rename(mut self, property: &'static str, field: &'static str) -> Self {
+        self.renames.push((property, field));
+        self
+    }
+
+    /// What an update sends for a property that is no longer given. Any other field is left as it is.
+    pub(crate) fn clear(mut self, property: &'static str, value: impl Into<Value>) -> Self {
+        self.cleared.push((property, value.into()));
+        self
+    }
+
+    /// These properties are not fields of a request. Its hooks see to them.
+    pub(crate) fn apart(mut self, properties: impl IntoIterator<Item = &'static str>) -> Self {
+        self.apart.extend(properties);
+        self
+    }
+
+    /// The service takes these properties only together.
+    pub(crate) fn together(self, together: &'static [&'static str]) -> Self {
+        Self { together, ..self }
+    }
+
+    /// Resources of other types can set these fields too. Each type comes with its property that
+    /// holds this object's id. An update does not clear the fields while the template has one.
+    pub(crate) fn shares(
+        self,
+        fields: &'static [&'static str],
+        with: &'static [(&'static str, &'static str)],
+    ) -> Self {
+        Self { shared: (fields, with), ..self }
+    }
+
+    /// These attributes are read when asked for, and not stored: they change by themselves, or
+    /// cost calls of their own.
+    pub(crate) fn live(mut self, attributes: impl IntoIterator<Item = &'static str>) -> Self {
+        self.live.extend(attributes);
+        self
+    }
+
+    /// No field keeps the whole marker, so the engine deletes nothing that it finds as a duplicate.
+    pub(crate) fn unmarked(mut self) -> Self {
+        self.descriptor.carries_marker = false;
+        self
+    }
+
+    /// If it is in its replacement's way, it is deleted first, and made again for a rollback.
+    pub(crate) fn released_by_deletion(mut self) -> Self {
+        self.descriptor.release_deletes = true;
+        self
+    }
+
+    /// A snapshot keeps its contents as a copy of this type, which a restore puts into this property.
+    pub(crate) fn copied_as(mut self, type_name: &'static str, property: &'static str) -> Self {
+        self.descriptor.can_snapshot_on_delete = true;
+        Self { copied: Some((type_name, property)), ..self }
+    }
+
+    /// An export has its id under this key of the resource's data.
+    pub(crate) fn exports_id_as(self, key: &'static str) -> Self {
+        Self { exported_id: Some(key), ..self }
+    }
+
+    pub(crate) fn hooks(self, hooks: impl Hooks + 'static) -> Self {
+        Self { hooks: Box::new(hooks), ..self }
+    }
+}

@@ -1,0 +1,45 @@
+//! Comparing new properties with an object, and not only with the text that it was made from.
+
+use std::sync::Arc;
+
+use settle_template::Map;
+
+use crate::Instance;
+
+/// A resource that exists, as [`compare`](super::Observe::compare) sees it. What that writes
+/// here is stored if the resource is kept.
+#[derive(Clone, Default)]
+pub struct Held {
+    /// The resource, with the properties of its latest action.
+    pub instance: Instance,
+    /// Other properties that its object may have: those before an update that did not complete,
+    /// and in a repair those that the cloud shows.
+    pub former_properties: Vec<Arc<Map>>,
+    /// Whether its latest action or check failed.
+    pub failed: bool,
+}
+
+/// What a comparison has found out about an object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// The properties alone decide what happens to it.
+    Usable,
+    /// An update in place would, or may, destroy data. The text says which and why, for the plan,
+    /// as in "a new image erases its root disk".
+    Erased(String),
+    /// It does not exist, so a new one is made.
+    Gone,
+    /// It is broken and has never worked, so it is replaced.
+    NeverWorked,
+}
+
+/// Another resource of the same tree.
+#[derive(Clone)]
+pub struct Peer {
+    /// The name of the type that carries it out.
+    pub implementation: String,
+    /// What is stored about it.
+    pub instance: Instance,
+    /// Whether the template still has it. False for all in a delete.
+    pub stays: bool,
+}

@@ -1,0 +1,111 @@
+//! What a resource type may read.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use settle_template::{Map, Value};
+
+use super::guests::Guests;
+use crate::{Failure, Query, Result, Source};
+
+/// A login to the cloud that holds a tree's objects. That cloud's providers know its real type.
+#[async_trait]
+pub trait Connection: std::any::Any + Send + Sync {
+    /// Whether an object exists, such as one among the `servers` of `nova`.
+    async fn has(&self, service: &str, collection: &str, id: &str) -> Result<bool>;
+}
+
+/// A resource type's only view of the world.
+#[async_trait]
+pub trait Context: Send + Sync {
+    /// The stack that holds the resource.
+    fn stack(&self) -> &StackInfo;
+
+    /// The cloud, with the tree's credential.
+    async fn cloud(&self) -> Result<Arc<dyn Connection>>;
+
+    /// What the stack that holds the resource is made from. A stack that is only foreseen has none.
+    async fn source(&self) -> Result<Source> {
+        Err(Failure::new("NotFound", "The stack does not exist yet"))
+    }
+
+    /// The project's software, and the means by which guests reach the engine.
+    fn guests(&self) -> &dyn Guests;
+
+    /// The resources of this tree, at any depth, that stand for the object with this id. An
+    /// object that the running operation has made may be missed.
+    async fn peers(&self, _physical_id: &str) -> Result<Vec<super::Peer>> {
+        Ok(Vec::new())
+    }
+
+    /// A nested stack and its outputs.
+    async fn child(&self, id: &str) -> Result<(StackInfo, Outputs)>;
+
+    /// The resources that a stack of this tree is meant to have, oldest first.
+    async fn roster(&self, stack: &str) -> Result<Vec<Member>>;
+
+    /// The members of a group of this stack that its present files and environment would change,
+    /// even if their definitions stayed the same. `child` is the group's nested stack.
+    async fn outdated(&self, _group: &str, _child: &str) -> Result<HashSet<String>> {
+        Ok(HashSet::new())
+    }
+
+    /// The text of the template that a nested stack was last given.
+    async fn template(&self, child: &str) -> Result<Arc<str>>;
+
+    /// Asks the same of each named resource of a nested stack, and answers in the same order.
+    /// A name that the stack lacks is an error.
+    async fn members(&self, child: &str, names: &[String], query: &Query) -> Result<Vec<Value>>;
+}
+
+/// The identity of a stack.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StackInfo {
+    /// Its id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// The project that owns it.
+    pub project: String,
+    /// How long one of its operations may take.
+    pub timeout: Duration,
+}
+
+/// One resource in a [roster](Context::roster).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its name in the template.
+    pub name: String,
+    /// The id of its object.
+    pub physical_id: Option<String>,
+    /// What has become of it.
+    pub standing: Standing,
+    /// Whether no action on it is under way, and nothing that it has replaced awaits clean-up.
+    pub settled: bool,
+}
+
+/// The state of a [`Member`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// No operation has reached it.
+    Unbuilt,
+    /// Its latest action has completed, or is under way.
+    Sound,
+    /// It has been made, and a later action or a check failed. It may well be running.
+    Impaired,
+    /// A user has marked it as unhealthy.
+    Marked,
+    /// Its create or its delete failed.
+    Failed,
+}
+
+/// A stack's outputs.
+#[derive(Clone, Default)]
+pub struct Outputs {
+    /// The values, by name. Null for an output that failed.
+    pub values: Map,
+    /// The name and the error of each output that failed.
+    pub errors: Vec<(String, String)>,
+}

@@ -1,0 +1,207 @@
+//! The operations that only some providers have, each group a trait of its own.
+//!
+//! The default methods say what happens for a type without them.
+
+use async_trait::async_trait;
+use settle_template::{Map, Partial};
+
+use super::guests::{Entry, Stored};
+use crate::{
+    Context, Exported, Failure, Finding, Health, Held, Instance, Members, Observed, Part,
+    Reception, Remote, Result, Run, Signal, Step,
+};
+
+/// A provider's optional operations. It names itself for each trait that it implements, as in
+/// `Extensions { suspension: self, ..Extensions::NONE }`.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "each field is its trait")]
+pub struct Extensions<'a> {
+    pub observer: &'a dyn Observe,
+    pub cascade: &'a dyn Cascade,
+    pub hand_over: &'a dyn HandOver,
+    pub suspension: &'a dyn Suspend,
+    pub snapshots: &'a dyn Snapshots,
+    pub signals: &'a dyn Signals,
+    pub adoption: &'a dyn Adoption,
+    pub guest: &'a dyn GuestAccess,
+    pub nesting: &'a dyn Nesting,
+}
+
+impl Extensions<'_> {
+    /// Those of a type that has none.
+    pub const NONE: Self = Self {
+        observer: &(),
+        cascade: &(),
+        hand_over: &(),
+        suspension: &(),
+        snapshots: &(),
+        signals: &(),
+        adoption: &(),
+        guest: &(),
+        nesting: &(),
+    };
+}
+
+impl Observe for () {}
+impl Cascade for () {}
+impl HandOver for () {}
+impl Suspend for () {}
+impl Snapshots for () {}
+impl Signals for () {}
+impl Adoption for () {}
+impl GuestAccess for () {}
+impl Nesting for () {}
+
+/// Looking at an object as it really is. None of these changes it.
+#[async_trait]
+pub trait Observe: Sync {
+    /// Compares the object with new properties. A plan and an update both ask this whenever
+    /// [`change`](crate::Provider::change) finds a difference, and then ask that again.
+    ///
+    /// Where the object already is what `wanted` asks for, it gives `held` the spelling of
+    /// `wanted`. In a plan, parts of `wanted` may be [unknown](crate::is_unknown). An error refuses
+    /// the update.
+    async fn compare(&self, _cx: &dyn Context, _held: &mut Held, _wanted: &Map) -> Result<Finding> {
+        Ok(Finding::Usable)
+    }
+
+    /// Whether an update in place to these properties may yet answer [`Step::Replace`] although
+    /// the object is healthy.
+    fn may_replace(&self, _held: &Instance, _properties: &Map) -> bool {
+        false
+    }
+
+    /// The object's drift from the instance's properties.
+    async fn observe(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Observed> {
+        Ok(Observed::Differs(Map::new()))
+    }
+
+    /// The object's health.
+    async fn check(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Health> {
+        Ok(Health::Unchecked)
+    }
+}
+
+/// Other objects that come and go with a resource's own.
+#[async_trait]
+pub trait Cascade: Sync {
+    /// What else the cloud deletes along with the object, each in words for the plan.
+    async fn deleted_with(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Removes what a create made on the way to an object that it may never have made. Called when
+    /// a search for duplicates is over, so the object on record may still be in use.
+    async fn tidy(&self, _cx: &dyn Context, _run: &Run) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Giving a replacement something that only one object can have, such as an address.
+#[async_trait]
+pub trait HandOver: Sync {
+    /// Whether the object holds something that a replacement with these properties needs. If so,
+    /// [`Self::release`] runs before the replacement is made.
+    fn hands_over(&self, _held: &Map, _wanted: &Map) -> bool {
+        false
+    }
+
+    /// One step of giving it up.
+    async fn release(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
+        Ok(Step::Done)
+    }
+
+    /// One step of undoing a release, whole or partial, when the object is put back to use.
+    async fn reclaim(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
+        Ok(Step::Done)
+    }
+}
+
+/// Suspending and resuming.
+#[async_trait]
+pub trait Suspend: Sync {
+    /// One step of pausing the object.
+    async fn suspend(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
+        Ok(Step::Done)
+    }
+
+    /// One step of undoing a suspension, whole or partial.
+    async fn resume(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
+        Ok(Step::Done)
+    }
+}
+
+/// Keeping an object's contents in a stack's snapshot.
+pub trait Snapshots: Sync {
+    /// The resource that a snapshot must make to keep a copy of them.
+    fn snapshot_part(&self, _instance: &Instance) -> Option<Part> {
+        None
+    }
+
+    /// Changes properties so that the object gets back the contents of this copy.
+    fn restore(&self, _properties: &mut Map, _copy: &Instance) {}
+}
+
+/// Taking signals, and scaling in answer to them.
+#[async_trait]
+pub trait Signals: Sync {
+    /// Decides what comes of a signal. It runs under the tree's lock, so it must be quick. A failure
+    /// refuses the signal, and changes nothing.
+    fn receive(&self, instance: &Instance, _signal: Signal<'_>) -> Result<Reception> {
+        let message = format!("{} takes no signals.", instance.name);
+        Err(Failure::new("ResourceActionNotSupported", message))
+    }
+
+    /// One step of carrying out [`Run::request`], outside any operation on the stack. The state of
+    /// the resource stays as it is. An operation may interrupt it, and then updates the resource.
+    async fn adjust(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let message = format!("{} cannot be scaled.", run.instance.name);
+        Err(Failure::new("ResourceActionNotSupported", message))
+    }
+}
+
+/// Carrying a resource's private data through an export and an adoption.
+pub trait Adoption: Sync {
+    /// The `resource_data` of an export, in Heat's form.
+    fn export(&self, _instance: &Instance) -> Map {
+        Map::new()
+    }
+
+    /// Fills in the `data` of an instance whose object is adopted. A type that holds a stack then
+    /// takes the steps of a create, and must ask for the members that were exported.
+    fn import(&self, _instance: &mut Instance, _exported: Exported<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Being found and read by guests.
+#[async_trait]
+pub trait GuestAccess: Sync {
+    /// What its project can find it by, from any stack.
+    fn entries(&self, _stored: Stored<'_>) -> Vec<Entry> {
+        Vec::new()
+    }
+
+    /// Its metadata, as guests and clients read it.
+    async fn metadata(&self, _cx: &dyn Context, instance: &Instance) -> Result<Map> {
+        Ok(instance.metadata.clone())
+    }
+}
+
+/// Saying what a stack below the resource would hold, so that it is validated before it exists.
+pub trait Nesting: Sync {
+    /// For a group, its members with these converted properties, if anything is known of them.
+    fn members(&self, _properties: &Partial) -> Option<Members> {
+        None
+    }
+
+    /// For a group, the attribute of its members that this attribute reads.
+    fn member_attribute<'a>(&self, _name: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// For a stack in another region, what that region is to check, if the region is known.
+    fn remote(&self, _properties: &Partial) -> Option<Remote> {
+        None
+    }
+}

@@ -1,0 +1,42 @@
+//! What types say of objects as they really are, and of objects that others made.
+
+use settle_template::Map;
+
+/// The verdict of a check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// The object is there and works.
+    Sound,
+    /// It is gone or broken, in this way. The next update replaces it.
+    Broken(String),
+    /// The type has no way to tell.
+    Unchecked,
+}
+
+/// An object as it is now.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Observed {
+    /// It does not exist.
+    Gone,
+    /// These properties differ from the instance's, and have these values. Null stands for one that
+    /// is not set.
+    Differs(Map),
+}
+
+/// What an export, by Heat or by Settle, says of a resource besides its physical id.
+#[derive(Clone, Copy)]
+pub struct Exported<'a> {
+    /// Its `resource_data`.
+    pub data: &'a Map,
+    /// The names of the resources in its nested stack.
+    pub members: &'a [String],
+}
+
+/// The resource that keeps a copy of another's contents for a snapshot, such as a server's image.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    /// The name of its type, which is [internal](field@crate::Descriptor::internal).
+    pub type_name: String,
+    /// Its properties.
+    pub properties: Map,
+}
