@@ -48,7 +48,7 @@ impl Sweep {
             Node::open(global, IfMissing::Refuse, Placement::Affinity, settings, None).await?;
         let store = node.engine.store().clone();
         let worker = node.start_worker(Role::Private).await?;
-        worker.adopt(self.stack);
+        worker.serve_tree(self.stack);
         while !pending_points(&store, self.stack).await?.is_empty() {
             if let Ok(part) = tokio::time::timeout(POLL_INTERVAL, worker.died()).await {
                 return Err(Error::worker_died(part));

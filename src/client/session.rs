@@ -113,7 +113,7 @@ impl Session {
             stack = self.client.stack(&stack.parent_id).await?;
         }
         if let (true, Ok(root)) = (stack.settled, stack.id.parse()) {
-            worker.adopt(root);
+            worker.serve_tree(root);
             self.client.watch(&stack.id, true, &mut String::new(), |_| Ok(())).await?;
         }
         Ok(())
@@ -126,7 +126,7 @@ impl Session {
         if let (Some((_, worker, _)), Ok(root)) = (&self.embedded, stack_id.parse()) {
             self.followed.set(Some(root));
             // An operation that was joined, not begun, has had nothing dispatched to this worker.
-            worker.adopt(root);
+            worker.serve_tree(root);
         }
         let mut progress = Progress::new(&self.client.terminal, name, &self.running);
         let (mut cause, mut abandoned) = (None, Vec::new());

@@ -1,7 +1,7 @@
 //! Pages hold every item once, and fit a client with gRPC's default limit of 4 MiB.
 
 use settle_proto::v1;
-use settle_schema::{Changes, Event, Failure, Key, Phase, Position, Status};
+use settle_schema::{Changes, Event, FailureReason, Key, Phase, Position, Status};
 use tonic::Code;
 
 use crate::{
@@ -64,7 +64,8 @@ async fn fail(sandbox: &Sandbox, name: &str, message: &str) {
     let store = sandbox.store().await;
     let mut stack = store.stack_named("default", name).await.unwrap().unwrap();
     let action = stack.state.action;
-    let failure = Failure { kind: "Error".into(), path: vec![], message: message.into(), action };
+    let failure =
+        FailureReason { kind: "Error".into(), path: vec![], message: message.into(), action };
     stack.state.status = Status::Failed(failure);
 
     let mut transaction = store.begin(stack.id).await.unwrap();

@@ -22,7 +22,7 @@ outputs: {{key: {{value: {{get_attr: [key, value]}}}}}}"
 async fn adopt(rig: &mut Rig, export: &Value, given: Patch) -> Result<(), Error> {
     let export = Document { name: "export".into(), text: export.to_string() };
     rig.id = rig.engine.adopt(&request(), "s", export, given, Policy::default()).await?.stack.id;
-    rig.worker.iter().for_each(|worker| worker.adopt(rig.id));
+    rig.worker.iter().for_each(|worker| worker.serve_tree(rig.id));
     Ok(())
 }
 

@@ -42,7 +42,9 @@ async fn a_replaced_or_renamed_resource_waits_for_its_users_in_other_stacks() {
         rig.cloud.take_calls(),
         ["create other", "create port", "delete port", "delete sub"]
     );
-    assert!(rig.audit().resources.values().all(|it| it.leftovers.is_none() && !it.is_stale()));
+    assert!(
+        rig.audit().resources.values().all(|it| it.deferred_requires.is_none() && !it.is_stale())
+    );
 }
 
 #[tokio::test]

@@ -15,7 +15,8 @@ use crate::{
 async fn run_late_looks(rig: &Rig) {
     let mut hunts: Vec<_> = rig.audit().points.values().cloned().collect();
     assert!(
-        !hunts.is_empty() && hunts.iter().all(|p| matches!(p.task, Task::Hunt { last: true, .. }))
+        !hunts.is_empty()
+            && hunts.iter().all(|p| matches!(p.task, Task::OrphanCheck { last: true, .. }))
     );
     hunts.iter_mut().for_each(|hunt| hunt.schedule = Schedule::Due(Timestamp(0)));
     let mut changes = Changes::default();

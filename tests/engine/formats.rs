@@ -100,7 +100,7 @@ async fn a_database_of_format_1_opens_and_its_stacks_finish() {
     for name in STACKS {
         stacks.push(engine.stack("p", name).await.unwrap());
     }
-    stacks.iter().for_each(|stack| worker.adopt(stack.id));
+    stacks.iter().for_each(|stack| worker.serve_tree(stack.id));
     let [complete, failed, nested, hooked, creating, deleting, unbegun] =
         stacks.try_into().unwrap();
 

@@ -93,6 +93,6 @@ async fn a_worker_whose_background_task_panics_has_died() {
     let router = Router::new(store.clone(), Placement::Affinity);
     let engine = Engine::new(store, settle_openstack::catalog(), Arc::new(Broken), None);
     let worker = Worker::start(engine, &router, Role::Private, Settings::default()).await.unwrap();
-    worker.adopt(rig.id);
+    worker.serve_tree(rig.id);
     assert_eq!(tokio::time::timeout(Duration::from_secs(60), worker.died()).await, Ok("timer"));
 }

@@ -13,7 +13,7 @@ async fn repeats_of_a_request_count_once_even_at_the_same_moment() {
     let ids: Vec<_> = join_all(repeats).await.into_iter().map(|a| a.unwrap().stack.id).collect();
     assert_eq!(ids, [ids[0]; 4]);
     rig.id = ids[0];
-    rig.worker.as_ref().unwrap().adopt(rig.id);
+    rig.worker.as_ref().unwrap().serve_tree(rig.id);
     let delete = request();
     let first = rig.engine.delete(&delete, "s").await.unwrap();
     let events = rig.engine.watch(&first.stack, false, first.after, true);

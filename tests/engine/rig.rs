@@ -142,7 +142,7 @@ impl Rig {
     /// Starts another engine and worker, as another process would, and returns the old worker.
     pub(crate) async fn restart(&mut self) -> Option<Worker> {
         let (engine, worker) = start(&self.store, &self.cloud, &self.settings).await;
-        worker.adopt(self.id);
+        worker.serve_tree(self.id);
         self.engine = engine;
         self.worker.replace(worker)
     }
@@ -168,7 +168,7 @@ impl Rig {
     pub(crate) async fn start_create(&mut self, spec: &Spec, policy: Policy) -> Accepted {
         let accepted = self.engine.create(&request(), "s", spec, policy).await.unwrap();
         self.id = accepted.stack.id;
-        self.worker.iter().for_each(|worker| worker.adopt(self.id));
+        self.worker.iter().for_each(|worker| worker.serve_tree(self.id));
         accepted
     }
 

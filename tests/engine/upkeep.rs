@@ -89,7 +89,9 @@ async fn a_deleted_tree_stays_while_a_late_look_for_twins_is_to_come() {
     rig.cloud.spoil("create a", crate::cloud::Mishap::ReplyLost);
     rig.create(&things(&["a"])).await;
     rig.delete().await;
-    assert!(rig.audit().points.values().any(|point| matches!(point.task, Task::Hunt { .. })));
+    assert!(
+        rig.audit().points.values().any(|point| matches!(point.task, Task::OrphanCheck { .. }))
+    );
     let all = rows(&rig).await;
     purge(&rig, AT_ONCE, None).await;
     assert_eq!(rows(&rig).await, all);

@@ -100,7 +100,7 @@ impl World {
         let deletes_it = self.tables.points.values().any(|point| {
             let begun = point.begun.as_ref().filter(|it| it.resource == record.id);
             begun.is_some_and(|it| matches!(it.work, Work::Delete | Work::Discard))
-                && !matches!(point.task, Task::Hunt { .. })
+                && !matches!(point.task, Task::OrphanCheck { .. })
         });
         // A delete puts a twin that it finds on record, and may be interrupted. A hunt that has found
         // the same twin goes on, and no operation brings such a record back.

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use settle_schema::{
     Backlog, Changes, Digest, DuePoint, Error, Key, Options, Peer, PointId, Rows, Schedule, Stack,
     StackId, Timestamp, WorkerId,
-    testing::{Answer, Lock, StandIn},
+    testing::{Answer, Lock, SimulatedDatabase},
 };
 use tokio::time::sleep;
 
@@ -65,7 +65,7 @@ impl Connection {
     }
 }
 
-impl StandIn for Connection {
+impl SimulatedDatabase for Connection {
     fn now(&self) -> Answer<'_, Timestamp> {
         self.ask(|world| world.now())
     }

@@ -155,7 +155,7 @@ impl History {
         let actions = tables
             .points
             .values()
-            .filter(|it| !matches!(it.task, Task::Hunt { .. }))
+            .filter(|it| !matches!(it.task, Task::OrphanCheck { .. }))
             .filter_map(|it| it.begun.as_ref());
         let waiting = actions.map(|begun| (begun, &tables.resources[&begun.resource])).filter(
             |(begun, it)| {
@@ -272,8 +272,11 @@ impl History {
                 if let Some(what) = &world.outcome.violation {
                     return Err(what.clone());
                 }
-                let Some(point) =
-                    world.tables.points.values().find(|it| !matches!(it.task, Task::Hunt { .. }))
+                let Some(point) = world
+                    .tables
+                    .points
+                    .values()
+                    .find(|it| !matches!(it.task, Task::OrphanCheck { .. }))
                 else {
                     return Ok(());
                 };

@@ -7,7 +7,7 @@ use std::{
 
 use settle_converge::audit;
 use settle_schema::{
-    Action, Changes, ChildWait, Digest, Failure, Phase, PointId, Schedule, Stack, StackId,
+    Action, Changes, ChildWait, Digest, FailureReason, Phase, PointId, Schedule, Stack, StackId,
     SyncPoint, Task, TraversalId,
 };
 
@@ -39,7 +39,7 @@ pub(crate) struct Judge {
 pub(crate) fn can_fail(point: &SyncPoint) -> bool {
     matches!(
         point.task,
-        Task::Converge { .. } | Task::CleanUp { .. } | Task::CleanUpWithin { .. } | Task::Finish
+        Task::Converge { .. } | Task::CleanUp { .. } | Task::CleanUpNested { .. } | Task::Finish
     )
 }
 
@@ -105,8 +105,8 @@ fn narrate(world: &mut World, process: &Process, changes: &Changes) {
     for point in changes.points.inserted.iter().chain(&changes.points.updated) {
         let SyncPoint { id, schedule, epoch, task, .. } = point;
         match task {
-            Task::Hunt { quarry, last } => {
-                world.note(format_args!("  {id}/{epoch} {schedule:?} hunt {} {last}", quarry.name))
+            Task::OrphanCheck { target, last } => {
+                world.note(format_args!("  {id}/{epoch} {schedule:?} hunt {} {last}", target.name))
             }
             _ => world.note(format_args!("  {id}/{epoch} {schedule:?} {task:?}")),
         }
@@ -170,7 +170,7 @@ fn never_silent(
         .then(|| format!("the bug in {} fails nothing", before.id))
 }
 
-fn no_crash_is_a_failure(world: &mut World, failure: &Failure) -> Option<String> {
+fn no_crash_is_a_failure(world: &mut World, failure: &FailureReason) -> Option<String> {
     let has_cause = match failure.kind.as_str() {
         IN_ERROR | "Superseded" | "Cancelled" => true,
         "InternalError" => failure.message.contains(BUG),
@@ -193,7 +193,7 @@ fn no_crash_is_a_failure(world: &mut World, failure: &Failure) -> Option<String>
 /// Every object is on record, or bears a marker that will be looked for.
 fn nothing_forgotten(world: &World) -> Option<String> {
     let quarries = world.tables.points.values().filter_map(|point| match &point.task {
-        Task::Hunt { quarry, .. } => Some(&**quarry),
+        Task::OrphanCheck { target, .. } => Some(&**target),
         _ => None,
     });
     let records =

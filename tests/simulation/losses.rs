@@ -113,7 +113,8 @@ pub(crate) fn spoiled(world: &World, is_alive: impl Fn(&str) -> bool) -> Option<
         if owner.properties["addressed"] == true && !is_held {
             return Some(format!("{id} is left without its address, which {holder:?} has"));
         }
-        let is_settled = owner.current && owner.state.status == Status::Complete && !owner.suspect;
+        let is_settled =
+            owner.current && owner.state.status == Status::Complete && !owner.must_observe;
         if is_settled && owner.properties["value"] != world.cloud.objects[id].value {
             return Some(format!("{id} is left with the value of a late call"));
         }

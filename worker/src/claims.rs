@@ -13,7 +13,7 @@ type Held = Arc<Mutex<HashMap<PointId, Arc<ClaimState>>>>;
 
 #[derive(Default)]
 struct ClaimState {
-    nudge: Notify,
+    wake: Notify,
     /// A claim that is not committed yet has none.
     slot: Mutex<Option<Slot>>,
 }
@@ -25,7 +25,7 @@ pub(crate) struct Claims {
 }
 
 /// One claim in memory. It is forgotten when this is dropped, however its check ends.
-pub(crate) struct Hold {
+pub(crate) struct HeldClaim {
     point: PointId,
     state: Arc<ClaimState>,
     held: Held,
@@ -53,10 +53,10 @@ impl Claims {
         let _ = self.slots.acquire_many(self.total).await;
     }
 
-    pub(crate) fn hold(&self, point: PointId) -> Hold {
+    pub(crate) fn hold(&self, point: PointId) -> HeldClaim {
         let state = Arc::<ClaimState>::default();
         self.held.lock().insert(point, state.clone());
-        Hold { point, state, held: self.held.clone() }
+        HeldClaim { point, state, held: self.held.clone() }
     }
 
     /// Gives a slot to the claim on a point, once that is committed.
@@ -71,16 +71,16 @@ impl Claims {
     }
 
     /// Cuts short the wait of a point that is held here.
-    pub(crate) fn nudge(&self, point: PointId) {
+    pub(crate) fn wake(&self, point: PointId) {
         if let Some(state) = self.held.lock().get(&point) {
-            state.nudge.notify_one();
+            state.wake.notify_one();
         }
     }
 }
 
-impl Hold {
-    pub(crate) async fn nudged(&self) {
-        self.state.nudge.notified().await;
+impl HeldClaim {
+    pub(crate) async fn woken(&self) {
+        self.state.wake.notified().await;
     }
 
     /// Forgets the claim, and passes its slot on.
@@ -89,7 +89,7 @@ impl Hold {
     }
 }
 
-impl Drop for Hold {
+impl Drop for HeldClaim {
     fn drop(&mut self) {
         let mut held = self.held.lock();
         // The point may have been lost and claimed anew while this claim's check was still running.

@@ -14,7 +14,7 @@ use settle_schema::{PointId, StackId};
 use tokio::sync::oneshot;
 
 use crate::{
-    claims::{Hold, Slot},
+    claims::{HeldClaim, Slot},
     inbox::Source,
 };
 
@@ -28,7 +28,7 @@ pub(crate) enum Job {
     /// Give up a claim, unless it turns out to be held in memory.
     Release(PointId),
     /// Store a result. The hold comes back if the claim goes on, or if the result is refused.
-    Report(Box<Report>, Hold, oneshot::Sender<Verdict>),
+    Report(Box<Report>, HeldClaim, oneshot::Sender<CommitOutcome>),
 }
 
 impl Job {
@@ -38,24 +38,24 @@ impl Job {
 }
 
 /// What became of a report.
-pub(crate) enum Verdict {
+pub(crate) enum CommitOutcome {
     /// It is stored, and the claim goes on.
-    Kept(Assignment, Hold),
+    Kept(Assignment, HeldClaim),
     /// The claim is over: by this report, or before it.
     Over,
     /// It cannot be stored, and nothing has changed.
-    Refused(Error, Hold),
+    Refused(Error, HeldClaim),
 }
 
 /// Sends a pipelined check's report to the transaction that is still open.
 #[derive(Clone)]
-pub(crate) struct Lane {
+pub(crate) struct Pipeline {
     pub(crate) view: View,
     /// The report of the check that has just been run.
     pub(crate) report: Arc<Mutex<Option<Job>>>,
 }
 
-impl Lane {
+impl Pipeline {
     /// Takes a report into the transaction, or gives it back if that has ended.
     pub(crate) fn take(&self, job: Job) -> Option<Job> {
         if !self.view.is_open() {

@@ -84,7 +84,7 @@ impl Lease {
     }
 
     /// Waits until the lease is renewed, if it has run out.
-    pub(crate) async fn regain(&self) {
+    pub(crate) async fn wait_until_safe(&self) {
         loop {
             let renewed = self.validity.renewed.notified();
             if self.is_safe() {

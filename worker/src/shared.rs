@@ -102,7 +102,7 @@ impl LocalWorker for Shared {
         if self.draining.is_cancelled() {
             return tasks;
         }
-        tasks.iter().for_each(|task| self.claims.nudge(task.point));
+        tasks.iter().for_each(|task| self.claims.wake(task.point));
         let room = self.claims.free().saturating_sub(self.inbox.len());
         let declined = if insist { Vec::new() } else { tasks.split_off(room.min(tasks.len())) };
         self.inbox.push(tasks, Source::Message);

@@ -8,7 +8,6 @@ use settle_schema::{Peer, StackId, WorkerId};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use crate::shared::Shared;
 use crate::{
     Role, Router, Service, Settings,
     claims::Claims,
@@ -18,7 +17,7 @@ use crate::{
     jobs::{Job, JobQueues},
     lease::Lease,
     purge,
-    shared::Trees,
+    shared::{Shared, Trees},
     sweep, timers,
 };
 
@@ -89,7 +88,7 @@ impl Worker {
     }
 
     /// Has a private worker serve a tree. A shared one serves them all already.
-    pub fn adopt(&self, root: StackId) {
+    pub fn serve_tree(&self, root: StackId) {
         self.0.serve_tree(root);
         self.0.sweep_now.notify_one();
     }
@@ -129,7 +128,7 @@ async fn claim_tasks(worker: Arc<Shared>) {
     let work = async {
         loop {
             worker.inbox.not_empty().await;
-            worker.lease.regain().await;
+            worker.lease.wait_until_safe().await;
             let mut slot = worker.claims.slot().await;
             // All that can go now goes together, so that it shares a commit.
             let mut jobs = Vec::new();

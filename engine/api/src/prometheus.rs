@@ -100,7 +100,7 @@ type Deployment = (Vec<StateCount>, Duration, usize);
 
 async fn deployment(store: &Store) -> Result<Deployment, Error> {
     let oldest_due = store.backlog(None, 1).await?.due.pop().map(|due| due.overdue);
-    Ok((store.census().await?, oldest_due.unwrap_or_default(), store.peers().await?.len()))
+    Ok((store.count_by_state().await?, oldest_due.unwrap_or_default(), store.peers().await?.len()))
 }
 
 /// Uses a new recorder each time, so that a state which no stack is in any more has no stale line.

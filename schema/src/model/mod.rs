@@ -19,14 +19,15 @@ pub use access::{Changes, Delta, Key, Rows};
 pub use entry::{Contents, Entry, EntryKind};
 pub use event::{Event, Position};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
-pub use options::{Deletion, Hook, Sensitive, Terms};
+pub use options::{Deletion, Hook, ResourceOptions, Sensitive};
 pub use point::{Begun, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work};
-pub use resource::{Custody, Object, Resource};
+pub use resource::{Object, Ownership, Resource};
 pub use snapshot::{Origin, Restored, SnapshotOf};
 pub use stack::{
-    Consent, Definition, Manner, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
+    Consent, Definition, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
+    TraversalMode,
 };
-pub use state::{Action, Failure, Phase, State, Status};
+pub use state::{Action, FailureReason, Phase, State, Status};
 pub use time::Timestamp;
 
 /// A JSON object that keeps the order of its keys.

@@ -9,7 +9,7 @@ use super::{Map, Secrets, is_default};
 /// nothing of the template.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Terms {
+pub struct ResourceOptions {
     /// Its resolved `metadata`.
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Map,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Failure, Hook, PointId, Resource, ResourceId, StackId, Timestamp, TraversalId, WorkerId,
+    FailureReason, Hook, PointId, Resource, ResourceId, StackId, Timestamp, TraversalId, WorkerId,
     is_default,
 };
 
@@ -120,7 +120,8 @@ pub enum Task {
         resource: ResourceId,
     },
     /// Have a resource's nested stack do the clean-up that it has put off.
-    CleanUpWithin {
+    #[serde(rename = "clean_up_within")]
+    CleanUpNested {
         /// The resource.
         resource: ResourceId,
     },
@@ -159,12 +160,15 @@ pub enum Task {
     /// Revoke the credential of a deleted tree, and forget it.
     Revoke,
     /// Fail the stack, if its operation is still running when this is due.
-    Alarm,
+    #[serde(rename = "alarm")]
+    Timeout,
     /// Delete every duplicate: an object that has a resource's marker and is not the one on record.
-    Hunt {
+    #[serde(rename = "hunt")]
+    OrphanCheck {
         /// A copy of the resource, which may have been deleted. Its physical id is the duplicate
         /// that is being deleted, and its external id is the object that was retained, if any.
-        quarry: Box<Resource>,
+        #[serde(rename = "quarry")]
+        target: Box<Resource>,
         /// Whether no further check follows.
         last: bool,
     },
@@ -241,7 +245,7 @@ pub enum ChildWait {
     /// It completed.
     Complete,
     /// It failed.
-    Failed(Failure),
+    Failed(FailureReason),
 }
 
 /// Why an action must end at once.

@@ -5,7 +5,8 @@ use std::{fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Failure, Map, PointId, ResourceId, StackId, State, Status, Terms, Timestamp, is_default,
+    Action, FailureReason, Map, PointId, ResourceId, ResourceOptions, StackId, State, Status,
+    Timestamp, is_default,
 };
 
 /// One version of a resource. The record is deleted when the deletion of its object completes.
@@ -41,15 +42,15 @@ pub struct Resource {
     pub requires: Vec<ResourceId>,
     /// Set while its nested stack may have old resources that await clean-up: the resources that
     /// must outlive those.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub leftovers: Option<Vec<ResourceId>>,
+    #[serde(rename = "leftovers", default, skip_serializing_if = "is_default")]
+    pub deferred_requires: Option<Vec<ResourceId>>,
     /// Whether its stack is nested and no output has ever referred to it, so that no other stack
     /// uses it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub internal: bool,
     /// Whether a late call may have changed its object, so that the next update must observe that.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub suspect: bool,
+    #[serde(rename = "suspect", default, skip_serializing_if = "is_default")]
+    pub must_observe: bool,
     /// What is known of its object in the cloud.
     #[serde(default, skip_serializing_if = "is_default")]
     pub object: Object,
@@ -57,11 +58,11 @@ pub struct Resource {
     #[serde(default, skip_serializing_if = "is_default")]
     pub attributes: Map,
     /// Whether it has given up what its replacement needs.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub custody: Custody,
+    #[serde(rename = "custody", default, skip_serializing_if = "is_default")]
+    pub ownership: Ownership,
     /// Its metadata, policies and hooks.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub terms: Terms,
+    #[serde(rename = "terms", default, skip_serializing_if = "is_default")]
+    pub options: ResourceOptions,
     /// What its type has kept of its signals.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inbox: Map,
@@ -72,8 +73,8 @@ pub struct Resource {
     #[serde(default, skip_serializing_if = "is_default")]
     pub tries: u32,
     /// The point that last began an action on it or paused at its hook, which a signal wakes.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub attendant: Option<PointId>,
+    #[serde(rename = "attendant", default, skip_serializing_if = "is_default")]
+    pub active_point: Option<PointId>,
     /// When it was planned.
     pub created_at: Timestamp,
     /// When its state last changed.
@@ -86,12 +87,12 @@ impl Resource {
 
     /// The resources that must outlive it, or what is left in its nested stack.
     pub fn uses(&self) -> impl Iterator<Item = ResourceId> {
-        self.requires.iter().chain(self.leftovers.iter().flatten()).copied()
+        self.requires.iter().chain(self.deferred_requires.iter().flatten()).copied()
     }
 
     /// Whether its object stays in the cloud when it goes.
-    pub fn spares_object(&self) -> bool {
-        self.terms.deletion == super::Deletion::Retain || self.terms.external_id.is_some()
+    pub fn retains_object(&self) -> bool {
+        self.options.deletion == super::Deletion::Retain || self.options.external_id.is_some()
     }
 
     /// Whether it has been replaced or has left the template, and so awaits clean-up.
@@ -110,7 +111,7 @@ impl Resource {
         self.ill_health().is_some_and(|failure| failure.path.len() == 1)
     }
 
-    fn ill_health(&self) -> Option<&Failure> {
+    fn ill_health(&self) -> Option<&FailureReason> {
         let failure = self.state.failure().filter(|_| self.state.action == Action::Check);
         failure.filter(|failure| failure.kind == Self::UNHEALTHY)
     }
@@ -167,7 +168,7 @@ impl fmt::Debug for Object {
 /// Whether a resource owns what it and its replacement cannot both have, such as an address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Custody {
+pub enum Ownership {
     /// It does.
     #[default]
     Held,

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Action, Digest, Failure, Map, PointId, Restored, SnapshotOf, StackId, State, Status, Timestamp,
-    TraversalId, is_default,
+    Action, Digest, FailureReason, Map, PointId, Restored, SnapshotOf, StackId, State, Status,
+    Timestamp, TraversalId, is_default,
 };
 
 /// A stack. A nested stack is one with a parent; a root and its descendants are a tree.
@@ -177,14 +177,14 @@ pub struct Traversal {
     /// When it is out of time.
     pub deadline: Timestamp,
     /// How it treats resources. Nested stacks inherit that.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub manner: Manner,
+    #[serde(rename = "manner", default, skip_serializing_if = "is_default")]
+    pub mode: TraversalMode,
     /// In an adoption, the content that holds the export of the stack's resources.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exported: Option<Digest>,
     /// The first failure, in an operation that goes on after one. It ends with that.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub failure: Option<Failure>,
+    pub failure: Option<FailureReason>,
     /// The parent's sync point that waits for it.
     pub waiter: Option<PointId>,
     /// Whether it has failed and its rollback has yet to begin.
@@ -223,12 +223,14 @@ pub struct Replacement {
 /// How an operation treats resources.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Manner {
+pub enum TraversalMode {
     /// It trusts the records.
     #[default]
-    Plain,
+    #[serde(rename = "plain")]
+    Normal,
     /// It is part of a rollback, and so prefers replaced resources to their replacements.
-    Undoing,
+    #[serde(rename = "undoing")]
+    RollingBack,
     /// It asks the cloud what each object is like before it decides.
     Observing,
     /// It deletes records only, and leaves every object where it is.

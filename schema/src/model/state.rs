@@ -63,7 +63,7 @@ pub enum Status {
     /// It succeeded.
     Complete,
     /// It ended, for this cause.
-    Failed(Failure),
+    Failed(FailureReason),
 }
 
 impl Status {
@@ -113,7 +113,7 @@ impl State {
     }
 
     /// Why the action failed, if it did.
-    pub fn failure(&self) -> Option<&Failure> {
+    pub fn failure(&self) -> Option<&FailureReason> {
         match &self.status {
             Status::Failed(failure) => Some(failure),
             Status::InProgress | Status::Complete => None,
@@ -132,7 +132,7 @@ impl fmt::Display for State {
 /// The parts stay apart until they are shown, so that a parent adds to the path without parsing
 /// its child's text. Displays as `KIND: resources.group.resources[0]: MESSAGE`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
+pub struct FailureReason {
     /// The class of the error, by Heat's name where it has one, such as `ResourceInError`.
     pub kind: String,
     /// The resource at fault, outermost name first. Empty if the stack itself is.
@@ -143,7 +143,7 @@ pub struct Failure {
     pub action: Action,
 }
 
-impl Failure {
+impl FailureReason {
     /// A path as reasons spell it, such as `resources.group.resources[0]`.
     pub fn place(path: &[String]) -> String {
         let step = |name: &String| {
@@ -154,7 +154,7 @@ impl Failure {
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for FailureReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let colon = if self.path.is_empty() { "" } else { ": " };
         write!(f, "{}: {}{colon}{}", self.kind, Self::place(&self.path), self.message)

@@ -35,7 +35,7 @@ pub struct Heartbeat {
     /// Whether the row was found missing and the caller has yet to hear of it.
     lapsed: bool,
     #[cfg(feature = "testing")]
-    simulated: Option<Arc<dyn crate::testing::StandIn>>,
+    simulated: Option<Arc<dyn crate::testing::SimulatedDatabase>>,
 }
 
 impl Store {

@@ -37,7 +37,7 @@ pub use reseal::Resealed;
 pub use status::StateCount;
 pub use sweep::{Backlog, DuePoint};
 pub use transaction::Transaction;
-pub use walk::Stretch;
+pub use walk::TreeRange;
 
 use futures::future::BoxFuture;
 
@@ -79,7 +79,7 @@ pub struct Store {
     #[cfg(feature = "testing")]
     pub(crate) faults: Option<crate::testing::Faults>,
     #[cfg(feature = "testing")]
-    pub(crate) simulated: Option<Arc<dyn crate::testing::StandIn>>,
+    pub(crate) simulated: Option<Arc<dyn crate::testing::SimulatedDatabase>>,
 }
 
 impl Store {

@@ -11,7 +11,7 @@ use futures::future::BoxFuture;
 use super::{
     Store, Transaction,
     records::{bytes, id},
-    walk::Stretch,
+    walk::TreeRange,
 };
 use crate::{
     StackId, Timestamp,
@@ -39,11 +39,11 @@ impl Store {
     /// The stacks that were deleted by this time, each after its root and before its nested stacks.
     pub fn deleted_by<'a>(
         &'a self,
-        stretch: &'a Stretch,
+        range: &'a TreeRange,
         time: Timestamp,
     ) -> BoxFuture<'a, Result<Vec<(StackId, StackId)>>> {
         Box::pin(async move {
-            let mut sql = stretch.select::<(Binary, Binary)>("SELECT root, id FROM stacks");
+            let mut sql = range.select::<(Binary, Binary)>("SELECT root, id FROM stacks");
             sql.sql(" AND deleted_at <= ").value::<BigInt>(time.0).sql(" ORDER BY root, depth");
             let rows: Vec<(Vec<u8>, Vec<u8>)> = self.readers.rows(Select::new(sql)).await?;
             rows.iter().map(|(root, stack)| Ok((id(root)?, id(stack)?))).collect()
@@ -53,11 +53,11 @@ impl Store {
     /// The trees from which [`Transaction::trim`] would remove something.
     pub fn trimmable<'a>(
         &'a self,
-        stretch: &'a Stretch,
+        range: &'a TreeRange,
         time: Timestamp,
     ) -> BoxFuture<'a, Result<Vec<StackId>>> {
         const OF_TREE: &str = " FROM events WHERE events.root = trees.root ORDER BY position";
-        let mut sql = stretch.select("SELECT root FROM trees");
+        let mut sql = range.select("SELECT root FROM trees");
         sql.sql(" AND ((SELECT created_at").sql(OF_TREE).sql(" LIMIT 1) <= ");
         sql.value::<BigInt>(time.0).sql(" AND (SELECT position").sql(OF_TREE);
         sql.sql(" DESC LIMIT 1 OFFSET ").value::<BigInt>(KEPT_EVENTS).sql(") IS NOT NULL");

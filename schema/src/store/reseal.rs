@@ -58,11 +58,11 @@ impl Store {
 
             let mut done = Resealed::default();
             let mut last = None;
-            while let Some(stretch) = self.next_stretch(last).await? {
-                for root in stretch.roots() {
+            while let Some(range) = self.next_tree_range(last).await? {
+                for root in range.roots() {
                     self.reseal_tree(root?, key, &mut done).await?;
                 }
-                last = Some(stretch);
+                last = Some(range);
                 tracing::info!(rows = done.rows, "resealing");
             }
 

@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use super::{
     Store, Transaction,
     records::{bytes, id},
-    walk::Stretch,
+    walk::TreeRange,
 };
 use crate::{
     Key, Phase, Rows, StackId,
@@ -33,7 +33,7 @@ pub struct StateCount {
 
 impl Store {
     /// Counts the root stacks that are not deleted.
-    pub fn census(&self) -> BoxFuture<'_, Result<Vec<StateCount>>> {
+    pub fn count_by_state(&self) -> BoxFuture<'_, Result<Vec<StateCount>>> {
         Box::pin(async move {
             let query = Select::<(Text, Text, BigInt)>::raw(
                 "SELECT action, status, COUNT(*) FROM stacks WHERE live_name IS NOT NULL
@@ -46,8 +46,8 @@ impl Store {
     }
 
     /// The trees that have a sync point, or anything in progress.
-    pub fn unsettled<'a>(&'a self, stretch: &'a Stretch) -> BoxFuture<'a, Result<Vec<StackId>>> {
-        let mut sql = stretch.select("SELECT root FROM trees");
+    pub fn unsettled<'a>(&'a self, range: &'a TreeRange) -> BoxFuture<'a, Result<Vec<StackId>>> {
+        let mut sql = range.select("SELECT root FROM trees");
         sql.sql(" AND (EXISTS (SELECT 1 FROM sync_points AS t WHERE t.root = trees.root)");
         for table in ["stacks", "resources"] {
             sql.sql(" OR EXISTS (SELECT 1 FROM ").sql(table).sql(" AS t WHERE t.root = trees.root");

@@ -14,9 +14,9 @@ const TREES: i64 = 256;
 
 /// Some trees whose roots are next to each other in order.
 #[derive(Clone, Debug)]
-pub struct Stretch(Vec<Vec<u8>>);
+pub struct TreeRange(Vec<Vec<u8>>);
 
-impl Stretch {
+impl TreeRange {
     pub(super) fn roots(&self) -> impl Iterator<Item = Result<StackId>> {
         self.0.iter().map(|root| id(root))
     }
@@ -34,14 +34,17 @@ impl Stretch {
 impl Store {
     /// The first range, or the one after another. The newest trees come first, so that those which
     /// are made meanwhile cannot prolong a walk.
-    pub fn next_stretch(&self, after: Option<Stretch>) -> BoxFuture<'_, Result<Option<Stretch>>> {
+    pub fn next_tree_range(
+        &self,
+        after: Option<TreeRange>,
+    ) -> BoxFuture<'_, Result<Option<TreeRange>>> {
         Box::pin(async move {
             let above_all = || vec![u8::MAX; size_of::<StackId>() + 1];
-            let below = after.and_then(|mut stretch| stretch.0.pop()).unwrap_or_else(above_all);
+            let below = after.and_then(|mut range| range.0.pop()).unwrap_or_else(above_all);
             let page = trees::table.filter(trees::root.lt(below)).order(trees::root.desc());
             let roots =
                 self.readers.rows(Select::new(page.select(trees::root).limit(TREES))).await?;
-            Ok((!roots.is_empty()).then_some(Stretch(roots)))
+            Ok((!roots.is_empty()).then_some(TreeRange(roots)))
         })
     }
 

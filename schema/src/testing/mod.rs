@@ -7,7 +7,7 @@ mod simulated;
 use std::sync::Arc;
 
 use diesel::sql_types::{BigInt, Binary};
-pub use simulated::{Answer, Lock, StandIn, simulate_host};
+pub use simulated::{Answer, Lock, SimulatedDatabase, simulate_host};
 use tempfile::TempDir;
 use uuid::Uuid;
 

@@ -17,7 +17,7 @@ pub type Answer<'a, T> = BoxFuture<'a, Result<T>>;
 /// Answers the calls that operations and workers make of a [`Store`] or a heartbeat. Each is named
 /// after the call that it answers. Any other call fails.
 #[allow(missing_docs)]
-pub trait StandIn: Send + Sync {
+pub trait SimulatedDatabase: Send + Sync {
     fn now(&self) -> Answer<'_, Timestamp>;
     /// Answers with the lock, the revision that its commit will give, and the time.
     fn begin_new(&self, root: StackId) -> Answer<'_, (Box<dyn Lock>, i64, Timestamp)>;
@@ -46,7 +46,7 @@ pub trait Lock: Send + Sync {
 
 impl Store {
     /// A store on a simulated database. All of them have the same keys.
-    pub fn simulated(simulated: Arc<dyn StandIn>) -> Self {
+    pub fn simulated(simulated: Arc<dyn SimulatedDatabase>) -> Self {
         static KEYRING: LazyLock<Keyring> =
             LazyLock::new(|| Keyring::for_new_database(&TestDatabase::keys()));
         let nowhere = Hosts::parse("sqlite:///dev/null/simulated").expect("a URL");

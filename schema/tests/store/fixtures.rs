@@ -54,7 +54,7 @@ pub(crate) fn map(key: &str, value: Value) -> Map {
 }
 
 pub(crate) fn failed(message: &str) -> State {
-    let failure = Failure {
+    let failure = FailureReason {
         kind: "ResourceInError".into(),
         path: vec!["server".into()],
         message: message.into(),
@@ -94,7 +94,7 @@ pub(crate) fn stack(name: &str) -> Stack {
             id: TraversalId::generate(),
             request: "request".into(),
             deadline: Timestamp(9),
-            manner: Default::default(),
+            mode: Default::default(),
             exported: None,
             failure: None,
             waiter: None,
@@ -137,15 +137,15 @@ pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
         requires: Vec::new(),
         object: Object::default(),
         attributes: Map::new(),
-        custody: Custody::Held,
-        terms: Default::default(),
+        ownership: Ownership::Held,
+        options: Default::default(),
         inbox: Map::new(),
         remark: None,
         tries: 0,
-        leftovers: None,
+        deferred_requires: None,
         internal: false,
-        suspect: false,
-        attendant: None,
+        must_observe: false,
+        active_point: None,
         created_at: Timestamp(1),
         updated_at: Timestamp(2),
     }

@@ -66,7 +66,7 @@ async fn no_column_holds_a_secret_in_plain_text() {
     root.definition.parameters = map("password", json!(SECRET));
     let mut server = resource(&root, "plain-name");
     server.properties = map("user_data", json!(SECRET)).into();
-    let task = Task::Hunt { quarry: Box::new(server.clone()), last: false };
+    let task = Task::OrphanCheck { target: Box::new(server.clone()), last: false };
     write(&store, root.id, |changes| {
         changes.stacks.updated.push(root.clone());
         changes.resources.inserted.push(server);

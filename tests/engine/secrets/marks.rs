@@ -183,7 +183,7 @@ async fn forget_marks(rig: &Rig) {
         stack.definition.sensitive = None;
         stack.outputs.iter_mut().flatten().for_each(|output| output.sensitive = None);
     }
-    changes.resources.updated.iter_mut().for_each(|resource| resource.terms.sensitive = None);
+    changes.resources.updated.iter_mut().for_each(|resource| resource.options.sensitive = None);
     transaction.commit(&changes).await.unwrap();
 }
 

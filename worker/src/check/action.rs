@@ -154,13 +154,13 @@ impl Action {
             }
             Work::Adopt
                 if implementation.descriptor().is_remade_on_adoption
-                    && self.resource.terms.external_id.is_none() =>
+                    && self.resource.options.external_id.is_none() =>
             {
                 implementation.create(cx, &mut self.run).await?
             }
             Work::Abandon
                 if implementation.descriptor().acts_outside()
-                    && self.resource.terms.external_id.is_none() =>
+                    && self.resource.options.external_id.is_none() =>
             {
                 self.retain(cx).await?
             }

@@ -7,14 +7,16 @@ use settle_converge::{
     transition::{Cause, Next},
 };
 use settle_resources::{Exported, Failure};
-use settle_schema::{Action as Doing, Hook, Manner, Map, Pause, Resource, ResourceId, SyncPoint};
+use settle_schema::{
+    Action as Doing, Hook, Map, Pause, Resource, ResourceId, SyncPoint, TraversalMode,
+};
 
 use super::{
     Stop,
     action::Action,
     plan::{Plan, lost, missing},
 };
-use crate::{Stage, worker::Shared};
+use crate::{Stage, shared::Shared};
 
 pub(super) async fn converge(
     worker: &Shared,
@@ -43,29 +45,29 @@ pub(super) async fn converge(
     requires.sort_unstable();
 
     worker.probe(Stage::Evaluate, point)?;
-    let (terms, properties) = context.definition(name, &mut known).await?;
+    let (options, properties) = context.definition(name, &mut known).await?;
     let hook = match (current.state.action, stack.state.action) {
         (Doing::Init, Doing::Create) => Some(Hook::PreCreate),
         (Doing::Init, _) => None,
         _ => Some(Hook::PreUpdate),
     };
-    if let Some(hook) = hook.filter(|it| point.pause == Pause::None && terms.hooks.contains(it)) {
+    if let Some(hook) = hook.filter(|it| point.pause == Pause::None && options.hooks.contains(it)) {
         return Ok(Plan::Report(Next::Pause(hook, current.id)));
     }
     let mut properties = properties?;
     let mut named = Vec::from_iter(std::iter::once(current).chain(others));
-    let observes = stack.traversal.manner == Manner::Observing;
+    let observes = stack.traversal.mode == TraversalMode::Observing;
     let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);
     let findings = context.compare(&mut named, kind, &mut properties, observes, replace).await?;
-    let occasion = match stack.traversal.manner {
+    let occasion = match stack.traversal.mode {
         _ if point.must_replace => Occasion::NewObjectNeeded,
-        Manner::Undoing => Occasion::Rollback,
+        TraversalMode::RollingBack => Occasion::Rollback,
         _ => Occasion::Update,
     };
-    let target = Target::new(&planned.type_name, kind, properties.into(), terms);
+    let target = Target::new(&planned.type_name, kind, properties.into(), options);
     let (target, current) = (Target { requires, findings, occasion, ..target }, &named[0]);
     let step = match context.exported(name).await? {
-        Some(exported) if target.terms.external_id.is_none() => {
+        Some(exported) if target.options.external_id.is_none() => {
             NextStep::Act(adopt(current, target, &exported)?.into())
         }
         _ => {

@@ -13,7 +13,7 @@ use settle_resources::{
 use settle_schema::{Key, SyncPoint};
 use tokio::time::Instant;
 
-use crate::worker::Shared;
+use crate::shared::Shared;
 
 /// The gate of one step.
 pub(super) struct ClaimGate {
@@ -29,7 +29,7 @@ impl Gate for ClaimGate {
     async fn pass(&self, access: Access) -> Result<(), Failure> {
         self.context.committed().await;
         loop {
-            self.worker.lease.regain().await;
+            self.worker.lease.wait_until_safe().await;
             let asked = Instant::now();
             let stored = self.context.read(&[Key::Point(self.claim.id)]).await?.points.pop();
             let is_wanted = |it: SyncPoint| it.is_claimed_as(&self.claim) && it.interrupt.is_none();

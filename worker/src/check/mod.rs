@@ -37,9 +37,9 @@ use tracing::{Instrument, Span};
 
 use crate::{
     Stage,
-    claims::Hold,
-    committer::{Job, Lane, Verdict},
-    worker::Shared,
+    claims::HeldClaim,
+    jobs::{CommitOutcome, Job, Pipeline},
+    shared::Shared,
 };
 
 /// Why a check stopped short.
@@ -71,9 +71,9 @@ struct Check {
     /// Whether a call has changed something since the database last showed that the claim stands.
     acted: Arc<AtomicBool>,
     /// Away while a report is with the committer, and for good once the claim is over.
-    hold: Option<Hold>,
+    hold: Option<HeldClaim>,
     /// Set if it has begun ahead of the commit of its claim.
-    lane: Option<Lane>,
+    pipeline: Option<Pipeline>,
     context: Option<Arc<StackContext>>,
     action: Option<Box<Action>>,
 }
@@ -82,13 +82,14 @@ struct Check {
 pub(crate) fn check_resource(
     worker: Arc<Shared>,
     claim: Assignment,
-    hold: Hold,
+    hold: HeldClaim,
 
-    lane: Option<Lane>,
+    pipeline: Option<Pipeline>,
 ) -> BoxFuture<'static, ()> {
     // A field that is added later has the whole span formatted again.
-    let at_hand = |lane: &Lane| StackContext::at_hand(&worker.engine, &claim.point, &lane.view);
-    let context = lane.as_ref().and_then(at_hand).map(Arc::new);
+    let at_hand =
+        |pipeline: &Pipeline| StackContext::at_hand(&worker.engine, &claim.point, &pipeline.view);
+    let context = pipeline.as_ref().and_then(at_hand).map(Arc::new);
     // At the level of errors, so that no filter can part an error from its ids.
     let span = tracing::error_span!(
         "check",
@@ -103,7 +104,7 @@ pub(crate) fn check_resource(
         claimed_at,
         acted: Arc::default(),
         hold: Some(hold),
-        lane,
+        pipeline,
         context,
         action: None,
     };
@@ -116,7 +117,7 @@ impl Check {
         let context = match &self.context {
             Some(context) => context.clone(),
             None => {
-                let view = self.lane.as_ref().map(|lane| lane.view.clone());
+                let view = self.pipeline.as_ref().map(|pipeline| pipeline.view.clone());
                 let context = StackContext::of_point(&self.worker.engine, &point, view).await?;
                 Span::current().record("request", &context.record().traversal.request);
                 self.context.insert(Arc::new(context)).clone()
@@ -189,7 +190,7 @@ impl Check {
 
     /// What the engine must look into if the next report is refused.
     fn acted(&self) -> Option<Box<Acted>> {
-        let is_hunt = matches!(self.point().task, Task::Hunt { .. });
+        let is_hunt = matches!(self.point().task, Task::OrphanCheck { .. });
         let action = self.action.as_ref().filter(|_| self.acted.load(Relaxed) && !is_hunt)?;
         Some(Box::new(Acted { resource: action.only_id().resource, work: action.work }))
     }
@@ -218,19 +219,19 @@ impl Check {
         let hold = self.hold.take().ok_or(Stop::Over)?;
         let (reply, verdict) = oneshot::channel();
         let (root, job) = (report.point.root, Job::Report(report, hold, reply));
-        let job = match &self.lane {
-            Some(lane) => lane.take(job),
+        let job = match &self.pipeline {
+            Some(pipeline) => pipeline.take(job),
             None => Some(job),
         };
         self.worker.submit(job.map(|job| (root, job)));
-        match verdict.await.unwrap_or(Verdict::Over) {
-            Verdict::Kept(claim, hold) => {
+        match verdict.await.unwrap_or(CommitOutcome::Over) {
+            CommitOutcome::Kept(claim, hold) => {
                 (self.claim, self.claimed_at, self.hold) = (claim, Instant::now(), Some(hold));
                 self.acted.store(false, Relaxed);
                 Ok(())
             }
-            Verdict::Over => Err(Stop::Over),
-            Verdict::Refused(error, hold) => {
+            CommitOutcome::Over => Err(Stop::Over),
+            CommitOutcome::Refused(error, hold) => {
                 self.hold = Some(hold);
                 Err(error.into())
             }

@@ -13,7 +13,7 @@ use settle_schema::{
 };
 
 use super::{Stop, action::Action, converge::converge, repair::repair};
-use crate::{Stage, worker::Shared};
+use crate::{Stage, shared::Shared};
 
 pub(super) enum Plan {
     /// There is nothing to step.
@@ -27,11 +27,11 @@ pub(super) async fn plan(
     point: &SyncPoint,
 ) -> Result<Plan, Stop> {
     let next = match (&point.task, &point.begun) {
-        (Task::Hunt { quarry, last }, Some(begun)) => {
-            let owner = resource(context, quarry.id).await?;
+        (Task::OrphanCheck { target, last }, Some(begun)) => {
+            let owner = resource(context, target.id).await?;
             if !owner.as_ref().is_some_and(is_being_made) {
-                let mut hunt = Action::resume(context, (**quarry).clone(), begun)?;
-                hunt.spare(kept(context, quarry).await?);
+                let mut hunt = Action::resume(context, (**target).clone(), begun)?;
+                hunt.spare(kept(context, target).await?);
                 hunt.make_hunt(owner.and_then(|owner| owner.object.physical_id), *last);
                 return Ok(Plan::Act(Box::new(hunt)));
             }
@@ -60,13 +60,12 @@ pub(super) async fn plan(
                 if let Some(cause) = context.objection(Destruction::Delete, &found).await? {
                     return Ok(Plan::Report(Next::Refuse(cause)));
                 }
-                let intent =
-                    plan::delete(found, &*implementation, context.record().traversal.manner);
+                let intent = plan::delete(found, &*implementation, context.record().traversal.mode);
                 return act(context, Action::begin(context, intent, None)?).await;
             }
             None => Next::Pass,
         },
-        (Task::CleanUpWithin { resource: id }, None) => match resource(context, *id).await? {
+        (Task::CleanUpNested { resource: id }, None) => match resource(context, *id).await? {
             Some(resource) => {
                 let requires = resource.requires.clone();
                 let intent = Intent { resource, work: Work::CleanUp, outside: false, requires };
@@ -97,7 +96,7 @@ pub(super) async fn plan(
             };
             let kind = context.implementation(&part)?;
             let target =
-                Target::new(&part.type_name, &*kind, part.properties.clone(), part.terms.clone());
+                Target::new(&part.type_name, &*kind, part.properties.clone(), part.options.clone());
             let intent = plan::create(part.id, &part, target);
             return act(context, Action::begin(context, intent, None)?).await;
         }
@@ -112,7 +111,7 @@ pub(super) async fn plan(
             worker.engine.revoke_credential(point.root).await?;
             Next::Revoked
         }
-        (Task::Hunt { .. } | Task::Adjust { .. } | Task::Alarm, None) => {
+        (Task::OrphanCheck { .. } | Task::Adjust { .. } | Task::Timeout, None) => {
             return Err(missing(point).into());
         }
     };
@@ -135,7 +134,7 @@ async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
 fn pauses_before_delete(context: &StackContext, point: &SyncPoint, resource: &Resource) -> bool {
     context.record().state.action == Doing::Delete
         && point.pause == Pause::None
-        && resource.terms.hooks.contains(&Hook::PreDelete)
+        && resource.options.hooks.contains(&Hook::PreDelete)
 }
 
 async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resource>, Error> {
@@ -144,15 +143,15 @@ async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resou
 
 /// The objects that a hunt must leave besides its resource's: those that are retained, and any that
 /// another resource stands for. Read after the resource, which may have been retained just now.
-async fn kept(context: &StackContext, quarry: &Resource) -> Result<Vec<String>, Stop> {
-    let keys = [Key::Stack(quarry.root), Key::ResourcesNamed(quarry.stack, quarry.name.clone())];
+async fn kept(context: &StackContext, target: &Resource) -> Result<Vec<String>, Stop> {
+    let keys = [Key::Stack(target.root), Key::ResourcesNamed(target.stack, target.name.clone())];
     let rows = context.read(&keys).await?;
     let mut kept = Vec::from_iter(rows.stacks.into_iter().flat_map(|root| root.retained));
     kept.extend(rows.resources.into_iter().filter_map(|it| it.object.physical_id));
-    kept.extend(quarry.terms.external_id.clone());
+    kept.extend(target.options.external_id.clone());
     // An object that is known by what it says may be that of a resource with another name.
-    if let Some(id) = &quarry.object.physical_id
-        && !context.implementation(quarry)?.descriptor().carries_marker
+    if let Some(id) = &target.object.physical_id
+        && !context.implementation(target)?.descriptor().carries_marker
     {
         kept.extend(context.peers(id).await?.first().map(|_| id.clone()));
     }

@@ -7,7 +7,7 @@ use settle_resources::Finding;
 use settle_schema::{Map, Resource, Work};
 
 use super::{Stop, action::Action, plan::Plan};
-use crate::worker::Shared;
+use crate::shared::Shared;
 
 /// `late` is the work of which a call may have arrived after its claim had ended.
 pub(super) async fn repair(

@@ -98,7 +98,7 @@ impl Check {
     async fn conclude(&mut self, context: &StackContext) -> Result<Next, Stop> {
         let limit = self.worker.settings.step_timeout;
         let Action { work, implementation, run, resource, .. } = &*self.action()?;
-        if *work == Work::Adopt && resource.terms.external_id.is_some() {
+        if *work == Work::Adopt && resource.options.external_id.is_some() {
             within(limit, check_external(context, &**implementation, &run.instance)).await?;
         } else if *work == Work::Check {
             match within(limit, implementation.extensions().observer.check(context, &run.instance))
@@ -151,7 +151,7 @@ impl Check {
             tokio::select! {
                 biased;
                 () = tokio::time::sleep(pause) => {}
-                () = hold.nudged() => {}
+                () = hold.woken() => {}
                 () = self.worker.draining.cancelled() => {}
             }
             let woken = self.confirm_claim(context).await?;

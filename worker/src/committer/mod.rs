@@ -16,8 +16,13 @@ use settle_converge::{Committed, Error, Patience, Task, Tree, catch};
 use settle_schema::StackId;
 use wake_io::with_io_wakeups;
 
-pub(crate) use crate::jobs::{Job, Lane, Verdict};
-use crate::{check, claims::Slot, inbox::Source, shared::Shared};
+use crate::{
+    check,
+    claims::Slot,
+    inbox::Source,
+    jobs::{CommitOutcome, Job},
+    shared::Shared,
+};
 
 /// Commits a tree's jobs until none is left.
 pub(crate) fn start(worker: &Arc<Shared>, root: StackId) {
@@ -90,11 +95,11 @@ impl Shared {
                 (Job::Claim(_, slot, _), _) => spare.push(slot),
                 (Job::Release(_), _) => {}
                 (Job::Report(_, hold, reply), Some(claim)) => {
-                    let _ = reply.send(Verdict::Kept(claim, hold));
+                    let _ = reply.send(CommitOutcome::Kept(claim, hold));
                 }
                 (Job::Report(_, hold, reply), None) => {
                     spare.extend(hold.into_slot());
-                    let _ = reply.send(Verdict::Over);
+                    let _ = reply.send(CommitOutcome::Over);
                 }
             }
         }
@@ -128,7 +133,7 @@ fn log_leaked_object(job: &Job) {
 fn refuse(root: StackId, job: Job, error: Error) {
     match job {
         Job::Report(_, hold, reply) => {
-            let _ = reply.send(Verdict::Refused(error, hold));
+            let _ = reply.send(CommitOutcome::Refused(error, hold));
         }
         Job::Claim(point, ..) | Job::Release(point) => {
             tracing::error!(%root, %point, %error, "cannot claim or release a sync point");

@@ -26,7 +26,7 @@ use super::{Round, Slots};
 use crate::{
     check,
     claims::Slot,
-    jobs::{Job, Lane, Verdict},
+    jobs::{CommitOutcome, Job, Pipeline},
     shared::Shared,
 };
 
@@ -38,7 +38,7 @@ const MOST: usize = 4096;
 const SHARED_TIME: Duration = Duration::from_secs(1);
 
 /// The outcome of a report, and the channel to the check that waits for it.
-type Reply = (oneshot::Sender<Verdict>, Verdict);
+type Reply = (oneshot::Sender<CommitOutcome>, CommitOutcome);
 
 struct PipelinedCheck {
     point: PointId,
@@ -76,7 +76,7 @@ impl<'a> Pipelined<'a> {
         let mut draft = worker.engine.draft(root).await?;
         let until = Instant::now() + LONGEST.min(SHARED_TIME / worker.jobs.busy_trees().max(1));
         let mut all = draft.apply(|tree| worker.round(tree, jobs, &[], slots, 0)).await?;
-        let lane = Lane { view: draft.view().clone(), report: Arc::default() };
+        let pipeline = Pipeline { view: draft.view().clone(), report: Arc::default() };
         let kept = all.kept.iter().flatten().count();
         let may_pipeline = !all.may_follow_crash;
         let taken = kept + all.claimed.len();
@@ -97,7 +97,7 @@ impl<'a> Pipelined<'a> {
             && Instant::now() < until
         {
             let (checks, reports) =
-                self.run(&mut draft, &lane, take(&mut all.claimed), until).await?;
+                self.run(&mut draft, &pipeline, take(&mut all.claimed), until).await?;
             let queued = all.no_slot.split_off(all.no_slot.len().saturating_sub(reports.len()));
             let taken = kept + self.waiting.len();
             let mut round =
@@ -106,7 +106,7 @@ impl<'a> Pipelined<'a> {
             {
                 // A check whose claim is over has nothing left to do.
                 if let (Job::Report(_, hold, reply), Some(claim)) = (job, claim) {
-                    self.waiting.push((check, Some((reply, Verdict::Kept(claim, hold)))));
+                    self.waiting.push((check, Some((reply, CommitOutcome::Kept(claim, hold)))));
                 }
             }
             all.append(round);
@@ -118,7 +118,7 @@ impl<'a> Pipelined<'a> {
     async fn run(
         &mut self,
         draft: &mut Draft,
-        lane: &Lane,
+        pipeline: &Pipeline,
         claims: Vec<Assignment>,
         until: Instant,
     ) -> Result<(Vec<PipelinedCheck>, Vec<Job>), Error> {
@@ -128,7 +128,7 @@ impl<'a> Pipelined<'a> {
             let hold = worker.claims.hold(point);
             PipelinedCheck {
                 point,
-                check: check::check_resource(worker, claim, hold, Some(lane.clone())),
+                check: check::check_resource(worker, claim, hold, Some(pipeline.clone())),
             }
         };
         let mut running: Vec<_> = claims.into_iter().map(start).collect();
@@ -138,7 +138,7 @@ impl<'a> Pipelined<'a> {
                 if Instant::now() < until && check.advance() {
                     continue;
                 }
-                match lane.report.lock().take() {
+                match pipeline.report.lock().take() {
                     Some(job) => {
                         reported.push(check);
                         reports.push(job);
@@ -155,10 +155,10 @@ impl<'a> Pipelined<'a> {
 
     /// After the commit, spawns each check that goes on.
     pub(super) fn release(self, slots: &mut Vec<Slot>) {
-        for (PipelinedCheck { point, check }, verdict) in self.waiting {
+        for (PipelinedCheck { point, check }, outcome) in self.waiting {
             self.worker.claims.give_slot(point, slots.pop());
-            if let Some((reply, verdict)) = verdict {
-                let _ = reply.send(verdict);
+            if let Some((reply, outcome)) = outcome {
+                let _ = reply.send(outcome);
             }
             self.worker.spawn("check", check);
         }

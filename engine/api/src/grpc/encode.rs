@@ -153,7 +153,7 @@ pub(super) fn time(time: Timestamp) -> prost_types::Timestamp {
 #[cfg(test)]
 mod tests {
     use prost::Message;
-    use settle_schema::{Failure, Status};
+    use settle_schema::{FailureReason, Status};
 
     use super::*;
 
@@ -161,7 +161,7 @@ mod tests {
     fn a_state_fits_a_default_client_whatever_its_reason() {
         let message = format!("x{}", "\u{1f980}".repeat(2 << 20));
         let action = Action::Create;
-        let failure = Failure { kind: "Error".into(), path: vec![], message, action };
+        let failure = FailureReason { kind: "Error".into(), path: vec![], message, action };
         let state = state(failure.to_string(), State { action, status: Status::Failed(failure) });
         assert!(state.encoded_len() < (4 << 20) - (128 << 10));
         assert!(state.reason.ends_with("\u{1f980}…"));

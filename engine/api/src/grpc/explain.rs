@@ -48,7 +48,7 @@ pub(super) async fn drift(
 }
 
 fn cause(cause: RootCause) -> v1::RootCause {
-    let settle_schema::Failure { kind, path, message, action } = cause.failure;
+    let settle_schema::FailureReason { kind, path, message, action } = cause.failure;
     let (file, position) = cause.place.unzip();
     v1::RootCause {
         failure: Some(v1::Failure { kind, path, message: cut(message, MAX_MESSAGE_BYTES) }),

@@ -49,11 +49,11 @@ impl StackContext {
             for resource in namesakes {
                 let is_to_replace = replace.iter().any(|it| it.resource == resource.id);
                 findings.to_replace.extend(is_to_replace.then_some(resource.id));
-                let observes = observes || resource.suspect;
-                if resource.suspect {
-                    Arc::make_mut(resource).suspect = false;
+                let observes = observes || resource.must_observe;
+                if resource.must_observe {
+                    Arc::make_mut(resource).must_observe = false;
                 }
-                if !has_object(resource) || resource.terms.external_id.is_some() {
+                if !has_object(resource) || resource.options.external_id.is_some() {
                     continue;
                 }
                 if observes && !self.observe(Arc::make_mut(resource)).await? {
@@ -136,7 +136,7 @@ impl StackContext {
         resource: &'a mut Resource,
     ) -> BoxFuture<'a, Result<bool, Failure>> {
         Box::pin(async move {
-            if !has_object(resource) || resource.terms.external_id.is_some() {
+            if !has_object(resource) || resource.options.external_id.is_some() {
                 return Ok(true);
             }
             self.committed().await;

@@ -6,7 +6,7 @@ use super::{
 use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::{Context as _, Failure, Instance};
-use settle_schema::{Hook, Map, Output, Restored, Terms};
+use settle_schema::{Hook, Map, Output, ResourceOptions, Restored};
 use settle_template::{Answers, Evaluated, Limits, Marks, size};
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use std::sync::Arc;
 const LONGEST_AHEAD: std::time::Duration = std::time::Duration::from_millis(10);
 
 /// A resource's keys, and its properties or their fault.
-type Resolved = (Terms, Result<Map, Failure>);
+type Resolved = (ResourceOptions, Result<Map, Failure>);
 
 impl StackContext {
     /// Evaluates a resource's keys and its properties. A fault in the properties is answered apart,
@@ -59,7 +59,7 @@ impl StackContext {
             }
             let hooks = blueprint.source().environment.hooks(name);
             let hooks = hooks.into_iter().filter_map(Hook::named).collect();
-            Ok((Terms { sensitive, ..crate::plan::terms(keys, hooks) }, properties))
+            Ok((ResourceOptions { sensitive, ..crate::plan::options(keys, hooks) }, properties))
         })
     }
 

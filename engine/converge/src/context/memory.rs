@@ -32,7 +32,7 @@ impl Memory {
     }
     /// Keeps the copy of a record, if it may hold a secret.
     pub(super) fn note(&self, resource: &Resource, copy: impl FnOnce() -> Arc<Resource>) {
-        let is_marked = match &resource.terms.sensitive {
+        let is_marked = match &resource.options.sensitive {
             Some(stored) => *stored != Sensitive::default(),
             None => Sensitivity::stored(resource).is_none(),
         };

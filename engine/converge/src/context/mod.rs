@@ -78,9 +78,9 @@ pub fn instance(resource: &Resource) -> Instance {
         physical_id: resource.object.physical_id.clone(),
         data: resource.object.data.clone(),
         attributes: resource.attributes.clone(),
-        metadata: resource.terms.metadata.clone(),
-        update_policy: resource.terms.update_policy.clone(),
-        snapshot_on_delete: resource.terms.deletion == Deletion::Snapshot,
+        metadata: resource.options.metadata.clone(),
+        update_policy: resource.options.update_policy.clone(),
+        snapshot_on_delete: resource.options.deletion == Deletion::Snapshot,
         inbox: resource.inbox.clone(),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures::future::BoxFuture;
-use settle_schema::{Action, EventQuery, Manner, Phase, Resource};
+use settle_schema::{Action, EventQuery, Phase, Resource, TraversalMode};
 
 use super::StackContext;
 use crate::Error;
@@ -16,13 +16,13 @@ impl StackContext {
     pub fn is_tree_abandoned(&self) -> BoxFuture<'_, Result<bool, Error>> {
         Box::pin(async move {
             let (root, own) = (self.stack.root, &self.stack.traversal);
-            if own.manner != Manner::Abandoning || self.stack.id == root {
-                return Ok(own.manner == Manner::Abandoning);
+            if own.mode != TraversalMode::Abandoning || self.stack.id == root {
+                return Ok(own.mode == TraversalMode::Abandoning);
             }
             // Once for each request: the root's record grows with every object that is retained.
             let read = Box::pin(async {
                 let root = self.engine.stack_by_id(root, self.patience).await?;
-                Ok::<_, Error>(root.traversal.manner == Manner::Abandoning)
+                Ok::<_, Error>(root.traversal.mode == TraversalMode::Abandoning)
             });
             self.committed().await;
             let known = &self.engine.compiled().abandoned;

@@ -58,7 +58,7 @@ impl Sensitivity {
     /// What a resource's record says, unless it is older than marks.
     pub(crate) fn stored(resource: &Resource) -> Option<Self> {
         let unbuilt = || (resource.state.action == Action::Init).then(Self::default);
-        resource.terms.sensitive.as_ref().map(Self::from).or_else(unbuilt)
+        resource.options.sensitive.as_ref().map(Self::from).or_else(unbuilt)
     }
 
     /// The marks of all properties that the object of this resource may have.
@@ -81,7 +81,7 @@ impl Sensitivity {
     /// Whether this resource's physical id is a secret, as that of a keypair is if its name is one.
     pub(crate) fn hides_id(&self, catalog: &Catalog, resource: &Resource) -> bool {
         let id = resource.object.physical_id.as_deref().filter(|_| self.marks.any());
-        id.is_some_and(|id| match resource.terms.external_id {
+        id.is_some_and(|id| match resource.options.external_id {
             Some(_) => self.marks.part(EXTERNAL_ID).any(),
             None => {
                 catalog.secrets(&resource.implementation).quotes()

@@ -64,8 +64,8 @@ impl StackContext {
         let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
         let properties =
             self.evaluate(known, &mut evaluation, |it| blueprint.properties(name, it)).await?;
-        let (flow, terms) =
-            (self.engine.catalog().secrets(&resource.implementation), &resource.terms);
+        let (flow, options) =
+            (self.engine.catalog().secrets(&resource.implementation), &resource.options);
         let own = evaluation.of_resource(&blueprint, name, &properties);
         let own = self.complete(own, (name, flow), &properties, keys.external_id.is_some()).await?;
 
@@ -78,9 +78,9 @@ impl StackContext {
             ),
             (PROPERTIES, others),
             (FORMER, Marks::Whole),
-            (METADATA, Marks::between_maps(&terms.metadata, &keys.metadata)),
-            ("update_policy", Marks::between_maps(&terms.update_policy, &keys.update_policy)),
-            (EXTERNAL_ID, Marks::whole_if(terms.external_id != keys.external_id)),
+            (METADATA, Marks::between_maps(&options.metadata, &keys.metadata)),
+            ("update_policy", Marks::between_maps(&options.update_policy, &keys.update_policy)),
+            (EXTERNAL_ID, Marks::whole_if(options.external_id != keys.external_id)),
         ]);
         Ok(Sensitivity { marks: own.marks.and(&unexplained), ..own })
     }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_schema::{Action, Deletion, Manner, Resource, Stack, StackId, Status, Traversal};
+use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversal, TraversalMode};
 
 use super::{
     Accepted, Request,
@@ -55,11 +55,12 @@ impl Engine {
                     }
                     // Whoever has abandoned the objects may have given them to another stack by now.
                     // And those of an adoption that has not completed are still their old stack's.
-                    let abandoned = stack.traversal.manner == Manner::Abandoning
+                    let abandoned = stack.traversal.mode == TraversalMode::Abandoning
                         || (stack.state.action == Action::Adopt
                             && stack.state.status != Status::Complete);
-                    let manner = if abandoned { Manner::Abandoning } else { Manner::Plain };
-                    begin(tree, stack, request, &start, manner)
+                    let mode =
+                        if abandoned { TraversalMode::Abandoning } else { TraversalMode::Normal };
+                    begin(tree, stack, request, &start, mode)
                 });
                 deleted.await
             };
@@ -82,7 +83,7 @@ impl Engine {
                 export = Some(self.export_with(&found, Secrecy::Whole).await?);
                 let abandoned = ticket.operate(found.id, |tree, stack| {
                     require_unchanged(tree, &found)?;
-                    begin(tree, stack, request, &start, Manner::Abandoning)
+                    begin(tree, stack, request, &start, TraversalMode::Abandoning)
                 });
                 abandoned.await
             };
@@ -95,9 +96,10 @@ impl Engine {
 /// Gives a resource, and any that it has replaced, the policy to retain. False if they have it.
 fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Halt> {
     let mut news = false;
-    for resource in at(tree, stack, path)?.iter().filter(|it| it.terms.deletion != Deletion::Retain)
+    for resource in
+        at(tree, stack, path)?.iter().filter(|it| it.options.deletion != Deletion::Retain)
     {
-        tree.resource_mut(resource.id)?.terms.deletion = Deletion::Retain;
+        tree.resource_mut(resource.id)?.options.deletion = Deletion::Retain;
         news = true;
     }
     Ok(news)
@@ -115,7 +117,7 @@ fn require_wholes(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<(),
             let Some(kind) = catalog.get(&whole.implementation) else { continue };
             let is_named = |id: &String| part.properties.values().any(|value| value == id.as_str());
             if whole.object.physical_id.as_ref().is_some_and(is_named)
-                && plan::delete(Resource::clone(&whole), &**kind, Manner::Plain).outside
+                && plan::delete(Resource::clone(&whole), &**kind, TraversalMode::Normal).outside
             {
                 let name = &whole.name;
                 let message = format!("{path} cannot stay without {name}. Retain that too.");
@@ -144,11 +146,11 @@ fn begin(
     stack: &Stack,
     request: &Request,
     start: &Start,
-    manner: Manner,
+    mode: TraversalMode,
 ) -> Result<(), Halt> {
     // A stack that is being deleted takes no update, so a timeout too short for its delete could
     // never be raised.
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs.max(DEFAULT_TIMEOUT_SECS));
-    let traversal = Traversal { manner, ..transition::traversal(start, &request.id, deadline) };
+    let traversal = Traversal { mode, ..transition::traversal(start, &request.id, deadline) };
     transition::restart(tree, stack.id, Action::Delete, start, traversal)
 }

@@ -34,7 +34,7 @@ impl Engine {
             stack = found.as_ref().and_then(|it| it.object.physical_id.as_ref()?.parse().ok());
         }
         let resource = found.ok_or_else(|| Error::no_such_resource(path, &root.name))?;
-        if resource.terms.external_id.is_some() {
+        if resource.options.external_id.is_some() {
             let message = format!("{path} has an external_id, so it cannot be replaced.");
             return Err(Error::Invalid(message));
         }

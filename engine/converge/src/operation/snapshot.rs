@@ -149,7 +149,7 @@ impl Engine {
             let resource = view.resource;
             if resource.removed
                 || !plan::has_object(&resource)
-                || resource.terms.external_id.is_some()
+                || resource.options.external_id.is_some()
             {
                 continue;
             }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use settle_schema::{Action, Consent, Manner, Stack, Traversal};
+use settle_schema::{Action, Consent, Stack, Traversal, TraversalMode};
 
 use super::{
     Accepted, Policy, Request,
@@ -99,7 +99,7 @@ impl Engine {
             }
             let deadline = now + Duration::from_secs(record.timeout_secs);
             let traversal = Traversal {
-                manner: if policy.observe { Manner::Observing } else { Manner::Plain },
+                mode: if policy.observe { TraversalMode::Observing } else { TraversalMode::Normal },
                 consent: tokens.map(|tokens| Consent { tokens, since: now }),
                 replace: replace.clone(),
                 ..transition::traversal(start, &request.id, deadline)
@@ -154,10 +154,10 @@ impl Engine {
 
 /// Whether the operation that runs on a stack does all that this update would.
 pub(super) fn is_under_way(stack: &Stack, start: &Start, policy: &Policy) -> bool {
-    let Traversal { manner, replace, .. } = &stack.traversal;
+    let Traversal { mode, replace, .. } = &stack.traversal;
     stack.state.is_in_progress()
         && matches!(stack.state.action, Action::Create | Action::Update)
         && start.definition.as_ref() == Some(&stack.definition)
-        && (!policy.observe || *manner == Manner::Observing)
+        && (!policy.observe || *mode == TraversalMode::Observing)
         && policy.replace.iter().all(|path| replace.iter().any(|it| it.path == *path))
 }

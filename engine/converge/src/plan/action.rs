@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use settle_resources::{Before, Catalog, Change, Failure, Keys, Provider};
 use settle_schema::{
-    Action, Custody, Deletion, Hook, Map, Object, Resource, ResourceId, StackId, State, Status,
-    Terms, Timestamp, Work,
+    Action, Deletion, Hook, Map, Object, Ownership, Resource, ResourceId, ResourceOptions, StackId,
+    State, Status, Timestamp, Work,
 };
 use settle_template::DeletionPolicy;
 
@@ -25,8 +25,8 @@ pub struct Intent {
 }
 
 /// What is stored of a resource's keys and hooks.
-pub(crate) fn terms(keys: Keys, hooks: Vec<Hook>) -> Terms {
-    Terms {
+pub(crate) fn options(keys: Keys, hooks: Vec<Hook>) -> ResourceOptions {
+    ResourceOptions {
         metadata: keys.metadata,
         update_policy: keys.update_policy,
         deletion: match keys.deletion_policy {
@@ -41,7 +41,7 @@ pub(crate) fn terms(keys: Keys, hooks: Vec<Hook>) -> Terms {
 }
 
 /// Whether new terms count as an update, although the object needs none.
-pub(crate) fn is_revised(old: &Terms, new: &Terms) -> bool {
+pub(crate) fn is_revised(old: &ResourceOptions, new: &ResourceOptions) -> bool {
     (&old.metadata, &old.update_policy, old.deletion)
         != (&new.metadata, &new.update_policy, new.deletion)
 }
@@ -79,17 +79,17 @@ pub(crate) fn unbuilt(
         properties: Arc::default(),
         former_properties: Vec::new(),
         requires: Vec::new(),
-        leftovers: None,
+        deferred_requires: None,
         internal: node.internal,
-        suspect: false,
+        must_observe: false,
         object: Object::default(),
         attributes: Map::new(),
-        custody: Custody::Held,
-        terms: Terms::default(),
+        ownership: Ownership::Held,
+        options: ResourceOptions::default(),
         inbox: Map::new(),
         remark: None,
         tries: 0,
-        attendant: None,
+        active_point: None,
         created_at: now,
         updated_at: now,
     }
@@ -129,15 +129,15 @@ pub(super) fn release_for<'a>(
     rivals: impl Iterator<Item = &'a Arc<Resource>>,
     wanted: &Map,
 ) -> Result<Option<Intent>, Failure> {
-    for rival in rivals.filter(|resource| resource.custody != Custody::Released) {
+    for rival in rivals.filter(|resource| resource.ownership != Ownership::Released) {
         // What is half deleted may still hold it, and its clean-up would take it from the other.
         let may_hold = has_object(rival) || rival.object.physical_id.is_some();
         let Some(kind) = catalog.get(&rival.implementation) else { continue };
         if !may_hold || !kind.extensions().hand_over.hands_over(&rival.properties, wanted) {
             continue;
         }
-        if rival.terms.external_id.is_some()
-            || (rival.terms.deletion == Deletion::Retain && kind.descriptor().release_deletes)
+        if rival.options.external_id.is_some()
+            || (rival.options.deletion == Deletion::Retain && kind.descriptor().release_deletes)
         {
             let message = "its replacement cannot exist beside it, and it is to be retained";
             return Err(Failure::new("NotSupported", message));
@@ -149,7 +149,7 @@ pub(super) fn release_for<'a>(
 
 pub(super) fn hand_over(resource: &Resource, work: Work) -> Intent {
     Intent {
-        resource: Resource { custody: Custody::Unknown, ..resource.clone() },
+        resource: Resource { ownership: Ownership::Unknown, ..resource.clone() },
         work,
         outside: true,
         requires: resource.requires.clone(),
@@ -158,9 +158,9 @@ pub(super) fn hand_over(resource: &Resource, work: Work) -> Intent {
 
 /// The record of a resource whose object is right as it is.
 pub(super) fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Arc<Resource> {
-    let Resource { type_name, properties, former_properties, terms, requires, .. } = &**resource;
-    if (type_name.as_str(), properties, terms, requires)
-        == (target.type_name, &target.properties, &target.terms, &target.requires)
+    let Resource { type_name, properties, former_properties, options, requires, .. } = &**resource;
+    if (type_name.as_str(), properties, options, requires)
+        == (target.type_name, &target.properties, &target.options, &target.requires)
         && former_properties.is_empty()
     {
         return resource.clone();
@@ -169,7 +169,7 @@ pub(super) fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Arc<Resource
         type_name: target.type_name.to_owned(),
         properties: target.properties,
         former_properties: Vec::new(),
-        terms: target.terms,
+        options: target.options,
         requires: target.requires,
         ..Resource::clone(resource)
     })
@@ -183,7 +183,7 @@ pub fn create(new_id: ResourceId, namesake: &Resource, target: Target<'_>) -> In
         Node::new(&namesake.name, target.type_name, &target.implementation.descriptor().name);
     let resource = Resource {
         properties: target.properties,
-        terms: target.terms,
+        options: target.options,
         requires: target.requires.clone(),
         internal: namesake.internal,
         // In doubt from the start: a crash leaves no chance to say so afterwards.
@@ -207,7 +207,7 @@ pub(super) fn update(mut resource: Resource, target: Target<'_>) -> Intent {
     resource.requires.sort_unstable();
     resource.requires.dedup();
     resource.type_name = target.type_name.to_owned();
-    resource.terms = target.terms;
+    resource.options = target.options;
     let outside = target.implementation.descriptor().acts_outside();
     Intent { resource, work: Work::Update, outside, requires: target.requires }
 }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use settle_resources::{Change, Provider};
-use settle_schema::{Action, Deletion, Manner, Resource, ResourceId, Terms, Work};
+use settle_schema::{Action, Deletion, Resource, ResourceId, ResourceOptions, TraversalMode, Work};
 
 use super::{Intent, change, is_damaged};
 
@@ -34,9 +34,9 @@ impl Destruction {
 }
 
 /// The intent to delete a resource, or only its record if its object is to stay.
-pub fn delete(resource: Resource, implementation: &dyn Provider, manner: Manner) -> Intent {
+pub fn delete(resource: Resource, implementation: &dyn Provider, mode: TraversalMode) -> Intent {
     let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
-    let stays = leaves_object(&resource, manner);
+    let stays = leaves_object(&resource, mode);
     Intent {
         outside: may_exist && !stays && implementation.descriptor().acts_outside(),
         requires: resource.requires.clone(),
@@ -46,16 +46,16 @@ pub fn delete(resource: Resource, implementation: &dyn Provider, manner: Manner)
 }
 
 /// Whether a resource's object, or all in its nested stack, stays when the resource goes.
-pub(crate) fn leaves_object(resource: &Resource, manner: Manner) -> bool {
-    manner == Manner::Abandoning || resource.spares_object()
+pub(crate) fn leaves_object(resource: &Resource, mode: TraversalMode) -> bool {
+    mode == TraversalMode::Abandoning || resource.retains_object()
 }
 
 /// A resource as it goes when one with these terms replaces it. A policy that keeps its contents
 /// counts from the update that adds it, which is often the very one that replaces it.
-pub(crate) fn as_replaced(old: &Arc<Resource>, new: &Terms) -> Arc<Resource> {
+pub(crate) fn as_replaced(old: &Arc<Resource>, new: &ResourceOptions) -> Arc<Resource> {
     let mut old = old.clone();
-    if old.current && old.terms.deletion == Deletion::Delete && new.deletion != Deletion::Delete {
-        Arc::make_mut(&mut old).terms.deletion = new.deletion;
+    if old.current && old.options.deletion == Deletion::Delete && new.deletion != Deletion::Delete {
+        Arc::make_mut(&mut old).options.deletion = new.deletion;
     }
     old
 }
@@ -65,7 +65,7 @@ pub(crate) fn as_replaced(old: &Arc<Resource>, new: &Terms) -> Arc<Resource> {
 pub(crate) fn deletion_policy(resource: &Resource, external_ids: &BTreeSet<String>) -> Deletion {
     match &resource.object.physical_id {
         Some(id) if external_ids.contains(id) => Deletion::Retain,
-        _ => resource.terms.deletion,
+        _ => resource.options.deletion,
     }
 }
 
@@ -76,7 +76,7 @@ pub(crate) fn is_worth_keeping(resource: &Resource, implementation: &dyn Provide
         && resource.state.action != Action::Delete
         && implementation.descriptor().service.as_deref().is_none()
         && change(resource, implementation, &resource.properties) == Ok(Change::Replace);
-    !is_beyond_repair && delete(resource.clone(), implementation, Manner::Plain).outside
+    !is_beyond_repair && delete(resource.clone(), implementation, TraversalMode::Normal).outside
 }
 
 /// The removed resources that nothing which stays requires, directly or through others.

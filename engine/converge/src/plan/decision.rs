@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use settle_resources::{Catalog, Change, Failure, Finding, Provider};
-use settle_schema::{Action, Custody, Map, Resource, ResourceId, Terms, Work};
+use settle_schema::{Action, Map, Ownership, Resource, ResourceId, ResourceOptions, Work};
 use settle_template::Environment;
 
 use super::{
@@ -22,7 +22,7 @@ pub struct Target<'a> {
     /// The resolved properties.
     pub properties: Arc<Map>,
     /// Its other keys, and its hooks.
-    pub terms: Terms,
+    pub options: ResourceOptions,
     /// The current resources that it depends on.
     pub requires: Vec<ResourceId>,
     /// What is known of the objects that the name has.
@@ -76,10 +76,10 @@ impl<'a> Target<'a> {
         type_name: &'a str,
         implementation: &'a dyn Provider,
         properties: Arc<Map>,
-        terms: Terms,
+        options: ResourceOptions,
     ) -> Self {
         let (requires, findings, occasion) = (Vec::new(), Findings::default(), Occasion::Update);
-        Self { type_name, implementation, properties, terms, requires, findings, occasion }
+        Self { type_name, implementation, properties, options, requires, findings, occasion }
     }
 
     pub(crate) fn rules_out(&self, resource: &Resource) -> Option<Unusable> {
@@ -136,11 +136,11 @@ pub fn decide<'a>(
 ) -> Result<Decision<'a>, Failure> {
     let existing = existing(named);
     let with_object = existing.filter(|it| has_object(it));
-    if with_object.is_some_and(|it| it.terms.external_id != target.terms.external_id) {
+    if with_object.is_some_and(|it| it.options.external_id != target.options.external_id) {
         let message = "the external_id of a resource that exists cannot be changed";
         return Err(Failure::new("NotSupported", message));
     }
-    let is_external = target.terms.external_id.is_some();
+    let is_external = target.options.external_id.is_some();
     let choice = match is_external {
         true => with_object
             .filter(|it| it.implementation == target.implementation.descriptor().name)
@@ -151,10 +151,12 @@ pub fn decide<'a>(
     if !is_external && decision.target.occasion != Occasion::PartlyKnown {
         let (reused, target) = (decision.reused(), &decision.target);
         let rivals = named.iter().filter(|it| reused.is_none_or(|reused| reused.id != it.id));
-        let rivals = Vec::from_iter(rivals.map(|rival| as_replaced(rival, &target.terms)));
+        let rivals = Vec::from_iter(rivals.map(|rival| as_replaced(rival, &target.options)));
         let release = release_for(catalog, rivals.iter(), &target.properties)?;
         let reclaim = || {
-            reused.filter(|it| it.custody != Custody::Held).map(|it| hand_over(it, Work::Reclaim))
+            reused
+                .filter(|it| it.ownership != Ownership::Held)
+                .map(|it| hand_over(it, Work::Reclaim))
         };
         decision.hand_over = release.or_else(reclaim).map(Box::new);
     }
@@ -204,7 +206,7 @@ impl<'a> Decision<'a> {
     /// The resource that loses the name, and so is cleaned up.
     pub(crate) fn replaced(&self) -> Option<Arc<Resource>> {
         let old = self.existing.filter(|old| self.reused().is_none_or(|it| it.id != old.id))?;
-        Some(as_replaced(old, &self.target.terms))
+        Some(as_replaced(old, &self.target.options))
     }
 
     /// The resource whose update erases data, and what is erased in words.
@@ -238,7 +240,7 @@ impl<'a> Decision<'a> {
         let is_known = self.target.occasion != Occasion::PartlyKnown;
         let Some(existing) = self.existing.filter(|_| is_known) else { return Ok(()) };
         let action = match (&self.hand_over, self.choice) {
-            (None, Choice::Keep(_)) if !is_revised(&existing.terms, &self.target.terms) => {
+            (None, Choice::Keep(_)) if !is_revised(&existing.options, &self.target.options) => {
                 return Ok(());
             }
             (None, Choice::Keep(_)) => "update",
@@ -262,7 +264,7 @@ impl<'a> Decision<'a> {
             (None, Choice::Update(resource)) => update(Resource::clone(resource), target).into(),
             (None, Choice::Create) => create(new_id, current, target).into(),
             (None, Choice::UseExternal) => {
-                let id = target.terms.external_id.clone();
+                let id = target.options.external_id.clone();
                 adopt(new_id, current, target, id).into()
             }
         })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use settle_resources::{Catalog, Change, Failure, Provider};
-use settle_schema::{Action, Custody, Resource, ResourceId, Work};
+use settle_schema::{Action, Ownership, Resource, ResourceId, Work};
 
 use super::{
     Intent,
@@ -22,7 +22,7 @@ pub fn give_back(
     let Some(owner) = working.max_by_key(|it| (has_worked(it), it.current, it.created_at)) else {
         return Ok(None);
     };
-    if owner.custody == Custody::Held {
+    if owner.ownership == Ownership::Held {
         return Ok(None);
     }
     let rivals = named.iter().filter(|resource| resource.id != owner.id);

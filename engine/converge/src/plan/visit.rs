@@ -36,7 +36,7 @@ pub fn visit(action: Action, resource: Resource, implementation: &dyn Provider) 
     let work = match (action, state.action) {
         (Action::Check, _) => Work::Check,
         // Nobody asked Settle to manage it.
-        _ if resource.terms.external_id.is_some() => return VisitStep::Skip,
+        _ if resource.options.external_id.is_some() => return VisitStep::Skip,
         (Action::Suspend, Action::Suspend) if complete => return VisitStep::Skip,
         (Action::Suspend, _) => Work::Suspend,
         (_, Action::Suspend) => Work::Resume,

@@ -54,7 +54,8 @@ impl Engine {
                     .catalog()
                     .get(&resource.implementation)
                     .is_some_and(|it| it.descriptor().acts_outside());
-                if !outside || !plan::has_object(resource) || resource.terms.external_id.is_some() {
+                if !outside || !plan::has_object(resource) || resource.options.external_id.is_some()
+                {
                     continue;
                 }
                 let context: &Arc<_> = match contexts.get(&resource.stack) {

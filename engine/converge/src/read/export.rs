@@ -109,7 +109,7 @@ impl Engine {
                 "type": resource.type_name,
                 "action": resource.state.action.as_str(),
                 "status": resource.state.status.phase().as_str(),
-                "metadata": resource.terms.metadata,
+                "metadata": resource.options.metadata,
             }),
         };
         let mut data = implementation.extensions().adoption.export(&instance(resource));

@@ -122,7 +122,7 @@ impl Engine {
             let own = match Sensitivity::stored(resource) {
                 Some(own) => own,
                 // Only an id that the template has chosen can be a secret.
-                None if resource.terms.external_id.is_none()
+                None if resource.options.external_id.is_none()
                     && !Sensitivity::total().hides_id(self.catalog(), resource) =>
                 {
                     Sensitivity::default()
@@ -136,7 +136,7 @@ impl Engine {
                 resource.object.physical_id = Some(MASK.to_owned());
             }
             let message = self.failure_message(&mut resource.state.status);
-            match resource.terms.sensitive {
+            match resource.options.sensitive {
                 Some(_) => marked.extend(message),
                 None => unmarked.extend(message.into_iter().chain(waiting_for)),
             }
@@ -189,7 +189,7 @@ impl Engine {
             for resource in batch {
                 stacks.insert(Key::Stack(resource.stack));
                 secrets.extend(kept(self.catalog(), &resource).map(str::to_owned));
-                secrets.extend(resource.terms.sensitive.into_iter().flat_map(|it| it.texts.0));
+                secrets.extend(resource.options.sensitive.into_iter().flat_map(|it| it.texts.0));
             }
             if query.after.is_none() {
                 break;

@@ -116,7 +116,7 @@ impl Engine {
             keys.extend(held(resource).map(Key::Stack));
             keys.extend(
                 resource
-                    .attendant
+                    .active_point
                     .filter(|_| resource.state.is_in_progress() || top.state.is_in_progress())
                     .map(Key::Point),
             );
@@ -124,7 +124,8 @@ impl Engine {
         let keys = Vec::from_iter(keys);
         let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
         let stacks: HashMap<_, _> = rows.stacks.iter().map(|stack| (stack.id, stack)).collect();
-        let actions = rows.points.into_iter().filter(|p| !matches!(p.task, Task::Hunt { .. }));
+        let actions =
+            rows.points.into_iter().filter(|p| !matches!(p.task, Task::OrphanCheck { .. }));
         let mut waits: HashMap<_, _> = actions.filter_map(wait).collect();
 
         let mut views = Vec::new();

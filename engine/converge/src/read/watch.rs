@@ -110,6 +110,6 @@ impl Watch {
             Some(_) => Key::PointsOfStack(stack.id),
         }];
         let points = Patience::Endless.retry(|| self.engine.store().read(&key)).await?.points;
-        Ok(points.iter().all(|point| matches!(point.task, Task::Hunt { .. })))
+        Ok(points.iter().all(|point| matches!(point.task, Task::OrphanCheck { .. })))
     }
 }

@@ -58,7 +58,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Resul
     let is_ahead = |other: &SyncPoint| match (&other.task, &other.begun) {
         (_, Some(begun)) => begun.resource == group.id,
         (Task::Converge { name: theirs }, None) => theirs == name,
-        (Task::CleanUpWithin { resource }, None) => *resource == group.id,
+        (Task::CleanUpNested { resource }, None) => *resource == group.id,
         (Task::Adjust { name: theirs, .. }, None) => theirs == name && other.id < point.id,
         _ => false,
     };

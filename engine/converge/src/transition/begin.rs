@@ -13,7 +13,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result
         Work::Create => Some(Action::Create),
         Work::Update => Some(Action::Update),
         Work::Delete | Work::Discard | Work::Abandon => Some(Action::Delete),
-        Work::Adopt if resource.terms.external_id.is_none() => Some(Action::Adopt),
+        Work::Adopt if resource.options.external_id.is_none() => Some(Action::Adopt),
         Work::Adopt | Work::Check => Some(Action::Check),
         Work::Suspend => Some(Action::Suspend),
         Work::Resume => Some(Action::Resume),
@@ -24,11 +24,13 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result
             promote(tree, Resource { created_at: now, ..resource.clone() })?
         }
         Work::Update => promote(tree, resource.clone())?,
-        Work::Release | Work::Reclaim => tree.resource_mut(resource.id)?.custody = resource.custody,
+        Work::Release | Work::Reclaim => {
+            tree.resource_mut(resource.id)?.ownership = resource.ownership
+        }
         _ => {}
     }
     let stored = tree.resource_mut(resource.id)?;
-    stored.attendant = Some(id);
+    stored.active_point = Some(id);
     let signalled = stored.inbox != resource.inbox;
 
     let point = tree.point_mut(id)?;
@@ -62,9 +64,9 @@ pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<(),
             _ if !other.current => {}
             Action::Init => tree.remove_resource(other.id),
             _ => {
-                let deletion = crate::plan::as_replaced(&other, &resource.terms).terms.deletion;
+                let deletion = crate::plan::as_replaced(&other, &resource.options).options.deletion;
                 let old = tree.resource_mut(other.id)?;
-                (old.current, old.terms.deletion) = (false, deletion);
+                (old.current, old.options.deletion) = (false, deletion);
             }
         }
     }
@@ -81,9 +83,9 @@ pub(super) fn learn(tree: &mut Tree<'_>, id: PointId, learned: &Learned) -> Resu
     let mut advanced = begun.progress != learned.progress;
     begun.progress = learned.progress.clone();
 
-    if let Task::Hunt { quarry, .. } = &mut point.task {
-        advanced |= quarry.object != *object;
-        quarry.object = object.clone();
+    if let Task::OrphanCheck { target, .. } = &mut point.task {
+        advanced |= target.object != *object;
+        target.object = object.clone();
     } else if tree.resource(learned.resource.id)?.object != *object {
         advanced = true;
         let resource = tree.resource_mut(learned.resource.id)?;

@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use settle_schema::{
-    Action, ChildWait, Interrupt, Manner, Parent, PointId, Schedule, Stack, StackId, Traversal,
-    Work,
+    Action, ChildWait, Interrupt, Parent, PointId, Schedule, Stack, StackId, Traversal,
+    TraversalMode, Work,
 };
 
 use super::{Newborn, Start, begin, fail, snapshot, start, wait};
@@ -28,14 +28,14 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
     let point = tree.point(id)?;
     let parent = tree.stack(point.stack)?;
     let work = begin::begun(&point)?.work;
-    let manner = match work {
-        Work::Adjust => Manner::Plain,
+    let mode = match work {
+        Work::Adjust => TraversalMode::Normal,
         _ if parent.traversal.id != point.traversal => {
             return fail::fail(tree, id, &Interrupt::Superseded.into());
         }
-        Work::Abandon => Manner::Abandoning,
-        Work::CleanUp => Manner::CleaningUp,
-        _ => parent.traversal.manner,
+        Work::Abandon => TraversalMode::Abandoning,
+        Work::CleanUp => TraversalMode::CleaningUp,
+        _ => parent.traversal.mode,
     };
     let (child, plan) = (descent.stack, &descent.start);
     begin::begun_mut(tree.point_mut(id)?)?.child = None;
@@ -48,10 +48,10 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
         work == Work::Update && (point.has_users || parent.traversal.defers_clean_up);
     if defers_clean_up {
         // Until its update completes, it still requires all that its old resources may use.
-        resource.leftovers = Some(Vec::from_iter(BTreeSet::from_iter(resource.uses())));
+        resource.deferred_requires = Some(Vec::from_iter(BTreeSet::from_iter(resource.uses())));
     }
     let own = start::traversal(plan, &parent.traversal.request, point.deadline);
-    let mut traversal = Traversal { manner, waiter: Some(id), defers_clean_up, ..own };
+    let mut traversal = Traversal { mode, waiter: Some(id), defers_clean_up, ..own };
     if work != Work::Adjust {
         traversal.consent = parent.traversal.consent;
         traversal.replace.clone_from(&parent.traversal.replace);
@@ -91,9 +91,9 @@ pub(super) fn report_clean(tree: &mut Tree<'_>, stack: &Stack) -> Result<(), Hal
     let Some(waiter) = stack.traversal.waiter else { return Ok(()) };
     let begun = tree.find_point(waiter)?.and_then(|point| Some(point.begun.as_ref()?.resource));
     if let Some(holder) = begun
-        && tree.resource(holder)?.leftovers.is_some()
+        && tree.resource(holder)?.deferred_requires.is_some()
     {
-        tree.resource_mut(holder)?.leftovers = None;
+        tree.resource_mut(holder)?.deferred_requires = None;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Ending an action well.
 
-use settle_schema::{Action, Custody, Map, PointId, Resource, ResourceId, State, Status, Work};
+use settle_schema::{Action, Map, Ownership, PointId, Resource, ResourceId, State, Status, Work};
 
 use super::{Cause, adjust, begin, discard, event, hook, hunt, limit, point, repair, stop};
 use crate::{Halt, Tree, plan};
@@ -30,11 +30,11 @@ pub(super) fn done(
         Work::Abandon => remark = retain(tree, begun.resource)?,
         Work::CleanUp => return point::end(tree, id),
         Work::Release => {
-            resource.custody = Custody::Released;
+            resource.ownership = Ownership::Released;
             return decide_again(tree, id);
         }
         Work::Reclaim => {
-            resource.custody = Custody::Held;
+            resource.ownership = Ownership::Held;
             return decide_again(tree, id);
         }
         Work::Discard => return discard::done(tree, id),
@@ -67,7 +67,7 @@ fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>, Halt> {
 /// that it depends on may have been replaced.
 pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<(), Halt> {
     let stored = tree.resource(resource.id)?;
-    let revised = plan::is_revised(&stored.terms, &resource.terms);
+    let revised = plan::is_revised(&stored.options, &resource.options);
     if !(stored.current && (std::ptr::eq(&*stored, resource) || *stored == *resource)) {
         begin::promote(tree, resource.clone())?;
     }

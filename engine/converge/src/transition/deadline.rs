@@ -20,7 +20,7 @@ fn alarm_id(traversal: TraversalId) -> PointId {
 pub(super) fn guard(tree: &mut Tree<'_>, stack: &Stack, awaited: &SyncPoint) -> Result<(), Halt> {
     let (id, deadline) = (alarm_id(stack.traversal.id), stack.traversal.deadline);
     if awaited.deadline > deadline && tree.find_point(id)?.is_none() {
-        tree.add_point(point::new(id, stack, Task::Alarm, deadline));
+        tree.add_point(point::new(id, stack, Task::Timeout, deadline));
     }
     Ok(())
 }
@@ -61,7 +61,7 @@ fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause, Halt> {
     }
     let begun = point.begun.as_ref();
     let within = match (&point.task, begun.and_then(|begun| begun.child.as_ref())) {
-        (Task::Alarm, _) => slowest(tree, point.stack)?,
+        (Task::Timeout, _) => slowest(tree, point.stack)?,
         (_, Some(ChildWait::Running { stack, .. })) => slowest(tree, *stack)?,
         _ => None,
     };

@@ -1,6 +1,8 @@
 //! Changing a state and recording it, always together.
 
-use settle_schema::{Action, Event, Manner, Phase, Resource, ResourceId, Stack, StackId, State};
+use settle_schema::{
+    Action, Event, Phase, Resource, ResourceId, Stack, StackId, State, TraversalMode,
+};
 
 use crate::{Halt, Tree, text::abridge};
 
@@ -62,7 +64,7 @@ pub(super) fn tell(
     }
     let blank = blank(tree, &stack, &resource.state, reason);
     let event = Event {
-        abandons: action == Action::Delete && (blank.abandons || resource.spares_object()),
+        abandons: action == Action::Delete && (blank.abandons || resource.retains_object()),
         resource: Some(resource.name.clone()),
         type_name: Some(resource.type_name.clone()),
         physical_id: crate::context::shown_id(tree.catalog(), resource),
@@ -86,7 +88,7 @@ fn blank(tree: &Tree<'_>, stack: &Stack, state: &State, reason: &str) -> Event {
         action: state.action,
         phase: state.status.phase(),
         reason: abridge(reason, MAX_REASON).into_owned(),
-        abandons: stack.traversal.manner == Manner::Abandoning,
+        abandons: stack.traversal.mode == TraversalMode::Abandoning,
         time: tree.now(),
     }
 }

@@ -1,7 +1,7 @@
 //! Failing a resource, and with it a stack.
 
 use settle_schema::{
-    Action, ChildWait, Failure, Interrupt, Pause, Phase, PointId, ResourceId, Stack, StackId,
+    Action, ChildWait, FailureReason, Interrupt, Pause, Phase, PointId, ResourceId, Stack, StackId,
     State, Status, SyncPoint, Task,
 };
 
@@ -35,14 +35,14 @@ impl Cause {
         Self { kind: kind.into(), path: Vec::new(), message: message.into() }
     }
 
-    pub(super) fn into_failure(self, action: Action) -> Failure {
+    pub(super) fn into_failure(self, action: Action) -> FailureReason {
         let message = abridge(&self.message, MAX_MESSAGE).into_owned();
-        Failure { kind: self.kind, path: self.path, message, action }
+        FailureReason { kind: self.kind, path: self.path, message, action }
     }
 }
 
-impl From<Failure> for Cause {
-    fn from(failure: Failure) -> Self {
+impl From<FailureReason> for Cause {
+    fn from(failure: FailureReason) -> Self {
         Self { kind: failure.kind, path: failure.path, message: failure.message }
     }
 }
@@ -106,7 +106,11 @@ fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) ->
 
 /// If a stopped traversal has left hand-overs to undo, keeps its failure until they are undone. So
 /// whoever reads FAILED finds the old objects in service. False if there is nothing to wait for.
-fn fail_after_repairs(tree: &mut Tree<'_>, stack: &Stack, failure: &Failure) -> Result<bool, Halt> {
+fn fail_after_repairs(
+    tree: &mut Tree<'_>,
+    stack: &Stack,
+    failure: &FailureReason,
+) -> Result<bool, Halt> {
     let mut repairs = tree.points_of(stack.id)?;
     repairs.retain(|point| repair::is_repair(point));
     if repairs.is_empty() || tree.now() >= stack.traversal.deadline {
@@ -142,7 +146,7 @@ fn culprit(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<ResourceId>,
         (
             None,
             Task::CleanUp { resource }
-            | Task::CleanUpWithin { resource }
+            | Task::CleanUpNested { resource }
             | Task::Visit { resource }
             | Task::Copy { resource },
         ) => tree.find_resource(*resource)?.map(|r| r.id),
@@ -162,7 +166,7 @@ fn blame(
     stack_action: Action,
     mut cause: Cause,
     refused: bool,
-) -> Result<Failure, Halt> {
+) -> Result<FailureReason, Halt> {
     let resource = tree.resource(id)?;
     let work = point.begun.as_ref().map(|begun| begun.work);
     // A clean-up that fails before its intent has deleted nothing, and a rollback may want the
@@ -202,7 +206,7 @@ pub(super) fn fail_resource(
     id: ResourceId,
     action: Action,
     mut cause: Cause,
-) -> Result<Failure, Halt> {
+) -> Result<FailureReason, Halt> {
     cause.path.insert(0, tree.resource(id)?.name.clone());
     let failure = cause.into_failure(action);
     event::set_resource(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
@@ -214,7 +218,7 @@ pub(super) fn fail_stack(
     tree: &mut Tree<'_>,
     id: StackId,
     action: Action,
-    failure: Failure,
+    failure: FailureReason,
     roll_back: bool,
 ) -> Result<(), Halt> {
     let points = tree.points_of(id)?;
@@ -227,7 +231,7 @@ fn record_failure(
     tree: &mut Tree<'_>,
     id: StackId,
     action: Action,
-    failure: Failure,
+    failure: FailureReason,
     roll_back: bool,
 ) -> Result<(), Halt> {
     let failure = tree.stack_mut(id)?.traversal.failure.take().unwrap_or(failure);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use settle_schema::{Action, ChildWait, Manner, Output, PointId, State, Status, Traversal};
+use settle_schema::{Action, ChildWait, Output, PointId, State, Status, Traversal, TraversalMode};
 
 use super::{
     Start, child, deadline, event, fail, launch, limit, point, repair::is_repair, revoke, snapshot,
@@ -24,7 +24,7 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
     }
     let tidies = stack.converges() || action == Action::Delete;
     let mut stale = if tidies { tree.resources_of(stack.id)? } else { Vec::new() };
-    stale.retain(|resource| resource.is_stale() || resource.leftovers.is_some());
+    stale.retain(|resource| resource.is_stale() || resource.deferred_requires.is_some());
     let doomed = if stack.traversal.defers_clean_up { &[] } else { &stale[..] };
     if !doomed.is_empty() || (tidies && tree.points_of(stack.id)?.iter().any(|it| is_repair(it))) {
         let mut last = (*point).clone();
@@ -70,7 +70,7 @@ pub(super) fn roll_back(tree: &mut Tree<'_>, id: PointId, plan: &Start) -> Resul
     let stack = tree.stack(stack)?;
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
     let traversal = Traversal {
-        manner: Manner::Undoing,
+        mode: TraversalMode::RollingBack,
         consent: stack.traversal.consent,
         ..start::traversal(plan, &stack.traversal.request, deadline)
     };

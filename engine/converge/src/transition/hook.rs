@@ -13,7 +13,7 @@ pub(super) fn pause(
     hook: Hook,
     resource: ResourceId,
 ) -> Result<(), Halt> {
-    tree.resource_mut(resource)?.attendant = Some(id);
+    tree.resource_mut(resource)?.active_point = Some(id);
     let point = tree.point_mut(id)?;
     (point.begun, point.pause) = (None, Pause::At(hook, resource));
     let deadline = point.deadline;
@@ -40,7 +40,7 @@ pub(super) fn after(
         (Work::Delete | Work::Abandon, Action::Delete) => Some(Hook::PostDelete),
         _ => None,
     };
-    match hook.filter(|hook| resource.terms.hooks.contains(hook)) {
+    match hook.filter(|hook| resource.options.hooks.contains(hook)) {
         Some(hook) => pause(tree, id, hook, resource.id),
         None => end(tree, id, resource),
     }
@@ -56,7 +56,7 @@ pub(super) fn clear(tree: &mut Tree<'_>, named: &[&Resource], hook: &str) -> Res
         return refuse("unset_hook must be pre- or post- and create, update or delete.".to_owned());
     };
     for resource in named {
-        let Some(id) = resource.attendant else { continue };
+        let Some(id) = resource.active_point else { continue };
         if tree.find_point(id)?.is_some_and(|point| point.pause == Pause::At(hook, resource.id)) {
             say(tree, resource.id, &format!("Hook {hook} is cleared"))?;
             if matches!(hook, Hook::PostCreate | Hook::PostUpdate | Hook::PostDelete) {

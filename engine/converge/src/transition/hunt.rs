@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use settle_schema::{
-    Action, Begun, Deletion, Manner, Map, Object, PointId, Resource, Stack, State, Status,
-    SyncPoint, Task, Work,
+    Action, Begun, Deletion, Map, Object, PointId, Resource, Stack, State, Status, SyncPoint, Task,
+    TraversalMode, Work,
 };
 
 use super::{Cause, event, point, revoke};
@@ -54,8 +54,8 @@ pub(super) fn stray(tree: &mut Tree<'_>, made: &Resource) -> Result<(), Halt> {
         Some(resource) => resource.object.physical_id == *physical_id,
         // It may be the very object that was left behind on purpose.
         None => {
-            made.terms.deletion == Deletion::Retain
-                || tree.stack(made.stack)?.traversal.manner == Manner::Abandoning
+            made.options.deletion == Deletion::Retain
+                || tree.stack(made.stack)?.traversal.mode == TraversalMode::Abandoning
         }
     };
     if harmless {
@@ -92,7 +92,7 @@ fn new(
     last: bool,
 ) -> SyncPoint {
     let unknown = Object { marker: resource.object.marker.clone(), ..Object::default() };
-    let quarry = Box::new(Resource {
+    let target = Box::new(Resource {
         object: Object { in_doubt: true, ..known.cloned().unwrap_or(unknown) },
         // A copy of a long reason could keep the failure that holds it from being stored.
         state: State { action: Action::Delete, status: Status::InProgress },
@@ -113,7 +113,7 @@ fn new(
             waiting_for: None,
             child: None,
         }),
-        ..point::new(tree.new_id(), stack, Task::Hunt { quarry, last }, due)
+        ..point::new(tree.new_id(), stack, Task::OrphanCheck { target, last }, due)
     }
 }
 
@@ -122,7 +122,7 @@ pub(super) fn end_look(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
     let point = tree.point(id)?;
     point::end(tree, id)?;
     match &point.task {
-        Task::Hunt { quarry, last: false } => look_later(tree, quarry),
+        Task::OrphanCheck { target, last: false } => look_later(tree, target),
         _ => revoke::when_idle(tree),
     }
 }
@@ -130,13 +130,13 @@ pub(super) fn end_look(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 /// Ends a look that failed. No stack fails for it, but an event says what may be left.
 pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
     let point = tree.point(id)?;
-    if let Task::Hunt { quarry, .. } = &point.task {
-        let marker = quarry.object.marker.as_deref().unwrap_or_default();
+    if let Task::OrphanCheck { target, .. } = &point.task {
+        let marker = target.object.marker.as_deref().unwrap_or_default();
         let message = format!("A twin marked {marker} may be left in the cloud: {}", cause.message);
-        let cause = Cause { path: vec![quarry.name.clone()], message, ..cause.clone() };
+        let cause = Cause { path: vec![target.name.clone()], message, ..cause.clone() };
         let status = Status::Failed(cause.into_failure(Action::Delete));
         let state = State { action: Action::Delete, status };
-        event::record(tree, &Resource { state, ..(**quarry).clone() })?;
+        event::record(tree, &Resource { state, ..(**target).clone() })?;
     }
     end_look(tree, id)
 }

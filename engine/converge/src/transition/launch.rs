@@ -7,7 +7,7 @@ use std::{
 
 use settle_resources::Catalog;
 use settle_schema::{
-    Action, Manner, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task,
+    Action, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task, TraversalMode,
 };
 
 use super::{Start, deadline, event, limit, point, repair::is_repair, snapshot};
@@ -33,7 +33,7 @@ pub(super) fn launch(
     let mut last = point::new(point::final_id(&stack), &stack, Task::Finish, tree.now());
     let mut points = match action {
         Action::Snapshot => Vec::new(),
-        Action::Update if stack.traversal.manner == Manner::CleaningUp => Vec::new(),
+        Action::Update if stack.traversal.mode == TraversalMode::CleaningUp => Vec::new(),
         // The final point plans the rest, once the snapshots have had their turn.
         Action::Delete if !stack.snapshots.is_empty() => {
             match_resources(tree, id, &start.graph)?;
@@ -165,13 +165,13 @@ pub(super) fn clean_up(
     for resource in doomed {
         let policy =
             plan::deletion_policy(resource, &tree.stack(tree.root())?.definition.external_ids);
-        if policy != resource.terms.deletion {
-            tree.resource_mut(resource.id)?.terms.deletion = policy;
+        if policy != resource.options.deletion {
+            tree.resource_mut(resource.id)?.options.deletion = policy;
         }
     }
     let tasks = doomed.iter().map(|it| match it.is_stale() {
         true => Task::CleanUp { resource: it.id },
-        false => Task::CleanUpWithin { resource: it.id },
+        false => Task::CleanUpNested { resource: it.id },
     });
     Ok(joined(tree, stack, tasks, deletion_edges(doomed), last))
 }
@@ -230,7 +230,7 @@ pub(super) fn wait_for_begun(
         let earlier = match &new.task {
             Task::Converge { name } => by_name.get(name),
             Task::CleanUp { resource }
-            | Task::CleanUpWithin { resource }
+            | Task::CleanUpNested { resource }
             | Task::Visit { resource } => by_resource.get(resource),
             _ => None,
         };

@@ -3,20 +3,20 @@
 //! A delete removes all that it can, a check looks at everything, and a snapshot copies what it can.
 //! What had to wait for the failed point is skipped, so the order of deletion still holds.
 
-use settle_schema::{Action, Failure, Key, PointId, Stack, SyncPoint, Task};
+use settle_schema::{Action, FailureReason, Key, PointId, Stack, SyncPoint, Task};
 
 use super::point;
 use crate::{Halt, Tree};
 
 /// Whether the rest of a stack's traversal goes on when this point fails.
 pub(super) fn goes_on(stack: &Stack, point: &SyncPoint) -> bool {
-    !matches!(point.task, Task::Finish | Task::Alarm | Task::Rollback)
+    !matches!(point.task, Task::Finish | Task::Timeout | Task::Rollback)
         && (stack.snapshot.is_some()
             || matches!(stack.state.action, Action::Delete | Action::Check))
 }
 
 /// Keeps a point's failure for the end of its traversal, and ends the point.
-pub(super) fn past(tree: &mut Tree<'_>, id: PointId, failure: Failure) -> Result<(), Halt> {
+pub(super) fn past(tree: &mut Tree<'_>, id: PointId, failure: FailureReason) -> Result<(), Halt> {
     let stack = tree.point(id)?.stack;
     if tree.stack(stack)?.traversal.failure.is_none() {
         tree.stack_mut(stack)?.traversal.failure = Some(failure);

@@ -108,7 +108,7 @@ pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 /// counts as no work: nothing should wait for it.
 pub(super) fn busy_with(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<String>, Halt> {
     Ok(match (&point.task, &point.begun) {
-        (Task::Hunt { quarry, last }, _) => (!last).then(|| quarry.name.clone()),
+        (Task::OrphanCheck { target, last }, _) => (!last).then(|| target.name.clone()),
         (Task::Repair { name, .. }, _) => Some(name.clone()),
         (_, Some(begun)) => Some(tree.resource(begun.resource)?.name.clone()),
         (_, None) => None,

@@ -7,7 +7,7 @@
 
 use std::time::Duration;
 
-use settle_schema::{Action, Custody, PointId, Resource, Stack, Status, SyncPoint, Task, Work};
+use settle_schema::{Action, Ownership, PointId, Resource, Stack, Status, SyncPoint, Task, Work};
 
 use super::{hunt, point, wait};
 use crate::{Halt, Tree, plan};
@@ -63,8 +63,8 @@ pub(super) fn after_late_call(tree: &mut Tree<'_>, acted: &Acted) -> Result<(), 
         _ if current.id != resource.id => {
             let Some(old) = named.iter().find(|it| it.id == resource.id) else { return Ok(()) };
             // A rollback may want it back, and it may have taken what it had handed over.
-            tree.resource_mut(old.id)?.suspect = true;
-            if old.custody == Custody::Held {
+            tree.resource_mut(old.id)?.must_observe = true;
+            if old.ownership == Ownership::Held {
                 return Ok(());
             }
             (None, vec![old.id, current.id])
@@ -95,7 +95,7 @@ pub(super) fn take_turn(tree: &mut Tree<'_>, id: PointId) -> Result<bool, Halt> 
     let is_named = |id| named.iter().any(|resource| resource.id == id);
     let is_ahead = |other: &SyncPoint| match (&other.task, &other.begun) {
         _ if other.id == id || own.dependents.contains(&other.id) => false,
-        (Task::Hunt { quarry, last }, _) => !last && quarry.name == *name,
+        (Task::OrphanCheck { target, last }, _) => !last && target.name == *name,
         (_, Some(begun)) => is_named(begun.resource),
         (Task::Converge { name: theirs }, None) => theirs == name,
         (Task::Repair { name: theirs, .. }, None) => theirs == name && other.is_claimed(),
@@ -106,14 +106,14 @@ pub(super) fn take_turn(tree: &mut Tree<'_>, id: PointId) -> Result<bool, Halt> 
         return wait::sleep(tree, id, POLL).map(|()| false);
     }
     for resource in named.iter().filter(|it| unsettled.contains(&it.id) && plan::has_object(it)) {
-        tree.resource_mut(resource.id)?.custody = Custody::Unknown;
+        tree.resource_mut(resource.id)?.ownership = Ownership::Unknown;
     }
     // An action here would overwrite the news of a failure or of a suspension.
     let is_visit = matches!(late, Some(Work::Suspend | Work::Resume));
     let may_act = current.state.status == Status::Complete
         && (is_visit || current.state.action != Action::Suspend);
     if late.is_some() && !may_act {
-        tree.resource_mut(current.id)?.suspect = true;
+        tree.resource_mut(current.id)?.must_observe = true;
     }
     let late = late.filter(|_| may_act);
     tree.point_mut(id)?.task = Task::Repair { name: name.clone(), late, unsettled: Vec::new() };

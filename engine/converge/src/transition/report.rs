@@ -105,14 +105,17 @@ impl Report {
                 keys.push(Key::ResourcesNamed(point.stack, name.clone()))
             }
             Task::CleanUp { resource }
-            | Task::CleanUpWithin { resource }
+            | Task::CleanUpNested { resource }
             | Task::Visit { resource } => keys.push(Key::Resource(*resource)),
             Task::Finish => {
                 keys.push(Key::ResourcesOfStack(point.stack));
                 keys.push(Key::PointsOfStack(point.stack));
             }
-            Task::Copy { .. } | Task::Rollback | Task::Revoke | Task::Alarm | Task::Hunt { .. } => {
-            }
+            Task::Copy { .. }
+            | Task::Rollback
+            | Task::Revoke
+            | Task::Timeout
+            | Task::OrphanCheck { .. } => {}
         }
         if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::Pass) {
             keys.extend(point.dependents.iter().copied().map(Key::Point));

@@ -5,7 +5,7 @@
 //! snapshot's.
 
 use settle_schema::{
-    Action, Failure, Key, Map, Parent, Resource, SnapshotOf, Stack, StackId, Traversal,
+    Action, FailureReason, Key, Map, Parent, Resource, SnapshotOf, Stack, StackId, Traversal,
 };
 
 use super::{Newborn, Start, fail, launch, point, start};
@@ -67,7 +67,7 @@ pub(super) fn delete_all(tree: &mut Tree<'_>, root: &Stack) -> Result<(), Halt> 
 pub(super) fn tell_root(
     tree: &mut Tree<'_>,
     snapshot: &Stack,
-    failure: Failure,
+    failure: FailureReason,
 ) -> Result<(), Halt> {
     let root = tree.stack(snapshot.root)?;
     if snapshot.traversal.waiter != Some(point::final_id(&root)) || !root.state.is_in_progress() {
@@ -90,7 +90,7 @@ pub(super) fn tell_root(
         tree,
         root.id,
         action,
-        Failure { kind: failure.kind, path, message, action },
+        FailureReason { kind: failure.kind, path, message, action },
         false,
     )
 }
@@ -101,9 +101,9 @@ pub(super) fn goes_alone(stack: &Stack) -> bool {
 }
 
 fn for_root(root: &Stack, start: &Start) -> Traversal {
-    let Traversal { request, deadline, manner, .. } = &root.traversal;
+    let Traversal { request, deadline, mode, .. } = &root.traversal;
     let own = start::traversal(start, request, *deadline);
-    Traversal { manner: *manner, waiter: Some(point::final_id(root)), ..own }
+    Traversal { mode: *mode, waiter: Some(point::final_id(root)), ..own }
 }
 
 fn hold_up(tree: &mut Tree<'_>, root: &Stack, snapshot: StackId) -> Result<(), Halt> {

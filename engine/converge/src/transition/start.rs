@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use settle_schema::{
-    Action, Definition, Digest, Key, Manner, Parent, Stack, StackId, State, Status, Timestamp,
-    Traversal, TraversalId,
+    Action, Definition, Digest, Key, Parent, Stack, StackId, State, Status, Timestamp, Traversal,
+    TraversalId, TraversalMode,
 };
 
 use super::{launch::launch, stop};
@@ -49,7 +49,7 @@ pub(crate) fn traversal(start: &Start, request: &str, deadline: Timestamp) -> Tr
         id: start.id,
         request: request.to_owned(),
         deadline,
-        manner: Manner::Plain,
+        mode: TraversalMode::Normal,
         exported: start.exported,
         failure: None,
         waiter: None,

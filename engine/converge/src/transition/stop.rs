@@ -6,7 +6,9 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use settle_schema::{Action, Failure, Interrupt, Key, StackId, State, Status, SyncPoint, Task};
+use settle_schema::{
+    Action, FailureReason, Interrupt, Key, StackId, State, Status, SyncPoint, Task,
+};
 
 use super::{
     Cause, adjust, event,
@@ -17,7 +19,7 @@ use crate::{Error, Halt, Tree};
 
 /// Whether a point is a hunt for twins, which belongs to no traversal and which nothing stops.
 pub(super) fn is_hunt(point: &SyncPoint) -> bool {
-    matches!(point.task, Task::Hunt { .. })
+    matches!(point.task, Task::OrphanCheck { .. })
 }
 
 /// Refuses an operation that needs the tree to stand still, unless it does.
@@ -68,7 +70,7 @@ pub(super) fn stop(
     for id in descendants {
         let state = tree.stack(id)?.state.clone();
         if state.is_in_progress() {
-            let failure: Failure = Cause::from(why).into_failure(state.action);
+            let failure: FailureReason = Cause::from(why).into_failure(state.action);
             event::set_stack(tree, id, State { status: Status::Failed(failure), ..state })?;
         }
     }

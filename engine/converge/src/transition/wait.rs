@@ -97,7 +97,7 @@ pub(super) fn wake(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 
 /// Has the action on a resource stepped as soon as can be, if one is under way.
 pub(crate) fn wake_action(tree: &mut Tree<'_>, resource: &Resource) -> Result<(), Halt> {
-    let Some(id) = resource.attendant else { return Ok(()) };
+    let Some(id) = resource.active_point else { return Ok(()) };
     if tree.find_point(id)?.is_some_and(|point| point.begun.is_some()) {
         wake(tree, id)?;
     }

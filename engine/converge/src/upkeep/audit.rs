@@ -21,7 +21,7 @@ pub fn audit<'a>(
     for point in &points {
         match (&point.task, &point.begun) {
             (Task::Finish | Task::Rollback, _) => drop(endings.insert(point.traversal)),
-            (Task::Hunt { .. }, _) | (_, None) => {}
+            (Task::OrphanCheck { .. }, _) | (_, None) => {}
             (_, Some(begun)) => *actions.entry(begun.resource).or_insert(0) += 1,
         }
     }

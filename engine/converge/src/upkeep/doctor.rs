@@ -35,10 +35,10 @@ impl Examination {
     pub fn of(store: &Store, takeover: Duration) -> BoxFuture<'_, Result<Self, crate::Error>> {
         Box::pin(async move {
             let (mut all, mut last, mut orphans) = (Self::default(), None, Vec::new());
-            while let Some(stretch) =
-                Patience::Brief.retry(|| store.next_stretch(last.clone())).await?
+            while let Some(range) =
+                Patience::Brief.retry(|| store.next_tree_range(last.clone())).await?
             {
-                for root in Patience::Brief.retry(|| store.unsettled(&stretch)).await? {
+                for root in Patience::Brief.retry(|| store.unsettled(&range)).await? {
                     let (problems, own) =
                         Patience::Brief.retry(|| Box::pin(examine(store, root))).await?;
                     all.findings
@@ -46,7 +46,7 @@ impl Examination {
                     all.trees += 1;
                     orphans.extend(own);
                 }
-                last = Some(stretch);
+                last = Some(range);
             }
             if !orphans.is_empty() {
                 tokio::time::sleep(takeover).await;

@@ -21,18 +21,18 @@ impl Retention {
             let now = store.now().await?;
             let ago = |age| Timestamp(now.0 - (Timestamp(0) + age).0);
             let mut last = None;
-            while let Some(stretch) = store.next_stretch(last).await? {
+            while let Some(range) = store.next_tree_range(last).await? {
                 if let Some(time) = self.deleted.map(ago) {
-                    for (root, stack) in store.deleted_by(&stretch, time).await? {
+                    for (root, stack) in store.deleted_by(&range, time).await? {
                         repeat(store, root, |tree| Box::pin(erase(tree, root, stack))).await?;
                     }
                 }
                 if let Some(time) = self.events.map(ago) {
-                    for root in store.trimmable(&stretch, time).await? {
+                    for root in store.trimmable(&range, time).await? {
                         repeat(store, root, |tree| tree.trim(time)).await?;
                     }
                 }
-                last = Some(stretch);
+                last = Some(range);
             }
             Ok(())
         })

@@ -98,9 +98,9 @@ impl Engine {
             }
         }
         let facade = json!({
-            "metadata": resource.terms.metadata,
-            "update_policy": resource.terms.update_policy,
-            "deletion_policy": format!("{:?}", resource.terms.deletion),
+            "metadata": resource.options.metadata,
+            "update_policy": resource.options.update_policy,
+            "deletion_policy": format!("{:?}", resource.options.deletion),
         });
         let source = Source { facade: Some(facade.clone().into()), ..source };
         let within = |restored: &Restored| match restored.path.split_first() {

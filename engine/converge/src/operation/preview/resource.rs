@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use settle_resources::{Blueprint, Failure, Planned, is_unknown};
-use settle_schema::{Map, Resource, Terms};
+use settle_schema::{Map, Resource, ResourceOptions};
 use settle_template::{MASK, Marks};
 
 use super::{
@@ -25,8 +25,8 @@ pub(super) struct Wanted<'a> {
     pub(super) planned: &'a Planned,
     /// `None` if not even their names are known.
     pub(super) properties: Option<Map>,
-    pub(super) terms: Terms,
-    /// Whether `terms` has the real metadata and update policy.
+    pub(super) options: ResourceOptions,
+    /// Whether `options` has the real metadata and update policy.
     pub(super) knows_terms: bool,
     pub(super) secret: Sensitivity,
 }
@@ -51,7 +51,7 @@ impl Walk<'_> {
             None => Default::default(),
         };
         let findings = self.compare(&mut wanted, namesakes).await?;
-        let Wanted { name, planned, ref properties, ref terms, .. } = wanted;
+        let Wanted { name, planned, ref properties, ref options, .. } = wanted;
         let kind = &*planned.implementation;
         let existing = plan::existing(namesakes);
         let target = wanted.target(findings);
@@ -89,7 +89,7 @@ impl Walk<'_> {
         let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
         if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
             let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
-            let mut doomed = self.doomed(&plan::as_replaced(old, terms), !may_stay).await?;
+            let mut doomed = self.doomed(&plan::as_replaced(old, options), !may_stay).await?;
             if may_stay {
                 doomed.iter_mut().for_each(cast_doubt);
             }
@@ -138,7 +138,7 @@ impl Walk<'_> {
             reason: reason.or(doubt).or(looks_again.then_some("its last action or check failed")),
             differences: changed,
             key_differences,
-            external_id: (terms.external_id.clone())
+            external_id: (options.external_id.clone())
                 .map(|id| if key_marks.part(EXTERNAL_ID).any() { MASK.to_owned() } else { id }),
             properties: all_shown(properties, &marks),
             existing: existing_as_shown,
@@ -147,7 +147,7 @@ impl Walk<'_> {
             ..self.untouched(name, &planned.type_name, &kind.descriptor().name)
         };
         if let Some(old) = replaced.filter(|_| unusable != Some(Unusable::Gone)) {
-            self.announce_deletion(&mut foreseen, &plan::as_replaced(old, terms)).await?;
+            self.announce_deletion(&mut foreseen, &plan::as_replaced(old, options)).await?;
         }
         if is_put_back
             && existing.is_some()
@@ -171,7 +171,7 @@ impl Walk<'_> {
         // Its dependents must mask what is secret only from now on, too.
         let own = self.sensitivity(&resource).await?;
         let own = Sensitivity { marks: own.marks.and(&wanted.secret.marks), ..own };
-        resource.terms.sensitive = Some(own.into());
+        resource.options.sensitive = Some(own.into());
         let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
         Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
     }
@@ -193,7 +193,7 @@ impl Walk<'_> {
                 let mut known = wanted.target(findings);
                 known.properties = as_far_as_known(&held.properties, properties).into();
                 if !wanted.knows_terms {
-                    known.terms.external_id.clone_from(&held.terms.external_id);
+                    known.options.external_id.clone_from(&held.options.external_id);
                 }
                 return plan::decide(catalog, named, known).map(|_| None);
             }
@@ -202,7 +202,7 @@ impl Walk<'_> {
         decision.check_restrictions(&blueprint.source().environment)?;
         let (name, kind) = (wanted.name, &*wanted.planned.implementation);
         if let (Choice::UseExternal, Some(id)) =
-            (decision.choice, wanted.terms.external_id.as_deref())
+            (decision.choice, wanted.options.external_id.as_deref())
             && kind.descriptor().acts_outside()
             && !(blueprint.is_undecided(name) || is_unknown(&id.into()))
             && let Err(mut failure) = self.look_for_external(blueprint, kind, (name, id)).await
@@ -242,26 +242,26 @@ impl<'a> Wanted<'a> {
         Target {
             findings,
             occasion,
-            ..Target::new(type_name, kind, properties.into(), self.terms.clone())
+            ..Target::new(type_name, kind, properties.into(), self.options.clone())
         }
     }
 }
 
 /// How a resource's metadata and its policies would change.
 fn key_differences(held: &Resource, wanted: &Wanted<'_>, marks: &Marks) -> Vec<Difference> {
-    let keys = |terms: &Terms| {
+    let keys = |options: &ResourceOptions| {
         let given = |map: &Map| (!map.is_empty()).then(|| Value::Object(map.clone()));
         let keys = [
-            (METADATA, given(&terms.metadata)),
-            ("update_policy", given(&terms.update_policy)),
-            ("deletion_policy", Some(json!(format!("{:?}", terms.deletion)))),
+            (METADATA, given(&options.metadata)),
+            ("update_policy", given(&options.update_policy)),
+            ("deletion_policy", Some(json!(format!("{:?}", options.deletion)))),
         ];
         Map::from_iter(keys.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?))))
     };
-    let mut found = differences(&keys(&held.terms), &keys(&wanted.terms), marks);
+    let mut found = differences(&keys(&held.options), &keys(&wanted.options), marks);
     if !wanted.knows_terms {
         found.retain(|it| it.name != "update_policy" && it.name != METADATA);
-        let old = Some(held.terms.metadata.clone().into());
+        let old = Some(held.options.metadata.clone().into());
         found.push(not_known_yet(METADATA, old, marks.part(METADATA)));
     }
     found

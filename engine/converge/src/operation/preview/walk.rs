@@ -10,7 +10,7 @@ use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use settle_openstack::Cloud;
 use settle_resources::{Blueprint, Query};
-use settle_schema::{Action, Key, Manner, Map, Replacement, Resource, Stack, Work};
+use settle_schema::{Action, Key, Map, Replacement, Resource, Stack, TraversalMode, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
 use super::{
@@ -52,7 +52,7 @@ pub(super) struct Walk<'a> {
     handed: Arc<Sensitivity>,
     pub(super) depth: usize,
     /// `Abandoning` within a nested stack that is retained.
-    manner: Manner,
+    mode: TraversalMode,
 }
 
 #[derive(Default)]
@@ -85,9 +85,9 @@ impl<'a> Walk<'a> {
         blueprint: Arc<Blueprint>,
         stack: Option<Stack>,
     ) -> Self {
-        let (inherited, handed, manner) = Default::default();
+        let (inherited, handed, mode) = Default::default();
         let top =
-            Self { settings, blueprint: None, stack: None, inherited, handed, manner, depth: 0 };
+            Self { settings, blueprint: None, stack: None, inherited, handed, mode, depth: 0 };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
 
@@ -189,8 +189,8 @@ impl<'a> Walk<'a> {
                 Some(keys) => keys,
                 None => blueprint.keys_without_lookups(name)?,
             };
-            let terms = plan::terms(keys, Vec::new());
-            let wanted = Wanted { name, planned, properties, terms, knows_terms, secret };
+            let options = plan::options(keys, Vec::new());
+            let wanted = Wanted { name, planned, properties, options, knows_terms, secret };
             let namesakes = existing.entry(name.clone()).or_default();
             let (foreseen, keeps) = self.resource(blueprint, wanted, namesakes).await?;
             let reused = keeps.as_ref().map(|kept| kept.resource.id);
@@ -283,15 +283,15 @@ impl<'a> Walk<'a> {
         goes: bool,
     ) -> Result<Vec<Foreseen>, Error> {
         let Some(stack) = self.stack_of(resource).await? else { return Ok(Vec::new()) };
-        let is_retained = goes && plan::leaves_object(&self.as_deleted(resource), self.manner);
-        let manner = if is_retained { Manner::Abandoning } else { self.manner };
-        Ok(Self { manner, ..self.below(None, Some(stack)) }.run().await?.resources)
+        let is_retained = goes && plan::leaves_object(&self.as_deleted(resource), self.mode);
+        let mode = if is_retained { TraversalMode::Abandoning } else { self.mode };
+        Ok(Self { mode, ..self.below(None, Some(stack)) }.run().await?.resources)
     }
 
     /// A resource as its clean-up would find it.
     fn as_deleted(&self, resource: &Resource) -> Resource {
         let mut resource = resource.clone();
-        resource.terms.deletion = plan::deletion_policy(&resource, self.settings.external_ids);
+        resource.options.deletion = plan::deletion_policy(&resource, self.settings.external_ids);
         resource
     }
 
@@ -303,7 +303,7 @@ impl<'a> Walk<'a> {
     ) -> Result<(), Error> {
         let kind = self.settings.engine.catalog().get(&resource.implementation);
         let Some((kind, stack)) = kind.zip(self.stack.as_ref()) else { return Ok(()) };
-        let intent = plan::delete(self.as_deleted(resource), &**kind, self.manner);
+        let intent = plan::delete(self.as_deleted(resource), &**kind, self.mode);
         foreseen.retains = intent.work == Work::Abandon;
         if intent.outside {
             foreseen.destroys = true;

@@ -1,12 +1,12 @@
 //! What to try after each kind of failure.
 
-use settle_schema::{Action, Failure};
+use settle_schema::{Action, FailureReason};
 
 use crate::transition::FailureKind as Kind;
 
 /// `stack` is the root's name, and the failure's path starts there.
-pub(super) fn advice(stack: &str, failure: &Failure) -> String {
-    let Failure { kind, path, message, action } = failure;
+pub(super) fn advice(stack: &str, failure: &FailureReason) -> String {
+    let FailureReason { kind, path, message, action } = failure;
     let is_about_quota = message.to_lowercase().contains("quota");
     let first = match if is_about_quota { Kind::OverLimit } else { Kind::of(kind) } {
         Kind::OverLimit => "Raise the project's quota, or free some of it",

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use settle_resources::GENERATED;
-use settle_schema::{Action, Event, Failure, Phase, Stack, Timestamp};
+use settle_schema::{Action, Event, FailureReason, Phase, Stack, Timestamp};
 use settle_template::Position;
 
 use super::advice::advice;
@@ -16,7 +16,7 @@ const MOST: usize = 20;
 #[derive(Clone, Debug)]
 pub struct RootCause {
     /// The failure. Its path starts at the root stack, and is empty if that itself is at fault.
-    pub failure: Failure,
+    pub failure: FailureReason,
     /// The resource's type, if it is on record.
     pub type_name: Option<String>,
     /// Its physical id.
@@ -32,7 +32,7 @@ pub struct RootCause {
 }
 
 impl RootCause {
-    fn new(failure: Failure) -> Self {
+    fn new(failure: FailureReason) -> Self {
         let (type_name, physical_id, tries, time, place, advice) = Default::default();
         Self { failure, type_name, physical_id, tries, time, place, advice }
     }
@@ -73,7 +73,7 @@ impl Engine {
                     physical_id: resource.object.physical_id.clone().filter(|_| is_own),
                     tries: if is_own { resource.tries } else { 0 },
                     time: Some(resource.updated_at),
-                    ..RootCause::new(Failure { path, ..failure.clone() })
+                    ..RootCause::new(FailureReason { path, ..failure.clone() })
                 };
                 causes.push((cause, Some((resource.stack, resource.name.clone()))));
             }
@@ -88,7 +88,7 @@ impl Engine {
                 let resource = failure.path.first().map(|name| (stack.id, name.clone()));
                 causes.insert(
                     0,
-                    (RootCause::new(Failure { path: full, ..failure.clone() }), resource),
+                    (RootCause::new(FailureReason { path: full, ..failure.clone() }), resource),
                 );
             }
         }
@@ -156,11 +156,12 @@ impl Engine {
             }
         }
         let Event { type_name, physical_id, action, reason, time, resource, .. } = deepest;
-        // As `Failure` displays itself.
+        // As `FailureReason` displays itself.
         let parts =
             reason.split_once(": ").and_then(|(kind, rest)| Some((kind, rest.split_once(": ")?.1)));
         let (kind, message) = parts.filter(|_| resource.is_some()).unwrap_or(("", &reason));
-        let failure = Failure { kind: kind.to_owned(), path, message: message.to_owned(), action };
+        let failure =
+            FailureReason { kind: kind.to_owned(), path, message: message.to_owned(), action };
         let physical_id = physical_id.filter(|_| resource.is_some());
         Ok(Some(RootCause { type_name, physical_id, time: Some(time), ..RootCause::new(failure) }))
     }
@@ -168,7 +169,7 @@ impl Engine {
 
 /// Whether a stack's reason names the resource at this path, or one within it, after the failure's kind.
 fn blames(reason: &str, path: &[String]) -> bool {
-    let named = Failure::place(path);
+    let named = FailureReason::place(path);
     let rest = reason.splitn(3, ": ").nth(2).and_then(|rest| rest.strip_prefix(&named));
     rest.is_some_and(|rest| rest.starts_with(": ") || rest.starts_with(".resources"))
 }

@@ -50,7 +50,7 @@ impl Engine {
             Task::Converge { name } | Task::Adjust { name, .. } | Task::Repair { name, .. } => {
                 Some(name.clone())
             }
-            Task::Hunt { quarry, last } => (!last).then(|| quarry.name.clone()),
+            Task::OrphanCheck { target, last } => (!last).then(|| target.name.clone()),
             _ => Some((*names.get(&resource(point)?)?).to_owned()),
         };
         let mut before: HashMap<PointId, Vec<&SyncPoint>> = HashMap::new();
@@ -102,7 +102,7 @@ impl Engine {
 fn resource(point: &SyncPoint) -> Option<ResourceId> {
     match point.task {
         Task::CleanUp { resource }
-        | Task::CleanUpWithin { resource }
+        | Task::CleanUpNested { resource }
         | Task::Visit { resource }
         | Task::Copy { resource } => Some(resource),
         _ => None,
@@ -119,7 +119,7 @@ fn words(point: &SyncPoint, earlier: &[String]) -> String {
         (Schedule::Blocked(_), ..) => earlier.join(", "),
         (_, Pause::At(hook, _), _) => format!("hook {hook} to be cleared"),
         (.., Some(said)) => said,
-        _ if matches!(point.task, Task::Hunt { .. }) => "a search for twins".to_owned(),
+        _ if matches!(point.task, Task::OrphanCheck { .. }) => "a search for twins".to_owned(),
         (Schedule::Claimed(_), ..) => "a step to end".to_owned(),
         _ if point.discarded > 0 => "the pause before its next try".to_owned(),
         _ => "a worker".to_owned(),
