@@ -9,7 +9,6 @@ use std::{
 
 use settle_converge::Engine;
 use settle_openstack::Credentials;
-use settle_resources::Catalog;
 use settle_schema::{KeyFile, Options, Store};
 use settle_worker::{Placement, Role, Router, Settings, Worker};
 

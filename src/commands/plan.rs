@@ -4,7 +4,6 @@ use std::{path::Path, time::Duration};
 
 use clap::Args;
 use settle_proto::v1::{self, Action};
-use settle_resources::Catalog;
 use tonic::Status;
 
 use crate::{

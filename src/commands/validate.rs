@@ -3,7 +3,6 @@
 use clap::Args;
 use serde_json::json;
 use settle_proto::v1;
-use settle_resources::Catalog;
 
 use crate::{
     client::{Client, Stub},

@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Backing, Context, Descriptor, Extensions, Failure, Finding, HandOver, Health, Held, Instance,
-    Observe, Observed, Part, Property, Provider, Reception, Result, Run, Signal, Signals,
-    Snapshots, Step, Suspend,
+    Backing, Context, CopyResource, Descriptor, Existing, Extensions, Failure, Finding, HandOver,
+    Health, Instance, Observe, Observed, Property, Provider, Result, Run, Signal, SignalOutcome,
+    Signals, Snapshots, Step, Suspend,
     gate::{self, Access},
 };
 use settle_template::Map;
@@ -193,7 +193,7 @@ impl Provider for Thing {
 
 #[async_trait]
 impl Observe for Thing {
-    async fn compare(&self, _: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
+    async fn compare(&self, _: &dyn Context, held: &mut Existing, wanted: &Map) -> Result<Finding> {
         if held.instance.properties["value"]
             == format!("restored {}", wanted["value"].as_str().unwrap())
         {
@@ -207,7 +207,7 @@ impl Observe for Thing {
         if let Some(message) = self.cloud.state().failing.get(&format!("check {}", instance.name)) {
             return Err(Failure::new("Forbidden", message.clone()));
         }
-        Ok(self.real(instance).map_or(Health::Broken("it is gone".into()), |_| Health::Sound))
+        Ok(self.real(instance).map_or(Health::Broken("it is gone".into()), |_| Health::Healthy))
     }
 
     async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed> {
@@ -230,17 +230,17 @@ impl Suspend for Thing {
 }
 
 impl Signals for Thing {
-    fn receive(&self, _: &Instance, signal: Signal<'_>) -> Result<Reception> {
+    fn receive(&self, _: &Instance, signal: Signal<'_>) -> Result<SignalOutcome> {
         let inbox = Map::from_iter([("heard".to_owned(), signal.details.clone())]);
-        Ok(Reception::Kept { inbox, reason: "heard".into() })
+        Ok(SignalOutcome::Kept { inbox, reason: "heard".into() })
     }
 }
 
 impl Snapshots for Thing {
     /// Its copy is another thing, of the same name.
-    fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
+    fn snapshot_copy(&self, instance: &Instance) -> Option<CopyResource> {
         let value = format!("copy of {}", instance.properties["value"].as_str()?);
-        Some(Part {
+        Some(CopyResource {
             type_name: "Thing".into(),
             properties: Map::from_iter([("value".into(), json!(value))]),
         })

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use rand::Rng;
 use serde_json::{Value, json};
 use settle_resources::{
-    Backing, Before, Change, Context, Descriptor, Extensions, Failure, Finding, HandOver, Health,
-    Held, Instance, Observe, Observed, Property, Provider, Reception, Result, Run, Signal, Signals,
-    Step,
+    Backing, Before, Change, Context, Descriptor, Existing, Extensions, Failure, Finding, HandOver,
+    Health, Instance, Observe, Observed, Property, Provider, Result, Run, Signal, SignalOutcome,
+    Signals, Step,
     gate::{self, Access},
 };
 use settle_schema::{Map, PointId, Schedule};
@@ -247,7 +247,7 @@ impl Provider for Thing {
 
 #[async_trait]
 impl Observe for Thing {
-    async fn compare(&self, _: &dyn Context, held: &mut Held, _: &Map) -> Result<Finding> {
+    async fn compare(&self, _: &dyn Context, held: &mut Existing, _: &Map) -> Result<Finding> {
         let has_worked = held.instance.data.contains_key(WORKED);
         Ok(if has_worked { Finding::Usable } else { Finding::NeverWorked })
     }
@@ -255,7 +255,7 @@ impl Observe for Thing {
     async fn check(&self, _: &dyn Context, _: &Instance) -> Result<Health> {
         let world = &mut *self.process.world.lock();
         if world.rng.random() {
-            return Ok(Health::Sound);
+            return Ok(Health::Healthy);
         }
         world.count("checks that find a status");
         Ok(Health::Broken(STOPPED.into()))
@@ -293,8 +293,8 @@ impl HandOver for Thing {
 }
 
 impl Signals for Thing {
-    fn receive(&self, _: &Instance, _: Signal<'_>) -> Result<Reception> {
+    fn receive(&self, _: &Instance, _: Signal<'_>) -> Result<SignalOutcome> {
         let inbox = Map::from_iter([("heard".to_owned(), json!(true))]);
-        Ok(Reception::Kept { inbox, reason: "heard".into() })
+        Ok(SignalOutcome::Kept { inbox, reason: "heard".into() })
     }
 }

@@ -58,11 +58,12 @@ impl Cloud {
             return Err(Failure::new(Self::ROLE_MISSING, message));
         }
         for (remote, inherited) in &needs.remotes {
-            self.vet(remote, inherited).await?;
+            self.validate_remote(remote, inherited).await?;
         }
         // Remote stacks need that service in their own regions, not in ours.
-        let vetted = |service: &str| service == HEAT.catalog_type && !needs.remotes.is_empty();
-        for (service, kind) in needs.services.iter().filter(|(service, _)| !vetted(service)) {
+        let is_validated =
+            |service: &str| service == HEAT.catalog_type && !needs.remotes.is_empty();
+        for (service, kind) in needs.services.iter().filter(|(service, _)| !is_validated(service)) {
             self.require(service, None).await.map_err(|failure| {
                 let message = format!("{kind} cannot be used. {}", failure.message);
                 Failure { message, ..failure }

@@ -26,7 +26,7 @@ pub struct FakeContext {
     pub guests: FakeGuests,
     /// The attributes of the nested stack's resources. The reference of one is `id-NAME`.
     pub members: HashMap<String, Value>,
-    pub roster: Vec<Member>,
+    pub list_resources: Vec<Member>,
     pub template: Arc<str>,
     /// The other resources of the tree.
     pub peers: Vec<Peer>,
@@ -60,9 +60,9 @@ impl Context for FakeContext {
         Ok((self.child.clone(), self.outputs.clone()))
     }
 
-    async fn roster(&self, stack: &str) -> Result<Vec<Member>> {
+    async fn list_resources(&self, stack: &str) -> Result<Vec<Member>> {
         assert_eq!(stack, self.child.id);
-        Ok(self.roster.clone())
+        Ok(self.list_resources.clone())
     }
 
     async fn template(&self, child: &str) -> Result<Arc<str>> {

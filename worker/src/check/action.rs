@@ -232,7 +232,7 @@ impl Action {
                 .implementation
                 .extensions()
                 .cascade
-                .tidy(cx, &self.run)
+                .delete_leftovers(cx, &self.run)
                 .await
                 .map(|()| Step::Done),
             twin => {

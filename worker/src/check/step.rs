@@ -108,7 +108,7 @@ impl Check {
                     return Ok(Next::Fail(Cause::new(Resource::UNHEALTHY, context.redact(why))));
                 }
                 Health::Unchecked => return Ok(Next::Unchecked),
-                Health::Sound => {}
+                Health::Healthy => {}
             }
         }
         Ok(Next::Done(self.read_attributes(context).await?))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::{
-    Change, Context, Failure, Finding, Health, Held, Instance, Observed, Provider,
+    Change, Context, Existing, Failure, Finding, Health, Instance, Observed, Provider,
 };
 use settle_schema::{Map, Replacement, Resource};
 
@@ -22,7 +22,7 @@ pub async fn check_external(
         Health::Broken(why) => {
             Err(Failure::new("StackValidationFailed", format!("Invalid external resource: {why}")))
         }
-        Health::Sound | Health::Unchecked => Ok(()),
+        Health::Healthy | Health::Unchecked => Ok(()),
     }
 }
 
@@ -116,7 +116,7 @@ impl StackContext {
         wanted: &Map,
     ) -> Result<Finding, Failure> {
         self.committed().await;
-        let mut held = Held {
+        let mut held = Existing {
             instance: instance(resource),
             former_properties: resource.former_properties.clone(),
             failed: is_damaged(resource),

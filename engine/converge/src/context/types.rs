@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Blueprint, Connection, Context, Failure, Member, Outputs, Peer, Query, StackInfo, Standing,
+    Blueprint, Connection, Context, Failure, Member, MemberState, Outputs, Peer, Query, StackInfo,
     guest::Guests,
 };
 use settle_schema::{Action, Key, Resource, StackId};
@@ -59,7 +59,7 @@ impl Context for StackContext {
         Ok((child.info, outputs))
     }
 
-    async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure> {
+    async fn list_resources(&self, stack: &str) -> Result<Vec<Member>, Failure> {
         let stack = self.nested(stack).await?.stack.id;
         let mut resources = self.read(&[Key::ResourcesOfStack(stack)]).await?.resources;
         let replaced = resources.iter().filter(|resource| !resource.current);
@@ -67,7 +67,7 @@ impl Context for StackContext {
         resources.retain(|resource| resource.current && !resource.removed);
         resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
         let member = |resource: Resource| Member {
-            standing: standing(&resource, replaced.contains(&resource.name)),
+            state: standing(&resource, replaced.contains(&resource.name)),
             settled: !resource.state.is_in_progress() && !replaced.contains(&resource.name),
             name: resource.name,
             physical_id: resource.object.physical_id,
@@ -134,13 +134,13 @@ impl StackContext {
 }
 
 /// If a member `replaces` a resource that is still there, that one runs on when its create fails.
-fn standing(member: &Resource, replaces: bool) -> Standing {
+fn standing(member: &Resource, replaces: bool) -> MemberState {
     match member.state.action {
-        Action::Init => Standing::Unbuilt,
-        _ if member.state.failure().is_none() => Standing::Sound,
-        _ if member.is_marked_unhealthy() => Standing::Marked,
-        Action::Create if !replaces => Standing::Failed,
-        _ if replaces || has_object(member) => Standing::Impaired,
-        _ => Standing::Failed,
+        Action::Init => MemberState::Unbuilt,
+        _ if member.state.failure().is_none() => MemberState::Healthy,
+        _ if member.is_marked_unhealthy() => MemberState::Marked,
+        Action::Create if !replaces => MemberState::Failed,
+        _ if replaces || has_object(member) => MemberState::Impaired,
+        _ => MemberState::Failed,
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 use settle_resources::{
     Failure,
-    guest::{Config, Deployment, Door, Found, Guests},
+    guest::{Config, Deployment, Endpoint, Found, Guests},
 };
 use settle_schema::{
     Contents, Entry, EntryKind, EntryQuery, Key, Resource, ResourceId, StackId, Store,
@@ -184,7 +184,7 @@ impl Directory {
 
 #[async_trait]
 impl Guests for Directory {
-    async fn url(&self, resource: &str, door: Door) -> Result<String, Failure> {
+    async fn url(&self, resource: &str, door: Endpoint) -> Result<String, Failure> {
         let id = resource.parse().map_err(|_| Error::Internal("no record has that id".into()))?;
         let store = self.store().await;
         let base = self.patience.retry(|| store.public_url()).await?;
@@ -209,7 +209,7 @@ impl Guests for Directory {
     }
 
     async fn signalled(&self, reference: &str) -> Result<Option<Found>, Failure> {
-        let opened = |token| url::open(self.engine.store().keyring(), token, Door::Signal);
+        let opened = |token| url::open(self.engine.store().keyring(), token, Endpoint::Signal);
         let id = reference.parse().ok().or_else(|| url::tokens(reference).find_map(opened));
         let Some(id) = id else { return Ok(None) };
         Ok(self.resource(id).await?.filter(|it| Some(it.root) == self.root).as_ref().map(found))

@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::Value;
-use settle_resources::guest::{self, Door};
+use settle_resources::guest::{self, Endpoint};
 use settle_schema::{
     Entry, EntryKind, Key, Map, Receipt, Resource, ResourceId, StackId, Timestamp,
 };
@@ -40,12 +40,12 @@ fn gone() -> Error {
 impl Engine {
     /// What the token of a metadata URL grants, if it is genuine. This reads no record.
     pub fn metadata_pass(&self, token: &str) -> Option<MetadataPass> {
-        url::open(self.store().keyring(), token, Door::Metadata).map(MetadataPass)
+        url::open(self.store().keyring(), token, Endpoint::Metadata).map(MetadataPass)
     }
 
     /// The same for the token of a signal URL, which may name the config that is answered.
     pub fn signal_pass(&self, token: &str, config: Option<Uuid>) -> Option<SignalPass> {
-        let resource = url::open(self.store().keyring(), token, Door::Signal)?;
+        let resource = url::open(self.store().keyring(), token, Endpoint::Signal)?;
         Some(SignalPass { resource, config })
     }
 

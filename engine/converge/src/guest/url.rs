@@ -3,7 +3,7 @@
 //! A token is a resource's id and a proof, so none is stored. It opens one door of one resource,
 //! for as long as that resource has a record.
 
-use settle_resources::guest::Door;
+use settle_resources::guest::Endpoint;
 use settle_schema::{Keyring, ResourceId};
 
 const MARK: &str = "/guest/";
@@ -11,18 +11,18 @@ const MARK: &str = "/guest/";
 /// Where `settle serve` listens unless it is told otherwise.
 pub(super) const DEFAULT_BASE: &str = "http://127.0.0.1:8004";
 
-fn name(door: Door) -> &'static str {
+fn name(door: Endpoint) -> &'static str {
     match door {
-        Door::Metadata => "metadata",
-        Door::Signal => "signal",
+        Endpoint::Metadata => "metadata",
+        Endpoint::Signal => "signal",
     }
 }
 
-pub(super) fn make(keyring: &Keyring, base: &str, resource: ResourceId, door: Door) -> String {
+pub(super) fn make(keyring: &Keyring, base: &str, resource: ResourceId, door: Endpoint) -> String {
     format!("{base}{MARK}{}/{}", keyring.guest_token(resource, name(door)), name(door))
 }
 
-pub(super) fn open(keyring: &Keyring, token: &str, door: Door) -> Option<ResourceId> {
+pub(super) fn open(keyring: &Keyring, token: &str, door: Endpoint) -> Option<ResourceId> {
     keyring.open_guest_token(token, name(door))
 }
 

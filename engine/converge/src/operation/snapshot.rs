@@ -157,7 +157,7 @@ impl Engine {
                 .implementation(&resource)?
                 .extensions()
                 .snapshots
-                .snapshot_part(&instance(&resource))
+                .snapshot_copy(&instance(&resource))
             else {
                 continue;
             };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use settle_resources::{Catalog, Failure, Reception, Signal};
+use settle_resources::{Catalog, Failure, Signal, SignalOutcome};
 use settle_schema::{Action, Resource, StackId, Timestamp};
 use settle_template::{Marks, Redactor, python, redact};
 
@@ -60,8 +60,8 @@ pub(crate) fn deliver(
         .receive(&instance(resource), signal)
         .map_err(Error::Refused)?
     {
-        Reception::Ignored => return Ok(()),
-        Reception::Kept { inbox, reason } => {
+        SignalOutcome::Ignored => return Ok(()),
+        SignalOutcome::Kept { inbox, reason } => {
             let stored = tree.resource_mut(resource.id)?;
             stored.inbox = inbox;
             limit::check("The resource's signals", stored, limit::RECORD)?;
@@ -72,7 +72,7 @@ pub(crate) fn deliver(
             adjust::forget_outputs(tree, resource.stack)?;
             reason
         }
-        Reception::Adjust { target, request, reason } => {
+        SignalOutcome::Adjust { target, request, reason } => {
             let siblings = tree.resources_of(resource.stack)?;
             let is_target = |it: &Resource| {
                 it.current && (it.name == target || it.object.physical_id.as_ref() == Some(&target))

@@ -4,7 +4,7 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Fields, Held, Instance, Property, Result, Run, Step};
+use settle_resources::{Descriptor, Existing, Fields, Instance, Property, Result, Run, Step};
 use settle_template::{Constraint, Map, Value};
 
 use crate::client::{CINDER, Cloud, Collection};
@@ -90,7 +90,7 @@ impl Hooks for Encryption {
         api.cloud.delete(CINDER, &path(&id, &it)).send_if_present().await.map(|_| Step::Done)
     }
 
-    async fn actual(&self, _: &Api<'_>, _: &mut Held, it: &Value, _: &Map) -> Result<Map> {
+    async fn actual(&self, _: &Api<'_>, _: &mut Existing, it: &Value, _: &Map) -> Result<Map> {
         Ok(fields([("volume_type", &it["volume_type_id"])]))
     }
 

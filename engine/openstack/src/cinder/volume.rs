@@ -1,12 +1,12 @@
 //! `OS::Cinder::Volume`.
 //!
 //! Its marker is a key of its metadata, which goes as soon as the volume is on record. A backup
-//! carries metadata along, so the marker would otherwise turn up on volumes that are no twins.
+//! carries metadata along, so the marker would otherwise turn up on volumes that are no duplicates.
 
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Failure, Field, Fields, Finding, Held, Instance, Property, Result, Run, Step,
+    Descriptor, Existing, Failure, Field, Fields, Finding, Instance, Property, Result, Run, Step,
 };
 use settle_template::{Constraint, Map, Value, python};
 
@@ -202,7 +202,7 @@ impl Hooks for Volume {
     async fn actual(
         &self,
         _: &Api<'_>,
-        held: &mut Held,
+        held: &mut Existing,
         volume: &Value,
         wanted: &Map,
     ) -> Result<Map> {
@@ -219,7 +219,7 @@ impl Hooks for Volume {
     }
 
     async fn preview(&self, api: &Api<'_>, run: &Run, volume: &Value) -> Result<Finding> {
-        volume_change::foresee(&api.cloud, run, volume).await
+        volume_change::preview(&api.cloud, run, volume).await
     }
 
     async fn drift(&self, api: &Api<'_>, instance: &Instance, volume: &Value) -> Result<Map> {

@@ -5,7 +5,9 @@
 //! also if the change fails.
 
 use serde_json::json;
-use settle_resources::{Failure, Fields, Finding, Held, Instance, Result, Run, Step, is_unknown};
+use settle_resources::{
+    Existing, Failure, Fields, Finding, Instance, Result, Run, Step, is_unknown,
+};
 use settle_template::{Map, Value};
 
 use super::attachment::{attach, detach};
@@ -37,7 +39,7 @@ pub(super) fn has_worked(instance: &Instance, volume: &Value) -> bool {
 }
 
 /// The template's `backup_id` that the volume's contents stand for.
-pub(super) fn backup_held(held: &mut Held) -> Value {
+pub(super) fn backup_held(held: &mut Existing) -> Value {
     // An adopted volume has only its properties to go by.
     let oldest = held.former_properties.first().unwrap_or(&held.instance.properties);
     let backup = held.instance.data.entry(FILLED_FROM).or_insert(source(oldest))[0].clone();
@@ -45,7 +47,7 @@ pub(super) fn backup_held(held: &mut Held) -> Value {
 }
 
 /// What an update would erase, or why it would fail.
-pub(super) async fn foresee(cloud: &Cloud, run: &Run, volume: &Value) -> Result<Finding> {
+pub(super) async fn preview(cloud: &Cloud, run: &Run, volume: &Value) -> Result<Finding> {
     if status(volume).starts_with("error") {
         return Err(broken(cloud, run, volume).await);
     }

@@ -2,7 +2,8 @@
 
 use async_trait::async_trait;
 use settle_resources::{
-    Context, Descriptor, Failure, Field, Fields, Held, Instance, Result, Sibling, Siblings, Target,
+    Context, Descriptor, Existing, Failure, Field, Fields, Instance, Result, Sibling, Siblings,
+    Target,
 };
 use settle_template::{Map, Value};
 
@@ -100,7 +101,13 @@ impl Hooks for FloatingIp {
     }
 
     /// Neutron does not show the subnet that an address is from.
-    async fn actual(&self, api: &Api<'_>, _: &mut Held, it: &Value, wanted: &Map) -> Result<Map> {
+    async fn actual(
+        &self,
+        api: &Api<'_>,
+        _: &mut Existing,
+        it: &Value,
+        wanted: &Map,
+    ) -> Result<Map> {
         let key = "floating_subnet";
         let Some(subnet) = wanted.field(key).text().filter(|_| !wanted.field(key).has_unknown())
         else {

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Failure, Field, Fields, Held, Property, Result, Run, Step};
+use settle_resources::{Descriptor, Existing, Failure, Field, Fields, Property, Result, Run, Step};
 use settle_template::{Map, Value};
 
 use super::agents::Agents;
@@ -81,7 +81,7 @@ impl Hooks for Router {
     }
 
     /// Only administrators see these two, and only they can make a router that differs in them.
-    async fn actual(&self, _: &Api<'_>, _: &mut Held, router: &Value, _: &Map) -> Result<Map> {
+    async fn actual(&self, _: &Api<'_>, _: &mut Existing, router: &Value, _: &Map) -> Result<Map> {
         Ok(["distributed", "ha"]
             .map(|key| (key.to_owned(), json!(router[key] == true)))
             .into_iter()

@@ -5,7 +5,7 @@
 
 use async_trait::async_trait;
 use settle_resources::{
-    Descriptor, Failure, Field, Fields, Held, Instance, Property, Result, Run, Step, is_unknown,
+    Descriptor, Existing, Failure, Field, Fields, Instance, Property, Result, Run, Step, is_unknown,
 };
 use settle_template::{Constraint, Map, Value};
 
@@ -144,7 +144,13 @@ impl Hooks for SecurityGroupRule {
         api.delete(run).await
     }
 
-    async fn actual(&self, _: &Api<'_>, _: &mut Held, rule: &Value, wanted: &Map) -> Result<Map> {
+    async fn actual(
+        &self,
+        _: &Api<'_>,
+        _: &mut Existing,
+        rule: &Value,
+        wanted: &Map,
+    ) -> Result<Map> {
         let spelled = as_wanted(wanted, &SPELLED_FREELY);
         let mut asked = rule.as_object().cloned().unwrap_or_default();
         asked.extend(spelled.clone());

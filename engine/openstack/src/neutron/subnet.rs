@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Failure, Field, Fields, Finding, Held, Property, Result, Run, Step,
+    Descriptor, Existing, Failure, Field, Fields, Finding, Property, Result, Run, Step,
 };
 use settle_template::{Constraint, Map, Value};
 
@@ -125,7 +125,13 @@ impl Hooks for Subnet {
         }
     }
 
-    async fn actual(&self, _: &Api<'_>, _: &mut Held, subnet: &Value, wanted: &Map) -> Result<Map> {
+    async fn actual(
+        &self,
+        _: &Api<'_>,
+        _: &mut Existing,
+        subnet: &Value,
+        wanted: &Map,
+    ) -> Result<Map> {
         let length = subnet["cidr"]
             .as_str()
             .and_then(|it| it.parse().ok())

@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Fields, Held, Instance, Property, Result, Run, Step};
+use settle_resources::{Descriptor, Existing, Fields, Instance, Property, Result, Run, Step};
 use settle_template::{Map, Value};
 
 use crate::client::lookup::pluck;
@@ -58,7 +58,13 @@ impl Hooks for Flavor {
         }
     }
 
-    async fn actual(&self, _: &Api<'_>, _: &mut Held, flavor: &Value, wanted: &Map) -> Result<Map> {
+    async fn actual(
+        &self,
+        _: &Api<'_>,
+        _: &mut Existing,
+        flavor: &Value,
+        wanted: &Map,
+    ) -> Result<Map> {
         let id = given_id(wanted).map_or(wanted.field("flavorid").value(), |_| &flavor["id"]);
         Ok(fields([("flavorid", id)]))
     }

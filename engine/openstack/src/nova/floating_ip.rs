@@ -122,11 +122,11 @@ impl Link for Association {
     async fn connect(&self, cloud: &Cloud, run: &mut Run) -> Result<Step> {
         let given = |key| run.property(key).str();
         let call = cloud.get(NOVA, &["servers", given("server_id"), "os-interface"]);
-        let cards = call.list("interfaceAttachments").await?;
-        let binding = cards.iter().find_map(|card| {
-            let mut addresses = pluck(card.field("fixed_ips").list(), "ip_address").into_iter();
+        let nics = call.list("interfaceAttachments").await?;
+        let binding = nics.iter().find_map(|nic| {
+            let mut addresses = pluck(nic.field("fixed_ips").list(), "ip_address").into_iter();
             let address = addresses.find(|address| address.parse::<Ipv4Addr>().is_ok())?;
-            Some(json!({"port_id": card["port_id"], "fixed_ip_address": address}))
+            Some(json!({"port_id": nic["port_id"], "fixed_ip_address": address}))
         });
         let binding = binding.ok_or_else(|| {
             let message = format!("The server {} has no IPv4 address", given("server_id"));

@@ -61,10 +61,10 @@ impl SnapshotCopy for ServerImage {
             Err(failure) if failure.kind == "EndpointNotFound" => Vec::new(),
             outcome => outcome?,
         };
-        // A twin has the same name, and so have its snapshots.
-        for twin in Self::COLLECTION.having(cloud, "name", name).await? {
-            let listed = twin.field("block_device_mapping").str();
-            snapshots.retain(|(snapshot, _)| twin["id"] == id || !listed.contains(snapshot));
+        // A duplicate has the same name, and so have its snapshots.
+        for duplicate in Self::COLLECTION.having(cloud, "name", name).await? {
+            let listed = duplicate.field("block_device_mapping").str();
+            snapshots.retain(|(snapshot, _)| duplicate["id"] == id || !listed.contains(snapshot));
         }
         for (id, status) in &snapshots {
             match &**status {

@@ -8,7 +8,7 @@
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Failure, Fields, Held, Instance, Property, Result, Run, SecretFlow, Step,
+    Descriptor, Existing, Failure, Fields, Instance, Property, Result, Run, SecretFlow, Step,
     is_unknown,
 };
 use settle_template::{Constraint, Map, Value};
@@ -144,7 +144,7 @@ impl Hooks for KeyPair {
     async fn actual(
         &self,
         api: &Api<'_>,
-        held: &mut Held,
+        held: &mut Existing,
         keypair: &Value,
         wanted: &Map,
     ) -> Result<Map> {

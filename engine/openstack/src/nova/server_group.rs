@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Field, Fields, Held, Property, Result, Run};
+use settle_resources::{Descriptor, Existing, Field, Fields, Property, Result, Run};
 use settle_template::{Constraint, Map, Value};
 
 use crate::client::{Collection, NOVA};
@@ -67,7 +67,13 @@ impl Hooks for ServerGroup {
         Ok(groups)
     }
 
-    async fn actual(&self, _: &Api<'_>, _: &mut Held, group: &Value, wanted: &Map) -> Result<Map> {
+    async fn actual(
+        &self,
+        _: &Api<'_>,
+        _: &mut Existing,
+        group: &Value,
+        wanted: &Map,
+    ) -> Result<Map> {
         let is_same = group["policies"][0] == wanted.field("policies").value()[0];
         Ok(if is_same { as_wanted(wanted, &["policies"]) } else { Map::new() })
     }

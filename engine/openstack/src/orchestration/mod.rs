@@ -13,7 +13,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Before, Change, Context, Descriptor, Extensions, Field, Fields, Finding, Health, Held,
+    Before, Change, Context, Descriptor, Existing, Extensions, Field, Fields, Finding, Health,
     Instance, Nesting, Observe, Observed, Property, Provider, Remote, Result, Run, SecretFlow,
     Step, Suspend,
 };
@@ -189,7 +189,12 @@ impl Nesting for RemoteStack {
 
 #[async_trait]
 impl Observe for RemoteStack {
-    async fn compare(&self, cx: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Existing,
+        wanted: &Map,
+    ) -> Result<Finding> {
         let cloud = Cloud::of_tree(cx).await?;
         let stack = Stack::of(&cloud, &held.instance).await?.filter(|stack| !stack.is_going());
         let Some(stack) = stack else { return Ok(Finding::Gone) };
@@ -210,7 +215,7 @@ impl Observe for RemoteStack {
             Some(stack) if stack.status().ends_with("_FAILED") => {
                 Health::Broken(steps::in_error(stack.status(), stack.reason()).message)
             }
-            Some(_) => Health::Sound,
+            Some(_) => Health::Healthy,
         })
     }
 

@@ -41,7 +41,7 @@ pub(super) fn definition(source: &Source, name: &str, properties: &Map) -> Resul
 
 impl Cloud {
     /// Has the region validate the template. The messages are in the form that clients know.
-    pub(crate) async fn vet(
+    pub(crate) async fn validate_remote(
         &self,
         Remote { region, template }: &Remote,
         (environment, files): &(Environment, Files),

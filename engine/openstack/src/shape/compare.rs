@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use settle_resources::{
-    Before, Change, Context, Descriptor, Failure, Fields, Finding, Held, Instance, Property,
+    Before, Change, Context, Descriptor, Existing, Failure, Fields, Finding, Instance, Property,
     Provider, Result, Run,
 };
 use settle_template::{Map, Value};
@@ -26,7 +26,7 @@ const DROPPED: &str = "dropped";
 pub(crate) async fn normalize(
     descriptor: &Descriptor,
     cloud: &Cloud,
-    held: &mut Held,
+    held: &mut Existing,
     wanted: &Map,
     actual: &Map,
 ) -> Result<()> {
@@ -64,7 +64,7 @@ async fn same_values(
     descriptor: &Descriptor,
     cloud: &Cloud,
     property: &Property,
-    held: &Held,
+    held: &Existing,
     wanted: &Map,
     actual: &Map,
 ) -> Result<Vec<Value>> {
@@ -134,7 +134,7 @@ pub(crate) async fn real_differences(
 }
 
 /// A name is kept for as long as the record means its object, in any spelling.
-fn forget_unused_names(descriptor: &Descriptor, cloud: &Cloud, held: &Held) {
+fn forget_unused_names(descriptor: &Descriptor, cloud: &Cloud, held: &Existing) {
     let dropped = held.instance.data.field(DROPPED).value().as_object();
     let used = all(held).chain(dropped).flat_map(|it| names(descriptor, it));
     let used = Vec::from_iter(
@@ -176,22 +176,22 @@ fn only(key: &str, value: &Value) -> Map {
     Map::from_iter([(key.to_owned(), value.clone())])
 }
 
-fn oldest(held: &Held) -> &Map {
+fn oldest(held: &Existing) -> &Map {
     held.former_properties.first().unwrap_or(&held.instance.properties)
 }
 
 /// Every set of properties that the object may have.
-pub(crate) fn all(held: &Held) -> impl Iterator<Item = &Map> {
+pub(crate) fn all(held: &Existing) -> impl Iterator<Item = &Map> {
     held.former_properties.iter().chain([&held.instance.properties]).map(Arc::as_ref)
 }
 
-pub(crate) fn all_mut(held: &mut Held) -> impl Iterator<Item = &mut Arc<Map>> {
+pub(crate) fn all_mut(held: &mut Existing) -> impl Iterator<Item = &mut Arc<Map>> {
     held.former_properties.iter_mut().chain([&mut held.instance.properties])
 }
 
 /// The start of the update in place that would follow, unless none would. A comparison asks of it
 /// what the steps will ask, so that the two cannot disagree.
-pub(crate) fn next_update(kind: &dyn Provider, held: &Held, wanted: &Map) -> Option<Run> {
+pub(crate) fn next_update(kind: &dyn Provider, held: &Existing, wanted: &Map) -> Option<Run> {
     let (former_properties, change) = next_change(kind, held, wanted);
     (change == Ok(Change::InPlace)).then(|| Run {
         instance: Instance { properties: wanted.clone().into(), ..held.instance.clone() },
@@ -200,7 +200,11 @@ pub(crate) fn next_update(kind: &dyn Provider, held: &Held, wanted: &Map) -> Opt
     })
 }
 
-fn next_change(kind: &dyn Provider, held: &Held, wanted: &Map) -> (Vec<Arc<Map>>, Result<Change>) {
+fn next_change(
+    kind: &dyn Provider,
+    held: &Existing,
+    wanted: &Map,
+) -> (Vec<Arc<Map>>, Result<Change>) {
     let all =
         Vec::from_iter(held.former_properties.iter().chain([&held.instance.properties]).cloned());
     let change = kind.change(Before { properties: &all, failed: held.failed }, wanted);
@@ -212,7 +216,7 @@ fn next_change(kind: &dyn Provider, held: &Held, wanted: &Map) -> (Vec<Arc<Map>>
 pub(crate) async fn require_image(
     kind: &dyn Provider,
     cx: &dyn Context,
-    held: &Held,
+    held: &Existing,
     wanted: &Map,
     finding: Finding,
 ) -> Result<Finding> {

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use settle_resources::{Before, Change, Fields, Held, Instance};
+use settle_resources::{Before, Change, Existing, Fields, Instance};
 use settle_template::{Map, Value};
 
 use super::compare::{all, all_mut};
@@ -50,7 +50,7 @@ pub(crate) fn is_asked(before: Before<'_>, properties: &Map) -> bool {
 
 /// Moves a restore from the record's properties into its data, and back for a rollback to the very
 /// definition that the restore brought.
-pub(crate) fn reconcile(held: &mut Held, key: &str, wanted: &Map) {
+pub(crate) fn reconcile(held: &mut Existing, key: &str, wanted: &Map) {
     if let Some(id) = wanted.get(RESTORED) {
         let latest = held.instance.data.field(RESTORED).value().clone();
         let is_same =

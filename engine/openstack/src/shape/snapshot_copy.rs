@@ -7,7 +7,7 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Descriptor, Failure, Field, Instance, Part, Property, Result, Run, Step, shorten_name,
+    CopyResource, Descriptor, Failure, Field, Instance, Property, Result, Run, Step, shorten_name,
 };
 use settle_template::Map;
 
@@ -67,9 +67,9 @@ impl<K: SnapshotCopy> Hooks for K {
 }
 
 /// The resource of this internal type that keeps an instance's contents.
-pub(crate) fn of(type_name: &str, instance: &Instance) -> Option<Part> {
+pub(crate) fn of(type_name: &str, instance: &Instance) -> Option<CopyResource> {
     let source = (SOURCE.to_owned(), instance.physical_id.clone()?.into());
-    Some(Part { type_name: type_name.into(), properties: Map::from_iter([source]) })
+    Some(CopyResource { type_name: type_name.into(), properties: Map::from_iter([source]) })
 }
 
 /// One step of making the copy that `deletion_policy: Snapshot` asks for. It is done at once if the

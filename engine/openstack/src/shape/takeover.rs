@@ -28,9 +28,9 @@ pub(crate) async fn declared(cx: &dyn Context, implementation: &str) -> Result<V
     if resources.is_empty() {
         return Ok(Vec::new());
     }
-    let roster = cx.roster(&cx.stack().id).await?;
-    resources.retain(|(name, _)| roster.iter().any(|member| member.name == **name));
-    let answers = Answers::from_iter(roster.into_iter().filter_map(|member| {
+    let list_resources = cx.list_resources(&cx.stack().id).await?;
+    resources.retain(|(name, _)| list_resources.iter().any(|member| member.name == **name));
+    let answers = Answers::from_iter(list_resources.into_iter().filter_map(|member| {
         Some((Lookup::Reference { resource: member.name }, member.physical_id?.into()))
     }));
     let unknown = template.parameters.keys().map(|name| (name.clone(), Partial::Unknown));

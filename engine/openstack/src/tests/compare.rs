@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use settle_resources::testing::{FakeContext, accepted, run, source};
-use settle_resources::{Before, Change, Finding, Held, Instance, Observed, Provider, Result};
+use settle_resources::{Before, Change, Existing, Finding, Instance, Observed, Provider, Result};
 use settle_template::{Map, Value};
 
 use crate::mock::{Answer, ID, Mock, error, kind};
@@ -17,7 +17,7 @@ const VOLUME: &str = "GET /v3/volumes/x";
 /// The record of the object `x`, which has worked.
 struct Record {
     kind: Arc<dyn Provider>,
-    held: Held,
+    held: Existing,
     cx: FakeContext,
 }
 
@@ -27,14 +27,14 @@ impl Record {
         let mut instance = run(&*kind, given).instance;
         instance.physical_id = Some("x".into());
         instance.attributes.insert("name".into(), "it".into());
-        Self { kind, held: Held { instance, ..Held::default() }, cx: mock.context() }
+        Self { kind, held: Existing { instance, ..Existing::default() }, cx: mock.context() }
     }
 
     /// Compares, and answers with the finding and with what the planner would then do.
     async fn compare(&mut self, wanted: &Map) -> Result<(Finding, Change)> {
         let finding =
             self.kind.extensions().observer.compare(&self.cx, &mut self.held, wanted).await?;
-        let Held { instance, former_properties, failed } = &self.held;
+        let Existing { instance, former_properties, failed } = &self.held;
         let properties =
             [&former_properties[..], std::slice::from_ref(&instance.properties)].concat();
         Ok((

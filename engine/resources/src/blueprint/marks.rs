@@ -2,7 +2,7 @@
 
 use settle_template::{Answers, Expr, InputMarks, Map, Marks, Value};
 
-use super::foresight::filled;
+use super::preview::filled;
 use crate::Blueprint;
 
 impl Blueprint {

@@ -10,9 +10,9 @@ mod compile;
 mod effort;
 mod facade;
 mod fault;
-mod foresight;
 mod graph;
 mod keys;
+mod preview;
 
 mod marks;
 mod needs;

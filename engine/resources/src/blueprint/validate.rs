@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use indexmap::IndexMap;
 use settle_template::{
-    CustomCheck, Environment, Error, ErrorKind, Faults, Limits, Map, Partial, Template, Value,
+    Environment, Error, ErrorKind, Faults, Limits, Map, Partial, Template, Value,
 };
 
 use super::attributes::Lineage;

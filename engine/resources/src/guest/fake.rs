@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use crate::Result;
 use crate::config::Config;
-use crate::provider::guests::{Door, Found, Guests};
+use crate::provider::guests::{Endpoint, Found, Guests};
 
 #[derive(Default)]
 pub struct FakeGuests {
@@ -16,8 +16,8 @@ pub struct FakeGuests {
 
 #[async_trait]
 impl Guests for FakeGuests {
-    async fn url(&self, resource: &str, door: Door) -> Result<String> {
-        Ok(format!("http://settle.test/guest/secret-{resource}/{door:?}"))
+    async fn url(&self, resource: &str, endpoint: Endpoint) -> Result<String> {
+        Ok(format!("http://settle.test/guest/secret-{resource}/{endpoint:?}"))
     }
 
     async fn config(&self, id: &str) -> Result<Option<Config>> {

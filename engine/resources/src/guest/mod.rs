@@ -17,7 +17,7 @@ use crate::{Context, Failure, Result};
 
 pub use crate::config::{Config, time};
 pub(crate) use crate::config::{get, inputs, outputs, put};
-pub use crate::provider::guests::{Door, Entry, Found, Guests, NoGuests, Stored};
+pub use crate::provider::guests::{Endpoint, Entry, Found, Guests, NoGuests, Stored};
 pub(crate) use deployment::{Answer, Fetched, Offer};
 pub use deployment::{Deployment, unfetched};
 pub use server::{has_polled, note_fetch, note_poll};

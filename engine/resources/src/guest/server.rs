@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::Fetched;
 use crate::config::{get, put, time};
-use crate::provider::guests::{Door, Entry, Found, Stored};
+use crate::provider::guests::{Endpoint, Entry, Found, Stored};
 use crate::{Context, Instance, Property, Result};
 
 /// The section of the metadata that tells the agent where to poll.
@@ -57,7 +57,7 @@ pub(crate) fn first_poll(server: &Instance) -> Option<String> {
 /// The agent's settings: the template's, and ours. `first` are collectors to run before ours.
 pub async fn settings(cx: &dyn Context, server: &Instance, first: &[&str]) -> Result<Value> {
     let mut settings: Map = get(&server.metadata, SETTINGS).unwrap_or_default();
-    let url = cx.guests().url(&server.id, Door::Metadata).await?;
+    let url = cx.guests().url(&server.id, Endpoint::Metadata).await?;
     put(&mut settings, "collectors", &[first, &["request", "local"]].concat());
     put(&mut settings, "request", &json!({ "metadata_url": url }));
     Ok(settings.into())

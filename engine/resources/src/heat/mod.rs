@@ -33,7 +33,7 @@ pub fn heat_catalog() -> Catalog {
         Arc::new(resource_group::ResourceGroup::new()),
         Arc::new(scaling::AutoScalingGroup::new()),
         Arc::new(scaling::InstanceGroup::fixed()),
-        Arc::new(scaling::InstanceGroup::scaling()),
+        Arc::new(scaling::InstanceGroup::auto_scaling()),
         Arc::new(scaling::LaunchConfiguration::new()),
         Arc::new(scaling::ScalingPolicy::cloud_formation()),
         Arc::new(scaling::ScalingPolicy::native()),

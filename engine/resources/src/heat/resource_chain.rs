@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::json;
 use settle_template::{Partial, Value};
 
-use super::group::{self, Readings};
+use super::group::{self, MemberReader};
 use super::nested;
 use crate::descriptor::{Passes, is_empty};
 use crate::{
@@ -91,7 +91,8 @@ impl Provider for ResourceChain {
     ) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
         let count = instance.property("resources").list().len();
-        let members = Readings { cx, child, names: (0..count).map(|at| at.to_string()).collect() };
+        let members =
+            MemberReader { cx, child, names: (0..count).map(|at| at.to_string()).collect() };
         if path.is_empty() {
             return Ok(json!({ "refs": members.list(Query::Reference).await? }));
         }

@@ -118,7 +118,7 @@ impl Observe for TestResource {
 
     async fn check(&self, _cx: &dyn Context, instance: &Instance) -> Result<Health> {
         let made = instance.physical_id.is_some();
-        Ok(if made { Health::Sound } else { Health::Broken("Resource not created".to_owned()) })
+        Ok(if made { Health::Healthy } else { Health::Broken("Resource not created".to_owned()) })
     }
 }
 

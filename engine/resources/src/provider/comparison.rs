@@ -9,7 +9,7 @@ use crate::Instance;
 /// A resource that exists, as [`compare`](super::Observe::compare) sees it. What that writes
 /// here is stored if the resource is kept.
 #[derive(Clone, Default)]
-pub struct Held {
+pub struct Existing {
     /// The resource, with the properties of its latest action.
     pub instance: Instance,
     /// Other properties that its object may have: those before an update that did not complete,

@@ -26,7 +26,7 @@ pub trait Context: Send + Sync {
     /// The cloud, with the tree's credential.
     async fn cloud(&self) -> Result<Arc<dyn Connection>>;
 
-    /// What the stack that holds the resource is made from. A stack that is only foreseen has none.
+    /// What the stack that holds the resource is made from. A stack that is only previewed has none.
     async fn source(&self) -> Result<Source> {
         Err(Failure::new("NotFound", "The stack does not exist yet"))
     }
@@ -44,7 +44,7 @@ pub trait Context: Send + Sync {
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs)>;
 
     /// The resources that a stack of this tree is meant to have, oldest first.
-    async fn roster(&self, stack: &str) -> Result<Vec<Member>>;
+    async fn list_resources(&self, stack: &str) -> Result<Vec<Member>>;
 
     /// The members of a group of this stack that its present files and environment would change,
     /// even if their definitions stayed the same. `child` is the group's nested stack.
@@ -73,7 +73,7 @@ pub struct StackInfo {
     pub timeout: Duration,
 }
 
-/// One resource in a [roster](Context::roster).
+/// One resource in a [list](Context::list).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     /// Its name in the template.
@@ -81,18 +81,18 @@ pub struct Member {
     /// The id of its object.
     pub physical_id: Option<String>,
     /// What has become of it.
-    pub standing: Standing,
+    pub state: MemberState,
     /// Whether no action on it is under way, and nothing that it has replaced awaits clean-up.
     pub settled: bool,
 }
 
 /// The state of a [`Member`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum MemberState {
     /// No operation has reached it.
     Unbuilt,
     /// Its latest action has completed, or is under way.
-    Sound,
+    Healthy,
     /// It has been made, and a later action or a check failed. It may well be running.
     Impaired,
     /// A user has marked it as unhealthy.

@@ -7,8 +7,8 @@ use settle_template::{Map, Partial};
 
 use super::guests::{Entry, Stored};
 use crate::{
-    Context, Exported, Failure, Finding, Health, Held, Instance, Members, Observed, Part,
-    Reception, Remote, Result, Run, Signal, Step,
+    Context, CopyResource, Existing, Exported, Failure, Finding, Health, Instance, Members,
+    Observed, Remote, Result, Run, Signal, SignalOutcome, Step,
 };
 
 /// A provider's optional operations. It names itself for each trait that it implements, as in
@@ -61,7 +61,12 @@ pub trait Observe: Sync {
     /// Where the object already is what `wanted` asks for, it gives `held` the spelling of
     /// `wanted`. In a plan, parts of `wanted` may be [unknown](crate::is_unknown). An error refuses
     /// the update.
-    async fn compare(&self, _cx: &dyn Context, _held: &mut Held, _wanted: &Map) -> Result<Finding> {
+    async fn compare(
+        &self,
+        _cx: &dyn Context,
+        _held: &mut Existing,
+        _wanted: &Map,
+    ) -> Result<Finding> {
         Ok(Finding::Usable)
     }
 
@@ -92,7 +97,7 @@ pub trait Cascade: Sync {
 
     /// Removes what a create made on the way to an object that it may never have made. Called when
     /// a search for duplicates is over, so the object on record may still be in use.
-    async fn tidy(&self, _cx: &dyn Context, _run: &Run) -> Result<()> {
+    async fn delete_leftovers(&self, _cx: &dyn Context, _run: &Run) -> Result<()> {
         Ok(())
     }
 }
@@ -134,7 +139,7 @@ pub trait Suspend: Sync {
 /// Keeping an object's contents in a stack's snapshot.
 pub trait Snapshots: Sync {
     /// The resource that a snapshot must make to keep a copy of them.
-    fn snapshot_part(&self, _instance: &Instance) -> Option<Part> {
+    fn snapshot_copy(&self, _instance: &Instance) -> Option<CopyResource> {
         None
     }
 
@@ -147,7 +152,7 @@ pub trait Snapshots: Sync {
 pub trait Signals: Sync {
     /// Decides what comes of a signal. It runs under the tree's lock, so it must be quick. A failure
     /// refuses the signal, and changes nothing.
-    fn receive(&self, instance: &Instance, _signal: Signal<'_>) -> Result<Reception> {
+    fn receive(&self, instance: &Instance, _signal: Signal<'_>) -> Result<SignalOutcome> {
         let message = format!("{} takes no signals.", instance.name);
         Err(Failure::new("ResourceActionNotSupported", message))
     }

@@ -10,8 +10,8 @@ use crate::{Failure, Instance, Result};
 /// What a type can find in its project.
 #[async_trait]
 pub trait Guests: Send + Sync {
-    /// The secret URL of one door of the resource whose record has this id.
-    async fn url(&self, resource: &str, door: Door) -> Result<String>;
+    /// The secret URL of one endpoint of the resource whose record has this id.
+    async fn url(&self, resource: &str, endpoint: Endpoint) -> Result<String>;
 
     /// The config with this id.
     async fn config(&self, id: &str) -> Result<Option<Config>>;
@@ -31,7 +31,7 @@ pub struct NoGuests;
 
 #[async_trait]
 impl Guests for NoGuests {
-    async fn url(&self, _resource: &str, _door: Door) -> Result<String> {
+    async fn url(&self, _resource: &str, _door: Endpoint) -> Result<String> {
         Err(Failure::new("NotFound", "A resource that does not exist has no URL"))
     }
 
@@ -54,7 +54,7 @@ impl Guests for NoGuests {
 
 /// What a secret URL opens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Door {
+pub enum Endpoint {
     /// Reading the resource's metadata.
     Metadata,
     /// Sending it signals.

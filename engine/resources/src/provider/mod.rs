@@ -26,15 +26,15 @@ use settle_template::{Map, Partial, Template, select};
 
 use crate::{Before, Change, Descriptor, Invalid, Result};
 
-pub use comparison::{Finding, Held, Peer};
-pub use context::{Connection, Context, Member, Outputs, StackInfo, Standing};
+pub use comparison::{Existing, Finding, Peer};
+pub use context::{Connection, Context, Member, MemberState, Outputs, StackInfo};
 pub use extensions::{
     Adoption, Cascade, Extensions, GuestAccess, HandOver, Nesting, Observe, Signals, Snapshots,
     Suspend,
 };
 pub use members::{Members, Remote, Sample};
-pub use observation::{Exported, Health, Observed, Part};
-pub use signal::{Reception, Signal};
+pub use observation::{CopyResource, Exported, Health, Observed};
+pub use signal::{Signal, SignalOutcome};
 pub use step::{Child, Instance, Run, Step, shorten_name};
 
 /// What carries out one type of resource. It holds no state of its own.

@@ -6,7 +6,7 @@ use settle_template::Map;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
     /// The object is there and works.
-    Sound,
+    Healthy,
     /// It is gone or broken, in this way. The next update replaces it.
     Broken(String),
     /// The type has no way to tell.
@@ -34,7 +34,7 @@ pub struct Exported<'a> {
 
 /// The resource that keeps a copy of another's contents for a snapshot, such as a server's image.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Part {
+pub struct CopyResource {
     /// The name of its type, which is [internal](field@crate::Descriptor::internal).
     pub type_name: String,
     /// Its properties.

@@ -17,7 +17,7 @@ pub struct Signal<'a> {
 
 /// What is to come of a signal. It is committed before the signal is acknowledged.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reception {
+pub enum SignalOutcome {
     /// Nothing: it is a repeat, or asks for nothing.
     Ignored,
     /// The resource's inbox becomes this, and its action is stepped at once.

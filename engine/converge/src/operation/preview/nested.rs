@@ -259,8 +259,8 @@ impl Context for Foresight<'_> {
         self.records()?.child(id).await
     }
 
-    async fn roster(&self, stack: &str) -> Result<Vec<Member>, Failure> {
-        self.records()?.roster(stack).await
+    async fn list_resources(&self, stack: &str) -> Result<Vec<Member>, Failure> {
+        self.records()?.list_resources(stack).await
     }
 
     async fn outdated(&self, group: &str, child: &str) -> Result<HashSet<String>, Failure> {

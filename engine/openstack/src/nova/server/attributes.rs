@@ -146,8 +146,8 @@ async fn complete(cloud: &Cloud, id: &str, attributes: &mut Map) -> Result<()> {
         .flatten()
         .filter_map(Value::as_object_mut)
     {
-        let card = address.field("OS-EXT-IPS-MAC:mac_addr").value();
-        let Some(port) = ports.iter().find(|port| port["mac_address"] == *card) else { continue };
+        let nic = address.field("OS-EXT-IPS-MAC:mac_addr").value();
+        let Some(port) = ports.iter().find(|port| port["mac_address"] == *nic) else { continue };
         if address.field("OS-EXT-IPS:type").value() == "floating" {
             address.insert("port".to_owned(), Value::Null);
         } else {

@@ -1,7 +1,9 @@
 //! Comparing a server with new properties, and saying what an update would erase.
 
 use serde_json::json;
-use settle_resources::{Descriptor, Failure, Fields, Finding, Held, Instance, Provider, Result};
+use settle_resources::{
+    Descriptor, Existing, Failure, Fields, Finding, Instance, Provider, Result,
+};
 use settle_template::{Map, Value};
 
 use super::{disks, flavor_id, has_worked, is_lost, network, show, update};
@@ -14,7 +16,7 @@ use crate::shape::steps::physical_id;
 pub(super) async fn compare(
     kind: &dyn Provider,
     cloud: &Cloud,
-    held: &mut Held,
+    held: &mut Existing,
     wanted: &Map,
 ) -> Result<Finding> {
     let server = show(cloud, &physical_id(&held.instance)?).await?;
@@ -95,7 +97,7 @@ pub(super) async fn infer_names(cloud: &Cloud, instance: &Instance, server: &Val
 async fn actual(
     descriptor: &Descriptor,
     cloud: &Cloud,
-    held: &Held,
+    held: &Existing,
     server: &Value,
     wanted: &Map,
 ) -> Result<Map> {

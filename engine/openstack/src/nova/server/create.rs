@@ -2,7 +2,7 @@
 //!
 //! A port is no lock. Nova accepts two creates with the same port, fails one or both later, and in
 //! cleaning up after the loser unbinds the port from the winner. So where a repeated request has
-//! made twins with ports, none of them is kept.
+//! made duplicates with ports, none of them is kept.
 
 use serde_json::json;
 use settle_resources::{Context, Failure, Fields, Result, Run, Step};
@@ -13,11 +13,11 @@ use crate::client::lookup::oldest_first;
 use crate::client::{Cloud, NOVA};
 use crate::shape::steps::{self, wait};
 
-/// The progress of a create that is deleting its twins.
+/// The progress of a create that is deleting its duplicates.
 const STARTING_OVER: &str = "starting over";
 
 const ACTIVE: &str = "the server to become ACTIVE";
-const TWINS: &str = "the server and its twin to go, to start over";
+const DUPLICATES: &str = "the server and its duplicate to go, to start over";
 
 pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step> {
     update::remember(&mut run.instance, &update::UNSEEN);
@@ -36,7 +36,7 @@ pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Resu
         && marked(cloud, run).await?.len() > 1
     {
         run.progress = STARTING_OVER.into();
-        return Ok(wait(run, TWINS));
+        return Ok(wait(run, DUPLICATES));
     }
     match status {
         "ACTIVE" => Ok(finish(run, &server)),
@@ -58,7 +58,7 @@ async fn boot(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<String> 
     match steps::own_or(refusal, find).await {
         // Such a failure tells the engine that nothing was made, so the ports must go first.
         Err(failure) if !failure.transient && network::has_ports(&run.instance.properties) => {
-            let transient = own::tidy(cloud, run).await.is_err();
+            let transient = own::delete_leftovers(cloud, run).await.is_err();
             Err(Failure { transient, ..failure })
         }
         outcome => outcome,
@@ -66,19 +66,19 @@ async fn boot(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<String> 
 }
 
 async fn start_over(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step> {
-    let twins = marked(cloud, run).await?;
+    let duplicates = marked(cloud, run).await?;
     // By force, since a soft delete would keep the ports.
-    for twin in twins.iter().filter(|twin| !is_going(twin)) {
-        volumes::spare(cx, cloud, &run.instance, twin).await?;
-        let id = twin.field("id").str();
+    for duplicate in duplicates.iter().filter(|duplicate| !is_going(duplicate)) {
+        volumes::spare(cx, cloud, &run.instance, duplicate).await?;
+        let id = duplicate.field("id").str();
         cloud
             .post(NOVA, &["servers", id, "action"])
             .body(json!({"forceDelete": null}))
             .send_if_present()
             .await?;
     }
-    if twins.is_empty() {
+    if duplicates.is_empty() {
         (run.instance.physical_id, run.progress) = (None, json!(null));
     }
-    Ok(wait(run, TWINS))
+    Ok(wait(run, DUPLICATES))
 }

@@ -7,8 +7,8 @@ mod create;
 mod delete;
 mod disks;
 mod network;
+mod observe;
 mod power;
-mod reality;
 mod request;
 mod schema;
 #[cfg(test)]
@@ -20,9 +20,9 @@ mod volumes;
 use async_trait::async_trait;
 use settle_resources::guest::{self, Entry, Stored};
 use settle_resources::{
-    Adoption, Before, Cascade, Change, Context, Descriptor, Exported, Extensions, Failure, Fields,
-    Finding, GuestAccess, HandOver, Health, Held, Instance, Observe, Observed, Part, Provider,
-    Result, Run, SecretFlow, Sibling, Siblings, Snapshots, Step, Suspend,
+    Adoption, Before, Cascade, Change, Context, CopyResource, Descriptor, Existing, Exported,
+    Extensions, Failure, Fields, Finding, GuestAccess, HandOver, Health, Instance, Observe,
+    Observed, Provider, Result, Run, SecretFlow, Sibling, Siblings, Snapshots, Step, Suspend,
 };
 use settle_template::{Map, Partial, Value, python};
 
@@ -134,18 +134,23 @@ impl Provider for Server {
 
 #[async_trait]
 impl Observe for Server {
-    async fn compare(&self, cx: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Existing,
+        wanted: &Map,
+    ) -> Result<Finding> {
         let cloud = Cloud::of(cx, &held.instance).await?;
         let finding = compare::compare(self, &cloud, held, wanted).await?;
         require_image(self, cx, held, wanted, finding).await
     }
 
     async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health> {
-        reality::check(&*Cloud::of_tree(cx).await?, instance).await
+        observe::check(&*Cloud::of_tree(cx).await?, instance).await
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
-        reality::observe(&Cloud::of(cx, instance).await?, instance).await
+        observe::observe(&Cloud::of(cx, instance).await?, instance).await
     }
 }
 
@@ -159,8 +164,8 @@ impl Cascade for Server {
         Ok(volumes.iter().map(|id| format!("the volume {id}")).collect())
     }
 
-    async fn tidy(&self, cx: &dyn Context, run: &Run) -> Result<()> {
-        network::own::tidy(&*Cloud::of_tree(cx).await?, run).await
+    async fn delete_leftovers(&self, cx: &dyn Context, run: &Run) -> Result<()> {
+        network::own::delete_leftovers(&*Cloud::of_tree(cx).await?, run).await
     }
 }
 
@@ -176,7 +181,7 @@ impl Suspend for Server {
 }
 
 impl Snapshots for Server {
-    fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
+    fn snapshot_copy(&self, instance: &Instance) -> Option<CopyResource> {
         snapshot_copy::of(image::NAME, instance)
     }
 
@@ -190,11 +195,11 @@ impl Snapshots for Server {
 
 impl Adoption for Server {
     fn export(&self, instance: &Instance) -> Map {
-        reality::export(instance)
+        observe::export(instance)
     }
 
     fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
-        reality::import(instance, exported.data)
+        observe::import(instance, exported.data)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::properties::{VNIC_TYPES, formatted, one_of};
 const MAX_TAGS: usize = 49;
 
 /// The keys of an item of `networks`.
-fn card() -> [Property; 8] {
+fn nic() -> [Property; 8] {
     let pair =
         [formatted("ip_address", "ip_or_cidr").required(), formatted("mac_address", "mac_addr")];
     let extras = [
@@ -74,7 +74,7 @@ pub(super) fn descriptor() -> Descriptor {
                 .about("A keypair to install.")
                 .constraint(Constraint::custom(KEYPAIR)),
             Property::string("admin_pass").about("The administrator's password.").updatable(),
-            Property::list_of_maps("networks", card())
+            Property::list_of_maps("networks", nic())
                 .about("Its network cards, in order.")
                 .updatable(),
             Property::list_of("security_groups", Collection::SECURITY_GROUPS.property(""))
@@ -155,7 +155,7 @@ pub(super) fn validate(given: Field<'_>) -> Result<()> {
         network.at_least_one(&["network", "subnet", "port", "allocate_network"])?;
         network.not_both("port", "fixed_ip")?;
         network.not_both("port", "port_extra_properties")?;
-        for other in card().iter().map(Property::name).filter(|key| *key != "allocate_network") {
+        for other in nic().iter().map(Property::name).filter(|key| *key != "allocate_network") {
             network.not_both("allocate_network", other)?;
         }
         if network.field("port_extra_properties").field("value_specs").field("description").is_set()

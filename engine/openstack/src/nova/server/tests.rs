@@ -88,9 +88,10 @@ async fn a_server_in_error_is_read_until_it_has_its_fault() {
 #[tokio::test]
 async fn twins_that_fought_over_a_port_all_go_before_a_new_try() {
     let mock = Mock::start().await;
-    let twins =
+    let duplicates =
         json!({"servers": [{"id": "x", "tags": ["marker-1"]}, {"id": "y", "tags": ["marker-1"]}]});
-    let lists = [twins.clone(), twins, json!({"servers": []})].map(|list| Answer::Json(200, list));
+    let lists = [duplicates.clone(), duplicates, json!({"servers": []})]
+        .map(|list| Answer::Json(200, list));
     mock.on("GET /v2.1/servers/detail", lists).on(SHOW, [shown("ACTIVE", json!({}))]);
     let deletes = ["POST /v2.1/servers/x/action", "POST /v2.1/servers/y/action"];
     let cx = mock.ok(deletes[0], json!({})).ok(deletes[1], json!({})).context();

@@ -95,7 +95,7 @@ pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Resu
         call.body(json!({"changePassword": {"adminPass": password}})).send().await?;
         remember(&mut run.instance, &["admin_pass"]);
     }
-    relabel(cloud, &id, run, &mut server).await?;
+    set_labels(cloud, &id, run, &mut server).await?;
     Ok(finish(run, &server))
 }
 
@@ -201,7 +201,7 @@ async fn rebuild(cx: &dyn Context, cloud: &Cloud, run: &mut Run, server: &Value)
 }
 
 /// Sets the name, the metadata and the tags.
-async fn relabel(cloud: &Cloud, id: &str, run: &Run, server: &mut Value) -> Result<()> {
+async fn set_labels(cloud: &Cloud, id: &str, run: &Run, server: &mut Value) -> Result<()> {
     if run.changes("name") {
         server["name"] = request::name(run).into();
         let body = json!({"server": {"name": server["name"]}});

@@ -34,8 +34,8 @@ pub(super) async fn build(cx: &dyn Context, run: &Run) -> Result<Option<String>>
         "RAW" => guest::text_of(cx, given).await?,
         "SOFTWARE_CONFIG" => {
             // Deployments come by polling, so that they take no room here and run only once.
-            let unborn = Instance { physical_id: None, ..server.clone() };
-            for_agents(&guest::text_of(cx, given).await?, metadata(cx, &unborn).await?)?
+            let uncreated = Instance { physical_id: None, ..server.clone() };
+            for_agents(&guest::text_of(cx, given).await?, metadata(cx, &uncreated).await?)?
         }
         _ => for_cfntools(given, &server.metadata),
     };

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Adoption, Cascade, Context, Descriptor, Exported, Extensions, Finding, HandOver, Health, Held,
-    Instance, Observe, Observed, Provider, Result, Run, Step,
+    Adoption, Cascade, Context, Descriptor, Existing, Exported, Extensions, Finding, HandOver,
+    Health, Instance, Observe, Observed, Provider, Result, Run, Step,
 };
 use settle_template::{Map, Partial, select};
 
@@ -198,7 +198,12 @@ impl<L: Link> Provider for Linked<L> {
 
 #[async_trait]
 impl<L: Link> Observe for Linked<L> {
-    async fn compare(&self, cx: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Existing,
+        wanted: &Map,
+    ) -> Result<Finding> {
         let cloud = Cloud::of(cx, &held.instance).await?;
         let actual = self.kind.actual(&cloud, &held.instance).await?;
         normalize(&self.descriptor, &cloud, held, wanted, &actual).await.map(|()| Finding::Usable)
@@ -210,7 +215,7 @@ impl<L: Link> Observe for Linked<L> {
 
     async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health> {
         Ok(match self.kind.exists(&Cloud::of(cx, instance).await?, instance).await? {
-            true => Health::Sound,
+            true => Health::Healthy,
             false => Health::Broken(vanished(L::NOUN, &physical_id(instance)?).message),
         })
     }

@@ -14,7 +14,7 @@ use crate::shape::steps::{done, in_error, note, noted, own_or, physical_id, stor
 use crate::shape::{RELEASED, ownership, undo};
 
 /// The key, in the resource's data, of the look-alikes that were there first. A stored name.
-const STRANGERS: &str = "strangers";
+const PREEXISTING: &str = "strangers";
 /// A note that a create without a marker has begun, which a search by a delete does not have.
 const CREATING: &str = "creating";
 /// A note that the create, or the update, has been sent. Format 1 also calls it `asked`.
@@ -72,9 +72,9 @@ impl Api<'_> {
         if run.instance.physical_id.is_none() {
             if !proof.is_marker() && !noted(run, CREATING) {
                 hooks.prepare(self, run).await?;
-                let strangers =
+                let preexisting =
                     if was_sent(run) { Vec::new() } else { self.candidates(run).await? };
-                run.instance.data.entry(STRANGERS).or_insert(strangers.into());
+                run.instance.data.entry(PREEXISTING).or_insert(preexisting.into());
                 note(run, CREATING);
                 return Ok(store(on));
             }
@@ -130,12 +130,12 @@ impl Api<'_> {
     pub(super) async fn find(&self, run: &Run) -> Result<Vec<String>> {
         let may_have_made = match self.kind.hooks.proof(self, run) {
             Proof::Marker { .. } => true,
-            Proof::Unique => run.instance.data.contains_key(STRANGERS),
+            Proof::Unique => run.instance.data.contains_key(PREEXISTING),
             // A delete would take what it finds for ours.
             Proof::Ambiguous => noted(run, CREATING) || was_sent(run),
         };
         let mut found = if may_have_made { self.candidates(run).await? } else { Vec::new() };
-        found.retain(|id| !run.instance.data.field(STRANGERS).texts().contains(id.as_str()));
+        found.retain(|id| !run.instance.data.field(PREEXISTING).texts().contains(id.as_str()));
         Ok(found)
     }
 

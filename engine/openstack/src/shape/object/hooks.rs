@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use serde_json::Value;
-use settle_resources::{Field, Fields, Finding, Held, Instance, Result, Run, Step};
+use settle_resources::{Existing, Field, Fields, Finding, Instance, Result, Run, Step};
 use settle_template::Map;
 
 use super::{Api, Created, Proof};
@@ -99,7 +99,7 @@ pub(crate) trait Hooks: Send + Sync {
 
     /// Properties as the object has them, where its field of that name does not tell. It matters
     /// for those whose change would replace or erase the object.
-    async fn actual(&self, _: &Api<'_>, _: &mut Held, _: &Value, _wanted: &Map) -> Result<Map> {
+    async fn actual(&self, _: &Api<'_>, _: &mut Existing, _: &Value, _wanted: &Map) -> Result<Map> {
         Ok(Map::new())
     }
 

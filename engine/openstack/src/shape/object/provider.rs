@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Adoption, Before, Cascade, Change, Context, Descriptor, Exported, Extensions, Fields, Finding,
-    HandOver, Health, Held, Instance, Observe, Observed, Part, Provider, Result, Run, Snapshots,
-    Step,
+    Adoption, Before, Cascade, Change, Context, CopyResource, Descriptor, Existing, Exported,
+    Extensions, Fields, Finding, HandOver, Health, Instance, Observe, Observed, Provider, Result,
+    Run, Snapshots, Step,
 };
 use settle_template::{Map, Partial, select};
 
@@ -44,7 +44,12 @@ impl Object {
         Map::from_iter(secret.map(|(key, value)| (key.clone(), value.clone())))
     }
 
-    async fn examine(&self, cx: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
+    async fn examine(
+        &self,
+        cx: &dyn Context,
+        held: &mut Existing,
+        wanted: &Map,
+    ) -> Result<Finding> {
         if held.instance.data.contains_key(RELEASED) {
             // A rollback makes it again.
             let cloud = Cloud::of(cx, &held.instance).await?;
@@ -184,7 +189,12 @@ impl Provider for Object {
 
 #[async_trait]
 impl Observe for Object {
-    async fn compare(&self, cx: &dyn Context, held: &mut Held, wanted: &Map) -> Result<Finding> {
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Existing,
+        wanted: &Map,
+    ) -> Result<Finding> {
         let finding = self.examine(cx, held, wanted).await?;
         require_image(self, cx, held, wanted, finding).await
     }
@@ -206,7 +216,7 @@ impl Observe for Object {
         };
         let status = object.field("status").str();
         Ok(match self.hooks.condition(&api, instance, &object) {
-            Condition::Ready | Condition::Building => Health::Sound,
+            Condition::Ready | Condition::Building => Health::Healthy,
             _ => Health::Broken(format!("The {what} {id} has the status {status}")),
         })
     }
@@ -246,7 +256,7 @@ impl HandOver for Object {
 }
 
 impl Snapshots for Object {
-    fn snapshot_part(&self, instance: &Instance) -> Option<Part> {
+    fn snapshot_copy(&self, instance: &Instance) -> Option<CopyResource> {
         snapshot_copy::of(self.copied?.0, instance)
     }
 

@@ -7,14 +7,14 @@ use crate::heat::nested;
 use crate::{Context, Descriptor, Failure, Query, Result};
 
 /// Some members of a group, in order.
-pub(in crate::heat) struct Readings<'a> {
+pub(in crate::heat) struct MemberReader<'a> {
     pub(in crate::heat) cx: &'a dyn Context,
     /// The id of the nested stack.
     pub(in crate::heat) child: &'a str,
     pub(in crate::heat) names: Vec<String>,
 }
 
-impl Readings<'_> {
+impl MemberReader<'_> {
     /// Each member's answer, in order.
     pub(in crate::heat) async fn list(&self, query: Query) -> Result<Value> {
         Ok(self.cx.members(self.child, &self.names, &query).await?.into())
@@ -54,7 +54,7 @@ impl Readings<'_> {
     }
 }
 
-/// The members' attribute that [`Readings::attribute`] reads for this name.
+/// The members' attribute that [`MemberReader::attribute`] reads for this name.
 pub(in crate::heat) fn member_attribute<'a>(
     descriptor: &Descriptor,
     name: &'a str,

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 
 use settle_template::Value;
 
-use super::pace::Stage;
-use super::present::Need;
-use super::{Pace, Present, Slate};
+use super::batch_policy::Stage;
+use super::current::Need;
+use super::{BatchPolicy, CurrentMembers, Definitions};
 
 /// Names and definitions for spare members.
 pub(super) type Spares<'a> = Box<dyn Iterator<Item = (String, Value)> + 'a>;
@@ -15,7 +15,7 @@ pub(super) type Spares<'a> = Box<dyn Iterator<Item = (String, Value)> + 'a>;
 /// The batches that are left. Each is the names of the members that it creates or updates, and one
 /// without any only deletes spares.
 pub(super) struct Batches<'a> {
-    pace: Pace,
+    batching: BatchPolicy,
     target: usize,
     /// How many members are as they are to be.
     fresh: usize,
@@ -30,14 +30,14 @@ pub(super) struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     pub(super) fn new(
-        present: &'a Present,
-        Slate(goal): &'a Slate,
+        current: &'a CurrentMembers,
+        Definitions(goal): &'a Definitions,
         spares: impl IntoIterator<Item = (String, Value)> + 'a,
-        pace: Pace,
+        batching: BatchPolicy,
     ) -> Self {
         let (mut fresh, mut broken, mut missing, mut stale) = (0, vec![], vec![], vec![]);
         for (name, wanted) in goal {
-            match present.need(name, wanted) {
+            match current.need(name, wanted) {
                 Need::Nothing => fresh += 1,
                 Need::Repair => broken.push(name.as_str()),
                 Need::Create => missing.push(name.as_str()),
@@ -45,19 +45,19 @@ impl<'a> Batches<'a> {
             }
         }
         stale.reverse();
-        stale.sort_by_key(|name| present.is_in_service(name));
-        let others = present.members().rev().map(|member| &member.name);
-        let others = others.filter(|name| !goal.contains_key(*name) && present.is_in_service(name));
-        let surplus = others.filter_map(|it| Some((it.clone(), present.written(it)?.clone())));
+        stale.sort_by_key(|name| current.is_in_service(name));
+        let others = current.members().rev().map(|member| &member.name);
+        let others = others.filter(|name| !goal.contains_key(*name) && current.is_in_service(name));
+        let surplus = others.filter_map(|it| Some((it.clone(), current.written(it)?.clone())));
         Self {
-            pace,
+            batching,
             target: goal.len(),
             fresh,
             broken,
             missing: missing.into(),
             stale: stale.into(),
             surplus: surplus.collect(),
-            spares: Box::new(spares.into_iter().filter(|(name, _)| !present.has(name))),
+            spares: Box::new(spares.into_iter().filter(|(name, _)| !current.has(name))),
         }
     }
 
@@ -88,7 +88,7 @@ impl Iterator for Batches<'_> {
         if !self.has_queue() && self.surplus.is_empty() {
             return None;
         }
-        let (size, changed) = self.pace.next(self.stage());
+        let (size, changed) = self.batching.next(self.stage());
         let room = size.saturating_sub(self.fresh + self.stale.len());
         let created = self.missing.len().min(changed).min(room);
         let mut batch = Vec::from_iter(self.missing.drain(..created).map(str::to_owned));

@@ -1,38 +1,39 @@
 //! What the types that write their nested stack's template have in common.
 //!
-//! A group says which members it wants, as a [`Slate`], and [`converge`] gets it there, at once or
+//! A group says which members it wants, as a [`Definitions`], and [`converge`] gets it there, at once or
 //! in batches. The members' properties were evaluated in the group's own stack, and go in as plain
 //! values. The template has no outputs: attributes are read from the members when asked for.
 
 mod attributes;
+mod batch_policy;
 mod batches;
-mod pace;
-mod present;
-mod roll;
-mod slate;
+mod current;
+mod definitions;
+mod rolling_update;
 
 use settle_template::Value;
 
 use super::nested;
 use crate::{Context, Failure, Result, Run, Step, is_unknown};
 
-pub(super) use attributes::{Readings, member_attribute};
-pub(super) use pace::Pace;
-pub(super) use present::Present;
-pub(super) use roll::Roll;
-pub(super) use slate::{Slate, check_size};
+pub(super) use attributes::{MemberReader, member_attribute};
+pub(super) use batch_policy::BatchPolicy;
+pub(super) use current::CurrentMembers;
+pub(super) use definitions::{Definitions, check_size};
+pub(super) use rolling_update::RollingUpdate;
 
-/// One step of a create or an update that ends with these members. With a pace, it goes in batches.
+/// One step of a create or an update that ends with these members. With a batch policy, it goes in batches.
 pub(super) async fn converge(
     cx: &dyn Context,
     run: &mut Run,
-    goal: impl Fn() -> Slate,
-    pace: Option<Pace>,
+    goal: impl Fn() -> Definitions,
+    batching: Option<BatchPolicy>,
 ) -> Result<Step> {
-    if let Some(pace) = pace {
-        let present = Present::compare(cx, &run.instance).await?;
-        let roll = Roll { present: &present, goal: &goal(), pace, paces_growth: true };
-        if let Some(step) = roll.step(cx, run, std::iter::empty())? {
+    if let Some(batching) = batching {
+        let current = CurrentMembers::compare(cx, &run.instance).await?;
+        let rolling =
+            RollingUpdate { current: &current, goal: &goal(), batching, batches_growth: true };
+        if let Some(step) = rolling.step(cx, run, std::iter::empty())? {
             return Ok(step);
         }
     }

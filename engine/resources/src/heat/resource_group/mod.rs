@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Limits, Map, Partial, Value};
 
-use super::group::{self, Pace, Present, Readings, Roll, Slate};
+use super::group::{self, BatchPolicy, CurrentMembers, Definitions, MemberReader, RollingUpdate};
 use super::nested;
 use crate::descriptor::Passes;
 use crate::{
@@ -63,8 +63,8 @@ impl ResourceGroup {
                     .default("%index%")
                     .constraint(Constraint::length(Some(3), None))])
                 .update_policy([
-                    Property::map_of("rolling_update", Pace::rolling_keys()),
-                    Property::map_of("batch_create", Pace::batch_keys()),
+                    Property::map_of("rolling_update", BatchPolicy::rolling_keys()),
+                    Property::map_of("batch_create", BatchPolicy::batch_keys()),
                 ])
                 .attributes([
                     ("refs", "What get_resource gives for each member, in order."),
@@ -100,20 +100,20 @@ impl Provider for ResourceGroup {
             }
             return converge(cx, run, None, false).await;
         }
-        let pace = Pace::of(run.instance.update_policy.get("batch_create"));
-        run.instance.data.extend(pace.map(|_| (CREATING.to_owned(), true.into())));
-        converge(cx, run, pace, true).await
+        let batching = BatchPolicy::of(run.instance.update_policy.get("batch_create"));
+        run.instance.data.extend(batching.map(|_| (CREATING.to_owned(), true.into())));
+        converge(cx, run, batching, true).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        let policy = |key| Pace::of(run.instance.update_policy.get(key));
+        let policy = |key| BatchPolicy::of(run.instance.update_policy.get(key));
         let creating = policy("batch_create").filter(|_| run.instance.data.contains_key(CREATING));
         let changes = run.changes("resource_def");
-        let pace = match policy("rolling_update") {
+        let batching = match policy("rolling_update") {
             Some(rolling) if changes || creating.is_none() => Some(rolling),
             _ => creating,
         };
-        converge(cx, run, pace, changes || creating.is_some()).await
+        converge(cx, run, batching, changes || creating.is_some()).await
     }
 
     async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -128,7 +128,8 @@ impl Provider for ResourceGroup {
     ) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
         let removed = Removed::of(instance);
-        let members = Readings { cx, child, names: removed.free().take(count(instance)).collect() };
+        let members =
+            MemberReader { cx, child, names: removed.free().take(count(instance)).collect() };
         match path.first().map(nested::attribute_name).as_deref() {
             None => Ok(json!({
                 "refs": members.list(Query::Reference).await?,
@@ -193,8 +194,8 @@ fn count(group: &Instance) -> usize {
 async fn converge(
     cx: &dyn Context,
     run: &mut Run,
-    pace: Option<Pace>,
-    paces_growth: bool,
+    batching: Option<BatchPolicy>,
+    batches_growth: bool,
 ) -> Result<Step> {
     let shape = ["count", "index_var", "removal_policies", "removal_policies_mode"];
     group::require_properties(run, &shape)?;
@@ -212,12 +213,13 @@ async fn converge(
         let entry = definition.entry(&name);
         (name, entry)
     };
-    let goal = || removed.free().take(count).map(member).collect::<Slate>();
-    if let Some(pace) = pace {
-        let present = Present::compare(cx, &run.instance).await?.without(|it| removed.contains(it));
-        let roll = Roll { present: &present, goal: &goal(), pace, paces_growth };
+    let goal = || removed.free().take(count).map(member).collect::<Definitions>();
+    if let Some(batching) = batching {
+        let current =
+            CurrentMembers::compare(cx, &run.instance).await?.without(|it| removed.contains(it));
+        let rolling = RollingUpdate { current: &current, goal: &goal(), batching, batches_growth };
         let spares = removed.free().skip(count).map(member);
-        if let Some(step) = roll.step(cx, run, spares)? {
+        if let Some(step) = rolling.step(cx, run, spares)? {
             return Ok(step);
         }
     }

@@ -78,7 +78,8 @@ fn entries(policies: Option<&Value>) -> impl Iterator<Item = &Value> {
 
 /// The members that these entries stand for.
 async fn resolve(cx: &dyn Context, child: &str, entries: Vec<String>) -> Result<Vec<String>> {
-    let names = Vec::from_iter(cx.roster(child).await?.into_iter().map(|member| member.name));
+    let names =
+        Vec::from_iter(cx.list_resources(child).await?.into_iter().map(|member| member.name));
     let known: HashSet<_> = names.iter().collect();
     let (mut found, others): (Vec<_>, Vec<_>) =
         entries.into_iter().partition(|entry| known.contains(entry));

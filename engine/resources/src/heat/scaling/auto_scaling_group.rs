@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Partial, Value};
 
-use super::{Fleet, Reach, check_bounds, first_size, import, readings};
+use super::{Scaling, UpdateScope, check_bounds, first_size, import, member_reader};
 use crate::descriptor::{Passes, split_member};
-use crate::heat::group::{self, Pace, Readings};
+use crate::heat::group::{self, BatchPolicy, MemberReader};
 use crate::heat::nested;
 use crate::{
     Adoption, Backing, Context, Descriptor, Exported, Extensions, Failure, Fields, Instance,
@@ -43,7 +43,7 @@ impl AutoScalingGroup {
             Property::integer("desired_capacity").about(
                 "The size that a create or an update sets. Without it, an update keeps the size.",
             ),
-            Property::map_of("rolling_updates", Pace::rolling_keys())
+            Property::map_of("rolling_updates", BatchPolicy::rolling_keys())
                 .about("How a change to resource reaches the members.")
                 .default(json!({ "min_in_service": 0, "max_batch_size": 1, "pause_time": 0 })),
         ];
@@ -85,12 +85,12 @@ impl Provider for AutoScalingGroup {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        fleet(run)?.converge(cx, run).await
+        scaling(run)?.converge(cx, run).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        let pace = Pace::of(run.instance.properties.get("rolling_updates"));
-        Fleet { pace, ..fleet(run)? }.converge(cx, run).await
+        let batching = BatchPolicy::of(run.instance.properties.get("rolling_updates"));
+        Scaling { batching, ..scaling(run)? }.converge(cx, run).await
     }
 
     async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -103,7 +103,7 @@ impl Provider for AutoScalingGroup {
         instance: &Instance,
         path: &[Value],
     ) -> Result<Value> {
-        let Some(members) = readings(cx, instance).await? else { return Ok(Value::Null) };
+        let Some(members) = member_reader(cx, instance).await? else { return Ok(Value::Null) };
         let Some((first, rest)) = path.split_first() else {
             return Ok(json!({
                 "current_size": members.names.len(),
@@ -117,8 +117,8 @@ impl Provider for AutoScalingGroup {
             ("current_size", _) => Ok(members.names.len().into()),
             ("refs", _) => members.list(Query::Reference).await,
             ("refs_map", _) => members.map(Query::Reference).await,
-            ("outputs", _) => members.map(Readings::following(&name, rest)?).await,
-            ("outputs_list", _) => members.list(Readings::following(&name, rest)?).await,
+            ("outputs", _) => members.map(MemberReader::following(&name, rest)?).await,
+            ("outputs_list", _) => members.list(MemberReader::following(&name, rest)?).await,
             (_, Some((place, attribute))) => {
                 let member = at(&members.names, place).ok_or_else(|| {
                     let message = format!("{:?} has no member number {place:?}", instance.name);
@@ -158,7 +158,7 @@ impl Nesting for AutoScalingGroup {
 #[async_trait]
 impl Signals for AutoScalingGroup {
     async fn adjust(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        fleet(run)?.adjust(cx, run).await
+        scaling(run)?.adjust(cx, run).await
     }
 }
 
@@ -169,21 +169,21 @@ impl Adoption for AutoScalingGroup {
     }
 }
 
-fn fleet(run: &Run) -> Result<Fleet> {
+fn scaling(run: &Run) -> Result<Scaling> {
     group::require_properties(run, &SIZES)?;
     group::require_properties(run, &["rolling_updates"])?;
     let get = |key| run.property(key).value();
     let given = |key| Some((key, get("resource").get(key).filter(|it| !it.is_null())?.clone()));
     let resource = get("resource");
     group::require_known(run, KEYS.map(|key| &resource[key]).into_iter().chain([resource]))?;
-    Ok(Fleet {
+    Ok(Scaling {
         member: KEYS.into_iter().filter_map(given).collect(),
         min: get("min_size").as_u64().unwrap_or_default(),
         max: get("max_size").as_u64().unwrap_or_default(),
         desired: get("desired_capacity").as_u64(),
         cooldown: get("cooldown").as_f64().unwrap_or_default(),
-        pace: None,
-        reach: Reach::All,
+        batching: None,
+        scope: UpdateScope::All,
         keeps_spares: false,
     })
 }

@@ -10,9 +10,9 @@ use serde_json::json;
 use settle_template::{Constraint, Partial, Value, python};
 
 use super::launch_configuration::{self, INSTANCE, pair};
-use super::{Fleet, Reach, check_bounds, first_size, import, readings};
+use super::{Scaling, UpdateScope, check_bounds, first_size, import, member_reader};
 use crate::descriptor::Passes;
-use crate::heat::group::{self, Pace};
+use crate::heat::group::{self, BatchPolicy};
 use crate::heat::{nested, sole_attribute};
 use crate::{
     Adoption, Backing, Child, ChildTemplate, Context, Descriptor, Exported, Extensions, Failure,
@@ -42,7 +42,7 @@ impl InstanceGroup {
         Self::new(descriptor, ["Size"; 3], "RollingUpdate", false)
     }
 
-    pub(in crate::heat) fn scaling() -> Self {
+    pub(in crate::heat) fn auto_scaling() -> Self {
         let sizes = [
             Property::integer("MinSize").about("The fewest instances.").required(),
             Property::integer("MaxSize").about("The most instances.").required(),
@@ -125,34 +125,40 @@ impl InstanceGroup {
         Ok(())
     }
 
-    fn fleet(&self, group: &Instance) -> Fleet {
+    fn scaling(&self, group: &Instance) -> Scaling {
         let [min, desired, max] = self.sizes.map(|key| group.properties.get(key)?.as_u64());
-        Fleet {
+        Scaling {
             member: group.data.get(MEMBER).cloned().unwrap_or_default(),
             min: min.unwrap_or_default(),
             max: max.unwrap_or_default(),
             desired,
             cooldown: group.property("Cooldown").number(),
-            pace: None,
-            reach: Reach::None,
+            batching: None,
+            scope: UpdateScope::None,
             keeps_spares: false,
         }
     }
 
-    /// One step of a create, or of an update with this pace.
-    async fn converge(&self, cx: &dyn Context, run: &mut Run, pace: Option<Pace>) -> Result<Step> {
+    /// One step of a create, or of an update with this batch policy.
+    async fn converge(
+        &self,
+        cx: &dyn Context,
+        run: &mut Run,
+        batching: Option<BatchPolicy>,
+    ) -> Result<Step> {
         group::require_properties(run, &self.sizes)?;
         group::require_properties(run, &["Tags", "VPCZoneIdentifier"])?;
         self.configure(cx, run).await?;
-        let renews = pace.is_some() && run.changes(CONFIGURATION);
-        let reach = match pace {
-            Some(_) if renews => Reach::All,
-            Some(_) => Reach::SameProperties,
-            None => Reach::None,
+        let renews = batching.is_some() && run.changes(CONFIGURATION);
+        let scope = match batching {
+            Some(_) if renews => UpdateScope::All,
+            Some(_) => UpdateScope::SameProperties,
+            None => UpdateScope::None,
         };
         // Heat's clients count on the oldest instances making way for the spares.
-        let fleet = Fleet { pace, reach, keeps_spares: renews, ..self.fleet(&run.instance) };
-        let step = fleet.converge(cx, run).await?;
+        let scaling =
+            Scaling { batching, scope, keeps_spares: renews, ..self.scaling(&run.instance) };
+        let step = scaling.converge(cx, run).await?;
         // A preview can tell the batches, but not what an unknown configuration makes of a member.
         if let Step::Converge(Child { template: ChildTemplate::Generated(text), .. }) = &step {
             group::require_known(run, [&text.as_str().into()])?;
@@ -160,14 +166,14 @@ impl InstanceGroup {
         Ok(step)
     }
 
-    fn pace(&self, group: &Instance) -> Result<Option<Pace>> {
+    fn batching(&self, group: &Instance) -> Result<Option<BatchPolicy>> {
         let Some(policy) = group.update_policy.get(self.policy) else { return Ok(None) };
         let pause = policy["PauseTime"].as_str().and_then(duration).ok_or_else(|| {
             Failure::new("ValueError", "PauseTime must have the form PT1H2M3S, or a part of it")
         })?;
         let count = |key| policy[key].as_u64().unwrap_or_default() as usize;
         let (batch, in_service) = (count("MaxBatchSize").max(1), count("MinInstancesInService"));
-        Ok(Some(Pace { batch, in_service, pause }))
+        Ok(Some(BatchPolicy { batch, in_service, pause }))
     }
 }
 
@@ -186,12 +192,12 @@ impl Provider for InstanceGroup {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        self.pace(&run.instance)?;
+        self.batching(&run.instance)?;
         self.converge(cx, run, None).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        self.converge(cx, run, self.pace(&run.instance)?).await
+        self.converge(cx, run, self.batching(&run.instance)?).await
     }
 
     async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -204,7 +210,7 @@ impl Provider for InstanceGroup {
         instance: &Instance,
         path: &[Value],
     ) -> Result<Value> {
-        let Some(members) = readings(cx, instance).await? else { return Ok(Value::Null) };
+        let Some(members) = member_reader(cx, instance).await? else { return Ok(Value::Null) };
         let addresses = members.list(Query::Attribute(vec!["PublicIp".into()])).await?;
         let text = |ip: &Value| if ip.is_null() { "0.0.0.0".into() } else { python::to_text(ip) };
         let list = Vec::from_iter(addresses.as_array().into_iter().flatten().map(text)).join(",");
@@ -233,7 +239,7 @@ impl Signals for InstanceGroup {
             let message = format!("{} has a fixed size.", run.instance.name);
             return Err(Failure::new("ResourceActionNotSupported", message));
         }
-        self.fleet(&run.instance).adjust(cx, run).await
+        self.scaling(&run.instance).adjust(cx, run).await
     }
 }
 

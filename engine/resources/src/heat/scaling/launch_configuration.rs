@@ -50,8 +50,11 @@ pub(super) fn pair() -> [Property; 2] {
 /// A member's definition, from the configuration with this id in the same stack.
 pub(super) async fn member(cx: &dyn Context, id: &str, previews: bool) -> Result<Value> {
     let stack = &cx.stack().id;
-    let (named, others): (Vec<_>, Vec<_>) =
-        cx.roster(stack).await?.into_iter().partition(|it| it.physical_id.as_deref() == Some(id));
+    let (named, others): (Vec<_>, Vec<_>) = cx
+        .list_resources(stack)
+        .await?
+        .into_iter()
+        .partition(|it| it.physical_id.as_deref() == Some(id));
     // An update may go back to a configuration that a failed one has replaced.
     if previews && named.is_empty() && others.iter().any(|it| !it.settled) {
         return Err(Failure::new(Run::NOT_KNOWN, "The launch configuration is not known yet"));

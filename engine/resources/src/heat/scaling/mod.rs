@@ -14,8 +14,8 @@ use std::time::Duration;
 use rand::seq::IndexedRandom;
 use settle_template::{Partial, Value};
 
-use super::group::{self, Pace, Present, Readings, Roll, Slate};
-use crate::{Context, Exported, Failure, Fields, Instance, Member, Result, Run, Standing, Step};
+use super::group::{self, BatchPolicy, CurrentMembers, Definitions, MemberReader, RollingUpdate};
+use crate::{Context, Exported, Failure, Fields, Instance, Member, MemberState, Result, Run, Step};
 use adjustment::Adjustment;
 
 pub(super) use auto_scaling_group::AutoScalingGroup;
@@ -37,7 +37,7 @@ const ADOPTED: &str = "adopted";
 const SPARE: &str = "spare-";
 
 /// What a group's properties ask for.
-struct Fleet {
+struct Scaling {
     /// The definition of every member.
     member: Value,
     min: u64,
@@ -46,40 +46,40 @@ struct Fleet {
     desired: Option<u64>,
     cooldown: f64,
     /// The group's rolling update, if it has one.
-    pace: Option<Pace>,
-    reach: Reach,
+    batching: Option<BatchPolicy>,
+    scope: UpdateScope,
     /// Whether spare members stay, and the oldest go in their place.
     keeps_spares: bool,
 }
 
 /// Which of the members that exist an update gives the group's definition.
 #[derive(Clone, Copy)]
-enum Reach {
+enum UpdateScope {
     All,
     /// Those that have its properties already.
     SameProperties,
     None,
 }
 
-impl Fleet {
+impl Scaling {
     /// One step of a create or an update.
     async fn converge(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if let Some(Value::Array(names)) = run.instance.data.get(ADOPTED) {
             if !run.child_complete {
                 let names = names.iter().filter_map(Value::as_str).map(str::to_owned);
-                let goal = self.goal(names.collect(), &Present::default(), Reach::All);
+                let goal = self.goal(names.collect(), &CurrentMembers::default(), UpdateScope::All);
                 return Ok(Step::Converge(goal.into_child()));
             }
             run.instance.data.shift_remove(ADOPTED);
             return Ok(Step::Done);
         }
-        let pace = self.pace.filter(|_| run.progress["resized"].is_null());
-        let present = match pace {
-            Some(_) => Present::compare(cx, &run.instance).await?,
-            None => Present::read(cx, &run.instance).await?,
+        let batching = self.batching.filter(|_| run.progress["resized"].is_null());
+        let current = match batching {
+            Some(_) => CurrentMembers::compare(cx, &run.instance).await?,
+            None => CurrentMembers::read(cx, &run.instance).await?,
         };
         if run.progress["size"].is_null() {
-            let count = ranked(&present, false).len() as u64;
+            let count = ranked(&current, false).len() as u64;
             let held = run.instance.data.field(UNFINISHED).count().unwrap_or(count);
             let size = self.desired.filter(|&size| size > 0).unwrap_or(held);
             let size = size.min(self.max).max(self.min);
@@ -92,17 +92,18 @@ impl Fleet {
         }
         let [size, rolled] =
             ["size", "rolled"].map(|key| run.progress[key].as_u64().unwrap_or_default() as usize);
-        let mut names = ranked(&present, run.progress["shrinks"] == true);
+        let mut names = ranked(&current, run.progress["shrinks"] == true);
 
-        if let Some(pace) = pace {
-            let goal = |names: &[String]| self.goal(filled(names, rolled), &present, self.reach);
-            let roll = |goal| Roll { present: &present, goal, pace, paces_growth: false };
+        if let Some(batching) = batching {
+            let goal = |names: &[String]| self.goal(filled(names, rolled), &current, self.scope);
+            let rolling =
+                |goal| RollingUpdate { current: &current, goal, batching, batches_growth: false };
             let unchanged = goal(&names);
             // A group that is to grow has room for all that it has.
             let displaces = self.keeps_spares && size == rolled;
-            if displaces && present.members().all(|it| present.is_in_service(&it.name)) {
+            if displaces && current.members().all(|it| current.is_in_service(&it.name)) {
                 // As the youngest members, they also come first in the steps that follow.
-                let kept = filled(&[], roll(&unchanged).spares_at_start());
+                let kept = filled(&[], rolling(&unchanged).spares_at_start());
                 if !kept.is_empty() {
                     run.progress["displaced"] = true.into();
                 }
@@ -110,19 +111,19 @@ impl Fleet {
             }
             let spares =
                 std::iter::repeat_with(|| (SPARE.to_owned() + &new_name(), self.member.clone()));
-            if let Some(step) = roll(&goal(&names)).step(cx, run, spares)? {
+            if let Some(step) = rolling(&goal(&names)).step(cx, run, spares)? {
                 return Ok(step);
             }
         }
         // Spares that stay are converged once more, since Heat's clients expect them to be updated.
         let owes_a_pass = run.progress["displaced"] == true && run.progress["resized"].is_null();
-        if run.child_complete && present.members().count() == size && !owes_a_pass {
+        if run.child_complete && current.members().count() == size && !owes_a_pass {
             run.instance.data.shift_remove(UNFINISHED);
             cool_down(run, self.cooldown);
             return Ok(Step::Done);
         }
         run.progress["resized"] = true.into();
-        Ok(Step::Converge(self.goal(filled(&names, size), &present, self.reach).into_child()))
+        Ok(Step::Converge(self.goal(filled(&names, size), &current, self.scope).into_child()))
     }
 
     /// One step of carrying out a policy's request. A group does not scale while it cools down, nor
@@ -136,31 +137,38 @@ impl Fleet {
         if run.instance.data.contains_key(UNFINISHED) || run.now < cooling_until(&run.instance) {
             return Ok(Step::Done);
         }
-        let present = Present::read(cx, &run.instance).await?;
+        let current = CurrentMembers::read(cx, &run.instance).await?;
         // An impaired member counts, or a signal to grow could drop it.
-        let counts = |it: &&Member| !matches!(it.standing, Standing::Failed | Standing::Marked);
-        let held = present.members().filter(counts).count() as u64;
+        let counts = |it: &&Member| !matches!(it.state, MemberState::Failed | MemberState::Marked);
+        let held = current.members().filter(counts).count() as u64;
         let size = adjustment.applied_to(held).min(self.max).max(self.min);
         if size == held {
             return Ok(Step::Done);
         }
         group::check_size(size, &self.member)?;
-        let names = filled(&ranked(&present, true), size as usize);
-        Ok(Step::Converge(self.goal(names, &present, Reach::None).into_resized_child(&present)))
+        let names = filled(&ranked(&current, true), size as usize);
+        Ok(Step::Converge(
+            self.goal(names, &current, UpdateScope::None).into_resized_child(&current),
+        ))
     }
 
     /// The same members always make the same template.
-    fn goal(&self, mut names: Vec<String>, present: &Present, reach: Reach) -> Slate {
+    fn goal(
+        &self,
+        mut names: Vec<String>,
+        current: &CurrentMembers,
+        scope: UpdateScope,
+    ) -> Definitions {
         names.sort_unstable();
-        let goal: Slate = names.into_iter().map(|name| (name, self.member.clone())).collect();
+        let goal: Definitions = names.into_iter().map(|name| (name, self.member.clone())).collect();
         let has_properties = |held: &str| {
             let held = serde_json::from_str::<Value>(held);
             held.is_ok_and(|held| held["properties"] == self.member["properties"])
         };
-        goal.keeping(present, |held| match reach {
-            Reach::All => false,
-            Reach::SameProperties => !has_properties(held),
-            Reach::None => true,
+        goal.keeping(current, |held| match scope {
+            UpdateScope::All => false,
+            UpdateScope::SameProperties => !has_properties(held),
+            UpdateScope::None => true,
         })
     }
 }
@@ -169,14 +177,14 @@ impl Fleet {
 /// and that nobody has marked. Only in a `shrink` does a failed check or update count against one.
 ///
 /// Definitions play no part, so a preview finds the same order without knowing them.
-fn ranked(present: &Present, shrink: bool) -> Vec<String> {
-    let mut members = Vec::from_iter(present.members().rev());
+fn ranked(current: &CurrentMembers, shrink: bool) -> Vec<String> {
+    let mut members = Vec::from_iter(current.members().rev());
     members.retain(|member| !member.name.starts_with(SPARE));
-    members.sort_by_key(|member| match member.standing {
-        Standing::Sound => 0,
-        Standing::Impaired => u8::from(shrink),
-        Standing::Unbuilt => 2,
-        Standing::Marked | Standing::Failed => 3,
+    members.sort_by_key(|member| match member.state {
+        MemberState::Healthy => 0,
+        MemberState::Impaired => u8::from(shrink),
+        MemberState::Unbuilt => 2,
+        MemberState::Marked | MemberState::Failed => 3,
     });
     members.into_iter().map(|member| member.name.clone()).collect()
 }
@@ -188,15 +196,18 @@ fn import(group: &mut Instance, exported: Exported<'_>) {
 /// The names of the members that have not failed, oldest first.
 async fn working(cx: &dyn Context, group: &Instance) -> Result<Vec<String>> {
     let Some(child) = &group.physical_id else { return Ok(Vec::new()) };
-    let members = cx.roster(child).await?.into_iter();
-    let works = |it: &Member| matches!(it.standing, Standing::Sound | Standing::Unbuilt);
+    let members = cx.list_resources(child).await?.into_iter();
+    let works = |it: &Member| matches!(it.state, MemberState::Healthy | MemberState::Unbuilt);
     Ok(members.filter(works).map(|it| it.name).collect())
 }
 
 /// The members whose attributes count, if the group has been made.
-async fn readings<'a>(cx: &'a dyn Context, group: &'a Instance) -> Result<Option<Readings<'a>>> {
+async fn member_reader<'a>(
+    cx: &'a dyn Context,
+    group: &'a Instance,
+) -> Result<Option<MemberReader<'a>>> {
     let names = working(cx, group).await?;
-    Ok(group.physical_id.as_deref().map(|child| Readings { cx, child, names }))
+    Ok(group.physical_id.as_deref().map(|child| MemberReader { cx, child, names }))
 }
 
 /// The first `size` names, with new ones if there are too few.

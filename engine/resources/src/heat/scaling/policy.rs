@@ -1,4 +1,4 @@
-//! `OS::Heat::ScalingPolicy` and its `AWS` twin: each signal becomes a request to scale a group.
+//! `OS::Heat::ScalingPolicy` and its `AWS` counterpart: each signal becomes a request to scale a group.
 
 use async_trait::async_trait;
 use serde_json::json;
@@ -6,10 +6,10 @@ use settle_template::{Constraint, Partial, Value, python, select};
 use uuid::Uuid;
 
 use super::adjustment::{Adjustment, Kind};
-use crate::provider::guests::Door;
+use crate::provider::guests::Endpoint;
 use crate::{
-    Context, Descriptor, Extensions, Failure, Fields, Instance, Property, Provider, Reception,
-    Result, Run, SecretFlow, Signal, Signals, Step,
+    Context, Descriptor, Extensions, Failure, Fields, Instance, Property, Provider, Result, Run,
+    SecretFlow, Signal, SignalOutcome, Signals, Step,
 };
 
 /// How one type of policy spells things.
@@ -134,13 +134,13 @@ impl Provider for ScalingPolicy {
         instance: &Instance,
         path: &[Value],
     ) -> Result<Value> {
-        let url = cx.guests().url(&instance.id, Door::Signal).await?;
+        let url = cx.guests().url(&instance.id, Endpoint::Signal).await?;
         Ok(select(&self.spelling.urls.iter().map(|&name| (name, url.as_str())).collect(), path))
     }
 
     async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value> {
         if self.spelling.refers_by_url {
-            return Ok(cx.guests().url(&instance.id, Door::Signal).await?.into());
+            return Ok(cx.guests().url(&instance.id, Endpoint::Signal).await?.into());
         }
         Ok(instance.physical_id.as_deref().unwrap_or(&instance.name).into())
     }
@@ -148,7 +148,7 @@ impl Provider for ScalingPolicy {
 
 impl Signals for ScalingPolicy {
     /// As in Heat, every signal counts, whatever state of an alarm it reports.
-    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception> {
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<SignalOutcome> {
         let spelling = &self.spelling;
         let get = |key| instance.property(key).value();
         let adjustment = Adjustment {
@@ -161,7 +161,7 @@ impl Signals for ScalingPolicy {
             min_step: get(spelling.min_step).as_u64().unwrap_or_default(),
             cooldown: get(spelling.cooldown).as_f64().unwrap_or_default(),
         };
-        Ok(Reception::Adjust {
+        Ok(SignalOutcome::Adjust {
             target: python::to_text(get(spelling.group)),
             request: json!(adjustment),
             reason: reason(signal.details),

@@ -14,12 +14,12 @@ use crate::{
     Step, guest, shorten_name,
 };
 
-pub(super) struct Holder {
+pub(super) struct ConfigResource {
     form: Form,
     descriptor: Descriptor,
 }
 
-impl Holder {
+impl ConfigResource {
     pub(super) fn new(form: Form) -> Self {
         let descriptor = form.descriptor().secrets(SecretFlow::passes(Passes::ToConfig));
         Self { form, descriptor: Descriptor { is_remade_on_adoption: true, ..descriptor } }
@@ -27,7 +27,7 @@ impl Holder {
 }
 
 #[async_trait]
-impl Provider for Holder {
+impl Provider for ConfigResource {
     fn descriptor(&self) -> &Descriptor {
         &self.descriptor
     }
@@ -69,7 +69,7 @@ impl Provider for Holder {
     }
 }
 
-impl GuestAccess for Holder {
+impl GuestAccess for ConfigResource {
     fn entries(&self, stored: Stored<'_>) -> Vec<Entry> {
         Vec::from_iter(guest::config_entry(stored))
     }

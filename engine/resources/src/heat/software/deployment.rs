@@ -16,7 +16,7 @@ use crate::guest::{self, Answer, Offer};
 use crate::provider::guests::{Entry, Stored};
 use crate::{
     Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Observe, Property, Provider,
-    Reception, Result, Run, SecretFlow, Signal, Signals, Step, Suspend,
+    Result, Run, SecretFlow, Signal, SignalOutcome, Signals, Step, Suspend,
 };
 
 pub(super) const NAMES: [&str; 2] =
@@ -248,7 +248,7 @@ impl Suspend for Deployer {
 }
 
 impl Signals for Deployer {
-    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception> {
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<SignalOutcome> {
         let details = match signal.details {
             Value::Object(details) => details,
             Value::Null => &Map::new(),
@@ -257,7 +257,7 @@ impl Signals for Deployer {
         let open = |offer: &Offer| offer.awaited && offer.answer(&instance.inbox).is_none();
         let waiting = signal.busy && Offer::of(&instance.data).is_some_and(|offer| open(&offer));
         let Some(config) = Config::of(&instance.data).filter(|_| waiting) else {
-            return Ok(Reception::Ignored);
+            return Ok(SignalOutcome::Ignored);
         };
         let mut outputs = Answer::latest(&instance.inbox).map(|it| it.outputs).unwrap_or_default();
         let faults = read_signal(&config, details, &mut outputs);
@@ -266,7 +266,7 @@ impl Signals for Deployer {
         let mut inbox = instance.inbox.clone();
         Answer { config: config.id, time: guest::time(signal.now), failure, outputs }
             .store(&mut inbox);
-        Ok(Reception::Kept { inbox, reason: format!("deployment {} {outcome}", instance.id) })
+        Ok(SignalOutcome::Kept { inbox, reason: format!("deployment {} {outcome}", instance.id) })
     }
 }
 

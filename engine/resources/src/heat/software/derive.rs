@@ -5,7 +5,7 @@ use settle_template::{Map, Value, python};
 use uuid::Uuid;
 
 use crate::config::{Config, UNGROUPED};
-use crate::provider::guests::Door;
+use crate::provider::guests::Endpoint;
 use crate::{Context, Failure, Field, Fields, Instance, Result, Run, shorten_name};
 
 /// The config that a deployment names. One that names none deploys its inputs alone.
@@ -108,7 +108,8 @@ async fn own_inputs(
     ];
     if transport != "NO_SIGNAL" {
         // The answer to an action that was cut short must not complete the next one.
-        let url = format!("{}?config={config}", cx.guests().url(&instance.id, Door::Signal).await?);
+        let url =
+            format!("{}?config={config}", cx.guests().url(&instance.id, Endpoint::Signal).await?);
         let verb = if transport == "TEMP_URL_SIGNAL" { "PUT" } else { "POST" };
         inputs.push(input("signal_id", "Where to send the outputs", &url));
         inputs.push(input("signal_verb", "The HTTP method to send them with", verb));

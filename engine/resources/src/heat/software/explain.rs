@@ -1,7 +1,7 @@
 //! What is known of a deployment's server, and so of why it has not answered.
 
 use crate::guest::{Offer, server};
-use crate::provider::guests::{Door, Found};
+use crate::provider::guests::{Endpoint, Found};
 use crate::{Context, Failure, Instance, Result};
 
 /// The resource that is this server. More than one may stand for it, and one that polls counts.
@@ -52,7 +52,7 @@ pub(super) async fn wait(cx: &dyn Context, deployment: &Instance, offer: &Offer)
             // The engine takes the secret out of the URL.
             None => format!(
                 "the server has never asked for its metadata at {}",
-                cx.guests().url(&found.instance.id, Door::Metadata).await?
+                cx.guests().url(&found.instance.id, Endpoint::Metadata).await?
             ),
         },
     };

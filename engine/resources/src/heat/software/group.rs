@@ -7,7 +7,7 @@ use settle_template::{Map, Partial, Value, python, select};
 
 use super::deployment::{self, NAMES};
 use crate::descriptor::Passes;
-use crate::heat::group::{self, Pace, Readings};
+use crate::heat::group::{self, BatchPolicy, MemberReader};
 use crate::heat::nested;
 use crate::{
     Backing, Context, Descriptor, Fields, Instance, Property, Provider, Query, Result, Run,
@@ -45,8 +45,8 @@ impl DeploymentGroup {
             .any_attribute()
             .secrets(SecretFlow::passes(Passes::ToDeployments))
             .update_policy([
-                Property::map_of("batch_create", Pace::batch_keys()),
-                Property::map_of("rolling_update", Pace::batch_keys()),
+                Property::map_of("batch_create", BatchPolicy::batch_keys()),
+                Property::map_of("rolling_update", BatchPolicy::batch_keys()),
             ]);
         let aliases = vec![name.replace("Group", "s")];
         Self {
@@ -65,8 +65,8 @@ impl DeploymentGroup {
             (name.clone(), definition)
         };
         let goal = || servers.as_object().into_iter().flatten().map(member).collect();
-        let pace = Pace::of(run.instance.update_policy.get(policy));
-        group::converge(cx, run, goal, pace).await
+        let batching = BatchPolicy::of(run.instance.update_policy.get(policy));
+        group::converge(cx, run, goal, batching).await
     }
 }
 
@@ -106,7 +106,7 @@ impl Provider for DeploymentGroup {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
         let servers = instance.property("servers").entries();
         let members =
-            Readings { cx, child, names: servers.map(|(name, _)| name.clone()).collect() };
+            MemberReader { cx, child, names: servers.map(|(name, _)| name.clone()).collect() };
         let read = async |name: &str| {
             let plural = ATTRIBUTES.iter().any(|(own, _)| *own == name);
             let name = if plural { &name[..name.len() - 1] } else { name };

@@ -14,11 +14,11 @@ use crate::Provider;
 
 pub(super) fn types() -> Vec<Arc<dyn Provider>> {
     vec![
-        Arc::new(config::Holder::new(forms::Form::Script)),
-        Arc::new(config::Holder::new(forms::Form::Structured)),
-        Arc::new(config::Holder::new(forms::Form::Cloud)),
-        Arc::new(config::Holder::new(forms::Form::Multipart)),
-        Arc::new(config::Holder::new(forms::Form::Component)),
+        Arc::new(config::ConfigResource::new(forms::Form::Script)),
+        Arc::new(config::ConfigResource::new(forms::Form::Structured)),
+        Arc::new(config::ConfigResource::new(forms::Form::Cloud)),
+        Arc::new(config::ConfigResource::new(forms::Form::Multipart)),
+        Arc::new(config::ConfigResource::new(forms::Form::Component)),
         Arc::new(deployment::Deployer::new(false)),
         Arc::new(deployment::Deployer::new(true)),
         Arc::new(group::DeploymentGroup::new(false)),

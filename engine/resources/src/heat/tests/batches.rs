@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 use super::nest::{Act, Batch, Nest, holding, shown};
-use crate::{Exported, Standing};
+use crate::{Exported, MemberState};
 
 const NAME: &str = "OS::Heat::ResourceGroup";
 
@@ -60,7 +60,7 @@ async fn an_update_carries_on_where_an_interrupted_one_stopped_and_mends_failed_
     nest.policy(rolling(0, 1, 0));
     nest.patience = 1;
     assert_eq!(all(&nest.update(group(4, "b")).await.unwrap()), ["0a 1a 2a 3b"]);
-    (nest.patience, nest.cx.roster[0].standing) = (10, Standing::Failed);
+    (nest.patience, nest.cx.list_resources[0].state) = (10, MemberState::Failed);
     assert_eq!(
         all(&nest.update(group(4, "b")).await.unwrap()),
         ["0b 1a 2a 3b", "0b 1a 2b 3b", "0b 1b 2b 3b"]
@@ -71,8 +71,8 @@ async fn an_update_carries_on_where_an_interrupted_one_stopped_and_mends_failed_
 async fn impaired_and_marked_members_go_first_but_keep_to_the_size_of_a_batch() {
     let mut nest = Nest::created(NAME, group(4, "a")).await;
     nest.policy(rolling(0, 1, 0));
-    nest.cx.roster[0].standing = Standing::Impaired;
-    nest.cx.roster[1].standing = Standing::Marked;
+    nest.cx.list_resources[0].state = MemberState::Impaired;
+    nest.cx.list_resources[1].state = MemberState::Marked;
     assert_eq!(
         all(&nest.update(group(4, "b")).await.unwrap()),
         ["0a 1b 2a 3a", "0b 1b 2a 3a", "0b 1b 2a 3b", "0b 1b 2b 3b"]

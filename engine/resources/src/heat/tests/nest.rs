@@ -7,7 +7,7 @@ use settle_template::Map;
 
 use super::kind;
 use crate::testing::{FakeContext, accepted, run};
-use crate::{ChildTemplate, Member, Provider, Result, Run, Standing, Step};
+use crate::{ChildTemplate, Member, MemberState, Provider, Result, Run, Step};
 
 /// The members of a nested stack, each with its definition.
 pub(super) type Batch = Map;
@@ -114,17 +114,22 @@ impl Nest {
         self.run.instance.physical_id = Some(self.cx.child.id.clone());
         self.cx.template = text.into();
         let batch = self.members();
-        self.cx.roster.retain_mut(|it| {
+        self.cx.list_resources.retain_mut(|it| {
             let is_left = untouched.contains(&it.name);
-            if !is_left && it.standing == Standing::Impaired {
-                it.standing = Standing::Sound;
+            if !is_left && it.state == MemberState::Impaired {
+                it.state = MemberState::Healthy;
             }
-            batch.contains_key(&it.name) && (is_left || it.standing == Standing::Sound)
+            batch.contains_key(&it.name) && (is_left || it.state == MemberState::Healthy)
         });
         for name in batch.keys() {
-            if self.cx.roster.iter().all(|member| member.name != *name) {
-                let (name, standing) = (name.clone(), Standing::Sound);
-                self.cx.roster.push(Member { name, physical_id: None, standing, settled: true });
+            if self.cx.list_resources.iter().all(|member| member.name != *name) {
+                let (name, state) = (name.clone(), MemberState::Healthy);
+                self.cx.list_resources.push(Member {
+                    name,
+                    physical_id: None,
+                    state,
+                    settled: true,
+                });
             }
         }
         self.cx.members =
@@ -139,7 +144,7 @@ impl Nest {
 
     /// Oldest first.
     pub(super) fn names(&self) -> Vec<String> {
-        self.cx.roster.iter().map(|member| member.name.clone()).collect()
+        self.cx.list_resources.iter().map(|member| member.name.clone()).collect()
     }
 
     pub(super) async fn read(&self, path: Value) -> Result<Value> {

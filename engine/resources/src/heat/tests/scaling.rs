@@ -6,7 +6,7 @@ use settle_template::Map;
 use super::nest::{Act, Nest, holding};
 use super::{kind, refusal};
 use crate::testing::run;
-use crate::{Exported, Reception, Signal, Standing};
+use crate::{Exported, MemberState, Signal, SignalOutcome};
 
 const GROUP: &str = "OS::Heat::AutoScalingGroup";
 const POLICY: &str = "OS::Heat::ScalingPolicy";
@@ -31,7 +31,7 @@ fn receive(properties: Value, details: Value) -> (Value, String) {
     let signal = Signal { details: &details, now, busy: false };
     match policy.extensions().signals.receive(&run(&*policy, properties).instance, signal).unwrap()
     {
-        Reception::Adjust { target, request, reason } if target == "g" => (request, reason),
+        SignalOutcome::Adjust { target, request, reason } if target == "g" => (request, reason),
         other => panic!("{other:?}"),
     }
 }
@@ -73,7 +73,7 @@ async fn every_kind_of_adjustment_is_rounded_as_in_heat_and_held_within_the_boun
 async fn failed_members_go_first_and_then_the_oldest() {
     let mut nest = Nest::created(GROUP, group("a", json!({ "desired_capacity": 4 }))).await;
     let names = nest.names();
-    nest.cx.roster[2].standing = Standing::Failed;
+    nest.cx.list_resources[2].state = MemberState::Failed;
     assert_eq!(nest.read(json!(["current_size"])).await, Ok(json!(3)));
     assert_eq!(nest.read(json!(["resource.2"])).await, Ok(json!(format!("id-{}", names[3]))));
     scale(&mut nest, change(-1.0), 0).await;
@@ -114,9 +114,9 @@ async fn a_rolling_update_keeps_its_members_and_drops_its_spares() {
 async fn only_a_shrink_drops_an_impaired_member() {
     let mut nest = Nest::created(GROUP, group("a", json!({ "desired_capacity": 4 }))).await;
     let names = nest.names();
-    nest.cx.roster[1..3].iter_mut().for_each(|it| it.standing = Standing::Impaired);
+    nest.cx.list_resources[1..3].iter_mut().for_each(|it| it.state = MemberState::Impaired);
     assert_eq!(scale(&mut nest, change(1.0), 0).await, 5);
-    assert_eq!(nest.cx.roster[1].standing, Standing::Impaired);
+    assert_eq!(nest.cx.list_resources[1].state, MemberState::Impaired);
     assert_eq!(scale(&mut nest, change(-1.0), 0).await, 4);
     assert_eq!(nest.names()[..3], [&*names[0], &*names[2], &*names[3]]);
     let kept = nest.names();

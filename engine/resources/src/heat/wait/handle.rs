@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value, python, select};
 
-use crate::provider::guests::{Door, Found};
+use crate::provider::guests::{Endpoint, Found};
 use crate::{
     Before, Change, Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Property,
-    Provider, Reception, Result, Run, SecretFlow, Signal, Signals, Step, guest,
+    Provider, Result, Run, SecretFlow, Signal, SignalOutcome, Signals, Step, guest,
 };
 
 pub(super) const HEAT: &str = "OS::Heat::WaitConditionHandle";
@@ -99,7 +99,7 @@ impl Handle {
 async fn url(cx: &dyn Context, handle: &Instance) -> Result<String> {
     match guest::get(&handle.data, URL) {
         Some(url) => Ok(url),
-        None => cx.guests().url(&handle.id, Door::Signal).await,
+        None => cx.guests().url(&handle.id, Endpoint::Signal).await,
     }
 }
 
@@ -163,9 +163,9 @@ impl Provider for Handle {
 }
 
 impl Signals for Handle {
-    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<Reception> {
+    fn receive(&self, instance: &Instance, signal: Signal<'_>) -> Result<SignalOutcome> {
         if signal.details.is_null() && self.0.name != HEAT {
-            return Ok(Reception::Ignored);
+            return Ok(SignalOutcome::Ignored);
         }
         let [id, status, reason, _] = fields(&self.0.name);
         let mut kept = self
@@ -182,12 +182,12 @@ impl Signals for Handle {
             })
         };
         if former.is_some_and(same) {
-            return Ok(Reception::Ignored);
+            return Ok(SignalOutcome::Ignored);
         }
         let [status, reason] = [status, reason].map(|key| python::to_text(&kept[key]));
         let mut inbox = instance.inbox.clone();
         inbox.insert(id, kept);
-        Ok(Reception::Kept { inbox, reason: format!("status:{status} reason:{reason}") })
+        Ok(SignalOutcome::Kept { inbox, reason: format!("status:{status} reason:{reason}") })
     }
 }
 

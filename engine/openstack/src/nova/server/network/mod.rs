@@ -1,13 +1,13 @@
-//! A server's network cards.
+//! A server's NICs.
 //!
 //! An update, a hand-over to a replacement and its undoing are all one thing: bringing the server's
-//! ports to a list of cards. Neutron's `device_id` says who has a port. Each step moves one port, in
-//! the template's order, so that the guest finds its cards in the order that it knew.
+//! ports to a list of NICs. Neutron's `device_id` says who has a port. Each step moves one port, in
+//! the template's order, so that the guest finds its NICs in the order that it knew.
 //!
 //! New ports are attached before old ones go, unless they need their place. An update that fails
 //! before then gives the server back what it had.
 
-mod card;
+mod nic;
 pub(super) mod own;
 mod plan;
 
@@ -22,7 +22,7 @@ use crate::client::lookup::not_found;
 use crate::client::{Cloud, Collection, NEUTRON, NOVA};
 use crate::shape::steps::{all_properties, note, noted, physical_id, store, wait};
 use crate::shape::undo;
-use card::{Card, assign, entries, is_automatic};
+use nic::{Nic, assign, entries, is_automatic};
 use plan::{Leaving, Plan};
 
 /// Keys of the progress.
@@ -39,21 +39,21 @@ pub(super) async fn for_boot(cloud: &Cloud, run: &mut Run) -> Result<Value> {
         return Ok("auto".into());
     }
     let mut networks = Vec::new();
-    for card in Card::wanted(cloud, &run.instance.properties).await? {
-        let port = match card.needs_own_port() {
-            true => Some(own::obtain(cloud, run, &card).await?),
-            false => card.port.clone(),
+    for nic in Nic::wanted(cloud, &run.instance.properties).await? {
+        let port = match nic.needs_own_port() {
+            true => Some(own::obtain(cloud, run, &nic).await?),
+            false => nic.port.clone(),
         };
         let mut network = match &port {
             Some(port) => json!({"port": port}),
-            None => json!({"uuid": card.network}),
+            None => json!({"uuid": nic.network}),
         };
-        match (&port, &card.fixed_ip) {
-            (Some(port), _) => card.bind_floating_ip(cloud, port).await?,
+        match (&port, &nic.fixed_ip) {
+            (Some(port), _) => nic.bind_floating_ip(cloud, port).await?,
             (None, Some(address)) => network["fixed_ip"] = address.as_str().into(),
             (None, None) => {}
         }
-        if let Some(tag) = card.tag {
+        if let Some(tag) = nic.tag {
             network["tag"] = tag.into();
         }
         networks.push(network);
@@ -96,18 +96,18 @@ pub(super) async fn losses(cloud: &Cloud, run: &Run) -> Result<Vec<String>> {
     let wanted = match is_automatic(properties) && is_sure {
         true if former.iter().all(|held| is_automatic(held)) => return Ok(Vec::new()),
         true => Vec::from_iter(plan::any_own(cloud, run, former).await?),
-        false => Card::foreseen(cloud, properties).await?,
+        false => Nic::previewed(cloud, properties).await?,
     };
     let (plan, _) = plan::decide(cloud, run, former, &wanted).await?;
     let verb = if is_sure { "deletes" } else { "may delete" };
-    let deleted = plan.leaving.into_iter().filter(|leaving| leaving.card.port.is_none());
-    Ok(Vec::from_iter(deleted.map(|Leaving { id, card, .. }| {
-        let address = card.fixed_ip.map(|it| format!(" with the address {it}")).unwrap_or_default();
+    let deleted = plan.leaving.into_iter().filter(|leaving| leaving.nic.port.is_none());
+    Ok(Vec::from_iter(deleted.map(|Leaving { id, nic, .. }| {
+        let address = nic.fixed_ip.map(|it| format!(" with the address {it}")).unwrap_or_default();
         format!("the change of networks {verb} its port {id}{address}")
     })))
 }
 
-/// One step of giving an idle server the cards of its new properties.
+/// One step of giving an idle server the NICs of its new properties.
 pub(super) async fn update(
     cx: &dyn Context,
     cloud: &Cloud,
@@ -115,32 +115,32 @@ pub(super) async fn update(
     server: &Value,
 ) -> Result<Step> {
     if let Some(cause) = undo::cause(run) {
-        let cards: Vec<Card> =
+        let nics: Vec<Nic> =
             serde_json::from_value(run.progress[RETURNING].clone()).unwrap_or_default();
-        return undo::conclude(cause, rewire(cloud, run, server, &[], &cards).await);
+        return undo::conclude(cause, change_ports(cloud, run, server, &[], &nics).await);
     }
     let (former, properties) = (run.former_properties.clone(), &run.instance.properties);
     let wanted = match is_automatic(properties) {
         _ if noted(run, WIRED) => return Ok(Step::Done),
         true if former.iter().all(|held| is_automatic(held)) => return Ok(Step::Done),
         true => match plan::any_own(cloud, run, &former).await? {
-            Some(card) => vec![card],
-            None => vec![Card::automatic(cloud).await?],
+            Some(nic) => vec![nic],
+            None => vec![Nic::automatic(cloud).await?],
         },
-        false => Card::wanted(cloud, properties).await?,
+        false => Nic::wanted(cloud, properties).await?,
     };
     let Some(mut plan) = planned(cloud, run, &former, &wanted).await? else {
         return Ok(store(WIRING));
     };
     // Two servers that swap their ports would each wait for the other.
-    let is_named = |leaving: &Leaving| leaving.last && leaving.card.port.is_some();
+    let is_named = |leaving: &Leaving| leaving.last && leaving.nic.port.is_some();
     if plan.leaving.iter().any(is_named) && awaits_peer(cx, cloud, server, &wanted).await? {
         plan.leaving.iter_mut().filter(|it| is_named(it)).for_each(|it| it.last = false);
         run.progress[PLAN] = json!(plan);
     }
-    match rewire(cloud, run, server, &former, &wanted).await {
+    match change_ports(cloud, run, server, &former, &wanted).await {
         Err(failure) if !noted(run, ATTACHED) && undo::is_final(run, &failure) => {
-            turn_back(cloud, run, &wanted, &failure).await
+            begin_undo(cloud, run, &wanted, &failure).await
         }
         step => step,
     }
@@ -151,9 +151,9 @@ async fn awaits_peer(
     cx: &dyn Context,
     cloud: &Cloud,
     server: &Value,
-    wanted: &[Card],
+    wanted: &[Nic],
 ) -> Result<bool> {
-    for id in Vec::from_iter(wanted.iter().filter_map(|card| card.port.as_ref())) {
+    for id in Vec::from_iter(wanted.iter().filter_map(|nic| nic.port.as_ref())) {
         let port = Collection::PORTS.show(cloud, id).await?.unwrap_or_default();
         if let Some(device) =
             port["device_id"].as_str().filter(|it| !it.is_empty() && server["id"] != *it)
@@ -166,32 +166,30 @@ async fn awaits_peer(
 }
 
 /// Puts in place of the plan one that undoes what has been done of it.
-async fn turn_back(cloud: &Cloud, run: &mut Run, wanted: &[Card], cause: &Failure) -> Result<Step> {
+async fn begin_undo(cloud: &Cloud, run: &mut Run, wanted: &[Nic], cause: &Failure) -> Result<Step> {
     let plan: Plan = serde_json::from_value(run.progress[PLAN].clone()).unwrap_or_default();
     let mut added = Vec::new();
-    for (card, port) in wanted.iter().zip(&plan.ports) {
-        let id = card.port.as_ref().or(port.as_ref()).filter(|id| !plan.had.contains(id));
+    for (nic, port) in wanted.iter().zip(&plan.ports) {
+        let id = nic.port.as_ref().or(port.as_ref()).filter(|id| !plan.had.contains(id));
         let Some(id) = id.cloned() else { continue };
         let port = Collection::PORTS.show(cloud, &id).await?.unwrap_or_default();
         let mac_address = port.field("mac_address").str().to_owned();
         added.push(Leaving {
             id,
             mac_address,
-            disposable: card.port.is_none(),
+            disposable: nic.port.is_none(),
             ..Leaving::default()
         });
     }
     let gone =
         Vec::from_iter(plan.leaving.iter().filter(|it| noted(run, &format!("detached {}", it.id))));
-    let bound = plan
-        .floating
-        .iter()
-        .filter(|card| !gone.iter().any(|it| card.port.as_ref() == Some(&it.id)));
-    let cards = Vec::from_iter(gone.iter().map(|it| &it.card).chain(bound));
+    let bound =
+        plan.floating.iter().filter(|nic| !gone.iter().any(|it| nic.port.as_ref() == Some(&it.id)));
+    let nics = Vec::from_iter(gone.iter().map(|it| &it.nic).chain(bound));
     let step = undo::begin(run, cause);
     run.progress[PLAN] =
-        json!(Plan { ports: vec![None; cards.len()], leaving: added, ..Plan::default() });
-    run.progress[RETURNING] = json!(cards);
+        json!(Plan { ports: vec![None; nics.len()], leaving: added, ..Plan::default() });
+    run.progress[RETURNING] = json!(nics);
     Ok(step)
 }
 
@@ -207,13 +205,13 @@ pub(super) async fn release(cloud: &Cloud, run: &mut Run) -> Result<Step> {
     if is_busy(&server) {
         return Ok(wait(run, IDLE));
     }
-    let mut wanted = Card::held(cloud, &run.instance.properties).await?;
-    wanted.retain(|card| !card.is_exclusive());
+    let mut wanted = Nic::held(cloud, &run.instance.properties).await?;
+    wanted.retain(|nic| !nic.is_exclusive());
     let Some(plan) = planned(cloud, run, &all_properties(run), &wanted).await? else {
         return Ok(store(WIRING));
     };
     plan::unbind_floating_ips(cloud, &plan, &wanted).await?;
-    match give_up(cloud, run, &server, &plan, true).await? {
+    match detach_leaving(cloud, run, &server, &plan, true).await? {
         Step::Done => own::sweep(cloud, run, "").await.map(|()| Step::Done),
         step => Ok(step),
     }
@@ -224,8 +222,8 @@ pub(super) async fn reclaim(cloud: &Cloud, run: &mut Run) -> Result<Step> {
     match show(cloud, &physical_id(&run.instance)?).await? {
         Some(server) if is_busy(&server) => Ok(wait(run, IDLE)),
         Some(server) if server["status"] != "ERROR" => {
-            let wanted = Card::held(cloud, &run.instance.properties).await?;
-            rewire(cloud, run, &server, &all_properties(run), &wanted).await
+            let wanted = Nic::held(cloud, &run.instance.properties).await?;
+            change_ports(cloud, run, &server, &all_properties(run), &wanted).await
         }
         _ => Ok(Step::Done),
     }
@@ -233,16 +231,16 @@ pub(super) async fn reclaim(cloud: &Cloud, run: &mut Run) -> Result<Step> {
 
 /// The items of `networks` that still have a port, if any have lost theirs.
 pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Option<Value>> {
-    let cards = Card::held(cloud, &instance.properties).await?;
+    let nics = Nic::held(cloud, &instance.properties).await?;
     let ports = plan::attached(cloud, &physical_id(instance)?).await?;
-    let assigned = assign(&cards, &ports, |_, _| true);
+    let assigned = assign(&nics, &ports, |_, _| true);
     let is_whole = match is_automatic(&instance.properties) {
         true => !ports.is_empty(),
         false => assigned.iter().all(Option::is_some),
     };
     let all = Vec::from_iter(entries(&instance.properties));
-    let left = cards.iter().zip(assigned).filter(|(_, port)| port.is_some());
-    let mut left = Vec::from_iter(left.map(|(card, _)| json!(all[card.index])));
+    let left = nics.iter().zip(assigned).filter(|(_, port)| port.is_some());
+    let mut left = Vec::from_iter(left.map(|(nic, _)| json!(all[nic.index])));
     if left.is_empty() {
         left.push(json!({"allocate_network": "none"}));
     }
@@ -254,7 +252,7 @@ async fn planned(
     cloud: &Cloud,
     run: &mut Run,
     former: &[Arc<Map>],
-    wanted: &[Card],
+    wanted: &[Nic],
 ) -> Result<Option<Plan>> {
     let stored = serde_json::from_value::<Plan>(run.progress[PLAN].clone()).ok();
     let stored = stored.filter(|plan| plan.ports.len() == wanted.len());
@@ -264,40 +262,40 @@ async fn planned(
     Ok(stored)
 }
 
-async fn rewire(
+async fn change_ports(
     cloud: &Cloud,
     run: &mut Run,
     server: &Value,
     former: &[Arc<Map>],
-    wanted: &[Card],
+    wanted: &[Nic],
 ) -> Result<Step> {
     let Some(mut plan) = planned(cloud, run, former, wanted).await? else {
         return Ok(store(WIRING));
     };
-    match give_up(cloud, run, server, &plan, false).await? {
+    match detach_leaving(cloud, run, server, &plan, false).await? {
         Step::Done => {}
         step => return Ok(step),
     }
-    for (place, card) in wanted.iter().enumerate() {
-        let Some(port) = card.port.as_ref().or(plan.ports[place].as_ref()) else {
-            plan.ports[place] = Some(own::obtain(cloud, run, card).await?);
+    for (place, nic) in wanted.iter().enumerate() {
+        let Some(port) = nic.port.as_ref().or(plan.ports[place].as_ref()) else {
+            plan.ports[place] = Some(own::obtain(cloud, run, nic).await?);
             run.progress[PLAN] = json!(plan);
             return Ok(store(WIRING));
         };
-        if !attach(cloud, server, card, port).await? {
+        if !attach(cloud, server, nic, port).await? {
             return Ok(wait(run, format!("the server to take port {port}")));
         }
     }
     if !noted(run, ATTACHED) {
         plan::unbind_floating_ips(cloud, &plan, wanted).await?;
-        for (card, port) in wanted.iter().zip(&plan.ports) {
-            if let Some(port) = card.port.as_ref().or(port.as_ref()) {
-                card.bind_floating_ip(cloud, port).await?;
+        for (nic, port) in wanted.iter().zip(&plan.ports) {
+            if let Some(port) = nic.port.as_ref().or(port.as_ref()) {
+                nic.bind_floating_ip(cloud, port).await?;
             }
         }
         note(run, ATTACHED);
     }
-    match give_up(cloud, run, server, &plan, true).await? {
+    match detach_leaving(cloud, run, server, &plan, true).await? {
         Step::Done => {}
         step => return Ok(step),
     }
@@ -307,7 +305,7 @@ async fn rewire(
 }
 
 /// One step of detaching the ports that leave: `all` of them, or those that must go first.
-async fn give_up(
+async fn detach_leaving(
     cloud: &Cloud,
     run: &mut Run,
     server: &Value,
@@ -347,7 +345,7 @@ async fn give_up(
 }
 
 /// Attaches a port. Answers whether the server has it already.
-async fn attach(cloud: &Cloud, server: &Value, card: &Card, id: &str) -> Result<bool> {
+async fn attach(cloud: &Cloud, server: &Value, nic: &Nic, id: &str) -> Result<bool> {
     let port = Collection::PORTS.show(cloud, id).await?.ok_or_else(|| not_found("port", id))?;
     let server_id = server.field("id").str();
     match port.field("device_id").str() {
@@ -362,7 +360,7 @@ async fn attach(cloud: &Cloud, server: &Value, card: &Card, id: &str) -> Result<
         }
     }
     let mut attachment = json!({"port_id": id});
-    if let Some(tag) = &card.tag {
+    if let Some(tag) = &nic.tag {
         attachment["tag"] = tag.as_str().into();
     }
     let call = cloud.post(NOVA, &["servers", server_id, "os-interface"]);
@@ -373,7 +371,7 @@ async fn attach(cloud: &Cloud, server: &Value, card: &Card, id: &str) -> Result<
     }
 }
 
-/// Whether Nova lists an address on the card with this MAC address.
+/// Whether Nova lists an address on the NIC with this MAC address.
 fn shows(server: &Value, mac_address: &str) -> bool {
     let lists = server["addresses"].as_object().into_iter().flat_map(Map::values);
     lists

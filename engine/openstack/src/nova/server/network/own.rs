@@ -7,7 +7,7 @@ use serde_json::json;
 use settle_resources::{Failure, Fields, Instance, Result, Run, shorten_name};
 use settle_template::{Map, Value};
 
-use super::card::Card;
+use super::nic::Nic;
 use crate::client::lookup::{not_found, oldest_first, pluck};
 use crate::client::{Cloud, Collection, NEUTRON};
 use crate::shape::steps;
@@ -30,23 +30,22 @@ pub(super) fn is_own(run: &Run, port: &Value) -> bool {
         || descriptions(run).iter().any(|description| port["description"] == *description)
 }
 
-/// The id of a free port for this card, which is made unless an earlier try has made it.
-pub(super) async fn obtain(cloud: &Cloud, run: &mut Run, card: &Card) -> Result<String> {
+/// The id of a free port for this NIC, which is made unless an earlier try has made it.
+pub(super) async fn obtain(cloud: &Cloud, run: &mut Run, nic: &Nic) -> Result<String> {
     let [first, added] = descriptions(run);
     let description = if run.instance.physical_id.is_some() { added } else { first };
-    let name = shorten_name(&format!("{}-port-{}", run.instance.name, card.index), 255);
+    let name = shorten_name(&format!("{}-port-{}", run.instance.name, nic.index), 255);
     let server = run.instance.physical_id.is_some();
     let find = async || {
         let mut ports = Collection::PORTS.having(cloud, "description", &description).await?;
-        // Before there is a server on record, only a twin can have taken the port.
-        ports
-            .retain(|it| it["name"] == name && card.fits(it) && (!server || it["device_id"] == ""));
+        // Before there is a server on record, only a duplicate can have taken the port.
+        ports.retain(|it| it["name"] == name && nic.fits(it) && (!server || it["device_id"] == ""));
         Ok::<_, Failure>(oldest_first(ports, "created_at"))
     };
     let id = match find().await?.into_iter().next() {
         Some(id) => id,
         None => {
-            let mut port = request(cloud, &run.instance, card).await?;
+            let mut port = request(cloud, &run.instance, nic).await?;
             port.extend([("name".into(), json!(name)), ("description".into(), json!(description))]);
             match cloud.post(NEUTRON, &["ports"]).body(json!({"port": port})).object("port").await {
                 Ok(port) => port.id,
@@ -60,13 +59,13 @@ pub(super) async fn obtain(cloud: &Cloud, run: &mut Run, card: &Card) -> Result<
     Ok(id)
 }
 
-async fn request(cloud: &Cloud, server: &Instance, card: &Card) -> Result<Map> {
-    let mut port = extra_fields(cloud, &card.extras).await?;
-    let (mut network, mut address) = (json!(card.network), Map::new());
-    if let Some(id) = &card.subnet {
+async fn request(cloud: &Cloud, server: &Instance, nic: &Nic) -> Result<Map> {
+    let mut port = extra_fields(cloud, &nic.extras).await?;
+    let (mut network, mut address) = (json!(nic.network), Map::new());
+    if let Some(id) = &nic.subnet {
         let subnet =
             Collection::SUBNETS.show(cloud, id).await?.ok_or_else(|| not_found("subnet", id))?;
-        if card.network.is_some() && subnet["network_id"] != network {
+        if nic.network.is_some() && subnet["network_id"] != network {
             return Err(Failure::invalid(format!(
                 "the subnet {id} is not on the network {network}"
             )));
@@ -74,9 +73,9 @@ async fn request(cloud: &Cloud, server: &Instance, card: &Card) -> Result<Map> {
         network = subnet["network_id"].clone();
         address.insert("subnet_id".to_owned(), id.as_str().into());
     }
-    address.extend(card.fixed_ip.iter().map(|ip| ("ip_address".to_owned(), ip.as_str().into())));
+    address.extend(nic.fixed_ip.iter().map(|ip| ("ip_address".to_owned(), ip.as_str().into())));
     port.insert("network_id".to_owned(), network);
-    if card.extras.field("no_fixed_ips").value() == true {
+    if nic.extras.field("no_fixed_ips").value() == true {
         port.insert("fixed_ips".to_owned(), json!([]));
     } else if !address.is_empty() {
         port.insert("fixed_ips".to_owned(), json!([address]));
@@ -85,7 +84,7 @@ async fn request(cloud: &Cloud, server: &Instance, card: &Card) -> Result<Map> {
     for group in server.property("security_groups").strings() {
         groups.push(Collection::SECURITY_GROUPS.resolve(cloud, &group).await?);
     }
-    if !groups.is_empty() && card.extras.field("port_security_enabled").value() != false {
+    if !groups.is_empty() && nic.extras.field("port_security_enabled").value() != false {
         port.entry("security_groups").or_insert(groups.into());
     }
     Ok(port)
@@ -104,14 +103,9 @@ async fn extra_fields(cloud: &Cloud, extras: &Map) -> Result<Map> {
     Ok(fields)
 }
 
-/// Changes a port from the extra properties of the cards that it may have stood for, to this one's.
-pub(super) async fn update(
-    cloud: &Cloud,
-    port: &Value,
-    former: &[&Card],
-    card: &Card,
-) -> Result<()> {
-    if !former.is_empty() && former.iter().all(|held| held.extras == card.extras) {
+/// Changes a port from the extra properties of the NICs that it may have stood for, to this one's.
+pub(super) async fn update(cloud: &Cloud, port: &Value, former: &[&Nic], nic: &Nic) -> Result<()> {
+    if !former.is_empty() && former.iter().all(|held| held.extras == nic.extras) {
         return Ok(());
     }
     let defaults = [
@@ -121,7 +115,7 @@ pub(super) async fn update(
         ("port_security_enabled", "port_security_enabled", json!(true)),
         ("qos_policy", "qos_policy_id", Value::Null),
     ];
-    let mut fields = extra_fields(cloud, &card.extras).await?;
+    let mut fields = extra_fields(cloud, &nic.extras).await?;
     for (key, field, default) in defaults {
         if former.iter().any(|held| held.extras.contains_key(key)) {
             fields.entry(field).or_insert(default);
@@ -153,7 +147,7 @@ pub(in crate::nova::server) async fn sweep(cloud: &Cloud, run: &mut Run, gone: &
 }
 
 /// Deletes those that a create has made and no server has.
-pub(in crate::nova::server) async fn tidy(cloud: &Cloud, run: &Run) -> Result<()> {
+pub(in crate::nova::server) async fn delete_leftovers(cloud: &Cloud, run: &Run) -> Result<()> {
     let [first, _] = descriptions(run);
     let ports = Collection::PORTS.having(cloud, "description", &first).await?;
     delete(cloud, pluck(ports.iter().filter(|port| port["device_id"] == ""), "id")).await

@@ -8,7 +8,7 @@ use crate::{Failure, Property, Result};
 
 /// The limits on a change that is made in batches.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::heat) struct Pace {
+pub(in crate::heat) struct BatchPolicy {
     /// How many members may be created or updated at once. At least one.
     pub(in crate::heat) batch: usize,
     /// How many must be left alone meanwhile. Spare members are made if there are too few.
@@ -27,7 +27,7 @@ pub(super) struct Stage {
     pub(super) fresh: usize,
 }
 
-impl Pace {
+impl BatchPolicy {
     /// The keys of a policy that leaves no member in service.
     pub(in crate::heat) fn batch_keys() -> Vec<Property> {
         vec![

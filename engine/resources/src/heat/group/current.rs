@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::Slate;
-use crate::{Context, Instance, Member, Result, Standing};
+use super::Definitions;
+use crate::{Context, Instance, Member, MemberState, Result};
 
 /// The members by name, oldest first.
 #[derive(Default)]
-pub(in crate::heat) struct Present {
+pub(in crate::heat) struct CurrentMembers {
     members: IndexMap<String, Member>,
     /// The definition that each was last given. An operation that stopped may not have reached it.
-    written: Slate,
+    written: Definitions,
     /// Those that the files or the environment would change, whatever their definitions are.
     outdated: HashSet<String>,
 }
@@ -29,26 +29,26 @@ pub(super) enum Need {
     Update,
 }
 
-impl Present {
+impl CurrentMembers {
     pub(in crate::heat) async fn read(cx: &dyn Context, group: &Instance) -> Result<Self> {
         let Some(child) = &group.physical_id else { return Ok(Self::default()) };
-        let written = Slate::read(&cx.template(child).await?);
-        let members = cx.roster(child).await?.into_iter().map(|it| (it.name.clone(), it));
+        let written = Definitions::read(&cx.template(child).await?);
+        let members = cx.list_resources(child).await?.into_iter().map(|it| (it.name.clone(), it));
         Ok(Self { members: members.collect(), written, outdated: HashSet::new() })
     }
 
     /// The same, for a change in batches, which must also know what the members' files say.
     pub(in crate::heat) async fn compare(cx: &dyn Context, group: &Instance) -> Result<Self> {
-        let mut present = Self::read(cx, group).await?;
+        let mut current = Self::read(cx, group).await?;
         if let Some(child) = &group.physical_id {
-            present.outdated = cx.outdated(&group.name, child).await?;
+            current.outdated = cx.outdated(&group.name, child).await?;
         }
-        Ok(present)
+        Ok(current)
     }
 
-    /// Leaves out the members that go with the first batch, whatever the pace.
-    pub(in crate::heat) fn without(mut self, doomed: impl Fn(&str) -> bool) -> Self {
-        self.members.retain(|name, _| !doomed(name));
+    /// Leaves out the members that go with the first batch, whatever the batch policy.
+    pub(in crate::heat) fn without(mut self, is_removed: impl Fn(&str) -> bool) -> Self {
+        self.members.retain(|name, _| !is_removed(name));
         self
     }
 
@@ -59,8 +59,8 @@ impl Present {
 
     /// The definition of a member that has been made, and that nobody has asked to replace.
     pub(super) fn definition(&self, name: &str) -> Option<&String> {
-        let standing = self.members.get(name)?.standing;
-        self.written(name).filter(|_| matches!(standing, Standing::Sound | Standing::Impaired))
+        let state = self.members.get(name)?.state;
+        self.written(name).filter(|_| matches!(state, MemberState::Healthy | MemberState::Impaired))
     }
 
     pub(super) fn written(&self, name: &str) -> Option<&String> {
@@ -77,7 +77,7 @@ impl Present {
 
     /// Whether a member works, as far as is known, and nothing is at work on it.
     pub(in crate::heat) fn is_in_service(&self, name: &str) -> bool {
-        self.members.get(name).is_some_and(|it| it.standing == Standing::Sound && it.settled)
+        self.members.get(name).is_some_and(|it| it.state == MemberState::Healthy && it.settled)
     }
 
     /// Whether an operation on the nested stack may pass a member by.
@@ -87,21 +87,21 @@ impl Present {
 
     /// Whether a member has been made from something else than `wanted` and the present files.
     pub(super) fn differs(&self, name: &str, wanted: &String) -> bool {
-        let is_built = self.members.get(name).is_some_and(|it| it.standing != Standing::Unbuilt);
+        let is_built = self.members.get(name).is_some_and(|it| it.state != MemberState::Unbuilt);
         is_built && (self.written(name) != Some(wanted) || self.is_outdated(name))
     }
 
     pub(super) fn need(&self, name: &str, wanted: &String) -> Need {
         let Some(member) = self.members.get(name) else { return Need::Create };
-        match member.standing {
-            Standing::Unbuilt => Need::Create,
-            Standing::Failed => Need::Repair,
+        match member.state {
+            MemberState::Unbuilt => Need::Create,
+            MemberState::Failed => Need::Repair,
             // The clean-up after a batch would take what its last change may have to go back to.
             _ if !member.settled || self.written(name).is_none() => Need::Repair,
-            Standing::Marked => Need::Update,
+            MemberState::Marked => Need::Update,
             _ if self.differs(name, wanted) => Need::Update,
-            Standing::Impaired => Need::Repair,
-            Standing::Sound => Need::Nothing,
+            MemberState::Impaired => Need::Repair,
+            MemberState::Healthy => Need::Nothing,
         }
     }
 }

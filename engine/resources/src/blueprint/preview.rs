@@ -11,7 +11,7 @@ use crate::field::PLACEHOLDER;
 use crate::{Blueprint, Catalog, Result, Source, is_unknown};
 
 impl Blueprint {
-    /// [`Blueprint::compile`], for a nested stack whose parameters come from foreseen properties.
+    /// [`Blueprint::compile`], for a nested stack whose parameters come from previewed properties.
     pub fn anticipate(
         catalog: &Catalog,
         source: Source,

@@ -13,7 +13,7 @@ use crate::client::{Cloud, Collection, NEUTRON};
 
 /// One item of `networks`, with ids in place of names. Part of the stored progress.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Card {
+pub(super) struct Nic {
     /// Its place in the list.
     pub(super) index: usize,
     pub(super) port: Option<String>,
@@ -26,7 +26,7 @@ pub(super) struct Card {
     pub(super) extras: Map,
 }
 
-/// The items that ask for a card.
+/// The items that ask for a NIC.
 pub(super) fn entries(properties: &Map) -> impl Iterator<Item = &Map> {
     let all = properties.field("networks").list().iter().filter_map(Value::as_object);
     all.filter(|entry| entry.field("allocate_network").text().is_none())
@@ -37,25 +37,25 @@ pub(super) fn is_automatic(properties: &Map) -> bool {
     properties.field("networks").list().iter().all(|entry| entry["allocate_network"] == "auto")
 }
 
-impl Card {
-    /// The cards that these properties ask for.
+impl Nic {
+    /// The NICs that these properties ask for.
     pub(super) async fn wanted(cloud: &Cloud, properties: &Map) -> Result<Vec<Self>> {
         let all = entries(properties).enumerate().map(|(index, it)| Self::of(cloud, index, it));
         futures::future::try_join_all(all).await
     }
 
-    /// The cards that these properties once asked for, but for those whose names now mean nothing.
+    /// The NICs that these properties once asked for, but for those whose names now mean nothing.
     pub(super) async fn held(cloud: &Cloud, properties: &Map) -> Result<Vec<Self>> {
-        let mut cards = Vec::new();
+        let mut nics = Vec::new();
         for (index, entry) in Vec::from_iter(entries(properties).enumerate()) {
-            cards.extend(unless_missing(Self::of(cloud, index, entry).await)?);
+            nics.extend(unless_missing(Self::of(cloud, index, entry).await)?);
         }
-        Ok(cards)
+        Ok(nics)
     }
 
-    /// The cards that foreseen properties are sure to ask for. A floating IP does not bear on which
+    /// The NICs that previewed properties are sure to ask for. A floating IP does not bear on which
     /// port fits.
-    pub(super) async fn foreseen(cloud: &Cloud, properties: &Map) -> Result<Vec<Self>> {
+    pub(super) async fn previewed(cloud: &Cloud, properties: &Map) -> Result<Vec<Self>> {
         let is_known = |entry: &&Map| {
             entry.iter().all(|(key, it)| key == "floating_ip" || !Field::from(it).has_unknown())
         };
@@ -63,7 +63,7 @@ impl Card {
         Self::held(cloud, &Map::from_iter([("networks".to_owned(), json!(known))])).await
     }
 
-    /// A card on the network that Nova would choose for a new server.
+    /// A NIC on the network that Nova would choose for a new server.
     pub(super) async fn automatic(cloud: &Cloud) -> Result<Self> {
         let project = cloud.account().await?.project_id;
         let mut networks = cloud.get(NEUTRON, &["networks"]).list("networks").await?;
@@ -86,7 +86,7 @@ impl Card {
 
     async fn of(cloud: &Cloud, index: usize, entry: &Map) -> Result<Self> {
         let given = |key| entry.field(key).text().map(str::to_owned);
-        let mut card = Self {
+        let mut nic = Self {
             index,
             fixed_ip: given("fixed_ip"),
             floating_ip: given("floating_ip"),
@@ -100,16 +100,16 @@ impl Card {
             ..Self::default()
         };
         if let Some(port) = entry.field("port").text() {
-            card.port = Some(Collection::PORTS.resolve(cloud, port).await?);
-            return Ok(card);
+            nic.port = Some(Collection::PORTS.resolve(cloud, port).await?);
+            return Ok(nic);
         }
         if let Some(network) = entry.field("network").text() {
-            card.network = Some(Collection::NETWORKS.resolve(cloud, network).await?);
+            nic.network = Some(Collection::NETWORKS.resolve(cloud, network).await?);
         }
         if let Some(subnet) = entry.field("subnet").text() {
-            card.subnet = Some(Collection::SUBNETS.resolve(cloud, subnet).await?);
+            nic.subnet = Some(Collection::SUBNETS.resolve(cloud, subnet).await?);
         }
-        Ok(card)
+        Ok(nic)
     }
 
     /// Whether it asks for more than Nova can give a port that it makes.
@@ -175,19 +175,17 @@ impl Card {
     }
 }
 
-/// For each card, a port of its own that fits it and is `allowed`. The choosiest cards pick first.
+/// For each NIC, a port of its own that fits it and is `allowed`. The choosiest NICs pick first.
 pub(super) fn assign<'a>(
-    cards: &[Card],
+    nics: &[Nic],
     ports: &'a [Value],
-    allowed: impl Fn(&Card, &Value) -> bool,
+    allowed: impl Fn(&Nic, &Value) -> bool,
 ) -> Vec<Option<&'a Value>> {
-    let mut order = Vec::from_iter(cards.iter().enumerate());
-    order.sort_by_key(|(_, card)| {
-        (card.port.is_none(), !card.is_exclusive(), card.subnet.is_none())
-    });
-    let (mut free, mut chosen) = (Vec::from_iter(ports), vec![None; cards.len()]);
-    for (place, card) in order {
-        let found = free.iter().position(|port| card.fits(port) && allowed(card, port));
+    let mut order = Vec::from_iter(nics.iter().enumerate());
+    order.sort_by_key(|(_, nic)| (nic.port.is_none(), !nic.is_exclusive(), nic.subnet.is_none()));
+    let (mut free, mut chosen) = (Vec::from_iter(ports), vec![None; nics.len()]);
+    for (place, nic) in order {
+        let found = free.iter().position(|port| nic.fits(port) && allowed(nic, port));
         chosen[place] = found.map(|found| free.remove(found));
     }
     chosen

@@ -13,10 +13,10 @@ use std::time::Duration;
 use serde_json::json;
 use settle_template::Value;
 
+use super::batch_policy::Stage;
 use super::batches::Batches;
-use super::pace::Stage;
-use super::present::Need;
-use super::{Pace, Present, Slate};
+use super::current::Need;
+use super::{BatchPolicy, CurrentMembers, Definitions};
 use crate::{Context, Result, Run, Step, is_unknown};
 
 /// In an action's progress, once it goes in batches: the latest pause.
@@ -26,15 +26,15 @@ const PAUSE: &str = "pause";
 const VERIFIED: &str = "verified";
 
 /// A change from the members that a group has to those that it is to have.
-pub(in crate::heat) struct Roll<'a> {
-    pub(in crate::heat) present: &'a Present,
-    pub(in crate::heat) goal: &'a Slate,
-    pub(in crate::heat) pace: Pace,
+pub(in crate::heat) struct RollingUpdate<'a> {
+    pub(in crate::heat) current: &'a CurrentMembers,
+    pub(in crate::heat) goal: &'a Definitions,
+    pub(in crate::heat) batching: BatchPolicy,
     /// Whether new members come in batches even if no member that exists has to change.
-    pub(in crate::heat) paces_growth: bool,
+    pub(in crate::heat) batches_growth: bool,
 }
 
-impl Roll<'_> {
+impl RollingUpdate<'_> {
     /// The next step, or `None` if what is left can be done at once. The goal's last members are
     /// updated first. `spares` are the members to add for a while if too few would be in service.
     pub(in crate::heat) fn step(
@@ -43,18 +43,18 @@ impl Roll<'_> {
         run: &mut Run,
         spares: impl Iterator<Item = (String, Value)> + Clone,
     ) -> Result<Option<Step>> {
-        let Self { present, goal, pace, .. } = *self;
-        let mut batches = Batches::new(present, goal, spares.clone(), pace);
+        let Self { current, goal, batching, .. } = *self;
+        let mut batches = Batches::new(current, goal, spares.clone(), batching);
         let stage = batches.stage();
         let reached = json!([stage.size, stage.fresh]);
         if run.progress[PAUSE].is_null() {
-            let changes = goal.0.iter().any(|(name, wanted)| present.differs(name, wanted));
-            if !batches.has_queue() || !(changes || self.paces_growth) {
+            let changes = goal.0.iter().any(|(name, wanted)| current.differs(name, wanted));
+            if !batches.has_queue() || !(changes || self.batches_growth) {
                 return Ok(None);
             }
-            let mut all = Vec::from_iter(Batches::new(present, goal, spares, pace));
+            let mut all = Vec::from_iter(Batches::new(current, goal, spares, batching));
             if run.batches.is_none() || self.is_certain() {
-                pace.check(all.len(), cx.stack().timeout)?;
+                batching.check(all.len(), cx.stack().timeout)?;
             }
             if let Some(foreseen) = &mut run.batches {
                 all.retain(|batch| !batch.is_empty());
@@ -65,7 +65,7 @@ impl Roll<'_> {
         } else if run.child_complete {
             run.progress[VERIFIED] = true.into();
             if run.progress[PAUSE]["after"] != reached {
-                let until = run.elapsed.saturating_add(pace.pause);
+                let until = run.elapsed.saturating_add(batching.pause);
                 run.progress[PAUSE] = json!({ "after": reached, "until": until.as_secs_f64() });
             }
         }
@@ -74,7 +74,7 @@ impl Roll<'_> {
         // member must not change along with a full batch, so it goes first, with the repairs.
         let mut batch = Vec::new();
         if run.progress[VERIFIED].is_null() {
-            let fresh = goal.0.iter().filter(|it| present.need(it.0, it.1) == Need::Nothing);
+            let fresh = goal.0.iter().filter(|it| current.need(it.0, it.1) == Need::Nothing);
             batch.extend(fresh.map(|(name, _)| name.clone()).chain(batches.repairs()));
         }
         if batch.is_empty() {
@@ -86,22 +86,22 @@ impl Roll<'_> {
 
     /// How many spare members the first batch needs if it begins to change all of them.
     pub(in crate::heat) fn spares_at_start(&self) -> usize {
-        let Self { present, goal, pace, .. } = *self;
-        let size = present.members().count();
+        let Self { current, goal, batching, .. } = *self;
+        let size = current.members().count();
         let is_stale = |(name, wanted): (&String, _)| {
-            present.is_in_service(name) && present.differs(name, wanted)
+            current.is_in_service(name) && current.differs(name, wanted)
         };
         if !goal.0.iter().all(is_stale) {
             return 0;
         }
-        pace.next(Stage { target: goal.0.len(), size, fresh: 0 }).0.saturating_sub(size)
+        batching.next(Stage { target: goal.0.len(), size, fresh: 0 }).0.saturating_sub(size)
     }
 
     fn pause(&self, cx: &dyn Context, run: &Run, stage: Stage) -> Option<Step> {
         let until = run.progress[PAUSE]["until"].as_f64().unwrap_or_default();
         let until = Duration::try_from_secs_f64(until).unwrap_or(Duration::MAX);
         let left = until.saturating_sub(run.elapsed);
-        if self.pace.pause.is_zero() || left.is_zero() {
+        if self.batching.pause.is_zero() || left.is_zero() {
             return None;
         }
         let Stage { fresh, target, .. } = stage;
@@ -113,14 +113,15 @@ impl Roll<'_> {
     fn converge(&self, batch: &[String], after: Batches<'_>) -> Step {
         let batch: HashSet<_> = batch.iter().map(String::as_str).collect();
         let member = |(name, wanted): (&String, &String)| {
-            let definition = match self.present.need(name, wanted) {
+            let definition = match self.current.need(name, wanted) {
                 _ if batch.contains(name.as_str()) => wanted,
                 Need::Create => return None,
-                _ => self.present.written(name)?,
+                _ => self.current.written(name)?,
             };
             Some((name.clone(), definition.clone()))
         };
-        let members = Slate(self.goal.0.iter().filter_map(member).chain(after.surplus).collect());
+        let members =
+            Definitions(self.goal.0.iter().filter_map(member).chain(after.surplus).collect());
         Step::Converge(members.into_child_leaving(|name| !batch.contains(name)))
     }
 
@@ -128,9 +129,9 @@ impl Roll<'_> {
     fn is_certain(&self) -> bool {
         let may_stay = |(name, wanted): (&String, &String)| {
             let parse = |text: &String| serde_json::from_str::<Value>(text).ok();
-            let held = self.present.written(name).filter(|held| *held != wanted);
+            let held = self.current.written(name).filter(|held| *held != wanted);
             let both = held.and_then(parse).zip(parse(wanted));
-            !self.present.is_outdated(name) && both.is_some_and(|(a, b)| may_equal(&a, &b))
+            !self.current.is_outdated(name) && both.is_some_and(|(a, b)| may_equal(&a, &b))
         };
         !self.goal.0.iter().any(may_stay)
     }

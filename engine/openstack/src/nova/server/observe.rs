@@ -20,7 +20,7 @@ pub(super) async fn check(cloud: &Cloud, instance: &Instance) -> Result<Health> 
         return Ok(Health::Broken(steps::vanished("server", &id).message));
     };
     Ok(match server.field("status").str() {
-        "ACTIVE" | "MIGRATING" | "PASSWORD" => Health::Sound,
+        "ACTIVE" | "MIGRATING" | "PASSWORD" => Health::Healthy,
         "ERROR" => Health::Broken(broken(&server).message),
         status => Health::Broken(format!("The server's status is {status}, not ACTIVE")),
     })

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use settle_template::{Limits, Map, Value};
 
-use super::Present;
+use super::CurrentMembers;
 use crate::source::{HEAD, TAIL};
 use crate::{Child, ChildTemplate, Failure, Result};
 
@@ -17,15 +17,15 @@ const VALUE_SIZE: u64 = 16;
 
 /// Each member's name, and its definition as JSON.
 #[derive(Clone, Default)]
-pub(in crate::heat) struct Slate(pub(super) IndexMap<String, String>);
+pub(in crate::heat) struct Definitions(pub(super) IndexMap<String, String>);
 
-impl FromIterator<(String, Value)> for Slate {
+impl FromIterator<(String, Value)> for Definitions {
     fn from_iter<I: IntoIterator<Item = (String, Value)>>(members: I) -> Self {
         Self(members.into_iter().map(|(name, definition)| (name, definition.to_string())).collect())
     }
 }
 
-impl Slate {
+impl Definitions {
     pub(in crate::heat) fn into_child(self) -> Child {
         Child { template: ChildTemplate::Generated(self.write()), parameters: Map::new() }
     }
@@ -33,11 +33,11 @@ impl Slate {
     /// Gives members back the definitions that they have, where those are to stay.
     pub(in crate::heat) fn keeping(
         mut self,
-        present: &Present,
+        current: &CurrentMembers,
         stays: impl Fn(&str) -> bool,
     ) -> Self {
         for (name, definition) in &mut self.0 {
-            if let Some(held) = present.definition(name).filter(|it| *it != definition && stays(it))
+            if let Some(held) = current.definition(name).filter(|it| *it != definition && stays(it))
             {
                 definition.clone_from(held);
             }
@@ -46,8 +46,8 @@ impl Slate {
     }
 
     /// For a change of size alone, which leaves the members that the group keeps as they are.
-    pub(in crate::heat) fn into_resized_child(self, present: &Present) -> Child {
-        self.into_child_leaving(|name| present.can_wait(name))
+    pub(in crate::heat) fn into_resized_child(self, current: &CurrentMembers) -> Child {
+        self.into_child_leaving(|name| current.can_wait(name))
     }
 
     pub(super) fn into_child_leaving(self, is_untouched: impl Fn(&str) -> bool) -> Child {
