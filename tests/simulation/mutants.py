@@ -14,9 +14,12 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-HOME = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "mutants"
-#: In the checkout's own build folder, cargo would later take a mutant's crates for the real ones.
-COPY, TARGET = HOME / "source", HOME / "target"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+COPY = TARGET / "mutants"
+#: The crates that are mutated. A profile of their own keeps their builds apart from the real ones,
+#: while all that they depend on is shared.
+MUTATED = {"settle-converge": "engine/converge/", "settle-worker": "worker/", "settle-simulation": "tests/simulation/"}
+PROFILE = [f"--config=profile.dev.package.{crate}.codegen-units=15" for crate in MUTATED]
 SEEDS, STEP = 3000, 40
 
 TRANSITION, WORKER = "engine/converge/src/transition", "worker/src"
@@ -57,7 +60,7 @@ RULES = {
 def first_failure() -> str | None:
     for start in range(0, SEEDS, STEP):
         variables = os.environ | {"CARGO_TARGET_DIR": str(TARGET), "SETTLE_TEST_SEEDS": f"{start}..{start + STEP}"}
-        command = ["cargo", "test", "--locked", "--test", "simulation", "every_history"]
+        command = ["cargo", "test", "--locked", *PROFILE, "--test", "simulation", "every_history"]
         ran = subprocess.run(command, cwd=COPY, env=variables, capture_output=True, text=True, check=False)
         if found := re.search(r"^SETTLE_TEST_SEEDS=(\d+)\S+ (.*)", ran.stdout, re.MULTILINE):
             return f"seed {found[1]}: {found[2][:100]}"
@@ -74,7 +77,9 @@ def main() -> int:
     shutil.rmtree(COPY, ignore_errors=True)
     for name in names.rstrip("\0").split("\0"):
         (COPY / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, COPY / name)
+        # Cargo goes by times: it must keep the other crates, and forget the last run's mutant.
+        copy = shutil.copy if name.startswith(tuple(MUTATED.values())) else shutil.copy2
+        copy(ROOT / name, COPY / name)
 
     survivors = 0
     for rule, (name, keeps, breaks) in RULES.items():

@@ -35,7 +35,7 @@ pub(super) fn calls() -> Vec<Call> {
     for line in table.lines().filter(|line| line.contains("=>")) {
         let mut parts = line.split('"');
         let (head, pattern) = (parts.next().unwrap(), parts.next().unwrap());
-        let methods = head.split_whitespace().skip(1).filter(|word| *word != "|");
+        let methods = head.split_whitespace().filter(|word| *word != "|");
         routes.extend(methods.map(|method| (method, pattern)));
     }
     assert!(routes.len() > 50, "the table of routes was misread");

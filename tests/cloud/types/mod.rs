@@ -51,8 +51,8 @@ fn plainly_every_cloud_type_has_a_row() {
         [cinder::rows, heat::rows, neutron::rows, nova::rows].into_iter().flat_map(|rows| rows());
     let covered = BTreeSet::from_iter(rows.map(|row| row.kind));
     let catalog = settle_openstack::catalog();
-    let mut missing = Vec::from_iter(catalog.descriptors().map(|schema| schema.name));
-    missing
-        .retain(|name| catalog.get(name).unwrap().service().is_some() && !covered.contains(name));
+    let cloud_types = catalog.descriptors().filter(|it| it.service.is_some());
+    let mut missing = Vec::from_iter(cloud_types.map(|it| it.name.as_str()));
+    missing.retain(|name| !covered.contains(name));
     assert_eq!(missing, [""; 0]);
 }

@@ -31,12 +31,12 @@ struct Trial {
 /// has the fault at the Nth call of each of its operations.
 pub(super) async fn run(row: Row, faults: &[Fault]) {
     let kind = settle_openstack::catalog().get(row.kind).unwrap().clone();
-    let services = match kind.service().unwrap() {
+    let services = match kind.descriptor().service.as_deref().unwrap() {
         "network" => vec!["network"],
         "orchestration" => vec!["orchestration"],
         _ => vec!["compute", "network", "image", "block-storage"],
     };
-    let rig = Rig::start(kind.role()).await;
+    let rig = Rig::start(kind.descriptor().role.as_deref()).await;
     let names = BTreeMap::from([("unique".to_owned(), rig.project.name.clone())]);
     let mut trial = Trial { row, rig, names, services, given: Inventory::new(), struck: 0 };
 

@@ -28,7 +28,7 @@ use std::time::Instant;
 use async_trait::async_trait;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
-use settle_resources::{Fields, Result};
+use settle_resources::Result;
 use tokio::sync::{Mutex, Semaphore};
 use url::Url;
 

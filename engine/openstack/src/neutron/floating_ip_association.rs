@@ -16,6 +16,7 @@ use crate::client::lookup::unless_missing;
 use crate::client::{Call, Cloud, Collection, NEUTRON};
 use crate::properties::formatted;
 use crate::shape::link::{Link, link, share};
+use crate::shape::steps::all_properties;
 
 const ADDRESS: &str = "floatingip_id";
 
@@ -83,8 +84,11 @@ impl Link for FloatingIpAssociation {
         Ok(Step::Done)
     }
 
-    async fn disconnect(&self, cloud: &Cloud, run: &mut Run, held: &Map) -> Result<Step> {
-        unbind(cloud, &run.instance.data, held).await.map(|_| Step::Done)
+    async fn disconnect(&self, cloud: &Cloud, run: &mut Run, _: &Map) -> Result<Step> {
+        for held in all_properties(run) {
+            unbind(cloud, &run.instance.data, &held).await?;
+        }
+        Ok(Step::Done)
     }
 
     async fn is_taken_over(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! `OS::Neutron::ProviderNet`.
 
 use async_trait::async_trait;
-use settle_resources::{Descriptor, Failure, Field, Fields, Property, Result, Run, Step};
+use settle_resources::{Descriptor, Failure, Field, Property, Result, Run, Step};
 use settle_template::Value;
 
 use super::common;

@@ -81,7 +81,7 @@ impl Hooks for Flavor {
         for key in ["ram", "vcpus", "disk", "swap", "rxtx_factor"] {
             flavor[key] = properties.field(key).value().clone();
         }
-        api.post(run, flavor).await
+        Ok(api.post(run, flavor).await?.id.into())
     }
 
     async fn candidates(&self, api: &Api<'_>, run: &Run) -> Result<Vec<Value>> {

@@ -11,10 +11,6 @@ pub(super) fn converge(run: &Run, child: impl FnOnce() -> Result<Child>) -> Resu
     if run.child_complete { Ok(Step::Done) } else { child().map(Step::Converge) }
 }
 
-pub(super) fn delete(run: &Run) -> Step {
-    if run.child_complete { Step::Done } else { Step::DeleteChild }
-}
-
 /// Reads one resource of the child: its reference, or an attribute if the name or the path has one.
 pub(super) async fn read_member(
     cx: &dyn Context,

@@ -6,7 +6,6 @@ use serde_json::json;
 use settle_template::{Partial, Value};
 
 use super::group::{self, MemberReader};
-use super::nested;
 use crate::descriptor::{Passes, is_empty};
 use crate::{
     Backing, Context, Descriptor, Extensions, Fields, Instance, Members, Nesting, Property,
@@ -77,10 +76,6 @@ impl Provider for ResourceChain {
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.create(cx, run).await
-    }
-
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        Ok(nested::delete(run))
     }
 
     async fn attribute(

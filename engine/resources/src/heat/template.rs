@@ -74,10 +74,6 @@ impl Provider for NestedTemplate {
         self.create(cx, run).await
     }
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        Ok(nested::delete(run))
-    }
-
     async fn attribute(
         &self,
         cx: &dyn Context,

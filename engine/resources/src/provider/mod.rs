@@ -108,8 +108,9 @@ pub trait Provider: Send + Sync {
     }
 
     /// One step of removing the object. Only called with a physical id. "Not found" is done.
-    async fn delete(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
-        Ok(Step::Done)
+    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let has_child = self.descriptor().holds_stack() && !run.child_complete;
+        Ok(if has_child { Step::DeleteChild } else { Step::Done })
     }
 
     /// The attributes to store, read once a create, an update or an adoption is done.

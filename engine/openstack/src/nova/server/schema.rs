@@ -1,7 +1,7 @@
 //! A server's properties, and the rules among them.
 
 use serde_json::json;
-use settle_resources::{Descriptor, Failure, Field, Fields, Property, Result, guest};
+use settle_resources::{Descriptor, Failure, Field, Property, Result, guest};
 use settle_template::{Constraint, Map};
 
 use super::disks;

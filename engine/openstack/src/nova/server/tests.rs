@@ -5,7 +5,6 @@ use settle_resources::testing::{self, accepted};
 use settle_resources::{Before, Change, Exported, Instance, Peer, Provider, Result, Run, Step};
 use settle_template::Map;
 
-use super::*;
 use crate::mock::{Answer, ID, Mock, error, kind};
 
 const SHOW: &str = "GET /v2.1/servers/x";

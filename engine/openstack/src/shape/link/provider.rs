@@ -126,7 +126,8 @@ impl<L: Link> Linked<L> {
         if run.instance.data.contains_key(RELEASED) || run.instance.physical_id.is_none() {
             return Ok(Step::Done);
         }
-        let all = all_properties(run);
+        let all =
+            if L::MOVES { all_properties(run) } else { vec![run.instance.properties.clone()] };
         self.disconnect(&Cloud::of(cx, &run.instance).await?, run, all).await
     }
 }

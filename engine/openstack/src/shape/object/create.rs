@@ -81,8 +81,14 @@ impl Api<'_> {
             object = self.send_create(run).await?;
         }
         self.note_doubt(run);
-        // The next calls may take away what it was found by, so its id is stored first.
-        if !matches!(proof, Proof::Marker { then: None, .. }) && !noted(run, RECORDED) {
+        // The next calls may take away what it was found by, and a crash among them the proof that
+        // it is ours. So its id is stored first.
+        let is_at_risk = match proof {
+            Proof::Marker { then, .. } => then.is_some(),
+            Proof::Unique => true,
+            Proof::Ambiguous => noted(run, MADE) && object.is_none(),
+        };
+        if is_at_risk && !noted(run, RECORDED) {
             note(run, RECORDED);
             return Ok(store(on));
         }

@@ -116,10 +116,6 @@ impl Provider for ResourceGroup {
         converge(cx, run, batching, changes || creating.is_some()).await
     }
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        Ok(nested::delete(run))
-    }
-
     async fn attribute(
         &self,
         cx: &dyn Context,

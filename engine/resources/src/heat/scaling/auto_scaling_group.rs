@@ -93,10 +93,6 @@ impl Provider for AutoScalingGroup {
         Scaling { batching, ..scaling(run)? }.converge(cx, run).await
     }
 
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        Ok(nested::delete(run))
-    }
-
     async fn attribute(
         &self,
         cx: &dyn Context,

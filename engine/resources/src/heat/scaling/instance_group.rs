@@ -13,7 +13,7 @@ use super::launch_configuration::{self, INSTANCE, pair};
 use super::{Scaling, UpdateScope, check_bounds, first_size, import, member_reader};
 use crate::descriptor::Passes;
 use crate::heat::group::{self, BatchPolicy};
-use crate::heat::{nested, sole_attribute};
+use crate::heat::sole_attribute;
 use crate::{
     Adoption, Backing, Child, ChildTemplate, Context, Descriptor, Exported, Extensions, Failure,
     Fields, Instance, Members, Nesting, Property, Provider, Query, Result, Run, Sample, SecretFlow,
@@ -198,10 +198,6 @@ impl Provider for InstanceGroup {
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.converge(cx, run, self.batching(&run.instance)?).await
-    }
-
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        Ok(nested::delete(run))
     }
 
     async fn attribute(

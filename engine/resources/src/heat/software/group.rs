@@ -8,7 +8,6 @@ use settle_template::{Map, Partial, Value, python, select};
 use super::deployment::{self, NAMES};
 use crate::descriptor::Passes;
 use crate::heat::group::{self, BatchPolicy, MemberReader};
-use crate::heat::nested;
 use crate::{
     Backing, Context, Descriptor, Fields, Instance, Property, Provider, Query, Result, Run,
     SecretFlow, Step,
@@ -91,10 +90,6 @@ impl Provider for DeploymentGroup {
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.step(cx, run, "rolling_update").await
-    }
-
-    async fn delete(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        Ok(nested::delete(run))
     }
 
     async fn attribute(
