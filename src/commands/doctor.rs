@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use serde_json::json;
-use settle_converge::{Examination, Finding};
+use settle_converge::{Diagnosis, Finding};
 use settle_schema::Options;
 
 use crate::{
@@ -26,8 +26,8 @@ impl Doctor {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         global.refuse_server("doctor")?;
         let store = node::store(global, IfMissing::Refuse, Options::default()).await?;
-        let examined = Examination::of(&store, self.takeover).await;
-        let Examination { trees, findings } =
+        let examined = Diagnosis::of(&store, self.takeover).await;
+        let Diagnosis { trees, findings } =
             examined.map_err(|error| Error::Unreachable(error.to_string()))?;
         let rows =
             findings.iter().map(|Finding { root, problem }| [root.to_string(), problem.clone()]);

@@ -81,7 +81,7 @@ pub(crate) enum Command {
     Check(lifecycle::Lifecycle),
     Signal(signal::Signal),
     #[command(subcommand)]
-    Snapshot(snapshot::Snapshot),
+    Snapshot(snapshot::SnapshotCommand),
     Export(export::Export),
     Abandon(export::Abandon),
     Adopt(export::Adopt),

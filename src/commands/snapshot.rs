@@ -23,7 +23,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Create, list, restore and delete a stack's snapshots
 #[derive(Subcommand)]
-pub(crate) enum Snapshot {
+pub(crate) enum SnapshotCommand {
     /// Save a stack's definition and the contents of its servers and volumes, and wait
     Create {
         /// The stack's name or id
@@ -58,7 +58,7 @@ pub(crate) enum Snapshot {
     },
 }
 
-impl Snapshot {
+impl SnapshotCommand {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let stack = match &self {
             Self::List { stack } => return list(stack.clone(), global, terminal).await,

@@ -93,7 +93,7 @@ async fn lost_replies_make_no_duplicates() {
 }
 
 #[tokio::test]
-async fn requests_that_arrive_late_leave_no_twins() {
+async fn requests_that_arrive_late_leave_no_duplicates() {
     let project = Project::create().await;
     let mut stack = Stack::new(&project);
     let proxy = Proxy::start(&project, &mut stack.variables, Fault::Delay).await;

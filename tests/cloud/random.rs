@@ -80,7 +80,7 @@ impl World {
         let before = self.identities().await;
         let is_broken = self.change_by_hand().await;
         for _ in 0..3 {
-            self.respell().await;
+            self.change_references().await;
         }
         let doomed = BTreeSet::from_iter(self.edit(is_broken));
         let options: &[&str] = if self.random.random() { &["--repair"] } else { &[] };
@@ -112,7 +112,7 @@ impl World {
     }
 
     /// Writes one property in another way that means the same.
-    async fn respell(&mut self) {
+    async fn change_references(&mut self) {
         let (server, volume) = (self.project.only("servers").await, self.volume().await);
         let (port, address) = (self.port().await, self.project.only("floatingips").await);
         let (mac, project) = (text(&port["mac_address"]), &self.project.id);

@@ -82,7 +82,7 @@ async fn an_operation_outlasts_its_token_and_its_worker() {
     let ask = async || service.send(Some(&caller.token), Method::GET, &stack, &Value::Null).await;
     until(async || ask().await.0 == StatusCode::UNAUTHORIZED).await;
     service.delete(&project.member, &stack).await;
-    // The kill left a create in doubt, so a trust is kept for a late look for its twin.
+    // The kill left a create in doubt, so a trust is kept for a late orphan check.
     assert_eq!(trustors(&project).await, [&*project.user_id]);
     project.remove().await;
     service.stop().await;

@@ -116,8 +116,8 @@ impl State {
         for used in object.uses.iter().filter(|used| !self.objects.contains_key(*used)) {
             self.violations.push(format!("{verb} {id} uses {used}, which is not there"));
         }
-        let rivals = self.objects.iter().filter(|(other, _)| *other != id);
-        for (other, _) in rivals.filter(|(_, o)| o.address.is_some() && o.address == object.address)
+        let others = self.objects.iter().filter(|(other, _)| *other != id);
+        for (other, _) in others.filter(|(_, o)| o.address.is_some() && o.address == object.address)
         {
             self.violations.push(format!("{verb} {id} takes the address of {other}"));
         }

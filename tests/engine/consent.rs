@@ -1,10 +1,10 @@
 //! An update destroys only what its user agreed to, and what its user asked it to replace.
 
-use settle_converge::{Foreseen, Policy, Spec, Visit};
+use settle_converge::{Policy, ResourcePreview, Spec, Visit};
 
 use crate::rig::{ROLLBACK, Rig, hot, request, things, with};
 
-fn tokens(resources: &[Foreseen]) -> Vec<String> {
+fn tokens(resources: &[ResourcePreview]) -> Vec<String> {
     resources.iter().flat_map(|it| [it.consent.clone(), tokens(&it.nested)].concat()).collect()
 }
 

@@ -103,7 +103,7 @@ async fn what_a_worker_makes_after_losing_its_claim_is_deleted() {
     let recorded = rig.cloud.id_of("a");
 
     rig.cloud.release("send a");
-    until("the twin gone", || rig.cloud.state().calls == ["create a", "create a", "delete a"])
+    until("the duplicate gone", || rig.cloud.state().calls == ["create a", "create a", "delete a"])
         .await;
     assert_eq!(rig.cloud.id_of("a"), recorded);
     assert_eq!(rig.resource("a").await.object.physical_id, Some(recorded));

@@ -11,18 +11,18 @@ use crate::{
     rig::{Rig, things, until},
 };
 
-/// Brings the late looks for twins forward to now, and waits until they are over.
-async fn run_late_looks(rig: &Rig) {
-    let mut hunts: Vec<_> = rig.audit().points.values().cloned().collect();
+/// Brings the late orphan checks forward to now, and waits until they are over.
+async fn run_late_orphan_checks(rig: &Rig) {
+    let mut checks: Vec<_> = rig.audit().points.values().cloned().collect();
     assert!(
-        !hunts.is_empty()
-            && hunts.iter().all(|p| matches!(p.task, Task::OrphanCheck { last: true, .. }))
+        !checks.is_empty()
+            && checks.iter().all(|p| matches!(p.task, Task::OrphanCheck { last: true, .. }))
     );
-    hunts.iter_mut().for_each(|hunt| hunt.schedule = Schedule::Due(Timestamp(0)));
+    checks.iter_mut().for_each(|check| check.schedule = Schedule::Due(Timestamp(0)));
     let mut changes = Changes::default();
-    changes.points.updated = hunts;
+    changes.points.updated = checks;
     rig.engine.store().begin(rig.id).await.unwrap().commit(&changes).await.unwrap();
-    until("the hunts over", || rig.audit().points.is_empty()).await;
+    until("the orphan checks over", || rig.audit().points.is_empty()).await;
 }
 
 #[tokio::test]
@@ -86,7 +86,7 @@ async fn a_cloud_that_is_busy_for_a_while_only_delays() {
 }
 
 #[tokio::test]
-async fn a_twin_that_shows_during_the_create_is_gone_when_the_stack_completes() {
+async fn a_duplicate_that_shows_during_the_create_is_gone_when_the_stack_completes() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create a", Mishap::Delayed);
     rig.cloud.hold("create a");
@@ -100,18 +100,18 @@ async fn a_twin_that_shows_during_the_create_is_gone_when_the_stack_completes() 
 }
 
 #[tokio::test]
-async fn a_twin_that_shows_much_later_is_removed_by_the_late_look() {
+async fn a_duplicate_that_shows_much_later_is_removed_by_the_late_orphan_check() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create a", Mishap::Delayed);
     rig.create(&things(&["a"])).await;
     let recorded = rig.cloud.id_of("a");
     rig.cloud.state().deliver();
-    run_late_looks(&rig).await;
+    run_late_orphan_checks(&rig).await;
     assert_eq!(rig.cloud.id_of("a"), recorded);
 }
 
 #[tokio::test]
-async fn a_delete_removes_twins_before_what_they_use() {
+async fn a_delete_removes_duplicates_before_what_they_use() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create b", Mishap::Delayed);
     rig.create(&things(&["a", "b uses: [@a]"])).await;
@@ -122,24 +122,24 @@ async fn a_delete_removes_twins_before_what_they_use() {
 }
 
 #[tokio::test]
-async fn a_twin_that_shows_after_the_stack_is_deleted_is_removed_too() {
+async fn a_duplicate_that_shows_after_the_stack_is_deleted_is_removed_too() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create a", Mishap::Delayed);
     rig.create(&things(&["a"])).await;
     rig.delete().await;
     rig.cloud.state().deliver();
-    run_late_looks(&rig).await;
+    run_late_orphan_checks(&rig).await;
     assert_eq!(rig.cloud.contents(), [""; 0]);
 }
 
 #[tokio::test]
-async fn a_twin_that_cannot_be_deleted_is_told_of_and_fails_no_stack() {
+async fn a_duplicate_that_cannot_be_deleted_is_told_of_and_fails_no_stack() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create a", Mishap::Delayed);
     rig.create(&things(&["a"])).await;
     rig.cloud.state().deliver();
     rig.cloud.fail("delete a", "locked");
-    run_late_looks(&rig).await;
+    run_late_orphan_checks(&rig).await;
     rig.ends("CREATE_COMPLETE").await;
     assert_eq!(rig.events().await.last().unwrap(), "a DELETE_FAILED");
     assert_eq!(rig.resource("a").await.state.to_string(), "CREATE_COMPLETE");
@@ -185,7 +185,7 @@ async fn what_a_failed_create_may_have_made_is_gone_before_its_replacement_is_ma
 }
 
 #[tokio::test]
-async fn the_twin_of_a_create_that_failed_is_hunted_too() {
+async fn the_duplicate_of_a_create_that_failed_is_deleted_too() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create a", Mishap::Delayed);
     rig.cloud.hold("create a");
@@ -194,12 +194,12 @@ async fn the_twin_of_a_create_that_failed_is_hunted_too() {
     let recorded = rig.cloud.id_of("a");
     rig.cloud.state().deliver();
     rig.cloud.release("create a");
-    until("the twin gone", || rig.cloud.contents().len() == 1).await;
+    until("the duplicate gone", || rig.cloud.contents().len() == 1).await;
     assert_eq!(rig.cloud.id_of("a"), recorded);
 }
 
 #[tokio::test]
-async fn the_late_look_spares_an_abandoned_object_and_takes_its_twin() {
+async fn the_late_orphan_check_spares_an_abandoned_object_and_takes_its_duplicate() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create a", Mishap::Delayed);
     rig.create(&things(&["a"])).await;
@@ -207,6 +207,6 @@ async fn the_late_look_spares_an_abandoned_object_and_takes_its_twin() {
     rig.engine.abandon(&crate::rig::request(), "s").await.unwrap();
     rig.ends("DELETE_COMPLETE").await;
     rig.cloud.state().deliver();
-    run_late_looks(&rig).await;
+    run_late_orphan_checks(&rig).await;
     assert_eq!(rig.cloud.id_of("a"), recorded);
 }

@@ -11,7 +11,7 @@ use std::{
 
 use futures::TryStreamExt;
 use serde_json::json;
-use settle_converge::{Engine, EventFilter, Examination, Policy, Request, Spec};
+use settle_converge::{Diagnosis, Engine, EventFilter, Policy, Request, Spec};
 use settle_schema::{
     Changes, Key, Position, Schedule, Stack, Store, Timestamp, testing::TestDatabase,
 };
@@ -94,7 +94,7 @@ async fn a_database_of_format_1_opens_and_its_stacks_finish() {
         None => database.execute(&fs::read_to_string(fixture(&database, 1)).unwrap()).await,
     }
     let store = database.open().await;
-    assert_eq!(Examination::of(&store, Duration::ZERO).await.unwrap().trees, 4);
+    assert_eq!(Diagnosis::of(&store, Duration::ZERO).await.unwrap().trees, 4);
     let (engine, worker) = start(&store).await;
     let mut stacks = Vec::new();
     for name in STACKS {

@@ -5,11 +5,11 @@
 
 #![allow(clippy::unwrap_used)]
 
-mod ahead;
 mod audit;
 mod cloud;
 mod groups;
 mod logs;
+mod pipelining;
 mod rig;
 mod thing;
 

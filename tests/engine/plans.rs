@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rand::{Rng, SeedableRng, rngs::StdRng};
-use settle_converge::{Effect, Foreseen, Policy, Spec};
+use settle_converge::{Effect, Policy, ResourcePreview, Spec};
 
 use crate::{
     random::template,
@@ -52,7 +52,7 @@ fn tangle(rng: &mut StdRng) -> Spec {
 }
 
 /// The objects that would go, each with whether that is sure.
-fn doomed(resources: &[Foreseen]) -> Vec<(String, bool)> {
+fn doomed(resources: &[ResourcePreview]) -> Vec<(String, bool)> {
     let own = resources.iter().filter(|it| it.destroys).map(|it| {
         assert!(matches!(it.effect, Effect::Deleted | Effect::Replaced), "{it:?}");
         (it.existing.as_ref().unwrap().object.physical_id.clone().unwrap(), !it.uncertain)

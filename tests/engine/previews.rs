@@ -2,7 +2,7 @@
 
 use rand::{SeedableRng, rngs::StdRng};
 use serde_json::json;
-use settle_converge::{Effect, Foreseen, Policy, Spec};
+use settle_converge::{Effect, Policy, ResourcePreview, Spec};
 
 use crate::{
     random::template,
@@ -10,8 +10,8 @@ use crate::{
 };
 
 /// Each resource as `PATH Effect`, nested ones after their parent.
-fn lines(prefix: &str, resources: &[Foreseen]) -> Vec<String> {
-    let with_nested = |resource: &Foreseen| {
+fn lines(prefix: &str, resources: &[ResourcePreview]) -> Vec<String> {
+    let with_nested = |resource: &ResourcePreview| {
         let path = format!("{prefix}{}", resource.name);
         let own = format!("{path} {:?}", resource.effect);
         [own].into_iter().chain(lines(&format!("{path}/"), &resource.nested))

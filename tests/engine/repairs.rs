@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use settle_converge::{Dispatch, Engine, Policy, Task};
+use settle_converge::{Dispatch, Engine, PointRef, Policy};
 use settle_worker::{Placement, Role, Router, Settings, Worker};
 
 use crate::{
@@ -78,7 +78,7 @@ async fn an_update_that_arrives_after_a_newer_one_is_undone() {
 struct Broken;
 
 impl Dispatch for Broken {
-    fn dispatch(&self, _: Vec<Task>) {
+    fn dispatch(&self, _: Vec<PointRef>) {
         panic!("the dispatcher has a bug");
     }
 }

@@ -37,8 +37,8 @@ async fn a_name_is_taken_within_its_project_until_its_stack_is_deleted() {
     let mut rig = Rig::new().await;
     let spec = things(&[]);
     rig.create(&spec).await;
-    let twin = rig.engine.create(&request(), "s", &spec, Policy::default()).await;
-    assert_eq!(twin.unwrap_err().to_string(), "The Stack (s) already exists.");
+    let duplicate = rig.engine.create(&request(), "s", &spec, Policy::default()).await;
+    assert_eq!(duplicate.unwrap_err().to_string(), "The Stack (s) already exists.");
     assert!(matches!(
         rig.engine.stack("other", &rig.id.to_string()).await,
         Err(Error::NotFound(_))

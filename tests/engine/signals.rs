@@ -61,7 +61,7 @@ async fn a_guests_signal_outlasts_an_outage_that_a_users_request_does_not() {
     rig.start_create(&things(&["a value: listens"]), Policy::default()).await;
     rig.reaches("signal").await;
     let token = rig.engine.store().keyring().guest_token(rig.resource("a").await.id, "signal");
-    let pass = rig.engine.signal_pass(&token, None).unwrap();
+    let pass = rig.engine.signal_grant(&token, None).unwrap();
     let away = Arc::new(AtomicBool::new(true));
     let is_away = away.clone();
     rig.on_commit(move |_| is_away.load(Relaxed).then_some(StoreFault::Outage));

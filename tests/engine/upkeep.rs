@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use settle_converge::{Examination, Policy, Retention};
+use settle_converge::{Diagnosis, Policy, Retention};
 use settle_schema::{Changes, Key, Schedule, SyncPoint, Task, Timestamp, WorkerId};
 
 use crate::rig::{Rig, hot, request, things, until, with};
@@ -84,7 +84,7 @@ async fn a_tree_in_use_loses_its_deleted_stacks_and_all_but_its_latest_events() 
 }
 
 #[tokio::test]
-async fn a_deleted_tree_stays_while_a_late_look_for_twins_is_to_come() {
+async fn a_deleted_tree_stays_while_a_late_orphan_check_is_to_come() {
     let mut rig = Rig::new().await;
     rig.cloud.spoil("create a", crate::cloud::Mishap::ReplyLost);
     rig.create(&things(&["a"])).await;
@@ -105,8 +105,7 @@ async fn the_doctor_passes_a_waiting_stack_and_names_each_way_to_be_stuck() {
     // Behind the back of the rig's own audit.
     let store = rig.database.open().await;
     let problems = async || {
-        let Examination { trees, findings } =
-            Examination::of(&store, Duration::ZERO).await.unwrap();
+        let Diagnosis { trees, findings } = Diagnosis::of(&store, Duration::ZERO).await.unwrap();
         assert!(trees == 1 && findings.iter().all(|finding| finding.root == rig.id));
         Vec::from_iter(findings.into_iter().map(|finding| finding.problem)).join("\n")
     };

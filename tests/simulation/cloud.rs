@@ -40,9 +40,9 @@ impl World {
         self.cloud.made += 1;
         let id = format!("{}#{}", object.name, self.cloud.made);
         if self.cloud.objects.values().any(|other| other.marker == object.marker) {
-            self.count("twins");
-            let is_rival = |other: &Object| other.marker == object.marker && !other.stale;
-            if !object.stale && self.cloud.objects.values().any(is_rival) {
+            self.count("duplicates");
+            let is_same_create = |other: &Object| other.marker == object.marker && !other.stale;
+            if !object.stale && self.cloud.objects.values().any(is_same_create) {
                 self.violate(format!("{id} is made without a look for the object that it repeats"));
             }
         }
@@ -102,14 +102,14 @@ impl World {
             begun.is_some_and(|it| matches!(it.work, Work::Delete | Work::Discard))
                 && !matches!(point.task, Task::OrphanCheck { .. })
         });
-        // A delete puts a twin that it finds on record, and may be interrupted. A hunt that has found
-        // the same twin goes on, and no operation brings such a record back.
-        let is_doomed_twin = gone.stale && record.state.action == Action::Delete;
-        if !deletes_it && !is_doomed_twin {
+        // A delete puts a duplicate that it finds on record, and may be interrupted. An orphan check that has found
+        // the same duplicate goes on, and no operation brings such a record back.
+        let is_deleted_duplicate = gone.stale && record.state.action == Action::Delete;
+        if !deletes_it && !is_deleted_duplicate {
             self.violate(format!(
                 "{id} is deleted, though it is on record and nothing deletes that"
             ));
-        } else if let Some(why) = crate::losses::objection(self, record) {
+        } else if let Some(why) = crate::losses::missing_consent(self, record) {
             self.violate(format!("{id} is deleted, though {why}"));
         }
     }

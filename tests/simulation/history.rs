@@ -306,7 +306,7 @@ impl History {
         }
     }
 
-    /// Waits for the late looks for twins, after which the cloud has this many objects.
+    /// Waits for the late orphan checks, after which the cloud has this many objects.
     async fn drain(&self, objects: usize) -> Result<(), String> {
         let began = Instant::now();
         while began.elapsed() < SETTLES_WITHIN {
@@ -329,7 +329,7 @@ impl History {
             }
             sleep(LOOK).await;
         }
-        Err("the hunts do not end".into())
+        Err("the orphan checks do not end".into())
     }
 }
 

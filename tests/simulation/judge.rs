@@ -105,9 +105,10 @@ fn narrate(world: &mut World, process: &Process, changes: &Changes) {
     for point in changes.points.inserted.iter().chain(&changes.points.updated) {
         let SyncPoint { id, schedule, epoch, task, .. } = point;
         match task {
-            Task::OrphanCheck { target, last } => {
-                world.note(format_args!("  {id}/{epoch} {schedule:?} hunt {} {last}", target.name))
-            }
+            Task::OrphanCheck { target, last } => world.note(format_args!(
+                "  {id}/{epoch} {schedule:?} orphan check {} {last}",
+                target.name
+            )),
             _ => world.note(format_args!("  {id}/{epoch} {schedule:?} {task:?}")),
         }
     }

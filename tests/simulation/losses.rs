@@ -51,7 +51,7 @@ pub(crate) fn follow(world: &mut World, root: &Stack) -> Option<String> {
 }
 
 /// Why an object that is on record may not be deleted, if it may not.
-pub(crate) fn objection(world: &World, record: &Resource) -> Option<&'static str> {
+pub(crate) fn missing_consent(world: &World, record: &Resource) -> Option<&'static str> {
     let (losses, root) = (&world.losses, &world.tables.stacks[&record.root]);
     let request = &root.traversal.request;
     let is_the_roots_doing = world.tables.points.values().any(|point| {

@@ -46,13 +46,13 @@ RULES = {
     "a rollback goes to what last completed": (f"{TRANSITION}/start.rs", "stack.previous.is_none()", "old.is_some()"),
     "an intent is committed before the first call": (f"{WORKER}/check/step.rs", "|intent| intent.outside", "|_| false"),
     "a create in doubt looks for its marker": (f"{WORKER}/check/action.rs", "self.in_doubt && !first &&", "false &&"),
-    "twins are looked for long after the delete": (f"{TRANSITION}/hunt.rs", "Work::Delete if resource.object.in_doubt", "Work::Delete if false"),
+    "duplicates are looked for long after the delete": (f"{TRANSITION}/orphan.rs", "Work::Delete if resource.object.in_doubt", "Work::Delete if false"),
     "a wake during a step is not lost": (f"{TRANSITION}/wait.rs", "woken = true", "woken = false"),
     "a child's end wakes its parent": (f"{TRANSITION}/child.rs", "wait::wake(tree, waiter)?;", ""),
     "a panic fails its stack": (f"{WORKER}/check/boundary.rs", "Err(panic) => panic.into()", "Err(_) => return"),
     "a refused reason gives way to a fixed one": (f"{WORKER}/check/boundary.rs", "message: FIXED_REASON.to_owned(), ", ""),
-    "what was read is forgotten at another's commit": ("engine/converge/src/tree/snapshot.rs", "it.locked.revision + 1 == revision", "it.root == root"),
-    "what is forgotten is read again": ("engine/converge/src/tree/forget.rs", "=> is_busy(stack),", "=> is_busy(stack) || true,"),
+    "what was read is forgotten at another's commit": ("engine/converge/src/tree/working_set.rs", "it.locked.revision + 1 == revision", "it.root == root"),
+    "what is forgotten is read again": ("engine/converge/src/tree/evict.rs", "=> is_busy(stack),", "=> is_busy(stack) || true,"),
     "clean-up follows the stored edges": ("engine/converge/src/plan/clean_up.rs", "without_cycles(edges.collect())", "edges.map(|_: Vec<usize>| Vec::new()).collect()"),
 }
 

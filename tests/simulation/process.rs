@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use rand::{Rng, seq::IndexedRandom};
-use settle_converge::{Dispatch, Engine, Task};
+use settle_converge::{Dispatch, Engine, PointRef};
 use settle_resources::Catalog;
 use settle_schema::{Store, SyncPoint, Timestamp, WorkerId};
 use settle_worker::{Placement, Probe, Role, Router, Settings, Stage, Worker};
@@ -79,7 +79,7 @@ impl Network {
 
 /// Messages are lost, repeated and overtaken, and go to any worker.
 impl Dispatch for Network {
-    fn dispatch(&self, tasks: Vec<Task>) {
+    fn dispatch(&self, tasks: Vec<PointRef>) {
         let (living, mut world) = (self.living(), self.world.lock());
         for task in tasks {
             let astray = world.strikes(|weather| weather.message_astray);

@@ -40,7 +40,7 @@ const EXPECTED: [&str; 21] = [
     "injected errors",
     "signals",
     "timeouts",
-    "twins",
+    "duplicates",
     "stale calls",
     "calls stopped at the gate",
     "releases",

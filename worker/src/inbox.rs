@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use parking_lot::Mutex;
-use settle_converge::Task;
+use settle_converge::PointRef;
 use settle_schema::{PointId, StackId};
 use tokio::sync::Notify;
 
@@ -34,20 +34,20 @@ struct Queues {
     turns: VecDeque<StackId>,
     /// None is empty.
     by_tree: HashMap<StackId, VecDeque<PointId>>,
-    present: HashMap<Task, Source>,
+    present: HashMap<PointRef, Source>,
 }
 
 impl Queues {
     /// How the first task in a tree's queue has come.
     fn next_of(&self, root: StackId) -> Option<Source> {
-        self.present.get(&Task { root, point: *self.by_tree.get(&root)?.front()? }).copied()
+        self.present.get(&PointRef { root, point: *self.by_tree.get(&root)?.front()? }).copied()
     }
 
-    fn pop(&mut self) -> Option<(Task, Source)> {
+    fn pop(&mut self) -> Option<(PointRef, Source)> {
         let Self { turns, by_tree, present } = self;
         let root = turns.pop_front()?;
         let queue = by_tree.get_mut(&root)?;
-        let task = Task { root, point: queue.pop_front()? };
+        let task = PointRef { root, point: queue.pop_front()? };
         if queue.is_empty() {
             by_tree.remove(&root);
         } else {
@@ -75,18 +75,18 @@ impl Inbox {
     /// still takes the tree's lock, so only the oldest are queued again, in case they were lost.
     pub(crate) fn limit_per_tree(
         &self,
-        tasks: impl Iterator<Item = Task>,
+        tasks: impl Iterator<Item = PointRef>,
         most: usize,
-    ) -> Vec<Task> {
+    ) -> Vec<PointRef> {
         let (queues, mut seen) = (self.queues.lock(), HashMap::new());
-        let stays = |task: &Task| {
+        let stays = |task: &PointRef| {
             !queues.by_tree.contains_key(&task.root)
                 || *seen.entry(task.root).and_modify(|count| *count += 1).or_insert(1) <= most
         };
         tasks.filter(stays).collect()
     }
 
-    pub(crate) fn push(&self, tasks: Vec<Task>, source: Source) {
+    pub(crate) fn push(&self, tasks: Vec<PointRef>, source: Source) {
         let Queues { turns, by_tree, present } = &mut *self.queues.lock();
         for task in tasks {
             let is_first = !by_tree.contains_key(&task.root);
@@ -101,7 +101,7 @@ impl Inbox {
 
     /// Queues what dead workers have left, ahead of each tree's other tasks, which may be
     /// thousands.
-    pub(crate) fn push_takeovers(&self, takeovers: Vec<Task>) {
+    pub(crate) fn push_takeovers(&self, takeovers: Vec<PointRef>) {
         let Queues { turns, by_tree, present } = &mut *self.queues.lock();
         let mut queued = HashMap::<_, HashSet<_>>::new();
         for task in takeovers.iter().filter(|task| present.contains_key(task)) {
@@ -119,7 +119,7 @@ impl Inbox {
     }
 
     /// Takes up to `most` of a tree's next tasks, if they came in messages and no other tree waits.
-    pub(crate) fn take_next(&self, root: StackId, most: usize) -> Vec<Task> {
+    pub(crate) fn take_next(&self, root: StackId, most: usize) -> Vec<PointRef> {
         let queues = &mut *self.queues.lock();
         let mut from_inbox = Vec::new();
         while from_inbox.len() < most
@@ -131,7 +131,7 @@ impl Inbox {
         from_inbox
     }
 
-    pub(crate) fn pop(&self) -> Option<(Task, Source)> {
+    pub(crate) fn pop(&self) -> Option<(PointRef, Source)> {
         self.queues.lock().pop()
     }
 
@@ -148,8 +148,8 @@ mod tests {
 
     use super::*;
 
-    fn task((root, point): (u128, u128)) -> Task {
-        Task { root: Uuid::from_u128(root).into(), point: Uuid::from_u128(point).into() }
+    fn task((root, point): (u128, u128)) -> PointRef {
+        PointRef { root: Uuid::from_u128(root).into(), point: Uuid::from_u128(point).into() }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use settle_converge::{Engine, Error, Task, catch};
+use settle_converge::{Engine, Error, PointRef, catch};
 use settle_schema::{StackId, SyncPoint, WorkerId};
 use tokio::sync::{Notify, mpsc::UnboundedSender, watch};
 use tokio_util::sync::CancellationToken;
@@ -36,7 +36,7 @@ pub(crate) struct Shared {
     /// A committer starts checks, which report to it. This keeps them from depending on its code.
     pub(crate) start_committer: fn(&Arc<Self>, StackId),
     /// Takes each task that has been parked, with its pause.
-    pub(crate) timers: UnboundedSender<(Task, Duration)>,
+    pub(crate) timers: UnboundedSender<(PointRef, Duration)>,
     pub(crate) trees: Trees,
     /// Asks for a sweep ahead of its time.
     pub(crate) sweep_now: Arc<Notify>,
@@ -98,7 +98,7 @@ impl LocalWorker for Shared {
         }
     }
 
-    fn offer(&self, mut tasks: Vec<Task>, insist: bool) -> Vec<Task> {
+    fn offer(&self, mut tasks: Vec<PointRef>, insist: bool) -> Vec<PointRef> {
         if self.draining.is_cancelled() {
             return tasks;
         }

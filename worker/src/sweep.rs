@@ -5,7 +5,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use settle_converge::Task;
+use settle_converge::PointRef;
 use settle_schema::{Error, StackId};
 
 use crate::{
@@ -59,9 +59,10 @@ async fn sweep(worker: &Shared, tree: Option<StackId>, interval: Duration) -> Re
     let (ring, slots) = (worker.router.ring().await, worker.settings.slots);
     let mine = |root| tree.is_some() || ring.preferred(root).is_none_or(|id| id == worker.id);
     let due = backlog.due.into_iter().filter(|due| due.overdue > interval || mine(due.root));
-    let due =
-        worker.inbox.limit_per_tree(due.map(|due| Task { root: due.root, point: due.id }), slots);
-    let orphaned = backlog.orphaned.into_iter().map(|(root, point)| Task { root, point });
+    let due = worker
+        .inbox
+        .limit_per_tree(due.map(|due| PointRef { root: due.root, point: due.id }), slots);
+    let orphaned = backlog.orphaned.into_iter().map(|(root, point)| PointRef { root, point });
     worker.inbox.push_takeovers(orphaned.collect());
     worker.inbox.push(due, Source::Sweep);
     Ok(seen)

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
-use settle_converge::{Engine, Task};
+use settle_converge::{Engine, PointRef};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::time::DelayQueue;
 
@@ -20,7 +20,7 @@ const MARGIN: Duration = Duration::from_millis(5);
 const LONGEST: Duration = Duration::from_hours(366 * 24);
 
 /// Dispatches each parked task again when its pause has passed.
-pub(crate) async fn run(engine: Engine, mut parked: UnboundedReceiver<(Task, Duration)>) {
+pub(crate) async fn run(engine: Engine, mut parked: UnboundedReceiver<(PointRef, Duration)>) {
     let mut timers = DelayQueue::new();
     loop {
         tokio::select! {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use settle_converge::{Engine, Task};
+use settle_converge::{Engine, PointRef};
 use settle_schema::{Peer, StackId, WorkerId};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -83,7 +83,7 @@ impl Worker {
     }
 
     /// Gives it tasks, as a message from another process would.
-    pub fn offer(&self, tasks: Vec<Task>) {
+    pub fn offer(&self, tasks: Vec<PointRef>) {
         self.0.offer(tasks, true);
     }
 

@@ -1,22 +1,25 @@
-//! The handle that the front doors and the worker share.
+//! The handle that the APIs and the worker share.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use settle_openstack::Credentials;
 use settle_resources::Catalog;
-use settle_schema::{PointId, StackId, Store};
+use settle_schema::{Key, PointId, Resource, ResourceQuery, Rows, Stack, StackId, Store};
+use tokio::sync::watch;
 
 use crate::{
-    commit::Recent,
-    credential::Clouds,
-    definition::Compiled,
-    read::{Audience, Watchers},
+    Error, Result, Retry,
+    cache::{Clouds, Compiled, Recent},
 };
+
+/// The most records that are read from the database at once.
+pub(crate) const BATCH: usize = 1000;
 
 /// Names a sync point that some worker should look at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Task {
+pub struct PointRef {
     /// The root of its tree.
     pub root: StackId,
     /// The point.
@@ -26,13 +29,21 @@ pub struct Task {
 /// Carries tasks to workers. It is the fast path and never the record: it may lose any of them.
 pub trait Dispatch: Send + Sync {
     /// Sends tasks on their way, without waiting.
-    fn dispatch(&self, tasks: Vec<Task>);
+    fn dispatch(&self, tasks: Vec<PointRef>);
+}
+
+/// Who is to see what an engine's reads answer.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Audience {
+    /// Someone who may change the project's stacks, and so could have any secret put into an output.
+    Member,
+    Reader,
 }
 
 /// Accepts operations and answers reads. It holds nothing that the database does not, so any
 /// number of engines may share one. A clone is a cheap handle.
 #[derive(Clone)]
-pub struct Engine(Arc<Inner>, pub(crate) Audience);
+pub struct Engine(Arc<Inner>, Audience);
 
 struct Inner {
     store: Store,
@@ -77,7 +88,7 @@ impl Engine {
     }
 
     /// Sends tasks to workers.
-    pub fn dispatch(&self, tasks: Vec<Task>) {
+    pub fn dispatch(&self, tasks: Vec<PointRef>) {
         if !tasks.is_empty() {
             self.0.dispatcher.dispatch(tasks);
         }
@@ -90,6 +101,51 @@ impl Engine {
             self.0.compiled.tidy().await;
             self.0.clouds.tidy().await;
         })
+    }
+
+    /// The same engine, but its reads mask every secret.
+    #[must_use]
+    pub fn for_reader(&self) -> Self {
+        self.for_audience(Audience::Reader)
+    }
+
+    pub(crate) fn for_audience(&self, audience: Audience) -> Self {
+        let mut engine = self.clone();
+        engine.1 = audience;
+        engine
+    }
+
+    pub(crate) fn is_for_reader(&self) -> bool {
+        self.1 == Audience::Reader
+    }
+
+    pub(crate) async fn stack_by_id(&self, id: StackId, retry: Retry) -> Result<Stack> {
+        let key = [Key::Stack(id)];
+        let found = retry.run(|| self.store().read(&key)).await?.stacks.pop();
+        found.ok_or_else(|| Error::no_such_stack(id))
+    }
+
+    /// Reads records without a lock, for a caller who is waiting.
+    pub(crate) async fn read(&self, keys: &[Key]) -> Result<Rows> {
+        Retry::Brief.run(|| self.store().read(keys)).await
+    }
+
+    /// Passes every resource of a tree to `each`, reading them in batches.
+    pub(crate) async fn scan_resources(
+        &self,
+        root: StackId,
+        retry: Retry,
+        mut each: impl FnMut(Resource),
+    ) -> Result<()> {
+        let mut query = ResourceQuery { root, stack: None, after: None, limit: BATCH };
+        loop {
+            let batch = retry.run(|| self.store().resources(&query)).await?;
+            query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
+            batch.into_iter().for_each(&mut each);
+            if query.after.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     pub(crate) fn clouds(&self) -> &Clouds {
@@ -106,5 +162,23 @@ impl Engine {
 
     pub(crate) fn watchers(&self) -> &Watchers {
         &self.0.watchers
+    }
+}
+
+/// The trees that someone in this process follows.
+#[derive(Default)]
+pub(crate) struct Watchers(Mutex<HashMap<StackId, watch::Sender<()>>>);
+
+impl Watchers {
+    pub(crate) fn notify(&self, root: StackId) {
+        if let Some(sender) = self.0.lock().get(&root) {
+            sender.send_replace(());
+        }
+    }
+
+    pub(crate) fn subscribe(&self, root: StackId) -> watch::Receiver<()> {
+        let mut senders = self.0.lock();
+        senders.retain(|_, sender| !sender.is_closed());
+        senders.entry(root).or_default().subscribe()
     }
 }

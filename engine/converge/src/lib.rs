@@ -1,38 +1,57 @@
 //! Operations on stacks: plans and transitions as pure functions, and their commits.
 //!
-//! - [`Engine`] accepts operations and answers reads. It is what the front doors call.
-//! - [`plan`] decides what should happen: a traversal's graph, and the action for one resource.
-//! - [`transition`] holds every change of state, as functions over a [`Tree`].
-//! - [`Engine::transact`] runs transitions under a tree's lock and commits what they changed.
-//! - [`StackContext`] gives templates and resource types what they need to look up.
+//! A module uses only those that are listed before it. These work on data alone:
+//!
+//! - `text`, `error`, `request`: names, errors, and what every operation is given.
+//! - `sensitivity`, `difference`: which values are secret, and how two may be shown side by side.
+//! - [`plan`]: what should happen: a traversal's graph, and the action for one resource.
+//! - `tree`, [`transition`]: every change of state, as a function over a [`Tree`].
+//!
+//! These reach the database or the cloud:
+//!
+//! - `retry`, `cache`, `engine`: the [`Engine`] handle, which the modules below give its methods.
+//! - `commit`: [`Engine::transact`] runs transitions under a tree's lock, and commits them.
+//! - `definition`: compiles what a user sends, and loads what is stored.
+//! - `credential`: the login with which a tree reaches the cloud.
+//! - `directory`: finds a project's configs, deployments and servers.
+//! - `context`: [`StackContext`] answers the look-ups of templates and resource types.
+//! - `read`, `operation`, `guest`, `upkeep`: what the APIs and the commands call.
 //!
 //! Public calls answer with boxed futures, which keeps the crates above quick to compile.
 
+mod cache;
 mod commit;
 mod context;
 mod credential;
 mod definition;
+mod difference;
+mod directory;
 mod engine;
 mod error;
 mod guest;
 mod operation;
 pub mod plan;
 mod read;
+mod request;
 mod retry;
+mod sensitivity;
 mod text;
 pub mod transition;
 mod tree;
 mod upkeep;
 
 pub use commit::{Committed, Draft, View};
-pub use context::{Current, StackContext, check_external, instance};
+pub use context::{Current, StackContext, check_external};
 pub use definition::{Document, Spec};
-pub use engine::{Dispatch, Engine, Task};
-pub use error::{Error, catch};
-pub use guest::{DeploymentChange, MetadataPass, NewConfig, SignalPass, SoftwarePage};
+pub use difference::Difference;
+pub use engine::{Dispatch, Engine, PointRef};
+pub use error::{Error, FailureKind, INTERNAL_ERROR, Result, catch};
+pub use guest::{DeploymentChange, MetadataGrant, NewConfig, SignalGrant, SoftwarePage};
 pub use operation::*;
+pub use plan::instance;
 pub use read::*;
-pub use retry::Patience;
+pub use request::{Accepted, Policy, Request};
+pub use retry::Retry;
 pub use text::physical_name;
-pub use tree::{Halt, Tree};
-pub use upkeep::{Examination, Finding, Retention, audit};
+pub use tree::{Abort, Tree};
+pub use upkeep::{Diagnosis, Finding, Retention, audit};

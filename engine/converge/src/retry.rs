@@ -1,18 +1,18 @@
-//! Riding out a database that is away.
+//! Retrying while the database is unavailable.
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::Error;
+use crate::{Error, Result};
 
-/// How long to wait for the database.
+/// A retry policy: how long to wait for the database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Patience {
+pub enum Retry {
     /// A few seconds, enough for a deadlock or a lost connection: a caller is waiting.
     Brief,
     /// For as long as it takes: an outage must delay a worker's results, never fail them.
-    Endless,
+    Forever,
 }
 
 const BRIEF: Duration = Duration::from_secs(5);
@@ -27,7 +27,7 @@ pub(crate) struct Backoff {
 
 impl Backoff {
     /// Pauses if the error is worth another try, and otherwise gives it back.
-    pub(crate) async fn after(&mut self, error: Error) -> Result<(), Error> {
+    pub(crate) async fn after(&mut self, error: Error) -> Result<()> {
         let in_time = self.until.is_none_or(|until| Instant::now() < until);
         if !(in_time && matches!(error, Error::Unavailable(_))) {
             return Err(error);
@@ -39,13 +39,13 @@ impl Backoff {
     }
 }
 
-impl Patience {
+impl Retry {
     pub(crate) fn backoff(self) -> Backoff {
         Backoff { until: (self == Self::Brief).then(|| Instant::now() + BRIEF), pause: FIRST_PAUSE }
     }
 
     /// Repeats a call to the store while the database is unavailable.
-    pub async fn retry<T, F>(self, mut call: impl FnMut() -> F) -> Result<T, Error>
+    pub async fn run<T, F>(self, mut call: impl FnMut() -> F) -> Result<T>
     where
         F: Future<Output = Result<T, settle_schema::Error>>,
     {

@@ -98,8 +98,17 @@ pub struct Changes {
     pub receipts: Vec<Receipt>,
     /// Templates, files and environments. Those that the tree has already are skipped.
     pub contents: Vec<(Digest, Arc<str>)>,
-    /// The tree's new cloud credential, or `Some(None)` to forget the one it has.
-    pub credential: Option<Option<Arc<str>>>,
+    /// To its cloud credential.
+    pub credential: Option<CredentialChange>,
+}
+
+/// What becomes of a tree's cloud credential.
+#[derive(Clone)]
+pub enum CredentialChange {
+    /// This one takes its place.
+    Set(Arc<str>),
+    /// It is forgotten.
+    Remove,
 }
 
 impl Changes {

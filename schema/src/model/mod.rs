@@ -15,7 +15,7 @@ mod stack;
 mod state;
 mod time;
 
-pub use access::{Changes, Delta, Key, Rows};
+pub use access::{Changes, CredentialChange, Delta, Key, Rows};
 pub use entry::{Contents, Entry, EntryKind};
 pub use event::{Event, Position};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};

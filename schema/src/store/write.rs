@@ -19,7 +19,7 @@ use super::{
     records::{Context, Record, Tag, bytes},
 };
 use crate::{
-    Changes,
+    Changes, CredentialChange,
     db::Session,
     error::Result,
     sql::{
@@ -103,9 +103,12 @@ pub(super) async fn commit(
     }
     let mut round = rounds.take();
     if let Some(credential) = &changes.credential {
-        let sealed = credential.as_deref().map(|text| contents::seal_credential(context, text));
+        let sealed = match credential {
+            CredentialChange::Set(text) => Some(contents::seal_credential(context, text)?),
+            CredentialChange::Remove => None,
+        };
         let tree = diesel::update(trees::table.find(bytes(context.root.0)));
-        round.push(Statement::new(tree.set(trees::credential.eq(sealed.transpose()?))));
+        round.push(Statement::new(tree.set(trees::credential.eq(sealed))));
     }
     session.commit(round).await
 }

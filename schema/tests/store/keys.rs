@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::json;
-use settle_schema::{testing::TestDatabase, *};
+use settle_schema::{CredentialChange, testing::TestDatabase, *};
 
 use crate::fixtures::*;
 
@@ -73,7 +73,7 @@ async fn no_column_holds_a_secret_in_plain_text() {
         changes.points.inserted.push(SyncPoint { task, ..point(&root, Schedule::Blocked(1)) });
         changes.events.push(event(&root, 1, SECRET));
         changes.contents.push((Digest([1; 32]), SECRET.into()));
-        changes.credential = Some(Some(SECRET.into()));
+        changes.credential = Some(CredentialChange::Set(SECRET.into()));
     })
     .await
     .unwrap();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use settle_schema::{testing::StoreFault, *};
+use settle_schema::{CredentialChange, testing::StoreFault, *};
 
 use crate::fixtures::*;
 
@@ -144,7 +144,7 @@ async fn a_refused_commit_writes_nothing() {
                 |_| Resource { state: failed(&"x".repeat(1 << 20)), ..resource(&root, "r") };
             changes.resources.inserted.extend((0..2).map(bulky));
             changes.events.push(spoiler);
-            changes.credential = Some(Some("token".into()));
+            changes.credential = Some(CredentialChange::Set("token".into()));
         });
         assert!(matches!(outcome.await, Err(Error::Refused(_))));
     }
@@ -159,12 +159,11 @@ async fn a_credential_stays_until_it_is_replaced_or_forgotten() {
     assert_eq!(store.credential(StackId::generate()).await, Ok(None));
     for (change, expected) in [
         (None, None),
-        (Some(Some("one")), Some("one")),
+        (Some(CredentialChange::Set("one".into())), Some("one")),
         (None, Some("one")),
-        (Some(Some("two")), Some("two")),
-        (Some(None), None),
+        (Some(CredentialChange::Set("two".into())), Some("two")),
+        (Some(CredentialChange::Remove), None),
     ] {
-        let change = change.map(|text: Option<&str>| text.map(Arc::from));
         write(&store, root.id, |changes| changes.credential = change).await.unwrap();
         assert_eq!(store.credential(root.id).await.unwrap().as_deref(), expected);
     }

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, fs, path::PathBuf, sync::Arc};
 
-use settle_schema::{Contents, Entry, EntryId, EntryKind, EntryQuery, testing::TestDatabase, *};
+use settle_schema::{
+    Contents, CredentialChange, Entry, EntryId, EntryKind, EntryQuery, testing::TestDatabase, *,
+};
 use tempfile::TempDir;
 
 use crate::fixtures::*;
@@ -90,7 +92,7 @@ async fn fill(store: &Store, name: &str) -> Stack {
             contents: Contents::Own("script".into()),
         });
         changes.contents.push((Digest([1; 32]), "two parts".repeat(150_000).into()));
-        changes.credential = Some(Some("password".into()));
+        changes.credential = Some(CredentialChange::Set("password".into()));
     })
     .await
     .unwrap();

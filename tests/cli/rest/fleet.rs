@@ -64,7 +64,7 @@ async fn no_signal_is_lost_and_no_config_runs_twice_while_workers_are_killed() {
         tokio::join!(one.process.stop("KILL"), other.process.stop("KILL"))
     };
     tokio::join!(join_all(signals), kills);
-    let _heir = worker(&rest).await;
+    let _second = worker(&rest).await;
 
     rest.settles(&stack, "CREATE_COMPLETE").await;
     let expected = Value::from_iter((0..SIZE).map(|at| (at.to_string(), at)));

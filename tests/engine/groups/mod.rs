@@ -172,7 +172,7 @@ outputs:
     rig.cloud.hold("create a");
     rig.engine.signal(&request(), &rig.stack().await, "up", &json!(null)).await.unwrap();
     let url = rig.output("url").await;
-    let pass = rig.engine.signal_pass(url.as_str().unwrap().rsplit('/').nth(1).unwrap(), None);
+    let pass = rig.engine.signal_grant(url.as_str().unwrap().rsplit('/').nth(1).unwrap(), None);
     assert!(rig.engine.guest_signal(pass.unwrap(), &json!(null)).await.unwrap());
     rig.reaches("create a").await;
     drop(rig.restart().await);

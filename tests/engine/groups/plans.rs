@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
-use settle_converge::{Effect, Foreseen, Policy, Spec, Visit};
+use settle_converge::{Effect, Policy, ResourcePreview, Spec, Visit};
 
 use super::{Reached, members, nest, rolling, valued};
 use crate::rig::{Rig, hot, request, things, under, until, with};
 
-async fn foresee(rig: &Rig, spec: &Spec) -> Foreseen {
+async fn foresee(rig: &Rig, spec: &Spec) -> ResourcePreview {
     let preview = rig.engine.preview_update(&request(), "s", spec, &Policy::DEFAULT).await.unwrap();
     preview.resources.into_iter().find(|it| it.name == "g").unwrap()
 }
 
 /// The ids of the objects that would or might go.
-fn doomed(foreseen: &Foreseen) -> BTreeSet<String> {
-    let goes = matches!(foreseen.effect, Effect::Deleted | Effect::Replaced);
-    let own = foreseen.existing.as_ref().and_then(|it| it.object.physical_id.clone());
-    own.filter(|_| goes).into_iter().chain(foreseen.nested.iter().flat_map(doomed)).collect()
+fn doomed(previewed: &ResourcePreview) -> BTreeSet<String> {
+    let goes = matches!(previewed.effect, Effect::Deleted | Effect::Replaced);
+    let own = previewed.existing.as_ref().and_then(|it| it.object.physical_id.clone());
+    own.filter(|_| goes).into_iter().chain(previewed.nested.iter().flat_map(doomed)).collect()
 }
 
 fn objects(rig: &Rig) -> BTreeSet<String> {

@@ -1,7 +1,7 @@
 //! Secrets are followed by their marks: into what a reader sees, into plans and into messages.
 
 use serde_json::{Value, json};
-use settle_converge::{Engine, EventFilter, Foreseen, Policy, ResourceFilter, Spec};
+use settle_converge::{Engine, EventFilter, Policy, ResourceFilter, ResourcePreview, Spec};
 use settle_schema::{Changes, Key, Resource};
 
 use crate::rig::{Rig, hot, request, under, until, with};
@@ -225,7 +225,7 @@ async fn told(rig: &Rig, spec: &Spec) -> String {
     format!("{:?}", plan.unwrap())
 }
 
-async fn foreseen(rig: &Rig, spec: &Spec, name: &str) -> Foreseen {
+async fn previewed(rig: &Rig, spec: &Spec, name: &str) -> ResourcePreview {
     let plan = rig.engine.preview_update(&request(), "s", spec, &Policy::default()).await;
     plan.unwrap().resources.into_iter().find(|it| it.name == name).unwrap()
 }
@@ -238,7 +238,7 @@ async fn a_plan_shows_what_changes_beside_a_secret_and_never_the_secret() {
     for next in [spec("first"), spec("second"), hot("")] {
         assert_without(&told(&rig, &next).await, &secrets);
     }
-    let pair = foreseen(&rig, &spec("second"), "pair").await;
+    let pair = previewed(&rig, &spec("second"), "pair").await;
     let sides = |it: &settle_converge::Difference| json!([it.old, it.new]);
     let value = |note| json!({"open": note, "shut": ["a", M]});
     assert_eq!(sides(&pair.differences[0]), json!([value("first"), value("second")]));

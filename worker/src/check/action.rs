@@ -3,21 +3,21 @@
 //! Only the first step after an intent knows that nothing has been made. Any other create without a
 //! physical id follows a call of unknown outcome, so it looks for the marker first. An empty answer
 //! proves nothing at once, since a cloud may still be working on that call: it is believed only
-//! after a grace. A delete of something in doubt goes on until nothing bears the marker.
+//! after a grace. A delete of something in doubt goes on until nothing has the marker.
 
 use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 use settle_converge::{
-    Error, StackContext, instance, physical_name, plan::Intent, transition::Learned,
+    Result, StackContext, instance, physical_name, plan::Intent, transition::Learned,
 };
 use settle_resources::{Failure, Observed, Provider, Run, Step};
-use settle_schema::{Action as Doing, Begun, ChildWait, Object, Resource, Work};
+use settle_schema::{Action, Begun, ChildWait, Object, Resource, Work};
 
-/// The pause between the deletions of two twins.
-const NEXT_TWIN: Duration = Duration::from_millis(100);
+/// The pause between the deletions of two duplicates.
+const NEXT_DUPLICATE: Duration = Duration::from_millis(100);
 
-pub(super) struct Action {
+pub(super) struct RunningAction {
     pub(super) implementation: Arc<dyn Provider>,
     pub(super) work: Work,
     /// The intent, until it is stored.
@@ -31,7 +31,7 @@ pub(super) struct Action {
     pub(super) has_stepped: bool,
     in_doubt: bool,
     certainty: Certainty,
-    hunting: bool,
+    is_orphan_check: bool,
     /// The objects that a search may turn up and that must stay.
     spared: Vec<String>,
 }
@@ -47,12 +47,12 @@ enum Certainty {
     Waited,
 }
 
-impl Action {
+impl RunningAction {
     pub(super) fn begin(
         context: &StackContext,
         intent: Intent,
         template: Option<String>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut action = Self::new(context, intent.resource.clone(), intent.work, Value::Null)?;
         if intent.work == Work::Create {
             action.certainty = Certainty::NothingSent;
@@ -66,7 +66,7 @@ impl Action {
         context: &StackContext,
         resource: Resource,
         begun: &Begun,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut action = Self::new(context, resource, begun.work, begun.progress.clone())?;
         action.run.is_resumed = true;
         action.run.child_complete = begun.child == Some(ChildWait::Complete);
@@ -78,9 +78,9 @@ impl Action {
         resource: Resource,
         work: Work,
         progress: Value,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut instance = instance(&resource);
-        // Nobody wants a copy of a failed try, or of a twin.
+        // Nobody wants a copy of a failed try, or of a duplicate.
         instance.snapshot_on_delete &= work != Work::Discard;
         Ok(Self {
             implementation: context.implementation(&resource)?,
@@ -98,7 +98,7 @@ impl Action {
             has_stepped: false,
             in_doubt: resource.object.in_doubt,
             certainty: Certainty::Unsure,
-            hunting: false,
+            is_orphan_check: false,
             spared: Vec::new(),
             resource,
         })
@@ -109,28 +109,28 @@ impl Action {
         self.spared.extend(physical_ids);
     }
 
-    /// Makes this delete a hunt, which leaves the object on record and the spared ones alone.
-    pub(super) fn make_hunt(&mut self, recorded: Option<String>, last: bool) {
+    /// Makes this delete an orphan check, which keeps the recorded object and the spared ones.
+    pub(super) fn make_orphan_check(&mut self, recorded: Option<String>, last: bool) {
         // A create that came by an id has had its grace.
         if last || recorded.is_some() {
             self.certainty = Certainty::Waited;
         }
         self.spared.extend(recorded);
         // Without a marker, only a type that knows its object by what it says can undo a late call.
-        let sure = self.implementation.descriptor().carries_marker
-            || self.implementation.descriptor().release_deletes;
+        let kind = self.implementation.descriptor();
+        let sure = kind.carries_marker || kind.release_deletes;
         self.run.instance.physical_id.take_if(|id| !sure || self.spared.contains(id));
         self.run.instance.snapshot_on_delete = false;
-        self.hunting = true;
+        self.is_orphan_check = true;
     }
 
     /// What an action that only passes through a resource does to the stack that it holds.
-    pub(super) fn visit_within(&self) -> Option<Doing> {
+    pub(super) fn visit_within(&self) -> Option<Action> {
         let action = match self.work {
-            Work::Suspend => Doing::Suspend,
-            Work::Resume => Doing::Resume,
-            Work::Check => Doing::Check,
-            Work::CleanUp => Doing::Update,
+            Work::Suspend => Action::Suspend,
+            Work::Resume => Action::Resume,
+            Work::Check => Action::Check,
+            Work::CleanUp => Action::Update,
             _ => return None,
         };
         self.implementation.descriptor().holds_stack().then_some(action)
@@ -142,43 +142,25 @@ impl Action {
         cx: &StackContext,
         grace: Duration,
     ) -> Result<Step, Failure> {
-        let implementation = self.implementation.clone();
+        let kind = self.implementation.clone();
+        let (descriptor, extensions) = (kind.descriptor(), kind.extensions());
+        let (is_managed, run) = (self.resource.options.external_id.is_none(), &mut self.run);
         let step = match self.work {
             Work::Create => return self.create(cx, grace).await,
             Work::Delete | Work::Discard => return self.delete(cx, grace).await,
-            Work::Abandon if implementation.descriptor().holds_stack() => {
-                return self.delete(cx, grace).await;
+            Work::Abandon if descriptor.holds_stack() => return self.delete(cx, grace).await,
+            Work::Adopt if descriptor.holds_stack() => kind.create(cx, run).await?,
+            Work::Adopt if descriptor.is_remade_on_adoption && is_managed => {
+                kind.create(cx, run).await?
             }
-            Work::Adopt if implementation.descriptor().holds_stack() => {
-                implementation.create(cx, &mut self.run).await?
-            }
-            Work::Adopt
-                if implementation.descriptor().is_remade_on_adoption
-                    && self.resource.options.external_id.is_none() =>
-            {
-                implementation.create(cx, &mut self.run).await?
-            }
-            Work::Abandon
-                if implementation.descriptor().acts_outside()
-                    && self.resource.options.external_id.is_none() =>
-            {
-                self.retain(cx).await?
-            }
+            Work::Abandon if descriptor.acts_outside() && is_managed => self.retain(cx).await?,
             Work::Abandon | Work::Adopt | Work::Check | Work::CleanUp => Step::Done,
-            Work::Suspend => {
-                implementation.extensions().suspension.suspend(cx, &mut self.run).await?
-            }
-            Work::Resume => {
-                implementation.extensions().suspension.resume(cx, &mut self.run).await?
-            }
-            Work::Adjust => implementation.extensions().signals.adjust(cx, &mut self.run).await?,
-            Work::Update => implementation.update(cx, &mut self.run).await?,
-            Work::Release => {
-                implementation.extensions().hand_over.release(cx, &mut self.run).await?
-            }
-            Work::Reclaim => {
-                implementation.extensions().hand_over.reclaim(cx, &mut self.run).await?
-            }
+            Work::Suspend => extensions.suspension.suspend(cx, run).await?,
+            Work::Resume => extensions.suspension.resume(cx, run).await?,
+            Work::Adjust => extensions.signals.adjust(cx, run).await?,
+            Work::Update => kind.update(cx, run).await?,
+            Work::Release => extensions.hand_over.release(cx, run).await?,
+            Work::Reclaim => extensions.hand_over.reclaim(cx, run).await?,
         };
         self.has_stepped |= step != Step::Done;
         Ok(step)
@@ -218,8 +200,8 @@ impl Action {
             }
         }
         // Without a marker, a find is this resource's only if nothing else is on record as it.
-        let can_tell =
-            self.implementation.descriptor().carries_marker || (known.is_none() && !self.hunting);
+        let can_tell = self.implementation.descriptor().carries_marker
+            || (known.is_none() && !self.is_orphan_check);
         if !self.in_doubt || !can_tell {
             return Ok(Step::Done);
         }
@@ -228,19 +210,16 @@ impl Action {
             None if known.is_none() && self.certainty == Certainty::Unsure => {
                 Ok(self.wait_out(grace))
             }
-            None => self
-                .implementation
-                .extensions()
-                .cascade
-                .delete_leftovers(cx, &self.run)
-                .await
-                .map(|()| Step::Done),
-            twin => {
-                self.run.instance.physical_id = twin;
+            None => {
+                self.implementation.extensions().cascade.delete_leftovers(cx, &self.run).await?;
+                Ok(Step::Done)
+            }
+            duplicate => {
+                self.run.instance.physical_id = duplicate;
                 self.run.instance.data.clear();
                 self.run.instance.snapshot_on_delete = false;
                 self.run.progress = Value::Null;
-                Ok(Step::Wait { pause: NEXT_TWIN, on: "a twin to be deleted".into() })
+                Ok(Step::Wait { pause: NEXT_DUPLICATE, on: "a duplicate to be deleted".into() })
             }
         }
     }
@@ -279,14 +258,14 @@ impl Action {
     }
 
     /// Whether steps have found out anything that is not stored.
-    pub(super) fn has_news(&self) -> bool {
+    pub(super) fn has_unstored(&self) -> bool {
         self.run.progress != self.stored_progress || self.object() != self.resource.object
     }
 
     /// What the next commit must carry.
     pub(super) fn unstored(&self) -> (Option<Intent>, Option<Learned>) {
         let learned =
-            self.has_news().then(|| self.learned(self.object(), self.run.progress.clone()));
+            self.has_unstored().then(|| self.learned(self.object(), self.run.progress.clone()));
         (self.intent.clone(), learned)
     }
 

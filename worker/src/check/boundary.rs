@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use settle_converge::{
-    catch,
-    transition::{Cause, FailureKind, Next, Report},
+    FailureKind, catch,
+    transition::{Cause, Next, Report},
 };
 use settle_schema::{Task, Work};
 
-use super::{Check, Stop, action::Action};
+use super::{Check, Stop, action::RunningAction};
 
 /// Short and plain, so that it fits wherever the real reason did not.
 const FIXED_REASON: &str = "The reason could not be stored. The worker's log has it.";
@@ -76,7 +76,7 @@ impl Check {
             Recovery::None => Next::Fail(cause),
         };
         let mut learned = self.action.as_ref().and_then(|action| action.unstored().1);
-        let mut least = self.action.as_deref().map(Action::only_id);
+        let mut least = self.action.as_deref().map(RunningAction::only_id);
         let mut pause = Duration::ZERO;
         loop {
             let (point, acted) = (self.claim.point.clone(), self.acted());

@@ -7,13 +7,11 @@ use settle_converge::{
     transition::{Cause, Next},
 };
 use settle_resources::{Exported, Failure};
-use settle_schema::{
-    Action as Doing, Hook, Map, Pause, Resource, ResourceId, SyncPoint, TraversalMode,
-};
+use settle_schema::{Action, Hook, Map, Pause, Resource, ResourceId, SyncPoint, TraversalMode};
 
 use super::{
     Stop,
-    action::Action,
+    action::RunningAction,
     plan::{Plan, lost, missing},
 };
 use crate::{Stage, shared::Shared};
@@ -47,8 +45,8 @@ pub(super) async fn converge(
     worker.probe(Stage::Evaluate, point)?;
     let (options, properties) = context.definition(name, &mut known).await?;
     let hook = match (current.state.action, stack.state.action) {
-        (Doing::Init, Doing::Create) => Some(Hook::PreCreate),
-        (Doing::Init, _) => None,
+        (Action::Init, Action::Create) => Some(Hook::PreCreate),
+        (Action::Init, _) => None,
         _ => Some(Hook::PreUpdate),
     };
     if let Some(hook) = hook.filter(|it| point.pause == Pause::None && options.hooks.contains(it)) {
@@ -76,7 +74,7 @@ pub(super) async fn converge(
                 return Ok(Plan::Report(Next::Refuse(Cause::new(refusal.kind, refusal.message))));
             }
             for (how, resource) in decision.losses() {
-                if let Some(cause) = context.objection(how, &resource).await? {
+                if let Some(cause) = context.missing_consent(how, &resource).await? {
                     return Ok(Plan::Report(Next::Refuse(cause)));
                 }
             }
@@ -86,7 +84,7 @@ pub(super) async fn converge(
     Ok(match step {
         NextStep::Keep(resource) => Plan::Report(Next::Keep(resource)),
         NextStep::Act(intent) => {
-            Plan::Act(Box::new(Action::begin(context, *intent, planned.template.clone())?))
+            Plan::Act(Box::new(RunningAction::begin(context, *intent, planned.template.clone())?))
         }
     })
 }

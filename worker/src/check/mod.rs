@@ -24,10 +24,9 @@ use std::{
     time::Duration,
 };
 
-use action::Action;
 use futures::{FutureExt, future::BoxFuture};
 use settle_converge::{
-    Error, StackContext,
+    Error, Result, StackContext,
     transition::{Acted, Assignment, Cause, Next, Report},
 };
 use settle_resources::Failure;
@@ -41,6 +40,7 @@ use crate::{
     jobs::{CommitOutcome, Job, Pipeline},
     shared::Shared,
 };
+use action::RunningAction;
 
 /// Why a check stopped short.
 enum Stop {
@@ -70,12 +70,12 @@ struct Check {
     claimed_at: Instant,
     /// Whether a call has changed something since the database last showed that the claim stands.
     acted: Arc<AtomicBool>,
-    /// Away while a report is with the committer, and for good once the claim is over.
+    /// `None` while a report is with the committer, and once the claim is over.
     hold: Option<HeldClaim>,
-    /// Set if it has begun ahead of the commit of its claim.
+    /// Set if it has begun before its claim was committed.
     pipeline: Option<Pipeline>,
     context: Option<Arc<StackContext>>,
-    action: Option<Box<Action>>,
+    action: Option<Box<RunningAction>>,
 }
 
 /// Advances a point until its claim is over.
@@ -87,9 +87,9 @@ pub(crate) fn check_resource(
     pipeline: Option<Pipeline>,
 ) -> BoxFuture<'static, ()> {
     // A field that is added later has the whole span formatted again.
-    let at_hand =
-        |pipeline: &Pipeline| StackContext::at_hand(&worker.engine, &claim.point, &pipeline.view);
-    let context = pipeline.as_ref().and_then(at_hand).map(Arc::new);
+    let from_view =
+        |pipeline: &Pipeline| StackContext::from_view(&worker.engine, &claim.point, &pipeline.view);
+    let context = pipeline.as_ref().and_then(from_view).map(Arc::new);
     // At the level of errors, so that no filter can part an error from its ids.
     let span = tracing::error_span!(
         "check",
@@ -177,7 +177,7 @@ impl Check {
         self.claim.now + self.claimed_at.elapsed()
     }
 
-    fn probe(&self, stage: Stage) -> Result<(), Error> {
+    fn probe(&self, stage: Stage) -> Result<()> {
         self.worker.probe(stage, self.point())
     }
 
@@ -190,8 +190,9 @@ impl Check {
 
     /// What the engine must look into if the next report is refused.
     fn acted(&self) -> Option<Box<Acted>> {
-        let is_hunt = matches!(self.point().task, Task::OrphanCheck { .. });
-        let action = self.action.as_ref().filter(|_| self.acted.load(Relaxed) && !is_hunt)?;
+        let is_orphan_check = matches!(self.point().task, Task::OrphanCheck { .. });
+        let action =
+            self.action.as_ref().filter(|_| self.acted.load(Relaxed) && !is_orphan_check)?;
         Some(Box::new(Acted { resource: action.only_id().resource, work: action.work }))
     }
 
@@ -199,7 +200,7 @@ impl Check {
     async fn commit(&mut self, next: Next) -> Result<(), Stop> {
         let report = {
             let (intent, learned) =
-                self.action.as_deref().map(Action::unstored).unwrap_or_default();
+                self.action.as_deref().map(RunningAction::unstored).unwrap_or_default();
             Box::new(Report {
                 point: self.claim.point.clone(),
                 intent,
@@ -217,14 +218,14 @@ impl Check {
 
     async fn send(&mut self, report: Box<Report>) -> Result<(), Stop> {
         let hold = self.hold.take().ok_or(Stop::Over)?;
-        let (reply, verdict) = oneshot::channel();
+        let (reply, outcome) = oneshot::channel();
         let (root, job) = (report.point.root, Job::Report(report, hold, reply));
         let job = match &self.pipeline {
             Some(pipeline) => pipeline.take(job),
             None => Some(job),
         };
         self.worker.submit(job.map(|job| (root, job)));
-        match verdict.await.unwrap_or(CommitOutcome::Over) {
+        match outcome.await.unwrap_or(CommitOutcome::Over) {
             CommitOutcome::Kept(claim, hold) => {
                 (self.claim, self.claimed_at, self.hold) = (claim, Instant::now(), Some(hold));
                 self.acted.store(false, Relaxed);

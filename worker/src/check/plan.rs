@@ -3,22 +3,20 @@
 use std::time::Duration;
 
 use settle_converge::{
-    Error, StackContext,
+    Error, Result, StackContext,
     plan::{self, Destruction, Intent, Target, VisitStep},
     transition::{Cause, Next},
 };
 use settle_resources::Context;
-use settle_schema::{
-    Action as Doing, Hook, Key, Pause, Resource, ResourceId, SyncPoint, Task, Work,
-};
+use settle_schema::{Action, Hook, Key, Pause, Resource, ResourceId, SyncPoint, Task, Work};
 
-use super::{Stop, action::Action, converge::converge, repair::repair};
+use super::{Stop, action::RunningAction, converge::converge, repair::repair};
 use crate::{Stage, shared::Shared};
 
 pub(super) enum Plan {
     /// There is nothing to step.
     Report(Next),
-    Act(Box<Action>),
+    Act(Box<RunningAction>),
 }
 
 pub(super) async fn plan(
@@ -30,19 +28,19 @@ pub(super) async fn plan(
         (Task::OrphanCheck { target, last }, Some(begun)) => {
             let owner = resource(context, target.id).await?;
             if !owner.as_ref().is_some_and(is_being_made) {
-                let mut hunt = Action::resume(context, (**target).clone(), begun)?;
-                hunt.spare(kept(context, target).await?);
-                hunt.make_hunt(owner.and_then(|owner| owner.object.physical_id), *last);
-                return Ok(Plan::Act(Box::new(hunt)));
+                let mut check = RunningAction::resume(context, (**target).clone(), begun)?;
+                check.spare(kept(context, target).await?);
+                check.make_orphan_check(owner.and_then(|owner| owner.object.physical_id), *last);
+                return Ok(Plan::Act(Box::new(check)));
             }
-            // Whatever bears the marker may be about to go on record.
+            // Whatever has the marker may be about to go on record.
             Next::Park { pause: Duration::from_secs(1), on: None }
         }
         (_, Some(begun)) => {
             let Some(found) = resource(context, begun.resource).await? else {
                 return Err(lost(context, point).await);
             };
-            let mut action = Action::resume(context, found, begun)?;
+            let mut action = RunningAction::resume(context, found, begun)?;
             if let Task::Adjust { request, .. } = &point.task {
                 action.run.request = request.clone();
             }
@@ -57,19 +55,18 @@ pub(super) async fn plan(
             }
             Some(found) => {
                 let implementation = context.implementation(&found)?;
-                if let Some(cause) = context.objection(Destruction::Delete, &found).await? {
+                if let Some(cause) = context.missing_consent(Destruction::Delete, &found).await? {
                     return Ok(Plan::Report(Next::Refuse(cause)));
                 }
                 let intent = plan::delete(found, &*implementation, context.record().traversal.mode);
-                return act(context, Action::begin(context, intent, None)?).await;
+                return act(context, RunningAction::begin(context, intent, None)?).await;
             }
             None => Next::Pass,
         },
         (Task::CleanUpNested { resource: id }, None) => match resource(context, *id).await? {
             Some(resource) => {
-                let requires = resource.requires.clone();
-                let intent = Intent { resource, work: Work::CleanUp, outside: false, requires };
-                return act(context, Action::begin(context, intent, None)?).await;
+                let intent = Intent::new(resource, Work::CleanUp, false);
+                return act(context, RunningAction::begin(context, intent, None)?).await;
             }
             None => Next::Pass,
         },
@@ -81,7 +78,7 @@ pub(super) async fn plan(
                 let implementation = context.implementation(&found)?;
                 match plan::visit(context.record().state.action, found, &*implementation) {
                     VisitStep::Act(intent) => {
-                        return act(context, Action::begin(context, *intent, None)?).await;
+                        return act(context, RunningAction::begin(context, *intent, None)?).await;
                     }
                     VisitStep::Skip => Next::Pass,
                     VisitStep::Unhealthy(why) => Next::Fail(Cause::new(Resource::UNHEALTHY, why)),
@@ -98,7 +95,7 @@ pub(super) async fn plan(
             let target =
                 Target::new(&part.type_name, &*kind, part.properties.clone(), part.options.clone());
             let intent = plan::create(part.id, &part, target);
-            return act(context, Action::begin(context, intent, None)?).await;
+            return act(context, RunningAction::begin(context, intent, None)?).await;
         }
         (Task::Finish, None) if !context.record().converges() => Next::Finish(Vec::new()),
         (Task::Finish, None) => {
@@ -119,30 +116,30 @@ pub(super) async fn plan(
 }
 
 /// A type without markers may find, for a resource that has no id, the object of its replacement.
-async fn act(context: &StackContext, mut action: Action) -> Result<Plan, Stop> {
+async fn act(context: &StackContext, mut action: RunningAction) -> Result<Plan, Stop> {
     if matches!(action.work, Work::Delete | Work::Discard)
         && !action.implementation.descriptor().carries_marker
     {
         let Resource { id, name, .. } = &action.resource;
-        let namesakes = context.resources_named(&[name]).await?;
-        let replacement = namesakes.into_iter().find(|other| other.current && other.id != *id);
+        let named = context.resources_named(&[name]).await?;
+        let replacement = named.into_iter().find(|other| other.current && other.id != *id);
         action.spare(replacement.and_then(|it| it.object.physical_id.clone()));
     }
     Ok(Plan::Act(Box::new(action)))
 }
 
 fn pauses_before_delete(context: &StackContext, point: &SyncPoint, resource: &Resource) -> bool {
-    context.record().state.action == Doing::Delete
+    context.record().state.action == Action::Delete
         && point.pause == Pause::None
         && resource.options.hooks.contains(&Hook::PreDelete)
 }
 
-async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resource>, Error> {
+async fn resource(context: &StackContext, id: ResourceId) -> Result<Option<Resource>> {
     Ok(context.read(&[Key::Resource(id)]).await?.resources.pop())
 }
 
-/// The objects that a hunt must leave besides its resource's: those that are retained, and any that
-/// another resource stands for. Read after the resource, which may have been retained just now.
+/// The other objects that an orphan check must leave: those that are retained, and any that another
+/// resource stands for. Read after the target, which may have been retained just now.
 async fn kept(context: &StackContext, target: &Resource) -> Result<Vec<String>, Stop> {
     let keys = [Key::Stack(target.root), Key::ResourcesNamed(target.stack, target.name.clone())];
     let rows = context.read(&keys).await?;
@@ -159,7 +156,7 @@ async fn kept(context: &StackContext, target: &Resource) -> Result<Vec<String>, 
 }
 
 fn is_being_made(resource: &Resource) -> bool {
-    resource.state.action == Doing::Create && resource.state.is_in_progress()
+    resource.state.action == Action::Create && resource.state.is_in_progress()
 }
 
 /// Why a point's resource is not on record: the point has gone with it, or something is wrong.

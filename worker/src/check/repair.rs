@@ -6,7 +6,7 @@ use settle_converge::{StackContext, plan, transition::Next};
 use settle_resources::Finding;
 use settle_schema::{Map, Resource, Work};
 
-use super::{Stop, action::Action, plan::Plan};
+use super::{Stop, action::RunningAction, plan::Plan};
 use crate::shared::Shared;
 
 /// `late` is the work of which a call may have arrived after its claim had ended.
@@ -38,7 +38,7 @@ pub(super) async fn repair(
         };
     }
     Ok(match intent {
-        Some(intent) => Plan::Act(Box::new(Action::begin(context, intent, None)?)),
+        Some(intent) => Plan::Act(Box::new(RunningAction::begin(context, intent, None)?)),
         None => Plan::Report(Next::Pass),
     })
 }

@@ -10,10 +10,10 @@ use settle_converge::{
     transition::{Cause, Next},
 };
 use settle_resources::{Health, Step, gate::guarded};
-use settle_schema::{Action as Doing, ChildWait, Key, Map, Resource, Timestamp, Work};
+use settle_schema::{Action, ChildWait, Key, Map, Resource, Timestamp, Work};
 use tokio::time::Instant;
 
-use super::{Check, Stop, action::Action, gate::ClaimGate, within};
+use super::{Check, Stop, action::RunningAction, gate::ClaimGate, within};
 use crate::Stage;
 
 /// A longer pause parks. A shorter one would spend more on parking and claiming than it saves.
@@ -33,7 +33,9 @@ impl Check {
         if let Some(visit) = action.visit_within() {
             let next = match action.run.child_complete {
                 true => Next::Done(Map::new()),
-                false => Next::Descend(Box::new(context.descend(&action.resource, visit)?)),
+                false => {
+                    Next::StartNested(Box::new(context.start_nested(&action.resource, visit)?))
+                }
             };
             return self.commit(next).await;
         }
@@ -49,28 +51,27 @@ impl Check {
                 Step::Done => break self.conclude(context).await?,
                 Step::Replace if self.action()?.work == Work::Update => break Next::Replace,
                 Step::Replace => {
-                    return Err(
-                        Error::Internal("only an update can ask for a replacement".into()).into()
-                    );
+                    let message = "only an update can ask for a replacement";
+                    return Err(Error::Internal(message.into()).into());
                 }
                 Step::Converge(child) => {
-                    let Action { resource, work, .. } = &*self.action()?;
-                    let descent = context.converge_child(resource, *work, child).await?;
-                    break Next::Descend(Box::new(descent));
+                    let RunningAction { resource, work, .. } = &*self.action()?;
+                    let nested_start = context.converge_child(resource, *work, child).await?;
+                    break Next::StartNested(Box::new(nested_start));
                 }
                 Step::DeleteChild => {
-                    let descent = context.descend(&self.action()?.resource, Doing::Delete)?;
-                    break Next::Descend(Box::new(descent));
+                    let nested_start =
+                        context.start_nested(&self.action()?.resource, Action::Delete)?;
+                    break Next::StartNested(Box::new(nested_start));
                 }
             }
         };
         self.commit(next).await
     }
 
-    fn action(&mut self) -> Result<&mut Action, Stop> {
-        self.action
-            .as_deref_mut()
-            .ok_or_else(|| Error::Internal("there is no action to step".into()).into())
+    fn action(&mut self) -> Result<&mut RunningAction, Stop> {
+        let missing = || Error::Internal("there is no action to step".into()).into();
+        self.action.as_deref_mut().ok_or_else(missing)
     }
 
     async fn step(&mut self, context: &Arc<StackContext>) -> Result<Step, Stop> {
@@ -97,7 +98,7 @@ impl Check {
     /// What to report of an action whose steps are done.
     async fn conclude(&mut self, context: &StackContext) -> Result<Next, Stop> {
         let limit = self.worker.settings.step_timeout;
-        let Action { work, implementation, run, resource, .. } = &*self.action()?;
+        let RunningAction { work, implementation, run, resource, .. } = &*self.action()?;
         if *work == Work::Adopt && resource.options.external_id.is_some() {
             within(limit, check_external(context, &**implementation, &run.instance)).await?;
         } else if *work == Work::Check {
@@ -140,7 +141,7 @@ impl Check {
         }
         let begun = self.point().begun.as_ref().filter(|begun| begun.child.is_none());
         let said = begun.and_then(|begun| begun.waiting_for.as_ref());
-        if said != Some(&on) || self.action()?.has_news() {
+        if said != Some(&on) || self.action()?.has_unstored() {
             self.commit(Next::Hold(Some(on))).await?;
         }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use pipeline::Pipelined;
 use round::{Round, Slots};
-use settle_converge::{Committed, Error, Patience, Task, Tree, catch};
+use settle_converge::{Committed, Error, PointRef, Retry, Tree, catch};
 use settle_schema::StackId;
 use wake_io::with_io_wakeups;
 
@@ -67,7 +67,7 @@ impl Shared {
                 tracing::debug!(%error, "committing again, without pipelining");
                 checks = Pipelined::new(self);
                 let change = |tree: &mut Tree<'_>| self.round(tree, &jobs, &[], &mut slots, 0);
-                catch(self.engine.transact(root, Patience::Endless, change)).await.flatten()
+                catch(self.engine.transact(root, Retry::Forever, change)).await.flatten()
             }
             outcome => outcome,
         };
@@ -116,7 +116,7 @@ impl Shared {
         drop(spare);
         // If the timers have stopped, so has the worker.
         let _ = committed.parked.into_iter().try_for_each(|parked| self.timers.send(parked));
-        let tasks = no_slot.into_iter().chain(passed_on).map(|point| Task { root, point });
+        let tasks = no_slot.into_iter().chain(passed_on).map(|point| PointRef { root, point });
         self.engine.dispatch(tasks.collect());
     }
 }

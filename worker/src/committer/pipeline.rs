@@ -18,7 +18,7 @@ use std::{
 };
 
 use futures::future::BoxFuture;
-use settle_converge::{Committed, Draft, Error, Task, transition::Assignment};
+use settle_converge::{Committed, Draft, Error, PointRef, transition::Assignment};
 use settle_schema::{PointId, StackId};
 use tokio::{sync::oneshot, task::unconstrained, time::Instant};
 
@@ -50,7 +50,7 @@ pub(super) struct Pipelined<'a> {
     worker: &'a Arc<Shared>,
     begun: usize,
     /// The tasks that have left the inbox for this commit.
-    pub(super) from_inbox: Vec<Task>,
+    pub(super) from_inbox: Vec<PointRef>,
     /// Those that wait for the commit, with what they are then to be told.
     waiting: Vec<(PipelinedCheck, Option<Reply>)>,
 }

@@ -1,7 +1,7 @@
 //! Running the transitions of some jobs, and claiming the points that they make ready.
 
 use settle_converge::{
-    Halt, Tree,
+    Abort, Tree,
     transition::{self, Assignment, Next},
 };
 use settle_schema::PointId;
@@ -60,7 +60,7 @@ impl Shared {
         queued: &[PointId],
         slots: &mut Slots,
         taken: usize,
-    ) -> Result<Round, Halt> {
+    ) -> Result<Round, Abort> {
         // Every job runs although one may halt, so that their reads are made together.
         let (mut round, mut claims) = (Round::default(), Vec::with_capacity(jobs.len()));
         for job in jobs {
@@ -104,7 +104,7 @@ impl Shared {
         Ok(round)
     }
 
-    fn apply(&self, tree: &mut Tree<'_>, job: &Job) -> Result<Option<Assignment>, Halt> {
+    fn apply(&self, tree: &mut Tree<'_>, job: &Job) -> Result<Option<Assignment>, Abort> {
         match job {
             Job::Claim(point, ..) => transition::claim(tree, *point, self.id),
             Job::Release(point) if self.claims.holds(*point) => Ok(None),

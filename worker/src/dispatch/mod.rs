@@ -9,7 +9,7 @@ mod service;
 
 pub use router::{Placement, Router};
 pub use service::Service;
-use settle_converge::Task;
+use settle_converge::PointRef;
 use settle_proto::worker::v1 as wire;
 use settle_schema::{StackId, WorkerId};
 use uuid::Uuid;
@@ -21,22 +21,22 @@ pub(crate) trait LocalWorker: Send + Sync {
     /// Adds a tree to those that a private worker serves.
     fn serve_tree(&self, root: StackId);
     /// Takes the tasks that it has free slots for, or with `insist` all, and returns the rest.
-    fn offer(&self, tasks: Vec<Task>, insist: bool) -> Vec<Task>;
+    fn offer(&self, tasks: Vec<PointRef>, insist: bool) -> Vec<PointRef>;
 }
 
 const TOKEN_HEADER: &str = "x-settle-worker-token";
 
-fn encode(tasks: &[Task]) -> Vec<wire::Task> {
-    let task = |task: &Task| wire::Task {
+fn encode(tasks: &[PointRef]) -> Vec<wire::Task> {
+    let task = |task: &PointRef| wire::Task {
         root_stack_id: task.root.0.as_bytes().to_vec(),
         sync_point_id: task.point.0.as_bytes().to_vec(),
     };
     tasks.iter().map(task).collect()
 }
 
-fn decode(tasks: &[wire::Task]) -> Result<Vec<Task>, uuid::Error> {
+fn decode(tasks: &[wire::Task]) -> Result<Vec<PointRef>, uuid::Error> {
     let task = |task: &wire::Task| {
-        Ok(Task {
+        Ok(PointRef {
             root: Uuid::from_slice(&task.root_stack_id)?.into(),
             point: Uuid::from_slice(&task.sync_point_id)?.into(),
         })

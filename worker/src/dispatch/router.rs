@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::future::join_all;
-use settle_converge::{Dispatch, Task};
+use settle_converge::{Dispatch, PointRef};
 use settle_proto::worker::v1::CheckResourceRequest;
 use settle_schema::Store;
 use tokio::{sync::Mutex, time::Instant};
@@ -47,7 +47,7 @@ pub struct Router {
 }
 
 impl Dispatch for Router {
-    fn dispatch(&self, tasks: Vec<Task>) {
+    fn dispatch(&self, tasks: Vec<PointRef>) {
         if let Some(private) = self.local().filter(|worker| worker.is_private()) {
             tasks.iter().for_each(|task| private.serve_tree(task.root));
             private.offer(tasks, true);
@@ -104,10 +104,10 @@ impl Router {
         self.local.get().and_then(Weak::upgrade)
     }
 
-    async fn route(&self, tasks: Vec<Task>) {
+    async fn route(&self, tasks: Vec<PointRef>) {
         let ring = self.ring().await;
         let own = self.local().map(|worker| worker.id());
-        let mut routes: HashMap<_, (Vec<&Member>, Vec<Task>)> = HashMap::new();
+        let mut routes: HashMap<_, (Vec<&Member>, Vec<PointRef>)> = HashMap::new();
         for task in tasks {
             let members = match self.placement {
                 Placement::Affinity => ring.ranked(task.root.0),
@@ -129,7 +129,7 @@ impl Router {
 
     /// Offers tasks to each worker in turn. If all are full, the rest is divided among those that
     /// answered. The sweep finds any task that none of them takes.
-    async fn deliver(&self, members: &[&Member], mut tasks: Vec<Task>) {
+    async fn deliver(&self, members: &[&Member], mut tasks: Vec<PointRef>) {
         let mut full = Vec::new();
         for member in members {
             if let Some(declined) = self.send(member, &tasks, false).await {
@@ -152,7 +152,12 @@ impl Router {
     }
 
     /// Answers with the tasks that a worker declined, or `None` if it did not answer.
-    async fn send(&self, member: &Member, tasks: &[Task], insist: bool) -> Option<Vec<Task>> {
+    async fn send(
+        &self,
+        member: &Member,
+        tasks: &[PointRef],
+        insist: bool,
+    ) -> Option<Vec<PointRef>> {
         if let Some(worker) = self.local().filter(|worker| worker.id() == member.id) {
             return Some(worker.offer(tasks.to_vec(), insist));
         }

@@ -1,7 +1,7 @@
 //! The calls that explain: what a change would do, why a stack has failed, and how it has drifted.
 
 use serde_json::Value;
-use settle_converge::{Drift, Effect, Foreseen, Preview, RootCause, Wait};
+use settle_converge::{Drift, Effect, Preview, ResourcePreview, RootCause, Wait};
 use settle_proto::v1;
 
 use super::{change::target, decode, encode};
@@ -108,7 +108,7 @@ fn preview(Preview { description, resources, outputs, under_way }: Preview) -> v
     }
 }
 
-fn change(planned: Foreseen) -> v1::ResourceChange {
+fn change(planned: ResourcePreview) -> v1::ResourceChange {
     let effect = match planned.effect {
         Effect::Added => v1::Effect::Added,
         Effect::Deleted => v1::Effect::Deleted,

@@ -34,7 +34,7 @@ use std::sync::Arc;
 
 use axum::{extract::Request, http::HeaderMap, middleware::Next, response::Response};
 use serde_json::Value;
-use settle_converge::{Engine, MetadataPass, SignalPass};
+use settle_converge::{Engine, MetadataGrant, SignalGrant};
 use tokio_util::sync::CancellationToken;
 use url::{Host, Url};
 use uuid::Uuid;
@@ -157,22 +157,26 @@ impl RequestLayer {
 
 /// A guest has no context: the token in its URL is its only credential, and is good for one thing.
 impl RequestLayer {
-    pub(crate) fn authorize_poll(&self, token: &str) -> Option<MetadataPass> {
-        self.engine.metadata_pass(token)
+    pub(crate) fn authorize_poll(&self, token: &str) -> Option<MetadataGrant> {
+        self.engine.metadata_grant(token)
     }
 
-    pub(crate) async fn guest_metadata(&self, pass: MetadataPass) -> Result<Value, Error> {
+    pub(crate) async fn guest_metadata(&self, pass: MetadataGrant) -> Result<Value, Error> {
         Ok(self.engine.poll(pass).await?.into())
     }
 
-    pub(crate) fn authorize_signal(&self, token: &str, config: Option<Uuid>) -> Option<SignalPass> {
-        self.engine.signal_pass(token, config)
+    pub(crate) fn authorize_signal(
+        &self,
+        token: &str,
+        config: Option<Uuid>,
+    ) -> Option<SignalGrant> {
+        self.engine.signal_grant(token, config)
     }
 
     /// Answers whether the signal was stored.
     pub(crate) async fn guest_signal(
         &self,
-        pass: SignalPass,
+        pass: SignalGrant,
         body: UnreadBody,
     ) -> Result<bool, Error> {
         let details = parse_json("The body", body.read_at_most(MAX_SIGNAL_BYTES).await?).await?;

@@ -49,7 +49,7 @@ impl<R: RequiredRole> Context<R> {
         resource(stack: &Stack, name: &str, attributes: &[String]) -> ResourceDetail;
         events(stack: &Stack, filter: &EventFilter) -> Page<Event, Position>;
         event(stack: &Stack, id: &str) -> Event;
-        name_the_unborn(events: &mut [Event]) -> ();
+        fill_physical_names(events: &mut [Event]) -> ();
         stack_names(events: &[Event]) -> HashMap<StackId, String>;
         snapshots(stack: &Stack) -> Vec<SnapshotView>;
         snapshot_of(stack: &Stack, id: &str) -> SnapshotView;

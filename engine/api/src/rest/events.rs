@@ -41,7 +41,7 @@ async fn list(call: &Call, names: Vec<String>) -> Result<List, Fault> {
         EventFilter { depth, names, types, actions, phases, after, before, newest_first, limit };
 
     let mut events = call.context.events(&stack, &filter).await?.items;
-    call.context.name_the_unborn(&mut events).await?;
+    call.context.fill_physical_names(&mut events).await?;
     let names = call.context.stack_names(&events).await?;
     let mut views = List::default();
     views.extend(events.iter().filter_map(|event| {
@@ -54,7 +54,7 @@ async fn list(call: &Call, names: Vec<String>) -> Result<List, Fault> {
 pub(super) async fn show(call: Call) -> Answer {
     let (stack, id) = (call.stack().await?, call.params.get("event"));
     let mut event = call.context.event(&stack, id).await?;
-    call.context.name_the_unborn(std::slice::from_mut(&mut event)).await?;
+    call.context.fill_physical_names(std::slice::from_mut(&mut event)).await?;
     let name = event.resource.as_ref().unwrap_or(&stack.name);
     if event.stack != stack.id || name != call.params.get("resource") {
         return Err(Fault::no_such("Event", id));

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{Committed, Opening, View};
-use crate::{Engine, Error, Halt, Task, Tree, tree::Snapshot};
+use crate::{Abort, Engine, Error, PointRef, Result, Tree, tree::WorkingSet};
 
 /// A tree that is locked, and the changes to it so far. Dropping it rolls them back.
 pub struct Draft {
@@ -27,7 +27,7 @@ pub struct Draft {
 impl Engine {
     /// Locks a tree, for a caller that changes it in several goes and has a way of its own to try
     /// again. [`Engine::transact`] serves all others.
-    pub fn draft(&self, root: StackId) -> BoxFuture<'_, Result<Draft, Error>> {
+    pub fn draft(&self, root: StackId) -> BoxFuture<'_, Result<Draft>> {
         Draft::open(self, Opening::Existing, root)
     }
 }
@@ -37,7 +37,7 @@ impl Draft {
         engine: &Engine,
         opening: Opening,
         root: StackId,
-    ) -> BoxFuture<'_, Result<Self, Error>> {
+    ) -> BoxFuture<'_, Result<Self>> {
         Box::pin(async move {
             let started = Instant::now();
             let transaction = match opening {
@@ -45,12 +45,12 @@ impl Draft {
                 Opening::New => engine.store().begin_new(root).await?,
             };
             let earlier = engine.recent().take(root);
-            let snapshot = Snapshot::new(root, transaction.now(), transaction.revision(), earlier);
+            let records = WorkingSet::new(root, transaction.now(), transaction.revision(), earlier);
             Ok(Self {
                 engine: engine.clone(),
                 root,
                 transaction,
-                view: View::new(snapshot),
+                view: View::new(records),
                 started,
                 ready: Vec::new(),
                 parked: Vec::new(),
@@ -61,8 +61,8 @@ impl Draft {
     /// Runs transitions, several times, until they have all that they read.
     pub async fn apply<T>(
         &mut self,
-        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
-    ) -> Result<T, Error> {
+        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Abort>,
+    ) -> Result<T> {
         // Each attempt gets the same ids. With new ones it could ask for new keys for ever.
         let mut ids = Vec::new();
         loop {
@@ -77,16 +77,16 @@ impl Draft {
     fn attempt<T>(
         &mut self,
         ids: &mut Vec<Uuid>,
-        change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Halt>,
-    ) -> Result<Result<T, Vec<Key>>, Error> {
+        change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Abort>,
+    ) -> Result<Result<T, Vec<Key>>> {
         let mut used = 0;
         let mut new_uuid = || {
             ids.extend((used == ids.len()).then(host::new_uuid));
             used += 1;
             ids[used - 1]
         };
-        let mut snapshot = self.view.snapshot();
-        let mut tree = Tree::new(&mut snapshot, self.engine.catalog(), &mut new_uuid);
+        let mut records = self.view.records();
+        let mut tree = Tree::new(&mut records, self.engine.catalog(), &mut new_uuid);
         let result = catch_unwind(AssertUnwindSafe(|| change(&mut tree)))
             .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()));
         // An attempt that lacked a record may have gone wrong for that reason alone.
@@ -94,8 +94,8 @@ impl Draft {
         let value = match result {
             _ if !unread.is_empty() => return Ok(Err(unread)),
             Ok(value) => value,
-            Err(Halt::Error(error)) => return Err(error),
-            Err(Halt::Unread) => return Err(Error::Internal("a transition named no key".into())),
+            Err(Abort::Error(error)) => return Err(error),
+            Err(Abort::Unread) => return Err(Error::Internal("a transition named no key".into())),
         };
         self.ready.extend(tree.take_ready());
         self.parked.extend(tree.take_parked());
@@ -103,9 +103,9 @@ impl Draft {
         Ok(Ok(value))
     }
 
-    async fn read(&mut self, keys: Vec<Key>) -> Result<(), Error> {
+    async fn read(&mut self, keys: Vec<Key>) -> Result<()> {
         let rows = self.transaction.read(&keys).await?;
-        self.view.snapshot().add(keys, rows);
+        self.view.records().add(keys, rows);
         Ok(())
     }
 
@@ -115,7 +115,7 @@ impl Draft {
     }
 
     /// Reads the records that readers of the view wait for, and answers whether there were any.
-    pub async fn serve_view(&mut self) -> Result<bool, Error> {
+    pub async fn serve_view(&mut self) -> Result<bool> {
         let keys = self.view.take_wanted();
         if keys.is_empty() {
             return Ok(false);
@@ -126,10 +126,10 @@ impl Draft {
     }
 
     /// Writes all the changes, or none. After [`Error::Unavailable`] it is unknown which.
-    pub async fn commit<T>(mut self, value: T) -> Result<Committed<T>, Error> {
+    pub async fn commit<T>(mut self, value: T) -> Result<Committed<T>> {
         let (engine, root) = (self.engine.clone(), self.root);
         self.apply(|tree| tree.follow_resources(engine.catalog())).await?;
-        let changes = self.view.snapshot().lend_changes();
+        let changes = self.view.records().lend_changes();
         if changes.is_empty() {
             self.transaction.rollback().await;
         } else {
@@ -137,14 +137,14 @@ impl Draft {
             metrics::histogram!("settle_commit_seconds").record(self.started.elapsed());
             engine.watchers().notify(root);
         }
-        let mut snapshot = self.view.close();
-        snapshot.take_back(changes);
-        let task = |point| snapshot.has_point(point).then_some(Task { root, point });
+        let mut records = self.view.close();
+        records.take_back(changes);
+        let task = |point| records.has_point(point).then_some(PointRef { root, point });
         let ready = self.ready.into_iter().filter_map(task).collect();
         let parked = self.parked.into_iter().filter_map(|(id, pause)| Some((task(id)?, pause)));
         let committed = Committed { value, ready, parked: parked.collect() };
-        if snapshot.has_points() {
-            engine.recent().put(root, snapshot);
+        if records.has_points() {
+            engine.recent().put(root, records);
         }
         Ok(committed)
     }

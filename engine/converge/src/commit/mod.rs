@@ -1,17 +1,15 @@
 //! The one way in which a tree changes: lock, run transitions, write, commit.
 
 mod draft;
-mod recent;
 mod view;
 
 use std::time::{Duration, Instant};
 
-pub use draft::Draft;
-pub(crate) use recent::Recent;
 use settle_schema::StackId;
-pub use view::View;
 
-use crate::{Engine, Error, Halt, Patience, Task, Tree};
+use crate::{Abort, Engine, Error, PointRef, Result, Retry, Tree};
+pub use draft::Draft;
+pub use view::View;
 
 /// A database ends a transaction that sits idle while a huge plan is made. That looks like an
 /// outage, but no wait would mend it, so tries that were this slow are counted.
@@ -23,9 +21,9 @@ pub struct Committed<T> {
     /// The transitions' own answer.
     pub value: T,
     /// The points that a worker should look at now.
-    pub ready: Vec<Task>,
+    pub ready: Vec<PointRef>,
     /// The points that were parked, each with the time until it is due.
-    pub parked: Vec<(Task, Duration)>,
+    pub parked: Vec<(PointRef, Duration)>,
 }
 
 /// Whether a transaction may be the first of its tree.
@@ -44,20 +42,20 @@ impl Engine {
     pub async fn transact<T: Send>(
         &self,
         root: StackId,
-        patience: Patience,
-        change: impl FnMut(&mut Tree<'_>) -> Result<T, Halt> + Send,
-    ) -> Result<Committed<T>, Error> {
-        self.transact_from(Opening::Existing, root, patience, change).await
+        retry: Retry,
+        change: impl FnMut(&mut Tree<'_>) -> Result<T, Abort> + Send,
+    ) -> Result<Committed<T>> {
+        self.transact_from(Opening::Existing, root, retry, change).await
     }
 
     pub(crate) async fn transact_from<T: Send>(
         &self,
         opening: Opening,
         root: StackId,
-        patience: Patience,
-        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Halt> + Send,
-    ) -> Result<Committed<T>, Error> {
-        let mut backoff = patience.backoff();
+        retry: Retry,
+        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Abort> + Send,
+    ) -> Result<Committed<T>> {
+        let mut backoff = retry.backoff();
         let mut slow_tries = 0;
         loop {
             let mut slow = false;

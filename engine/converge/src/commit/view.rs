@@ -7,9 +7,9 @@ use settle_schema::{Key, Resource, Rows, Stack, StackId};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use crate::tree::Snapshot;
+use crate::tree::WorkingSet;
 
-/// The records of a [`Draft`](super::Draft), for checks that run ahead of its commit.
+/// The records of a [`Draft`](super::Draft), for pipelined checks, which run before its commit.
 ///
 /// Those checks belong to the draft's owner, who runs them between its own calls and drops them if
 /// it does not commit. After the commit the view is closed, and they read the database.
@@ -17,10 +17,10 @@ use crate::tree::Snapshot;
 pub struct View(Arc<Inner>);
 
 struct Inner {
-    snapshot: Mutex<Option<Snapshot>>,
-    /// What readers have asked for and the snapshot lacks.
+    records: Mutex<Option<WorkingSet>>,
+    /// What readers have asked for and the working set lacks.
     wanted: Mutex<BTreeSet<Key>>,
-    /// Told when the snapshot has grown, or has gone.
+    /// Told when the working set has grown, or has gone.
     changed: Notify,
     closed: CancellationToken,
 }
@@ -28,13 +28,13 @@ struct Inner {
 const OPEN: &str = "a view is open for as long as its draft lives";
 
 impl View {
-    pub(super) fn new(snapshot: Snapshot) -> Self {
+    pub(super) fn new(records: WorkingSet) -> Self {
         let (wanted, changed, closed) = Default::default();
-        Self(Arc::new(Inner { snapshot: Mutex::new(Some(snapshot)), wanted, changed, closed }))
+        Self(Arc::new(Inner { records: Mutex::new(Some(records)), wanted, changed, closed }))
     }
 
-    pub(super) fn snapshot(&self) -> MappedMutexGuard<'_, Snapshot> {
-        MutexGuard::map(self.0.snapshot.lock(), |snapshot| snapshot.as_mut().expect(OPEN))
+    pub(super) fn records(&self) -> MappedMutexGuard<'_, WorkingSet> {
+        MutexGuard::map(self.0.records.lock(), |records| records.as_mut().expect(OPEN))
     }
 
     pub(super) fn take_wanted(&self) -> Vec<Key> {
@@ -45,11 +45,11 @@ impl View {
         self.0.changed.notify_waiters();
     }
 
-    pub(super) fn close(&self) -> Snapshot {
-        let snapshot = self.0.snapshot.lock().take().expect(OPEN);
+    pub(super) fn close(&self) -> WorkingSet {
+        let records = self.0.records.lock().take().expect(OPEN);
         self.0.closed.cancel();
         self.announce();
-        snapshot
+        records
     }
 
     /// Whether the draft has yet to commit.
@@ -64,35 +64,35 @@ impl View {
 
     /// The records that the keys name, or `None` once the database has them.
     pub(crate) async fn read(&self, keys: &[Key]) -> Option<Rows> {
-        self.with(keys, |snapshot| snapshot.rows(keys)).await
+        self.with(keys, |records| records.rows(keys)).await
     }
 
     /// The same for resources, without copies.
     pub(crate) async fn resources(&self, keys: &[Key]) -> Option<Vec<Arc<Resource>>> {
-        self.with(keys, |snapshot| Some(snapshot.resources(keys))).await
+        self.with(keys, |records| Some(records.resources(keys))).await
     }
 
     /// The same for one stack.
     pub(crate) async fn stack(&self, id: StackId) -> Option<Arc<Stack>> {
-        self.with(&[Key::Stack(id)], |snapshot| snapshot.stack(id)).await
+        self.with(&[Key::Stack(id)], |records| records.stack(id)).await
     }
 
     /// A stack, if that needs no read.
-    pub(crate) fn stack_at_hand(&self, id: StackId) -> Option<Arc<Stack>> {
-        self.0.snapshot.lock().as_ref()?.stack(id)
+    pub(crate) fn cached_stack(&self, id: StackId) -> Option<Arc<Stack>> {
+        self.0.records.lock().as_ref()?.stack(id)
     }
 
     /// What `look` cannot answer is left to the database.
-    async fn with<T>(&self, keys: &[Key], look: impl Fn(&Snapshot) -> Option<T>) -> Option<T> {
+    async fn with<T>(&self, keys: &[Key], look: impl Fn(&WorkingSet) -> Option<T>) -> Option<T> {
         loop {
             let changed = self.0.changed.notified();
             {
-                let snapshot = self.0.snapshot.lock();
-                let snapshot = snapshot.as_ref()?;
-                let mut lacking = keys.iter().filter(|key| !snapshot.has(key)).peekable();
+                let records = self.0.records.lock();
+                let records = records.as_ref()?;
+                let mut lacking = keys.iter().filter(|key| !records.has(key)).peekable();
                 if lacking.peek().is_some() {
                     self.0.wanted.lock().extend(lacking.cloned());
-                } else if let found @ Some(_) = look(snapshot) {
+                } else if let found @ Some(_) = look(records) {
                     return found;
                 }
             }

@@ -9,8 +9,11 @@ use settle_resources::{
 };
 use settle_schema::{Map, Replacement, Resource};
 
-use super::{StackContext, instance};
-use crate::plan::{Findings, change, has_object, is_damaged};
+use super::StackContext;
+use crate::{
+    instance,
+    plan::{Findings, change, has_object, is_damaged},
+};
 
 /// Refuses an `external_id` that names no working object.
 pub async fn check_external(
@@ -32,7 +35,7 @@ impl StackContext {
     /// One that the user has asked to `replace` can refuse nothing.
     pub fn compare<'a>(
         &'a self,
-        namesakes: &'a mut [Arc<Resource>],
+        named: &'a mut [Arc<Resource>],
         kind: &'a dyn Provider,
         wanted: &'a mut Map,
         observes: bool,
@@ -41,12 +44,12 @@ impl StackContext {
         Box::pin(async move {
             let mut findings = Findings::default();
             if self.stack.definition.had_owner_as_project_id
-                && let Some(current) = namesakes.iter().find(|it| it.current && has_object(it))
+                && let Some(current) = named.iter().find(|it| it.current && has_object(it))
                 && current.implementation == kind.descriptor().name
             {
                 self.keep_owner_as_project_id(current, kind, wanted).await?;
             }
-            for resource in namesakes {
+            for resource in named {
                 let is_to_replace = replace.iter().any(|it| it.resource == resource.id);
                 findings.to_replace.extend(is_to_replace.then_some(resource.id));
                 let observes = observes || resource.must_observe;

@@ -9,13 +9,14 @@ use settle_schema::Resource;
 
 use super::StackContext;
 use crate::{
+    error::NO_CONSENT,
     plan::{self, Destruction},
     transition::Cause,
 };
 
 impl StackContext {
     /// Why the running operation may not do this to a resource, if it may not.
-    pub fn objection<'a>(
+    pub fn missing_consent<'a>(
         &'a self,
         how: Destruction,
         resource: &'a Resource,
@@ -40,7 +41,7 @@ impl StackContext {
                 "the update would {verb} its object, which the plan that was agreed to did not \
                  announce; the object is left as it is"
             );
-            Ok(Some(Cause::new(Cause::NO_CONSENT, message)))
+            Ok(Some(Cause::new(NO_CONSENT, message)))
         })
     }
 }

@@ -1,17 +1,18 @@
 //! Evaluating a stack's properties, keys and outputs, with the look-ups that they need.
 
-use super::{
-    Answer, Current, Evaluation, METADATA, PROPERTIES, StackContext, in_order, in_service, question,
-};
+use std::sync::Arc;
+
 use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::{Context as _, Failure, Instance};
 use settle_schema::{Hook, Map, Output, ResourceOptions, Restored};
 use settle_template::{Answers, Evaluated, Limits, Marks, size};
-use std::sync::Arc;
+
+use super::{Current, StackContext, in_order, in_service, question};
+use crate::sensitivity::{Answer, Evaluation, METADATA, PROPERTIES};
 
 /// Outputs that take longer than this are evaluated with their tree unlocked.
-const LONGEST_AHEAD: std::time::Duration = std::time::Duration::from_millis(10);
+const LONGEST_PIPELINED: std::time::Duration = std::time::Duration::from_millis(10);
 
 /// A resource's keys, and its properties or their fault.
 type Resolved = (ResourceOptions, Result<Map, Failure>);
@@ -79,7 +80,7 @@ impl StackContext {
             let (mut outputs, mut room) = (Vec::new(), Limits::get().expansion);
             let began = tokio::time::Instant::now();
             for (key, output) in &blueprint.source().template.outputs {
-                if began.elapsed() > LONGEST_AHEAD {
+                if began.elapsed() > LONGEST_PIPELINED {
                     self.committed().await;
                 }
                 let mut evaluation = Evaluation::new(&inherited);

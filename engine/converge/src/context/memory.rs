@@ -13,10 +13,10 @@ use settle_resources::Catalog;
 use settle_schema::{Resource, ResourceId, Sensitive, StackId};
 use tokio::sync::OnceCell;
 
-use super::sensitivity::Sensitivity;
+use crate::sensitivity::{Sensitivity, kept};
 
 /// Shared by a context and those that it makes for other stacks.
-pub(super) struct Memory(Mutex<Seen>, Catalog);
+pub(super) struct SeenSecrets(Mutex<Seen>, Catalog);
 
 #[derive(Default)]
 struct Seen {
@@ -26,7 +26,7 @@ struct Seen {
     derived: HashMap<ResourceId, Arc<OnceCell<Sensitivity>>>,
 }
 
-impl Memory {
+impl SeenSecrets {
     pub(super) fn new(catalog: &Catalog) -> Self {
         Self(Mutex::default(), catalog.clone())
     }
@@ -57,7 +57,7 @@ impl Memory {
     }
 
     /// Those records under this name that may hold a secret.
-    pub(super) fn namesakes(&self, stack: StackId, name: &str) -> Vec<Arc<Resource>> {
+    pub(super) fn named(&self, stack: StackId, name: &str) -> Vec<Arc<Resource>> {
         let seen = self.0.lock();
         seen.records.values().filter(|it| it.stack == stack && it.name == name).cloned().collect()
     }
@@ -66,9 +66,4 @@ impl Memory {
     pub(super) fn derived(&self, id: ResourceId) -> Arc<OnceCell<Sensitivity>> {
         self.0.lock().derived.entry(id).or_default().clone()
     }
-}
-
-/// The secret that a resource has made and keeps.
-pub(crate) fn kept<'a>(catalog: &Catalog, resource: &'a Resource) -> Option<&'a str> {
-    catalog.secrets(&resource.implementation).kept(&resource.object.data)
 }

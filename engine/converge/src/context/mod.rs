@@ -1,6 +1,6 @@
 //! Answering the look-ups of templates and resource types, from stored records.
 //!
-//! A check that runs ahead of a commit reads the records of that commit, through its [`View`].
+//! A pipelined check reads the records of the open transaction, through its [`View`].
 //! Everything else that it could reach from here, a cloud above all, waits for the commit.
 
 mod compare;
@@ -9,7 +9,6 @@ mod evaluation;
 mod memory;
 mod peers;
 mod retention;
-mod sensitivity;
 mod trace;
 mod types;
 mod unmarked;
@@ -23,25 +22,18 @@ use std::{
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde_json::Value;
 use settle_openstack::Cloud;
-use settle_resources::{
-    Blueprint, Child, ChildTemplate, Failure, Instance, Provider, Query, StackInfo,
-};
-use settle_schema::{Action, Deletion, Key, Resource, Rows, Stack, StackId, SyncPoint, Work};
+use settle_resources::{Blueprint, Child, ChildTemplate, Failure, Provider, Query, StackInfo};
+use settle_schema::{Action, Key, Resource, Rows, Stack, StackId, SyncPoint, Work};
 use settle_template::{Limits, Lookup, Redactor, redact};
 
 use crate::{
-    Engine, Error, Patience, View,
-    guest::{Directory, without_secrets},
-    transition::{Descent, Start},
+    Engine, Error, Result, Retry, View,
+    directory::Directory,
+    sensitivity::{Answer, Evaluation, secrets_of, url::without_secrets},
+    transition::{NestedStart, Start},
 };
-
 pub use compare::check_external;
-use memory::Memory;
-pub(crate) use memory::kept;
-pub(crate) use sensitivity::{
-    Answer, CONFIGS, EXTERNAL_ID, Evaluation, MEMBERS, METADATA, PARAMETERS, PROPERTIES,
-    Sensitivity, shown_id,
-};
+use memory::SeenSecrets;
 use trace::Secrets;
 
 /// How many look-ups of one evaluation run at once.
@@ -56,44 +48,17 @@ pub struct StackContext {
     stack: Arc<Stack>,
     info: StackInfo,
     directory: Directory,
-    patience: Patience,
+    retry: Retry,
     view: Option<View>,
     blueprint: OnceLock<Arc<Blueprint>>,
     /// In a preview, what the stack would be made from.
-    pub(crate) foreseen: Option<settle_resources::Source>,
+    pub(crate) preview_source: Option<settle_resources::Source>,
     secrets: Secrets,
-    memory: Arc<Memory>,
+    memory: Arc<SeenSecrets>,
     /// For how many records without marks it evaluates another.
     depth: usize,
     /// In a preview, the login that the operation would use. The stored one may have expired.
     pub(crate) login: Option<Arc<Cloud>>,
-}
-
-/// A resource as its type sees it.
-pub fn instance(resource: &Resource) -> Instance {
-    Instance {
-        id: resource.id.to_string(),
-        name: resource.name.clone(),
-        properties: resource.properties.clone(),
-        physical_id: resource.object.physical_id.clone(),
-        data: resource.object.data.clone(),
-        attributes: resource.attributes.clone(),
-        metadata: resource.options.metadata.clone(),
-        update_policy: resource.options.update_policy.clone(),
-        snapshot_on_delete: resource.options.deletion == Deletion::Snapshot,
-        inbox: resource.inbox.clone(),
-    }
-}
-
-/// A stack's hidden values, and the secrets that its parent has given it.
-pub(crate) fn secrets_of(stack: &Stack) -> impl Iterator<Item = &String> {
-    let given = stack.definition.sensitive.iter().flat_map(|given| &given.texts.0);
-    stack.definition.secrets.0.iter().chain(&stack.former_secrets.0).chain(given)
-}
-
-/// A message without a stack's secrets, and without secret URLs.
-pub(crate) fn masked(stack: &Stack, message: String) -> String {
-    redact(without_secrets(message), secrets_of(stack), Redactor::SHORTEST)
 }
 
 fn info(stack: &Stack) -> StackInfo {
@@ -106,37 +71,34 @@ fn info(stack: &Stack) -> StackInfo {
 }
 
 impl StackContext {
-    pub(crate) fn new(engine: &Engine, stack: Arc<Stack>, patience: Patience) -> Self {
-        Self::through(engine, stack, patience, None)
+    pub(crate) fn new(engine: &Engine, stack: Arc<Stack>, retry: Retry) -> Self {
+        Self::through(engine, stack, retry, None)
     }
 
-    fn through(engine: &Engine, stack: Arc<Stack>, patience: Patience, view: Option<View>) -> Self {
+    fn through(engine: &Engine, stack: Arc<Stack>, retry: Retry, view: Option<View>) -> Self {
         let (project, root) = (Some(stack.project.clone()), Some(stack.root));
         let directory =
-            Directory { engine: engine.clone(), project, root, patience, view: view.clone() };
-        let (engine, info, blueprint) = (engine.clone(), info(&stack), OnceLock::new());
-        let (secrets, (depth, login)) = (Secrets::Given, Default::default());
-        let memory = Arc::new(Memory::new(engine.catalog()));
+            Directory { engine: engine.clone(), project, root, retry, view: view.clone() };
         Self {
-            foreseen: None,
-            engine,
-            info,
-            directory,
+            engine: engine.clone(),
+            info: info(&stack),
             stack,
-            patience,
+            directory,
+            retry,
             view,
-            blueprint,
-            secrets,
-            memory,
-            depth,
-            login,
+            blueprint: OnceLock::new(),
+            preview_source: None,
+            secrets: Secrets::Given,
+            memory: Arc::new(SeenSecrets::new(engine.catalog())),
+            depth: 0,
+            login: None,
         }
     }
 
     /// The context of a read. It masks the secrets in its answers if a reader is to see them.
     pub(crate) fn to_show(engine: &Engine, stack: &Stack) -> Self {
         let secrets = if engine.is_for_reader() { Secrets::Masked } else { Secrets::Given };
-        Self { secrets, ..Self::new(engine, Arc::new(stack.clone()), Patience::Brief) }
+        Self { secrets, ..Self::new(engine, Arc::new(stack.clone()), Retry::Brief) }
     }
 
     /// Whether it masks the secrets in its answers.
@@ -146,7 +108,7 @@ impl StackContext {
 
     /// The same context, for another stack of the tree.
     fn beside(&self, stack: Arc<Stack>) -> Self {
-        let fresh = Self::through(&self.engine, stack, self.patience, self.view.clone());
+        let fresh = Self::through(&self.engine, stack, self.retry, self.view.clone());
         Self {
             secrets: self.secrets.clone(),
             memory: self.memory.clone(),
@@ -170,24 +132,24 @@ impl StackContext {
         engine: &'a Engine,
         point: &'a SyncPoint,
         view: Option<View>,
-    ) -> BoxFuture<'a, Result<Self, Error>> {
+    ) -> BoxFuture<'a, Result<Self>> {
         Box::pin(async move {
             if let Some(view) = view
                 && let Some(stack) = view.stack(point.stack).await
             {
-                return Ok(Self::through(engine, stack, Patience::Endless, Some(view)));
+                return Ok(Self::through(engine, stack, Retry::Forever, Some(view)));
             }
             let read =
-                async { engine.stack_by_id(point.stack, Patience::Endless).await.map(Arc::new) };
+                async { engine.stack_by_id(point.stack, Retry::Forever).await.map(Arc::new) };
             let stack = engine.compiled().stacks.try_get_with(point.traversal, Box::pin(read));
-            Ok(Self::new(engine, stack.await?, Patience::Endless))
+            Ok(Self::new(engine, stack.await?, Retry::Forever))
         })
     }
 
     /// The same, if the view has the point's stack already.
-    pub fn at_hand(engine: &Engine, point: &SyncPoint, view: &View) -> Option<Self> {
-        let stack = view.stack_at_hand(point.stack)?;
-        Some(Self::through(engine, stack, Patience::Endless, Some(view.clone())))
+    pub fn from_view(engine: &Engine, point: &SyncPoint, view: &View) -> Option<Self> {
+        let stack = view.cached_stack(point.stack)?;
+        Some(Self::through(engine, stack, Retry::Forever, Some(view.clone())))
     }
 
     /// Waits until all that it has read is committed.
@@ -203,24 +165,25 @@ impl StackContext {
     }
 
     /// What the stack converges on.
-    pub fn blueprint(&self) -> BoxFuture<'_, Result<Arc<Blueprint>, Error>> {
+    pub fn blueprint(&self) -> BoxFuture<'_, Result<Arc<Blueprint>>> {
         Box::pin(async move {
             if let Some(known) = self.blueprint.get() {
                 return Ok(known.clone());
             }
-            let blueprint = match self.engine.compiled().recall(self.stack.traversal.id).await {
-                Some(blueprint) => blueprint,
-                None => {
-                    self.committed().await;
-                    self.engine.blueprint_of(&self.stack, self.patience).await?
-                }
-            };
+            let blueprint =
+                match self.engine.compiled().blueprints.get(&self.stack.traversal.id).await {
+                    Some(blueprint) => blueprint,
+                    None => {
+                        self.committed().await;
+                        self.engine.blueprint_of(&self.stack, self.retry).await?
+                    }
+                };
             Ok(self.blueprint.get_or_init(|| blueprint).clone())
         })
     }
 
-    /// Reads records, riding out an outage.
-    pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows, Error>> {
+    /// Reads records, retrying through an outage.
+    pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
         Box::pin(async move {
             let in_view = match &self.view {
                 Some(view) => view.read(keys).await,
@@ -228,7 +191,7 @@ impl StackContext {
             };
             let rows = match in_view {
                 Some(rows) => rows,
-                None => self.patience.retry(|| self.engine.store().read(keys)).await?,
+                None => self.retry.run(|| self.engine.store().read(keys)).await?,
             };
             // This is how a check reads the resource that it acts on.
             if let [Key::Resource(_)] = keys {
@@ -242,7 +205,7 @@ impl StackContext {
     pub fn resources_named<'a>(
         &'a self,
         names: &'a [&'a str],
-    ) -> BoxFuture<'a, Result<Vec<Arc<Resource>>, Error>> {
+    ) -> BoxFuture<'a, Result<Vec<Arc<Resource>>>> {
         Box::pin(async move {
             let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
             let keys = Vec::from_iter(names.iter().map(named));
@@ -260,7 +223,7 @@ impl StackContext {
     }
 
     /// The type that carries out a stored resource.
-    pub fn implementation(&self, resource: &Resource) -> Result<Arc<dyn Provider>, Error> {
+    pub fn implementation(&self, resource: &Resource) -> Result<Arc<dyn Provider>> {
         let name = &resource.implementation;
         let found = self.engine.catalog().get(name).cloned();
         found.ok_or_else(|| Error::Internal(format!("this release has no resource type {name}")))
@@ -289,7 +252,7 @@ impl StackContext {
     }
 
     /// While the stack is being adopted, what its export says of a resource, or else null.
-    pub fn exported<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Value>, Error>> {
+    pub fn exported<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Value>>> {
         Box::pin(async move {
             if self.stack.traversal.exported.is_some() {
                 self.committed().await;
@@ -305,7 +268,7 @@ impl StackContext {
         resource: &'a Resource,
         work: Work,
         child: Child,
-    ) -> BoxFuture<'a, Result<Descent, Error>> {
+    ) -> BoxFuture<'a, Result<NestedStart>> {
         Box::pin(async move {
             self.committed().await;
             let (outer, holder) = (self.blueprint().await?, self.sensitivity(resource).await?);
@@ -317,11 +280,11 @@ impl StackContext {
             {
                 given = given.keeping(self.nested(id).await?.inherited().await?);
             }
-            let mut descent = self.compile_child(resource, work, child).await?;
-            if let Some(definition) = &mut descent.start.definition {
+            let mut nested_start = self.compile_child(resource, work, child).await?;
+            if let Some(definition) = &mut nested_start.start.definition {
                 definition.sensitive = Some(given.into());
             }
-            Ok(descent)
+            Ok(nested_start)
         })
     }
 
@@ -330,7 +293,7 @@ impl StackContext {
         resource: &Resource,
         work: Work,
         child: Child,
-    ) -> Result<Descent, Error> {
+    ) -> Result<NestedStart> {
         if work == Work::Adjust {
             return Box::pin(self.engine.prepare_scaling(&self.stack, resource, child)).await;
         }
@@ -346,12 +309,12 @@ impl StackContext {
     }
 
     /// The operation that deletes or visits a resource's nested stack.
-    pub fn descend(&self, resource: &Resource, action: Action) -> Result<Descent, Error> {
-        crate::definition::descent(&self.stack, resource, action)
+    pub fn start_nested(&self, resource: &Resource, action: Action) -> Result<NestedStart> {
+        crate::definition::nested_start(&self.stack, resource, action)
     }
 
     /// Compiles the stack's rollback.
-    pub fn rollback(&self) -> BoxFuture<'_, Result<Start, Error>> {
+    pub fn rollback(&self) -> BoxFuture<'_, Result<Start>> {
         Box::pin(async move {
             self.committed().await;
             self.engine.prepare_rollback(&self.stack).await
@@ -372,7 +335,7 @@ impl StackContext {
         .boxed()
     }
 
-    async fn nested(&self, id: &str) -> Result<Self, Error> {
+    async fn nested(&self, id: &str) -> Result<Self> {
         let id: StackId = id.parse().map_err(|_| Error::no_such_stack(id))?;
         let stack = self.read(&[Key::Stack(id)]).await?.stacks.pop();
         let stack = stack.filter(|it| it.root == self.stack.root);

@@ -6,18 +6,15 @@
 use std::{collections::HashMap, sync::Arc};
 
 use settle_resources::Peer;
-use settle_schema::{Action, Key, ResourceId, ResourceQuery};
+use settle_schema::{Action, Key, Resource, ResourceId};
 
-use super::{StackContext, instance};
-use crate::Error;
-
-/// How many records one read fetches.
-const BATCH: usize = 1000;
+use super::StackContext;
+use crate::{Result, instance};
 
 impl StackContext {
-    pub(super) async fn peers_of(&self, physical_id: &str) -> Result<Vec<Peer>, Error> {
+    pub(super) async fn peers_of(&self, physical_id: &str) -> Result<Vec<Peer>> {
         self.committed().await;
-        let root = self.engine.stack_by_id(self.stack.root, self.patience).await?;
+        let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
         let objects = &self.engine.compiled().objects;
         let index = objects.try_get_with(root.traversal.id, Box::pin(self.index())).await?;
         let ids = index.get(physical_id).into_iter().flatten();
@@ -32,21 +29,14 @@ impl StackContext {
         Ok(resources.into_iter().map(peer).collect())
     }
 
-    async fn index(&self) -> Result<Arc<HashMap<String, Vec<ResourceId>>>, Error> {
+    async fn index(&self) -> Result<Arc<HashMap<String, Vec<ResourceId>>>> {
         let mut index: HashMap<_, Vec<_>> = HashMap::new();
-        let root = self.stack.root;
-        let mut query = ResourceQuery { root, stack: None, after: None, limit: BATCH };
-        loop {
-            let batch = self.patience.retry(|| self.engine.store().resources(&query)).await?;
-            query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
-            for resource in batch {
-                if let Some(physical_id) = resource.object.physical_id {
-                    index.entry(physical_id).or_default().push(resource.id);
-                }
+        let add = |resource: Resource| {
+            if let Some(physical_id) = resource.object.physical_id {
+                index.entry(physical_id).or_default().push(resource.id);
             }
-            if query.after.is_none() {
-                return Ok(Arc::new(index));
-            }
-        }
+        };
+        self.engine.scan_resources(self.stack.root, self.retry, add).await?;
+        Ok(Arc::new(index))
     }
 }

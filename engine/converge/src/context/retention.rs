@@ -6,14 +6,11 @@ use futures::future::BoxFuture;
 use settle_schema::{Action, EventQuery, Phase, Resource, TraversalMode};
 
 use super::StackContext;
-use crate::Error;
-
-/// How many events one read fetches.
-const BATCH: usize = 1000;
+use crate::{Error, Result, engine::BATCH};
 
 impl StackContext {
     /// Whether the whole tree is being abandoned, and not only a nested stack that is retained.
-    pub fn is_tree_abandoned(&self) -> BoxFuture<'_, Result<bool, Error>> {
+    pub fn is_tree_abandoned(&self) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
             let (root, own) = (self.stack.root, &self.stack.traversal);
             if own.mode != TraversalMode::Abandoning || self.stack.id == root {
@@ -21,7 +18,7 @@ impl StackContext {
             }
             // Once for each request: the root's record grows with every object that is retained.
             let read = Box::pin(async {
-                let root = self.engine.stack_by_id(root, self.patience).await?;
+                let root = self.engine.stack_by_id(root, self.retry).await?;
                 Ok::<_, Error>(root.traversal.mode == TraversalMode::Abandoning)
             });
             self.committed().await;
@@ -35,7 +32,7 @@ impl StackContext {
     pub fn retained_dependents<'a>(
         &'a self,
         resource: &'a Resource,
-    ) -> BoxFuture<'a, Result<BTreeSet<String>, Error>> {
+    ) -> BoxFuture<'a, Result<BTreeSet<String>>> {
         Box::pin(async move {
             let (blueprint, outer) = (self.blueprint().await?, self.path());
             let depends = |name: &String| {
@@ -58,7 +55,7 @@ impl StackContext {
                 limit: BATCH,
             };
             loop {
-                let batch = self.patience.retry(|| self.engine.store().events(&query)).await?;
+                let batch = self.retry.run(|| self.engine.store().events(&query)).await?;
                 query.after = batch.last().filter(|_| batch.len() == BATCH).map(|it| it.position);
                 for event in batch.into_iter().filter(|it| it.abandons && it.physical_id.is_some())
                 {

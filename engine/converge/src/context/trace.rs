@@ -13,11 +13,13 @@ use settle_resources::{Failure, Instance, Provider, Query, SecretFlow};
 use settle_schema::{Action, Map, Output, Resource};
 use settle_template::{Marks, Redactor};
 
-use super::{
-    StackContext, instance,
-    sensitivity::{Answer, CONFIGS, FORMER, Sensitivity, quotes},
+use super::StackContext;
+use crate::{
+    Result, instance,
+    sensitivity::{
+        Answer, CONFIGS, FORMER, PROPERTIES, Sensitivity, quotes, secrets_of, url::holds_token,
+    },
 };
-use crate::{Error, guest::holds_token};
 
 /// A longer secret is not stored again with all that is made from it.
 const LONGEST_TEXT: usize = 4096;
@@ -57,22 +59,22 @@ impl StackContext {
             };
             let (kind, instance) = (self.implementation(resource)?, instance(resource));
             if !kind.descriptor().holds_stack() {
-                let value = self.put(&*kind, &instance, query).await?;
+                let value = self.query_type(&*kind, &instance, query).await?;
                 return Ok(self.trace(resource, self.sensitivity(resource).await?, query, value));
             }
             let noted = Arc::default();
             let noting = self.with(Secrets::Noted(Arc::clone(&noted)));
-            let value = noting.put(&*kind, &instance, query).await?;
+            let value = noting.query_type(&*kind, &instance, query).await?;
             let Some(texts) = noted.lock().take() else {
                 return Ok(Answer { value, ..Answer::default() });
             };
-            let masked = self.with(Secrets::Masked).put(&*kind, &instance, query).await;
+            let masked = self.with(Secrets::Masked).query_type(&*kind, &instance, query).await;
             let marks = masked.map_or(Marks::Whole, |masked| Marks::between(&value, &masked));
             Ok(Answer { value, secret: Sensitivity::new(marks, || texts), defines: None })
         })
     }
 
-    async fn put(
+    async fn query_type(
         &self,
         kind: &dyn Provider,
         instance: &Instance,
@@ -107,7 +109,7 @@ impl StackContext {
     /// The secrets among the properties that a cloud shows for a resource, wherever it has put them.
     pub(crate) fn quoted_in(&self, own: &Sensitivity, resource: &Resource, real: &Map) -> Marks {
         let mut texts = own.texts.clone();
-        let marks = own.marks.part(super::PROPERTIES);
+        let marks = own.marks.part(PROPERTIES);
         resource.properties.iter().for_each(|(name, it)| marks.part(name).texts(it, &mut texts));
         let moved = real.iter().filter(|(name, it)| resource.properties.get(*name) != Some(it));
         Marks::of(moved.map(|(name, value)| (name, self.quoted(&texts, value))))
@@ -117,7 +119,7 @@ impl StackContext {
     /// of its resource's `own`.
     fn quoted(&self, own: &BTreeSet<String>, value: &Value) -> Marks {
         Marks::found(value, &|text| {
-            let mut others = super::secrets_of(&self.stack);
+            let mut others = secrets_of(&self.stack);
             holds_token(text)
                 || quotes(text, own)
                 || others.any(|secret| secret.len() >= Redactor::SHORTEST && text.contains(secret))
@@ -132,16 +134,16 @@ impl StackContext {
         (name, flow): (&str, &SecretFlow),
         properties: &Map,
         is_external: bool,
-    ) -> Result<Sensitivity, Error> {
+    ) -> Result<Sensitivity> {
         let mut in_configs = is_external && flow.is_config();
         for id in flow.configs(properties) {
             let config = self.directory.sensitivity_of_config(id).await?;
             in_configs |= config.marks.any();
             own.texts.extend(config.texts);
         }
-        let now = own.marks.part(super::PROPERTIES);
+        let now = own.marks.part(PROPERTIES);
         let mut ever = now.clone();
-        for old in self.memory.namesakes(self.stack.id, name) {
+        for old in self.memory.named(self.stack.id, name) {
             let stored = Sensitivity::stored(&old);
             ever = ever.and(&stored.as_ref().map_or(Marks::Whole, |it| it.held(&old)));
             // An update need not run it again, nor replace every output if it does.
@@ -156,7 +158,7 @@ impl StackContext {
     }
 
     /// The stack's stored outputs, with their secrets treated as this context treats them.
-    pub(crate) async fn stored_outputs(&self) -> Result<Option<Vec<Output>>, Error> {
+    pub(crate) async fn stored_outputs(&self) -> Result<Option<Vec<Output>>> {
         let Some(mut outputs) = self.stack.outputs.clone() else { return Ok(None) };
         if !matches!(self.secrets, Secrets::Given) {
             for output in &mut outputs {

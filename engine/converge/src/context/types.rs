@@ -14,7 +14,7 @@ use settle_resources::{
 use settle_schema::{Action, Key, Resource, StackId};
 
 use super::{Current, StackContext, in_order, in_service};
-use crate::{Error, plan::has_object};
+use crate::{Result, plan::has_object};
 
 #[async_trait]
 impl Context for StackContext {
@@ -26,12 +26,12 @@ impl Context for StackContext {
         self.committed().await;
         Ok(match &self.login {
             Some(cloud) => cloud.clone(),
-            None => self.engine.cloud_of(&self.stack, self.patience).await?,
+            None => self.engine.cloud_of(&self.stack, self.retry).await?,
         })
     }
 
     async fn source(&self) -> Result<settle_resources::Source, Failure> {
-        match &self.foreseen {
+        match &self.preview_source {
             Some(source) => Ok(source.clone()),
             None => Ok(self.blueprint().await?.source().clone()),
         }
@@ -67,7 +67,7 @@ impl Context for StackContext {
         resources.retain(|resource| resource.current && !resource.removed);
         resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
         let member = |resource: Resource| Member {
-            state: standing(&resource, replaced.contains(&resource.name)),
+            state: member_state(&resource, replaced.contains(&resource.name)),
             settled: !resource.state.is_in_progress() && !replaced.contains(&resource.name),
             name: resource.name,
             physical_id: resource.object.physical_id,
@@ -82,7 +82,7 @@ impl Context for StackContext {
     async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
         let child = self.nested(child).await?;
         self.committed().await;
-        Ok(self.engine.template_text(&child.stack, self.patience).await?)
+        Ok(self.engine.template_text(&child.stack, self.retry).await?)
     }
 
     async fn members(
@@ -112,7 +112,7 @@ impl StackContext {
         outer: &Blueprint,
         group: &str,
         child: &str,
-    ) -> Result<HashSet<String>, Error> {
+    ) -> Result<HashSet<String>> {
         self.committed().await;
         let child = self.nested(child).await?.stack.id;
         let mut members = self.read(&[Key::ResourcesOfStack(child)]).await?.resources;
@@ -129,12 +129,12 @@ impl StackContext {
             (member, stack)
         };
         let members = members.into_iter().map(with_stack).collect();
-        self.engine.outdated(outer, group, members, self.patience).await
+        self.engine.outdated(outer, group, members, self.retry).await
     }
 }
 
 /// If a member `replaces` a resource that is still there, that one runs on when its create fails.
-fn standing(member: &Resource, replaces: bool) -> MemberState {
+fn member_state(member: &Resource, replaces: bool) -> MemberState {
     match member.state.action {
         Action::Init => MemberState::Unbuilt,
         _ if member.state.failure().is_none() => MemberState::Healthy,

@@ -10,18 +10,20 @@ use settle_resources::Failure;
 use settle_schema::{Output, Resource};
 use settle_template::Marks;
 
-use super::{
-    Current, Evaluation, Secrets, StackContext,
-    sensitivity::{CONFIGS, EXTERNAL_ID, FORMER, MEMBERS, METADATA, PROPERTIES, Sensitivity},
+use super::{Current, Secrets, StackContext};
+use crate::{
+    Result,
+    sensitivity::{
+        CONFIGS, EXTERNAL_ID, Evaluation, FORMER, MEMBERS, METADATA, PROPERTIES, Sensitivity,
+    },
 };
-use crate::Error;
 
 /// How many records in a row are evaluated for each other's sake. A thread's stack must hold them.
 const DEEPEST: usize = 12;
 
 impl StackContext {
     /// What is secret in one of the stack's resources.
-    pub(crate) async fn sensitivity(&self, resource: &Resource) -> Result<Sensitivity, Error> {
+    pub(crate) async fn sensitivity(&self, resource: &Resource) -> Result<Sensitivity> {
         match Sensitivity::stored(resource) {
             Some(stored) => Ok(stored),
             None if self.depth >= DEEPEST => Ok(Sensitivity::total()),
@@ -30,7 +32,7 @@ impl StackContext {
     }
 
     /// What is secret in one of the stack's stored outputs.
-    pub(crate) async fn output_sensitivity(&self, output: &Output) -> Result<Sensitivity, Error> {
+    pub(crate) async fn output_sensitivity(&self, output: &Output) -> Result<Sensitivity> {
         match &output.sensitive {
             Some(stored) => Ok(stored.into()),
             None => Ok(self.derive_output(output).await.unwrap_or_else(|_| Sensitivity::total())),
@@ -38,7 +40,7 @@ impl StackContext {
     }
 
     /// What is secret in all that the stack's parent has given it.
-    pub(crate) async fn inherited(&self) -> Result<Sensitivity, Error> {
+    pub(crate) async fn inherited(&self) -> Result<Sensitivity> {
         match &self.stack.definition.sensitive {
             Some(stored) => Ok(stored.into()),
             None if self.stack.parent.is_none() || self.stack.snapshot.is_some() => {
@@ -48,7 +50,7 @@ impl StackContext {
         }
     }
 
-    fn derived<'a>(&'a self, resource: &'a Resource) -> BoxFuture<'a, Result<Sensitivity, Error>> {
+    fn derived<'a>(&'a self, resource: &'a Resource) -> BoxFuture<'a, Result<Sensitivity>> {
         Box::pin(async move {
             let deeper = Self { depth: self.depth + 1, ..self.with(Secrets::Given) };
             let derive =
@@ -100,17 +102,16 @@ impl StackContext {
         })
     }
 
-    fn derive_inherited(&self) -> BoxFuture<'_, Result<Sensitivity, Error>> {
+    fn derive_inherited(&self) -> BoxFuture<'_, Result<Sensitivity>> {
         Box::pin(async move {
             let Some(parent) = &self.stack.parent else { return Ok(Sensitivity::default()) };
             let outer = self.with(Secrets::Given).nested(&parent.stack.to_string()).await?;
             let names = Vec::from_iter(parent.path.last().map(String::as_str));
             let id = Some(self.stack.id.to_string());
-            let namesakes = outer.resources_named(&names).await?;
+            let named = outer.resources_named(&names).await?;
             // A holder whose action has not completed may have other properties than it has handed on.
             let has_handed_on = |it: &Resource| it.former_properties.is_empty();
-            let holder =
-                namesakes.iter().find(|it| it.object.physical_id == id && has_handed_on(it));
+            let holder = named.iter().find(|it| it.object.physical_id == id && has_handed_on(it));
             let (Some(holder), Ok(blueprint)) = (holder, outer.blueprint().await) else {
                 return Ok(Sensitivity::total());
             };

@@ -8,13 +8,10 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use settle_openstack::{Account, Cloud, Login, NamesInUse, Trust};
 use settle_resources::{Failure, Needs};
-use settle_schema::{ResourceQuery, StackId};
+use settle_schema::{Resource, StackId};
 
-use super::{Access, Credential, NO_CREDENTIALS, to_json};
-use crate::{Engine, Error, Patience, Request, plan::has_object};
-
-/// How many records one read fetches.
-const BATCH: usize = 1000;
+use super::{Access, Credential, NO_CREDENTIALS};
+use crate::{Engine, Error, Request, Result, Retry, definition::to_json, plan::has_object};
 
 /// A request's credential, on its way to being committed.
 #[must_use = "a trust is left behind unless the commit goes through `conclude`"]
@@ -37,8 +34,8 @@ impl Admission<'_> {
     pub(crate) async fn conclude<T>(
         &self,
         root: StackId,
-        commit: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
+        commit: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         let outcome = commit.await;
         // A commit that went unanswered may yet land, so neither trust is known to be unused.
         let unknown = matches!(outcome, Err(Error::Unavailable(_)));
@@ -54,7 +51,7 @@ impl Admission<'_> {
 
     /// The database says which is in use: a success may be that of a concurrent repeat.
     async fn tidy(&self, root: StackId) -> Result<(), Failure> {
-        let stored = self.engine.stored_credential(root, Patience::Brief).await?;
+        let stored = self.engine.stored_credential(root, Retry::Brief).await?;
         let in_use = stored.as_ref().and_then(Credential::trust);
         for trust in self.new.iter().chain(&self.old).filter(|trust| Some(*trust) != in_use) {
             self.engine.revoke(trust).await?;
@@ -71,7 +68,7 @@ enum Checked {
     Stored(Arc<Cloud>),
     /// This one is stored as it is.
     Given(Credential, Arc<Cloud>),
-    /// The token of a caller for whom Keystone has vouched.
+    /// The token of a caller whom Keystone has authenticated.
     Token(Credential, Arc<Cloud>),
 }
 
@@ -84,7 +81,7 @@ impl Engine {
         tree: Option<StackId>,
         request: &'a Request,
         needs: &'a Needs,
-    ) -> BoxFuture<'a, Result<Admission<'e>, Error>> {
+    ) -> BoxFuture<'a, Result<Admission<'e>>> {
         Box::pin(async move {
             let stored = self.stored_for(tree).await?;
             let credential = match self.check_request(tree, stored.as_ref(), request, needs).await?
@@ -92,7 +89,7 @@ impl Engine {
                 Checked::Unneeded | Checked::Stored(_) => None,
                 Checked::Given(credential, _) => Some(credential),
                 Checked::Token(token, cloud) => Some(
-                    self.prolong(token, &cloud, stored.as_ref())
+                    self.token_to_trust(token, &cloud, stored.as_ref())
                         .await
                         .map_err(Error::from_cloud)?,
                 ),
@@ -113,7 +110,7 @@ impl Engine {
         tree: Option<StackId>,
         request: &Request,
         needs: &Needs,
-    ) -> Result<Option<Arc<Cloud>>, Error> {
+    ) -> Result<Option<Arc<Cloud>>> {
         let stored = self.stored_for(tree).await?;
         Ok(match self.check_request(tree, stored.as_ref(), request, needs).await? {
             Checked::Unneeded => None,
@@ -123,9 +120,9 @@ impl Engine {
         })
     }
 
-    async fn stored_for(&self, tree: Option<StackId>) -> Result<Option<Credential>, Error> {
+    async fn stored_for(&self, tree: Option<StackId>) -> Result<Option<Credential>> {
         match tree {
-            Some(root) => self.stored_credential(root, Patience::Brief).await,
+            Some(root) => self.stored_credential(root, Retry::Brief).await,
             None => Ok(None),
         }
     }
@@ -133,20 +130,15 @@ impl Engine {
     async fn names_in_use(&self, tree: Option<StackId>) -> Result<NamesInUse, Failure> {
         let mut names = NamesInUse::default();
         let Some(root) = tree else { return Ok(names) };
-        let mut query = ResourceQuery { root, stack: None, after: None, limit: BATCH };
-        loop {
-            let batch = Patience::Brief.retry(|| self.store().resources(&query)).await?;
-            query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
-            for resource in batch.iter().filter(|resource| has_object(resource)) {
-                let Some(kind) = self.catalog().get(&resource.implementation) else { continue };
-                for properties in resource.former_properties.iter().chain([&resource.properties]) {
-                    names.add(kind.descriptor(), properties);
-                }
+        let add = |resource: Resource| {
+            let kind = self.catalog().get(&resource.implementation);
+            let Some(kind) = kind.filter(|_| has_object(&resource)) else { return };
+            for properties in resource.former_properties.iter().chain([&resource.properties]) {
+                names.add(kind.descriptor(), properties);
             }
-            if query.after.is_none() {
-                return Ok(names);
-            }
-        }
+        };
+        self.scan_resources(root, Retry::Brief, add).await?;
+        Ok(names)
     }
 
     async fn check_request(
@@ -155,26 +147,27 @@ impl Engine {
         stored: Option<&Credential>,
         request: &Request,
         needs: &Needs,
-    ) -> Result<Checked, Error> {
+    ) -> Result<Checked> {
         if stored.is_none() && needs.services.is_empty() && needs.constraints.is_empty() {
             return Ok(Checked::Unneeded);
         }
         // Where users have names, our own login is the service's, and stands in for nobody.
-        let vouched = request.user.is_some();
-        let own = self.clouds().own.as_ref().filter(|_| !vouched && stored.is_none());
+        let authenticated = request.user.is_some();
+        let own = self.clouds().own.as_ref().filter(|_| !authenticated && stored.is_none());
         let Some(credentials) = request.credentials.as_ref().or(own) else {
             let stored = stored.ok_or_else(|| Error::Invalid(NO_CREDENTIALS.into()))?;
             return self.check_stored(tree, stored, needs).await;
         };
         let (access, cloud) = match &credentials.method {
-            Login::Token { token } if vouched => {
-                (Access::Token(token.clone()), self.borrow(token, &credentials.region).await)
-            }
+            Login::Token { token } if authenticated => (
+                Access::Token(token.clone()),
+                self.connect_with_token(token, &credentials.region).await,
+            ),
             _ => (Access::Credentials(credentials.clone()), self.connect(credentials).await),
         };
         let cloud = cloud.map_err(Error::from_cloud)?;
         let account = cloud.account().await.map_err(Error::from_cloud)?;
-        if vouched && account.project_id != request.project {
+        if authenticated && account.project_id != request.project {
             // An admin from elsewhere, whose token would make objects in the wrong project.
             let stored = stored.ok_or_else(|| from_elsewhere(request, &account))?;
             return self.check_stored(tree, stored, needs).await;
@@ -187,7 +180,7 @@ impl Engine {
         }
         Box::pin(cloud.check(needs, self.names_in_use(tree))).await.map_err(Error::from_cloud)?;
         let credential = Credential { access, account };
-        Ok(if vouched {
+        Ok(if authenticated {
             Checked::Token(credential, cloud)
         } else {
             Checked::Given(credential, cloud)
@@ -199,7 +192,7 @@ impl Engine {
         tree: Option<StackId>,
         stored: &Credential,
         needs: &Needs,
-    ) -> Result<Checked, Error> {
+    ) -> Result<Checked> {
         let checked = async {
             let cloud = self.open(stored).await?;
             cloud.verify().await?;
@@ -212,7 +205,7 @@ impl Engine {
 
     /// A trust in place of a token: the tree's own if that will do, or else a new one. For a
     /// caller who cannot make one, the token has to do.
-    async fn prolong(
+    async fn token_to_trust(
         &self,
         token: Credential,
         caller: &Cloud,

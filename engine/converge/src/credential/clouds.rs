@@ -1,54 +1,29 @@
 //! From a stored credential to a login, and the end of a trust.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use moka::future::Cache;
 use settle_openstack::{Cloud, Credentials, Secret, Successor, Trust};
 use settle_resources::Failure;
-use settle_schema::{Digest, Stack, StackId, TraversalId};
+use settle_schema::{Stack, StackId, TraversalId};
 
-use super::{Access, Credential, NO_CREDENTIALS, to_json};
-use crate::{Engine, Error, Patience};
-
-/// This process's logins.
-pub(crate) struct Clouds {
-    pub(super) own: Option<Credentials>,
-    /// Trees with the same credentials share a token, and a limit on concurrent calls.
-    by_access: Cache<Digest, Arc<Cloud>>,
-    by_traversal: Cache<TraversalId, Arc<Cloud>>,
-}
-
-impl Clouds {
-    pub(crate) fn new(own: Option<Credentials>) -> Self {
-        let minutes = |count: u64| Duration::from_secs(60 * count);
-        Self {
-            own,
-            by_access: Cache::builder().max_capacity(1000).time_to_idle(minutes(30)).build(),
-            by_traversal: Cache::builder().max_capacity(10_000).time_to_live(minutes(1)).build(),
-        }
-    }
-
-    pub(crate) async fn tidy(&self) {
-        self.by_access.run_pending_tasks().await;
-        self.by_traversal.run_pending_tasks().await;
-    }
-}
+use super::{Access, Credential, NO_CREDENTIALS};
+use crate::{Engine, Error, Retry, definition::to_json};
 
 /// Finds a tree's credential for the work of one traversal.
 struct Finder {
     engine: Engine,
     root: StackId,
     traversal: TraversalId,
-    patience: Patience,
+    retry: Retry,
 }
 
 impl Finder {
     async fn cached(&self) -> Result<Arc<Cloud>, Failure> {
-        let Self { engine, root, traversal, patience } = self;
+        let Self { engine, root, traversal, retry } = self;
         let login = async {
-            match engine.stored_credential(*root, *patience).await? {
+            match engine.stored_credential(*root, *retry).await? {
                 Some(stored) => engine.open(&stored).await,
                 None => Err(Error::Invalid(NO_CREDENTIALS.into()).into()),
             }
@@ -72,11 +47,11 @@ impl Engine {
     pub(crate) fn cloud_of<'a>(
         &'a self,
         stack: &'a Stack,
-        patience: Patience,
+        retry: Retry,
     ) -> BoxFuture<'a, Result<Arc<Cloud>, Failure>> {
         Box::pin(async move {
             let (engine, root, traversal) = (self.clone(), stack.root, stack.traversal.id);
-            let finder = Finder { engine, root, traversal, patience };
+            let finder = Finder { engine, root, traversal, retry };
             Ok(Arc::new(finder.cached().await?.followed_by(finder)))
         })
     }
@@ -84,7 +59,7 @@ impl Engine {
     /// Deletes the trust in a tree's credential, if it has one and that is still there.
     pub fn revoke_credential(&self, root: StackId) -> BoxFuture<'_, Result<(), Failure>> {
         Box::pin(async move {
-            let stored = self.stored_credential(root, Patience::Brief).await?;
+            let stored = self.stored_credential(root, Retry::Brief).await?;
             match stored.as_ref().and_then(Credential::trust) {
                 Some(trust) => self.revoke(trust).await,
                 None => Ok(()),
@@ -107,7 +82,9 @@ impl Engine {
     pub(super) async fn open(&self, credential: &Credential) -> Result<Arc<Cloud>, Failure> {
         let trust = match &credential.access {
             Access::Credentials(credentials) => return self.connect(credentials).await,
-            Access::Token(token) => return self.borrow(token, &credential.account.region).await,
+            Access::Token(token) => {
+                return self.connect_with_token(token, &credential.account.region).await;
+            }
             Access::Trust(trust) => trust,
         };
         let user = self.trustee_id().await?;
@@ -120,7 +97,7 @@ impl Engine {
         self.share(to_json(credential)?, || Cloud::through(trust, trustee)).await
     }
 
-    pub(super) async fn borrow(
+    pub(super) async fn connect_with_token(
         &self,
         token: &Secret,
         region: &Option<String>,

@@ -4,7 +4,7 @@
 //! because a delete takes "not found" as done: with a login to another project, a delete would
 //! forget every object and remove none.
 //!
-//! A token ends, perhaps before its operation does. So where Keystone has vouched for the caller,
+//! A token ends, perhaps before its operation does. So where Keystone authenticates the caller,
 //! the tree holds a trust from the caller to the service user. Each process has that user's login
 //! among its own settings: the password is never stored, and can be changed.
 
@@ -16,9 +16,7 @@ use serde::{Deserialize, Serialize};
 use settle_openstack::{Account, Credentials, Secret, Trust};
 use settle_schema::StackId;
 
-use crate::{Engine, Error, Patience};
-
-pub(crate) use clouds::Clouds;
+use crate::{Engine, Error, Result, Retry};
 
 const NO_CREDENTIALS: &str = "This stack has OpenStack resources, and there are no cloud \
     credentials. Set the OS_* variables, or name an entry of clouds.yaml with OS_CLOUD.";
@@ -36,7 +34,7 @@ struct Credential {
 enum Access {
     /// A login that is complete in itself.
     Credentials(Credentials),
-    /// The token of a caller for whom Keystone has vouched.
+    /// The token of a caller whom Keystone has authenticated.
     Token(Secret),
     /// A trust from such a caller to the service user.
     Trust(Trust),
@@ -52,18 +50,10 @@ impl Credential {
 }
 
 impl Engine {
-    async fn stored_credential(
-        &self,
-        root: StackId,
-        patience: Patience,
-    ) -> Result<Option<Credential>, Error> {
-        let text = patience.retry(|| self.store().credential(root)).await?;
+    async fn stored_credential(&self, root: StackId, retry: Retry) -> Result<Option<Credential>> {
+        let text = retry.run(|| self.store().credential(root)).await?;
         // serde's message may quote the text.
         let unreadable = |_| Error::Internal("the stored cloud credential is unreadable".into());
         text.map(|text| serde_json::from_str(&text).map_err(unreadable)).transpose()
     }
-}
-
-pub(crate) fn to_json(value: &impl Serialize) -> Result<String, Error> {
-    serde_json::to_string(value).map_err(|error| Error::Internal(error.to_string()))
 }

@@ -6,7 +6,7 @@
 use settle_schema::{Sensitive, Stack, StackId};
 
 use crate::{
-    Engine, Error, Patience, Request, Spec,
+    Engine, Error, Request, Result, Retry, Spec,
     definition::{Prepared, identity},
 };
 
@@ -20,7 +20,7 @@ impl Engine {
         (id, name): (StackId, &str),
         found: Option<&Stack>,
         spec: &Spec,
-    ) -> Result<Prepared, Error> {
+    ) -> Result<Prepared> {
         let owner = found.map_or(&request.project, |stack| &stack.project);
         let texts = std::iter::once(&spec.template.text).chain(spec.files.values());
         // A stack that has no use for a cloud must not depend on a login.
@@ -49,9 +49,9 @@ impl Engine {
         &self,
         request: &Request,
         found: Option<&Stack>,
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<Option<String>> {
         if let Some(stack) = found
-            && let Some(stored) = self.stored_credential(stack.id, Patience::Brief).await?
+            && let Some(stored) = self.stored_credential(stack.id, Retry::Brief).await?
         {
             return Ok(Some(stored.account.project_id));
         }
@@ -62,7 +62,7 @@ impl Engine {
         Ok(Some(account.await.map_err(Error::from_cloud)?.project_id))
     }
 
-    async fn had_owner_as_project_id(&self, stack: &Stack) -> Result<bool, Error> {
+    async fn had_owner_as_project_id(&self, stack: &Stack) -> Result<bool> {
         if stack.definition.project_id.is_some() {
             return Ok(stack.definition.had_owner_as_project_id);
         }

@@ -8,14 +8,15 @@ mod nested;
 mod prepare;
 mod spec;
 
-pub(crate) use load::{Compiled, Stored};
-pub(crate) use nested::descent;
+pub(crate) use load::Stored;
+pub(crate) use nested::nested_start;
 pub(crate) use prepare::Prepared;
+use serde::Serialize;
 use settle_schema::{StackId, host};
 use settle_template::Identity;
-pub use spec::{Document, Spec};
 
-use crate::Error;
+use crate::{Error, Result};
+pub use spec::{Document, Spec};
 
 pub(crate) fn identity(id: StackId, name: &str, project: &str) -> Identity {
     Identity {
@@ -27,8 +28,8 @@ pub(crate) fn identity(id: StackId, name: &str, project: &str) -> Identity {
 
 /// Runs work whose length a user decides away from the threads that serve everyone else.
 pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     if !host::has_threads() {
         return work();
     }
@@ -37,4 +38,8 @@ pub(crate) async fn blocking<T: Send + 'static>(
         Err(Ok(panic)) => Err(Error::from_panic(&*panic)),
         Err(Err(_)) => Err(Error::Unavailable("The process is shutting down.".into())),
     }
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Error::Internal(error.to_string()))
 }

@@ -7,7 +7,7 @@ use settle_schema::{Definition, Digest, Keyring, Map, Secrets, Stack};
 use settle_template::{Files, Identity, MASK, Value};
 
 use super::{Spec, blocking};
-use crate::{Engine, Error, Patience, credential::to_json, transition::Start};
+use crate::{Engine, Error, Result, Retry, definition::to_json, transition::Start};
 
 /// What the rollback of a create goes back to.
 const EMPTY_TEMPLATE: &str = "heat_template_version: 2021-04-16\n";
@@ -34,7 +34,7 @@ impl Contents<'_> {
     }
 
     /// Adds the files and their index, which is the answer.
-    pub(super) fn add_files(&mut self, files: &Files) -> Result<Digest, Error> {
+    pub(super) fn add_files(&mut self, files: &Files) -> Result<Digest> {
         let index: BTreeMap<_, _> =
             files.iter().map(|(name, text)| (name, self.add(text.clone()))).collect();
         Ok(self.add(to_json(&index)?))
@@ -52,7 +52,7 @@ impl Engine {
     }
 
     /// Compiles and validates what a user sent.
-    pub(crate) async fn prepare(&self, spec: &Spec, identity: Identity) -> Result<Prepared, Error> {
+    pub(crate) async fn prepare(&self, spec: &Spec, identity: Identity) -> Result<Prepared> {
         let (engine, spec) = (self.clone(), spec.clone());
         let prepared = blocking(move || {
             let source = spec.parse()?;
@@ -79,7 +79,7 @@ impl Engine {
             Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
         })
         .await?;
-        self.compiled().remember(prepared.start.id, prepared.blueprint.clone()).await;
+        self.compiled().blueprints.insert(prepared.start.id, prepared.blueprint.clone()).await;
         Ok(prepared)
     }
 
@@ -89,7 +89,7 @@ impl Engine {
         start: &mut Start,
         blueprint: &Blueprint,
         resources: &Value,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         if blueprint.parameters().secrets().iter().any(|secret| secret == MASK) {
             let message = "The export masks a hidden parameter. Give its value with the adoption.";
             return Err(Error::Invalid(message.into()));
@@ -103,7 +103,7 @@ impl Engine {
     }
 
     /// Compiles the operation that takes a stack back to its previous definition.
-    pub(crate) async fn prepare_rollback(&self, stack: &Stack) -> Result<Start, Error> {
+    pub(crate) async fn prepare_rollback(&self, stack: &Stack) -> Result<Start> {
         let mut contents = self.contents();
         let Some(previous) = stack.previous.clone() else {
             let definition = Definition {
@@ -116,7 +116,7 @@ impl Engine {
             let contents = contents.texts;
             return Ok(Start { definition: Some(definition), contents, ..Start::bare() });
         };
-        self.prepare_stored(stack, previous, Patience::Endless).await
+        self.prepare_stored(stack, previous, Retry::Forever).await
     }
 
     /// Compiles the operation that takes a stack to a definition whose contents its tree has.
@@ -124,11 +124,11 @@ impl Engine {
         &self,
         stack: &Stack,
         definition: Definition,
-        patience: Patience,
-    ) -> Result<Start, Error> {
-        let blueprint = self.compile_stored(stack, &definition, patience).await?;
+        retry: Retry,
+    ) -> Result<Start> {
+        let blueprint = self.compile_stored(stack, &definition, retry).await?;
         let start = self.contents().into_start(definition, &blueprint);
-        self.compiled().remember(start.id, blueprint).await;
+        self.compiled().blueprints.insert(start.id, blueprint).await;
         Ok(start)
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use settle_resources::{Library, Source};
 use settle_template::{Environment, Map, Template};
 
-use crate::Error;
+use crate::Result;
 
 /// A template or an environment.
 #[derive(Clone, Default, Serialize)]
@@ -31,7 +31,7 @@ pub struct Spec {
 }
 
 impl Spec {
-    pub(crate) fn parse(&self) -> Result<Source, Error> {
+    pub(crate) fn parse(&self) -> Result<Source> {
         let template = Arc::new(Template::parse(&self.template.name, &self.template.text)?);
         let files = self.files.iter().map(|(name, text)| (name.clone(), text.as_str().into()));
         let library = Arc::new(Library::new(files.collect()));

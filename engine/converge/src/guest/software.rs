@@ -11,9 +11,9 @@ use settle_schema::{
 };
 use uuid::Uuid;
 
-use super::directory::{Directory, Held};
 use crate::{
-    Engine, Error, Patience,
+    Engine, Error, Result, Retry,
+    directory::{Directory, Held},
     text::{MAX_NAME, abridge},
 };
 
@@ -59,7 +59,7 @@ pub struct DeploymentChange {
 pub struct SoftwarePage {
     /// Only those that follow the one with this id.
     pub after: Option<Uuid>,
-    /// The most to give, if there is a most.
+    /// The most to give, if there is a limit.
     pub limit: Option<usize>,
 }
 
@@ -74,7 +74,7 @@ fn missing(kind: EntryKind, id: &str) -> Error {
     Error::NotFound(format!("{what} with id {} not found", abridge(id, MAX_NAME)))
 }
 
-fn short(what: &str, text: Option<&str>) -> Result<(), Error> {
+fn short(what: &str, text: Option<&str>) -> Result<()> {
     match text.is_some_and(|text| text.chars().count() > MAX_NAME) {
         true => Err(Error::Invalid(format!("{what} has at most {MAX_NAME} characters."))),
         false => Ok(()),
@@ -84,13 +84,8 @@ fn short(what: &str, text: Option<&str>) -> Result<(), Error> {
 impl Engine {
     pub(super) fn directory(&self, project: Option<&str>) -> Directory {
         let project = project.map(str::to_owned);
-        Directory {
-            engine: self.clone(),
-            project,
-            root: None,
-            patience: Patience::Brief,
-            view: None,
-        }
+        let engine = self.clone();
+        Directory { engine, project, root: None, retry: Retry::Brief, view: None }
     }
 
     /// The configs of a project or of all, each with its project and without its contents.
@@ -98,7 +93,7 @@ impl Engine {
         &self,
         project: Option<&str>,
         page: SoftwarePage,
-    ) -> Result<Vec<(String, Config)>, Error> {
+    ) -> Result<Vec<(String, Config)>> {
         let directory = self.directory(project);
         let query = page.of(directory.query(EntryKind::Config));
         let summary = |entry: &Entry, held: Held<'_>| {
@@ -110,34 +105,30 @@ impl Engine {
     }
 
     /// One config.
-    pub async fn software_config(&self, project: &str, id: &str) -> Result<Config, Error> {
+    pub async fn software_config(&self, project: &str, id: &str) -> Result<Config> {
         let found = self.directory(Some(project)).find_config(id).await?;
         found.ok_or_else(|| missing(EntryKind::Config, id))
     }
 
     /// Stores a config that belongs to no stack.
-    pub async fn create_software_config(
-        &self,
-        project: &str,
-        new: NewConfig,
-    ) -> Result<Config, Error> {
+    pub async fn create_software_config(&self, project: &str, new: NewConfig) -> Result<Config> {
         let NewConfig { name, group, config, inputs, outputs, options } = new;
         short("A config's name", name.as_deref())?;
         short("A config's group", group.as_deref())?;
-        let now = Patience::Brief.retry(|| self.store().now()).await?.since(Timestamp(0));
+        let now = Retry::Brief.run(|| self.store().now()).await?.since(Timestamp(0));
         let mut config =
             Config { name, group, config, options, ..Config::new(Uuid::now_v7(), now) };
         config.declare(inputs, outputs).map_err(|failure| Error::Invalid(failure.message))?;
         let entry = self.own(project, EntryKind::Config, config.id, None, &config)?;
-        self.shelve(project, |_| async { Ok(((), put(entry.clone()))) }).await?;
+        self.commit_software(project, |_| async { Ok(((), put(entry.clone()))) }).await?;
         Ok(config)
     }
 
     /// Deletes a config that belongs to no stack, and that no such deployment names.
-    pub async fn delete_software_config(&self, project: &str, id: &str) -> Result<(), Error> {
+    pub async fn delete_software_config(&self, project: &str, id: &str) -> Result<()> {
         let directory = &self.directory(Some(project));
         let entry = &own_entry(directory, EntryKind::Config, id).await?;
-        self.shelve(project, |_| async move {
+        self.commit_software(project, |_| async move {
             let query =
                 EntryQuery { root: Some(entry.root), ..directory.query(EntryKind::Deployment) };
             let names = |_: &Entry, held: Held<'_>| {
@@ -160,7 +151,7 @@ impl Engine {
         project: &str,
         server: Option<&str>,
         page: SoftwarePage,
-    ) -> Result<Vec<Deployment>, Error> {
+    ) -> Result<Vec<Deployment>> {
         let directory = self.directory(Some(project));
         let subject = server.map(str::to_owned);
         let query = page.of(EntryQuery { subject, ..directory.query(EntryKind::Deployment) });
@@ -168,7 +159,7 @@ impl Engine {
     }
 
     /// One deployment.
-    pub async fn software_deployment(&self, project: &str, id: &str) -> Result<Deployment, Error> {
+    pub async fn software_deployment(&self, project: &str, id: &str) -> Result<Deployment> {
         let directory = self.directory(Some(project));
         let entry = directory.entry(EntryKind::Deployment, id).await?;
         let found =
@@ -177,11 +168,7 @@ impl Engine {
     }
 
     /// The configs that a project has deployed to a server, in the order in which they are to run.
-    pub async fn deployed_configs(
-        &self,
-        project: &str,
-        server: &str,
-    ) -> Result<Vec<Config>, Error> {
+    pub async fn deployed_configs(&self, project: &str, server: &str) -> Result<Vec<Config>> {
         self.directory(Some(project)).deployed_to(server).await
     }
 
@@ -191,13 +178,13 @@ impl Engine {
         project: &str,
         server: &str,
         change: &DeploymentChange,
-    ) -> Result<Deployment, Error> {
+    ) -> Result<Deployment> {
         short("A server's id", Some(server))?;
         if server.is_empty() || change.config_id.is_none() {
             return Err(Error::Invalid("A deployment needs a server_id and a config_id.".into()));
         }
         let id = Uuid::now_v7();
-        self.shelve(project, |now| async move {
+        self.commit_software(project, |now| async move {
             let blank = Deployment {
                 id,
                 server_id: server.to_owned(),
@@ -221,9 +208,9 @@ impl Engine {
         project: &str,
         id: &str,
         change: &DeploymentChange,
-    ) -> Result<Deployment, Error> {
+    ) -> Result<Deployment> {
         own_entry(&self.directory(Some(project)), EntryKind::Deployment, id).await?;
-        self.shelve(project, |now| async move {
+        self.commit_software(project, |now| async move {
             let former = self.software_deployment(project, id).await?;
             self.changed(project, Deployment { updated_time: Some(now), ..former }, change).await
         })
@@ -231,9 +218,9 @@ impl Engine {
     }
 
     /// Deletes a deployment that belongs to no stack.
-    pub async fn delete_software_deployment(&self, project: &str, id: &str) -> Result<(), Error> {
+    pub async fn delete_software_deployment(&self, project: &str, id: &str) -> Result<()> {
         let entry = own_entry(&self.directory(Some(project)), EntryKind::Deployment, id).await?;
-        self.shelve(project, |_| async { Ok(((), remove(&entry))) }).await
+        self.commit_software(project, |_| async { Ok(((), remove(&entry))) }).await
     }
 
     async fn changed(
@@ -241,7 +228,7 @@ impl Engine {
         project: &str,
         former: Deployment,
         change: &DeploymentChange,
-    ) -> Result<(Deployment, Changes), Error> {
+    ) -> Result<(Deployment, Changes)> {
         short("An action", change.action.as_deref())?;
         short("A status", change.status.as_deref())?;
         let config_id = match &change.config_id {
@@ -268,7 +255,7 @@ impl Engine {
         id: Uuid,
         subject: Option<&str>,
         contents: &impl Serialize,
-    ) -> Result<Entry, Error> {
+    ) -> Result<Entry> {
         short("A project's id", Some(project))?;
         let contents = json!(contents);
         if contents.to_string().len() > MAX_BYTES {
@@ -276,7 +263,7 @@ impl Engine {
         }
         Ok(Entry {
             id: id.into(),
-            root: self.shelf(project),
+            root: self.software_root(project),
             project: project.to_owned(),
             kind,
             subject: subject.map(str::to_owned),
@@ -285,20 +272,20 @@ impl Engine {
     }
 
     /// The root of the project's tree without stacks. No stack has a UUID of this version.
-    fn shelf(&self, project: &str) -> StackId {
+    fn software_root(&self, project: &str) -> StackId {
         let digest = self.store().keyring().digest(format!("software of {project}").as_bytes());
         let bytes = std::array::from_fn(|at| digest.0[at]);
         StackId(uuid::Builder::from_custom_bytes(bytes).into_uuid())
     }
 
     /// Commits what `decide` answers under the lock of that tree. It is given the time.
-    async fn shelve<T, F: Future<Output = Result<(T, Changes), Error>>>(
+    async fn commit_software<T, F: Future<Output = Result<(T, Changes)>>>(
         &self,
         project: &str,
         decide: impl Fn(String) -> F,
-    ) -> Result<T, Error> {
+    ) -> Result<T> {
         let once = || async {
-            let transaction = self.store().begin_new(self.shelf(project)).await?;
+            let transaction = self.store().begin_new(self.software_root(project)).await?;
             match decide(guest::time(transaction.now().since(Timestamp(0)))).await {
                 Ok((value, changes)) => transaction.commit(&changes).await.map(|()| Ok(value)),
                 Err(error) => {
@@ -307,12 +294,12 @@ impl Engine {
                 }
             }
         };
-        Patience::Brief.retry(once).await?
+        Retry::Brief.run(once).await?
     }
 }
 
 /// An entry that a client may change.
-async fn own_entry(directory: &Directory, kind: EntryKind, id: &str) -> Result<Entry, Error> {
+async fn own_entry(directory: &Directory, kind: EntryKind, id: &str) -> Result<Entry> {
     let entry = directory.entry(kind, id).await?.ok_or_else(|| missing(kind, id))?;
     let Contents::Resource(holder) = entry.contents else { return Ok(entry) };
     let holder = directory.resource(holder).await?.ok_or_else(|| missing(kind, id))?;

@@ -4,8 +4,10 @@ use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 use settle_template::parse_document;
 
-use super::{Accepted, Patch, Policy, Request};
-use crate::{Document, Engine, Error, Spec, definition::blocking};
+use super::Patch;
+use crate::{
+    Accepted, Document, Engine, Error, Policy, Request, Result, Spec, definition::blocking,
+};
 
 impl Engine {
     /// Makes a stack of the objects that an export names, and changes nothing in the cloud.
@@ -19,15 +21,15 @@ impl Engine {
         export: Document,
         given: Patch,
         policy: Policy,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
             let (spec, resources) = blocking(move || read(&export, given)).await?;
-            self.found(request, name, &spec, policy, Some(&resources)).await
+            self.create_or_adopt(request, name, &spec, policy, Some(&resources)).await
         })
     }
 }
 
-fn read(export: &Document, given: Patch) -> Result<(Spec, Value), Error> {
+fn read(export: &Document, given: Patch) -> Result<(Spec, Value)> {
     let mut export = match serde_json::from_str(&export.text) {
         Ok(json) => json,
         Err(_) => parse_document(&export.name, &export.text)?,

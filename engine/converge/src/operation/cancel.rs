@@ -3,11 +3,8 @@
 use futures::future::BoxFuture;
 use settle_schema::Action;
 
-use super::{
-    Accepted, Request,
-    receipt::{Ticket, live_root},
-};
-use crate::{Engine, Error, commit::Opening, transition};
+use super::receipt::{PendingRequest, live_root};
+use crate::{Accepted, Engine, Error, Request, Result, commit::Opening, transition};
 
 impl Engine {
     /// Interrupts a stack's operation and leaves it FAILED, or with `rollback` takes it back to its
@@ -17,13 +14,13 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         rollback: bool,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("cancel", stack, rollback))?;
+            let pending = PendingRequest::new(self, request, &("cancel", stack, rollback))?;
             let attempt =
                 async {
-                    let id = ticket.root(stack).await?.id;
-                    let cancelled = ticket.commit(Opening::Existing, id, |tree| {
+                    let id = pending.root(stack).await?.id;
+                    let cancelled = pending.commit(Opening::Existing, id, |tree| {
                 let stack = live_root(tree)?;
                 let state = &stack.state;
                 let refusal = if stack.is_settled() {
@@ -37,7 +34,7 @@ impl Engine {
             });
                     cancelled.await
                 };
-            ticket.once(Box::pin(attempt)).await
+            pending.once(Box::pin(attempt)).await
         })
     }
 }

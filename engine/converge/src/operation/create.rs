@@ -6,12 +6,13 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::StackId;
 
-use super::{Accepted, Policy, Request, receipt::Ticket, request::DEFAULT_TIMEOUT_SECS};
+use super::receipt::PendingRequest;
 use crate::{
-    Engine, Error, Spec,
+    Accepted, Engine, Error, Policy, Request, Result, Spec,
     commit::Opening,
+    request::DEFAULT_TIMEOUT_SECS,
     text::MAX_NAME,
-    transition::{self, Newborn},
+    transition::{self, NewStack},
 };
 
 impl Engine {
@@ -22,23 +23,24 @@ impl Engine {
         name: &'a str,
         spec: &'a Spec,
         policy: Policy,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
-        Box::pin(async move { self.found(request, name, spec, policy, None).await })
+    ) -> BoxFuture<'a, Result<Accepted>> {
+        Box::pin(async move { self.create_or_adopt(request, name, spec, policy, None).await })
     }
 
     /// Creates a stack, or with `exported` adopts those resources.
-    pub(super) async fn found(
+    pub(super) async fn create_or_adopt(
         &self,
         request: &Request,
         name: &str,
         spec: &Spec,
         policy: Policy,
         exported: Option<&Value>,
-    ) -> Result<Accepted, Error> {
+    ) -> Result<Accepted> {
         check_name(name)?;
         let timeout_secs = policy.timeout_secs()?.unwrap_or(DEFAULT_TIMEOUT_SECS);
         let tags = policy.tags()?.unwrap_or_default();
-        let ticket = Ticket::new(self, request, &("create", name, spec, &policy, exported))?;
+        let pending =
+            PendingRequest::new(self, request, &("create", name, spec, &policy, exported))?;
         let attempt = async {
             let (id, project) = (StackId::generate(), request.project.as_str());
             let mut prepared = Box::pin(self.prepare_for(request, (id, name), None, spec)).await?;
@@ -46,8 +48,8 @@ impl Engine {
                 self.adopting(&mut prepared.start, &prepared.blueprint, resources)?;
             }
             let admission = self.admission(None, request, &prepared.needs).await?;
-            let created = ticket.commit(Opening::New, id, |tree| {
-                let newborn = Newborn {
+            let created = pending.commit(Opening::New, id, |tree| {
+                let new_stack = NewStack {
                     id,
                     parent: None,
                     project,
@@ -60,19 +62,19 @@ impl Engine {
                 let deadline = tree.now() + Duration::from_secs(timeout_secs);
                 let traversal = transition::traversal(&prepared.start, &request.id, deadline);
                 tree.keep_credential(admission.credential());
-                transition::found(tree, newborn, &prepared.start, traversal)
+                transition::create_stack(tree, new_stack, &prepared.start, traversal)
             });
             admission.conclude(id, created).await.map_err(|error| match error {
                 Error::Exists(_) => Error::Exists(format!("The Stack ({name}) already exists.")),
                 other => other,
             })
         };
-        ticket.once(Box::pin(attempt)).await
+        pending.once(Box::pin(attempt)).await
     }
 }
 
 /// Checks that a root stack may have this name.
-pub fn check_name(name: &str) -> Result<(), Error> {
+pub fn check_name(name: &str) -> Result<()> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
     if starts_well && name.len() <= MAX_NAME && name.chars().all(allowed) {

@@ -6,14 +6,11 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversal, TraversalMode};
 
-use super::{
-    Accepted, Request,
-    receipt::{Ticket, require_unchanged},
-    request::DEFAULT_TIMEOUT_SECS,
-};
+use super::receipt::{PendingRequest, require_unchanged};
 use crate::{
-    Engine, Error, Halt, Tree, plan,
+    Abort, Accepted, Engine, Error, Request, Result, Tree, plan,
     read::Secrecy,
+    request::DEFAULT_TIMEOUT_SECS,
     transition::{self, Start},
 };
 
@@ -25,7 +22,7 @@ impl Engine {
         &'a self,
         request: &'a Request,
         stack: &'a str,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         self.delete_except(request, stack, &[])
     }
 
@@ -35,22 +32,22 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         retained: &'a [String],
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("delete", stack, retained))?;
+            let pending = PendingRequest::new(self, request, &("delete", stack, retained))?;
             let attempt = async {
-                let (id, start) = (ticket.root(stack).await?.id, Start::bare());
-                let deleted = ticket.operate(id, |tree, stack| {
+                let (id, start) = (pending.root(stack).await?.id, Start::bare());
+                let deleted = pending.operate(id, |tree, stack| {
                     let deleting =
                         stack.state.action == Action::Delete && stack.state.is_in_progress();
-                    let mut news = false;
+                    let mut changed = false;
                     for path in retained {
-                        news |= retain(tree, stack.id, path)?;
+                        changed |= retain(tree, stack.id, path)?;
                     }
                     for path in retained {
-                        require_wholes(tree, stack.id, path)?;
+                        require_containers(tree, stack.id, path)?;
                     }
-                    if deleting && !news && tree.now() < stack.traversal.deadline {
+                    if deleting && !changed && tree.now() < stack.traversal.deadline {
                         return Ok(());
                     }
                     // Whoever has abandoned the objects may have given them to another stack by now.
@@ -64,7 +61,7 @@ impl Engine {
                 });
                 deleted.await
             };
-            ticket.once(Box::pin(attempt)).await
+            pending.once(Box::pin(attempt)).await
         })
     }
 
@@ -74,42 +71,42 @@ impl Engine {
         &'a self,
         request: &'a Request,
         stack: &'a str,
-    ) -> BoxFuture<'a, Result<(Accepted, Option<Value>), Error>> {
+    ) -> BoxFuture<'a, Result<(Accepted, Option<Value>)>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("abandon", stack))?;
+            let pending = PendingRequest::new(self, request, &("abandon", stack))?;
             let mut export = None;
             let attempt = async {
-                let (found, start) = (ticket.root(stack).await?, Start::bare());
+                let (found, start) = (pending.root(stack).await?, Start::bare());
                 export = Some(self.export_with(&found, Secrecy::Whole).await?);
-                let abandoned = ticket.operate(found.id, |tree, stack| {
+                let abandoned = pending.operate(found.id, |tree, stack| {
                     require_unchanged(tree, &found)?;
                     begin(tree, stack, request, &start, TraversalMode::Abandoning)
                 });
                 abandoned.await
             };
-            let accepted = ticket.once(Box::pin(attempt)).await?;
+            let accepted = pending.once(Box::pin(attempt)).await?;
             Ok((accepted, export))
         })
     }
 }
 
 /// Gives a resource, and any that it has replaced, the policy to retain. False if they have it.
-fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Halt> {
-    let mut news = false;
+fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Abort> {
+    let mut changed = false;
     for resource in
         at(tree, stack, path)?.iter().filter(|it| it.options.deletion != Deletion::Retain)
     {
         tree.resource_mut(resource.id)?.options.deletion = Deletion::Retain;
-        news = true;
+        changed = true;
     }
-    Ok(news)
+    Ok(changed)
 }
 
 /// Refuses to retain a part without an object that the cloud would delete it with.
-fn require_wholes(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<(), Halt> {
+fn require_containers(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<(), Abort> {
     let catalog = tree.catalog();
     for part in at(tree, stack, path)? {
-        if !catalog.get(&part.implementation).is_some_and(|kind| kind.descriptor().is_part) {
+        if !tree.type_is(&part, |kind| kind.is_part) {
             continue;
         }
         for id in &part.requires {
@@ -129,7 +126,7 @@ fn require_wholes(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<(),
 }
 
 /// Every resource that has the last name of a path.
-fn at(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<Vec<Arc<Resource>>, Halt> {
+fn at(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<Vec<Arc<Resource>>, Abort> {
     let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
     let named = tree.resources_named(stack, name)?;
     let holder = named.iter().max_by_key(|it| (it.current, it.id));
@@ -147,7 +144,7 @@ fn begin(
     request: &Request,
     start: &Start,
     mode: TraversalMode,
-) -> Result<(), Halt> {
+) -> Result<(), Abort> {
     // A stack that is being deleted takes no update, so a timeout too short for its delete could
     // never be raised.
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs.max(DEFAULT_TIMEOUT_SECS));

@@ -3,8 +3,7 @@
 use futures::future::BoxFuture;
 use settle_schema::Stack;
 
-use super::Request;
-use crate::{Engine, Error, Patience, transition};
+use crate::{Engine, Request, Result, Retry, transition};
 
 impl Engine {
     /// With a reason, marks a resource CHECK_FAILED, so that the next update replaces it. Without
@@ -15,10 +14,10 @@ impl Engine {
         stack: &'a Stack,
         resource: &'a str,
         reason: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<(), Error>> {
+    ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             request.check()?;
-            let marked = self.transact(stack.root, Patience::Brief, |tree| {
+            let marked = self.transact(stack.root, Retry::Brief, |tree| {
                 transition::mark(tree, stack.id, resource, reason)
             });
             marked.await.map(|committed| committed.value)

@@ -14,7 +14,6 @@ mod patch;
 mod preview;
 mod receipt;
 mod replace;
-mod request;
 mod signal;
 mod snapshot;
 mod update;
@@ -23,8 +22,6 @@ mod visit;
 
 pub use create::check_name;
 pub use patch::Patch;
-pub(crate) use preview::differences;
-pub use preview::{Difference, Effect, Foreseen, Preview};
-pub use request::{Accepted, Policy, Request};
+pub use preview::{Effect, Preview, ResourcePreview};
 pub use validate::*;
 pub use visit::Visit;

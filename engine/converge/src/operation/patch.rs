@@ -7,11 +7,10 @@ use serde::Serialize;
 use settle_schema::Stack;
 use settle_template::{Environment, Map, Template, Value, parse_document};
 
-use super::{Accepted, Policy, Request, receipt::Ticket, update::Basis};
+use super::{receipt::PendingRequest, update::Basis};
 use crate::{
-    Document, Engine, Error, Patience, Spec,
-    credential::to_json,
-    definition::{Stored, blocking},
+    Accepted, Document, Engine, Error, Policy, Request, Result, Retry, Spec,
+    definition::{Stored, blocking, to_json},
     read::mask::Hidden,
 };
 
@@ -43,27 +42,27 @@ impl Engine {
         stack: &'a str,
         patch: &'a Patch,
         policy: Policy,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("patch", stack, patch, &policy))?;
+            let pending = PendingRequest::new(self, request, &("patch", stack, patch, &policy))?;
             let attempt = async {
                 let mut tries = 1;
                 loop {
-                    let found = ticket.root(stack).await?;
+                    let found = pending.root(stack).await?;
                     let spec = self.patched(&found, patch).await?;
-                    match self.revise(&ticket, &found, &spec, &policy, Basis::Found).await {
+                    match self.start_update(&pending, &found, &spec, &policy, Basis::Found).await {
                         Err(Error::Busy(_)) if tries < TRIES => tries += 1,
                         result => return result,
                     }
                 }
             };
-            ticket.once(Box::pin(attempt)).await
+            pending.once(Box::pin(attempt)).await
         })
     }
 
-    pub(super) async fn patched(&self, stack: &Stack, patch: &Patch) -> Result<Spec, Error> {
+    pub(super) async fn patched(&self, stack: &Stack, patch: &Patch) -> Result<Spec> {
         let (stored, patch) = (self.stored_spec(stack).await?, patch.clone());
-        let old = self.blueprint_of(stack, Patience::Brief).await?;
+        let old = self.blueprint_of(stack, Retry::Brief).await?;
         blocking(move || {
             let mut spec = merge(stored, patch)?;
             // The files and defaults that stay may hold values that were given under a hidden name.
@@ -78,7 +77,7 @@ impl Engine {
     }
 }
 
-fn merge(stored: Stored, mut patch: Patch) -> Result<Spec, Error> {
+fn merge(stored: Stored, mut patch: Patch) -> Result<Spec> {
     let Stored { template, mut environment, files, mut parameters } = stored;
     let template = patch.template.unwrap_or(template);
     let declared = Template::parse(&template.name, &template.text)?.parameters;

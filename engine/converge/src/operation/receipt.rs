@@ -6,28 +6,27 @@ use serde::Serialize;
 use settle_resources::Needs;
 use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Status, Traversal};
 
-use super::{Accepted, Request};
 use crate::{
-    Engine, Error, Halt, Patience, Tree,
+    Abort, Accepted, Engine, Error, Request, Result, Retry, Tree,
     commit::Opening,
-    credential::to_json,
+    definition::to_json,
     transition::{self, Start},
 };
 
 /// A request on its way to being carried out.
-pub(super) struct Ticket<'a> {
+pub(super) struct PendingRequest<'a> {
     engine: &'a Engine,
     request: &'a Request,
     fingerprint: Digest,
 }
 
-impl<'a> Ticket<'a> {
+impl<'a> PendingRequest<'a> {
     /// `asked` is all that tells this request from another with the same id.
     pub(super) fn new(
         engine: &'a Engine,
         request: &'a Request,
         asked: &impl Serialize,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         request.check()?;
         let fingerprint = engine.store().keyring().digest(to_json(asked)?.as_bytes());
         Ok(Self { engine, request, fingerprint })
@@ -42,8 +41,8 @@ impl<'a> Ticket<'a> {
     /// stack frame would otherwise hold copies of it.
     pub(super) async fn once(
         &self,
-        attempt: Pin<Box<impl Future<Output = Result<Accepted, Error>>>>,
-    ) -> Result<Accepted, Error> {
+        attempt: Pin<Box<impl Future<Output = Result<Accepted>>>>,
+    ) -> Result<Accepted> {
         if let Some(accepted) = self.replay().await? {
             return Ok(accepted);
         }
@@ -63,7 +62,7 @@ impl<'a> Ticket<'a> {
     }
 
     /// The root stack that the request names.
-    pub(super) async fn root(&self, stack: &str) -> Result<Stack, Error> {
+    pub(super) async fn root(&self, stack: &str) -> Result<Stack> {
         let found = self.engine.stack(&self.request.project, stack).await?;
         if found.deleted_at.is_some() {
             return Err(Error::no_such_stack(stack));
@@ -81,10 +80,10 @@ impl<'a> Ticket<'a> {
         &self,
         opening: Opening,
         root: StackId,
-        mut change: impl FnMut(&mut Tree<'_>) -> Result<(), Halt> + Send,
-    ) -> Result<Accepted, Error> {
+        mut change: impl FnMut(&mut Tree<'_>) -> Result<(), Abort> + Send,
+    ) -> Result<Accepted> {
         let Request { project, id, .. } = self.request;
-        let committed = self.engine.transact_from(opening, root, Patience::Brief, |tree| {
+        let committed = self.engine.transact_from(opening, root, Retry::Brief, |tree| {
             if let Some(receipt) = tree.receipt(project, id)? {
                 return Ok(receipt);
             }
@@ -112,8 +111,8 @@ impl<'a> Ticket<'a> {
     pub(super) async fn operate(
         &self,
         root: StackId,
-        mut change: impl FnMut(&mut Tree<'_>, &Stack) -> Result<(), Halt> + Send,
-    ) -> Result<Accepted, Error> {
+        mut change: impl FnMut(&mut Tree<'_>, &Stack) -> Result<(), Abort> + Send,
+    ) -> Result<Accepted> {
         // Without new credentials there is nothing to check, and a stored login that has stopped
         // working fails only the resources that need it.
         let tree = self.request.credentials.as_ref().map(|_| root);
@@ -132,28 +131,28 @@ impl<'a> Ticket<'a> {
         transition::traversal(start, &self.request.id, deadline)
     }
 
-    async fn replay(&self) -> Result<Option<Accepted>, Error> {
+    async fn replay(&self) -> Result<Option<Accepted>> {
         let Request { project, id, .. } = self.request;
         let key = [Key::Receipt { project: project.clone(), request: id.clone() }];
-        match Patience::Brief.retry(|| self.engine.store().read(&key)).await?.receipts.pop() {
+        match self.engine.read(&key).await?.receipts.pop() {
             Some(receipt) => self.accepted(receipt).await.map(Some),
             None => Ok(None),
         }
     }
 
-    async fn accepted(&self, receipt: Receipt) -> Result<Accepted, Error> {
+    async fn accepted(&self, receipt: Receipt) -> Result<Accepted> {
         if receipt.fingerprint != self.fingerprint {
             let message =
                 format!("The request id {} was used for another request.", receipt.request);
             return Err(Error::Invalid(message));
         }
-        let stack = self.engine.stack_by_id(receipt.stack, Patience::Brief).await?;
+        let stack = self.engine.stack_by_id(receipt.stack, Retry::Brief).await?;
         Ok(Accepted { stack, traversal: receipt.traversal, after: receipt.after })
     }
 }
 
 /// The root of a tree, as it stands under the lock.
-pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Halt> {
+pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Abort> {
     let stack = tree.stack(tree.root())?;
     match stack.deleted_at {
         Some(_) => Err(Error::no_such_stack(&stack.name).into()),
@@ -162,7 +161,7 @@ pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Ha
 }
 
 /// Refuses what was prepared from `found`, unless the tree has stood still since.
-pub(super) fn require_unchanged(tree: &mut Tree<'_>, found: &Stack) -> Result<(), Halt> {
+pub(super) fn require_unchanged(tree: &mut Tree<'_>, found: &Stack) -> Result<(), Abort> {
     transition::require_rest(tree)?;
     let history = |stack: &Stack| (stack.traversal.id, stack.scalings);
     if history(&*tree.stack(found.id)?) != history(found) || !found.is_settled() {
@@ -173,7 +172,7 @@ pub(super) fn require_unchanged(tree: &mut Tree<'_>, found: &Stack) -> Result<()
 
 /// Refuses any operation but a delete, once one has begun, or while objects are yet to be adopted:
 /// an update would make them all again.
-pub(super) fn require_whole(stack: &Stack) -> Result<(), Error> {
+pub(super) fn require_intact(stack: &Stack) -> Result<()> {
     if stack.state.action == Action::Delete {
         let message = format!("A stack that is {} can only be deleted.", stack.state);
         return Err(Error::Precondition(message));

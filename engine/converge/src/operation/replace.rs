@@ -2,7 +2,7 @@
 
 use settle_schema::{Key, Replacement, ResourceId, Stack};
 
-use crate::{Engine, Error, Patience};
+use crate::{Engine, Error, Result};
 
 /// How many resources one update may be asked to replace.
 const MOST: usize = 1000;
@@ -13,7 +13,7 @@ impl Engine {
         &self,
         root: &Stack,
         paths: &[String],
-    ) -> Result<Vec<Replacement>, Error> {
+    ) -> Result<Vec<Replacement>> {
         if paths.len() > MOST {
             let message = format!("An update can be asked to replace at most {MOST} resources.");
             return Err(Error::Invalid(message));
@@ -25,11 +25,11 @@ impl Engine {
         Ok(found)
     }
 
-    async fn at(&self, root: &Stack, path: &str) -> Result<ResourceId, Error> {
+    async fn at(&self, root: &Stack, path: &str) -> Result<ResourceId> {
         let (mut stack, mut found) = (Some(root.id), None);
         for name in path.split('/') {
             let keys = Vec::from_iter(stack.map(|id| Key::ResourcesNamed(id, name.to_owned())));
-            let named = Patience::Brief.retry(|| self.store().read(&keys)).await?.resources;
+            let named = self.read(&keys).await?.resources;
             found = named.into_iter().find(|it| it.current && it.root == root.id);
             stack = found.as_ref().and_then(|it| it.object.physical_id.as_ref()?.parse().ok());
         }

@@ -4,11 +4,8 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::Stack;
 
-use super::{
-    Request,
-    receipt::{Ticket, live_root},
-};
-use crate::{Engine, Error, commit::Opening, transition};
+use super::receipt::{PendingRequest, live_root};
+use crate::{Engine, Request, Result, commit::Opening, transition};
 
 impl Engine {
     /// Sends a signal to a resource of a stack, which may be a nested one. What comes of it is
@@ -19,14 +16,15 @@ impl Engine {
         stack: &'a Stack,
         resource: &'a str,
         details: &'a Value,
-    ) -> BoxFuture<'a, Result<(), Error>> {
+    ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("signal", stack.id, resource, details))?;
-            let attempt = ticket.commit(Opening::Existing, stack.root, |tree| {
+            let pending =
+                PendingRequest::new(self, request, &("signal", stack.id, resource, details))?;
+            let attempt = pending.commit(Opening::Existing, stack.root, |tree| {
                 live_root(tree)?;
                 transition::signal(tree, self.catalog(), stack.id, resource, details)
             });
-            ticket.once(Box::pin(attempt)).await.map(drop)
+            pending.once(Box::pin(attempt)).await.map(drop)
         })
     }
 }

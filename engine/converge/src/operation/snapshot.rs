@@ -7,12 +7,12 @@ use settle_resources::shorten_name;
 use settle_schema::{Action, Definition, Origin, Restored, SnapshotOf, Stack, StackId, Status};
 
 use super::{
-    Accepted, Request,
-    receipt::{Ticket, require_unchanged},
-    visit::require_awake,
+    receipt::{PendingRequest, require_unchanged},
+    visit::require_not_suspended,
 };
 use crate::{
-    ANY_DEPTH, Engine, Error, Patience, ResourceFilter, StackContext, instance,
+    ANY_DEPTH, Accepted, Engine, Error, Request, ResourceFilter, Result, Retry, StackContext,
+    instance,
     plan::{self, Node},
     text::MAX_NAME,
     transition::{self, Start, snapshot::Planned},
@@ -28,32 +28,32 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         name: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
             if name.is_some_and(|name| name.chars().count() > MAX_NAME) {
                 return Err(Error::Invalid(format!(
                     "A snapshot's name has at most {MAX_NAME} characters."
                 )));
             }
-            let ticket = Ticket::new(self, request, &("snapshot", stack, name))?;
+            let pending = PendingRequest::new(self, request, &("snapshot", stack, name))?;
             let attempt = async {
-                let (found, start) = (ticket.root(stack).await?, Start::bare());
+                let (found, start) = (pending.root(stack).await?, Start::bare());
                 let planned = self.plan_snapshot(&found, StackId(start.id.0), name).await?;
-                let taken = ticket.operate(found.id, |tree, stack| {
+                let taken = pending.operate(found.id, |tree, stack| {
                     require_unchanged(tree, &found)?;
-                    require_awake(stack)?;
+                    require_not_suspended(stack)?;
                     if stack.snapshots.len() >= MAX_SNAPSHOTS {
                         let message =
                             format!("A stack has at most {MAX_SNAPSHOTS} snapshots. Delete one.");
                         return Err(Error::Invalid(message).into());
                     }
-                    let traversal = ticket.traversal(tree, stack, &start);
+                    let traversal = pending.traversal(tree, stack, &start);
                     transition::restart(tree, stack.id, Action::Snapshot, &start, traversal)?;
                     transition::snapshot::take(tree, &planned)
                 });
                 taken.await
             };
-            ticket.once(Box::pin(attempt)).await
+            pending.once(Box::pin(attempt)).await
         })
     }
 
@@ -63,11 +63,11 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         snapshot: &'a str,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("restore", stack, snapshot))?;
+            let pending = PendingRequest::new(self, request, &("restore", stack, snapshot))?;
             let attempt = async {
-                let found = ticket.root(stack).await?;
+                let found = pending.root(stack).await?;
                 let snapshot = self.snapshot_of(&found, snapshot).await?;
                 require_complete(&snapshot.record)?;
                 let restored = snapshot.parts.into_iter().map(|part| Restored {
@@ -79,16 +79,16 @@ impl Engine {
                 });
                 let definition =
                     Definition { restored: restored.collect(), ..snapshot.record.definition };
-                let start = self.prepare_stored(&found, definition, Patience::Brief).await?;
-                let restoring = ticket.operate(found.id, |tree, stack| {
-                    require_awake(stack)?;
+                let start = self.prepare_stored(&found, definition, Retry::Brief).await?;
+                let restoring = pending.operate(found.id, |tree, stack| {
+                    require_not_suspended(stack)?;
                     require_complete(&*tree.stack(snapshot.record.id)?)?;
-                    let traversal = ticket.traversal(tree, stack, &start);
+                    let traversal = pending.traversal(tree, stack, &start);
                     transition::restart(tree, stack.id, Action::Restore, &start, traversal)
                 });
                 restoring.await
             };
-            ticket.once(Box::pin(attempt)).await
+            pending.once(Box::pin(attempt)).await
         })
     }
 
@@ -98,13 +98,14 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         snapshot: &'a str,
-    ) -> BoxFuture<'a, Result<(), Error>> {
+    ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("delete snapshot", stack, snapshot))?;
+            let pending =
+                PendingRequest::new(self, request, &("delete snapshot", stack, snapshot))?;
             let attempt = async {
-                let (found, start) = (ticket.root(stack).await?, Start::bare());
+                let (found, start) = (pending.root(stack).await?, Start::bare());
                 let id = self.snapshot_of(&found, snapshot).await?.record.id;
-                let deleting = ticket.operate(found.id, |tree, stack| {
+                let deleting = pending.operate(found.id, |tree, stack| {
                     let state = tree.stack(id)?.state.clone();
                     let restoring =
                         stack.state.action == Action::Restore && stack.state.is_in_progress();
@@ -117,7 +118,7 @@ impl Engine {
                             "A snapshot cannot be deleted while the stack is being restored."
                         }
                         _ => {
-                            let traversal = ticket.traversal(tree, stack, &start);
+                            let traversal = pending.traversal(tree, stack, &start);
                             return transition::restart(
                                 tree,
                                 id,
@@ -131,7 +132,7 @@ impl Engine {
                 });
                 deleting.await
             };
-            ticket.once(Box::pin(attempt)).await.map(drop)
+            pending.once(Box::pin(attempt)).await.map(drop)
         })
     }
 
@@ -140,10 +141,10 @@ impl Engine {
         root: &Stack,
         id: StackId,
         name: Option<&str>,
-    ) -> Result<Planned, Error> {
+    ) -> Result<Planned> {
         let of = SnapshotOf { name: name.map(str::to_owned), ..SnapshotOf::default() };
         let mut planned = Planned { id, of, parts: Vec::new() };
-        let context = StackContext::new(self, root.clone().into(), Patience::Brief);
+        let context = StackContext::new(self, root.clone().into(), Retry::Brief);
         let all = ResourceFilter { depth: ANY_DEPTH, ..ResourceFilter::default() };
         for view in self.resources(root, &all).await?.items {
             let resource = view.resource;
@@ -153,12 +154,8 @@ impl Engine {
             {
                 continue;
             }
-            let Some(part) = context
-                .implementation(&resource)?
-                .extensions()
-                .snapshots
-                .snapshot_copy(&instance(&resource))
-            else {
+            let kind = context.implementation(&resource)?;
+            let Some(part) = kind.extensions().snapshots.snapshot_copy(&instance(&resource)) else {
                 continue;
             };
             let path = [view.stack_path, vec![resource.name]].concat();
@@ -177,7 +174,7 @@ impl Engine {
     }
 }
 
-fn require_complete(snapshot: &Stack) -> Result<(), Error> {
+fn require_complete(snapshot: &Stack) -> Result<()> {
     if (snapshot.state.action, &snapshot.state.status) != (Action::Create, &Status::Complete) {
         let message = format!("A snapshot that is {} cannot be restored.", snapshot.state);
         return Err(Error::Precondition(message));

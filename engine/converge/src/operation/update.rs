@@ -6,15 +6,13 @@ use futures::future::BoxFuture;
 use settle_schema::{Action, Consent, Stack, Traversal, TraversalMode};
 
 use super::{
-    Accepted, Policy, Request,
-    receipt::{Ticket, live_root},
-    visit::require_awake,
+    receipt::{PendingRequest, live_root},
+    visit::require_not_suspended,
 };
 use crate::{
-    Engine, Error, Patience, Spec,
+    Accepted, Engine, Error, Policy, Request, Result, Retry, Spec,
     commit::Opening,
-    credential::to_json,
-    definition::Prepared,
+    definition::{Prepared, to_json},
     transition::{self, Start},
 };
 
@@ -42,26 +40,27 @@ impl Engine {
         spec: &'a Spec,
         policy: Policy,
         join: bool,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &("update", stack, spec, &policy, join))?;
+            let pending =
+                PendingRequest::new(self, request, &("update", stack, spec, &policy, join))?;
             let basis = if join { Basis::Join } else { Basis::None };
             let attempt = async {
-                self.revise(&ticket, &ticket.root(stack).await?, spec, &policy, basis).await
+                self.start_update(&pending, &pending.root(stack).await?, spec, &policy, basis).await
             };
-            ticket.once(Box::pin(attempt)).await
+            pending.once(Box::pin(attempt)).await
         })
     }
 
-    pub(super) async fn revise(
+    pub(super) async fn start_update(
         &self,
-        ticket: &Ticket<'_>,
+        pending: &PendingRequest<'_>,
         found: &Stack,
         spec: &Spec,
         policy: &Policy,
         basis: Basis,
-    ) -> Result<Accepted, Error> {
-        let (id, request) = (found.id, ticket.request());
+    ) -> Result<Accepted> {
+        let (id, request) = (found.id, pending.request());
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
         let mut prepared = Box::pin(self.prepare_update(request, found, spec)).await?;
         // Consent comes from a preview, so an update that brings it has had one.
@@ -77,9 +76,9 @@ impl Engine {
             start.contents.push((digest, text.into()));
         }
         let admission = self.admission(Some(id), request, needs).await?;
-        let updated = ticket.commit(Opening::Existing, id, |tree| {
+        let updated = pending.commit(Opening::Existing, id, |tree| {
             let stack = live_root(tree)?;
-            require_awake(&stack)?;
+            require_not_suspended(&stack)?;
             if basis == Basis::Found && stack.definition != found.definition {
                 return Err(
                     Error::Busy("Other updates of the stack keep coming first.".into()).into()
@@ -117,14 +116,14 @@ impl Engine {
         prepared: &Prepared,
         stack: &Stack,
         policy: &Policy,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let is_repeat = prepared.start.definition.as_ref() == Some(&stack.definition)
             && stack.state.failure().is_none()
             && policy.replace.is_empty();
         if is_repeat || is_under_way(stack, &prepared.start, policy) {
             return Ok(());
         }
-        match self.foresee(request, prepared, Some(stack.clone()), policy).await {
+        match self.preview(request, prepared, Some(stack.clone()), policy).await {
             // These say nothing of the update, which waits out an outage.
             Ok(_) | Err(Error::Unavailable(_) | Error::Internal(_)) => Ok(()),
             Err(refusal) => Err(refusal),
@@ -137,10 +136,10 @@ impl Engine {
         request: &Request,
         stack: &Stack,
         spec: &Spec,
-    ) -> Result<Prepared, Error> {
-        require_awake(stack)?;
+    ) -> Result<Prepared> {
+        require_not_suspended(stack)?;
         let new = self.prepare_for(request, (stack.id, &stack.name), Some(stack), spec).await?;
-        match self.blueprint_of(stack, Patience::Brief).await {
+        match self.blueprint_of(stack, Retry::Brief).await {
             Ok(old) => new.blueprint.parameters().check_immutable(old.parameters())?,
             Err(error @ Error::Unavailable(_)) => return Err(error),
             // An update is the way out of a definition that cannot be loaded.

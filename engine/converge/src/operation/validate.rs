@@ -3,7 +3,7 @@
 use serde_json::Value;
 use settle_resources::{Blueprint, Catalog};
 
-use crate::{Error, Interface, Spec, read::mask::Hidden};
+use crate::{Interface, Result, Spec, read::mask::Hidden};
 
 /// What a sound template holds. Hidden values are masked.
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ pub struct Declared {
 
 /// Checks a template as far as can be without a cloud. A parameter may be left without a value.
 /// With `nested`, the answer has the interfaces of the nested stacks too.
-pub fn validate(catalog: &Catalog, spec: &Spec, nested: bool) -> Result<Validated, Error> {
+pub fn validate(catalog: &Catalog, spec: &Spec, nested: bool) -> Result<Validated> {
     let blueprint = Blueprint::check(catalog, spec.parse()?, &spec.parameters)?;
     let source = blueprint.source();
     let hidden = Hidden::of(source);
@@ -62,7 +62,7 @@ pub fn validate(catalog: &Catalog, spec: &Spec, nested: bool) -> Result<Validate
 impl Spec {
     /// Checks that a stack could be made of this, as far as can be without a database or a cloud.
     /// Unlike [`validate`], it wants a value for every parameter.
-    pub fn check(&self, catalog: &Catalog) -> Result<(), Error> {
+    pub fn check(&self, catalog: &Catalog) -> Result<()> {
         Blueprint::examine(catalog, self.parse()?, &self.parameters, None)?;
         Ok(())
     }

@@ -4,12 +4,9 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 use settle_schema::Action;
 
-use super::{
-    Accepted, Request,
-    receipt::{Ticket, require_whole},
-};
+use super::receipt::{PendingRequest, require_intact};
 use crate::{
-    Engine, Error,
+    Accepted, Engine, Error, Request, Result,
     transition::{self, Start},
 };
 
@@ -31,38 +28,38 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         visit: Visit,
-    ) -> BoxFuture<'a, Result<Accepted, Error>> {
+    ) -> BoxFuture<'a, Result<Accepted>> {
         Box::pin(async move {
-            let ticket = Ticket::new(self, request, &(visit, stack))?;
+            let pending = PendingRequest::new(self, request, &(visit, stack))?;
             let action = match visit {
                 Visit::Suspend => Action::Suspend,
                 Visit::Resume => Action::Resume,
                 Visit::Check => Action::Check,
             };
             let attempt = async {
-                let (id, start) = (ticket.root(stack).await?.id, Start::bare());
-                let visited = ticket.operate(id, |tree, stack| {
+                let (id, start) = (pending.root(stack).await?.id, Start::bare());
+                let visited = pending.operate(id, |tree, stack| {
                     transition::require_rest(tree)?;
                     match visit {
                         // A paused server would be found broken.
-                        Visit::Check => require_awake(stack)?,
-                        Visit::Suspend | Visit::Resume => require_whole(stack)?,
+                        Visit::Check => require_not_suspended(stack)?,
+                        Visit::Suspend | Visit::Resume => require_intact(stack)?,
                     }
-                    let traversal = ticket.traversal(tree, stack, &start);
+                    let traversal = pending.traversal(tree, stack, &start);
                     transition::restart(tree, id, action, &start, traversal)
                 });
                 visited.await
             };
-            ticket.once(Box::pin(attempt)).await
+            pending.once(Box::pin(attempt)).await
         })
     }
 }
 
 /// Refuses an operation that a suspended or half-deleted stack cannot take.
-pub(super) fn require_awake(stack: &settle_schema::Stack) -> Result<(), Error> {
+pub(super) fn require_not_suspended(stack: &settle_schema::Stack) -> Result<()> {
     if stack.state.action == Action::Suspend {
         let message = format!("A stack that is {} must be resumed first.", stack.state);
         return Err(Error::Precondition(message));
     }
-    require_whole(stack)
+    require_intact(stack)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Before, Catalog, Change, Failure, Keys, Provider};
+use settle_resources::{Before, Catalog, Change, Failure, Instance, Keys, Provider};
 use settle_schema::{
     Action, Deletion, Hook, Map, Object, Ownership, Resource, ResourceId, ResourceOptions, StackId,
     State, Status, Timestamp, Work,
@@ -24,6 +24,13 @@ pub struct Intent {
     pub requires: Vec<ResourceId>,
 }
 
+impl Intent {
+    /// The intent to do work that leaves a resource's dependencies as they are.
+    pub fn new(resource: Resource, work: Work, outside: bool) -> Self {
+        Self { requires: resource.requires.clone(), resource, work, outside }
+    }
+}
+
 /// What is stored of a resource's keys and hooks.
 pub(crate) fn options(keys: Keys, hooks: Vec<Hook>) -> ResourceOptions {
     ResourceOptions {
@@ -40,7 +47,7 @@ pub(crate) fn options(keys: Keys, hooks: Vec<Hook>) -> ResourceOptions {
     }
 }
 
-/// Whether new terms count as an update, although the object needs none.
+/// Whether new options count as an update, although the object needs none.
 pub(crate) fn is_revised(old: &ResourceOptions, new: &ResourceOptions) -> bool {
     (&old.metadata, &old.update_policy, old.deletion)
         != (&new.metadata, &new.update_policy, new.deletion)
@@ -49,11 +56,11 @@ pub(crate) fn is_revised(old: &ResourceOptions, new: &ResourceOptions) -> bool {
 /// The intent to take over the object with this id. A nested stack is made anew, and has none.
 pub fn adopt(
     new_id: ResourceId,
-    namesake: &Resource,
+    current: &Resource,
     target: Target<'_>,
     physical_id: Option<String>,
 ) -> Intent {
-    let mut intent = create(new_id, namesake, target);
+    let mut intent = create(new_id, current, target);
     intent.resource.object = Object { physical_id, ..Object::default() };
     Intent { work: Work::Adopt, outside: false, ..intent }
 }
@@ -126,34 +133,29 @@ pub(crate) fn is_damaged(resource: &Resource) -> bool {
 /// The release by the first of these resources that may hold what one with `wanted` needs.
 pub(super) fn release_for<'a>(
     catalog: &Catalog,
-    rivals: impl Iterator<Item = &'a Arc<Resource>>,
+    others: impl Iterator<Item = &'a Arc<Resource>>,
     wanted: &Map,
 ) -> Result<Option<Intent>, Failure> {
-    for rival in rivals.filter(|resource| resource.ownership != Ownership::Released) {
+    for other in others.filter(|resource| resource.ownership != Ownership::Released) {
         // What is half deleted may still hold it, and its clean-up would take it from the other.
-        let may_hold = has_object(rival) || rival.object.physical_id.is_some();
-        let Some(kind) = catalog.get(&rival.implementation) else { continue };
-        if !may_hold || !kind.extensions().hand_over.hands_over(&rival.properties, wanted) {
+        let may_hold = has_object(other) || other.object.physical_id.is_some();
+        let Some(kind) = catalog.get(&other.implementation) else { continue };
+        if !may_hold || !kind.extensions().hand_over.hands_over(&other.properties, wanted) {
             continue;
         }
-        if rival.options.external_id.is_some()
-            || (rival.options.deletion == Deletion::Retain && kind.descriptor().release_deletes)
+        if other.options.external_id.is_some()
+            || (other.options.deletion == Deletion::Retain && kind.descriptor().release_deletes)
         {
             let message = "its replacement cannot exist beside it, and it is to be retained";
             return Err(Failure::new("NotSupported", message));
         }
-        return Ok(Some(hand_over(rival, Work::Release)));
+        return Ok(Some(hand_over(other, Work::Release)));
     }
     Ok(None)
 }
 
 pub(super) fn hand_over(resource: &Resource, work: Work) -> Intent {
-    Intent {
-        resource: Resource { ownership: Ownership::Unknown, ..resource.clone() },
-        work,
-        outside: true,
-        requires: resource.requires.clone(),
-    }
+    Intent::new(Resource { ownership: Ownership::Unknown, ..resource.clone() }, work, true)
 }
 
 /// The record of a resource whose object is right as it is.
@@ -176,23 +178,22 @@ pub(super) fn keep(resource: &Arc<Resource>, target: Target<'_>) -> Arc<Resource
 }
 
 /// The intent to make an object: for the record that awaits one, or else for one with `new_id`.
-pub fn create(new_id: ResourceId, namesake: &Resource, target: Target<'_>) -> Intent {
-    let id = if namesake.state.action == Action::Init { namesake.id } else { new_id };
+pub fn create(new_id: ResourceId, current: &Resource, target: Target<'_>) -> Intent {
+    let id = if current.state.action == Action::Init { current.id } else { new_id };
     let outside = target.implementation.descriptor().acts_outside();
-    let node =
-        Node::new(&namesake.name, target.type_name, &target.implementation.descriptor().name);
+    let node = Node::new(&current.name, target.type_name, &target.implementation.descriptor().name);
     let resource = Resource {
         properties: target.properties,
         options: target.options,
         requires: target.requires.clone(),
-        internal: namesake.internal,
+        internal: current.internal,
         // In doubt from the start: a crash leaves no chance to say so afterwards.
         object: Object {
             marker: outside.then(|| format!("settle-{id}")),
             in_doubt: outside,
             ..Object::default()
         },
-        ..unbuilt(id, namesake.root, namesake.stack, &node, namesake.created_at)
+        ..unbuilt(id, current.root, current.stack, &node, current.created_at)
     };
     Intent { resource, work: Work::Create, outside, requires: target.requires }
 }
@@ -210,4 +211,20 @@ pub(super) fn update(mut resource: Resource, target: Target<'_>) -> Intent {
     resource.options = target.options;
     let outside = target.implementation.descriptor().acts_outside();
     Intent { resource, work: Work::Update, outside, requires: target.requires }
+}
+
+/// A resource as its type sees it.
+pub fn instance(resource: &Resource) -> Instance {
+    Instance {
+        id: resource.id.to_string(),
+        name: resource.name.clone(),
+        properties: resource.properties.clone(),
+        physical_id: resource.object.physical_id.clone(),
+        data: resource.object.data.clone(),
+        attributes: resource.attributes.clone(),
+        metadata: resource.options.metadata.clone(),
+        update_policy: resource.options.update_policy.clone(),
+        snapshot_on_delete: resource.options.deletion == Deletion::Snapshot,
+        inbox: resource.inbox.clone(),
+    }
 }

@@ -37,12 +37,8 @@ impl Destruction {
 pub fn delete(resource: Resource, implementation: &dyn Provider, mode: TraversalMode) -> Intent {
     let may_exist = resource.object.physical_id.is_some() || resource.object.in_doubt;
     let stays = leaves_object(&resource, mode);
-    Intent {
-        outside: may_exist && !stays && implementation.descriptor().acts_outside(),
-        requires: resource.requires.clone(),
-        work: if stays { Work::Abandon } else { Work::Delete },
-        resource,
-    }
+    let outside = may_exist && !stays && implementation.descriptor().acts_outside();
+    Intent::new(resource, if stays { Work::Abandon } else { Work::Delete }, outside)
 }
 
 /// Whether a resource's object, or all in its nested stack, stays when the resource goes.
@@ -50,7 +46,7 @@ pub(crate) fn leaves_object(resource: &Resource, mode: TraversalMode) -> bool {
     mode == TraversalMode::Abandoning || resource.retains_object()
 }
 
-/// A resource as it goes when one with these terms replaces it. A policy that keeps its contents
+/// A resource as it goes when one with these options replaces it. A policy that keeps its contents
 /// counts from the update that adds it, which is often the very one that replaces it.
 pub(crate) fn as_replaced(old: &Arc<Resource>, new: &ResourceOptions) -> Arc<Resource> {
     let mut old = old.clone();
@@ -95,9 +91,9 @@ pub(crate) fn removable_now(resources: &[Arc<Resource>], shared: bool) -> Vec<Ar
 }
 
 /// For each resource, the indices of those that must wait for its deletion. Never has a cycle.
-pub(crate) fn deletion_order(doomed: &[Arc<Resource>]) -> Vec<Vec<usize>> {
-    let index: HashMap<_, _> = doomed.iter().enumerate().map(|(at, r)| (r.id, at)).collect();
-    let edges = doomed
+pub(crate) fn deletion_order(to_delete: &[Arc<Resource>]) -> Vec<Vec<usize>> {
+    let index: HashMap<_, _> = to_delete.iter().enumerate().map(|(at, r)| (r.id, at)).collect();
+    let edges = to_delete
         .iter()
         .map(|resource| resource.uses().filter_map(|id| index.get(&id).copied()).collect());
     without_cycles(edges.collect())

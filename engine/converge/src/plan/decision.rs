@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use settle_resources::{Catalog, Change, Failure, Finding, Provider};
 use settle_schema::{Action, Map, Ownership, Resource, ResourceId, ResourceOptions, Work};
-use settle_template::Environment;
+use settle_template::{Environment, RestrictedAction};
 
 use super::{
     Destruction, Intent,
@@ -150,9 +150,9 @@ pub fn decide<'a>(
     let mut decision = Decision { target, choice, existing, hand_over: None };
     if !is_external && decision.target.occasion != Occasion::PartlyKnown {
         let (reused, target) = (decision.reused(), &decision.target);
-        let rivals = named.iter().filter(|it| reused.is_none_or(|reused| reused.id != it.id));
-        let rivals = Vec::from_iter(rivals.map(|rival| as_replaced(rival, &target.options)));
-        let release = release_for(catalog, rivals.iter(), &target.properties)?;
+        let others = named.iter().filter(|it| reused.is_none_or(|reused| reused.id != it.id));
+        let others = Vec::from_iter(others.map(|other| as_replaced(other, &target.options)));
+        let release = release_for(catalog, others.iter(), &target.properties)?;
         let reclaim = || {
             reused
                 .filter(|it| it.ownership != Ownership::Held)
@@ -243,13 +243,13 @@ impl<'a> Decision<'a> {
             (None, Choice::Keep(_)) if !is_revised(&existing.options, &self.target.options) => {
                 return Ok(());
             }
-            (None, Choice::Keep(_)) => "update",
-            (Some(first), _) if first.work == Work::Release => "replace",
-            _ if self.replaced().is_some() => "replace",
-            _ => "update",
+            (None, Choice::Keep(_)) => RestrictedAction::Update,
+            (Some(first), _) if first.work == Work::Release => RestrictedAction::Replace,
+            _ if self.replaced().is_some() => RestrictedAction::Replace,
+            _ => RestrictedAction::Update,
         };
-        if environment.restricted_actions(&existing.name).contains(&action) {
-            let message = format!("{action} is restricted for resource.");
+        if environment.restricts(&existing.name, action) {
+            let message = format!("{} is restricted for resource.", action.name());
             return Err(Failure::new("ResourceActionRestricted", message));
         }
         Ok(())

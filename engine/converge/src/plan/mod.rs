@@ -14,7 +14,7 @@ mod graph;
 mod repair;
 mod visit;
 
-pub use action::{Intent, adopt, create, has_object};
+pub use action::{Intent, adopt, create, has_object, instance};
 pub(crate) use action::{change, is_damaged, is_revised, options, unbuilt};
 pub use clean_up::{Destruction, delete};
 pub(crate) use clean_up::{

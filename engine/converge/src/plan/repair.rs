@@ -25,8 +25,8 @@ pub fn give_back(
     if owner.ownership == Ownership::Held {
         return Ok(None);
     }
-    let rivals = named.iter().filter(|resource| resource.id != owner.id);
-    let release = release_for(catalog, rivals, &owner.properties)?;
+    let others = named.iter().filter(|resource| resource.id != owner.id);
+    let release = release_for(catalog, others, &owner.properties)?;
     Ok(Some(release.unwrap_or_else(|| hand_over(owner, Work::Reclaim))))
 }
 
@@ -46,15 +46,11 @@ pub(crate) fn in_service(named: &[Arc<Resource>]) -> Option<&Arc<Resource>> {
 /// The update that takes an observed resource back to its own properties, if one in place will do.
 pub fn undo_drift(observed: &Resource, kind: &dyn Provider) -> Option<Intent> {
     let drifted = change(observed, kind, &observed.properties) == Ok(Change::InPlace);
-    drifted.then(|| again(observed, Work::Update))
+    drifted.then(|| Intent::new(observed.clone(), Work::Update, true))
 }
 
 /// The suspension or resumption that a late call of the opposite one may have undone.
 pub fn redo_visit(resource: &Resource, late: Work) -> Option<Intent> {
     let due = if resource.state.action == Action::Suspend { Work::Suspend } else { Work::Resume };
-    (due != late).then(|| again(resource, due))
-}
-
-fn again(resource: &Resource, work: Work) -> Intent {
-    Intent { resource: resource.clone(), work, outside: true, requires: resource.requires.clone() }
+    (due != late).then(|| Intent::new(resource.clone(), due, true))
 }

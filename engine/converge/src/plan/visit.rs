@@ -5,6 +5,7 @@ use settle_schema::{Action, Resource, Status, Work};
 
 use super::{Intent, has_object};
 
+/// Stored as a failed check's message, and the only trace there that the create never completed.
 const HALF_MADE: &str = "its creation has failed";
 
 /// Whether a resource's create has not completed, even if a check has said so since.
@@ -28,7 +29,7 @@ pub enum VisitStep {
 
 /// Decides a visit.
 ///
-/// A visit overwrites the resource's state. So one that would wipe out the news of a failure, which
+/// A visit overwrites the resource's state. So one that would erase the record of a failure, which
 /// the next update needs, is refused.
 pub fn visit(action: Action, resource: Resource, implementation: &dyn Provider) -> VisitStep {
     let state = &resource.state;
@@ -61,7 +62,5 @@ pub fn visit(action: Action, resource: Resource, implementation: &dyn Provider) 
         let message = format!("a resource that is {state} must be {remedy} before a {action}");
         return VisitStep::Refuse(message);
     }
-    let (outside, requires) =
-        (implementation.descriptor().acts_outside(), resource.requires.clone());
-    VisitStep::Act(Box::new(Intent { resource, work, outside, requires }))
+    VisitStep::Act(Intent::new(resource, work, implementation.descriptor().acts_outside()).into())
 }

@@ -5,7 +5,7 @@ use settle_schema::{Timestamp, WorkerId};
 use settle_template::Version;
 
 use crate::{
-    Engine, Error, Patience,
+    Engine, Error, Result, Retry,
     text::{MAX_NAME, abridge},
 };
 
@@ -36,10 +36,10 @@ pub struct Service {
 
 impl Engine {
     /// The workers whose lease has not run out, oldest first.
-    pub fn services(&self) -> BoxFuture<'_, Result<Vec<Service>, Error>> {
+    pub fn services(&self) -> BoxFuture<'_, Result<Vec<Service>>> {
         Box::pin(async move {
-            let seen_at = Patience::Brief.retry(|| self.store().now()).await?;
-            let peers = Patience::Brief.retry(|| self.store().peers()).await?;
+            let seen_at = Retry::Brief.run(|| self.store().now()).await?;
+            let peers = Retry::Brief.run(|| self.store().peers()).await?;
             let services = peers.into_iter().map(|peer| {
                 // A UUIDv7 begins with 48 bits of milliseconds.
                 let started_at = Timestamp((peer.id.0.as_u64_pair().0 >> 16).cast_signed());
@@ -66,7 +66,7 @@ pub struct FunctionInfo {
 
 /// The functions of a version, which is a date or a name, with or without its section and a dot
 /// before it. Those for conditions alone come only if asked for.
-pub fn template_functions(version: &str, conditions: bool) -> Result<Vec<FunctionInfo>, Error> {
+pub fn template_functions(version: &str, conditions: bool) -> Result<Vec<FunctionInfo>> {
     let found = match version.split_once('.') {
         Some((section, name)) => Version::find(name).filter(|found| found.section() == section),
         None => Version::find(version),

@@ -9,10 +9,10 @@ use settle_schema::{Key, Map, Resource, Stack, Status};
 use settle_template::Marks;
 
 use super::{ResourceView, reader::mask_map};
-use crate::{Engine, Error, Patience, StackContext, context::METADATA, instance};
+use crate::{Engine, Error, Result, Retry, StackContext, instance, sensitivity::METADATA};
 
 /// How long a read waits for a cloud to show an object.
-const CLOUD_PATIENCE: Duration = Duration::from_secs(10);
+const CLOUD_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The most attributes that can be asked for by name.
 const MAX_EXTRA: usize = 100;
@@ -37,7 +37,7 @@ impl Engine {
         stack: &'a Stack,
         name: &'a str,
         extra: &'a [String],
-    ) -> BoxFuture<'a, Result<ResourceDetail, Error>> {
+    ) -> BoxFuture<'a, Result<ResourceDetail>> {
         Box::pin(async move {
             if extra.len() > MAX_EXTRA {
                 return Err(Error::Invalid(format!(
@@ -45,7 +45,7 @@ impl Engine {
                 )));
             }
             let key = [Key::ResourcesNamed(stack.id, name.to_owned())];
-            let named = Patience::Brief.retry(|| self.store().read(&key)).await?.resources;
+            let named = self.read(&key).await?.resources;
             let latest = named.into_iter().max_by_key(|resource| (resource.current, resource.id));
             let view =
                 self.views(stack, 0, Vec::from_iter(latest), &mut HashMap::new()).await?.pop();
@@ -65,8 +65,7 @@ impl Engine {
             };
             let mut secrets = &stack.definition.secrets.0 | &stack.former_secrets.0;
             if let Some((child, _)) = view.nested {
-                secrets
-                    .extend(self.stack_by_id(child, Patience::Brief).await?.definition.secrets.0);
+                secrets.extend(self.stack_by_id(child, Retry::Brief).await?.definition.secrets.0);
             }
             let secrets = settle_template::Redactor::new(secrets);
             let mask = |value: &mut Value| {
@@ -88,7 +87,7 @@ impl StackContext {
         &self,
         resource: &Resource,
         mask: impl Fn(&mut Value) + Send,
-    ) -> Result<Map, Error> {
+    ) -> Result<Map> {
         let (stack, mut instance) = (self.record(), instance(resource));
         // A signal has changed something since the stack completed, which the metadata may refer to.
         let is_stale =
@@ -119,8 +118,7 @@ async fn attributes(context: &StackContext, view: &ResourceView, extra: &[String
     let Ok(kind) = context.implementation(&view.resource) else { return Map::new() };
     let ask = async |name: &str| {
         let query = Query::Attribute(vec![name.into()]);
-        let answer =
-            tokio::time::timeout(CLOUD_PATIENCE, context.ask(Some(&view.resource), &query));
+        let answer = tokio::time::timeout(CLOUD_TIMEOUT, context.ask(Some(&view.resource), &query));
         answer.await.ok().and_then(Result::ok).unwrap_or_default()
     };
 

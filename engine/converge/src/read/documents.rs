@@ -10,10 +10,9 @@ use settle_template::{Redactor, Version, parse_document};
 
 use super::mask::{self, Hidden};
 use crate::{
-    Engine, Error, Patience,
-    context::{MEMBERS, PARAMETERS},
+    Engine, Result, Retry,
     definition::blocking,
-    guest::without_secrets,
+    sensitivity::{MEMBERS, PARAMETERS, url::without_secrets},
 };
 
 /// The keys of a member's definition into which a group writes values.
@@ -21,15 +20,11 @@ const WRITTEN: [&str; 4] = ["properties", "metadata", "update_policy", "external
 
 impl Engine {
     /// A stack's template.
-    pub fn template<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value, Error>> {
+    pub fn template<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value>> {
         Box::pin(async move {
-            let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
+            let blueprint = self.blueprint_of(stack, Retry::Brief).await?;
             let (definition, is_nested) = (stack.definition.clone(), stack.parent.is_some());
-            let digest = [definition.template];
-            let found = Patience::Brief.retry(|| self.store().content(stack.root, &digest)).await?;
-            let text = found.get(&definition.template).cloned();
-            let text =
-                text.ok_or_else(|| Error::Internal("the stored template is missing".into()))?;
+            let text = self.template_text(stack, Retry::Brief).await?;
             let (engine, withheld) = (self.clone(), self.withheld_in(stack).await?);
             blocking(move || {
                 let source = blueprint.source();
@@ -55,7 +50,7 @@ impl Engine {
     }
 
     /// A stack's merged environment, with the values that were given for its parameters.
-    pub fn environment<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value, Error>> {
+    pub fn environment<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value>> {
         Box::pin(async move {
             let (blueprint, hidden) = self.hidden(stack).await?;
             let source = blueprint.source();
@@ -80,7 +75,7 @@ impl Engine {
     pub fn files<'a>(
         &'a self,
         stack: &'a Stack,
-    ) -> BoxFuture<'a, Result<BTreeMap<String, String>, Error>> {
+    ) -> BoxFuture<'a, Result<BTreeMap<String, String>>> {
         Box::pin(async move {
             let (blueprint, hidden) = self.hidden(stack).await?;
             let (secrets, for_reader) = (stack.definition.secrets.0.clone(), self.is_for_reader());
@@ -111,12 +106,12 @@ impl Engine {
     }
 
     /// A nested stack has its root's files and defaults, and so keeps its root's secrets too.
-    async fn hidden(&self, stack: &Stack) -> Result<(Arc<Blueprint>, Hidden), Error> {
-        let own = self.blueprint_of(stack, Patience::Brief).await?;
+    async fn hidden(&self, stack: &Stack) -> Result<(Arc<Blueprint>, Hidden)> {
+        let own = self.blueprint_of(stack, Retry::Brief).await?;
         let root = match stack.parent {
             Some(_) => {
-                let root = self.stack_by_id(stack.root, Patience::Brief).await?;
-                self.blueprint_of(&root, Patience::Brief).await?
+                let root = self.stack_by_id(stack.root, Retry::Brief).await?;
+                self.blueprint_of(&root, Retry::Brief).await?
             }
             None => own.clone(),
         };

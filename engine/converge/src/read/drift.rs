@@ -5,10 +5,10 @@ use std::{collections::HashMap, sync::Arc};
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 use settle_schema::{Phase, Stack};
 
-use super::{ANY_DEPTH, Audience, ResourceFilter, ResourceView};
+use super::{ANY_DEPTH, ResourceFilter, ResourceView};
 use crate::{
-    Difference, Engine, Error, Patience, StackContext, context::Sensitivity,
-    operation::differences, plan,
+    Difference, Engine, Result, Retry, StackContext, difference::differences, engine::Audience,
+    plan, sensitivity::Sensitivity,
 };
 
 /// How many objects are asked for at once.
@@ -36,7 +36,7 @@ pub enum Drift {
 
 impl Engine {
     /// Compares the objects of a stack and its nested stacks, but for those being worked on.
-    pub fn drift<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<DriftReport, Error>> {
+    pub fn drift<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<DriftReport>> {
         Box::pin(async move {
             let phases = vec![Phase::Complete, Phase::Failed];
             let at_rest = ResourceFilter { depth: ANY_DEPTH, phases, ..ResourceFilter::default() };
@@ -50,10 +50,8 @@ impl Engine {
                     view.resource = Arc::unwrap_or_clone(old);
                 }
                 let resource = &view.resource;
-                let outside = self
-                    .catalog()
-                    .get(&resource.implementation)
-                    .is_some_and(|it| it.descriptor().acts_outside());
+                let kind = self.catalog().get(&resource.implementation);
+                let outside = kind.is_some_and(|it| it.descriptor().acts_outside());
                 if !outside || !plan::has_object(resource) || resource.options.external_id.is_some()
                 {
                     continue;
@@ -61,8 +59,8 @@ impl Engine {
                 let context: &Arc<_> = match contexts.get(&resource.stack) {
                     Some(context) => context,
                     None => {
-                        let own = self.stack_by_id(resource.stack, Patience::Brief).await?;
-                        let context = StackContext::new(engine, Arc::new(own), Patience::Brief);
+                        let own = self.stack_by_id(resource.stack, Retry::Brief).await?;
+                        let context = StackContext::new(engine, Arc::new(own), Retry::Brief);
                         contexts.entry(resource.stack).or_insert(Arc::new(context))
                     }
                 };

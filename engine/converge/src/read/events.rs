@@ -9,9 +9,10 @@ use futures::future::BoxFuture;
 use settle_schema::{Action, Event, EventQuery, Key, Phase, Position, Stack, StackId};
 use uuid::Uuid;
 
-use super::{BATCH, Page, passes, path, within};
+use super::{Page, passes, path, within};
 use crate::{
-    Engine, Error, Patience,
+    Engine, Error, Result, Retry,
+    engine::BATCH,
     text::{MAX_NAME, abridge, physical_name},
 };
 
@@ -37,7 +38,7 @@ pub struct EventFilter {
     pub before: Option<Position>,
     /// Whether the latest comes first.
     pub newest_first: bool,
-    /// How many at most, if there is a most.
+    /// How many at most, if there is a limit.
     pub limit: Option<usize>,
 }
 
@@ -81,7 +82,7 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         filter: &'a EventFilter,
-    ) -> BoxFuture<'a, Result<Page<Event, Position>, Error>> {
+    ) -> BoxFuture<'a, Result<Page<Event, Position>>> {
         Box::pin(async move {
             let limit = filter.limit.unwrap_or(usize::MAX);
             let EventFilter { after, before, newest_first, .. } = *filter;
@@ -97,10 +98,10 @@ impl Engine {
             };
             let mut items = Vec::new();
             loop {
-                let batch = Patience::Brief.retry(|| self.store().events(&query)).await?;
+                let batch = Retry::Brief.run(|| self.store().events(&query)).await?;
                 let more =
                     batch.last().filter(|_| batch.len() == query.limit).map(|it| it.position);
-                items.extend(self.sift_events(stack, filter, batch).await?);
+                items.extend(self.filter_events(stack, filter, batch).await?);
                 if items.len() >= limit || more.is_none() {
                     let goes_on = items.len() > limit || more.is_some();
                     items.truncate(limit);
@@ -115,11 +116,7 @@ impl Engine {
     }
 
     /// One event of a stack or of a stack within it, by its [`EventId`].
-    pub fn event<'a>(
-        &'a self,
-        stack: &'a Stack,
-        id: &'a str,
-    ) -> BoxFuture<'a, Result<Event, Error>> {
+    pub fn event<'a>(&'a self, stack: &'a Stack, id: &'a str) -> BoxFuture<'a, Result<Event>> {
         Box::pin(async move {
             let missing = || {
                 Error::NotFound(format!(
@@ -136,7 +133,7 @@ impl Engine {
                 newest_first: false,
                 limit: 1,
             };
-            let mut found = Patience::Brief.retry(|| self.store().events(&query)).await?;
+            let mut found = Retry::Brief.run(|| self.store().events(&query)).await?;
             self.mask_events(stack.root, &mut found).await?;
             found
                 .pop()
@@ -149,40 +146,37 @@ impl Engine {
     pub fn stack_names<'a>(
         &'a self,
         events: &'a [Event],
-    ) -> BoxFuture<'a, Result<HashMap<StackId, String>, Error>> {
+    ) -> BoxFuture<'a, Result<HashMap<StackId, String>>> {
         Box::pin(async move {
             let keys: BTreeSet<_> = events.iter().map(|event| Key::Stack(event.stack)).collect();
             let keys = Vec::from_iter(keys);
-            let stacks = Patience::Brief.retry(|| self.store().read(&keys)).await?.stacks;
+            let stacks = self.read(&keys).await?.stacks;
             Ok(stacks.into_iter().map(|stack| (stack.id, stack.name)).collect())
         })
     }
 
     /// Gives the start of a create its resource's generated name in place of a physical id, as Heat
-    /// does. A nested stack bears that name, by which heatclient ties its events to their parent.
-    pub fn name_the_unborn<'a>(
-        &'a self,
-        events: &'a mut [Event],
-    ) -> BoxFuture<'a, Result<(), Error>> {
-        let unborn = |event: &Event| {
+    /// does. A nested stack has that name, by which heatclient ties its events to their parent.
+    pub fn fill_physical_names<'a>(&'a self, events: &'a mut [Event]) -> BoxFuture<'a, Result<()>> {
+        let create_start = |event: &Event| {
             let begins = (event.action, event.phase) == (Action::Create, Phase::InProgress);
             let name = event.resource.clone().filter(|_| begins && event.physical_id.is_none())?;
             Some((event.stack, name))
         };
         Box::pin(async move {
-            let keys = events.iter().filter_map(unborn);
+            let keys = events.iter().filter_map(create_start);
             let keys = keys.flat_map(|(id, name)| [Key::Stack(id), Key::ResourcesNamed(id, name)]);
             let keys = Vec::from_iter(BTreeSet::from_iter(keys));
             if keys.is_empty() {
                 return Ok(());
             }
-            let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
+            let rows = self.read(&keys).await?;
             let stacks: HashMap<_, _> = rows.stacks.iter().map(|it| (it.id, &it.name)).collect();
             let latest: HashMap<_, _> =
                 rows.resources.iter().map(|it| ((it.stack, it.name.clone()), it)).collect();
             for event in events {
                 // An older event is that of a resource which has been replaced.
-                if let Some(resource) = unborn(event).and_then(|key| latest.get(&key))
+                if let Some(resource) = create_start(event).and_then(|key| latest.get(&key))
                     && resource.created_at <= event.time
                 {
                     event.physical_id =
@@ -193,12 +187,12 @@ impl Engine {
         })
     }
 
-    async fn sift_events(
+    async fn filter_events(
         &self,
         stack: &Stack,
         filter: &EventFilter,
         mut events: Vec<Event>,
-    ) -> Result<Vec<Event>, Error> {
+    ) -> Result<Vec<Event>> {
         events.retain(|event| {
             let type_name = event.resource.as_ref().and(event.type_name.as_deref());
             within(stack, filter.depth, &event.stack_path)

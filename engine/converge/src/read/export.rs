@@ -6,9 +6,8 @@ use settle_schema::{Key, Map, Resource, Stack};
 use settle_template::{MASK, Marks, Redactor, parse_document};
 
 use crate::{
-    Engine, Error, Patience, StackContext,
-    context::{METADATA, kept},
-    instance,
+    Engine, Error, Result, Retry, StackContext, instance,
+    sensitivity::{METADATA, kept},
 };
 
 /// What becomes of hidden values in an export.
@@ -20,15 +19,11 @@ pub(crate) enum Secrecy {
 
 impl Engine {
     /// A stack's export, with hidden values masked.
-    pub fn export<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value, Error>> {
+    pub fn export<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value>> {
         Box::pin(async move { self.export_with(stack, Secrecy::Masked).await })
     }
 
-    pub(crate) async fn export_with(
-        &self,
-        stack: &Stack,
-        secrecy: Secrecy,
-    ) -> Result<Value, Error> {
+    pub(crate) async fn export_with(&self, stack: &Stack, secrecy: Secrecy) -> Result<Value> {
         let mut export = self.export_stack(stack, secrecy).await?;
         // Only here: every nested stack has the same files.
         export["files"] = match secrecy {
@@ -42,7 +37,7 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         secrecy: Secrecy,
-    ) -> BoxFuture<'a, Result<Value, Error>> {
+    ) -> BoxFuture<'a, Result<Value>> {
         async move {
             let (template, environment) = match secrecy {
                 Secrecy::Masked => (self.template(stack).await?, self.environment(stack).await?),
@@ -56,7 +51,7 @@ impl Engine {
             let secrets = &stack.definition.secrets.0 | &stack.former_secrets.0;
             let secrets =
                 Redactor::new(if secrecy == Secrecy::Masked { secrets } else { [].into() });
-            let context = StackContext::new(self, stack.clone().into(), Patience::Brief);
+            let context = StackContext::new(self, stack.clone().into(), Retry::Brief);
             let mut resources = Map::new();
             for resource in context.read(&[Key::ResourcesOfStack(stack.id)]).await?.resources {
                 if resource.current {
@@ -93,7 +88,7 @@ impl Engine {
         resource: &Resource,
         secrecy: Secrecy,
         secrets: &Redactor,
-    ) -> Result<Value, Error> {
+    ) -> Result<Value> {
         let implementation = context.implementation(resource)?;
         let physical_id = resource.object.physical_id.as_deref();
         let child = physical_id
@@ -101,7 +96,7 @@ impl Engine {
             .and_then(|id| id.parse().ok());
         let mut exported = match child {
             Some(id) => {
-                self.export_stack(&self.stack_by_id(id, Patience::Brief).await?, secrecy).await?
+                self.export_stack(&self.stack_by_id(id, Retry::Brief).await?, secrecy).await?
             }
             None => json!({
                 "name": resource.name,

@@ -27,18 +27,13 @@ pub use events::{EventFilter, EventId, STACK_TYPE};
 pub use explain::{Explanation, RootCause, Wait};
 pub(crate) use export::Secrecy;
 pub use parameters::{Interface, NestedInterface, ParameterInfo};
-pub(crate) use reader::Audience;
 pub use resources::{ResourceFilter, ResourceView};
 pub use snapshots::{SnapshotPart, SnapshotView};
 pub use stacks::Description;
 pub use types::{TemplateFormat, TypeInfo, resource_type, resource_type_template, resource_types};
-pub(crate) use watch::Watchers;
 
 /// The depth that takes in all nested stacks.
 pub const ANY_DEPTH: usize = usize::MAX;
-
-/// The most records that are read from the database at once.
-const BATCH: usize = 1000;
 
 /// Part of a list.
 #[derive(Debug)]

@@ -10,44 +10,22 @@ use std::collections::BTreeSet;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_schema::{Action, Event, Key, Map, Phase, ResourceQuery, Stack, StackId, Status};
+use settle_schema::{Action, Event, Key, Map, Phase, Resource, Stack, StackId, Status};
 use settle_template::{MASK, Marks, Redactor, redact};
 
-use super::{BATCH, ResourceView};
+use super::ResourceView;
 use crate::{
-    Engine, Error, Patience, StackContext,
-    context::{Sensitivity, kept, secrets_of},
-    guest::{holds_token, without_secrets},
-    transition::FailureKind,
+    Engine, FailureKind, Result, Retry, StackContext,
+    engine::BATCH,
+    sensitivity::{
+        Sensitivity, kept, secrets_of,
+        url::{holds_token, without_secrets},
+    },
 };
 
-/// Who is to see what an engine's reads answer.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Audience {
-    /// Someone who may change the project's stacks, and so could have any secret put into an output.
-    Member,
-    Reader,
-}
-
 impl Engine {
-    /// The same engine, but its reads mask every secret.
-    #[must_use]
-    pub fn for_reader(&self) -> Self {
-        self.for_audience(Audience::Reader)
-    }
-
-    pub(super) fn for_audience(&self, audience: Audience) -> Self {
-        let mut engine = self.clone();
-        engine.1 = audience;
-        engine
-    }
-
-    pub(crate) fn is_for_reader(&self) -> bool {
-        self.1 == Audience::Reader
-    }
-
     /// For a reader, what is secret in all that a stack's parent has given it.
-    pub(super) async fn withheld_in(&self, stack: &Stack) -> Result<Option<Sensitivity>, Error> {
+    pub(super) async fn withheld_in(&self, stack: &Stack) -> Result<Option<Sensitivity>> {
         match self.is_for_reader() {
             true => StackContext::to_show(self, stack).inherited().await.map(Some),
             false => Ok(None),
@@ -66,7 +44,7 @@ impl Engine {
     }
 
     /// A stack with a reason that may be shown.
-    pub(super) async fn shown_stack(&self, mut stack: Stack) -> Result<Stack, Error> {
+    pub(super) async fn shown_stack(&self, mut stack: Stack) -> Result<Stack> {
         let message = self.failure_message(&mut stack.state.status);
         self.mask_messages(stack.root, Vec::from_iter(message)).await?;
         Ok(stack)
@@ -82,11 +60,7 @@ impl Engine {
     }
 
     /// For a reader, masks the reasons and the physical ids in some events of one tree.
-    pub(super) async fn mask_events(
-        &self,
-        root: StackId,
-        events: &mut [Event],
-    ) -> Result<(), Error> {
+    pub(super) async fn mask_events(&self, root: StackId, events: &mut [Event]) -> Result<()> {
         if !self.is_for_reader() || events.is_empty() {
             return Ok(());
         }
@@ -113,7 +87,7 @@ impl Engine {
         &self,
         root: StackId,
         views: Vec<&mut ResourceView>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         if !self.is_for_reader() {
             return Ok(());
         }
@@ -128,7 +102,7 @@ impl Engine {
                     Sensitivity::default()
                 }
                 None => {
-                    let stack = self.stack_by_id(resource.stack, Patience::Brief).await?;
+                    let stack = self.stack_by_id(resource.stack, Retry::Brief).await?;
                     StackContext::to_show(self, &stack).sensitivity(resource).await?
                 }
             };
@@ -150,7 +124,7 @@ impl Engine {
         &'a self,
         root: StackId,
         messages: Vec<&'a mut String>,
-    ) -> BoxFuture<'a, Result<(), Error>> {
+    ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             if !self.is_for_reader() || messages.is_empty() {
                 return Ok(());
@@ -164,11 +138,11 @@ impl Engine {
     }
 
     /// Whether a release with marks created the tree, and so has written all of its messages.
-    async fn has_marked_history(&self, root: StackId) -> Result<bool, Error> {
-        Ok(self.stack_by_id(root, Patience::Brief).await?.definition.sensitive.is_some())
+    async fn has_marked_history(&self, root: StackId) -> Result<bool> {
+        Ok(self.stack_by_id(root, Retry::Brief).await?.definition.sensitive.is_some())
     }
 
-    async fn remove_secrets(&self, root: StackId, messages: Vec<&mut String>) -> Result<(), Error> {
+    async fn remove_secrets(&self, root: StackId, messages: Vec<&mut String>) -> Result<()> {
         if !messages.is_empty() {
             let secrets = Box::pin(self.secrets_of_tree(root)).await?;
             for message in messages {
@@ -180,23 +154,16 @@ impl Engine {
     }
 
     /// The hidden values of a tree's stacks, and the secrets that its resources have made.
-    async fn secrets_of_tree(&self, root: StackId) -> Result<BTreeSet<String>, Error> {
+    async fn secrets_of_tree(&self, root: StackId) -> Result<BTreeSet<String>> {
         let (mut secrets, mut stacks) = (BTreeSet::new(), BTreeSet::from([Key::Stack(root)]));
-        let mut query = ResourceQuery { root, stack: None, after: None, limit: BATCH };
-        loop {
-            let batch = Patience::Brief.retry(|| self.store().resources(&query)).await?;
-            query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
-            for resource in batch {
-                stacks.insert(Key::Stack(resource.stack));
-                secrets.extend(kept(self.catalog(), &resource).map(str::to_owned));
-                secrets.extend(resource.options.sensitive.into_iter().flat_map(|it| it.texts.0));
-            }
-            if query.after.is_none() {
-                break;
-            }
-        }
+        let add = |resource: Resource| {
+            stacks.insert(Key::Stack(resource.stack));
+            secrets.extend(kept(self.catalog(), &resource).map(str::to_owned));
+            secrets.extend(resource.options.sensitive.into_iter().flat_map(|it| it.texts.0));
+        };
+        self.scan_resources(root, Retry::Brief, add).await?;
         for keys in Vec::from_iter(stacks).chunks(BATCH) {
-            let rows = Patience::Brief.retry(|| self.store().read(keys)).await?;
+            let rows = self.read(keys).await?;
             secrets.extend(rows.stacks.iter().flat_map(secrets_of).cloned());
         }
         Ok(secrets)

@@ -1,6 +1,9 @@
 //! Listing resources.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use futures::future::BoxFuture;
 use settle_schema::{
@@ -8,10 +11,9 @@ use settle_schema::{
     SyncPoint, Task,
 };
 use settle_template::MASK;
-use std::sync::Arc;
 
-use super::{BATCH, Page, passes, path, within};
-use crate::{Engine, Error, Patience, context::Sensitivity, plan};
+use super::{Page, passes, path, within};
+use crate::{Engine, Error, Result, Retry, engine::BATCH, plan, sensitivity::Sensitivity};
 
 /// Which of a stack's resources to read. A list that is empty filters nothing.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +32,7 @@ pub struct ResourceFilter {
     pub phases: Vec<Phase>,
     /// Only those planned after this one.
     pub after: Option<ResourceId>,
-    /// How many at most, if there is a most.
+    /// How many at most, if there is a limit.
     pub limit: Option<usize>,
 }
 
@@ -73,7 +75,7 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         filter: &'a ResourceFilter,
-    ) -> BoxFuture<'a, Result<Page<ResourceView, ResourceId>, Error>> {
+    ) -> BoxFuture<'a, Result<Page<ResourceView, ResourceId>>> {
         Box::pin(async move {
             let limit = filter.limit.unwrap_or(usize::MAX);
             let mut query = ResourceQuery {
@@ -84,7 +86,7 @@ impl Engine {
             };
             let (mut items, mut graphs) = (Vec::new(), HashMap::new());
             loop {
-                let mut batch = Patience::Brief.retry(|| self.store().resources(&query)).await?;
+                let mut batch = Retry::Brief.run(|| self.store().resources(&query)).await?;
                 let more = batch.last().filter(|_| batch.len() == query.limit).map(|last| last.id);
                 batch.retain(|resource| filter.admits(resource));
                 items.extend(self.views(stack, filter.depth, batch, &mut graphs).await?);
@@ -108,7 +110,7 @@ impl Engine {
         depth: usize,
         resources: Vec<Resource>,
         graphs: &mut HashMap<StackId, Dependents>,
-    ) -> Result<Vec<ResourceView>, Error> {
+    ) -> Result<Vec<ResourceView>> {
         let held = |resource: &Resource| resource.object.physical_id.as_ref()?.parse().ok();
         let mut keys = BTreeSet::new();
         for resource in &resources {
@@ -122,7 +124,7 @@ impl Engine {
             );
         }
         let keys = Vec::from_iter(keys);
-        let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
+        let rows = self.read(&keys).await?;
         let stacks: HashMap<_, _> = rows.stacks.iter().map(|stack| (stack.id, stack)).collect();
         let actions =
             rows.points.into_iter().filter(|p| !matches!(p.task, Task::OrphanCheck { .. }));
@@ -138,7 +140,7 @@ impl Engine {
                 Some(graph) => graph,
                 None => graphs.entry(stack.id).or_insert(self.dependents(stack).await?),
             };
-            // A physical id may be anything, the id of a stranger's stack included.
+            // A physical id may be anything, the id of another project's stack included.
             let nested = held(&resource).and_then(|id| stacks.get(&id)).filter(|child| {
                 child.parent.as_ref().is_some_and(|parent| parent.stack == resource.stack)
             });
@@ -159,13 +161,13 @@ impl Engine {
     pub(super) async fn still_in_service(
         &self,
         views: &[ResourceView],
-    ) -> Result<HashMap<ResourceId, Arc<Resource>>, Error> {
+    ) -> Result<HashMap<ResourceId, Arc<Resource>>> {
         let new =
             views.iter().map(|it| &it.resource).filter(|it| it.current && !plan::has_worked(it));
         let keys = Vec::from_iter(new.map(|it| Key::ResourcesNamed(it.stack, it.name.clone())));
         let mut named: HashMap<_, Vec<_>> = HashMap::new();
         for keys in keys.chunks(BATCH) {
-            for resource in Patience::Brief.retry(|| self.store().read(keys)).await?.resources {
+            for resource in self.read(keys).await?.resources {
                 named
                     .entry((resource.stack, resource.name.clone()))
                     .or_default()
@@ -181,7 +183,7 @@ impl Engine {
 
     /// Says in the failure of each replacement which object is still in service. That comes first,
     /// since a table cuts the end off.
-    pub(super) async fn name_old_objects(&self, views: &mut [ResourceView]) -> Result<(), Error> {
+    pub(super) async fn name_old_objects(&self, views: &mut [ResourceView]) -> Result<()> {
         if views.iter().all(|it| it.resource.state.failure().is_none()) {
             return Ok(());
         }
@@ -207,9 +209,9 @@ impl Engine {
         Ok(())
     }
 
-    async fn dependents(&self, stack: &Stack) -> Result<Dependents, Error> {
+    async fn dependents(&self, stack: &Stack) -> Result<Dependents> {
         let mut graph = Dependents::new();
-        let blueprint = match self.blueprint_of(stack, Patience::Brief).await {
+        let blueprint = match self.blueprint_of(stack, Retry::Brief).await {
             Ok(blueprint) => blueprint,
             // A template that this release no longer takes must not hide what was made from it.
             Err(Error::Template(_)) => return Ok(graph),

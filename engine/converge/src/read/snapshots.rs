@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use settle_schema::{Action, Key, Map, Origin, Resource, Stack, StackId, Status};
 
 use crate::{
-    Engine, Error, Patience, instance,
+    Engine, Error, Result, instance,
     text::{MAX_NAME, abridge},
 };
 
@@ -51,10 +51,7 @@ impl SnapshotView {
 
 impl Engine {
     /// A stack's snapshots, oldest first.
-    pub fn snapshots<'a>(
-        &'a self,
-        stack: &'a Stack,
-    ) -> BoxFuture<'a, Result<Vec<SnapshotView>, Error>> {
+    pub fn snapshots<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Vec<SnapshotView>>> {
         Box::pin(async move { self.snapshot_views(&stack.snapshots).await })
     }
 
@@ -63,7 +60,7 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         id: &'a str,
-    ) -> BoxFuture<'a, Result<SnapshotView, Error>> {
+    ) -> BoxFuture<'a, Result<SnapshotView>> {
         Box::pin(async move {
             let own = Vec::from_iter(id.parse().ok().filter(|id| stack.snapshots.contains(id)));
             self.snapshot_views(&own).await?.pop().ok_or_else(|| {
@@ -77,10 +74,7 @@ impl Engine {
 
     /// What a snapshot has kept, in the form of an export. Its resources are those that were
     /// copied, each under its path from the root.
-    pub fn snapshot_data<'a>(
-        &'a self,
-        snapshot: &'a SnapshotView,
-    ) -> BoxFuture<'a, Result<Value, Error>> {
+    pub fn snapshot_data<'a>(&'a self, snapshot: &'a SnapshotView) -> BoxFuture<'a, Result<Value>> {
         Box::pin(async move {
             let record = &snapshot.record;
             let part = |SnapshotPart { origin, copy, resource_data }: &SnapshotPart| {
@@ -108,19 +102,15 @@ impl Engine {
         })
     }
 
-    async fn snapshot_views(&self, ids: &[StackId]) -> Result<Vec<SnapshotView>, Error> {
+    async fn snapshot_views(&self, ids: &[StackId]) -> Result<Vec<SnapshotView>> {
         let keys: Vec<_> =
             ids.iter().flat_map(|&id| [Key::Stack(id), Key::ResourcesOfStack(id)]).collect();
-        let rows = Patience::Brief.retry(|| self.store().read(&keys)).await?;
+        let rows = self.read(&keys).await?;
         let view = |record: Stack| {
             let part = |copy: &Resource| {
                 let origin = record.snapshot.as_ref()?.origins.get(&copy.name)?.clone();
-                let resource_data = self
-                    .catalog()
-                    .get(&copy.implementation)?
-                    .extensions()
-                    .adoption
-                    .export(&instance(copy));
+                let kind = self.catalog().get(&copy.implementation)?;
+                let resource_data = kind.extensions().adoption.export(&instance(copy));
                 Some(SnapshotPart { origin, copy: copy.clone(), resource_data })
             };
             let parts = rows.resources.iter().filter(|it| it.stack == record.id).filter_map(part);

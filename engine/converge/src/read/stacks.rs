@@ -1,11 +1,11 @@
 //! Reading stacks.
 
 use futures::future::BoxFuture;
-use settle_schema::{Action, Key, Output, Stack, StackId, StackQuery};
+use settle_schema::{Action, Output, Stack, StackId, StackQuery};
 use settle_template::MASK;
 
 use super::reader;
-use crate::{Engine, Error, Patience, StackContext, text::MAX_NAME};
+use crate::{Engine, Error, Result, Retry, StackContext, text::MAX_NAME};
 
 /// The most values in all the filters of one query, each of which the database is sent.
 const MAX_FILTER_VALUES: usize = 1000;
@@ -21,14 +21,10 @@ pub struct Description {
 
 impl Engine {
     /// A project's stack, by id or by name. A deleted stack is found by id only.
-    pub fn stack<'a>(
-        &'a self,
-        project: &'a str,
-        stack: &'a str,
-    ) -> BoxFuture<'a, Result<Stack, Error>> {
+    pub fn stack<'a>(&'a self, project: &'a str, stack: &'a str) -> BoxFuture<'a, Result<Stack>> {
         Box::pin(async move {
             if let Ok(id) = stack.parse() {
-                match self.stack_by_id(id, Patience::Brief).await {
+                match self.stack_by_id(id, Retry::Brief).await {
                     Ok(found) if found.project == project && found.snapshot.is_none() => {
                         return self.shown_stack(found).await;
                     }
@@ -40,35 +36,25 @@ impl Engine {
             if stack.chars().count() > MAX_NAME {
                 return Err(Error::no_such_stack(crate::text::abridge(stack, MAX_NAME)));
             }
-            let found = Patience::Brief.retry(|| self.store().stack_named(project, stack)).await?;
+            let found = Retry::Brief.run(|| self.store().stack_named(project, stack)).await?;
             self.shown_stack(found.ok_or_else(|| Error::no_such_stack(stack))?).await
         })
     }
 
-    pub(crate) async fn stack_by_id(
-        &self,
-        id: StackId,
-        patience: Patience,
-    ) -> Result<Stack, Error> {
-        let key = [Key::Stack(id)];
-        let found = patience.retry(|| self.store().read(&key)).await?.stacks.pop();
-        found.ok_or_else(|| Error::no_such_stack(id))
-    }
-
     /// The stack with this id in whichever project, for a caller who may see them all.
-    pub fn stack_anywhere(&self, id: StackId) -> BoxFuture<'_, Result<Stack, Error>> {
+    pub fn stack_anywhere(&self, id: StackId) -> BoxFuture<'_, Result<Stack>> {
         Box::pin(async move {
-            let found = Some(self.stack_by_id(id, Patience::Brief).await?);
+            let found = Some(self.stack_by_id(id, Retry::Brief).await?);
             found.filter(|found| found.snapshot.is_none()).ok_or_else(|| Error::no_such_stack(id))
         })
     }
 
     /// Some stacks.
-    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<Vec<Stack>, Error>> {
+    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<Vec<Stack>>> {
         Box::pin(async move {
             check(query)?;
             let mut stacks = Vec::new();
-            for stack in Patience::Brief.retry(|| self.store().stacks(query)).await? {
+            for stack in Retry::Brief.run(|| self.store().stacks(query)).await? {
                 stacks.push(self.shown_stack(stack).await?);
             }
             Ok(stacks)
@@ -76,17 +62,17 @@ impl Engine {
     }
 
     /// How many stacks a query finds, whatever its marker and its limit.
-    pub fn count_stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<u64, Error>> {
+    pub fn count_stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<u64>> {
         Box::pin(async move {
             check(query)?;
-            Patience::Brief.retry(|| self.store().count_stacks(query)).await
+            Retry::Brief.run(|| self.store().count_stacks(query)).await
         })
     }
 
     /// A stack's description and parameters.
-    pub fn describe<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Description, Error>> {
+    pub fn describe<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Description>> {
         Box::pin(async move {
-            let blueprint = self.blueprint_of(stack, Patience::Brief).await?;
+            let blueprint = self.blueprint_of(stack, Retry::Brief).await?;
             // A hidden value that a parent passed down is hidden here too.
             let inherited = stack.parent.iter().flat_map(|_| &stack.definition.secrets.0);
             let inherited = settle_template::Redactor::new(inherited.cloned().collect());
@@ -106,7 +92,7 @@ impl Engine {
     }
 
     /// A stack's outputs: as its latest operation left them, or else from what has been built.
-    pub fn outputs<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Vec<Output>, Error>> {
+    pub fn outputs<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Vec<Output>>> {
         Box::pin(async move {
             let context = StackContext::to_show(self, stack);
             let mut outputs = match context.stored_outputs().await? {
@@ -125,7 +111,7 @@ impl Engine {
     }
 }
 
-fn check(query: &StackQuery) -> Result<(), Error> {
+fn check(query: &StackQuery) -> Result<()> {
     let StackQuery { names, owners, tags, tags_any, not_tags, not_tags_any, .. } = query;
     let texts = [names, owners, tags, tags_any, not_tags, not_tags_any].map(Vec::len);
     let others = [query.ids.len(), query.parents.len(), query.actions.len(), query.phases.len()];

@@ -5,7 +5,7 @@ use settle_resources::{Attribute, Catalog, Descriptor, PropertyInfo, PropertyTyp
 use settle_template::{Constraint, Map};
 
 use crate::{
-    Error,
+    Error, Result,
     text::{MAX_NAME, abridge},
 };
 
@@ -35,7 +35,7 @@ pub enum TemplateFormat {
 
 /// The resource types by name: all, or those whose names begin with a match of a regular
 /// expression.
-pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<TypeInfo>, Error> {
+pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<TypeInfo>> {
     let filter = pattern.map(|pattern| Constraint::allowed_pattern(&format!("(?:{pattern}).*")));
     let filter = filter.transpose().map_err(|_| {
         Error::Invalid("The filter for names is not a regular expression that can be used.".into())
@@ -45,7 +45,7 @@ pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<Ty
 }
 
 /// One resource type.
-pub fn resource_type(catalog: &Catalog, name: &str) -> Result<TypeInfo, Error> {
+pub fn resource_type(catalog: &Catalog, name: &str) -> Result<TypeInfo> {
     catalog.descriptors().find(|it| it.name == name).map(describe).ok_or_else(|| {
         let name = abridge(name, MAX_NAME);
         Error::NotFound(format!("The Resource Type ({name}) could not be found."))
@@ -70,7 +70,7 @@ pub fn resource_type_template(
     catalog: &Catalog,
     name: &str,
     format: TemplateFormat,
-) -> Result<Value, Error> {
+) -> Result<Value> {
     let kind = resource_type(catalog, name)?;
     let resource = name.rsplit("::").next().unwrap_or(name);
     let description = format!("A starting point: one {name}");

@@ -3,37 +3,18 @@
 //! The stream reads the database, so it sees the commits of every process and can be resumed at any
 //! of them. A commit in this process only cuts short the pause between two reads.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use futures::{Stream, stream};
-use parking_lot::Mutex;
-use settle_schema::{Event, EventQuery, Key, Position, Stack, StackId, Task};
+use settle_schema::{Event, EventQuery, Key, Position, Stack, Task};
 use tokio::sync::watch;
 
 use super::path;
-use crate::{Engine, Error, Patience};
+use crate::{Engine, Result, Retry};
 
 /// How long a commit in another process can go unseen.
 const POLL: Duration = Duration::from_millis(100);
 const BATCH: usize = 256;
-
-/// The trees that someone in this process follows.
-#[derive(Default)]
-pub(crate) struct Watchers(Mutex<HashMap<StackId, watch::Sender<()>>>);
-
-impl Watchers {
-    pub(crate) fn notify(&self, root: StackId) {
-        if let Some(sender) = self.0.lock().get(&root) {
-            sender.send_replace(());
-        }
-    }
-
-    fn subscribe(&self, root: StackId) -> watch::Receiver<()> {
-        let mut senders = self.0.lock();
-        senders.retain(|_, sender| !sender.is_closed());
-        senders.entry(root).or_default().subscribe()
-    }
-}
 
 struct Watch {
     engine: Engine,
@@ -55,7 +36,7 @@ impl Engine {
         nested: bool,
         after: Position,
         until_settled: bool,
-    ) -> impl Stream<Item = Result<Vec<Event>, Error>> + Send + use<> {
+    ) -> impl Stream<Item = Result<Vec<Event>>> + Send + use<> {
         let watch = Watch {
             engine: self.clone(),
             stack: stack.clone(),
@@ -78,13 +59,13 @@ impl Engine {
 }
 
 impl Watch {
-    async fn next(&mut self) -> Result<Option<Vec<Event>>, Error> {
+    async fn next(&mut self) -> Result<Option<Vec<Event>>> {
         while !self.ended {
             self.commits.mark_unchanged();
             // State first: the events that led to a state are visible by the time it is.
             let at_rest = self.until_settled && self.is_at_rest().await?;
             let read = || self.engine.store().events(&self.query);
-            let mut events = Patience::Endless.retry(read).await?;
+            let mut events = Retry::Forever.run(read).await?;
             let caught_up = events.len() < BATCH;
             self.query.after = events.last().map(|event| event.position).or(self.query.after);
             self.ended = at_rest && caught_up;
@@ -100,8 +81,8 @@ impl Watch {
         Ok(None)
     }
 
-    async fn is_at_rest(&self) -> Result<bool, Error> {
-        let stack = self.engine.stack_by_id(self.stack.id, Patience::Endless).await?;
+    async fn is_at_rest(&self) -> Result<bool> {
+        let stack = self.engine.stack_by_id(self.stack.id, Retry::Forever).await?;
         if !stack.is_settled() {
             return Ok(false);
         }
@@ -109,7 +90,7 @@ impl Watch {
             None => Key::PointsOfTree(stack.id),
             Some(_) => Key::PointsOfStack(stack.id),
         }];
-        let points = Patience::Endless.retry(|| self.engine.store().read(&key)).await?.points;
+        let points = Retry::Forever.run(|| self.engine.store().read(&key)).await?.points;
         Ok(points.iter().all(|point| matches!(point.task, Task::OrphanCheck { .. })))
     }
 }

@@ -11,8 +11,9 @@ use settle_schema::{Action, PointId, Resource, StackId, SyncPoint, Task, Work};
 
 use super::{begin, limit, point, revoke, wait};
 use crate::{
-    Error, Halt, Tree,
+    Error,
     plan::{self, Intent},
+    tree::{Result, Tree},
 };
 
 /// How often a point looks whether the operation that it waits for has left its group.
@@ -26,7 +27,7 @@ pub(super) fn is_waiting(point: &SyncPoint) -> bool {
 }
 
 /// Adds the point that carries out a request.
-pub(super) fn enqueue(tree: &mut Tree<'_>, group: &Resource, request: Value) -> Result<(), Halt> {
+pub(super) fn enqueue(tree: &mut Tree<'_>, group: &Resource, request: Value) -> Result<()> {
     limit::check("The signal", &request, limit::PROGRESS)?;
     if tree.points_of(group.stack)?.iter().filter(|point| is_waiting(point)).count() >= MAX_WAITING
     {
@@ -46,12 +47,13 @@ pub(super) fn enqueue(tree: &mut Tree<'_>, group: &Resource, request: Value) -> 
 }
 
 /// Begins a waiting point's action if it may, and answers whether it has.
-pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Result<bool, Halt> {
+pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Result<bool> {
     let (root, stack) = (tree.stack(point.root)?, tree.stack(point.stack)?);
     let named = tree.resources_named(stack.id, name)?;
     let group = named.iter().find(|it| !it.is_stale() && plan::has_object(it));
-    let halted = |action| matches!(action, Action::Delete | Action::Suspend);
-    let Some(group) = group.filter(|_| !halted(root.state.action) && !halted(stack.state.action))
+    let is_stopped = |action| matches!(action, Action::Delete | Action::Suspend);
+    let Some(group) =
+        group.filter(|_| !is_stopped(root.state.action) && !is_stopped(stack.state.action))
     else {
         return end(tree, point.id).map(|()| false);
     };
@@ -66,17 +68,12 @@ pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Resul
     if visited || tree.points_of(stack.id)?.iter().any(|other| is_ahead(other)) {
         return wait::sleep(tree, point.id, POLL).map(|()| false);
     }
-    let (resource, requires) = ((**group).clone(), group.requires.clone());
-    begin::begin(
-        tree,
-        point.id,
-        &Intent { resource, work: Work::Adjust, outside: false, requires },
-    )?;
+    begin::begin(tree, point.id, &Intent::new((**group).clone(), Work::Adjust, false))?;
     Ok(true)
 }
 
 /// Ends a point, well or not, and lets the next have its turn.
-pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
     let stack = tree.point(id)?.stack;
     point::end(tree, id)?;
     tree.stack_mut(tree.root())?.scalings += 1;
@@ -89,7 +86,7 @@ pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 
 /// Has the outputs of a stack and its ancestors worked out when they are read, since what they
 /// were made from has changed.
-pub(super) fn forget_outputs(tree: &mut Tree<'_>, stack: StackId) -> Result<(), Halt> {
+pub(super) fn forget_outputs(tree: &mut Tree<'_>, stack: StackId) -> Result<()> {
     let mut next = Some(stack);
     while let Some(id) = next {
         let stack = tree.stack(id)?;

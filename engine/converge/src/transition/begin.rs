@@ -4,10 +4,14 @@ use serde_json::Value;
 use settle_schema::{Action, Begun, PointId, Resource, State, Status, SyncPoint, Task, Work};
 
 use super::{Learned, event, limit};
-use crate::{Error, Halt, Tree, plan::Intent};
+use crate::{
+    Abort, Error,
+    plan::Intent,
+    tree::{Result, Tree},
+};
 
 /// Stores an intent. From here on the action belongs to its resource, not to its traversal.
-pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result<(), Halt> {
+pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result<()> {
     let (now, resource) = (tree.now(), &intent.resource);
     let action = match intent.work {
         Work::Create => Some(Action::Create),
@@ -55,7 +59,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result
 }
 
 /// Stores a resource as the one that its name stands for. Any other is left to clean-up.
-pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<(), Halt> {
+pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<()> {
     limit::check("The resource's properties", &resource, limit::RECORD)?;
     for other in tree.resources_named(resource.stack, &resource.name)? {
         match other.state.action {
@@ -75,7 +79,7 @@ pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<(),
 }
 
 /// Stores an action's physical id, data and progress.
-pub(super) fn learn(tree: &mut Tree<'_>, id: PointId, learned: &Learned) -> Result<(), Halt> {
+pub(super) fn learn(tree: &mut Tree<'_>, id: PointId, learned: &Learned) -> Result<()> {
     limit::check("The action's progress", &learned.progress, limit::PROGRESS)?;
     let object = &learned.resource.object;
     let point = tree.point_mut(id)?;
@@ -101,14 +105,14 @@ pub(super) fn learn(tree: &mut Tree<'_>, id: PointId, learned: &Learned) -> Resu
     Ok(())
 }
 
-pub(super) fn begun(point: &SyncPoint) -> Result<&Begun, Halt> {
+pub(super) fn begun(point: &SyncPoint) -> Result<&Begun> {
     point.begun.as_ref().ok_or_else(not_begun)
 }
 
-pub(super) fn begun_mut(point: &mut SyncPoint) -> Result<&mut Begun, Halt> {
+pub(super) fn begun_mut(point: &mut SyncPoint) -> Result<&mut Begun> {
     point.begun.as_mut().ok_or_else(not_begun)
 }
 
-fn not_begun() -> Halt {
+fn not_begun() -> Abort {
     Error::Internal("a step was reported for an action that has not begun".into()).into()
 }

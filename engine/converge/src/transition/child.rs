@@ -8,12 +8,12 @@ use settle_schema::{
     TraversalMode, Work,
 };
 
-use super::{Newborn, Start, begin, fail, snapshot, start, wait};
-use crate::{Halt, Tree};
+use super::{NewStack, Start, begin, fail, snapshot, start, wait};
+use crate::tree::{Result, Tree};
 
 /// An operation on a resource's nested stack.
 #[derive(Debug)]
-pub struct Descent {
+pub struct NestedStart {
     /// The nested stack. It is made if the resource has no physical id yet.
     pub(crate) stack: StackId,
     /// Its name, if it is made.
@@ -24,7 +24,11 @@ pub struct Descent {
 }
 
 /// Starts an operation on a point's nested stack, and parks the point until that ends.
-pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Result<(), Halt> {
+pub(super) fn start_nested(
+    tree: &mut Tree<'_>,
+    id: PointId,
+    nested_start: &NestedStart,
+) -> Result<()> {
     let point = tree.point(id)?;
     let parent = tree.stack(point.stack)?;
     let work = begin::begun(&point)?.work;
@@ -37,7 +41,7 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
         Work::CleanUp => TraversalMode::CleaningUp,
         _ => parent.traversal.mode,
     };
-    let (child, plan) = (descent.stack, &descent.start);
+    let (child, plan) = (nested_start.stack, &nested_start.start);
     begin::begun_mut(tree.point_mut(id)?)?.child = None;
     if !wait::go_on(tree, id, Some("its nested stack"))? {
         return Ok(());
@@ -60,24 +64,24 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
         resource.object.physical_id = Some(child.to_string());
         let mut path = parent.parent.as_ref().map(|p| p.path.clone()).unwrap_or_default();
         path.push(resource.name.clone());
-        let newborn = Newborn {
+        let new_stack = NewStack {
             id: child,
             parent: Some(Parent { stack: parent.id, path }),
             project: &parent.project,
-            name: &descent.name,
+            name: &nested_start.name,
             owner: parent.owner.as_deref(),
             tags: &[],
             timeout_secs: parent.timeout_secs,
             rollback_on_failure: false,
         };
-        start::found(tree, newborn, plan, traversal)?;
-    } else if tree.stack(child)?.deleted_at.is_some() && descent.action == Action::Delete {
+        start::create_stack(tree, new_stack, plan, traversal)?;
+    } else if tree.stack(child)?.deleted_at.is_some() && nested_start.action == Action::Delete {
         // An earlier delete got this far, and was stopped before it heard so.
         begin::begun_mut(tree.point_mut(id)?)?.child = Some(ChildWait::Complete);
         return tree.make_due(id, tree.now());
     } else {
         tree.stack_mut(child)?.timeout_secs = parent.timeout_secs;
-        start::restart(tree, child, descent.action, plan, traversal)?;
+        start::restart(tree, child, nested_start.action, plan, traversal)?;
     }
 
     let point = tree.point_mut(id)?;
@@ -87,7 +91,7 @@ pub(super) fn descend(tree: &mut Tree<'_>, id: PointId, descent: &Descent) -> Re
 }
 
 /// Tells the resource that holds a stack that no old resource is left in that.
-pub(super) fn report_clean(tree: &mut Tree<'_>, stack: &Stack) -> Result<(), Halt> {
+pub(super) fn report_clean(tree: &mut Tree<'_>, stack: &Stack) -> Result<()> {
     let Some(waiter) = stack.traversal.waiter else { return Ok(()) };
     let begun = tree.find_point(waiter)?.and_then(|point| Some(point.begun.as_ref()?.resource));
     if let Some(holder) = begun
@@ -99,7 +103,7 @@ pub(super) fn report_clean(tree: &mut Tree<'_>, stack: &Stack) -> Result<(), Hal
 }
 
 /// Wakes the point that waits for a stack's traversal, if one still does.
-pub(super) fn tell_parent(tree: &mut Tree<'_>, stack: StackId, end: ChildWait) -> Result<(), Halt> {
+pub(super) fn tell_parent(tree: &mut Tree<'_>, stack: StackId, end: ChildWait) -> Result<()> {
     let record = tree.stack(stack)?;
     if let (Some(_), ChildWait::Failed(failure)) = (&record.snapshot, &end) {
         return snapshot::tell_root(tree, &record, failure.clone());

@@ -1,9 +1,12 @@
-//! Ending an action well.
+//! Completing an action.
 
 use settle_schema::{Action, Map, Ownership, PointId, Resource, ResourceId, State, Status, Work};
 
-use super::{Cause, adjust, begin, discard, event, hook, hunt, limit, point, repair, stop};
-use crate::{Halt, Tree, plan};
+use super::{Cause, adjust, begin, discard, event, hook, limit, orphan, point, repair, stop};
+use crate::{
+    plan,
+    tree::{Result, Tree},
+};
 
 /// Completes a point's action, and reports to its dependents.
 pub(super) fn done(
@@ -11,10 +14,10 @@ pub(super) fn done(
     id: PointId,
     attributes: &Map,
     mut remark: Option<String>,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let point = tree.point(id)?;
-    if stop::is_hunt(&point) {
-        return hunt::end_look(tree, id);
+    if stop::is_orphan_check(&point) {
+        return orphan::end(tree, id);
     }
     let begun = begin::begun(&point)?;
     let resource = tree.resource_mut(begun.resource)?;
@@ -42,18 +45,14 @@ pub(super) fn done(
     }
     event::remark_on(tree, begun.resource, state, remark)?;
     let resource = tree.resource(begun.resource)?;
-    hunt::after(tree, begun.work, &resource)?;
+    orphan::after(tree, begun.work, &resource)?;
     hook::after(tree, id, begun.work, &resource)
 }
 
 /// Records that a resource's object is left in the cloud, and answers with what to say of that.
-fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>, Halt> {
+fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>> {
     let resource = tree.resource(id)?;
-    if !tree
-        .catalog()
-        .get(&resource.implementation)
-        .is_some_and(|kind| kind.descriptor().acts_outside())
-    {
+    if !tree.type_is(&resource, |kind| kind.acts_outside()) {
         return Ok(None);
     }
     let Some(physical_id) = resource.object.physical_id.clone() else {
@@ -65,7 +64,7 @@ fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>, Halt> {
 
 /// Ends a point whose object needs no action. Its edges are stored all the same: the resources
 /// that it depends on may have been replaced.
-pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<(), Halt> {
+pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<()> {
     let stored = tree.resource(resource.id)?;
     let revised = plan::is_revised(&stored.options, &resource.options);
     if !(stored.current && (std::ptr::eq(&*stored, resource) || *stored == *resource)) {
@@ -84,7 +83,7 @@ pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Res
 }
 
 /// Gives up an update that cannot be made in place, so that the next step makes a replacement.
-pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     let resource = tree.resource(begin::begun(&point)?.resource)?;
     let mut cause = Cause::new("UpdateReplace", "It cannot be updated in place, and is replaced");
@@ -96,7 +95,7 @@ pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
 }
 
 /// Sends a point back to its start, unless its traversal is over and it may begin nothing more.
-pub(super) fn decide_again(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+pub(super) fn decide_again(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     if point.detached && !repair::is_repair(&point) {
         repair::after_failure(tree, &point)?;

@@ -2,33 +2,33 @@
 //!
 //! A parked point is due at its deadline at the latest, so a wait ends even if nothing ever wakes
 //! it. A blocked point has no due time, and relies on those that block it. Where these are not of
-//! its own traversal, and so have other deadlines, the traversal gets an alarm: a point that does
+//! its own traversal, and so have other deadlines, the traversal gets a timeout point, which does
 //! nothing but run out of time.
 
 use settle_schema::{ChildWait, Key, Pause, PointId, Stack, StackId, SyncPoint, Task, TraversalId};
 use uuid::Uuid;
 
 use super::{Cause, point};
-use crate::{Halt, Tree};
+use crate::tree::{Result, Tree};
 
 /// Follows from the traversal's id, so that one key finds it.
-fn alarm_id(traversal: TraversalId) -> PointId {
+fn timeout_id(traversal: TraversalId) -> PointId {
     PointId(Uuid::from_u128(traversal.0.as_u128() ^ (1 << 31)))
 }
 
 /// Makes sure that a stack's traversal ends by its deadline, although it waits for this point.
-pub(super) fn guard(tree: &mut Tree<'_>, stack: &Stack, awaited: &SyncPoint) -> Result<(), Halt> {
-    let (id, deadline) = (alarm_id(stack.traversal.id), stack.traversal.deadline);
+pub(super) fn guard(tree: &mut Tree<'_>, stack: &Stack, awaited: &SyncPoint) -> Result<()> {
+    let (id, deadline) = (timeout_id(stack.traversal.id), stack.traversal.deadline);
     if awaited.deadline > deadline && tree.find_point(id)?.is_none() {
         tree.add_point(point::new(id, stack, Task::Timeout, deadline));
     }
     Ok(())
 }
 
-/// Removes the alarm of a traversal that has completed, if it has one.
-pub(super) fn disarm(tree: &mut Tree<'_>, stack: &Stack) -> Result<(), Halt> {
+/// Removes the timeout point of a traversal that has completed, if it has one.
+pub(super) fn remove_timeout(tree: &mut Tree<'_>, stack: &Stack) -> Result<()> {
     tree.need([Key::PointsOfStack(stack.id)])?;
-    tree.remove_point(alarm_id(stack.traversal.id));
+    tree.remove_point(timeout_id(stack.traversal.id));
     Ok(())
 }
 
@@ -41,7 +41,7 @@ pub(crate) fn only_concludes(point: &SyncPoint) -> bool {
 }
 
 /// Why a point may not go on, if it is interrupted or out of time.
-pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<Cause>, Halt> {
+pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<Cause>> {
     if let Some(interrupt) = point.interrupt {
         return Ok(Some(interrupt.into()));
     }
@@ -52,7 +52,7 @@ pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Op
 }
 
 /// Names what a point was waiting for, through any depth of nested stacks.
-fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause, Halt> {
+fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause> {
     if let Pause::At(hook, _) = point.pause {
         return Ok(Cause::new(
             "Timeout",
@@ -72,7 +72,7 @@ fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause, Halt> {
 }
 
 /// The timeout of the oldest action that something in a stack waits for.
-fn slowest(tree: &mut Tree<'_>, stack: StackId) -> Result<Option<Cause>, Halt> {
+fn slowest(tree: &mut Tree<'_>, stack: StackId) -> Result<Option<Cause>> {
     for point in tree.points_of(stack)?.iter().filter(|point| !point.dependents.is_empty()) {
         let paused = match point.pause {
             Pause::At(_, resource) => Some(tree.resource(resource)?.name.clone()),

@@ -1,16 +1,16 @@
 //! Trying a create again after its object has gone wrong.
 //!
 //! The point deletes the object, waits, and decides anew. The next try has a record and a marker of
-//! its own, so a hunt for the twins of one try cannot harm another.
+//! its own, so the orphan check of one try cannot harm another.
 
 use std::time::Duration;
 
 use settle_schema::{Action, PointId, State, Status, Work};
 
-use super::{Cause, begin, complete, deadline, event, fail, hunt, wait};
+use super::{Cause, begin, complete, deadline, event, fail, orphan, wait};
 use crate::{
-    Halt, Tree,
     plan::{self, Intent, Node},
+    tree::{Result, Tree},
 };
 
 /// The pause before the second try. It doubles with each.
@@ -18,7 +18,7 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Records that a create has failed, and turns its point to deleting the object.
-pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
+pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()> {
     let point = tree.point(id)?;
     if point.detached || deadline::reason_to_end(tree, &point)?.is_some() {
         return fail::fail(tree, id, cause);
@@ -35,14 +35,14 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(
 }
 
 /// The object is gone.
-pub(super) fn done(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+pub(super) fn done(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     let old = tree.resource(begin::begun(&point)?.resource)?;
     let pause = (FIRST_PAUSE * (1 << (point.discarded - 1).min(16))).min(LONGEST_PAUSE);
     let remark = format!("attempt {} follows a pause", point.discarded + 1);
     let deleted = State { action: Action::Delete, status: Status::Complete };
     event::remark_on(tree, old.id, deleted, (!point.detached).then_some(remark))?;
-    hunt::after(tree, Work::Delete, &old)?;
+    orphan::after(tree, Work::Delete, &old)?;
     tree.remove_resource(old.id);
     if old.current && !old.removed {
         let node = Node::new(&old.name, &old.type_name, &old.implementation);

@@ -4,12 +4,16 @@ use settle_schema::{
     Action, Event, Phase, Resource, ResourceId, Stack, StackId, State, TraversalMode,
 };
 
-use crate::{Halt, Tree, text::abridge};
+use crate::{
+    sensitivity::shown_id,
+    text::abridge,
+    tree::{Result, Tree},
+};
 
 /// How much of a reason an event keeps, in bytes. The stack and the resource keep the rest.
 const MAX_REASON: usize = 8 * 1024;
 
-pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Result<(), Halt> {
+pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Result<()> {
     tree.stack_mut(id)?.state = state;
     let stack = tree.stack(id)?;
     if stack.snapshot.is_some() {
@@ -23,7 +27,7 @@ pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Resul
     Ok(())
 }
 
-pub(super) fn set_resource(tree: &mut Tree<'_>, id: ResourceId, state: State) -> Result<(), Halt> {
+pub(super) fn set_resource(tree: &mut Tree<'_>, id: ResourceId, state: State) -> Result<()> {
     remark_on(tree, id, state, None)
 }
 
@@ -33,7 +37,7 @@ pub(super) fn remark_on(
     id: ResourceId,
     state: State,
     remark: Option<String>,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let now = tree.now();
     let resource = tree.resource_mut(id)?;
     (resource.state, resource.remark, resource.updated_at) = (state, remark, now);
@@ -42,7 +46,7 @@ pub(super) fn remark_on(
 }
 
 /// Records a resource's state, whether or not the resource is still on record.
-pub(super) fn record(tree: &mut Tree<'_>, resource: &Resource) -> Result<(), Halt> {
+pub(super) fn record(tree: &mut Tree<'_>, resource: &Resource) -> Result<()> {
     tell(tree, resource, (resource.state.action, resource.state.status.phase()), &resource.reason())
 }
 
@@ -52,7 +56,7 @@ pub(super) fn tell(
     resource: &Resource,
     (mut action, phase): (Action, Phase),
     reason: &str,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let mut stack = tree.stack(resource.stack)?;
     // Users know nothing of a snapshot's own stack. Its root tells of the copies that are made, and
     // of those that are left behind.
@@ -67,7 +71,7 @@ pub(super) fn tell(
         abandons: action == Action::Delete && (blank.abandons || resource.retains_object()),
         resource: Some(resource.name.clone()),
         type_name: Some(resource.type_name.clone()),
-        physical_id: crate::context::shown_id(tree.catalog(), resource),
+        physical_id: shown_id(tree.catalog(), resource),
         action,
         phase,
         ..blank

@@ -5,13 +5,12 @@ use settle_schema::{
     State, Status, SyncPoint, Task,
 };
 
-use super::{
-    FailureKind, adjust, child, deadline, event, hunt, persevere, point, repair, revoke, stop,
+use super::{Subject, adjust, child, deadline, event, orphan, point, repair, revoke, skip, stop};
+use crate::{
+    FailureKind,
+    text::abridge,
+    tree::{Result, Tree},
 };
-use crate::{Halt, Tree, text::abridge};
-
-/// The kind of a failure that nothing the user or the cloud did explains.
-pub const INTERNAL_ERROR: &str = "InternalError";
 
 /// How much of a failure's message is kept, in bytes.
 const MAX_MESSAGE: usize = 2 << 20;
@@ -28,8 +27,6 @@ pub struct Cause {
 }
 
 impl Cause {
-    /// The kind of a refusal to destroy what the user has not agreed to lose.
-    pub const NO_CONSENT: &str = "NoConsent";
     /// A cause that lies in the point's own resource.
     pub fn new(kind: impl Into<String>, message: impl Into<String>) -> Self {
         Self { kind: kind.into(), path: Vec::new(), message: message.into() }
@@ -57,19 +54,19 @@ impl From<Interrupt> for Cause {
 }
 
 /// Fails a point. That fails its stack only if its traversal is still the stack's own.
-pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
+pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()> {
     fail_point(tree, id, cause, false)
 }
 
 /// Fails a point that may not do what it was to. Its resource keeps its state.
-pub(super) fn refuse(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(), Halt> {
+pub(super) fn refuse(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()> {
     fail_point(tree, id, cause, true)
 }
 
-fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) -> Result<(), Halt> {
+fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) -> Result<()> {
     let point = tree.point(id)?;
-    if stop::is_hunt(&point) {
-        return hunt::fail(tree, id, cause);
+    if stop::is_orphan_check(&point) {
+        return orphan::fail(tree, id, cause);
     }
     if point.task == Task::Revoke {
         revoke::end(tree, id);
@@ -78,11 +75,13 @@ fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) ->
     let stack = tree.stack(point.stack)?;
     let stack_action =
         if point.task == Task::Rollback { Action::Rollback } else { stack.state.action };
-    let failure = match culprit(tree, &point)? {
-        Some(resource) => blame(tree, &point, resource, stack_action, cause.clone(), refused)?,
+    let failure = match resource_of(tree, &point)? {
+        Some(resource) => {
+            record_on_resource(tree, &point, resource, stack_action, cause.clone(), refused)?
+        }
         None => cause.clone().into_failure(stack_action),
     };
-    hunt::after_failure(tree, &point)?;
+    orphan::after_failure(tree, &point)?;
     repair::after_failure(tree, &point)?;
     if matches!(point.task, Task::Adjust { .. }) {
         return adjust::end(tree, id);
@@ -91,9 +90,10 @@ fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) ->
         return point::end(tree, id);
     }
     // That one old resource must stay is no reason to leave the others half updated.
-    if persevere::goes_on(&stack, &point) || (refused && matches!(point.task, Task::CleanUp { .. }))
+    if skip::continues_after_failure(&stack, &point)
+        || (refused && matches!(point.task, Task::CleanUp { .. }))
     {
-        return persevere::past(tree, id, failure);
+        return skip::after_failure(tree, id, failure);
     }
     tree.remove_point(id);
     let points = tree.points_of(stack.id)?;
@@ -106,11 +106,7 @@ fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) ->
 
 /// If a stopped traversal has left hand-overs to undo, keeps its failure until they are undone. So
 /// whoever reads FAILED finds the old objects in service. False if there is nothing to wait for.
-fn fail_after_repairs(
-    tree: &mut Tree<'_>,
-    stack: &Stack,
-    failure: &FailureReason,
-) -> Result<bool, Halt> {
+fn fail_after_repairs(tree: &mut Tree<'_>, stack: &Stack, failure: &FailureReason) -> Result<bool> {
     let mut repairs = tree.points_of(stack.id)?;
     repairs.retain(|point| repair::is_repair(point));
     if repairs.is_empty() || tree.now() >= stack.traversal.deadline {
@@ -128,7 +124,7 @@ fn fail_after_repairs(
 }
 
 /// Interrupts everything that runs in a tree, and fails its root.
-pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<(), Halt> {
+pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<()> {
     let root = tree.root();
     stop::stop(tree, root, Interrupt::Cancelled, true)?;
     let stack = tree.stack(root)?;
@@ -136,37 +132,31 @@ pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<(), Halt> {
         let failure = Cause::from(Interrupt::Cancelled).into_failure(stack.state.action);
         return fail_stack(tree, root, stack.state.action, failure, roll_back);
     }
-    owe_rollback(tree, root, roll_back)
+    schedule_rollback(tree, root, roll_back)
 }
 
 /// The resource that a point works on.
-fn culprit(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<ResourceId>, Halt> {
-    Ok(match (&point.begun, &point.task) {
+fn resource_of(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<ResourceId>> {
+    Ok(match (&point.begun, point::subject(&point.task)) {
         (Some(begun), _) => Some(begun.resource),
-        (
-            None,
-            Task::CleanUp { resource }
-            | Task::CleanUpNested { resource }
-            | Task::Visit { resource }
-            | Task::Copy { resource },
-        ) => tree.find_resource(*resource)?.map(|r| r.id),
-        (None, Task::Converge { name } | Task::Adjust { name, .. } | Task::Repair { name, .. }) => {
+        (None, Subject::Record(id)) => tree.find_resource(id)?.map(|r| r.id),
+        (None, Subject::Name(name)) => {
             tree.resources_named(point.stack, name)?.iter().find(|r| r.current).map(|r| r.id)
         }
-        (None, _) => None,
+        (None, Subject::None) => None,
     })
 }
 
 /// Records a point's failure with its resource: as its state if the point was to change that, and
 /// otherwise only as an event, so that the next update finds the resource as it is.
-fn blame(
+fn record_on_resource(
     tree: &mut Tree<'_>,
     point: &SyncPoint,
     id: ResourceId,
     stack_action: Action,
     mut cause: Cause,
     refused: bool,
-) -> Result<FailureReason, Halt> {
+) -> Result<FailureReason> {
     let resource = tree.resource(id)?;
     let work = point.begun.as_ref().map(|begun| begun.work);
     // A clean-up that fails before its intent has deleted nothing, and a rollback may want the
@@ -206,7 +196,7 @@ pub(super) fn fail_resource(
     id: ResourceId,
     action: Action,
     mut cause: Cause,
-) -> Result<FailureReason, Halt> {
+) -> Result<FailureReason> {
     cause.path.insert(0, tree.resource(id)?.name.clone());
     let failure = cause.into_failure(action);
     event::set_resource(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
@@ -220,7 +210,7 @@ pub(super) fn fail_stack(
     action: Action,
     failure: FailureReason,
     roll_back: bool,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let points = tree.points_of(id)?;
     stop::detach(tree, &points)?;
     record_failure(tree, id, action, failure, roll_back)
@@ -233,15 +223,15 @@ fn record_failure(
     action: Action,
     failure: FailureReason,
     roll_back: bool,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let failure = tree.stack_mut(id)?.traversal.failure.take().unwrap_or(failure);
     event::set_stack(tree, id, State { action, status: Status::Failed(failure.clone()) })?;
-    owe_rollback(tree, id, roll_back)?;
+    schedule_rollback(tree, id, roll_back)?;
     child::tell_parent(tree, id, ChildWait::Failed(failure))
 }
 
 /// Records that a failed stack is to be rolled back, as a point, so that no crash can lose it.
-fn owe_rollback(tree: &mut Tree<'_>, id: StackId, wanted: bool) -> Result<(), Halt> {
+fn schedule_rollback(tree: &mut Tree<'_>, id: StackId, wanted: bool) -> Result<()> {
     let stack = tree.stack_mut(id)?;
     let owed = wanted && matches!(stack.state.action, Action::Create | Action::Update);
     stack.traversal.rollback_pending = owed;

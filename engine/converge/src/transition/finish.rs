@@ -1,4 +1,4 @@
-//! The two ways in which a traversal hands over: to its completion, and to its rollback.
+//! Completing a traversal, and starting its rollback.
 
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use super::{
     Start, child, deadline, event, fail, launch, limit, point, repair::is_repair, revoke, snapshot,
     start,
 };
-use crate::{Halt, Tree};
+use crate::tree::{Result, Tree};
 
 /// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
 /// completes the stack.
 ///
 /// Stale resources are found from the records alone, so this also catches up on the clean-up that
 /// earlier operations failed or were stopped before they reached.
-pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Result<(), Halt> {
+pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Result<()> {
     let point = tree.point(id)?;
     let stack = tree.stack(point.stack)?;
     let (now, action) = (tree.now(), stack.state.action);
@@ -25,10 +25,11 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
     let tidies = stack.converges() || action == Action::Delete;
     let mut stale = if tidies { tree.resources_of(stack.id)? } else { Vec::new() };
     stale.retain(|resource| resource.is_stale() || resource.deferred_requires.is_some());
-    let doomed = if stack.traversal.defers_clean_up { &[] } else { &stale[..] };
-    if !doomed.is_empty() || (tidies && tree.points_of(stack.id)?.iter().any(|it| is_repair(it))) {
+    let to_delete = if stack.traversal.defers_clean_up { &[] } else { &stale[..] };
+    if !to_delete.is_empty() || (tidies && tree.points_of(stack.id)?.iter().any(|it| is_repair(it)))
+    {
         let mut last = (*point).clone();
-        let mut points = launch::clean_up(tree, &stack, doomed, &mut last)?;
+        let mut points = launch::clean_up(tree, &stack, to_delete, &mut last)?;
         launch::wait_for_begun(tree, &stack, &mut points, &mut last)?;
         points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
         return Ok(());
@@ -41,7 +42,7 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
         child::report_clean(tree, &stack)?;
     }
     point::end(tree, id)?;
-    deadline::disarm(tree, &stack)?;
+    deadline::remove_timeout(tree, &stack)?;
     let record = tree.stack_mut(stack.id)?;
     if tidies {
         record.previous = None;
@@ -65,7 +66,7 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
 }
 
 /// Starts the rollback that a point stands for. It has a deadline of its own.
-pub(super) fn roll_back(tree: &mut Tree<'_>, id: PointId, plan: &Start) -> Result<(), Halt> {
+pub(super) fn roll_back(tree: &mut Tree<'_>, id: PointId, plan: &Start) -> Result<()> {
     let stack = tree.point(id)?.stack;
     let stack = tree.stack(stack)?;
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);

@@ -5,15 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use settle_resources::Catalog;
 use settle_schema::{
     Action, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task, TraversalMode,
 };
 
 use super::{Start, deadline, event, limit, point, repair::is_repair, snapshot};
 use crate::{
-    Halt, Tree,
     plan::{self, Graph},
+    tree::{Result, Tree},
 };
 
 /// Sets a stack's state, and adds the points of the traversal that it has just been given.
@@ -22,7 +21,7 @@ pub(super) fn launch(
     id: StackId,
     action: Action,
     start: &Start,
-) -> Result<(), Halt> {
+) -> Result<()> {
     event::set_stack(tree, id, State { action, status: Status::InProgress })?;
     let stack = tree.stack(id)?;
     if start.definition.is_some() {
@@ -58,7 +57,7 @@ fn converge(
     stack: &Stack,
     graph: &Graph,
     last: &mut SyncPoint,
-) -> Result<Vec<SyncPoint>, Halt> {
+) -> Result<Vec<SyncPoint>> {
     match_resources(tree, stack.id, graph)?;
     let nodes = &graph.nodes;
     let resources = tree.resources_of(stack.id)?;
@@ -77,18 +76,14 @@ fn converge(
         nodes.iter().zip(places).filter_map(|(node, at)| Some((node.name.as_str(), at?))).collect();
     let by_id: HashMap<_, _> = resources.iter().map(|resource| (resource.id, resource)).collect();
     let place = |id| place_of.get(by_id.get(&id)?.name.as_str()).copied();
-    for holder in holders_in_use(tree.catalog(), graph, &by_id) {
+    for holder in holders_in_use(tree, graph, &by_id) {
         place(holder).into_iter().for_each(|at| points[at].has_users = true);
     }
-    let doomed = plan::removable_now(&resources, stack.traversal.defers_clean_up);
-    let mut deletions = clean_up(tree, stack, &doomed, last)?;
-    for (resource, deletion) in doomed.iter().zip(&mut deletions) {
+    let to_delete = plan::removable_now(&resources, stack.traversal.defers_clean_up);
+    let mut deletions = clean_up(tree, stack, &to_delete, last)?;
+    for (resource, deletion) in to_delete.iter().zip(&mut deletions) {
         // What it is a part of may be about to declare it, and so take it over.
-        if tree
-            .catalog()
-            .get(&resource.implementation)
-            .is_some_and(|kind| kind.descriptor().is_part)
-        {
+        if tree.type_is(resource, |kind| kind.is_part) {
             for at in resource.uses().filter_map(place) {
                 points[at].dependents.push(deletion.id);
                 point::block(deletion);
@@ -101,7 +96,7 @@ fn converge(
 
 /// The resources that hold a stack whose contents other resources may use.
 fn holders_in_use(
-    catalog: &Catalog,
+    tree: &Tree<'_>,
     graph: &Graph,
     resources: &HashMap<ResourceId, &Arc<Resource>>,
 ) -> HashSet<ResourceId> {
@@ -111,8 +106,7 @@ fn holders_in_use(
     let mut holders = HashSet::new();
     for user in resources.values() {
         let used = user.uses().filter_map(|id| resources.get(&id)).filter(|it| {
-            catalog.get(&it.implementation).is_some_and(|kind| kind.descriptor().holds_stack())
-                && !idle.contains(&(&user.name, &it.name))
+            tree.type_is(it, |kind| kind.holds_stack()) && !idle.contains(&(&user.name, &it.name))
         });
         holders.extend(used.map(|holder| holder.id));
     }
@@ -121,7 +115,7 @@ fn holders_in_use(
 
 /// A point for each resource that a stack has. They are suspended in the order of deletion, resumed
 /// in the opposite one, and checked or copied all at once.
-fn visit(tree: &mut Tree<'_>, stack: &Stack, last: &mut SyncPoint) -> Result<Vec<SyncPoint>, Halt> {
+fn visit(tree: &mut Tree<'_>, stack: &Stack, last: &mut SyncPoint) -> Result<Vec<SyncPoint>> {
     let mut resources = tree.resources_of(stack.id)?;
     resources.retain(|resource| !resource.is_stale());
     let tasks = resources.iter().map(|it| match stack.snapshot {
@@ -159,25 +153,25 @@ fn joined(
 pub(super) fn clean_up(
     tree: &mut Tree<'_>,
     stack: &Stack,
-    doomed: &[Arc<Resource>],
+    to_delete: &[Arc<Resource>],
     last: &mut SyncPoint,
-) -> Result<Vec<SyncPoint>, Halt> {
-    for resource in doomed {
+) -> Result<Vec<SyncPoint>> {
+    for resource in to_delete {
         let policy =
             plan::deletion_policy(resource, &tree.stack(tree.root())?.definition.external_ids);
         if policy != resource.options.deletion {
             tree.resource_mut(resource.id)?.options.deletion = policy;
         }
     }
-    let tasks = doomed.iter().map(|it| match it.is_stale() {
+    let tasks = to_delete.iter().map(|it| match it.is_stale() {
         true => Task::CleanUp { resource: it.id },
         false => Task::CleanUpNested { resource: it.id },
     });
-    Ok(joined(tree, stack, tasks, deletion_edges(doomed), last))
+    Ok(joined(tree, stack, tasks, deletion_edges(to_delete), last))
 }
 
 /// Gives every name in the graph one current resource, and marks the resources that have none.
-fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result<(), Halt> {
+fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result<()> {
     let wanted: HashMap<_, _> = graph.nodes.iter().map(|node| (node.name.as_str(), node)).collect();
     let existing = tree.resources_of(stack)?;
     let mut present = HashSet::new();
@@ -211,7 +205,7 @@ pub(super) fn wait_for_begun(
     stack: &Stack,
     points: &mut [SyncPoint],
     last: &mut SyncPoint,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
     let mut by_resource: HashMap<_, Vec<_>> = HashMap::new();
     for old in tree.points_of(stack.id)? {

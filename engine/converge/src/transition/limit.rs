@@ -1,4 +1,4 @@
-//! Keeping room in every record for the word FAILED.
+//! Size limits that leave room in every record to store a failure.
 //!
 //! The store refuses a record above a size. Were users' data allowed to fill a record, the write of
 //! its failure, or of its deletion, would be refused too. So wherever such data enters a record it
@@ -9,7 +9,7 @@ use std::io;
 use serde::Serialize;
 use settle_schema::{Map, Resource};
 
-use crate::{Error, Halt};
+use crate::{Error, tree::Result};
 
 /// The most that a stack or a resource may hold, as JSON.
 pub(super) const RECORD: usize = 12 << 20;
@@ -17,7 +17,7 @@ pub(super) const RECORD: usize = 12 << 20;
 /// The most progress that an action may store, as JSON.
 pub(super) const PROGRESS: usize = 1 << 20;
 
-pub(super) fn check(what: &str, value: &impl Serialize, limit: usize) -> Result<(), Halt> {
+pub(super) fn check(what: &str, value: &impl Serialize, limit: usize) -> Result<()> {
     serde_json::to_writer(Allowance(limit), value).map_err(|_| {
         Error::Invalid(format!("{what} would take more than the limit of {} MiB", limit >> 20))
             .into()
@@ -26,7 +26,7 @@ pub(super) fn check(what: &str, value: &impl Serialize, limit: usize) -> Result<
 
 /// Checks a record in which `part` has just been replaced. A tiny part is lost in the room that the
 /// limit leaves, and does not add up, so the rest need not be measured again.
-pub(super) fn check_part(what: &str, part: &Map, record: &Resource) -> Result<(), Halt> {
+pub(super) fn check_part(what: &str, part: &Map, record: &Resource) -> Result<()> {
     const TINY: usize = 1 << 10;
     match serde_json::to_writer(Allowance(TINY), part) {
         Ok(()) => Ok(()),

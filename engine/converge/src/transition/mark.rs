@@ -1,9 +1,12 @@
-//! A user's word on a resource's health.
+//! Marking a resource unhealthy, or healthy again, at a user's request.
 
 use settle_schema::{Action, Resource, StackId, State, Status, Task};
 
 use super::{Cause, event};
-use crate::{Error, Halt, Tree, plan};
+use crate::{
+    Error, plan,
+    tree::{Result, Tree},
+};
 
 /// Marks a resource unhealthy for a reason, or takes the mark off. A repeat changes nothing.
 pub(crate) fn mark(
@@ -11,7 +14,7 @@ pub(crate) fn mark(
     stack: StackId,
     which: &str,
     reason: Option<&str>,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let mut current = tree.resources_of(stack)?;
     current.retain(|resource| resource.current);
     let by_id = || current.iter().find(|r| r.object.physical_id.as_deref() == Some(which));

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use settle_schema::{Key, Pause, PointId, Schedule, Stack, SyncPoint, Task, Timestamp};
+use settle_schema::{Key, Pause, PointId, ResourceId, Schedule, Stack, SyncPoint, Task, Timestamp};
 
-use crate::{Halt, Tree};
+use crate::tree::{Result, Tree};
 
 /// A point of a stack's current traversal, due now.
 pub(super) fn new(id: PointId, stack: &Stack, task: Task, now: Timestamp) -> SyncPoint {
@@ -30,6 +30,27 @@ pub(super) fn new(id: PointId, stack: &Stack, task: Task, now: Timestamp) -> Syn
         skipped: false,
         handed_over: false,
         has_users: false,
+    }
+}
+
+/// What a task names to work on.
+pub(crate) enum Subject<'a> {
+    /// Whichever resource has this name.
+    Name(&'a String),
+    Record(ResourceId),
+    None,
+}
+
+pub(crate) fn subject(task: &Task) -> Subject<'_> {
+    match task {
+        Task::Converge { name } | Task::Adjust { name, .. } | Task::Repair { name, .. } => {
+            Subject::Name(name)
+        }
+        Task::CleanUp { resource }
+        | Task::CleanUpNested { resource }
+        | Task::Visit { resource }
+        | Task::Copy { resource } => Subject::Record(*resource),
+        _ => Subject::None,
     }
 }
 
@@ -69,7 +90,7 @@ pub(super) fn add_ahead_of(
     stack: &Stack,
     mut point: SyncPoint,
     waiting: BTreeSet<PointId>,
-) -> Result<(), Halt> {
+) -> Result<()> {
     tree.need(waiting.iter().copied().map(Key::Point))?;
     for id in waiting {
         if tree.find_point(id)?.is_some_and(|it| matches!(it.schedule, Schedule::Blocked(_))) {
@@ -83,7 +104,7 @@ pub(super) fn add_ahead_of(
 }
 
 /// Tells each of these points that a predecessor has ended. One that was dropped is passed over.
-pub(super) fn report_to(tree: &mut Tree<'_>, dependents: &[PointId]) -> Result<(), Halt> {
+pub(super) fn report_to(tree: &mut Tree<'_>, dependents: &[PointId]) -> Result<()> {
     tree.need(dependents.iter().copied().map(Key::Point))?;
     for &id in dependents {
         match tree.find_point(id)?.map(|point| point.schedule) {
@@ -98,15 +119,15 @@ pub(super) fn report_to(tree: &mut Tree<'_>, dependents: &[PointId]) -> Result<(
 }
 
 /// Removes a point, and lets its dependents go on.
-pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     tree.remove_point(id);
     report_to(tree, &point.dependents)
 }
 
-/// The name of the resource whose object a point has begun to work on. A late look for twins
+/// The name of the resource whose object a point has begun to work on. A late orphan check
 /// counts as no work: nothing should wait for it.
-pub(super) fn busy_with(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<String>, Halt> {
+pub(super) fn busy_with(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<String>> {
     Ok(match (&point.task, &point.begun) {
         (Task::OrphanCheck { target, last }, _) => (!last).then(|| target.name.clone()),
         (Task::Repair { name, .. }, _) => Some(name.clone()),

@@ -9,8 +9,11 @@ use std::time::Duration;
 
 use settle_schema::{Action, Ownership, PointId, Resource, Stack, Status, SyncPoint, Task, Work};
 
-use super::{hunt, point, wait};
-use crate::{Halt, Tree, plan};
+use super::{orphan, point, wait};
+use crate::{
+    plan,
+    tree::{Result, Tree},
+};
 
 /// How often a point looks whether the others have left its name.
 const POLL: Duration = Duration::from_secs(1);
@@ -32,7 +35,7 @@ pub(super) fn is_repair(point: &SyncPoint) -> bool {
 
 /// Adds a repair if a point that is ending without success has begun a hand-over. Later operations
 /// that waited for the point wait for the repair.
-pub(super) fn after_failure(tree: &mut Tree<'_>, ending: &SyncPoint) -> Result<(), Halt> {
+pub(super) fn after_failure(tree: &mut Tree<'_>, ending: &SyncPoint) -> Result<()> {
     let (Task::Converge { name }, true) = (&ending.task, ending.handed_over) else { return Ok(()) };
     let stack = tree.stack(ending.stack)?;
     let task = Task::Repair { name: name.clone(), late: None, unsettled: Vec::new() };
@@ -42,17 +45,14 @@ pub(super) fn after_failure(tree: &mut Tree<'_>, ending: &SyncPoint) -> Result<(
 }
 
 /// Adds a repair for a call whose worker has had its result refused.
-pub(super) fn after_late_call(tree: &mut Tree<'_>, acted: &Acted) -> Result<(), Halt> {
+pub(super) fn after_late_call(tree: &mut Tree<'_>, acted: &Acted) -> Result<()> {
     let Acted { resource, work } = acted;
     // Such objects are known by what they say, so a late call hits that of a replacement too.
-    let is_exclusive = tree
-        .catalog()
-        .get(&resource.implementation)
-        .is_some_and(|kind| kind.descriptor().release_deletes);
+    let is_exclusive = tree.type_is(resource, |kind| kind.release_deletes);
     let removes = matches!(work, Work::Delete | Work::Discard);
     let remakes = is_exclusive && !removes && *work != Work::Release;
     if remakes && tree.find_resource(resource.id)?.is_none() {
-        hunt::stray(tree, resource)?;
+        orphan::after_lost_claim(tree, resource)?;
     }
     let named = tree.resources_named(resource.stack, &resource.name)?;
     let Some(current) = named.iter().find(|it| !it.is_stale()) else { return Ok(()) };
@@ -84,7 +84,7 @@ fn new(tree: &mut Tree<'_>, stack: &Stack, task: Task) -> SyncPoint {
 }
 
 /// Whether a repair that has no action under way may be claimed. If not, it has been parked or ended.
-pub(super) fn take_turn(tree: &mut Tree<'_>, id: PointId) -> Result<bool, Halt> {
+pub(super) fn take_turn(tree: &mut Tree<'_>, id: PointId) -> Result<bool> {
     let own = tree.point(id)?;
     let Task::Repair { name, late, unsettled } = &own.task else { return Ok(true) };
     let named = tree.resources_named(own.stack, name)?;
@@ -108,7 +108,7 @@ pub(super) fn take_turn(tree: &mut Tree<'_>, id: PointId) -> Result<bool, Halt> 
     for resource in named.iter().filter(|it| unsettled.contains(&it.id) && plan::has_object(it)) {
         tree.resource_mut(resource.id)?.ownership = Ownership::Unknown;
     }
-    // An action here would overwrite the news of a failure or of a suspension.
+    // An action here would overwrite the record of a failure or of a suspension.
     let is_visit = matches!(late, Some(Work::Suspend | Work::Resume));
     let may_act = current.state.status == Status::Complete
         && (is_visit || current.state.action != Action::Suspend);

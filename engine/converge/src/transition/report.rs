@@ -6,10 +6,13 @@ use serde_json::Value;
 use settle_schema::{Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
 
 use super::{
-    Acted, Assignment, Cause, Descent, Start, begin, child, claim, complete, discard, fail, finish,
-    hook, hunt, repair, revoke, wait,
+    Acted, Assignment, Cause, NestedStart, Start, begin, child, claim, complete, discard, fail,
+    finish, hook, orphan, repair, revoke, wait,
 };
-use crate::{Halt, Tree, plan::Intent};
+use crate::{
+    plan::Intent,
+    tree::{Result, Tree},
+};
 
 /// What a worker did with a claim.
 #[derive(Debug)]
@@ -73,7 +76,7 @@ pub enum Next {
     /// The update cannot be made in place.
     Replace,
     /// The action starts an operation on its nested stack, and waits for it.
-    Descend(Box<Descent>),
+    StartNested(Box<NestedStart>),
     /// Everything has been reached, and these are the stack's outputs.
     Finish(Vec<Output>),
     /// The stack rolls back by this plan.
@@ -90,8 +93,10 @@ impl Report {
         /// For a nested stack whose size only its records can tell.
         const GUESS: usize = 16;
         match &self.next {
-            Next::Descend(it) if it.start.definition.is_some() => 1 + it.start.graph.nodes.len(),
-            Next::Descend(_) => GUESS,
+            Next::StartNested(it) if it.start.definition.is_some() => {
+                1 + it.start.graph.nodes.len()
+            }
+            Next::StartNested(_) => GUESS,
             _ => 1,
         }
     }
@@ -128,19 +133,16 @@ impl Report {
 ///
 /// A report whose claim has lapsed, a repeat included, is not stored. But a physical id that only it
 /// knows would be lost, and a call that it has made may have come late, so those are looked into.
-pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>, Halt> {
+pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>> {
     tree.need(report.reads())?;
     let id = report.point.id;
     if !tree.find_point(id)?.is_some_and(|point| point.is_claimed_as(&report.point)) {
         // Without a marker, an id that no call has brought may be that of someone else's object.
-        let is_ours = |made: &Resource| {
-            let kind = tree.catalog().get(&made.implementation);
-            report.acted.is_some() || kind.is_some_and(|kind| kind.descriptor().carries_marker)
-        };
+        let is_ours = |made| report.acted.is_some() || tree.type_is(made, |it| it.carries_marker);
         if let Some(learned) =
             report.learned.as_ref().filter(|it| it.unrecorded && is_ours(&it.resource))
         {
-            hunt::stray(tree, &learned.resource)?;
+            orphan::after_lost_claim(tree, &learned.resource)?;
         }
         if let Some(acted) = &report.acted {
             repair::after_late_call(tree, acted)?;
@@ -177,7 +179,7 @@ pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>
         Next::Keep(resource) => complete::keep(tree, id, resource)?,
         Next::Pass => super::point::end(tree, id)?,
         Next::Replace => complete::replace(tree, id)?,
-        Next::Descend(descent) => child::descend(tree, id, descent)?,
+        Next::StartNested(nested_start) => child::start_nested(tree, id, nested_start)?,
         Next::Finish(outputs) => finish::finish(tree, id, outputs)?,
         Next::RollBack(start) => finish::roll_back(tree, id, start)?,
         Next::Revoked => revoke::end(tree, id),

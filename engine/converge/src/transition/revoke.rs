@@ -1,15 +1,15 @@
 //! The end of a tree's credential.
 //!
-//! Once the tree is deleted and no hunt needs the credential, one last point gives it back to the
-//! cloud that issued it. It is then forgotten, whether or not that went well.
+//! Once the tree is deleted and no orphan check needs the credential, one last point gives it back
+//! to the cloud that issued it. It is then forgotten, whether or not that went well.
 
 use settle_schema::{PointId, SyncPoint, Task};
 
 use super::point;
-use crate::{Halt, Tree};
+use crate::tree::{Result, Tree};
 
 /// Adds the point that revokes the credential, if the time has come.
-pub(super) fn when_idle(tree: &mut Tree<'_>) -> Result<(), Halt> {
+pub(super) fn when_idle(tree: &mut Tree<'_>) -> Result<()> {
     let root = tree.stack(tree.root())?;
     if root.deleted_at.is_some() && tree.all_points()?.is_empty() {
         let point = point::new(tree.new_id(), &root, Task::Revoke, tree.now());

@@ -9,9 +9,9 @@ use settle_template::{Marks, Redactor, python, redact};
 
 use super::{adjust, event, hook, limit, wait};
 use crate::{
-    Error, Halt, Tree,
-    context::{Sensitivity, kept, masked},
-    instance,
+    Error, instance,
+    sensitivity::{Sensitivity, kept, masked},
+    tree::{Result, Tree},
 };
 
 /// Delivers a signal to a stack's resource.
@@ -21,7 +21,7 @@ pub(crate) fn signal(
     stack: StackId,
     name: &str,
     details: &Value,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let named = tree.resources_named(stack, name)?;
     let Some(resource) = named.iter().max_by_key(|resource| (resource.current, resource.id)) else {
         return Err(Error::no_such_resource(name, &tree.stack(stack)?.name).into());
@@ -39,7 +39,7 @@ pub(crate) fn deliver(
     catalog: &Catalog,
     resource: &Resource,
     details: &Value,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let state = &resource.state;
     let at_rest = !state.is_in_progress();
     let closed = match state.action {
@@ -54,12 +54,8 @@ pub(crate) fn deliver(
         );
     };
     let signal = Signal { details, now: tree.now().since(Timestamp(0)), busy: !at_rest };
-    let reason = match implementation
-        .extensions()
-        .signals
-        .receive(&instance(resource), signal)
-        .map_err(Error::Refused)?
-    {
+    let outcome = implementation.extensions().signals.receive(&instance(resource), signal);
+    let reason = match outcome.map_err(Error::Refused)? {
         SignalOutcome::Ignored => return Ok(()),
         SignalOutcome::Kept { inbox, reason } => {
             let stored = tree.resource_mut(resource.id)?;

@@ -1,5 +1,5 @@
 //! Snapshots. Each is a hidden stack whose resources are the copies, so making and deleting them are
-//! traversals like any other, with intents, markers and hunts.
+//! traversals like any other, with intents, markers and orphan checks.
 //!
 //! Where the root's operation depends on a snapshot's, the root's final point waits for the
 //! snapshot's.
@@ -8,10 +8,10 @@ use settle_schema::{
     Action, FailureReason, Key, Map, Parent, Resource, SnapshotOf, Stack, StackId, Traversal,
 };
 
-use super::{Newborn, Start, fail, launch, point, start};
+use super::{NewStack, Start, fail, launch, point, start};
 use crate::{
-    Halt, Tree,
     plan::{self, Node},
+    tree::{Result, Tree},
 };
 
 /// A snapshot that has been planned, outside the lock.
@@ -23,12 +23,12 @@ pub(crate) struct Planned {
 }
 
 /// Starts the making of a snapshot, for which the root's new traversal waits.
-pub(crate) fn take(tree: &mut Tree<'_>, planned: &Planned) -> Result<(), Halt> {
+pub(crate) fn take(tree: &mut Tree<'_>, planned: &Planned) -> Result<()> {
     let root = tree.stack(tree.root())?;
     tree.stack_mut(root.id)?.snapshots.push(planned.id);
     let start =
         Start { id: tree.new_id(), definition: Some(root.definition.clone()), ..Start::bare() };
-    let newborn = Newborn {
+    let new_stack = NewStack {
         id: planned.id,
         parent: Some(Parent { stack: root.id, path: Vec::new() }),
         project: &root.project,
@@ -38,27 +38,27 @@ pub(crate) fn take(tree: &mut Tree<'_>, planned: &Planned) -> Result<(), Halt> {
         timeout_secs: root.timeout_secs,
         rollback_on_failure: false,
     };
-    start::bear(tree, newborn, &start, for_root(&root, &start))?;
+    start::insert_stack(tree, new_stack, &start, for_root(&root, &start))?;
     tree.stack_mut(planned.id)?.snapshot = Some(planned.of.clone());
     for (node, properties) in &planned.parts {
         let part = plan::unbuilt(tree.new_id(), root.id, planned.id, node, tree.now());
         tree.put_resource(Resource { properties: properties.clone().into(), ..part });
     }
     launch::launch(tree, planned.id, Action::Create, &start)?;
-    hold_up(tree, &root, planned.id)
+    make_root_wait(tree, &root, planned.id)
 }
 
 /// Starts the deletion of every snapshot, for which the root's final point waits.
 ///
 /// It is tried before the root's resources go, since a copy may hold on to a volume. What fails then
 /// is tried again after them, since a server may hold on to the image that it was restored from.
-pub(super) fn delete_all(tree: &mut Tree<'_>, root: &Stack) -> Result<(), Halt> {
+pub(super) fn delete_all(tree: &mut Tree<'_>, root: &Stack) -> Result<()> {
     let keys = |&id| [Key::Stack(id), Key::ResourcesOfStack(id), Key::PointsOfStack(id)];
     tree.need(root.snapshots.iter().flat_map(keys))?;
     for &id in &root.snapshots {
         let start = Start { id: tree.new_id(), ..Start::bare() };
         start::restart(tree, id, Action::Delete, &start, for_root(root, &start))?;
-        hold_up(tree, root, id)?;
+        make_root_wait(tree, root, id)?;
     }
     Ok(())
 }
@@ -68,7 +68,7 @@ pub(super) fn tell_root(
     tree: &mut Tree<'_>,
     snapshot: &Stack,
     failure: FailureReason,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let root = tree.stack(snapshot.root)?;
     if snapshot.traversal.waiter != Some(point::final_id(&root)) || !root.state.is_in_progress() {
         return Ok(());
@@ -86,17 +86,12 @@ pub(super) fn tell_root(
         _ => failure.message,
     };
     let path = origin.map(|origin| origin.path.clone()).unwrap_or_default();
-    fail::fail_stack(
-        tree,
-        root.id,
-        action,
-        FailureReason { kind: failure.kind, path, message, action },
-        false,
-    )
+    let failure = FailureReason { kind: failure.kind, path, message, action };
+    fail::fail_stack(tree, root.id, action, failure, false)
 }
 
 /// Whether a stack is a snapshot that is being deleted on its own, which no operation stops.
-pub(super) fn goes_alone(stack: &Stack) -> bool {
+pub(super) fn is_deleted_alone(stack: &Stack) -> bool {
     stack.snapshot.is_some() && stack.traversal.waiter.is_none()
 }
 
@@ -106,7 +101,7 @@ fn for_root(root: &Stack, start: &Start) -> Traversal {
     Traversal { mode: *mode, waiter: Some(point::final_id(root)), ..own }
 }
 
-fn hold_up(tree: &mut Tree<'_>, root: &Stack, snapshot: StackId) -> Result<(), Halt> {
+fn make_root_wait(tree: &mut Tree<'_>, root: &Stack, snapshot: StackId) -> Result<()> {
     let (awaited, waiter) = (point::final_id(&*tree.stack(snapshot)?), point::final_id(root));
     tree.point_mut(awaited)?.dependents.push(waiter);
     point::block(tree.point_mut(waiter)?);

@@ -8,7 +8,10 @@ use settle_schema::{
 };
 
 use super::{launch::launch, stop};
-use crate::{Halt, Tree, plan::Graph};
+use crate::{
+    plan::Graph,
+    tree::{Result, Tree},
+};
 
 /// An operation that has been compiled, outside the lock, and is ready to start.
 #[derive(Debug)]
@@ -32,7 +35,7 @@ impl Start {
 }
 
 /// What a new stack has besides its first operation.
-pub(crate) struct Newborn<'a> {
+pub(crate) struct NewStack<'a> {
     pub(crate) id: StackId,
     pub(crate) parent: Option<Parent>,
     pub(crate) project: &'a str,
@@ -61,40 +64,40 @@ pub(crate) fn traversal(start: &Start, request: &str, deadline: Timestamp) -> Tr
 }
 
 /// Adds a stack, and starts its creation or its adoption.
-pub(crate) fn found(
+pub(crate) fn create_stack(
     tree: &mut Tree<'_>,
-    newborn: Newborn<'_>,
+    new_stack: NewStack<'_>,
     start: &Start,
     traversal: Traversal,
-) -> Result<(), Halt> {
-    let id = newborn.id;
-    bear(tree, newborn, start, traversal)?;
+) -> Result<()> {
+    let id = new_stack.id;
+    insert_stack(tree, new_stack, start, traversal)?;
     launch(tree, id, if start.exported.is_some() { Action::Adopt } else { Action::Create }, start)
 }
 
 /// Adds a stack, which must be launched in the same transaction.
-pub(super) fn bear(
+pub(super) fn insert_stack(
     tree: &mut Tree<'_>,
-    newborn: Newborn<'_>,
+    new_stack: NewStack<'_>,
     start: &Start,
     traversal: Traversal,
-) -> Result<(), Halt> {
+) -> Result<()> {
     let definition = start.definition.clone();
     tree.add_stack(Stack {
-        id: newborn.id,
+        id: new_stack.id,
         root: tree.root(),
-        parent: newborn.parent,
-        project: newborn.project.to_owned(),
-        name: newborn.name.to_owned(),
-        owner: newborn.owner.map(str::to_owned),
-        tags: newborn.tags.to_vec(),
+        parent: new_stack.parent,
+        project: new_stack.project.to_owned(),
+        name: new_stack.name.to_owned(),
+        owner: new_stack.owner.map(str::to_owned),
+        tags: new_stack.tags.to_vec(),
         state: State { action: Action::Init, status: Status::Complete },
-        definition: definition.ok_or_else(|| crate::Error::no_such_stack(newborn.id))?,
+        definition: definition.ok_or_else(|| crate::Error::no_such_stack(new_stack.id))?,
         previous: None,
         former_secrets: Default::default(),
         traversal,
-        timeout_secs: newborn.timeout_secs,
-        rollback_on_failure: newborn.rollback_on_failure,
+        timeout_secs: new_stack.timeout_secs,
+        rollback_on_failure: new_stack.rollback_on_failure,
         outputs: None,
         snapshots: Vec::new(),
         scalings: 0,
@@ -114,7 +117,7 @@ pub(crate) fn restart(
     action: Action,
     start: &Start,
     traversal: Traversal,
-) -> Result<(), Halt> {
+) -> Result<()> {
     tree.need([Key::Stack(id), Key::ResourcesOfStack(id), Key::PointsOfStack(id)])?;
     stop::supersede(tree, id, action)?;
     let now = tree.now();

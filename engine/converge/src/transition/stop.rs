@@ -15,18 +15,22 @@ use super::{
     repair::{self, is_repair},
     snapshot, wait,
 };
-use crate::{Error, Halt, Tree};
+use crate::{
+    Error,
+    tree::{Result, Tree},
+};
 
-/// Whether a point is a hunt for twins, which belongs to no traversal and which nothing stops.
-pub(super) fn is_hunt(point: &SyncPoint) -> bool {
+/// Whether a point is an orphan check, which belongs to no traversal and which nothing stops.
+pub(super) fn is_orphan_check(point: &SyncPoint) -> bool {
     matches!(point.task, Task::OrphanCheck { .. })
 }
 
 /// Refuses an operation that needs the tree to stand still, unless it does.
-pub(crate) fn require_rest(tree: &mut Tree<'_>) -> Result<(), Halt> {
+pub(crate) fn require_rest(tree: &mut Tree<'_>) -> Result<()> {
     let root = tree.stack(tree.root())?;
     let points = tree.all_points()?;
-    let works = |point: &Arc<SyncPoint>| !is_hunt(point) && !root.snapshots.contains(&point.stack);
+    let works =
+        |point: &Arc<SyncPoint>| !is_orphan_check(point) && !root.snapshots.contains(&point.stack);
     if !root.is_settled() || points.iter().any(works) {
         let message = format!("Stack {} already has an action in progress.", root.name);
         return Err(Error::Busy(message).into());
@@ -35,7 +39,7 @@ pub(crate) fn require_rest(tree: &mut Tree<'_>) -> Result<(), Halt> {
 }
 
 /// Makes way for a new operation. A delete interrupts every action; others let the cloud finish.
-pub(super) fn supersede(tree: &mut Tree<'_>, stack: StackId, action: Action) -> Result<(), Halt> {
+pub(super) fn supersede(tree: &mut Tree<'_>, stack: StackId, action: Action) -> Result<()> {
     stop(tree, stack, Interrupt::Superseded, action == Action::Delete)
 }
 
@@ -45,14 +49,14 @@ pub(super) fn stop(
     stack: StackId,
     why: Interrupt,
     even_outside: bool,
-) -> Result<(), Halt> {
+) -> Result<()> {
     // An operation on a nested stack is part of one on the root, which has stopped the whole tree.
     let mut points = if stack == tree.root() { tree.all_points()? } else { tree.points_of(stack)? };
     let mut descendants: BTreeSet<_> =
         points.iter().map(|p| p.stack).filter(|s| *s != stack).collect();
     tree.need(descendants.iter().copied().map(Key::Stack))?;
     for id in descendants.clone() {
-        if snapshot::goes_alone(&*tree.stack(id)?) {
+        if snapshot::is_deleted_alone(&*tree.stack(id)?) {
             descendants.remove(&id);
         }
     }
@@ -60,7 +64,8 @@ pub(super) fn stop(
 
     detach(tree, &points)?;
     // A cancel, too, wants the old objects back in service.
-    let is_spared = |it: &SyncPoint| is_hunt(it) || (is_repair(it) && why == Interrupt::Cancelled);
+    let is_spared =
+        |it: &SyncPoint| is_orphan_check(it) || (is_repair(it) && why == Interrupt::Cancelled);
     for point in points.iter().filter(|point| !is_spared(point) && point.interrupt.is_none()) {
         if point.begun.as_ref().is_some_and(|begun| even_outside || !begun.outside) {
             tree.point_mut(point.id)?.interrupt = Some(why);
@@ -77,9 +82,10 @@ pub(super) fn stop(
     Ok(())
 }
 
-/// Drops the points that have not begun, and cuts the others loose from their dependents.
-pub(super) fn detach(tree: &mut Tree<'_>, points: &[Arc<SyncPoint>]) -> Result<(), Halt> {
-    for point in points.iter().filter(|point| !is_hunt(point) && !adjust::is_waiting(point)) {
+/// Drops the points that have not begun, and detaches the others from their dependents.
+pub(super) fn detach(tree: &mut Tree<'_>, points: &[Arc<SyncPoint>]) -> Result<()> {
+    for point in points.iter().filter(|point| !is_orphan_check(point) && !adjust::is_waiting(point))
+    {
         if point.begun.is_some() || is_repair(point) {
             let point = tree.point_mut(point.id)?;
             point.detached = true;

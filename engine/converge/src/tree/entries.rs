@@ -8,13 +8,13 @@ use settle_resources::{
 };
 use settle_schema::{Contents, Entry, EntryId, EntryKind, Key, Resource, ResourceId};
 
-use super::{Halt, Tree};
+use super::{Result, Tree};
 
 type Listed = (EntryId, EntryKind, Option<String>);
 
 impl Tree<'_> {
     /// The resources that were waiting for signals to this one when the lock was taken.
-    pub(crate) fn waiters(&mut self, handle: ResourceId) -> Result<Vec<Arc<Resource>>, Halt> {
+    pub(crate) fn waiters(&mut self, handle: ResourceId) -> Result<Vec<Arc<Resource>>> {
         self.need([Key::Waits(handle)])?;
         let subject = Some(handle.to_string());
         let waits = self.known.locked.entries.iter().filter(|entry| entry.subject == subject);
@@ -25,7 +25,7 @@ impl Tree<'_> {
 
     /// Adds and removes entries to match what has become of the resources. Call it once, in an
     /// attempt of its own that is the last.
-    pub(crate) fn follow_resources(&mut self, catalog: &Catalog) -> Result<(), Halt> {
+    pub(crate) fn follow_resources(&mut self, catalog: &Catalog) -> Result<()> {
         for (before, after) in self.known.resources.differences() {
             let [old, new] = [&before, &after]
                 .map(|it| it.as_deref().map(|it| declared(catalog, it)).unwrap_or_default());

@@ -2,50 +2,53 @@
 //!
 //! A tree may hold 250,000 resources and a commit touches a handful, so a [`Tree`] holds only what
 //! has been read. When a transition asks for a record that has not been, the tree notes the key and
-//! answers [`Halt::Unread`]. The caller throws the attempt away, reads every noted key at once, and
+//! answers [`Abort::Unread`]. The caller throws the attempt away, reads every noted key at once, and
 //! runs the transition again. That keeps transitions synchronous and free of I/O, and lets a
 //! thousand of them in one transaction share each read.
 
 mod entries;
-mod forget;
-mod snapshot;
+mod evict;
 mod table;
+mod working_set;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use foldhash::HashSet;
-use settle_resources::Catalog;
+use settle_resources::{Catalog, Descriptor};
 use settle_schema::{
-    Changes, Digest, Event, Key, PointId, Position, Receipt, Resource, ResourceId, Schedule, Stack,
-    StackId, SyncPoint, Timestamp, WorkerId,
+    Changes, CredentialChange, Digest, Event, Key, PointId, Position, Receipt, Resource,
+    ResourceId, Schedule, Stack, StackId, SyncPoint, Timestamp, WorkerId,
 };
-pub(crate) use snapshot::Snapshot;
 use uuid::Uuid;
 
 use crate::Error;
+pub(crate) use working_set::WorkingSet;
 
 /// Why a transition stopped short. Whatever it changed is thrown away.
 #[derive(Debug)]
-pub enum Halt {
+pub enum Abort {
     /// It needs records that have not been read.
     Unread,
     /// It cannot be made.
     Error(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for Abort {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
 }
 
-fn lost(what: &str, id: impl std::fmt::Display) -> Halt {
+/// The result of a transition, or of a part of one.
+pub(crate) type Result<T> = std::result::Result<T, Abort>;
+
+fn lost(what: &str, id: impl std::fmt::Display) -> Abort {
     Error::Internal(format!("the record of {what} {id} is missing from the database")).into()
 }
 
 /// One attempt at changing a tree. Unless it is kept, dropping it undoes it.
 pub struct Tree<'a> {
-    known: &'a mut Snapshot,
+    known: &'a mut WorkingSet,
     catalog: &'a Catalog,
     new_uuid: &'a mut dyn FnMut() -> Uuid,
     additions: Changes,
@@ -67,7 +70,7 @@ impl Drop for Tree<'_> {
 impl<'a> Tree<'a> {
     /// Ids come from `new_uuid`, so that a run can be replayed.
     pub(crate) fn new(
-        known: &'a mut Snapshot,
+        known: &'a mut WorkingSet,
         catalog: &'a Catalog,
         new_uuid: &'a mut dyn FnMut() -> Uuid,
     ) -> Self {
@@ -78,6 +81,11 @@ impl<'a> Tree<'a> {
     /// The resource types.
     pub(crate) fn catalog(&self) -> &'a Catalog {
         self.catalog
+    }
+
+    /// Whether this release has a resource's type, and its descriptor passes the test.
+    pub(crate) fn type_is(&self, resource: &Resource, test: fn(&Descriptor) -> bool) -> bool {
+        self.catalog.get(&resource.implementation).is_some_and(|kind| test(kind.descriptor()))
     }
 
     /// The keys that must be read before the next attempt. If there are any, this one is void.
@@ -125,13 +133,13 @@ impl<'a> Tree<'a> {
     }
 
     /// Asks for many records at once, where asking in turn would cost a read for each.
-    pub fn need(&mut self, keys: impl IntoIterator<Item = Key>) -> Result<(), Halt> {
+    pub fn need(&mut self, keys: impl IntoIterator<Item = Key>) -> Result<()> {
         let unread: Vec<_> = keys.into_iter().filter(|key| !self.known.has(key)).collect();
         if unread.is_empty() {
             return Ok(());
         }
         self.unread.extend(unread);
-        Err(Halt::Unread)
+        Err(Abort::Unread)
     }
 
     /// The database's time when the lock was taken.
@@ -148,17 +156,17 @@ impl<'a> Tree<'a> {
         (self.new_uuid)().into()
     }
 
-    pub(crate) fn stack(&mut self, id: StackId) -> Result<Arc<Stack>, Halt> {
+    pub(crate) fn stack(&mut self, id: StackId) -> Result<Arc<Stack>> {
         self.need([Key::Stack(id)])?;
         self.known.stacks.get(id).cloned().ok_or_else(|| lost("stack", id))
     }
 
-    pub(crate) fn has_stack(&mut self, id: StackId) -> Result<bool, Halt> {
+    pub(crate) fn has_stack(&mut self, id: StackId) -> Result<bool> {
         self.need([Key::Stack(id)])?;
         Ok(self.known.stacks.get(id).is_some())
     }
 
-    pub(crate) fn stack_mut(&mut self, id: StackId) -> Result<&mut Stack, Halt> {
+    pub(crate) fn stack_mut(&mut self, id: StackId) -> Result<&mut Stack> {
         self.need([Key::Stack(id)])?;
         self.known.stacks.get_mut(id).ok_or_else(|| lost("stack", id))
     }
@@ -171,21 +179,21 @@ impl<'a> Tree<'a> {
         self.known.stacks.put(stack);
     }
 
-    pub(crate) fn find_resource(&mut self, id: ResourceId) -> Result<Option<Arc<Resource>>, Halt> {
+    pub(crate) fn find_resource(&mut self, id: ResourceId) -> Result<Option<Arc<Resource>>> {
         self.need([Key::Resource(id)])?;
         Ok(self.known.resources.get(id).cloned())
     }
 
-    pub(crate) fn resource(&mut self, id: ResourceId) -> Result<Arc<Resource>, Halt> {
+    pub(crate) fn resource(&mut self, id: ResourceId) -> Result<Arc<Resource>> {
         self.find_resource(id)?.ok_or_else(|| lost("resource", id))
     }
 
-    pub(crate) fn resource_mut(&mut self, id: ResourceId) -> Result<&mut Resource, Halt> {
+    pub(crate) fn resource_mut(&mut self, id: ResourceId) -> Result<&mut Resource> {
         self.need([Key::Resource(id)])?;
         self.known.resources.get_mut(id).ok_or_else(|| lost("resource", id))
     }
 
-    pub(crate) fn resources_of(&mut self, stack: StackId) -> Result<Vec<Arc<Resource>>, Halt> {
+    pub(crate) fn resources_of(&mut self, stack: StackId) -> Result<Vec<Arc<Resource>>> {
         self.need([Key::ResourcesOfStack(stack)])?;
         Ok(self.known.resources.within(stack, None))
     }
@@ -194,7 +202,7 @@ impl<'a> Tree<'a> {
         &mut self,
         stack: StackId,
         name: &str,
-    ) -> Result<Vec<Arc<Resource>>, Halt> {
+    ) -> Result<Vec<Arc<Resource>>> {
         if !self.known.has(&Key::ResourcesOfStack(stack)) {
             self.need([Key::ResourcesNamed(stack, name.to_owned())])?;
         }
@@ -210,27 +218,27 @@ impl<'a> Tree<'a> {
         self.known.resources.remove(id);
     }
 
-    pub(crate) fn find_point(&mut self, id: PointId) -> Result<Option<Arc<SyncPoint>>, Halt> {
+    pub(crate) fn find_point(&mut self, id: PointId) -> Result<Option<Arc<SyncPoint>>> {
         self.need([Key::Point(id)])?;
         Ok(self.known.points.get(id).cloned())
     }
 
-    pub(crate) fn point(&mut self, id: PointId) -> Result<Arc<SyncPoint>, Halt> {
+    pub(crate) fn point(&mut self, id: PointId) -> Result<Arc<SyncPoint>> {
         self.find_point(id)?.ok_or_else(|| lost("sync point", id))
     }
 
-    pub(crate) fn point_mut(&mut self, id: PointId) -> Result<&mut SyncPoint, Halt> {
+    pub(crate) fn point_mut(&mut self, id: PointId) -> Result<&mut SyncPoint> {
         self.need([Key::Point(id)])?;
         self.edits += 1;
         self.known.points.get_mut(id).ok_or_else(|| lost("sync point", id))
     }
 
-    pub(crate) fn points_of(&mut self, stack: StackId) -> Result<Vec<Arc<SyncPoint>>, Halt> {
+    pub(crate) fn points_of(&mut self, stack: StackId) -> Result<Vec<Arc<SyncPoint>>> {
         self.need([Key::PointsOfStack(stack)])?;
         Ok(self.known.points.within(stack, None))
     }
 
-    pub(crate) fn all_points(&mut self) -> Result<Vec<Arc<SyncPoint>>, Halt> {
+    pub(crate) fn all_points(&mut self) -> Result<Vec<Arc<SyncPoint>>> {
         self.need([Key::PointsOfTree(self.root())])?;
         Ok(self.known.points.all())
     }
@@ -249,7 +257,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Makes a point due, which ends any claim on it.
-    pub(crate) fn make_due(&mut self, id: PointId, time: Timestamp) -> Result<(), Halt> {
+    pub(crate) fn make_due(&mut self, id: PointId, time: Timestamp) -> Result<()> {
         self.point_mut(id)?.schedule = Schedule::Due(time);
         self.announce(id, time);
         Ok(())
@@ -264,12 +272,12 @@ impl<'a> Tree<'a> {
         }
     }
 
-    pub(crate) fn has_heartbeat(&mut self, worker: WorkerId) -> Result<bool, Halt> {
+    pub(crate) fn has_heartbeat(&mut self, worker: WorkerId) -> Result<bool> {
         self.need([Key::Worker(worker)])?;
         Ok(self.known.locked.workers.contains(&worker))
     }
 
-    pub(crate) fn receipt(&mut self, project: &str, id: &str) -> Result<Option<Receipt>, Halt> {
+    pub(crate) fn receipt(&mut self, project: &str, id: &str) -> Result<Option<Receipt>> {
         self.need([Key::Receipt { project: project.to_owned(), request: id.to_owned() }])?;
         Ok(self
             .known
@@ -303,10 +311,10 @@ impl<'a> Tree<'a> {
 
     /// Stores a new credential, if there is one.
     pub(crate) fn keep_credential(&mut self, credential: Option<&Arc<str>>) {
-        self.additions.credential = credential.cloned().map(Some);
+        self.additions.credential = credential.cloned().map(CredentialChange::Set);
     }
 
     pub(crate) fn forget_credential(&mut self) {
-        self.additions.credential = Some(None);
+        self.additions.credential = Some(CredentialChange::Remove);
     }
 }

@@ -1,4 +1,4 @@
-//! The first guarantee, as a check on records.
+//! Checks on records that whatever is IN_PROGRESS has a sync point that will end it.
 
 use std::collections::{HashMap, HashSet};
 

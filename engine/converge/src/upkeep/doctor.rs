@@ -6,14 +6,14 @@ use futures::future::BoxFuture;
 use settle_schema::{Error, Key, Peer, Rows, Schedule, StackId, Store, SyncPoint, Timestamp};
 
 use super::audit;
-use crate::Patience;
+use crate::Retry;
 
 /// Workers that leave a point due for this long are too few, or their sweep is off.
 const OVERDUE: Duration = Duration::from_secs(60);
 
 /// What a walk through a database has found.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Examination {
+pub struct Diagnosis {
     /// How many trees had work to do.
     pub trees: usize,
     /// What is wrong with them.
@@ -29,34 +29,33 @@ pub struct Finding {
     pub problem: String,
 }
 
-impl Examination {
+impl Diagnosis {
     /// Looks at each tree that has work to do, under its lock. It changes nothing. If a dead worker
     /// holds a claim, it waits this long to see that taken over.
     pub fn of(store: &Store, takeover: Duration) -> BoxFuture<'_, Result<Self, crate::Error>> {
         Box::pin(async move {
-            let (mut all, mut last, mut orphans) = (Self::default(), None, Vec::new());
-            while let Some(range) =
-                Patience::Brief.retry(|| store.next_tree_range(last.clone())).await?
+            let (mut all, mut last, mut dead_claims) = (Self::default(), None, Vec::new());
+            while let Some(range) = Retry::Brief.run(|| store.next_tree_range(last.clone())).await?
             {
-                for root in Patience::Brief.retry(|| store.unsettled(&range)).await? {
+                for root in Retry::Brief.run(|| store.unsettled(&range)).await? {
                     let (problems, own) =
-                        Patience::Brief.retry(|| Box::pin(examine(store, root))).await?;
+                        Retry::Brief.run(|| Box::pin(examine(store, root))).await?;
                     all.findings
                         .extend(problems.into_iter().map(|problem| Finding { root, problem }));
                     all.trees += 1;
-                    orphans.extend(own);
+                    dead_claims.extend(own);
                 }
                 last = Some(range);
             }
-            if !orphans.is_empty() {
+            if !dead_claims.is_empty() {
                 tokio::time::sleep(takeover).await;
-                let keys = Vec::from_iter(orphans.iter().map(|point| Key::Point(point.id)));
-                let mut held = Patience::Brief.retry(|| store.read(&keys)).await?.points;
-                let peers = Patience::Brief.retry(|| store.peers()).await?;
+                let keys = Vec::from_iter(dead_claims.iter().map(|point| Key::Point(point.id)));
+                let mut held = Retry::Brief.run(|| store.read(&keys)).await?.points;
+                let peers = Retry::Brief.run(|| store.peers()).await?;
                 let claims =
-                    HashMap::<_, _>::from_iter(orphans.iter().map(|it| (it.id, it.schedule)));
+                    HashMap::<_, _>::from_iter(dead_claims.iter().map(|it| (it.id, it.schedule)));
                 held.retain(|point| {
-                    claims[&point.id] == point.schedule && is_orphan(point, &peers)
+                    claims[&point.id] == point.schedule && has_dead_holder(point, &peers)
                 });
                 all.findings.extend(held.into_iter().map(|SyncPoint { root, id, .. }| Finding {
                     root,
@@ -80,22 +79,22 @@ async fn examine(store: &Store, root: StackId) -> Result<(Vec<String>, Vec<SyncP
         other => other?,
     };
     let (mut problems, peers) = (audit(&stacks, &resources, &points, now), store.peers().await?);
-    // A late look for twins may wait for the next worker without harm.
+    // A late orphan check may wait for the next worker without harm.
     if !resources.is_empty() || stacks.iter().any(|stack| !stack.is_settled()) {
         problems.extend(match peers.is_empty() {
             true => Some("it is in progress, and no worker is alive".to_owned()),
-            false => neglect(&points, now),
+            false => overdue_problem(&points, now),
         });
     }
-    points.retain(|point| !peers.is_empty() && is_orphan(point, &peers));
+    points.retain(|point| !peers.is_empty() && has_dead_holder(point, &peers));
     Ok((problems, points))
 }
 
-fn is_orphan(point: &SyncPoint, peers: &[Peer]) -> bool {
+fn has_dead_holder(point: &SyncPoint, peers: &[Peer]) -> bool {
     matches!(point.schedule, Schedule::Claimed(holder) if peers.iter().all(|peer| peer.id != holder))
 }
 
-fn neglect(points: &[SyncPoint], now: Timestamp) -> Option<String> {
+fn overdue_problem(points: &[SyncPoint], now: Timestamp) -> Option<String> {
     let overdue = |point: &SyncPoint| match point.schedule {
         Schedule::Due(time) => now.since(time),
         Schedule::Blocked(_) | Schedule::Claimed(_) => Duration::ZERO,

@@ -5,5 +5,5 @@ mod doctor;
 mod purge;
 
 pub use audit::audit;
-pub use doctor::{Examination, Finding};
+pub use doctor::{Diagnosis, Finding};
 pub use purge::Retention;

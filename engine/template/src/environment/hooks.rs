@@ -11,7 +11,26 @@ pub(super) const RESTRICTED: &str = "restricted_actions";
 
 const HOOK_NAMES: &[&str] =
     &["pre-create", "pre-update", "pre-delete", "post-create", "post-update", "post-delete"];
-const ACTION_NAMES: &[&str] = &["update", "replace"];
+const ACTION_NAMES: &[&str] = &[RestrictedAction::Update.name(), RestrictedAction::Replace.name()];
+
+/// What `restricted_actions` can forbid.
+#[derive(Clone, Copy, Debug)]
+pub enum RestrictedAction {
+    /// An update in place.
+    Update,
+    /// A replacement.
+    Replace,
+}
+
+impl RestrictedAction {
+    /// Its name in an environment.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Update => "update",
+            Self::Replace => "replace",
+        }
+    }
+}
 
 /// Checks the value of either key, which is one name or a list of them.
 pub(super) fn read(key: &str, node: &Node) -> Result<Value, Error> {
@@ -40,9 +59,9 @@ impl Environment {
         self.listed(resource_name, HOOKS, HOOK_NAMES)
     }
 
-    /// Which of `update` and `replace` must not be done to a resource.
-    pub fn restricted_actions(&self, resource_name: &str) -> Vec<&'static str> {
-        self.listed(resource_name, RESTRICTED, ACTION_NAMES)
+    /// Whether this must not be done to a resource.
+    pub fn restricts(&self, resource_name: &str, action: RestrictedAction) -> bool {
+        !self.listed(resource_name, RESTRICTED, &[action.name()]).is_empty()
     }
 
     fn listed(&self, resource: &str, key: &str, names: &[&'static str]) -> Vec<&'static str> {

@@ -9,6 +9,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use hooks::RestrictedAction;
 use merge::Choice;
 pub use registry::Resolved;
 pub(crate) use registry::{BASE_URL, is_template};

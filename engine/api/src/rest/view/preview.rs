@@ -2,7 +2,7 @@
 //! and with the action apart from the status.
 
 use serde_json::{Value, json};
-use settle_converge::{Effect, Foreseen, Policy, Preview};
+use settle_converge::{Effect, Policy, Preview, ResourcePreview};
 use settle_schema::{Action, Phase, Resource, Stack, StackId};
 
 use super::{link, merged, stack::described, time};
@@ -26,7 +26,7 @@ impl<'a> PreviewedStack<'a> {
         json!({ "tenant": self.project, "stack_name": self.name, "stack_id": id, "path": path })
     }
 
-    fn below(&self, resource: &'a Foreseen) -> Self {
+    fn below(&self, resource: &'a ResourcePreview) -> Self {
         let name = match &resource.existing {
             Some(existing) => settle_converge::physical_name(&self.name, existing),
             None => format!("{}-{}", self.name, resource.name),
@@ -70,8 +70,8 @@ pub(in crate::rest) fn stack(
 }
 
 /// A resource that has a nested stack is replaced by the list of that stack's resources.
-fn tree<'a>(owner: &PreviewedStack<'a>, resources: &'a [Foreseen]) -> Value {
-    let view = |each: &'a Foreseen| match each.nested.as_slice() {
+fn tree<'a>(owner: &PreviewedStack<'a>, resources: &'a [ResourcePreview]) -> Value {
+    let view = |each: &'a ResourcePreview| match each.nested.as_slice() {
         [] => merged(resource(owner, each), json!({ "properties": each.properties })),
         nested => tree(&owner.below(each), nested),
     };
@@ -103,7 +103,7 @@ pub(in crate::rest) fn changes(stack: &Stack, preview: &Preview, nested: bool) -
     json!({ "resource_changes": changes })
 }
 
-fn resource(owner: &PreviewedStack<'_>, planned: &Foreseen) -> Value {
+fn resource(owner: &PreviewedStack<'_>, planned: &ResourcePreview) -> Value {
     let existing = planned.existing.as_ref();
     let physical_id = existing.and_then(|it| it.object.physical_id.as_deref());
     let mut view = json!({

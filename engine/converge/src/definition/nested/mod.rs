@@ -11,11 +11,11 @@ use settle_template::{Environment, Identity, Map, Resolved, Value};
 
 use super::{blocking, identity, prepare::Contents};
 use crate::{
-    Engine, Error, Patience,
-    credential::to_json,
+    Engine, Error, Result, Retry,
+    definition::to_json,
     physical_name,
     text::MAX_NAME,
-    transition::{Descent, Start},
+    transition::{NestedStart, Start},
 };
 
 impl Engine {
@@ -27,13 +27,13 @@ impl Engine {
         resource: &Resource,
         child: Child,
         exported: Option<Value>,
-    ) -> Result<Descent, Error> {
-        let descent = descent(parent, resource, Action::Update)?;
-        let outer = self.blueprint_of(parent, Patience::Endless).await?;
+    ) -> Result<NestedStart> {
+        let nested_start = nested_start(parent, resource, Action::Update)?;
+        let outer = self.blueprint_of(parent, Retry::Forever).await?;
         let former = match child.template {
             ChildTemplate::Transitional { .. } => {
-                let stack = self.stack_by_id(descent.stack, Patience::Endless).await?;
-                Some(self.blueprint_of(&stack, Patience::Endless).await?.source().clone())
+                let stack = self.stack_by_id(nested_start.stack, Retry::Forever).await?;
+                Some(self.blueprint_of(&stack, Retry::Forever).await?.source().clone())
             }
             ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
         };
@@ -41,7 +41,7 @@ impl Engine {
             ChildTemplate::File(_) => 1,
             _ => self.copies_of(parent).await?,
         };
-        let identity = identity(descent.stack, &descent.name, parent.project_id());
+        let identity = identity(nested_start.stack, &nested_start.name, parent.project_id());
         let (engine, inherited) = (self.clone(), parent.definition.clone());
         let (_turn, resource) = (self.compiled().turns.acquire().await, resource.clone());
         let (start, blueprint) = blocking(move || {
@@ -60,19 +60,19 @@ impl Engine {
             Ok((start, blueprint))
         })
         .await?;
-        self.compiled().remember(start.id, Arc::new(blueprint)).await;
-        Ok(Descent { start, ..descent })
+        self.compiled().blueprints.insert(start.id, Arc::new(blueprint)).await;
+        Ok(NestedStart { start, ..nested_start })
     }
 
     /// How many stacks like this one its tree has, if the groups around it have like members.
-    async fn copies_of(&self, stack: &Stack) -> Result<u64, Error> {
+    async fn copies_of(&self, stack: &Stack) -> Result<u64> {
         let (mut copies, mut stack) = (1_u64, Cow::Borrowed(stack));
         while let Some(parent) = &stack.parent {
             if stack.definition.template_name.starts_with(GENERATED) {
-                let members = self.blueprint_of(&stack, Patience::Endless).await?.resources().len();
+                let members = self.blueprint_of(&stack, Retry::Forever).await?.resources().len();
                 copies = copies.saturating_mul(members as u64);
             }
-            stack = Cow::Owned(self.stack_by_id(parent.stack, Patience::Endless).await?);
+            stack = Cow::Owned(self.stack_by_id(parent.stack, Retry::Forever).await?);
         }
         Ok(copies)
     }
@@ -85,7 +85,7 @@ impl Engine {
         resource: &Resource,
         child: Child,
         identity: &Identity,
-    ) -> Result<(Start, Blueprint), Error> {
+    ) -> Result<(Start, Blueprint)> {
         let mut contents = self.contents();
         let generated = !matches!(child.template, ChildTemplate::File(_));
         let untouched = untouched(&child.template);
@@ -134,7 +134,7 @@ impl Engine {
         source: &mut Source,
         former: &Source,
         untouched: &BTreeSet<String>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let (catalog, files) = (self.catalog(), source.library.files());
         let mut entries = Map::new();
         for (name, member) in &source.template.resources {
@@ -170,11 +170,11 @@ impl Engine {
         parent: &Stack,
         resource: &Resource,
         child: Child,
-    ) -> Result<Descent, Error> {
-        let descent = descent(parent, resource, Action::Update)?;
-        let stack = self.stack_by_id(descent.stack, Patience::Endless).await?;
-        let own = self.blueprint_of(&stack, Patience::Endless).await?;
-        let outer = self.blueprint_of(parent, Patience::Endless).await?;
+    ) -> Result<NestedStart> {
+        let nested_start = nested_start(parent, resource, Action::Update)?;
+        let stack = self.stack_by_id(nested_start.stack, Retry::Forever).await?;
+        let own = self.blueprint_of(&stack, Retry::Forever).await?;
+        let outer = self.blueprint_of(parent, Retry::Forever).await?;
         let (engine, resource, copies) =
             (self.clone(), resource.clone(), self.copies_of(parent).await?);
         let (start, blueprint) = blocking(move || {
@@ -194,8 +194,8 @@ impl Engine {
             Ok((start(contents, definition, &blueprint, &untouched), blueprint))
         })
         .await?;
-        self.compiled().remember(start.id, Arc::new(blueprint)).await;
-        Ok(Descent { start, ..descent })
+        self.compiled().blueprints.insert(start.id, Arc::new(blueprint)).await;
+        Ok(NestedStart { start, ..nested_start })
     }
 }
 
@@ -220,17 +220,17 @@ fn start(
 }
 
 /// An operation on a resource's nested stack that gives it no definition.
-pub(crate) fn descent(
+pub(crate) fn nested_start(
     parent: &Stack,
     resource: &Resource,
     action: Action,
-) -> Result<Descent, Error> {
+) -> Result<NestedStart> {
     let stack = match &resource.object.physical_id {
         Some(id) => id.parse().map_err(|_| Error::no_such_stack(id))?,
         None => StackId::generate(),
     };
     let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
-    Ok(Descent { stack, name, action, start: Start::bare() })
+    Ok(NestedStart { stack, name, action, start: Start::bare() })
 }
 
 /// Refuses a group that would take its tree past the limit. That is told before its template is
@@ -240,7 +240,7 @@ fn check_members(
     group: &Resource,
     template: &ChildTemplate,
     copies: u64,
-) -> Result<(), Error> {
+) -> Result<()> {
     if let ChildTemplate::Generated(text) | ChildTemplate::Transitional { text, .. } = template {
         let members = text.lines().count().saturating_sub(2) as u64;
         outer.check_group(&group.name, &group.properties, members, copies)?;

@@ -13,7 +13,7 @@ use settle_resources::{Blueprint, Catalog, Source};
 use settle_schema::{Digest, Resource, Stack};
 use settle_template::{Environment, Files, Limits, Partial, Resolved, Value, parse_document};
 
-use crate::{Engine, Error, Patience, definition::blocking};
+use crate::{Engine, Error, Result, Retry, definition::blocking};
 
 /// The registry's section of entries for single resources.
 const OWN_ENTRIES: &str = "resources";
@@ -29,14 +29,14 @@ impl Engine {
         outer: &Blueprint,
         group: &str,
         members: Vec<(Resource, Option<Stack>)>,
-        patience: Patience,
-    ) -> Result<HashSet<String>, Error> {
+        retry: Retry,
+    ) -> Result<HashSet<String>> {
         let Some(planned) = outer.resources().get(group) else { return Ok(HashSet::new()) };
         let environment = outer.source().environment.for_template(group, &planned.type_name);
         let mut former = HashMap::new();
         for stack in members.iter().filter_map(|(_, stack)| stack.as_ref()) {
             if let Entry::Vacant(entry) = former.entry(inputs(stack)) {
-                entry.insert(match self.blueprint_of(stack, patience).await {
+                entry.insert(match self.blueprint_of(stack, retry).await {
                     Ok(blueprint) => Some(blueprint.source().clone()),
                     Err(error @ Error::Unavailable(_)) => return Err(error),
                     // An update is the way out of a definition that cannot be loaded.

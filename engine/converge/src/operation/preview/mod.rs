@@ -5,21 +5,21 @@
 //! never announces less, unless the stack or the cloud changes in between; and an update that brings
 //! the preview's consent tokens is held to it even then.
 
-mod difference;
 mod nested;
 mod resource;
 mod walk;
 
 use std::time::{Duration, SystemTime};
 
-pub use difference::Difference;
-pub(crate) use difference::differences;
 use futures::future::BoxFuture;
 use settle_schema::{Map, Resource, Stack, StackId};
-use walk::{Outcome, Settings, Walk};
 
-use super::{Patch, Policy, Request, check_name, receipt::Ticket, update::is_under_way};
-use crate::{Description, Engine, Error, Spec, definition::Prepared};
+use super::{Patch, check_name, receipt::PendingRequest, update::is_under_way};
+use crate::{
+    Description, Difference, Engine, Policy, Request, Result, Spec, definition::Prepared,
+    request::DEFAULT_TIMEOUT_SECS,
+};
+use walk::{Outcome, Settings, Walk};
 
 /// What an operation would do.
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ pub struct Preview {
     /// The stack as it would be.
     pub description: Description,
     /// The resources of the template, in its order, and then those that would be deleted.
-    pub resources: Vec<Foreseen>,
+    pub resources: Vec<ResourcePreview>,
     /// The outputs that an update would change.
     pub outputs: Vec<Difference>,
     /// Whether an operation that does all this is running, so that an update could join it.
@@ -36,7 +36,7 @@ pub struct Preview {
 
 /// What would happen to one resource.
 #[derive(Clone, Debug, Default)]
-pub struct Foreseen {
+pub struct ResourcePreview {
     /// Its name in the template.
     pub name: String,
     /// Its type as the template spells it.
@@ -74,7 +74,7 @@ pub struct Foreseen {
     /// For a group that changes in batches, the names of the members in each.
     pub batches: Vec<Vec<String>>,
     /// The same for the resources of its nested stack, as far as they can be told.
-    pub nested: Vec<Foreseen>,
+    pub nested: Vec<ResourcePreview>,
 }
 
 /// What an operation does to a resource.
@@ -101,13 +101,13 @@ impl Engine {
         name: &'a str,
         spec: &'a Spec,
         policy: &'a Policy,
-    ) -> BoxFuture<'a, Result<Preview, Error>> {
+    ) -> BoxFuture<'a, Result<Preview>> {
         Box::pin(async move {
             request.check()?;
             check_name(name)?;
             let prepared =
                 self.prepare_for(request, (StackId::generate(), name), None, spec).await?;
-            self.foresee(request, &prepared, None, policy).await
+            self.preview(request, &prepared, None, policy).await
         })
     }
 
@@ -118,11 +118,11 @@ impl Engine {
         stack: &'a str,
         spec: &'a Spec,
         policy: &'a Policy,
-    ) -> BoxFuture<'a, Result<Preview, Error>> {
+    ) -> BoxFuture<'a, Result<Preview>> {
         Box::pin(async move {
-            let found = Ticket::new(self, request, &())?.root(stack).await?;
+            let found = PendingRequest::new(self, request, &())?.root(stack).await?;
             let prepared = self.prepare_update(request, &found, spec).await?;
-            self.foresee(request, &prepared, Some(found), policy).await
+            self.preview(request, &prepared, Some(found), policy).await
         })
     }
 
@@ -133,20 +133,20 @@ impl Engine {
         stack: &'a str,
         patch: &'a Patch,
         policy: &'a Policy,
-    ) -> BoxFuture<'a, Result<Preview, Error>> {
+    ) -> BoxFuture<'a, Result<Preview>> {
         Box::pin(async move {
-            let found = Ticket::new(self, request, &())?.root(stack).await?;
+            let found = PendingRequest::new(self, request, &())?.root(stack).await?;
             self.preview_update(request, stack, &self.patched(&found, patch).await?, policy).await
         })
     }
 
-    pub(super) async fn foresee(
+    pub(super) async fn preview(
         &self,
         request: &Request,
         Prepared { blueprint, needs, start }: &Prepared,
         stack: Option<Stack>,
         policy: &Policy,
-    ) -> Result<Preview, Error> {
+    ) -> Result<Preview> {
         let root = stack.as_ref().map(|stack| stack.id);
         let login = Box::pin(self.check_needs(root, request, needs)).await?;
         let description = Description {
@@ -168,7 +168,7 @@ impl Engine {
             engine: self,
             project,
             login,
-            timeout: Duration::from_secs(timeout.unwrap_or(super::request::DEFAULT_TIMEOUT_SECS)),
+            timeout: Duration::from_secs(timeout.unwrap_or(DEFAULT_TIMEOUT_SECS)),
             observe: policy.observe,
             replace,
             external_ids: &needs.external_ids,

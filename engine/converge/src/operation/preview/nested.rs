@@ -5,21 +5,20 @@ use std::{collections::HashSet, sync::Arc};
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_openstack::Cloud;
-use settle_resources::guest::{Guests, NoGuests};
 use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Provider, Query, Run,
     StackInfo, Step,
+    guest::{Guests, NoGuests},
 };
 use settle_schema::{Map, Resource, Stack};
 use settle_template::{Limits, Partial, Scope};
 
 use super::{
-    resource::cast_doubt,
+    resource::mark_uncertain,
     walk::{Outcome, Walk},
 };
 use crate::{
-    Error, Patience, StackContext, check_external, definition::identity, instance,
-    transition::FailureKind,
+    Error, FailureKind, Result, Retry, StackContext, check_external, definition::identity, instance,
 };
 
 const STACK_ID: &str = "OS::stack_id";
@@ -33,11 +32,11 @@ impl Walk<'_> {
         planned: &Planned,
         properties: &Map,
         reused: Option<&Resource>,
-    ) -> Result<Option<Outcome>, Error> {
+    ) -> Result<Option<Outcome>> {
         let Some(mut run) = self.first_step(outer, name, planned, properties, reused)? else {
             return Ok(None);
         };
-        let (kind, cx) = (&planned.implementation, Foresight::new(self, outer));
+        let (kind, cx) = (&planned.implementation, PreviewContext::new(self, outer));
         let step = match reused {
             Some(_) => kind.update(&cx, &mut run).await,
             None => kind.create(&cx, &mut run).await,
@@ -57,7 +56,7 @@ impl Walk<'_> {
             Err(_) if batches.is_empty() => return Ok(None),
             Err(_) => {
                 let mut outcome = self.below(None, stack).run().await?;
-                outcome.resources.iter_mut().for_each(cast_doubt);
+                outcome.resources.iter_mut().for_each(mark_uncertain);
                 return Ok(Some(Outcome { batches, ..outcome }));
             }
         };
@@ -76,7 +75,7 @@ impl Walk<'_> {
         planned: &Planned,
         child: Child,
         stack: Option<Stack>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Outcome> {
         let (source, text) = outer.source().nested(name, &planned.type_name, child.template)?;
         let digest = self.settings.engine.store().keyring().digest(text.as_bytes());
         let same = stack.as_ref().is_some_and(|stack| {
@@ -86,12 +85,9 @@ impl Walk<'_> {
         });
         let identity =
             stack.as_ref().map(|stack| identity(stack.id, &stack.name, self.settings.project));
-        let blueprint = Blueprint::anticipate(
-            self.settings.engine.catalog(),
-            source,
-            &child.parameters,
-            identity.as_ref(),
-        )?;
+        let catalog = self.settings.engine.catalog();
+        let blueprint =
+            Blueprint::anticipate(catalog, source, &child.parameters, identity.as_ref())?;
         let same = same && self.same_surroundings(&blueprint, stack.as_ref()).await?;
         let outcome = self.below(Some(Arc::new(blueprint)), stack).run().await?;
         Ok(Outcome { quiet: outcome.quiet && same, ..outcome })
@@ -104,7 +100,10 @@ impl Walk<'_> {
         kind: &dyn Provider,
         (name, id): (&str, &str),
     ) -> Result<(), Failure> {
-        let cx = Foresight { login: self.settings.login.clone(), ..Foresight::new(self, outer) };
+        let cx = PreviewContext {
+            login: self.settings.login.clone(),
+            ..PreviewContext::new(self, outer)
+        };
         let instance = Instance {
             name: name.to_owned(),
             physical_id: Some(id.to_owned()),
@@ -122,13 +121,13 @@ impl Walk<'_> {
         outer: &Blueprint,
         planned: &Planned,
         resource: &Resource,
-    ) -> Result<bool, Error> {
+    ) -> Result<bool> {
         let Some(key) = &planned.template else { return Ok(false) };
         if outer.source().library.template(key)?.outputs.contains_key(STACK_ID) {
             return Ok(true);
         }
         let Some(stack) = self.stack_of(resource).await? else { return Ok(false) };
-        let old = self.settings.engine.blueprint_of(&stack, Patience::Brief).await;
+        let old = self.settings.engine.blueprint_of(&stack, Retry::Brief).await;
         Ok(old.map_or(true, |old| old.source().template.outputs.contains_key(STACK_ID)))
     }
 
@@ -141,7 +140,7 @@ impl Walk<'_> {
         planned: &Planned,
         properties: &Map,
         reused: Option<&Resource>,
-    ) -> Result<Option<Run>, Error> {
+    ) -> Result<Option<Run>> {
         let kind = &planned.implementation;
         if kind.descriptor().acts_outside()
             || !kind.descriptor().holds_stack()
@@ -169,25 +168,21 @@ impl Walk<'_> {
     }
 
     /// Whether a nested stack's outputs would be evaluated with the same files and defaults.
-    async fn same_surroundings(
-        &self,
-        new: &Blueprint,
-        stack: Option<&Stack>,
-    ) -> Result<bool, Error> {
+    async fn same_surroundings(&self, new: &Blueprint, stack: Option<&Stack>) -> Result<bool> {
         let Some(stack) = stack else { return Ok(false) };
         // An update is the way out of a definition that cannot be loaded.
-        let Ok(old) = self.settings.engine.blueprint_of(stack, Patience::Brief).await else {
+        let Ok(old) = self.settings.engine.blueprint_of(stack, Retry::Brief).await else {
             return Ok(false);
         };
         let (old, new) = (old.source(), new.source());
         Ok(old.environment == new.environment && old.library.files() == new.library.files())
     }
 
-    pub(super) async fn stack_of(&self, resource: &Resource) -> Result<Option<Stack>, Error> {
+    pub(super) async fn stack_of(&self, resource: &Resource) -> Result<Option<Stack>> {
         let id =
             resource.object.physical_id.as_deref().filter(|_| resource.object.marker.is_none());
         let Some(Ok(id)) = id.map(str::parse) else { return Ok(None) };
-        match self.settings.engine.stack_by_id(id, Patience::Brief).await {
+        match self.settings.engine.stack_by_id(id, Retry::Brief).await {
             Ok(stack) => Ok((stack.root == resource.root).then_some(stack)),
             Err(Error::NotFound(_)) => Ok(None),
             Err(error) => Err(error),
@@ -196,7 +191,7 @@ impl Walk<'_> {
 }
 
 /// A resource's `update_policy`, unless it depends on another resource.
-fn update_policy(outer: &Blueprint, name: &str, planned: &Planned) -> Result<Option<Map>, Error> {
+fn update_policy(outer: &Blueprint, name: &str, planned: &Planned) -> Result<Option<Map>> {
     let (template, files) = (&*outer.source().template, outer.source().library.files());
     let given = match template.resources.get(name).and_then(|it| it.update_policy.as_ref()) {
         Some(expr) => Scope { template, parameters: outer.parameters(), files }.preview(expr)?,
@@ -209,23 +204,19 @@ fn update_policy(outer: &Blueprint, name: &str, planned: &Planned) -> Result<Opt
 }
 
 /// What a step reads in a preview: the records as they are, under the definition that is to be.
-struct Foresight<'a> {
+struct PreviewContext<'a> {
     info: StackInfo,
     outer: &'a Blueprint,
     stack: Option<&'a StackContext>,
     login: Option<Arc<Cloud>>,
 }
 
-impl<'a> Foresight<'a> {
+impl<'a> PreviewContext<'a> {
     fn new(walk: &'a Walk<'_>, outer: &'a Blueprint) -> Self {
         let stack = walk.stack.as_ref();
         let info = stack.map(|stack| stack.stack().clone()).unwrap_or_default();
-        Self {
-            info: StackInfo { timeout: walk.settings.timeout, ..info },
-            outer,
-            stack,
-            login: None,
-        }
+        let info = StackInfo { timeout: walk.settings.timeout, ..info };
+        Self { info, outer, stack, login: None }
     }
 
     fn records(&self) -> Result<&StackContext, Failure> {
@@ -242,7 +233,7 @@ fn not_known() -> Failure {
 }
 
 #[async_trait]
-impl Context for Foresight<'_> {
+impl Context for PreviewContext<'_> {
     fn stack(&self) -> &StackInfo {
         &self.info
     }

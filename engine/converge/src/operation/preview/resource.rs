@@ -8,15 +8,15 @@ use settle_schema::{Map, Resource, ResourceOptions};
 use settle_template::{MASK, Marks};
 
 use super::{
-    Difference, Effect, Foreseen,
-    difference::{all_shown, as_far_as_known, blame, differences},
+    Effect, ResourcePreview,
     walk::{Kept, Settings, Walk, as_shown, not_known_yet},
 };
 use crate::{
-    Error,
-    context::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity},
+    Difference, Error, Result,
+    difference::{all_shown, as_far_as_known, differences, mark_replacing},
     instance,
     plan::{self, Choice, Decision, Destruction, Findings, Occasion, Target, Unusable},
+    sensitivity::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity},
 };
 
 /// What the template asks of a resource, as far as that is known.
@@ -27,7 +27,7 @@ pub(super) struct Wanted<'a> {
     pub(super) properties: Option<Map>,
     pub(super) options: ResourceOptions,
     /// Whether `options` has the real metadata and update policy.
-    pub(super) knows_terms: bool,
+    pub(super) knows_options: bool,
     pub(super) secret: Sensitivity,
 }
 
@@ -36,28 +36,25 @@ impl Walk<'_> {
         &self,
         blueprint: &Blueprint,
         mut wanted: Wanted<'_>,
-        namesakes: &mut [Arc<Resource>],
-    ) -> Result<(Foreseen, Option<Kept>), Error> {
+        named: &mut [Arc<Resource>],
+    ) -> Result<(ResourcePreview, Option<Kept>)> {
         // Before the comparison, which writes what the cloud shows into the records.
-        let (old_secret, old_marks, existing_as_shown) = match plan::existing(namesakes) {
+        let (old_secret, old_marks, existing_as_shown) = match plan::existing(named) {
             Some(it) => {
                 let own = self.sensitivity(it).await?;
-                (
-                    own.clone(),
-                    own.held(it),
-                    Some(as_shown(self.settings.engine.catalog(), it, &own)),
-                )
+                let shown = as_shown(self.settings.engine.catalog(), it, &own);
+                (own.clone(), own.held(it), Some(shown))
             }
             None => Default::default(),
         };
-        let findings = self.compare(&mut wanted, namesakes).await?;
+        let findings = self.compare(&mut wanted, named).await?;
         let Wanted { name, planned, ref properties, ref options, .. } = wanted;
         let kind = &*planned.implementation;
-        let existing = plan::existing(namesakes);
+        let existing = plan::existing(named);
         let target = wanted.target(findings);
         let unusable = existing.and_then(|old| target.rules_out(old));
         let decision =
-            self.decide(blueprint, &wanted, namesakes, target).await.map_err(refusal(name))?;
+            self.decide(blueprint, &wanted, named, target).await.map_err(refusal(name))?;
         let undecided = decision.is_none();
         let mut effect = match decision.as_ref().map(|it| (it.replaced(), it.choice)) {
             Some((None, Choice::Keep(_))) => Effect::Unchanged,
@@ -69,11 +66,10 @@ impl Walk<'_> {
         let doubt = match (reused, properties) {
             _ if undecided => Some("its properties are not known yet"),
             _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
-            (Some(held), Some(wanted)) if effect == Effect::Updated => kind
-                .extensions()
-                .observer
-                .may_replace(&instance(held), wanted)
-                .then_some("only its update can tell"),
+            (Some(held), Some(wanted)) if effect == Effect::Updated => {
+                let may_replace = kind.extensions().observer.may_replace(&instance(held), wanted);
+                may_replace.then_some("only its update can tell")
+            }
             _ => None,
         };
         if doubt.is_some() && existing.is_some() {
@@ -89,11 +85,12 @@ impl Walk<'_> {
         let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
         if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
             let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
-            let mut doomed = self.doomed(&plan::as_replaced(old, options), !may_stay).await?;
+            let mut to_delete =
+                self.nested_deletions(&plan::as_replaced(old, options), !may_stay).await?;
             if may_stay {
-                doomed.iter_mut().for_each(cast_doubt);
+                to_delete.iter_mut().for_each(mark_uncertain);
             }
-            nested.extend(doomed);
+            nested.extend(to_delete);
         }
 
         let none = Map::new();
@@ -109,7 +106,7 @@ impl Walk<'_> {
         let mut changed = differences(held, &properties, &marks);
         let replaced = existing.filter(|_| effect == Effect::Replaced);
         if replaced.is_some_and(|old| old.implementation == kind.descriptor().name) {
-            blame(&mut changed, kind, held, &properties);
+            mark_replacing(&mut changed, kind, held, &properties);
         }
         let forcing = || changed.iter().filter(|it| it.forces_replacement);
         let is_put_back = doubt.is_none() && reused.is_some_and(|it| !it.current);
@@ -132,7 +129,7 @@ impl Walk<'_> {
         let looks_again = effect == Effect::Updated
             && !kind.descriptor().holds_stack()
             && reused.is_some_and(plan::is_damaged);
-        let mut foreseen = Foreseen {
+        let mut previewed = ResourcePreview {
             effect,
             uncertain: reason.is_none() && (doubt.is_some() || hangs_on_unknown),
             reason: reason.or(doubt).or(looks_again.then_some("its last action or check failed")),
@@ -147,33 +144,33 @@ impl Walk<'_> {
             ..self.untouched(name, &planned.type_name, &kind.descriptor().name)
         };
         if let Some(old) = replaced.filter(|_| unusable != Some(Unusable::Gone)) {
-            self.announce_deletion(&mut foreseen, &plan::as_replaced(old, options)).await?;
+            self.announce_deletion(&mut previewed, &plan::as_replaced(old, options)).await?;
         }
         if is_put_back
             && existing.is_some()
-            && !foreseen.destroys
+            && !previewed.destroys
             && !kind.descriptor().holds_stack()
         {
             // The replacement has left no object, so nothing is lost with it.
-            foreseen.effect = Effect::Updated;
-            foreseen.differences.iter_mut().for_each(|it| it.forces_replacement = false);
+            previewed.effect = Effect::Updated;
+            previewed.differences.iter_mut().for_each(|it| it.forces_replacement = false);
         }
         let sure = doubt.is_none();
-        let Some(mut resource) = reused.cloned() else { return Ok((foreseen, None)) };
+        let Some(mut resource) = reused.cloned() else { return Ok((previewed, None)) };
         if !sure && !resource.current {
-            self.announce_deletion(&mut foreseen, &resource).await?;
+            self.announce_deletion(&mut previewed, &resource).await?;
         }
         if let Some((_, what)) = decision.as_ref().and_then(Decision::erased) {
-            foreseen.uncertain |= foreseen.differences.iter().any(|it| !it.unknown.is_empty());
-            (foreseen.destroys, foreseen.erases) = (true, Some(self.redact(what.to_owned())));
-            foreseen.consent.push(Destruction::Erase.token(&resource));
+            previewed.uncertain |= previewed.differences.iter().any(|it| !it.unknown.is_empty());
+            (previewed.destroys, previewed.erases) = (true, Some(self.redact(what.to_owned())));
+            previewed.consent.push(Destruction::Erase.token(&resource));
         }
         // Its dependents must mask what is secret only from now on, too.
         let own = self.sensitivity(&resource).await?;
         let own = Sensitivity { marks: own.marks.and(&wanted.secret.marks), ..own };
         resource.options.sensitive = Some(own.into());
         let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
-        Ok((foreseen, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
+        Ok((previewed, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
     }
 
     /// Decides as a worker would, and refuses what it would. `None` if the decision depends on what
@@ -192,7 +189,7 @@ impl Walk<'_> {
             (Err(_), Some(held)) => {
                 let mut known = wanted.target(findings);
                 known.properties = as_far_as_known(&held.properties, properties).into();
-                if !wanted.knows_terms {
+                if !wanted.knows_options {
                     known.options.external_id.clone_from(&held.options.external_id);
                 }
                 return plan::decide(catalog, named, known).map(|_| None);
@@ -219,15 +216,15 @@ impl Walk<'_> {
     async fn compare(
         &self,
         wanted: &mut Wanted<'_>,
-        namesakes: &mut [Arc<Resource>],
-    ) -> Result<Findings, Error> {
+        named: &mut [Arc<Resource>],
+    ) -> Result<Findings> {
         let (Some(stack), Some(properties)) = (&self.stack, &mut wanted.properties) else {
             return Ok(Findings::default());
         };
         let (kind, Settings { observe, replace, .. }) =
             (&*wanted.planned.implementation, self.settings);
         stack
-            .compare(namesakes, kind, properties, *observe, replace)
+            .compare(named, kind, properties, *observe, replace)
             .await
             .map_err(refusal(wanted.name))
     }
@@ -236,7 +233,7 @@ impl Walk<'_> {
 impl<'a> Wanted<'a> {
     fn target(&self, findings: Findings) -> Target<'a> {
         let properties = self.properties.clone().unwrap_or_default();
-        let is_known = self.knows_terms && !properties.values().any(has_unknown);
+        let is_known = self.knows_options && !properties.values().any(has_unknown);
         let occasion = if is_known { Occasion::Update } else { Occasion::PartlyKnown };
         let (type_name, kind) = (&self.planned.type_name, &*self.planned.implementation);
         Target {
@@ -259,7 +256,7 @@ fn key_differences(held: &Resource, wanted: &Wanted<'_>, marks: &Marks) -> Vec<D
         Map::from_iter(keys.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?))))
     };
     let mut found = differences(&keys(&held.options), &keys(&wanted.options), marks);
-    if !wanted.knows_terms {
+    if !wanted.knows_options {
         found.retain(|it| it.name != "update_policy" && it.name != METADATA);
         let old = Some(held.options.metadata.clone().into());
         found.push(not_known_yet(METADATA, old, marks.part(METADATA)));
@@ -284,8 +281,8 @@ fn has_unknown(value: &Value) -> bool {
 }
 
 /// For what a stack holds now, when nothing can be told of what it is to hold.
-pub(super) fn cast_doubt(foreseen: &mut Foreseen) {
-    (foreseen.uncertain, foreseen.reason) =
+pub(super) fn mark_uncertain(previewed: &mut ResourcePreview) {
+    (previewed.uncertain, previewed.reason) =
         (true, Some("the new contents of its stack are not known yet"));
-    foreseen.nested.iter_mut().for_each(cast_doubt);
+    previewed.nested.iter_mut().for_each(mark_uncertain);
 }

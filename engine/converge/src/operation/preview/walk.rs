@@ -13,16 +13,13 @@ use settle_resources::{Blueprint, Query};
 use settle_schema::{Action, Key, Map, Replacement, Resource, Stack, TraversalMode, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
-use super::{
-    Difference, Effect, Foreseen,
-    difference::{all_shown, differences, masked, shown},
-    resource::Wanted,
-};
+use super::{Effect, ResourcePreview, resource::Wanted};
 use crate::{
-    Engine, Error, Patience, StackContext,
-    context::{Evaluation, Sensitivity},
+    Difference, Engine, Error, Result, Retry, StackContext,
+    difference::{all_shown, differences, masked, shown},
     instance,
     plan::{self, Destruction},
+    sensitivity::{Evaluation, Sensitivity},
 };
 
 /// What is the same for all stacks of a preview.
@@ -57,7 +54,7 @@ pub(super) struct Walk<'a> {
 
 #[derive(Default)]
 pub(super) struct Outcome {
-    pub(super) resources: Vec<Foreseen>,
+    pub(super) resources: Vec<ResourcePreview>,
     /// For a root, the outputs that would change.
     pub(super) outputs: Vec<Difference>,
     /// Whether the stack's outputs would stay as they are.
@@ -94,10 +91,9 @@ impl<'a> Walk<'a> {
     pub(super) fn below(&self, blueprint: Option<Arc<Blueprint>>, stack: Option<Stack>) -> Self {
         let (inherited, handed) = (self.handed.clone(), Arc::default());
         let stack = stack.map(|stack| {
-            let mut context =
-                StackContext::new(self.settings.engine, stack.into(), Patience::Brief);
+            let mut context = StackContext::new(self.settings.engine, stack.into(), Retry::Brief);
             context.login.clone_from(&self.settings.login);
-            context.foreseen = blueprint.as_ref().map(|blueprint| blueprint.source().clone());
+            context.preview_source = blueprint.as_ref().map(|blueprint| blueprint.source().clone());
             context
         });
         Self { blueprint, stack, inherited, handed, depth: self.depth + 1, ..*self }
@@ -114,7 +110,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn run(self) -> BoxFuture<'a, Result<Outcome, Error>> {
+    pub(super) fn run(self) -> BoxFuture<'a, Result<Outcome>> {
         async move { self.go().await.map_err(|error| masked(error, |text| self.redact(text))) }
             .boxed()
     }
@@ -129,14 +125,14 @@ impl<'a> Walk<'a> {
     }
 
     /// What is secret in a resource that is on record.
-    pub(super) async fn sensitivity(&self, resource: &Resource) -> Result<Sensitivity, Error> {
+    pub(super) async fn sensitivity(&self, resource: &Resource) -> Result<Sensitivity> {
         match &self.stack {
             Some(stack) => stack.sensitivity(resource).await,
             None => Ok(Sensitivity::total()),
         }
     }
 
-    async fn go(&self) -> Result<Outcome, Error> {
+    async fn go(&self) -> Result<Outcome> {
         let mut existing: HashMap<String, Vec<Arc<Resource>>> = HashMap::new();
         if let Some(stack) = &self.stack {
             for resource in stack.read(&[Key::ResourcesOfStack(stack.record().id)]).await?.resources
@@ -155,16 +151,16 @@ impl<'a> Walk<'a> {
         for resource in removed {
             outcome.quiet &= !resource.current;
             let own = self.sensitivity(&resource).await?;
-            let mut foreseen = Foreseen {
+            let mut previewed = ResourcePreview {
                 effect: Effect::Deleted,
                 reason: (!resource.current).then_some("an earlier operation has left it"),
                 properties: all_shown(Map::clone(&resource.properties), &own.held(&resource)),
-                nested: self.doomed(&resource, true).await?,
+                nested: self.nested_deletions(&resource, true).await?,
                 existing: Some(as_shown(self.settings.engine.catalog(), &resource, &own)),
                 ..self.untouched(&resource.name, &resource.type_name, &resource.implementation)
             };
-            self.announce_deletion(&mut foreseen, &resource).await?;
-            outcome.resources.push(foreseen);
+            self.announce_deletion(&mut previewed, &resource).await?;
+            outcome.resources.push(previewed);
         }
         Ok(outcome)
     }
@@ -173,7 +169,7 @@ impl<'a> Walk<'a> {
         &self,
         blueprint: &Arc<Blueprint>,
         existing: &mut HashMap<String, Vec<Arc<Resource>>>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Outcome> {
         let planned = blueprint.resources();
         let (mut kept, mut seen) = (HashMap::new(), vec![None; planned.len()]);
         for at in plan::Graph::from(&**blueprint).order() {
@@ -184,22 +180,22 @@ impl<'a> Walk<'a> {
             let keys = self.answer(&kept, evaluation, |it| blueprint.keys(name, it)).await?;
             let secret =
                 evaluation.of_resource(blueprint, name, properties.as_ref().unwrap_or(&Map::new()));
-            let knows_terms = keys.is_some();
+            let knows_options = keys.is_some();
             let keys = match keys {
                 Some(keys) => keys,
                 None => blueprint.keys_without_lookups(name)?,
             };
             let options = plan::options(keys, Vec::new());
-            let wanted = Wanted { name, planned, properties, options, knows_terms, secret };
-            let namesakes = existing.entry(name.clone()).or_default();
-            let (foreseen, keeps) = self.resource(blueprint, wanted, namesakes).await?;
+            let wanted = Wanted { name, planned, properties, options, knows_options, secret };
+            let named = existing.entry(name.clone()).or_default();
+            let (previewed, keeps) = self.resource(blueprint, wanted, named).await?;
             let reused = keeps.as_ref().map(|kept| kept.resource.id);
-            namesakes.retain(|other| !other.current && Some(other.id) != reused);
+            named.retain(|other| !other.current && Some(other.id) != reused);
             kept.extend(keeps.map(|keeps| (name.as_str(), keeps)));
-            seen[at] = Some(foreseen);
+            seen[at] = Some(previewed);
             tokio::task::consume_budget().await;
         }
-        let mut resources: Vec<Foreseen> = seen.into_iter().flatten().collect();
+        let mut resources: Vec<ResourcePreview> = seen.into_iter().flatten().collect();
         for (name, dependent) in planned {
             for at in dependent.depends_on.iter().filter_map(|n| planned.get_index_of(n)) {
                 resources[at].required_by.push(name.clone());
@@ -216,7 +212,7 @@ impl<'a> Walk<'a> {
         &self,
         blueprint: &Blueprint,
         kept: &KeptByName<'_>,
-    ) -> Result<Vec<Difference>, Error> {
+    ) -> Result<Vec<Difference>> {
         let Some(stack) = &self.stack else { return Ok(Vec::new()) };
         let stored = match stack.record().outputs.clone() {
             Some(stored) => stored,
@@ -251,7 +247,7 @@ impl<'a> Walk<'a> {
         kept: &KeptByName<'_>,
         evaluation: &mut Evaluation<'_>,
         evaluate: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
-    ) -> Result<Option<T>, Error> {
+    ) -> Result<Option<T>> {
         loop {
             let (stack, lookups) = match (&self.stack, evaluate(&evaluation.answers)) {
                 (_, Ok(Evaluated::Value(value))) => return Ok(Some(value)),
@@ -277,11 +273,11 @@ impl<'a> Walk<'a> {
 
     /// The resources that would go with a resource's nested stack. A policy to retain it spares them
     /// only if it `goes` itself.
-    pub(super) async fn doomed(
+    pub(super) async fn nested_deletions(
         &self,
         resource: &Resource,
         goes: bool,
-    ) -> Result<Vec<Foreseen>, Error> {
+    ) -> Result<Vec<ResourcePreview>> {
         let Some(stack) = self.stack_of(resource).await? else { return Ok(Vec::new()) };
         let is_retained = goes && plan::leaves_object(&self.as_deleted(resource), self.mode);
         let mode = if is_retained { TraversalMode::Abandoning } else { self.mode };
@@ -298,31 +294,36 @@ impl<'a> Walk<'a> {
     /// Says what becomes of the object of a resource that goes.
     pub(super) async fn announce_deletion(
         &self,
-        foreseen: &mut Foreseen,
+        previewed: &mut ResourcePreview,
         resource: &Resource,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let kind = self.settings.engine.catalog().get(&resource.implementation);
         let Some((kind, stack)) = kind.zip(self.stack.as_ref()) else { return Ok(()) };
         let intent = plan::delete(self.as_deleted(resource), &**kind, self.mode);
-        foreseen.retains = intent.work == Work::Abandon;
+        previewed.retains = intent.work == Work::Abandon;
         if intent.outside {
-            foreseen.destroys = true;
+            previewed.destroys = true;
             let is_a_loss = plan::is_worth_keeping(resource, &**kind);
-            foreseen.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
+            previewed.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
             let more = kind.extensions().cascade.deleted_with(stack, &instance(resource)).await;
             let more = more.map_err(Error::from_cloud)?.into_iter();
-            foreseen.deleted_with.extend(more.map(|words| self.redact(words)));
+            previewed.deleted_with.extend(more.map(|words| self.redact(words)));
         }
         Ok(())
     }
 
     /// A resource to which nothing would happen.
-    pub(super) fn untouched(&self, name: &str, type_name: &str, implementation: &str) -> Foreseen {
+    pub(super) fn untouched(
+        &self,
+        name: &str,
+        type_name: &str,
+        implementation: &str,
+    ) -> ResourcePreview {
         let kind = self.settings.engine.catalog().get(implementation).into_iter();
         let attributes =
             kind.flat_map(|kind| &kind.descriptor().attributes).map(|it| it.name.clone()).collect();
         let (name, type_name) = (name.to_owned(), type_name.to_owned());
-        Foreseen { name, type_name, attributes, ..Foreseen::default() }
+        ResourcePreview { name, type_name, attributes, ..ResourcePreview::default() }
     }
 }
 

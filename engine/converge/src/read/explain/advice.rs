@@ -2,7 +2,7 @@
 
 use settle_schema::{Action, FailureReason};
 
-use crate::transition::FailureKind as Kind;
+use crate::FailureKind as Kind;
 
 /// `stack` is the root's name, and the failure's path starts there.
 pub(super) fn advice(stack: &str, failure: &FailureReason) -> String {

@@ -7,7 +7,7 @@ use settle_schema::{Action, Event, FailureReason, Phase, Stack, Timestamp};
 use settle_template::Position;
 
 use super::advice::advice;
-use crate::{ANY_DEPTH, Engine, Error, EventFilter, Patience, ResourceFilter, read::path};
+use crate::{ANY_DEPTH, Engine, Error, EventFilter, ResourceFilter, Result, Retry, read::path};
 
 /// The most that are told in full.
 const MOST: usize = 20;
@@ -40,10 +40,7 @@ impl RootCause {
 
 impl Engine {
     /// The first of them, and how many more there are.
-    pub(super) async fn root_causes(
-        &self,
-        stack: &Stack,
-    ) -> Result<(Vec<RootCause>, usize), Error> {
+    pub(super) async fn root_causes(&self, stack: &Stack) -> Result<(Vec<RootCause>, usize)> {
         let mut causes = Vec::new();
         if stack.state.action == Action::Rollback {
             causes.extend(self.cause_of_rollback(stack).await?.map(|cause| (cause, None)));
@@ -86,22 +83,18 @@ impl Engine {
                 .all(|(cause, _)| !cause.failure.path.starts_with(&full) || failure.path.is_empty())
             {
                 let resource = failure.path.first().map(|name| (stack.id, name.clone()));
-                causes.insert(
-                    0,
-                    (RootCause::new(FailureReason { path: full, ..failure.clone() }), resource),
-                );
+                let cause = RootCause::new(FailureReason { path: full, ..failure.clone() });
+                causes.insert(0, (cause, resource));
             }
         }
 
-        let (root, more) = (
-            self.stack_by_id(stack.root, Patience::Brief).await?,
-            causes.len().saturating_sub(MOST),
-        );
+        let root = self.stack_by_id(stack.root, Retry::Brief).await?;
+        let more = causes.len().saturating_sub(MOST);
         let mut told = Vec::new();
         for (mut cause, resource) in causes.into_iter().take(MOST) {
             if let Some((stack, name)) = resource {
                 cause.place =
-                    self.place_of(self.stack_by_id(stack, Patience::Brief).await?, name).await?;
+                    self.place_of(self.stack_by_id(stack, Retry::Brief).await?, name).await?;
             }
             told.push(RootCause { advice: advice(&root.name, &cause.failure), ..cause });
         }
@@ -112,14 +105,14 @@ impl Engine {
         &self,
         mut stack: Stack,
         mut name: String,
-    ) -> Result<Option<(String, Position)>, Error> {
+    ) -> Result<Option<(String, Position)>> {
         while let Some(parent) =
             stack.parent.take().filter(|_| stack.definition.template_name.starts_with(GENERATED))
         {
             name = parent.path.last().cloned().unwrap_or_default();
-            stack = self.stack_by_id(parent.stack, Patience::Brief).await?;
+            stack = self.stack_by_id(parent.stack, Retry::Brief).await?;
         }
-        let template = match self.blueprint_of(&stack, Patience::Brief).await {
+        let template = match self.blueprint_of(&stack, Retry::Brief).await {
             Ok(blueprint) => blueprint.source().template.clone(),
             Err(Error::Template(_)) => return Ok(None),
             Err(error) => return Err(error),
@@ -129,7 +122,7 @@ impl Engine {
 
     /// A rollback removes what failed, so only the events tell. Each holder's failure comes after
     /// that of the resource within it.
-    async fn cause_of_rollback(&self, stack: &Stack) -> Result<Option<RootCause>, Error> {
+    async fn cause_of_rollback(&self, stack: &Stack) -> Result<Option<RootCause>> {
         let failures = EventFilter {
             depth: ANY_DEPTH,
             phases: vec![Phase::Failed],
@@ -150,7 +143,7 @@ impl Engine {
                 continue;
             };
             let deeper = [&path[top..], &[name]].concat();
-            if blames(&told, &deeper) {
+            if names_resource(&told, &deeper) {
                 path.extend(deeper.last().cloned());
                 deepest = event;
             }
@@ -168,7 +161,7 @@ impl Engine {
 }
 
 /// Whether a stack's reason names the resource at this path, or one within it, after the failure's kind.
-fn blames(reason: &str, path: &[String]) -> bool {
+fn names_resource(reason: &str, path: &[String]) -> bool {
     let named = FailureReason::place(path);
     let rest = reason.splitn(3, ": ").nth(2).and_then(|rest| rest.strip_prefix(&named));
     rest.is_some_and(|rest| rest.starts_with(": ") || rest.starts_with(".resources"))

@@ -7,9 +7,9 @@ mod waits;
 pub use causes::RootCause;
 use futures::future::BoxFuture;
 use settle_schema::Stack;
-pub use waits::Wait;
 
-use crate::{Engine, Error};
+use crate::{Engine, Result};
+pub use waits::Wait;
 
 /// What stands between a stack and its completion.
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ pub struct Explanation {
 
 impl Engine {
     /// Explains a stack, through any depth of nesting.
-    pub fn explain<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Explanation, Error>> {
+    pub fn explain<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Explanation>> {
         Box::pin(async move {
             let (causes, more_causes) = self.root_causes(stack).await?;
             let (waits, more_waits) = self.waits(stack).await?;

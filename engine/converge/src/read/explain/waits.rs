@@ -7,7 +7,11 @@ use settle_schema::{
     WorkerId,
 };
 
-use crate::{Engine, Error, Patience, read::path};
+use crate::{
+    Engine, Result,
+    read::path,
+    transition::{Subject, subject},
+};
 
 /// The most that are told.
 const MOST: usize = 200;
@@ -35,22 +39,19 @@ pub struct Wait {
 
 impl Engine {
     /// The first of them, and how many more there are.
-    pub(super) async fn waits(&self, top: &Stack) -> Result<(Vec<Wait>, usize), Error> {
-        let read = async |keys: Vec<Key>| Patience::Brief.retry(|| self.store().read(&keys)).await;
-        let points = read(vec![Key::PointsOfTree(top.root)]).await?.points;
+    pub(super) async fn waits(&self, top: &Stack) -> Result<(Vec<Wait>, usize)> {
+        let points = self.read(&[Key::PointsOfTree(top.root)]).await?.points;
         let stacks = points.iter().map(|point| Key::Stack(point.stack));
         let keys: BTreeSet<_> =
             stacks.chain(points.iter().filter_map(resource).map(Key::Resource)).collect();
-        let rows = read(keys.into_iter().collect()).await?;
+        let rows = self.read(&Vec::from_iter(keys)).await?;
         let paths: HashMap<_, _> =
             rows.stacks.iter().map(|stack| (stack.id, path(stack))).collect();
         let names: HashMap<_, _> =
             rows.resources.iter().map(|it| (it.id, it.name.as_str())).collect();
-        let name = |point: &SyncPoint| match &point.task {
-            Task::Converge { name } | Task::Adjust { name, .. } | Task::Repair { name, .. } => {
-                Some(name.clone())
-            }
-            Task::OrphanCheck { target, last } => (!last).then(|| target.name.clone()),
+        let name = |point: &SyncPoint| match (&point.task, subject(&point.task)) {
+            (Task::OrphanCheck { target, last }, _) => (!last).then(|| target.name.clone()),
+            (_, Subject::Name(name)) => Some(name.clone()),
             _ => Some((*names.get(&resource(point)?)?).to_owned()),
         };
         let mut before: HashMap<PointId, Vec<&SyncPoint>> = HashMap::new();
@@ -64,7 +65,7 @@ impl Engine {
         let mut own: Vec<_> =
             points.iter().filter_map(|it| Some((it, within(it)?, name(it)?))).collect();
         own.sort_by_key(|(point, ..)| {
-            (matches!(point.schedule, Schedule::Blocked(_)), descends(point))
+            (matches!(point.schedule, Schedule::Blocked(_)), waits_for_nested(point))
         });
         let more = own.len().saturating_sub(MOST);
         let wait = |(point, outer, own): (&SyncPoint, &[String], String)| {
@@ -100,16 +101,10 @@ impl Engine {
 }
 
 fn resource(point: &SyncPoint) -> Option<ResourceId> {
-    match point.task {
-        Task::CleanUp { resource }
-        | Task::CleanUpNested { resource }
-        | Task::Visit { resource }
-        | Task::Copy { resource } => Some(resource),
-        _ => None,
-    }
+    if let Subject::Record(id) = subject(&point.task) { Some(id) } else { None }
 }
 
-fn descends(point: &SyncPoint) -> bool {
+fn waits_for_nested(point: &SyncPoint) -> bool {
     point.begun.as_ref().is_some_and(|begun| matches!(begun.child, Some(ChildWait::Running { .. })))
 }
 
@@ -119,7 +114,7 @@ fn words(point: &SyncPoint, earlier: &[String]) -> String {
         (Schedule::Blocked(_), ..) => earlier.join(", "),
         (_, Pause::At(hook, _), _) => format!("hook {hook} to be cleared"),
         (.., Some(said)) => said,
-        _ if matches!(point.task, Task::OrphanCheck { .. }) => "a search for twins".to_owned(),
+        _ if matches!(point.task, Task::OrphanCheck { .. }) => "a search for duplicates".to_owned(),
         (Schedule::Claimed(_), ..) => "a step to end".to_owned(),
         _ if point.discarded > 0 => "the pause before its next try".to_owned(),
         _ => "a worker".to_owned(),

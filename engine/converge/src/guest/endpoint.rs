@@ -13,22 +13,23 @@ use settle_schema::{
 };
 use uuid::Uuid;
 
-use super::{
+use crate::{
+    Abort, Engine, Error, Result, Retry, StackContext, Tree,
     directory::{Directory, Held},
-    url,
+    sensitivity::url,
+    transition,
 };
-use crate::{Engine, Error, Halt, Patience, StackContext, Tree, transition};
 
 /// How long a signal waits for the database. Agents never send one again.
-const SIGNAL_PATIENCE: Duration = Duration::from_secs(300);
+const SIGNAL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The right to read one resource's metadata.
 #[derive(Clone, Copy)]
-pub struct MetadataPass(ResourceId);
+pub struct MetadataGrant(ResourceId);
 
 /// The right to signal one resource.
 #[derive(Clone, Copy)]
-pub struct SignalPass {
+pub struct SignalGrant {
     resource: ResourceId,
     config: Option<Uuid>,
 }
@@ -39,22 +40,22 @@ fn gone() -> Error {
 
 impl Engine {
     /// What the token of a metadata URL grants, if it is genuine. This reads no record.
-    pub fn metadata_pass(&self, token: &str) -> Option<MetadataPass> {
-        url::open(self.store().keyring(), token, Endpoint::Metadata).map(MetadataPass)
+    pub fn metadata_grant(&self, token: &str) -> Option<MetadataGrant> {
+        url::open(self.store().keyring(), token, Endpoint::Metadata).map(MetadataGrant)
     }
 
     /// The same for the token of a signal URL, which may name the config that is answered.
-    pub fn signal_pass(&self, token: &str, config: Option<Uuid>) -> Option<SignalPass> {
+    pub fn signal_grant(&self, token: &str, config: Option<Uuid>) -> Option<SignalGrant> {
         let resource = url::open(self.store().keyring(), token, Endpoint::Signal)?;
-        Some(SignalPass { resource, config })
+        Some(SignalGrant { resource, config })
     }
 
     /// A resource's metadata, for its guest. Waits that can now say more of the guest are told.
-    pub async fn poll(&self, MetadataPass(id): MetadataPass) -> Result<Map, Error> {
+    pub async fn poll(&self, MetadataGrant(id): MetadataGrant) -> Result<Map> {
         let server = self.directory(None).resource(id).await?.ok_or_else(gone)?;
-        let stack = self.stack_by_id(server.stack, Patience::Brief).await?;
+        let stack = self.stack_by_id(server.stack, Retry::Brief).await?;
         let directory = self.directory(Some(&stack.project));
-        let context = StackContext::new(self, Arc::new(stack), Patience::Brief);
+        let context = StackContext::new(self, Arc::new(stack), Retry::Brief);
         let metadata = context.metadata(&server, |_| {}).await?;
         // The guest's work matters more than the record of it, which its next poll makes.
         if let Err(error) = self.note_poll(&directory, &server, &metadata).await {
@@ -64,15 +65,15 @@ impl Engine {
     }
 
     /// Stores a guest's signal, and answers whether anything came of it.
-    pub async fn guest_signal(&self, pass: SignalPass, details: &Value) -> Result<bool, Error> {
+    pub async fn guest_signal(&self, grant: SignalGrant, details: &Value) -> Result<bool> {
         let request = format!("guest-{}", Uuid::now_v7());
         let store = async {
-            let directory = Directory { patience: Patience::Endless, ..self.directory(None) };
-            let root = directory.resource(pass.resource).await?.ok_or_else(gone)?.root;
-            let deliver = |tree: &mut Tree<'_>| self.deliver_once(tree, pass, &request, details);
-            self.transact(root, Patience::Endless, deliver).await
+            let directory = Directory { retry: Retry::Forever, ..self.directory(None) };
+            let root = directory.resource(grant.resource).await?.ok_or_else(gone)?.root;
+            let deliver = |tree: &mut Tree<'_>| self.deliver_once(tree, grant, &request, details);
+            self.transact(root, Retry::Forever, deliver).await
         };
-        let committed = tokio::time::timeout(SIGNAL_PATIENCE, store).await.map_err(|_| {
+        let committed = tokio::time::timeout(SIGNAL_TIMEOUT, store).await.map_err(|_| {
             Error::Unavailable("The database is away, so the signal may not be stored.".into())
         })??;
         self.dispatch(committed.ready);
@@ -82,10 +83,10 @@ impl Engine {
     fn deliver_once(
         &self,
         tree: &mut Tree<'_>,
-        SignalPass { resource: id, config }: SignalPass,
+        SignalGrant { resource: id, config }: SignalGrant,
         request: &str,
         details: &Value,
-    ) -> Result<bool, Halt> {
+    ) -> Result<bool, Abort> {
         let root = tree.stack(tree.root())?;
         // A handle counts every signal that has no id, so a commit whose reply was lost must not
         // be made again.
@@ -111,16 +112,16 @@ impl Engine {
         Ok(true)
     }
 
-    /// Writes only what is news: a server's first poll, and the first fetch of each config.
+    /// Writes only what is new: a server's first poll, and the first fetch of each config.
     async fn note_poll(
         &self,
         directory: &Directory,
         server: &Resource,
         metadata: &Map,
-    ) -> Result<(), Error> {
-        let mut news = BTreeMap::<StackId, Vec<(ResourceId, Option<Uuid>)>>::new();
+    ) -> Result<()> {
+        let mut new_notes = BTreeMap::<StackId, Vec<(ResourceId, Option<Uuid>)>>::new();
         if !guest::has_polled(&server.inbox) {
-            news.entry(server.root).or_default().push((server.id, None));
+            new_notes.entry(server.root).or_default().push((server.id, None));
         }
         let configs = metadata.get("deployments").and_then(Value::as_array).into_iter().flatten();
         let handed: HashSet<Uuid> =
@@ -133,11 +134,11 @@ impl Engine {
                 handed.contains(&config).then_some((it.root, it.id, config))
             };
             for (root, id, config) in directory.list(query, unfetched).await? {
-                news.entry(root).or_default().push((id, Some(config)));
+                new_notes.entry(root).or_default().push((id, Some(config)));
             }
         }
-        for (root, notes) in news {
-            let committed = self.transact(root, Patience::Brief, |tree| note(tree, &notes)).await?;
+        for (root, notes) in new_notes {
+            let committed = self.transact(root, Retry::Brief, |tree| note(tree, &notes)).await?;
             self.dispatch(committed.ready);
         }
         Ok(())
@@ -145,7 +146,7 @@ impl Engine {
 }
 
 /// Each note is a server that has polled, or a deployment with the config that was fetched.
-fn note(tree: &mut Tree<'_>, notes: &[(ResourceId, Option<Uuid>)]) -> Result<(), Halt> {
+fn note(tree: &mut Tree<'_>, notes: &[(ResourceId, Option<Uuid>)]) -> Result<(), Abort> {
     tree.need(notes.iter().map(|(id, _)| Key::Resource(*id)))?;
     let now = tree.now().since(Timestamp(0));
     for &(id, config) in notes {

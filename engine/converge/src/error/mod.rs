@@ -1,11 +1,17 @@
 //! Why an operation, a read or a commit did not happen.
 
+mod kind;
+
 use std::{any::Any, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
 use settle_resources::Failure;
 
-use crate::transition::{FailureKind, INTERNAL_ERROR};
+pub(crate) use kind::NO_CONSENT;
+pub use kind::{FailureKind, INTERNAL_ERROR};
+
+/// The result of most functions here.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why something did not happen. Its text is the whole message for the user.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -108,7 +114,7 @@ impl From<Error> for Failure {
 }
 
 /// Runs a future, and turns a panic in it into an [`Error::Internal`].
-pub fn catch<T>(future: impl Future<Output = T>) -> impl Future<Output = Result<T, Error>> {
+pub fn catch<T>(future: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
     let caught = AssertUnwindSafe(future).catch_unwind();
     caught.map(|result| result.map_err(|panic| Error::from_panic(&*panic)))
 }

@@ -1,6 +1,6 @@
-//! Secret URLs: `PUBLIC/guest/TOKEN/DOOR`.
+//! Secret URLs: `PUBLIC/guest/TOKEN/ENDPOINT`.
 //!
-//! A token is a resource's id and a proof, so none is stored. It opens one door of one resource,
+//! A token is a resource's id and a proof, so none is stored. It opens one endpoint of a resource,
 //! for as long as that resource has a record.
 
 use settle_resources::guest::Endpoint;
@@ -9,25 +9,30 @@ use settle_schema::{Keyring, ResourceId};
 const MARK: &str = "/guest/";
 
 /// Where `settle serve` listens unless it is told otherwise.
-pub(super) const DEFAULT_BASE: &str = "http://127.0.0.1:8004";
+pub(crate) const DEFAULT_BASE: &str = "http://127.0.0.1:8004";
 
-fn name(door: Endpoint) -> &'static str {
-    match door {
+fn name(endpoint: Endpoint) -> &'static str {
+    match endpoint {
         Endpoint::Metadata => "metadata",
         Endpoint::Signal => "signal",
     }
 }
 
-pub(super) fn make(keyring: &Keyring, base: &str, resource: ResourceId, door: Endpoint) -> String {
-    format!("{base}{MARK}{}/{}", keyring.guest_token(resource, name(door)), name(door))
+pub(crate) fn make(
+    keyring: &Keyring,
+    base: &str,
+    resource: ResourceId,
+    endpoint: Endpoint,
+) -> String {
+    format!("{base}{MARK}{}/{}", keyring.guest_token(resource, name(endpoint)), name(endpoint))
 }
 
-pub(super) fn open(keyring: &Keyring, token: &str, door: Endpoint) -> Option<ResourceId> {
-    keyring.open_guest_token(token, name(door))
+pub(crate) fn open(keyring: &Keyring, token: &str, endpoint: Endpoint) -> Option<ResourceId> {
+    keyring.open_guest_token(token, name(endpoint))
 }
 
 /// Whatever stands where a token would, in any URLs within a text.
-pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     let ends = |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_';
     let found = text.split(MARK).skip(1).filter_map(move |rest| rest.split(ends).next());
     found.filter(|token| token.len() == Keyring::GUEST_TOKEN_LENGTH)

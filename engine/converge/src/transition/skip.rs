@@ -6,17 +6,21 @@
 use settle_schema::{Action, FailureReason, Key, PointId, Stack, SyncPoint, Task};
 
 use super::point;
-use crate::{Halt, Tree};
+use crate::tree::{Result, Tree};
 
 /// Whether the rest of a stack's traversal goes on when this point fails.
-pub(super) fn goes_on(stack: &Stack, point: &SyncPoint) -> bool {
+pub(super) fn continues_after_failure(stack: &Stack, point: &SyncPoint) -> bool {
     !matches!(point.task, Task::Finish | Task::Timeout | Task::Rollback)
         && (stack.snapshot.is_some()
             || matches!(stack.state.action, Action::Delete | Action::Check))
 }
 
 /// Keeps a point's failure for the end of its traversal, and ends the point.
-pub(super) fn past(tree: &mut Tree<'_>, id: PointId, failure: FailureReason) -> Result<(), Halt> {
+pub(super) fn after_failure(
+    tree: &mut Tree<'_>,
+    id: PointId,
+    failure: FailureReason,
+) -> Result<()> {
     let stack = tree.point(id)?.stack;
     if tree.stack(stack)?.traversal.failure.is_none() {
         tree.stack_mut(stack)?.traversal.failure = Some(failure);
@@ -25,7 +29,7 @@ pub(super) fn past(tree: &mut Tree<'_>, id: PointId, failure: FailureReason) -> 
 }
 
 /// Ends a point so that its dependents do nothing either. The final point still runs.
-pub(super) fn skip(tree: &mut Tree<'_>, id: PointId) -> Result<(), Halt> {
+pub(super) fn skip(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     // One read for a whole chain of skips, not one for each link.
     if point.skipped {

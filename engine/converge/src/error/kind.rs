@@ -4,7 +4,11 @@ use settle_openstack::Cloud;
 use settle_resources::Run;
 use settle_schema::Resource;
 
-use super::{Cause, INTERNAL_ERROR};
+/// The kind of a failure that nothing the user or the cloud did explains.
+pub const INTERNAL_ERROR: &str = "InternalError";
+
+/// The kind of a refusal to destroy what the user has not agreed to lose.
+pub(crate) const NO_CONSENT: &str = "NoConsent";
 
 /// A failure's kind. It is stored and shown as text, by Heat's name where Heat has one, and this is
 /// the one place that reads that text.
@@ -51,7 +55,7 @@ impl FailureKind {
     pub fn of(name: &str) -> Self {
         match name {
             INTERNAL_ERROR => Self::Internal,
-            Cause::NO_CONSENT => Self::NoConsent,
+            NO_CONSENT => Self::NoConsent,
             Resource::UNHEALTHY => Self::Unhealthy,
             "ResourceInError" => Self::InError,
             "Conflict" => Self::Conflict,

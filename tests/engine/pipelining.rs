@@ -1,4 +1,4 @@
-//! Checks that run ahead of the commit of their claim.
+//! Pipelined checks, which run before their claim is committed.
 
 use std::sync::{Arc, Mutex};
 
@@ -38,7 +38,7 @@ async fn a_chain_without_effects_shares_commits_and_keeps_its_order() {
 }
 
 #[tokio::test]
-async fn an_intent_that_ran_ahead_has_no_effect_until_it_is_committed() {
+async fn a_pipelined_intent_has_no_effect_until_it_is_committed() {
     let mut rig = Rig::new().await;
     let (cloud, refused) = (rig.cloud.clone(), Arc::new(Mutex::new(Vec::new())));
     let calls = refused.clone();
@@ -60,7 +60,7 @@ async fn an_intent_that_ran_ahead_has_no_effect_until_it_is_committed() {
 }
 
 #[tokio::test]
-async fn a_result_is_not_blamed_for_a_refusal_of_what_ran_ahead_with_it() {
+async fn a_result_is_not_blamed_for_a_refusal_of_what_was_pipelined_with_it() {
     let mut rig = Rig::with(|settings| settings.sweep = None).await;
     let refusals = Arc::new(Mutex::new(0));
     let count = refusals.clone();

@@ -1,5 +1,7 @@
 //! Finding a project's configs, deployments and servers, in whichever tree they are.
 
+mod secrets;
+
 use std::collections::HashMap;
 
 use async_trait::async_trait;
@@ -12,8 +14,7 @@ use settle_schema::{
     Contents, Entry, EntryKind, EntryQuery, Key, Resource, ResourceId, StackId, Store,
 };
 
-use super::url;
-use crate::{Engine, Error, Patience, View, instance};
+use crate::{Engine, Error, Result, Retry, View, instance, sensitivity::url};
 
 /// How many entries and resources are in memory at once. Each may hold megabytes.
 const AT_ONCE: usize = 16;
@@ -28,26 +29,26 @@ pub(crate) struct Directory {
     pub(crate) project: Option<String>,
     /// The tree from which they are looked at, if any.
     pub(crate) root: Option<StackId>,
-    pub(crate) patience: Patience,
+    pub(crate) retry: Retry,
     /// The commit that must come before any look.
     pub(crate) view: Option<View>,
 }
 
 /// What an entry stands for.
-pub(super) enum Held<'a> {
+pub(crate) enum Held<'a> {
     By(&'a Resource),
     Own(&'a serde_json::Value),
 }
 
 impl Held<'_> {
-    pub(super) fn config(&self) -> Option<Config> {
+    pub(crate) fn config(&self) -> Option<Config> {
         match self {
             Self::By(resource) => Config::of(&resource.object.data),
             Self::Own(_) => self.own(),
         }
     }
 
-    pub(super) fn deployment(&self) -> Option<Deployment> {
+    pub(crate) fn deployment(&self) -> Option<Deployment> {
         match self {
             Self::By(it) => Deployment::of(&instance(it), it.state.is_in_progress()),
             Self::Own(_) => self.own(),
@@ -60,7 +61,7 @@ impl Held<'_> {
     }
 }
 
-pub(super) fn holder(entry: &Entry) -> Option<ResourceId> {
+pub(crate) fn holder(entry: &Entry) -> Option<ResourceId> {
     match entry.contents {
         Contents::Resource(id) => Some(id),
         Contents::Own(_) => None,
@@ -68,7 +69,7 @@ pub(super) fn holder(entry: &Entry) -> Option<ResourceId> {
 }
 
 /// Takes an item's size from the room that an answer has left.
-fn fit(room: &mut usize, item: &impl Serialize) -> Result<(), Error> {
+fn fit(room: &mut usize, item: &impl Serialize) -> Result<()> {
     let size = serde_json::to_vec(item).map_or(0, |text| text.len());
     *room = room.checked_sub(size).ok_or_else(|| {
         let limit = MAX_ANSWER >> 20;
@@ -93,35 +94,35 @@ impl Directory {
         self.engine.store()
     }
 
-    pub(super) fn query(&self, kind: EntryKind) -> EntryQuery {
+    pub(crate) fn query(&self, kind: EntryKind) -> EntryQuery {
         EntryQuery::new(self.project.as_deref(), kind)
     }
 
-    pub(super) async fn entries(&self, query: &EntryQuery) -> Result<Vec<Entry>, Error> {
+    pub(crate) async fn entries(&self, query: &EntryQuery) -> Result<Vec<Entry>> {
         let store = self.store().await;
-        self.patience.retry(|| store.entries(query)).await
+        self.retry.run(|| store.entries(query)).await
     }
 
-    pub(super) async fn entry(&self, kind: EntryKind, id: &str) -> Result<Option<Entry>, Error> {
+    pub(crate) async fn entry(&self, kind: EntryKind, id: &str) -> Result<Option<Entry>> {
         let Ok(id) = id.parse() else { return Ok(None) };
         Ok(self.entries(&EntryQuery { id: Some(id), ..self.query(kind) }).await?.pop())
     }
 
-    pub(super) async fn resource(&self, id: ResourceId) -> Result<Option<Resource>, Error> {
+    pub(crate) async fn resource(&self, id: ResourceId) -> Result<Option<Resource>> {
         let (key, store) = ([Key::Resource(id)], self.store().await);
-        Ok(self.patience.retry(|| store.read(&key)).await?.resources.pop())
+        Ok(self.retry.run(|| store.read(&key)).await?.resources.pop())
     }
 
     /// Reads what the entries stand for, in their order. One that has just gone is left out.
-    pub(super) async fn read<T>(
+    pub(crate) async fn read<T>(
         &self,
         entries: &[Entry],
         view: impl Fn(&Entry, Held<'_>) -> Option<T>,
-    ) -> Result<Vec<T>, Error> {
+    ) -> Result<Vec<T>> {
         let mut all = Vec::new();
         for entries in entries.chunks(AT_ONCE) {
             let keys = Vec::from_iter(entries.iter().filter_map(holder).map(Key::Resource));
-            let rows = self.patience.retry(|| self.engine.store().read(&keys)).await?;
+            let rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
             let by_id: HashMap<_, _> = rows.resources.iter().map(|it| (it.id, it)).collect();
             all.extend(entries.iter().filter_map(|entry| match &entry.contents {
                 Contents::Resource(id) => view(entry, Held::By(by_id.get(id)?)),
@@ -132,11 +133,11 @@ impl Directory {
     }
 
     /// The views of all that a query finds. Only they are kept, and only as many as fit an answer.
-    pub(super) async fn list<T: Serialize>(
+    pub(crate) async fn list<T: Serialize>(
         &self,
         mut query: EntryQuery,
         view: impl Fn(&Entry, Held<'_>) -> Option<T>,
-    ) -> Result<Vec<T>, Error> {
+    ) -> Result<Vec<T>> {
         let (mut all, mut room) = (Vec::new(), MAX_ANSWER);
         let wanted = query.limit.unwrap_or(usize::MAX);
         while all.len() < wanted {
@@ -154,7 +155,7 @@ impl Directory {
         Ok(all)
     }
 
-    pub(super) async fn find_config(&self, id: &str) -> Result<Option<Config>, Error> {
+    pub(crate) async fn find_config(&self, id: &str) -> Result<Option<Config>> {
         let entry = self.entry(EntryKind::Config, id).await?;
         // A deployment may have moved on to another config since its entry was read.
         let view =
@@ -162,7 +163,7 @@ impl Directory {
         Ok(self.read(entry.as_slice(), view).await?.pop())
     }
 
-    pub(super) async fn deployed_to(&self, server: &str) -> Result<Vec<Config>, Error> {
+    pub(crate) async fn deployed_to(&self, server: &str) -> Result<Vec<Config>> {
         let query = self.query(EntryKind::Deployment).about(server);
         let view = |_: &Entry, held: Held<'_>| match held {
             Held::By(_) => self.config_of(&held).map(Ok),
@@ -184,11 +185,11 @@ impl Directory {
 
 #[async_trait]
 impl Guests for Directory {
-    async fn url(&self, resource: &str, door: Endpoint) -> Result<String, Failure> {
+    async fn url(&self, resource: &str, endpoint: Endpoint) -> Result<String, Failure> {
         let id = resource.parse().map_err(|_| Error::Internal("no record has that id".into()))?;
         let store = self.store().await;
-        let base = self.patience.retry(|| store.public_url()).await?;
-        Ok(url::make(store.keyring(), base.as_deref().unwrap_or(url::DEFAULT_BASE), id, door))
+        let base = self.retry.run(|| store.public_url()).await?;
+        Ok(url::make(store.keyring(), base.as_deref().unwrap_or(url::DEFAULT_BASE), id, endpoint))
     }
 
     async fn config(&self, id: &str) -> Result<Option<Config>, Failure> {

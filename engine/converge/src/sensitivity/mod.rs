@@ -4,18 +4,22 @@
 //! `update_policy`, `external_id`) and the three below. An output's is that of its value. A nested
 //! stack's has `parameters`, `defaults`, `facade` and `members`. All of these are stored names.
 
+pub(crate) mod url;
+
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 use settle_resources::{Blueprint, Catalog};
-use settle_schema::{Action, Map, Resource, Secrets, Sensitive};
-use settle_template::{Answers, InputMarks, Lookup, MASK, Marks, Redactor};
+use settle_schema::{Action, Map, Resource, Secrets, Sensitive, Stack};
+use settle_template::{Answers, InputMarks, Lookup, MASK, Marks, Redactor, redact};
+
+use url::without_secrets;
 
 pub(crate) const PROPERTIES: &str = "properties";
 pub(crate) const METADATA: &str = "metadata";
 pub(crate) const PARAMETERS: &str = "parameters";
 /// The marks of the properties that a resource had before its latest update, if there were more.
-pub(super) const FORMER: &str = "former";
+pub(crate) const FORMER: &str = "former";
 /// Set if a config that a resource names by its id, or has run, holds a secret.
 pub(crate) const CONFIGS: &str = "configs";
 /// For a group and its stack, the marks of each member's definition.
@@ -51,7 +55,7 @@ impl Sensitivity {
         Self { marks: Marks::Whole, texts: BTreeSet::new() }
     }
 
-    pub(super) fn new(marks: Marks, texts: impl FnOnce() -> BTreeSet<String>) -> Self {
+    pub(crate) fn new(marks: Marks, texts: impl FnOnce() -> BTreeSet<String>) -> Self {
         Self { texts: if marks.any() { texts() } else { BTreeSet::new() }, marks }
     }
 
@@ -206,9 +210,25 @@ impl Sensitivity {
     }
 
     /// Adds what is secret in the members that a group keeps from its `former` template.
-    pub(super) fn keeping(mut self, former: Self) -> Self {
+    pub(crate) fn keeping(mut self, former: Self) -> Self {
         self.marks = self.marks.and(&former.marks.part(MEMBERS).clone().under(&[MEMBERS]));
         self.texts.extend(former.texts);
         self
     }
+}
+
+/// The secret that a resource has made and keeps.
+pub(crate) fn kept<'a>(catalog: &Catalog, resource: &'a Resource) -> Option<&'a str> {
+    catalog.secrets(&resource.implementation).kept(&resource.object.data)
+}
+
+/// A stack's hidden values, and the secrets that its parent has given it.
+pub(crate) fn secrets_of(stack: &Stack) -> impl Iterator<Item = &String> {
+    let given = stack.definition.sensitive.iter().flat_map(|given| &given.texts.0);
+    stack.definition.secrets.0.iter().chain(&stack.former_secrets.0).chain(given)
+}
+
+/// A message without a stack's secrets, and without secret URLs.
+pub(crate) fn masked(stack: &Stack, message: String) -> String {
+    redact(without_secrets(message), secrets_of(stack), Redactor::SHORTEST)
 }

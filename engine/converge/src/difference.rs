@@ -38,7 +38,12 @@ pub(crate) fn differences(old: &Map, new: &Map, marks: &Marks) -> Vec<Difference
 }
 
 /// Marks those that call for a replacement by themselves, or without which there would be none.
-pub(super) fn blame(differences: &mut [Difference], kind: &dyn Provider, old: &Map, new: &Map) {
+pub(crate) fn mark_replacing(
+    differences: &mut [Difference],
+    kind: &dyn Provider,
+    old: &Map,
+    new: &Map,
+) {
     let held = [old.clone().into()];
     let replaces = |wanted: &Map| {
         kind.change(Before { properties: &held, failed: false }, wanted) == Ok(Change::Replace)
@@ -60,7 +65,7 @@ pub(super) fn blame(differences: &mut [Difference], kind: &dyn Provider, old: &M
 }
 
 /// The new properties, but with its old value for each that is not wholly known.
-pub(super) fn as_far_as_known(old: &Map, new: &Map) -> Map {
+pub(crate) fn as_far_as_known(old: &Map, new: &Map) -> Map {
     let known = |(name, value): (&String, &Value)| {
         let mut unknown = Vec::new();
         find_unknown(value, "", &mut unknown);
@@ -70,7 +75,7 @@ pub(super) fn as_far_as_known(old: &Map, new: &Map) -> Map {
 }
 
 /// An error may quote a secret.
-pub(super) fn masked(mut error: Error, redact: impl Fn(String) -> String) -> Error {
+pub(crate) fn masked(mut error: Error, redact: impl Fn(String) -> String) -> Error {
     let mask = |text: &mut String| *text = redact(std::mem::take(text));
     match &mut error {
         Error::Template(first) => {
@@ -91,12 +96,12 @@ pub(super) fn masked(mut error: Error, redact: impl Fn(String) -> String) -> Err
 }
 
 /// A value with its secret parts masked, and its unknown ones null.
-pub(super) fn shown(value: Value, marks: &Marks) -> Value {
+pub(crate) fn shown(value: Value, marks: &Marks) -> Value {
     without_unknown(covered(value, marks))
 }
 
 /// The same for each property.
-pub(super) fn all_shown(properties: Map, marks: &Marks) -> Map {
+pub(crate) fn all_shown(properties: Map, marks: &Marks) -> Map {
     let one = |(name, value): (String, Value)| {
         let value = shown(value, marks.part(&name));
         (name, value)

@@ -10,13 +10,10 @@ use settle_resources::{
 use settle_schema::{Entry, EntryKind, Resource};
 use settle_template::{MASK, Marks};
 
-use super::{
-    directory::{Directory, Held},
-    url::holds_token,
-};
+use super::{Directory, Held};
 use crate::{
-    Error,
-    context::{CONFIGS, PROPERTIES, Sensitivity},
+    Result,
+    sensitivity::{CONFIGS, PROPERTIES, Sensitivity, url::holds_token},
 };
 
 impl Held<'_> {
@@ -61,7 +58,7 @@ fn mask(marks: &Marks, value: &mut Value) {
 
 impl Directory {
     /// Whether the config with this id holds a secret, and which. Other texts name no config.
-    pub(crate) async fn sensitivity_of_config(&self, id: &str) -> Result<Sensitivity, Error> {
+    pub(crate) async fn sensitivity_of_config(&self, id: &str) -> Result<Sensitivity> {
         let entry = self.entry(EntryKind::Config, id).await?;
         let view = |_: &Entry, held: Held<'_>| {
             Some(Sensitivity {
@@ -73,7 +70,7 @@ impl Directory {
     }
 
     /// The config that an entry stands for. A reader gets it without its secrets.
-    pub(super) fn config_of(&self, held: &Held<'_>) -> Option<Config> {
+    pub(crate) fn config_of(&self, held: &Held<'_>) -> Option<Config> {
         let mut config = held.config()?;
         if self.engine.is_for_reader() {
             let marks = held.config_marks(self.engine.catalog());
@@ -94,7 +91,7 @@ impl Directory {
     }
 
     /// The same for a deployment.
-    pub(super) fn deployment_of(&self, held: &Held<'_>) -> Option<Deployment> {
+    pub(crate) fn deployment_of(&self, held: &Held<'_>) -> Option<Deployment> {
         let mut deployment = held.deployment()?;
         if self.engine.is_for_reader() {
             let own = held.sensitivity();

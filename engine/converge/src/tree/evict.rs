@@ -1,28 +1,28 @@
-//! Keeping a snapshot no larger than the work in hand.
+//! Keeping a working set no larger than the work in hand.
 
 use std::time::Duration;
 
 use settle_schema::{Key, Timestamp};
 
-use super::Snapshot;
+use super::WorkingSet;
 
-/// How often a snapshot is looked through, at most.
+/// How often a working set is looked through, at most.
 const INTERVAL: Duration = Duration::from_millis(100);
 
 /// A digest that is not known costs only a look in the database.
 const MOST_DIGESTS: usize = 4096;
 
-impl Snapshot {
+impl WorkingSet {
     /// Between transactions, forgets the stacks that have not been worked on for `life`, and the
     /// resources of those that have no work left.
-    pub(crate) fn forget(&mut self, life: Duration) {
+    pub(crate) fn evict(&mut self, life: Duration) {
         let now = self.locked.now;
         // The database's clock may have been set back.
         let is_within = |then: Timestamp, span| then <= now && now.since(then) < span;
-        if is_within(self.thinned, INTERVAL) {
+        if is_within(self.evicted_at, INTERVAL) {
             return;
         }
-        self.thinned = now;
+        self.evicted_at = now;
         self.used.retain(|_, then| is_within(*then, life));
         if self.digests.len() > MOST_DIGESTS {
             self.digests.clear();
@@ -69,48 +69,48 @@ mod tests {
         ]
     }
 
-    fn read(snapshot: &mut Snapshot, number: u128) {
+    fn read(records: &mut WorkingSet, number: u128) {
         let own: Uuid = id(number);
         let point = json!({
-            "id": own, "root": snapshot.root, "stack": own, "traversal": own, "task": "finish",
+            "id": own, "root": records.root, "stack": own, "traversal": own, "task": "finish",
             "schedule": {"blocked": 1}, "epoch": 0, "deadline": 0,
         });
         let points = vec![serde_json::from_value::<SyncPoint>(point).unwrap()];
         let node = Node::new("r", "T", "T");
-        let resources = vec![unbuilt(id(number), snapshot.root, id(number), &node, Timestamp(0))];
-        snapshot.add(keys(number).into(), Rows { resources, points, ..Rows::default() });
+        let resources = vec![unbuilt(id(number), records.root, id(number), &node, Timestamp(0))];
+        records.add(keys(number).into(), Rows { resources, points, ..Rows::default() });
     }
 
     /// A transaction at this time that changes some points, and removes others.
-    fn commit(earlier: Snapshot, now: i64, changed: &[u128], ended: &[u128]) -> Snapshot {
+    fn commit(earlier: WorkingSet, now: i64, changed: &[u128], ended: &[u128]) -> WorkingSet {
         let (root, revision) = (earlier.root, earlier.locked.revision + 1);
-        let mut snapshot = Snapshot::new(root, Timestamp(now), revision, Some(earlier));
-        changed.iter().for_each(|it| snapshot.points.get_mut(id(*it)).unwrap().epoch += 1);
-        ended.iter().for_each(|it| snapshot.points.remove(id::<PointId>(*it)));
-        snapshot.points.keep();
-        let changes = snapshot.lend_changes();
-        snapshot.take_back(changes);
-        snapshot.forget(LIFE);
-        snapshot
+        let mut records = WorkingSet::new(root, Timestamp(now), revision, Some(earlier));
+        changed.iter().for_each(|it| records.points.get_mut(id(*it)).unwrap().epoch += 1);
+        ended.iter().for_each(|it| records.points.remove(id::<PointId>(*it)));
+        records.points.keep();
+        let changes = records.lend_changes();
+        records.take_back(changes);
+        records.evict(LIFE);
+        records
     }
 
     #[test]
     fn a_busy_stack_stays_and_one_that_is_done_or_idle_must_be_read_again() {
-        let known = |snapshot: &Snapshot, number| keys(number).map(|key| snapshot.has(&key));
-        let mut snapshot = Snapshot::new(id(0), Timestamp(0), 1, None);
-        (1..=3).for_each(|number| read(&mut snapshot, number));
-        snapshot.add(vec![Key::PointsOfTree(id(0))], Rows::default());
+        let known = |records: &WorkingSet, number| keys(number).map(|key| records.has(&key));
+        let mut records = WorkingSet::new(id(0), Timestamp(0), 1, None);
+        (1..=3).for_each(|number| read(&mut records, number));
+        records.add(vec![Key::PointsOfTree(id(0))], Rows::default());
 
-        let snapshot = commit(snapshot, 1000, &[1, 2], &[3]);
-        assert_eq!([known(&snapshot, 1), known(&snapshot, 2)], [[true; 5]; 2]);
-        assert_eq!(known(&snapshot, 3), [false, false, false, true, true]);
+        let records = commit(records, 1000, &[1, 2], &[3]);
+        assert_eq!([known(&records, 1), known(&records, 2)], [[true; 5]; 2]);
+        assert_eq!(known(&records, 3), [false, false, false, true, true]);
 
-        let snapshot = commit(snapshot, 9000, &[1], &[]);
-        assert_eq!([known(&snapshot, 1), known(&snapshot, 2)], [[true; 5], [false; 5]]);
-        assert!(!snapshot.has(&Key::PointsOfTree(id(0))));
-        assert_eq!((snapshot.resources.all().len(), snapshot.points.all().len()), (1, 1));
+        let records = commit(records, 9000, &[1], &[]);
+        assert_eq!([known(&records, 1), known(&records, 2)], [[true; 5], [false; 5]]);
+        assert!(!records.has(&Key::PointsOfTree(id(0))));
+        assert_eq!((records.resources.all().len(), records.points.all().len()), (1, 1));
 
-        let set_back = commit(snapshot, 0, &[], &[]);
+        let set_back = commit(records, 0, &[], &[]);
         assert_eq!(known(&set_back, 1), [false; 5]);
     }
 }

@@ -12,7 +12,7 @@ use super::table::Table;
 
 /// Part of a tree. Only a commit changes a tree, and every commit raises its revision. So this
 /// serves one transaction after another, for as long as no other commit comes between them.
-pub(crate) struct Snapshot {
+pub(crate) struct WorkingSet {
     pub(super) root: StackId,
     pub(super) asked: HashSet<Key>,
     pub(super) stacks: Table<Stack>,
@@ -22,8 +22,8 @@ pub(crate) struct Snapshot {
     pub(super) digests: HashSet<Digest>,
     /// When each stack was last worked on.
     pub(super) used: HashMap<StackId, Timestamp>,
-    /// When it last [forgot](Self::forget) what it no longer needs.
-    pub(super) thinned: Timestamp,
+    /// When it last [evicted](Self::evict) what it no longer needs.
+    pub(super) evicted_at: Timestamp,
     pub(super) locked: Locked,
 }
 
@@ -46,7 +46,7 @@ impl Locked {
     }
 }
 
-impl Snapshot {
+impl WorkingSet {
     /// For a transaction that has the lock since this time, and will give the tree this revision.
     /// It carries on from `earlier`, if nothing has been committed since that.
     pub(crate) fn new(root: StackId, now: Timestamp, revision: i64, earlier: Option<Self>) -> Self {
@@ -55,7 +55,7 @@ impl Snapshot {
             return Self { locked, ..earlier };
         }
         let (asked, stacks, resources, points, digests, used) = Default::default();
-        Self { root, asked, stacks, resources, points, digests, used, thinned: now, locked }
+        Self { root, asked, stacks, resources, points, digests, used, evicted_at: now, locked }
     }
 
     /// Takes in the answer to some keys.

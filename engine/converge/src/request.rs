@@ -6,9 +6,9 @@ use serde::Serialize;
 use settle_openstack::Credentials;
 use settle_schema::{Position, Stack, TraversalId};
 
-use crate::{Error, text::MAX_NAME};
+use crate::{Error, Result, text::MAX_NAME};
 
-pub(super) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
+pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
 const MAX_REQUEST_ID: usize = 128;
 const MAX_TAG: usize = 80;
 const MAX_TAGS: usize = 100;
@@ -21,7 +21,7 @@ pub struct Request {
     pub project: String,
     /// Makes a repeat count once, and ties log lines together.
     pub id: String,
-    /// The name of the user who asks, if Keystone vouches for one. The credentials are then that
+    /// The name of the user who asks, if Keystone has confirmed one. The credentials are then that
     /// user's token, for which a trust is made, and the process's own never stand in for them.
     pub user: Option<String>,
     /// The cloud credentials to act with from now on.
@@ -29,7 +29,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub(super) fn check(&self) -> Result<(), Error> {
+    pub(crate) fn check(&self) -> Result<()> {
         if !(1..=MAX_NAME).contains(&self.project.chars().count()) {
             return Err(Error::Invalid(format!("A project has 1 to {MAX_NAME} characters.")));
         }
@@ -74,7 +74,7 @@ impl Policy {
     };
 
     /// The tags, each once.
-    pub(super) fn tags(&self) -> Result<Option<Vec<String>>, Error> {
+    pub(crate) fn tags(&self) -> Result<Option<Vec<String>>> {
         let Some(given) = &self.tags else { return Ok(None) };
         let fit = |tag: &String| (1..=MAX_TAG).contains(&tag.chars().count()) && !tag.contains(',');
         if given.len() > MAX_TAGS || !given.iter().all(fit) {
@@ -86,7 +86,7 @@ impl Policy {
         Ok(Some(given.iter().filter(|tag| seen.insert(*tag)).cloned().collect()))
     }
 
-    pub(super) fn timeout_secs(&self) -> Result<Option<u64>, Error> {
+    pub(crate) fn timeout_secs(&self) -> Result<Option<u64>> {
         match self.timeout {
             Some(timeout) if timeout.is_zero() || timeout > MAX_TIMEOUT => {
                 Err(Error::Invalid("A timeout is more than zero, and at most 366 days.".into()))
