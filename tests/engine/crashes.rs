@@ -9,7 +9,7 @@ use std::{
 };
 
 use settle_converge::{
-    Patience, Policy,
+    Policy, Retry,
     transition::{self, Next, Report},
 };
 use settle_schema::{Changes, Key, Peer, Schedule, SyncPoint, WorkerId, testing::StoreFault};
@@ -56,10 +56,10 @@ async fn a_worker_that_is_full_of_one_tree_makes_room_for_that_tree_s_orphans() 
     names.iter().for_each(|name| rig.cloud.hold(&format!("create {name}")));
     rig.start_create(&things(&names), Policy::default()).await;
     until("one full worker", || rig.cloud.contents().len() >= 2).await;
-    let doomed = rig.restart().await.unwrap();
+    let first_worker = rig.restart().await.unwrap();
     until("two full workers", || rig.cloud.contents().len() == 4).await;
-    let dead = Schedule::Claimed(doomed.id());
-    drop(doomed);
+    let dead = Schedule::Claimed(first_worker.id());
+    drop(first_worker);
     until("the takeover", || rig.audit().points.values().all(|it| it.schedule != dead)).await;
     rig.cloud.state().held.clear();
     rig.ends("CREATE_COMPLETE").await;
@@ -118,7 +118,7 @@ async fn a_living_workers_claim_is_not_taken() {
     let id = rig.audit().points.values().find(|point| point.begun.is_some()).unwrap().id;
     let claim =
         |tree: &mut settle_converge::Tree<'_>| transition::claim(tree, id, WorkerId::generate());
-    assert!(rig.engine.transact(rig.id, Patience::Brief, claim).await.unwrap().value.is_none());
+    assert!(rig.engine.transact(rig.id, Retry::Brief, claim).await.unwrap().value.is_none());
 }
 
 #[tokio::test]
@@ -133,7 +133,7 @@ async fn a_wake_that_arrives_during_a_step_is_not_lost_when_the_step_parks() {
     let next = Next::Park { pause: Duration::from_secs(600), on: None };
     let report = Report { point, intent: None, learned: None, acted: None, next };
     let parked =
-        rig.engine.transact(rig.id, Patience::Brief, |tree| transition::report(tree, &report));
+        rig.engine.transact(rig.id, Retry::Brief, |tree| transition::report(tree, &report));
     let parked = parked.await.unwrap();
     assert_eq!((parked.ready.len(), parked.parked.len()), (1, 0));
 }

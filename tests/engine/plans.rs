@@ -52,12 +52,12 @@ fn tangle(rng: &mut StdRng) -> Spec {
 }
 
 /// The objects that would go, each with whether that is sure.
-fn doomed(resources: &[ResourcePreview]) -> Vec<(String, bool)> {
+fn to_delete(resources: &[ResourcePreview]) -> Vec<(String, bool)> {
     let own = resources.iter().filter(|it| it.destroys).map(|it| {
         assert!(matches!(it.effect, Effect::Deleted | Effect::Replaced), "{it:?}");
         (it.existing.as_ref().unwrap().object.physical_id.clone().unwrap(), !it.uncertain)
     });
-    own.chain(resources.iter().flat_map(|it| doomed(&it.nested))).collect()
+    own.chain(resources.iter().flat_map(|it| to_delete(&it.nested))).collect()
 }
 
 #[tokio::test]
@@ -72,7 +72,7 @@ async fn an_update_deletes_no_object_that_its_plan_has_not_announced() {
             let (spec, before) = (tangle(rng), objects());
             let plan =
                 rig.engine.preview_update(&request(), "s", &spec, &Policy::DEFAULT).await.unwrap();
-            let announced = doomed(&plan.resources);
+            let announced = to_delete(&plan.resources);
             rig.start_update(&spec, Policy::DEFAULT).await;
             let completed = rig.settle().await.state.failure().is_none();
             let after = objects();
@@ -112,6 +112,6 @@ outputs: {{'OS::stack_id': {{value: {{get_resource: x}}}}}}"
             .preview_update(&request(), "s", &spec(model), &Policy::DEFAULT)
             .await
             .unwrap();
-        assert_eq!(doomed(&plan.resources).len(), expected, "{plan:#?}");
+        assert_eq!(to_delete(&plan.resources).len(), expected, "{plan:#?}");
     }
 }

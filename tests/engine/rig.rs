@@ -19,7 +19,7 @@ use settle_worker::{Placement, Probe, Role, Router, Settings, Stage, Worker};
 use crate::{audit::Audit, cloud::Cloud, logs, thing::Thing};
 
 /// Only a test that has failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) const ROLLBACK: Policy = {
     let mut policy = Policy::DEFAULT;
@@ -106,7 +106,7 @@ pub(crate) async fn until(what: &str, mut holds: impl FnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, poll).await.unwrap_or_else(|_| panic!("never saw: {what}"));
+    tokio::time::timeout(TIMEOUT, poll).await.unwrap_or_else(|_| panic!("never saw: {what}"));
 }
 
 impl Rig {
@@ -222,7 +222,7 @@ impl Rig {
     /// Waits until the tree is at rest, and checks that no rule was broken on the way.
     pub(crate) async fn settle(&self) -> Stack {
         let events = self.engine.watch(&self.stack().await, false, Position::default(), true);
-        let ended = tokio::time::timeout(PATIENCE, events.try_collect::<Vec<_>>()).await;
+        let ended = tokio::time::timeout(TIMEOUT, events.try_collect::<Vec<_>>()).await;
         assert_eq!(self.audit().violations, [""; 0]);
         assert_eq!(self.cloud.state().violations, [""; 0]);
         ended.unwrap_or_else(|_| panic!("stuck: {:#?}", self.audit().points)).unwrap();

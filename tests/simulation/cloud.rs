@@ -102,8 +102,9 @@ impl World {
             begun.is_some_and(|it| matches!(it.work, Work::Delete | Work::Discard))
                 && !matches!(point.task, Task::OrphanCheck { .. })
         });
-        // A delete puts a duplicate that it finds on record, and may be interrupted. An orphan check that has found
-        // the same duplicate goes on, and no operation brings such a record back.
+        // A delete puts a duplicate that it finds on record, and may be interrupted. An orphan
+        // check that has found the same duplicate goes on, and no operation brings such a
+        // record back.
         let is_deleted_duplicate = gone.stale && record.state.action == Action::Delete;
         if !deletes_it && !is_deleted_duplicate {
             self.violate(format!(

@@ -205,7 +205,7 @@ impl Lock for Transaction {
             self.process.risky_hop().await;
             let answer = self.run(|world| {
                 self.unlock(world);
-                if let Some(error) = world.tables.missing_consent(changes) {
+                if let Some(error) = world.tables.refusal(changes) {
                     world.count(if matches!(error, Error::Refused(_)) {
                         "refused reasons"
                     } else {

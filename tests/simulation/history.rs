@@ -93,14 +93,14 @@ impl History {
 
     async fn storm(&self) {
         let mut asked = JoinSet::new();
-        let (count, patience) = {
+        let (count, longest_wait) = {
             let rng = &mut self.world.lock().rng;
             (rng.random_range(2..9), *[2000, 16_000, 40_000].choose(rng).unwrap())
         };
         for _ in 0..count {
             let (id, ask) = self.draw();
             asked.spawn(self.clone().ask(id, ask));
-            let pause = self.world.lock().span(patience);
+            let pause = self.world.lock().span(longest_wait);
             sleep(pause).await;
             if self.world.lock().rng.random() {
                 self.signals()
@@ -173,7 +173,7 @@ impl History {
     async fn ask(self, id: String, ask: Ask) -> bool {
         let request = Request { project: "p".into(), id, user: None, credentials: None };
         loop {
-            let (engine, patience) = {
+            let (engine, longest_wait) = {
                 let world = &mut *self.world.lock();
                 let dies = world.strikes(|weather| weather.kill * 10.0);
                 (
@@ -181,7 +181,7 @@ impl History {
                     if dies { world.span(100) } else { SETTLES_WITHIN },
                 )
             };
-            let answer = timeout(patience, send(engine, &request, &ask)).await;
+            let answer = timeout(longest_wait, send(engine, &request, &ask)).await;
             let world = &mut *self.world.lock();
             let id = &request.id;
             world.note(format_args!("{id} is answered {answer:?}"));

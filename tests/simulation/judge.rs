@@ -24,7 +24,7 @@ pub(crate) const BUG: &str = "a simulated bug";
 #[derive(Default)]
 pub(crate) struct Judge {
     /// The claims whose check has met a bug.
-    pub(crate) doomed: BTreeSet<(PointId, u64)>,
+    pub(crate) must_fail: BTreeSet<(PointId, u64)>,
     /// What each request to create or update asks for.
     pub(crate) wanted: BTreeMap<String, Contents>,
     /// Whether an operation was given less time than it may need.
@@ -165,9 +165,9 @@ fn never_silent(
     if was_taken {
         world.count("takeovers");
     }
-    let doomed = world.judge.doomed.contains(&(before.id, before.epoch));
+    let must_fail = world.judge.must_fail.contains(&(before.id, before.epoch));
     let is_heard = changes.events.iter().any(|event| event.phase == Phase::Failed);
-    (doomed && process.id() == Some(holder) && still_counts && !before.detached && !is_heard)
+    (must_fail && process.id() == Some(holder) && still_counts && !before.detached && !is_heard)
         .then(|| format!("the bug in {} fails nothing", before.id))
 }
 

@@ -177,7 +177,7 @@ impl Probe for Process {
         }
         world.note(format_args!("{} meets a bug at {stage:?} of {}", self.name, point.id));
         world.count("injected errors");
-        world.judge.doomed.insert((point.id, point.epoch));
+        world.judge.must_fail.insert((point.id, point.epoch));
         if world.rng.random() {
             drop(world);
             // A panic that prints nothing.

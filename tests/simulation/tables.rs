@@ -61,7 +61,7 @@ impl Tables {
     }
 
     /// Why a real database would refuse these changes, if it would.
-    pub(crate) fn missing_consent(&self, changes: &Changes) -> Option<Error> {
+    pub(crate) fn refusal(&self, changes: &Changes) -> Option<Error> {
         if changes.receipts.iter().any(|receipt| self.receipts.contains_key(&receipt.request)) {
             Some(Error::RequestTaken)
         } else if changes

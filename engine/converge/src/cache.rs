@@ -1,11 +1,9 @@
 //! What a process keeps in memory between requests. All of it can be read or made again.
 
-use std::{
-    collections::{HashMap, HashSet},
-    hash::Hash,
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Duration;
 
 use moka::future::Cache;
 use parking_lot::Mutex;
@@ -13,7 +11,8 @@ use settle_openstack::{Cloud, Credentials};
 use settle_resources::{Blueprint, Library};
 use settle_schema::{Digest, ResourceId, Stack, StackId, TraversalId};
 use settle_template::{Environment, Map, Template};
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
 use crate::tree::WorkingSet;
 

@@ -67,9 +67,7 @@ pub(crate) fn mark_replacing(
 /// The new properties, but with its old value for each that is not wholly known.
 pub(crate) fn as_far_as_known(old: &Map, new: &Map) -> Map {
     let known = |(name, value): (&String, &Value)| {
-        let mut unknown = Vec::new();
-        find_unknown(value, "", &mut unknown);
-        Some((name.clone(), if unknown.is_empty() { value } else { old.get(name)? }.clone()))
+        Some((name.clone(), if has_unknown(value) { old.get(name)? } else { value }.clone()))
     };
     new.iter().filter_map(known).collect()
 }
@@ -139,6 +137,12 @@ fn without_unknown(value: Value) -> Value {
         Value::Object(map) => map.into_iter().map(|(key, it)| (key, without_unknown(it))).collect(),
         other => other,
     }
+}
+
+pub(crate) fn has_unknown(value: &Value) -> bool {
+    let mut unknown = Vec::new();
+    find_unknown(value, "", &mut unknown);
+    !unknown.is_empty()
 }
 
 fn find_unknown(value: &Value, pointer: &str, found: &mut Vec<String>) {

@@ -1,21 +1,27 @@
 //! The handle that the APIs and the worker share.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use settle_openstack::Credentials;
 use settle_resources::Catalog;
-use settle_schema::{Key, PointId, Resource, ResourceQuery, Rows, Stack, StackId, Store};
+use settle_schema::{
+    EventQuery, Key, PointId, Resource, ResourceQuery, Rows, Stack, StackId, Store,
+};
 use tokio::sync::watch;
 
-use crate::{
-    Error, Result, Retry,
-    cache::{Clouds, Compiled, Recent},
-};
+use crate::cache::{Clouds, Compiled, Recent};
+use crate::{Error, Result, Retry};
 
 /// The most records that are read from the database at once.
 pub(crate) const BATCH: usize = 1000;
+
+/// Asks for a tree's first events.
+pub(crate) fn first_events(root: StackId, limit: usize) -> EventQuery {
+    EventQuery { root, stack: None, after: None, before: None, newest_first: false, limit }
+}
 
 /// Names a sync point that some worker should look at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,18 +69,9 @@ impl Engine {
         dispatcher: Arc<dyn Dispatch>,
         credentials: Option<Credentials>,
     ) -> Self {
-        Self(
-            Arc::new(Inner {
-                store,
-                catalog,
-                dispatcher,
-                clouds: Clouds::new(credentials),
-                compiled: Compiled::default(),
-                recent: Recent::default(),
-                watchers: Watchers::default(),
-            }),
-            Audience::Member,
-        )
+        let (clouds, (compiled, recent, watchers)) = (Clouds::new(credentials), Default::default());
+        let inner = Inner { store, catalog, dispatcher, clouds, compiled, recent, watchers };
+        Self(Arc::new(inner), Audience::Member)
     }
 
     /// The database.
@@ -110,9 +107,7 @@ impl Engine {
     }
 
     pub(crate) fn for_audience(&self, audience: Audience) -> Self {
-        let mut engine = self.clone();
-        engine.1 = audience;
-        engine
+        Self(self.0.clone(), audience)
     }
 
     pub(crate) fn is_for_reader(&self) -> bool {

@@ -45,7 +45,7 @@ pub use context::{Current, StackContext, check_external};
 pub use definition::{Document, Spec};
 pub use difference::Difference;
 pub use engine::{Dispatch, Engine, PointRef};
-pub use error::{Error, FailureKind, INTERNAL_ERROR, Result, catch};
+pub use error::{BoxResult, Error, FailureKind, INTERNAL_ERROR, Result, catch};
 pub use guest::{DeploymentChange, MetadataGrant, NewConfig, SignalGrant, SoftwarePage};
 pub use operation::*;
 pub use plan::instance;

@@ -1,12 +1,14 @@
 //! What every operation is given, and what it answers.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use serde::Serialize;
 use settle_openstack::Credentials;
 use settle_schema::{Position, Stack, TraversalId};
 
-use crate::{Error, Result, text::MAX_NAME};
+use crate::text::MAX_NAME;
+use crate::{Error, Result};
 
 pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
 const MAX_REQUEST_ID: usize = 128;

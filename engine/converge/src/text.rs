@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use settle_schema::Resource;
+use settle_schema::{Resource, Stack};
 
 /// The longest name of a stack or a project, in characters.
 pub(crate) const MAX_NAME: usize = 255;
@@ -15,6 +15,11 @@ pub(crate) fn abridge(text: &str, limit: usize) -> Cow<'_, str> {
     let head = text.floor_char_boundary(limit / 2);
     let tail = text.ceil_char_boundary(text.len() - limit / 2);
     format!("{} [{} bytes left out] {}", &text[..head], tail - head, &text[tail..]).into()
+}
+
+/// The names of the resources that lead to a stack from the root.
+pub(crate) fn path(stack: &Stack) -> &[String] {
+    stack.parent.as_ref().map_or(&[], |parent| &parent.path)
 }
 
 /// The name for a resource's object, in Heat's form: `STACK-RESOURCE-` and twelve characters.

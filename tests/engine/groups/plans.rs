@@ -8,16 +8,16 @@ use settle_converge::{Effect, Policy, ResourcePreview, Spec, Visit};
 use super::{Reached, members, nest, rolling, valued};
 use crate::rig::{Rig, hot, request, things, under, until, with};
 
-async fn foresee(rig: &Rig, spec: &Spec) -> ResourcePreview {
+async fn preview_of(rig: &Rig, spec: &Spec) -> ResourcePreview {
     let preview = rig.engine.preview_update(&request(), "s", spec, &Policy::DEFAULT).await.unwrap();
     preview.resources.into_iter().find(|it| it.name == "g").unwrap()
 }
 
 /// The ids of the objects that would or might go.
-fn doomed(previewed: &ResourcePreview) -> BTreeSet<String> {
+fn to_delete(previewed: &ResourcePreview) -> BTreeSet<String> {
     let goes = matches!(previewed.effect, Effect::Deleted | Effect::Replaced);
     let own = previewed.existing.as_ref().and_then(|it| it.object.physical_id.clone());
-    own.filter(|_| goes).into_iter().chain(previewed.nested.iter().flat_map(doomed)).collect()
+    own.filter(|_| goes).into_iter().chain(previewed.nested.iter().flat_map(to_delete)).collect()
 }
 
 fn objects(rig: &Rig) -> BTreeSet<String> {
@@ -110,7 +110,7 @@ async fn an_update_destroys_only_the_members_that_its_preview_announced() {
                 _ => {}
             }
             let spec = random_group(rng, seed % KINDS, round / 2);
-            let (announced, before) = (doomed(&foresee(&rig, &spec).await), objects(&rig));
+            let (announced, before) = (to_delete(&preview_of(&rig, &spec).await), objects(&rig));
             rig.start_update(&spec, Policy::default()).await;
             let stack = rig.settle().await;
             until("the actions under way", || {
@@ -140,7 +140,7 @@ async fn an_update_goes_in_the_batches_that_its_preview_announced() {
                 let is_fixed = |name: &&String| kind == 0 || old.iter().any(|it| it.name == **name);
                 (batch.len(), BTreeSet::from_iter(batch.iter().filter(is_fixed).cloned()))
             };
-            let announced = Vec::from_iter(foresee(&rig, &spec).await.batches.iter().map(shown));
+            let announced = Vec::from_iter(preview_of(&rig, &spec).await.batches.iter().map(shown));
             rig.update(&spec).await;
             let mut real = Vec::from_iter(reached.take(&rig).await.iter().map(shown));
             // A scaling group grows after its batches, and at once. One that keeps its spares also
@@ -168,7 +168,7 @@ async fn an_instance_group_keeps_its_spares_and_announces_whom_they_displace() {
     };
     let mut rig = Rig::new().await;
     rig.create(&spec("c")).await;
-    let (mut announced, before) = (doomed(&foresee(&rig, &spec("d")).await), objects(&rig));
+    let (mut announced, before) = (to_delete(&preview_of(&rig, &spec("d")).await), objects(&rig));
     announced.retain(|id| before.contains(id));
     rig.update(&spec("d")).await;
     assert_eq!((announced.len(), &before - &objects(&rig)), (2, announced));
@@ -203,9 +203,9 @@ async fn a_preview_refuses_pauses_that_are_sure_to_outlast_the_timeout() {
         spec
     };
     rig.create(&spec(0, "one", "v")).await;
-    assert_eq!(foresee(&rig, &spec(0, "one", "v")).await.batches.len(), 0);
+    assert_eq!(preview_of(&rig, &spec(0, "one", "v")).await.batches.len(), 0);
     // The new base has the same value, which the preview cannot know.
-    assert_eq!(foresee(&rig, &spec(1, "one", "v")).await.batches.len(), 3);
+    assert_eq!(preview_of(&rig, &spec(1, "one", "v")).await.batches.len(), 3);
     let filed = with(rolling("{type: m.yaml}", 1800), "m.yaml", things(&["a"]));
     for slow in [spec(1, "two", "v"), rolling(&valued("new"), 1800), filed] {
         let refusal =
@@ -234,7 +234,7 @@ async fn any_member_may_go_while_a_removal_policy_is_not_known() {
         ))
     };
     rig.create(&spec("9")).await;
-    let group = foresee(&rig, &spec("0")).await;
+    let group = preview_of(&rig, &spec("0")).await;
     let fates = Vec::from_iter(group.nested.iter().map(|it| (it.effect, it.uncertain)));
     assert_eq!(fates, [(Effect::Deleted, true); 2]);
 }

@@ -5,12 +5,13 @@
 //! proves nothing at once, since a cloud may still be working on that call: it is believed only
 //! after a grace. A delete of something in doubt goes on until nothing has the marker.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
-use settle_converge::{
-    Result, StackContext, instance, physical_name, plan::Intent, transition::Learned,
-};
+use settle_converge::plan::Intent;
+use settle_converge::transition::Learned;
+use settle_converge::{Result, StackContext, instance, physical_name};
 use settle_resources::{Failure, Observed, Provider, Run, Step};
 use settle_schema::{Action, Begun, ChildWait, Object, Resource, Work};
 

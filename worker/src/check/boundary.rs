@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use settle_converge::{
-    FailureKind, catch,
-    transition::{Cause, Next, Report},
-};
+use settle_converge::transition::{Cause, Next, Report};
+use settle_converge::{FailureKind, catch};
 use settle_schema::{Task, Work};
 
-use super::{Check, Stop, action::RunningAction};
+use super::action::RunningAction;
+use super::{Check, Stop};
 
 /// Short and plain, so that it fits wherever the real reason did not.
 const FIXED_REASON: &str = "The reason could not be stored. The worker's log has it.";

@@ -1,20 +1,17 @@
 //! From a name in the template to what is to be done about it.
 
 use serde_json::Value;
-use settle_converge::{
-    Current, StackContext, instance,
-    plan::{self, Intent, NextStep, Occasion, Target},
-    transition::{Cause, Next},
-};
+use settle_converge::plan::{self, Intent, NextStep, Occasion, Target};
+use settle_converge::transition::{Cause, Next};
+use settle_converge::{Current, StackContext, instance};
 use settle_resources::{Exported, Failure};
 use settle_schema::{Action, Hook, Map, Pause, Resource, ResourceId, SyncPoint, TraversalMode};
 
-use super::{
-    Stop,
-    action::RunningAction,
-    plan::{Plan, lost, missing},
-};
-use crate::{Stage, shared::Shared};
+use super::Stop;
+use super::action::RunningAction;
+use super::plan::{Plan, lost, missing};
+use crate::Stage;
+use crate::shared::Shared;
 
 pub(super) async fn converge(
     worker: &Shared,
@@ -106,10 +103,8 @@ fn adopt(current: &Resource, target: Target<'_>, exported: &Value) -> Result<Int
     let mut instance = instance(&intent.resource);
     let members: Vec<_> = members.into_iter().flat_map(Map::keys).cloned().collect();
     let data = exported["resource_data"].as_object().cloned().unwrap_or_default();
-    implementation
-        .extensions()
-        .adoption
-        .import(&mut instance, Exported { data: &data, members: &members })?;
+    let exported = Exported { data: &data, members: &members };
+    implementation.extensions().adoption.import(&mut instance, exported)?;
     intent.resource.object.data = instance.data;
     intent.resource.object.physical_id = instance.physical_id;
     Ok(intent)

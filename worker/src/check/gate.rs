@@ -1,15 +1,12 @@
 //! The worker's side of the gate: a call leaves only while its claim stands.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use settle_converge::StackContext;
-use settle_resources::{
-    Failure,
-    gate::{Access, Gate},
-};
+use settle_resources::Failure;
+use settle_resources::gate::{Access, Gate};
 use settle_schema::{Key, SyncPoint};
 use tokio::time::Instant;
 

@@ -16,30 +16,25 @@ mod plan;
 mod repair;
 mod step;
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use futures::{FutureExt, future::BoxFuture};
-use settle_converge::{
-    Error, Result, StackContext,
-    transition::{Acted, Assignment, Cause, Next, Report},
-};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use settle_converge::transition::{Acted, Assignment, Cause, Next, Report};
+use settle_converge::{Error, Result, StackContext};
 use settle_resources::Failure;
 use settle_schema::{SyncPoint, Task, Timestamp};
-use tokio::{sync::oneshot, time::Instant};
+use tokio::sync::oneshot;
+use tokio::time::Instant;
 use tracing::{Instrument, Span};
 
-use crate::{
-    Stage,
-    claims::HeldClaim,
-    jobs::{CommitOutcome, Job, Pipeline},
-    shared::Shared,
-};
+use crate::Stage;
+use crate::claims::HeldClaim;
+use crate::jobs::{CommitOutcome, Job, Pipeline};
+use crate::shared::Shared;
 use action::RunningAction;
 
 /// Why a check stopped short.

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use settle_converge::{
-    Error, Result, StackContext,
-    plan::{self, Destruction, Intent, Target, VisitStep},
-    transition::{Cause, Next},
-};
+use settle_converge::plan::{self, Destruction, Intent, Target, VisitStep};
+use settle_converge::transition::{Cause, Next};
+use settle_converge::{Error, Result, StackContext};
 use settle_resources::Context;
 use settle_schema::{Action, Hook, Key, Pause, Resource, ResourceId, SyncPoint, Task, Work};
 
-use super::{Stop, action::RunningAction, converge::converge, repair::repair};
-use crate::{Stage, shared::Shared};
+use super::Stop;
+use super::action::RunningAction;
+use super::converge::converge;
+use super::repair::repair;
+use crate::Stage;
+use crate::shared::Shared;
 
 pub(super) enum Plan {
     /// There is nothing to step.

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use settle_converge::{StackContext, plan, transition::Next};
+use settle_converge::transition::Next;
+use settle_converge::{StackContext, plan};
 use settle_resources::Finding;
 use settle_schema::{Map, Resource, Work};
 
-use super::{Stop, action::RunningAction, plan::Plan};
+use super::Stop;
+use super::action::RunningAction;
+use super::plan::Plan;
 use crate::shared::Shared;
 
 /// `late` is the work of which a call may have arrived after its claim had ended.
@@ -20,7 +23,8 @@ pub(super) async fn repair(
     let mut usable = Vec::new();
     if !named.iter().any(|resource| plan::has_worked(resource)) {
         for resource in named.iter().filter(|resource| plan::has_object(resource)) {
-            let is_usable = look(context, &mut resource.clone(), false).await? == Finding::Usable;
+            let is_usable =
+                compare(context, &mut resource.clone(), false).await? == Finding::Usable;
             usable.extend(is_usable.then_some(resource.id));
         }
     }
@@ -32,7 +36,7 @@ pub(super) async fn repair(
             Work::Suspend | Work::Resume => plan::redo_visit(&current, late),
             _ => {
                 // Nobody has agreed to lose anything by a repair.
-                let is_harmless = look(context, &mut current, true).await? == Finding::Usable;
+                let is_harmless = compare(context, &mut current, true).await? == Finding::Usable;
                 is_harmless.then(|| plan::undo_drift(&current, &*kind)).flatten()
             }
         };
@@ -44,16 +48,13 @@ pub(super) async fn repair(
 }
 
 /// Compares a resource's object with the resource's own properties.
-async fn look(
+async fn compare(
     context: &StackContext,
     resource: &mut Arc<Resource>,
     observes: bool,
 ) -> Result<Finding, Stop> {
     let (id, kind) = (resource.id, context.implementation(resource)?);
     let mut own = Map::clone(&resource.properties);
-    Ok(context
-        .compare(std::slice::from_mut(resource), &*kind, &mut own, observes, &[])
-        .await?
-        .of(id)
-        .clone())
+    let named = std::slice::from_mut(resource);
+    Ok(context.compare(named, &*kind, &mut own, observes, &[]).await?.of(id).clone())
 }

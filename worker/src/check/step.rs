@@ -1,19 +1,19 @@
 //! Stepping an action until it ends, parks, or goes down into its nested stack.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use settle_converge::{
-    Error, StackContext, check_external,
-    transition::{Cause, Next},
-};
-use settle_resources::{Health, Step, gate::guarded};
+use settle_converge::transition::{Cause, Next};
+use settle_converge::{Error, StackContext, check_external};
+use settle_resources::gate::guarded;
+use settle_resources::{Health, Step};
 use settle_schema::{Action, ChildWait, Key, Map, Resource, Timestamp, Work};
 use tokio::time::Instant;
 
-use super::{Check, Stop, action::RunningAction, gate::ClaimGate, within};
+use super::action::RunningAction;
+use super::gate::ClaimGate;
+use super::{Check, Stop, within};
 use crate::Stage;
 
 /// A longer pause parks. A shorter one would spend more on parking and claiming than it saves.

@@ -1,17 +1,15 @@
 //! One transaction on a tree, from its lock to its commit.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    time::Duration,
-};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
-use futures::future::BoxFuture;
 use settle_schema::{Key, PointId, StackId, Transaction, host};
 use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{Committed, Opening, View};
-use crate::{Abort, Engine, Error, PointRef, Result, Tree, tree::WorkingSet};
+use crate::tree::WorkingSet;
+use crate::{Abort, BoxResult, Engine, Error, PointRef, Result, Tree};
 
 /// A tree that is locked, and the changes to it so far. Dropping it rolls them back.
 pub struct Draft {
@@ -27,17 +25,13 @@ pub struct Draft {
 impl Engine {
     /// Locks a tree, for a caller that changes it in several goes and has a way of its own to try
     /// again. [`Engine::transact`] serves all others.
-    pub fn draft(&self, root: StackId) -> BoxFuture<'_, Result<Draft>> {
+    pub fn draft(&self, root: StackId) -> BoxResult<'_, Draft> {
         Draft::open(self, Opening::Existing, root)
     }
 }
 
 impl Draft {
-    pub(super) fn open(
-        engine: &Engine,
-        opening: Opening,
-        root: StackId,
-    ) -> BoxFuture<'_, Result<Self>> {
+    pub(super) fn open(engine: &Engine, opening: Opening, root: StackId) -> BoxResult<'_, Self> {
         Box::pin(async move {
             let started = Instant::now();
             let transaction = match opening {
@@ -61,7 +55,7 @@ impl Draft {
     /// Runs transitions, several times, until they have all that they read.
     pub async fn apply<T>(
         &mut self,
-        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Abort>,
+        mut change: impl FnMut(&mut Tree) -> Result<T, Abort>,
     ) -> Result<T> {
         // Each attempt gets the same ids. With new ones it could ask for new keys for ever.
         let mut ids = Vec::new();
@@ -77,7 +71,7 @@ impl Draft {
     fn attempt<T>(
         &mut self,
         ids: &mut Vec<Uuid>,
-        change: &mut impl FnMut(&mut Tree<'_>) -> Result<T, Abort>,
+        change: &mut impl FnMut(&mut Tree) -> Result<T, Abort>,
     ) -> Result<Result<T, Vec<Key>>> {
         let mut used = 0;
         let mut new_uuid = || {

@@ -43,7 +43,7 @@ impl Engine {
         &self,
         root: StackId,
         retry: Retry,
-        change: impl FnMut(&mut Tree<'_>) -> Result<T, Abort> + Send,
+        change: impl FnMut(&mut Tree) -> Result<T, Abort> + Send,
     ) -> Result<Committed<T>> {
         self.transact_from(Opening::Existing, root, retry, change).await
     }
@@ -53,13 +53,13 @@ impl Engine {
         opening: Opening,
         root: StackId,
         retry: Retry,
-        mut change: impl FnMut(&mut Tree<'_>) -> Result<T, Abort> + Send,
+        mut change: impl FnMut(&mut Tree) -> Result<T, Abort> + Send,
     ) -> Result<Committed<T>> {
         let mut backoff = retry.backoff();
         let mut slow_tries = 0;
         loop {
             let mut slow = false;
-            let mut timed = |tree: &mut Tree<'_>| {
+            let mut timed = |tree: &mut Tree| {
                 let started = Instant::now();
                 let result = change(tree);
                 slow |= started.elapsed() > SLOW;

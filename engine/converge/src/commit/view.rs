@@ -1,6 +1,8 @@
 //! Reading what a transaction is about to commit.
 
-use std::{collections::BTreeSet, mem::take, sync::Arc};
+use std::collections::BTreeSet;
+use std::mem::take;
+use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use settle_schema::{Key, Resource, Rows, Stack, StackId};

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::{
     Change, Context, Existing, Failure, Finding, Health, Instance, Observed, Provider,
@@ -10,10 +9,8 @@ use settle_resources::{
 use settle_schema::{Map, Replacement, Resource};
 
 use super::StackContext;
-use crate::{
-    instance,
-    plan::{Findings, change, has_object, is_damaged},
-};
+use crate::plan::{Findings, change, has_object, is_damaged};
+use crate::{BoxResult, instance};
 
 /// Refuses an `external_id` that names no working object.
 pub async fn check_external(
@@ -40,7 +37,7 @@ impl StackContext {
         wanted: &'a mut Map,
         observes: bool,
         replace: &'a [Replacement],
-    ) -> BoxFuture<'a, Result<Findings, Failure>> {
+    ) -> BoxResult<'a, Findings, Failure> {
         Box::pin(async move {
             let mut findings = Findings::default();
             if self.stack.definition.had_owner_as_project_id
@@ -134,10 +131,7 @@ impl StackContext {
 
     /// Adds what the cloud shows to the properties that the object may have, unless that is nothing
     /// new. False if the object is gone.
-    pub fn observe<'a>(
-        &'a self,
-        resource: &'a mut Resource,
-    ) -> BoxFuture<'a, Result<bool, Failure>> {
+    pub fn observe<'a>(&'a self, resource: &'a mut Resource) -> BoxResult<'a, bool, Failure> {
         Box::pin(async move {
             if !has_object(resource) || resource.options.external_id.is_some() {
                 return Ok(true);

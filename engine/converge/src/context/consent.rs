@@ -3,16 +3,14 @@
 //! A preview gives a token for each record whose object it would delete or erase. An update that
 //! brings such tokens destroys nothing else, however the stack has changed since.
 
-use futures::future::BoxFuture;
 use settle_resources::Failure;
 use settle_schema::Resource;
 
 use super::StackContext;
-use crate::{
-    error::NO_CONSENT,
-    plan::{self, Destruction},
-    transition::Cause,
-};
+use crate::BoxResult;
+use crate::error::NO_CONSENT;
+use crate::plan::{self, Destruction};
+use crate::transition::Cause;
 
 impl StackContext {
     /// Why the running operation may not do this to a resource, if it may not.
@@ -20,7 +18,7 @@ impl StackContext {
         &'a self,
         how: Destruction,
         resource: &'a Resource,
-    ) -> BoxFuture<'a, Result<Option<Cause>, Failure>> {
+    ) -> BoxResult<'a, Option<Cause>, Failure> {
         Box::pin(async move {
             let Some(consent) = self.stack.traversal.consent else { return Ok(None) };
             let kind = self.implementation(resource)?;

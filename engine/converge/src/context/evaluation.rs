@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use serde_json::Value;
-use settle_resources::{Context as _, Failure, Instance};
+use settle_resources::{Failure, Instance};
 use settle_schema::{Hook, Map, Output, ResourceOptions, Restored};
 use settle_template::{Answers, Evaluated, Limits, Marks, size};
 
 use super::{Current, StackContext, in_order, in_service, question};
+use crate::BoxResult;
 use crate::sensitivity::{Answer, Evaluation, METADATA, PROPERTIES};
 
 /// Outputs that take longer than this are evaluated with their tree unlocked.
@@ -24,7 +24,7 @@ impl StackContext {
         &'a self,
         name: &'a str,
         known: &'a mut Current,
-    ) -> BoxFuture<'a, Result<Resolved, Failure>> {
+    ) -> BoxResult<'a, Resolved, Failure> {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let mut evaluation = Evaluation::new(&inherited);
@@ -73,7 +73,7 @@ impl StackContext {
     }
 
     /// Evaluates the outputs. One that fails carries its error and harms no other.
-    pub fn outputs(&self) -> BoxFuture<'_, Result<Vec<Output>, Failure>> {
+    pub fn outputs(&self) -> BoxResult<'_, Vec<Output>, Failure> {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let mut known = Current::new();

@@ -3,10 +3,8 @@
 //! A check reads its own resource and those that it refers to. So whatever secret a cloud could
 //! repeat to it has passed through here, and a message can be masked without another read.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use settle_resources::Catalog;

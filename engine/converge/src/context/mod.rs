@@ -13,25 +13,22 @@ mod trace;
 mod types;
 mod unmarked;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use settle_openstack::Cloud;
 use settle_resources::{Blueprint, Child, ChildTemplate, Failure, Provider, Query, StackInfo};
 use settle_schema::{Action, Key, Resource, Rows, Stack, StackId, SyncPoint, Work};
 use settle_template::{Limits, Lookup, Redactor, redact};
 
-use crate::{
-    Engine, Error, Result, Retry, View,
-    directory::Directory,
-    sensitivity::{Answer, Evaluation, secrets_of, url::without_secrets},
-    transition::{NestedStart, Start},
-};
+use crate::directory::Directory;
+use crate::sensitivity::url::without_secrets;
+use crate::sensitivity::{Answer, Evaluation, secrets_of};
+use crate::transition::{NestedStart, Start};
+use crate::{BoxResult, Engine, Error, Result, Retry, View};
 pub use compare::check_external;
 use memory::SeenSecrets;
 use trace::Secrets;
@@ -132,7 +129,7 @@ impl StackContext {
         engine: &'a Engine,
         point: &'a SyncPoint,
         view: Option<View>,
-    ) -> BoxFuture<'a, Result<Self>> {
+    ) -> BoxResult<'a, Self> {
         Box::pin(async move {
             if let Some(view) = view
                 && let Some(stack) = view.stack(point.stack).await
@@ -165,7 +162,7 @@ impl StackContext {
     }
 
     /// What the stack converges on.
-    pub fn blueprint(&self) -> BoxFuture<'_, Result<Arc<Blueprint>>> {
+    pub fn blueprint(&self) -> BoxResult<'_, Arc<Blueprint>> {
         Box::pin(async move {
             if let Some(known) = self.blueprint.get() {
                 return Ok(known.clone());
@@ -183,7 +180,7 @@ impl StackContext {
     }
 
     /// Reads records, retrying through an outage.
-    pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxFuture<'a, Result<Rows>> {
+    pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxResult<'a, Rows> {
         Box::pin(async move {
             let in_view = match &self.view {
                 Some(view) => view.read(keys).await,
@@ -205,7 +202,7 @@ impl StackContext {
     pub fn resources_named<'a>(
         &'a self,
         names: &'a [&'a str],
-    ) -> BoxFuture<'a, Result<Vec<Arc<Resource>>>> {
+    ) -> BoxResult<'a, Vec<Arc<Resource>>> {
         Box::pin(async move {
             let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
             let keys = Vec::from_iter(names.iter().map(named));
@@ -252,7 +249,7 @@ impl StackContext {
     }
 
     /// While the stack is being adopted, what its export says of a resource, or else null.
-    pub fn exported<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Value>>> {
+    pub fn exported<'a>(&'a self, name: &'a str) -> BoxResult<'a, Option<Value>> {
         Box::pin(async move {
             if self.stack.traversal.exported.is_some() {
                 self.committed().await;
@@ -268,7 +265,7 @@ impl StackContext {
         resource: &'a Resource,
         work: Work,
         child: Child,
-    ) -> BoxFuture<'a, Result<NestedStart>> {
+    ) -> BoxResult<'a, NestedStart> {
         Box::pin(async move {
             self.committed().await;
             let (outer, holder) = (self.blueprint().await?, self.sensitivity(resource).await?);
@@ -314,7 +311,7 @@ impl StackContext {
     }
 
     /// Compiles the stack's rollback.
-    pub fn rollback(&self) -> BoxFuture<'_, Result<Start>> {
+    pub fn rollback(&self) -> BoxResult<'_, Start> {
         Box::pin(async move {
             self.committed().await;
             self.engine.prepare_rollback(&self.stack).await
@@ -326,7 +323,7 @@ impl StackContext {
         &'a self,
         resource: Option<&'a Resource>,
         query: &'a Query,
-    ) -> BoxFuture<'a, Result<Value, Failure>> {
+    ) -> BoxResult<'a, Value, Failure> {
         async move {
             let Answer { mut value, secret, .. } = self.answer(resource, query).await?;
             self.secrets.apply(secret, &mut value);
@@ -365,6 +362,6 @@ pub(crate) fn in_service(mut resources: Vec<Arc<Resource>>) -> Current {
     chosen.map(|it| (it.name.clone(), it.clone())).collect()
 }
 
-async fn in_order<T>(asked: Vec<BoxFuture<'_, Result<T, Failure>>>) -> Result<Vec<T>, Failure> {
+async fn in_order<T>(asked: Vec<BoxResult<'_, T, Failure>>) -> Result<Vec<T>, Failure> {
     stream::iter(asked).buffered(CONCURRENT_LOOKUPS).try_collect().await
 }

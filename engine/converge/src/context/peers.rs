@@ -3,7 +3,8 @@
 //! Physical ids are sealed, so the database has no index of them. The tree is read once for each
 //! operation that asks, and the records themselves are read anew at each question.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use settle_resources::Peer;
 use settle_schema::{Action, Key, Resource, ResourceId};

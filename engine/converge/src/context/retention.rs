@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use futures::future::BoxFuture;
-use settle_schema::{Action, EventQuery, Phase, Resource, TraversalMode};
+use settle_schema::{Action, Phase, Resource, TraversalMode};
 
 use super::StackContext;
-use crate::{Error, Result, engine::BATCH};
+use crate::engine::{BATCH, first_events};
+use crate::{BoxResult, Error};
 
 impl StackContext {
     /// Whether the whole tree is being abandoned, and not only a nested stack that is retained.
-    pub fn is_tree_abandoned(&self) -> BoxFuture<'_, Result<bool>> {
+    pub fn is_tree_abandoned(&self) -> BoxResult<'_, bool> {
         Box::pin(async move {
             let (root, own) = (self.stack.root, &self.stack.traversal);
             if own.mode != TraversalMode::Abandoning || self.stack.id == root {
@@ -32,28 +32,19 @@ impl StackContext {
     pub fn retained_dependents<'a>(
         &'a self,
         resource: &'a Resource,
-    ) -> BoxFuture<'a, Result<BTreeSet<String>>> {
+    ) -> BoxResult<'a, BTreeSet<String>> {
         Box::pin(async move {
             let (blueprint, outer) = (self.blueprint().await?, self.path());
             let depends = |name: &String| {
-                blueprint
-                    .resources()
-                    .get(name)
-                    .is_some_and(|it| it.depends_on.contains(&resource.name))
+                let planned = blueprint.resources().get(name);
+                planned.is_some_and(|it| it.depends_on.contains(&resource.name))
             };
             let mut found = BTreeSet::new();
             if !blueprint.resources().keys().any(depends) {
                 return Ok(found);
             }
             self.committed().await;
-            let mut query = EventQuery {
-                root: resource.root,
-                stack: None,
-                after: None,
-                before: None,
-                newest_first: false,
-                limit: BATCH,
-            };
+            let mut query = first_events(resource.root, BATCH);
             loop {
                 let batch = self.retry.run(|| self.engine.store().events(&query)).await?;
                 query.after = batch.last().filter(|_| batch.len() == BATCH).map(|it| it.position);
@@ -78,6 +69,6 @@ impl StackContext {
 
     /// The names of the resources that lead to the stack from the root.
     pub fn path(&self) -> &[String] {
-        self.stack.parent.as_ref().map_or(&[], |parent| &parent.path)
+        crate::text::path(&self.stack)
     }
 }

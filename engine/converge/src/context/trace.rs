@@ -4,9 +4,9 @@
 //! its own way. So it is asked once more, if it has read anything secret, in a context that masks
 //! what it reads. Where the two answers differ, the first is secret.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
 use settle_resources::{Failure, Instance, Provider, Query, SecretFlow};
@@ -14,12 +14,9 @@ use settle_schema::{Action, Map, Output, Resource};
 use settle_template::{Marks, Redactor};
 
 use super::StackContext;
-use crate::{
-    Result, instance,
-    sensitivity::{
-        Answer, CONFIGS, FORMER, PROPERTIES, Sensitivity, quotes, secrets_of, url::holds_token,
-    },
-};
+use crate::sensitivity::url::holds_token;
+use crate::sensitivity::{Answer, CONFIGS, FORMER, PROPERTIES, Sensitivity, quotes, secrets_of};
+use crate::{BoxResult, Result, instance};
 
 /// A longer secret is not stored again with all that is made from it.
 const LONGEST_TEXT: usize = 4096;
@@ -52,7 +49,7 @@ impl StackContext {
         &'a self,
         resource: Option<&'a Resource>,
         query: &'a Query,
-    ) -> BoxFuture<'a, Result<Answer, Failure>> {
+    ) -> BoxResult<'a, Answer, Failure> {
         Box::pin(async move {
             let Some(resource) = resource.filter(|it| it.state.action != Action::Init) else {
                 return Ok(Answer::default());

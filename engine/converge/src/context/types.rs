@@ -1,20 +1,19 @@
 //! The world as a resource type sees it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
+use settle_resources::guest::Guests;
 use settle_resources::{
     Blueprint, Connection, Context, Failure, Member, MemberState, Outputs, Peer, Query, StackInfo,
-    guest::Guests,
 };
 use settle_schema::{Action, Key, Resource, StackId};
 
 use super::{Current, StackContext, in_order, in_service};
-use crate::{Result, plan::has_object};
+use crate::Result;
+use crate::plan::has_object;
 
 #[async_trait]
 impl Context for StackContext {

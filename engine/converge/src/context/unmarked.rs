@@ -4,19 +4,16 @@
 //! the marks that it gives are the value's. Whatever else is stored may be secret. The next update
 //! stores marks with every record that it keeps.
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::Failure;
 use settle_schema::{Output, Resource};
 use settle_template::Marks;
 
 use super::{Current, Secrets, StackContext};
-use crate::{
-    Result,
-    sensitivity::{
-        CONFIGS, EXTERNAL_ID, Evaluation, FORMER, MEMBERS, METADATA, PROPERTIES, Sensitivity,
-    },
+use crate::sensitivity::{
+    CONFIGS, EXTERNAL_ID, Evaluation, FORMER, MEMBERS, METADATA, PROPERTIES, Sensitivity,
 };
+use crate::{BoxResult, Result};
 
 /// How many records in a row are evaluated for each other's sake. A thread's stack must hold them.
 const DEEPEST: usize = 12;
@@ -50,7 +47,7 @@ impl StackContext {
         }
     }
 
-    fn derived<'a>(&'a self, resource: &'a Resource) -> BoxFuture<'a, Result<Sensitivity>> {
+    fn derived<'a>(&'a self, resource: &'a Resource) -> BoxResult<'a, Sensitivity> {
         Box::pin(async move {
             let deeper = Self { depth: self.depth + 1, ..self.with(Secrets::Given) };
             let derive =
@@ -72,12 +69,10 @@ impl StackContext {
         let own = self.complete(own, (name, flow), &properties, keys.external_id.is_some()).await?;
 
         let others = Marks::between_maps(&resource.properties, &properties);
+        let other_configs = flow.configs(&resource.properties) != flow.configs(&properties);
         let unexplained = Marks::of([
             (MEMBERS, flow.members(&others, Some(&Marks::None))),
-            (
-                CONFIGS,
-                Marks::whole_if(flow.configs(&resource.properties) != flow.configs(&properties)),
-            ),
+            (CONFIGS, Marks::whole_if(other_configs)),
             (PROPERTIES, others),
             (FORMER, Marks::Whole),
             (METADATA, Marks::between_maps(&options.metadata, &keys.metadata)),
@@ -87,10 +82,7 @@ impl StackContext {
         Ok(Sensitivity { marks: own.marks.and(&unexplained), ..own })
     }
 
-    fn derive_output<'a>(
-        &'a self,
-        output: &'a Output,
-    ) -> BoxFuture<'a, Result<Sensitivity, Failure>> {
+    fn derive_output<'a>(&'a self, output: &'a Output) -> BoxResult<'a, Sensitivity, Failure> {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let (mut evaluation, known) = (Evaluation::new(&inherited), &mut Current::new());
@@ -102,7 +94,7 @@ impl StackContext {
         })
     }
 
-    fn derive_inherited(&self) -> BoxFuture<'_, Result<Sensitivity>> {
+    fn derive_inherited(&self) -> BoxResult<'_, Sensitivity> {
         Box::pin(async move {
             let Some(parent) = &self.stack.parent else { return Ok(Sensitivity::default()) };
             let outer = self.with(Secrets::Given).nested(&parent.stack.to_string()).await?;

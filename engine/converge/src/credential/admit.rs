@@ -5,13 +5,14 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use settle_openstack::{Account, Cloud, Login, NamesInUse, Trust};
 use settle_resources::{Failure, Needs};
 use settle_schema::{Resource, StackId};
 
 use super::{Access, Credential, NO_CREDENTIALS};
-use crate::{Engine, Error, Request, Result, Retry, definition::to_json, plan::has_object};
+use crate::definition::to_json;
+use crate::plan::has_object;
+use crate::{BoxResult, Engine, Error, Request, Result, Retry};
 
 /// A request's credential, on its way to being committed.
 #[must_use = "a trust is left behind unless the commit goes through `conclude`"]
@@ -81,7 +82,7 @@ impl Engine {
         tree: Option<StackId>,
         request: &'a Request,
         needs: &'a Needs,
-    ) -> BoxFuture<'a, Result<Admission<'e>>> {
+    ) -> BoxResult<'a, Admission<'e>> {
         Box::pin(async move {
             let stored = self.stored_for(tree).await?;
             let credential = match self.check_request(tree, stored.as_ref(), request, needs).await?

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
 use settle_openstack::{Cloud, Credentials, Secret, Successor, Trust};
 use settle_resources::Failure;
 use settle_schema::{Stack, StackId, TraversalId};
 
 use super::{Access, Credential, NO_CREDENTIALS};
-use crate::{Engine, Error, Retry, definition::to_json};
+use crate::definition::to_json;
+use crate::{BoxResult, Engine, Error, Retry};
 
 /// Finds a tree's credential for the work of one traversal.
 struct Finder {
@@ -48,7 +48,7 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         retry: Retry,
-    ) -> BoxFuture<'a, Result<Arc<Cloud>, Failure>> {
+    ) -> BoxResult<'a, Arc<Cloud>, Failure> {
         Box::pin(async move {
             let (engine, root, traversal) = (self.clone(), stack.root, stack.traversal.id);
             let finder = Finder { engine, root, traversal, retry };
@@ -57,7 +57,7 @@ impl Engine {
     }
 
     /// Deletes the trust in a tree's credential, if it has one and that is still there.
-    pub fn revoke_credential(&self, root: StackId) -> BoxFuture<'_, Result<(), Failure>> {
+    pub fn revoke_credential(&self, root: StackId) -> BoxResult<'_, (), Failure> {
         Box::pin(async move {
             let stored = self.stored_credential(root, Retry::Brief).await?;
             match stored.as_ref().and_then(Credential::trust) {

@@ -5,10 +5,8 @@
 
 use settle_schema::{Sensitive, Stack, StackId};
 
-use crate::{
-    Engine, Error, Request, Result, Retry, Spec,
-    definition::{Prepared, identity},
-};
+use crate::definition::{Prepared, identity};
+use crate::{Engine, Error, Request, Result, Retry, Spec};
 
 const PARAMETER: &str = "OS::project_id";
 

@@ -3,19 +3,17 @@
 //! Every key here names something that never changes: a content by its digest, or a definition by
 //! the traversal that converges on it. So nothing is ever invalidated, only forgotten.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use settle_resources::{Blueprint, GENERATED, Library, Source, parse_generated};
 use settle_schema::{Definition, Digest, Stack, StackId};
 use settle_template::{Environment, Files, Map, Template};
 
 use super::{Document, blocking, identity};
-use crate::{Engine, Error, Result, Retry};
+use crate::cache::Compiled;
+use crate::{BoxResult, Engine, Error, Result, Retry};
 
 /// A stack's definition, read back.
 pub(crate) struct Stored {
@@ -31,17 +29,14 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         retry: Retry,
-    ) -> BoxFuture<'a, Result<Arc<Blueprint>>> {
+    ) -> BoxResult<'a, Arc<Blueprint>> {
         Box::pin(async move {
             if let Some(known) = self.compiled().blueprints.get(&stack.traversal.id).await {
                 return Ok(known);
             }
             let compile = self.compile_stored(stack, &stack.definition, retry);
-            Ok(self
-                .compiled()
-                .blueprints
-                .try_get_with(stack.traversal.id, Box::pin(compile))
-                .await?)
+            let blueprints = &self.compiled().blueprints;
+            Ok(blueprints.try_get_with(stack.traversal.id, Box::pin(compile)).await?)
         })
     }
 
@@ -50,10 +45,7 @@ impl Engine {
     }
 
     /// While a stack is being adopted, what its export says of its resources, by name.
-    pub(crate) fn exported<'a>(
-        &'a self,
-        stack: &'a Stack,
-    ) -> BoxFuture<'a, Result<Option<Arc<Map>>>> {
+    pub(crate) fn exported<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Option<Arc<Map>>> {
         Box::pin(async move {
             let Some(digest) = stack.traversal.exported else { return Ok(None) };
             let contents = Contents { engine: self, root: stack.root, retry: Retry::Forever };
@@ -74,7 +66,7 @@ impl Engine {
     }
 
     /// What a stack was last given, hidden values and all.
-    pub(crate) fn stored_spec<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Stored>> {
+    pub(crate) fn stored_spec<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Stored> {
         Box::pin(async move {
             let definition = &stack.definition;
             let contents = Contents { engine: self, root: stack.root, retry: Retry::Brief };
@@ -96,21 +88,15 @@ impl Engine {
         definition: &Definition,
         retry: Retry,
     ) -> Result<Arc<Blueprint>> {
-        let compiled = self.compiled();
+        let Compiled { templates, environments, libraries, .. } = self.compiled();
         let stored = Contents { engine: self, root: stack.root, retry };
         let template = (definition.template, definition.template_name.clone());
         let environment = async { stored.json(definition.environment).await.map(Arc::new) };
         let library = stored.library(definition.files);
         let source = Source {
-            template: compiled
-                .templates
-                .try_get_with(template, stored.template(definition))
-                .await?,
-            environment: compiled
-                .environments
-                .try_get_with(definition.environment, environment)
-                .await?,
-            library: compiled.libraries.try_get_with(definition.files, library).await?,
+            template: templates.try_get_with(template, stored.template(definition)).await?,
+            environment: environments.try_get_with(definition.environment, environment).await?,
+            library: libraries.try_get_with(definition.files, library).await?,
             facade: definition.facade.clone().map(Into::into),
         };
         let (catalog, given) = (self.catalog().clone(), definition.parameters.clone());

@@ -1,13 +1,16 @@
 //! Compiling the definition of a new operation: a user's, a rollback's, or a restore's.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use settle_resources::{Blueprint, Needs};
 use settle_schema::{Definition, Digest, Keyring, Map, Secrets, Stack};
 use settle_template::{Files, Identity, MASK, Value};
 
 use super::{Spec, blocking};
-use crate::{Engine, Error, Result, Retry, definition::to_json, transition::Start};
+use crate::definition::to_json;
+use crate::transition::Start;
+use crate::{Engine, Error, Result, Retry};
 
 /// What the rollback of a create goes back to.
 const EMPTY_TEMPLATE: &str = "heat_template_version: 2021-04-16\n";

@@ -1,6 +1,7 @@
 //! A stack as a user describes it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 use settle_resources::{Library, Source};

@@ -5,16 +5,16 @@ mod secrets;
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use serde::{Serialize, de::DeserializeOwned};
-use settle_resources::{
-    Failure,
-    guest::{Config, Deployment, Endpoint, Found, Guests},
-};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use settle_resources::Failure;
+use settle_resources::guest::{Config, Deployment, Endpoint, Found, Guests};
 use settle_schema::{
     Contents, Entry, EntryKind, EntryQuery, Key, Resource, ResourceId, StackId, Store,
 };
 
-use crate::{Engine, Error, Result, Retry, View, instance, sensitivity::url};
+use crate::sensitivity::url;
+use crate::{Engine, Error, Result, Retry, View, instance};
 
 /// How many entries and resources are in memory at once. Each may hold megabytes.
 const AT_ONCE: usize = 16;
@@ -30,7 +30,7 @@ pub(crate) struct Directory {
     /// The tree from which they are looked at, if any.
     pub(crate) root: Option<StackId>,
     pub(crate) retry: Retry,
-    /// The commit that must come before any look.
+    /// The commit that must come before any read.
     pub(crate) view: Option<View>,
 }
 

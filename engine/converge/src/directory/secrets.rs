@@ -3,18 +3,15 @@
 //! Those that a client has made carry no marks, so all that they hold may be secret.
 
 use serde_json::Value;
-use settle_resources::{
-    Catalog,
-    guest::{Config, Deployment},
-};
+use settle_resources::Catalog;
+use settle_resources::guest::{Config, Deployment};
 use settle_schema::{Entry, EntryKind, Resource};
 use settle_template::{MASK, Marks};
 
 use super::{Directory, Held};
-use crate::{
-    Result,
-    sensitivity::{CONFIGS, PROPERTIES, Sensitivity, url::holds_token},
-};
+use crate::Result;
+use crate::sensitivity::url::holds_token;
+use crate::sensitivity::{CONFIGS, PROPERTIES, Sensitivity};
 
 impl Held<'_> {
     fn sensitivity(&self) -> Sensitivity {

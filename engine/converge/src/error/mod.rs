@@ -2,16 +2,23 @@
 
 mod kind;
 
-use std::{any::Any, panic::AssertUnwindSafe, sync::Arc};
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use settle_resources::Failure;
 
+use crate::text::{MAX_NAME, abridge};
 pub(crate) use kind::NO_CONSENT;
 pub use kind::{FailureKind, INTERNAL_ERROR};
 
 /// The result of most functions here.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A future that is boxed, so that its callers neither compile its body nor hold its state.
+pub type BoxResult<'a, T, E = Error> = BoxFuture<'a, Result<T, E>>;
 
 /// Why something did not happen. Its text is the whole message for the user.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -53,16 +60,18 @@ impl Error {
         Self::NotFound(format!("The Stack ({stack}) could not be found."))
     }
 
+    pub(crate) fn no_such(what: &str, name: &str) -> Self {
+        Self::NotFound(format!("The {what} ({}) could not be found.", abridge(name, MAX_NAME)))
+    }
+
     pub(crate) fn no_such_resource(resource: &str, stack: &str) -> Self {
-        let resource = crate::text::abridge(resource, crate::text::MAX_NAME);
+        let resource = abridge(resource, MAX_NAME);
         Self::NotFound(format!("The Resource ({resource}) could not be found in Stack {stack}."))
     }
 
     pub(crate) fn from_panic(payload: &(dyn Any + Send)) -> Self {
-        let text = payload
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or_else(|| payload.downcast_ref::<&str>().copied());
+        let owned = payload.downcast_ref::<String>().map(String::as_str);
+        let text = owned.or_else(|| payload.downcast_ref::<&str>().copied());
         Self::Internal(format!("panicked: {}", text.unwrap_or("no message")))
     }
 

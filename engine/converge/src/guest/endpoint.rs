@@ -1,10 +1,8 @@
 //! What a guest does with its secret URLs: it polls, and it signals.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use settle_resources::guest::{self, Endpoint};
@@ -13,12 +11,9 @@ use settle_schema::{
 };
 use uuid::Uuid;
 
-use crate::{
-    Abort, Engine, Error, Result, Retry, StackContext, Tree,
-    directory::{Directory, Held},
-    sensitivity::url,
-    transition,
-};
+use crate::directory::{Directory, Held};
+use crate::sensitivity::url;
+use crate::{Abort, Engine, Error, Result, Retry, StackContext, Tree, transition};
 
 /// How long a signal waits for the database. Agents never send one again.
 const SIGNAL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -70,7 +65,7 @@ impl Engine {
         let store = async {
             let directory = Directory { retry: Retry::Forever, ..self.directory(None) };
             let root = directory.resource(grant.resource).await?.ok_or_else(gone)?.root;
-            let deliver = |tree: &mut Tree<'_>| self.deliver_once(tree, grant, &request, details);
+            let deliver = |tree: &mut Tree| self.deliver_once(tree, grant, &request, details);
             self.transact(root, Retry::Forever, deliver).await
         };
         let committed = tokio::time::timeout(SIGNAL_TIMEOUT, store).await.map_err(|_| {
@@ -82,7 +77,7 @@ impl Engine {
 
     fn deliver_once(
         &self,
-        tree: &mut Tree<'_>,
+        tree: &mut Tree,
         SignalGrant { resource: id, config }: SignalGrant,
         request: &str,
         details: &Value,
@@ -146,7 +141,7 @@ impl Engine {
 }
 
 /// Each note is a server that has polled, or a deployment with the config that was fetched.
-fn note(tree: &mut Tree<'_>, notes: &[(ResourceId, Option<Uuid>)]) -> Result<(), Abort> {
+fn note(tree: &mut Tree, notes: &[(ResourceId, Option<Uuid>)]) -> Result<(), Abort> {
     tree.need(notes.iter().map(|(id, _)| Key::Resource(*id)))?;
     let now = tree.now().since(Timestamp(0));
     for &(id, config) in notes {

@@ -11,11 +11,9 @@ use settle_schema::{
 };
 use uuid::Uuid;
 
-use crate::{
-    Engine, Error, Result, Retry,
-    directory::{Directory, Held},
-    text::{MAX_NAME, abridge},
-};
+use crate::directory::{Directory, Held};
+use crate::text::{MAX_NAME, abridge};
+use crate::{Engine, Error, Result, Retry};
 
 /// The most that a config or a deployment may take, as JSON.
 const MAX_BYTES: usize = 8 << 20;

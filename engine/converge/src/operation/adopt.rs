@@ -1,13 +1,11 @@
 //! Adopt: the creation of a stack whose objects exist, from an export by Heat or by Settle.
 
-use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 use settle_template::parse_document;
 
 use super::Patch;
-use crate::{
-    Accepted, Document, Engine, Error, Policy, Request, Result, Spec, definition::blocking,
-};
+use crate::definition::blocking;
+use crate::{Accepted, BoxResult, Document, Engine, Error, Policy, Request, Result, Spec};
 
 impl Engine {
     /// Makes a stack of the objects that an export names, and changes nothing in the cloud.
@@ -21,7 +19,7 @@ impl Engine {
         export: Document,
         given: Patch,
         policy: Policy,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             let (spec, resources) = blocking(move || read(&export, given)).await?;
             self.create_or_adopt(request, name, &spec, policy, Some(&resources)).await

@@ -1,10 +1,10 @@
 //! Cancel.
 
-use futures::future::BoxFuture;
 use settle_schema::Action;
 
 use super::receipt::{PendingRequest, live_root};
-use crate::{Accepted, Engine, Error, Request, Result, commit::Opening, transition};
+use crate::commit::Opening;
+use crate::{Accepted, BoxResult, Engine, Error, Request, transition};
 
 impl Engine {
     /// Interrupts a stack's operation and leaves it FAILED, or with `rollback` takes it back to its
@@ -14,7 +14,7 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         rollback: bool,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("cancel", stack, rollback))?;
             let attempt =

@@ -2,18 +2,15 @@
 
 use std::time::Duration;
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::StackId;
 
 use super::receipt::PendingRequest;
-use crate::{
-    Accepted, Engine, Error, Policy, Request, Result, Spec,
-    commit::Opening,
-    request::DEFAULT_TIMEOUT_SECS,
-    text::MAX_NAME,
-    transition::{self, NewStack},
-};
+use crate::commit::Opening;
+use crate::request::DEFAULT_TIMEOUT_SECS;
+use crate::text::MAX_NAME;
+use crate::transition::{self, NewStack};
+use crate::{Accepted, BoxResult, Engine, Error, Policy, Request, Result, Spec};
 
 impl Engine {
     /// Creates a stack.
@@ -23,7 +20,7 @@ impl Engine {
         name: &'a str,
         spec: &'a Spec,
         policy: Policy,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move { self.create_or_adopt(request, name, spec, policy, None).await })
     }
 

@@ -1,28 +1,22 @@
 //! Delete, and abandon: the delete that leaves every object where it is.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversal, TraversalMode};
 
 use super::receipt::{PendingRequest, require_unchanged};
-use crate::{
-    Abort, Accepted, Engine, Error, Request, Result, Tree, plan,
-    read::Secrecy,
-    request::DEFAULT_TIMEOUT_SECS,
-    transition::{self, Start},
-};
+use crate::read::Secrecy;
+use crate::request::DEFAULT_TIMEOUT_SECS;
+use crate::transition::{self, Start};
+use crate::{Abort, Accepted, BoxResult, Engine, Error, Request, Result, Tree, plan};
 
 impl Engine {
     /// Deletes a stack, interrupting whatever runs. A delete that is running is followed instead.
     ///
     /// It needs nothing of the template, so no template can stand in its way.
-    pub fn delete<'a>(
-        &'a self,
-        request: &'a Request,
-        stack: &'a str,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    pub fn delete<'a>(&'a self, request: &'a Request, stack: &'a str) -> BoxResult<'a, Accepted> {
         self.delete_except(request, stack, &[])
     }
 
@@ -32,7 +26,7 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         retained: &'a [String],
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("delete", stack, retained))?;
             let attempt = async {
@@ -71,7 +65,7 @@ impl Engine {
         &'a self,
         request: &'a Request,
         stack: &'a str,
-    ) -> BoxFuture<'a, Result<(Accepted, Option<Value>)>> {
+    ) -> BoxResult<'a, (Accepted, Option<Value>)> {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("abandon", stack))?;
             let mut export = None;
@@ -91,7 +85,7 @@ impl Engine {
 }
 
 /// Gives a resource, and any that it has replaced, the policy to retain. False if they have it.
-fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Abort> {
+fn retain(tree: &mut Tree, stack: StackId, path: &str) -> Result<bool, Abort> {
     let mut changed = false;
     for resource in
         at(tree, stack, path)?.iter().filter(|it| it.options.deletion != Deletion::Retain)
@@ -103,7 +97,7 @@ fn retain(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<bool, Abort
 }
 
 /// Refuses to retain a part without an object that the cloud would delete it with.
-fn require_containers(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<(), Abort> {
+fn require_containers(tree: &mut Tree, stack: StackId, path: &str) -> Result<(), Abort> {
     let catalog = tree.catalog();
     for part in at(tree, stack, path)? {
         if !tree.type_is(&part, |kind| kind.is_part) {
@@ -126,7 +120,7 @@ fn require_containers(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result
 }
 
 /// Every resource that has the last name of a path.
-fn at(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<Vec<Arc<Resource>>, Abort> {
+fn at(tree: &mut Tree, stack: StackId, path: &str) -> Result<Vec<Arc<Resource>>, Abort> {
     let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
     let named = tree.resources_named(stack, name)?;
     let holder = named.iter().max_by_key(|it| (it.current, it.id));
@@ -139,7 +133,7 @@ fn at(tree: &mut Tree<'_>, stack: StackId, path: &str) -> Result<Vec<Arc<Resourc
 }
 
 fn begin(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: &Stack,
     request: &Request,
     start: &Start,

@@ -1,9 +1,8 @@
 //! Marking a resource unhealthy.
 
-use futures::future::BoxFuture;
 use settle_schema::Stack;
 
-use crate::{Engine, Request, Result, Retry, transition};
+use crate::{BoxResult, Engine, Request, Retry, transition};
 
 impl Engine {
     /// With a reason, marks a resource CHECK_FAILED, so that the next update replaces it. Without
@@ -14,7 +13,7 @@ impl Engine {
         stack: &'a Stack,
         resource: &'a str,
         reason: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<()>> {
+    ) -> BoxResult<'a, ()> {
         Box::pin(async move {
             request.check()?;
             let marked = self.transact(stack.root, Retry::Brief, |tree| {

@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use futures::future::BoxFuture;
 use serde::Serialize;
 use settle_schema::Stack;
 use settle_template::{Environment, Map, Template, Value, parse_document};
 
-use super::{receipt::PendingRequest, update::Basis};
-use crate::{
-    Accepted, Document, Engine, Error, Policy, Request, Result, Retry, Spec,
-    definition::{Stored, blocking, to_json},
-    read::mask::Hidden,
-};
+use super::receipt::PendingRequest;
+use super::update::Basis;
+use crate::definition::{Stored, blocking, to_json};
+use crate::read::mask::Hidden;
+use crate::{Accepted, BoxResult, Document, Engine, Error, Policy, Request, Result, Retry, Spec};
 
 /// How often a patch is merged anew because another update came first.
 const TRIES: usize = 8;
@@ -42,7 +40,7 @@ impl Engine {
         stack: &'a str,
         patch: &'a Patch,
         policy: Policy,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("patch", stack, patch, &policy))?;
             let attempt = async {

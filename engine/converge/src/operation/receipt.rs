@@ -1,17 +1,16 @@
 //! Making each request count once.
 
-use std::{pin::Pin, time::Duration};
+use std::pin::Pin;
+use std::time::Duration;
 
 use serde::Serialize;
 use settle_resources::Needs;
-use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Status, Traversal};
+use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Status};
 
-use crate::{
-    Abort, Accepted, Engine, Error, Request, Result, Retry, Tree,
-    commit::Opening,
-    definition::to_json,
-    transition::{self, Start},
-};
+use crate::commit::Opening;
+use crate::definition::to_json;
+use crate::transition::{self, Start};
+use crate::{Abort, Accepted, Engine, Error, Request, Result, Retry, Tree};
 
 /// A request on its way to being carried out.
 pub(super) struct PendingRequest<'a> {
@@ -80,7 +79,7 @@ impl<'a> PendingRequest<'a> {
         &self,
         opening: Opening,
         root: StackId,
-        mut change: impl FnMut(&mut Tree<'_>) -> Result<(), Abort> + Send,
+        mut change: impl FnMut(&mut Tree) -> Result<(), Abort> + Send,
     ) -> Result<Accepted> {
         let Request { project, id, .. } = self.request;
         let committed = self.engine.transact_from(opening, root, Retry::Brief, |tree| {
@@ -111,7 +110,7 @@ impl<'a> PendingRequest<'a> {
     pub(super) async fn operate(
         &self,
         root: StackId,
-        mut change: impl FnMut(&mut Tree<'_>, &Stack) -> Result<(), Abort> + Send,
+        mut change: impl FnMut(&mut Tree, &Stack) -> Result<(), Abort> + Send,
     ) -> Result<Accepted> {
         // Without new credentials there is nothing to check, and a stored login that has stopped
         // working fails only the resources that need it.
@@ -125,10 +124,17 @@ impl<'a> PendingRequest<'a> {
         admission.conclude(root, committed).await
     }
 
-    /// The record of an operation that this request starts now, with the stack's timeout.
-    pub(super) fn traversal(&self, tree: &Tree<'_>, stack: &Stack, start: &Start) -> Traversal {
-        let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
-        transition::traversal(start, &self.request.id, deadline)
+    /// Starts an operation on the stack `id` now, with the timeout of its root.
+    pub(super) fn start(
+        &self,
+        tree: &mut Tree,
+        id: StackId,
+        action: Action,
+        start: &Start,
+    ) -> Result<(), Abort> {
+        let deadline = tree.now() + Duration::from_secs(tree.stack(tree.root())?.timeout_secs);
+        let traversal = transition::traversal(start, &self.request.id, deadline);
+        transition::restart(tree, id, action, start, traversal)
     }
 
     async fn replay(&self) -> Result<Option<Accepted>> {
@@ -152,7 +158,7 @@ impl<'a> PendingRequest<'a> {
 }
 
 /// The root of a tree, as it stands under the lock.
-pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Abort> {
+pub(super) fn live_root(tree: &mut Tree) -> Result<std::sync::Arc<Stack>, Abort> {
     let stack = tree.stack(tree.root())?;
     match stack.deleted_at {
         Some(_) => Err(Error::no_such_stack(&stack.name).into()),
@@ -161,7 +167,7 @@ pub(super) fn live_root(tree: &mut Tree<'_>) -> Result<std::sync::Arc<Stack>, Ab
 }
 
 /// Refuses what was prepared from `found`, unless the tree has stood still since.
-pub(super) fn require_unchanged(tree: &mut Tree<'_>, found: &Stack) -> Result<(), Abort> {
+pub(super) fn require_unchanged(tree: &mut Tree, found: &Stack) -> Result<(), Abort> {
     transition::require_rest(tree)?;
     let history = |stack: &Stack| (stack.traversal.id, stack.scalings);
     if history(&*tree.stack(found.id)?) != history(found) || !found.is_settled() {

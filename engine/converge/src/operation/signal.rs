@@ -1,11 +1,11 @@
 //! Signalling a resource.
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::Stack;
 
 use super::receipt::{PendingRequest, live_root};
-use crate::{Engine, Request, Result, commit::Opening, transition};
+use crate::commit::Opening;
+use crate::{BoxResult, Engine, Request, transition};
 
 impl Engine {
     /// Sends a signal to a resource of a stack, which may be a nested one. What comes of it is
@@ -16,7 +16,7 @@ impl Engine {
         stack: &'a Stack,
         resource: &'a str,
         details: &'a Value,
-    ) -> BoxFuture<'a, Result<()>> {
+    ) -> BoxResult<'a, ()> {
         Box::pin(async move {
             let pending =
                 PendingRequest::new(self, request, &("signal", stack.id, resource, details))?;

@@ -2,20 +2,18 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use settle_resources::shorten_name;
 use settle_schema::{Action, Definition, Origin, Restored, SnapshotOf, Stack, StackId, Status};
 
-use super::{
-    receipt::{PendingRequest, require_unchanged},
-    visit::require_not_suspended,
-};
+use super::receipt::{PendingRequest, require_unchanged};
+use super::visit::require_not_suspended;
+use crate::plan::{self, Node};
+use crate::text::MAX_NAME;
+use crate::transition::snapshot::Planned;
+use crate::transition::{self, Start};
 use crate::{
-    ANY_DEPTH, Accepted, Engine, Error, Request, ResourceFilter, Result, Retry, StackContext,
-    instance,
-    plan::{self, Node},
-    text::MAX_NAME,
-    transition::{self, Start, snapshot::Planned},
+    ANY_DEPTH, Accepted, BoxResult, Engine, Error, Request, ResourceFilter, Result, Retry,
+    StackContext, instance,
 };
 
 /// How many snapshots a stack may have.
@@ -28,7 +26,7 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         name: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             if name.is_some_and(|name| name.chars().count() > MAX_NAME) {
                 return Err(Error::Invalid(format!(
@@ -47,8 +45,7 @@ impl Engine {
                             format!("A stack has at most {MAX_SNAPSHOTS} snapshots. Delete one.");
                         return Err(Error::Invalid(message).into());
                     }
-                    let traversal = pending.traversal(tree, stack, &start);
-                    transition::restart(tree, stack.id, Action::Snapshot, &start, traversal)?;
+                    pending.start(tree, stack.id, Action::Snapshot, &start)?;
                     transition::snapshot::take(tree, &planned)
                 });
                 taken.await
@@ -63,7 +60,7 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         snapshot: &'a str,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("restore", stack, snapshot))?;
             let attempt = async {
@@ -83,8 +80,7 @@ impl Engine {
                 let restoring = pending.operate(found.id, |tree, stack| {
                     require_not_suspended(stack)?;
                     require_complete(&*tree.stack(snapshot.record.id)?)?;
-                    let traversal = pending.traversal(tree, stack, &start);
-                    transition::restart(tree, stack.id, Action::Restore, &start, traversal)
+                    pending.start(tree, stack.id, Action::Restore, &start)
                 });
                 restoring.await
             };
@@ -98,7 +94,7 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         snapshot: &'a str,
-    ) -> BoxFuture<'a, Result<()>> {
+    ) -> BoxResult<'a, ()> {
         Box::pin(async move {
             let pending =
                 PendingRequest::new(self, request, &("delete snapshot", stack, snapshot))?;
@@ -117,16 +113,7 @@ impl Engine {
                         _ if restoring => {
                             "A snapshot cannot be deleted while the stack is being restored."
                         }
-                        _ => {
-                            let traversal = pending.traversal(tree, stack, &start);
-                            return transition::restart(
-                                tree,
-                                id,
-                                Action::Delete,
-                                &start,
-                                traversal,
-                            );
-                        }
+                        _ => return pending.start(tree, id, Action::Delete, &start),
                     };
                     Err(Error::Precondition(refusal.into()).into())
                 });
@@ -165,10 +152,8 @@ impl Engine {
             }
             let node = Node::new(&name, &resource.type_name, &part.type_name);
             planned.parts.push((node, part.properties));
-            planned
-                .of
-                .origins
-                .insert(name, Origin { path, physical_id: resource.object.physical_id });
+            let origin = Origin { path, physical_id: resource.object.physical_id };
+            planned.of.origins.insert(name, origin);
         }
         Ok(planned)
     }

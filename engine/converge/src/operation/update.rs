@@ -2,19 +2,14 @@
 
 use std::time::Duration;
 
-use futures::future::BoxFuture;
 use settle_schema::{Action, Consent, Stack, Traversal, TraversalMode};
 
-use super::{
-    receipt::{PendingRequest, live_root},
-    visit::require_not_suspended,
-};
-use crate::{
-    Accepted, Engine, Error, Policy, Request, Result, Retry, Spec,
-    commit::Opening,
-    definition::{Prepared, to_json},
-    transition::{self, Start},
-};
+use super::receipt::{PendingRequest, live_root};
+use super::visit::require_not_suspended;
+use crate::commit::Opening;
+use crate::definition::{Prepared, to_json};
+use crate::transition::{self, Start};
+use crate::{Accepted, BoxResult, Engine, Error, Policy, Request, Result, Retry, Spec};
 
 /// What an update has to do with the definition that it finds under the lock.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +35,7 @@ impl Engine {
         spec: &'a Spec,
         policy: Policy,
         join: bool,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             let pending =
                 PendingRequest::new(self, request, &("update", stack, spec, &policy, join))?;

@@ -3,7 +3,8 @@
 use serde_json::Value;
 use settle_resources::{Blueprint, Catalog};
 
-use crate::{Interface, Result, Spec, read::mask::Hidden};
+use crate::read::mask::Hidden;
+use crate::{Interface, Result, Spec};
 
 /// What a sound template holds. Hidden values are masked.
 #[derive(Clone, Debug)]

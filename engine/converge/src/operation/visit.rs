@@ -1,14 +1,11 @@
 //! Suspend, resume and check.
 
-use futures::future::BoxFuture;
 use serde::Serialize;
 use settle_schema::Action;
 
 use super::receipt::{PendingRequest, require_intact};
-use crate::{
-    Accepted, Engine, Error, Request, Result,
-    transition::{self, Start},
-};
+use crate::transition::{self, Start};
+use crate::{Accepted, BoxResult, Engine, Error, Request, Result};
 
 /// An operation on the resources that a stack has, which makes and removes none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,7 +25,7 @@ impl Engine {
         request: &'a Request,
         stack: &'a str,
         visit: Visit,
-    ) -> BoxFuture<'a, Result<Accepted>> {
+    ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &(visit, stack))?;
             let action = match visit {
@@ -45,8 +42,7 @@ impl Engine {
                         Visit::Check => require_not_suspended(stack)?,
                         Visit::Suspend | Visit::Resume => require_intact(stack)?,
                     }
-                    let traversal = pending.traversal(tree, stack, &start);
-                    transition::restart(tree, id, action, &start, traversal)
+                    pending.start(tree, id, action, &start)
                 });
                 visited.await
             };

@@ -4,10 +4,8 @@
 //! Edges join records, not names. So an old resource is deleted after the old resources that used
 //! it, whatever the template has said since, even if it has turned their dependency around.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use settle_resources::{Change, Provider};
 use settle_schema::{Action, Deletion, Resource, ResourceId, ResourceOptions, TraversalMode, Work};

@@ -7,11 +7,10 @@ use settle_resources::{Catalog, Change, Failure, Finding, Provider};
 use settle_schema::{Action, Map, Ownership, Resource, ResourceId, ResourceOptions, Work};
 use settle_template::{Environment, RestrictedAction};
 
-use super::{
-    Destruction, Intent,
-    action::{adopt, change, create, hand_over, has_object, is_revised, keep, release_for, update},
-    as_replaced,
+use super::action::{
+    adopt, change, create, hand_over, has_object, is_revised, keep, release_for, update,
 };
+use super::{Destruction, Intent, as_replaced};
 
 /// What a name should stand for.
 pub struct Target<'a> {
@@ -226,11 +225,8 @@ impl<'a> Decision<'a> {
             (None, Choice::Keep(_)) => Vec::new(),
             _ => {
                 let erased = self.erased().map(|(it, _)| (Destruction::Erase, it.clone()));
-                self.replaced()
-                    .map(|it| (Destruction::Delete, it))
-                    .into_iter()
-                    .chain(erased)
-                    .collect()
+                let replaced = self.replaced().map(|it| (Destruction::Delete, it));
+                replaced.into_iter().chain(erased).collect()
             }
         }
     }

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use settle_resources::{Catalog, Change, Failure, Provider};
 use settle_schema::{Action, Ownership, Resource, ResourceId, Work};
 
-use super::{
-    Intent,
-    action::{change, hand_over, has_object, release_for},
-};
+use super::Intent;
+use super::action::{change, hand_over, has_object, release_for};
 
 /// The next action that gives the resource which last worked all that it has handed over.
 ///

@@ -1,13 +1,10 @@
 //! What the service says of itself: its build, its workers, and the language that it speaks.
 
-use futures::future::BoxFuture;
 use settle_schema::{Timestamp, WorkerId};
 use settle_template::Version;
 
-use crate::{
-    Engine, Error, Result, Retry,
-    text::{MAX_NAME, abridge},
-};
+use crate::text::{MAX_NAME, abridge};
+use crate::{BoxResult, Engine, Error, Result, Retry};
 
 /// What was built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +33,7 @@ pub struct Service {
 
 impl Engine {
     /// The workers whose lease has not run out, oldest first.
-    pub fn services(&self) -> BoxFuture<'_, Result<Vec<Service>>> {
+    pub fn services(&self) -> BoxResult<'_, Vec<Service>> {
         Box::pin(async move {
             let seen_at = Retry::Brief.run(|| self.store().now()).await?;
             let peers = Retry::Brief.run(|| self.store().peers()).await?;

@@ -1,15 +1,17 @@
 //! One resource in full. Whatever cannot be worked out is null, and harms nothing else.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
+use std::time::Duration;
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::{Context, Query};
 use settle_schema::{Key, Map, Resource, Stack, Status};
 use settle_template::Marks;
 
-use super::{ResourceView, reader::mask_map};
-use crate::{Engine, Error, Result, Retry, StackContext, instance, sensitivity::METADATA};
+use super::ResourceView;
+use super::reader::mask_map;
+use crate::sensitivity::METADATA;
+use crate::{BoxResult, Engine, Error, Result, Retry, StackContext, instance};
 
 /// How long a read waits for a cloud to show an object.
 const CLOUD_TIMEOUT: Duration = Duration::from_secs(10);
@@ -37,7 +39,7 @@ impl Engine {
         stack: &'a Stack,
         name: &'a str,
         extra: &'a [String],
-    ) -> BoxFuture<'a, Result<ResourceDetail>> {
+    ) -> BoxResult<'a, ResourceDetail> {
         Box::pin(async move {
             if extra.len() > MAX_EXTRA {
                 return Err(Error::Invalid(format!(
@@ -54,12 +56,10 @@ impl Engine {
             let context = StackContext::to_show(self, stack);
             let mut attributes = attributes(&context, &view, extra).await;
             let description = match context.blueprint().await {
-                Ok(blueprint) => blueprint
-                    .source()
-                    .template
-                    .resources
-                    .get(name)
-                    .and_then(|r| r.description.clone()),
+                Ok(blueprint) => {
+                    let declared = blueprint.source().template.resources.get(name);
+                    declared.and_then(|it| it.description.clone())
+                }
                 Err(Error::Template(_)) => None,
                 Err(error) => return Err(error),
             };

@@ -1,26 +1,25 @@
 //! What a stack was made from: its template, its environment and its files, all masked.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_resources::Blueprint;
 use settle_schema::Stack;
 use settle_template::{Redactor, Version, parse_document};
 
 use super::mask::{self, Hidden};
-use crate::{
-    Engine, Result, Retry,
-    definition::blocking,
-    sensitivity::{MEMBERS, PARAMETERS, url::without_secrets},
-};
+use crate::definition::blocking;
+use crate::sensitivity::url::without_secrets;
+use crate::sensitivity::{MEMBERS, PARAMETERS};
+use crate::{BoxResult, Engine, Result, Retry};
 
 /// The keys of a member's definition into which a group writes values.
 const WRITTEN: [&str; 4] = ["properties", "metadata", "update_policy", "external_id"];
 
 impl Engine {
     /// A stack's template.
-    pub fn template<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value>> {
+    pub fn template<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Value> {
         Box::pin(async move {
             let blueprint = self.blueprint_of(stack, Retry::Brief).await?;
             let (definition, is_nested) = (stack.definition.clone(), stack.parent.is_some());
@@ -50,7 +49,7 @@ impl Engine {
     }
 
     /// A stack's merged environment, with the values that were given for its parameters.
-    pub fn environment<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value>> {
+    pub fn environment<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Value> {
         Box::pin(async move {
             let (blueprint, hidden) = self.hidden(stack).await?;
             let source = blueprint.source();
@@ -72,10 +71,7 @@ impl Engine {
 
     /// The files of a stack's tree. A template or an environment that holds a hidden value comes
     /// back as JSON; every other file is as it was sent.
-    pub fn files<'a>(
-        &'a self,
-        stack: &'a Stack,
-    ) -> BoxFuture<'a, Result<BTreeMap<String, String>>> {
+    pub fn files<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, BTreeMap<String, String>> {
         Box::pin(async move {
             let (blueprint, hidden) = self.hidden(stack).await?;
             let (secrets, for_reader) = (stack.definition.secrets.0.clone(), self.is_for_reader());

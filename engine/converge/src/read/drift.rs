@@ -1,15 +1,16 @@
 //! Comparing a stack's records with the cloud. It changes neither.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
+use futures::{FutureExt, StreamExt, stream};
 use settle_schema::{Phase, Stack};
 
 use super::{ANY_DEPTH, ResourceFilter, ResourceView};
-use crate::{
-    Difference, Engine, Result, Retry, StackContext, difference::differences, engine::Audience,
-    plan, sensitivity::Sensitivity,
-};
+use crate::difference::differences;
+use crate::engine::Audience;
+use crate::sensitivity::Sensitivity;
+use crate::{BoxResult, Difference, Engine, Retry, StackContext, plan};
 
 /// How many objects are asked for at once.
 const AT_ONCE: usize = 16;
@@ -36,7 +37,7 @@ pub enum Drift {
 
 impl Engine {
     /// Compares the objects of a stack and its nested stacks, but for those being worked on.
-    pub fn drift<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<DriftReport>> {
+    pub fn drift<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, DriftReport> {
         Box::pin(async move {
             let phases = vec![Phase::Complete, Phase::Failed];
             let at_rest = ResourceFilter { depth: ANY_DEPTH, phases, ..ResourceFilter::default() };

@@ -1,20 +1,15 @@
 //! Reading events, a page at a time.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    fmt,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
-use futures::future::BoxFuture;
 use settle_schema::{Action, Event, EventQuery, Key, Phase, Position, Stack, StackId};
 use uuid::Uuid;
 
-use super::{Page, passes, path, within};
-use crate::{
-    Engine, Error, Result, Retry,
-    engine::BATCH,
-    text::{MAX_NAME, abridge, physical_name},
-};
+use super::{Page, passes, within};
+use crate::engine::{BATCH, first_events};
+use crate::text::{path, physical_name};
+use crate::{BoxResult, Engine, Error, Result, Retry};
 
 /// The type by which a filter finds the events of stacks themselves.
 pub const STACK_TYPE: &str = "OS::Heat::Stack";
@@ -82,20 +77,13 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         filter: &'a EventFilter,
-    ) -> BoxFuture<'a, Result<Page<Event, Position>>> {
+    ) -> BoxResult<'a, Page<Event, Position>> {
         Box::pin(async move {
             let limit = filter.limit.unwrap_or(usize::MAX);
             let EventFilter { after, before, newest_first, .. } = *filter;
             let only = (filter.depth == 0).then_some(stack.id);
-            let first = limit.clamp(1, BATCH);
-            let mut query = EventQuery {
-                root: stack.root,
-                stack: only,
-                after,
-                before,
-                newest_first,
-                limit: first,
-            };
+            let first = first_events(stack.root, limit.clamp(1, BATCH));
+            let mut query = EventQuery { stack: only, after, before, newest_first, ..first };
             let mut items = Vec::new();
             loop {
                 let batch = Retry::Brief.run(|| self.store().events(&query)).await?;
@@ -116,29 +104,15 @@ impl Engine {
     }
 
     /// One event of a stack or of a stack within it, by its [`EventId`].
-    pub fn event<'a>(&'a self, stack: &'a Stack, id: &'a str) -> BoxFuture<'a, Result<Event>> {
+    pub fn event<'a>(&'a self, stack: &'a Stack, id: &'a str) -> BoxResult<'a, Event> {
         Box::pin(async move {
-            let missing = || {
-                Error::NotFound(format!(
-                    "The Event ({}) could not be found.",
-                    abridge(id, MAX_NAME)
-                ))
-            };
+            let missing = || Error::no_such("Event", id);
             let position = EventId::position(stack.root, id).ok_or_else(missing)?;
-            let query = EventQuery {
-                root: stack.root,
-                stack: None,
-                after: Some(Position(position.0 - 1)),
-                before: Some(position.next()),
-                newest_first: false,
-                limit: 1,
-            };
+            let (after, before) = (Some(Position(position.0 - 1)), Some(position.next()));
+            let query = EventQuery { after, before, ..first_events(stack.root, 1) };
             let mut found = Retry::Brief.run(|| self.store().events(&query)).await?;
             self.mask_events(stack.root, &mut found).await?;
-            found
-                .pop()
-                .filter(|event| event.stack_path.starts_with(path(stack)))
-                .ok_or_else(missing)
+            found.pop().filter(|it| it.stack_path.starts_with(path(stack))).ok_or_else(missing)
         })
     }
 
@@ -146,7 +120,7 @@ impl Engine {
     pub fn stack_names<'a>(
         &'a self,
         events: &'a [Event],
-    ) -> BoxFuture<'a, Result<HashMap<StackId, String>>> {
+    ) -> BoxResult<'a, HashMap<StackId, String>> {
         Box::pin(async move {
             let keys: BTreeSet<_> = events.iter().map(|event| Key::Stack(event.stack)).collect();
             let keys = Vec::from_iter(keys);
@@ -157,7 +131,7 @@ impl Engine {
 
     /// Gives the start of a create its resource's generated name in place of a physical id, as Heat
     /// does. A nested stack has that name, by which heatclient ties its events to their parent.
-    pub fn fill_physical_names<'a>(&'a self, events: &'a mut [Event]) -> BoxFuture<'a, Result<()>> {
+    pub fn fill_physical_names<'a>(&'a self, events: &'a mut [Event]) -> BoxResult<'a, ()> {
         let create_start = |event: &Event| {
             let begins = (event.action, event.phase) == (Action::Create, Phase::InProgress);
             let name = event.resource.clone().filter(|_| begins && event.physical_id.is_none())?;

@@ -1,14 +1,12 @@
 //! A stack's export: all that an adoption needs, in the form that Heat writes and reads.
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::FutureExt;
 use serde_json::{Value, json};
 use settle_schema::{Key, Map, Resource, Stack};
 use settle_template::{MASK, Marks, Redactor, parse_document};
 
-use crate::{
-    Engine, Error, Result, Retry, StackContext, instance,
-    sensitivity::{METADATA, kept},
-};
+use crate::sensitivity::{METADATA, kept};
+use crate::{BoxResult, Engine, Error, Result, Retry, StackContext, instance};
 
 /// What becomes of hidden values in an export.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +17,7 @@ pub(crate) enum Secrecy {
 
 impl Engine {
     /// A stack's export, with hidden values masked.
-    pub fn export<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Value>> {
+    pub fn export<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Value> {
         Box::pin(async move { self.export_with(stack, Secrecy::Masked).await })
     }
 
@@ -33,11 +31,7 @@ impl Engine {
         Ok(export)
     }
 
-    fn export_stack<'a>(
-        &'a self,
-        stack: &'a Stack,
-        secrecy: Secrecy,
-    ) -> BoxFuture<'a, Result<Value>> {
+    fn export_stack<'a>(&'a self, stack: &'a Stack, secrecy: Secrecy) -> BoxResult<'a, Value> {
         async move {
             let (template, environment) = match secrecy {
                 Secrecy::Masked => (self.template(stack).await?, self.environment(stack).await?),

@@ -18,6 +18,7 @@ mod watch;
 
 use settle_schema::Stack;
 
+use crate::text::path;
 pub use about::{
     BuildInfo, FunctionInfo, Service, build_info, template_functions, template_versions,
 };
@@ -47,11 +48,6 @@ pub struct Page<T, Cursor> {
 /// Whether a value passes a filter. An empty one passes all.
 fn passes<T: PartialEq<V>, V>(filter: &[T], value: V) -> bool {
     filter.is_empty() || filter.iter().any(|wanted| *wanted == value)
-}
-
-/// The names of the resources that lead to a stack from the root.
-fn path(stack: &Stack) -> &[String] {
-    stack.parent.as_ref().map_or(&[], |parent| &parent.path)
 }
 
 /// Whether the stack at `inner` is `stack`, or at most `depth` levels below it.

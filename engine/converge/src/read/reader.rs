@@ -8,20 +8,15 @@
 
 use std::collections::BTreeSet;
 
-use futures::future::BoxFuture;
 use serde_json::Value;
 use settle_schema::{Action, Event, Key, Map, Phase, Resource, Stack, StackId, Status};
 use settle_template::{MASK, Marks, Redactor, redact};
 
 use super::ResourceView;
-use crate::{
-    Engine, FailureKind, Result, Retry, StackContext,
-    engine::BATCH,
-    sensitivity::{
-        Sensitivity, kept, secrets_of,
-        url::{holds_token, without_secrets},
-    },
-};
+use crate::engine::BATCH;
+use crate::sensitivity::url::{holds_token, without_secrets};
+use crate::sensitivity::{Sensitivity, kept, secrets_of};
+use crate::{BoxResult, Engine, FailureKind, Result, Retry, StackContext};
 
 impl Engine {
     /// For a reader, what is secret in all that a stack's parent has given it.
@@ -124,7 +119,7 @@ impl Engine {
         &'a self,
         root: StackId,
         messages: Vec<&'a mut String>,
-    ) -> BoxFuture<'a, Result<()>> {
+    ) -> BoxResult<'a, ()> {
         Box::pin(async move {
             if !self.is_for_reader() || messages.is_empty() {
                 return Ok(());

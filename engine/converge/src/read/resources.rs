@@ -1,19 +1,19 @@
 //! Listing resources.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use settle_schema::{
     Action, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, Status,
     SyncPoint, Task,
 };
 use settle_template::MASK;
 
-use super::{Page, passes, path, within};
-use crate::{Engine, Error, Result, Retry, engine::BATCH, plan, sensitivity::Sensitivity};
+use super::{Page, passes, within};
+use crate::engine::BATCH;
+use crate::sensitivity::Sensitivity;
+use crate::text::path;
+use crate::{BoxResult, Engine, Error, Result, Retry, plan};
 
 /// Which of a stack's resources to read. A list that is empty filters nothing.
 #[derive(Clone, Debug, Default)]
@@ -75,7 +75,7 @@ impl Engine {
         &'a self,
         stack: &'a Stack,
         filter: &'a ResourceFilter,
-    ) -> BoxFuture<'a, Result<Page<ResourceView, ResourceId>>> {
+    ) -> BoxResult<'a, Page<ResourceView, ResourceId>> {
         Box::pin(async move {
             let limit = filter.limit.unwrap_or(usize::MAX);
             let mut query = ResourceQuery {
@@ -116,12 +116,8 @@ impl Engine {
         for resource in &resources {
             keys.insert(Key::Stack(resource.stack));
             keys.extend(held(resource).map(Key::Stack));
-            keys.extend(
-                resource
-                    .active_point
-                    .filter(|_| resource.state.is_in_progress() || top.state.is_in_progress())
-                    .map(Key::Point),
-            );
+            let may_wait = resource.state.is_in_progress() || top.state.is_in_progress();
+            keys.extend(resource.active_point.filter(|_| may_wait).map(Key::Point));
         }
         let keys = Vec::from_iter(keys);
         let rows = self.read(&keys).await?;
@@ -168,10 +164,8 @@ impl Engine {
         let mut named: HashMap<_, Vec<_>> = HashMap::new();
         for keys in keys.chunks(BATCH) {
             for resource in self.read(keys).await?.resources {
-                named
-                    .entry((resource.stack, resource.name.clone()))
-                    .or_default()
-                    .push(Arc::new(resource));
+                let name = (resource.stack, resource.name.clone());
+                named.entry(name).or_default().push(Arc::new(resource));
             }
         }
         let pair = |named: &Vec<Arc<Resource>>| {
@@ -193,11 +187,8 @@ impl Engine {
                 (&mut resource.state.status, replaced.get(&resource.id))
             {
                 let own = Sensitivity::stored(old).unwrap_or_else(Sensitivity::total);
-                let id = if own.hides_id(self.catalog(), old) {
-                    Some(MASK)
-                } else {
-                    old.object.physical_id.as_deref()
-                };
+                let is_secret = own.hides_id(self.catalog(), old);
+                let id = if is_secret { Some(MASK) } else { old.object.physical_id.as_deref() };
                 let old =
                     id.map_or("The old object".to_owned(), |id| format!("The old object {id}"));
                 failure.message = format!(
@@ -226,7 +217,7 @@ impl Engine {
     }
 }
 
-/// The resource that a point attends to, and what it waits for.
+/// The resource that a point works on, and what it waits for.
 fn wait(point: SyncPoint) -> Option<(ResourceId, Option<String>)> {
     match point.pause {
         Pause::At(hook, resource) => Some((resource, Some(format!("hook {hook} to be cleared")))),

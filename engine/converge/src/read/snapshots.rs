@@ -1,13 +1,10 @@
 //! Reading snapshots.
 
-use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use settle_schema::{Action, Key, Map, Origin, Resource, Stack, StackId, Status};
 
-use crate::{
-    Engine, Error, Result, instance,
-    text::{MAX_NAME, abridge},
-};
+use crate::text::{MAX_NAME, abridge};
+use crate::{BoxResult, Engine, Error, Result, instance};
 
 /// A snapshot of a stack.
 #[derive(Clone, Debug)]
@@ -51,16 +48,12 @@ impl SnapshotView {
 
 impl Engine {
     /// A stack's snapshots, oldest first.
-    pub fn snapshots<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Vec<SnapshotView>>> {
+    pub fn snapshots<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Vec<SnapshotView>> {
         Box::pin(async move { self.snapshot_views(&stack.snapshots).await })
     }
 
     /// One of a stack's snapshots, by id.
-    pub fn snapshot_of<'a>(
-        &'a self,
-        stack: &'a Stack,
-        id: &'a str,
-    ) -> BoxFuture<'a, Result<SnapshotView>> {
+    pub fn snapshot_of<'a>(&'a self, stack: &'a Stack, id: &'a str) -> BoxResult<'a, SnapshotView> {
         Box::pin(async move {
             let own = Vec::from_iter(id.parse().ok().filter(|id| stack.snapshots.contains(id)));
             self.snapshot_views(&own).await?.pop().ok_or_else(|| {
@@ -74,7 +67,7 @@ impl Engine {
 
     /// What a snapshot has kept, in the form of an export. Its resources are those that were
     /// copied, each under its path from the root.
-    pub fn snapshot_data<'a>(&'a self, snapshot: &'a SnapshotView) -> BoxFuture<'a, Result<Value>> {
+    pub fn snapshot_data<'a>(&'a self, snapshot: &'a SnapshotView) -> BoxResult<'a, Value> {
         Box::pin(async move {
             let record = &snapshot.record;
             let part = |SnapshotPart { origin, copy, resource_data }: &SnapshotPart| {

@@ -1,11 +1,11 @@
 //! Reading stacks.
 
-use futures::future::BoxFuture;
 use settle_schema::{Action, Output, Stack, StackId, StackQuery};
 use settle_template::MASK;
 
 use super::reader;
-use crate::{Engine, Error, Result, Retry, StackContext, text::MAX_NAME};
+use crate::text::MAX_NAME;
+use crate::{BoxResult, Engine, Error, Result, Retry, StackContext};
 
 /// The most values in all the filters of one query, each of which the database is sent.
 const MAX_FILTER_VALUES: usize = 1000;
@@ -21,7 +21,7 @@ pub struct Description {
 
 impl Engine {
     /// A project's stack, by id or by name. A deleted stack is found by id only.
-    pub fn stack<'a>(&'a self, project: &'a str, stack: &'a str) -> BoxFuture<'a, Result<Stack>> {
+    pub fn stack<'a>(&'a self, project: &'a str, stack: &'a str) -> BoxResult<'a, Stack> {
         Box::pin(async move {
             if let Ok(id) = stack.parse() {
                 match self.stack_by_id(id, Retry::Brief).await {
@@ -34,7 +34,7 @@ impl Engine {
                 }
             }
             if stack.chars().count() > MAX_NAME {
-                return Err(Error::no_such_stack(crate::text::abridge(stack, MAX_NAME)));
+                return Err(Error::no_such("Stack", stack));
             }
             let found = Retry::Brief.run(|| self.store().stack_named(project, stack)).await?;
             self.shown_stack(found.ok_or_else(|| Error::no_such_stack(stack))?).await
@@ -42,7 +42,7 @@ impl Engine {
     }
 
     /// The stack with this id in whichever project, for a caller who may see them all.
-    pub fn stack_anywhere(&self, id: StackId) -> BoxFuture<'_, Result<Stack>> {
+    pub fn stack_anywhere(&self, id: StackId) -> BoxResult<'_, Stack> {
         Box::pin(async move {
             let found = Some(self.stack_by_id(id, Retry::Brief).await?);
             found.filter(|found| found.snapshot.is_none()).ok_or_else(|| Error::no_such_stack(id))
@@ -50,7 +50,7 @@ impl Engine {
     }
 
     /// Some stacks.
-    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<Vec<Stack>>> {
+    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxResult<'a, Vec<Stack>> {
         Box::pin(async move {
             check(query)?;
             let mut stacks = Vec::new();
@@ -62,7 +62,7 @@ impl Engine {
     }
 
     /// How many stacks a query finds, whatever its marker and its limit.
-    pub fn count_stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<u64>> {
+    pub fn count_stacks<'a>(&'a self, query: &'a StackQuery) -> BoxResult<'a, u64> {
         Box::pin(async move {
             check(query)?;
             Retry::Brief.run(|| self.store().count_stacks(query)).await
@@ -70,7 +70,7 @@ impl Engine {
     }
 
     /// A stack's description and parameters.
-    pub fn describe<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Description>> {
+    pub fn describe<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Description> {
         Box::pin(async move {
             let blueprint = self.blueprint_of(stack, Retry::Brief).await?;
             // A hidden value that a parent passed down is hidden here too.
@@ -92,7 +92,7 @@ impl Engine {
     }
 
     /// A stack's outputs: as its latest operation left them, or else from what has been built.
-    pub fn outputs<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Vec<Output>>> {
+    pub fn outputs<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Vec<Output>> {
         Box::pin(async move {
             let context = StackContext::to_show(self, stack);
             let mut outputs = match context.stored_outputs().await? {

@@ -4,10 +4,7 @@ use serde_json::{Value, json};
 use settle_resources::{Attribute, Catalog, Descriptor, PropertyInfo, PropertyType};
 use settle_template::{Constraint, Map};
 
-use crate::{
-    Error, Result,
-    text::{MAX_NAME, abridge},
-};
+use crate::{Error, Result};
 
 /// A resource type, as far as a template can use it.
 #[derive(Clone, Debug)]
@@ -46,10 +43,8 @@ pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<Ty
 
 /// One resource type.
 pub fn resource_type(catalog: &Catalog, name: &str) -> Result<TypeInfo> {
-    catalog.descriptors().find(|it| it.name == name).map(describe).ok_or_else(|| {
-        let name = abridge(name, MAX_NAME);
-        Error::NotFound(format!("The Resource Type ({name}) could not be found."))
-    })
+    let found = catalog.descriptors().find(|it| it.name == name);
+    found.map(describe).ok_or_else(|| Error::no_such("Resource Type", name))
 }
 
 fn describe(kind: &Descriptor) -> TypeInfo {

@@ -9,7 +9,8 @@ use futures::{Stream, stream};
 use settle_schema::{Event, EventQuery, Key, Position, Stack, Task};
 use tokio::sync::watch;
 
-use super::path;
+use crate::engine::first_events;
+use crate::text::path;
 use crate::{Engine, Result, Retry};
 
 /// How long a commit in another process can go unseen.
@@ -37,21 +38,12 @@ impl Engine {
         after: Position,
         until_settled: bool,
     ) -> impl Stream<Item = Result<Vec<Event>>> + Send + use<> {
-        let watch = Watch {
-            engine: self.clone(),
-            stack: stack.clone(),
-            query: EventQuery {
-                root: stack.root,
-                stack: (!nested).then_some(stack.id),
-                after: Some(after),
-                before: None,
-                newest_first: false,
-                limit: BATCH,
-            },
-            until_settled,
-            commits: self.watchers().subscribe(stack.root),
-            ended: false,
-        };
+        let (only, commits) =
+            ((!nested).then_some(stack.id), self.watchers().subscribe(stack.root));
+        let query =
+            EventQuery { stack: only, after: Some(after), ..first_events(stack.root, BATCH) };
+        let (engine, stack) = (self.clone(), stack.clone());
+        let watch = Watch { engine, stack, query, until_settled, commits, ended: false };
         stream::try_unfold(watch, |mut watch| async move {
             Ok(watch.next().await?.map(|batch| (batch, watch)))
         })

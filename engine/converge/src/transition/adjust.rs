@@ -10,11 +10,9 @@ use serde_json::Value;
 use settle_schema::{Action, PointId, Resource, StackId, SyncPoint, Task, Work};
 
 use super::{begin, limit, point, revoke, wait};
-use crate::{
-    Error,
-    plan::{self, Intent},
-    tree::{Result, Tree},
-};
+use crate::Error;
+use crate::plan::{self, Intent};
+use crate::tree::{Result, Tree};
 
 /// How often a point looks whether the operation that it waits for has left its group.
 const POLL: Duration = Duration::from_secs(1);
@@ -27,7 +25,7 @@ pub(super) fn is_waiting(point: &SyncPoint) -> bool {
 }
 
 /// Adds the point that carries out a request.
-pub(super) fn enqueue(tree: &mut Tree<'_>, group: &Resource, request: Value) -> Result<()> {
+pub(super) fn enqueue(tree: &mut Tree, group: &Resource, request: Value) -> Result<()> {
     limit::check("The signal", &request, limit::PROGRESS)?;
     if tree.points_of(group.stack)?.iter().filter(|point| is_waiting(point)).count() >= MAX_WAITING
     {
@@ -47,7 +45,7 @@ pub(super) fn enqueue(tree: &mut Tree<'_>, group: &Resource, request: Value) -> 
 }
 
 /// Begins a waiting point's action if it may, and answers whether it has.
-pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Result<bool> {
+pub(super) fn begin(tree: &mut Tree, point: &SyncPoint, name: &str) -> Result<bool> {
     let (root, stack) = (tree.stack(point.root)?, tree.stack(point.stack)?);
     let named = tree.resources_named(stack.id, name)?;
     let group = named.iter().find(|it| !it.is_stale() && plan::has_object(it));
@@ -73,7 +71,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, point: &SyncPoint, name: &str) -> Resul
 }
 
 /// Ends a point, well or not, and lets the next have its turn.
-pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn end(tree: &mut Tree, id: PointId) -> Result<()> {
     let stack = tree.point(id)?.stack;
     point::end(tree, id)?;
     tree.stack_mut(tree.root())?.scalings += 1;
@@ -86,7 +84,7 @@ pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
 
 /// Has the outputs of a stack and its ancestors worked out when they are read, since what they
 /// were made from has changed.
-pub(super) fn forget_outputs(tree: &mut Tree<'_>, stack: StackId) -> Result<()> {
+pub(super) fn forget_outputs(tree: &mut Tree, stack: StackId) -> Result<()> {
     let mut next = Some(stack);
     while let Some(id) = next {
         let stack = tree.stack(id)?;

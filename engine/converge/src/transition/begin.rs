@@ -1,17 +1,17 @@
 //! Beginning an action, and recording what it finds out on the way.
 
 use serde_json::Value;
-use settle_schema::{Action, Begun, PointId, Resource, State, Status, SyncPoint, Task, Work};
-
-use super::{Learned, event, limit};
-use crate::{
-    Abort, Error,
-    plan::Intent,
-    tree::{Result, Tree},
+use settle_schema::{
+    Action, Begun, PointId, Resource, ResourceId, State, Status, SyncPoint, Task, Timestamp, Work,
 };
 
+use super::{Learned, event, limit};
+use crate::plan::Intent;
+use crate::tree::{Result, Tree};
+use crate::{Abort, Error};
+
 /// Stores an intent. From here on the action belongs to its resource, not to its traversal.
-pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result<()> {
+pub(super) fn begin(tree: &mut Tree, id: PointId, intent: &Intent) -> Result<()> {
     let (now, resource) = (tree.now(), &intent.resource);
     let action = match intent.work {
         Work::Create => Some(Action::Create),
@@ -42,24 +42,22 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, intent: &Intent) -> Result
     // A signal that came after the worker read the resource has woken nobody.
     point.woken |= signalled;
     point.handed_over |= matches!(intent.work, Work::Release | Work::Reclaim);
-    point.begun = Some(Begun {
-        resource: resource.id,
-        work: intent.work,
-        outside: intent.outside,
-        since: now,
-        requires: intent.requires.clone(),
-        progress: Value::Null,
-        waiting_for: None,
-        child: None,
-    });
+    let begun = new(resource.id, intent.work, intent.outside, now);
+    point.begun = Some(Begun { requires: intent.requires.clone(), ..begun });
     let Some(action) = action else { return Ok(()) };
     let attempt = Some(point.discarded + 1).filter(|&nth| nth > 1 && action == Action::Create);
     let remark = attempt.map(|nth| format!("state changed (attempt {nth})"));
     event::remark_on(tree, resource.id, State { action, status: Status::InProgress }, remark)
 }
 
+/// The record of an action that has had no step.
+pub(super) fn new(resource: ResourceId, work: Work, outside: bool, since: Timestamp) -> Begun {
+    let (requires, progress, waiting_for, child) = (Vec::new(), Value::Null, None, None);
+    Begun { resource, work, outside, since, requires, progress, waiting_for, child }
+}
+
 /// Stores a resource as the one that its name stands for. Any other is left to clean-up.
-pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<()> {
+pub(super) fn promote(tree: &mut Tree, mut resource: Resource) -> Result<()> {
     limit::check("The resource's properties", &resource, limit::RECORD)?;
     for other in tree.resources_named(resource.stack, &resource.name)? {
         match other.state.action {
@@ -79,7 +77,7 @@ pub(super) fn promote(tree: &mut Tree<'_>, mut resource: Resource) -> Result<()>
 }
 
 /// Stores an action's physical id, data and progress.
-pub(super) fn learn(tree: &mut Tree<'_>, id: PointId, learned: &Learned) -> Result<()> {
+pub(super) fn learn(tree: &mut Tree, id: PointId, learned: &Learned) -> Result<()> {
     limit::check("The action's progress", &learned.progress, limit::PROGRESS)?;
     let object = &learned.resource.object;
     let point = tree.point_mut(id)?;

@@ -4,11 +4,11 @@
 use std::collections::BTreeSet;
 
 use settle_schema::{
-    Action, ChildWait, Interrupt, Parent, PointId, Schedule, Stack, StackId, Traversal,
-    TraversalMode, Work,
+    Action, ChildWait, Interrupt, PointId, Schedule, Stack, StackId, Traversal, TraversalMode, Work,
 };
 
 use super::{NewStack, Start, begin, fail, snapshot, start, wait};
+use crate::text::path;
 use crate::tree::{Result, Tree};
 
 /// An operation on a resource's nested stack.
@@ -24,11 +24,7 @@ pub struct NestedStart {
 }
 
 /// Starts an operation on a point's nested stack, and parks the point until that ends.
-pub(super) fn start_nested(
-    tree: &mut Tree<'_>,
-    id: PointId,
-    nested_start: &NestedStart,
-) -> Result<()> {
+pub(super) fn start_nested(tree: &mut Tree, id: PointId, nested: &NestedStart) -> Result<()> {
     let point = tree.point(id)?;
     let parent = tree.stack(point.stack)?;
     let work = begin::begun(&point)?.work;
@@ -41,7 +37,7 @@ pub(super) fn start_nested(
         Work::CleanUp => TraversalMode::CleaningUp,
         _ => parent.traversal.mode,
     };
-    let (child, plan) = (nested_start.stack, &nested_start.start);
+    let (child, plan) = (nested.stack, &nested.start);
     begin::begun_mut(tree.point_mut(id)?)?.child = None;
     if !wait::go_on(tree, id, Some("its nested stack"))? {
         return Ok(());
@@ -62,26 +58,16 @@ pub(super) fn start_nested(
     }
     if resource.object.physical_id.is_none() {
         resource.object.physical_id = Some(child.to_string());
-        let mut path = parent.parent.as_ref().map(|p| p.path.clone()).unwrap_or_default();
-        path.push(resource.name.clone());
-        let new_stack = NewStack {
-            id: child,
-            parent: Some(Parent { stack: parent.id, path }),
-            project: &parent.project,
-            name: &nested_start.name,
-            owner: parent.owner.as_deref(),
-            tags: &[],
-            timeout_secs: parent.timeout_secs,
-            rollback_on_failure: false,
-        };
+        let path = [path(&parent), std::slice::from_ref(&resource.name)].concat();
+        let new_stack = NewStack::below(&parent, child, &nested.name, path);
         start::create_stack(tree, new_stack, plan, traversal)?;
-    } else if tree.stack(child)?.deleted_at.is_some() && nested_start.action == Action::Delete {
+    } else if tree.stack(child)?.deleted_at.is_some() && nested.action == Action::Delete {
         // An earlier delete got this far, and was stopped before it heard so.
         begin::begun_mut(tree.point_mut(id)?)?.child = Some(ChildWait::Complete);
         return tree.make_due(id, tree.now());
     } else {
         tree.stack_mut(child)?.timeout_secs = parent.timeout_secs;
-        start::restart(tree, child, nested_start.action, plan, traversal)?;
+        start::restart(tree, child, nested.action, plan, traversal)?;
     }
 
     let point = tree.point_mut(id)?;
@@ -91,7 +77,7 @@ pub(super) fn start_nested(
 }
 
 /// Tells the resource that holds a stack that no old resource is left in that.
-pub(super) fn report_clean(tree: &mut Tree<'_>, stack: &Stack) -> Result<()> {
+pub(super) fn report_clean(tree: &mut Tree, stack: &Stack) -> Result<()> {
     let Some(waiter) = stack.traversal.waiter else { return Ok(()) };
     let begun = tree.find_point(waiter)?.and_then(|point| Some(point.begun.as_ref()?.resource));
     if let Some(holder) = begun
@@ -103,7 +89,7 @@ pub(super) fn report_clean(tree: &mut Tree<'_>, stack: &Stack) -> Result<()> {
 }
 
 /// Wakes the point that waits for a stack's traversal, if one still does.
-pub(super) fn tell_parent(tree: &mut Tree<'_>, stack: StackId, end: ChildWait) -> Result<()> {
+pub(super) fn tell_parent(tree: &mut Tree, stack: StackId, end: ChildWait) -> Result<()> {
     let record = tree.stack(stack)?;
     if let (Some(_), ChildWait::Failed(failure)) = (&record.snapshot, &end) {
         return snapshot::tell_root(tree, &record, failure.clone());

@@ -1,6 +1,7 @@
 //! Taking and giving up sync points.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use settle_schema::{PointId, Schedule, SyncPoint, Task, Timestamp, WorkerId};
 
@@ -29,7 +30,7 @@ pub struct Assignment {
 ///
 /// A point that is interrupted or out of time is ended here, so ending it needs no step that could
 /// itself fail.
-pub fn claim(tree: &mut Tree<'_>, id: PointId, worker: WorkerId) -> Result<Option<Assignment>> {
+pub fn claim(tree: &mut Tree, id: PointId, worker: WorkerId) -> Result<Option<Assignment>> {
     let Some(point) = tree.find_point(id)? else { return Ok(None) };
     let holder_died = match point.schedule {
         Schedule::Due(time) if time <= tree.now() => false,
@@ -69,13 +70,13 @@ pub fn claim(tree: &mut Tree<'_>, id: PointId, worker: WorkerId) -> Result<Optio
 }
 
 /// Raises the epoch of a claim, so that no earlier assignment can commit.
-pub(super) fn renew(tree: &mut Tree<'_>, id: PointId) -> Result<Assignment> {
+pub(super) fn renew(tree: &mut Tree, id: PointId) -> Result<Assignment> {
     tree.point_mut(id)?.epoch += 1;
     Ok(Assignment { point: tree.point(id)?, now: tree.now(), taken_over: false })
 }
 
 /// Gives up a claim that a worker holds in the database but not in memory.
-pub fn release(tree: &mut Tree<'_>, id: PointId, worker: WorkerId) -> Result<()> {
+pub fn release(tree: &mut Tree, id: PointId, worker: WorkerId) -> Result<()> {
     if tree.find_point(id)?.is_some_and(|point| point.schedule == Schedule::Claimed(worker)) {
         tree.make_due(id, tree.now())?;
     }

@@ -3,14 +3,12 @@
 use settle_schema::{Action, Map, Ownership, PointId, Resource, ResourceId, State, Status, Work};
 
 use super::{Cause, adjust, begin, discard, event, hook, limit, orphan, point, repair, stop};
-use crate::{
-    plan,
-    tree::{Result, Tree},
-};
+use crate::plan;
+use crate::tree::{Result, Tree};
 
 /// Completes a point's action, and reports to its dependents.
 pub(super) fn done(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     id: PointId,
     attributes: &Map,
     mut remark: Option<String>,
@@ -50,7 +48,7 @@ pub(super) fn done(
 }
 
 /// Records that a resource's object is left in the cloud, and answers with what to say of that.
-fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>> {
+fn retain(tree: &mut Tree, id: ResourceId) -> Result<Option<String>> {
     let resource = tree.resource(id)?;
     if !tree.type_is(&resource, |kind| kind.acts_outside()) {
         return Ok(None);
@@ -64,7 +62,7 @@ fn retain(tree: &mut Tree<'_>, id: ResourceId) -> Result<Option<String>> {
 
 /// Ends a point whose object needs no action. Its edges are stored all the same: the resources
 /// that it depends on may have been replaced.
-pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<()> {
+pub(super) fn keep(tree: &mut Tree, id: PointId, resource: &Resource) -> Result<()> {
     let stored = tree.resource(resource.id)?;
     let revised = plan::is_revised(&stored.options, &resource.options);
     if !(stored.current && (std::ptr::eq(&*stored, resource) || *stored == *resource)) {
@@ -83,7 +81,7 @@ pub(super) fn keep(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Res
 }
 
 /// Gives up an update that cannot be made in place, so that the next step makes a replacement.
-pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn replace(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     let resource = tree.resource(begin::begun(&point)?.resource)?;
     let mut cause = Cause::new("UpdateReplace", "It cannot be updated in place, and is replaced");
@@ -95,7 +93,7 @@ pub(super) fn replace(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
 }
 
 /// Sends a point back to its start, unless its traversal is over and it may begin nothing more.
-pub(super) fn decide_again(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn decide_again(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     if point.detached && !repair::is_repair(&point) {
         repair::after_failure(tree, &point)?;

@@ -17,7 +17,7 @@ fn timeout_id(traversal: TraversalId) -> PointId {
 }
 
 /// Makes sure that a stack's traversal ends by its deadline, although it waits for this point.
-pub(super) fn guard(tree: &mut Tree<'_>, stack: &Stack, awaited: &SyncPoint) -> Result<()> {
+pub(super) fn guard(tree: &mut Tree, stack: &Stack, awaited: &SyncPoint) -> Result<()> {
     let (id, deadline) = (timeout_id(stack.traversal.id), stack.traversal.deadline);
     if awaited.deadline > deadline && tree.find_point(id)?.is_none() {
         tree.add_point(point::new(id, stack, Task::Timeout, deadline));
@@ -26,7 +26,7 @@ pub(super) fn guard(tree: &mut Tree<'_>, stack: &Stack, awaited: &SyncPoint) -> 
 }
 
 /// Removes the timeout point of a traversal that has completed, if it has one.
-pub(super) fn remove_timeout(tree: &mut Tree<'_>, stack: &Stack) -> Result<()> {
+pub(super) fn remove_timeout(tree: &mut Tree, stack: &Stack) -> Result<()> {
     tree.need([Key::PointsOfStack(stack.id)])?;
     tree.remove_point(timeout_id(stack.traversal.id));
     Ok(())
@@ -41,7 +41,7 @@ pub(crate) fn only_concludes(point: &SyncPoint) -> bool {
 }
 
 /// Why a point may not go on, if it is interrupted or out of time.
-pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<Cause>> {
+pub(super) fn reason_to_end(tree: &mut Tree, point: &SyncPoint) -> Result<Option<Cause>> {
     if let Some(interrupt) = point.interrupt {
         return Ok(Some(interrupt.into()));
     }
@@ -52,12 +52,10 @@ pub(super) fn reason_to_end(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Op
 }
 
 /// Names what a point was waiting for, through any depth of nested stacks.
-fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause> {
+fn timeout(tree: &mut Tree, point: &SyncPoint) -> Result<Cause> {
     if let Pause::At(hook, _) = point.pause {
-        return Ok(Cause::new(
-            "Timeout",
-            format!("Timed out waiting for hook {hook} to be cleared"),
-        ));
+        let message = format!("Timed out waiting for hook {hook} to be cleared");
+        return Ok(Cause::new("Timeout", message));
     }
     let begun = point.begun.as_ref();
     let within = match (&point.task, begun.and_then(|begun| begun.child.as_ref())) {
@@ -72,7 +70,7 @@ fn timeout(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Cause> {
 }
 
 /// The timeout of the oldest action that something in a stack waits for.
-fn slowest(tree: &mut Tree<'_>, stack: StackId) -> Result<Option<Cause>> {
+fn slowest(tree: &mut Tree, stack: StackId) -> Result<Option<Cause>> {
     for point in tree.points_of(stack)?.iter().filter(|point| !point.dependents.is_empty()) {
         let paused = match point.pause {
             Pause::At(_, resource) => Some(tree.resource(resource)?.name.clone()),

@@ -8,17 +8,15 @@ use std::time::Duration;
 use settle_schema::{Action, PointId, State, Status, Work};
 
 use super::{Cause, begin, complete, deadline, event, fail, orphan, wait};
-use crate::{
-    plan::{self, Intent, Node},
-    tree::{Result, Tree},
-};
+use crate::plan::{self, Intent, Node};
+use crate::tree::{Result, Tree};
 
 /// The pause before the second try. It doubles with each.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Records that a create has failed, and turns its point to deleting the object.
-pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()> {
+pub(super) fn begin(tree: &mut Tree, id: PointId, cause: &Cause) -> Result<()> {
     let point = tree.point(id)?;
     if point.detached || deadline::reason_to_end(tree, &point)?.is_some() {
         return fail::fail(tree, id, cause);
@@ -35,7 +33,7 @@ pub(super) fn begin(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<(
 }
 
 /// The object is gone.
-pub(super) fn done(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn done(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     let old = tree.resource(begin::begun(&point)?.resource)?;
     let pause = (FIRST_PAUSE * (1 << (point.discarded - 1).min(16))).min(LONGEST_PAUSE);

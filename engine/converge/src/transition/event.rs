@@ -4,16 +4,14 @@ use settle_schema::{
     Action, Event, Phase, Resource, ResourceId, Stack, StackId, State, TraversalMode,
 };
 
-use crate::{
-    sensitivity::shown_id,
-    text::abridge,
-    tree::{Result, Tree},
-};
+use crate::sensitivity::shown_id;
+use crate::text::{abridge, path};
+use crate::tree::{Result, Tree};
 
 /// How much of a reason an event keeps, in bytes. The stack and the resource keep the rest.
 const MAX_REASON: usize = 8 * 1024;
 
-pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Result<()> {
+pub(super) fn set_stack(tree: &mut Tree, id: StackId, state: State) -> Result<()> {
     tree.stack_mut(id)?.state = state;
     let stack = tree.stack(id)?;
     if stack.snapshot.is_some() {
@@ -27,13 +25,13 @@ pub(super) fn set_stack(tree: &mut Tree<'_>, id: StackId, state: State) -> Resul
     Ok(())
 }
 
-pub(super) fn set_resource(tree: &mut Tree<'_>, id: ResourceId, state: State) -> Result<()> {
+pub(super) fn set_resource(tree: &mut Tree, id: ResourceId, state: State) -> Result<()> {
     remark_on(tree, id, state, None)
 }
 
 /// Sets a resource's state, with a remark in place of the usual reason.
 pub(super) fn remark_on(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     id: ResourceId,
     state: State,
     remark: Option<String>,
@@ -46,13 +44,13 @@ pub(super) fn remark_on(
 }
 
 /// Records a resource's state, whether or not the resource is still on record.
-pub(super) fn record(tree: &mut Tree<'_>, resource: &Resource) -> Result<()> {
+pub(super) fn record(tree: &mut Tree, resource: &Resource) -> Result<()> {
     tell(tree, resource, (resource.state.action, resource.state.status.phase()), &resource.reason())
 }
 
 /// Records something about a resource that is no change of its state.
 pub(super) fn tell(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     resource: &Resource,
     (mut action, phase): (Action, Phase),
     reason: &str,
@@ -80,12 +78,12 @@ pub(super) fn tell(
     Ok(())
 }
 
-fn blank(tree: &Tree<'_>, stack: &Stack, state: &State, reason: &str) -> Event {
+fn blank(tree: &Tree, stack: &Stack, state: &State, reason: &str) -> Event {
     Event {
         root: stack.root,
         position: tree.position().next(),
         stack: stack.id,
-        stack_path: stack.parent.as_ref().map(|parent| parent.path.clone()).unwrap_or_default(),
+        stack_path: path(stack).to_vec(),
         resource: None,
         type_name: None,
         physical_id: None,

@@ -6,11 +6,9 @@ use settle_schema::{
 };
 
 use super::{Subject, adjust, child, deadline, event, orphan, point, repair, revoke, skip, stop};
-use crate::{
-    FailureKind,
-    text::abridge,
-    tree::{Result, Tree},
-};
+use crate::FailureKind;
+use crate::text::abridge;
+use crate::tree::{Result, Tree};
 
 /// How much of a failure's message is kept, in bytes.
 const MAX_MESSAGE: usize = 2 << 20;
@@ -54,16 +52,16 @@ impl From<Interrupt> for Cause {
 }
 
 /// Fails a point. That fails its stack only if its traversal is still the stack's own.
-pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()> {
+pub(super) fn fail(tree: &mut Tree, id: PointId, cause: &Cause) -> Result<()> {
     fail_point(tree, id, cause, false)
 }
 
 /// Fails a point that may not do what it was to. Its resource keeps its state.
-pub(super) fn refuse(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()> {
+pub(super) fn refuse(tree: &mut Tree, id: PointId, cause: &Cause) -> Result<()> {
     fail_point(tree, id, cause, true)
 }
 
-fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) -> Result<()> {
+fn fail_point(tree: &mut Tree, id: PointId, cause: &Cause, refused: bool) -> Result<()> {
     let point = tree.point(id)?;
     if stop::is_orphan_check(&point) {
         return orphan::fail(tree, id, cause);
@@ -106,7 +104,7 @@ fn fail_point(tree: &mut Tree<'_>, id: PointId, cause: &Cause, refused: bool) ->
 
 /// If a stopped traversal has left hand-overs to undo, keeps its failure until they are undone. So
 /// whoever reads FAILED finds the old objects in service. False if there is nothing to wait for.
-fn fail_after_repairs(tree: &mut Tree<'_>, stack: &Stack, failure: &FailureReason) -> Result<bool> {
+fn fail_after_repairs(tree: &mut Tree, stack: &Stack, failure: &FailureReason) -> Result<bool> {
     let mut repairs = tree.points_of(stack.id)?;
     repairs.retain(|point| repair::is_repair(point));
     if repairs.is_empty() || tree.now() >= stack.traversal.deadline {
@@ -124,7 +122,7 @@ fn fail_after_repairs(tree: &mut Tree<'_>, stack: &Stack, failure: &FailureReaso
 }
 
 /// Interrupts everything that runs in a tree, and fails its root.
-pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<()> {
+pub(crate) fn cancel(tree: &mut Tree, roll_back: bool) -> Result<()> {
     let root = tree.root();
     stop::stop(tree, root, Interrupt::Cancelled, true)?;
     let stack = tree.stack(root)?;
@@ -136,7 +134,7 @@ pub(crate) fn cancel(tree: &mut Tree<'_>, roll_back: bool) -> Result<()> {
 }
 
 /// The resource that a point works on.
-fn resource_of(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<ResourceId>> {
+fn resource_of(tree: &mut Tree, point: &SyncPoint) -> Result<Option<ResourceId>> {
     Ok(match (&point.begun, point::subject(&point.task)) {
         (Some(begun), _) => Some(begun.resource),
         (None, Subject::Record(id)) => tree.find_resource(id)?.map(|r| r.id),
@@ -150,7 +148,7 @@ fn resource_of(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<Resource
 /// Records a point's failure with its resource: as its state if the point was to change that, and
 /// otherwise only as an event, so that the next update finds the resource as it is.
 fn record_on_resource(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     point: &SyncPoint,
     id: ResourceId,
     stack_action: Action,
@@ -192,7 +190,7 @@ fn record_on_resource(
 }
 
 pub(super) fn fail_resource(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     id: ResourceId,
     action: Action,
     mut cause: Cause,
@@ -205,7 +203,7 @@ pub(super) fn fail_resource(
 
 /// Fails a stack at once. Actions under way run on; nothing more begins.
 pub(super) fn fail_stack(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     id: StackId,
     action: Action,
     failure: FailureReason,
@@ -218,7 +216,7 @@ pub(super) fn fail_stack(
 
 /// Fails a stack whose traversal has been stopped.
 fn record_failure(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     id: StackId,
     action: Action,
     failure: FailureReason,
@@ -231,7 +229,7 @@ fn record_failure(
 }
 
 /// Records that a failed stack is to be rolled back, as a point, so that no crash can lose it.
-fn schedule_rollback(tree: &mut Tree<'_>, id: StackId, wanted: bool) -> Result<()> {
+fn schedule_rollback(tree: &mut Tree, id: StackId, wanted: bool) -> Result<()> {
     let stack = tree.stack_mut(id)?;
     let owed = wanted && matches!(stack.state.action, Action::Create | Action::Update);
     stack.traversal.rollback_pending = owed;

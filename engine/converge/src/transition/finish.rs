@@ -4,10 +4,8 @@ use std::time::Duration;
 
 use settle_schema::{Action, ChildWait, Output, PointId, State, Status, Traversal, TraversalMode};
 
-use super::{
-    Start, child, deadline, event, fail, launch, limit, point, repair::is_repair, revoke, snapshot,
-    start,
-};
+use super::repair::is_repair;
+use super::{Start, child, deadline, event, fail, launch, limit, point, revoke, snapshot, start};
 use crate::tree::{Result, Tree};
 
 /// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
@@ -15,7 +13,7 @@ use crate::tree::{Result, Tree};
 ///
 /// Stale resources are found from the records alone, so this also catches up on the clean-up that
 /// earlier operations failed or were stopped before they reached.
-pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Result<()> {
+pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result<()> {
     let point = tree.point(id)?;
     let stack = tree.stack(point.stack)?;
     let (now, action) = (tree.now(), stack.state.action);
@@ -66,7 +64,7 @@ pub(super) fn finish(tree: &mut Tree<'_>, id: PointId, outputs: &[Output]) -> Re
 }
 
 /// Starts the rollback that a point stands for. It has a deadline of its own.
-pub(super) fn roll_back(tree: &mut Tree<'_>, id: PointId, plan: &Start) -> Result<()> {
+pub(super) fn roll_back(tree: &mut Tree, id: PointId, plan: &Start) -> Result<()> {
     let stack = tree.point(id)?.stack;
     let stack = tree.stack(stack)?;
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);

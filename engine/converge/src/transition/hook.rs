@@ -4,18 +4,11 @@
 use settle_schema::{Action, Hook, Pause, PointId, Resource, ResourceId, Work};
 
 use super::{event, point};
-use crate::{
-    Error,
-    tree::{Result, Tree},
-};
+use crate::Error;
+use crate::tree::{Result, Tree};
 
 /// Leaves a point until the hook is cleared.
-pub(super) fn pause(
-    tree: &mut Tree<'_>,
-    id: PointId,
-    hook: Hook,
-    resource: ResourceId,
-) -> Result<()> {
+pub(super) fn pause(tree: &mut Tree, id: PointId, hook: Hook, resource: ResourceId) -> Result<()> {
     tree.resource_mut(resource)?.active_point = Some(id);
     let point = tree.point_mut(id)?;
     (point.begun, point.pause) = (None, Pause::At(hook, resource));
@@ -30,12 +23,7 @@ pub(super) fn pause(
 }
 
 /// Ends a point whose work is done, unless a hook holds it.
-pub(super) fn after(
-    tree: &mut Tree<'_>,
-    id: PointId,
-    work: Work,
-    resource: &Resource,
-) -> Result<()> {
+pub(super) fn after(tree: &mut Tree, id: PointId, work: Work, resource: &Resource) -> Result<()> {
     let hook = match (work, tree.stack(resource.stack)?.state.action) {
         _ if tree.point(id)?.detached => None,
         (Work::Create, Action::Create) => Some(Hook::PostCreate),
@@ -50,7 +38,7 @@ pub(super) fn after(
 }
 
 /// Lets the point that is paused at this hook of a resource go on.
-pub(super) fn clear(tree: &mut Tree<'_>, named: &[&Resource], hook: &str) -> Result<()> {
+pub(super) fn clear(tree: &mut Tree, named: &[&Resource], hook: &str) -> Result<()> {
     let refuse = |message| {
         let failure = settle_resources::Failure::new("InvalidBreakPointHook", message);
         Err(Error::Refused(failure).into())
@@ -73,14 +61,14 @@ pub(super) fn clear(tree: &mut Tree<'_>, named: &[&Resource], hook: &str) -> Res
 }
 
 /// A deleted resource stays on record until now, so that it can be signalled.
-fn end(tree: &mut Tree<'_>, id: PointId, resource: &Resource) -> Result<()> {
+fn end(tree: &mut Tree, id: PointId, resource: &Resource) -> Result<()> {
     if resource.state.action == Action::Delete {
         tree.remove_resource(resource.id);
     }
     point::end(tree, id)
 }
 
-fn say(tree: &mut Tree<'_>, resource: ResourceId, what: &str) -> Result<()> {
+fn say(tree: &mut Tree, resource: ResourceId, what: &str) -> Result<()> {
     let resource = tree.resource(resource)?;
     event::tell(tree, &resource, (resource.state.action, resource.state.status.phase()), what)
 }

@@ -1,27 +1,19 @@
 //! The points of a new traversal. Operations differ only in these: a delete's graph is empty.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use settle_schema::{
     Action, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task, TraversalMode,
 };
 
-use super::{Start, deadline, event, limit, point, repair::is_repair, snapshot};
-use crate::{
-    plan::{self, Graph},
-    tree::{Result, Tree},
-};
+use super::repair::is_repair;
+use super::{Start, deadline, event, limit, point, snapshot};
+use crate::plan::{self, Graph};
+use crate::tree::{Result, Tree};
 
 /// Sets a stack's state, and adds the points of the traversal that it has just been given.
-pub(super) fn launch(
-    tree: &mut Tree<'_>,
-    id: StackId,
-    action: Action,
-    start: &Start,
-) -> Result<()> {
+pub(super) fn launch(tree: &mut Tree, id: StackId, action: Action, start: &Start) -> Result<()> {
     event::set_stack(tree, id, State { action, status: Status::InProgress })?;
     let stack = tree.stack(id)?;
     if start.definition.is_some() {
@@ -53,7 +45,7 @@ pub(super) fn launch(
 
 /// The points that make a stack hold the resources of a graph, and no others.
 fn converge(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: &Stack,
     graph: &Graph,
     last: &mut SyncPoint,
@@ -96,7 +88,7 @@ fn converge(
 
 /// The resources that hold a stack whose contents other resources may use.
 fn holders_in_use(
-    tree: &Tree<'_>,
+    tree: &Tree,
     graph: &Graph,
     resources: &HashMap<ResourceId, &Arc<Resource>>,
 ) -> HashSet<ResourceId> {
@@ -115,7 +107,7 @@ fn holders_in_use(
 
 /// A point for each resource that a stack has. They are suspended in the order of deletion, resumed
 /// in the opposite one, and checked or copied all at once.
-fn visit(tree: &mut Tree<'_>, stack: &Stack, last: &mut SyncPoint) -> Result<Vec<SyncPoint>> {
+fn visit(tree: &mut Tree, stack: &Stack, last: &mut SyncPoint) -> Result<Vec<SyncPoint>> {
     let mut resources = tree.resources_of(stack.id)?;
     resources.retain(|resource| !resource.is_stale());
     let tasks = resources.iter().map(|it| match stack.snapshot {
@@ -136,7 +128,7 @@ fn deletion_edges(resources: &[Arc<Resource>]) -> impl Iterator<Item = (usize, u
 }
 
 fn joined(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: &Stack,
     tasks: impl Iterator<Item = Task>,
     edges: impl Iterator<Item = (usize, usize)>,
@@ -151,7 +143,7 @@ fn joined(
 /// The points that delete these resources, in order, ahead of the final point. Of one that stays,
 /// they delete what is left in its nested stack.
 pub(super) fn clean_up(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: &Stack,
     to_delete: &[Arc<Resource>],
     last: &mut SyncPoint,
@@ -171,7 +163,7 @@ pub(super) fn clean_up(
 }
 
 /// Gives every name in the graph one current resource, and marks the resources that have none.
-fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result<()> {
+fn match_resources(tree: &mut Tree, stack: StackId, graph: &Graph) -> Result<()> {
     let wanted: HashMap<_, _> = graph.nodes.iter().map(|node| (node.name.as_str(), node)).collect();
     let existing = tree.resources_of(stack)?;
     let mut present = HashSet::new();
@@ -201,7 +193,7 @@ fn match_resources(tree: &mut Tree<'_>, stack: StackId, graph: &Graph) -> Result
 /// Makes new points wait for the actions that earlier traversals began on their resources, so that
 /// two actions never run on one object. The final point waits for them all.
 pub(super) fn wait_for_begun(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: &Stack,
     points: &mut [SyncPoint],
     last: &mut SyncPoint,

@@ -9,7 +9,8 @@ use std::io;
 use serde::Serialize;
 use settle_schema::{Map, Resource};
 
-use crate::{Error, tree::Result};
+use crate::Error;
+use crate::tree::Result;
 
 /// The most that a stack or a resource may hold, as JSON.
 pub(super) const RECORD: usize = 12 << 20;

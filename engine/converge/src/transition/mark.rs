@@ -3,14 +3,12 @@
 use settle_schema::{Action, Resource, StackId, State, Status, Task};
 
 use super::{Cause, event};
-use crate::{
-    Error, plan,
-    tree::{Result, Tree},
-};
+use crate::tree::{Result, Tree};
+use crate::{Error, plan};
 
 /// Marks a resource unhealthy for a reason, or takes the mark off. A repeat changes nothing.
 pub(crate) fn mark(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: StackId,
     which: &str,
     reason: Option<&str>,

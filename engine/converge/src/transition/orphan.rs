@@ -8,13 +8,12 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
 use settle_schema::{
-    Action, Begun, Deletion, Map, Object, PointId, Resource, Stack, State, Status, SyncPoint, Task,
+    Action, Deletion, Map, Object, PointId, Resource, Stack, State, Status, SyncPoint, Task,
     TraversalMode, Work,
 };
 
-use super::{Cause, event, point, revoke};
+use super::{Cause, begin, event, point, revoke};
 use crate::tree::{Result, Tree};
 
 /// The time until the late check: longer than any API or proxy holds a request.
@@ -24,7 +23,7 @@ const LATE: Duration = Duration::from_secs(10 * 60);
 const TIMEOUT: Duration = Duration::from_secs(60 * 60);
 
 /// Starts a check if an action that has just completed calls for one.
-pub(super) fn after(tree: &mut Tree<'_>, work: Work, resource: &Resource) -> Result<()> {
+pub(super) fn after(tree: &mut Tree, work: Work, resource: &Resource) -> Result<()> {
     match work {
         Work::Create if resource.object.in_doubt => check_now(tree, resource, None, &[]),
         Work::Delete if resource.object.in_doubt => check_later(tree, resource),
@@ -35,7 +34,7 @@ pub(super) fn after(tree: &mut Tree<'_>, work: Work, resource: &Resource) -> Res
 
 /// Starts a check if a point that is failing was a create in doubt. What it may have made would
 /// stand in the way of a replacement, so whatever waited for the point waits for the check.
-pub(super) fn after_failure(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<()> {
+pub(super) fn after_failure(tree: &mut Tree, point: &SyncPoint) -> Result<()> {
     let Some(begun) = point.begun.as_ref().filter(|begun| begun.work == Work::Create) else {
         return Ok(());
     };
@@ -48,7 +47,7 @@ pub(super) fn after_failure(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<()
 }
 
 /// Starts a check for the object that a worker made after it had lost its claim.
-pub(super) fn after_lost_claim(tree: &mut Tree<'_>, made: &Resource) -> Result<()> {
+pub(super) fn after_lost_claim(tree: &mut Tree, made: &Resource) -> Result<()> {
     let physical_id = &made.object.physical_id;
     let harmless = match tree.find_resource(made.id)? {
         Some(resource) => resource.object.physical_id == *physical_id,
@@ -66,7 +65,7 @@ pub(super) fn after_lost_claim(tree: &mut Tree<'_>, made: &Resource) -> Result<(
 
 /// Adds a first check, which holds up these points and the completion of the stack.
 fn check_now(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     resource: &Resource,
     known: Option<&Object>,
     waiting: &[PointId],
@@ -77,7 +76,7 @@ fn check_now(
     point::add_ahead_of(tree, &stack, check, waiting)
 }
 
-fn check_later(tree: &mut Tree<'_>, resource: &Resource) -> Result<()> {
+fn check_later(tree: &mut Tree, resource: &Resource) -> Result<()> {
     let stack = tree.stack(resource.stack)?;
     let check = new(tree, &stack, resource, None, true);
     tree.add_point(check);
@@ -85,7 +84,7 @@ fn check_later(tree: &mut Tree<'_>, resource: &Resource) -> Result<()> {
 }
 
 fn new(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: &Stack,
     resource: &Resource,
     known: Option<&Object>,
@@ -103,22 +102,13 @@ fn new(
     SyncPoint {
         deadline: due + TIMEOUT,
         detached: true,
-        begun: Some(Begun {
-            resource: resource.id,
-            work: Work::Delete,
-            outside: true,
-            since: due,
-            requires: Vec::new(),
-            progress: Value::Null,
-            waiting_for: None,
-            child: None,
-        }),
+        begun: Some(begin::new(resource.id, Work::Delete, true, due)),
         ..point::new(tree.new_id(), stack, Task::OrphanCheck { target, last }, due)
     }
 }
 
 /// Ends a check. The first one schedules the late one.
-pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn end(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     point::end(tree, id)?;
     match &point.task {
@@ -128,7 +118,7 @@ pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
 }
 
 /// Ends a check that failed. No stack fails for it, but an event says what may be left.
-pub(super) fn fail(tree: &mut Tree<'_>, id: PointId, cause: &Cause) -> Result<()> {
+pub(super) fn fail(tree: &mut Tree, id: PointId, cause: &Cause) -> Result<()> {
     let point = tree.point(id)?;
     if let Task::OrphanCheck { target, .. } = &point.task {
         let marker = target.object.marker.as_deref().unwrap_or_default();

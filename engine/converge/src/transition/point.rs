@@ -86,7 +86,7 @@ pub(super) fn join(
 
 /// Adds a point that belongs to no traversal, for which those of these that are blocked wait too.
 pub(super) fn add_ahead_of(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: &Stack,
     mut point: SyncPoint,
     waiting: BTreeSet<PointId>,
@@ -104,7 +104,7 @@ pub(super) fn add_ahead_of(
 }
 
 /// Tells each of these points that a predecessor has ended. One that was dropped is passed over.
-pub(super) fn report_to(tree: &mut Tree<'_>, dependents: &[PointId]) -> Result<()> {
+pub(super) fn report_to(tree: &mut Tree, dependents: &[PointId]) -> Result<()> {
     tree.need(dependents.iter().copied().map(Key::Point))?;
     for &id in dependents {
         match tree.find_point(id)?.map(|point| point.schedule) {
@@ -119,7 +119,7 @@ pub(super) fn report_to(tree: &mut Tree<'_>, dependents: &[PointId]) -> Result<(
 }
 
 /// Removes a point, and lets its dependents go on.
-pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn end(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     tree.remove_point(id);
     report_to(tree, &point.dependents)
@@ -127,7 +127,7 @@ pub(super) fn end(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
 
 /// The name of the resource whose object a point has begun to work on. A late orphan check
 /// counts as no work: nothing should wait for it.
-pub(super) fn busy_with(tree: &mut Tree<'_>, point: &SyncPoint) -> Result<Option<String>> {
+pub(super) fn busy_with(tree: &mut Tree, point: &SyncPoint) -> Result<Option<String>> {
     Ok(match (&point.task, &point.begun) {
         (Task::OrphanCheck { target, last }, _) => (!last).then(|| target.name.clone()),
         (Task::Repair { name, .. }, _) => Some(name.clone()),

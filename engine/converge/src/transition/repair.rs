@@ -10,10 +10,8 @@ use std::time::Duration;
 use settle_schema::{Action, Ownership, PointId, Resource, Stack, Status, SyncPoint, Task, Work};
 
 use super::{orphan, point, wait};
-use crate::{
-    plan,
-    tree::{Result, Tree},
-};
+use crate::plan;
+use crate::tree::{Result, Tree};
 
 /// How often a point looks whether the others have left its name.
 const POLL: Duration = Duration::from_secs(1);
@@ -35,7 +33,7 @@ pub(super) fn is_repair(point: &SyncPoint) -> bool {
 
 /// Adds a repair if a point that is ending without success has begun a hand-over. Later operations
 /// that waited for the point wait for the repair.
-pub(super) fn after_failure(tree: &mut Tree<'_>, ending: &SyncPoint) -> Result<()> {
+pub(super) fn after_failure(tree: &mut Tree, ending: &SyncPoint) -> Result<()> {
     let (Task::Converge { name }, true) = (&ending.task, ending.handed_over) else { return Ok(()) };
     let stack = tree.stack(ending.stack)?;
     let task = Task::Repair { name: name.clone(), late: None, unsettled: Vec::new() };
@@ -45,7 +43,7 @@ pub(super) fn after_failure(tree: &mut Tree<'_>, ending: &SyncPoint) -> Result<(
 }
 
 /// Adds a repair for a call whose worker has had its result refused.
-pub(super) fn after_late_call(tree: &mut Tree<'_>, acted: &Acted) -> Result<()> {
+pub(super) fn after_late_call(tree: &mut Tree, acted: &Acted) -> Result<()> {
     let Acted { resource, work } = acted;
     // Such objects are known by what they say, so a late call hits that of a replacement too.
     let is_exclusive = tree.type_is(resource, |kind| kind.release_deletes);
@@ -77,14 +75,14 @@ pub(super) fn after_late_call(tree: &mut Tree<'_>, acted: &Acted) -> Result<()> 
     Ok(())
 }
 
-fn new(tree: &mut Tree<'_>, stack: &Stack, task: Task) -> SyncPoint {
+fn new(tree: &mut Tree, stack: &Stack, task: Task) -> SyncPoint {
     let now = tree.now();
     let deadline = stack.traversal.deadline.max(now) + TIME;
     SyncPoint { deadline, detached: true, ..point::new(tree.new_id(), stack, task, now) }
 }
 
 /// Whether a repair that has no action under way may be claimed. If not, it has been parked or ended.
-pub(super) fn take_turn(tree: &mut Tree<'_>, id: PointId) -> Result<bool> {
+pub(super) fn take_turn(tree: &mut Tree, id: PointId) -> Result<bool> {
     let own = tree.point(id)?;
     let Task::Repair { name, late, unsettled } = &own.task else { return Ok(true) };
     let named = tree.resources_named(own.stack, name)?;

@@ -1,6 +1,7 @@
 //! A worker's result, and the one condition on which it is stored: that its claim still stands.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use settle_schema::{Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
@@ -9,10 +10,8 @@ use super::{
     Acted, Assignment, Cause, NestedStart, Start, begin, child, claim, complete, discard, fail,
     finish, hook, orphan, repair, revoke, wait,
 };
-use crate::{
-    plan::Intent,
-    tree::{Result, Tree},
-};
+use crate::plan::Intent;
+use crate::tree::{Result, Tree};
 
 /// What a worker did with a claim.
 #[derive(Debug)]
@@ -133,7 +132,7 @@ impl Report {
 ///
 /// A report whose claim has lapsed, a repeat included, is not stored. But a physical id that only it
 /// knows would be lost, and a call that it has made may have come late, so those are looked into.
-pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>> {
+pub fn report(tree: &mut Tree, report: &Report) -> Result<Option<Assignment>> {
     tree.need(report.reads())?;
     let id = report.point.id;
     if !tree.find_point(id)?.is_some_and(|point| point.is_claimed_as(&report.point)) {
@@ -179,7 +178,7 @@ pub fn report(tree: &mut Tree<'_>, report: &Report) -> Result<Option<Assignment>
         Next::Keep(resource) => complete::keep(tree, id, resource)?,
         Next::Pass => super::point::end(tree, id)?,
         Next::Replace => complete::replace(tree, id)?,
-        Next::StartNested(nested_start) => child::start_nested(tree, id, nested_start)?,
+        Next::StartNested(nested) => child::start_nested(tree, id, nested)?,
         Next::Finish(outputs) => finish::finish(tree, id, outputs)?,
         Next::RollBack(start) => finish::roll_back(tree, id, start)?,
         Next::Revoked => revoke::end(tree, id),

@@ -9,7 +9,7 @@ use super::point;
 use crate::tree::{Result, Tree};
 
 /// Adds the point that revokes the credential, if the time has come.
-pub(super) fn when_idle(tree: &mut Tree<'_>) -> Result<()> {
+pub(super) fn when_idle(tree: &mut Tree) -> Result<()> {
     let root = tree.stack(tree.root())?;
     if root.deleted_at.is_some() && tree.all_points()?.is_empty() {
         let point = point::new(tree.new_id(), &root, Task::Revoke, tree.now());
@@ -18,7 +18,7 @@ pub(super) fn when_idle(tree: &mut Tree<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn end(tree: &mut Tree<'_>, id: PointId) {
+pub(super) fn end(tree: &mut Tree, id: PointId) {
     tree.remove_point(id);
     tree.forget_credential();
 }

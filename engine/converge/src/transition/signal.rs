@@ -8,15 +8,13 @@ use settle_schema::{Action, Resource, StackId, Timestamp};
 use settle_template::{Marks, Redactor, python, redact};
 
 use super::{adjust, event, hook, limit, wait};
-use crate::{
-    Error, instance,
-    sensitivity::{Sensitivity, kept, masked},
-    tree::{Result, Tree},
-};
+use crate::sensitivity::{Sensitivity, kept, masked};
+use crate::tree::{Result, Tree};
+use crate::{Error, instance};
 
 /// Delivers a signal to a stack's resource.
 pub(crate) fn signal(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     catalog: &Catalog,
     stack: StackId,
     name: &str,
@@ -35,7 +33,7 @@ pub(crate) fn signal(
 
 /// Delivers a signal to one record, current or not.
 pub(crate) fn deliver(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     catalog: &Catalog,
     resource: &Resource,
     details: &Value,

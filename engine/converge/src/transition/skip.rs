@@ -16,11 +16,7 @@ pub(super) fn continues_after_failure(stack: &Stack, point: &SyncPoint) -> bool 
 }
 
 /// Keeps a point's failure for the end of its traversal, and ends the point.
-pub(super) fn after_failure(
-    tree: &mut Tree<'_>,
-    id: PointId,
-    failure: FailureReason,
-) -> Result<()> {
+pub(super) fn after_failure(tree: &mut Tree, id: PointId, failure: FailureReason) -> Result<()> {
     let stack = tree.point(id)?.stack;
     if tree.stack(stack)?.traversal.failure.is_none() {
         tree.stack_mut(stack)?.traversal.failure = Some(failure);
@@ -29,7 +25,7 @@ pub(super) fn after_failure(
 }
 
 /// Ends a point so that its dependents do nothing either. The final point still runs.
-pub(super) fn skip(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn skip(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
     // One read for a whole chain of skips, not one for each link.
     if point.skipped {

@@ -5,14 +5,12 @@
 //! snapshot's.
 
 use settle_schema::{
-    Action, FailureReason, Key, Map, Parent, Resource, SnapshotOf, Stack, StackId, Traversal,
+    Action, FailureReason, Key, Map, Resource, SnapshotOf, Stack, StackId, Traversal,
 };
 
 use super::{NewStack, Start, fail, launch, point, start};
-use crate::{
-    plan::{self, Node},
-    tree::{Result, Tree},
-};
+use crate::plan::{self, Node};
+use crate::tree::{Result, Tree};
 
 /// A snapshot that has been planned, outside the lock.
 pub(crate) struct Planned {
@@ -23,21 +21,12 @@ pub(crate) struct Planned {
 }
 
 /// Starts the making of a snapshot, for which the root's new traversal waits.
-pub(crate) fn take(tree: &mut Tree<'_>, planned: &Planned) -> Result<()> {
+pub(crate) fn take(tree: &mut Tree, planned: &Planned) -> Result<()> {
     let root = tree.stack(tree.root())?;
     tree.stack_mut(root.id)?.snapshots.push(planned.id);
     let start =
         Start { id: tree.new_id(), definition: Some(root.definition.clone()), ..Start::bare() };
-    let new_stack = NewStack {
-        id: planned.id,
-        parent: Some(Parent { stack: root.id, path: Vec::new() }),
-        project: &root.project,
-        name: &root.name,
-        owner: root.owner.as_deref(),
-        tags: &[],
-        timeout_secs: root.timeout_secs,
-        rollback_on_failure: false,
-    };
+    let new_stack = NewStack::below(&root, planned.id, &root.name, Vec::new());
     start::insert_stack(tree, new_stack, &start, for_root(&root, &start))?;
     tree.stack_mut(planned.id)?.snapshot = Some(planned.of.clone());
     for (node, properties) in &planned.parts {
@@ -52,7 +41,7 @@ pub(crate) fn take(tree: &mut Tree<'_>, planned: &Planned) -> Result<()> {
 ///
 /// It is tried before the root's resources go, since a copy may hold on to a volume. What fails then
 /// is tried again after them, since a server may hold on to the image that it was restored from.
-pub(super) fn delete_all(tree: &mut Tree<'_>, root: &Stack) -> Result<()> {
+pub(super) fn delete_all(tree: &mut Tree, root: &Stack) -> Result<()> {
     let keys = |&id| [Key::Stack(id), Key::ResourcesOfStack(id), Key::PointsOfStack(id)];
     tree.need(root.snapshots.iter().flat_map(keys))?;
     for &id in &root.snapshots {
@@ -64,11 +53,7 @@ pub(super) fn delete_all(tree: &mut Tree<'_>, root: &Stack) -> Result<()> {
 }
 
 /// Fails the root's operation, if that waits for the snapshot's.
-pub(super) fn tell_root(
-    tree: &mut Tree<'_>,
-    snapshot: &Stack,
-    failure: FailureReason,
-) -> Result<()> {
+pub(super) fn tell_root(tree: &mut Tree, snapshot: &Stack, failure: FailureReason) -> Result<()> {
     let root = tree.stack(snapshot.root)?;
     if snapshot.traversal.waiter != Some(point::final_id(&root)) || !root.state.is_in_progress() {
         return Ok(());
@@ -101,7 +86,7 @@ fn for_root(root: &Stack, start: &Start) -> Traversal {
     Traversal { mode: *mode, waiter: Some(point::final_id(root)), ..own }
 }
 
-fn make_root_wait(tree: &mut Tree<'_>, root: &Stack, snapshot: StackId) -> Result<()> {
+fn make_root_wait(tree: &mut Tree, root: &Stack, snapshot: StackId) -> Result<()> {
     let (awaited, waiter) = (point::final_id(&*tree.stack(snapshot)?), point::final_id(root));
     tree.point_mut(awaited)?.dependents.push(waiter);
     point::block(tree.point_mut(waiter)?);

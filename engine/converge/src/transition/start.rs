@@ -7,11 +7,10 @@ use settle_schema::{
     TraversalId, TraversalMode,
 };
 
-use super::{launch::launch, stop};
-use crate::{
-    plan::Graph,
-    tree::{Result, Tree},
-};
+use super::launch::launch;
+use super::stop;
+use crate::plan::Graph;
+use crate::tree::{Result, Tree};
 
 /// An operation that has been compiled, outside the lock, and is ready to start.
 #[derive(Debug)]
@@ -46,6 +45,24 @@ pub(crate) struct NewStack<'a> {
     pub(crate) rollback_on_failure: bool,
 }
 
+impl<'a> NewStack<'a> {
+    /// A stack below `parent`, at this path from the root.
+    pub(super) fn below(parent: &'a Stack, id: StackId, name: &'a str, path: Vec<String>) -> Self {
+        let Stack { ref project, timeout_secs, .. } = *parent;
+        let (owner, parent) = (parent.owner.as_deref(), Some(Parent { stack: parent.id, path }));
+        Self {
+            id,
+            parent,
+            project,
+            name,
+            owner,
+            tags: &[],
+            timeout_secs,
+            rollback_on_failure: false,
+        }
+    }
+}
+
 /// The record of an operation that nothing waits for.
 pub(crate) fn traversal(start: &Start, request: &str, deadline: Timestamp) -> Traversal {
     Traversal {
@@ -65,7 +82,7 @@ pub(crate) fn traversal(start: &Start, request: &str, deadline: Timestamp) -> Tr
 
 /// Adds a stack, and starts its creation or its adoption.
 pub(crate) fn create_stack(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     new_stack: NewStack<'_>,
     start: &Start,
     traversal: Traversal,
@@ -77,7 +94,7 @@ pub(crate) fn create_stack(
 
 /// Adds a stack, which must be launched in the same transaction.
 pub(super) fn insert_stack(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     new_stack: NewStack<'_>,
     start: &Start,
     traversal: Traversal,
@@ -112,7 +129,7 @@ pub(super) fn insert_stack(
 
 /// Starts an operation on a stack, in place of any that runs.
 pub(crate) fn restart(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     id: StackId,
     action: Action,
     start: &Start,

@@ -4,21 +4,17 @@
 //! no claim. A point that has begun is detached from its traversal and goes on to end its action,
 //! because an object half made must be neither forgotten nor touched by two actions at once.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use settle_schema::{
     Action, FailureReason, Interrupt, Key, StackId, State, Status, SyncPoint, Task,
 };
 
-use super::{
-    Cause, adjust, event,
-    repair::{self, is_repair},
-    snapshot, wait,
-};
-use crate::{
-    Error,
-    tree::{Result, Tree},
-};
+use super::repair::{self, is_repair};
+use super::{Cause, adjust, event, snapshot, wait};
+use crate::Error;
+use crate::tree::{Result, Tree};
 
 /// Whether a point is an orphan check, which belongs to no traversal and which nothing stops.
 pub(super) fn is_orphan_check(point: &SyncPoint) -> bool {
@@ -26,7 +22,7 @@ pub(super) fn is_orphan_check(point: &SyncPoint) -> bool {
 }
 
 /// Refuses an operation that needs the tree to stand still, unless it does.
-pub(crate) fn require_rest(tree: &mut Tree<'_>) -> Result<()> {
+pub(crate) fn require_rest(tree: &mut Tree) -> Result<()> {
     let root = tree.stack(tree.root())?;
     let points = tree.all_points()?;
     let works =
@@ -39,13 +35,13 @@ pub(crate) fn require_rest(tree: &mut Tree<'_>) -> Result<()> {
 }
 
 /// Makes way for a new operation. A delete interrupts every action; others let the cloud finish.
-pub(super) fn supersede(tree: &mut Tree<'_>, stack: StackId, action: Action) -> Result<()> {
+pub(super) fn supersede(tree: &mut Tree, stack: StackId, action: Action) -> Result<()> {
     stop(tree, stack, Interrupt::Superseded, action == Action::Delete)
 }
 
 /// Stops the traversals of a stack and its descendants. The descendants are left FAILED.
 pub(super) fn stop(
-    tree: &mut Tree<'_>,
+    tree: &mut Tree,
     stack: StackId,
     why: Interrupt,
     even_outside: bool,
@@ -83,7 +79,7 @@ pub(super) fn stop(
 }
 
 /// Drops the points that have not begun, and detaches the others from their dependents.
-pub(super) fn detach(tree: &mut Tree<'_>, points: &[Arc<SyncPoint>]) -> Result<()> {
+pub(super) fn detach(tree: &mut Tree, points: &[Arc<SyncPoint>]) -> Result<()> {
     for point in points.iter().filter(|point| !is_orphan_check(point) && !adjust::is_waiting(point))
     {
         if point.begun.is_some() || is_repair(point) {

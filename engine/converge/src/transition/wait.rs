@@ -5,10 +5,8 @@ use std::time::Duration;
 use settle_schema::{ChildWait, PointId, Resource, Schedule, SyncPoint};
 
 use super::{Cause, deadline, fail};
-use crate::{
-    text::abridge,
-    tree::{Result, Tree},
-};
+use crate::text::abridge;
+use crate::tree::{Result, Tree};
 
 /// How many steps in a row may fail in a way that may pass. Their pauses add up to 1.5 to 3 minutes.
 const MAX_FAILURES: u32 = 9;
@@ -19,7 +17,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const MAX_WORDS: usize = 1024;
 
 /// Notes what a point waits for, and answers whether it may go on. If not, it has been failed.
-pub(super) fn go_on(tree: &mut Tree<'_>, id: PointId, on: Option<&str>) -> Result<bool> {
+pub(super) fn go_on(tree: &mut Tree, id: PointId, on: Option<&str>) -> Result<bool> {
     if let Some((begun, on)) = tree.point_mut(id)?.begun.as_mut().zip(on) {
         begun.waiting_for = Some(abridge(on, MAX_WORDS).into_owned());
     }
@@ -32,7 +30,7 @@ pub(super) fn go_on(tree: &mut Tree<'_>, id: PointId, on: Option<&str>) -> Resul
 
 /// Notes that a step has heard of the end of its nested stack's operation, and waits for something
 /// else now. A point that only had to pass that end on may run late; this one may not.
-pub(super) fn move_on(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn move_on(tree: &mut Tree, id: PointId) -> Result<()> {
     if let Some(begun) = &mut tree.point_mut(id)?.begun {
         begun.child.take_if(|child| *child == ChildWait::Complete);
     }
@@ -40,12 +38,7 @@ pub(super) fn move_on(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
 }
 
 /// Parks a point whose step went well.
-pub(super) fn park(
-    tree: &mut Tree<'_>,
-    id: PointId,
-    pause: Duration,
-    on: Option<&str>,
-) -> Result<()> {
+pub(super) fn park(tree: &mut Tree, id: PointId, pause: Duration, on: Option<&str>) -> Result<()> {
     if go_on(tree, id, on)? {
         let point = tree.point_mut(id)?;
         (point.deaths, point.retries) = (0, 0);
@@ -55,7 +48,7 @@ pub(super) fn park(
 }
 
 /// Parks a point whose step failed in a way that may pass, or fails it if that keeps happening.
-pub(super) fn retry(tree: &mut Tree<'_>, id: PointId, cause: &Cause, failures: u32) -> Result<()> {
+pub(super) fn retry(tree: &mut Tree, id: PointId, cause: &Cause, failures: u32) -> Result<()> {
     if failures >= MAX_FAILURES {
         return fail::fail(tree, id, cause);
     }
@@ -70,7 +63,7 @@ pub(super) fn retry(tree: &mut Tree<'_>, id: PointId, cause: &Cause, failures: u
 }
 
 /// Ends a claim, and makes the point due after a pause.
-pub(super) fn sleep(tree: &mut Tree<'_>, id: PointId, pause: Duration) -> Result<()> {
+pub(super) fn sleep(tree: &mut Tree, id: PointId, pause: Duration) -> Result<()> {
     let now = tree.now();
     let point = tree.point_mut(id)?;
     // What woke it came after its step had looked, so the step must look again.
@@ -80,7 +73,7 @@ pub(super) fn sleep(tree: &mut Tree<'_>, id: PointId, pause: Duration) -> Result
 }
 
 /// Has a point stepped as soon as can be.
-pub(super) fn wake(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
+pub(super) fn wake(tree: &mut Tree, id: PointId) -> Result<()> {
     let now = tree.now();
     match tree.point(id)?.schedule {
         Schedule::Due(time) => tree.make_due(id, time.min(now))?,
@@ -94,7 +87,7 @@ pub(super) fn wake(tree: &mut Tree<'_>, id: PointId) -> Result<()> {
 }
 
 /// Has the action on a resource stepped as soon as can be, if one is under way.
-pub(crate) fn wake_action(tree: &mut Tree<'_>, resource: &Resource) -> Result<()> {
+pub(crate) fn wake_action(tree: &mut Tree, resource: &Resource) -> Result<()> {
     let Some(id) = resource.active_point else { return Ok(()) };
     if tree.find_point(id)?.is_some_and(|point| point.begun.is_some()) {
         wake(tree, id)?;

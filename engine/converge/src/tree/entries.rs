@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use settle_resources::{
-    Catalog,
-    guest::{Entry as Declared, Stored},
-};
+use settle_resources::Catalog;
+use settle_resources::guest::{Entry as Declared, Stored};
 use settle_schema::{Contents, Entry, EntryId, EntryKind, Key, Resource, ResourceId};
 
 use super::{Result, Tree};

@@ -9,7 +9,7 @@ use super::WorkingSet;
 /// How often a working set is looked through, at most.
 const INTERVAL: Duration = Duration::from_millis(100);
 
-/// A digest that is not known costs only a look in the database.
+/// A digest that is not known costs only a read of the database.
 const MOST_DIGESTS: usize = 4096;
 
 impl WorkingSet {

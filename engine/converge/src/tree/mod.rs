@@ -11,7 +11,9 @@ mod evict;
 mod table;
 mod working_set;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashSet;
 use settle_resources::{Catalog, Descriptor};
@@ -279,13 +281,8 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn receipt(&mut self, project: &str, id: &str) -> Result<Option<Receipt>> {
         self.need([Key::Receipt { project: project.to_owned(), request: id.to_owned() }])?;
-        Ok(self
-            .known
-            .locked
-            .receipts
-            .iter()
-            .find(|r| r.project == project && r.request == id)
-            .cloned())
+        let receipts = &self.known.locked.receipts;
+        Ok(receipts.iter().find(|r| r.project == project && r.request == id).cloned())
     }
 
     pub(crate) fn add_receipt(&mut self, receipt: Receipt) {

@@ -3,7 +3,9 @@
 //! They change in place, and the table keeps what they were. So an attempt, its undoing and a
 //! commit each cost what was touched, however much has been read.
 
-use std::{collections::BTreeSet, hash::Hash, sync::Arc};
+use std::collections::BTreeSet;
+use std::hash::Hash;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use settle_schema::{Delta, PointId, Resource, ResourceId, Stack, StackId, SyncPoint};

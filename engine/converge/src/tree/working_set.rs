@@ -1,6 +1,7 @@
 //! What a process knows of a tree: the records that it has read, and what it has done to them.
 
-use std::{mem::take, sync::Arc};
+use std::mem::take;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use settle_schema::{

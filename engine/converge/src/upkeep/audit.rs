@@ -60,7 +60,8 @@ fn check_graph(points: &[&SyncPoint], now: Timestamp) -> Vec<String> {
                 ));
             }
             Schedule::Due(_) | Schedule::Claimed(_) if coming > 0 => {
-                wrong.push(format!("sync point {id} runs ahead of {coming} that it should await"));
+                wrong
+                    .push(format!("sync point {id} is not blocked, with {coming} reports to come"));
             }
             Schedule::Due(time) if time > now.max(*deadline) && !only_concludes(point) => {
                 wrong.push(format!("sync point {id} sleeps past its deadline"));

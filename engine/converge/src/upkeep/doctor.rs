@@ -1,6 +1,7 @@
 //! Checking the first guarantee on a database that is in use.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use settle_schema::{Error, Key, Peer, Rows, Schedule, StackId, Store, SyncPoint, Timestamp};

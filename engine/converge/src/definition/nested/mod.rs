@@ -2,21 +2,21 @@
 
 mod outdated;
 
-use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::json;
 use settle_resources::{Blueprint, Child, ChildTemplate, GENERATED, Library, Source, shorten_name};
 use settle_schema::{Action, Definition, Resource, Restored, Stack, StackId};
 use settle_template::{Environment, Identity, Map, Resolved, Value};
 
-use super::{blocking, identity, prepare::Contents};
-use crate::{
-    Engine, Error, Result, Retry,
-    definition::to_json,
-    physical_name,
-    text::MAX_NAME,
-    transition::{NestedStart, Start},
-};
+use super::prepare::Contents;
+use super::{blocking, identity};
+use crate::definition::to_json;
+use crate::text::MAX_NAME;
+use crate::transition::{NestedStart, Start};
+use crate::{Engine, Error, Result, Retry, physical_name};
 
 impl Engine {
     /// Compiles the operation that gives a resource's nested stack this definition. `exported` is
@@ -46,14 +46,9 @@ impl Engine {
         let (_turn, resource) = (self.compiled().turns.acquire().await, resource.clone());
         let (start, blueprint) = blocking(move || {
             check_members(&outer, &resource, &child.template, copies)?;
-            let (mut start, blueprint) = engine.compile_child(
-                outer.source(),
-                former,
-                inherited,
-                &resource,
-                child,
-                &identity,
-            )?;
+            let outer = outer.source();
+            let (mut start, blueprint) =
+                engine.compile_child(outer, former, inherited, &resource, child, &identity)?;
             if let Some(exported) = exported {
                 engine.adopting(&mut start, &blueprint, &exported["resources"])?;
             }

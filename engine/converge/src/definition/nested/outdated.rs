@@ -4,16 +4,16 @@
 //! for this. Only what the member can use is compared: its template, and whatever that names at any
 //! depth. A type or a file may be named through a parameter, so any string counts as a name.
 
-use std::{
-    collections::{HashMap, HashSet, hash_map::Entry},
-    rc::Rc,
-};
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use settle_resources::{Blueprint, Catalog, Source};
 use settle_schema::{Digest, Resource, Stack};
 use settle_template::{Environment, Files, Limits, Partial, Resolved, Value, parse_document};
 
-use crate::{Engine, Error, Result, Retry, definition::blocking};
+use crate::definition::blocking;
+use crate::{Engine, Error, Result, Retry};
 
 /// The registry's section of entries for single resources.
 const OWN_ENTRIES: &str = "resources";
@@ -178,10 +178,8 @@ impl<'a> Comparison<'a> {
 
     /// Some groups have members of a type that no property names.
     fn members_of(&mut self, kind: &str, place: Place<'_>) -> bool {
-        let members = self
-            .catalog
-            .get(kind)
-            .and_then(|kind| kind.extensions().nesting.members(&Partial::Unknown));
+        let kind = self.catalog.get(kind);
+        let members = kind.and_then(|kind| kind.extensions().nesting.members(&Partial::Unknown));
         let mut samples = members.into_iter().flat_map(|members| members.samples);
         samples.any(|sample| self.name(&sample.type_name, &Value::Null, place))
     }

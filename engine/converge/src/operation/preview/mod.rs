@@ -11,14 +11,14 @@ mod walk;
 
 use std::time::{Duration, SystemTime};
 
-use futures::future::BoxFuture;
 use settle_schema::{Map, Resource, Stack, StackId};
 
-use super::{Patch, check_name, receipt::PendingRequest, update::is_under_way};
-use crate::{
-    Description, Difference, Engine, Policy, Request, Result, Spec, definition::Prepared,
-    request::DEFAULT_TIMEOUT_SECS,
-};
+use super::receipt::PendingRequest;
+use super::update::is_under_way;
+use super::{Patch, check_name};
+use crate::definition::Prepared;
+use crate::request::DEFAULT_TIMEOUT_SECS;
+use crate::{BoxResult, Description, Difference, Engine, Policy, Request, Result, Spec};
 use walk::{Outcome, Settings, Walk};
 
 /// What an operation would do.
@@ -101,7 +101,7 @@ impl Engine {
         name: &'a str,
         spec: &'a Spec,
         policy: &'a Policy,
-    ) -> BoxFuture<'a, Result<Preview>> {
+    ) -> BoxResult<'a, Preview> {
         Box::pin(async move {
             request.check()?;
             check_name(name)?;
@@ -118,7 +118,7 @@ impl Engine {
         stack: &'a str,
         spec: &'a Spec,
         policy: &'a Policy,
-    ) -> BoxFuture<'a, Result<Preview>> {
+    ) -> BoxResult<'a, Preview> {
         Box::pin(async move {
             let found = PendingRequest::new(self, request, &())?.root(stack).await?;
             let prepared = self.prepare_update(request, &found, spec).await?;
@@ -133,7 +133,7 @@ impl Engine {
         stack: &'a str,
         patch: &'a Patch,
         policy: &'a Policy,
-    ) -> BoxFuture<'a, Result<Preview>> {
+    ) -> BoxResult<'a, Preview> {
         Box::pin(async move {
             let found = PendingRequest::new(self, request, &())?.root(stack).await?;
             self.preview_update(request, stack, &self.patched(&found, patch).await?, policy).await

@@ -1,25 +1,23 @@
 //! Following a preview into nested stacks.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_openstack::Cloud;
+use settle_resources::guest::{Guests, NoGuests};
 use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Provider, Query, Run,
     StackInfo, Step,
-    guest::{Guests, NoGuests},
 };
 use settle_schema::{Map, Resource, Stack};
 use settle_template::{Limits, Partial, Scope};
 
-use super::{
-    resource::mark_uncertain,
-    walk::{Outcome, Walk},
-};
-use crate::{
-    Error, FailureKind, Result, Retry, StackContext, check_external, definition::identity, instance,
-};
+use super::resource::mark_uncertain;
+use super::walk::{Outcome, Walk};
+use crate::definition::identity;
+use crate::{Error, FailureKind, Result, Retry, StackContext, check_external, instance};
 
 const STACK_ID: &str = "OS::stack_id";
 

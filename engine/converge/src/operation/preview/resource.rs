@@ -7,17 +7,12 @@ use settle_resources::{Blueprint, Failure, Planned, is_unknown};
 use settle_schema::{Map, Resource, ResourceOptions};
 use settle_template::{MASK, Marks};
 
-use super::{
-    Effect, ResourcePreview,
-    walk::{Kept, Settings, Walk, as_shown, not_known_yet},
-};
-use crate::{
-    Difference, Error, Result,
-    difference::{all_shown, as_far_as_known, differences, mark_replacing},
-    instance,
-    plan::{self, Choice, Decision, Destruction, Findings, Occasion, Target, Unusable},
-    sensitivity::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity},
-};
+use super::walk::{Kept, Settings, Walk, as_shown, not_known_yet};
+use super::{Effect, ResourcePreview};
+use crate::difference::{all_shown, as_far_as_known, differences, has_unknown, mark_replacing};
+use crate::plan::{self, Choice, Decision, Destruction, Findings, Occasion, Target, Unusable};
+use crate::sensitivity::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity};
+use crate::{Difference, Error, Result, instance};
 
 /// What the template asks of a resource, as far as that is known.
 pub(super) struct Wanted<'a> {
@@ -223,10 +218,8 @@ impl Walk<'_> {
         };
         let (kind, Settings { observe, replace, .. }) =
             (&*wanted.planned.implementation, self.settings);
-        stack
-            .compare(named, kind, properties, *observe, replace)
-            .await
-            .map_err(refusal(wanted.name))
+        let findings = stack.compare(named, kind, properties, *observe, replace).await;
+        findings.map_err(refusal(wanted.name))
     }
 }
 
@@ -269,14 +262,6 @@ fn refusal(name: &str) -> impl Fn(Failure) -> Error {
     move |mut failure| {
         failure.message = format!("resources.{name}: {}", failure.message);
         Error::from_cloud(failure)
-    }
-}
-
-fn has_unknown(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(has_unknown),
-        Value::Object(map) => map.values().any(has_unknown),
-        _ => is_unknown(value),
     }
 }
 

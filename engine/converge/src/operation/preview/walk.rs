@@ -1,26 +1,22 @@
 //! Going through one stack, dependencies first, as a traversal would.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::FutureExt;
 use serde_json::Value;
 use settle_openstack::Cloud;
 use settle_resources::{Blueprint, Query};
 use settle_schema::{Action, Key, Map, Replacement, Resource, Stack, TraversalMode, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
-use super::{Effect, ResourcePreview, resource::Wanted};
-use crate::{
-    Difference, Engine, Error, Result, Retry, StackContext,
-    difference::{all_shown, differences, masked, shown},
-    instance,
-    plan::{self, Destruction},
-    sensitivity::{Evaluation, Sensitivity},
-};
+use super::resource::Wanted;
+use super::{Effect, ResourcePreview};
+use crate::difference::{all_shown, differences, masked, shown};
+use crate::plan::{self, Destruction};
+use crate::sensitivity::{Evaluation, Sensitivity};
+use crate::{BoxResult, Difference, Engine, Error, Result, Retry, StackContext, instance};
 
 /// What is the same for all stacks of a preview.
 pub(super) struct Settings<'a> {
@@ -110,7 +106,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    pub(super) fn run(self) -> BoxFuture<'a, Result<Outcome>> {
+    pub(super) fn run(self) -> BoxResult<'a, Outcome> {
         async move { self.go().await.map_err(|error| masked(error, |text| self.redact(text))) }
             .boxed()
     }

@@ -7,7 +7,8 @@ use settle_schema::{Action, Event, FailureReason, Phase, Stack, Timestamp};
 use settle_template::Position;
 
 use super::advice::advice;
-use crate::{ANY_DEPTH, Engine, Error, EventFilter, ResourceFilter, Result, Retry, read::path};
+use crate::text::path;
+use crate::{ANY_DEPTH, Engine, Error, EventFilter, ResourceFilter, Result, Retry};
 
 /// The most that are told in full.
 const MOST: usize = 20;

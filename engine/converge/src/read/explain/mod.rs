@@ -5,10 +5,9 @@ mod causes;
 mod waits;
 
 pub use causes::RootCause;
-use futures::future::BoxFuture;
 use settle_schema::Stack;
 
-use crate::{Engine, Result};
+use crate::{BoxResult, Engine};
 pub use waits::Wait;
 
 /// What stands between a stack and its completion.
@@ -26,7 +25,7 @@ pub struct Explanation {
 
 impl Engine {
     /// Explains a stack, through any depth of nesting.
-    pub fn explain<'a>(&'a self, stack: &'a Stack) -> BoxFuture<'a, Result<Explanation>> {
+    pub fn explain<'a>(&'a self, stack: &'a Stack) -> BoxResult<'a, Explanation> {
         Box::pin(async move {
             let (causes, more_causes) = self.root_causes(stack).await?;
             let (waits, more_waits) = self.waits(stack).await?;

@@ -7,11 +7,9 @@ use settle_schema::{
     WorkerId,
 };
 
-use crate::{
-    Engine, Result,
-    read::path,
-    transition::{Subject, subject},
-};
+use crate::text::path;
+use crate::transition::{Subject, subject};
+use crate::{Engine, Result};
 
 /// The most that are told.
 const MOST: usize = 200;
