@@ -135,7 +135,8 @@ impl Api<'_> {
     /// The ids of the objects that this run's create may have made, oldest first.
     pub(super) async fn find(&self, run: &Run) -> Result<Vec<String>> {
         let may_have_made = match self.kind.hooks.proof(self, run) {
-            Proof::Marker { .. } => true,
+            // An adopted resource has no marker.
+            Proof::Marker { .. } => !run.marker.is_empty(),
             Proof::Unique => run.instance.data.contains_key(PREEXISTING),
             // A delete would take what it finds for ours.
             Proof::Ambiguous => noted(run, CREATING) || was_sent(run),
@@ -169,6 +170,7 @@ impl Api<'_> {
         let (hooks, id) = (&self.kind.hooks, physical_id(&run.instance)?);
         if let Proof::Marker { field, value, then: Some(then) } = hooks.proof(self, run)
             && object[field] == value
+            && !run.marker.is_empty()
         {
             self.put(&id, json!({field: then})).await?;
             object[field] = then;
