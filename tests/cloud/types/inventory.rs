@@ -8,19 +8,22 @@ use crate::project::{Project, Session};
 
 /// The key of each list, its service, its path, and whether all that it shows is the user's own.
 /// From the others we take what is in the project, or has the project's name in its own.
-const LISTS: [(&str, &str, &str, bool); 20] = [
+const LISTS: [(&str, &str, &str, bool); 23] = [
     ("aggregates", "compute", "os-aggregates", false),
     ("flavors", "compute", "flavors/detail?is_public=None", false),
     ("keypairs", "compute", "os-keypairs", true),
     ("server_groups", "compute", "os-server-groups", true),
     ("servers", "compute", "servers", true),
+    ("address_scopes", "network", "v2.0/address-scopes?project_id=", false),
     ("floatingips", "network", "v2.0/floatingips?project_id=", false),
     ("networks", "network", "v2.0/networks?project_id=", false),
     ("policies", "network", "v2.0/qos/policies?project_id=", false),
     ("ports", "network", "v2.0/ports?project_id=", false),
+    ("rbac_policies", "network", "v2.0/rbac-policies?project_id=", false),
     ("routers", "network", "v2.0/routers?project_id=", false),
     ("security_groups", "network", "v2.0/security-groups?project_id=", false),
     ("security_group_rules", "network", "v2.0/security-group-rules?project_id=", false),
+    ("segments", "network", "v2.0/segments", false),
     ("subnetpools", "network", "v2.0/subnetpools?project_id=", false),
     ("subnets", "network", "v2.0/subnets?project_id=", false),
     ("trunks", "network", "v2.0/trunks?project_id=", false),
@@ -39,7 +42,7 @@ pub(super) async fn take(project: &Project, user: &Session, services: &[&str]) -
     let is_admin = user.user_id != project.user_id;
     let mut inventory = Inventory::new();
     for (key, service, path, own) in LISTS {
-        if !services.contains(&service) || (key == "aggregates" && !is_admin) {
+        if !services.contains(&service) || (matches!(key, "aggregates" | "segments") && !is_admin) {
             continue;
         }
         let path = if path.ends_with('=') { format!("{path}{}", project.id) } else { path.into() };

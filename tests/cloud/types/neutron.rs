@@ -226,4 +226,35 @@ rows! {
             json!({"policy": {"rules": [{"id": "<id>", "max_kbps": 200, "direction": "ingress"}]}}),
         )
         .deleted(json!({"policy": {"rules": []}}));
+
+    address_scope: row("OS::Neutron::AddressScope", "v2.0/address-scopes/<id>")
+        .create(
+            json!({"name": "a", "ip_version": 6}),
+            json!({"address_scope": {"name": "a", "ip_version": 6, "shared": false}}),
+        )
+        .update(json!({"name": "b"}), json!({"address_scope": {"name": "b"}}));
+
+    rbac_policy: row("OS::Neutron::RBACPolicy", "v2.0/rbac-policies/<id>")
+        .given("net", "Neutron::Net", json!({"name": "<unique>"}))
+        .create(
+            json!({"object_type": "network", "object_id": "<unique>", "action": "access_as_shared", "target_tenant": "a".repeat(32)}),
+            json!({"rbac_policy": {"object_id": "<net>", "action": "access_as_shared", "target_tenant": "a".repeat(32)}}),
+        )
+        // The same network, by its id.
+        .update(
+            json!({"object_id": "<net>", "target_tenant": "b".repeat(32)}),
+            json!({"rbac_policy": {"object_id": "<net>", "target_tenant": "b".repeat(32)}}),
+        );
+
+    // A segment shows no project, so the inventory knows it only by its name.
+    segment: row("OS::Neutron::Segment", "v2.0/segments/<id>")
+        .given("net", "Neutron::Net", json!({}))
+        .create(
+            json!({"network": "<net>", "network_type": "vxlan", "name": "<unique>", "description": "mine"}),
+            json!({"segment": {"network_id": "<net>", "network_type": "vxlan", "description": "mine"}}),
+        )
+        .update(
+            json!({"name": "<unique>-b", "description": null}),
+            json!({"segment": {"name": "<unique>-b", "description": ""}}),
+        );
 }

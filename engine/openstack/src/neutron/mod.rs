@@ -3,6 +3,7 @@
 //! An object's marker is its description, the only field that every create takes and every list can
 //! filter by.
 
+mod address_scope;
 mod agents;
 mod blockers;
 mod common;
@@ -15,12 +16,14 @@ mod net;
 mod port;
 mod provider_net;
 mod qos;
+mod rbac_policy;
 
 mod router;
 mod router_gateway;
 mod router_interface;
 mod security_group;
 mod security_group_rule;
+mod segment;
 mod subnet;
 mod subnet_pool;
 #[cfg(test)]
@@ -36,6 +39,7 @@ pub(super) use port::subnet_of_each;
 
 pub(super) fn types() -> Vec<Arc<dyn Provider>> {
     vec![
+        address_scope::resource_type().into(),
         extra_route::resource_type(),
         extra_route_set::resource_type(),
         floating_ip::resource_type().into(),
@@ -45,11 +49,13 @@ pub(super) fn types() -> Vec<Arc<dyn Provider>> {
         provider_net::resource_type().into(),
         qos::bandwidth_limit_rule().into(),
         qos::policy().into(),
+        rbac_policy::resource_type().into(),
         router::resource_type().into(),
         router_gateway::resource_type(),
         router_interface::resource_type(),
         security_group::resource_type().into(),
         security_group_rule::resource_type().into(),
+        segment::resource_type().into(),
         subnet::resource_type().into(),
         subnet_pool::resource_type().into(),
         trunk::resource_type().into(),
