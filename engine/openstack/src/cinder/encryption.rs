@@ -39,7 +39,7 @@ pub(super) fn resource_type() -> Object {
     Object::new(Collection::new(CINDER, &["types"], "encryption", "encryptions"), descriptor)
         .apart(FIELDS)
         .unmarked()
-        .released_by_deletion()
+        .exclusive(&["volume_type"])
         .hooks(Encryption)
 }
 
@@ -96,10 +96,6 @@ impl Hooks for Encryption {
 
     async fn drift(&self, api: &Api<'_>, instance: &Instance, encryption: &Value) -> Result<Map> {
         api.drift_from(instance, own_fields(encryption)).await
-    }
-
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        held.get("volume_type") == wanted.get("volume_type")
     }
 }
 

@@ -6,8 +6,7 @@ use settle_template::{Constraint, Value};
 
 use super::common;
 use crate::client::Collection;
-use crate::shape::object::{Api, Hooks, Object, Proof};
-use crate::shape::steps::name;
+use crate::shape::object::{Api, Hooks, Object};
 
 pub(super) fn resource_type() -> Object {
     let about = "A group of subnet pools whose addresses do not overlap.";
@@ -20,19 +19,13 @@ pub(super) fn resource_type() -> Object {
         common::shared(false).updatable(),
         common::tenant_id(),
     ]);
-    Object::new(Collection::ADDRESS_SCOPES, descriptor).hooks(AddressScope)
+    Object::new(Collection::ADDRESS_SCOPES, descriptor).marked_in("name").hooks(AddressScope)
 }
 
 struct AddressScope;
 
 #[async_trait]
 impl Hooks for AddressScope {
-    /// It has no description.
-    fn proof(&self, _: &Api<'_>, run: &Run) -> Proof {
-        let given = run.property("name").known().cloned();
-        Proof::marker("name", run, given.or_else(|| Some(name(run).into())))
-    }
-
     async fn preview(&self, _: &Api<'_>, run: &Run, scope: &Value) -> Result<Finding> {
         let unshares = run.changes("shared") && run.property("shared").value() == false;
         if unshares && scope["shared"] == true {

@@ -27,7 +27,10 @@ pub(super) fn resource_type() -> Object {
         Property::string(TARGET).about("The project's id, or * for all.").required().updatable(),
         common::tenant_id(),
     ]);
-    Object::new(POLICIES, descriptor.part()).unmarked().released_by_deletion().hooks(RbacPolicy)
+    Object::new(POLICIES, descriptor.part())
+        .unmarked()
+        .exclusive(&["object_type", "object_id", "action", TARGET])
+        .hooks(RbacPolicy)
 }
 
 /// No constraint can stand for `object_id`, because its collection depends on `object_type`.
@@ -43,14 +46,11 @@ struct RbacPolicy;
 #[async_trait]
 impl Hooks for RbacPolicy {
     fn validate(&self, given: Field<'_>) -> Result<()> {
-        match given.field("object_type").text() {
-            Some(kind)
-                if kind != "network" && given.field("action").str() == "access_as_external" =>
-            {
-                Err(Failure::invalid(format!("access_as_external is not for the type {kind}")))
-            }
-            _ => Ok(()),
+        let kind = given.field("object_type").text().unwrap_or("network");
+        if kind != "network" && given.field("action").str() == "access_as_external" {
+            return Err(Failure::invalid(format!("access_as_external is not for the type {kind}")));
         }
+        Ok(())
     }
 
     /// It has no field for text. So it is made for a project that does not exist, whose id follows
@@ -81,24 +81,12 @@ impl Hooks for RbacPolicy {
     }
 
     /// A name in place of the same object's id is no change.
-    async fn actual(
-        &self,
-        api: &Api<'_>,
-        held: &mut Existing,
-        it: &Value,
-        new: &Map,
-    ) -> Result<Map> {
-        let (old, given) = (held.instance.properties.field("object_id"), new.field("object_id"));
+    async fn actual(&self, api: &Api<'_>, e: &mut Existing, it: &Value, new: &Map) -> Result<Map> {
+        let (old, given) = (e.instance.property("object_id"), new.field("object_id"));
         let is_same = given.value() != old.value()
             && !given.has_unknown()
             && !new.field("object_type").has_unknown()
             && unless_missing(object_id(api, new).await)?.as_ref() == Some(&it["object_id"]);
         Ok(if is_same { as_wanted(new, &["object_id"]) } else { Map::new() })
-    }
-
-    /// Neutron refuses an equal policy, even from another owner.
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        let is_same = |key| held.field(key).value() == wanted.field(key).value();
-        ["object_type", "object_id", "action", TARGET].into_iter().all(is_same)
     }
 }

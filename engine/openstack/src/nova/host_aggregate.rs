@@ -8,7 +8,7 @@ use settle_resources::{
 use settle_template::{Map, Value};
 
 use crate::client::{COMPUTE_ZONE, Collection, NOVA};
-use crate::shape::object::{Api, Hooks, Object, Proof};
+use crate::shape::object::{Api, Hooks, Object};
 use crate::shape::steps::{is_due, physical_id};
 
 const AGGREGATES: Collection = Collection::new(NOVA, &["os-aggregates"], "aggregate", "aggregates");
@@ -34,6 +34,7 @@ pub(super) fn resource_type() -> Object {
             .provides(COMPUTE_ZONE, None);
     Object::new(AGGREGATES, descriptor)
         .apart(["hosts", "metadata"])
+        .marked_in("name")
         .unmarked()
         .released_by_deletion()
         .hooks(HostAggregate)
@@ -43,10 +44,6 @@ struct HostAggregate;
 
 #[async_trait]
 impl Hooks for HostAggregate {
-    fn proof(&self, _: &Api<'_>, run: &Run) -> Proof {
-        Proof::marker("name", run, run.property("name").known().cloned())
-    }
-
     fn adjust(&self, body: &mut Map, _: &Run, held: Option<&Value>) -> Result<()> {
         body.retain(|key, _| key != ZONE || held.is_none());
         Ok(())

@@ -57,7 +57,7 @@ pub(super) fn resource_type() -> Object {
     ])
     .provides(KEYPAIR, Some("name"))
     .secrets(SecretFlow::makes([PRIVATE_KEY]).keeps(PRIVATE_KEY));
-    Object::new(KEYPAIRS, descriptor).unmarked().released_by_deletion().hooks(KeyPair)
+    Object::new(KEYPAIRS, descriptor).unmarked().exclusive(&["name"]).hooks(KeyPair)
 }
 
 struct KeyPair;
@@ -169,10 +169,6 @@ impl Hooks for KeyPair {
 
     fn shows_secret(&self, properties: &Map) -> bool {
         saves_key(properties)
-    }
-
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        held.get("name") == wanted.get("name")
     }
 }
 

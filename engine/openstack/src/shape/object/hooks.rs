@@ -7,7 +7,7 @@ use settle_template::Map;
 
 use super::{Api, Created, Proof};
 use crate::client::Service;
-use crate::shape::steps::{has_worked, in_error, kept_in_error};
+use crate::shape::steps::{has_worked, in_error, kept_in_error, name};
 
 /// What an object's status says.
 #[derive(PartialEq, Eq)]
@@ -35,9 +35,10 @@ pub(crate) trait Hooks: Send + Sync {
 
     /// How to tell which object an unanswered create has made.
     fn proof(&self, api: &Api<'_>, run: &Run) -> Proof {
-        let field = api.collection().service.marker;
+        let field = api.kind.marker;
         let given = run.property(field).text().or(run.property("value_specs").field(field).text());
-        Proof::marker(field, run, given.map(Value::from))
+        let then = given.map(Value::from).or_else(|| (field == "name").then(|| name(run).into()));
+        Proof::marker(field, run, then)
     }
 
     /// Without a marker, writes into the data what must be on record before the create is sent.

@@ -40,6 +40,8 @@ pub(crate) struct Object {
     renames: Vec<(&'static str, &'static str)>,
     cleared: Vec<(&'static str, Value)>,
     apart: Vec<&'static str>,
+    marker: &'static str,
+    exclusive: &'static [&'static str],
     together: &'static [&'static str],
     shared: (&'static [&'static str], &'static [(&'static str, &'static str)]),
     live: Vec<&'static str>,
@@ -60,6 +62,8 @@ impl Object {
             renames: Vec::new(),
             cleared: Vec::new(),
             apart: vec!["tags", "value_specs"],
+            marker: collection.service.marker,
+            exclusive: &[],
             together: &[],
             shared: (&[], &[]),
             live: Vec::new(),
@@ -115,6 +119,17 @@ impl Object {
     pub(crate) fn live(mut self, attributes: impl IntoIterator<Item = &'static str>) -> Self {
         self.live.extend(attributes);
         self
+    }
+
+    /// This property carries the marker until the id is stored, in place of the service's usual one.
+    pub(crate) fn marked_in(self, marker: &'static str) -> Self {
+        Self { marker, ..self }
+    }
+
+    /// No two objects can be equal in all of these properties. So it is
+    /// [released by deletion](Self::released_by_deletion) to a replacement that is.
+    pub(crate) fn exclusive(self, exclusive: &'static [&'static str]) -> Self {
+        Self { exclusive, ..self.released_by_deletion() }
     }
 
     /// No field keeps the whole marker, so the engine deletes nothing that it finds as a duplicate.

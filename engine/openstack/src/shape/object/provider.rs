@@ -235,7 +235,9 @@ impl Cascade for Object {
 #[async_trait]
 impl HandOver for Object {
     fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        self.hooks.hands_over(held, wanted)
+        let is_equal = |key: &&str| held.get(*key) == wanted.get(*key);
+        (!self.exclusive.is_empty() && self.exclusive.iter().all(is_equal))
+            || self.hooks.hands_over(held, wanted)
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
