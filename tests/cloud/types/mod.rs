@@ -11,7 +11,6 @@ mod trial;
 
 use std::collections::BTreeSet;
 
-use settle_resources::Catalog;
 
 /// Declares the rows of a module, and the tests `NAME::plain` and `NAME::faults` for each.
 macro_rules! rows {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use settle_resources::Catalog;
 
 use super::inventory::{self, Inventory};
 use super::rig::Rig;
