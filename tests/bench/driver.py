@@ -20,7 +20,7 @@ from workloads import Workload
 PHASES = {"create": ("CREATE", "old"), "noop": ("UPDATE", "old"), "change": ("UPDATE", "new"), "delete": ("DELETE", "new")}
 SHORTEST_POLL, LONGEST_POLL = 0.002, 0.5
 CLIENTS = 8
-PATIENCE = 900
+WAIT_LIMIT = 900
 
 
 class Wrong(Exception):
@@ -62,7 +62,7 @@ class Client:
     def __init__(self, target: Target) -> None:
         self.prefix = f"/v1/{target.project}"
         self.headers = {"Content-Type": "application/json", "Accept": "application/json"} | target.headers
-        self.connection = http.client.HTTPConnection("127.0.0.1", target.port, timeout=PATIENCE)
+        self.connection = http.client.HTTPConnection("127.0.0.1", target.port, timeout=WAIT_LIMIT)
 
     def reconnect(self) -> None:
         """The server may have dropped an idle connection."""
@@ -107,7 +107,7 @@ class Stack:
         return send
 
     def wait(self, action: str, started: float) -> None:
-        while (asked := time.perf_counter()) < started + PATIENCE:
+        while (asked := time.perf_counter()) < started + WAIT_LIMIT:
             answer = self.client.call("GET", f"{self.path}?resolve_outputs=false", missing_ok=action == "DELETE")
             stack = answer["stack"] if answer else {"stack_status": "DELETE_COMPLETE"}
             if stack["stack_status"] == f"{action}_COMPLETE":
@@ -116,7 +116,7 @@ class Stack:
                 raise Wrong(f"{stack['stack_status']}: {stack['stack_status_reason']}")
             now = time.perf_counter()
             time.sleep(poll_pause(now - started, now - asked))
-        raise Wrong(f"{action} has not ended in {PATIENCE} s")
+        raise Wrong(f"{action} has not ended in {WAIT_LIMIT} s")
 
     def verify(self, action: str, knob: str) -> None:
         if action == "DELETE":

@@ -25,7 +25,7 @@ from load import template
 PEER = Path(__file__).resolve().parents[1] / "servers" / "heat-peer"
 STACKS = 8
 #: Three times the stacks' own timeout.
-PATIENCE = 180
+WAIT_LIMIT = 180
 
 
 def slow(*after: str) -> Json:
@@ -51,7 +51,7 @@ def trial(product: str, client: Client, kill_and_restart: Callable[[], None]) ->
     kill_and_restart()
     began = time.monotonic()
     with contextlib.suppress(TimeoutError):
-        until("the stacks to settle", lambda: not states()["CREATE_IN_PROGRESS"], PATIENCE)
+        until("the stacks to settle", lambda: not states()["CREATE_IN_PROGRESS"], WAIT_LIMIT)
     ended = states()
     print(f"{product}, {time.monotonic() - began:.0f} s after the restart: {dict(ended)}", flush=True)
     return ended

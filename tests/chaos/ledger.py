@@ -63,8 +63,8 @@ class Ledger(ThreadingHTTPServer):
             return 200, {"networks": [it for it in self.networks.values() if all(it.get(key) == query[key] for key in query)]}
         if method == "POST":
             name = str(uuid.uuid4())
-            twins = [it for it in self.networks.values() if it["description"] == given["description"]]
-            if not late and not all(it["made_late"] for it in twins):
+            duplicates = [it for it in self.networks.values() if it["description"] == given["description"]]
+            if not late and not all(it["made_late"] for it in duplicates):
                 self.duplicated.append(f"{given['owner']}: {given['label']} is made twice")
             self.networks[name] = {"id": name, "status": "ACTIVE", "created_at": f"{time.time():020.6f}", "made_late": late}
         network = self.networks.get(name)

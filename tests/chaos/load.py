@@ -119,7 +119,7 @@ class Load:
         raise Wrong("stuck", f"{action} {version}")
 
     def holds(self, name: str, wanted: dict[str, int]) -> None:
-        """A late create's twin may wait for a later look, and `finish` counts those that stay."""
+        """A late create's duplicate may wait for a later orphan check, and `finish` counts those that stay."""
         found = self.ledger.owned(name)
         for label, count in Counter(it["label"] for it in found if not it["made_late"]).items():
             if count > (label in wanted) and not any(it["made_late"] and it["label"] == label for it in found):
@@ -133,7 +133,7 @@ class Load:
         self.ending.set()
         for user in self.users:
             user.join()
-        # The last look for twins comes ten minutes after a delete.
+        # The last orphan check comes ten minutes after a delete.
         deadline = time.monotonic() + (0 if self.problems else 720)
         while self.ledger.networks and time.monotonic() < deadline:
             time.sleep(1)

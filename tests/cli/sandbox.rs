@@ -21,10 +21,10 @@ use tonic::transport::Channel;
 use crate::templates::CHAIN;
 
 /// Only a test that has failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const WAIT_LIMIT: Duration = Duration::from_secs(120);
 
 pub(crate) async fn patiently<T>(future: impl Future<Output = T>) -> T {
-    timeout(PATIENCE, future).await.expect("an end to the wait")
+    timeout(WAIT_LIMIT, future).await.expect("an end to the wait")
 }
 
 pub(crate) async fn until(mut condition: impl AsyncFnMut() -> bool) {

@@ -16,10 +16,10 @@ use crate::project::{Project, Session, Variables, text};
 
 const WORKER: &str = "worker --lease 5s";
 /// Only a test that has failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(180);
+const WAIT_LIMIT: Duration = Duration::from_secs(180);
 
 pub(crate) async fn patiently<T>(future: impl Future<Output = T>) -> T {
-    timeout(PATIENCE, future).await.expect("an end to the wait")
+    timeout(WAIT_LIMIT, future).await.expect("an end to the wait")
 }
 
 pub(crate) async fn until(mut condition: impl AsyncFnMut() -> bool) {

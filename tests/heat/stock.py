@@ -16,7 +16,7 @@ import traceback
 from heatapi import Json
 from openstackclient import shell
 
-PATIENCE = 180
+WAIT_LIMIT = 180
 
 
 def run(line: str) -> tuple[int, str, str]:
@@ -28,7 +28,7 @@ def run(line: str) -> tuple[int, str, str]:
             try:
                 os.dup2(out.fileno(), 1)
                 os.dup2(err.fileno(), 2)
-                signal.alarm(PATIENCE)
+                signal.alarm(WAIT_LIMIT)
                 code = shell.main(shlex.split(line))
             except BaseException:  # noqa: BLE001 - the child must never return to its caller
                 traceback.print_exc()

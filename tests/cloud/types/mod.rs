@@ -11,7 +11,6 @@ mod trial;
 
 use std::collections::BTreeSet;
 
-
 /// Declares the rows of a module, and the tests `NAME::plain` and `NAME::faults` for each.
 macro_rules! rows {
     ($($name:ident: $row:expr;)*) => {

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from heatapi import Api, Json, Refused
 
-from .expect import PATIENCE, Wrong, expect, fetch, until
+from .expect import WAIT_LIMIT, Wrong, expect, fetch, until
 
 TEMPLATES = {p.name: p.read_text(encoding="utf-8") for p in (Path(__file__).parent / "templates").glob("*.yaml")}
 
@@ -112,7 +112,7 @@ class Stack:
     def resting(self) -> bool:
         return not self.get("?resolve_outputs=false")["stack"]["stack_status"].endswith("IN_PROGRESS")
 
-    def ends(self, status: str, seconds: float = PATIENCE) -> Json:
+    def ends(self, status: str, seconds: float = WAIT_LIMIT) -> Json:
         stack = self.api.settle(self.path, timeout=seconds)
         have = stack["stack_status"]
         expect(have == status, f"the stack is {have}, not {status}: {stack['stack_status_reason']:.300}")
@@ -136,7 +136,7 @@ class Stack:
     def delete(self) -> None:
         if not any(it["stack_name"] == self.name for it in self.api.call("GET", "/stacks")["stacks"]):
             return
-        if (status := self.api.delete(self.path, PATIENCE / 3)) != "DELETE_COMPLETE":
+        if (status := self.api.delete(self.path, WAIT_LIMIT / 3)) != "DELETE_COMPLETE":
             raise Wrong(f"the stack is {status}: {self.get('')['stack']['stack_status_reason']:.300}")
 
     def ids(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from heatapi import Api, Json, Refused
 
 T = TypeVar("T")
-PATIENCE = 400  # Seconds for one operation: Heat needs minutes on a small, busy machine.
+WAIT_LIMIT = 400  # Seconds for one operation: Heat needs minutes on a small, busy machine.
 
 
 class Wrong(Exception):
@@ -30,7 +30,7 @@ def same(what: str, have: object, want: object) -> None:
     expect(have == want, f"{what} is {have!r:.300}, not {want!r:.300}")
 
 
-def until(what: str, check: Callable[[], T | None], seconds: float = PATIENCE) -> T:
+def until(what: str, check: Callable[[], T | None], seconds: float = WAIT_LIMIT) -> T:
     deadline, pause = time.monotonic() + seconds, 0.05
     while not (result := check()):
         expect(time.monotonic() < deadline, f"waited {seconds:.0f} s for {what}")

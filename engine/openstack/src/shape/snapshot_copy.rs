@@ -92,13 +92,13 @@ pub(crate) async fn keep_before_delete<K: SnapshotCopy>(
         run.progress["copy"]["made"] = true.into();
         return Ok(store(on));
     }
-    let namesakes = oldest_first(K::COLLECTION.having(cloud, "name", &name).await?, "created_at");
+    let same_name = oldest_first(K::COLLECTION.having(cloud, "name", &name).await?, "created_at");
     // A copy from an earlier delete that failed lacks what has been written since.
     let Some(older) = run.progress["copy"].get("older").map(|it| Field::from(it).strings()) else {
-        run.progress["copy"] = json!({"older": namesakes});
+        run.progress["copy"] = json!({"older": same_name});
         return Ok(store(on));
     };
-    let id = match namesakes.into_iter().find(|id| !older.contains(id)) {
+    let id = match same_name.into_iter().find(|id| !older.contains(id)) {
         Some(id) => id,
         None => K::start(cloud, &source, &name).await?,
     };

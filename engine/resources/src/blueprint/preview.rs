@@ -31,7 +31,7 @@ impl Blueprint {
 
     /// A resource's properties, with what these answers leave open marked as [unknown](is_unknown).
     /// `None` if not even their names are known.
-    pub fn foresee(&self, name: &str, answers: &Answers) -> Result<Option<Map>, Error> {
+    pub fn preview_properties(&self, name: &str, answers: &Answers) -> Result<Option<Map>, Error> {
         let planned = self.resources.get(name).ok_or_else(|| self.lacks("resource", name))?;
         if !self.reads_properties(name, planned)? {
             return Ok(Some(Map::new()));

@@ -118,11 +118,11 @@ impl SecretFlow {
         match self.passes {
             Passes::ToObject => {
                 // The cloud may spell a value, or order a list, in its own way.
-                let namesakes = match properties {
+                let same_name = match properties {
                     Marks::Parts(parts) => Marks::of(parts.keys().map(|name| (name, Marks::Whole))),
                     all => all.clone(),
                 };
-                namesakes.clone().under(&["show"]).and(&namesakes)
+                same_name.clone().under(&["show"]).and(&same_name)
             }
             Passes::ToAttribute(name) => properties.part("value").clone().under(&[name]),
             Passes::ToConfig => {

@@ -172,7 +172,7 @@ impl<'a> Walk<'a> {
             let Some((name, planned)) = planned.get_index(at) else { continue };
             let evaluation = &mut Evaluation::new(&self.inherited);
             self.answer(&kept, evaluation, |it| blueprint.properties(name, it)).await?;
-            let properties = blueprint.foresee(name, &evaluation.answers)?;
+            let properties = blueprint.preview_properties(name, &evaluation.answers)?;
             let keys = self.answer(&kept, evaluation, |it| blueprint.keys(name, it)).await?;
             let secret =
                 evaluation.of_resource(blueprint, name, properties.as_ref().unwrap_or(&Map::new()));

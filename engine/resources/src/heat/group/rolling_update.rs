@@ -56,9 +56,9 @@ impl RollingUpdate<'_> {
             if run.batches.is_none() || self.is_certain() {
                 batching.check(all.len(), cx.stack().timeout)?;
             }
-            if let Some(foreseen) = &mut run.batches {
+            if let Some(previewed) = &mut run.batches {
                 all.retain(|batch| !batch.is_empty());
-                *foreseen = all;
+                *previewed = all;
                 return Ok(None);
             }
             run.progress[PAUSE] = json!({ "after": reached, "until": 0 });

@@ -58,9 +58,9 @@ async fn a_rolling_update_takes_the_highest_first_and_adds_spares_to_stay_in_ser
 async fn an_update_carries_on_where_an_interrupted_one_stopped_and_mends_failed_members_first() {
     let mut nest = Nest::created(NAME, group(4, "a")).await;
     nest.policy(rolling(0, 1, 0));
-    nest.patience = 1;
+    nest.max_batches = 1;
     assert_eq!(all(&nest.update(group(4, "b")).await.unwrap()), ["0a 1a 2a 3b"]);
-    (nest.patience, nest.cx.list_resources[0].state) = (10, MemberState::Failed);
+    (nest.max_batches, nest.cx.list_resources[0].state) = (10, MemberState::Failed);
     assert_eq!(
         all(&nest.update(group(4, "b")).await.unwrap()),
         ["0b 1a 2a 3b", "0b 1a 2b 3b", "0b 1b 2b 3b"]
@@ -83,9 +83,9 @@ async fn impaired_and_marked_members_go_first_but_keep_to_the_size_of_a_batch() 
 async fn an_update_after_an_interrupted_create_keeps_to_its_batches() {
     let mut nest = Nest::new(NAME, group(3, "a"));
     nest.policy(json!({ "batch_create": { "max_batch_size": 1 } }));
-    nest.patience = 1;
+    nest.max_batches = 1;
     nest.act(Act::Create).await.unwrap();
-    nest.patience = 10;
+    nest.max_batches = 10;
     assert_eq!(all(&nest.update(group(3, "a")).await.unwrap()), ["0a", "0a 1a", "0a 1a 2a"]);
     assert_eq!(all(&nest.update(group(5, "a")).await.unwrap()), ["0a 1a 2a 3a 4a"]);
 }

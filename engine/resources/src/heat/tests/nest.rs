@@ -26,7 +26,7 @@ pub(super) struct Nest {
     /// The pauses of the latest action.
     pub(super) pauses: Vec<Duration>,
     /// How many operations on the nested stack an action gets before it is interrupted.
-    pub(super) patience: usize,
+    pub(super) max_batches: usize,
 }
 
 /// A member that holds this value.
@@ -48,7 +48,7 @@ impl Nest {
     pub(super) fn new(name: &str, properties: Value) -> Self {
         let (kind, mut cx) = (kind(name), FakeContext::default());
         cx.stack.timeout = Duration::from_secs(3600);
-        Self { run: run(&*kind, properties), kind, cx, pauses: Vec::new(), patience: 1000 }
+        Self { run: run(&*kind, properties), kind, cx, pauses: Vec::new(), max_batches: 1000 }
     }
 
     pub(super) async fn created(name: &str, properties: Value) -> Self {
@@ -75,7 +75,7 @@ impl Nest {
         self.run.elapsed = Duration::ZERO;
         self.pauses.clear();
         let mut batches = Vec::new();
-        while batches.len() < self.patience {
+        while batches.len() < self.max_batches {
             let step = match self.step(act).await? {
                 Step::Done => Step::Done,
                 _ => self.step(act).await?,

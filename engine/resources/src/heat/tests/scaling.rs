@@ -128,9 +128,9 @@ async fn only_a_shrink_drops_an_impaired_member() {
 async fn an_interrupted_update_stops_scaling_and_its_spares_do_not_count_as_size() {
     let rolling = json!({ "min_size": 2, "rolling_updates": { "min_in_service": 2 } });
     let mut nest = Nest::created(GROUP, group("a", rolling.clone())).await;
-    nest.patience = 1;
+    nest.max_batches = 1;
     assert_eq!(nest.update(group("b", rolling.clone())).await.unwrap()[0].len(), 3);
-    nest.patience = 10;
+    nest.max_batches = 10;
     assert_eq!(scale(&mut nest, change(5.0), 0).await, 3);
     nest.update(group("b", rolling)).await.unwrap();
     assert_eq!(nest.read(json!(["outputs_list", "value"])).await, Ok(json!(["b", "b"])));
