@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// The bytes that fill a line of base64.
 const LINE: usize = 57;
@@ -39,14 +40,9 @@ fn name_parameter(name: &str) -> String {
 
 /// Percent-encodes all but what no URL and no header gives a meaning.
 pub fn escape(text: &str) -> String {
-    text.bytes().fold(String::new(), |mut escaped, byte| {
-        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-            escaped.push(byte.into());
-        } else {
-            _ = write!(escaped, "%{byte:02X}");
-        }
-        escaped
-    })
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// An archive of these parts. The same parts always give the same text.

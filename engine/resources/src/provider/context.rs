@@ -73,7 +73,7 @@ pub struct StackInfo {
     pub timeout: Duration,
 }
 
-/// One resource in a [list](Context::list).
+/// One resource in a [stack's list](Context::list_resources).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     /// Its name in the template.

@@ -88,7 +88,7 @@ pub struct Stored<'a> {
 pub enum Entry {
     /// It holds the config with this id, which [`Config::of`] reads.
     Config(Uuid),
-    /// It is a deployment to the server with this id, which [`Deployment::of`] reads.
+    /// It is a deployment to the server with this id, which [`Deployment::of`](crate::guest::Deployment::of) reads.
     Deployment(String),
     /// It is the server with this id.
     Server(String),

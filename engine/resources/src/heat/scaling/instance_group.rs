@@ -248,12 +248,5 @@ impl Adoption for InstanceGroup {
 
 /// Reads the hours, minutes and seconds of an ISO 8601 duration.
 fn duration(text: &str) -> Option<Duration> {
-    let (mut rest, mut seconds) = (text.strip_prefix("PT")?, 0);
-    for (unit, length) in [('H', 3600), ('M', 60), ('S', 1)] {
-        if let Some((count, after)) = rest.split_once(unit) {
-            seconds += u64::from(count.parse::<u32>().ok()?) * length;
-            rest = after;
-        }
-    }
-    rest.is_empty().then(|| Duration::from_secs(seconds))
+    jiff::fmt::temporal::SpanParser::new().parse_unsigned_duration(text).ok()
 }
