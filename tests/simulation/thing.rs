@@ -188,7 +188,7 @@ impl Provider for Thing {
     /// A failure is no reason to replace an object, unless a look shows that it has never worked.
     fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
         let least = if before.failed { Change::InPlace } else { Change::None };
-        Ok(self.descriptor.change(before, properties)?.max(least))
+        Ok(self.descriptor.change(Before { failed: false, ..before }, properties)?.max(least))
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
