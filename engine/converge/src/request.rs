@@ -51,7 +51,8 @@ pub struct Policy {
     pub timeout: Option<Duration>,
     /// Whether a failed create or update is rolled back. The default is not.
     pub rollback: Option<bool>,
-    /// Labels by which lists can be filtered. The default is none.
+    /// Labels by which lists can be filtered. The default is none. The empty tag may stand alone,
+    /// for a REST client that wants it back.
     pub tags: Option<Vec<String>>,
     /// Whether this update compares the template with the cloud, and not only with the records.
     pub observe: bool,
@@ -79,7 +80,7 @@ impl Policy {
     pub(crate) fn tags(&self) -> Result<Option<Vec<String>>> {
         let Some(given) = &self.tags else { return Ok(None) };
         let fit = |tag: &String| (1..=MAX_TAG).contains(&tag.chars().count()) && !tag.contains(',');
-        if given.len() > MAX_TAGS || !given.iter().all(fit) {
+        if given.len() > MAX_TAGS || !(given.iter().all(fit) || *given == [""]) {
             return Err(Error::Invalid(format!(
                 "A stack has at most {MAX_TAGS} tags, each of 1 to {MAX_TAG} characters and no comma."
             )));

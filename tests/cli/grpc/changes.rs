@@ -49,6 +49,7 @@ async fn a_patch_keeps_what_it_does_not_name() {
     }
     for request in [
         v1::UpdateStackRequest { join: true, ..patch(&[]) },
+        v1::UpdateStackRequest { tags: Some(v1::Tags { values: vec!["".into()] }), ..patch(&[]) },
         v1::UpdateStackRequest { patch: false, ..patch(&[]) },
         v1::UpdateStackRequest { patch: false, definition: definition(CHAIN), ..cleared },
     ] {

@@ -1,6 +1,7 @@
 //! Updates, their previews, and actions.
 
 use serde_json::json;
+use settle_proto::v1;
 
 use super::client::{Rest, column};
 use crate::templates::CHAIN;
@@ -25,6 +26,23 @@ async fn patch_keeps_what_it_leaves_out_and_put_does_not() {
     assert_eq!(put["tags"], json!([]));
     assert_eq!((&put["timeout_mins"], &put["disable_rollback"]), (&json!(5), &json!(false)));
     rest.call("PUT", &stack, json!({})).await.fails(400, "HTTPBadRequest", "No template");
+}
+
+#[tokio::test]
+async fn an_empty_text_of_tags_comes_back_as_one_empty_tag_and_only_over_rest() {
+    let rest = Rest::start("").await;
+    let stack = rest.create("web", json!({"tags": ""})).await;
+    assert_eq!(rest.read(&stack).await["stack"]["tags"], json!([""]));
+    for (sent, shown) in [(json!(",a"), "a"), (json!(""), ""), (json!([""]), ""), (json!(null), "")]
+    {
+        let patched = rest.update("PATCH", &stack, json!({"tags": sent})).await;
+        assert_eq!(patched["tags"], json!([shown]), "{sent}");
+    }
+
+    let (project, stack) = ("demo".into(), "web".into());
+    let request = v1::GetStackRequest { project, stack, ..Default::default() };
+    let found = rest.server.client().await.get_stack(request).await.unwrap().into_inner();
+    assert_eq!(found.stack.unwrap().tags, [""; 0]);
 }
 
 #[tokio::test]

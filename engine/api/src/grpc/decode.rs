@@ -17,7 +17,7 @@ pub(super) fn create(message: v1::CreateStackRequest) -> Result<Create, Error> {
         policy: Policy {
             timeout: timeout(message.timeout)?,
             rollback: Some(message.rollback_on_failure),
-            tags: Some(message.tags),
+            tags: Some(tags(message.tags)?),
             ..Policy::DEFAULT
         },
         definition: definition(message.definition)?,
@@ -35,12 +35,19 @@ pub(super) fn update(message: v1::UpdateStackRequest) -> Result<Update, Error> {
     let policy = Policy {
         timeout: timeout(message.timeout)?,
         rollback: message.rollback_on_failure,
-        tags: message.tags.map(|tags| tags.values),
+        tags: message.tags.map(|given| tags(given.values)).transpose()?,
         observe: message.observe,
         replace: message.replace,
         consent: message.consent.map(|consent| consent.tokens),
     };
     Ok(Update { definition: definition(message.definition)?, policy, mode })
+}
+
+fn tags(given: Vec<String>) -> Result<Vec<String>, Error> {
+    if given.iter().any(String::is_empty) {
+        return Err(Error::malformed("tags must not be empty"));
+    }
+    Ok(given)
 }
 
 pub(super) fn definition(message: Option<v1::Definition>) -> Result<Definition, Error> {

@@ -40,7 +40,8 @@ pub(super) fn stack(stack: Stack) -> v1::Stack {
         create_time: Some(time(stack.created_at)),
         update_time: stack.updated_at.map(time),
         delete_time: stack.deleted_at.map(time),
-        tags: stack.tags,
+        // Only REST has the empty tag.
+        tags: stack.tags.into_iter().filter(|tag| !tag.is_empty()).collect(),
         owner: stack.owner.unwrap_or_default(),
     }
 }

@@ -80,10 +80,19 @@ fn policy(fields: &mut Fields) -> Result<Policy, Fault> {
     Ok(Policy {
         timeout: minutes.map(|minutes| Duration::from_mins(minutes as u64)),
         rollback: fields.flag("disable_rollback")?.map(|disabled| !disabled),
-        tags: fields.list("tags")?,
+        tags: tags(fields)?,
         observe: fields.flag("converge")?.unwrap_or(false),
         ..Policy::DEFAULT
     })
+}
+
+/// As in Heat, an empty text is one empty tag. Terraform's provider sends that for no tags, and
+/// takes an answer without any to mean that they are not known yet, so its plan is never empty.
+fn tags(fields: &mut Fields) -> Result<Option<Vec<String>>, Fault> {
+    if fields.0.get("tags").is_some_and(|tags| tags == "") {
+        return Ok(Some(vec![String::new()]));
+    }
+    fields.list("tags")
 }
 
 fn document(fields: &mut Fields, name: &str) -> Result<Option<Document>, Fault> {
