@@ -75,7 +75,10 @@ async fn run(rig: &mut Rig, seed: u64) {
         if rng.random_bool(0.8) {
             rig.start_update(&template(rng, 0.1).0, policy(rng)).await;
         } else {
-            let cancel = rig.engine.cancel(&request(), "s", rng.random()).await;
+            let cancel = match rng.random_range(0..3) {
+                0 => rig.engine.stop_traversal(&request(), "s").await,
+                way => rig.engine.cancel(&request(), "s", way == 1).await,
+            };
             assert!(matches!(cancel, Ok(_) | Err(Error::Precondition(_))), "{cancel:?}");
         }
     }

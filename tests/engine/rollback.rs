@@ -131,6 +131,26 @@ async fn a_cancel_interrupts_the_cloud_and_leaves_the_stack_failed() {
 }
 
 #[tokio::test]
+async fn a_stopped_traversal_lets_the_cloud_finish_in_a_nested_stack_and_begins_nothing() {
+    let mut rig = Rig::new().await;
+    let top = hot("resources: {child: {type: child.yaml}}");
+    let spec = with(top, "child.yaml", things(&["a", "b uses: [@a]"]));
+    rig.cloud.hold("create a");
+    rig.start_create(&spec, ROLLBACK).await;
+    rig.reaches("create a").await;
+    let stopped = rig.engine.stop_traversal(&request(), "s").await.unwrap();
+    assert_eq!(stopped.stack.state.to_string(), "CREATE_FAILED");
+    rig.cloud.release("create a");
+    crate::rig::until("the last action", || rig.audit().points.is_empty()).await;
+    assert_eq!(rig.cloud.contents(), ["a="]);
+
+    let made = rig.cloud.id_of("a");
+    rig.update(&spec).await;
+    assert_eq!(rig.cloud.id_of("a"), made);
+    rig.delete().await;
+}
+
+#[tokio::test]
 async fn a_cancel_can_roll_back() {
     let mut rig = Rig::new().await;
     rig.create(&things(&["a value: 1"])).await;

@@ -110,3 +110,29 @@ async fn an_update_is_in_progress_when_it_is_accepted_and_can_be_cancelled() {
         rest.call("POST", &actions, body).await.fails(400, kind, words);
     }
 }
+
+#[tokio::test]
+async fn a_cancel_without_rollback_lets_a_running_action_finish_and_begins_no_other() {
+    let rest = Rest::start("").await;
+    // A signal would end a wait at a chosen moment, but only a cloud's action is left to run.
+    let template = "
+heat_template_version: 2021-04-16
+resources:
+  slow: {type: OS::Heat::TestResource, properties: {action_wait_secs: {create: 5}}}
+  endless: {type: OS::Heat::TestResource, properties: {action_wait_secs: {create: -1}}}
+  later: {type: OS::Heat::TestResource, depends_on: slow}";
+    let stack = rest.begin("web", json!({"template": template})).await;
+    let resource = |name: &str| format!("{stack}/resources/{name}");
+    for name in ["slow", "endless"] {
+        rest.reaches(&resource(name), "CREATE_IN_PROGRESS").await;
+    }
+    let cancel = json!({"cancel_without_rollback": null});
+    rest.call("POST", &format!("{stack}/actions"), cancel).await.is(200);
+    assert_eq!(rest.read(&stack).await["stack"]["stack_status"], "CREATE_FAILED");
+
+    rest.reaches(&resource("slow"), "CREATE_COMPLETE").await;
+    for (name, status) in [("endless", "CREATE_IN_PROGRESS"), ("later", "INIT_COMPLETE")] {
+        assert_eq!(rest.read(&resource(name)).await["resource"]["resource_status"], status);
+    }
+    rest.delete(&stack).await;
+}

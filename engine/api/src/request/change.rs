@@ -37,6 +37,7 @@ pub(crate) enum UpdateMode {
 pub(crate) enum Operation<'a> {
     Delete { retain: &'a [String] },
     Cancel { rollback: bool },
+    Stop,
     Suspend,
     Resume,
     Check,
@@ -140,6 +141,7 @@ impl Context<Member> {
         let accepted = match what {
             Operation::Delete { retain } => engine.delete_except(request, stack, retain),
             Operation::Cancel { rollback } => engine.cancel(request, stack, rollback),
+            Operation::Stop => engine.stop_traversal(request, stack),
             Operation::Suspend => engine.visit(request, stack, Visit::Suspend),
             Operation::Resume => engine.visit(request, stack, Visit::Resume),
             Operation::Check => engine.visit(request, stack, Visit::Check),

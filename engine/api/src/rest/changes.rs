@@ -56,7 +56,7 @@ pub(super) async fn action(mut call: Call<Member>) -> Answer {
     let (Fields(fields), target) = (call.fields().await?, call.target().await?);
     let operation = match fields.keys().map(String::as_str).collect::<Vec<_>>()[..] {
         ["cancel_update"] => Operation::Cancel { rollback: true },
-        ["cancel_without_rollback"] => Operation::Cancel { rollback: false },
+        ["cancel_without_rollback"] => Operation::Stop,
         ["suspend"] => Operation::Suspend,
         ["resume"] => Operation::Resume,
         ["check"] => Operation::Check,

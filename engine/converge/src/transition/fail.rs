@@ -121,10 +121,10 @@ fn fail_after_repairs(tree: &mut Tree, stack: &Stack, failure: &FailureReason) -
     Ok(true)
 }
 
-/// Interrupts everything that runs in a tree, and fails its root.
-pub(crate) fn cancel(tree: &mut Tree, roll_back: bool) -> Result<()> {
+/// Stops a tree's traversals and fails its root. Cloud actions finish, unless `even_outside`.
+pub(crate) fn cancel(tree: &mut Tree, roll_back: bool, even_outside: bool) -> Result<()> {
     let root = tree.root();
-    stop::stop(tree, root, Interrupt::Cancelled, true)?;
+    stop::stop(tree, root, Interrupt::Cancelled, even_outside)?;
     let stack = tree.stack(root)?;
     if stack.state.is_in_progress() {
         let failure = Cause::from(Interrupt::Cancelled).into_failure(stack.state.action);
