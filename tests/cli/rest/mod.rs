@@ -8,6 +8,7 @@ mod fetching;
 mod fleet;
 mod guest;
 mod lists;
+mod masks;
 mod nesting;
 mod operations;
 mod sites;

@@ -16,6 +16,7 @@ mod receipt;
 mod replace;
 mod signal;
 mod snapshot;
+mod unmask;
 mod update;
 mod validate;
 mod visit;

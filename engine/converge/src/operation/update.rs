@@ -133,6 +133,7 @@ impl Engine {
         spec: &Spec,
     ) -> Result<Prepared> {
         require_not_suspended(stack)?;
+        let spec = &self.unmasked(spec, Some(stack)).await?;
         let new = self.prepare_for(request, (stack.id, &stack.name), Some(stack), spec).await?;
         match self.blueprint_of(stack, Retry::Brief).await {
             Ok(old) => new.blueprint.parameters().check_immutable(old.parameters())?,

@@ -36,7 +36,7 @@ impl Hidden {
         self.0.difference(&later.0).cloned().collect()
     }
 
-    pub(super) fn contains(&self, name: &str) -> bool {
+    pub(crate) fn contains(&self, name: &str) -> bool {
         self.0.contains(name)
     }
 
@@ -96,7 +96,7 @@ pub(super) fn defaults(document: &mut Value, also_hidden: &BTreeSet<String>) -> 
     masked
 }
 
-pub(super) fn entries<'a>(
+pub(crate) fn entries<'a>(
     document: &'a mut Value,
     section: &str,
 ) -> impl Iterator<Item = (&'a String, &'a mut Value)> + use<'a> {

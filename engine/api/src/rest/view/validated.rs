@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use settle_converge::{Interface, ParameterInfo, Validated};
-use settle_template::{Constraint, Map, ParameterGroup};
+use settle_template::{Constraint, MASK, Map, ParameterGroup, ParameterType};
 
 use super::merged;
 
@@ -46,6 +46,8 @@ fn group(ParameterGroup { label, description, parameters }: ParameterGroup) -> V
 }
 
 fn parameter(parameter: ParameterInfo) -> Value {
+    let shown = parameter.value.as_ref().or(parameter.default.as_ref());
+    let is_masked = shown.is_some_and(|value| value == MASK);
     let mut view = json!({
         "Type": parameter.kind.cloudformation_name(),
         "Description": parameter.description.unwrap_or_default(),
@@ -70,5 +72,26 @@ fn parameter(parameter: ParameterInfo) -> Value {
     if !words.is_empty() {
         view["ConstraintDescription"] = words.join(" ").into();
     }
+    if let (true, Value::Object(rules)) = (is_masked, &mut view) {
+        admit_mask(rules, parameter.kind);
+    }
     view
+}
+
+/// Lets a form hold the mask and send it back. It would otherwise refuse the mask for its length,
+/// or put the first choice of a list or a ticked box in its place. The real value is checked later.
+fn admit_mask(rules: &mut Map, kind: ParameterType) {
+    let length = MASK.len() as f64;
+    rules.retain(|key, rule| match key.as_str() {
+        "MinLength" => rule.as_f64().is_some_and(|least| least <= length),
+        "MaxLength" => rule.as_f64().is_some_and(|most| most >= length),
+        "CustomConstraint" => false,
+        _ => true,
+    });
+    if kind == ParameterType::Boolean {
+        rules.entry("AllowedValues").or_insert_with(|| json!([true, false]));
+    }
+    if let Some(Value::Array(choices)) = rules.get_mut("AllowedValues") {
+        choices.insert(0, MASK.into());
+    }
 }

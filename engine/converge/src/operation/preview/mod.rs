@@ -105,6 +105,7 @@ impl Engine {
         Box::pin(async move {
             request.check()?;
             check_name(name)?;
+            let spec = &self.unmasked(spec, None).await?;
             let prepared =
                 self.prepare_for(request, (StackId::generate(), name), None, spec).await?;
             self.preview(request, &prepared, None, policy).await
