@@ -1,0 +1,1 @@
+"""The scenarios of tools.py: one module for each tool."""
