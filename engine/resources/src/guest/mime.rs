@@ -8,6 +8,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 /// The bytes that fill a line of base64.
 const LINE: usize = 57;
 
+/// How many archives within each other are opened. Each costs a copy, and a frame of the stack.
+const MAX_DEPTH: usize = 8;
+
+const ENCODING: &str = "Content-Transfer-Encoding";
+
 /// One part, with its headers. An empty subtype is `plain`, and an empty file name is none.
 pub fn part(text: &str, subtype: &str, filename: &str) -> String {
     let subtype = if subtype.is_empty() { "plain" } else { subtype };
@@ -17,7 +22,7 @@ pub fn part(text: &str, subtype: &str, filename: &str) -> String {
     let mut part = format!(
         "Content-Type: text/{subtype}; charset=\"{charset}\"\n\
          MIME-Version: 1.0\n\
-         Content-Transfer-Encoding: {encoding}\n"
+         {ENCODING}: {encoding}\n"
     );
     if !filename.is_empty() {
         _ = writeln!(part, "Content-Disposition: attachment; {}", name_parameter(filename));
@@ -27,8 +32,11 @@ pub fn part(text: &str, subtype: &str, filename: &str) -> String {
         // As in Heat, so that a script that was saved on Windows runs.
         return part + &text.replace("\r\n", "\n").replace('\r', "\n");
     }
-    let lines = text.as_bytes().chunks(LINE);
-    lines.fold(part, |part, line| part + &BASE64_STANDARD.encode(line) + "\n")
+    part + &base64(text)
+}
+
+fn base64(text: &str) -> String {
+    text.as_bytes().chunks(LINE).map(|line| BASE64_STANDARD.encode(line) + "\n").collect()
 }
 
 fn name_parameter(name: &str) -> String {
@@ -61,11 +69,14 @@ pub fn join(parts: &[String]) -> String {
     )
 }
 
-/// The parts of an archive, each as it was written. `None` if the text is no archive.
+/// The parts of an archive, with their own headers. `None` if the text is no archive.
 pub fn split(text: &str) -> Option<Vec<String>> {
-    let text = text.replace("\r\n", "\n");
-    let (headers, body) = text.split_once("\n\n")?;
-    let delimiter = format!("--{}", boundary(headers)?);
+    parts_of(&text.replace("\r\n", "\n"), 0)
+}
+
+fn parts_of(archive: &str, depth: usize) -> Option<Vec<String>> {
+    let (headers, body) = headers_and_body(archive);
+    let delimiter = format!("--{}", boundary(&headers)?);
     let mut parts: Vec<Vec<&str>> = Vec::new();
     for line in body.split('\n') {
         match (line.trim_end().strip_prefix(&delimiter), parts.last_mut()) {
@@ -75,22 +86,53 @@ pub fn split(text: &str) -> Option<Vec<String>> {
             (_, None) => {}
         }
     }
-    let parts = parts.iter().map(|lines| lines.join("\n"));
-    Some(parts.filter(|part| !part.is_empty()).collect())
+    let texts = parts.iter().map(|lines| lines.join("\n")).filter(|part| !part.is_empty());
+    (!parts.is_empty()).then(|| texts.flat_map(|part| in_ascii(part, depth)).collect())
 }
 
-fn boundary(headers: &str) -> Option<String> {
-    let unfolded = headers.replace("\n ", " ").replace("\n\t", " ");
-    let lines = unfolded.lines().filter(|line| !line.starts_with("From "));
-    // The headers end at the first line that is none, such as the start of a script.
-    let mut fields =
-        lines.map_while(|line| line.split_once(':').filter(|(name, _)| !name.contains(' ')));
-    let (_, value) = fields.find(|(name, _)| name.eq_ignore_ascii_case("content-type"))?;
-    let (kind, parameters) = value.split_once(';')?;
-    kind.trim().to_ascii_lowercase().strip_prefix("multipart/")?;
+/// cloud-init garbles a body that is not ASCII, so such a one is encoded.
+fn in_ascii(part: String, depth: usize) -> Vec<String> {
+    let (mut headers, body) = headers_and_body(&part);
+    let begins = |name, starts: [&str; 2]| {
+        let value = header(&headers, name).unwrap_or_default().to_ascii_lowercase();
+        starts.iter().any(|start| value.starts_with(start))
+    };
+    if body.is_ascii() || begins(ENCODING, ["base64", "quoted-printable"]) {
+        return vec![part];
+    }
+    // These may have no encoding of their own. To cloud-init an inner archive is only its parts.
+    if begins("Content-Type", ["multipart/", "message/"]) {
+        let inner = if depth < MAX_DEPTH { parts_of(&part, depth + 1) } else { None };
+        return inner.unwrap_or_else(|| vec![part]);
+    }
+    headers.retain(|it| header(&[it], ENCODING).is_none());
+    vec![format!("{}{ENCODING}: base64\n\n{}", headers.concat(), base64(body))]
+}
+
+/// As in Python, the headers end at the first line that is none, even if it is not blank.
+fn headers_and_body(text: &str) -> (Vec<&str>, &str) {
+    let in_name = |c: char| c.is_ascii_graphic() && c != ':';
+    let (mut headers, mut rest) = (Vec::new(), text);
+    while rest.starts_with("From ") || rest.trim_start_matches(in_name).starts_with(':') {
+        let mut ends = rest.match_indices('\n').map(|(at, _)| at + 1);
+        let end = ends.find(|&at| !rest[at..].starts_with([' ', '\t'])).unwrap_or(rest.len());
+        headers.push(&rest[..end]);
+        rest = &rest[end..];
+    }
+    (headers, rest.strip_prefix('\n').unwrap_or(rest))
+}
+
+fn header<'a>(headers: &[&'a str], name: &str) -> Option<&'a str> {
+    let mut fields = headers.iter().filter_map(|header| header.split_once(':'));
+    fields.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+}
+
+fn boundary<'a>(headers: &[&'a str]) -> Option<&'a str> {
+    let (kind, parameters) = header(headers, "Content-Type")?.split_once(';')?;
+    kind.to_ascii_lowercase().strip_prefix("multipart/")?;
     let mut parameters = parameters.split(';').filter_map(|parameter| parameter.split_once('='));
     let (_, value) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("boundary"))?;
-    Some(value.trim().trim_matches('"').to_owned())
+    Some(value.trim().trim_matches('"'))
 }
 
 #[cfg(test)]
@@ -116,5 +158,31 @@ mod tests {
                        preamble\r\n--//\r\nA: b\r\n\r\none\r\n--// \r\n\r\ntwo\r\n--//--\r\nepilogue";
         assert_eq!(split(archive).unwrap(), ["A: b\n\none", "\ntwo"]);
         assert_eq!(split(&format!("#!/bin/sh\n{archive}")), None);
+    }
+
+    #[test]
+    fn the_first_part_is_kept_if_no_blank_line_comes_before_it() {
+        let archive = "Content-Type: multipart/mixed; boundary=b\n--b\nA: b\n\none\n--b--\n";
+        assert_eq!(split(archive).unwrap(), ["A: b\n\none"]);
+    }
+
+    #[test]
+    fn text_that_never_has_its_boundary_is_no_archive() {
+        assert_eq!(split("Content-Type: multipart/mixed; boundary=b\n\n--c\n\none\n--c--\n"), None);
+        assert_eq!(split(&join(&[])), Some(Vec::new()));
+    }
+
+    #[test]
+    fn a_body_that_is_not_ascii_is_encoded_and_keeps_its_other_headers() {
+        let written = ["content-transfer-encoding:\n 8bit\nMerge-Type: a\n\né".to_owned()];
+        let encoded = ["Merge-Type: a\nContent-Transfer-Encoding: base64\n\nw6k=\n"];
+        assert_eq!(split(&join(&written)).unwrap(), encoded);
+        assert_eq!(split(&join(&[join(&written)])).unwrap(), encoded);
+    }
+
+    #[test]
+    fn archives_are_opened_only_so_deep() {
+        let nest = |times| (0..times).fold("\né".to_owned(), |inner, _| join(&[inner]));
+        assert_eq!(split(&nest(MAX_DEPTH + 3)).unwrap(), [nest(2)]);
     }
 }

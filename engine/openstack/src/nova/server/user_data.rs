@@ -6,8 +6,9 @@
 use serde_json::json;
 use settle_resources::guest::{self, mime};
 use settle_resources::{Context, Failure, Instance, Result, Run};
-use settle_template::{Map, Value};
+use settle_template::{Map, Value, python};
 
+const BOOTHOOK: &str = include_str!("boot/boothook.sh");
 const PART_HANDLER: &str = include_str!("boot/part_handler.py");
 const PROVISION: &str = include_str!("boot/provision.sh");
 
@@ -64,39 +65,49 @@ pub(super) async fn settings(cx: &dyn Context, server: &Instance) -> Result<Valu
     }
 }
 
-fn handler() -> String {
-    mime::part(PART_HANDLER, "part-handler", "part-handler.py")
+/// The parts that come before any other.
+fn preparations() -> Vec<String> {
+    vec![
+        mime::part(BOOTHOOK, "cloud-boothook", "boothook.sh"),
+        mime::part(PART_HANDLER, "part-handler", "part-handler.py"),
+    ]
+}
+
+/// In ASCII, since the agents read it in whatever locale they have.
+fn first_metadata(metadata: Map) -> String {
+    python::to_json(&metadata.into(), false)
 }
 
 fn for_cfntools(given: &str, metadata: &Map) -> String {
     if given.is_empty() && metadata.is_empty() {
         return String::new();
     }
-    let mut parts = vec![
-        handler(),
-        mime::part(given, FILE, "cfn-userdata"),
-        mime::part(PROVISION, "x-shellscript", "provision.sh"),
-    ];
+    let mut parts = preparations();
+    // cloud-init mends the line ends only of the scripts that it runs itself.
+    parts.push(mime::part(&given.replace("\r\n", "\n"), FILE, "cfn-userdata"));
+    parts.push(mime::part(PROVISION, "x-shellscript", "provision.sh"));
     if !metadata.is_empty() {
-        parts.push(mime::part(&json!(metadata).to_string(), FILE, FIRST_METADATA));
+        parts.push(mime::part(&first_metadata(metadata.clone()), FILE, FIRST_METADATA));
     }
     mime::join(&parts)
 }
 
 fn for_agents(given: &str, metadata: Map) -> Result<String> {
-    let metadata = settle_template::python::to_json(&metadata.into(), false);
+    let metadata = first_metadata(metadata);
     if let Ok(config) = serde_json::from_str::<Value>(given)
         && config["ignition"]["version"].as_str().is_some_and(|version| !version.is_empty())
     {
         return for_ignition(config, &metadata);
     }
-    let mut parts = vec![handler(), mime::part(&metadata, FILE, FIRST_METADATA)];
+    let mut parts = preparations();
     match mime::split(given) {
         Some(own) => parts.extend(own),
         None if given.is_empty() => {}
         // cloud-init tells what plain text is by its first line.
         None => parts.push(mime::part(given, "plain", "")),
     }
+    // Last, so that no part of the user's can overwrite it.
+    parts.push(mime::part(&metadata, FILE, FIRST_METADATA));
     Ok(mime::join(&parts))
 }
 
@@ -136,6 +147,7 @@ fn for_ignition(mut config: Value, metadata: &str) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::process::Command;
     use std::time::Duration;
 
     use uuid::Uuid;
@@ -177,10 +189,52 @@ mod tests {
         let own = [mime::part("é: 1", "cloud-config", ""), mime::part("#!/bin/sh", "", "b")];
         let packed = built(&FakeContext::default(), "SOFTWARE_CONFIG", &mime::join(&own)).await;
         let parts = mime::split(&packed.unwrap()).unwrap();
-        assert!(parts.ends_with(&own));
+        let (last, rest) = parts.split_last().unwrap();
+        assert!(rest.ends_with(&own));
+        assert!(last.contains(FIRST_METADATA), "a part of the user's could overwrite it");
         let first: Value = serde_json::from_str(body(&parts, "\"cfn-init-data\"")).unwrap();
         let url = &first["os-collect-config"]["request"]["metadata_url"];
         assert_eq!(url, "http://settle.test/guest/secret-7/Metadata");
+    }
+
+    #[tokio::test]
+    async fn the_tools_are_linked_before_any_of_the_users_parts_runs() {
+        for format in ["HEAT_CFNTOOLS", "SOFTWARE_CONFIG"] {
+            let packed = built(&FakeContext::default(), format, "#cloud-boothook").await.unwrap();
+            let first = &mime::split(&packed).unwrap()[..1];
+            assert!(body(first, "text/cloud-boothook").contains("cfn-create-aws-symlinks"));
+        }
+    }
+
+    #[test]
+    fn a_script_from_windows_loses_its_carriage_returns_in_any_language() {
+        let packed = |text| for_cfntools(text, &Map::new());
+        assert_eq!(packed("#!/bin/sh\r\necho é\r\n"), packed("#!/bin/sh\necho é\n"));
+    }
+
+    #[test]
+    fn cfn_init_gets_its_metadata_in_ascii() {
+        let packed = for_cfntools("", json!({"a": "é"}).as_object().unwrap());
+        let parts = mime::split(&packed).unwrap();
+        assert_eq!(body(&parts, "\"cfn-init-data\""), r#"{"a": "\u00e9"}"#);
+    }
+
+    #[test]
+    fn a_scripts_output_and_its_failure_reach_the_log_and_the_console() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        let provision = |script: &str| {
+            std::fs::write(path("cfn-userdata"), script).unwrap();
+            let text = PROVISION.replace(FOLDERS[0], ".").replace("/var/log", ".");
+            let ran = Command::new("sh").args(["-c", &text]).current_dir(&folder).output().unwrap();
+            assert_eq!(ran.status.success(), path("provision-finished").exists());
+            (ran.status.success(), String::from_utf8(ran.stdout).unwrap())
+        };
+        let failure = "a\nuser_data failed with exit status 3\n";
+        assert_eq!(provision("#!/bin/sh\necho a >&2; exit 3"), (false, failure.to_owned()));
+        assert_eq!(provision("#!/bin/sh\necho b"), (true, "b\n".to_owned()));
+        let log = std::fs::read_to_string(path("heat-provision.log")).unwrap();
+        assert_eq!(log, format!("{failure}b\n"));
     }
 
     #[tokio::test]

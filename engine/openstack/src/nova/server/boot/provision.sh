@@ -4,13 +4,21 @@
 script=/var/lib/heat-cfntools/cfn-userdata
 log=/var/log/heat-provision.log
 
-(umask 077 && : >>"$log")
-# Templates call the tools under /opt/aws/bin.
-if command -v cfn-create-aws-symlinks >/dev/null; then cfn-create-aws-symlinks >>"$log" 2>&1; fi
-if [ "$(head -c 2 "$script")" = '#!' ]; then
+provision() {
+    if [ "$(head -c 2 "$script")" != '#!' ]; then
+        echo 'user_data does not begin with #!, so it was not run'
+        return
+    fi
     chmod 700 "$script"
-    "$script" >>"$log" 2>&1 || exit
-else
-    echo 'user_data does not begin with #!, so it was not run' >>"$log"
-fi
-touch /var/lib/heat-cfntools/provision-finished
+    "$script" && return
+    echo "user_data failed with exit status $?"
+    return 1
+}
+
+(umask 077 && : >>"$log")
+earlier=$(wc -c <"$log")
+provision >>"$log" 2>&1
+status=$?
+# For the console. A pipe to tee would wait for each process that the script leaves running.
+tail -c "+$((earlier + 1))" "$log"
+[ "$status" = 0 ] && touch /var/lib/heat-cfntools/provision-finished
