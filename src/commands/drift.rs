@@ -34,9 +34,15 @@ impl Drift {
         let objects = count(compared as usize, "object");
         match (drifts.iter().filter(|drift| !drift.error.is_empty()).count(), drifts.len()) {
             (_, 0) => printed.map(|()| terminal.inform(&format!("no drift in {objects}"))),
-            (0, drifted) => Err(Error::Failed(format!(
-                "drift in {drifted} of {objects}; `settle up --repair` repairs it"
-            ))),
+            (0, drifted) => {
+                let remedy = match drifts.iter().all(|drift| drift.undeclared.is_empty()) {
+                    true => "repairs it",
+                    false => "puts back what the template declares, and leaves the rest",
+                };
+                Err(Error::Failed(format!(
+                    "drift in {drifted} of {objects}; `settle up --repair` {remedy}"
+                )))
+            }
             (unread, _) => {
                 Err(Error::Unreachable(format!("{unread} of {objects} could not be read")))
             }

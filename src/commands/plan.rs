@@ -41,7 +41,7 @@ pub(super) struct DesiredStack {
     pub(super) name: String,
     pub(super) folder: Folder,
     definition: v1::Definition,
-    repair: bool,
+    pub(super) repair: bool,
     replace: Vec<String>,
     timeout: Option<prost_types::Duration>,
 }

@@ -55,6 +55,12 @@ impl Up {
         Session::run(global, terminal, IfMissing::Create, advice, async |session| {
             let found = desired.find(&session.client).await?;
             let consent = match (self.yes, &found) {
+                (true, Some(_)) if desired.repair => {
+                    let preview =
+                        desired.preview(&session.client, &session.credentials, true).await?;
+                    terminal.note(&ui::plan::Plan::of(&preview).left());
+                    None
+                }
                 (true, _) => None,
                 (false, Some(_)) => Some(ask_consent(session, &desired, terminal).await?),
                 // Should another `up` make the stack first, nothing of that may be destroyed.
@@ -120,6 +126,7 @@ async fn ask_consent(
     let (plan, name) = (ui::plan::Plan::of(&preview), &desired.name);
     // An operation that is joined keeps the consent with which it began.
     let Some(losses) = plan.losses().filter(|_| !preview.under_way) else {
+        terminal.note(&plan.left());
         return Ok(v1::Consent::default());
     };
     if !terminal.can_ask() {

@@ -17,6 +17,8 @@ use super::{
 pub(crate) struct Plan<'a> {
     changes: Vec<(Vec<String>, &'a v1::ResourceChange)>,
     outputs: &'a [v1::Difference],
+    /// The resources whose objects have what a repair leaves as it is.
+    undeclared: Vec<(Vec<String>, &'a v1::ResourceChange)>,
 }
 
 /// What a plan says would happen to a resource. The first four are always counted in its last line.
@@ -65,7 +67,8 @@ impl Verb {
 
 impl<'a> Plan<'a> {
     pub(crate) fn of(preview: &'a v1::Preview) -> Self {
-        let mut plan = Self { changes: Vec::new(), outputs: &preview.outputs };
+        let mut plan =
+            Self { changes: Vec::new(), outputs: &preview.outputs, undeclared: Vec::new() };
         plan.add(&[], &preview.changes);
         plan
     }
@@ -81,6 +84,9 @@ impl<'a> Plan<'a> {
                 && change.batches.is_empty();
             if change.effect() != Effect::Unchanged && !only_nested_changes {
                 self.changes.push((path.clone(), change));
+            }
+            if !change.undeclared.is_empty() {
+                self.undeclared.push((path.clone(), change));
             }
             self.add(&path, &change.nested);
         }
@@ -102,11 +108,21 @@ impl<'a> Plan<'a> {
         v1::Consent { tokens: tokens.cloned().collect() }
     }
 
+    /// The lines that name what a repair leaves as it is.
+    pub(crate) fn left(&self) -> String {
+        let entry = |(path, change): &(Vec<String>, &v1::ResourceChange)| {
+            let remark = "the template does not ask for this";
+            heading(("  . leave", AnsiColor::Cyan), &path.join("/"), &change.r#type, remark)
+                + &indented(&change.undeclared)
+        };
+        self.undeclared.iter().map(entry).collect()
+    }
+
     pub(crate) fn lines(&self) -> String {
+        let mut lines = self.left();
         if self.changes.is_empty() && self.outputs.is_empty() {
-            return "Nothing would change.\n".to_owned();
+            return lines + "Nothing would change.\n";
         }
-        let mut lines = String::new();
         let always = [Verb::Create, Verb::Update, Verb::Replace, Verb::Delete];
         let mut counts = BTreeMap::from(always.map(|verb| (verb, 0)));
         for (path, change) in &self.changes {
@@ -134,6 +150,7 @@ impl<'a> Plan<'a> {
                 "destroys": change.destroys,
                 "erases": optional(&change.erases),
                 "deleted_with": change.deleted_with,
+                "remarks": change.remarks,
                 "retains": change.retains,
                 "physical_id": optional(&change.physical_id),
                 "external_id": optional(&change.external_id),
@@ -143,7 +160,9 @@ impl<'a> Plan<'a> {
             })
         };
         let changes = Vec::from_iter(self.changes.iter().map(change));
-        json!({ "changes": changes, "outputs": differences_json(self.outputs) })
+        let left = |(path, change): &(_, &v1::ResourceChange)| json!({"path": path, "undeclared": change.undeclared});
+        let left = Vec::from_iter(self.undeclared.iter().map(left));
+        json!({ "changes": changes, "outputs": differences_json(self.outputs), "left": left })
     }
 }
 
@@ -164,6 +183,7 @@ fn entry(path: &str, change: &v1::ResourceChange) -> String {
     let show = if verb == Verb::Create { difference::new_value } else { difference::lines };
     lines.extend(change.differences.iter().map(|it| show(&it.name, it)));
     lines.extend(change.key_differences.iter().map(|it| show(&format!("({})", it.name), it)));
+    lines += &indented(&change.remarks);
     for other in &change.deleted_with {
         lines += &format!("      deleted with it: {}\n", text::brief(other));
     }
@@ -183,6 +203,11 @@ pub(crate) fn drift(drift: &v1::Drift) -> String {
     let path = views::path(&resource.stack_path, &resource.name);
     heading(mark, &path, &resource.r#type, &drift.error)
         + &String::from_iter(drift.differences.iter().map(|it| difference::lines(&it.name, it)))
+        + &indented(&drift.undeclared)
+}
+
+fn indented(remarks: &[String]) -> String {
+    remarks.iter().map(|remark| format!("      {}\n", text::line(remark))).collect()
 }
 
 pub(crate) fn drift_json(drift: &v1::Drift) -> Value {
@@ -191,6 +216,7 @@ pub(crate) fn drift_json(drift: &v1::Drift) -> Value {
         "gone": drift.gone,
         "error": optional(&drift.error),
         "differences": differences_json(&drift.differences),
+        "undeclared": drift.undeclared,
     })
 }
 

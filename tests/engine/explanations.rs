@@ -64,7 +64,9 @@ async fn drift_is_found_without_a_change_and_a_plan_to_repair_has_it_too() {
     rig.cloud.state().objects.remove(&x);
 
     let report = rig.engine.drift(&stack).await.unwrap();
-    let [(_, Drift::Changed(changed)), (gone, Drift::Gone)] = &report.drifts[..] else {
+    let [(_, Drift::Changed { differences: changed, .. }), (gone, Drift::Gone)] =
+        &report.drifts[..]
+    else {
         panic!("{report:?}")
     };
     assert_eq!((report.compared, &*gone.resource.name), (3, "x"));

@@ -23,6 +23,7 @@ mod deadlines;
 mod effects;
 mod explanations;
 mod formats;
+mod hand_overs;
 mod hooks;
 mod keys;
 mod nesting;

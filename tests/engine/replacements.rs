@@ -26,7 +26,7 @@ async fn outputs_and_drift_are_about_the_old_object_and_the_failure_names_it() {
 
     rig.cloud.state().objects.get_mut(&old).unwrap().value = "by hand".into();
     let report = rig.engine.drift(&stack).await.unwrap();
-    let [(view, Drift::Changed(_))] = &report.drifts[..] else { panic!("{report:?}") };
+    let [(view, Drift::Changed { .. })] = &report.drifts[..] else { panic!("{report:?}") };
     assert_eq!(view.resource.object.physical_id.as_ref(), Some(&old));
 
     for _ in ["after the update", "after a check"] {

@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Backing, Context, CopyResource, Descriptor, Existing, Extensions, Failure, Finding, HandOver,
-    Health, Instance, Observe, Observed, Property, Provider, Result, Run, Signal, SignalOutcome,
-    Signals, Snapshots, Step, Suspend,
+    Backing, Claim, Context, CopyResource, Descriptor, Existing, Extensions, Failure, Finding,
+    Goal, HandOver, Health, Instance, Observe, Observed, Property, Provider, Result, Run, Signal,
+    SignalOutcome, Signals, Snapshots, Step, Suspend,
     gate::{self, Access},
 };
 use settle_template::Map;
@@ -29,10 +29,14 @@ impl Thing {
                 Property::string("value").default("").updatable(),
                 Property::list("uses").updatable(),
                 Property::boolean("fail").updatable(),
+                // An address that an update can change.
+                Property::string("lease").updatable(),
                 // A change to any of these replaces it.
                 Property::string("model"),
                 Property::string("built_on"),
                 Property::string("address"),
+                // An address that it cannot exist without, and which others use it for.
+                Property::string("range"),
             ])
             .attributes([("value", "Its value.")]);
         Self { descriptor, cloud }
@@ -79,9 +83,18 @@ impl Thing {
         }
     }
 
-    fn set_address(&self, verb: &str, run: &Run, address: Option<String>) -> Result<Step> {
+    fn change_object(
+        &self,
+        verb: &str,
+        run: &Run,
+        change: impl FnOnce(&mut Object),
+    ) -> Result<Step> {
         let mut state = self.cloud.state();
-        let object = Object { address, ..state.objects[id(run)].clone() };
+        if let Some(message) = state.failing.get(&call(verb, run)) {
+            return Err(Failure::new("Conflict", message.clone()));
+        }
+        let mut object = state.objects[id(run)].clone();
+        change(&mut object);
         state.put(verb, id(run), object);
         Ok(Step::Done)
     }
@@ -104,7 +117,10 @@ fn object(run: &Run) -> Object {
         marker: run.marker.clone(),
         value: text(&properties["value"]),
         uses: uses.chain(properties.get("built_on")).map(text).collect(),
-        address: properties.get("address").map(text),
+        address: ["address", "lease", "range"]
+            .iter()
+            .find_map(|key| properties.get(*key))
+            .map(text),
     }
 }
 
@@ -254,15 +270,52 @@ impl Snapshots for Thing {
 
 #[async_trait]
 impl HandOver for Thing {
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        held.contains_key("address") && held.get("address") == wanted.get("address")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let given =
+            |key| instance.property(key).text().map(|it| Claim::new(format!("the address {it}")));
+        let range = given("range").map(|it| it.identifying().inseparable());
+        [given("address"), given("lease"), range, instance.physical_id.as_deref().map(uses_of)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// A thing with a range cannot go while others use it, nor can a lease change.
+    async fn blockers(&self, _: &dyn Context, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        let is_blocked = if goal == Goal::Converge {
+            run.changes("lease")
+        } else {
+            run.property("range").is_set()
+        };
+        let state = self.cloud.state();
+        let users = state
+            .objects
+            .iter()
+            .filter(|(_, it)| is_blocked && it.uses.iter().any(|used| used == id(run)));
+        Ok(users.map(|(id, _)| uses_of(id)).collect())
     }
 
     async fn release(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
-        self.set_address("release", run, None)
+        if run.claims.iter().any(|claim| claim.deletes) {
+            self.cloud.state().delete(id(run));
+            return Ok(Step::Done);
+        }
+        match run.gives_up(&uses_of(id(run))) {
+            true => self.change_object("release", run, |it| it.uses.clear()),
+            false => self.change_object("release", run, |it| it.address = None),
+        }
     }
 
     async fn reclaim(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
-        self.set_address("reclaim", run, object(run).address)
+        if self.real(&run.instance).is_none() {
+            run.instance.physical_id = Some(self.cloud.state().create(object(run)));
+            return Ok(Step::Done);
+        }
+        let Object { address, uses, .. } = object(run);
+        self.change_object("reclaim", run, |it| (it.address, it.uses) = (address, uses))
     }
+}
+
+fn uses_of(id: &str) -> Claim {
+    Claim::new(format!("what {id} uses"))
 }

@@ -1,6 +1,6 @@
 //! The simulated cloud, which objects to calls that come out of order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use settle_schema::{Action, Resource, Task, Work};
 
@@ -15,6 +15,12 @@ pub(crate) struct Cloud {
     pub(crate) addresses: BTreeMap<String, (String, bool)>,
     /// For each call that came after its claim had ended, its resource's address and its process.
     pub(crate) late: Vec<(String, String)>,
+    /// Which object is in each slot. Slots pass between names, and between stacks.
+    pub(crate) slots: BTreeMap<u64, String>,
+    /// The objects that have stepped back for their neighbour's move, and have yet to return.
+    pub(crate) aside: BTreeSet<String>,
+    /// The objects that a late call has reached. No database can fence what that does to a slot.
+    pub(crate) tainted: BTreeSet<String>,
     made: usize,
 }
 
@@ -81,6 +87,23 @@ impl World {
         }
     }
 
+    /// Moves an object to a slot, or out of any. False if another is in it.
+    pub(crate) fn seat(&mut self, id: &str, slot: Option<u64>, stale: bool) -> bool {
+        let cloud = &mut self.cloud;
+        cloud.tainted.extend(stale.then(|| id.to_owned()));
+        let other = slot.and_then(|slot| cloud.slots.get(&slot)).filter(|other| *other != id);
+        if other.is_some_and(|other| !cloud.tainted.contains(other)) {
+            self.note(format_args!("  cloud: {id} is refused the slot {slot:?}"));
+            return false;
+        }
+        cloud.slots.retain(|_, holder| holder != id);
+        cloud.slots.extend(
+            slot.filter(|_| cloud.objects.contains_key(id)).map(|slot| (slot, id.to_owned())),
+        );
+        self.note(format_args!("  cloud: {id} is in the slot {slot:?}"));
+        true
+    }
+
     pub(crate) fn unbind(&mut self, id: &str) {
         self.note(format_args!("  cloud: {id} gives up any address"));
         self.cloud.addresses.retain(|_, (holder, _)| holder != id);
@@ -89,6 +112,7 @@ impl World {
     pub(crate) fn delete(&mut self, id: &str, stale: bool) {
         let Some(gone) = self.cloud.objects.remove(id) else { return };
         self.note(format_args!("  cloud: {id} is deleted"));
+        self.cloud.slots.retain(|_, holder| holder != id);
         self.cloud.addresses.retain(|_, (holder, _)| holder != id);
         let uses = |(_, object): &(&String, &Object)| {
             !object.stale && object.uses.iter().any(|it| it == id)

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use settle_schema::{
-    Backlog, Changes, Digest, DuePoint, Error, Key, Options, Peer, PointId, Rows, Schedule, Stack,
-    StackId, Timestamp, WorkerId,
+    Backlog, Changes, Digest, DuePoint, Error, Event, EventQuery, Key, Options, Peer, PointId,
+    Resource, ResourceQuery, Rows, Schedule, Stack, StackId, Timestamp, WorkerId,
     testing::{Answer, Lock, SimulatedDatabase},
 };
 use tokio::time::sleep;
@@ -85,6 +85,28 @@ impl SimulatedDatabase for Connection {
 
     fn read<'a>(&'a self, keys: &'a [Key]) -> Answer<'a, Rows> {
         self.ask(|world| world.tables.read(keys))
+    }
+
+    fn resources<'a>(&'a self, query: &'a ResourceQuery) -> Answer<'a, Vec<Resource>> {
+        self.ask(|world| {
+            let is_asked = |it: &&Resource| {
+                it.root == query.root
+                    && query.stack.is_none_or(|id| id == it.stack)
+                    && Some(it.id) > query.after
+            };
+            world.tables.resources.values().filter(is_asked).take(query.limit).cloned().collect()
+        })
+    }
+
+    fn events<'a>(&'a self, query: &'a EventQuery) -> Answer<'a, Vec<Event>> {
+        assert!(
+            query.stack.is_none() && query.before.is_none() && !query.newest_first,
+            "not simulated"
+        );
+        self.ask(|world| {
+            let is_asked = |it: &&Event| it.root == query.root && Some(it.position) > query.after;
+            world.tables.events.iter().filter(is_asked).take(query.limit).cloned().collect()
+        })
     }
 
     fn stack_named<'a>(&'a self, _: &'a str, name: &'a str) -> Answer<'a, Option<Stack>> {

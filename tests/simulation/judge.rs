@@ -239,6 +239,9 @@ fn completion_is_true(world: &World, root: StackId) -> Option<String> {
                 stack.state, record.name
             ));
         };
+        if let Some(what) = crate::losses::out_of_place(world, record) {
+            return Some(format!("the stack is {}, and {what}", stack.state));
+        }
         let given = record.properties["value"].as_str().unwrap();
         let fits = |(name, value): &(String, String)| {
             *name == object.name && value == given && (object.stale || *value == object.value)

@@ -81,6 +81,16 @@ pub(crate) fn missing_consent(world: &World, record: &Resource) -> Option<&'stat
     was_always_wanted.then_some("it has worked, and every template since has wanted it")
 }
 
+/// What is wrong if a thing is not in its slot, or has not returned from stepping aside.
+pub(crate) fn out_of_place(world: &World, record: &Resource) -> Option<String> {
+    let (cloud, id) = (&world.cloud, record.object.physical_id.as_ref()?);
+    let slot = record.properties.get("slot").and_then(|slot| slot.as_u64());
+    let holder = slot.map(|slot| cloud.slots.get(&slot));
+    let is_wrong = cloud.aside.contains(id) || holder.is_some_and(|holder| holder != Some(id));
+    (is_wrong && !cloud.tainted.contains(id))
+        .then(|| format!("{id} is out of its place, which {holder:?} has"))
+}
+
 /// At rest, whatever last worked under a name has its address, and what is complete has its value.
 pub(crate) fn spoiled(world: &World, is_alive: impl Fn(&str) -> bool) -> Option<String> {
     let things = || world.tables.resources.values().filter(|it| it.type_name == "Thing");
@@ -112,6 +122,12 @@ pub(crate) fn spoiled(world: &World, is_alive: impl Fn(&str) -> bool) -> Option<
         };
         if owner.properties["addressed"] == true && !is_held {
             return Some(format!("{id} is left without its address, which {holder:?} has"));
+        }
+        if world.cloud.aside.contains(id)
+            && !world.cloud.tainted.contains(id)
+            && owner.state.status == Status::Complete
+        {
+            return Some(format!("{id} has stepped aside for good"));
         }
         let is_settled =
             owner.current && owner.state.status == Status::Complete && !owner.must_observe;

@@ -25,7 +25,7 @@ use std::{
 use world::Outcome;
 
 /// What must happen somewhere in a search, or its passing would say little.
-const EXPECTED: [&str; 21] = [
+const EXPECTED: [&str; 23] = [
     "CREATE_COMPLETE",
     "UPDATE_FAILED",
     "ROLLBACK_COMPLETE",
@@ -45,6 +45,8 @@ const EXPECTED: [&str; 21] = [
     "calls stopped at the gate",
     "releases",
     "reclaims",
+    "slots given up",
+    "steps aside",
     "refusals for want of consent",
     "checks that find a status",
 ];

@@ -6,8 +6,8 @@ use std::{
 };
 
 use settle_schema::{
-    Changes, Delta, Digest, Error, Key, Peer, PointId, Receipt, Resource, ResourceId, Rows, Stack,
-    StackId, SyncPoint, Timestamp, WorkerId,
+    Changes, Delta, Digest, Error, Event, Key, Peer, PointId, Receipt, Resource, ResourceId, Rows,
+    Stack, StackId, SyncPoint, Timestamp, WorkerId,
 };
 
 /// This database refuses a reason that holds it, as a real one may refuse an emoji.
@@ -22,6 +22,7 @@ pub(crate) struct Tables {
     pub(crate) stacks: BTreeMap<StackId, Stack>,
     pub(crate) resources: BTreeMap<ResourceId, Resource>,
     pub(crate) points: BTreeMap<PointId, SyncPoint>,
+    pub(crate) events: Vec<Event>,
     pub(crate) receipts: BTreeMap<String, Receipt>,
     pub(crate) contents: HashMap<(StackId, Digest), Arc<str>>,
     pub(crate) workers: BTreeMap<WorkerId, (Peer, Timestamp)>,
@@ -92,6 +93,7 @@ impl Tables {
             sound
         }
         *self.revisions.entry(root).or_default() += 1;
+        self.events.extend_from_slice(&changes.events);
         self.receipts.extend(changes.receipts.iter().map(|it| (it.request.clone(), it.clone())));
         self.contents
             .extend(changes.contents.iter().map(|(digest, text)| ((root, *digest), text.clone())));

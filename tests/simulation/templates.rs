@@ -22,11 +22,19 @@ struct Drawing<'a> {
     /// Whether no thing fails or waits for a signal.
     sound: bool,
     contents: Contents,
+    /// The slots that no thing has been given yet.
+    slots: Vec<u64>,
 }
+
+/// How many slots the whole tree has.
+pub(crate) const SLOTS: u64 = 4;
 
 /// Few names and few values, so that two templates keep, change, replace and reorder the same things.
 pub(crate) fn draw(rng: &mut StdRng, sound: bool) -> (Spec, Contents, Shapes) {
-    let mut drawing = Drawing { rng, sound, contents: Contents::new(), shapes: Shapes::new() };
+    let mut slots = Vec::from_iter(0..SLOTS);
+    slots.shuffle(rng);
+    let mut drawing =
+        Drawing { rng, sound, slots, contents: Contents::new(), shapes: Shapes::new() };
     let mut spec = Spec::default();
     let mut top = drawing.graph(&mut ["a", "b", "c", "d"], &[]);
     if drawing.rng.random_bool(0.5) {
@@ -115,6 +123,12 @@ impl Drawing<'_> {
         });
         if let Some(base) = uses.first().filter(|_| self.rng.random_bool(0.3)) {
             properties["built_on"] = base.clone();
+        }
+        if name != "g"
+            && self.rng.random_bool(0.6)
+            && let Some(slot) = self.slots.pop()
+        {
+            properties["slot"] = slot.into();
         }
         self.shapes.insert(name.to_owned(), shape(properties.as_object().unwrap()));
         self.contents.push((name.to_owned(), value));

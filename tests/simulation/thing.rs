@@ -6,15 +6,15 @@ use async_trait::async_trait;
 use rand::Rng;
 use serde_json::{Value, json};
 use settle_resources::{
-    Backing, Before, Change, Context, Descriptor, Existing, Extensions, Failure, Finding, HandOver,
-    Health, Instance, Observe, Observed, Property, Provider, Result, Run, Signal, SignalOutcome,
-    Signals, Step,
+    Backing, Before, Change, Claim, Context, Descriptor, Existing, Extensions, Failure, Finding,
+    Goal, HandOver, Health, Instance, Observe, Observed, Property, Provider, Result, Run, Signal,
+    SignalOutcome, Signals, Step,
     gate::{self, Access},
 };
 use settle_schema::{Map, PointId, Schedule};
 use tokio::time::sleep;
 
-use crate::{cloud::Object, process::Process, tables::POISON, world::World};
+use crate::{cloud::Object, process::Process, tables::POISON, templates::SLOTS, world::World};
 
 /// The kind of every failure that the cloud or a template asks for.
 pub(crate) const IN_ERROR: &str = "ResourceInError";
@@ -45,6 +45,7 @@ impl Thing {
                 Property::list("uses").updatable(),
                 Property::boolean("fail").updatable(),
                 Property::boolean("listens").updatable(),
+                Property::integer("slot").updatable(),
                 Property::string("model"),
                 Property::boolean("addressed"),
                 Property::string("built_on"),
@@ -83,6 +84,18 @@ impl Thing {
     async fn bind(&self, cx: &dyn Context, run: &Run) -> Result<()> {
         let address = address_of(&cx.stack().id, &run.instance.name);
         self.call(cx, run, Access::Write, |world, stale| world.bind(id(run), &address, stale)).await
+    }
+
+    async fn seat(&self, cx: &dyn Context, run: &Run, slot: Option<u64>) -> Result<()> {
+        match self
+            .call(cx, run, Access::Write, |world, stale| world.seat(id(run), slot, stale))
+            .await?
+        {
+            true => Ok(()),
+            false => {
+                Err(Failure::new(IN_ERROR, format!("the slot of {} is taken", run.instance.name)))
+            }
+        }
     }
 
     /// Makes a call. Its effect is told whether the claim was lost before the call arrived.
@@ -157,6 +170,10 @@ fn id(run: &Run) -> &str {
     run.instance.physical_id.as_deref().unwrap()
 }
 
+fn slot(run: &Run) -> Option<u64> {
+    run.property("slot").count()
+}
+
 fn is_set(run: &Run, flag: &str) -> bool {
     run.instance.properties[flag] == true
 }
@@ -200,10 +217,18 @@ impl Provider for Thing {
                 .call(cx, run, Access::Write, |world, stale| world.create(object(run, stale)))
                 .await?;
             run.instance.physical_id = Some(id);
+            if slot(run).is_some() {
+                // Only an object that is on record can be asked for its slot.
+                return Ok(Step::Wait { pause: Duration::ZERO, on: "its slot".into() });
+            }
         }
         if is_set(run, "addressed") && run.progress.is_null() {
             self.bind(cx, run).await?;
             run.progress = json!("bound");
+        }
+        if slot(run).is_some() && run.progress != "seated" {
+            self.seat(cx, run, slot(run)).await?;
+            run.progress = json!("seated");
         }
         if is_set(run, "listens") && run.instance.inbox.is_empty() {
             return Ok(Step::Wait { pause: Duration::from_secs(600), on: A_SIGNAL.into() });
@@ -218,6 +243,9 @@ impl Provider for Thing {
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if run.progress.is_null() {
+            if run.changes("slot") {
+                self.seat(cx, run, slot(run)).await?;
+            }
             self.call(cx, run, Access::Write, |world, stale| {
                 world.update(id(run), object(run, stale))
             })
@@ -276,20 +304,72 @@ impl Observe for Thing {
 
 #[async_trait]
 impl HandOver for Thing {
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        held["addressed"] == true && wanted["addressed"] == true
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let address = instance.property("addressed").is_set().then(|| address_claim(instance));
+        let slot = instance.property("slot").count().map(slot_claim);
+        [address, slot, instance.physical_id.as_deref().map(room_of)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// A move needs room in the next slot, whoever is there and whether or not its turn has been.
+    async fn blockers(&self, _: &dyn Context, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        let cloud = &self.process.world.lock().cloud;
+        let next = slot(run).filter(|_| goal == Goal::Converge && run.changes("slot"));
+        let next = next.and_then(|slot| cloud.slots.get(&((slot + 1) % SLOTS)));
+        let next = next.filter(|id| {
+            !cloud.aside.contains(*id) && run.instance.physical_id.as_ref() != Some(*id)
+        });
+        Ok(Vec::from_iter(next.map(|id| room_of(id).yielding())))
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.process.world.lock().count("releases");
-        self.call(cx, run, Access::Write, |world, _| world.unbind(id(run))).await?;
+        if run.gives_up(&address_claim(&run.instance)) {
+            self.call(cx, run, Access::Write, |world, _| world.unbind(id(run))).await?;
+        }
+        if (0..SLOTS).any(|slot| run.gives_up(&slot_claim(slot))) {
+            self.process.world.lock().count("slots given up");
+            self.call(cx, run, Access::Write, |world, stale| {
+                let is_asked = |(slot, holder): (&u64, &String)| {
+                    holder == id(run) && run.gives_up(&slot_claim(*slot))
+                };
+                world.cloud.slots.iter().any(is_asked) && world.seat(id(run), None, stale)
+            })
+            .await?;
+        }
+        if run.gives_up(&room_of(id(run))) {
+            self.process.world.lock().count("steps aside");
+            self.call(cx, run, Access::Write, |world, stale| {
+                world.cloud.tainted.extend(stale.then(|| id(run).to_owned()));
+                world.cloud.aside.insert(id(run).to_owned())
+            })
+            .await?;
+        }
         Ok(Step::Done)
     }
 
     async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         self.process.world.lock().count("reclaims");
-        self.bind(cx, run).await.map(|()| Step::Done)
+        if is_set(run, "addressed") {
+            self.bind(cx, run).await?;
+        }
+        self.call(cx, run, Access::Write, |world, _| world.cloud.aside.remove(id(run))).await?;
+        self.seat(cx, run, slot(run)).await.map(|()| Step::Done)
     }
+}
+
+fn address_claim(instance: &Instance) -> Claim {
+    Claim::new(format!("the address of {}", instance.property("label").str()))
+}
+
+fn slot_claim(slot: u64) -> Claim {
+    Claim::new(format!("the slot {slot}"))
+}
+
+fn room_of(id: &str) -> Claim {
+    Claim::new(format!("the room of {id}"))
 }
 
 impl Signals for Thing {

@@ -54,6 +54,12 @@ impl Recent {
     }
 }
 
+/// A root's latest operation, whether that runs, and how often its tree has been scaled.
+pub(crate) type Period = (TraversalId, bool, u64);
+
+/// For the words of a claim, each claim that has them, with its holder.
+pub(crate) type Holders = HashMap<String, Vec<(settle_resources::Claim, ResourceId)>>;
+
 /// What has been compiled or read, by keys that name something which never changes.
 pub(crate) struct Compiled {
     pub(crate) templates: Cache<(Digest, String), Arc<Template>>,
@@ -62,8 +68,12 @@ pub(crate) struct Compiled {
     pub(crate) exports: Cache<Digest, Arc<Map>>,
     pub(crate) consents: Cache<Digest, Arc<HashSet<String>>>,
     pub(crate) blueprints: Cache<TraversalId, Arc<Blueprint>>,
-    /// A tree's resources by physical id, as they were at some time during the root's operation.
-    pub(crate) objects: Cache<TraversalId, Arc<HashMap<String, Vec<ResourceId>>>>,
+    /// A tree's resources by physical id, as they were at some time in one period of the root.
+    pub(crate) objects: Cache<Period, Arc<HashMap<String, Vec<ResourceId>>>>,
+    /// A tree's resources by their claims, as they were at some time during a traversal.
+    pub(crate) holders: Cache<TraversalId, Arc<Holders>>,
+    /// For a nested stack's traversal, the update of the root that it is a part of, if it is.
+    pub(crate) updates: Cache<TraversalId, Option<TraversalId>>,
     /// For a root and a request, whether that abandons the tree.
     pub(crate) abandoned: Cache<(StackId, String), bool>,
     /// Each stack as it was at some time during the traversal.
@@ -95,6 +105,8 @@ impl Default for Compiled {
             consents: cache(),
             blueprints: cache(),
             objects: cache(),
+            holders: cache(),
+            updates: cache(),
             abandoned: cache(),
             stacks: cache(),
             turns: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1),
@@ -111,6 +123,8 @@ impl Compiled {
         self.consents.run_pending_tasks().await;
         self.blueprints.run_pending_tasks().await;
         self.objects.run_pending_tasks().await;
+        self.holders.run_pending_tasks().await;
+        self.updates.run_pending_tasks().await;
         self.abandoned.run_pending_tasks().await;
         self.stacks.run_pending_tasks().await;
     }

@@ -41,7 +41,7 @@ mod tree;
 mod upkeep;
 
 pub use commit::{Committed, Draft, View};
-pub use context::{Current, StackContext, check_external};
+pub use context::{Current, Detour, StackContext, check_external};
 pub use definition::{Document, Spec};
 pub use difference::Difference;
 pub use engine::{Dispatch, Engine, PointRef};

@@ -29,9 +29,9 @@ pub use failure::{Failure, Result};
 pub use field::{Field, Fields, is_unknown};
 pub use heat::heat_catalog;
 pub use provider::{
-    Adoption, Cascade, Child, Connection, Context, CopyResource, Existing, Exported, Extensions,
-    Finding, GuestAccess, HandOver, Health, Instance, Member, MemberState, Members, Nesting,
-    Observe, Observed, Outputs, Peer, Provider, Remote, Run, Sample, Signal, SignalOutcome,
-    Signals, Snapshots, StackInfo, Step, Suspend, shorten_name,
+    Adoption, Cascade, Child, Claim, Connection, Context, CopyResource, Existing, Exported,
+    Extensions, Finding, Goal, GuestAccess, HandOver, Health, Instance, Member, MemberState,
+    Members, Nesting, Observe, Observed, Outputs, Peer, Provider, Remote, Run, Sample, Signal,
+    SignalOutcome, Signals, Snapshots, StackInfo, Step, Suspend, shorten_name,
 };
 pub use source::{ChildTemplate, GENERATED, Library, Source, parse_generated};

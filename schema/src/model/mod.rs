@@ -6,6 +6,7 @@
 mod access;
 mod entry;
 mod event;
+mod hand_over;
 mod ids;
 mod options;
 mod point;
@@ -18,6 +19,7 @@ mod time;
 pub use access::{Changes, CredentialChange, Delta, Key, Rows};
 pub use entry::{Contents, Entry, EntryKind};
 pub use event::{Event, Position};
+pub use hand_over::{Awaited, HandOver, HandOverState, Release};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
 pub use options::{Deletion, Hook, ResourceOptions, Sensitive};
 pub use point::{Begun, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work};

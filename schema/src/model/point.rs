@@ -66,6 +66,9 @@ pub struct SyncPoint {
     /// Whether other resources may use what is in its resource's nested stack.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_users: bool,
+    /// The point that it waits for before it begins an action.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub awaits: Option<Box<super::Awaited>>,
 }
 
 impl SyncPoint {
@@ -135,6 +138,11 @@ pub enum Task {
         /// The resources whose ownership of something exclusive a late call may have changed.
         unsettled: Vec<ResourceId>,
     },
+    /// Undo the hand-overs between names that a failed operation has left in its tree.
+    GiveBack,
+    /// Converge the root once more, for the resources that have made way after their own turn. The
+    /// final point is this for a moment.
+    Revisit,
     /// Suspend, resume or check a resource, whichever is its stack's action.
     Visit {
         /// The resource.
@@ -188,6 +196,9 @@ pub struct Begun {
     /// What the resource must require once the action completes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub requires: Vec<ResourceId>,
+    /// In a release, the claims to give up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub claims: Vec<Value>,
     /// How far its type's state machine has come.
     #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Value,
@@ -209,10 +220,12 @@ pub enum Work {
     Update,
     /// Removes its object.
     Delete,
-    /// Gives up what its replacement needs.
+    /// Gives up what another resource needs.
     Release,
     /// Takes back what it released.
     Reclaim,
+    /// After a release, takes what its new properties claim. An update follows.
+    Acquire,
     /// Removes the object of a failed create, to make way for another try.
     Discard,
     /// Forgets its object, which stays in the cloud.
@@ -229,6 +242,13 @@ pub enum Work {
     CleanUp,
     /// Scales its nested stack.
     Adjust,
+}
+
+impl Work {
+    /// Whether it is a part of a hand-over, and so leaves its resource's state as it is.
+    pub fn is_hand_over(self) -> bool {
+        matches!(self, Self::Release | Self::Reclaim | Self::Acquire)
+    }
 }
 
 /// The operation that an action began on its nested stack.

@@ -57,9 +57,12 @@ pub struct Resource {
     /// Its attributes, as read when its latest action completed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attributes: Map,
-    /// Whether it has given up what its replacement needs.
+    /// Whether it has given up something that another resource needs.
     #[serde(rename = "custody", default, skip_serializing_if = "is_default")]
     pub ownership: Ownership,
+    /// What it has given up, until it has that back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub release: Option<Box<super::Release>>,
     /// Its metadata, policies and hooks.
     #[serde(rename = "terms", default, skip_serializing_if = "is_default")]
     pub options: ResourceOptions,
@@ -165,7 +168,7 @@ impl fmt::Debug for Object {
     }
 }
 
-/// Whether a resource owns what it and its replacement cannot both have, such as an address.
+/// Whether a resource has all its claims: the things that only one can have, such as an address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ownership {
@@ -174,6 +177,6 @@ pub enum Ownership {
     Held,
     /// A release or a reclaim began and did not complete.
     Unknown,
-    /// It has released that to its replacement.
+    /// It has released some of them.
     Released,
 }

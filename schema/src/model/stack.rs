@@ -54,6 +54,10 @@ pub struct Stack {
     /// has any. Nothing deletes these, whatever marker they have.
     #[serde(default, skip_serializing_if = "is_default")]
     pub retained: Vec<String>,
+    /// The resources of its tree that have made way for another name, in the order in which they
+    /// did, until the operation ends. Only a root has any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hand_overs: Vec<super::HandOver>,
     /// Set if it is a snapshot of its root.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshot: Option<SnapshotOf>,

@@ -242,6 +242,7 @@ impl Store {
         &'a self,
         query: &'a ResourceQuery,
     ) -> BoxFuture<'a, Result<Vec<Resource>>> {
+        if_simulated!(self.resources(query));
         Box::pin(async move {
             let page = resources::table
                 .filter(resources::id.gt(query.after.map_or_else(Vec::new, |id| bytes(id.0))))
@@ -260,6 +261,7 @@ impl Store {
 
     /// A page of events.
     pub fn events<'a>(&'a self, query: &'a EventQuery) -> BoxFuture<'a, Result<Vec<Event>>> {
+        if_simulated!(self.events(query));
         Box::pin(async move {
             let root = bytes(query.root.0);
             let page = events::table

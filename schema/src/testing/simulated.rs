@@ -7,8 +7,9 @@ use uuid::Uuid;
 
 use super::TestDatabase;
 use crate::{
-    Backlog, Changes, Digest, Key, Keyring, Options, Peer, PointId, Rows, Stack, StackId, Store,
-    Timestamp, WorkerId, db::Hosts, error::Result, host,
+    Backlog, Changes, Digest, Event, EventQuery, Key, Keyring, Options, Peer, PointId, Resource,
+    ResourceQuery, Rows, Stack, StackId, Store, Timestamp, WorkerId, db::Hosts, error::Result,
+    host,
 };
 
 /// The answer of a simulated database.
@@ -28,6 +29,8 @@ pub trait SimulatedDatabase: Send + Sync {
         root: StackId,
         digests: &'a [Digest],
     ) -> Answer<'a, HashMap<Digest, Arc<str>>>;
+    fn resources<'a>(&'a self, query: &'a ResourceQuery) -> Answer<'a, Vec<Resource>>;
+    fn events<'a>(&'a self, query: &'a EventQuery) -> Answer<'a, Vec<Event>>;
     fn credential(&self, root: StackId) -> Answer<'_, Option<String>>;
     fn backlog(&self, tree: Option<StackId>, limit: usize) -> Answer<'_, Backlog>;
     fn claims_of(&self, worker: WorkerId) -> Answer<'_, Vec<(StackId, PointId)>>;

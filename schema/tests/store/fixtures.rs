@@ -108,6 +108,7 @@ pub(crate) fn stack(name: &str) -> Stack {
         outputs: None,
         snapshots: Vec::new(),
         scalings: 0,
+        hand_overs: Vec::new(),
         retained: Vec::new(),
         snapshot: None,
         created_at: Timestamp(1),
@@ -138,6 +139,7 @@ pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
         object: Object::default(),
         attributes: Map::new(),
         ownership: Ownership::Held,
+        release: None,
         options: Default::default(),
         inbox: Map::new(),
         remark: None,
@@ -173,6 +175,7 @@ pub(crate) fn point(stack: &Stack, schedule: Schedule) -> SyncPoint {
         discarded: 0,
         skipped: false,
         handed_over: false,
+        awaits: None,
         has_users: false,
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use settle_converge::plan::Intent;
+use settle_converge::plan::{Intent, decode_claims};
 use settle_converge::transition::Learned;
 use settle_converge::{Result, StackContext, instance, physical_name};
 use settle_resources::{Failure, Observed, Provider, Run, Step};
@@ -58,7 +58,7 @@ impl RunningAction {
         if intent.work == Work::Create {
             action.certainty = Certainty::NothingSent;
         }
-        action.run.template = template;
+        (action.run.template, action.run.claims) = (template, intent.claims.clone());
         action.intent = Some(intent);
         Ok(action)
     }
@@ -69,7 +69,7 @@ impl RunningAction {
         begun: &Begun,
     ) -> Result<Self> {
         let mut action = Self::new(context, resource, begun.work, begun.progress.clone())?;
-        action.run.is_resumed = true;
+        (action.run.is_resumed, action.run.claims) = (true, decode_claims(&begun.claims));
         action.run.child_complete = begun.child == Some(ChildWait::Complete);
         Ok(action)
     }
@@ -83,13 +83,18 @@ impl RunningAction {
         let mut instance = instance(&resource);
         // Nobody wants a copy of a failed try, or of a duplicate.
         instance.snapshot_on_delete &= work != Work::Discard;
+        let mut former_properties = resource.former_properties.clone();
+        // It goes back to what it had before any update that has not completed.
+        if let (Work::Reclaim, Some(oldest)) = (work, former_properties.first_mut()) {
+            std::mem::swap(&mut instance.properties, oldest);
+        }
         Ok(Self {
             implementation: context.implementation(&resource)?,
             work,
             intent: None,
             run: Run {
                 instance,
-                former_properties: resource.former_properties.clone(),
+                former_properties,
                 physical_name: physical_name(&context.record().name, &resource),
                 marker: resource.object.marker.clone().unwrap_or_default(),
                 progress: progress.clone(),
@@ -161,7 +166,7 @@ impl RunningAction {
             Work::Adjust => extensions.signals.adjust(cx, run).await?,
             Work::Update => kind.update(cx, run).await?,
             Work::Release => extensions.hand_over.release(cx, run).await?,
-            Work::Reclaim => extensions.hand_over.reclaim(cx, run).await?,
+            Work::Reclaim | Work::Acquire => extensions.hand_over.reclaim(cx, run).await?,
         };
         self.has_stepped |= step != Step::Done;
         Ok(step)

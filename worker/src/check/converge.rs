@@ -66,7 +66,7 @@ pub(super) async fn converge(
             NextStep::Act(adopt(current, target, &exported)?.into())
         }
         _ => {
-            let decision = plan::decide(worker.engine.catalog(), &named, target)?;
+            let decision = plan::decide(&named, target)?;
             if let Err(refusal) = decision.check_restrictions(&blueprint.source().environment) {
                 return Ok(Plan::Report(Next::Refuse(Cause::new(refusal.kind, refusal.message))));
             }
@@ -74,6 +74,9 @@ pub(super) async fn converge(
                 if let Some(cause) = context.missing_consent(how, &resource).await? {
                     return Ok(Plan::Report(Next::Refuse(cause)));
                 }
+            }
+            if let Some(detour) = context.make_way(point, &decision).await? {
+                return Plan::of(context, detour);
             }
             decision.into_step(current, ResourceId::generate())
         }

@@ -24,7 +24,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use settle_converge::transition::{Acted, Assignment, Cause, Next, Report};
-use settle_converge::{Error, Result, StackContext};
+use settle_converge::{Error, Result, StackContext, physical_name};
 use settle_resources::Failure;
 use settle_schema::{SyncPoint, Task, Timestamp};
 use tokio::sync::oneshot;
@@ -124,7 +124,16 @@ impl Check {
         let plan = Box::pin(plan::plan(&self.worker, &context, &point));
         match within(self.worker.settings.step_timeout, plan).await? {
             plan::Plan::Report(next) => self.commit(next).await,
-            plan::Plan::Act(action) => {
+            plan::Plan::Act(mut action) => {
+                // In a hand-over, the resource may be of another stack than the point.
+                let context = match Box::pin(context.of_other_stack(&action.resource)).await? {
+                    Some(own) => {
+                        action.run.physical_name =
+                            physical_name(&own.record().name, &action.resource);
+                        Arc::new(own)
+                    }
+                    None => context,
+                };
                 if !matches!(point.task, Task::Converge { .. }) {
                     Span::current().record("resource", &action.resource.name);
                 }

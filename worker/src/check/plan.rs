@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use settle_converge::plan::{self, Destruction, Intent, Target, VisitStep};
 use settle_converge::transition::{Cause, Next};
-use settle_converge::{Error, Result, StackContext};
+use settle_converge::{Detour, Error, Result, StackContext};
 use settle_resources::Context;
 use settle_schema::{Action, Hook, Key, Pause, Resource, ResourceId, SyncPoint, Task, Work};
 
@@ -19,6 +19,17 @@ pub(super) enum Plan {
     /// There is nothing to step.
     Report(Next),
     Act(Box<RunningAction>),
+}
+
+impl Plan {
+    pub(super) fn of(context: &StackContext, detour: Detour) -> Result<Self, Stop> {
+        Ok(match detour {
+            Detour::Report(next) => Self::Report(next),
+            Detour::Act(intent) => {
+                Self::Act(Box::new(RunningAction::begin(context, *intent, None)?))
+            }
+        })
+    }
 }
 
 pub(super) async fn plan(
@@ -52,6 +63,8 @@ pub(super) async fn plan(
             return Box::pin(converge(worker, context, point, name)).await;
         }
         (Task::CleanUp { resource: id }, None) => match resource(context, *id).await? {
+            // Another name has taken it over.
+            Some(found) if found.stack != point.stack || !found.is_stale() => Next::Pass,
             Some(found) if pauses_before_delete(context, point, &found) => {
                 Next::Pause(Hook::PreDelete, found.id)
             }
@@ -61,6 +74,9 @@ pub(super) async fn plan(
                     return Ok(Plan::Report(Next::Refuse(cause)));
                 }
                 let intent = plan::delete(found, &*implementation, context.record().traversal.mode);
+                if let Some(detour) = context.make_way_for_delete(&intent).await? {
+                    return Plan::of(context, detour);
+                }
                 return act(context, RunningAction::begin(context, intent, None)?).await;
             }
             None => Next::Pass,
@@ -104,6 +120,8 @@ pub(super) async fn plan(
             worker.probe(Stage::Evaluate, point)?;
             Next::Finish(context.outputs().await?)
         }
+        (Task::GiveBack, None) => return Plan::of(context, context.give_back(point).await?),
+        (Task::Revisit, None) => Next::Revisit(Box::new((&*context.blueprint().await?).into())),
         (Task::Rollback, None) => Next::RollBack(Box::new(context.rollback().await?)),
         (Task::Revoke, None) => {
             context.committed().await;

@@ -116,13 +116,18 @@ impl Check {
     }
 
     async fn read_attributes(&mut self, context: &StackContext) -> Result<Map, Stop> {
-        if !matches!(self.action()?.work, Work::Create | Work::Update | Work::Adopt) {
+        let reclaims = matches!(self.action()?.work, Work::Reclaim | Work::Acquire);
+        if !reclaims && !matches!(self.action()?.work, Work::Create | Work::Update | Work::Adopt) {
             return Ok(Map::new());
         }
         self.probe(Stage::ReadAttributes)?;
         let limit = self.worker.settings.step_timeout;
         let action = self.action()?;
-        Ok(within(limit, action.implementation.read_attributes(context, &action.run)).await?)
+        match within(limit, action.implementation.read_attributes(context, &action.run)).await {
+            // An object that is lost is left to the update that follows.
+            Err(failure) if reclaims && !failure.transient => Ok(Map::new()),
+            outcome => Ok(outcome?),
+        }
     }
 
     /// Waits in memory, or parks and so ends the check.

@@ -37,8 +37,9 @@ pub(super) async fn drift(
         let blank = v1::Drift { resource: Some(encode::resource(view)), ..Default::default() };
         match drift {
             Drift::Gone => v1::Drift { gone: true, ..blank },
-            Drift::Changed(all) => v1::Drift {
-                differences: all.into_iter().map(encode::difference).collect(),
+            Drift::Changed { differences, undeclared } => v1::Drift {
+                differences: differences.into_iter().map(encode::difference).collect(),
+                undeclared,
                 ..blank
             },
             Drift::Unread(why) => v1::Drift { error: cut(why, MAX_MESSAGE_BYTES), ..blank },
@@ -131,6 +132,8 @@ fn change(planned: ResourcePreview) -> v1::ResourceChange {
         expendable: planned.destroys && planned.consent.is_empty(),
         erases: planned.erases.unwrap_or_default(),
         deleted_with: planned.deleted_with,
+        remarks: planned.remarks,
+        undeclared: planned.undeclared,
         consent_tokens: planned.consent,
         retains: planned.retains,
         external_id: planned.external_id.unwrap_or_default(),

@@ -6,9 +6,13 @@
 mod compare;
 mod consent;
 mod evaluation;
+mod give_back;
+mod hand_over;
 mod memory;
+mod obstacles;
 mod peers;
 mod retention;
+mod standing;
 mod trace;
 mod types;
 mod unmarked;
@@ -30,7 +34,9 @@ use crate::sensitivity::{Answer, Evaluation, secrets_of};
 use crate::transition::{NestedStart, Start};
 use crate::{BoxResult, Engine, Error, Result, Retry, View};
 pub use compare::check_external;
+pub use hand_over::Detour;
 use memory::SeenSecrets;
+pub(crate) use obstacles::Blockers;
 use trace::Secrets;
 
 /// How many look-ups of one evaluation run at once.
@@ -330,6 +336,14 @@ impl StackContext {
             Ok(value)
         }
         .boxed()
+    }
+
+    /// The context in which a resource's steps are taken, if that is of another stack of the tree.
+    pub async fn of_other_stack(&self, resource: &Resource) -> Result<Option<Self>> {
+        if resource.stack == self.stack.id {
+            return Ok(None);
+        }
+        Ok(Some(self.beside(self.stack_of_tree(resource.stack).await?.into())))
     }
 
     async fn nested(&self, id: &str) -> Result<Self> {

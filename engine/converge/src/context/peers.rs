@@ -17,7 +17,8 @@ impl StackContext {
         self.committed().await;
         let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
         let objects = &self.engine.compiled().objects;
-        let index = objects.try_get_with(root.traversal.id, Box::pin(self.index())).await?;
+        let period = (root.traversal.id, root.state.is_in_progress(), root.scalings);
+        let index = objects.try_get_with(period, Box::pin(self.index())).await?;
         let ids = index.get(physical_id).into_iter().flatten();
         let keys = Vec::from_iter(ids.copied().map(Key::Resource));
         let mut resources = self.read(&keys).await?.resources;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Before, Catalog, Change, Failure, Instance, Keys, Provider};
+use settle_resources::{Before, Change, Claim, Failure, Instance, Keys, Provider};
 use settle_schema::{
     Action, Deletion, Hook, Map, Object, Ownership, Resource, ResourceId, ResourceOptions, StackId,
     State, Status, Timestamp, Work,
@@ -22,12 +22,14 @@ pub struct Intent {
     pub outside: bool,
     /// What the resource must require once the action completes.
     pub requires: Vec<ResourceId>,
+    /// In a release, what it gives up.
+    pub claims: Vec<Claim>,
 }
 
 impl Intent {
     /// The intent to do work that leaves a resource's dependencies as they are.
     pub fn new(resource: Resource, work: Work, outside: bool) -> Self {
-        Self { requires: resource.requires.clone(), resource, work, outside }
+        Self { requires: resource.requires.clone(), resource, work, outside, claims: Vec::new() }
     }
 }
 
@@ -92,6 +94,7 @@ pub(crate) fn unbuilt(
         object: Object::default(),
         attributes: Map::new(),
         ownership: Ownership::Held,
+        release: None,
         options: ResourceOptions::default(),
         inbox: Map::new(),
         remark: None,
@@ -128,34 +131,6 @@ pub(crate) fn is_damaged(resource: &Resource) -> bool {
     let untouched =
         action.is_visit() || (action == Action::Update && resource.former_properties.is_empty());
     resource.is_found_broken() || (resource.state.failure().is_some() && !untouched)
-}
-
-/// The release by the first of these resources that may hold what one with `wanted` needs.
-pub(super) fn release_for<'a>(
-    catalog: &Catalog,
-    others: impl Iterator<Item = &'a Arc<Resource>>,
-    wanted: &Map,
-) -> Result<Option<Intent>, Failure> {
-    for other in others.filter(|resource| resource.ownership != Ownership::Released) {
-        // What is half deleted may still hold it, and its clean-up would take it from the other.
-        let may_hold = has_object(other) || other.object.physical_id.is_some();
-        let Some(kind) = catalog.get(&other.implementation) else { continue };
-        if !may_hold || !kind.extensions().hand_over.hands_over(&other.properties, wanted) {
-            continue;
-        }
-        if other.options.external_id.is_some()
-            || (other.options.deletion == Deletion::Retain && kind.descriptor().release_deletes)
-        {
-            let message = "its replacement cannot exist beside it, and it is to be retained";
-            return Err(Failure::new("NotSupported", message));
-        }
-        return Ok(Some(hand_over(other, Work::Release)));
-    }
-    Ok(None)
-}
-
-pub(super) fn hand_over(resource: &Resource, work: Work) -> Intent {
-    Intent::new(Resource { ownership: Ownership::Unknown, ..resource.clone() }, work, true)
 }
 
 /// The record of a resource whose object is right as it is.
@@ -195,7 +170,7 @@ pub fn create(new_id: ResourceId, current: &Resource, target: Target<'_>) -> Int
         },
         ..unbuilt(id, current.root, current.stack, &node, current.created_at)
     };
-    Intent { resource, work: Work::Create, outside, requires: target.requires }
+    Intent { requires: target.requires, ..Intent::new(resource, Work::Create, outside) }
 }
 
 pub(super) fn update(mut resource: Resource, target: Target<'_>) -> Intent {
@@ -210,7 +185,7 @@ pub(super) fn update(mut resource: Resource, target: Target<'_>) -> Intent {
     resource.type_name = target.type_name.to_owned();
     resource.options = target.options;
     let outside = target.implementation.descriptor().acts_outside();
-    Intent { resource, work: Work::Update, outside, requires: target.requires }
+    Intent { requires: target.requires, ..Intent::new(resource, Work::Update, outside) }
 }
 
 /// A resource as its type sees it.

@@ -75,11 +75,18 @@ pub(crate) fn is_worth_keeping(resource: &Resource, implementation: &dyn Provide
 
 /// The removed resources that nothing which stays requires, directly or through others.
 ///
-/// If `shared`, resources in other stacks may still use whatever an output has led them to.
-pub(crate) fn removable_now(resources: &[Arc<Resource>], shared: bool) -> Vec<Arc<Resource>> {
+/// If `shared`, resources in other stacks may still use whatever an output has led them to. One
+/// that `may_be_needed` stays as long as a replaced one does.
+pub(crate) fn removable_now(
+    resources: &[Arc<Resource>],
+    shared: bool,
+    may_be_needed: impl Fn(&Resource) -> bool,
+) -> Vec<Arc<Resource>> {
     let by_id: HashMap<_, _> = resources.iter().map(|resource| (resource.id, resource)).collect();
-    let mut open: Vec<_> =
-        resources.iter().filter(|it| !it.removed || (shared && !it.internal)).collect();
+    let mut open: Vec<_> = resources
+        .iter()
+        .filter(|it| !it.removed || (shared && !it.internal) || may_be_needed(it))
+        .collect();
     let mut pinned: HashSet<ResourceId> = open.iter().map(|resource| resource.id).collect();
     while let Some(resource) = open.pop() {
         let required = resource.uses().filter(|id| pinned.insert(*id));

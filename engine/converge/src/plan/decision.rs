@@ -3,13 +3,11 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Catalog, Change, Failure, Finding, Provider};
+use settle_resources::{Change, Failure, Finding, Instance, Provider, Run};
 use settle_schema::{Action, Map, Ownership, Resource, ResourceId, ResourceOptions, Work};
 use settle_template::{Environment, RestrictedAction};
 
-use super::action::{
-    adopt, change, create, hand_over, has_object, is_revised, keep, release_for, update,
-};
+use super::action::{adopt, change, create, has_object, instance, is_revised, keep, update};
 use super::{Destruction, Intent, as_replaced};
 
 /// What a name should stand for.
@@ -115,8 +113,8 @@ pub struct Decision<'a> {
     pub(crate) choice: Choice<'a>,
     /// The resource that the name stands for now, unless it has never been built.
     existing: Option<&'a Arc<Resource>>,
-    /// The release or the reclaim that must come first. The name is decided again after it.
-    hand_over: Option<Box<Intent>>,
+    /// Every resource that has the name.
+    named: &'a [Arc<Resource>],
 }
 
 /// What a worker does next about a decision.
@@ -128,11 +126,7 @@ pub enum NextStep {
 }
 
 /// Decides what happens to a name, given every resource that has it.
-pub fn decide<'a>(
-    catalog: &Catalog,
-    named: &'a [Arc<Resource>],
-    target: Target<'a>,
-) -> Result<Decision<'a>, Failure> {
+pub fn decide<'a>(named: &'a [Arc<Resource>], target: Target<'a>) -> Result<Decision<'a>, Failure> {
     let existing = existing(named);
     let with_object = existing.filter(|it| has_object(it));
     if with_object.is_some_and(|it| it.options.external_id != target.options.external_id) {
@@ -146,20 +140,7 @@ pub fn decide<'a>(
             .map_or(Choice::UseExternal, Choice::Keep),
         false => choose(named, &target)?,
     };
-    let mut decision = Decision { target, choice, existing, hand_over: None };
-    if !is_external && decision.target.occasion != Occasion::PartlyKnown {
-        let (reused, target) = (decision.reused(), &decision.target);
-        let others = named.iter().filter(|it| reused.is_none_or(|reused| reused.id != it.id));
-        let others = Vec::from_iter(others.map(|other| as_replaced(other, &target.options)));
-        let release = release_for(catalog, others.iter(), &target.properties)?;
-        let reclaim = || {
-            reused
-                .filter(|it| it.ownership != Ownership::Held)
-                .map(|it| hand_over(it, Work::Reclaim))
-        };
-        decision.hand_over = release.or_else(reclaim).map(Box::new);
-    }
-    Ok(decision)
+    Ok(Decision { target, choice, existing, named })
 }
 
 /// The resource that a name stands for, unless it has never been built.
@@ -215,32 +196,52 @@ impl<'a> Decision<'a> {
         Some((resource, what))
     }
 
+    /// The other resources of the name, as they would be cleaned up.
+    pub(crate) fn others(&self) -> impl Iterator<Item = Arc<Resource>> {
+        let others = self.named.iter().filter(|it| self.reused().is_none_or(|own| own.id != it.id));
+        others.map(|other| as_replaced(other, &self.target.options))
+    }
+
+    /// Whether an object is made or changed, or has claims to take back.
+    pub(crate) fn acts(&self) -> bool {
+        match self.choice {
+            Choice::Keep(resource) => resource.ownership != Ownership::Held,
+            Choice::Update(_) | Choice::Create => true,
+            Choice::UseExternal => false,
+        }
+    }
+
+    /// What the first step of the create or the update would be given.
+    pub(crate) fn first_run(&self) -> Run {
+        let (properties, reused) = (self.target.properties.clone(), self.reused());
+        let held = reused.iter().flat_map(|it| it.former_properties.iter().chain([&it.properties]));
+        Run {
+            former_properties: held.cloned().collect(),
+            instance: Instance { properties, ..reused.map(|it| instance(it)).unwrap_or_default() },
+            ..Run::default()
+        }
+    }
+
     /// What needs consent before the next step begins. A replacement that could not be cleaned up
     /// after is not begun.
     pub fn losses(&self) -> Vec<(Destruction, Arc<Resource>)> {
-        match (&self.hand_over, self.choice) {
-            (Some(first), _) if first.work == Work::Release => {
-                vec![(Destruction::Delete, first.resource.clone().into())]
-            }
-            (None, Choice::Keep(_)) => Vec::new(),
-            _ => {
-                let erased = self.erased().map(|(it, _)| (Destruction::Erase, it.clone()));
-                let replaced = self.replaced().map(|it| (Destruction::Delete, it));
-                replaced.into_iter().chain(erased).collect()
-            }
+        if matches!(self.choice, Choice::Keep(_)) && !self.acts() {
+            return Vec::new();
         }
+        let erased = self.erased().map(|(it, _)| (Destruction::Erase, it.clone()));
+        let replaced = self.replaced().map(|it| (Destruction::Delete, it));
+        replaced.into_iter().chain(erased).collect()
     }
 
     /// Refuses what the environment's `restricted_actions` forbid.
     pub fn check_restrictions(&self, environment: &Environment) -> Result<(), Failure> {
         let is_known = self.target.occasion != Occasion::PartlyKnown;
         let Some(existing) = self.existing.filter(|_| is_known) else { return Ok(()) };
-        let action = match (&self.hand_over, self.choice) {
-            (None, Choice::Keep(_)) if !is_revised(&existing.options, &self.target.options) => {
+        let action = match self.choice {
+            Choice::Keep(_) if !is_revised(&existing.options, &self.target.options) => {
                 return Ok(());
             }
-            (None, Choice::Keep(_)) => RestrictedAction::Update,
-            (Some(first), _) if first.work == Work::Release => RestrictedAction::Replace,
+            Choice::Keep(_) => RestrictedAction::Update,
             _ if self.replaced().is_some() => RestrictedAction::Replace,
             _ => RestrictedAction::Update,
         };
@@ -253,13 +254,22 @@ impl<'a> Decision<'a> {
 
     /// The first step. `current` is the name's current record, and `new_id` goes to its replacement.
     pub fn into_step(self, current: &Resource, new_id: ResourceId) -> NextStep {
-        let Self { target, choice, hand_over, .. } = self;
-        NextStep::Act(match (hand_over, choice) {
-            (Some(first), _) => first,
-            (None, Choice::Keep(resource)) => return NextStep::Keep(keep(resource, target)),
-            (None, Choice::Update(resource)) => update(Resource::clone(resource), target).into(),
-            (None, Choice::Create) => create(new_id, current, target).into(),
-            (None, Choice::UseExternal) => {
+        let Self { target, choice, .. } = self;
+        NextStep::Act(match choice {
+            Choice::Keep(resource) if resource.ownership != Ownership::Held => {
+                Intent::new(Resource::clone(resource), Work::Reclaim, true).into()
+            }
+            Choice::Keep(resource) => return NextStep::Keep(keep(resource, target)),
+            Choice::Update(resource) => {
+                let work = if resource.ownership == Ownership::Held {
+                    Work::Update
+                } else {
+                    Work::Acquire
+                };
+                Intent { work, ..update(Resource::clone(resource), target) }.into()
+            }
+            Choice::Create => create(new_id, current, target).into(),
+            Choice::UseExternal => {
                 let id = target.options.external_id.clone();
                 adopt(new_id, current, target, id).into()
             }

@@ -11,6 +11,7 @@ mod action;
 mod clean_up;
 mod decision;
 mod graph;
+mod hand_over;
 mod repair;
 mod visit;
 
@@ -23,6 +24,8 @@ pub(crate) use clean_up::{
 pub(crate) use decision::{Choice, Unusable, existing};
 pub use decision::{Decision, Findings, NextStep, Occasion, Target, decide};
 pub use graph::{Graph, Node};
+pub use hand_over::decode_claims;
+pub(crate) use hand_over::{Obstacle, claims_of, declared_claims, held_claims};
 pub(crate) use repair::in_service;
 pub use repair::{give_back, has_worked, redo_visit, undo_drift};
 pub use visit::{VisitStep, visit};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use settle_resources::{Catalog, Change, Failure, Provider};
 use settle_schema::{Action, Ownership, Resource, ResourceId, Work};
 
-use super::Intent;
-use super::action::{change, hand_over, has_object, release_for};
+use super::action::{change, has_object};
+use super::{Intent, Obstacle, held_claims};
 
 /// The next action that gives the resource which last worked all that it has handed over.
 ///
@@ -20,12 +20,20 @@ pub fn give_back(
     let Some(owner) = working.max_by_key(|it| (has_worked(it), it.current, it.created_at)) else {
         return Ok(None);
     };
-    if owner.ownership == Ownership::Held {
+    // What has gone to another name is given back for the whole tree, in order.
+    if owner.ownership == Ownership::Held
+        || owner.release.as_ref().is_some_and(|it| it.across_names)
+    {
         return Ok(None);
     }
-    let others = named.iter().filter(|resource| resource.id != owner.id);
-    let release = release_for(catalog, others, &owner.properties)?;
-    Ok(Some(release.unwrap_or_else(|| hand_over(owner, Work::Reclaim))))
+    let claims = super::claims_of(catalog, owner);
+    let mut others = named.iter().filter(|resource| resource.id != owner.id);
+    let Some(first) = others.find_map(|it| Obstacle::of(it, &held_claims(catalog, it), &claims))
+    else {
+        return Ok(Some(Intent::new(Resource::clone(owner), Work::Reclaim, true)));
+    };
+    first.check_retention(catalog, first.holder.retains_object())?;
+    Ok(Some(first.release()))
 }
 
 /// Whether a resource has an object whose create has completed.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt, stream};
-use settle_schema::{Phase, Stack};
+use settle_schema::{Phase, Stack, TraversalId};
 
 use super::{ANY_DEPTH, ResourceFilter, ResourceView};
 use crate::difference::differences;
@@ -29,8 +29,13 @@ pub struct DriftReport {
 pub enum Drift {
     /// It does not exist.
     Gone,
-    /// These properties have other values.
-    Changed(Vec<Difference>),
+    /// It is not as its properties say.
+    Changed {
+        /// The properties that have other values.
+        differences: Vec<Difference>,
+        /// What it has that no resource asks for, in words. A repair leaves that.
+        undeclared: Vec<String>,
+    },
     /// The cloud would not say, for this reason.
     Unread(String),
 }
@@ -46,6 +51,7 @@ impl Engine {
             let engine = &self.for_audience(Audience::Member);
             let views = engine.resources(stack, &at_rest).await?.items;
             let mut replaced = engine.still_in_service(&views).await?;
+            let index = TraversalId::generate();
             for mut view in views {
                 if let Some(old) = replaced.remove(&view.resource.id) {
                     view.resource = Arc::unwrap_or_clone(old);
@@ -65,7 +71,7 @@ impl Engine {
                         contexts.entry(resource.stack).or_insert(Arc::new(context))
                     }
                 };
-                comparisons.push(compare(context.clone(), view).boxed());
+                comparisons.push(compare(context.clone(), view, index).boxed());
             }
             let compared = comparisons.len();
             let found: Vec<_> = stream::iter(comparisons).buffered(AT_ONCE).collect().await;
@@ -76,18 +82,30 @@ impl Engine {
     }
 }
 
-async fn compare(context: Arc<StackContext>, view: ResourceView) -> Option<(ResourceView, Drift)> {
+async fn compare(
+    context: Arc<StackContext>,
+    view: ResourceView,
+    index: TraversalId,
+) -> Option<(ResourceView, Drift)> {
     let resource = &view.resource;
     context.note(resource);
     let mut observed = resource.clone();
-    let drift = match context.observe(&mut observed).await {
-        Err(failure) => Drift::Unread(context.redact(failure.message)),
-        Ok(false) => Drift::Gone,
-        Ok(true) => {
-            let real = observed.former_properties.get(resource.former_properties.len())?;
+    let found = match context.observe(&mut observed).await {
+        Ok(true) => context.undeclared(resource, index).await.map(Some),
+        other => other.map(|_| None),
+    };
+    let drift = match (found, observed.former_properties.get(resource.former_properties.len())) {
+        (Err(failure), _) => Drift::Unread(context.redact(failure.message)),
+        (Ok(None), _) => Drift::Gone,
+        (Ok(Some(undeclared)), None) if undeclared.is_empty() => return None,
+        (Ok(Some(undeclared)), None) => Drift::Changed { differences: Vec::new(), undeclared },
+        (Ok(Some(undeclared)), Some(real)) => {
             let own = context.sensitivity(resource).await.unwrap_or_else(|_| Sensitivity::total());
             let marks = own.held(resource).and(&context.quoted_in(&own, resource, real));
-            Drift::Changed(differences(&resource.properties, real, &marks))
+            Drift::Changed {
+                differences: differences(&resource.properties, real, &marks),
+                undeclared,
+            }
         }
     };
     Some((view, drift))

@@ -1,11 +1,11 @@
 //! Beginning an action, and recording what it finds out on the way.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use settle_schema::{
     Action, Begun, PointId, Resource, ResourceId, State, Status, SyncPoint, Task, Timestamp, Work,
 };
 
-use super::{Learned, event, limit};
+use super::{Learned, event, hand_over, limit};
 use crate::plan::Intent;
 use crate::tree::{Result, Tree};
 use crate::{Abort, Error};
@@ -21,29 +21,31 @@ pub(super) fn begin(tree: &mut Tree, id: PointId, intent: &Intent) -> Result<()>
         Work::Adopt | Work::Check => Some(Action::Check),
         Work::Suspend => Some(Action::Suspend),
         Work::Resume => Some(Action::Resume),
-        Work::Release | Work::Reclaim | Work::Adjust | Work::CleanUp => None,
+        Work::Release | Work::Reclaim | Work::Acquire | Work::Adjust | Work::CleanUp => None,
     };
     match intent.work {
         Work::Create | Work::Adopt => {
             promote(tree, Resource { created_at: now, ..resource.clone() })?
         }
         Work::Update => promote(tree, resource.clone())?,
-        Work::Release | Work::Reclaim => {
-            tree.resource_mut(resource.id)?.ownership = resource.ownership
-        }
+        work if work.is_hand_over() => hand_over::begin(tree, id, intent)?,
         _ => {}
     }
     let stored = tree.resource_mut(resource.id)?;
-    stored.active_point = Some(id);
+    // The resource's own point may be paused at a hook, where a signal must find it.
+    if !intent.work.is_hand_over() {
+        stored.active_point = Some(id);
+    }
     let signalled = stored.inbox != resource.inbox;
 
     let point = tree.point_mut(id)?;
-    (point.deaths, point.retries) = (0, 0);
+    (point.deaths, point.retries, point.awaits) = (0, 0, None);
     // A signal that came after the worker read the resource has woken nobody.
     point.woken |= signalled;
-    point.handed_over |= matches!(intent.work, Work::Release | Work::Reclaim);
+    point.handed_over |= intent.work.is_hand_over();
+    let claims = intent.claims.iter().map(|claim| json!(claim)).collect();
     let begun = new(resource.id, intent.work, intent.outside, now);
-    point.begun = Some(Begun { requires: intent.requires.clone(), ..begun });
+    point.begun = Some(Begun { requires: intent.requires.clone(), claims, ..begun });
     let Some(action) = action else { return Ok(()) };
     let attempt = Some(point.discarded + 1).filter(|&nth| nth > 1 && action == Action::Create);
     let remark = attempt.map(|nth| format!("state changed (attempt {nth})"));
@@ -53,7 +55,17 @@ pub(super) fn begin(tree: &mut Tree, id: PointId, intent: &Intent) -> Result<()>
 /// The record of an action that has had no step.
 pub(super) fn new(resource: ResourceId, work: Work, outside: bool, since: Timestamp) -> Begun {
     let (requires, progress, waiting_for, child) = (Vec::new(), Value::Null, None, None);
-    Begun { resource, work, outside, since, requires, progress, waiting_for, child }
+    Begun {
+        resource,
+        work,
+        outside,
+        since,
+        requires,
+        claims: Vec::new(),
+        progress,
+        waiting_for,
+        child,
+    }
 }
 
 /// Stores a resource as the one that its name stands for. Any other is left to clean-up.

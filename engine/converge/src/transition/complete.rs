@@ -1,8 +1,11 @@
 //! Completing an action.
 
-use settle_schema::{Action, Map, Ownership, PointId, Resource, ResourceId, State, Status, Work};
+use settle_schema::{Action, Map, PointId, Resource, ResourceId, State, Status, Work};
 
-use super::{Cause, adjust, begin, discard, event, hook, limit, orphan, point, repair, stop};
+use super::{
+    Cause, adjust, begin, discard, event, give_back, hand_over, hook, limit, orphan, point, repair,
+    stop,
+};
 use crate::plan;
 use crate::tree::{Result, Tree};
 
@@ -30,12 +33,8 @@ pub(super) fn done(
         Work::Delete | Work::Suspend | Work::Resume | Work::Check => {}
         Work::Abandon => remark = retain(tree, begun.resource)?,
         Work::CleanUp => return point::end(tree, id),
-        Work::Release => {
-            resource.ownership = Ownership::Released;
-            return decide_again(tree, id);
-        }
-        Work::Reclaim => {
-            resource.ownership = Ownership::Held;
+        Work::Release | Work::Reclaim | Work::Acquire => {
+            hand_over::end(tree, begun, attributes)?;
             return decide_again(tree, id);
         }
         Work::Discard => return discard::done(tree, id),
@@ -95,7 +94,7 @@ pub(super) fn replace(tree: &mut Tree, id: PointId) -> Result<()> {
 /// Sends a point back to its start, unless its traversal is over and it may begin nothing more.
 pub(super) fn decide_again(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;
-    if point.detached && !repair::is_repair(&point) {
+    if point.detached && !repair::is_repair(&point) && !give_back::goes_on(tree, &point)? {
         repair::after_failure(tree, &point)?;
         return point::end(tree, id);
     }

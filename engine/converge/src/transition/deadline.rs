@@ -57,6 +57,9 @@ fn timeout(tree: &mut Tree, point: &SyncPoint) -> Result<Cause> {
         let message = format!("Timed out waiting for hook {hook} to be cleared");
         return Ok(Cause::new("Timeout", message));
     }
+    if let Some(awaited) = &point.awaits {
+        return Ok(Cause::new("Timeout", format!("Timed out waiting for {}", awaited.what)));
+    }
     let begun = point.begun.as_ref();
     let within = match (&point.task, begun.and_then(|begun| begun.child.as_ref())) {
         (Task::Timeout, _) => slowest(tree, point.stack)?,

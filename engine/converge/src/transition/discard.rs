@@ -25,7 +25,7 @@ pub(super) fn begin(tree: &mut Tree, id: PointId, cause: &Cause) -> Result<()> {
     fail::fail_resource(tree, begun.resource, Action::Create, cause.clone())?;
     let resource = (*tree.resource(begun.resource)?).clone();
     let (requires, outside) = (begun.requires.clone(), begun.outside);
-    begin::begin(tree, id, &Intent { resource, work: Work::Discard, outside, requires })?;
+    begin::begin(tree, id, &Intent { requires, ..Intent::new(resource, Work::Discard, outside) })?;
     let point = tree.point_mut(id)?;
     // Whatever called for a new object still does, though only the first decision knew it.
     (point.discarded, point.must_replace) = (point.discarded + 1, true);

@@ -5,7 +5,10 @@ use settle_schema::{
     State, Status, SyncPoint, Task,
 };
 
-use super::{Subject, adjust, child, deadline, event, orphan, point, repair, revoke, skip, stop};
+use super::{
+    Subject, adjust, child, deadline, event, give_back, hand_over, orphan, point, repair, revoke,
+    skip, stop,
+};
 use crate::FailureKind;
 use crate::text::abridge;
 use crate::tree::{Result, Tree};
@@ -73,7 +76,15 @@ fn fail_point(tree: &mut Tree, id: PointId, cause: &Cause, refused: bool) -> Res
     let stack = tree.stack(point.stack)?;
     let stack_action =
         if point.task == Task::Rollback { Action::Rollback } else { stack.state.action };
-    let failure = match resource_of(tree, &point)? {
+    let giver = hand_over::other_name(tree, &point)?.filter(|_| point.task != Task::GiveBack);
+    let cause = &match &giver {
+        Some(name) => Cause {
+            message: format!("{name} could not make way: {}", cause.message),
+            ..cause.clone()
+        },
+        None => cause.clone(),
+    };
+    let failure = match resource_of(tree, &point, giver.is_some())? {
         Some(resource) => {
             record_on_resource(tree, &point, resource, stack_action, cause.clone(), refused)?
         }
@@ -83,6 +94,9 @@ fn fail_point(tree: &mut Tree, id: PointId, cause: &Cause, refused: bool) -> Res
     repair::after_failure(tree, &point)?;
     if matches!(point.task, Task::Adjust { .. }) {
         return adjust::end(tree, id);
+    }
+    if point.task == Task::GiveBack {
+        return give_back::after_failure(tree, id);
     }
     if point.detached {
         return point::end(tree, id);
@@ -96,7 +110,8 @@ fn fail_point(tree: &mut Tree, id: PointId, cause: &Cause, refused: bool) -> Res
     tree.remove_point(id);
     let points = tree.points_of(stack.id)?;
     stop::detach(tree, &points)?;
-    if matches!(point.task, Task::Converge { .. }) && fail_after_repairs(tree, &stack, &failure)? {
+    let undoes = give_back::schedule(tree, &stack)? || matches!(point.task, Task::Converge { .. });
+    if undoes && fail_after_repairs(tree, &stack, &failure)? {
         return Ok(());
     }
     record_failure(tree, stack.id, stack_action, failure, stack.rollback_on_failure)
@@ -106,7 +121,7 @@ fn fail_point(tree: &mut Tree, id: PointId, cause: &Cause, refused: bool) -> Res
 /// whoever reads FAILED finds the old objects in service. False if there is nothing to wait for.
 fn fail_after_repairs(tree: &mut Tree, stack: &Stack, failure: &FailureReason) -> Result<bool> {
     let mut repairs = tree.points_of(stack.id)?;
-    repairs.retain(|point| repair::is_repair(point));
+    repairs.retain(|point| repair::is_repair(point) || point.task == Task::GiveBack);
     if repairs.is_empty() || tree.now() >= stack.traversal.deadline {
         return Ok(false);
     }
@@ -130,12 +145,17 @@ pub(crate) fn cancel(tree: &mut Tree, roll_back: bool, even_outside: bool) -> Re
         let failure = Cause::from(Interrupt::Cancelled).into_failure(stack.state.action);
         return fail_stack(tree, root, stack.state.action, failure, roll_back);
     }
+    give_back::schedule(tree, &stack)?;
     schedule_rollback(tree, root, roll_back)
 }
 
-/// The resource that a point works on.
-fn resource_of(tree: &mut Tree, point: &SyncPoint) -> Result<Option<ResourceId>> {
-    Ok(match (&point.begun, point::subject(&point.task)) {
+/// The resource that a point works on, or works `for_subject`.
+fn resource_of(
+    tree: &mut Tree,
+    point: &SyncPoint,
+    for_subject: bool,
+) -> Result<Option<ResourceId>> {
+    Ok(match (point.begun.as_ref().filter(|_| !for_subject), point::subject(&point.task)) {
         (Some(begun), _) => Some(begun.resource),
         (None, Subject::Record(id)) => tree.find_resource(id)?.map(|r| r.id),
         (None, Subject::Name(name)) => {
@@ -211,6 +231,8 @@ pub(super) fn fail_stack(
 ) -> Result<()> {
     let points = tree.points_of(id)?;
     stop::detach(tree, &points)?;
+    let stack = tree.stack(id)?;
+    give_back::schedule(tree, &stack)?;
     record_failure(tree, id, action, failure, roll_back)
 }
 

@@ -2,10 +2,16 @@
 
 use std::time::Duration;
 
-use settle_schema::{Action, ChildWait, Output, PointId, State, Status, Traversal, TraversalMode};
+use settle_schema::{
+    Action, ChildWait, Output, PointId, Schedule, State, Status, SyncPoint, Task, Traversal,
+    TraversalMode,
+};
 
 use super::repair::is_repair;
-use super::{Start, child, deadline, event, fail, launch, limit, point, revoke, snapshot, start};
+use super::{
+    Start, child, deadline, event, fail, hand_over, launch, limit, point, revoke, snapshot, start,
+};
+use crate::plan::Graph;
 use crate::tree::{Result, Tree};
 
 /// Handles a traversal's final point: plans the deletion of what is stale, and when nothing is,
@@ -36,6 +42,10 @@ pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result
         return snapshot::delete_all(tree, &stack);
     }
 
+    if stack.converges() && hand_over::calls_for_revisit(tree, &stack)? {
+        tree.point_mut(id)?.task = Task::Revisit;
+        return tree.make_due(id, now);
+    }
     if stack.converges() && stale.is_empty() {
         child::report_clean(tree, &stack)?;
     }
@@ -44,6 +54,7 @@ pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result
     let record = tree.stack_mut(stack.id)?;
     if tidies {
         record.previous = None;
+        record.hand_overs.clear();
         // Old resources that are left may hold them.
         record.former_secrets.0.retain(|_| !stale.is_empty());
     }
@@ -61,6 +72,19 @@ pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result
         revoke::when_idle(tree)?;
     }
     child::tell_parent(tree, stack.id, ChildWait::Complete)
+}
+
+/// Plans the root's resources once more, ahead of its final point. Those that have made way take
+/// their claims back, and whatever depends on their attributes follows.
+pub(super) fn revisit(tree: &mut Tree, id: PointId, graph: &Graph) -> Result<()> {
+    let point = tree.point(id)?;
+    let stack = tree.stack(point.stack)?;
+    let mut last =
+        SyncPoint { task: Task::Finish, schedule: Schedule::Due(tree.now()), ..(*point).clone() };
+    let mut points = launch::converge(tree, &stack, graph, &mut last)?;
+    launch::wait_for_begun(tree, &stack, &mut points, &mut last)?;
+    points.into_iter().chain([last]).for_each(|point| tree.add_point(point));
+    Ok(())
 }
 
 /// Starts the rollback that a point stands for. It has a deadline of its own.

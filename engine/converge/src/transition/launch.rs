@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use settle_resources::GENERATED;
 use settle_schema::{
     Action, Resource, ResourceId, Stack, StackId, State, Status, SyncPoint, Task, TraversalMode,
 };
@@ -44,7 +45,7 @@ pub(super) fn launch(tree: &mut Tree, id: StackId, action: Action, start: &Start
 }
 
 /// The points that make a stack hold the resources of a graph, and no others.
-fn converge(
+pub(super) fn converge(
     tree: &mut Tree,
     stack: &Stack,
     graph: &Graph,
@@ -71,7 +72,19 @@ fn converge(
     for holder in holders_in_use(tree, graph, &by_id) {
         place(holder).into_iter().for_each(|at| points[at].has_users = true);
     }
-    let to_delete = plan::removable_now(&resources, stack.traversal.defers_clean_up);
+    // A new name may take over a removed resource's object or need its claims, here or in a nested
+    // stack. The resource must then be there, also to have them back if the update fails.
+    let adds = nodes.iter().any(|node| !built.contains(node.name.as_str()));
+    let catalog = tree.catalog();
+    let holds_stack =
+        |name: &str| catalog.get(name).is_some_and(|it| it.descriptor().holds_stack());
+    let nests = nodes.iter().any(|node| holds_stack(&node.implementation));
+    let is_group = stack.definition.template_name.starts_with(GENERATED);
+    let may_be_needed = |it: &Resource| match holds_stack(&it.implementation) {
+        true => adds && !is_group,
+        false => (adds || nests) && !plan::declared_claims(catalog, it).is_empty(),
+    };
+    let to_delete = plan::removable_now(&resources, stack.traversal.defers_clean_up, may_be_needed);
     let mut deletions = clean_up(tree, stack, &to_delete, last)?;
     for (resource, deletion) in to_delete.iter().zip(&mut deletions) {
         // What it is a part of may be about to declare it, and so take it over.

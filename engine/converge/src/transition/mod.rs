@@ -14,6 +14,8 @@ mod discard;
 mod event;
 mod fail;
 mod finish;
+mod give_back;
+mod hand_over;
 mod hook;
 mod launch;
 mod limit;

@@ -55,7 +55,7 @@ pub(super) fn after_late_call(tree: &mut Tree, acted: &Acted) -> Result<()> {
     let named = tree.resources_named(resource.stack, &resource.name)?;
     let Some(current) = named.iter().find(|it| !it.is_stale()) else { return Ok(()) };
     let (late, unsettled) = match work {
-        Work::Release | Work::Reclaim => (None, vec![resource.id, current.id]),
+        Work::Release | Work::Reclaim | Work::Acquire => (None, vec![resource.id, current.id]),
         _ if removes && is_exclusive => (None, vec![current.id]),
         _ if removes => return Ok(()),
         _ if current.id != resource.id => {
@@ -88,6 +88,12 @@ pub(super) fn take_turn(tree: &mut Tree, id: PointId) -> Result<bool> {
     let named = tree.resources_named(own.stack, name)?;
     let deleting = tree.stack(tree.root())?.state.action == Action::Delete;
     let Some(current) = named.iter().find(|it| !it.is_stale() && !deleting) else {
+        // Its name has left the template. It needs its claims back only if that update fails.
+        if let Some(owner) =
+            plan::in_service(&named).filter(|it| it.ownership != Ownership::Held && !deleting)
+        {
+            super::hand_over::leave_to_root(tree, owner)?;
+        }
         return point::end(tree, id).map(|()| false);
     };
     let is_named = |id| named.iter().any(|resource| resource.id == id);
@@ -104,7 +110,9 @@ pub(super) fn take_turn(tree: &mut Tree, id: PointId) -> Result<bool> {
         return wait::sleep(tree, id, POLL).map(|()| false);
     }
     for resource in named.iter().filter(|it| unsettled.contains(&it.id) && plan::has_object(it)) {
-        tree.resource_mut(resource.id)?.ownership = Ownership::Unknown;
+        let resource = tree.resource_mut(resource.id)?;
+        resource.ownership = Ownership::Unknown;
+        resource.release.iter_mut().for_each(|release| release.claims.clear());
     }
     // An action here would overwrite the record of a failure or of a suspension.
     let is_visit = matches!(late, Some(Work::Suspend | Work::Resume));

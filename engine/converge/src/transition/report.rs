@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use settle_schema::{Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
+use settle_schema::{Awaited, Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
 
 use super::{
     Acted, Assignment, Cause, NestedStart, Start, begin, child, claim, complete, discard, fail,
-    finish, hook, orphan, repair, revoke, wait,
+    finish, give_back, hand_over, hook, orphan, repair, revoke, wait,
 };
-use crate::plan::Intent;
+use crate::plan::{Graph, Intent};
 use crate::tree::{Result, Tree};
 
 /// What a worker did with a claim.
@@ -72,6 +72,19 @@ pub enum Next {
     Keep(Arc<Resource>),
     /// No action is needed: the resource is gone already, or needs no visit.
     Pass,
+    /// It can begin nothing until another point has ended, and then decides again.
+    Await(Box<Awaited>),
+    /// The name takes over this resource of another name, and is decided again.
+    TakeOver(Arc<Resource>),
+    /// Nothing more can be given back to this resource.
+    GivenBack {
+        /// The resource. Without one, no hand-over is open.
+        resource: Option<ResourceId>,
+        /// The id of the object that now does its work.
+        successor: Option<String>,
+    },
+    /// The root is converged on this graph once more.
+    Revisit(Box<Graph>),
     /// The update cannot be made in place.
     Replace,
     /// The action starts an operation on its nested stack, and waits for it.
@@ -116,6 +129,8 @@ impl Report {
                 keys.push(Key::PointsOfStack(point.stack));
             }
             Task::Copy { .. }
+            | Task::GiveBack
+            | Task::Revisit
             | Task::Rollback
             | Task::Revoke
             | Task::Timeout
@@ -148,6 +163,9 @@ pub fn report(tree: &mut Tree, report: &Report) -> Result<Option<Assignment>> {
         }
         return Ok(None);
     }
+    if hand_over::is_outdated(tree, report)? {
+        return hand_over::look_again(tree, id, None).map(|()| None);
+    }
     if let Some(intent) = &report.intent {
         begin::begin(tree, id, intent)?;
     }
@@ -177,6 +195,12 @@ pub fn report(tree: &mut Tree, report: &Report) -> Result<Option<Assignment>> {
         Next::Refuse(cause) => fail::refuse(tree, id, cause)?,
         Next::Keep(resource) => complete::keep(tree, id, resource)?,
         Next::Pass => super::point::end(tree, id)?,
+        Next::Await(awaited) => hand_over::look_again(tree, id, Some(awaited.clone()))?,
+        Next::TakeOver(resource) => hand_over::take_over(tree, id, resource)?,
+        Next::GivenBack { resource, successor } => {
+            give_back::close(tree, id, *resource, successor.clone())?
+        }
+        Next::Revisit(graph) => finish::revisit(tree, id, graph)?,
         Next::Replace => complete::replace(tree, id)?,
         Next::StartNested(nested) => child::start_nested(tree, id, nested)?,
         Next::Finish(outputs) => finish::finish(tree, id, outputs)?,

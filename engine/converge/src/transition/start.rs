@@ -119,6 +119,7 @@ pub(super) fn insert_stack(
         snapshots: Vec::new(),
         scalings: 0,
         retained: Vec::new(),
+        hand_overs: Vec::new(),
         snapshot: None,
         created_at: tree.now(),
         updated_at: None,

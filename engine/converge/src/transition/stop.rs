@@ -60,8 +60,10 @@ pub(super) fn stop(
 
     detach(tree, &points)?;
     // A cancel, too, wants the old objects back in service.
-    let is_spared =
-        |it: &SyncPoint| is_orphan_check(it) || (is_repair(it) && why == Interrupt::Cancelled);
+    let is_spared = |it: &SyncPoint| {
+        is_orphan_check(it)
+            || ((is_repair(it) || it.task == Task::GiveBack) && why == Interrupt::Cancelled)
+    };
     for point in points.iter().filter(|point| !is_spared(point) && point.interrupt.is_none()) {
         if point.begun.as_ref().is_some_and(|begun| even_outside || !begun.outside) {
             tree.point_mut(point.id)?.interrupt = Some(why);

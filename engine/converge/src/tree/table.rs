@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use settle_schema::{Delta, PointId, Resource, ResourceId, Stack, StackId, SyncPoint};
 use uuid::Uuid;
 
-/// A record with an id, and a stack and a name that never change.
+/// A record with an id, and a stack and a name that only [`Table::put`] may change.
 pub(super) trait Record: Clone + PartialEq {
     type Id: Copy + Ord + Hash + From<Uuid>;
 
@@ -124,14 +124,14 @@ impl<R: Record> Table<R> {
             Some(record) => self.records.insert(id, record),
             None => self.records.remove(&id),
         };
-        if let (Some(record), None) | (None, Some(record)) = (&old, &new) {
-            let (stack, name) = record.place();
-            let (places, place) = (self.places.entry(stack).or_default(), (name.into(), id));
-            if new.is_some() {
-                places.insert(place)
-            } else {
-                places.remove(&place)
-            };
+        let (from, to) = (old.as_deref().map(R::place), new.as_deref().map(R::place));
+        if from != to {
+            if let Some((stack, name)) = from {
+                self.places.entry(stack).or_default().remove(&(name.into(), id));
+            }
+            if let Some((stack, name)) = to {
+                self.places.entry(stack).or_default().insert((name.into(), id));
+            }
         }
         old
     }

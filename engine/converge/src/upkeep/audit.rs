@@ -20,7 +20,9 @@ pub fn audit<'a>(
     let (mut actions, mut endings) = (HashMap::new(), HashSet::new());
     for point in &points {
         match (&point.task, &point.begun) {
-            (Task::Finish | Task::Rollback, _) => drop(endings.insert(point.traversal)),
+            (Task::Finish | Task::Revisit | Task::Rollback, _) => {
+                _ = endings.insert(point.traversal)
+            }
             (Task::OrphanCheck { .. }, _) | (_, None) => {}
             (_, Some(begun)) => *actions.entry(begun.resource).or_insert(0) += 1,
         }

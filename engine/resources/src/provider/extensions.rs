@@ -7,8 +7,8 @@ use settle_template::{Map, Partial};
 
 use super::guests::{Entry, Stored};
 use crate::{
-    Context, CopyResource, Existing, Exported, Failure, Finding, Health, Instance, Members,
-    Observed, Remote, Result, Run, Signal, SignalOutcome, Step,
+    Claim, Context, CopyResource, Existing, Exported, Failure, Finding, Goal, Health, Instance,
+    Members, Observed, Remote, Result, Run, Signal, SignalOutcome, Step,
 };
 
 /// A provider's optional operations. It names itself for each trait that it implements, as in
@@ -81,6 +81,12 @@ pub trait Observe: Sync {
         Ok(Observed::Differs(Map::new()))
     }
 
+    /// What the object has that its properties do not ask for, such as a rule that was added by
+    /// hand. It is drift unless a resource of the tree claims it, and no repair removes it.
+    async fn undeclared(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Vec<Claim>> {
+        Ok(Vec::new())
+    }
+
     /// The object's health.
     async fn check(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Health> {
         Ok(Health::Unchecked)
@@ -102,21 +108,36 @@ pub trait Cascade: Sync {
     }
 }
 
-/// Giving a replacement something that only one object can have, such as an address.
+/// Passing on what only one object can have, such as an address. See [`Claim`].
 #[async_trait]
 pub trait HandOver: Sync {
-    /// Whether the object holds something that a replacement with these properties needs. If so,
-    /// [`Self::release`] runs before the replacement is made.
-    fn hands_over(&self, _held: &Map, _wanted: &Map) -> bool {
-        false
+    /// What an object with this record has, or will have once it is made.
+    fn claims(&self, _instance: &Instance) -> Vec<Claim> {
+        Vec::new()
     }
 
-    /// One step of giving it up.
+    /// What a create or an update to the run's properties needs. Unlike [`Self::claims`], it may
+    /// ask the cloud what a name means, or who has an address. A plan asks this too.
+    async fn needs(&self, _cx: &dyn Context, run: &Run) -> Result<Vec<Claim>> {
+        Ok(self.claims(&Instance {
+            properties: run.instance.properties.clone(),
+            ..Instance::default()
+        }))
+    }
+
+    /// What others must give up for the cloud to allow this, in the order in which they must. They
+    /// take it back afterwards. A plan asks this too, and an error refuses the update.
+    async fn blockers(&self, _cx: &dyn Context, _run: &Run, _goal: Goal) -> Result<Vec<Claim>> {
+        Ok(Vec::new())
+    }
+
+    /// One step of giving up [`Run::claims`].
     async fn release(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
         Ok(Step::Done)
     }
 
-    /// One step of undoing a release, whole or partial, when the object is put back to use.
+    /// After a release, whole or partial, one step of taking what the run's properties claim. Those
+    /// may be new ones, and an update then follows.
     async fn reclaim(&self, _cx: &dyn Context, _run: &mut Run) -> Result<Step> {
         Ok(Step::Done)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use settle_template::{Map, Value};
 
-use crate::{ChildTemplate, Field, Fields};
+use crate::{ChildTemplate, Claim, Field, Fields};
 
 /// What is stored about a resource.
 #[derive(Clone, Default)]
@@ -71,6 +71,8 @@ pub struct Run {
     pub child_complete: bool,
     /// In an adjustment, what was asked for.
     pub request: Value,
+    /// In a release, what the object is to give up.
+    pub claims: Vec<Claim>,
     /// Set in a preview, which takes only one step. A group then asks for the nested stack that it
     /// would end with, and writes here the names of the members in each batch on the way.
     pub batches: Option<Vec<Vec<String>>>,
@@ -83,6 +85,11 @@ impl Run {
     /// One of the properties that this action is to give the object.
     pub fn property(&self, name: &str) -> Field<'_> {
         self.instance.property(name)
+    }
+
+    /// Whether this is a release of something that overlaps this claim.
+    pub fn gives_up(&self, claim: &Claim) -> bool {
+        self.claims.iter().any(|it| it.overlaps(claim))
     }
 
     /// Whether the object may have another value for this property than it is to have.

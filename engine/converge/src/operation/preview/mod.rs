@@ -5,6 +5,7 @@
 //! never announces less, unless the stack or the cloud changes in between; and an update that brings
 //! the preview's consent tokens is held to it even then.
 
+mod hand_over;
 mod nested;
 mod resource;
 mod walk;
@@ -18,7 +19,10 @@ use super::update::is_under_way;
 use super::{Patch, check_name};
 use crate::definition::Prepared;
 use crate::request::DEFAULT_TIMEOUT_SECS;
-use crate::{BoxResult, Description, Difference, Engine, Policy, Request, Result, Spec};
+use crate::{
+    BoxResult, Description, Difference, Engine, Policy, Request, Result, Retry, Spec, StackContext,
+};
+use hand_over::Survey;
 use walk::{Outcome, Settings, Walk};
 
 /// What an operation would do.
@@ -57,6 +61,10 @@ pub struct ResourcePreview {
     pub erases: Option<String>,
     /// What else the cloud would delete along with its object, in words.
     pub deleted_with: Vec<String>,
+    /// What else a user should know, in words: whose object it takes over, and what makes way.
+    pub remarks: Vec<String>,
+    /// In a repair, what its object has that the template does not ask for. That is left as it is.
+    pub undeclared: Vec<String>,
     /// The tokens that let an update destroy what this announces.
     pub consent: Vec<String>,
     /// Whether the resource that goes would leave its object in place.
@@ -165,7 +173,13 @@ impl Engine {
         let project_id = start.definition.as_ref().and_then(|it| it.project_id.as_deref());
         let project = project_id.unwrap_or(&request.project);
         let timeout = policy.timeout_secs()?.or(stack.as_ref().map(|it| it.timeout_secs));
+        let survey = stack.clone().map(|root| {
+            let mut context = StackContext::new(self, root.into(), Retry::Brief);
+            context.login.clone_from(&login);
+            Survey::new(context)
+        });
         let settings = Settings {
+            survey,
             engine: self,
             project,
             login,

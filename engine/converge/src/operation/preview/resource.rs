@@ -51,6 +51,12 @@ impl Walk<'_> {
         let decision =
             self.decide(blueprint, &wanted, named, target).await.map_err(refusal(name))?;
         let undecided = decision.is_none();
+        let remarks = match &decision {
+            Some(decision) => {
+                self.make_way(blueprint, name, decision).await.map_err(refusal(name))?
+            }
+            None => Vec::new(),
+        };
         let mut effect = match decision.as_ref().map(|it| (it.replaced(), it.choice)) {
             Some((None, Choice::Keep(_))) => Effect::Unchanged,
             Some((None, Choice::Update(_))) => Effect::Updated,
@@ -134,6 +140,7 @@ impl Walk<'_> {
                 .map(|id| if key_marks.part(EXTERNAL_ID).any() { MASK.to_owned() } else { id }),
             properties: all_shown(properties, &marks),
             existing: existing_as_shown,
+            remarks,
             batches,
             nested,
             ..self.untouched(name, &planned.type_name, &kind.descriptor().name)
@@ -152,6 +159,13 @@ impl Walk<'_> {
         }
         let sure = doubt.is_none();
         let Some(mut resource) = reused.cloned() else { return Ok((previewed, None)) };
+        let quiet = !self.mark_disturbed(&mut previewed, resource.id) && quiet;
+        if let Some((stack, survey)) =
+            self.stack.as_ref().zip(self.settings.survey.as_ref()).filter(|_| self.settings.observe)
+        {
+            previewed.undeclared =
+                stack.undeclared(&resource, survey.index).await.map_err(refusal(name))?;
+        }
         if !sure && !resource.current {
             self.announce_deletion(&mut previewed, &resource).await?;
         }
@@ -178,8 +192,8 @@ impl Walk<'_> {
         target: Target<'a>,
     ) -> Result<Option<Decision<'a>>, Failure> {
         let Some(properties) = &wanted.properties else { return Ok(None) };
-        let (catalog, findings) = (self.settings.engine.catalog(), target.findings.clone());
-        let decision = match (plan::decide(catalog, named, target), plan::existing(named)) {
+        let findings = target.findings.clone();
+        let decision = match (plan::decide(named, target), plan::existing(named)) {
             // What may not change is refused only if it is known to change.
             (Err(_), Some(held)) => {
                 let mut known = wanted.target(findings);
@@ -187,7 +201,7 @@ impl Walk<'_> {
                 if !wanted.knows_options {
                     known.options.external_id.clone_from(&held.options.external_id);
                 }
-                return plan::decide(catalog, named, known).map(|_| None);
+                return plan::decide(named, known).map(|_| None);
             }
             (decision, _) => decision?,
         };
@@ -258,7 +272,7 @@ fn key_differences(held: &Resource, wanted: &Wanted<'_>, marks: &Marks) -> Vec<D
 }
 
 /// Names the resource in what its type or the planner refuses.
-fn refusal(name: &str) -> impl Fn(Failure) -> Error {
+pub(super) fn refusal(name: &str) -> impl Fn(Failure) -> Error {
     move |mut failure| {
         failure.message = format!("resources.{name}: {}", failure.message);
         Error::from_cloud(failure)

@@ -11,7 +11,8 @@ use settle_resources::{Blueprint, Query};
 use settle_schema::{Action, Key, Map, Replacement, Resource, Stack, TraversalMode, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
-use super::resource::Wanted;
+use super::hand_over::Survey;
+use super::resource::{Wanted, refusal};
 use super::{Effect, ResourcePreview};
 use crate::difference::{all_shown, differences, masked, shown};
 use crate::plan::{self, Destruction};
@@ -29,6 +30,8 @@ pub(super) struct Settings<'a> {
     /// Whether it asks the cloud what each object is like.
     pub(super) observe: bool,
     pub(super) replace: Vec<Replacement>,
+    /// `None` for a create.
+    pub(super) survey: Option<Survey>,
     /// The objects that resources of the tree would stand for.
     pub(super) external_ids: &'a BTreeSet<String>,
 }
@@ -156,6 +159,10 @@ impl<'a> Walk<'a> {
                 ..self.untouched(&resource.name, &resource.type_name, &resource.implementation)
             };
             self.announce_deletion(&mut previewed, &resource).await?;
+            if previewed.destroys && self.blueprint.is_some() {
+                previewed.remarks =
+                    self.make_way_for_delete(&resource).await.map_err(refusal(&resource.name))?;
+            }
             outcome.resources.push(previewed);
         }
         Ok(outcome)
@@ -167,6 +174,7 @@ impl<'a> Walk<'a> {
         existing: &mut HashMap<String, Vec<Arc<Resource>>>,
     ) -> Result<Outcome> {
         let planned = blueprint.resources();
+        let removed = self.removed(blueprint, existing);
         let (mut kept, mut seen) = (HashMap::new(), vec![None; planned.len()]);
         for at in plan::Graph::from(&**blueprint).order() {
             let Some((name, planned)) = planned.get_index(at) else { continue };
@@ -183,8 +191,18 @@ impl<'a> Walk<'a> {
             };
             let options = plan::options(keys, Vec::new());
             let wanted = Wanted { name, planned, properties, options, knows_options, secret };
+            let old_name =
+                self.take_over(&wanted, &removed, existing).await.map_err(refusal(name))?;
             let named = existing.entry(name.clone()).or_default();
-            let (previewed, keeps) = self.resource(blueprint, wanted, named).await?;
+            let (mut previewed, keeps) = self.resource(blueprint, wanted, named).await?;
+            if let Some(old_name) = old_name {
+                previewed.effect = if previewed.effect == Effect::Unchanged {
+                    Effect::Updated
+                } else {
+                    previewed.effect
+                };
+                previewed.remarks.insert(0, format!("it takes over the object of {old_name}"));
+            }
             let reused = keeps.as_ref().map(|kept| kept.resource.id);
             named.retain(|other| !other.current && Some(other.id) != reused);
             kept.extend(keeps.map(|keeps| (name.as_str(), keeps)));

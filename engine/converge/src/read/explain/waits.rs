@@ -108,6 +108,7 @@ fn waits_for_nested(point: &SyncPoint) -> bool {
 
 fn words(point: &SyncPoint, earlier: &[String]) -> String {
     let said = point.begun.as_ref().and_then(|begun| begun.waiting_for.clone());
+    let said = said.or_else(|| Some(point.awaits.as_ref()?.what.clone()));
     match (point.schedule, point.pause, said) {
         (Schedule::Blocked(_), ..) => earlier.join(", "),
         (_, Pause::At(hook, _), _) => format!("hook {hook} to be cleared"),

@@ -1,0 +1,117 @@
+//! What the running operation will do with a resource that is in another's way.
+
+use std::collections::{HashMap, HashSet};
+
+use settle_schema::{ChildWait, Key, PointId, Resource, Stack, StackId, SyncPoint, Task};
+
+use super::StackContext;
+use crate::text::path;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy)]
+pub(super) enum Standing {
+    /// It goes, alone or with a stack around it.
+    Outgoing { is_retained: bool },
+    /// Its turn is at or below this point, which can end while the asker waits.
+    Pending(PointId),
+    /// Its turn cannot come, or end, before the asker's has. It may have decided on a replacement.
+    Waiting { is_replaced: bool },
+    /// Its turn is over.
+    Settled,
+}
+
+/// The sync points of a tree, as one of them sees them.
+pub(super) struct Points {
+    all: Vec<SyncPoint>,
+    /// Those that cannot end before that one has, itself included.
+    behind: HashSet<PointId>,
+}
+
+impl Points {
+    /// Whether a point is there, and waiting for it cannot make a circle.
+    pub(super) fn can_await(&self, id: PointId) -> bool {
+        !self.behind.contains(&id) && self.all.iter().any(|point| point.id == id)
+    }
+}
+
+impl StackContext {
+    pub(super) async fn points_around(&self, own: &SyncPoint) -> Result<Points> {
+        self.committed().await;
+        let all = self.read(&[Key::PointsOfTree(own.root)]).await?.points;
+        let mut holders = HashMap::new();
+        for point in &all {
+            if let Some(ChildWait::Running { traversal, .. }) =
+                point.begun.as_ref().and_then(|it| it.child.as_ref())
+            {
+                holders.insert(*traversal, point.id);
+            }
+        }
+        let mut next: HashMap<PointId, Vec<PointId>> = HashMap::new();
+        for point in &all {
+            next.entry(point.id)
+                .or_default()
+                .extend(point.dependents.iter().chain(holders.get(&point.traversal)));
+            point
+                .awaits
+                .iter()
+                .for_each(|awaited| next.entry(awaited.point).or_default().push(point.id));
+        }
+        let (mut behind, mut open) = (HashSet::from([own.id]), vec![own.id]);
+        while let Some(id) = open.pop() {
+            open.extend(next.get(&id).into_iter().flatten().filter(|id| behind.insert(**id)));
+        }
+        Ok(Points { all, behind })
+    }
+
+    /// A resource's standing, and its path.
+    pub(super) async fn standing(
+        &self,
+        resource: &Resource,
+        points: &Points,
+    ) -> Result<(Standing, String)> {
+        let mut stack = self.stack_of_tree(resource.stack).await?;
+        let path = [path(&stack), std::slice::from_ref(&resource.name)].concat().join("/");
+        let (mut record, mut turn) = (Some(resource.clone()), None);
+        while let Some(inner) = record.take() {
+            let task = Task::Converge { name: inner.name.clone() };
+            let own = points
+                .all
+                .iter()
+                .find(|it| it.stack == stack.id && it.task == task && !it.detached);
+            // Its name may yet go back to it.
+            let is_undecided = !inner.removed
+                && inner.id == resource.id
+                && own.is_some_and(|it| points.can_await(it.id));
+            if inner.is_stale() && !is_undecided {
+                let is_retained = inner.retains_object() || resource.retains_object();
+                return Ok((Standing::Outgoing { is_retained }, path));
+            }
+            let (theirs, ours) = (&stack.traversal, &self.stack.traversal);
+            if (&theirs.request, theirs.deadline) == (&ours.request, ours.deadline) {
+                turn = turn.or(Some(own));
+            }
+            if let Some(parent) = stack.parent.clone() {
+                let (id, name) =
+                    (Some(stack.id.to_string()), parent.path.last().cloned().unwrap_or_default());
+                let named = self.read(&[Key::ResourcesNamed(parent.stack, name)]).await?.resources;
+                record = named.into_iter().find(|holder| holder.object.physical_id == id);
+                stack = self.stack_of_tree(parent.stack).await?;
+            }
+        }
+        let standing = match turn.flatten() {
+            None => Standing::Settled,
+            Some(point) if points.can_await(point.id) => Standing::Pending(point.id),
+            Some(point) => {
+                let is_replaced = point.stack == resource.stack
+                    && point.awaits.as_ref().is_some_and(|it| it.replaces);
+                Standing::Waiting { is_replaced }
+            }
+        };
+        Ok((standing, path))
+    }
+
+    /// A stack as it is now.
+    pub(super) async fn stack_of_tree(&self, id: StackId) -> Result<Stack> {
+        self.read(&[Key::Stack(id)]).await?.stacks.pop().ok_or_else(|| Error::no_such_stack(id))
+    }
+}
