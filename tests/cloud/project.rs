@@ -100,6 +100,35 @@ impl Project {
         object
     }
 
+    /// One of Neutron's objects, such as a `port`.
+    pub(crate) async fn show(&self, kind: &str, id: &Value) -> Value {
+        let path = format!("v2.0/{}s/{}", kind.replace('_', "-"), text(id));
+        self.member.get("network", &path).await[kind].take()
+    }
+
+    pub(crate) async fn server(&self, id: &Value) -> Value {
+        self.member.get("compute", &format!("servers/{}", text(id))).await["server"].take()
+    }
+
+    pub(crate) async fn volumes(&self) -> Vec<Value> {
+        self.member.get("block-storage", "volumes/detail").await["volumes"]
+            .as_array()
+            .unwrap()
+            .clone()
+    }
+
+    /// Asks for one of a server's actions as an administrator, and waits for it to end in this status.
+    pub(crate) async fn act(&self, id: &Value, action: Value, status: &str) {
+        self.admin
+            .call(Method::POST, "compute", &format!("servers/{}/action", text(id)), action)
+            .await;
+        crate::service::until(async || {
+            let server = self.server(id).await;
+            server["status"] == status && server["OS-EXT-STS:task_state"].is_null()
+        })
+        .await;
+    }
+
     /// How many objects it has of each kind that it has any of.
     pub(crate) async fn census(&self) -> Value {
         let mut counts = json!({});

@@ -18,9 +18,9 @@ pub(crate) struct Stack {
 /// How a command ended.
 #[derive(Debug)]
 pub(crate) struct Ending {
-    code: Option<i32>,
+    pub(crate) code: Option<i32>,
     pub(crate) printed: Value,
-    stderr: String,
+    pub(crate) stderr: String,
 }
 
 impl Stack {
@@ -34,6 +34,11 @@ impl Stack {
             &[&["up", "template.yaml", "--name", NAME, "--timeout", "10m", "--yes"], options]
                 .concat(),
         )
+    }
+
+    /// Puts a file beside the template.
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.folder.path().join(name), text).unwrap();
     }
 
     pub(crate) async fn up(&self, template: &str, options: &[&str]) -> Ending {

@@ -23,6 +23,13 @@ pub(crate) fn id(resource: &str) -> Value {
     json!({"get_resource": resource})
 }
 
+/// The template's text, with an output for the id of each resource.
+pub(crate) fn with_ids(mut template: Value) -> String {
+    let names = template["resources"].as_object().unwrap().keys();
+    template["outputs"] = names.map(|name| (name, json!({"value": id(name)}))).collect();
+    template.to_string()
+}
+
 /// The template, with a last resource that fails.
 pub(crate) fn failing(mut template: Value, after: &str) -> String {
     template["resources"]["last"] =

@@ -6,6 +6,7 @@
 mod address;
 mod check;
 mod cinder;
+mod claims;
 mod client;
 mod credentials;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod neutron;
 mod nova;
 mod orchestration;
 mod properties;
+mod server_status;
 mod shape;
 #[cfg(test)]
 mod tests;

@@ -5,21 +5,27 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Failure, Fields, Instance, Property, Provider, Result, Run, Step,
+    Claim, Context, Descriptor, Failure, Fields, Goal, Instance, Property, Provider, Result, Run,
+    Step,
 };
 use settle_template::{Map, Value};
 
 use super::volume::status;
+use crate::claims::{self, id_if_known};
 use crate::client::lookup::unless_missing;
 use crate::client::{CINDER, Cloud, Collection, NOVA};
+use crate::server_status::{Change, is_shelved};
 use crate::shape::compare::fields;
-use crate::shape::link::{Link, is_first_try, link, share, taken};
+use crate::shape::link::{Link, is_first_try, link, taken};
 use crate::shape::steps::{self, note, noted, wait};
+use crate::shape::takeover::is_outgoing;
 
 const ATTACHMENTS: &str = "os-volume_attachments";
 
 /// How often Nova is asked to detach a volume. A guest may refuse while it is booting.
 const DETACH_TRIES: u64 = 3;
+/// How long a volume is waited for that is reserved for another server, which may be shelved.
+const RESERVED_FOR: std::time::Duration = std::time::Duration::from_secs(120);
 
 pub(super) fn resource_type() -> Arc<dyn Provider> {
     let descriptor = Descriptor::new("OS::Cinder::VolumeAttachment", "Gives a volume to a server.")
@@ -54,8 +60,62 @@ impl Link for Attachment {
         Ok(self.show(cloud, &instance.properties).await?.is_some())
     }
 
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        share(held, wanted, "volume_id")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let (server, volume) =
+            (instance.property("instance_uuid").str(), instance.property("volume_id").str());
+        let device =
+            instance.property("mountpoint").text().map(|it| it.trim_start_matches("/dev/"));
+        let device = device.map(|it| Claim::new(format!("the device {it} of the server {server}")));
+        [claims::volume(volume).identifying()].into_iter().chain(device).collect()
+    }
+
+    async fn needs(&self, cloud: &Cloud, run: &Run, needs: &mut Vec<Claim>) -> Result<()> {
+        let (name, server) = (run.property("volume_id").str(), run.property("instance_uuid").str());
+        if let Some(id) = id_if_known(cloud, Collection::VOLUMES, name).await?
+            && Collection::VOLUMES
+                .show(cloud, &id)
+                .await?
+                .is_some_and(|it| it["multiattach"] == true && !has_server(&it, server))
+        {
+            needs.retain(|claim| {
+                !claim.overlaps(&claims::volume(name)) && !claim.overlaps(&claims::volume(&id))
+            });
+        }
+        Ok(())
+    }
+
+    async fn blockers(
+        &self,
+        _: &dyn Context,
+        cloud: &Cloud,
+        run: &Run,
+        goal: Goal,
+    ) -> Result<Vec<Claim>> {
+        let wanted = run.property("instance_uuid");
+        if goal == Goal::Converge && !wanted.has_unknown() {
+            // The same update may rebuild one that is in error.
+            let server = server(cloud, wanted.str()).await?.filter(|it| it["status"] != "ERROR");
+            server.iter().try_for_each(|server| Change::Volumes.check(server))?;
+        }
+        let held = run
+            .former_properties
+            .first()
+            .unwrap_or(&run.instance.properties)
+            .field("instance_uuid")
+            .str();
+        Ok(match &run.instance.physical_id {
+            Some(volume) if is_stuck(cloud, held, volume).await? => {
+                vec![claims::whole_server(held)]
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// Where Nova detaches nothing, the server's own delete does.
+    async fn is_left(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
+        let server = me.property("instance_uuid").str();
+        Ok(is_outgoing(cx, server).await?
+            && is_stuck(&Cloud::of(cx, me).await?, server, &steps::physical_id(me)?).await?)
     }
 
     async fn show(&self, cloud: &Cloud, properties: &Map) -> Result<Option<Value>> {
@@ -87,6 +147,34 @@ impl Link for Attachment {
     }
 }
 
+async fn server(cloud: &Cloud, id: &str) -> Result<Option<Value>> {
+    if id.is_empty() { Ok(None) } else { Collection::SERVERS.show(cloud, id).await }
+}
+
+/// Whether a server has a volume, and a status in which Nova does not detach it.
+async fn is_stuck(cloud: &Cloud, id: &str, volume: &str) -> Result<bool> {
+    let is_frozen = server(cloud, id).await?.is_some_and(|it| !Change::Volumes.is_possible(&it));
+    Ok(is_frozen && in_nova(cloud, id, volume).await?.is_some())
+}
+
+/// Whether a volume is only reserved because its server is on no host. That lasts until it is unshelved.
+async fn awaits_unshelving(cloud: &Cloud, id: &str, volume: &Value) -> Result<bool> {
+    Ok(status(volume) == "reserved"
+        && server(cloud, id)
+            .await?
+            .is_some_and(|it| is_shelved(&it) && it["OS-EXT-STS:task_state"].is_null()))
+}
+
+/// A refusal for the server's status, with what to do about it. It is no use to try again.
+async fn explained(cloud: &Cloud, id: &str, refusal: Failure) -> Failure {
+    let shown = if refusal.message.contains("vm_state") {
+        server(cloud, id).await.ok().flatten()
+    } else {
+        None
+    };
+    shown.and_then(|server| Change::Volumes.check(&server).err()).unwrap_or(refusal)
+}
+
 /// The ids of the server and the volume, unless the properties name nothing.
 async fn ends<'a>(cloud: &Cloud, held: &'a Map) -> Result<Option<(&'a str, String)>> {
     let volume = held.field("volume_id").str();
@@ -95,7 +183,7 @@ async fn ends<'a>(cloud: &Cloud, held: &'a Map) -> Result<Option<(&'a str, Strin
 }
 
 /// One step of attaching a volume.
-pub(super) async fn attach(
+pub(crate) async fn attach(
     cloud: &Cloud,
     run: &mut Run,
     server: &str,
@@ -111,12 +199,23 @@ pub(super) async fn attach(
     let volume = Collection::VOLUMES.show(cloud, id).await?;
     let volume = volume.ok_or_else(|| steps::vanished("volume", id))?;
     let status = status(&volume);
-    if begun && status == "in-use" && has_server(&volume, server) {
+    if begun
+        && ((status == "in-use" && has_server(&volume, server))
+            || awaits_unshelving(cloud, server, &volume).await?)
+    {
         return Ok(Step::Done);
     }
     if status.starts_with("error") || (!begun && noted(run, &asked)) {
         let message = format!("Volume attachment failed: Nova left the volume {id} {status}");
         return Err(Failure::new("ResourceUnknownStatus", message));
+    }
+    if status == "awaiting-transfer"
+        || (!begun && status == "reserved" && steps::has_lasted(run, status, RESERVED_FOR))
+    {
+        return Err(Failure::new(
+            "ResourceUnknownStatus",
+            format!("The volume {id} cannot be attached while it is {status}"),
+        ));
     }
     if begun || !matches!(status, "available" | "in-use") {
         return Ok(wait(run, on));
@@ -133,7 +232,7 @@ pub(super) async fn attach(
                 || is_first_try(run)
                 || in_nova(cloud, server, id).await?.is_none() =>
         {
-            return Err(refusal);
+            return Err(explained(cloud, server, refusal).await);
         }
         _ => note(run, &asked),
     }
@@ -141,7 +240,7 @@ pub(super) async fn attach(
 }
 
 /// One step of detaching a volume, if this server has it.
-pub(super) async fn detach(cloud: &Cloud, run: &mut Run, server: &str, id: &str) -> Result<Step> {
+pub(crate) async fn detach(cloud: &Cloud, run: &mut Run, server: &str, id: &str) -> Result<Step> {
     let (on, key) = ("the volume to be detached", format!("detaching from {server}"));
     let Some(volume) = Collection::VOLUMES.show(cloud, id).await? else { return Ok(Step::Done) };
     if in_nova(cloud, server, id).await?.is_none() {
@@ -149,12 +248,11 @@ pub(super) async fn detach(cloud: &Cloud, run: &mut Run, server: &str, id: &str)
         return Ok(if lingers { wait(run, on) } else { Step::Done });
     }
     let tries = run.progress[&key].as_u64().unwrap_or_default();
+    let is_held = (status(&volume) == "in-use" && has_server(&volume, server))
+        || awaits_unshelving(cloud, server, &volume).await?;
     match status(&volume) {
-        "in-use" if has_server(&volume, server) && tries < DETACH_TRIES => {}
-        status
-            if (status == "in-use" && has_server(&volume, server))
-                || status.starts_with("error") =>
-        {
+        _ if is_held && tries < DETACH_TRIES => {}
+        status if is_held || status.starts_with("error") => {
             let message = format!(
                 "Volume detachment failed: server {server} still has {id}, which is {status}"
             );
@@ -165,7 +263,8 @@ pub(super) async fn detach(cloud: &Cloud, run: &mut Run, server: &str, id: &str)
     match cloud.delete(NOVA, &["servers", server, ATTACHMENTS, id]).send_if_present().await {
         // A server that is being deleted lets go by itself, and a repeat finds the volume detaching.
         Err(refusal) if refusal.kind == "BadRequest" && tries + 1 < DETACH_TRIES => {}
-        outcome => drop(outcome?),
+        Err(refusal) => return Err(explained(cloud, server, refusal).await),
+        Ok(_) => {}
     }
     run.progress[&key] = (tries + 1).into();
     Ok(wait(run, on))

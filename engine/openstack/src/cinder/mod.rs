@@ -15,6 +15,8 @@ use settle_resources::Provider;
 
 use crate::shape::snapshot_copy::SnapshotCopy as _;
 
+pub(super) use attachment::{attach, detach};
+
 pub(super) fn types() -> Vec<Arc<dyn Provider>> {
     vec![
         attachment::resource_type(),

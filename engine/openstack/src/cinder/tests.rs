@@ -29,12 +29,13 @@ async fn the_marker_goes_only_after_a_step_has_stored_the_id() {
     let mock = Mock::start().await;
     let fields = json!({"name": "v", "metadata": {"settle_marker": "marker-1", "a": "1"}});
     mock.on(SHOW, [shown("available", fields)]);
-    let cx = mock.ok("PUT /v3/volumes/x/metadata", json!({})).context();
+    let cx = mock.ok("DELETE /v3/volumes/x/metadata/settle_marker", json!({})).context();
     let mut run = existing(json!({"name": "v", "size": 1, "metadata": {"a": 1}}));
     assert!(waits(kind(VOLUME).create(&cx, &mut run).await));
     assert_eq!(mock.calls(), [SHOW]);
     assert_eq!(kind(VOLUME).create(&cx, &mut run).await, Ok(Step::Done));
-    assert_eq!(mock.bodies("PUT /v3/volumes/x/metadata"), [json!({"metadata": {"a": "1"}})]);
+    // No other key is touched, since the storage driver may have added some.
+    assert_eq!(mock.calls(), [SHOW, SHOW, "DELETE /v3/volumes/x/metadata/settle_marker"]);
 }
 
 #[tokio::test]

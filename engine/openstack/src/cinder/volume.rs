@@ -6,7 +6,8 @@
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Existing, Failure, Field, Fields, Finding, Instance, Property, Result, Run, Step,
+    Claim, Descriptor, Existing, Failure, Field, Fields, Finding, Instance, Property, Result, Run,
+    Step,
 };
 use settle_template::{Constraint, Map, Value, python};
 
@@ -15,14 +16,16 @@ use super::volume_change;
 use crate::client::lookup::pluck;
 use crate::client::{CINDER, Collection};
 use crate::shape::compare::{as_wanted, fields};
-use crate::shape::object::{Api, Condition, Created, Hooks, Object, Proof};
+use crate::shape::object::{
+    Api, Condition, Created, Hooks, Object, Proof, added_keys, among, own_keys,
+};
 use crate::shape::snapshot_copy::{cannot_keep, keep_before_delete};
 use crate::shape::steps::{self, name, note, noted, physical_id, wait};
 
 /// The key of the marker in the metadata.
 pub(super) const MARKER: &str = "settle_marker";
 /// The keys that Cinder itself puts into the metadata.
-const CINDERS_KEYS: [&str; 3] = ["readonly", "attached_mode", "src_backup_id"];
+pub(super) const CINDERS_KEYS: [&str; 3] = ["readonly", "attached_mode", "src_backup_id"];
 /// A note that Cinder has accepted the delete.
 const DELETING: &str = "deleting";
 
@@ -180,6 +183,14 @@ impl Hooks for Volume {
                 let message = format!("Volume in use{by}: the status of {id} is {status}");
                 return Err(Failure::transient("Error", message));
             }
+            "awaiting-transfer" => {
+                return Err(Failure::new(
+                    "Error",
+                    format!(
+                        "The volume {id} is on offer to another project; delete that transfer first"
+                    ),
+                ));
+            }
             status if is_busy(status) => {}
             status if noted(run, DELETING) => return Err(steps::in_error(status, "delete")),
             _ if !api.cloud.delete(CINDER, &["volumes", id]).send_if_present().await? => {
@@ -224,7 +235,7 @@ impl Hooks for Volume {
 
     async fn drift(&self, api: &Api<'_>, instance: &Instance, volume: &Value) -> Result<Map> {
         let properties = &instance.properties;
-        let mut actual = json!({"metadata": own_metadata(volume, properties)});
+        let mut actual = json!({});
         for key in ["description", "name", "size", "volume_type"] {
             if properties.contains_key(key) || key == "description" {
                 actual[key] = volume[key].clone();
@@ -233,7 +244,34 @@ impl Hooks for Volume {
         if properties.contains_key("read_only") {
             actual["read_only"] = is_read_only(volume).into();
         }
-        api.drift_from(instance, actual).await
+        let mut drift = api.drift_from(instance, actual).await?;
+        let metadata = volume["metadata"]
+            .as_object()
+            .and_then(|held| own_keys(held, instance.property("metadata")));
+        drift.extend(metadata.map(|held| ("metadata".to_owned(), held)));
+        Ok(drift)
+    }
+
+    async fn undeclared(
+        &self,
+        _: &Api<'_>,
+        instance: &Instance,
+        volume: &Value,
+    ) -> Result<Vec<Claim>> {
+        let mut found = Vec::new();
+        // Only a volume that Settle has made tells which keys its storage driver gave it.
+        if let Some(usual) = instance.data.get(volume_change::DRIVERS_KEYS).map(Field::from) {
+            let mut added = added_keys(&volume["metadata"], instance.property("metadata"));
+            added.retain(|key| {
+                !CINDERS_KEYS.contains(&key.as_str()) && !usual.texts().contains(key.as_str())
+            });
+            found.extend(added.iter().map(|key| among(key, "metadata")));
+        }
+        found.extend(
+            matches!(status(volume), "awaiting-transfer" | "maintenance")
+                .then(|| Claim::new(format!("the status {}", status(volume)))),
+        );
+        Ok(found)
     }
 
     /// Heat gives most of them as Python would print them, and templates depend on that.
@@ -260,13 +298,4 @@ pub(super) fn is_busy(status: &str) -> bool {
 
 pub(super) fn is_read_only(volume: &Value) -> bool {
     volume["metadata"]["readonly"] == "True"
-}
-
-/// The metadata, without what Cinder has added to the template's.
-pub(super) fn own_metadata(volume: &Value, properties: &Map) -> Map {
-    let mut metadata = volume["metadata"].as_object().cloned().unwrap_or_default();
-    metadata.retain(|key, _| {
-        !CINDERS_KEYS.contains(&&**key) || properties.field("metadata").value().get(key).is_some()
-    });
-    metadata
 }

@@ -11,11 +11,12 @@ use settle_resources::{
 use settle_template::{Map, Value};
 
 use super::attachment::{attach, detach};
-use super::volume::{is_busy, is_read_only, own_metadata, status};
+use super::volume::{CINDERS_KEYS, MARKER, is_busy, is_read_only, status};
 use crate::client::lookup::pluck;
 use crate::client::{CINDER, Cloud, Collection};
+use crate::shape::object::added_keys;
 use crate::shape::restore::{self, RESTORED};
-use crate::shape::steps::{self, is_due, name, note, noted, store, wait};
+use crate::shape::steps::{self, is_due, name, note, noted, store, wait, was_given};
 use crate::shape::undo;
 
 /// Keys of the resource's data, and stored names: the attachments to put back, the backup that the
@@ -23,6 +24,11 @@ use crate::shape::undo;
 const DETACHED: &str = "detached";
 const FILLED_FROM: &str = "filled_from";
 const SOUND: &str = "sound";
+/// The key, in the resource's data, of the keys that the new volume had in its metadata unasked. A
+/// stored name.
+pub(super) const DRIVERS_KEYS: &str = "drivers_keys";
+/// How long an update waits for a reserved volume to be attached, if it needs more than a new name.
+const RESERVED_FOR: std::time::Duration = std::time::Duration::from_secs(120);
 
 /// Notes of the progress.
 const RECORDED: &str = "recorded";
@@ -51,7 +57,7 @@ pub(super) async fn preview(cloud: &Cloud, run: &Run, volume: &Value) -> Result<
     if status(volume).starts_with("error") {
         return Err(broken(cloud, run, volume).await);
     }
-    size_to_grow_to(run, volume)?;
+    require_free_hand(run, volume)?;
     let backup = backup_due(run);
     let is_sure = |key| !is_unknown(run.property(key).value());
     if (backup.is_some() && is_sure("backup_id")) || (flips(run, volume) && is_sure("read_only")) {
@@ -61,6 +67,32 @@ pub(super) async fn preview(cloud: &Cloud, run: &Run, volume: &Value) -> Result<
         Some(_) => Finding::Erased("a backup overwrites its contents".to_owned()),
         None => Finding::Usable,
     })
+}
+
+/// Whether a status lasts until someone unshelves the volume's server, or ends its transfer.
+fn is_held_up(volume: &Value) -> bool {
+    matches!(status(volume), "reserved" | "awaiting-transfer")
+}
+
+/// Refuses a volume that is held up, unless only its name, description or metadata are to change.
+fn require_free_hand(run: &Run, volume: &Value) -> Result<()> {
+    let needs_more = size_to_grow_to(run, volume)?.is_some()
+        || backup_due(run).is_some()
+        || flips(run, volume)
+        || run.changes("volume_type");
+    if is_held_up(volume) && needs_more {
+        let remedy = if status(volume) == "reserved" {
+            "unshelve its server"
+        } else {
+            "delete the transfer"
+        };
+        let message = format!(
+            "Only the name, the description and the metadata of a volume can change while it is {}; {remedy} first",
+            status(volume)
+        );
+        return Err(Failure::unsupported(message));
+    }
+    Ok(())
 }
 
 async fn require_detachable(cloud: &Cloud, volume: &Value) -> Result<()> {
@@ -111,6 +143,18 @@ async fn change(cloud: &Cloud, id: &str, run: &mut Run, volume: &Value) -> Resul
     }
     match status(volume) {
         status if status.starts_with("error") => return Err(broken(cloud, run, volume).await),
+        _ if is_held_up(volume) && !is_new && !run.instance.data.contains_key(DETACHED) => {
+            match require_free_hand(run, volume) {
+                Err(_)
+                    if status(volume) == "reserved"
+                        && !steps::has_lasted(run, "reserved", RESERVED_FOR) =>
+                {
+                    return Ok(wait(run, READY));
+                }
+                outcome => outcome?,
+            }
+        }
+        "reserved" if run.instance.data.contains_key(DETACHED) => {}
         status if is_busy(status) => return Ok(wait(run, READY)),
         _ => {}
     }
@@ -130,6 +174,11 @@ async fn change(cloud: &Cloud, id: &str, run: &mut Run, volume: &Value) -> Resul
         step => return Ok(step),
     }
     describe(cloud, id, run, volume).await?;
+    if is_new {
+        let mut keys = added_keys(&volume["metadata"], run.property("metadata"));
+        keys.retain(|key| key != MARKER);
+        run.instance.data.insert(DRIVERS_KEYS.to_owned(), keys.into());
+    }
     run.instance.data.insert(SOUND.to_owned(), true.into());
     Ok(Step::Done)
 }
@@ -256,9 +305,21 @@ async fn describe(cloud: &Cloud, id: &str, run: &Run, volume: &Value) -> Result<
         cloud.put(CINDER, &["volumes", id]).body(json!({"volume": fields})).send().await?;
     }
     let metadata = properties.field("metadata").text_map();
-    let never_done = !run.instance.data.contains_key(SOUND) && !steps::has_worked(&run.instance);
-    if (is_due("metadata") || never_done) && own_metadata(volume, properties) != metadata {
-        let call = cloud.put(CINDER, &["volumes", id, "metadata"]);
+    // One by one, since the storage driver keeps keys of its own there.
+    let usual = run.instance.data.field(DRIVERS_KEYS);
+    let is_restored = |key: &str| {
+        noted(run, RESTORING)
+            && usual.known().is_some()
+            && !usual.texts().contains(key)
+            && !CINDERS_KEYS.contains(&key)
+    };
+    for key in added_keys(&volume["metadata"], run.property("metadata")) {
+        if key == MARKER || was_given(run, "metadata", &key) || is_restored(&key) {
+            cloud.delete(CINDER, &["volumes", id, "metadata", &key]).send_if_present().await?;
+        }
+    }
+    if is_due("metadata") && metadata.iter().any(|(key, value)| volume["metadata"][key] != *value) {
+        let call = cloud.post(CINDER, &["volumes", id, "metadata"]);
         call.body(json!({"metadata": metadata})).send().await?;
     }
     Ok(())

@@ -31,7 +31,8 @@ pub(super) fn resource_type() -> Object {
         .clear("description", "")
         .apart(["metadata", "projects"])
         .unmarked()
-        .released_by_deletion()
+        .additive("metadata", "extra_specs")
+        .uniquely_named()
         .hooks(VolumeType)
 }
 
@@ -70,8 +71,7 @@ impl Hooks for VolumeType {
     async fn configure(&self, api: &Api<'_>, run: &mut Run, it: &mut Value) -> Result<Step> {
         let (id, properties) = (&physical_id(&run.instance)?, &run.instance.properties);
         if is_due(run, "metadata") {
-            let specs = properties.field("metadata").text_map();
-            api.set_specs([id, "extra_specs"], &it["extra_specs"], &specs).await?;
+            api.set_specs([id, "extra_specs"], &it["extra_specs"], run, "metadata").await?;
         }
         // A type that was public for a time gets its old list back.
         if run.property("is_public").is_unset()

@@ -41,6 +41,15 @@ impl Cloud {
         };
     }
 
+    /// The id that a name has resolved to, as a resource's data has it.
+    pub(crate) fn recorded<'a>(
+        instance: &'a Instance,
+        among: Collection,
+        name: &str,
+    ) -> Option<&'a str> {
+        instance.data.get(NAMES)?[among.many][name].as_str()
+    }
+
     /// The id that a name has resolved to.
     pub(crate) fn recall(&self, among: Collection, name: &str) -> Option<String> {
         self.with_names(|names| names.get(among.many)?.get(name).cloned()).flatten()

@@ -63,7 +63,11 @@ pub(super) async fn delete_network(api: &Api<'_>, run: &Run) -> Result<Step> {
     Err(Failure::new("Conflict", message))
 }
 
-async fn ports_using(cloud: &Cloud, collection: Collection, id: &str) -> Result<Vec<Value>> {
+pub(super) async fn ports_using(
+    cloud: &Cloud,
+    collection: Collection,
+    id: &str,
+) -> Result<Vec<Value>> {
     type Uses = fn(&Value, &str) -> bool;
     let (field, filter, uses): (_, _, Uses) = match collection {
         Collection::NETWORKS => ("network_id", id.to_owned(), |port, id| port["network_id"] == id),

@@ -10,16 +10,18 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Field, Fields, Instance, Property, Provider, Result, Run, Siblings, Step, Target,
+    Claim, Descriptor, Field, Fields, Instance, Property, Provider, Result, Run, Siblings, Step,
+    Target,
 };
 use settle_template::{Map, Value};
 
 use super::{router_gateway, router_interface};
 use crate::address::{self, canonical};
+use crate::claims;
 use crate::client::{Call, Cloud, Collection, NEUTRON};
 use crate::shape::compare::fields;
 use crate::shape::dependencies::pointing_at;
-use crate::shape::link::{Link, link, share};
+use crate::shape::link::{Link, link};
 
 pub(super) fn resource_type() -> Arc<dyn Provider> {
     let descriptor = Descriptor::new("OS::Neutron::ExtraRoute", "One static route of a router.")
@@ -67,9 +69,16 @@ impl Link for ExtraRoute {
         Table::of(cloud, &run.instance).remove(&own(&run.instance)).await.map(|()| Step::Done)
     }
 
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        ["router_id", "destination", "nexthop"].iter().all(|key| share(held, wanted, key))
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        claims_on(instance.property("router_id").str(), &own(instance))
     }
+}
+
+pub(super) fn claims_on(router: &str, routes: &Routes) -> Vec<Claim> {
+    routes
+        .iter()
+        .map(|it| claims::route(router, &it.destination, &it.nexthop).identifying())
+        .collect()
 }
 
 fn own(instance: &Instance) -> Routes {

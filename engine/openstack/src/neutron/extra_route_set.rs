@@ -8,15 +8,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Fields, Instance, Observed, Property, Provider, Result, Run, Step,
+    Claim, Descriptor, Fields, Instance, Observed, Property, Provider, Result, Run, Step,
 };
 use settle_template::Map;
 
-use super::extra_route::{Routes, Table, router_of, routes, ways_of};
+use super::extra_route::{Routes, Table, claims_on, router_of, routes, ways_of};
 use crate::client::{Cloud, Collection, NEUTRON};
 use crate::properties::formatted;
 use crate::shape::compare::fields;
-use crate::shape::link::{Link, link, share, taken};
+use crate::shape::link::{Link, link, taken};
 
 /// The key, in the resource's data, of the routes that are its own. A stored name.
 const OWNED: &str = "routes";
@@ -58,7 +58,7 @@ impl Link for ExtraRouteSet {
         own(instance, &wanted(&instance.properties));
     }
 
-    async fn claim(&self, cloud: &Cloud, instance: &mut Instance, _: bool) -> Result<()> {
+    async fn reserve(&self, cloud: &Cloud, instance: &mut Instance, _: bool) -> Result<()> {
         let (owned, wanted) = (owned(instance), wanted(&instance.properties));
         let others = &Table::of(cloud, instance).read().await? - &owned;
         if let Some(route) = others.intersection(&wanted).next() {
@@ -89,11 +89,13 @@ impl Link for ExtraRouteSet {
     }
 
     async fn disconnect(&self, cloud: &Cloud, run: &mut Run, _: &Map) -> Result<Step> {
-        Table::of(cloud, &run.instance).remove(&owned(&run.instance)).await.map(|()| Step::Done)
+        Table::of(cloud, &run.instance).remove(&owned(&run.instance)).await?;
+        own(&mut run.instance, &Routes::new());
+        Ok(Step::Done)
     }
 
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        share(held, wanted, "router")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        claims_on(instance.property("router").str(), &wanted(&instance.properties))
     }
 }
 

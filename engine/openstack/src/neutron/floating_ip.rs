@@ -1,20 +1,24 @@
 //! `OS::Neutron::FloatingIP`.
 
 use async_trait::async_trait;
+use serde_json::json;
 use settle_resources::{
-    Context, Descriptor, Existing, Failure, Field, Fields, Instance, Result, Sibling, Siblings,
-    Target,
+    Claim, Context, Descriptor, Existing, Failure, Field, Fields, Instance, Result, Run, Sibling,
+    Siblings, Step, Target,
 };
 use settle_template::{Map, Value};
 
+use super::routing::{self, Floating};
 use super::{common, router, router_gateway, router_interface};
 use crate::address;
+use crate::claims::{self, id_if_known};
 use crate::client::Collection;
 use crate::client::lookup::unless_missing;
 use crate::properties::formatted;
 use crate::shape::compare::as_wanted;
 use crate::shape::dependencies::{may_meet, pointing_at, subnets_of};
-use crate::shape::object::{Api, Hooks, Object};
+use crate::shape::object::{Api, Condition, Hooks, Object};
+use crate::shape::steps::{has_worked, physical_id};
 use crate::shape::takeover;
 
 const NAME: &str = "OS::Neutron::FloatingIP";
@@ -100,6 +104,64 @@ impl Hooks for FloatingIp {
         Ok(())
     }
 
+    fn condition(&self, _: &Api<'_>, instance: &Instance, it: &Value) -> Condition {
+        condition(instance, it)
+    }
+
+    async fn undeclared(&self, _: &Api<'_>, _: &Instance, it: &Value) -> Result<Vec<Claim>> {
+        Ok(Vec::from_iter(it["port_id"].is_string().then(|| claims::binding(it.field("id").str()))))
+    }
+
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let key = "floating_ip_address";
+        let address = instance.property(key).text().unwrap_or(instance.attributes.field(key).str());
+        let address = claims::address(instance.property("floating_network").str(), address);
+        let bound =
+            instance.physical_id.as_deref().filter(|_| instance.property("port_id").is_set());
+        let bound = bound.map(|id| claims::binding(id).yielding());
+        address.map(|it| it.identifying().inseparable()).into_iter().chain(bound).collect()
+    }
+
+    async fn needs(&self, api: &Api<'_>, run: &Run) -> Result<Vec<Claim>> {
+        let Some(port) =
+            id_if_known(&api.cloud, Collection::PORTS, run.property("port_id").str()).await?
+        else {
+            return Ok(Vec::new());
+        };
+        let network =
+            id_if_known(&api.cloud, Collection::NETWORKS, run.property("floating_network").str())
+                .await?;
+        let id = run.instance.physical_id.as_deref();
+        let mut needs = routing::rivals(
+            &api.cloud,
+            Floating { id, network },
+            &port,
+            run.property("fixed_ip_address").text(),
+        )
+        .await?;
+        needs.extend(id.map(|id| claims::binding(id).yielding()));
+        Ok(needs)
+    }
+
+    async fn release(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
+        if api.is_deleted_by(run) {
+            return api.delete(run).await;
+        }
+        if api.show(&run.instance).await?.is_some_and(|it| it["port_id"].is_string()) {
+            api.put(&physical_id(&run.instance)?, json!({"port_id": null})).await?;
+        }
+        Ok(Step::Done)
+    }
+
+    async fn reclaim(&self, api: &Api<'_>, run: &mut Run, _: &Value) -> Result<Step> {
+        if run.property("port_id").is_set() {
+            let mut binding = api.creation(run).await?;
+            binding.retain(|field, _| BINDING.contains(&field.as_str()));
+            api.put(&physical_id(&run.instance)?, binding.into()).await?;
+        }
+        Ok(Step::Done)
+    }
+
     /// Neutron does not show the subnet that an address is from.
     async fn actual(
         &self,
@@ -123,6 +185,16 @@ impl Hooks for FloatingIp {
                 .zip(held)
                 .is_some_and(|(cidr, held)| address::contains(cidr, held));
         Ok(if is_within { as_wanted(wanted, &[key]) } else { Map::new() })
+    }
+}
+
+/// A floating IP's status tells how its router has fared with it. The address is sound all the same,
+/// and leading it to a port anew may be just what mends it.
+pub(crate) fn condition(instance: &Instance, floating_ip: &Value) -> Condition {
+    match floating_ip.field("status").str() {
+        "ERROR" if has_worked(instance) => Condition::Impaired,
+        "ERROR" => Condition::NeverWorked,
+        _ => Condition::Ready,
     }
 }
 

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Context, Descriptor, Fields, Instance, Property, Provider, Result, Run, Step,
+    Claim, Context, Descriptor, Fields, Instance, Property, Provider, Result, Run, Step,
 };
 use settle_template::{Map, Value};
 
 use super::floating_ip::interfaces_serving;
 use super::is_bound_by_another;
+use super::routing::{self, Floating};
 use crate::address::canonical;
+use crate::claims::{self, id_if_known};
 use crate::client::lookup::unless_missing;
 use crate::client::{Call, Cloud, Collection, NEUTRON};
 use crate::properties::formatted;
@@ -50,7 +52,7 @@ impl Link for FloatingIpAssociation {
     }
 
     /// It takes the place of any association that the address has.
-    async fn claim(&self, cloud: &Cloud, instance: &mut Instance, _: bool) -> Result<()> {
+    async fn reserve(&self, cloud: &Cloud, instance: &mut Instance, _: bool) -> Result<()> {
         let mut ports = instance.data.field(PORTS).list().to_vec();
         ports.push(port(cloud, &instance.properties).await?.into());
         instance.data.insert(PORTS.to_owned(), ports.into());
@@ -91,12 +93,27 @@ impl Link for FloatingIpAssociation {
         Ok(Step::Done)
     }
 
-    async fn is_taken_over(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
+    async fn is_left(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
         is_bound_by_another(cx, me, me.property(ADDRESS).str()).await
     }
 
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        share(held, wanted, ADDRESS) || share(held, wanted, "port_id")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        vec![claims::binding(instance.property(ADDRESS).str()).identifying().yielding()]
+    }
+
+    async fn needs(&self, cloud: &Cloud, run: &Run, needs: &mut Vec<Claim>) -> Result<()> {
+        if let Some(port) =
+            id_if_known(cloud, Collection::PORTS, run.property("port_id").str()).await?
+        {
+            let own = Floating {
+                id: run.property(ADDRESS).text().filter(|_| !run.property(ADDRESS).has_unknown()),
+                network: None,
+            };
+            needs.extend(
+                routing::rivals(cloud, own, &port, run.property("fixed_ip_address").text()).await?,
+            );
+        }
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@
 //! filter by.
 
 mod address_scope;
+pub(crate) mod addresses;
 mod agents;
 mod blockers;
 mod common;
@@ -14,6 +15,7 @@ mod floating_ip_association;
 
 mod net;
 mod port;
+mod port_hand_over;
 mod provider_net;
 mod qos;
 mod rbac_policy;
@@ -21,10 +23,12 @@ mod rbac_policy;
 mod router;
 mod router_gateway;
 mod router_interface;
+pub(crate) mod routing;
 mod security_group;
 mod security_group_rule;
 mod segment;
 mod subnet;
+mod subnet_change;
 mod subnet_pool;
 #[cfg(test)]
 mod tests;
@@ -34,7 +38,7 @@ use std::sync::Arc;
 
 use settle_resources::Provider;
 
-pub(super) use floating_ip::is_bound_by_another;
+pub(super) use floating_ip::{condition as floating_ip_condition, is_bound_by_another};
 pub(super) use port::subnet_of_each;
 
 pub(super) fn types() -> Vec<Arc<dyn Provider>> {

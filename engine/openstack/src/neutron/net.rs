@@ -1,11 +1,12 @@
 //! `OS::Neutron::Net`.
 
 use async_trait::async_trait;
-use settle_resources::{Descriptor, Property, Result, Run, Step};
+use settle_resources::{Claim, Descriptor, Fields, Instance, Property, Result, Run, Step};
 use settle_template::Value;
 
 use super::agents::Agents;
 use super::{blockers, common};
+use crate::claims;
 use crate::client::Collection;
 use crate::properties::formatted;
 use crate::shape::object::{Api, Hooks, Object};
@@ -63,6 +64,17 @@ impl Hooks for Net {
     async fn delete(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
         blockers::delete_network(api, run).await
     }
+    async fn undeclared(&self, api: &Api<'_>, _: &Instance, network: &Value) -> Result<Vec<Claim>> {
+        let id = network.field("id").str();
+        let subnets = Collection::SUBNETS
+            .with_ids(&api.cloud, &Vec::from_iter(network.field("subnets").texts()))
+            .await?;
+        Ok(subnets
+            .iter()
+            .filter_map(|subnet| claims::range(id, subnet.field("cidr").str()))
+            .collect())
+    }
+
     async fn configure(&self, api: &Api<'_>, run: &mut Run, _: &mut Value) -> Result<Step> {
         let agents = Vec::from_iter(run.property(AGENTS).texts());
         if agents.is_empty() && !run.changes(AGENTS) {

@@ -1,25 +1,20 @@
 //! `OS::Neutron::Port`.
-//!
-//! A replacement is made while the old port still exists, so the old one first gives up its
-//! addresses, and takes them back if it is put to use again.
-
-use std::net::IpAddr;
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Field, Fields, Property, Result, Run, Step};
+use settle_resources::{
+    Claim, Descriptor, Field, Fields, Goal, Instance, Property, Result, Run, Step,
+};
 use settle_template::{Map, Value};
 
-use super::common;
+use super::{addresses, common, port_hand_over as hand_over};
+use crate::client::Collection;
 use crate::client::lookup::pluck;
-use crate::client::{Cloud, Collection, NEUTRON};
 use crate::properties::{VNIC_TYPES, formatted, one_of};
 use crate::shape::dependencies::subnets_of;
 use crate::shape::object::{Api, Hooks, Object};
-use crate::shape::steps::{physical_id, store};
 
-/// The key, in the resource's data, of the addresses that it gave up. A stored name.
-const RELEASED: &str = "released_fixed_ips";
+const SECURITY: &str = "port_security_enabled";
 
 const PROFILE: &str = "binding:profile";
 
@@ -119,6 +114,8 @@ pub(super) fn resource_type() -> Object {
         .clear("device_id", "")
         .clear("device_owner", "")
         .clear("dns_name", "")
+        .additive("security_groups", "security_groups")
+        .additive("allowed_address_pairs", "allowed_address_pairs")
         .apart(["replacement_policy"])
         .live(["network", "subnets"])
         .hooks(Port)
@@ -138,10 +135,47 @@ impl Hooks for Port {
         }
         // To Neutron an empty list means no address; in a template it means any.
         body.retain(|key, value| key != "fixed_ips" || Field::from(&*value).is_set());
+        if let Some((Value::Array(entries), held)) = body.get_mut("fixed_ips").zip(held) {
+            *entries = hand_over::keep_addresses(entries, held);
+        }
+        // Neutron refuses to stop filtering for a port that has groups, such as the default one.
+        if held.is_some()
+            && run.property(SECURITY).value() == false
+            && run.property("security_groups").is_unset()
+        {
+            for key in ["security_groups", "allowed_address_pairs"] {
+                if body.contains_key(SECURITY) || body.contains_key(key) {
+                    body.insert(key.to_owned(), json!([]));
+                }
+            }
+        }
         if body.remove("no_fixed_ips") == Some(true.into()) {
             body.insert("fixed_ips".to_owned(), json!([]));
         }
         Ok(())
+    }
+
+    /// Gives it what a new port would get unasked, and an update does not bring.
+    async fn configure(&self, api: &Api<'_>, run: &mut Run, port: &mut Value) -> Result<Step> {
+        let is_bare = |key: &str| {
+            port.field(key).list().is_empty() && !run.instance.properties.contains_key(key)
+        };
+        let lacks_address = run.changes("no_fixed_ips")
+            && run.property("no_fixed_ips").is_unset()
+            && port.field("fixed_ips").is_unset();
+        let lacks_group =
+            run.changes(SECURITY) && port[SECURITY] == true && is_bare("security_groups");
+        if lacks_address {
+            addresses::restore(api.cx, &api.cloud, port, &[], &Value::Null).await?;
+        }
+        if lacks_group && !port.field("device_owner").str().starts_with("network:") {
+            let group = Collection::SECURITY_GROUPS.resolve(&api.cloud, "default").await?;
+            api.put(port.field("id").str(), json!({"security_groups": [group]})).await?;
+        }
+        if lacks_address || lacks_group {
+            *port = api.existing(&run.instance).await?;
+        }
+        Ok(Step::Done)
     }
 
     fn always_replaces(&self, properties: &Map) -> bool {
@@ -160,32 +194,24 @@ impl Hooks for Port {
         }
     }
 
-    /// The same both ways round, since a rollback must undo whatever a replacement did.
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        let (held, wanted) = (Addresses::of(held), Addresses::of(wanted));
-        held.may_include_one_of(&wanted) || wanted.may_include_one_of(&held)
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        hand_over::claims(instance)
+    }
+
+    async fn needs(&self, api: &Api<'_>, run: &Run) -> Result<Vec<Claim>> {
+        hand_over::needs(&api.cloud, run).await
+    }
+
+    async fn blockers(&self, api: &Api<'_>, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        hand_over::blockers(api, run, goal).await
     }
 
     async fn release(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
-        let id = physical_id(&run.instance)?;
-        if run.instance.data.contains_key(RELEASED) {
-            set_addresses(&api.cloud, &id, &json!([])).await?;
-            return Ok(Step::Done);
-        }
-        let Some(port) = api.collection().show(&api.cloud, &id).await? else {
-            return Ok(Step::Done);
-        };
-        // A step of its own, so that the addresses are stored before they are lost.
-        run.instance.data.insert(RELEASED.to_owned(), port["fixed_ips"].clone());
-        Ok(store("the port to give up its addresses"))
+        hand_over::release(api, run).await
     }
 
-    async fn reclaim(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
-        if let Some(addresses) = run.instance.data.get(RELEASED) {
-            set_addresses(&api.cloud, &physical_id(&run.instance)?, addresses).await?;
-            run.instance.data.remove(RELEASED);
-        }
-        Ok(Step::Done)
+    async fn reclaim(&self, api: &Api<'_>, run: &mut Run, port: &Value) -> Result<Step> {
+        hand_over::reclaim(api, run, port).await
     }
 }
 
@@ -208,32 +234,4 @@ fn merge_profile(profile: &mut Map, held: &Value, run: &Run) {
         profile.entry(key).or_insert_with(|| held.clone());
     }
     profile.retain(|_, value| !value.is_null());
-}
-
-async fn set_addresses(cloud: &Cloud, id: &str, addresses: &Value) -> Result<()> {
-    let body = json!({"port": {"fixed_ips": addresses}});
-    cloud.put(NEUTRON, &Collection::PORTS.at(&[id])).body(body).send_if_present().await.map(drop)
-}
-
-/// What a port's properties tell of its addresses.
-struct Addresses {
-    chosen: Vec<IpAddr>,
-    /// Whether Neutron picks any.
-    open: bool,
-}
-
-impl Addresses {
-    fn of(properties: &Map) -> Self {
-        let entries = properties.field("fixed_ips").list();
-        let chosen = Vec::from_iter(
-            pluck(entries, "ip_address").iter().filter_map(|text| text.parse().ok()),
-        );
-        let open = chosen.len() < entries.len()
-            || (entries.is_empty() && properties.field("no_fixed_ips").value() != true);
-        Self { chosen, open }
-    }
-
-    fn may_include_one_of(&self, other: &Self) -> bool {
-        other.chosen.iter().any(|address| self.open || self.chosen.contains(address))
-    }
 }

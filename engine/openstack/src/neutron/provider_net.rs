@@ -1,11 +1,14 @@
 //! `OS::Neutron::ProviderNet`.
 
 use async_trait::async_trait;
-use settle_resources::{Descriptor, Failure, Field, Property, Result, Run, Step};
+use settle_resources::{
+    Claim, Descriptor, Failure, Field, Fields, Goal, Instance, Property, Result, Run, Step,
+};
 use settle_template::Value;
 
 use super::common;
 use super::net::{self, Net};
+use crate::claims;
 use crate::properties::one_of;
 use crate::shape::object::{Api, Hooks, Object};
 
@@ -52,6 +55,31 @@ impl Hooks for ProviderNet {
     async fn attribute(&self, api: &Api<'_>, network: &Value, name: &str) -> Result<Value> {
         Net.attribute(api, network, name).await
     }
+    async fn undeclared(
+        &self,
+        api: &Api<'_>,
+        instance: &Instance,
+        network: &Value,
+    ) -> Result<Vec<Claim>> {
+        Net.undeclared(api, instance, network).await
+    }
+
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        Vec::from_iter(claims::segment(&instance.properties))
+    }
+
+    async fn blockers(&self, api: &Api<'_>, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        if goal == Goal::Release
+            && api.is_deleted_by(run)
+            && api.show(&run.instance).await?.is_some_and(|it| it.field("subnets").is_set())
+        {
+            return Err(Failure::unsupported(
+                "the old network must be deleted to free its segment, and it has subnets; remove those in an update before this one",
+            ));
+        }
+        Ok(Vec::new())
+    }
+
     fn validate(&self, given: Field<'_>) -> Result<()> {
         let Some(kind) = given.field("network_type").text() else { return Ok(()) };
         for (key, allowed) in [

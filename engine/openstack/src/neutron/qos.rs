@@ -70,6 +70,7 @@ pub(super) fn bandwidth_limit_rule() -> Object {
         descriptor,
     )
     .child_of("policy", POLICIES)
+    .exclusive(&["policy", "direction"])
     .unmarked()
     .hooks(BandwidthLimitRule)
 }

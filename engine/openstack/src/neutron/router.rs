@@ -2,12 +2,17 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Existing, Failure, Field, Fields, Property, Result, Run, Step};
+use settle_resources::{
+    Claim, Descriptor, Existing, Failure, Field, Fields, Goal, Instance, Property, Result, Run,
+    Step,
+};
 use settle_template::{Map, Value};
 
 use super::agents::Agents;
-use super::{blockers, common, router_gateway};
+use super::{blockers, common, extra_route, router_gateway, routing};
+use crate::claims;
 use crate::client::Collection;
+use crate::client::lookup::{pluck, unless_missing};
 use crate::properties::formatted;
 use crate::shape::dependencies::subnets_of;
 use crate::shape::object::{Api, Hooks, Object};
@@ -16,6 +21,7 @@ use crate::shape::steps::physical_id;
 pub(super) const NAME: &str = "OS::Neutron::Router";
 pub(super) const GATEWAY_NETWORK: &[&str] = &["external_gateway_info", "network"];
 
+const GATEWAY: &str = "external_gateway_info";
 const AGENT: &str = "l3_agent_id";
 const AGENTS: &str = "l3_agent_ids";
 
@@ -86,6 +92,74 @@ impl Hooks for Router {
             .map(|key| (key.to_owned(), json!(router[key] == true)))
             .into_iter()
             .collect())
+    }
+
+    async fn undeclared(
+        &self,
+        api: &Api<'_>,
+        instance: &Instance,
+        router: &Value,
+    ) -> Result<Vec<Claim>> {
+        let id = router.field("id").str();
+        let mut found = extra_route::claims_on(id, &extra_route::routes(&router["routes"]));
+        found.retain(|_| instance.property("value_specs").field("routes").known().is_none());
+        let is_asked = instance.property(GATEWAY).is_set();
+        found.extend((router.field(GATEWAY).is_set() && !is_asked).then(|| claims::gateway(id)));
+        for port in routing::interfaces(&api.cloud, id).await? {
+            let subnets = pluck(port.field("fixed_ips").list(), "subnet_id");
+            found.extend(subnets.into_iter().map(|subnet| routing::interface(&port, subnet)));
+        }
+        found.dedup();
+        Ok(found)
+    }
+
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let gateway = instance.property(GATEWAY);
+        let addresses = pluck(gateway.field("external_fixed_ips").list(), "ip_address");
+        addresses
+            .iter()
+            .filter_map(|it| claims::address(gateway.field("network").str(), it))
+            .map(Claim::identifying)
+            .collect()
+    }
+
+    async fn blockers(&self, api: &Api<'_>, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        let matters =
+            if goal == Goal::Converge { run.changes(GATEWAY) } else { !run.claims.is_empty() };
+        let Some(router) = (if matters { api.show(&run.instance).await? } else { None }) else {
+            return Ok(Vec::new());
+        };
+        // A network that is not known yet is another one.
+        let changes = if goal == Goal::Converge {
+            unless_missing(api.changes(run, &router).await)?
+        } else {
+            None
+        };
+        match &changes {
+            Some(body) if !body.contains_key(GATEWAY) => Ok(Vec::new()),
+            _ => {
+                routing::gateway_users(
+                    &api.cloud,
+                    &router,
+                    changes.as_ref().and_then(|it| it[GATEWAY]["network_id"].as_str()),
+                )
+                .await
+            }
+        }
+    }
+
+    async fn release(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
+        if api.show(&run.instance).await?.is_some() {
+            api.put(&physical_id(&run.instance)?, json!({GATEWAY: {}})).await?;
+        }
+        Ok(Step::Done)
+    }
+
+    async fn reclaim(&self, api: &Api<'_>, run: &mut Run, _: &Value) -> Result<Step> {
+        if let Some(gateway) = api.creation(run).await?.remove(GATEWAY) {
+            api.put(&physical_id(&run.instance)?, json!({GATEWAY: gateway})).await?;
+        }
+        Ok(Step::Done)
     }
 
     async fn delete(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Context, Descriptor, Fields, Instance, Provider, Result, Run, Sibling, Siblings, Step,
+    Claim, Context, Descriptor, Fields, Goal, Instance, Provider, Result, Run, Sibling, Siblings,
+    Step,
 };
 use settle_template::{Map, Value};
 
-use super::router_interface;
+use super::{router_interface, routing};
+use crate::claims::{self, id_if_known};
 use crate::client::{Call, Cloud, Collection, NEUTRON};
 use crate::shape::compare::fields;
 use crate::shape::dependencies::{pointing_at, subnets_of};
-use crate::shape::link::{Link, link, share};
+use crate::shape::link::{Link, link};
 use crate::shape::takeover;
 
 pub(super) const NAME: &str = "OS::Neutron::RouterGateway";
@@ -57,7 +59,7 @@ impl Link for RouterGateway {
     }
 
     /// It takes the place of any gateway that the router has.
-    async fn claim(&self, _: &Cloud, _: &mut Instance, _: bool) -> Result<()> {
+    async fn reserve(&self, _: &Cloud, _: &mut Instance, _: bool) -> Result<()> {
         Ok(())
     }
 
@@ -66,7 +68,7 @@ impl Link for RouterGateway {
         Ok(fields([("router_id", &router.into()), ("network", &network.into())]))
     }
 
-    async fn is_taken_over(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
+    async fn is_left(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
         let has_gateway = |router: &Map| router.field("external_gateway_info").is_set();
         takeover::is_taken_over(cx, me, ends(me).0, has_gateway, &[PART]).await
     }
@@ -89,8 +91,28 @@ impl Link for RouterGateway {
         Ok(Step::Done)
     }
 
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        share(held, wanted, "router_id")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        vec![claims::gateway(instance.property("router_id").str()).identifying().yielding()]
+    }
+
+    async fn blockers(
+        &self,
+        _: &dyn Context,
+        cloud: &Cloud,
+        run: &Run,
+        goal: Goal,
+    ) -> Result<Vec<Claim>> {
+        let given = |key| run.property(key).str();
+        let network = match goal {
+            Goal::Converge => id_if_known(cloud, Collection::NETWORKS, given("network")).await?,
+            Goal::Release if !run.claims.is_empty() => None,
+            _ => return Ok(Vec::new()),
+        };
+        let Some(id) = id_if_known(cloud, Collection::ROUTERS, given("router_id")).await? else {
+            return Ok(Vec::new());
+        };
+        let router = Collection::ROUTERS.show(cloud, &id).await?.unwrap_or_default();
+        routing::gateway_users(cloud, &router, network.as_deref()).await
     }
 }
 

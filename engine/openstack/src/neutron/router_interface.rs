@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Failure, Field, Fields, Instance, Provider, Result, Run, Step};
-use settle_template::Map;
+use settle_resources::{
+    Claim, Context, Descriptor, Failure, Field, Fields, Goal, Instance, Provider, Result, Run, Step,
+};
+use settle_template::{Map, Value};
+
+use super::routing;
+use crate::claims::{self, id_if_known};
+use crate::client::lookup::pluck;
+use crate::shape::takeover::is_outgoing;
 
 use crate::client::{Call, Cloud, Collection, NEUTRON};
 use crate::shape::compare::fields;
-use crate::shape::link::{Link, is_first_try, link, share};
+use crate::shape::link::{Link, is_first_try, link};
 
 pub(super) const NAME: &str = "OS::Neutron::RouterInterface";
-
-/// The `device_owner` of an interface's port, on each kind of router.
-const OWNERS: [&str; 3] = [
-    "network:router_interface",
-    "network:router_interface_distributed",
-    "network:ha_router_replicated_interface",
-];
 
 pub(super) fn resource_type() -> Arc<dyn Provider> {
     let descriptor = Descriptor::new(NAME, "Joins a router to a subnet.")
@@ -69,10 +69,7 @@ impl Link for RouterInterface {
 
     async fn exists(&self, cloud: &Cloud, instance: &Instance) -> Result<bool> {
         let Ends { router, target, .. } = Ends::of(instance)?;
-        let ports = Collection::PORTS.having(cloud, "device_id", router).await?;
-        let mut interfaces =
-            ports.iter().filter(|port| OWNERS.iter().any(|owner| port["device_owner"] == *owner));
-        Ok(interfaces.any(|port| {
+        Ok(routing::interfaces(cloud, router).await?.iter().any(|port| {
             port["id"] == target
                 || port
                     .field("fixed_ips")
@@ -100,11 +97,90 @@ impl Link for RouterInterface {
         call.send_if_present().await.map(|_| Step::Done)
     }
 
-    /// A subnet has one gateway address. A port is never handed over: Neutron deletes it with its
-    /// interface.
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        share(held, wanted, "subnet")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let ends = Ends::of(instance).ok();
+        let given = |key: &'static str| {
+            let own = ends.as_ref().filter(|it| it.field.starts_with(key)).map(|it| it.target);
+            instance.property(key).text().into_iter().chain(own)
+        };
+        let by_port =
+            given("port").flat_map(|port| [claims::port(port), claims::interface_by(port)]);
+        given("subnet").map(claims::interface_on).chain(by_port).map(Claim::identifying).collect()
     }
+
+    /// A router joins no two subnets that overlap.
+    async fn needs(&self, cloud: &Cloud, run: &Run, needs: &mut Vec<Claim>) -> Result<()> {
+        let given = |key| run.property(key).str();
+        let Some(router) = id_if_known(cloud, Collection::ROUTERS, given("router")).await? else {
+            return Ok(());
+        };
+        let own = match id_if_known(cloud, Collection::PORTS, given("port")).await? {
+            Some(port) => subnets(cloud, "port_id", &port).await?,
+            None => match id_if_known(cloud, Collection::SUBNETS, given("subnet")).await? {
+                Some(subnet) => subnets(cloud, "subnet_id", &subnet).await?,
+                None => return Ok(()),
+            },
+        };
+        let ports = routing::interfaces(cloud, &router).await?;
+        let joined =
+            pluck(ports.iter().flat_map(|port| port.field("fixed_ips").list()), "subnet_id");
+        let range = |subnet: &Value| claims::range("", subnet.field("cidr").str());
+        for theirs in Collection::SUBNETS.with_ids(cloud, &joined).await? {
+            let id = theirs.field("id").str();
+            if own
+                .iter()
+                .any(|own| range(own).zip(range(&theirs)).is_some_and(|(a, b)| a.overlaps(&b)))
+            {
+                let on_it = ports.iter().filter(|port| {
+                    pluck(port.field("fixed_ips").list(), "subnet_id").contains(&id)
+                });
+                needs.extend(on_it.map(|port| routing::interface(port, id)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn blockers(
+        &self,
+        cx: &dyn Context,
+        cloud: &Cloud,
+        run: &Run,
+        goal: Goal,
+    ) -> Result<Vec<Claim>> {
+        let Some(Ends { router, field, target }) =
+            Ends::of(&run.instance).ok().filter(|_| goal != Goal::Converge)
+        else {
+            return Ok(Vec::new());
+        };
+        let by_port = field == "port_id";
+        if by_port && run.gives_up(&claims::port(target)) {
+            return Err(Failure::unsupported(format!(
+                "Neutron deletes the port {target} with the router interface that has it, so it cannot pass to \
+                 another resource; replace the port too, with --replace"
+            )));
+        }
+        let mut all = Vec::new();
+        for subnet in subnets(cloud, field, target).await? {
+            // Where the subnet stays, nothing else would lead to them, and Neutron's refusal is right.
+            if goal == Goal::Release || is_outgoing(cx, subnet.field("id").str()).await? {
+                all.extend(routing::users(cloud, router, &subnet).await?);
+            }
+        }
+        // The port's own resource must make it again.
+        if by_port && (goal == Goal::Release || !is_outgoing(cx, target).await?) {
+            all.push(claims::addresses_of(target).yielding());
+        }
+        Ok(all)
+    }
+}
+
+/// The subnets that an interface is on.
+async fn subnets(cloud: &Cloud, field: &str, target: &str) -> Result<Vec<Value>> {
+    if field != "port_id" {
+        return Collection::SUBNETS.with_ids(cloud, &[target]).await;
+    }
+    let port = Collection::PORTS.show(cloud, target).await?.unwrap_or_default();
+    Collection::SUBNETS.with_ids(cloud, &pluck(port.field("fixed_ips").list(), "subnet_id")).await
 }
 
 /// A router and what it is joined to, as the physical id has them.

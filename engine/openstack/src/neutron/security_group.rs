@@ -7,8 +7,8 @@
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Context, Descriptor, Failure, Field, Fields, Instance, Property, Provider as _, Result, Run,
-    Step,
+    Claim, Context, Descriptor, Failure, Field, Fields, Finding, Instance, Property, Provider as _,
+    Result, Run, Step,
 };
 use settle_template::{Map, Partial, Value};
 
@@ -26,6 +26,9 @@ const NAME: &str = "OS::Neutron::SecurityGroup";
 /// own. A stored name.
 const LEFT: &str = "left_rules";
 
+/// The key, in the resource's data, of the rules that the cloud gave the new group, each in words. A
+/// stored name.
+const DEFAULTS: &str = "default_rules";
 const GROUPS: Collection = Collection::SECURITY_GROUPS;
 
 pub(super) fn resource_type() -> Object {
@@ -68,6 +71,58 @@ impl Hooks for SecurityGroup {
         given.field("rules").items().into_iter().try_for_each(rule::validate)
     }
 
+    /// Without the extension Neutron refuses the field, and every group is stateful.
+    fn adjust(&self, body: &mut Map, _: &Run, held: Option<&Value>) -> Result<()> {
+        let is_stateful = held.is_some_and(|group| group["stateful"] != false);
+        body.retain(|key, value| {
+            key != "stateful" || *value != true || (held.is_some() && !is_stateful)
+        });
+        Ok(())
+    }
+
+    async fn preview(&self, api: &Api<'_>, run: &Run, group: &Value) -> Result<Finding> {
+        let (wanted, id) = (run.property("stateful"), group.field("id").str());
+        let flips = run.changes("stateful")
+            && !wanted.has_unknown()
+            && (wanted.value() == false) != (group["stateful"] == false);
+        if flips && let Some(port) = blockers::ports_using(&api.cloud, GROUPS, id).await?.first() {
+            return Err(Failure::unsupported(format!(
+                "stateful cannot be changed while a port has the group, as {} does; ask for a new group with --replace",
+                port.field("id").str()
+            )));
+        }
+        Ok(Finding::Usable)
+    }
+
+    async fn undeclared(
+        &self,
+        api: &Api<'_>,
+        instance: &Instance,
+        group: &Value,
+    ) -> Result<Vec<Claim>> {
+        let mut declared = Vec::new();
+        for given in instance.property("rules").list() {
+            declared.extend(
+                unless_missing(request(&api.cloud, given, group).await)?.as_ref().map(Rule::of),
+            );
+        }
+        let limits_egress = declared.iter().any(|rule| rule.egress);
+        let mut usual = match instance.data.get(DEFAULTS) {
+            Some(rules) => Field::from(rules).strings(),
+            None => open_egress(group).iter().map(|it| Rule::of(it).to_string()).collect(),
+        };
+        usual.retain(|words| !(limits_egress && words.starts_with("egress")));
+        let held = Vec::from_iter(group.field("security_group_rules").list().iter().map(Rule::of));
+        let added = held
+            .iter()
+            .filter(|rule| !declared.contains(rule) && !usual.contains(&rule.to_string()));
+        let lost = usual.iter().filter(|words| {
+            instance.data.contains_key(DEFAULTS) && !held.iter().any(|it| it.to_string() == **words)
+        });
+        let lost = lost.map(|words| Claim::new(format!("lost the default rule \"{words}\"")));
+        Ok(added.map(|rule| rule.claim(group.field("id").str())).chain(lost).collect())
+    }
+
     async fn delete(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
         blockers::delete(api, run).await
     }
@@ -95,9 +150,18 @@ impl Hooks for SecurityGroup {
             former.extend(rule.as_ref().map(Rule::of));
         }
         let limits_egress = wanted.iter().any(|rule| rule["direction"] == "egress");
-        let open = ["IPv4", "IPv6"].map(|version| {
-            json!({"security_group_id": group["id"], "direction": "egress", "ethertype": version})
-        });
+        let open = open_egress(group);
+        if run.former_properties.is_empty() && !run.instance.data.contains_key(DEFAULTS) {
+            let given = group.field("security_group_rules").list().iter().map(Rule::of);
+            // A step before this one may have added some of its own.
+            let given = given.filter(|rule| {
+                open.iter().any(|it| Rule::of(it) == *rule)
+                    || !wanted.iter().any(|it| Rule::of(it) == *rule)
+            });
+            run.instance
+                .data
+                .insert(DEFAULTS.to_owned(), given.map(|rule| rule.to_string()).collect());
+        }
         if limits_egress {
             former.extend(open.iter().map(Rule::of));
         } else if former.iter().any(|rule| rule.egress) {
@@ -121,7 +185,7 @@ impl Hooks for SecurityGroup {
             let again = wanted.iter().find(|wanted| Rule::of(wanted) == rule);
             let is_stale = match again {
                 Some(wanted) => !has_description_of(held, wanted),
-                // A new group has only the &api.cloud's default rules.
+                // A new group has only the cloud's default rules.
                 None if run.former_properties.is_empty() => rule.egress && limits_egress,
                 None => former.contains(&rule) || left.contains(id),
             };
@@ -160,6 +224,11 @@ impl Hooks for SecurityGroup {
         drift.extend(differs.then(|| ("rules".to_owned(), present.into())));
         Ok(drift)
     }
+}
+
+/// The rules that let all traffic out.
+fn open_egress(group: &Value) -> [Value; 2] {
+    ["IPv4", "IPv6"].map(|version| json!({"security_group_id": group["id"], "direction": "egress", "ethertype": version}))
 }
 
 fn has_description_of(held: &Value, wanted: &Value) -> bool {
@@ -202,6 +271,7 @@ pub(super) async fn declares(cx: &dyn Context, group: &Instance, rule: &Rule) ->
 /// One of a group's `rules`, in Neutron's terms.
 async fn request(cloud: &Cloud, given: &Value, group: &Value) -> Result<Value> {
     let Some(Value::Object(mut rule)) = without_blanks(given) else { return Ok(Value::Null) };
+    rule::drop_any_protocol(&mut rule);
     let remote = rule.remove("remote_group_id");
     if rule.remove("remote_mode").is_some_and(|mode| mode == "remote_group_id") {
         let remote = match remote.as_ref().and_then(Value::as_str) {

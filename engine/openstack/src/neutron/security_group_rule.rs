@@ -3,9 +3,12 @@
 //! A rule's description can never change, so it holds the marker only if the template gives none.
 //! Any other rule is found by what it says, since a group holds no rule twice.
 
+use std::fmt;
+
 use async_trait::async_trait;
 use settle_resources::{
-    Descriptor, Existing, Failure, Field, Fields, Instance, Property, Result, Run, Step, is_unknown,
+    Claim, Descriptor, Existing, Failure, Field, Fields, Instance, Property, Result, Run, Step,
+    is_unknown,
 };
 use settle_template::{Constraint, Map, Value};
 
@@ -33,19 +36,24 @@ pub(super) const RULES: Collection = Collection::new(
     "security_group_rules",
 );
 
+/// The protocol that stands for all. Older releases of Neutron do not know it, so it is never sent.
+const ANY: &str = "any";
 const ICMP: u8 = 1;
 const ICMP_V6: u8 = 58;
 
 /// The protocols that have names, with their numbers.
-const PROTOCOLS: [(&str, u8); 22] = [
+const PROTOCOLS: [(&str, u8); 25] = [
     ("ah", 51),
     ("dccp", 33),
     ("egp", 8),
     ("esp", 50),
     ("gre", 47),
+    ("hopopt", 0),
     ("icmp", ICMP),
     ("icmpv6", ICMP_V6),
     ("igmp", 2),
+    ("ip", 0),
+    ("ipip", 4),
     ("ipv6-encap", 41),
     ("ipv6-frag", 44),
     ("ipv6-icmp", ICMP_V6),
@@ -94,6 +102,11 @@ impl Hooks for SecurityGroupRule {
             Some(_) => Proof::Ambiguous,
             None => Proof::marker("description", run, None),
         }
+    }
+
+    fn adjust(&self, body: &mut Map, _: &Run, _: Option<&Value>) -> Result<()> {
+        drop_any_protocol(body);
+        Ok(())
     }
 
     /// A rule that its group has left for it becomes its own.
@@ -160,13 +173,27 @@ impl Hooks for SecurityGroupRule {
     }
 
     /// A group holds no rule twice, not even with two descriptions.
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        let rule = |properties: &Map| Rule::of(&properties.clone().into());
-        ["security_group", "remote_group"]
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let mut rule = Map::clone(&instance.properties);
+        rule.insert(
+            "remote_group_id".to_owned(),
+            instance.property("remote_group").value().clone(),
+        );
+        let is_known = !SPELLED_FREELY
             .iter()
-            .all(|key| held.field(key).value() == wanted.field(key).value())
-            && rule(held) == rule(wanted)
+            .chain(&["direction", "ethertype"])
+            .any(|key| instance.property(key).has_unknown());
+        Vec::from_iter(
+            is_known
+                .then(|| Rule::of(&rule.into()).claim(instance.property("security_group").str())),
+        )
     }
+}
+
+pub(super) fn drop_any_protocol(rule: &mut Map) {
+    rule.retain(|key, value| {
+        key != "protocol" || !Field::from(&*value).str().eq_ignore_ascii_case(ANY)
+    });
 }
 
 /// The rule that a resource with these properties makes, unless one of its names leads nowhere.
@@ -186,7 +213,7 @@ pub(super) fn says_the_same(a: &Value, b: &Value) -> bool {
 
 pub(super) fn protocol() -> Property {
     Property::string("protocol")
-        .about("An IP protocol's number, or a name such as tcp, udp or icmp.")
+        .about("An IP protocol's number, a name such as tcp, udp or icmp, or any.")
 }
 
 pub(super) fn common_keys() -> [Property; 6] {
@@ -205,13 +232,14 @@ pub(super) fn common_keys() -> [Property; 6] {
 }
 
 pub(super) fn validate(rule: Field<'_>) -> Result<()> {
-    let Some(name) = rule.field("protocol").text() else {
+    let Some(name) = rule.field("protocol").text().filter(|it| !it.eq_ignore_ascii_case(ANY))
+    else {
         return Ok(());
     };
     let Some(number) = protocol_number(name) else {
         let names = PROTOCOLS.map(|(name, _)| name).join(", ");
         return Err(Failure::invalid(format!(
-            "protocol must be a number from 0 to 255, or one of {names}"
+            "protocol must be a number from 0 to 255, or one of {names}, {ANY}"
         )));
     };
     let port = |key| rule.field(key).count();
@@ -224,7 +252,7 @@ pub(super) fn validate(rule: Field<'_>) -> Result<()> {
 }
 
 fn protocol_number(text: &str) -> Option<u8> {
-    let named = PROTOCOLS.iter().find(|(name, _)| *name == text);
+    let named = PROTOCOLS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
     named.map(|(_, number)| *number).or_else(|| text.parse().ok())
 }
 
@@ -240,14 +268,49 @@ pub(super) struct Rule {
     remote_addresses: Option<String>,
 }
 
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (direction, side) = if self.egress { ("egress", "to") } else { ("ingress", "from") };
+        write!(f, "{direction} IPv{}", if self.ipv6 { 6 } else { 4 })?;
+        match &self.protocol {
+            Some(Ok(number)) => match PROTOCOLS.iter().find(|it| it.1 == *number) {
+                Some((name, _)) => write!(f, " {name}")?,
+                None => write!(f, " protocol {number}")?,
+            },
+            Some(Err(name)) => write!(f, " {name}")?,
+            None => {}
+        }
+        match self.ports {
+            (None, None) => {}
+            (Some(low), Some(high)) if low == high => write!(f, " {low}")?,
+            (low, high) => write!(
+                f,
+                " {}",
+                [low, high].map(|it| it.map(|it| it.to_string()).unwrap_or_default()).join("-")
+            )?,
+        }
+        let remote = self
+            .remote_group
+            .as_ref()
+            .or(self.remote_prefix.as_ref())
+            .or(self.remote_addresses.as_ref());
+        write!(f, " {side} {}", remote.map_or("anywhere", String::as_str))
+    }
+}
+
 impl Rule {
+    pub(super) fn claim(&self, group: &str) -> Claim {
+        Claim::new(format!("the rule \"{self}\" in the group {group}")).identifying()
+    }
     /// From a rule in Neutron's terms.
     pub(super) fn of(rule: &Value) -> Self {
         let text = |key: &str| rule.field(key).text();
         let ipv6 = rule["ethertype"] == "IPv6";
-        let protocol = text("protocol").map(|name| match protocol_number(name) {
-            Some(ICMP) if ipv6 => Ok(ICMP_V6),
-            number => number.ok_or_else(|| name.to_owned()),
+        let protocol = text("protocol").filter(|it| !it.eq_ignore_ascii_case(ANY)).map(|name| {
+            match protocol_number(name) {
+                Some(ICMP) if ipv6 => Ok(ICMP_V6),
+                number => number.ok_or_else(|| name.to_owned()),
+            }
         });
         let ports = match (rule["port_range_min"].as_u64(), rule["port_range_max"].as_u64()) {
             (Some(1), Some(65535)) => (None, None),

@@ -1,9 +1,10 @@
 //! `OS::Neutron::Segment`.
 
-use settle_resources::{Descriptor, Failure, Field, Fields, Property, Result};
-use settle_template::{Constraint, Map};
+use settle_resources::{Claim, Descriptor, Failure, Field, Instance, Property, Result};
+use settle_template::Constraint;
 
 use super::common;
+use crate::claims;
 use crate::client::Collection;
 use crate::properties::one_of;
 use crate::shape::object::{Hooks, Object};
@@ -51,10 +52,7 @@ impl Hooks for Segment {
         Err(Failure::invalid(format!("a {kind} segment {fault}")))
     }
 
-    /// A VLAN, a tunnel's id or a flat physical network serves one segment in the whole cloud.
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        let is_same = |key| held.field(key).value() == wanted.field(key).value();
-        (wanted.field(ID).is_set() || wanted.field("network_type").str() == "flat")
-            && ["network_type", PHYSICAL, ID].into_iter().all(is_same)
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        Vec::from_iter(claims::segment(&instance.properties))
     }
 }

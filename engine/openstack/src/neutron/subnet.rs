@@ -5,12 +5,14 @@ use std::net::IpAddr;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Descriptor, Existing, Failure, Field, Fields, Finding, Property, Result, Run, Step,
+    Claim, Descriptor, Existing, Failure, Field, Fields, Finding, Goal, Instance, Property, Result,
+    Run, Step,
 };
 use settle_template::{Constraint, Map, Value};
 
-use super::{blockers, common};
+use super::{blockers, common, subnet_change};
 use crate::address;
+use crate::claims;
 use crate::client::Collection;
 use crate::properties::{amount, formatted, one_of};
 use crate::shape::compare::{as_wanted, fields};
@@ -96,6 +98,7 @@ pub(super) fn resource_type() -> Object {
         .clear("host_routes", json!([]))
         .clear("gateway_ip", Value::Null)
         .clear("segment", Value::Null)
+        .additive("host_routes", "host_routes")
         .hooks(Subnet)
 }
 
@@ -143,8 +146,29 @@ impl Hooks for Subnet {
         Ok(actual)
     }
 
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let cidr =
+            instance.property("cidr").text().unwrap_or(instance.attributes.field("cidr").str());
+        let networks = [instance.property("network"), instance.attributes.field("network_id")];
+        let ranges =
+            networks.into_iter().filter_map(|network| claims::range(network.text()?, cidr));
+        ranges.map(|range| range.identifying().inseparable()).collect()
+    }
+
+    async fn blockers(&self, api: &Api<'_>, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        subnet_change::blockers(api, run, goal).await
+    }
+
     async fn preview(&self, _: &Api<'_>, run: &Run, subnet: &Value) -> Result<Finding> {
-        self.adjust(&mut Map::new(), run, Some(subnet)).map(|()| Finding::Usable)
+        if run.changes("segment")
+            && subnet["segment_id"].is_string()
+            && !run.property("segment").has_unknown()
+        {
+            return Err(Failure::unsupported(
+                "Neutron cannot take a subnet off its segment; ask for a new subnet with --replace",
+            ));
+        }
+        Ok(Finding::Usable)
     }
 
     async fn delete(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
@@ -157,15 +181,10 @@ impl Hooks for Subnet {
         if history.all(|properties| matches!(gateway(properties), None | Some("auto"))) {
             body.remove("gateway_ip");
         } else if held.is_none() || run.changes("gateway_ip") {
-            match gateway(&run.instance.properties) {
-                Some("auto") => {
-                    return Err(Failure::unsupported(
-                        "gateway_ip of a subnet cannot be changed to auto",
-                    ));
-                }
-                Some("" | "~") => drop(body.insert("gateway_ip".to_owned(), Value::Null)),
-                _ => {}
+            if matches!(gateway(&run.instance.properties), Some("" | "~")) {
+                body.insert("gateway_ip".to_owned(), Value::Null);
             }
+            held.into_iter().for_each(|subnet| subnet_change::move_gateway(body, run, subnet));
         }
         body.retain(|key, value| key != "prefixlen" || value != 0);
         Ok(())

@@ -2,14 +2,16 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Fields, Property, Result, Run, Step};
+use settle_resources::{Claim, Descriptor, Fields, Instance, Property, Result, Run, Step};
 use settle_template::{Constraint, Map, Value};
 
 use super::common;
+use crate::claims;
+use crate::client::lookup::pluck;
 use crate::client::{Cloud, Collection, NEUTRON};
 use crate::properties::one_of;
 use crate::shape::object::{Api, Hooks, Object, fulfils};
-use crate::shape::steps::physical_id;
+use crate::shape::steps::{all_properties, physical_id};
 
 const TRUNKS: Collection = Collection::new(NEUTRON, &["trunks"], "trunk", "trunks");
 
@@ -28,7 +30,7 @@ pub(super) fn resource_type() -> Object {
             .properties([
                 common::name(),
                 common::description(),
-                port().about("The port that a server is given.").immutable(),
+                port().about("The port that a server is given."),
                 Property::list_of_maps("sub_ports", sub_port)
                     .about("The ports that it carries.")
                     .updatable(),
@@ -42,6 +44,7 @@ pub(super) fn resource_type() -> Object {
         .rename("sub_ports.port", "port_id")
         .clear("admin_state_up", true)
         .clear("description", "")
+        .additive("sub_ports", "sub_ports")
         .hooks(Trunk)
 }
 
@@ -55,9 +58,29 @@ impl Hooks for Trunk {
     }
 
     async fn configure(&self, api: &Api<'_>, run: &mut Run, trunk: &mut Value) -> Result<Step> {
-        if !run.changes("sub_ports") {
-            return Ok(Step::Done);
+        if run.changes("sub_ports") { self.reclaim(api, run, trunk).await } else { Ok(Step::Done) }
+    }
+
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let own = Claim::new(format!("a trunk on the port {}", instance.property("port").str()));
+        let carried =
+            pluck(instance.property("sub_ports").list(), "port").into_iter().map(claims::port);
+        carried.chain([own.identifying().inseparable()]).collect()
+    }
+
+    async fn release(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
+        if api.is_deleted_by(run) {
+            return api.delete(run).await;
         }
+        let mut asked =
+            api.show(&run.instance).await?.unwrap_or_default().field("sub_ports").list().to_vec();
+        asked.retain(|it| run.gives_up(&claims::port(it.field("port_id").str())));
+        act(&api.cloud, &physical_id(&run.instance)?, "remove_subports", &asked)
+            .await
+            .map(|()| Step::Done)
+    }
+
+    async fn reclaim(&self, api: &Api<'_>, run: &mut Run, trunk: &Value) -> Result<Step> {
         let mut wanted = Vec::new();
         for given in run.property("sub_ports").list() {
             let port = given.field("port").str();
@@ -69,7 +92,10 @@ impl Hooks for Trunk {
         }
         let held = trunk.field("sub_ports").list();
         let stale = held.iter().filter(|held| !wanted.iter().any(|wanted| fulfils(held, wanted)));
-        let stale = Vec::from_iter(stale.cloned());
+        let others = api.additions("sub_ports", &all_properties(run), &trunk["sub_ports"]).await?;
+        let is_needed = |held: &Value| wanted.iter().any(|it| it["port_id"] == held["port_id"]);
+        let stale =
+            Vec::from_iter(stale.filter(|it| !others.contains(it) || is_needed(it)).cloned());
         wanted.retain(|wanted| !held.iter().any(|held| fulfils(held, wanted)));
         let id = physical_id(&run.instance)?;
         act(&api.cloud, &id, "remove_subports", &stale).await?;

@@ -3,7 +3,9 @@
 
 use async_trait::async_trait;
 use serde_json::json;
-use settle_resources::{Descriptor, Existing, Fields, Instance, Property, Result, Run, Step};
+use settle_resources::{
+    Claim, Descriptor, Existing, Fields, Instance, Property, Result, Run, Step,
+};
 use settle_template::{Map, Value};
 
 use crate::client::lookup::pluck;
@@ -42,6 +44,7 @@ pub(super) fn resource_type() -> Object {
         .provides("nova.flavor", Some("flavorid"));
     Object::new(Collection::FLAVORS, descriptor)
         .apart(["extra_specs", "tenants"])
+        .additive("extra_specs", "extra_specs")
         .unmarked()
         .released_by_deletion()
         .hooks(Flavor)
@@ -105,9 +108,8 @@ impl Hooks for Flavor {
     async fn configure(&self, api: &Api<'_>, run: &mut Run, it: &mut Value) -> Result<Step> {
         let (id, properties) = (physical_id(&run.instance)?, &run.instance.properties);
         if is_due(run, "extra_specs") {
-            let specs = properties.field("extra_specs").text_map();
-            api.set_specs([&id, "os-extra_specs"], &it["extra_specs"], &specs).await?;
-            it["extra_specs"] = specs.into();
+            api.set_specs([&id, "os-extra_specs"], &it["extra_specs"], run, "extra_specs").await?;
+            it["extra_specs"] = properties.field("extra_specs").text_map().into();
         }
         if is_due(run, "tenants") && it["is_public"] == false {
             let mut wanted = api.cloud.project_ids(properties.field("tenants").strings()).await?;
@@ -132,13 +134,12 @@ impl Hooks for Flavor {
         api.drift_from(instance, actual).await
     }
 
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        let same = |key| {
-            held.field(key)
-                .text()
-                .is_some_and(|it| it != "auto" && wanted.field(key).text() == Some(it))
-        };
-        same("name") || same("flavorid")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        let given =
+            [("name", instance.property("name").text()), ("id", given_id(&instance.properties))];
+        let given =
+            given.into_iter().filter_map(|(key, text)| Some(format!("the flavor {key} {}", text?)));
+        given.map(|what| Claim::new(what).identifying().inseparable()).collect()
     }
 }
 

@@ -7,15 +7,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Context, Descriptor, Failure, Fields, Instance, Property, Provider, Result, Run, Siblings, Step,
+    Claim, Context, Descriptor, Failure, Fields, Instance, Property, Provider, Result, Run,
+    Siblings, Step,
 };
 use settle_template::{Map, Value};
 
+use crate::claims;
 use crate::client::lookup::pluck;
 use crate::client::{Cloud, Collection, NEUTRON, NOVA};
-use crate::neutron::is_bound_by_another;
-use crate::shape::link::{Link, link, share};
-use crate::shape::object::{Api, Created, Hooks, Object};
+use crate::neutron::routing::{self, Floating};
+use crate::neutron::{floating_ip_condition, is_bound_by_another};
+use crate::shape::link::{Link, link};
+use crate::shape::object::{Api, Condition, Created, Hooks, Object};
 
 pub(super) fn resource_type() -> Object {
     let descriptor = Descriptor::new(
@@ -42,6 +45,14 @@ impl Hooks for FloatingIp {
             None => only_external_network(&api.cloud).await?,
         };
         api.post(run, json!({"floating_network_id": network})).await
+    }
+
+    fn condition(&self, _: &Api<'_>, instance: &Instance, it: &Value) -> Condition {
+        floating_ip_condition(instance, it)
+    }
+
+    async fn undeclared(&self, _: &Api<'_>, _: &Instance, it: &Value) -> Result<Vec<Claim>> {
+        Ok(Vec::from_iter(it["port_id"].is_string().then(|| claims::binding(it.field("id").str()))))
     }
 
     async fn attribute(&self, _: &Api<'_>, address: &Value, name: &str) -> Result<Value> {
@@ -89,7 +100,7 @@ impl Link for Association {
     }
 
     /// It takes the place of any association that the address has.
-    async fn claim(&self, _: &Cloud, _: &mut Instance, _: bool) -> Result<()> {
+    async fn reserve(&self, _: &Cloud, _: &mut Instance, _: bool) -> Result<()> {
         Ok(())
     }
 
@@ -97,8 +108,19 @@ impl Link for Association {
         Ok(self.show(cloud, &instance.properties).await?.is_some())
     }
 
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        share(held, wanted, "floating_ip")
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        vec![claims::binding(instance.property("floating_ip").str()).identifying().yielding()]
+    }
+
+    async fn needs(&self, cloud: &Cloud, run: &Run, needs: &mut Vec<Claim>) -> Result<()> {
+        let known = |key| run.property(key).text().filter(|_| !run.property(key).has_unknown());
+        if let Some(server) = known("server_id")
+            && let Some((port, address)) = first_address(cloud, server).await?
+        {
+            let own = Floating { id: known("floating_ip"), network: None };
+            needs.extend(routing::rivals(cloud, own, &port, Some(&address)).await?);
+        }
+        Ok(())
     }
 
     async fn show(&self, cloud: &Cloud, properties: &Map) -> Result<Option<Value>> {
@@ -115,23 +137,17 @@ impl Link for Association {
             .then_some(address))
     }
 
-    async fn is_taken_over(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
+    async fn is_left(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
         is_bound_by_another(cx, me, me.property("floating_ip").str()).await
     }
 
     async fn connect(&self, cloud: &Cloud, run: &mut Run) -> Result<Step> {
         let given = |key| run.property(key).str();
-        let call = cloud.get(NOVA, &["servers", given("server_id"), "os-interface"]);
-        let nics = call.list("interfaceAttachments").await?;
-        let binding = nics.iter().find_map(|nic| {
-            let mut addresses = pluck(nic.field("fixed_ips").list(), "ip_address").into_iter();
-            let address = addresses.find(|address| address.parse::<Ipv4Addr>().is_ok())?;
-            Some(json!({"port_id": nic["port_id"], "fixed_ip_address": address}))
-        });
-        let binding = binding.ok_or_else(|| {
+        let (port, address) = first_address(cloud, given("server_id")).await?.ok_or_else(|| {
             let message = format!("The server {} has no IPv4 address", given("server_id"));
             Failure::new("InterfaceNotFound", message)
         })?;
+        let binding = json!({"port_id": port, "fixed_ip_address": address});
         let call = cloud.put(NEUTRON, &["floatingips", given("floating_ip")]);
         call.body(json!({"floatingip": binding})).send().await.map(|()| Step::Done)
     }
@@ -143,6 +159,20 @@ impl Link for Association {
         }
         Ok(Step::Done)
     }
+}
+
+/// A server's first IPv4 address, after the id of its port.
+async fn first_address(cloud: &Cloud, server: &str) -> Result<Option<(String, String)>> {
+    let body = cloud
+        .get(NOVA, &["servers", server, "os-interface"])
+        .json_if_present()
+        .await?
+        .unwrap_or_default();
+    Ok(body.field("interfaceAttachments").list().iter().find_map(|nic| {
+        let mut addresses = pluck(nic.field("fixed_ips").list(), "ip_address").into_iter();
+        let address = addresses.find(|address| address.parse::<Ipv4Addr>().is_ok())?;
+        Some((nic.field("port_id").str().to_owned(), address.to_owned()))
+    }))
 }
 
 /// What may be part of the route from outside to a server. Neutron refuses to bind a floating IP

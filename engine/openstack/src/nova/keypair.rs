@@ -57,7 +57,7 @@ pub(super) fn resource_type() -> Object {
     ])
     .provides(KEYPAIR, Some("name"))
     .secrets(SecretFlow::makes([PRIVATE_KEY]).keeps(PRIVATE_KEY));
-    Object::new(KEYPAIRS, descriptor).unmarked().exclusive(&["name"]).hooks(KeyPair)
+    Object::new(KEYPAIRS, descriptor).unmarked().exclusive(&["name", "user"]).hooks(KeyPair)
 }
 
 struct KeyPair;

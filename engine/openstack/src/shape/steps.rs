@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use settle_resources::{Failure, Instance, Result, Run, Step, shorten_name};
+use settle_resources::{Failure, Fields, Instance, Result, Run, Step, shorten_name};
 use settle_template::{Map, Value};
 
 pub(crate) const MAX_NAME_CHARS: usize = 255;
@@ -25,6 +25,26 @@ pub(crate) fn store(on: impl Into<String>) -> Step {
 pub(crate) fn done(run: &mut Run, attributes: Map) -> Step {
     notes(run)["attributes"] = attributes.into();
     Step::Done
+}
+
+/// Has the attributes read anew, after a change that came later than [`done`].
+pub(crate) fn forget_attributes(run: &mut Run) {
+    notes(run).as_object_mut().map(|notes| notes.remove("attributes"));
+}
+
+/// Whether this long has passed since the action first asked so about `what`.
+pub(crate) fn has_lasted(run: &mut Run, what: &str, span: Duration) -> bool {
+    let (key, now) = (format!("{what} since"), run.elapsed.as_secs());
+    let since = run.progress[&key].as_u64().unwrap_or(now);
+    notes(run)[key] = since.into();
+    now.saturating_sub(since) >= span.as_secs()
+}
+
+/// Whether the object may have been given this key or item of a property by its template, now or before.
+pub(crate) fn was_given(run: &Run, property: &str, item: &str) -> bool {
+    all_properties(run).iter().any(|it| {
+        it.field(property).value().get(item).is_some() || it.field(property).texts().contains(item)
+    })
 }
 
 /// The attributes that [`done`] kept.

@@ -16,6 +16,12 @@ pub(crate) async fn staying(
     Ok(peers.map(|peer| peer.instance).collect())
 }
 
+/// Whether the tree has a resource for the object with this id, and none that stays.
+pub(crate) async fn is_outgoing(cx: &dyn Context, id: &str) -> Result<bool> {
+    let peers = cx.peers(id).await?;
+    Ok(!peers.is_empty() && peers.iter().all(|peer| !peer.stays))
+}
+
 /// The properties of the resources of this type in the stack's template, also of those that have
 /// not been reached. Only what is written out, or is a `get_resource`, is known.
 pub(crate) async fn declared(cx: &dyn Context, implementation: &str) -> Result<Vec<Partial>> {

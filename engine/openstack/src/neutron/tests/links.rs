@@ -66,11 +66,9 @@ async fn what_was_handed_over_is_not_removed_with_its_old_resource() {
     let cx = mock.ok("PUT /v2.0/routers/r/remove_router_interface", json!({})).context();
     let mut run = run(&*interface, json!({"router": "r", "subnet": "s"}));
     run.instance.physical_id = Some("r:s".into());
-    assert!(
-        interface
-            .extensions()
-            .hand_over
-            .hands_over(&run.instance.properties, &run.instance.properties)
+    assert_eq!(
+        interface.extensions().hand_over.claims(&run.instance)[0].what,
+        "a router interface on the subnet s"
     );
     assert_eq!(interface.extensions().hand_over.release(&cx, &mut run).await, Ok(Step::Done));
     assert_eq!(interface.delete(&cx, &mut run).await, Ok(Step::Done));

@@ -180,42 +180,50 @@ async fn a_subnets_gateway_may_be_chosen_absent_or_automatic() {
 }
 
 #[test]
-fn ports_hand_over_only_if_they_may_want_the_same_address() {
+fn ports_meet_only_in_the_same_address_on_the_same_network() {
     let port = kind(PORT);
-    let with = |addresses| accepted(&*port, json!({"network": "n", "fixed_ips": addresses}));
-    let (any, one, two) = (
-        with(json!([])),
-        with(json!([{"ip_address": "10.0.0.1"}])),
-        with(json!([{"ip_address": "10.0.0.2"}])),
+    let claims = |network, address| {
+        let given = json!({"network": network, "fixed_ips": [{"ip_address": address}]});
+        let instance = settle_resources::Instance {
+            properties: accepted(&*port, given),
+            ..Default::default()
+        };
+        port.extensions().hand_over.claims(&instance)
+    };
+    let meets = |network, address| {
+        claims("n", "fd00::1")
+            .iter()
+            .any(|a| claims(network, address).iter().any(|b| a.overlaps(b)))
+    };
+    assert_eq!(
+        [meets("n", "FD00:0::1"), meets("n", "fd00::2"), meets("m", "fd00::1")],
+        [true, false, false]
     );
-    for (a, b, expected) in
-        [(&one, &one, true), (&one, &any, true), (&one, &two, false), (&any, &any, false)]
-    {
-        assert_eq!(
-            (
-                port.extensions().hand_over.hands_over(a, b),
-                port.extensions().hand_over.hands_over(b, a)
-            ),
-            (expected, expected)
-        );
-    }
 }
 
 #[tokio::test]
-async fn a_port_stores_its_addresses_before_it_gives_them_up() {
+async fn a_port_stores_its_addresses_before_it_gives_up_the_one_that_is_asked_for() {
     let (mock, port) = (Mock::start().await, kind(PORT));
-    let addresses = json!([{"subnet_id": "s", "ip_address": "10.0.0.7"}]);
-    mock.ok("GET /v2.0/ports/x", json!({"port": {"id": "x", "fixed_ips": addresses}}));
-    let cx = mock.ok("PUT /v2.0/ports/x", json!({})).context();
+    let addresses =
+        ["10.0.0.7", "10.0.0.8"].map(|address| json!({"subnet_id": "s", "ip_address": address}));
+    let shown = |addresses| json!({"port": {"id": "x", "network_id": ID, "fixed_ips": addresses}});
+    mock.ok(
+        "GET /v2.0/subnets",
+        json!({"subnets": [{"id": "s", "network_id": ID, "cidr": "10.0.0.0/24", "ip_version": 4}]}),
+    );
+    let cx = mock
+        .ok("GET /v2.0/ports/x", shown(&addresses[..]))
+        .ok("PUT /v2.0/ports/x", json!({}))
+        .context();
     let mut run = updating(&*port, json!({"network": ID}), json!({"network": ID}));
-    assert!(matches!(
-        port.extensions().hand_over.release(&cx, &mut run).await,
-        Ok(Step::Wait { .. })
-    ));
+    run.claims.extend(crate::claims::address(ID, "10.0.0.7"));
+    let hand_over = port.extensions().hand_over;
+    assert!(matches!(hand_over.release(&cx, &mut run).await, Ok(Step::Wait { .. })));
     assert!(mock.requests("PUT /v2.0/ports/x").is_empty());
-    assert_eq!(port.extensions().hand_over.release(&cx, &mut run).await, Ok(Step::Done));
-    assert_eq!(port.extensions().hand_over.reclaim(&cx, &mut run).await, Ok(Step::Done));
-    let sent = [json!([]), addresses].map(|list| json!({"port": {"fixed_ips": list}}));
+    assert_eq!(hand_over.release(&cx, &mut run).await, Ok(Step::Done));
+    mock.ok("GET /v2.0/ports/x", shown(&addresses[1..]));
+    assert_eq!(hand_over.reclaim(&cx, &mut run).await, Ok(Step::Done));
+    let sent = [&addresses[1..], &addresses[..]].map(|list| json!({"port": {"fixed_ips": list}}));
     assert_eq!(mock.bodies("PUT /v2.0/ports/x"), sent);
 }
 

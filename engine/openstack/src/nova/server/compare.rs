@@ -1,14 +1,13 @@
 //! Comparing a server with new properties, and saying what an update would erase.
 
 use serde_json::json;
-use settle_resources::{
-    Descriptor, Existing, Failure, Fields, Finding, Instance, Provider, Result,
-};
+use settle_resources::{Descriptor, Existing, Fields, Finding, Instance, Provider, Result};
 use settle_template::{Map, Value};
 
 use super::{disks, flavor_id, has_worked, is_lost, network, show, update};
 use crate::client::lookup::{is_uuid, pluck};
 use crate::client::{Cloud, Collection};
+use crate::server_status::Change;
 use crate::shape::compare::{all, as_wanted, fields, meaning, next_update, normalize};
 use crate::shape::restore;
 use crate::shape::steps::physical_id;
@@ -38,19 +37,34 @@ pub(super) async fn compare(
     normalize(kind.descriptor(), cloud, held, wanted, &actual).await?;
     let Some(run) = next_update(kind, held, wanted) else { return Ok(Finding::Usable) };
 
+    // The update begins by ending these two, with a rebuild or with the confirmation of its resize.
+    let is_ended = is_broken || (server["status"] == "VERIFY_RESIZE" && run.changes("flavor"));
+    let is_open = |change| matches!(change, Change::Rebuild) && run.property("image").has_unknown();
+    let require =
+        |change: Change| if is_ended || is_open(change) { Ok(()) } else { change.check(&server) };
     let mut losses = Vec::new();
     match update::rebuild_due(cloud, &run, &server).await? {
-        Some(rebuild) => losses.push(format!("{} erases its root disk", rebuild.reason)),
-        None if is_broken => return Err(super::kept(&run.instance, &server)),
-        None if update::password_due(&run).is_some() && server["status"] == "SHUTOFF" => {
-            return Err(Failure::unsupported(
-                "admin_pass cannot be changed while the server is stopped",
-            ));
+        Some(rebuild) => {
+            require(Change::Rebuild)?;
+            losses.push(format!("{} erases its root disk", rebuild.reason));
         }
+        None if is_broken => return Err(super::kept(&run.instance, &server)),
+        None if update::password_due(&run).is_some() => require(Change::Password)?,
         None => {}
     }
-    if run.changes("networks") {
-        losses.extend(network::losses(cloud, &run).await?);
+    if run.changes("flavor") {
+        require(Change::Resize)?;
+    }
+    if run.changes("metadata") || run.changes("tags") {
+        require(Change::Labels)?;
+    }
+    if run.changes("networks")
+        && let Some(plan) = network::intended(cloud, &run).await?
+    {
+        if plan.rewires() {
+            require(Change::Ports)?;
+        }
+        losses.extend(network::losses(&run, plan));
     }
     Ok(if losses.is_empty() { Finding::Usable } else { Finding::Erased(losses.join("; ")) })
 }
@@ -124,19 +138,6 @@ async fn actual(
             meaning(descriptor, cloud, "image", wanted.field("image").value()).await? == *image;
         let image = if is_wanted { image } else { restore::stands_for(&held.instance, image) };
         actual.insert("image".to_owned(), image.clone());
-    }
-    if changes("security_groups") {
-        let names = pluck(server.field("security_groups").list(), "name");
-        let is_default = !names.is_empty() && names.iter().all(|name| *name == "default");
-        let ports = Collection::PORTS.having(cloud, "device_id", &id).await?;
-        let groups = ports.first().map(|port| &port["security_groups"]);
-        if is_default && wanted.field("security_groups").list().is_empty() {
-            actual.extend(as_wanted(wanted, &["security_groups"]));
-        } else if let Some(groups) =
-            groups.filter(|groups| ports.iter().all(|port| port["security_groups"] == **groups))
-        {
-            actual.insert("security_groups".to_owned(), groups.clone());
-        }
     }
     if disks::FORMS.into_iter().any(changes)
         && !disks::FORMS.iter().any(|form| wanted.field(form).has_unknown())

@@ -8,8 +8,8 @@ use serde_json::json;
 use settle_resources::{Context, Failure, Fields, Result, Run, Step};
 
 use super::network::{self, own};
-use super::{failure_of, finish, is_going, marked, request, show, update, volumes};
-use crate::client::lookup::oldest_first;
+use super::{DISKS, failure_of, finish, is_going, marked, request, show, update, volumes};
+use crate::client::lookup::{oldest_first, pluck};
 use crate::client::{Cloud, NOVA};
 use crate::shape::steps::{self, wait};
 
@@ -39,7 +39,11 @@ pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Resu
         return Ok(wait(run, DUPLICATES));
     }
     match status {
-        "ACTIVE" => Ok(finish(run, &server)),
+        "ACTIVE" => {
+            let disks = pluck(server.field("os-extended-volumes:volumes_attached").list(), "id");
+            run.instance.data.extend((!disks.is_empty()).then(|| (DISKS.to_owned(), disks.into())));
+            Ok(finish(run, &server))
+        }
         "ERROR" => failure_of(run, &server).map_or_else(|| Ok(wait(run, ACTIVE)), Err),
         "PAUSED" | "SHELVED" | "SHELVED_OFFLOADED" | "SOFT_DELETED" => {
             let message = format!("The server went to status {status}, not ACTIVE");
@@ -69,7 +73,7 @@ async fn start_over(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<St
     let duplicates = marked(cloud, run).await?;
     // By force, since a soft delete would keep the ports.
     for duplicate in duplicates.iter().filter(|duplicate| !is_going(duplicate)) {
-        volumes::spare(cx, cloud, &run.instance, duplicate).await?;
+        volumes::spare(cx, cloud, run, duplicate).await?;
         let id = duplicate.field("id").str();
         cloud
             .post(NOVA, &["servers", id, "action"])

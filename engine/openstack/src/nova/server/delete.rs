@@ -8,7 +8,7 @@ use super::{broken, has_worked, is_going, volumes};
 use crate::client::{Cloud, Collection, NOVA};
 use crate::nova::image::ServerImage;
 use crate::shape::snapshot_copy::{cannot_keep, keep_before_delete};
-use crate::shape::steps::{note, noted, physical_id, wait};
+use crate::shape::steps::{has_lasted, note, noted, physical_id, wait};
 
 /// A note that Nova has accepted the delete.
 const DELETING: &str = "deleting";
@@ -16,6 +16,8 @@ const DELETING: &str = "deleting";
 /// How often to read a server again whose status is DELETED.
 const LAST_READS: u64 = 20;
 
+/// How long a server may show ERROR after Nova has accepted its delete.
+const GRACE: std::time::Duration = std::time::Duration::from_secs(30);
 const GONE: &str = "the server to go";
 
 pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Result<Step> {
@@ -37,7 +39,11 @@ pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Resu
             };
         }
         _ if is_going(&server) && (keeps || noted(run, DELETING)) => return Ok(wait(run, GONE)),
-        "ERROR" if noted(run, DELETING) => return Err(broken(&server)),
+        // A build that the delete has cut short shows ERROR for a moment, and may drop the delete.
+        "ERROR" if noted(run, DELETING) && has_lasted(run, "error", GRACE) => {
+            return Err(broken(&server));
+        }
+        "ERROR" if noted(run, DELETING) => {}
         "ERROR" if keeps => return Err(cannot_keep("server", &id, "ERROR")),
         // It would hold its ports and its quota until the cloud reclaims it.
         "SOFT_DELETED" => {
@@ -50,7 +56,7 @@ pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Resu
         },
         _ => {}
     }
-    volumes::spare(cx, cloud, &run.instance, &server).await?;
+    volumes::spare(cx, cloud, run, &server).await?;
     if !call.send_if_present().await? {
         return gone(cloud, run, &id).await;
     }

@@ -161,6 +161,24 @@ pub(super) async fn add_to(
     Ok(microversion)
 }
 
+/// The volumes that exist before the server does, as they are written, each with whether it boots.
+pub(super) fn named_volumes(properties: &Map) -> impl Iterator<Item = (&str, bool)> {
+    let boots = |form, disk: &Value| match form {
+        FIRST_FORM => device(disk.field("device_name").str()) == "vda",
+        _ => disk.field("boot_index").is_unset(),
+    };
+    let all = FORMS
+        .into_iter()
+        .flat_map(|form| properties.field(form).list().iter().map(move |disk| (form, disk)));
+    all.filter_map(move |(form, disk)| Some((disk.field("volume_id").text()?, boots(form, disk))))
+}
+
+/// Whether Nova makes any of the server's volumes.
+pub(super) fn makes_volumes(properties: &Map) -> bool {
+    let mut all = FORMS.iter().flat_map(|form| properties.field(form).list());
+    all.any(|disk| disk.field("image").is_set() || disk.field("snapshot_id").is_set())
+}
+
 /// The ids of the volumes that exist before the server does.
 pub(super) async fn given_volumes(cloud: &Cloud, properties: &Map) -> Result<Vec<String>> {
     let mut ids = Vec::new();
@@ -255,6 +273,6 @@ fn local(entry: &Map) -> Value {
     disk
 }
 
-async fn is_shared(cloud: &Cloud, volume: &str) -> Result<bool> {
+pub(super) async fn is_shared(cloud: &Cloud, volume: &str) -> Result<bool> {
     Ok(Collection::VOLUMES.show(cloud, volume).await?.is_some_and(|it| it["multiattach"] == true))
 }

@@ -6,6 +6,7 @@ mod compare;
 mod create;
 mod delete;
 mod disks;
+mod hand_over;
 mod network;
 mod observe;
 mod power;
@@ -20,14 +21,16 @@ mod volumes;
 use async_trait::async_trait;
 use settle_resources::guest::{self, Entry, Stored};
 use settle_resources::{
-    Adoption, Before, Cascade, Change, Context, CopyResource, Descriptor, Existing, Exported,
-    Extensions, Failure, Fields, Finding, GuestAccess, HandOver, Health, Instance, Observe,
-    Observed, Provider, Result, Run, SecretFlow, Sibling, Siblings, Snapshots, Step, Suspend,
+    Adoption, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor, Existing,
+    Exported, Extensions, Failure, Fields, Finding, Goal, GuestAccess, HandOver, Health, Instance,
+    Observe, Observed, Provider, Result, Run, SecretFlow, Sibling, Siblings, Snapshots, Step,
+    Suspend,
 };
 use settle_template::{Map, Partial, Value, python};
 
 use super::floating_ip::routes;
 use super::image;
+use crate::claims;
 use crate::client::lookup::oldest_first;
 use crate::client::{Cloud, NOVA};
 use crate::shape::compare::require_image;
@@ -40,6 +43,8 @@ const FAULT_READS: u64 = 10;
 /// A key that the resource's data has once the server has worked. A stored name.
 const SOUND: &str = "sound";
 
+/// The key, in the resource's data, of the ids of the volumes that it was booted with. A stored name.
+const DISKS: &str = "disks";
 const IDLE: &str = "the server to finish its task";
 
 pub(super) struct Server {
@@ -149,6 +154,10 @@ impl Observe for Server {
         observe::check(&*Cloud::of_tree(cx).await?, instance).await
     }
 
+    async fn undeclared(&self, cx: &dyn Context, instance: &Instance) -> Result<Vec<Claim>> {
+        observe::undeclared(&Cloud::of(cx, instance).await?, instance).await
+    }
+
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
         observe::observe(&Cloud::of(cx, instance).await?, instance).await
     }
@@ -205,16 +214,24 @@ impl Adoption for Server {
 
 #[async_trait]
 impl HandOver for Server {
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        network::are_shared(held, wanted)
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        claims::on_record(&self.descriptor, instance, hand_over::claims)
+    }
+
+    async fn needs(&self, cx: &dyn Context, run: &Run) -> Result<Vec<Claim>> {
+        hand_over::needs(&self.descriptor, &Cloud::of(cx, &run.instance).await?, run).await
+    }
+
+    async fn blockers(&self, cx: &dyn Context, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        hand_over::blockers(&Cloud::of(cx, &run.instance).await?, run, goal).await
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        network::release(&Cloud::of(cx, &run.instance).await?, run).await
+        hand_over::release(cx, &Cloud::of(cx, &run.instance).await?, run).await
     }
 
     async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        network::reclaim(&Cloud::of(cx, &run.instance).await?, run).await
+        hand_over::reclaim(cx, &Cloud::of(cx, &run.instance).await?, run).await
     }
 }
 

@@ -1,16 +1,18 @@
 //! A server as it really is, and as Heat exports it.
 
 use serde_json::json;
-use settle_resources::{Failure, Field, Fields, Health, Instance, Observed, Result};
+use settle_resources::{Claim, Failure, Field, Fields, Health, Instance, Observed, Result};
 use settle_template::{Map, Value, python};
 
 use super::network::own::INTERNAL_PORTS;
 use super::{
-    SOUND, attributes, broken, compare, flavor_id, is_lost, network, request, show, update,
+    DISKS, SOUND, attributes, broken, compare, disks, flavor_id, is_lost, network, request, show,
+    update,
 };
+use crate::claims;
 use crate::client::Cloud;
 use crate::client::lookup::{pluck, unless_missing};
-use crate::shape::object::differences;
+use crate::shape::object::{added_keys, among, differences, own_keys};
 use crate::shape::restore;
 use crate::shape::steps::{self, physical_id};
 
@@ -32,11 +34,20 @@ pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Observ
     let Some(server) = server else { return Ok(Observed::Gone) };
     compare::infer_image(cloud, instance, &server);
     compare::infer_names(cloud, instance, &server).await?;
-    let mut actual = json!({"metadata": server["metadata"], "tags": attributes::tags(&server, "")});
+    let mut actual = json!({"tags": server.field("tags").texts().intersection(&properties.field("tags").texts()).collect::<Vec<_>>()});
     if properties.field("name").text().is_some() {
         actual["name"] = server["name"].clone();
     }
     let mut differing = differences(actual, properties);
+    let metadata = server["metadata"]
+        .as_object()
+        .and_then(|held| own_keys(held, properties.field("metadata")));
+    differing.extend(metadata.map(|held| ("metadata".to_owned(), held)));
+    differing.extend(
+        network::groups::observe(cloud, instance)
+            .await?
+            .map(|it| ("security_groups".to_owned(), it)),
+    );
     // An image or a flavor that has been retired is no reason to touch the server.
     let flavor = flavor_id(cloud, &id).await?;
     if unless_missing(request::flavor(cloud, properties).await)?.is_some_and(|id| flavor != id) {
@@ -53,6 +64,51 @@ pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Observ
     differing
         .extend(network::observe(cloud, instance).await?.map(|it| ("networks".to_owned(), it)));
     Ok(Observed::Differs(differing))
+}
+
+pub(super) async fn undeclared(cloud: &Cloud, instance: &Instance) -> Result<Vec<Claim>> {
+    let Some(server) = show(cloud, &physical_id(instance)?).await? else { return Ok(Vec::new()) };
+    let (status, mut found) = (server.field("status").str(), Vec::new());
+    let is_as_left = status == "SUSPENDED" && instance.data.contains_key(super::power::SUSPENDED);
+    if !matches!(status, "ACTIVE" | "MIGRATING" | "PASSWORD") && !is_as_left {
+        found.push(Claim::new(format!("the status {status}")));
+    }
+    if let Some(name) = instance
+        .attributes
+        .get("name")
+        .filter(|it| instance.property("name").is_unset() && **it != server["name"])
+    {
+        found.push(Claim::new(format!(
+            "{} as its name, and had {}",
+            server.field("name").str(),
+            python::to_text(name)
+        )));
+    }
+    found.extend(
+        added_keys(&server["metadata"], instance.property("metadata"))
+            .iter()
+            .map(|key| among(key, "metadata")),
+    );
+    let tags = Field::from(&attributes::tags(&server, "")).strings();
+    found.extend(
+        tags.difference(&instance.property("tags").strings()).map(|tag| among(tag, "tags")),
+    );
+    found.extend(network::groups::undeclared(cloud, instance).await?);
+
+    let attached = pluck(server.field("os-extended-volumes:volumes_attached").list(), "id");
+    let mut own = instance.data.field(DISKS).strings();
+    // An older record does not tell the volumes that Nova has made from those that others attached.
+    let can_tell = !own.is_empty() || !disks::makes_volumes(&instance.properties);
+    own.extend(disks::given_volumes(cloud, &instance.properties).await?);
+    found.extend(
+        attached.iter().filter(|id| can_tell && !own.contains(**id)).map(|id| claims::volume(id)),
+    );
+    found.extend(
+        own.iter()
+            .filter(|id| !attached.contains(&id.as_str()))
+            .map(|id| Claim::new(format!("lost the volume {id}"))),
+    );
+    Ok(found)
 }
 
 /// Heat keeps each list of ports as JSON text.

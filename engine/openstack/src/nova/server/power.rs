@@ -7,13 +7,18 @@ use super::{broken, is_busy, show};
 use crate::client::{Cloud, NOVA};
 use crate::shape::steps::{self, note, noted, physical_id, wait};
 
-const AT_REST: [&str; 4] = ["SHUTOFF", "PAUSED", "SHELVED", "SHELVED_OFFLOADED"];
+const AT_REST: [&str; 5] = ["SHUTOFF", "PAUSED", "RESCUE", "SHELVED", "SHELVED_OFFLOADED"];
+
+/// A key that the resource's data has while its stack has suspended it, which is no drift. A stored name.
+pub(super) const SUSPENDED: &str = "suspended";
 
 pub(super) async fn suspend(cloud: &Cloud, run: &mut Run) -> Result<Step> {
+    run.instance.data.insert(SUSPENDED.to_owned(), true.into());
     switch(cloud, run, "suspend", "ACTIVE", "SUSPENDED").await
 }
 
 pub(super) async fn resume(cloud: &Cloud, run: &mut Run) -> Result<Step> {
+    run.instance.data.remove(SUSPENDED);
     switch(cloud, run, "resume", "SUSPENDED", "ACTIVE").await
 }
 

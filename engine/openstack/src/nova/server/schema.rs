@@ -80,7 +80,8 @@ pub(super) fn descriptor() -> Descriptor {
             Property::list_of("security_groups", Collection::SECURITY_GROUPS.property(""))
                 .about("The names or ids of security groups, for the ports that are made for it.")
                 .unordered()
-                .default(json!([])),
+                .default(json!([]))
+                .updatable(),
             Property::string("availability_zone")
                 .about("The zone to run in.")
                 .refers_to(COMPUTE_ZONE)

@@ -13,7 +13,7 @@ use settle_template::{Map, Value};
 use super::{IDLE, failure_of, finish, flavor_id, is_busy, is_lost, kept, network, request, show};
 use crate::client::{Cloud, Collection, NOVA};
 use crate::shape::restore::{self, RESTORED};
-use crate::shape::steps::{self, note, noted, wait};
+use crate::shape::steps::{self, note, noted, wait, was_given};
 
 /// The key, in the resource's data, of what the server was given and does not show. A stored name.
 const GIVEN: &str = "given";
@@ -21,6 +21,7 @@ const GIVEN: &str = "given";
 /// Notes of the progress.
 const RESIZING: &str = "resizing";
 const CONFIRMING: &str = "confirming";
+const REGROUPED: &str = "regrouped";
 const REBUILDING: &str = "rebuilding";
 
 pub(super) fn change(
@@ -82,10 +83,14 @@ pub(super) async fn step(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Resu
         _ => {}
     }
     if run.changes("networks") {
-        match network::update(cx, cloud, run, &server).await? {
+        match network::update(cloud, run, &server).await? {
             Step::Done => {}
             step => return Ok(step),
         }
+    }
+    if run.changes("security_groups") && !noted(run, REGROUPED) {
+        network::groups::update(cloud, run).await?;
+        note(run, REGROUPED);
     }
     if resize(cloud, &id, run).await? || rebuild(cx, cloud, run, &server).await? {
         return Ok(wait(run, IDLE));
@@ -200,7 +205,7 @@ async fn rebuild(cx: &dyn Context, cloud: &Cloud, run: &mut Run, server: &Value)
     Ok(true)
 }
 
-/// Sets the name, the metadata and the tags.
+/// Sets the name, the metadata and the tags. Keys and tags that the template has never given stay.
 async fn set_labels(cloud: &Cloud, id: &str, run: &Run, server: &mut Value) -> Result<()> {
     if run.changes("name") {
         server["name"] = request::name(run).into();
@@ -208,11 +213,16 @@ async fn set_labels(cloud: &Cloud, id: &str, run: &Run, server: &mut Value) -> R
         cloud.put(NOVA, &["servers", id]).body(body).send().await?;
     }
     if run.changes("metadata") {
-        let body = json!({"metadata": run.property("metadata").text_map()});
+        let mut metadata = server["metadata"].as_object().cloned().unwrap_or_default();
+        metadata.retain(|key, _| !was_given(run, "metadata", key));
+        metadata.extend(run.property("metadata").text_map());
+        let body = json!({"metadata": metadata});
         cloud.put(NOVA, &["servers", id, "metadata"]).body(body).send().await?;
     }
-    if run.changes("tags") && request::tags(run) != server.field("tags").texts() {
-        server["tags"] = json!(request::tags(run));
+    let (mut tags, held) = (request::tags(run), server.field("tags").texts());
+    tags.extend(held.iter().filter(|tag| !was_given(run, "tags", tag)));
+    if run.changes("tags") && tags != held {
+        server["tags"] = json!(tags);
         let body = json!({"tags": server["tags"]});
         cloud.put(NOVA, &["servers", id, "tags"]).body(body).send().await?;
     }

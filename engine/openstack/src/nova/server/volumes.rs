@@ -4,7 +4,7 @@
 //! server is deleted, such a volume loses its `delete_on_termination`.
 
 use serde_json::json;
-use settle_resources::{Context, Failure, Fields, Instance, Result};
+use settle_resources::{Context, Failure, Fields, Instance, Result, Run};
 use settle_template::Value;
 
 use super::{SOUND, disks};
@@ -47,11 +47,17 @@ pub(super) async fn flagged(
 pub(super) async fn spare(
     cx: &dyn Context,
     cloud: &Cloud,
-    instance: &Instance,
+    run: &Run,
     server: &Value,
 ) -> Result<()> {
     let id = server.field("id").str();
-    for volume in flagged(cx, cloud, instance, server).await?.spared {
+    let Flagged { mut spared, deleted } = flagged(cx, cloud, &run.instance, server).await?;
+    // A server that only makes way leaves the volumes that it was given to whoever comes next.
+    if !run.claims.is_empty() && !deleted.is_empty() {
+        let given = disks::given_volumes(cloud, &run.instance.properties).await?;
+        spared.extend(deleted.into_iter().filter(|id| given.contains(id)));
+    }
+    for volume in spared {
         let call = cloud.put(NOVA, &["servers", id, "os-volume_attachments", &volume]);
         let body =
             json!({"volumeAttachment": {"volumeId": volume, "delete_on_termination": false}});

@@ -8,7 +8,9 @@ mod provider;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use settle_resources::{Context, Failure, Field, Fields, Instance, Observed, Result, Run, Step};
+use settle_resources::{
+    Claim, Context, Failure, Field, Fields, Goal, Instance, Observed, Result, Run, Step,
+};
 use settle_template::Map;
 
 use super::steps::physical_id;
@@ -41,12 +43,23 @@ pub(crate) trait Link: Send + Sync + 'static {
     /// One step of removing what there is of the link that has these properties.
     async fn disconnect(&self, cloud: &Cloud, run: &mut Run, held: &Map) -> Result<Step>;
 
-    /// Whether the two cannot both be there, or removing one would remove the other.
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool;
+    /// What no other link can have beside it, or would lose when this one is removed. This is asked
+    /// with names as they are written, and again with ids.
+    fn claims(&self, instance: &Instance) -> Vec<Claim>;
+
+    /// Corrects what a create or an update `needs`, by what only the cloud can tell.
+    async fn needs(&self, _: &Cloud, _: &Run, _needs: &mut Vec<Claim>) -> Result<()> {
+        Ok(())
+    }
+
+    /// What others must give up first.
+    async fn blockers(&self, _: &dyn Context, _: &Cloud, _: &Run, _: Goal) -> Result<Vec<Claim>> {
+        Ok(Vec::new())
+    }
 
     /// Notes in the instance's data what is about to be made, and fails if that is someone else's.
     /// `is_new` is whether the resource has not made this link before.
-    async fn claim(&self, cloud: &Cloud, instance: &mut Instance, is_new: bool) -> Result<()> {
+    async fn reserve(&self, cloud: &Cloud, instance: &mut Instance, is_new: bool) -> Result<()> {
         if is_new && self.exists(cloud, instance).await? {
             return Err(taken(Self::NOUN, &physical_id(instance)?));
         }
@@ -71,8 +84,8 @@ pub(crate) trait Link: Send + Sync + 'static {
         Ok(None)
     }
 
-    /// Whether a resource that stays means the same link, so that a delete must leave it.
-    async fn is_taken_over(&self, _cx: &dyn Context, _me: &Instance) -> Result<bool> {
+    /// Whether a delete must leave it, as when a resource that stays means the same link.
+    async fn is_left(&self, _cx: &dyn Context, _me: &Instance) -> Result<bool> {
         Ok(false)
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Adoption, Cascade, Context, Descriptor, Existing, Exported, Extensions, Finding, HandOver,
-    Health, Instance, Observe, Observed, Provider, Result, Run, Step,
+    Adoption, Cascade, Claim, Context, Descriptor, Existing, Exported, Extensions, Fields, Finding,
+    Goal, HandOver, Health, Instance, Observe, Observed, Provider, Result, Run, Step,
 };
 use settle_template::{Map, Partial, select};
 
 use super::Link;
+use crate::claims;
 use crate::client::{Cloud, Service};
 use crate::shape::compare::normalize;
 use crate::shape::steps::{
@@ -18,8 +19,13 @@ use crate::shape::steps::{
 };
 use crate::shape::{RELEASED, in_service, undo};
 
-/// A note that the claim is stored.
-const CLAIMED: &str = "claimed";
+/// The key, in the resource's data, of the former properties of which nothing is left to undo. A
+/// stored name.
+const UNDONE: &str = "undone";
+/// A note that what it is about to make is stored. A stored name.
+const RESERVED: &str = "claimed";
+/// A note that the link is being made again after a release.
+const RECLAIMING: &str = "reclaiming";
 /// A note that a create has stored its id, and has sent nothing yet.
 const UNSENT: &str = "unsent";
 /// A note that a move has removed the links that it may have had. A stored name.
@@ -36,7 +42,7 @@ pub(crate) fn link(
 }
 
 /// Whether this step is surely the first to ask for the link. If the link is there all the same,
-/// someone else has made it since the claim.
+/// someone else has made it since the look before.
 pub(crate) fn is_first_try(run: &Run) -> bool {
     noted(run, UNSENT) && !run.is_resumed
 }
@@ -50,25 +56,34 @@ impl<L: Link> Linked<L> {
     /// One step of a create, a reclaim, or an update that does not move.
     async fn establish(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let cloud = Cloud::of(cx, &run.instance).await?;
-        if noted(run, CLAIMED) {
+        if noted(run, RESERVED) {
             let step = self.kind.connect(&cloud, run).await;
             if is_first_try(run) && step.as_ref().is_err_and(|refusal| !refusal.transient) {
-                run.instance.physical_id = None;
+                // Whatever is there is someone else's.
+                match noted(run, RECLAIMING) {
+                    true => drop(run.instance.data.insert(RELEASED.to_owned(), true.into())),
+                    false => run.instance.physical_id = None,
+                }
                 run.progress = Value::Null;
             } else if noted(run, UNSENT) {
                 run.progress[UNSENT] = false.into();
             }
             return step;
         }
-        let (mut claimed, is_new) = (run.instance.clone(), run.instance.physical_id.is_none());
+        let (mut claimed, was_released) =
+            (run.instance.clone(), run.instance.data.contains_key(RELEASED));
+        let is_new = claimed.physical_id.is_none() || was_released;
+        if was_released && L::MOVES {
+            claimed.data.insert(UNDONE.to_owned(), json!(run.former_properties));
+        }
         if is_new {
             claimed.physical_id = Some(self.kind.id(&cloud, &claimed).await?);
         }
-        self.kind.claim(&cloud, &mut claimed, is_new).await?;
+        self.kind.reserve(&cloud, &mut claimed, is_new).await?;
         claimed.data.remove(RELEASED);
         cloud.store_names(&mut claimed.data);
         run.instance = claimed;
-        note(run, CLAIMED);
+        note(run, RESERVED);
         run.progress[UNSENT] = is_new.into();
         Ok(store(format!("the {} to be made", L::NOUN)))
     }
@@ -81,14 +96,18 @@ impl<L: Link> Linked<L> {
         let physical_id = Some(self.kind.id(cloud, &run.instance).await?);
         let is_new = physical_id != run.instance.physical_id;
         let mut moved = Instance { physical_id, ..run.instance.clone() };
-        self.kind.claim(cloud, &mut moved, is_new).await?;
+        self.kind.reserve(cloud, &mut moved, is_new).await?;
         let mut former = run.former_properties.clone();
-        former.retain(|held| *held != run.instance.properties);
+        let is_undone = |held: &Map| {
+            run.instance.data.field(UNDONE).list().iter().any(|it| it.as_object() == Some(held))
+        };
+        former.retain(|held| *held != run.instance.properties && !is_undone(held));
         let step = self.disconnect(cloud, run, former).await?;
         if step != Step::Done {
             return Ok(step);
         }
         run.instance.physical_id = moved.physical_id;
+        run.instance.data.remove(UNDONE);
         run.progress = undo::cause(run).map_or(Value::Null, |_| run.progress.take());
         note(run, DISCONNECTED);
         Ok(store(format!("the {} to be made", L::NOUN)))
@@ -177,7 +196,7 @@ impl<L: Link> Provider for Linked<L> {
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        if self.kind.is_taken_over(cx, &run.instance).await? {
+        if self.kind.is_left(cx, &run.instance).await? {
             return Ok(Step::Done);
         }
         self.remove(cx, run).await
@@ -231,8 +250,19 @@ impl<L: Link> Cascade for Linked<L> {
 
 #[async_trait]
 impl<L: Link> HandOver for Linked<L> {
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        self.kind.hands_over(held, wanted)
+    fn claims(&self, instance: &Instance) -> Vec<Claim> {
+        claims::on_record(&self.descriptor, instance, |it| self.kind.claims(it))
+    }
+
+    async fn needs(&self, cx: &dyn Context, run: &Run) -> Result<Vec<Claim>> {
+        let cloud = Cloud::of(cx, &run.instance).await?;
+        let mut needs =
+            claims::declared(&self.descriptor, &cloud, run, |it| self.kind.claims(it)).await?;
+        self.kind.needs(&cloud, run, &mut needs).await.map(|()| needs)
+    }
+
+    async fn blockers(&self, cx: &dyn Context, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+        self.kind.blockers(cx, &Cloud::of(cx, &run.instance).await?, run, goal).await
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -244,6 +274,11 @@ impl<L: Link> HandOver for Linked<L> {
     }
 
     async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        // After a release that did not end, it may still be where it was.
+        if L::MOVES && !run.instance.data.contains_key(RELEASED) && !noted(run, RECLAIMING) {
+            return self.shift(&Cloud::of(cx, &run.instance).await?, run).await;
+        }
+        note(run, RECLAIMING);
         self.establish(cx, run).await
     }
 }

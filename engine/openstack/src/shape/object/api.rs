@@ -9,7 +9,7 @@ use settle_template::Map;
 
 use super::{Created, Object, Proof};
 use crate::client::{Call, Cloud, Collection};
-use crate::shape::steps::{physical_id, vanished, wait};
+use crate::shape::steps::{physical_id, vanished, wait, was_given};
 use crate::shape::{RELEASED, ownership};
 
 /// A type's collection, as one resource sees it.
@@ -100,15 +100,23 @@ impl<'a> Api<'a> {
         self.call(Method::POST, &[id, "action"]).body(action).send().await
     }
 
-    /// Makes these the only keys and values of the object's extra specs, which are at this path.
-    pub(crate) async fn set_specs(&self, path: [&str; 2], held: &Value, specs: &Map) -> Result<()> {
-        if held.as_object() == Some(specs) {
-            return Ok(());
-        }
+    /// Gives the object the extra specs of one of the run's properties. They are at this path, and
+    /// are `held` now. Keys that the template has never given stay.
+    pub(crate) async fn set_specs(
+        &self,
+        path: [&str; 2],
+        held: &Value,
+        run: &Run,
+        property: &str,
+    ) -> Result<()> {
+        let specs = run.property(property).text_map();
         for (key, _) in Vec::from_iter(Field::from(held).entries()) {
-            if !specs.contains_key(key) {
+            if !specs.contains_key(key) && was_given(run, property, key) {
                 self.call(Method::DELETE, &[path[0], path[1], key]).send_if_present().await?;
             }
+        }
+        if specs.iter().all(|(key, spec)| held[key] == *spec) {
+            return Ok(());
         }
         self.call(Method::POST, &path).body(json!({"extra_specs": specs})).send().await
     }

@@ -10,7 +10,9 @@ use settle_resources::{Field, Fields, Result, Run, Step};
 use super::{Api, Condition};
 use crate::client::lookup::{oldest_first, unless_missing};
 use crate::shape::child::PARENT;
-use crate::shape::steps::{done, in_error, note, noted, own_or, physical_id, store, wait};
+use crate::shape::steps::{
+    done, in_error, note, noted, own_or, physical_id, store, wait, was_given,
+};
 use crate::shape::{RELEASED, ownership, undo};
 
 /// The key, in the resource's data, of the look-alikes that were there first. A stored name.
@@ -99,7 +101,7 @@ impl Api<'_> {
         self.finish(run, object).await
     }
 
-    /// One step of making an object again that was deleted to make way for its replacement.
+    /// One step of making an object again that was deleted to make way for another.
     pub(super) async fn create_again(&self, run: &mut Run) -> Result<Step> {
         if run.instance.data.remove(RELEASED).is_some() {
             return Ok(store(format!("the {} to be made again", self.collection().one)));
@@ -175,8 +177,9 @@ impl Api<'_> {
             self.put(&id, json!({field: then})).await?;
             object[field] = then;
         }
-        let tags = run.property("tags").texts();
-        if (!tags.is_empty() || run.changes("tags")) && tags != object.field("tags").texts() {
+        let (mut tags, held) = (run.property("tags").texts(), object.field("tags").texts());
+        tags.extend(held.iter().filter(|tag| !was_given(run, "tags", tag)));
+        if tags != held {
             self.put_tags(&id, tags).await?;
         }
         match hooks.configure(self, run, &mut object).await? {
@@ -184,7 +187,7 @@ impl Api<'_> {
             step => return Ok(step),
         }
         match hooks.condition(self, &run.instance, &object) {
-            Condition::Ready => {
+            Condition::Ready | Condition::Impaired => {
                 Ok(done(run, self.attributes(&object, self.kind.stored_attributes()).await?))
             }
             Condition::Building => {

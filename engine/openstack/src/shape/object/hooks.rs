@@ -2,7 +2,9 @@
 
 use async_trait::async_trait;
 use serde_json::Value;
-use settle_resources::{Existing, Field, Fields, Finding, Instance, Result, Run, Step};
+use settle_resources::{
+    Claim, Existing, Field, Fields, Finding, Goal, Instance, Result, Run, Step,
+};
 use settle_template::Map;
 
 use super::{Api, Created, Proof};
@@ -16,6 +18,8 @@ pub(crate) enum Condition {
     Building,
     /// It has worked, so it may hold something.
     Broken,
+    /// It has worked and is in error, and an update may mend that.
+    Impaired,
     NeverWorked,
     Deleting,
 }
@@ -129,25 +133,34 @@ pub(crate) trait Hooks: Send + Sync {
         true
     }
 
-    /// Whether the object has something that a replacement with these properties needs.
-    fn hands_over(&self, _held: &Map, _wanted: &Map) -> bool {
-        false
+    /// What else it has that its properties do not ask for. What another resource claims is no drift.
+    async fn undeclared(&self, _: &Api<'_>, _: &Instance, _object: &Value) -> Result<Vec<Claim>> {
+        Ok(Vec::new())
     }
 
-    /// One step of giving that up.
+    /// What only it can have. This is asked with names as they are written, and again with ids.
+    fn claims(&self, _: &Instance) -> Vec<Claim> {
+        Vec::new()
+    }
+
+    /// What else a create or an update needs, which only the cloud can tell.
+    async fn needs(&self, _: &Api<'_>, _: &Run) -> Result<Vec<Claim>> {
+        Ok(Vec::new())
+    }
+
+    /// What others must give up first, for an object that exists.
+    async fn blockers(&self, _: &Api<'_>, _: &Run, _: Goal) -> Result<Vec<Claim>> {
+        Ok(Vec::new())
+    }
+
+    /// One step of giving up the run's claims.
     async fn release(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
-        match api.kind.descriptor.release_deletes {
-            true => self.delete(api, run).await,
-            false => Ok(Step::Done),
-        }
+        if api.is_deleted_by(run) { self.delete(api, run).await } else { Ok(Step::Done) }
     }
 
-    /// One step of taking it back.
-    async fn reclaim(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {
-        match api.kind.descriptor.release_deletes {
-            true => api.create_again(run).await,
-            false => Ok(Step::Done),
-        }
+    /// One step of taking them back. An object that was deleted has been made again by now.
+    async fn reclaim(&self, _: &Api<'_>, _: &mut Run, _object: &Value) -> Result<Step> {
+        Ok(Step::Done)
     }
 }
 

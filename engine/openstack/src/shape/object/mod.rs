@@ -4,9 +4,11 @@
 //! ids in place of names, and each attribute is the field of the same name. An update sends what
 //! has changed in one PUT. A type with more to it than data can say also has [`Hooks`].
 
+mod additions;
 mod api;
 mod create;
 mod drift;
+mod hand_over;
 mod hooks;
 mod provider;
 mod request;
@@ -20,6 +22,7 @@ use super::child::Parent;
 use super::in_service;
 use crate::client::Collection;
 
+pub(crate) use additions::{added_keys, among, own_keys};
 pub(crate) use api::Api;
 pub(crate) use create::{Created, Proof};
 pub(crate) use drift::{differences, fulfils};
@@ -42,6 +45,9 @@ pub(crate) struct Object {
     apart: Vec<&'static str>,
     marker: &'static str,
     exclusive: &'static [&'static str],
+    has_unique_name: bool,
+    /// Each a property, and the field that shows it.
+    additive: Vec<(&'static str, &'static str)>,
     together: &'static [&'static str],
     shared: (&'static [&'static str], &'static [(&'static str, &'static str)]),
     live: Vec<&'static str>,
@@ -56,6 +62,8 @@ impl Object {
             descriptor = descriptor.provides(constraint, Some("name"));
         }
         Self {
+            additive: Vec::from_iter(descriptor.property("tags").map(|_| ("tags", "tags"))),
+            has_unique_name: false,
             descriptor: in_service(collection.service, descriptor),
             collection,
             parent: None,
@@ -126,8 +134,19 @@ impl Object {
         Self { marker, ..self }
     }
 
+    /// Others may add items or keys to this list or map, which this field shows. Those stay.
+    pub(crate) fn additive(mut self, property: &'static str, field: &'static str) -> Self {
+        self.additive.push((property, field));
+        self
+    }
+
+    /// No two objects can have the same name. It takes another while it makes way.
+    pub(crate) fn uniquely_named(self) -> Self {
+        Self { has_unique_name: true, ..self.released_by_deletion() }
+    }
+
     /// No two objects can be equal in all of these properties. So it is
-    /// [released by deletion](Self::released_by_deletion) to a replacement that is.
+    /// [released by deletion](Self::released_by_deletion) to another resource that is.
     pub(crate) fn exclusive(self, exclusive: &'static [&'static str]) -> Self {
         Self { exclusive, ..self.released_by_deletion() }
     }
@@ -138,7 +157,7 @@ impl Object {
         self
     }
 
-    /// If it is in its replacement's way, it is deleted first, and made again for a rollback.
+    /// It gives up its claims by being deleted, and is made again to take them back.
     pub(crate) fn released_by_deletion(mut self) -> Self {
         self.descriptor.release_deletes = true;
         self

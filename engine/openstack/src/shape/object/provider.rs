@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Adoption, Before, Cascade, Change, Context, CopyResource, Descriptor, Existing, Exported,
-    Extensions, Fields, Finding, HandOver, Health, Instance, Observe, Observed, Provider, Result,
+    Adoption, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor, Existing,
+    Exported, Extensions, Fields, Finding, Health, Instance, Observe, Observed, Provider, Result,
     Run, Snapshots, Step,
 };
 use settle_template::{Map, Partial, select};
@@ -62,7 +62,7 @@ impl Object {
         match self.hooks.condition(&api, &held.instance, &object) {
             Condition::Deleting => return Ok(Finding::Gone),
             Condition::NeverWorked => return Ok(Finding::NeverWorked),
-            Condition::Ready | Condition::Building | Condition::Broken => {}
+            Condition::Ready | Condition::Building | Condition::Broken | Condition::Impaired => {}
         }
         if let Some((_, key)) = self.copied {
             restore::reconcile(held, key, wanted);
@@ -205,8 +205,17 @@ impl Observe for Object {
             return Ok(Observed::Gone);
         }
         // The update is the place to fail for a name that no longer leads anywhere.
-        let drift = unless_missing(self.hooks.drift(&api, instance, &object).await)?;
-        Ok(Observed::Differs(drift.unwrap_or_default()))
+        let mut drift =
+            unless_missing(self.hooks.drift(&api, instance, &object).await)?.unwrap_or_default();
+        api.disregard_additions(instance, &object, &mut drift).await?;
+        Ok(Observed::Differs(drift))
+    }
+
+    async fn undeclared(&self, cx: &dyn Context, instance: &Instance) -> Result<Vec<Claim>> {
+        match self.look(cx, instance).await? {
+            Some((api, object)) => api.undeclared(instance, &object).await,
+            None => Ok(Vec::new()),
+        }
     }
 
     async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health> {
@@ -229,31 +238,6 @@ impl Cascade for Object {
             (Some(id), Some(api)) => self.hooks.deleted_with(&api, id).await,
             _ => Ok(Vec::new()),
         }
-    }
-}
-
-#[async_trait]
-impl HandOver for Object {
-    fn hands_over(&self, held: &Map, wanted: &Map) -> bool {
-        let is_equal = |key: &&str| held.get(*key) == wanted.get(*key);
-        (!self.exclusive.is_empty() && self.exclusive.iter().all(is_equal))
-            || self.hooks.hands_over(held, wanted)
-    }
-
-    async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        if run.instance.physical_id.is_none() || run.instance.data.contains_key(RELEASED) {
-            return Ok(Step::Done);
-        }
-        let api = Api::new(self, cx, &run.instance).await?;
-        let step = self.hooks.release(&api, run).await?;
-        if step == Step::Done && self.descriptor.release_deletes {
-            run.instance.data.insert(RELEASED.to_owned(), true.into());
-        }
-        Ok(step)
-    }
-
-    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        self.hooks.reclaim(&Api::new(self, cx, &run.instance).await?, run).await
     }
 }
 

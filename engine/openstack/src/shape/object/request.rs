@@ -7,7 +7,7 @@ use settle_template::{Map, python};
 use super::{Api, Object};
 use crate::client::Cloud;
 use crate::client::lookup::resolve_all;
-use crate::shape::steps::{name, physical_id};
+use crate::shape::steps::{all_properties, name, physical_id};
 use crate::shape::takeover;
 
 impl Api<'_> {
@@ -18,7 +18,7 @@ impl Api<'_> {
 
     /// The fields of an update. Only what may have changed is sent: Nova owns some of a port's
     /// fields, and users others.
-    pub(super) async fn changes(&self, run: &Run, held: &Value) -> Result<Map> {
+    pub(crate) async fn changes(&self, run: &Run, held: &Value) -> Result<Map> {
         let Object { together, cleared, shared: (shared, sharers), .. } = self.kind;
         let all_together = together.iter().any(|key| run.changes(key));
         let mut body = Map::new();
@@ -32,6 +32,11 @@ impl Api<'_> {
             }
         }
         self.kind.translate(&self.cloud, &mut body).await?;
+        for &(key, field) in &self.kind.additive {
+            if let Some(Value::Array(items)) = body.get_mut(field) {
+                items.extend(self.additions(key, &all_properties(run), &held[field]).await?);
+            }
+        }
         let specs = run.property("value_specs").entries().filter(|(key, spec)| {
             let had = |former: &Map| former.field("value_specs").value().get(key) == Some(spec);
             !run.former_properties.iter().all(|former| had(former))
@@ -78,7 +83,7 @@ impl Object {
     }
 
     /// From the template's names, of objects and of keys, to the service's.
-    async fn translate(&self, cloud: &Cloud, body: &mut Map) -> Result<()> {
+    pub(super) async fn translate(&self, cloud: &Cloud, body: &mut Map) -> Result<()> {
         resolve_all(&self.descriptor, cloud, body).await?;
         for (path, field) in &self.renames {
             rename(body, path, &|key| (key, field));

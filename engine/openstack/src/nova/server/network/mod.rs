@@ -1,12 +1,14 @@
 //! A server's NICs.
 //!
-//! An update, a hand-over to a replacement and its undoing are all one thing: bringing the server's
+//! An update, and taking ports back after a hand-over, are one thing: bringing the server's
 //! ports to a list of NICs. Neutron's `device_id` says who has a port. Each step moves one port, in
 //! the template's order, so that the guest finds its NICs in the order that it knew.
 //!
 //! New ports are attached before old ones go, unless they need their place. An update that fails
 //! before then gives the server back what it had.
 
+pub(super) mod groups;
+pub(super) mod hand_over;
 mod nic;
 pub(super) mod own;
 mod plan;
@@ -14,13 +16,12 @@ mod plan;
 use std::sync::Arc;
 
 use serde_json::json;
-use settle_resources::{Context, Failure, Field, Fields, Instance, Result, Run, Step};
+use settle_resources::{Failure, Field, Fields, Instance, Result, Run, Step};
 use settle_template::{Map, Value};
 
-use super::{IDLE, is_busy, show};
 use crate::client::lookup::not_found;
-use crate::client::{Cloud, Collection, NEUTRON, NOVA};
-use crate::shape::steps::{all_properties, note, noted, physical_id, store, wait};
+use crate::client::{Cloud, Collection, NOVA};
+use crate::shape::steps::{note, noted, physical_id, store, wait};
 use crate::shape::undo;
 use nic::{Nic, assign, entries, is_automatic};
 use plan::{Leaving, Plan};
@@ -72,48 +73,31 @@ pub(super) fn named_ports(properties: &Map) -> impl Iterator<Item = &str> {
     entries(properties).filter_map(|entry| entry.field("port").text())
 }
 
-/// Whether both ask for a port or an address that only one can have.
-pub(super) fn are_shared(held: &Map, wanted: &Map) -> bool {
-    let claims = |properties| {
-        Vec::from_iter(entries(properties).flat_map(|entry| {
-            let mac = entry.field("port_extra_properties").value()["mac_address"].as_str();
-            [
-                entry.field("port").text(),
-                entry.field("fixed_ip").text(),
-                entry.field("floating_ip").text(),
-                mac,
-            ]
-        }))
-    };
-    let wanted = claims(wanted);
-    claims(held).iter().any(|claim| claim.is_some() && wanted.contains(claim))
-}
-
-/// The addresses that an update would take from the server, in words for the plan.
-pub(super) async fn losses(cloud: &Cloud, run: &Run) -> Result<Vec<String>> {
+/// The plan that an update to the run's properties would follow, as far as they are known, unless
+/// it leaves the choice to the cloud as before.
+pub(super) async fn intended(cloud: &Cloud, run: &Run) -> Result<Option<Plan>> {
     let (former, properties) = (&run.former_properties, &run.instance.properties);
     let is_sure = !properties.field("networks").has_unknown();
     let wanted = match is_automatic(properties) && is_sure {
-        true if former.iter().all(|held| is_automatic(held)) => return Ok(Vec::new()),
+        true if former.iter().all(|held| is_automatic(held)) => return Ok(None),
         true => Vec::from_iter(plan::any_own(cloud, run, former).await?),
         false => Nic::previewed(cloud, properties).await?,
     };
-    let (plan, _) = plan::decide(cloud, run, former, &wanted).await?;
-    let verb = if is_sure { "deletes" } else { "may delete" };
+    Ok(Some(plan::decide(cloud, run, former, &wanted).await?.0))
+}
+
+/// The addresses that such a plan takes from the server, in words.
+pub(super) fn losses(run: &Run, plan: Plan) -> Vec<String> {
+    let verb = if run.property("networks").has_unknown() { "may delete" } else { "deletes" };
     let deleted = plan.leaving.into_iter().filter(|leaving| leaving.nic.port.is_none());
-    Ok(Vec::from_iter(deleted.map(|Leaving { id, nic, .. }| {
+    Vec::from_iter(deleted.map(|Leaving { id, nic, .. }| {
         let address = nic.fixed_ip.map(|it| format!(" with the address {it}")).unwrap_or_default();
         format!("the change of networks {verb} its port {id}{address}")
-    })))
+    }))
 }
 
 /// One step of giving an idle server the NICs of its new properties.
-pub(super) async fn update(
-    cx: &dyn Context,
-    cloud: &Cloud,
-    run: &mut Run,
-    server: &Value,
-) -> Result<Step> {
+pub(super) async fn update(cloud: &Cloud, run: &mut Run, server: &Value) -> Result<Step> {
     if let Some(cause) = undo::cause(run) {
         let nics: Vec<Nic> =
             serde_json::from_value(run.progress[RETURNING].clone()).unwrap_or_default();
@@ -129,40 +113,12 @@ pub(super) async fn update(
         },
         false => Nic::wanted(cloud, properties).await?,
     };
-    let Some(mut plan) = planned(cloud, run, &former, &wanted).await? else {
-        return Ok(store(WIRING));
-    };
-    // Two servers that swap their ports would each wait for the other.
-    let is_named = |leaving: &Leaving| leaving.last && leaving.nic.port.is_some();
-    if plan.leaving.iter().any(is_named) && awaits_peer(cx, cloud, server, &wanted).await? {
-        plan.leaving.iter_mut().filter(|it| is_named(it)).for_each(|it| it.last = false);
-        run.progress[PLAN] = json!(plan);
-    }
     match change_ports(cloud, run, server, &former, &wanted).await {
         Err(failure) if !noted(run, ATTACHED) && undo::is_final(run, &failure) => {
             begin_undo(cloud, run, &wanted, &failure).await
         }
         step => step,
     }
-}
-
-/// Whether another server that stays in the stack has one of the wanted ports.
-async fn awaits_peer(
-    cx: &dyn Context,
-    cloud: &Cloud,
-    server: &Value,
-    wanted: &[Nic],
-) -> Result<bool> {
-    for id in Vec::from_iter(wanted.iter().filter_map(|nic| nic.port.as_ref())) {
-        let port = Collection::PORTS.show(cloud, id).await?.unwrap_or_default();
-        if let Some(device) =
-            port["device_id"].as_str().filter(|it| !it.is_empty() && server["id"] != *it)
-            && cx.peers(device).await?.iter().any(|peer| peer.stays)
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// Puts in place of the plan one that undoes what has been done of it.
@@ -191,42 +147,6 @@ async fn begin_undo(cloud: &Cloud, run: &mut Run, wanted: &[Nic], cause: &Failur
         json!(Plan { ports: vec![None; nics.len()], leaving: added, ..Plan::default() });
     run.progress[RETURNING] = json!(nics);
     Ok(step)
-}
-
-/// One step of giving up the ports and addresses that only one server can have.
-pub(super) async fn release(cloud: &Cloud, run: &mut Run) -> Result<Step> {
-    // A create that made no server may yet have made ports.
-    let Some(id) = run.instance.physical_id.clone() else {
-        return own::sweep(cloud, run, "").await.map(|()| Step::Done);
-    };
-    let Some(server) = show(cloud, &id).await? else {
-        return own::sweep(cloud, run, &id).await.map(|()| Step::Done);
-    };
-    if is_busy(&server) {
-        return Ok(wait(run, IDLE));
-    }
-    let mut wanted = Nic::held(cloud, &run.instance.properties).await?;
-    wanted.retain(|nic| !nic.is_exclusive());
-    let Some(plan) = planned(cloud, run, &all_properties(run), &wanted).await? else {
-        return Ok(store(WIRING));
-    };
-    plan::unbind_floating_ips(cloud, &plan, &wanted).await?;
-    match detach_leaving(cloud, run, &server, &plan, true).await? {
-        Step::Done => own::sweep(cloud, run, "").await.map(|()| Step::Done),
-        step => Ok(step),
-    }
-}
-
-/// One step of taking them back. A server that is lost is left to the update that follows.
-pub(super) async fn reclaim(cloud: &Cloud, run: &mut Run) -> Result<Step> {
-    match show(cloud, &physical_id(&run.instance)?).await? {
-        Some(server) if is_busy(&server) => Ok(wait(run, IDLE)),
-        Some(server) if server["status"] != "ERROR" => {
-            let wanted = Nic::held(cloud, &run.instance.properties).await?;
-            change_ports(cloud, run, &server, &all_properties(run), &wanted).await
-        }
-        _ => Ok(Step::Done),
-    }
 }
 
 /// The items of `networks` that still have a port, if any have lost theirs.
@@ -313,7 +233,6 @@ async fn detach_leaving(
     all: bool,
 ) -> Result<Step> {
     let server_id = physical_id(&run.instance)?;
-    let is_broken = server["status"] == "ERROR";
     for Leaving { id, mac_address, disposable, last, .. } in &plan.leaving {
         let (asked, gone) = (format!("detaching {id}"), format!("detached {id}"));
         if noted(run, &gone) || (*last && !all) {
@@ -321,11 +240,7 @@ async fn detach_leaving(
         }
         let port = Collection::PORTS.show(cloud, id).await?;
         let is_attached = port.as_ref().is_some_and(|port| port["device_id"] == server_id);
-        if is_attached && is_broken {
-            // Nova detaches nothing from a broken server.
-            let body = json!({"port": {"device_id": "", "device_owner": ""}});
-            cloud.put(NEUTRON, &["ports", id]).body(body).send_if_present().await?;
-        } else if is_attached || (!is_broken && shows(server, mac_address)) {
+        if is_attached || shows(server, mac_address) {
             // Nova is done with a port only when it no longer shows the address.
             if is_attached && !noted(run, &asked) {
                 let call = cloud.delete(NOVA, &["servers", &server_id, "os-interface", id]);

@@ -53,10 +53,15 @@ pub(super) async fn obtain(cloud: &Cloud, run: &mut Run, nic: &Nic) -> Result<St
             }
         }
     };
-    let mut ids = run.instance.data.field(INTERNAL_PORTS).strings();
-    ids.insert(id.clone());
-    run.instance.data.insert(INTERNAL_PORTS.to_owned(), json!(ids));
+    record(&mut run.instance, &id);
     Ok(id)
+}
+
+/// Puts a port on record as one that goes with the server.
+pub(super) fn record(instance: &mut Instance, id: &str) {
+    let mut ids = instance.data.field(INTERNAL_PORTS).strings();
+    ids.insert(id.to_owned());
+    instance.data.insert(INTERNAL_PORTS.to_owned(), json!(ids));
 }
 
 async fn request(cloud: &Cloud, server: &Instance, nic: &Nic) -> Result<Map> {

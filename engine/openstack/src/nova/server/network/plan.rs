@@ -18,7 +18,7 @@ use crate::shape::steps::physical_id;
 
 /// Part of the stored progress.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Plan {
+pub(in crate::nova::server) struct Plan {
     /// The port of each wanted NIC, once it is known.
     pub(super) ports: Vec<Option<String>>,
     pub(super) leaving: Vec<Leaving>,
@@ -30,8 +30,15 @@ pub(super) struct Plan {
     pub(super) floating: Vec<Nic>,
 }
 
+impl Plan {
+    /// Whether it attaches or detaches any port.
+    pub(in crate::nova::server) fn rewires(&self) -> bool {
+        !self.leaving.is_empty() || self.ports.iter().any(Option::is_none)
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Leaving {
+pub(in crate::nova::server) struct Leaving {
     pub(super) id: String,
     pub(super) mac_address: String,
     /// Whether it was made for this server, and goes when it is detached.
