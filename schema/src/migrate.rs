@@ -28,7 +28,7 @@ use crate::{
 struct Migration {
     sqlite: &'static str,
     postgres: &'static str,
-    mariadb: &'static str,
+    mysql: &'static str,
 }
 
 /// The nth of these leads to format n. One that was released never changes.
@@ -36,17 +36,17 @@ const MIGRATIONS: &[Migration] = &[
     Migration {
         sqlite: include_str!("../migrations/0001_initial/sqlite.sql"),
         postgres: include_str!("../migrations/0001_initial/postgres.sql"),
-        mariadb: include_str!("../migrations/0001_initial/mariadb.sql"),
+        mysql: include_str!("../migrations/0001_initial/mysql.sql"),
     },
     Migration {
         sqlite: include_str!("../migrations/0002_records/sqlite.sql"),
         postgres: include_str!("../migrations/0002_records/postgres.sql"),
-        mariadb: include_str!("../migrations/0002_records/mariadb.sql"),
+        mysql: include_str!("../migrations/0002_records/mysql.sql"),
     },
 ];
 
 const FORMAT: i64 = MIGRATIONS.len() as i64;
-const MARIADB_PACKET: i64 = 16 << 20;
+const MYSQL_PACKET: i64 = 16 << 20;
 const LIMITS: Limits = Limits { statement: TIMEOUT, idle_in_transaction: TIMEOUT, cache: 1 << 10 };
 
 /// Gives the keyring of the database, which is then ready for use.
@@ -82,7 +82,7 @@ async fn migrate(connection: &mut Connection, dialect: Dialect, keys: &KeyFile) 
     let (found, keyring) = format_of(connection, dialect, keys).await?;
     match dialect {
         Dialect::Sqlite => switch_to_wal(connection).await?,
-        Dialect::MariaDb => check_packet(connection).await?,
+        Dialect::MySql => check_packet(connection).await?,
         Dialect::Postgres => {}
     }
     if found == FORMAT {
@@ -100,7 +100,7 @@ async fn migrate(connection: &mut Connection, dialect: Dialect, keys: &KeyFile) 
         let script = match dialect {
             Dialect::Sqlite => migration.sqlite,
             Dialect::Postgres => migration.postgres,
-            Dialect::MariaDb => migration.mariadb,
+            Dialect::MySql => migration.mysql,
         };
         connection.script(script).await?;
     }
@@ -151,7 +151,7 @@ async fn switch_to_wal(connection: &mut Connection) -> Result<()> {
 /// A packet that is too large looks like a lost connection, and would be sent again for ever.
 async fn check_packet(connection: &mut Connection) -> Result<()> {
     let query = Select::<BigInt>::raw("SELECT CAST(@@max_allowed_packet AS SIGNED)");
-    if connection.value(false, query).await? < Some(MARIADB_PACKET) {
+    if connection.value(false, query).await? < Some(MYSQL_PACKET) {
         return Err(Error::Setup("set the server's max_allowed_packet to 16M or more".to_owned()));
     }
     Ok(())

@@ -89,7 +89,7 @@ impl Connection {
                     on_thread(shared, move |sqlite| Ok(sqlite.batch_execute(&sql)?)).await
                 }
                 Driver::Postgres(postgres) => Ok(postgres.batch_execute(sql).await?),
-                Driver::MariaDb(mariadb) => Ok(mariadb.batch_execute(sql).await?),
+                Driver::MySql(mysql) => Ok(mysql.batch_execute(sql).await?),
             }
         };
         bounded(self.dialect, self.limit, work).await
@@ -132,13 +132,13 @@ impl Connection {
                     begun?;
                     root_cause(answers)
                 }
-                Driver::MariaDb(mariadb) => {
+                Driver::MySql(mysql) => {
                     if let Some(sql) = begin {
-                        mariadb.batch_execute(sql).await?;
+                        mysql.batch_execute(sql).await?;
                     }
                     let mut answers = Vec::new();
                     for query in queries.iter() {
-                        answers.push(fetch(&mut **mariadb, query).await?);
+                        answers.push(fetch(&mut **mysql, query).await?);
                     }
                     Ok(answers)
                 }
@@ -183,14 +183,14 @@ impl Connection {
                         postgres.batch_execute("COMMIT").await?;
                     }
                 }
-                Driver::MariaDb(mariadb) => {
+                Driver::MySql(mysql) => {
                     for statement in statements {
                         let table = statement.inserts_into;
-                        let count = mariadb.execute_returning_count(statement).await;
+                        let count = mysql.execute_returning_count(statement).await;
                         touched += count.map_err(|error| Failed(error, table))?;
                     }
                     if commit {
-                        mariadb.batch_execute("COMMIT").await?;
+                        mysql.batch_execute("COMMIT").await?;
                     }
                 }
             }

@@ -33,7 +33,7 @@ pub(super) enum Driver {
     /// Shared with the blocking thread, which closes it if the caller has gone.
     Sqlite(Arc<Mutex<SqliteConnection>>),
     Postgres(Box<AsyncPgConnection>),
-    MariaDb(Box<AsyncMysqlConnection>),
+    MySql(Box<AsyncMysqlConnection>),
 }
 
 impl Driver {
@@ -44,8 +44,8 @@ impl Driver {
                 blocking(move || sqlite(&path, read_only, busy_timeout)).await
             }
             Target::Postgres { config, tls } => postgres(config, tls).await,
-            Target::MariaDb { options, tls_is_optional } => {
-                mariadb(options, *tls_is_optional).await
+            Target::MySql { options, tls_is_optional } => {
+                mysql(options, *tls_is_optional).await
             }
         }
     }
@@ -85,7 +85,7 @@ async fn postgres(config: &tokio_postgres::Config, tls: &MakeRustlsConnect) -> R
     Ok(Driver::Postgres(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
 }
 
-async fn mariadb(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<Driver> {
+async fn mysql(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<Driver> {
     use mysql_async::{
         Conn,
         DriverError::{ConnectionClosed, NoClientSslFlagFromServer},
@@ -99,7 +99,7 @@ async fn mariadb(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<D
     };
     let socket = socket.map_err(|error| match error {
         MysqlError::Server(it) => {
-            at_setup(classify(Dialect::MariaDb, Some(&it.state), &it.message))
+            at_setup(classify(Dialect::MySql, Some(&it.state), &it.message))
         }
         MysqlError::Io(why) => {
             why.source().and_then(tls_refusal).unwrap_or(Error::Unavailable(why.to_string()))
@@ -111,7 +111,7 @@ async fn mariadb(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<D
         other => at_setup(Error::Refused(other.to_string())),
     })?;
     let connection = AsyncMysqlConnection::try_from(socket).await;
-    Ok(Driver::MariaDb(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
+    Ok(Driver::MySql(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
 }
 
 /// A handshake that fails looks like a broken connection, but the next would fail too.

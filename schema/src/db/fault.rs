@@ -33,7 +33,7 @@ const LOST_STATES: &[&str] = &["08", "25P03", "57P"];
 const TRANSIENT_STATES: &[&str] = &["25006", "40", "53", "55P03", "57", "58", "70100", "HY001"];
 
 /// MariaDB files these under its catch-all states.
-const MARIADB_TRANSIENT: &[&str] = &[
+const MYSQL_TRANSIENT: &[&str] = &[
     "Lock wait timeout exceeded",
     "so it cannot execute this statement",
     "Running in read-only mode",
@@ -99,9 +99,9 @@ pub(super) fn classify(dialect: Dialect, state: Option<&str>, message: &str) -> 
         Dialect::Sqlite if says(SQLITE_CORRUPT) => Error::Corrupt(why),
         Dialect::Sqlite => Error::Refused(why),
         // It has the state of a broken connection, but would break the next one too.
-        Dialect::MariaDb if says(&["max_allowed_packet"]) => Error::Refused(why),
-        Dialect::MariaDb if says(&["Connection was killed"]) => return Fault::Lost(why),
-        Dialect::MariaDb if says(MARIADB_TRANSIENT) => Error::Unavailable(why),
+        Dialect::MySql if says(&["max_allowed_packet"]) => Error::Refused(why),
+        Dialect::MySql if says(&["Connection was killed"]) => return Fault::Lost(why),
+        Dialect::MySql if says(MYSQL_TRANSIENT) => Error::Unavailable(why),
         // Only an answer from the server has a state.
         _ if state.is_none() || is(LOST_STATES) => return Fault::Lost(why),
         _ if is(TRANSIENT_STATES) => Error::Unavailable(why),
@@ -127,7 +127,7 @@ pub(super) fn with_causes(error: &dyn std::error::Error) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Dialect::{MariaDb, Postgres, Sqlite};
+    use Dialect::{MySql, Postgres, Sqlite};
 
     #[test]
     fn only_errors_that_are_known_to_be_transient_are_retried() {
@@ -140,14 +140,14 @@ mod tests {
             (Postgres, None, "connection closed", true),
             (Postgres, Some("54000"), "index row size exceeds maximum", false),
             (Postgres, Some("P0001"), "raised by a trigger", false),
-            (MariaDb, Some("40001"), "Deadlock found when trying to get lock", true),
-            (MariaDb, Some("HY000"), "Lock wait timeout exceeded; try restarting", true),
-            (MariaDb, Some("HY000"), "The table 'events' is full", true),
-            (MariaDb, Some("70100"), "Query execution was interrupted", true),
-            (MariaDb, Some("08S01"), "WSREP has not yet prepared node for application use", true),
-            (MariaDb, Some("08S01"), "Got a packet bigger than 'max_allowed_packet' bytes", false),
-            (MariaDb, Some("22001"), "Data too long for column 'name' at row 1", false),
-            (MariaDb, Some("HY000"), "Field 'extra' doesn't have a default value", false),
+            (MySql, Some("40001"), "Deadlock found when trying to get lock", true),
+            (MySql, Some("HY000"), "Lock wait timeout exceeded; try restarting", true),
+            (MySql, Some("HY000"), "The table 'events' is full", true),
+            (MySql, Some("70100"), "Query execution was interrupted", true),
+            (MySql, Some("08S01"), "WSREP has not yet prepared node for application use", true),
+            (MySql, Some("08S01"), "Got a packet bigger than 'max_allowed_packet' bytes", false),
+            (MySql, Some("22001"), "Data too long for column 'name' at row 1", false),
+            (MySql, Some("HY000"), "Field 'extra' doesn't have a default value", false),
             (Sqlite, None, "database is locked", true),
             (Sqlite, None, "database or disk is full", true),
             (Sqlite, None, "string or blob too big", false),

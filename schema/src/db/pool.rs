@@ -44,7 +44,7 @@ impl Pool {
     pub(crate) fn dedicated(&self, statement: Duration) -> Arc<Self> {
         let permits = match self.hosts.dialect() {
             Dialect::Sqlite => Arc::clone(&self.permits),
-            Dialect::Postgres | Dialect::MariaDb => Arc::new(Semaphore::new(1)),
+            Dialect::Postgres | Dialect::MySql => Arc::new(Semaphore::new(1)),
         };
         let limits = Limits { statement, ..self.limits };
         Arc::new(Self { hosts: self.hosts.clone(), limits, permits, idle: Mutex::default() })

@@ -19,7 +19,7 @@ const KEEPALIVE: Duration = Duration::from_secs(30);
 pub(crate) enum Target {
     Sqlite { path: PathBuf, read_only: bool },
     Postgres { config: Box<tokio_postgres::Config>, tls: MakeRustlsConnect },
-    MariaDb { options: mysql_async::Opts, tls_is_optional: bool },
+    MySql { options: mysql_async::Opts, tls_is_optional: bool },
 }
 
 impl Target {
@@ -27,7 +27,7 @@ impl Target {
         match url.split_once("://") {
             Some(("sqlite", path)) => sqlite(path),
             Some(("postgres" | "postgresql", rest)) => postgres(rest),
-            Some(("mysql" | "mariadb", rest)) => mariadb(rest),
+            Some(("mysql" | "mariadb", rest)) => mysql(rest),
             _ => Err(bad("it must begin with sqlite://, postgres:// or mysql://")),
         }
     }
@@ -36,7 +36,7 @@ impl Target {
         match self {
             Self::Sqlite { .. } => Dialect::Sqlite,
             Self::Postgres { .. } => Dialect::Postgres,
-            Self::MariaDb { .. } => Dialect::MariaDb,
+            Self::MySql { .. } => Dialect::MySql,
         }
     }
 }
@@ -96,8 +96,8 @@ fn postgres(rest: &str) -> Result<Target> {
     Ok(Target::Postgres { config: Box::new(config), tls })
 }
 
-fn mariadb(rest: &str) -> Result<Target> {
-    let (rest, tls) = check_url(rest, &tls::MARIADB)?;
+fn mysql(rest: &str) -> Result<Target> {
+    let (rest, tls) = check_url(rest, &tls::MYSQL)?;
     let options = mysql_async::Opts::from_url(&format!("mysql://{rest}"))
         .map_err(|error| bad(error.to_string()))?;
     if options.db_name().is_none_or(str::is_empty) {
@@ -109,7 +109,7 @@ fn mariadb(rest: &str) -> Result<Target> {
     let tls_is_optional = tls.mode == Mode::Prefer;
     let keepalive = options.tcp_keepalive().unwrap_or(KEEPALIVE);
     let options = mysql_async::OptsBuilder::from_opts(options)
-        .ssl_opts(tls.for_mariadb())
+        .ssl_opts(tls.for_mysql())
         .tcp_keepalive(Some(keepalive))
         // Or the driver would move to whatever local socket the server names.
         .prefer_socket(false)
@@ -117,5 +117,5 @@ fn mariadb(rest: &str) -> Result<Target> {
         .stmt_cache_size(0)
         // An update then counts the rows that it matched, as on the other backends.
         .client_found_rows(true);
-    Ok(Target::MariaDb { options: options.into(), tls_is_optional })
+    Ok(Target::MySql { options: options.into(), tls_is_optional })
 }

@@ -52,7 +52,7 @@ pub(super) const POSTGRES: OptionNames = OptionNames {
     driver: &["sslnegotiation"],
 };
 
-pub(super) const MARIADB: OptionNames = OptionNames {
+pub(super) const MYSQL: OptionNames = OptionNames {
     mode: "ssl-mode",
     ca: "ssl-ca",
     modes: [
@@ -157,7 +157,7 @@ impl Tls {
     }
 
     /// The driver cannot check an authority without the name, so both verifying modes check both.
-    pub(super) fn for_mariadb(self) -> Option<mysql_async::SslOpts> {
+    pub(super) fn for_mysql(self) -> Option<mysql_async::SslOpts> {
         let verifies = self.mode >= Mode::VerifyCa;
         (self.mode != Mode::Disable).then(|| {
             mysql_async::SslOpts::default()

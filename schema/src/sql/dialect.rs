@@ -19,7 +19,7 @@ use diesel::{
 pub(crate) enum Dialect {
     Sqlite,
     Postgres,
-    MariaDb,
+    MySql,
 }
 
 /// Ties a diesel backend to its dialect.
@@ -36,7 +36,7 @@ impl HasDialect for Pg {
 }
 
 impl HasDialect for Mysql {
-    const DIALECT: Dialect = Dialect::MariaDb;
+    const DIALECT: Dialect = Dialect::MySql;
 }
 
 impl Dialect {
@@ -69,7 +69,7 @@ impl Dialect {
             ),
             // Some errors can be told apart only by their message, so it must be in English.
             // On a Galera node, a read must wait for what other nodes have committed.
-            Self::MariaDb => format!(
+            Self::MySql => format!(
                 "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
                 SET autocommit = 1, completion_type = 'NO_CHAIN', lc_messages = 'en_US',
                     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',
@@ -89,7 +89,7 @@ impl Dialect {
             Self::Postgres => {
                 "SELECT (current_setting('transaction_read_only') = 'off')::int::bigint"
             }
-            Self::MariaDb => {
+            Self::MySql => {
                 "SELECT CAST(@@read_only IN ('0', 'OFF') AND (
                     SELECT COUNT(*) FROM (
                         SELECT 1 FROM information_schema.global_variables
@@ -104,7 +104,7 @@ impl Dialect {
     pub(crate) fn begin(self) -> &'static str {
         match self {
             Self::Sqlite => "BEGIN IMMEDIATE",
-            Self::Postgres | Self::MariaDb => "BEGIN",
+            Self::Postgres | Self::MySql => "BEGIN",
         }
     }
 
@@ -117,7 +117,7 @@ impl Dialect {
             Self::Postgres => {
                 "SELECT 1::bigint FROM pg_advisory_xact_lock(x'736574746c65'::bigint)"
             }
-            Self::MariaDb => "SELECT COALESCE(GET_LOCK(CONCAT('settle ', MD5(DATABASE())), 25), 0)",
+            Self::MySql => "SELECT COALESCE(GET_LOCK(CONCAT('settle ', MD5(DATABASE())), 25), 0)",
         }
     }
 
@@ -129,7 +129,7 @@ impl Dialect {
                 "SELECT COUNT(*) FROM pg_tables
                 WHERE schemaname = current_schema() AND tablename = 'settle_format'"
             }
-            Self::MariaDb => {
+            Self::MySql => {
                 "SELECT COUNT(*) FROM information_schema.tables
                 WHERE table_schema = DATABASE() AND table_name = 'settle_format'"
             }
@@ -141,7 +141,7 @@ impl Dialect {
         match self {
             Self::Sqlite => "CAST(round(unixepoch('subsec') * 1000) AS INTEGER)",
             Self::Postgres => "floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
-            Self::MariaDb => "CAST(UNIX_TIMESTAMP(SYSDATE(3)) * 1000 AS SIGNED)",
+            Self::MySql => "CAST(UNIX_TIMESTAMP(SYSDATE(3)) * 1000 AS SIGNED)",
         }
     }
 
@@ -149,7 +149,7 @@ impl Dialect {
     pub(super) fn on_conflict(self, key: &str) -> String {
         match self {
             Self::Sqlite | Self::Postgres => format!(" ON CONFLICT ({key}) DO UPDATE SET "),
-            Self::MariaDb => " ON DUPLICATE KEY UPDATE ".to_owned(),
+            Self::MySql => " ON DUPLICATE KEY UPDATE ".to_owned(),
         }
     }
 
@@ -157,7 +157,7 @@ impl Dialect {
     pub(super) fn take_new(self, column: &str) -> String {
         match self {
             Self::Sqlite | Self::Postgres => format!("{column} = excluded.{column}"),
-            Self::MariaDb => format!("{column} = VALUES({column})"),
+            Self::MySql => format!("{column} = VALUES({column})"),
         }
     }
 }

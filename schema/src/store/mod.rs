@@ -97,7 +97,7 @@ impl Store {
         let limits = Limits { statement: TIMEOUT, idle_in_transaction, cache: 1 << 10 };
         let writers = match hosts.dialect() {
             Dialect::Sqlite => 1,
-            Dialect::Postgres | Dialect::MariaDb => options.connections.saturating_mul(2) / 3,
+            Dialect::Postgres | Dialect::MySql => options.connections.saturating_mul(2) / 3,
         };
         Self {
             keyring,

@@ -79,7 +79,7 @@ impl Store {
             // SQLite's one writer holds everything.
             (Dialect::Sqlite, _) | (_, RowLock::No) => "",
             (Dialect::Postgres, RowLock::Shared) => " FOR SHARE",
-            (Dialect::MariaDb, RowLock::Shared) => " LOCK IN SHARE MODE",
+            (Dialect::MySql, RowLock::Shared) => " LOCK IN SHARE MODE",
             (_, RowLock::Exclusive) => " FOR UPDATE",
         };
         Select::raw(format!("SELECT key_check FROM settle_format WHERE id = 1{lock}"))

@@ -83,7 +83,7 @@ impl TestDatabase {
             Dialect::Sqlite => panic!("a server's URL begins with postgres:// or mysql://"),
             Dialect::Postgres => "",
             // The least forgiving of the usual defaults: no emoji, and blind to case.
-            Dialect::MariaDb => "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci",
+            Dialect::MySql => "CHARACTER SET utf8mb3 COLLATE utf8mb3_general_ci",
         };
         let create = format!("CREATE DATABASE {name} {options}");
         connect(server_url).await.script(&create).await.expect("a new database");
@@ -138,7 +138,7 @@ impl Drop for TestDatabase {
             let sql = if dialect(url) == Dialect::Postgres {
                 format!("DROP DATABASE {name} WITH (FORCE)")
             } else {
-                disconnect_all(&mut connection, Dialect::MariaDb, name).await;
+                disconnect_all(&mut connection, Dialect::MySql, name).await;
                 format!("DROP DATABASE {name}")
             };
             connection.script(&sql).await.expect("a dropped database");
