@@ -1,11 +1,11 @@
 //! The stored records, and all the SQL.
 //!
-//! A [`Store`] keeps the records on SQLite, PostgreSQL or MariaDB, sealed with a [`Keyring`]. They
-//! change only in a [`Transaction`], which locks one tree of stacks, reads by [`Key`] and commits
-//! one set of [`Changes`].
+//! A [`Store`] keeps the records on SQLite, PostgreSQL, MySQL or MariaDB, sealed with a
+//! [`Keyring`]. They change only in a [`Transaction`], which locks one tree of stacks, reads by
+//! [`Key`] and commits one set of [`Changes`].
 //!
 //! Its calls answer with boxed futures. Otherwise each crate that awaits one compiles all the SQL
-//! beneath it again, for three databases.
+//! beneath it again, for three dialects.
 
 mod db;
 mod error;

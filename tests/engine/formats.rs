@@ -1,7 +1,8 @@
 //! Databases that releases have written must open, whole, and their operations must finish.
 //!
-//! Each folder of `tests/formats` has one for each backend. Once its format is released it never
-//! changes. Until then, [`write_the_fixture_of_this_backend`] makes it anew.
+//! Each folder of `tests/formats` has one for each backend, and MySQL opens the one that MariaDB
+//! wrote. Once its format is released it never changes. Until then,
+//! [`write_the_fixture_of_this_backend`] makes it anew.
 
 use std::{
     fs,

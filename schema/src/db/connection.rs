@@ -11,7 +11,6 @@ use diesel::{
     deserialize::FromSqlRow,
     result::Error as DieselError,
     row::Row,
-    sql_types::BigInt,
 };
 use diesel_async::{AsyncConnectionCore, SimpleAsyncConnection};
 use futures::{
@@ -25,6 +24,7 @@ use super::{
     Target,
     driver::{Driver, blocking},
     fault::{self, Fault, at_setup},
+    server,
 };
 use crate::{
     error::{Error, Result},
@@ -48,6 +48,7 @@ pub(crate) struct Connection {
     driver: Driver,
     dialect: Dialect,
     limit: Duration,
+    idle_in_transaction: Duration,
     /// Which of its URL's hosts it leads to.
     pub(super) host: usize,
 }
@@ -67,17 +68,27 @@ impl Connection {
         let driver = timeout(CONNECT_LIMIT, Driver::connect(target, limits.statement))
             .await
             .map_err(|_| no_answer(CONNECT_LIMIT))??;
-        let mut connection =
-            Self { driver, dialect, limit: limits.statement.saturating_add(GRACE), host: 0 };
-        let session = dialect.session(limits.statement, limits.idle_in_transaction, limits.cache);
+        let Limits { statement, idle_in_transaction, cache } = limits;
+        let limit = statement.saturating_add(GRACE);
+        let mut connection = Self { driver, dialect, limit, idle_in_transaction, host: 0 };
+        // First, since an old server would answer the rest with errors that do not say why.
+        server::admit(&mut connection).await.map_err(at_setup)?;
+        let session = dialect.session(statement, idle_in_transaction, cache);
         connection.script(&session).await.map_err(at_setup)?;
         Ok(connection)
     }
 
-    /// False of a standby, and of a node that has lost its cluster.
-    pub(super) async fn takes_writes(&mut self) -> Result<bool> {
-        let query = Select::<BigInt>::raw(self.dialect.takes_writes());
-        Ok(self.value(false, query).await.map_err(at_setup)? == Some(1_i64))
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// Begins a transaction with this SQL, which has no values.
+    pub(crate) async fn begin(&mut self, first: &str) -> Result<(), Fault> {
+        self.script(&self.dialect.begin(self.idle_in_transaction, first)).await
+    }
+
+    pub(crate) async fn rollback(&mut self) -> Result<(), Fault> {
+        self.script(self.dialect.rollback()).await
     }
 
     /// Runs SQL that has no values and answers with no rows.
@@ -95,18 +106,18 @@ impl Connection {
         bounded(self.dialect, self.limit, work).await
     }
 
-    /// Gives the rows of each query. With `begin`, they are the first of a new transaction.
+    /// Gives the rows of each query. With `begin`, they follow that SQL in a new transaction.
     pub(crate) async fn load<ST: 'static, T: FromRow<ST>>(
         &mut self,
-        begin: bool,
+        begin: Option<&str>,
         queries: Arc<[Select<ST>]>,
     ) -> Result<Vec<Vec<T>>, Fault> {
-        let begin = begin.then(|| self.dialect.begin());
+        let begin = begin.map(|first| self.dialect.begin(self.idle_in_transaction, first));
         let work = async {
             match &mut self.driver {
                 Driver::Sqlite(shared) => {
                     on_thread(shared, move |sqlite| {
-                        begin.map_or(Ok(()), |sql| sqlite.batch_execute(sql))?;
+                        begin.map_or(Ok(()), |sql| sqlite.batch_execute(&sql))?;
                         let mut answers = Vec::new();
                         for query in queries.iter() {
                             let rows = LoadConnection::load(sqlite, &query.statement)?;
@@ -121,7 +132,7 @@ impl Connection {
                     let postgres = &**postgres;
                     let first = async {
                         let Some(sql) = begin else { return Ok(()) };
-                        { postgres }.batch_execute(sql).await
+                        { postgres }.batch_execute(&sql).await
                     };
                     let mut rest = Vec::new();
                     for query in queries.iter() {
@@ -134,7 +145,7 @@ impl Connection {
                 }
                 Driver::MySql(mysql) => {
                     if let Some(sql) = begin {
-                        mysql.batch_execute(sql).await?;
+                        mysql.batch_execute(&sql).await?;
                     }
                     let mut answers = Vec::new();
                     for query in queries.iter() {
@@ -154,6 +165,7 @@ impl Connection {
         statements: Vec<Statement>,
         commit: bool,
     ) -> Result<usize, Fault> {
+        let end = self.dialect.commit();
         let work = async {
             let mut touched = 0;
             match &mut self.driver {
@@ -164,7 +176,7 @@ impl Connection {
                             touched += count.map_err(|e| Failed(e, statement.inserts_into))?;
                         }
                         if commit {
-                            sqlite.batch_execute("COMMIT")?;
+                            sqlite.batch_execute(end)?;
                         }
                         Ok(touched)
                     })
@@ -180,7 +192,7 @@ impl Connection {
                     touched = root_cause(join_all(pipeline).await)?.iter().sum();
                     // Not in the pipeline, where it could overtake a statement being prepared.
                     if commit {
-                        postgres.batch_execute("COMMIT").await?;
+                        postgres.batch_execute(end).await?;
                     }
                 }
                 Driver::MySql(mysql) => {
@@ -190,7 +202,7 @@ impl Connection {
                         touched += count.map_err(|error| Failed(error, table))?;
                     }
                     if commit {
-                        mysql.batch_execute("COMMIT").await?;
+                        mysql.batch_execute(end).await?;
                     }
                 }
             }
@@ -199,13 +211,20 @@ impl Connection {
         bounded(self.dialect, self.limit, work).await
     }
 
+    /// Gives the rows of one query.
+    pub(crate) async fn rows<ST: 'static, T: FromRow<ST>>(
+        &mut self,
+        query: Select<ST>,
+    ) -> Result<Vec<T>> {
+        Ok(self.load(None, Arc::new([query])).await?.pop().unwrap_or_default())
+    }
+
     /// Gives the one value that a query answers with.
     pub(crate) async fn value<ST: 'static, T: FromRow<ST>>(
         &mut self,
-        begin: bool,
         query: Select<ST>,
     ) -> Result<Option<T>> {
-        Ok(self.load(begin, Arc::new([query])).await?.into_iter().flatten().next())
+        Ok(self.rows(query).await?.pop())
     }
 }
 

@@ -44,9 +44,7 @@ impl Driver {
                 blocking(move || sqlite(&path, read_only, busy_timeout)).await
             }
             Target::Postgres { config, tls } => postgres(config, tls).await,
-            Target::MySql { options, tls_is_optional } => {
-                mysql(options, *tls_is_optional).await
-            }
+            Target::MySql { options, tls_is_optional } => mysql(options, *tls_is_optional).await,
         }
     }
 }
@@ -98,9 +96,7 @@ async fn mysql(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<Dri
         outcome => outcome,
     };
     let socket = socket.map_err(|error| match error {
-        MysqlError::Server(it) => {
-            at_setup(classify(Dialect::MySql, Some(&it.state), &it.message))
-        }
+        MysqlError::Server(it) => at_setup(classify(Dialect::MySql, Some(&it.state), &it.message)),
         MysqlError::Io(why) => {
             why.source().and_then(tls_refusal).unwrap_or(Error::Unavailable(why.to_string()))
         }

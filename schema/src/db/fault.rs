@@ -2,7 +2,7 @@
 //!
 //! An error is transient only if it is known to be: to retry a permanent one would leave a stack
 //! stuck, while to give up on a transient one merely fails it. Diesel hands on a SQLSTATE but not
-//! MariaDB's error number or SQLite's result code, so there the fixed part of the message decides.
+//! MySQL's error number or SQLite's result code, so there the fixed part of the message decides.
 
 use diesel::result::{DatabaseErrorKind, Error as DieselError};
 
@@ -29,17 +29,25 @@ impl From<Fault> for Error {
 const LOST_STATES: &[&str] = &["08", "25P03", "57P"];
 
 /// Read-only, rolled back, out of resources, lock not available, cancelled, system error, and
-/// MariaDB's interrupted and out of memory.
+/// MySQL's interrupted and out of memory.
 const TRANSIENT_STATES: &[&str] = &["25006", "40", "53", "55P03", "57", "58", "70100", "HY001"];
 
-/// MariaDB files these under its catch-all states.
+/// MySQL and MariaDB file these under their catch-all states.
+const MYSQL_LOST: &[&str] =
+    &["Connection was killed", "Session was killed", "because of inactivity", "in offline mode"];
+
+/// And these.
 const MYSQL_TRANSIENT: &[&str] = &[
     "Lock wait timeout exceeded",
+    "Query execution was interrupted",
+    "Table definition has changed",
+    "while running replication hook",
     "so it cannot execute this statement",
     "Running in read-only mode",
     "is read only",
     "Disk full",
     "Disk got full",
+    "disk is full",
     "No space left on device",
     "' is full",
     "Out of memory",
@@ -68,7 +76,7 @@ const SQLITE_CORRUPT: &[&str] = &["disk image is malformed", "file is not a data
 pub(super) fn of_statement(dialect: Dialect, table: Option<&str>, error: &DieselError) -> Fault {
     match error {
         DieselError::DatabaseError(DatabaseErrorKind::UniqueViolation, info) => {
-            // MariaDB's message quotes the key.
+            // MySQL's message quotes the key.
             Fault::Other(match table {
                 Some("receipts") => Error::RequestTaken,
                 Some("stacks") if info.message().contains("live_name") => Error::NameTaken,
@@ -100,7 +108,7 @@ pub(super) fn classify(dialect: Dialect, state: Option<&str>, message: &str) -> 
         Dialect::Sqlite => Error::Refused(why),
         // It has the state of a broken connection, but would break the next one too.
         Dialect::MySql if says(&["max_allowed_packet"]) => Error::Refused(why),
-        Dialect::MySql if says(&["Connection was killed"]) => return Fault::Lost(why),
+        Dialect::MySql if says(MYSQL_LOST) => return Fault::Lost(why),
         Dialect::MySql if says(MYSQL_TRANSIENT) => Error::Unavailable(why),
         // Only an answer from the server has a state.
         _ if state.is_none() || is(LOST_STATES) => return Fault::Lost(why),
@@ -144,6 +152,9 @@ mod tests {
             (MySql, Some("HY000"), "Lock wait timeout exceeded; try restarting", true),
             (MySql, Some("HY000"), "The table 'events' is full", true),
             (MySql, Some("70100"), "Query execution was interrupted", true),
+            (MySql, Some("HY000"), "Query execution was interrupted, maximum statement", true),
+            (MySql, Some("HY000"), "disconnected by the server because of inactivity", true),
+            (MySql, Some("HY000"), "The server is currently in offline mode", true),
             (MySql, Some("08S01"), "WSREP has not yet prepared node for application use", true),
             (MySql, Some("08S01"), "Got a packet bigger than 'max_allowed_packet' bytes", false),
             (MySql, Some("22001"), "Data too long for column 'name' at row 1", false),

@@ -10,7 +10,7 @@ use std::{
 
 use tokio::time::timeout;
 
-use super::{Connection, Limits, Target};
+use super::{Connection, Limits, Target, at_setup, server};
 use crate::{
     error::{Error, Result},
     sql::dialect::Dialect,
@@ -86,7 +86,7 @@ impl Hosts {
 async fn writable(target: &Target, limits: Limits) -> Result<Connection> {
     let attempt = async {
         let mut connection = Connection::open(target, limits).await?;
-        if connection.takes_writes().await? {
+        if server::takes_writes(&mut connection).await.map_err(at_setup)? {
             return Ok(connection);
         }
         Err(Error::Unavailable("it takes no writes".to_owned()))

@@ -5,6 +5,8 @@ mod driver;
 mod fault;
 mod hosts;
 mod pool;
+mod retry;
+mod server;
 mod target;
 mod tls;
 
@@ -14,6 +16,7 @@ pub(crate) use connection::{Connection, Limits};
 pub(crate) use fault::at_setup;
 pub(crate) use hosts::Hosts;
 pub(crate) use pool::{Pool, Session};
+pub(crate) use retry::retry;
 pub(crate) use target::Target;
 
 /// How long a statement may take, and how long a call may wait for a lock or a free connection.

@@ -123,20 +123,21 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// Begins a transaction with this query.
+    /// Begins a transaction with this SQL, which may be empty, and then this query.
     pub(crate) async fn begin<ST: 'static, T: FromRow<ST>>(
         &mut self,
+        first: &str,
         query: Select<ST>,
     ) -> Result<Vec<T>> {
         self.in_transaction = true;
-        Ok(self.query(true, vec![query]).await?.pop().unwrap_or_default())
+        Ok(self.query(Some(first), vec![query]).await?.pop().unwrap_or_default())
     }
 
     pub(crate) async fn load<ST: 'static, T: FromRow<ST>>(
         &mut self,
         queries: Vec<Select<ST>>,
     ) -> Result<Vec<Vec<T>>> {
-        self.query(false, queries).await
+        self.query(None, queries).await
     }
 
     pub(crate) async fn execute(&mut self, statements: Vec<Statement>) -> Result<usize> {
@@ -177,7 +178,7 @@ impl Session {
 
     async fn query<ST: 'static, T: FromRow<ST>>(
         &mut self,
-        begin: bool,
+        begin: Option<&str>,
         queries: Vec<Select<ST>>,
     ) -> Result<Vec<Vec<T>>> {
         let queries: Arc<[_]> = queries.into();
@@ -207,7 +208,7 @@ impl Session {
 }
 
 async fn roll_back(pool: Arc<Pool>, mut checkout: Checkout) {
-    if checkout.connection.script("ROLLBACK").await.is_ok() {
+    if checkout.connection.rollback().await.is_ok() {
         pool.idle.lock().push(checkout.connection);
     }
 }

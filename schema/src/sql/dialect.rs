@@ -1,4 +1,7 @@
 //! The SQL that differs between the databases.
+//!
+//! MySQL and MariaDB are sent the same text. A setting that only one has stands in a comment that
+//! only that one runs: `/*M! */` for MariaDB, and `/*!80000 */` for MySQL.
 
 use std::time::Duration;
 
@@ -19,6 +22,7 @@ use diesel::{
 pub(crate) enum Dialect {
     Sqlite,
     Postgres,
+    /// MySQL or MariaDB.
     MySql,
 }
 
@@ -47,7 +51,7 @@ impl Dialect {
         idle_in_transaction: Duration,
         cache: u32,
     ) -> String {
-        // To both servers, zero means no limit.
+        // To the servers, zero means no limit.
         let statement = statement.as_millis().clamp(1, i32::MAX as u128);
         let idle = idle_in_transaction.as_millis().clamp(1, i32::MAX as u128);
         match self {
@@ -68,56 +72,59 @@ impl Dialect {
                     WHERE current_setting('synchronous_commit') = 'off'"
             ),
             // Some errors can be told apart only by their message, so it must be in English.
-            // On a Galera node, a read must wait for what other nodes have committed.
+            // MySQL limits only the time of a SELECT, so waits for locks need limits of their own.
             Self::MySql => format!(
                 "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;
                 SET autocommit = 1, completion_type = 'NO_CHAIN', lc_messages = 'en_US',
                     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',
-                    max_statement_time = {}, idle_transaction_timeout = {};
-                IF EXISTS (SELECT 1 FROM information_schema.plugins WHERE plugin_name = 'wsrep')
-                    THEN EXECUTE IMMEDIATE 'SET wsrep_sync_wait = @@wsrep_sync_wait | 1'; END IF",
-                statement.div_ceil(1000),
-                idle.div_ceil(1000),
+                    innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}
+                    /*M! , max_statement_time = {seconds} */
+                    /*!80000 , max_execution_time = {statement} */",
+                seconds = statement.div_ceil(1000),
             ),
         }
     }
 
-    /// Answers 1 if the server takes writes.
-    pub(crate) fn takes_writes(self) -> &'static str {
-        match self {
-            Self::Sqlite => "SELECT 1",
-            Self::Postgres => {
-                "SELECT (current_setting('transaction_read_only') = 'off')::int::bigint"
-            }
+    /// Begins a transaction, and then runs `first`.
+    ///
+    /// MySQL has no limit for an idle transaction, only one for an idle connection. So that one is
+    /// lowered for as long as the transaction lasts, at the cost of no further round trip.
+    pub(crate) fn begin(self, idle_in_transaction: Duration, first: &str) -> String {
+        let begin = match self {
+            Self::Sqlite => "BEGIN IMMEDIATE".to_owned(),
+            Self::Postgres => "BEGIN".to_owned(),
             Self::MySql => {
-                "SELECT CAST(@@read_only IN ('0', 'OFF') AND (
-                    SELECT COUNT(*) FROM (
-                        SELECT 1 FROM information_schema.global_variables
-                            WHERE variable_name = 'WSREP_ON' AND variable_value = 'ON'
-                        UNION ALL SELECT 1 FROM information_schema.global_status
-                            WHERE variable_name = 'WSREP_READY' AND variable_value = 'OFF'
-                    ) AS signs) < 2 AS SIGNED)"
+                let seconds = idle_in_transaction.as_millis().div_ceil(1000);
+                format!("SET wait_timeout = {}; BEGIN", seconds.clamp(1, i32::MAX as u128))
             }
-        }
+        };
+        if first.is_empty() { begin } else { format!("{begin}; {first}") }
     }
 
-    pub(crate) fn begin(self) -> &'static str {
+    pub(crate) fn commit(self) -> &'static str {
         match self {
-            Self::Sqlite => "BEGIN IMMEDIATE",
-            Self::Postgres | Self::MySql => "BEGIN",
+            Self::Sqlite | Self::Postgres => "COMMIT",
+            // In this order, no error can follow a commit that took effect.
+            Self::MySql => "SET wait_timeout = DEFAULT; COMMIT",
         }
     }
 
-    /// Answers 1 once no one else is setting the database up. The lock goes with the connection.
+    pub(crate) fn rollback(self) -> &'static str {
+        match self {
+            Self::Sqlite | Self::Postgres => "ROLLBACK",
+            Self::MySql => "SET wait_timeout = DEFAULT; ROLLBACK",
+        }
+    }
+
+    /// Waits until no one else is setting the database up. The lock goes with the transaction.
     pub(crate) fn setup_lock(self) -> &'static str {
         match self {
             // BEGIN IMMEDIATE has done it.
-            Self::Sqlite => "SELECT 1",
+            Self::Sqlite => "",
             // The key spells "settle".
-            Self::Postgres => {
-                "SELECT 1::bigint FROM pg_advisory_xact_lock(x'736574746c65'::bigint)"
-            }
-            Self::MySql => "SELECT COALESCE(GET_LOCK(CONCAT('settle ', MD5(DATABASE())), 25), 0)",
+            Self::Postgres => "SELECT pg_advisory_xact_lock(x'736574746c65'::bigint)",
+            // No lock both outlasts a DDL statement and holds on the other nodes of a cluster.
+            Self::MySql => "",
         }
     }
 
@@ -182,8 +189,24 @@ impl<DB: HasDialect> QueryFragment<DB> for Clock {
 }
 
 /// Locks a tree by raising its revision, or by making its row with revision 1, and answers with
-/// the revision and the time. It is an upsert because MariaDB's UPDATE cannot return a row.
+/// the revision and the time. Its transaction must begin with [`LockTree::first`].
 pub(crate) struct LockTree(pub(crate) Vec<u8>);
+
+impl LockTree {
+    const INSERT: &str = "INSERT INTO trees (root, revision) VALUES (";
+    const RAISE: &str = "revision = trees.revision + 1";
+
+    /// MySQL has no RETURNING. There the write travels with BEGIN, and the query only reads.
+    pub(crate) fn first(&self, dialect: Dialect) -> String {
+        match dialect {
+            Dialect::Sqlite | Dialect::Postgres => String::new(),
+            Dialect::MySql => {
+                let (root, on_conflict) = (hex::encode(&self.0), dialect.on_conflict("root"));
+                format!("{}x'{root}', 1){on_conflict}{}", Self::INSERT, Self::RAISE)
+            }
+        }
+    }
+}
 
 impl Query for LockTree {
     type SqlType = (BigInt, BigInt);
@@ -194,11 +217,18 @@ where
     Vec<u8>: ToSql<Binary, DB>,
 {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
-        out.push_sql("INSERT INTO trees (root, revision) VALUES (");
+        if DB::DIALECT == Dialect::MySql {
+            out.push_sql("SELECT revision, ");
+            out.push_sql(DB::DIALECT.clock());
+            out.push_sql(" FROM trees WHERE root = ");
+            return out.push_bind_param::<Binary, _>(&self.0);
+        }
+        out.push_sql(Self::INSERT);
         out.push_bind_param::<Binary, _>(&self.0)?;
         out.push_sql(", 1)");
         out.push_sql(&DB::DIALECT.on_conflict("root"));
-        out.push_sql("revision = trees.revision + 1 RETURNING revision, ");
+        out.push_sql(Self::RAISE);
+        out.push_sql(" RETURNING revision, ");
         out.push_sql(DB::DIALECT.clock());
         Ok(())
     }

@@ -164,7 +164,7 @@ impl Row {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
     Insert,
-    /// The one way to update many rows at once that is quick on every backend. On MariaDB it is
+    /// The one way to update many rows at once that is quick on every backend. On MySQL it is
     /// safe only for rows that can collide on no unique index but their key.
     Upsert,
     /// For a single row.

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     Entry, EntryId, EntryKind, StackId,
+    db::retry,
     error::Result,
     sql::{
         Select,
@@ -100,9 +101,12 @@ impl Store {
     }
 
     async fn set(&self, name: &'static str, value: &str) -> Result<()> {
-        let value = value.as_bytes().to_vec();
-        let row = Row::default().fixed(settings::name, name).set(settings::value, value);
-        let write = sets::write("settings", Mode::Upsert, vec![row]);
-        self.writers.session().await?.execute(vec![write]).await.map(drop)
+        retry(|| async {
+            let value = value.as_bytes().to_vec();
+            let row = Row::default().fixed(settings::name, name).set(settings::value, value);
+            let write = sets::write("settings", Mode::Upsert, vec![row]);
+            self.writers.session().await?.execute(vec![write]).await.map(drop)
+        })
+        .await
     }
 }

@@ -1,4 +1,4 @@
-//! The store: typed reads and writes of the records, on any of the three databases.
+//! The store: typed reads and writes of the records, on any of the databases.
 //!
 //! Every write goes through a [`Transaction`], which holds the lock of one tree. Reads outside one
 //! take no lock, and each of their statements sees the commits that came before it.
@@ -58,7 +58,7 @@ pub struct Options {
     /// The most connections, heartbeats aside. Fewer than two count as two.
     pub connections: usize,
     /// How long a server lets a transaction hold its tree without a statement. It must be shorter
-    /// than a worker's lease. MariaDB rounds it up to whole seconds, and SQLite has no such limit.
+    /// than a worker's lease. MySQL and MariaDB round it up to whole seconds, and SQLite has none.
     pub idle_in_transaction: Duration,
 }
 

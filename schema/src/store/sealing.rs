@@ -57,7 +57,7 @@ impl Store {
         change: impl FnOnce(Keyring) -> Result<Keyring>,
     ) -> Result<Keyring> {
         let mut session = self.writers.session().await?;
-        let check = only(session.begin(self.key_check(RowLock::Exclusive)).await?)?;
+        let check = only(session.begin("", self.key_check(RowLock::Exclusive)).await?)?;
         let keyring = change(self.keyring.renewed(check)?)?;
         let value = settle_format::key_check.eq(keyring.to_check()?);
         let update = Statement::new(diesel::update(settle_format::table).set(value));

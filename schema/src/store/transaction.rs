@@ -63,7 +63,9 @@ impl Store {
                 });
             }
             let mut session = self.writers.session().await?;
-            let (revision, now) = only(session.begin(Select::new(LockTree(bytes(root.0)))).await?)?;
+            let lock = LockTree(bytes(root.0));
+            let first = lock.first(self.writers.dialect());
+            let (revision, now) = only(session.begin(&first, Select::new(lock)).await?)?;
             let keyring = self.sealing_keyring(&mut session, Timestamp(now), revision == 1).await?;
             Ok(Transaction {
                 session,

@@ -76,7 +76,7 @@ impl TestDatabase {
         Self { url, home: Home::Folder { _removed_on_drop: folder } }
     }
 
-    /// One on this PostgreSQL or MariaDB server.
+    /// One on this PostgreSQL, MySQL or MariaDB server.
     pub async fn create_on(server_url: &str) -> Self {
         let name = format!("settle_test_{}", Uuid::new_v4().simple());
         let options = match dialect(server_url) {
@@ -165,8 +165,7 @@ async fn connect(url: &str) -> Connection {
 }
 
 async fn column<ST: 'static, T: FromRow<ST>>(connection: &mut Connection, sql: &str) -> Vec<T> {
-    let answers = connection.load(false, Arc::new([Select::<ST>::raw(sql)])).await;
-    answers.expect("a query that runs").into_iter().flatten().collect()
+    connection.rows(Select::<ST>::raw(sql)).await.expect("a query that runs")
 }
 
 async fn disconnect_all(connection: &mut Connection, dialect: Dialect, name: &str) {
@@ -176,7 +175,12 @@ async fn disconnect_all(connection: &mut Connection, dialect: Dialect, name: &st
         );
         return connection.script(&sql).await.expect("ended connections");
     }
-    let sql = format!("SELECT id FROM information_schema.processlist WHERE db = '{name}'");
+    // MySQL 9 cannot read its `processlist` while any statement has a value that is not text.
+    let sql = format!(
+        "/*M! SELECT CAST(id AS SIGNED) FROM information_schema.processlist WHERE db = '{name}' */
+        /*!80000 SELECT CAST(processlist_id AS SIGNED) FROM performance_schema.threads
+            WHERE processlist_db = '{name}' AND type = 'FOREGROUND' */"
+    );
     for id in column::<BigInt, i64>(connection, &sql).await {
         // It may have ended by itself since.
         let _ = connection.script(&format!("KILL {id}")).await;

@@ -29,27 +29,31 @@ async fn relay(server: String) -> (SocketAddr, JoinHandle<()>) {
 #[ignore = "needs the servers of tests/servers/databases"]
 async fn a_silent_host_is_passed_over_and_a_lost_one_is_left() {
     for server in ["SETTLE_TEST_POSTGRES", "SETTLE_TEST_MARIADB"].map(variable) {
-        let database = TestDatabase::create_on(&server).await;
-        let real = database.url().split(['@', '/']).nth(3).unwrap();
-        let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let [(one, first), (two, second)] = [relay(real.into()).await, relay(real.into()).await];
-        let url =
-            database.url().replace(real, &format!("{},{one},{two}", silent.local_addr().unwrap()));
-
-        let store = Store::open(&url, TestDatabase::keys(), Options::default()).await.unwrap();
-        let (before, after) = (stack("before"), stack("after"));
-        plant(&store, &before).await.unwrap();
-        first.abort();
-        first.await.unwrap_err();
-        eventually(async || plant(&store, &after).await.is_ok()).await;
-        let both = store.read(&[Key::Stack(before.id), Key::Stack(after.id)]).await.unwrap();
-        assert_eq!(both.stacks, [before, after]);
-
-        second.abort();
-        eventually(async || {
-            let names_all = |why: &str| [one, two].iter().all(|it| why.contains(&it.to_string()));
-            matches!(store.now().await, Err(Error::Unavailable(why)) if names_all(&why))
-        })
-        .await;
+        passes_over_and_leaves_hosts(&server).await;
     }
+}
+
+pub(crate) async fn passes_over_and_leaves_hosts(server: &str) {
+    let database = TestDatabase::create_on(server).await;
+    let real = database.url().split(['@', '/']).nth(3).unwrap();
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let [(one, first), (two, second)] = [relay(real.into()).await, relay(real.into()).await];
+    let url =
+        database.url().replace(real, &format!("{},{one},{two}", silent.local_addr().unwrap()));
+
+    let store = Store::open(&url, TestDatabase::keys(), Options::default()).await.unwrap();
+    let (before, after) = (stack("before"), stack("after"));
+    plant(&store, &before).await.unwrap();
+    first.abort();
+    first.await.unwrap_err();
+    eventually(async || plant(&store, &after).await.is_ok()).await;
+    let both = store.read(&[Key::Stack(before.id), Key::Stack(after.id)]).await.unwrap();
+    assert_eq!(both.stacks, [before, after]);
+
+    second.abort();
+    eventually(async || {
+        let names_all = |why: &str| [one, two].iter().all(|it| why.contains(&it.to_string()));
+        matches!(store.now().await, Err(Error::Unavailable(why)) if names_all(&why))
+    })
+    .await;
 }

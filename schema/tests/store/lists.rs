@@ -98,6 +98,22 @@ async fn the_tags_that_are_found_follow_the_record() {
 }
 
 #[tokio::test]
+async fn stacks_that_outgrow_a_sort_buffer_are_sorted_by_their_whole_name() {
+    let database = TestDatabase::create().await;
+    let store = database.open().await;
+    let state = failed(&"x".repeat(400 << 10));
+    let large =
+        |last| Stack { state: state.clone(), ..stack(&format!("{}{last}", "🦀".repeat(254))) };
+    let [second, first] = ['😁', '😀'].map(large);
+    for stack in [&second, &first] {
+        plant(&store, stack).await.unwrap();
+    }
+    let sort = vec![StackKey::UpdatedAt, StackKey::Name];
+    let query = StackQuery { sort, ascending: true, ..ours() };
+    assert!(store.stacks(&query).await.unwrap() == [first, second]);
+}
+
+#[tokio::test]
 async fn every_order_of_stacks_can_be_walked_by_marker() {
     use StackKey::{CreatedAt, Name, Phase, UpdatedAt};
     let (_database, store, _root) = tree().await;

@@ -69,6 +69,19 @@ async fn writers_lose_no_update_and_no_event_appears_behind_a_reader() {
 }
 
 #[tokio::test]
+async fn no_transaction_begins_if_its_lock_fails() {
+    let (database, store, root) = tree().await;
+    let obstacle = if is_on(&database, "sqlite") {
+        "CREATE TRIGGER stop BEFORE UPDATE ON trees BEGIN SELECT RAISE(ABORT, 'stop'); END"
+    } else {
+        "ALTER TABLE trees ADD CONSTRAINT stop CHECK (revision = 1)"
+    };
+    database.execute(obstacle).await;
+    let begun = store.begin(root.id).await;
+    assert!(matches!(&begun, Err(Error::Refused(why)) if why.contains("stop")), "{begun:?}");
+}
+
+#[tokio::test]
 async fn the_time_is_read_after_the_wait_for_the_lock() {
     let (database, store, root) = tree().await;
     let other = database.open().await;

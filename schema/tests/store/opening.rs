@@ -27,6 +27,17 @@ async fn many_first_starts_set_up_one_database() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn many_starts_upgrade_one_database() {
+    let (database, store, root) = tree().await;
+    drop(store);
+    database.execute("UPDATE settle_format SET version = 1").await;
+    for store in join_all((0..8).map(|_| open(database.url()))).await {
+        assert_eq!(store.unwrap().stack_named(PROJECT, "root").await, Ok(Some(root.clone())));
+    }
+    assert_eq!(database.integers("SELECT version FROM settle_format").await, [2]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn of_first_starts_with_different_keys_one_wins() {
     let database = TestDatabase::create().await;
     let start =
@@ -39,7 +50,7 @@ async fn of_first_starts_with_different_keys_one_wins() {
 async fn a_set_up_that_broke_off_is_finished_by_the_next_start() {
     let database = TestDatabase::create().await;
     if is_on(&database, "mysql") {
-        // MariaDB keeps the tables that were made before the break.
+        // MySQL and MariaDB keep the tables that were made before the break.
         database.open().await;
         database.execute("DELETE FROM settle_format; DROP TABLE receipts, workers").await;
     } else {

@@ -121,21 +121,28 @@ async fn postgres_is_checked_as_far_as_sslmode_says() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs the servers of tests/servers/databases"]
 async fn mariadb_is_checked_as_far_as_ssl_mode_says() {
-    const QUERY: &str = "SELECT COUNT(*) FROM information_schema.session_status
-        WHERE variable_name = 'SSL_CIPHER' AND variable_value <> ''";
-    let server = variable("SETTLE_TEST_MARIADB");
+    checks_as_far_as_ssl_mode_says(&variable("SETTLE_TEST_MARIADB"), "information_schema").await;
+}
+
+/// `schema` is where the server keeps the status of a session.
+pub(crate) async fn checks_as_far_as_ssl_mode_says(server: &str, schema: &str) {
+    let query = &format!(
+        "SELECT COUNT(*) FROM {schema}.session_status
+        WHERE variable_name = 'SSL_CIPHER' AND variable_value <> ''"
+    );
+    let server = server.to_owned();
     let alias = under_another_name(&server).await;
     let ca = format!("ssl-ca={}", variable("SETTLE_TEST_CA"));
     let other_ca = format!("ssl_ca={}", variable("SETTLE_TEST_OTHER_CA"));
 
-    assert!(!is_encrypted(&server, "ssl-mode=disabled", QUERY).await);
+    assert!(!is_encrypted(&server, "ssl-mode=disabled", query).await);
     for (server, options) in [
         (&alias, "ssl-mode=preferred".into()),
         (&alias, "ssl-mode=REQUIRED".into()),
         (&server, format!("ssl-mode=VERIFY_CA&{ca}")),
         (&server, format!("ssl-mode=VERIFY_IDENTITY&{ca}")),
     ] {
-        assert!(is_encrypted(server, &options, QUERY).await, "{options}");
+        assert!(is_encrypted(server, &options, query).await, "{options}");
     }
     for (server, options, complaint) in [
         (&alias, format!("ssl-mode=verify_identity&{ca}"), "not valid for name"),
