@@ -1,12 +1,19 @@
-"""The loss of a cluster's write node, under steady load, with a URL that names every node."""
+"""The loss of a cluster's write node, under steady load, with a URL that names every node.
+
+Before that, Galera is put through first starts on all its nodes at once.
+"""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import os
+import select
+import subprocess
 import time
+from pathlib import Path
 
-from common import scratch, until
+from common import free_port, scratch, until
 from databases import MariaDb, Postgres, Server, start_galera
 from deployment import Deployment
 from ledger import Ledger
@@ -14,6 +21,27 @@ from load import Load, judge
 
 #: Before the loss, and again after it.
 OPERATIONS = 200
+#: How many empty databases are raced for.
+RACES = 20
+
+
+def race(folder: Path, nodes: list[MariaDb], database: str) -> None:
+    """Three processes on each node set up one database. One is killed, and the others must serve."""
+    assert nodes[0].query(f"CREATE DATABASE {database}") is not None
+    processes: list[subprocess.Popen[bytes]] = []
+    with contextlib.ExitStack() as stack, (folder / f"{database}.log").open("ab") as log:
+        for node in nodes * 3:
+            url = node.url().removesuffix(node.options) + database
+            command = [os.environ["SETTLE"], "serve", f"--database={url}", f"--listen=127.0.0.1:{free_port()}"]
+            process = stack.enter_context(subprocess.Popen(command, env={"HOME": str(folder)}, stdout=subprocess.PIPE, stderr=log))
+            stack.callback(process.kill)
+            processes.append(process)
+        until("the first table", lambda: nodes[0].query(f"SHOW TABLES FROM {database}"))
+        processes.pop(0).kill()
+        for process in processes:
+            assert process.stdout
+            assert select.select([process.stdout], [], [], 120)[0] and process.stdout.readline(), "a process did not start"
+    assert len({str(node.query(f"SELECT * FROM {database}.settle_format")) for node in nodes}) == 1
 
 
 def trial(name: str) -> None:
@@ -25,6 +53,9 @@ def trial(name: str) -> None:
             stack.callback(node.crash)
         if galera:
             start_galera(galera)
+            for number in range(RACES):
+                race(folder, galera, f"race_{number}")
+            print(f"galera: {RACES} databases were each set up through all nodes at once")
         else:
             pair[0].initialise()
             pair[0].start()
