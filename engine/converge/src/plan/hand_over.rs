@@ -126,10 +126,10 @@ impl Obstacle {
     /// Why a holder that stays cannot make way, if it cannot.
     pub(crate) fn check_lossless(&self) -> Result<(), Failure> {
         let Some(claim) = self.loss() else { return Ok(()) };
-        Err(Failure::unsupported(format!(
-            "{} has {claim}. Only its delete would free that, and it is not to be deleted first",
-            self.holder.name
-        )))
+        Err(Failure::unsupported(claim.refusal.clone().unwrap_or_else(|| {
+            let name = &self.holder.name;
+            format!("{name} has {claim}. Only its delete would free that, and it is not to be deleted first")
+        })))
     }
 
     pub(crate) fn release(self) -> Intent {

@@ -103,19 +103,20 @@ impl Link for Attachment {
             .unwrap_or(&run.instance.properties)
             .field("instance_uuid")
             .str();
-        Ok(match &run.instance.physical_id {
-            Some(volume) if is_stuck(cloud, held, volume).await? => {
-                vec![claims::whole_server(held)]
-            }
-            _ => Vec::new(),
-        })
+        let Some(volume) = &run.instance.physical_id else { return Ok(Vec::new()) };
+        let refusal = why_stuck(cloud, held, volume).await?.map(|refusal| refusal.message);
+        Ok(Vec::from_iter(
+            refusal.is_some().then(|| Claim { refusal, ..claims::whole_server(held) }),
+        ))
     }
 
     /// Where Nova detaches nothing, the server's own delete does.
     async fn is_left(&self, cx: &dyn Context, me: &Instance) -> Result<bool> {
         let server = me.property("instance_uuid").str();
         Ok(is_outgoing(cx, server).await?
-            && is_stuck(&Cloud::of(cx, me).await?, server, &steps::physical_id(me)?).await?)
+            && why_stuck(&Cloud::of(cx, me).await?, server, &steps::physical_id(me)?)
+                .await?
+                .is_some())
     }
 
     async fn show(&self, cloud: &Cloud, properties: &Map) -> Result<Option<Value>> {
@@ -151,10 +152,12 @@ async fn server(cloud: &Cloud, id: &str) -> Result<Option<Value>> {
     if id.is_empty() { Ok(None) } else { Collection::SERVERS.show(cloud, id).await }
 }
 
-/// Whether a server has a volume, and a status in which Nova does not detach it.
-async fn is_stuck(cloud: &Cloud, id: &str, volume: &str) -> Result<bool> {
-    let is_frozen = server(cloud, id).await?.is_some_and(|it| !Change::Volumes.is_possible(&it));
-    Ok(is_frozen && in_nova(cloud, id, volume).await?.is_some())
+/// The refusal, if a server has a volume and a status in which Nova does not detach it.
+async fn why_stuck(cloud: &Cloud, id: &str, volume: &str) -> Result<Option<Failure>> {
+    match server(cloud, id).await?.and_then(|it| Change::Volumes.check(&it).err()) {
+        Some(refusal) if in_nova(cloud, id, volume).await?.is_some() => Ok(Some(refusal)),
+        _ => Ok(None),
+    }
 }
 
 /// Whether a volume is only reserved because its server is on no host. That lasts until it is unshelved.

@@ -36,6 +36,9 @@ pub struct Claim {
     pub deletes: bool,
     /// Whether the cloud takes it from its holder unasked, so that it blocks nothing.
     pub yields: bool,
+    /// On a blocker: what to tell the user if its holder stays and cannot make way.
+    #[serde(skip)]
+    pub refusal: Option<String>,
 }
 
 impl Claim {
