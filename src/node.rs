@@ -37,12 +37,12 @@ impl Node {
         settings: Settings,
         credentials: Option<Credentials>,
     ) -> Result<Self, Error> {
-        let tls = tls::client(global.ca_file.as_deref())?;
+        let verifier = tls::verifier(global.ca_file.as_deref())?;
         let mut options = Options::default();
         // A paused process must lose its locks before it loses its claims.
         options.idle_in_transaction = options.idle_in_transaction.min(settings.lease * 3 / 5);
         let store = store(global, if_missing, options).await?;
-        let router = Router::with_tls(store.clone(), placement, tls);
+        let router = Router::with_tls(store.clone(), placement, verifier);
         let engine = Engine::new(store, settle_openstack::catalog(), router.clone(), credentials);
         Ok(Self { engine, router, settings })
     }

@@ -5,32 +5,24 @@
 use std::{fs, io, path::Path, sync::Arc, time::Duration};
 
 use futures::{Stream, StreamExt};
-use rustls::{
-    ServerConfig,
-    crypto::aws_lc_rs,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-};
+use rustls::{ServerConfig, crypto::aws_lc_rs};
+use settle_tls::{Verifier, certificates, private_key};
 use tokio::{net::TcpStream, time::timeout};
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
-use tonic::transport::{Certificate, ClientTlsConfig};
 
 use crate::error::Error;
 
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Trusts the authorities in this file alone, or else those of the system.
-pub(crate) fn client(ca_file: Option<&Path>) -> Result<ClientTlsConfig, Error> {
-    let config = ClientTlsConfig::new().timeout(HANDSHAKE_TIMEOUT);
-    let Some(path) = ca_file else { return Ok(config.with_native_roots()) };
-    let pem = read(path)?;
-    certificates(path, &pem)?;
-    Ok(config.ca_certificate(Certificate::from_pem(pem)))
+pub(crate) fn verifier(ca_file: Option<&Path>) -> Result<Arc<Verifier>, Error> {
+    let Some(path) = ca_file else { return Ok(Verifier::system().into()) };
+    Verifier::only(&read(path)?).map(Arc::new).ok_or_else(|| no_certificates(path))
 }
 
 pub(crate) fn acceptor(cert_file: &Path, key_file: &Path) -> Result<TlsAcceptor, Error> {
-    let chain = certificates(cert_file, &read(cert_file)?)?;
-    // The parser's own message may quote a line of the key.
-    let key = PrivateKeyDer::from_pem_slice(&read(key_file)?).map_err(|_| {
+    let chain = certificates(&read(cert_file)?).ok_or_else(|| no_certificates(cert_file))?;
+    let key = private_key(&read(key_file)?).ok_or_else(|| {
         Error::Input(format!("{} holds no unencrypted private key in PEM", key_file.display()))
     })?;
     let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
@@ -67,8 +59,6 @@ fn read(path: &Path) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(|error| Error::Input(format!("cannot read {}: {error}", path.display())))
 }
 
-fn certificates(path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
-    let all: Option<Vec<_>> = CertificateDer::pem_slice_iter(pem).map(Result::ok).collect();
-    all.filter(|all| !all.is_empty())
-        .ok_or_else(|| Error::Input(format!("{} holds no certificates in PEM", path.display())))
+fn no_certificates(path: &Path) -> Error {
+    Error::Input(format!("{} holds no certificates in PEM", path.display()))
 }

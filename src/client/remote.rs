@@ -2,7 +2,7 @@
 //!
 //! A token goes only to a server that has asked for one, and never over a network in the clear.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use rustls::CertificateError::UnknownIssuer;
 
@@ -13,7 +13,7 @@ use tonic::{
     Code, Status,
     body::Body,
     codegen::http::{HeaderValue, Request},
-    transport::{Channel, Endpoint},
+    transport::{Channel, ClientTlsConfig, Endpoint},
 };
 use tower::{BoxError, ServiceExt, service_fn};
 use url::Url;
@@ -71,21 +71,21 @@ impl Client {
 
 /// Connects now, so that a wrong address fails at once. The channel reconnects after a later break.
 async fn connect(url: &Url, global: &Global) -> Result<Channel, Error> {
-    let tls = tls::client(global.ca_file.as_deref())?;
+    let verifier = tls::verifier(global.ca_file.as_deref())?;
     let channel = async {
         let mut endpoint = Endpoint::from_shared(origin(url))?
             .connect_timeout(CONNECT_TIMEOUT)
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_INTERVAL);
         if url.scheme() == "https" {
-            endpoint = endpoint.tls_config(tls)?;
+            let config = ClientTlsConfig::new().timeout(tls::HANDSHAKE_TIMEOUT);
+            endpoint = endpoint.tls_config_with_verifier(config, verifier)?;
         }
         endpoint.connect().await
     };
     channel.await.map_err(|error| {
         let cause = root_cause(&error);
-        let inner = cause.downcast_ref().and_then(io::Error::get_ref);
-        let remedy = match inner.and_then(|inner| inner.downcast_ref()) {
+        let remedy = match settle_tls::cause(&error) {
             Some(rustls::Error::InvalidCertificate(UnknownIssuer)) => {
                 "; name its CA with --ca-file"
             }

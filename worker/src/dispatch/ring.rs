@@ -10,11 +10,14 @@ use std::{
 
 use settle_proto::worker::v1::worker_client::WorkerClient;
 use settle_schema::{Peer, StackId, WorkerId};
+use settle_tls::Verifier;
 use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
 use uuid::Uuid;
 
 /// A worker that does not answer in this time is skipped.
 pub(super) const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(super) struct Member {
@@ -29,7 +32,7 @@ pub(crate) struct Ring(pub(super) Vec<Member>);
 
 impl Ring {
     /// The ring of these peers, keeping the connections that this one has to them.
-    pub(super) fn refreshed(&self, peers: Vec<Peer>, tls: &ClientTlsConfig) -> Self {
+    pub(super) fn refreshed(&self, peers: Vec<Peer>, verifier: &Arc<Verifier>) -> Self {
         let member = |peer: Peer| {
             if let Some(known) = self.0.iter().find(|member| member.id == peer.id) {
                 return Some(known.clone());
@@ -37,7 +40,8 @@ impl Ring {
             let mut endpoint =
                 Endpoint::from_shared(peer.address?).ok()?.connect_timeout(REPLY_TIMEOUT);
             if endpoint.uri().scheme_str() == Some("https") {
-                let secured = endpoint.tls_config(tls.clone());
+                let config = ClientTlsConfig::new().timeout(HANDSHAKE_TIMEOUT);
+                let secured = endpoint.tls_config_with_verifier(config, verifier.clone());
                 let report =
                     |error: &_| tracing::warn!(worker = %peer.id, ?error, "cannot use TLS");
                 endpoint = secured.inspect_err(report).ok()?;
@@ -76,7 +80,7 @@ mod tests {
     fn ring(ids: impl Iterator<Item = u128>) -> Ring {
         let address = Some("http://127.0.0.1:1".to_owned());
         let peer = |id| Peer { id: Uuid::from_u128(id).into(), address: address.clone() };
-        Ring::default().refreshed(ids.map(peer).collect(), &ClientTlsConfig::new())
+        Ring::default().refreshed(ids.map(peer).collect(), &Verifier::system().into())
     }
 
     #[tokio::test]

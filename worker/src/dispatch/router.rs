@@ -10,8 +10,9 @@ use futures::future::join_all;
 use settle_converge::{Dispatch, PointRef};
 use settle_proto::worker::v1::CheckResourceRequest;
 use settle_schema::Store;
+use settle_tls::Verifier;
 use tokio::{sync::Mutex, time::Instant};
-use tonic::{Request, metadata::AsciiMetadataValue, transport::ClientTlsConfig};
+use tonic::{Request, metadata::AsciiMetadataValue};
 
 use super::{
     LocalWorker, TOKEN_HEADER, decode, encode,
@@ -40,7 +41,7 @@ pub struct Router {
     this: Weak<Self>,
     store: Store,
     placement: Placement,
-    tls: ClientTlsConfig,
+    verifier: Arc<Verifier>,
     token: AsciiMetadataValue,
     local: OnceLock<Weak<dyn LocalWorker>>,
     ring: Mutex<(Arc<Ring>, Option<Instant>)>,
@@ -60,11 +61,11 @@ impl Dispatch for Router {
 impl Router {
     /// A router that has no worker of its own until one is started with it.
     pub fn new(store: Store, placement: Placement) -> Arc<Self> {
-        Self::with_tls(store, placement, ClientTlsConfig::new().with_native_roots())
+        Self::with_tls(store, placement, Verifier::system().into())
     }
 
     /// The same, with its own choice of whom to trust at an `https` address.
-    pub fn with_tls(store: Store, placement: Placement, tls: ClientTlsConfig) -> Arc<Self> {
+    pub fn with_tls(store: Store, placement: Placement, verifier: Arc<Verifier>) -> Arc<Self> {
         let mut token: AsciiMetadataValue =
             store.keyring().worker_token().parse().expect("base64 is ASCII");
         token.set_sensitive(true);
@@ -72,7 +73,7 @@ impl Router {
             this: this.clone(),
             store,
             placement,
-            tls,
+            verifier,
             token,
             local: OnceLock::new(),
             ring: Mutex::default(),
@@ -93,7 +94,7 @@ impl Router {
         let (ring, read_at) = &mut *self.ring.lock().await;
         if ring.0.is_empty() || read_at.is_none_or(|time| time.elapsed() > RING_TTL) {
             if let Ok(peers) = self.store.peers().await {
-                *ring = Arc::new(ring.refreshed(peers, &self.tls));
+                *ring = Arc::new(ring.refreshed(peers, &self.verifier));
             }
             *read_at = Some(Instant::now());
         }

@@ -10,6 +10,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Client, redirect::Policy};
 use settle_converge::{Error::Invalid, Patch};
 use settle_template::{Document as Kind, Limits};
+use settle_tls::Verifier;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
@@ -106,7 +107,9 @@ impl<'a> Fetcher<'a> {
                 attempt.follow()
             }
         });
-        let client = Client::builder().redirect(redirects).referer(false).build();
+        let tls = Verifier::system().client(None).map_err(|error| error.to_string())?;
+        let client = Client::builder().tls_backend_preconfigured(tls);
+        let client = client.redirect(redirects).referer(false).build();
         Ok(self.client.insert(client.map_err(root_cause)?).clone())
     }
 }
