@@ -31,7 +31,7 @@ pub(crate) struct State {
 
 #[derive(Clone)]
 pub(crate) struct Neutron {
-    url: String,
+    pub(crate) url: String,
     state: Arc<Mutex<State>>,
 }
 

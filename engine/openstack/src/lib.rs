@@ -8,6 +8,7 @@ mod check;
 mod cinder;
 mod claims;
 mod client;
+mod config;
 mod credentials;
 #[cfg(test)]
 mod mock;
@@ -24,7 +25,9 @@ use settle_resources::{Catalog, heat_catalog};
 
 pub use check::NamesInUse;
 pub use client::{Account, Cloud, Identity, Role, Successor, Trust};
-pub use credentials::{Credentials, CredentialsError, Domain, Interface, Login, Principal, Secret};
+pub use credentials::{
+    Credentials, CredentialsError, Domain, Interface, Login, Override, Principal, Secret,
+};
 
 /// Every built-in type: Heat's own, and OpenStack's.
 pub fn catalog() -> Catalog {

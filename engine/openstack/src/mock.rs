@@ -22,6 +22,9 @@ use crate::credentials::{Credentials, Domain, Interface, Login, Principal};
 pub(crate) const ID: &str = "11111111-1111-4111-8111-111111111111";
 /// The route of a login.
 pub(crate) const LOGIN: &str = "POST /v3/auth/tokens";
+/// The routes of the version documents.
+pub(crate) const NOVA_VERSIONS: &str = "GET /v2.1/";
+pub(crate) const CINDER_VERSIONS: &str = "GET /v3/";
 
 #[derive(Clone)]
 pub(crate) enum Answer {
@@ -42,6 +45,8 @@ pub(crate) struct Request {
     pub(crate) route: String,
     pub(crate) query: String,
     pub(crate) token: String,
+    /// Its header `OpenStack-API-Version`.
+    pub(crate) version: String,
     pub(crate) body: Value,
 }
 
@@ -67,6 +72,8 @@ impl Mock {
         };
         let login = [Answer::Json(201, mock.token())];
         mock.on(LOGIN, login.clone()).on("GET /v3/auth/tokens", login);
+        let cinder = json!({"versions": [{"min_version": "3.0", "version": "3.71"}]});
+        mock.nova_has("2.1", "2.104").ok(CINDER_VERSIONS, cinder);
         let app = axum::Router::new().fallback(serve).with_state(mock.clone());
         tokio::spawn(axum::serve(listener, app).into_future());
         mock
@@ -104,6 +111,11 @@ impl Mock {
         self.on(route, [Answer::Json(200, body)])
     }
 
+    /// Sets Nova's first and last microversion.
+    pub(crate) fn nova_has(&self, first: &str, last: &str) -> &Self {
+        self.ok(NOVA_VERSIONS, json!({"version": {"min_version": first, "version": last}}))
+    }
+
     pub(crate) fn requests(&self, route: &str) -> Vec<Request> {
         self.script
             .lock()
@@ -118,14 +130,14 @@ impl Mock {
         self.requests(route).into_iter().map(|request| request.body).collect()
     }
 
-    /// The route of every request but the logins.
+    /// The route of every request but the logins and the discovery of versions.
     pub(crate) fn calls(&self) -> Vec<String> {
         let script = self.script.lock();
         script
             .requests
             .iter()
             .map(|request| request.route.clone())
-            .filter(|route| route != LOGIN)
+            .filter(|route| ![LOGIN, NOVA_VERSIONS, CINDER_VERSIONS].contains(&route.as_str()))
             .collect()
     }
 
@@ -139,6 +151,9 @@ impl Mock {
             interface: Interface::Public,
             ca_pem: None,
             insecure: false,
+            trust_id: None,
+            client_pem: None,
+            overrides: [].into(),
         }
     }
 
@@ -169,6 +184,7 @@ async fn serve(
     body: Bytes,
 ) -> Response {
     let route = format!("{method} {}", uri.path());
+    let header = |name| headers.get(name).map_or("", |it| it.to_str().unwrap()).to_owned();
     let (answer, token) = {
         let mut script = mock.script.lock();
         script.tokens += usize::from(route == LOGIN);
@@ -178,10 +194,8 @@ async fn serve(
         script.requests.push(Request {
             route,
             query: uri.query().unwrap_or_default().to_owned(),
-            token: headers
-                .get("x-auth-token")
-                .map(|t| t.to_str().unwrap().to_owned())
-                .unwrap_or_default(),
+            token: header("x-auth-token"),
+            version: header("openstack-api-version"),
             body: serde_json::from_slice(&body).unwrap_or_default(),
         });
         (answer, format!("token-{}", script.tokens))

@@ -65,6 +65,9 @@ async fn keystone() -> (Arc<Keystone>, Credentials) {
         interface: Interface::Internal,
         ca_pem: None,
         insecure: false,
+        trust_id: None,
+        client_pem: None,
+        overrides: [].into(),
     };
     let app = Router::new().fallback(answer).with_state(keystone.clone());
     tokio::spawn(axum::serve(listener, app).into_future());

@@ -1,7 +1,9 @@
 //! Cloud credentials, to and from their message.
 
-use settle_openstack::{Credentials, Domain, Interface, Login, Principal};
-use settle_proto::v1::{self, credentials::Login as WireLogin, keystone_reference};
+use settle_openstack::{Credentials, Domain, Interface, Login, Override, Principal};
+use settle_proto::v1::{
+    self, credentials::Login as WireLogin, endpoint_override::Target, keystone_reference,
+};
 
 use super::decode::{non_empty, present};
 use crate::request::Error;
@@ -36,7 +38,18 @@ pub fn encode_credentials(credentials: Credentials) -> v1::Credentials {
         interface: credentials.interface.as_str().to_owned(),
         ca_pem: credentials.ca_pem.unwrap_or_default(),
         insecure: credentials.insecure,
+        trust_id: credentials.trust_id.unwrap_or_default(),
+        client_pem: credentials.client_pem.map(|pem| pem.expose().to_owned()).unwrap_or_default(),
+        overrides: credentials.overrides.into_iter().map(encode_override).collect(),
     }
+}
+
+fn encode_override((service, given): (String, Override)) -> (String, v1::EndpointOverride) {
+    let target = match given {
+        Override::Url(url) => Target::Url(url),
+        Override::Interface(interface) => Target::Interface(interface.as_str().to_owned()),
+    };
+    (service, v1::EndpointOverride { target: Some(target) })
 }
 
 fn encode_principal(principal: Principal) -> v1::KeystoneReference {
@@ -53,12 +66,7 @@ fn encode_principal(principal: Principal) -> v1::KeystoneReference {
 }
 
 pub(super) fn decode(message: v1::Credentials) -> Result<Credentials, Error> {
-    let interface = match message.interface.as_str() {
-        "" | "public" => Interface::Public,
-        "internal" => Interface::Internal,
-        "admin" => Interface::Admin,
-        _ => return Err(invalid("interface must be public, internal or admin")),
-    };
+    let interface = decode_interface(&message.interface)?;
     Ok(Credentials {
         auth_url: present(non_empty(message.auth_url), "credentials.auth_url")?,
         method: decode_login(present(message.login, "credentials.login")?)?,
@@ -67,6 +75,23 @@ pub(super) fn decode(message: v1::Credentials) -> Result<Credentials, Error> {
         interface,
         ca_pem: non_empty(message.ca_pem),
         insecure: message.insecure,
+        trust_id: non_empty(message.trust_id),
+        client_pem: non_empty(message.client_pem).map(Into::into),
+        overrides: message.overrides.into_iter().map(decode_override).collect::<Result<_, _>>()?,
+    })
+}
+
+fn decode_interface(word: &str) -> Result<Interface, Error> {
+    let named = if word.is_empty() { Some(Interface::Public) } else { Interface::named(word) };
+    named.ok_or_else(|| invalid("interface must be public, internal or admin"))
+}
+
+fn decode_override(
+    (service, given): (String, v1::EndpointOverride),
+) -> Result<(String, Override), Error> {
+    Ok(match present(given.target, "credentials.overrides.target")? {
+        Target::Url(url) => (service, Override::Url(url)),
+        Target::Interface(word) => (service, Override::Interface(decode_interface(&word)?)),
     })
 }
 
@@ -135,6 +160,13 @@ mod tests {
                 interface: Interface::Internal,
                 ca_pem: Some("pem".into()),
                 insecure: true,
+                trust_id: Some("trust".into()),
+                client_pem: Some("key".into()),
+                overrides: [
+                    ("compute".into(), Override::Url("https://nova.example".into())),
+                    ("network".into(), Override::Interface(Interface::Admin)),
+                ]
+                .into(),
             };
             assert_eq!(decode(encode_credentials(credentials.clone())).unwrap(), credentials);
         }

@@ -90,7 +90,7 @@ impl Engine {
                 Checked::Unneeded | Checked::Stored(_) => None,
                 Checked::Given(credential, _) => Some(credential),
                 Checked::Token(token, cloud) => Some(
-                    self.token_to_trust(token, &cloud, stored.as_ref())
+                    self.token_to_trust(token, &cloud, stored.as_ref(), needs)
                         .await
                         .map_err(Error::from_cloud)?,
                 ),
@@ -164,7 +164,7 @@ impl Engine {
                 Access::Token(token.clone()),
                 self.connect_with_token(token, &credentials.region).await,
             ),
-            _ => (Access::Credentials(credentials.clone()), self.connect(credentials).await),
+            _ => (Access::Credentials(credentials.clone().into()), self.connect(credentials).await),
         };
         let cloud = cloud.map_err(Error::from_cloud)?;
         let account = cloud.account().await.map_err(Error::from_cloud)?;
@@ -211,17 +211,27 @@ impl Engine {
         token: Credential,
         caller: &Cloud,
         stored: Option<&Credential>,
+        needs: &Needs,
     ) -> Result<Credential, Failure> {
         let identity = caller.identity().await?;
-        let theirs = |stored: &&Credential| stored.trust().is_some_and(|t| t.stands_for(&identity));
-        if let Some(stored) = stored.filter(theirs) {
+        // Every service sees the trust's tokens, so they can be passed on only where a remote stack
+        // needs that. It stays so: to delete one, Heat may have to replace its own trust.
+        let passes_on = Cloud::passes_trust_on(needs)
+            || stored.and_then(Credential::trust).is_some_and(|trust| trust.allows_redelegation);
+        let will_do = |it: &Trust| it.stands_for(&identity) && it.allows_redelegation == passes_on;
+        if let Some(stored) = stored.filter(|stored| stored.trust().is_some_and(will_do)) {
             match async { self.open(stored).await?.verify().await }.await {
                 Ok(()) => return Ok(stored.clone()),
                 Err(failure) if failure.transient => return Err(failure),
                 Err(failure) => tracing::info!(%failure, "replacing a trust that does not work"),
             }
         }
-        Ok(match caller.create_trust(&self.trustee_id().await?).await? {
+        let trustee = self.trustee_id().await?;
+        let trust = match passes_on {
+            true => caller.create_trust_to_pass_on(&trustee).await?,
+            false => caller.create_trust(&trustee).await?,
+        };
+        Ok(match trust {
             Some(trust) => Credential { access: Access::Trust(trust), ..token },
             None => token,
         })

@@ -92,8 +92,7 @@ impl Engine {
             let problem = format!("logs in as user {user}, not as {}", trust.trustee);
             return Err(not_the_trustee(&problem));
         }
-        let region = credential.account.region.clone();
-        let trustee = Credentials { region, ..self.trustee()?.clone() };
+        let trustee = self.trustee()?.clone().in_region(credential.account.region.clone());
         self.share(to_json(credential)?, || Cloud::through(trust, trustee)).await
     }
 

@@ -33,7 +33,7 @@ struct Credential {
 #[serde(rename_all = "snake_case")]
 enum Access {
     /// A login that is complete in itself.
-    Credentials(Credentials),
+    Credentials(Box<Credentials>),
     /// The token of a caller whom Keystone has authenticated.
     Token(Secret),
     /// A trust from such a caller to the service user.

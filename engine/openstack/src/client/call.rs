@@ -14,6 +14,7 @@ use super::reply::Reply;
 use super::service::extended;
 use super::session::Session;
 use super::transport::exchange;
+use super::version::{Feature, Microversion, choose};
 use super::{Cloud, Service};
 
 /// How many pages of one list are read.
@@ -31,7 +32,7 @@ pub(crate) struct Call<'a> {
     query: Vec<(&'static str, String)>,
     body: Option<Value>,
     secrets: Vec<String>,
-    microversion: Option<&'static str>,
+    features: Vec<Feature>,
     region: Option<String>,
 }
 
@@ -43,13 +44,20 @@ impl<'a> Call<'a> {
         path: &[&str],
     ) -> Self {
         let path = path.iter().map(|&segment| segment.to_owned()).collect();
-        let (query, body, secrets, microversion, region) = Default::default();
-        Self { cloud, method, service, path, query, body, secrets, microversion, region }
+        let (query, body, secrets, features, region) = Default::default();
+        Self { cloud, method, service, path, query, body, secrets, features, region }
     }
 
-    /// Asks for another microversion than the service's usual one.
+    /// Speaks the latest microversion that has this feature and the call's others, in place of the
+    /// service's usual one. If the cloud has none, the call fails unsent and names the feature.
+    pub(crate) fn needs(mut self, feature: Feature) -> Self {
+        self.features.push(feature);
+        self
+    }
+
+    /// Speaks just this microversion, for the form of its reply.
     pub(crate) fn microversion(self, version: &'static str) -> Self {
-        Self { microversion: Some(version), ..self }
+        self.needs(Feature::exactly(Microversion::parse(version).expect("two numbers")))
     }
 
     /// Goes to this region's endpoint, if one is given.
@@ -172,17 +180,18 @@ impl<'a> Call<'a> {
     }
 
     async fn attempt(&self, session: &Arc<Session>) -> Result<Reply> {
-        let endpoint = session.endpoint(self.service.catalog_type, self.region.as_deref())?;
-        let root = self.service.root(endpoint);
-        let mut request = self
-            .cloud
-            .shared
-            .transport
-            .request(self.method.clone(), extended(root, &self.path))?
-            .query(&self.query)
-            .header("X-Auth-Token", &session.token);
-        if let Some(version) = self.service.microversion(self.microversion) {
-            request = request.header("OpenStack-API-Version", version);
+        let (service, region) = (self.service, self.region.as_deref());
+        let transport = &self.cloud.shared.transport;
+        let url = extended(session.root(service, region)?, &self.path);
+        let request = transport.request(self.method.clone(), url)?;
+        let mut request = request.query(&self.query).header("X-Auth-Token", &session.token);
+        let (features, offer) = match self.features.is_empty() {
+            true => (service.microversion.as_slice(), None),
+            false => (&self.features[..], session.offer(service, region, transport).await?),
+        };
+        if let Some(version) = choose(service.title, features, &offer)? {
+            let name = service.microversion_name;
+            request = request.header("OpenStack-API-Version", format!("{name} {version}"));
         }
         if let Some(body) = &self.body {
             request = request.json(body);

@@ -43,7 +43,14 @@ impl Cloud {
         if !reply.status.is_success() {
             return Err(reply.refusal(&Method::GET, []));
         }
-        match pluck(reply.json::<Value>()?.field(&many).list(), "id")[..] {
+        let listed: Value = reply.json()?;
+        let mut named = Vec::from_iter(listed.field(&many).list());
+        // To Keystone a name has no case. Its database may overlook accents too.
+        named.retain(|it| it.field("name").str().to_lowercase() == text.to_lowercase());
+        if named.iter().any(|it| it["name"] == text) {
+            named.retain(|it| it["name"] == text);
+        }
+        match pluck(named, "id")[..] {
             [id] => Ok(id.to_owned()),
             [] => Err(not_found(what, text)),
             ref ids => {

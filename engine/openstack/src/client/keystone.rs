@@ -1,6 +1,6 @@
 //! What we ask of Keystone besides a login: whose a token is, and trusts.
 //!
-//! These calls go to the auth URL and never to the catalog's, which a caller's token could shape.
+//! These calls go to the auth URL or its override, and never to the catalog's, which a caller's token could shape.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -65,6 +65,9 @@ pub struct Trust {
     pub trustee: String,
     /// The ids of the roles that it passes on.
     pub roles: BTreeSet<String>,
+    /// Whether its tokens can make further trusts, which end when it does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allows_redelegation: bool,
 }
 
 impl Trust {
@@ -107,9 +110,19 @@ impl Cloud {
 
     /// Lets the user `trustee` act as this login does, until the trust is deleted.
     ///
-    /// It is `None` if Keystone does not let this login pass its rights on: so with a restricted
-    /// application credential, with a trust, and with roles that come only from federation.
+    /// It is `None` if Keystone does not let this login pass its rights on: so with an application
+    /// credential, with most trusts, and with roles that come only from federation.
     pub async fn create_trust(&self, trustee: &str) -> Result<Option<Trust>> {
+        self.delegate(trustee, false).await
+    }
+
+    /// The same, and whoever is shown one of its tokens can pass it on. Heat insists on that: it
+    /// makes a trust for each stack. How often a trust can be passed on is Keystone's setting.
+    pub async fn create_trust_to_pass_on(&self, trustee: &str) -> Result<Option<Trust>> {
+        self.delegate(trustee, true).await
+    }
+
+    async fn delegate(&self, trustee: &str, allows_redelegation: bool) -> Result<Option<Trust>> {
         let identity = self.identity().await?;
         let roles = role_ids(&identity);
         let body = json!({"trust": {
@@ -117,6 +130,7 @@ impl Cloud {
             "trustee_user_id": trustee,
             "project_id": identity.project_id,
             "impersonation": true,
+            "allow_redelegation": allows_redelegation,
             "roles": Vec::from_iter(roles.iter().map(|id| json!({"id": id}))),
         }});
         let reply = self.keystone(Method::POST, &TRUSTS, |request| request.json(&body)).await?;
@@ -129,7 +143,8 @@ impl Cloud {
         }
         let made: serde_json::Value = reply.json()?;
         let id = made["trust"]["id"].as_str().ok_or_else(|| reply.unreadable())?.to_owned();
-        Ok(Some(Trust { id, trustor: identity.user_id, trustee: trustee.to_owned(), roles }))
+        let (trustor, trustee) = (identity.user_id, trustee.to_owned());
+        Ok(Some(Trust { id, trustor, trustee, roles, allows_redelegation }))
     }
 
     /// Deletes a trust, unless it is gone.
@@ -158,7 +173,8 @@ impl Cloud {
         let mut refused = None;
         loop {
             let session = self.session(refused.as_ref()).await?;
-            let url = extended(shared.keystone.clone(), path);
+            let root = shared.keystone_override.as_ref().unwrap_or(&shared.keystone);
+            let url = extended(root.clone(), path);
             let request = shared.transport.request(method.clone(), url)?;
             let request = complete(request.header("X-Auth-Token", &session.token));
             let reply = exchange("Keystone", request).await?;

@@ -7,6 +7,7 @@
 //! marker before it tries again.
 
 mod call;
+mod catalog;
 mod collection;
 mod connection;
 mod directory;
@@ -19,6 +20,7 @@ mod session;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod version;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -28,19 +30,19 @@ use std::time::Instant;
 use async_trait::async_trait;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
-use settle_resources::Result;
+use settle_resources::{Failure, Result};
 use tokio::sync::{Mutex, Semaphore};
 use url::Url;
 
-use crate::credentials::{Credentials, Interface, Login, Secret};
-use service::SERVICES;
+use crate::credentials::{Credentials, IDENTITY, Interface, Login, Override, Secret};
 use session::Session;
 use transport::Transport;
 
 pub(crate) use call::Call;
 pub(crate) use collection::{COMPUTE_ZONE, Collection, KEYPAIR};
 pub use keystone::{Identity, Role, Trust};
-pub(crate) use service::{CINDER, GLANCE, HEAT, NEUTRON, NOVA, Service};
+pub(crate) use service::{CINDER, GLANCE, HEAT, NEUTRON, NOVA, SERVICES, Service};
+pub(crate) use version::Feature;
 
 /// How many calls to one service may be under way, so that a wide stack does not swamp it.
 const CALLS_PER_SERVICE: usize = 16;
@@ -66,6 +68,8 @@ struct Shared {
     route: Route,
     /// The root of Keystone's API.
     keystone: Url,
+    /// The same for all but logins, if the credentials override it.
+    keystone_override: Option<Url>,
     transport: Transport,
     latest_login: Mutex<Option<Attempt>>,
     /// By the services' types.
@@ -127,7 +131,7 @@ impl Cloud {
     /// `service` looks the token up, since Keystone does not let a trust's token look itself up.
     pub fn lent(token: Secret, region: Option<String>, service: Arc<Self>) -> Result<Self> {
         let (method, settings) = (Login::Token { token }, service.shared.credentials.clone());
-        let credentials = Credentials { method, project: None, region, ..settings };
+        let credentials = Credentials { method, project: None, ..settings.in_region(region) };
         Shared::new(credentials, Route::LookUp(service)).map(Self::over)
     }
 
@@ -155,9 +159,16 @@ impl Cloud {
         self.shared.credentials.interface
     }
 
-    /// Fails unless the catalog offers this type of service, in this region or else in ours.
+    /// Fails unless the catalog offers this type of service, in this region or else in ours, and
+    /// the service has the microversion of our usual calls.
     pub(crate) async fn require(&self, service: &str, region: Option<&str>) -> Result<()> {
-        self.session(None).await?.endpoint(service, region).map(drop)
+        let session = self.session(None).await?;
+        session.endpoint(service, region)?;
+        let Some(service) = Service::of_type(service) else { return Ok(()) };
+        let Some(usual) = service.microversion else { return Ok(()) };
+        // A service that is down for now is for the resource to meet, which can try again.
+        let offer = session.offer(service, region, &self.shared.transport).await;
+        version::choose(service.title, &[usual], &offer.unwrap_or_default()).map(drop)
     }
 
     pub(crate) fn get(&self, service: &'static Service, path: &[&str]) -> Call<'_> {
@@ -193,8 +204,17 @@ impl Cloud {
 
 impl Shared {
     fn new(credentials: Credentials, route: Route) -> Result<Self> {
+        if credentials.trust_id.is_some() && credentials.project.is_some() {
+            let rule = "A login is to a trust or to a project, and not to both";
+            return Err(Failure::new("AuthorizationFailure", rule));
+        }
+        catalog::check_overrides(&credentials.overrides)?;
         Ok(Self {
             keystone: session::keystone_url(&credentials.auth_url)?,
+            keystone_override: match credentials.overrides.get(IDENTITY) {
+                Some(Override::Url(url)) => Some(session::keystone_url(url)?),
+                _ => None,
+            },
             transport: Transport::new(&credentials)?,
             credentials,
             route,

@@ -11,10 +11,12 @@ use settle_resources::{Failure, Result};
 use settle_template::Value;
 use url::Url;
 
-use super::service::{extended, official, versioned};
-use super::transport::exchange;
-use super::{Account, Identity, Role, Route, Shared};
-use crate::credentials::{Credentials, Interface, Login};
+use super::catalog::{Catalog, Entry, web_url};
+use super::service::{extended, without_version};
+use super::transport::{Transport, exchange};
+use super::version::{Offer, Offers};
+use super::{Account, Identity, Role, Route, Service, Shared};
+use crate::credentials::{Credentials, Login};
 
 /// A token is given up this long before its end, since Nova goes on using it after it has replied.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(600);
@@ -23,11 +25,8 @@ pub(super) struct Session {
     pub(super) token: HeaderValue,
     pub(super) account: Account,
     pub(super) identity: Identity,
-    interface: Interface,
-    /// The region that the credentials ask for.
-    region: Option<String>,
-    /// Only the endpoints of our interface.
-    catalog: Vec<Entry>,
+    catalog: Catalog,
+    offers: Offers,
     opened: Instant,
     good_for: Duration,
 }
@@ -74,21 +73,6 @@ struct Project {
     id: String,
 }
 
-#[derive(Deserialize)]
-struct Entry {
-    #[serde(rename = "type")]
-    service_type: String,
-    #[serde(default)]
-    endpoints: Vec<Endpoint>,
-}
-
-#[derive(Deserialize)]
-struct Endpoint {
-    interface: String,
-    region: Option<String>,
-    url: String,
-}
-
 impl Session {
     pub(super) async fn open(shared: &Shared) -> Result<Self> {
         let Shared { transport, credentials, route, .. } = shared;
@@ -98,7 +82,7 @@ impl Session {
         let reply = match (route, &credentials.method, &credentials.project) {
             (Route::LookUp(service), ..) => service.look_up(secret).await?,
             // Look the token up and use it as it is: not every token may be traded for another.
-            (_, Login::Token { .. }, None) => {
+            (_, Login::Token { .. }, None) if credentials.trust_id.is_none() => {
                 let request = transport.request(Method::GET, url.clone())?;
                 let request = request.header("X-Auth-Token", secret);
                 exchange("Keystone", request.header("X-Subject-Token", secret)).await?
@@ -120,25 +104,21 @@ impl Session {
         token.set_sensitive(true);
         let issued = reply.json::<Issued>()?.token;
         let identity = issued.identity().ok_or_else(|| reply.unreadable())?;
-        let Token { issued_at, expires_at, project, mut catalog, .. } = issued;
+        let Token { issued_at, expires_at, project, catalog, .. } = issued;
         let project = project.ok_or_else(|| {
             Failure::new(
                 "AuthorizationFailure",
                 "The login has no project; set OS_PROJECT_NAME or OS_PROJECT_ID",
             )
         })?;
-        for entry in &mut catalog {
-            entry.endpoints.retain(|endpoint| endpoint.interface == credentials.interface.as_str());
-        }
-        let region = credentials.region.clone().or_else(|| only_region(&catalog));
+        let catalog = Catalog::new(catalog, credentials, &project.id, &identity.user_id);
         let lifetime = lifetime(&issued_at, &expires_at).ok_or_else(|| reply.unreadable())?;
         Ok(Self {
             token,
-            account: Account { project_id: project.id, region },
+            account: Account { project_id: project.id, region: catalog.region() },
             identity,
-            interface: credentials.interface,
-            region: credentials.region.clone(),
             catalog,
+            offers: Offers::default(),
             opened,
             good_for: lifetime - RENEWAL_MARGIN.min(lifetime / 2),
         })
@@ -150,29 +130,25 @@ impl Session {
 
     /// A service's endpoint in this region, or else in ours.
     pub(super) fn endpoint(&self, service_type: &str, region: Option<&str>) -> Result<Url> {
-        let region = region.or(self.region.as_deref());
-        let entries = self.catalog.iter().filter(|it| official(&it.service_type) == service_type);
-        let mut endpoints = Vec::from_iter(entries.flat_map(|entry| &entry.endpoints));
-        endpoints.retain(|endpoint| region.is_none() || endpoint.region.as_deref() == region);
-        let regions = BTreeSet::from_iter(endpoints.iter().filter_map(|e| e.region.as_deref()));
-        let problem = match endpoints.first() {
-            None => {
-                let region = region.map(str::to_owned).or_else(|| self.account.region.clone());
-                let account = Account { region, ..self.account.clone() };
-                format!("has no {} endpoint for {account}", self.interface.as_str())
-            }
-            Some(_) if regions.len() > 1 => {
-                format!("is in the regions {regions:?}; set OS_REGION_NAME")
-            }
-            Some(endpoint) => match web_url(&endpoint.url) {
-                Some(url) => return Ok(url),
-                None => "has an endpoint that is not a plain http or https URL".to_owned(),
-            },
-        };
-        Err(Failure::new(
-            "EndpointNotFound",
-            format!("The cloud's {service_type} service {problem}"),
-        ))
+        self.catalog.endpoint(service_type, &self.account, region)
+    }
+
+    /// The root of its API there.
+    pub(super) fn root(&self, service: &Service, region: Option<&str>) -> Result<Url> {
+        let endpoint = self.endpoint(service.catalog_type, region)?;
+        Ok(service.root(endpoint, &self.account.project_id))
+    }
+
+    /// The microversions that it has there.
+    pub(super) async fn offer(
+        &self,
+        service: &Service,
+        region: Option<&str>,
+        transport: &Transport,
+    ) -> Result<Offer> {
+        let endpoint = self.endpoint(service.catalog_type, region)?;
+        let url = service.version_document(endpoint, &self.account.project_id);
+        self.offers.at(service.title, url, transport, &self.token).await
     }
 }
 
@@ -194,20 +170,14 @@ fn advice(shared: &Shared, status: StatusCode) -> &'static str {
 /// The root of Keystone's API.
 pub(super) fn keystone_url(auth_url: &str) -> Result<Url> {
     let refuse = |problem| Failure::new("AuthorizationFailure", format!("The auth URL {problem}"));
-    let url = web_url(auth_url)
+    let mut url = web_url(auth_url)
         .ok_or_else(|| refuse("must be an http or https URL with no user, query or fragment"))?;
-    if url.path().trim_end_matches('/').ends_with("/v2.0") {
+    let path = url.path().trim_end_matches('/').to_owned();
+    if path.ends_with("/v2.0") {
         return Err(refuse("is for Keystone v2.0; use /v3"));
     }
-    Ok(versioned(url, "v3"))
-}
-
-fn web_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.username().is_empty()
-            && url.password().or(url.query()).or(url.fragment()).is_none()
-    })
+    url.set_path(without_version(&path));
+    Ok(extended(url, ["v3"]))
 }
 
 /// The request for a token, and the secret in it.
@@ -228,7 +198,8 @@ fn login_body<'a>(credentials: &'a Credentials, route: &Route) -> (Value, &'a st
         Login::Token { token } => ("token", json!({"id": token}), token),
     };
     let mut body = json!({"auth": {"identity": {"methods": [method], method: proof}}});
-    if let Route::Trust(id) = route {
+    let trust = if let Route::Trust(id) = route { Some(id) } else { credentials.trust_id.as_ref() };
+    if let Some(id) = trust {
         body["auth"]["scope"] = json!({"OS-TRUST:trust": {"id": id}});
     } else if let Some(project) = &credentials.project {
         body["auth"]["scope"] = json!({"project": project});
@@ -240,11 +211,4 @@ fn login_body<'a>(credentials: &'a Credentials, route: &Route) -> (Value, &'a st
 fn lifetime(issued_at: &str, expires_at: &str) -> Option<Duration> {
     let parse = |time| humantime::parse_rfc3339_weak(time).ok();
     Some(parse(expires_at)?.duration_since(parse(issued_at)?).unwrap_or_default())
-}
-
-fn only_region(catalog: &[Entry]) -> Option<String> {
-    let mut regions =
-        catalog.iter().flat_map(|entry| &entry.endpoints).filter_map(|e| e.region.as_ref());
-    let first = regions.next()?;
-    regions.all(|region| region == first).then(|| first.clone())
 }

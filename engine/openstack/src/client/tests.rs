@@ -7,7 +7,8 @@ use serde_json::json;
 use settle_resources::Result;
 
 use super::{
-    CALLS_PER_SERVICE, Cloud, Identity, NEUTRON, NOVA, Successor, Trust, session, transport,
+    CALLS_PER_SERVICE, Cloud, Collection, Identity, NEUTRON, NOVA, Successor, Trust, session,
+    transport,
 };
 use crate::credentials::{Credentials, Interface, Login};
 use crate::mock::{Answer, LOGIN, Mock, error};
@@ -232,7 +233,13 @@ async fn a_ca_file_without_certificates_is_refused() {
 
 fn trust(id: &str) -> Trust {
     let (trustor, trustee) = ("u1".to_owned(), "service".to_owned());
-    Trust { id: id.to_owned(), trustor, trustee, roles: ["r1".to_owned()].into() }
+    Trust {
+        id: id.to_owned(),
+        trustor,
+        trustee,
+        roles: ["r1".to_owned()].into(),
+        allows_redelegation: false,
+    }
 }
 
 #[tokio::test]
@@ -296,4 +303,33 @@ async fn a_short_pause_that_a_429_names_is_sat_out_and_a_long_one_is_the_engines
     assert_eq!(cloud.post(NEUTRON, &["networks"]).send().await, Ok(()));
     assert!(cloud.post(NEUTRON, &["networks"]).send().await.unwrap_err().transient);
     assert_eq!(mock.calls().len(), 3);
+}
+
+#[tokio::test]
+async fn credentials_with_a_trust_log_in_to_it() {
+    let mock = Mock::start().await;
+    let given = Credentials { trust_id: Some("t1".into()), ..mock.credentials() };
+    assert!(Cloud::new(given.clone()).unwrap_err().message.contains("not to both"));
+    for method in [given.method.clone(), Login::Token { token: "unscoped".into() }] {
+        let cloud = Cloud::new(Credentials { method, project: None, ..given.clone() }).unwrap();
+        cloud.account().await.unwrap();
+    }
+    let scopes = mock.bodies(LOGIN).into_iter().map(|login| login["auth"]["scope"].clone());
+    assert_eq!(Vec::from_iter(scopes), vec![json!({"OS-TRUST:trust": {"id": "t1"}}); 2]);
+}
+
+#[tokio::test]
+async fn what_a_filter_finds_without_regard_to_case_is_not_taken_for_the_name() {
+    let mock = Mock::start().await;
+    let listed = json!([{"id": "1", "name": "Shop"}, {"id": "2", "name": "shop"}]);
+    mock.ok("GET /v2.0/networks", json!({"networks": listed}));
+    let cloud = mock.ok("GET /v3/projects", json!({"projects": listed})).cloud();
+    assert_eq!(Collection::NETWORKS.resolve(&cloud, "shop").await.unwrap(), "2");
+    let missing = Collection::NETWORKS.resolve(&cloud, "SHOP").await.unwrap_err();
+    assert_eq!(missing.kind, "EntityNotFound");
+    assert_eq!(cloud.keystone_id("project", "shop").await.unwrap(), "2");
+
+    mock.ok("GET /v3/users", json!({"users": [{"id": "3", "name": "Ren\u{e9}"}]}));
+    assert_eq!(cloud.keystone_id("user", "ren\u{e9}").await.unwrap(), "3");
+    assert_eq!(cloud.keystone_id("user", "Rene").await.unwrap_err().kind, "EntityNotFound");
 }

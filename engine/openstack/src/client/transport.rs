@@ -4,12 +4,14 @@ use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::{Certificate, Client, Method, RequestBuilder, header, redirect, retry};
+use reqwest::{Client, Method, RequestBuilder, header, redirect, retry};
+use rustls::{AlertDescription as Alert, ClientConfig};
 use settle_resources::{Failure, Result};
+use settle_tls::{Verifier, certificates, private_key};
 use url::{Host, Url};
 
 use super::reply::Reply;
-use crate::credentials::Credentials;
+use crate::credentials::{Credentials, Secret};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -19,8 +21,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_REPLY_BYTES: usize = 64 << 20;
 
 pub(super) struct Transport {
-    roots: Option<Vec<Certificate>>,
-    insecure: bool,
+    tls: ClientConfig,
     pub(super) timeout: Duration,
     /// For loopback, where a proxy would reach the wrong machine.
     direct: OnceLock<Result<Client>>,
@@ -30,17 +31,8 @@ pub(super) struct Transport {
 
 impl Transport {
     pub(super) fn new(credentials: &Credentials) -> Result<Self> {
-        let parse = |pem: &str| {
-            Certificate::from_pem_bundle(pem.as_bytes())
-                .ok()
-                .filter(|roots| !roots.is_empty())
-                .ok_or_else(|| {
-                    Failure::new("AuthorizationFailure", "The CA file holds no PEM certificate")
-                })
-        };
         Ok(Self {
-            roots: credentials.ca_pem.as_deref().map(parse).transpose()?,
-            insecure: credentials.insecure,
+            tls: tls(credentials)?,
             timeout: CALL_TIMEOUT,
             direct: OnceLock::new(),
             routed: OnceLock::new(),
@@ -65,10 +57,7 @@ impl Transport {
             // A redirect would carry the token, or a password, to wherever it points.
             .redirect(redirect::Policy::none())
             .retry(retry::never())
-            .tls_danger_accept_invalid_certs(self.insecure);
-        if let Some(roots) = &self.roots {
-            builder = builder.tls_certs_only(roots.iter().cloned());
-        }
+            .tls_backend_preconfigured(self.tls.clone());
         if direct {
             builder = builder.no_proxy();
         }
@@ -76,6 +65,24 @@ impl Transport {
             Failure::new("ConnectionError", format!("Cannot set up TLS: {}", root_cause(&error)))
         })
     }
+}
+
+fn tls(credentials: &Credentials) -> Result<ClientConfig> {
+    let refuse = |problem: &str| Failure::new("AuthorizationFailure", problem);
+    let verifier = match &credentials.ca_pem {
+        _ if credentials.insecure => Verifier::insecure(),
+        Some(pem) => Verifier::only(pem.as_bytes())
+            .ok_or_else(|| refuse("The CA file holds no PEM certificate"))?,
+        None => Verifier::system(),
+    };
+    let identity = |pem: &Secret| {
+        let pem = pem.expose().as_bytes();
+        certificates(pem).zip(private_key(pem)).ok_or_else(|| {
+            refuse("cert and key must hold a certificate and its unencrypted private key, in PEM")
+        })
+    };
+    let identity = credentials.client_pem.as_ref().map(identity).transpose()?;
+    verifier.client(identity).map_err(|error| refuse(&format!("Cannot use cert and key: {error}")))
 }
 
 /// Sends a request to the service called `peer`, and reads the whole reply.
@@ -111,12 +118,24 @@ fn unanswered(peer: &str, error: &reqwest::Error) -> Failure {
         .url()
         .map(|url| format!(" at {}", url.origin().ascii_serialization()))
         .unwrap_or_default();
-    let cause = root_cause(error);
+    let (cause, tls) = (root_cause(error), settle_tls::cause(error));
     if error.is_builder() {
         Failure::new("ConnectionError", format!("Cannot make a request to {peer}: {cause}"))
-    } else if error.is_connect() && cause.to_string().contains("invalid peer certificate") {
-        // Waiting will not mend it. rustls's error has no type that reqwest lets us name.
+    } else if let Some(rustls::Error::InvalidCertificate(_)) = tls {
+        // Waiting will not mend it.
         let message = format!("Cannot trust {peer}{place}: {cause}; OS_CACERT names a CA file");
+        Failure::new("ConnectionError", message)
+    } else if let Some(rustls::Error::AlertReceived(
+        Alert::CertificateRequired
+        | Alert::BadCertificate
+        | Alert::CertificateExpired
+        | Alert::UnknownCA,
+    )) = tls
+    {
+        let message = format!(
+            "{peer}{place} wants a client certificate that it trusts: {cause}; OS_CERT and OS_KEY \
+             name one"
+        );
         Failure::new("ConnectionError", message)
     } else if error.is_connect() {
         Failure::transient("ConnectionError", format!("Cannot connect to {peer}{place}: {cause}"))

@@ -2,13 +2,9 @@
 //!
 //! Credentials are stored, encrypted, with each tree, so that any worker can take over. Their
 //! serialised form is therefore a stored format, and they are complete in themselves: they hold
-//! the text of a CA file, not its path.
+//! the text of certificates and keys, not their paths.
 
-mod discover;
-mod settings;
-#[cfg(test)]
-mod tests;
-
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -36,6 +32,39 @@ pub struct Credentials {
     /// Whether to accept any TLS certificate.
     #[serde(default)]
     pub insecure: bool,
+    /// The id of a trust to log in to, in place of a project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trust_id: Option<String>,
+    /// A client certificate, its chain and its private key, in PEM.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_pem: Option<Secret>,
+    /// The services that are reached in a way of their own, by their official types.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub overrides: BTreeMap<String, Override>,
+}
+
+impl Credentials {
+    /// The same login for a stack in this region. URLs that were given for another do not apply.
+    pub fn in_region(mut self, region: Option<String>) -> Self {
+        if self.region.is_some() && self.region != region {
+            self.overrides
+                .retain(|service, it| service == IDENTITY || matches!(it, Override::Interface(_)));
+        }
+        Self { region, ..self }
+    }
+}
+
+/// Keystone's type, which is also the key of its override.
+pub(crate) const IDENTITY: &str = "identity";
+
+/// How one service is reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Override {
+    /// At this URL, whatever the catalog says. It may hold `%(project_id)s` and `%(user_id)s`.
+    Url(String),
+    /// At the catalog's endpoint of this kind.
+    Interface(Interface),
 }
 
 /// A proof of identity.
@@ -108,6 +137,11 @@ pub enum Interface {
 }
 
 impl Interface {
+    /// The one that the catalog has this word for.
+    pub fn named(word: &str) -> Option<Self> {
+        [Self::Public, Self::Internal, Self::Admin].into_iter().find(|it| it.as_str() == word)
+    }
+
     /// The catalog's word for it.
     pub fn as_str(self) -> &'static str {
         match self {

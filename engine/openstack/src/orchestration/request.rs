@@ -1,7 +1,7 @@
 //! What is sent to the other region, and the check that it makes of a template beforehand.
 
 use serde_json::{Value, json};
-use settle_resources::{Failure, Fields, Remote, Result, Source};
+use settle_resources::{Failure, Fields, Needs, Remote, Result, Source};
 use settle_template::{Environment, Files, Limits, Map};
 
 use crate::client::{Cloud, HEAT};
@@ -40,6 +40,11 @@ pub(super) fn definition(source: &Source, name: &str, properties: &Map) -> Resul
 }
 
 impl Cloud {
+    /// Whether a tree has a remote stack, whose region makes a trust of its own from the tree's.
+    pub fn passes_trust_on(needs: &Needs) -> bool {
+        needs.services.contains_key(HEAT.catalog_type)
+    }
+
     /// Has the region validate the template. The messages are in the form that clients know.
     pub(crate) async fn validate_remote(
         &self,
