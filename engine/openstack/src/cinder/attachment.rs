@@ -13,7 +13,7 @@ use settle_template::{Map, Value};
 use super::volume::status;
 use crate::claims::{self, id_if_known};
 use crate::client::lookup::unless_missing;
-use crate::client::{CINDER, Cloud, Collection, NOVA};
+use crate::client::{CINDER, Cloud, Collection, Feature, NOVA};
 use crate::server_status::{Change, is_shelved};
 use crate::shape::compare::fields;
 use crate::shape::link::{Link, is_first_try, link, taken};
@@ -225,7 +225,7 @@ pub(crate) async fn attach(
     }
     let mut call = cloud.post(NOVA, &["servers", server, ATTACHMENTS]);
     if volume["multiattach"] == true {
-        call = call.microversion("2.60");
+        call = call.needs(Feature::MULTIATTACH);
     }
     let body = json!({"volumeAttachment": {"volumeId": id, "device": device}});
     match call.body(body).send().await {

@@ -14,7 +14,7 @@ use settle_template::{Constraint, Map, Value, python};
 use super::backup::{self, VolumeBackup};
 use super::volume_change;
 use crate::client::lookup::pluck;
-use crate::client::{CINDER, Collection};
+use crate::client::{CINDER, Collection, Feature};
 use crate::shape::compare::{as_wanted, fields};
 use crate::shape::object::{
     Api, Condition, Created, Hooks, Object, Proof, added_keys, among, own_keys,
@@ -135,7 +135,7 @@ impl Hooks for Volume {
         if let Some((source, field, among)) = source {
             volume[field] = among.resolve(&api.cloud, source).await?.into();
             if field == "backup_id" {
-                call = call.microversion("3.47");
+                call = call.needs(Feature::VOLUME_FROM_BACKUP);
             }
         }
         let mut body = json!({"volume": volume});

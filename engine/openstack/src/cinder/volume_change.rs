@@ -13,7 +13,7 @@ use settle_template::{Map, Value};
 use super::attachment::{attach, detach};
 use super::volume::{CINDERS_KEYS, MARKER, is_busy, is_read_only, status};
 use crate::client::lookup::pluck;
-use crate::client::{CINDER, Cloud, Collection};
+use crate::client::{CINDER, Cloud, Collection, Feature};
 use crate::shape::object::added_keys;
 use crate::shape::restore::{self, RESTORED};
 use crate::shape::steps::{self, is_due, name, note, noted, store, wait, was_given};
@@ -284,8 +284,7 @@ async fn ask_once(
         let message = format!("Cinder gave up {what} the volume: {}", cause(cloud, id).await);
         return Err(Failure::new("Error", message));
     }
-    // The first version that extends a volume in use.
-    let call = cloud.post(CINDER, &["volumes", id, "action"]).microversion("3.42");
+    let call = cloud.post(CINDER, &["volumes", id, "action"]).needs(Feature::VOLUME_CHANGE);
     call.body(action).send().await?;
     note(run, what);
     Ok(wait(run, READY))

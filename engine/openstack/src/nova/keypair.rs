@@ -13,7 +13,7 @@ use settle_resources::{
 };
 use settle_template::{Constraint, Map, Value};
 
-use crate::client::{Call, Cloud, Collection, KEYPAIR, NOVA};
+use crate::client::{Call, Cloud, Collection, Feature, KEYPAIR, NOVA};
 use crate::shape::compare::as_wanted;
 use crate::shape::object::{Api, Created, Hooks, Object, Proof};
 use crate::shape::ownership::WAY_OUT;
@@ -78,7 +78,7 @@ impl Hooks for KeyPair {
         let path = KEYPAIRS.at(&[&run.marker]);
         api.cloud.delete(NOVA, &path).send_if_present().await?;
         let kind = run.property("type").text().unwrap_or("ssh");
-        let call = api.cloud.post(NOVA, KEYPAIRS.path);
+        let call = api.cloud.post(NOVA, KEYPAIRS.path).needs(Feature::GENERATED_KEY);
         let made = call.body(json!({"keypair": {"name": run.marker, "type": kind}})).json().await?;
         api.cloud.delete(NOVA, &path).send_if_present().await?;
         let kept = [PUBLIC_KEY]
@@ -96,7 +96,10 @@ impl Hooks for KeyPair {
         if let Some(owner) = other_owner(&api.cloud, instance).await? {
             keypair["user_id"] = owner.into();
         }
-        let call = api.cloud.post(NOVA, KEYPAIRS.path).body(json!({"keypair": keypair}));
+        let mut call = api.cloud.post(NOVA, KEYPAIRS.path).body(json!({"keypair": keypair}));
+        if name.contains(['@', '.']) {
+            call = call.needs(Feature::KEY_NAME);
+        }
         // A private key may be given by mistake, and Nova quotes what it refuses.
         call.secrets(key.map(str::to_owned)).send().await?;
         Ok(name.to_owned().into())
@@ -121,7 +124,9 @@ impl Hooks for KeyPair {
         };
         let is_ours = |keypair: &Value| {
             let shown = keypair[PUBLIC_KEY].as_str().map(key_itself);
-            public_key(it).is_none_or(|key| shown == Some(key_itself(key)))
+            // On MySQL, Nova finds a name in any case.
+            keypair["name"].as_str().is_none_or(|name| name == id)
+                && public_key(it).is_none_or(|key| shown == Some(key_itself(key)))
         };
         let keypair = body.map(|body| body["keypair"].clone()).filter(is_ours);
         let knows_owner = it.data.contains_key(OWNER) || it.property("user").text().is_some();
@@ -166,6 +171,7 @@ impl Hooks for KeyPair {
         }
         Ok(actual)
     }
+
 
     fn shows_secret(&self, properties: &Map) -> bool {
         saves_key(properties)

@@ -5,7 +5,7 @@ use serde_json::json;
 use settle_resources::{Descriptor, Existing, Field, Fields, Property, Result, Run};
 use settle_template::{Constraint, Map, Value};
 
-use crate::client::{Collection, NOVA};
+use crate::client::{Collection, Feature, NOVA};
 use crate::shape::compare::as_wanted;
 use crate::shape::object::{Api, Created, Hooks, Object, Proof};
 use crate::shape::steps::name;
@@ -45,7 +45,7 @@ impl Hooks for ServerGroup {
         let call = api.cloud.post(NOVA, api.collection().path);
         let (call, group) = if Field::from(rules).is_set() {
             (
-                call.microversion("2.64"),
+                call.needs(Feature::GROUP_RULES),
                 json!({"name": name(run), "policy": policy, "rules": rules}),
             )
         } else {

@@ -5,7 +5,7 @@ use settle_resources::{Descriptor, Failure, Field, Fields, Property, Result};
 use settle_template::{Constraint, Map, Value};
 
 use crate::client::lookup::{pluck, unless_missing};
-use crate::client::{Cloud, Collection};
+use crate::client::{Cloud, Collection, Feature};
 use crate::properties::one_of;
 use crate::shape::compare::meaning;
 
@@ -104,13 +104,13 @@ pub(super) fn validate(given: Field<'_>) -> Result<()> {
     }
 }
 
-/// Adds the disks to a create. Answers with the microversion that they need, if the usual is too old.
+/// Adds the disks to a create. Answers with the features of Nova that they need.
 pub(super) async fn add_to(
     cloud: &Cloud,
     properties: &Map,
     server: &mut Value,
-) -> Result<Option<&'static str>> {
-    let mut microversion = None;
+) -> Result<Vec<Feature>> {
+    let mut features = Vec::new();
     for form in [FIRST_FORM, SECOND_FORM] {
         let mut disks = Vec::new();
         for entry in properties.field(form).list().iter().filter_map(Value::as_object) {
@@ -120,7 +120,7 @@ pub(super) async fn add_to(
                 Some((name, &(key, kind, among))) => {
                     let id = among.resolve(cloud, name).await?;
                     if kind == "volume" && is_shared(cloud, &id).await? {
-                        microversion = microversion.or(Some("2.60"));
+                        features.push(Feature::MULTIATTACH);
                     }
                     match form {
                         FIRST_FORM => json!({key: id}),
@@ -141,7 +141,7 @@ pub(super) async fn add_to(
                 }
             }
             if entry.field("volume_type").text().is_some() {
-                microversion = Some("2.67");
+                features.push(Feature::DISK_VOLUME_TYPE);
             }
             disks.push(disk);
         }
@@ -158,7 +158,7 @@ pub(super) async fn add_to(
         }
         server[form] = disks.into();
     }
-    Ok(microversion)
+    Ok(features)
 }
 
 /// The volumes that exist before the server does, as they are written, each with whether it boots.

@@ -9,7 +9,7 @@ use settle_template::{Map, Value};
 
 use super::{disks, network};
 use crate::client::lookup::pluck;
-use crate::client::{Cloud, Collection, NOVA};
+use crate::client::{Call, Cloud, Collection, Feature, NOVA};
 use crate::shape::steps::{generated_name, physical_id};
 
 /// Heat's limit, which leaves room for a domain within a host name's 63.
@@ -49,9 +49,9 @@ pub(super) async fn boot(cx: &dyn Context, cloud: &Cloud, run: &mut Run) -> Resu
     }
     let mut call =
         cloud.post(NOVA, &["servers"]).secrets(add_secrets(properties, user_data, &mut server));
-    if let Some(version) = disks::add_to(cloud, properties, &mut server).await? {
-        call = call.microversion(version);
-    }
+    let mut features = disks::add_to(cloud, properties, &mut server).await?;
+    features.extend(server.get("personality").map(|_| Feature::PERSONALITY));
+    call = features.into_iter().fold(call.needs(Feature::SERVER), Call::needs);
     let mut body = json!({"server": server});
     if properties.field("scheduler_hints").is_set() {
         body["os:scheduler_hints"] = properties.field("scheduler_hints").value().clone();
@@ -72,7 +72,7 @@ pub(super) async fn rebuild(
     let mut rebuild = json!({"imageRef": image});
     let mut data = None;
     if with_user_data {
-        call = call.microversion("2.57");
+        call = call.needs(Feature::REBUILD_USER_DATA);
         (rebuild["user_data"], data) = (Value::Null, user_data(cx, run).await?);
     }
     let properties = &run.instance.properties;

@@ -221,7 +221,7 @@ async fn a_server_is_not_deleted_while_nova_would_take_a_volume_of_the_stack_alo
         server().extensions().cascade.deleted_with(&cx, &run.instance).await.unwrap(),
         ["the volume other"]
     );
-    assert!(server().delete(&cx, &mut run).await.unwrap_err().message.contains("2.85"));
+    assert!(server().delete(&cx, &mut run).await.unwrap_err().message.contains("Too new"));
     assert!(waits(server().delete(&cx, &mut run).await));
     assert_eq!(mock.calls()[1..], [SHOW, clear, SHOW, clear, "DELETE /v2.1/servers/x"]);
 }

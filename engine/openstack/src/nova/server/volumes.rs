@@ -9,7 +9,7 @@ use settle_template::Value;
 
 use super::{SOUND, disks};
 use crate::client::lookup::pluck;
-use crate::client::{Cloud, NOVA};
+use crate::client::{Cloud, Feature, NOVA};
 use crate::shape::steps::has_worked;
 
 /// The ids of the volumes with `delete_on_termination`.
@@ -61,15 +61,17 @@ pub(super) async fn spare(
         let call = cloud.put(NOVA, &["servers", id, "os-volume_attachments", &volume]);
         let body =
             json!({"volumeAttachment": {"volumeId": volume, "delete_on_termination": false}});
-        call.microversion("2.85").body(body).send_if_present().await.map_err(|failure| {
-            let message = format!(
-                "Nova would delete the volume {volume} along with the server {id}, and its \
-                 delete_on_termination cannot be cleared, which needs Nova 2.85: {}. If the volume \
+        call.needs(Feature::ATTACHMENT_UPDATE).body(body).send_if_present().await.map_err(
+            |failure| {
+                let message = format!(
+                    "Nova would delete the volume {volume} along with the server {id}, and its \
+                 delete_on_termination cannot be cleared: {}. If the volume \
                  may go, delete the server by hand and try again",
-                failure.message
-            );
-            Failure { message, ..failure }
-        })?;
+                    failure.message
+                );
+                Failure { message, ..failure }
+            },
+        )?;
     }
     Ok(())
 }
