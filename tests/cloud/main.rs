@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod client;
 mod create;
 mod delete;
 mod drift;

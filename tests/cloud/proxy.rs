@@ -183,8 +183,8 @@ async fn serve(
     headers.remove(header::HOST);
     let request = proxy.client.request(method, &url).headers(headers).body(body.clone());
     if proxy.fault == Fault::Aimed {
-        // These two are also the server's, before it accepts an operation.
-        let counts = !matches!(last, "tokens" | "validate");
+        // These are also the server's, before it accepts an operation. The last asks for versions.
+        let counts = !matches!(last, "tokens" | "validate" | "");
         return match counts.then(|| proxy.count(call)).flatten() {
             Some(fault) => proxy.strike(request, fault).await,
             None => proxy.forward(request).await,

@@ -45,8 +45,13 @@ pub(crate) struct Service {
 impl Service {
     /// Starts a server with no worker, whose user has this role.
     pub(crate) async fn start(role: &str) -> Self {
+        Self::start_with(role, Variables::new()).await
+    }
+
+    /// The same, with more variables for it and its workers.
+    pub(crate) async fn start_with(role: &str, mut variables: Variables) -> Self {
         let (mut home, folder) = (Project::create().await, TempDir::new().unwrap());
-        let mut variables = home.variables();
+        variables.extend(home.variables());
         variables.insert("OS_USERNAME", home.add_user(role).await.user_name);
         let (server, url) = spawn(&folder, "serve --auth keystone --no-worker", &variables).await;
         let client = Client::builder().no_proxy().redirect(redirect::Policy::none());

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::project::{Project, Session, password, text};
 use crate::proxy::{Fault, Proxy};
 use crate::service::{Service, patiently, until};
+use crate::stack::Stack;
 
 fn template(resources: Value) -> Value {
     json!({"heat_template_version": "2021-04-16", "resources": resources})
@@ -204,4 +205,62 @@ async fn a_worker_without_the_service_users_login_says_so() {
     let _worker = service.worker().await;
     service.settles(&project.member, &stack, "UPDATE_COMPLETE").await;
     finish(service, project, &stack).await;
+}
+
+/// How many more times each of the project's trusts can be passed on, fewest first.
+async fn redelegations(project: &Project) -> Vec<u64> {
+    let mut counts = Vec::new();
+    for (id, _) in project.trusts().await {
+        let shown = project.admin.get("identity", &format!("OS-TRUST/trusts/{id}")).await;
+        counts.push(shown["trust"]["redelegation_count"].as_u64().unwrap());
+    }
+    counts.sort_unstable();
+    counts
+}
+
+/// The other region asks Keystone for the same trust as Heat does.
+#[tokio::test]
+async fn only_a_tree_with_a_remote_stack_has_a_trust_that_its_region_can_pass_on() {
+    let (far, mut project) = tokio::join!(Service::start("service"), Project::create());
+    let endpoint = ("OS_ORCHESTRATION_ENDPOINT_OVERRIDE", format!("{}/v1", far.url));
+    let near = Service::start_with("service", [endpoint].into()).await;
+    let (_near, _far, colleague) =
+        tokio::join!(near.worker(), far.worker(), project.add_user("member"));
+    let stack = near.create(&project.member, &project, "one", networks(1)).await;
+    near.settles(&project.member, &stack, "CREATE_COMPLETE").await;
+    assert_eq!(redelegations(&project).await, [0]);
+
+    for (count, caller) in [(2, &project.member), (3, &colleague)] {
+        let properties = json!({"template": networks(count).to_string()});
+        let remote = json!({"remote": {"type": "OS::Heat::Stack", "properties": properties}});
+        near.update(caller, &stack, template(remote)).await;
+        near.settles(caller, &stack, "UPDATE_COMPLETE").await;
+        assert_eq!(project.census().await, json!({"networks": count}));
+        assert_eq!(trustors(&project).await, [&*caller.user_id; 2]);
+        assert_eq!(redelegations(&project).await, [0, 3]);
+    }
+    finish(near, project, &stack).await;
+    far.stop().await;
+}
+
+#[tokio::test]
+async fn a_command_with_a_trust_id_builds_in_the_trustors_project() {
+    let (project, home) = tokio::join!(Project::create(), Project::create());
+    let trust = json!({"trust": {
+        "trustor_user_id": project.user_id,
+        "trustee_user_id": home.user_id,
+        "project_id": project.id,
+        "impersonation": false,
+        "roles": [{"name": "member"}],
+    }});
+    let made = project.member.call(Method::POST, "identity", "OS-TRUST/trusts", trust).await;
+    let mut stack = Stack::new(&home);
+    stack.variables.insert("OS_TRUST_ID", text(&made["trust"]["id"]));
+    let template = networks(1).to_string();
+    stack.up(&template, &[]).await.assert_failure("OS_TRUST_ID cannot go with a project");
+    stack.variables.remove("OS_PROJECT_NAME");
+    stack.up(&template, &[]).await.outputs();
+    assert_eq!(project.census().await, json!({"networks": 1}));
+    stack.down(project).await;
+    home.remove().await;
 }
