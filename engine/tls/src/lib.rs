@@ -28,8 +28,21 @@ use x509_cert::{Certificate, ext::pkix::ExtendedKeyUsage};
 pub struct Verifier {
     /// Left empty for the system's, which are read at the first handshake: most commands make none.
     trusted: OnceLock<Trusted>,
-    accepts_any: bool,
+    checks: Checks,
     algorithms: WebPkiSupportedAlgorithms,
+}
+
+/// How much a server must prove. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Checks {
+    /// Nothing, so that a certificate which cannot be parsed will do.
+    Nothing,
+    /// That it holds its certificate's key.
+    Key,
+    /// That its certificate is trusted, or comes from an authority that is.
+    Authority,
+    /// That the certificate has its name.
+    Name,
 }
 
 #[derive(Debug)]
@@ -50,7 +63,7 @@ impl Verifier {
     /// Trusts the system's certificates, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
     pub fn system() -> Self {
         let algorithms = aws_lc_rs::default_provider().signature_verification_algorithms;
-        Self { trusted: OnceLock::new(), accepts_any: false, algorithms }
+        Self { trusted: OnceLock::new(), checks: Checks::Name, algorithms }
     }
 
     /// Trusts the certificates in this PEM text alone. `None` if it has none that can be used.
@@ -61,7 +74,12 @@ impl Verifier {
 
     /// Checks nothing.
     pub fn insecure() -> Self {
-        Self { accepts_any: true, ..Self::system() }
+        Self { checks: Checks::Nothing, ..Self::system() }
+    }
+
+    /// Trusts these certificates alone, and checks no more than it is told to.
+    pub fn new(trusted: Vec<CertificateDer<'static>>, checks: Checks) -> Self {
+        Self { trusted: Trusted::new(trusted).into(), checks, ..Self::system() }
     }
 
     /// The settings of a client that shows this certificate chain and key, if any.
@@ -130,7 +148,7 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if self.accepts_any {
+        if self.checks < Checks::Authority {
             return Ok(ServerCertVerified::assertion());
         }
         let Trusted { certificates, anchors } = self
@@ -144,7 +162,10 @@ impl ServerCertVerifier for Verifier {
             Err(_) if is_self_issued(certificate) => Err(CertificateError::UnknownIssuer)?,
             Err(error) => return Err(error),
         }
-        verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
+        if self.checks == Checks::Name {
+            verify_server_name(&parsed, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(
@@ -153,7 +174,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.accepts_any {
+        if self.checks < Checks::Key {
             return Ok(HandshakeSignatureValid::assertion());
         }
         crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
@@ -165,7 +186,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.accepts_any {
+        if self.checks < Checks::Key {
             return Ok(HandshakeSignatureValid::assertion());
         }
         crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)

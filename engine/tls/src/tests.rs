@@ -16,7 +16,7 @@ use rustls::{
     CertificateError, ClientConnection, Connection, Error, ServerConfig, ServerConnection,
 };
 
-use super::Verifier;
+use super::{Checks, Verifier};
 
 const NAME: &str = "cloud.example";
 
@@ -92,6 +92,19 @@ fn the_trusted_certificate_must_be_in_date_and_for_this_server() {
     assert_refused(&nameless, |why| matches!(why, NotValidForNameContext { .. }));
     let for_clients = with(|it| it.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth]);
     assert_refused(&for_clients, |why| matches!(why, InvalidPurpose));
+}
+
+#[test]
+fn each_level_of_checks_adds_one_proof() {
+    let (nameless, other) = (authority(|it| it.subject_alt_names.clear()), authority(|_| {}));
+    let passes = |checks, trusted: &CertifiedIssuer<'_, KeyPair>, key| {
+        refusals(Verifier::new(vec![trusted.der().clone()], checks), nameless.der(), key).is_empty()
+    };
+    for checks in [Checks::Nothing, Checks::Key, Checks::Authority, Checks::Name] {
+        assert_eq!(passes(checks, &nameless, other.key()), checks < Checks::Key);
+        assert_eq!(passes(checks, &other, nameless.key()), checks < Checks::Authority);
+        assert_eq!(passes(checks, &nameless, nameless.key()), checks < Checks::Name);
+    }
 }
 
 #[test]

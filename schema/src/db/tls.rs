@@ -3,18 +3,11 @@
 //! A connection is never weaker than its URL asks. So options that contradict each other are
 //! refused, where those clients would let the weaker one win.
 
-use std::sync::Arc;
-
 use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
-    client::{
-        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-        verify_server_cert_signed_by_trust_anchor, verify_server_name,
-    },
-    crypto::{self, WebPkiSupportedAlgorithms},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
-    server::ParsedCertificate,
+    ClientConfig, RootCertStore,
+    pki_types::{CertificateDer, pem::PemObject},
 };
+use settle_tls::{Checks, Verifier};
 
 use crate::error::{Error, Result};
 
@@ -138,20 +131,13 @@ impl Tls {
     }
 
     pub(super) fn for_postgres(self) -> Result<ClientConfig> {
-        let provider = Arc::new(crypto::aws_lc_rs::default_provider());
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(self.roots);
-        let algorithms = provider.signature_verification_algorithms;
-        let mut config = ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .map_err(|error| Error::Setup(error.to_string()))?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier {
-                mode: self.mode,
-                roots,
-                algorithms,
-            }))
-            .with_no_client_auth();
+        let checks = match self.mode {
+            Mode::VerifyFull => Checks::Name,
+            Mode::VerifyCa => Checks::Authority,
+            _ => Checks::Key,
+        };
+        let config = Verifier::new(self.roots, checks).client(None);
+        let mut config = config.map_err(|error| Error::Setup(error.to_string()))?;
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         Ok(config)
     }
@@ -180,54 +166,4 @@ impl OptionNames {
 
 fn read_roots(path: &str) -> Result<Vec<CertificateDer<'static>>, rustls::pki_types::pem::Error> {
     CertificateDer::pem_file_iter(path)?.collect()
-}
-
-/// Checks as much of a certificate as the mode asks, and always that the server holds its key.
-#[derive(Debug)]
-struct Verifier {
-    mode: Mode,
-    roots: RootCertStore,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.mode >= Mode::VerifyCa {
-            let (parsed, all) = (ParsedCertificate::try_from(certificate)?, self.algorithms.all);
-            verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, chain, now, all)?;
-            if self.mode == Mode::VerifyFull {
-                verify_server_name(&parsed, name)?;
-            }
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }
