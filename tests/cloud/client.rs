@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::project::{Project, client, text};
 use crate::service::until;
 use crate::stack::Stack;
-use crate::update::{id, resource, template};
+use crate::update::{id, resource, template, with_ids};
 
 const KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
@@ -33,6 +33,24 @@ async fn a_key_may_be_named_like_an_address_and_renamed_in_case_alone() {
     }
     stack.up(&only(json!({})), &[]).await.outputs();
     assert_eq!(key_names(&project).await, [""; 0]);
+    stack.down(project).await;
+}
+
+#[tokio::test]
+async fn a_flavor_is_renamed_in_case_alone() {
+    let project = Project::create().await;
+    project.grant("admin").await;
+    let stack = Stack::new(&project);
+    for name in [format!("case-{}", project.id), format!("CASE-{}", project.id)] {
+        let flavor = resource("Nova::Flavor", json!({"name": name, "ram": 64, "vcpus": 1}));
+        let template = with_ids(template(json!({"flavor": flavor})));
+        let id = text(&stack.up(&template, &[]).await.outputs()["flavor"]);
+        let shown = project
+            .member
+            .call(Method::GET, "compute", &format!("flavors/{id}"), Value::Null)
+            .await;
+        assert_eq!(shown["flavor"]["name"], name);
+    }
     stack.down(project).await;
 }
 

@@ -58,6 +58,12 @@ impl Project {
         Session::open(&self.auth_url, &name, &self.name).await
     }
 
+    /// Gives the project's own user another role.
+    pub(crate) async fn grant(&self, role: &str) {
+        let path = self.admin.assignment(&self.user_id, &self.id, role).await;
+        self.admin.call(Method::PUT, "identity", &path, Value::Null).await;
+    }
+
     /// Takes a user's role away.
     pub(crate) async fn expel(&self, user: &Session, role: &str) {
         let path = self.admin.assignment(&user.user_id, &self.id, role).await;

@@ -87,6 +87,11 @@ pub(crate) fn segment(properties: &Map) -> Option<Claim> {
         .then(|| Claim::new(Vec::from_iter(words).join(" ")).identifying().inseparable())
 }
 
+/// A unique name. In the services' databases, names that differ only in case exclude each other.
+pub(crate) fn name(what: &str) -> Claim {
+    Claim::new(what.to_lowercase())
+}
+
 /// All that a server has, where nothing can be taken from it.
 pub(crate) fn whole_server(id: &str) -> Claim {
     Claim::new(format!("the server {id}, from which Nova detaches nothing in its status"))

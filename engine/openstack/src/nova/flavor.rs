@@ -139,7 +139,7 @@ impl Hooks for Flavor {
             [("name", instance.property("name").text()), ("id", given_id(&instance.properties))];
         let given =
             given.into_iter().filter_map(|(key, text)| Some(format!("the flavor {key} {}", text?)));
-        given.map(|what| Claim::new(what).identifying().inseparable()).collect()
+        given.map(|what| crate::claims::name(&what).identifying().inseparable()).collect()
     }
 }
 

@@ -172,7 +172,6 @@ impl Hooks for KeyPair {
         Ok(actual)
     }
 
-
     fn shows_secret(&self, properties: &Map) -> bool {
         saves_key(properties)
     }

@@ -24,7 +24,7 @@ impl Object {
                 Vec::from_iter(given.map(|key| {
                     format!("{key} {}", python::to_text(instance.property(key).value()))
                 }));
-            let claim = Claim::new(format!(
+            let claim = claims::name(&format!(
                 "the {} with {}",
                 self.collection.one.replace('_', " "),
                 given.join(", ")
@@ -39,7 +39,7 @@ impl Object {
     fn name_claim(&self, given: &impl Fields) -> Option<Claim> {
         let name = given.field("name").text().filter(|_| self.has_unique_name)?;
         Some(
-            Claim::new(format!("the {} name {name}", self.collection.one.replace('_', " ")))
+            claims::name(&format!("the {} name {name}", self.collection.one.replace('_', " ")))
                 .identifying(),
         )
     }
