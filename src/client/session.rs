@@ -87,13 +87,13 @@ impl Session {
         let (followed, running) = Default::default();
         if let Some(url) = &global.server {
             let client = Client::remote(url, global, terminal).await?;
-            let credentials = client.credentials(global);
+            let credentials = client.credentials(global)?;
             return Ok(Self { client, credentials, embedded: None, followed, running });
         }
         let node = node(global, if_missing).await?;
         let api = Api::new(node.engine.clone());
         let client = Client::new(embed(&api), global, terminal);
-        let (credentials, store) = (client.credentials(global), node.engine.store().clone());
+        let (credentials, store) = (client.credentials(global)?, node.engine.store().clone());
         let worker = node.start_worker(Role::Private).await?;
         Ok(Self { client, credentials, embedded: Some((api, worker, store)), followed, running })
     }
@@ -169,17 +169,23 @@ fn cause_of_rollback(event: &v1::Event) -> Option<&str> {
 }
 
 impl Client {
-    /// The cloud credentials to send, unless the token serves instead. A problem with them is only
-    /// a warning, since the stack may need no cloud.
-    pub(crate) fn credentials(&self, global: &Global) -> Option<v1::Credentials> {
-        let problem = match (!self.has_token).then(|| global.credentials().transpose())?? {
-            Ok(found) if global.server.as_ref().is_none_or(is_secure) => {
-                return Some(encode_credentials(found));
+    /// The cloud credentials to send, unless the token serves instead.
+    ///
+    /// A server would use its own in place of those that cannot be read, and so act in another
+    /// project. Without one they get only a warning, since the stack may need no cloud.
+    pub(crate) fn credentials(&self, global: &Global) -> Result<Option<v1::Credentials>, Error> {
+        let problem = match (!self.has_token).then(|| global.credentials().transpose()).flatten() {
+            None => return Ok(None),
+            Some(Ok(found)) if global.server.as_ref().is_none_or(is_secure) => {
+                return Ok(Some(encode_credentials(found)));
             }
-            Ok(_) => "--server is neither https nor loopback".to_owned(),
-            Err(error) => error.to_string(),
+            Some(Ok(_)) => "--server is neither https nor loopback".to_owned(),
+            Some(Err(error)) if global.server.is_some() => {
+                return Err(Error::Input(format!("cannot use your cloud credentials: {error}")));
+            }
+            Some(Err(error)) => error.to_string(),
         };
         self.terminal.warn(&format!("going on without your cloud credentials: {problem}"));
-        None
+        Ok(None)
     }
 }

@@ -50,7 +50,7 @@ impl Plan {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let desired = self.gather(global)?;
         let client = Client::open(global, terminal).await?;
-        let credentials = client.credentials(global);
+        let credentials = client.credentials(global)?;
         let exists = desired.find(&client).await?.is_some();
         let preview = desired.preview(&client, &credentials, exists).await?;
         let plan = ui::plan::Plan::of(&preview);

@@ -52,6 +52,14 @@ async fn a_command_brings_its_credentials_and_a_server_falls_back_on_its_own() {
     keystone.expects("users-token", keystone.login(local(), "users-token")).await;
     keystone.expects("users-token", keystone.login(remote(), "users-token")).await;
     keystone.expects("servers-token", remote()).await;
+    // The server's own would put the network into another project than the one that was meant.
+    sandbox.write("clouds.yaml", "clouds: {}");
+    remote()
+        .env("OS_CLOUD", "absent")
+        .run()
+        .await
+        .exits(2)
+        .saying("cannot use your cloud credentials");
 }
 
 #[tokio::test]
