@@ -35,7 +35,7 @@ async fn the_marker_goes_only_after_a_step_has_stored_the_id() {
     assert_eq!(mock.calls(), [SHOW]);
     assert_eq!(kind(VOLUME).create(&cx, &mut run).await, Ok(Step::Done));
     // No other key is touched, since the storage driver may have added some.
-    assert_eq!(mock.calls(), [SHOW, SHOW, "DELETE /v3/volumes/x/metadata/settle_marker"]);
+    assert_eq!(mock.calls(), [SHOW, SHOW, "DELETE /v3/volumes/x/metadata/settle_marker", SHOW]);
 }
 
 #[tokio::test]
