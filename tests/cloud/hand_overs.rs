@@ -69,6 +69,36 @@ async fn two_ports_swap_their_addresses_under_their_floating_ips() {
 }
 
 #[tokio::test]
+async fn an_association_takes_the_place_of_port_id_while_the_ports_change() {
+    let unbound = || resource("Neutron::FloatingIP", json!({"floating_network": "public"}));
+    let association = |address, port| {
+        let ends = json!({"floatingip_id": id(address), "port_id": id(port)});
+        resource("Neutron::FloatingIPAssociation", ends)
+    };
+    let with = |a, mut more: Value| {
+        (more["a"], more["b"]) = (port(a), port("10.9.0.60"));
+        routed(more)
+    };
+    let project = Project::create().await;
+    let stack = Stack::new(&project);
+    let ids = up(&stack, with("10.9.0.50", json!({"x": floating("a"), "y": floating("b")}))).await;
+    let ends = async || [leads_to(&project, &ids["x"]).await, leads_to(&project, &ids["y"]).await];
+
+    // The association leads elsewhere, and another address comes to the old port.
+    let swapped = json!({"x": unbound(), "to": association("x", "b"), "y": floating("a")});
+    up(&stack, with("10.9.0.50", swapped)).await;
+    assert_eq!(ends().await, ["10.9.0.60", "10.9.0.50"]);
+
+    // It leads to the same port, which gets a new address after `port_id` has gone.
+    let both = json!({"x": unbound(), "to": association("x", "b"), "y": unbound(), "also": association("y", "a")});
+    let mut moved = with("10.9.0.70", both);
+    moved["resources"]["a"]["depends_on"] = json!("y");
+    up(&stack, moved).await;
+    assert_eq!(ends().await, ["10.9.0.60", "10.9.0.70"]);
+    stack.down(project).await;
+}
+
+#[tokio::test]
 async fn a_subnet_grows_and_moves_under_all_that_is_on_it() {
     let with = |cidr: &str, gateway: &str| {
         let route = json!({"router_id": id("router"), "destination": "192.0.2.0/24", "nexthop": cidr.replace(".0/2", ".9/2").split('/').next()});

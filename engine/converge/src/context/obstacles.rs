@@ -137,7 +137,8 @@ impl StackContext {
         }
         let kind = self.implementation(resource)?;
         let found = kind.extensions().observer.undeclared(self, &instance(resource)).await?;
-        let (_, unheld) = self.holders_of(&found, index).await?;
+        let (held, mut unheld) = self.holders_of(&found, index).await?;
+        unheld.extend(held.into_iter().flat_map(|it| it.claims).filter(|it| it.provisional));
         Ok(unheld.iter().map(|claim| self.redact(format!("it has {claim}"))).collect())
     }
 
@@ -162,11 +163,13 @@ impl StackContext {
             (BTreeMap::<ResourceId, (usize, Vec<Claim>)>::new(), Vec::new());
         for (place, claim) in claims.iter().enumerate() {
             let held = index.get(&claim.what).into_iter().flatten();
-            let mut holders = held.filter(|(held, _)| held.overlaps(claim)).peekable();
-            if holders.peek().is_none() {
+            let mut holders = Vec::from_iter(held.filter(|(held, _)| held.overlaps(claim)));
+            if holders.is_empty() {
                 unheld.push(claim.clone());
+            } else if holders.iter().any(|(held, _)| !held.provisional) {
+                holders.retain(|(held, _)| !held.provisional);
             }
-            holders.for_each(|(_, id)| {
+            holders.into_iter().for_each(|(_, id)| {
                 asked.entry(*id).or_insert((place, Vec::new())).1.push(claim.clone())
             });
         }

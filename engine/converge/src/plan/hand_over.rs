@@ -83,6 +83,7 @@ impl Obstacle {
                 claims.push(Claim {
                     identifies: own.iter().any(|own| own.identifies),
                     deletes: own.iter().any(|own| own.deletes),
+                    provisional: own.iter().all(|own| own.provisional),
                     ..wanted.clone()
                 });
             }

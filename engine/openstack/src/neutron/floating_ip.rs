@@ -25,6 +25,10 @@ const NAME: &str = "OS::Neutron::FloatingIP";
 
 const BINDING: [&str; 2] = ["port_id", "fixed_ip_address"];
 
+/// The key, in the resource's data, of the port that it still led to when an association was to take
+/// the place of its `port_id`. A stored name.
+const LEFT_AT: &str = "left_at";
+
 /// The types that lead a floating IP to a port, each with its property that names the address.
 const ASSOCIATIONS: &[(&str, &str)] = &[
     ("OS::Neutron::FloatingIPAssociation", "floatingip_id"),
@@ -108,6 +112,25 @@ impl Hooks for FloatingIp {
         condition(instance, it)
     }
 
+    /// The update has left the binding to an association. If that will lead elsewhere, the binding
+    /// would only be in the way of whatever comes to the old port.
+    async fn configure(&self, api: &Api<'_>, run: &mut Run, it: &mut Value) -> Result<Step> {
+        if !run.changes("port_id") {
+            return Ok(Step::Done);
+        }
+        run.instance.data.remove(LEFT_AT);
+        let (id, port) = (physical_id(&run.instance)?, it["port_id"].clone());
+        let had_port = run.former_properties.iter().any(|it| it.field("port_id").is_set());
+        match port.as_str().filter(|_| had_port && run.property("port_id").is_unset()) {
+            Some(at) if may_stay_at(api, &id, at).await? => {
+                run.instance.data.insert(LEFT_AT.to_owned(), port);
+            }
+            Some(_) => *it = api.put(&id, json!({"port_id": null})).await?,
+            None => {}
+        }
+        Ok(Step::Done)
+    }
+
     async fn undeclared(&self, _: &Api<'_>, _: &Instance, it: &Value) -> Result<Vec<Claim>> {
         Ok(Vec::from_iter(it["port_id"].is_string().then(|| claims::binding(it.field("id").str()))))
     }
@@ -116,9 +139,10 @@ impl Hooks for FloatingIp {
         let key = "floating_ip_address";
         let address = instance.property(key).text().unwrap_or(instance.attributes.field(key).str());
         let address = claims::address(instance.property("floating_network").str(), address);
-        let bound =
-            instance.physical_id.as_deref().filter(|_| instance.property("port_id").is_set());
-        let bound = bound.map(|id| claims::binding(id).yielding());
+        let provisional = instance.property("port_id").is_unset();
+        let bound = instance.physical_id.as_deref();
+        let bound = bound.filter(|_| !provisional || instance.data.contains_key(LEFT_AT));
+        let bound = bound.map(|id| Claim { provisional, ..claims::binding(id).yielding() });
         address.map(|it| it.identifying().inseparable()).into_iter().chain(bound).collect()
     }
 
@@ -147,7 +171,9 @@ impl Hooks for FloatingIp {
         if api.is_deleted_by(run) {
             return api.delete(run).await;
         }
-        if api.show(&run.instance).await?.is_some_and(|it| it["port_id"].is_string()) {
+        let left_at = run.instance.data.get(LEFT_AT).filter(|_| run.property("port_id").is_unset());
+        let is_own = |port: &Value| port.is_string() && left_at.is_none_or(|at| at == port);
+        if api.show(&run.instance).await?.is_some_and(|it| is_own(&it["port_id"])) {
             api.put(&physical_id(&run.instance)?, json!({"port_id": null})).await?;
         }
         Ok(Step::Done)
@@ -186,6 +212,26 @@ impl Hooks for FloatingIp {
                 .is_some_and(|(cidr, held)| address::contains(cidr, held));
         Ok(if is_within { as_wanted(wanted, &[key]) } else { Map::new() })
     }
+}
+
+/// Whether an association in the template may lead this floating IP to this port.
+async fn may_stay_at(api: &Api<'_>, id: &str, port: &str) -> Result<bool> {
+    let shown = Collection::PORTS.show(&api.cloud, port).await?.unwrap_or_default();
+    let siblings = api.cx.list_resources(&api.cx.stack().id).await?;
+    let ends = [("port_id", port), ("server_id", shown.field("device_id").str())];
+    for ((implementation, address), (key, end)) in ASSOCIATIONS.iter().zip(ends) {
+        // A sibling would be named by `get_resource`, and so be known.
+        let is_sibling = siblings.iter().any(|it| it.physical_id.as_deref() == Some(end));
+        let leads_there = |given: Field<'_>| match given.text() {
+            Some(name) => name == end || name == shown["name"],
+            None => !is_sibling,
+        };
+        let declared = takeover::declared(api.cx, implementation).await?;
+        if declared.iter().any(|it| it.field(address).str() == id && leads_there(it.field(key))) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// A floating IP's status tells how its router has fared with it. The address is sound all the same,

@@ -36,6 +36,9 @@ pub struct Claim {
     pub deletes: bool,
     /// Whether the cloud takes it from its holder unasked, so that it blocks nothing.
     pub yields: bool,
+    /// Whether its holder has only left it in force for a resource that is still to come. It counts
+    /// only while no other resource claims it, and does not make it declared.
+    pub provisional: bool,
     /// On a blocker: what to tell the user if its holder stays and cannot make way.
     #[serde(skip)]
     pub refusal: Option<String>,
