@@ -127,3 +127,15 @@ async fn a_repair_mends_what_is_declared_and_names_what_others_have_added() {
         .await;
     stack.down(project).await;
 }
+
+#[tokio::test]
+async fn a_link_that_is_gone_is_made_again_without_consent() {
+    let project = Project::create().await;
+    let stack = Stack::new(&project);
+    let ids = stack.up(&with_ids(routed(json!({}))), &[]).await.outputs();
+    let path = format!("v2.0/routers/{}/remove_router_interface", text(&ids["router"]));
+    project.member.call(Method::PUT, "network", &path, json!({"subnet_id": ids["subnet"]})).await;
+    stack.run("up template.yaml --name demo --repair").await.outputs();
+    assert_eq!(stack.says("drift demo").await, (Some(0), String::new()));
+    stack.down(project).await;
+}

@@ -230,6 +230,10 @@ impl<L: Link> Observe for Linked<L> {
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
+        // A link like it may be there, and is then its successor's.
+        if instance.data.contains_key(RELEASED) {
+            return Ok(Observed::Gone);
+        }
         self.kind.observe(&Cloud::of(cx, instance).await?, instance).await
     }
 
