@@ -87,7 +87,9 @@ impl StackContext {
                 return Ok((Standing::Outgoing { is_retained }, path));
             }
             let (theirs, ours) = (&stack.traversal, &self.stack.traversal);
-            if (&theirs.request, theirs.deadline) == (&ours.request, ours.deadline) {
+            // The stack is read after the points. If it has begun since, its parent's point tells.
+            let is_known = points.all.iter().any(|it| it.traversal == theirs.id);
+            if is_known && (&theirs.request, theirs.deadline) == (&ours.request, ours.deadline) {
                 turn = turn.or(Some(own));
             }
             if let Some(parent) = stack.parent.clone() {
