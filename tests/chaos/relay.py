@@ -44,7 +44,8 @@ class Relay:
                 if begun and (hook := self.in_transaction):
                     self.in_transaction = None
                     hook()
-                begun = b"BEGIN" in data[:16]
+                # On MySQL and MariaDB, a setting comes before it.
+                begun = b"BEGIN" in data[:48]
                 sink.sendall(data)
         self.whole.wait()
         with contextlib.suppress(OSError):
