@@ -9,6 +9,7 @@ use similar::{Algorithm, ChangeTag, DiffTag, TextDiff, capture_diff_slices_deadl
 use super::text;
 
 const UNKNOWN: &str = "(not known yet)";
+const CHANGED: &str = "(another hidden value)";
 /// How much of one value or line is shown. `--json` has it whole.
 const VALUE_CHARS: usize = 1000;
 /// How much of what two long texts begin with is shown.
@@ -18,37 +19,34 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Safe lines for one difference, each part under its path from `name`.
 pub(super) fn lines(name: &str, it: &v1::Difference) -> String {
-    let (old, new) = (parse(&it.old_json, &[]), parse(&it.new_json, &it.unknown));
-    let remark = match () {
-        () if it.forces_replacement => "  # forces the replacement",
-        () if old == new => "  # in a hidden part",
-        () => "",
-    };
+    let (old, new) = (serde_json::from_str(&it.old_json).ok(), parse_new(it));
+    let remark = if it.forces_replacement { "  # forces the replacement" } else { "" };
     let mut parts = Parts { lines: String::new(), remark };
-    match old == new {
-        true => parts.whole(name, old.as_ref(), new.as_ref()),
-        false => parts.compare(name, old.as_ref(), new.as_ref()),
-    }
+    parts.compare(name, old.as_ref(), new.as_ref());
     parts.lines
 }
 
 /// A safe line for a value that has no earlier one.
 pub(super) fn new_value(name: &str, it: &v1::Difference) -> String {
-    let value = shown(parse(&it.new_json, &it.unknown).as_ref());
+    let value = shown(parse_new(it).as_ref());
     format!("      {}: {}\n", text::brief(name), text::brief(&value))
 }
 
-fn parse(json: &str, unknown: &[String]) -> Option<Value> {
-    let mut value = serde_json::from_str::<Value>(json).ok()?;
-    for pointer in unknown {
-        value.pointer_mut(pointer).into_iter().for_each(|part| *part = UNKNOWN.into());
+/// The new value, with words in the place of what it cannot show.
+fn parse_new(it: &v1::Difference) -> Option<Value> {
+    let mut value = serde_json::from_str::<Value>(&it.new_json).ok()?;
+    for (pointers, words) in [(&it.hidden, CHANGED), (&it.unknown, UNKNOWN)] {
+        for pointer in pointers {
+            value.pointer_mut(pointer).into_iter().for_each(|part| *part = words.into());
+        }
     }
     Some(value)
 }
 
 fn shown(value: Option<&Value>) -> String {
     let Some(value) = value else { return "(not set)".to_owned() };
-    value.to_string().replace(&format!("{UNKNOWN:?}"), UNKNOWN)
+    let unquoted = |text: String, words: &str| text.replace(&format!("{words:?}"), words);
+    [UNKNOWN, CHANGED].into_iter().fold(value.to_string(), unquoted)
 }
 
 fn safe(text: &str) -> String {
@@ -143,6 +141,16 @@ mod tests {
         );
         let dropped = between(rules(&[80, 443, 8080]), rules(&[443, 8080]));
         assert_eq!(dropped, [r#"p[0]: {"tcp":80} -> (not set)"#]);
+    }
+
+    #[test]
+    fn a_hidden_part_that_differs_is_named_beside_a_visible_one() {
+        let side = |size| json!({"size": size, "key": "******", "salt": "******"}).to_string();
+        let (old_json, new_json, hidden) = (side(1), side(2), vec!["/key".to_owned()]);
+        assert_eq!(
+            lines("p", &v1::Difference { old_json, new_json, hidden, ..Default::default() }),
+            "      p.size: 1 -> 2\n      p.key: \"******\" -> (another hidden value)\n"
+        );
     }
 
     #[test]

@@ -236,5 +236,5 @@ fn differences_json(differences: &[v1::Difference]) -> Value {
 fn difference_json(it: &v1::Difference) -> Value {
     let [old, new] =
         [&it.old_json, &it.new_json].map(|json| serde_json::from_str::<Value>(json).ok());
-    json!({"name": it.name, "old": old, "new": new, "unknown": it.unknown, "forces_replacement": it.forces_replacement})
+    json!({"name": it.name, "old": old, "new": new, "unknown": it.unknown, "hidden": it.hidden, "forces_replacement": it.forces_replacement})
 }

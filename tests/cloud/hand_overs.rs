@@ -69,6 +69,26 @@ async fn two_ports_swap_their_addresses_under_their_floating_ips() {
 }
 
 #[tokio::test]
+async fn a_mac_address_that_a_port_only_keeps_is_freed_by_replace() {
+    let port = |name: &str, mac: Value| {
+        resource("Neutron::Port", json!({"network": id("net"), "name": name, "mac_address": mac}))
+    };
+    let (mac, project) = (json!("fa:16:3e:00:00:07"), Project::create().await);
+    let stack = Stack::new(&project);
+    let first = up(&stack, template(json!({"a": port("one", mac.clone())}))).await;
+    assert_eq!(up(&stack, template(json!({"a": port("one", Value::Null)}))).await, first);
+
+    for name in ["one", "two"] {
+        let both = template(json!({"a": port(name, Value::Null), "b": port("b", mac.clone())}));
+        stack.up(&with_ids(both), &[]).await.assert_error(2, "with --replace a");
+    }
+    let both = template(json!({"a": port("two", Value::Null), "b": port("b", mac.clone())}));
+    let ids = stack.up(&with_ids(both), &["--replace", "a"]).await.outputs();
+    assert_eq!(project.show("port", &ids["b"]).await["mac_address"], mac);
+    stack.down(project).await;
+}
+
+#[tokio::test]
 async fn an_association_takes_the_place_of_port_id_while_the_ports_change() {
     let unbound = || resource("Neutron::FloatingIP", json!({"floating_network": "public"}));
     let association = |address, port| {

@@ -18,6 +18,8 @@ pub struct Difference {
     pub new: Option<Value>,
     /// JSON pointers to those parts of the new value.
     pub unknown: Vec<String>,
+    /// JSON pointers to the masked parts that differ, though they look the same.
+    pub hidden: Vec<String>,
     /// Whether it is for this that the resource is replaced.
     pub forces_replacement: bool,
 }
@@ -27,12 +29,15 @@ pub struct Difference {
 pub(crate) fn differences(old: &Map, new: &Map, marks: &Marks) -> Vec<Difference> {
     let names = new.keys().chain(old.keys().filter(|name| !new.contains_key(*name)));
     let difference = |name: &String| {
-        let [old, new] =
-            [old, new].map(|side| Some(covered(side.get(name)?.clone(), marks.part(name))));
-        let mut unknown = Vec::new();
+        let bare = [old, new].map(|side| side.get(name));
+        let [old, new] = bare.map(|side| Some(covered(side?.clone(), marks.part(name))));
+        let (mut unknown, mut hidden) = (Vec::new(), Vec::new());
+        if let ([Some(was), Some(is)], Some(old), Some(new)) = (bare, &old, &new) {
+            find_hidden([old, new], [was, is], "", &mut hidden);
+        }
         new.iter().for_each(|value| find_unknown(value, "", &mut unknown));
         let [old, new] = [old, new].map(|side| side.map(without_unknown));
-        Difference { name: name.clone(), old, new, unknown, forces_replacement: false }
+        Difference { name: name.clone(), old, new, unknown, hidden, forces_replacement: false }
     };
     names.filter(|name| old.get(*name) != new.get(*name)).map(difference).collect()
 }
@@ -154,10 +159,46 @@ fn find_unknown(value: &Value, pointer: &str, found: &mut Vec<String>) {
         }
         Value::Object(map) => {
             for (key, item) in map {
-                let key = key.replace('~', "~0").replace('/', "~1");
-                find_unknown(item, &format!("{pointer}/{key}"), found);
+                find_unknown(item, &below(pointer, key), found);
             }
         }
         _ => found.extend(is_unknown(value).then(|| pointer.to_owned())),
+    }
+}
+
+/// The places at which two masked values are alike, and the `bare` ones are not.
+fn find_hidden(masked: [&Value; 2], bare: [&Value; 2], pointer: &str, found: &mut Vec<String>) {
+    match masked {
+        [Value::Array(old), Value::Array(new)] => {
+            for (at, (old, new)) in old.iter().zip(new).enumerate() {
+                find_hidden([old, new], bare.map(|it| &it[at]), &format!("{pointer}/{at}"), found);
+            }
+        }
+        [Value::Object(old), Value::Object(new)] => {
+            for (key, new) in new.iter().filter(|(key, _)| old.contains_key(*key)) {
+                find_hidden([&old[key], new], bare.map(|it| &it[key]), &below(pointer, key), found);
+            }
+        }
+        [old, new] => found.extend((old == new && bare[0] != bare[1]).then(|| pointer.to_owned())),
+    }
+}
+
+fn below(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_masked_parts_that_differ_are_pointed_at() {
+        let masked = |size| json!({"size": size, "a/b": [MASK, MASK], "salt": MASK});
+        let bare = |size, key| json!({"size": size, "a/b": ["same", key], "salt": "same"});
+        let mut found = Vec::new();
+        find_hidden([&masked(1), &masked(2)], [&bare(1, "old"), &bare(2, "new")], "", &mut found);
+        assert_eq!(found, ["/a~1b/1"]);
     }
 }

@@ -10,6 +10,7 @@ use settle_template::{Map, Value};
 
 use crate::address::{canonical, normalize};
 use crate::client::{Cloud, Collection};
+use crate::shape::compare::with_dropped;
 
 /// An address that a template asks for, on the network or the subnet that it names.
 pub(crate) fn address(scope: &str, address: &str) -> Option<Claim> {
@@ -98,9 +99,31 @@ pub(crate) fn whole_server(id: &str) -> Claim {
         .inseparable()
 }
 
+/// All that a record's object has: what its properties ask for, what they once did, and what the
+/// cloud has chosen.
+pub(crate) fn on_record(
+    descriptor: &Descriptor,
+    instance: &Instance,
+    of: impl Fn(&Instance) -> Vec<Claim>,
+) -> Vec<Claim> {
+    let mut claims = in_both_spellings(descriptor, &with_dropped(descriptor, instance), &of);
+    if claims.iter().any(|claim| claim.deletes) {
+        let bare = Instance { attributes: Map::new(), ..instance.clone() };
+        let stated = in_both_spellings(descriptor, &bare, &of);
+        // Attributes may put a stated range into other words, such as its network's id.
+        let is_same = |a: &Claim, b: &Claim| {
+            a.overlaps(b) || a.addresses.is_some_and(|it| Some(it) == b.addresses)
+        };
+        for claim in claims.iter_mut().filter(|claim| claim.deletes) {
+            claim.unstated = !stated.iter().any(|it| is_same(it, claim));
+        }
+    }
+    claims
+}
+
 /// A record's claims as they are written, and with the ids that its names have resolved to. An
 /// older record may know no ids, and a preview none for what is new.
-pub(crate) fn on_record(
+fn in_both_spellings(
     descriptor: &Descriptor,
     instance: &Instance,
     of: impl Fn(&Instance) -> Vec<Claim>,

@@ -80,6 +80,9 @@ pub struct Resource {
     pub active_point: Option<PointId>,
     /// When it was planned.
     pub created_at: Timestamp,
+    /// When another resource last took its name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replaced_at: Option<Timestamp>,
     /// When its state last changed.
     pub updated_at: Timestamp,
 }

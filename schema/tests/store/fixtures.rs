@@ -148,6 +148,7 @@ pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
         internal: false,
         must_observe: false,
         active_point: None,
+        replaced_at: None,
         created_at: Timestamp(1),
         updated_at: Timestamp(2),
     }

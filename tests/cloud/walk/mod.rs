@@ -13,7 +13,7 @@ use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::project::Project;
-use crate::stack::Stack;
+use crate::stack::{Ending, Stack};
 use crate::update::{resource, with_ids};
 use design::Design;
 
@@ -25,6 +25,20 @@ async fn random_templates_are_each_reached_by_one_update() {
     for seed in start.parse().unwrap()..end.parse().unwrap() {
         walk(seed, given("SETTLE_TEST_STEPS", "4").parse().unwrap()).await;
     }
+}
+
+/// A port keeps a MAC address that it no longer asks for. If the other is to have that, this does
+/// as the refusal says.
+async fn up(stack: &Stack, template: Value, rollback: &str) -> Ending {
+    let template = with_ids(template);
+    let ending = stack.up(&template, &[rollback]).await;
+    let advice = ending.stderr.split_once("ask for a new one with --replace ");
+    let Some((_, rest)) = advice.filter(|(why, _)| why.contains("MAC address")) else {
+        return ending;
+    };
+    let port = rest.split_whitespace().next().unwrap();
+    println!("refused without --replace {port}");
+    stack.up(&template, &[rollback, "--replace", port]).await
 }
 
 async fn walk(seed: u64, steps: usize) {
@@ -43,7 +57,7 @@ async fn walk(seed: u64, steps: usize) {
             broken["resources"]["fault"]["depends_on"] = json!(after);
             let rollback = format!("--rollback={}", random.random::<bool>());
             story.push(format!("a failure after {after}, with {rollback}"));
-            let ending = stack.up(&with_ids(broken), &[&rollback]).await;
+            let ending = up(&stack, broken, &rollback).await;
             let status = &ending.printed["status"];
             assert!(
                 ending.stderr.contains("resources.fault") && status != "ROLLBACK_FAILED",
@@ -52,7 +66,7 @@ async fn walk(seed: u64, steps: usize) {
             );
         }
         template["description"] = step.to_string().into();
-        let ending = stack.up(&with_ids(template.clone()), &["--rollback=false"]).await;
+        let ending = up(&stack, template.clone(), "--rollback=false").await;
         assert_eq!(ending.code, Some(0), "{story:#?}\n{template}\n{}", ending.stderr);
         let ids = ending.outputs();
         let mut wrong = inspect::faults(&project, &design, &ids).await;

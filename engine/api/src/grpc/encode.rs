@@ -126,8 +126,15 @@ fn bare_state(action: Action, phase: Phase, reason: String) -> v1::State {
 }
 
 pub(super) fn difference(difference: Difference) -> v1::Difference {
-    let Difference { name, old, new, unknown, forces_replacement } = difference;
-    v1::Difference { name, old_json: json(old), new_json: json(new), unknown, forces_replacement }
+    let Difference { name, old, new, unknown, hidden, forces_replacement } = difference;
+    v1::Difference {
+        name,
+        old_json: json(old),
+        new_json: json(new),
+        unknown,
+        hidden,
+        forces_replacement,
+    }
 }
 
 pub(super) fn export(export: Value) -> v1::Document {

@@ -95,6 +95,10 @@ impl StackContext {
                 let gives = match (plan::has_worked(holder), had_it) {
                     (true, false) if is_put_back => continue,
                     (false, _) => rival.check_retention(catalog, holder.retains_object()).is_ok(),
+                    // An operation has begun to go back to an earlier version of the same name.
+                    (true, _) if named.iter().any(|it| it.id == holder.id) => {
+                        rival.loss().is_none()
+                    }
                     (true, false) => rival.loss().is_none(),
                     (true, true) => {
                         !resource.is_stale()

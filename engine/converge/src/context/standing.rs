@@ -1,12 +1,12 @@
 //! What the running operation will do with a resource that is in another's way.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use settle_schema::{ChildWait, Key, PointId, Resource, Stack, StackId, SyncPoint, Task};
+use settle_schema::{Key, PointId, Resource, Stack, StackId, SyncPoint, Task};
 
 use super::StackContext;
 use crate::text::path;
-use crate::{Error, Result};
+use crate::{Error, Result, plan};
 
 #[derive(Clone, Copy)]
 pub(super) enum Standing {
@@ -38,29 +38,7 @@ impl StackContext {
     pub(super) async fn points_around(&self, own: &SyncPoint) -> Result<Points> {
         self.committed().await;
         let all = self.read(&[Key::PointsOfTree(own.root)]).await?.points;
-        let mut holders = HashMap::new();
-        for point in &all {
-            if let Some(ChildWait::Running { traversal, .. }) =
-                point.begun.as_ref().and_then(|it| it.child.as_ref())
-            {
-                holders.insert(*traversal, point.id);
-            }
-        }
-        let mut next: HashMap<PointId, Vec<PointId>> = HashMap::new();
-        for point in &all {
-            next.entry(point.id)
-                .or_default()
-                .extend(point.dependents.iter().chain(holders.get(&point.traversal)));
-            point
-                .awaits
-                .iter()
-                .for_each(|awaited| next.entry(awaited.point).or_default().push(point.id));
-        }
-        let (mut behind, mut open) = (HashSet::from([own.id]), vec![own.id]);
-        while let Some(id) = open.pop() {
-            open.extend(next.get(&id).into_iter().flatten().filter(|id| behind.insert(**id)));
-        }
-        Ok(Points { all, behind })
+        Ok(Points { behind: plan::behind(own.id, all.iter()), all })
     }
 
     /// A resource's standing, and its path.

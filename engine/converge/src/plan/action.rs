@@ -100,6 +100,7 @@ pub(crate) fn unbuilt(
         remark: None,
         tries: 0,
         active_point: None,
+        replaced_at: None,
         created_at: now,
         updated_at: now,
     }

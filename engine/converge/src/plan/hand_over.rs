@@ -7,7 +7,7 @@ use serde_json::Value;
 use settle_resources::{Catalog, Claim, Failure, Instance};
 use settle_schema::{Ownership, Resource, Work};
 
-use super::{Intent, has_object, instance};
+use super::{Intent, Target, has_object, instance};
 
 /// Claims from their stored form.
 pub fn decode_claims(stored: &[Value]) -> Vec<Claim> {
@@ -18,6 +18,14 @@ pub fn decode_claims(stored: &[Value]) -> Vec<Claim> {
 pub(crate) fn claims_of(catalog: &Catalog, resource: &Resource) -> Vec<Claim> {
     let properties = resource.former_properties.first().unwrap_or(&resource.properties).clone();
     ask(catalog, resource, &Instance { properties, ..instance(resource) })
+}
+
+/// What only a delete would take from a resource that stays, though its target does not ask for it.
+pub(crate) fn unstated_claims(resource: &Resource, target: &Target<'_>) -> Vec<Claim> {
+    let instance = Instance { properties: target.properties.clone(), ..instance(resource) };
+    let mut claims = target.implementation.extensions().hand_over.claims(&instance);
+    claims.retain(|claim| claim.unstated);
+    claims
 }
 
 /// What its properties alone claim.

@@ -17,7 +17,7 @@ pub fn give_back(
     usable: &[ResourceId],
 ) -> Result<Option<Intent>, Failure> {
     let working = named.iter().filter(|it| has_worked(it) || usable.contains(&it.id));
-    let Some(owner) = working.max_by_key(|it| (has_worked(it), it.current, it.created_at)) else {
+    let Some(owner) = working.max_by_key(|it| (has_worked(it), recency(it))) else {
         return Ok(None);
     };
     // What has gone to another name is given back for the whole tree, in order.
@@ -46,7 +46,12 @@ pub fn has_worked(resource: &Resource) -> bool {
 pub(crate) fn in_service(named: &[Arc<Resource>]) -> Option<&Arc<Resource>> {
     let current = named.iter().find(|it| it.current)?;
     let working = named.iter().filter(|it| has_worked(it));
-    working.max_by_key(|it| (it.current, it.created_at)).or(Some(current))
+    working.max_by_key(|it| recency(it)).or(Some(current))
+}
+
+/// The order in which resources have had their name. After a rollback the newest is not the last.
+fn recency(resource: &Resource) -> impl Ord + use<> {
+    (resource.current, resource.replaced_at, resource.created_at)
 }
 
 /// The update that takes an observed resource back to its own properties, if one in place will do.

@@ -79,8 +79,8 @@ pub(super) fn promote(tree: &mut Tree, mut resource: Resource) -> Result<()> {
             Action::Init => tree.remove_resource(other.id),
             _ => {
                 let deletion = crate::plan::as_replaced(&other, &resource.options).options.deletion;
-                let old = tree.resource_mut(other.id)?;
-                (old.current, old.options.deletion) = (false, deletion);
+                let (now, old) = (tree.now(), tree.resource_mut(other.id)?);
+                (old.current, old.replaced_at, old.options.deletion) = (false, Some(now), deletion);
             }
         }
     }

@@ -67,7 +67,9 @@ pub(super) fn begin(tree: &mut Tree, id: PointId, intent: &Intent) -> Result<()>
     // Once several names are involved, a replacement too must be undone in its turn among them.
     let across_names = releases
         && !super::repair::is_repair(&point)
-        && (!is_subject(&point, copy) || !tree.stack(point.root)?.hand_overs.is_empty());
+        && (!is_subject(&point, copy)
+            || copy.release.as_ref().is_some_and(|it| it.across_names)
+            || !tree.stack(point.root)?.hand_overs.is_empty());
     if across_names {
         list(tree, &point, intent)?;
     }

@@ -220,6 +220,12 @@ pub(super) fn wait_for_begun(
             _ => tree.resources_named(stack.id, &name)?.iter().map(|it| it.id).collect(),
         };
         touched.into_iter().for_each(|id| by_resource.entry(id).or_default().push(old.id));
+        // One that has another resource make way may yet leave a repair of its own name.
+        if let Task::Converge { name: own } = &old.task
+            && *own != name
+        {
+            by_name.entry(own.clone()).or_default().push(old.id);
+        }
         by_name.entry(name).or_default().push(old.id);
         tree.point_mut(old.id)?.dependents.push(last.id);
         point::block(last);

@@ -97,8 +97,10 @@ pub(super) fn take_turn(tree: &mut Tree, id: PointId) -> Result<bool> {
         return point::end(tree, id).map(|()| false);
     };
     let is_named = |id| named.iter().any(|resource| resource.id == id);
+    let points = tree.points_of(own.stack)?;
+    let behind = plan::behind(id, points.iter().map(|it| &**it));
     let is_ahead = |other: &SyncPoint| match (&other.task, &other.begun) {
-        _ if other.id == id || own.dependents.contains(&other.id) => false,
+        _ if behind.contains(&other.id) => false,
         (Task::OrphanCheck { target, last }, _) => !last && target.name == *name,
         (_, Some(begun)) => is_named(begun.resource),
         (Task::Converge { name: theirs }, None) => theirs == name,
@@ -106,7 +108,7 @@ pub(super) fn take_turn(tree: &mut Tree, id: PointId) -> Result<bool> {
         (Task::CleanUp { resource } | Task::Visit { resource }, None) => is_named(*resource),
         _ => false,
     };
-    if tree.points_of(own.stack)?.iter().any(|other| is_ahead(other)) {
+    if points.iter().any(|other| is_ahead(other)) {
         return wait::sleep(tree, id, POLL).map(|()| false);
     }
     for resource in named.iter().filter(|it| unsettled.contains(&it.id) && plan::has_object(it)) {

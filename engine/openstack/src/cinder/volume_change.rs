@@ -326,7 +326,7 @@ async fn describe(cloud: &Cloud, id: &str, run: &Run, volume: &Value) -> Result<
 
 /// What Cinder has last told the volume's user. Failing to read that must not hide the failure.
 async fn cause(cloud: &Cloud, id: &str) -> String {
-    let call = cloud.get(CINDER, &["messages"]).microversion("3.5").query("resource_uuid", id);
+    let call = cloud.get(CINDER, &["messages"]).needs(Feature::MESSAGES).query("resource_uuid", id);
     let messages = call.list("messages").await.unwrap_or_default();
     let own = messages.iter().filter(|message| message["resource_uuid"] == id);
     let latest = own.max_by_key(|message| message["created_at"].as_str());

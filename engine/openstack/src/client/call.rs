@@ -14,7 +14,7 @@ use super::reply::Reply;
 use super::service::extended;
 use super::session::Session;
 use super::transport::exchange;
-use super::version::{Feature, Microversion, choose};
+use super::version::{Feature, choose};
 use super::{Cloud, Service};
 
 /// How many pages of one list are read.
@@ -53,11 +53,6 @@ impl<'a> Call<'a> {
     pub(crate) fn needs(mut self, feature: Feature) -> Self {
         self.features.push(feature);
         self
-    }
-
-    /// Speaks just this microversion, for the form of its reply.
-    pub(crate) fn microversion(self, version: &'static str) -> Self {
-        self.needs(Feature::exactly(Microversion::parse(version).expect("two numbers")))
     }
 
     /// Goes to this region's endpoint, if one is given.

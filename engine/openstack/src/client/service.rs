@@ -139,6 +139,8 @@ impl Feature {
     pub(crate) const ATTACHMENT_UPDATE: Self = Self::new("changing an attachment", 2, 85..=92);
     pub(crate) const GENERATED_KEY: Self = Self::new("a keypair without public_key", 2, 10..=91);
     pub(crate) const KEY_NAME: Self = Self::new("a keypair's name with @ or a dot", 2, 92..=92);
+    pub(crate) const FLAVOR_ID: Self = Self::new("the id of a server's flavor", 2, 1..=46);
+    pub(crate) const ACTION_DETAILS: Self = Self::new("why an action failed", 2, 84..=84);
 }
 
 /// Cinder's.
@@ -146,6 +148,7 @@ impl Feature {
     /// The first that extends a volume in use.
     pub(crate) const VOLUME_CHANGE: Self = Self::new("changing a volume", 3, 42..=47);
     pub(crate) const VOLUME_FROM_BACKUP: Self = Self::new("a volume from a backup", 3, 47..=47);
+    pub(crate) const MESSAGES: Self = Self::new("a volume's messages", 3, 5..=5);
 }
 
 impl Service {

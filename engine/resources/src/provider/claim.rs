@@ -39,6 +39,9 @@ pub struct Claim {
     /// Whether its holder has only left it in force for a resource that is still to come. It counts
     /// only while no other resource claims it, and does not make it declared.
     pub provisional: bool,
+    /// Whether its holder's object keeps it until it is deleted, though no property asks for it.
+    #[serde(skip)]
+    pub unstated: bool,
     /// On a blocker: what to tell the user if its holder stays and cannot make way.
     #[serde(skip)]
     pub refusal: Option<String>,

@@ -13,9 +13,9 @@ use settle_schema::{Resource, ResourceId, TraversalId};
 use super::resource::Wanted;
 use super::walk::Walk;
 use super::{Effect, ResourcePreview};
-use crate::StackContext;
 use crate::context::Blockers;
 use crate::plan::{self, Choice, Decision, Obstacle, held_claims};
+use crate::{StackContext, text};
 
 /// What the preview of an update has found so far, in the whole tree.
 pub(super) struct Survey {
@@ -31,9 +31,17 @@ struct Found {
     kept: HashSet<ResourceId>,
     /// Those that make way: for which name, and whether their addresses may change by it.
     disturbed: HashMap<ResourceId, (String, bool)>,
-    /// By their words, the claims that resources would have: each with its resource's name, and
-    /// whether that has it already.
-    claimed: HashMap<String, Vec<(Claim, String, bool)>>,
+    /// By their words, the claims that resources would have, each with its resource's path.
+    claimed: HashMap<String, Vec<(Claim, String, Tenure)>>,
+}
+
+/// How a resource comes by a claim.
+#[derive(Clone, Copy, PartialEq)]
+enum Tenure {
+    Wanted,
+    Held,
+    /// Its object keeps it, though the template does not ask for it.
+    Unstated,
 }
 
 impl Survey {
@@ -42,23 +50,33 @@ impl Survey {
     }
 
     /// Refuses a claim that two resources would have, unless both have it already.
-    fn claim(&self, name: &str, claims: Vec<Claim>, is_held: bool) -> Result<(), Failure> {
+    fn claim(&self, path: &str, claims: Vec<Claim>, tenure: Tenure) -> Result<(), Failure> {
         let claims = Vec::from_iter(claims.into_iter().filter(|claim| !claim.yields));
         let claimed = &mut self.found.lock().claimed;
         for claim in &claims {
-            let mut others = claimed.get(&claim.what).into_iter().flatten();
-            if let Some((theirs, other, _)) =
-                others.find(|it| !(is_held && it.2) && it.0.overlaps(claim))
-            {
-                let claim = if is_held { theirs } else { claim };
-                return Err(Failure::invalid(format!(
-                    "both it and {other} would have {claim}, and only one can"
-                )));
-            }
+            let others = claimed.get(&claim.what).into_iter().flatten();
+            let mut others = others.filter(|it| it.0.overlaps(claim));
+            let Some((theirs, other, their_tenure)) =
+                others.find(|it| [tenure, it.2].contains(&Tenure::Wanted))
+            else {
+                continue;
+            };
+            let claim = if tenure == Tenure::Wanted { claim } else { theirs };
+            let kept = |holder: &str, wanter: &str| {
+                format!(
+                    "{wanter} needs {claim}, which the object of {holder} keeps until it is \
+                     deleted; ask for a new one with --replace {holder}"
+                )
+            };
+            return Err(Failure::invalid(match (tenure, their_tenure) {
+                (Tenure::Unstated, _) => kept(path, other),
+                (_, Tenure::Unstated) => kept(other, path),
+                _ => format!("both it and {other} would have {claim}, and only one can"),
+            }));
         }
-        claims.into_iter().for_each(|it| {
-            claimed.entry(it.what.clone()).or_default().push((it, name.to_owned(), is_held))
-        });
+        for claim in claims {
+            claimed.entry(claim.what.clone()).or_default().push((claim, path.to_owned(), tenure));
+        }
         Ok(())
     }
 
@@ -160,11 +178,17 @@ impl Walk<'_> {
         };
         let (cx, index) = (self.stack.as_ref().unwrap_or(&survey.root), survey.index);
         survey.found.lock().kept.extend(decision.reused().map(|it| it.id));
-        if let Some(kept) = decision.reused().filter(|_| !decision.acts()) {
-            return survey.claim(name, held_claims(catalog, kept), true).map(|()| Vec::new());
+        let around = self.stack.as_ref().map(|it| text::path(it.record())).unwrap_or_default();
+        let path = [around, &[name.to_owned()]].concat().join("/");
+        if let Some(kept) = decision.reused() {
+            survey.claim(&path, plan::unstated_claims(kept, &decision.target), Tenure::Unstated)?;
+            if !decision.acts() {
+                survey.claim(&path, held_claims(catalog, kept), Tenure::Held)?;
+                return Ok(Vec::new());
+            }
         }
         let (wanted, rivals) = cx.rivals(decision, Some(index)).await?;
-        survey.claim(name, wanted, false)?;
+        survey.claim(&path, wanted, Tenure::Wanted)?;
         let mut remarks = Vec::new();
         for rival in rivals {
             let holder = &rival.holder;

@@ -348,6 +348,7 @@ pub(super) fn not_known_yet(name: &str, old: Option<Value>, marks: &Marks) -> Di
         old: old.map(|old| shown(old, marks)),
         new: Some(Value::Null),
         unknown: vec![String::new()],
+        hidden: Vec::new(),
         forces_replacement: false,
     }
 }

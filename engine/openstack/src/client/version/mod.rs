@@ -57,10 +57,6 @@ impl Feature {
         let (first, last) = (*minors.start(), *minors.end());
         Self { what, first: Microversion(major, first), last: Microversion(major, last) }
     }
-
-    pub(super) fn exactly(version: Microversion) -> Self {
-        Self { what: "this call", first: version, last: version }
-    }
 }
 
 /// The version for a call to the service `title`, or `None` if it has no features. Without an

@@ -32,7 +32,7 @@ use super::floating_ip::routes;
 use super::image;
 use crate::claims;
 use crate::client::lookup::oldest_first;
-use crate::client::{Cloud, NOVA};
+use crate::client::{Cloud, Feature, NOVA};
 use crate::shape::compare::require_image;
 use crate::shape::dependencies::subnets_of;
 use crate::shape::steps::{self, physical_id};
@@ -270,7 +270,8 @@ async fn marked(cloud: &Cloud, run: &Run) -> Result<Vec<Value>> {
 
 /// The id of the server's flavor, which later microversions no longer show.
 async fn flavor_id(cloud: &Cloud, id: &str) -> Result<Value> {
-    let server = cloud.get(NOVA, &["servers", id]).microversion("2.46").object("server").await?;
+    let server =
+        cloud.get(NOVA, &["servers", id]).needs(Feature::FLAVOR_ID).object("server").await?;
     Ok(server.fields["flavor"]["id"].clone())
 }
 

@@ -11,7 +11,7 @@ use settle_resources::{
 use settle_template::{Map, Value};
 
 use super::{IDLE, failure_of, finish, flavor_id, is_busy, is_lost, kept, network, request, show};
-use crate::client::{Cloud, Collection, NOVA};
+use crate::client::{Cloud, Collection, Feature, NOVA};
 use crate::shape::restore::{self, RESTORED};
 use crate::shape::steps::{self, note, noted, wait, was_given};
 
@@ -237,7 +237,7 @@ async fn cause(cloud: &Cloud, id: &str, action: &str) -> String {
         let actions = call.list("instanceActions").await.ok()?;
         let request = actions.iter().find(|it| it["action"] == action)?["request_id"].as_str()?;
         let call = cloud.get(NOVA, &["servers", id, "os-instance-actions", request]);
-        let record = call.microversion("2.84").json().await.ok()?;
+        let record = call.needs(Feature::ACTION_DETAILS).json().await.ok()?;
         let events = record["instanceAction"]["events"].as_array()?;
         events.iter().find_map(|event| event["details"].as_str()).map(str::to_owned)
     };
