@@ -15,6 +15,14 @@ from keystoneauth1 import adapter, session
 from keystoneauth1.identity import v3
 
 PASSWORD = os.environ["PASSWORD"]
+DEADLINE = time.monotonic() + 240
+
+
+def until(what: str, check: Callable[[], object]) -> None:
+    while not check():
+        if time.monotonic() > DEADLINE:
+            sys.exit(f"minicloud: gave up waiting for {what}")
+        time.sleep(0.5)
 
 
 class Api:
@@ -66,8 +74,14 @@ class Keystone(Api):
             role_id = self.ensure("role", {"name": role})["id"]
             self.call("PUT", f"{scope}/users/{user['id']}/roles/{role_id}")
 
+    def enable(self, service: Any, enabled: bool) -> None:
+        change = {"service": {"enabled": enabled}}
+        self.call("PATCH", f"services/{service['id']}", json=change)
+
     def service(self, name: str, service_type: str, url: str) -> None:
         service = self.ensure("service", {"type": service_type}, name=name)
+        if not service["enabled"]:
+            self.enable(service, True)
         for interface in "public", "internal", "admin":
             key = {"service_id": service["id"], "interface": interface}
             endpoint = self.ensure("endpoint", key, url=url, region_id="RegionOne")
@@ -94,6 +108,32 @@ def identity(base_port: str) -> None:
         )
     for name in "demo", "alt":
         keystone.user(name, keystone.project(name), ["member"])
+
+
+def register(name: str, service_type: str, url: str) -> None:
+    Keystone().service(name, service_type, url)
+
+
+def withdraw(*names: str) -> None:
+    """Take these services out of the catalog."""
+    keystone = Keystone()
+    for service in keystone.call("GET", "services")["services"]:
+        if service.get("name") in names:
+            keystone.enable(service, False)
+
+
+def readers(*queues: str) -> None:
+    """Wait until each queue has a reader."""
+
+    def consumed(queue: str) -> bool:
+        try:
+            return bool(bus.channel().queue_declare(queue, passive=True).consumer_count)
+        except bus.channel_errors:
+            return False
+
+    with kombu.Connection(os.environ["BUS_URL"].replace("rabbit:", "amqp:")) as bus:
+        for queue in queues:
+            until(f"a reader of queue {queue}", partial(consumed, queue))
 
 
 def orchestration(url: str) -> None:
@@ -174,19 +214,6 @@ def resources() -> None:
 def wait() -> None:
     """Until every worker reads its queue and both schedulers have a place to offer."""
     nova, cinder, placement = Api("compute"), Api("block-storage"), Api("placement")
-    deadline = time.monotonic() + 240
-
-    def until(what: str, check: Callable[[], object]) -> None:
-        while not check():
-            if time.monotonic() > deadline:
-                sys.exit(f"minicloud: gave up waiting for {what}")
-            time.sleep(0.5)
-
-    def consumed(queue: str) -> bool:
-        try:
-            return bool(bus.channel().queue_declare(queue, passive=True).consumer_count)
-        except bus.channel_errors:
-            return False
 
     def alive(api: Api) -> bool:
         return all(
@@ -194,15 +221,13 @@ def wait() -> None:
             for service in api.call("GET", "os-services")["services"]
         )
 
-    with kombu.Connection(os.environ["BUS_URL"].replace("rabbit:", "amqp:")) as bus:
-        for queue in (
-            "conductor",
-            "scheduler",
-            "compute.minicloud",
-            "cinder-scheduler",
-            "cinder-volume.minicloud@fake",
-        ):
-            until(f"a reader of queue {queue}", partial(consumed, queue))
+    readers(
+        "conductor",
+        "scheduler",
+        "compute.minicloud",
+        "cinder-scheduler",
+        "cinder-volume.minicloud@fake",
+    )
     until("heartbeats", lambda: alive(nova) and alive(cinder))
     until(
         "a compute host",
@@ -219,5 +244,13 @@ def wait() -> None:
 
 
 if __name__ == "__main__":
-    verbs: list[Callable[..., None]] = [identity, orchestration, resources, wait]
+    verbs: list[Callable[..., None]] = [
+        identity,
+        orchestration,
+        readers,
+        register,
+        resources,
+        wait,
+        withdraw,
+    ]
     {verb.__name__: verb for verb in verbs}[sys.argv[1]](*sys.argv[2:])
