@@ -149,6 +149,25 @@ def orchestration(url: str) -> None:
     print(f"endpoint={url}\nstack_user_domain_id={domain}")
 
 
+def image(name: str, *properties: str) -> None:
+    """A public image. Each property is KEY=VALUE."""
+    glance = Api("image", "/v2")
+    fields = {
+        "name": name,
+        "visibility": "public",
+        "disk_format": "raw",
+        "container_format": "bare",
+        **dict(pair.split("=") for pair in properties),
+    }
+    images = glance.call("GET", "images", params=fields)["images"]
+    found = images[0] if images else glance.call("POST", "images", json=fields)
+    if found["status"] == "queued":
+        headers = {"Content-Type": "application/octet-stream"}
+        glance.call(
+            "PUT", f"images/{found['id']}/file", data=bytes(1024), headers=headers
+        )
+
+
 def resources() -> None:
     nova = Api("compute")
     for flavor_id, name, vcpus, ram, disk in (
@@ -160,20 +179,7 @@ def resources() -> None:
             "flavor", {"name": name}, id=flavor_id, vcpus=vcpus, ram=ram, disk=disk
         )
 
-    glance = Api("image", "/v2")
-    fields = {
-        "name": "cirros",
-        "visibility": "public",
-        "disk_format": "raw",
-        "container_format": "bare",
-    }
-    images = glance.call("GET", "images", params=fields)["images"]
-    image = images[0] if images else glance.call("POST", "images", json=fields)
-    if image["status"] == "queued":
-        headers = {"Content-Type": "application/octet-stream"}
-        glance.call(
-            "PUT", f"images/{image['id']}/file", data=bytes(1024), headers=headers
-        )
+    image("cirros")
 
     neutron = Api("network", "/v2.0")
     provider = {
@@ -246,6 +252,7 @@ def wait() -> None:
 if __name__ == "__main__":
     verbs: list[Callable[..., None]] = [
         identity,
+        image,
         orchestration,
         readers,
         register,

@@ -98,6 +98,7 @@ register() {
 
 # start_wsgi NAME APPLICATION [GUNICORN-OPTION...]
 start_wsgi() {
+    ln -sf "$ETC/$1.conf" "$DATA/$1.conf" # some take no option for it, but look in $HOME
     start "$1" "SERVICE_CONFIG=$ETC/$1.conf" "OS_${1^^}_CONFIG_DIR=$ETC" "ACCESS_LOG=$LOG/$1.access" \
         gunicorn -c "$ETC/gunicorn.py" "${@:3}" -b "127.0.0.1:${PORT[$1]}" "$2"
 }

@@ -16,7 +16,6 @@ $(credentials aodh service_credentials)
 END
     # The evaluator learns of changes from the API's notifications.
     sed -i 's/^driver = noop$/driver = messagingv2\ntopics = aodh-changes/' "$config"
-    ln -sf "$config" "$DATA/aodh.conf" # the API takes no option for it, but looks in $HOME
     create_database aodh
     once setup-aodh "${CLEAN[@]}" aodh-dbsync --config-file "$config"
     register gnocchi metric
