@@ -150,7 +150,7 @@ def orchestration(url: str) -> None:
 
 
 def image(name: str, *properties: str) -> None:
-    """A public image. Each property is KEY=VALUE."""
+    """Make a public image, and print its ID. Each property is KEY=VALUE."""
     glance = Api("image", "/v2")
     fields = {
         "name": name,
@@ -166,6 +166,7 @@ def image(name: str, *properties: str) -> None:
         glance.call(
             "PUT", f"images/{found['id']}/file", data=bytes(1024), headers=headers
         )
+    print(found["id"])
 
 
 def resources() -> None:
@@ -225,6 +226,7 @@ def wait() -> None:
         return all(
             service["state"] == "up"
             for service in api.call("GET", "os-services")["services"]
+            if service["binary"] != "cinder-backup"  # it may have been stopped
         )
 
     readers(

@@ -46,6 +46,7 @@ url_of() { echo "http://127.0.0.1:${PORT[$1]}"; }
 
 install_service() {
     local wanted=$HERE/services/$1/requirements.txt target=$OPTIONAL/$1
+    [[ -f $wanted ]] || return 0
     cmp -s "$wanted" "$target/requirements.txt" && return
     say "installing $1 into $target"
     rm -rf "$target"
@@ -58,7 +59,7 @@ install_service() {
 }
 
 install_service_fakes() {
-    local source=$HERE/services/$1 metadata=$LIB/$1/minicloud_$1-0.dist-info
+    local source=$HERE/services/$1 metadata=$LIB/$1/minicloud_${1//-/_}-0.dist-info
     mkdir -p "$metadata"
     find "$source" -maxdepth 1 -name '*.py' -exec install -m 644 -t "$LIB/$1" {} +
     printf 'Metadata-Version: 2.1\nName: minicloud_%s\nVersion: 0\n' "$1" >"$metadata/METADATA"
@@ -67,6 +68,7 @@ install_service_fakes() {
 
 # The stock client, with the plugins of the services that are installed.
 install_client() {
+    mkdir -p "$OPTIONAL"
     cat >"$OPTIONAL/openstack.new" <<END
 #!$VENV/bin/python
 import glob

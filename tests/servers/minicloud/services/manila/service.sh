@@ -28,6 +28,7 @@ END
     create_database manila
     once setup-manila manage manila db sync
     register manila shared-file-system /v2
+    register manila sharev2 /v2 # the type that Heat looks for
     start_wsgi manila manila.wsgi.api:application
     start_worker manila-scheduler
     await_readers manila-scheduler # or it would miss the back ends' first report
