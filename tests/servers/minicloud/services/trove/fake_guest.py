@@ -6,10 +6,12 @@ agent in that server comes to `Agent`, in the process that sends it.
 
 import json
 import re
+import time
 from pathlib import Path
 from typing import Any
 
 from oslo_concurrency import lockutils
+from trove.backup.models import DBBackup
 from trove.common import clients, exception
 from trove.guestagent import api
 from trove.instance import models
@@ -21,7 +23,7 @@ NO_EFFECT = re.compile(
     r"(un)?mount_volume|resize_fs|reset_(configuration|admin_password)"
     r"|(update|apply)_overrides|install_cluster|write_cluster_configuration_overrides"
     r"|(attach|detach)_replica.*|cleanup_source_on_replica_detach|enable_as_master"
-    r"|backup_required_for_replication|is_root_enabled|make_read_only"
+    r"|is_root_enabled|make_read_only"
 )
 
 
@@ -69,8 +71,14 @@ class Agent:
         size = models.DBInstance.find_by(id=self.id).volume_size
         return {"used": 0.1, "total": size or 1}
 
-    def get_replication_snapshot(self, **_: Any) -> Record:
-        return {"dataset": {}, "master": {}, "log_position": {}}
+    def backup_required_for_replication(self) -> bool:
+        return True
+
+    def get_replication_snapshot(self, snapshot_info: Record, **_: Any) -> Record:
+        backup = DBBackup.find_by(id=snapshot_info["id"])
+        backup.state = "COMPLETED"  # with no location, since nothing is stored
+        backup.save()
+        return {"dataset": {"snapshot_id": backup.id}, "master": {}, "log_position": {}}
 
     def create_database(self, databases: list[Record]) -> None:
         self.databases.update({found["_name"]: found for found in databases})
@@ -121,8 +129,17 @@ class Agent:
         granted[:] = [found for found in granted if found["_name"] != database]
 
 
+def booted(guest: Any) -> bool:
+    """Wait for the server. A cluster needs its address once the agent has reported."""
+    server_id = models.DBInstance.find_by(id=guest.id).compute_instance_id
+    servers = clients.create_nova_client(guest.context).servers
+    while (status := servers.get(server_id).status) == "BUILD":
+        time.sleep(0.5)
+    return bool(status == "ACTIVE")
+
+
 def deliver(guest: Any, method: str, *_: Any, version: str, **arguments: Any) -> Any:
-    if NO_EFFECT.fullmatch(method):
+    if NO_EFFECT.fullmatch(method) or (method == "prepare" and not booted(guest)):
         return None
     if not hasattr(Agent, method):
         raise exception.GuestError(original_message=f"minicloud has no {method}")
