@@ -69,9 +69,30 @@ async fn two_ports_swap_their_addresses_under_their_floating_ips() {
 }
 
 #[tokio::test]
+async fn a_port_gives_up_an_address_that_it_has_only_by_chance() {
+    let any = || resource("Neutron::Port", json!({"network": id("net")}));
+    let project = Project::create().await;
+    let stack = Stack::new(&project);
+    up(&stack, routed(json!({"a": port("10.9.0.50"), "to_a": floating("a")}))).await;
+    let first = up(&stack, routed(json!({"a": any(), "to_a": floating("a")}))).await;
+    assert_eq!(leads_to(&project, &first["to_a"]).await, "10.9.0.50");
+
+    let mut both = routed(json!({"a": any(), "to_a": floating("a"), "b": port("10.9.0.50")}));
+    both["resources"]["b"]["depends_on"] = json!("to_a");
+    let ids = up(&stack, both).await;
+    let [a, b] = [project.show("port", &first["a"]).await, project.show("port", &ids["b"]).await];
+    assert_eq!(b["fixed_ips"][0]["ip_address"], "10.9.0.50");
+    assert_eq!(a["fixed_ips"].as_array().unwrap().len(), 1);
+    assert_eq!(leads_to(&project, &first["to_a"]).await, a["fixed_ips"][0]["ip_address"]);
+    stack.down(project).await;
+}
+
+#[tokio::test]
 async fn a_mac_address_that_a_port_only_keeps_is_freed_by_replace() {
     let port = |name: &str, mac: Value| {
-        resource("Neutron::Port", json!({"network": id("net"), "name": name, "mac_address": mac}))
+        let mut port = json!({"network": id("net"), "name": name, "mac_address": mac});
+        port.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        resource("Neutron::Port", port)
     };
     let (mac, project) = (json!("fa:16:3e:00:00:07"), Project::create().await);
     let stack = Stack::new(&project);
@@ -82,6 +103,13 @@ async fn a_mac_address_that_a_port_only_keeps_is_freed_by_replace() {
         let both = template(json!({"a": port(name, Value::Null), "b": port("b", mac.clone())}));
         stack.up(&with_ids(both), &[]).await.assert_error(2, "with --replace a");
     }
+    // The plan cannot tell while the address is not known, and the update says the same.
+    let mut late = port("b", json!({"get_attr": ["mac", "value"]}));
+    late["depends_on"] = json!("a");
+    let value = resource("Heat::Value", json!({"value": mac}));
+    let late = template(json!({"a": port("two", Value::Null), "b": late, "mac": value}));
+    stack.up(&with_ids(late), &[]).await.assert_error(1, "with --replace a");
+
     let both = template(json!({"a": port("two", Value::Null), "b": port("b", mac.clone())}));
     let ids = stack.up(&with_ids(both), &["--replace", "a"]).await.outputs();
     assert_eq!(project.show("port", &ids["b"]).await["mac_address"], mac);

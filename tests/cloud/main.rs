@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod balancers;
 mod client;
 mod create;
 mod delete;
@@ -15,6 +16,7 @@ mod proxy;
 mod random;
 mod server;
 mod service;
+mod services;
 mod stack;
 mod statuses;
 mod trusts;

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde_json::{Value, json};
 
@@ -190,7 +191,9 @@ impl Session {
         let body: Value = reply.json().await.unwrap();
         let catalog = body["token"]["catalog"].as_array().into_iter().flatten();
         let endpoints = catalog
-            .map(|entry| (text(&entry["type"]), text(&entry["endpoints"][0]["url"])))
+            .filter_map(|entry| {
+                Some((text(&entry["type"]), entry["endpoints"][0]["url"].as_str()?.to_owned()))
+            })
             .collect();
         let user = &body["token"]["user"];
         Self {
@@ -234,6 +237,13 @@ impl Session {
         let reply = self.request(Method::GET, service, path).send().await.unwrap();
         match reply.status() {
             StatusCode::NOT_FOUND => Value::Null,
+            // Swift says what it has to in headers.
+            _ if service == "object-store" => {
+                let text = |(name, it): (&HeaderName, &HeaderValue)| {
+                    (name.to_string(), json!(it.to_str().unwrap()))
+                };
+                reply.error_for_status().unwrap().headers().iter().map(text).collect()
+            }
             _ => reply.error_for_status().unwrap().json().await.unwrap(),
         }
     }
@@ -256,10 +266,20 @@ impl Session {
         request.send().await.unwrap().error_for_status().unwrap();
     }
 
-    fn request(&self, method: Method, service: &str, path: &str) -> RequestBuilder {
+    /// The path may be a whole URL of the service's, as Barbican's ids are.
+    pub(crate) fn request(&self, method: Method, service: &str, path: &str) -> RequestBuilder {
+        let root = self
+            .endpoints
+            .get(service)
+            .unwrap_or_else(|| panic!("{service} does not run; use tests/cloud/run"));
         self.client
-            .request(method, format!("{}/{path}", self.endpoints[service]))
+            .request(
+                method,
+                format!("{root}/{}", path.trim_start_matches(root).trim_start_matches('/')),
+            )
             .header("X-Auth-Token", &self.token)
+            .header("Accept", "application/json")
+            .header("X-OpenStack-Manila-API-Version", "2.50")
             .header("X-OpenStack-Nova-API-Version", "2.52")
     }
 

@@ -149,15 +149,16 @@ impl Proxy {
     async fn forward(&self, request: RequestBuilder) -> Response {
         let reply = request.send().await.unwrap();
         let (status, mut headers) = (reply.status(), reply.headers().clone());
-        let mut body = reply.text().await.unwrap();
-        if let Some(url) = self.far.get().filter(|_| headers.contains_key("x-subject-token")) {
-            let mut login: Value = serde_json::from_str(&body).unwrap();
-            let endpoint = json!({"interface": "public", "region": "Far", "url": url});
-            let catalog = login["token"]["catalog"].as_array_mut().unwrap();
-            catalog.push(json!({"type": "orchestration", "endpoints": [endpoint]}));
-            body = login.to_string();
+        let mut body = reply.bytes().await.unwrap();
+        if headers.contains_key("x-subject-token") {
+            let mut login: Value = serde_json::from_slice(&body).unwrap();
+            if let Some(url) = self.far.get() {
+                let endpoint = json!({"interface": "public", "region": "Far", "url": url});
+                let catalog = login["token"]["catalog"].as_array_mut().unwrap();
+                catalog.push(json!({"type": "orchestration", "endpoints": [endpoint]}));
+            }
+            body = login.to_string().replace(LOOPBACK, &self.url).into();
         }
-        let body = body.replace(LOOPBACK, &self.url);
         headers.remove(header::CONTENT_LENGTH);
         headers.remove(header::TRANSFER_ENCODING);
         axum::response::IntoResponse::into_response((status, headers, body))

@@ -7,7 +7,7 @@ use settle_resources::{Descriptor, Failure, Field, NameUse, Needs, Result};
 use settle_template::{CustomCheck, Map, python};
 
 use crate::client::lookup::{NOT_FOUND, not_found};
-use crate::client::{COMPUTE_ZONE, Cloud, Collection, HEAT, KEYPAIR, NOVA};
+use crate::client::{COMPUTE_HOST, COMPUTE_ZONE, Cloud, Collection, HEAT, KEYPAIR, NOVA};
 use crate::shape::restore;
 
 /// The names of other objects that a tree's records have. Those objects may since have been renamed
@@ -34,7 +34,8 @@ impl NamesInUse {
     fn has(&self, constraint: &str, text: &str) -> bool {
         let among = Collection::of_constraint(constraint);
         let usual = among.and_then(Collection::constraint);
-        (self.lacks_some && matches!(among, Some(Collection::IMAGES | Collection::VOLUME_BACKUPS)))
+        let is_restored = |among| [Collection::IMAGES, Collection::VOLUME_BACKUPS].contains(&among);
+        (self.lacks_some && among.is_some_and(is_restored))
             || self.names.contains(&(usual.unwrap_or(constraint).to_owned(), text.to_owned()))
     }
 }
@@ -117,6 +118,7 @@ impl Cloud {
         Some(match constraint {
             KEYPAIR => self.verify_keypair(text).await,
             COMPUTE_ZONE => self.verify_zone(text).await,
+            COMPUTE_HOST => self.verify_host(text).await,
             _ => Collection::of_constraint(constraint)?.verify(self, text).await,
         })
     }
@@ -127,6 +129,13 @@ impl Cloud {
         let exists = zone.is_empty()
             || Field::from(&self.availability_zones().await?).texts().contains(zone);
         exists.then_some(()).ok_or_else(|| not_found(COMPUTE_ZONE, zone))
+    }
+
+    async fn verify_host(&self, name: &str) -> Result<()> {
+        let services =
+            self.get(NOVA, &["os-services"]).query("host", name).list("services").await?;
+        let found = services.iter().any(|it| it["host"] == name && it["binary"] == "nova-compute");
+        found.then_some(()).ok_or_else(|| not_found("host", name))
     }
 
     /// No name means no key, which is allowed.

@@ -10,7 +10,7 @@ use settle_template::{Map, Value};
 
 use crate::address::{canonical, normalize};
 use crate::client::{Cloud, Collection};
-use crate::shape::compare::with_dropped;
+use crate::dropped::with_dropped;
 
 /// An address that a template asks for, on the network or the subnet that it names.
 pub(crate) fn address(scope: &str, address: &str) -> Option<Claim> {

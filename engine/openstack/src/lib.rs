@@ -3,21 +3,32 @@
 //! Each service has a folder, with one file for each type. Nearly all types are a declaration in
 //! one of the shapes of `shape`, which holds their lifecycles. `docs/extending.md` adds one.
 
+mod absent;
 mod address;
+mod aodh;
+mod barbican;
 mod check;
 mod cinder;
 mod claims;
 mod client;
 mod config;
 mod credentials;
+mod designate;
+mod dropped;
+mod glance;
+mod keystone;
+mod magnum;
+mod manila;
 #[cfg(test)]
 mod mock;
 mod neutron;
 mod nova;
+mod octavia;
 mod orchestration;
 mod properties;
 mod server_status;
 mod shape;
+mod swift;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +42,20 @@ pub use credentials::{
 
 /// Every built-in type: Heat's own, and OpenStack's.
 pub fn catalog() -> Catalog {
-    let types = [cinder::types(), neutron::types(), nova::types(), orchestration::types()];
-    types.into_iter().flatten().fold(heat_catalog(), Catalog::with)
+    let types = [
+        aodh::types,
+        barbican::types,
+        cinder::types,
+        designate::types,
+        glance::types,
+        keystone::types,
+        magnum::types,
+        manila::types,
+        neutron::types,
+        nova::types,
+        octavia::types,
+        orchestration::types,
+        swift::types,
+    ];
+    absent::explain(types.into_iter().flat_map(|types| types()).fold(heat_catalog(), Catalog::with))
 }

@@ -13,6 +13,8 @@ pub(crate) const TEMPLATE: &str = "template";
 pub struct Catalog {
     /// By their names and their aliases.
     types: Arc<BTreeMap<String, Arc<dyn Provider>>>,
+    /// Why a type that Heat has is missing, by its name or by what several names begin with.
+    refusals: Arc<BTreeMap<String, String>>,
 }
 
 impl Catalog {
@@ -23,6 +25,19 @@ impl Catalog {
             Arc::make_mut(&mut self.types).insert(name.clone(), kind.clone());
         }
         self
+    }
+
+    /// Says why there is no type of this name. One that ends in `::` stands for all below it.
+    #[must_use]
+    pub fn refusing(mut self, name: &str, reason: &str) -> Self {
+        Arc::make_mut(&mut self.refusals).insert(name.to_owned(), reason.to_owned());
+        self
+    }
+
+    /// Why there is no type of this name, if that is known.
+    pub fn refusal(&self, name: &str) -> Option<&str> {
+        let group = name.rfind("::").map(|at| &name[..at + 2]);
+        self.refusals.get(name).or_else(|| self.refusals.get(group?)).map(String::as_str)
     }
 
     /// The types that a template can name, in the order of their names.

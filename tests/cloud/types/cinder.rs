@@ -20,6 +20,30 @@ rows! {
             json!({"volume": {"size": 2, "name": "b", "metadata": {"a": null, "b": "2", "readonly": "True"}}}),
         );
 
+    qos_specs: row("OS::Cinder::QoSSpecs", "qos-specs/<id>")
+        .create(
+            json!({"name": "<unique>", "specs": {"read_iops_sec": 10, "consumer": "front-end"}}),
+            json!({"qos_specs": {"consumer": "front-end", "specs": {"read_iops_sec": "10", "settle_marker": null}}}),
+        )
+        .update(
+            json!({"specs": {"write_iops_sec": 20}}),
+            json!({"qos_specs": {"consumer": "back-end", "specs": {"read_iops_sec": null, "write_iops_sec": "20"}}}),
+        );
+
+    qos_association: row("OS::Cinder::QoSAssociation", "qos-specs/<specs>/associations")
+        .given("specs", "Cinder::QoSSpecs", json!({"specs": {"a": "b"}}))
+        .given("one", "Cinder::VolumeType", json!({"name": "<unique>-1"}))
+        .given("two", "Cinder::VolumeType", json!({"name": "<unique>-2"}))
+        .create(json!({"qos_specs": "<specs>", "volume_types": ["<unique>-1"]}), json!({"qos_associations": [{"id": "<one>"}]}))
+        .update(json!({"volume_types": ["<two>"]}), json!({"qos_associations": [{"id": "<two>"}]}))
+        .deleted(json!({"qos_associations": []}));
+
+    quota: row("OS::Cinder::Quota", "os-quota-sets/<project>")
+        .given("project", "Keystone::Project", json!({}))
+        .create(json!({"project": "<project>", "volumes": 3, "gigabytes": 9}), json!({"quota_set": {"volumes": 3, "gigabytes": 9}}))
+        .update(json!({"volumes": null}), json!({"quota_set": {"volumes": -1, "gigabytes": 9}}))
+        .deleted(json!({"quota_set": {"gigabytes": -1}}));
+
     attachment: row("OS::Cinder::VolumeAttachment", "volumes/<disk>")
         .given("disk", "Cinder::Volume", json!({"size": 1}))
         .given("one", "Nova::Server", tiny(json!([{"allocate_network": "none"}])))

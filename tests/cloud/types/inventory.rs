@@ -8,7 +8,7 @@ use crate::project::{Project, Session};
 
 /// The key of each list, its service, its path, and whether all that it shows is the user's own.
 /// From the others we take what is in the project, or has the project's name in its own.
-const LISTS: [(&str, &str, &str, bool); 23] = [
+const LISTS: &[(&str, &str, &str, bool)] = &[
     ("aggregates", "compute", "os-aggregates", false),
     ("flavors", "compute", "flavors/detail?is_public=None", false),
     ("keypairs", "compute", "os-keypairs", true),
@@ -31,8 +31,65 @@ const LISTS: [(&str, &str, &str, bool); 23] = [
     ("snapshots", "block-storage", "snapshots", true),
     ("volume_types", "block-storage", "types?is_public=None", false),
     ("volumes", "block-storage", "volumes", true),
+    ("qos_specs", "block-storage", "qos-specs", false),
     ("stacks", "orchestration", "stacks", true),
+    ("metering_labels", "network", "v2.0/metering/metering-labels", false),
+    ("ikepolicies", PLUGINS, "v2.0/vpn/ikepolicies", false),
+    ("ipsecpolicies", PLUGINS, "v2.0/vpn/ipsecpolicies", false),
+    ("ipsec_site_connections", PLUGINS, "v2.0/vpn/ipsec-site-connections", false),
+    ("vpnservices", PLUGINS, "v2.0/vpn/vpnservices", false),
+    ("tap_flows", PLUGINS, "v2.0/taas/tap_flows", false),
+    ("tap_services", PLUGINS, "v2.0/taas/tap_services", false),
+    ("l2_gateways", PLUGINS, "v2.0/l2-gateways", false),
+    ("l2_gateway_connections", PLUGINS, "v2.0/l2-gateway-connections", false),
+    ("loadbalancers", "load-balancer", "v2/lbaas/loadbalancers?project_id=", false),
+    ("listeners", "load-balancer", "v2/lbaas/listeners?project_id=", false),
+    ("pools", "load-balancer", "v2/lbaas/pools?project_id=", false),
+    ("healthmonitors", "load-balancer", "v2/lbaas/healthmonitors?project_id=", false),
+    ("l7policies", "load-balancer", "v2/lbaas/l7policies?project_id=", false),
+    ("flavors", "load-balancer", "v2/lbaas/flavors", false),
+    ("flavorprofiles", "load-balancer", "v2/lbaas/flavorprofiles", false),
+    ("availability_zones", "load-balancer", "v2/lbaas/availabilityzones", false),
+    ("availability_zone_profiles", "load-balancer", "v2/lbaas/availabilityzoneprofiles", false),
+    ("alarms", "alarming", "v2/alarms", true),
+    ("domains", "identity", "domains", false),
+    ("endpoints", "identity", "endpoints", false),
+    ("groups", "identity", "groups", false),
+    ("projects", "identity", "projects", false),
+    ("regions", "identity", "regions", false),
+    ("roles", "identity", "roles", false),
+    ("services", "identity", "services", false),
+    ("users", "identity", "users", false),
+    ("zones", "dns", "v2/zones", true),
+    ("secrets", "key-manager", "v1/secrets?limit=100", true),
+    ("containers", "key-manager", "v1/containers?limit=100", true),
+    ("orders", "key-manager", "v1/orders?limit=100", true),
+    ("shares", "sharev2", "shares", true),
+    ("share_networks", "sharev2", "share-networks", true),
+    ("security_services", "sharev2", "security-services", true),
+    ("share_types", "sharev2", "types?is_public=all", false),
+    ("clusters", "container-infra", "clusters", true),
+    ("clustertemplates", "container-infra", "clustertemplates", false),
+    ("containers", "object-store", "?format=json", true),
 ];
+
+/// Stands for the parts of Neutron that a cloud may lack.
+pub(super) const PLUGINS: &str = "neutron-plugins";
+
+const FOR_ADMINISTRATORS: [&str; 8] = [
+    "l2_gateway_connections",
+    "l2_gateways",
+    "aggregates",
+    "availability_zone_profiles",
+    "flavorprofiles",
+    "metering_labels",
+    "qos_specs",
+    "segments",
+];
+
+/// The fields that may hold an object's id. The first that it has does.
+const IDS: [&str; 7] =
+    ["id", "alarm_id", "uuid", "order_ref", "container_ref", "secret_ref", "name"];
 
 /// Each object's id, with the key of its list.
 pub(super) type Inventory = BTreeMap<String, &'static str>;
@@ -41,15 +98,22 @@ pub(super) type Inventory = BTreeMap<String, &'static str>;
 pub(super) async fn take(project: &Project, user: &Session, services: &[&str]) -> Inventory {
     let is_admin = user.user_id != project.user_id;
     let mut inventory = Inventory::new();
-    for (key, service, path, own) in LISTS {
-        if !services.contains(&service) || (matches!(key, "aggregates" | "segments") && !is_admin) {
+    for &(key, service, path, own) in LISTS {
+        if !services.contains(&service) || (FOR_ADMINISTRATORS.contains(&key) && !is_admin) {
             continue;
         }
         let path = if path.ends_with('=') { format!("{path}{}", project.id) } else { path.into() };
-        for object in user.get(service, &path).await[key].as_array().unwrap() {
-            let named = object["name"].as_str().is_some_and(|name| name.contains(&project.name));
-            if own || named || object["project_id"] == project.id {
-                let id = match object.get("id").unwrap_or(&object["keypair"]["name"]) {
+        let listed = user.get(if service == PLUGINS { "network" } else { service }, &path).await;
+        for object in listed.as_array().or(listed[key].as_array()).unwrap() {
+            let name = object.get("name").unwrap_or(&object["id"]);
+            let named = name.as_str().is_some_and(|name| name.contains(&project.name));
+            if own
+                || named
+                || [&object["project_id"], &object["tenant_id"]]
+                    .contains(&&project.id.as_str().into())
+            {
+                let id = IDS.iter().find_map(|key| object.get(key));
+                let id = match id.unwrap_or(&object["keypair"]["name"]) {
                     Value::String(id) => id.clone(),
                     number => number.to_string(),
                 };

@@ -38,19 +38,47 @@ macro_rules! rows {
     };
 }
 
+mod aodh;
+mod barbican;
 mod cinder;
+mod designate;
+mod glance;
 mod heat;
+mod keystone;
+mod magnum;
+mod manila;
 mod neutron;
+mod neutron_plugins;
 mod nova;
+mod octavia;
+mod swift;
+
+/// It has no object, and `services.rs` has its test.
+const WITHOUT_A_ROW: &str = "OS::Heat::SwiftSignal";
 
 #[test]
 fn plainly_every_cloud_type_has_a_row() {
-    let rows =
-        [cinder::rows, heat::rows, neutron::rows, nova::rows].into_iter().flat_map(|rows| rows());
+    let rows = [
+        aodh::rows,
+        barbican::rows,
+        cinder::rows,
+        designate::rows,
+        glance::rows,
+        heat::rows,
+        keystone::rows,
+        magnum::rows,
+        manila::rows,
+        neutron::rows,
+        neutron_plugins::rows,
+        nova::rows,
+        octavia::rows,
+        swift::rows,
+    ];
+    let rows = rows.into_iter().flat_map(|rows| rows());
     let covered = BTreeSet::from_iter(rows.map(|row| row.kind));
     let catalog = settle_openstack::catalog();
     let cloud_types = catalog.descriptors().filter(|it| it.service.is_some());
     let mut missing = Vec::from_iter(cloud_types.map(|it| it.name.as_str()));
-    missing.retain(|name| !covered.contains(name));
+    missing.retain(|name| !covered.contains(name) && *name != WITHOUT_A_ROW);
     assert_eq!(missing, [""; 0]);
 }

@@ -234,6 +234,60 @@ rows! {
         )
         .update(json!({"name": "b"}), json!({"address_scope": {"name": "b"}}));
 
+    qos_dscp_marking_rule: row("OS::Neutron::QoSDscpMarkingRule", "v2.0/qos/policies/<policy>")
+        .given("policy", "Neutron::QoSPolicy", json!({}))
+        .create(json!({"policy": "<policy>", "dscp_mark": 16}), json!({"policy": {"rules": [{"id": "<id>", "dscp_mark": 16}]}}))
+        .update(json!({"dscp_mark": 0}), json!({"policy": {"rules": [{"id": "<id>", "dscp_mark": 0}]}}))
+        .unmarked("v2.0/qos/policies/<policy>/dscp_marking_rules/<id>")
+        .deleted(json!({"policy": {"rules": []}}));
+
+    qos_minimum_bandwidth_rule: row("OS::Neutron::QoSMinimumBandwidthRule", "v2.0/qos/policies/<policy>")
+        .given("policy", "Neutron::QoSPolicy", json!({}))
+        .create(json!({"policy": "<policy>", "min_kbps": 10}), json!({"policy": {"rules": [{"min_kbps": 10, "direction": "egress"}]}}))
+        .update(json!({"min_kbps": 20, "direction": "ingress"}), json!({"policy": {"rules": [{"min_kbps": 20, "direction": "ingress"}]}}))
+        .unmarked("v2.0/qos/policies/<policy>/minimum_bandwidth_rules/<id>")
+        .deleted(json!({"policy": {"rules": []}}));
+
+    qos_minimum_packet_rate_rule: row("OS::Neutron::QoSMinimumPacketRateRule", "v2.0/qos/policies/<policy>")
+        .given("policy", "Neutron::QoSPolicy", json!({}))
+        .create(json!({"policy": "<policy>", "min_kpps": 10}), json!({"policy": {"rules": [{"min_kpps": 10, "direction": "egress"}]}}))
+        .update(json!({"min_kpps": 20, "direction": "any"}), json!({"policy": {"rules": [{"min_kpps": 20, "direction": "any"}]}}))
+        .unmarked("v2.0/qos/policies/<policy>/minimum_packet_rate_rules/<id>")
+        .deleted(json!({"policy": {"rules": []}}));
+
+    metering_label: row("OS::Neutron::MeteringLabel", "v2.0/metering/metering-labels/<id>")
+        .create(json!({"description": "mine"}), json!({"metering_label": {"description": "mine", "shared": false}}))
+        .update(json!({"name": "<unique>", "description": null}), json!({"metering_label": {"name": "<unique>"}}))
+        .replaces();
+
+    metering_rule: row("OS::Neutron::MeteringRule", "v2.0/metering/metering-label-rules?metering_label_id=<label>")
+        .given("label", "Neutron::MeteringLabel", json!({}))
+        .create(
+            json!({"metering_label_id": "<label>", "remote_ip_prefix": "10.0.0.0/8", "excluded": true}),
+            json!({"metering_label_rules": [{"id": "<id>", "direction": "ingress", "excluded": true}]}),
+        )
+        .unmarked("v2.0/metering/metering-label-rules/<id>")
+        .deleted(json!({"metering_label_rules": []}));
+
+    port_forward: row("OS::Neutron::FloatingIPPortForward", "v2.0/floatingips/<address>/port_forwardings")
+        .given_subnet()
+        .given_router()
+        .given("port", "Neutron::Port", json!({"network": {"get_resource": "net"}, "fixed_ips": [{"ip_address": "10.9.0.50"}]}))
+        .given("address", "Neutron::FloatingIP", json!({"floating_network": "public"}))
+        .create(
+            json!({"floating_ip": "<address>", "protocol": "tcp", "external_port": 2222, "internal_port": "<port>", "internal_ip_address": "10.9.0.50", "internal_port_number": 22}),
+            json!({"port_forwardings": [{"id": "<id>", "internal_port_id": "<port>", "internal_port": 22, "external_port": 2222}]}),
+        )
+        .update(json!({"internal_port_number": 23}), json!({"port_forwardings": [{"internal_port": 23}]}))
+        .deleted(json!({"port_forwardings": []}));
+
+    quota: row("OS::Neutron::Quota", "v2.0/quotas/<project>")
+        .given("project", "Keystone::Project", json!({"name": "<unique>-other"}))
+        .given("other", "Neutron::Quota", json!({"project": {"get_resource": "project"}, "router": 7}))
+        .create(json!({"project": "<unique>-other", "port": 0, "network": 3}), json!({"quota": {"port": 0, "network": 3, "router": 7}}))
+        .update(json!({"port": null, "network": 4}), json!({"quota": {"port": -1, "network": 4, "router": 7}}))
+        .deleted(json!({"quota": {"port": -1, "network": -1, "router": 7}}));
+
     rbac_policy: row("OS::Neutron::RBACPolicy", "v2.0/rbac-policies/<id>")
         .given("net", "Neutron::Net", json!({"name": "<unique>"}))
         .create(

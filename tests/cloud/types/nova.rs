@@ -20,6 +20,11 @@ fn on_net() -> Value {
 }
 
 rows! {
+    quota: row("OS::Nova::Quota", "os-quota-sets/<project>")
+        .given("project", "Keystone::Project", json!({}))
+        .create(json!({"project": "<project>", "cores": 3, "injected_files": 2}), json!({"quota_set": {"cores": 3, "injected_files": 2}}))
+        .update(json!({"cores": null, "ram": 512}), json!({"quota_set": {"cores": -1, "ram": 512}}))
+        .deleted(json!({"quota_set": {"ram": -1}}));
     server: row("OS::Nova::Server", "servers/<id>")
         .given_subnet()
         .brings(&["ports"])

@@ -73,9 +73,16 @@ impl Rig {
         listed["resources"].as_array().unwrap().iter().map(pair).collect()
     }
 
-    /// Waits until the stack reaches this state. A worker that the proxy holds up is killed, and
-    /// another takes its place.
+    /// Waits until the stack reaches this state.
     pub(super) async fn settles(&mut self, stack: &str, state: &str) {
+        let shown = self.ending(stack).await;
+        let reason = &shown["stack_status_reason"];
+        assert_eq!(shown["stack_status"], state, "{reason}\n{:#?}", self.proxy.calls());
+    }
+
+    /// The stack, once it has settled. A worker that the proxy holds up is killed, and another takes
+    /// its place.
+    pub(super) async fn ending(&mut self, stack: &str) -> Value {
         let (path, mut shown) = (format!("{stack}?resolve_outputs=false"), Value::Null);
         until(async || {
             if self.proxy.take_held() {
@@ -86,8 +93,7 @@ impl Rig {
             !text(&shown["stack_status"]).ends_with("IN_PROGRESS")
         })
         .await;
-        let reason = &shown["stack_status_reason"];
-        assert_eq!(shown["stack_status"], state, "{reason}\n{:#?}", self.proxy.calls());
+        shown
     }
 
     pub(super) async fn call(&self, method: Method, path: &str, body: Value) -> Value {

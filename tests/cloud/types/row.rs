@@ -1,7 +1,8 @@
 //! What a test of one type is told.
 //!
 //! In any text of a row, `<NAME>` is the physical id of the given resource with that name, `<id>` is
-//! that of the resource under test, and `<unique>` is a name that no other test uses.
+//! that of the resource under test, `<unique>` is a name that no other test uses, and `<auth_url>` is
+//! Keystone's URL.
 
 use serde_json::{Value, json};
 
@@ -16,7 +17,11 @@ pub(super) struct Row {
     /// What that shows after the delete. Null stands for a 404.
     pub(super) deleted: Value,
     pub(super) brings: &'static [&'static str],
+    /// The kinds of object that it brings, and that outlive it by design.
+    pub(super) leaves: &'static [&'static str],
     pub(super) replaces: bool,
+    /// The path of an object that can carry no marker.
+    pub(super) unmarked: Option<&'static str>,
 }
 
 impl Row {
@@ -70,8 +75,18 @@ impl Row {
         self
     }
 
+    pub(super) fn leaves(self, kinds: &'static [&'static str]) -> Self {
+        Self { brings: kinds, leaves: kinds, ..self }
+    }
+
     pub(super) fn replaces(self) -> Self {
         Self { replaces: true, ..self }
+    }
+
+    /// The object carries no marker. After a lost reply to its create, the stack must refuse to
+    /// delete it, and go once the user has deleted it at this path.
+    pub(super) fn unmarked(self, path: &'static str) -> Self {
+        Self { unmarked: Some(path), ..self }
     }
 
     /// What the cloud shows after the delete, where the path is not the object's own.

@@ -31,12 +31,17 @@ struct Trial {
 pub(super) async fn run(row: Row, faults: &[Fault]) {
     let kind = settle_openstack::catalog().get(row.kind).unwrap().clone();
     let services = match kind.descriptor().service.as_deref().unwrap() {
-        "network" => vec!["network"],
-        "orchestration" => vec!["orchestration"],
-        _ => vec!["compute", "network", "image", "block-storage"],
+        "compute" | "block-storage" => vec!["compute", "network", "image", "block-storage"],
+        "network" if ["/vpn/", "/taas/", "/l2-"].iter().any(|it| row.look.1.contains(it)) => {
+            vec!["network", inventory::PLUGINS]
+        }
+        "load-balancer" => vec!["load-balancer", "network"],
+        _ => vec![row.look.0],
     };
     let rig = Rig::start(kind.descriptor().role.as_deref()).await;
-    let names = BTreeMap::from([("unique".to_owned(), rig.project.name.clone())]);
+    let names =
+        [("unique", rig.project.name.clone()), ("auth_url", rig.project.auth_url.to_string())];
+    let names = BTreeMap::from(names.map(|(name, text)| (name.to_owned(), text)));
     let mut trial = Trial { row, rig, names, services, given: Inventory::new(), struck: 0 };
 
     let base = trial.rig.create("given", trial.fill(&trial.row.given)).await;
@@ -98,8 +103,20 @@ impl Trial {
         }
         self.rig.proxy.aim(aim);
         self.rig.call(Method::DELETE, &stack, Value::Null).await;
+        if let Some(path) = self.row.unmarked.filter(|_| aim.is_some())
+            && self.rig.ending(&stack).await["stack_status_reason"]
+                .to_string()
+                .contains("someone else may have made it")
+        {
+            let path = crate::project::text(&self.fill(&path.into()));
+            self.rig.user.call(Method::DELETE, self.row.look.0, &path, Value::Null).await;
+            self.rig.call(Method::DELETE, &stack, Value::Null).await;
+        }
         self.settles(&stack, "DELETE_COMPLETE").await;
         self.expect(&self.row.deleted).await;
+        let left =
+            self.inventory().await.into_iter().filter(|(_, kind)| self.row.leaves.contains(kind));
+        self.given.extend(Vec::from_iter(left));
         self.unlisted(None).await;
         unlisted
     }
@@ -118,7 +135,9 @@ impl Trial {
         let adopted = rig.adopt(&rig.project.name, &export).await;
         rig.settles(&adopted, "ADOPT_COMPLETE").await;
         // A remote stack is always updated, so that it can look for itself.
-        let reads = |call: &String| call.starts_with("GET ") || call.contains("/v1/far/");
+        let reads = |call: &String| {
+            ["GET ", "HEAD "].iter().any(|it| call.starts_with(it)) || call.contains("/v1/far/")
+        };
         assert!(rig.proxy.calls().iter().all(reads), "{:#?}", rig.proxy.calls());
         adopted
     }

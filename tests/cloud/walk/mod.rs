@@ -32,7 +32,7 @@ async fn random_templates_are_each_reached_by_one_update() {
 async fn up(stack: &Stack, template: Value, rollback: &str) -> Ending {
     let template = with_ids(template);
     let ending = stack.up(&template, &[rollback]).await;
-    let advice = ending.stderr.split_once("ask for a new one with --replace ");
+    let advice = ending.stderr.rsplit_once("ask for a new one with --replace ");
     let Some((_, rest)) = advice.filter(|(why, _)| why.contains("MAC address")) else {
         return ending;
     };

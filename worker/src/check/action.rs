@@ -181,8 +181,12 @@ impl RunningAction {
             }
             self.run.instance.physical_id = found;
         }
-        self.certainty = Certainty::Unsure;
+        let before = std::mem::replace(&mut self.certainty, Certainty::Unsure);
         let step = self.implementation.create(cx, &mut self.run).await;
+        if std::mem::take(&mut self.run.has_made_nothing) && self.run.instance.physical_id.is_none()
+        {
+            self.certainty = before;
+        }
         let answered = match &step {
             _ if self.run.instance.physical_id.is_some() => true,
             Ok(step) => *step == Step::Done,

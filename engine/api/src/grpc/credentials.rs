@@ -48,6 +48,7 @@ fn encode_override((service, given): (String, Override)) -> (String, v1::Endpoin
     let target = match given {
         Override::Url(url) => Target::Url(url),
         Override::Interface(interface) => Target::Interface(interface.as_str().to_owned()),
+        Override::Refused(reason) => Target::Refusal(reason),
     };
     (service, v1::EndpointOverride { target: Some(target) })
 }
@@ -91,6 +92,7 @@ fn decode_override(
 ) -> Result<(String, Override), Error> {
     Ok(match present(given.target, "credentials.overrides.target")? {
         Target::Url(url) => (service, Override::Url(url)),
+        Target::Refusal(reason) => (service, Override::Refused(reason)),
         Target::Interface(word) => (service, Override::Interface(decode_interface(&word)?)),
     })
 }
@@ -164,6 +166,7 @@ mod tests {
                 client_pem: Some("key".into()),
                 overrides: [
                     ("compute".into(), Override::Url("https://nova.example".into())),
+                    ("dns".into(), Override::Refused("it is elsewhere".into())),
                     ("network".into(), Override::Interface(Interface::Admin)),
                 ]
                 .into(),

@@ -14,7 +14,7 @@ use settle_schema::{Action, Awaited, Ownership, PointId, Resource, SyncPoint, Tr
 
 use super::StackContext;
 use super::standing::{Points, Standing};
-use crate::plan::{Choice, Decision, Destruction, Intent, Obstacle, Occasion};
+use crate::plan::{self, Choice, Decision, Destruction, Intent, Obstacle, Occasion};
 use crate::transition::Next;
 use crate::{BoxResult, Error, Result};
 
@@ -80,8 +80,12 @@ impl StackContext {
                         let what = format!("{path}, which has something that it needs");
                         return Ok(Some(Detour::wait(other, what, decision.replaced().is_some())));
                     }
+                    // A plan cannot tell this while the holder's properties are not known.
+                    (Standing::Settled, path) if rival.claims[0].unstated => {
+                        return Err(plan::refuse_unstated("it", &rival.claims[0], &path));
+                    }
                     // The cloud has the last word on whether both can have it.
-                    (Standing::Settled, _) => continue,
+                    (Standing::Settled, _) if !rival.is_by_chance() => continue,
                     (standing, _) => standing,
                 },
             };

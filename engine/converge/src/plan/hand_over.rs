@@ -28,6 +28,14 @@ pub(crate) fn unstated_claims(resource: &Resource, target: &Target<'_>) -> Vec<C
     claims
 }
 
+/// Why a resource cannot have what the object at the path `holder` keeps without asking for it.
+pub(crate) fn refuse_unstated(wanter: &str, claim: &Claim, holder: &str) -> Failure {
+    Failure::invalid(format!(
+        "{wanter} needs {claim}, which the object of {holder} keeps until it is deleted; ask for a \
+         new one with --replace {holder}"
+    ))
+}
+
 /// What its properties alone claim.
 pub(crate) fn declared_claims(catalog: &Catalog, resource: &Resource) -> Vec<Claim> {
     ask(
@@ -92,6 +100,7 @@ impl Obstacle {
                     identifies: own.iter().any(|own| own.identifies),
                     deletes: own.iter().any(|own| own.deletes),
                     provisional: own.iter().all(|own| own.provisional),
+                    unstated: own.iter().all(|own| own.unstated),
                     ..wanted.clone()
                 });
             }
@@ -111,6 +120,11 @@ impl Obstacle {
 
     pub(crate) fn identifies(&self) -> bool {
         self.claims.iter().any(|claim| claim.identifies)
+    }
+
+    /// Whether its holder has asked for none of it, and can have something else.
+    pub(crate) fn is_by_chance(&self) -> bool {
+        self.claims.iter().all(|claim| claim.instead.is_some())
     }
 
     pub(crate) fn yields(&self) -> bool {

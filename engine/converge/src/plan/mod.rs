@@ -26,7 +26,9 @@ pub(crate) use decision::{Choice, Unusable, existing};
 pub use decision::{Decision, Findings, NextStep, Occasion, Target, decide};
 pub use graph::{Graph, Node};
 pub use hand_over::decode_claims;
-pub(crate) use hand_over::{Obstacle, claims_of, declared_claims, held_claims, unstated_claims};
+pub(crate) use hand_over::{
+    Obstacle, claims_of, declared_claims, held_claims, refuse_unstated, unstated_claims,
+};
 pub(crate) use repair::in_service;
 pub use repair::{give_back, has_worked, redo_visit, undo_drift};
 pub use visit::{VisitStep, visit};

@@ -3,6 +3,8 @@
 mod attachment;
 mod backup;
 mod encryption;
+mod qos;
+mod quota;
 #[cfg(test)]
 mod tests;
 mod volume;
@@ -22,6 +24,9 @@ pub(super) fn types() -> Vec<Arc<dyn Provider>> {
         attachment::resource_type(),
         backup::VolumeBackup.resource_type(backup::NAME, "backup_id").into(),
         encryption::resource_type().into(),
+        qos::association(),
+        qos::specs().into(),
+        quota::QUOTA.resource_type(quota::NAME),
         volume::resource_type().into(),
         volume_type::resource_type().into(),
     ]

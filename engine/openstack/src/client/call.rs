@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
+use reqwest::header::{HeaderMap, HeaderName};
 use reqwest::{Method, StatusCode};
 use serde_json::json;
 use settle_resources::gate::{self, Access};
-use settle_resources::{Failure, Result};
-use settle_template::{Map, Value};
+use settle_resources::{Failure, Fields, Result};
+use settle_template::{Map, Value, python};
 
 use super::lookup::id_of;
 use super::reply::Reply;
@@ -15,7 +17,7 @@ use super::service::extended;
 use super::session::Session;
 use super::transport::exchange;
 use super::version::{Feature, choose};
-use super::{Cloud, Service};
+use super::{Cloud, Ids, KEYSTONE, Service};
 
 /// How many pages of one list are read.
 const MAX_PAGES: usize = 100;
@@ -30,7 +32,13 @@ pub(crate) struct Call<'a> {
     service: &'static Service,
     path: Vec<String>,
     query: Vec<(&'static str, String)>,
-    body: Option<Value>,
+    /// A last segment that may be any text.
+    object_name: Option<String>,
+    headers: Vec<(String, String)>,
+    body: Option<Vec<u8>>,
+    has_effects: bool,
+    /// The field that holds an object's id.
+    id: &'static str,
     secrets: Vec<String>,
     features: Vec<Feature>,
     region: Option<String>,
@@ -44,8 +52,23 @@ impl<'a> Call<'a> {
         path: &[&str],
     ) -> Self {
         let path = path.iter().map(|&segment| segment.to_owned()).collect();
-        let (query, body, secrets, features, region) = Default::default();
-        Self { cloud, method, service, path, query, body, secrets, features, region }
+        let (query, object_name, headers, body, secrets, features, region) = Default::default();
+        let (id, has_effects) = (service.id, !method.is_safe());
+        Self {
+            has_effects,
+            cloud,
+            method,
+            service,
+            path,
+            query,
+            object_name,
+            headers,
+            body,
+            id,
+            secrets,
+            features,
+            region,
+        }
     }
 
     /// Speaks the latest microversion that has this feature and the call's others, in place of the
@@ -65,9 +88,33 @@ impl<'a> Call<'a> {
         self
     }
 
-    pub(crate) fn body(mut self, body: Value) -> Self {
-        self.body = Some(body);
+    /// Ends the path with the name of one of Swift's objects, which may hold slashes.
+    pub(crate) fn object_name(self, name: &str) -> Self {
+        Self { object_name: Some(name.to_owned()), ..self }
+    }
+
+    /// It changes something, although it is a GET.
+    pub(crate) fn with_effects(self) -> Self {
+        Self { has_effects: true, ..self }
+    }
+
+    pub(super) fn identified_by(self, id: &'static str) -> Self {
+        Self { id, ..self }
+    }
+
+    /// Sets a header, in place of any of that name.
+    pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
+        self.headers.push((name.to_owned(), value.to_owned()));
         self
+    }
+
+    pub(crate) fn body(self, body: Value) -> Self {
+        self.header("Content-Type", "application/json").text(&body.to_string())
+    }
+
+    pub(crate) fn text(self, body: &str) -> Self {
+        Self { body: Some(body.into()), ..self }
     }
 
     /// A body with these fields, under `key` if the service wants them there.
@@ -90,6 +137,11 @@ impl<'a> Call<'a> {
     /// Makes the call, and answers whether its object was there.
     pub(crate) async fn send_if_present(self) -> Result<bool> {
         Ok(self.perform(true).await?.status.is_success())
+    }
+
+    /// The reply as it came, unless there is no such object.
+    pub(crate) async fn reply_if_present(self) -> Result<Option<Reply>> {
+        Ok(Some(self.perform(true).await?).filter(|reply| reply.status.is_success()))
     }
 
     /// The reply's whole body.
@@ -121,63 +173,83 @@ impl<'a> Call<'a> {
         } else {
             body.into()
         };
-        Ok(Item { id: id_of(&fields).ok_or_else(|| reply.unreadable())?, fields })
+        let id = fields.field(self.id).known().map(python::to_text);
+        Ok(Item { id: id.ok_or_else(|| reply.unreadable())?, fields })
     }
 
-    /// The items under `key`, from every page. A link to the next page is taken only as a sign
+    /// The items under `key`, from every page, each with its id under `id`. A link to the next page is taken only as a sign
     /// that there is one: behind a proxy it often names the wrong host.
     pub(crate) async fn list(mut self, key: &str) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         for _ in 0..MAX_PAGES {
             let reply = self.perform(false).await?;
-            let mut body: Map = reply.json()?;
-            let Some(Value::Array(page)) = body.remove(key) else { return Err(reply.unreadable()) };
-            let links = body.get(&format!("{key}_links")).and_then(Value::as_array);
-            let more = body.get("next").is_some_and(Value::is_string)
-                || links.is_some_and(|links| links.iter().any(|link| link["rel"] == "next"));
-            let last = page
-                .last()
-                .and_then(|item| item["id"].as_str())
-                .filter(|_| more)
-                .map(str::to_owned);
+            let mut body: Value = reply.json()?;
+            let page = if body.is_array() { Some(&mut body) } else { body.get_mut(key) };
+            let Some(Value::Array(mut page)) = page.map(Value::take) else {
+                return Err(reply.unreadable());
+            };
+            for item in page.iter_mut().filter(|item| self.id != "id" && item.is_object()) {
+                item["id"] = item[self.id].clone();
+            }
+            let more = body["next"].is_string()
+                || body["links"]["next"].is_string()
+                || body.field(&format!("{key}_links")).list().iter().any(|it| it["rel"] == "next");
+            let last = page.last().and_then(id_of).filter(|_| more);
             items.extend(page);
             let Some(last) = last else { return Ok(items) };
-            self.query.retain(|(key, _)| *key != "marker");
-            self.query.push(("marker", last));
+            let next = match self.service.ids {
+                Ids::Plain => ("marker", last),
+                Ids::Urls => ("offset", items.len().to_string()),
+            };
+            self.query.retain(|(key, _)| *key != next.0);
+            self.query.push(next);
         }
         let message = format!("{}'s list of {key} has over {MAX_PAGES} pages", self.service.title);
         Err(Failure::new("InvalidResponse", message))
     }
 
-    async fn perform(&self, may_be_absent: bool) -> Result<Reply> {
-        if let Some(segment) = self.path.iter().find(|segment| !is_one_segment(segment)) {
-            return Err(Failure::new("ValueError", format!("{segment:?} is not a valid id")));
-        }
-        // The semaphore is never closed, so this holds a permit.
-        let _slot = self.cloud.shared.slots[self.service.catalog_type].acquire().await;
-        let mut session = self.cloud.session(None).await?;
-        let mut reply = self.attempt(&session).await?;
-        if reply.status == StatusCode::UNAUTHORIZED {
-            session = self.cloud.session(Some(&session)).await?;
-            reply = self.attempt(&session).await?;
-        }
-        // The slot stays taken meanwhile, so that the other calls slow down too.
-        for _ in 0..MAX_PAUSES {
-            let Some(pause) = reply.short_pause() else { break };
-            tokio::time::sleep(pause).await;
-            reply = self.attempt(&session).await?;
-        }
-        if reply.status.is_success() || (may_be_absent && reply.is_absent()) {
-            return Ok(reply);
-        }
-        let secrets = self.secrets.iter().map(String::as_str).chain(session.token.to_str().ok());
-        Err(reply.refusal(&self.method, secrets))
+    /// Boxed, like the other calls that most steps make. The compiler would otherwise prove each of
+    /// their callers `Send` from the bottom up, which takes it minutes.
+    fn perform<'f>(&'f self, may_be_absent: bool) -> BoxFuture<'f, Result<Reply>> {
+        Box::pin(async move {
+            let dots =
+                self.object_name.as_ref().filter(|name| matches!(name.as_str(), "" | "." | ".."));
+            if let Some(segment) =
+                self.path.iter().find(|segment| !is_one_segment(segment)).or(dots)
+            {
+                return Err(Failure::new("ValueError", format!("{segment:?} is not a valid id")));
+            }
+            // The semaphore is never closed, so this holds a permit.
+            let _slot = self.cloud.shared.slots[self.service.catalog_type].acquire().await;
+            let mut session = self.cloud.session(None).await?;
+            let mut reply = self.attempt(&session).await?;
+            if reply.status == StatusCode::UNAUTHORIZED {
+                session = self.cloud.session(Some(&session)).await?;
+                reply = self.attempt(&session).await?;
+            }
+            // The slot stays taken meanwhile, so that the other calls slow down too.
+            for _ in 0..MAX_PAUSES {
+                let Some(pause) = reply.short_pause() else { break };
+                tokio::time::sleep(pause).await;
+                reply = self.attempt(&session).await?;
+            }
+            if reply.status.is_success() || (may_be_absent && reply.is_absent()) {
+                return Ok(reply);
+            }
+            let secrets =
+                self.secrets.iter().map(String::as_str).chain(session.token.to_str().ok());
+            Err(reply.refusal(&self.method, secrets))
+        })
     }
 
     async fn attempt(&self, session: &Arc<Session>) -> Result<Reply> {
         let (service, region) = (self.service, self.region.as_deref());
         let transport = &self.cloud.shared.transport;
-        let url = extended(session.root(service, region)?, &self.path);
+        let root = match service == KEYSTONE {
+            true => self.cloud.shared.keystone_root(),
+            false => session.root(service, region)?,
+        };
+        let url = extended(root, self.path.iter().chain(&self.object_name));
         let request = transport.request(self.method.clone(), url)?;
         let mut request = request.query(&self.query).header("X-Auth-Token", &session.token);
         let (features, offer) = match self.features.is_empty() {
@@ -186,12 +258,20 @@ impl<'a> Call<'a> {
         };
         if let Some(version) = choose(service.title, features, &offer)? {
             let name = service.microversion_name;
-            request = request.header("OpenStack-API-Version", format!("{name} {version}"));
+            request = match service.microversion_header {
+                Some(header) => request.header(header, version.to_string()),
+                None => request.header("OpenStack-API-Version", format!("{name} {version}")),
+            };
         }
+        let header = |(name, value): &(String, String)| {
+            let header = name.parse::<HeaderName>().ok().zip(value.as_bytes().try_into().ok());
+            header.ok_or_else(|| Failure::invalid(format!("{name:?} cannot be sent as a header")))
+        };
+        request = request.headers(self.headers.iter().map(header).collect::<Result<HeaderMap>>()?);
         if let Some(body) = &self.body {
-            request = request.json(body);
+            request = request.body(body.clone());
         }
-        gate::pass(if self.method == Method::GET { Access::Read } else { Access::Write }).await?;
+        gate::pass(if self.has_effects { Access::Write } else { Access::Read }).await?;
         let reply = exchange(self.service.title, request).await?;
         tracing::debug!(
             service = self.service.title,

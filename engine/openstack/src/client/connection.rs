@@ -8,7 +8,7 @@ use serde_json::Value;
 use settle_resources::{Connection, Context, Failure, Field, Result};
 
 use super::lookup::{not_found, pluck};
-use super::service::SERVICES;
+use super::services::SERVICES;
 use super::{Cloud, NOVA};
 
 #[async_trait]

@@ -1,4 +1,4 @@
-//! From the names of Keystone's users and projects to their ids.
+//! From the names of Keystone's objects to their ids.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +7,10 @@ use settle_resources::{Failure, Fields, Result};
 use settle_template::Value;
 
 use super::Cloud;
-use super::lookup::{not_found, pluck};
+use super::lookup::{is_keystone_id, not_found, pluck};
 
 impl Cloud {
-    /// The id of a `user`, a `project` or a `domain`, given as an id, `NAME` or `NAME{DOMAIN}`.
+    /// The id of a `user`, a `project` or the like, given as an id, `NAME` or `NAME{DOMAIN}`.
     pub(crate) async fn keystone_id(&self, what: &str, text: &str) -> Result<String> {
         match text.strip_suffix('}').and_then(|rest| rest.rsplit_once('{')) {
             Some((name, "default")) => self.named(what, name, Some("default")).await,
@@ -33,7 +33,7 @@ impl Cloud {
 
     async fn named(&self, what: &str, text: &str, domain: Option<&str>) -> Result<String> {
         // Only administrators may list, so what has the form of an id is taken for one.
-        if matches!(text.len(), 32 | 64) && text.chars().all(|c| c.is_ascii_hexdigit()) {
+        if is_keystone_id(text) {
             return Ok(text.to_owned());
         }
         let many = format!("{what}s");

@@ -14,6 +14,7 @@ use settle_resources::Result;
 use super::Cloud;
 use super::reply::Reply;
 use super::service::extended;
+use super::services::KEYSTONE;
 use super::session::Issued;
 use super::transport::exchange;
 use crate::credentials::Secret;
@@ -169,12 +170,11 @@ impl Cloud {
     ) -> Result<Reply> {
         let shared = &self.shared;
         // The semaphore is never closed, so this holds a permit.
-        let _slot = shared.keystone_slots.acquire().await;
+        let _slot = shared.slots[KEYSTONE.catalog_type].acquire().await;
         let mut refused = None;
         loop {
             let session = self.session(refused.as_ref()).await?;
-            let root = shared.keystone_override.as_ref().unwrap_or(&shared.keystone);
-            let url = extended(root.clone(), path);
+            let url = extended(shared.keystone_root(), path);
             let request = shared.transport.request(method.clone(), url)?;
             let request = complete(request.header("X-Auth-Token", &session.token));
             let reply = exchange("Keystone", request).await?;

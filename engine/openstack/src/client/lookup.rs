@@ -4,12 +4,14 @@
 //! if it is wrong. Whatever a filtered list returns is checked again here, because a service
 //! answers a filter that it does not know with everything.
 
+use futures::future::BoxFuture;
+use reqwest::Method;
 use settle_resources::{Descriptor, Failure, Fields, Result};
 use settle_template::{Map, Value, python};
 use uuid::Uuid;
 
 use super::service::Filter;
-use super::{Call, Cloud, Collection};
+use super::{Call, Cloud, Collection, Ids, KEYSTONE};
 
 /// The kind of failure for a name that nothing has.
 pub(crate) const NOT_FOUND: &str = "EntityNotFound";
@@ -20,12 +22,28 @@ const IDS_PER_CALL: usize = 50;
 impl Collection {
     /// The path of something within it.
     pub(crate) fn at<'a>(self, rest: &[&'a str]) -> Vec<&'a str> {
-        [self.path, rest].concat()
+        let mut path = [self.path, rest].concat();
+        if let Some(id) = path.get_mut(self.path.len()).filter(|_| self.service.ids == Ids::Urls) {
+            *id = id.rsplit('/').next().unwrap_or_default();
+        }
+        path
+    }
+
+    /// A call on something within it. `parent` is the path of the object that it lies under.
+    pub(crate) fn call<'a>(
+        self,
+        cloud: &'a Cloud,
+        method: Method,
+        parent: &[String],
+        rest: &[&str],
+    ) -> Call<'a> {
+        let path = Vec::from_iter(parent.iter().map(String::as_str).chain(self.at(rest)));
+        Call::new(cloud, method, self.service, &path).identified_by(self.id)
     }
 
     /// The object with this id, unless it is gone.
     pub(crate) async fn show(self, cloud: &Cloud, id: &str) -> Result<Option<Value>> {
-        let object = cloud.get(self.service, &self.at(&[id])).object_if_present(self.one).await?;
+        let object = self.call(cloud, Method::GET, &[], &[id]).object_if_present(self.one).await?;
         Ok(object.map(|object| object.fields))
     }
 
@@ -36,7 +54,7 @@ impl Collection {
         field: &'static str,
         text: &str,
     ) -> Result<Vec<Value>> {
-        self.filter(cloud.get(self.service, self.path), field, &text.into()).await
+        self.filter(self.call(cloud, Method::GET, &[], self.listing), field, &text.into()).await
     }
 
     /// The objects that a call lists and whose `field` is this value.
@@ -47,11 +65,14 @@ impl Collection {
         value: &Value,
     ) -> Result<Vec<Value>> {
         let call = match (self.filter, value.as_str()) {
-            (Filter::WithPrivate, _) => call.query("is_public", "None"),
+            (Filter::WithPrivate(word), _) => call.query("is_public", word),
             (Filter::Exact, Some(text)) => call.query(field, text),
             (Filter::Operator, Some(text)) => call.query(field, &format!("eq:{text}")),
             (Filter::Pattern, Some(text)) => {
                 call.query(field, &text.replace(|c: char| !c.is_ascii_alphanumeric(), ".*"))
+            }
+            (Filter::Query, Some(text)) => {
+                call.query("q.field", field).query("q.op", "eq").query("q.value", text)
             }
             (Filter::None, _) | (_, None) => call,
         };
@@ -74,48 +95,72 @@ impl Collection {
 
     /// The id of the one object with this name or id. Through [a resource's handle](Cloud::of), a
     /// name keeps the meaning that it first had.
-    pub(crate) async fn resolve(self, cloud: &Cloud, text: &str) -> Result<String> {
-        if is_uuid(text) {
-            return Ok(text.to_owned());
-        }
-        if let Some(id) = cloud.recall(self, text) {
-            return Ok(id);
-        }
-        let named = match self {
-            _ if text.is_empty() => Vec::new(),
-            // A flavor's id may be any text, and Nova has no filter for its name.
-            Self::FLAVORS => {
-                let mut flavors = cloud
-                    .get(self.service, self.path)
-                    .query("is_public", "None")
-                    .list(self.many)
-                    .await?;
-                let field =
-                    if flavors.iter().any(|flavor| flavor["id"] == text) { "id" } else { "name" };
-                flavors.retain(|flavor| flavor[field] == text);
-                flavors
+    pub(crate) fn resolve<'f>(
+        self,
+        cloud: &'f Cloud,
+        text: &'f str,
+    ) -> BoxFuture<'f, Result<String>> {
+        Box::pin(async move {
+            if self.is_id(text) {
+                return Ok(text.to_owned());
             }
-            // Every project has one called `default`, and an administrator sees them all.
-            Self::SECURITY_GROUPS => {
-                let project = cloud.account().await?.project_id;
-                let mut groups = self.having(cloud, "name", text).await?;
-                if groups.iter().any(|group| group["project_id"] == project) {
-                    groups.retain(|group| group["project_id"] == project);
+            if let Some(id) = cloud.recall(self, text) {
+                return Ok(id);
+            }
+            // A collection as a pattern costs the compiler minutes.
+            let named = match () {
+                _ if text.is_empty() => Vec::new(),
+                _ if self.service == KEYSTONE => {
+                    vec![serde_json::json!({"id": cloud.keystone_id(self.one, text).await?})]
                 }
-                groups
+                // A flavor's id may be any text, and Nova has no filter for its name.
+                _ if self == Self::FLAVORS => {
+                    let mut flavors = cloud
+                        .get(self.service, self.path)
+                        .query("is_public", "None")
+                        .list(self.many)
+                        .await?;
+                    let field = if flavors.iter().any(|flavor| flavor["id"] == text) {
+                        "id"
+                    } else {
+                        "name"
+                    };
+                    flavors.retain(|flavor| flavor[field] == text);
+                    flavors
+                }
+                // Every project has one called `default`, and an administrator sees them all.
+                _ if self == Self::SECURITY_GROUPS => {
+                    let project = cloud.account().await?.project_id;
+                    let mut groups = self.having(cloud, "name", text).await?;
+                    if groups.iter().any(|group| group["project_id"] == project) {
+                        groups.retain(|group| group["project_id"] == project);
+                    }
+                    groups
+                }
+                _ => self.having(cloud, "name", text).await?,
+            };
+            match pluck(&named, "id")[..] {
+                [id] => {
+                    cloud.remember(self, text, id);
+                    Ok(id.to_owned())
+                }
+                [] => Err(not_found(self.one, text)),
+                ref ids => {
+                    let message =
+                        format!("{} {} are named {text:?}; give an id", ids.len(), self.many);
+                    Err(Failure::new("PhysicalResourceNameAmbiguity", message))
+                }
             }
-            _ => self.having(cloud, "name", text).await?,
-        };
-        match pluck(&named, "id")[..] {
-            [id] => {
-                cloud.remember(self, text, id);
-                Ok(id.to_owned())
-            }
-            [] => Err(not_found(self.one, text)),
-            ref ids => {
-                let message = format!("{} {} are named {text:?}; give an id", ids.len(), self.many);
-                Err(Failure::new("PhysicalResourceNameAmbiguity", message))
-            }
+        })
+    }
+
+    /// Whether text has the form of its ids.
+    fn is_id(self, text: &str) -> bool {
+        match text {
+            _ if [Self::REGIONS, Self::BALANCER_ZONES].contains(&self) => true,
+            "default" if self == Self::DOMAINS => true,
+            _ if self.service == KEYSTONE => is_keystone_id(text),
+            _ => is_uuid(text) || (self.service.ids == Ids::Urls && text.contains("://")),
         }
     }
 
@@ -126,7 +171,7 @@ impl Collection {
 
     /// Like [`Self::resolve`], but also asks whether an id exists.
     pub(crate) async fn verify(self, cloud: &Cloud, text: &str) -> Result<()> {
-        if !is_uuid(text) {
+        if !self.is_id(text) {
             self.resolve(cloud, text).await.map(drop)
         } else if self.has(cloud, text).await? {
             Ok(())
@@ -152,6 +197,11 @@ pub(crate) async fn resolve_all(
 
 pub(crate) fn is_uuid(text: &str) -> bool {
     text.len() == uuid::fmt::Hyphenated::LENGTH && Uuid::try_parse(text).is_ok()
+}
+
+/// A user's from a directory or another identity provider is the longer.
+pub(super) fn is_keystone_id(text: &str) -> bool {
+    matches!(text.len(), 32 | 64) && text.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 pub(crate) fn not_found(what: &str, text: &str) -> Failure {

@@ -9,6 +9,7 @@
 mod call;
 mod catalog;
 mod collection;
+mod collections;
 mod connection;
 mod directory;
 mod keystone;
@@ -16,10 +17,12 @@ pub(crate) mod lookup;
 mod names;
 mod reply;
 mod service;
+mod services;
 mod session;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod turns;
 mod version;
 
 use std::collections::HashMap;
@@ -28,6 +31,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use settle_resources::{Failure, Result};
@@ -39,9 +43,15 @@ use session::Session;
 use transport::Transport;
 
 pub(crate) use call::Call;
-pub(crate) use collection::{COMPUTE_ZONE, Collection, KEYPAIR};
+pub(crate) use collection::Collection;
+pub(crate) use collections::{COMPUTE_HOST, COMPUTE_ZONE, KEYPAIR};
 pub use keystone::{Identity, Role, Trust};
-pub(crate) use service::{CINDER, GLANCE, HEAT, NEUTRON, NOVA, SERVICES, Service};
+pub(crate) use service::{Deletion, Filter, Ids, Service, Update};
+pub(crate) use services::{
+    AODH, BARBICAN, CINDER, DESIGNATE, GLANCE, HEAT, KEYSTONE, MAGNUM, MANILA, NEUTRON, NOVA,
+    OCTAVIA, SERVICES, SWIFT,
+};
+pub(crate) use turns::Turn;
 pub(crate) use version::Feature;
 
 /// How many calls to one service may be under way, so that a wide stack does not swamp it.
@@ -74,7 +84,7 @@ struct Shared {
     latest_login: Mutex<Option<Attempt>>,
     /// By the services' types.
     slots: HashMap<&'static str, Semaphore>,
-    keystone_slots: Semaphore,
+    turns: turns::Turns,
 }
 
 /// How credentials become a session.
@@ -171,6 +181,11 @@ impl Cloud {
         version::choose(service.title, &[usual], &offer.unwrap_or_default()).map(drop)
     }
 
+    /// The root of a service's API.
+    pub(crate) async fn root(&self, service: &Service) -> Result<Url> {
+        self.session(None).await?.root(service, None)
+    }
+
     pub(crate) fn get(&self, service: &'static Service, path: &[&str]) -> Call<'_> {
         Call::new(self, Method::GET, service, path)
     }
@@ -188,17 +203,22 @@ impl Cloud {
     }
 
     /// A fresh session, other than the one that a service has just `refused`.
-    async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>> {
-        match (self.shared.session(refused).await, &self.successor) {
-            (Err(failure), Some(successor)) if !failure.transient => {
-                let next = successor.cloud().await?;
-                if Arc::ptr_eq(&next.shared, &self.shared) {
-                    return Err(failure);
+    fn session<'f>(
+        &'f self,
+        refused: Option<&'f Arc<Session>>,
+    ) -> BoxFuture<'f, Result<Arc<Session>>> {
+        Box::pin(async move {
+            match (self.shared.session(refused).await, &self.successor) {
+                (Err(failure), Some(successor)) if !failure.transient => {
+                    let next = successor.cloud().await?;
+                    if Arc::ptr_eq(&next.shared, &self.shared) {
+                        return Err(failure);
+                    }
+                    next.shared.session(refused).await
                 }
-                next.shared.session(refused).await
+                (outcome, _) => outcome,
             }
-            (outcome, _) => outcome,
-        }
+        })
     }
 }
 
@@ -219,9 +239,15 @@ impl Shared {
             credentials,
             route,
             latest_login: Mutex::new(None),
-            slots: SERVICES.map(|it| (it.catalog_type, Semaphore::new(CALLS_PER_SERVICE))).into(),
-            keystone_slots: Semaphore::new(CALLS_PER_SERVICE),
+            slots: (SERVICES.into_iter().chain([KEYSTONE]))
+                .map(|it| (it.catalog_type, Semaphore::new(CALLS_PER_SERVICE)))
+                .collect(),
+            turns: turns::Turns::default(),
         })
+    }
+
+    fn keystone_root(&self) -> Url {
+        self.keystone_override.as_ref().unwrap_or(&self.keystone).clone()
     }
 
     async fn session(&self, refused: Option<&Arc<Session>>) -> Result<Arc<Session>> {

@@ -18,11 +18,11 @@ const MAX_PAUSE: Duration = Duration::from_secs(10);
 const PASSING_CONFLICTS: [&str; 4] =
     ["task_state", "vm_state", "MacAddressGenerationFailure", "ConcurrentUpdate"];
 
-pub(super) struct Reply {
+pub(crate) struct Reply {
     pub(super) peer: &'static str,
-    pub(super) status: StatusCode,
-    pub(super) headers: HeaderMap,
-    pub(super) body: Vec<u8>,
+    pub(crate) status: StatusCode,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Vec<u8>,
 }
 
 impl Reply {
@@ -38,9 +38,11 @@ impl Reply {
 
     /// Whether the service itself says that there is no such object. The 404 page of a proxy that
     /// has lost its route does not count: believing it would forget an object that still exists.
+    /// Swift's is no JSON, and bears the id of its transaction.
     pub(super) fn is_absent(&self) -> bool {
         self.status == StatusCode::NOT_FOUND
-            && self.json::<Value>().is_ok_and(|body| body.is_object())
+            && (self.json::<Value>().is_ok_and(|body| body.is_object())
+                || self.headers.contains_key("x-trans-id"))
     }
 
     /// How long to wait, if the service has only asked us to slow down for a moment.
@@ -59,6 +61,8 @@ impl Reply {
         let text = String::from_utf8_lossy(&self.body);
         let transient = match self.status {
             StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => true,
+            // The object has changed since it was read, and the next try reads it again.
+            StatusCode::PRECONDITION_FAILED => text.contains("RevisionNumberConstraintFailed"),
             // What used an object may take a moment more to let go of it.
             StatusCode::CONFLICT => {
                 method == Method::DELETE || PASSING_CONFLICTS.iter().any(|word| text.contains(word))
@@ -89,8 +93,8 @@ impl Reply {
 
 /// Each service wraps its message in a key of its own, or in none.
 fn message_of(body: &Value) -> Option<String> {
-    std::iter::once(body)
-        .chain(body.as_object()?.values())
-        .find_map(|fault| fault["message"].as_str())
-        .map(str::to_owned)
+    let first_error = body.get("errors").map(|it| it.get("errors").unwrap_or(it)).map(|it| &it[0]);
+    let mut faults = std::iter::once(body).chain(body.as_object()?.values()).chain(first_error);
+    let keys = ["message", "faultstring", "detail", "description"];
+    faults.find_map(|fault| keys.iter().find_map(|key| fault[key].as_str())).map(str::to_owned)
 }

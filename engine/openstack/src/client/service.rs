@@ -1,7 +1,8 @@
-//! The services that we call, as data.
+//! What sets one service's API apart, as data.
 
 use url::Url;
 
+use super::services::SERVICES;
 use super::version::Feature;
 
 /// What sets one service's API apart.
@@ -14,33 +15,78 @@ pub(crate) struct Service {
     /// Its name in messages.
     pub(crate) title: &'static str,
     /// The first segment of its paths.
-    version: &'static str,
+    pub(super) version: &'static str,
     /// Whether the project's id comes next.
-    project: ProjectInPath,
+    pub(super) project: ProjectInPath,
     /// Its name in the header `OpenStack-API-Version`.
     pub(super) microversion_name: &'static str,
+    /// The header that it wants in place of that one.
+    pub(super) microversion_header: Option<&'static str>,
     /// The one microversion of a call that names no feature.
     pub(super) microversion: Option<Feature>,
     /// Whether a request or a reply holds its object under a key.
     pub(crate) has_envelope: bool,
+    /// Whether the reply to a create or an update shows the whole object.
+    pub(crate) answers_in_full: bool,
+    /// The field that holds an object's id, unless a collection says otherwise.
+    pub(super) id: &'static str,
+    pub(crate) ids: Ids,
+    /// How an update is sent, unless a collection says otherwise.
+    pub(super) update: Update,
     /// How its lists are filtered, unless a collection says otherwise.
     pub(crate) filter: Filter,
     /// The field that carries the marker of a create, unless a type says otherwise.
     pub(crate) marker: &'static str,
-    /// The values of `status` for an object that works. With none, `status` is not looked at.
+    /// The field that holds an object's status, and the one that says why it has failed.
+    pub(crate) status: &'static str,
+    pub(crate) reason: &'static str,
+    /// The statuses of an object that works. With none, the status is not looked at.
     pub(crate) ready: &'static [&'static str],
     /// Those for an object that is on its way there.
     pub(crate) building: &'static [&'static str],
-    /// Whether it may answer a delete before the object is gone.
-    pub(crate) deletes_later: bool,
+    pub(crate) deletion: Deletion,
+}
+
+/// What its ids are like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ids {
+    Plain,
+    /// The object's own URL. Only its last segment is used, so no call goes where an id says. Such
+    /// lists are paged by offset.
+    Urls,
+}
+
+/// How changed fields are sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Update {
+    Put,
+    Patch,
+    /// One operation for each field. Null removes it.
+    JsonPatch {
+        op: &'static str,
+        content_type: &'static str,
+    },
+}
+
+/// When an object is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Deletion {
+    /// When its delete is answered.
+    AtOnce,
+    /// Perhaps a little later. The delete may be repeated.
+    Lingers,
+    /// When it is not found, or has the status `deleted`. The delete is sent once, and may fail.
+    ByStatus { deleting: &'static [&'static str], deleted: &'static str },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum ProjectInPath {
+pub(super) enum ProjectInPath {
     Never,
     /// Older releases insist on it, and their catalogs have it.
     AsInCatalog,
     Always,
+    /// The endpoint names an account, in a form of the cloud's own, and is used as it is.
+    AsAccount,
 }
 
 /// How to ask a list for the objects that have some text in a field.
@@ -48,108 +94,40 @@ enum ProjectInPath {
 pub(crate) enum Filter {
     /// It cannot be asked.
     None,
-    /// It cannot be asked, and leaves out private objects unless it is asked for them.
-    WithPrivate,
+    /// It cannot be asked, and leaves out private objects unless `is_public` is this word.
+    WithPrivate(&'static str),
     /// `FIELD=TEXT`.
     Exact,
     /// `FIELD=eq:TEXT`. Without an operator, what precedes a colon is taken for one.
     Operator,
     /// The text is taken for a regular expression, in the dialect of the service's database.
     Pattern,
+    /// `q.field=FIELD&q.op=eq&q.value=TEXT`.
+    Query,
 }
 
-const USUAL: Service = Service {
+pub(super) const USUAL: Service = Service {
     catalog_type: "",
     aliases: &[],
     title: "",
     version: "v1",
     project: ProjectInPath::Never,
     microversion_name: "",
+    microversion_header: None,
     microversion: None,
     has_envelope: true,
+    answers_in_full: true,
+    id: "id",
+    ids: Ids::Plain,
+    update: Update::Put,
     filter: Filter::Exact,
     marker: "description",
+    status: "status",
+    reason: "",
     ready: &[],
     building: &[],
-    deletes_later: false,
+    deletion: Deletion::AtOnce,
 };
-
-pub(crate) const CINDER: &Service = &Service {
-    catalog_type: "block-storage",
-    aliases: &["volumev3", "volumev2", "volume", "block-store"],
-    title: "Cinder",
-    version: "v3",
-    project: ProjectInPath::AsInCatalog,
-    microversion_name: "volume",
-    ..USUAL
-};
-
-pub(crate) const GLANCE: &Service = &Service {
-    catalog_type: "image",
-    title: "Glance",
-    version: "v2",
-    has_envelope: false,
-    filter: Filter::Operator,
-    ..USUAL
-};
-
-pub(crate) const HEAT: &Service = &Service {
-    catalog_type: "orchestration",
-    title: "Orchestration",
-    project: ProjectInPath::Always,
-    ..USUAL
-};
-
-pub(crate) const NEUTRON: &Service = &Service {
-    catalog_type: "network",
-    title: "Neutron",
-    version: "v2.0",
-    ready: &["ACTIVE", "DOWN", "N/A"],
-    building: &["BUILD"],
-    deletes_later: true,
-    ..USUAL
-};
-
-pub(crate) const NOVA: &Service = &Service {
-    catalog_type: "compute",
-    title: "Nova",
-    version: "v2.1",
-    project: ProjectInPath::AsInCatalog,
-    microversion_name: "compute",
-    // The first that takes tags in a create.
-    microversion: Some(Feature::new("Settle", 2, 52..=52)),
-    filter: Filter::None,
-    ..USUAL
-};
-
-pub(crate) const SERVICES: [&Service; 5] = [CINDER, GLANCE, HEAT, NEUTRON, NOVA];
-
-/// Nova's.
-impl Feature {
-    /// From 2.72 its ports may ask for resources, as one with a minimum bandwidth does. Only
-    /// administrators see which ports do, so every create speaks 2.72 if it can. Attaching such a
-    /// port, and moving or rebuilding its server, need no particular microversion.
-    pub(crate) const SERVER: Self = Self::new("a server", 2, 52..=72);
-    pub(crate) const PERSONALITY: Self = Self::new("personality", 2, 1..=56);
-    pub(crate) const REBUILD_USER_DATA: Self =
-        Self::new("a rebuild with new user_data", 2, 57..=72);
-    pub(crate) const MULTIATTACH: Self = Self::new("a multiattach volume", 2, 60..=72);
-    pub(crate) const GROUP_RULES: Self = Self::new("a server group with rules", 2, 64..=72);
-    pub(crate) const DISK_VOLUME_TYPE: Self = Self::new("a disk's volume_type", 2, 67..=72);
-    pub(crate) const ATTACHMENT_UPDATE: Self = Self::new("changing an attachment", 2, 85..=92);
-    pub(crate) const GENERATED_KEY: Self = Self::new("a keypair without public_key", 2, 10..=91);
-    pub(crate) const KEY_NAME: Self = Self::new("a keypair's name with @ or a dot", 2, 92..=92);
-    pub(crate) const FLAVOR_ID: Self = Self::new("the id of a server's flavor", 2, 1..=46);
-    pub(crate) const ACTION_DETAILS: Self = Self::new("why an action failed", 2, 84..=84);
-}
-
-/// Cinder's.
-impl Feature {
-    /// The first that extends a volume in use.
-    pub(crate) const VOLUME_CHANGE: Self = Self::new("changing a volume", 3, 42..=47);
-    pub(crate) const VOLUME_FROM_BACKUP: Self = Self::new("a volume from a backup", 3, 47..=47);
-    pub(crate) const MESSAGES: Self = Self::new("a volume's messages", 3, 5..=5);
-}
 
 impl Service {
     pub(super) fn of_type(catalog_type: &str) -> Option<&'static Self> {
@@ -163,8 +141,9 @@ impl Service {
 
     /// The root of its API for a project.
     pub(super) fn root(&self, endpoint: Url, project_id: &str) -> Url {
-        let (versioned, listed) = self.split(endpoint, project_id);
+        let (versioned, listed) = self.split(endpoint.clone(), project_id);
         let project = match self.project {
+            ProjectInPath::AsAccount => return endpoint,
             ProjectInPath::Never => None,
             ProjectInPath::AsInCatalog => listed,
             ProjectInPath::Always => listed.or_else(|| Some(project_id.to_owned())),

@@ -21,8 +21,17 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_REPLY_BYTES: usize = 64 << 20;
 
 pub(super) struct Transport {
-    tls: ClientConfig,
     pub(super) timeout: Duration,
+    /// Behind a closure, so that the compiler need not look into a client to prove a step `Send`.
+    /// Every step holds a transport, and those proofs would take most of this crate's build.
+    client_for: Box<PickClient>,
+}
+
+type PickClient = dyn Fn(&Url) -> Result<Client> + Send + Sync;
+
+/// Each is made when first needed.
+struct Clients {
+    tls: ClientConfig,
     /// For loopback, where a proxy would reach the wrong machine.
     direct: OnceLock<Result<Client>>,
     /// For the rest, through the proxy that the environment names, if any.
@@ -31,22 +40,24 @@ pub(super) struct Transport {
 
 impl Transport {
     pub(super) fn new(credentials: &Credentials) -> Result<Self> {
-        Ok(Self {
-            tls: tls(credentials)?,
-            timeout: CALL_TIMEOUT,
-            direct: OnceLock::new(),
-            routed: OnceLock::new(),
-        })
+        let clients =
+            Clients { tls: tls(credentials)?, direct: OnceLock::new(), routed: OnceLock::new() };
+        Ok(Self { timeout: CALL_TIMEOUT, client_for: Box::new(move |url| clients.pick(url)) })
     }
 
     pub(super) fn request(&self, method: Method, url: Url) -> Result<RequestBuilder> {
-        let direct = is_loopback(&url);
-        let cell = if direct { &self.direct } else { &self.routed };
-        let client = cell.get_or_init(|| self.client(direct)).as_ref().map_err(Failure::clone)?;
-        Ok(client
+        Ok((self.client_for)(&url)?
             .request(method, url)
             .timeout(self.timeout)
             .header(header::ACCEPT, "application/json"))
+    }
+}
+
+impl Clients {
+    fn pick(&self, url: &Url) -> Result<Client> {
+        let direct = is_loopback(url);
+        let cell = if direct { &self.direct } else { &self.routed };
+        cell.get_or_init(|| self.client(direct)).clone()
     }
 
     fn client(&self, direct: bool) -> Result<Client> {

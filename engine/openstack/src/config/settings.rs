@@ -7,7 +7,7 @@ use settle_template::python;
 use super::entry::{Entry, given};
 use super::files::{expand, read};
 use super::{Result, Var, bad_key};
-use crate::client::{SERVICES, Service};
+use crate::client::{CINDER, GLANCE, HEAT, NEUTRON, NOVA, SERVICES, Service};
 use crate::credentials::{
     Credentials, CredentialsError, Domain, IDENTITY, Interface, Login, Override, Principal, Secret,
 };
@@ -114,13 +114,19 @@ impl<'a> Settings<'a> {
         let mut all = BTreeMap::new();
         all.extend(self.endpoint("identity_")?.map(|url| (IDENTITY.to_owned(), url)));
         for service in SERVICES {
-            let (mut url, mut interface) = (None, None);
+            let (mut url, mut interface, mut refused) = (None, None, None);
             for prefix in service.types().map(|name| name.replace('-', "_") + "_") {
-                self.refuse_another_service(service, &prefix)?;
+                match self.refuse_another_service(service, &prefix) {
+                    // Most stacks never call it, so only one that does is refused.
+                    Err(error) if ![CINDER, GLANCE, HEAT, NEUTRON, NOVA].contains(&service) => {
+                        refused = Some(Override::Refused(error.to_string()));
+                    }
+                    outcome => outcome?,
+                }
                 url = url.or(self.endpoint(&prefix)?);
                 interface = interface.or(self.interface(&prefix)?);
             }
-            let given = url.or(interface.map(Override::Interface));
+            let given = refused.or(url).or(interface.map(Override::Interface));
             all.extend(given.map(|given| (service.catalog_type.to_owned(), given)));
         }
         Ok(all)

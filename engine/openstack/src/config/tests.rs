@@ -216,8 +216,10 @@ fn a_key_that_would_send_calls_elsewhere_is_refused_by_name() {
     }
     let error = cloud("", "regions: [A]", &[("OS_REGION_NAME", "a")]).unwrap_err();
     assert_eq!(error, r#"regions of cloud "c" has ["A"], and OS_REGION_NAME is "a""#);
-    let idle = "identity_api_version: 3, image_format: raw, dns_region_name: B, networks: []";
+    let idle = "identity_api_version: 3, image_format: raw, metric_region_name: B, networks: []";
     assert_eq!(cloud("", idle, &[]), cloud("", "", &[]));
+    let later = cloud("", "dns_region_name: B", &[]).unwrap()["overrides"]["dns"]["refused"].take();
+    assert!(later.as_str().unwrap().starts_with("dns_region_name of cloud"), "{later}");
 }
 
 #[test]

@@ -65,6 +65,8 @@ pub enum Override {
     Url(String),
     /// At the catalog's endpoint of this kind.
     Interface(Interface),
+    /// Not at all, for this reason.
+    Refused(String),
 }
 
 /// A proof of identity.

@@ -39,20 +39,32 @@ pub(crate) async fn holders(
             || pluck(port.field("fixed_ips").list(), "subnet_id").contains(&scope);
         is_there && of(&port["fixed_ips"]).contains(&address) && port["id"].as_str() != but
     });
-    Ok(ports.iter().map(|port| claims::address_of(port, address)).collect())
+    let claim = |port: &Value| {
+        let entry = port.field("fixed_ips").list().iter().find(|it| of(&json!([it])) == [address]);
+        let instead = entry.and_then(|it| it.field("subnet_id").text()).map(str::to_owned);
+        Claim { instead, ..claims::address_of(port, address) }
+    };
+    Ok(ports.iter().map(claim).collect())
 }
 
 /// Takes from a port the addresses that a release asks for.
 pub(crate) async fn give_up(cloud: &Cloud, release: &Run, port: &Value) -> Result<()> {
     let mut left = port.field("fixed_ips").list().to_vec();
-    left.retain(|entry| {
-        !entry.field("ip_address").str().parse().is_ok_and(|it| is_asked_for(release, it))
-    });
-    if left.len() < port.field("fixed_ips").list().len() {
-        set(cloud, port, left).await
-    } else {
-        Ok(())
+    let is_asked = |it: &Value| of(&json!([it])).into_iter().any(|it| is_asked_for(release, it));
+    if !left.iter().any(is_asked) {
+        return Ok(());
     }
+    // The new address comes first, since Neutron might otherwise give the old one again.
+    if let Some(subnet) =
+        release.claims.iter().map(|it| it.instead.as_ref()).collect::<Option<Vec<_>>>()
+        && let Some(subnet) = subnet.first()
+    {
+        set(cloud, port, [left, vec![json!({"subnet_id": subnet})]].concat()).await?;
+        let port = Collection::PORTS.show(cloud, port.field("id").str()).await?.unwrap_or_default();
+        left = port.field("fixed_ips").list().to_vec();
+    }
+    left.retain(|entry| !is_asked(entry));
+    set(cloud, port, left).await
 }
 
 /// Gives a port the addresses that are `asked` for, each by `subnet_id`, `ip_address` or both. With
@@ -96,7 +108,17 @@ pub(crate) async fn restore(
         };
         entries.extend(chosen.into_iter().map(|subnet| json!({"subnet_id": subnet["id"]})));
     }
-    let preferred = with_known(&entries, &subnets, &[&former[..], &held].concat());
+    let (network, id, mut free) =
+        (port.field("network_id").str(), port.field("id").text(), Vec::new());
+    let count = former.len();
+    for address in former {
+        // One that it has lost by chance is another's by now, and Neutron need not say so first.
+        let is_lost = held.len() >= count
+            && !held.contains(&address)
+            && !holders(cloud, network, &address.to_string(), id).await?.is_empty();
+        free.extend((!is_lost).then_some(address));
+    }
+    let preferred = with_known(&entries, &subnets, &[&free[..], &held].concat());
     let is_there =
         |entry: &Value| entry.field("ip_address").str().parse().is_ok_and(|it| held.contains(&it));
     if preferred.len() == held.len() && preferred.iter().all(is_there) {

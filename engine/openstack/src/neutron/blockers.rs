@@ -21,7 +21,7 @@ const MAX_NAMED: usize = 5;
 const NEUTRONS_OWN: [&str; 2] = ["network:dhcp", "network:distributed"];
 
 /// One step of deleting an object that ports may still use.
-pub(super) async fn delete(api: &Api<'_>, run: &Run) -> Result<Step> {
+pub(super) async fn delete(api: &Api<'_>, run: &mut Run) -> Result<Step> {
     let refusal = match api.delete(run).await {
         Err(refusal) if refusal.kind == "Conflict" => refusal,
         step => return step,
@@ -46,7 +46,7 @@ pub(super) async fn delete(api: &Api<'_>, run: &Run) -> Result<Step> {
 }
 
 /// The same for a network, which waits for its subnets, since Neutron would delete them too.
-pub(super) async fn delete_network(api: &Api<'_>, run: &Run) -> Result<Step> {
+pub(super) async fn delete_network(api: &Api<'_>, run: &mut Run) -> Result<Step> {
     let (id, network) =
         (physical_id(&run.instance)?, api.show(&run.instance).await?.unwrap_or_default());
     let subnets = Vec::from_iter(network.field("subnets").texts());
@@ -69,17 +69,23 @@ pub(super) async fn ports_using(
     id: &str,
 ) -> Result<Vec<Value>> {
     type Uses = fn(&Value, &str) -> bool;
-    let (field, filter, uses): (_, _, Uses) = match collection {
-        Collection::NETWORKS => ("network_id", id.to_owned(), |port, id| port["network_id"] == id),
-        Collection::ROUTERS => ("device_id", id.to_owned(), |port, id| {
+    let (field, filter, uses): (_, _, Uses) = match () {
+        _ if collection == Collection::NETWORKS => {
+            ("network_id", id.to_owned(), |port, id| port["network_id"] == id)
+        }
+        _ if collection == Collection::ROUTERS => ("device_id", id.to_owned(), |port, id| {
             port["device_id"] == id && port["device_owner"] != "network:router_gateway"
         }),
-        Collection::SECURITY_GROUPS => ("security_groups", id.to_owned(), |port, id| {
-            port.field("security_groups").list().iter().any(|group| group == id)
-        }),
-        Collection::SUBNETS => ("fixed_ips", format!("subnet_id={id}"), |port, id| {
-            port.field("fixed_ips").list().iter().any(|address| address["subnet_id"] == id)
-        }),
+        _ if collection == Collection::SECURITY_GROUPS => {
+            ("security_groups", id.to_owned(), |port, id| {
+                port.field("security_groups").list().iter().any(|group| group == id)
+            })
+        }
+        _ if collection == Collection::SUBNETS => {
+            ("fixed_ips", format!("subnet_id={id}"), |port, id| {
+                port.field("fixed_ips").list().iter().any(|address| address["subnet_id"] == id)
+            })
+        }
         _ => return Ok(Vec::new()),
     };
     let call = cloud.get(NEUTRON, Collection::PORTS.path).query(field, &filter);

@@ -5,30 +5,10 @@ use settle_template::Map;
 
 use crate::client::Collection;
 
-pub(super) fn name() -> Property {
-    Property::string("name")
-        .about("Its name. One is made up if none is given.")
-        .empty_counts()
-        .updatable()
-}
-
-pub(super) fn description() -> Property {
-    Property::string("description").about("What it is for.").updatable()
-}
-
-pub(super) fn admin_state_up() -> Property {
-    Property::boolean("admin_state_up")
-        .about("Whether it is switched on.")
-        .default(true)
-        .updatable()
-}
+pub(super) use crate::properties::{admin_state_up, description, name, tags};
 
 pub(super) fn shared(default: bool) -> Property {
     Property::boolean("shared").about("Whether every project may use it.").default(default)
-}
-
-pub(super) fn tags() -> Property {
-    Property::list_of("tags", Property::string("")).about("Its tags.").unordered().updatable()
 }
 
 pub(super) fn tenant_id() -> Property {

@@ -1,7 +1,6 @@
 //! `OS::Neutron::FloatingIP`.
 
 use async_trait::async_trait;
-use serde_json::json;
 use settle_resources::{
     Claim, Context, Descriptor, Existing, Failure, Field, Fields, Instance, Result, Run, Sibling,
     Siblings, Step, Target,
@@ -125,7 +124,10 @@ impl Hooks for FloatingIp {
             Some(at) if may_stay_at(api, &id, at).await? => {
                 run.instance.data.insert(LEFT_AT.to_owned(), port);
             }
-            Some(_) => *it = api.put(&id, json!({"port_id": null})).await?,
+            Some(_) => {
+                routing::unbind(&api.cloud, it).await?;
+                *it = api.existing(&run.instance).await?;
+            }
             None => {}
         }
         Ok(Step::Done)
@@ -164,6 +166,7 @@ impl Hooks for FloatingIp {
         )
         .await?;
         needs.extend(id.map(|id| claims::binding(id).yielding()));
+        routing::insist_on_binding(&api.cloud, id, &port, &mut needs).await?;
         Ok(needs)
     }
 
@@ -173,8 +176,8 @@ impl Hooks for FloatingIp {
         }
         let left_at = run.instance.data.get(LEFT_AT).filter(|_| run.property("port_id").is_unset());
         let is_own = |port: &Value| port.is_string() && left_at.is_none_or(|at| at == port);
-        if api.show(&run.instance).await?.is_some_and(|it| is_own(&it["port_id"])) {
-            api.put(&physical_id(&run.instance)?, json!({"port_id": null})).await?;
+        if let Some(it) = api.show(&run.instance).await?.filter(|it| is_own(&it["port_id"])) {
+            routing::unbind(&api.cloud, &it).await?;
         }
         Ok(Step::Done)
     }
@@ -252,7 +255,11 @@ pub(crate) async fn is_bound_by_another(cx: &dyn Context, me: &Instance, id: &st
 
 /// The router interfaces that may lead to the port that `me` names as its `port_id`.
 pub(super) fn interfaces_serving(me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {
-    let ports = me.targets(&["port_id"]);
+    interfaces_reaching(&me.targets(&["port_id"]), siblings)
+}
+
+/// Those that may lead to one of these ports.
+pub(super) fn interfaces_reaching(ports: &[Target<'_>], siblings: &Siblings<'_>) -> Vec<String> {
     let serves =
         |interface: &Sibling<'_>| ports.iter().any(|&it| may_serve(*interface, it, siblings));
     siblings.of(router_interface::NAME).filter(serves).map(|it| it.name().to_owned()).collect()

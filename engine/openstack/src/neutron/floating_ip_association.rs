@@ -109,6 +109,7 @@ impl Link for FloatingIpAssociation {
                 id: run.property(ADDRESS).text().filter(|_| !run.property(ADDRESS).has_unknown()),
                 network: None,
             };
+            routing::insist_on_binding(cloud, own.id, &port, needs).await?;
             needs.extend(
                 routing::rivals(cloud, own, &port, run.property("fixed_ip_address").text()).await?,
             );
@@ -137,7 +138,7 @@ async fn bound(cloud: &Cloud, data: &Map, properties: &Map) -> Result<Option<Val
 /// longer ours to take back.
 async fn unbind(cloud: &Cloud, data: &Map, properties: &Map) -> Result<Option<Value>> {
     let Some(it) = bound(cloud, data, properties).await? else { return Ok(None) };
-    set(cloud, properties, json!({"port_id": null})).send_if_present().await?;
+    routing::unbind(cloud, &it).await?;
     Ok(Some(json!({"port_id": it["port_id"], "fixed_ip_address": it["fixed_ip_address"]})))
 }
 

@@ -1,13 +1,14 @@
 //! What rests on the way from a floating IP to a port. Neutron refuses to take any part of that way
 //! apart: the port's address, the router's interface, or its gateway.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
+use serde_json::json;
 use settle_resources::{Claim, Fields, Result};
 use settle_template::Value;
 
-use crate::client::{Cloud, Collection};
+use crate::client::{Cloud, Collection, NEUTRON};
 use crate::{address, claims};
 
 /// The `device_owner` of an interface's port, on each kind of router.
@@ -47,7 +48,17 @@ pub(crate) async fn bindings(
     Ok(bound.iter().map(|it| claims::binding(it.field("id").str())).collect())
 }
 
-/// The other floating IPs of a network that lead to a port's address, which can have only one.
+/// Has a floating IP lead nowhere, unless someone has changed it since it was `shown`.
+pub(crate) async fn unbind(cloud: &Cloud, shown: &Value) -> Result<()> {
+    let mut call = cloud.put(NEUTRON, &Collection::FLOATING_IPS.at(&[shown.field("id").str()]));
+    if let Some(revision) = shown.field("revision_number").count() {
+        call = call.header("If-Match", &format!("revision_number={revision}"));
+    }
+    call.body(json!({"floatingip": {"port_id": null}})).send_if_present().await.map(drop)
+}
+
+/// What is in the way of leading a floating IP to a port: the others of its network that lead to the
+/// same address, and that address if no router reaches it.
 pub(crate) async fn rivals(
     cloud: &Cloud,
     own: Floating<'_>,
@@ -68,7 +79,58 @@ pub(crate) async fn rivals(
         (network, _) => network,
     };
     others.retain(|it| network.as_ref().is_none_or(|own| it["floating_network_id"] == *own));
-    Ok(others.iter().map(|it| claims::binding(it.field("id").str())).collect())
+    let stranded = if address.is_none() { stranded(cloud, port).await? } else { None };
+    Ok(others.iter().map(|it| claims::binding(it.field("id").str())).chain(stranded).collect())
+}
+
+/// Has whatever leads a floating IP to another port give way first. Neutron would take the binding
+/// from it unasked, but its own release might then come at the same moment, and undo the new one.
+pub(crate) async fn insist_on_binding(
+    cloud: &Cloud,
+    id: Option<&str>,
+    port: &str,
+    needs: &mut [Claim],
+) -> Result<()> {
+    let Some(id) = id else { return Ok(()) };
+    let shown = Collection::FLOATING_IPS.show(cloud, id).await?.unwrap_or_default();
+    if shown.field("port_id").text().is_some_and(|held| held != port) {
+        let binding = claims::binding(id);
+        needs
+            .iter_mut()
+            .filter(|it| it.overlaps(&binding))
+            .for_each(|it| (it.yields, it.provisional) = (false, true));
+    }
+    Ok(())
+}
+
+/// A port's only IPv4 address, if routers reach its network by another subnet and not by that one.
+/// So it is when a subnet has been succeeded, and its interface has had to make way.
+pub(crate) async fn stranded(cloud: &Cloud, port: &str) -> Result<Option<Claim>> {
+    let Some(port) = Collection::PORTS.show(cloud, port).await? else { return Ok(None) };
+    let entries = |port: &Value| {
+        let all = port.field("fixed_ips").list().iter().filter_map(|it| {
+            Some((
+                it.field("ip_address").str().parse::<Ipv4Addr>().ok()?,
+                it.field("subnet_id").str().to_owned(),
+            ))
+        });
+        Vec::from_iter(all)
+    };
+    let [(address, subnet)] = &entries(&port)[..] else { return Ok(None) };
+    let call = cloud
+        .get(NEUTRON, Collection::PORTS.path)
+        .query("network_id", port.field("network_id").str());
+    let interfaces = OWNERS
+        .iter()
+        .fold(call, |call, owner| call.query("device_owner", owner))
+        .list("ports")
+        .await?;
+    let routed = Vec::from_iter(
+        interfaces.iter().filter(|it| is_interface(it)).flat_map(entries).map(|it| it.1),
+    );
+    let instead = routed.first().filter(|_| !routed.contains(subnet)).cloned();
+    Ok(instead
+        .map(|it| Claim { instead: Some(it), ..claims::address_of(&port, (*address).into()) }))
 }
 
 /// A floating IP, as far as it is known.

@@ -118,7 +118,9 @@ impl Link for Association {
             && let Some((port, address)) = first_address(cloud, server).await?
         {
             let own = Floating { id: known("floating_ip"), network: None };
+            routing::insist_on_binding(cloud, own.id, &port, needs).await?;
             needs.extend(routing::rivals(cloud, own, &port, Some(&address)).await?);
+            needs.extend(routing::stranded(cloud, &port).await?);
         }
         Ok(())
     }
@@ -153,9 +155,8 @@ impl Link for Association {
     }
 
     async fn disconnect(&self, cloud: &Cloud, _: &mut Run, held: &Map) -> Result<Step> {
-        if let Some(id) = self.show(cloud, held).await?.as_ref().and_then(|it| it["id"].as_str()) {
-            let call = cloud.put(NEUTRON, &["floatingips", id]);
-            call.body(json!({"floatingip": {"port_id": null}})).send_if_present().await?;
+        if let Some(it) = self.show(cloud, held).await? {
+            routing::unbind(cloud, &it).await?;
         }
         Ok(Step::Done)
     }

@@ -5,6 +5,7 @@ mod floating_ip;
 mod host_aggregate;
 mod image;
 mod keypair;
+mod quota;
 mod server;
 mod server_group;
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub(super) fn types() -> Vec<Arc<dyn Provider>> {
         host_aggregate::resource_type().into(),
         image::ServerImage.resource_type(image::NAME, "snapshot_image_id").into(),
         keypair::resource_type().into(),
+        quota::QUOTA.resource_type(quota::NAME),
         Arc::new(server::Server::new()),
         server_group::resource_type().into(),
     ]

@@ -16,21 +16,7 @@ use settle_template::{Map, Value};
 use super::restore;
 use crate::client::lookup::{NOT_FOUND, is_uuid};
 use crate::client::{Cloud, Collection};
-
-/// The key, in a resource's data, of the values that its object has kept although the template has
-/// dropped them. To bring one back, as a rollback does, is no change. A stored name.
-const DROPPED: &str = "dropped";
-
-/// An instance with the values that its object keeps, of the properties that are left open.
-pub(crate) fn with_dropped(descriptor: &Descriptor, instance: &Instance) -> Instance {
-    let mut full = instance.clone();
-    for (key, value) in instance.data.field(DROPPED).entries() {
-        if descriptor.property(key).is_some_and(|it| it.is_left_open(&instance.properties)) {
-            Arc::make_mut(&mut full.properties).insert(key.clone(), value.clone());
-        }
-    }
-    full
-}
+use crate::dropped::DROPPED;
 
 /// Gives `held` the spelling of `wanted` wherever the two mean the same. `actual` holds those of
 /// the object's properties that the cloud shows.

@@ -12,6 +12,7 @@ pub(crate) mod dependencies;
 pub(crate) mod link;
 pub(crate) mod object;
 pub(crate) mod ownership;
+pub(crate) mod quota;
 pub(crate) mod restore;
 pub(crate) mod snapshot_copy;
 pub(crate) mod steps;

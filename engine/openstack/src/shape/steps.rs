@@ -109,10 +109,13 @@ pub(crate) fn in_error(status: &str, reason: &str) -> Failure {
     Failure::new("ResourceInError", format!("Went to status {status} due to \"{reason}\""))
 }
 
+/// The key, in a resource's data, that says that its object has worked. A stored name.
+pub(crate) const WORKED: &str = "worked";
+
 /// Whether a create, an update or an adoption of the object has ever completed. Only those store
-/// attributes, and every type whose object has a status has some.
+/// attributes, or [`WORKED`] for a type that stores none.
 pub(crate) fn has_worked(instance: &Instance) -> bool {
-    !instance.attributes.is_empty()
+    !instance.attributes.is_empty() || instance.data.contains_key(WORKED)
 }
 
 /// The failure of an update that meets an object in error. What it holds may be worth saving.

@@ -2,6 +2,7 @@
 
 mod compare;
 mod reference;
+mod schemas;
 mod secrets;
 
 use serde_json::json;
@@ -191,6 +192,24 @@ fn what_needs_a_subnet_or_a_route_waits_for_it() {
 }
 
 #[test]
+fn a_retired_type_is_refused_with_its_successor() {
+    let template = |kind: &str| format!("resources: {{r: {{type: '{kind}'}}}}");
+    for (kind, words) in [
+        ("OS::Neutron::LBaaS::Pool", "OS::Octavia"),
+        ("OS::Ceilometer::Alarm", "OS::Aodh::GnocchiResourcesAlarm"),
+        ("OS::Senlin::Cluster", "OS::Heat::AutoScalingGroup"),
+        ("OS::Trove::Instance", "Settle has no types for Trove"),
+    ] {
+        let error = compile(&template(kind)).map(drop).unwrap_err();
+        assert!(
+            error.message.starts_with(&format!("resources.r.type: {kind:?} cannot be used")),
+            "{error}"
+        );
+        assert!(error.message.contains(words), "{error}");
+    }
+}
+
+#[test]
 fn what_cannot_be_honoured_is_refused_by_name() {
     let server = |more| ("Nova::Server", format!("image: i, flavor: f, {more}"));
     let neutron = |kind, properties: &str| (kind, properties.to_owned());
@@ -204,6 +223,24 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         ),
         (neutron("Cinder::Volume", "size: 1, multiattach: true"), "not supported"),
         (neutron("Cinder::Volume", "image: i"), "give one of size"),
+        (neutron("Nova::Quota", "project: p, floating_ips: 1"), "not supported"),
+        (neutron("Nova::Quota", "project: p"), "give one of cores"),
+        (neutron("Aodh::EventAlarm", "alarm_actions: [policy]"), "alarm_actions takes URLs"),
+        (
+            neutron("Octavia::Pool", "protocol: TCP, lb_algorithm: SOURCE_IP"),
+            "give one of listener",
+        ),
+        (
+            neutron("Octavia::L7Policy", "listener: l, action: REJECT, redirect_url: u"),
+            "only for the action",
+        ),
+        (neutron("Keystone::Group", "roles: [{role: r}]"), "give one of project, domain"),
+        (neutron("Designate::Zone", "name: a."), "give one of email"),
+        (
+            neutron("Barbican::Order", "type: key, algorithm: aes, bit_length: 1, ca_id: c"),
+            "ca_id is not for",
+        ),
+        (neutron("Barbican::RSAContainer", "public_key_ref: a, private_key_ref: a"), "only once"),
         (neutron("Cinder::VolumeType", "name: t, projects: [p]"), "needs is_public"),
         (neutron("Neutron::SecurityGroup", "name: default"), "cannot be named"),
         (neutron("Neutron::SecurityGroup", "rules: [{protocol: http}]"), "protocol must be"),

@@ -1,4 +1,6 @@
-//! Writes docs/resources.md from the schemas, and checks that the file is up to date.
+//! Writes docs/resources.md and docs/types from the schemas, and checks that they are up to date.
+
+use std::collections::BTreeMap;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -12,36 +14,60 @@ const COMMAND: &str = "SETTLE_WRITE_DOCS=1 cargo test --lib reference";
 
 #[test]
 fn the_reference_is_what_the_schemas_say() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/resources.md");
-    let page = page(&catalog()).unwrap();
-    if std::env::var_os("SETTLE_WRITE_DOCS").is_some() {
-        std::fs::write(&path, &page).unwrap();
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    for (name, page) in pages(&catalog()).unwrap() {
+        if std::env::var_os("SETTLE_WRITE_DOCS").is_some() {
+            std::fs::write(docs.join(&name), &page).unwrap();
+        }
+        let stored = std::fs::read_to_string(docs.join(&name)).unwrap_or_default();
+        assert!(stored == page, "docs/{name} is out of date; run: {COMMAND}");
     }
-    let stored = std::fs::read_to_string(path).unwrap();
-    assert!(stored == page, "docs/resources.md is out of date; run: {COMMAND}");
 }
 
-fn page(catalog: &Catalog) -> Result<String, std::fmt::Error> {
-    let mut page = format!(
+/// The index, and a page for each service, by their paths.
+fn pages(catalog: &Catalog) -> Result<BTreeMap<String, String>, std::fmt::Error> {
+    let note = format!("<!-- Written from the descriptors by: {COMMAND} -->");
+    let mut index = format!(
         "# Resource types
 
-<!-- Written from the descriptors by: {COMMAND} -->
+{note}
 
-The last column says what an update does when a property changes: it changes the object **in
+In each table, the last column says what an update does when a property changes: it changes the object **in
 place**, **replaces** it, or is **refused**. A type may decide otherwise by the values, as a server
 does by its update policies. Every type also has the attribute `show`. [OpenStack](openstack.md)
 says how the cloud's types behave.
 
+| Service | Types |
+|---|---|
 "
     );
+    let mut services = BTreeMap::<_, Vec<_>>::new();
     for descriptor in catalog.descriptors() {
-        let anchor = descriptor.name.replace("::", "").to_lowercase();
-        writeln!(page, "- [{}](#{anchor})", descriptor.name)?;
+        let service = descriptor.name.split("::").find(|part| *part != "OS").unwrap();
+        services.entry(service).or_default().push(&descriptor.name);
     }
-    for kind in catalog.descriptors().filter_map(|descriptor| catalog.get(&descriptor.name)) {
-        section(&mut page, &**kind)?;
+    let mut pages = BTreeMap::new();
+    for (service, names) in services {
+        let path = format!("types/{}.md", service.to_lowercase());
+        let link = |name: &&String| {
+            let short = name.split_once(&format!("{service}::")).unwrap().1;
+            format!("[{short}]({path}#{})", name.replace("::", "").to_lowercase())
+        };
+        writeln!(
+            index,
+            "| [{service}]({path}) | {} |",
+            Vec::from_iter(names.iter().map(link)).join(", ")
+        )?;
+        let mut page = format!(
+            "# {service}'s types\n\n{note}\n\n[Resource types](../resources.md) says how to read the tables.\n"
+        );
+        for name in names {
+            section(&mut page, &**catalog.get(name).unwrap())?;
+        }
+        pages.insert(path, page);
     }
-    Ok(page)
+    pages.insert("resources.md".to_owned(), index);
+    Ok(pages)
 }
 
 fn section(page: &mut String, kind: &dyn Provider) -> std::fmt::Result {

@@ -13,7 +13,12 @@ fn every_attribute_that_sounds_like_a_secret_is_declared_as_one() {
     for descriptor in catalog.descriptors() {
         for name in descriptor.attributes.iter().map(|attribute| &attribute.name) {
             let words = ["url", "private", "token", "password", "secret", "collect"];
-            if words.iter().any(|word| name.to_lowercase().contains(word)) {
+            // These only say where something is, or when it ends.
+            let plain =
+                ["secret_ref", "secret_refs", "password_expires_at", "RootURL", "WebsiteURL"];
+            if words.iter().any(|word| name.to_lowercase().contains(word))
+                && !plain.contains(&name.as_str())
+            {
                 let made = descriptor.secrets.made(&Query::Attribute(vec![json!(name)]));
                 assert!(made.any(), "{name} of {}", descriptor.name);
                 declared += 1;

@@ -10,15 +10,6 @@ use crate::descriptor::entries;
 use crate::source::missing;
 use crate::{Blueprint, Invalid, Library, Planned, Provider, Result};
 
-/// The services for which Heat has types and we have none.
-const ABSENT_SERVICES: &str = "Aodh Barbican Blazar Designate Glance Ironic Keystone Magnum Manila \
-                               Mistral Octavia Swift Trove Zaqar Zun";
-
-fn absent_service(type_name: &str) -> Option<&str> {
-    let (service, _) = type_name.strip_prefix("OS::")?.split_once("::")?;
-    ABSENT_SERVICES.split(' ').find(|absent| *absent == service)
-}
-
 impl Blueprint {
     /// A resource of this stack or of one below it, as yet without dependencies.
     pub(super) fn resolve(
@@ -40,9 +31,9 @@ impl Blueprint {
         };
         let implementation = found.cloned().ok_or_else(|| {
             if let Resolved::Type(kind) = &resolved
-                && let Some(service) = absent_service(kind)
+                && let Some(reason) = self.catalog.refusal(kind)
             {
-                let message = format!("{kind:?} cannot be used: Settle has no types for {service}");
+                let message = format!("{kind:?} cannot be used: {reason}");
                 return Error::new(ErrorKind::ResourceTypeUnavailable, message);
             }
             let message = match &resolved {

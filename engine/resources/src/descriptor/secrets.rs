@@ -75,7 +75,7 @@ impl SecretFlow {
     }
 
     /// `get_resource` gives a secret.
-    pub(crate) fn by_reference(self, by_reference: bool) -> Self {
+    pub fn by_reference(self, by_reference: bool) -> Self {
         Self { by_reference, ..self }
     }
 

@@ -37,11 +37,15 @@ pub struct Claim {
     /// Whether the cloud takes it from its holder unasked, so that it blocks nothing.
     pub yields: bool,
     /// Whether its holder has only left it in force for a resource that is still to come. It counts
-    /// only while no other resource claims it, and does not make it declared.
+    /// only while no other resource claims it, and does not make it declared. On a need, it
+    /// keeps no other resource from needing the same.
     pub provisional: bool,
     /// Whether its holder's object keeps it until it is deleted, though no property asks for it.
     #[serde(skip)]
     pub unstated: bool,
+    /// On a need: a holder that has it only by chance gives it up, also after its own turn, and
+    /// takes another from here, in its type's own terms.
+    pub instead: Option<String>,
     /// On a blocker: what to tell the user if its holder stays and cannot make way.
     #[serde(skip)]
     pub refusal: Option<String>,

@@ -62,6 +62,8 @@ pub struct Run {
     /// Whether a worker took this action up from the database. A step may then have run whose
     /// progress was lost.
     pub is_resumed: bool,
+    /// A create's step sets this if it waits, and surely has made nothing. No search follows it.
+    pub has_made_nothing: bool,
     /// How long ago this action began.
     pub elapsed: Duration,
     /// The time since 1970, on the database's clock.

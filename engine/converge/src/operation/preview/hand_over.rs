@@ -51,7 +51,9 @@ impl Survey {
 
     /// Refuses a claim that two resources would have, unless both have it already.
     fn claim(&self, path: &str, claims: Vec<Claim>, tenure: Tenure) -> Result<(), Failure> {
-        let claims = Vec::from_iter(claims.into_iter().filter(|claim| !claim.yields));
+        let is_firm =
+            |claim: &Claim| !claim.yields && !claim.provisional && claim.instead.is_none();
+        let claims = Vec::from_iter(claims.into_iter().filter(is_firm));
         let claimed = &mut self.found.lock().claimed;
         for claim in &claims {
             let others = claimed.get(&claim.what).into_iter().flatten();
@@ -62,17 +64,13 @@ impl Survey {
                 continue;
             };
             let claim = if tenure == Tenure::Wanted { claim } else { theirs };
-            let kept = |holder: &str, wanter: &str| {
-                format!(
-                    "{wanter} needs {claim}, which the object of {holder} keeps until it is \
-                     deleted; ask for a new one with --replace {holder}"
-                )
-            };
-            return Err(Failure::invalid(match (tenure, their_tenure) {
-                (Tenure::Unstated, _) => kept(path, other),
-                (_, Tenure::Unstated) => kept(other, path),
-                _ => format!("both it and {other} would have {claim}, and only one can"),
-            }));
+            return Err(match (tenure, their_tenure) {
+                (Tenure::Unstated, _) => plan::refuse_unstated(other, claim, path),
+                (_, Tenure::Unstated) => plan::refuse_unstated(path, claim, other),
+                _ => Failure::invalid(format!(
+                    "both it and {other} would have {claim}, and only one can"
+                )),
+            });
         }
         for claim in claims {
             claimed.entry(claim.what.clone()).or_default().push((claim, path.to_owned(), tenure));
@@ -200,6 +198,11 @@ impl Walk<'_> {
                 || (is_here
                     && !blueprint.resources().contains_key(&holder.name)
                     && !rival.yields());
+            if !goes && rival.is_by_chance() {
+                let blockers = cx.blockers_of(&rival, index).await?.own()?;
+                survey.disturb(name, &[blockers, vec![rival]].concat())?;
+                continue;
+            }
             if !goes
                 || (!is_own
                     && rival.identifies()

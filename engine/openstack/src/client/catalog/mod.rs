@@ -79,6 +79,7 @@ impl Catalog {
         let is_ours = region.is_none() || region == account.region.as_deref();
         let interface = match self.overrides.get(service_type) {
             Some(Override::Url(url)) if is_ours => return parse(url),
+            Some(Override::Refused(reason)) => return Err(Failure::unsupported(reason)),
             Some(Override::Interface(interface)) => *interface,
             _ => self.interface,
         };

@@ -80,7 +80,7 @@ impl Api<'_> {
             kind.hooks.condition(self, instance, object),
             Condition::Broken | Condition::Impaired | Condition::NeverWorked
         ) {
-            found.push(Claim::new(format!("the status {}", object.field("status").str())));
+            found.push(Claim::new(format!("the status {}", self.status(object))));
         }
         for &(key, field) in &kind.additive {
             let mut added = added_keys(&object[field], instance.property(key));

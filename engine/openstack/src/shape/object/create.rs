@@ -5,13 +5,13 @@
 //! ours, and it is deleted only if it [proves](Proof) to be.
 
 use serde_json::{Value, json};
-use settle_resources::{Field, Fields, Result, Run, Step};
+use settle_resources::{Field, Fields, Instance, Result, Run, Step};
 
-use super::{Api, Condition};
+use super::{Api, Condition, Object};
 use crate::client::lookup::{oldest_first, unless_missing};
 use crate::shape::child::PARENT;
 use crate::shape::steps::{
-    done, in_error, note, noted, own_or, physical_id, store, wait, was_given,
+    WORKED, done, has_lasted, name, note, noted, own_or, physical_id, store, wait, was_given,
 };
 use crate::shape::{RELEASED, ownership, undo};
 
@@ -25,6 +25,9 @@ const SENT: &str = "sent";
 const MADE: &str = "made";
 /// A note that the object's id is stored.
 const RECORDED: &str = "recorded";
+
+/// How long an object whose create has been answered may take to show.
+const TO_SHOW: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// How to tell that an object is the one which an unanswered create has made.
 #[derive(PartialEq)]
@@ -40,6 +43,16 @@ pub(crate) enum Proof {
 impl Proof {
     pub(crate) fn marker(field: &'static str, run: &Run, then: Option<Value>) -> Self {
         Self::Marker { field, value: run.marker.as_str().into(), then }
+    }
+
+    /// For an object that cannot be changed. A name that is made up is a marker. Otherwise the first
+    /// of these fields that the template leaves free keeps one for good.
+    pub(crate) fn in_free_field(run: &Run, fields: &[&'static str]) -> Self {
+        if run.property("name").is_unset() {
+            return Self::Marker { field: "name", value: name(run).into(), then: None };
+        }
+        let free = fields.iter().find(|field| run.property(field).is_unset());
+        free.map_or(Self::Ambiguous, |field| Self::marker(field, run, None))
     }
 
     fn is_marker(&self) -> bool {
@@ -96,7 +109,16 @@ impl Api<'_> {
         }
         let object = match object {
             Some(object) => object,
-            None => self.existing(&run.instance).await?,
+            None => match self.show(&run.instance).await? {
+                Some(object) => object,
+                // Magnum answers a create before it has stored the object.
+                None if !self.collection().service.answers_in_full
+                    && !has_lasted(run, MADE, TO_SHOW) =>
+                {
+                    return Ok(wait(run, on));
+                }
+                None => self.existing(&run.instance).await?,
+            },
         };
         self.finish(run, object).await
     }
@@ -157,11 +179,8 @@ impl Api<'_> {
         let Some(mut object) = self.show(&run.instance).await? else { return Ok(Step::Replace) };
         if !noted(run, SENT) && undo::cause(run).is_none() {
             self.kind.hooks.preview(self, run, &object).await?;
-            let changes = self.changes(run, &object).await?;
-            if !changes.is_empty() {
-                let changed = self.put(&physical_id(&run.instance)?, changes.into()).await?;
-                Field::from(&changed).entries().for_each(|(key, it)| object[key] = it.clone());
-            }
+            let changed = self.kind.hooks.change(self, run, &object).await?;
+            merge(&mut object, &changed);
             note(run, SENT);
         }
         self.finish(run, object).await
@@ -170,16 +189,23 @@ impl Api<'_> {
     /// Sets what a create or an update cannot carry, and waits for the object to be ready.
     async fn finish(&self, run: &mut Run, mut object: Value) -> Result<Step> {
         let (hooks, id) = (&self.kind.hooks, physical_id(&run.instance)?);
+        let building = |run: &Run| wait(run, format!("the {} to be built", self.collection().one));
+        // Until a change within an owner has ended, the object shows its old fields.
+        if self.kind.owner.is_some()
+            && hooks.condition(self, &run.instance, &object) == Condition::Building
+        {
+            return Ok(building(run));
+        }
         if let Proof::Marker { field, value, then: Some(then) } = hooks.proof(self, run)
             && object[field] == value
             && !run.marker.is_empty()
         {
-            self.put(&id, json!({field: then})).await?;
+            merge(&mut object, &self.put(&id, json!({field: then})).await?);
             object[field] = then;
         }
         let (mut tags, held) = (run.property("tags").texts(), object.field("tags").texts());
         tags.extend(held.iter().filter(|tag| !was_given(run, "tags", tag)));
-        if tags != held {
+        if tags != held && self.kind.apart.contains(&"tags") {
             self.put_tags(&id, tags).await?;
         }
         match hooks.configure(self, run, &mut object).await? {
@@ -188,12 +214,23 @@ impl Api<'_> {
         }
         match hooks.condition(self, &run.instance, &object) {
             Condition::Ready | Condition::Impaired => {
+                self.kind.note_worked(&mut run.instance);
                 Ok(done(run, self.attributes(&object, self.kind.stored_attributes()).await?))
             }
-            Condition::Building => {
-                Ok(wait(run, format!("the {} to be built", self.collection().one)))
-            }
-            _ => Err(in_error(object.field("status").str(), "Unknown")),
+            Condition::Building => Ok(building(run)),
+            _ => Err(self.in_error(&object)),
         }
     }
+}
+
+impl Object {
+    pub(super) fn note_worked(&self, instance: &mut Instance) {
+        if self.stored_attributes().is_empty() && !self.collection.service.ready.is_empty() {
+            instance.data.insert(WORKED.to_owned(), true.into());
+        }
+    }
+}
+
+fn merge(object: &mut Value, changed: &Value) {
+    Field::from(changed).entries().for_each(|(key, it)| object[key] = it.clone());
 }

@@ -72,6 +72,7 @@ pub(crate) fn fulfils(actual: &Value, wanted: &Value) -> bool {
         (Value::Object(actual), Value::Object(wanted)) => {
             wanted.iter().all(|(key, wanted)| fulfils(actual.field(key).value(), wanted))
         }
+        (Value::Number(actual), Value::Number(wanted)) => actual.as_f64() == wanted.as_f64(),
         (Value::Array(actual), Value::Array(wanted)) => {
             actual.len() == wanted.len()
                 && wanted.iter().all(|wanted| actual.iter().any(|actual| fulfils(actual, wanted)))

@@ -5,6 +5,7 @@ use serde_json::json;
 use settle_resources::{Claim, Context, Fields, Goal, HandOver, Instance, Result, Run, Step};
 use settle_template::python;
 
+use super::owner::wait_if_busy;
 use super::{Api, Object};
 use crate::claims;
 use crate::client::lookup::unless_missing;
@@ -18,7 +19,10 @@ const REMADE: &str = "remade";
 impl Object {
     fn own_claims(&self, instance: &Instance) -> Vec<Claim> {
         let mut claims = self.hooks.claims(instance);
-        if !self.exclusive.is_empty() {
+        // An object whose name is made up meets no other.
+        let is_nameless =
+            |key: &&str| matches!(*key, "name" | "id") && instance.property(key).is_unset();
+        if !self.exclusive.is_empty() && !self.exclusive.iter().any(is_nameless) {
             let given = self.exclusive.iter().filter(|key| instance.property(key).is_set());
             let given =
                 Vec::from_iter(given.map(|key| {
@@ -30,18 +34,22 @@ impl Object {
                 given.join(", ")
             ));
             // A part can be made again just as it was.
-            claims.push(Claim { deletes: !self.descriptor.is_part, ..claim.identifying() });
+            let is_remade = self.descriptor.is_part && self.descriptor.release_deletes;
+            claims.push(Claim { deletes: !is_remade, ..claim.identifying() });
         }
         claims.extend(self.name_claim(&*instance.properties));
+        // Only of a holder of some claim is it asked what blocks its delete.
+        let id = instance.physical_id.as_ref().filter(|_| self.hooks.may_refuse_delete(instance));
+        claims.extend(id.map(|id| Claim::new(format!("the {} {id}", self.collection.one))));
         claims
     }
 
     fn name_claim(&self, given: &impl Fields) -> Option<Claim> {
         let name = given.field("name").text().filter(|_| self.has_unique_name)?;
-        Some(
-            claims::name(&format!("the {} name {name}", self.collection.one.replace('_', " ")))
-                .identifying(),
-        )
+        let domain = given.field("domain").text().or(given.field("domain_id").text());
+        let within = domain.map(|domain| format!(" in the domain {domain}")).unwrap_or_default();
+        let what = self.collection.one.replace('_', " ");
+        Some(claims::name(&format!("the {what} name {name}{within}")).identifying())
     }
 
     fn is_always_deleted_by_release(&self) -> bool {
@@ -75,6 +83,9 @@ impl HandOver for Object {
     async fn blockers(&self, cx: &dyn Context, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
         match unless_missing(Api::new(self, cx, &run.instance).await)? {
             Some(api) if run.instance.physical_id.is_some() => {
+                if goal == Goal::Delete || (goal == Goal::Release && api.is_deleted_by(run)) {
+                    self.hooks.check_deletable(&api, &physical_id(&run.instance)?).await?;
+                }
                 self.hooks.blockers(&api, run, goal).await
             }
             _ => Ok(Vec::new()),
@@ -82,6 +93,18 @@ impl HandOver for Object {
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let step = self.give_up(cx, run).await;
+        wait_if_busy(run, step)
+    }
+
+    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let step = self.take_back(cx, run).await;
+        wait_if_busy(run, step)
+    }
+}
+
+impl Object {
+    async fn give_up(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         if run.instance.physical_id.is_none() || run.instance.data.contains_key(RELEASED) {
             return Ok(Step::Done);
         }
@@ -100,7 +123,7 @@ impl HandOver for Object {
         Ok(step)
     }
 
-    async fn reclaim(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+    async fn take_back(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let api = Api::new(self, cx, &run.instance).await?;
         if self.is_always_deleted_by_release() {
             return api.create_again(run).await;

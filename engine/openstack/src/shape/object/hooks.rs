@@ -2,14 +2,12 @@
 
 use async_trait::async_trait;
 use serde_json::Value;
-use settle_resources::{
-    Claim, Existing, Field, Fields, Finding, Goal, Instance, Result, Run, Step,
-};
+use settle_resources::{Claim, Existing, Field, Finding, Goal, Instance, Result, Run, Step};
 use settle_template::Map;
 
 use super::{Api, Created, Proof};
-use crate::client::Service;
-use crate::shape::steps::{has_worked, in_error, kept_in_error, name};
+use crate::client::{Deletion, Service};
+use crate::shape::steps::{has_worked, name, physical_id};
 
 /// What an object's status says.
 #[derive(PartialEq, Eq)]
@@ -22,6 +20,24 @@ pub(crate) enum Condition {
     Impaired,
     NeverWorked,
     Deleting,
+}
+
+impl Condition {
+    /// What the service's own lists of statuses say.
+    pub(crate) fn by_status(api: &Api<'_>, instance: &Instance, object: &Value) -> Self {
+        let Service { ready, building, deletion, .. } = api.collection().service;
+        match (api.status(object), deletion) {
+            (status, Deletion::ByStatus { deleting, .. }) if deleting.contains(&status) => {
+                Self::Deleting
+            }
+            (status, _) if building.contains(&status) => Self::Building,
+            (status, _) if status.is_empty() || ready.is_empty() || ready.contains(&status) => {
+                Self::Ready
+            }
+            _ if has_worked(instance) => Self::Broken,
+            _ => Self::NeverWorked,
+        }
+    }
 }
 
 /// Each has a default, which is the usual behaviour. Each may be asked again after a crash.
@@ -41,7 +57,8 @@ pub(crate) trait Hooks: Send + Sync {
     fn proof(&self, api: &Api<'_>, run: &Run) -> Proof {
         let field = api.kind.marker;
         let given = run.property(field).text().or(run.property("value_specs").field(field).text());
-        let then = given.map(Value::from).or_else(|| (field == "name").then(|| name(run).into()));
+        let is_named = field == "name" && api.kind.descriptor.property(field).is_some();
+        let then = given.map(Value::from).or_else(|| is_named.then(|| name(run).into()));
         Proof::marker(field, run, then)
     }
 
@@ -73,6 +90,20 @@ pub(crate) trait Hooks: Send + Sync {
         api.get(id).await
     }
 
+    /// Sends an update, and answers with the fields that the object then has anew.
+    async fn change(&self, api: &Api<'_>, run: &Run, object: &Value) -> Result<Value> {
+        let changes = api.changes(run, object).await?;
+        match changes.is_empty() {
+            true => Ok(Value::Null),
+            false => api.put(&physical_id(&run.instance)?, changes.into()).await,
+        }
+    }
+
+    /// Pauses the object, or ends that.
+    async fn suspend(&self, _: &Api<'_>, _: &Run, _is_paused: bool) -> Result<()> {
+        Ok(())
+    }
+
     /// One step of what a create or an update cannot carry. Attributes are then read from the object.
     async fn configure(&self, _: &Api<'_>, _: &mut Run, _object: &mut Value) -> Result<Step> {
         Ok(Step::Done)
@@ -83,23 +114,24 @@ pub(crate) trait Hooks: Send + Sync {
         api.delete(run).await
     }
 
+    /// Whether [`Self::check_deletable`] has anything to say of an object with these properties.
+    fn may_refuse_delete(&self, _: &Instance) -> bool {
+        false
+    }
+
+    /// Refuses a delete that could not succeed. That comes before the delete is on record, so an
+    /// update can still lift what is in the way.
+    async fn check_deletable(&self, _: &Api<'_>, _id: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// What else the cloud deletes along with it.
-    async fn deleted_with(&self, _: &Api<'_>, _id: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
+    async fn deleted_with(&self, api: &Api<'_>, id: &str) -> Result<Vec<String>> {
+        api.foreign_parts(id).await
     }
 
     fn condition(&self, api: &Api<'_>, instance: &Instance, object: &Value) -> Condition {
-        let Service { ready, building, .. } = api.collection().service;
-        match object.field("status").text() {
-            Some(status) if building.contains(&status) => Condition::Building,
-            Some(status) if !ready.is_empty() && !ready.contains(&status) => {
-                match has_worked(instance) {
-                    true => Condition::Broken,
-                    false => Condition::NeverWorked,
-                }
-            }
-            _ => Condition::Ready,
-        }
+        Condition::by_status(api, instance, object)
     }
 
     /// Properties as the object has them, where its field of that name does not tell. It matters
@@ -110,13 +142,7 @@ pub(crate) trait Hooks: Send + Sync {
 
     /// What this update would erase. An error refuses it.
     async fn preview(&self, api: &Api<'_>, run: &Run, object: &Value) -> Result<Finding> {
-        match self.condition(api, &run.instance, object) {
-            Condition::Broken | Condition::NeverWorked => {
-                let cause = in_error(object.field("status").str(), "Unknown");
-                Err(kept_in_error(api.collection().one, &run.instance, cause))
-            }
-            _ => Ok(Finding::Usable),
-        }
+        api.refuse_if_in_error(run, object)
     }
 
     /// The properties that the object no longer has, with what it has instead.

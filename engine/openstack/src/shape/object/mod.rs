@@ -10,6 +10,7 @@ mod create;
 mod drift;
 mod hand_over;
 mod hooks;
+mod owner;
 mod provider;
 mod request;
 
@@ -20,13 +21,14 @@ use settle_resources::{Descriptor, Provider};
 
 use super::child::Parent;
 use super::in_service;
-use crate::client::Collection;
+use crate::client::{Collection, NEUTRON};
 
 pub(crate) use additions::{added_keys, among, own_keys};
 pub(crate) use api::Api;
 pub(crate) use create::{Created, Proof};
 pub(crate) use drift::{differences, fulfils};
 pub(crate) use hooks::{Condition, Hooks};
+pub(crate) use owner::Owner;
 pub(crate) use request::without_blanks;
 
 impl From<Object> for Arc<dyn Provider> {
@@ -40,7 +42,10 @@ pub(crate) struct Object {
     descriptor: Descriptor,
     collection: Collection,
     parent: Option<Parent>,
+    owner: Option<&'static Owner>,
+    parts: Vec<Parts>,
     renames: Vec<(&'static str, &'static str)>,
+    renames_in_update: Vec<(&'static str, &'static str)>,
     cleared: Vec<(&'static str, Value)>,
     apart: Vec<&'static str>,
     marker: &'static str,
@@ -56,6 +61,14 @@ pub(crate) struct Object {
     hooks: Box<dyn Hooks>,
 }
 
+/// Where to find the objects that the cloud deletes along with one.
+enum Parts {
+    /// In this list of its own, and called so.
+    Listed(&'static str, &'static str),
+    /// In this collection, with its id in this field.
+    Naming(Collection, &'static str),
+}
+
 impl Object {
     pub(crate) fn new(collection: Collection, mut descriptor: Descriptor) -> Self {
         if let Some(constraint) = collection.constraint() {
@@ -67,9 +80,17 @@ impl Object {
             descriptor: in_service(collection.service, descriptor),
             collection,
             parent: None,
+            owner: None,
+            parts: Vec::new(),
             renames: Vec::new(),
+            renames_in_update: Vec::new(),
             cleared: Vec::new(),
-            apart: vec!["tags", "value_specs"],
+            // Neutron has a call of its own for tags.
+            apart: if collection.service == NEUTRON {
+                vec!["tags", "value_specs"]
+            } else {
+                vec!["value_specs"]
+            },
             marker: collection.service.marker,
             exclusive: &[],
             together: &[],
@@ -88,10 +109,33 @@ impl Object {
         self.apart([property])
     }
 
+    /// It is an [owner](owner) that takes one change at a time, or is within one.
+    pub(crate) fn owned_by(self, owner: &'static Owner) -> Self {
+        Self { owner: Some(owner), ..self }
+    }
+
+    /// The cloud deletes along with it what this field lists. `noun` is the word for one of those.
+    pub(crate) fn holds(mut self, field: &'static str, noun: &'static str) -> Self {
+        self.parts.push(Parts::Listed(field, noun));
+        self
+    }
+
+    /// The cloud deletes along with it the objects of a collection that have its id in this field.
+    pub(crate) fn holds_all(mut self, among: Collection, field: &'static str) -> Self {
+        self.parts.push(Parts::Naming(among, field));
+        self
+    }
+
     /// Sends a property as a field of another name. A key within a property is given by its path,
     /// as in `fixed_ips.subnet`, where a list stands for each of its items.
     pub(crate) fn rename(mut self, property: &'static str, field: &'static str) -> Self {
         self.renames.push((property, field));
+        self
+    }
+
+    /// An update has another name for this field.
+    pub(crate) fn rename_in_update(mut self, field: &'static str, name: &'static str) -> Self {
+        self.renames_in_update.push((field, name));
         self
     }
 
@@ -149,6 +193,12 @@ impl Object {
     /// [released by deletion](Self::released_by_deletion) to another resource that is.
     pub(crate) fn exclusive(self, exclusive: &'static [&'static str]) -> Self {
         Self { exclusive, ..self.released_by_deletion() }
+    }
+
+    /// No two objects can be equal in all of these properties, and only a delete frees them. Unlike
+    /// an [exclusive](Self::exclusive) one, it is lost by that, and may have other claims.
+    pub(crate) fn known_by(self, exclusive: &'static [&'static str]) -> Self {
+        Self { exclusive, ..self }
     }
 
     /// No field keeps the whole marker, so the engine deletes nothing that it finds as a duplicate.

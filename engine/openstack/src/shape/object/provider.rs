@@ -5,10 +5,11 @@ use serde_json::Value;
 use settle_resources::{
     Adoption, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor, Existing,
     Exported, Extensions, Fields, Finding, Health, Instance, Observe, Observed, Provider, Result,
-    Run, Snapshots, Step,
+    Run, Snapshots, Step, Suspend,
 };
 use settle_template::{Map, Partial, select};
 
+use super::owner::wait_if_busy;
 use super::{Api, Condition, Object, fulfils};
 use crate::client::Cloud;
 use crate::client::lookup::unless_missing;
@@ -27,6 +28,13 @@ impl Object {
             return Ok(None);
         };
         Ok(api.show(instance).await?.map(|object| (api, object)))
+    }
+
+    async fn pause(&self, cx: &dyn Context, run: &Run, is_paused: bool) -> Result<Step> {
+        if let Some(api) = unless_missing(Api::new(self, cx, &run.instance).await)? {
+            self.hooks.suspend(&api, run, is_paused).await?;
+        }
+        Ok(Step::Done)
     }
 
     /// The attributes that the object shows. A secret is in the resource's data instead.
@@ -101,6 +109,7 @@ impl Provider for Object {
             observer: self,
             cascade: self,
             hand_over: self,
+            suspension: self,
             snapshots: self,
             adoption: self,
             ..Extensions::NONE
@@ -123,7 +132,7 @@ impl Provider for Object {
         let api = Api::new(self, cx, &run.instance).await?;
         let step = api.create(run).await;
         api.cloud.store_names(&mut run.instance.data);
-        step
+        wait_if_busy(run, step)
     }
 
     async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>> {
@@ -137,13 +146,14 @@ impl Provider for Object {
         let api = Api::new(self, cx, &run.instance).await?;
         let step = api.update(run).await;
         api.cloud.store_names(&mut run.instance.data);
-        step
+        wait_if_busy(run, step)
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         match unless_missing(Api::new(self, cx, &run.instance).await)? {
             Some(api) if !run.instance.data.contains_key(RELEASED) => {
-                self.hooks.delete(&api, run).await
+                let step = self.hooks.delete(&api, run).await;
+                wait_if_busy(run, step)
             }
             _ => Ok(Step::Done),
         }
@@ -223,7 +233,7 @@ impl Observe for Object {
         let Some((api, object)) = self.look(cx, instance).await? else {
             return Ok(Health::Broken(vanished(what, &id).message));
         };
-        let status = object.field("status").str();
+        let status = api.status(&object);
         Ok(match self.hooks.condition(&api, instance, &object) {
             Condition::Ready | Condition::Building => Health::Healthy,
             _ => Health::Broken(format!("The {what} {id} has the status {status}")),
@@ -235,9 +245,23 @@ impl Observe for Object {
 impl Cascade for Object {
     async fn deleted_with(&self, cx: &dyn Context, instance: &Instance) -> Result<Vec<String>> {
         match (&instance.physical_id, unless_missing(Api::new(self, cx, instance).await)?) {
-            (Some(id), Some(api)) => self.hooks.deleted_with(&api, id).await,
+            (Some(id), Some(api)) => {
+                self.hooks.check_deletable(&api, id).await?;
+                self.hooks.deleted_with(&api, id).await
+            }
             _ => Ok(Vec::new()),
         }
+    }
+}
+
+#[async_trait]
+impl Suspend for Object {
+    async fn suspend(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.pause(cx, run, true).await
+    }
+
+    async fn resume(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        self.pause(cx, run, false).await
     }
 }
 
@@ -264,6 +288,7 @@ impl Adoption for Object {
 
     fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
         instance.data.extend(self.secret_in(exported.data));
+        self.note_worked(instance);
         Ok(())
     }
 }

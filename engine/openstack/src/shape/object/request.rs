@@ -93,7 +93,7 @@ impl Object {
 
     /// An object's fields under the template's keys.
     pub(super) fn in_template_terms(&self, mut fields: Map) -> Map {
-        for (path, field) in &self.renames {
+        for (path, field) in self.renames.iter().rev() {
             rename(&mut fields, path, &|key| (field, key));
         }
         fields

@@ -46,10 +46,6 @@ fn a_very_long_chain_or_cycle_needs_no_deep_stack() {
 fn a_fault_in_a_definition_names_its_own_line() {
     for (rest, cause) in [
         ("type: OS::Heat::Nowhere", ".type: unknown resource type \"OS::Heat::Nowhere\""),
-        (
-            "type: OS::Trove::Instance",
-            ".type: \"OS::Trove::Instance\" cannot be used: Settle has no types for Trove",
-        ),
         ("type: template", ".type: unknown resource type \"template\""),
         (
             "type: x.yaml",

@@ -12,7 +12,7 @@ use super::plan::{self, Leaving, Plan};
 use super::{PLAN, WIRING, change_ports, detach_leaving, intended};
 use crate::claims::{self, id_if_known};
 use crate::client::lookup::pluck;
-use crate::client::{Cloud, Collection, NEUTRON};
+use crate::client::{Cloud, Collection};
 use crate::neutron::{addresses, routing};
 use crate::server_status::Change;
 use crate::shape::steps::{all_properties, has_lasted, physical_id, store, wait};
@@ -154,13 +154,10 @@ pub(in crate::nova::server) async fn release(
     let (ports, nics) = ports_and_nics(cloud, run).await?;
     for id in nics.iter().filter_map(|nic| nic.floating_ip.as_deref()) {
         if run.gives_up(&claims::binding(id))
-            && Collection::FLOATING_IPS
-                .show(cloud, id)
-                .await?
-                .is_some_and(|it| ports.iter().any(|port| port["id"] == it["port_id"]))
+            && let Some(it) = Collection::FLOATING_IPS.show(cloud, id).await?
+            && ports.iter().any(|port| port["id"] == it["port_id"])
         {
-            let call = cloud.put(NEUTRON, &["floatingips", id]);
-            call.body(json!({"floatingip": {"port_id": null}})).send_if_present().await?;
+            crate::neutron::routing::unbind(cloud, &it).await?;
         }
     }
     match detach_leaving(cloud, run, server, &plan, true).await? {

@@ -13,7 +13,7 @@ use settle_template::{Map, Value};
 
 use super::nic::{Nic, assign, is_automatic};
 use super::own;
-use crate::client::{Cloud, Collection, NEUTRON};
+use crate::client::{Cloud, Collection};
 use crate::shape::steps::physical_id;
 
 /// Part of the stored progress.
@@ -174,13 +174,9 @@ pub(super) async fn unbind_floating_ips(cloud: &Cloud, plan: &Plan, wanted: &[Ni
         .filter(|it| !wanted.iter().any(|nic| nic.floating_ip == it.floating_ip))
     {
         let Some(id) = &held.floating_ip else { continue };
-        if Collection::FLOATING_IPS
-            .show(cloud, id)
-            .await?
-            .is_some_and(|it| it["port_id"] == json!(held.port))
-        {
-            let call = cloud.put(NEUTRON, &["floatingips", id]);
-            call.body(json!({"floatingip": {"port_id": null}})).send_if_present().await?;
+        let shown = Collection::FLOATING_IPS.show(cloud, id).await?;
+        if let Some(it) = shown.filter(|it| it["port_id"] == json!(held.port)) {
+            crate::neutron::routing::unbind(cloud, &it).await?;
         }
     }
     Ok(())
