@@ -39,6 +39,10 @@ pub(crate) struct Global {
     #[arg(long, global = true, value_name = "NAME")]
     pub(crate) os_cloud: Option<String>,
 
+    /// Let an OS::Heat::Stack log in at the Keystone with this URL, besides its own; repeatable
+    #[arg(long, global = true, value_name = "URL", value_parser = values::url_prefix)]
+    pub(crate) allow_cloud: Vec<url::Url>,
+
     /// Print results as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,

@@ -132,6 +132,35 @@ async fn a_rule_a_gateway_and_an_association_move_into_their_hosts_and_out_again
 }
 
 #[tokio::test]
+async fn a_rule_moves_into_its_group_from_a_nested_stack_that_goes() {
+    let ssh = json!({"protocol": "tcp", "port_range_min": 22, "port_range_max": 22});
+    let project = Project::create().await;
+    let stack = Stack::new(&project);
+    let mut rule = resource("Neutron::SecurityGroupRule", ssh.clone());
+    rule["properties"]["security_group"] = json!({"get_param": "group"});
+    let nested = json!({"heat_template_version": "2021-04-16", "parameters": {"group": {"type": "string"}}, "resources": {"rule": rule}});
+    stack.write("rule.yaml", &nested.to_string());
+    let with = |rules: Value, pause: u64| {
+        let mut group = resource("Neutron::SecurityGroup", json!({"rules": rules}));
+        group["depends_on"] = "pause".into();
+        let pause = json!({"value": pause, "action_wait_secs": {"update": pause}});
+        json!({"group": group, "pause": resource("Heat::TestResource", pause)})
+    };
+    let rule = async || {
+        let rules =
+            project.member.get("network", "v2.0/security-group-rules?port_range_min=22").await;
+        text(&rules["security_group_rules"][0]["id"])
+    };
+    let mut apart = with(json!([]), 0);
+    apart["nested"] = json!({"type": "rule.yaml", "properties": {"group": id("group")}});
+    stack.up(&template(apart).to_string(), &[]).await.outputs();
+    let before = rule().await;
+    stack.up(&template(with(json!([ssh]), 2)).to_string(), &[]).await.outputs();
+    assert_eq!(rule().await, before);
+    stack.down(project).await;
+}
+
+#[tokio::test]
 async fn a_colleague_is_told_whose_keypair_it_is_and_keeps_their_own() {
     let key = json!({"key": resource("Nova::KeyPair", json!({"name": "deploy"}))});
     let mut project = Project::create().await;

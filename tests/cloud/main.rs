@@ -4,11 +4,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod aws;
 mod balancers;
 mod client;
 mod create;
+mod databases;
 mod delete;
 mod drift;
+mod elsewhere;
 mod hand_overs;
 mod keep;
 mod project;
@@ -23,3 +26,4 @@ mod trusts;
 mod types;
 mod update;
 mod walk;
+mod workflows;

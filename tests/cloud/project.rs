@@ -280,6 +280,8 @@ impl Session {
             .header("X-Auth-Token", &self.token)
             .header("Accept", "application/json")
             .header("X-OpenStack-Manila-API-Version", "2.50")
+            .header("X-OpenStack-Ironic-API-Version", "1.53")
+            .header("Client-ID", "7e570000-0000-4000-8000-000000000000")
             .header("X-OpenStack-Nova-API-Version", "2.52")
     }
 

@@ -11,7 +11,7 @@ use crate::update::{id, resource, with_ids};
 
 const SWIFT: &str = "object-store";
 
-fn of(resources: Value) -> Value {
+pub(crate) fn of(resources: Value) -> Value {
     json!({"heat_template_version": "2021-04-16", "resources": resources})
 }
 

@@ -244,6 +244,46 @@ async fn only_a_tree_with_a_remote_stack_has_a_trust_that_its_region_can_pass_on
 }
 
 #[tokio::test]
+async fn a_trust_that_a_service_has_made_outlives_a_colleagues_update_and_a_retained_delete() {
+    let (service, mut project) = tokio::join!(Service::start("service"), Project::create());
+    let (_worker, colleague) = tokio::join!(service.worker(), project.add_user("member"));
+    let member = &project.member;
+    let flow = json!({"type": "direct", "tasks": [{"name": "only", "action": "std.noop"}]});
+    let trigger = json!({"pattern": "0 0 1 1 *", "workflow": {"name": {"get_resource": "flow"}}});
+    let with = |policy: &str| {
+        template(json!({
+            "flow": {"type": "OS::Mistral::Workflow", "properties": flow, "deletion_policy": policy},
+            "trigger": {"type": "OS::Mistral::CronTrigger", "properties": trigger, "deletion_policy": policy},
+        }))
+    };
+    for policy in ["Delete", "Retain"] {
+        let stack = service.create(member, &project, policy, with(policy)).await;
+        service.settles(member, &stack, "CREATE_COMPLETE").await;
+        // The stack's, and Mistral's.
+        let first = project.trusts().await;
+        assert_eq!(first.len(), 2);
+        for who in [&colleague, member, &colleague] {
+            service.update(who, &stack, with(policy)).await;
+            service.settles(who, &stack, "UPDATE_COMPLETE").await;
+        }
+        let held = project.trusts().await;
+        assert!(held.len() == 3 && first.iter().all(|it| held.contains(it)), "{held:?}");
+        service.delete(member, &stack).await;
+        if policy == "Delete" {
+            until(async || project.trusts().await.is_empty()).await;
+        }
+    }
+    // By the time that another stack's trust has gone, these would have too.
+    let plain = service.create(member, &project, "plain", networks(1)).await;
+    service.settles(member, &plain, "CREATE_COMPLETE").await;
+    service.delete(member, &plain).await;
+    until(async || project.trusts().await.len() <= 3).await;
+    assert_eq!(project.trusts().await.len(), 3);
+    project.remove().await;
+    service.stop().await;
+}
+
+#[tokio::test]
 async fn a_command_with_a_trust_id_builds_in_the_trustors_project() {
     let (project, home) = tokio::join!(Project::create(), Project::create());
     let trust = json!({"trust": {

@@ -10,6 +10,7 @@ const FIREWALL: &str = "FWaaS v1 is retired; use OS::Neutron::SecurityGroup";
 const GNOCCHI: &str =
     "Aodh no longer has it; use OS::Aodh::GnocchiResourcesAlarm or another alarm of OS::Aodh";
 const COMPOSITE: &str = "it is retired; use OS::Aodh::CompositeAlarm";
+const KEYS: &str = "Settle has no API that its keys would open; guests get secret URLs instead";
 const CHAINS: &str = "Heat does not support it either";
 
 /// A name that ends in `::` stands for all below it.
@@ -50,21 +51,12 @@ const REASONS: &[(&str, &str)] = &[
     ("OS::Sahara::", "Sahara is retired, and has no successor"),
     ("OS::Senlin::", "Senlin is retired; use OS::Heat::AutoScalingGroup"),
     ("OS::Vitrage::", "Heat has retired it, and it has no successor"),
-    ("AWS::CloudFormation::Stack", "Settle does not have it; use a nested template"),
     (
-        "AWS::EC2::",
-        "Settle does not have it; use the types of OS::Nova, OS::Neutron and OS::Cinder",
+        "AWS::CloudFormation::Stack",
+        "name its template as the resource's type, with the parameters as properties",
     ),
-    ("AWS::ElasticLoadBalancing::", "Settle does not have it; use the types of OS::Octavia"),
-    ("AWS::IAM::", "Settle does not have it; use OS::Keystone::User"),
-    ("AWS::S3::", "Settle does not have it; use OS::Swift::Container"),
-    ("OS::Heat::AccessPolicy", "Settle has no AWS::IAM::User for it to apply to"),
-    ("OS::Blazar::", "Settle has no types for Blazar"),
-    ("OS::Ironic::", "Settle has no types for Ironic"),
-    ("OS::Mistral::", "Settle has no types for Mistral"),
-    ("OS::Trove::", "Settle has no types for Trove"),
-    ("OS::Zaqar::", "Settle has no types for Zaqar"),
-    ("OS::Zun::", "Settle has no types for Zun"),
+    ("AWS::IAM::", KEYS),
+    ("OS::Heat::AccessPolicy", KEYS),
 ];
 
 pub(crate) fn explain(catalog: Catalog) -> Catalog {

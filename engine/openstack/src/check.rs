@@ -7,7 +7,10 @@ use settle_resources::{Descriptor, Failure, Field, NameUse, Needs, Result};
 use settle_template::{CustomCheck, Map, python};
 
 use crate::client::lookup::{NOT_FOUND, not_found};
-use crate::client::{COMPUTE_HOST, COMPUTE_ZONE, Cloud, Collection, HEAT, KEYPAIR, NOVA};
+use crate::client::{
+    AODH, BLAZAR, COMPUTE_HOST, COMPUTE_ZONE, Cloud, Collection, HEAT, KEYPAIR, MAGNUM,
+    MAX_QUEUE_NAME, MISTRAL, NOVA, QUEUE, ZAQAR,
+};
 use crate::shape::restore;
 
 /// The names of other objects that a tree's records have. Those objects may since have been renamed
@@ -43,6 +46,12 @@ impl NamesInUse {
 impl Cloud {
     /// The kind of [`Self::check`]'s failure for a role that the login lacks.
     pub const ROLE_MISSING: &str = "RoleMissing";
+
+    /// Whether a tree uses a service that makes a trust of its own from the tree's, to act later.
+    pub fn passes_trust_on(needs: &Needs) -> bool {
+        let services = [AODH, BLAZAR, HEAT, MAGNUM, MISTRAL, ZAQAR];
+        services.iter().any(|service| needs.services.contains_key(service.catalog_type))
+    }
 
     /// Refuses, by name, a type whose service the catalog lacks or whose role the login lacks, a
     /// custom constraint that does not hold or that we cannot check, and a name that leads to no
@@ -118,6 +127,8 @@ impl Cloud {
         Some(match constraint {
             KEYPAIR => self.verify_keypair(text).await,
             COMPUTE_ZONE => self.verify_zone(text).await,
+            QUEUE if (1..=MAX_QUEUE_NAME).contains(&text.chars().count()) => Ok(()),
+            QUEUE => Err(not_found("queue", text)),
             COMPUTE_HOST => self.verify_host(text).await,
             _ => Collection::of_constraint(constraint)?.verify(self, text).await,
         })

@@ -6,7 +6,9 @@
 mod absent;
 mod address;
 mod aodh;
+mod aws;
 mod barbican;
+mod blazar;
 mod check;
 mod cinder;
 mod claims;
@@ -16,9 +18,11 @@ mod credentials;
 mod designate;
 mod dropped;
 mod glance;
+mod ironic;
 mod keystone;
 mod magnum;
 mod manila;
+mod mistral;
 #[cfg(test)]
 mod mock;
 mod neutron;
@@ -31,6 +35,9 @@ mod shape;
 mod swift;
 #[cfg(test)]
 mod tests;
+mod trove;
+mod zaqar;
+mod zun;
 
 use settle_resources::{Catalog, heat_catalog};
 
@@ -44,18 +51,25 @@ pub use credentials::{
 pub fn catalog() -> Catalog {
     let types = [
         aodh::types,
+        aws::types,
         barbican::types,
+        blazar::types,
         cinder::types,
         designate::types,
         glance::types,
+        ironic::types,
         keystone::types,
         magnum::types,
         manila::types,
+        mistral::types,
         neutron::types,
         nova::types,
         octavia::types,
         orchestration::types,
         swift::types,
+        trove::types,
+        zaqar::types,
+        zun::types,
     ];
     absent::explain(types.into_iter().flat_map(|types| types()).fold(heat_catalog(), Catalog::with))
 }

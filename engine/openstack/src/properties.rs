@@ -10,6 +10,13 @@ pub(crate) fn formatted(name: &'static str, form: &str) -> Property {
     Property::string(name).constraint(Constraint::custom(form)).normalized_by(address::normalize)
 }
 
+/// Text that matches a regular expression.
+pub(crate) fn matching(name: &'static str, pattern: &str) -> Property {
+    Constraint::allowed_pattern(pattern)
+        .into_iter()
+        .fold(Property::string(name), Property::constraint)
+}
+
 /// Text that is one of these.
 pub(crate) fn one_of<const N: usize>(name: &'static str, values: [&str; N]) -> Property {
     Property::string(name).constraint(Constraint::allowed_values(values))

@@ -70,6 +70,15 @@ const LISTS: &[(&str, &str, &str, bool)] = &[
     ("share_types", "sharev2", "types?is_public=all", false),
     ("clusters", "container-infra", "clusters", true),
     ("clustertemplates", "container-infra", "clustertemplates", false),
+    ("workflows", "workflowv2", "workflows?fields=name&scope=private", true),
+    ("cron_triggers", "workflowv2", "cron_triggers", true),
+    ("executions", "workflowv2", "executions", true),
+    ("leases", "reservation", "leases", false),
+    ("hosts", "reservation", "os-hosts", true),
+    ("queues", "messaging", "v2/queues", true),
+    ("instances", "database", "instances", true),
+    ("clusters", "database", "clusters", true),
+    ("containers", "container", "containers", true),
     ("containers", "object-store", "?format=json", true),
 ];
 
@@ -112,7 +121,9 @@ pub(super) async fn take(project: &Project, user: &Session, services: &[&str]) -
                 || [&object["project_id"], &object["tenant_id"]]
                     .contains(&&project.id.as_str().into())
             {
-                let id = IDS.iter().find_map(|key| object.get(key));
+                // Mistral's are known by their names.
+                let by_name = object.get("name").filter(|_| service == "workflowv2");
+                let id = by_name.or_else(|| IDS.iter().find_map(|key| object.get(key)));
                 let id = match id.unwrap_or(&object["keypair"]["name"]) {
                     Value::String(id) => id.clone(),
                     number => number.to_string(),

@@ -39,19 +39,26 @@ macro_rules! rows {
 }
 
 mod aodh;
+mod aws;
 mod barbican;
+mod blazar;
 mod cinder;
 mod designate;
 mod glance;
 mod heat;
+mod ironic;
 mod keystone;
 mod magnum;
 mod manila;
+mod mistral;
 mod neutron;
 mod neutron_plugins;
 mod nova;
 mod octavia;
 mod swift;
+mod trove;
+mod zaqar;
+mod zun;
 
 /// It has no object, and `services.rs` has its test.
 const WITHOUT_A_ROW: &str = "OS::Heat::SwiftSignal";
@@ -60,19 +67,26 @@ const WITHOUT_A_ROW: &str = "OS::Heat::SwiftSignal";
 fn plainly_every_cloud_type_has_a_row() {
     let rows = [
         aodh::rows,
+        aws::rows,
         barbican::rows,
+        blazar::rows,
         cinder::rows,
         designate::rows,
         glance::rows,
         heat::rows,
+        ironic::rows,
         keystone::rows,
         magnum::rows,
         manila::rows,
+        mistral::rows,
         neutron::rows,
         neutron_plugins::rows,
         nova::rows,
         octavia::rows,
         swift::rows,
+        trove::rows,
+        zaqar::rows,
+        zun::rows,
     ];
     let rows = rows.into_iter().flat_map(|rows| rows());
     let covered = BTreeSet::from_iter(rows.map(|row| row.kind));

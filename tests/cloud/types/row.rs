@@ -19,7 +19,13 @@ pub(super) struct Row {
     pub(super) brings: &'static [&'static str],
     /// The kinds of object that it brings, and that outlive it by design.
     pub(super) leaves: &'static [&'static str],
+    /// The kinds of given object that it deletes and makes again.
+    pub(super) moves: &'static [&'static str],
     pub(super) replaces: bool,
+    /// Whether it needs an administrator, though its type does not say so.
+    pub(super) is_for_administrators: bool,
+    /// The objects that no type makes: each a name, a path in the row's service, and a body.
+    pub(super) posted: Vec<(&'static str, &'static str, Value)>,
     /// The path of an object that can carry no marker.
     pub(super) unmarked: Option<&'static str>,
 }
@@ -31,8 +37,24 @@ impl Row {
 
     /// Adds a resource that must exist first. Its properties may use `get_resource`.
     pub(super) fn given(mut self, name: &str, kind: &str, properties: Value) -> Self {
-        self.given[name] = json!({"type": format!("OS::{kind}"), "properties": properties});
+        let family = if kind.starts_with("AWS::") { "" } else { "OS::" };
+        self.given[name] = json!({"type": format!("{family}{kind}"), "properties": properties});
         self
+    }
+
+    /// Adds an object of the row's service that is made by a POST to this path, and has a `uuid`.
+    pub(super) fn given_posted(
+        mut self,
+        name: &'static str,
+        path: &'static str,
+        body: Value,
+    ) -> Self {
+        self.posted.push((name, path, body));
+        self
+    }
+
+    pub(super) fn for_administrators(self) -> Self {
+        Self { is_for_administrators: true, ..self }
     }
 
     /// Adds `net`, with `subnet` (10.9.0.0/24) on it.
@@ -77,6 +99,10 @@ impl Row {
 
     pub(super) fn leaves(self, kinds: &'static [&'static str]) -> Self {
         Self { brings: kinds, leaves: kinds, ..self }
+    }
+
+    pub(super) fn moves(self, kinds: &'static [&'static str]) -> Self {
+        Self { moves: kinds, ..self }
     }
 
     pub(super) fn replaces(self) -> Self {

@@ -35,15 +35,24 @@ pub(super) async fn run(row: Row, faults: &[Fault]) {
         "network" if ["/vpn/", "/taas/", "/l2-"].iter().any(|it| row.look.1.contains(it)) => {
             vec!["network", inventory::PLUGINS]
         }
+        "application-container" => vec!["container", "network", "block-storage"],
         "load-balancer" => vec!["load-balancer", "network"],
         _ => vec![row.look.0],
     };
-    let rig = Rig::start(kind.descriptor().role.as_deref()).await;
+    let rig = Rig::start(
+        kind.descriptor().role.as_deref().or(row.is_for_administrators.then_some("admin")),
+    )
+    .await;
     let names =
         [("unique", rig.project.name.clone()), ("auth_url", rig.project.auth_url.to_string())];
     let names = BTreeMap::from(names.map(|(name, text)| (name.to_owned(), text)));
     let mut trial = Trial { row, rig, names, services, given: Inventory::new(), struck: 0 };
 
+    let service = trial.row.look.0;
+    for (name, path, body) in trial.row.posted.clone() {
+        let made = trial.rig.user.call(Method::POST, service, path, trial.fill(&body)).await;
+        trial.names.insert(name.to_owned(), crate::project::text(&made["uuid"]));
+    }
     let base = trial.rig.create("given", trial.fill(&trial.row.given)).await;
     trial.rig.settles(&base, "CREATE_COMPLETE").await;
     trial.names.extend(trial.rig.resources(&base).await);
@@ -70,6 +79,10 @@ pub(super) async fn run(row: Row, faults: &[Fault]) {
     trial.rig.proxy.aim(None);
     trial.rig.call(Method::DELETE, &base, Value::Null).await;
     trial.rig.settles(&base, "DELETE_COMPLETE").await;
+    for (name, path, _) in trial.row.posted.iter().rev() {
+        let path = format!("{path}/{}", trial.names[*name]);
+        trial.rig.user.call(Method::DELETE, service, &path, Value::Null).await;
+    }
     trial.rig.project.remove().await;
 }
 
@@ -172,7 +185,12 @@ impl Trial {
     }
 
     async fn inventory(&self) -> Inventory {
-        inventory::take(&self.rig.project, &self.rig.user, &self.services).await
+        let all = inventory::take(&self.rig.project, &self.rig.user, &self.services).await;
+        // What is made again gets another id, so only its place among its kind is compared.
+        let (moved, mut all): (Inventory, Inventory) =
+            all.into_iter().partition(|(_, kind)| self.row.moves.contains(kind));
+        all.extend(moved.into_values().enumerate().map(|(place, kind)| (place.to_string(), kind)));
+        all
     }
 
     fn fill(&self, value: &Value) -> Value {

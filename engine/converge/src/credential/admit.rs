@@ -53,8 +53,8 @@ impl Admission<'_> {
     /// The database says which is in use: a success may be that of a concurrent repeat.
     async fn tidy(&self, root: StackId) -> Result<(), Failure> {
         let stored = self.engine.stored_credential(root, Retry::Brief).await?;
-        let in_use = stored.as_ref().and_then(Credential::trust);
-        for trust in self.new.iter().chain(&self.old).filter(|trust| Some(*trust) != in_use) {
+        let in_use = Vec::from_iter(stored.iter().flat_map(Credential::trusts));
+        for trust in self.new.iter().chain(&self.old).filter(|trust| !in_use.contains(trust)) {
             self.engine.revoke(trust).await?;
         }
         Ok(())
@@ -95,6 +95,7 @@ impl Engine {
                         .map_err(Error::from_cloud)?,
                 ),
             };
+            let credential = credential.map(|it| it.following(stored.as_ref()));
             Ok(Admission {
                 engine: self,
                 old: stored.as_ref().and_then(Credential::trust).cloned(),
@@ -180,7 +181,7 @@ impl Engine {
             )));
         }
         Box::pin(cloud.check(needs, self.names_in_use(tree))).await.map_err(Error::from_cloud)?;
-        let credential = Credential { access, account };
+        let credential = Credential { access, account, earlier: Vec::new() };
         Ok(if authenticated {
             Checked::Token(credential, cloud)
         } else {
@@ -214,14 +215,15 @@ impl Engine {
         needs: &Needs,
     ) -> Result<Credential, Failure> {
         let identity = caller.identity().await?;
-        // Every service sees the trust's tokens, so they can be passed on only where a remote stack
-        // needs that. It stays so: to delete one, Heat may have to replace its own trust.
-        let passes_on = Cloud::passes_trust_on(needs)
-            || stored.and_then(Credential::trust).is_some_and(|trust| trust.allows_redelegation);
-        let will_do = |it: &Trust| it.stands_for(&identity) && it.allows_redelegation == passes_on;
-        if let Some(stored) = stored.filter(|stored| stored.trust().is_some_and(will_do)) {
-            match async { self.open(stored).await?.verify().await }.await {
-                Ok(()) => return Ok(stored.clone()),
+        // Every service sees the trust's tokens, so they can be passed on only where one needs that.
+        // It stays so: to delete a remote stack, Heat may have to replace its own trust.
+        let held = || stored.into_iter().flat_map(Credential::trusts);
+        let passes_on = Cloud::passes_trust_on(needs) || held().any(|it| it.allows_redelegation);
+        let will_do = |it: &&Trust| it.stands_for(&identity) && it.allows_redelegation == passes_on;
+        for trust in Vec::from_iter(held().filter(will_do)) {
+            let kept = Credential { access: Access::Trust(trust.clone()), ..token.clone() };
+            match async { self.open(&kept).await?.verify().await }.await {
+                Ok(()) => return Ok(kept),
                 Err(failure) if failure.transient => return Err(failure),
                 Err(failure) => tracing::info!(%failure, "replacing a trust that does not work"),
             }

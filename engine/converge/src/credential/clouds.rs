@@ -56,14 +56,21 @@ impl Engine {
         })
     }
 
-    /// Deletes the trust in a tree's credential, if it has one and that is still there.
+    /// Deletes the trusts in a tree's credential. One that can be passed on stays if the tree has left
+    /// objects in the cloud, since those may act through it.
     pub fn revoke_credential(&self, root: StackId) -> BoxResult<'_, (), Failure> {
         Box::pin(async move {
             let stored = self.stored_credential(root, Retry::Brief).await?;
-            match stored.as_ref().and_then(Credential::trust) {
-                Some(trust) => self.revoke(trust).await,
-                None => Ok(()),
+            let mut trusts = Vec::from_iter(stored.iter().flat_map(Credential::trusts));
+            if trusts.iter().any(|it| it.allows_redelegation)
+                && !self.stack_by_id(root, Retry::Brief).await?.retained.is_empty()
+            {
+                trusts.retain(|it| !it.allows_redelegation);
             }
+            futures::future::join_all(trusts.into_iter().map(|it| self.revoke(it)))
+                .await
+                .into_iter()
+                .collect()
         })
     }
 

@@ -27,6 +27,10 @@ struct Credential {
     #[serde(flatten)]
     access: Access,
     account: Account,
+    /// The trusts that the tree has had, and that services may have made their own from. Keystone
+    /// would delete those too, so these stay for as long as the tree does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier: Vec<Trust>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,6 +50,18 @@ impl Credential {
             Access::Credentials(_) | Access::Token(_) => None,
             Access::Trust(trust) => Some(trust),
         }
+    }
+
+    fn trusts(&self) -> impl Iterator<Item = &Trust> {
+        self.trust().into_iter().chain(&self.earlier)
+    }
+
+    /// The same, in place of a stored one.
+    fn following(mut self, stored: Option<&Self>) -> Self {
+        let all = stored.into_iter().flat_map(Self::trusts);
+        let kept = all.filter(|it| it.allows_redelegation && Some(*it) != self.trust());
+        self.earlier = kept.cloned().collect();
+        self
     }
 }
 

@@ -87,8 +87,9 @@ pub(super) fn converge(
     let to_delete = plan::removable_now(&resources, stack.traversal.defers_clean_up, may_be_needed);
     let mut deletions = clean_up(tree, stack, &to_delete, last)?;
     for (resource, deletion) in to_delete.iter().zip(&mut deletions) {
-        // What it is a part of may be about to declare it, and so take it over.
-        if tree.type_is(resource, |kind| kind.is_part) {
+        // What it is a part of may be about to declare it, and so take it over. A nested stack may
+        // hold such parts.
+        if tree.type_is(resource, |kind| kind.is_part || kind.holds_stack()) {
             for at in resource.uses().filter_map(place) {
                 points[at].dependents.push(deletion.id);
                 point::block(deletion);

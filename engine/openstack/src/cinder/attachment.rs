@@ -27,7 +27,7 @@ const DETACH_TRIES: u64 = 3;
 /// How long a volume is waited for that is reserved for another server, which may be shelved.
 const RESERVED_FOR: std::time::Duration = std::time::Duration::from_secs(120);
 
-pub(super) fn resource_type() -> Arc<dyn Provider> {
+pub(crate) fn resource_type() -> Arc<dyn Provider> {
     let descriptor = Descriptor::new("OS::Cinder::VolumeAttachment", "Gives a volume to a server.")
         .properties([
             Property::string("instance_uuid").about("The server's id.").required().updatable(),

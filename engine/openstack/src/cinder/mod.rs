@@ -1,13 +1,13 @@
 //! Cinder's types.
 
-mod attachment;
+pub(crate) mod attachment;
 mod backup;
 mod encryption;
 mod qos;
 mod quota;
 #[cfg(test)]
 mod tests;
-mod volume;
+pub(crate) mod volume;
 mod volume_change;
 mod volume_type;
 

@@ -37,7 +37,7 @@ const SOURCES: [(&str, &str, Collection); 4] = [
     ("source_volid", "source_volid", Collection::VOLUMES),
 ];
 
-pub(super) fn resource_type() -> Object {
+pub(crate) fn resource_type() -> Object {
     let descriptor = Descriptor::new("OS::Cinder::Volume", "A disk that outlives servers.")
             .properties([
                 Property::string("name").about("Its name. One is made up if none is given.").updatable(),

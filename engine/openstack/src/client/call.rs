@@ -13,7 +13,7 @@ use settle_template::{Map, Value, python};
 
 use super::lookup::id_of;
 use super::reply::Reply;
-use super::service::extended;
+use super::service::{Envelope, extended};
 use super::session::Session;
 use super::transport::exchange;
 use super::version::{Feature, choose};
@@ -98,7 +98,7 @@ impl<'a> Call<'a> {
         Self { has_effects: true, ..self }
     }
 
-    pub(super) fn identified_by(self, id: &'static str) -> Self {
+    pub(crate) fn identified_by(self, id: &'static str) -> Self {
         Self { id, ..self }
     }
 
@@ -119,7 +119,8 @@ impl<'a> Call<'a> {
 
     /// A body with these fields, under `key` if the service wants them there.
     pub(crate) fn wrapping(self, key: &str, fields: Value) -> Self {
-        let body = if self.service.has_envelope { json!({key: fields}) } else { fields };
+        let body =
+            if self.service.envelope == Envelope::Always { json!({key: fields}) } else { fields };
         self.body(body)
     }
 
@@ -168,7 +169,7 @@ impl<'a> Call<'a> {
 
     fn item_of(&self, reply: &Reply, key: &str) -> Result<Item> {
         let mut body: Map = reply.json()?;
-        let fields = if self.service.has_envelope {
+        let fields = if self.service.envelope != Envelope::Never {
             body.remove(key).unwrap_or_default()
         } else {
             body.into()
@@ -193,8 +194,14 @@ impl<'a> Call<'a> {
             }
             let more = body["next"].is_string()
                 || body["links"]["next"].is_string()
-                || body.field(&format!("{key}_links")).list().iter().any(|it| it["rel"] == "next");
+                || [body.field(&format!("{key}_links")), body.field("links")]
+                    .iter()
+                    .any(|links| links.list().iter().any(|it| it["rel"] == "next"));
             let last = page.last().and_then(id_of).filter(|_| more);
+            // Zaqar on Redis starts over after a marker that is its first item.
+            if page.len() == 1 && items == page {
+                return Ok(items);
+            }
             items.extend(page);
             let Some(last) = last else { return Ok(items) };
             let next = match self.service.ids {
@@ -262,6 +269,9 @@ impl<'a> Call<'a> {
                 Some(header) => request.header(header, version.to_string()),
                 None => request.header("OpenStack-API-Version", format!("{name} {version}")),
             };
+        }
+        if let Some((name, value)) = service.header {
+            request = request.header(name, value);
         }
         let header = |(name, value): &(String, String)| {
             let header = name.parse::<HeaderName>().ok().zip(value.as_bytes().try_into().ok());

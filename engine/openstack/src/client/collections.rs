@@ -1,15 +1,16 @@
 //! The collections that types share, and the custom constraints that stand for them.
 
 use super::{
-    BARBICAN, CINDER, Collection, DESIGNATE, Filter, GLANCE, KEYSTONE, MAGNUM, MANILA, NEUTRON,
-    NOVA, OCTAVIA, Update,
+    BARBICAN, BLAZAR, CINDER, Collection, DESIGNATE, Filter, GLANCE, IRONIC, KEYSTONE, MAGNUM,
+    MANILA, MISTRAL, NEUTRON, NOVA, OCTAVIA, Update, ZAQAR,
 };
 
 /// The custom constraints that hold if a name or id is in a collection. Of two for one collection,
-/// the second is deprecated.
+/// our types use the first.
 pub(super) const CONSTRAINTS: &[(&str, Collection)] = &[
     ("barbican.container", Collection::SECRET_CONTAINERS),
     ("barbican.secret", Collection::SECRETS),
+    ("blazar.reservation", Collection::LEASES),
     ("cinder.backup", Collection::VOLUME_BACKUPS),
     ("cinder.qos_specs", Collection::VOLUME_QOS_SPECS),
     ("cinder.snapshot", Collection::VOLUME_SNAPSHOTS),
@@ -17,6 +18,8 @@ pub(super) const CONSTRAINTS: &[(&str, Collection)] = &[
     ("cinder.vtype", Collection::VOLUME_TYPES),
     ("designate.zone", Collection::DNS_ZONES),
     ("glance.image", Collection::IMAGES),
+    ("ironic.node", Collection::NODES),
+    ("ironic.portgroup", Collection::PORT_GROUPS),
     ("keystone.domain", Collection::DOMAINS),
     ("keystone.group", Collection::GROUPS),
     ("keystone.project", Collection::PROJECTS),
@@ -28,6 +31,7 @@ pub(super) const CONSTRAINTS: &[(&str, Collection)] = &[
     ("manila.share_network", Collection::SHARE_NETWORKS),
     ("manila.share_snapshot", Collection::SHARE_SNAPSHOTS),
     ("manila.share_type", Collection::SHARE_TYPES),
+    ("mistral.workflow", Collection::WORKFLOWS),
     ("neutron.address_scope", Collection::ADDRESS_SCOPES),
     ("neutron.network", Collection::NETWORKS),
     ("neutron.port", Collection::PORTS),
@@ -50,6 +54,7 @@ pub(super) const CONSTRAINTS: &[(&str, Collection)] = &[
     ("octavia.listener", Collection::LISTENERS),
     ("octavia.loadbalancer", Collection::LOAD_BALANCERS),
     ("octavia.pool", Collection::POOLS),
+    ("trove.flavor", Collection::FLAVORS),
 ];
 
 /// The custom constraint for keypairs, which are a user's and have no ids.
@@ -57,6 +62,11 @@ pub(crate) const KEYPAIR: &str = "nova.keypair";
 
 /// The custom constraint for the hosts of Nova's compute services.
 pub(crate) const COMPUTE_HOST: &str = "nova.host";
+
+/// The custom constraint for queues. Zaqar makes one when it is first used, so any name will do that
+/// has at most this many characters.
+pub(crate) const QUEUE: &str = "zaqar.queue";
+pub(crate) const MAX_QUEUE_NAME: usize = 64;
 
 /// What the name of one of Nova's zones must be. Heat has no custom constraint for that.
 pub(crate) const COMPUTE_ZONE: &str = "availability zone";
@@ -128,6 +138,18 @@ impl Collection {
         Self::new(MANILA, &["snapshots"], "snapshot", "snapshots");
     pub(crate) const SHARE_TYPES: Self = Self::new(MANILA, &["types"], "share_type", "share_types")
         .filtered(Filter::WithPrivate("all"));
+
+    pub(crate) const LEASES: Self = Self::new(BLAZAR, &["leases"], "lease", "leases");
+
+    pub(crate) const NODES: Self = Self::new(IRONIC, &["nodes"], "node", "nodes");
+    pub(crate) const PORT_GROUPS: Self =
+        Self::new(IRONIC, &["portgroups"], "portgroup", "portgroups");
+
+    pub(crate) const WORKFLOWS: Self =
+        Self::new(MISTRAL, &["workflows"], "workflow", "workflows").identified_by("name");
+
+    pub(crate) const QUEUES: Self =
+        Self::new(ZAQAR, &["queues"], "queue", "queues").identified_by("name");
 
     pub(crate) const BALANCER_FLAVORS: Self =
         Self::new(OCTAVIA, &["lbaas", "flavors"], "flavor", "flavors");

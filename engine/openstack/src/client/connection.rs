@@ -1,15 +1,18 @@
 //! The cloud as the engine and Heat's own types see it.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use reqwest::Method;
 use serde_json::Value;
-use settle_resources::{Connection, Context, Failure, Field, Result};
+use settle_resources::{Connection, Context, Failure, Field, Fields, Result, StoredObject};
+use settle_template::Map;
 
 use super::lookup::{not_found, pluck};
 use super::services::SERVICES;
-use super::{Cloud, NOVA};
+use super::{Call, Cloud, Collection, Feature, NOVA, SWIFT};
 
 #[async_trait]
 impl Connection for Cloud {
@@ -19,6 +22,46 @@ impl Connection for Cloud {
         let reply = self.get(service, &[collection, id]).json_if_present().await?;
         Ok(reply
             .is_some_and(|it| Field::from(&it).entries().all(|(_, it)| it["status"] != "DELETED")))
+    }
+
+    async fn launch_properties(&self, instance: &str) -> Result<Map> {
+        let id = Collection::SERVERS.resolve(self, instance).await?;
+        let call = self.get(NOVA, &["servers", &id]).needs(Feature::FLAVOR_ID);
+        let server = call.object("server").await?.fields;
+        if server["image"]["id"].is_null() {
+            return Err(Failure::unsupported(format!("The instance {id} has no image to take")));
+        }
+        // Nova lists a group once for each port that has it.
+        let groups = BTreeSet::from_iter(pluck(server.field("security_groups").list(), "name"));
+        let all = [
+            ("ImageId", server["image"]["id"].clone()),
+            ("InstanceType", server["flavor"]["id"].clone()),
+            ("KeyName", server["key_name"].clone()),
+            ("SecurityGroups", groups.into_iter().collect()),
+        ];
+        let given = all.into_iter().filter(|(_, it)| Field::from(it).is_set());
+        Ok(given.map(|(key, it)| (key.to_owned(), it)).collect())
+    }
+
+    async fn write_object(&self, object: StoredObject<'_>, text: &str) -> Result<()> {
+        self.put(SWIFT, &[object.container]).send().await?;
+        self.put(SWIFT, &[object.container]).object_name(object.name).text(text).send().await
+    }
+
+    async fn delete_object(&self, object: StoredObject<'_>, proof: &str) -> Result<()> {
+        let call = |method| Call::new(self, method, SWIFT, &[object.container]);
+        let held = call(Method::GET).object_name(object.name).reply_if_present().await?;
+        if held.is_some_and(|it| String::from_utf8_lossy(&it.body).contains(proof)) {
+            call(Method::DELETE).object_name(object.name).send_if_present().await?;
+        }
+        if !object.owns_container {
+            return Ok(());
+        }
+        match call(Method::DELETE).send_if_present().await {
+            // It has another object.
+            Err(failure) if failure.kind == "Conflict" => Ok(()),
+            outcome => outcome.map(drop),
+        }
     }
 }
 

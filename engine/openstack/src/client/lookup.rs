@@ -11,7 +11,7 @@ use settle_template::{Map, Value, python};
 use uuid::Uuid;
 
 use super::service::Filter;
-use super::{Call, Cloud, Collection, Ids, KEYSTONE};
+use super::{Call, Cloud, Collection, IRONIC, Ids, KEYSTONE};
 
 /// The kind of failure for a name that nothing has.
 pub(crate) const NOT_FOUND: &str = "EntityNotFound";
@@ -113,6 +113,11 @@ impl Collection {
                 _ if self.service == KEYSTONE => {
                     vec![serde_json::json!({"id": cloud.keystone_id(self.one, text).await?})]
                 }
+                // It shows an object by its name, and has no filter for one.
+                _ if self.service == IRONIC => {
+                    let found = self.show(cloud, text).await?;
+                    Vec::from_iter(found.map(|it| serde_json::json!({"id": it[self.id]})))
+                }
                 // A flavor's id may be any text, and Nova has no filter for its name.
                 _ if self == Self::FLAVORS => {
                     let mut flavors = cloud
@@ -157,7 +162,7 @@ impl Collection {
     /// Whether text has the form of its ids.
     fn is_id(self, text: &str) -> bool {
         match text {
-            _ if [Self::REGIONS, Self::BALANCER_ZONES].contains(&self) => true,
+            _ if [Self::REGIONS, Self::BALANCER_ZONES, Self::QUEUES].contains(&self) => true,
             "default" if self == Self::DOMAINS => true,
             _ if self.service == KEYSTONE => is_keystone_id(text),
             _ => is_uuid(text) || (self.service.ids == Ids::Urls && text.contains("://")),

@@ -12,6 +12,7 @@ mod collection;
 mod collections;
 mod connection;
 mod directory;
+mod elsewhere;
 mod keystone;
 pub(crate) mod lookup;
 mod names;
@@ -44,12 +45,12 @@ use transport::Transport;
 
 pub(crate) use call::Call;
 pub(crate) use collection::Collection;
-pub(crate) use collections::{COMPUTE_HOST, COMPUTE_ZONE, KEYPAIR};
+pub(crate) use collections::{COMPUTE_HOST, COMPUTE_ZONE, KEYPAIR, MAX_QUEUE_NAME, QUEUE};
 pub use keystone::{Identity, Role, Trust};
 pub(crate) use service::{Deletion, Filter, Ids, Service, Update};
 pub(crate) use services::{
-    AODH, BARBICAN, CINDER, DESIGNATE, GLANCE, HEAT, KEYSTONE, MAGNUM, MANILA, NEUTRON, NOVA,
-    OCTAVIA, SERVICES, SWIFT,
+    AODH, BARBICAN, BLAZAR, CINDER, DESIGNATE, GLANCE, HEAT, IRONIC, KEYSTONE, MAGNUM, MANILA,
+    MISTRAL, NEUTRON, NOVA, OCTAVIA, SERVICES, SWIFT, TROVE, ZAQAR, ZUN,
 };
 pub(crate) use turns::Turn;
 pub(crate) use version::Feature;
@@ -85,6 +86,8 @@ struct Shared {
     /// By the services' types.
     slots: HashMap<&'static str, Semaphore>,
     turns: turns::Turns,
+    /// The logins that stacks have brought themselves.
+    others: parking_lot::Mutex<HashMap<String, Arc<Cloud>>>,
 }
 
 /// How credentials become a session.
@@ -186,6 +189,11 @@ impl Cloud {
         self.session(None).await?.root(service, None)
     }
 
+    /// The URL of something in it.
+    pub(crate) async fn url(&self, service: &Service, path: &[&str]) -> Result<Url> {
+        Ok(service::extended(self.root(service).await?, path))
+    }
+
     pub(crate) fn get(&self, service: &'static Service, path: &[&str]) -> Call<'_> {
         Call::new(self, Method::GET, service, path)
     }
@@ -243,6 +251,7 @@ impl Shared {
                 .map(|it| (it.catalog_type, Semaphore::new(CALLS_PER_SERVICE)))
                 .collect(),
             turns: turns::Turns::default(),
+            others: Default::default(),
         })
     }
 

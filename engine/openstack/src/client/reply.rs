@@ -95,6 +95,9 @@ impl Reply {
 fn message_of(body: &Value) -> Option<String> {
     let first_error = body.get("errors").map(|it| it.get("errors").unwrap_or(it)).map(|it| &it[0]);
     let mut faults = std::iter::once(body).chain(body.as_object()?.values()).chain(first_error);
-    let keys = ["message", "faultstring", "detail", "description"];
-    faults.find_map(|fault| keys.iter().find_map(|key| fault[key].as_str())).map(str::to_owned)
+    let keys = ["message", "faultstring", "detail", "description", "error_message"];
+    let text = faults.find_map(|fault| keys.iter().find_map(|key| fault[key].as_str()))?;
+    // Ironic's is JSON again.
+    let inner = serde_json::from_str(text).ok().and_then(|inner| message_of(&inner));
+    Some(inner.unwrap_or_else(|| text.to_owned()))
 }

@@ -24,8 +24,9 @@ pub(crate) struct Service {
     pub(super) microversion_header: Option<&'static str>,
     /// The one microversion of a call that names no feature.
     pub(super) microversion: Option<Feature>,
-    /// Whether a request or a reply holds its object under a key.
-    pub(crate) has_envelope: bool,
+    /// A header that it wants with every call.
+    pub(super) header: Option<(&'static str, &'static str)>,
+    pub(super) envelope: Envelope,
     /// Whether the reply to a create or an update shows the whole object.
     pub(crate) answers_in_full: bool,
     /// The field that holds an object's id, unless a collection says otherwise.
@@ -37,7 +38,7 @@ pub(crate) struct Service {
     pub(crate) filter: Filter,
     /// The field that carries the marker of a create, unless a type says otherwise.
     pub(crate) marker: &'static str,
-    /// The field that holds an object's status, and the one that says why it has failed.
+    /// The field that holds an object's status, and the path, with dots, of why it has failed.
     pub(crate) status: &'static str,
     pub(crate) reason: &'static str,
     /// The statuses of an object that works. With none, the status is not looked at.
@@ -45,6 +46,14 @@ pub(crate) struct Service {
     /// Those for an object that is on its way there.
     pub(crate) building: &'static [&'static str],
     pub(crate) deletion: Deletion,
+}
+
+/// Where an object is under a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Envelope {
+    Always,
+    InReplies,
+    Never,
 }
 
 /// What its ids are like.
@@ -115,7 +124,8 @@ pub(super) const USUAL: Service = Service {
     microversion_name: "",
     microversion_header: None,
     microversion: None,
-    has_envelope: true,
+    header: None,
+    envelope: Envelope::Always,
     answers_in_full: true,
     id: "id",
     ids: Ids::Plain,

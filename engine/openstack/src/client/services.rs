@@ -1,6 +1,6 @@
 //! The services that we call, and the features that only some of their microversions have.
 
-use super::service::{Deletion, Filter, Ids, ProjectInPath, Service, USUAL, Update};
+use super::service::{Deletion, Envelope, Filter, Ids, ProjectInPath, Service, USUAL, Update};
 use super::version::Feature;
 
 pub(crate) const CINDER: &Service = &Service {
@@ -17,7 +17,7 @@ pub(crate) const GLANCE: &Service = &Service {
     catalog_type: "image",
     title: "Glance",
     version: "v2",
-    has_envelope: false,
+    envelope: Envelope::Never,
     filter: Filter::Operator,
     update: Update::JsonPatch {
         op: "add",
@@ -60,7 +60,7 @@ pub(crate) const AODH: &Service = &Service {
     aliases: &["alarm"],
     title: "Aodh",
     version: "v2",
-    has_envelope: false,
+    envelope: Envelope::Never,
     id: "alarm_id",
     filter: Filter::Query,
     ..USUAL
@@ -69,7 +69,7 @@ pub(crate) const AODH: &Service = &Service {
 pub(crate) const BARBICAN: &Service = &Service {
     catalog_type: "key-manager",
     title: "Barbican",
-    has_envelope: false,
+    envelope: Envelope::Never,
     ids: Ids::Urls,
     answers_in_full: false,
     ready: &["ACTIVE"],
@@ -82,7 +82,7 @@ pub(crate) const DESIGNATE: &Service = &Service {
     catalog_type: "dns",
     title: "Designate",
     version: "v2",
-    has_envelope: false,
+    envelope: Envelope::Never,
     ready: &["ACTIVE"],
     building: &["PENDING"],
     deletion: Deletion::ByStatus { deleting: &[], deleted: "DELETED" },
@@ -105,7 +105,7 @@ pub(crate) const MAGNUM: &Service = &Service {
     microversion_name: "container-infra",
     // The latest of Ussuri, which is the first release that takes `merge_labels`.
     microversion: Some(Feature::new("Settle", 1, 9..=9)),
-    has_envelope: false,
+    envelope: Envelope::Never,
     id: "uuid",
     filter: Filter::None,
     marker: "name",
@@ -170,12 +170,90 @@ pub(crate) const SWIFT: &Service = &Service {
     catalog_type: "object-store",
     title: "Swift",
     project: ProjectInPath::AsAccount,
-    has_envelope: false,
+    envelope: Envelope::Never,
     ..USUAL
 };
 
-pub(crate) const SERVICES: [&Service; 12] = [
-    AODH, BARBICAN, CINDER, DESIGNATE, GLANCE, HEAT, MAGNUM, MANILA, NEUTRON, NOVA, OCTAVIA, SWIFT,
+pub(crate) const BLAZAR: &Service = &Service {
+    catalog_type: "reservation",
+    title: "Blazar",
+    envelope: Envelope::InReplies,
+    filter: Filter::None,
+    ready: &["PENDING", "ACTIVE", "TERMINATED"],
+    building: &["CREATING", "STARTING", "UPDATING", "TERMINATING"],
+    deletion: Deletion::ByStatus { deleting: &["DELETING"], deleted: "DELETED" },
+    ..USUAL
+};
+
+pub(crate) const IRONIC: &Service = &Service {
+    catalog_type: "baremetal",
+    aliases: &["bare-metal"],
+    title: "Ironic",
+    microversion_header: Some("X-OpenStack-Ironic-API-Version"),
+    // The first that has smart NICs.
+    microversion: Some(Feature::new("Settle", 1, 53..=53)),
+    envelope: Envelope::Never,
+    id: "uuid",
+    update: Update::JsonPatch { op: "add", content_type: "application/json" },
+    ..USUAL
+};
+
+pub(crate) const MISTRAL: &Service = &Service {
+    catalog_type: "workflow",
+    aliases: &["workflowv2"],
+    title: "Mistral",
+    version: "v2",
+    envelope: Envelope::Never,
+    filter: Filter::Operator,
+    ..USUAL
+};
+
+pub(crate) const TROVE: &Service = &Service {
+    catalog_type: "database",
+    title: "Trove",
+    version: "v1.0",
+    project: ProjectInPath::Always,
+    answers_in_full: false,
+    filter: Filter::None,
+    ready: &["ACTIVE", "HEALTHY", "BACKUP", "RESTART_REQUIRED", "LOGGING"],
+    building: &["BUILD", "NEW", "RESIZE", "REBOOT", "UPGRADE", "PROMOTE", "EJECT", "DETACH"],
+    reason: "fault.message",
+    ..USUAL
+};
+
+pub(crate) const ZAQAR: &Service = &Service {
+    catalog_type: "message",
+    aliases: &["messaging"],
+    title: "Zaqar",
+    version: "v2",
+    // It only keeps a client from reading its own messages, and we send none.
+    header: Some(("Client-ID", "5e771e00-0000-4000-8000-000000000000")),
+    envelope: Envelope::Never,
+    answers_in_full: false,
+    update: Update::Patch,
+    ..USUAL
+};
+
+pub(crate) const ZUN: &Service = &Service {
+    catalog_type: "application-container",
+    aliases: &["container"],
+    title: "Zun",
+    microversion_name: "container",
+    // The first that takes `tty`.
+    microversion: Some(Feature::new("Settle", 1, 36..=36)),
+    envelope: Envelope::Never,
+    id: "uuid",
+    update: Update::Patch,
+    ready: &["Running", "Stopped", "Paused"],
+    building: &["Creating", "Created", "Restarting", "Rebuilding"],
+    reason: "status_reason",
+    deletion: Deletion::ByStatus { deleting: &["Deleting"], deleted: "Deleted" },
+    ..USUAL
+};
+
+pub(crate) const SERVICES: [&Service; 18] = [
+    AODH, BARBICAN, BLAZAR, CINDER, DESIGNATE, GLANCE, HEAT, IRONIC, MAGNUM, MANILA, MISTRAL,
+    NEUTRON, NOVA, OCTAVIA, SWIFT, TROVE, ZAQAR, ZUN,
 ];
 
 /// Nova's.

@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use reqwest::Method;
 use serde_json::json;
-use settle_resources::{Descriptor, Failure, Fields, Property, Result, Run, SecretFlow, Step};
+use settle_resources::{
+    Descriptor, Failure, Fields, Finding, Instance, Property, Result, Run, SecretFlow, Step,
+};
 use settle_template::{Map, Value};
 
 use crate::client::{Collection, MAGNUM};
@@ -66,6 +68,11 @@ pub(super) fn resource_type() -> Object {
         .hooks(Cluster)
 }
 
+/// Magnum answers 400 to a read of a cluster that it has stored without its node groups yet.
+fn half_made(failure: Failure) -> Failure {
+    Failure { transient: failure.transient || failure.message.contains("master_count"), ..failure }
+}
+
 struct Cluster;
 
 #[async_trait]
@@ -83,20 +90,20 @@ impl Hooks for Cluster {
     }
 
     async fn candidates(&self, api: &Api<'_>, run: &Run) -> Result<Vec<Value>> {
-        let mut clusters = api.call(Method::GET, CLUSTERS.listing).list(CLUSTERS.many).await?;
+        let mut clusters =
+            api.call(Method::GET, CLUSTERS.listing).list(CLUSTERS.many).await.map_err(half_made)?;
         clusters.retain(|it| it["labels"][MARKER] == run.marker);
         Ok(clusters)
     }
 
+    async fn show(&self, api: &Api<'_>, id: &str, _: &Instance) -> Result<Option<Value>> {
+        api.get(id).await.map_err(half_made)
+    }
+
     /// Magnum takes another change after one that has failed.
-    async fn preview(
-        &self,
-        api: &Api<'_>,
-        run: &Run,
-        it: &Value,
-    ) -> Result<settle_resources::Finding> {
+    async fn preview(&self, api: &Api<'_>, run: &Run, it: &Value) -> Result<Finding> {
         match api.status(it) {
-            "UPDATE_FAILED" => Ok(settle_resources::Finding::Usable),
+            "UPDATE_FAILED" => Ok(Finding::Usable),
             _ => api.refuse_if_in_error(run, it),
         }
     }
@@ -117,12 +124,7 @@ impl Hooks for Cluster {
         }
     }
 
-    async fn drift(
-        &self,
-        api: &Api<'_>,
-        instance: &settle_resources::Instance,
-        it: &Value,
-    ) -> Result<Map> {
+    async fn drift(&self, api: &Api<'_>, instance: &Instance, it: &Value) -> Result<Map> {
         api.drift_from(instance, json!({NODES: it[NODES]})).await
     }
 }

@@ -21,7 +21,7 @@ const MAX_NAMED: usize = 5;
 const NEUTRONS_OWN: [&str; 2] = ["network:dhcp", "network:distributed"];
 
 /// One step of deleting an object that ports may still use.
-pub(super) async fn delete(api: &Api<'_>, run: &mut Run) -> Result<Step> {
+pub(crate) async fn delete(api: &Api<'_>, run: &mut Run) -> Result<Step> {
     let refusal = match api.delete(run).await {
         Err(refusal) if refusal.kind == "Conflict" => refusal,
         step => return step,
@@ -46,7 +46,7 @@ pub(super) async fn delete(api: &Api<'_>, run: &mut Run) -> Result<Step> {
 }
 
 /// The same for a network, which waits for its subnets, since Neutron would delete them too.
-pub(super) async fn delete_network(api: &Api<'_>, run: &mut Run) -> Result<Step> {
+pub(crate) async fn delete_network(api: &Api<'_>, run: &mut Run) -> Result<Step> {
     let (id, network) =
         (physical_id(&run.instance)?, api.show(&run.instance).await?.unwrap_or_default());
     let subnets = Vec::from_iter(network.field("subnets").texts());
@@ -63,7 +63,7 @@ pub(super) async fn delete_network(api: &Api<'_>, run: &mut Run) -> Result<Step>
     Err(Failure::new("Conflict", message))
 }
 
-pub(super) async fn ports_using(
+pub(crate) async fn ports_using(
     cloud: &Cloud,
     collection: Collection,
     id: &str,

@@ -9,16 +9,16 @@ use settle_template::{Map, Value};
 
 use super::{addresses, common, port_hand_over as hand_over};
 use crate::client::Collection;
-use crate::client::lookup::pluck;
+use crate::client::lookup::{not_found, pluck};
 use crate::properties::{VNIC_TYPES, formatted, one_of};
 use crate::shape::dependencies::subnets_of;
-use crate::shape::object::{Api, Hooks, Object};
+use crate::shape::object::{Api, Created, Hooks, Object};
 
 const SECURITY: &str = "port_security_enabled";
 
 const PROFILE: &str = "binding:profile";
 
-pub(super) fn resource_type() -> Object {
+pub(crate) fn resource_type() -> Object {
     let address = [
         Collection::SUBNETS
             .property("subnet")
@@ -153,6 +153,19 @@ impl Hooks for Port {
             body.insert("fixed_ips".to_owned(), json!([]));
         }
         Ok(())
+    }
+
+    /// An `AWS::EC2::NetworkInterface` names only its subnet.
+    async fn create(&self, api: &Api<'_>, run: &Run) -> Result<Created> {
+        let mut body = Value::from(api.creation(run).await?);
+        if let (None, Some(id)) =
+            (body.get("network_id"), body["fixed_ips"][0]["subnet_id"].as_str())
+        {
+            let subnet = Collection::SUBNETS.show(&api.cloud, id).await?;
+            body["network_id"] =
+                subnet.ok_or_else(|| not_found("subnet", id))?["network_id"].take();
+        }
+        api.post(run, body).await
     }
 
     /// Gives it what a new port would get unasked, and an update does not bring.

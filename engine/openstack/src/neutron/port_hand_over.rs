@@ -21,7 +21,7 @@ pub(super) fn claims(instance: &Instance) -> Vec<Claim> {
     let network = instance.property("network").str();
     let mut all = Vec::from_iter(instance.physical_id.as_deref().map(claims::addresses_of));
     for entry in instance.property("fixed_ips").list() {
-        let scopes = [network].into_iter().chain(entry.field("subnet").text());
+        let scopes = [network, entry.field("subnet").str()].into_iter().filter(|it| !it.is_empty());
         all.extend(
             scopes.filter_map(|scope| claims::address(scope, entry.field("ip_address").str())),
         );

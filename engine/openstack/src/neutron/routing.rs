@@ -18,7 +18,7 @@ const OWNERS: [&str; 3] = [
     "network:ha_router_replicated_interface",
 ];
 
-pub(super) fn is_interface(port: &Value) -> bool {
+pub(crate) fn is_interface(port: &Value) -> bool {
     OWNERS.iter().any(|owner| port["device_owner"] == *owner)
 }
 
@@ -140,7 +140,7 @@ pub(crate) struct Floating<'a> {
 }
 
 /// The floating IPs and the routes that keep a router's interface on this subnet in use.
-pub(super) async fn users(cloud: &Cloud, router: &str, subnet: &Value) -> Result<Vec<Claim>> {
+pub(crate) async fn users(cloud: &Cloud, router: &str, subnet: &Value) -> Result<Vec<Claim>> {
     let Ok(cidr) = subnet.field("cidr").str().parse::<IpNet>() else { return Ok(Vec::new()) };
     let mut users =
         bindings(cloud, ("router_id", router), |address| cidr.contains(&address)).await?;

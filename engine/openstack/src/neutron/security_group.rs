@@ -31,7 +31,7 @@ const LEFT: &str = "left_rules";
 const DEFAULTS: &str = "default_rules";
 const GROUPS: Collection = Collection::SECURITY_GROUPS;
 
-pub(super) fn resource_type() -> Object {
+pub(crate) fn resource_type() -> Object {
     let keys = rule::common_keys().into_iter().chain([
         rule::protocol(),
         one_of("remote_mode", ["remote_ip_prefix", "remote_group_id"])

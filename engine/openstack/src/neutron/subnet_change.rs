@@ -16,7 +16,7 @@ use crate::shape::object::Api;
 use crate::shape::takeover::is_outgoing;
 use crate::{address, claims};
 
-pub(super) async fn blockers(api: &Api<'_>, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
+pub(crate) async fn blockers(api: &Api<'_>, run: &Run, goal: Goal) -> Result<Vec<Claim>> {
     if goal == Goal::Converge && !run.changes("gateway_ip") {
         return Ok(Vec::new());
     }

@@ -61,12 +61,15 @@ impl Hooks for FloatingIp {
     }
 }
 
-async fn only_external_network(cloud: &Cloud) -> Result<String> {
+pub(crate) async fn only_external_network(cloud: &Cloud) -> Result<String> {
     let call = cloud.get(NEUTRON, &["networks"]).query("router:external", "true");
     match pluck(&call.list("networks").await?, "id")[..] {
         [id] => Ok(id.to_owned()),
         ref ids => {
-            let message = format!("There are {} external networks; give a pool", ids.len());
+            let message = format!(
+                "There are {} external networks, and it must be clear which is meant",
+                ids.len()
+            );
             Err(Failure::new("Error", message))
         }
     }
@@ -163,7 +166,7 @@ impl Link for Association {
 }
 
 /// A server's first IPv4 address, after the id of its port.
-async fn first_address(cloud: &Cloud, server: &str) -> Result<Option<(String, String)>> {
+pub(crate) async fn first_address(cloud: &Cloud, server: &str) -> Result<Option<(String, String)>> {
     let body = cloud
         .get(NOVA, &["servers", server, "os-interface"])
         .json_if_present()
@@ -178,7 +181,7 @@ async fn first_address(cloud: &Cloud, server: &str) -> Result<Option<(String, St
 
 /// What may be part of the route from outside to a server. Neutron refuses to bind a floating IP
 /// before the route is whole, and to take it apart after.
-pub(super) fn routes(siblings: &Siblings<'_>) -> Vec<String> {
+pub(crate) fn routes(siblings: &Siblings<'_>) -> Vec<String> {
     let kinds = ["OS::Neutron::RouterInterface", "OS::Neutron::RouterGateway"];
     kinds.into_iter().flat_map(|kind| siblings.of(kind)).map(|it| it.name().to_owned()).collect()
 }

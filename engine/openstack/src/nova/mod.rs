@@ -17,6 +17,12 @@ use settle_resources::Provider;
 
 use crate::shape::snapshot_copy::SnapshotCopy as _;
 
+pub(super) use floating_ip::{first_address, only_external_network, routes};
+
+pub(super) fn server_type() -> Arc<dyn Provider> {
+    Arc::new(server::Server::new())
+}
+
 pub(super) fn types() -> Vec<Arc<dyn Provider>> {
     vec![
         flavor::resource_type().into(),
@@ -26,7 +32,7 @@ pub(super) fn types() -> Vec<Arc<dyn Provider>> {
         image::ServerImage.resource_type(image::NAME, "snapshot_image_id").into(),
         keypair::resource_type().into(),
         quota::QUOTA.resource_type(quota::NAME),
-        Arc::new(server::Server::new()),
+        server_type(),
         server_group::resource_type().into(),
     ]
 }

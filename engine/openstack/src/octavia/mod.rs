@@ -24,7 +24,7 @@ use crate::shape::takeover;
 
 const IN_BALANCER: &str = "/loadbalancers/0/id";
 
-static BALANCER: Owner = Owner {
+pub(crate) static BALANCER: Owner = Owner {
     collection: Collection::LOAD_BALANCERS,
     ways: &[
         (Collection::L7_POLICIES, "/listener_id", Collection::LISTENERS),

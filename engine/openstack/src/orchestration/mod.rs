@@ -2,6 +2,7 @@
 //!
 //! Its marker is its name, which is made up for this resource and which no two stacks can share.
 
+mod login;
 mod preview;
 mod request;
 mod stack;
@@ -13,9 +14,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Before, Change, Context, Descriptor, Existing, Extensions, Field, Fields, Finding, Health,
-    Instance, Nesting, Observe, Observed, Property, Provider, Remote, Result, Run, SecretFlow,
-    Step, Suspend,
+    Before, Change, Context, Descriptor, Existing, Extensions, Failure, Field, Fields, Finding,
+    Health, Instance, Nesting, Observe, Observed, Property, Provider, Remote, Result, Run,
+    SecretFlow, Step, Suspend,
 };
 use settle_template::{Map, Partial, Value, select};
 
@@ -44,30 +45,36 @@ impl RemoteStack {
     fn new() -> Self {
         let context = [
             Property::string("region_name").about("The region. Another one replaces the stack."),
-            Property::string("credential_secret_id").unsupported(),
-            Property::string("ca_cert").unsupported(),
-            Property::boolean("insecure").default(false).unsupported(),
+            Property::string(login::SECRET)
+                .about("A secret in Barbican with a login to another project or cloud."),
+            Property::string("ca_cert").about("With that, the PEM certificates to trust there."),
+            Property::boolean("insecure").about("Whether any will do.").default(false),
         ];
-        let descriptor = Descriptor::new("OS::Heat::Stack", "A stack in this or another region.")
-            .properties([
-                Property::string("template").about("Its template's text.").required().updatable(),
-                Property::map("parameters")
-                    .about("Its parameters.")
-                    .default(Map::new())
-                    .updatable(),
-                Property::map_of("context", context).about("Where it is.").updatable(),
-                Property::integer("timeout").about("The minutes that it may take.").updatable(),
-            ])
-            .attributes([("outputs", "Its outputs, by name."), (NAME, "Its name.")]);
+        let descriptor = Descriptor::new(
+            "OS::Heat::Stack",
+            "A stack in this or another region, or another cloud.",
+        )
+        .properties([
+            Property::string("template").about("Its template's text.").required().updatable(),
+            Property::map("parameters").about("Its parameters.").default(Map::new()).updatable(),
+            Property::map_of("context", context).about("Where it is.").updatable(),
+            Property::integer("timeout").about("The minutes that it may take.").updatable(),
+        ])
+        .attributes([("outputs", "Its outputs, by name."), (NAME, "Its name.")]);
         // Nothing tells what the other region has made these of.
         let secrets = SecretFlow::makes(["outputs", "show.outputs", "show.parameters"]);
         Self { descriptor: in_service(HEAT, descriptor.secrets(secrets)) }
     }
 }
 
+/// What says where the stack is.
+fn place(properties: &Map) -> [Option<&str>; 2] {
+    [region(properties), login::secret(properties)]
+}
+
 /// One step of an action on the stack: the request, unless it has been accepted, and then the wait.
 async fn drive(cx: &dyn Context, run: &mut Run, action: &str) -> Result<Step> {
-    let cloud = Cloud::of_tree(cx).await?;
+    let cloud = login::of(cx, &run.instance.properties).await?;
     let Some(stack) = Stack::of(&cloud, &run.instance).await? else {
         return match action {
             "DELETE" => Ok(Step::Done),
@@ -113,9 +120,20 @@ impl Provider for RemoteStack {
         Extensions { nesting: self, observer: self, suspension: self, ..Extensions::NONE }
     }
 
+    fn validate(&self, properties: &Partial) -> Result<()> {
+        let context = properties.field("context");
+        // The tree's own login may be the service user's, whose checks are not a user's to change.
+        match ["ca_cert", "insecure"].into_iter().find(|key| context.field(key).is_set()) {
+            Some(key) if context.field(login::SECRET).is_unset() => {
+                Err(Failure::invalid(format!("{key} needs {}", login::SECRET)))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// It is always updated, since the files that its template names may have changed.
     fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
-        let moves = before.properties.iter().any(|held| region(held) != region(properties));
+        let moves = before.properties.iter().any(|held| place(held) != place(properties));
         Ok(if moves { Change::Replace } else { Change::InPlace })
     }
 
@@ -123,7 +141,8 @@ impl Provider for RemoteStack {
         if run.instance.physical_id.is_some() {
             return drive(cx, run, "CREATE").await;
         }
-        let (cloud, name) = (Cloud::of_tree(cx).await?, generated_name(run, MAX_NAME_CHARS));
+        let (cloud, name) =
+            (login::of(cx, &run.instance.properties).await?, generated_name(run, MAX_NAME_CHARS));
         let properties = &run.instance.properties;
         let mut body = request::definition(&cx.source().await?, &run.instance.name, properties)?;
         body[NAME] = name.as_str().into();
@@ -146,7 +165,8 @@ impl Provider for RemoteStack {
     }
 
     async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>> {
-        let (cloud, name) = (Cloud::of_tree(cx).await?, generated_name(run, MAX_NAME_CHARS));
+        let (cloud, name) =
+            (login::of(cx, &run.instance.properties).await?, generated_name(run, MAX_NAME_CHARS));
         let found = stack::having(&cloud, &run.instance.properties, "name", &name).await?;
         Ok(pluck(&found, "id").into_iter().map(str::to_owned).collect())
     }
@@ -155,7 +175,8 @@ impl Provider for RemoteStack {
         if let Some(attributes) = steps::kept_attributes(run) {
             return Ok(attributes);
         }
-        let (cloud, id) = (Cloud::of_tree(cx).await?, physical_id(&run.instance)?);
+        let (cloud, id) =
+            (login::of(cx, &run.instance.properties).await?, physical_id(&run.instance)?);
         let stack = Stack::of(&cloud, &run.instance).await?;
         Ok(stack.ok_or_else(|| vanished(WHAT, &id))?.attributes())
     }
@@ -169,7 +190,8 @@ impl Provider for RemoteStack {
         let mut attributes = instance.attributes.clone();
         let show = path.first().is_some_and(|name| name == "show");
         if (show || attributes.is_empty())
-            && let Some(stack) = Stack::of(&*Cloud::of_tree(cx).await?, instance).await?
+            && let Some(stack) =
+                Stack::of(&*login::of(cx, &instance.properties).await?, instance).await?
         {
             attributes = stack.attributes();
             attributes.extend(show.then(|| ("show".to_owned(), stack.shown)));
@@ -182,8 +204,13 @@ impl Nesting for RemoteStack {
     fn remote(&self, properties: &Partial) -> Option<Remote> {
         let region = properties.field("context").field("region_name");
         let text = |field: Field<'_>| field.text().map(str::to_owned);
-        (!region.is_hole())
-            .then(|| Remote { region: text(region), template: text(properties.field("template")) })
+        let has_own_login = !properties.field("context").field(login::SECRET).is_unset();
+        let template = text(properties.field("template"));
+        (has_own_login || !region.is_hole()).then(|| Remote {
+            region: text(region),
+            has_own_login,
+            template,
+        })
     }
 }
 
@@ -195,22 +222,26 @@ impl Observe for RemoteStack {
         held: &mut Existing,
         wanted: &Map,
     ) -> Result<Finding> {
-        let cloud = Cloud::of_tree(cx).await?;
+        // Another spelling of its region, or a new password, still leads to it. The old one may not.
+        if compare::all(held).any(|it| place(it) != place(wanted)) {
+            let there = Instance { properties: wanted.clone().into(), ..held.instance.clone() };
+            if wanted.field("context").has_unknown()
+                || Stack::of(&*login::of(cx, wanted).await?, &there).await?.is_none()
+            {
+                return Ok(Finding::Usable);
+            }
+            for properties in compare::all_mut(held) {
+                Arc::make_mut(properties).extend(compare::as_wanted(wanted, &["context"]));
+            }
+        }
+        let cloud = login::of(cx, &held.instance.properties).await?;
         let stack = Stack::of(&cloud, &held.instance).await?.filter(|stack| !stack.is_going());
         let Some(stack) = stack else { return Ok(Finding::Gone) };
-        let own = cloud.account().await?.region;
-        let place = |properties| region(properties).map(str::to_owned).or(own.clone());
-        if compare::all(held).any(|it| place(it) != place(wanted)) {
-            return Ok(Finding::Usable);
-        }
-        for properties in compare::all_mut(held).filter(|it| region(it) != region(wanted)) {
-            Arc::make_mut(properties).extend(compare::as_wanted(wanted, &["context"]));
-        }
         preview::finding(cx, &stack, &held.instance.name, wanted).await
     }
 
     async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health> {
-        Ok(match Stack::of(&*Cloud::of_tree(cx).await?, instance).await? {
+        Ok(match Stack::of(&*login::of(cx, &instance.properties).await?, instance).await? {
             None => Health::Broken(vanished(WHAT, &physical_id(instance)?).message),
             Some(stack) if stack.status().ends_with("_FAILED") => {
                 Health::Broken(steps::in_error(stack.status(), stack.reason()).message)
@@ -220,7 +251,7 @@ impl Observe for RemoteStack {
     }
 
     async fn observe(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
-        let exists = Stack::of(&*Cloud::of_tree(cx).await?, instance)
+        let exists = Stack::of(&*login::of(cx, &instance.properties).await?, instance)
             .await?
             .is_some_and(|it| !it.is_going());
         Ok(if exists { Observed::Differs(Map::new()) } else { Observed::Gone })

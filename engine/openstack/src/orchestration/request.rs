@@ -1,10 +1,10 @@
 //! What is sent to the other region, and the check that it makes of a template beforehand.
 
 use serde_json::{Value, json};
-use settle_resources::{Failure, Fields, Needs, Remote, Result, Source};
+use settle_resources::{Failure, Fields, Remote, Result, Source};
 use settle_template::{Environment, Files, Limits, Map};
 
-use crate::client::{Cloud, HEAT};
+use crate::client::{BARBICAN, Cloud, HEAT};
 
 /// The parameter default that counts the remote stacks above one. No single engine sees the whole
 /// chain, so nothing else could stop a template that includes itself. A stored name.
@@ -40,17 +40,15 @@ pub(super) fn definition(source: &Source, name: &str, properties: &Map) -> Resul
 }
 
 impl Cloud {
-    /// Whether a tree has a remote stack, whose region makes a trust of its own from the tree's.
-    pub fn passes_trust_on(needs: &Needs) -> bool {
-        needs.services.contains_key(HEAT.catalog_type)
-    }
-
     /// Has the region validate the template. The messages are in the form that clients know.
     pub(crate) async fn validate_remote(
         &self,
-        Remote { region, template }: &Remote,
+        Remote { region, has_own_login, template }: &Remote,
         (environment, files): &(Environment, Files),
     ) -> Result<()> {
+        if *has_own_login {
+            return self.require(BARBICAN.catalog_type, None).await;
+        }
         let place = region.clone().or(self.account().await?.region).unwrap_or_default();
         if let Err(failure) = self.require(HEAT.catalog_type, region.as_deref()).await {
             let cause = match failure.kind == "EndpointNotFound" {

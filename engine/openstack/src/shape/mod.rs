@@ -17,6 +17,7 @@ pub(crate) mod restore;
 pub(crate) mod snapshot_copy;
 pub(crate) mod steps;
 pub(crate) mod takeover;
+pub(crate) mod translated;
 pub(crate) mod undo;
 
 use settle_resources::{Backing, Descriptor};

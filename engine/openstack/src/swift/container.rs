@@ -24,7 +24,7 @@ const OBJECT_COUNT: &str = "x-container-object-count";
 /// How many objects one step of a purge deletes.
 const PURGE_STEP: usize = 200;
 
-pub(super) fn resource_type() -> Object {
+pub(crate) fn resource_type() -> Object {
     let keys = ["HeadContainer", "show"].into_iter().flat_map(|attribute| {
         ["meta-temp-url-key", "meta-temp-url-key-2", "sync-key"]
             .map(|key| format!("{attribute}.x-container-{key}"))

@@ -1,6 +1,6 @@
 //! Swift's types.
 
-mod container;
+pub(crate) mod container;
 mod signal;
 mod signal_handle;
 

@@ -133,7 +133,7 @@ async fn custom_constraints_are_asked_of_the_cloud() {
         ),
         ("nova.keypair", "secret", true, "a valid nova.keypair: EntityNotFound"),
         ("glance.image", ID, false, "could not be found"),
-        ("trove.flavor", "x", false, "the custom constraint trove.flavor is not supported"),
+        ("senlin.cluster", "x", false, "the custom constraint senlin.cluster is not supported"),
     ] {
         let failure = check(&cloud, &needs(constraint, value, hidden)).await.unwrap_err();
         assert!(failure.message.ends_with(ending), "{failure}");
@@ -198,7 +198,7 @@ fn a_retired_type_is_refused_with_its_successor() {
         ("OS::Neutron::LBaaS::Pool", "OS::Octavia"),
         ("OS::Ceilometer::Alarm", "OS::Aodh::GnocchiResourcesAlarm"),
         ("OS::Senlin::Cluster", "OS::Heat::AutoScalingGroup"),
-        ("OS::Trove::Instance", "Settle has no types for Trove"),
+        ("AWS::IAM::User", "secret URLs"),
     ] {
         let error = compile(&template(kind)).map(drop).unwrap_err();
         assert!(

@@ -14,8 +14,16 @@ fn every_attribute_that_sounds_like_a_secret_is_declared_as_one() {
         for name in descriptor.attributes.iter().map(|attribute| &attribute.name) {
             let words = ["url", "private", "token", "password", "secret", "collect"];
             // These only say where something is, or when it ends.
-            let plain =
-                ["secret_ref", "secret_refs", "password_expires_at", "RootURL", "WebsiteURL"];
+            let plain = [
+                "secret_ref",
+                "secret_refs",
+                "password_expires_at",
+                "RootURL",
+                "WebsiteURL",
+                "PrivateDnsName",
+                "PrivateIp",
+                "PrivateIpAddress",
+            ];
             if words.iter().any(|word| name.to_lowercase().contains(word))
                 && !plain.contains(&name.as_str())
             {

@@ -37,6 +37,19 @@ impl Needs {
         }
     }
 
+    /// Notes the services that only some properties need.
+    pub(super) fn note_calls(&mut self, kind: &Descriptor, properties: &Partial) {
+        for property in kind.properties.iter().filter(|it| !properties.field(it.name()).is_unset())
+        {
+            // A group's sample may know nothing at all, and its members are not to need a cloud for that.
+            if let Some(service) =
+                property.service.as_ref().filter(|_| *properties != Partial::Unknown)
+            {
+                self.services.entry(service.clone()).or_insert_with(|| kind.name.clone());
+            }
+        }
+    }
+
     /// Notes the names that a resource uses, and the one that it gives its object. A sample of a
     /// group's members does not show the names of the others.
     pub(super) fn note_names(

@@ -221,6 +221,7 @@ impl<'a> Walk<'a> {
             return Ok(vec![loaded]);
         }
         let properties = loaded.accept(given)?;
+        self.needs.note_calls(kind, &properties);
         if kind.service.is_some() {
             self.needs.note_names(name, kind, &properties, level.copies);
         }

@@ -19,6 +19,7 @@ pub struct Property {
     pub(super) default: Option<Value>,
     pub(super) constraints: Vec<Constraint>,
     pub(super) refers_to: Option<String>,
+    pub(crate) service: Option<String>,
     pub(super) aliases: Vec<String>,
     pub(super) supported: bool,
     pub(super) update: Update,
@@ -52,6 +53,7 @@ impl Property {
             name: name.into(),
             description: "".into(),
             refers_to: None,
+            service: None,
             kind,
             required: false,
             default: None,
@@ -143,6 +145,11 @@ impl Property {
     /// It names something of this kind in the cloud, for which Heat has no custom constraint.
     pub fn refers_to(self, kind: &str) -> Self {
         Self { refers_to: Some(kind.into()), ..self }
+    }
+
+    /// If it is given, its resource needs this service of the cloud, whatever its type needs.
+    pub fn calls(self, service: &str) -> Self {
+        Self { service: Some(service.into()), ..self }
     }
 
     /// A deprecated spelling, which is folded into this name. Giving both is an error.

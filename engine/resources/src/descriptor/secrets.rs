@@ -64,7 +64,7 @@ impl SecretFlow {
         Self { kept: Some(key.into()), ..self }
     }
 
-    /// This property is a secret whatever it is made from.
+    /// This property is a secret whatever it is made from. `LIST.KEY` is that key of each item.
     pub fn password(self, property: &str) -> Self {
         Self { password: Some(property.into()), ..self }
     }
@@ -103,12 +103,16 @@ impl SecretFlow {
 
     /// Those of these properties that are secret whatever they are made from.
     pub fn passwords(&self, properties: &Map) -> Marks {
-        Marks::of(
-            self.password
-                .as_ref()
-                .filter(|it| properties.contains_key(*it))
-                .map(|it| (it, Marks::Whole)),
-        )
+        let Some(path) = &self.password else { return Marks::None };
+        let (name, key) =
+            path.split_once('.').map_or((&**path, None), |(name, key)| (name, Some(key)));
+        let marks = match (properties.get(name), key) {
+            (Some(Value::Array(items)), Some(key)) => {
+                Marks::of(items.iter().map(|_| Marks::Whole.under(&[key])).enumerate())
+            }
+            (given, _) => Marks::whole_if(given.is_some()),
+        };
+        marks.under(&[name])
     }
 
     /// The marks of all its attributes, from those of its properties and from whether a config that

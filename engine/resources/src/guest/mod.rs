@@ -8,6 +8,7 @@ mod deployment;
 #[cfg(any(test, feature = "testing"))]
 pub(crate) mod fake;
 pub mod mime;
+pub mod published;
 pub mod server;
 
 use settle_template::Value;

@@ -15,6 +15,26 @@ use crate::{Failure, Query, Result, Source};
 pub trait Connection: std::any::Any + Send + Sync {
     /// Whether an object exists, such as one among the `servers` of `nova`.
     async fn has(&self, service: &str, collection: &str, id: &str) -> Result<bool>;
+
+    /// What another instance needs to be like this one, as the properties of a launch configuration.
+    async fn launch_properties(&self, instance: &str) -> Result<Map>;
+
+    /// Gives an object this text, and makes its container if there is none.
+    async fn write_object(&self, object: StoredObject<'_>, text: &str) -> Result<()>;
+
+    /// Deletes an object if it has `proof` in its text.
+    async fn delete_object(&self, object: StoredObject<'_>, proof: &str) -> Result<()>;
+}
+
+/// The place of an object in the cloud's store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StoredObject<'a> {
+    /// Its container.
+    pub container: &'a str,
+    /// Whether that is only for it, and goes with it.
+    pub owns_container: bool,
+    /// Its name there.
+    pub name: &'a str,
 }
 
 /// A resource type's only view of the world.

@@ -31,6 +31,8 @@ pub struct Sample {
 pub struct Remote {
     /// The region, if it is not our own.
     pub region: Option<String>,
+    /// Whether it has a login of its own, so that nothing can be asked with ours.
+    pub has_own_login: bool,
     /// The template's text, if it is known.
     pub template: Option<String>,
 }

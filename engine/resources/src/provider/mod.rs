@@ -29,7 +29,7 @@ use crate::{Before, Change, Descriptor, Invalid, Result};
 
 pub use claim::{Claim, Goal};
 pub use comparison::{Existing, Finding, Peer};
-pub use context::{Connection, Context, Member, MemberState, Outputs, StackInfo};
+pub use context::{Connection, Context, Member, MemberState, Outputs, StackInfo, StoredObject};
 pub use extensions::{
     Adoption, Cascade, Extensions, GuestAccess, HandOver, Nesting, Observe, Signals, Snapshots,
     Suspend,

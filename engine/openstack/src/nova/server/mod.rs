@@ -98,18 +98,22 @@ impl Provider for Server {
         let cloud = Cloud::of(cx, &run.instance).await?;
         let step = create::step(cx, &cloud, run).await;
         cloud.store_names(&mut run.instance.data);
-        step
+        publish(cx, run, step?).await
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let cloud = Cloud::of(cx, &run.instance).await?;
         let step = update::step(cx, &cloud, run).await;
         cloud.store_names(&mut run.instance.data);
-        step
+        publish(cx, run, step?).await
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        delete::step(cx, &Cloud::of(cx, &run.instance).await?, run).await
+        let step = delete::step(cx, &Cloud::of(cx, &run.instance).await?, run).await?;
+        if step == Step::Done {
+            guest::published::remove(cx, run).await?;
+        }
+        Ok(step)
     }
 
     async fn find(&self, cx: &dyn Context, run: &Run) -> Result<Vec<String>> {
@@ -244,6 +248,14 @@ impl GuestAccess for Server {
     async fn metadata(&self, cx: &dyn Context, instance: &Instance) -> Result<Map> {
         user_data::metadata(cx, instance).await
     }
+}
+
+/// Passes a step on, and after the last leaves the agent's settings where the template asks.
+async fn publish(cx: &dyn Context, run: &Run, step: Step) -> Result<Step> {
+    if step == Step::Done {
+        guest::published::write(cx, run, &user_data::COLLECTORS).await?;
+    }
+    Ok(step)
 }
 
 fn dependencies(me: Sibling<'_>, siblings: &Siblings<'_>) -> Vec<String> {

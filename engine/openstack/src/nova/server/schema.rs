@@ -113,7 +113,7 @@ pub(super) fn descriptor() -> Descriptor {
             Property::string("admin_user")
                 .about("Has no effect, as in Heat: the image names its user.")
                 .updatable(),
-            Property::map("deployment_swift_data").unsupported(),
+            guest::published::property(),
             Property::map("personality")
                 .about("Files to put into the guest, by path.")
                 .default(Map::new()),
@@ -149,6 +149,14 @@ pub(super) fn validate(given: Field<'_>) -> Result<()> {
         && given.field("user_data_update_policy").text() == Some("REBUILD")
     {
         return Err(Failure::conflict("personality", "user_data_update_policy REBUILD"));
+    }
+    let format = given.field("user_data_format").text();
+    if given.field(guest::published::PROPERTY).is_set()
+        && format.is_some_and(|it| it != "SOFTWARE_CONFIG")
+    {
+        return Err(Failure::invalid(
+            "deployment_swift_data needs the user_data_format SOFTWARE_CONFIG",
+        ));
     }
     disks::validate(given)?;
     let networks = given.field("networks").items();

@@ -18,7 +18,7 @@ const FIRST_METADATA: &str = "cfn-init-data";
 const FOLDERS: [&str; 2] = ["/var/lib/heat-cfntools", "/var/lib/cloud/data"];
 
 /// The templates of os-apply-config in existing images read what this collector brings.
-const COLLECTORS: [&str; 1] = ["ec2"];
+pub(super) const COLLECTORS: [&str; 1] = ["ec2"];
 
 /// The most that Nova takes, before base64.
 const MAX_BYTES: usize = 65535 / 4 * 3;

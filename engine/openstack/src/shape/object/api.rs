@@ -29,6 +29,8 @@ pub(crate) struct Api<'a> {
     pub(super) kind: &'a Object,
     /// For a child, its parent's path.
     pub(crate) parent: Vec<String>,
+    /// The id of the resource's record.
+    pub(crate) record: String,
     pub(super) properties: Arc<Map>,
     pub(super) physical_id: Option<String>,
 }
@@ -46,7 +48,7 @@ impl<'a> Api<'a> {
             None => Vec::new(),
         };
         let (properties, physical_id) = (instance.properties.clone(), instance.physical_id.clone());
-        Ok(Self { cx, cloud, kind, parent, properties, physical_id })
+        Ok(Self { cx, cloud, kind, parent, record: instance.id.clone(), properties, physical_id })
     }
 
     pub(crate) fn collection(&self) -> Collection {
@@ -80,7 +82,8 @@ impl<'a> Api<'a> {
 
     /// The failure of an action that finds the object in error.
     pub(crate) fn in_error(&self, object: &Value) -> settle_resources::Failure {
-        let reason = object.field(self.collection().service.reason).text();
+        let reason =
+            self.collection().service.reason.split('.').fold(object.into(), Field::field).text();
         in_error(self.status(object), reason.unwrap_or("Unknown"))
     }
 
@@ -160,14 +163,14 @@ impl<'a> Api<'a> {
                 call.header("Content-Type", content_type)
             }
         };
-        let changed = self.in_turn(call.object(one)).await?.fields;
-        match service.answers_in_full {
-            true => Ok(changed),
-            false => self.get(id).await?.ok_or_else(|| vanished(one, id)),
+        if service.answers_in_full {
+            return Ok(self.in_turn(call.object(one)).await?.fields);
         }
+        self.in_turn(call.send()).await?;
+        self.get(id).await?.ok_or_else(|| vanished(one, id))
     }
 
-    pub(super) async fn put_tags(&self, id: &str, tags: BTreeSet<&str>) -> Result<()> {
+    pub(crate) async fn put_tags(&self, id: &str, tags: BTreeSet<&str>) -> Result<()> {
         self.call(Method::PUT, &[id, "tags"]).body(json!({"tags": tags})).send().await
     }
 

@@ -7,7 +7,8 @@
 use serde_json::{Value, json};
 use settle_resources::{Field, Fields, Instance, Result, Run, Step};
 
-use super::{Api, Condition, Object};
+use super::{Api, Condition, Object, REFERENCE};
+use crate::client::TROVE;
 use crate::client::lookup::{oldest_first, unless_missing};
 use crate::shape::child::PARENT;
 use crate::shape::steps::{
@@ -190,11 +191,18 @@ impl Api<'_> {
     async fn finish(&self, run: &mut Run, mut object: Value) -> Result<Step> {
         let (hooks, id) = (&self.kind.hooks, physical_id(&run.instance)?);
         let building = |run: &Run| wait(run, format!("the {} to be built", self.collection().one));
-        // Until a change within an owner has ended, the object shows its old fields.
-        if self.kind.owner.is_some()
-            && hooks.condition(self, &run.instance, &object) == Condition::Building
-        {
-            return Ok(building(run));
+        // Until a change within an owner has ended, the object shows its old fields. Trove takes no
+        // change at all unless it is idle.
+        match hooks.condition(self, &run.instance, &object) {
+            Condition::Building
+                if self.kind.owner.is_some() || self.collection().service == TROVE =>
+            {
+                return Ok(building(run));
+            }
+            Condition::NeverWorked if self.collection().service == TROVE => {
+                return Err(self.in_error(&object));
+            }
+            _ => {}
         }
         if let Proof::Marker { field, value, then: Some(then) } = hooks.proof(self, run)
             && object[field] == value
@@ -215,6 +223,9 @@ impl Api<'_> {
         match hooks.condition(self, &run.instance, &object) {
             Condition::Ready | Condition::Impaired => {
                 self.kind.note_worked(&mut run.instance);
+                let reference =
+                    self.kind.reference.map(|field| (REFERENCE.to_owned(), object[field].clone()));
+                run.instance.data.extend(reference);
                 Ok(done(run, self.attributes(&object, self.kind.stored_attributes()).await?))
             }
             Condition::Building => Ok(building(run)),

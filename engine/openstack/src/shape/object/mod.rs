@@ -17,7 +17,7 @@ mod request;
 use std::sync::Arc;
 
 use serde_json::Value;
-use settle_resources::{Descriptor, Provider};
+use settle_resources::{Descriptor, Provider, Signals};
 
 use super::child::Parent;
 use super::in_service;
@@ -30,6 +30,9 @@ pub(crate) use drift::{differences, fulfils};
 pub(crate) use hooks::{Condition, Hooks};
 pub(crate) use owner::Owner;
 pub(crate) use request::without_blanks;
+
+/// The key, in a resource's data, of what `get_resource` gives where that is not its id. A stored name.
+const REFERENCE: &str = "reference";
 
 impl From<Object> for Arc<dyn Provider> {
     fn from(object: Object) -> Self {
@@ -58,6 +61,8 @@ pub(crate) struct Object {
     live: Vec<&'static str>,
     copied: Option<(&'static str, &'static str)>,
     exported_id: Option<&'static str>,
+    reference: Option<&'static str>,
+    signals: &'static (dyn Signals + Send),
     hooks: Box<dyn Hooks>,
 }
 
@@ -98,6 +103,8 @@ impl Object {
             live: Vec::new(),
             copied: None,
             exported_id: None,
+            reference: None,
+            signals: &(),
             hooks: Box::new(()),
         }
     }
@@ -109,7 +116,7 @@ impl Object {
         self.apart([property])
     }
 
-    /// It is an [owner](owner) that takes one change at a time, or is within one.
+    /// It is an [`Owner`] that takes one change at a time, or is within one.
     pub(crate) fn owned_by(self, owner: &'static Owner) -> Self {
         Self { owner: Some(owner), ..self }
     }
@@ -222,6 +229,15 @@ impl Object {
     /// An export has its id under this key of the resource's data.
     pub(crate) fn exports_id_as(self, key: &'static str) -> Self {
         Self { exported_id: Some(key), ..self }
+    }
+
+    /// `get_resource` gives this field, which never changes, in place of the id.
+    pub(crate) fn referred_to_by(self, field: &'static str) -> Self {
+        Self { reference: Some(field), ..self }
+    }
+
+    pub(crate) fn signals(self, signals: &'static (dyn Signals + Send)) -> Self {
+        Self { signals, ..self }
     }
 
     pub(crate) fn hooks(self, hooks: impl Hooks + 'static) -> Self {

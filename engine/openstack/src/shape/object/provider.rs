@@ -10,7 +10,7 @@ use settle_resources::{
 use settle_template::{Map, Partial, select};
 
 use super::owner::wait_if_busy;
-use super::{Api, Condition, Object, fulfils};
+use super::{Api, Condition, Object, REFERENCE, fulfils};
 use crate::client::Cloud;
 use crate::client::lookup::unless_missing;
 use crate::shape::compare::{as_wanted, next_update, normalize, require_image};
@@ -112,6 +112,7 @@ impl Provider for Object {
             suspension: self,
             snapshots: self,
             adoption: self,
+            signals: self.signals,
             ..Extensions::NONE
         }
     }
@@ -194,6 +195,16 @@ impl Provider for Object {
             attributes.insert(name.to_owned(), secret.into());
         }
         Ok(select(&attributes.into(), path))
+    }
+
+    async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value> {
+        let own = match (self.reference, instance.data.get(REFERENCE)) {
+            (Some(field), None) => self.look(cx, instance).await?.map(|(_, it)| it[field].clone()),
+            (_, stored) => stored.cloned(),
+        };
+        Ok(own.unwrap_or_else(|| {
+            instance.physical_id.as_ref().unwrap_or(&instance.name).as_str().into()
+        }))
     }
 }
 

@@ -63,8 +63,11 @@ fn a_fault_in_a_definition_names_its_own_line() {
 }
 
 #[test]
-fn a_type_of_a_service_that_has_none_here_is_unavailable() {
-    let error = compile("resources: {a: {type: OS::Trove::Instance}}", &[]).err().unwrap();
+fn a_type_that_the_catalog_refuses_is_unavailable() {
+    let catalog = crate::heat_catalog().refusing("Old::", "it is retired");
+    let source = crate::testing::source("resources: {a: {type: Old::Queue}}", &[]);
+    let error =
+        crate::Blueprint::compile(&catalog, source, &Default::default(), None).err().unwrap();
     assert_eq!(error.kind.heat_name(), "ResourceTypeUnavailable");
 }
 

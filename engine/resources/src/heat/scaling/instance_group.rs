@@ -10,17 +10,19 @@ use serde_json::json;
 use settle_template::{Constraint, Partial, Value, python};
 
 use super::launch_configuration::{self, INSTANCE, pair};
+use super::model::{self, MODEL};
 use super::{Scaling, UpdateScope, check_bounds, first_size, import, member_reader};
 use crate::descriptor::Passes;
 use crate::heat::group::{self, BatchPolicy};
 use crate::heat::sole_attribute;
 use crate::{
     Adoption, Backing, Child, ChildTemplate, Context, Descriptor, Exported, Extensions, Failure,
-    Fields, Instance, Members, Nesting, Property, Provider, Query, Result, Run, Sample, SecretFlow,
-    Signals, Step, is_unknown,
+    Field, Fields, Instance, Members, Nesting, Property, Provider, Query, Result, Run, Sample,
+    SecretFlow, Signals, Step, is_unknown,
 };
 
 const CONFIGURATION: &str = "LaunchConfigurationName";
+const BALANCERS: &str = "LoadBalancerNames";
 
 /// In the group's data: the definition that its latest create or update found.
 const MEMBER: &str = "member";
@@ -57,7 +59,7 @@ impl InstanceGroup {
                 Property::list_of("VPCZoneIdentifier", Property::string(""))
                     .about("The one subnet that the instances are in.")
                     .constraint(Constraint::length(None, Some(1))),
-                Property::string("InstanceId").unsupported(),
+                model::property(),
                 Property::integer("HealthCheckGracePeriod").unsupported(),
                 Property::string("HealthCheckType").unsupported(),
             ]);
@@ -80,19 +82,21 @@ impl InstanceGroup {
             Property::integer("MaxBatchSize").default(1),
             Property::string("PauseTime").default("PT0S"),
         ];
+        let configuration = Property::string(CONFIGURATION)
+            .about("A reference to the members' launch configuration.")
+            .updatable();
         let descriptor = descriptor
             .backing(Backing::Stack)
             .secrets(SecretFlow::passes(Passes::ToInstances))
             .properties([
-                Property::string(CONFIGURATION)
-                    .about("A reference to the members' launch configuration.")
-                    .required()
-                    .updatable(),
+                if scales { configuration } else { configuration.required() },
                 Property::list("AvailabilityZones")
                     .about("A change replaces the group. As in Heat, it does not place instances.")
                     .required(),
                 Property::list_of_maps("Tags", pair()).about("Tags for every instance."),
-                Property::list("LoadBalancerNames").unsupported(),
+                Property::list(BALANCERS)
+                    .about("References to load balancers for its instances. A change updates all of those.")
+                    .updatable(),
             ])
             .update_policy([Property::map_of(policy, keys)])
             .attributes([("InstanceList", "The instances' addresses, with commas between.")]);
@@ -102,14 +106,20 @@ impl InstanceGroup {
     /// Reads the configuration, and keeps what it says for the scalings to come.
     async fn configure(&self, cx: &dyn Context, run: &mut Run) -> Result<()> {
         let (previews, group) = (run.batches.is_some(), &mut run.instance);
-        let get = |key| group.properties.field(key).value();
-        if is_unknown(get(CONFIGURATION)) {
-            let member = json!({ "type": INSTANCE, "properties": get(CONFIGURATION) });
+        let properties = group.properties.clone();
+        let get = |key| properties.field(key).value();
+        if let Some(unknown) = [CONFIGURATION, MODEL].map(get).into_iter().find(|it| is_unknown(it))
+        {
+            let member = json!({ "type": INSTANCE, "properties": unknown });
             group.data.insert(MEMBER.to_owned(), member);
             return Ok(());
         }
-        let id = get(CONFIGURATION).as_str().unwrap_or_default();
-        let mut member = launch_configuration::member(cx, id, previews).await?;
+        let mut member = match properties.field(CONFIGURATION).text() {
+            Some(id) => launch_configuration::member(cx, id, previews).await?,
+            None => {
+                json!({ "type": INSTANCE, "properties": model::take_from_model(cx, group).await? })
+            }
+        };
         let mut tags = get("Tags").as_array().cloned().unwrap_or_default();
         let tag = |key| json!({ "Key": key, "Value": group.name });
         if !tags.iter().any(|tag| tag["Key"].as_str().is_some_and(|it| it.starts_with("metering.")))
@@ -118,6 +128,9 @@ impl InstanceGroup {
         }
         tags.extend(self.scales.then(|| tag("metering.AutoScalingGroupName")));
         member["properties"]["Tags"] = tags.into();
+        if properties.field(BALANCERS).is_set() {
+            member["properties"][BALANCERS] = get(BALANCERS).clone();
+        }
         if let Some(subnet) = get("VPCZoneIdentifier").get(0) {
             member["properties"]["SubnetId"] = subnet.clone();
         }
@@ -151,7 +164,7 @@ impl InstanceGroup {
         self.configure(cx, run).await?;
         let renews = batching.is_some() && run.changes(CONFIGURATION);
         let scope = match batching {
-            Some(_) if renews => UpdateScope::All,
+            _ if renews || run.changes(BALANCERS) => UpdateScope::All,
             Some(_) => UpdateScope::SameProperties,
             None => UpdateScope::None,
         };
@@ -188,6 +201,8 @@ impl Provider for InstanceGroup {
     }
 
     fn validate(&self, properties: &Partial) -> Result<()> {
+        Field::from(properties).not_both(CONFIGURATION, MODEL)?;
+        Field::from(properties).at_least_one(&[CONFIGURATION, MODEL])?;
         check_bounds(properties, self.sizes)
     }
 

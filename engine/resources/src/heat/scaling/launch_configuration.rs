@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Map, Partial, Value};
 
+use super::model::{self, MODEL};
 use crate::descriptor::Passes;
 use crate::heat::use_name_as_id;
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     Provider, Query, Result, Run, SecretFlow, Step,
 };
 
-/// The type of the members. It is not built in: an environment maps it.
+/// The type of the members. An environment may map it.
 pub(super) const INSTANCE: &str = "AWS::EC2::Instance";
 
 /// The attribute that groups read. Templates cannot name it.
@@ -34,7 +35,7 @@ impl LaunchConfiguration {
                     Property::list("BlockDeviceMappings").about("The volumes to attach."),
                     Property::list_of_maps("NovaSchedulerHints", pair())
                         .about("Hints to the scheduler."),
-                    Property::string("InstanceId").unsupported(),
+                    model::property(),
                     Property::string("KernelId").unsupported(),
                     Property::string("RamDiskId").unsupported(),
                 ]),
@@ -79,31 +80,34 @@ impl Provider for LaunchConfiguration {
     }
 
     fn validate(&self, properties: &Partial) -> Result<()> {
-        match ["ImageId", "InstanceType"]
-            .into_iter()
-            .find(|key| properties.field(key).partial().is_none())
-        {
-            Some(key) => Err(Failure::invalid(format!("{key} is required"))),
-            None => Ok(()),
+        let lacks = |key: &&str| properties.field(key).partial().is_none();
+        match ["ImageId", "InstanceType"].into_iter().find(lacks) {
+            Some(key) if properties.field(MODEL).is_unset() => {
+                Err(Failure::invalid(format!("{key} is required")))
+            }
+            _ => Ok(()),
         }
     }
 
-    async fn create(&self, _cx: &dyn Context, run: &mut Run) -> Result<Step> {
+    async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        model::take_from_model(cx, &mut run.instance).await?;
         use_name_as_id(run);
         Ok(Step::Done)
     }
 
     async fn attribute(
         &self,
-        _cx: &dyn Context,
+        cx: &dyn Context,
         instance: &Instance,
         path: &[Value],
     ) -> Result<Value> {
-        let Instance { properties, metadata, .. } = instance;
         Ok(match path {
             [] => Map::new().into(),
             [name] if name == MEMBER => {
-                json!({ "type": INSTANCE, "properties": properties, "metadata": metadata })
+                let mut properties = model::like_model(cx, instance).await?;
+                properties.extend(Map::clone(&instance.properties));
+                properties.shift_remove(MODEL);
+                json!({ "type": INSTANCE, "properties": properties, "metadata": instance.metadata })
             }
             _ => Value::Null,
         })

@@ -7,6 +7,7 @@ mod adjustment;
 mod auto_scaling_group;
 mod instance_group;
 mod launch_configuration;
+mod model;
 mod policy;
 
 use std::time::Duration;

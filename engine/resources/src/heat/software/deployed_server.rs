@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Map, Value, select};
 
-use crate::guest::server;
+use crate::guest::{published, server};
 use crate::provider::guests::{Entry, Stored};
 use crate::{
     Context, Descriptor, Extensions, GuestAccess, Instance, Property, Provider, Result, Run,
@@ -21,7 +21,7 @@ impl DeployedServer {
                 Property::string("name").about("What to call it.").updatable(),
                 Property::map("metadata").about("Deprecated, and unused as in Heat.").updatable(),
                 server::transport(),
-                Property::map("deployment_swift_data").unsupported(),
+                published::property(),
             ])
             .attributes([("name", "Its name."), server::ATTRIBUTE])
             .secrets(SecretFlow::makes([server::POLL_URL]));
@@ -43,7 +43,15 @@ impl Provider for DeployedServer {
         // It is of no use if no guest can be told where to poll.
         server::settings(cx, &run.instance, &[]).await?;
         run.instance.physical_id = Some(run.instance.id.clone());
-        Ok(Step::Done)
+        self.update(cx, run).await
+    }
+
+    async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        published::write(cx, run, &[]).await.map(|()| Step::Done)
+    }
+
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        published::remove(cx, run).await.map(|()| Step::Done)
     }
 
     async fn read_attributes(&self, _cx: &dyn Context, run: &Run) -> Result<Map> {
