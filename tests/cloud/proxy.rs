@@ -181,12 +181,17 @@ async fn serve(
     let creates = last == "add_router_interface"
         || (method == Method::POST && !matches!(last, "tokens" | "action"));
     let call = format!("{method} {}", uri.path());
+    let is_head = method == Method::HEAD;
     headers.remove(header::HOST);
     let request = proxy.client.request(method, &url).headers(headers).body(body.clone());
     if proxy.fault == Fault::Aimed {
         // These are also the server's, before it accepts an operation. The last asks for versions.
         let counts = !matches!(last, "tokens" | "validate" | "");
         return match counts.then(|| proxy.count(call)).flatten() {
+            // Its reply has no body to break, so the task that holds the connection ends.
+            Some(fault) if is_head => {
+                std::panic::resume_unwind(Box::new(proxy.strike(request, fault).await.status()))
+            }
             Some(fault) => proxy.strike(request, fault).await,
             None => proxy.forward(request).await,
         };

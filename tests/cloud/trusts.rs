@@ -230,14 +230,22 @@ async fn only_a_tree_with_a_remote_stack_has_a_trust_that_its_region_can_pass_on
     near.settles(&project.member, &stack, "CREATE_COMPLETE").await;
     assert_eq!(redelegations(&project).await, [0]);
 
-    for (count, caller) in [(2, &project.member), (3, &colleague)] {
+    // The member's trust stays, since the other region may have made others from it.
+    let (member, other) = (&*project.member.user_id, &*colleague.user_id);
+    for (count, caller, mut expected, passed_on) in [
+        (2, &project.member, vec![member, member], &[0, 3][..]),
+        (3, &colleague, vec![member, other, other], &[0, 3, 3]),
+    ] {
         let properties = json!({"template": networks(count).to_string()});
         let remote = json!({"remote": {"type": "OS::Heat::Stack", "properties": properties}});
         near.update(caller, &stack, template(remote)).await;
         near.settles(caller, &stack, "UPDATE_COMPLETE").await;
         assert_eq!(project.census().await, json!({"networks": count}));
-        assert_eq!(trustors(&project).await, [&*caller.user_id; 2]);
-        assert_eq!(redelegations(&project).await, [0, 3]);
+        let mut found = trustors(&project).await;
+        found.sort_unstable();
+        expected.sort_unstable();
+        assert_eq!(found, expected);
+        assert_eq!(redelegations(&project).await, passed_on);
     }
     finish(near, project, &stack).await;
     far.stop().await;

@@ -121,11 +121,12 @@ impl Collection {
         Self::new(DESIGNATE, &["zones"], "zone", "zones").updated_by(Update::Patch);
 
     pub(crate) const CATALOG_SERVICES: Self =
-        Self::new(KEYSTONE, &["services"], "service", "services");
+        Self::new(KEYSTONE, &["services"], "service", "services").filtered(Filter::None);
     pub(crate) const DOMAINS: Self = Self::new(KEYSTONE, &["domains"], "domain", "domains");
     pub(crate) const GROUPS: Self = Self::new(KEYSTONE, &["groups"], "group", "groups");
     pub(crate) const PROJECTS: Self = Self::new(KEYSTONE, &["projects"], "project", "projects");
-    pub(crate) const REGIONS: Self = Self::new(KEYSTONE, &["regions"], "region", "regions");
+    pub(crate) const REGIONS: Self =
+        Self::new(KEYSTONE, &["regions"], "region", "regions").filtered(Filter::None);
     pub(crate) const ROLES: Self = Self::new(KEYSTONE, &["roles"], "role", "roles");
     pub(crate) const USERS: Self = Self::new(KEYSTONE, &["users"], "user", "users");
 

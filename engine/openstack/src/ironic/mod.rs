@@ -68,7 +68,7 @@ impl Hooks for Port {
     }
 
     async fn candidates(&self, api: &Api<'_>, run: &Run) -> Result<Vec<Value>> {
-        let address = normalize(run.property("address").str());
+        let address = run.property("address").str().to_lowercase();
         let mut ports = api.having("address", &address.into()).await?;
         ports.retain(|port| port["extra"][MARKER] == run.marker);
         Ok(ports)
