@@ -67,6 +67,8 @@ impl Reply {
             StatusCode::CONFLICT => {
                 method == Method::DELETE || PASSING_CONFLICTS.iter().any(|word| text.contains(word))
             }
+            // Magnum cannot show a cluster whose node groups it has yet to store, or has just removed.
+            StatusCode::BAD_REQUEST => method == Method::GET && text.contains("master_count"),
             status => status.is_server_error(),
         };
         let mut words = if self.status.is_redirection() {

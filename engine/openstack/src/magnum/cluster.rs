@@ -68,11 +68,6 @@ pub(super) fn resource_type() -> Object {
         .hooks(Cluster)
 }
 
-/// Magnum answers 400 to a read of a cluster that it has stored without its node groups yet.
-fn half_made(failure: Failure) -> Failure {
-    Failure { transient: failure.transient || failure.message.contains("master_count"), ..failure }
-}
-
 struct Cluster;
 
 #[async_trait]
@@ -90,14 +85,9 @@ impl Hooks for Cluster {
     }
 
     async fn candidates(&self, api: &Api<'_>, run: &Run) -> Result<Vec<Value>> {
-        let mut clusters =
-            api.call(Method::GET, CLUSTERS.listing).list(CLUSTERS.many).await.map_err(half_made)?;
+        let mut clusters = api.call(Method::GET, CLUSTERS.listing).list(CLUSTERS.many).await?;
         clusters.retain(|it| it["labels"][MARKER] == run.marker);
         Ok(clusters)
-    }
-
-    async fn show(&self, api: &Api<'_>, id: &str, _: &Instance) -> Result<Option<Value>> {
-        api.get(id).await.map_err(half_made)
     }
 
     /// Magnum takes another change after one that has failed.
