@@ -28,7 +28,9 @@ impl Blueprint {
         let Ok(hidden) = self.resolve(within, "", &planned.type_name) else { return Ok(()) };
         let descriptor = hidden.implementation.descriptor();
         let is_alias = hidden.template.is_none() && descriptor.name != planned.type_name;
-        if is_alias || hidden.template == planned.template {
+        // A template takes a cloud type's place where a cloud lacks the service, and then offers only
+        // what its users need. What they do use is checked against it in any case.
+        if is_alias || descriptor.service.is_some() || hidden.template == planned.template {
             return Ok(());
         }
         let loaded = hidden.load(&self.source.library)?;
