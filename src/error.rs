@@ -60,6 +60,8 @@ impl From<Status> for Error {
             | Code::OutOfRange
             | Code::PermissionDenied
             | Code::Unauthenticated => Self::Input(message),
+            // One with a source comes from the transport.
+            Code::ResourceExhausted if status.source().is_none() => Self::Input(message),
             Code::Unimplemented => Self::Unreachable(
                 "the server does not have this call; is it `settle serve`?".into(),
             ),

@@ -39,6 +39,7 @@ impl Node {
     ) -> Result<Self, Error> {
         let verifier = tls::verifier(global.ca_file.as_deref())?;
         let mut options = Options::default();
+        options.connections = global.database_connections;
         // A paused process must lose its locks before it loses its claims.
         options.idle_in_transaction = options.idle_in_transaction.min(settings.lease * 3 / 5);
         let store = store(global, if_missing, options).await?;

@@ -24,5 +24,5 @@ pub use model::*;
 pub use seal::{KeyFile, Keyring};
 pub use store::{
     Backlog, DuePoint, EntryQuery, EventQuery, Heartbeat, Options, Peer, Resealed, ResourceQuery,
-    StackKey, StackQuery, StateCount, Store, Transaction, TreeRange,
+    SetLimits, StackKey, StackQuery, StateCount, Store, Transaction, TreeRange,
 };

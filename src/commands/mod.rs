@@ -11,6 +11,7 @@ mod events;
 mod export;
 mod graph;
 mod key;
+mod limits;
 mod list;
 mod outputs;
 mod plan;
@@ -35,7 +36,7 @@ use settle_converge::Visit;
 use crate::{
     error::Error,
     logging::Level,
-    options::{Global, limits},
+    options::{self, Global},
     sweep,
     ui::Terminal,
 };
@@ -49,7 +50,7 @@ pub(crate) struct Cli {
     #[command(flatten)]
     pub(crate) global: Global,
     #[command(flatten)]
-    pub(crate) limits: limits::Options,
+    pub(crate) limits: options::limits::Options,
 }
 
 const AFTER_HELP: &str = "\
@@ -89,6 +90,7 @@ pub(crate) enum Command {
     Worker(serve::Worker),
     Workers(workers::Workers),
     Doctor(doctor::Doctor),
+    Limits(limits::Limits),
     Sweep(sweep::Sweep),
     #[command(subcommand)]
     Key(key::Key),
@@ -124,6 +126,7 @@ impl Command {
             Self::Worker(command) => command.run(global, terminal).await,
             Self::Workers(command) => command.run(global, terminal).await,
             Self::Doctor(command) => command.run(global, terminal).await,
+            Self::Limits(command) => command.run(global, terminal).await,
             Self::Sweep(command) => command.run(global).await,
             Self::Key(command) => command.run(global, terminal).await,
         }

@@ -1,9 +1,14 @@
 //! The port of `serve` or `worker`, with or without TLS.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{io, net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::Args;
-use tokio::{net::TcpListener, sync::oneshot};
+use futures::{Stream, StreamExt};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::oneshot,
+};
 use tokio_rustls::TlsAcceptor;
 use tonic::{
     service::Routes,
@@ -17,6 +22,9 @@ use crate::{
 
 /// Pings find the clients that have stopped answering, so that their streams end.
 const PING_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The pause after a connection could not be accepted. The next try would fail at once too.
+const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub(super) struct Certificate {
@@ -43,6 +51,12 @@ impl Port {
             (None, None) => None,
             _ => return Err(Error::Input("give both --tls-cert and --tls-key".into())),
         };
+        // Each connection is an open file, and the usual soft limit is for programs that use `select`.
+        let files = getrlimit(Resource::Nofile);
+        if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })
+        {
+            tracing::warn!(%error, limit = files.current, "cannot raise the limit on open files");
+        }
         let unbound = |error| Error::Input(format!("cannot listen on {address}: {error}"));
         let listener = TcpListener::bind(address).await.map_err(unbound)?;
         if tls.is_none() && !address.ip().is_loopback() {
@@ -63,7 +77,7 @@ impl Port {
         stop: oneshot::Receiver<()>,
     ) -> Result<(), Error> {
         // Nagle's algorithm would hold each small message for an acknowledgement, about 40 ms.
-        let connections = TcpIncoming::from(self.listener).with_nodelay(Some(true));
+        let connections = accepted(TcpIncoming::from(self.listener).with_nodelay(Some(true)));
         let server = Server::builder()
             .accept_http1(true)
             .http2_keepalive_interval(Some(PING_INTERVAL))
@@ -79,4 +93,18 @@ impl Port {
             Error::Unreachable(format!("the server stopped: {}", root_cause(&error)))
         })
     }
+}
+
+/// Logs why a connection could not be accepted, unless its client has merely left.
+fn accepted(connections: TcpIncoming) -> impl Stream<Item = io::Result<TcpStream>> {
+    connections.then(|connection| async {
+        if let Err(error) = &connection
+            && error.kind() != io::ErrorKind::ConnectionAborted
+        {
+            let open_files = getrlimit(Resource::Nofile).current;
+            tracing::error!(%error, limit_on_open_files = open_files, "cannot accept a connection");
+            tokio::time::sleep(ACCEPT_PAUSE).await;
+        }
+        connection
+    })
 }

@@ -19,6 +19,12 @@ pub(crate) struct Global {
     #[arg(long, global = true, value_name = "URL")]
     pub(crate) database: Option<String>,
 
+    /// How many connections to the database it opens at most, besides a worker's heartbeat
+    #[arg(long, global = true, value_name = "COUNT")]
+    #[arg(default_value_t = settle_schema::Options::default().connections)]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(2..=10_000))]
+    pub(crate) database_connections: usize,
+
     /// The keys for stored secrets [default: a file in the data folder]
     #[arg(long, global = true, value_name = "PATH")]
     pub(crate) key_file: Option<PathBuf>,

@@ -30,6 +30,8 @@ pub(crate) enum Mishap {
     SlowReply,
     /// It is held up before it takes effect, while the call is held.
     SlowRequest,
+    /// It waits for its turn, while the call is held.
+    Queued,
 }
 
 #[derive(Default)]

@@ -40,5 +40,6 @@ mod secrets;
 mod signals;
 mod snapshots;
 mod supersede;
+mod turns;
 mod upkeep;
 mod visits;

@@ -9,6 +9,7 @@ use settle_resources::{
     Goal, HandOver, Health, Instance, Observe, Observed, Property, Provider, Result, Run, Signal,
     SignalOutcome, Signals, Snapshots, Step, Suspend,
     gate::{self, Access},
+    queue,
 };
 use settle_template::Map;
 
@@ -156,6 +157,7 @@ impl Provider for Thing {
                 return no_reply;
             }
             Some(Mishap::SlowRequest) => self.while_held(&call("send", run)).await,
+            Some(Mishap::Queued) => queue::wait(self.while_held(&call("queue", run))).await,
             _ => {}
         }
         let id = self.cloud.state().create(object(run));

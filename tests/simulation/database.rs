@@ -160,6 +160,16 @@ impl SimulatedDatabase for Connection {
         })
     }
 
+    /// A history has one project, so its turns need no order.
+    fn projects<'a>(&'a self, _: &'a [StackId]) -> Answer<'a, HashMap<StackId, String>> {
+        Box::pin(async { Ok(HashMap::new()) })
+    }
+
+    fn limits<'a>(&'a self, _: &'a str) -> Answer<'a, [settle_schema::SetLimits; 2]> {
+        let none = settle_converge::Limit::ALL.map(|limit| (limit.name().to_owned(), None));
+        Box::pin(async { Ok([[].into(), none.into()]) })
+    }
+
     fn peers(&self) -> Answer<'_, Vec<Peer>> {
         self.ask(|world| {
             let alive = world.tables.workers.values().filter(|(_, expiry)| *expiry > world.now());

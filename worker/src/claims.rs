@@ -4,10 +4,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
 use settle_schema::PointId;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Notify;
 
-/// A permit to hold one claim.
-pub(crate) type Slot = OwnedSemaphorePermit;
+use crate::slots::Slot;
 
 type Held = Arc<Mutex<HashMap<PointId, Arc<ClaimState>>>>;
 
@@ -18,9 +17,8 @@ struct ClaimState {
     slot: Mutex<Option<Slot>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Claims {
-    slots: Arc<Semaphore>,
-    total: u32,
     held: Held,
 }
 
@@ -32,27 +30,6 @@ pub(crate) struct HeldClaim {
 }
 
 impl Claims {
-    pub(crate) fn new(slots: usize) -> Self {
-        let total = u32::try_from(slots).unwrap_or(u32::MAX).clamp(1, 1 << 20);
-        Self { slots: Arc::new(Semaphore::new(total as usize)), total, held: Held::default() }
-    }
-
-    pub(crate) fn free(&self) -> usize {
-        self.slots.available_permits()
-    }
-
-    pub(crate) async fn slot(&self) -> Option<Slot> {
-        self.slots.clone().acquire_owned().await.ok()
-    }
-
-    pub(crate) fn try_slot(&self) -> Option<Slot> {
-        self.slots.clone().try_acquire_owned().ok()
-    }
-
-    pub(crate) async fn all_free(&self) {
-        let _ = self.slots.acquire_many(self.total).await;
-    }
-
     pub(crate) fn hold(&self, point: PointId) -> HeldClaim {
         let state = Arc::<ClaimState>::default();
         self.held.lock().insert(point, state.clone());
@@ -63,6 +40,13 @@ impl Claims {
     pub(crate) fn give_slot(&self, point: PointId, slot: Option<Slot>) {
         if let Some(state) = self.held.lock().get(&point) {
             *state.slot.lock() = slot;
+        }
+    }
+
+    /// Frees the slot of a claim whose step has to queue.
+    pub(crate) fn give_up_slot(&self, point: PointId) {
+        if let Some(state) = self.held.lock().get(&point) {
+            state.slot.lock().iter_mut().for_each(Slot::give_up);
         }
     }
 

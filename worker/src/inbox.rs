@@ -1,9 +1,9 @@
-//! Tasks that wait for a free slot. Trees take turns, so that a huge one cannot starve a small one.
+//! Tasks that wait for a free slot. Projects take turns, and within each its trees do.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use parking_lot::Mutex;
-use settle_converge::PointRef;
+use settle_converge::{PointRef, Project, Rotation};
 use settle_schema::{PointId, StackId};
 use tokio::sync::Notify;
 
@@ -30,8 +30,8 @@ pub(crate) struct Inbox {
 
 #[derive(Default)]
 struct Queues {
-    /// The trees that have a queue, in the order of their turns.
-    turns: VecDeque<StackId>,
+    /// The trees that have a queue, in the order of their turns, under their project once that is known.
+    turns: Rotation<Option<Project>, StackId>,
     /// None is empty.
     by_tree: HashMap<StackId, VecDeque<PointId>>,
     present: HashMap<PointRef, Source>,
@@ -43,17 +43,21 @@ impl Queues {
         self.present.get(&PointRef { root, point: *self.by_tree.get(&root)?.front()? }).copied()
     }
 
-    fn pop(&mut self) -> Option<(PointRef, Source)> {
+    /// Takes the first task of a tree that is out of the rotation, and puts the tree back if it has more.
+    fn pop(&mut self, project: Option<Project>, root: StackId) -> Option<(PointRef, Source)> {
         let Self { turns, by_tree, present } = self;
-        let root = turns.pop_front()?;
         let queue = by_tree.get_mut(&root)?;
         let task = PointRef { root, point: queue.pop_front()? };
         if queue.is_empty() {
             by_tree.remove(&root);
         } else {
-            turns.push_back(root);
+            turns.push(project, root);
         }
         present.remove_entry(&task)
+    }
+
+    fn has_others_than(&self, root: StackId) -> bool {
+        self.by_tree.len() > usize::from(self.by_tree.contains_key(&root))
     }
 }
 
@@ -65,8 +69,7 @@ impl Inbox {
     /// Whether another tree's task, or a takeover, waits for a slot that this tree could give up.
     pub(crate) fn has_contender(&self, root: StackId) -> bool {
         let queues = self.queues.lock();
-        queues.turns.iter().any(|other| *other != root)
-            || queues.next_of(root) == Some(Source::Takeover)
+        queues.has_others_than(root) || queues.next_of(root) == Some(Source::Takeover)
     }
 
     /// Leaves only the first `most` tasks of each tree that has a queue here.
@@ -92,7 +95,9 @@ impl Inbox {
             let is_first = !by_tree.contains_key(&task.root);
             if (is_first || present.len() < CAPACITY) && !present.contains_key(&task) {
                 present.insert(task, source);
-                turns.extend(is_first.then_some(task.root));
+                if is_first {
+                    turns.push(None, task.root);
+                }
                 by_tree.entry(task.root).or_default().push_back(task.point);
             }
         }
@@ -112,7 +117,9 @@ impl Inbox {
         }
         for task in takeovers {
             present.insert(task, Source::Takeover);
-            turns.extend((!by_tree.contains_key(&task.root)).then_some(task.root));
+            if !by_tree.contains_key(&task.root) {
+                turns.push(None, task.root);
+            }
             by_tree.entry(task.root).or_default().push_front(task.point);
         }
         self.arrived.notify_one();
@@ -123,21 +130,64 @@ impl Inbox {
         let queues = &mut *self.queues.lock();
         let mut from_inbox = Vec::new();
         while from_inbox.len() < most
-            && queues.turns == [root]
+            && !queues.has_others_than(root)
             && queues.next_of(root) == Some(Source::Message)
+            && let Some((project, _)) = queues.turns.pop(|_| true)
         {
-            from_inbox.extend(queues.pop().map(|(task, _)| task));
+            from_inbox.extend(queues.pop(project, root).map(|(task, _)| task));
         }
         from_inbox
     }
 
-    pub(crate) fn pop(&self) -> Option<(PointRef, Source)> {
-        self.queues.lock().pop()
+    /// Takes tasks in their turns while there is room, each with its slot. A tree that gets no slot
+    /// is passed over.
+    pub(crate) fn take<S>(
+        &self,
+        has_room: impl Fn() -> bool,
+        mut slot_for: impl FnMut(StackId) -> Option<S>,
+    ) -> Vec<(PointRef, Source, S)> {
+        let queues = &mut *self.queues.lock();
+        let (mut taken, mut passed_over) = (Vec::new(), Vec::new());
+        while has_room()
+            && let Some((project, root)) = queues.turns.pop(|_| true)
+        {
+            match slot_for(root) {
+                Some(slot) => {
+                    taken.extend(queues.pop(project, root).map(|(task, from)| (task, from, slot)));
+                }
+                None => passed_over.push((project, root)),
+            }
+        }
+        passed_over.into_iter().for_each(|(project, root)| queues.turns.push(project, root));
+        taken
+    }
+
+    pub(crate) fn take_all(&self) -> Vec<PointRef> {
+        self.take(|| true, |_| Some(())).into_iter().map(|(task, ..)| task).collect()
+    }
+
+    /// The trees whose project is not known here, unless a single tree has all the turns anyway.
+    pub(crate) fn trees_without_project(&self) -> Vec<StackId> {
+        let queues = self.queues.lock();
+        queues.turns.of(&None).copied().filter(|_| queues.by_tree.len() > 1).collect()
+    }
+
+    /// Has trees take their turns as a part of these projects.
+    pub(crate) fn assign(&self, mut projects: HashMap<StackId, Project>) {
+        let turns = &mut self.queues.lock().turns;
+        if !projects.is_empty() {
+            turns.remove(&None).into_iter().for_each(|it| turns.push(projects.remove(&it), it));
+        }
+    }
+
+    /// Ends when tasks have come since it last ended.
+    pub(crate) async fn arrival(&self) {
+        self.arrived.notified().await;
     }
 
     pub(crate) async fn not_empty(&self) {
         while self.len() == 0 {
-            self.arrived.notified().await;
+            self.arrival().await;
         }
     }
 }
@@ -168,7 +218,7 @@ mod tests {
         inbox.push(vec![task((1, 4))], Source::Sweep);
         assert_eq!(inbox.take_next(root, 2), [(1, 1), (1, 2)].map(task));
         assert_eq!(inbox.take_next(root, 2), [task((1, 3))]);
-        inbox.pop();
+        inbox.take_all();
         inbox.push([(1, 5), (2, 6)].map(task).into(), Source::Message);
         assert_eq!(inbox.take_next(root, 2), []);
     }
@@ -178,9 +228,28 @@ mod tests {
         let inbox = Inbox::default();
         inbox.push([(1, 1), (1, 2), (1, 3), (2, 4)].map(task).into(), Source::Message);
         inbox.push_takeovers([(1, 5), (1, 3), (2, 4), (3, 6)].map(task).into());
-        let order = Vec::from_iter(std::iter::from_fn(|| Some(inbox.pop()?.0)));
+        let order = inbox.take_all();
         assert_eq!(order, [(1, 3), (2, 4), (3, 6), (1, 5), (1, 1), (1, 2)].map(task));
         assert_eq!(inbox.len(), 0);
+    }
+
+    #[test]
+    fn a_project_has_one_turn_however_many_trees_it_has() {
+        let inbox = Inbox::default();
+        let tasks = [(1, 1), (1, 2), (2, 3), (3, 4), (4, 5), (4, 6)].map(task);
+        inbox.push(tasks.into(), Source::Message);
+        let roots = inbox.trees_without_project().into_iter();
+        inbox.assign(roots.zip(["a", "a", "a", "b"].map(Project::from)).collect());
+        assert_eq!(inbox.take_all(), [(1, 1), (4, 5), (2, 3), (4, 6), (3, 4), (1, 2)].map(task));
+    }
+
+    #[test]
+    fn a_tree_that_gets_no_slot_keeps_its_tasks_and_holds_up_no_other() {
+        let (inbox, full) = (Inbox::default(), task((1, 0)).root);
+        inbox.push([(1, 1), (1, 2), (2, 3)].map(task).into(), Source::Message);
+        let taken = inbox.take(|| true, |root| (root != full).then_some(()));
+        assert_eq!(Vec::from_iter(taken.into_iter().map(|it| it.0)), [task((2, 3))]);
+        assert_eq!(inbox.take_all(), [(1, 1), (1, 2)].map(task));
     }
 
     #[test]
@@ -189,7 +258,7 @@ mod tests {
         inbox.push([(1, 1), (1, 2), (1, 3), (1, 2)].map(task).into(), Source::Message);
         assert!(!inbox.has_contender(task((1, 0)).root) && inbox.has_contender(task((2, 0)).root));
         inbox.push([(2, 4), (2, 5), (3, 6)].map(task).into(), Source::Message);
-        let order = Vec::from_iter(std::iter::from_fn(|| Some(inbox.pop()?.0)));
+        let order = inbox.take_all();
         assert_eq!(order, [(1, 1), (2, 4), (3, 6), (1, 2), (2, 5), (1, 3)].map(task));
         assert!(!inbox.has_contender(task((2, 0)).root));
     }

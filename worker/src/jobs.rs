@@ -13,10 +13,7 @@ use settle_converge::{
 use settle_schema::{PointId, StackId};
 use tokio::sync::oneshot;
 
-use crate::{
-    claims::{HeldClaim, Slot},
-    inbox::Source,
-};
+use crate::{claims::HeldClaim, inbox::Source, slots::Slot};
 
 /// The most weight in one commit, which bounds the time that a tree stays locked.
 const BATCH: usize = 1024;
@@ -86,15 +83,22 @@ impl JobQueues {
         idle
     }
 
-    /// Takes the jobs for one commit. If there are none, the tree has no committer from this
-    /// moment.
-    pub(crate) fn next_batch(&self, root: StackId) -> Option<Vec<Job>> {
+    /// Whether jobs wait. If none does, the tree has no committer from this moment.
+    pub(crate) fn has_more(&self, root: StackId) -> bool {
         let mut queues = self.0.lock();
-        let queue = queues.get_mut(&root)?;
-        if queue.is_empty() {
+        let has_more = queues.get(&root).is_some_and(|queue| !queue.is_empty());
+        if !has_more {
             queues.remove(&root);
-            return None;
         }
+        has_more
+    }
+
+    /// Takes the jobs for one commit.
+    pub(crate) fn next_batch(&self, root: StackId) -> Vec<Job> {
+        let mut queues = self.0.lock();
+        let Some(queue) = queues.get_mut(&root).filter(|queue| !queue.is_empty()) else {
+            return Vec::new();
+        };
         // Stacks that have begun go before new ones, so that few are under way at once, and their
         // records stay cached. The oldest job goes in any case.
         queue.make_contiguous()[1..].sort_by_key(|job| job.weight() > 1);
@@ -106,6 +110,6 @@ impl JobQueues {
         let mut batch: Vec<_> = queue.drain(..queue.iter().take_while(fits).count()).collect();
         // A claim is held in memory only after its commit, so a release must not come behind it.
         batch.sort_by_key(|job| !matches!(job, Job::Release(_)));
-        Some(batch)
+        batch
     }
 }

@@ -16,6 +16,7 @@ mod probe;
 mod purge;
 mod settings;
 mod shared;
+mod slots;
 mod sweep;
 mod timers;
 mod worker;

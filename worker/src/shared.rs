@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
-use settle_converge::{Engine, Error, PointRef, catch};
+use settle_converge::{Engine, Error, PointRef, Turns, catch};
 use settle_schema::{StackId, SyncPoint, WorkerId};
 use tokio::sync::{Notify, mpsc::UnboundedSender, watch};
 use tokio_util::sync::CancellationToken;
@@ -16,6 +16,7 @@ use crate::{
     inbox::{Inbox, Source},
     jobs::{Job, JobQueues},
     lease::Lease,
+    slots::SlotPool,
 };
 
 /// The trees that a worker serves.
@@ -32,7 +33,10 @@ pub(crate) struct Shared {
     pub(crate) lease: Lease,
     pub(crate) inbox: Inbox,
     pub(crate) claims: Claims,
+    pub(crate) slots: SlotPool,
     pub(crate) jobs: JobQueues,
+    /// The committers' turns at the database.
+    pub(crate) commits: Turns,
     /// A committer starts checks, which report to it. This keeps them from depending on its code.
     pub(crate) start_committer: fn(&Arc<Self>, StackId),
     /// Takes each task that has been parked, with its pause.
@@ -72,7 +76,7 @@ impl Shared {
 
     /// Whether a tree should leave to others the slots that it frees, or in which it only waits.
     pub(crate) fn should_yield(&self, root: StackId) -> bool {
-        self.draining.is_cancelled() || (self.claims.free() == 0 && self.inbox.has_contender(root))
+        self.draining.is_cancelled() || (self.slots.free() == 0 && self.inbox.has_contender(root))
     }
 
     pub(crate) fn probe(&self, stage: Stage, point: &SyncPoint) -> Result<(), Error> {
@@ -103,7 +107,7 @@ impl LocalWorker for Shared {
             return tasks;
         }
         tasks.iter().for_each(|task| self.claims.wake(task.point));
-        let room = self.claims.free().saturating_sub(self.inbox.len());
+        let room = self.slots.free().saturating_sub(self.inbox.len());
         let declined = if insist { Vec::new() } else { tasks.split_off(room.min(tasks.len())) };
         self.inbox.push(tasks, Source::Message);
         declined

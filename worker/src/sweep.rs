@@ -29,7 +29,7 @@ pub(crate) async fn run(worker: Arc<Shared>, interval: Duration) {
         let mut pause = interval;
         for tree in trees {
             match sweep(&worker, tree, interval).await {
-                Ok(PAGE..) if worker.claims.free() > 0 => pause = interval / 10,
+                Ok(PAGE..) if worker.slots.free() > worker.inbox.len() => pause = interval / 10,
                 Ok(_) => {}
                 Err(error) => report(&error, "cannot sweep"),
             }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use settle_converge::{Engine, PointRef};
+use settle_converge::{Engine, PointRef, Turns};
 use settle_schema::{Peer, StackId, WorkerId};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -18,6 +18,7 @@ use crate::{
     lease::Lease,
     purge,
     shared::{Shared, Trees},
+    slots::SlotPool,
     sweep, timers,
 };
 
@@ -46,10 +47,13 @@ impl Worker {
         let shared = Arc::new(Shared {
             id,
             lease: Lease::take(heartbeat, &settings, sweep_now.clone()).await?,
+            // One connection is left for requests. With two turns, a lone one is never idle.
+            commits: Turns::new((engine.store().writers() - 1).max(2)),
             engine,
             router: router.clone(),
             inbox: Inbox::default(),
-            claims: Claims::new(settings.slots),
+            claims: Claims::default(),
+            slots: SlotPool::new(settings.slots),
             jobs: JobQueues::default(),
             start_committer: committer::start,
             timers,
@@ -107,7 +111,7 @@ impl Worker {
     /// Stops, and hands its work over without making anyone wait for its lease.
     pub async fn shutdown(self) {
         self.0.draining.cancel();
-        if tokio::time::timeout(DRAIN, self.0.claims.all_free()).await.is_err() {
+        if tokio::time::timeout(DRAIN, self.0.slots.all_free()).await.is_err() {
             tracing::warn!(worker = %self.0.id, "steps are still running; others will resume them");
         }
         self.0.stopped.cancel();
@@ -129,18 +133,32 @@ async fn claim_tasks(worker: Arc<Shared>) {
         loop {
             worker.inbox.not_empty().await;
             worker.lease.wait_until_safe().await;
-            let mut slot = worker.claims.slot().await;
-            // All that can go now goes together, so that it shares a commit.
-            let mut jobs = Vec::new();
-            while let Some((free, (task, source))) =
-                slot.and_then(|free| Some((free, worker.inbox.pop()?)))
-            {
-                jobs.push((task.root, Job::Claim(task.point, free, source)));
-                slot = worker.claims.try_slot();
+            let freed = worker.slots.freed();
+            if worker.slots.free() == 0 {
+                freed.await;
+                continue;
             }
-            worker.submit(jobs);
+            // Whose they are matters only if some must wait.
+            if worker.inbox.len() > worker.slots.free() {
+                let roots = worker.inbox.trees_without_project();
+                worker.inbox.assign(worker.engine.projects_of(&roots).await);
+            }
+            // All that can go now goes together, so that it shares a commit.
+            let taken =
+                worker.inbox.take(|| worker.slots.free() > 0, |root| worker.slots.try_take(root));
+            let claim = |(task, source, slot): (PointRef, _, _)| {
+                (task.root, Job::Claim(task.point, slot, source))
+            };
+            worker.submit(taken.into_iter().map(claim));
+            if worker.inbox.len() > 0 {
+                tokio::select! {
+                    biased;
+                    () = freed => {}
+                    () = worker.inbox.arrival() => {}
+                }
+            }
         }
     };
     worker.draining.run_until_cancelled(work).await;
-    worker.engine.dispatch(std::iter::from_fn(|| Some(worker.inbox.pop()?.0)).collect());
+    worker.engine.dispatch(worker.inbox.take_all());
 }

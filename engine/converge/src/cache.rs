@@ -9,12 +9,12 @@ use moka::future::Cache;
 use parking_lot::Mutex;
 use settle_openstack::{Cloud, Credentials};
 use settle_resources::{Blueprint, Library};
-use settle_schema::{Digest, ResourceId, Stack, StackId, TraversalId};
+use settle_schema::{Digest, ResourceId, SetLimits, Stack, StackId, TraversalId};
 use settle_template::{Environment, Map, Template};
-use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::tree::WorkingSet;
+use crate::turns::Project;
 
 /// A stack's records are dropped when it has not been worked on for this long.
 const LIFE: Duration = Duration::from_secs(3);
@@ -78,8 +78,6 @@ pub(crate) struct Compiled {
     pub(crate) abandoned: Cache<(StackId, String), bool>,
     /// Each stack as it was at some time during the traversal.
     pub(crate) stacks: Cache<TraversalId, Arc<Stack>>,
-    /// A group's members are reached all at once, and would each take a thread to be compiled on.
-    pub(crate) turns: Semaphore,
 }
 
 impl Default for Compiled {
@@ -109,7 +107,6 @@ impl Default for Compiled {
             updates: cache(),
             abandoned: cache(),
             stacks: cache(),
-            turns: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1),
         }
     }
 }
@@ -127,6 +124,29 @@ impl Compiled {
         self.updates.run_pending_tasks().await;
         self.abandoned.run_pending_tasks().await;
         self.stacks.run_pending_tasks().await;
+    }
+}
+
+/// What has been read about projects.
+pub(crate) struct Projects {
+    pub(crate) of_tree: Cache<StackId, Project>,
+    pub(crate) limits: Cache<String, [SetLimits; 2]>,
+}
+
+impl Default for Projects {
+    fn default() -> Self {
+        let seconds = Duration::from_secs;
+        Self {
+            of_tree: Cache::builder().max_capacity(100_000).time_to_idle(seconds(30)).build(),
+            limits: Cache::builder().max_capacity(10_000).time_to_live(seconds(3)).build(),
+        }
+    }
+}
+
+impl Projects {
+    pub(crate) async fn tidy(&self) {
+        self.of_tree.run_pending_tasks().await;
+        self.limits.run_pending_tasks().await;
     }
 }
 

@@ -92,6 +92,7 @@ pub(crate) fn masked(mut error: Error, redact: impl Fn(String) -> String) -> Err
         | Error::Exists(text)
         | Error::Precondition(text)
         | Error::Busy(text)
+        | Error::LimitReached(text)
         | Error::Unavailable(text)
         | Error::Internal(text) => mask(text),
     }

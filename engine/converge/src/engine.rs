@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use parking_lot::Mutex;
 use settle_openstack::Credentials;
 use settle_resources::Catalog;
 use settle_schema::{
     EventQuery, Key, PointId, Resource, ResourceQuery, Rows, Stack, StackId, Store,
 };
-use tokio::sync::watch;
 
-use crate::cache::{Clouds, Compiled, Recent};
+use crate::cache::{Clouds, Compiled, Projects, Recent};
+use crate::turns::{Project, Turns};
+use crate::watchers::Watchers;
 use crate::{Error, Result, Retry};
 
 /// The most records that are read from the database at once.
@@ -59,6 +59,9 @@ struct Inner {
     compiled: Compiled,
     recent: Recent,
     watchers: Watchers,
+    projects: Projects,
+    /// For work on other threads, whose length a user decides.
+    cores: Turns,
 }
 
 impl Engine {
@@ -69,8 +72,20 @@ impl Engine {
         dispatcher: Arc<dyn Dispatch>,
         credentials: Option<Credentials>,
     ) -> Self {
-        let (clouds, (compiled, recent, watchers)) = (Clouds::new(credentials), Default::default());
-        let inner = Inner { store, catalog, dispatcher, clouds, compiled, recent, watchers };
+        let (compiled, recent, watchers, projects) = Default::default();
+        let cores = Turns::new(std::thread::available_parallelism().map_or(1, usize::from) + 1);
+        let clouds = Clouds::new(credentials);
+        let inner = Inner {
+            store,
+            catalog,
+            dispatcher,
+            clouds,
+            compiled,
+            recent,
+            watchers,
+            projects,
+            cores,
+        };
         Self(Arc::new(inner), Audience::Member)
     }
 
@@ -97,6 +112,30 @@ impl Engine {
             self.0.recent.tidy();
             self.0.compiled.tidy().await;
             self.0.clouds.tidy().await;
+            self.0.projects.tidy().await;
+        })
+    }
+
+    /// The projects of these trees, for their turns. One that cannot be read now is left out.
+    pub fn projects_of<'a>(
+        &'a self,
+        roots: &'a [StackId],
+    ) -> BoxFuture<'a, HashMap<StackId, Project>> {
+        Box::pin(async move {
+            let (cache, mut found, mut unknown) =
+                (&self.0.projects.of_tree, HashMap::new(), Vec::new());
+            for root in roots {
+                match cache.get(root).await {
+                    Some(project) => _ = found.insert(*root, project),
+                    None => unknown.push(*root),
+                }
+            }
+            if !unknown.is_empty() {
+                for (root, project) in self.store().projects(&unknown).await.unwrap_or_default() {
+                    cache.insert(root, found.entry(root).or_insert(project.into()).clone()).await;
+                }
+            }
+            found
         })
     }
 
@@ -158,22 +197,12 @@ impl Engine {
     pub(crate) fn watchers(&self) -> &Watchers {
         &self.0.watchers
     }
-}
 
-/// The trees that someone in this process follows.
-#[derive(Default)]
-pub(crate) struct Watchers(Mutex<HashMap<StackId, watch::Sender<()>>>);
-
-impl Watchers {
-    pub(crate) fn notify(&self, root: StackId) {
-        if let Some(sender) = self.0.lock().get(&root) {
-            sender.send_replace(());
-        }
+    pub(crate) fn projects(&self) -> &Projects {
+        &self.0.projects
     }
 
-    pub(crate) fn subscribe(&self, root: StackId) -> watch::Receiver<()> {
-        let mut senders = self.0.lock();
-        senders.retain(|_, sender| !sender.is_closed());
-        senders.entry(root).or_default().subscribe()
+    pub(crate) fn cores(&self) -> &Turns {
+        &self.0.cores
     }
 }

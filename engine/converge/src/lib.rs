@@ -9,7 +9,9 @@
 //!
 //! These reach the database or the cloud:
 //!
-//! - `retry`, `cache`, `engine`: the [`Engine`] handle, which the modules below give its methods.
+//! - `retry`, `turns`, `watchers`, `cache`, `engine`: the [`Engine`] handle, which the modules below
+//!   give its methods.
+//! - `limits`: how much one project may have.
 //! - `commit`: [`Engine::transact`] runs transitions under a tree's lock, and commits them.
 //! - `definition`: compiles what a user sends, and loads what is stored.
 //! - `credential`: the login with which a tree reaches the cloud.
@@ -29,6 +31,7 @@ mod directory;
 mod engine;
 mod error;
 mod guest;
+mod limits;
 mod operation;
 pub mod plan;
 mod read;
@@ -38,7 +41,9 @@ mod sensitivity;
 mod text;
 pub mod transition;
 mod tree;
+mod turns;
 mod upkeep;
+mod watchers;
 
 pub use commit::{Committed, Draft, View};
 pub use context::{Current, Detour, StackContext, check_external};
@@ -47,6 +52,7 @@ pub use difference::Difference;
 pub use engine::{Dispatch, Engine, PointRef};
 pub use error::{BoxResult, Error, FailureKind, INTERNAL_ERROR, Result, catch};
 pub use guest::{DeploymentChange, MetadataGrant, NewConfig, SignalGrant, SoftwarePage};
+pub use limits::Limit;
 pub use operation::*;
 pub use plan::instance;
 pub use read::*;
@@ -54,4 +60,5 @@ pub use request::{Accepted, Policy, Request};
 pub use retry::Retry;
 pub use text::physical_name;
 pub use tree::{Abort, Tree};
+pub use turns::{Project, Rotation, Turn, Turns};
 pub use upkeep::{Diagnosis, Finding, Retention, audit};

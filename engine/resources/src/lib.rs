@@ -15,6 +15,7 @@ pub mod gate;
 pub mod guest;
 mod heat;
 mod provider;
+pub mod queue;
 mod source;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;

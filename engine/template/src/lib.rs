@@ -63,7 +63,7 @@ pub use error::{Error, ErrorKind, Position};
 pub use eval::{Answers, Evaluated, Files, InputMarks, Lookup, Reference, Scope, select};
 pub use faults::{Faults, suggestion};
 pub use functions::Expr;
-pub use limits::{Limits, MAX_DEPTH, size};
+pub use limits::{Limits, MAX_DEPTH, if_cheap, size};
 pub use links::{Document, Link, links, relink};
 pub use marks::Marks;
 pub use parameter_type::ParameterType;

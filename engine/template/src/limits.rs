@@ -3,6 +3,7 @@
 //! Aliases, `repeat` and `str_replace` let a few lines describe gigabytes. So sizes are worked out
 //! before anything is built, in one unit: bytes of text, plus a fixed amount for each value.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 use crate::{Error, ErrorKind, Value};
@@ -18,7 +19,15 @@ pub(crate) const VALUE_SIZE: usize = 64;
 /// How much more than its text a densely written template counts for.
 const DENSITY: usize = 10;
 
+/// What an expression may spend and still be cheap: a millisecond or two.
+const CHEAP: usize = 1 << 20;
+
 static IN_FORCE: OnceLock<Limits> = OnceLock::new();
+
+thread_local! {
+    /// Within [`if_cheap`], whether everything has been cheap so far.
+    static WAS_CHEAP: Cell<Option<bool>> = const { Cell::new(None) };
+}
 
 /// The limits that an operator can set.
 ///
@@ -67,6 +76,20 @@ impl Limits {
     }
 }
 
+/// Evaluates, but gives up early, with `None`, if an expression turns out to be costly. The caller can
+/// then evaluate again where that holds up nobody.
+pub fn if_cheap<T>(evaluate: impl FnOnce() -> T) -> Option<T> {
+    struct Reset;
+    impl Drop for Reset {
+        fn drop(&mut self) {
+            WAS_CHEAP.set(None);
+        }
+    }
+    WAS_CHEAP.set(Some(true));
+    let _reset = Reset;
+    Some(evaluate()).filter(|_| WAS_CHEAP.get() == Some(true))
+}
+
 /// What has been spent on expanding one document, or on evaluating one expression.
 pub(crate) struct Budget {
     spent: usize,
@@ -80,6 +103,11 @@ impl Default for Budget {
 }
 
 impl Budget {
+    /// For an expression, whose evaluation leaves nothing behind and so can be repeated.
+    pub(crate) fn for_expression() -> Self {
+        let most = if WAS_CHEAP.get().is_some() { CHEAP } else { usize::MAX };
+        Self { spent: 0, limit: Limits::get().expansion.min(most) }
+    }
     /// For a document, which is not to be refused for what is plainly written in it.
     pub(crate) fn for_text(text: &str) -> Self {
         Self { spent: 0, limit: Limits::get().for_text(text.len()) }
@@ -92,6 +120,7 @@ impl Budget {
     /// Fails if `size` more could not be spent. Call it before building something that large.
     pub(crate) fn afford(&self, size: usize) -> Result<(), Error> {
         if size > self.limit - self.spent {
+            WAS_CHEAP.set(WAS_CHEAP.get().and(Some(false)));
             let limit = self.limit >> 20;
             return Err(exceeded(format!("this expands to more than the limit of {limit} MiB")));
         }

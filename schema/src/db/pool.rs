@@ -27,6 +27,7 @@ use crate::{
 pub(crate) struct Pool {
     hosts: Arc<Hosts>,
     limits: Limits,
+    size: usize,
     /// A fair queue. With one permit it is the queue for SQLite's single writer.
     permits: Arc<Semaphore>,
     /// The last to come back is the first to go, so that few connections hold prepared statements.
@@ -35,8 +36,9 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(crate) fn new(hosts: Arc<Hosts>, limits: Limits, size: usize) -> Arc<Self> {
-        let permits = Arc::new(Semaphore::new(size.clamp(1, Semaphore::MAX_PERMITS)));
-        Arc::new(Self { hosts, limits, permits, idle: Mutex::default() })
+        let size = size.clamp(1, Semaphore::MAX_PERMITS);
+        let permits = Arc::new(Semaphore::new(size));
+        Arc::new(Self { hosts, limits, size, permits, idle: Mutex::default() })
     }
 
     /// A pool with a connection of its own. On SQLite it still queues with this pool's writers,
@@ -47,7 +49,17 @@ impl Pool {
             Dialect::Postgres | Dialect::MySql => Arc::new(Semaphore::new(1)),
         };
         let limits = Limits { statement, ..self.limits };
-        Arc::new(Self { hosts: self.hosts.clone(), limits, permits, idle: Mutex::default() })
+        Arc::new(Self {
+            hosts: self.hosts.clone(),
+            limits,
+            size: 1,
+            permits,
+            idle: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.size
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

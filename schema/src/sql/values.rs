@@ -73,6 +73,7 @@ macro_rules! values {
 values! {
     Flag(bool): Bool,
     Word(&'static str): Text,
+    Name(String): Text,
     Number(i64): BigInt,
     MaybeNumber(Option<i64>): Nullable<BigInt>,
     Id([u8; 16]): Binary,

@@ -1,29 +1,20 @@
-//! Finding entries, and the settings that the processes of a deployment share.
+//! Finding entries.
 
 use diesel::{
-    QueryDsl,
+    ExpressionMethods, QueryDsl,
     sql_types::{BigInt, Binary, Text},
 };
 use futures::future::BoxFuture;
 
 use super::{
-    Store, at_most,
+    Store, at_most, only,
     records::{self, bytes, search_key},
 };
 use crate::{
     Entry, EntryId, EntryKind, StackId,
-    db::retry,
     error::Result,
-    sql::{
-        Select,
-        compose::Composed,
-        sets::{self, Mode, Row},
-        tables::settings,
-    },
+    sql::{Select, compose::Composed, tables::entries},
 };
-
-const PUBLIC_URL: &str = "public_url";
-const LISTEN_URL: &str = "listen_url";
 
 /// Asks for entries of one kind, newest first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,35 +69,12 @@ impl Store {
         })
     }
 
-    /// The address at which guests reach the API: the latest that an operator gave, or else the
-    /// latest at which it was served.
-    pub fn public_url(&self) -> BoxFuture<'_, Result<Option<String>>> {
+    /// How many entries of this kind a tree has.
+    pub fn count_entries(&self, root: StackId, kind: EntryKind) -> BoxFuture<'_, Result<u64>> {
         Box::pin(async move {
-            let query = Select::new(settings::table.select((settings::name, settings::value)));
-            let all = self.readers.rows::<_, (String, Vec<u8>)>(query).await?;
-            let setting = |name| all.iter().find(|row| row.0 == name);
-            let found = setting(PUBLIC_URL).or_else(|| setting(LISTEN_URL));
-            Ok(found.map(|(_, url)| String::from_utf8_lossy(url).into_owned()))
+            let of_tree = entries::table.filter(entries::root.eq(bytes(root.0)));
+            let query = Select::new(of_tree.filter(entries::kind.eq(kind.as_str())).count());
+            only(self.readers.rows(query).await?).map(i64::unsigned_abs)
         })
-    }
-
-    /// Records the address that an operator gives for guests.
-    pub async fn set_public_url(&self, url: &str) -> Result<()> {
-        self.set(PUBLIC_URL, url).await
-    }
-
-    /// Records an address at which the API is served.
-    pub async fn set_listen_url(&self, url: &str) -> Result<()> {
-        self.set(LISTEN_URL, url).await
-    }
-
-    async fn set(&self, name: &'static str, value: &str) -> Result<()> {
-        retry(|| async {
-            let value = value.as_bytes().to_vec();
-            let row = Row::default().fixed(settings::name, name).set(settings::value, value);
-            let write = sets::write("settings", Mode::Upsert, vec![row]);
-            self.writers.session().await?.execute(vec![write]).await.map(drop)
-        })
-        .await
     }
 }

@@ -237,6 +237,15 @@ impl Store {
         })
     }
 
+    /// How many root stacks a project has that are not deleted. It reads only an index.
+    pub fn count_roots<'a>(&'a self, project: &'a str) -> BoxFuture<'a, Result<u64>> {
+        Box::pin(async move {
+            let own = stacks::table.filter(stacks::project.eq(records::search_key(project)));
+            let query = Select::new(own.filter(stacks::live_name.gt(Vec::<u8>::new())).count());
+            only(self.readers.rows(query).await?).map(i64::unsigned_abs)
+        })
+    }
+
     /// A page of resources.
     pub fn resources<'a>(
         &'a self,

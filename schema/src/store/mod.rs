@@ -22,9 +22,11 @@ mod read;
 mod records;
 mod reseal;
 mod sealing;
+mod settings;
 mod status;
 mod sweep;
 mod transaction;
+mod trees;
 mod walk;
 mod write;
 
@@ -34,6 +36,7 @@ pub use entries::EntryQuery;
 pub use heartbeat::{Heartbeat, Peer};
 pub use lists::{EventQuery, ResourceQuery, StackKey, StackQuery};
 pub use reseal::Resealed;
+pub use settings::SetLimits;
 pub use status::StateCount;
 pub use sweep::{Backlog, DuePoint};
 pub use transaction::Transaction;
@@ -114,6 +117,11 @@ impl Store {
     /// The keys of its database.
     pub fn keyring(&self) -> &Keyring {
         &self.keyring
+    }
+
+    /// How many transactions it can have open at once.
+    pub fn writers(&self) -> usize {
+        self.writers.size()
     }
 
     /// The time on the database's clock.

@@ -8,8 +8,8 @@ use uuid::Uuid;
 use super::TestDatabase;
 use crate::{
     Backlog, Changes, Digest, Event, EventQuery, Key, Keyring, Options, Peer, PointId, Resource,
-    ResourceQuery, Rows, Stack, StackId, Store, Timestamp, WorkerId, db::Hosts, error::Result,
-    host,
+    ResourceQuery, Rows, SetLimits, Stack, StackId, Store, Timestamp, WorkerId, db::Hosts,
+    error::Result, host,
 };
 
 /// The answer of a simulated database.
@@ -34,6 +34,8 @@ pub trait SimulatedDatabase: Send + Sync {
     fn credential(&self, root: StackId) -> Answer<'_, Option<String>>;
     fn backlog(&self, tree: Option<StackId>, limit: usize) -> Answer<'_, Backlog>;
     fn claims_of(&self, worker: WorkerId) -> Answer<'_, Vec<(StackId, PointId)>>;
+    fn projects<'a>(&'a self, roots: &'a [StackId]) -> Answer<'a, HashMap<StackId, String>>;
+    fn limits<'a>(&'a self, project: &'a str) -> Answer<'a, [SetLimits; 2]>;
     fn peers(&self) -> Answer<'_, Vec<Peer>>;
     fn renew<'a>(&'a self, peer: &'a Peer, lease: Duration) -> Answer<'a, bool>;
     fn evict_expired(&self) -> Answer<'_, usize>;

@@ -7,6 +7,7 @@ mod errors;
 mod fetching;
 mod fleet;
 mod guest;
+mod limits;
 mod lists;
 mod masks;
 mod nesting;

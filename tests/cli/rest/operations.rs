@@ -98,6 +98,17 @@ async fn too_many_requests_are_told_when_to_return_and_probes_and_signals_still_
 }
 
 #[tokio::test]
+async fn a_project_whose_uploads_fill_the_server_locks_no_other_out() {
+    let (rest, mut hogs) = (Rest::start("--max-requests 16").await, Vec::new());
+    until(async || {
+        hogs.push(stalled(&rest, 1).await);
+        rest.get("stacks").await.status == 503
+    })
+    .await;
+    rest.read("/v1/other/stacks").await;
+}
+
+#[tokio::test]
 async fn streams_have_a_limit_of_their_own() {
     let rest = Rest::start("--max-requests 1").await;
     rest.create("one", json!({})).await;

@@ -15,13 +15,12 @@ mod gate;
 mod plan;
 mod repair;
 mod step;
+mod timeout;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
 use settle_converge::transition::{Acted, Assignment, Cause, Next, Report};
 use settle_converge::{Error, Result, StackContext, physical_name};
@@ -122,7 +121,7 @@ impl Check {
         self.probe(Stage::Load)?;
 
         let plan = Box::pin(plan::plan(&self.worker, &context, &point));
-        match within(self.worker.settings.step_timeout, plan).await? {
+        match self.timeout().run(plan).await? {
             plan::Plan::Report(next) => self.commit(next).await,
             plan::Plan::Act(mut action) => {
                 // In a hand-over, the resource may be of another stack than the point.
@@ -242,14 +241,4 @@ impl Check {
             }
         }
     }
-}
-
-/// Cuts off work that takes too long. Its outcome is then unknown, as after a crash.
-fn within<T, E: From<Failure>>(
-    limit: Duration,
-    work: impl Future<Output = Result<T, E>>,
-) -> impl Future<Output = Result<T, E>> {
-    let late =
-        move |_| Failure::transient("Timeout", format!("A step did not end within {limit:?}"));
-    tokio::time::timeout(limit, work).map(move |result| result.map_err(late)?)
 }

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::action::RunningAction;
 use super::gate::ClaimGate;
-use super::{Check, Stop, within};
+use super::{Check, Stop};
 use crate::Stage;
 
 /// A longer pause parks. A shorter one would spend more on parking and claiming than it saves.
@@ -76,7 +76,7 @@ impl Check {
 
     async fn step(&mut self, context: &Arc<StackContext>) -> Result<Step, Stop> {
         self.probe(Stage::Act)?;
-        let (limit, grace) = (self.worker.settings.step_timeout, self.worker.settings.marker_grace);
+        let (limit, grace) = (self.timeout(), self.worker.settings.marker_grace);
         let elapsed = self.point().begun.as_ref().map(|begun| self.now().since(begun.since));
         let now = self.now().since(Timestamp(0));
         let gate = Arc::new(ClaimGate {
@@ -88,7 +88,7 @@ impl Check {
         let action = self.action()?;
         (action.run.elapsed, action.run.now) = (elapsed.unwrap_or_default(), now);
         let started = Instant::now();
-        let step = within(limit, guarded(gate, action.step(context, grace))).await;
+        let step = limit.run(guarded(gate, action.step(context, grace))).await;
         metrics::histogram!("settle_step_seconds").record(started.elapsed());
         let step = step?;
         action.run.child_complete = false;
@@ -97,12 +97,13 @@ impl Check {
 
     /// What to report of an action whose steps are done.
     async fn conclude(&mut self, context: &StackContext) -> Result<Next, Stop> {
-        let limit = self.worker.settings.step_timeout;
+        let limit = self.timeout();
         let RunningAction { work, implementation, run, resource, .. } = &*self.action()?;
         if *work == Work::Adopt && resource.options.external_id.is_some() {
-            within(limit, check_external(context, &**implementation, &run.instance)).await?;
+            limit.run(check_external(context, &**implementation, &run.instance)).await?;
         } else if *work == Work::Check {
-            match within(limit, implementation.extensions().observer.check(context, &run.instance))
+            match limit
+                .run(implementation.extensions().observer.check(context, &run.instance))
                 .await?
             {
                 Health::Broken(why) => {
@@ -121,9 +122,9 @@ impl Check {
             return Ok(Map::new());
         }
         self.probe(Stage::ReadAttributes)?;
-        let limit = self.worker.settings.step_timeout;
+        let limit = self.timeout();
         let action = self.action()?;
-        match within(limit, action.implementation.read_attributes(context, &action.run)).await {
+        match limit.run(action.implementation.read_attributes(context, &action.run)).await {
             // An object that is lost is left to the update that follows.
             Err(failure) if reclaims && !failure.transient => Ok(Map::new()),
             outcome => Ok(outcome?),

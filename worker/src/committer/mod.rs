@@ -12,16 +12,16 @@ use std::sync::Arc;
 
 use pipeline::Pipelined;
 use round::{Round, Slots};
-use settle_converge::{Committed, Error, PointRef, Retry, Tree, catch};
+use settle_converge::{Committed, Error, PointRef, Retry, Tree, Turn, catch};
 use settle_schema::StackId;
 use wake_io::with_io_wakeups;
 
 use crate::{
     check,
-    claims::Slot,
     inbox::Source,
     jobs::{CommitOutcome, Job},
     shared::Shared,
+    slots::Slot,
 };
 
 /// Commits a tree's jobs until none is left.
@@ -31,15 +31,19 @@ pub(crate) fn start(worker: &Arc<Shared>, root: StackId) {
 
 impl Shared {
     async fn commit_all(self: Arc<Self>, root: StackId) {
-        while let Some(batch) = self.jobs.next_batch(root) {
+        while self.jobs.has_more(root) {
+            // First, so that what arrives meanwhile shares the commit.
+            let turn = self.turn_to_commit(root).await;
+            let batch = self.jobs.next_batch(root);
             // One job's bad content must not fail the others, so they are tried alone, in order.
-            let refused = match self.commit(root, batch).await {
+            let refused = match self.commit(root, batch, turn).await {
                 Ok(()) => continue,
                 Err((error, jobs)) if jobs.len() == 1 => vec![(error, jobs)],
                 Err((_, jobs)) => {
                     let mut refused = Vec::new();
                     for job in jobs {
-                        refused.extend(self.commit(root, vec![job]).await.err());
+                        let turn = self.turn_to_commit(root).await;
+                        refused.extend(self.commit(root, vec![job], turn).await.err());
                     }
                     refused
                 }
@@ -50,13 +54,24 @@ impl Shared {
         }
     }
 
+    async fn turn_to_commit(&self, root: StackId) -> Turn {
+        if let Some(turn) = self.commits.try_take() {
+            return turn;
+        }
+        let project = self.engine.projects_of(&[root]).await.remove(&root);
+        self.commits.take(project.unwrap_or_default()).await
+    }
+
     async fn commit(
         self: &Arc<Self>,
         root: StackId,
         jobs: Vec<Job>,
+        turn: Turn,
     ) -> Result<(), (Error, Vec<Job>)> {
         let (mut slots, mut checks) = (Slots::of(&jobs), Pipelined::new(self));
         let first = catch(checks.commit(root, &jobs, &mut slots)).await.flatten();
+        // A second try may go on for as long as an outage, and must hold up no other tree.
+        drop(turn);
         let did_more = checks.did_more();
         if first.is_err() {
             self.inbox.push(std::mem::take(&mut checks.from_inbox), Source::Sweep);

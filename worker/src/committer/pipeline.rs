@@ -25,9 +25,9 @@ use tokio::{sync::oneshot, task::unconstrained, time::Instant};
 use super::{Round, Slots};
 use crate::{
     check,
-    claims::Slot,
     jobs::{CommitOutcome, Job, Pipeline},
     shared::Shared,
+    slots::Slot,
 };
 
 /// No check is run further once a tree has been locked for this long, or has had this many.

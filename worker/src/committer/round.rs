@@ -6,7 +6,7 @@ use settle_converge::{
 };
 use settle_schema::PointId;
 
-use crate::{Stage, claims::Slot, inbox::Source, jobs::Job, shared::Shared};
+use crate::{Stage, inbox::Source, jobs::Job, shared::Shared, slots::Slot};
 
 /// The outcome of some jobs.
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Shared {
             for point in ready {
                 let needed = taken + round.claimed.len() + 1;
                 if keeps && needed > slots.size() {
-                    slots.spare.extend(self.claims.try_slot());
+                    slots.spare.extend(self.slots.try_take(tree.root()));
                 }
                 if !keeps {
                     round.passed_on.push(point);

@@ -88,6 +88,12 @@ impl Caller {
         &self.project
     }
 
+    /// The project of the caller's token, which for an admin may be another.
+    pub(crate) fn own_project(&self) -> &str {
+        let own = self.user.as_ref().and_then(|user| user.identity.project_id.as_deref());
+        own.unwrap_or(&self.project)
+    }
+
     /// Whether the caller may act in every project. Without authentication, everyone may.
     pub(crate) fn is_admin(&self) -> bool {
         self.role == Role::Admin

@@ -29,7 +29,7 @@ impl From<Error> for Status {
             Error::Malformed(_) | Error::TooLarge(_) => Code::InvalidArgument,
             Error::BodyTimeout => Code::DeadlineExceeded,
             Error::Unauthenticated { .. } => Code::Unauthenticated,
-            Error::Overloaded => {
+            Error::Overloaded | Error::TooFast(_) => {
                 let hint = ErrorDetails::with_retry_info(Some(RETRY_AFTER));
                 return Self::with_error_details(Code::Unavailable, message, hint);
             }
@@ -40,6 +40,7 @@ impl From<Error> for Status {
                 EngineError::NotFound(_) => Code::NotFound,
                 EngineError::Exists(_) => Code::AlreadyExists,
                 EngineError::Precondition(_) | EngineError::Refused(_) => Code::FailedPrecondition,
+                EngineError::LimitReached(_) => Code::ResourceExhausted,
                 EngineError::Busy(_) => Code::Aborted,
                 EngineError::Unavailable(_) => Code::Unavailable,
                 EngineError::Internal(_) => Code::Internal,

@@ -6,13 +6,15 @@ use axum::body::{Body, HttpBody};
 use futures::StreamExt;
 use serde_json::Value;
 use settle_template::Limits;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Error, context::blocking};
 
 /// A parsed value takes some forty times the memory of its shortest text.
 const MAX_VALUES: usize = 1 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// A body that comes more slowly than this, in bytes a second, runs out of time.
+const SLOWEST: u32 = 8 << 10;
 const LINGER: Duration = Duration::from_secs(5);
 
 /// A body that has yet to be read. If it is dropped, it is [discarded](discard).
@@ -30,14 +32,16 @@ impl UnreadBody {
         }
         let mut chunks = std::mem::take(&mut self.0).into_data_stream();
         let mut bytes = Vec::new();
-        let late = |_| Error::BodyTimeout;
-        while let Some(chunk) = timeout(READ_TIMEOUT, chunks.next()).await.map_err(late)? {
+        let (late, mut deadline) = (|_| Error::BodyTimeout, Instant::now() + READ_TIMEOUT);
+        while let Some(chunk) = timeout_at(deadline, chunks.next()).await.map_err(late)? {
             let chunk = chunk.map_err(|_| Error::malformed("The body could not be read."))?;
             if bytes.len() + chunk.len() > limit {
                 self.0 = Body::from_stream(chunks);
                 return Err(too_large());
             }
             bytes.extend_from_slice(&chunk);
+            let earned = Duration::from_secs(chunk.len() as u64) / SLOWEST;
+            deadline = (deadline + earned).min(Instant::now() + READ_TIMEOUT);
         }
         Ok(bytes)
     }
@@ -103,6 +107,18 @@ mod tests {
         for bytes in [text.into(), Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))] {
             assert_eq!(parse_json("It", bytes).await.unwrap(), serde_json::json!({"a": "é"}));
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_may_take_long_but_not_by_a_trickle() {
+        let each_ten_seconds = |bytes: usize| {
+            UnreadBody(Body::from_stream(futures::stream::iter(0..30).then(move |_| async move {
+                tokio::time::sleep(Duration::from_secs(10)).await;
+                Ok::<_, std::io::Error>(vec![b' '; bytes])
+            })))
+        };
+        assert_eq!(each_ten_seconds(100_000).read().await.unwrap().len(), 3_000_000);
+        assert!(matches!(each_ten_seconds(1).read().await, Err(Error::BodyTimeout)));
     }
 
     #[test]

@@ -80,6 +80,7 @@ impl RequestLayer {
         project: Option<&str>,
     ) -> Result<Context<R>, Error> {
         let caller = self.caller(&headers, project, R::ROLE).await?;
+        self.check_rate(caller.own_project()).await?;
         let engine = match caller.role {
             Role::Reader => self.engine.for_reader(),
             Role::Member | Role::Admin => self.engine.clone(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use settle_converge::Error as EngineError;
 
-/// When a client should try again after [`Error::Overloaded`].
+/// When a client should try again after [`Error::Overloaded`] or [`Error::TooFast`].
 pub(crate) const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// Its text is the whole message for the caller.
@@ -25,6 +25,8 @@ pub(crate) enum Error {
     Unauthenticated { message: String, challenge: Option<String> },
     #[error("The service has too many requests. Try again in a moment.")]
     Overloaded,
+    #[error("The project has passed its limit of {0} requests a second. Try again in a moment.")]
+    TooFast(u64),
 }
 
 impl Error {

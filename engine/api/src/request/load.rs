@@ -11,13 +11,17 @@ use futures::{StreamExt, future::join_all, stream};
 use parking_lot::Mutex;
 use settle_template::Limits;
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{Semaphore, SemaphorePermit},
     time::timeout,
 };
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use super::{Error, body::discard};
+use super::{
+    Error,
+    body::discard,
+    shares::{Share, Shares},
+};
 
 /// This much of each body is not counted, so that large requests cannot crowd out ordinary ones.
 const FREE_BYTES: usize = 128 << 10;
@@ -31,21 +35,23 @@ pub(super) struct Load {
     pub(super) requests: Pool,
     /// Apart from other requests, because an agent does not send a refused signal again.
     pub(super) signals: Pool,
-    streams: Arc<Semaphore>,
+    streams: Shares,
+    /// For requests of which it is not known yet whose they are.
+    unidentified: Semaphore,
 }
 
 /// The capacity for one class of requests.
 pub(super) struct Pool {
     limit: usize,
-    slots: Arc<Semaphore>,
-    bytes: Arc<Semaphore>,
+    slots: Shares,
+    bytes: Shares,
     /// Handlers that run on when their clients hang up, and so may hold no slot.
     detached: TaskTracker,
 }
 
 /// The share of a pool's bytes that one body holds.
 enum Reservation {
-    Held(Option<OwnedSemaphorePermit>),
+    Held(Share),
     Denied,
     /// The request is answered, and whatever still arrives is discarded.
     Released,
@@ -54,12 +60,22 @@ enum Reservation {
 impl Load {
     pub(super) fn new(requests: usize) -> Self {
         let cheap = requests.saturating_mul(CHEAP_FACTOR);
-        Self { requests: Pool::new(requests), signals: Pool::new(cheap), streams: semaphore(cheap) }
+        Self {
+            requests: Pool::new(requests),
+            signals: Pool::new(cheap),
+            streams: Shares::new(cheap),
+            unidentified: Semaphore::new(cheap.min(Semaphore::MAX_PERMITS)),
+        }
     }
 
     /// The permit to keep one stream open.
-    pub(super) fn stream(&self) -> Result<OwnedSemaphorePermit, Error> {
-        self.streams.clone().try_acquire_owned().map_err(|_| overloaded())
+    pub(super) fn stream(&self, project: &str) -> Result<Share, Error> {
+        self.streams.take_one(project).ok_or_else(overloaded)
+    }
+
+    /// The permit to ask Keystone whose a request is.
+    pub(super) fn identification(&self) -> Result<SemaphorePermit<'_>, Error> {
+        self.unidentified.try_acquire().map_err(|_| overloaded())
     }
 
     pub(super) async fn drain(&self) {
@@ -71,23 +87,24 @@ impl Load {
 
 impl Pool {
     fn new(limit: usize) -> Self {
-        let bytes = semaphore(Limits::get().request.saturating_mul(2));
-        Self { limit, slots: semaphore(limit), bytes, detached: TaskTracker::new() }
+        let bytes = Shares::new(Limits::get().request.saturating_mul(2));
+        Self { limit, slots: Shares::new(limit), bytes, detached: TaskTracker::new() }
     }
 
     /// Serves a request if there is a slot for it, and memory for its body.
     pub(super) async fn admit<F: Future<Output = Result<Response, Error>>>(
         &self,
+        project: &str,
         request: Request,
         serve: impl FnOnce(Request) -> F,
     ) -> Result<Response, Error> {
-        let slot = self.slots.try_acquire().ok().filter(|_| self.detached.len() < self.limit * 2);
+        let slot = self.slots.take_one(project).filter(|_| self.detached.len() / 3 < self.limit);
         if slot.is_none() {
             discard(request.into_body());
             return Err(overloaded());
         }
-        let reservation = Arc::new(Mutex::new(Reservation::Held(None)));
-        let request = request.map(|body| metered(body, self.bytes.clone(), reservation.clone()));
+        let reservation = Arc::new(Mutex::new(Reservation::Held(self.bytes.empty(project))));
+        let request = request.map(|body| metered(body, reservation.clone()));
         let response = serve(request).await;
         let reservation = std::mem::replace(&mut *reservation.lock(), Reservation::Released);
         if matches!(reservation, Reservation::Denied) { Err(overloaded()) } else { response }
@@ -105,17 +122,13 @@ impl Pool {
     }
 }
 
-fn semaphore(permits: usize) -> Arc<Semaphore> {
-    Arc::new(Semaphore::new(permits.min(Semaphore::MAX_PERMITS)))
-}
-
 fn overloaded() -> Error {
     metrics::counter!("settle_refused_requests_total").increment(1);
     Error::Overloaded
 }
 
 /// A body that reserves its bytes as they arrive, and fails when it cannot.
-fn metered(body: Body, bytes: Arc<Semaphore>, reservation: Arc<Mutex<Reservation>>) -> Body {
+fn metered(body: Body, reservation: Arc<Mutex<Reservation>>) -> Body {
     // One that is small, or is about to be refused for its length, needs no reservation.
     let counted = FREE_BYTES as u64..=Limits::get().request as u64;
     if body.size_hint().exact().is_some_and(|length| !counted.contains(&length)) {
@@ -124,12 +137,8 @@ fn metered(body: Body, bytes: Arc<Semaphore>, reservation: Arc<Mutex<Reservation
     let reserve = move |amount: usize| {
         let mut reservation = reservation.lock();
         let Reservation::Held(held) = &mut *reservation else { return true };
-        let permit =
-            u32::try_from(amount).ok().and_then(|n| bytes.clone().try_acquire_many_owned(n).ok());
-        match (permit, held.as_mut()) {
-            (Some(permit), Some(earlier)) => earlier.merge(permit),
-            (Some(permit), None) => *held = Some(permit),
-            (None, _) => *reservation = Reservation::Denied,
+        if !held.grow(amount) {
+            *reservation = Reservation::Denied;
         }
         matches!(*reservation, Reservation::Held(_))
     };

@@ -27,14 +27,22 @@ mod definition;
 mod error;
 mod fetch;
 mod load;
+mod rate;
 mod read;
+mod shares;
 mod site;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use axum::{extract::Request, http::HeaderMap, middleware::Next, response::Response};
+use axum::{
+    extract::Request,
+    http::{HeaderMap, request::Parts},
+    middleware::Next,
+    response::Response,
+};
 use serde_json::Value;
-use settle_converge::{Engine, MetadataGrant, SignalGrant};
+use settle_converge::{Engine, Limit, MetadataGrant, SignalGrant};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use url::{Host, Url};
 use uuid::Uuid;
@@ -49,11 +57,15 @@ pub(crate) use self::{
 };
 use crate::auth::{Auth, AuthError, Caller, Role};
 use load::Load;
+use rate::Rates;
 
 /// The first segment of the path of a guest's secret URL.
 pub(crate) const GUEST_PATH: &str = "guest";
 /// The stock agents send at most 950 kB, which escapes can make several times as long.
 const MAX_SIGNAL_BYTES: usize = 8 << 20;
+
+/// How long a request waits for its project's limits to be read.
+const LIMITS_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The operator's settings for both APIs. By default nobody is authenticated, and nothing is hidden
 /// or fetched.
@@ -90,6 +102,7 @@ pub(crate) struct RequestLayer {
     settings: ApiSettings,
     shutdown: CancellationToken,
     load: Load,
+    rates: Rates,
 }
 
 impl RequestLayer {
@@ -98,7 +111,8 @@ impl RequestLayer {
         settings: ApiSettings,
         shutdown: CancellationToken,
     ) -> Arc<Self> {
-        Arc::new(Self { load: Load::new(settings.max_requests), engine, settings, shutdown })
+        let (load, rates) = (Load::new(settings.max_requests), Rates::new());
+        Arc::new(Self { engine, settings, shutdown, load, rates })
     }
 
     pub(crate) fn has_tls(&self) -> bool {
@@ -110,7 +124,15 @@ impl RequestLayer {
         let is_guest = request.uri().path().split('/').nth(1) == Some(GUEST_PATH);
         let is_signal = is_guest && !request.method().is_safe();
         let pool = if is_signal { &self.load.signals } else { &self.load.requests };
-        pool.admit(request, |request| async {
+        let (head, body) = request.into_parts();
+        let project = match self.project_to_charge(&head).await {
+            Ok(project) => project,
+            Err(error) => {
+                body::discard(body);
+                return Err(error);
+            }
+        };
+        pool.admit(&project, Request::from_parts(head, body), |request| async {
             let (head, body) = request.into_parts();
             // No web page has a token, or the secret in a guest's URL.
             if !is_guest
@@ -123,6 +145,31 @@ impl RequestLayer {
             Ok(next.run(Request::from_parts(head, body)).await)
         })
         .await
+    }
+
+    /// Whose share a request counts against: its token's, or without authentication its path's. All
+    /// that have neither share one.
+    async fn project_to_charge(&self, head: &Parts) -> Result<String, Error> {
+        if !self.settings.auth.needs_token() {
+            let rest = head.uri.path().strip_prefix("/v1/").unwrap_or_default();
+            return Ok(rest.split('/').next().unwrap_or_default().to_owned());
+        }
+        let _permit = self.load.identification()?;
+        let caller = self.caller(&head.headers, None, Role::Reader).await;
+        Ok(caller.map(|caller| caller.project().to_owned()).unwrap_or_default())
+    }
+
+    /// Counts a request against its project's rate.
+    async fn check_rate(&self, project: &str) -> Result<(), Error> {
+        // An outage is for the request itself to meet, if it needs the database at all.
+        let limit = timeout(LIMITS_TIMEOUT, self.engine.limit(project, Limit::RequestsPerSecond));
+        match limit.await {
+            Ok(Ok(Some(most))) if !self.rates.allows(project, most).await => {
+                metrics::counter!("settle_refused_requests_total").increment(1);
+                Err(Error::TooFast(most))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Refuses a caller who may do nothing at all.

@@ -103,7 +103,7 @@ impl<R: RequiredRole> Context<R> {
         after: Position,
         until_settled: bool,
     ) -> Result<impl Stream<Item = Result<Vec<Event>, Error>> + use<R>, Error> {
-        let permit = self.layer.load.stream()?;
+        let permit = self.layer.load.stream(self.project())?;
         let batches = self.engine.watch(stack, nested, after, until_settled).boxed();
         let start = (self, batches, Instant::now() + TOKEN_CHECK_INTERVAL, permit);
         Ok(stream::try_unfold(start, |(context, mut batches, mut check_at, permit)| async move {

@@ -128,6 +128,8 @@ impl From<Error> for Fault {
                 fault(StatusCode::UNAUTHORIZED, "HTTPUnauthorized")
                     .with(WWW_AUTHENTICATE, challenge)
             }
+            Error::TooFast(_) => fault(StatusCode::TOO_MANY_REQUESTS, "HTTPTooManyRequests")
+                .with(RETRY_AFTER, Some(request::RETRY_AFTER.as_secs().to_string())),
             Error::Overloaded => fault(StatusCode::SERVICE_UNAVAILABLE, "HTTPServiceUnavailable")
                 .with(RETRY_AFTER, Some(request::RETRY_AFTER.as_secs().to_string())),
         }
@@ -143,6 +145,7 @@ impl From<EngineError> for Fault {
             Forbidden(_) => (StatusCode::FORBIDDEN, "Forbidden"),
             NotFound(_) => (StatusCode::NOT_FOUND, "EntityNotFound"),
             Exists(_) => (StatusCode::CONFLICT, "StackExists"),
+            LimitReached(_) => (StatusCode::BAD_REQUEST, "RequestLimitExceeded"),
             Precondition(_) => (StatusCode::BAD_REQUEST, "NotSupported"),
             Refused(failure) => (StatusCode::BAD_REQUEST, &*failure.kind),
             Busy(_) => (StatusCode::CONFLICT, "ActionInProgress"),

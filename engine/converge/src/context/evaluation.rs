@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use settle_resources::{Failure, Instance};
+use settle_resources::{Blueprint, Failure, Instance};
 use settle_schema::{Hook, Map, Output, ResourceOptions, Restored};
-use settle_template::{Answers, Evaluated, Limits, Marks, size};
+use settle_template::{Answers, Evaluated, Limits, Marks, if_cheap, size};
 
 use super::{Current, StackContext, in_order, in_service, question};
 use crate::BoxResult;
@@ -16,6 +16,9 @@ const LONGEST_PIPELINED: std::time::Duration = std::time::Duration::from_millis(
 
 /// A resource's keys, and its properties or their fault.
 type Resolved = (ResourceOptions, Result<Map, Failure>);
+
+/// Evaluates one part of the resource or output with this name.
+type Part<T> = fn(&Blueprint, &str, &Answers) -> Result<Evaluated<T>, settle_template::Error>;
 
 impl StackContext {
     /// Evaluates a resource's keys and its properties. A fault in the properties is answered apart,
@@ -28,9 +31,9 @@ impl StackContext {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let mut evaluation = Evaluation::new(&inherited);
-            let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
+            let keys = self.evaluate(known, &mut evaluation, Blueprint::keys, name).await?;
             let mut properties =
-                self.evaluate(known, &mut evaluation, |it| blueprint.properties(name, it)).await;
+                self.evaluate(known, &mut evaluation, Blueprint::properties, name).await;
             let mut sensitive = None;
             if let (Ok(properties), Some(planned)) =
                 (&mut properties, blueprint.resources().get(name))
@@ -68,7 +71,7 @@ impl StackContext {
     pub(crate) async fn evaluate_metadata(&self, name: &str) -> Result<(Map, Marks), Failure> {
         let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
         let (mut evaluation, known) = (Evaluation::new(&inherited), &mut Current::new());
-        let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
+        let keys = self.evaluate(known, &mut evaluation, Blueprint::keys, name).await?;
         Ok((keys.metadata, evaluation.of_keys(&blueprint, name).part(METADATA).clone()))
     }
 
@@ -84,9 +87,8 @@ impl StackContext {
                     self.committed().await;
                 }
                 let mut evaluation = Evaluation::new(&inherited);
-                let value = self
-                    .evaluate(&mut known, &mut evaluation, |it| blueprint.output(key, it))
-                    .await;
+                let value =
+                    self.evaluate(&mut known, &mut evaluation, Blueprint::output, key).await;
                 let (mut value, error) = match value {
                     Ok(value) => (value, None),
                     Err(failure) if failure.transient => return Err(failure),
@@ -109,14 +111,34 @@ impl StackContext {
         })
     }
 
-    pub(super) async fn evaluate<T>(
+    /// One round of an evaluation. A costly one leaves the tree's lock and the runtime's threads.
+    async fn attempt<T: Send + 'static>(
+        &self,
+        part: Part<T>,
+        name: &str,
+        answers: &mut Answers,
+    ) -> Result<Evaluated<T>, Failure> {
+        let blueprint = self.blueprint().await?;
+        if let Some(outcome) = if_cheap(|| part(&blueprint, name, answers)) {
+            return Ok(outcome?);
+        }
+        self.committed().await;
+        let (name, given) = (name.to_owned(), std::mem::take(answers));
+        let work = move || Ok((part(&blueprint, &name, &given), given));
+        let outcome;
+        (outcome, *answers) = Box::pin(self.engine.in_turn(self.stack.project_id(), work)).await?;
+        Ok(outcome?)
+    }
+
+    pub(super) async fn evaluate<T: Send + 'static>(
         &self,
         known: &mut Current,
         evaluation: &mut Evaluation<'_>,
-        attempt: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
+        part: Part<T>,
+        name: &str,
     ) -> Result<T, Failure> {
         loop {
-            let lookups = match attempt(&evaluation.answers)? {
+            let lookups = match self.attempt(part, name, &mut evaluation.answers).await? {
                 Evaluated::Value(value) => return Ok(value),
                 Evaluated::Needs(lookups) => lookups,
             };

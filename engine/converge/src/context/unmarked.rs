@@ -5,7 +5,7 @@
 //! stores marks with every record that it keeps.
 
 use serde_json::Value;
-use settle_resources::Failure;
+use settle_resources::{Blueprint, Failure};
 use settle_schema::{Output, Resource};
 use settle_template::Marks;
 
@@ -60,9 +60,8 @@ impl StackContext {
         let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
         let (name, known) = (&resource.name, &mut Current::new());
         let mut evaluation = Evaluation::new(&inherited);
-        let keys = self.evaluate(known, &mut evaluation, |it| blueprint.keys(name, it)).await?;
-        let properties =
-            self.evaluate(known, &mut evaluation, |it| blueprint.properties(name, it)).await?;
+        let keys = self.evaluate(known, &mut evaluation, Blueprint::keys, name).await?;
+        let properties = self.evaluate(known, &mut evaluation, Blueprint::properties, name).await?;
         let (flow, options) =
             (self.engine.catalog().secrets(&resource.implementation), &resource.options);
         let own = evaluation.of_resource(&blueprint, name, &properties);
@@ -86,9 +85,8 @@ impl StackContext {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let (mut evaluation, known) = (Evaluation::new(&inherited), &mut Current::new());
-            let value: Value = self
-                .evaluate(known, &mut evaluation, |it| blueprint.output(&output.key, it))
-                .await?;
+            let value: Value =
+                self.evaluate(known, &mut evaluation, Blueprint::output, &output.key).await?;
             let own = evaluation.of_output(&blueprint, &output.key);
             Ok(Sensitivity { marks: own.marks.and(&Marks::between(&output.value, &value)), ..own })
         })

@@ -101,7 +101,7 @@ impl Engine {
         };
         let (catalog, given) = (self.catalog().clone(), definition.parameters.clone());
         let identity = identity(stack.id, &stack.name, definition.project_id_or(&stack.project));
-        blocking(move || {
+        self.in_turn(stack.project_id(), move || {
             Ok(Arc::new(Blueprint::compile(&catalog, source, &given, Some(&identity))?))
         })
         .await

@@ -15,7 +15,7 @@ use serde::Serialize;
 use settle_schema::{StackId, host};
 use settle_template::Identity;
 
-use crate::{Error, Result};
+use crate::{Engine, Error, Result};
 pub use spec::{Document, Spec};
 
 pub(crate) fn identity(id: StackId, name: &str, project: &str) -> Identity {
@@ -23,6 +23,23 @@ pub(crate) fn identity(id: StackId, name: &str, project: &str) -> Identity {
         stack_id: id.to_string(),
         stack_name: name.to_owned(),
         project_id: project.to_owned(),
+    }
+}
+
+impl Engine {
+    /// Runs [`blocking`] work in its project's turn.
+    pub(crate) async fn in_turn<T: Send + 'static>(
+        &self,
+        project: &str,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = settle_resources::queue::wait(self.cores().take(project.into())).await;
+        // The thread cannot be stopped, so it keeps the turn even if its caller leaves.
+        blocking(move || {
+            let _turn = turn;
+            work()
+        })
+        .await
     }
 }
 

@@ -7,7 +7,7 @@ use settle_resources::{Blueprint, Needs};
 use settle_schema::{Definition, Digest, Keyring, Map, Secrets, Stack};
 use settle_template::{Files, Identity, MASK, Value};
 
-use super::{Spec, blocking};
+use super::Spec;
 use crate::definition::to_json;
 use crate::transition::Start;
 use crate::{Engine, Error, Result, Retry};
@@ -56,32 +56,37 @@ impl Engine {
 
     /// Compiles and validates what a user sent.
     pub(crate) async fn prepare(&self, spec: &Spec, identity: Identity) -> Result<Prepared> {
-        let (engine, spec) = (self.clone(), spec.clone());
-        let prepared = blocking(move || {
-            let source = spec.parse()?;
-            let (blueprint, needs) =
-                Blueprint::examine(engine.catalog(), source, &spec.parameters, Some(&identity))?;
+        let (engine, spec, project) = (self.clone(), spec.clone(), identity.project_id.clone());
+        let prepared = self
+            .in_turn(&project, move || {
+                let source = spec.parse()?;
+                let (blueprint, needs) = Blueprint::examine(
+                    engine.catalog(),
+                    source,
+                    &spec.parameters,
+                    Some(&identity),
+                )?;
 
-            let source = blueprint.source();
-            let mut contents = engine.contents();
-            let definition = Definition {
-                template_name: spec.template.name,
-                template: contents.add(spec.template.text),
-                environment: contents.add(to_json(&*source.environment)?),
-                files: contents.add_files(source.library.files())?,
-                parameters: spec.parameters,
-                secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
-                facade: None,
-                restored: Vec::new(),
-                external_ids: needs.external_ids.clone(),
-                project_id: None,
-                had_owner_as_project_id: false,
-                sensitive: None,
-            };
-            let start = contents.into_start(definition, &blueprint);
-            Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
-        })
-        .await?;
+                let source = blueprint.source();
+                let mut contents = engine.contents();
+                let definition = Definition {
+                    template_name: spec.template.name,
+                    template: contents.add(spec.template.text),
+                    environment: contents.add(to_json(&*source.environment)?),
+                    files: contents.add_files(source.library.files())?,
+                    parameters: spec.parameters,
+                    secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
+                    facade: None,
+                    restored: Vec::new(),
+                    external_ids: needs.external_ids.clone(),
+                    project_id: None,
+                    had_owner_as_project_id: false,
+                    sensitive: None,
+                };
+                let start = contents.into_start(definition, &blueprint);
+                Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
+            })
+            .await?;
         self.compiled().blueprints.insert(prepared.start.id, prepared.blueprint.clone()).await;
         Ok(prepared)
     }

@@ -38,6 +38,9 @@ pub enum Error {
     /// The stack's name is taken.
     #[error("{0}")]
     Exists(String),
+    /// The project has as many of something as it may.
+    #[error("{0}")]
+    LimitReached(String),
     /// The stack is not in a state for this.
     #[error("{0}")]
     Precondition(String),
@@ -112,6 +115,7 @@ impl From<Error> for Failure {
             Error::Refused(failure) => failure,
             Error::Invalid(message) => Self::new("StackValidationFailed", message),
             Error::Forbidden(message) => Self::new("Forbidden", message),
+            Error::LimitReached(message) => Self::new("RequestLimitExceeded", message),
             Error::NotFound(message) => Self::new("EntityNotFound", message),
             Error::Unavailable(message) => Self::transient("Unavailable", message),
             Error::Exists(message)

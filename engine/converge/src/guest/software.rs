@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use crate::directory::{Directory, Held};
 use crate::text::{MAX_NAME, abridge};
-use crate::{Engine, Error, Result, Retry};
+use crate::{Engine, Error, Limit, Result, Retry};
 
 /// The most that a config or a deployment may take, as JSON.
 const MAX_BYTES: usize = 8 << 20;
@@ -113,6 +113,7 @@ impl Engine {
         let NewConfig { name, group, config, inputs, outputs, options } = new;
         short("A config's name", name.as_deref())?;
         short("A config's group", group.as_deref())?;
+        self.require_room_for(project, EntryKind::Config, Limit::SoftwareConfigs).await?;
         let now = Retry::Brief.run(|| self.store().now()).await?.since(Timestamp(0));
         let mut config =
             Config { name, group, config, options, ..Config::new(Uuid::now_v7(), now) };
@@ -181,6 +182,7 @@ impl Engine {
         if server.is_empty() || change.config_id.is_none() {
             return Err(Error::Invalid("A deployment needs a server_id and a config_id.".into()));
         }
+        self.require_room_for(project, EntryKind::Deployment, Limit::SoftwareDeployments).await?;
         let id = Uuid::now_v7();
         self.commit_software(project, |now| async move {
             let blank = Deployment {
@@ -219,6 +221,12 @@ impl Engine {
     pub async fn delete_software_deployment(&self, project: &str, id: &str) -> Result<()> {
         let entry = own_entry(&self.directory(Some(project)), EntryKind::Deployment, id).await?;
         self.commit_software(project, |_| async { Ok(((), remove(&entry))) }).await
+    }
+
+    async fn require_room_for(&self, project: &str, kind: EntryKind, limit: Limit) -> Result<()> {
+        let root = self.software_root(project);
+        let count = Retry::Brief.run(|| self.store().count_entries(root, kind));
+        self.require_room(project, limit, count).await
     }
 
     async fn changed(

@@ -40,6 +40,7 @@ impl Engine {
             PendingRequest::new(self, request, &("create", name, spec, &policy, exported))?;
         let attempt = async {
             let (id, project) = (StackId::generate(), request.project.as_str());
+            self.require_room_for_stack(project).await?;
             let spec = &self.unmasked(spec, None).await?;
             let mut prepared = Box::pin(self.prepare_for(request, (id, name), None, spec)).await?;
             if let Some(resources) = exported {

@@ -48,6 +48,7 @@ impl<'a> PendingRequest<'a> {
         match attempt.await {
             Err(
                 error @ (Error::Exists(_)
+                | Error::LimitReached(_)
                 | Error::NotFound(_)
                 | Error::Precondition(_)
                 | Error::Busy(_)),

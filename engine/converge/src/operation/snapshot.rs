@@ -12,12 +12,9 @@ use crate::text::MAX_NAME;
 use crate::transition::snapshot::Planned;
 use crate::transition::{self, Start};
 use crate::{
-    ANY_DEPTH, Accepted, BoxResult, Engine, Error, Request, ResourceFilter, Result, Retry,
+    ANY_DEPTH, Accepted, BoxResult, Engine, Error, Limit, Request, ResourceFilter, Result, Retry,
     StackContext, instance,
 };
-
-/// How many snapshots a stack may have.
-const MAX_SNAPSHOTS: usize = 256;
 
 impl Engine {
     /// Makes a snapshot of a stack that is at rest. Its id is that of the operation.
@@ -37,13 +34,12 @@ impl Engine {
             let attempt = async {
                 let (found, start) = (pending.root(stack).await?, Start::bare());
                 let planned = self.plan_snapshot(&found, StackId(start.id.0), name).await?;
+                let most = self.limit(&found.project, Limit::Snapshots).await?;
                 let taken = pending.operate(found.id, |tree, stack| {
                     require_unchanged(tree, &found)?;
                     require_not_suspended(stack)?;
-                    if stack.snapshots.len() >= MAX_SNAPSHOTS {
-                        let message =
-                            format!("A stack has at most {MAX_SNAPSHOTS} snapshots. Delete one.");
-                        return Err(Error::Invalid(message).into());
+                    if let Some(most) = most.filter(|most| stack.snapshots.len() as u64 >= *most) {
+                        return Err(Limit::Snapshots.reached(most).into());
                     }
                     pending.start(tree, stack.id, Action::Snapshot, &start)?;
                     transition::snapshot::take(tree, &planned)

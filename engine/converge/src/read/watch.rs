@@ -1,9 +1,7 @@
 //! Following a stack's events as they are committed.
 //!
 //! The stream reads the database, so it sees the commits of every process and can be resumed at any
-//! of them. A commit in this process only cuts short the pause between two reads.
-
-use std::time::Duration;
+//! of them. It reads again only when its tree has had a commit.
 
 use futures::{Stream, stream};
 use settle_schema::{Event, EventQuery, Key, Position, Stack, Task};
@@ -13,8 +11,6 @@ use crate::engine::first_events;
 use crate::text::path;
 use crate::{Engine, Result, Retry};
 
-/// How long a commit in another process can go unseen.
-const POLL: Duration = Duration::from_millis(100);
 const BATCH: usize = 256;
 
 struct Watch {
@@ -39,7 +35,7 @@ impl Engine {
         until_settled: bool,
     ) -> impl Stream<Item = Result<Vec<Event>>> + Send + use<> {
         let (only, commits) =
-            ((!nested).then_some(stack.id), self.watchers().subscribe(stack.root));
+            ((!nested).then_some(stack.id), self.watchers().subscribe(self.store(), stack.root));
         let query =
             EventQuery { stack: only, after: Some(after), ..first_events(stack.root, BATCH) };
         let (engine, stack) = (self.clone(), stack.clone());
@@ -67,7 +63,8 @@ impl Watch {
                 return Ok(Some(events));
             }
             if caught_up && !self.ended {
-                let _ = tokio::time::timeout(POLL, self.commits.changed()).await;
+                // The sender stays for as long as it has a receiver.
+                let _ = self.commits.changed().await;
             }
         }
         Ok(None)

@@ -8,7 +8,7 @@ use reqwest::header::{HeaderMap, HeaderName};
 use reqwest::{Method, StatusCode};
 use serde_json::json;
 use settle_resources::gate::{self, Access};
-use settle_resources::{Failure, Fields, Result};
+use settle_resources::{Failure, Fields, Result, queue};
 use settle_template::{Map, Value, python};
 
 use super::lookup::id_of;
@@ -227,7 +227,8 @@ impl<'a> Call<'a> {
                 return Err(Failure::new("ValueError", format!("{segment:?} is not a valid id")));
             }
             // The semaphore is never closed, so this holds a permit.
-            let _slot = self.cloud.shared.slots[self.service.catalog_type].acquire().await;
+            let _slot =
+                queue::wait(self.cloud.shared.slots[self.service.catalog_type].acquire()).await;
             let mut session = self.cloud.session(None).await?;
             let mut reply = self.attempt(&session).await?;
             if reply.status == StatusCode::UNAUTHORIZED {

@@ -27,6 +27,6 @@ impl Cloud {
             queues.insert(id.to_owned(), Arc::downgrade(&queue));
             queue
         };
-        queue.lock_owned().await
+        settle_resources::queue::wait(queue.lock_owned()).await
     }
 }

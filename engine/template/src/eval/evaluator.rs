@@ -25,7 +25,7 @@ pub(super) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub(super) fn new(scope: Scope<'a>, answers: &'a Answers) -> Self {
-        let (needs, conditions, budget) = Default::default();
+        let ((needs, conditions), budget) = (Default::default(), Budget::for_expression());
         Self { scope, answers, needs, conditions, budget, depth: 0 }
     }
 

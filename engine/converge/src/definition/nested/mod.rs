@@ -43,18 +43,19 @@ impl Engine {
         };
         let identity = identity(nested_start.stack, &nested_start.name, parent.project_id());
         let (engine, inherited) = (self.clone(), parent.definition.clone());
-        let (_turn, resource) = (self.compiled().turns.acquire().await, resource.clone());
-        let (start, blueprint) = blocking(move || {
-            check_members(&outer, &resource, &child.template, copies)?;
-            let outer = outer.source();
-            let (mut start, blueprint) =
-                engine.compile_child(outer, former, inherited, &resource, child, &identity)?;
-            if let Some(exported) = exported {
-                engine.adopting(&mut start, &blueprint, &exported["resources"])?;
-            }
-            Ok((start, blueprint))
-        })
-        .await?;
+        let resource = resource.clone();
+        let (start, blueprint) = self
+            .in_turn(parent.project_id(), move || {
+                check_members(&outer, &resource, &child.template, copies)?;
+                let outer = outer.source();
+                let (mut start, blueprint) =
+                    engine.compile_child(outer, former, inherited, &resource, child, &identity)?;
+                if let Some(exported) = exported {
+                    engine.adopting(&mut start, &blueprint, &exported["resources"])?;
+                }
+                Ok((start, blueprint))
+            })
+            .await?;
         self.compiled().blueprints.insert(start.id, Arc::new(blueprint)).await;
         Ok(NestedStart { start, ..nested_start })
     }

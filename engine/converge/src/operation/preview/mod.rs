@@ -113,6 +113,7 @@ impl Engine {
         Box::pin(async move {
             request.check()?;
             check_name(name)?;
+            self.require_room_for_stack(&request.project).await?;
             let spec = &self.unmasked(spec, None).await?;
             let prepared =
                 self.prepare_for(request, (StackId::generate(), name), None, spec).await?;
