@@ -14,6 +14,7 @@ mod migrate;
 mod model;
 mod private_file;
 mod seal;
+mod size;
 mod sql;
 mod store;
 #[cfg(feature = "testing")]
@@ -22,6 +23,7 @@ pub mod testing;
 pub use error::Error;
 pub use model::*;
 pub use seal::{KeyFile, Keyring};
+pub use size::fits;
 pub use store::{
     Backlog, DuePoint, EntryQuery, EventQuery, Heartbeat, Options, Peer, Resealed, ResourceQuery,
     SetLimits, StackKey, StackQuery, StateCount, Store, Transaction, TreeRange,

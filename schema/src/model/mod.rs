@@ -14,6 +14,7 @@ mod resource;
 mod snapshot;
 mod stack;
 mod state;
+mod summary;
 mod time;
 
 pub use access::{Changes, CredentialChange, Delta, Key, Rows};
@@ -30,6 +31,7 @@ pub use stack::{
     TraversalMode,
 };
 pub use state::{Action, FailureReason, Phase, State, Status};
+pub use summary::StackSummary;
 pub use time::Timestamp;
 
 /// A JSON object that keeps the order of its keys.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Action, Digest, FailureReason, Map, PointId, Restored, SnapshotOf, StackId, State, Status,
-    Timestamp, TraversalId, is_default,
+    Action, Digest, FailureReason, Map, PointId, Restored, SnapshotOf, StackId, State, Timestamp,
+    TraversalId, is_default,
 };
 
 /// A stack. A nested stack is one with a parent; a root and its descendants are a tree.
@@ -86,19 +86,6 @@ impl Stack {
         use Action::{Adopt, Create, Restore, Rollback, Update};
         self.snapshot.is_none()
             && matches!(self.state.action, Create | Update | Rollback | Restore | Adopt)
-    }
-
-    /// The reason for its state, in the words that Heat's clients expect.
-    pub fn reason(&self) -> String {
-        let action = self.state.action;
-        match &self.state.status {
-            Status::InProgress => format!("Stack {action} started"),
-            Status::Complete => format!("Stack {action} completed successfully"),
-            Status::Failed(failure) if failure.path.is_empty() => {
-                format!("Stack {action} failed: {failure}")
-            }
-            Status::Failed(failure) => format!("Resource {} failed: {failure}", failure.action),
-        }
     }
 }
 

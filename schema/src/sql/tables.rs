@@ -36,6 +36,14 @@ diesel::table! {
 }
 
 diesel::table! {
+    stack_summaries {
+        id -> Binary,
+        root -> Binary,
+        body -> Binary,
+    }
+}
+
+diesel::table! {
     stack_tags (stack, tag) {
         stack -> Binary,
         tag -> Binary,

@@ -114,7 +114,7 @@ impl StackQuery {
         sql
     }
 
-    fn page(&self) -> Composed<(Binary, Binary)> {
+    pub(super) fn page<ST>(&self, select: &'static str) -> Composed<ST> {
         let mut keys = Vec::new();
         for key in &self.sort {
             let column = match key {
@@ -130,7 +130,7 @@ impl StackQuery {
         keys.push("id");
         let (beyond, direction) = if self.ascending { (" > ", "") } else { (" < ", " DESC") };
 
-        let mut sql = self.matching("SELECT id, body");
+        let mut sql = self.matching(select);
         match self.marker.map(|id| bytes(id.0)) {
             None => &mut sql,
             Some(marker) if self.sort.is_empty() => {
@@ -222,11 +222,6 @@ impl Store {
                 .select((stacks::id, stacks::body));
             Ok(self.list(Select::new(query)).await?.pop())
         })
-    }
-
-    /// A page of stacks.
-    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxFuture<'a, Result<Vec<Stack>>> {
-        Box::pin(async move { self.list(Select::new(query.page())).await })
     }
 
     /// How many stacks there are on all pages together.

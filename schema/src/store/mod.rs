@@ -24,6 +24,7 @@ mod reseal;
 mod sealing;
 mod settings;
 mod status;
+mod summaries;
 mod sweep;
 mod transaction;
 mod trees;

@@ -19,7 +19,10 @@ use crate::{
     sql::{
         Select, Statement,
         sets::among,
-        tables::{contents, entries, events, receipts, resources, stack_tags, stacks, trees},
+        tables::{
+            contents, entries, events, receipts, resources, stack_summaries, stack_tags, stacks,
+            trees,
+        },
     },
 };
 
@@ -146,6 +149,7 @@ impl Transaction {
             remove!(batch, self.session, resources, resources::root.eq(root.clone()));
             remove!(batch, self.session, receipts, receipts::root.eq(root.clone()));
             remove!(batch, self.session, entries, entries::root.eq(root.clone()));
+            remove!(batch, self.session, stack_summaries, stack_summaries::root.eq(root.clone()));
             let nested = stacks::root.eq(root.clone()).and(stacks::id.ne(root.clone()));
             for condition in among(stack_tags::stack, remove!(batch, self.session, stacks, nested))
             {
@@ -196,6 +200,8 @@ impl Batch {
     fn remove_stack(&mut self, id: Vec<u8>) {
         let tags = stack_tags::table.filter(stack_tags::stack.eq(id.clone()));
         self.statements.push(Statement::new(diesel::delete(tags)));
+        let summary = stack_summaries::table.find(id.clone());
+        self.statements.push(Statement::new(diesel::delete(summary)));
         self.statements.push(Statement::new(diesel::delete(stacks::table.find(id))));
     }
 }

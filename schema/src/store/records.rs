@@ -55,7 +55,11 @@ pub(super) fn open<R: Record + DeserializeOwned>(
     keyring.open_record(RowId { table: R::TABLE, id: &id }, body)
 }
 
-fn seal<R: Record + serde::Serialize>(context: &Context, id: &[u8], record: &R) -> Result<Vec<u8>> {
+pub(super) fn seal<R: Record + serde::Serialize>(
+    context: &Context,
+    id: &[u8],
+    record: &R,
+) -> Result<Vec<u8>> {
     context.keyring.seal_record(RowId { table: R::TABLE, id }, record)
 }
 

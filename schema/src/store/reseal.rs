@@ -19,7 +19,10 @@ use crate::{
     seal::{KeyId, RowId, key_id_of},
     sql::{
         Select, Statement,
-        tables::{contents, entries, events, receipts, resources, stacks, sync_points, trees},
+        tables::{
+            contents, entries, events, receipts, resources, stack_summaries, stacks, sync_points,
+            trees,
+        },
     },
 };
 
@@ -40,6 +43,7 @@ pub struct Resealed {
 enum Cell {
     Credential,
     Stack(Vec<u8>),
+    Summary(Vec<u8>),
     Resource(Vec<u8>),
     Point(Vec<u8>),
     Receipt(Vec<u8>),
@@ -124,6 +128,7 @@ impl Store {
         }
         find!(trees.credential, trees::root, |_: Vec<u8>| Cell::Credential);
         find!(stacks.body, stacks::id, Cell::Stack);
+        find!(stack_summaries.body, stack_summaries::id, Cell::Summary);
         find!(resources.body, resources::id, Cell::Resource);
         find!(sync_points.body, sync_points::id, Cell::Point);
         find!(receipts.body, receipts::id, Cell::Receipt);
@@ -156,6 +161,7 @@ impl Cell {
         Ok(Some(match self {
             Self::Credential => reseal!(trees.credential, tree.clone(), tree),
             Self::Stack(id) => reseal!(stacks.body, id.clone(), id),
+            Self::Summary(id) => reseal!(stack_summaries.body, id.clone(), id),
             Self::Resource(id) => reseal!(resources.body, id.clone(), id),
             Self::Point(id) => reseal!(sync_points.body, id.clone(), id),
             Self::Receipt(id) => reseal!(receipts.body, id.clone(), id),

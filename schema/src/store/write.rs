@@ -17,6 +17,7 @@ use futures::poll;
 use super::{
     contents,
     records::{Context, Record, Tag, bytes},
+    summaries,
 };
 use crate::{
     Changes, CredentialChange,
@@ -25,7 +26,7 @@ use crate::{
     sql::{
         Statement,
         sets::{self, CHUNK, Mode, among},
-        tables::{entries, resources, stack_tags, stacks, sync_points, trees},
+        tables::{entries, resources, stack_summaries, stack_tags, stacks, sync_points, trees},
     },
 };
 
@@ -63,6 +64,7 @@ pub(super) async fn commit(
     }
     let Changes { stacks: own, resources, points, entries, .. } = changes;
     let kept = own.inserted.iter().chain(&own.updated).filter(|it| !own.removed.contains(&it.id));
+    let summaries = summaries::of_large(kept.clone());
     let tags: BTreeSet<_> = kept.flat_map(|it| it.tags.iter().map(|tag| Tag(it.id, tag))).collect();
     let all: [Statements<'_>; _] = [
         // First, so that the repeat of a request is told from a clash of names.
@@ -75,6 +77,7 @@ pub(super) async fn commit(
         put(context, Mode::Upsert, own.updated.iter().filter(|it| it.parent.is_some())),
         remove!(stack_tags.stack, own.updated.iter().map(|it| &it.id).chain(&own.removed)),
         put(context, Mode::Insert, tags.iter()),
+        put(context, Mode::Upsert, summaries.iter()),
         put(context, Mode::Insert, points.inserted.iter()),
         put(context, Mode::Upsert, points.updated.iter()),
         put(context, Mode::Insert, entries.inserted.iter()),
@@ -84,6 +87,7 @@ pub(super) async fn commit(
         put(context, Mode::Upsert, resources.updated.iter()),
         put(context, Mode::Insert, parts.iter()),
         remove!(stacks.id, own.removed.iter()),
+        remove!(stack_summaries.id, own.removed.iter()),
         remove!(resources.id, resources.removed.iter()),
         remove!(entries.id, entries.removed.iter()),
     ];

@@ -110,7 +110,30 @@ async fn stacks_that_outgrow_a_sort_buffer_are_sorted_by_their_whole_name() {
     }
     let sort = vec![StackKey::UpdatedAt, StackKey::Name];
     let query = StackQuery { sort, ascending: true, ..ours() };
-    assert!(store.stacks(&query).await.unwrap() == [first, second]);
+    assert!(store.stacks(&query).await.unwrap() == [first.summary(), second.summary()]);
+}
+
+#[tokio::test]
+async fn a_list_follows_a_stack_of_any_size_and_opens_no_large_body() {
+    let database = TestDatabase::create().await;
+    let (store, mut root) = (database.open().await, stack("root"));
+    plant(&store, &root).await.unwrap();
+    let sizes = (13_000..17_000).step_by(97).chain([0, 16_000, 10, 1 << 20]);
+    for (turn, bytes) in (0..).zip(sizes) {
+        root.definition.parameters.insert("p".into(), "x".repeat(bytes).into());
+        root.timeout_secs = turn;
+        write(&store, root.id, |changes| changes.stacks.updated.push(root.clone())).await.unwrap();
+        assert_eq!(store.stacks(&ours()).await.unwrap(), [root.summary()]);
+    }
+
+    database.execute("DELETE FROM stack_summaries").await;
+    assert_eq!(store.stacks(&ours()).await.unwrap(), [root.summary()], "as format 1 has it");
+
+    write(&store, root.id, |changes| changes.stacks.updated.push(root.clone())).await.unwrap();
+    database.execute("UPDATE stacks SET body = SUBSTR(body, 1, 20000)").await;
+    assert_eq!(store.stacks(&ours()).await.unwrap(), [root.summary()]);
+    write(&store, root.id, |changes| changes.stacks.removed.push(root.id)).await.unwrap();
+    assert_eq!(database.integers("SELECT COUNT(*) FROM stack_summaries").await, [0]);
 }
 
 #[tokio::test]

@@ -30,7 +30,7 @@ async fn many_first_starts_set_up_one_database() {
 async fn many_starts_upgrade_one_database() {
     let (database, store, root) = tree().await;
     drop(store);
-    database.execute("UPDATE settle_format SET version = 1").await;
+    database.execute("UPDATE settle_format SET version = 1; DROP TABLE stack_summaries").await;
     for store in join_all((0..8).map(|_| open(database.url()))).await {
         assert_eq!(store.unwrap().stack_named(PROJECT, "root").await, Ok(Some(root.clone())));
     }

@@ -76,7 +76,8 @@ impl Deployment {
 
 /// Stores a tree with something in every table.
 async fn fill(store: &Store, name: &str) -> Stack {
-    let root = stack(name);
+    let mut root = stack(name);
+    root.definition.parameters.insert("large".into(), "x".repeat(20_000).into());
     plant(store, &root).await.unwrap();
     write(store, root.id, |changes| {
         changes.resources.inserted.push(resource(&root, "server"));
@@ -128,7 +129,7 @@ async fn after_a_resealing_the_new_key_alone_opens_everything() {
     let old = deployment.keys_in_use().await;
     assert_eq!(old.len(), 1);
 
-    let rows = EVENTS as u64 + 9;
+    let rows = EVENTS as u64 + 10;
     assert_eq!(operator.reseal().await, Ok(Resealed { rows, damaged: 0 }));
     assert_eq!(deployment.keys_in_use().await, [deployment.sealing_key().await].into());
     assert_ne!(deployment.keys_in_use().await, old);

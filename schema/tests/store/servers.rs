@@ -109,13 +109,13 @@ pub(crate) async fn an_overtaken_start_blocks_and_undoes_nothing(server: &str) {
     let database = TestDatabase::create_on(server).await;
     let root = stack("early");
     let rival = async { plant(&database.open().await, &root).await.unwrap() };
-    let late = start_held_at(&database, "CREATE TABLE", rival).await.unwrap();
+    let late = start_held_at(&database, "EXISTS trees", rival).await.unwrap();
     assert_eq!(late.stack_named(PROJECT, "early").await, Ok(Some(root)));
     assert_eq!(late.keyring().digest(b"x"), database.open().await.keyring().digest(b"x"));
 
-    database.execute("UPDATE settle_format SET version = 1").await;
+    database.execute("UPDATE settle_format SET version = 1; DROP TABLE stack_summaries").await;
     let newer_release = database.execute("UPDATE settle_format SET version = 99");
-    let late = start_held_at(&database, "UPDATE settle_format", newer_release).await;
+    let late = start_held_at(&database, "EXISTS stack_summaries", newer_release).await;
     assert!(matches!(late, Err(Error::NewerFormat { found: 99, .. })), "{late:?}");
     assert_eq!(database.integers("SELECT version FROM settle_format").await, [99]);
 }

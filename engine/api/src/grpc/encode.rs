@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde_json::Value;
 use settle_converge::{Accepted, Difference, EventId, ResourceView};
 use settle_proto::v1;
-use settle_schema::{Action, Event, Output, Phase, Stack, State, Timestamp};
+use settle_schema::{Action, Event, Output, Phase, StackSummary, State, Timestamp};
 use settle_template::Constraint;
 
 use super::page::Listing;
@@ -19,20 +19,20 @@ pub(super) fn operation(Accepted { stack, traversal, after }: Accepted) -> v1::O
     v1::Operation {
         id: traversal.to_string(),
         cursor: Listing::Events(stack.root).token(after),
-        stack: Some(self::stack(stack)),
+        stack: Some(self::stack(stack.summary())),
     }
 }
 
-pub(super) fn stack(stack: Stack) -> v1::Stack {
+pub(super) fn stack(stack: StackSummary) -> v1::Stack {
     let seconds = stack.timeout_secs.try_into().unwrap_or(i64::MAX);
     v1::Stack {
         id: stack.id.to_string(),
         parent_id: stack.parent.as_ref().map(|parent| parent.stack.to_string()).unwrap_or_default(),
-        settled: stack.is_settled(),
+        settled: stack.is_settled,
         state: Some(state(stack.reason(), stack.state)),
-        operation_id: stack.traversal.id.to_string(),
-        request_id: stack.traversal.request,
-        retained_ids: if stack.deleted_at.is_some() { stack.retained } else { Vec::new() },
+        operation_id: stack.traversal.to_string(),
+        request_id: stack.request,
+        retained_ids: stack.retained,
         name: stack.name,
         project: stack.project,
         timeout: Some(prost_types::Duration { seconds, nanos: 0 }),

@@ -19,7 +19,7 @@ pub(super) async fn explain(
     let stack = context.stack(&message.stack).await?;
     let explanation = context.explain(&stack).await?;
     Ok(v1::ExplainStackResponse {
-        stack: Some(encode::stack(stack)),
+        stack: Some(encode::stack(stack.summary())),
         causes: explanation.causes.into_iter().map(cause).collect(),
         more_causes: explanation.more_causes as u64,
         waits: explanation.waits.into_iter().map(wait).collect(),

@@ -22,7 +22,7 @@ pub(super) async fn stack(
         response.parameters = encode::parameters(described.parameters);
         response.description = described.description.unwrap_or_default();
     }
-    Ok(v1::GetStackResponse { stack: Some(encode::stack(stack)), ..response })
+    Ok(v1::GetStackResponse { stack: Some(encode::stack(stack.summary())), ..response })
 }
 
 pub(super) async fn definition(

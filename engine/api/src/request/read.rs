@@ -15,7 +15,9 @@ use settle_converge::{
     Validated,
 };
 use settle_resources::guest::{Config, Deployment};
-use settle_schema::{Event, Output, Position, ResourceId, Stack, StackId, StackQuery};
+use settle_schema::{
+    Event, Output, Position, ResourceId, Stack, StackId, StackQuery, StackSummary,
+};
 use tokio::time::{Instant, sleep_until};
 
 use super::{
@@ -72,7 +74,7 @@ impl<R: RequiredRole> Context<R> {
     }
 
     /// A page of stacks, and the count of all pages, which is 0 unless it was asked for.
-    pub(crate) async fn stacks(&self, list: StackList) -> Result<(Vec<Stack>, u64), Error> {
+    pub(crate) async fn stacks(&self, list: StackList) -> Result<(Vec<StackSummary>, u64), Error> {
         let (mut query, scope) = (list.query, self.scope(list.all_projects, "stacks")?);
         match &query.project {
             None => query.project = scope.map(str::to_owned),

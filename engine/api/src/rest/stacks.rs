@@ -2,7 +2,7 @@
 
 use axum::{http::StatusCode, response::IntoResponse};
 use serde_json::{Value, json};
-use settle_converge::Error::Unavailable;
+use settle_converge::Error::{NotFound, Unavailable};
 use settle_schema::{Output, Stack, StackKey, StackQuery};
 
 use super::{
@@ -137,8 +137,12 @@ pub(super) async fn list(mut call: Call) -> Answer {
 
 pub(super) async fn list_detail(call: Call) -> Answer {
     let mut views = List::default();
-    for stack in call.context.stacks(stack_list(&call, false).await?).await?.0 {
-        views.extend([in_detail(&call, &stack, false).await?]);
+    for listed in call.context.stacks(stack_list(&call, false).await?).await?.0 {
+        match call.context.stack(&listed.id.to_string()).await {
+            // It has been purged since it was listed.
+            Err(Error::Engine(NotFound(_))) => {}
+            stack => views.extend([in_detail(&call, &stack?, false).await?]),
+        }
     }
     views.under("stacks")
 }

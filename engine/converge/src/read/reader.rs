@@ -40,9 +40,12 @@ impl Engine {
 
     /// A stack with a reason that may be shown.
     pub(super) async fn shown_stack(&self, mut stack: Stack) -> Result<Stack> {
-        let message = self.failure_message(&mut stack.state.status);
-        self.mask_messages(stack.root, Vec::from_iter(message)).await?;
+        self.mask_status(stack.root, &mut stack.state.status).await?;
         Ok(stack)
+    }
+
+    pub(super) async fn mask_status(&self, root: StackId, status: &mut Status) -> Result<()> {
+        self.mask_messages(root, Vec::from_iter(self.failure_message(status))).await
     }
 
     /// The message of a failure. A reader gets none that may quote a guest.

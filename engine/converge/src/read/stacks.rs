@@ -1,6 +1,6 @@
 //! Reading stacks.
 
-use settle_schema::{Action, Output, Stack, StackId, StackQuery};
+use settle_schema::{Action, Output, Stack, StackId, StackQuery, StackSummary};
 use settle_template::MASK;
 
 use super::reader;
@@ -50,12 +50,12 @@ impl Engine {
     }
 
     /// Some stacks.
-    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxResult<'a, Vec<Stack>> {
+    pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxResult<'a, Vec<StackSummary>> {
         Box::pin(async move {
             check(query)?;
-            let mut stacks = Vec::new();
-            for stack in Retry::Brief.run(|| self.store().stacks(query)).await? {
-                stacks.push(self.shown_stack(stack).await?);
+            let mut stacks = Retry::Brief.run(|| self.store().stacks(query)).await?;
+            for stack in &mut stacks {
+                self.mask_status(stack.root, &mut stack.state.status).await?;
             }
             Ok(stacks)
         })

@@ -4,10 +4,8 @@
 //! its failure, or of its deletion, would be refused too. So wherever such data enters a record it
 //! must fit a lower limit, and every other transition adds only a little.
 
-use std::io;
-
 use serde::Serialize;
-use settle_schema::{Map, Resource};
+use settle_schema::{Map, Resource, fits};
 
 use crate::Error;
 use crate::tree::Result;
@@ -19,32 +17,16 @@ pub(super) const RECORD: usize = 12 << 20;
 pub(super) const PROGRESS: usize = 1 << 20;
 
 pub(super) fn check(what: &str, value: &impl Serialize, limit: usize) -> Result<()> {
-    serde_json::to_writer(Allowance(limit), value).map_err(|_| {
-        Error::Invalid(format!("{what} would take more than the limit of {} MiB", limit >> 20))
-            .into()
-    })
+    if fits(value, limit) {
+        return Ok(());
+    }
+    let message = format!("{what} would take more than the limit of {} MiB", limit >> 20);
+    Err(Error::Invalid(message).into())
 }
 
 /// Checks a record in which `part` has just been replaced. A tiny part is lost in the room that the
 /// limit leaves, and does not add up, so the rest need not be measured again.
 pub(super) fn check_part(what: &str, part: &Map, record: &Resource) -> Result<()> {
     const TINY: usize = 1 << 10;
-    match serde_json::to_writer(Allowance(TINY), part) {
-        Ok(()) => Ok(()),
-        Err(_) => check(what, record, RECORD),
-    }
-}
-
-/// Takes this many bytes, and then no more.
-struct Allowance(usize);
-
-impl io::Write for Allowance {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 = self.0.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    if fits(part, TINY) { Ok(()) } else { check(what, record, RECORD) }
 }

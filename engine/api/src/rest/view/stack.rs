@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 use settle_converge::Description;
-use settle_schema::{Map, Output, Stack};
+use settle_schema::{Map, Output, Stack, StackSummary};
 
 use super::{link, merged, time};
 use crate::rest::links::Links;
 
 /// A stack in a list.
-pub(in crate::rest) fn summary(links: &Links, stack: &Stack) -> Value {
+pub(in crate::rest) fn summary(links: &Links, stack: &StackSummary) -> Value {
     json!({
         "id": stack.id,
-        "links": [link("self", &links.stack(stack))],
+        "links": [link("self", &links.stack_named(&stack.project, &stack.name, stack.id))],
         "stack_name": stack.name,
         "description": "",
         "stack_status": stack.state.to_string(),
@@ -33,7 +33,7 @@ pub(in crate::rest) fn detail(links: &Links, stack: &Stack, description: Descrip
         "timeout_mins": stack.timeout_secs.div_ceil(60),
         "tags": stack.tags,
     });
-    merged(merged(summary(links, stack), described(description)), policy)
+    merged(merged(summary(links, &stack.summary()), described(description)), policy)
 }
 
 /// What a template says about a stack.
