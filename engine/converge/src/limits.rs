@@ -12,6 +12,8 @@ use crate::{BoxResult, Engine, Error, Result, Retry};
 pub enum Limit {
     /// Root stacks that are not deleted.
     Stacks,
+    /// Resources of each root stack, with all that is nested in it.
+    Resources,
     /// Snapshots of each stack.
     Snapshots,
     /// Software configs that belong to no stack.
@@ -24,8 +26,9 @@ pub enum Limit {
 
 impl Limit {
     /// All of them.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Stacks,
+        Self::Resources,
         Self::Snapshots,
         Self::SoftwareConfigs,
         Self::SoftwareDeployments,
@@ -36,6 +39,7 @@ impl Limit {
     pub fn name(self) -> &'static str {
         match self {
             Self::Stacks => "stacks",
+            Self::Resources => "resources",
             Self::Snapshots => "snapshots",
             Self::SoftwareConfigs => "software-configs",
             Self::SoftwareDeployments => "software-deployments",
@@ -46,11 +50,13 @@ impl Limit {
     /// Its value under these settings, of which the first that names it counts. `None` is no limit.
     pub fn under(self, settings: &[SetLimits]) -> Option<u64> {
         let built_in = match self {
-            Self::Stacks | Self::SoftwareConfigs | Self::SoftwareDeployments => 20_000,
-            Self::Snapshots => 256,
-            Self::RequestsPerSecond => 2000,
+            Self::Stacks | Self::SoftwareConfigs | Self::SoftwareDeployments => Some(20_000),
+            // The process's own limit applies in any case.
+            Self::Resources => None,
+            Self::Snapshots => Some(256),
+            Self::RequestsPerSecond => Some(2000),
         };
-        settings.iter().find_map(|set| set.get(self.name()).copied()).unwrap_or(Some(built_in))
+        settings.iter().find_map(|set| set.get(self.name()).copied()).unwrap_or(built_in)
     }
 
     pub(crate) fn reached(self, most: u64) -> Error {
@@ -82,6 +88,17 @@ impl Engine {
     ) -> Result<()> {
         match self.limit(project, limit).await? {
             Some(most) if count.await? >= most => Err(limit.reached(most)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a tree of this many resources, if the project may have none so large.
+    pub(crate) async fn require_room_for_resources(&self, project: &str, count: u64) -> Result<()> {
+        match self.limit(project, Limit::Resources).await? {
+            Some(most) if count > most => Err(Error::LimitReached(format!(
+                "The stack would have {count} resources, and the project's limit is {most}. Split \
+                 it, or ask an operator to raise the limit."
+            ))),
             _ => Ok(()),
         }
     }

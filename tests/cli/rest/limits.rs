@@ -41,6 +41,25 @@ async fn a_project_at_its_limit_of_stacks_is_refused_through_every_interface_and
 }
 
 #[tokio::test]
+async fn a_stack_with_too_many_resources_is_refused_as_soon_as_that_is_known() {
+    let rest = limited("--project demo resources=5").await;
+    let group = |count: Value| {
+        let member = json!({"type": "OS::Heat::None"});
+        json!({"stack_name": "g", "template": {"heat_template_version": "2021-04-16", "resources": {
+            "late": {"type": "OS::Heat::Value", "properties": {"value": 6}},
+            "g": {"type": "OS::Heat::ResourceGroup", "properties": {"count": count, "resource_def": member}},
+        }}})
+    };
+    let refusal = rest.call("POST", "stacks", group(json!(4))).await;
+    refusal.fails(400, "RequestLimitExceeded", "6 resources, and the project's limit is 5");
+    let stack = rest.create("g", group(json!(3))).await;
+    let template = group(json!({"get_attr": ["late", "value"]}))["template"].take();
+    rest.call("PUT", &stack, json!({"template": template})).await.is(202);
+    let reason = rest.settles(&stack, "UPDATE_FAILED").await["stack_status_reason"].to_string();
+    assert!(reason.contains("the project's limit is 5"), "{reason}");
+}
+
+#[tokio::test]
 async fn snapshots_configs_and_deployments_have_limits_too() {
     let rest =
         limited("--every-project snapshots=0 software-configs=1 software-deployments=1").await;

@@ -28,6 +28,7 @@ impl Engine {
         };
         let value = project_id.as_deref().unwrap_or(owner);
         let mut prepared = self.prepare(spec, identity(id, name, value)).await?;
+        self.require_room_for_resources(owner, prepared.needs.resources).await?;
         let Some(definition) = &mut prepared.start.definition else { return Ok(prepared) };
         // A root that was created without marks stays so, since its old messages have had none.
         definition.sensitive = match found {

@@ -10,6 +10,8 @@ use crate::{Descriptor, Field, Fields, NameUse, Remote};
 /// What a tree takes for granted, and only a cloud can confirm.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
+    /// How many resources it has, as far as that is known before it runs.
+    pub resources: u64,
     /// The services that its types use, each with the name of the first such type.
     pub services: BTreeMap<String, String>,
     /// The roles that its types call for, likewise.

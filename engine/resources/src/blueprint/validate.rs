@@ -29,28 +29,30 @@ impl Blueprint {
     pub fn validate(&self) -> Result<Needs, Error> {
         let mut walk = Walk::new(self);
         walk.stack(self, Level { depth: 0, copies: 1 })?;
-        Ok(walk.needs)
+        Ok(Needs { resources: walk.resources, ..walk.needs })
     }
 
     /// Holds a group to the tree's limits again, now that its properties have no holes and it is
     /// about to have `members`. This stack is one of `copies`, because it is inside groups itself.
+    /// Answers with how many resources those groups then hold.
     pub fn check_group(
         &self,
         name: &str,
         properties: &Map,
         members: u64,
         copies: u64,
-    ) -> Result<(), Error> {
-        let Some(planned) = self.resources.get(name) else { return Ok(()) };
+    ) -> Result<u64, Error> {
+        let direct = copies.saturating_mul(members);
+        let Some(planned) = self.resources.get(name) else { return Ok(direct) };
         let (environment, given) = (&self.source.environment, Value::from(properties.clone()));
-        let level = Level { depth: 0, copies };
-        let checked = Walk::new(self).count(copies.saturating_mul(members)).and_then(|()| {
-            Walk::new(self).resource(environment, name, planned, given.into(), level)
-        });
+        let (level, mut walk) = (Level { depth: 0, copies }, Walk::new(self));
+        let checked = (Walk::new(self).count(direct))
+            .and_then(|()| walk.resource(environment, name, planned, given.into(), level));
         // Any other fault is for the member that has it to report.
         let errors = checked.err().map(|fault| self.place(name, fault));
         let mut all = errors.iter().flat_map(Error::all);
-        all.find(|error| error.kind == ErrorKind::RequestLimitExceeded).cloned().map_or(Ok(()), Err)
+        let refusal = all.find(|error| error.kind == ErrorKind::RequestLimitExceeded);
+        refusal.cloned().map_or(Ok(direct.max(walk.resources)), Err)
     }
 
     /// What is known so far of a resource's properties.

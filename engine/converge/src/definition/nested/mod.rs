@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use serde_json::json;
 use settle_resources::{Blueprint, Child, ChildTemplate, GENERATED, Library, Source, shorten_name};
-use settle_schema::{Action, Definition, Resource, Restored, Stack, StackId};
+use settle_schema::{Action, Definition, Resource, Restored, Stack, StackId, TraversalMode};
 use settle_template::{Environment, Identity, Map, Resolved, Value};
 
+use super::identity;
 use super::prepare::Contents;
-use super::{blocking, identity};
 use crate::definition::to_json;
 use crate::text::MAX_NAME;
 use crate::transition::{NestedStart, Start};
@@ -44,20 +44,43 @@ impl Engine {
         let identity = identity(nested_start.stack, &nested_start.name, parent.project_id());
         let (engine, inherited) = (self.clone(), parent.definition.clone());
         let resource = resource.clone();
-        let (start, blueprint) = self
+        let (start, blueprint, held) = self
             .in_turn(parent.project_id(), move || {
-                check_members(&outer, &resource, &child.template, copies)?;
+                let held = check_members(&outer, &resource, &child.template, copies)?;
                 let outer = outer.source();
                 let (mut start, blueprint) =
                     engine.compile_child(outer, former, inherited, &resource, child, &identity)?;
                 if let Some(exported) = exported {
                     engine.adopting(&mut start, &blueprint, &exported["resources"])?;
                 }
-                Ok((start, blueprint))
+                Ok((start, blueprint, held))
             })
             .await?;
+        self.require_room_for_group(parent, nested_start.stack, &blueprint, held).await?;
         self.compiled().blueprints.insert(start.id, Arc::new(blueprint)).await;
         Ok(NestedStart { start, ..nested_start })
+    }
+
+    /// Holds a group to its project's limit, unless it does not grow, or only goes back to what it was.
+    async fn require_room_for_group(
+        &self,
+        parent: &Stack,
+        id: StackId,
+        next: &Blueprint,
+        held: u64,
+    ) -> Result<()> {
+        if held == 0 || parent.traversal.mode == TraversalMode::RollingBack {
+            return Ok(());
+        }
+        let refusal = match self.require_room_for_resources(&parent.project, held).await {
+            Err(refusal @ Error::LimitReached(_)) => refusal,
+            outcome => return outcome,
+        };
+        let members = match self.stack_by_id(id, Retry::Forever).await {
+            Err(Error::NotFound(_)) => 0,
+            stack => self.blueprint_of(&stack?, Retry::Forever).await?.resources().len(),
+        };
+        if next.resources().len() > members { Err(refusal) } else { Ok(()) }
     }
 
     /// How many stacks like this one its tree has, if the groups around it have like members.
@@ -173,10 +196,11 @@ impl Engine {
         let outer = self.blueprint_of(parent, Retry::Forever).await?;
         let (engine, resource, copies) =
             (self.clone(), resource.clone(), self.copies_of(parent).await?);
-        let (start, blueprint) = blocking(move || {
-            if outer.resources().contains_key(&resource.name) {
-                check_members(&outer, &resource, &child.template, copies)?;
-            }
+        let compile = move || {
+            let held = match outer.resources().contains_key(&resource.name) {
+                true => check_members(&outer, &resource, &child.template, copies)?,
+                false => 0,
+            };
             let untouched = untouched(&child.template);
             let (new, text) =
                 own.source().nested(&resource.name, &resource.type_name, child.template)?;
@@ -187,9 +211,10 @@ impl Engine {
             let mut contents = engine.contents();
             let (template, parameters) = (contents.add(text), child.parameters);
             let definition = Definition { template, parameters, ..stack.definition };
-            Ok((start(contents, definition, &blueprint, &untouched), blueprint))
-        })
-        .await?;
+            Ok((start(contents, definition, &blueprint, &untouched), blueprint, held))
+        };
+        let (start, blueprint, held) = self.in_turn(parent.project_id(), compile).await?;
+        self.require_room_for_group(parent, nested_start.stack, &blueprint, held).await?;
         self.compiled().blueprints.insert(start.id, Arc::new(blueprint)).await;
         Ok(NestedStart { start, ..nested_start })
     }
@@ -230,16 +255,18 @@ pub(crate) fn nested_start(
 }
 
 /// Refuses a group that would take its tree past the limit. That is told before its template is
-/// parsed, from the lines: it has one for each member, and two more.
+/// parsed, from the lines: it has one for each member, and two more. Answers with how many resources
+/// the group holds, together with its like.
 fn check_members(
     outer: &Blueprint,
     group: &Resource,
     template: &ChildTemplate,
     copies: u64,
-) -> Result<()> {
-    if let ChildTemplate::Generated(text) | ChildTemplate::Transitional { text, .. } = template {
-        let members = text.lines().count().saturating_sub(2) as u64;
-        outer.check_group(&group.name, &group.properties, members, copies)?;
-    }
-    Ok(())
+) -> Result<u64> {
+    let (ChildTemplate::Generated(text) | ChildTemplate::Transitional { text, .. }) = template
+    else {
+        return Ok(0);
+    };
+    let members = text.lines().count().saturating_sub(2) as u64;
+    Ok(outer.check_group(&group.name, &group.properties, members, copies)?)
 }
