@@ -160,6 +160,13 @@ impl SimulatedDatabase for Connection {
         })
     }
 
+    fn revisions<'a>(&'a self, roots: &'a [StackId]) -> Answer<'a, HashMap<StackId, i64>> {
+        self.ask(move |world| {
+            let revision = |root: &StackId| Some((*root, *world.tables.revisions.get(root)?));
+            roots.iter().filter_map(revision).collect()
+        })
+    }
+
     /// A history has one project, so its turns need no order.
     fn projects<'a>(&'a self, _: &'a [StackId]) -> Answer<'a, HashMap<StackId, String>> {
         Box::pin(async { Ok(HashMap::new()) })

@@ -32,7 +32,7 @@ RULES = {
         "point.is_claimed()",
     ),
     "a repeated request finds its receipt": ("engine/converge/src/operation/receipt.rs", "tree.add_receipt(receipt.clone());", ""),
-    "workers sweep for due points": (f"{WORKER}/sweep.rs", "due.overdue > interval || mine(due.root)", "false"),
+    "workers sweep for due points": (f"{WORKER}/sweep.rs", "mine(due.root) || is_left(due)", "false"),
     "a dead worker's claims are taken over": (f"{TRANSITION}/claim.rs", "!tree.has_heartbeat(holder)?", "false"),
     "a claim whose reply was lost is released": (f"{WORKER}/sweep.rs", "!worker.claims.holds(*point)", "false"),
     "a worker whose lease has lapsed makes no call": (f"{WORKER}/check/gate.rs", "self.worker.lease.is_safe_since(asked)", "true"),

@@ -15,10 +15,18 @@ const CAPACITY: usize = 1 << 20;
 pub(crate) enum Source {
     /// From the commit that made it ready, or that commit's timer. Each comes once.
     Message,
+    /// A message for which there was no slot, and which may be spilled to another worker.
+    Overflow,
     /// From a sweep, which finds it again and again until it is claimed.
     Sweep,
     /// From a sweep too, and claimed by a worker that has died.
     Takeover,
+}
+
+impl Source {
+    pub(crate) fn is_message(self) -> bool {
+        matches!(self, Self::Message | Self::Overflow)
+    }
 }
 
 /// A queue for each tree, which holds no task twice.
@@ -64,6 +72,33 @@ impl Queues {
 impl Inbox {
     pub(crate) fn len(&self) -> usize {
         self.queues.lock().present.len()
+    }
+
+    pub(crate) fn has_tasks_of(&self, root: StackId) -> bool {
+        self.queues.lock().by_tree.contains_key(&root)
+    }
+
+    /// Takes the overflow of these trees that has come since their last other message.
+    pub(crate) fn take_overflow(&self, roots: &[StackId]) -> Vec<PointRef> {
+        let Queues { turns, by_tree, present } = &mut *self.queues.lock();
+        let mut overflow = Vec::new();
+        for &root in roots {
+            let Some(queue) = by_tree.get_mut(&root) else { continue };
+            let task = |point| PointRef { root, point };
+            let stays = queue.iter().rposition(|point| present[&task(*point)] == Source::Message);
+            for point in queue.split_off(stays.map_or(0, |last| last + 1)) {
+                if present[&task(point)] == Source::Overflow {
+                    overflow.extend(present.remove_entry(&task(point)).map(|(task, _)| task));
+                } else {
+                    queue.push_back(point);
+                }
+            }
+            if queue.is_empty() {
+                by_tree.remove(&root);
+            }
+        }
+        turns.retain(|root| by_tree.contains_key(root));
+        overflow
     }
 
     /// Whether another tree's task, or a takeover, waits for a slot that this tree could give up.
@@ -131,7 +166,7 @@ impl Inbox {
         let mut from_inbox = Vec::new();
         while from_inbox.len() < most
             && !queues.has_others_than(root)
-            && queues.next_of(root) == Some(Source::Message)
+            && queues.next_of(root).is_some_and(Source::is_message)
             && let Some((project, _)) = queues.turns.pop(|_| true)
         {
             from_inbox.extend(queues.pop(project, root).map(|(task, _)| task));
@@ -250,6 +285,21 @@ mod tests {
         let taken = inbox.take(|| true, |root| (root != full).then_some(()));
         assert_eq!(Vec::from_iter(taken.into_iter().map(|it| it.0)), [task((2, 3))]);
         assert_eq!(inbox.take_all(), [(1, 1), (1, 2)].map(task));
+    }
+
+    #[test]
+    fn only_overflow_is_spilled() {
+        let inbox = Inbox::default();
+        for (point, source) in
+            [(1, Source::Message), (2, Source::Overflow), (3, Source::Sweep), (4, Source::Overflow)]
+        {
+            inbox.push(vec![task((1, point))], source);
+        }
+        inbox.push(vec![task((2, 5))], Source::Overflow);
+        let roots = [1, 2].map(|tree| task((tree, 0)).root);
+        assert_eq!(inbox.take_overflow(&roots), [(1, 2), (1, 4), (2, 5)].map(task));
+        assert!(inbox.len() == 2 && !inbox.has_contender(roots[0]));
+        assert_eq!(inbox.take_all(), [(1, 1), (1, 3)].map(task));
     }
 
     #[test]

@@ -72,6 +72,10 @@ impl JobQueues {
         u32::try_from(self.0.lock().len()).unwrap_or(u32::MAX)
     }
 
+    pub(crate) fn is_busy(&self, root: StackId) -> bool {
+        self.0.lock().contains_key(&root)
+    }
+
     /// Queues jobs, and returns the trees for which a committer must now be started.
     pub(crate) fn push(&self, jobs: impl IntoIterator<Item = (StackId, Job)>) -> Vec<StackId> {
         let (mut queues, mut idle) = (self.0.lock(), Vec::new());

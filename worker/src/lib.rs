@@ -17,6 +17,7 @@ mod purge;
 mod settings;
 mod shared;
 mod slots;
+mod spill;
 mod sweep;
 mod timers;
 mod worker;

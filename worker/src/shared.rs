@@ -1,6 +1,10 @@
 //! The state that a worker's checks, committers and background loops share.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
@@ -12,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Router, Settings, Stage,
     claims::Claims,
-    dispatch::LocalWorker,
+    dispatch::{IfFull, LocalWorker},
     inbox::{Inbox, Source},
     jobs::{Job, JobQueues},
     lease::Lease,
@@ -42,6 +46,8 @@ pub(crate) struct Shared {
     /// Takes each task that has been parked, with its pause.
     pub(crate) timers: UnboundedSender<(PointRef, Duration)>,
     pub(crate) trees: Trees,
+    /// Takes each tree that has got tasks which may be spilled.
+    pub(crate) overflowing: UnboundedSender<StackId>,
     /// Asks for a sweep ahead of its time.
     pub(crate) sweep_now: Arc<Notify>,
     /// From here on nothing is claimed, and waits are parked.
@@ -102,14 +108,24 @@ impl LocalWorker for Shared {
         }
     }
 
-    fn offer(&self, mut tasks: Vec<PointRef>, insist: bool) -> Vec<PointRef> {
+    fn offer(&self, mut tasks: Vec<PointRef>, if_full: IfFull) -> Vec<PointRef> {
         if self.draining.is_cancelled() {
             return tasks;
         }
         tasks.iter().for_each(|task| self.claims.wake(task.point));
         let room = self.slots.free().saturating_sub(self.inbox.len());
-        let declined = if insist { Vec::new() } else { tasks.split_off(room.min(tasks.len())) };
+        let rest = tasks.split_off(room.min(tasks.len()));
         self.inbox.push(tasks, Source::Message);
-        declined
+        match if_full {
+            IfFull::Decline => return rest,
+            IfFull::Keep => self.inbox.push(rest, Source::Message),
+            IfFull::Hold => {
+                let roots = BTreeSet::from_iter(rest.iter().map(|task| task.root));
+                self.inbox.push(rest, Source::Overflow);
+                // If nothing spills any more, the worker has stopped.
+                let _ = roots.into_iter().try_for_each(|root| self.overflowing.send(root));
+            }
+        }
+        Vec::new()
     }
 }

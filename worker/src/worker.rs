@@ -12,14 +12,14 @@ use crate::{
     Role, Router, Service, Settings,
     claims::Claims,
     committer,
-    dispatch::LocalWorker,
+    dispatch::{IfFull, LocalWorker},
     inbox::Inbox,
     jobs::{Job, JobQueues},
     lease::Lease,
     purge,
     shared::{Shared, Trees},
     slots::SlotPool,
-    sweep, timers,
+    spill, sweep, timers,
 };
 
 /// How long steps in flight get to commit when a worker shuts down.
@@ -42,6 +42,7 @@ impl Worker {
             Role::Private => (None, Trees::Only(Mutex::default())),
         };
         let (timers, parked) = mpsc::unbounded_channel();
+        let (overflowing, overflows) = mpsc::unbounded_channel();
         let sweep_now = Arc::new(Notify::new());
         let heartbeat = engine.store().heartbeat(Peer { id, address }, settings.lease);
         let shared = Arc::new(Shared {
@@ -57,6 +58,7 @@ impl Worker {
             jobs: JobQueues::default(),
             start_committer: committer::start,
             timers,
+            overflowing,
             settings,
             trees,
             sweep_now,
@@ -68,6 +70,7 @@ impl Worker {
         shared.spawn("inbox", claim_tasks(shared.clone()));
         shared.spawn("timer", timers::run(shared.engine.clone(), parked));
         shared.spawn("review of claims", sweep::release_lost_claims(shared.clone()));
+        shared.spawn("spill", spill::run(shared.clone(), overflows));
         shared.spawn("purge", purge::run(shared.clone()));
         if let Some(interval) = shared.settings.sweep {
             shared.spawn("sweep", sweep::run(shared.clone(), interval));
@@ -88,7 +91,7 @@ impl Worker {
 
     /// Gives it tasks, as a message from another process would.
     pub fn offer(&self, tasks: Vec<PointRef>) {
-        self.0.offer(tasks, true);
+        self.0.offer(tasks, IfFull::Keep);
     }
 
     /// Has a private worker serve a tree. A shared one serves them all already.

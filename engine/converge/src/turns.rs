@@ -48,6 +48,15 @@ impl<K: Clone + Eq + Hash, V> Rotation<K, V> {
         self.queues.get(key).into_iter().flatten()
     }
 
+    /// Drops every other value.
+    pub fn retain(&mut self, keeps: impl Fn(&V) -> bool) {
+        self.queues.retain(|_, queue| {
+            queue.retain(&keeps);
+            !queue.is_empty()
+        });
+        self.order.retain(|key| self.queues.contains_key(key));
+    }
+
     /// Takes all of a key's values.
     pub fn remove(&mut self, key: &K) -> VecDeque<V> {
         self.order.retain(|other| other != key);

@@ -29,6 +29,7 @@ impl Store {
         &'a self,
         roots: &'a [StackId],
     ) -> BoxFuture<'a, Result<HashMap<StackId, i64>>> {
+        if_simulated!(self.revisions(roots));
         Box::pin(async move {
             let all = trees::table.select((trees::root, trees::revision));
             let queries = among(trees::root, keys(roots)).map(|it| Select::new(all.filter(it)));

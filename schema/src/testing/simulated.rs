@@ -34,6 +34,7 @@ pub trait SimulatedDatabase: Send + Sync {
     fn credential(&self, root: StackId) -> Answer<'_, Option<String>>;
     fn backlog(&self, tree: Option<StackId>, limit: usize) -> Answer<'_, Backlog>;
     fn claims_of(&self, worker: WorkerId) -> Answer<'_, Vec<(StackId, PointId)>>;
+    fn revisions<'a>(&'a self, roots: &'a [StackId]) -> Answer<'a, HashMap<StackId, i64>>;
     fn projects<'a>(&'a self, roots: &'a [StackId]) -> Answer<'a, HashMap<StackId, String>>;
     fn limits<'a>(&'a self, project: &'a str) -> Answer<'a, [SetLimits; 2]>;
     fn peers(&self) -> Answer<'_, Vec<Peer>>;

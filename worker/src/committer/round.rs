@@ -6,7 +6,7 @@ use settle_converge::{
 };
 use settle_schema::PointId;
 
-use crate::{Stage, inbox::Source, jobs::Job, shared::Shared, slots::Slot};
+use crate::{Stage, jobs::Job, shared::Shared, slots::Slot};
 
 /// The outcome of some jobs.
 #[derive(Default)]
@@ -127,7 +127,7 @@ impl Shared {
 /// nothing is pipelined after work that a dead worker may have left, and the next crash counts.
 fn cannot_follow_crash(job: &Job) -> bool {
     match job {
-        Job::Claim(.., source) => *source == Source::Message,
+        Job::Claim(.., source) => source.is_message(),
         Job::Report(report, ..) => report.point.deaths == 0,
         Job::Release(_) => false,
     }

@@ -20,8 +20,18 @@ pub(crate) trait LocalWorker: Send + Sync {
     fn is_private(&self) -> bool;
     /// Adds a tree to those that a private worker serves.
     fn serve_tree(&self, root: StackId);
-    /// Takes the tasks that it has free slots for, or with `insist` all, and returns the rest.
-    fn offer(&self, tasks: Vec<PointRef>, insist: bool) -> Vec<PointRef>;
+    /// Queues tasks, and returns those that it declines.
+    fn offer(&self, tasks: Vec<PointRef>, if_full: IfFull) -> Vec<PointRef>;
+}
+
+/// What a worker does with the tasks that it has no slots for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum IfFull {
+    Decline,
+    /// It queues them, and may spill them later.
+    Hold,
+    /// It queues them for good, because no other worker would take them.
+    Keep,
 }
 
 const TOKEN_HEADER: &str = "x-settle-worker-token";

@@ -52,6 +52,10 @@ impl Ring {
         Self(peers.into_iter().filter_map(member).collect())
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// The workers, the most preferred first.
     pub(super) fn ranked(&self, key: Uuid) -> Vec<&Member> {
         let mut members: Vec<_> = self.0.iter().collect();

@@ -15,7 +15,7 @@ use tokio::{sync::Mutex, time::Instant};
 use tonic::{Request, metadata::AsciiMetadataValue};
 
 use super::{
-    LocalWorker, TOKEN_HEADER, decode, encode,
+    IfFull, LocalWorker, TOKEN_HEADER, decode, encode,
     ring::{Member, REPLY_TIMEOUT, Ring},
 };
 
@@ -28,7 +28,7 @@ const MESSAGE_TASKS: usize = 8192;
 /// Where tasks go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Placement {
-    /// A tree prefers one worker, which keeps the tasks that follow from its own while it has room.
+    /// A tree prefers one worker, which keeps its tasks unless they wait for slots alone.
     /// Its results then share commits, and its templates are compiled once.
     #[default]
     Affinity,
@@ -51,9 +51,12 @@ impl Dispatch for Router {
     fn dispatch(&self, tasks: Vec<PointRef>) {
         if let Some(private) = self.local().filter(|worker| worker.is_private()) {
             tasks.iter().for_each(|task| private.serve_tree(task.root));
-            private.offer(tasks, true);
-        } else if let Some(this) = self.this.upgrade() {
-            tokio::spawn(async move { this.route(tasks).await });
+            private.offer(tasks, IfFull::Keep);
+        } else {
+            self.route_later(
+                tasks,
+                if self.keeps_tasks() { IfFull::Hold } else { IfFull::Decline },
+            );
         }
     }
 }
@@ -105,7 +108,18 @@ impl Router {
         self.local.get().and_then(Weak::upgrade)
     }
 
-    async fn route(&self, tasks: Vec<PointRef>) {
+    /// Divides tasks among the workers that have room.
+    pub(crate) fn spill(&self, tasks: Vec<PointRef>) {
+        self.route_later(tasks, IfFull::Decline);
+    }
+
+    fn route_later(&self, tasks: Vec<PointRef>, if_full: IfFull) {
+        if let Some(this) = self.this.upgrade().filter(|_| !tasks.is_empty()) {
+            tokio::spawn(async move { this.route(tasks, if_full).await });
+        }
+    }
+
+    async fn route(&self, tasks: Vec<PointRef>, if_full: IfFull) {
         let ring = self.ring().await;
         let own = self.local().map(|worker| worker.id());
         let mut routes: HashMap<_, (Vec<&Member>, Vec<PointRef>)> = HashMap::new();
@@ -123,17 +137,19 @@ impl Router {
             routes.entry(first).or_insert((members, Vec::new())).1.push(task);
         }
         let deliveries = routes.values().flat_map(|(members, tasks)| {
-            tasks.chunks(MESSAGE_TASKS).map(|message| self.deliver(members, message.to_vec()))
+            tasks
+                .chunks(MESSAGE_TASKS)
+                .map(|message| self.deliver(members, message.to_vec(), if_full))
         });
         join_all(deliveries.collect::<Vec<_>>()).await;
     }
 
     /// Offers tasks to each worker in turn. If all are full, the rest is divided among those that
     /// answered. The sweep finds any task that none of them takes.
-    async fn deliver(&self, members: &[&Member], mut tasks: Vec<PointRef>) {
+    async fn deliver(&self, members: &[&Member], mut tasks: Vec<PointRef>, if_full: IfFull) {
         let mut full = Vec::new();
         for member in members {
-            if let Some(declined) = self.send(member, &tasks, false).await {
+            if let Some(declined) = self.send(member, &tasks, if_full).await {
                 tasks = declined;
                 full.push(member);
             }
@@ -144,11 +160,11 @@ impl Router {
         for (sent, member) in full.iter().enumerate() {
             let share = tasks.split_off(tasks.len() - tasks.len().div_ceil(full.len() - sent));
             if !share.is_empty() {
-                tasks.extend(self.send(member, &share, true).await.unwrap_or(share));
+                tasks.extend(self.send(member, &share, IfFull::Keep).await.unwrap_or(share));
             }
         }
         if let Some(worker) = self.local() {
-            worker.offer(tasks, true);
+            worker.offer(tasks, IfFull::Keep);
         }
     }
 
@@ -157,12 +173,16 @@ impl Router {
         &self,
         member: &Member,
         tasks: &[PointRef],
-        insist: bool,
+        if_full: IfFull,
     ) -> Option<Vec<PointRef>> {
         if let Some(worker) = self.local().filter(|worker| worker.id() == member.id) {
-            return Some(worker.offer(tasks.to_vec(), insist));
+            return Some(worker.offer(tasks.to_vec(), if_full));
         }
-        let mut request = Request::new(CheckResourceRequest { tasks: encode(tasks), insist });
+        let mut request = Request::new(CheckResourceRequest {
+            tasks: encode(tasks),
+            insist: if_full != IfFull::Decline,
+            may_spill: if_full == IfFull::Hold,
+        });
         request.metadata_mut().insert(TOKEN_HEADER, self.token.clone());
         let mut client = member.client.clone();
         let reply = tokio::time::timeout(REPLY_TIMEOUT, client.check_resource(request)).await;

@@ -9,7 +9,7 @@ use settle_proto::worker::v1::{
 use settle_schema::Keyring;
 use tonic::{Request, Response, Status};
 
-use super::{LocalWorker, TOKEN_HEADER, decode, encode};
+use super::{IfFull, LocalWorker, TOKEN_HEADER, decode, encode};
 
 /// The `Worker` gRPC service. It queues tasks and answers at once.
 pub struct Service {
@@ -36,10 +36,15 @@ impl Worker for Service {
             let why = "Only the processes of this deployment may call its workers.";
             return Err(Status::unauthenticated(why));
         }
-        let CheckResourceRequest { tasks, insist } = request.into_inner();
+        let CheckResourceRequest { tasks, insist, may_spill } = request.into_inner();
+        let if_full = match (insist, may_spill) {
+            (false, _) => IfFull::Decline,
+            (true, true) => IfFull::Hold,
+            (true, false) => IfFull::Keep,
+        };
         let tasks = decode(&tasks).map_err(|_| Status::invalid_argument("An id has 16 bytes."))?;
         let offered = tasks.len();
-        let declined = worker.offer(tasks, insist);
+        let declined = worker.offer(tasks, if_full);
         tracing::debug!(worker = %worker.id(), taken = offered - declined.len(), "CheckResource");
         Ok(Response::new(CheckResourceResponse { declined: encode(&declined) }))
     }
