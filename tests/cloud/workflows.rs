@@ -139,3 +139,37 @@ async fn a_signed_url_opens_a_queue_whose_messages_run_a_workflow_and_are_not_lo
     assert_eq!(user.get("messaging", "v2/queues").await["queues"][0]["name"], "theirs");
     project.remove().await;
 }
+
+#[tokio::test]
+async fn a_sink_gets_every_event_of_a_tree_in_order_up_to_the_end_of_its_delete() {
+    let project = Project::create().await;
+    let stack = Stack::new(&project);
+    stack.write("sink.yaml", "event_sinks: [{type: zaqar-queue, target: events}]");
+    let member = json!({"type": "OS::Heat::TestResource"});
+    let group = resource("Heat::ResourceGroup", json!({"count": 10, "resource_def": member}));
+    stack.up(&of(json!({"g": group})).to_string(), &["-e", "sink.yaml"]).await.outputs();
+    let shown: Value = serde_json::from_str(&stack.says("show demo --json").await.1).unwrap();
+    stack.try_down().await.outputs();
+    let events = stack.says(&format!("events {} --nested --json", text(&shown["id"]))).await.1;
+    let events: Vec<Value> = serde_json::from_str(&events).unwrap();
+
+    let (mut sent, mut marker) = (Vec::new(), String::new());
+    while sent.len() < events.len() {
+        let path = format!("v2/queues/events/messages?limit=20&echo=true{marker}");
+        let page = project.member.get("messaging", &path).await;
+        assert_ne!(page["messages"], json!([]), "{} of {} have come", sent.len(), events.len());
+        sent.extend(page["messages"].as_array().unwrap().iter().map(|it| it["body"].clone()));
+        let next = text(&page["links"][0]["href"]);
+        marker =
+            format!("&{}", next.split(['?', '&']).find(|it| it.starts_with("marker=")).unwrap());
+    }
+    let ids = |all: &[Value]| Vec::from_iter(all.iter().map(|it| it["id"].clone()));
+    assert_eq!(ids(&sent), ids(&events));
+    let last = &sent.last().unwrap()["payload"];
+    assert_eq!(
+        ["resource_name", "resource_action", "resource_status"].map(|key| text(&last[key])),
+        ["demo", "DELETE", "COMPLETE"]
+    );
+    project.member.call(Method::DELETE, "messaging", "v2/queues/events", Value::Null).await;
+    project.remove().await;
+}

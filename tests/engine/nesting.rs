@@ -21,6 +21,56 @@ outputs: {out: {value: {get_attr: [node, value]}}}");
     with(top, "member.yaml", member)
 }
 
+fn by_url(properties: &str, value: &str) -> Spec {
+    let top = hot(&format!(
+        "resources: {{n: {{type: 'AWS::CloudFormation::Stack', properties: {{TemplateURL: child, {properties}}}}}}}
+outputs: {{out: {{value: {{get_attr: [n, Outputs.out]}}}}}}"
+    ));
+    let child = hot(&format!(
+        "parameters: {{x: {{type: string}}}}
+resources: {{node: {{type: Thing, properties: {{{value}: {{get_param: x}}}}}}}}
+outputs: {{out: {{value: {{get_attr: [node, value]}}}}}}"
+    ));
+    with(top, "child", child)
+}
+
+#[tokio::test]
+async fn a_template_that_a_property_names_is_checked_planned_and_converged_like_any_other() {
+    let mut rig = Rig::new().await;
+    let mut unsent = by_url("Parameters: {x: a}", "value");
+    unsent.files.clear();
+    for (spec, words) in [
+        (unsent, "not among the files"),
+        (by_url("Parameters: {}", "value"), "x"),
+        (by_url("Parameters: {x: a}", "valve"), "valve"),
+    ] {
+        let refusal = rig.engine.create(&request(), "s", &spec, Policy::default()).await;
+        assert!(refusal.unwrap_err().to_string().contains(words), "{words}");
+    }
+    rig.create(&by_url("Parameters: {x: a}", "value")).await;
+    rig.update(&by_url("Parameters: {x: b}", "value")).await;
+    assert_eq!(rig.output("out").await, "b");
+    assert_eq!(rig.cloud.take_calls(), ["create node", "update node"]);
+
+    let replacing = by_url("Parameters: {x: b}", "model");
+    let plan = rig.engine.preview_update(&request(), "s", &replacing, &Policy::default()).await;
+    assert!(plan.unwrap().resources[0].nested[0].destroys);
+    rig.delete().await;
+}
+
+#[tokio::test]
+async fn a_nested_stack_has_its_own_timeout_within_its_parents() {
+    for (minutes, is_own) in [(2, true), (100_000, false)] {
+        let mut rig = Rig::new().await;
+        rig.create(&by_url(&format!("Parameters: {{x: a}}, TimeoutInMinutes: {minutes}"), "value"))
+            .await;
+        let nested = rig.engine.stack_anywhere(rig.resource("node").await.stack).await.unwrap();
+        let (own, parents) =
+            (nested.created_at.0 + 120_000, rig.stack().await.traversal.deadline.0);
+        assert_eq!(nested.traversal.deadline.0, if is_own { own } else { parents });
+    }
+}
+
 #[tokio::test]
 async fn a_failure_two_levels_down_is_named_by_its_path() {
     let mut rig = Rig::new().await;

@@ -90,6 +90,8 @@ def facts(url: str, template: Path) -> tuple[dict[str, Json], list[str]]:
         for resource in stack.get("/resources")["resources"]:
             name, declared = resource["resource_name"], cloud.heat.call("GET", f"/resource_types/{resource['resource_type']}")["attributes"]
             asked = sorted(declared.keys() - {"show"})
+            if not asked:
+                continue
             values = stack.get(f"/resources/{name}?" + "&".join(f"with_attr={it}" for it in asked))["resource"]["attributes"]
             shown[name] = {key: values.get(key) for key in asked}
         for line in stack.outputs()["objects"]:

@@ -148,7 +148,7 @@ uri_v3 = {admin["OS_AUTH_URL"]}
 [service_available]
 heat = true
 neutron = true
-swift = false
+zaqar = true
 [heat_plugin]
 auth_url = {admin["OS_AUTH_URL"]}
 region = {admin["OS_REGION_NAME"]}

@@ -51,10 +51,6 @@ const REASONS: &[(&str, &str)] = &[
     ("OS::Sahara::", "Sahara is retired, and has no successor"),
     ("OS::Senlin::", "Senlin is retired; use OS::Heat::AutoScalingGroup"),
     ("OS::Vitrage::", "Heat has retired it, and it has no successor"),
-    (
-        "AWS::CloudFormation::Stack",
-        "name its template as the resource's type, with the parameters as properties",
-    ),
     ("AWS::IAM::", KEYS),
     ("OS::Heat::AccessPolicy", KEYS),
 ];

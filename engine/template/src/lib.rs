@@ -58,7 +58,7 @@ mod yaql;
 
 pub use constraint::Constraint;
 pub use document::{decode, parse_document, to_yaml};
-pub use environment::{Environment, Resolved, RestrictedAction};
+pub use environment::{Environment, EventSink, Resolved, RestrictedAction};
 pub use error::{Error, ErrorKind, Position};
 pub use eval::{Answers, Evaluated, Files, InputMarks, Lookup, Reference, Scope, select};
 pub use faults::{Faults, suggestion};

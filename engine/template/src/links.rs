@@ -14,7 +14,7 @@ use crate::{Error, Position, Value};
 /// The kinds of document that name files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Document {
-    /// Names files in `get_file`, and templates in any `type`.
+    /// Names files in `get_file`, and templates in any `type` and in a nested stack's `TemplateURL`.
     Template,
     /// Names templates in its registry.
     Environment,
@@ -122,6 +122,9 @@ enum Role<'a> {
     Data,
     File,
     Type,
+    /// The properties of an `AWS::CloudFormation::Stack`.
+    StackProperties,
+    Template,
     /// Inside a registry, with its base.
     Registry(Option<&'a str>),
 }
@@ -132,6 +135,7 @@ fn walk<'a>(node: &'a Node, role: Role<'a>, found: &mut BTreeMap<usize, Found<'a
             let link = |name, is_template| Link { name, is_template, position: node.position };
             let link = match role {
                 Role::File => Some(link(value.clone(), false)),
+                Role::Template => Some(link(value.clone(), true)),
                 Role::Type if is_template(value) => Some(link(value.clone(), true)),
                 Role::Registry(base) if is_template(value) => Some(link(join(base, value), true)),
                 _ => None,
@@ -150,6 +154,8 @@ fn walk<'a>(node: &'a Node, role: Role<'a>, found: &mut BTreeMap<usize, Found<'a
             items.iter().for_each(|item| walk(item, role, found));
         }
         Content::Map(map) => {
+            let kind = ["type", "Type"].into_iter().find_map(|key| Fields(map).get(key)?.as_str());
+            let is_stack = kind == Some("AWS::CloudFormation::Stack");
             for (key, entry) in map {
                 let role = match (role, key.as_str()) {
                     (Role::Inert, _) | (Role::Registry(_), BASE_URL) => Role::Inert,
@@ -158,6 +164,8 @@ fn walk<'a>(node: &'a Node, role: Role<'a>, found: &mut BTreeMap<usize, Found<'a
                     }
                     (_, "get_file") if map.len() == 1 => Role::File,
                     (_, "type" | "Type") => Role::Type,
+                    (_, "properties" | "Properties") if is_stack => Role::StackProperties,
+                    (Role::StackProperties, "TemplateURL") => Role::Template,
                     _ => Role::Data,
                 };
                 walk(&entry.value, role, found);

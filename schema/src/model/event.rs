@@ -26,6 +26,15 @@ impl Position {
     }
 }
 
+/// A queue in the cloud that gets a copy of each event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EventSink {
+    /// Its name.
+    pub queue: String,
+    /// For how long it keeps each.
+    pub ttl_secs: u64,
+}
+
 /// A change in the state of a stack or of a resource.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {

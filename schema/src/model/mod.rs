@@ -19,7 +19,7 @@ mod time;
 
 pub use access::{Changes, CredentialChange, Delta, Key, Rows};
 pub use entry::{Contents, Entry, EntryKind};
-pub use event::{Event, Position};
+pub use event::{Event, EventSink, Position};
 pub use hand_over::{Awaited, HandOver, HandOverState, Release};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
 pub use options::{Deletion, Hook, ResourceOptions, Sensitive};

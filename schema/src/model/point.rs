@@ -165,6 +165,13 @@ pub enum Task {
     Finish,
     /// Begin the rollback of a failed operation.
     Rollback,
+    /// Send a range of the tree's events to its sinks. It belongs to no traversal.
+    Publish {
+        /// The position after which the range begins.
+        after: super::Position,
+        /// That of its last event.
+        until: super::Position,
+    },
     /// Revoke the credential of a deleted tree, and forget it.
     Revoke,
     /// Fail the stack, if its operation is still running when this is due.

@@ -129,6 +129,9 @@ pub struct Definition {
     /// Whether objects may have been made while `OS::project_id` gave that name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub had_owner_as_project_id: bool,
+    /// The queues that get the events of its tree.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub event_sinks: Vec<super::EventSink>,
     /// What is secret in all that a nested stack's parent has given it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sensitive: Option<super::Sensitive>,

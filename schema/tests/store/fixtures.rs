@@ -85,6 +85,7 @@ pub(crate) fn stack(name: &str) -> Stack {
             external_ids: Default::default(),
             project_id: None,
             had_owner_as_project_id: false,
+            event_sinks: Vec::new(),
         },
         owner: None,
         tags: Vec::new(),

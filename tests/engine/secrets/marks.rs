@@ -220,6 +220,33 @@ async fn records_that_are_older_than_marks_leak_nothing() {
 }
 
 /// All that a plan shows.
+#[tokio::test]
+async fn secrets_are_followed_through_a_template_that_a_property_names() {
+    let spec = |own: &str| {
+        let top = hot(&format!(
+            "parameters: {{pw: {{type: string, hidden: true, default: {HIDDEN}}}}}
+resources:
+  random: {{type: OS::Heat::RandomString}}
+  n:
+    type: AWS::CloudFormation::Stack
+    properties:
+      TemplateURL: child
+      Parameters: {{a: {{digest: [md5, {{get_param: pw}}]}}, b: {{get_attr: [random, value]}}, own: {own}, plain: seen}}
+outputs: {{all: {{value: [{{get_attr: [n, Outputs.a]}}, {{get_attr: [n, Outputs.b]}}, {{get_attr: [n, Outputs.plain]}}]}}}}"
+        ));
+        let child = hot("parameters: {a: {type: string}, b: {type: string}, plain: {type: string}, own: {type: string, hidden: true}}
+outputs: {a: {value: {get_param: a}}, b: {value: {get_param: b}}, plain: {value: {get_param: plain}}}");
+        with(top, "child", child)
+    };
+    let mut rig = Rig::new().await;
+    rig.create(&spec("first-own")).await;
+    assert_eq!(outputs(&rig.engine.for_reader(), &rig).await["all"], json!([M, M, "seen"]));
+    assert_without(
+        &told(&rig, &spec("second-own")).await,
+        &["first-own", "second-own"].map(String::from),
+    );
+}
+
 async fn told(rig: &Rig, spec: &Spec) -> String {
     let plan = rig.engine.preview_update(&request(), "s", spec, &Policy::default()).await;
     format!("{:?}", plan.unwrap())

@@ -1,7 +1,7 @@
 heat_template_version: 2021-04-16
 resources:
   domain: {type: OS::Keystone::Domain, properties: {description: ours, enabled: false}}
-  project: {type: OS::Keystone::Project, properties: {domain: {get_resource: domain}, tags: [a]}}
+  project: {type: OS::Keystone::Project, properties: {tags: [a]}}
   role: {type: OS::Keystone::Role}
   group:
     type: OS::Keystone::Group

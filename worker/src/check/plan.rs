@@ -123,6 +123,9 @@ pub(super) async fn plan(
         (Task::GiveBack, None) => return Plan::of(context, context.give_back(point).await?),
         (Task::Revisit, None) => Next::Revisit(Box::new((&*context.blueprint().await?).into())),
         (Task::Rollback, None) => Next::RollBack(Box::new(context.rollback().await?)),
+        (Task::Publish { after, until }, None) => {
+            Next::Published(context.publish(*after, *until).await?)
+        }
         (Task::Revoke, None) => {
             context.committed().await;
             worker.engine.revoke_credential(point.root).await?;

@@ -8,7 +8,11 @@ use settle_openstack::Credentials;
 use settle_resources::guest::{Config, Deployment};
 use settle_schema::{Stack, StackId};
 
-use super::{Context, Definition, Error, Member, RequiredRole, definition::whole, required};
+use super::{
+    Context, Definition, Error, Member, RequiredRole,
+    definition::{fetch_for_adoption, whole},
+    required,
+};
 
 /// A request to create a stack.
 pub(crate) struct Create {
@@ -101,7 +105,10 @@ impl Context<Member> {
     ) -> Result<Accepted, Error> {
         let (request, parts) = (self.request(credentials)?, self.fetch(definition).await?);
         Ok(match export {
-            Some(export) => self.engine.adopt(&request, &name, export, parts, policy).await?,
+            Some(export) => {
+                let parts = fetch_for_adoption(&self.layer.settings.fetch, &export, parts).await?;
+                self.engine.adopt(&request, &name, export, parts, policy).await?
+            }
             None => self.engine.create(&request, &name, &whole(parts)?, policy).await?,
         })
     }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use settle_converge::{Document, Patch, Spec};
+use settle_converge::{Document, Patch, Spec, adopted_definition};
 use settle_template::{Limits, Map};
 use url::Url;
 
-use super::{Error, fetch::Fetcher};
+use super::{Error, context::blocking, fetch::Fetcher};
 
 /// Where a template or an environment comes from.
 pub(crate) enum Source {
@@ -75,6 +75,21 @@ impl Definition {
             ..Patch::default()
         })
     }
+}
+
+/// Adds to what a request gives the nested templates that its export names by a URL, and lacks.
+pub(super) async fn fetch_for_adoption(
+    prefixes: &[Url],
+    export: &Document,
+    given: Patch,
+) -> Result<Patch, Error> {
+    if prefixes.is_empty() {
+        return Ok(given);
+    }
+    let (export, copy) = (export.clone(), given.clone());
+    let mut all = blocking(move || adopted_definition(&export, copy)).await??;
+    Fetcher::new(prefixes).fetch_nested(&mut all).await?;
+    Ok(Patch { files: all.files, ..given })
 }
 
 /// Parts that must make a whole definition.

@@ -11,6 +11,7 @@ mod hand_over;
 mod memory;
 mod obstacles;
 mod peers;
+mod publish;
 mod retention;
 mod standing;
 mod trace;
@@ -275,7 +276,8 @@ impl StackContext {
         Box::pin(async move {
             self.committed().await;
             let (outer, holder) = (self.blueprint().await?, self.sensitivity(resource).await?);
-            let mut given = self.inherited().await?.below(&outer, &holder);
+            let flow = self.engine.catalog().secrets(&resource.implementation);
+            let mut given = self.inherited().await?.below(&outer, &holder, flow);
             // These leave some members as they were.
             if (work == Work::Adjust
                 || matches!(child.template, ChildTemplate::Transitional { .. }))

@@ -105,7 +105,8 @@ impl StackContext {
             let (Some(holder), Ok(blueprint)) = (holder, outer.blueprint().await) else {
                 return Ok(Sensitivity::total());
             };
-            Ok(outer.inherited().await?.below(&blueprint, &outer.sensitivity(holder).await?))
+            let flow = self.engine.catalog().secrets(&holder.implementation);
+            Ok(outer.inherited().await?.below(&blueprint, &outer.sensitivity(holder).await?, flow))
         })
     }
 }

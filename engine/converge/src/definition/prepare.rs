@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use settle_resources::{Blueprint, Needs};
-use settle_schema::{Definition, Digest, Keyring, Map, Secrets, Stack};
+use settle_schema::{Definition, Digest, EventSink, Keyring, Map, Secrets, Stack};
 use settle_template::{Files, Identity, MASK, Value};
 
 use super::Spec;
@@ -81,6 +81,9 @@ impl Engine {
                     external_ids: needs.external_ids.clone(),
                     project_id: None,
                     had_owner_as_project_id: false,
+                    event_sinks: (source.environment.event_sinks.iter())
+                        .map(|sink| EventSink { queue: sink.target.clone(), ttl_secs: sink.ttl })
+                        .collect(),
                     sensitive: None,
                 };
                 let start = contents.into_start(definition, &blueprint);

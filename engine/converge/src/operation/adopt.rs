@@ -27,6 +27,12 @@ impl Engine {
     }
 }
 
+/// The definition that an adoption of this export would have.
+pub fn adopted_definition(export: &Document, given: Patch) -> Result<Patch> {
+    let Spec { template, environments, files, parameters } = read(export, given)?.0;
+    Ok(Patch { template: Some(template), environments, files, parameters, ..Patch::default() })
+}
+
 fn read(export: &Document, given: Patch) -> Result<(Spec, Value)> {
     let mut export = match serde_json::from_str(&export.text) {
         Ok(json) => json,

@@ -21,6 +21,7 @@ mod update;
 mod validate;
 mod visit;
 
+pub use adopt::adopted_definition;
 pub use create::check_name;
 pub use patch::Patch;
 pub use preview::{Effect, Preview, ResourcePreview};

@@ -51,7 +51,7 @@ impl Hidden {
             "resource_registry": registry,
             "parameters": parameters,
             "parameter_defaults": environment.parameter_defaults,
-            "event_sinks": [],
+            "event_sinks": environment.event_sinks,
         });
         self.mask_environment(&mut shown);
         shown

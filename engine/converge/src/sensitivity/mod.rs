@@ -9,7 +9,7 @@ pub(crate) mod url;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use settle_resources::{Blueprint, Catalog};
+use settle_resources::{Blueprint, Catalog, SecretFlow};
 use settle_schema::{Action, Map, Resource, Secrets, Sensitive, Stack};
 use settle_template::{Answers, InputMarks, Lookup, MASK, Marks, Redactor, redact};
 
@@ -194,14 +194,14 @@ impl Sensitivity {
     }
 
     /// That of the stack of one of its resources. `outer` is what it converges on itself.
-    pub(crate) fn below(&self, outer: &Blueprint, holder: &Self) -> Self {
+    pub(crate) fn below(&self, outer: &Blueprint, holder: &Self, flow: &SecretFlow) -> Self {
         let environment = &outer.source().environment;
         let hidden = outer.parameters().hidden().chain(&environment.encrypted_param_names);
         let defaults = hidden.filter(|name| environment.parameter_defaults.contains_key(*name));
         let defaults = Marks::of(defaults.map(|name| (name, Marks::Whole)));
         let own = |key| (key, holder.marks.part(key).clone());
         let marks = Marks::of([
-            (PARAMETERS, holder.marks.part(PROPERTIES).clone()),
+            (PARAMETERS, flow.parameters(holder.marks.part(PROPERTIES)).clone()),
             (DEFAULTS, defaults.and(self.marks.part(DEFAULTS))),
             (FACADE, Marks::of([own(METADATA), own("update_policy")])),
             own(MEMBERS),

@@ -2,6 +2,7 @@
 //! point that waits for it, so neither can miss the other.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use settle_schema::{
     Action, ChildWait, Interrupt, PointId, Schedule, Stack, StackId, Traversal, TraversalMode, Work,
@@ -21,6 +22,8 @@ pub struct NestedStart {
     /// What it does, unless it is made.
     pub(crate) action: Action,
     pub(crate) start: Start,
+    /// How long it may take, if that is less than its parent has.
+    pub(crate) timeout: Option<Duration>,
 }
 
 /// Starts an operation on a point's nested stack, and parks the point until that ends.
@@ -43,6 +46,7 @@ pub(super) fn start_nested(tree: &mut Tree, id: PointId, nested: &NestedStart) -
         return Ok(());
     }
 
+    let deadline = nested.timeout.map_or(point.deadline, |it| point.deadline.min(tree.now() + it));
     let resource = tree.resource_mut(begin::begun(&point)?.resource)?;
     let defers_clean_up =
         work == Work::Update && (point.has_users || parent.traversal.defers_clean_up);
@@ -50,7 +54,7 @@ pub(super) fn start_nested(tree: &mut Tree, id: PointId, nested: &NestedStart) -
         // Until its update completes, it still requires all that its old resources may use.
         resource.deferred_requires = Some(Vec::from_iter(BTreeSet::from_iter(resource.uses())));
     }
-    let own = start::traversal(plan, &parent.traversal.request, point.deadline);
+    let own = start::traversal(plan, &parent.traversal.request, deadline);
     let mut traversal = Traversal { mode, waiter: Some(id), defers_clean_up, ..own };
     if work != Work::Adjust {
         traversal.consent = parent.traversal.consent;

@@ -4,6 +4,7 @@ use settle_schema::{
     Action, Event, Phase, Resource, ResourceId, Stack, StackId, State, TraversalMode,
 };
 
+use super::publish;
 use crate::sensitivity::shown_id;
 use crate::text::{abridge, path};
 use crate::tree::{Result, Tree};
@@ -21,8 +22,7 @@ pub(super) fn set_stack(tree: &mut Tree, id: StackId, state: State) -> Result<()
         physical_id: Some(id.to_string()),
         ..blank(tree, &stack, &stack.state, &stack.reason())
     };
-    tree.add_event(event);
-    Ok(())
+    add(tree, &stack, event)
 }
 
 pub(super) fn set_resource(tree: &mut Tree, id: ResourceId, state: State) -> Result<()> {
@@ -74,6 +74,11 @@ pub(super) fn tell(
         phase,
         ..blank
     };
+    add(tree, &stack, event)
+}
+
+fn add(tree: &mut Tree, stack: &Stack, event: Event) -> Result<()> {
+    publish::schedule(tree, stack, event.position)?;
     tree.add_event(event);
     Ok(())
 }

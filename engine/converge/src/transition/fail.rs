@@ -6,8 +6,8 @@ use settle_schema::{
 };
 
 use super::{
-    Subject, adjust, child, deadline, event, give_back, hand_over, orphan, point, repair, revoke,
-    skip, stop,
+    Subject, adjust, child, deadline, event, give_back, hand_over, orphan, point, publish, repair,
+    revoke, skip, stop,
 };
 use crate::FailureKind;
 use crate::text::abridge;
@@ -68,6 +68,9 @@ fn fail_point(tree: &mut Tree, id: PointId, cause: &Cause, refused: bool) -> Res
     let point = tree.point(id)?;
     if stop::is_orphan_check(&point) {
         return orphan::fail(tree, id, cause);
+    }
+    if matches!(point.task, Task::Publish { .. }) {
+        return publish::end(tree, id);
     }
     if point.task == Task::Revoke {
         revoke::end(tree, id);

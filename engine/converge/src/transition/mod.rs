@@ -22,6 +22,7 @@ mod limit;
 mod mark;
 mod orphan;
 mod point;
+mod publish;
 mod repair;
 mod report;
 mod revoke;

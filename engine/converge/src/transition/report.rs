@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use settle_schema::{Awaited, Hook, Key, Map, Output, Resource, ResourceId, SyncPoint, Task};
+use settle_schema::{
+    Awaited, Hook, Key, Map, Output, Position, Resource, ResourceId, SyncPoint, Task,
+};
 
 use super::{
     Acted, Assignment, Cause, NestedStart, Start, begin, child, claim, complete, discard, fail,
-    finish, give_back, hand_over, hook, orphan, repair, revoke, wait,
+    finish, give_back, hand_over, hook, orphan, publish, repair, revoke, wait,
 };
 use crate::plan::{Graph, Intent};
 use crate::tree::{Result, Tree};
@@ -93,6 +95,8 @@ pub enum Next {
     Finish(Vec<Output>),
     /// The stack rolls back by this plan.
     RollBack(Box<Start>),
+    /// The tree's events up to this position have been sent to its sinks.
+    Published(Position),
     /// The tree's credential has been given back.
     Revoked,
     /// The point fails.
@@ -132,6 +136,7 @@ impl Report {
             | Task::GiveBack
             | Task::Revisit
             | Task::Rollback
+            | Task::Publish { .. }
             | Task::Revoke
             | Task::Timeout
             | Task::OrphanCheck { .. } => {}
@@ -205,6 +210,7 @@ pub fn report(tree: &mut Tree, report: &Report) -> Result<Option<Assignment>> {
         Next::StartNested(nested) => child::start_nested(tree, id, nested)?,
         Next::Finish(outputs) => finish::finish(tree, id, outputs)?,
         Next::RollBack(start) => finish::roll_back(tree, id, start)?,
+        Next::Published(sent) => publish::advance(tree, id, *sent)?,
         Next::Revoked => revoke::end(tree, id),
         Next::Fail(cause) => fail::fail(tree, id, cause)?,
     }

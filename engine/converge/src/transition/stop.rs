@@ -21,12 +21,17 @@ pub(super) fn is_orphan_check(point: &SyncPoint) -> bool {
     matches!(point.task, Task::OrphanCheck { .. })
 }
 
+/// Whether a point runs beside every operation, and none stops it.
+fn runs_beside(point: &SyncPoint) -> bool {
+    is_orphan_check(point) || matches!(point.task, Task::Publish { .. })
+}
+
 /// Refuses an operation that needs the tree to stand still, unless it does.
 pub(crate) fn require_rest(tree: &mut Tree) -> Result<()> {
     let root = tree.stack(tree.root())?;
     let points = tree.all_points()?;
     let works =
-        |point: &Arc<SyncPoint>| !is_orphan_check(point) && !root.snapshots.contains(&point.stack);
+        |point: &Arc<SyncPoint>| !runs_beside(point) && !root.snapshots.contains(&point.stack);
     if !root.is_settled() || points.iter().any(works) {
         let message = format!("Stack {} already has an action in progress.", root.name);
         return Err(Error::Busy(message).into());
@@ -61,7 +66,7 @@ pub(super) fn stop(
     detach(tree, &points)?;
     // A cancel, too, wants the old objects back in service.
     let is_spared = |it: &SyncPoint| {
-        is_orphan_check(it)
+        runs_beside(it)
             || ((is_repair(it) || it.task == Task::GiveBack) && why == Interrupt::Cancelled)
     };
     for point in points.iter().filter(|point| !is_spared(point) && point.interrupt.is_none()) {
@@ -82,8 +87,7 @@ pub(super) fn stop(
 
 /// Drops the points that have not begun, and detaches the others from their dependents.
 pub(super) fn detach(tree: &mut Tree, points: &[Arc<SyncPoint>]) -> Result<()> {
-    for point in points.iter().filter(|point| !is_orphan_check(point) && !adjust::is_waiting(point))
-    {
+    for point in points.iter().filter(|point| !runs_beside(point) && !adjust::is_waiting(point)) {
         if point.begun.is_some() || is_repair(point) {
             let point = tree.point_mut(point.id)?;
             point.detached = true;

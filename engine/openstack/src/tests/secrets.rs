@@ -45,6 +45,8 @@ fn every_group_hands_its_marks_to_its_members() {
     );
     assert!(groups.len() >= 7, "{groups:?}");
     for name in groups {
-        assert!(catalog.secrets(name).members(&Marks::Whole, None).any(), "{name}");
+        let (flow, given) = (catalog.secrets(name), Marks::Whole.under(&["Parameters", "p"]));
+        let as_parameters = flow.parameters(&given).part("p").any();
+        assert!(as_parameters || flow.members(&Marks::Whole, None).any(), "{name}");
     }
 }

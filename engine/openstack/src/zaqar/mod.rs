@@ -1,5 +1,6 @@
 //! Zaqar's types.
 
+mod messages;
 mod queue;
 mod signed_url;
 mod subscription;

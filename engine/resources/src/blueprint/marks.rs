@@ -27,11 +27,23 @@ impl Blueprint {
             marks = given.map_or(Marks::Whole, |given| marks.carried(&filled(given), &converted));
         }
         // What a nested template hides is no less secret on its way there.
-        let nested = planned.template.iter().flat_map(|key| self.source.library.template(key));
-        for template in nested {
-            let hides = |name: &&String| template.parameters.get(*name).is_some_and(|it| it.hidden);
-            marks =
-                marks.and(&Marks::of(properties.keys().filter(hides).map(|it| (it, Marks::Whole))));
+        let hidden = |key: &str| {
+            let template = self.source.library.template(key).into_iter();
+            let names = template.flat_map(|template| {
+                let hidden = template.parameters.iter().filter(|(_, it)| it.hidden);
+                Vec::from_iter(hidden.map(|(name, _)| name.clone()))
+            });
+            Marks::of(names.map(|name| (name, Marks::Whole)))
+        };
+        if planned.implementation.descriptor().holds_stack() {
+            let whole = Value::Object(properties.clone());
+            let nesting = planned.implementation.extensions().nesting;
+            let own = match (&planned.template, nesting.named_template(&whole.clone().into())) {
+                (Some(key), _) => hidden(key),
+                (None, Some(named)) => hidden(&named.key).under(&[named.parameters_property]),
+                (None, None) => Marks::None,
+            };
+            marks = marks.and(&own.within(&whole));
         }
         marks.and(&planned.implementation.descriptor().secrets.passwords(properties))
     }

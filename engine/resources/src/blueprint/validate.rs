@@ -29,6 +29,9 @@ impl Blueprint {
     pub fn validate(&self) -> Result<Needs, Error> {
         let mut walk = Walk::new(self);
         walk.stack(self, Level { depth: 0, copies: 1 })?;
+        if !self.source.environment.event_sinks.is_empty() {
+            walk.needs.services.entry("message".into()).or_insert("event_sinks".into());
+        }
         Ok(Needs { resources: walk.resources, ..walk.needs })
     }
 
@@ -227,19 +230,24 @@ impl<'a> Walk<'a> {
         if kind.service.is_some() {
             self.needs.note_names(name, kind, &properties, level.copies);
         }
-        if let Some(remote) = loaded.implementation.extensions().nesting.remote(&properties) {
+        let nesting = loaded.implementation.extensions().nesting;
+        if let Some(remote) = nesting.remote(&properties) {
             let inherited =
                 || (environment.for_child(name), self.root.source.library.files().clone());
             self.needs.remotes.entry(remote).or_insert_with(inherited);
             self.unseen += 1;
         }
         let mut lineage = Vec::new();
-        if let Some(members) = loaded.implementation.extensions().nesting.members(&properties) {
+        if let Some(members) = nesting.members(&properties) {
             lineage = self.group(&environment.for_child(name), members, level)?;
         } else if let Some(template) = &loaded.template {
             let environment = environment.for_template(name, &planned.type_name);
             self.root.check_facade(&environment, planned, template).map_err(Fault::Nested)?;
             self.nested(template, environment, properties, level.below(1)?)?;
+        } else if let Some(named) = nesting.named_template(&properties) {
+            let template = self.root.source.library.template(&named.key).map_err(Fault::Nested)?;
+            let environment = environment.for_template(name, &planned.type_name);
+            self.nested(&template, environment, named.parameters, level.below(1)?)?;
         } else {
             self.unseen += usize::from(kind.holds_stack());
         }

@@ -36,6 +36,8 @@ pub(crate) enum Passes {
     AsMember(&'static str),
     /// From the property that holds the members' properties.
     AsMemberProperties(&'static str),
+    /// From the property that holds the parameters of its nested stack.
+    AsParameters(&'static str),
     /// From its own properties to those of a deployment for each server.
     ToDeployments,
     /// To the instance groups that name it.
@@ -182,6 +184,15 @@ impl SecretFlow {
     /// Whether it is the definition of the members of the groups that refer to it.
     pub fn defines_members(&self) -> bool {
         self.passes == Passes::ToInstanceGroups
+    }
+
+    /// For a type that holds a stack, the marks of that stack's parameters.
+    pub fn parameters<'a>(&self, properties: &'a Marks) -> &'a Marks {
+        if let Passes::AsParameters(name) = self.passes {
+            properties.part(name)
+        } else {
+            properties
+        }
     }
 
     /// For a group, the marks of each member's definition. `referred` are those of the resource

@@ -1,5 +1,6 @@
 //! The types that need no cloud: those under `OS::Heat`, and the one behind nested templates.
 
+mod cloud_formation_stack;
 mod delay;
 mod group;
 mod nested;
@@ -26,6 +27,7 @@ use crate::{Catalog, Provider, Run};
 /// A catalog of the types that need no cloud.
 pub fn heat_catalog() -> Catalog {
     let types: [Arc<dyn Provider>; _] = [
+        Arc::new(cloud_formation_stack::CloudFormationStack::new()),
         Arc::new(delay::Delay::new()),
         Arc::new(none::Placeholder::new()),
         Arc::new(random_string::RandomString::new()),

@@ -66,7 +66,7 @@ impl Provider for NestedTemplate {
         nested::converge(run, || {
             let missing = || Failure::new("NotFound", "the nested template's file is not known");
             let template = ChildTemplate::File(run.template.clone().ok_or_else(missing)?);
-            Ok(Child { template, parameters: Map::clone(&run.instance.properties) })
+            Ok(Child { template, parameters: Map::clone(&run.instance.properties), timeout: None })
         })
     }
 
@@ -85,18 +85,7 @@ impl Provider for NestedTemplate {
         if let Some(member) = name.as_deref().and_then(crate::descriptor::split_member) {
             return nested::read_member(cx, child, member, &path[1..]).await;
         }
-        let (_, outputs) = cx.child(child).await?;
-        let is_asked = |output: &String| name.as_ref().is_none_or(|name| name == output);
-        if let Some((output, error)) = outputs.errors.iter().find(|(output, _)| is_asked(output)) {
-            let message = format!("output {output:?} of {:?} failed: {error}", instance.name);
-            return Err(Failure::new("TemplateOutputError", message));
-        }
-        let Some(name) = name else { return Ok(Value::Object(outputs.values)) };
-        let value = outputs.values.get(&name).ok_or_else(|| {
-            let message = format!("the template of {:?} has no output {name:?}", instance.name);
-            Failure::new("InvalidTemplateAttribute", message)
-        })?;
-        Ok(select(value, &path[1..]))
+        read_outputs(cx, instance, name.as_deref(), path.get(1..).unwrap_or_default()).await
     }
 
     async fn reference(&self, cx: &dyn Context, instance: &Instance) -> Result<Value> {
@@ -106,6 +95,28 @@ impl Provider for NestedTemplate {
         let own = outputs.values.remove(STACK_ID).filter(|_| !failed);
         Ok(own.unwrap_or_else(|| arn(stack).into()))
     }
+}
+
+/// One output of a resource's nested stack, along a path, or without a name all of them.
+pub(super) async fn read_outputs(
+    cx: &dyn Context,
+    instance: &Instance,
+    name: Option<&str>,
+    path: &[Value],
+) -> Result<Value> {
+    let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
+    let (_, outputs) = cx.child(child).await?;
+    let is_asked = |output: &String| name.is_none_or(|name| name == output);
+    if let Some((output, error)) = outputs.errors.iter().find(|(output, _)| is_asked(output)) {
+        let message = format!("output {output:?} of {:?} failed: {error}", instance.name);
+        return Err(Failure::new("TemplateOutputError", message));
+    }
+    let Some(name) = name else { return Ok(Value::Object(outputs.values)) };
+    let value = outputs.values.get(name).ok_or_else(|| {
+        let message = format!("the template of {:?} has no output {name:?}", instance.name);
+        Failure::new("InvalidTemplateAttribute", message)
+    })?;
+    Ok(select(value, path))
 }
 
 fn to_parameter(kind: ParameterType, value: Partial) -> Result<Partial, Invalid> {
@@ -148,6 +159,6 @@ fn join(items: &[Value]) -> Result<String, Invalid> {
     Ok(parts.join(","))
 }
 
-fn arn(StackInfo { id, name, project, .. }: StackInfo) -> String {
+pub(super) fn arn(StackInfo { id, name, project, .. }: StackInfo) -> String {
     Identity { stack_id: id, stack_name: name, project_id: project }.arn()
 }

@@ -8,7 +8,7 @@ use settle_template::{Map, Partial};
 use super::guests::{Entry, Stored};
 use crate::{
     Claim, Context, CopyResource, Existing, Exported, Failure, Finding, Goal, Health, Instance,
-    Members, Observed, Remote, Result, Run, Signal, SignalOutcome, Step,
+    Members, NamedTemplate, Observed, Remote, Result, Run, Signal, SignalOutcome, Step,
 };
 
 /// A provider's optional operations. It names itself for each trait that it implements, as in
@@ -223,6 +223,11 @@ pub trait Nesting: Sync {
 
     /// For a group, the attribute of its members that this attribute reads.
     fn member_attribute<'a>(&self, _name: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// For a type whose properties name its template, that, if it is known.
+    fn named_template(&self, _properties: &Partial) -> Option<NamedTemplate> {
         None
     }
 

@@ -26,6 +26,17 @@ pub struct Sample {
     pub stands_for: u64,
 }
 
+/// A nested template that a property names.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedTemplate {
+    /// Its key among the files.
+    pub key: String,
+    /// The values of its parameters.
+    pub parameters: Partial,
+    /// The property that holds those.
+    pub parameters_property: &'static str,
+}
+
 /// A stack that another region is to hold, as far as it is known beforehand.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Remote {

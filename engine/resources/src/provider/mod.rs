@@ -34,7 +34,7 @@ pub use extensions::{
     Adoption, Cascade, Extensions, GuestAccess, HandOver, Nesting, Observe, Signals, Snapshots,
     Suspend,
 };
-pub use members::{Members, Remote, Sample};
+pub use members::{Members, NamedTemplate, Remote, Sample};
 pub use observation::{CopyResource, Exported, Health, Observed};
 pub use signal::{Signal, SignalOutcome};
 pub use step::{Child, Instance, Run, Step, shorten_name};

@@ -129,6 +129,8 @@ pub struct Child {
     pub template: ChildTemplate,
     /// The values of its parameters.
     pub parameters: Map,
+    /// How long the operation may take, if its parent has more time than that.
+    pub timeout: Option<Duration>,
 }
 
 /// Cuts a made-up name to `limit` characters as Heat does: its end is what makes it unique.

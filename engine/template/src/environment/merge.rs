@@ -100,6 +100,9 @@ impl Environment {
             }
         }
         self.encrypted_param_names.extend(later.encrypted_param_names);
+        if !later.event_sinks.is_empty() {
+            self.event_sinks = later.event_sinks;
+        }
         self.places.extend(later.places);
         registry::overlay(&mut self.resource_registry, later.resource_registry);
         Ok(())

@@ -3,6 +3,7 @@
 mod hooks;
 mod merge;
 mod registry;
+mod sinks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -13,6 +14,7 @@ pub use hooks::RestrictedAction;
 use merge::Choice;
 pub use registry::Resolved;
 pub(crate) use registry::{BASE_URL, is_template};
+pub use sinks::EventSink;
 
 use crate::document::{self, Node};
 use crate::{Error, Map, Position};
@@ -37,6 +39,9 @@ pub struct Environment {
     /// Parameters that are hidden whatever their templates say.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub encrypted_param_names: BTreeSet<String>,
+    /// The queues that get the events of the whole tree.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub event_sinks: Vec<EventSink>,
     resource_registry: Map,
     /// These govern only the files of one request. Were they stored, sending a file again would
     /// append its values to themselves.
@@ -78,11 +83,7 @@ impl Environment {
             return Ok(Self::default());
         }
         let sections = root.fields("an environment", SECTIONS)?;
-        if let Some(sinks) = sections.get("event_sinks")
-            && !sinks.list("event_sinks")?.is_empty()
-        {
-            return Err(Error::unsupported("event_sinks").at(sinks.position));
-        }
+        let event_sinks = sections.get("event_sinks").map(sinks::read).transpose()?;
         let encrypted = sections.get("encrypted_param_names");
         let encrypted = encrypted.map(|names| names.list("encrypted_param_names")).transpose()?;
 
@@ -115,6 +116,7 @@ impl Environment {
             parameters,
             parameter_defaults,
             encrypted_param_names: encrypted.into_iter().flatten().map(|n| n.to_text()).collect(),
+            event_sinks: event_sinks.unwrap_or_default(),
             places,
             size: 0,
         })
@@ -126,6 +128,7 @@ impl PartialEq for Environment {
         self.parameters == other.parameters
             && self.parameter_defaults == other.parameter_defaults
             && self.encrypted_param_names == other.encrypted_param_names
+            && self.event_sinks == other.event_sinks
             && self.resource_registry == other.resource_registry
     }
 }

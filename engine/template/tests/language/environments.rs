@@ -158,7 +158,9 @@ fn a_fault_is_reported_with_its_place() {
     for (text, start) in [
         ("parameter: {}", "e:1:1: an environment has the unknown key \"parameter\""),
         ("parameters: [a]", "e:1:13: parameters must be a map"),
-        ("event_sinks: [{type: zaqar-queue}]", "e:1:14: event_sinks is not supported"),
+        ("event_sinks: [{type: mail, target: q}]", "e:1:22: an event sink's type must"),
+        ("event_sinks: [{type: zaqar-queue, target: a/b}]", "e:1:43: an event sink's target"),
+        ("event_sinks: [{type: zaqar-queue, target: q, ttl: 5}]", "e:1:51: an event sink's ttl"),
         ("resource_registry:\n  A: [b]", "e:2:6: the registry entry \"A\" must be a string"),
         (
             "resource_registry:\n  resources:\n    a: {hooks: early}",

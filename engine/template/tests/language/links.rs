@@ -25,6 +25,13 @@ c: [{get_file: run.sh}, {get_file: {get_param: p}}, other.yaml]";
 }
 
 #[test]
+fn only_a_nested_stack_names_a_template_by_its_url() {
+    let text = "a: {Type: 'AWS::CloudFormation::Stack', Properties: {TemplateURL: 'x?y', Parameters: {TemplateURL: p}}}
+b: {type: Other, properties: {TemplateURL: no.yaml}}";
+    assert_eq!(names(text, Document::Template), ["1:67 x?y true"]);
+}
+
+#[test]
 fn a_registry_names_templates_under_its_base() {
     let text = "parameters: {type: no.yaml}
 resource_registry:

@@ -28,7 +28,10 @@ impl Engine {
         child: Child,
         exported: Option<Value>,
     ) -> Result<NestedStart> {
-        let nested_start = nested_start(parent, resource, Action::Update)?;
+        let nested_start = NestedStart {
+            timeout: child.timeout,
+            ..nested_start(parent, resource, Action::Update)?
+        };
         let outer = self.blueprint_of(parent, Retry::Forever).await?;
         let former = match child.template {
             ChildTemplate::Transitional { .. } => {
@@ -251,7 +254,7 @@ pub(crate) fn nested_start(
         None => StackId::generate(),
     };
     let name = shorten_name(&physical_name(&parent.name, resource), MAX_NAME);
-    Ok(NestedStart { stack, name, action, start: Start::bare() })
+    Ok(NestedStart { stack, name, action, start: Start::bare(), timeout: None })
 }
 
 /// Refuses a group that would take its tree past the limit. That is told before its template is

@@ -77,8 +77,8 @@ impl Walk<'_> {
             effect = Effect::Replaced;
         }
         let properties = properties.clone().unwrap_or_default();
-        let holder =
-            kind.descriptor().holds_stack().then(|| self.at_holder(blueprint, &wanted.secret));
+        let at_holder = || self.at_holder(blueprint, &wanted.secret, &kind.descriptor().secrets);
+        let holder = kind.descriptor().holds_stack().then(at_holder);
         let walk = holder.as_ref().unwrap_or(self);
         let child = walk.child(blueprint, name, planned, &properties, reused).await?;
         let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use serde_json::Value;
 use settle_openstack::Cloud;
-use settle_resources::{Blueprint, Query};
+use settle_resources::{Blueprint, Query, SecretFlow};
 use settle_schema::{Action, Key, Map, Replacement, Resource, Stack, TraversalMode, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
 
@@ -99,12 +99,17 @@ impl<'a> Walk<'a> {
     }
 
     /// The same walk, about to go down into the stack of a resource with these secrets.
-    pub(super) fn at_holder(&self, outer: &Blueprint, holder: &Sensitivity) -> Self {
+    pub(super) fn at_holder(
+        &self,
+        outer: &Blueprint,
+        holder: &Sensitivity,
+        flow: &SecretFlow,
+    ) -> Self {
         Self {
             blueprint: self.blueprint.clone(),
             stack: self.stack.as_ref().map(StackContext::share),
             inherited: self.inherited.clone(),
-            handed: Arc::new(self.inherited.below(outer, holder)),
+            handed: Arc::new(self.inherited.below(outer, holder, flow)),
             ..*self
         }
     }

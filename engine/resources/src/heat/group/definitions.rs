@@ -27,7 +27,11 @@ impl FromIterator<(String, Value)> for Definitions {
 
 impl Definitions {
     pub(in crate::heat) fn into_child(self) -> Child {
-        Child { template: ChildTemplate::Generated(self.write()), parameters: Map::new() }
+        Child {
+            template: ChildTemplate::Generated(self.write()),
+            parameters: Map::new(),
+            timeout: None,
+        }
     }
 
     /// Gives members back the definitions that they have, where those are to stay.
@@ -56,7 +60,7 @@ impl Definitions {
             return self.into_child();
         }
         let template = ChildTemplate::Transitional { text: self.write(), untouched };
-        Child { template, parameters: Map::new() }
+        Child { template, parameters: Map::new(), timeout: None }
     }
 
     fn write(&self) -> String {

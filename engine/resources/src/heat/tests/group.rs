@@ -17,7 +17,7 @@ fn values(count: u64, properties: Value) -> Value {
 async fn child(given: Value) -> Blueprint {
     let group = kind(NAME);
     let step = group.create(&FakeContext::default(), &mut run(&*group, given)).await.unwrap();
-    let Step::Converge(Child { template: ChildTemplate::Generated(text), parameters }) = step
+    let Step::Converge(Child { template: ChildTemplate::Generated(text), parameters, .. }) = step
     else {
         panic!("{step:?}")
     };

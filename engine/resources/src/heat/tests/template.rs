@@ -66,7 +66,7 @@ async fn it_asks_for_its_file_and_is_done_when_the_child_is() {
     let mut run = run(&*nested, json!({ "s": "x" }));
     run.template = Some("child.yaml".into());
     let template = ChildTemplate::File("child.yaml".into());
-    let child = Child { template, parameters: (*run.instance.properties).clone() };
+    let child = Child { template, parameters: (*run.instance.properties).clone(), timeout: None };
     assert_eq!(nested.create(&cx, &mut run).await, Ok(Step::Converge(child)));
     (run.template, run.child_complete) = (None, true);
     assert_eq!(nested.create(&cx, &mut run).await, Ok(Step::Done));
