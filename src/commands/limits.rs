@@ -51,6 +51,13 @@ impl Limits {
             _ => return Err(Error::Input("give either --project or --every-project".into())),
         };
         let store = node::store(global, IfMissing::Refuse, Options::default()).await?;
+        if let Some(project) = project
+            && store.count_roots(project).await? == 0
+        {
+            terminal.warn(
+                "that project has no stacks; those made without --server or --project belong to \"default\"",
+            );
+        }
         let mut both = store.limits(project.unwrap_or_default()).await?;
         let settings = &mut both[usize::from(project.is_none())..];
         for change in &self.changes {

@@ -109,6 +109,34 @@ async fn what_only_one_can_have_in_a_load_balancer_passes_to_a_replacement() {
 }
 
 #[tokio::test]
+async fn drift_shows_a_strange_member_and_a_listener_without_its_pool_which_a_repair_gives_back() {
+    let project = Project::create().await;
+    let (stack, user, same) = (Stack::new(&project), &project.member, balanced("HTTP", "TCP", 1));
+    let ids = up(&stack, same.clone()).await;
+    assert_eq!(stack.says("drift demo").await.0, Some(0));
+    let path = |kind: &str, name: &str| format!("v2/lbaas/{kind}/{}", text(&ids[name]));
+    let is_active = async || {
+        let shown = user.get(OCTAVIA, &path("loadbalancers", "balancer")).await;
+        shown["loadbalancer"]["provisioning_status"] == "ACTIVE"
+    };
+    let (listener, pool) = (path("listeners", "listener"), path("pools", "pool"));
+    user.call(Method::PUT, OCTAVIA, &listener, json!({"listener": {"default_pool_id": null}}))
+        .await;
+    until(&is_active).await;
+    let member = json!({"member": {"address": "10.9.0.99", "protocol_port": 80}});
+    let theirs = user.call(Method::POST, OCTAVIA, &format!("{pool}/members"), member).await;
+    until(&is_active).await;
+
+    let (code, drift) = stack.says("drift demo").await;
+    assert!(code == Some(1) && drift.contains("listener:"), "{drift}");
+    assert!(drift.contains(&format!("the member {}", text(&theirs["member"]["id"]))), "{drift}");
+    assert_eq!(stack.up(&with_ids(same), &["--repair"]).await.outputs(), ids);
+    assert_eq!(user.get(OCTAVIA, &listener).await["listener"]["default_pool_id"], ids["pool"]);
+    assert_eq!(members(&project, &ids["pool"]).await.len(), 2);
+    stack.down(project).await;
+}
+
+#[tokio::test]
 async fn a_load_balancer_in_error_is_kept_until_it_is_deleted_with_all_in_it() {
     let project = Project::create().await;
     let stack = Stack::new(&project);
@@ -128,7 +156,7 @@ async fn the_shipped_environment_maps_lbaas_to_octavia() {
     let project = Project::create().await;
     let stack = Stack::new(&project);
     let old = with_ids(balanced("HTTP", "TCP", 0)).replace("OS::Octavia::", "OS::Neutron::LBaaS::");
-    stack.plan(&old, &[]).await.assert_error(2, "lbaas-to-octavia.yaml");
+    stack.plan(&old, &[]).await.assert_error(2, "OS::Octavia::*");
     stack.write("map.yaml", include_str!("../../examples/cloud/lbaas-to-octavia.yaml"));
     let ids = stack.up(&old, &["-e", "map.yaml"]).await.outputs();
     assert_eq!(members(&project, &ids["pool"]).await, [Value::Null; 0]);

@@ -163,7 +163,10 @@ async fn a_plan_names_the_records_that_a_zones_delete_would_take_along() {
         .await;
     let plan = stack.plan(&of(json!({})).to_string(), &[]).await.printed.to_string();
     assert!(plan.contains(&format!("its record set {}", text(&theirs["id"]))), "{plan}");
+    let drift = stack.says("drift demo").await.1;
+    assert!(drift.contains(&format!("the record set {}", text(&theirs["id"]))), "{drift}");
     // A rename keeps the zone, and so that record.
-    assert_eq!(up(&stack, of(json!({"renamed": zone()}))).await["renamed"], ids["zone"]);
+    let renamed = stack.up(&with_ids(of(json!({"renamed": zone()}))), &[]).await.outputs();
+    assert_eq!(renamed["renamed"], ids["zone"]);
     stack.down(project).await;
 }

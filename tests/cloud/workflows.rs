@@ -148,10 +148,10 @@ async fn a_sink_gets_every_event_of_a_tree_in_order_up_to_the_end_of_its_delete(
     let member = json!({"type": "OS::Heat::TestResource"});
     let group = resource("Heat::ResourceGroup", json!({"count": 10, "resource_def": member}));
     stack.up(&of(json!({"g": group})).to_string(), &["-e", "sink.yaml"]).await.outputs();
-    let shown: Value = serde_json::from_str(&stack.says("show demo --json").await.1).unwrap();
+    let shown = stack.run("show demo").await.printed;
     stack.try_down().await.outputs();
-    let events = stack.says(&format!("events {} --nested --json", text(&shown["id"]))).await.1;
-    let events: Vec<Value> = serde_json::from_str(&events).unwrap();
+    let events = stack.run(&format!("events {} --nested", text(&shown["id"]))).await.printed;
+    let events = events.as_array().unwrap();
 
     let (mut sent, mut marker) = (Vec::new(), String::new());
     while sent.len() < events.len() {
@@ -163,8 +163,10 @@ async fn a_sink_gets_every_event_of_a_tree_in_order_up_to_the_end_of_its_delete(
         marker =
             format!("&{}", next.split(['?', '&']).find(|it| it.starts_with("marker=")).unwrap());
     }
-    let ids = |all: &[Value]| Vec::from_iter(all.iter().map(|it| it["id"].clone()));
-    assert_eq!(ids(&sent), ids(&events));
+    assert_eq!(
+        Vec::from_iter(sent.iter().map(|it| &it["payload"]["resource_status_reason"])),
+        Vec::from_iter(events.iter().map(|it| &it["reason"]))
+    );
     let last = &sent.last().unwrap()["payload"];
     assert_eq!(
         ["resource_name", "resource_action", "resource_status"].map(|key| text(&last[key])),

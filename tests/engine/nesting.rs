@@ -38,10 +38,16 @@ outputs: {{out: {{value: {{get_attr: [node, value]}}}}}}"
 async fn a_template_that_a_property_names_is_checked_planned_and_converged_like_any_other() {
     let mut rig = Rig::new().await;
     let mut unsent = by_url("Parameters: {x: a}", "value");
+    let mut misread = unsent.clone();
+    let reader =
+        "resources: {m: {type: Thing, properties: {value: {get_attr: [n, Outputs.uot]}}}, ";
+    misread.template.text = misread.template.text.replace("resources: {", reader);
     unsent.files.clear();
     for (spec, words) in [
         (unsent, "not among the files"),
-        (by_url("Parameters: {}", "value"), "x"),
+        (by_url("Parameters: {}", "value"), "properties.Parameters.x"),
+        (by_url("Parameters: {x: a, y: b}", "value"), "properties.Parameters.y"),
+        (misread, "no attribute \"Outputs.uot\""),
         (by_url("Parameters: {x: a}", "valve"), "valve"),
     ] {
         let refusal = rig.engine.create(&request(), "s", &spec, Policy::default()).await;

@@ -39,7 +39,7 @@ const REASONS: &[(&str, &str)] = &[
     ("OS::Neutron::HealthMonitor", OCTAVIA),
     (
         "OS::Neutron::LBaaS::",
-        "it is retired; use the type of that name in OS::Octavia, as the environment examples/cloud/lbaas-to-octavia.yaml does",
+        "it is retired; use the type of that name in OS::Octavia, or an environment with resource_registry: {\"OS::Neutron::LBaaS::*\": \"OS::Octavia::*\"}",
     ),
     ("OS::Neutron::LoadBalancer", OCTAVIA),
     ("OS::Neutron::NetworkGateway", "Neutron no longer has it, and it has no successor"),

@@ -19,7 +19,9 @@ pub(super) fn resource_type() -> Object {
     )
     .properties([
         fixed_name(),
-        Property::string("payload").about("Its contents."),
+        Property::string("payload").about(
+            "Its contents. Give them in a hidden parameter: a template's text is no secret.",
+        ),
         one_of(FORM, ["text/plain", "application/octet-stream"])
             .about("Whether those are text or bytes.")
             .implied("text/plain"),

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use reqwest::Method;
-use settle_resources::{Descriptor, Field, Instance, Property, Result};
+use settle_resources::{Claim, Descriptor, Field, Fields, Instance, Property, Result};
 use settle_template::Value;
 
 use crate::client::Collection;
@@ -38,6 +38,14 @@ pub(super) fn resource_type() -> Object {
         .hooks(Zone)
 }
 
+/// All but Designate's own.
+async fn record_sets(api: &Api<'_>, zone: &Value) -> Result<Vec<Value>> {
+    let path = [zone.field("id").str(), "recordsets"];
+    let mut sets = api.call(Method::GET, &path).list("recordsets").await?;
+    sets.retain(|it| it["name"] != zone["name"] || !(it["type"] == "SOA" || it["type"] == "NS"));
+    Ok(sets)
+}
+
 struct Zone;
 
 #[async_trait]
@@ -56,11 +64,14 @@ impl Hooks for Zone {
 
     async fn deleted_with(&self, api: &Api<'_>, id: &str) -> Result<Vec<String>> {
         let Some(zone) = api.get(id).await? else { return Ok(Vec::new()) };
-        let mut sets = api.call(Method::GET, &[id, "recordsets"]).list("recordsets").await?;
-        // Those are Designate's own.
-        sets.retain(|it| {
-            it["name"] != zone["name"] || !(it["type"] == "SOA" || it["type"] == "NS")
-        });
-        api.foreign("record set", pluck(&sets, "id")).await
+        api.foreign("record set", pluck(&record_sets(api, &zone).await?, "id")).await
+    }
+
+    async fn undeclared(&self, api: &Api<'_>, _: &Instance, zone: &Value) -> Result<Vec<Claim>> {
+        // A secondary zone's records are those of its primaries.
+        if zone["type"] == "SECONDARY" {
+            return Ok(Vec::new());
+        }
+        api.added_parts("record set", &record_sets(api, zone).await?).await
     }
 }

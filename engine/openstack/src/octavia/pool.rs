@@ -6,11 +6,12 @@ use serde_json::json;
 use settle_resources::{
     Claim, Descriptor, Failure, Field, Fields, Instance, Property, Result, Run, Step,
 };
-use settle_template::Value;
+use settle_template::{Map, Value};
 
 use super::BALANCER;
 use super::listener::default_pool_of;
 use crate::client::Collection;
+use crate::client::lookup::unless_missing;
 use crate::properties::{admin_state_up, name, one_of};
 use crate::shape::object::{Api, Hooks, Object};
 use crate::shape::steps::physical_id;
@@ -110,6 +111,33 @@ impl Hooks for Pool {
         Vec::from_iter(
             instance.property("listener").text().map(|it| default_pool_of(it).identifying()),
         )
+    }
+
+    fn restorable(&self) -> Option<&'static str> {
+        Some("listener")
+    }
+
+    async fn drift(&self, api: &Api<'_>, instance: &Instance, pool: &Value) -> Result<Map> {
+        let mut drift = api.drift(instance, pool).await?;
+        if let Some(name) = instance.property("listener").text() {
+            let listener = Collection::LISTENERS.resolve(&api.cloud, name).await;
+            let shown = match unless_missing(listener)? {
+                Some(id) => Collection::LISTENERS.show(&api.cloud, &id).await?,
+                None => None,
+            };
+            // A listener that is gone is its own resource's drift.
+            if shown.is_some_and(|listener| listener["default_pool_id"] != pool["id"]) {
+                drift.insert("listener".to_owned(), Value::Null);
+            }
+        }
+        Ok(drift)
+    }
+
+    async fn configure(&self, api: &Api<'_>, run: &mut Run, _: &mut Value) -> Result<Step> {
+        match run.former_properties.iter().any(|held| held.field("listener").is_unset()) {
+            true => Self::set_default(api, run, true).await,
+            false => Ok(Step::Done),
+        }
     }
 
     async fn release(&self, api: &Api<'_>, run: &mut Run) -> Result<Step> {

@@ -87,7 +87,9 @@ async fn post(api: &Api<'_>, run: &Run, path: &[&str], keys: &[&str], mut all: M
 }
 
 fn not_empty(id: &str) -> Failure {
-    Failure::unsupported(format!("The container {id} has objects, and {PURGE} is false"))
+    Failure::unsupported(format!(
+        "The container {id} has objects, and {PURGE} is false. Empty it, or retain it"
+    ))
 }
 
 struct Container;

@@ -219,7 +219,7 @@ impl<'a> Walk<'a> {
         level: Level,
     ) -> Result<Lineage, Fault> {
         self.count(level.copies)?;
-        let loaded = planned.load(&self.root.source.library).map_err(Fault::Nested)?;
+        let mut loaded = planned.load(&self.root.source.library).map_err(Fault::Nested)?;
         let kind = loaded.implementation.descriptor();
         self.needs.note(kind);
         if !kind.reads_properties() {
@@ -247,7 +247,9 @@ impl<'a> Walk<'a> {
         } else if let Some(named) = nesting.named_template(&properties) {
             let template = self.root.source.library.template(&named.key).map_err(Fault::Nested)?;
             let environment = environment.for_template(name, &planned.type_name);
-            self.nested(&template, environment, named.parameters, level.below(1)?)?;
+            self.nested(&template, environment, named.parameters, level.below(1)?)
+                .map_err(|fault| fault.in_group(&[], &[named.parameters_property]))?;
+            loaded.template = Some(template);
         } else {
             self.unseen += usize::from(kind.holds_stack());
         }
@@ -291,8 +293,10 @@ impl<'a> Walk<'a> {
         // A parameter that is missing or wrong is the fault of the resource that sets it.
         let parameters = template.bind(&given, &environment, None).map_err(|error| {
             let mut declared = template.parameters.iter();
-            match declared.find(|(_, parameter)| Some(parameter.position) == error.position) {
-                Some((name, _)) => Fault::at(&["properties", name], error),
+            let wrong = declared.find(|(_, parameter)| Some(parameter.position) == error.position);
+            let unknown = || given.keys().find(|name| !template.parameters.contains_key(*name));
+            match wrong.map(|(name, _)| name).or_else(unknown) {
+                Some(name) => Fault::at(&["properties", name], error),
                 None => Fault::Nested(error),
             }
         })?;

@@ -121,6 +121,8 @@ pub enum AttributeNames {
     Any,
     /// The outputs and the resources of its nested template.
     OfTemplate,
+    /// Each output of its nested template, after this prefix.
+    OutputsAfter(&'static str),
 }
 
 /// Something that `get_attr` can read.
@@ -227,6 +229,8 @@ impl Descriptor {
     pub fn has_attribute(&self, name: &str, nested: Option<&Template>) -> bool {
         match (self.attribute_names, nested, split_member(name)) {
             (AttributeNames::Declared, ..) => self.declares_attribute(name),
+            (AttributeNames::OutputsAfter(prefix), ..) => (name.strip_prefix(prefix))
+                .is_some_and(|name| nested.is_none_or(|it| it.outputs.contains_key(name))),
             (AttributeNames::Any, ..) | (_, None, _) => true,
             (_, Some(template), Some((resource, _))) => template.resources.contains_key(resource),
             (_, Some(template), None) => template.outputs.contains_key(name),

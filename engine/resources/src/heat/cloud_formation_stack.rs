@@ -12,12 +12,13 @@ use settle_template::{Constraint, Partial, Value};
 use super::{group, nested, template};
 use crate::descriptor::Passes;
 use crate::{
-    Backing, Child, ChildTemplate, Context, Descriptor, Extensions, Failure, Fields, Instance,
-    NamedTemplate, Nesting, Property, Provider, Result, Run, SecretFlow, Step,
+    AttributeNames, Backing, Child, ChildTemplate, Context, Descriptor, Extensions, Failure,
+    Fields, Instance, NamedTemplate, Nesting, Property, Provider, Result, Run, SecretFlow, Step,
 };
 
 const URL: &str = "TemplateURL";
 const PARAMETERS: &str = "Parameters";
+const OUTPUTS: &str = "Outputs.";
 const TIMEOUT: &str = "TimeoutInMinutes";
 
 pub(super) struct CloudFormationStack(Descriptor);
@@ -27,7 +28,6 @@ impl CloudFormationStack {
         let about = "A nested stack. Each of its outputs is the attribute Outputs.NAME.";
         let descriptor = Descriptor::new("AWS::CloudFormation::Stack", about)
             .backing(Backing::Stack)
-            .any_attribute()
             .secrets(SecretFlow::passes(Passes::AsParameters(PARAMETERS)))
             .properties([
                 Property::string(URL)
@@ -40,7 +40,7 @@ impl CloudFormationStack {
                     .updatable(),
                 Property::map(PARAMETERS).about("The values of its parameters.").updatable(),
             ]);
-        Self(descriptor)
+        Self(Descriptor { attribute_names: AttributeNames::OutputsAfter(OUTPUTS), ..descriptor })
     }
 }
 
@@ -83,7 +83,7 @@ impl Provider for CloudFormationStack {
     ) -> Result<Value> {
         let Some((first, rest)) = path.split_first() else { return Ok(json!({})) };
         let name = nested::attribute_name(first);
-        let output = name.strip_prefix("Outputs.").ok_or_else(|| {
+        let output = name.strip_prefix(OUTPUTS).ok_or_else(|| {
             let message =
                 format!("{:?} has no attribute {name:?}; write Outputs.NAME", instance.name);
             Failure::new("InvalidTemplateAttribute", message)

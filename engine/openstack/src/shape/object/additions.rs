@@ -6,10 +6,21 @@ use serde_json::Value;
 use settle_resources::{Claim, Field, Fields, Instance, Result};
 use settle_template::{Map, python};
 
-use super::{Api, Condition, fulfils, without_blanks};
-use crate::client::lookup::unless_missing;
+use super::{Api, Condition, Parts, fulfils, without_blanks};
+use crate::client::lookup::{pluck, unless_missing};
 
 impl Api<'_> {
+    /// Those of these parts that no resource of the tree stands for.
+    pub(crate) async fn added_parts(&self, noun: &str, parts: &[Value]) -> Result<Vec<Claim>> {
+        let mut found = Vec::new();
+        for id in pluck(parts, "id") {
+            if self.cx.peers(id).await?.is_empty() {
+                found.push(Claim::new(format!("the {noun} {id}")));
+            }
+        }
+        Ok(found)
+    }
+
     /// The items of a list that none of these sets of properties asks for.
     pub(crate) async fn additions(
         &self,
@@ -115,6 +126,11 @@ impl Api<'_> {
                     python::to_text(&now),
                     python::to_text(stored)
                 )));
+            }
+        }
+        for parts in &kind.parts {
+            if let Parts::Listed(field, noun) = *parts {
+                found.extend(self.added_parts(noun, object.field(field).list()).await?);
             }
         }
         found.extend(kind.hooks.undeclared(self, instance, object).await?);

@@ -53,6 +53,11 @@ pub(crate) trait Hooks: Send + Sync {
         false
     }
 
+    /// A property that no update can change, but that one can give back to an object that has lost it.
+    fn restorable(&self) -> Option<&'static str> {
+        None
+    }
+
     /// How to tell which object an unanswered create has made.
     fn proof(&self, api: &Api<'_>, run: &Run) -> Proof {
         let field = api.kind.marker;

@@ -1,5 +1,7 @@
 //! An [`Object`] as the engine sees it.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
@@ -125,6 +127,18 @@ impl Provider for Object {
     fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
         if self.hooks.always_replaces(properties) {
             return Ok(Change::Replace);
+        }
+        if let Some(key) = self.hooks.restorable()
+            && let Some(wanted) = properties.get(key).filter(|_| properties.field(key).is_set())
+            && before.properties.iter().any(|held| held.get(key) == Some(wanted))
+            && before.properties.iter().any(|held| held.field(key).is_unset())
+        {
+            let mut restored = before.properties.to_vec();
+            for held in restored.iter_mut().filter(|held| held.field(key).is_unset()) {
+                Arc::make_mut(held).insert(key.to_owned(), wanted.clone());
+            }
+            let rest = self.change(Before { properties: &restored, ..before }, properties)?;
+            return Ok(rest.max(Change::InPlace));
         }
         Ok(self.descriptor.change(before, properties)?.max(restore::change(before, properties)))
     }
