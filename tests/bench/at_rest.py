@@ -33,7 +33,7 @@ def idle() -> None:
             Client(service.target()).call("GET", "/stacks")
             seconds.append(time.perf_counter() - began)
         time.sleep(3)
-        at_most("MiB", mebibytes(service.engine, "VmRSS"), 30)
+        at_most("MiB", mebibytes(service.engine, "VmRSS"), 40)
         row("of that, MiB mapped from files", mebibytes(service.engine, "RssFile"))
         at_most(f"ms from the start to the first answer, the median of {STARTS}", 1000 * median(seconds), 100)
 

@@ -17,6 +17,7 @@ SUITES = {
     "tree": tree.main,
     "sizes": scale.sizes,
     "workers": scale.workers,
+    "sharing": scale.sharing,
     "waiting": at_rest.waiting,
     "reads": at_rest.reads,
     "tofu": against_tofu.main,

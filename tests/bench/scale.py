@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from statistics import median
 
 from driver import PHASES, Run, life
 from report import at_least, at_most, row
-from services import mebibytes, settle
+from services import family_cpu_seconds, mebibytes, settle
 from workloads import TEST, Workload, chain, fan_in, many_stacks, nested, wide
 
 SIZES = {"width": (wide, 1000), "depth": (chain, 300), "fan-in": (fan_in, 1000), "members": (nested, 200), "stacks": (many_stacks, 100)}
@@ -50,3 +51,20 @@ def workers() -> None:
             seconds[count] = median(run.phase("create").seconds for run in runs)
             row(f"{count} workers", seconds[count])
     at_least("the least share of linear", min(seconds[1] / count / seconds[count] for count in (2, 4, 8)), 0.8)
+
+
+def sharing() -> None:
+    """More workers cannot speed up a tree whose commits are the limit, and must not make it dearer."""
+    cpu = {}
+    row("a tree of 11,000 resources", "CPU seconds")
+    with settle("PostgreSQL", "--no-worker") as service:
+        assert service.postgres
+        database = int((service.postgres.data / "postmaster.pid").read_text().split()[0])
+        for count in 1, 4:
+            while len(service.deployment.workers) < count:
+                service.deployment.add("worker")
+            time.sleep(0.5)
+            target = replace(service.target(), cpu=lambda: service.target().cpu() + family_cpu_seconds(database))
+            cpu[count] = median(Run(target, nested(TEST, 500, extra=17)).phase("create").cpu for _ in range(REPEATS))
+            row(f"{count} workers", cpu[count])
+    at_most("times the CPU of one tree on 4 workers", cpu[4] / cpu[1], 1.2)

@@ -25,6 +25,17 @@ def cpu_seconds(pids: Iterable[int]) -> float:
     return sum(time.clock_gettime((~pid << 3) | 2) for pid in pids)
 
 
+def family_cpu_seconds(parent: int) -> float:
+    """Of a process and its children, with those that have ended."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            fields = stat.read_text().rsplit(")", 1)[1].split()
+            if str(parent) in (fields[1], stat.parent.name):
+                ticks += sum(map(int, fields[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def mebibytes(member: Member, field: str) -> float:
     """VmRSS is what a process has in memory now, and VmHWM the most that it has had."""
     assert member.process
