@@ -29,6 +29,7 @@ pub(super) fn excerpt(source: &str, line: usize, column: usize) -> Option<String
     if !section
         .and_then(|line| key(line))
         .is_some_and(|key| SAFE_SECTIONS.contains(&&*key.to_lowercase()))
+        || may_hold_password(&lines)
     {
         let key = key(&after).filter(|_| before.trim().is_empty())?;
         after = format!("{key}:{}", if after.trim_end().len() > key.len() + 1 { " …" } else { "" });
@@ -40,6 +41,23 @@ pub(super) fn excerpt(source: &str, line: usize, column: usize) -> Option<String
         (text::line(&before), text::line(&text::cut(after.trim_end(), CONTEXT_CHARS)));
     let (margin, indent) = (" ".repeat(line.to_string().len()), " ".repeat(before.width()));
     Some(format!("\n{line} | {before}{after}\n{margin} | {indent}^"))
+}
+
+/// Whether the last of these lines, or one that it is indented under, has the key of a password.
+fn may_hold_password(lines: &[&str]) -> bool {
+    let catalog = settle_openstack::catalog();
+    let keys = Vec::from_iter(catalog.descriptors().filter_map(|it| it.secrets.password_key()));
+    let mut depth = usize::MAX;
+    let mut enclosing = lines.iter().rev().filter(|line| !line.trim().is_empty()).filter(|line| {
+        let (own, inner) = (line.len() - line.trim_start().len(), depth);
+        depth = depth.min(own);
+        own < inner
+    });
+    enclosing.any(|line| {
+        let before_colons =
+            line.rsplit(':').skip(1).map(|it| it.trim_end_matches([' ', '"', '\'']));
+        before_colons.into_iter().any(|text| keys.iter().any(|key| text.ends_with(key)))
+    })
 }
 
 /// The plain key with which a text begins.
@@ -63,5 +81,13 @@ mod tests {
         }
         assert_eq!(excerpt(source, 6, 7).unwrap(), "\n6 |   a: {b: c}\n  |       ^");
         assert_eq!(excerpt("{resources: {}, parameters: {pin: 1234}}", 1, 2), None);
+    }
+
+    #[test]
+    fn no_password_that_is_written_in_a_resource_is_shown() {
+        let source = "resources:\n  a: {nme: x, \"payload\": hunter2}\n  b:\n    psk: |\n      hunter2\n    nme: x\n";
+        assert_eq!(excerpt(source, 2, 3).unwrap(), "\n2 |   a: …\n  |   ^");
+        assert_eq!((excerpt(source, 2, 7), excerpt(source, 5, 7)), (None, None));
+        assert_eq!(excerpt(source, 6, 5).unwrap(), "\n6 |     nme: x\n  |     ^");
     }
 }

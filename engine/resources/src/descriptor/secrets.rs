@@ -103,6 +103,11 @@ impl SecretFlow {
         data.get(self.kept_under()?)?.as_str()
     }
 
+    /// The key under which a template writes its [password](Self::password).
+    pub fn password_key(&self) -> Option<&str> {
+        self.password.as_ref()?.rsplit('.').next()
+    }
+
     /// Those of these properties that are secret whatever they are made from.
     pub fn passwords(&self, properties: &Map) -> Marks {
         let Some(path) = &self.password else { return Marks::None };
