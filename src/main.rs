@@ -42,8 +42,7 @@ fn main() -> ExitCode {
 fn run(terminal: &Terminal) -> Result<(), Error> {
     let Cli { global, limits, command } = options::parse()?;
     limits.enforce();
-    settle_openstack::Cloud::allow_others(&global.allow_cloud)
-        .map_err(|failure| Error::Input(format!("--allow-cloud: {}", failure.message)))?;
+    global.allow_logins()?;
     logging::install(global.log_level.unwrap_or(command.log_level()), global.log_format, terminal);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()

@@ -7,7 +7,7 @@ pub(crate) mod values;
 use std::{env, ffi::OsString, path::PathBuf};
 
 use clap::{Args, Parser};
-use settle_openstack::{Credentials, CredentialsError};
+use settle_openstack::{Cloud, Credentials, CredentialsError};
 use url::Url;
 
 use crate::{error::Error, logging};
@@ -47,7 +47,11 @@ pub(crate) struct Global {
 
     /// Let an OS::Heat::Stack log in at the Keystone with this URL, besides its own; repeatable
     #[arg(long, global = true, value_name = "URL", value_parser = values::url_prefix)]
-    pub(crate) allow_cloud: Vec<url::Url>,
+    allow_cloud: Vec<url::Url>,
+
+    /// The Keystone domain in which this process's login makes users for guests that signal by Zaqar
+    #[arg(long, global = true, value_name = "NAME")]
+    stack_user_domain: Option<String>,
 
     /// Print results as JSON
     #[arg(long, global = true)]
@@ -73,6 +77,17 @@ impl Global {
             "`settle {command}` works on --key-file and --database, and not through --server"
         );
         self.server.as_ref().map_or(Ok(()), |_| Err(Error::Input(why)))
+    }
+
+    /// Lets this process's stacks log in where these options allow it.
+    pub(crate) fn allow_logins(&self) -> Result<(), Error> {
+        let refuse = |option, why: &str| Error::Input(format!("--{option}: {why}"));
+        Cloud::allow_others(&self.allow_cloud).map_err(|it| refuse("allow-cloud", &it.message))?;
+        let Some(domain) = self.stack_user_domain.clone() else { return Ok(()) };
+        let refuse = |why: &str| refuse("stack-user-domain", why);
+        let own = self.credentials().map_err(|error| refuse(&error.to_string()))?;
+        let own = own.ok_or_else(|| refuse("there are no cloud credentials"))?;
+        Cloud::allow_stack_users(domain, own).map_err(|it| refuse(&it.message))
     }
 
     /// The cloud credentials that this process was given, if any.

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::hand_overs::up;
-use crate::project::{Project, client, text};
+use crate::project::{Project, Session, client, text};
 use crate::service::until;
 use crate::services::of;
 use crate::stack::Stack;
@@ -27,6 +27,56 @@ async fn runs(project: &Project) -> Vec<(Value, Value)> {
         (it["workflow_name"].clone(), serde_json::from_str(&text(&it["input"])).unwrap())
     };
     listed["executions"].as_array().unwrap().iter().map(run).collect()
+}
+
+#[tokio::test]
+async fn a_guest_signals_through_a_queue_as_a_user_who_goes_with_the_handle() {
+    let project = Project::create().await;
+    let (admin, mut stack) = (&project.admin, Stack::new(&project));
+    let with = |count: Option<u32>| {
+        let handle =
+            resource("Heat::WaitConditionHandle", json!({"signal_transport": "ZAQAR_SIGNAL"}));
+        let mut template = of(json!({"handle": handle}));
+        template["outputs"] = json!({"signal": {"value": {"get_attr": ["handle", "signal"]}}});
+        if let Some(count) = count {
+            let wait = json!({"handle": id("handle"), "count": count, "timeout": 120});
+            template["resources"]["wait"] = resource("Heat::WaitCondition", wait);
+            template["outputs"]["data"] = json!({"value": {"get_attr": ["wait", "data"]}});
+        }
+        template.to_string()
+    };
+    stack.up(&with(None), &[]).await.assert_error(1, "--stack-user-domain");
+
+    project.grant("admin").await;
+    let domain = json!({"domain": {"name": project.name}});
+    let domain =
+        text(&admin.call(Method::POST, "identity", "domains", domain).await["domain"]["id"]);
+    stack.variables.insert("SETTLE_STACK_USER_DOMAIN", project.name.clone());
+    let parse = |text: &Value| serde_json::from_str::<Value>(text.as_str().unwrap()).unwrap();
+    let signal = parse(&stack.up(&with(None), &[]).await.outputs()["signal"]);
+    let user = json!({"user": {"id": signal["user_id"], "password": signal["password"]}});
+    let login = json!({"identity": {"methods": ["password"], "password": user}, "scope": {"project": {"id": signal["project_id"]}}});
+    let guest = Session::log_in(&text(&signal["auth_url"]).parse().unwrap(), login).await;
+    // More than fit on one page, and one that is no signal.
+    let bodies = (0..25).map(|n| json!({"id": n, "data": n * n})).chain([json!("hello")]);
+    for body in bodies {
+        let path = format!("v2/queues/{}/messages", text(&signal["queue_id"]));
+        guest.call(Method::POST, "messaging", &path, json!({"messages": [{"body": body}]})).await;
+    }
+    let data = parse(&stack.up(&with(Some(25)), &[]).await.outputs()["data"]);
+    assert_eq!(data, Value::from_iter((0..25).map(|n| (n.to_string(), n * n))));
+
+    stack.try_down().await.outputs();
+    for many in ["users", "projects"] {
+        assert_eq!(
+            admin.get("identity", &format!("{many}?domain_id={domain}")).await[many],
+            json!([])
+        );
+    }
+    let path = format!("domains/{domain}");
+    admin.call(Method::PATCH, "identity", &path, json!({"domain": {"enabled": false}})).await;
+    admin.call(Method::DELETE, "identity", &path, Value::Null).await;
+    project.remove().await;
 }
 
 #[tokio::test]

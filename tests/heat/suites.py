@@ -99,8 +99,8 @@ def enter_venv() -> None:
     os.execve(python, [python, *sys.argv], keep | {"TEMPEST_CONFIG_DIR": str(STATE), "TEMPEST_CONFIG": "tempest.conf"})
 
 
-def prepare_cloud(admin: dict[str, str]) -> None:
-    """Make the suites' project, user and network, if they are missing."""
+def prepare_cloud(admin: dict[str, str]) -> str:
+    """Make the suites' project, user and network, if they are missing. Answer with a secret that holds their login."""
     from keystoneauth1 import exceptions, session
     from keystoneauth1.identity import v3
 
@@ -130,12 +130,16 @@ def prepare_cloud(admin: dict[str, str]) -> None:
     http = log_in(PROJECT)
     network = ensure(http, "network", "/v2.0/network", "heat-net")
     ensure(http, "network", "/v2.0/subnet", "heat-subnet", network_id=network, cidr="10.0.5.0/24", ip_version=4)
+    login = {"auth_url": admin["OS_AUTH_URL"], "user_id": user, "password": admin["OS_PASSWORD"], "project_id": project}
+    secret = {"payload": json.dumps({"auth_type": "v3password", "auth": login}), "payload_content_type": "text/plain"}
+    made = http.post("/v1/secrets", json=secret, endpoint_filter={"service_type": "key-manager", "interface": "public"})
+    return str(made.json()["secret_ref"]).rpartition("/")[2]
 
 
 def configure(timeout: int) -> None:
     exports = subprocess.run([MINICLOUD, "env", "admin"], check=True, capture_output=True, text=True).stdout
     admin = dict(word.split("=", 1) for word in shlex.split(exports) if "=" in word)
-    prepare_cloud(admin)
+    secret = prepare_cloud(admin)
     (STATE / "tempest.conf").write_text(f"""\
 [DEFAULT]
 log_dir = {STATE}
@@ -171,7 +175,9 @@ dns_servers =
 hidden_stack_tag = hidden
 build_interval = 1
 build_timeout = {timeout}
+credential_secret_id = {secret}
 [heat_features_enabled]
+multi_cloud = true
 stack_cancel = true
 """)
 

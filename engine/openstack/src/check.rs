@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use futures::future::join_all;
-use settle_resources::{Descriptor, Failure, Field, NameUse, Needs, Result};
+use settle_resources::{Descriptor, Failure, Field, GuestLogin, NameUse, Needs, Result};
 use settle_template::{CustomCheck, Map, python};
 
 use crate::client::lookup::{NOT_FOUND, not_found};
 use crate::client::{
     AODH, BLAZAR, COMPUTE_HOST, COMPUTE_ZONE, Cloud, Collection, HEAT, KEYPAIR, MAGNUM,
-    MAX_QUEUE_NAME, MISTRAL, NOVA, QUEUE, ZAQAR,
+    MAX_QUEUE_NAME, MISTRAL, NOVA, QUEUE, StackUsers, ZAQAR,
 };
 use crate::shape::restore;
 
@@ -74,7 +74,7 @@ impl Cloud {
         let is_validated =
             |service: &str| service == HEAT.catalog_type && !needs.remotes.is_empty();
         for (service, kind) in needs.services.iter().filter(|(service, _)| !is_validated(service)) {
-            self.require(service, None).await.map_err(|failure| {
+            self.require_for_stack(service).await.map_err(|failure| {
                 let message = format!("{kind} cannot be used. {}", failure.message);
                 Failure { message, ..failure }
             })?;
@@ -90,6 +90,14 @@ impl Cloud {
         let in_use = in_use.await?;
         let mut unmet = unmet.into_iter().filter(|it| !in_use.has(it.constraint, &it.text));
         unmet.next().map_or(Ok(()), |unmet| Err(unmet.failure))
+    }
+
+    async fn require_for_stack(&self, mut service: &str) -> Result<()> {
+        if service == GuestLogin::SERVICE {
+            StackUsers::get()?;
+            service = ZAQAR.catalog_type;
+        }
+        self.require(service, None).await
     }
 
     async fn satisfy<'a>(&self, check: &'a CustomCheck) -> Option<Unmet<'a>> {

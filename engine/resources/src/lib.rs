@@ -31,9 +31,9 @@ pub use field::{Field, Fields, is_unknown};
 pub use heat::heat_catalog;
 pub use provider::{
     Adoption, Cascade, Child, Claim, Connection, Context, CopyResource, Existing, Exported,
-    Extensions, Finding, Goal, GuestAccess, HandOver, Health, Instance, Member, MemberState,
-    Members, NamedTemplate, Nesting, Observe, Observed, Outputs, Peer, Provider, Remote, Run,
-    Sample, Signal, SignalOutcome, Signals, Snapshots, StackInfo, Step, StoredObject, Suspend,
-    shorten_name,
+    Extensions, Finding, Goal, GuestAccess, GuestLogin, HandOver, Health, Instance, Member,
+    MemberState, Members, NamedTemplate, Nesting, Observe, Observed, Outputs, Peer, Provider,
+    Remote, Run, Sample, Signal, SignalOutcome, Signals, Snapshots, StackInfo, Step, StoredObject,
+    Suspend, shorten_name,
 };
 pub use source::{ChildTemplate, GENERATED, Library, Source, parse_generated};

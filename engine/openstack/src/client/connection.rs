@@ -7,12 +7,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use reqwest::Method;
 use serde_json::Value;
-use settle_resources::{Connection, Context, Failure, Field, Fields, Result, StoredObject};
+use settle_resources::{
+    Connection, Context, Failure, Field, Fields, GuestLogin, Result, StoredObject,
+};
 use settle_template::Map;
 
 use super::lookup::{not_found, pluck};
 use super::services::SERVICES;
-use super::{Call, Cloud, Collection, Feature, NOVA, SWIFT};
+use super::{Call, Cloud, Collection, Feature, NOVA, SWIFT, StackUsers, ZAQAR};
 
 #[async_trait]
 impl Connection for Cloud {
@@ -62,6 +64,31 @@ impl Connection for Cloud {
             Err(failure) if failure.kind == "Conflict" => Ok(()),
             outcome => outcome.map(drop),
         }
+    }
+
+    async fn make_guest_user(&self, name: &str, password: &str) -> Result<GuestLogin> {
+        StackUsers::get()?.make(name, password).await
+    }
+
+    async fn guest_messages(&self, guest: &GuestLogin, queue: &str) -> Result<Map> {
+        self.as_guest(guest).await?.read_messages(queue).await
+    }
+
+    async fn delete_guest_user(
+        &self,
+        name: &str,
+        guest: Option<&GuestLogin>,
+        queue: &str,
+    ) -> Result<()> {
+        let users = StackUsers::get()?;
+        if let Some(guest) = guest {
+            match self.as_guest(guest).await?.delete(ZAQAR, &["queues", queue]).send().await {
+                // An earlier try has got as far as the user.
+                Err(failure) if failure.kind == "AuthorizationFailure" && !failure.transient => {}
+                outcome => outcome?,
+            }
+        }
+        users.remove(name).await
     }
 }
 

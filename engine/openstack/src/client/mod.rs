@@ -20,6 +20,7 @@ mod reply;
 mod service;
 mod services;
 mod session;
+mod stack_users;
 #[cfg(test)]
 mod tests;
 mod transport;
@@ -52,6 +53,7 @@ pub(crate) use services::{
     AODH, BARBICAN, BLAZAR, CINDER, DESIGNATE, GLANCE, HEAT, IRONIC, KEYSTONE, MAGNUM, MANILA,
     MISTRAL, NEUTRON, NOVA, OCTAVIA, SERVICES, SWIFT, TROVE, ZAQAR, ZUN,
 };
+pub(crate) use stack_users::StackUsers;
 pub(crate) use turns::Turn;
 pub(crate) use version::Feature;
 

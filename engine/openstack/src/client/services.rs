@@ -226,7 +226,7 @@ pub(crate) const ZAQAR: &Service = &Service {
     aliases: &["messaging"],
     title: "Zaqar",
     version: "v2",
-    // It only keeps a client from reading its own messages, and we read none.
+    // It only keeps a client from reading its own messages.
     header: Some(("Client-ID", "5e771e00-0000-4000-8000-000000000000")),
     envelope: Envelope::Never,
     answers_in_full: false,

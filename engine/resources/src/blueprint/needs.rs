@@ -44,8 +44,9 @@ impl Needs {
         for property in kind.properties.iter().filter(|it| !properties.field(it.name()).is_unset())
         {
             // A group's sample may know nothing at all, and its members are not to need a cloud for that.
-            if let Some(service) =
+            if let Some((service, value)) =
                 property.service.as_ref().filter(|_| *properties != Partial::Unknown)
+                && value.as_ref().is_none_or(|it| properties.field(property.name()).str() == it)
             {
                 self.services.entry(service.clone()).or_insert_with(|| kind.name.clone());
             }

@@ -19,7 +19,8 @@ pub struct Property {
     pub(super) default: Option<Value>,
     pub(super) constraints: Vec<Constraint>,
     pub(super) refers_to: Option<String>,
-    pub(crate) service: Option<String>,
+    /// A service that it calls for, and the only value with which it does.
+    pub(crate) service: Option<(String, Option<String>)>,
     pub(super) aliases: Vec<String>,
     pub(super) supported: bool,
     pub(super) update: Update,
@@ -149,7 +150,12 @@ impl Property {
 
     /// If it is given, its resource needs this service of the cloud, whatever its type needs.
     pub fn calls(self, service: &str) -> Self {
-        Self { service: Some(service.into()), ..self }
+        Self { service: Some((service.into(), None)), ..self }
+    }
+
+    /// The same, if it has this value.
+    pub fn calls_if(self, value: &str, service: &str) -> Self {
+        Self { service: Some((service.into(), Some(value.into()))), ..self }
     }
 
     /// A deprecated spelling, which is folded into this name. Giving both is an error.

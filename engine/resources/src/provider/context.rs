@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use settle_template::{Map, Value};
 
 use super::guests::Guests;
@@ -24,6 +25,37 @@ pub trait Connection: std::any::Any + Send + Sync {
 
     /// Deletes an object if it has `proof` in its text.
     async fn delete_object(&self, object: StoredObject<'_>, proof: &str) -> Result<()>;
+
+    /// Makes a user who is alone in a project, unless there is one of this name.
+    async fn make_guest_user(&self, name: &str, password: &str) -> Result<GuestLogin>;
+
+    /// The body of each message in one of that user's queues by its id, oldest first.
+    async fn guest_messages(&self, guest: &GuestLogin, queue: &str) -> Result<Map>;
+
+    /// Deletes the user and its project and, if its login is known, its queue.
+    async fn delete_guest_user(
+        &self,
+        name: &str,
+        guest: Option<&GuestLogin>,
+        queue: &str,
+    ) -> Result<()>;
+}
+
+/// The login of a user that was made for a guest. Its serde form is Heat's, and is stored.
+#[derive(Clone, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the fields are Keystone's")]
+pub struct GuestLogin {
+    pub auth_url: String,
+    pub username: String,
+    pub user_id: String,
+    pub password: String,
+    pub project_id: String,
+    pub domain_id: String,
+}
+
+impl GuestLogin {
+    /// What a resource [calls](crate::Property::calls) for that needs such a user and its queues.
+    pub const SERVICE: &str = "guest queues";
 }
 
 /// The place of an object in the cloud's store.

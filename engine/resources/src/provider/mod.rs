@@ -29,7 +29,9 @@ use crate::{Before, Change, Descriptor, Invalid, Result};
 
 pub use claim::{Claim, Goal};
 pub use comparison::{Existing, Finding, Peer};
-pub use context::{Connection, Context, Member, MemberState, Outputs, StackInfo, StoredObject};
+pub use context::{
+    Connection, Context, GuestLogin, Member, MemberState, Outputs, StackInfo, StoredObject,
+};
 pub use extensions::{
     Adoption, Cascade, Extensions, GuestAccess, HandOver, Nesting, Observe, Signals, Snapshots,
     Suspend,

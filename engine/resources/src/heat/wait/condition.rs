@@ -9,7 +9,8 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value, python, select};
 
-use super::handle::{Received, signals};
+use super::handle::{Received, add_messages, signals};
+use super::queue;
 use crate::provider::guests::{Entry, Stored};
 use crate::{
     Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Property, Provider, Result,
@@ -18,6 +19,9 @@ use crate::{
 
 /// The key, in its data, of the id of the handle that it waits for. A stored name.
 const HANDLE: &str = "handle";
+
+/// The shortest and the longest pause between two looks at a queue.
+const POLLS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(10)];
 
 pub(super) struct Condition {
     descriptor: Descriptor,
@@ -61,7 +65,15 @@ impl Condition {
 
     async fn step(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let [handle, timeout, count, _] = self.names;
-        let found = cx.guests().signalled(run.property(handle).str()).await?;
+        let mut found = cx.guests().signalled(run.property(handle).str()).await?;
+        let mut poll = Duration::MAX;
+        if let Some(found) = &mut found
+            && let Some(login) = queue::login(&found.instance)
+        {
+            queue::read(cx, &login, &mut run.instance.data).await?;
+            add_messages(&mut found.instance, &run.instance);
+            poll = (run.elapsed / 10).clamp(POLLS[0], POLLS[1]);
+        }
         let Some((found, signals)) = found.as_ref().and_then(|it| Some((it, signals(it)?))) else {
             let name = found.as_ref().map_or(run.property(handle).str(), |it| &it.instance.name);
             let message =
@@ -91,7 +103,7 @@ impl Condition {
         }
         guest::put(&mut run.instance.data, HANDLE, &found.instance.id);
         Ok(Step::Wait {
-            pause: if former.is_some() { left } else { Duration::ZERO },
+            pause: if former.is_some() { left.min(poll) } else { Duration::ZERO },
             on: format!("{}, which has {received} of {count} signals", found.instance.name),
         })
     }
@@ -127,7 +139,8 @@ impl Provider for Condition {
         path: &[Value],
     ) -> Result<Value> {
         let [handle, .., name] = self.names;
-        let found = cx.guests().signalled(instance.property(handle).str()).await?;
+        let mut found = cx.guests().signalled(instance.property(handle).str()).await?;
+        found.iter_mut().for_each(|found| add_messages(&mut found.instance, instance));
         let data = found.as_ref().and_then(signals).map(|signals| {
             let data = signals.iter().map(|signal| (signal.id.to_owned(), signal.data.clone()));
             python::to_json(&Map::from_iter(data).into(), false)

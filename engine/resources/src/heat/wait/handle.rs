@@ -4,10 +4,11 @@ use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value, python, select};
 
+use super::queue;
 use crate::provider::guests::{Endpoint, Found};
 use crate::{
-    Before, Change, Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Property,
-    Provider, Result, Run, SecretFlow, Signal, SignalOutcome, Signals, Step, guest,
+    Before, Change, Context, Descriptor, Extensions, Failure, GuestAccess, GuestLogin, Instance,
+    Property, Provider, Result, Run, SecretFlow, Signal, SignalOutcome, Signals, Step, guest,
 };
 
 pub(super) const HEAT: &str = "OS::Heat::WaitConditionHandle";
@@ -46,53 +47,73 @@ pub(super) fn signals(handle: &Found) -> Option<Vec<Received<'_>>> {
     Some(signals.collect())
 }
 
+/// Adds the messages that a condition has read to its copy of a handle. Those that are no signals
+/// are passed over: there is nobody to refuse them to.
+pub(super) fn add_messages(handle: &mut Instance, condition: &Instance) {
+    for body in queue::bodies(condition) {
+        if let Ok((id, signal)) = read(HEAT, body, handle.inbox.len() + 1) {
+            handle.inbox.insert(id, signal);
+        }
+    }
+}
+
+/// Checks a signal, fills in what Heat's own handle lets a guest leave out, and takes out its id.
+fn read(kind: &str, details: &Value, number: usize) -> Result<(String, Value), String> {
+    let names @ [id, status, reason, data] = fields(kind);
+    let mut signal = match details {
+        Value::Object(signal) => signal.clone(),
+        Value::Null => Map::new(),
+        _ => return Err("it must be a JSON object".to_owned()),
+    };
+    if kind == HEAT {
+        signal.entry(reason).or_insert_with(|| format!("Signal {number} received").into());
+        signal.entry(data).or_insert(Value::Null);
+        signal.entry(id).or_insert(number.into());
+        signal.entry(status).or_insert("SUCCESS".into());
+    }
+    if signal.len() != names.len() || !names.iter().all(|name| signal.contains_key(*name)) {
+        return Err(format!("its keys are {}, and no others", names.join(", ")));
+    }
+    if signal[status] != "SUCCESS" && signal[status] != "FAILURE" {
+        return Err(format!("{status} must be SUCCESS or FAILURE"));
+    }
+    Ok((python::to_text(&signal.shift_remove(id).unwrap_or_default()), signal.into()))
+}
+
 pub(super) struct Handle(Descriptor);
 
 impl Handle {
     pub(super) fn new(kind: &'static str) -> Self {
-        let transports =
-            ["CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "TOKEN_SIGNAL"];
+        let transports = [
+            "CFN_SIGNAL",
+            "TEMP_URL_SIGNAL",
+            "HEAT_SIGNAL",
+            "NO_SIGNAL",
+            queue::TRANSPORT,
+            "TOKEN_SIGNAL",
+        ];
         let descriptor = match kind {
             HEAT => Descriptor::new(HEAT, "Collects the signals that a wait condition counts.")
                 .properties([Property::string("signal_transport")
-                    .about("Decides which attributes give its secret URL.")
+                    .about("Decides which attributes give its secret URL, or a queue in Zaqar.")
+                    .calls_if(queue::TRANSPORT, GuestLogin::SERVICE)
                     .default("TOKEN_SIGNAL")
                     .constraint(Constraint::allowed_values(transports))])
                 .attributes([
                     ("token", "With TOKEN_SIGNAL, the secret part of the endpoint."),
                     ("endpoint", "With TOKEN_SIGNAL, the URL to send signals to."),
                     ("curl_cli", "With TOKEN_SIGNAL, a command that sends one."),
-                    ("signal", "With another transport, JSON text whose alarm_url is that URL."),
+                    (
+                        "signal",
+                        "Otherwise JSON text with that URL as alarm_url, or a login and queue_id.",
+                    ),
                 ]),
             AWS => Descriptor::new(AWS, "A URL that collects the signals of a wait condition."),
             _ => Descriptor::new(UPDATE, "A URL for signals, which every update replaces."),
         };
         let secrets = SecretFlow::makes(descriptor.attributes.iter().map(|it| it.name.as_str()));
-        let secrets = secrets.alone().by_reference(kind != HEAT);
+        let secrets = secrets.alone().keeps(queue::PASSWORD).by_reference(kind != HEAT);
         Self(Descriptor { is_remade_on_adoption: true, secrets, ..descriptor })
-    }
-
-    /// Checks a signal, and fills in what Heat's own handle lets a guest leave out.
-    fn read(&self, details: &Value, number: usize) -> Result<Map, String> {
-        let names @ [id, status, reason, data] = fields(&self.0.name);
-        let mut signal = match details {
-            Value::Object(signal) => signal.clone(),
-            Value::Null => Map::new(),
-            _ => return Err("it must be a JSON object".to_owned()),
-        };
-        if self.0.name == HEAT {
-            signal.entry(reason).or_insert_with(|| format!("Signal {number} received").into());
-            signal.entry(data).or_insert(Value::Null);
-            signal.entry(id).or_insert(number.into());
-            signal.entry(status).or_insert("SUCCESS".into());
-        }
-        if signal.len() != names.len() || !names.iter().all(|name| signal.contains_key(*name)) {
-            return Err(format!("its keys are {}, and no others", names.join(", ")));
-        }
-        if signal[status] != "SUCCESS" && signal[status] != "FAILURE" {
-            return Err(format!("{status} must be SUCCESS or FAILURE"));
-        }
-        Ok(signal)
     }
 }
 
@@ -121,12 +142,20 @@ impl Provider for Handle {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        if run.property("signal_transport").str() != "NO_SIGNAL" {
-            let url = url(cx, &run.instance).await?;
-            guest::put(&mut run.instance.data, URL, &url);
-        }
         run.instance.physical_id.get_or_insert_with(|| run.instance.id.clone());
+        match run.property("signal_transport").str() {
+            "NO_SIGNAL" => {}
+            queue::TRANSPORT => return queue::create(cx, run).await,
+            _ => {
+                let url = url(cx, &run.instance).await?;
+                guest::put(&mut run.instance.data, URL, &url);
+            }
+        }
         Ok(Step::Done)
+    }
+
+    async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        queue::delete(cx, &run.instance).await.map(|()| Step::Done)
     }
 
     async fn attribute(
@@ -141,6 +170,7 @@ impl Provider for Handle {
         let mut all = json!({ "token": null, "endpoint": null, "curl_cli": null });
         let signal = match instance.property("signal_transport").str() {
             "NO_SIGNAL" => json!({}),
+            queue::TRANSPORT => queue::signal(instance),
             "TOKEN_SIGNAL" => {
                 let url = url(cx, instance).await?;
                 let token = url.rsplit('/').nth(1).unwrap_or_default();
@@ -167,12 +197,9 @@ impl Signals for Handle {
         if signal.details.is_null() && self.0.name != HEAT {
             return Ok(SignalOutcome::Ignored);
         }
-        let [id, status, reason, _] = fields(&self.0.name);
-        let mut kept = self
-            .read(signal.details, instance.inbox.len() + 1)
+        let [_, status, reason, _] = fields(&self.0.name);
+        let (id, kept) = read(&self.0.name, signal.details, instance.inbox.len() + 1)
             .map_err(|why| Failure::new("ValueError", format!("Metadata format invalid: {why}")))?;
-        let id = python::to_text(&kept.shift_remove(id).unwrap_or_default());
-        let kept = Value::Object(kept);
         let former = instance.inbox.get(&id);
         // The number in a reason that was filled in says nothing new.
         let same = |former: &Value| {

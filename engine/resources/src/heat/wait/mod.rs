@@ -4,6 +4,7 @@
 
 mod condition;
 mod handle;
+mod queue;
 
 use std::sync::Arc;
 
