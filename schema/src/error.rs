@@ -6,6 +6,17 @@ pub enum Error {
     /// Trying again may help. When a commit answers this, it may or may not have taken effect.
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
+    /// The process's memory is in use. The call may be repeated once there is
+    /// [room](crate::memory::Account::room). Nothing was written.
+    #[error("the server has no memory to spare just now")]
+    NoRoom,
+    /// It needs more than this many bytes, which is all that it can have. Nothing was written.
+    #[error(
+        "This needs more than the {} MiB of memory that one task may have. Make its values smaller, \
+         or ask an operator to raise --memory-limit.",
+        .0 >> 20
+    )]
+    TooLarge(usize),
     /// The project has a root stack of that name that is not deleted.
     #[error("the project already has a stack of that name: update it, or choose another name")]
     NameTaken,
@@ -51,7 +62,7 @@ pub enum Error {
 impl Error {
     /// Whether the same call may succeed later.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Unavailable(_))
+        matches!(self, Self::Unavailable(_) | Self::NoRoom)
     }
 }
 

@@ -10,6 +10,7 @@
 mod db;
 mod error;
 pub mod host;
+pub mod memory;
 mod migrate;
 mod model;
 mod private_file;

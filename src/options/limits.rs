@@ -30,6 +30,10 @@ pub(crate) struct Options {
     /// How many resources a stack may have, with those of its nested stacks
     #[arg(long, global = true, value_name = "COUNT", default_value_t = DEFAULT.resources)]
     max_resources: u64,
+
+    /// How much memory users' work may take, such as 1GiB [default: half of what the process can have]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = super::memory::size)]
+    memory_limit: Option<usize>,
 }
 
 fn mebibytes() -> RangedU64ValueParser<usize> {
@@ -44,6 +48,7 @@ impl Options {
             expansion: self.max_expansion_size << 20,
             nesting: self.max_nesting.into(),
             resources: self.max_resources,
+            memory: self.memory_limit.or_else(super::memory::usual_limit).unwrap_or(DEFAULT.memory),
         }
         .enforce();
     }

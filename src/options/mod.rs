@@ -2,6 +2,7 @@
 
 mod layers;
 pub(crate) mod limits;
+mod memory;
 pub(crate) mod values;
 
 use std::{env, ffi::OsString, path::PathBuf};

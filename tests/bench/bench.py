@@ -7,15 +7,23 @@ import argparse
 import against_heat
 import against_tofu
 import at_rest
+import growth
+import neighbours
 import on_cloud
 import scale
+import soak
 import tree
+import watchers
 from report import missed
 
 SUITES = {
     "idle": at_rest.idle,
     "tree": tree.main,
     "sizes": scale.sizes,
+    "growth": growth.ten_times,
+    "member": growth.one_more_member,
+    "neighbours": neighbours.main,
+    "watchers": watchers.main,
     "workers": scale.workers,
     "sharing": scale.sharing,
     "waiting": at_rest.waiting,
@@ -23,13 +31,14 @@ SUITES = {
     "tofu": against_tofu.main,
     "heat": against_heat.main,
     "cloud": on_cloud.main,
+    "soak": soak.main,
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("tests/bench/run", description=__doc__, epilog="SETTLE names the binary; by default a release is built.")
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
-    names = parser.parse_args().suites or list(SUITES)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all but the soak)")
+    names = parser.parse_args().suites or [name for name in SUITES if name != "soak"]
     if unknown := set(names) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
     for name in names:

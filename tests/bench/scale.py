@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import time
-from dataclasses import replace
 from statistics import median
 
 from driver import PHASES, Run, life
 from report import at_least, at_most, row
-from services import family_cpu_seconds, mebibytes, settle
+from services import mebibytes, settle
 from workloads import TEST, Workload, chain, fan_in, many_stacks, nested, wide
 
 SIZES = {"width": (wide, 1000), "depth": (chain, 300), "fan-in": (fan_in, 1000), "members": (nested, 200), "stacks": (many_stacks, 100)}
@@ -58,13 +57,11 @@ def sharing() -> None:
     cpu = {}
     row("a tree of 11,000 resources", "CPU seconds")
     with settle("PostgreSQL", "--no-worker") as service:
-        assert service.postgres
-        database = int((service.postgres.data / "postmaster.pid").read_text().split()[0])
         for count in 1, 4:
             while len(service.deployment.workers) < count:
                 service.deployment.add("worker")
             time.sleep(0.5)
-            target = replace(service.target(), cpu=lambda: service.target().cpu() + family_cpu_seconds(database))
+            target = service.with_database()
             cpu[count] = median(Run(target, nested(TEST, 500, extra=17)).phase("create").cpu for _ in range(REPEATS))
             row(f"{count} workers", cpu[count])
     at_most("times the CPU of one tree on 4 workers", cpu[4] / cpu[1], 1.2)

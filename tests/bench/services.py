@@ -8,7 +8,7 @@ import re
 import subprocess
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from common import scratch
@@ -27,13 +27,12 @@ def cpu_seconds(pids: Iterable[int]) -> float:
 
 def family_cpu_seconds(parent: int) -> float:
     """Of a process and its children, with those that have ended."""
-    ticks = 0
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    total = cpu_seconds([parent])
+    for child in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
         with contextlib.suppress(OSError):
-            fields = stat.read_text().rsplit(")", 1)[1].split()
-            if str(parent) in (fields[1], stat.parent.name):
-                ticks += sum(map(int, fields[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+            total += cpu_seconds([int(child)])
+    fields = Path(f"/proc/{parent}/stat").read_text().rsplit(")", 1)[1].split()
+    return total + sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def mebibytes(member: Member, field: str) -> float:
@@ -54,6 +53,12 @@ class Settle:
         members = self.deployment.engines + self.deployment.workers
         pids = [member.process.pid for member in members if member.process] + list(others)
         return Target(self.engine.port, "bench", lambda: cpu_seconds(pids))
+
+    def with_database(self) -> Target:
+        """The same, and PostgreSQL's CPU counts too."""
+        assert self.postgres
+        target, server = self.target(), int((self.postgres.data / "postmaster.pid").read_text().split()[0])
+        return replace(target, cpu=lambda: target.cpu() + family_cpu_seconds(server))
 
 
 @contextlib.contextmanager

@@ -54,6 +54,10 @@ def hot(resources: Json, result: object, parameters: Sequence[str] = ("knob",)) 
     }
 
 
+def group(count: int, member: Json) -> Json:
+    return {"type": "OS::Heat::ResourceGroup", "properties": {"count": count, "resource_def": member}}
+
+
 def join(parts: Sequence[object]) -> Json:
     return {"list_join": [",", list(parts)]}
 
@@ -122,9 +126,8 @@ def nested(kind: Kind, size: int, extra: int = 0) -> Workload:
         resources[f"step{i}"] = kind.of(kind.read(f"step{i - 1}" if i % 3 else "server"))
     member = hot(resources, kind.read("attachment"), ("knob", "name"))
     definition = {"type": "node.yaml", "properties": {"name": "node-%index%", "knob": KNOB}}
-    group = {"type": "OS::Heat::ResourceGroup", "properties": {"count": size, "resource_def": definition}}
     return Workload(
-        hot({"nodes": group}, {"get_attr": ["nodes", "result"]}),
+        hot({"nodes": group(size, definition)}, {"get_attr": ["nodes", "result"]}),
         1 + size * (1 + len(resources)),
         lambda knob: [f"node-{i},{knob},disk" for i in range(size)],
         files={"node.yaml": json.dumps(member)},

@@ -35,6 +35,8 @@ class Server(ABC):
 
     def __init__(self, home: Path) -> None:
         self.home, self.data, self.port = home, home / "disk" / "data", free_port()
+        #: The port at which Settle reaches it.
+        self.entrance = self.port
         self.data.parent.mkdir(parents=True, exist_ok=True)
         self.process: subprocess.Popen[bytes] | None = None
         self.connection: Any = None
@@ -50,7 +52,7 @@ class Server(ABC):
     def connect(self) -> Any: ...
 
     def url(self, *ports: int) -> str:
-        hosts = ",".join(f"127.0.0.1:{port}" for port in ports or [self.port])
+        hosts = ",".join(f"127.0.0.1:{port}" for port in ports or [self.entrance])
         return f"{self.scheme}://settle:{PASSWORD}@{hosts}/{self.options}"
 
     def query(self, sql: str) -> list[tuple[Any, ...]] | None:
@@ -88,6 +90,10 @@ class Server(ABC):
         self.process.kill()
         self.process.wait()
         self.process = None
+
+    def close(self) -> None:
+        """Ends it, and whatever was started for it."""
+        self.crash()
 
     def run(self, *command: str | Path) -> subprocess.Popen[bytes]:
         user = self.account if os.geteuid() == 0 else None

@@ -36,6 +36,9 @@ class Ledger(ThreadingHTTPServer):
         #: under a claim that is gone, and no database can fence it.
         self.is_late: Callable[[int], bool] = lambda _: False
         self.poisoned: Callable[[int], None] = lambda _: None
+        #: The seconds between a call's effect and its answer, in which a kill leaves an effect that
+        #: nobody has heard of.
+        self.delay: Callable[[str], float] = lambda _: random.uniform(0, 0.1)
         background(self.serve_forever)
 
     def handle_error(self, request: object, client_address: object) -> None:
@@ -103,8 +106,7 @@ class Handler(BaseHTTPRequestHandler):
                 name = url.path.removeprefix("/v2.0/networks").strip("/")
                 status, reply = ledger.call(self.command, name, dict(parse_qsl(url.query)), given, late)
                 body = json.dumps(reply) if reply else ""
-            # The time in which a kill leaves an effect that nobody has heard of.
-            time.sleep(random.uniform(0, 0.1))
+            time.sleep(ledger.delay(self.command))
         self.send_response(status)
         self.send_header("X-Subject-Token", "token")
         self.send_header("Content-Type", "application/json")

@@ -1,7 +1,7 @@
 """Every fault, under steady load.
 
-A run has four legs: PostgreSQL and MariaDB, each with tasks kept local and with every task sent over
-gRPC. Workers are killed throughout, while the other faults take turns.
+A run has five legs: PostgreSQL and MariaDB, each with tasks kept local and with every task sent over
+gRPC, and PostgreSQL behind PgBouncer. Workers are killed throughout, while the other faults take turns.
 """
 
 from __future__ import annotations
@@ -23,11 +23,13 @@ from deployment import Deployment
 from faults import TAKEOVER, Faults
 from ledger import Ledger
 from load import Load, judge
+from pooler import PooledPostgres
 from relay import Relay
 
 LEGS: dict[str, tuple[type[Server], str]] = {
     "postgres-affinity": (Postgres, "affinity"),
     "mariadb-spread": (MariaDb, "spread"),
+    "pgbouncer-affinity": (PooledPostgres, "affinity"),
     "postgres-spread": (Postgres, "spread"),
     "mariadb-affinity": (MariaDb, "affinity"),
 }
@@ -40,7 +42,7 @@ def skewed(hours: int) -> dict[str, str]:
 
 def deploy(deployment: Deployment, server: Server, dispatch: str, workers: int) -> tuple[Relay, Relay]:
     option, port = f"--dispatch={dispatch}", free_port()
-    to_database, from_peers = Relay(server.port), Relay(port)
+    to_database, from_peers = Relay(server.entrance), Relay(port)
     for _ in range(2):
         deployment.add("serve", "--no-worker", option)
     through_relay = {"SETTLE_DATABASE": server.url(to_database.port)}
@@ -84,7 +86,7 @@ def leg(name: str, args: argparse.Namespace, totals: Counter[str], takeovers: li
         server, ledger, began = kind(folder / "database"), Ledger(), time.monotonic()
         if not args.short:
             stack.enter_context(small_disk(server))
-        stack.callback(server.crash)
+        stack.callback(server.close)
         server.initialise()
         server.start()
         deployment = Deployment(folder, server.url(), ledger.variables())
@@ -110,7 +112,7 @@ def spelled(counts: Counter[str]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--short", action="store_true", help="two brief legs, without the slow faults or those that need root")
+    parser.add_argument("--short", action="store_true", help="three brief legs, without the slow faults or those that need root")
     parser.add_argument("--leg", action="append", choices=LEGS, help="only this one")
     parser.add_argument("--kills", type=int, default=250, help="the fewest in each leg")
     parser.add_argument("--operations", type=int, default=2500, help="the fewest in each leg")
@@ -124,7 +126,7 @@ def main() -> int:
 
     totals: Counter[str] = Counter()
     takeovers: list[float] = []
-    for name in args.leg or list(LEGS)[: 2 if args.short else None]:
+    for name in args.leg or list(LEGS)[: 3 if args.short else None]:
         leg(name, args, totals, takeovers)
     takeovers.sort()
     median, high = (takeovers[math.ceil(share * len(takeovers)) - 1] for share in (0.5, 0.99))

@@ -45,7 +45,7 @@ async fn a_guest_signals_through_a_queue_as_a_user_who_goes_with_the_handle() {
         }
         template.to_string()
     };
-    stack.up(&with(None), &[]).await.assert_error(1, "--stack-user-domain");
+    stack.up(&with(None), &[]).await.assert_error(2, "--stack-user-domain");
 
     project.grant("admin").await;
     let domain = json!({"domain": {"name": project.name}});

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use settle_converge::{Diagnosis, Policy, Retention};
+use settle_converge::{Diagnosis, Policy, Retention, UnusedContents};
 use settle_schema::{Changes, Key, Schedule, SyncPoint, Task, Timestamp, WorkerId};
 
-use crate::rig::{Rig, hot, request, things, until, with};
+use crate::rig::{ROLLBACK, Rig, hot, request, things, until, with};
 
 const AT_ONCE: Option<Duration> = Some(Duration::ZERO);
 const AN_HOUR: Option<Duration> = Some(Duration::from_secs(3600));
@@ -154,4 +154,44 @@ async fn a_small_stack_completes_while_a_huge_one_wants_every_slot() {
     rig.cloud.state().held.clear();
     rig.ends("CREATE_COMPLETE").await;
     assert_eq!(rig.cloud.contents().len(), 22);
+}
+
+#[tokio::test]
+async fn a_tree_at_rest_keeps_only_the_templates_and_files_that_it_may_need_again() {
+    let mut rig = Rig::new().await;
+    let spec = |version: usize| {
+        let leaf = things(&[&format!("a value: v{version}")]);
+        with(hot(&format!("resources: {{g: {}}}", group(version, "leaf.yaml"))), "leaf.yaml", leaf)
+    };
+    let (mut unused, engine) = (UnusedContents::default(), rig.engine.clone());
+    let mut kept = async |rig: &Rig, grace| {
+        unused.drop_all(&engine, grace).await.unwrap();
+        rig.database.integers("SELECT COUNT(*) FROM contents").await[0]
+    };
+    rig.create(&spec(1)).await;
+    let one_version = kept(&rig, Duration::ZERO).await;
+    rig.update(&spec(2)).await;
+    rig.cloud.hold("create a");
+    rig.start_update(&spec(3), Policy::DEFAULT).await;
+    rig.reaches("create a").await;
+    let all = kept(&rig, Duration::ZERO).await;
+    assert!(all > 2 * one_version, "{all}");
+    rig.cloud.release("create a");
+    rig.ends("UPDATE_COMPLETE").await;
+    assert_eq!(kept(&rig, Duration::from_secs(3600)).await, all);
+    assert_eq!(kept(&rig, Duration::ZERO).await, one_version);
+
+    // What a failed update would go back to stays, and an old version can be sent again.
+    rig.cloud.fail("update a", "no");
+    rig.start_update(&spec(4), Policy::DEFAULT).await;
+    rig.ends("UPDATE_FAILED").await;
+    until("its last point", || rig.audit().points.is_empty()).await;
+    kept(&rig, Duration::ZERO).await;
+    rig.cloud.mend("update a");
+    rig.cloud.fail("create b", "no");
+    rig.start_update(&things(&["b"]), ROLLBACK).await;
+    rig.ends("ROLLBACK_COMPLETE").await;
+    assert_eq!(rig.cloud.contents(), ["a=v3"; 3]);
+    rig.update(&spec(1)).await;
+    assert_eq!(rig.cloud.contents(), ["a=v1"]);
 }

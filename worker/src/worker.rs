@@ -72,6 +72,7 @@ impl Worker {
         shared.spawn("review of claims", sweep::release_lost_claims(shared.clone()));
         shared.spawn("spill", spill::run(shared.clone(), overflows));
         shared.spawn("purge", purge::run(shared.clone()));
+        shared.spawn("purge of templates", purge::drop_unused_contents(shared.clone()));
         if let Some(interval) = shared.settings.sweep {
             shared.spawn("sweep", sweep::run(shared.clone(), interval));
         }

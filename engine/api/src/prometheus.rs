@@ -11,7 +11,7 @@ use axum::{
 };
 use metrics::gauge;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
-use settle_schema::{Error, StateCount, Store};
+use settle_schema::{Error, StateCount, Store, memory::Budget};
 use tokio::{
     sync::Mutex,
     time::{Instant, sleep, timeout},
@@ -58,19 +58,22 @@ static RECORDER: LazyLock<PrometheusHandle> = LazyLock::new(|| {
     for (name, help) in HISTOGRAMS {
         metrics::describe_histogram!(name, help);
     }
+    metrics::describe_gauge!("settle_memory_bytes", "The memory that steps and requests hold.");
+    metrics::describe_gauge!("settle_memory_waiters", "Those that wait for more.");
     handle
 });
 
 #[derive(Clone)]
 pub(crate) struct Exporter {
     store: Store,
+    memory: Budget,
     /// The deployment's gauges as text, and when they were read.
     cache: Arc<Mutex<Option<(Instant, String)>>>,
 }
 
 impl Exporter {
     /// Has the process record its metrics from now on.
-    pub(crate) fn new(store: Store, shutdown: CancellationToken) -> Self {
+    pub(crate) fn new(store: Store, memory: Budget, shutdown: CancellationToken) -> Self {
         LazyLock::force(&RECORDER);
         tokio::spawn(shutdown.run_until_cancelled_owned(async {
             loop {
@@ -78,10 +81,13 @@ impl Exporter {
                 RECORDER.run_upkeep();
             }
         }));
-        Self { store, cache: Arc::default() }
+        Self { store, memory, cache: Arc::default() }
     }
 
     pub(crate) async fn scrape(self) -> Response {
+        let (bytes, waiters) = self.memory.load();
+        gauge!("settle_memory_bytes").set(bytes as f64);
+        gauge!("settle_memory_waiters").set(waiters as f64);
         let mut cache = self.cache.lock().await;
         let (_, gauges) = match cache.take_if(|(read_at, _)| read_at.elapsed() < REFRESH) {
             Some(fresh) => cache.insert(fresh),

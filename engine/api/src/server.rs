@@ -10,7 +10,7 @@ use axum::{
     routing::get,
 };
 use settle_converge::Engine;
-use settle_schema::Store;
+use settle_schema::{Store, memory::Budget};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
@@ -28,6 +28,7 @@ use crate::{
 pub struct Api {
     layer: Arc<RequestLayer>,
     store: Store,
+    memory: Budget,
     shutdown: CancellationToken,
 }
 
@@ -40,7 +41,13 @@ impl Api {
     /// Serves this engine.
     pub fn with_settings(engine: Engine, settings: ApiSettings) -> Self {
         let (store, shutdown) = (engine.store().clone(), CancellationToken::new());
-        Self { layer: RequestLayer::new(engine, settings, shutdown.clone()), store, shutdown }
+        let memory = engine.memory().clone();
+        Self {
+            layer: RequestLayer::new(engine, settings, shutdown.clone()),
+            store,
+            memory,
+            shutdown,
+        }
     }
 
     /// The `Orchestration` service alone. A client in the same process can call it with no socket.
@@ -89,7 +96,8 @@ impl Api {
     /// Adds health and metrics. They are outside admission control, so they answer under any load.
     fn with_probes(&self, others: axum::Router) -> axum::Router {
         let health = Health::new(self.store.clone(), self.shutdown.clone());
-        let exporter = Exporter::new(self.store.clone(), self.shutdown.clone());
+        let exporter =
+            Exporter::new(self.store.clone(), self.memory.clone(), self.shutdown.clone());
         Routes::from(others)
             .add_service(HealthServer::new(health.clone()))
             .into_axum_router()

@@ -10,34 +10,60 @@ use parking_lot::Mutex;
 use settle_openstack::{Cloud, Credentials};
 use settle_resources::{Blueprint, Library};
 use settle_schema::{Digest, ResourceId, SetLimits, Stack, StackId, TraversalId};
-use settle_template::{Environment, Map, Template};
+use settle_template::{Environment, Map, Template, size};
 use tokio::time::Instant;
 
+use crate::memory::share;
 use crate::tree::WorkingSet;
 use crate::turns::Project;
 
 /// A stack's records are dropped when it has not been worked on for this long.
 const LIFE: Duration = Duration::from_secs(3);
 
-/// For each tree that is being worked on, its working set and the time of its last use.
+/// A cache has no more entries than this, however small they are.
+const ENTRIES: usize = 4096;
+
+/// For each tree that is being worked on, its working set.
 #[derive(Default)]
 pub(crate) struct Recent(Mutex<Trees>);
 
 #[derive(Default)]
 struct Trees {
-    trees: foldhash::HashMap<StackId, (WorkingSet, Instant)>,
+    trees: foldhash::HashMap<StackId, Kept>,
+    bytes: usize,
     tidied: Option<Instant>,
+}
+
+struct Kept {
+    records: WorkingSet,
+    since: Instant,
+    bytes: usize,
+}
+
+impl Trees {
+    fn remove(&mut self, root: StackId) -> Option<Kept> {
+        self.trees.remove(&root).inspect(|kept| self.bytes -= kept.bytes)
+    }
 }
 
 impl Recent {
     pub(crate) fn take(&self, root: StackId) -> Option<WorkingSet> {
-        let (records, since) = self.0.lock().trees.remove(&root)?;
+        let Kept { records, since, .. } = self.0.lock().remove(root)?;
         (since.elapsed() < LIFE).then_some(records)
     }
 
     pub(crate) fn put(&self, root: StackId, mut records: WorkingSet) {
         records.evict(LIFE);
-        let _replaced = self.0.lock().trees.insert(root, (records, Instant::now()));
+        let (bytes, mut all) = (records.footprint(), self.0.lock());
+        let mut dropped = Vec::from_iter(all.remove(root));
+        all.trees.insert(root, Kept { records, since: Instant::now(), bytes });
+        all.bytes += bytes;
+        while all.bytes > share(8)
+            && let Some((&largest, _)) = all.trees.iter().max_by_key(|(_, kept)| kept.bytes)
+        {
+            dropped.extend(all.remove(largest));
+        }
+        drop(all);
         self.tidy();
     }
 
@@ -45,8 +71,8 @@ impl Recent {
         let mut all = self.0.lock();
         if all.tidied.is_none_or(|time| time.elapsed() > LIFE / 4) {
             all.tidied = Some(Instant::now());
-            let old = all.trees.extract_if(|_, (_, since)| since.elapsed() >= LIFE);
-            let old: Vec<_> = old.collect();
+            let old = Vec::from_iter(all.trees.extract_if(|_, kept| kept.since.elapsed() >= LIFE));
+            all.bytes -= old.iter().map(|(_, kept)| kept.bytes).sum::<usize>();
             // Freeing them takes time, in which others may want the lock.
             drop(all);
             drop(old);
@@ -82,31 +108,35 @@ pub(crate) struct Compiled {
 
 impl Default for Compiled {
     fn default() -> Self {
-        fn cache<K, V>() -> Cache<K, V>
+        /// It may take the process's limit divided by `parts`. An entry that is larger than that
+        /// is kept alone, since it would otherwise be made again for each use.
+        fn cache<K, V>(parts: usize, bytes: fn(&V) -> usize) -> Cache<K, V>
         where
             K: Hash + Eq + Send + Sync + 'static,
             V: Clone + Send + Sync + 'static,
         {
+            let each = (share(parts) / ENTRIES).max(1);
             // Under the default policy a full cache turns new entries away, and here the new ones
             // are the ones in use.
             Cache::builder()
                 .eviction_policy(moka::policy::EvictionPolicy::lru())
-                .max_capacity(4096)
+                .max_capacity(ENTRIES as u64)
+                .weigher(move |_, value| bytes(value).div_ceil(each).clamp(1, ENTRIES) as u32)
                 .time_to_idle(Duration::from_secs(30))
                 .build()
         }
         Self {
-            templates: cache(),
-            environments: cache(),
-            libraries: cache(),
-            exports: cache(),
-            consents: cache(),
-            blueprints: cache(),
-            objects: cache(),
-            holders: cache(),
-            updates: cache(),
-            abandoned: cache(),
-            stacks: cache(),
+            templates: cache(64, |it: &Arc<Template>| it.footprint()),
+            environments: cache(128, |it: &Arc<Environment>| it.footprint()),
+            libraries: cache(32, |it: &Arc<Library>| it.footprint()),
+            exports: cache(128, |it: &Arc<Map>| it.values().map(size).sum()),
+            consents: cache(128, |it: &Arc<HashSet<_>>| 128 * it.len()),
+            blueprints: cache(8, |it: &Arc<Blueprint>| it.footprint()),
+            objects: cache(64, |it: &Arc<HashMap<_, _>>| 160 * it.len()),
+            holders: cache(64, |it: &Arc<Holders>| 512 * it.len()),
+            updates: cache(128, |_| 0),
+            abandoned: cache(128, |_| 0),
+            stacks: cache(64, |it: &Arc<Stack>| it.footprint()),
         }
     }
 }

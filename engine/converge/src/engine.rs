@@ -6,17 +6,16 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use settle_openstack::Credentials;
 use settle_resources::Catalog;
+use settle_schema::memory::Budget;
 use settle_schema::{
     EventQuery, Key, PointId, Resource, ResourceQuery, Rows, Stack, StackId, Store,
 };
 
 use crate::cache::{Clouds, Compiled, Projects, Recent};
+use crate::memory::{BATCH, Batching, Budgets, Level};
 use crate::turns::{Project, Turns};
 use crate::watchers::Watchers;
 use crate::{Error, Result, Retry};
-
-/// The most records that are read from the database at once.
-pub(crate) const BATCH: usize = 1000;
 
 /// Asks for a tree's first events.
 pub(crate) fn first_events(root: StackId, limit: usize) -> EventQuery {
@@ -62,6 +61,9 @@ struct Inner {
     projects: Projects,
     /// For work on other threads, whose length a user decides.
     cores: Turns,
+    /// For reading and compiling stored definitions.
+    loads: Turns,
+    budgets: Budgets,
 }
 
 impl Engine {
@@ -85,6 +87,8 @@ impl Engine {
             watchers,
             projects,
             cores,
+            loads: Turns::new(4),
+            budgets: Budgets::default(),
         };
         Self(Arc::new(inner), Audience::Member)
     }
@@ -97,6 +101,11 @@ impl Engine {
     /// The resource types.
     pub fn catalog(&self) -> &Catalog {
         &self.0.catalog
+    }
+
+    /// The memory that checks and requests share.
+    pub fn memory(&self) -> &Budget {
+        &self.0.budgets.work
     }
 
     /// Sends tasks to workers.
@@ -171,15 +180,45 @@ impl Engine {
         retry: Retry,
         mut each: impl FnMut(Resource),
     ) -> Result<()> {
-        let mut query = ResourceQuery { root, stack: None, after: None, limit: BATCH };
+        let (mut batching, mut after, level) = (Batching::of(BATCH), None, Level::now());
         loop {
-            let batch = retry.run(|| self.store().resources(&query)).await?;
-            query.after = batch.last().filter(|_| batch.len() == BATCH).map(|last| last.id);
+            let read = |limit| async move {
+                let query = ResourceQuery { root, stack: None, after, limit };
+                retry.run(|| self.store().resources(&query)).await
+            };
+            let (batch, limit) = batching.read(read).await?;
+            after = batch.last().filter(|_| batch.len() == limit).map(|last| last.id);
             batch.into_iter().for_each(&mut each);
-            if query.after.is_none() {
+            level.restore();
+            if after.is_none() {
                 return Ok(());
             }
         }
+    }
+
+    /// Passes the records that each batch of these keys names to `each`.
+    pub(crate) async fn read_in_batches(
+        &self,
+        mut keys: &[Key],
+        mut each: impl FnMut(Rows),
+    ) -> Result<()> {
+        let (mut batching, level) = (Batching::of(BATCH), Level::now());
+        while !keys.is_empty() {
+            let (rows, count) =
+                batching.read(|count| self.read(&keys[..count.min(keys.len())])).await?;
+            keys = &keys[count.min(keys.len())..];
+            each(rows);
+            level.restore();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn budgets(&self) -> &Budgets {
+        &self.0.budgets
+    }
+
+    pub(crate) fn loads(&self) -> &Turns {
+        &self.0.loads
     }
 
     pub(crate) fn clouds(&self) -> &Clouds {

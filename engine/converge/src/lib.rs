@@ -3,6 +3,7 @@
 //! A module uses only those that are listed before it. These work on data alone:
 //!
 //! - `text`, `error`, `request`: names, errors, and what every operation is given.
+//! - [`memory`]: the parts of the process's limit, and waiting for room in them.
 //! - `sensitivity`, `difference`: which values are secret, and how two may be shown side by side.
 //! - [`plan`]: what should happen: a traversal's graph, and the action for one resource.
 //! - `tree`, [`transition`]: every change of state, as a function over a [`Tree`].
@@ -32,6 +33,7 @@ mod engine;
 mod error;
 mod guest;
 mod limits;
+pub mod memory;
 mod operation;
 pub mod plan;
 mod read;
@@ -61,4 +63,4 @@ pub use retry::Retry;
 pub use text::physical_name;
 pub use tree::{Abort, Tree};
 pub use turns::{Project, Rotation, Turn, Turns};
-pub use upkeep::{Diagnosis, Finding, Retention, audit};
+pub use upkeep::{Diagnosis, Finding, Retention, UnusedContents, audit};

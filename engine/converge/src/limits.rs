@@ -5,6 +5,7 @@
 
 use settle_schema::SetLimits;
 
+use crate::memory::uncharged;
 use crate::{BoxResult, Engine, Error, Result, Retry};
 
 /// Something that is limited.
@@ -74,7 +75,7 @@ impl Engine {
     pub fn limit<'a>(&'a self, project: &'a str, limit: Limit) -> BoxResult<'a, Option<u64>> {
         Box::pin(async move {
             let read = async { Retry::Brief.run(|| self.store().limits(project)).await };
-            let set = self.projects().limits.try_get_with_by_ref(project, Box::pin(read)).await?;
+            let set = self.projects().limits.try_get_with_by_ref(project, uncharged(read)).await?;
             Ok(limit.under(&set))
         })
     }

@@ -1,9 +1,10 @@
-//! Retrying while the database is unavailable.
+//! Retrying while the database is unavailable, or there is no memory for what it would answer.
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
+use crate::memory::{self, Level};
 use crate::{Error, Result};
 
 /// A retry policy: how long to wait for the database.
@@ -23,11 +24,17 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 pub(crate) struct Backoff {
     until: Option<Instant>,
     pause: Duration,
+    /// What the caller had been charged before its first try.
+    level: Level,
 }
 
 impl Backoff {
     /// Pauses if the error is worth another try, and otherwise gives it back.
     pub(crate) async fn after(&mut self, error: Error) -> Result<()> {
+        self.level.restore();
+        if matches!(error, Error::Unavailable(_)) && Box::pin(memory::wait()).await {
+            return Ok(());
+        }
         let in_time = self.until.is_none_or(|until| Instant::now() < until);
         if !(in_time && matches!(error, Error::Unavailable(_))) {
             return Err(error);
@@ -41,7 +48,8 @@ impl Backoff {
 
 impl Retry {
     pub(crate) fn backoff(self) -> Backoff {
-        Backoff { until: (self == Self::Brief).then(|| Instant::now() + BRIEF), pause: FIRST_PAUSE }
+        let until = (self == Self::Brief).then(|| Instant::now() + BRIEF);
+        Backoff { until, pause: FIRST_PAUSE, level: Level::now() }
     }
 
     /// Repeats a call to the store while the database is unavailable.

@@ -36,4 +36,7 @@ pub use provider::{
     Remote, Run, Sample, Signal, SignalOutcome, Signals, Snapshots, StackInfo, Step, StoredObject,
     Suspend, shorten_name,
 };
-pub use source::{ChildTemplate, GENERATED, Library, Source, parse_generated};
+pub use source::{
+    ChildTemplate, GENERATED, Library, Sequence, Source, keeping_former, members_of,
+    parse_generated,
+};

@@ -44,6 +44,8 @@ pub struct Limits {
     pub nesting: usize,
     /// How many resources a tree may have, over all its stacks.
     pub resources: u64,
+    /// The bytes of memory that all of users' work may take.
+    pub memory: usize,
 }
 
 impl Limits {
@@ -54,6 +56,7 @@ impl Limits {
         expansion: 64 << 20,
         nesting: 10,
         resources: 250_000,
+        memory: 4 << 30,
     };
 
     /// The limits in force.

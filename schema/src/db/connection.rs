@@ -21,14 +21,18 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use super::{
-    Target,
+    Columns, Target,
     driver::{Driver, blocking},
-    fault::{self, Fault, at_setup},
+    fault::{Failed, Fault, at_setup, root_cause},
+    meter::Meter,
     server,
 };
 use crate::{
     error::{Error, Result},
-    sql::{FromRow, Select, Statement, dialect::Dialect},
+    sql::{
+        FromRow, Select, Statement,
+        dialect::{Dialect, postgres_settings},
+    },
 };
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
@@ -53,15 +57,6 @@ pub(crate) struct Connection {
     pub(super) host: usize,
 }
 
-/// An error, and the table that the failed statement inserts into.
-struct Failed(DieselError, Option<&'static str>);
-
-impl From<DieselError> for Failed {
-    fn from(error: DieselError) -> Self {
-        Self(error, None)
-    }
-}
-
 impl Connection {
     pub(crate) async fn open(target: &Target, limits: Limits) -> Result<Self> {
         let dialect = target.dialect();
@@ -73,8 +68,12 @@ impl Connection {
         let mut connection = Self { driver, dialect, limit, idle_in_transaction, host: 0 };
         // First, since an old server would answer the rest with errors that do not say why.
         server::admit(&mut connection).await.map_err(at_setup)?;
-        let session = dialect.session(statement, idle_in_transaction, cache);
-        connection.script(&session).await.map_err(at_setup)?;
+        if let Driver::Pooled(pooled) = &mut connection.driver {
+            pooled.settings = postgres_settings(statement, idle_in_transaction, true);
+        } else {
+            let session = dialect.session(statement, idle_in_transaction, cache);
+            connection.script(&session).await.map_err(at_setup)?;
+        }
         Ok(connection)
     }
 
@@ -100,6 +99,7 @@ impl Connection {
                     on_thread(shared, move |sqlite| Ok(sqlite.batch_execute(&sql)?)).await
                 }
                 Driver::Postgres(postgres) => Ok(postgres.batch_execute(sql).await?),
+                Driver::Pooled(pooled) => pooled.script(sql).await,
                 Driver::MySql(mysql) => Ok(mysql.batch_execute(sql).await?),
             }
         };
@@ -113,6 +113,7 @@ impl Connection {
         queries: Arc<[Select<ST>]>,
     ) -> Result<Vec<Vec<T>>, Fault> {
         let begin = begin.map(|first| self.dialect.begin(self.idle_in_transaction, first));
+        let meter = Meter::new();
         let work = async {
             match &mut self.driver {
                 Driver::Sqlite(shared) => {
@@ -121,27 +122,33 @@ impl Connection {
                         let mut answers = Vec::new();
                         for query in queries.iter() {
                             let rows = LoadConnection::load(sqlite, &query.statement)?;
-                            answers
-                                .push(rows.map(|row| decode(&row?)).collect::<QueryResult<_>>()?);
+                            let rows = rows.map(|row| meter.count(decode::<_, ST, T>(&row?)?));
+                            answers.push(rows.collect::<Result<_, _>>()?);
                         }
                         Ok(answers)
                     })
                     .await
                 }
                 Driver::Postgres(postgres) => {
-                    let postgres = &**postgres;
+                    let (postgres, meter) = (&**postgres, &meter);
                     let first = async {
                         let Some(sql) = begin else { return Ok(()) };
                         { postgres }.batch_execute(&sql).await
                     };
                     let mut rest = Vec::new();
                     for query in queries.iter() {
-                        rest.push(async move { Ok(fetch(&mut { postgres }, query).await?) });
+                        rest.push(async move { fetch(&mut { postgres }, query, meter).await });
                     }
                     // The first poll of `first` sends BEGIN, so it leads the pipeline.
                     let (begun, answers) = join(first, join_all(rest)).await;
                     begun?;
                     root_cause(answers)
+                }
+                Driver::Pooled(pooled) => {
+                    if let Some(sql) = begin {
+                        pooled.script(&sql).await?;
+                    }
+                    pooled.load(&queries, &meter).await
                 }
                 Driver::MySql(mysql) => {
                     if let Some(sql) = begin {
@@ -149,7 +156,7 @@ impl Connection {
                     }
                     let mut answers = Vec::new();
                     for query in queries.iter() {
-                        answers.push(fetch(&mut **mysql, query).await?);
+                        answers.push(fetch(&mut **mysql, query, &meter).await?);
                     }
                     Ok(answers)
                 }
@@ -173,7 +180,8 @@ impl Connection {
                     return on_thread(shared, move |sqlite| {
                         for statement in &statements {
                             let count = sqlite.execute_returning_count(statement);
-                            touched += count.map_err(|e| Failed(e, statement.inserts_into))?;
+                            touched +=
+                                count.map_err(|e| Failed::Diesel(e, statement.inserts_into))?;
                         }
                         if commit {
                             sqlite.batch_execute(end)?;
@@ -187,7 +195,8 @@ impl Connection {
                     for statement in statements {
                         let table = statement.inserts_into;
                         let count = (&mut &**postgres).execute_returning_count(statement);
-                        pipeline.push(async move { count.await.map_err(|e| Failed(e, table)) });
+                        pipeline
+                            .push(async move { count.await.map_err(|e| Failed::Diesel(e, table)) });
                     }
                     touched = root_cause(join_all(pipeline).await)?.iter().sum();
                     // Not in the pipeline, where it could overtake a statement being prepared.
@@ -195,11 +204,17 @@ impl Connection {
                         postgres.batch_execute(end).await?;
                     }
                 }
+                Driver::Pooled(pooled) => {
+                    touched = pooled.execute(&statements).await?;
+                    if commit {
+                        pooled.script(end).await?;
+                    }
+                }
                 Driver::MySql(mysql) => {
                     for statement in statements {
                         let table = statement.inserts_into;
                         let count = mysql.execute_returning_count(statement).await;
-                        touched += count.map_err(|error| Failed(error, table))?;
+                        touched += count.map_err(|error| Failed::Diesel(error, table))?;
                     }
                     if commit {
                         mysql.batch_execute(end).await?;
@@ -234,7 +249,7 @@ async fn bounded<T>(
     work: impl Future<Output = Result<T, Failed>>,
 ) -> Result<T, Fault> {
     let outcome = timeout(limit, work).await.map_err(|_| Fault::Other(no_answer(limit)))?;
-    outcome.map_err(|Failed(error, table)| fault::of_statement(dialect, table, &error))
+    outcome.map_err(|failed| failed.into_fault(dialect))
 }
 
 fn no_answer(limit: Duration) -> Error {
@@ -249,29 +264,24 @@ async fn on_thread<T: Send + 'static>(
     blocking(move || work(&mut shared.lock())).await
 }
 
-async fn fetch<C, ST, T>(connection: &mut C, query: &Select<ST>) -> QueryResult<Vec<T>>
+async fn fetch<C, ST, T>(
+    connection: &mut C,
+    query: &Select<ST>,
+    meter: &Meter,
+) -> Result<Vec<T>, Failed>
 where
     C: AsyncConnectionCore,
     Statement: diesel::query_builder::QueryFragment<C::Backend>,
-    T: FromSqlRow<ST, C::Backend>,
+    T: FromSqlRow<ST, C::Backend> + Columns,
 {
     let mut stream = std::pin::pin!(connection.load(&query.statement).await?);
     let mut rows = Vec::new();
     while let Some(row) = stream.try_next().await? {
-        rows.push(decode(&row)?);
+        rows.push(meter.count(decode(&row)?)?);
     }
     Ok(rows)
 }
 
 fn decode<'a, DB: Backend, ST, T: FromSqlRow<ST, DB>>(row: &impl Row<'a, DB>) -> QueryResult<T> {
     T::build_from_row(row).map_err(DieselError::DeserializationError)
-}
-
-/// The answers of a pipeline, or the error that made the statements behind it fail.
-fn root_cause<T>(mut answers: Vec<Result<T, Failed>>) -> Result<Vec<T>, Failed> {
-    let is_cause = |it: &Result<T, Failed>| it.as_ref().is_err_and(|e| !fault::is_skipped(&e.0));
-    if let Some(at) = answers.iter().position(is_cause) {
-        answers.swap(0, at);
-    }
-    answers.into_iter().collect()
 }

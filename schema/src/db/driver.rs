@@ -14,11 +14,13 @@ use std::{
 use diesel::{Connection, SqliteConnection, sqlite::BusyDecision};
 use diesel_async::{AsyncMysqlConnection, AsyncPgConnection};
 use parking_lot::Mutex;
+use tokio_postgres::SimpleQueryMessage;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
     Target,
     fault::{at_setup, classify, with_causes},
+    pooled::Pooled,
 };
 use crate::{
     error::{Error, Result},
@@ -33,6 +35,7 @@ pub(super) enum Driver {
     /// Shared with the blocking thread, which closes it if the caller has gone.
     Sqlite(Arc<Mutex<SqliteConnection>>),
     Postgres(Box<AsyncPgConnection>),
+    Pooled(Box<Pooled>),
     MySql(Box<AsyncMysqlConnection>),
 }
 
@@ -67,20 +70,45 @@ fn sqlite(path: &Path, read_only: bool, busy_timeout: Duration) -> Result<Driver
     Ok(Driver::Sqlite(Arc::new(Mutex::new(connection))))
 }
 
+/// Behind a pooler, a prepared statement's name may mean another process's statement, which would run
+/// with our values. That must not hang on an option. So each connection asks for a setting as it starts:
+/// only a session that is its own can have that, and a pooler refuses it or drops it.
 async fn postgres(config: &tokio_postgres::Config, tls: &MakeRustlsConnect) -> Result<Driver> {
-    let (client, socket) = config.connect(tls.clone()).await.map_err(|error| {
-        if let Some(answer) = error.as_db_error() {
-            at_setup(classify(Dialect::Postgres, Some(answer.code().code()), answer.message()))
-        } else if let Some(refusal) = error.source().and_then(tls_refusal) {
-            refusal
-        } else if error.is_closed() || error.source().is_some_and(|why| why.is::<io::Error>()) {
-            Error::Unavailable(with_causes(&error))
-        } else {
-            at_setup(Error::Refused(with_causes(&error)))
+    const PROOF: &str = "settle.own_session";
+    let mut asking = config.clone();
+    asking.options(format!("{} -c {PROOF}=on", config.get_options().unwrap_or_default()));
+    let (client, mut socket) = match asking.connect(tls.clone()).await {
+        Err(error) if with_causes(&error).contains("unsupported startup parameter") => {
+            config.connect(tls.clone()).await
         }
-    })?;
+        outcome => outcome,
+    }
+    .map_err(postgres_refusal)?;
+    let question = format!("SELECT 1 WHERE current_setting('{PROOF}', true) = 'on'");
+    let answer = tokio::select! {
+        biased;
+        answer = client.simple_query(&question) => answer.map_err(postgres_refusal)?,
+        _ = &mut socket => return Err(Error::Unavailable("it closed the connection".to_owned())),
+    };
+    if !answer.iter().any(|it| matches!(it, SimpleQueryMessage::Row(_))) {
+        // It ends when the client is dropped, and the client hears of its errors.
+        tokio::spawn(socket);
+        return Ok(Driver::Pooled(Box::new(Pooled::new(client))));
+    }
     let connection = AsyncPgConnection::try_from_client_and_connection(client, socket).await;
     Ok(Driver::Postgres(Box::new(connection.map_err(|e| Error::Unavailable(e.to_string()))?)))
+}
+
+fn postgres_refusal(error: tokio_postgres::Error) -> Error {
+    if let Some(answer) = error.as_db_error() {
+        at_setup(classify(Dialect::Postgres, Some(answer.code().code()), answer.message()))
+    } else if let Some(refusal) = error.source().and_then(tls_refusal) {
+        refusal
+    } else if error.is_closed() || error.source().is_some_and(|why| why.is::<io::Error>()) {
+        Error::Unavailable(with_causes(&error))
+    } else {
+        at_setup(Error::Refused(with_causes(&error)))
+    }
 }
 
 async fn mysql(options: &mysql_async::Opts, tls_is_optional: bool) -> Result<Driver> {

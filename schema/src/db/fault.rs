@@ -5,6 +5,7 @@
 //! MySQL's error number or SQLite's result code, so there the fixed part of the message decides.
 
 use diesel::result::{DatabaseErrorKind, Error as DieselError};
+use tokio_postgres::error::SqlState;
 
 use crate::{Error, sql::dialect::Dialect};
 
@@ -73,29 +74,93 @@ const SQLITE_TRANSIENT: &[&str] = &[
 
 const SQLITE_CORRUPT: &[&str] = &["disk image is malformed", "file is not a database"];
 
-pub(super) fn of_statement(dialect: Dialect, table: Option<&str>, error: &DieselError) -> Fault {
-    match error {
-        DieselError::DatabaseError(DatabaseErrorKind::UniqueViolation, info) => {
-            // MySQL's message quotes the key.
-            Fault::Other(match table {
-                Some("receipts") => Error::RequestTaken,
-                Some("stacks") if info.message().contains("live_name") => Error::NameTaken,
-                _ => Error::Refused(format!("{} has that key already", table.unwrap_or("a table"))),
-            })
-        }
-        DieselError::DatabaseError(_, info) => {
-            let state = info.sqlstate().map(|state| state.to_string());
-            classify(dialect, state.as_deref(), info.message())
-        }
-        DieselError::DeserializationError(why) => Fault::Other(Error::Corrupt(why.to_string())),
-        other => Fault::Other(Error::Refused(other.to_string())),
+/// Why a call failed, as its driver has it.
+pub(super) enum Failed {
+    /// With the table that the statement inserts into.
+    Diesel(DieselError, Option<&'static str>),
+    /// The same, behind a pooler.
+    Pooled(tokio_postgres::Error, Option<&'static str>),
+    /// The fault is not the database's.
+    Here(Error),
+}
+
+impl From<DieselError> for Failed {
+    fn from(error: DieselError) -> Self {
+        Self::Diesel(error, None)
     }
 }
 
-/// Whether PostgreSQL skipped the statement because another in its pipeline had failed.
-pub(super) fn is_skipped(error: &DieselError) -> bool {
-    matches!(error, DieselError::DatabaseError(_, info)
-        if info.sqlstate().is_some_and(|state| state.to_string() == "25P02"))
+impl From<tokio_postgres::Error> for Failed {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self::Pooled(error, None)
+    }
+}
+
+impl Failed {
+    pub(super) fn unreadable(why: impl std::fmt::Display) -> Self {
+        Self::Here(Error::Corrupt(why.to_string()))
+    }
+
+    /// The same, of a statement that inserts into this table.
+    pub(super) fn inserting(self, table: Option<&'static str>) -> Self {
+        match self {
+            Self::Diesel(error, _) => Self::Diesel(error, table),
+            Self::Pooled(error, _) => Self::Pooled(error, table),
+            here @ Self::Here(_) => here,
+        }
+    }
+
+    fn state(&self) -> Option<String> {
+        match self {
+            Self::Diesel(DieselError::DatabaseError(_, info), _) => {
+                info.sqlstate().map(|state| state.to_string())
+            }
+            Self::Pooled(error, _) => error.code().map(|state| state.code().to_owned()),
+            Self::Diesel(..) | Self::Here(_) => None,
+        }
+    }
+
+    pub(super) fn into_fault(self, dialect: Dialect) -> Fault {
+        let state = self.state();
+        match self {
+            Self::Diesel(DieselError::DatabaseError(kind, info), table) => match kind {
+                DatabaseErrorKind::UniqueViolation => duplicate(table, info.message()),
+                _ => classify(dialect, state.as_deref(), info.message()),
+            },
+            Self::Diesel(DieselError::DeserializationError(why), _) => {
+                Self::unreadable(why).into_fault(dialect)
+            }
+            Self::Diesel(other, _) => Fault::Other(Error::Refused(other.to_string())),
+            Self::Pooled(error, table) => match error.as_db_error() {
+                Some(it) if *it.code() == SqlState::UNIQUE_VIOLATION => {
+                    duplicate(table, it.message())
+                }
+                Some(it) => classify(dialect, state.as_deref(), it.message()),
+                None => Fault::Lost(with_causes(&error)),
+            },
+            Self::Here(error) => Fault::Other(error),
+        }
+    }
+}
+
+/// MySQL's message quotes the key, so none is passed on.
+fn duplicate(table: Option<&str>, message: &str) -> Fault {
+    Fault::Other(match table {
+        Some("receipts") => Error::RequestTaken,
+        Some("stacks") if message.contains("live_name") => Error::NameTaken,
+        _ => Error::Refused(format!("{} has that key already", table.unwrap_or("a table"))),
+    })
+}
+
+/// The answers of a pipeline, or the error that made PostgreSQL skip the statements behind it.
+pub(super) fn root_cause<T>(mut answers: Vec<Result<T, Failed>>) -> Result<Vec<T>, Failed> {
+    let is_cause = |it: &Result<T, Failed>| {
+        it.as_ref().is_err_and(|failed| failed.state().as_deref() != Some("25P02"))
+    };
+    if let Some(at) = answers.iter().position(is_cause) {
+        answers.swap(0, at);
+    }
+    answers.into_iter().collect()
 }
 
 pub(super) fn classify(dialect: Dialect, state: Option<&str>, message: &str) -> Fault {

@@ -1,10 +1,13 @@
 //! Reaching a database: its URL, connections, their pool, and what their errors mean.
 
+mod columns;
 mod connection;
 mod driver;
 mod fault;
 mod hosts;
+mod meter;
 mod pool;
+mod pooled;
 mod retry;
 mod server;
 mod target;
@@ -12,6 +15,7 @@ mod tls;
 
 use std::time::Duration;
 
+pub(crate) use columns::Columns;
 pub(crate) use connection::{Connection, Limits};
 pub(crate) use fault::at_setup;
 pub(crate) use hosts::Hosts;

@@ -6,6 +6,7 @@
 mod access;
 mod entry;
 mod event;
+mod footprint;
 mod hand_over;
 mod ids;
 mod options;
@@ -20,10 +21,13 @@ mod time;
 pub use access::{Changes, CredentialChange, Delta, Key, Rows};
 pub use entry::{Contents, Entry, EntryKind};
 pub use event::{Event, EventSink, Position};
+pub use footprint::Bulk;
 pub use hand_over::{Awaited, HandOver, HandOverState, Release};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
 pub use options::{Deletion, Hook, ResourceOptions, Sensitive};
-pub use point::{Begun, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work};
+pub use point::{
+    Begun, BetweenBatches, ChildWait, Interrupt, Pause, Schedule, SyncPoint, Task, Work,
+};
 pub use resource::{Object, Ownership, Resource};
 pub use snapshot::{Origin, Restored, SnapshotOf};
 pub use stack::{

@@ -66,6 +66,9 @@ pub struct SyncPoint {
     /// Whether other resources may use what is in its resource's nested stack.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_users: bool,
+    /// What its resource's [inputs](Resource::inputs) are once it has ended well.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inputs: Option<uuid::Uuid>,
     /// The point that it waits for before it begins an action.
     #[serde(default, skip_serializing_if = "is_default")]
     pub awaits: Option<Box<super::Awaited>>,
@@ -75,6 +78,18 @@ impl SyncPoint {
     /// Whether a worker is on it.
     pub fn is_claimed(&self) -> bool {
         matches!(self.schedule, Schedule::Claimed(_))
+    }
+
+    /// What it has said that it waits for.
+    pub fn waiting_for(&self) -> Option<String> {
+        if let Task::NextBatch(between) = &self.task {
+            let (done, total) = between.progress;
+            return Some(format!(
+                "the pause between batches to end, with {done} of {total} members done"
+            ));
+        }
+        let said = self.begun.as_ref().and_then(|begun| begun.waiting_for.clone());
+        said.or_else(|| Some(self.awaits.as_ref()?.what.clone()))
     }
 
     /// Whether it still has the claim that it had in `earlier`.
@@ -163,6 +178,8 @@ pub enum Task {
     /// Plan what clean-up is left or, if there is none, evaluate the outputs and complete the
     /// stack.
     Finish,
+    /// Clean up after one batch of a group's members, pause, and let the next begin.
+    NextBatch(Box<BetweenBatches>),
     /// Begin the rollback of a failed operation.
     Rollback,
     /// Send a range of the tree's events to its sinks. It belongs to no traversal.
@@ -187,6 +204,19 @@ pub enum Task {
         /// Whether no further check follows.
         last: bool,
     },
+}
+
+/// What lies between two batches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BetweenBatches {
+    /// The members of the one that has ended.
+    pub ended: Vec<String>,
+    /// Those of the next.
+    pub next: Vec<String>,
+    /// The pause, until it has begun.
+    pub pause: Option<std::time::Duration>,
+    /// How many members are done by then, and how many there are to be.
+    pub progress: (usize, usize),
 }
 
 /// An action under way. It belongs to its resource, and outlives the traversal that began it.

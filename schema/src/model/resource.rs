@@ -51,6 +51,13 @@ pub struct Resource {
     /// Whether a late call may have changed its object, so that the next update must observe that.
     #[serde(rename = "suspect", default, skip_serializing_if = "is_default")]
     pub must_observe: bool,
+    /// For a member of a group, a digest of all that it was last converged on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inputs: Option<uuid::Uuid>,
+    /// Whether its group's latest operation has yet to reach its batch. Its definition is then still
+    /// the one in its stack's previous template.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub awaits_batch: bool,
     /// What is known of its object in the cloud.
     #[serde(default, skip_serializing_if = "is_default")]
     pub object: Object,

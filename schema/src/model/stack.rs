@@ -58,6 +58,9 @@ pub struct Stack {
     /// did, until the operation ends. Only a root has any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hand_overs: Vec<super::HandOver>,
+    /// How much memory its resources take.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bulk: super::Bulk,
     /// Set if it is a snapshot of its root.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshot: Option<SnapshotOf>,
@@ -74,6 +77,18 @@ impl Stack {
     /// pending.
     pub fn is_settled(&self) -> bool {
         !self.state.is_in_progress() && !self.traversal.rollback_pending
+    }
+
+    /// Its definition, and the one that it would roll back to.
+    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        [&self.definition].into_iter().chain(&self.previous)
+    }
+
+    /// The contents that it refers to. Its definitions' indexes of files refer to more.
+    pub fn contents(&self) -> impl Iterator<Item = Digest> {
+        let Traversal { exported, consent, .. } = self.traversal;
+        let defining = self.definitions().flat_map(|it| [it.template, it.environment, it.files]);
+        defining.chain(exported).chain(consent.map(|it| it.tokens))
     }
 
     /// What `OS::project_id` gives.

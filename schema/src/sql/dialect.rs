@@ -43,6 +43,32 @@ impl HasDialect for Mysql {
     const DIALECT: Dialect = Dialect::MySql;
 }
 
+/// To the servers, zero means no limit.
+fn millis(limit: Duration) -> u128 {
+    limit.as_millis().clamp(1, i32::MAX as u128)
+}
+
+/// Sets up a session of PostgreSQL or, if `local`, only the transaction that has just begun.
+///
+/// Every query has an index. A scan that was planned for an empty table would stay prepared while the
+/// table grows. A bitmap scan gives up the index's order, so with statistics that lag, one page of a
+/// list would read and sort all the rest.
+pub(crate) fn postgres_settings(statement: Duration, idle: Duration, local: bool) -> String {
+    let (statement, idle) = (millis(statement), millis(idle));
+    let (set, isolation) = match local {
+        true => ("SET LOCAL", "transaction_isolation"),
+        false => ("SET", "default_transaction_isolation"),
+    };
+    format!(
+        "{set} {isolation} = 'read committed';
+        {set} statement_timeout = {statement};
+        {set} idle_in_transaction_session_timeout = {idle};
+        {set} enable_seqscan = off; {set} enable_bitmapscan = off; {set} jit = off;
+        SELECT set_config('synchronous_commit', 'on', {local})
+            WHERE current_setting('synchronous_commit') = 'off'"
+    )
+}
+
 impl Dialect {
     /// Sets up a new connection, whatever the server's defaults. It writes nothing.
     pub(crate) fn session(
@@ -51,26 +77,13 @@ impl Dialect {
         idle_in_transaction: Duration,
         cache: u32,
     ) -> String {
-        // To the servers, zero means no limit.
-        let statement = statement.as_millis().clamp(1, i32::MAX as u128);
-        let idle = idle_in_transaction.as_millis().clamp(1, i32::MAX as u128);
         match self {
             Self::Sqlite => format!(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
                 PRAGMA cache_size = -{cache}; PRAGMA journal_size_limit = 67108864;
                 PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192"
             ),
-            // Every query has an index. A scan that was planned for an empty table would stay
-            // prepared while the table grows. A bitmap scan gives up the index's order, so with
-            // statistics that lag, one page of a list would read and sort all the rest.
-            Self::Postgres => format!(
-                "SET default_transaction_isolation = 'read committed';
-                SET statement_timeout = {statement};
-                SET idle_in_transaction_session_timeout = {idle};
-                SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-                SELECT set_config('synchronous_commit', 'on', false)
-                    WHERE current_setting('synchronous_commit') = 'off'"
-            ),
+            Self::Postgres => postgres_settings(statement, idle_in_transaction, false),
             // Some errors can be told apart only by their message, so it must be in English.
             // MySQL limits only the time of a SELECT, so waits for locks need limits of their own.
             Self::MySql => format!(
@@ -80,7 +93,8 @@ impl Dialect {
                     innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}
                     /*M! , max_statement_time = {seconds} */
                     /*!80000 , max_execution_time = {statement} */",
-                seconds = statement.div_ceil(1000),
+                statement = millis(statement),
+                seconds = millis(statement).div_ceil(1000),
             ),
         }
     }

@@ -24,6 +24,8 @@ use diesel::{
     sqlite::Sqlite,
 };
 
+use crate::db::Columns;
+
 /// A piece of SQL that every backend can run.
 pub(crate) trait Portable:
     QueryFragment<Sqlite> + QueryFragment<Pg> + QueryFragment<Mysql> + Send + Sync + 'static
@@ -37,12 +39,17 @@ impl<T> Portable for T where
 
 /// What every backend can read from a row of the SQL types `ST`.
 pub(crate) trait FromRow<ST>:
-    FromSqlRow<ST, Sqlite> + FromSqlRow<ST, Pg> + FromSqlRow<ST, Mysql> + Send + 'static
+    FromSqlRow<ST, Sqlite> + FromSqlRow<ST, Pg> + FromSqlRow<ST, Mysql> + Columns + Send + 'static
 {
 }
 
 impl<ST, T> FromRow<ST> for T where
-    T: FromSqlRow<ST, Sqlite> + FromSqlRow<ST, Pg> + FromSqlRow<ST, Mysql> + Send + 'static
+    T: FromSqlRow<ST, Sqlite>
+        + FromSqlRow<ST, Pg>
+        + FromSqlRow<ST, Mysql>
+        + Columns
+        + Send
+        + 'static
 {
 }
 

@@ -241,6 +241,22 @@ impl Store {
         })
     }
 
+    /// A page of all a tree's stacks, by id.
+    pub fn stacks_of_tree(
+        &self,
+        root: StackId,
+        after: Option<StackId>,
+        limit: usize,
+    ) -> BoxFuture<'_, Result<Vec<Stack>>> {
+        let page = stacks::table
+            .filter(stacks::root.eq(bytes(root.0)))
+            .filter(stacks::id.gt(after.map_or_else(Vec::new, |id| bytes(id.0))))
+            .order(stacks::id)
+            .limit(at_most(limit))
+            .select((stacks::id, stacks::body));
+        Box::pin(self.list(Select::new(page)))
+    }
+
     /// A page of resources.
     pub fn resources<'a>(
         &'a self,

@@ -14,14 +14,14 @@ use super::{
     walk::TreeRange,
 };
 use crate::{
-    StackId, Timestamp,
+    Digest, StackId, Timestamp,
     error::Result,
     sql::{
         Select, Statement,
         sets::among,
         tables::{
             contents, entries, events, receipts, resources, stack_summaries, stack_tags, stacks,
-            trees,
+            sync_points, trees,
         },
     },
 };
@@ -50,6 +50,34 @@ impl Store {
             sql.sql(" AND deleted_at <= ").value::<BigInt>(time.0).sql(" ORDER BY root, depth");
             let rows: Vec<(Vec<u8>, Vec<u8>)> = self.readers.rows(Select::new(sql)).await?;
             rows.iter().map(|(root, stack)| Ok((id(root)?, id(stack)?))).collect()
+        })
+    }
+
+    /// The trees in which a stack has begun any operation but its first, since this time or ever.
+    pub fn updated_since<'a>(
+        &'a self,
+        range: &'a TreeRange,
+        time: Option<Timestamp>,
+    ) -> BoxFuture<'a, Result<Vec<StackId>>> {
+        let mut sql = range.select("SELECT DISTINCT root FROM stacks");
+        sql.sql(" AND updated_at >= ").value::<BigInt>(time.map_or(0, |time| time.0));
+        Box::pin(self.roots(sql))
+    }
+
+    /// Whether a tree has any sync point.
+    pub fn has_points(&self, root: StackId) -> BoxFuture<'_, Result<bool>> {
+        let own = sync_points::table.filter(sync_points::root.eq(bytes(root.0)));
+        let query = Select::new(own.select(sync_points::id).limit(1));
+        Box::pin(async move { Ok(!self.readers.rows::<_, Vec<u8>>(query).await?.is_empty()) })
+    }
+
+    /// The digests of all a tree's contents.
+    pub fn digests(&self, root: StackId) -> BoxFuture<'_, Result<Vec<Digest>>> {
+        let own = contents::table.filter(contents::root.eq(bytes(root.0)));
+        let query = Select::new(own.filter(contents::part.eq(0)).select(contents::digest));
+        Box::pin(async move {
+            let rows: Vec<Vec<u8>> = self.readers.rows(query).await?;
+            Ok(rows.into_iter().filter_map(|it| it.try_into().ok()).map(Digest).collect())
         })
     }
 
@@ -164,15 +192,11 @@ impl Transaction {
                 batch.statements.push(Statement::new(diesel::delete(old)));
             }
             if !batch.full {
-                let texts = || contents::table.filter(contents::root.eq(root.clone()));
-                let some = Select::new(texts().select(contents::digest).limit(PARTS));
+                let texts = contents::table.filter(contents::root.eq(root.clone()));
+                let some = Select::new(texts.select(contents::digest).limit(PARTS));
                 let digests: Vec<Vec<u8>> = self.session.load(vec![some]).await?.concat();
                 batch.full = digests.len() as i64 == PARTS;
-                for condition in among(contents::digest, digests) {
-                    batch
-                        .statements
-                        .push(Statement::new(diesel::delete(texts().filter(condition))));
-                }
+                batch.remove_contents(self.context.root, digests);
             }
             if !batch.full {
                 batch
@@ -182,6 +206,13 @@ impl Transaction {
             }
             self.end(batch).await
         })
+    }
+
+    /// Removes these contents of the tree.
+    pub fn remove_contents(self, digests: &[Digest]) -> BoxFuture<'static, Result<bool>> {
+        let mut batch = Batch::default();
+        batch.remove_contents(self.context.root, digests.iter().map(|it| it.0.to_vec()).collect());
+        Box::pin(self.end(batch))
     }
 
     /// The last of a batch of positions.
@@ -197,6 +228,12 @@ impl Transaction {
 }
 
 impl Batch {
+    fn remove_contents(&mut self, root: StackId, digests: Vec<Vec<u8>>) {
+        for condition in among(contents::digest, digests) {
+            let own = contents::table.filter(contents::root.eq(bytes(root.0)));
+            self.statements.push(Statement::new(diesel::delete(own.filter(condition))));
+        }
+    }
     fn remove_stack(&mut self, id: Vec<u8>) {
         let tags = stack_tags::table.filter(stack_tags::stack.eq(id.clone()));
         self.statements.push(Statement::new(diesel::delete(tags)));

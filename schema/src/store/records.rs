@@ -9,6 +9,7 @@ use uuid::Uuid;
 use crate::{
     Entry, Event, Keyring, Receipt, Resource, Schedule, Stack, StackId, SyncPoint, Timestamp,
     error::{Error, Result},
+    memory::Account,
     seal::RowId,
     sql::{
         sets::Row,
@@ -46,13 +47,23 @@ pub(super) trait Record: Sync {
     const TABLE: &'static str;
 
     fn row(&self, context: &Context) -> Result<Row>;
+
+    /// How much memory it takes, where that can be far more than its row does.
+    fn footprint(&self) -> usize {
+        0
+    }
 }
 
 pub(super) fn open<R: Record + DeserializeOwned>(
     keyring: &Keyring,
     (id, body): (Vec<u8>, Vec<u8>),
 ) -> Result<R> {
-    keyring.open_record(RowId { table: R::TABLE, id: &id }, body)
+    /// The charge for a shorter row covers its record.
+    const SHORT: usize = 2 << 10;
+    let account = (body.len() > SHORT).then(Account::current).flatten();
+    let record: R = keyring.open_record(RowId { table: R::TABLE, id: &id }, body)?;
+    account.map_or(Ok(()), |account| account.charge(record.footprint()))?;
+    Ok(record)
 }
 
 pub(super) fn seal<R: Record + serde::Serialize>(
@@ -100,6 +111,10 @@ fn name(what: &str, text: &str) -> Result<Vec<u8>> {
 impl Record for Stack {
     const TABLE: &'static str = "stacks";
 
+    fn footprint(&self) -> usize {
+        self.footprint()
+    }
+
     fn row(&self, context: &Context) -> Result<Row> {
         let name_bytes = name("a stack's name", &self.name)?;
         let is_live_root = self.parent.is_none() && self.deleted_at.is_none();
@@ -140,6 +155,10 @@ impl Record for Tag<'_> {
 
 impl Record for Resource {
     const TABLE: &'static str = "resources";
+
+    fn footprint(&self) -> usize {
+        self.footprint()
+    }
 
     fn row(&self, context: &Context) -> Result<Row> {
         Ok(Row::default()

@@ -110,6 +110,7 @@ pub(crate) fn stack(name: &str) -> Stack {
         snapshots: Vec::new(),
         scalings: 0,
         hand_overs: Vec::new(),
+        bulk: Default::default(),
         retained: Vec::new(),
         snapshot: None,
         created_at: Timestamp(1),
@@ -148,6 +149,8 @@ pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
         deferred_requires: None,
         internal: false,
         must_observe: false,
+        inputs: None,
+        awaits_batch: false,
         active_point: None,
         replaced_at: None,
         created_at: Timestamp(1),
@@ -179,6 +182,7 @@ pub(crate) fn point(stack: &Stack, schedule: Schedule) -> SyncPoint {
         handed_over: false,
         awaits: None,
         has_users: false,
+        inputs: None,
     }
 }
 

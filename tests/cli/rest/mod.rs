@@ -10,6 +10,7 @@ mod guest;
 mod limits;
 mod lists;
 mod masks;
+mod memory;
 mod nesting;
 mod operations;
 mod sites;

@@ -1,5 +1,6 @@
 //! Groups that change in batches, or scale, while workers die.
 
+mod batches;
 mod files;
 mod health;
 mod plans;
@@ -11,7 +12,7 @@ use std::{
 
 use serde_json::json;
 use settle_converge::{Policy, Spec};
-use settle_schema::{Resource, Stack, StackId, SyncPoint, Task, TraversalId};
+use settle_schema::{PointId, Resource, Stack, StackId, SyncPoint, Task};
 use settle_worker::Stage;
 
 use crate::rig::{ROLLBACK, Rig, hot, request, things, until, with};
@@ -47,9 +48,9 @@ async fn members(rig: &Rig) -> Vec<Resource> {
     members
 }
 
-/// Notes which resources each operation on a stack converges.
+/// Notes which resources of a stack are converged together, and so report to the same point.
 #[derive(Clone, Default)]
-struct Reached(Arc<Mutex<Vec<(StackId, TraversalId, String)>>>);
+struct Reached(Arc<Mutex<Vec<(StackId, Vec<PointId>, String)>>>);
 
 impl Reached {
     fn watch(rig: &Rig) -> Self {
@@ -57,14 +58,18 @@ impl Reached {
         let shared = reached.clone();
         rig.on_stage(move |stage, point| {
             if let (Stage::Evaluate, Task::Converge { name }) = (stage, &point.task) {
-                shared.0.lock().unwrap().push((point.stack, point.traversal, name.clone()));
+                shared.0.lock().unwrap().push((
+                    point.stack,
+                    point.dependents.clone(),
+                    name.clone(),
+                ));
             }
             Ok(())
         });
         reached
     }
 
-    /// The members of `g` in each operation on its nested stack, since this was last asked.
+    /// The members of `g` in each batch, since this was last asked.
     async fn take(&self, rig: &Rig) -> Vec<Vec<String>> {
         let id = nest(rig).await.id;
         let mut all = std::mem::take(&mut *self.0.lock().unwrap());

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use settle_converge::StackContext;
+use settle_converge::memory::uncharged;
 use settle_resources::Failure;
 use settle_resources::gate::{Access, Gate};
 use settle_schema::{Key, SyncPoint};
@@ -28,7 +29,9 @@ impl Gate for ClaimGate {
         loop {
             self.worker.lease.wait_until_safe().await;
             let asked = Instant::now();
-            let stored = self.context.read(&[Key::Point(self.claim.id)]).await?.points.pop();
+            // The step has its turn at the service by now.
+            let key = [Key::Point(self.claim.id)];
+            let stored = uncharged(self.context.read(&key)).await?.points.pop();
             let is_wanted = |it: SyncPoint| it.is_claimed_as(&self.claim) && it.interrupt.is_none();
             if !stored.is_some_and(is_wanted) {
                 // Transient, since earlier calls of the step may have had their effect. The commit

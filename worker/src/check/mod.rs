@@ -25,6 +25,7 @@ use futures::future::BoxFuture;
 use settle_converge::transition::{Acted, Assignment, Cause, Next, Report};
 use settle_converge::{Error, Result, StackContext, physical_name};
 use settle_resources::Failure;
+use settle_schema::memory::Account;
 use settle_schema::{SyncPoint, Task, Timestamp};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -77,7 +78,7 @@ pub(crate) fn check_resource(
     worker: Arc<Shared>,
     claim: Assignment,
     hold: HeldClaim,
-
+    account: &Account,
     pipeline: Option<Pipeline>,
 ) -> BoxFuture<'static, ()> {
     // A field that is added later has the whole span formatted again.
@@ -102,7 +103,7 @@ pub(crate) fn check_resource(
         context,
         action: None,
     };
-    Box::pin(check.guarded().instrument(span))
+    Box::pin(account.run(check.guarded()).instrument(span))
 }
 
 impl Check {
@@ -117,6 +118,7 @@ impl Check {
                 self.context.insert(Arc::new(context)).clone()
             }
         };
+        Account::current().inspect(|account| account.assign(&context.record().project));
         tracing::debug!(worker = %self.worker.id, "check_resource");
         self.probe(Stage::Load)?;
 

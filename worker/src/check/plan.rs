@@ -131,7 +131,10 @@ pub(super) async fn plan(
             worker.engine.revoke_credential(point.root).await?;
             Next::Revoked
         }
-        (Task::OrphanCheck { .. } | Task::Adjust { .. } | Task::Timeout, None) => {
+        (
+            Task::OrphanCheck { .. } | Task::Adjust { .. } | Task::NextBatch(_) | Task::Timeout,
+            None,
+        ) => {
             return Err(missing(point).into());
         }
     };

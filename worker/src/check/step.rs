@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use settle_converge::memory::{self, Level};
 use settle_converge::transition::{Cause, Next};
 use settle_converge::{Error, StackContext, check_external};
 use settle_resources::gate::guarded;
-use settle_resources::{Health, Step};
+use settle_resources::{Failure, Health, Step};
+use settle_schema::memory::Account;
 use settle_schema::{Action, ChildWait, Key, Map, Resource, Timestamp, Work};
 use tokio::time::Instant;
 
@@ -18,6 +20,21 @@ use crate::Stage;
 
 /// A longer pause parks. A shorter one would spend more on parking and claiming than it saves.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
+
+/// A step that writes a template for which there is no room is taken again when there is.
+async fn step_with_room(
+    action: &mut RunningAction,
+    context: &StackContext,
+    grace: Duration,
+) -> Result<Step, Failure> {
+    loop {
+        match action.step(context, grace).await? {
+            Step::Converge(child) if !memory::try_charge(child.template.footprint())? => {}
+            step => return Ok(step),
+        }
+        Box::pin(memory::wait()).await;
+    }
+}
 
 impl Check {
     pub(super) async fn act(&mut self, context: &Arc<StackContext>) -> Result<(), Stop> {
@@ -45,7 +62,9 @@ impl Check {
         if self.point().begun.as_ref().is_some_and(|begun| begun.outside) {
             context.committed().await;
         }
+        let level = Level::now();
         let next = loop {
+            level.restore();
             match self.step(context).await? {
                 Step::Wait { pause, on } => self.wait(context, pause, context.redact(on)).await?,
                 Step::Done => break self.conclude(context).await?,
@@ -88,7 +107,7 @@ impl Check {
         let action = self.action()?;
         (action.run.elapsed, action.run.now) = (elapsed.unwrap_or_default(), now);
         let started = Instant::now();
-        let step = limit.run(guarded(gate, action.step(context, grace))).await;
+        let step = limit.run(guarded(gate, step_with_room(action, context, grace))).await;
         metrics::histogram!("settle_step_seconds").record(started.elapsed());
         let step = step?;
         action.run.child_complete = false;
@@ -141,7 +160,8 @@ impl Check {
         // The grace is always held: only this check knows that it has been waited out.
         let longest = LONGEST_HOLD.max(self.worker.settings.marker_grace);
         let may_yield = !pause.is_zero() && self.action()?.can_be_resumed();
-        let yields = may_yield && self.worker.should_yield(self.point().root);
+        let is_in_the_way = || Account::current().is_some_and(|it| it.is_in_the_way());
+        let yields = may_yield && (self.worker.should_yield(self.point().root) || is_in_the_way());
         if pause > longest || yields || self.worker.draining.is_cancelled() {
             return self.commit(Next::Park { pause, on: Some(on) }).await;
         }

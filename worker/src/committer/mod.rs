@@ -125,7 +125,8 @@ impl Shared {
             }
             let hold = self.claims.hold(claim.point.id);
             self.claims.give_slot(claim.point.id, spare.pop());
-            self.spawn("check", check::check_resource(self.clone(), claim, hold, None));
+            let account = self.engine.memory().account();
+            self.spawn("check", check::check_resource(self.clone(), claim, hold, &account, None));
         }
         checks.release(&mut spare);
         drop(spare);

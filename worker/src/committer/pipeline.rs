@@ -19,7 +19,7 @@ use std::{
 
 use futures::future::BoxFuture;
 use settle_converge::{Committed, Draft, Error, PointRef, transition::Assignment};
-use settle_schema::{PointId, StackId};
+use settle_schema::{PointId, StackId, memory::Account};
 use tokio::{sync::oneshot, task::unconstrained, time::Instant};
 
 use super::{Round, Slots};
@@ -43,6 +43,7 @@ type Reply = (oneshot::Sender<CommitOutcome>, CommitOutcome);
 struct PipelinedCheck {
     point: PointId,
     check: BoxFuture<'static, ()>,
+    account: Account,
 }
 
 /// The checks that are pipelined into one commit.
@@ -53,11 +54,13 @@ pub(super) struct Pipelined<'a> {
     pub(super) from_inbox: Vec<PointRef>,
     /// Those that wait for the commit, with what they are then to be told.
     waiting: Vec<(PipelinedCheck, Option<Reply>)>,
+    /// The accounts of those that have ended. What they have made is in memory until the commit.
+    ended: Vec<Account>,
 }
 
 impl<'a> Pipelined<'a> {
     pub(super) fn new(worker: &'a Arc<Shared>) -> Self {
-        Self { worker, begun: 0, from_inbox: Vec::new(), waiting: Vec::new() }
+        Self { worker, begun: 0, from_inbox: Vec::new(), waiting: Vec::new(), ended: Vec::new() }
     }
 
     /// Whether the commit has touched more than its jobs.
@@ -107,6 +110,8 @@ impl<'a> Pipelined<'a> {
                 // A check whose claim is over has nothing left to do.
                 if let (Job::Report(_, hold, reply), Some(claim)) = (job, claim) {
                     self.waiting.push((check, Some((reply, CommitOutcome::Kept(claim, hold)))));
+                } else if check.account.holds_any() {
+                    self.ended.push(check.account);
                 }
             }
             all.append(round);
@@ -125,11 +130,10 @@ impl<'a> Pipelined<'a> {
         self.begun += claims.len();
         let start = |claim: Assignment| {
             let (point, worker) = (claim.point.id, self.worker.clone());
-            let hold = worker.claims.hold(point);
-            PipelinedCheck {
-                point,
-                check: check::check_resource(worker, claim, hold, Some(pipeline.clone())),
-            }
+            let (hold, account) = (worker.claims.hold(point), worker.engine.memory().account());
+            let check =
+                check::check_resource(worker, claim, hold, &account, Some(pipeline.clone()));
+            PipelinedCheck { point, check, account }
         };
         let mut running: Vec<_> = claims.into_iter().map(start).collect();
         let (mut reported, mut reports) = (Vec::new(), Vec::new());
@@ -155,7 +159,7 @@ impl<'a> Pipelined<'a> {
 
     /// After the commit, spawns each check that goes on.
     pub(super) fn release(self, slots: &mut Vec<Slot>) {
-        for (PipelinedCheck { point, check }, outcome) in self.waiting {
+        for (PipelinedCheck { point, check, .. }, outcome) in self.waiting {
             self.worker.claims.give_slot(point, slots.pop());
             if let Some((reply, outcome)) = outcome {
                 let _ = reply.send(outcome);

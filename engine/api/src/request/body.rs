@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use futures::StreamExt;
 use serde_json::Value;
+use settle_converge::memory;
 use settle_template::Limits;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -68,6 +69,8 @@ pub(crate) async fn parse_json(subject: &'static str, bytes: Vec<u8>) -> Result<
     if bytes.is_empty() {
         return Ok(Value::Null);
     }
+    // The text, its decoded copy, and its values, of which there are at most so many.
+    memory::reserve(2 * bytes.len() + size_of::<Value>() * MAX_VALUES.min(bytes.len() / 4)).await?;
     let invalid = move |why| Error::Malformed(format!("{subject} is not valid JSON: {why}."));
     blocking(move || {
         // A file that was saved on Windows may have a byte order mark, or be in UTF-16.

@@ -9,6 +9,7 @@ use axum::{
 };
 use futures::{StreamExt, future::join_all, stream};
 use parking_lot::Mutex;
+use settle_schema::memory::Scope;
 use settle_template::Limits;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
@@ -20,6 +21,7 @@ use tracing::Instrument;
 use super::{
     Error,
     body::discard,
+    responses::Responses,
     shares::{Share, Shares},
 };
 
@@ -35,6 +37,7 @@ pub(super) struct Load {
     pub(super) requests: Pool,
     /// Apart from other requests, because an agent does not send a refused signal again.
     pub(super) signals: Pool,
+    pub(super) responses: Responses,
     streams: Shares,
     /// For requests of which it is not known yet whose they are.
     unidentified: Semaphore,
@@ -63,6 +66,7 @@ impl Load {
         Self {
             requests: Pool::new(requests),
             signals: Pool::new(cheap),
+            responses: Responses::new(Limits::get().memory / 16),
             streams: Shares::new(cheap),
             unidentified: Semaphore::new(cheap.min(Semaphore::MAX_PERMITS)),
         }
@@ -87,7 +91,8 @@ impl Load {
 
 impl Pool {
     fn new(limit: usize) -> Self {
-        let bytes = Shares::new(Limits::get().request.saturating_mul(2));
+        let Limits { request, memory, .. } = *Limits::get();
+        let bytes = Shares::new((memory / 16).clamp(request, request.saturating_mul(2)));
         Self { limit, slots: Shares::new(limit), bytes, detached: TaskTracker::new() }
     }
 
@@ -118,7 +123,10 @@ impl Pool {
         &self,
         handler: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, Error> {
-        self.detached.spawn(handler.in_current_span()).await.map_err(|_| Error::shutting_down())
+        self.detached
+            .spawn(Scope::current().run(handler).in_current_span())
+            .await
+            .map_err(|_| Error::shutting_down())
     }
 }
 

@@ -29,6 +29,7 @@ mod fetch;
 mod load;
 mod rate;
 mod read;
+mod responses;
 mod shares;
 mod site;
 
@@ -36,7 +37,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     extract::Request,
-    http::{HeaderMap, request::Parts},
+    http::{HeaderMap, Method, request::Parts},
     middleware::Next,
     response::Response,
 };
@@ -132,7 +133,12 @@ impl RequestLayer {
                 return Err(error);
             }
         };
-        pool.admit(&project, Request::from_parts(head, body), |request| async {
+        // The answer to an abandonment is all that is left of its stack, and is never cut off.
+        let is_abandonment =
+            head.method == Method::DELETE || head.uri.path().ends_with("/AbandonStack");
+        let account = self.engine.memory().account();
+        account.assign(&project);
+        let answer = pool.admit(&project, Request::from_parts(head, body), |request| async {
             let (head, body) = request.into_parts();
             // No web page has a token, or the secret in a guest's URL.
             if !is_guest
@@ -143,8 +149,13 @@ impl RequestLayer {
                 return Err(error);
             }
             Ok(next.run(Request::from_parts(head, body)).await)
+        });
+        let response = account.run(answer).await?;
+        Ok(if is_abandonment {
+            response
+        } else {
+            self.load.responses.hold(project, response, account)
         })
-        .await
     }
 
     /// Whose share a request counts against: its token's, or without authentication its path's. All

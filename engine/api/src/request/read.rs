@@ -131,6 +131,7 @@ impl<R: RequiredRole> Context<R> {
         nested: bool,
     ) -> Result<Validated, Error> {
         let (engine, spec) = (self.engine.clone(), whole(self.fetch(given).await?)?);
+        settle_converge::memory::reserve(spec.footprint()).await?;
         Ok(blocking(move || settle_converge::validate(engine.catalog(), &spec, nested)).await??)
     }
 

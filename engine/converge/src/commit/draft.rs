@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use settle_schema::memory::Account;
 use settle_schema::{Key, PointId, StackId, Transaction, host};
 use tokio::time::Instant;
 use uuid::Uuid;
@@ -16,6 +17,8 @@ pub struct Draft {
     engine: Engine,
     root: StackId,
     transaction: Transaction,
+    /// What it reads is charged to this.
+    account: Account,
     view: View,
     started: Instant,
     ready: Vec<PointId>,
@@ -26,12 +29,24 @@ impl Engine {
     /// Locks a tree, for a caller that changes it in several goes and has a way of its own to try
     /// again. [`Engine::transact`] serves all others.
     pub fn draft(&self, root: StackId) -> BoxResult<'_, Draft> {
-        Draft::open(self, Opening::Existing, root)
+        Draft::open(self, Opening::Existing, root, self.transaction_account(root))
+    }
+
+    /// A tree has one transaction at a time, so here trees take turns as projects do elsewhere.
+    pub(super) fn transaction_account(&self, root: StackId) -> Account {
+        let account = self.budgets().transactions.account();
+        account.assign(&root.to_string());
+        account
     }
 }
 
 impl Draft {
-    pub(super) fn open(engine: &Engine, opening: Opening, root: StackId) -> BoxResult<'_, Self> {
+    pub(super) fn open(
+        engine: &Engine,
+        opening: Opening,
+        root: StackId,
+        account: Account,
+    ) -> BoxResult<'_, Self> {
         Box::pin(async move {
             let started = Instant::now();
             let transaction = match opening {
@@ -44,6 +59,7 @@ impl Draft {
                 engine: engine.clone(),
                 root,
                 transaction,
+                account,
                 view: View::new(records),
                 started,
                 ready: Vec::new(),
@@ -98,7 +114,7 @@ impl Draft {
     }
 
     async fn read(&mut self, keys: Vec<Key>) -> Result<()> {
-        let rows = self.transaction.read(&keys).await?;
+        let rows = self.account.run(self.transaction.read(&keys)).await?;
         self.view.records().add(keys, rows);
         Ok(())
     }

@@ -6,6 +6,7 @@ mod view;
 use std::time::{Duration, Instant};
 
 use settle_schema::StackId;
+use settle_schema::memory::Account;
 
 use crate::{Abort, Engine, Error, PointRef, Result, Retry, Tree};
 pub use draft::Draft;
@@ -53,6 +54,18 @@ impl Engine {
         opening: Opening,
         root: StackId,
         retry: Retry,
+        change: impl FnMut(&mut Tree) -> Result<T, Abort> + Send,
+    ) -> Result<Committed<T>> {
+        let account = self.transaction_account(root);
+        account.run(self.try_until_committed(opening, root, retry, &account, change)).await
+    }
+
+    async fn try_until_committed<T: Send>(
+        &self,
+        opening: Opening,
+        root: StackId,
+        retry: Retry,
+        account: &Account,
         mut change: impl FnMut(&mut Tree) -> Result<T, Abort> + Send,
     ) -> Result<Committed<T>> {
         let mut backoff = retry.backoff();
@@ -66,7 +79,7 @@ impl Engine {
                 result
             };
             let once = async {
-                let mut draft = Draft::open(self, opening, root).await?;
+                let mut draft = Draft::open(self, opening, root, account.clone()).await?;
                 let value = draft.apply(&mut timed).await?;
                 draft.commit(value).await
             };

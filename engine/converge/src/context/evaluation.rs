@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use serde_json::Value;
-use settle_resources::{Blueprint, Failure, Instance};
+use settle_resources::{Blueprint, Failure, Instance, Keys};
 use settle_schema::{Hook, Map, Output, ResourceOptions, Restored};
 use settle_template::{Answers, Evaluated, Limits, Marks, if_cheap, size};
 
 use super::{Current, StackContext, in_order, in_service, question};
 use crate::BoxResult;
+use crate::memory::{self, COPIES, fitted};
 use crate::sensitivity::{Answer, Evaluation, METADATA, PROPERTIES};
 
 /// Outputs that take longer than this are evaluated with their tree unlocked.
@@ -19,6 +21,29 @@ type Resolved = (ResourceOptions, Result<Map, Failure>);
 
 /// Evaluates one part of the resource or output with this name.
 type Part<T> = fn(&Blueprint, &str, &Answers) -> Result<Evaluated<T>, settle_template::Error>;
+
+/// What an evaluation gives.
+pub(super) trait Outcome: Send + 'static {
+    fn size(&self) -> usize;
+}
+
+impl Outcome for Value {
+    fn size(&self) -> usize {
+        size(self)
+    }
+}
+
+impl Outcome for Map {
+    fn size(&self) -> usize {
+        self.values().map(size).sum()
+    }
+}
+
+impl Outcome for Keys {
+    fn size(&self) -> usize {
+        self.metadata.size() + self.update_policy.size()
+    }
+}
 
 impl StackContext {
     /// Evaluates a resource's keys and its properties. A fault in the properties is answered apart,
@@ -130,7 +155,7 @@ impl StackContext {
         Ok(outcome?)
     }
 
-    pub(super) async fn evaluate<T: Send + 'static>(
+    pub(super) async fn evaluate<T: Outcome>(
         &self,
         known: &mut Current,
         evaluation: &mut Evaluation<'_>,
@@ -139,7 +164,14 @@ impl StackContext {
     ) -> Result<T, Failure> {
         loop {
             let lookups = match self.attempt(part, name, &mut evaluation.answers).await? {
-                Evaluated::Value(value) => return Ok(value),
+                Evaluated::Value(value) if memory::try_charge(COPIES * value.size())? => {
+                    return Ok(value);
+                }
+                Evaluated::Value(value) => {
+                    drop(value);
+                    Box::pin(memory::wait()).await;
+                    continue;
+                }
                 Evaluated::Needs(lookups) => lookups,
             };
             let questions: Vec<_> = lookups.iter().map(question).collect();
@@ -149,7 +181,10 @@ impl StackContext {
                 known.extend(in_service(self.resources_named(&unknown).await?));
             }
             let asked = questions.iter().map(|question| match question {
-                Some((name, query)) => self.answer(known.get(*name).map(Arc::as_ref), query),
+                Some((name, query)) => {
+                    let resource = known.get(*name).map(Arc::as_ref);
+                    fitted(move || self.answer(resource, query), |it| size(&it.value)).boxed()
+                }
                 None => Box::pin(async {
                     let value =
                         settle_openstack::Cloud::of_tree(self).await?.availability_zones().await?;

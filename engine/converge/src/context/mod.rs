@@ -26,10 +26,11 @@ use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use settle_openstack::Cloud;
 use settle_resources::{Blueprint, Child, ChildTemplate, Failure, Provider, Query, StackInfo};
-use settle_schema::{Action, Key, Resource, Rows, Stack, StackId, SyncPoint, Work};
+use settle_schema::{Action, Key, Resource, Rows, Sensitive, Stack, StackId, SyncPoint, Work};
 use settle_template::{Limits, Lookup, Redactor, redact};
 
 use crate::directory::Directory;
+use crate::memory::{fitted, uncharged};
 use crate::sensitivity::url::without_secrets;
 use crate::sensitivity::{Answer, Evaluation, secrets_of};
 use crate::transition::{NestedStart, Start};
@@ -143,10 +144,14 @@ impl StackContext {
             {
                 return Ok(Self::through(engine, stack, Retry::Forever, Some(view)));
             }
-            let read =
-                async { engine.stack_by_id(point.stack, Retry::Forever).await.map(Arc::new) };
-            let stack = engine.compiled().stacks.try_get_with(point.traversal, Box::pin(read));
-            Ok(Self::new(engine, stack.await?, Retry::Forever))
+            let cached = || async {
+                let read =
+                    async { engine.stack_by_id(point.stack, Retry::Forever).await.map(Arc::new) };
+                let stack = engine.compiled().stacks.try_get_with(point.traversal, uncharged(read));
+                stack.await.map_err(Error::from)
+            };
+            let stack = fitted(cached, |it| part_of(it, it.footprint())).await?;
+            Ok(Self::new(engine, stack, Retry::Forever))
         })
     }
 
@@ -174,14 +179,16 @@ impl StackContext {
             if let Some(known) = self.blueprint.get() {
                 return Ok(known.clone());
             }
-            let blueprint =
+            let load = || async {
                 match self.engine.compiled().blueprints.get(&self.stack.traversal.id).await {
-                    Some(blueprint) => blueprint,
+                    Some(blueprint) => Ok(blueprint),
                     None => {
                         self.committed().await;
-                        self.engine.blueprint_of(&self.stack, self.retry).await?
+                        self.engine.blueprint_of(&self.stack, self.retry).await
                     }
-                };
+                }
+            };
+            let blueprint = fitted(load, |it| part_of(it, it.footprint())).await?;
             Ok(self.blueprint.get_or_init(|| blueprint).clone())
         })
     }
@@ -190,7 +197,10 @@ impl StackContext {
     pub fn read<'a>(&'a self, keys: &'a [Key]) -> BoxResult<'a, Rows> {
         Box::pin(async move {
             let in_view = match &self.view {
-                Some(view) => view.read(keys).await,
+                Some(view) => {
+                    let read = || view.read(keys).map(Ok::<_, Error>);
+                    fitted(read, |rows| rows.as_ref().map_or(0, Rows::footprint)).await?
+                }
                 None => None,
             };
             let rows = match in_view {
@@ -214,7 +224,11 @@ impl StackContext {
             let named = |name: &&str| Key::ResourcesNamed(self.stack.id, (*name).to_owned());
             let keys = Vec::from_iter(names.iter().map(named));
             let in_view = match &self.view {
-                Some(view) => view.resources(&keys).await,
+                Some(view) => {
+                    let read = || view.resources(&keys).map(Ok::<_, Error>);
+                    let own = |it: &Arc<Resource>| part_of(it, it.footprint());
+                    fitted(read, |found| found.iter().flatten().map(own).sum()).await?
+                }
                 None => None,
             };
             let resources = match in_view {
@@ -285,11 +299,7 @@ impl StackContext {
             {
                 given = given.keeping(self.nested(id).await?.inherited().await?);
             }
-            let mut nested_start = self.compile_child(resource, work, child).await?;
-            if let Some(definition) = &mut nested_start.start.definition {
-                definition.sensitive = Some(given.into());
-            }
-            Ok(nested_start)
+            self.compile_child(resource, work, (child, given.into())).await
         })
     }
 
@@ -297,7 +307,7 @@ impl StackContext {
         &self,
         resource: &Resource,
         work: Work,
-        child: Child,
+        child: (Child, Sensitive),
     ) -> Result<NestedStart> {
         if work == Work::Adjust {
             return Box::pin(self.engine.prepare_scaling(&self.stack, resource, child)).await;
@@ -360,6 +370,11 @@ impl StackContext {
         }
         Ok(context)
     }
+}
+
+/// One holder's part of the memory that several share.
+fn part_of<T>(shared: &Arc<T>, bytes: usize) -> usize {
+    bytes / Arc::strong_count(shared)
 }
 
 /// What a look-up asks of which resource. `None` if it is the cloud that is asked.

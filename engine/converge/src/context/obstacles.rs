@@ -157,7 +157,7 @@ impl StackContext {
             .engine
             .compiled()
             .holders
-            .try_get_with(index, Box::pin(self.read_holders()))
+            .try_get_with(index, crate::memory::uncharged(self.read_holders()))
             .await?;
         let (mut asked, mut unheld) =
             (BTreeMap::<ResourceId, (usize, Vec<Claim>)>::new(), Vec::new());

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use settle_schema::{Action, Phase, Resource, TraversalMode};
 
 use super::StackContext;
-use crate::engine::{BATCH, first_events};
+use crate::engine::first_events;
+use crate::memory::{BATCH, uncharged};
 use crate::{BoxResult, Error};
 
 impl StackContext {
@@ -17,7 +18,7 @@ impl StackContext {
                 return Ok(own.mode == TraversalMode::Abandoning);
             }
             // Once for each request: the root's record grows with every object that is retained.
-            let read = Box::pin(async {
+            let read = uncharged(async {
                 let root = self.engine.stack_by_id(root, self.retry).await?;
                 Ok::<_, Error>(root.traversal.mode == TraversalMode::Abandoning)
             });

@@ -8,6 +8,7 @@ use serde_json::Value;
 use settle_resources::guest::Guests;
 use settle_resources::{
     Blueprint, Connection, Context, Failure, Member, MemberState, Outputs, Peer, Query, StackInfo,
+    keeping_former,
 };
 use settle_schema::{Action, Key, Resource, StackId};
 
@@ -41,7 +42,8 @@ impl Context for StackContext {
     }
 
     async fn peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
-        Ok(self.peers_of(physical_id).await?)
+        // A step may ask while it has its turn at a busy parent.
+        Ok(crate::memory::uncharged(self.peers_of(physical_id)).await?)
     }
 
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
@@ -59,15 +61,19 @@ impl Context for StackContext {
     }
 
     async fn list_resources(&self, stack: &str) -> Result<Vec<Member>, Failure> {
-        let stack = self.nested(stack).await?.stack.id;
-        let mut resources = self.read(&[Key::ResourcesOfStack(stack)]).await?.resources;
+        let stack = self.nested(stack).await?.stack;
+        let mut resources = self.read(&[Key::ResourcesOfStack(stack.id)]).await?.resources;
         let replaced = resources.iter().filter(|resource| !resource.current);
         let replaced: HashSet<_> = replaced.map(|resource| resource.name.clone()).collect();
-        resources.retain(|resource| resource.current && !resource.removed);
+        // After an operation that has completed, old resources wait only for those who use them.
+        let has_completed = stack.previous.is_none();
+        let is_to_come = |it: &Resource| it.awaits_batch && it.state.action == Action::Init;
+        resources.retain(|it| it.current && !it.removed && !is_to_come(it));
         resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
         let member = |resource: Resource| Member {
             state: member_state(&resource, replaced.contains(&resource.name)),
-            settled: !resource.state.is_in_progress() && !replaced.contains(&resource.name),
+            settled: !resource.state.is_in_progress()
+                && (has_completed || !replaced.contains(&resource.name)),
             name: resource.name,
             physical_id: resource.object.physical_id,
         };
@@ -81,7 +87,17 @@ impl Context for StackContext {
     async fn template(&self, child: &str) -> Result<Arc<str>, Failure> {
         let child = self.nested(child).await?;
         self.committed().await;
-        Ok(self.engine.template_text(&child.stack, self.retry).await?)
+        let text = |digest| self.engine.text_of(child.stack.root, digest, self.retry);
+        let latest = text(child.stack.definition.template).await?;
+        let Some(previous) = &child.stack.previous else { return Ok(latest) };
+        let members = self.read(&[Key::ResourcesOfStack(child.stack.id)]).await?.resources;
+        let waiting = members.iter().filter(|it| it.awaits_batch);
+        let waiting: HashSet<_> = waiting.map(|it| it.name.as_str()).collect();
+        if waiting.is_empty() {
+            return Ok(latest);
+        }
+        let former = text(previous.template).await?;
+        Ok(keeping_former(&latest, &former, |name| waiting.contains(name)).into())
     }
 
     async fn members(

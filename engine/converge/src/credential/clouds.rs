@@ -9,6 +9,7 @@ use settle_schema::{Stack, StackId, TraversalId};
 
 use super::{Access, Credential, NO_CREDENTIALS};
 use crate::definition::to_json;
+use crate::memory::uncharged;
 use crate::{BoxResult, Engine, Error, Retry};
 
 /// Finds a tree's credential for the work of one traversal.
@@ -28,7 +29,7 @@ impl Finder {
                 None => Err(Error::Invalid(NO_CREDENTIALS.into()).into()),
             }
         };
-        let cloud = engine.clouds().by_traversal.try_get_with(*traversal, Box::pin(login)).await;
+        let cloud = engine.clouds().by_traversal.try_get_with(*traversal, uncharged(login)).await;
         cloud.map_err(Arc::unwrap_or_clone)
     }
 }

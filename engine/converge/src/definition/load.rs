@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use settle_resources::{Blueprint, GENERATED, Library, Source, parse_generated};
+use settle_resources::{Blueprint, GENERATED, Library, Source, parse_generated, queue};
 use settle_schema::{Definition, Digest, Stack, StackId};
 use settle_template::{Environment, Files, Map, Template};
 
 use super::{Document, blocking, identity};
 use crate::cache::Compiled;
+use crate::memory::{COPIES, PARSED, fitted, reserve, uncharged};
 use crate::{BoxResult, Engine, Error, Result, Retry};
 
 /// A stack's definition, read back.
@@ -36,12 +37,18 @@ impl Engine {
             }
             let compile = self.compile_stored(stack, &stack.definition, retry);
             let blueprints = &self.compiled().blueprints;
-            Ok(blueprints.try_get_with(stack.traversal.id, Box::pin(compile)).await?)
+            Ok(blueprints.try_get_with(stack.traversal.id, uncharged(compile)).await?)
         })
     }
 
-    pub(crate) async fn template_text(&self, stack: &Stack, retry: Retry) -> Result<Arc<str>> {
-        Contents { engine: self, root: stack.root, retry }.text(stack.definition.template).await
+    /// One of a tree's contents.
+    pub(crate) async fn text_of(
+        &self,
+        root: StackId,
+        digest: Digest,
+        retry: Retry,
+    ) -> Result<Arc<str>> {
+        Contents { engine: self, root, retry }.text(digest).await
     }
 
     /// While a stack is being adopted, what its export says of its resources, by name.
@@ -50,7 +57,7 @@ impl Engine {
             let Some(digest) = stack.traversal.exported else { return Ok(None) };
             let contents = Contents { engine: self, root: stack.root, retry: Retry::Forever };
             let read = async { contents.json(digest).await.map(Arc::new) };
-            Ok(Some(self.compiled().exports.try_get_with(digest, read).await?))
+            Ok(Some(self.compiled().exports.try_get_with(digest, uncharged(read)).await?))
         })
     }
 
@@ -62,7 +69,7 @@ impl Engine {
     ) -> Result<Arc<HashSet<String>>> {
         let contents = Contents { engine: self, root, retry: Retry::Forever };
         let read = async { contents.json(digest).await.map(Arc::new) };
-        Ok(self.compiled().consents.try_get_with(digest, Box::pin(read)).await?)
+        Ok(self.compiled().consents.try_get_with(digest, uncharged(read)).await?)
     }
 
     /// What a stack was last given, hidden values and all.
@@ -71,8 +78,13 @@ impl Engine {
             let definition = &stack.definition;
             let contents = Contents { engine: self, root: stack.root, retry: Retry::Brief };
             let text = contents.text(definition.template).await?.to_string();
-            let library = contents.library(definition.files);
-            let library = self.compiled().libraries.try_get_with(definition.files, library).await?;
+            let load = || async {
+                let read = uncharged(contents.library(definition.files));
+                let library = self.compiled().libraries.try_get_with(definition.files, read);
+                self.in_loading_turn(stack, library).await.map_err(Error::from)
+            };
+            let library = fitted(load, |it| COPIES * it.footprint()).await?;
+            reserve(PARSED * text.len()).await?;
             Ok(Stored {
                 template: Document { name: definition.template_name.clone(), text },
                 environment: contents.json(definition.environment).await?,
@@ -93,18 +105,26 @@ impl Engine {
         let template = (definition.template, definition.template_name.clone());
         let environment = async { stored.json(definition.environment).await.map(Arc::new) };
         let library = stored.library(definition.files);
-        let source = Source {
-            template: templates.try_get_with(template, stored.template(definition)).await?,
-            environment: environments.try_get_with(definition.environment, environment).await?,
-            library: libraries.try_get_with(definition.files, library).await?,
-            facade: definition.facade.clone().map(Into::into),
+        let load = async {
+            let source = Source {
+                template: templates.try_get_with(template, stored.template(definition)).await?,
+                environment: environments.try_get_with(definition.environment, environment).await?,
+                library: libraries.try_get_with(definition.files, library).await?,
+                facade: definition.facade.clone().map(Into::into),
+            };
+            let (catalog, given) = (self.catalog().clone(), definition.parameters.clone());
+            let identity =
+                identity(stack.id, &stack.name, definition.project_id_or(&stack.project));
+            let compile = move || Blueprint::compile(&catalog, source, &given, Some(&identity));
+            self.in_turn(stack.project_id(), move || Ok(Arc::new(compile()?))).await
         };
-        let (catalog, given) = (self.catalog().clone(), definition.parameters.clone());
-        let identity = identity(stack.id, &stack.name, definition.project_id_or(&stack.project));
-        self.in_turn(stack.project_id(), move || {
-            Ok(Arc::new(Blueprint::compile(&catalog, source, &given, Some(&identity))?))
-        })
-        .await
+        self.in_loading_turn(stack, uncharged(load)).await
+    }
+
+    /// What fills a cache is charged to nobody, so only a few may load at once.
+    async fn in_loading_turn<T>(&self, stack: &Stack, load: impl Future<Output = T>) -> T {
+        let _turn = queue::wait(self.loads().take(stack.project_id().into())).await;
+        load.await
     }
 }
 

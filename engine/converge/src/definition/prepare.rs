@@ -9,6 +9,7 @@ use settle_template::{Files, Identity, MASK, Value};
 
 use super::Spec;
 use crate::definition::to_json;
+use crate::memory::reserve;
 use crate::transition::Start;
 use crate::{Engine, Error, Result, Retry};
 
@@ -56,6 +57,7 @@ impl Engine {
 
     /// Compiles and validates what a user sent.
     pub(crate) async fn prepare(&self, spec: &Spec, identity: Identity) -> Result<Prepared> {
+        reserve(spec.footprint()).await?;
         let (engine, spec, project) = (self.clone(), spec.clone(), identity.project_id.clone());
         let prepared = self
             .in_turn(&project, move || {

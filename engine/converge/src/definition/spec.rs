@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use settle_resources::{Library, Source};
-use settle_template::{Environment, Map, Template};
+use settle_template::{Environment, Limits, Map, Template};
 
 use crate::Result;
+use crate::memory::{PARSED, share};
 
 /// A template or an environment.
 #[derive(Clone, Default, Serialize)]
@@ -32,6 +33,13 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// About how much memory it takes to compile it. Most large files are not templates.
+    pub fn footprint(&self) -> usize {
+        let documents = self.environments.iter().chain([&self.template]);
+        let files = self.files.values().map(String::len).sum::<usize>();
+        let nested = (PARSED * files).min(Limits::get().parsed()).min(share(16));
+        PARSED * documents.map(|it| it.text.len()).sum::<usize>() + files + nested
+    }
     pub(crate) fn parse(&self) -> Result<Source> {
         let template = Arc::new(Template::parse(&self.template.name, &self.template.text)?);
         let files = self.files.iter().map(|(name, text)| (name.clone(), text.as_str().into()));

@@ -38,7 +38,7 @@ pub enum Error {
     /// The stack's name is taken.
     #[error("{0}")]
     Exists(String),
-    /// The project has as many of something as it may.
+    /// The project has as many of something as it may, or this would take too much memory.
     #[error("{0}")]
     LimitReached(String),
     /// The stack is not in a state for this.
@@ -92,10 +92,11 @@ impl Error {
 
 impl From<settle_schema::Error> for Error {
     fn from(error: settle_schema::Error) -> Self {
-        use settle_schema::Error::{NameTaken, NoSuchTree, RequestTaken};
+        use settle_schema::Error::{NameTaken, NoSuchTree, RequestTaken, TooLarge};
         match error {
             NameTaken | RequestTaken => Self::Exists(error.to_string()),
             NoSuchTree => Self::NotFound(error.to_string()),
+            TooLarge(_) => Self::LimitReached(error.to_string()),
             _ if error.is_transient() => Self::Unavailable(error.to_string()),
             _ => Self::Internal(error.to_string()),
         }

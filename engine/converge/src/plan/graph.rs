@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
-use settle_resources::{Blueprint, GENERATED};
+use settle_resources::{Blueprint, GENERATED, Sequence};
 use settle_template::{Reference, Scope};
+use uuid::Uuid;
 
 /// A template's resources and their dependencies. It has no cycle, since a blueprint has none.
 #[derive(Debug, Default)]
 pub struct Graph {
     pub(crate) nodes: Vec<Node>,
+    /// The batches in which a group's members are reached, if they do not go all at once.
+    pub(crate) sequence: Sequence,
 }
 
 /// One resource of a [`Graph`].
@@ -21,6 +24,10 @@ pub struct Node {
     pub(crate) after: Vec<usize>,
     /// Whether a resource that has its name already is left exactly as it is.
     pub(crate) untouched: bool,
+    /// Whether it is in any of those batches but the first.
+    pub(crate) awaits_batch: bool,
+    /// For a group's member, a digest of all that it follows from.
+    pub(crate) inputs: Option<Uuid>,
     /// Whether its stack is nested and no output mentions it.
     pub(crate) internal: bool,
     /// The groups of which it takes only the id, as a scaling policy does. It uses no member.
@@ -39,6 +46,8 @@ impl Node {
             implementation,
             after,
             untouched: false,
+            awaits_batch: false,
+            inputs: None,
             internal: false,
             only_names,
         }
@@ -76,7 +85,7 @@ impl From<&Blueprint> for Graph {
             after: planned.depends_on.iter().filter_map(|n| resources.get_index_of(n)).collect(),
             ..Node::new(name, &planned.type_name, &planned.implementation.descriptor().name)
         });
-        Self { nodes: nodes.collect() }
+        Self { nodes: nodes.collect(), sequence: Sequence::default() }
     }
 }
 

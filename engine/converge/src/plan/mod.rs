@@ -17,7 +17,7 @@ mod visit;
 mod waits;
 
 pub use action::{Intent, adopt, create, has_object, instance};
-pub(crate) use action::{change, is_damaged, is_revised, options, unbuilt};
+pub(crate) use action::{change, is_converged, is_damaged, is_revised, options, unbuilt};
 pub use clean_up::{Destruction, delete};
 pub(crate) use clean_up::{
     as_replaced, deletion_order, deletion_policy, is_worth_keeping, leaves_object, removable_now,

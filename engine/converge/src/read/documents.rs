@@ -23,7 +23,8 @@ impl Engine {
         Box::pin(async move {
             let blueprint = self.blueprint_of(stack, Retry::Brief).await?;
             let (definition, is_nested) = (stack.definition.clone(), stack.parent.is_some());
-            let text = self.template_text(stack, Retry::Brief).await?;
+            let text = self.text_of(stack.root, stack.definition.template, Retry::Brief).await?;
+            crate::memory::reserve(crate::memory::PARSED * text.len()).await?;
             let (engine, withheld) = (self.clone(), self.withheld_in(stack).await?);
             blocking(move || {
                 let source = blueprint.source();

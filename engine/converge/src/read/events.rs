@@ -7,7 +7,8 @@ use settle_schema::{Action, Event, EventQuery, Key, Phase, Position, Stack, Stac
 use uuid::Uuid;
 
 use super::{Page, passes, within};
-use crate::engine::{BATCH, first_events};
+use crate::engine::first_events;
+use crate::memory::{BATCH, COPIES, Level, reserve};
 use crate::text::{path, physical_name};
 use crate::{BoxResult, Engine, Error, Result, Retry};
 
@@ -86,10 +87,17 @@ impl Engine {
             let mut query = EventQuery { stack: only, after, before, newest_first, ..first };
             let mut items = Vec::new();
             loop {
+                let level = Level::now();
                 let batch = Retry::Brief.run(|| self.store().events(&query)).await?;
                 let more =
                     batch.last().filter(|_| batch.len() == query.limit).map(|it| it.position);
-                items.extend(self.filter_events(stack, filter, batch).await?);
+                let kept = self.filter_events(stack, filter, batch).await?;
+                level.restore();
+                reserve(
+                    kept.iter().map(|it| COPIES * (size_of::<Event>() + it.reason.len())).sum(),
+                )
+                .await?;
+                items.extend(kept);
                 if items.len() >= limit || more.is_none() {
                     let goes_on = items.len() > limit || more.is_some();
                     items.truncate(limit);

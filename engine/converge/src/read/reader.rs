@@ -9,11 +9,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use settle_schema::{Action, Event, Key, Map, Phase, Resource, Stack, StackId, Status};
+use settle_schema::{Action, Event, Key, Map, Phase, Resource, Rows, Stack, StackId, Status};
 use settle_template::{MASK, Marks, Redactor, redact};
 
 use super::ResourceView;
-use crate::engine::BATCH;
 use crate::sensitivity::url::{holds_token, without_secrets};
 use crate::sensitivity::{Sensitivity, kept, secrets_of};
 use crate::{BoxResult, Engine, FailureKind, Result, Retry, StackContext};
@@ -160,10 +159,8 @@ impl Engine {
             secrets.extend(resource.options.sensitive.into_iter().flat_map(|it| it.texts.0));
         };
         self.scan_resources(root, Retry::Brief, add).await?;
-        for keys in Vec::from_iter(stacks).chunks(BATCH) {
-            let rows = self.read(keys).await?;
-            secrets.extend(rows.stacks.iter().flat_map(secrets_of).cloned());
-        }
+        let add = |rows: Rows| secrets.extend(rows.stacks.iter().flat_map(secrets_of).cloned());
+        self.read_in_batches(&Vec::from_iter(stacks), add).await?;
         Ok(secrets)
     }
 }

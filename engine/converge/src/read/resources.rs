@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use settle_schema::{
-    Action, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Stack, StackId, Status,
-    SyncPoint, Task,
+    Action, Definition, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Rows, Stack,
+    StackId, Status, SyncPoint, Task,
 };
-use settle_template::MASK;
+use settle_template::{MASK, Map, Value, size};
 
 use super::{Page, passes, within};
-use crate::engine::BATCH;
+use crate::memory::{Batching, Level, reserve};
 use crate::sensitivity::Sensitivity;
 use crate::text::path;
 use crate::{BoxResult, Engine, Error, Result, Retry, plan};
@@ -51,7 +51,8 @@ impl ResourceFilter {
 /// A resource, and what only its surroundings know about it.
 #[derive(Clone, Debug)]
 pub struct ResourceView {
-    /// The record. Its properties, attributes and data are not masked, and not for showing.
+    /// The record. Its properties, attributes and data are not masked, and not for showing. In a list,
+    /// the large ones are left out.
     pub resource: Resource,
     /// The name of its stack.
     pub stack_name: String,
@@ -78,18 +79,25 @@ impl Engine {
     ) -> BoxResult<'a, Page<ResourceView, ResourceId>> {
         Box::pin(async move {
             let limit = filter.limit.unwrap_or(usize::MAX);
-            let mut query = ResourceQuery {
-                root: stack.root,
-                stack: (filter.depth == 0).then_some(stack.id),
-                after: filter.after,
-                limit: limit.clamp(1, BATCH),
-            };
+            let (root, only) = (stack.root, (filter.depth == 0).then_some(stack.id));
+            let (mut batching, mut after) = (Batching::of(limit), filter.after);
             let (mut items, mut graphs) = (Vec::new(), HashMap::new());
             loop {
-                let mut batch = Retry::Brief.run(|| self.store().resources(&query)).await?;
-                let more = batch.last().filter(|_| batch.len() == query.limit).map(|last| last.id);
+                let read = |limit| async move {
+                    let query = ResourceQuery { root, stack: only, after, limit };
+                    Retry::Brief.run(|| self.store().resources(&query)).await
+                };
+                let level = Level::now();
+                let (mut batch, asked) = batching.read(read).await?;
+                let more = batch.last().filter(|_| batch.len() == asked).map(|last| last.id);
                 batch.retain(|resource| filter.admits(resource));
-                items.extend(self.views(stack, filter.depth, batch, &mut graphs).await?);
+                batch.iter_mut().for_each(drop_large_values);
+                level.restore();
+                let views = self.views(stack, filter.depth, batch, &mut graphs).await?;
+                let bytes =
+                    |it: &ResourceView| it.resource.footprint() + it.resource.reason().len();
+                reserve(views.iter().map(bytes).sum()).await?;
+                items.extend(views);
                 if items.len() >= limit || more.is_none() {
                     let goes_on = items.len() > limit || more.is_some();
                     items.truncate(limit);
@@ -98,7 +106,7 @@ impl Engine {
                     self.name_old_objects(&mut items).await?;
                     return Ok(Page { items, next });
                 }
-                (query.after, query.limit) = (more, BATCH);
+                after = more;
             }
         })
     }
@@ -119,27 +127,30 @@ impl Engine {
             let may_wait = resource.state.is_in_progress() || top.state.is_in_progress();
             keys.extend(resource.active_point.filter(|_| may_wait).map(Key::Point));
         }
-        let keys = Vec::from_iter(keys);
-        let rows = self.read(&keys).await?;
-        let stacks: HashMap<_, _> = rows.stacks.iter().map(|stack| (stack.id, stack)).collect();
-        let actions =
-            rows.points.into_iter().filter(|p| !matches!(p.task, Task::OrphanCheck { .. }));
-        let mut waits: HashMap<_, _> = actions.filter_map(wait).collect();
+        let (mut stacks, mut waits) = (HashMap::new(), HashMap::new());
+        let note = |rows: Rows| {
+            stacks.extend(rows.stacks.into_iter().map(|stack| (stack.id, Outline::from(stack))));
+            let actions =
+                rows.points.into_iter().filter(|p| !matches!(p.task, Task::OrphanCheck { .. }));
+            waits.extend(actions.filter_map(wait));
+        };
+        self.read_in_batches(&Vec::from_iter(keys), note).await?;
 
         let mut views = Vec::new();
         for resource in resources {
             let stack = stacks
                 .get(&resource.stack)
-                .filter(|it| it.snapshot.is_none() && within(top, depth, path(it)));
-            let Some(stack) = stack else { continue };
+                .filter(|it| it.stack.snapshot.is_none() && within(top, depth, path(&it.stack)));
+            let Some(outline @ Outline { stack, .. }) = stack else { continue };
             let graph = match graphs.get(&stack.id) {
                 Some(graph) => graph,
-                None => graphs.entry(stack.id).or_insert(self.dependents(stack).await?),
+                None => graphs.entry(stack.id).or_insert(self.dependents(outline).await?),
             };
             // A physical id may be anything, the id of another project's stack included.
-            let nested = held(&resource).and_then(|id| stacks.get(&id)).filter(|child| {
-                child.parent.as_ref().is_some_and(|parent| parent.stack == resource.stack)
-            });
+            let nested =
+                held(&resource).and_then(|id| Some(&stacks.get(&id)?.stack)).filter(|child| {
+                    child.parent.as_ref().is_some_and(|parent| parent.stack == resource.stack)
+                });
             views.push(ResourceView {
                 stack_name: stack.name.clone(),
                 stack_path: path(stack).to_vec(),
@@ -162,12 +173,14 @@ impl Engine {
             views.iter().map(|it| &it.resource).filter(|it| it.current && !plan::has_worked(it));
         let keys = Vec::from_iter(new.map(|it| Key::ResourcesNamed(it.stack, it.name.clone())));
         let mut named: HashMap<_, Vec<_>> = HashMap::new();
-        for keys in keys.chunks(BATCH) {
-            for resource in self.read(keys).await?.resources {
+        let note = |rows: Rows| {
+            for mut resource in rows.resources {
+                drop_large_values(&mut resource);
                 let name = (resource.stack, resource.name.clone());
                 named.entry(name).or_default().push(Arc::new(resource));
             }
-        }
+        };
+        self.read_in_batches(&keys, note).await?;
         let pair = |named: &Vec<Arc<Resource>>| {
             let old = plan::in_service(named).filter(|it| !it.current)?;
             Some((named.iter().find(|it| it.current)?.id, old.clone()))
@@ -200,8 +213,12 @@ impl Engine {
         Ok(())
     }
 
-    async fn dependents(&self, stack: &Stack) -> Result<Dependents> {
-        let mut graph = Dependents::new();
+    async fn dependents(&self, outline: &Outline) -> Result<Dependents> {
+        let (mut graph, level, whole) = (Dependents::new(), Level::now(), &mut None);
+        let stack = match outline.is_whole {
+            true => &outline.stack,
+            false => whole.insert(self.stack_by_id(outline.stack.id, Retry::Brief).await?),
+        };
         let blueprint = match self.blueprint_of(stack, Retry::Brief).await {
             Ok(blueprint) => blueprint,
             // A template that this release no longer takes must not hide what was made from it.
@@ -213,8 +230,43 @@ impl Engine {
                 graph.entry(earlier.clone()).or_default().push(name.clone());
             }
         }
+        level.restore();
         Ok(graph)
     }
+}
+
+/// No id is this long, so such a value decides nothing about what a list shows.
+const LARGE: usize = 4 << 10;
+
+/// A stack without its outputs and, if they are large, without its parameters.
+struct Outline {
+    stack: Stack,
+    /// Whether its definition is.
+    is_whole: bool,
+}
+
+impl From<Stack> for Outline {
+    fn from(stack: Stack) -> Self {
+        let mut stack = Stack { outputs: None, previous: None, ..stack };
+        let is_whole = stack.footprint() <= 4 * LARGE;
+        if !is_whole {
+            let Definition { parameters, secrets, facade, .. } = &mut stack.definition;
+            (*parameters, *secrets, *facade) = Default::default();
+        }
+        Self { stack, is_whole }
+    }
+}
+
+fn drop_large_values(resource: &mut Resource) {
+    if resource.footprint() <= LARGE {
+        return;
+    }
+    let Resource { properties, former_properties, attributes, object, options, inbox, .. } =
+        resource;
+    let held = former_properties.iter_mut().chain([properties]).map(Arc::make_mut);
+    let maps = held.chain([attributes, &mut object.data, &mut options.metadata, inbox]);
+    let values = maps.flat_map(Map::values_mut);
+    values.filter(|value| size(value) > LARGE).for_each(|value| *value = Value::Null);
 }
 
 /// The resource that a point works on, and what it waits for.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use settle_schema::{PointId, Schedule, SyncPoint, Task, Timestamp, WorkerId};
 
-use super::{Cause, adjust, deadline, fail, repair, skip, wait};
+use super::{Cause, adjust, batch, deadline, fail, repair, skip, wait};
 use crate::tree::{Result, Tree};
 
 /// From this many deaths in a row, a point pauses before it is claimed again. The pauses differ,
@@ -42,6 +42,9 @@ pub fn claim(tree: &mut Tree, id: PointId, worker: WorkerId) -> Result<Option<As
     }
     if let Some(cause) = deadline::reason_to_end(tree, &point)? {
         return fail::fail(tree, id, &cause).map(|()| None);
+    }
+    if let Task::NextBatch(between) = &point.task {
+        return batch::advance(tree, id, between).map(|()| None);
     }
     if let (Task::Adjust { name, .. }, None) = (&point.task, &point.begun)
         && !adjust::begin(tree, &point, name)?

@@ -28,6 +28,7 @@ pub(super) fn done(
             resource.attributes = attributes.clone();
             resource.former_properties.clear();
             resource.requires = begun.requires.clone();
+            resource.inputs = point.inputs.filter(|_| begun.work != Work::Adopt);
             limit::check_part("The resource's attributes", attributes, resource)?;
         }
         Work::Delete | Work::Suspend | Work::Resume | Work::Check => {}
@@ -66,6 +67,10 @@ pub(super) fn keep(tree: &mut Tree, id: PointId, resource: &Resource) -> Result<
     let revised = plan::is_revised(&stored.options, &resource.options);
     if !(stored.current && (std::ptr::eq(&*stored, resource) || *stored == *resource)) {
         begin::promote(tree, resource.clone())?;
+    }
+    let inputs = tree.point(id)?.inputs;
+    if resource.inputs != inputs {
+        tree.resource_mut(resource.id)?.inputs = inputs;
     }
     let updating = |status| State { action: Action::Update, status };
     if revised {

@@ -66,7 +66,7 @@ fn timeout(tree: &mut Tree, point: &SyncPoint) -> Result<Cause> {
         (_, Some(ChildWait::Running { stack, .. })) => slowest(tree, *stack)?,
         _ => None,
     };
-    Ok(within.unwrap_or_else(|| match begun.and_then(|begun| begun.waiting_for.as_ref()) {
+    Ok(within.unwrap_or_else(|| match point.waiting_for() {
         Some(what) => Cause::new("Timeout", format!("Timed out waiting for {what}")),
         None => Cause::new("Timeout", "Timed out"),
     }))

@@ -9,7 +9,7 @@ use settle_schema::{
 };
 
 use super::repair::is_repair;
-use super::{Start, deadline, event, limit, point, snapshot};
+use super::{Start, batch, deadline, event, limit, point, snapshot};
 use crate::plan::{self, Graph};
 use crate::tree::{Result, Tree};
 
@@ -55,18 +55,24 @@ pub(super) fn converge(
     let nodes = &graph.nodes;
     let resources = tree.resources_of(stack.id)?;
     let built = resources.iter().filter(|it| it.current && it.state.action != Action::Init);
-    let built: HashSet<_> = built.map(|resource| resource.name.as_str()).collect();
+    let built: HashMap<_, _> = built.map(|resource| (resource.name.as_str(), resource)).collect();
+    let catalog = tree.catalog();
     let (mut tasks, mut places) = (Vec::new(), Vec::new());
     for node in nodes {
-        let reached = !(node.untouched && built.contains(node.name.as_str()));
+        let is_left =
+            |it: &&Arc<Resource>| node.untouched || plan::is_converged(catalog, stack, it, node);
+        let reached = !built.get(node.name.as_str()).is_some_and(is_left);
         places.push(reached.then_some(tasks.len()));
         tasks.extend(reached.then(|| Task::Converge { name: node.name.clone() }));
     }
     let edges = nodes.iter().enumerate().flat_map(|(at, n)| n.after.iter().map(move |&d| (d, at)));
-    let edges = edges.filter_map(|(first, then)| places[first].zip(places[then]));
-    let mut points = joined(tree, stack, tasks.into_iter(), edges, last);
-    let place_of: HashMap<_, _> =
-        nodes.iter().zip(places).filter_map(|(node, at)| Some((node.name.as_str(), at?))).collect();
+    let mut edges =
+        Vec::from_iter(edges.filter_map(|(first, then)| places[first].zip(places[then])));
+    let reached = || nodes.iter().zip(&places).filter_map(|(node, at)| Some((node, (*at)?)));
+    let place_of: HashMap<_, _> = reached().map(|(node, at)| (node.name.as_str(), at)).collect();
+    batch::order(&graph.sequence, |name| place_of.get(name).copied(), &mut tasks, &mut edges);
+    let mut points = joined(tree, stack, tasks.into_iter(), edges.into_iter(), last);
+    reached().for_each(|(node, at)| points[at].inputs = node.inputs);
     let by_id: HashMap<_, _> = resources.iter().map(|resource| (resource.id, resource)).collect();
     let place = |id| place_of.get(by_id.get(&id)?.name.as_str()).copied();
     for holder in holders_in_use(tree, graph, &by_id) {
@@ -74,8 +80,7 @@ pub(super) fn converge(
     }
     // A new name may take over a removed resource's object or need its claims, here or in a nested
     // stack. The resource must then be there, also to have them back if the update fails.
-    let adds = nodes.iter().any(|node| !built.contains(node.name.as_str()));
-    let catalog = tree.catalog();
+    let adds = nodes.iter().any(|node| !built.contains_key(node.name.as_str()));
     let holds_stack =
         |name: &str| catalog.get(name).is_some_and(|it| it.descriptor().holds_stack());
     let nests = nodes.iter().any(|node| holds_stack(&node.implementation));
@@ -191,9 +196,12 @@ fn match_resources(tree: &mut Tree, stack: StackId, graph: &Graph) -> Result<()>
             (node.is_none(), resource.internal && node.is_none_or(|it| it.internal));
         // A name that comes back cannot have a resource whose deletion has begun.
         let current = resource.current && (removed || resource.state.action != Action::Delete);
-        if (removed, current, internal) != (resource.removed, resource.current, resource.internal) {
-            let resource = tree.resource_mut(resource.id)?;
-            (resource.removed, resource.current, resource.internal) = (removed, current, internal);
+        let wanted =
+            (removed, current, internal, current && node.is_some_and(|it| it.awaits_batch));
+        if wanted != (resource.removed, resource.current, resource.internal, resource.awaits_batch)
+        {
+            let it = tree.resource_mut(resource.id)?;
+            (it.removed, it.current, it.internal, it.awaits_batch) = wanted;
         }
         present.extend(current.then_some(resource.name.as_str()));
     }

@@ -5,6 +5,7 @@
 //! operations call the rest.
 
 mod adjust;
+mod batch;
 mod begin;
 mod child;
 mod claim;

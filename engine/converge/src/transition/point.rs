@@ -30,6 +30,7 @@ pub(super) fn new(id: PointId, stack: &Stack, task: Task, now: Timestamp) -> Syn
         skipped: false,
         handed_over: false,
         has_users: false,
+        inputs: None,
         awaits: None,
     }
 }

@@ -128,11 +128,14 @@ impl Report {
             Task::CleanUp { resource }
             | Task::CleanUpNested { resource }
             | Task::Visit { resource } => keys.push(Key::Resource(*resource)),
-            Task::Finish => {
+            // Its failure must be stored even if its stack is too large to read.
+            Task::Finish if matches!(self.next, Next::Finish(_)) => {
                 keys.push(Key::ResourcesOfStack(point.stack));
                 keys.push(Key::PointsOfStack(point.stack));
             }
             Task::Copy { .. }
+            | Task::Finish
+            | Task::NextBatch(_)
             | Task::GiveBack
             | Task::Revisit
             | Task::Rollback

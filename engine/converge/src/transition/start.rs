@@ -120,6 +120,7 @@ pub(super) fn insert_stack(
         scalings: 0,
         retained: Vec::new(),
         hand_overs: Vec::new(),
+        bulk: Default::default(),
         snapshot: None,
         created_at: tree.now(),
         updated_at: None,

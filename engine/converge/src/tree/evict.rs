@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use settle_schema::{Key, Timestamp};
+use settle_schema::{Key, Resource, Stack, SyncPoint, Timestamp};
 
 use super::WorkingSet;
 
@@ -13,6 +13,16 @@ const INTERVAL: Duration = Duration::from_millis(100);
 const MOST_DIGESTS: usize = 4096;
 
 impl WorkingSet {
+    /// About how much memory it takes at most. It measures only when it may have grown by half.
+    pub(crate) fn footprint(&mut self) -> usize {
+        if self.growth > self.measured / 2 {
+            let points = self.points.sum(|_| size_of::<SyncPoint>());
+            let records =
+                self.stacks.sum(Stack::footprint) + self.resources.sum(Resource::footprint);
+            (self.measured, self.growth) = (points + records, 0);
+        }
+        self.measured + self.growth
+    }
     /// Between transactions, forgets the stacks that have not been worked on for `life`, and the
     /// resources of those that have no work left.
     pub(crate) fn evict(&mut self, life: Duration) {
@@ -45,7 +55,7 @@ impl WorkingSet {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use settle_schema::{PointId, Rows, StackId, SyncPoint};
+    use settle_schema::{PointId, Rows, StackId};
     use uuid::Uuid;
 
     use super::*;

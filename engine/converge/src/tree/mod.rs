@@ -6,6 +6,7 @@
 //! runs the transition again. That keeps transitions synchronous and free of I/O, and lets a
 //! thousand of them in one transaction share each read.
 
+mod bulk;
 mod entries;
 mod evict;
 mod table;

@@ -58,6 +58,9 @@ impl Record for SyncPoint {
 /// One version of a record, or its absence.
 type Version<R> = Option<Arc<R>>;
 
+/// What a record was, and what it is.
+pub(super) type Difference<R> = (Version<R>, Version<R>);
+
 /// The records of one stack.
 type ByName<Id> = BTreeSet<(Box<str>, Id)>;
 
@@ -136,6 +139,11 @@ impl<R: Record> Table<R> {
         old
     }
 
+    /// Adds up something of each record.
+    pub(super) fn sum(&self, of: impl Fn(&R) -> usize) -> usize {
+        self.records.values().map(|record| of(record)).sum()
+    }
+
     pub(super) fn all(&self) -> Vec<Arc<R>> {
         let mut all: Vec<_> = self.records.values().cloned().collect();
         all.sort_unstable_by_key(|record| record.id());
@@ -185,8 +193,8 @@ impl<R: Record> Table<R> {
         }
     }
 
-    /// Each record that the transaction may have changed: what it was, and what it is.
-    pub(super) fn differences(&self) -> Vec<(Version<R>, Version<R>)> {
+    /// Each record that the transaction may have changed.
+    pub(super) fn differences(&self) -> Vec<Difference<R>> {
         let mut ids: Vec<_> = self.stored.keys().collect();
         ids.sort_unstable();
         ids.into_iter().map(|id| (self.stored[id].clone(), self.get(*id).cloned())).collect()

@@ -25,6 +25,10 @@ pub(crate) struct WorkingSet {
     pub(super) used: HashMap<StackId, Timestamp>,
     /// When it last [evicted](Self::evict) what it no longer needs.
     pub(super) evicted_at: Timestamp,
+    /// How much memory it took when it was last [measured](Self::footprint), and the most that it has
+    /// grown by since.
+    pub(super) measured: usize,
+    pub(super) growth: usize,
     pub(super) locked: Locked,
 }
 
@@ -55,8 +59,21 @@ impl WorkingSet {
         if let Some(earlier) = earlier.filter(|it| it.locked.revision + 1 == revision) {
             return Self { locked, ..earlier };
         }
-        let (asked, stacks, resources, points, digests, used) = Default::default();
-        Self { root, asked, stacks, resources, points, digests, used, evicted_at: now, locked }
+        let (asked, stacks, resources, points, digests, used, measured, growth) =
+            Default::default();
+        Self {
+            root,
+            asked,
+            stacks,
+            resources,
+            points,
+            digests,
+            used,
+            evicted_at: now,
+            measured,
+            growth,
+            locked,
+        }
     }
 
     /// Takes in the answer to some keys.
@@ -65,6 +82,7 @@ impl WorkingSet {
     /// cover such a record, and it is left out.
     pub(crate) fn add(&mut self, keys: Vec<Key>, rows: Rows) {
         let root = self.root;
+        self.growth += rows.footprint();
         for key in keys {
             match key {
                 Key::Waits(_) | Key::Worker(_) | Key::Receipt { .. } => {

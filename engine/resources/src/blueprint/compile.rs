@@ -49,7 +49,8 @@ impl Blueprint {
             None => parameters,
         };
         let resources = IndexMap::with_capacity(template.resources.len());
-        let mut blueprint = Self { catalog: catalog.clone(), source, parameters, resources };
+        let (catalog, footprint) = (catalog.clone(), Default::default());
+        let mut blueprint = Self { catalog, source, parameters, resources, footprint };
         for (name, definition) in &template.resources {
             let planned = faults.note(blueprint.plan_one(name, definition, undecided))?.flatten();
             blueprint.resources.extend(planned.map(|planned| (name.clone(), planned)));

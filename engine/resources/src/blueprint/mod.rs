@@ -23,7 +23,7 @@ mod sketch;
 mod tests;
 mod validate;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use settle_template::{
@@ -45,6 +45,7 @@ pub struct Blueprint {
     source: Source,
     parameters: Parameters,
     resources: IndexMap<String, Planned>,
+    footprint: OnceLock<usize>,
 }
 
 /// A resource that the stack is to have.
@@ -115,6 +116,14 @@ impl Blueprint {
     /// What it was compiled from.
     pub fn source(&self) -> &Source {
         &self.source
+    }
+
+    /// About how much memory it takes.
+    pub fn footprint(&self) -> usize {
+        let planned = self.resources.len() * 512;
+        *self
+            .footprint
+            .get_or_init(|| self.source.footprint() + self.parameters.footprint() + planned)
     }
 
     /// The values of its parameters.

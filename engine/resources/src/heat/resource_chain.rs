@@ -91,7 +91,7 @@ impl Provider for ResourceChain {
         if path.is_empty() {
             return Ok(json!({ "refs": members.list(Query::Reference).await? }));
         }
-        members.attribute(path).await
+        MemberReader::attribute(cx, child, members.names.into_iter(), path).await
     }
 }
 

@@ -104,7 +104,8 @@ pub trait Context: Send + Sync {
         Ok(HashSet::new())
     }
 
-    /// The text of the template that a nested stack was last given.
+    /// The text of the template that a group's stack was last given. Members whose batch has not
+    /// begun are in it as they were before.
     async fn template(&self, child: &str) -> Result<Arc<str>>;
 
     /// Asks the same of each named resource of a nested stack, and answers in the same order.
@@ -134,7 +135,7 @@ pub struct Member {
     pub physical_id: Option<String>,
     /// What has become of it.
     pub state: MemberState,
-    /// Whether no action on it is under way, and nothing that it has replaced awaits clean-up.
+    /// Whether no action on it is under way, and no stopped operation has left what it has replaced.
     pub settled: bool,
 }
 

@@ -14,13 +14,21 @@ pub struct Library {
     parsed: HashMap<String, OnceLock<Result<Arc<Template>, Error>>>,
     /// What the parsed ones count for together. Aliases can make each far larger than its text.
     size: AtomicUsize,
+    /// The length of all the texts.
+    bytes: usize,
 }
 
 impl Library {
     /// Parses nothing yet: most files may not be templates.
     pub fn new(files: Files) -> Self {
         let parsed = files.keys().map(|key| (key.clone(), OnceLock::new())).collect();
-        Self { files, parsed, size: AtomicUsize::new(0) }
+        let bytes = files.iter().map(|(key, text)| key.len() + text.len()).sum();
+        Self { files, parsed, size: AtomicUsize::new(0), bytes }
+    }
+
+    /// About how much memory it takes by now.
+    pub fn footprint(&self) -> usize {
+        self.bytes + self.size.load(Ordering::Relaxed)
     }
 
     /// The files' texts.

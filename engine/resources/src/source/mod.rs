@@ -5,13 +5,14 @@ mod library;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use settle_template::{Environment, Error, Partial, Template};
 
 use crate::Result;
 
-pub use generated::parse_generated;
-pub(crate) use generated::{HEAD, TAIL};
+pub(crate) use generated::write_generated;
+pub use generated::{keeping_former, members_of, parse_generated};
 pub use library::Library;
 pub(crate) use library::missing;
 
@@ -32,6 +33,13 @@ pub struct Source {
 }
 
 impl Source {
+    /// About how much memory it takes. Of what it shares with others, only its part is counted.
+    pub(crate) fn footprint(&self) -> usize {
+        let Self { template, environment, library, .. } = self;
+        template.footprint() / Arc::strong_count(template)
+            + environment.footprint() / Arc::strong_count(environment)
+            + library.footprint() / Arc::strong_count(library)
+    }
     /// What the nested stack of a resource of this stack is made from, and its template's text.
     pub fn nested(
         &self,
@@ -66,5 +74,40 @@ pub enum ChildTemplate {
         text: String,
         /// Their names.
         untouched: BTreeSet<String>,
+        /// The order of the others, if they do not change all at once.
+        sequence: Sequence,
     },
+}
+
+/// Batches of a group's members, which change one after another.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sequence {
+    /// The names in each.
+    pub batches: Vec<Vec<String>>,
+    /// The pause between two.
+    pub pause: Duration,
+    /// How many members are done before the first, and how many there are to be.
+    pub progress: (usize, usize),
+}
+
+impl Sequence {
+    /// The members that must wait for their batch.
+    pub fn later(&self) -> impl Iterator<Item = &String> {
+        self.batches.iter().skip(1).flatten()
+    }
+}
+
+impl ChildTemplate {
+    /// Its text, if a type has made that up.
+    pub fn generated(&self) -> Option<&str> {
+        match self {
+            Self::File(_) => None,
+            Self::Generated(text) | Self::Transitional { text, .. } => Some(text),
+        }
+    }
+
+    /// About how much memory it takes to compile and start a stack with it.
+    pub fn footprint(&self) -> usize {
+        self.generated().map_or(0, |text| 4 * text.len() + text.lines().count() * (2 << 10))
+    }
 }

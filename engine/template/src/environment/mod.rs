@@ -63,6 +63,12 @@ pub(crate) enum Section {
 }
 
 impl Environment {
+    /// The [`size`](crate::size) of all that it holds.
+    pub fn footprint(&self) -> usize {
+        let sections = [&self.parameters, &self.parameter_defaults, &self.resource_registry];
+        sections.into_iter().flatten().map(|(key, value)| key.len() + crate::size(value)).sum()
+    }
+
     /// Parses an environment written in YAML or JSON.
     pub fn parse(file: &str, text: &str) -> Result<Self, Error> {
         document::read_sized(text)

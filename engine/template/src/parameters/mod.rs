@@ -56,6 +56,12 @@ impl Parameters {
         Self { facade: Some(facade.into()), ..self }
     }
 
+    /// The [`size`](crate::size) of their values and their defaults.
+    pub fn footprint(&self) -> usize {
+        let values = self.bound.values().flat_map(|it| [&it.value, &it.declaration.default]);
+        values.flatten().map(crate::size).sum()
+    }
+
     /// What all evaluations with these parameters have spent so far, counted as by
     /// [`size`](crate::size). Each has a budget of its own, so whoever runs many adds them up by
     /// this.

@@ -1,5 +1,6 @@
 //! Compiling the definition of an operation on a nested stack.
 
+mod members;
 mod outdated;
 
 use std::borrow::Cow;
@@ -8,9 +9,12 @@ use std::sync::Arc;
 
 use serde_json::json;
 use settle_resources::{Blueprint, Child, ChildTemplate, GENERATED, Library, Source, shorten_name};
-use settle_schema::{Action, Definition, Resource, Restored, Stack, StackId, TraversalMode};
+use settle_schema::{
+    Action, Definition, Resource, Restored, Sensitive, Stack, StackId, TraversalMode,
+};
 use settle_template::{Environment, Identity, Map, Resolved, Value};
 
+use self::members::Members;
 use super::identity;
 use super::prepare::Contents;
 use crate::definition::to_json;
@@ -25,7 +29,7 @@ impl Engine {
         &self,
         parent: &Stack,
         resource: &Resource,
-        child: Child,
+        (child, sensitive): (Child, Sensitive),
         exported: Option<Value>,
     ) -> Result<NestedStart> {
         let nested_start = NestedStart {
@@ -36,32 +40,56 @@ impl Engine {
         let former = match child.template {
             ChildTemplate::Transitional { .. } => {
                 let stack = self.stack_by_id(nested_start.stack, Retry::Forever).await?;
-                Some(self.blueprint_of(&stack, Retry::Forever).await?.source().clone())
+                self.former_sources(&stack).await?
             }
-            ChildTemplate::File(_) | ChildTemplate::Generated(_) => None,
+            ChildTemplate::File(_) | ChildTemplate::Generated(_) => Vec::new(),
         };
         let copies = match child.template {
             ChildTemplate::File(_) => 1,
             _ => self.copies_of(parent).await?,
         };
         let identity = identity(nested_start.stack, &nested_start.name, parent.project_id());
-        let (engine, inherited) = (self.clone(), parent.definition.clone());
-        let resource = resource.clone();
-        let (start, blueprint, held) = self
-            .in_turn(parent.project_id(), move || {
-                let held = check_members(&outer, &resource, &child.template, copies)?;
-                let outer = outer.source();
-                let (mut start, blueprint) =
-                    engine.compile_child(outer, former, inherited, &resource, child, &identity)?;
-                if let Some(exported) = exported {
-                    engine.adopting(&mut start, &blueprint, &exported["resources"])?;
-                }
-                Ok((start, blueprint, held))
-            })
-            .await?;
+        let inherited = Definition { sensitive: Some(sensitive), ..parent.definition.clone() };
+        let (engine, resource) = (self.clone(), resource.clone());
+        let compile = move || {
+            let held = check_members(&outer, &resource, &child.template, copies)?;
+            let (mut start, blueprint) = engine.compile_child(
+                outer.source(),
+                &former,
+                inherited,
+                &resource,
+                child,
+                &identity,
+            )?;
+            if let Some(exported) = exported {
+                engine.adopting(&mut start, &blueprint, &exported["resources"])?;
+            }
+            Ok((start, blueprint, held))
+        };
+        self.compile_in_turn(parent, nested_start, compile).await
+    }
+
+    /// `compile` also answers with how many resources a group holds, together with its like.
+    async fn compile_in_turn(
+        &self,
+        parent: &Stack,
+        nested_start: NestedStart,
+        compile: impl FnOnce() -> Result<(Start, Blueprint, u64)> + Send + 'static,
+    ) -> Result<NestedStart> {
+        let (start, blueprint, held) = self.in_turn(parent.project_id(), compile).await?;
         self.require_room_for_group(parent, nested_start.stack, &blueprint, held).await?;
         self.compiled().blueprints.insert(start.id, Arc::new(blueprint)).await;
         Ok(NestedStart { start, ..nested_start })
+    }
+
+    /// What a group's members have been made from, the latest first. After an operation that has not
+    /// completed, some may still be of the one before, if that can be loaded.
+    async fn former_sources(&self, stack: &Stack) -> Result<Vec<Source>> {
+        let mut all = vec![self.blueprint_of(stack, Retry::Forever).await?];
+        if let Some(previous) = &stack.previous {
+            all.extend(self.compile_stored(stack, previous, Retry::Forever).await);
+        }
+        Ok(all.iter().map(|blueprint| blueprint.source().clone()).collect())
     }
 
     /// Holds a group to its project's limit, unless it does not grow, or only goes back to what it was.
@@ -102,22 +130,22 @@ impl Engine {
     fn compile_child(
         &self,
         outer: &Source,
-        former: Option<Source>,
+        former: &[Source],
         mut inherited: Definition,
         resource: &Resource,
-        child: Child,
+        mut child: Child,
         identity: &Identity,
     ) -> Result<(Start, Blueprint)> {
         let mut contents = self.contents();
-        let generated = !matches!(child.template, ChildTemplate::File(_));
-        let untouched = untouched(&child.template);
+        let generated = child.template.generated().is_some();
+        let members = Members::take_from(&mut child.template);
         let (mut source, text) =
             outer.nested(&resource.name, &resource.type_name, child.template)?;
-        if let Some(former) = former {
-            self.keep_types(&mut source, &former, &untouched)?;
-            if !Arc::ptr_eq(&source.library, &outer.library) {
-                inherited.files = contents.add_files(source.library.files())?;
-            }
+        for former in former {
+            self.keep_types(&mut source, former, &members.untouched)?;
+        }
+        if !Arc::ptr_eq(&source.library, &outer.library) {
+            inherited.files = contents.add_files(source.library.files())?;
         }
         let facade = json!({
             "metadata": resource.options.metadata,
@@ -132,8 +160,11 @@ impl Engine {
             _ => None,
         };
         // The tree has had every file since its root's operation was accepted.
-        let template =
-            if generated { contents.add(text) } else { contents.keyring.digest(text.as_bytes()) };
+        let template = if generated {
+            contents.add(text.clone())
+        } else {
+            contents.keyring.digest(text.as_bytes())
+        };
         let mut definition = Definition {
             template_name: source.template.file.to_string(),
             template,
@@ -146,7 +177,11 @@ impl Engine {
         let blueprint =
             Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
         definition.secrets.0.extend(blueprint.parameters().secrets());
-        Ok((start(contents, definition, &blueprint, &untouched), blueprint))
+        let start = match generated {
+            true => group_start(contents, &text, definition, &blueprint, members)?,
+            false => contents.into_start(definition, &blueprint),
+        };
+        Ok((start, blueprint))
     }
 
     /// Members that wait for their batch may have a type that the new definition no longer knows.
@@ -191,7 +226,7 @@ impl Engine {
         &self,
         parent: &Stack,
         resource: &Resource,
-        child: Child,
+        (mut child, sensitive): (Child, Sensitive),
     ) -> Result<NestedStart> {
         let nested_start = nested_start(parent, resource, Action::Update)?;
         let stack = self.stack_by_id(nested_start.stack, Retry::Forever).await?;
@@ -204,7 +239,7 @@ impl Engine {
                 true => check_members(&outer, &resource, &child.template, copies)?,
                 false => 0,
             };
-            let untouched = untouched(&child.template);
+            let members = Members::take_from(&mut child.template);
             let (new, text) =
                 own.source().nested(&resource.name, &resource.type_name, child.template)?;
             let source = Source { template: new.template, ..own.source().clone() };
@@ -212,35 +247,26 @@ impl Engine {
             let blueprint =
                 Blueprint::compile(engine.catalog(), source, &child.parameters, Some(&identity))?;
             let mut contents = engine.contents();
-            let (template, parameters) = (contents.add(text), child.parameters);
-            let definition = Definition { template, parameters, ..stack.definition };
-            Ok((start(contents, definition, &blueprint, &untouched), blueprint, held))
+            let (template, parameters) = (contents.add(text.clone()), child.parameters);
+            let definition =
+                Definition { template, parameters, sensitive: Some(sensitive), ..stack.definition };
+            Ok((group_start(contents, &text, definition, &blueprint, members)?, blueprint, held))
         };
-        let (start, blueprint, held) = self.in_turn(parent.project_id(), compile).await?;
-        self.require_room_for_group(parent, nested_start.stack, &blueprint, held).await?;
-        self.compiled().blueprints.insert(start.id, Arc::new(blueprint)).await;
-        Ok(NestedStart { start, ..nested_start })
+        self.compile_in_turn(parent, nested_start, compile).await
     }
 }
 
-fn untouched(template: &ChildTemplate) -> BTreeSet<String> {
-    match template {
-        ChildTemplate::Transitional { untouched, .. } => untouched.clone(),
-        ChildTemplate::File(_) | ChildTemplate::Generated(_) => BTreeSet::new(),
-    }
-}
-
-fn start(
+fn group_start(
     contents: Contents<'_>,
+    text: &str,
     definition: Definition,
     blueprint: &Blueprint,
-    untouched: &BTreeSet<String>,
-) -> Start {
+    members: Members,
+) -> Result<Start> {
+    let inputs = members::inputs(contents.keyring, text, &definition, blueprint)?;
     let mut start = contents.into_start(definition, blueprint);
-    for node in &mut start.graph.nodes {
-        node.untouched = untouched.contains(&node.name);
-    }
-    start
+    members.mark(&mut start.graph, inputs);
+    Ok(start)
 }
 
 /// An operation on a resource's nested stack that gives it no definition.
@@ -266,10 +292,7 @@ fn check_members(
     template: &ChildTemplate,
     copies: u64,
 ) -> Result<u64> {
-    let (ChildTemplate::Generated(text) | ChildTemplate::Transitional { text, .. }) = template
-    else {
-        return Ok(0);
-    };
+    let Some(text) = template.generated() else { return Ok(0) };
     let members = text.lines().count().saturating_sub(2) as u64;
     Ok(outer.check_group(&group.name, &group.properties, members, copies)?)
 }

@@ -49,6 +49,7 @@ impl Engine {
             rows.resources.iter().map(|it| (it.id, it.name.as_str())).collect();
         let name = |point: &SyncPoint| match (&point.task, subject(&point.task)) {
             (Task::OrphanCheck { target, last }, _) => (!last).then(|| target.name.clone()),
+            (Task::NextBatch(_), _) => Some("the batch before".to_owned()),
             (_, Subject::Name(name)) => Some(name.clone()),
             _ => Some((*names.get(&resource(point)?)?).to_owned()),
         };
@@ -62,6 +63,7 @@ impl Engine {
         };
         let mut own: Vec<_> =
             points.iter().filter_map(|it| Some((it, within(it)?, name(it)?))).collect();
+        own.retain(|(it, ..)| !is_between_batches(it) || matches!(it.schedule, Schedule::Due(_)));
         own.sort_by_key(|(point, ..)| {
             (matches!(point.schedule, Schedule::Blocked(_)), waits_for_nested(point))
         });
@@ -72,7 +74,7 @@ impl Engine {
             named
                 .extend((earlier.len() > NAMED).then(|| format!("{} more", earlier.len() - NAMED)));
             Wait {
-                path: [outer, &[own]].concat(),
+                path: [outer, Some(own).filter(|_| !is_between_batches(point)).as_slice()].concat(),
                 waiting_for: words(point, &named),
                 worker: if let Schedule::Claimed(worker) = point.schedule {
                     Some(worker)
@@ -102,14 +104,17 @@ fn resource(point: &SyncPoint) -> Option<ResourceId> {
     if let Subject::Record(id) = subject(&point.task) { Some(id) } else { None }
 }
 
+/// Such a wait is its group's.
+fn is_between_batches(point: &SyncPoint) -> bool {
+    matches!(point.task, Task::NextBatch(_))
+}
+
 fn waits_for_nested(point: &SyncPoint) -> bool {
     point.begun.as_ref().is_some_and(|begun| matches!(begun.child, Some(ChildWait::Running { .. })))
 }
 
 fn words(point: &SyncPoint, earlier: &[String]) -> String {
-    let said = point.begun.as_ref().and_then(|begun| begun.waiting_for.clone());
-    let said = said.or_else(|| Some(point.awaits.as_ref()?.what.clone()));
-    match (point.schedule, point.pause, said) {
+    match (point.schedule, point.pause, point.waiting_for()) {
         (Schedule::Blocked(_), ..) => earlier.join(", "),
         (_, Pause::At(hook, _), _) => format!("hook {hook} to be cleared"),
         (.., Some(said)) => said,

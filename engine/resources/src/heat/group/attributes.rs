@@ -27,20 +27,33 @@ impl MemberReader<'_> {
     }
 
     /// `refs`, `attributes`, `resource.NAME`, or else the members' attribute of that name.
-    pub(in crate::heat) async fn attribute(&self, path: &[Value]) -> Result<Value> {
+    /// Of `names`, it takes only those that it needs.
+    pub(in crate::heat) async fn attribute(
+        cx: &dyn Context,
+        child: &str,
+        mut names: impl Iterator<Item = String> + Send,
+        path: &[Value],
+    ) -> Result<Value> {
         let Some((first, rest)) = path.split_first() else { return Ok(Value::Null) };
         let name = nested::attribute_name(first);
         if let Some(member @ (_, attribute)) = split_member(&name) {
             // So a template can read the first member of a group that a count of zero turns off.
-            if self.names.is_empty() && (attribute.is_some() || !rest.is_empty()) {
+            if names.next().is_none() && (attribute.is_some() || !rest.is_empty()) {
                 return Ok(Value::Null);
             }
-            return nested::read_member(self.cx, self.child, member, rest).await;
+            return nested::read_member(cx, child, member, rest).await;
         }
+        if let ("refs", [Value::Number(index)]) = (name.as_str(), rest)
+            && let Some(index) = index.as_u64()
+        {
+            let one = Vec::from_iter(names.nth(index as usize));
+            return Ok(cx.members(child, &one, &Query::Reference).await?.pop().unwrap_or_default());
+        }
+        let all = MemberReader { cx, child, names: names.collect() };
         match name.as_str() {
-            "refs" => Ok(select(&self.list(Query::Reference).await?, rest)),
-            "attributes" => self.map(Self::following(&name, rest)?).await,
-            _ => self.list(Query::Attribute(path.to_vec())).await,
+            "refs" => Ok(select(&all.list(Query::Reference).await?, rest)),
+            "attributes" => all.map(Self::following(&name, rest)?).await,
+            _ => all.list(Query::Attribute(path.to_vec())).await,
         }
     }
 

@@ -1,5 +1,4 @@
-//! Which members each batch of a change takes. A step asks for the first batch, and a preview for
-//! all, which costs no more than one pass over the members.
+//! Which members each batch of a change takes. All of them cost no more than one pass over the members.
 
 use std::collections::VecDeque;
 
@@ -69,6 +68,14 @@ impl<'a> Batches<'a> {
     /// Whether any member has yet to be created or updated in its turn.
     pub(super) fn has_queue(&self) -> bool {
         !self.missing.is_empty() || !self.stale.is_empty()
+    }
+
+    /// Takes the next batches, for as long as the surplus stays as it is.
+    pub(super) fn with_same_surplus(mut self) -> Vec<Vec<String>> {
+        let outline = |it: &Self| (it.surplus.len(), it.surplus.front().map(|it| it.0.clone()));
+        let first = outline(&self);
+        let next = || self.next().filter(|batch| !batch.is_empty() && outline(&self) == first);
+        std::iter::from_fn(next).collect()
     }
 
     /// Takes the members that cannot wait. They are a batch of their own, ahead of the others.

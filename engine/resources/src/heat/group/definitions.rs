@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use settle_template::{Limits, Map, Value};
 
 use super::CurrentMembers;
-use crate::source::{HEAD, TAIL};
-use crate::{Child, ChildTemplate, Failure, Result};
+use crate::source::write_generated;
+use crate::{Child, ChildTemplate, Failure, Result, Sequence, members_of};
 
 /// What each value in a definition counts for, beside its text.
 const VALUE_SIZE: u64 = 16;
@@ -51,36 +51,28 @@ impl Definitions {
 
     /// For a change of size alone, which leaves the members that the group keeps as they are.
     pub(in crate::heat) fn into_resized_child(self, current: &CurrentMembers) -> Child {
-        self.into_child_leaving(|name| current.can_wait(name))
+        self.into_child_leaving(|name| current.can_wait(name), Sequence::default())
     }
 
-    pub(super) fn into_child_leaving(self, is_untouched: impl Fn(&str) -> bool) -> Child {
+    pub(super) fn into_child_leaving(
+        self,
+        is_untouched: impl Fn(&str) -> bool,
+        sequence: Sequence,
+    ) -> Child {
         let untouched: BTreeSet<_> = self.0.keys().filter(|it| is_untouched(it)).cloned().collect();
-        if untouched.is_empty() {
+        if untouched.is_empty() && sequence.later().next().is_none() {
             return self.into_child();
         }
-        let template = ChildTemplate::Transitional { text: self.write(), untouched };
+        let template = ChildTemplate::Transitional { text: self.write(), untouched, sequence };
         Child { template, parameters: Map::new(), timeout: None }
     }
 
     fn write(&self) -> String {
-        let mut text = HEAD.to_owned();
-        for (at, (name, definition)) in self.0.iter().enumerate() {
-            let name = Value::from(name.as_str()).to_string();
-            text.extend([if at == 0 { "\n" } else { ",\n" }, &name, ":", definition]);
-        }
-        text + TAIL
+        write_generated(self.0.iter().map(|(name, definition)| (&**name, &**definition)))
     }
 
-    /// Undoes [`Self::write`].
     pub(super) fn read(text: &str) -> Self {
-        let member = |line: &str| {
-            let mut tokens = serde_json::Deserializer::from_str(line).into_iter::<String>();
-            let name = tokens.next()?.ok()?;
-            let definition = line[tokens.byte_offset()..].strip_prefix(':')?;
-            Some((name, definition.trim_end_matches(',').to_owned()))
-        };
-        Self(text.lines().filter_map(member).collect())
+        Self(members_of(text).map(|(name, definition)| (name, definition.to_owned())).collect())
     }
 }
 

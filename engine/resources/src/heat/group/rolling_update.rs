@@ -1,13 +1,14 @@
 //! Changing a group in batches.
 //!
-//! No list of batches is kept. Each step compares the nested stack, as it is stored, with the goal,
-//! and asks for the next batch. So a change carries on after a crash, and one that follows a failed
-//! or interrupted change starts from wherever that stopped.
+//! Each step compares the nested stack, as it is stored, with the goal, and asks for the next batches.
+//! So a change that follows a failed or interrupted one starts from wherever that stopped. The first
+//! batch has an operation to itself. Those that follow share one while no spare comes or goes, since
+//! every operation costs as much as the whole group.
 //!
 //! The nested stack has one set of files and one environment, which are the new ones from the first
 //! batch on. So members that wait for their turn are not converged at all.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use serde_json::json;
@@ -17,7 +18,7 @@ use super::batch_policy::Stage;
 use super::batches::Batches;
 use super::current::Need;
 use super::{BatchPolicy, CurrentMembers, Definitions};
-use crate::{Context, Result, Run, Step, is_unknown};
+use crate::{Context, Result, Run, Sequence, Step, is_unknown};
 
 /// In an action's progress, once it goes in batches: the latest pause.
 const PAUSE: &str = "pause";
@@ -81,7 +82,16 @@ impl RollingUpdate<'_> {
             let Some(next) = batches.next() else { return Ok(None) };
             batch = next;
         }
-        Ok(Some(self.pause(cx, run, stage).unwrap_or_else(|| self.converge(&batch, batches))))
+        if let Some(pause) = self.pause(cx, run, stage) {
+            return Ok(Some(pause));
+        }
+        let (surplus, mut all) = (batches.surplus.clone(), vec![batch]);
+        // Members that wait keep the definitions of the last operation that has completed.
+        if !run.progress[VERIFIED].is_null() && !all[0].is_empty() {
+            all.extend(batches.with_same_surplus());
+        }
+        let progress = (stage.fresh, stage.target);
+        Ok(Some(self.converge(Sequence { batches: all, pause: batching.pause, progress }, surplus)))
     }
 
     /// How many spare members the first batch needs if it begins to change all of them.
@@ -109,9 +119,9 @@ impl RollingUpdate<'_> {
         Some(Step::Wait { pause: left.min(cx.stack().timeout), on })
     }
 
-    /// Gives the members of a batch their new definitions, and leaves the others as they are.
-    fn converge(&self, batch: &[String], after: Batches<'_>) -> Step {
-        let batch: HashSet<_> = batch.iter().map(String::as_str).collect();
+    /// Gives the members of some batches their new definitions, and leaves the others as they are.
+    fn converge(&self, sequence: Sequence, surplus: VecDeque<(String, String)>) -> Step {
+        let batch: HashSet<_> = sequence.batches.iter().flatten().cloned().collect();
         let member = |(name, wanted): (&String, &String)| {
             let definition = match self.current.need(name, wanted) {
                 _ if batch.contains(name.as_str()) => wanted,
@@ -120,9 +130,8 @@ impl RollingUpdate<'_> {
             };
             Some((name.clone(), definition.clone()))
         };
-        let members =
-            Definitions(self.goal.0.iter().filter_map(member).chain(after.surplus).collect());
-        Step::Converge(members.into_child_leaving(|name| !batch.contains(name)))
+        let members = Definitions(self.goal.0.iter().filter_map(member).chain(surplus).collect());
+        Step::Converge(members.into_child_leaving(|name| !batch.contains(name), sequence))
     }
 
     /// Whether a preview's batches will be needed, whatever its unknown values turn out to be.

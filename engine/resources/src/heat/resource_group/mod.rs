@@ -124,18 +124,18 @@ impl Provider for ResourceGroup {
     ) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
         let removed = Removed::of(instance);
-        let members =
-            MemberReader { cx, child, names: removed.free().take(count(instance)).collect() };
+        let names = || removed.free().take(count(instance));
+        let members = || MemberReader { cx, child, names: names().collect() };
         match path.first().map(nested::attribute_name).as_deref() {
             None => Ok(json!({
-                "refs": members.list(Query::Reference).await?,
-                "refs_map": members.map(Query::Reference).await?,
+                "refs": members().list(Query::Reference).await?,
+                "refs_map": members().map(Query::Reference).await?,
                 "removed_rsrc_list": removed.into_list(),
             })),
             // Heat reads no path into these two.
-            Some("refs_map") => members.map(Query::Reference).await,
+            Some("refs_map") => members().map(Query::Reference).await,
             Some("removed_rsrc_list") => Ok(removed.into_list()),
-            Some(_) => members.attribute(path).await,
+            Some(_) => MemberReader::attribute(cx, child, names(), path).await,
         }
     }
 }

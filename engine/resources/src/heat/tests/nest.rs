@@ -7,7 +7,7 @@ use settle_template::Map;
 
 use super::kind;
 use crate::testing::{FakeContext, accepted, run};
-use crate::{ChildTemplate, Member, MemberState, Provider, Result, Run, Step};
+use crate::{ChildTemplate, Member, MemberState, Provider, Result, Run, Step, keeping_former};
 
 /// The members of a nested stack, each with its definition.
 pub(super) type Batch = Map;
@@ -90,7 +90,7 @@ impl Nest {
                     self.run.elapsed += pause;
                     self.pauses.push(pause);
                 }
-                Step::Converge(child) => batches.push(self.converge(child.template)),
+                Step::Converge(child) => self.converge(child.template, &mut batches),
                 other => panic!("{other:?}"),
             }
         }
@@ -105,12 +105,27 @@ impl Nest {
         }
     }
 
-    fn converge(&mut self, template: ChildTemplate) -> Batch {
-        let (text, untouched) = match template {
-            ChildTemplate::Generated(text) => (text, Default::default()),
-            ChildTemplate::Transitional { text, untouched } => (text, untouched),
+    fn converge(&mut self, template: ChildTemplate, done: &mut Vec<Batch>) {
+        let (text, untouched, sequence) = match template {
+            ChildTemplate::Generated(text) => (text, Default::default(), Default::default()),
+            ChildTemplate::Transitional { text, untouched, sequence } => {
+                (text, untouched, sequence)
+            }
             ChildTemplate::File(_) => panic!("{template:?}"),
         };
+        let former = self.cx.template.clone();
+        for begun in 1..=sequence.batches.len().max(1).min(self.max_batches - done.len()) {
+            if begun > 1 && !sequence.pause.is_zero() {
+                self.run.elapsed += sequence.pause;
+                self.pauses.push(sequence.pause);
+            }
+            let waiting = Vec::from_iter(sequence.batches.iter().skip(begun).flatten().cloned());
+            let text = keeping_former(&text, &former, |name| waiting.iter().any(|it| it == name));
+            done.push(self.take_batch(text, untouched.iter().cloned().chain(waiting).collect()));
+        }
+    }
+
+    fn take_batch(&mut self, text: String, untouched: Vec<String>) -> Batch {
         self.run.instance.physical_id = Some(self.cx.child.id.clone());
         self.cx.template = text.into();
         let batch = self.members();
