@@ -53,7 +53,7 @@ def referring(reference: Callable[[int], object], size: int, holder: Callable[[i
 
 def function(call: Callable[[object], object], size: int) -> Workload:
     """One call, on a list that only the running stack has."""
-    items = [f"item-{at}" for at in range(size)]
+    items = [f"item-{at:05}" for at in range(size)]
     return Workload(hot({"list": VALUE.of(items), "r": VALUE.of(call(VALUE.read("list")))}, KNOB), 2, str)
 
 
@@ -79,8 +79,10 @@ CHANGES: dict[str, tuple[Callable[[int], Workload], int, str]] = {
     "each has a group's id": (partial(referring, lambda _: {"get_resource": "g"}), 200, "create"),
     "each has its resource.N": (partial(referring, lambda at: {"get_attr": ["g", f"resource.{at}.output"]}), 200, "create"),
     "each has its refs[N]": (partial(referring, lambda at: {"get_attr": ["g", "refs", at]}), 200, "create"),
+    "each has one of its outputs": (partial(referring, lambda at: {"yaql": {"expression": f"$.data[{at}]", "data": {"get_attr": ["g", "output"]}}}), 200, "create"),
+    "each has a scaling group's member": (partial(referring, lambda at: {"get_attr": ["g", f"resource.{at}"]}, holder=scaling_group), 200, "create"),
     "each has a scaling group's size": (partial(referring, lambda _: {"get_attr": ["g", "current_size"]}, holder=scaling_group), 200, "create"),
-**{name: (partial(function, call), 2000, "create") for name, call in FUNCTIONS.items()},
+**{name: (partial(function, call), 4000, "create") for name, call in FUNCTIONS.items()},
 }
 
 

@@ -5,15 +5,16 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
-use moka::future::Cache;
+use moka::future::{Cache, CacheBuilder};
 use parking_lot::Mutex;
 use settle_openstack::{Cloud, Credentials};
-use settle_resources::{Blueprint, Library};
-use settle_schema::{Digest, ResourceId, SetLimits, Stack, StackId, TraversalId};
+use settle_resources::{Blueprint, Library, Member};
+use settle_schema::{Digest, ResourceId, SetLimits, Stack, StackId, Timestamp, TraversalId};
 use settle_template::{Environment, Map, Template, size};
 use tokio::time::Instant;
 
 use crate::memory::share;
+use crate::sensitivity::Answer;
 use crate::tree::WorkingSet;
 use crate::turns::Project;
 
@@ -83,10 +84,13 @@ impl Recent {
 /// A root's latest operation, whether that runs, and how often its tree has been scaled.
 pub(crate) type Period = (TraversalId, bool, u64);
 
+/// The asker's traversal, the resource that is asked and when that last changed, and the query.
+pub(crate) type Question = (TraversalId, ResourceId, Timestamp, String);
+
 /// For the words of a claim, each claim that has them, with its holder.
 pub(crate) type Holders = HashMap<String, Vec<(settle_resources::Claim, ResourceId)>>;
 
-/// What has been compiled or read, by keys that name something which never changes.
+/// What has been compiled or read, by keys that name something which never changes, or hardly.
 pub(crate) struct Compiled {
     pub(crate) templates: Cache<(Digest, String), Arc<Template>>,
     pub(crate) environments: Cache<Digest, Arc<Environment>>,
@@ -104,13 +108,17 @@ pub(crate) struct Compiled {
     pub(crate) abandoned: Cache<(StackId, String), bool>,
     /// Each stack as it was at some time during the traversal.
     pub(crate) stacks: Cache<TraversalId, Arc<Stack>>,
+    /// What a resource that holds a stack has just answered to a check, and whether that is live.
+    pub(crate) answers: Cache<Question, Arc<(Answer, bool)>>,
+    /// A group's members, as they have just been read after the traversal.
+    pub(crate) members: Cache<TraversalId, Arc<Vec<Member>>>,
 }
 
 impl Default for Compiled {
     fn default() -> Self {
         /// It may take the process's limit divided by `parts`. An entry that is larger than that
         /// is kept alone, since it would otherwise be made again for each use.
-        fn cache<K, V>(parts: usize, bytes: fn(&V) -> usize) -> Cache<K, V>
+        fn cache<K, V>(parts: usize, bytes: fn(&V) -> usize) -> CacheBuilder<K, V, Cache<K, V>>
         where
             K: Hash + Eq + Send + Sync + 'static,
             V: Clone + Send + Sync + 'static,
@@ -123,20 +131,25 @@ impl Default for Compiled {
                 .max_capacity(ENTRIES as u64)
                 .weigher(move |_, value| bytes(value).div_ceil(each).clamp(1, ENTRIES) as u32)
                 .time_to_idle(Duration::from_secs(30))
-                .build()
         }
+        // These can change, if seldom, so they are as good as a read only for a moment.
+        let moment = Duration::from_secs(2);
         Self {
-            templates: cache(64, |it: &Arc<Template>| it.footprint()),
-            environments: cache(128, |it: &Arc<Environment>| it.footprint()),
-            libraries: cache(32, |it: &Arc<Library>| it.footprint()),
-            exports: cache(128, |it: &Arc<Map>| it.values().map(size).sum()),
-            consents: cache(128, |it: &Arc<HashSet<_>>| 128 * it.len()),
-            blueprints: cache(8, |it: &Arc<Blueprint>| it.footprint()),
-            objects: cache(64, |it: &Arc<HashMap<_, _>>| 160 * it.len()),
-            holders: cache(64, |it: &Arc<Holders>| 512 * it.len()),
-            updates: cache(128, |_| 0),
-            abandoned: cache(128, |_| 0),
-            stacks: cache(64, |it: &Arc<Stack>| it.footprint()),
+            templates: cache(64, |it: &Arc<Template>| it.footprint()).build(),
+            environments: cache(128, |it: &Arc<Environment>| it.footprint()).build(),
+            libraries: cache(32, |it: &Arc<Library>| it.footprint()).build(),
+            exports: cache(128, |it: &Arc<Map>| it.values().map(size).sum()).build(),
+            consents: cache(128, |it: &Arc<HashSet<_>>| 128 * it.len()).build(),
+            blueprints: cache(8, |it: &Arc<Blueprint>| it.footprint()).build(),
+            objects: cache(64, |it: &Arc<HashMap<_, _>>| 160 * it.len()).build(),
+            holders: cache(64, |it: &Arc<Holders>| 512 * it.len()).build(),
+            updates: cache(128, |_| 0).build(),
+            abandoned: cache(128, |_| 0).build(),
+            stacks: cache(64, |it: &Arc<Stack>| it.footprint()).build(),
+            answers: cache(64, |it: &Arc<(Answer, _)>| size(&it.0.value))
+                .time_to_live(moment)
+                .build(),
+            members: cache(128, |it: &Arc<Vec<_>>| 160 * it.len()).time_to_live(moment).build(),
         }
     }
 }
@@ -154,6 +167,8 @@ impl Compiled {
         self.updates.run_pending_tasks().await;
         self.abandoned.run_pending_tasks().await;
         self.stacks.run_pending_tasks().await;
+        self.answers.run_pending_tasks().await;
+        self.members.run_pending_tasks().await;
     }
 }
 

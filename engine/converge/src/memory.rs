@@ -4,6 +4,7 @@
 //! |---|---|
 //! | a quarter, and a quarter for one that overdraws | checks and requests |
 //! | an eighth, and half for one that overdraws | transactions, which checks wait for |
+//! | a sixteenth, and a quarter for one that overdraws | what one check reads for many |
 //! | an eighth | the resources of one stack, so that a transaction can always read them |
 //! | a third in all | the caches |
 //!
@@ -36,6 +37,8 @@ pub(crate) struct Budgets {
     pub(crate) work: Budget,
     /// Apart from the work, whose memory only a commit may be able to free.
     pub(crate) transactions: Budget,
+    /// For what one check reads on behalf of others, who wait for it.
+    pub(crate) shared: Budget,
 }
 
 impl Default for Budgets {
@@ -43,7 +46,11 @@ impl Default for Budgets {
         let budget = |capacity, most, free| {
             Budget::new(Sizes { capacity: share(capacity), most: share(most), free: share(free) })
         };
-        Self { work: budget(4, 4, 16 << 10), transactions: budget(8, 2, 256) }
+        Self {
+            work: budget(4, 4, 16 << 10),
+            transactions: budget(8, 2, 256),
+            shared: budget(16, 4, 16 << 10),
+        }
     }
 }
 

@@ -28,6 +28,9 @@ pub struct ResourceOptions {
     /// What is secret in its properties and in these options.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Option<Sensitive>,
+    /// Whether those may be made of something that a cloud or a guest can change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_live: bool,
 }
 
 /// What is secret in a record. An empty one means that nothing is. A record without one was

@@ -54,6 +54,9 @@ pub struct Resource {
     /// For a member of a group, a digest of all that it was last converged on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inputs: Option<uuid::Uuid>,
+    /// Whether it holds a stack in which an update with the same definition would change nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub child_is_converged: bool,
     /// Whether its group's latest operation has yet to reach its batch. Its definition is then still
     /// the one in its stack's previous template.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -262,6 +262,9 @@ pub struct Output {
     /// What is secret in its value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sensitive: Option<super::Sensitive>,
+    /// Whether that may be made of something that a cloud or a guest can change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_live: bool,
 }
 
 /// The proof that a request was carried out, so that a repeat of it counts once.

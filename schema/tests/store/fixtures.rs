@@ -150,6 +150,7 @@ pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
         internal: false,
         must_observe: false,
         inputs: None,
+        child_is_converged: false,
         awaits_batch: false,
         active_point: None,
         replaced_at: None,

@@ -90,13 +90,12 @@ async fn a_pause_between_later_batches_is_explained_and_going_back_leaves_the_ot
     until("the second pause", || rig.audit().points.values().any(pauses)).await;
     rig.reaches("update 2").await;
     drop(rig.restart().await);
-    let reached = Reached::watch(&rig);
     rig.start_update(&pausing("old", 0.0), Policy::default()).await;
     rig.cloud.release("update 2");
     rig.ends("UPDATE_COMPLETE").await;
     assert_eq!(rig.cloud.contents(), ["0=old", "1=old", "2=old", "3=old", "4=old"]);
-    let reached = reached.take(&rig).await.concat();
-    assert!(!reached.iter().any(|name| name == "0" || name == "1"), "{reached:?}");
+    let calls = rig.cloud.take_calls();
+    assert!(!calls.iter().any(|call| call == "update 0" || call == "update 1"), "{calls:?}");
 }
 
 #[tokio::test]
@@ -115,6 +114,63 @@ async fn a_create_in_batches_that_has_failed_goes_on_in_batches() {
     rig.cloud.release("create 3");
     rig.ends("UPDATE_COMPLETE").await;
     assert_eq!(rig.cloud.contents().len(), 5);
+}
+
+/// A group of members that each hold a stack, which holds this one.
+fn deep(count: usize, innermost: &str) -> Spec {
+    let group = format!(
+        "resources: {{g: {{type: OS::Heat::ResourceGroup, properties: {{count: {count}, resource_def: {{type: m.yaml}}}}}}}}"
+    );
+    let member = with(hot("resources: {inner: {type: i.yaml}}"), "i.yaml", hot(innermost));
+    with(hot(&group), "m.yaml", member)
+}
+
+#[tokio::test]
+async fn a_member_that_holds_a_stack_is_passed_by_until_something_happens_in_it() {
+    let (mut rig, innermost) = (Rig::new().await, "resources: {a: {type: Thing}}");
+    rig.create(&deep(2, innermost)).await;
+    let reached = Reached::watch(&rig);
+    rig.update(&deep(3, innermost)).await;
+    assert_eq!(reached.take(&rig).await, [["2"]]);
+
+    let path = ["g", "1", "inner"].map(String::from);
+    let is_inner = |it: &Stack| it.parent.as_ref().is_some_and(|parent| parent.path == path);
+    let inner = rig.audit().stacks.values().map(|it| Stack::clone(it)).find(is_inner).unwrap();
+    rig.engine.mark_unhealthy(&request(), &inner, "a", Some("broken")).await.unwrap();
+    rig.cloud.take_calls();
+    rig.update(&deep(3, innermost)).await;
+    assert_eq!(reached.take(&rig).await, [["1"]]);
+    assert_eq!(rig.cloud.take_calls(), ["create a", "delete a"]);
+    rig.update(&deep(3, innermost)).await;
+    assert!(reached.take(&rig).await.is_empty());
+
+    let timeout = Some(Duration::from_secs(600));
+    rig.start_update(&deep(3, innermost), Policy { timeout, ..Policy::default() }).await;
+    rig.ends("UPDATE_COMPLETE").await;
+    assert_eq!(reached.take(&rig).await, [["0", "1", "2"]]);
+}
+
+#[tokio::test]
+async fn a_member_is_always_reached_if_an_update_could_find_something_new_in_it() {
+    let wait = "h: {type: OS::Heat::WaitConditionHandle}";
+    let url = "{get_attr: [p, alarm_url]}";
+    let policy = "p: {type: OS::Heat::ScalingPolicy, properties: {auto_scaling_group_id: {get_resource: s}, adjustment_type: exact_capacity, scaling_adjustment: 1}},
+        s: {type: OS::Heat::AutoScalingGroup, properties: {min_size: 0, max_size: 1, resource: {type: Thing}}}";
+    for (innermost, is_reached) in [
+        (format!("resources: {{{wait}, {policy}}}"), false),
+        ("resources: {h: {type: OS::Heat::UpdateWaitConditionHandle}}".to_owned(), true),
+        (format!("resources: {{{policy}}}\noutputs: {{o: {{value: {url}}}}}"), true),
+        (
+            format!("resources: {{{policy}, a: {{type: Thing, properties: {{value: {url}}}}}}}"),
+            true,
+        ),
+    ] {
+        let mut rig = Rig::new().await;
+        rig.create(&deep(1, &innermost)).await;
+        let reached = Reached::watch(&rig);
+        rig.update(&deep(1, &innermost)).await;
+        assert_eq!(!reached.take(&rig).await.is_empty(), is_reached, "{innermost}");
+    }
 }
 
 #[tokio::test]

@@ -65,7 +65,7 @@ async fn a_marked_member_is_replaced_and_the_group_keeps_its_size() {
         rig.update(&spec(group, false, &["a"])).await;
         let after = objects(&rig);
         let kept = after.iter().filter(|id| before.contains(id)).count();
-        let batches = if group.contains("Chain") { 3 } else { 1 };
+        let batches = if group.contains("Chain") { 2 } else { 1 };
         assert_eq!((after.len(), kept, reached.take(&rig).await.len()), (3, 2, batches), "{group}");
     }
 }

@@ -60,6 +60,7 @@ async fn in_detail(call: &Call, stack: &Stack, with_outputs: bool) -> Result<Val
 fn all_failed(template: &Value, error: &Error) -> Vec<Output> {
     let outputs = template["outputs"].as_object().into_iter().flatten();
     let outputs = outputs.map(|(key, output)| Output {
+        is_live: false,
         key: key.clone(),
         description: output["description"].as_str().map(str::to_owned),
         value: Value::Null,

@@ -1,6 +1,7 @@
 //! Evaluating a stack's properties, keys and outputs, with the look-ups that they need.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::FutureExt;
 use serde_json::Value;
@@ -56,6 +57,7 @@ impl StackContext {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let mut evaluation = Evaluation::new(&inherited);
+            evaluation.is_for_check = true;
             let keys = self.evaluate(known, &mut evaluation, Blueprint::keys, name).await?;
             let mut properties =
                 self.evaluate(known, &mut evaluation, Blueprint::properties, name).await;
@@ -88,7 +90,11 @@ impl StackContext {
             }
             let hooks = blueprint.source().environment.hooks(name);
             let hooks = hooks.into_iter().filter_map(Hook::named).collect();
-            Ok((ResourceOptions { sensitive, ..crate::plan::options(keys, hooks) }, properties))
+            let is_live = self.has_looked_outside.load(Relaxed);
+            Ok((
+                ResourceOptions { sensitive, is_live, ..crate::plan::options(keys, hooks) },
+                properties,
+            ))
         })
     }
 
@@ -130,7 +136,8 @@ impl StackContext {
                 let secret = evaluation.of_output(&blueprint, key);
                 let sensitive = Some(secret.clone().into());
                 self.secrets.apply(secret, &mut value);
-                outputs.push(Output { key: key.clone(), description, value, error, sensitive });
+                let (key, is_live) = (key.clone(), self.has_looked_outside.load(Relaxed));
+                outputs.push(Output { key, description, value, error, sensitive, is_live });
             }
             Ok(outputs)
         })
@@ -162,6 +169,7 @@ impl StackContext {
         part: Part<T>,
         name: &str,
     ) -> Result<T, Failure> {
+        let is_for_dependent = evaluation.is_for_check;
         loop {
             let lookups = match self.attempt(part, name, &mut evaluation.answers).await? {
                 Evaluated::Value(value) if memory::try_charge(COPIES * value.size())? => {
@@ -183,7 +191,11 @@ impl StackContext {
             let asked = questions.iter().map(|question| match question {
                 Some((name, query)) => {
                     let resource = known.get(*name).map(Arc::as_ref);
-                    fitted(move || self.answer(resource, query), |it| size(&it.value)).boxed()
+                    let ask = move || match is_for_dependent {
+                        true => self.answer_dependent(resource, query),
+                        false => self.answer(resource, query),
+                    };
+                    fitted(ask, |it| size(&it.value)).boxed()
                 }
                 None => Box::pin(async {
                     let value =

@@ -13,19 +13,21 @@ mod obstacles;
 mod peers;
 mod publish;
 mod retention;
+mod shared;
 mod standing;
 mod trace;
 mod types;
 mod unmarked;
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use settle_openstack::Cloud;
-use settle_resources::{Blueprint, Child, ChildTemplate, Failure, Provider, Query, StackInfo};
+use settle_resources::{Blueprint, Child, Failure, Provider, Query, StackInfo};
 use settle_schema::{Action, Key, Resource, Rows, Sensitive, Stack, StackId, SyncPoint, Work};
 use settle_template::{Limits, Lookup, Redactor, redact};
 
@@ -62,6 +64,10 @@ pub struct StackContext {
     memory: Arc<SeenSecrets>,
     /// For how many records without marks it evaluates another.
     depth: usize,
+    /// Whether a type has asked for the cloud or for guests, through it or one that it has made.
+    has_looked_outside: Arc<AtomicBool>,
+    /// Whether a list of a group's members that another check has just read will do.
+    shares_lists: bool,
     /// In a preview, the login that the operation would use. The stored one may have expired.
     pub(crate) login: Option<Arc<Cloud>>,
 }
@@ -96,6 +102,8 @@ impl StackContext {
             secrets: Secrets::Given,
             memory: Arc::new(SeenSecrets::new(engine.catalog())),
             depth: 0,
+            has_looked_outside: Arc::default(),
+            shares_lists: false,
             login: None,
         }
     }
@@ -118,6 +126,8 @@ impl StackContext {
             secrets: self.secrets.clone(),
             memory: self.memory.clone(),
             depth: self.depth,
+            has_looked_outside: self.has_looked_outside.clone(),
+            shares_lists: self.shares_lists,
             login: self.login.clone(),
             ..fresh
         }
@@ -293,8 +303,7 @@ impl StackContext {
             let flow = self.engine.catalog().secrets(&resource.implementation);
             let mut given = self.inherited().await?.below(&outer, &holder, flow);
             // These leave some members as they were.
-            if (work == Work::Adjust
-                || matches!(child.template, ChildTemplate::Transitional { .. }))
+            if (work == Work::Adjust || child.template.leaves_any())
                 && let Some(id) = &resource.object.physical_id
             {
                 given = given.keeping(self.nested(id).await?.inherited().await?);

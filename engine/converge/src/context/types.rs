@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -10,11 +11,12 @@ use settle_resources::{
     Blueprint, Connection, Context, Failure, Member, MemberState, Outputs, Peer, Query, StackInfo,
     keeping_former,
 };
-use settle_schema::{Action, Key, Resource, StackId};
+use settle_schema::{Action, Key, Resource, Stack, StackId};
 
 use super::{Current, StackContext, in_order, in_service};
-use crate::Result;
+use crate::memory::uncharged;
 use crate::plan::has_object;
+use crate::{Error, Result};
 
 #[async_trait]
 impl Context for StackContext {
@@ -23,6 +25,7 @@ impl Context for StackContext {
     }
 
     async fn cloud(&self) -> Result<Arc<dyn Connection>, Failure> {
+        self.has_looked_outside.store(true, Relaxed);
         self.committed().await;
         Ok(match &self.login {
             Some(cloud) => cloud.clone(),
@@ -38,12 +41,13 @@ impl Context for StackContext {
     }
 
     fn guests(&self) -> &dyn Guests {
+        self.has_looked_outside.store(true, Relaxed);
         &self.directory
     }
 
     async fn peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
         // A step may ask while it has its turn at a busy parent.
-        Ok(crate::memory::uncharged(self.peers_of(physical_id)).await?)
+        Ok(uncharged(self.peers_of(physical_id)).await?)
     }
 
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
@@ -54,6 +58,7 @@ impl Context for StackContext {
         };
         let mut outputs = Outputs::default();
         for output in list {
+            self.has_looked_outside.fetch_or(output.is_live, Relaxed);
             outputs.errors.extend(output.error.map(|error| (output.key.clone(), error)));
             outputs.values.insert(output.key, output.value);
         }
@@ -62,22 +67,13 @@ impl Context for StackContext {
 
     async fn list_resources(&self, stack: &str) -> Result<Vec<Member>, Failure> {
         let stack = self.nested(stack).await?.stack;
-        let mut resources = self.read(&[Key::ResourcesOfStack(stack.id)]).await?.resources;
-        let replaced = resources.iter().filter(|resource| !resource.current);
-        let replaced: HashSet<_> = replaced.map(|resource| resource.name.clone()).collect();
-        // After an operation that has completed, old resources wait only for those who use them.
-        let has_completed = stack.previous.is_none();
-        let is_to_come = |it: &Resource| it.awaits_batch && it.state.action == Action::Init;
-        resources.retain(|it| it.current && !it.removed && !is_to_come(it));
-        resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
-        let member = |resource: Resource| Member {
-            state: member_state(&resource, replaced.contains(&resource.name)),
-            settled: !resource.state.is_in_progress()
-                && (has_completed || !replaced.contains(&resource.name)),
-            name: resource.name,
-            physical_id: resource.object.physical_id,
-        };
-        Ok(resources.into_iter().map(member).collect())
+        if !self.shares_lists || stack.state.is_in_progress() {
+            return Ok(self.members_of(&stack).await?);
+        }
+        let list = async { self.members_of(&stack).await.map(Arc::new) };
+        let read = uncharged(self.engine.in_loading_turn(&stack, list));
+        let shared = self.engine.compiled().members.try_get_with(stack.traversal.id, read).await;
+        Ok(Vec::clone(&*shared.map_err(Error::from)?))
     }
 
     async fn outdated(&self, group: &str, child: &str) -> Result<HashSet<String>, Failure> {
@@ -121,6 +117,24 @@ impl Context for StackContext {
 }
 
 impl StackContext {
+    async fn members_of(&self, stack: &Stack) -> Result<Vec<Member>> {
+        let mut resources = self.read(&[Key::ResourcesOfStack(stack.id)]).await?.resources;
+        let replaced = resources.iter().filter(|resource| !resource.current);
+        let replaced: HashSet<_> = replaced.map(|resource| resource.name.clone()).collect();
+        // After an operation that has completed, old resources wait only for those who use them.
+        let has_completed = stack.previous.is_none();
+        let is_to_come = |it: &Resource| it.awaits_batch && it.state.action == Action::Init;
+        resources.retain(|it| it.current && !it.removed && !is_to_come(it));
+        resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
+        let member = |resource: Resource| Member {
+            state: member_state(&resource, replaced.contains(&resource.name)),
+            settled: !resource.state.is_in_progress()
+                && (has_completed || !replaced.contains(&resource.name)),
+            name: resource.name,
+            physical_id: resource.object.physical_id,
+        };
+        Ok(resources.into_iter().map(member).collect())
+    }
     /// [`Context::outdated`], if this stack converged on `outer`.
     pub(crate) async fn outdated_in(
         &self,

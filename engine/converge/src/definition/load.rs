@@ -122,7 +122,11 @@ impl Engine {
     }
 
     /// What fills a cache is charged to nobody, so only a few may load at once.
-    async fn in_loading_turn<T>(&self, stack: &Stack, load: impl Future<Output = T>) -> T {
+    pub(crate) async fn in_loading_turn<T>(
+        &self,
+        stack: &Stack,
+        load: impl Future<Output = T>,
+    ) -> T {
         let _turn = queue::wait(self.loads().take(stack.project_id().into())).await;
         load.await
     }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Before, Catalog, Change, Claim, Failure, Instance, Keys, Provider};
+use settle_resources::{Before, Change, Claim, Failure, Instance, Keys, Provider};
 use settle_schema::{
-    Action, Deletion, Hook, Map, Object, Ownership, Resource, ResourceId, ResourceOptions, Stack,
-    StackId, State, Status, Timestamp, TraversalMode, Work,
+    Action, Deletion, Hook, Map, Object, Ownership, Resource, ResourceId, ResourceOptions, StackId,
+    State, Status, Timestamp, Work,
 };
 use settle_template::DeletionPolicy;
 
@@ -46,6 +46,7 @@ pub(crate) fn options(keys: Keys, hooks: Vec<Hook>) -> ResourceOptions {
         external_id: keys.external_id,
         hooks,
         sensitive: None,
+        is_live: false,
     }
 }
 
@@ -92,6 +93,7 @@ pub(crate) fn unbuilt(
         internal: node.internal,
         must_observe: false,
         inputs: None,
+        child_is_converged: false,
         awaits_batch: node.awaits_batch,
         object: Object::default(),
         attributes: Map::new(),
@@ -117,33 +119,6 @@ pub(crate) fn change(
     let mut properties = resource.former_properties.clone();
     properties.push(resource.properties.clone());
     implementation.change(Before { properties: &properties, failed: is_damaged(resource) }, wanted)
-}
-
-/// Whether a check of a group's member could only find that it needs nothing. One that holds a stack
-/// cannot tell: what is in that may have changed without it.
-pub(crate) fn is_converged(
-    catalog: &Catalog,
-    stack: &Stack,
-    member: &Resource,
-    node: &Node,
-) -> bool {
-    let is_right = |kind: &Arc<dyn Provider>| {
-        !kind.descriptor().holds_stack()
-            && change(member, &**kind, &member.properties) == Ok(Change::None)
-    };
-    node.inputs.is_some()
-        && member.inputs == node.inputs
-        && stack.traversal.mode == TraversalMode::Normal
-        && stack.traversal.replace.iter().all(|it| it.resource != member.id)
-        && matches!(
-            member.state,
-            State { action: Action::Create | Action::Update, status: Status::Complete }
-        )
-        && member.former_properties.is_empty()
-        && member.options.hooks.is_empty()
-        && member.ownership == Ownership::Held
-        && !member.must_observe
-        && catalog.get(&member.implementation).is_some_and(is_right)
 }
 
 /// Whether a resource was made, at least in part, and its deletion has not begun.

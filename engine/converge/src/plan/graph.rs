@@ -12,6 +12,8 @@ pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     /// The batches in which a group's members are reached, if they do not go all at once.
     pub(crate) sequence: Sequence,
+    /// Whether members that [need no check](super::is_converged) are passed by.
+    pub(crate) skips_converged: bool,
 }
 
 /// One resource of a [`Graph`].
@@ -85,7 +87,7 @@ impl From<&Blueprint> for Graph {
             after: planned.depends_on.iter().filter_map(|n| resources.get_index_of(n)).collect(),
             ..Node::new(name, &planned.type_name, &planned.implementation.descriptor().name)
         });
-        Self { nodes: nodes.collect(), sequence: Sequence::default() }
+        Self { nodes: nodes.collect(), ..Self::default() }
     }
 }
 

@@ -9,6 +9,7 @@
 
 mod action;
 mod clean_up;
+mod converged;
 mod decision;
 mod graph;
 mod hand_over;
@@ -17,11 +18,12 @@ mod visit;
 mod waits;
 
 pub use action::{Intent, adopt, create, has_object, instance};
-pub(crate) use action::{change, is_converged, is_damaged, is_revised, options, unbuilt};
+pub(crate) use action::{change, is_damaged, is_revised, options, unbuilt};
 pub use clean_up::{Destruction, delete};
 pub(crate) use clean_up::{
     as_replaced, deletion_order, deletion_policy, is_worth_keeping, leaves_object, removable_now,
 };
+pub(crate) use converged::{has_converged, is_converged, is_undisturbed};
 pub(crate) use decision::{Choice, Unusable, existing};
 pub use decision::{Decision, Findings, NextStep, Occasion, Target, decide};
 pub use graph::{Graph, Node};

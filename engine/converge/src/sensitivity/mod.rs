@@ -110,7 +110,7 @@ pub(crate) fn shown_id(catalog: &Catalog, resource: &Resource) -> Option<String>
 }
 
 /// A resource's answer to a look-up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Answer {
     pub(crate) value: Value,
     pub(crate) secret: Sensitivity,
@@ -121,6 +121,8 @@ pub(crate) struct Answer {
 /// The answers that one resource or output has had so far, with what is secret in them.
 pub(crate) struct Evaluation<'a> {
     pub(crate) answers: Answers,
+    /// Whether it is for a resource's check, which comes after all that the resource refers to.
+    pub(crate) is_for_check: bool,
     inputs: InputMarks,
     texts: BTreeSet<String>,
     referred: Option<Marks>,
@@ -135,7 +137,8 @@ impl<'a> Evaluation<'a> {
             facade: inherited.marks.part(FACADE).clone(),
             ..InputMarks::default()
         };
-        Self { answers: Answers::new(), inputs, texts: BTreeSet::new(), referred: None, inherited }
+        let (answers, is_for_check, texts, referred) = Default::default();
+        Self { answers, is_for_check, inputs, texts, referred, inherited }
     }
 
     pub(crate) fn add(&mut self, lookup: Lookup, Answer { value, secret, defines }: Answer) {

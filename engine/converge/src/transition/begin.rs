@@ -73,8 +73,11 @@ pub(super) fn promote(tree: &mut Tree, mut resource: Resource) -> Result<()> {
     limit::check("The resource's properties", &resource, limit::RECORD)?;
     for other in tree.resources_named(resource.stack, &resource.name)? {
         match other.state.action {
-            // Signals do not wait for a worker's claim, so its copy may lack the latest.
-            _ if other.id == resource.id => resource.inbox.clone_from(&other.inbox),
+            // Neither waits for a worker's claim, so its copy may lack the latest.
+            _ if other.id == resource.id => {
+                resource.inbox.clone_from(&other.inbox);
+                resource.child_is_converged = other.child_is_converged;
+            }
             _ if !other.current => {}
             Action::Init => tree.remove_resource(other.id),
             _ => {

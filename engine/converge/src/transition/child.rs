@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use settle_schema::{
-    Action, ChildWait, Interrupt, PointId, Schedule, Stack, StackId, Traversal, TraversalMode, Work,
+    Action, ChildWait, Interrupt, Output, PointId, Schedule, Stack, StackId, Traversal,
+    TraversalMode, Work,
 };
 
 use super::{NewStack, Start, begin, fail, snapshot, start, wait};
+use crate::plan;
 use crate::text::path;
 use crate::tree::{Result, Tree};
 
@@ -48,6 +50,7 @@ pub(super) fn start_nested(tree: &mut Tree, id: PointId, nested: &NestedStart) -
 
     let deadline = nested.timeout.map_or(point.deadline, |it| point.deadline.min(tree.now() + it));
     let resource = tree.resource_mut(begin::begun(&point)?.resource)?;
+    resource.child_is_converged = false;
     let defers_clean_up =
         work == Work::Update && (point.has_users || parent.traversal.defers_clean_up);
     if defers_clean_up {
@@ -80,15 +83,17 @@ pub(super) fn start_nested(tree: &mut Tree, id: PointId, nested: &NestedStart) -
     Ok(())
 }
 
-/// Tells the resource that holds a stack that no old resource is left in that.
-pub(super) fn report_clean(tree: &mut Tree, stack: &Stack) -> Result<()> {
+/// Tells the resource that holds a stack that no old resource is left in that, and whether another
+/// update would find anything to do.
+pub(super) fn report_clean(tree: &mut Tree, stack: &Stack, outputs: &[Output]) -> Result<()> {
     let Some(waiter) = stack.traversal.waiter else { return Ok(()) };
-    let begun = tree.find_point(waiter)?.and_then(|point| Some(point.begun.as_ref()?.resource));
-    if let Some(holder) = begun
-        && tree.resource(holder)?.deferred_requires.is_some()
-    {
-        tree.resource_mut(holder)?.deferred_requires = None;
-    }
+    let Some(point) = tree.find_point(waiter)? else { return Ok(()) };
+    let Some(begun) = &point.begun else { return Ok(()) };
+    // A group that has been scaled may go back to the size that its template gives.
+    let is_converged = matches!(begun.work, Work::Create | Work::Update)
+        && plan::has_converged(tree.catalog(), stack, &tree.resources_of(stack.id)?, outputs);
+    let holder = tree.resource_mut(begun.resource)?;
+    (holder.deferred_requires, holder.child_is_converged) = (None, is_converged);
     Ok(())
 }
 

@@ -47,7 +47,7 @@ pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result
         return tree.make_due(id, now);
     }
     if stack.converges() && stale.is_empty() {
-        child::report_clean(tree, &stack)?;
+        child::report_clean(tree, &stack, outputs)?;
     }
     point::end(tree, id)?;
     deadline::remove_timeout(tree, &stack)?;

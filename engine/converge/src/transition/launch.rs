@@ -59,8 +59,10 @@ pub(super) fn converge(
     let catalog = tree.catalog();
     let (mut tasks, mut places) = (Vec::new(), Vec::new());
     for node in nodes {
-        let is_left =
-            |it: &&Arc<Resource>| node.untouched || plan::is_converged(catalog, stack, it, node);
+        let is_left = |it: &&Arc<Resource>| {
+            node.untouched
+                || (graph.skips_converged && plan::is_converged(catalog, stack, it, node))
+        };
         let reached = !built.get(node.name.as_str()).is_some_and(is_left);
         places.push(reached.then_some(tasks.len()));
         tasks.extend(reached.then(|| Task::Converge { name: node.name.clone() }));

@@ -21,11 +21,12 @@ impl Tree<'_> {
         Ok(ids.iter().filter_map(|id| self.known.resources.get(*id).cloned()).collect())
     }
 
-    /// Makes entries and the bulk of stacks match what has become of the resources. Call it once, in an
+    /// Makes entries, and what stacks and their holders note, match what has become of the resources. Call it once, in an
     /// attempt of its own that is the last.
     pub(crate) fn follow_resources(&mut self, catalog: &Catalog) -> Result<()> {
         let differences = self.known.resources.differences();
         self.weigh_stacks(&differences)?;
+        self.follow_disturbances(&differences)?;
         for (before, after) in differences {
             let [old, new] = [&before, &after]
                 .map(|it| it.as_deref().map(|it| declared(catalog, it)).unwrap_or_default());

@@ -7,6 +7,7 @@
 //! thousand of them in one transaction share each read.
 
 mod bulk;
+mod converged;
 mod entries;
 mod evict;
 mod table;

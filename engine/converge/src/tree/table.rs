@@ -104,6 +104,11 @@ impl<R: Record> Table<R> {
         self.records.get(&id)
     }
 
+    /// A record as the database has it.
+    pub(super) fn stored(&self, id: R::Id) -> Option<&Arc<R>> {
+        self.stored.get(&id).or(self.undo.get(&id)).map_or(self.get(id), Option::as_ref)
+    }
+
     pub(super) fn get_mut(&mut self, id: R::Id) -> Option<&mut R> {
         let record = self.records.get_mut(&id)?;
         self.undo.entry(id).or_insert_with(|| Some(record.clone()));

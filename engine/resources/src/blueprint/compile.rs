@@ -61,6 +61,7 @@ impl Blueprint {
         }
         blueprint.add_hidden_dependencies(&mut graph);
         for (node, before) in graph.into_dependencies().enumerate() {
+            before.iter().for_each(|&other| blueprint.resources[other].dependents += 1);
             let names = before.into_iter().map(|node| blueprint.name_of(node).to_owned());
             blueprint.resources[node].depends_on = names.collect();
         }

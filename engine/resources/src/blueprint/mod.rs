@@ -59,6 +59,8 @@ pub struct Planned {
     pub template: Option<String>,
     /// The resources that come before it, each once, in template order.
     pub depends_on: Vec<String>,
+    /// How many have it among theirs.
+    pub dependents: usize,
 }
 
 impl Blueprint {

@@ -50,7 +50,7 @@ impl Blueprint {
             Error::new(ErrorKind::StackValidationFailed, message)
         })?;
         let type_name = type_name.to_owned();
-        Ok(Planned { type_name, implementation, template, depends_on: Vec::new() })
+        Ok(Planned { type_name, implementation, template, depends_on: Vec::new(), dependents: 0 })
     }
 }
 

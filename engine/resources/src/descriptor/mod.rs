@@ -209,6 +209,12 @@ impl Descriptor {
         self.backing == Backing::Stack
     }
 
+    /// Whether any of these properties makes it [call](Property::calls) a service.
+    pub fn calls_for_service(&self, properties: &settle_template::Map) -> bool {
+        let is_given = |it: &&Property| properties.get(it.name()).is_some_and(|it| !it.is_null());
+        self.properties.iter().filter(is_given).any(|it| it.service.is_some())
+    }
+
     /// Whether its properties are evaluated and checked.
     pub fn reads_properties(&self) -> bool {
         self.backing != Backing::Nothing

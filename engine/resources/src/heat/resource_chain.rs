@@ -86,12 +86,12 @@ impl Provider for ResourceChain {
     ) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
         let count = instance.property("resources").list().len();
-        let members =
-            MemberReader { cx, child, names: (0..count).map(|at| at.to_string()).collect() };
         if path.is_empty() {
+            let members =
+                MemberReader { cx, child, names: (0..count).map(|at| at.to_string()).collect() };
             return Ok(json!({ "refs": members.list(Query::Reference).await? }));
         }
-        MemberReader::attribute(cx, child, members.names.into_iter(), path).await
+        MemberReader::attribute(cx, child, 0..count as u64, path).await
     }
 }
 

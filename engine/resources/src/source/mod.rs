@@ -106,6 +106,11 @@ impl ChildTemplate {
         }
     }
 
+    /// Whether any resources keep what an earlier template has given them, for now or for good.
+    pub fn leaves_any(&self) -> bool {
+        matches!(self, Self::Transitional { untouched, sequence, .. } if !untouched.is_empty() || sequence.later().next().is_some())
+    }
+
     /// About how much memory it takes to compile and start a stack with it.
     pub fn footprint(&self) -> usize {
         self.generated().map_or(0, |text| 4 * text.len() + text.lines().count() * (2 << 10))

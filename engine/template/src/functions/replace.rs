@@ -4,6 +4,9 @@
 //! in is never searched again.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::Call;
 use crate::error::quoted;
@@ -17,12 +20,6 @@ enum Strictness {
     Used,
     /// And no value may be empty.
     UsedAndFilled,
-}
-
-#[derive(Clone, Copy)]
-enum Piece<'a> {
-    Original(&'a str),
-    Replaced(&'a str),
 }
 
 pub(super) fn lenient(call: &mut Call<'_>, arguments: Value) -> Result<Value, Error> {
@@ -59,34 +56,54 @@ fn replace(
         (Reverse(placeholder.chars().count()), *placeholder)
     });
 
-    let mut pieces = vec![Piece::Original(template)];
+    // By where it begins: where each placeholder that is replaced ends, and its text.
+    let mut chosen = BTreeMap::<usize, (usize, &str)>::new();
+    let found = occurrences(call, template, replacements.iter().map(|it| it.0))?;
     let mut growth = 0;
-    for (placeholder, text) in &replacements {
-        call.budget.search(template)?;
-        call.budget.spend(pieces.len())?;
-        let before = pieces.len();
-        for piece in std::mem::take(&mut pieces) {
-            let Piece::Original(mut rest) = piece else {
-                pieces.push(piece);
-                continue;
-            };
-            while let Some((head, tail)) = rest.split_once(placeholder) {
+    for ((placeholder, text), starts) in replacements.iter().zip(found) {
+        let before = chosen.len();
+        for start in starts {
+            let end = start + placeholder.len();
+            if chosen.range(..end).next_back().is_none_or(|(_, other)| other.0 <= start) {
                 growth += text.len() + VALUE_SIZE;
                 call.budget.afford(growth)?;
-                pieces.extend([Piece::Original(head), Piece::Replaced(text)]);
-                rest = tail;
+                chosen.insert(start, (end, text));
             }
-            pieces.push(Piece::Original(rest));
         }
-        if strictness >= Strictness::Used && pieces.len() == before {
+        if strictness >= Strictness::Used && chosen.len() == before {
             return Err(call.refuse(format!("the template does not hold {}", quoted(placeholder))));
         }
     }
-    Ok(pieces
-        .into_iter()
-        .map(|(Piece::Original(text) | Piece::Replaced(text))| text)
-        .collect::<String>()
-        .into())
+    let (mut result, mut reached) = (String::new(), 0);
+    for (start, (end, text)) in chosen {
+        result.extend([&template[reached..start], text]);
+        reached = end;
+    }
+    Ok((result + &template[reached..]).into())
+}
+
+/// Every place at which each placeholder begins, found in one pass.
+fn occurrences<'a>(
+    call: &mut Call<'_>,
+    template: &str,
+    placeholders: impl ExactSizeIterator<Item = &'a str>,
+) -> Result<Vec<Vec<usize>>, Error> {
+    /// What a byte of a placeholder takes in the automaton.
+    const STATE_SIZE: usize = 32;
+    let mut found = vec![Vec::new(); placeholders.len()];
+    let possible = placeholders.enumerate().filter(|(_, it)| it.len() <= template.len());
+    let (places, patterns): (Vec<_>, Vec<_>) = possible.unzip();
+    call.budget.spend(
+        template.len() / 4 + patterns.iter().map(|it| STATE_SIZE * it.len()).sum::<usize>(),
+    )?;
+    let finder =
+        AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(patterns);
+    let finder = finder.map_err(|_| call.refuse("the placeholders are too long"))?;
+    for occurrence in finder.find_overlapping_iter(template) {
+        call.budget.spend(size_of::<usize>())?;
+        found[places[occurrence.pattern()]].push(occurrence.start());
+    }
+    Ok(found)
 }
 
 fn replacement(

@@ -15,14 +15,18 @@ use crate::plan::Graph;
 pub(super) struct Members {
     pub(super) untouched: BTreeSet<String>,
     sequence: Sequence,
+    /// Whether it has said anything. The members that it has not spared are then all reached.
+    is_transitional: bool,
 }
 
 impl Members {
     pub(super) fn take_from(template: &mut ChildTemplate) -> Self {
         match template {
-            ChildTemplate::Transitional { untouched, sequence, .. } => {
-                Self { untouched: std::mem::take(untouched), sequence: std::mem::take(sequence) }
-            }
+            ChildTemplate::Transitional { untouched, sequence, .. } => Self {
+                untouched: std::mem::take(untouched),
+                sequence: std::mem::take(sequence),
+                is_transitional: true,
+            },
             ChildTemplate::File(_) | ChildTemplate::Generated(_) => Self::default(),
         }
     }
@@ -36,7 +40,7 @@ impl Members {
             // What it makes of another resource is not among its inputs.
             node.inputs = inputs.remove(&node.name).filter(|_| node.after.is_empty());
         }
-        graph.sequence = self.sequence;
+        (graph.sequence, graph.skips_converged) = (self.sequence, !self.is_transitional);
     }
 }
 
@@ -44,15 +48,18 @@ impl Members {
 pub(super) fn inputs(
     keyring: &Keyring,
     text: &str,
-    definition: &Definition,
+    (definition, timeout_secs): (&Definition, u64),
     blueprint: &Blueprint,
 ) -> Result<HashMap<String, Uuid>> {
     if !definition.restored.is_empty() || blueprint.source().template.asks_for_zones() {
         return Ok(HashMap::new());
     }
     // Another release may have other defaults.
-    let shared =
-        (env!("CARGO_PKG_VERSION"), Definition { template: Digest([0; 32]), ..definition.clone() });
+    let shared = (
+        env!("CARGO_PKG_VERSION"),
+        timeout_secs,
+        Definition { template: Digest([0; 32]), ..definition.clone() },
+    );
     let shared = keyring.digest(to_json(&shared)?.as_bytes());
     let digest = |(name, own): (String, &str)| {
         let Digest(all) =

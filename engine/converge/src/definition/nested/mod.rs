@@ -38,11 +38,11 @@ impl Engine {
         };
         let outer = self.blueprint_of(parent, Retry::Forever).await?;
         let former = match child.template {
-            ChildTemplate::Transitional { .. } => {
+            ChildTemplate::Transitional { ref untouched, .. } if !untouched.is_empty() => {
                 let stack = self.stack_by_id(nested_start.stack, Retry::Forever).await?;
                 self.former_sources(&stack).await?
             }
-            ChildTemplate::File(_) | ChildTemplate::Generated(_) => Vec::new(),
+            _ => Vec::new(),
         };
         let copies = match child.template {
             ChildTemplate::File(_) => 1,
@@ -50,6 +50,7 @@ impl Engine {
         };
         let identity = identity(nested_start.stack, &nested_start.name, parent.project_id());
         let inherited = Definition { sensitive: Some(sensitive), ..parent.definition.clone() };
+        let inherited = (inherited, parent.timeout_secs);
         let (engine, resource) = (self.clone(), resource.clone());
         let compile = move || {
             let held = check_members(&outer, &resource, &child.template, copies)?;
@@ -131,7 +132,7 @@ impl Engine {
         &self,
         outer: &Source,
         former: &[Source],
-        mut inherited: Definition,
+        (mut inherited, timeout_secs): (Definition, u64),
         resource: &Resource,
         mut child: Child,
         identity: &Identity,
@@ -178,7 +179,7 @@ impl Engine {
             Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
         definition.secrets.0.extend(blueprint.parameters().secrets());
         let start = match generated {
-            true => group_start(contents, &text, definition, &blueprint, members)?,
+            true => group_start(contents, &text, (definition, timeout_secs), &blueprint, members)?,
             false => contents.into_start(definition, &blueprint),
         };
         Ok((start, blueprint))
@@ -250,7 +251,8 @@ impl Engine {
             let (template, parameters) = (contents.add(text.clone()), child.parameters);
             let definition =
                 Definition { template, parameters, sensitive: Some(sensitive), ..stack.definition };
-            Ok((group_start(contents, &text, definition, &blueprint, members)?, blueprint, held))
+            let given = (definition, stack.timeout_secs);
+            Ok((group_start(contents, &text, given, &blueprint, members)?, blueprint, held))
         };
         self.compile_in_turn(parent, nested_start, compile).await
     }
@@ -259,11 +261,11 @@ impl Engine {
 fn group_start(
     contents: Contents<'_>,
     text: &str,
-    definition: Definition,
+    (definition, timeout_secs): (Definition, u64),
     blueprint: &Blueprint,
     members: Members,
 ) -> Result<Start> {
-    let inputs = members::inputs(contents.keyring, text, &definition, blueprint)?;
+    let inputs = members::inputs(contents.keyring, text, (&definition, timeout_secs), blueprint)?;
     let mut start = contents.into_start(definition, blueprint);
     members.mark(&mut start.graph, inputs);
     Ok(start)

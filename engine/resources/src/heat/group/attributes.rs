@@ -27,18 +27,18 @@ impl MemberReader<'_> {
     }
 
     /// `refs`, `attributes`, `resource.NAME`, or else the members' attribute of that name.
-    /// Of `names`, it takes only those that it needs.
+    /// The members are named by their `numbers`, of which it takes only those that it needs.
     pub(in crate::heat) async fn attribute(
         cx: &dyn Context,
         child: &str,
-        mut names: impl Iterator<Item = String> + Send,
+        mut numbers: impl Iterator<Item = u64> + Send,
         path: &[Value],
     ) -> Result<Value> {
         let Some((first, rest)) = path.split_first() else { return Ok(Value::Null) };
         let name = nested::attribute_name(first);
         if let Some(member @ (_, attribute)) = split_member(&name) {
             // So a template can read the first member of a group that a count of zero turns off.
-            if names.next().is_none() && (attribute.is_some() || !rest.is_empty()) {
+            if numbers.next().is_none() && (attribute.is_some() || !rest.is_empty()) {
                 return Ok(Value::Null);
             }
             return nested::read_member(cx, child, member, rest).await;
@@ -46,10 +46,10 @@ impl MemberReader<'_> {
         if let ("refs", [Value::Number(index)]) = (name.as_str(), rest)
             && let Some(index) = index.as_u64()
         {
-            let one = Vec::from_iter(names.nth(index as usize));
+            let one = Vec::from_iter(numbers.nth(index as usize).map(|it| it.to_string()));
             return Ok(cx.members(child, &one, &Query::Reference).await?.pop().unwrap_or_default());
         }
-        let all = MemberReader { cx, child, names: names.collect() };
+        let all = MemberReader { cx, child, names: numbers.map(|it| it.to_string()).collect() };
         match name.as_str() {
             "refs" => Ok(select(&all.list(Query::Reference).await?, rest)),
             "attributes" => all.map(Self::following(&name, rest)?).await,

@@ -54,15 +54,17 @@ impl Definitions {
         self.into_child_leaving(|name| current.can_wait(name), Sequence::default())
     }
 
+    /// Members are converged even if they are known to need nothing.
+    pub(in crate::heat) fn into_child_reaching_all(self) -> Child {
+        self.into_child_leaving(|_| false, Sequence::default())
+    }
+
     pub(super) fn into_child_leaving(
         self,
         is_untouched: impl Fn(&str) -> bool,
         sequence: Sequence,
     ) -> Child {
         let untouched: BTreeSet<_> = self.0.keys().filter(|it| is_untouched(it)).cloned().collect();
-        if untouched.is_empty() && sequence.later().next().is_none() {
-            return self.into_child();
-        }
         let template = ChildTemplate::Transitional { text: self.write(), untouched, sequence };
         Child { template, parameters: Map::new(), timeout: None }
     }

@@ -124,8 +124,8 @@ impl Provider for ResourceGroup {
     ) -> Result<Value> {
         let Some(child) = &instance.physical_id else { return Ok(Value::Null) };
         let removed = Removed::of(instance);
-        let names = || removed.free().take(count(instance));
-        let members = || MemberReader { cx, child, names: names().collect() };
+        let count = count(instance);
+        let members = || MemberReader { cx, child, names: removed.free().take(count).collect() };
         match path.first().map(nested::attribute_name).as_deref() {
             None => Ok(json!({
                 "refs": members().list(Query::Reference).await?,
@@ -135,7 +135,9 @@ impl Provider for ResourceGroup {
             // Heat reads no path into these two.
             Some("refs_map") => members().map(Query::Reference).await,
             Some("removed_rsrc_list") => Ok(removed.into_list()),
-            Some(_) => MemberReader::attribute(cx, child, names(), path).await,
+            Some(_) => {
+                MemberReader::attribute(cx, child, removed.free_numbers().take(count), path).await
+            }
         }
     }
 }

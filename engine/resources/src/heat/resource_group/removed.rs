@@ -67,7 +67,14 @@ impl Removed {
 
     /// The names that are left for members, without end.
     pub(super) fn free(&self) -> impl Iterator<Item = String> + Clone {
-        (0_u64..).map(|index| index.to_string()).filter(|name| !self.contains(name))
+        self.free_numbers().map(|number| number.to_string())
+    }
+
+    /// The same as numbers.
+    pub(super) fn free_numbers(&self) -> impl Iterator<Item = u64> + Clone + use<> {
+        let number = |name: &String| name.parse().ok().filter(|it: &u64| it.to_string() == *name);
+        let taken = BTreeSet::from_iter(self.0.iter().filter_map(number));
+        (0..).filter(move |number| !taken.contains(number))
     }
 }
 

@@ -16,9 +16,9 @@ use crate::descriptor::Passes;
 use crate::heat::group::{self, BatchPolicy};
 use crate::heat::sole_attribute;
 use crate::{
-    Adoption, Backing, Child, ChildTemplate, Context, Descriptor, Exported, Extensions, Failure,
-    Field, Fields, Instance, Members, Nesting, Property, Provider, Query, Result, Run, Sample,
-    SecretFlow, Signals, Step, is_unknown,
+    Adoption, Backing, Context, Descriptor, Exported, Extensions, Failure, Field, Fields, Instance,
+    Members, Nesting, Property, Provider, Query, Result, Run, Sample, SecretFlow, Signals, Step,
+    is_unknown,
 };
 
 const CONFIGURATION: &str = "LaunchConfigurationName";
@@ -173,8 +173,8 @@ impl InstanceGroup {
             Scaling { batching, scope, keeps_spares: renews, ..self.scaling(&run.instance) };
         let step = scaling.converge(cx, run).await?;
         // A preview can tell the batches, but not what an unknown configuration makes of a member.
-        if let Step::Converge(Child { template: ChildTemplate::Generated(text), .. }) = &step {
-            group::require_known(run, [&text.as_str().into()])?;
+        if let Step::Converge(child) = &step {
+            group::require_known(run, [&child.template.generated().into()])?;
         }
         Ok(step)
     }

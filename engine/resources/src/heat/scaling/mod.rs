@@ -124,7 +124,12 @@ impl Scaling {
             return Ok(Step::Done);
         }
         run.progress["resized"] = true.into();
-        Ok(Step::Converge(self.goal(filled(&names, size), &current, self.scope).into_child()))
+        let goal = self.goal(filled(&names, size), &current, self.scope);
+        Ok(Step::Converge(if owes_a_pass {
+            goal.into_child_reaching_all()
+        } else {
+            goal.into_child()
+        }))
     }
 
     /// One step of carrying out a policy's request. A group does not scale while it cools down, nor
