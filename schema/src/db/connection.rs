@@ -25,7 +25,7 @@ use super::{
     driver::{Driver, blocking},
     fault::{Failed, Fault, at_setup, root_cause},
     meter::Meter,
-    server,
+    script, server,
 };
 use crate::{
     error::{Error, Result},
@@ -165,8 +165,8 @@ impl Connection {
         bounded(self.dialect, self.limit, work).await
     }
 
-    /// Runs statements whose order does not matter, and counts the rows that they touched.
-    /// With `commit`, they are the last of their transaction.
+    /// Runs statements whose order does not matter, and counts the rows that they touched. With `commit`, they are the
+    /// last of their transaction, and the count may fall short.
     pub(crate) async fn execute(
         &mut self,
         statements: Vec<Statement>,
@@ -211,13 +211,25 @@ impl Connection {
                     }
                 }
                 Driver::MySql(mysql) => {
-                    for statement in statements {
+                    // An error in a script does not say whose it is, which matters for a receipt.
+                    let is_alone = |it: &Statement| !commit || it.inserts_into == Some("receipts");
+                    let (mut alone, rest): (Vec<_>, Vec<_>) =
+                        statements.into_iter().partition(is_alone);
+                    let script = script::of(&rest)?;
+                    let stacks =
+                        rest.iter().filter_map(|it| it.inserts_into).find(|it| *it == "stacks");
+                    alone.extend(rest.into_iter().filter(|_| script.is_none()));
+                    for statement in alone {
                         let table = statement.inserts_into;
                         let count = mysql.execute_returning_count(statement).await;
                         touched += count.map_err(|error| Failed::Diesel(error, table))?;
                     }
                     if commit {
-                        mysql.batch_execute(end).await?;
+                        let last = script.unwrap_or_default() + end;
+                        mysql
+                            .batch_execute(&last)
+                            .await
+                            .map_err(|it| Failed::Diesel(it, stacks))?;
                     }
                 }
             }

@@ -9,6 +9,7 @@ mod meter;
 mod pool;
 mod pooled;
 mod retry;
+mod script;
 mod server;
 mod target;
 mod tls;

@@ -98,6 +98,16 @@ impl<ST> Select<ST> {
 
     /// For SQL that is ours, and that the DSL cannot say.
     pub(crate) fn raw(sql: impl Into<String>) -> Self {
-        Self { statement: Statement::new(diesel::sql_query(sql)), row: PhantomData }
+        Self { statement: Statement::new(Raw(sql.into())), row: PhantomData }
+    }
+}
+
+/// Unlike diesel's own, it stays prepared.
+struct Raw(String);
+
+impl<DB: Backend> QueryFragment<DB> for Raw {
+    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, DB>) -> QueryResult<()> {
+        out.push_sql(&self.0);
+        Ok(())
     }
 }

@@ -45,6 +45,9 @@ impl Descriptor {
     /// object, unless it is only [not supported yet](crate::Property::update_unsupported): a
     /// replacement needs no update.
     fn change_by_rules(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
+        if before.properties.iter().all(|held| std::ptr::eq(&**held, properties)) {
+            return Ok(Change::None);
+        }
         let changed = self.properties.iter().filter(|property| {
             let wanted = property.value_in(properties);
             before.properties.iter().any(|held| property.value_in(held) != wanted)
