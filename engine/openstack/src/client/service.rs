@@ -45,6 +45,8 @@ pub(crate) struct Service {
     pub(crate) ready: &'static [&'static str],
     /// Those for an object that is on its way there.
     pub(crate) building: &'static [&'static str],
+    /// Whether an object takes no change at all unless it is ready.
+    pub(crate) changes_only_when_idle: bool,
     pub(crate) deletion: Deletion,
 }
 
@@ -136,6 +138,7 @@ pub(super) const USUAL: Service = Service {
     reason: "",
     ready: &[],
     building: &[],
+    changes_only_when_idle: false,
     deletion: Deletion::AtOnce,
 };
 

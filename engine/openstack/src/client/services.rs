@@ -211,6 +211,7 @@ pub(crate) const MISTRAL: &Service = &Service {
 pub(crate) const TROVE: &Service = &Service {
     catalog_type: "database",
     title: "Trove",
+    changes_only_when_idle: true,
     version: "v1.0",
     project: ProjectInPath::Always,
     answers_in_full: false,

@@ -36,14 +36,17 @@ impl Blueprint {
             Marks::of(names.map(|name| (name, Marks::Whole)))
         };
         if planned.implementation.descriptor().holds_stack() {
-            let whole = Value::Object(properties.clone());
+            let whole = || Value::Object(properties.clone());
             let nesting = planned.implementation.extensions().nesting;
-            let own = match (&planned.template, nesting.named_template(&whole.clone().into())) {
-                (Some(key), _) => hidden(key),
-                (None, Some(named)) => hidden(&named.key).under(&[named.parameters_property]),
-                (None, None) => Marks::None,
+            let own = match &planned.template {
+                Some(key) => hidden(key),
+                None => nesting.named_template(&whole().into()).map_or(Marks::None, |named| {
+                    hidden(&named.key).under(&[named.parameters_property])
+                }),
             };
-            marks = marks.and(&own.within(&whole));
+            if own.any() {
+                marks = marks.and(&own.within(&whole()));
+            }
         }
         marks.and(&planned.implementation.descriptor().secrets.passwords(properties))
     }

@@ -12,13 +12,8 @@ use crate::client::lookup::{pluck, unless_missing};
 impl Api<'_> {
     /// Those of these parts that no resource of the tree stands for.
     pub(crate) async fn added_parts(&self, noun: &str, parts: &[Value]) -> Result<Vec<Claim>> {
-        let mut found = Vec::new();
-        for id in pluck(parts, "id") {
-            if self.cx.peers(id).await?.is_empty() {
-                found.push(Claim::new(format!("the {noun} {id}")));
-            }
-        }
-        Ok(found)
+        let ids = self.foreign_ids(pluck(parts, "id")).await?;
+        Ok(ids.iter().map(|id| Claim::new(format!("the {noun} {id}"))).collect())
     }
 
     /// The items of a list that none of these sets of properties asks for.

@@ -258,10 +258,14 @@ impl<'a> Api<'a> {
 
     /// In words, those of these objects that no resource of the tree stands for.
     pub(crate) async fn foreign(&self, noun: &str, ids: Vec<&str>) -> Result<Vec<String>> {
+        Ok(self.foreign_ids(ids).await?.iter().map(|id| format!("its {noun} {id}")).collect())
+    }
+
+    pub(super) async fn foreign_ids<'i>(&self, ids: Vec<&'i str>) -> Result<Vec<&'i str>> {
         let mut found = Vec::new();
         for id in ids {
             if self.cx.peers(id).await?.is_empty() {
-                found.push(format!("its {noun} {id}"));
+                found.push(id);
             }
         }
         Ok(found)

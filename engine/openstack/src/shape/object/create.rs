@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use settle_resources::{Field, Fields, Instance, Result, Run, Step};
 
 use super::{Api, Condition, Object, REFERENCE};
-use crate::client::TROVE;
 use crate::client::lookup::{oldest_first, unless_missing};
 use crate::shape::child::PARENT;
 use crate::shape::steps::{
@@ -191,15 +190,13 @@ impl Api<'_> {
     async fn finish(&self, run: &mut Run, mut object: Value) -> Result<Step> {
         let (hooks, id) = (&self.kind.hooks, physical_id(&run.instance)?);
         let building = |run: &Run| wait(run, format!("the {} to be built", self.collection().one));
-        // Until a change within an owner has ended, the object shows its old fields. Trove takes no
-        // change at all unless it is idle.
+        let only_when_idle = self.collection().service.changes_only_when_idle;
+        // Until a change within an owner has ended, the object shows its old fields.
         match hooks.condition(self, &run.instance, &object) {
-            Condition::Building
-                if self.kind.owner.is_some() || self.collection().service == TROVE =>
-            {
+            Condition::Building if self.kind.owner.is_some() || only_when_idle => {
                 return Ok(building(run));
             }
-            Condition::NeverWorked if self.collection().service == TROVE => {
+            Condition::NeverWorked if only_when_idle => {
                 return Err(self.in_error(&object));
             }
             _ => {}
