@@ -37,6 +37,9 @@ fn change(text: &str) -> Result<Change, String> {
     Ok(match (value, value.parse()) {
         ("default", _) => Change::Reset(limit),
         ("none", _) => Change::Set(limit, None),
+        (_, Ok(0)) if matches!(limit, Limit::RequestsPerSecond) => {
+            return Err("a rate is at least 1; write `none` for no limit".into());
+        }
         (_, Ok(most)) => Change::Set(limit, Some(most)),
         (_, Err(_)) => return Err("a value is a whole number, `none` or `default`".into()),
     })

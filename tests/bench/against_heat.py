@@ -49,6 +49,6 @@ def main() -> None:
             cpu, wall = ratios(theirs, ours, kind)
             row(f"{name}, {kind or 'both'}", geometric_mean(cpu), geometric_mean(wall), min(wall))
     cpu, wall = ratios(sleepless, ours)
-    at_least("times less CPU than Heat", geometric_mean(cpu), 100)
+    at_least("times less CPU than Heat", geometric_mean(cpu), 150)
     at_least("times less wall time than Heat", geometric_mean(wall), 50)
     at_least("the same, in the worst cell", min(wall), 10)

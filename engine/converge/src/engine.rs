@@ -163,8 +163,9 @@ impl Engine {
     }
 
     pub(crate) async fn stack_by_id(&self, id: StackId, retry: Retry) -> Result<Stack> {
-        let key = [Key::Stack(id)];
+        let (key, level) = ([Key::Stack(id)], Level::now());
         let found = retry.run(|| self.store().read(&key)).await?.stacks.pop();
+        level.keep_only(found.as_ref().map_or(0, Stack::footprint));
         found.ok_or_else(|| Error::no_such_stack(id))
     }
 

@@ -6,6 +6,7 @@
 //! | an eighth, and half for one that overdraws | transactions, which checks wait for |
 //! | a sixteenth, and a quarter for one that overdraws | what one check reads for many |
 //! | an eighth | the resources of one stack, so that a transaction can always read them |
+//! | a thirty-second | the outputs of one stack, which a request may read several times |
 //! | a third in all | the caches |
 //!
 //! The parts add up to more than the whole. Their charges allow for copies that are seldom all there
@@ -107,7 +108,12 @@ impl Level {
 
     /// Gives back all that it has been charged since.
     pub fn restore(&self) {
-        self.0.iter().for_each(|(account, used)| account.refund_to(*used));
+        self.keep_only(0);
+    }
+
+    /// The same, but for this many bytes.
+    pub(crate) fn keep_only(&self, bytes: usize) {
+        self.0.iter().for_each(|(account, used)| account.refund_to(used + bytes));
     }
 }
 

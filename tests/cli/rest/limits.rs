@@ -116,6 +116,7 @@ async fn a_projects_own_limit_counts_before_that_of_every_project_until_it_is_re
     for (words, message) in [
         ("stacks=1", "--project or --every-project"),
         ("--every-project stack=1", "the limits are stacks, "),
+        ("--every-project requests-per-second=0", "a rate is at least 1"),
         ("--every-project stacks=-1", "a whole number"),
     ] {
         rest.sandbox.run(&format!("limits {words}")).await.exits(2).saying(message);

@@ -37,6 +37,9 @@ async fn work_that_does_not_fit_all_at_once_waits_and_ends() {
     for listed in join_all((0..4).map(|_| rest.read(&all))).await {
         assert_eq!(listed["resources"].as_array().unwrap().len(), 301);
     }
+    let changed = json!({"template": template, "files": files, "environment": {"parameter_defaults": {"a": 1}}});
+    rest.call("PUT", &stack, changed).await.is(202);
+    rest.settles(&stack, "UPDATE_COMPLETE").await;
     deleted(&rest, &stack).await;
 }
 
@@ -58,4 +61,40 @@ async fn what_can_never_fit_fails_its_own_stack_which_can_still_be_deleted() {
         rest.call("POST", "stacks", json!({"stack_name": "s", "template": template})).await;
     refusal.fails(400, "RequestLimitExceeded", "--memory-limit");
     rest.create("small", json!({})).await;
+}
+
+#[tokio::test]
+async fn a_preview_that_would_not_fit_is_refused() {
+    let rest = Rest::start(LIMIT).await;
+    let large = json!({"yaql": {"expression": "'x' * $.data", "data": BYTES}});
+    let resources = json!({"r": {"type": "OS::Heat::Value", "properties": {"value": large}}});
+    let member = json!({"heat_template_version": "2021-04-16", "resources": resources});
+    let preview = |count: usize| {
+        let members = json!({"count": count, "resource_def": {"type": "member.yaml"}});
+        let group = json!({"g": {"type": "OS::Heat::ResourceGroup", "properties": members}});
+        let template = json!({"heat_template_version": "2021-04-16", "resources": group});
+        let files = json!({"member.yaml": member.to_string()});
+        let body = json!({"stack_name": "s", "template": template, "files": files});
+        rest.call("POST", "stacks/preview", body)
+    };
+    preview(3).await.is(200);
+    preview(100).await.fails(400, "RequestLimitExceeded", "--memory-limit");
+}
+
+#[tokio::test]
+async fn a_stack_with_the_largest_outputs_can_be_read_and_deleted() {
+    let rest = Rest::start(LIMIT).await;
+    for (count, status) in [(10, "CREATE_COMPLETE"), (11, "CREATE_FAILED"), (30, "CREATE_FAILED")] {
+        let mut template = large_values(1, BYTES);
+        let output = template["outputs"]["first"].take();
+        template["outputs"] = (0..count).map(|at| (format!("o{at}"), output.clone())).collect();
+        let stack = rest.begin("large", json!({"template": template})).await;
+        let shown = rest.settles(&stack, status).await;
+        let reason = shown["stack_status_reason"].as_str().unwrap();
+        assert_eq!(reason.contains("--memory-limit"), count > 10, "{reason}");
+        for part in ["events", "resources?with_detail=true"] {
+            rest.read(&format!("{stack}/{part}")).await;
+        }
+        deleted(&rest, &stack).await;
+    }
 }

@@ -135,7 +135,7 @@ async fn a_member_that_holds_a_stack_is_passed_by_until_something_happens_in_it(
 
     let path = ["g", "1", "inner"].map(String::from);
     let is_inner = |it: &Stack| it.parent.as_ref().is_some_and(|parent| parent.path == path);
-    let inner = rig.audit().stacks.values().map(|it| Stack::clone(it)).find(is_inner).unwrap();
+    let inner = rig.audit().stacks.values().map(Stack::clone).find(is_inner).unwrap();
     rig.engine.mark_unhealthy(&request(), &inner, "a", Some("broken")).await.unwrap();
     rig.cloud.take_calls();
     rig.update(&deep(3, innermost)).await;

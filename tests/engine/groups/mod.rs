@@ -50,7 +50,9 @@ async fn members(rig: &Rig) -> Vec<Resource> {
 
 /// Notes which resources of a stack are converged together, and so report to the same point.
 #[derive(Clone, Default)]
-struct Reached(Arc<Mutex<Vec<(StackId, Vec<PointId>, String)>>>);
+struct Reached(Arc<Mutex<Vec<Check>>>);
+
+type Check = (StackId, Vec<PointId>, String);
 
 impl Reached {
     fn watch(rig: &Rig) -> Self {

@@ -7,10 +7,13 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
+use futures::future::try_join_all;
 use serde_json::Value;
+use settle_converge::Error::LimitReached;
+use settle_converge::memory::{self, Level};
 
 use super::fault::Fault;
-use crate::request::catch_panic;
+use crate::request::{Error, catch_panic};
 
 pub(super) type Answer = Result<Response, Fault>;
 
@@ -28,6 +31,29 @@ impl Extend<Value> for List {
 }
 
 impl List {
+    /// Reads what is shown of each item, a few at a time. Only that stays charged to the request.
+    pub(super) async fn read_each<'a, T, F: Future<Output = Result<Option<Value>, Error>>>(
+        mut items: &'a [T],
+        mut at_once: usize,
+        read: impl Fn(&'a T) -> F,
+    ) -> Result<Self, Error> {
+        let mut list = Self::default();
+        while !items.is_empty() {
+            let ((some, rest), level) = (items.split_at(at_once.min(items.len())), Level::now());
+            let outcome = try_join_all(some.iter().map(&read)).await;
+            level.restore();
+            if at_once > 1 && matches!(outcome, Err(Error::Engine(LimitReached(_)))) {
+                at_once = 1;
+                continue;
+            }
+            let length = list.0.len();
+            list.extend(outcome?.into_iter().flatten());
+            // The text doubles as it grows.
+            memory::reserve(2 * (list.0.len() - length)).await?;
+            items = rest;
+        }
+        Ok(list)
+    }
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

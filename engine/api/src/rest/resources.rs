@@ -1,6 +1,5 @@
 //! The routes of a stack's resources.
 
-use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use settle_converge::{ResourceFilter, ResourceView};
 
@@ -43,28 +42,30 @@ pub(super) async fn list(call: Call) -> Answer {
         ..ResourceFilter::default()
     };
     let found = call.context.resources(&stack, &filter).await?.items;
-    let views = stream::iter(found).map(|each| listed(&call, &stack.project, each, with_detail));
-    views.buffered(AT_ONCE).try_collect::<List>().await?.under("resources")
+    if with_detail {
+        let views = List::read_each(&found, AT_ONCE, |each| in_detail(&call, &stack.project, each));
+        return views.await?.under("resources");
+    }
+    let summary = |each| view::resource::summary(&call.links, &stack.project, &each);
+    let mut views = List::default();
+    views.extend(found.into_iter().map(summary));
+    views.under("resources")
 }
 
-async fn listed(
+async fn in_detail(
     call: &Call,
     project: &str,
-    found: ResourceView,
-    with_detail: bool,
-) -> Result<Value, Error> {
-    if with_detail {
-        let stack = call.context.stack(&found.resource.stack.to_string()).await?;
-        match call.context.resource(&stack, &found.resource.name, &[]).await {
-            Ok(detail) if detail.view.resource.id == found.resource.id => {
-                return Ok(view::resource::detail(&call.links, project, detail));
-            }
-            Err(error) if !error.is_not_found() => return Err(error),
-            // It has been replaced or deleted.
-            _ => {}
+    found: &ResourceView,
+) -> Result<Option<Value>, Error> {
+    let stack = call.context.stack(&found.resource.stack.to_string()).await?;
+    Ok(Some(match call.context.resource(&stack, &found.resource.name, &[]).await {
+        Ok(detail) if detail.view.resource.id == found.resource.id => {
+            view::resource::detail(&call.links, project, detail)
         }
-    }
-    Ok(view::resource::summary(&call.links, project, &found))
+        Err(error) if !error.is_not_found() => return Err(error),
+        // It has been replaced or deleted.
+        _ => view::resource::summary(&call.links, project, found),
+    }))
 }
 
 pub(super) async fn show(call: Call) -> Answer {

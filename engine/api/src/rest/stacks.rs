@@ -3,7 +3,7 @@
 use axum::{http::StatusCode, response::IntoResponse};
 use serde_json::{Value, json};
 use settle_converge::Error::{NotFound, Unavailable};
-use settle_schema::{Output, Stack, StackKey, StackQuery};
+use settle_schema::{Output, Stack, StackId, StackKey, StackQuery};
 
 use super::{
     call::Call,
@@ -137,15 +137,16 @@ pub(super) async fn list(mut call: Call) -> Answer {
 }
 
 pub(super) async fn list_detail(call: Call) -> Answer {
-    let mut views = List::default();
-    for listed in call.context.stacks(stack_list(&call, false).await?).await?.0 {
-        match call.context.stack(&listed.id.to_string()).await {
-            // It has been purged since it was listed.
-            Err(Error::Engine(NotFound(_))) => {}
-            stack => views.extend([in_detail(&call, &stack?, false).await?]),
-        }
+    let (stacks, _) = call.context.stacks(stack_list(&call, false).await?).await?;
+    List::read_each(&stacks, 1, |listed| listed_in_detail(&call, listed.id)).await?.under("stacks")
+}
+
+async fn listed_in_detail(call: &Call, id: StackId) -> Result<Option<Value>, Error> {
+    match call.context.stack(&id.to_string()).await {
+        // It has been purged since it was listed.
+        Err(Error::Engine(NotFound(_))) => Ok(None),
+        stack => in_detail(call, &stack?, false).await.map(Some),
     }
-    views.under("stacks")
 }
 
 /// What the query string asks for.

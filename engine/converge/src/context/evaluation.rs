@@ -111,7 +111,9 @@ impl StackContext {
         Box::pin(async move {
             let (blueprint, inherited) = (self.blueprint().await?, self.inherited().await?);
             let mut known = Current::new();
-            let (mut outputs, mut room) = (Vec::new(), Limits::get().expansion);
+            let (limit, option) = (Limits::get().expansion, "--max-expansion-size")
+                .min((memory::share(32), "--memory-limit"));
+            let (mut outputs, mut room) = (Vec::new(), limit);
             let began = tokio::time::Instant::now();
             for (key, output) in &blueprint.source().template.outputs {
                 if began.elapsed() > LONGEST_PIPELINED {
@@ -127,9 +129,10 @@ impl StackContext {
                 };
                 // What depends on attributes could not be measured when the stack was accepted.
                 room = room.checked_sub(size(&value)).ok_or_else(|| {
-                    let limit = Limits::get().expansion >> 20;
-                    let message =
-                        format!("the outputs expand to more than the limit of {limit} MiB");
+                    let message = format!(
+                        "the outputs expand to more than the limit of {} MiB, which {option} sets",
+                        limit >> 20
+                    );
                     Failure::new("RequestLimitExceeded", message)
                 })?;
                 let description = output.description.clone();

@@ -118,10 +118,14 @@ impl Engine {
         if is_repeat || is_under_way(stack, &prepared.start, policy) {
             return Ok(());
         }
-        match self.preview(request, prepared, Some(stack.clone()), policy).await {
-            // These say nothing of the update, which waits out an outage.
-            Ok(_) | Err(Error::Unavailable(_) | Error::Internal(_)) => Ok(()),
-            Err(refusal) => Err(refusal),
+        let level = crate::memory::Level::now();
+        let outcome = self.preview(request, prepared, Some(stack.clone()), policy).await.map(drop);
+        level.restore();
+        match outcome {
+            // These say nothing of the update, which waits out an outage and never holds all of the
+            // tree in memory.
+            Err(Error::Unavailable(_) | Error::Internal(_) | Error::LimitReached(_)) => Ok(()),
+            outcome => outcome,
         }
     }
 

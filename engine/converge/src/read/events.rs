@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
-use settle_schema::{Action, Event, EventQuery, Key, Phase, Position, Stack, StackId};
+use settle_schema::{Action, Event, EventQuery, Key, Phase, Position, Rows, Stack, StackId};
 use uuid::Uuid;
 
+use super::resources::drop_large_values;
 use super::{Page, passes, within};
 use crate::engine::first_events;
 use crate::memory::{BATCH, COPIES, Level, reserve};
@@ -131,9 +132,11 @@ impl Engine {
     ) -> BoxResult<'a, HashMap<StackId, String>> {
         Box::pin(async move {
             let keys: BTreeSet<_> = events.iter().map(|event| Key::Stack(event.stack)).collect();
-            let keys = Vec::from_iter(keys);
-            let stacks = self.read(&keys).await?.stacks;
-            Ok(stacks.into_iter().map(|stack| (stack.id, stack.name)).collect())
+            let mut names = HashMap::new();
+            let note =
+                |rows: Rows| names.extend(rows.stacks.into_iter().map(|it| (it.id, it.name)));
+            self.read_in_batches(&Vec::from_iter(keys), note).await?;
+            Ok(names)
         })
     }
 
@@ -149,13 +152,15 @@ impl Engine {
             let keys = events.iter().filter_map(create_start);
             let keys = keys.flat_map(|(id, name)| [Key::Stack(id), Key::ResourcesNamed(id, name)]);
             let keys = Vec::from_iter(BTreeSet::from_iter(keys));
-            if keys.is_empty() {
-                return Ok(());
-            }
-            let rows = self.read(&keys).await?;
-            let stacks: HashMap<_, _> = rows.stacks.iter().map(|it| (it.id, &it.name)).collect();
-            let latest: HashMap<_, _> =
-                rows.resources.iter().map(|it| ((it.stack, it.name.clone()), it)).collect();
+            let (mut stacks, mut latest) = (HashMap::new(), HashMap::new());
+            let note = |rows: Rows| {
+                stacks.extend(rows.stacks.into_iter().map(|it| (it.id, it.name)));
+                for mut resource in rows.resources {
+                    drop_large_values(&mut resource);
+                    latest.insert((resource.stack, resource.name.clone()), resource);
+                }
+            };
+            self.read_in_batches(&keys, note).await?;
             for event in events {
                 // An older event is that of a resource which has been replaced.
                 if let Some(resource) = create_start(event).and_then(|key| latest.get(&key))

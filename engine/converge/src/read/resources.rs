@@ -257,7 +257,7 @@ impl From<Stack> for Outline {
     }
 }
 
-fn drop_large_values(resource: &mut Resource) {
+pub(super) fn drop_large_values(resource: &mut Resource) {
     if resource.footprint() <= LARGE {
         return;
     }

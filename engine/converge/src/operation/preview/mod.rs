@@ -13,11 +13,13 @@ mod walk;
 use std::time::{Duration, SystemTime};
 
 use settle_schema::{Map, Resource, Stack, StackId};
+use settle_template::size;
 
 use super::receipt::PendingRequest;
 use super::update::is_under_way;
 use super::{Patch, check_name};
 use crate::definition::Prepared;
+use crate::memory::COPIES;
 use crate::request::DEFAULT_TIMEOUT_SECS;
 use crate::{
     BoxResult, Description, Difference, Engine, Policy, Request, Result, Retry, Spec, StackContext,
@@ -83,6 +85,20 @@ pub struct ResourcePreview {
     pub batches: Vec<Vec<String>>,
     /// The same for the resources of its nested stack, as far as they can be told.
     pub nested: Vec<ResourcePreview>,
+}
+
+impl ResourcePreview {
+    /// About how many bytes it takes to keep and show it, without what is nested in it.
+    fn own_footprint(&self) -> usize {
+        let sides = self.differences.iter().chain(&self.key_differences);
+        let sides = sides.flat_map(|it| it.old.iter().chain(&it.new));
+        let values: usize = self.properties.values().chain(sides).map(size).sum();
+        size_of::<Self>() + self.existing.as_ref().map_or(0, Resource::footprint) + COPIES * values
+    }
+
+    fn footprint(&self) -> usize {
+        self.own_footprint() + self.nested.iter().map(Self::footprint).sum::<usize>()
+    }
 }
 
 /// What an operation does to a resource.

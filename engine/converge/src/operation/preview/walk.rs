@@ -15,6 +15,7 @@ use super::hand_over::Survey;
 use super::resource::{Wanted, refusal};
 use super::{Effect, ResourcePreview};
 use crate::difference::{all_shown, differences, masked, shown};
+use crate::memory::{Level, reserve};
 use crate::plan::{self, Destruction};
 use crate::sensitivity::{Evaluation, Sensitivity};
 use crate::{BoxResult, Difference, Engine, Error, Result, Retry, StackContext, instance};
@@ -137,6 +138,7 @@ impl<'a> Walk<'a> {
     }
 
     async fn go(&self) -> Result<Outcome> {
+        let level = Level::now();
         let mut existing: HashMap<String, Vec<Arc<Resource>>> = HashMap::new();
         if let Some(stack) = &self.stack {
             for resource in stack.read(&[Key::ResourcesOfStack(stack.record().id)]).await?.resources
@@ -168,7 +170,11 @@ impl<'a> Walk<'a> {
                 previewed.remarks =
                     self.make_way_for_delete(&resource).await.map_err(refusal(&resource.name))?;
             }
+            reserve(previewed.own_footprint()).await?;
             outcome.resources.push(previewed);
+        }
+        if self.depth > 0 {
+            level.keep_only(outcome.resources.iter().map(ResourcePreview::footprint).sum());
         }
         Ok(outcome)
     }
@@ -211,6 +217,7 @@ impl<'a> Walk<'a> {
             let reused = keeps.as_ref().map(|kept| kept.resource.id);
             named.retain(|other| !other.current && Some(other.id) != reused);
             kept.extend(keeps.map(|keeps| (name.as_str(), keeps)));
+            reserve(previewed.own_footprint()).await?;
             seen[at] = Some(previewed);
             tokio::task::consume_budget().await;
         }
