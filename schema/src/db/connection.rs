@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use super::{
-    Columns, Target,
+    Target,
     driver::{Driver, blocking},
     fault::{Failed, Fault, at_setup, root_cause},
     meter::Meter,
@@ -30,7 +30,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     sql::{
-        FromRow, Select, Statement,
+        Columns, FromRow, Select, Statement,
         dialect::{Dialect, postgres_settings},
     },
 };

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{Columns, fault::Failed};
+use super::fault::Failed;
 use crate::memory::Scope;
+use crate::sql::Columns;
 
 pub(super) struct Meter {
     scope: Scope,

@@ -1,6 +1,5 @@
 //! Reaching a database: its URL, connections, their pool, and what their errors mean.
 
-mod columns;
 mod connection;
 mod driver;
 mod fault;
@@ -16,7 +15,6 @@ mod tls;
 
 use std::time::Duration;
 
-pub(crate) use columns::Columns;
 pub(crate) use connection::{Connection, Limits};
 pub(crate) use fault::at_setup;
 pub(crate) use hosts::Hosts;

@@ -20,11 +20,10 @@ use tokio_postgres::{
 };
 
 use super::{
-    Columns,
     fault::{Failed, root_cause},
     meter::Meter,
 };
-use crate::sql::{Select, Statement};
+use crate::sql::{Columns, Select, Statement};
 
 pub(super) struct Pooled {
     client: Client,

@@ -5,6 +5,7 @@
 //! blocking thread on SQLite. Diesel prepares lists and batches anew each time, so [`sets`] has
 //! forms of them whose few shapes stay prepared.
 
+mod columns;
 pub(crate) mod compose;
 pub(crate) mod dialect;
 pub(crate) mod sets;
@@ -24,7 +25,7 @@ use diesel::{
     sqlite::Sqlite,
 };
 
-use crate::db::Columns;
+pub(crate) use columns::Columns;
 
 /// A piece of SQL that every backend can run.
 pub(crate) trait Portable:
