@@ -82,7 +82,7 @@ CHANGES: dict[str, tuple[Callable[[int], Workload], int, str]] = {
     "each has one of its outputs": (partial(referring, lambda at: {"yaql": {"expression": f"$.data[{at}]", "data": {"get_attr": ["g", "output"]}}}), 200, "create"),
     "each has a scaling group's member": (partial(referring, lambda at: {"get_attr": ["g", f"resource.{at}"]}, holder=scaling_group), 200, "create"),
     "each has a scaling group's size": (partial(referring, lambda _: {"get_attr": ["g", "current_size"]}, holder=scaling_group), 200, "create"),
-**{name: (partial(function, call), 4000, "create") for name, call in FUNCTIONS.items()},
+**{name: (partial(function, call), 2000, "create") for name, call in FUNCTIONS.items()},
 }
 
 

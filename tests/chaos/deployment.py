@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import select
 import signal
 import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
+from multiprocessing.connection import wait
 from pathlib import Path
 
 from common import free_port
@@ -74,7 +74,7 @@ class Deployment:
             member.process = process
             assert process.stdout
             with process.stdout:
-                if select.select([process.stdout], [], [], 120)[0] and process.stdout.readline():
+                if wait([process.stdout.fileno()], 120) and process.stdout.readline():
                     with log.open() as lines:
                         lines.seek(start)
                         ready = next(json.loads(line) for line in lines if '"ready"' in line)
