@@ -98,7 +98,10 @@ impl<R: RequiredRole> Context<R> {
     {
         let layer = self.layer.clone();
         match R::CHANGES {
-            false => Ok(handler(self).await),
+            false => {
+                let project = self.caller.own_project().to_owned();
+                Ok(layer.large_reads.run(&project, handler(self)).await)
+            }
             true if layer.shutdown.is_cancelled() => Err(Error::shutting_down()),
             true => layer.load.requests.run_detached(handler(self)).await,
         }

@@ -26,6 +26,7 @@ mod context;
 mod definition;
 mod error;
 mod fetch;
+mod large_reads;
 mod load;
 mod rate;
 mod read;
@@ -57,6 +58,7 @@ pub(crate) use self::{
     read::StackList,
 };
 use crate::auth::{Auth, AuthError, Caller, Role};
+use large_reads::LargeReads;
 use load::Load;
 use rate::Rates;
 
@@ -104,6 +106,7 @@ pub(crate) struct RequestLayer {
     shutdown: CancellationToken,
     load: Load,
     rates: Rates,
+    large_reads: LargeReads,
 }
 
 impl RequestLayer {
@@ -113,7 +116,7 @@ impl RequestLayer {
         shutdown: CancellationToken,
     ) -> Arc<Self> {
         let (load, rates) = (Load::new(settings.max_requests), Rates::new());
-        Arc::new(Self { engine, settings, shutdown, load, rates })
+        Arc::new(Self { engine, settings, shutdown, load, rates, large_reads: LargeReads::new() })
     }
 
     pub(crate) fn has_tls(&self) -> bool {
