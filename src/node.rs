@@ -45,6 +45,7 @@ impl Node {
         let store = store(global, if_missing, options).await?;
         let router = Router::with_tls(store.clone(), placement, verifier);
         let engine = Engine::new(store, settle_openstack::catalog(), router.clone(), credentials);
+        engine.read_switches().await?;
         Ok(Self { engine, router, settings })
     }
 
@@ -70,6 +71,13 @@ pub(crate) async fn store(
     let url = database(global)?;
     let keys = KeyFile::open(&key_file(global)?, create || global.key_file.is_none())?;
     Ok(Store::open(&url, keys, options).await?)
+}
+
+/// Whether a process has used this database and this key file before, as far as files can tell.
+pub(crate) fn has_store(global: &Global) -> Result<bool, Error> {
+    let url = database(global)?;
+    let has_file = url.strip_prefix("sqlite://").is_none_or(|path| Path::new(path).exists());
+    Ok(has_file && key_file(global)?.exists())
 }
 
 pub(crate) fn database(global: &Global) -> Result<String, Error> {

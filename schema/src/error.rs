@@ -54,6 +54,9 @@ pub enum Error {
         /// The latest that this release knows.
         supported: i64,
     },
+    /// Heat's database holds something that cannot be read.
+    #[error("{0}")]
+    Heat(String),
     /// The login, the database or the server's settings need an operator.
     #[error("cannot use the database: {0}")]
     Setup(String),

@@ -9,6 +9,7 @@
 
 mod db;
 mod error;
+pub mod heat;
 pub mod host;
 pub mod memory;
 mod migrate;
@@ -27,5 +28,5 @@ pub use seal::{KeyFile, Keyring};
 pub use size::fits;
 pub use store::{
     Backlog, DuePoint, EntryQuery, EventQuery, Heartbeat, Options, Peer, Resealed, ResourceQuery,
-    SetLimits, StackKey, StackQuery, StateCount, Store, Transaction, TreeRange,
+    SetLimits, StackKey, StackQuery, StateCount, Store, Switch, Transaction, TreeRange,
 };

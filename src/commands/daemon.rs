@@ -3,9 +3,11 @@
 use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use clap::{Args, ValueEnum};
+use futures::future::OptionFuture;
 use settle_api::{Api, ApiSettings};
-use settle_converge::{Engine, Retention};
-use settle_worker::{Placement, Role, Settings};
+use settle_converge::{Engine, Retention, Site};
+use settle_schema::Switch;
+use settle_worker::{Placement, Role, Settings, Worker};
 use tokio::{sync::oneshot, time::timeout};
 use url::Url;
 
@@ -13,11 +15,13 @@ use super::port::{Certificate, Port};
 use crate::{
     error::Error,
     node::{IfMissing, Node},
+    notify::{Broker, Notifier},
     options::{
         Global,
         values::{self, Interval},
     },
     signals::Signals,
+    tls,
     ui::Terminal,
 };
 
@@ -36,6 +40,14 @@ pub(super) struct Daemon {
     /// The URL at which guests reach the API. The database keeps it [default: that of --listen]
     #[arg(long, value_name = "URL", value_parser = values::public_url)]
     public_url: Option<String>,
+
+    /// Serve /metrics at this address, and no longer at --listen
+    #[arg(long, value_name = "ADDRESS", value_parser = values::address)]
+    metrics_listen: Option<SocketAddr>,
+
+    /// Send stack notifications to rabbit://USER:PASSWORD@HOST/. The database keeps them until `off` is given
+    #[arg(long, value_name = "URL|off")]
+    notify_url: Option<String>,
 
     /// How many steps the worker runs at once
     #[arg(long, value_name = "COUNT", default_value_t = Settings::default().slots)]
@@ -87,6 +99,7 @@ fn interval_text(span: Option<Duration>) -> String {
 /// The parts that a process runs.
 pub(super) struct Roles {
     pub(super) api: Option<ApiSettings>,
+    pub(super) site: Site,
     pub(super) worker: bool,
 }
 
@@ -104,13 +117,33 @@ impl Daemon {
                 "other processes cannot reach a worker at {listen}; give its URL with --advertise"
             )));
         }
+        let broker = self.notify_url.as_deref().filter(|url| *url != "off").map(Broker::parse);
+        let broker =
+            broker.transpose().map_err(|why| Error::Input(format!("--notify-url: {why}")))?;
         let port = Port::bind(listen, &self.certificate).await?;
+        let metrics = match self.metrics_listen {
+            Some(address) => Some(Port::bind(address, &self.certificate).await?),
+            None => None,
+        };
         let url = port.url.clone();
         let node = self.open(global).await?;
         let mut signals = Signals::catch()?;
 
         let is_public = roles.api.is_some();
         let store = node.engine.store();
+        node.engine.use_site(roles.site);
+        if self.notify_url.is_some() {
+            store.switch(Switch::Notifications, broker.is_some()).await?;
+            node.engine.read_switches().await?;
+        }
+        let notifier = match broker {
+            Some(broker) => Some(Notifier::new(
+                node.engine.clone(),
+                broker,
+                tls::client(global.ca_file.as_deref())?,
+            )),
+            None => None,
+        };
         if let Some(given) = &self.public_url {
             store.set_public_url(given).await?;
         }
@@ -118,7 +151,11 @@ impl Daemon {
         if is_public {
             store.set_listen_url(&address).await?;
         }
-        let mut settings = ApiSettings { tls: port.has_tls(), ..roles.api.unwrap_or_default() };
+        let mut settings = ApiSettings {
+            tls: port.has_tls(),
+            hides_metrics: metrics.is_some(),
+            ..roles.api.unwrap_or_default()
+        };
         settings.hosts.extend(self.advertise.iter().filter_map(Url::host).map(|it| it.to_owned()));
         let api = Api::with_settings(node.engine.clone(), settings);
         let mut routes = if is_public { api.routes() } else { api.health() };
@@ -131,16 +168,21 @@ impl Daemon {
         let (stop, stopped) = oneshot::channel();
         let mut server = pin!(port.serve(routes, stopped));
         let id = worker.as_ref().map(|worker| worker.id().to_string());
-        tracing::info!(url, worker = id, "ready");
+        let metrics_url = metrics.as_ref().map(|port| port.url.clone());
+        tracing::info!(url, worker = id, metrics_url, "ready");
         // A closed stdout must not stop a server.
         _ = match global.json {
             true => terminal.print_exactly(&serde_json::json!({ "url": url }).to_string()),
             false => terminal.print(&format!("listening on {url}\n")),
         };
+        let (_keep_open, closed) = oneshot::channel();
+        let metrics = OptionFuture::from(metrics.map(|port| port.serve(api.metrics(), closed)));
         let upkeep = async {
-            match &worker {
-                Some(worker) => worker.died().await,
-                None => run_upkeep(engine).await,
+            tokio::select! {
+                Some(part) = OptionFuture::from(worker.as_ref().map(Worker::died)) => part,
+                Some(_) = metrics => "port for metrics",
+                Some(never) = OptionFuture::from(notifier.map(Notifier::run)) => never,
+                never = run_upkeep(&engine, worker.is_none()) => never,
             }
         };
         let (ended, death) = tokio::select! {
@@ -190,10 +232,14 @@ impl Daemon {
     }
 }
 
-/// The engine's periodic upkeep, which a worker would otherwise run. It never ends.
-async fn run_upkeep(engine: Engine) -> ! {
+/// Follows the deployment's switches. It `tidies` where there is no worker, which would do that.
+async fn run_upkeep(engine: &Engine, tidies: bool) -> ! {
     loop {
         tokio::time::sleep(GRACE).await;
-        engine.tidy().await;
+        // In an outage they stay as they were.
+        _ = engine.read_switches().await;
+        if tidies {
+            engine.tidy().await;
+        }
     }
 }

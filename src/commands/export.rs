@@ -4,6 +4,7 @@ use std::{
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use clap::Args;
@@ -49,6 +50,14 @@ pub(crate) struct Adopt {
     /// A parameter's value, in place of the export's. Repeat it for others
     #[arg(long, short, value_name = "KEY=VALUE", value_parser = values::assignment)]
     parameter: Vec<(String, String)>,
+
+    /// How long an operation may take, which Heat's export does not say [default: the export's, or 1h]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    timeout: Option<Duration>,
+
+    /// Go back to the previous template if an update fails, which Heat's export does not say either
+    #[arg(long)]
+    rollback: bool,
 }
 
 impl Export {
@@ -104,6 +113,8 @@ impl Adopt {
             let request = v1::CreateStackRequest {
                 project: session.client.project(),
                 name: self.name,
+                timeout: self.timeout.and_then(|timeout| timeout.try_into().ok()),
+                rollback_on_failure: self.rollback,
                 adopt: Some(v1::Document { name, text }),
                 definition: Some(v1::Definition { parameters, ..Default::default() }),
                 credentials: session.credentials.clone(),

@@ -24,6 +24,10 @@ pub(crate) struct List {
     /// Include stacks that the server hides by their tags
     #[arg(long)]
     hidden: bool,
+
+    /// Those of every project, for an admin
+    #[arg(long)]
+    all_projects: bool,
 }
 
 impl List {
@@ -35,6 +39,7 @@ impl List {
                 show_nested: self.nested,
                 show_deleted: self.deleted,
                 show_hidden: self.hidden,
+                all_projects: self.all_projects,
                 page_size: PAGE_SIZE,
                 page_token,
                 ..Default::default()
@@ -46,10 +51,17 @@ impl List {
         if global.json {
             return terminal.print_json(&stacks.iter().map(json::stack).collect());
         }
-        let rows = stacks.into_iter().map(|stack| {
+        let row = |stack: v1::Stack| {
             let changed = views::time(stack.update_time.or(stack.create_time));
-            [stack.name, state::name(&stack.state), changed, stack.id]
-        });
-        terminal.print(&views::table(["NAME", "STATUS", "CHANGED", "ID"], rows))
+            [stack.name, state::name(&stack.state), changed, stack.id, stack.project]
+        };
+        let rows = stacks.into_iter().map(row);
+        terminal.print(&match self.all_projects {
+            true => views::table(["NAME", "STATUS", "CHANGED", "ID", "PROJECT"], rows),
+            false => views::table(
+                ["NAME", "STATUS", "CHANGED", "ID"],
+                rows.map(|[a, b, c, d, _]| [a, b, c, d]),
+            ),
+        })
     }
 }

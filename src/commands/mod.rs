@@ -10,9 +10,11 @@ mod drift;
 mod events;
 mod export;
 mod graph;
+mod import;
 mod key;
 mod limits;
 mod list;
+mod manual;
 mod outputs;
 mod plan;
 mod port;
@@ -86,6 +88,7 @@ pub(crate) enum Command {
     Export(export::Export),
     Abandon(export::Abandon),
     Adopt(export::Adopt),
+    ImportHeat(import::ImportHeat),
     Serve(serve::Serve),
     Worker(serve::Worker),
     Workers(workers::Workers),
@@ -95,6 +98,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Key(key::Key),
     Completions(completions::Completions),
+    Manual(manual::Manual),
 }
 
 impl Command {
@@ -122,6 +126,8 @@ impl Command {
             Self::Export(command) => command.run(global, terminal).await,
             Self::Abandon(command) => command.run(global, terminal).await,
             Self::Adopt(command) => command.run(global, terminal).await,
+            Self::ImportHeat(command) => command.run(global, terminal).await,
+            Self::Manual(command) => command.run(),
             Self::Serve(command) => command.run(global, terminal).await,
             Self::Worker(command) => command.run(global, terminal).await,
             Self::Workers(command) => command.run(global, terminal).await,

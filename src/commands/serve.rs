@@ -1,15 +1,19 @@
 //! `settle serve` and `settle worker`.
 
-use std::net::SocketAddr;
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
 
 use clap::{Args, ValueEnum};
-use settle_api::{ApiSettings, Auth};
+use settle_api::{ApiSettings, Auth, Policy};
 use url::{Host, Url};
 
 use super::daemon::{Daemon, Roles};
 use crate::{
     error::Error,
     options::{Global, values},
+    site,
     ui::Terminal,
 };
 
@@ -24,6 +28,14 @@ pub(crate) struct Serve {
     /// How callers prove who they are. For keystone, OS_* or --os-cloud name the service user
     #[arg(long, value_name = "HOW", default_value = "none")]
     auth: Method,
+
+    /// With --auth keystone, rules in oslo.policy's language, under Heat's names
+    #[arg(long, value_name = "PATH")]
+    policy_file: Option<PathBuf>,
+
+    /// A folder of environments, whose aliases and template types every stack may use
+    #[arg(long, value_name = "PATH")]
+    environment_dir: Option<PathBuf>,
 
     /// Accept --auth none beyond loopback: whoever reaches the port may then do anything
     #[arg(long)]
@@ -62,7 +74,10 @@ enum Method {
 impl Serve {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let auth = match self.auth {
-            Method::Keystone => keystone(global).await?,
+            Method::Keystone => keystone(global, self.policy_file.as_deref()).await?,
+            Method::None if self.policy_file.is_some() => {
+                return Err(Error::Input("--policy-file needs --auth keystone".into()));
+            }
             Method::None if self.listen.ip().is_loopback() || self.allow_unauthenticated => {
                 Auth::none()
             }
@@ -74,6 +89,9 @@ impl Serve {
                 )));
             }
         };
+        let warn = |warning: &str| tracing::warn!("{warning}");
+        let site = self.environment_dir.as_ref().map(|folder| site::read(folder, &warn));
+        let site = site.transpose()?.unwrap_or_default();
         let Self {
             listen, hidden_tags, allow_fetch: fetch, max_requests, no_worker, daemon, ..
         } = self;
@@ -86,7 +104,7 @@ impl Serve {
             max_requests,
             ..ApiSettings::default()
         });
-        daemon.run(listen, Roles { api, worker: !no_worker }, global, terminal).await
+        daemon.run(listen, Roles { api, site, worker: !no_worker }, global, terminal).await
     }
 }
 
@@ -97,12 +115,16 @@ fn host(text: &str) -> Result<Host, String> {
     })
 }
 
-async fn keystone(global: &Global) -> Result<Auth, Error> {
+async fn keystone(global: &Global, policy_file: Option<&Path>) -> Result<Auth, Error> {
+    let read = |path: &Path| {
+        Policy::parse(&path.to_string_lossy(), &site::text_of(path)?, &settle_openstack::catalog())
+    };
+    let policy = policy_file.map(read).transpose().map_err(Error::Input)?.unwrap_or_default();
     let unusable =
         |why| Error::Input(format!("--auth keystone needs the service user's login: {why}"));
     let service = global.credentials().map_err(|error| unusable(error.to_string()))?;
     let service = service.ok_or_else(|| unusable("set the OS_* variables or --os-cloud".into()))?;
-    Auth::keystone(service).await.map_err(|failure| unusable(failure.message))
+    Auth::keystone(service, policy).await.map_err(|failure| unusable(failure.message))
 }
 
 /// Run a worker, beside the other processes that share its database
@@ -119,6 +141,7 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        self.daemon.run(self.listen, Roles { api: None, worker: true }, global, terminal).await
+        let roles = Roles { api: None, site: Default::default(), worker: true };
+        self.daemon.run(self.listen, roles, global, terminal).await
     }
 }

@@ -73,6 +73,12 @@ pub(crate) fn event(event: &v1::Event) -> Value {
         "status": state::name(&event.state),
         "reason": state::reason(&event.state),
         "create_time": time(event.create_time),
+        "requester": event.requester.as_ref().map(|it| json!({
+            "request_id": it.request_id,
+            "user_id": optional(&it.user_id),
+            "user_name": optional(&it.user_name),
+            "project": optional(&it.project),
+        })),
     })
 }
 

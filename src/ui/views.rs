@@ -70,7 +70,9 @@ pub(crate) fn event(event: &v1::Event, stack: &str) -> String {
     }
     let reason = text::brief(state::notable_reason(&event.state));
     let colon = if reason.is_empty() { "" } else { ": " };
-    format!("{DIM}{time}{DIM:#}  {style}{name:20}{style:#}  {subject}{colon}{reason}\n")
+    let user = event.requester.as_ref().filter(|it| !it.user_name.is_empty());
+    let by = user.map(|it| format!(", by {}", text::brief(&it.user_name))).unwrap_or_default();
+    format!("{DIM}{time}{DIM:#}  {style}{name:20}{style:#}  {subject}{by}{colon}{reason}\n")
 }
 
 /// What a resource waits for, or else why it failed. Not yet escaped.

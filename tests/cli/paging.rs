@@ -80,6 +80,8 @@ async fn fail(sandbox: &Sandbox, name: &str, message: &str) {
         position = position.next();
         changes.events.push(Event {
             abandons: false,
+            heat_id: None,
+            requester: None,
             root: stack.id,
             position,
             stack: stack.id,

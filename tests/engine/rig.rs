@@ -91,12 +91,7 @@ pub(crate) fn under(mut spec: Spec, environment: &str) -> Spec {
 }
 
 pub(crate) fn request() -> Request {
-    Request {
-        project: "p".into(),
-        id: uuid::Uuid::now_v7().to_string(),
-        user: None,
-        credentials: None,
-    }
+    Request { project: "p".into(), id: uuid::Uuid::now_v7().to_string(), ..Request::default() }
 }
 
 /// Waits for a condition.

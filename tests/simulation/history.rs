@@ -171,7 +171,7 @@ impl History {
 
     /// Makes a request as a client would: at any engine, and again if that dies or does not answer.
     async fn ask(self, id: String, ask: Ask) -> bool {
-        let request = Request { project: "p".into(), id, user: None, credentials: None };
+        let request = Request { project: "p".into(), id, ..Request::default() };
         loop {
             let (engine, longest_wait) = {
                 let world = &mut *self.world.lock();

@@ -13,7 +13,7 @@ mod rest;
 mod server;
 mod text;
 
-pub use auth::Auth;
+pub use auth::{Auth, Policy};
 pub use grpc::{INVALID_TEMPLATE, check_definition, encode_credentials, validate_template};
 pub use request::ApiSettings;
 pub use server::Api;

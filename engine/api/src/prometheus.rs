@@ -42,7 +42,8 @@ const GAUGES: [(&str, &str); 4] = [
     ("settle_oldest_due_seconds", "The longest that work has waited for a worker."),
     ("settle_workers", "Workers whose lease holds."),
 ];
-const HISTOGRAMS: [(&str, &str); 3] = [
+const HISTOGRAMS: [(&str, &str); 4] = [
+    ("settle_request_seconds", "How long a request took, until its answer began."),
     ("settle_step_seconds", "How long a step of a resource took."),
     ("settle_commit_seconds", "How long a transaction took, with the wait for its lock."),
     ("settle_cloud_call_seconds", "How long a call to the cloud took."),
@@ -62,6 +63,17 @@ static RECORDER: LazyLock<PrometheusHandle> = LazyLock::new(|| {
     metrics::describe_gauge!("settle_memory_waiters", "Those that wait for more.");
     handle
 });
+
+/// Counts a request that has been answered. `route` is a pattern, or a gRPC method's name.
+pub(crate) fn record_request(
+    method: &'static str,
+    route: &'static str,
+    code: String,
+    began: std::time::Instant,
+) {
+    metrics::histogram!("settle_request_seconds", "method" => method, "route" => route, "code" => code)
+        .record(began.elapsed());
+}
 
 #[derive(Clone)]
 pub(crate) struct Exporter {

@@ -29,6 +29,7 @@ pub struct Api {
     layer: Arc<RequestLayer>,
     store: Store,
     memory: Budget,
+    hides_metrics: bool,
     shutdown: CancellationToken,
 }
 
@@ -43,6 +44,7 @@ impl Api {
         let (store, shutdown) = (engine.store().clone(), CancellationToken::new());
         let memory = engine.memory().clone();
         Self {
+            hides_metrics: settings.hides_metrics,
             layer: RequestLayer::new(engine, settings, shutdown.clone()),
             store,
             memory,
@@ -60,6 +62,11 @@ impl Api {
         // tonic's own answer is an HTTP 200, which a probe with a wrong path takes for health.
         // gRPC clients read a 404 as UNIMPLEMENTED.
         self.with_probes(axum::Router::new().fallback(async || StatusCode::NOT_FOUND)).into()
+    }
+
+    /// The metrics alone, for a port of their own.
+    pub fn metrics(&self) -> Routes {
+        self.with_metrics(axum::Router::new().fallback(async || StatusCode::NOT_FOUND)).into()
     }
 
     /// Everything for a public port: `Orchestration`, health, reflection and Heat's API.
@@ -96,14 +103,18 @@ impl Api {
     /// Adds health and metrics. They are outside admission control, so they answer under any load.
     fn with_probes(&self, others: axum::Router) -> axum::Router {
         let health = Health::new(self.store.clone(), self.shutdown.clone());
-        let exporter =
-            Exporter::new(self.store.clone(), self.memory.clone(), self.shutdown.clone());
-        Routes::from(others)
+        let probes = Routes::from(others)
             .add_service(HealthServer::new(health.clone()))
             .into_axum_router()
             .route("/healthz", get(async || "ok\n"))
-            .route("/readyz", get(move || health.clone().over_http()))
-            .route("/metrics", get(move || exporter.clone().scrape()))
+            .route("/readyz", get(move || health.clone().over_http()));
+        if self.hides_metrics { probes } else { self.with_metrics(probes) }
+    }
+
+    fn with_metrics(&self, others: axum::Router) -> axum::Router {
+        let exporter =
+            Exporter::new(self.store.clone(), self.memory.clone(), self.shutdown.clone());
+        others.route("/metrics", get(move || exporter.clone().scrape()))
     }
 }
 

@@ -1,21 +1,22 @@
 //! The handle that the APIs and the worker share.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use futures::future::BoxFuture;
 use settle_openstack::Credentials;
 use settle_resources::Catalog;
 use settle_schema::memory::Budget;
 use settle_schema::{
-    EventQuery, Key, PointId, Resource, ResourceQuery, Rows, Stack, StackId, Store,
+    EventQuery, Key, PointId, Resource, ResourceQuery, Rows, Stack, StackId, Store, Switch,
 };
 
 use crate::cache::{Clouds, Compiled, Projects, Recent};
 use crate::memory::{BATCH, Batching, Budgets, Level};
 use crate::turns::{Project, Turns};
 use crate::watchers::Watchers;
-use crate::{Error, Result, Retry};
+use crate::{Error, Result, Retry, Site};
 
 /// Asks for a tree's first events.
 pub(crate) fn first_events(root: StackId, limit: usize) -> EventQuery {
@@ -64,6 +65,9 @@ struct Inner {
     /// For reading and compiling stored definitions.
     loads: Turns,
     budgets: Budgets,
+    site: OnceLock<Site>,
+    /// The deployment's switches, as last read.
+    switches: [AtomicBool; 2],
 }
 
 impl Engine {
@@ -89,6 +93,8 @@ impl Engine {
             cores,
             loads: Turns::new(4),
             budgets: Budgets::default(),
+            site: OnceLock::new(),
+            switches: Default::default(),
         };
         Self(Arc::new(inner), Audience::Member)
     }
@@ -123,6 +129,27 @@ impl Engine {
             self.0.clouds.tidy().await;
             self.0.projects.tidy().await;
         })
+    }
+
+    /// Reads the deployment's switches again.
+    pub async fn read_switches(&self) -> Result<(), settle_schema::Error> {
+        let read = self.store().switches().await?;
+        self.0.switches.iter().zip(read).for_each(|(own, is_on)| own.store(is_on, Relaxed));
+        Ok(())
+    }
+
+    pub(crate) fn is_on(&self, switch: Switch) -> bool {
+        self.0.switches[switch as usize].load(Relaxed)
+    }
+
+    /// Puts a site's types beneath every definition from now on. Only the first call counts.
+    pub fn use_site(&self, site: Site) {
+        self.0.site.get_or_init(|| site);
+    }
+
+    /// The site's own types.
+    pub fn site(&self) -> &Site {
+        self.0.site.get_or_init(Site::default)
     }
 
     /// The projects of these trees, for their turns. One that cannot be read now is left out.

@@ -1,11 +1,11 @@
 //! What every operation is given, and what it answers.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use serde::Serialize;
 use settle_openstack::Credentials;
-use settle_schema::{Position, Stack, TraversalId};
+use settle_schema::{Position, Requester, Stack, TraversalId, User};
 
 use crate::text::MAX_NAME;
 use crate::{Error, Result};
@@ -17,20 +17,45 @@ const MAX_TAGS: usize = 100;
 const MAX_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
 /// Who asks.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Request {
     /// The project to act in.
     pub project: String,
     /// Makes a repeat count once, and ties log lines together.
     pub id: String,
-    /// The name of the user who asks, if Keystone has confirmed one. The credentials are then that
+    /// The user who asks, if Keystone has confirmed one. The credentials are then that
     /// user's token, for which a trust is made, and the process's own never stand in for them.
-    pub user: Option<String>,
+    pub user: Option<User>,
+    /// What the operator's policy says of that user and resource types.
+    pub types: TypeRules,
     /// The cloud credentials to act with from now on.
     pub credentials: Option<Credentials>,
 }
 
+/// The resource types for which a policy has a rule, by how that comes out for one user.
+#[derive(Clone, Debug, Default)]
+pub struct TypeRules {
+    /// These need no role besides, whatever their descriptors say.
+    pub allowed: BTreeSet<String>,
+    /// No stack of the tree may have these.
+    pub denied: BTreeSet<String>,
+}
+
+/// Refuses the first of some types that is denied.
+pub(crate) fn require_allowed<'a>(
+    mut types: impl Iterator<Item = &'a String>,
+    denied: &BTreeSet<String>,
+) -> Result<()> {
+    match types.find(|name| denied.contains(*name)) {
+        Some(name) => Err(Error::Forbidden(format!("You are not authorized to use {name}."))),
+        None => Ok(()),
+    }
+}
+
 impl Request {
+    pub(crate) fn requester(&self) -> Requester {
+        Requester { request: self.id.clone(), user: self.user.clone() }
+    }
     pub(crate) fn check(&self) -> Result<()> {
         if !(1..=MAX_NAME).contains(&self.project.chars().count()) {
             return Err(Error::Invalid(format!("A project has 1 to {MAX_NAME} characters.")));

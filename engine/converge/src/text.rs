@@ -24,11 +24,16 @@ pub(crate) fn path(stack: &Stack) -> &[String] {
 
 /// The name for a resource's object, in Heat's form: `STACK-RESOURCE-` and twelve characters.
 pub fn physical_name(stack_name: &str, resource: &Resource) -> String {
-    const ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
-    let bits = resource.id.0.as_u128();
-    let suffix: String =
-        (0..12).map(|place| char::from(ALPHABET[(bits >> (5 * place)) as usize % 32])).collect();
-    format!("{stack_name}-{}-{suffix}", resource.name)
+    resource.physical_name.clone().unwrap_or_else(|| {
+        let bits = resource.id.0.as_u128();
+        let suffix = base32((0..12).map(|place| (bits >> (5 * place)) as usize));
+        format!("{stack_name}-{}-{suffix}", resource.name)
+    })
+}
+
+/// A character for the lowest five bits of each number.
+pub(crate) fn base32(numbers: impl Iterator<Item = usize>) -> String {
+    numbers.map(|number| char::from(b"abcdefghijklmnopqrstuvwxyz234567"[number % 32])).collect()
 }
 
 #[cfg(test)]

@@ -55,6 +55,28 @@ const REASONS: &[(&str, &str)] = &[
     ("OS::Heat::AccessPolicy", KEYS),
 ];
 
+/// Those that Heat 27 accepts, and makes nothing for.
+const EMPTIED: &[&str] = &[
+    "OS::Aodh::CombinationAlarm",
+    "OS::Ceilometer::CombinationAlarm",
+    "OS::Designate::Domain",
+    "OS::Designate::Record",
+    "OS::Glance::Image",
+    "OS::Heat::CWLiteAlarm",
+    "OS::Heat::HARestarter",
+    "OS::Magnum::Bay",
+    "OS::Monasca::*",
+    "OS::Neutron::HealthMonitor",
+    "OS::Neutron::LBaaS::*",
+    "OS::Neutron::LoadBalancer",
+    "OS::Neutron::Pool",
+    "OS::Neutron::PoolMember",
+    "OS::Sahara::*",
+    "OS::Senlin::*",
+    "OS::Vitrage::*",
+];
+
 pub(crate) fn explain(catalog: Catalog) -> Catalog {
+    let catalog = catalog.emptied_by_heat(EMPTIED);
     REASONS.iter().fold(catalog, |catalog, (name, reason)| catalog.refusing(name, reason))
 }

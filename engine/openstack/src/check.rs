@@ -44,6 +44,13 @@ impl NamesInUse {
 }
 
 impl Cloud {
+    /// Whether the service with this type lets an admin read and delete any project's object by its id.
+    pub fn shows_admins_every_project(service: &str) -> bool {
+        use crate::client::{CINDER, GLANCE, KEYSTONE, NEUTRON, NOVA, OCTAVIA};
+        [CINDER, GLANCE, KEYSTONE, NEUTRON, NOVA, OCTAVIA]
+            .iter()
+            .any(|it| it.catalog_type == service)
+    }
     /// The kind of [`Self::check`]'s failure for a role that the login lacks.
     pub const ROLE_MISSING: &str = "RoleMissing";
 

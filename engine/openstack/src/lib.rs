@@ -42,7 +42,7 @@ mod zun;
 use settle_resources::{Catalog, heat_catalog};
 
 pub use check::NamesInUse;
-pub use client::{Account, Cloud, Identity, Role, Successor, Trust};
+pub use client::{Account, Cloud, HeatLeftovers, Identity, Role, Successor, Trust};
 pub use credentials::{
     Credentials, CredentialsError, Domain, Interface, Login, Override, Principal, Secret,
 };

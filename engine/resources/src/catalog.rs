@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use crate::{Descriptor, Provider, SecretFlow};
 
 /// The name of the type behind a nested template. It is stored, and templates cannot name it.
-pub(crate) const TEMPLATE: &str = "template";
+pub const TEMPLATE: &str = "template";
 
 /// A set of resource types. Clones share it.
 #[derive(Clone, Default)]
@@ -15,6 +15,8 @@ pub struct Catalog {
     types: Arc<BTreeMap<String, Arc<dyn Provider>>>,
     /// Why a type that Heat has is missing, by its name or by what several names begin with.
     refusals: Arc<BTreeMap<String, String>>,
+    /// Those of them that Heat accepts, and makes nothing for.
+    emptied: Arc<Vec<String>>,
 }
 
 impl Catalog {
@@ -32,6 +34,17 @@ impl Catalog {
     pub fn refusing(mut self, name: &str, reason: &str) -> Self {
         Arc::make_mut(&mut self.refusals).insert(name.to_owned(), reason.to_owned());
         self
+    }
+
+    /// Says which of the missing types Heat accepts, and makes nothing for. A name may end in `*`.
+    #[must_use]
+    pub fn emptied_by_heat(self, names: &[&str]) -> Self {
+        Self { emptied: Arc::new(names.iter().map(|&name| name.to_owned()).collect()), ..self }
+    }
+
+    /// Those names.
+    pub fn emptied(&self) -> &[String] {
+        &self.emptied
     }
 
     /// Why there is no type of this name, if that is known.

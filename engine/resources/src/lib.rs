@@ -14,6 +14,7 @@ mod field;
 pub mod gate;
 pub mod guest;
 mod heat;
+pub mod lost;
 mod provider;
 pub mod queue;
 mod source;
@@ -21,7 +22,7 @@ mod source;
 pub mod testing;
 
 pub use blueprint::{Blueprint, Keys, Needs, Outline, Planned};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, TEMPLATE};
 pub use descriptor::{
     Attribute, AttributeNames, Backing, Before, Change, Descriptor, Invalid, NameUse, Property,
     PropertyInfo, PropertyType, Query, SecretFlow, Sibling, Siblings, Target,
@@ -31,12 +32,12 @@ pub use field::{Field, Fields, is_unknown};
 pub use heat::heat_catalog;
 pub use provider::{
     Adoption, Cascade, Child, Claim, Connection, Context, CopyResource, Existing, Exported,
-    Extensions, Finding, Goal, GuestAccess, GuestLogin, HandOver, Health, Instance, Member,
-    MemberState, Members, NamedTemplate, Nesting, Observe, Observed, Outputs, Peer, Provider,
-    Remote, Run, Sample, Signal, SignalOutcome, Signals, Snapshots, StackInfo, Step, StoredObject,
-    Suspend, shorten_name,
+    Extensions, Finding, Goal, GuestAccess, GuestLogin, HandOver, Health, HeatRecord, Instance,
+    Member, MemberState, Members, NamedTemplate, Nesting, Observe, Observed, Outputs, Peer,
+    Provider, Remote, Run, Sample, Signal, SignalOutcome, Signals, Snapshots, StackInfo, Step,
+    StoredObject, Suspend, shorten_name,
 };
 pub use source::{
-    ChildTemplate, GENERATED, Library, Sequence, Source, keeping_former, members_of,
-    parse_generated,
+    ChildTemplate, GENERATED, Library, Sequence, Source, generated_from_heat, keeping_former,
+    members_of, parse_generated,
 };

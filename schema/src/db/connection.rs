@@ -77,6 +77,16 @@ impl Connection {
         Ok(connection)
     }
 
+    /// A connection to another program's database, which may be older than ours can be. It writes
+    /// nothing, and its queries may scan large tables.
+    pub(crate) async fn open_to_read(target: &Target) -> Result<Self> {
+        let (dialect, limit) = (target.dialect(), Duration::from_secs(600));
+        let driver = timeout(CONNECT_LIMIT, Driver::connect(target, limit))
+            .await
+            .map_err(|_| no_answer(CONNECT_LIMIT))??;
+        Ok(Self { driver, dialect, limit, idle_in_transaction: limit, host: 0 })
+    }
+
     pub(crate) fn dialect(&self) -> Dialect {
         self.dialect
     }

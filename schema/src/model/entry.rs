@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{EntryId, ResourceId, StackId};
 
-/// One software config, deployment, server or wait.
+/// One thing that is found from outside its stack.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// Its id.
@@ -41,6 +41,10 @@ pub enum EntryKind {
     Server,
     /// A wait condition that is waiting. Its subject is its handle.
     Wait,
+    /// The login that Heat has given a resource's guest. Its subject is the user's id, or an access key.
+    HeatLogin,
+    /// A change in a stack's state that has yet to reach the message broker. Its project is empty.
+    Notification,
 }
 
 impl EntryKind {

@@ -35,6 +35,26 @@ pub struct EventSink {
     pub ttl_secs: u64,
 }
 
+/// Someone whom Keystone has confirmed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct User {
+    /// The user's id.
+    pub id: String,
+    /// The user's name.
+    pub name: String,
+    /// The project of the user's token, which for an admin may not be the stack's.
+    pub project: String,
+}
+
+/// Who has asked for a change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requester {
+    /// The request's id.
+    pub request: String,
+    /// Its sender, where users have names.
+    pub user: Option<User>,
+}
+
 /// A change in the state of a stack or of a resource.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
@@ -61,6 +81,12 @@ pub struct Event {
     /// Whether it is of a delete that leaves the objects in the cloud.
     #[serde(default, skip_serializing_if = "super::is_default")]
     pub abandons: bool,
+    /// The request behind it. A stack's own events have one, and those that a request makes itself.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub requester: Option<Box<Requester>>,
+    /// The id that Heat gave it, if it has come from there.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub heat_id: Option<uuid::Uuid>,
     /// When it was committed.
     pub time: Timestamp,
 }

@@ -20,7 +20,7 @@ mod time;
 
 pub use access::{Changes, CredentialChange, Delta, Key, Rows};
 pub use entry::{Contents, Entry, EntryKind};
-pub use event::{Event, EventSink, Position};
+pub use event::{Event, EventSink, Position, Requester, User};
 pub use footprint::Bulk;
 pub use hand_over::{Awaited, HandOver, HandOverState, Release};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
@@ -31,7 +31,7 @@ pub use point::{
 pub use resource::{Object, Ownership, Resource};
 pub use snapshot::{Origin, Restored, SnapshotOf};
 pub use stack::{
-    Consent, Definition, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
+    Consent, Definition, FromHeat, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
     TraversalMode,
 };
 pub use state::{Action, FailureReason, Phase, State, Status};

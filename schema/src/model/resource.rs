@@ -88,6 +88,9 @@ pub struct Resource {
     /// The point that last began an action on it or paused at its hook, which a signal wakes.
     #[serde(rename = "attendant", default, skip_serializing_if = "is_default")]
     pub active_point: Option<PointId>,
+    /// The name that Heat has made up for its object, if it has come from there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub physical_name: Option<String>,
     /// When it was planned.
     pub created_at: Timestamp,
     /// When another resource last took its name.

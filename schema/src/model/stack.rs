@@ -64,6 +64,9 @@ pub struct Stack {
     /// Set if it is a snapshot of its root.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshot: Option<SnapshotOf>,
+    /// Set if it is a root that has been imported.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from_heat: Option<Box<FromHeat>>,
     /// When it was created.
     pub created_at: Timestamp,
     /// When its latest operation began, unless that was its creation.
@@ -102,6 +105,15 @@ impl Stack {
         self.snapshot.is_none()
             && matches!(self.state.action, Create | Update | Rollback | Restore | Adopt)
     }
+}
+
+/// What is kept of a tree's import.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FromHeat {
+    /// A digest of the tree's state in Heat, by which a later import knows that Heat has changed it.
+    pub state: Digest,
+    /// The retired types that it has, and that do nothing in it.
+    pub inert: Vec<String>,
 }
 
 /// The place of a nested stack in its tree.
@@ -147,6 +159,9 @@ pub struct Definition {
     /// The queues that get the events of its tree.
     #[serde(default, skip_serializing_if = "is_default")]
     pub event_sinks: Vec<super::EventSink>,
+    /// The types that the operator's policy denies to whoever has sent it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub denied_types: BTreeSet<String>,
     /// What is secret in all that a nested stack's parent has given it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sensitive: Option<super::Sensitive>,
@@ -183,6 +198,9 @@ pub struct Traversal {
     pub id: TraversalId,
     /// The request that started it, for logs.
     pub request: String,
+    /// Who has sent that, where users have names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub user: Option<super::User>,
     /// When it is out of time.
     pub deadline: Timestamp,
     /// How it treats resources. Nested stacks inherit that.

@@ -3,10 +3,12 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use strum::IntoStaticStr;
+use strum::{EnumString, IntoStaticStr};
 
 /// Heat's name for what was last begun on a stack or a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr, EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Action {
@@ -78,7 +80,9 @@ impl Status {
 }
 
 /// A [`Status`] without its cause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr, EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Phase {
@@ -133,7 +137,8 @@ impl fmt::Display for State {
 /// its child's text. Displays as `KIND: resources.group.resources[0]: MESSAGE`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FailureReason {
-    /// The class of the error, by Heat's name where it has one, such as `ResourceInError`.
+    /// The class of the error, by Heat's name where it has one, such as `ResourceInError`. It is empty
+    /// if the message is the whole reason, as Heat has written it.
     pub kind: String,
     /// The resource at fault, outermost name first. Empty if the stack itself is.
     pub path: Vec<String>,
@@ -156,6 +161,9 @@ impl FailureReason {
 
 impl fmt::Display for FailureReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.kind.is_empty() {
+            return f.write_str(&self.message);
+        }
         let colon = if self.path.is_empty() { "" } else { ": " };
         write!(f, "{}: {}{colon}{}", self.kind, Self::place(&self.path), self.message)
     }

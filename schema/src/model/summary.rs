@@ -69,6 +69,7 @@ fn reason(State { action, status }: &State) -> String {
     match status {
         Status::InProgress => format!("Stack {action} started"),
         Status::Complete => format!("Stack {action} completed successfully"),
+        Status::Failed(failure) if failure.kind.is_empty() => failure.message.clone(),
         Status::Failed(failure) if failure.path.is_empty() => {
             format!("Stack {action} failed: {failure}")
         }

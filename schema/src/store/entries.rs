@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Entry, EntryId, EntryKind, StackId,
     error::Result,
-    sql::{Select, compose::Composed, tables::entries},
+    sql::{Select, Statement, compose::Composed, sets::among, tables::entries},
 };
 
 /// Asks for entries of one kind, newest first.
@@ -67,6 +67,26 @@ impl Store {
             let rows = self.readers.rows(Select::new(sql)).await?;
             rows.into_iter().map(|row| records::open(&self.keyring, row)).collect()
         })
+    }
+
+    /// The oldest notifications that are still to be sent.
+    pub fn notifications(&self, limit: usize) -> BoxFuture<'_, Result<Vec<Entry>>> {
+        let kind = entries::kind.eq(EntryKind::Notification.as_str());
+        let unsent = entries::table.filter(entries::project.eq(Vec::<u8>::new())).filter(kind);
+        let oldest = unsent.order(entries::id).limit(at_most(limit));
+        Box::pin(async move {
+            let query = Select::new(oldest.select((entries::id, entries::body)));
+            let rows = self.readers.rows(query).await?;
+            rows.into_iter().map(|row| records::open(&self.keyring, row)).collect()
+        })
+    }
+
+    /// Removes notifications that have been sent. No transaction reads one, so this takes no lock.
+    pub fn remove_notifications(&self, sent: &[EntryId]) -> BoxFuture<'_, Result<()>> {
+        let sent = among(entries::id, sent.iter().map(|id| bytes(id.0)).collect());
+        let deletes = sent.map(|it| Statement::new(diesel::delete(entries::table.filter(it))));
+        let deletes = Vec::from_iter(deletes);
+        Box::pin(async move { self.writers.session().await?.execute(deletes).await.map(drop) })
     }
 
     /// How many entries of this kind a tree has.

@@ -37,7 +37,7 @@ pub use entries::EntryQuery;
 pub use heartbeat::{Heartbeat, Peer};
 pub use lists::{EventQuery, ResourceQuery, StackKey, StackQuery};
 pub use reseal::Resealed;
-pub use settings::SetLimits;
+pub use settings::{SetLimits, Switch};
 pub use status::StateCount;
 pub use sweep::{Backlog, DuePoint};
 pub use transaction::Transaction;

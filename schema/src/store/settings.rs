@@ -1,12 +1,14 @@
 //! The settings that the processes of a deployment share.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use diesel::{ExpressionMethods, QueryDsl};
 use futures::future::BoxFuture;
+use uuid::Uuid;
 
 use super::Store;
 use crate::{
+    Timestamp,
     db::retry,
     error::{Error, Result},
     sql::{
@@ -19,11 +21,50 @@ use crate::{
 const PUBLIC_URL: &str = "public_url";
 const LISTEN_URL: &str = "listen_url";
 const LIMITS: &str = "limits";
+const SENDER: &str = "notification_sender";
 
 /// The limits that an operator has set, by name. `None` is no limit.
 pub type SetLimits = BTreeMap<String, Option<u64>>;
 
+/// Something that is on or off for the whole deployment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Switch {
+    /// Each change in a stack's state leaves a notification to be sent.
+    Notifications,
+    /// Some stacks have come from Heat, whose ids say nothing of their age.
+    HasImports,
+}
+
 impl Store {
+    /// Whether [`Switch::Notifications`] is on, and whether [`Switch::HasImports`] is.
+    pub fn switches(&self) -> BoxFuture<'_, Result<[bool; 2]>> {
+        let names =
+            [Switch::Notifications, Switch::HasImports].map(|it| <&str>::from(it).to_owned());
+        Box::pin(
+            async move { Ok(self.get(names).await?.map(|it| it.is_some_and(|it| it == b"on"))) },
+        )
+    }
+
+    /// Turns something on or off.
+    pub async fn switch(&self, switch: Switch, is_on: bool) -> Result<()> {
+        self.set(switch.into(), if is_on { "on" } else { "off" }).await
+    }
+
+    /// Makes `sender` the one who sends notifications for this long, unless another is. Two that ask at
+    /// the same instant may both be told so.
+    pub fn become_sender(&self, sender: Uuid, term: Duration) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async move {
+            let ([held, _], now) =
+                (self.get([SENDER; 2].map(str::to_owned)).await?, self.now().await?);
+            let held = held.and_then(|it| serde_json::from_slice::<(Uuid, Timestamp)>(&it).ok());
+            if held.is_some_and(|(other, until)| other != sender && now < until) {
+                return Ok(false);
+            }
+            self.set(SENDER, &serde_json::json!([sender, now + term]).to_string()).await?;
+            Ok(true)
+        })
+    }
     /// The address at which guests reach the API: the latest that an operator gave, or else the
     /// latest at which it was served.
     pub fn public_url(&self) -> BoxFuture<'_, Result<Option<String>>> {

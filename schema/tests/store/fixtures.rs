@@ -72,7 +72,9 @@ pub(crate) fn stack(name: &str) -> Stack {
         project: PROJECT.into(),
         name: name.into(),
         state: State { action: Action::Create, status: Status::InProgress },
+        from_heat: None,
         definition: Definition {
+            denied_types: Default::default(),
             template_name: "template.yaml".into(),
             template: Digest([1; 32]),
             environment: Digest([2; 32]),
@@ -92,6 +94,7 @@ pub(crate) fn stack(name: &str) -> Stack {
         previous: None,
         former_secrets: Default::default(),
         traversal: Traversal {
+            user: None,
             id: TraversalId::generate(),
             request: "request".into(),
             deadline: Timestamp(9),
@@ -126,6 +129,7 @@ pub(crate) fn child(parent: &Stack, name: &str) -> Stack {
 
 pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
     Resource {
+        physical_name: None,
         id: ResourceId::generate(),
         root: stack.root,
         stack: stack.id,
@@ -189,6 +193,8 @@ pub(crate) fn point(stack: &Stack, schedule: Schedule) -> SyncPoint {
 
 pub(crate) fn event(stack: &Stack, position: i64, reason: &str) -> Event {
     Event {
+        requester: None,
+        heat_id: None,
         abandons: false,
         root: stack.root,
         position: Position(position),

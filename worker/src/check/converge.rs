@@ -1,10 +1,12 @@
 //! From a name in the template to what is to be done about it.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use settle_converge::plan::{self, Intent, NextStep, Occasion, Target};
 use settle_converge::transition::{Cause, Next};
 use settle_converge::{Current, StackContext, instance};
-use settle_resources::{Exported, Failure};
+use settle_resources::{Exported, Failure, lost};
 use settle_schema::{Action, Hook, Map, Pause, Resource, ResourceId, SyncPoint, TraversalMode};
 
 use super::Stop;
@@ -39,6 +41,10 @@ pub(super) async fn converge(
     let mut requires: Vec<_> = known.values().map(|resource| resource.id).collect();
     requires.sort_unstable();
 
+    let exported = context.exported(name).await?;
+    if exported.as_ref().is_some_and(was_never_made) {
+        return Ok(Plan::Report(Next::Pass));
+    }
     worker.probe(Stage::Evaluate, point)?;
     let (options, properties) = context.definition(name, &mut known).await?;
     let hook = match (current.state.action, stack.state.action) {
@@ -61,9 +67,14 @@ pub(super) async fn converge(
     };
     let target = Target::new(&planned.type_name, kind, properties.into(), options);
     let (target, current) = (Target { requires, findings, occasion, ..target }, &named[0]);
-    let step = match context.exported(name).await? {
+    let step = match exported {
         Some(exported) if target.options.external_id.is_none() => {
-            NextStep::Act(adopt(current, target, &exported)?.into())
+            let has_worked = kind.descriptor().holds_stack() || has_worked(&exported);
+            let intent = adopt(current, target, &exported, has_worked)?;
+            if !has_worked {
+                return Ok(Plan::Report(Next::AdoptFailed(intent.resource.into())));
+            }
+            NextStep::Act(intent.into())
         }
         _ => {
             let decision = plan::decide(&named, target)?;
@@ -89,8 +100,29 @@ pub(super) async fn converge(
     })
 }
 
+fn has_worked(exported: &Value) -> bool {
+    exported["action"] != "INIT"
+        && (exported["action"] != "CREATE" || exported["status"] == "COMPLETE")
+}
+
+/// Whether its stack had failed before it had an object. Heat exports such a nested stack as `{}`.
+fn was_never_made(exported: &Value) -> bool {
+    let has_nothing = exported["resources"].is_null()
+        && exported["resource_id"].as_str().is_none_or(str::is_empty);
+    exported.as_object().is_some_and(Map::is_empty) || (has_nothing && !has_worked(exported))
+}
+
 /// The intent to take over what an export says of a resource.
-fn adopt(current: &Resource, target: Target<'_>, exported: &Value) -> Result<Intent, Failure> {
+fn adopt(
+    current: &Resource,
+    mut target: Target<'_>,
+    exported: &Value,
+    has_worked: bool,
+) -> Result<Intent, Failure> {
+    // A nested stack's export has the values that it was given.
+    if let Some(given) = exported["environment"]["parameters"].as_object() {
+        lost::reconcile(Arc::make_mut(&mut target.properties), &mut given.clone());
+    }
     let implementation = target.implementation;
     let physical_id = exported["resource_id"].as_str().filter(|id| !id.is_empty());
     let members = exported["resources"].as_object();
@@ -106,9 +138,10 @@ fn adopt(current: &Resource, target: Target<'_>, exported: &Value) -> Result<Int
     let mut instance = instance(&intent.resource);
     let members: Vec<_> = members.into_iter().flat_map(Map::keys).cloned().collect();
     let data = exported["resource_data"].as_object().cloned().unwrap_or_default();
-    let exported = Exported { data: &data, members: &members };
+    let metadata = exported["metadata"].as_object();
+    let exported = Exported { metadata, has_worked, ..Exported::new(&data, &members) };
     implementation.extensions().adoption.import(&mut instance, exported)?;
-    intent.resource.object.data = instance.data;
+    (intent.resource.object.data, intent.resource.inbox) = (instance.data, instance.inbox);
     intent.resource.object.physical_id = instance.physical_id;
     Ok(intent)
 }

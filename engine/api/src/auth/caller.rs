@@ -1,44 +1,14 @@
-//! Projects and roles.
+//! Who calls, in which project, and with which rights.
 
-use settle_converge::{Request, TypeInfo};
+use std::sync::Arc;
+
+use settle_converge::{Request, TypeInfo, TypeRules};
 use settle_openstack::{Credentials, Identity};
 
-use super::AuthError;
+use super::{AuthError, Policy, Role};
 
 /// The project of a caller who has no token and names none.
 const DEFAULT_PROJECT: &str = "default";
-
-/// What a caller may do. Each includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
-    /// Reads one project, without its secrets.
-    Reader,
-    /// Changes one project.
-    Member,
-    /// Acts in any project.
-    Admin,
-}
-
-impl Role {
-    /// The highest of a token's roles.
-    fn of(identity: &Identity) -> Option<Self> {
-        let allowed = |role: &str| match role.to_ascii_lowercase().as_str() {
-            "admin" if identity.is_admin_project => Some(Self::Admin),
-            "admin" | "member" | "_member_" => Some(Self::Member),
-            "reader" => Some(Self::Reader),
-            _ => None,
-        };
-        identity.roles.iter().filter_map(|role| allowed(&role.name)).max()
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Reader => "reader",
-            Self::Member => "member",
-            Self::Admin => "admin",
-        }
-    }
-}
 
 /// Someone who has been authorized.
 #[derive(Clone, Debug)]
@@ -52,6 +22,11 @@ pub(crate) struct Caller {
 struct User {
     identity: Identity,
     token: Credentials,
+    policy: Arc<Policy>,
+}
+
+fn denied(action: &str) -> AuthError {
+    AuthError::Forbidden(format!("The policy does not allow you {action}."))
 }
 
 impl Caller {
@@ -67,20 +42,50 @@ impl Caller {
         identity: &Identity,
         token: Credentials,
         project: Option<&str>,
-        needed: Role,
+        policy: &Arc<Policy>,
     ) -> Result<Self, AuthError> {
         let Some(own) = identity.project_id.as_deref() else {
             return Err(AuthError::Forbidden("The token must be scoped to a project.".into()));
         };
-        let (project, role) = (project.unwrap_or(own), Role::of(identity));
+        let (project, role) = (project.unwrap_or(own), policy.role(identity));
         if project != own && role != Some(Role::Admin) {
             return Err(AuthError::Forbidden(format!("The token is only for project {own}.")));
         }
-        let Some(role) = role.filter(|&role| role >= needed) else {
-            return Err(AuthError::Forbidden(format!("This needs the {} role.", needed.name())));
+        let user = User { identity: identity.clone(), token, policy: policy.clone() };
+        Ok(Self {
+            project: project.to_owned(),
+            role: role.unwrap_or(Role::Reader),
+            user: Some(user),
+        })
+    }
+
+    /// The same caller, if it may carry out one of these actions. A rule that lets it make a change
+    /// makes it a member for this request.
+    pub(super) fn to(mut self, needed: Role, actions: &str) -> Result<Self, AuthError> {
+        let Some(User { identity, policy, .. }) = &self.user else { return Ok(self) };
+        let has_role = policy.role(identity) >= Some(needed);
+        let may = |action| match policy.has_rule(action) {
+            true => policy.allows(action, identity, &self.project),
+            false => {
+                has_role && (action.is_empty() || policy.allows(action, identity, &self.project))
+            }
         };
-        let user = User { identity: identity.clone(), token };
-        Ok(Self { project: project.to_owned(), role, user: Some(user) })
+        if !actions.split(' ').any(may) {
+            return Err(match actions.split(' ').find(|action| policy.has_rule(action)) {
+                Some(action) => denied(action),
+                None => AuthError::Forbidden(format!("This needs the {} role.", needed.name())),
+            });
+        }
+        if needed == Role::Member {
+            self.role = self.role.max(needed);
+        }
+        Ok(self)
+    }
+
+    /// Checks the one action that a request has turned out to be.
+    pub(crate) fn require(&self, action: &str) -> Result<(), AuthError> {
+        let may = |user: &User| user.policy.allows(action, &user.identity, &self.project);
+        if self.user.as_ref().is_none_or(may) { Ok(()) } else { Err(denied(action)) }
     }
 
     /// The project to act in.
@@ -103,13 +108,15 @@ impl Caller {
         self.user.as_ref().map(|user| user.identity.user_name.as_str())
     }
 
-    /// Whether the caller has the role that a resource type needs, if it needs one. Without
+    /// Keeps the resource types that the policy allows, or else whose role the caller has. Without
     /// authentication, only the cloud can tell.
-    pub(crate) fn may_use(&self, kind: &TypeInfo) -> bool {
-        kind.role
-            .as_ref()
-            .zip(self.user.as_ref())
-            .is_none_or(|(role, user)| user.identity.has_role(role))
+    pub(crate) fn keep_usable(&self, kinds: &mut Vec<TypeInfo>) {
+        let Some(User { identity, policy, .. }) = &self.user else { return };
+        let TypeRules { allowed, denied } = policy.type_rules(identity, &self.project);
+        let has_role = |kind: &TypeInfo| kind.role.as_ref().is_none_or(|it| identity.has_role(it));
+        kinds.retain(|it| {
+            allowed.contains(&it.name) || (!denied.contains(&it.name) && has_role(it))
+        });
     }
 
     /// The engine's form of a request from this caller.
@@ -123,11 +130,16 @@ impl Caller {
     ) -> Result<Request, AuthError> {
         let project = self.project.clone();
         match (self.user.clone(), offered) {
-            (None, credentials) => Ok(Request { project, id, user: None, credentials }),
-            (Some(User { identity, token }), None) => Ok(Request {
+            (None, credentials) => Ok(Request { project, id, credentials, ..Request::default() }),
+            (Some(User { identity, token, policy }), None) => Ok(Request {
+                types: policy.type_rules(&identity, &project),
+                user: Some(settle_schema::User {
+                    id: identity.user_id,
+                    name: identity.user_name,
+                    project: self.own_project().to_owned(),
+                }),
                 project,
                 id,
-                user: Some(identity.user_name),
                 credentials: Some(token),
             }),
             (Some(_), Some(_)) => Err(AuthError::Forbidden(

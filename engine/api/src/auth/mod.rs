@@ -1,6 +1,8 @@
 //! Authentication by Keystone tokens, and what each role may do in which project.
 
 mod caller;
+mod policy;
+mod role;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -8,10 +10,12 @@ mod tokens;
 use std::{fmt, sync::Arc};
 
 use axum::http::{HeaderMap, header::AUTHORIZATION};
-use settle_openstack::{Cloud, Credentials, Login, Secret};
+use settle_openstack::{Cloud, Credentials, Identity, Login, Secret};
 use settle_resources::Failure;
 
-pub(crate) use caller::{Caller, Role};
+pub(crate) use caller::Caller;
+pub use policy::Policy;
+pub(crate) use role::Role;
 use tokens::Tokens;
 
 /// Far above any token that Keystone issues.
@@ -24,6 +28,7 @@ pub struct Auth(Option<Arc<Keystone>>);
 struct Keystone {
     service: Credentials,
     tokens: Tokens,
+    policy: Arc<Policy>,
 }
 
 /// Why a caller is refused. The text is for the caller.
@@ -47,7 +52,7 @@ impl Auth {
     ///
     /// A login that Keystone refuses is an error. A Keystone that is down is not, so that the two
     /// may start in any order.
-    pub async fn keystone(service: Credentials) -> Result<Self, Failure> {
+    pub async fn keystone(service: Credentials, policy: Policy) -> Result<Self, Failure> {
         if !matches!(service.method, Login::Password { .. }) {
             let rule = "The service user must log in with a password, or it cannot use trusts";
             return Err(Failure::new("AuthorizationFailure", rule));
@@ -59,15 +64,20 @@ impl Auth {
             }
             outcome => drop(outcome?),
         }
-        Ok(Self(Some(Arc::new(Keystone { service, tokens: Tokens::new(cloud) }))))
+        Ok(Self(Some(Arc::new(Keystone {
+            service,
+            tokens: Tokens::new(cloud),
+            policy: policy.into(),
+        }))))
     }
 
-    /// Checks that a caller has at least this role, in `project` or else in their own.
+    /// Checks that a caller may carry out one of these actions, in `project` or else in their own.
+    /// `role` is the one that it takes if the policy has no rule for them.
     pub(crate) async fn authorize(
         &self,
         headers: &HeaderMap,
         project: Option<&str>,
-        role: Role,
+        (role, actions): (Role, &str),
     ) -> Result<Caller, AuthError> {
         let project = project.filter(|project| !project.is_empty());
         let Some(keystone) = &self.0 else { return Ok(Caller::unauthenticated(project)) };
@@ -76,7 +86,24 @@ impl Auth {
         // The service's Keystone URL, region and TLS settings, with the caller's token as the login.
         let method = Login::Token { token };
         let credentials = Credentials { method, project: None, ..keystone.service.clone() };
-        Caller::with_token(&identity, credentials, project, role)
+        Caller::with_token(&identity, credentials, project, &keystone.policy)?.to(role, actions)
+    }
+
+    /// Whose token a request has. `None` if nobody is authenticated.
+    pub(crate) async fn identify(
+        &self,
+        headers: &HeaderMap,
+    ) -> Result<Option<Arc<Identity>>, AuthError> {
+        let Some(keystone) = &self.0 else { return Ok(None) };
+        keystone.tokens.identify(&token(headers)?).await.map(Some)
+    }
+
+    /// Refuses a token that has no role, and that no rule could let do anything.
+    pub(crate) async fn check_token(&self, headers: &HeaderMap) -> Result<(), AuthError> {
+        match &self.0 {
+            Some(keystone) if keystone.policy.has_rules() => self.identify(headers).await.map(drop),
+            _ => self.authorize(headers, None, (Role::Reader, "")).await.map(drop),
+        }
     }
 
     /// Whether callers must have a token.

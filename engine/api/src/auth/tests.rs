@@ -76,7 +76,7 @@ async fn keystone() -> (Arc<Keystone>, Credentials) {
 
 async fn start() -> (Arc<Keystone>, Auth) {
     let (keystone, service) = keystone().await;
-    (keystone, Auth::keystone(service).await.unwrap())
+    (keystone, Auth::keystone(service, Default::default()).await.unwrap())
 }
 
 fn header(name: &'static str, value: &str) -> HeaderMap {
@@ -84,7 +84,7 @@ fn header(name: &'static str, value: &str) -> HeaderMap {
 }
 
 async fn read(auth: &Auth, token: &str) -> Result<Caller, AuthError> {
-    auth.authorize(&header("x-auth-token", token), None, Role::Reader).await
+    auth.authorize(&header("x-auth-token", token), None, (Role::Reader, "")).await
 }
 
 #[tokio::test]
@@ -104,7 +104,7 @@ async fn a_role_allows_what_it_should_and_only_where_it_should() {
         for (project, most) in [(None, in_own), (Some("p1"), in_own), (Some("p2"), in_other)] {
             for role in [Role::Reader, Role::Member, Role::Admin] {
                 let case = format!("{token} in {project:?} with {role:?}");
-                match auth.authorize(&header("x-auth-token", token), project, role).await {
+                match auth.authorize(&header("x-auth-token", token), project, (role, "")).await {
                     Ok(caller) => {
                         assert!(Some(role) <= most, "{case}");
                         assert_eq!(caller.project(), project.unwrap_or("p1"), "{case}");
@@ -129,11 +129,13 @@ async fn a_token_comes_in_either_header_and_nonsense_never_reaches_keystone() {
         header("authorization", "Basic member"),
         header("x-roles", "admin"),
     ] {
-        let outcome = auth.authorize(&headers, None, Role::Reader).await;
+        let outcome = auth.authorize(&headers, None, (Role::Reader, "")).await;
         assert!(matches!(outcome, Err(AuthError::Unauthenticated(_))), "{outcome:?}");
     }
     assert_eq!(keystone.validations.load(SeqCst), 0);
-    auth.authorize(&header("authorization", "bearer member"), None, Role::Member).await.unwrap();
+    auth.authorize(&header("authorization", "bearer member"), None, (Role::Member, ""))
+        .await
+        .unwrap();
     assert!(auth.challenge().unwrap().starts_with("Keystone uri=\"http://127.0.0.1:"));
 }
 
@@ -191,11 +193,23 @@ async fn trouble_at_keystone_or_with_our_own_login_is_not_blamed_on_the_caller()
 async fn a_wrong_service_login_stops_the_start_and_an_outage_does_not() {
     let (keystone, service) = keystone().await;
     let token = Credentials { method: Login::Token { token: "admin".into() }, ..service.clone() };
-    assert!(Auth::keystone(token).await.unwrap_err().message.contains("with a password"));
+    assert!(
+        Auth::keystone(token, Default::default())
+            .await
+            .unwrap_err()
+            .message
+            .contains("with a password")
+    );
     keystone.forced_status.store(401, SeqCst);
-    assert!(Auth::keystone(service.clone()).await.unwrap_err().message.contains("Cannot log in"));
+    assert!(
+        Auth::keystone(service.clone(), Default::default())
+            .await
+            .unwrap_err()
+            .message
+            .contains("Cannot log in")
+    );
     keystone.forced_status.store(503, SeqCst);
-    let auth = Auth::keystone(service).await.unwrap();
+    let auth = Auth::keystone(service, Default::default()).await.unwrap();
     keystone.forced_status.store(0, SeqCst);
     read(&auth, "reader").await.unwrap();
 }
@@ -203,14 +217,17 @@ async fn a_wrong_service_login_stops_the_start_and_an_outage_does_not() {
 #[tokio::test]
 async fn a_request_carries_the_callers_token_and_nothing_else() {
     let (_, service) = keystone().await;
-    let auth = Auth::keystone(service.clone()).await.unwrap();
+    let auth = Auth::keystone(service.clone(), Default::default()).await.unwrap();
     let caller = read(&auth, "member,s3cret").await.unwrap();
     let request = caller.request("id".into(), None).unwrap();
     // The whole token, since its words are also the names of its roles.
     assert!(!format!("{auth:?} {caller:?} {request:?}").contains("member,s3cret"));
     let method = Login::Token { token: "member,s3cret".into() };
     assert_eq!(request.credentials, Some(Credentials { method, project: None, ..service.clone() }));
-    assert_eq!((&*request.project, request.user.as_deref()), ("p1", Some("demo")));
+    assert_eq!(
+        (&*request.project, request.user.as_ref().map(|it| &*it.name)),
+        ("p1", Some("demo"))
+    );
     assert!(matches!(caller.request("id".into(), Some(service)), Err(AuthError::Forbidden(_))));
 }
 
@@ -218,7 +235,8 @@ async fn a_request_carries_the_callers_token_and_nothing_else() {
 async fn without_authentication_anyone_acts_where_they_say() {
     let (_, offered) = keystone().await;
     for (named, project) in [(None, "default"), (Some(""), "default"), (Some("p2"), "p2")] {
-        let caller = Auth::none().authorize(&HeaderMap::new(), named, Role::Admin).await.unwrap();
+        let caller =
+            Auth::none().authorize(&HeaderMap::new(), named, (Role::Admin, "")).await.unwrap();
         let request = caller.request("id".into(), Some(offered.clone())).unwrap();
         assert_eq!((&*request.project, request.user), (project, None));
         assert_eq!(request.credentials.as_ref(), Some(&offered));

@@ -1,6 +1,6 @@
 //! Takes a call through the request layer, and turns its outcome into a response or a status.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
 
 use axum::{extract, middleware::Next, response::Response as HttpResponse};
 use futures::{FutureExt, Stream, StreamExt, stream};
@@ -8,6 +8,7 @@ use settle_proto::v1::orchestration_server::SERVICE_NAME;
 use tonic::{Code, Request, Response, Status, metadata::MetadataMap};
 use tracing::{Instrument, Span};
 
+use crate::prometheus::record_request;
 use crate::request::{Context, Error, RequestId, RequestLayer, RequiredRole, catch_panic};
 
 const REQUEST_ID: &str = "x-request-id";
@@ -16,6 +17,7 @@ const REQUEST_ID: &str = "x-request-id";
 pub(super) struct Call {
     pub(super) method: &'static str,
     pub(super) id: RequestId,
+    pub(super) actions: &'static str,
     /// Empty for the caller's own.
     pub(super) project: String,
 }
@@ -31,15 +33,22 @@ impl Call {
     where
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        let (Self { method, id, project }, (metadata, _, message)) = (self, request.into_parts());
+        let (Self { method, id, actions, project }, (metadata, _, message)) =
+            (self, request.into_parts());
+        let began = Instant::now();
         let run = async {
             let headers = metadata.into_headers();
-            let context = layer.authorize(id.clone(), headers, Some(&project)).await?;
+            let context = layer.authorize(id.clone(), headers, Some(&project), actions).await?;
             // An operation's future is large, and would be copied at each level around it.
-            context.run(|context| reply(id.clone(), Box::pin(handler(context, message)))).await
+            context
+                .run(|context| reply(id.clone(), R::CHANGES, Box::pin(handler(context, message))))
+                .await
         };
         let answer = catch_panic(run).map(|run| run.map_err(|error| report(&id, error))?);
-        answer.instrument(id.span(method)).await
+        let answer = answer.instrument(id.span(method)).await;
+        let code = answer.as_ref().map_or_else(Status::code, |_| Code::Ok);
+        record_request("gRPC", method, format!("{code:?}"), began);
+        answer
     }
 }
 
@@ -78,10 +87,14 @@ pub(super) fn reply_stream<T>(
 
 async fn reply<T>(
     id: RequestId,
+    is_change: bool,
     handler: impl Future<Output = Result<T, Error>>,
 ) -> Result<Response<T>, Status> {
     let mut response = Response::new(catch_panic(handler).await.map_err(|e| report(&id, e))?);
-    tracing::debug!("answered");
+    match is_change {
+        true => tracing::info!("answered"),
+        false => tracing::debug!("answered"),
+    }
     add_id(response.metadata_mut(), &id);
     Ok(response)
 }
@@ -112,7 +125,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_is_answered_as_internal_with_the_request_id() {
-        let status = reply(RequestId::new(Some("mine")), async { buggy() }).await.unwrap_err();
+        let status =
+            reply(RequestId::new(Some("mine")), false, async { buggy() }).await.unwrap_err();
         assert_eq!(status.code(), Code::Internal);
         assert_eq!(status.metadata().get(REQUEST_ID).unwrap(), "mine");
         assert!(!status.message().contains("hunter2"));

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde_json::Value;
 use settle_converge::{Accepted, Difference, EventId, ResourceView};
 use settle_proto::v1;
-use settle_schema::{Action, Event, Output, Phase, StackSummary, State, Timestamp};
+use settle_schema::{Action, Event, Output, Phase, StackSummary, State, Timestamp, User};
 use settle_template::Constraint;
 
 use super::page::Listing;
@@ -87,6 +87,10 @@ pub(super) fn event(event: Event) -> v1::Event {
         state: Some(bare_state(event.action, event.phase, event.reason)),
         create_time: Some(time(event.time)),
         abandons: event.abandons,
+        requester: event.requester.map(|it| {
+            let User { id: user_id, name: user_name, project } = it.user.unwrap_or_default();
+            v1::Requester { request_id: it.request, user_id, user_name, project }
+        }),
     }
 }
 

@@ -30,12 +30,13 @@ macro_rules! project {
     };
 }
 
-/// Each entry is `method(Message [as id] [in inner]) -> Answer => handler;`. `id` is the message's
+/// Each entry is `method(Message [as id] [in inner]) -> Answer as "actions" => handler;`. The actions are
+/// the policy's names for it. `id` is the message's
 /// field for the request id. `inner` is the field that has the `project`, if the message does not.
 macro_rules! methods {
     ($(
         $method:ident($message:ident $(as $id:ident)? $(in $inner:ident)?)
-            -> $answer:ty => $handler:path;
+            -> $answer:ty as $actions:literal => $handler:path;
     )*) => {
         #[tonic::async_trait]
         impl Orchestration for Service {
@@ -48,6 +49,7 @@ macro_rules! methods {
                 let call = Call {
                     method: stringify!($message).trim_end_matches("Request"),
                     id: RequestId::new(None$(.or(Some(&*request.get_ref().$id)))?),
+                    actions: $actions,
                     project: project!(request.get_ref() $(, $inner)?),
                 };
                 call.answer(self.0.clone(), request, $handler).await
@@ -57,70 +59,94 @@ macro_rules! methods {
 }
 
 methods! {
-    create_stack(CreateStackRequest as request_id) -> CreateStackResponse => change::create;
-    update_stack(UpdateStackRequest as request_id) -> UpdateStackResponse => change::update;
-    delete_stack(DeleteStackRequest as request_id) -> DeleteStackResponse => change::delete;
-    cancel_operation(CancelOperationRequest as request_id)
-        -> CancelOperationResponse => change::cancel;
-    mark_resource(MarkResourceRequest) -> MarkResourceResponse => change::mark;
-    suspend_stack(SuspendStackRequest as request_id) -> SuspendStackResponse => change::suspend;
-    resume_stack(ResumeStackRequest as request_id) -> ResumeStackResponse => change::resume;
-    check_stack(CheckStackRequest as request_id) -> CheckStackResponse => change::check;
-    signal_resource(SignalResourceRequest as request_id)
-        -> SignalResourceResponse => change::signal;
-    export_stack(ExportStackRequest) -> ExportStackResponse => read::export;
-    abandon_stack(AbandonStackRequest as request_id) -> AbandonStackResponse => change::abandon;
-    create_snapshot(CreateSnapshotRequest as request_id)
-        -> CreateSnapshotResponse => change::snapshot;
-    get_snapshot(GetSnapshotRequest) -> GetSnapshotResponse => read::snapshot;
-    list_snapshots(ListSnapshotsRequest) -> ListSnapshotsResponse => read::snapshots;
-    restore_snapshot(RestoreSnapshotRequest as request_id)
-        -> RestoreSnapshotResponse => change::restore;
-    delete_snapshot(DeleteSnapshotRequest as request_id)
-        -> DeleteSnapshotResponse => change::delete_snapshot;
-    preview_create(PreviewCreateRequest in create)
-        -> PreviewCreateResponse => explain::preview_create;
-    preview_update(PreviewUpdateRequest in update)
-        -> PreviewUpdateResponse => explain::preview_update;
-    explain_stack(ExplainStackRequest) -> ExplainStackResponse => explain::explain;
-    detect_drift(DetectDriftRequest) -> DetectDriftResponse => explain::drift;
-    get_stack(GetStackRequest) -> GetStackResponse => read::stack;
-    list_stacks(ListStacksRequest) -> ListStacksResponse => read::stacks;
-    get_definition(GetDefinitionRequest) -> GetDefinitionResponse => read::definition;
-    list_outputs(ListOutputsRequest) -> ListOutputsResponse => read::outputs;
-    get_resource(GetResourceRequest) -> GetResourceResponse => read::resource;
-    list_resources(ListResourcesRequest) -> ListResourcesResponse => read::resources;
-    get_event(GetEventRequest) -> GetEventResponse => read::event;
-    list_events(ListEventsRequest) -> ListEventsResponse => read::events;
-    watch_events(WatchEventsRequest) -> watch::Events => watch::events;
-    create_software_config(CreateSoftwareConfigRequest)
-        -> CreateSoftwareConfigResponse => software::create_config;
-    get_software_config(GetSoftwareConfigRequest) -> GetSoftwareConfigResponse => software::config;
-    list_software_configs(ListSoftwareConfigsRequest)
-        -> ListSoftwareConfigsResponse => software::configs;
-    delete_software_config(DeleteSoftwareConfigRequest)
-        -> DeleteSoftwareConfigResponse => software::delete_config;
-    create_software_deployment(CreateSoftwareDeploymentRequest)
-        -> CreateSoftwareDeploymentResponse => software::create_deployment;
-    get_software_deployment(GetSoftwareDeploymentRequest)
-        -> GetSoftwareDeploymentResponse => software::deployment;
-    list_software_deployments(ListSoftwareDeploymentsRequest)
-        -> ListSoftwareDeploymentsResponse => software::deployments;
-    update_software_deployment(UpdateSoftwareDeploymentRequest)
-        -> UpdateSoftwareDeploymentResponse => software::update_deployment;
-    delete_software_deployment(DeleteSoftwareDeploymentRequest)
-        -> DeleteSoftwareDeploymentResponse => software::delete_deployment;
-    list_deployed_configs(ListDeployedConfigsRequest)
-        -> ListDeployedConfigsResponse => software::deployed;
-    validate_template(ValidateTemplateRequest in no_project)
-        -> ValidateTemplateResponse => validate::template;
-    get_resource_type(GetResourceTypeRequest in no_project)
-        -> GetResourceTypeResponse => catalog::resource_type;
-    list_resource_types(ListResourceTypesRequest in no_project)
-        -> ListResourceTypesResponse => catalog::resource_types;
-    list_template_versions(ListTemplateVersionsRequest in no_project)
-        -> ListTemplateVersionsResponse => catalog::template_versions;
-    list_workers(ListWorkersRequest in no_project) -> ListWorkersResponse => catalog::workers;
-    get_build_info(GetBuildInfoRequest in no_project)
-        -> GetBuildInfoResponse => catalog::build_info;
+    create_stack(CreateStackRequest as request_id) -> CreateStackResponse
+        as "stacks:create" => change::create;
+    update_stack(UpdateStackRequest as request_id) -> UpdateStackResponse
+        as "stacks:update stacks:update_patch stacks:update_no_change" => change::update;
+    delete_stack(DeleteStackRequest as request_id) -> DeleteStackResponse
+        as "stacks:delete" => change::delete;
+    cancel_operation(CancelOperationRequest as request_id) -> CancelOperationResponse
+        as "actions:cancel_update actions:cancel_without_rollback" => change::cancel;
+    mark_resource(MarkResourceRequest) -> MarkResourceResponse
+        as "resource:mark_unhealthy" => change::mark;
+    suspend_stack(SuspendStackRequest as request_id) -> SuspendStackResponse
+        as "actions:suspend" => change::suspend;
+    resume_stack(ResumeStackRequest as request_id) -> ResumeStackResponse
+        as "actions:resume" => change::resume;
+    check_stack(CheckStackRequest as request_id) -> CheckStackResponse
+        as "actions:check" => change::check;
+    signal_resource(SignalResourceRequest as request_id) -> SignalResourceResponse
+        as "resource:signal" => change::signal;
+    export_stack(ExportStackRequest) -> ExportStackResponse
+        as "stacks:export" => read::export;
+    abandon_stack(AbandonStackRequest as request_id) -> AbandonStackResponse
+        as "stacks:abandon" => change::abandon;
+    create_snapshot(CreateSnapshotRequest as request_id) -> CreateSnapshotResponse
+        as "stacks:snapshot" => change::snapshot;
+    get_snapshot(GetSnapshotRequest) -> GetSnapshotResponse
+        as "stacks:show_snapshot" => read::snapshot;
+    list_snapshots(ListSnapshotsRequest) -> ListSnapshotsResponse
+        as "stacks:list_snapshots" => read::snapshots;
+    restore_snapshot(RestoreSnapshotRequest as request_id) -> RestoreSnapshotResponse
+        as "stacks:restore_snapshot" => change::restore;
+    delete_snapshot(DeleteSnapshotRequest as request_id) -> DeleteSnapshotResponse
+        as "stacks:delete_snapshot" => change::delete_snapshot;
+    preview_create(PreviewCreateRequest in create) -> PreviewCreateResponse
+        as "stacks:preview" => explain::preview_create;
+    preview_update(PreviewUpdateRequest in update) -> PreviewUpdateResponse
+        as "stacks:preview_update stacks:preview_update_patch" => explain::preview_update;
+    explain_stack(ExplainStackRequest) -> ExplainStackResponse
+        as "stacks:show" => explain::explain;
+    detect_drift(DetectDriftRequest) -> DetectDriftResponse
+        as "resource:show" => explain::drift;
+    get_stack(GetStackRequest) -> GetStackResponse
+        as "stacks:show" => read::stack;
+    list_stacks(ListStacksRequest) -> ListStacksResponse
+        as "stacks:index stacks:global_index" => read::stacks;
+    get_definition(GetDefinitionRequest) -> GetDefinitionResponse
+        as "stacks:template" => read::definition;
+    list_outputs(ListOutputsRequest) -> ListOutputsResponse
+        as "stacks:list_outputs" => read::outputs;
+    get_resource(GetResourceRequest) -> GetResourceResponse
+        as "resource:show" => read::resource;
+    list_resources(ListResourcesRequest) -> ListResourcesResponse
+        as "resource:index" => read::resources;
+    get_event(GetEventRequest) -> GetEventResponse
+        as "events:show" => read::event;
+    list_events(ListEventsRequest) -> ListEventsResponse
+        as "events:index" => read::events;
+    watch_events(WatchEventsRequest) -> watch::Events
+        as "events:index" => watch::events;
+    create_software_config(CreateSoftwareConfigRequest) -> CreateSoftwareConfigResponse
+        as "software_configs:create" => software::create_config;
+    get_software_config(GetSoftwareConfigRequest) -> GetSoftwareConfigResponse
+        as "software_configs:show" => software::config;
+    list_software_configs(ListSoftwareConfigsRequest) -> ListSoftwareConfigsResponse
+        as "software_configs:index software_configs:global_index" => software::configs;
+    delete_software_config(DeleteSoftwareConfigRequest) -> DeleteSoftwareConfigResponse
+        as "software_configs:delete" => software::delete_config;
+    create_software_deployment(CreateSoftwareDeploymentRequest) -> CreateSoftwareDeploymentResponse
+        as "software_deployments:create" => software::create_deployment;
+    get_software_deployment(GetSoftwareDeploymentRequest) -> GetSoftwareDeploymentResponse
+        as "software_deployments:show" => software::deployment;
+    list_software_deployments(ListSoftwareDeploymentsRequest) -> ListSoftwareDeploymentsResponse
+        as "software_deployments:index" => software::deployments;
+    update_software_deployment(UpdateSoftwareDeploymentRequest) -> UpdateSoftwareDeploymentResponse
+        as "software_deployments:update" => software::update_deployment;
+    delete_software_deployment(DeleteSoftwareDeploymentRequest) -> DeleteSoftwareDeploymentResponse
+        as "software_deployments:delete" => software::delete_deployment;
+    list_deployed_configs(ListDeployedConfigsRequest) -> ListDeployedConfigsResponse
+        as "software_deployments:metadata" => software::deployed;
+    validate_template(ValidateTemplateRequest in no_project) -> ValidateTemplateResponse
+        as "stacks:validate_template" => validate::template;
+    get_resource_type(GetResourceTypeRequest in no_project) -> GetResourceTypeResponse
+        as "stacks:resource_schema" => catalog::resource_type;
+    list_resource_types(ListResourceTypesRequest in no_project) -> ListResourceTypesResponse
+        as "stacks:list_resource_types" => catalog::resource_types;
+    list_template_versions(ListTemplateVersionsRequest in no_project) -> ListTemplateVersionsResponse
+        as "stacks:list_template_versions" => catalog::template_versions;
+    list_workers(ListWorkersRequest in no_project) -> ListWorkersResponse
+        as "service:index" => catalog::workers;
+    get_build_info(GetBuildInfoRequest in no_project) -> GetBuildInfoResponse
+        as "build_info:build_info" => catalog::build_info;
 }

@@ -115,6 +115,17 @@ impl Context<Member> {
 
     pub(crate) async fn update(&self, target: Target, update: Update) -> Result<Accepted, Error> {
         let (Target { request, stack }, parts) = (&target, self.fetch(update.definition).await?);
+        self.require(match &update.mode {
+            UpdateMode::Replace { .. } => "stacks:update",
+            UpdateMode::Patch { clear_parameters, .. }
+                if clear_parameters.is_empty()
+                    && parts.is_empty()
+                    && update.policy.replace.is_empty() =>
+            {
+                "stacks:update_no_change"
+            }
+            UpdateMode::Patch { .. } => "stacks:update_patch",
+        })?;
         Ok(match update.mode {
             UpdateMode::Replace { join } => {
                 self.engine.update(request, stack, &whole(parts)?, update.policy, join).await?
@@ -131,6 +142,12 @@ impl Context<Member> {
         Target { request, stack }: Target,
         Update { definition, policy, mode }: Update,
     ) -> Result<Preview, Error> {
+        let is_patch = matches!(mode, UpdateMode::Patch { .. });
+        self.require(if is_patch {
+            "stacks:preview_update_patch"
+        } else {
+            "stacks:preview_update"
+        })?;
         let parts = self.fetch(definition).await?;
         Ok(match mode {
             UpdateMode::Replace { .. } => {
@@ -145,6 +162,16 @@ impl Context<Member> {
 
     pub(crate) async fn start(&self, on: Target, what: Operation<'_>) -> Result<Accepted, Error> {
         let (engine, Target { request, stack }) = (&self.engine, &on);
+        self.require(match what {
+            Operation::Delete { .. } => "stacks:delete",
+            Operation::Cancel { rollback: true } => "actions:cancel_update",
+            Operation::Cancel { .. } | Operation::Stop => "actions:cancel_without_rollback",
+            Operation::Suspend => "actions:suspend",
+            Operation::Resume => "actions:resume",
+            Operation::Check => "actions:check",
+            Operation::Snapshot { .. } => "stacks:snapshot",
+            Operation::Restore { .. } => "stacks:restore_snapshot",
+        })?;
         let accepted = match what {
             Operation::Delete { retain } => engine.delete_except(request, stack, retain),
             Operation::Cancel { rollback } => engine.cancel(request, stack, rollback),

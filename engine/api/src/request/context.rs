@@ -54,8 +54,9 @@ impl RequestId {
     /// The request's span. It has the highest level, so that no log filter separates an error from
     /// its id.
     pub(crate) fn span(&self, method: &str) -> Span {
-        let (route, request) = (tracing::field::Empty, self.printable());
-        tracing::error_span!("request", %method, route, request)
+        let ([route, user, project], request) =
+            ([const { tracing::field::Empty }; 3], self.printable());
+        tracing::error_span!("request", %method, route, request, user, project)
     }
 }
 
@@ -68,24 +69,28 @@ pub(crate) struct Context<R = Reader> {
     pub(crate) id: RequestId,
     /// Kept so that a stream can check its token again.
     pub(super) headers: HeaderMap,
+    pub(super) actions: &'static str,
     role: PhantomData<R>,
 }
 
 impl RequestLayer {
-    /// Checks that the caller has the role `R`, in `project` or else in their own.
+    /// Checks that the caller has the role `R`, in `project` or else in their own, or that the policy
+    /// allows one of these actions instead.
     pub(crate) async fn authorize<R: RequiredRole>(
         self: Arc<Self>,
         id: RequestId,
         headers: HeaderMap,
         project: Option<&str>,
+        actions: &'static str,
     ) -> Result<Context<R>, Error> {
-        let caller = self.caller(&headers, project, R::ROLE).await?;
+        let caller = self.caller(&headers, project, (R::ROLE, actions)).await?;
+        Span::current().record("user", caller.user_name()).record("project", caller.project());
         self.check_rate(caller.own_project()).await?;
         let engine = match caller.role {
             Role::Reader => self.engine.for_reader(),
             Role::Member | Role::Admin => self.engine.clone(),
         };
-        Ok(Context { layer: self, engine, caller, id, headers, role: PhantomData })
+        Ok(Context { layer: self, engine, caller, id, headers, actions, role: PhantomData })
     }
 }
 
@@ -105,6 +110,11 @@ impl<R: RequiredRole> Context<R> {
             true if layer.shutdown.is_cancelled() => Err(Error::shutting_down()),
             true => layer.load.requests.run_detached(handler(self)).await,
         }
+    }
+
+    /// Checks the one among its route's actions that a request has turned out to be.
+    pub(super) fn require(&self, action: &str) -> Result<(), Error> {
+        self.caller.require(action).map_err(|error| self.layer.denied(error))
     }
 
     /// The project that the request acts in.

@@ -34,7 +34,7 @@ impl Error {
         Self::Malformed(message.into())
     }
 
-    pub(super) fn forbidden(message: impl Into<String>) -> Self {
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
         EngineError::Forbidden(message.into()).into()
     }
 

@@ -38,12 +38,12 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     extract::Request,
-    http::{HeaderMap, Method, request::Parts},
+    http::{HeaderMap, Method, Uri, request::Parts},
     middleware::Next,
     response::Response,
 };
 use serde_json::Value;
-use settle_converge::{Engine, Limit, MetadataGrant, SignalGrant};
+use settle_converge::{ACCESS_KEY, Engine, HeatCaller, Limit, MetadataGrant, SignalGrant, Signed};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use url::{Host, Url};
@@ -88,6 +88,8 @@ pub struct ApiSettings {
     pub fetch: Vec<Url>,
     /// Whether the port speaks TLS, which decides the scheme of links.
     pub tls: bool,
+    /// Whether the metrics are left to a port of their own.
+    pub hides_metrics: bool,
     /// How many requests are answered at once. More are refused, with a hint to try again.
     pub max_requests: usize,
 }
@@ -95,7 +97,16 @@ pub struct ApiSettings {
 impl Default for ApiSettings {
     fn default() -> Self {
         let (auth, hosts, any_address, hidden_tags, fetch) = Default::default();
-        Self { auth, hosts, any_address, hidden_tags, fetch, tls: false, max_requests: 1024 }
+        Self {
+            auth,
+            hosts,
+            any_address,
+            hidden_tags,
+            fetch,
+            tls: false,
+            hides_metrics: false,
+            max_requests: 1024,
+        }
     }
 }
 
@@ -125,7 +136,7 @@ impl RequestLayer {
 
     /// Passes a request on, unless the server is overloaded or a web page may have sent it.
     pub(crate) async fn admit(&self, request: Request, next: Next) -> Result<Response, Error> {
-        let is_guest = request.uri().path().split('/').nth(1) == Some(GUEST_PATH);
+        let is_guest = is_from_a_guest(request.uri());
         let is_signal = is_guest && !request.method().is_safe();
         let pool = if is_signal { &self.load.signals } else { &self.load.requests };
         let (head, body) = request.into_parts();
@@ -169,8 +180,8 @@ impl RequestLayer {
             return Ok(rest.split('/').next().unwrap_or_default().to_owned());
         }
         let _permit = self.load.identification()?;
-        let caller = self.caller(&head.headers, None, Role::Reader).await;
-        Ok(caller.map(|caller| caller.project().to_owned()).unwrap_or_default())
+        let identity = self.settings.auth.identify(&head.headers).await.ok().flatten();
+        Ok(identity.and_then(|it| it.project_id.clone()).unwrap_or_default())
     }
 
     /// Counts a request against its project's rate.
@@ -188,7 +199,7 @@ impl RequestLayer {
 
     /// Refuses a caller who may do nothing at all.
     pub(crate) async fn check_token(&self, headers: &HeaderMap) -> Result<(), Error> {
-        self.caller(headers, None, Role::Reader).await.map(drop)
+        self.settings.auth.check_token(headers).await.map_err(|error| self.denied(error))
     }
 
     /// Waits a moment for the changes and signals that are under way.
@@ -200,9 +211,9 @@ impl RequestLayer {
         &self,
         headers: &HeaderMap,
         project: Option<&str>,
-        role: Role,
+        needs: (Role, &str),
     ) -> Result<Caller, Error> {
-        self.settings.auth.authorize(headers, project, role).await.map_err(|e| self.denied(e))
+        self.settings.auth.authorize(headers, project, needs).await.map_err(|e| self.denied(e))
     }
 
     fn denied(&self, error: AuthError) -> Error {
@@ -216,8 +227,41 @@ impl RequestLayer {
     }
 }
 
+/// Whether a URL has a secret in it, or a signature.
+fn is_from_a_guest(uri: &Uri) -> bool {
+    let is_signed = uri.query().is_some_and(|query| query.contains(ACCESS_KEY));
+    match Vec::from_iter(uri.path().split('/').skip(1))[..] {
+        [GUEST_PATH, ..] => true,
+        ["v1"] | ["v1", ""] => is_signed,
+        ["v1", "signal" | "waitcondition", arn, ..] => arn.starts_with("arn"),
+        _ => false,
+    }
+}
+
 /// A guest has no context: the token in its URL is its only credential, and is good for one thing.
 impl RequestLayer {
+    pub(crate) async fn signed_by(
+        &self,
+        request: Signed<'_>,
+        is_signal: bool,
+    ) -> Result<Option<HeatCaller>, Error> {
+        Ok(self.engine.signed_by(request, is_signal).await?)
+    }
+
+    /// The resource whose guest a token is, if Heat has made its user.
+    pub(crate) async fn stack_user(
+        &self,
+        headers: &HeaderMap,
+        is_signal: bool,
+    ) -> Result<Option<HeatCaller>, Error> {
+        match self.settings.auth.identify(headers).await {
+            Ok(Some(user)) if user.has_role("heat_stack_user") => {
+                Ok(self.engine.stack_user(&user.user_id, is_signal).await?)
+            }
+            _ => Ok(None),
+        }
+    }
+
     pub(crate) fn authorize_poll(&self, token: &str) -> Option<MetadataGrant> {
         self.engine.metadata_grant(token)
     }

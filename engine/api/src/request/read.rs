@@ -51,6 +51,7 @@ impl<R: RequiredRole> Context<R> {
         resource(stack: &Stack, name: &str, attributes: &[String]) -> ResourceDetail;
         events(stack: &Stack, filter: &EventFilter) -> Page<Event, Position>;
         event(stack: &Stack, id: &str) -> Event;
+        event_position(stack: &Stack, id: &str) -> Option<Position>;
         fill_physical_names(events: &mut [Event]) -> ();
         stack_names(events: &[Event]) -> HashMap<StackId, String>;
         snapshots(stack: &Stack) -> Vec<SnapshotView>;
@@ -118,7 +119,10 @@ impl<R: RequiredRole> Context<R> {
                     () = sleep_until(check_at) => {}
                     batch = batches.next() => break batch.transpose()?,
                 }
-                context.layer.caller(&context.headers, Some(context.project()), R::ROLE).await?;
+                context
+                    .layer
+                    .caller(&context.headers, Some(context.project()), (R::ROLE, context.actions))
+                    .await?;
                 check_at = Instant::now() + TOKEN_CHECK_INTERVAL;
             };
             Ok(batch.map(|batch| (batch, (context, batches, check_at, permit))))
@@ -132,29 +136,45 @@ impl<R: RequiredRole> Context<R> {
     ) -> Result<Validated, Error> {
         let (engine, spec) = (self.engine.clone(), whole(self.fetch(given).await?)?);
         settle_converge::memory::reserve(spec.footprint()).await?;
-        Ok(blocking(move || settle_converge::validate(engine.catalog(), &spec, nested)).await??)
+        let validate = move || {
+            settle_converge::validate(engine.catalog(), &engine.site().beneath(&spec), nested)
+        };
+        Ok(blocking(validate).await??)
     }
 
     /// The types that the caller may use, and whose names match a regular expression.
     pub(crate) async fn resource_types(&self, pattern: String) -> Result<Vec<TypeInfo>, Error> {
         let engine = self.engine.clone();
-        let find = move || settle_converge::resource_types(engine.catalog(), Some(&pattern));
-        Ok(blocking(find).await??.into_iter().filter(|kind| self.caller.may_use(kind)).collect())
+        let find = move || {
+            settle_converge::resource_types(engine.catalog(), engine.site(), Some(&pattern))
+        };
+        let mut kinds = blocking(find).await??;
+        self.caller.keep_usable(&mut kinds);
+        Ok(kinds)
     }
 
     pub(crate) fn resource_type(&self, name: &str) -> Result<TypeInfo, Error> {
-        Ok(settle_converge::resource_type(self.engine.catalog(), required(name, "name")?)?)
+        Ok(settle_converge::resource_type(
+            self.engine.catalog(),
+            self.engine.site(),
+            required(name, "name")?,
+        )?)
     }
 
     pub(crate) fn type_template(&self, name: &str, format: TemplateFormat) -> Result<Value, Error> {
-        Ok(settle_converge::resource_type_template(self.engine.catalog(), name, format)?)
+        Ok(settle_converge::resource_type_template(&self.resource_type(name)?, format))
     }
 
     /// The project that a list is confined to, or `None` for an admin who asks for all.
     fn scope(&self, all_projects: bool, items: &str) -> Result<Option<&str>, Error> {
-        if all_projects && !self.caller.is_admin() {
-            let message = format!("Listing the {items} of all projects needs the admin role.");
-            return Err(Error::forbidden(message));
+        let mut actions = self.actions.split(' ');
+        let action = if all_projects { actions.next_back() } else { actions.next() };
+        match self.require(action.unwrap_or_default()) {
+            Err(_) if all_projects && !self.caller.is_admin() => {
+                let message = format!("Listing the {items} of all projects needs the admin role.");
+                return Err(Error::forbidden(message));
+            }
+            outcome => outcome?,
         }
         Ok((!all_projects).then(|| self.project()))
     }

@@ -27,6 +27,7 @@ pub(super) struct Incoming {
     pub(super) body: UnreadBody,
     pub(super) links: Links,
     pub(super) project: Option<String>,
+    pub(super) actions: &'static str,
     pub(super) params: Params,
 }
 
@@ -45,8 +46,8 @@ impl Incoming {
         self,
         handler: fn(Call<R>) -> BoxFuture<'static, Answer>,
     ) -> Answer {
-        let Self { layer, id, head, body, links, project, params } = self;
-        let context = layer.authorize(id, head.headers, project.as_deref()).await?;
+        let Self { layer, id, head, body, links, project, actions, params } = self;
+        let context = layer.authorize(id, head.headers, project.as_deref(), actions).await?;
         Span::current().record("route", params.pattern);
         let (query, body) = (Query::parse(head.uri.query())?, body.read().await?);
         let handler = |context| handler(Call { context, links, params, query, body });

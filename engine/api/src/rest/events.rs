@@ -1,7 +1,7 @@
 //! The routes of a stack's events.
 
 use serde_json::json;
-use settle_converge::{EventFilter, EventId};
+use settle_converge::EventFilter;
 
 use super::{
     call::Call,
@@ -32,7 +32,8 @@ async fn list(call: &Call, names: Vec<String>) -> Result<List, Fault> {
     let (depth, limit) = (query.number("nested_depth")?.unwrap_or(0), query.number("limit")?);
     let newest_first = query.descending()?;
     // As in Heat, a marker that means nothing here starts the list over.
-    let marker = query.one("marker").and_then(|id| EventId::position(stack.root, id));
+    let marker =
+        call.context.event_position(&stack, query.one("marker").unwrap_or_default()).await?;
     let (after, before) = if newest_first { (None, marker) } else { (marker, None) };
     let states = states(query.all(&["resource_action"]), query.all(&["resource_status"]));
     let Some((actions, phases)) = states else { return Ok(List::default()) };

@@ -12,6 +12,7 @@ mod definition;
 mod dispatch;
 mod events;
 mod fault;
+mod heat_guests;
 mod links;
 mod query;
 mod reply;

@@ -17,6 +17,10 @@ impl Query {
         Ok(Self(form_urlencoded::parse(text.as_bytes()).into_owned().collect()))
     }
 
+    pub(super) fn pairs(&self) -> &[(String, String)] {
+        &self.0
+    }
+
     pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(key, _)| key.as_str())
     }

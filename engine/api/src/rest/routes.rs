@@ -17,87 +17,105 @@ pub(super) struct Route {
     methods: &'static [Method],
     /// What follows `/v1/{project}/`.
     pattern: &'static str,
+    /// The policy's names for it. Where there are several, the handler says which one counts.
+    pub(super) actions: &'static str,
     pub(super) serve: fn(Incoming) -> BoxFuture<'static, Answer>,
 }
 
-/// Each entry is `METHODS "pattern" => handler[, its second argument];`.
+/// Each entry is `METHODS "pattern" as "actions" => handler[, its second argument];`.
 macro_rules! routes {
-    ($($($method:ident)|+ $pattern:literal => $handler:expr $(, $with:expr)?;)*) => {
+    ($($($method:ident)|+ $pattern:literal as $actions:literal => $handler:expr $(, $with:expr)?;)*) => {
         &[$(Route {
             methods: &[$(Method::$method),+],
             pattern: $pattern,
+            actions: $actions,
             serve: |incoming| Box::pin(incoming.serve(|call| Box::pin($handler(call $(, $with)?)))),
         }),*]
     };
 }
 
 static ROUTES: &[Route] = routes! {
-    GET "stacks" => stacks::list;
-    POST "stacks" => changes::create;
-    GET "stacks/detail" => stacks::list_detail;
-    POST "stacks/preview" => changes::preview_create;
+    GET "stacks" as "stacks:index stacks:global_index" => stacks::list;
+    POST "stacks" as "stacks:create" => changes::create;
+    GET "stacks/detail" as "stacks:detail stacks:global_index" => stacks::list_detail;
+    POST "stacks/preview" as "stacks:preview" => changes::preview_create;
 
-    GET "stacks/{stack}" => stacks::redirect::<Reader>;
-    POST | PUT | PATCH | DELETE "stacks/{stack}" => stacks::redirect::<Member>;
-    GET | POST "stacks/{stack}/resources" => stacks::redirect::<Reader>;
-    GET | POST "stacks/{stack}/events" => stacks::redirect::<Reader>;
-    GET | POST "stacks/{stack}/template" => stacks::redirect::<Reader>;
-    GET "stacks/{stack}/actions" => stacks::redirect::<Reader>;
-    POST "stacks/{stack}/actions" => stacks::redirect::<Member>;
-    GET "stacks/{stack}/environment" => stacks::redirect::<Reader>;
-    GET "stacks/{stack}/files" => stacks::redirect::<Reader>;
+    GET "stacks/{stack}" as "stacks:lookup" => stacks::redirect::<Reader>;
+    POST | PUT | PATCH | DELETE "stacks/{stack}" as "stacks:lookup" => stacks::redirect::<Member>;
+    GET | POST "stacks/{stack}/resources" as "stacks:lookup" => stacks::redirect::<Reader>;
+    GET | POST "stacks/{stack}/events" as "stacks:lookup" => stacks::redirect::<Reader>;
+    GET | POST "stacks/{stack}/template" as "stacks:lookup" => stacks::redirect::<Reader>;
+    GET "stacks/{stack}/actions" as "stacks:lookup" => stacks::redirect::<Reader>;
+    POST "stacks/{stack}/actions" as "stacks:lookup" => stacks::redirect::<Member>;
+    GET "stacks/{stack}/environment" as "stacks:lookup" => stacks::redirect::<Reader>;
+    GET "stacks/{stack}/files" as "stacks:lookup" => stacks::redirect::<Reader>;
 
-    GET "stacks/{stack}/{id}" => stacks::show;
-    PUT "stacks/{stack}/{id}" => changes::update, definition::put;
-    PATCH "stacks/{stack}/{id}" => changes::update, definition::patch;
-    DELETE "stacks/{stack}/{id}" => changes::delete;
-    PUT "stacks/{stack}/{id}/preview" => changes::preview_update, definition::put;
-    PATCH "stacks/{stack}/{id}/preview" => changes::preview_update, definition::patch;
-    POST "stacks/{stack}/{id}/actions" => changes::action;
-    GET "stacks/{stack}/{id}/template" => stacks::template;
-    GET "stacks/{stack}/{id}/environment" => stacks::environment;
-    GET "stacks/{stack}/{id}/files" => stacks::files;
-    GET "stacks/{stack}/{id}/outputs" => stacks::outputs;
-    GET "stacks/{stack}/{id}/outputs/{output}" => stacks::output;
+    GET "stacks/{stack}/{id}" as "stacks:show" => stacks::show;
+    PUT "stacks/{stack}/{id}" as "stacks:update" => changes::update, definition::put;
+    PATCH "stacks/{stack}/{id}"
+        as "stacks:update_patch stacks:update_no_change" => changes::update, definition::patch;
+    DELETE "stacks/{stack}/{id}" as "stacks:delete" => changes::delete;
+    PUT "stacks/{stack}/{id}/preview"
+        as "stacks:preview_update" => changes::preview_update, definition::put;
+    PATCH "stacks/{stack}/{id}/preview"
+        as "stacks:preview_update_patch" => changes::preview_update, definition::patch;
+    POST "stacks/{stack}/{id}/actions"
+        as "actions:suspend actions:resume actions:check actions:cancel_update actions:cancel_without_rollback" => changes::action;
+    GET "stacks/{stack}/{id}/template" as "stacks:template" => stacks::template;
+    GET "stacks/{stack}/{id}/environment" as "stacks:environment" => stacks::environment;
+    GET "stacks/{stack}/{id}/files" as "stacks:files" => stacks::files;
+    GET "stacks/{stack}/{id}/outputs" as "stacks:list_outputs" => stacks::outputs;
+    GET "stacks/{stack}/{id}/outputs/{output}" as "stacks:show_output" => stacks::output;
 
-    GET "stacks/{stack}/{id}/export" => stacks::export;
-    DELETE "stacks/{stack}/{id}/abandon" => changes::abandon;
+    GET "stacks/{stack}/{id}/export" as "stacks:export" => stacks::export;
+    DELETE "stacks/{stack}/{id}/abandon" as "stacks:abandon" => changes::abandon;
 
-    GET "stacks/{stack}/{id}/snapshots" => snapshots::list;
-    POST "stacks/{stack}/{id}/snapshots" => snapshots::create;
-    GET "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::show;
-    DELETE "stacks/{stack}/{id}/snapshots/{snapshot}" => snapshots::delete;
-    POST "stacks/{stack}/{id}/snapshots/{snapshot}/restore" => snapshots::restore;
+    GET "stacks/{stack}/{id}/snapshots" as "stacks:list_snapshots" => snapshots::list;
+    POST "stacks/{stack}/{id}/snapshots" as "stacks:snapshot" => snapshots::create;
+    GET "stacks/{stack}/{id}/snapshots/{snapshot}" as "stacks:show_snapshot" => snapshots::show;
+    DELETE "stacks/{stack}/{id}/snapshots/{snapshot}"
+        as "stacks:delete_snapshot" => snapshots::delete;
+    POST "stacks/{stack}/{id}/snapshots/{snapshot}/restore"
+        as "stacks:restore_snapshot" => snapshots::restore;
 
-    GET "stacks/{stack}/{id}/resources" => resources::list;
-    GET "stacks/{stack}/{id}/resources/{resource}" => resources::show;
-    PATCH "stacks/{stack}/{id}/resources/{resource}" => resources::mark;
-    GET "stacks/{stack}/{id}/resources/{resource}/metadata" => resources::metadata;
-    POST "stacks/{stack}/{id}/resources/{resource}/signal" => resources::signal;
+    GET "stacks/{stack}/{id}/resources" as "resource:index" => resources::list;
+    GET "stacks/{stack}/{id}/resources/{resource}" as "resource:show" => resources::show;
+    PATCH "stacks/{stack}/{id}/resources/{resource}"
+        as "resource:mark_unhealthy" => resources::mark;
+    GET "stacks/{stack}/{id}/resources/{resource}/metadata"
+        as "resource:metadata" => resources::metadata;
+    POST "stacks/{stack}/{id}/resources/{resource}/signal"
+        as "resource:signal" => resources::signal;
 
-    GET "stacks/{stack}/{id}/events" => events::of_stack;
-    GET "stacks/{stack}/{id}/resources/{resource}/events" => events::of_resource;
-    GET "stacks/{stack}/{id}/resources/{resource}/events/{event}" => events::show;
+    GET "stacks/{stack}/{id}/events" as "events:index" => events::of_stack;
+    GET "stacks/{stack}/{id}/resources/{resource}/events" as "events:index" => events::of_resource;
+    GET "stacks/{stack}/{id}/resources/{resource}/events/{event}" as "events:show" => events::show;
 
-    GET "software_configs" => software::configs;
-    POST "software_configs" => software::create_config;
-    GET "software_configs/{config}" => software::config;
-    DELETE "software_configs/{config}" => software::delete_config;
-    GET "software_deployments" => software::deployments;
-    POST "software_deployments" => software::create_deployment;
-    GET "software_deployments/metadata/{server}" => software::metadata;
-    GET "software_deployments/{deployment}" => software::deployment;
-    PUT "software_deployments/{deployment}" => software::update_deployment;
-    DELETE "software_deployments/{deployment}" => software::delete_deployment;
+    GET "software_configs"
+        as "software_configs:index software_configs:global_index" => software::configs;
+    POST "software_configs" as "software_configs:create" => software::create_config;
+    GET "software_configs/{config}" as "software_configs:show" => software::config;
+    DELETE "software_configs/{config}" as "software_configs:delete" => software::delete_config;
+    GET "software_deployments" as "software_deployments:index" => software::deployments;
+    POST "software_deployments" as "software_deployments:create" => software::create_deployment;
+    GET "software_deployments/metadata/{server}"
+        as "software_deployments:metadata" => software::metadata;
+    GET "software_deployments/{deployment}" as "software_deployments:show" => software::deployment;
+    PUT "software_deployments/{deployment}"
+        as "software_deployments:update" => software::update_deployment;
+    DELETE "software_deployments/{deployment}"
+        as "software_deployments:delete" => software::delete_deployment;
 
-    POST "validate" => catalog::validate;
-    GET "resource_types" => catalog::resource_types;
-    GET "resource_types/{type}" => catalog::resource_type;
-    GET "resource_types/{type}/template" => catalog::resource_type_template;
-    GET "template_versions" => catalog::template_versions;
-    GET "template_versions/{version}/functions" => catalog::template_functions;
-    GET "build_info" => catalog::build_info;
-    GET "services" => catalog::services;
+    POST "validate" as "stacks:validate_template" => catalog::validate;
+    GET "resource_types" as "stacks:list_resource_types" => catalog::resource_types;
+    GET "resource_types/{type}" as "stacks:resource_schema" => catalog::resource_type;
+    GET "resource_types/{type}/template"
+        as "stacks:generate_template" => catalog::resource_type_template;
+    GET "template_versions" as "stacks:list_template_versions" => catalog::template_versions;
+    GET "template_versions/{version}/functions"
+        as "stacks:list_template_functions" => catalog::template_functions;
+    GET "build_info" as "build_info:build_info" => catalog::build_info;
+    GET "services" as "service:index" => catalog::services;
 };
 
 /// The route for a method, and a path below a project.
@@ -156,6 +174,8 @@ pub(super) enum Address {
         token: String,
         endpoint: String,
     },
+    /// A signal to the resource with this ARN, at a URL that Heat signed.
+    Signed(String),
     Unknown,
 }
 
@@ -169,6 +189,9 @@ impl Address {
             // An ARN ends in a path, whose slashes clients may or may not escape.
             ["v1", _, "stacks", arn, ..] if arn.starts_with("arn:") => {
                 v1(vec!["stacks".to_owned(), segments[3..].join("/")])
+            }
+            ["v1", "signal" | "waitcondition", arn, ..] if arn.starts_with("arn:") => {
+                Self::Signed(segments[2..].join("/"))
             }
             ["v1", ..] => v1(segments.iter().skip(2).cloned().collect()),
             [GUEST_PATH, token, endpoint] => {

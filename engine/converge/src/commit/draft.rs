@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use settle_schema::memory::Account;
-use settle_schema::{Key, PointId, StackId, Transaction, host};
+use settle_schema::{Key, PointId, StackId, Switch, Transaction, host};
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -97,6 +97,7 @@ impl Draft {
         };
         let mut records = self.view.records();
         let mut tree = Tree::new(&mut records, self.engine.catalog(), &mut new_uuid);
+        tree.notifies = self.engine.is_on(Switch::Notifications);
         let result = catch_unwind(AssertUnwindSafe(|| change(&mut tree)))
             .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).into()));
         // An attempt that lacked a record may have gone wrong for that reason alone.

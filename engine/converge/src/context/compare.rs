@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use settle_resources::{
-    Change, Context, Existing, Failure, Finding, Health, Instance, Observed, Provider,
+    Change, Context, Existing, Failure, Finding, Health, Instance, Observed, Provider, lost,
 };
 use settle_schema::{Map, Replacement, Resource};
 
@@ -47,6 +47,9 @@ impl StackContext {
                 self.keep_owner_as_project_id(current, kind, wanted).await?;
             }
             for resource in named {
+                if resource.properties.values().chain(wanted.values()).any(lost::is_in) {
+                    lost::reconcile(Arc::make_mut(&mut Arc::make_mut(resource).properties), wanted);
+                }
                 let is_to_replace = replace.iter().any(|it| it.resource == resource.id);
                 findings.to_replace.extend(is_to_replace.then_some(resource.id));
                 let observes = observes || resource.must_observe;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use settle_resources::guest::HeatGuest;
 use settle_resources::{Failure, Instance, Provider, Query, SecretFlow};
 use settle_schema::{Action, Map, Output, Resource};
 use settle_template::{Marks, Redactor};
@@ -77,10 +78,12 @@ impl StackContext {
         instance: &Instance,
         query: &Query,
     ) -> Result<Value, Failure> {
-        match query {
-            Query::Reference => kind.reference(self, instance).await,
-            Query::Attribute(path) => kind.attribute(self, instance, path).await,
-        }
+        let mut answer = match query {
+            Query::Reference => kind.reference(self, instance).await?,
+            Query::Attribute(path) => kind.attribute(self, instance, path).await?,
+        };
+        HeatGuest::of(&instance.data).inspect(|guest| guest.amend(query, &mut answer));
+        Ok(answer)
     }
 
     /// Finds the secrets in the answer of a resource that holds no stack.

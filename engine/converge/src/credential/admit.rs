@@ -95,13 +95,65 @@ impl Engine {
                         .map_err(Error::from_cloud)?,
                 ),
             };
-            let credential = credential.map(|it| it.following(stored.as_ref()));
-            Ok(Admission {
-                engine: self,
-                old: stored.as_ref().and_then(Credential::trust).cloned(),
-                new: credential.as_ref().and_then(Credential::trust).cloned(),
-                credential: credential.as_ref().map(to_json).transpose()?.map(Arc::from),
-            })
+            self.admit(stored.as_ref(), credential)
+        })
+    }
+
+    /// The same for a delete. An admin from another project may delete with their own token, once the
+    /// tree's credential has stopped working, as it does when its user leaves.
+    pub(crate) async fn admission_to_delete(
+        &self,
+        root: StackId,
+        request: &Request,
+    ) -> Result<Admission<'_>> {
+        let tree = request.credentials.as_ref().map(|_| root);
+        let refusal = match self.admission(tree, request, &Needs::default()).await {
+            Err(refusal @ Error::Invalid(_)) => refusal,
+            outcome => return outcome,
+        };
+        let is_from_elsewhere =
+            request.user.as_ref().is_some_and(|it| it.project != request.project);
+        let (Some(stored), Some(Login::Token { token }), true) = (
+            self.stored_for(tree).await?,
+            request.credentials.as_ref().map(|it| &it.method),
+            is_from_elsewhere,
+        ) else {
+            return Err(refusal);
+        };
+        self.require_reach_of_admins(root, &request.project).await?;
+        let credential = Credential { access: Access::Token(token.clone()), ..stored.clone() };
+        self.admit(Some(&stored), Some(credential))
+    }
+
+    /// Other services answer "not found" for another project's object, which would then be forgotten.
+    async fn require_reach_of_admins(&self, root: StackId, project: &str) -> Result<()> {
+        let mut beyond = None;
+        let note = |resource: Resource| {
+            let kind = self.catalog().get(&resource.implementation).map(|it| it.descriptor());
+            let service = kind.filter(|it| it.acts_outside()).and_then(|it| it.service.as_ref());
+            if service.is_some_and(|it| !Cloud::shows_admins_every_project(it))
+                && resource.object.physical_id.is_some()
+                && !resource.retains_object()
+            {
+                beyond.get_or_insert((resource.name, resource.type_name));
+            }
+        };
+        self.scan_resources(root, Retry::Brief, note).await?;
+        beyond.map_or(Ok(()), |(name, kind)| {
+            Err(Error::Invalid(format!(
+                "The stack's own login has stopped working, and {name} ({kind}) can be deleted only from \
+                 within its project. Give yourself a role in project {project}, and use a token for that."
+            )))
+        })
+    }
+
+    fn admit(&self, stored: Option<&Credential>, new: Option<Credential>) -> Result<Admission<'_>> {
+        let credential = new.map(|it| it.following(stored));
+        Ok(Admission {
+            engine: self,
+            old: stored.and_then(Credential::trust).cloned(),
+            new: credential.as_ref().and_then(Credential::trust).cloned(),
+            credential: credential.as_ref().map(to_json).transpose()?.map(Arc::from),
         })
     }
 
@@ -181,7 +233,8 @@ impl Engine {
             )));
         }
         Box::pin(cloud.check(needs, self.names_in_use(tree))).await.map_err(Error::from_cloud)?;
-        let credential = Credential { access, account, earlier: Vec::new() };
+        let credential =
+            Credential { access, account, earlier: Vec::new(), leftovers: Default::default() };
         Ok(if authenticated {
             Checked::Token(credential, cloud)
         } else {

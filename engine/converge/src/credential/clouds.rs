@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use settle_openstack::{Cloud, Credentials, Secret, Successor, Trust};
 use settle_resources::Failure;
-use settle_schema::{Stack, StackId, TraversalId};
+use settle_schema::{Stack, StackId, TraversalId, TraversalMode};
 
 use super::{Access, Credential, NO_CREDENTIALS};
 use crate::definition::to_json;
@@ -62,6 +62,12 @@ impl Engine {
     pub fn revoke_credential(&self, root: StackId) -> BoxResult<'_, (), Failure> {
         Box::pin(async move {
             let stored = self.stored_credential(root, Retry::Brief).await?;
+            if let Some(stored) = stored.as_ref().filter(|it| !it.leftovers.is_empty())
+                && self.stack_by_id(root, Retry::Brief).await?.traversal.mode
+                    != TraversalMode::Abandoning
+            {
+                self.remove_leftovers(stored).await?;
+            }
             let mut trusts = Vec::from_iter(stored.iter().flat_map(Credential::trusts));
             if trusts.iter().any(|it| it.allows_redelegation)
                 && !self.stack_by_id(root, Retry::Brief).await?.retained.is_empty()
@@ -101,7 +107,7 @@ impl Engine {
             return Err(not_the_trustee(&problem));
         }
         let trustee = self.trustee()?.clone().in_region(credential.account.region.clone());
-        self.share(to_json(credential)?, || Cloud::through(trust, trustee)).await
+        self.share(to_json(&(trust, &credential.account))?, || Cloud::through(trust, trustee)).await
     }
 
     pub(super) async fn connect_with_token(
@@ -123,7 +129,7 @@ impl Engine {
         Ok(self.connect(self.trustee()?).await?.identity().await?.user_id)
     }
 
-    fn trustee(&self) -> Result<&Credentials, Failure> {
+    pub(super) fn trustee(&self) -> Result<&Credentials, Failure> {
         self.clouds().own.as_ref().ok_or_else(|| not_the_trustee("has no cloud credentials"))
     }
 

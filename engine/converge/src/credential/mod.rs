@@ -10,13 +10,16 @@
 
 mod admit;
 mod clouds;
+mod heat;
 mod project;
 
 use serde::{Deserialize, Serialize};
-use settle_openstack::{Account, Credentials, Secret, Trust};
+use settle_openstack::{Account, Credentials, HeatLeftovers, Secret, Trust};
 use settle_schema::StackId;
 
 use crate::{Engine, Error, Result, Retry};
+
+pub(crate) use admit::Admission;
 
 const NO_CREDENTIALS: &str = "This stack has OpenStack resources, and there are no cloud \
     credentials. Set the OS_* variables, or name an entry of clouds.yaml with OS_CLOUD.";
@@ -31,6 +34,9 @@ struct Credential {
     /// would delete those too, so these stay for as long as the tree does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     earlier: Vec<Trust>,
+    /// What goes when the credential does, if the tree has come from Heat.
+    #[serde(default, skip_serializing_if = "HeatLeftovers::is_empty")]
+    leftovers: HeatLeftovers,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -61,6 +67,7 @@ impl Credential {
         let all = stored.into_iter().flat_map(Self::trusts);
         let kept = all.filter(|it| it.allows_redelegation && Some(*it) != self.trust());
         self.earlier = kept.cloned().collect();
+        self.leftovers = stored.map(|it| it.leftovers.clone()).unwrap_or_default();
         self
     }
 }

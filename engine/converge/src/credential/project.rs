@@ -3,10 +3,12 @@
 //! Without Keystone a stack's owner is only a name that its caller chose, and templates pass this
 //! value to the cloud.
 
+use settle_resources::Needs;
 use settle_schema::{Sensitive, Stack, StackId};
 
 use crate::definition::{Prepared, identity};
-use crate::{Engine, Error, Request, Result, Retry, Spec};
+use crate::request::require_allowed;
+use crate::{Engine, Error, Request, Result, Retry, Site, Spec, TypeRules};
 
 const PARAMETER: &str = "OS::project_id";
 
@@ -20,6 +22,9 @@ impl Engine {
         spec: &Spec,
     ) -> Result<Prepared> {
         let owner = found.map_or(&request.project, |stack| &stack.project);
+        let inert = found.and_then(|it| it.from_heat.as_ref()).map_or(&[][..], |it| &it.inert);
+        let spec = self.site().beneath(spec);
+        let spec = &*Site::inert(inert).beneath(&spec);
         let texts = std::iter::once(&spec.template.text).chain(spec.files.values());
         // A stack that has no use for a cloud must not depend on a login.
         let project_id = match mentions(texts) && request.user.is_none() {
@@ -29,7 +34,9 @@ impl Engine {
         let value = project_id.as_deref().unwrap_or(owner);
         let mut prepared = self.prepare(spec, identity(id, name, value)).await?;
         self.require_room_for_resources(owner, prepared.needs.resources).await?;
+        self.apply_rules(&request.types, &mut prepared.needs)?;
         let Some(definition) = &mut prepared.start.definition else { return Ok(prepared) };
+        definition.denied_types.clone_from(&request.types.denied);
         // A root that was created without marks stays so, since its old messages have had none.
         definition.sensitive = match found {
             Some(stack) => stack.definition.sensitive.clone(),
@@ -42,6 +49,18 @@ impl Engine {
             }
         }
         Ok(prepared)
+    }
+
+    /// Refuses the types that a policy denies, and asks no role for those that it allows.
+    fn apply_rules(&self, rules: &TypeRules, needs: &mut Needs) -> Result<()> {
+        if !rules.allowed.is_empty() {
+            let others = needs.types.difference(&rules.allowed);
+            let role = |name: &String| {
+                Some((self.catalog().get(name)?.descriptor().role.clone()?, name.clone()))
+            };
+            needs.roles = others.filter_map(role).collect();
+        }
+        require_allowed(needs.types.iter(), &rules.denied)
     }
 
     async fn cloud_project(

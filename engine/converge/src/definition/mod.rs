@@ -3,11 +3,12 @@
 //! All of it happens outside the tree's lock. Templates, files and environments are stored by
 //! digest, so a thousand nested stacks of one template store it once and parse it once.
 
+mod imported;
 mod load;
 mod nested;
 mod prepare;
-mod spec;
 
+pub(crate) use imported::Compiled;
 pub(crate) use load::Stored;
 pub(crate) use nested::nested_start;
 pub(crate) use prepare::Prepared;
@@ -15,8 +16,8 @@ use serde::Serialize;
 use settle_schema::{StackId, host};
 use settle_template::Identity;
 
+use crate::spec::{Document, Spec};
 use crate::{Engine, Error, Result};
-pub use spec::{Document, Spec};
 
 pub(crate) fn identity(id: StackId, name: &str, project: &str) -> Identity {
     Identity {

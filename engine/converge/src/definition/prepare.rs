@@ -1,6 +1,6 @@
 //! Compiling the definition of a new operation: a user's, a rollback's, or a restore's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use settle_resources::{Blueprint, Needs};
@@ -69,31 +69,41 @@ impl Engine {
                     Some(&identity),
                 )?;
 
-                let source = blueprint.source();
-                let mut contents = engine.contents();
-                let definition = Definition {
-                    template_name: spec.template.name,
-                    template: contents.add(spec.template.text),
-                    environment: contents.add(to_json(&*source.environment)?),
-                    files: contents.add_files(source.library.files())?,
-                    parameters: spec.parameters,
-                    secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
-                    facade: None,
-                    restored: Vec::new(),
-                    external_ids: needs.external_ids.clone(),
-                    project_id: None,
-                    had_owner_as_project_id: false,
-                    event_sinks: (source.environment.event_sinks.iter())
-                        .map(|sink| EventSink { queue: sink.target.clone(), ttl_secs: sink.ttl })
-                        .collect(),
-                    sensitive: None,
-                };
-                let start = contents.into_start(definition, &blueprint);
+                let start = engine.start_from(spec, &blueprint, needs.external_ids.clone())?;
                 Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
             })
             .await?;
         self.compiled().blueprints.insert(prepared.start.id, prepared.blueprint.clone()).await;
         Ok(prepared)
+    }
+
+    /// The operation that converges a stack on what its own documents say.
+    pub(super) fn start_from(
+        &self,
+        spec: Spec,
+        blueprint: &Blueprint,
+        external_ids: BTreeSet<String>,
+    ) -> Result<Start> {
+        let (source, mut contents) = (blueprint.source(), self.contents());
+        let definition = Definition {
+            template_name: spec.template.name,
+            template: contents.add(spec.template.text),
+            environment: contents.add(to_json(&*source.environment)?),
+            files: contents.add_files(source.library.files())?,
+            parameters: spec.parameters,
+            secrets: Secrets(blueprint.parameters().secrets().into_iter().collect()),
+            facade: None,
+            restored: Vec::new(),
+            external_ids,
+            project_id: None,
+            had_owner_as_project_id: false,
+            event_sinks: (source.environment.event_sinks.iter())
+                .map(|sink| EventSink { queue: sink.target.clone(), ttl_secs: sink.ttl })
+                .collect(),
+            denied_types: BTreeSet::new(),
+            sensitive: None,
+        };
+        Ok(contents.into_start(definition, blueprint))
     }
 
     /// Makes a stack's first operation the adoption of these exported resources.

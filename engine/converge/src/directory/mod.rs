@@ -1,5 +1,6 @@
 //! Finding a project's configs, deployments and servers, in whichever tree they are.
 
+mod heat;
 mod secrets;
 
 use std::collections::HashMap;
@@ -14,7 +15,7 @@ use settle_schema::{
 };
 
 use crate::sensitivity::url;
-use crate::{Engine, Error, Result, Retry, View, instance};
+use crate::{Engine, Error, Result, Retry, View, instance, signature};
 
 /// How many entries and resources are in memory at once. Each may hold megabytes.
 const AT_ONCE: usize = 16;
@@ -212,7 +213,18 @@ impl Guests for Directory {
     async fn signalled(&self, reference: &str) -> Result<Option<Found>, Failure> {
         let opened = |token| url::open(self.engine.store().keyring(), token, Endpoint::Signal);
         let id = reference.parse().ok().or_else(|| url::tokens(reference).find_map(opened));
-        let Some(id) = id else { return Ok(None) };
-        Ok(self.resource(id).await?.filter(|it| Some(it.root) == self.root).as_ref().map(found))
+        let mut handle = match id {
+            Some(id) => self.resource(id).await?,
+            None => None,
+        };
+        if handle.is_none() {
+            handle =
+                self.with_heat_login(signature::access_key(reference).unwrap_or(reference)).await?;
+        }
+        Ok(handle.filter(|it| Some(it.root) == self.root).as_ref().map(found))
+    }
+
+    async fn announce(&self, server: &str) -> Result<(), Failure> {
+        self.write_metadata(server).await
     }
 }

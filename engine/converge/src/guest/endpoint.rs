@@ -16,17 +16,17 @@ use crate::sensitivity::url;
 use crate::{Abort, Engine, Error, Result, Retry, StackContext, Tree, transition};
 
 /// How long a signal waits for the database. Agents never send one again.
-const SIGNAL_TIMEOUT: Duration = Duration::from_secs(300);
+pub(super) const SIGNAL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The right to read one resource's metadata.
 #[derive(Clone, Copy)]
-pub struct MetadataGrant(ResourceId);
+pub struct MetadataGrant(pub(super) ResourceId);
 
 /// The right to signal one resource.
 #[derive(Clone, Copy)]
 pub struct SignalGrant {
-    resource: ResourceId,
-    config: Option<Uuid>,
+    pub(super) resource: ResourceId,
+    pub(super) config: Option<Uuid>,
 }
 
 fn gone() -> Error {

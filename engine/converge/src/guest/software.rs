@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use settle_resources::guest::{self, Config, Deployment};
+use settle_resources::guest::{self, Config, Deployment, Guests};
 use settle_schema::{
     Changes, Contents, Entry, EntryId, EntryKind, EntryQuery, Map, StackId, Timestamp,
 };
@@ -184,7 +184,7 @@ impl Engine {
         }
         self.require_room_for(project, EntryKind::Deployment, Limit::SoftwareDeployments).await?;
         let id = Uuid::now_v7();
-        self.commit_software(project, |now| async move {
+        let made = self.commit_software(project, |now| async move {
             let blank = Deployment {
                 id,
                 server_id: server.to_owned(),
@@ -198,8 +198,8 @@ impl Engine {
                 updated_time: None,
             };
             self.changed(project, blank, change).await
-        })
-        .await
+        });
+        Ok(self.announced(project, made.await?).await)
     }
 
     /// Changes a deployment that belongs to no stack.
@@ -210,11 +210,19 @@ impl Engine {
         change: &DeploymentChange,
     ) -> Result<Deployment> {
         own_entry(&self.directory(Some(project)), EntryKind::Deployment, id).await?;
-        self.commit_software(project, |now| async move {
+        let changed = self.commit_software(project, |now| async move {
             let former = self.software_deployment(project, id).await?;
             self.changed(project, Deployment { updated_time: Some(now), ..former }, change).await
-        })
-        .await
+        });
+        Ok(self.announced(project, changed.await?).await)
+    }
+
+    /// It is stored by now, so a failure to tell its server is only logged, as in Heat.
+    async fn announced(&self, project: &str, deployment: Deployment) -> Deployment {
+        if let Err(failure) = self.directory(Some(project)).announce(&deployment.server_id).await {
+            tracing::warn!(%failure, "a server's metadata could not be written to Swift or Zaqar");
+        }
+        deployment
     }
 
     /// Deletes a deployment that belongs to no stack.
@@ -254,7 +262,7 @@ impl Engine {
         Ok((new, put(entry)))
     }
 
-    fn own(
+    pub(crate) fn own(
         &self,
         project: &str,
         kind: EntryKind,
@@ -285,7 +293,7 @@ impl Engine {
     }
 
     /// Commits what `decide` answers under the lock of that tree. It is given the time.
-    async fn commit_software<T, F: Future<Output = Result<(T, Changes)>>>(
+    pub(crate) async fn commit_software<T, F: Future<Output = Result<(T, Changes)>>>(
         &self,
         project: &str,
         decide: impl Fn(String) -> F,

@@ -1,5 +1,7 @@
 //! Adopt: the creation of a stack whose objects exist, from an export by Heat or by Settle.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
 use settle_template::parse_document;
 
@@ -21,7 +23,11 @@ impl Engine {
         policy: Policy,
     ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
-            let (spec, resources) = blocking(move || read(&export, given)).await?;
+            let (spec, resources, own) = blocking(move || read(&export, given)).await?;
+            let (timeout, rollback) =
+                (policy.timeout.or(own.timeout), policy.rollback.max(own.rollback));
+            let tags = policy.tags.clone().filter(|tags| !tags.is_empty()).or(own.tags);
+            let policy = Policy { timeout, rollback, tags, ..policy };
             self.create_or_adopt(request, name, &spec, policy, Some(&resources)).await
         })
     }
@@ -33,7 +39,7 @@ pub fn adopted_definition(export: &Document, given: Patch) -> Result<Patch> {
     Ok(Patch { template: Some(template), environments, files, parameters, ..Patch::default() })
 }
 
-fn read(export: &Document, given: Patch) -> Result<(Spec, Value)> {
+fn read(export: &Document, given: Patch) -> Result<(Spec, Value, Policy)> {
     let mut export = match serde_json::from_str(&export.text) {
         Ok(json) => json,
         Err(_) => parse_document(&export.name, &export.text)?,
@@ -56,7 +62,13 @@ fn read(export: &Document, given: Patch) -> Result<(Spec, Value)> {
         files: files.chain(given.files).collect(),
         parameters: given.parameters,
     };
-    Ok((spec, pruned(take("resources").unwrap_or_else(|| json!({})))))
+    let policy = Policy {
+        timeout: take("timeout_secs").and_then(|it| it.as_u64()).map(Duration::from_secs),
+        rollback: take("disable_rollback").and_then(|it| it.as_bool()).map(|it| !it),
+        tags: take("tags").and_then(|it| serde_json::from_value(it).ok()),
+        ..Policy::DEFAULT
+    };
+    Ok((spec, pruned(take("resources").unwrap_or_else(|| json!({}))), policy))
 }
 
 fn into_text(value: Value) -> String {
@@ -70,8 +82,7 @@ fn into_text(value: Value) -> String {
 fn pruned(mut resources: Value) -> Value {
     let entries = resources.as_object_mut().into_iter().flat_map(Map::values_mut);
     for entry in entries.filter_map(Value::as_object_mut) {
-        entry
-            .retain(|key, _| matches!(key.as_str(), "resource_id" | "resource_data" | "resources"));
+        entry.retain(|key, _| !["template", "files"].contains(&key.as_str()));
         if let Some(nested) = entry.get_mut("resources") {
             *nested = pruned(nested.take());
         }

@@ -53,7 +53,7 @@ impl Engine {
                     parent: None,
                     project,
                     name,
-                    owner: request.user.as_deref(),
+                    owner: request.user.as_ref().map(|user| user.name.as_str()),
                     tags: &tags,
                     timeout_secs,
                     rollback_on_failure: policy.rollback.unwrap_or(false),

@@ -31,7 +31,8 @@ impl Engine {
             let pending = PendingRequest::new(self, request, &("delete", stack, retained))?;
             let attempt = async {
                 let (id, start) = (pending.root(stack).await?.id, Start::bare());
-                let deleted = pending.operate(id, |tree, stack| {
+                let admission = self.admission_to_delete(id, request).await?;
+                let deleted = pending.operate_with(admission, id, |tree, stack| {
                     let deleting =
                         stack.state.action == Action::Delete && stack.state.is_in_progress();
                     let mut changed = false;

@@ -17,9 +17,10 @@ impl Engine {
         Box::pin(async move {
             request.check()?;
             let marked = self.transact(stack.root, Retry::Brief, |tree| {
+                tree.act_for(request.requester());
                 transition::mark(tree, stack.id, resource, reason)
             });
-            marked.await.map(|committed| committed.value)
+            marked.await.map(|_| tracing::info!(stack = %stack.root, "accepted"))
         })
     }
 }

@@ -32,6 +32,19 @@ pub struct Patch {
     pub drop_undeclared: bool,
 }
 
+impl Patch {
+    /// Whether it changes nothing of a definition. Clients send an environment with empty sections.
+    pub fn is_empty(&self) -> bool {
+        let is_blank = |it: &Document| {
+            Environment::parse(&it.name, &it.text).is_ok_and(|it| it == Environment::default())
+        };
+        self.template.is_none()
+            && self.files.is_empty()
+            && self.parameters.is_empty()
+            && self.environments.iter().all(|it| it.text.len() < 1024 && is_blank(it))
+    }
+}
+
 impl Engine {
     /// Converges a stack on its definition with these changes. Concurrent patches all take effect.
     pub fn patch<'a>(

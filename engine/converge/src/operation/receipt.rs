@@ -8,6 +8,7 @@ use settle_resources::Needs;
 use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Status};
 
 use crate::commit::Opening;
+use crate::credential::Admission;
 use crate::definition::to_json;
 use crate::transition::{self, Start};
 use crate::{Abort, Accepted, Engine, Error, Request, Result, Retry, Tree};
@@ -88,6 +89,7 @@ impl<'a> PendingRequest<'a> {
                 return Ok(receipt);
             }
             let after = tree.position();
+            tree.act_for(self.request.requester());
             change(tree)?;
             let receipt = Receipt {
                 project: project.clone(),
@@ -101,6 +103,7 @@ impl<'a> PendingRequest<'a> {
             Ok(receipt)
         });
         let committed = Box::pin(committed).await?;
+        tracing::info!(stack = %root, operation = %committed.value.traversal, "accepted");
         // Read first: a worker may be done before the reply is.
         let accepted = self.accepted(committed.value).await;
         self.engine.dispatch(committed.ready);
@@ -111,12 +114,22 @@ impl<'a> PendingRequest<'a> {
     pub(super) async fn operate(
         &self,
         root: StackId,
-        mut change: impl FnMut(&mut Tree, &Stack) -> Result<(), Abort> + Send,
+        change: impl FnMut(&mut Tree, &Stack) -> Result<(), Abort> + Send,
     ) -> Result<Accepted> {
         // Without new credentials there is nothing to check, and a stored login that has stopped
         // working fails only the resources that need it.
         let tree = self.request.credentials.as_ref().map(|_| root);
         let admission = self.engine.admission(tree, self.request, &Needs::default()).await?;
+        self.operate_with(admission, root, change).await
+    }
+
+    /// The same, with the credential that has been admitted.
+    pub(super) async fn operate_with(
+        &self,
+        admission: Admission<'_>,
+        root: StackId,
+        mut change: impl FnMut(&mut Tree, &Stack) -> Result<(), Abort> + Send,
+    ) -> Result<Accepted> {
         let committed = self.commit(Opening::Existing, root, |tree| {
             let stack = live_root(tree)?;
             tree.keep_credential(admission.credential());

@@ -104,6 +104,7 @@ pub(crate) fn unbuilt(
         remark: None,
         tries: 0,
         active_point: None,
+        physical_name: None,
         replaced_at: None,
         created_at: now,
         updated_at: now,

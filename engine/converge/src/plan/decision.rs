@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use settle_resources::{Change, Failure, Finding, Instance, Provider, Run};
+use settle_resources::{Change, Failure, Finding, Instance, Provider, Run, lost};
 use settle_schema::{Action, Map, Ownership, Resource, ResourceId, ResourceOptions, Work};
 use settle_template::{Environment, RestrictedAction};
 
@@ -140,6 +140,13 @@ pub fn decide<'a>(named: &'a [Arc<Resource>], target: Target<'a>) -> Result<Deci
             .map_or(Choice::UseExternal, Choice::Keep),
         false => choose(named, &target)?,
     };
+    // It would send the placeholder to a cloud.
+    if matches!(choice, Choice::Create | Choice::Update(_))
+        && target.implementation.descriptor().acts_outside()
+        && let Some((name, _)) = target.properties.iter().find(|(_, value)| lost::is_in(value))
+    {
+        return Err(lost::failure(&format!("Its property {name}")));
+    }
     Ok(Decision { target, choice, existing, named })
 }
 

@@ -50,11 +50,11 @@ impl EventId {
 
     /// The id of an event.
     pub fn of(event: &Event) -> Self {
-        Self::new(event.root, event.position)
+        event.heat_id.map_or_else(|| Self::new(event.root, event.position), Self)
     }
 
     /// The position that an id stands for, unless it is no id of this tree's.
-    pub fn position(root: StackId, id: &str) -> Option<Position> {
+    fn position(root: StackId, id: &str) -> Option<Position> {
         let id: Uuid = id.parse().ok()?;
         let position = Position((id.as_u64_pair().1 & Self::POSITION).cast_signed());
         (Self::new(root, position).0 == id).then_some(position)
@@ -112,11 +112,36 @@ impl Engine {
         })
     }
 
+    /// The position that an event's id stands for in a stack's tree, if any.
+    pub fn event_position<'a>(
+        &'a self,
+        stack: &'a Stack,
+        id: &'a str,
+    ) -> BoxResult<'a, Option<Position>> {
+        Box::pin(async move {
+            let from_heat = id.parse::<Uuid>().ok().filter(|id| id.get_version_num() == 4);
+            if from_heat.is_none() {
+                return Ok(EventId::position(stack.root, id));
+            }
+            // Heat's events come before all others.
+            let (mut query, level) = (first_events(stack.root, BATCH), Level::now());
+            loop {
+                let batch = Retry::Brief.run(|| self.store().events(&query)).await?;
+                level.restore();
+                let found = batch.iter().find(|it| it.heat_id == from_heat).map(|it| it.position);
+                query.after = batch.last().filter(|it| it.heat_id.is_some()).map(|it| it.position);
+                if found.is_some() || query.after.is_none() {
+                    return Ok(found);
+                }
+            }
+        })
+    }
+
     /// One event of a stack or of a stack within it, by its [`EventId`].
     pub fn event<'a>(&'a self, stack: &'a Stack, id: &'a str) -> BoxResult<'a, Event> {
         Box::pin(async move {
             let missing = || Error::no_such("Event", id);
-            let position = EventId::position(stack.root, id).ok_or_else(missing)?;
+            let position = self.event_position(stack, id).await?.ok_or_else(missing)?;
             let (after, before) = (Some(Position(position.0 - 1)), Some(position.next()));
             let query = EventQuery { after, before, ..first_events(stack.root, 1) };
             let mut found = Retry::Brief.run(|| self.store().events(&query)).await?;
@@ -145,7 +170,10 @@ impl Engine {
     pub fn fill_physical_names<'a>(&'a self, events: &'a mut [Event]) -> BoxResult<'a, ()> {
         let create_start = |event: &Event| {
             let begins = (event.action, event.phase) == (Action::Create, Phase::InProgress);
-            let name = event.resource.clone().filter(|_| begins && event.physical_id.is_none())?;
+            let name = event
+                .resource
+                .clone()
+                .filter(|_| begins && event.physical_id.is_none() && event.heat_id.is_none())?;
             Some((event.stack, name))
         };
         Box::pin(async move {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use settle_schema::{Key, Map, Resource, Stack};
 use settle_template::{MASK, Marks, Redactor, parse_document};
 
+use crate::request::DEFAULT_TIMEOUT_SECS;
 use crate::sensitivity::{METADATA, kept};
 use crate::{BoxResult, Engine, Error, Result, Retry, StackContext, instance};
 
@@ -23,6 +24,13 @@ impl Engine {
 
     pub(crate) async fn export_with(&self, stack: &Stack, secrecy: Secrecy) -> Result<Value> {
         let mut export = self.export_stack(stack, secrecy).await?;
+        // Heat's form has no place for these two.
+        if stack.timeout_secs != DEFAULT_TIMEOUT_SECS {
+            export["timeout_secs"] = stack.timeout_secs.into();
+        }
+        if stack.rollback_on_failure {
+            export["disable_rollback"] = false.into();
+        }
         // Only here: every nested stack has the same files.
         export["files"] = match secrecy {
             Secrecy::Masked => json!(self.files(stack).await?),
@@ -104,8 +112,13 @@ impl Engine {
         let mut data = implementation.extensions().adoption.export(&instance(resource));
         if self.is_for_reader() && child.is_none() {
             let own = context.sensitivity(resource).await?;
-            Marks::whole_if(own.held(resource).any() || kept(self.catalog(), resource).is_some())
-                .mask_values(&mut data);
+            let is_from_a_guest = !resource.inbox.is_empty();
+            Marks::whole_if(
+                own.held(resource).any()
+                    || kept(self.catalog(), resource).is_some()
+                    || is_from_a_guest,
+            )
+            .mask_values(&mut data);
             own.marks.part(METADATA).mask(&mut exported["metadata"]);
             self.mask_urls_in(&mut exported["metadata"]);
             if own.hides_id(self.catalog(), resource) {

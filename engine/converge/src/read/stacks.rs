@@ -1,6 +1,7 @@
 //! Reading stacks.
 
-use settle_schema::{Action, Output, Stack, StackId, StackQuery, StackSummary};
+use settle_resources::lost;
+use settle_schema::{Action, Output, Stack, StackId, StackKey, StackQuery, StackSummary, Switch};
 use settle_template::MASK;
 
 use super::reader;
@@ -53,6 +54,10 @@ impl Engine {
     pub fn stacks<'a>(&'a self, query: &'a StackQuery) -> BoxResult<'a, Vec<StackSummary>> {
         Box::pin(async move {
             check(query)?;
+            // Our own ids grow with time, and are quicker to sort by.
+            let by_age = (query.sort.is_empty() && self.is_on(Switch::HasImports))
+                .then(|| StackQuery { sort: vec![StackKey::CreatedAt], ..query.clone() });
+            let query = by_age.as_ref().unwrap_or(query);
             let mut stacks = Retry::Brief.run(|| self.store().stacks(query)).await?;
             for stack in &mut stacks {
                 self.mask_status(stack.root, &mut stack.state.status).await?;
@@ -103,7 +108,13 @@ impl Engine {
                     Error::from_cloud(failure)
                 })?,
             };
-            outputs.iter_mut().for_each(|output| self.mask_urls_in(&mut output.value));
+            for output in &mut outputs {
+                self.mask_urls_in(&mut output.value);
+                if lost::is_in(&output.value) {
+                    output.value.take();
+                    output.error = Some(lost::failure("It").message);
+                }
+            }
             let errors = outputs.iter_mut().filter_map(|output| output.error.as_mut());
             self.mask_messages(stack.root, errors.collect()).await?;
             Ok(outputs)

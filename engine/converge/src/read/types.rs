@@ -1,10 +1,12 @@
 //! Describing resource types.
 
-use serde_json::{Value, json};
-use settle_resources::{Attribute, Catalog, Descriptor, PropertyInfo, PropertyType};
-use settle_template::{Constraint, Map};
+use std::collections::BTreeSet;
 
-use crate::{Error, Result};
+use serde_json::{Value, json};
+use settle_resources::{Attribute, Catalog, Descriptor, Property, PropertyInfo, PropertyType};
+use settle_template::{Constraint, Map, ParameterType, Template};
+
+use crate::{Error, Result, Site};
 
 /// A resource type, as far as a template can use it.
 #[derive(Clone, Debug)]
@@ -32,19 +34,53 @@ pub enum TemplateFormat {
 
 /// The resource types by name: all, or those whose names begin with a match of a regular
 /// expression.
-pub fn resource_types(catalog: &Catalog, pattern: Option<&str>) -> Result<Vec<TypeInfo>> {
+pub fn resource_types(
+    catalog: &Catalog,
+    site: &Site,
+    pattern: Option<&str>,
+) -> Result<Vec<TypeInfo>> {
     let filter = pattern.map(|pattern| Constraint::allowed_pattern(&format!("(?:{pattern}).*")));
     let filter = filter.transpose().map_err(|_| {
         Error::Invalid("The filter for names is not a regular expression that can be used.".into())
     })?;
     let matches = |name: &str| filter.as_ref().is_none_or(|it| it.check(&name.into()).is_ok());
-    Ok(catalog.descriptors().filter(|it| matches(&it.name)).map(describe).collect())
+    let names = catalog.descriptors().map(|it| &it.name).chain(site.registry.keys());
+    let names = BTreeSet::from_iter(names.filter(|name| matches(name)));
+    Ok(names.into_iter().flat_map(|name| resource_type(catalog, site, name)).collect())
 }
 
 /// One resource type.
-pub fn resource_type(catalog: &Catalog, name: &str) -> Result<TypeInfo> {
-    let found = catalog.descriptors().find(|it| it.name == name);
-    found.map(describe).ok_or_else(|| Error::no_such("Resource Type", name))
+pub fn resource_type(catalog: &Catalog, site: &Site, name: &str) -> Result<TypeInfo> {
+    let target = site.registry.get(name).map_or(name, String::as_str);
+    let found = match site.files.get(target) {
+        Some(text) => Some(describe(&descriptor_of(name, &Template::parse(target, text)?))),
+        None => catalog.descriptors().find(|it| it.name == target).map(describe),
+    };
+    let found = found.ok_or_else(|| Error::no_such("Resource Type", name))?;
+    Ok(TypeInfo { name: name.to_owned(), ..found })
+}
+
+/// A template as a type: its parameters are the properties, and its outputs the attributes.
+fn descriptor_of(name: &str, template: &Template) -> Descriptor {
+    let properties = template.parameters.iter().map(|(name, parameter)| {
+        let property = match parameter.kind {
+            ParameterType::String => Property::string(name.clone()),
+            ParameterType::Number => Property::number(name.clone()),
+            ParameterType::Boolean => Property::boolean(name.clone()),
+            ParameterType::Json => Property::map(name.clone()),
+            ParameterType::CommaDelimitedList => Property::list(name.clone()),
+        };
+        let property =
+            property.about(parameter.description.clone().unwrap_or_default()).updatable();
+        if parameter.default.is_none() { property.required() } else { property }
+    });
+    let outputs = template.outputs.iter();
+    Descriptor::new(name, template.description.as_deref().unwrap_or_default())
+        .properties(properties)
+        .attributes(
+            outputs
+                .map(|(name, it)| (name.as_str(), it.description.as_deref().unwrap_or_default())),
+        )
 }
 
 fn describe(kind: &Descriptor) -> TypeInfo {
@@ -61,12 +97,8 @@ fn describe(kind: &Descriptor) -> TypeInfo {
 
 /// A template that wraps one resource of a type: a parameter for each of its properties, and an
 /// output for each of its attributes.
-pub fn resource_type_template(
-    catalog: &Catalog,
-    name: &str,
-    format: TemplateFormat,
-) -> Result<Value> {
-    let kind = resource_type(catalog, name)?;
+pub fn resource_type_template(kind: &TypeInfo, format: TemplateFormat) -> Value {
+    let name = &kind.name;
     let resource = name.rsplit("::").next().unwrap_or(name);
     let description = format!("A starting point: one {name}");
     let per_property = |each: fn(&PropertyInfo) -> Value| -> Map {
@@ -76,7 +108,7 @@ pub fn resource_type_template(
         let attributes = kind.attributes.iter().map(|it| (it.name.to_owned(), each(it)));
         attributes.chain([("OS::stack_id".to_owned(), id)]).collect()
     };
-    Ok(match format {
+    match format {
         TemplateFormat::Hot => json!({
             "heat_template_version": "2016-10-14",
             "description": description,
@@ -106,7 +138,7 @@ pub fn resource_type_template(
                 json!({"Value": {"Ref": resource}}),
             ),
         }),
-    })
+    }
 }
 
 /// The type of parameter that can carry a property, in HOT and in CloudFormation's format.

@@ -75,7 +75,10 @@ pub(super) fn promote(tree: &mut Tree, mut resource: Resource) -> Result<()> {
         match other.state.action {
             // Neither waits for a worker's claim, so its copy may lack the latest.
             _ if other.id == resource.id => {
-                resource.inbox.clone_from(&other.inbox);
+                // An adoption brings one.
+                if other.state.action != Action::Init || resource.inbox.is_empty() {
+                    resource.inbox.clone_from(&other.inbox);
+                }
                 resource.child_is_converged = other.child_is_converged;
             }
             _ if !other.current => {}

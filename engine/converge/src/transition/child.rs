@@ -60,6 +60,7 @@ pub(super) fn start_nested(tree: &mut Tree, id: PointId, nested: &NestedStart) -
     let own = start::traversal(plan, &parent.traversal.request, deadline);
     let mut traversal = Traversal { mode, waiter: Some(id), defers_clean_up, ..own };
     if work != Work::Adjust {
+        traversal.user.clone_from(&parent.traversal.user);
         traversal.consent = parent.traversal.consent;
         traversal.replace.clone_from(&parent.traversal.replace);
     }

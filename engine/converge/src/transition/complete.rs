@@ -84,6 +84,15 @@ pub(super) fn keep(tree: &mut Tree, id: PointId, resource: &Resource) -> Result<
     point::end(tree, id)
 }
 
+/// Stores an adopted resource whose create had failed. That does not fail the adoption.
+pub(super) fn adopt_failed(tree: &mut Tree, id: PointId, resource: &Resource) -> Result<()> {
+    begin::promote(tree, resource.clone())?;
+    let cause = Cause::new("ResourceInError", "Its create had not completed when it was exported");
+    let status = Status::Failed(cause.into_failure(Action::Create));
+    event::set_resource(tree, resource.id, State { action: Action::Create, status })?;
+    point::end(tree, id)
+}
+
 /// Gives up an update that cannot be made in place, so that the next step makes a replacement.
 pub(super) fn replace(tree: &mut Tree, id: PointId) -> Result<()> {
     let point = tree.point(id)?;

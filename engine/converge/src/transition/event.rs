@@ -1,10 +1,10 @@
 //! Changing a state and recording it, always together.
 
 use settle_schema::{
-    Action, Event, Phase, Resource, ResourceId, Stack, StackId, State, TraversalMode,
+    Action, Event, Phase, Requester, Resource, ResourceId, Stack, StackId, State, TraversalMode,
 };
 
-use super::publish;
+use super::{notify, publish};
 use crate::sensitivity::shown_id;
 use crate::text::{abridge, path};
 use crate::tree::{Result, Tree};
@@ -20,8 +20,15 @@ pub(super) fn set_stack(tree: &mut Tree, id: StackId, state: State) -> Result<()
     }
     let event = Event {
         physical_id: Some(id.to_string()),
+        requester: Some(Box::new(tree.requester().cloned().unwrap_or_else(|| Requester {
+            request: stack.traversal.request.clone(),
+            user: stack.traversal.user.clone(),
+        }))),
         ..blank(tree, &stack, &stack.state, &stack.reason())
     };
+    if tree.notifies {
+        notify::leave(tree, &stack, &event.reason);
+    }
     add(tree, &stack, event)
 }
 
@@ -96,6 +103,8 @@ fn blank(tree: &Tree, stack: &Stack, state: &State, reason: &str) -> Event {
         phase: state.status.phase(),
         reason: abridge(reason, MAX_REASON).into_owned(),
         abandons: stack.traversal.mode == TraversalMode::Abandoning,
+        requester: tree.requester().cloned().map(Box::new),
+        heat_id: None,
         time: tree.now(),
     }
 }

@@ -95,6 +95,7 @@ pub(super) fn roll_back(tree: &mut Tree, id: PointId, plan: &Start) -> Result<()
     let traversal = Traversal {
         mode: TraversalMode::RollingBack,
         consent: stack.traversal.consent,
+        user: stack.traversal.user.clone(),
         ..start::traversal(plan, &stack.traversal.request, deadline)
     };
     start::restart(tree, stack.id, Action::Rollback, plan, traversal)

@@ -21,6 +21,7 @@ mod hook;
 mod launch;
 mod limit;
 mod mark;
+mod notify;
 mod orphan;
 mod point;
 mod publish;

@@ -72,6 +72,8 @@ pub enum Next {
     Refuse(Cause),
     /// No action is needed: the name stands for this resource.
     Keep(Arc<Resource>),
+    /// Adopt an object whose create had failed, and leave it failed for an update to mend.
+    AdoptFailed(Arc<Resource>),
     /// No action is needed: the resource is gone already, or needs no visit.
     Pass,
     /// It can begin nothing until another point has ended, and then decides again.
@@ -144,7 +146,7 @@ impl Report {
             | Task::Timeout
             | Task::OrphanCheck { .. } => {}
         }
-        if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::Pass) {
+        if matches!(self.next, Next::Done(_) | Next::Keep(_) | Next::AdoptFailed(_) | Next::Pass) {
             keys.extend(point.dependents.iter().copied().map(Key::Point));
         }
         keys
@@ -202,6 +204,7 @@ pub fn report(tree: &mut Tree, report: &Report) -> Result<Option<Assignment>> {
         Next::Pause(hook, resource) => hook::pause(tree, id, *hook, *resource)?,
         Next::Refuse(cause) => fail::refuse(tree, id, cause)?,
         Next::Keep(resource) => complete::keep(tree, id, resource)?,
+        Next::AdoptFailed(resource) => complete::adopt_failed(tree, id, resource)?,
         Next::Pass => super::point::end(tree, id)?,
         Next::Await(awaited) => hand_over::look_again(tree, id, Some(awaited.clone()))?,
         Next::TakeOver(resource) => hand_over::take_over(tree, id, resource)?,

@@ -47,7 +47,7 @@ pub(crate) struct NewStack<'a> {
 
 impl<'a> NewStack<'a> {
     /// A stack below `parent`, at this path from the root.
-    pub(super) fn below(parent: &'a Stack, id: StackId, name: &'a str, path: Vec<String>) -> Self {
+    pub(crate) fn below(parent: &'a Stack, id: StackId, name: &'a str, path: Vec<String>) -> Self {
         let Stack { ref project, timeout_secs, .. } = *parent;
         let (owner, parent) = (parent.owner.as_deref(), Some(Parent { stack: parent.id, path }));
         Self {
@@ -61,6 +61,43 @@ impl<'a> NewStack<'a> {
             rollback_on_failure: false,
         }
     }
+
+    /// Its record, before it is launched.
+    pub(crate) fn into_record(
+        self,
+        root: StackId,
+        definition: Definition,
+        traversal: Traversal,
+        created_at: Timestamp,
+    ) -> Stack {
+        Stack {
+            id: self.id,
+            root,
+            parent: self.parent,
+            project: self.project.to_owned(),
+            name: self.name.to_owned(),
+            owner: self.owner.map(str::to_owned),
+            tags: self.tags.to_vec(),
+            state: State { action: Action::Init, status: Status::Complete },
+            definition,
+            previous: None,
+            former_secrets: Default::default(),
+            traversal,
+            timeout_secs: self.timeout_secs,
+            rollback_on_failure: self.rollback_on_failure,
+            outputs: None,
+            snapshots: Vec::new(),
+            scalings: 0,
+            retained: Vec::new(),
+            hand_overs: Vec::new(),
+            bulk: Default::default(),
+            snapshot: None,
+            from_heat: None,
+            created_at,
+            updated_at: None,
+            deleted_at: None,
+        }
+    }
 }
 
 /// The record of an operation that nothing waits for.
@@ -68,6 +105,7 @@ pub(crate) fn traversal(start: &Start, request: &str, deadline: Timestamp) -> Tr
     Traversal {
         id: start.id,
         request: request.to_owned(),
+        user: None,
         deadline,
         mode: TraversalMode::Normal,
         exported: start.exported,
@@ -100,33 +138,18 @@ pub(super) fn insert_stack(
     traversal: Traversal,
 ) -> Result<()> {
     let definition = start.definition.clone();
-    tree.add_stack(Stack {
-        id: new_stack.id,
-        root: tree.root(),
-        parent: new_stack.parent,
-        project: new_stack.project.to_owned(),
-        name: new_stack.name.to_owned(),
-        owner: new_stack.owner.map(str::to_owned),
-        tags: new_stack.tags.to_vec(),
-        state: State { action: Action::Init, status: Status::Complete },
-        definition: definition.ok_or_else(|| crate::Error::no_such_stack(new_stack.id))?,
-        previous: None,
-        former_secrets: Default::default(),
-        traversal,
-        timeout_secs: new_stack.timeout_secs,
-        rollback_on_failure: new_stack.rollback_on_failure,
-        outputs: None,
-        snapshots: Vec::new(),
-        scalings: 0,
-        retained: Vec::new(),
-        hand_overs: Vec::new(),
-        bulk: Default::default(),
-        snapshot: None,
-        created_at: tree.now(),
-        updated_at: None,
-        deleted_at: None,
-    });
+    let definition = definition.ok_or_else(|| crate::Error::no_such_stack(new_stack.id))?;
+    let traversal = with_user(tree, traversal);
+    tree.add_stack(new_stack.into_record(tree.root(), definition, traversal, tree.now()));
     Ok(())
+}
+
+/// An operation that a request begins is that user's. Any other has inherited one.
+fn with_user(tree: &Tree, traversal: Traversal) -> Traversal {
+    match tree.requester() {
+        Some(requester) => Traversal { user: requester.user.clone(), ..traversal },
+        None => traversal,
+    }
 }
 
 /// Starts an operation on a stack, in place of any that runs.
@@ -139,7 +162,7 @@ pub(crate) fn restart(
 ) -> Result<()> {
     tree.need([Key::Stack(id), Key::ResourcesOfStack(id), Key::PointsOfStack(id)])?;
     stop::supersede(tree, id, action)?;
-    let now = tree.now();
+    let (now, traversal) = (tree.now(), with_user(tree, traversal));
     let stack = tree.stack_mut(id)?;
     let old = start.definition.clone().map(|new| std::mem::replace(&mut stack.definition, new));
     stack.former_secrets.0.extend(old.iter().flat_map(|old| old.secrets.0.iter().cloned()));

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use settle_resources::Catalog;
-use settle_resources::guest::{Entry as Declared, Stored};
+use settle_resources::guest::{Entry as Declared, HeatGuest, Stored};
 use settle_schema::{Contents, Entry, EntryId, EntryKind, Key, Resource, ResourceId};
+use uuid::Uuid;
 
 use super::{Result, Tree};
 
@@ -57,5 +58,11 @@ fn declared(catalog: &Catalog, resource: &Resource) -> Vec<Listed> {
         Declared::Server(server) => (EntryId(id), EntryKind::Server, Some(server)),
         Declared::Wait(handle) => (EntryId(id), EntryKind::Wait, Some(handle)),
     };
-    kind.extensions().guest.entries(stored).into_iter().map(listed).collect()
+    let logins =
+        HeatGuest::of(&object.data).map(|it| [it.user_id, it.keys.map(|(access, _)| access)]);
+    let logins = (1..).zip(logins.into_iter().flatten()).filter(|(_, login)| login.is_some());
+    let logins = logins.map(|(number, login)| {
+        (EntryId(Uuid::from_u128(id.as_u128() ^ number)), EntryKind::HeatLogin, login)
+    });
+    kind.extensions().guest.entries(stored).into_iter().map(listed).chain(logins).collect()
 }

@@ -20,8 +20,8 @@ use std::time::Duration;
 use foldhash::HashSet;
 use settle_resources::{Catalog, Descriptor};
 use settle_schema::{
-    Changes, CredentialChange, Digest, Event, Key, PointId, Position, Receipt, Resource,
-    ResourceId, Schedule, Stack, StackId, SyncPoint, Timestamp, WorkerId,
+    Changes, CredentialChange, Digest, Entry, Event, Key, PointId, Position, Receipt, Requester,
+    Resource, ResourceId, Schedule, Stack, StackId, SyncPoint, Timestamp, WorkerId,
 };
 use uuid::Uuid;
 
@@ -61,6 +61,10 @@ pub struct Tree<'a> {
     ready: Vec<PointId>,
     later: Vec<(PointId, Duration)>,
     edits: usize,
+    /// Whose request this is. A worker's transitions have none.
+    requester: Option<Requester>,
+    /// Whether a stack's new state leaves a notification.
+    pub(crate) notifies: bool,
 }
 
 impl Drop for Tree<'_> {
@@ -79,7 +83,34 @@ impl<'a> Tree<'a> {
         new_uuid: &'a mut dyn FnMut() -> Uuid,
     ) -> Self {
         let (additions, digests, unread, ready, later) = Default::default();
-        Self { known, catalog, new_uuid, additions, digests, unread, ready, later, edits: 0 }
+        let (edits, requester, notifies) = Default::default();
+        Self {
+            known,
+            catalog,
+            new_uuid,
+            additions,
+            digests,
+            unread,
+            ready,
+            later,
+            edits,
+            requester,
+            notifies,
+        }
+    }
+
+    /// Has the operations and the events that follow name this request.
+    pub(crate) fn act_for(&mut self, requester: Requester) {
+        self.requester = Some(requester);
+    }
+
+    pub(crate) fn requester(&self) -> Option<&Requester> {
+        self.requester.as_ref()
+    }
+
+    /// Adds an entry that stands for no resource.
+    pub(crate) fn add_entry(&mut self, entry: Entry) {
+        self.additions.entries.inserted.push(entry);
     }
 
     /// The resource types.

@@ -3,6 +3,7 @@
 mod audit;
 mod contents;
 mod doctor;
+mod notifications;
 mod purge;
 
 pub use audit::audit;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use settle_schema::{Error, Key, StackId, Store, Timestamp, Transaction};
+use settle_schema::{EntryKind, Error, Key, StackId, Store, Timestamp, Transaction};
 
 /// For how long history is kept. `None` is for ever.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,9 @@ impl Retention {
             while let Some(range) = store.next_tree_range(last).await? {
                 if let Some(time) = self.deleted.map(ago) {
                     for (root, stack) in store.deleted_by(&range, time).await? {
-                        repeat(store, root, |tree| Box::pin(erase(tree, root, stack))).await?;
+                        if store.count_entries(root, EntryKind::Notification).await? == 0 {
+                            repeat(store, root, |tree| Box::pin(erase(tree, root, stack))).await?;
+                        }
                     }
                 }
                 if let Some(time) = self.events.map(ago) {

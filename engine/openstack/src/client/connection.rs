@@ -50,6 +50,15 @@ impl Connection for Cloud {
         self.put(SWIFT, &[object.container]).object_name(object.name).text(text).send().await
     }
 
+    async fn stored_signals(&self, url: &str) -> Result<Map> {
+        let bodies = super::heat_guests::place(url)?.bodies(self).await?.into_iter();
+        let read = |(number, body): (usize, Vec<u8>)| match body.trim_ascii() {
+            [] => Some((number.to_string(), Value::Null)),
+            body => Some((number.to_string(), serde_json::from_slice(body).ok()?)),
+        };
+        Ok(bodies.enumerate().filter_map(read).collect())
+    }
+
     async fn delete_object(&self, object: StoredObject<'_>, proof: &str) -> Result<()> {
         let call = |method| Call::new(self, method, SWIFT, &[object.container]);
         let held = call(Method::GET).object_name(object.name).reply_if_present().await?;

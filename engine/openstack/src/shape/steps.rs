@@ -118,6 +118,13 @@ pub(crate) fn has_worked(instance: &Instance) -> bool {
     !instance.attributes.is_empty() || instance.data.contains_key(WORKED)
 }
 
+/// Notes that an object from Heat's database has worked, since its attributes may not be readable.
+pub(crate) fn note_imported(instance: &mut Instance, exported: settle_resources::Exported<'_>) {
+    if exported.has_worked && exported.record.is_some() {
+        instance.data.insert(WORKED.to_owned(), true.into());
+    }
+}
+
 /// The failure of an update that meets an object in error. What it holds may be worth saving.
 pub(crate) fn kept_in_error(what: &str, instance: &Instance, cause: Failure) -> Failure {
     let id = instance.physical_id.as_deref().unwrap_or_default();

@@ -10,7 +10,7 @@ use reqwest::Method;
 use settle_resources::{Provider, Result};
 use settle_template::{Map, Value};
 
-use crate::client::lookup::pluck;
+use crate::client::objects::{Place, delete_objects, objects};
 use crate::client::{Call, Cloud, SWIFT};
 
 pub(super) fn types() -> Vec<Arc<dyn Provider>> {
@@ -31,21 +31,4 @@ async fn head(cloud: &Cloud, path: &[&str]) -> Result<Option<Value>> {
             };
         Map::from_iter(reply.headers.iter().map(text)).into()
     }))
-}
-
-/// The names of a container's first objects, in order.
-async fn objects(cloud: &Cloud, container: &str, limit: usize) -> Result<Vec<String>> {
-    let call =
-        cloud.get(SWIFT, &[container]).query("format", "json").query("limit", &limit.to_string());
-    let listed = call.json_if_present().await?.unwrap_or_default();
-    Ok(pluck(listed.as_array().into_iter().flatten(), "name")
-        .into_iter()
-        .map(str::to_owned)
-        .collect())
-}
-
-async fn delete_objects(cloud: &Cloud, container: &str, names: &[String]) -> Result<()> {
-    let delete =
-        |name: &String| cloud.delete(SWIFT, &[container]).object_name(name).send_if_present();
-    futures::future::try_join_all(names.iter().map(delete)).await.map(drop)
 }

@@ -1,7 +1,6 @@
 //! `OS::Heat::SwiftSignal`.
 
 use async_trait::async_trait;
-use futures::future::try_join_all;
 use serde_json::json;
 use settle_resources::{
     Context, Descriptor, Failure, Fields, Instance, Property, Provider, Result, Run, SecretFlow,
@@ -9,13 +8,10 @@ use settle_resources::{
 };
 use settle_template::{Constraint, Map, Value, python, select};
 
-use super::signal_handle::Place;
+use crate::client::objects::Place;
 use crate::client::{Cloud, SWIFT};
 use crate::properties::bounded;
 use crate::shape::steps::wait;
-
-/// What Heat puts into a handle's object at first.
-const PLACEHOLDER: &[u8] = b"in progress";
 
 pub(super) struct Signal(Descriptor);
 
@@ -49,13 +45,9 @@ async fn signals(cx: &dyn Context, instance: &Instance) -> Result<Map> {
         Place::of(instance.property("handle").str()).ok_or_else(no_handle)?,
         Cloud::of_tree(cx).await?,
     );
-    let names = place.versions(&cloud).await?;
-    let read =
-        |name: &String| cloud.get(SWIFT, &[&place.container]).object_name(name).reply_if_present();
-    let replies = try_join_all(names.iter().map(read)).await?;
     let mut signals = Map::new();
-    for (number, reply) in (1..).zip(replies.iter().flatten().filter(|it| it.body != PLACEHOLDER)) {
-        let signal = match reply.body.trim_ascii() {
+    for (number, body) in (1..).zip(place.bodies(&cloud).await?) {
+        let signal = match body.trim_ascii() {
             [] => Map::new(),
             body => serde_json::from_slice(body).map_err(|_| {
                 Failure::new("ValueError", format!("Signal {number} is no JSON object"))

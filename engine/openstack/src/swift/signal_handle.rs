@@ -14,7 +14,7 @@ use settle_resources::{
 use settle_template::{Map, Value, select};
 use url::Url;
 
-use super::{delete_objects, head, objects};
+use super::{Place, head};
 use crate::client::{Cloud, SWIFT};
 use crate::shape::in_service;
 use crate::shape::steps::{generated_name, store, vanished};
@@ -26,36 +26,6 @@ const KEY: &str = "key";
 const EXPIRES: &str = "2147483647";
 /// It leaves room in the name of a version, which is longer.
 const MAX_NAME_CHARS: usize = 200;
-/// Above the most signals that a condition can wait for.
-pub(super) const MAX_SIGNALS: usize = 10_000;
-
-/// Where a handle's signals are. Only these names are taken from its URL, and no call goes there.
-pub(super) struct Place {
-    pub(super) container: String,
-    object: String,
-}
-
-impl Place {
-    pub(super) fn of(url: &str) -> Option<Self> {
-        let url = Url::parse(url)
-            .ok()
-            .filter(|url| url.query_pairs().any(|(key, _)| key == "temp_url_sig"))?;
-        let mut names =
-            url.path_segments()?.map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
-        let (object, container) = (names.next_back()?, names.next_back()?);
-        Some(Self { container, object })
-    }
-
-    /// The names of the object's versions, oldest first.
-    pub(super) async fn versions(&self, cloud: &Cloud) -> Result<Vec<String>> {
-        let mut names = objects(cloud, &self.container, MAX_SIGNALS).await?;
-        let earlier = format!("{:03x}{}/", self.object.len(), self.object);
-        names.retain(|name| *name == self.object || name.starts_with(&earlier));
-        names.sort_by_key(|name| *name == self.object);
-        Ok(names)
-    }
-}
-
 pub(super) struct Handle(Descriptor);
 
 impl Handle {
@@ -140,21 +110,8 @@ impl Provider for Handle {
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
         let Some(place) = place(&run.instance) else { return Ok(Step::Done) };
-        let cloud = Cloud::of_tree(cx).await?;
-        let mut versions = place.versions(&cloud).await?;
-        // Deleting the object itself would bring back the version before.
-        if versions.len() > 1 {
-            versions.pop();
-        }
-        if !versions.is_empty() {
-            delete_objects(&cloud, &place.container, &versions).await?;
-            return Ok(store("the signals to be deleted"));
-        }
-        // Heat's handles share a container.
-        if objects(&cloud, &place.container, 1).await?.is_empty() {
-            cloud.delete(SWIFT, &[&place.container]).send_if_present().await?;
-        }
-        Ok(Step::Done)
+        let is_gone = place.remove_some(&*Cloud::of_tree(cx).await?).await?;
+        Ok(if is_gone { Step::Done } else { store("the signals to be deleted") })
     }
 
     async fn attribute(

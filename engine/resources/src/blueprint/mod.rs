@@ -149,10 +149,23 @@ impl Blueprint {
             Evaluated::Value(given) => given,
             Evaluated::Needs(lookups) => return Ok(Evaluated::Needs(lookups)),
         };
+        self.accept(name, planned, given).map(Evaluated::Value)
+    }
+
+    /// The same for properties that Heat has evaluated.
+    pub fn imported_properties(&self, name: &str, given: Map) -> Result<Map, Error> {
+        let planned = self.resources.get(name).ok_or_else(|| self.lacks("resource", name))?;
+        match self.reads_properties(name, planned)? {
+            true => self.accept(name, planned, given.into()),
+            false => Ok(Map::new()),
+        }
+    }
+
+    fn accept(&self, name: &str, planned: &Planned, given: Value) -> Result<Map, Error> {
         let accepted = planned.load(&self.source.library)?.accept(given.into());
         match accepted.map_err(|fault| self.place(name, fault))? {
             Partial::Known(Value::Object(properties)) => {
-                Ok(Evaluated::Value(self.described(name, planned, properties)))
+                Ok(self.described(name, planned, properties))
             }
             _ => Err(self.lacks("map of properties for", name)),
         }

@@ -14,6 +14,8 @@ pub struct Needs {
     pub resources: u64,
     /// The services that its types use, each with the name of the first such type.
     pub services: BTreeMap<String, String>,
+    /// The names of its types.
+    pub types: BTreeSet<String>,
     /// The roles that its types call for, likewise.
     pub roles: BTreeMap<String, String>,
     /// Its stacks in other regions, each with the environment and the files that it inherits.
@@ -32,6 +34,9 @@ pub struct Needs {
 
 impl Needs {
     pub(super) fn note(&mut self, kind: &Descriptor) {
+        if !self.types.contains(&kind.name) {
+            self.types.insert(kind.name.clone());
+        }
         for (all, need) in [(&mut self.services, &kind.service), (&mut self.roles, &kind.role)] {
             if let Some(need) = need.as_ref().filter(|need| !all.contains_key(*need)) {
                 all.insert(need.clone(), kind.name.clone());

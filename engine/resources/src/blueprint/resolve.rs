@@ -8,7 +8,7 @@ use super::fault::Fault;
 use crate::catalog::TEMPLATE;
 use crate::descriptor::entries;
 use crate::source::missing;
-use crate::{Blueprint, Invalid, Library, Planned, Provider, Result};
+use crate::{Blueprint, Invalid, Library, Planned, Provider, Result, lost};
 
 impl Blueprint {
     /// A resource of this stack or of one below it, as yet without dependencies.
@@ -54,6 +54,15 @@ impl Blueprint {
     }
 }
 
+fn has_lost(value: &Partial) -> bool {
+    match value {
+        Partial::Known(value) => lost::is_in(value),
+        Partial::List(items) => items.iter().any(has_lost),
+        Partial::Map(map) => map.values().any(has_lost),
+        Partial::Unknown => false,
+    }
+}
+
 /// A resource's type, with its nested template parsed.
 pub(super) struct Loaded {
     pub(super) implementation: Arc<dyn Provider>,
@@ -69,7 +78,25 @@ impl Planned {
 
 impl Loaded {
     /// Converts properties, and checks them by the schema and by the type's own rules.
+    ///
+    /// A property that is made of a [lost] value passes as it is, if it would not pass otherwise.
     pub(super) fn accept(&self, given: Partial) -> Result<Partial, Fault> {
+        if !has_lost(&given) {
+            return self.check(given);
+        }
+        self.check(given.clone()).or_else(|fault| {
+            let mut others = entries(given).map_err(|_| fault)?;
+            let lost = others.iter_mut().filter(|(_, value)| has_lost(value));
+            let lost =
+                lost.map(|(name, it)| (name.clone(), std::mem::replace(it, Partial::Unknown)));
+            let lost = Vec::from_iter(lost);
+            let mut accepted = entries(self.check(Partial::map(others))?).unwrap_or_default();
+            accepted.extend(lost);
+            Ok(Partial::map(accepted))
+        })
+    }
+
+    fn check(&self, given: Partial) -> Result<Partial, Fault> {
         let converted = self.implementation.convert(given, self.template.as_deref());
         let converted = converted.map_err(|invalid| Fault::Own(invalid.under("properties")))?;
         match self.implementation.validate(&converted) {

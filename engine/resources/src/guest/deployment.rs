@@ -9,33 +9,7 @@ use settle_template::Map;
 use uuid::Uuid;
 
 use crate::Instance;
-use crate::config::{Config, get, put};
-
-/// A config on its way to a server. Its serde form is Heat's, and is stored.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Deployment {
-    /// Its id.
-    pub id: Uuid,
-    /// The server.
-    pub server_id: String,
-    /// The config.
-    pub config_id: Uuid,
-    /// The values that were given for the config's inputs.
-    pub input_values: Option<Map>,
-    /// What the guest has sent back.
-    pub output_values: Option<Map>,
-    /// The action that it carries out.
-    pub action: String,
-    /// IN_PROGRESS, COMPLETE or FAILED.
-    pub status: String,
-    /// Why.
-    pub status_reason: String,
-    /// When it was made.
-    pub creation_time: String,
-    /// When it last changed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub updated_time: Option<String>,
-}
+use crate::config::{Config, Deployment, get, put};
 
 /// The latest action that a deployment has put before its server.
 #[derive(Serialize, Deserialize)]

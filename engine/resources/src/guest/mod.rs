@@ -7,6 +7,7 @@
 mod deployment;
 #[cfg(any(test, feature = "testing"))]
 pub(crate) mod fake;
+pub mod heat;
 pub mod mime;
 pub mod published;
 pub mod server;
@@ -16,11 +17,12 @@ use uuid::Uuid;
 
 use crate::{Context, Failure, Result};
 
-pub use crate::config::{Config, time};
+pub use crate::config::{Config, Deployment, time};
 pub(crate) use crate::config::{get, inputs, outputs, put};
 pub use crate::provider::guests::{Endpoint, Entry, Found, Guests, NoGuests, Stored};
+pub use deployment::unfetched;
 pub(crate) use deployment::{Answer, Fetched, Offer};
-pub use deployment::{Deployment, unfetched};
+pub use heat::{HeatGuest, Mailbox};
 pub use server::{has_polled, note_fetch, note_poll};
 
 /// The text of the config that has this id, or else this text itself.
@@ -32,6 +34,7 @@ pub async fn text_of(cx: &dyn Context, given: &str) -> Result<String> {
     match found.map(|found| found.config) {
         None => Ok(given.to_owned()),
         Some(Value::Null) => Ok(String::new()),
+        Some(text) if crate::lost::is_in(&text) => Err(crate::lost::failure("Its config")),
         Some(Value::String(text)) => Ok(text),
         Some(_) => {
             let message = format!("Software config {given} holds data, where text is needed");

@@ -6,23 +6,29 @@ use serde_json::json;
 use settle_template::{Constraint, Map, Value};
 use uuid::Uuid;
 
-use super::Fetched;
+use super::{Fetched, HeatGuest};
 use crate::config::{get, put, time};
 use crate::provider::guests::{Endpoint, Entry, Found, Stored};
 use crate::{Context, Instance, Property, Result};
 
 /// The section of the metadata that tells the agent where to poll.
-const SETTINGS: &str = "os-collect-config";
+pub const SETTINGS: &str = "os-collect-config";
 
 /// The key, in a server's inbox, of the time of its guest's first poll. A stored name.
 const ASKED: &str = "asked";
 
 pub(crate) const DEPLOYED_SERVER: &str = "OS::Heat::DeployedServer";
 
-/// The path, among its attributes, of the secret URL that its guest polls.
-pub const POLL_URL: &str = "os_collect_config.request.metadata_url";
+/// The paths, among its attributes, of the secret URL that its guest polls, and of the secrets that
+/// Heat has given one instead.
+pub const SECRETS: [&str; 4] = [
+    "os_collect_config.request.metadata_url",
+    "os_collect_config.cfn.secret_access_key",
+    "os_collect_config.heat.password",
+    "os_collect_config.zaqar.password",
+];
 
-/// The attribute that holds that URL.
+/// The attribute that holds those.
 pub const ATTRIBUTE: (&str, &str) =
     ("os_collect_config", "The settings with which its agent finds its deployments.");
 
@@ -49,6 +55,11 @@ pub(crate) fn polls(server: &Found) -> bool {
         || server.instance.property("user_data_format").str() == "SOFTWARE_CONFIG"
 }
 
+/// Whether its guest reads its metadata elsewhere, so that no poll is ever seen.
+pub(crate) fn has_mailbox(server: &Found) -> bool {
+    HeatGuest::of(&server.instance.data).is_some_and(|guest| guest.metadata.is_some())
+}
+
 /// When its guest first polled.
 pub(crate) fn first_poll(server: &Instance) -> Option<String> {
     get(&server.inbox, ASKED)
@@ -56,6 +67,9 @@ pub(crate) fn first_poll(server: &Instance) -> Option<String> {
 
 /// The agent's settings: the template's, and ours. `first` are collectors to run before ours.
 pub async fn settings(cx: &dyn Context, server: &Instance, first: &[&str]) -> Result<Value> {
+    if let Some(settings) = HeatGuest::of(&server.data).and_then(|it| it.settings_of(server)) {
+        return Ok(settings.into());
+    }
     let mut settings: Map = get(&server.metadata, SETTINGS).unwrap_or_default();
     let url = cx.guests().url(&server.id, Endpoint::Metadata).await?;
     put(&mut settings, "collectors", &[first, &["request", "local"]].concat());

@@ -23,6 +23,9 @@ pub trait Connection: std::any::Any + Send + Sync {
     /// Gives an object this text, and makes its container if there is none.
     async fn write_object(&self, object: StoredObject<'_>, text: &str) -> Result<()>;
 
+    /// The signals that have been put to a temporary URL of the cloud's store, by their numbers.
+    async fn stored_signals(&self, url: &str) -> Result<Map>;
+
     /// Deletes an object if it has `proof` in its text.
     async fn delete_object(&self, object: StoredObject<'_>, proof: &str) -> Result<()>;
 

@@ -194,7 +194,8 @@ pub trait Adoption: Sync {
     }
 
     /// Fills in the `data` of an instance whose object is adopted. A type that holds a stack then
-    /// takes the steps of a create, and must ask for the members that were exported.
+    /// takes the steps of a create, and must ask for the members that were exported, unless it has
+    /// come with a [record](Exported::record).
     fn import(&self, _instance: &mut Instance, _exported: Exported<'_>) -> Result<()> {
         Ok(())
     }

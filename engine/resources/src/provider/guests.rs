@@ -22,6 +22,11 @@ pub trait Guests: Send + Sync {
     /// The servers with this physical id.
     async fn servers(&self, id: &str) -> Result<Vec<Found>>;
 
+    /// Writes a server's metadata to where its agent reads it, if Heat has sent that to Swift or Zaqar.
+    async fn announce(&self, _server: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// The resource of this tree whose record has this id, or whose signals go to this URL.
     async fn signalled(&self, reference: &str) -> Result<Option<Found>>;
 }

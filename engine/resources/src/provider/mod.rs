@@ -37,7 +37,7 @@ pub use extensions::{
     Suspend,
 };
 pub use members::{Members, NamedTemplate, Remote, Sample};
-pub use observation::{CopyResource, Exported, Health, Observed};
+pub use observation::{CopyResource, Exported, Health, HeatRecord, Observed};
 pub use signal::{Signal, SignalOutcome};
 pub use step::{Child, Instance, Run, Step, shorten_name};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use settle_template::{Error, Limits, Template, Value};
+use settle_template::{Error, Limits, Map, Template, Value, python};
 
 use crate::Result;
 
@@ -22,6 +22,41 @@ pub(crate) fn write_generated<'a>(members: impl IntoIterator<Item = (&'a str, &'
         text.extend([if at == 0 { "\n" } else { ",\n" }, &name, ":", definition]);
     }
     text + TAIL
+}
+
+/// The same for the members in a template that one of Heat's groups wrote, in either language.
+pub fn generated_from_heat(template: &Value) -> String {
+    const KEYS: [(&str, &str); 6] = [
+        ("type", "Type"),
+        ("properties", "Properties"),
+        ("metadata", "Metadata"),
+        ("depends_on", "DependsOn"),
+        ("deletion_policy", "DeletionPolicy"),
+        ("update_policy", "UpdatePolicy"),
+    ];
+    let member = |given: &Value| {
+        let read = |(own, other): (&str, &str)| {
+            Some((own.to_owned(), given.get(own).or_else(|| given.get(other))?.clone()))
+        };
+        let mut definition = essentials(KEYS.into_iter().filter_map(read).collect());
+        if definition.get("type").is_some_and(|it| it == "OS::Heat::ScaledResource") {
+            definition["type"] = "AWS::EC2::Instance".into();
+        }
+        Value::from(definition).to_string()
+    };
+    let all = template.get("resources").or_else(|| template.get("Resources"));
+    let all = all.and_then(Value::as_object).into_iter().flatten();
+    let members = Vec::from_iter(all.map(|(name, given)| (name.as_str(), member(given))));
+    write_generated(members.iter().map(|(name, definition)| (*name, definition.as_str())))
+}
+
+/// A member's definition without what has no effect: its description, and whatever is empty.
+pub(crate) fn essentials(mut definition: Map) -> Map {
+    if let Some(Value::Object(properties)) = definition.get_mut("properties") {
+        properties.retain(|_, value| !value.is_null());
+    }
+    definition.retain(|key, value| key != "description" && !python::is_falsy(value));
+    definition
 }
 
 /// The same template, but the members that are `waiting` are as the `former` one has them, or lacks them.

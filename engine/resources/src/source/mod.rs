@@ -11,8 +11,8 @@ use settle_template::{Environment, Error, Partial, Template};
 
 use crate::Result;
 
-pub(crate) use generated::write_generated;
-pub use generated::{keeping_former, members_of, parse_generated};
+pub(crate) use generated::{essentials, write_generated};
+pub use generated::{generated_from_heat, keeping_former, members_of, parse_generated};
 pub use library::Library;
 pub(crate) use library::missing;
 

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 use settle_converge::{EventId, STACK_TYPE};
-use settle_schema::{Event, Stack};
+use settle_schema::{Event, Requester, Stack, User};
 
 use super::{link, merged, time};
 use crate::rest::links::{self, Links};
@@ -30,7 +30,7 @@ pub(in crate::rest) fn summary(
     ];
     // Without this link, heatclient crawls the nested stacks itself.
     related.extend(nested.then(|| link("root_stack", &links.stack(top))));
-    json!({
+    let shown = json!({
         "id": id,
         "links": related,
         "event_time": time(event.time),
@@ -39,7 +39,14 @@ pub(in crate::rest) fn summary(
         "physical_resource_id": physical_id,
         "resource_status": format!("{}_{}", event.action, event.phase.as_str()),
         "resource_status_reason": event.reason,
-    })
+    });
+    match event.requester.as_deref() {
+        Some(Requester { request, user: Some(User { id, name, project }) }) => {
+            let more = json!({ "request_id": request, "user_id": id, "user_name": name, "user_project_id": project });
+            merged(shown, more)
+        }
+        _ => shown,
+    }
 }
 
 /// An event by itself. Events keep no properties, since those may hold secrets.

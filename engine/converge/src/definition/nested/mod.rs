@@ -18,6 +18,7 @@ use self::members::Members;
 use super::identity;
 use super::prepare::Contents;
 use crate::definition::to_json;
+use crate::request::require_allowed;
 use crate::text::MAX_NAME;
 use crate::transition::{NestedStart, Start};
 use crate::{Engine, Error, Result, Retry, physical_name};
@@ -128,7 +129,7 @@ impl Engine {
         Ok(copies)
     }
 
-    fn compile_child(
+    pub(super) fn compile_child(
         &self,
         outer: &Source,
         former: &[Source],
@@ -148,11 +149,7 @@ impl Engine {
         if !Arc::ptr_eq(&source.library, &outer.library) {
             inherited.files = contents.add_files(source.library.files())?;
         }
-        let facade = json!({
-            "metadata": resource.options.metadata,
-            "update_policy": resource.options.update_policy,
-            "deletion_policy": format!("{:?}", resource.options.deletion),
-        });
+        let facade = facade(resource);
         let source = Source { facade: Some(facade.clone().into()), ..source };
         let within = |restored: &Restored| match restored.path.split_first() {
             Some((first, path)) if *first == resource.name => {
@@ -177,6 +174,8 @@ impl Engine {
         };
         let blueprint =
             Blueprint::compile(self.catalog(), source, &definition.parameters, Some(identity))?;
+        let types = blueprint.resources().values().map(|it| &it.implementation.descriptor().name);
+        require_allowed(types, &definition.denied_types)?;
         definition.secrets.0.extend(blueprint.parameters().secrets());
         let start = match generated {
             true => group_start(contents, &text, (definition, timeout_secs), &blueprint, members)?,
@@ -256,6 +255,15 @@ impl Engine {
         };
         self.compile_in_turn(parent, nested_start, compile).await
     }
+}
+
+/// What `resource_facade` reads in the stack that a resource holds.
+pub(super) fn facade(resource: &Resource) -> Value {
+    json!({
+        "metadata": resource.options.metadata,
+        "update_policy": resource.options.update_policy,
+        "deletion_policy": format!("{:?}", resource.options.deletion),
+    })
 }
 
 fn group_start(

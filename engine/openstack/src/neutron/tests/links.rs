@@ -87,7 +87,7 @@ async fn a_set_of_routes_never_comes_to_own_anothers_route() {
     let mut adopted = updating(&*set, with(json!([ours])), with(json!([ours]))).instance;
     set.extensions()
         .adoption
-        .import(&mut adopted, Exported { data: &Default::default(), members: &[] })
+        .import(&mut adopted, Exported::new(&Default::default(), &[]))
         .unwrap();
 
     let mut run = updating(&*set, with(json!([ours])), with(json!([ours, theirs])));

@@ -53,12 +53,8 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) fn new() -> Self {
-        let secrets = [
-            "console_urls",
-            guest::server::POLL_URL,
-            "show.OS-EXT-SRV-ATTR:user_data",
-            "show.adminPass",
-        ];
+        let secrets = ["console_urls", "show.OS-EXT-SRV-ATTR:user_data", "show.adminPass"];
+        let secrets = secrets.into_iter().chain(guest::server::SECRETS);
         let descriptor = in_service(NOVA, schema::descriptor())
             .provides("nova.server", Some("name"))
             .depends_on(dependencies)
@@ -212,7 +208,7 @@ impl Adoption for Server {
     }
 
     fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
-        observe::import(instance, exported.data)
+        observe::import(instance, exported)
     }
 }
 

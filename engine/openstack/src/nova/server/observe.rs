@@ -123,15 +123,21 @@ pub(super) fn export(instance: &Instance) -> Map {
     }))
 }
 
-pub(super) fn import(instance: &mut Instance, data: &Map) -> Result<()> {
-    if let Some(ports) = data.field(INTERNAL_PORTS).text() {
+pub(super) fn import(
+    instance: &mut Instance,
+    exported: settle_resources::Exported<'_>,
+) -> Result<()> {
+    if let Some(ports) = exported.data.field(INTERNAL_PORTS).text() {
         let ports: Value = serde_json::from_str(ports)
             .map_err(|_| Failure::invalid(format!("{INTERNAL_PORTS} is not JSON")))?;
         instance
             .data
             .insert(INTERNAL_PORTS.to_owned(), pluck(Field::from(&ports).list(), "id").into());
     }
-    instance.data.insert(SOUND.to_owned(), true.into());
-    update::remember(instance, &update::UNSEEN);
+    if exported.has_worked {
+        instance.data.insert(SOUND.to_owned(), true.into());
+        update::remember(instance, &update::UNSEEN);
+    }
+    crate::shape::steps::note_imported(instance, exported);
     Ok(())
 }

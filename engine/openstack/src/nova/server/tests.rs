@@ -310,11 +310,7 @@ fn a_server_needs_exactly_one_disk_to_boot_from() {
 async fn the_ports_that_heat_made_are_exported_as_they_came_and_go_with_the_server() {
     let data = Map::from_iter([("internal_ports".to_owned(), r#"[{"id": "p"}]"#.into())]);
     let mut run = existing(json!({}));
-    server()
-        .extensions()
-        .adoption
-        .import(&mut run.instance, Exported { data: &data, members: &[] })
-        .unwrap();
+    server().extensions().adoption.import(&mut run.instance, Exported::new(&data, &[])).unwrap();
     assert_eq!(server().extensions().adoption.export(&run.instance), data);
 
     let mock = Mock::start().await;

@@ -313,7 +313,13 @@ impl Adoption for Object {
 
     fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
         instance.data.extend(self.secret_in(exported.data));
-        self.note_worked(instance);
+        if let Some(id) = self.exported_id.and_then(|key| exported.data.get(key)?.as_str()) {
+            instance.physical_id.get_or_insert_with(|| id.to_owned());
+        }
+        if exported.has_worked {
+            self.note_worked(instance);
+        }
+        crate::shape::steps::note_imported(instance, exported);
         Ok(())
     }
 }

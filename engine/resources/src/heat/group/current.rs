@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::Definitions;
+use crate::source::essentials;
 use crate::{Context, Instance, Member, MemberState, Result};
 
 /// The members by name, oldest first.
@@ -27,6 +28,12 @@ pub(super) enum Need {
     Repair,
     /// A batch.
     Update,
+}
+
+/// Heat writes a definition in another order, and with other keys left out.
+fn means_the_same(written: &str, wanted: &str) -> bool {
+    let read = |text| serde_json::from_str(text).ok().map(essentials);
+    written == wanted || read(written) == read(wanted)
 }
 
 impl CurrentMembers {
@@ -88,7 +95,9 @@ impl CurrentMembers {
     /// Whether a member has been made from something else than `wanted` and the present files.
     pub(super) fn differs(&self, name: &str, wanted: &String) -> bool {
         let is_built = self.members.get(name).is_some_and(|it| it.state != MemberState::Unbuilt);
-        is_built && (self.written(name) != Some(wanted) || self.is_outdated(name))
+        is_built
+            && (self.written(name).is_none_or(|it| !means_the_same(it, wanted))
+                || self.is_outdated(name))
     }
 
     pub(super) fn need(&self, name: &str, wanted: &String) -> Need {

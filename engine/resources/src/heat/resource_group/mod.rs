@@ -179,8 +179,8 @@ impl Adoption for ResourceGroup {
     }
 
     fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
-        Removed::import(exported.data).store(instance);
-        instance.data.insert(ADOPTED.to_owned(), true.into());
+        Removed::import(instance, exported).store(instance);
+        instance.data.extend(exported.record.is_none().then(|| (ADOPTED.to_owned(), true.into())));
         Ok(())
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use settle_template::{Map, Value, python};
+use settle_template::{Limits, Map, Value, python};
 
-use crate::{Context, Instance, Query, Result};
+use crate::{Context, Exported, Instance, Query, Result};
 
 /// Where the names are in the group's data.
 const KEY: &str = "removed";
@@ -42,9 +42,21 @@ impl Removed {
         Ok(Self(removed))
     }
 
-    pub(super) fn import(exported: &Map) -> Self {
-        let names = exported.get(EXPORTED).and_then(Value::as_str).unwrap_or_default();
-        Self(names.split_terminator(',').map(str::to_owned).collect())
+    /// Heat's export has no place for the list. A name is then retired if the members are numbered
+    /// around it, or if a policy lists it.
+    pub(super) fn import(group: &Instance, exported: Exported<'_>) -> Self {
+        let names = exported.data.get(EXPORTED).and_then(Value::as_str);
+        if names.is_some() || exported.record.is_some() {
+            return Self(
+                names.unwrap_or_default().split_terminator(',').map(str::to_owned).collect(),
+            );
+        }
+        let members = BTreeSet::from_iter(exported.members.iter().filter_map(|it| it.parse().ok()));
+        let last: u64 = members.last().copied().unwrap_or_default();
+        let Self(listed) = Self::listed(group.properties.get("removal_policies"));
+        let numbers = (0..last.min(Limits::get().resources))
+            .chain(listed.iter().filter_map(|name| name.parse().ok()));
+        Self(numbers.filter(|it| !members.contains(it)).map(|it| it.to_string()).collect())
     }
 
     pub(super) fn export(self) -> Map {

@@ -160,7 +160,7 @@ impl Signals for AutoScalingGroup {
 
 impl Adoption for AutoScalingGroup {
     fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
-        import(instance, exported);
+        import(instance, exported, instance.property("cooldown").number());
         Ok(())
     }
 }

@@ -250,13 +250,17 @@ impl Signals for InstanceGroup {
             let message = format!("{} has a fixed size.", run.instance.name);
             return Err(Failure::new("ResourceActionNotSupported", message));
         }
+        // One from Heat has not read its configuration yet.
+        if !run.instance.data.contains_key(MEMBER) {
+            self.configure(cx, run).await?;
+        }
         self.scaling(&run.instance).adjust(cx, run).await
     }
 }
 
 impl Adoption for InstanceGroup {
     fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
-        import(instance, exported);
+        import(instance, exported, instance.property("Cooldown").number());
         Ok(())
     }
 }

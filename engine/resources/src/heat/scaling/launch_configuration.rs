@@ -116,8 +116,9 @@ impl Provider for LaunchConfiguration {
 
 impl Adoption for LaunchConfiguration {
     /// Heat exports no id for it.
-    fn import(&self, instance: &mut Instance, _exported: Exported<'_>) -> Result<()> {
-        instance.physical_id.get_or_insert_with(|| instance.id.clone());
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
+        let name = exported.record.map(|it| it.physical_name.to_owned());
+        instance.physical_id.get_or_insert_with(|| name.unwrap_or_else(|| instance.id.clone()));
         Ok(())
     }
 }

@@ -195,8 +195,17 @@ fn ranked(current: &CurrentMembers, shrink: bool) -> Vec<String> {
     members.into_iter().map(|member| member.name.clone()).collect()
 }
 
-fn import(group: &mut Instance, exported: Exported<'_>) {
-    group.data.insert(ADOPTED.to_owned(), exported.members.into());
+/// Heat's metadata says when the cooldown ends, or in early releases when it began.
+fn import(group: &mut Instance, exported: Exported<'_>, cooldown: f64) {
+    if exported.record.is_none() {
+        group.data.insert(ADOPTED.to_owned(), exported.members.into());
+    }
+    let seconds = |key| {
+        let time = exported.metadata?.get(key)?.as_object()?.keys().next()?.parse().ok()?;
+        Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_duration().as_secs_f64())
+    };
+    let until = seconds("cooldown_end").or(seconds("cooldown").map(|began| began + cooldown));
+    group.data.extend(until.map(|until| (COOLING_UNTIL.to_owned(), until.into())));
 }
 
 /// The names of the members that have not failed, oldest first.

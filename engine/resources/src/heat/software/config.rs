@@ -10,8 +10,8 @@ use crate::config::Config;
 use crate::descriptor::Passes;
 use crate::provider::guests::{Entry, Stored};
 use crate::{
-    Context, Descriptor, Extensions, GuestAccess, Instance, Provider, Result, Run, SecretFlow,
-    Step, guest, shorten_name,
+    Adoption, Context, Descriptor, Exported, Extensions, GuestAccess, Instance, Provider, Result,
+    Run, SecretFlow, Step, guest, shorten_name,
 };
 
 pub(super) struct ConfigResource {
@@ -33,7 +33,7 @@ impl Provider for ConfigResource {
     }
 
     fn extensions(&self) -> Extensions<'_> {
-        Extensions { guest: self, ..Extensions::NONE }
+        Extensions { guest: self, adoption: self, ..Extensions::NONE }
     }
 
     fn validate(&self, properties: &Partial) -> Result<()> {
@@ -66,6 +66,13 @@ impl Provider for ConfigResource {
             false => json!({ "config": config["config"] }),
         };
         Ok(select(&all, path))
+    }
+}
+
+impl Adoption for ConfigResource {
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
+        exported.record.and_then(|it| it.config).inspect(|it| it.store(&mut instance.data));
+        Ok(())
     }
 }
 

@@ -24,7 +24,7 @@ impl DeployedServer {
                 published::property(),
             ])
             .attributes([("name", "Its name."), server::ATTRIBUTE])
-            .secrets(SecretFlow::makes([server::POLL_URL]));
+            .secrets(SecretFlow::makes(server::SECRETS));
         Self(descriptor)
     }
 }

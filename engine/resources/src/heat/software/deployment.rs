@@ -8,15 +8,19 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_template::{Constraint, Map, Value, python, select};
+use uuid::Uuid;
 
 use super::{derive, explain};
-use crate::config::Config;
+use crate::config::{Config, Deployment};
 use crate::descriptor::Passes;
+use crate::guest::server::has_mailbox;
 use crate::guest::{self, Answer, Offer};
+use crate::lost::LOST;
 use crate::provider::guests::{Entry, Stored};
 use crate::{
-    Context, Descriptor, Extensions, Failure, GuestAccess, Instance, Observe, Property, Provider,
-    Result, Run, SecretFlow, Signal, SignalOutcome, Signals, Step, Suspend,
+    Adoption, Context, Descriptor, Exported, Extensions, Failure, Fields, GuestAccess, HeatRecord,
+    Instance, Observe, Property, Provider, Result, Run, SecretFlow, Signal, SignalOutcome, Signals,
+    Step, Suspend,
 };
 
 pub(super) const NAMES: [&str; 2] =
@@ -28,6 +32,14 @@ const STANDARD: [(&str, &str); 3] = [
     ("deploy_stderr", "What it printed as errors."),
     (STATUS_CODE, "Its exit code."),
 ];
+
+/// In the progress of an action whose server reads its metadata elsewhere, until that has been written.
+const UNANNOUNCED: &str = "unannounced";
+
+/// The key of its outputs in an export.
+const OUTPUTS: &str = "outputs";
+/// In the data of one that was adopted without its outputs. A stored name.
+const WITHOUT_OUTPUTS: &str = "without_outputs";
 
 /// A signal or a fetch wakes the wait. It looks by itself only to keep its explanation true.
 const LOOK_AGAIN: Duration = Duration::from_secs(60);
@@ -111,6 +123,17 @@ impl Deployer {
                 config => config?,
             };
             offer(run, &config, action);
+            if cx.guests().servers(run.property("server").str()).await?.iter().any(has_mailbox) {
+                run.progress[UNANNOUNCED] = true.into();
+                return Ok(Step::Wait {
+                    pause: Duration::ZERO,
+                    on: "its config to be stored".into(),
+                });
+            }
+        }
+        if run.progress[UNANNOUNCED] == true {
+            cx.guests().announce(run.property("server").str()).await?;
+            run.progress[UNANNOUNCED] = false.into();
         }
 
         let offer = Offer::of(&run.instance.data).filter(|offer| offer.awaited);
@@ -175,6 +198,7 @@ impl Provider for Deployer {
             observer: self,
             suspension: self,
             signals: self,
+            adoption: self,
             guest: self,
             ..Extensions::NONE
         }
@@ -202,7 +226,11 @@ impl Provider for Deployer {
         instance: &Instance,
         path: &[Value],
     ) -> Result<Value> {
-        let sent = Answer::latest(&instance.inbox).map(|it| it.outputs).unwrap_or_default();
+        let answer = Answer::latest(&instance.inbox);
+        if answer.is_none() && instance.data.contains_key(WITHOUT_OUTPUTS) {
+            return Ok(LOST.into());
+        }
+        let sent = answer.map(|it| it.outputs).unwrap_or_default();
         let Some(name) = path.first().map(python::to_text) else {
             let declared = derive::source(cx, instance).await?.outputs;
             let declared = declared.iter().filter_map(|output| output["name"].as_str());
@@ -268,6 +296,53 @@ impl Signals for Deployer {
             .store(&mut inbox);
         Ok(SignalOutcome::Kept { inbox, reason: format!("deployment {} {outcome}", instance.id) })
     }
+}
+
+impl Adoption for Deployer {
+    fn export(&self, instance: &Instance) -> Map {
+        let outputs = match Answer::latest(&instance.inbox) {
+            None if instance.data.contains_key(WITHOUT_OUTPUTS) => return Map::new(),
+            answer => answer.map(|it| it.outputs).unwrap_or_default(),
+        };
+        Map::from_iter([(OUTPUTS.to_owned(), Value::from(outputs).to_string().into())])
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
+        let awaited = instance.property("signal_transport").str() != "NO_SIGNAL";
+        let has_run = instance.physical_id.is_some();
+        // Heat gives none to one that has not run. Without one, it would not run at its delete.
+        instance.physical_id.get_or_insert_with(|| instance.id.clone());
+        match (exported.record, exported.data.field(OUTPUTS).text()) {
+            (Some(HeatRecord { config: Some(config), deployment: Some(it), .. }), _) => {
+                config.store(&mut instance.data);
+                take_over(instance, it, awaited);
+            }
+            (None, Some(text)) => {
+                let outputs = serde_json::from_str(text);
+                let outputs = outputs.map_err(|_| Failure::invalid("outputs is not a JSON map"))?;
+                Answer { config: Uuid::nil(), time: String::new(), failure: None, outputs }
+                    .store(&mut instance.inbox);
+            }
+            (None, None) if awaited && has_run => {
+                instance.data.insert(WITHOUT_OUTPUTS.to_owned(), true.into());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Stores what Heat has put before a server, and what that has answered.
+fn take_over(instance: &mut Instance, deployment: &Deployment, awaited: bool) {
+    let Deployment { server_id, config_id, action, creation_time, updated_time, .. } =
+        deployment.clone();
+    let time = updated_time.clone().unwrap_or_else(|| creation_time.clone());
+    let (server, since, renewed) = (server_id, creation_time, updated_time);
+    Offer { server, config: config_id, action, awaited, since, renewed }.store(&mut instance.data);
+    let Some(outputs) = deployment.output_values.clone() else { return };
+    let config = if deployment.status == "IN_PROGRESS" { Uuid::nil() } else { config_id };
+    let failure = (deployment.status == "FAILED").then(|| deployment.status_reason.clone());
+    Answer { config, time, failure, outputs }.store(&mut instance.inbox);
 }
 
 impl GuestAccess for Deployer {

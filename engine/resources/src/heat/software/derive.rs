@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::config::{Config, UNGROUPED};
 use crate::provider::guests::Endpoint;
-use crate::{Context, Failure, Field, Fields, Instance, Result, Run, shorten_name};
+use crate::{Context, Failure, Field, Fields, Instance, Result, Run, lost, shorten_name};
 
 /// The config that a deployment names. One that names none deploys its inputs alone.
 pub(super) async fn source(cx: &dyn Context, instance: &Instance) -> Result<Config> {
@@ -61,6 +61,9 @@ pub(super) async fn config(
 ) -> Result<Config> {
     let instance = &run.instance;
     let mut inputs = given_inputs(instance, &source);
+    if inputs.iter().chain([&source.config]).any(lost::is_in) {
+        return Err(lost::failure("Its config"));
+    }
     let id = Uuid::now_v7();
     inputs.extend(own_inputs(cx, instance, action, id).await?);
     let body = match source.config {

@@ -146,7 +146,7 @@ async fn an_adopted_group_has_the_exported_members_at_once() {
     new.kind
         .extensions()
         .adoption
-        .import(&mut new.run.instance, Exported { data: &data, members: &old.names() })
+        .import(&mut new.run.instance, Exported::new(&data, &old.names()))
         .unwrap();
     assert_eq!(all(&new.act(Act::Create).await.unwrap()), ["2a 3a 4a"]);
 }

@@ -113,7 +113,7 @@ async fn an_adopted_string_is_the_one_that_was_exported() {
     let (string, cx) = (kind("OS::Heat::RandomString"), FakeContext::default());
     let (mut old, mut new) = (run(&*string, json!({})), run(&*string, json!({})).instance);
     string.create(&cx, &mut old).await.unwrap();
-    let exported = |data| crate::Exported { data, members: &[] };
+    let exported = |data| crate::Exported::new(data, &[]);
     let (data, none) =
         (string.extensions().adoption.export(&old.instance), settle_template::Map::new());
     assert!(string.extensions().adoption.import(&mut new, exported(&none)).is_err());

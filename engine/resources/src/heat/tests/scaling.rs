@@ -141,7 +141,8 @@ async fn an_interrupted_update_stops_scaling_and_its_spares_do_not_count_as_size
 async fn an_adopted_group_keeps_its_members_whatever_its_desired_size() {
     let mut nest = Nest::new(GROUP, group("a", json!({ "desired_capacity": 1 })));
     let members = ["x".to_owned(), "y".to_owned()];
-    let exported = Exported { data: &Map::new(), members: &members };
+    let data = Map::new();
+    let exported = Exported::new(&data, &members);
     nest.kind.extensions().adoption.import(&mut nest.run.instance, exported).unwrap();
     assert_eq!(nest.act(Act::Create).await.unwrap().len(), 1);
     assert_eq!(nest.names(), members);

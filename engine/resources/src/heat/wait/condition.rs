@@ -68,9 +68,8 @@ impl Condition {
         let mut found = cx.guests().signalled(run.property(handle).str()).await?;
         let mut poll = Duration::MAX;
         if let Some(found) = &mut found
-            && let Some(login) = queue::login(&found.instance)
+            && queue::read(cx, &found.instance, &mut run.instance.data).await?
         {
-            queue::read(cx, &login, &mut run.instance.data).await?;
             add_messages(&mut found.instance, &run.instance);
             poll = (run.elapsed / 10).clamp(POLLS[0], POLLS[1]);
         }

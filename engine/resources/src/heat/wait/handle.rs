@@ -7,8 +7,9 @@ use settle_template::{Constraint, Map, Value, python, select};
 use super::queue;
 use crate::provider::guests::{Endpoint, Found};
 use crate::{
-    Before, Change, Context, Descriptor, Extensions, Failure, GuestAccess, GuestLogin, Instance,
-    Property, Provider, Result, Run, SecretFlow, Signal, SignalOutcome, Signals, Step, guest,
+    Adoption, Before, Change, Context, Descriptor, Exported, Extensions, Failure, Fields,
+    GuestAccess, GuestLogin, Instance, Property, Provider, Result, Run, SecretFlow, Signal,
+    SignalOutcome, Signals, Step, guest,
 };
 
 pub(super) const HEAT: &str = "OS::Heat::WaitConditionHandle";
@@ -17,6 +18,9 @@ pub(super) const UPDATE: &str = "OS::Heat::UpdateWaitConditionHandle";
 
 /// The key of its URL in its data. Servers were built with it, so it must never change.
 const URL: &str = "url";
+
+/// The key of its signals in an export.
+const SIGNALS: &str = "signals";
 
 /// The names of a signal's fields: its id, status, reason and data.
 fn fields(kind: &str) -> [&'static str; 4] {
@@ -131,7 +135,7 @@ impl Provider for Handle {
     }
 
     fn extensions(&self) -> Extensions<'_> {
-        Extensions { signals: self, guest: self, ..Extensions::NONE }
+        Extensions { signals: self, guest: self, adoption: self, ..Extensions::NONE }
     }
 
     fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
@@ -174,10 +178,7 @@ impl Provider for Handle {
             "TOKEN_SIGNAL" => {
                 let url = url(cx, instance).await?;
                 let token = url.rsplit('/').nth(1).unwrap_or_default();
-                let command = format!(
-                    "curl -i -X POST -H 'X-Auth-Token: {token}' \
-                     -H 'Content-Type: application/json' -H 'Accept: application/json' {url}"
-                );
+                let command = guest::heat::curl(token, &url);
                 all = json!({ "token": token, "endpoint": url, "curl_cli": command });
                 Value::Null
             }
@@ -215,6 +216,23 @@ impl Signals for Handle {
         let mut inbox = instance.inbox.clone();
         inbox.insert(id, kept);
         Ok(SignalOutcome::Kept { inbox, reason: format!("status:{status} reason:{reason}") })
+    }
+}
+
+impl Adoption for Handle {
+    /// Heat has them in the metadata.
+    fn export(&self, instance: &Instance) -> Map {
+        let signals = Value::from(instance.inbox.clone()).to_string();
+        Map::from_iter((!instance.inbox.is_empty()).then(|| (SIGNALS.to_owned(), signals.into())))
+    }
+
+    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
+        let own = serde_json::from_str::<Map>(exported.data.field(SIGNALS).text().unwrap_or("{}"));
+        let own = own.map_err(|_| Failure::invalid(format!("{SIGNALS} is not a JSON map")))?;
+        let [_, status, ..] = fields(&self.0.name);
+        let all = exported.metadata.cloned().into_iter().flatten().chain(own);
+        instance.inbox.extend(all.filter(|(_, signal)| signal.get(status).is_some()));
+        Ok(())
     }
 }
 

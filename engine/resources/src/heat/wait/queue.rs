@@ -1,4 +1,5 @@
-//! A handle whose guest signals through Zaqar, as a user that is made for it.
+//! A handle whose guest signals through Zaqar, as a user that is made for it. One from Heat may also
+//! have its signals in Swift.
 //!
 //! Several conditions may wait for one handle, so none takes a message out of the queue. Messages
 //! expire, so each condition keeps its own copy of them.
@@ -9,6 +10,7 @@ use serde_json::json;
 use settle_template::{Map, Value};
 use uuid::Uuid;
 
+use crate::guest::{HeatGuest, Mailbox};
 use crate::{Context, GuestLogin, Instance, Result, Run, Step, guest};
 
 pub(super) const TRANSPORT: &str = "ZAQAR_SIGNAL";
@@ -25,7 +27,7 @@ fn user_name(handle: &Instance) -> String {
     format!("settle-{}", handle.id)
 }
 
-pub(super) fn login(handle: &Instance) -> Option<GuestLogin> {
+fn login(handle: &Instance) -> Option<GuestLogin> {
     guest::get(&handle.data, LOGIN)
 }
 
@@ -57,12 +59,24 @@ pub(super) fn signal(handle: &Instance) -> Value {
     signal
 }
 
-/// Copies into a condition's data the messages that have come for its handle.
-pub(super) async fn read(cx: &dyn Context, login: &GuestLogin, data: &mut Map) -> Result<()> {
+/// Copies into a condition's data the messages that have come for its handle. False if the handle's
+/// signals do not come that way.
+pub(super) async fn read(cx: &dyn Context, handle: &Instance, data: &mut Map) -> Result<bool> {
+    let from_heat = HeatGuest::of(&handle.data).unwrap_or_default();
+    let new = match (login(handle).or_else(|| from_heat.login()), &from_heat.signals) {
+        (_, Some(Mailbox::Object(url))) => cx.cloud().await?.stored_signals(url).await?,
+        (Some(login), Some(Mailbox::Queue(queue))) => {
+            cx.cloud().await?.guest_messages(&login, queue).await?
+        }
+        (Some(login), None) if from_heat.user_id.is_none() => {
+            cx.cloud().await?.guest_messages(&login, QUEUE).await?
+        }
+        _ => return Ok(false),
+    };
     let mut messages: Map = guest::get(data, MESSAGES).unwrap_or_default();
-    messages.extend(cx.cloud().await?.guest_messages(login, QUEUE).await?);
+    messages.extend(new);
     guest::put(data, MESSAGES, &messages);
-    Ok(())
+    Ok(true)
 }
 
 /// The bodies of the messages that a condition has read, oldest first.
