@@ -45,7 +45,7 @@ pub(super) struct Daemon {
     #[arg(long, value_name = "ADDRESS", value_parser = values::address)]
     metrics_listen: Option<SocketAddr>,
 
-    /// Send stack notifications to rabbit://USER:PASSWORD@HOST/. The database keeps them until `off` is given
+    /// Send stack notifications to rabbit://USER:PASSWORD@HOST/. The database keeps them until they are sent; `off` stops that
     #[arg(long, value_name = "URL|off")]
     notify_url: Option<String>,
 

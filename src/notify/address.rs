@@ -41,12 +41,17 @@ impl Broker {
             is_durable: false,
         };
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
-            let is_on = || ["1", "true"].contains(&&*value.to_lowercase());
+            // To take `ssl=yes` for no would send the password in the clear.
+            let is_on = || match &*value.to_lowercase() {
+                "1" | "true" => Ok(true),
+                "0" | "false" => Ok(false),
+                _ => Err("ssl and durable are true or false"),
+            };
             match &*name {
                 "exchange" => broker.exchange = value.into_owned(),
                 "topic" => broker.topic = value.into_owned(),
-                "ssl" => broker.has_tls = is_on(),
-                "durable" => broker.is_durable = is_on(),
+                "ssl" => broker.has_tls = is_on()?,
+                "durable" => broker.is_durable = is_on()?,
                 _ => return Err("its options are exchange, topic, ssl and durable".into()),
             }
         }

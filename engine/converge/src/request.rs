@@ -56,6 +56,7 @@ impl Request {
     pub(crate) fn requester(&self) -> Requester {
         Requester { request: self.id.clone(), user: self.user.clone() }
     }
+
     pub(crate) fn check(&self) -> Result<()> {
         if !(1..=MAX_NAME).contains(&self.project.chars().count()) {
             return Err(Error::Invalid(format!("A project has 1 to {MAX_NAME} characters.")));
@@ -100,6 +101,12 @@ impl Policy {
         replace: Vec::new(),
         consent: None,
     };
+
+    /// Whether it asks for nothing. Consent only limits what an update does.
+    pub fn is_empty(&self) -> bool {
+        let Self { timeout, rollback, tags, observe, replace, consent: _ } = self;
+        timeout.is_none() && rollback.is_none() && tags.is_none() && !observe && replace.is_empty()
+    }
 
     /// The tags, each once.
     pub(crate) fn tags(&self) -> Result<Option<Vec<String>>> {

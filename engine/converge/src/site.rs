@@ -32,6 +32,25 @@ impl Site {
         self.reached_from(spec).0.keys().cloned().collect()
     }
 
+    /// The type or the file that a name stands for, through any number of aliases.
+    pub(crate) fn target_of(&self, name: &str) -> String {
+        let by_pattern = |name: &str| {
+            self.registry.iter().find_map(|(pattern, target)| {
+                let rest = name.strip_prefix(pattern.strip_suffix('*')?)?;
+                Some(target.strip_suffix('*').map_or(target.clone(), |it| format!("{it}{rest}")))
+            })
+        };
+        let mut name = name.to_owned();
+        // A chain that is longer than the registry is a circle.
+        for _ in 0..self.registry.len() {
+            let Some(next) = self.registry.get(&name).cloned().or_else(|| by_pattern(&name)) else {
+                break;
+            };
+            name = next;
+        }
+        name
+    }
+
     /// A definition, with what it mentions of this beneath its own environments and files.
     pub fn beneath<'a>(&self, spec: &'a Spec) -> Cow<'a, Spec> {
         let (registry, mut files) = self.reached_from(spec);

@@ -25,7 +25,7 @@ struct User {
     policy: Arc<Policy>,
 }
 
-fn denied(action: &str) -> AuthError {
+pub(super) fn denied(action: &str) -> AuthError {
     AuthError::Forbidden(format!("The policy does not allow you {action}."))
 }
 
@@ -64,11 +64,11 @@ impl Caller {
     pub(super) fn to(mut self, needed: Role, actions: &str) -> Result<Self, AuthError> {
         let Some(User { identity, policy, .. }) = &self.user else { return Ok(self) };
         let has_role = policy.role(identity) >= Some(needed);
-        let may = |action| match policy.has_rule(action) {
-            true => policy.allows(action, identity, &self.project),
-            false => {
-                has_role && (action.is_empty() || policy.allows(action, identity, &self.project))
-            }
+        // With rules, the action alone decides: a reader whom one lets delete must first get through
+        // the lookup of the stack's name, which is a DELETE too.
+        let may = |action: &str| match action {
+            "" => has_role,
+            _ => (has_role || policy.has_rules()) && policy.allows(action, identity, &self.project),
         };
         if !actions.split(' ').any(may) {
             return Err(match actions.split(' ').find(|action| policy.has_rule(action)) {
@@ -104,8 +104,21 @@ impl Caller {
         self.role == Role::Admin
     }
 
+    pub(crate) fn user_id(&self) -> Option<&str> {
+        self.user.as_ref().map(|user| user.identity.user_id.as_str())
+    }
+
     pub(crate) fn user_name(&self) -> Option<&str> {
         self.user.as_ref().map(|user| user.identity.user_name.as_str())
+    }
+
+    /// Refuses a resource type that the policy denies.
+    pub(crate) fn require_type(&self, name: &str) -> Result<(), AuthError> {
+        let Some(User { identity, policy, .. }) = &self.user else { return Ok(()) };
+        match policy.type_rules(identity, &self.project).denied.contains(name) {
+            true => Err(denied(&format!("resource_types:{name}"))),
+            false => Ok(()),
+        }
     }
 
     /// Keeps the resource types that the policy allows, or else whose role the caller has. Without

@@ -106,6 +106,17 @@ impl Auth {
         }
     }
 
+    /// Holds a user whom Heat has made for a guest to the file's rule for an action, if it has one.
+    pub(crate) fn check_stack_user(&self, user: &Identity, action: &str) -> Result<(), AuthError> {
+        let project = user.project_id.as_deref().unwrap_or_default();
+        match self.0.as_ref().map(|keystone| &keystone.policy) {
+            Some(policy) if policy.has_rule(action) && !policy.allows(action, user, project) => {
+                Err(caller::denied(action))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether callers must have a token.
     pub(crate) fn needs_token(&self) -> bool {
         self.0.is_some()

@@ -58,11 +58,14 @@ pub(crate) async fn check_token(
     request: extract::Request,
     next: Next,
 ) -> HttpResponse {
-    let (head, body) = request.into_parts();
+    let (began, (head, body)) = (Instant::now(), request.into_parts());
     if head.uri.path().split('/').nth(1) == Some(SERVICE_NAME)
         && let Err(error) = layer.check_token(&head.headers).await
     {
-        return refuse(error);
+        let id = RequestId::new(None);
+        let status = id.span("Orchestration").in_scope(|| report(&id, error));
+        record_request("gRPC", "other", format!("{:?}", status.code()), began);
+        return status.into_http();
     }
     next.run(extract::Request::from_parts(head, body)).await
 }

@@ -29,6 +29,10 @@ pub(super) async fn definition(
     context: Context,
     message: v1::GetDefinitionRequest,
 ) -> Result<v1::GetDefinitionResponse, Error> {
+    context.require("stacks:environment")?;
+    if message.show_files {
+        context.require("stacks:files")?;
+    }
     let stack = context.stack(&message.stack).await?;
     Ok(v1::GetDefinitionResponse {
         template_json: context.template(&stack).await?.to_string(),
@@ -56,7 +60,10 @@ pub(super) async fn resource(
         resource: Some(encode::resource(found.view)),
         description: found.description.unwrap_or_default(),
         attributes_json: Value::Object(found.attributes).to_string(),
-        metadata_json: Value::Object(found.metadata).to_string(),
+        metadata_json: match context.require("resource:metadata") {
+            Ok(()) => Value::Object(found.metadata).to_string(),
+            Err(_) => String::new(),
+        },
     })
 }
 
@@ -108,6 +115,8 @@ pub(super) async fn outputs(
     context: Context,
     message: v1::ListOutputsRequest,
 ) -> Result<v1::ListOutputsResponse, Error> {
+    // Heat's list has no values.
+    context.require("stacks:show_output")?;
     let size = page::size(message.page_size)?;
     let stack = context.stack(&message.stack).await?;
     let listing = Listing::Outputs(stack.id);

@@ -118,9 +118,7 @@ impl Context<Member> {
         self.require(match &update.mode {
             UpdateMode::Replace { .. } => "stacks:update",
             UpdateMode::Patch { clear_parameters, .. }
-                if clear_parameters.is_empty()
-                    && parts.is_empty()
-                    && update.policy.replace.is_empty() =>
+                if clear_parameters.is_empty() && parts.is_empty() && update.policy.is_empty() =>
             {
                 "stacks:update_no_change"
             }

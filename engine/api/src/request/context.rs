@@ -54,9 +54,9 @@ impl RequestId {
     /// The request's span. It has the highest level, so that no log filter separates an error from
     /// its id.
     pub(crate) fn span(&self, method: &str) -> Span {
-        let ([route, user, project], request) =
-            ([const { tracing::field::Empty }; 3], self.printable());
-        tracing::error_span!("request", %method, route, request, user, project)
+        let ([route, user, user_id, project], request) =
+            ([const { tracing::field::Empty }; 4], self.printable());
+        tracing::error_span!("request", %method, route, request, user, user_id, project)
     }
 }
 
@@ -84,7 +84,10 @@ impl RequestLayer {
         actions: &'static str,
     ) -> Result<Context<R>, Error> {
         let caller = self.caller(&headers, project, (R::ROLE, actions)).await?;
-        Span::current().record("user", caller.user_name()).record("project", caller.project());
+        Span::current()
+            .record("user", caller.user_name())
+            .record("user_id", caller.user_id())
+            .record("project", caller.project());
         self.check_rate(caller.own_project()).await?;
         let engine = match caller.role {
             Role::Reader => self.engine.for_reader(),
@@ -112,8 +115,8 @@ impl<R: RequiredRole> Context<R> {
         }
     }
 
-    /// Checks the one among its route's actions that a request has turned out to be.
-    pub(super) fn require(&self, action: &str) -> Result<(), Error> {
+    /// Checks an action that a request has turned out to be, or to include.
+    pub(crate) fn require(&self, action: &str) -> Result<(), Error> {
         self.caller.require(action).map_err(|error| self.layer.denied(error))
     }
 

@@ -252,10 +252,12 @@ impl RequestLayer {
     pub(crate) async fn stack_user(
         &self,
         headers: &HeaderMap,
+        action: &str,
         is_signal: bool,
     ) -> Result<Option<HeatCaller>, Error> {
         match self.settings.auth.identify(headers).await {
             Ok(Some(user)) if user.has_role("heat_stack_user") => {
+                self.settings.auth.check_stack_user(&user, action).map_err(|it| self.denied(it))?;
                 Ok(self.engine.stack_user(&user.user_id, is_signal).await?)
             }
             _ => Ok(None),

@@ -79,7 +79,7 @@ impl<R: RequiredRole> Context<R> {
         let (mut query, scope) = (list.query, self.scope(list.all_projects, "stacks")?);
         match &query.project {
             None => query.project = scope.map(str::to_owned),
-            Some(project) if project == self.project() || self.caller.is_admin() => {}
+            Some(project) if scope.is_none_or(|own| own == project) || self.caller.is_admin() => {}
             Some(_) => return Ok((Vec::new(), 0)),
         }
         if !list.show_hidden {
@@ -154,29 +154,27 @@ impl<R: RequiredRole> Context<R> {
     }
 
     pub(crate) fn resource_type(&self, name: &str) -> Result<TypeInfo, Error> {
-        Ok(settle_converge::resource_type(
-            self.engine.catalog(),
-            self.engine.site(),
-            required(name, "name")?,
-        )?)
+        self.caller.require_type(required(name, "name")?).map_err(|it| self.layer.denied(it))?;
+        Ok(settle_converge::resource_type(self.engine.catalog(), self.engine.site(), name)?)
     }
 
     pub(crate) fn type_template(&self, name: &str, format: TemplateFormat) -> Result<Value, Error> {
         Ok(settle_converge::resource_type_template(&self.resource_type(name)?, format))
     }
 
-    /// The project that a list is confined to, or `None` for an admin who asks for all.
+    /// The project that a list is confined to, or `None` for a caller who asks for all, and may.
     fn scope(&self, all_projects: bool, items: &str) -> Result<Option<&str>, Error> {
-        let mut actions = self.actions.split(' ');
-        let action = if all_projects { actions.next_back() } else { actions.next() };
-        match self.require(action.unwrap_or_default()) {
-            Err(_) if all_projects && !self.caller.is_admin() => {
-                let message = format!("Listing the {items} of all projects needs the admin role.");
-                return Err(Error::forbidden(message));
-            }
-            outcome => outcome?,
+        let (own, global) = self.actions.split_once(' ').expect("a list has both actions");
+        self.require(own)?;
+        if !all_projects {
+            return Ok(Some(self.project()));
         }
-        Ok((!all_projects).then(|| self.project()))
+        match self.require(global) {
+            Err(_) if !self.caller.is_admin() => Err(Error::forbidden(format!(
+                "Listing the {items} of all projects needs the admin role."
+            ))),
+            outcome => outcome.map(|()| None),
+        }
     }
 }
 

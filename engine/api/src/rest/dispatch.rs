@@ -96,11 +96,11 @@ async fn dispatch(
         });
     };
     pattern.get_or_init(|| params.pattern);
-    if let Some(caller) = layer.stack_user(&head.headers, !head.method.is_safe()).await? {
+    let actions = route.actions;
+    if let Some(caller) = layer.stack_user(&head.headers, actions, !head.method.is_safe()).await? {
         note(params.pattern);
         return heat_guests::as_stack_user(layer, caller, (&head.method, &path), body).await;
     }
-    let actions = route.actions;
     (route.serve)(Incoming { layer, id, head, body, links, project, actions, params }).await
 }
 

@@ -30,7 +30,7 @@ impl Engine {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("delete", stack, retained))?;
             let attempt = async {
-                let (id, start) = (pending.root(stack).await?.id, Start::bare());
+                let (id, start) = (pending.allowed_root(stack).await?.id, Start::bare());
                 let admission = self.admission_to_delete(id, request).await?;
                 let deleted = pending.operate_with(admission, id, |tree, stack| {
                     let deleting =

@@ -20,7 +20,9 @@ impl Engine {
                 tree.act_for(request.requester());
                 transition::mark(tree, stack.id, resource, reason)
             });
-            marked.await.map(|_| tracing::info!(stack = %stack.root, "accepted"))
+            marked.await.map(
+                |_| tracing::info!(stack = %stack.root, stack_project = stack.project, "accepted"),
+            )
         })
     }
 }

@@ -59,7 +59,7 @@ impl Engine {
             let attempt = async {
                 let mut tries = 1;
                 loop {
-                    let found = pending.root(stack).await?;
+                    let found = pending.allowed_root(stack).await?;
                     let spec = self.patched(&found, patch).await?;
                     match self.start_update(&pending, &found, &spec, &policy, Basis::Found).await {
                         Err(Error::Busy(_)) if tries < TRIES => tries += 1,

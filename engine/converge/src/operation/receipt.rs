@@ -1,15 +1,17 @@
 //! Making each request count once.
 
+use std::collections::BTreeSet;
 use std::pin::Pin;
 use std::time::Duration;
 
 use serde::Serialize;
 use settle_resources::Needs;
-use settle_schema::{Action, Digest, Key, Receipt, Stack, StackId, Status};
+use settle_schema::{Action, Digest, Key, Receipt, Resource, Stack, StackId, Status};
 
 use crate::commit::Opening;
 use crate::credential::Admission;
 use crate::definition::to_json;
+use crate::request::require_allowed;
 use crate::transition::{self, Start};
 use crate::{Abort, Accepted, Engine, Error, Request, Result, Retry, Tree};
 
@@ -76,6 +78,18 @@ impl<'a> PendingRequest<'a> {
         Ok(found)
     }
 
+    /// The same, unless its tree has a type that the policy denies the caller.
+    pub(super) async fn allowed_root(&self, stack: &str) -> Result<Stack> {
+        let (found, denied) = (self.root(stack).await?, &self.request.types.denied);
+        if !denied.is_empty() {
+            let mut types = BTreeSet::new();
+            let note = |resource: Resource| _ = types.insert(resource.implementation);
+            self.engine.scan_resources(found.id, Retry::Brief, note).await?;
+            require_allowed(types.iter(), denied)?;
+        }
+        Ok(found)
+    }
+
     /// Commits a change to a tree together with the receipt, and sends out the points it readied.
     pub(super) async fn commit(
         &self,
@@ -103,7 +117,7 @@ impl<'a> PendingRequest<'a> {
             Ok(receipt)
         });
         let committed = Box::pin(committed).await?;
-        tracing::info!(stack = %root, operation = %committed.value.traversal, "accepted");
+        tracing::info!(stack = %root, stack_project = self.request.project, operation = %committed.value.traversal, "accepted");
         // Read first: a worker may be done before the reply is.
         let accepted = self.accepted(committed.value).await;
         self.engine.dispatch(committed.ready);

@@ -60,7 +60,7 @@ impl Engine {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("restore", stack, snapshot))?;
             let attempt = async {
-                let found = pending.root(stack).await?;
+                let found = pending.allowed_root(stack).await?;
                 let snapshot = self.snapshot_of(&found, snapshot).await?;
                 require_complete(&snapshot.record)?;
                 let restored = snapshot.parts.into_iter().map(|part| Restored {

@@ -41,7 +41,8 @@ impl Engine {
                 PendingRequest::new(self, request, &("update", stack, spec, &policy, join))?;
             let basis = if join { Basis::Join } else { Basis::None };
             let attempt = async {
-                self.start_update(&pending, &pending.root(stack).await?, spec, &policy, basis).await
+                let found = pending.allowed_root(stack).await?;
+                self.start_update(&pending, &found, spec, &policy, basis).await
             };
             pending.once(Box::pin(attempt)).await
         })

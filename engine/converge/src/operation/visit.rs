@@ -34,7 +34,11 @@ impl Engine {
                 Visit::Check => Action::Check,
             };
             let attempt = async {
-                let (id, start) = (pending.root(stack).await?.id, Start::bare());
+                let found = match visit {
+                    Visit::Check => pending.root(stack).await?,
+                    Visit::Suspend | Visit::Resume => pending.allowed_root(stack).await?,
+                };
+                let (id, start) = (found.id, Start::bare());
                 let visited = pending.operate(id, |tree, stack| {
                     transition::require_rest(tree)?;
                     match visit {

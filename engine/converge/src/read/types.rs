@@ -44,16 +44,19 @@ pub fn resource_types(
         Error::Invalid("The filter for names is not a regular expression that can be used.".into())
     })?;
     let matches = |name: &str| filter.as_ref().is_none_or(|it| it.check(&name.into()).is_ok());
-    let names = catalog.descriptors().map(|it| &it.name).chain(site.registry.keys());
+    let names = catalog
+        .descriptors()
+        .map(|it| &it.name)
+        .chain(site.registry.keys().filter(|it| !it.ends_with('*')));
     let names = BTreeSet::from_iter(names.filter(|name| matches(name)));
     Ok(names.into_iter().flat_map(|name| resource_type(catalog, site, name)).collect())
 }
 
 /// One resource type.
 pub fn resource_type(catalog: &Catalog, site: &Site, name: &str) -> Result<TypeInfo> {
-    let target = site.registry.get(name).map_or(name, String::as_str);
-    let found = match site.files.get(target) {
-        Some(text) => Some(describe(&descriptor_of(name, &Template::parse(target, text)?))),
+    let target = site.target_of(name);
+    let found = match site.files.get(&target) {
+        Some(text) => Some(describe(&descriptor_of(name, &Template::parse(&target, text)?))),
         None => catalog.descriptors().find(|it| it.name == target).map(describe),
     };
     let found = found.ok_or_else(|| Error::no_such("Resource Type", name))?;

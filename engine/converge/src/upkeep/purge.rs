@@ -20,11 +20,14 @@ impl Retention {
         Box::pin(async move {
             let now = store.now().await?;
             let ago = |age| Timestamp(now.0 - (Timestamp(0) + age).0);
-            let mut last = None;
+            // A stack stays until its notifications are sent, unless nobody is to send them.
+            let ([notifies, _], mut last) = (store.switches().await?, None);
             while let Some(range) = store.next_tree_range(last).await? {
                 if let Some(time) = self.deleted.map(ago) {
                     for (root, stack) in store.deleted_by(&range, time).await? {
-                        if store.count_entries(root, EntryKind::Notification).await? == 0 {
+                        if !notifies
+                            || store.count_entries(root, EntryKind::Notification).await? == 0
+                        {
                             repeat(store, root, |tree| Box::pin(erase(tree, root, stack))).await?;
                         }
                     }

@@ -64,7 +64,7 @@ impl Check {
         tokens.pop().map_or(Ok(check), |token| Err(format!("{token} is out of place")))
     }
 
-    /// The rules that it refers to, and whether it asks who is an admin.
+    /// Calls `each` with this check, and with every check within it.
     pub(super) fn visit<'a>(&'a self, each: &mut impl FnMut(&'a Self)) {
         each(self);
         match self {
@@ -149,7 +149,7 @@ fn atom(token: &str) -> Result<Check, String> {
             .ok_or_else(|| format!("{token} is no check, such as role:admin"))?,
     };
     let expected = match value {
-        "%(project_id)s" | "%(tenant_id)s" => Expected::Project,
+        "%(project_id)s" => Expected::Project,
         _ if value.contains("%(") => {
             return Err(format!(
                 "{token} needs something of its target, and only %(project_id)s is known"

@@ -23,6 +23,8 @@ const PROJECT_ADMIN: &str = "project_admin";
 const TYPES: &str = "resource_types:";
 /// Only guests call it, each for its own resource.
 const POLL: &str = "cloudformation:DescribeStackResource";
+/// Heat registers these, and no request checks them. They count only where another rule refers to them.
+const UNCHECKED: [&str; 2] = ["actions:action", "actions:snapshot"];
 
 /// The rules that others may refer to, or that follow another, unless the file has them.
 const BASE: [(&str, &str); 6] = [
@@ -103,9 +105,12 @@ impl Policy {
         for kind in catalog.descriptors() {
             let names = kind.aliases.iter().chain([&kind.name]).flat_map(|name| rules_for(name));
             let mut own = Vec::from_iter(names.filter(|name| given.contains_key(name)));
-            if own.is_empty()
-                && kind.role.as_deref() == Some("admin")
-                && given.contains_key(PROJECT_ADMIN)
+            // Both of a type's rules must hold, so one in the file leaves the other's default in force.
+            let [alone, group] = rules_for(&kind.name);
+            let default = if kind.name.starts_with("OS::Keystone::") { group } else { alone };
+            if kind.role.as_deref() == Some("admin")
+                && !given.contains_key(&default)
+                && (!own.is_empty() || given.contains_key(PROJECT_ADMIN))
             {
                 own.push(PROJECT_ADMIN.to_owned());
             }
@@ -144,8 +149,21 @@ impl Policy {
             POLL if !self.allows(name, &guest, "") => {
                 Some("a guest may always poll its own resource".into())
             }
+            _ if UNCHECKED.contains(&name) && !self.is_referred_to(name) => Some(
+                "no request checks it, in Heat either; name each action, as in actions:suspend or \
+                 stacks:snapshot"
+                    .into(),
+            ),
             _ => None,
         }
+    }
+
+    fn is_referred_to(&self, name: &str) -> bool {
+        let mut is_found = false;
+        for check in self.rules.values() {
+            check.visit(&mut |part| is_found |= matches!(part, Check::Rule(it) if it == name));
+        }
+        is_found
     }
 
     fn faulty_reference<'a>(&'a self, name: &'a str, within: &mut Vec<&'a str>) -> Option<String> {
@@ -170,8 +188,8 @@ impl Policy {
 
     /// The highest role that a token has.
     pub(super) fn role(&self, identity: &Identity) -> Option<Role> {
-        let project = identity.project_id.as_deref().unwrap_or_default();
-        let subject = Subject { identity, project, is_admin: false };
+        // It has no target. Otherwise %(project_id)s would make each project's admin everyone's.
+        let subject = Subject { identity, project: "", is_admin: false };
         let is_admin = match self.rules.contains_key(IS_ADMIN) {
             true => self.holds(IS_ADMIN, subject),
             false => identity.is_admin_project && identity.has_role("admin"),

@@ -53,6 +53,9 @@ fn a_rule_that_cannot_be_honoured_is_refused_by_name() {
         ("stacks:create: 'rule:nobody'", "no rule nobody"),
         ("stacks:create: 'rule:stacks:create'", "depends on itself"),
         ("context_is_admin: 'is_admin:True'", "depends on itself"),
+        ("stacks:create: 'tenant:%(tenant_id)s'", "only %(project_id)s"),
+        ("actions:action: '!'", "no request checks it"),
+        ("actions:snapshot: '!'", "no request checks it"),
         ("stacks:craete: '!'", "no such action"),
         ("cloudformation:CreateStack: '@'", "no such action"),
         ("cloudformation:DescribeStackResource: '!'", "may always poll"),
@@ -71,6 +74,26 @@ fn rules_for_types_deny_and_allow_singly_and_by_service() {
     assert_eq!(Vec::from_iter(denied), ["OS::Nova::Flavor"]);
     assert!(allowed.contains("OS::Nova::Server") && allowed.contains("OS::Keystone::User"));
     assert!(!allowed.contains("OS::Neutron::Net"));
+}
+
+#[test]
+fn one_rule_for_a_type_leaves_the_default_of_its_other_in_force() {
+    for (rule, kind, is_allowed) in [
+        ("OS::Nova::*", "OS::Nova::Flavor", false),
+        ("OS::Nova::Flavor", "OS::Nova::Flavor", true),
+        ("OS::Keystone::User", "OS::Keystone::User", false),
+        ("OS::Keystone::*", "OS::Keystone::User", true),
+    ] {
+        let policy = policy(&format!("resource_types:{rule}: '@'")).unwrap();
+        let allows = |roles| policy.type_rules(&token(roles), "p1").allowed.contains(kind);
+        assert_eq!((allows("member"), allows("admin")), (is_allowed, true), "{rule}");
+    }
+}
+
+#[test]
+fn the_rule_for_admins_has_no_target() {
+    let policy = policy("context_is_admin: role:admin and project_id:%(project_id)s").unwrap();
+    assert_eq!(policy.role(&token("admin")), Some(Role::Member));
 }
 
 #[test]
