@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "the helpers of tests may panic as tests do")]
 
+mod admin;
+mod audit;
 mod cloud;
 mod cluster;
 mod destruction;
@@ -13,14 +15,19 @@ mod keys;
 mod lifecycle;
 mod login;
 mod manual;
+mod metrics;
 mod mistakes;
 mod neutron;
+mod notifications;
 mod paging;
+mod policy;
 mod proxy;
 mod rest;
 mod sandbox;
 mod servers;
 mod settings;
+mod site;
 mod stacks;
 mod templates;
+mod tenants;
 mod tls;

@@ -159,12 +159,13 @@ impl Running {
         &self.seen.stdout
     }
 
-    /// Waits until stderr holds this text.
-    pub(crate) async fn says(&mut self, text: &str) {
+    /// Waits until stderr holds this text, and gives all of it so far.
+    pub(crate) async fn says(&mut self, text: &str) -> &str {
         while !self.seen.stderr.contains(text) {
             let read = patiently(self.stderr.read_line(&mut self.seen.stderr)).await.unwrap();
             assert!(read > 0, "it ended without saying {text:?}: {:?}", self.seen);
         }
+        &self.seen.stderr
     }
 
     /// Sends it a signal, by name, and waits for its end.

@@ -59,6 +59,26 @@ async fn one_port_speaks_grpc_and_rest_over_tls_and_nothing_in_the_clear() {
 }
 
 #[tokio::test]
+async fn a_new_certificate_is_served_without_a_restart_once_its_key_is_there() {
+    let sandbox = Sandbox::new().await;
+    write_certificates(&sandbox, "");
+    write_certificates(&sandbox, "new-");
+    let mut server = sandbox.serve(&format!("serve {TLS}")).await;
+    let url = server.url.clone();
+    let list = async |ca| sandbox.run(&format!("list --server {url} --ca-file {ca}")).await;
+    let renew = |name| std::fs::rename(sandbox.path(&format!("new-{name}")), sandbox.path(name));
+
+    renew("cert.pem").unwrap();
+    list("ca.pem").await.exits(0);
+    server.process.says("still serving the former certificate").await;
+    renew("key.pem").unwrap();
+    list("new-ca.pem").await.exits(0);
+    list("ca.pem").await.exits(3).saying("UnknownIssuer");
+    std::fs::remove_file(sandbox.path("key.pem")).unwrap();
+    list("new-ca.pem").await.exits(0);
+}
+
+#[tokio::test]
 async fn tasks_reach_a_worker_over_tls_if_its_authority_is_trusted() {
     let sandbox = Sandbox::new().await;
     write_certificates(&sandbox, "");
