@@ -8,6 +8,7 @@ import against_heat
 import against_tofu
 import at_rest
 import growth
+import imports
 import neighbours
 import on_cloud
 import scale
@@ -30,6 +31,7 @@ SUITES = {
     "reads": at_rest.reads,
     "tofu": against_tofu.main,
     "heat": against_heat.main,
+    "import": imports.main,
     "cloud": on_cloud.main,
     "soak": soak.main,
 }

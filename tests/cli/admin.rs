@@ -44,6 +44,19 @@ async fn an_admin_deletes_the_stack_of_a_user_who_has_left() {
 }
 
 #[tokio::test]
+async fn an_admins_token_deletes_nothing_that_an_export_has_named() {
+    let it = Tenants::start("").await;
+    it.sandbox.write("net.yaml", NETWORK);
+    it.create("ann", "net.yaml").await;
+    it.sandbox.write("net.json", it.run("ann", "export net").await.exits(0).stdout);
+    it.run("eve", "adopt copy net.json").await.exits(0);
+    it.run("eve", "up net.yaml --name copy").await.exits(0);
+    it.cloud.state().gone.insert("eve");
+    it.run("root", "down copy --project blue").await.exits(2).saying("Give yourself a role");
+    assert_eq!(it.cloud.neutron.ids().len(), 1);
+}
+
+#[tokio::test]
 async fn an_object_that_an_admin_cannot_see_from_outside_is_not_forgotten() {
     let it = Tenants::start("").await;
     it.sandbox.write("box.yaml", CONTAINER);

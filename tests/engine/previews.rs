@@ -27,6 +27,16 @@ async fn preview(rig: &Rig, spec: &Spec) -> Vec<String> {
 }
 
 #[tokio::test]
+async fn a_resource_whose_id_is_its_stacks_holds_no_stack() {
+    let mut rig = Rig::new().await;
+    rig.create(&hot("resources: {}")).await;
+    let spec = hot(&format!("resources: {{a: {{type: OS::Heat::None, external_id: {}}}}}", rig.id));
+    rig.update(&spec).await;
+    assert_eq!(preview(&rig, &spec).await, ["a Unchanged"]);
+    assert_eq!(preview(&rig, &hot("resources: {}")).await, ["a Deleted"]);
+}
+
+#[tokio::test]
 async fn a_create_shows_known_properties_and_masks_hidden_ones() {
     let rig = Rig::new().await;
     let spec = hot("parameters: {pin: {type: number, hidden: true, default: 42}}

@@ -71,15 +71,18 @@ def script(path: Path, *commands: list[object]) -> None:
 
 
 @contextlib.contextmanager
-def guest(home: Path, url: str) -> Iterator[None]:
-    """Runs the agents, which keep all their files under `home`."""
+def guest(home: Path, settings: Json, interval: int = 1) -> Iterator[None]:
+    """Runs the agents with a server's `os-collect-config` settings. They keep all their files under `home`."""
+    (collector,) = (name for name in settings["collectors"] if name in ("request", "cfn", "heat", "zaqar"))
+    options = {name: value for name, value in settings[collector].items() if value is not None}
+    url = options.get("metadata_url") or options["auth_url"]
     expect(url.startswith("http://127.0.0.1:"), "the guest's URL is not on loopback")
     for name, source in PROGRAMS.items():
         script(home / name, [sys.executable, SOURCE / source])
     apply: list[object] = [sys.executable, "-c", APPLY, "--templates", SOURCE / "heat-config/os-apply-config"]
     apply += ["--output", home, "--os-config-files", home / "cache/os_config_files.json"]
     script(home / "refresh", [*apply, "--fallback-metadata", home / "none"], [home / "55-heat-config"])
-    (home / "agent.conf").write_text(f"[request]\nmetadata_url = {url}\n")
+    (home / "agent.conf").write_text(f"[{collector}]\n" + "".join(f"{name} = {str(value).replace('$', '$$')}\n" for name, value in options.items()))
     paths = {
         "HEAT_CONFIG_HOOKS": "hooks",
         "HEAT_CONFIG_DEPLOYED": "deployed",
@@ -93,7 +96,7 @@ def guest(home: Path, url: str) -> Iterator[None]:
     command: list[object] = [VENV / "bin/os-collect-config", "--config-file", home / "agent.conf"]
     command += ["--cachedir", home / "cache", "--backup-cachedir", home / "cache.old"]
     # The collector is named, since one of the default ones would call a cloud's metadata address.
-    command += ["--polling-interval", 1, "--command", home / "refresh", "request"]
+    command += ["--polling-interval", interval, "--command", home / "refresh", collector]
     environment = os.environ | {name: str(home / path) for name, path in paths.items()}
     with (home / "log").open("w") as log:
         agent = subprocess.Popen(list(map(str, command)), env=environment, stdout=log, stderr=log, start_new_session=True)
@@ -124,7 +127,7 @@ def place(name: str, api: Api) -> None:
     stack = api.create(name, template=FILES[f"{name}.yaml"], files=FILES, environment=environment)
     metadata = api.call("GET", made(api, stack, "OS::Heat::DeployedServer") + "/metadata")["metadata"]
     greeted = ["one", "two"] if name == "in-child-and-root" else ["one"]
-    with tempfile.TemporaryDirectory() as home, guest(Path(home), metadata["os-collect-config"]["request"]["metadata_url"]):
+    with tempfile.TemporaryDirectory() as home, guest(Path(home), metadata["os-collect-config"]):
         answers = outputs(api, stack)
         for who in greeted:
             same(f"the answer for {who}", answers[who], [f"hello {who}", f"greeting {who} ✓\n", "no news\n", 0])

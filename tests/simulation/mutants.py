@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Takes the protocol's rules away, one at a time, and checks that the simulation then fails.
 
-It works on a copy of the source. Arguments choose rules by a part of their name.
+It works on a copy of the source. Arguments choose rules by a part of their name. `--check` only finds each in the source.
 """
 
 from __future__ import annotations
@@ -77,6 +77,11 @@ def first_failure() -> str | None:
 
 
 def main() -> int:
+    for name, keeps, _ in RULES.values():
+        if (ROOT / name).read_text().count(keeps) != 1:
+            sys.exit(f"{name} does not have this once: {keeps}")
+    if sys.argv[1:] == ["--check"]:
+        return 0
     names = subprocess.run(["git", "ls-files", "-z"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
     shutil.rmtree(COPY, ignore_errors=True)
     for name in names.rstrip("\0").split("\0"):
@@ -90,8 +95,6 @@ def main() -> int:
         if sys.argv[1:] and not any(part in rule for part in sys.argv[1:]):
             continue
         source = (COPY / name).read_text()
-        if source.count(keeps) != 1:
-            sys.exit(f"{name} does not have this once: {keeps}")
         (COPY / name).write_text(source.replace(keeps, breaks))
         failure = first_failure()
         (COPY / name).write_text(source)

@@ -64,6 +64,9 @@ pub struct Stack {
     /// Set if it is a snapshot of its root.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshot: Option<SnapshotOf>,
+    /// Whether it was adopted from an export, whose ids may be those of anyone's objects.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_adopted: bool,
     /// Set if it is a root that has been imported.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_heat: Option<Box<FromHeat>>,

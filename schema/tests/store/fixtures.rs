@@ -72,6 +72,7 @@ pub(crate) fn stack(name: &str) -> Stack {
         project: PROJECT.into(),
         name: name.into(),
         state: State { action: Action::Create, status: Status::InProgress },
+        is_adopted: false,
         from_heat: None,
         definition: Definition {
             denied_types: Default::default(),

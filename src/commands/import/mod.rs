@@ -74,6 +74,10 @@ impl ImportHeat {
         let roots = self.chosen(&mut heat, global).await?;
         let credentials = global.credentials().map_err(|error| Error::Input(error.to_string()))?;
         require_trustee(credentials.as_ref(), config.trustee.as_deref()).await?;
+        // The rehearsal takes for granted what the runbook gives to `serve`.
+        if let Some((domain, own)) = config.stack_user_domain.zip(credentials.clone()) {
+            Cloud::allow_stack_users(domain, own).map_err(|it| Error::Input(it.message))?;
+        }
         let to = Destination::open(global, credentials, self.dry_run, config.settings).await?;
 
         let is_chosen = |project: &String| match self.stack.is_empty() {

@@ -11,6 +11,7 @@ mod limits;
 mod lists;
 mod masks;
 mod memory;
+mod moving;
 mod nesting;
 mod operations;
 mod sites;

@@ -153,6 +153,10 @@ class Stack:
             if (resource["resource_type"], resource["resource_status"]) == (kind, status)
         ]
 
+    def find_busy(self) -> list[Json]:
+        """The tree's resources that are in progress."""
+        return [it for it in self.get("/resources?nested_depth=3")["resources"] if it["resource_status"].endswith("IN_PROGRESS")]
+
     @staticmethod
     def path_of(resource: Json) -> str:
         (url,) = (link["href"] for link in resource["links"] if link["rel"] == "self")

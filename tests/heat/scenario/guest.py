@@ -19,9 +19,9 @@ from .expect import expect, fetch, same, until
 class Guest:
     """Does what the agents on the stack's one server would, with only the credentials they get."""
 
-    def __init__(self, stack: Stack) -> None:
+    def __init__(self, stack: Stack, kind: str = "OS::Nova::Server") -> None:
         def booted() -> list[str]:
-            if not (servers := stack.find("OS::Nova::Server", "CREATE_COMPLETE")) and stack.resting():
+            if not (servers := stack.find(kind, "CREATE_COMPLETE")) and stack.resting():
                 stack.ends("CREATE_COMPLETE")
             return servers
 

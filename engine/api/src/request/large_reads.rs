@@ -70,7 +70,8 @@ mod tests {
             let read = async || {
                 let account = budget.account();
                 account.charge(bytes).unwrap();
-                account.run(reads.run(project, sleep(Duration::from_millis(milliseconds)))).await;
+                let work = async { sleep(Duration::from_millis(milliseconds)).await };
+                account.run(reads.run(project, work)).await;
             };
             join_all([(); 4].map(|()| read())).await;
             start.elapsed().as_millis()

@@ -51,10 +51,11 @@ impl Query {
         self.one(key).map(|text| number(key, text)).transpose()
     }
 
-    /// Whether `sort_dir` asks for the greatest first, as it does by default.
+    /// Whether `sort_dir` asks for the greatest first, which is the default without `sort_keys`.
     pub(super) fn descending(&self) -> Result<bool, Fault> {
         match self.one("sort_dir") {
-            None | Some("desc") => Ok(true),
+            None => Ok(self.one("sort_keys").is_none()),
+            Some("desc") => Ok(true),
             Some("asc") => Ok(false),
             Some(_) => Err(must_be("sort_dir", "asc or desc")),
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use settle_openstack::{Account, Cloud, Login, NamesInUse, Trust};
 use settle_resources::{Failure, Needs};
-use settle_schema::{Resource, StackId};
+use settle_schema::{Action, Resource, StackId};
 
 use super::{Access, Credential, NO_CREDENTIALS};
 use crate::definition::to_json;
@@ -125,13 +125,16 @@ impl Engine {
         self.admit(Some(&stored), Some(credential))
     }
 
-    /// Other services answer "not found" for another project's object, which would then be forgotten.
+    /// Some services answer "not found" for another project's object, which would then be forgotten.
+    /// And an export may name what its sender could only see, which an admin's token would delete.
     async fn require_reach_of_admins(&self, root: StackId, project: &str) -> Result<()> {
-        let mut beyond = None;
+        let stack = self.stack_by_id(root, Retry::Brief).await?;
+        let (is_adopted, mut beyond) =
+            (stack.is_adopted || stack.state.action == Action::Adopt, None);
         let note = |resource: Resource| {
             let kind = self.catalog().get(&resource.implementation).map(|it| it.descriptor());
             let service = kind.filter(|it| it.acts_outside()).and_then(|it| it.service.as_ref());
-            if service.is_some_and(|it| !Cloud::shows_admins_every_project(it))
+            if service.is_some_and(|it| is_adopted || !Cloud::shows_admins_every_project(it))
                 && resource.object.physical_id.is_some()
                 && !resource.retains_object()
             {

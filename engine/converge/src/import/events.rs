@@ -8,6 +8,9 @@ use super::stacks::Conversion;
 use super::state::time;
 use crate::text::path;
 
+/// The type in a stack's own events.
+const STACK: &str = "OS::Heat::Stack";
+
 impl Conversion<'_> {
     /// Heat's events, and then one for each stack that it has left in progress.
     pub(super) fn events(&mut self) {
@@ -15,7 +18,9 @@ impl Conversion<'_> {
         let stacks: HashMap<_, _> = stacks.map(|it| (it.id.to_string(), it)).collect();
         let event = |row: &settle_schema::heat::Event| {
             let stack = stacks.get(&row.stack_id)?;
-            let is_own = row.physical_resource_id.as_ref() == Some(&row.stack_id);
+            // A keypair's id is its name, which may be made from the stack's id.
+            let is_own = row.physical_resource_id.as_ref() == Some(&row.stack_id)
+                && row.resource_type == STACK;
             Some(Event {
                 root: stack.root,
                 position: Position::default(),
@@ -40,6 +45,7 @@ impl Conversion<'_> {
             events.extend(event(&settle_schema::heat::Event {
                 stack_id: row.id.clone(),
                 physical_resource_id: Some(row.id.clone()),
+                resource_type: STACK.to_owned(),
                 resource_action: row.action.clone(),
                 resource_status: stack.state.status.phase().as_str().to_owned(),
                 resource_status_reason: stack.reason(),

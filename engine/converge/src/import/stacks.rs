@@ -85,6 +85,7 @@ impl<'a> Conversion<'a> {
         this.snapshots(&mut root)?;
         let inert = Vec::from_iter(std::mem::take(&mut this.inert));
         root.from_heat = Some(Box::new(FromHeat { state, inert }));
+        root.is_adopted = heat.events.iter().any(|it| it.resource_action == "ADOPT");
         this.records.stacks.push(root);
         this.events();
         Ok(this.records)

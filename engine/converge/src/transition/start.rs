@@ -79,6 +79,7 @@ impl<'a> NewStack<'a> {
             owner: self.owner.map(str::to_owned),
             tags: self.tags.to_vec(),
             state: State { action: Action::Init, status: Status::Complete },
+            is_adopted: traversal.exported.is_some(),
             definition,
             previous: None,
             former_secrets: Default::default(),

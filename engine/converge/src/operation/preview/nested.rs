@@ -11,7 +11,7 @@ use settle_resources::{
     Blueprint, Child, Context, Failure, Instance, Member, Outputs, Planned, Provider, Query, Run,
     StackInfo, Step,
 };
-use settle_schema::{Map, Resource, Stack};
+use settle_schema::{Map, Resource, Stack, Status};
 use settle_template::{Limits, Partial, Scope};
 
 use super::resource::mark_uncertain;
@@ -78,7 +78,8 @@ impl Walk<'_> {
         let digest = self.settings.engine.store().keyring().digest(text.as_bytes());
         let same = stack.as_ref().is_some_and(|stack| {
             let definition = &stack.definition;
-            let complete = stack.outputs.is_some();
+            // After a signal or an import, a complete stack's outputs are worked out when they are read.
+            let complete = stack.outputs.is_some() || stack.state.status == Status::Complete;
             complete && definition.template == digest && definition.parameters == child.parameters
         });
         let identity =
@@ -180,8 +181,14 @@ impl Walk<'_> {
         let id =
             resource.object.physical_id.as_deref().filter(|_| resource.object.marker.is_none());
         let Some(Ok(id)) = id.map(str::parse) else { return Ok(None) };
+        // Another type's id may be anything: a keypair's is its name, which may be its own stack's id.
+        let kind = self.settings.engine.catalog().get(&resource.implementation);
+        if kind.is_some_and(|it| !it.descriptor().holds_stack()) {
+            return Ok(None);
+        }
+        let is_held = |it: &Stack| it.parent.as_ref().is_some_and(|it| it.stack == resource.stack);
         match self.settings.engine.stack_by_id(id, Retry::Brief).await {
-            Ok(stack) => Ok((stack.root == resource.root).then_some(stack)),
+            Ok(stack) => Ok(Some(stack).filter(is_held)),
             Err(Error::NotFound(_)) => Ok(None),
             Err(error) => Err(error),
         }

@@ -1,0 +1,1 @@
+"""The parts of the rehearsal of a move from Heat."""
