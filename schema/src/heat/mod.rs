@@ -84,15 +84,13 @@ impl Database {
     }
 
     /// The ids of the configs and of the deployments that belong to no stack, each with its project.
-    pub fn loose_software(&mut self) -> BoxFuture<'_, Result<[Vec<(String, String)>; 2]>> {
+    pub fn loose_software(&mut self) -> BoxFuture<'_, Result<Vec<(String, String)>>> {
         Box::pin(async move {
             let configs: Vec<rows::LooseConfig> = self.reader.select(Filter::LooseConfigs).await?;
             let deployments: Vec<rows::LooseDeployment> =
                 self.reader.select(Filter::LooseDeployments).await?;
-            Ok([
-                configs.into_iter().map(|it| (it.tenant, it.id)).collect(),
-                deployments.into_iter().map(|it| (it.tenant, it.id)).collect(),
-            ])
+            let configs = configs.into_iter().map(|it| (it.tenant, it.id));
+            Ok(configs.chain(deployments.into_iter().map(|it| (it.tenant, it.id))).collect())
         })
     }
 

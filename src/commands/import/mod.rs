@@ -170,7 +170,7 @@ impl Destination {
         is_chosen: impl Fn(&String) -> bool,
     ) -> Result<usize, Error> {
         let mut by_project = BTreeMap::<_, Vec<_>>::new();
-        for (project, id) in heat.loose_software().await.map_err(of_heat)?.concat() {
+        for (project, id) in heat.loose_software().await.map_err(of_heat)? {
             by_project.entry(project).or_default().push(id);
         }
         by_project.retain(|project, _| is_chosen(project));

@@ -93,14 +93,14 @@ impl CurrentMembers {
     }
 
     /// Whether a member has been made from something else than `wanted` and the present files.
-    pub(super) fn differs(&self, name: &str, wanted: &String) -> bool {
+    pub(super) fn differs(&self, name: &str, wanted: &str) -> bool {
         let is_built = self.members.get(name).is_some_and(|it| it.state != MemberState::Unbuilt);
         is_built
             && (self.written(name).is_none_or(|it| !means_the_same(it, wanted))
                 || self.is_outdated(name))
     }
 
-    pub(super) fn need(&self, name: &str, wanted: &String) -> Need {
+    pub(super) fn need(&self, name: &str, wanted: &str) -> Need {
         let Some(member) = self.members.get(name) else { return Need::Create };
         match member.state {
             MemberState::Unbuilt => Need::Create,

@@ -98,7 +98,7 @@ impl RollingUpdate<'_> {
     pub(in crate::heat) fn spares_at_start(&self) -> usize {
         let Self { current, goal, batching, .. } = *self;
         let size = current.members().count();
-        let is_stale = |(name, wanted): (&String, _)| {
+        let is_stale = |(name, wanted): (&String, &String)| {
             current.is_in_service(name) && current.differs(name, wanted)
         };
         if !goal.0.iter().all(is_stale) {
