@@ -60,6 +60,16 @@ pub(crate) struct Adopt {
     rollback: bool,
 }
 
+/// The answers that say for certain that a request was not carried out.
+const REFUSALS: [Code; 6] = [
+    Code::Aborted,
+    Code::FailedPrecondition,
+    Code::InvalidArgument,
+    Code::NotFound,
+    Code::PermissionDenied,
+    Code::Unauthenticated,
+];
+
 impl Export {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let client = Client::open(global, terminal).await?;
@@ -86,8 +96,8 @@ impl Abandon {
             let (credentials, request_id) = (session.credentials.clone(), request_id());
             let request = v1::AbandonStackRequest { project, stack, credentials, request_id };
             let answer = client.call(request, Stub::abandon_stack).await;
-            if answer.as_ref().is_err_and(|status| status.code() == Code::Aborted) {
-                // Nothing has happened, and the file would make another try fail.
+            if answer.as_ref().is_err_and(|status| REFUSALS.contains(&status.code())) {
+                // Nothing has happened. The file would pass for a whole export, and make another try fail.
                 fs::remove_file(&self.export).map_err(|error| unusable(&self.export, &error))?;
             }
             let answer = answer?;

@@ -19,7 +19,7 @@ pub(crate) struct Config {
     pub(crate) key: String,
     /// The name of the user to whom its trusts are.
     pub(crate) trustee: Option<String>,
-    /// The name of the domain for its guests' users.
+    /// The name or the id of the domain for its guests' users.
     pub(crate) stack_user_domain: Option<String>,
     pub(crate) settings: HeatSettings,
 }
@@ -47,7 +47,7 @@ impl Config {
                 .map_err(|why| Error::Input(format!("Heat's database address: {why}")))?,
             key: own("auth_encryption_key")?.unwrap_or_else(|| DEFAULT_KEY.to_owned()),
             trustee: options.get("trustee", "username")?,
-            stack_user_domain: own("stack_user_domain_name")?,
+            stack_user_domain: own("stack_user_domain_name")?.or(own("stack_user_domain_id")?),
             settings: HeatSettings {
                 site,
                 waitcondition_url: own("heat_waitcondition_server_url")?,

@@ -44,6 +44,16 @@ async fn an_admin_deletes_the_stack_of_a_user_who_has_left() {
 }
 
 #[tokio::test]
+async fn an_abandonment_that_is_refused_leaves_no_masked_export() {
+    let it = Tenants::start("").await;
+    it.sandbox.write("net.yaml", NETWORK);
+    it.create("ann", "net.yaml").await;
+    it.cloud.state().gone.insert("ann");
+    it.run("root", "abandon net net.json --project red").await.exits(2).saying("trust");
+    assert!(!it.sandbox.path("net.json").exists());
+}
+
+#[tokio::test]
 async fn an_admins_token_deletes_nothing_that_an_export_has_named() {
     let it = Tenants::start("").await;
     it.sandbox.write("net.yaml", NETWORK);

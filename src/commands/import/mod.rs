@@ -190,10 +190,10 @@ impl Destination {
         if let Some(real) = &self.real
             && real.has_imported(&tree).await?
         {
-            return Ok(Outcome::Earlier);
+            return earlier(real, root).await;
         }
         let Imported::Now(mut remarks) = self.engine.import(tree, &self.settings).await? else {
-            return Ok(Outcome::Earlier);
+            return earlier(&self.engine, root).await;
         };
         let mut touched = None;
         if self.is_dry_run {
@@ -206,6 +206,10 @@ impl Destination {
         }
         Ok(Outcome::Moves { remarks, touched })
     }
+}
+
+async fn earlier(engine: &Engine, root: &heat::Root) -> Result<Outcome, EngineError> {
+    Ok(Outcome::Earlier { has_changed: engine.has_changed_since_import(&root.id).await? })
 }
 
 fn of_heat(error: settle_schema::Error) -> Error {

@@ -15,7 +15,9 @@ pub(super) enum Outcome {
         /// In a dry run, what an update with no change would do.
         touched: Option<Vec<String>>,
     },
-    Earlier,
+    Earlier {
+        has_changed: bool,
+    },
     Refused(String),
 }
 
@@ -46,7 +48,10 @@ impl<'a> Report<'a> {
                 let result = if self.is_dry_run { "can move" } else { "imported" };
                 (&mut self.moved, result, None, remarks, touched)
             }
-            Outcome::Earlier => (&mut self.earlier, "imported earlier", None, Vec::new(), None),
+            Outcome::Earlier { has_changed } => {
+                let remark = has_changed.then(|| "Settle has acted on it since".to_owned());
+                (&mut self.earlier, "imported earlier", None, Vec::from_iter(remark), None)
+            }
             Outcome::Refused(why) => {
                 (&mut self.refused, "cannot move", Some(why), Vec::new(), None)
             }

@@ -125,6 +125,8 @@ async fn an_old_alarm_url_scales_its_group_and_opens_nothing_else() {
     }
     assert_eq!(call_old(&rest, "POST", url, &Value::Null).await.0, 200);
     until(async || outputs(&rest, &stack).await["size"] == 2).await;
+    let said = rest.sandbox.run(&format!("{IMPORT} --dry-run")).await.exits(0).stdout;
+    assert_eq!(said.matches("Settle has acted on it since").count(), 1, "{said}");
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use settle_openstack::Cloud;
 use settle_resources::Run;
-use settle_schema::{Action, Digest, Event, Resource, Stack, StackId, heat};
+use settle_schema::{Action, Digest, Event, EventQuery, Position, Resource, Stack, StackId, heat};
 
 use crate::commit::Opening;
 use crate::definition::{blocking, to_json};
@@ -29,6 +29,7 @@ use stacks::Conversion;
 
 /// How many objects of one tree are read at once.
 const READS: usize = 4;
+const FIRST_REVISION: i64 = 1;
 
 /// What Heat's configuration says.
 #[derive(Clone, Debug, Default)]
@@ -83,6 +84,16 @@ impl Engine {
                 Some(other) => Err(Error::Exists(format!("stack {} has its name", other.id))),
                 None => Ok(false),
             }
+        })
+    }
+
+    /// Whether anything has happened to a tree since its import, which was its first commit.
+    pub fn has_changed_since_import<'a>(&'a self, root: &'a str) -> BoxResult<'a, bool> {
+        Box::pin(async move {
+            let (root, after) = (state::id(root)?, Some(Position::before(FIRST_REVISION + 1)));
+            let query =
+                EventQuery { root, stack: None, after, before: None, newest_first: true, limit: 1 };
+            Ok(!Retry::Brief.run(|| self.store().events(&query)).await?.is_empty())
         })
     }
 

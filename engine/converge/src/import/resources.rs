@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use serde_json::json;
 use settle_resources::guest::server::SETTINGS;
 use settle_resources::{Exported, HeatRecord, Provider, TEMPLATE, shorten_name};
 use settle_schema::{
@@ -121,7 +122,7 @@ impl<'a> Conversion<'a> {
         let (kind, state) = (&planned.implementation, resource_state(row)?);
         let has_worked = state.action != Action::Create || state.failure().is_none();
         let properties = match blueprint.imported_properties(name, row.properties_data.clone()) {
-            Ok(properties) => properties,
+            Ok(properties) => without_made_up(properties, name, from),
             // They may be why it has failed.
             Err(_) if !has_worked => row.properties_data.clone(),
             Err(error) => return Err(error.into()),
@@ -239,6 +240,16 @@ impl<'a> Conversion<'a> {
         resource.object.physical_id = Some(child.id.clone());
         self.nest(stack, outer, &mut resource, &[]).map(|()| resource)
     }
+}
+
+/// For a null, Heat stores the empty value of the property's type. An update would see that as a change.
+fn without_made_up(mut stored: Map, name: &str, from: &Compiled) -> Map {
+    if let Ok(Some(given)) = from.blueprint.preview_properties(name, &Answers::default()) {
+        let is_given = |key: &str| given.get(key).is_some_and(|it| !it.is_null());
+        let empty = [json!(""), json!({}), json!([])];
+        stored.retain(|key, value| !empty.contains(value) || is_given(key));
+    }
+    stored
 }
 
 /// A failed check becomes a finding, which the next update looks into. Any other reason is a user's mark.

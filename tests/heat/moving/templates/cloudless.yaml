@@ -34,6 +34,9 @@ resources:
   greeting:
     type: OS::Heat::SoftwareDeployment
     properties: {config: {get_resource: config}, server: {get_attr: [node, server]}, input_values: {who: {get_param: who}}}
+  quiet:
+    type: OS::Heat::SoftwareDeploymentGroup
+    properties: {config: {get_resource: config}, servers: {one: elsewhere}, signal_transport: NO_SIGNAL}
   fed:
     type: OS::Heat::TestResource
     properties: {value: {get_attr: [greeting, result]}, update_replace: true}
