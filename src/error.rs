@@ -1,6 +1,6 @@
 //! The errors of commands. Each has an exit code, on which scripts rely.
 
-use std::error::Error as StdError;
+use std::{error::Error as StdError, fmt};
 
 use tonic::{Code, Status};
 
@@ -13,8 +13,8 @@ pub(crate) enum Error {
     #[error("{0}")]
     Input(String),
     /// Errors in templates or environments, each with its place.
-    #[error("{}", .0.join("\n"))]
-    Documents(Vec<String>),
+    #[error("{}", Vec::from_iter(.0.iter().map(DocumentError::to_string)).join("\n"))]
+    Documents(Vec<DocumentError>),
     /// The command line itself is wrong, or asks for help.
     #[error(transparent)]
     Usage(#[from] clap::Error),
@@ -27,6 +27,29 @@ pub(crate) enum Error {
     /// The reader of stdout has closed it, as `head` does.
     #[error("stdout is closed")]
     StdoutClosed,
+}
+
+/// One error in a template or an environment.
+#[derive(Debug, Default)]
+pub(crate) struct DocumentError {
+    /// A path that the user can open.
+    pub(crate) file: Option<String>,
+    /// The line and the column.
+    pub(crate) position: Option<(usize, usize)>,
+    pub(crate) message: String,
+    /// The line itself, with a mark. It begins with a line break.
+    pub(crate) excerpt: String,
+}
+
+impl fmt::Display for DocumentError {
+    fn fmt(&self, to: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.position) {
+            (Some(file), Some((line, column))) => write!(to, "{file}:{line}:{column}: ")?,
+            (Some(file), None) => write!(to, "{file}: ")?,
+            (None, _) => {}
+        }
+        write!(to, "{}{}", self.message, self.excerpt)
+    }
 }
 
 impl Error {

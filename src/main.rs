@@ -5,6 +5,7 @@
 
 mod client;
 mod commands;
+mod editor;
 mod error;
 mod gather;
 mod heat;
@@ -36,7 +37,7 @@ fn main() -> ExitCode {
         Error::StdoutClosed => {}
         // Nothing more can be said on a stream that is closed.
         Error::Usage(usage) => _ = usage.print(),
-        Error::Documents(errors) => errors.iter().for_each(|error| terminal.error(error)),
+        Error::Documents(errors) => errors.iter().for_each(|it| terminal.error(&it.to_string())),
         other => terminal.error(&other.to_string()),
     }
     ExitCode::from(error.exit_code())

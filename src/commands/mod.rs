@@ -26,6 +26,7 @@ mod snapshot;
 
 mod lifecycle;
 mod outcome;
+mod types;
 mod up;
 mod validate;
 mod why;
@@ -64,12 +65,14 @@ Exit codes: 0 done, 1 the stack failed, 2 bad input, 3 cannot reach the service 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Up(up::Up),
-    Plan(plan::Plan),
+    Plan(plan::PlanCommand),
     Down(down::Down),
     Why(why::Why),
     Drift(drift::Drift),
     Graph(graph::Graph),
     Validate(validate::Validate),
+    Types(types::Types),
+    Schema(types::Schema),
     List(list::List),
     Show(show::Show),
     Outputs(outputs::Outputs),
@@ -112,6 +115,8 @@ impl Command {
             Self::Completions(command) => command.run(terminal),
             Self::Down(command) => command.run(global, terminal).await,
             Self::Validate(command) => command.run(global, terminal).await,
+            Self::Types(command) => command.run(global, terminal),
+            Self::Schema(command) => command.run(terminal),
             Self::List(command) => command.run(global, terminal).await,
             Self::Show(command) => command.run(global, terminal).await,
             Self::Outputs(command) => command.run(global, terminal).await,

@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use settle_proto::v1::{self, Action};
 use tonic::Status;
 
@@ -15,6 +15,26 @@ use crate::{
 };
 
 /// Show what `up` would create, update, replace and delete. It changes nothing
+#[derive(Args)]
+pub(crate) struct PlanCommand {
+    #[command(flatten)]
+    plan: Plan,
+
+    /// Exit with 1 if anything would change
+    #[arg(long)]
+    exit_code: bool,
+
+    /// How to print it
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+}
+
 #[derive(Args)]
 #[group(skip)]
 pub(crate) struct Plan {
@@ -46,17 +66,27 @@ pub(super) struct DesiredStack {
     timeout: Option<prost_types::Duration>,
 }
 
-impl Plan {
+impl PlanCommand {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let desired = self.gather(global)?;
+        let desired = self.plan.gather(global)?;
         let client = Client::open(global, terminal).await?;
         let credentials = client.credentials(global)?;
         let exists = desired.find(&client).await?.is_some();
         let preview = desired.preview(&client, &credentials, exists).await?;
         let plan = ui::plan::Plan::of(&preview);
-        if global.json { terminal.print_json(&plan.json()) } else { terminal.print(&plan.lines()) }
+        let printed = match self.format {
+            _ if global.json => terminal.print_json(&plan.json()),
+            Format::Text => terminal.print(&plan.lines()),
+            Format::Markdown => terminal.print(&plan.markdown(&desired.name)),
+        };
+        if self.exit_code && !(exists && plan.is_empty()) {
+            return Err(Error::Failed(format!("stack {} would change", desired.name)));
+        }
+        printed
     }
+}
 
+impl Plan {
     pub(super) fn gather(&self, global: &Global) -> Result<DesiredStack, Error> {
         let (definition, folder) = self.sources.gather()?;
         let name = self.name.clone().map_or_else(|| default_name(&self.sources.template), Ok)?;

@@ -6,7 +6,7 @@ use settle_proto::v1;
 
 use crate::{
     client::{Client, Stub},
-    error::Error,
+    error::{DocumentError, Error},
     gather::Sources,
     options::Global,
     ui::{Terminal, json::optional, text, views::count},
@@ -21,7 +21,10 @@ pub(crate) struct Validate {
 
 impl Validate {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let valid = validate(&self.sources, global, terminal).await?;
+        let valid = match validate(&self.sources, global, terminal).await {
+            Err(error) if global.json => return print_errors(error, terminal),
+            outcome => outcome?,
+        };
         if global.json {
             return terminal.print_json(&json!({
                 "description": optional(&valid.description),
@@ -38,6 +41,24 @@ impl Validate {
             count(valid.outputs.len(), "output"),
         ))
     }
+}
+
+/// Prints what is wrong with the input as JSON, and passes the error on.
+fn print_errors(error: Error, terminal: &Terminal) -> Result<(), Error> {
+    let errors = match &error {
+        Error::Documents(errors) => errors,
+        Error::Input(message) => {
+            &vec![DocumentError { message: message.clone(), ..DocumentError::default() }]
+        }
+        _ => return Err(error),
+    };
+    let errors = errors.iter().map(|it| {
+        let (line, column) = it.position.unzip();
+        json!({"file": it.file, "line": line, "column": column, "message": it.message})
+    });
+    // The exit code must say that it is invalid, also if stdout is closed.
+    _ = terminal.print_json(&json!({ "errors": Vec::from_iter(errors) }));
+    Err(error)
 }
 
 pub(super) async fn validate(

@@ -11,7 +11,10 @@ use tonic::Status;
 use tonic_types::StatusExt;
 
 use super::excerpt::excerpt;
-use crate::{error::Error, ui::text};
+use crate::{
+    error::{DocumentError, Error},
+    ui::text,
+};
 
 /// The root template's folder, from which keys start.
 pub(crate) struct Folder {
@@ -48,24 +51,24 @@ impl Folder {
         let mut errors =
             Vec::from_iter(all.into_iter().map(|(place, cause)| self.error_at(place, cause)));
         let count = info.metadata.get("faults").and_then(|count| count.parse().ok()).unwrap_or(0);
-        errors.extend((count > errors.len()).then(|| format!("and {} more", count - errors.len())));
+        if count > errors.len() {
+            errors.push(self.error_at("", &format!("and {} more", count - errors.len())));
+        }
         Error::Documents(errors)
     }
 
-    /// The message for an error at `KEY:LINE:COLUMN`, or at `KEY`.
-    pub(super) fn error_at(&self, place: &str, cause: &str) -> String {
+    /// An error at `KEY:LINE:COLUMN`, at `KEY`, or nowhere.
+    pub(super) fn error_at(&self, place: &str, cause: &str) -> DocumentError {
+        let (message, show) = (cause.to_owned(), |key| text::line(&self.show(key)));
         let Some((key, line, column)) = parts(place) else {
-            return if place.is_empty() {
-                cause.to_owned()
-            } else {
-                format!("{}: {cause}", self.show(place))
-            };
+            let file = (!place.is_empty()).then(|| show(place));
+            return DocumentError { file, message, ..DocumentError::default() };
         };
         // A pipe has been read already.
         let path = Some(self.locate(key)).filter(|path| path.is_file());
         let source = path.and_then(|path| settle_template::decode(&fs::read(path).ok()?).ok());
-        let shown = source.and_then(|source| excerpt(&source, line, column)).unwrap_or_default();
-        format!("{}:{line}:{column}: {cause}{shown}", text::line(&self.show(key)))
+        let excerpt = source.and_then(|source| excerpt(&source, line, column)).unwrap_or_default();
+        DocumentError { file: Some(show(key)), position: Some((line, column)), message, excerpt }
     }
 
     /// The key of a file that the command line names.

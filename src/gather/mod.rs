@@ -36,11 +36,17 @@ pub(crate) struct Sources {
     /// A parameter's value, which wins over the environments. Repeat it for others
     #[arg(long, short, value_name = "KEY=VALUE", value_parser = values::assignment)]
     parameter: Vec<(String, String)>,
+
+    /// The same with the value in a file, which keeps a secret off the command line
+    #[arg(long, value_name = "KEY=PATH", value_parser = values::assignment)]
+    parameter_file: Vec<(String, String)>,
 }
 
 impl Sources {
     pub(crate) fn has_values(&self) -> bool {
-        !(self.environment.is_empty() && self.parameter.is_empty())
+        !(self.environment.is_empty()
+            && self.parameter.is_empty()
+            && self.parameter_file.is_empty())
     }
 
     pub(crate) fn gather(&self) -> Result<(v1::Definition, Folder), Error> {
@@ -51,7 +57,12 @@ impl Sources {
             self.environment.iter().map(|path| walk.given(path, Document::Environment));
         let environments = environments.collect::<Result<_, _>>()?;
         let files = walk.linked()?;
-        let parameters = self.parameter.iter().cloned().collect();
+        let mut parameters = BTreeMap::from_iter(self.parameter.iter().cloned());
+        for (key, path) in &self.parameter_file {
+            if parameters.insert(key.clone(), walk.value(Path::new(path))?).is_some() {
+                return Err(Error::Input(format!("the parameter {key} is given twice")));
+            }
+        }
         let definition =
             v1::Definition { template, environments, files, parameters, ..Default::default() };
         Ok((definition, walk.folder))
@@ -72,6 +83,15 @@ impl Walk {
         let bytes = self.read(path).map_err(|error| unreadable(path, &error))?;
         let name = self.folder.key_of(path).map_err(|error| unreadable(path, &error))?;
         Ok(v1::Document { text: self.document(&name, &bytes, kind)?, name })
+    }
+
+    /// Reads a parameter's value. Editors end a single line with a break, which is no part of it.
+    fn value(&mut self, path: &Path) -> Result<String, Error> {
+        let bytes = self.read(path).map_err(|error| unreadable(path, &error))?;
+        let text = settle_template::decode(&bytes)
+            .map_err(|error| unreadable(path, &io::Error::other(error.message)))?;
+        let mut lines = text.lines();
+        Ok(lines.next().filter(|_| lines.next().is_none()).unwrap_or(&text).to_owned())
     }
 
     /// Follows the links of all the documents so far, and theirs.

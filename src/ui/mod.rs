@@ -8,6 +8,7 @@ pub(crate) mod graph;
 pub(crate) mod json;
 pub(crate) mod plan;
 mod progress;
+pub(crate) mod reference;
 pub(crate) mod state;
 mod terminal;
 pub(crate) mod text;

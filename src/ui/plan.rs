@@ -118,25 +118,57 @@ impl<'a> Plan<'a> {
         self.undeclared.iter().map(entry).collect()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.outputs.is_empty()
+    }
+
     pub(crate) fn lines(&self) -> String {
+        let gap = if self.is_empty() { "" } else { "\n" };
+        format!("{}{gap}{}\n", self.entries(), self.summary())
+    }
+
+    /// For a pull request. Users' text is all in one block, whose fence is longer than any in it.
+    pub(crate) fn markdown(&self, stack: &str) -> String {
+        let mut page = format!("### Plan for `{stack}`\n\n{}\n", self.summary());
+        page.extend(self.losses().map(|losses| format!("\n**This may {losses}.**\n")));
+        let entries = anstream::adapter::strip_str(&self.entries()).to_string();
+        let longest = entries.split(|it| it != '`').map(str::len).max().unwrap_or_default();
+        let fence = "`".repeat(longest.max(2) + 1);
+        // A diff is coloured by the first character of each line.
+        let flush_left = |line: &str| match line.trim_start().split_at_checked(1) {
+            Some((sign @ ("+" | "-" | "!"), rest)) if !rest.starts_with('/') => {
+                format!("{sign}{}{rest}\n", " ".repeat(line.len() - line.trim_start().len()))
+            }
+            _ => format!("{line}\n"),
+        };
+        let entries = String::from_iter(entries.lines().map(flush_left));
+        page.extend((!entries.is_empty()).then(|| format!("\n{fence}diff\n{entries}{fence}\n")));
+        page
+    }
+
+    fn entries(&self) -> String {
         let mut lines = self.left();
-        if self.changes.is_empty() && self.outputs.is_empty() {
-            return lines + "Nothing would change.\n";
-        }
-        let always = [Verb::Create, Verb::Update, Verb::Replace, Verb::Delete];
-        let mut counts = BTreeMap::from(always.map(|verb| (verb, 0)));
-        for (path, change) in &self.changes {
-            lines += &entry(&path.join("/"), change);
-            *counts.entry(Verb::of(change)).or_default() += 1;
-        }
+        lines.extend(self.changes.iter().map(|(path, change)| entry(&path.join("/"), change)));
         if !self.outputs.is_empty() {
             let style = Style::new().bold().fg_color(Some(AnsiColor::Yellow.into()));
             lines += &format!("{style}  ~ outputs{style:#}\n");
             lines.extend(self.outputs.iter().map(|it| difference::lines(&it.name, it)));
         }
+        lines
+    }
+
+    fn summary(&self) -> String {
+        if self.is_empty() {
+            return "Nothing would change.".into();
+        }
+        let always = [Verb::Create, Verb::Update, Verb::Replace, Verb::Delete];
+        let mut counts = BTreeMap::from(always.map(|verb| (verb, 0)));
+        for (_, change) in &self.changes {
+            *counts.entry(Verb::of(change)).or_default() += 1;
+        }
         let counts =
             counts.iter().map(|(verb, count)| format!("{count} to {}", verb.appearance().0));
-        format!("{lines}\n{}.\n", Vec::from_iter(counts).join(", "))
+        Vec::from_iter(counts).join(", ") + "."
     }
 
     pub(crate) fn json(&self) -> Value {

@@ -4,6 +4,7 @@
 
 mod admin;
 mod audit;
+mod authoring;
 mod cloud;
 mod cluster;
 mod destruction;

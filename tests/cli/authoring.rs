@@ -1,0 +1,96 @@
+//! What helps to write a template, and to review and deploy it from a pipeline.
+
+use serde_json::json;
+
+use crate::{
+    sandbox::{Sandbox, assert_screen, transcript},
+    templates::UNKNOWN_TYPE,
+};
+
+const ECHO: &str = "\
+heat_template_version: 2021-04-16
+parameters: {text: {type: string}}
+resources: {echo: {type: OS::Heat::Value, properties: {value: {get_param: text}}}}
+outputs: {text: {value: {get_attr: [echo, value]}}}";
+
+#[tokio::test]
+async fn types_are_found_by_a_part_of_their_name_and_described() {
+    let sandbox = Sandbox::new().await;
+    let commands = ["types waitcondition", "types OS::Heat::RandomString", "types OS::Nova::Sever"];
+    assert_screen!("types", transcript(&sandbox, &commands).await);
+    let described = sandbox.json("types OS::Cinder::Volume").await;
+    assert!(described["properties"].as_array().unwrap().iter().any(|it| it["name"] == "size"));
+}
+
+#[tokio::test]
+async fn validate_prints_its_errors_as_json() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("bad.yaml", UNKNOWN_TYPE);
+    let said = sandbox.run("validate bad.yaml").await.exits(2).stderr;
+    let error = sandbox.run("validate bad.yaml --json").await.exits(2).json()["errors"][0].take();
+    let message = error["message"].as_str().unwrap();
+    assert_eq!(error["file"], "bad.yaml");
+    assert!(said.contains(&format!("bad.yaml:{}:{}: {message}\n", error["line"], error["column"])));
+    let absent = sandbox.run("validate absent.yaml --json").await.exits(2).json();
+    assert_eq!(absent["errors"][0]["line"], json!(null));
+}
+
+#[tokio::test]
+async fn a_parameter_comes_from_a_file_however_that_was_saved() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("echo.yaml", ECHO);
+    for (saved, value) in [
+        ("pässword\n", "pässword"),
+        ("\u{feff}pass word \r\n", "pass word "),
+        ("-----BEGIN\nkey\n", "-----BEGIN\nkey\n"),
+    ] {
+        sandbox.write("secret", saved);
+        let stack = sandbox.json("up echo.yaml --parameter-file text=secret").await;
+        assert_eq!(stack["outputs"]["text"], value);
+    }
+    sandbox.run("plan echo.yaml --parameter-file text=absent").await.exits(2).saying("absent");
+    sandbox
+        .run("plan echo.yaml --parameter-file text=secret -p text=a")
+        .await
+        .exits(2)
+        .saying("twice");
+}
+
+#[tokio::test]
+async fn a_plan_says_by_its_exit_code_whether_anything_would_change() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("echo.yaml", ECHO);
+    sandbox.run("up echo.yaml -p text=a").await.exits(0);
+    sandbox.run("plan echo.yaml -p text=a --exit-code").await.exits(0);
+    sandbox.run("plan echo.yaml -p text=b").await.exits(0);
+    let ran = sandbox.run("plan echo.yaml -p text=b --exit-code --json").await.exits(1);
+    assert_eq!(ran.json()["changes"][0]["path"], json!(["echo"]));
+}
+
+#[tokio::test]
+async fn a_plan_in_markdown_keeps_users_text_within_its_block() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("echo.yaml", ECHO);
+    sandbox.run("up echo.yaml -p text=a").await.exits(0);
+    let plan = "plan echo.yaml --format markdown -p text=";
+    assert_screen!(
+        "markdown",
+        transcript(&sandbox, &[&format!("{plan}a"), &format!("{plan}````<b>")]).await
+    );
+}
+
+#[tokio::test]
+async fn a_signal_takes_the_path_of_a_nested_resource() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write(
+        "top.yaml",
+        "heat_template_version: 2021-04-16\nresources: {outer: {type: chain.yaml}}",
+    );
+    let hook = "resource_registry: {resources: {outer: {second: {hooks: pre-create}}}}";
+    sandbox.write("hook.yaml", hook);
+    let mut up = sandbox.settle("up top.yaml -e hook.yaml").spawn();
+    up.says("paused until Hook pre-create is cleared").await;
+    sandbox.run("signal top other/second --clear-hook pre-create").await.exits(2).saying("other");
+    sandbox.run("signal top outer/second --clear-hook pre-create").await.exits(0);
+    up.end().await.exits(0);
+}
