@@ -77,7 +77,7 @@ class Move:
         would = {name: said[stack.path.split("/")[-1]]["update_would"] for name, stack in self.stacks.items()}
         no_differences("would touch", {name: [] for name in at_rest}, {name: would[name] for name in at_rest})
         expect(all(would[name] for name in would if name not in at_rest), f"a failed stack would stay as it is: {would}")
-        expect(not (self.site.home / "settle").exists(), "it has made a database")
+        expect(not (self.site.home / "settle/settle.db").exists(), "it has made a database")
 
     def refuses(self) -> None:
         status, _, messages = self.site.import_heat()

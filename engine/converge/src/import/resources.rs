@@ -44,11 +44,12 @@ impl<'a> Conversion<'a> {
         let parts =
             Vec::from_iter([own].into_iter().chain(owned.into_iter().filter(|it| it.backup)));
         let mut templates = HashMap::from([(own.raw_template_id, latest.clone())]);
-        let mut all = Vec::new();
+        let (mut all, mut listed_at) = (Vec::new(), HashMap::new());
         for part in &parts {
             for row in self.resources_of.get(&*part.id).cloned().unwrap_or_default() {
                 let is_gone = (&*row.action, &*row.status) == ("DELETE", "COMPLETE");
                 if is_gone || (row.action == "INIT" && row.nova_instance.is_none()) {
+                    listed_at.insert(&row.name, row.created_at);
                     continue;
                 }
                 let template = row.current_template_id.filter(|_| part.convergence);
@@ -94,7 +95,8 @@ impl<'a> Conversion<'a> {
             let node =
                 Node::new(name, &planned.type_name, &planned.implementation.descriptor().name);
             let id = state::derived(stack.id.0, number);
-            records.push(plan::unbuilt(id, stack.root, stack.id, &node, stack.created_at));
+            let since = listed_at.get(name).copied().flatten().unwrap_or(stack.created_at);
+            records.push(plan::unbuilt(id, stack.root, stack.id, &node, since));
         }
         self.records.resources.extend(records);
         Ok(())
