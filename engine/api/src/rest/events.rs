@@ -30,7 +30,7 @@ async fn list(call: &Call, names: Vec<String>) -> Result<List, Fault> {
         return Err(Fault::not_supported("Sorting events by resource_type"));
     }
     let (depth, limit) = (query.number("nested_depth")?.unwrap_or(0), query.number("limit")?);
-    let newest_first = query.descending()?;
+    let newest_first = query.descending(|key| key == "event_time")?;
     // As in Heat, a marker that means nothing here starts the list over.
     let marker =
         call.context.event_position(&stack, query.one("marker").unwrap_or_default()).await?;

@@ -51,10 +51,10 @@ impl Query {
         self.one(key).map(|text| number(key, text)).transpose()
     }
 
-    /// Whether `sort_dir` asks for the greatest first, which is the default without `sort_keys`.
-    pub(super) fn descending(&self) -> Result<bool, Fault> {
+    /// Whether `sort_dir` asks for the greatest first, which is the default unless `sort_keys` has a known key.
+    pub(super) fn descending(&self, is_key: fn(&str) -> bool) -> Result<bool, Fault> {
         match self.one("sort_dir") {
-            None => Ok(self.one("sort_keys").is_none()),
+            None => Ok(!self.all(&["sort_keys"]).iter().any(|it| is_key(it))),
             Some("desc") => Ok(true),
             Some("asc") => Ok(false),
             Some(_) => Err(must_be("sort_dir", "asc or desc")),

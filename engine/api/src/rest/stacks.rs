@@ -181,7 +181,7 @@ async fn stack_list(call: &Call, count: bool) -> Result<StackList, Fault> {
         not_tags: asked.list("not_tags"),
         not_tags_any: asked.list("not_tags_any"),
         sort: asked.all(&["sort_keys"]).iter().filter_map(|key| sort_key(key)).collect(),
-        ascending: !asked.descending()?,
+        ascending: !asked.descending(|key| sort_key(key).is_some())?,
         marker,
         limit: asked.number("limit")?,
         ..StackQuery::default()
