@@ -24,6 +24,7 @@ use settle_schema::{Action, Digest, Event, EventQuery, Position, Resource, Stack
 
 use crate::commit::Opening;
 use crate::definition::{blocking, to_json};
+use crate::engine::first_events;
 use crate::{BoxResult, Engine, Error, Result, Retry, Site, StackContext, instance, physical_name};
 use stacks::Conversion;
 
@@ -91,8 +92,7 @@ impl Engine {
     pub fn has_changed_since_import<'a>(&'a self, root: &'a str) -> BoxResult<'a, bool> {
         Box::pin(async move {
             let (root, after) = (state::id(root)?, Some(Position::before(FIRST_REVISION + 1)));
-            let query =
-                EventQuery { root, stack: None, after, before: None, newest_first: true, limit: 1 };
+            let query = EventQuery { after, ..first_events(root, 1) };
             Ok(!Retry::Brief.run(|| self.store().events(&query)).await?.is_empty())
         })
     }
