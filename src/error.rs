@@ -6,7 +6,7 @@ use tonic::{Code, Status};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    /// The operation failed, was rolled back or was superseded.
+    /// The operation failed, was rolled back or was superseded, or another stands in its way.
     #[error("{0}")]
     Failed(String),
     /// Bad input: the same command would be refused again.
@@ -85,6 +85,7 @@ impl From<Status> for Error {
             | Code::Unauthenticated => Self::Input(message),
             // One with a source comes from the transport.
             Code::ResourceExhausted if status.source().is_none() => Self::Input(message),
+            Code::Aborted if status.source().is_none() => Self::Failed(message),
             Code::Unimplemented => Self::Unreachable(
                 "the server does not have this call; is it `settle serve`?".into(),
             ),

@@ -5,10 +5,10 @@
 
 mod client;
 mod commands;
-mod editor;
 mod error;
 mod gather;
 mod heat;
+mod live;
 mod logging;
 mod node;
 mod notify;

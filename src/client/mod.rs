@@ -1,5 +1,6 @@
 //! The gRPC client of the stack commands, with retries and paging.
 
+mod lists;
 mod remote;
 mod retry;
 mod session;
@@ -39,10 +40,18 @@ pub(crate) struct Client {
 impl Client {
     /// A client for reading: of `--server`, or else of a service in this process, with no worker.
     pub(crate) async fn open(global: &Global, terminal: &Terminal) -> Result<Self, Error> {
+        Self::open_or_create(global, terminal, IfMissing::Refuse).await
+    }
+
+    pub(crate) async fn open_or_create(
+        global: &Global,
+        terminal: &Terminal,
+        if_missing: IfMissing,
+    ) -> Result<Self, Error> {
         match &global.server {
             Some(url) => Self::remote(url, global, terminal).await,
             None => {
-                let api = Api::new(node(global, IfMissing::Refuse).await?.engine);
+                let api = Api::new(node(global, if_missing).await?.engine);
                 Ok(Self::new(embed(&api), global, terminal))
             }
         }
@@ -87,43 +96,6 @@ impl Client {
             Err(status) if status.code() == Code::NotFound => Ok(None),
             found => found.map(Some),
         }
-    }
-
-    /// Each resource comes before those of its nested stack, and a group's members are in order.
-    pub(crate) async fn resources(
-        &self,
-        stack: &str,
-        show_nested: bool,
-    ) -> Result<Vec<v1::Resource>, Status> {
-        let mut all = all_pages(async |page_token| {
-            let request = v1::ListResourcesRequest {
-                project: self.project(),
-                stack: stack.into(),
-                show_nested,
-                page_size: PAGE_SIZE,
-                page_token,
-                ..Default::default()
-            };
-            let page = self.call(request, Stub::list_resources).await?;
-            Ok((page.resources, page.next_page_token))
-        })
-        .await?;
-        all.sort_by_cached_key(|resource| {
-            let path = resource.stack_path.iter().chain([&resource.name]);
-            Vec::from_iter(path.map(|name| (name.parse::<u64>().ok(), name.clone())))
-        });
-        Ok(all)
-    }
-
-    pub(crate) async fn outputs(&self, stack: &str) -> Result<Vec<v1::Output>, Status> {
-        all_pages(async |page_token| {
-            let (project, stack) = (self.project(), stack.into());
-            let request =
-                v1::ListOutputsRequest { project, stack, page_size: PAGE_SIZE, page_token };
-            let page = self.call(request, Stub::list_outputs).await?;
-            Ok((page.outputs, page.next_page_token))
-        })
-        .await
     }
 }
 

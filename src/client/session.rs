@@ -119,6 +119,14 @@ impl Session {
         Ok(())
     }
 
+    /// Waits for the end of another's operation. With no server it helps, since that one's command may be dead.
+    pub(crate) async fn wait_until_settled(&self, stack: &v1::Stack) -> Result<(), Error> {
+        if let (Some((_, worker, _)), Ok(root)) = (&self.embedded, stack.id.parse()) {
+            worker.serve_tree(root);
+        }
+        self.client.watch(&stack.id, false, &mut String::new(), |_| Ok(())).await
+    }
+
     /// Shows an operation's progress until its stack is settled.
     pub(crate) async fn follow(&self, operation: v1::Operation) -> Result<Outcome, Error> {
         let v1::Operation { id, stack, mut cursor } = operation;

@@ -10,11 +10,15 @@ use crate::{
     ui::{Terminal, json, text, views},
 };
 
-/// Print a stack's history, oldest first
+/// Print a stack's events, oldest first
 #[derive(Args)]
 pub(crate) struct Events {
     /// The stack's name or id
     stack: String,
+
+    /// Only those of this resource, also from before it moved; in a nested stack, OUTER/INNER
+    #[arg(long, value_name = "PATH", conflicts_with = "follow")]
+    resource: Option<String>,
 
     /// Include the events of nested stacks
     #[arg(long)]
@@ -44,7 +48,10 @@ impl Events {
                 project: client.project(),
                 stack: stack.id.clone(),
                 show_nested: self.nested,
-                newest_first: false,
+                filter: Some(v1::EventFilter {
+                    names: Vec::from_iter(self.resource.clone()),
+                    ..Default::default()
+                }),
                 page_size: PAGE_SIZE,
                 page_token,
                 ..Default::default()

@@ -41,7 +41,7 @@ pub(crate) struct Abandon {
 #[derive(Args)]
 pub(crate) struct Adopt {
     /// The new stack's name
-    #[arg(value_parser = super::plan::stack_name)]
+    #[arg(value_parser = super::desired::stack_name)]
     name: String,
 
     /// An export by Heat or by Settle

@@ -1,15 +1,14 @@
 //! `settle graph`.
 
 use clap::{Args, ValueEnum};
-use settle_proto::v1;
 
 use super::validate::validate;
 use crate::{
-    client::{Client, PAGE_SIZE, Stub},
+    client::Client,
     error::Error,
     gather::Sources,
     options::Global,
-    ui::{Terminal, graph, state},
+    ui::{Terminal, graph},
 };
 
 /// Draw the resources of a stack or of a template, and their order
@@ -49,7 +48,10 @@ impl Graph {
                     "--nested is for a stack: a template has no nested stacks yet".into(),
                 ));
             }
-            graph::Graph::of_template(&name, validate(&self.sources, global, terminal).await?.graph)
+            graph::Graph::of_template(
+                &name,
+                validate(&self.sources, global, terminal).await?.0.graph,
+            )
         } else if self.sources.has_values() {
             return Err(Error::Input(format!(
                 "there is no template at {name}, and a stack takes no -e or -p"
@@ -59,7 +61,7 @@ impl Graph {
             let stack = client.stack(&name).await?;
             let resources = client.resources(&stack.id, self.nested || self.html).await?;
             let events = match self.html || global.json {
-                true => last_operation(&client, &stack, self.nested || self.html).await?,
+                true => client.last_operation(&stack, self.nested || self.html).await?,
                 false => Vec::new(),
             };
             graph::Graph::of_stack(&stack, resources, &events)
@@ -70,37 +72,5 @@ impl Graph {
             Format::Mermaid => terminal.print(&graph.mermaid()),
             Format::Dot => terminal.print(&graph.dot()),
         }
-    }
-}
-
-/// The events since a stack's last operation began, oldest first.
-async fn last_operation(
-    client: &Client,
-    stack: &v1::Stack,
-    show_nested: bool,
-) -> Result<Vec<v1::Event>, Error> {
-    let begins = |event: &v1::Event| {
-        event.stack_id == stack.id
-            && event.resource_name.is_none()
-            && state::status(&event.state) == v1::Status::InProgress
-    };
-    let mut request = v1::ListEventsRequest {
-        project: client.project(),
-        stack: stack.id.clone(),
-        show_nested,
-        newest_first: true,
-        page_size: PAGE_SIZE,
-        ..Default::default()
-    };
-    let mut events = Vec::new();
-    loop {
-        let page = client.call(request.clone(), Stub::list_events).await?;
-        let first = page.events.iter().position(begins);
-        events.extend(page.events.into_iter().take(first.map_or(usize::MAX, |at| at + 1)));
-        if first.is_some() || page.next_page_token.is_empty() {
-            events.reverse();
-            return Ok(events);
-        }
-        request.page_token = page.next_page_token;
     }
 }

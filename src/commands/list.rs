@@ -4,7 +4,7 @@ use clap::Args;
 use settle_proto::v1;
 
 use crate::{
-    client::{Client, PAGE_SIZE, Stub, all_pages},
+    client::Client,
     error::Error,
     options::Global,
     ui::{Terminal, json, state, views},
@@ -33,21 +33,14 @@ pub(crate) struct List {
 impl List {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
         let client = Client::open(global, terminal).await?;
-        let stacks = all_pages(async |page_token| {
-            let request = v1::ListStacksRequest {
-                project: client.project(),
-                show_nested: self.nested,
-                show_deleted: self.deleted,
-                show_hidden: self.hidden,
-                all_projects: self.all_projects,
-                page_size: PAGE_SIZE,
-                page_token,
-                ..Default::default()
-            };
-            let page = client.call(request, Stub::list_stacks).await?;
-            Ok((page.stacks, page.next_page_token))
-        })
-        .await?;
+        let request = v1::ListStacksRequest {
+            show_nested: self.nested,
+            show_deleted: self.deleted,
+            show_hidden: self.hidden,
+            all_projects: self.all_projects,
+            ..Default::default()
+        };
+        let stacks = client.stacks(request).await?;
         if global.json {
             return terminal.print_json(&stacks.iter().map(json::stack).collect());
         }

@@ -4,12 +4,14 @@ mod cancel;
 mod completions;
 mod consent;
 mod daemon;
+mod desired;
 mod doctor;
 mod down;
 mod drift;
 mod events;
 mod export;
 mod graph;
+mod history;
 mod import;
 mod key;
 mod limits;
@@ -18,6 +20,7 @@ mod manual;
 mod outputs;
 mod plan;
 mod port;
+mod protect;
 mod resources;
 mod serve;
 mod show;
@@ -27,6 +30,7 @@ mod snapshot;
 mod lifecycle;
 mod outcome;
 mod types;
+mod ui;
 mod up;
 mod validate;
 mod why;
@@ -65,10 +69,16 @@ Exit codes: 0 done, 1 the stack failed, 2 bad input, 3 cannot reach the service 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Up(up::Up),
-    Plan(plan::PlanCommand),
+    Plan(plan::Plan),
+    Apply(plan::Apply),
     Down(down::Down),
     Why(why::Why),
     Drift(drift::Drift),
+    History(history::History),
+    Revert(up::Revert),
+    Protect(protect::Protect),
+    Unprotect(protect::Unprotect),
+    Ui(ui::Ui),
     Graph(graph::Graph),
     Validate(validate::Validate),
     Types(types::Types),
@@ -109,14 +119,20 @@ impl Command {
         match self {
             Self::Up(command) => command.run(global, terminal).await,
             Self::Plan(command) => command.run(global, terminal).await,
+            Self::Apply(command) => command.run(global, terminal).await,
+            Self::History(command) => command.run(global, terminal).await,
+            Self::Revert(command) => command.run(global, terminal).await,
+            Self::Protect(command) => command.run(global, terminal).await,
+            Self::Unprotect(command) => command.run(global, terminal).await,
+            Self::Ui(command) => command.run(global, terminal).await,
             Self::Why(command) => command.run(global, terminal).await,
             Self::Drift(command) => command.run(global, terminal).await,
             Self::Graph(command) => command.run(global, terminal).await,
             Self::Completions(command) => command.run(terminal),
             Self::Down(command) => command.run(global, terminal).await,
             Self::Validate(command) => command.run(global, terminal).await,
-            Self::Types(command) => command.run(global, terminal),
-            Self::Schema(command) => command.run(terminal),
+            Self::Types(command) => command.run(global, terminal).await,
+            Self::Schema(command) => command.run(global, terminal).await,
             Self::List(command) => command.run(global, terminal).await,
             Self::Show(command) => command.run(global, terminal).await,
             Self::Outputs(command) => command.run(global, terminal).await,

@@ -1,24 +1,34 @@
-//! `settle plan`, and what it shares with `up`: the stack that a command line asks for.
+//! `settle plan` and `settle apply`, and the file that leads from one to the other.
 
-use std::{path::Path, time::Duration};
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::{Args, ValueEnum};
-use settle_proto::v1::{self, Action};
-use tonic::Status;
+use serde_json::{Value, json};
+use settle_proto::v1;
 
+use super::{desired::StackOptions, up};
 use crate::{
-    client::{Client, Stub},
+    client::{Client, Session, Stub, request_id},
     error::Error,
-    gather::{Folder, Sources},
-    options::{Global, values},
+    node::IfMissing,
+    options::Global,
     ui::{self, Terminal, state},
 };
 
 /// Show what `up` would create, update, replace and delete. It changes nothing
 #[derive(Args)]
-pub(crate) struct PlanCommand {
+pub(crate) struct Plan {
     #[command(flatten)]
-    plan: Plan,
+    stack: StackOptions,
+
+    /// Save the plan with all its inputs, encrypted, for `settle apply`
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
 
     /// Exit with 1 if anything would change
     #[arg(long)]
@@ -35,155 +45,129 @@ enum Format {
     Markdown,
 }
 
+/// Carry out a saved plan without a question, unless the stack has changed since
 #[derive(Args)]
-#[group(skip)]
-pub(crate) struct Plan {
-    /// The stack's name [default: the template's file name, without its extension]
-    #[arg(long, value_parser = stack_name)]
-    name: Option<String>,
+pub(crate) struct Apply {
+    /// What `settle plan --out` has written
+    file: PathBuf,
 
     #[command(flatten)]
-    sources: Sources,
-
-    /// Compare with the cloud, so as to undo what was changed or deleted by hand
-    #[arg(long)]
-    repair: bool,
-    /// Replace this resource whatever its properties are; in a nested stack, OUTER/INNER. Repeat it for more
-    #[arg(long, value_name = "PATH", value_parser = values::name)]
-    replace: Vec<String>,
-    /// How long an operation may take, such as 90s or 2h [default: as before, and at first 1h]
-    #[arg(long, value_name = "TIME", value_parser = values::duration)]
-    timeout: Option<Duration>,
+    wait: up::Wait,
 }
 
-/// The stack that a command line asks for.
-pub(super) struct DesiredStack {
-    pub(super) name: String,
-    pub(super) folder: Folder,
-    definition: v1::Definition,
-    pub(super) repair: bool,
-    replace: Vec<String>,
-    timeout: Option<prost_types::Duration>,
-}
-
-impl PlanCommand {
+impl Plan {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let desired = self.plan.gather(global)?;
-        let client = Client::open(global, terminal).await?;
+        if let Some(path) =
+            self.out.as_ref().filter(|it| it.is_file() && read(it).is_err() && !is_empty(it))
+        {
+            return Err(Error::Input(format!(
+                "{} is not a saved plan, so it is left as it is",
+                path.display()
+            )));
+        }
+        let desired = self.stack.gather(global, terminal)?;
+        // Only the database that is to apply it can seal it.
+        let if_missing = if self.out.is_some() { IfMissing::Create } else { IfMissing::Refuse };
+        let client = Client::open_or_create(global, terminal, if_missing).await?;
         let credentials = client.credentials(global)?;
         let exists = desired.find(&client).await?.is_some();
-        let preview = desired.preview(&client, &credentials, exists).await?;
+        let (preview, sealed) =
+            desired.preview((&client, &credentials), exists, self.out.is_some()).await?;
         let plan = ui::plan::Plan::of(&preview);
+        if let Some(path) = &self.out {
+            let file = json!({
+                "settle_plan": FORMAT,
+                "stack": desired.name(),
+                "plan": plan.json(),
+                "request_id": request_id(),
+                "sealed": BASE64_STANDARD.encode(sealed),
+            });
+            write(path, &format!("{file:#}\n")).map_err(|error| {
+                Error::Input(format!("cannot write {}: {error}", path.display()))
+            })?;
+        }
         let printed = match self.format {
             _ if global.json => terminal.print_json(&plan.json()),
             Format::Text => terminal.print(&plan.lines()),
-            Format::Markdown => terminal.print(&plan.markdown(&desired.name)),
+            Format::Markdown => terminal.print(&plan.markdown(desired.name())),
         };
         if self.exit_code && !(exists && plan.is_empty()) {
-            return Err(Error::Failed(format!("stack {} would change", desired.name)));
+            return Err(Error::Failed(format!("stack {} would change", desired.name())));
         }
         printed
     }
 }
 
-impl Plan {
-    pub(super) fn gather(&self, global: &Global) -> Result<DesiredStack, Error> {
-        let (definition, folder) = self.sources.gather()?;
-        let name = self.name.clone().map_or_else(|| default_name(&self.sources.template), Ok)?;
-        if global.server.is_none() {
-            // Before the database is opened, so that a bad template does not even create one.
-            settle_api::check_definition(&settle_openstack::catalog(), definition.clone())
-                .map_err(|status| folder.explain(status))?;
-        }
-        let (repair, replace) = (self.repair, self.replace.clone());
-        let timeout = self.timeout.and_then(|timeout| timeout.try_into().ok());
-        Ok(DesiredStack { name, folder, definition, repair, replace, timeout })
-    }
-}
-
-impl DesiredStack {
-    /// The stack of this name, if it exists.
-    pub(super) async fn find(&self, client: &Client) -> Result<Option<v1::Stack>, Status> {
-        match (&self.name, client.find(&self.name).await?) {
-            (name, Some(stack)) if state::action(&stack.state) == Action::Delete => {
+impl Apply {
+    pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        self.wait.check(global)?;
+        let SavedPlan { stack: name, request_id, sealed } = read(&self.file)?;
+        Session::run(global, terminal, IfMissing::Refuse, up::advice(&name), async |session| {
+            let (client, credentials) = (&session.client, session.credentials.clone());
+            let before = client.find(&name).await?;
+            // The id is the same each time, so a command that was killed takes its operation up again.
+            let request = v1::ApplyPlanRequest {
+                project: client.project(),
+                saved_plan: sealed,
+                credentials,
+                request_id: request_id.clone(),
+            };
+            if let Some(stack) = before.filter(|it| it.settled && it.request_id == request_id) {
                 let state = state::name(&stack.state);
-                Err(Status::failed_precondition(format!(
-                    "stack {name} is {state}; run `settle down {name}` first"
-                )))
+                return Err(Error::Failed(format!(
+                    "this plan has been applied, and stack {name} is {state}"
+                )));
             }
-            (name, None) if !self.replace.is_empty() => {
-                Err(Status::not_found(format!("there is no stack {name}, so nothing to replace")))
+            let operation =
+                client.call(request, Stub::apply_plan).await?.operation.unwrap_or_default();
+            if operation.stack.as_ref().is_some_and(|it| it.request_id != request_id) {
+                return Err(Error::Failed(format!(
+                    "this plan has been applied, and stack {name} has changed since"
+                )));
             }
-            (_, found) => Ok(found),
-        }
+            self.wait.conclude(session, operation, global, terminal).await
+        })
+        .await
     }
+}
 
-    pub(super) fn create(
-        &self,
-        client: &Client,
-        credentials: &Option<v1::Credentials>,
-    ) -> v1::CreateStackRequest {
-        v1::CreateStackRequest {
-            project: client.project(),
-            name: self.name.clone(),
-            definition: Some(self.definition.clone()),
-            credentials: credentials.clone(),
-            timeout: self.timeout,
-            ..Default::default()
-        }
-    }
+/// The version of the file.
+const FORMAT: u64 = 2;
 
-    pub(super) fn update(
-        &self,
-        client: &Client,
-        credentials: &Option<v1::Credentials>,
-    ) -> v1::UpdateStackRequest {
-        let v1::CreateStackRequest { project, name: stack, definition, credentials, .. } =
-            self.create(client, credentials);
-        v1::UpdateStackRequest {
-            project,
-            stack,
-            definition,
-            credentials,
-            timeout: self.timeout,
-            observe: self.repair,
-            replace: self.replace.clone(),
-            ..Default::default()
-        }
-    }
+/// What `apply` needs of the file. The plan in it is only for reading.
+struct SavedPlan {
+    stack: String,
+    request_id: String,
+    sealed: Vec<u8>,
+}
 
-    pub(super) async fn preview(
-        &self,
-        client: &Client,
-        credentials: &Option<v1::Credentials>,
-        exists: bool,
-    ) -> Result<v1::Preview, Error> {
-        let preview = if exists {
-            let request =
-                v1::PreviewUpdateRequest { update: Some(self.update(client, credentials)) };
-            client.call(request, Stub::preview_update).await.map(|answer| answer.preview)
-        } else {
-            let request =
-                v1::PreviewCreateRequest { create: Some(self.create(client, credentials)) };
-            client.call(request, Stub::preview_create).await.map(|answer| answer.preview)
+fn read(path: &Path) -> Result<SavedPlan, Error> {
+    let bytes = fs::read(path)
+        .map_err(|error| Error::Input(format!("cannot read {}: {error}", path.display())))?;
+    let parse = || {
+        let file: Value = serde_json::from_str(&settle_template::decode(&bytes).ok()?).ok()?;
+        let text = |key| {
+            file.get(key).filter(|_| file["settle_plan"] == FORMAT)?.as_str().map(str::to_owned)
         };
-        Ok(preview.map_err(|status| self.folder.explain(status))?.unwrap_or_default())
-    }
+        let sealed = BASE64_STANDARD.decode(text("sealed")?).ok()?;
+        Some(SavedPlan { stack: text("stack")?, request_id: text("request_id")?, sealed })
+    };
+    parse().ok_or_else(|| {
+        Error::Input(format!(
+            "{} is not a saved plan; `settle plan --out FILE` writes one",
+            path.display()
+        ))
+    })
 }
 
-pub(super) fn stack_name(text: &str) -> Result<String, String> {
-    let name = values::name(text)?;
-    settle_converge::check_name(&name).map_err(|error| error.to_string())?;
-    Ok(name)
+fn is_empty(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|it| it.len() == 0)
 }
 
-/// The default name. The service would refuse a bad one too, but cannot know where it came from.
-fn default_name(template: &Path) -> Result<String, Error> {
-    let stem = template.file_stem().unwrap_or_default().to_string_lossy();
-    if settle_converge::check_name(&stem).is_ok() {
-        return Ok(stem.into_owned());
-    }
-    Err(Error::Input(format!(
-        "the file's name, {stem:?}, cannot be a stack's; give one with --name"
-    )))
+/// Writes all of it or nothing.
+fn write(path: &Path, text: &str) -> std::io::Result<()> {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -51,6 +51,7 @@ impl Show {
             ("deleted", views::time(stack.delete_time)),
             ("timeout", humantime::format_duration(timeout.unwrap_or_default()).to_string()),
             ("rollback", if stack.rollback_on_failure { "on failure" } else { "no" }.to_owned()),
+            ("protected", if stack.protected { "against deletion" } else { "" }.to_owned()),
             ("parameters", parameters.collect()),
         ];
         terminal.print(&views::fields(fields.into_iter().filter(|(_, value)| !value.is_empty())))

@@ -6,7 +6,7 @@ use settle_proto::v1;
 
 use super::outcome;
 use crate::{
-    client::{Client, Session, Stub, request_id},
+    client::{Session, Stub, request_id},
     error::Error,
     node::IfMissing,
     options::Global,
@@ -38,11 +38,10 @@ impl Signal {
         Session::run(global, terminal, IfMissing::Refuse, advice, async |session| {
             let client = &session.client;
             let stack = client.stack(&self.stack).await?;
-            let (holder, resource) = locate(client, &stack.id, &self.resource).await?;
             let request = v1::SignalResourceRequest {
                 project: client.project(),
-                stack: holder,
-                resource: resource.to_owned(),
+                stack: stack.id.clone(),
+                resource: self.resource,
                 details_json: cleared.or(self.data).unwrap_or_default(),
                 request_id: request_id(),
             };
@@ -55,16 +54,4 @@ impl Signal {
         })
         .await
     }
-}
-
-/// The id of the stack that a path ends in, and its last name.
-async fn locate<'a>(client: &Client, top: &str, path: &'a str) -> Result<(String, &'a str), Error> {
-    let (mut stack, mut rest) = (top.to_owned(), path);
-    while let Some((name, inner)) = rest.split_once('/') {
-        let mut all = client.resources(&stack, false).await?.into_iter();
-        let holder = all.find(|it| it.current && it.name == name && !it.nested_stack_id.is_empty());
-        let missing = || Error::Input(format!("{path}: no resource {name} holds a nested stack"));
-        (stack, rest) = (holder.ok_or_else(missing)?.nested_stack_id, inner);
-    }
-    Ok((stack, rest))
 }

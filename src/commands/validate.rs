@@ -1,7 +1,7 @@
 //! `settle validate`.
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 use settle_proto::v1;
 
 use crate::{
@@ -21,7 +21,7 @@ pub(crate) struct Validate {
 
 impl Validate {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        let valid = match validate(&self.sources, global, terminal).await {
+        let (valid, warnings) = match validate(&self.sources, global, terminal).await {
             Err(error) if global.json => return print_errors(error, terminal),
             outcome => outcome?,
         };
@@ -31,6 +31,7 @@ impl Validate {
                 "parameters": valid.parameters,
                 "resources": valid.resources,
                 "outputs": valid.outputs,
+                "warnings": Value::from_iter(warnings.iter().map(to_json)),
             }));
         }
         terminal.print(&format!(
@@ -52,20 +53,23 @@ fn print_errors(error: Error, terminal: &Terminal) -> Result<(), Error> {
         }
         _ => return Err(error),
     };
-    let errors = errors.iter().map(|it| {
-        let (line, column) = it.position.unzip();
-        json!({"file": it.file, "line": line, "column": column, "message": it.message})
-    });
+    let errors = errors.iter().map(to_json);
     // The exit code must say that it is invalid, also if stdout is closed.
     _ = terminal.print_json(&json!({ "errors": Vec::from_iter(errors) }));
     Err(error)
 }
 
+fn to_json(it: &DocumentError) -> Value {
+    let (line, column) = it.position.unzip();
+    json!({"file": it.file, "line": line, "column": column, "message": it.message})
+}
+
+/// Prints the warnings, and answers with them too.
 pub(super) async fn validate(
     sources: &Sources,
     global: &Global,
     terminal: &Terminal,
-) -> Result<v1::ValidateTemplateResponse, Error> {
+) -> Result<(v1::ValidateTemplateResponse, Vec<DocumentError>), Error> {
     let (definition, folder) = sources.gather()?;
     let request = v1::ValidateTemplateRequest { definition: Some(definition), show_nested: false };
     let answer = match global.server {
@@ -74,5 +78,7 @@ pub(super) async fn validate(
         }
         None => settle_api::validate_template(&settle_openstack::catalog(), request),
     };
-    answer.map_err(|status| folder.explain(status))
+    let valid = answer.map_err(|status| folder.explain(status))?;
+    let warnings = folder.warn(&valid.warnings, terminal);
+    Ok((valid, warnings))
 }

@@ -57,6 +57,18 @@ impl Folder {
         Error::Documents(errors)
     }
 
+    /// Prints warnings with their lines, and answers with them.
+    pub(crate) fn warn(
+        &self,
+        warnings: &[settle_proto::v1::Warning],
+        terminal: &crate::ui::Terminal,
+    ) -> Vec<DocumentError> {
+        let placed = warnings.iter().map(|it| {
+            self.error_at(&format!("{}:{}:{}", it.file, it.line, it.column), &it.message)
+        });
+        placed.inspect(|it| terminal.warn(&it.to_string())).collect()
+    }
+
     /// An error at `KEY:LINE:COLUMN`, at `KEY`, or nowhere.
     pub(super) fn error_at(&self, place: &str, cause: &str) -> DocumentError {
         let (message, show) = (cause.to_owned(), |key| text::line(&self.show(key)));

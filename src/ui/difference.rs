@@ -32,6 +32,18 @@ pub(super) fn new_value(name: &str, it: &v1::Difference) -> String {
     format!("      {}: {}\n", text::brief(name), text::brief(&value))
 }
 
+pub(super) fn json(all: &[v1::Difference]) -> Value {
+    let one = |it: &v1::Difference| {
+        let [old, new] =
+            [&it.old_json, &it.new_json].map(|json| serde_json::from_str::<Value>(json).ok());
+        serde_json::json!({
+            "name": it.name, "old": old, "new": new, "unknown": it.unknown, "hidden": it.hidden,
+            "forces_replacement": it.forces_replacement,
+        })
+    };
+    all.iter().map(one).collect()
+}
+
 /// The new value, with words in the place of what it cannot show.
 fn parse_new(it: &v1::Difference) -> Option<Value> {
     let mut value = serde_json::from_str::<Value>(&it.new_json).ok()?;

@@ -17,6 +17,7 @@ pub(crate) fn stack(stack: &v1::Stack) -> Value {
         "reason": state::reason(&stack.state),
         "failure": failure(&stack.state),
         "settled": stack.settled,
+        "protected": stack.protected,
         "operation_id": stack.operation_id,
         "timeout_seconds": stack.timeout.map(|timeout| timeout.seconds),
         "rollback_on_failure": stack.rollback_on_failure,
@@ -56,6 +57,7 @@ pub(crate) fn resource(resource: &v1::Resource) -> Value {
         "reason": state::reason(&resource.state),
         "failure": failure(&resource.state),
         "current": resource.current,
+        "protected": resource.protected,
         "waiting_for": optional(&resource.waiting_for),
         "create_time": time(resource.create_time),
         "update_time": time(resource.update_time),
@@ -73,12 +75,16 @@ pub(crate) fn event(event: &v1::Event) -> Value {
         "status": state::name(&event.state),
         "reason": state::reason(&event.state),
         "create_time": time(event.create_time),
-        "requester": event.requester.as_ref().map(|it| json!({
-            "request_id": it.request_id,
-            "user_id": optional(&it.user_id),
-            "user_name": optional(&it.user_name),
-            "project": optional(&it.project),
-        })),
+        "requester": event.requester.as_ref().map(requester),
+    })
+}
+
+pub(super) fn requester(it: &v1::Requester) -> Value {
+    json!({
+        "request_id": it.request_id,
+        "user_id": optional(&it.user_id),
+        "user_name": optional(&it.user_name),
+        "project": optional(&it.project),
     })
 }
 
@@ -99,6 +105,6 @@ fn failure(state: &Option<v1::State>) -> Option<Value> {
     Some(json!({ "kind": kind, "path": path, "message": message }))
 }
 
-pub(super) fn time(time: Option<Timestamp>) -> Option<String> {
+pub(crate) fn time(time: Option<Timestamp>) -> Option<String> {
     Some(humantime::format_rfc3339_millis(state::time(time)?).to_string())
 }

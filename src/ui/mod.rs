@@ -5,6 +5,7 @@
 
 mod difference;
 pub(crate) mod graph;
+pub(crate) mod history;
 pub(crate) mod json;
 pub(crate) mod plan;
 mod progress;

@@ -31,6 +31,8 @@ enum Verb {
     Erase,
     Retain,
     Use,
+    Move,
+    Import,
 }
 
 impl Verb {
@@ -47,6 +49,8 @@ impl Verb {
         match Self::of_effect(change.effect()) {
             Self::Create if !change.external_id.is_empty() => Self::Use,
             Self::Update if !change.erases.is_empty() => Self::Erase,
+            Self::Update if !change.import_id.is_empty() => Self::Import,
+            Self::Update if !change.moved_from.is_empty() => Self::Move,
             Self::Delete if change.retains => Self::Retain,
             verb => verb,
         }
@@ -61,6 +65,8 @@ impl Verb {
             Self::Erase => ("erase", "!", AnsiColor::Red),
             Self::Retain => ("retain", ".", AnsiColor::Cyan),
             Self::Use => ("use", "=", AnsiColor::Cyan),
+            Self::Move => ("move", ">", AnsiColor::Cyan),
+            Self::Import => ("import", "<", AnsiColor::Cyan),
         }
     }
 }
@@ -81,7 +87,8 @@ impl<'a> Plan<'a> {
                 && !change.nested.is_empty()
                 && change.differences.is_empty()
                 && change.key_differences.is_empty()
-                && change.batches.is_empty();
+                && change.batches.is_empty()
+                && change.moved_from.is_empty();
             if change.effect() != Effect::Unchanged && !only_nested_changes {
                 self.changes.push((path.clone(), change));
             }
@@ -186,15 +193,18 @@ impl<'a> Plan<'a> {
                 "retains": change.retains,
                 "physical_id": optional(&change.physical_id),
                 "external_id": optional(&change.external_id),
-                "differences": differences_json(&change.differences),
-                "key_differences": differences_json(&change.key_differences),
+                "import_id": optional(&change.import_id),
+                "moved_from": optional(&change.moved_from),
+                "suggested_move": optional(&change.suggested_move),
+                "differences": difference::json(&change.differences),
+                "key_differences": difference::json(&change.key_differences),
                 "batches": Vec::from_iter(change.batches.iter().map(|batch| &batch.members)),
             })
         };
         let changes = Vec::from_iter(self.changes.iter().map(change));
         let left = |(path, change): &(_, &v1::ResourceChange)| json!({"path": path, "undeclared": change.undeclared});
         let left = Vec::from_iter(self.undeclared.iter().map(left));
-        json!({ "changes": changes, "outputs": differences_json(self.outputs), "left": left })
+        json!({ "changes": changes, "outputs": difference::json(self.outputs), "left": left })
     }
 }
 
@@ -208,7 +218,12 @@ fn entry(path: &str, change: &v1::ResourceChange) -> String {
         Verb::Replace if change.retains => "the old one is retained".to_owned(),
         _ => String::new(),
     };
-    let remarks = [&change.reason, &change.erases, &stays].map(String::as_str);
+    let origin = match (optional(&change.moved_from), optional(&change.import_id)) {
+        (Some(path), _) => format!("it has been {path}"),
+        (_, Some(id)) => format!("it takes {id} under management"),
+        _ => String::new(),
+    };
+    let remarks = [&origin, &change.reason, &change.erases, &stays].map(String::as_str);
     let remark = Vec::from_iter(remarks.into_iter().filter(|it| !it.is_empty())).join("; ");
     let mut lines =
         heading((&format!("{sign:>3} {may}{word}"), colour), path, &change.r#type, &remark);
@@ -216,6 +231,17 @@ fn entry(path: &str, change: &v1::ResourceChange) -> String {
     lines.extend(change.differences.iter().map(|it| show(&it.name, it)));
     lines.extend(change.key_differences.iter().map(|it| show(&format!("({})", it.name), it)));
     lines += &indented(&change.remarks);
+    if let Some(to) = optional(&change.suggested_move) {
+        let is_plain = |path: &str| {
+            path.starts_with(char::is_alphabetic)
+                && path.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
+        };
+        let [from, to] =
+            [path, to].map(|it| if is_plain(it) { it.to_owned() } else { json!(it).to_string() });
+        lines += &indented(&[format!(
+            "to keep it under its new name, add to the template: moved: {{{from}: {to}}}"
+        )]);
+    }
     for other in &change.deleted_with {
         lines += &format!("      deleted with it: {}\n", text::brief(other));
     }
@@ -247,7 +273,7 @@ pub(crate) fn drift_json(drift: &v1::Drift) -> Value {
         "resource": drift.resource.as_ref().map(super::json::resource),
         "gone": drift.gone,
         "error": optional(&drift.error),
-        "differences": differences_json(&drift.differences),
+        "differences": difference::json(&drift.differences),
         "undeclared": drift.undeclared,
     })
 }
@@ -259,14 +285,4 @@ fn heading((mark, colour): (&str, AnsiColor), path: &str, kind: &str, remark: &s
     );
     let [path, kind, remark] = [path, kind, remark].map(text::brief);
     format!("{style}{mark}{style:#} {path} {DIM}({kind}){DIM:#}{colon}{remark}\n")
-}
-
-fn differences_json(differences: &[v1::Difference]) -> Value {
-    differences.iter().map(difference_json).collect()
-}
-
-fn difference_json(it: &v1::Difference) -> Value {
-    let [old, new] =
-        [&it.old_json, &it.new_json].map(|json| serde_json::from_str::<Value>(json).ok());
-    json!({"name": it.name, "old": old, "new": new, "unknown": it.unknown, "hidden": it.hidden, "forces_replacement": it.forces_replacement})
 }

@@ -94,3 +94,47 @@ async fn a_signal_takes_the_path_of_a_nested_resource() {
     sandbox.run("signal top outer/second --clear-hook pre-create").await.exits(0);
     up.end().await.exits(0);
 }
+
+#[tokio::test]
+async fn what_is_hardly_meant_is_named() {
+    let sandbox = Sandbox::new().await;
+    let template = |value: &str| {
+        format!(
+            "heat_template_version: 2021-04-16\nparameters: {{size: {{type: string, default: x}}}}\nresources:\n  web:\n    type: OS::Heat::TestResource\n    properties:\n      value: {value}\n"
+        )
+    };
+    sandbox.write("typo.yaml", template("{get_parm: size}"));
+    sandbox.write("space.yaml", template("{\u{a0}get_param: size}"));
+    sandbox.write(
+        "twice.yaml",
+        template("one\n      value: two\noutputs:\n  size: {value: {get_parm: size}}"),
+    );
+    sandbox.write(
+        "outer.yaml",
+        "heat_template_version: 2021-04-16\nresources: {inner: {type: twice.yaml}}",
+    );
+    sandbox.write("hooks.yaml", "resource_registry:\n  resources:\n    inner:\n      wbe: {hooks: pre-create}\n    iner: {hooks: pre-create}\n    'in*': {hooks: pre-delete}\n");
+    let commands = [
+        "validate typo.yaml",
+        "validate space.yaml",
+        "validate twice.yaml",
+        "plan outer.yaml -e hooks.yaml",
+    ];
+    assert_screen!("warnings", transcript(&sandbox, &commands).await);
+    assert_eq!(sandbox.json("validate twice.yaml").await["warnings"][0]["line"], 8);
+}
+
+#[tokio::test]
+async fn a_path_names_a_nested_stack_wherever_one_is_read() {
+    let sandbox = Sandbox::new().await;
+    sandbox.write("echo.yaml", ECHO);
+    let outer = "heat_template_version: 2021-04-16\nresources: {inner: {type: echo.yaml, properties: {text: hi}}}";
+    sandbox.write("outer.yaml", outer);
+    sandbox.run("up outer.yaml").await.exits(0);
+    assert_eq!(sandbox.json("outputs outer/inner").await, json!({"text": "hi"}));
+    assert_eq!(
+        sandbox.json("events outer --resource inner/echo").await.as_array().unwrap().len(),
+        2
+    );
+    sandbox.run("show outer/inner/echo").await.exits(2).saying("could not be found");
+}

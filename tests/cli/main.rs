@@ -21,6 +21,7 @@ mod mistakes;
 mod neutron;
 mod notifications;
 mod paging;
+mod pipelines;
 mod policy;
 mod proxy;
 mod rest;

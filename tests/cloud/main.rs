@@ -22,6 +22,7 @@ mod service;
 mod services;
 mod stack;
 mod statuses;
+mod three_tier;
 mod trusts;
 mod types;
 mod update;

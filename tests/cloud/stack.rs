@@ -72,21 +72,49 @@ impl Stack {
         (ran.status.code(), String::from_utf8(ran.stdout).unwrap())
     }
 
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.folder.path().join(name)).unwrap()
+    }
+
+    /// The exit code and all the output of a script that finds `settle` on its path.
+    pub(crate) async fn script(
+        &self,
+        name: &str,
+        words: &str,
+        variables: [(&str, &str); 1],
+    ) -> (Option<i32>, String) {
+        let folder = std::path::Path::new(env!("CARGO_BIN_EXE_settle")).parent().unwrap();
+        let mut command = self.command("/bin/bash");
+        command.arg(name).args(words.split(' ')).envs(variables);
+        let ran = command
+            .env("PATH", format!("{}:/usr/bin:/bin", folder.display()))
+            .output()
+            .await
+            .unwrap();
+        (ran.status.code(), String::from_utf8([ran.stdout, ran.stderr].concat()).unwrap())
+    }
+
     fn start(&self, arguments: &[&str]) -> Child {
-        Command::new(env!("CARGO_BIN_EXE_settle"))
+        self.command(env!("CARGO_BIN_EXE_settle"))
             .args(arguments)
-            .args(["--database", "sqlite://settle.db", "--key-file", "key"])
+            .env("SETTLE_JSON", "true")
+            .spawn()
+            .unwrap()
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
             .current_dir(&self.folder)
             .env_clear()
             .env("HOME", self.folder.path())
-            .env("SETTLE_JSON", "true")
+            .envs([("SETTLE_DATABASE", "sqlite://settle.db"), ("SETTLE_KEY_FILE", "key")])
             .envs(&self.variables)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .unwrap()
+            .kill_on_drop(true);
+        command
     }
 }
 

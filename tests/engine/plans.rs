@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use rand::{Rng, SeedableRng, rngs::StdRng};
-use settle_converge::{Effect, Policy, ResourcePreview, Spec};
+use settle_converge::{Effect, Error, Policy, ResourcePreview, Spec, Wish};
 
 use crate::{
+    imports::by_hand,
     random::template,
     rig::{Rig, hot, request, with},
 };
@@ -51,30 +52,88 @@ fn tangle(rng: &mut StdRng) -> Spec {
     with(spec, "member.yaml", hot(MEMBER))
 }
 
+/// Adds a resource that moves about and may be protected, and one that may import this object.
+fn with_history(mut spec: Spec, rng: &mut StdRng, free: &str) -> Spec {
+    let places = ["here", "there", "box/here"];
+    let (place, protect) = (places[rng.random_range(0..3)], rng.random_bool(0.2));
+    let model = if protect { 0 } else { rng.random_range(0..5) / 4 };
+    let rover = format!("{{type: Thing, protect: {protect}, properties: {{model: {model}}}}}");
+    let text = &mut spec.template.text;
+    *text += &match place {
+        "box/here" => "  box: {type: box.yaml}\n".to_owned(),
+        name => format!("  {name}: {rover}\n"),
+    };
+    if rng.random_bool(0.3) {
+        *text += &format!("  '{free}': {{type: Thing, import_id: '{free}'}}\n");
+    }
+    let others = places.iter().filter(|it| **it != place && rng.random_bool(0.9));
+    *text +=
+        &format!("moved: {{{}}}\n", String::from_iter(others.map(|it| format!("{it}: {place}, "))));
+    with(spec, "box.yaml", hot(&format!("resources: {{here: {rover}}}")))
+}
+
+/// Every resource of a preview, with its path.
+pub(crate) fn flat(resources: &[ResourcePreview]) -> Vec<(String, &ResourcePreview)> {
+    let mut all = Vec::new();
+    for it in resources {
+        all.push((it.name.clone(), it));
+        all.extend(
+            flat(&it.nested)
+                .into_iter()
+                .map(|(path, inner)| (format!("{}/{path}", it.name), inner)),
+        );
+    }
+    all
+}
+
 /// The objects that would go, each with whether that is sure.
-fn to_delete(resources: &[ResourcePreview]) -> Vec<(String, bool)> {
+pub(crate) fn announced(resources: &[ResourcePreview]) -> Vec<(String, bool)> {
     let own = resources.iter().filter(|it| it.destroys).map(|it| {
         assert!(matches!(it.effect, Effect::Deleted | Effect::Replaced), "{it:?}");
         (it.existing.as_ref().unwrap().object.physical_id.clone().unwrap(), !it.uncertain)
     });
-    own.chain(resources.iter().flat_map(|it| to_delete(&it.nested))).collect()
+    own.chain(resources.iter().flat_map(|it| announced(&it.nested))).collect()
 }
 
 #[tokio::test]
 async fn an_update_deletes_no_object_that_its_plan_has_not_announced() {
-    let (mut deleted, mut spared) = (0, 0);
+    let (mut deleted, mut spared, mut moved, mut imported) = (0, 0, 0, 0);
     for seed in 0..4 {
         let (mut rig, rng) = (Rig::new().await, &mut StdRng::seed_from_u64(seed));
         rig.start_create(&tangle(rng), Policy::DEFAULT).await;
         rig.settle().await;
         let objects = || BTreeSet::from_iter(rig.cloud.state().objects.keys().cloned());
         for turn in 0..25 {
-            let (spec, before) = (tangle(rng), objects());
-            let plan =
-                rig.engine.preview_update(&request(), "s", &spec, &Policy::DEFAULT).await.unwrap();
-            let announced = to_delete(&plan.resources);
-            rig.start_update(&spec, Policy::DEFAULT).await;
-            let completed = rig.settle().await.state.failure().is_none();
+            let spec = with_history(tangle(rng), rng, &by_hand(&rig, &turn.to_string()));
+            let before = objects();
+            let protected = Vec::from_iter(
+                rig.audit()
+                    .resources
+                    .values()
+                    .filter(|it| it.is_protected())
+                    .filter_map(|it| it.object.physical_id.clone()),
+            );
+            let saved =
+                rig.engine.save_plan(&request(), Wish::Update("s", spec), Policy::DEFAULT).await;
+            let (plan, sealed) = match saved {
+                Err(Error::Precondition(said)) if said.contains("protected") => continue,
+                Err(Error::Invalid(said)) if said.contains("has an object of its own") => continue,
+                saved => saved.unwrap(),
+            };
+            let announced = announced(&plan.resources);
+            assert!(announced.iter().all(|it| !protected.contains(&it.0)), "{seed}, {turn}");
+            for (_, it) in flat(&plan.resources) {
+                moved += usize::from(it.moved_from.is_some());
+                imported += usize::from(it.import_id.is_some());
+            }
+            rig.engine.apply(&request(), rig.engine.open_plan(sealed).unwrap()).await.unwrap();
+            let failure = rig.settle().await.state.failure().cloned();
+            // What a plan lets pass is not refused later.
+            assert!(
+                failure.iter().all(|it| it.kind == "ResourceInError"),
+                "{seed}, {turn}: {failure:?}"
+            );
+            let completed = failure.is_none();
             let after = objects();
             for gone in before.difference(&after) {
                 assert!(
@@ -90,6 +149,7 @@ async fn an_update_deletes_no_object_that_its_plan_has_not_announced() {
         }
     }
     assert!(deleted > 100 && spared > 100, "{deleted}, {spared}");
+    assert!(moved > 10 && imported > 10, "{moved}, {imported}");
 }
 
 #[tokio::test]
@@ -112,6 +172,6 @@ outputs: {{'OS::stack_id': {{value: {{get_resource: x}}}}}}"
             .preview_update(&request(), "s", &spec(model), &Policy::DEFAULT)
             .await
             .unwrap();
-        assert_eq!(to_delete(&plan.resources).len(), expected, "{plan:#?}");
+        assert_eq!(announced(&plan.resources).len(), expected, "{plan:#?}");
     }
 }

@@ -228,6 +228,15 @@ impl Observe for Thing {
         Ok(self.real(instance).map_or(Health::Broken("it is gone".into()), |_| Health::Healthy))
     }
 
+    async fn identify(&self, _: &dyn Context, instance: &Instance) -> Result<Observed> {
+        let Some(real) = self.real(instance) else { return Ok(Observed::Gone) };
+        let differs =
+            instance.properties.get("address").is_some_and(|it| *it != json!(real.address));
+        Ok(Observed::Differs(Map::from_iter(
+            differs.then(|| ("address".into(), json!(real.address))),
+        )))
+    }
+
     async fn observe(&self, _: &dyn Context, instance: &Instance) -> Result<Observed> {
         let Some(real) = self.real(instance) else { return Ok(Observed::Gone) };
         let drift = (instance.properties["value"] != real.value)

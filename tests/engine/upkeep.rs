@@ -179,7 +179,8 @@ async fn a_tree_at_rest_keeps_only_the_templates_and_files_that_it_may_need_agai
     rig.cloud.release("create a");
     rig.ends("UPDATE_COMPLETE").await;
     assert_eq!(kept(&rig, Duration::from_secs(3600)).await, all);
-    assert_eq!(kept(&rig, Duration::ZERO).await, one_version);
+    // Its revisions keep their own. The templates that the group has had before go.
+    assert_eq!(kept(&rig, Duration::ZERO).await, all - 2);
 
     // What a failed update would go back to stays, and an old version can be sent again.
     rig.cloud.fail("update a", "no");

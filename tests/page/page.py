@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from pathlib import Path
@@ -15,6 +16,15 @@ from pathlib import Path
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/hello/hello.yaml"
 PICTURES = [Path(folder).resolve() for folder in sys.argv[1:]]
 QUIET = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+
+
+def fleet(write: Callable[..., None], failing: int) -> None:
+    """Writes fleet.yaml, a group of 1,000 nested stacks of which one fails."""
+    fails = {"equals": [{"get_param": "index"}, str(failing)]}
+    machine = {"type": "OS::Heat::TestResource", "properties": {"fail": {"if": [fails, True, False]}, "wait_secs": {"if": [fails, 2, 0]}}}
+    write("node.yaml", {"machine": machine}, parameters={"index": {"type": "string"}})
+    members = {"count": 1000, "resource_def": {"type": "node.yaml", "properties": {"index": "%index%"}}}
+    write("fleet.yaml", {"nodes": {"type": "OS::Heat::ResourceGroup", "properties": members}})
 
 
 @dataclass
@@ -103,11 +113,7 @@ class Pages(unittest.TestCase):
         self.assertEqual([it.tag for it in page.elements if it.tag in ("img", "script")], ["script"] * 2)
 
     def test_a_thousand_nested_stacks_fit_a_screen_and_lead_to_the_one_that_failed(self) -> None:
-        fails = {"equals": [{"get_param": "index"}, "997"]}
-        machine = {"type": "OS::Heat::TestResource", "properties": {"fail": {"if": [fails, True, False]}, "wait_secs": {"if": [fails, 2, 0]}}}
-        self.write("node.yaml", {"machine": machine}, parameters={"index": {"type": "string"}})
-        members = {"count": 1000, "resource_def": {"type": "node.yaml", "properties": {"index": "%index%"}}}
-        self.write("fleet.yaml", {"nodes": {"type": "OS::Heat::ResourceGroup", "properties": members}})
+        fleet(self.write, failing=997)
         self.settle("up", "fleet.yaml", code=1)
         self.draw("fleet")
         top = self.browse("large")

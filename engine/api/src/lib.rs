@@ -14,6 +14,9 @@ mod server;
 mod text;
 
 pub use auth::{Auth, Policy};
-pub use grpc::{INVALID_TEMPLATE, check_definition, encode_credentials, validate_template};
+pub use grpc::{
+    INVALID_TEMPLATE, check_definition, definition_warnings, describe_type, encode_credentials,
+    list_types, validate_template,
+};
 pub use request::ApiSettings;
 pub use server::Api;

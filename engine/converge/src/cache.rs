@@ -100,6 +100,8 @@ pub(crate) struct Compiled {
     pub(crate) blueprints: Cache<TraversalId, Arc<Blueprint>>,
     /// A tree's resources by physical id, as they were at some time in one period of the root.
     pub(crate) objects: Cache<Period, Arc<HashMap<String, Vec<ResourceId>>>>,
+    /// A project's resources by physical id, as they were at some time during a traversal.
+    pub(crate) owners: Cache<TraversalId, Arc<HashMap<String, Vec<ResourceId>>>>,
     /// A tree's resources by their claims, as they were at some time during a traversal.
     pub(crate) holders: Cache<TraversalId, Arc<Holders>>,
     /// For a nested stack's traversal, the update of the root that it is a part of, if it is.
@@ -142,6 +144,7 @@ impl Default for Compiled {
             consents: cache(128, |it: &Arc<HashSet<_>>| 128 * it.len()).build(),
             blueprints: cache(8, |it: &Arc<Blueprint>| it.footprint()).build(),
             objects: cache(64, |it: &Arc<HashMap<_, _>>| 160 * it.len()).build(),
+            owners: cache(64, |it: &Arc<HashMap<_, _>>| 160 * it.len()).build(),
             holders: cache(64, |it: &Arc<Holders>| 512 * it.len()).build(),
             updates: cache(128, |_| 0).build(),
             abandoned: cache(128, |_| 0).build(),
@@ -163,6 +166,7 @@ impl Compiled {
         self.consents.run_pending_tasks().await;
         self.blueprints.run_pending_tasks().await;
         self.objects.run_pending_tasks().await;
+        self.owners.run_pending_tasks().await;
         self.holders.run_pending_tasks().await;
         self.updates.run_pending_tasks().await;
         self.abandoned.run_pending_tasks().await;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use settle_openstack::Credentials;
 use settle_schema::{Position, Requester, Stack, TraversalId, User};
 
@@ -71,7 +71,8 @@ impl Request {
 }
 
 /// How a stack's operations run. What is `None` has its default in a create, and stays in an update.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Policy {
     /// How long each operation may take, rounded up to seconds. The default is an hour.
     pub timeout: Option<Duration>,
@@ -89,6 +90,12 @@ pub struct Policy {
     /// The tokens, from a preview, of all that this update may destroy. `None` sets no limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub consent: Option<Vec<String>>,
+    /// Whether this update is refused while another operation runs, instead of superseding that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub if_idle: bool,
+    /// The revision whose definition this update goes back to, in place of the one that it is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u64>,
 }
 
 impl Policy {
@@ -100,12 +107,17 @@ impl Policy {
         observe: false,
         replace: Vec::new(),
         consent: None,
+        if_idle: false,
+        revision: None,
     };
 
-    /// Whether it asks for nothing. Consent only limits what an update does.
+    /// Whether it asks for nothing. Consent and `if_idle` only limit what an update does.
     pub fn is_empty(&self) -> bool {
-        let Self { timeout, rollback, tags, observe, replace, consent: _ } = self;
-        timeout.is_none() && rollback.is_none() && tags.is_none() && !observe && replace.is_empty()
+        let Self { timeout, rollback, tags, observe, replace, revision, consent: _, if_idle: _ } =
+            self;
+        (timeout, rollback, tags, revision) == (&None, &None, &None, &None)
+            && !observe
+            && replace.is_empty()
     }
 
     /// The tags, each once.

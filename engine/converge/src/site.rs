@@ -73,6 +73,14 @@ impl Site {
         let values = spec.parameters.values().filter_map(|it| it.as_str());
         let mut unread =
             Vec::from_iter(documents.chain(values).chain(spec.files.values().map(|it| &**it)));
+        // An alias such as `My::*: Site::*` may lead to any name that begins so.
+        let before_stars = spec.environments.iter().flat_map(|it| it.text.split('*').rev().skip(1));
+        let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, ':' | '_');
+        let prefixes = before_stars.filter_map(|text| text.rsplit(|c| !is_in_name(c)).next());
+        let prefixes = Vec::from_iter(prefixes.filter(|it| !it.is_empty()));
+        let aliased =
+            self.registry.keys().filter(|name| prefixes.iter().any(|it| name.starts_with(it)));
+        unread.extend(aliased.map(String::as_str));
         // The site's own texts come last, and only they can name its files.
         let mut own = Vec::new();
         while let Some((text, is_own)) =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use settle_resources::{Library, Source};
 use settle_template::{Environment, Limits, Map, Template};
 
@@ -11,7 +11,7 @@ use crate::Result;
 use crate::memory::{PARSED, share};
 
 /// A template or an environment.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Document {
     /// Its name, for messages.
     pub name: String,
@@ -20,7 +20,7 @@ pub struct Document {
 }
 
 /// What a stack should be.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Spec {
     /// The template.
     pub template: Document,

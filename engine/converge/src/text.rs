@@ -22,6 +22,21 @@ pub(crate) fn path(stack: &Stack) -> &[String] {
     stack.parent.as_ref().map_or(&[], |parent| &parent.path)
 }
 
+/// The names that lead to a resource of a stack from the root, joined by `/`.
+pub(crate) fn path_of(stack: &Stack, name: &str) -> String {
+    Vec::from_iter(path(stack).iter().map(String::as_str).chain([name])).join("/")
+}
+
+/// The first few of some names, and how many more there are.
+pub(crate) fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    const SHOWN: usize = 10;
+    let all = Vec::from_iter(names.map(String::as_str));
+    match all.split_at_checked(SHOWN) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => all.join(", "),
+    }
+}
+
 /// The name for a resource's object, in Heat's form: `STACK-RESOURCE-` and twelve characters.
 pub fn physical_name(stack_name: &str, resource: &Resource) -> String {
     resource.physical_name.clone().unwrap_or_else(|| {

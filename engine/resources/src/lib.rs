@@ -17,6 +17,7 @@ mod heat;
 pub mod lost;
 mod provider;
 pub mod queue;
+pub mod reference;
 mod source;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;

@@ -46,6 +46,7 @@ mod faults;
 mod functions;
 mod limits;
 mod links;
+mod lint;
 mod marks;
 mod parameter_type;
 mod parameters;
@@ -65,13 +66,14 @@ pub use faults::{Faults, suggestion};
 pub use functions::Expr;
 pub use limits::{Limits, MAX_DEPTH, if_cheap, size};
 pub use links::{Document, Link, links, relink};
+pub use lint::{ResourceNames, function_hint, lint_environment, lint_template};
 pub use marks::Marks;
 pub use parameter_type::ParameterType;
 pub use parameters::{CustomCheck, Identity, Parameters};
 pub use partial::Partial;
 pub use redact::{MASK, Redactor, redact};
 pub use template::{
-    DeletionPolicy, Output, Parameter, ParameterGroup, ResourceDefinition, Template,
+    DeletionPolicy, Move, Output, Parameter, ParameterGroup, ResourceDefinition, Template,
 };
 pub use version::Version;
 

@@ -45,6 +45,10 @@ pub enum EntryKind {
     HeatLogin,
     /// A change in a stack's state that has yet to reach the message broker. Its project is empty.
     Notification,
+    /// A resource that reads another stack's outputs. Its subject is that stack's id.
+    Reference,
+    /// A resource that has imported its object. Its subject is its physical id.
+    Import,
 }
 
 impl EntryKind {

@@ -8,6 +8,7 @@ mod entry;
 mod event;
 mod footprint;
 mod hand_over;
+mod history;
 mod ids;
 mod options;
 mod point;
@@ -23,6 +24,7 @@ pub use entry::{Contents, Entry, EntryKind};
 pub use event::{Event, EventSink, Position, Requester, User};
 pub use footprint::Bulk;
 pub use hand_over::{Awaited, HandOver, HandOverState, Release};
+pub use history::{Moved, Revision};
 pub use ids::{Digest, EntryId, PointId, ResourceId, StackId, TraversalId, WorkerId};
 pub use options::{Deletion, Hook, ResourceOptions, Sensitive};
 pub use point::{
@@ -31,8 +33,8 @@ pub use point::{
 pub use resource::{Object, Ownership, Resource};
 pub use snapshot::{Origin, Restored, SnapshotOf};
 pub use stack::{
-    Consent, Definition, FromHeat, Output, Parent, Receipt, Replacement, Secrets, Stack, Traversal,
-    TraversalMode,
+    Consent, Definition, FromHeat, History, Output, Parent, Protection, Receipt, Replacement,
+    Secrets, Stack, Traversal, TraversalMode,
 };
 pub use state::{Action, FailureReason, Phase, State, Status};
 pub use summary::StackSummary;

@@ -22,6 +22,12 @@ pub struct ResourceOptions {
     /// The id of an object that it only stands for, and never changes or deletes.
     #[serde(skip_serializing_if = "is_default")]
     pub external_id: Option<String>,
+    /// The id of the object that it was asked to take under management.
+    #[serde(skip_serializing_if = "is_default")]
+    pub import_id: Option<String>,
+    /// Whether it has `protect: true`, or is within a resource that has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub protect: bool,
     /// Where its actions pause.
     #[serde(skip_serializing_if = "is_default")]
     pub hooks: Vec<Hook>,

@@ -18,7 +18,8 @@ pub struct Resource {
     pub root: StackId,
     /// The stack that holds it.
     pub stack: StackId,
-    /// Its name in the template.
+    /// Its name in the template. One with a `/` is the path of a resource that has been moved into
+    /// a nested stack, until an operation on that stack takes it in.
     pub name: String,
     /// Whether it is the version that its name refers to. If not, it was replaced and awaits
     /// clean-up.
@@ -88,9 +89,12 @@ pub struct Resource {
     /// The point that last began an action on it or paused at its hook, which a signal wakes.
     #[serde(rename = "attendant", default, skip_serializing_if = "is_default")]
     pub active_point: Option<PointId>,
-    /// The name that Heat has made up for its object, if it has come from there.
+    /// The name that was made up for its object, if Heat did that or it has moved since.
     #[serde(default, skip_serializing_if = "is_default")]
     pub physical_name: Option<String>,
+    /// Its latest moves and those of the resources that it has replaced, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub moves: Vec<super::Moved>,
     /// When it was planned.
     pub created_at: Timestamp,
     /// When another resource last took its name.
@@ -112,6 +116,20 @@ impl Resource {
     /// Whether its object stays in the cloud when it goes.
     pub fn retains_object(&self) -> bool {
         self.options.deletion == super::Deletion::Retain || self.options.external_id.is_some()
+    }
+
+    /// Whether its create has ever completed, as far as its state tells, and its delete has not begun.
+    pub fn is_made(&self) -> bool {
+        match self.state.action {
+            Action::Init | Action::Delete => false,
+            Action::Create | Action::Adopt => self.state.status == Status::Complete,
+            _ => self.object.physical_id.is_some() || self.state.status == Status::Complete,
+        }
+    }
+
+    /// Whether nothing may delete, replace or erase it.
+    pub fn is_protected(&self) -> bool {
+        self.options.protect && self.current && self.is_made()
     }
 
     /// Whether it has been replaced or has left the template, and so awaits clean-up.

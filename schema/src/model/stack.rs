@@ -47,7 +47,7 @@ pub struct Stack {
     /// Its snapshots, oldest first. Only a root has any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub snapshots: Vec<StackId>,
-    /// How often a group in its tree has been scaled, which is no operation of its own.
+    /// How often its tree has changed outside any operation, as when a group is scaled.
     #[serde(default, skip_serializing_if = "is_default")]
     pub scalings: u64,
     /// The physical ids of the objects that its tree has left in the cloud on purpose. Only a root
@@ -70,6 +70,15 @@ pub struct Stack {
     /// Set if it is a root that has been imported.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_heat: Option<Box<FromHeat>>,
+    /// The names of its records that have been moved into a nested stack, and are yet to be taken in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arrivals: BTreeSet<String>,
+    /// Its past, if it is a root.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: History,
+    /// What may stand in the way of its delete, if it is a root.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protection: Protection,
     /// When it was created.
     pub created_at: Timestamp,
     /// When its latest operation began, unless that was its creation.
@@ -90,11 +99,12 @@ impl Stack {
         [&self.definition].into_iter().chain(&self.previous)
     }
 
-    /// The contents that it refers to. Its definitions' indexes of files refer to more.
+    /// The contents that it refers to. Its revisions' definitions, and indexes of files, refer to more.
     pub fn contents(&self) -> impl Iterator<Item = Digest> {
         let Traversal { exported, consent, .. } = self.traversal;
         let defining = self.definitions().flat_map(|it| [it.template, it.environment, it.files]);
-        defining.chain(exported).chain(consent.map(|it| it.tokens))
+        let archived = self.history.revisions.iter().filter_map(|it| it.definition);
+        defining.chain(archived).chain(exported).chain(consent.map(|it| it.tokens))
     }
 
     /// What `OS::project_id` gives.
@@ -108,6 +118,41 @@ impl Stack {
         self.snapshot.is_none()
             && matches!(self.state.action, Create | Update | Rollback | Restore | Adopt)
     }
+}
+
+/// What a root keeps of its past.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    /// Its latest revisions, oldest first. Until its second operation, its record tells the only one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revisions: Vec<super::Revision>,
+    /// The position up to which it had the definition that it would roll back to. For a snapshot,
+    /// the one at which that was taken.
+    #[serde(skip_serializing_if = "is_default")]
+    pub previous_until: super::Position,
+    /// The position of the latest move in its tree.
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_move: Option<super::Position>,
+    /// The objects that its tree has imported since an operation last completed. They are retained.
+    #[serde(skip_serializing_if = "is_default")]
+    pub imported: BTreeSet<String>,
+}
+
+/// What may stand in the way of a root's delete.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Protection {
+    /// Whether a user has protected the stack itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_set: bool,
+    /// How many resources of its tree are protected.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resources: u64,
+    /// How often another stack has begun to refer to it. A delete that has found no reference
+    /// compares this under the lock, so it misses none that is made meanwhile.
+    #[serde(skip_serializing_if = "is_default")]
+    pub references: u64,
 }
 
 /// What is kept of a tree's import.
@@ -165,6 +210,9 @@ pub struct Definition {
     /// The types that the operator's policy denies to whoever has sent it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub denied_types: BTreeSet<String>,
+    /// Whether a resource that holds the stack, at any level, has `protect: true`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protect: bool,
     /// What is secret in all that a nested stack's parent has given it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sensitive: Option<super::Sensitive>,

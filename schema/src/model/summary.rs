@@ -21,6 +21,8 @@ pub struct StackSummary {
     pub is_settled: bool,
     pub timeout_secs: u64,
     pub rollback_on_failure: bool,
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub is_protected: bool,
     /// Empty until it is deleted.
     pub retained: Vec<String>,
     pub created_at: Timestamp,
@@ -45,6 +47,7 @@ impl Stack {
             is_settled: self.is_settled(),
             timeout_secs: self.timeout_secs,
             rollback_on_failure: self.rollback_on_failure,
+            is_protected: self.protection.is_set,
             retained: self.deleted_at.map(|_| self.retained.clone()).unwrap_or_default(),
             created_at: self.created_at,
             updated_at: self.updated_at,
@@ -54,25 +57,29 @@ impl Stack {
 
     /// The reason for its state, in the words that Heat's clients expect.
     pub fn reason(&self) -> String {
-        reason(&self.state)
+        self.state.stack_reason()
     }
 }
 
 impl StackSummary {
     /// As [`Stack::reason`].
     pub fn reason(&self) -> String {
-        reason(&self.state)
+        self.state.stack_reason()
     }
 }
 
-fn reason(State { action, status }: &State) -> String {
-    match status {
-        Status::InProgress => format!("Stack {action} started"),
-        Status::Complete => format!("Stack {action} completed successfully"),
-        Status::Failed(failure) if failure.kind.is_empty() => failure.message.clone(),
-        Status::Failed(failure) if failure.path.is_empty() => {
-            format!("Stack {action} failed: {failure}")
+impl State {
+    /// The reason for it, if it is that of a stack.
+    pub fn stack_reason(&self) -> String {
+        let Self { action, status } = self;
+        match status {
+            Status::InProgress => format!("Stack {action} started"),
+            Status::Complete => format!("Stack {action} completed successfully"),
+            Status::Failed(failure) if failure.kind.is_empty() => failure.message.clone(),
+            Status::Failed(failure) if failure.path.is_empty() => {
+                format!("Stack {action} failed: {failure}")
+            }
+            Status::Failed(failure) => format!("Resource {} failed: {failure}", failure.action),
         }
-        Status::Failed(failure) => format!("Resource {} failed: {failure}", failure.action),
     }
 }

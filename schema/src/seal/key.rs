@@ -56,7 +56,12 @@ impl Key {
                 MAX_BODY >> 20
             )));
         }
-        let mut body = Vec::with_capacity(size);
+        self.seal_any(place, plain)
+    }
+
+    /// The same for what is no row, and so may have any size.
+    pub(super) fn seal_any(&self, place: RowId<'_>, plain: &[u8]) -> Result<Vec<u8>> {
+        let mut body = Vec::with_capacity(HEADER_LEN + plain.len() + TAG_LEN);
         body.push(FORMAT);
         body.extend_from_slice(&self.id);
         body.extend_from_slice(&rand::random::<[u8; HEADER_LEN - SALT_AT]>());

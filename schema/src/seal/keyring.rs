@@ -25,6 +25,8 @@ use crate::{
 
 const KEY_CHECK: RowId<'static> = RowId { table: "settle_format", id: &[] };
 
+const SAVED_PLAN: RowId<'static> = RowId { table: "saved plans", id: &[] };
+
 /// A database's keys, as its key check named them at one time. One seals, and all of them open.
 #[derive(Clone)]
 pub struct Keyring(Arc<Inner>);
@@ -79,6 +81,20 @@ impl Keyring {
         let expected = self.guest_token(resource, purpose);
         let verdict = constant_time::verify_slices_are_equal(expected.as_bytes(), token.as_bytes());
         verdict.is_ok().then_some(resource)
+    }
+
+    /// Encrypts a saved plan, so that only this database's processes can read it or make another.
+    pub fn seal_plan(&self, plain: &[u8]) -> Result<Vec<u8>> {
+        self.plan_key().seal_any(SAVED_PLAN, plain)
+    }
+
+    /// What [`seal_plan`](Self::seal_plan) was given, unless this is not its answer.
+    pub fn open_plan<'b>(&self, body: &'b mut [u8]) -> Option<&'b [u8]> {
+        self.plan_key().open(SAVED_PLAN, body).ok()
+    }
+
+    fn plan_key(&self) -> Key {
+        Key::derive(&self.0.check.secret)
     }
 
     pub(crate) fn for_new_database(file: &KeyFile) -> Self {

@@ -74,7 +74,11 @@ pub(crate) fn stack(name: &str) -> Stack {
         state: State { action: Action::Create, status: Status::InProgress },
         is_adopted: false,
         from_heat: None,
+        arrivals: Default::default(),
+        history: Default::default(),
+        protection: Default::default(),
         definition: Definition {
+            protect: false,
             denied_types: Default::default(),
             template_name: "template.yaml".into(),
             template: Digest([1; 32]),
@@ -131,6 +135,7 @@ pub(crate) fn child(parent: &Stack, name: &str) -> Stack {
 pub(crate) fn resource(stack: &Stack, name: &str) -> Resource {
     Resource {
         physical_name: None,
+        moves: Vec::new(),
         id: ResourceId::generate(),
         root: stack.root,
         stack: stack.id,

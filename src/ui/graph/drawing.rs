@@ -4,7 +4,7 @@ use std::{collections::HashMap, fmt::Write};
 
 use settle_proto::v1::{Action, Status};
 
-use super::{Graph, Node};
+use super::{Graph, Node, SCRIPT, STYLE};
 use crate::ui::{state, text};
 
 /// For each phase, the name of its class, its fill and its outline. The page has the same.
@@ -130,7 +130,7 @@ impl Graph {
     /// The page draws itself from the graph's JSON, in which `<` is escaped.
     pub(crate) fn page(&self) -> String {
         let data = text::line(&self.json().to_string()).replace('<', "\\u003c");
-        let page = include_str!("page.html").replace("/*STYLE*/", include_str!("page.css"));
-        page.replace("/*SCRIPT*/", include_str!("page.js")).replace("/*DATA*/", &data)
+        let page = include_str!("page.html").replace("/*STYLE*/", STYLE);
+        page.replace("/*SCRIPT*/", SCRIPT).replace("/*DATA*/", &data)
     }
 }

@@ -11,6 +11,10 @@ use timeline::Span;
 
 use super::{json::optional, state, text, views};
 
+/// What draws a graph in a browser.
+pub(crate) const SCRIPT: &str = include_str!("draw.js");
+pub(crate) const STYLE: &str = include_str!("page.css");
+
 /// How much of a reason a drawing holds.
 const REASON_CHARS: usize = 1000;
 

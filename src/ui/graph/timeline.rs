@@ -39,6 +39,8 @@ pub(super) fn add_spans(
     for (order, event) in events.iter().enumerate() {
         let name =
             event.resource_name.clone().filter(|_| state::action(&event.state) != Action::Signal);
+        // A move into a nested stack is told in the stack that has asked for it.
+        let name = name.filter(|name| !name.contains('/'));
         let Some((name, parent)) = name.zip(parent_of(index, &event.stack_path[depth..])) else {
             continue;
         };

@@ -28,8 +28,8 @@ async fn each_batch_is_cleaned_up_before_the_next_and_all_but_the_first_share_an
     rig.update(&one_by_one(12, "model: new")).await;
     let calls = (0..12).rev().flat_map(|at| [format!("create {at}"), format!("delete {at}")]);
     assert_eq!(rig.cloud.take_calls(), Vec::from_iter(calls));
-    // The root's template, and one for each operation.
-    assert_eq!(contents().await - before, 3);
+    // The root's template, the definition of its first revision, and one for each operation.
+    assert_eq!(contents().await - before, 4);
 }
 
 #[tokio::test]

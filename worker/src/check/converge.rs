@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use settle_converge::plan::{self, Intent, NextStep, Occasion, Target};
+use settle_converge::plan::{self, Findings, Intent, NextStep, Occasion, Target};
 use settle_converge::transition::{Cause, Next};
-use settle_converge::{Current, StackContext, instance};
+use settle_converge::{Current, Detour, StackContext, instance};
 use settle_resources::{Exported, Failure, lost};
 use settle_schema::{Action, Hook, Map, Pause, Resource, ResourceId, SyncPoint, TraversalMode};
 
@@ -59,7 +59,10 @@ pub(super) async fn converge(
     let mut named = Vec::from_iter(std::iter::once(current).chain(others));
     let observes = stack.traversal.mode == TraversalMode::Observing;
     let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);
-    let findings = context.compare(&mut named, kind, &mut properties, observes, replace).await?;
+    let findings = match options.external_id {
+        Some(_) => Findings::default(),
+        None => context.compare(&mut named, kind, &mut properties, observes, replace).await?,
+    };
     let occasion = match stack.traversal.mode {
         _ if point.must_replace => Occasion::NewObjectNeeded,
         TraversalMode::RollingBack => Occasion::Rollback,
@@ -77,8 +80,24 @@ pub(super) async fn converge(
             NextStep::Act(intent.into())
         }
         _ => {
+            match context.to_import((name, &named), &target, point.traversal).await {
+                Ok(None) => {}
+                Ok(Some(record)) => {
+                    return Plan::of(context, Detour::Act(Intent::import(record).into()));
+                }
+                Err(failure) if failure.transient => return Err(failure.into()),
+                Err(Failure { kind, message, .. }) => {
+                    return Ok(Plan::Report(Next::Refuse(Cause::new(
+                        kind,
+                        context.redact(message),
+                    ))));
+                }
+            }
             let decision = plan::decide(&named, target)?;
-            if let Err(refusal) = decision.check_restrictions(&blueprint.source().environment) {
+            let environment = &blueprint.source().environment;
+            if let Err(refusal) =
+                decision.check_restrictions(environment).and(decision.check_protection())
+            {
                 return Ok(Plan::Report(Next::Refuse(Cause::new(refusal.kind, refusal.message))));
             }
             for (how, resource) in decision.losses() {

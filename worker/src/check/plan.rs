@@ -70,6 +70,12 @@ pub(super) async fn plan(
             }
             Some(found) => {
                 let implementation = context.implementation(&found)?;
+                if let Some(refusal) = context.protection_of(&found).await? {
+                    return Ok(Plan::Report(Next::Refuse(Cause::new(
+                        refusal.kind,
+                        refusal.message,
+                    ))));
+                }
                 if let Some(cause) = context.missing_consent(Destruction::Delete, &found).await? {
                     return Ok(Plan::Report(Next::Refuse(cause)));
                 }

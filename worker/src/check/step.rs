@@ -120,6 +120,8 @@ impl Check {
         let RunningAction { work, implementation, run, resource, .. } = &*self.action()?;
         if *work == Work::Adopt && resource.options.external_id.is_some() {
             limit.run(check_external(context, &**implementation, &run.instance)).await?;
+        } else if *work == Work::Adopt && resource.must_observe {
+            limit.run(context.require_sole_import(resource)).await?;
         } else if *work == Work::Check {
             match limit
                 .run(implementation.extensions().observer.check(context, &run.instance))

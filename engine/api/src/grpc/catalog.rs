@@ -1,8 +1,9 @@
 //! The calls that are about the service, and about no stack.
 
-use settle_converge::{TemplateFormat, TypeInfo, template_functions};
+use settle_converge::{Site, TemplateFormat, TypeInfo, template_functions};
 use settle_proto::v1;
-use settle_resources::PropertyInfo;
+use settle_resources::{Attribute, Catalog, PropertyInfo};
+use tonic::Status;
 
 use super::encode;
 use crate::request::{Admin, Context, Error};
@@ -19,16 +20,35 @@ pub(super) async fn resource_type(
     };
     let found = context.resource_type(&message.name)?;
     let template = format.map(|format| context.type_template(&message.name, format));
-    let attributes = found.attributes.iter().map(|attribute| v1::AttributeSchema {
-        name: attribute.name.to_owned(),
-        description: attribute.description.to_owned(),
-    });
     Ok(v1::GetResourceTypeResponse {
-        resource_type: Some(summary(&found)),
-        attributes: attributes.collect(),
-        properties: found.properties.into_iter().map(property).collect(),
         template_json: encode::json(template.transpose()?),
+        ..described(found)
     })
+}
+
+/// Answers `GetResourceType` as a service with no site's types would.
+pub fn describe_type(catalog: &Catalog, name: &str) -> Result<v1::GetResourceTypeResponse, Status> {
+    Ok(described(
+        settle_converge::resource_type(catalog, &Site::default(), name).map_err(Error::from)?,
+    ))
+}
+
+/// The same for `ListResourceTypes`.
+pub fn list_types(catalog: &Catalog) -> Result<Vec<v1::ResourceType>, Status> {
+    let all =
+        settle_converge::resource_types(catalog, &Site::default(), None).map_err(Error::from)?;
+    Ok(all.iter().map(summary).collect())
+}
+
+fn described(found: TypeInfo) -> v1::GetResourceTypeResponse {
+    let attribute = |Attribute { name, description }| v1::AttributeSchema { name, description };
+    v1::GetResourceTypeResponse {
+        resource_type: Some(summary(&found)),
+        attributes: found.attributes.into_iter().map(attribute).collect(),
+        properties: found.properties.into_iter().map(property).collect(),
+        update_policy: found.update_policy.into_iter().map(property).collect(),
+        template_json: String::new(),
+    }
 }
 
 pub(super) async fn resource_types(
@@ -38,6 +58,13 @@ pub(super) async fn resource_types(
     let resource_types =
         context.resource_types(message.name_pattern).await?.iter().map(summary).collect();
     Ok(v1::ListResourceTypesResponse { resource_types })
+}
+
+pub(super) async fn template_schema(
+    context: Context,
+    _: v1::GetTemplateSchemaRequest,
+) -> Result<v1::GetTemplateSchemaResponse, Error> {
+    Ok(v1::GetTemplateSchemaResponse { schema_json: context.template_schema().await?.to_string() })
 }
 
 pub(super) async fn template_versions(
@@ -88,6 +115,7 @@ fn summary(kind: &TypeInfo) -> v1::ResourceType {
 
 fn property(info: PropertyInfo) -> v1::PropertySchema {
     v1::PropertySchema {
+        facts: info.facts(),
         name: info.name,
         r#type: info.kind.name().to_owned(),
         description: info.description,

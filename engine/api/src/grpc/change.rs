@@ -1,6 +1,6 @@
 //! The calls that change a stack.
 
-use settle_converge::Document;
+use settle_converge::{Document, Protect};
 use settle_proto::v1;
 
 use super::{credentials, decode, encode};
@@ -22,6 +22,28 @@ pub(super) async fn update(
     let target = target(&context, message.stack.clone(), message.credentials.take()).await?;
     let accepted = context.update(target, decode::update(message)?).await?;
     Ok(v1::UpdateStackResponse { operation: Some(encode::operation(accepted)) })
+}
+
+pub(super) async fn apply(
+    context: Context<Member>,
+    message: v1::ApplyPlanRequest,
+) -> Result<v1::ApplyPlanResponse, Error> {
+    let credentials = message.credentials.map(credentials::decode).transpose()?;
+    let accepted = context.apply(message.saved_plan, credentials).await?;
+    Ok(v1::ApplyPlanResponse { operation: Some(encode::operation(accepted)) })
+}
+
+pub(super) async fn protect(
+    context: Context<Member>,
+    message: v1::ProtectStackRequest,
+) -> Result<v1::ProtectStackResponse, Error> {
+    let what = match (message.protect, message.resource.as_str()) {
+        (is_set, "") => Protect::Stack(is_set),
+        (false, path) => Protect::LiftResource(path),
+        (true, _) => return Err(Error::malformed("only its template protects a resource")),
+    };
+    let stack = context.protect(target(&context, message.stack, None).await?, what).await?;
+    Ok(v1::ProtectStackResponse { stack: Some(encode::stack(stack.summary())) })
 }
 
 /// Handlers that only start an operation. Each entry is `name(Message { fields }) -> Answer =>

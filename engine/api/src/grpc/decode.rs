@@ -27,6 +27,9 @@ pub(super) fn create(message: v1::CreateStackRequest) -> Result<Create, Error> {
 pub(super) fn update(message: v1::UpdateStackRequest) -> Result<Update, Error> {
     let (join, clear_parameters) = (message.join, message.clear_parameters);
     let mode = match message.patch {
+        _ if message.revision > 0 && (message.patch || message.definition.is_some()) => {
+            return Err(Error::malformed("a revision goes with neither a definition nor a patch"));
+        }
         true if join => return Err(Error::malformed("a patch cannot join an operation")),
         true => UpdateMode::Patch { clear_parameters, drop_undeclared: false },
         false if clear_parameters.is_empty() => UpdateMode::Replace { join },
@@ -39,6 +42,8 @@ pub(super) fn update(message: v1::UpdateStackRequest) -> Result<Update, Error> {
         observe: message.observe,
         replace: message.replace,
         consent: message.consent.map(|consent| consent.tokens),
+        if_idle: message.if_idle,
+        revision: Some(message.revision).filter(|number| *number > 0),
     };
     Ok(Update { definition: definition(message.definition)?, policy, mode })
 }

@@ -5,7 +5,9 @@ use std::time::SystemTime;
 use serde_json::Value;
 use settle_converge::{Accepted, Difference, EventId, ResourceView};
 use settle_proto::v1;
-use settle_schema::{Action, Event, Output, Phase, StackSummary, State, Timestamp, User};
+use settle_schema::{
+    Action, Event, Output, Phase, Requester, StackSummary, State, Timestamp, User,
+};
 use settle_template::Constraint;
 
 use super::page::Listing;
@@ -33,6 +35,7 @@ pub(super) fn stack(stack: StackSummary) -> v1::Stack {
         operation_id: stack.traversal.to_string(),
         request_id: stack.request,
         retained_ids: stack.retained,
+        protected: stack.is_protected,
         name: stack.name,
         project: stack.project,
         timeout: Some(prost_types::Duration { seconds, nanos: 0 }),
@@ -59,6 +62,7 @@ pub(super) fn resource(view: ResourceView) -> v1::Resource {
     let ResourceView { resource, stack_name, stack_path, required_by, nested, waiting_for } = view;
     v1::Resource {
         id: resource.id.to_string(),
+        protected: resource.is_protected(),
         state: Some(state(resource.reason(), resource.state)),
         name: resource.name,
         stack_id: resource.stack.to_string(),
@@ -87,11 +91,23 @@ pub(super) fn event(event: Event) -> v1::Event {
         state: Some(bare_state(event.action, event.phase, event.reason)),
         create_time: Some(time(event.time)),
         abandons: event.abandons,
-        requester: event.requester.map(|it| {
-            let User { id: user_id, name: user_name, project } = it.user.unwrap_or_default();
-            v1::Requester { request_id: it.request, user_id, user_name, project }
-        }),
+        requester: event.requester.map(|it| requester(*it)),
     }
+}
+
+pub(super) fn requester(Requester { request, user }: Requester) -> v1::Requester {
+    let User { id: user_id, name: user_name, project } = user.unwrap_or_default();
+    v1::Requester { request_id: request, user_id, user_name, project }
+}
+
+pub(super) fn warnings(all: Vec<settle_template::Error>) -> Vec<v1::Warning> {
+    let warning = |it: settle_template::Error| v1::Warning {
+        file: it.file.unwrap_or_default(),
+        line: it.position.map_or(0, |it| it.line),
+        column: it.position.map_or(0, |it| it.column),
+        message: it.message,
+    };
+    all.into_iter().map(warning).collect()
 }
 
 pub(super) fn state(reason: String, state: State) -> v1::State {

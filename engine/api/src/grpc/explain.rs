@@ -81,31 +81,45 @@ pub(super) async fn preview_create(
     context: Context,
     message: v1::PreviewCreateRequest,
 ) -> Result<v1::PreviewCreateResponse, Error> {
-    let message = decode::present(message.create, "create")?;
-    let create = decode::create(v1::CreateStackRequest { tags: Vec::new(), ..message })?;
-    Ok(v1::PreviewCreateResponse { preview: Some(preview(context.preview_create(create).await?)) })
+    let mut create = decode::present(message.create, "create")?;
+    let (found, saved_plan) = if !message.save {
+        create.tags.clear();
+        (context.preview_create(decode::create(create)?).await?, Vec::new())
+    } else if create.adopt.is_some() {
+        return Err(Error::malformed("an adoption cannot be saved"));
+    } else {
+        context.save_create(decode::create(create)?).await?
+    };
+    Ok(v1::PreviewCreateResponse { preview: Some(preview(found)), saved_plan })
 }
 
 pub(super) async fn preview_update(
     context: Context<Member>,
     message: v1::PreviewUpdateRequest,
 ) -> Result<v1::PreviewUpdateResponse, Error> {
-    let mut message = decode::present(message.update, "update")?;
-    let target = target(&context, message.stack.clone(), message.credentials.take()).await?;
+    let mut update = decode::present(message.update, "update")?;
+    let target = target(&context, update.stack.clone(), update.credentials.take()).await?;
     // The interface says that these do not count in a preview.
-    (message.join, message.tags) = (false, None);
-    (message.consent, message.rollback_on_failure) = (None, None);
-    let found = context.preview_update(target, decode::update(message)?).await?;
-    Ok(v1::PreviewUpdateResponse { preview: Some(preview(found)) })
+    (update.join, update.consent) = (false, None);
+    let (found, saved_plan) = if message.save {
+        context.save_update(target, decode::update(update)?).await?
+    } else {
+        (update.tags, update.rollback_on_failure) = (None, None);
+        (context.preview_update(target, decode::update(update)?).await?, Vec::new())
+    };
+    Ok(v1::PreviewUpdateResponse { preview: Some(preview(found)), saved_plan })
 }
 
-fn preview(Preview { description, resources, outputs, under_way }: Preview) -> v1::Preview {
+fn preview(
+    Preview { description, resources, outputs, under_way, warnings }: Preview,
+) -> v1::Preview {
     v1::Preview {
         description: description.description.unwrap_or_default(),
         parameters: encode::parameters(description.parameters),
         changes: resources.into_iter().map(change).collect(),
         outputs: outputs.into_iter().map(encode::difference).collect(),
         under_way,
+        warnings: encode::warnings(warnings),
     }
 }
 
@@ -137,6 +151,9 @@ fn change(planned: ResourcePreview) -> v1::ResourceChange {
         consent_tokens: planned.consent,
         retains: planned.retains,
         external_id: planned.external_id.unwrap_or_default(),
+        moved_from: planned.moved_from.unwrap_or_default(),
+        import_id: planned.import_id.unwrap_or_default(),
+        suggested_move: planned.suggested_move.unwrap_or_default(),
         batches: planned.batches.into_iter().map(|members| v1::Batch { members }).collect(),
         nested: planned.nested.into_iter().map(change).collect(),
     }

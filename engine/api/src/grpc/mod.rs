@@ -10,6 +10,7 @@ mod credentials;
 mod decode;
 mod encode;
 mod explain;
+mod history;
 mod page;
 mod read;
 mod service;
@@ -19,7 +20,8 @@ mod validate;
 mod watch;
 
 pub(crate) use call::{check_token, refuse};
+pub use catalog::{describe_type, list_types};
 pub use credentials::encode_credentials;
 pub(crate) use service::server;
 pub use status::INVALID_TEMPLATE;
-pub use validate::{check_definition, validate_template};
+pub use validate::{check_definition, definition_warnings, validate_template};

@@ -18,7 +18,7 @@ const DEFAULT_ITEMS: usize = 100;
 const MAX_ITEMS: usize = 1000;
 
 /// Only a page of one item is larger than this.
-const MAX_BYTES: usize = 2 << 20;
+pub(super) const MAX_BYTES: usize = 2 << 20;
 
 /// The number of items that a request's `page_size` stands for.
 pub(super) fn size(page_size: i32) -> Result<usize, Error> {

@@ -9,7 +9,7 @@ use settle_proto::v1::{
 use settle_template::Limits;
 use tonic::{Request, Response, Status};
 
-use super::{call::Call, catalog, change, explain, read, software, validate, watch};
+use super::{call::Call, catalog, change, explain, history, read, software, validate, watch};
 use crate::request::{RequestId, RequestLayer};
 
 pub(crate) struct Service(Arc<RequestLayer>);
@@ -65,6 +65,10 @@ methods! {
         as "stacks:update stacks:update_patch stacks:update_no_change" => change::update;
     delete_stack(DeleteStackRequest as request_id) -> DeleteStackResponse
         as "stacks:delete" => change::delete;
+    apply_plan(ApplyPlanRequest as request_id) -> ApplyPlanResponse
+        as "stacks:create stacks:update" => change::apply;
+    protect_stack(ProtectStackRequest) -> ProtectStackResponse
+        as "stacks:update stacks:delete" => change::protect;
     cancel_operation(CancelOperationRequest as request_id) -> CancelOperationResponse
         as "actions:cancel_update actions:cancel_without_rollback" => change::cancel;
     mark_resource(MarkResourceRequest) -> MarkResourceResponse
@@ -105,6 +109,8 @@ methods! {
         as "stacks:index stacks:global_index" => read::stacks;
     get_definition(GetDefinitionRequest) -> GetDefinitionResponse
         as "stacks:template" => read::definition;
+    list_revisions(ListRevisionsRequest) -> ListRevisionsResponse
+        as "stacks:template" => history::revisions;
     list_outputs(ListOutputsRequest) -> ListOutputsResponse
         as "stacks:list_outputs" => read::outputs;
     get_resource(GetResourceRequest) -> GetResourceResponse
@@ -143,6 +149,8 @@ methods! {
         as "stacks:resource_schema" => catalog::resource_type;
     list_resource_types(ListResourceTypesRequest in no_project) -> ListResourceTypesResponse
         as "stacks:list_resource_types" => catalog::resource_types;
+    get_template_schema(GetTemplateSchemaRequest in no_project) -> GetTemplateSchemaResponse
+        as "stacks:resource_schema" => catalog::template_schema;
     list_template_versions(ListTemplateVersionsRequest in no_project) -> ListTemplateVersionsResponse
         as "stacks:list_template_versions" => catalog::template_versions;
     list_workers(ListWorkersRequest in no_project) -> ListWorkersResponse

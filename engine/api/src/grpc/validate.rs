@@ -31,6 +31,12 @@ pub fn check_definition(catalog: &Catalog, definition: v1::Definition) -> Result
     Ok(decode::definition(Some(definition))?.offline()?.check(catalog).map_err(Error::from)?)
 }
 
+/// The warnings that a preview would have about a definition.
+pub fn definition_warnings(catalog: &Catalog, definition: v1::Definition) -> Vec<v1::Warning> {
+    let spec = decode::definition(Some(definition)).and_then(|it| it.offline());
+    encode::warnings(spec.map(|it| it.warnings(catalog)).unwrap_or_default())
+}
+
 fn response(valid: Validated) -> v1::ValidateTemplateResponse {
     let interface = interface(valid.interface);
     v1::ValidateTemplateResponse {
@@ -43,6 +49,7 @@ fn response(valid: Validated) -> v1::ValidateTemplateResponse {
             depends_on: it.depends_on,
         })),
         outputs: valid.outputs,
+        warnings: encode::warnings(valid.warnings),
         interface: Some(interface),
         environment_json: valid.environment.to_string(),
     }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 use settle_converge::{
-    Accepted, DeploymentChange, Document, NewConfig, Patch, Policy, Preview, Request, Visit,
+    Accepted, DeploymentChange, Document, NewConfig, Patch, Policy, Preview, Protect, Request,
+    Spec, Visit, Wish,
 };
 use settle_openstack::Credentials;
 use settle_resources::guest::{Config, Deployment};
@@ -10,6 +11,7 @@ use settle_schema::{Stack, StackId};
 
 use super::{
     Context, Definition, Error, Member, RequiredRole,
+    context::blocking,
     definition::{fetch_for_adoption, whole},
     required,
 };
@@ -56,12 +58,24 @@ pub(crate) struct Target {
     stack: String,
 }
 
+/// The definition that replaces a stack's. A revert needs none.
+fn replacing(parts: Patch, policy: &Policy) -> Result<Spec, Error> {
+    if policy.revision.is_some() { Ok(Spec::default()) } else { whole(parts) }
+}
+
 impl<R: RequiredRole> Context<R> {
     /// A reader may do this, since it looks at no stack.
     pub(crate) async fn preview_create(&self, create: Create) -> Result<Preview, Error> {
         let request = self.request(create.credentials)?;
         let spec = whole(self.fetch(create.definition).await?)?;
         Ok(self.engine.preview_create(&request, &create.name, &spec, &create.policy).await?)
+    }
+
+    /// The same, with the plan sealed for [`Context::apply`].
+    pub(crate) async fn save_create(&self, create: Create) -> Result<(Preview, Vec<u8>), Error> {
+        let request = self.request(create.credentials)?;
+        let wish = Wish::Create(&create.name, whole(self.fetch(create.definition).await?)?);
+        Ok(self.engine.save_plan(&request, wish, create.policy).await?)
     }
 
     pub(super) async fn fetch(&self, definition: Definition) -> Result<Patch, Error> {
@@ -126,7 +140,8 @@ impl Context<Member> {
         })?;
         Ok(match update.mode {
             UpdateMode::Replace { join } => {
-                self.engine.update(request, stack, &whole(parts)?, update.policy, join).await?
+                let spec = replacing(parts, &update.policy)?;
+                self.engine.update(request, stack, &spec, update.policy, join).await?
             }
             UpdateMode::Patch { clear_parameters, drop_undeclared } => {
                 let patch = Patch { clear_parameters, drop_undeclared, ..parts };
@@ -137,9 +152,34 @@ impl Context<Member> {
 
     pub(crate) async fn preview_update(
         &self,
-        Target { request, stack }: Target,
-        Update { definition, policy, mode }: Update,
+        on: Target,
+        update: Update,
     ) -> Result<Preview, Error> {
+        let (engine, request) = (&self.engine, &on.request);
+        let (wish, policy) = self.wish(&on.stack, update).await?;
+        let preview = match &wish {
+            Wish::Create(name, spec) => engine.preview_create(request, name, spec, &policy),
+            Wish::Update(stack, spec) => engine.preview_update(request, stack, spec, &policy),
+            Wish::Patch(stack, patch) => engine.preview_patch(request, stack, patch, &policy),
+        };
+        Ok(preview.await?)
+    }
+
+    /// The same, with the plan sealed for [`Context::apply`].
+    pub(crate) async fn save_update(
+        &self,
+        on: Target,
+        update: Update,
+    ) -> Result<(Preview, Vec<u8>), Error> {
+        let (wish, policy) = self.wish(&on.stack, update).await?;
+        Ok(self.engine.save_plan(&on.request, wish, policy).await?)
+    }
+
+    async fn wish<'a>(
+        &self,
+        stack: &'a str,
+        Update { definition, policy, mode }: Update,
+    ) -> Result<(Wish<'a>, Policy), Error> {
         let is_patch = matches!(mode, UpdateMode::Patch { .. });
         self.require(if is_patch {
             "stacks:preview_update_patch"
@@ -147,15 +187,31 @@ impl Context<Member> {
             "stacks:preview_update"
         })?;
         let parts = self.fetch(definition).await?;
-        Ok(match mode {
-            UpdateMode::Replace { .. } => {
-                self.engine.preview_update(&request, &stack, &whole(parts)?, &policy).await?
-            }
+        let wish = match mode {
+            UpdateMode::Replace { .. } => Wish::Update(stack, replacing(parts, &policy)?),
             UpdateMode::Patch { clear_parameters, drop_undeclared } => {
-                let patch = Patch { clear_parameters, drop_undeclared, ..parts };
-                self.engine.preview_patch(&request, &stack, &patch, &policy).await?
+                Wish::Patch(stack, Patch { clear_parameters, drop_undeclared, ..parts })
             }
-        })
+        };
+        Ok((wish, policy))
+    }
+
+    pub(crate) async fn apply(
+        &self,
+        sealed: Vec<u8>,
+        credentials: Option<Credentials>,
+    ) -> Result<Accepted, Error> {
+        let engine = self.engine.clone();
+        let plan = blocking(move || engine.open_plan(sealed)).await??;
+        self.require(if plan.creates() { "stacks:create" } else { "stacks:update" })?;
+        Ok(self.engine.apply(&self.request(credentials)?, plan).await?)
+    }
+
+    /// Only one who may delete a stack may lift a protection in it.
+    pub(crate) async fn protect(&self, on: Target, what: Protect<'_>) -> Result<Stack, Error> {
+        let sets = matches!(what, Protect::Stack(true));
+        self.require(if sets { "stacks:update" } else { "stacks:delete" })?;
+        Ok(self.engine.protect(&on.request, &on.stack, what).await?)
     }
 
     pub(crate) async fn start(&self, on: Target, what: Operation<'_>) -> Result<Accepted, Error> {

@@ -11,8 +11,8 @@ use futures::{Stream, StreamExt, stream};
 use serde_json::Value;
 use settle_converge::{
     Description, DriftReport, Error as EngineError, EventFilter, Explanation, Page, ResourceDetail,
-    ResourceFilter, ResourceView, Service, SnapshotView, SoftwarePage, TemplateFormat, TypeInfo,
-    Validated,
+    ResourceFilter, ResourceView, RevisionView, Service, SnapshotView, SoftwarePage,
+    TemplateFormat, TypeInfo, Validated,
 };
 use settle_resources::guest::{Config, Deployment};
 use settle_schema::{
@@ -46,6 +46,7 @@ impl<R: RequiredRole> Context<R> {
         files(stack: &Stack) -> BTreeMap<String, String>;
         export(stack: &Stack) -> Value;
         explain(stack: &Stack) -> Explanation;
+        revision(stack: &Stack, number: u64) -> RevisionView;
         drift(stack: &Stack) -> DriftReport;
         resources(stack: &Stack, filter: &ResourceFilter) -> Page<ResourceView, ResourceId>;
         resource(stack: &Stack, name: &str, attributes: &[String]) -> ResourceDetail;
@@ -72,6 +73,15 @@ impl<R: RequiredRole> Context<R> {
             }
             (found, _) => found?,
         })
+    }
+
+    pub(crate) fn revision_numbers(&self, stack: &Stack) -> Result<Vec<u64>, Error> {
+        Ok(self.engine.revision_numbers(stack)?)
+    }
+
+    pub(crate) async fn template_schema(&self) -> Result<Value, Error> {
+        let engine = self.engine.clone();
+        blocking(move || settle_converge::template_schema(engine.catalog())).await
     }
 
     /// A page of stacks, and the count of all pages, which is 0 unless it was asked for.

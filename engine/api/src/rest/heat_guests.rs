@@ -39,7 +39,9 @@ pub(super) async fn signed_signal(
 ) -> Answer {
     let caller = signer(&layer, &head, &Query::parse(head.uri.query())?).await?;
     if head.method.is_safe()
-        || !arn.ends_with(&format!("/{}/resources/{}", caller.stack.id, caller.resource.name))
+        || !caller
+            .places()
+            .any(|(stack, name)| arn.ends_with(&format!("/{stack}/resources/{name}")))
     {
         return Err(denied());
     }
@@ -51,10 +53,15 @@ pub(super) async fn signed_signal(
 pub(super) async fn signed_poll(layer: &RequestLayer, head: &Parts, query: &Query) -> Answer {
     let caller = signer(layer, head, query).await?;
     let HeatCaller { stack, resource } = &caller;
-    let names_stack = |it: &str| it == stack.name || it.ends_with(&stack.id.to_string());
+    // The name of a stack that it has left is not kept.
+    let names_stack = |it: &str| {
+        it == stack.name
+            || it.ends_with(&stack.id.to_string())
+            || caller.places().any(|it| it.0 != stack.id)
+    };
     if query.one("Action") != Some("DescribeStackResource")
         || !query.one("StackName").is_some_and(names_stack)
-        || query.one("LogicalResourceId") != Some(&resource.name)
+        || !caller.places().any(|(_, name)| query.one("LogicalResourceId") == Some(name))
     {
         return Err(denied());
     }
@@ -88,11 +95,10 @@ pub(super) async fn as_stack_user(
     (method, path): (&Method, &[String]),
     body: UnreadBody,
 ) -> Answer {
-    let (stack, name) = (caller.stack.id.to_string(), &caller.resource.name);
+    let is_own =
+        |id: &str, name: &str| caller.places().any(|it| (id.parse(), name) == (Ok(it.0), it.1));
     match (method, &Vec::from_iter(path.iter().map(String::as_str))[..]) {
-        (_, ["stacks", _, id, "resources", resource, _]) if *id != stack || resource != name => {
-            Err(denied())
-        }
+        (_, ["stacks", _, id, "resources", resource, _]) if !is_own(id, resource) => Err(denied()),
         (&Method::GET, ["stacks", _, _, "resources", _, "metadata"]) => {
             reply::ok(json!({ "metadata": layer.guest_metadata(caller.metadata_grant()).await? }))
         }

@@ -65,7 +65,12 @@ impl StackContext {
             if let (Ok(properties), Some(planned)) =
                 (&mut properties, blueprint.resources().get(name))
             {
-                let own = evaluation.of_resource(&blueprint, name, properties);
+                let mut own = evaluation.of_resource(&blueprint, name, properties);
+                if planned.implementation.descriptor().reads_stack {
+                    let named = self.resources_named(&[name]).await?;
+                    let held = crate::plan::existing(&named).map(Arc::as_ref);
+                    own = own.and(Box::pin(self.read_reference(properties, held)).await?);
+                }
                 let flow = &planned.implementation.descriptor().secrets;
                 let is_external = keys.external_id.is_some();
                 let own = self.complete(own, (name, flow), properties, is_external).await?;
@@ -91,8 +96,14 @@ impl StackContext {
             let hooks = blueprint.source().environment.hooks(name);
             let hooks = hooks.into_iter().filter_map(Hook::named).collect();
             let is_live = self.has_looked_outside.load(Relaxed);
+            let protect = keys.protect || self.stack.definition.protect;
             Ok((
-                ResourceOptions { sensitive, is_live, ..crate::plan::options(keys, hooks) },
+                ResourceOptions {
+                    sensitive,
+                    is_live,
+                    protect,
+                    ..crate::plan::options(keys, hooks)
+                },
                 properties,
             ))
         })

@@ -10,12 +10,16 @@ use settle_resources::Peer;
 use settle_schema::{Action, Key, Resource, ResourceId};
 
 use super::StackContext;
-use crate::{Result, instance};
+use crate::{Error, Result, instance};
 
 impl StackContext {
     pub(super) async fn peers_of(&self, physical_id: &str) -> Result<Vec<Peer>> {
         self.committed().await;
-        let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
+        let root = match self.engine.stack_by_id(self.stack.root, self.retry).await {
+            // It is only being previewed.
+            Err(Error::NotFound(_)) => return Ok(Vec::new()),
+            root => root?,
+        };
         let objects = &self.engine.compiled().objects;
         let period = (root.traversal.id, root.state.is_in_progress(), root.scalings);
         let index = objects.try_get_with(period, Box::pin(self.index())).await?;

@@ -50,6 +50,10 @@ impl Context for StackContext {
         Ok(uncharged(self.peers_of(physical_id)).await?)
     }
 
+    async fn hold_stack(&self, id: &str) -> Result<(), Failure> {
+        Ok(uncharged(self.hold(id)).await?)
+    }
+
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs), Failure> {
         let child = self.nested(id).await?;
         let list = match &child.stack.outputs {
@@ -124,7 +128,8 @@ impl StackContext {
         // After an operation that has completed, old resources wait only for those who use them.
         let has_completed = stack.previous.is_none();
         let is_to_come = |it: &Resource| it.awaits_batch && it.state.action == Action::Init;
-        resources.retain(|it| it.current && !it.removed && !is_to_come(it));
+        resources
+            .retain(|it| it.current && !it.removed && !is_to_come(it) && !it.name.contains('/'));
         resources.sort_by(|a, b| (a.created_at, &a.name).cmp(&(b.created_at, &b.name)));
         let member = |resource: Resource| Member {
             state: member_state(&resource, replaced.contains(&resource.name)),
@@ -146,6 +151,7 @@ impl StackContext {
         let child = self.nested(child).await?.stack.id;
         let mut members = self.read(&[Key::ResourcesOfStack(child)]).await?.resources;
         members.retain(|member| member.current && !member.removed && has_object(member));
+        members.retain(|member| !member.name.contains('/'));
         let stack_of = |member: &Resource| -> Option<StackId> {
             self.implementation(member).ok().filter(|kind| kind.descriptor().holds_stack())?;
             member.object.physical_id.as_deref()?.parse().ok()

@@ -63,7 +63,7 @@ impl Engine {
         require_allowed(needs.types.iter(), &rules.denied)
     }
 
-    async fn cloud_project(
+    pub(crate) async fn cloud_project(
         &self,
         request: &Request,
         found: Option<&Stack>,

@@ -11,7 +11,7 @@ use settle_resources::{Blueprint, GENERATED, Library, Source, parse_generated, q
 use settle_schema::{Definition, Digest, Stack, StackId};
 use settle_template::{Environment, Files, Map, Template};
 
-use super::{Document, blocking, identity};
+use super::{Document, Spec, blocking, identity, to_json};
 use crate::cache::Compiled;
 use crate::memory::{COPIES, PARSED, fitted, reserve, uncharged};
 use crate::{BoxResult, Engine, Error, Result, Retry};
@@ -22,6 +22,19 @@ pub(crate) struct Stored {
     pub(crate) environment: Environment,
     pub(crate) files: Files,
     pub(crate) parameters: Map,
+}
+
+impl Stored {
+    /// The request that would give a stack this definition again.
+    pub(crate) fn into_spec(self) -> Result<Spec> {
+        let text = to_json(&self.environment)?;
+        Ok(Spec {
+            template: self.template,
+            environments: vec![Document { name: "<the stack's environment>".into(), text }],
+            files: self.files.into_iter().map(|(name, text)| (name, text.to_string())).collect(),
+            parameters: self.parameters,
+        })
+    }
 }
 
 impl Engine {
@@ -94,7 +107,7 @@ impl Engine {
         })
     }
 
-    pub(super) async fn compile_stored(
+    pub(crate) async fn compile_stored(
         &self,
         stack: &Stack,
         definition: &Definition,

@@ -7,6 +7,7 @@ mod imported;
 mod load;
 mod nested;
 mod prepare;
+mod undo;
 
 pub(crate) use imported::Compiled;
 pub(crate) use load::Stored;

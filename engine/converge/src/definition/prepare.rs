@@ -101,6 +101,7 @@ impl Engine {
                 .map(|sink| EventSink { queue: sink.target.clone(), ttl_secs: sink.ttl })
                 .collect(),
             denied_types: BTreeSet::new(),
+            protect: false,
             sensitive: None,
         };
         Ok(contents.into_start(definition, blueprint))
@@ -139,7 +140,11 @@ impl Engine {
             let contents = contents.texts;
             return Ok(Start { definition: Some(definition), contents, ..Start::bare() });
         };
-        self.prepare_stored(stack, previous, Retry::Forever).await
+        let undo = self.undo_since(stack.id, stack.history.previous_until, Retry::Forever).await?;
+        Ok(Start {
+            undo: Some(undo),
+            ..self.prepare_stored(stack, previous, Retry::Forever).await?
+        })
     }
 
     /// Compiles the operation that takes a stack to a definition whose contents its tree has.

@@ -10,6 +10,9 @@ pub const INTERNAL_ERROR: &str = "InternalError";
 /// The kind of a refusal to destroy what the user has not agreed to lose.
 pub(crate) const NO_CONSENT: &str = "NoConsent";
 
+/// The kind of a refusal to delete, replace or erase a protected resource.
+pub(crate) const PROTECTED: &str = "Protected";
+
 /// A failure's kind. It is stored and shown as text, by Heat's name where Heat has one, and this is
 /// the one place that reads that text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +21,8 @@ pub enum FailureKind {
     Internal,
     /// An update would have destroyed what its user has not agreed to lose.
     NoConsent,
+    /// An operation would have destroyed a protected resource.
+    Protected,
     /// A check has found the object broken, or a user has marked it so.
     Unhealthy,
     /// The cloud took a request, and the object then went wrong.
@@ -56,6 +61,7 @@ impl FailureKind {
         match name {
             INTERNAL_ERROR => Self::Internal,
             NO_CONSENT => Self::NoConsent,
+            PROTECTED => Self::Protected,
             Resource::UNHEALTHY => Self::Unhealthy,
             "ResourceInError" => Self::InError,
             "Conflict" => Self::Conflict,

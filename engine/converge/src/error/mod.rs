@@ -11,8 +11,8 @@ use futures::future::BoxFuture;
 use settle_resources::Failure;
 
 use crate::text::{MAX_NAME, abridge};
-pub(crate) use kind::NO_CONSENT;
 pub use kind::{FailureKind, INTERNAL_ERROR};
+pub(crate) use kind::{NO_CONSENT, PROTECTED};
 
 /// The result of most functions here.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use settle_resources::guest::HeatGuest;
-use settle_schema::{Resource, Stack};
+use settle_schema::{Resource, Stack, StackId};
 
 use super::endpoint::{MetadataGrant, SIGNAL_TIMEOUT, SignalGrant};
 use crate::directory::Directory;
@@ -19,6 +19,12 @@ pub struct HeatCaller {
 }
 
 impl HeatCaller {
+    /// The stacks and names that Heat's URLs for it may have, since it may have moved.
+    pub fn places(&self) -> impl Iterator<Item = (StackId, &str)> {
+        let former = self.resource.moves.iter().map(|it| (it.stack, it.name()));
+        [(self.stack.id, self.resource.name.as_str())].into_iter().chain(former)
+    }
+
     /// The right to read its metadata.
     pub fn metadata_grant(&self) -> MetadataGrant {
         MetadataGrant(self.resource.id)

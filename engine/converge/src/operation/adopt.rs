@@ -23,7 +23,9 @@ impl Engine {
         policy: Policy,
     ) -> BoxResult<'a, Accepted> {
         Box::pin(async move {
-            let (spec, resources, own) = blocking(move || read(&export, given)).await?;
+            let Export { spec, resources, policy: own, project } =
+                blocking(move || read(&export, given)).await?;
+            self.require_project(request, project).await?;
             let (timeout, rollback) =
                 (policy.timeout.or(own.timeout), policy.rollback.max(own.rollback));
             let tags = policy.tags.clone().filter(|tags| !tags.is_empty()).or(own.tags);
@@ -31,15 +33,40 @@ impl Engine {
             self.create_or_adopt(request, name, &spec, policy, Some(&resources)).await
         })
     }
+
+    /// Refuses the export of another project, whose objects an admin's login could delete. Without
+    /// Keystone, Settle's own exports name no project of the cloud.
+    async fn require_project(&self, request: &Request, exported: Option<String>) -> Result<()> {
+        let Some(exported) = exported.filter(|it| it.parse::<uuid::Uuid>().is_ok()) else {
+            return Ok(());
+        };
+        let own = match request.user {
+            Some(_) => Some(request.project.clone()),
+            None => self.cloud_project(request, None).await?,
+        };
+        match own.filter(|own| *own != exported) {
+            Some(own) => Err(Error::Invalid(format!(
+                "The export is of the project {exported}, and your login is for {own}. Log in to the first."
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+struct Export {
+    spec: Spec,
+    resources: Value,
+    policy: Policy,
+    project: Option<String>,
 }
 
 /// The definition that an adoption of this export would have.
 pub fn adopted_definition(export: &Document, given: Patch) -> Result<Patch> {
-    let Spec { template, environments, files, parameters } = read(export, given)?.0;
+    let Spec { template, environments, files, parameters } = read(export, given)?.spec;
     Ok(Patch { template: Some(template), environments, files, parameters, ..Patch::default() })
 }
 
-fn read(export: &Document, given: Patch) -> Result<(Spec, Value, Policy)> {
+fn read(export: &Document, given: Patch) -> Result<Export> {
     let mut export = match serde_json::from_str(&export.text) {
         Ok(json) => json,
         Err(_) => parse_document(&export.name, &export.text)?,
@@ -68,7 +95,8 @@ fn read(export: &Document, given: Patch) -> Result<(Spec, Value, Policy)> {
         tags: take("tags").and_then(|it| serde_json::from_value(it).ok()),
         ..Policy::DEFAULT
     };
-    Ok((spec, pruned(take("resources").unwrap_or_else(|| json!({}))), policy))
+    let resources = pruned(take("resources").unwrap_or_else(|| json!({})));
+    Ok(Export { spec, resources, policy, project: take("project_id").map(into_text) })
 }
 
 fn into_text(value: Value) -> String {

@@ -33,42 +33,52 @@ impl Engine {
         policy: Policy,
         exported: Option<&Value>,
     ) -> Result<Accepted> {
-        check_name(name)?;
-        let timeout_secs = policy.timeout_secs()?.unwrap_or(DEFAULT_TIMEOUT_SECS);
-        let tags = policy.tags()?.unwrap_or_default();
         let pending =
             PendingRequest::new(self, request, &("create", name, spec, &policy, exported))?;
-        let attempt = async {
-            let (id, project) = (StackId::generate(), request.project.as_str());
-            self.require_room_for_stack(project).await?;
-            let spec = &self.unmasked(spec, None).await?;
-            let mut prepared = Box::pin(self.prepare_for(request, (id, name), None, spec)).await?;
-            if let Some(resources) = exported {
-                self.adopting(&mut prepared.start, &prepared.blueprint, resources)?;
-            }
-            let admission = self.admission(None, request, &prepared.needs).await?;
-            let created = pending.commit(Opening::New, id, |tree| {
-                let new_stack = NewStack {
-                    id,
-                    parent: None,
-                    project,
-                    name,
-                    owner: request.user.as_ref().map(|user| user.name.as_str()),
-                    tags: &tags,
-                    timeout_secs,
-                    rollback_on_failure: policy.rollback.unwrap_or(false),
-                };
-                let deadline = tree.now() + Duration::from_secs(timeout_secs);
-                let traversal = transition::traversal(&prepared.start, &request.id, deadline);
-                tree.keep_credential(admission.credential());
-                transition::create_stack(tree, new_stack, &prepared.start, traversal)
-            });
-            admission.conclude(id, created).await.map_err(|error| match error {
-                Error::Exists(_) => Error::Exists(format!("The Stack ({name}) already exists.")),
-                other => other,
-            })
-        };
-        pending.once(Box::pin(attempt)).await
+        pending.once(Box::pin(self.start_create(&pending, name, spec, &policy, exported))).await
+    }
+
+    pub(super) async fn start_create(
+        &self,
+        pending: &PendingRequest<'_>,
+        name: &str,
+        spec: &Spec,
+        policy: &Policy,
+        exported: Option<&Value>,
+    ) -> Result<Accepted> {
+        check_name(name)?;
+        let timeout_secs = policy.timeout_secs()?.unwrap_or(DEFAULT_TIMEOUT_SECS);
+        let (request, tags) = (pending.request(), policy.tags()?.unwrap_or_default());
+        let (id, project) = (StackId::generate(), request.project.as_str());
+        self.require_room_for_stack(project).await?;
+        let spec = &self.unmasked(spec, None).await?;
+        let mut prepared = Box::pin(self.prepare_for(request, (id, name), None, spec)).await?;
+        if let Some(resources) = exported {
+            self.adopting(&mut prepared.start, &prepared.blueprint, resources)?;
+        } else if prepared.needs.calls_for_preview {
+            Box::pin(self.preflight(request, &prepared, None, policy)).await?;
+        }
+        let admission = self.admission(None, request, &prepared.needs).await?;
+        let created = pending.commit(Opening::New, id, |tree| {
+            let new_stack = NewStack {
+                id,
+                parent: None,
+                project,
+                name,
+                owner: request.user.as_ref().map(|user| user.name.as_str()),
+                tags: &tags,
+                timeout_secs,
+                rollback_on_failure: policy.rollback.unwrap_or(false),
+            };
+            let deadline = tree.now() + Duration::from_secs(timeout_secs);
+            let traversal = transition::traversal(&prepared.start, &request.id, deadline);
+            tree.keep_credential(admission.credential());
+            transition::create_stack(tree, new_stack, &prepared.start, traversal)
+        });
+        admission.conclude(id, created).await.map_err(|error| match error {
+            Error::Exists(_) => Error::Exists(format!("The Stack ({name}) already exists.")),
+            other => other,
+        })
     }
 }
 

@@ -1,6 +1,5 @@
 //! Delete, and abandon: the delete that leaves every object where it is.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -9,7 +8,7 @@ use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversa
 use super::receipt::{PendingRequest, require_unchanged};
 use crate::read::Secrecy;
 use crate::request::DEFAULT_TIMEOUT_SECS;
-use crate::transition::{self, Start};
+use crate::transition::{self, Start, at};
 use crate::{Abort, Accepted, BoxResult, Engine, Error, Request, Result, Tree, plan};
 
 impl Engine {
@@ -30,9 +29,14 @@ impl Engine {
         Box::pin(async move {
             let pending = PendingRequest::new(self, request, &("delete", stack, retained))?;
             let attempt = async {
-                let (id, start) = (pending.allowed_root(stack).await?.id, Start::bare());
+                let (found, start) = (pending.allowed_root(stack).await?, Start::bare());
+                let id = found.id;
+                if found.state.action != Action::Delete {
+                    self.require_deletable(&found, !only_forgets(&found)).await?;
+                }
                 let admission = self.admission_to_delete(id, request).await?;
                 let deleted = pending.operate_with(admission, id, |tree, stack| {
+                    require_same_protection(stack, &found)?;
                     let deleting =
                         stack.state.action == Action::Delete && stack.state.is_in_progress();
                     let mut changed = false;
@@ -45,13 +49,11 @@ impl Engine {
                     if deleting && !changed && tree.now() < stack.traversal.deadline {
                         return Ok(());
                     }
-                    // Whoever has abandoned the objects may have given them to another stack by now.
-                    // And those of an adoption that has not completed are still their old stack's.
-                    let abandoned = stack.traversal.mode == TraversalMode::Abandoning
-                        || (stack.state.action == Action::Adopt
-                            && stack.state.status != Status::Complete);
-                    let mode =
-                        if abandoned { TraversalMode::Abandoning } else { TraversalMode::Normal };
+                    let mode = if only_forgets(stack) {
+                        TraversalMode::Abandoning
+                    } else {
+                        TraversalMode::Normal
+                    };
                     begin(tree, stack, request, &start, mode)
                 });
                 deleted.await
@@ -72,9 +74,11 @@ impl Engine {
             let mut export = None;
             let attempt = async {
                 let (found, start) = (pending.root(stack).await?, Start::bare());
+                self.require_deletable(&found, false).await?;
                 export = Some(self.export_with(&found, Secrecy::Whole).await?);
                 let abandoned = pending.operate(found.id, |tree, stack| {
                     require_unchanged(tree, &found)?;
+                    require_same_protection(stack, &found)?;
                     begin(tree, stack, request, &start, TraversalMode::Abandoning)
                 });
                 abandoned.await
@@ -83,6 +87,21 @@ impl Engine {
             Ok((accepted, export))
         })
     }
+}
+
+/// Whether a delete leaves every object. Whoever has abandoned them may have given them to another stack
+/// by now, and those of an adoption that has not completed are still their old stack's.
+fn only_forgets(stack: &Stack) -> bool {
+    stack.traversal.mode == TraversalMode::Abandoning
+        || (stack.state.action == Action::Adopt && stack.state.status != Status::Complete)
+}
+
+/// Refuses a delete that was found to be allowed, if that may no longer be so.
+fn require_same_protection(stack: &Stack, found: &Stack) -> Result<()> {
+    if stack.state.action != Action::Delete && stack.protection != found.protection {
+        return Err(Error::Busy("What protects the stack has just changed. Try again.".into()));
+    }
+    Ok(())
 }
 
 /// Gives a resource, and any that it has replaced, the policy to retain. False if they have it.
@@ -118,19 +137,6 @@ fn require_containers(tree: &mut Tree, stack: StackId, path: &str) -> Result<(),
         }
     }
     Ok(())
-}
-
-/// Every resource that has the last name of a path.
-fn at(tree: &mut Tree, stack: StackId, path: &str) -> Result<Vec<Arc<Resource>>, Abort> {
-    let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
-    let named = tree.resources_named(stack, name)?;
-    let holder = named.iter().max_by_key(|it| (it.current, it.id));
-    let child = holder.and_then(|it| it.object.physical_id.as_ref()?.parse().ok());
-    match (rest, child) {
-        (Some(rest), Some(child)) if tree.has_stack(child)? => at(tree, child, rest),
-        (None, _) if holder.is_some() => Ok(named),
-        _ => Err(Error::no_such_resource(path, &tree.stack(stack)?.name).into()),
-    }
 }
 
 fn begin(

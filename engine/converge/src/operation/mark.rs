@@ -6,7 +6,7 @@ use crate::{BoxResult, Engine, Request, Retry, transition};
 
 impl Engine {
     /// With a reason, marks a resource CHECK_FAILED, so that the next update replaces it. Without
-    /// one, takes that mark off. The resource is named as in its template, or by its physical id.
+    /// one, takes that mark off. The resource is named by its path, or by its physical id.
     pub fn mark_unhealthy<'a>(
         &'a self,
         request: &'a Request,
@@ -16,6 +16,7 @@ impl Engine {
     ) -> BoxResult<'a, ()> {
         Box::pin(async move {
             request.check()?;
+            let (stack, resource) = self.locate(stack, resource).await?;
             let marked = self.transact(stack.root, Retry::Brief, |tree| {
                 tree.act_for(request.requester());
                 transition::mark(tree, stack.id, resource, reason)

@@ -62,7 +62,7 @@ impl Engine {
                     let found = pending.allowed_root(stack).await?;
                     let spec = self.patched(&found, patch).await?;
                     match self.start_update(&pending, &found, &spec, &policy, Basis::Found).await {
-                        Err(Error::Busy(_)) if tries < TRIES => tries += 1,
+                        Err(Error::Busy(_)) if tries < TRIES && !policy.if_idle => tries += 1,
                         result => return result,
                     }
                 }
@@ -119,13 +119,8 @@ fn merge(stored: Stored, mut patch: Patch) -> Result<Spec> {
             .retain(|name, _| !later.parameter_defaults.contains_key(name));
     }
     parameters.extend(patch.parameters);
-    let stored =
-        Document { name: "<the stack's environment>".into(), text: to_json(&environment)? };
-    let files = files.into_iter().map(|(name, text)| (name, text.to_string()));
-    Ok(Spec {
-        template,
-        environments: [stored].into_iter().chain(patch.environments).collect(),
-        files: files.chain(patch.files).collect(),
-        parameters,
-    })
+    let mut spec = Stored { template, environment, files, parameters }.into_spec()?;
+    spec.environments.extend(patch.environments);
+    spec.files.extend(patch.files);
+    Ok(spec)
 }

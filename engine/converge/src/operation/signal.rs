@@ -20,6 +20,7 @@ impl Engine {
         Box::pin(async move {
             let pending =
                 PendingRequest::new(self, request, &("signal", stack.id, resource, details))?;
+            let (stack, resource) = self.locate(stack, resource).await?;
             let attempt = pending.commit(Opening::Existing, stack.root, |tree| {
                 live_root(tree)?;
                 transition::signal(tree, self.catalog(), stack.id, resource, details)

@@ -1,5 +1,6 @@
 //! Making, restoring and deleting snapshots.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use settle_resources::shorten_name;
@@ -7,13 +8,14 @@ use settle_schema::{Action, Definition, Origin, Restored, SnapshotOf, Stack, Sta
 
 use super::receipt::{PendingRequest, require_unchanged};
 use super::visit::require_not_suspended;
+use crate::definition::Prepared;
 use crate::plan::{self, Node};
-use crate::text::MAX_NAME;
+use crate::text::{MAX_NAME, listed};
 use crate::transition::snapshot::Planned;
 use crate::transition::{self, Start};
 use crate::{
-    ANY_DEPTH, Accepted, BoxResult, Engine, Error, Limit, Request, ResourceFilter, Result, Retry,
-    StackContext, instance,
+    ANY_DEPTH, Accepted, BoxResult, Engine, Error, Limit, Policy, Request, ResourceFilter, Result,
+    Retry, StackContext, instance,
 };
 
 impl Engine {
@@ -72,7 +74,11 @@ impl Engine {
                 });
                 let definition =
                     Definition { restored: restored.collect(), ..snapshot.record.definition };
-                let start = self.prepare_stored(&found, definition, Retry::Brief).await?;
+                let taken = snapshot.record.history.previous_until;
+                let undo = Some(self.undo_since(found.id, taken, Retry::Brief).await?);
+                let start =
+                    Start { undo, ..self.prepare_stored(&found, definition, Retry::Brief).await? };
+                let start = Box::pin(self.spare_protected(request, &found, start)).await?;
                 let restoring = pending.operate(found.id, |tree, stack| {
                     require_not_suspended(stack)?;
                     require_complete(&*tree.stack(snapshot.record.id)?)?;
@@ -82,6 +88,31 @@ impl Engine {
             };
             pending.once(Box::pin(attempt)).await
         })
+    }
+
+    /// Passes a restore on, unless it would cost a protected resource its object or its contents.
+    async fn spare_protected(
+        &self,
+        request: &Request,
+        root: &Stack,
+        start: Start,
+    ) -> Result<Start> {
+        let Some(definition) = start.definition.as_ref().filter(|_| root.protection.resources > 0)
+        else {
+            return Ok(start);
+        };
+        let paths = self.protected_paths(root).await?;
+        let copied = BTreeSet::from_iter(definition.restored.iter().map(|it| it.path.join("/")));
+        if !paths.is_disjoint(&copied) {
+            return Err(Error::Precondition(format!(
+                "The restore would overwrite protected resources: {}.",
+                listed(paths.intersection(&copied))
+            )));
+        }
+        let blueprint = self.compile_stored(root, definition, Retry::Brief).await?;
+        let prepared = Prepared { needs: blueprint.validate()?, blueprint, start };
+        self.preflight(request, &prepared, Some(root), &Policy::DEFAULT).await?;
+        Ok(prepared.start)
     }
 
     /// Starts the deletion of a snapshot. The stack's own state stays as it is.

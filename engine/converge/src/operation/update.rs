@@ -1,5 +1,6 @@
 //! Update.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use settle_schema::{Action, Consent, Stack, Traversal, TraversalMode};
@@ -8,7 +9,8 @@ use super::receipt::{PendingRequest, live_root};
 use super::visit::require_not_suspended;
 use crate::commit::Opening;
 use crate::definition::{Prepared, to_json};
-use crate::transition::{self, Start};
+use crate::read::history;
+use crate::transition::{self, Start, Undo};
 use crate::{Accepted, BoxResult, Engine, Error, Policy, Request, Result, Retry, Spec};
 
 /// What an update has to do with the definition that it finds under the lock.
@@ -20,6 +22,13 @@ pub(super) enum Basis {
     Join,
     /// It was derived from the definition that was found earlier, which must still stand.
     Found,
+    /// It has been previewed, so the whole tree must be as it was found.
+    Unchanged,
+}
+
+/// What changes whenever anything happens in a root's tree that a preview depends on.
+pub(super) fn version(root: &Stack) -> String {
+    format!("{} {} {} {}", root.id, root.traversal.id, root.scalings, root.state)
 }
 
 impl Engine {
@@ -58,10 +67,13 @@ impl Engine {
     ) -> Result<Accepted> {
         let (id, request) = (found.id, pending.request());
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
-        let mut prepared = Box::pin(self.prepare_update(request, found, spec)).await?;
-        // Consent comes from a preview, so an update that brings it has had one.
-        if basis == Basis::Join && policy.consent.is_none() {
-            Box::pin(self.preflight(request, &prepared, found, policy)).await?;
+        require_idle(found, policy)?;
+        let mut prepared = Box::pin(self.prepare_update(request, found, spec, policy)).await?;
+        // Consent comes from a preview, so an update that brings it needs one only for what is guarded.
+        let is_wanted =
+            (basis == Basis::Join && policy.consent.is_none()) || is_guarded(&prepared, found);
+        if is_wanted && basis != Basis::Unchanged && asks_for_more(&prepared.start, found, policy) {
+            Box::pin(self.preflight(request, &prepared, Some(found), policy)).await?;
         }
         let Prepared { start, needs, .. } = &mut prepared;
         let replace = self.replacements(found, &policy.replace).await?;
@@ -75,6 +87,11 @@ impl Engine {
         let updated = pending.commit(Opening::Existing, id, |tree| {
             let stack = live_root(tree)?;
             require_not_suspended(&stack)?;
+            require_idle(&stack, policy)?;
+            if basis == Basis::Unchanged && version(&stack) != version(found) {
+                let message = format!("Stack {} has changed since this plan was made.", stack.name);
+                return Err(Error::Busy(message).into());
+            }
             if basis == Basis::Found && stack.definition != found.definition {
                 return Err(
                     Error::Busy("Other updates of the stack keep coming first.".into()).into()
@@ -104,25 +121,21 @@ impl Engine {
         admission.conclude(id, updated).await
     }
 
-    /// Refuses an update whose preview is refused. One that asks for nothing new has no preview,
-    /// which would double its cost.
-    async fn preflight(
+    /// Refuses an operation whose preview is refused.
+    pub(super) async fn preflight(
         &self,
         request: &Request,
         prepared: &Prepared,
-        stack: &Stack,
+        stack: Option<&Stack>,
         policy: &Policy,
     ) -> Result<()> {
-        let is_repeat = prepared.start.definition.as_ref() == Some(&stack.definition)
-            && stack.state.failure().is_none()
-            && policy.replace.is_empty();
-        if is_repeat || is_under_way(stack, &prepared.start, policy) {
-            return Ok(());
-        }
         let level = crate::memory::Level::now();
-        let outcome = self.preview(request, prepared, Some(stack.clone()), policy).await.map(drop);
+        let outcome = self.preview(request, prepared, stack.cloned(), policy).await.map(drop);
         level.restore();
         match outcome {
+            Err(Error::Unavailable(_)) if stack.is_some_and(|it| is_guarded(prepared, it)) => {
+                outcome
+            }
             // These say nothing of the update, which waits out an outage and never holds all of the
             // tree in memory.
             Err(Error::Unavailable(_) | Error::Internal(_) | Error::LimitReached(_)) => Ok(()),
@@ -136,10 +149,16 @@ impl Engine {
         request: &Request,
         stack: &Stack,
         spec: &Spec,
+        policy: &Policy,
     ) -> Result<Prepared> {
         require_not_suspended(stack)?;
-        let spec = &self.unmasked(spec, Some(stack)).await?;
-        let new = self.prepare_for(request, (stack.id, &stack.name), Some(stack), spec).await?;
+        let (spec, undo) = match policy.revision {
+            Some(number) => Box::pin(self.way_back(stack, number)).await?,
+            None => (self.unmasked(spec, Some(stack)).await?, None),
+        };
+        let mut new =
+            self.prepare_for(request, (stack.id, &stack.name), Some(stack), &spec).await?;
+        (new.start.undo, new.start.reverts_to) = (undo, policy.revision);
         match self.blueprint_of(stack, Retry::Brief).await {
             Ok(old) => new.blueprint.parameters().check_immutable(old.parameters())?,
             Err(error @ Error::Unavailable(_)) => return Err(error),
@@ -150,6 +169,44 @@ impl Engine {
         }
         Ok(new)
     }
+
+    /// The definition of one of a stack's revisions, and the moves that have been made since.
+    async fn way_back(
+        &self,
+        stack: &Stack,
+        number: u64,
+    ) -> Result<(Cow<'static, Spec>, Option<Undo>)> {
+        let then = self.as_of(stack, &history::find(stack, number)?).await?;
+        let undo = match history::find(stack, number + 1) {
+            Ok(next) => Some(self.undo_since(stack.id, next.after, Retry::Brief).await?),
+            Err(_) => None,
+        };
+        Ok((Cow::Owned(self.stored_spec(&then).await?.into_spec()?), undo))
+    }
+}
+
+fn require_idle(stack: &Stack, policy: &Policy) -> Result<()> {
+    if policy.if_idle && !stack.is_settled() {
+        let message =
+            format!("Stack {} is {}, and is left to that operation.", stack.name, stack.state);
+        return Err(Error::Busy(message));
+    }
+    Ok(())
+}
+
+/// Whether protection, a move or an import is involved. Those are refused before anything is touched.
+fn is_guarded(prepared: &Prepared, stack: &Stack) -> bool {
+    prepared.needs.calls_for_preview || stack.protection.resources > 0
+}
+
+/// Whether an update asks for anything new. If not, a preview would only double its cost.
+fn asks_for_more(start: &Start, stack: &Stack, policy: &Policy) -> bool {
+    let is_repeat = start.definition.as_ref() == Some(&stack.definition)
+        && stack.state.failure().is_none()
+        && policy.replace.is_empty()
+        // Drift, a mark or another stack's outputs may still call for a replacement.
+        && stack.protection.resources == 0;
+    !is_repeat && !is_under_way(stack, start, policy)
 }
 
 /// Whether the operation that runs on a stack does all that this update would.

@@ -1,10 +1,15 @@
 //! Validate.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
-use settle_resources::{Blueprint, Catalog};
+use settle_resources::{Blueprint, Catalog, Source};
+use settle_template::{Error, Resolved, Version, lint_environment, lint_template};
 
 use crate::read::mask::Hidden;
 use crate::{Interface, Result, Spec};
+
+const MOST_WARNINGS: usize = 100;
 
 /// What a sound template holds. Hidden values are masked.
 #[derive(Clone, Debug)]
@@ -17,6 +22,8 @@ pub struct Validated {
     pub outputs: Vec<String>,
     /// The merged environment, as Heat shows it.
     pub environment: Value,
+    /// What is hardly meant in it.
+    pub warnings: Vec<Error>,
 }
 
 /// A resource of a template.
@@ -57,10 +64,37 @@ pub fn validate(catalog: &Catalog, spec: &Spec, nested: bool) -> Result<Validate
         })),
         outputs: source.template.outputs.keys().cloned().collect(),
         environment,
+        warnings: spec.warnings(catalog),
     })
 }
 
 impl Spec {
+    /// What Heat accepts in it, and is hardly ever meant.
+    pub fn warnings(&self, catalog: &Catalog) -> Vec<Error> {
+        let source = OnceCell::new();
+        let names = |path: &[&str]| {
+            let source: &Source = source.get_or_init(|| self.parse().ok()).as_ref()?;
+            let (mut template, mut environment) =
+                (source.template.clone(), source.environment.clone());
+            for name in path {
+                let written = &template.resources.get(*name)?.type_name;
+                let resolved = environment.resolve(name, written, &|it| catalog.get(it).is_some());
+                let Ok(Resolved::Template(key)) = resolved else { return None };
+                environment = environment.for_template(name, written).into();
+                template = source.library.template(&key).ok()?;
+            }
+            Some(template.resources.keys().cloned().collect())
+        };
+        let is_template = |text: &str| Version::ALL.iter().any(|it| text.contains(it.section()));
+        let files = self.files.iter().filter(|(_, text)| is_template(text));
+        let templates = [(&self.template.name, &self.template.text)].into_iter().chain(files);
+        let environments = self.environments.iter();
+        (templates.flat_map(|(name, text)| lint_template(name, text)))
+            .chain(environments.flat_map(|it| lint_environment(&it.name, &it.text, &names)))
+            .take(MOST_WARNINGS)
+            .collect()
+    }
+
     /// Checks that a stack could be made of this, as far as can be without a database or a cloud.
     /// Unlike [`validate`], it wants a value for every parameter.
     pub fn check(&self, catalog: &Catalog) -> Result<()> {

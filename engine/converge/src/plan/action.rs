@@ -31,6 +31,16 @@ impl Intent {
     pub fn new(resource: Resource, work: Work, outside: bool) -> Self {
         Self { requires: resource.requires.clone(), resource, work, outside, claims: Vec::new() }
     }
+
+    /// The intent to import the object of this record. Its name is then decided again.
+    pub fn import(resource: Resource) -> Self {
+        let resource = Resource { must_observe: true, former_properties: Vec::new(), ..resource };
+        Self::new(resource, Work::Adopt, true)
+    }
+
+    pub(crate) fn is_import(&self) -> bool {
+        self.work == Work::Adopt && self.outside
+    }
 }
 
 /// What is stored of a resource's keys and hooks.
@@ -44,6 +54,8 @@ pub(crate) fn options(keys: Keys, hooks: Vec<Hook>) -> ResourceOptions {
             DeletionPolicy::Snapshot => Deletion::Snapshot,
         },
         external_id: keys.external_id,
+        import_id: keys.import_id,
+        protect: keys.protect,
         hooks,
         sensitive: None,
         is_live: false,
@@ -52,8 +64,8 @@ pub(crate) fn options(keys: Keys, hooks: Vec<Hook>) -> ResourceOptions {
 
 /// Whether new options count as an update, although the object needs none.
 pub(crate) fn is_revised(old: &ResourceOptions, new: &ResourceOptions) -> bool {
-    (&old.metadata, &old.update_policy, old.deletion)
-        != (&new.metadata, &new.update_policy, new.deletion)
+    (&old.metadata, &old.update_policy, old.deletion, old.protect)
+        != (&new.metadata, &new.update_policy, new.deletion, new.protect)
 }
 
 /// The intent to take over the object with this id. A nested stack is made anew, and has none.
@@ -105,6 +117,7 @@ pub(crate) fn unbuilt(
         tries: 0,
         active_point: None,
         physical_name: None,
+        moves: Vec::new(),
         replaced_at: None,
         created_at: now,
         updated_at: now,
@@ -168,6 +181,7 @@ pub fn create(new_id: ResourceId, current: &Resource, target: Target<'_>) -> Int
         options: target.options,
         requires: target.requires.clone(),
         internal: current.internal,
+        moves: current.moves.clone(),
         // In doubt from the start: a crash leaves no chance to say so afterwards.
         object: Object {
             marker: outside.then(|| format!("settle-{id}")),

@@ -54,11 +54,15 @@ pub(crate) fn as_replaced(old: &Arc<Resource>, new: &ResourceOptions) -> Arc<Res
     old
 }
 
-/// The deletion policy with which a resource goes from a tree that has these `external_ids`. An
-/// object that another resource has come to stand for is retained.
-pub(crate) fn deletion_policy(resource: &Resource, external_ids: &BTreeSet<String>) -> Deletion {
+/// The deletion policy with which a resource goes. An object that another resource has come to stand
+/// for by one of the `external_ids` is retained, and so is one that has only just been `imported`.
+pub(crate) fn deletion_policy(
+    resource: &Resource,
+    external_ids: &BTreeSet<String>,
+    imported: &BTreeSet<String>,
+) -> Deletion {
     match &resource.object.physical_id {
-        Some(id) if external_ids.contains(id) => Deletion::Retain,
+        Some(id) if external_ids.contains(id) || imported.contains(id) => Deletion::Retain,
         _ => resource.options.deletion,
     }
 }

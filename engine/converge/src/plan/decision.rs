@@ -129,7 +129,13 @@ pub enum NextStep {
 pub fn decide<'a>(named: &'a [Arc<Resource>], target: Target<'a>) -> Result<Decision<'a>, Failure> {
     let existing = existing(named);
     let with_object = existing.filter(|it| has_object(it));
-    if with_object.is_some_and(|it| it.options.external_id != target.options.external_id) {
+    // A return to the definition before an import lets go of the object again.
+    let is_let_go = |it: &Resource| {
+        it.options.import_id.is_some() && it.object.physical_id == target.options.external_id
+    };
+    if with_object
+        .is_some_and(|it| it.options.external_id != target.options.external_id && !is_let_go(it))
+    {
         let message = "the external_id of a resource that exists cannot be changed";
         return Err(Failure::new("NotSupported", message));
     }

@@ -6,6 +6,8 @@ use settle_resources::{Blueprint, GENERATED, Sequence};
 use settle_template::{Reference, Scope};
 use uuid::Uuid;
 
+use super::moves::Move;
+
 /// A template's resources and their dependencies. It has no cycle, since a blueprint has none.
 #[derive(Debug, Default)]
 pub struct Graph {
@@ -14,6 +16,8 @@ pub struct Graph {
     pub(crate) sequence: Sequence,
     /// Whether members that [need no check](super::is_converged) are passed by.
     pub(crate) skips_converged: bool,
+    /// The template's `moved` section.
+    pub(crate) moves: Vec<Move>,
 }
 
 /// One resource of a [`Graph`].
@@ -87,7 +91,7 @@ impl From<&Blueprint> for Graph {
             after: planned.depends_on.iter().filter_map(|n| resources.get_index_of(n)).collect(),
             ..Node::new(name, &planned.type_name, &planned.implementation.descriptor().name)
         });
-        Self { nodes: nodes.collect(), ..Self::default() }
+        Self { nodes: nodes.collect(), moves: Move::all_of(blueprint), ..Self::default() }
     }
 }
 

@@ -137,6 +137,11 @@ impl Obstacle {
         catalog: &Catalog,
         is_retained: bool,
     ) -> Result<(), Failure> {
+        if self.holder.is_protected() && self.holder.removed && self.deletes(catalog) {
+            let refusal = super::refuse_protected("delete");
+            let message = format!("{} is in the way, but {}", self.holder.name, refusal.message);
+            return Err(Failure { message, ..refusal });
+        }
         if is_retained && self.deletes(catalog) {
             let (name, claim) = (&self.holder.name, self.loss().unwrap_or(&self.claims[0]));
             return Err(Failure::unsupported(format!(

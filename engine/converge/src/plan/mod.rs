@@ -13,6 +13,8 @@ mod converged;
 mod decision;
 mod graph;
 mod hand_over;
+pub(crate) mod moves;
+mod protection;
 mod repair;
 mod visit;
 mod waits;
@@ -31,6 +33,7 @@ pub use hand_over::decode_claims;
 pub(crate) use hand_over::{
     Obstacle, claims_of, declared_claims, held_claims, refuse_unstated, unstated_claims,
 };
+pub(crate) use protection::refuse_protected;
 pub(crate) use repair::in_service;
 pub use repair::{give_back, has_worked, redo_visit, undo_drift};
 pub use visit::{VisitStep, visit};

@@ -46,6 +46,8 @@ impl Engine {
                     "At most {MAX_EXTRA} attributes can be named."
                 )));
             }
+            let (stack, name) = self.locate(stack, name).await?;
+            let stack = &stack;
             let key = [Key::ResourcesNamed(stack.id, name.to_owned())];
             let named = self.read(&key).await?.resources;
             let latest = named.into_iter().max_by_key(|resource| (resource.current, resource.id));

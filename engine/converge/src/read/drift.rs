@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt, stream};
-use settle_schema::{Phase, Stack, TraversalId};
+use settle_resources::Failure;
+use settle_schema::{Map, Phase, Resource, Stack, TraversalId};
 
 use super::{ANY_DEPTH, ResourceFilter, ResourceView};
 use crate::difference::differences;
@@ -58,7 +59,9 @@ impl Engine {
                 }
                 let resource = &view.resource;
                 let kind = self.catalog().get(&resource.implementation);
-                let outside = kind.is_some_and(|it| it.descriptor().acts_outside());
+                let outside = kind.is_some_and(|it| {
+                    it.descriptor().acts_outside() || it.descriptor().reads_stack
+                });
                 if !outside || !plan::has_object(resource) || resource.options.external_id.is_some()
                 {
                     continue;
@@ -82,6 +85,18 @@ impl Engine {
     }
 }
 
+/// How another stack's outputs have changed since a resource has read them.
+async fn compare_reference(
+    context: &StackContext,
+    resource: &Resource,
+) -> Result<Option<Drift>, Failure> {
+    let mut now = Map::clone(&resource.properties);
+    let secret = context.read_reference(&mut now, Some(resource)).await?;
+    let marks = context.sensitivity(resource).await?.and(secret).held(resource);
+    let differences = differences(&resource.properties, &now, &marks);
+    Ok((!differences.is_empty()).then_some(Drift::Changed { differences, undeclared: Vec::new() }))
+}
+
 async fn compare(
     context: Arc<StackContext>,
     view: ResourceView,
@@ -89,6 +104,13 @@ async fn compare(
 ) -> Option<(ResourceView, Drift)> {
     let resource = &view.resource;
     context.note(resource);
+    if context.implementation(resource).is_ok_and(|it| it.descriptor().reads_stack) {
+        let drift = compare_reference(&context, resource).await;
+        return Some((
+            view,
+            drift.unwrap_or_else(|it| Some(Drift::Unread(context.redact(it.message))))?,
+        ));
+    }
     let mut observed = resource.clone();
     let found = match context.observe(&mut observed).await {
         Ok(true) => context.undeclared(resource, index).await.map(Some),

@@ -21,7 +21,8 @@ pub const STACK_TYPE: &str = "OS::Heat::Stack";
 pub struct EventFilter {
     /// How many levels of nested stacks are included.
     pub depth: usize,
-    /// Only those of resources with these names. A stack's own events go by its name.
+    /// Only those of resources with these names or paths, also from before they moved. A stack's own
+    /// events go by its name.
     pub names: Vec<String>,
     /// Only those of resources of these types. A stack's own events go by [`STACK_TYPE`].
     pub types: Vec<String>,
@@ -83,7 +84,8 @@ impl Engine {
         Box::pin(async move {
             let limit = filter.limit.unwrap_or(usize::MAX);
             let EventFilter { after, before, newest_first, .. } = *filter;
-            let only = (filter.depth == 0).then_some(stack.id);
+            let places = self.places_of(stack, &filter.names).await?;
+            let only = (filter.depth == 0 && places.is_empty()).then_some(stack.id);
             let first = first_events(stack.root, limit.clamp(1, BATCH));
             let mut query = EventQuery { stack: only, after, before, newest_first, ..first };
             let mut items = Vec::new();
@@ -92,7 +94,7 @@ impl Engine {
                 let batch = Retry::Brief.run(|| self.store().events(&query)).await?;
                 let more =
                     batch.last().filter(|_| batch.len() == query.limit).map(|it| it.position);
-                let kept = self.filter_events(stack, filter, batch).await?;
+                let kept = self.filter_events(stack, filter, &places, batch).await?;
                 level.restore();
                 reserve(
                     kept.iter().map(|it| COPIES * (size_of::<Event>() + it.reason.len())).sum(),
@@ -146,7 +148,10 @@ impl Engine {
             let query = EventQuery { after, before, ..first_events(stack.root, 1) };
             let mut found = Retry::Brief.run(|| self.store().events(&query)).await?;
             self.mask_events(stack.root, &mut found).await?;
-            found.pop().filter(|it| it.stack_path.starts_with(path(stack))).ok_or_else(missing)
+            found
+                .pop()
+                .filter(|it| it.stack == stack.id || it.stack_path.starts_with(path(stack)))
+                .ok_or_else(missing)
         })
     }
 
@@ -202,15 +207,42 @@ impl Engine {
         })
     }
 
+    /// Where else the events of the resources with these names are.
+    async fn places_of(&self, top: &Stack, names: &[String]) -> Result<Vec<Place>> {
+        let has_moves = !names.is_empty()
+            && self.stack_by_id(top.root, Retry::Brief).await?.history.last_move.is_some();
+        let mut places = Vec::new();
+        for path in names.iter().filter(|path| has_moves || path.contains('/')) {
+            let (stack, name) = self.locate(top, path).await?;
+            if stack.id != top.id {
+                places.push(Place::Named { stack: stack.id, name: name.to_owned(), until: None });
+            }
+            let named =
+                self.read(&[Key::ResourcesNamed(stack.id, name.to_owned())]).await?.resources;
+            for moved in named.iter().filter(|it| it.current).flat_map(|it| &it.moves) {
+                let (stack, name) = (moved.stack, moved.name().to_owned());
+                places.extend([
+                    Place::Named { stack, name, until: Some(moved.at) },
+                    Place::At(moved.at),
+                ]);
+            }
+        }
+        Ok(places)
+    }
+
     async fn filter_events(
         &self,
         stack: &Stack,
         filter: &EventFilter,
+        places: &[Place],
         mut events: Vec<Event>,
     ) -> Result<Vec<Event>> {
+        let is_placed = |event: &Event| places.iter().any(|place| place.has(event));
         events.retain(|event| {
             let type_name = event.resource.as_ref().and(event.type_name.as_deref());
-            within(stack, filter.depth, &event.stack_path)
+            (event.stack == stack.id
+                || within(stack, filter.depth, &event.stack_path)
+                || is_placed(event))
                 && passes(&filter.types, type_name.unwrap_or(STACK_TYPE))
                 && passes(&filter.actions, event.action)
                 && passes(&filter.phases, event.phase)
@@ -219,10 +251,30 @@ impl Engine {
             let stacks = self.stack_names(&events).await?;
             events.retain(|event| {
                 let name = event.resource.as_ref().or_else(|| stacks.get(&event.stack));
-                name.is_some_and(|name| filter.names.contains(name))
+                name.is_some_and(|name| filter.names.contains(name)) || is_placed(event)
             });
         }
         Ok(events)
+    }
+}
+
+/// Some of the events of one resource.
+enum Place {
+    /// Those under a name that it has, or had until a move.
+    Named { stack: StackId, name: String, until: Option<Position> },
+    /// That of a move.
+    At(Position),
+}
+
+impl Place {
+    fn has(&self, event: &Event) -> bool {
+        match self {
+            Self::Named { stack, name, until } => {
+                (event.stack, event.resource.as_ref()) == (*stack, Some(name))
+                    && until.is_none_or(|until| event.position < until)
+            }
+            Self::At(position) => event.position == *position,
+        }
     }
 }
 

@@ -56,7 +56,10 @@ impl Engine {
             let context = StackContext::new(self, stack.clone().into(), Retry::Brief);
             let mut resources = Map::new();
             for resource in context.read(&[Key::ResourcesOfStack(stack.id)]).await?.resources {
-                if resource.current {
+                if secrecy == Secrecy::Whole && stack.arrivals.contains(&resource.name) {
+                    let message = format!("The move of {} is not done. Complete an update first.", resource.name);
+                    return Err(Error::Precondition(message));
+                } else if resource.current {
                     let exported = self.export_resource(&context, &resource, secrecy, &secrets);
                     resources.insert(resource.name.clone(), exported.await?);
                 } else if let (Secrecy::Whole, Some(id)) = (secrecy, &resource.object.physical_id) {

@@ -1,10 +1,13 @@
 //! Reading stacks.
 
 use settle_resources::lost;
-use settle_schema::{Action, Output, Stack, StackId, StackKey, StackQuery, StackSummary, Switch};
+use settle_schema::{
+    Action, Key, Output, Stack, StackId, StackKey, StackQuery, StackSummary, Switch,
+};
 use settle_template::MASK;
 
 use super::reader;
+use crate::plan::moves::held_stack;
 use crate::text::MAX_NAME;
 use crate::{BoxResult, Engine, Error, Result, Retry, StackContext};
 
@@ -24,6 +27,13 @@ impl Engine {
     /// A project's stack, by id or by name. A deleted stack is found by id only.
     pub fn stack<'a>(&'a self, project: &'a str, stack: &'a str) -> BoxResult<'a, Stack> {
         Box::pin(async move {
+            if let Some((top, path)) = stack.split_once('/') {
+                let (top, path) = (self.stack(project, top).await?, format!("{path}/"));
+                return match self.locate(&top, &path).await? {
+                    (found, "") => self.shown_stack(found).await,
+                    _ => Err(Error::no_such("Stack", stack)),
+                };
+            }
             if let Ok(id) = stack.parse() {
                 match self.stack_by_id(id, Retry::Brief).await {
                     Ok(found) if found.project == project && found.snapshot.is_none() => {
@@ -39,6 +49,28 @@ impl Engine {
             }
             let found = Retry::Brief.run(|| self.store().stack_named(project, stack)).await?;
             self.shown_stack(found.ok_or_else(|| Error::no_such_stack(stack))?).await
+        })
+    }
+
+    /// Follows a path such as `outer/inner` as far as its names hold stacks. Answers with the last of
+    /// those stacks, and with the rest of the path.
+    pub fn locate<'a, 'p: 'a>(
+        &'a self,
+        top: &'a Stack,
+        path: &'p str,
+    ) -> BoxResult<'a, (Stack, &'p str)> {
+        Box::pin(async move {
+            let (mut stack, mut rest) = (top.clone(), path);
+            while let Some((name, inner)) =
+                rest.split_once('/').filter(|_| !stack.arrivals.contains(rest))
+            {
+                let named =
+                    self.read(&[Key::ResourcesNamed(stack.id, name.to_owned())]).await?.resources;
+                let holder = named.iter().max_by_key(|it| (it.current, it.id));
+                let Some(id) = holder.and_then(|it| held_stack(self.catalog(), it)) else { break };
+                (stack, rest) = (self.stack_by_id(id, Retry::Brief).await?, inner);
+            }
+            Ok((stack, rest))
         })
     }
 

@@ -19,6 +19,8 @@ pub struct TypeInfo {
     pub role: Option<String>,
     /// Its properties.
     pub properties: Vec<PropertyInfo>,
+    /// The keys of its `update_policy`.
+    pub update_policy: Vec<PropertyInfo>,
     /// Its attributes, `show` included.
     pub attributes: Vec<Attribute>,
 }
@@ -94,6 +96,7 @@ fn describe(kind: &Descriptor) -> TypeInfo {
         description: kind.description.clone(),
         role: kind.role.clone(),
         properties: kind.describe_properties(),
+        update_policy: kind.describe_update_policy(),
         attributes: kind.attributes.iter().cloned().chain([show]).collect(),
     }
 }

@@ -1,7 +1,7 @@
 //! What is secret in a resource, in an output, and in what a nested stack is given.
 //!
 //! Each is one tree of marks. A resource's has the keys of its definition (`properties`, `metadata`,
-//! `update_policy`, `external_id`) and the three below. An output's is that of its value. A nested
+//! `update_policy`, `external_id`, `import_id`) and the three below. An output's is that of its value. A nested
 //! stack's has `parameters`, `defaults`, `facade` and `members`. All of these are stored names.
 
 pub(crate) mod url;
@@ -28,6 +28,7 @@ pub(crate) const MEMBERS: &str = "members";
 const DEFAULTS: &str = "defaults";
 const FACADE: &str = "facade";
 pub(crate) const EXTERNAL_ID: &str = "external_id";
+pub(crate) const IMPORT_ID: &str = "import_id";
 
 /// Marks, and the secrets that the marked parts were made from.
 #[derive(Clone, Default)]
@@ -59,6 +60,11 @@ impl Sensitivity {
         Self { texts: if marks.any() { texts() } else { BTreeSet::new() }, marks }
     }
 
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.texts.extend(other.texts);
+        Self { marks: self.marks.and(&other.marks), ..self }
+    }
+
     /// What a resource's record says, unless it is older than marks.
     pub(crate) fn stored(resource: &Resource) -> Option<Self> {
         let unbuilt = || (resource.state.action == Action::Init).then(Self::default);
@@ -87,6 +93,9 @@ impl Sensitivity {
         let id = resource.object.physical_id.as_deref().filter(|_| self.marks.any());
         id.is_some_and(|id| match resource.options.external_id {
             Some(_) => self.marks.part(EXTERNAL_ID).any(),
+            None if self.marks.part(IMPORT_ID).any() => {
+                resource.options.import_id.as_deref() == Some(id)
+            }
             None => {
                 catalog.secrets(&resource.implementation).quotes()
                     && quotes(id, &self.texts_of(resource))

@@ -31,6 +31,9 @@ pub(super) fn begin(tree: &mut Tree, id: PointId, intent: &Intent) -> Result<()>
         work if work.is_hand_over() => hand_over::begin(tree, id, intent)?,
         _ => {}
     }
+    if intent.is_import() {
+        tree.stack_mut(resource.root)?.history.imported.extend(resource.object.physical_id.clone());
+    }
     let stored = tree.resource_mut(resource.id)?;
     // The resource's own point may be paused at a hook, where a signal must find it.
     if !intent.work.is_hand_over() {

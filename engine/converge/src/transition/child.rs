@@ -9,7 +9,7 @@ use settle_schema::{
     TraversalMode, Work,
 };
 
-use super::{NewStack, Start, begin, fail, snapshot, start, wait};
+use super::{NewStack, Start, begin, fail, moves, snapshot, start, wait};
 use crate::plan;
 use crate::text::path;
 use crate::tree::{Result, Tree};
@@ -46,6 +46,11 @@ pub(super) fn start_nested(tree: &mut Tree, id: PointId, nested: &NestedStart) -
     begin::begun_mut(tree.point_mut(id)?)?.child = None;
     if !wait::go_on(tree, id, Some("its nested stack"))? {
         return Ok(());
+    }
+
+    let is_there = tree.resource(begin::begun(&point)?.resource)?.object.physical_id.is_some();
+    if is_there && let Some(why) = moves::hindrance(tree, child, plan)? {
+        return wait::park(tree, id, moves::PAUSE, Some(&format!("its turn, since {why}")));
     }
 
     let deadline = nested.timeout.map_or(point.deadline, |it| point.deadline.min(tree.now() + it));

@@ -43,6 +43,13 @@ pub(super) fn done(
     }
     event::remark_on(tree, begun.resource, state, remark)?;
     let resource = tree.resource(begun.resource)?;
+    if begun.work == Work::Adopt && begun.outside {
+        return decide_again(tree, id);
+    }
+    if begun.work == Work::Delete && resource.options.import_id.is_some() {
+        let retained = &mut tree.stack_mut(resource.root)?.retained;
+        retained.retain(|it| Some(it) != resource.object.physical_id.as_ref());
+    }
     orphan::after(tree, begun.work, &resource)?;
     hook::after(tree, id, begun.work, &resource)
 }

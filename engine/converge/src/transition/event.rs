@@ -1,7 +1,8 @@
 //! Changing a state and recording it, always together.
 
 use settle_schema::{
-    Action, Event, Phase, Requester, Resource, ResourceId, Stack, StackId, State, TraversalMode,
+    Action, Event, Phase, Requester, Resource, ResourceId, Stack, StackId, State, Status,
+    TraversalMode,
 };
 
 use super::{notify, publish};
@@ -30,6 +31,14 @@ pub(super) fn set_stack(tree: &mut Tree, id: StackId, state: State) -> Result<()
         notify::leave(tree, &stack, &event.reason);
     }
     add(tree, &stack, event)
+}
+
+/// Records something that a user has done to a stack, and that is no change of its state.
+pub(super) fn tell_of_stack(tree: &mut Tree, stack: &Stack, reason: &str) -> Result<()> {
+    let state = State { action: Action::Signal, status: Status::Complete };
+    let event =
+        Event { physical_id: Some(stack.id.to_string()), ..blank(tree, stack, &state, reason) };
+    add(tree, stack, event)
 }
 
 pub(super) fn set_resource(tree: &mut Tree, id: ResourceId, state: State) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use settle_resources::GENERATED;
 use settle_schema::{
     Action, ChildWait, Output, PointId, Schedule, State, Status, SyncPoint, Task, Traversal,
     TraversalMode,
@@ -9,7 +10,8 @@ use settle_schema::{
 
 use super::repair::is_repair;
 use super::{
-    Start, child, deadline, event, fail, hand_over, launch, limit, point, revoke, snapshot, start,
+    Cause, Start, child, deadline, event, fail, hand_over, launch, limit, moves, point, revoke,
+    snapshot, start,
 };
 use crate::plan::Graph;
 use crate::tree::{Result, Tree};
@@ -24,6 +26,17 @@ pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result
     let stack = tree.stack(point.stack)?;
     let (now, action) = (tree.now(), stack.state.action);
     if let Some(failure) = stack.traversal.failure.clone() {
+        return fail::fail_stack(tree, stack.id, action, failure, stack.rollback_on_failure);
+    }
+    // A group's later batches may yet take them in.
+    if let Some(path) = stack.arrivals.first()
+        && stack.converges()
+        && !stack.definition.template_name.starts_with(GENERATED)
+    {
+        let message = format!(
+            "a resource has been moved to {path}, and no template has one there; add it, or move it on"
+        );
+        let failure = Cause::new("InvalidTemplateReference", message).into_failure(action);
         return fail::fail_stack(tree, stack.id, action, failure, stack.rollback_on_failure);
     }
     let tidies = stack.converges() || action == Action::Delete;
@@ -55,6 +68,7 @@ pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result
     if tidies {
         record.previous = None;
         record.hand_overs.clear();
+        record.history.imported.clear();
         // Old resources that are left may hold them.
         record.former_secrets.0.retain(|_| !stale.is_empty());
     }
@@ -91,6 +105,9 @@ pub(super) fn revisit(tree: &mut Tree, id: PointId, graph: &Graph) -> Result<()>
 pub(super) fn roll_back(tree: &mut Tree, id: PointId, plan: &Start) -> Result<()> {
     let stack = tree.point(id)?.stack;
     let stack = tree.stack(stack)?;
+    if moves::hindrance(tree, stack.id, plan)?.is_some() {
+        return tree.make_due(id, tree.now() + moves::PAUSE);
+    }
     let deadline = tree.now() + Duration::from_secs(stack.timeout_secs);
     let traversal = Traversal {
         mode: TraversalMode::RollingBack,

@@ -1,6 +1,6 @@
 //! The points of a new traversal. Operations differ only in these: a delete's graph is empty.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use settle_resources::GENERATED;
@@ -9,7 +9,8 @@ use settle_schema::{
 };
 
 use super::repair::is_repair;
-use super::{Start, batch, deadline, event, limit, point, snapshot};
+use super::{Start, batch, deadline, event, limit, moves, point, snapshot};
+use crate::plan::moves::split;
 use crate::plan::{self, Graph};
 use crate::tree::{Result, Tree};
 
@@ -21,6 +22,9 @@ pub(super) fn launch(tree: &mut Tree, id: StackId, action: Action, start: &Start
         limit::check("The stack's parameters", &*stack, limit::RECORD)?;
     }
     tree.add_contents(&start.contents);
+    if start.definition.is_some() && stack.converges() {
+        moves::make(tree, id, start)?;
+    }
 
     let mut last = point::new(point::final_id(&stack), &stack, Task::Finish, tree.now());
     let mut points = match action {
@@ -170,8 +174,9 @@ pub(super) fn clean_up(
     last: &mut SyncPoint,
 ) -> Result<Vec<SyncPoint>> {
     for resource in to_delete {
+        let root = tree.stack(tree.root())?;
         let policy =
-            plan::deletion_policy(resource, &tree.stack(tree.root())?.definition.external_ids);
+            plan::deletion_policy(resource, &root.definition.external_ids, &root.history.imported);
         if policy != resource.options.deletion {
             tree.resource_mut(resource.id)?.options.deletion = policy;
         }
@@ -187,13 +192,15 @@ pub(super) fn clean_up(
 fn match_resources(tree: &mut Tree, stack: StackId, graph: &Graph) -> Result<()> {
     let wanted: HashMap<_, _> = graph.nodes.iter().map(|node| (node.name.as_str(), node)).collect();
     let existing = tree.resources_of(stack)?;
-    let mut present = HashSet::new();
+    let (mut present, mut arrivals) = (HashSet::new(), BTreeSet::new());
     for resource in &existing {
         if resource.state.action == Action::Init {
             tree.remove_resource(resource.id);
             continue;
         }
-        let node = wanted.get(resource.name.as_str());
+        let (name, within) = split(&resource.name);
+        let node = wanted.get(name);
+        arrivals.extend(node.and(within).map(|_| resource.name.clone()));
         let (removed, internal) =
             (node.is_none(), resource.internal && node.is_none_or(|it| it.internal));
         // A name that comes back cannot have a resource whose deletion has begun.
@@ -206,6 +213,9 @@ fn match_resources(tree: &mut Tree, stack: StackId, graph: &Graph) -> Result<()>
             (it.removed, it.current, it.internal, it.awaits_batch) = wanted;
         }
         present.extend(current.then_some(resource.name.as_str()));
+    }
+    if arrivals != tree.stack(stack)?.arrivals {
+        tree.stack_mut(stack)?.arrivals = arrivals;
     }
     for node in graph.nodes.iter().filter(|node| !present.contains(node.name.as_str())) {
         let resource = plan::unbuilt(tree.new_id(), tree.root(), stack, node, tree.now());

@@ -39,6 +39,7 @@ pub(crate) fn mark(
     let state = State { action: Action::Check, status };
     if state != resource.state {
         event::set_resource(tree, resource.id, state)?;
+        tree.stack_mut(resource.root)?.scalings += 1;
     }
     Ok(())
 }

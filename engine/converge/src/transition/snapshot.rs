@@ -28,7 +28,8 @@ pub(crate) fn take(tree: &mut Tree, planned: &Planned) -> Result<()> {
         Start { id: tree.new_id(), definition: Some(root.definition.clone()), ..Start::bare() };
     let new_stack = NewStack::below(&root, planned.id, &root.name, Vec::new());
     start::insert_stack(tree, new_stack, &start, for_root(&root, &start))?;
-    tree.stack_mut(planned.id)?.snapshot = Some(planned.of.clone());
+    let (position, snapshot) = (tree.position(), tree.stack_mut(planned.id)?);
+    (snapshot.snapshot, snapshot.history.previous_until) = (Some(planned.of.clone()), position);
     for (node, properties) in &planned.parts {
         let part = plan::unbuilt(tree.new_id(), root.id, planned.id, node, tree.now());
         tree.put_resource(Resource { properties: properties.clone().into(), ..part });

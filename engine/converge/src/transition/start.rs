@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use settle_schema::{
-    Action, Definition, Digest, Key, Parent, Stack, StackId, State, Status, Timestamp, Traversal,
-    TraversalId, TraversalMode,
+    Action, Definition, Digest, Key, Parent, Position, Stack, StackId, State, Status, Timestamp,
+    Traversal, TraversalId, TraversalMode,
 };
 
 use super::launch::launch;
-use super::stop;
+use super::{history, stop};
 use crate::plan::Graph;
+use crate::plan::moves::Move;
 use crate::tree::{Result, Tree};
 
 /// An operation that has been compiled, outside the lock, and is ready to start.
@@ -23,13 +24,33 @@ pub struct Start {
     pub(crate) contents: Vec<(Digest, Arc<str>)>,
     /// In an adoption, the content that holds the export of the stack's resources.
     pub(crate) exported: Option<Digest>,
+    /// Set if it goes back to an earlier definition of a root.
+    pub(crate) undo: Option<Undo>,
+    /// The revision that it goes back to.
+    pub(crate) reverts_to: Option<u64>,
+}
+
+/// The moves that put a tree's resources back where an earlier definition has them.
+#[derive(Debug)]
+pub(crate) struct Undo {
+    pub(crate) moves: Vec<Move>,
+    /// The tree's latest move when they were worked out.
+    pub(crate) last_move: Option<Position>,
 }
 
 impl Start {
     /// An operation that needs nothing of a template, such as a delete.
     pub fn bare() -> Self {
-        let (definition, graph, contents, exported) = Default::default();
-        Self { id: TraversalId::generate(), definition, graph, contents, exported }
+        let (definition, graph, contents, exported, undo, reverts_to) = Default::default();
+        Self {
+            id: TraversalId::generate(),
+            definition,
+            graph,
+            contents,
+            exported,
+            undo,
+            reverts_to,
+        }
     }
 }
 
@@ -94,6 +115,9 @@ impl<'a> NewStack<'a> {
             bulk: Default::default(),
             snapshot: None,
             from_heat: None,
+            arrivals: Default::default(),
+            history: Default::default(),
+            protection: Default::default(),
             created_at,
             updated_at: None,
             deleted_at: None,
@@ -164,12 +188,18 @@ pub(crate) fn restart(
     tree.need([Key::Stack(id), Key::ResourcesOfStack(id), Key::PointsOfStack(id)])?;
     stop::supersede(tree, id, action)?;
     let (now, traversal) = (tree.now(), with_user(tree, traversal));
-    let stack = tree.stack_mut(id)?;
+    if id == tree.root() {
+        history::turn(tree, action, start, &traversal)?;
+    }
+    let (position, stack) = (tree.position(), tree.stack_mut(id)?);
     let old = start.definition.clone().map(|new| std::mem::replace(&mut stack.definition, new));
     stack.former_secrets.0.extend(old.iter().flat_map(|old| old.secrets.0.iter().cloned()));
     // Only a completion clears it, so it outlasts every operation that fails. A restore happens once.
     if stack.previous.is_none() && action != Action::Rollback {
         stack.previous = old.map(|old| Definition { restored: Vec::new(), ..old });
+        if stack.parent.is_none() && stack.previous.is_some() {
+            stack.history.previous_until = position;
+        }
     }
     stack.traversal = traversal;
     if !action.is_visit() && action != Action::Snapshot {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use settle_resources::Catalog;
 use settle_resources::guest::{Entry as Declared, HeatGuest, Stored};
+use settle_resources::{Catalog, reference};
 use settle_schema::{Contents, Entry, EntryId, EntryKind, Key, Resource, ResourceId};
 use uuid::Uuid;
 
@@ -28,6 +28,7 @@ impl Tree<'_> {
         let differences = self.known.resources.differences();
         self.weigh_stacks(&differences)?;
         self.follow_disturbances(&differences)?;
+        self.count_protected(&differences)?;
         for (before, after) in differences {
             let [old, new] = [&before, &after]
                 .map(|it| it.as_deref().map(|it| declared(catalog, it)).unwrap_or_default());
@@ -64,5 +65,18 @@ fn declared(catalog: &Catalog, resource: &Resource) -> Vec<Listed> {
     let logins = logins.map(|(number, login)| {
         (EntryId(Uuid::from_u128(id.as_u128() ^ number)), EntryKind::HeatLogin, login)
     });
-    kind.extensions().guest.entries(stored).into_iter().map(listed).chain(logins).collect()
+    let own = |number: u128, kind, subject: Option<&str>| {
+        subject
+            .map(|it| (EntryId(Uuid::from_u128(id.as_u128() ^ number)), kind, Some(it.to_owned())))
+    };
+    let referred =
+        resource.properties.get(reference::STACK_ID).filter(|_| kind.descriptor().reads_stack);
+    let imported =
+        resource.options.import_id.as_deref().filter(|it| stored.physical_id == Some(it));
+    let others = [
+        own(3, EntryKind::Reference, referred.and_then(|it| it.as_str())),
+        own(4, EntryKind::Import, imported),
+    ];
+    let guests = kind.extensions().guest.entries(stored).into_iter().map(listed);
+    guests.chain(logins).chain(others.into_iter().flatten()).collect()
 }

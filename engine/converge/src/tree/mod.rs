@@ -10,6 +10,7 @@ mod bulk;
 mod converged;
 mod entries;
 mod evict;
+mod protection;
 mod table;
 mod working_set;
 

@@ -69,6 +69,13 @@ impl Engine {
                 }
                 stack.contents().for_each(|digest| _ = unused.remove(&digest));
                 indexes.extend(stack.definitions().map(|definition| definition.files));
+                for revision in &stack.history.revisions {
+                    let Some(it) = self.archived(stack, revision).await? else { continue };
+                    [it.template, it.environment, it.files]
+                        .iter()
+                        .for_each(|it| _ = unused.remove(it));
+                    indexes.insert(it.files);
+                }
             }
             after = stacks.last().filter(|_| stacks.len() == count).map(|last| last.id);
             if after.is_none() {

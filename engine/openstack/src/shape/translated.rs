@@ -257,6 +257,25 @@ impl Provider for Translated {
     }
 }
 
+impl Translated {
+    fn in_our_terms(&self, ours: &Instance, observed: Observed) -> Observed {
+        let Observed::Differs(actual) = observed else { return observed };
+        let mut drift = Map::new();
+        for rule in &self.rules {
+            let Some(actual) = actual.get(rule.theirs) else { continue };
+            let is_open = rule.ours.iter().all(|key| ours.property(key).is_unset());
+            let given = rule.ours.iter().filter(|key| is_open || ours.property(key).is_set());
+            for key in given.take(if is_open { 1 } else { usize::MAX }) {
+                let given = ours.property(key).value();
+                let value =
+                    rule.convert.map_or(actual.clone(), |(_, back)| back(key, given, actual));
+                drift.extend((value != *given).then(|| ((*key).to_owned(), value)));
+            }
+        }
+        Observed::Differs(drift)
+    }
+}
+
 #[async_trait]
 impl Observe for Translated {
     async fn compare(
@@ -292,20 +311,12 @@ impl Observe for Translated {
 
     async fn observe(&self, cx: &dyn Context, ours: &Instance) -> Result<Observed> {
         let observed = self.inner.extensions().observer.observe(cx, &self.instance(ours)).await?;
-        let Observed::Differs(actual) = observed else { return Ok(observed) };
-        let mut drift = Map::new();
-        for rule in &self.rules {
-            let Some(actual) = actual.get(rule.theirs) else { continue };
-            let is_open = rule.ours.iter().all(|key| ours.property(key).is_unset());
-            let given = rule.ours.iter().filter(|key| is_open || ours.property(key).is_set());
-            for key in given.take(if is_open { 1 } else { usize::MAX }) {
-                let given = ours.property(key).value();
-                let value =
-                    rule.convert.map_or(actual.clone(), |(_, back)| back(key, given, actual));
-                drift.extend((value != *given).then(|| ((*key).to_owned(), value)));
-            }
-        }
-        Ok(Observed::Differs(drift))
+        Ok(self.in_our_terms(ours, observed))
+    }
+
+    async fn identify(&self, cx: &dyn Context, ours: &Instance) -> Result<Observed> {
+        let found = self.inner.extensions().observer.identify(cx, &self.instance(ours)).await?;
+        Ok(self.in_our_terms(ours, found))
     }
 
     async fn undeclared(&self, cx: &dyn Context, ours: &Instance) -> Result<Vec<Claim>> {

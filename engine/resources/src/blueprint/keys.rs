@@ -1,8 +1,9 @@
 //! A resource's keys besides its type and properties: `metadata`, `update_policy`,
-//! `deletion_policy` and `external_id`.
+//! `deletion_policy`, `external_id`, `import_id` and `protect`.
 
 use settle_template::{
-    Answers, DeletionPolicy, Error, ErrorKind, Evaluated, Expr, Map, Partial, Value, python,
+    Answers, DeletionPolicy, Error, ErrorKind, Evaluated, Expr, Map, Partial, ResourceDefinition,
+    Value, python,
 };
 
 use super::fault::Fault;
@@ -19,6 +20,10 @@ pub struct Keys {
     pub deletion_policy: DeletionPolicy,
     /// Its `external_id`.
     pub external_id: Option<String>,
+    /// Its `import_id`, unless that is empty.
+    pub import_id: Option<String>,
+    /// Its `protect`.
+    pub protect: bool,
 }
 
 impl Blueprint {
@@ -42,6 +47,7 @@ impl Blueprint {
         let metadata = value(&definition.metadata)?;
         let update_policy = value(&definition.update_policy)?;
         let external_id = value(&definition.external_id)?;
+        let (import_id, protect) = (value(&definition.import_id)?, value(&definition.protect)?);
         if !needs.is_empty() {
             return Ok(Evaluated::Needs(needs));
         }
@@ -55,19 +61,50 @@ impl Blueprint {
             )?,
             deletion_policy: self.scope().deletion_policy(definition)?.unwrap_or_default(),
             external_id: (!external_id.is_null()).then(|| python::to_text(&external_id)),
+            import_id: self.import_id(name, import_id)?,
+            protect: self.protect(name, protect)?,
         }))
     }
 
     /// A resource's keys, but for `metadata` and `update_policy`, which may await other resources.
     pub fn keys_without_lookups(&self, name: &str) -> Result<Keys, Error> {
         let definition = self.definition(name);
-        let external_id = definition.external_id.as_ref().map(|it| self.scope().preview(it));
-        let external_id = external_id.transpose()?.and_then(Partial::into_known);
+        let known = |expr: &Option<Expr>| {
+            let value = expr.as_ref().map(|it| self.scope().preview(it)).transpose()?;
+            Ok::<_, Error>(value.and_then(Partial::into_known).unwrap_or_default())
+        };
+        let external_id = known(&definition.external_id)?;
         Ok(Keys {
             deletion_policy: self.scope().deletion_policy(definition)?.unwrap_or_default(),
-            external_id: external_id.filter(|id| !id.is_null()).map(|id| python::to_text(&id)),
+            external_id: (!external_id.is_null()).then(|| python::to_text(&external_id)),
+            import_id: self.import_id(name, known(&definition.import_id)?)?,
+            protect: self.protect(name, known(&definition.protect)?)?,
             ..Keys::default()
         })
+    }
+
+    fn import_id(&self, name: &str, value: Value) -> Result<Option<String>, Error> {
+        match value {
+            Value::Null => Ok(None),
+            Value::String(id) => Ok(Some(id.trim().to_owned()).filter(|id| !id.is_empty())),
+            Value::Number(id) => Ok(Some(id.to_string())),
+            _ => Err(self.refuse_key(
+                name,
+                &self.definition(name).import_id,
+                "import_id must be an id",
+            )),
+        }
+    }
+
+    fn protect(&self, name: &str, value: Value) -> Result<bool, Error> {
+        let cause = "protect must be true or false";
+        (value.as_bool().or(value.is_null().then_some(false)))
+            .ok_or_else(|| self.refuse_key(name, &self.definition(name).protect, cause))
+    }
+
+    fn refuse_key(&self, name: &str, key: &Option<Expr>, cause: &str) -> Error {
+        let position = key.as_ref().map_or(self.definition(name).position, Expr::position);
+        self.refuse(ErrorKind::StackValidationFailed, name, position, cause)
     }
 
     /// Whether a resource's properties count. Those of an external resource do not, as in Heat.
@@ -83,7 +120,9 @@ impl Blueprint {
     /// Every expression of a resource that may refer to another.
     pub(super) fn expressions(&self, name: &str) -> impl Iterator<Item = &Expr> {
         let definition = self.definition(name);
-        let keys = [&definition.metadata, &definition.update_policy, &definition.external_id];
+        let ResourceDefinition { metadata, update_policy, external_id, import_id, protect, .. } =
+            definition;
+        let keys = [metadata, update_policy, external_id, import_id, protect];
         std::iter::once(&definition.properties).chain(keys.into_iter().flatten())
     }
 
@@ -98,6 +137,13 @@ impl Blueprint {
         if let Some(expr) = &definition.update_policy {
             self.update_policy(name, planned, self.scope().preview(expr)?)?;
         }
+        let imports = (definition.import_id.is_some() || definition.protect.is_some())
+            && self.keys_without_lookups(name)?.import_id.is_some();
+        if imports && self.may_be_external(name)? {
+            let cause =
+                "it has both an external_id and an import_id; keep the second to manage the object";
+            return Err(self.refuse_key(name, &definition.import_id, cause));
+        }
         let snapshot = self.scope().deletion_policy(definition)? == Some(DeletionPolicy::Snapshot);
         let (error, key, cause) = if snapshot && !kind.descriptor().can_snapshot_on_delete {
             (
@@ -107,6 +153,8 @@ impl Blueprint {
             )
         } else if kind.descriptor().holds_stack() && self.may_be_external(name)? {
             (ErrorKind::NotSupported, &definition.external_id, "an external_id")
+        } else if imports && !kind.descriptor().acts_outside() {
+            (ErrorKind::NotSupported, &definition.import_id, "an import_id")
         } else {
             return Ok(());
         };

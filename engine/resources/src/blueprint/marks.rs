@@ -51,7 +51,7 @@ impl Blueprint {
         marks.and(&planned.implementation.descriptor().secrets.passwords(properties))
     }
 
-    /// The same for its `metadata`, `update_policy` and `external_id`, each under that name.
+    /// The same for its `metadata`, `update_policy`, `external_id` and `import_id`, each under that name.
     pub fn key_marks(
         &self,
         name: &str,
@@ -69,6 +69,7 @@ impl Blueprint {
             of("metadata", &definition.metadata),
             of("update_policy", &definition.update_policy),
             of("external_id", &definition.external_id),
+            of("import_id", &definition.import_id),
         ])
     }
 

@@ -15,6 +15,7 @@ mod keys;
 mod preview;
 
 mod marks;
+mod moves;
 mod needs;
 mod outline;
 mod resolve;

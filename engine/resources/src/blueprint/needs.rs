@@ -24,6 +24,9 @@ pub struct Needs {
     pub constraints: Vec<CustomCheck>,
     /// The objects that its resources stand for by `external_id`, at any depth.
     pub external_ids: BTreeSet<String>,
+    /// Whether any of its templates has `moved`, `import_id` or `protect`. What those refuse only a
+    /// preview can tell before anything is touched.
+    pub calls_for_preview: bool,
     /// Whether any of its parameters is hidden, so that messages must quote no property.
     pub has_hidden_values: bool,
     /// The names of cloud objects in its properties. `None` is one that an unseen part may make.

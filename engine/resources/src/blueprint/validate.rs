@@ -140,6 +140,9 @@ impl<'a> Walk<'a> {
         }
         let keys = stack.resources.keys().filter_map(|name| stack.keys_without_lookups(name).ok());
         self.needs.external_ids.extend(keys.filter_map(|keys| keys.external_id));
+        let Template { moved, resources, .. } = &*stack.source.template;
+        self.needs.calls_for_preview |= !moved.is_empty()
+            || resources.values().any(|it| it.import_id.is_some() || it.protect.is_some());
         self.needs.has_hidden_values |= !stack.parameters.secrets().is_empty();
         let mut follows_unseen = self.undecided(stack);
         let mut has_unseen = Vec::new();
@@ -188,6 +191,7 @@ impl<'a> Walk<'a> {
         }
         faults.note(self.effort.try_outputs(&mut meter))?;
         stack.check_attributes(&kinds, &mut faults)?;
+        stack.check_moves(&mut faults)?;
         faults.into_result()
     }
 

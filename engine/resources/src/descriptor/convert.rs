@@ -30,6 +30,13 @@ impl Invalid {
     }
 
     fn expected(what: &str, found: &Partial) -> Self {
+        let only_key = match found {
+            Partial::Known(Value::Object(map)) if map.len() == 1 => map.keys().next(),
+            Partial::Map(map) if map.len() == 1 => map.keys().next(),
+            _ => None,
+        };
+        let hint = only_key.and_then(|key| settle_template::function_hint(key));
+        let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
         let found = match found {
             Partial::Known(Value::Null) | Partial::Unknown => "nothing",
             Partial::Known(Value::Bool(_)) => "a boolean",
@@ -39,7 +46,7 @@ impl Invalid {
             Partial::Known(Value::Array(_)) | Partial::List(_) => "a list",
             Partial::Known(Value::Object(_)) | Partial::Map(_) => "a map",
         };
-        Self::new(format!("expected {what}, found {found}"))
+        Self::new(format!("expected {what}, found {found}{hint}"))
     }
 }
 

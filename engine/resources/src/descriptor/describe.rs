@@ -132,3 +132,23 @@ fn describe(property: &Property, name: &str, update: Update) -> PropertyInfo {
         children,
     }
 }
+
+impl PropertyInfo {
+    /// Its type, its default, its constraints, and what a change to it does, in one line.
+    pub fn facts(&self) -> String {
+        let mut facts = vec![self.kind.name().to_owned()];
+        facts.extend(self.required.then(|| "required".to_owned()));
+        facts.extend(self.default.as_ref().map(|it| format!("default {it}")));
+        for constraint in &self.constraints {
+            let written = constraint.as_written();
+            let rule = written.as_object().and_then(|it| it.iter().next());
+            facts.extend(rule.map(|(name, rule)| format!("{name} {rule}")));
+        }
+        facts.push(match (self.updatable, self.immutable) {
+            (true, _) => "a change is made in place".into(),
+            (_, true) => "a change is refused".into(),
+            _ => "a change replaces the resource".into(),
+        });
+        facts.join("; ")
+    }
+}

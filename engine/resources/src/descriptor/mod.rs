@@ -94,6 +94,9 @@ pub struct Descriptor {
     /// Whether an adoption takes the steps of a create, because the properties say all there is to
     /// know. A type that holds a stack always does.
     pub is_remade_on_adoption: bool,
+    /// Whether it reads the stack that one of its properties names. The engine adds what it finds
+    /// there to its properties, under the names in [`reference`](crate::reference).
+    pub reads_stack: bool,
 }
 
 /// What a resource stands for.

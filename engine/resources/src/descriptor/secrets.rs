@@ -135,7 +135,7 @@ impl SecretFlow {
                 };
                 same_name.clone().under(&["show"]).and(&same_name)
             }
-            Passes::ToAttribute(name) => properties.part("value").clone().under(&[name]),
+            Passes::ToAttribute(name) => properties.part(name).clone().under(&[name]),
             Passes::ToConfig => {
                 let is_written = in_configs || marked(&["cloud_config", "parts", "configs"]);
                 let config = Marks::whole_if(is_written).and(properties.part("config"));

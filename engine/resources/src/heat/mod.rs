@@ -39,6 +39,7 @@ pub fn heat_catalog() -> Catalog {
         Arc::new(scaling::LaunchConfiguration::new()),
         Arc::new(scaling::ScalingPolicy::cloud_formation()),
         Arc::new(scaling::ScalingPolicy::native()),
+        Arc::new(crate::reference::StackReference::new()),
         Arc::new(template::NestedTemplate::new()),
         Arc::new(test_resource::TestResource::new()),
         Arc::new(value::StoredValue::new()),

@@ -95,6 +95,12 @@ pub trait Context: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Keeps a root stack of the project from being deleted. A resource that
+    /// [reads](crate::Descriptor::reads_stack) it must be on record by then. It fails if that is too late.
+    async fn hold_stack(&self, _id: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// A nested stack and its outputs.
     async fn child(&self, id: &str) -> Result<(StackInfo, Outputs)>;
 

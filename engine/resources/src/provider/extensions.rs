@@ -81,6 +81,12 @@ pub trait Observe: Sync {
         Ok(Observed::Differs(Map::new()))
     }
 
+    /// For an import, the object that the instance's physical id names: those of the properties that
+    /// no update can change which it has otherwise. What the cloud does not show is taken on trust.
+    async fn identify(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Observed> {
+        Err(Failure::unsupported("an import_id is not supported by its type"))
+    }
+
     /// What the object has that its properties do not ask for, such as a rule that was added by
     /// hand. It is drift unless a resource of the tree claims it, and no repair removes it.
     async fn undeclared(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Vec<Claim>> {

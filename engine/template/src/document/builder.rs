@@ -171,7 +171,8 @@ impl Builder {
             Children::Map { own, merged, key } => match key.take() {
                 None => *key = Some(Key::Named(key_of(&node)?, node.position)),
                 Some(Key::Named(name, position)) => {
-                    drop(own.insert(name, Entry { position, value: node }))
+                    let overrides = own.get(&name).map(|earlier| earlier.position.line);
+                    own.insert(name, Entry { position, value: node, overrides });
                 }
                 Some(Key::Merge) => merge(merged, &node)?,
             },

@@ -28,6 +28,8 @@ pub(crate) struct Entry {
     /// Where the key is.
     pub(crate) position: Position,
     pub(crate) value: Rc<Node>,
+    /// The line in which its map has had the same key before.
+    pub(crate) overrides: Option<u32>,
 }
 
 impl Node {

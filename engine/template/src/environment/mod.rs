@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use hooks::RestrictedAction;
 use merge::Choice;
 pub use registry::Resolved;
+pub(crate) use registry::glob;
 pub(crate) use registry::{BASE_URL, is_template};
 pub use sinks::EventSink;
 

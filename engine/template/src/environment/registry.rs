@@ -208,7 +208,7 @@ impl Environment {
 }
 
 /// Whether `name` fits a pattern with `*`, `?` and `[...]`.
-pub(super) fn glob(pattern: &str, name: &str) -> bool {
+pub(crate) fn glob(pattern: &str, name: &str) -> bool {
     let (pattern, name) = (Vec::from_iter(pattern.chars()), Vec::from_iter(name.chars()));
     let (mut p, mut n, mut retry) = (0, 0, None);
     while n < name.len() {

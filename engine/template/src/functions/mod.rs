@@ -105,6 +105,18 @@ fn find(name: &str, version: Version, place: Place) -> Result<Option<&'static Fu
     }
 }
 
+/// The names of the functions of all versions.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    table::FUNCTIONS.iter().map(|function| function.name)
+}
+
+/// Whether a version knows a function of this name, if only to refuse it.
+pub(crate) fn is_in(name: &str, version: Version) -> bool {
+    [Place::Value, Place::Condition]
+        .into_iter()
+        .any(|place| !matches!(find(name, version, place), Ok(None)))
+}
+
 impl Version {
     /// The name and the arguments of each function that can be used in a value, and with
     /// `conditions` also of those that only a condition can use.

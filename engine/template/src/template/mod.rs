@@ -3,6 +3,7 @@
 mod cloudformation;
 mod groups;
 mod keys;
+mod moved;
 mod parameter;
 mod resource;
 
@@ -10,6 +11,7 @@ use indexmap::IndexMap;
 
 pub use groups::ParameterGroup;
 use keys::{Keyed, Keys};
+pub use moved::Move;
 pub(crate) use parameter::PSEUDO_PARAMETERS;
 pub use parameter::Parameter;
 pub use resource::{DeletionPolicy, ResourceDefinition};
@@ -28,6 +30,7 @@ const SECTIONS: Keys = Keys {
         ("resources", Version::Icehouse),
         ("outputs", Version::Icehouse),
         ("conditions", Version::Newton),
+        ("moved", Version::Icehouse),
     ],
     cloudformation: &[
         ("description", Version::HeatFormat),
@@ -36,6 +39,7 @@ const SECTIONS: Keys = Keys {
         ("resources", Version::HeatFormat),
         ("outputs", Version::HeatFormat),
         ("conditions", Version::AwsFormat),
+        ("moved", Version::HeatFormat),
     ],
 };
 
@@ -71,6 +75,8 @@ pub struct Template {
     pub resources: IndexMap<String, ResourceDefinition>,
     /// Every output, also those that a condition turns off.
     pub outputs: IndexMap<String, Output>,
+    /// The resources that have had another path.
+    pub moved: Vec<Move>,
     /// What `Fn::FindInMap` reads.
     pub(crate) mappings: Value,
     size: usize,
@@ -160,6 +166,7 @@ impl Template {
             outputs: section(&sections, "outputs", &mut faults, |name, entry| {
                 Output::read(name, entry, version, nested)
             })?,
+            moved: faults.note(moved::read(sections.given("moved")))?.unwrap_or_default(),
             mappings: sections.get("mappings").map(Node::to_value).unwrap_or_default(),
             size,
             pattern_size: patterns.large,

@@ -18,6 +18,8 @@ const KEYS: Keys = Keys {
         ("update_policy", Version::Icehouse),
         ("external_id", Version::Newton),
         ("condition", Version::Newton),
+        ("import_id", Version::Icehouse),
+        ("protect", Version::Icehouse),
     ],
     cloudformation: &[
         ("type", Version::HeatFormat),
@@ -28,6 +30,8 @@ const KEYS: Keys = Keys {
         ("deletion_policy", Version::HeatFormat),
         ("update_policy", Version::HeatFormat),
         ("condition", Version::AwsFormat),
+        ("import_id", Version::HeatFormat),
+        ("protect", Version::HeatFormat),
     ],
 };
 
@@ -56,6 +60,10 @@ pub struct ResourceDefinition {
     pub update_policy: Option<Expr>,
     /// The id of an existing object that the resource stands for.
     pub external_id: Option<Expr>,
+    /// The id of an existing object that the resource takes under management.
+    pub import_id: Option<Expr>,
+    /// Whether nothing may delete, replace or erase it.
+    pub protect: Option<Expr>,
 }
 
 /// What becomes of a resource's object when the resource is deleted.
@@ -133,6 +141,12 @@ impl ResourceDefinition {
             deletion_policy: string("deletion_policy")?,
             update_policy: map("update_policy")?,
             external_id: string("external_id")?,
+            import_id: field("import_id", values, "an id", |form| {
+                matches!(form, Form::Scalar(Value::String(_) | Value::Number(_) | Value::Null))
+            })?,
+            protect: field("protect", values, "true or false", |form| {
+                matches!(form, Form::Scalar(Value::Bool(_)))
+            })?,
         })
     }
 }

@@ -169,6 +169,7 @@ impl Engine {
             environment: contents.add(to_json(&*source.environment)?),
             parameters: child.parameters,
             facade: Some(facade),
+            protect: resource.options.protect,
             restored: inherited.restored.iter().filter_map(within).collect(),
             ..inherited
         };

@@ -10,10 +10,12 @@ use parking_lot::Mutex;
 use settle_resources::{Blueprint, Claim, Failure, Goal, Instance};
 use settle_schema::{Resource, ResourceId, TraversalId};
 
+use super::moves::Existing;
 use super::resource::Wanted;
 use super::walk::Walk;
 use super::{Effect, ResourcePreview};
 use crate::context::Blockers;
+use crate::plan::moves::split;
 use crate::plan::{self, Choice, Decision, Obstacle, held_claims};
 use crate::{StackContext, text};
 
@@ -97,13 +99,10 @@ impl Survey {
 pub(super) struct Removed(HashMap<String, Vec<(Claim, Arc<Resource>)>>);
 
 impl Walk<'_> {
-    pub(super) fn removed(
-        &self,
-        blueprint: &Blueprint,
-        existing: &HashMap<String, Vec<Arc<Resource>>>,
-    ) -> Removed {
+    pub(super) fn removed(&self, blueprint: &Blueprint, existing: &Existing) -> Removed {
         let catalog = self.settings.engine.catalog();
-        let gone = existing.iter().filter(|(name, _)| !blueprint.resources().contains_key(*name));
+        let gone =
+            existing.iter().filter(|(name, _)| !blueprint.resources().contains_key(split(name).0));
         let mut gone = Vec::from_iter(gone.flat_map(|(_, named)| named));
         // Only these are sure to be there still when the new name has its turn.
         gone.retain(|it| !plan::declared_claims(catalog, it).is_empty());
@@ -123,7 +122,7 @@ impl Walk<'_> {
         &self,
         wanted: &Wanted<'_>,
         removed: &Removed,
-        existing: &mut HashMap<String, Vec<Arc<Resource>>>,
+        existing: &mut Existing,
     ) -> Result<Option<String>, Failure> {
         let is_new = existing.get(wanted.name).is_none_or(|named| plan::existing(named).is_none());
         let (Some(stack), Some(properties), true) = (&self.stack, &wanted.properties, is_new)

@@ -6,25 +6,31 @@
 //! the preview's consent tokens is held to it even then.
 
 mod hand_over;
+mod moves;
 mod nested;
+mod outside;
 mod resource;
+mod review;
 mod walk;
 
 use std::time::{Duration, SystemTime};
 
-use settle_schema::{Map, Resource, Stack, StackId};
+use settle_schema::{Map, Resource, Stack, StackId, Timestamp, TraversalId};
 use settle_template::size;
 
 use super::receipt::PendingRequest;
 use super::update::is_under_way;
 use super::{Patch, check_name};
-use crate::definition::Prepared;
+use crate::definition::{Prepared, blocking};
 use crate::memory::COPIES;
 use crate::request::DEFAULT_TIMEOUT_SECS;
+use crate::transition::{NewStack, Start, traversal};
 use crate::{
-    BoxResult, Description, Difference, Engine, Policy, Request, Result, Retry, Spec, StackContext,
+    BoxResult, Description, Difference, Engine, Error, Policy, Request, Result, Retry, Spec,
+    StackContext,
 };
 use hand_over::Survey;
+use moves::Moves;
 use walk::{Outcome, Settings, Walk};
 
 /// What an operation would do.
@@ -38,6 +44,8 @@ pub struct Preview {
     pub outputs: Vec<Difference>,
     /// Whether an operation that does all this is running, so that an update could join it.
     pub under_way: bool,
+    /// What is hardly meant in the definition.
+    pub warnings: Vec<settle_template::Error>,
 }
 
 /// What would happen to one resource.
@@ -47,6 +55,8 @@ pub struct ResourcePreview {
     pub name: String,
     /// Its type as the template spells it.
     pub type_name: String,
+    /// The type that carries it out.
+    pub implementation: String,
     /// What would happen.
     pub effect: Effect,
     /// Whether that is only the most that may happen, since it depends on what is not known yet.
@@ -73,6 +83,14 @@ pub struct ResourcePreview {
     pub retains: bool,
     /// The id of the object that it would only stand for.
     pub external_id: Option<String>,
+    /// The id of the object that it would import.
+    pub import_id: Option<String>,
+    /// Its path from the root until now, if it would move.
+    pub moved_from: Option<String>,
+    /// For one that is deleted, the path of a new one that is so like it that a move may have been meant.
+    pub suggested_move: Option<String>,
+    /// Whether it may be neither deleted, replaced nor erased.
+    pub(crate) is_protected: bool,
     /// The properties that it would have. Secrets are masked, and unknown ones are null.
     pub properties: Map,
     /// The names of its type's attributes.
@@ -129,12 +147,43 @@ impl Engine {
         Box::pin(async move {
             request.check()?;
             check_name(name)?;
-            self.require_room_for_stack(&request.project).await?;
-            let spec = &self.unmasked(spec, None).await?;
-            let prepared =
-                self.prepare_for(request, (StackId::generate(), name), None, spec).await?;
-            self.preview(request, &prepared, None, policy).await
+            self.preview_new(request, (StackId::generate(), name), spec, policy).await
         })
+    }
+
+    pub(super) async fn preview_new(
+        &self,
+        request: &Request,
+        (id, name): (StackId, &str),
+        spec: &Spec,
+        policy: &Policy,
+    ) -> Result<Preview> {
+        self.require_room_for_stack(&request.project).await?;
+        let spec = &self.unmasked(spec, None).await?;
+        let prepared = Box::pin(self.prepare_for(request, (id, name), None, spec)).await?;
+        self.with_warnings(Box::pin(self.preview(request, &prepared, None, policy)).await?, spec)
+            .await
+    }
+
+    pub(super) async fn preview_change(
+        &self,
+        request: &Request,
+        found: Stack,
+        spec: &Spec,
+        policy: &Policy,
+    ) -> Result<Preview> {
+        let prepared = Box::pin(self.prepare_update(request, &found, spec, policy)).await?;
+        self.with_warnings(
+            Box::pin(self.preview(request, &prepared, Some(found), policy)).await?,
+            spec,
+        )
+        .await
+    }
+
+    async fn with_warnings(&self, preview: Preview, spec: &Spec) -> Result<Preview> {
+        let (engine, spec) = (self.clone(), spec.clone());
+        let warnings = blocking(move || Ok(spec.warnings(engine.catalog()))).await?;
+        Ok(Preview { warnings, ..preview })
     }
 
     /// What an update would do.
@@ -147,8 +196,7 @@ impl Engine {
     ) -> BoxResult<'a, Preview> {
         Box::pin(async move {
             let found = PendingRequest::new(self, request, &())?.root(stack).await?;
-            let prepared = self.prepare_update(request, &found, spec).await?;
-            self.preview(request, &prepared, Some(found), policy).await
+            self.preview_change(request, found, spec, policy).await
         })
     }
 
@@ -190,13 +238,20 @@ impl Engine {
         let project_id = start.definition.as_ref().and_then(|it| it.project_id.as_deref());
         let project = project_id.unwrap_or(&request.project);
         let timeout = policy.timeout_secs()?.or(stack.as_ref().map(|it| it.timeout_secs));
-        let survey = stack.clone().map(|root| {
-            let mut context = StackContext::new(self, root.into(), Retry::Brief);
-            context.login.clone_from(&login);
-            Survey::new(context)
-        });
+        let record = match &stack {
+            Some(stack) => stack.clone(),
+            None => unborn(request, start)?,
+        };
+        let mut context = StackContext::new(self, record.into(), Retry::Brief);
+        context.login.clone_from(&login);
+        context.preview_source = Some(blueprint.source().clone());
+        let survey = stack.as_ref().map(|_| Survey::new(context.share()));
+        let undo = start.undo.as_ref().map(|it| it.moves.clone()).unwrap_or_default();
         let settings = Settings {
             survey,
+            root: context,
+            index: TraversalId::generate(),
+            moves: Moves::undoing(undo),
             engine: self,
             project,
             login,
@@ -205,8 +260,27 @@ impl Engine {
             replace,
             external_ids: &needs.external_ids,
         };
-        let Outcome { resources, outputs, .. } =
+        let Outcome { mut resources, outputs, .. } =
             Walk::root(&settings, blueprint.clone(), stack).run().await?;
-        Ok(Preview { description, resources, outputs, under_way })
+        review::suggest_moves(self.catalog(), &mut resources);
+        review::check(&resources, &settings.moves.obstructed.lock())?;
+        Ok(Preview { description, resources, outputs, under_way, warnings: Vec::new() })
     }
+}
+
+/// The record of a root that is yet to be created, through which a preview reaches the cloud.
+fn unborn(request: &Request, start: &Start) -> Result<Stack> {
+    let (id, now) = (StackId::generate(), Timestamp(0));
+    let definition = start.definition.clone().ok_or_else(|| Error::no_such_stack(id))?;
+    let new_stack = NewStack {
+        id,
+        parent: None,
+        project: &request.project,
+        name: "",
+        owner: None,
+        tags: &[],
+        timeout_secs: DEFAULT_TIMEOUT_SECS,
+        rollback_on_failure: false,
+    };
+    Ok(new_stack.into_record(id, definition, traversal(start, &request.id, now), now))
 }

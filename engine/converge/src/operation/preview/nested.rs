@@ -19,7 +19,7 @@ use super::walk::{Outcome, Walk};
 use crate::definition::identity;
 use crate::{Error, FailureKind, Result, Retry, StackContext, check_external, instance};
 
-const STACK_ID: &str = "OS::stack_id";
+pub(super) const STACK_ID: &str = "OS::stack_id";
 
 impl Walk<'_> {
     /// What would happen in a resource's nested stack, if it has one and that can be told.

@@ -7,7 +7,7 @@ use settle_resources::{Blueprint, Failure, Planned, is_unknown};
 use settle_schema::{Map, Resource, ResourceOptions};
 use settle_template::{MASK, Marks};
 
-use super::walk::{Kept, Settings, Walk, as_shown, not_known_yet};
+use super::walk::{Foreseen, Kept, Outcome, Settings, Walk, as_shown, not_known_yet};
 use super::{Effect, ResourcePreview};
 use crate::difference::{all_shown, as_far_as_known, differences, has_unknown, mark_replacing};
 use crate::plan::{self, Choice, Decision, Destruction, Findings, Occasion, Target, Unusable};
@@ -32,7 +32,8 @@ impl Walk<'_> {
         blueprint: &Blueprint,
         mut wanted: Wanted<'_>,
         named: &mut [Arc<Resource>],
-    ) -> Result<(ResourcePreview, Option<Kept>)> {
+        arriving: &[Arc<Resource>],
+    ) -> Result<(ResourcePreview, Option<Kept>, Foreseen)> {
         // Before the comparison, which writes what the cloud shows into the records.
         let (old_secret, old_marks, existing_as_shown) = match plan::existing(named) {
             Some(it) => {
@@ -48,6 +49,7 @@ impl Walk<'_> {
         let existing = plan::existing(named);
         let target = wanted.target(findings);
         let unusable = existing.and_then(|old| target.rules_out(old));
+        let is_protected = existing.is_some_and(|old| target.protects(old));
         let decision =
             self.decide(blueprint, &wanted, named, target).await.map_err(refusal(name))?;
         let undecided = decision.is_none();
@@ -77,13 +79,27 @@ impl Walk<'_> {
             effect = Effect::Replaced;
         }
         let properties = properties.clone().unwrap_or_default();
-        let at_holder = || self.at_holder(blueprint, &wanted.secret, &kind.descriptor().secrets);
+        let at_holder = || self.at_holder(blueprint, &wanted, arriving);
         let holder = kind.descriptor().holds_stack().then(at_holder);
         let walk = holder.as_ref().unwrap_or(self);
         let child = walk.child(blueprint, name, planned, &properties, reused).await?;
         let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
         let is_told = child.is_some();
-        let (mut nested, batches) = child.map(|it| (it.resources, it.batches)).unwrap_or_default();
+        let Outcome { resources: mut nested, batches, mut foreseen, .. } =
+            child.unwrap_or_default();
+        foreseen.retain(|_, _| doubt.is_none() && planned.template.is_some());
+        for resource in arriving.iter().filter(|it| it.current && !is_told) {
+            nested.push(ResourcePreview {
+                effect: Effect::Replaced,
+                moved_from: self.settings.moves.origin(resource.id),
+                is_protected: resource.is_protected(),
+                ..self.untouched(&resource.name, &resource.type_name, &resource.implementation)
+            });
+            if let Some(previewed) = nested.last_mut() {
+                self.announce_deletion(previewed, resource).await?;
+                mark_uncertain(previewed);
+            }
+        }
         if let Some(old) = existing.filter(|_| effect == Effect::Replaced || !is_told) {
             let may_stay = undecided || reused.is_some_and(|reused| reused.id == old.id);
             let mut to_delete =
@@ -98,10 +114,9 @@ impl Walk<'_> {
         let held =
             existing.map_or(&none, |it| it.former_properties.last().unwrap_or(&it.properties));
         let mut marks = old_marks.and(wanted.secret.marks.part(PROPERTIES));
-        if let Some((stack, old)) =
-            self.stack.as_ref().zip(existing).filter(|_| self.settings.observe)
+        if let Some(old) = existing.filter(|_| self.settings.observe || options.import_id.is_some())
         {
-            marks = marks.and(&stack.quoted_in(&old_secret, old, held));
+            marks = marks.and(&self.context().quoted_in(&old_secret, old, held));
         }
         let key_marks = old_secret.marks.and(&wanted.secret.marks);
         let mut changed = differences(held, &properties, &marks);
@@ -140,6 +155,7 @@ impl Walk<'_> {
                 .map(|id| if key_marks.part(EXTERNAL_ID).any() { MASK.to_owned() } else { id }),
             properties: all_shown(properties, &marks),
             existing: existing_as_shown,
+            is_protected,
             remarks,
             batches,
             nested,
@@ -158,7 +174,7 @@ impl Walk<'_> {
             previewed.differences.iter_mut().for_each(|it| it.forces_replacement = false);
         }
         let sure = doubt.is_none();
-        let Some(mut resource) = reused.cloned() else { return Ok((previewed, None)) };
+        let Some(mut resource) = reused.cloned() else { return Ok((previewed, None, foreseen)) };
         let quiet = !self.mark_disturbed(&mut previewed, resource.id) && quiet;
         if let Some((stack, survey)) =
             self.stack.as_ref().zip(self.settings.survey.as_ref()).filter(|_| self.settings.observe)
@@ -179,7 +195,11 @@ impl Walk<'_> {
         let own = Sensitivity { marks: own.marks.and(&wanted.secret.marks), ..own };
         resource.options.sensitive = Some(own.into());
         let same_reference = !self.is_named_by_output(blueprint, planned, &resource).await?;
-        Ok((previewed, Some(Kept { resource, sure, quiet: quiet && sure, same_reference })))
+        Ok((
+            previewed,
+            Some(Kept { resource, sure, quiet: quiet && sure, same_reference }),
+            foreseen,
+        ))
     }
 
     /// Decides as a worker would, and refuses what it would. `None` if the decision depends on what
@@ -227,18 +247,18 @@ impl Walk<'_> {
         wanted: &mut Wanted<'_>,
         named: &mut [Arc<Resource>],
     ) -> Result<Findings> {
-        let (Some(stack), Some(properties)) = (&self.stack, &mut wanted.properties) else {
+        let (Some(properties), None) = (&mut wanted.properties, &wanted.options.external_id) else {
             return Ok(Findings::default());
         };
         let (kind, Settings { observe, replace, .. }) =
             (&*wanted.planned.implementation, self.settings);
-        let findings = stack.compare(named, kind, properties, *observe, replace).await;
+        let findings = self.context().compare(named, kind, properties, *observe, replace).await;
         findings.map_err(refusal(wanted.name))
     }
 }
 
 impl<'a> Wanted<'a> {
-    fn target(&self, findings: Findings) -> Target<'a> {
+    pub(super) fn target(&self, findings: Findings) -> Target<'a> {
         let properties = self.properties.clone().unwrap_or_default();
         let is_known = self.knows_options && !properties.values().any(has_unknown);
         let occasion = if is_known { Occasion::Update } else { Occasion::PartlyKnown };
@@ -259,6 +279,7 @@ fn key_differences(held: &Resource, wanted: &Wanted<'_>, marks: &Marks) -> Vec<D
             (METADATA, given(&options.metadata)),
             ("update_policy", given(&options.update_policy)),
             ("deletion_policy", Some(json!(format!("{:?}", options.deletion)))),
+            ("protect", Some(options.protect.into())),
         ];
         Map::from_iter(keys.into_iter().filter_map(|(key, it)| Some((key.to_owned(), it?))))
     };

@@ -7,17 +7,19 @@ use std::time::Duration;
 use futures::FutureExt;
 use serde_json::Value;
 use settle_openstack::Cloud;
-use settle_resources::{Blueprint, Query, SecretFlow};
-use settle_schema::{Action, Key, Map, Replacement, Resource, Stack, TraversalMode, Work};
-use settle_template::{Answers, Evaluated, MASK, Marks, Redactor, redact};
+use settle_resources::{Blueprint, Query};
+use settle_schema::{Action, Map, Replacement, Resource, Stack, TraversalId, TraversalMode, Work};
+use settle_template::{Answers, Evaluated, MASK, Marks, select};
 
 use super::hand_over::Survey;
+use super::moves::{Existing, Moves, bound_for};
+use super::nested::STACK_ID;
 use super::resource::{Wanted, refusal};
 use super::{Effect, ResourcePreview};
-use crate::difference::{all_shown, differences, masked, shown};
+use crate::difference::{all_shown, differences, has_unknown, masked, shown};
 use crate::memory::{Level, reserve};
 use crate::plan::{self, Destruction};
-use crate::sensitivity::{Evaluation, Sensitivity};
+use crate::sensitivity::{Answer, Evaluation, Sensitivity};
 use crate::{BoxResult, Difference, Engine, Error, Result, Retry, StackContext, instance};
 
 /// What is the same for all stacks of a preview.
@@ -31,6 +33,11 @@ pub(super) struct Settings<'a> {
     /// Whether it asks the cloud what each object is like.
     pub(super) observe: bool,
     pub(super) replace: Vec<Replacement>,
+    /// The root's context. It stands in for that of a stack that has yet to be made.
+    pub(super) root: StackContext,
+    /// Names this preview's reading of the project.
+    pub(super) index: TraversalId,
+    pub(super) moves: Moves,
     /// `None` for a create.
     pub(super) survey: Option<Survey>,
     /// The objects that resources of the tree would stand for.
@@ -48,6 +55,12 @@ pub(super) struct Walk<'a> {
     /// The same for the stack that it is about to go down into.
     handed: Arc<Sensitivity>,
     pub(super) depth: usize,
+    /// The names that lead to the stack, or to the one that it is about to go down into, each with a `/`.
+    pub(super) path: String,
+    /// The records that have been moved to that stack.
+    pub(super) arriving: Arc<[Arc<Resource>]>,
+    /// Whether that stack is within a protected resource.
+    protect: bool,
     /// `Abandoning` within a nested stack that is retained.
     mode: TraversalMode,
 }
@@ -57,6 +70,8 @@ pub(super) struct Outcome {
     pub(super) resources: Vec<ResourcePreview>,
     /// For a root, the outputs that would change.
     pub(super) outputs: Vec<Difference>,
+    /// In an update that moves resources, a nested stack's outputs that can be told.
+    pub(super) foreseen: Foreseen,
     /// Whether the stack's outputs would stay as they are.
     pub(super) quiet: bool,
     /// For a group that changes in batches, the names of the members in each.
@@ -74,7 +89,29 @@ pub(super) struct Kept {
     pub(super) same_reference: bool,
 }
 
-type KeptByName<'a> = HashMap<&'a str, Kept>;
+/// The values that a resource's attributes would have, by name.
+pub(super) type Foreseen = HashMap<String, Answer>;
+
+/// What can be told of the resources that a walk has passed.
+#[derive(Default)]
+struct Known<'a> {
+    kept: HashMap<&'a str, Kept>,
+    foreseen: HashMap<&'a str, Foreseen>,
+    /// The records that references to other stacks would have.
+    references: HashMap<&'a str, Resource>,
+}
+
+impl Known<'_> {
+    fn foresee(&self, resource: &str, query: &Query) -> Option<Answer> {
+        let (name, path) = match query {
+            Query::Reference => (STACK_ID, &[][..]),
+            Query::Attribute(path) => (path.first()?.as_str()?, &path[1..]),
+        };
+        let Answer { value, secret, .. } = self.foreseen.get(resource)?.get(name)?;
+        let secret = Sensitivity { marks: secret.marks.select(path).clone(), ..secret.clone() };
+        Some(Answer { value: select(value, path), secret, defines: None })
+    }
+}
 
 impl<'a> Walk<'a> {
     pub(super) fn root(
@@ -82,9 +119,19 @@ impl<'a> Walk<'a> {
         blueprint: Arc<Blueprint>,
         stack: Option<Stack>,
     ) -> Self {
-        let (inherited, handed, mode) = Default::default();
-        let top =
-            Self { settings, blueprint: None, stack: None, inherited, handed, mode, depth: 0 };
+        let (inherited, handed, mode, depth, path, arriving, protect) = Default::default();
+        let top = Self {
+            settings,
+            blueprint: None,
+            stack: None,
+            inherited,
+            handed,
+            mode,
+            depth,
+            path,
+            arriving,
+            protect,
+        };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
 
@@ -96,21 +143,31 @@ impl<'a> Walk<'a> {
             context.preview_source = blueprint.as_ref().map(|blueprint| blueprint.source().clone());
             context
         });
-        Self { blueprint, stack, inherited, handed, depth: self.depth + 1, ..*self }
+        let (path, arriving) = (self.path.clone(), self.arriving.clone());
+        Self { blueprint, stack, inherited, handed, depth: self.depth + 1, path, arriving, ..*self }
     }
 
-    /// The same walk, about to go down into the stack of a resource with these secrets.
+    /// The stack's context, or the root's if the stack has yet to be made.
+    pub(super) fn context(&self) -> &StackContext {
+        self.stack.as_ref().unwrap_or(&self.settings.root)
+    }
+
+    /// The same walk, about to go down into the stack of a resource, with the records that move there.
     pub(super) fn at_holder(
         &self,
         outer: &Blueprint,
-        holder: &Sensitivity,
-        flow: &SecretFlow,
+        holder: &Wanted<'_>,
+        arriving: &[Arc<Resource>],
     ) -> Self {
+        let flow = &holder.planned.implementation.descriptor().secrets;
         Self {
             blueprint: self.blueprint.clone(),
             stack: self.stack.as_ref().map(StackContext::share),
             inherited: self.inherited.clone(),
-            handed: Arc::new(self.inherited.below(outer, holder, flow)),
+            handed: Arc::new(self.inherited.below(outer, &holder.secret, flow)),
+            path: self.path_to(holder.name) + "/",
+            arriving: arriving.into(),
+            protect: holder.options.protect,
             ..*self
         }
     }
@@ -123,28 +180,20 @@ impl<'a> Walk<'a> {
     /// Masks the secrets of the stack, as it is and as it would be, in a message.
     pub(super) fn redact(&self, message: String) -> String {
         let new = Vec::from_iter(self.blueprint.iter().flat_map(|it| it.parameters().secrets()));
-        match &self.stack {
-            Some(stack) => stack.redact_with(message, &new),
-            None => redact(message, &new, Redactor::SHORTEST),
-        }
+        self.context().redact_with(message, &new)
     }
 
     /// What is secret in a resource that is on record.
     pub(super) async fn sensitivity(&self, resource: &Resource) -> Result<Sensitivity> {
-        match &self.stack {
-            Some(stack) => stack.sensitivity(resource).await,
-            None => Ok(Sensitivity::total()),
-        }
+        self.context().sensitivity(resource).await
     }
 
     async fn go(&self) -> Result<Outcome> {
         let level = Level::now();
-        let mut existing: HashMap<String, Vec<Arc<Resource>>> = HashMap::new();
+        let mut existing = Existing::new();
         if let Some(stack) = &self.stack {
-            for resource in stack.read(&[Key::ResourcesOfStack(stack.record().id)]).await?.resources
-            {
-                stack.note(&resource);
-                existing.entry(resource.name.clone()).or_default().push(resource.into());
+            for resource in self.records_of(stack.record().id).await? {
+                existing.entry(resource.name.clone()).or_default().push(resource);
             }
         }
         let mut outcome = match &self.blueprint {
@@ -154,11 +203,16 @@ impl<'a> Walk<'a> {
         let mut removed: Vec<_> = existing.into_values().flatten().collect();
         removed.retain(|resource| resource.state.action != Action::Init);
         removed.sort_by_key(|resource| resource.id);
+        let open = outcome.resources.iter().filter(|it| it.uncertain).map(|it| it.name.clone());
+        let open = BTreeSet::from_iter(open);
         for resource in removed {
             outcome.quiet &= !resource.current;
             let own = self.sensitivity(&resource).await?;
             let mut previewed = ResourcePreview {
                 effect: Effect::Deleted,
+                // Its name may turn out to want it back.
+                uncertain: open.contains(&resource.name),
+                is_protected: resource.is_protected(),
                 reason: (!resource.current).then_some("an earlier operation has left it"),
                 properties: all_shown(Map::clone(&resource.properties), &own.held(&resource)),
                 nested: self.nested_deletions(&resource, true).await?,
@@ -182,41 +236,59 @@ impl<'a> Walk<'a> {
     async fn converge(
         &self,
         blueprint: &Arc<Blueprint>,
-        existing: &mut HashMap<String, Vec<Arc<Resource>>>,
+        existing: &mut Existing,
     ) -> Result<Outcome> {
+        self.make_moves(blueprint, existing).await?;
         let planned = blueprint.resources();
         let removed = self.removed(blueprint, existing);
-        let (mut kept, mut seen) = (HashMap::new(), vec![None; planned.len()]);
+        let (mut known, mut seen) = (Known::default(), vec![None; planned.len()]);
         for at in plan::Graph::from(&**blueprint).order() {
             let Some((name, planned)) = planned.get_index(at) else { continue };
             let evaluation = &mut Evaluation::new(&self.inherited);
-            self.answer(&kept, evaluation, |it| blueprint.properties(name, it)).await?;
-            let properties = blueprint.preview_properties(name, &evaluation.answers)?;
-            let keys = self.answer(&kept, evaluation, |it| blueprint.keys(name, it)).await?;
-            let secret =
+            self.answer(&known, evaluation, |it| blueprint.properties(name, it)).await?;
+            let mut properties = blueprint.preview_properties(name, &evaluation.answers)?;
+            let keys = self.answer(&known, evaluation, |it| blueprint.keys(name, it)).await?;
+            let mut secret =
                 evaluation.of_resource(blueprint, name, properties.as_ref().unwrap_or(&Map::new()));
             let knows_options = keys.is_some();
             let keys = match keys {
                 Some(keys) => keys,
                 None => blueprint.keys_without_lookups(name)?,
             };
-            let options = plan::options(keys, Vec::new());
+            let mut options = plan::options(keys, Vec::new());
+            options.protect |= self.protect;
+            if let Some(properties) = &mut properties
+                && planned.implementation.descriptor().reads_stack
+            {
+                let held = existing.get(name).and_then(|named| plan::existing(named));
+                let read = self.read_reference(properties, held).await.map_err(refusal(name))?;
+                secret = secret.and(read);
+            }
             let wanted = Wanted { name, planned, properties, options, knows_options, secret };
+            known.references.extend(self.foreseen_reference(&wanted).map(|it| (name.as_str(), it)));
             let old_name =
                 self.take_over(&wanted, &removed, existing).await.map_err(refusal(name))?;
+            let arriving = bound_for(name, existing);
             let named = existing.entry(name.clone()).or_default();
-            let (mut previewed, keeps) = self.resource(blueprint, wanted, named).await?;
+            let import_id = self.import(blueprint, &wanted, named).await.map_err(refusal(name))?;
+            let moved_from = plan::existing(named).and_then(|it| self.settings.moves.origin(it.id));
+            let (previewed, keeps, foreseen) =
+                self.resource(blueprint, wanted, named, &arriving).await?;
+            let mut previewed = ResourcePreview { import_id, moved_from, ..previewed };
+            if previewed.effect == Effect::Unchanged
+                && (old_name.is_some()
+                    || previewed.import_id.is_some()
+                    || previewed.moved_from.is_some())
+            {
+                previewed.effect = Effect::Updated;
+            }
+            known.foreseen.extend((!foreseen.is_empty()).then_some((name.as_str(), foreseen)));
             if let Some(old_name) = old_name {
-                previewed.effect = if previewed.effect == Effect::Unchanged {
-                    Effect::Updated
-                } else {
-                    previewed.effect
-                };
                 previewed.remarks.insert(0, format!("it takes over the object of {old_name}"));
             }
             let reused = keeps.as_ref().map(|kept| kept.resource.id);
             named.retain(|other| !other.current && Some(other.id) != reused);
-            kept.extend(keeps.map(|keeps| (name.as_str(), keeps)));
+            known.kept.extend(keeps.map(|keeps| (name.as_str(), keeps)));
             reserve(previewed.own_footprint()).await?;
             seen[at] = Some(previewed);
             tokio::task::consume_budget().await;
@@ -227,18 +299,33 @@ impl<'a> Walk<'a> {
                 resources[at].required_by.push(name.clone());
             }
         }
-        let quiet = kept.len() == planned.len() && kept.values().all(|kept| kept.quiet);
-        let outputs =
-            if self.depth == 0 { self.outputs(blueprint, &kept).await? } else { Vec::new() };
-        Ok(Outcome { resources, outputs, quiet, batches: Vec::new() })
+        let quiet = known.kept.len() == planned.len() && known.kept.values().all(|kept| kept.quiet);
+        let mut outcome = Outcome { resources, quiet, ..Outcome::default() };
+        if self.depth == 0 {
+            outcome.outputs = self.outputs(blueprint, &known).await?;
+        } else if self.settings.moves.count() > 0 || !self.arriving.is_empty() {
+            outcome.foreseen = self.foresee(blueprint, &known).await;
+        }
+        Ok(outcome)
+    }
+
+    /// A nested stack's outputs, as far as they can be told. Without them, whatever uses a resource
+    /// that moves would seem to get another.
+    async fn foresee(&self, blueprint: &Blueprint, known: &Known<'_>) -> Foreseen {
+        let mut foreseen = Foreseen::new();
+        for key in blueprint.source().template.outputs.keys() {
+            let evaluation = &mut Evaluation::new(&self.inherited);
+            let value = self.answer(known, evaluation, |it| blueprint.output(key, it)).await;
+            if let Some(value) = value.ok().flatten().filter(|it| !has_unknown(it)) {
+                let secret = evaluation.of_output(blueprint, key);
+                foreseen.insert(key.clone(), Answer { value, secret, defines: None });
+            }
+        }
+        foreseen
     }
 
     /// How the outputs of a stack that exists would change.
-    async fn outputs(
-        &self,
-        blueprint: &Blueprint,
-        kept: &KeptByName<'_>,
-    ) -> Result<Vec<Difference>> {
+    async fn outputs(&self, blueprint: &Blueprint, known: &Known<'_>) -> Result<Vec<Difference>> {
         let Some(stack) = &self.stack else { return Ok(Vec::new()) };
         let stored = match stack.record().outputs.clone() {
             Some(stored) => stored,
@@ -253,7 +340,7 @@ impl<'a> Walk<'a> {
         let (mut new, mut unknown) = (Map::new(), Vec::new());
         for key in blueprint.source().template.outputs.keys() {
             let evaluation = &mut Evaluation::new(&self.inherited);
-            let value = self.answer(kept, evaluation, |it| blueprint.output(key, it)).await;
+            let value = self.answer(known, evaluation, |it| blueprint.output(key, it)).await;
             let own = evaluation.of_output(blueprint, key).marks;
             let own = own.and(&marks.remove(key).unwrap_or_default());
             match value {
@@ -270,28 +357,32 @@ impl<'a> Walk<'a> {
     /// they are all that it needs.
     async fn answer<T>(
         &self,
-        kept: &KeptByName<'_>,
+        known: &Known<'_>,
         evaluation: &mut Evaluation<'_>,
         evaluate: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
     ) -> Result<Option<T>> {
         loop {
-            let (stack, lookups) = match (&self.stack, evaluate(&evaluation.answers)) {
-                (_, Ok(Evaluated::Value(value))) => return Ok(Some(value)),
-                (Some(stack), Ok(Evaluated::Needs(lookups))) => (stack, lookups),
-                _ => return Ok(None),
+            let lookups = match evaluate(&evaluation.answers) {
+                Ok(Evaluated::Value(value)) => return Ok(Some(value)),
+                Ok(Evaluated::Needs(lookups)) => lookups,
+                Err(_) => return Ok(None),
             };
-            let known = evaluation.answers.len();
+            let (stack, answered) = (self.context(), evaluation.answers.len());
             for lookup in lookups {
                 let Some((resource, query)) = crate::context::question(&lookup) else { continue };
                 let stays =
                     |kept: &&Kept| kept.quiet || (kept.same_reference && query == Query::Reference);
-                if let Some(kept) = kept.get(resource).filter(|kept| kept.sure).filter(stays) {
-                    let answer = stack.answer(Some(&kept.resource), &query).await;
+                let kept = known.kept.get(resource).filter(|kept| kept.sure).filter(stays);
+                if let Some(record) = known.references.get(resource).or(kept.map(|it| &it.resource))
+                {
+                    let answer = stack.answer(Some(record), &query).await;
                     evaluation.add(lookup.clone(), answer.map_err(Error::from_cloud)?);
+                } else if let Some(answer) = known.foresee(resource, &query) {
+                    evaluation.add(lookup.clone(), answer);
                 }
             }
             stack.note_answers(evaluation);
-            if evaluation.answers.len() == known {
+            if evaluation.answers.len() == answered {
                 return Ok(None);
             }
         }
@@ -313,7 +404,9 @@ impl<'a> Walk<'a> {
     /// A resource as its clean-up would find it.
     fn as_deleted(&self, resource: &Resource) -> Resource {
         let mut resource = resource.clone();
-        resource.options.deletion = plan::deletion_policy(&resource, self.settings.external_ids);
+        let imported = &self.settings.root.record().history.imported;
+        resource.options.deletion =
+            plan::deletion_policy(&resource, self.settings.external_ids, imported);
         resource
     }
 
@@ -324,7 +417,7 @@ impl<'a> Walk<'a> {
         resource: &Resource,
     ) -> Result<()> {
         let kind = self.settings.engine.catalog().get(&resource.implementation);
-        let Some((kind, stack)) = kind.zip(self.stack.as_ref()) else { return Ok(()) };
+        let (Some(kind), stack) = (kind, self.context()) else { return Ok(()) };
         let intent = plan::delete(self.as_deleted(resource), &**kind, self.mode);
         previewed.retains = intent.work == Work::Abandon;
         if intent.outside {
@@ -348,8 +441,15 @@ impl<'a> Walk<'a> {
         let kind = self.settings.engine.catalog().get(implementation).into_iter();
         let attributes =
             kind.flat_map(|kind| &kind.descriptor().attributes).map(|it| it.name.clone()).collect();
-        let (name, type_name) = (name.to_owned(), type_name.to_owned());
-        ResourcePreview { name, type_name, attributes, ..ResourcePreview::default() }
+        let [name, type_name, implementation] =
+            [name, type_name, implementation].map(str::to_owned);
+        ResourcePreview {
+            name,
+            type_name,
+            implementation,
+            attributes,
+            ..ResourcePreview::default()
+        }
     }
 }
 

@@ -24,6 +24,9 @@ pub(super) fn advice(stack: &str, failure: &FailureReason) -> String {
         Kind::WorkerLost => "See in the workers' logs why they died",
         Kind::Internal => "This is a fault in Settle: report it, with the worker's log",
         Kind::NoConsent => "The stack changed after its plan was made: look at the new plan",
+        Kind::Protected => {
+            "Keep it in the template as it was, or drop `protect: true` in an update of its own"
+        }
         Kind::Unhealthy => {
             "Mend the object in the cloud, or ask for a new one with `settle up --replace PATH`"
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Adoption, Cascade, Claim, Context, Descriptor, Existing, Exported, Extensions, Fields, Finding,
-    Goal, HandOver, Health, Instance, Observe, Observed, Provider, Result, Run, Step,
+    Adoption, Cascade, Claim, Context, Descriptor, Existing, Exported, Extensions, Failure, Fields,
+    Finding, Goal, HandOver, Health, Instance, Observe, Observed, Provider, Result, Run, Step,
 };
 use settle_template::{Map, Partial, select};
 
@@ -235,6 +235,19 @@ impl<L: Link> Observe for Linked<L> {
             return Ok(Observed::Gone);
         }
         self.kind.observe(&Cloud::of(cx, instance).await?, instance).await
+    }
+
+    async fn identify(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
+        let cloud = Cloud::of(cx, instance).await?;
+        let id = self.kind.id(&cloud, instance).await?;
+        if id != physical_id(instance)? {
+            return Err(Failure::invalid(format!(
+                "a {} with these properties has the id {id}",
+                L::NOUN
+            )));
+        }
+        let exists = self.kind.exists(&cloud, instance).await?;
+        Ok(if exists { Observed::Differs(Map::new()) } else { Observed::Gone })
     }
 
     async fn check(&self, cx: &dyn Context, instance: &Instance) -> Result<Health> {

@@ -6,16 +6,16 @@ use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
     Adoption, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor, Existing,
-    Exported, Extensions, Fields, Finding, Health, Instance, Observe, Observed, Provider, Result,
-    Run, Snapshots, Step, Suspend,
+    Exported, Extensions, Failure, Fields, Finding, Health, Instance, Observe, Observed, Provider,
+    Result, Run, Snapshots, Step, Suspend,
 };
 use settle_template::{Map, Partial, select};
 
 use super::owner::wait_if_busy;
 use super::{Api, Condition, Object, REFERENCE, fulfils};
 use crate::client::Cloud;
-use crate::client::lookup::unless_missing;
-use crate::shape::compare::{as_wanted, next_update, normalize, require_image};
+use crate::client::lookup::{is_uuid, unless_missing};
+use crate::shape::compare::{as_wanted, next_update, normalize, real_differences, require_image};
 use crate::shape::steps::{kept_attributes, physical_id, vanished};
 use crate::shape::{RELEASED, restore, snapshot_copy};
 
@@ -244,6 +244,29 @@ impl Observe for Object {
             unless_missing(self.hooks.drift(&api, instance, &object).await)?.unwrap_or_default();
         api.disregard_additions(instance, &object, &mut drift).await?;
         Ok(Observed::Differs(drift))
+    }
+
+    async fn identify(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
+        let Some((api, object)) = self.look(cx, instance).await? else { return Ok(Observed::Gone) };
+        // Under another spelling of its id, no stack could tell that it has the object already.
+        let given = physical_id(instance)?;
+        if let Some(id) = object["id"].as_str().filter(|id| is_uuid(id) && !given.contains(id)) {
+            return Err(Failure::invalid(format!(
+                "the id of that {} is {id}",
+                self.collection.one
+            )));
+        }
+        let wanted = &*instance.properties;
+        let unknown = Instance { properties: Arc::default(), ..instance.clone() };
+        let held = &mut Existing { instance: unknown, ..Existing::default() };
+        let mut actual = self.fixed_properties(&object, wanted);
+        actual.extend(self.hooks.actual(&api, held, &object, wanted).await?);
+        actual.retain(|key, actual| {
+            let property = self.descriptor.property(key);
+            property.is_some_and(|it| !it.is_updatable() && !it.is_left_open(wanted))
+                && wanted.get(key).is_some_and(|wanted| !fulfils(actual, wanted))
+        });
+        real_differences(&self.descriptor, &api.cloud, wanted, actual).await.map(Observed::Differs)
     }
 
     async fn undeclared(&self, cx: &dyn Context, instance: &Instance) -> Result<Vec<Claim>> {

@@ -1,19 +1,18 @@
-// Draws one stack of the tree at a time: the address ends in the number of the node that holds it.
+// Draws one stack of a tree at a time, for `settle graph --html` and for `settle ui`.
 // Names and reasons come from templates and clouds, so they only ever become text nodes.
 "use strict";
 
-const graph = JSON.parse(document.getElementById("data").textContent);
 const BOX = { width: 196, height: 56, across: 48, down: 14 };
 const MOST_BOXES = 150, MOST_IN_A_COLUMN = 30, MOST_ROWS = 40, MOST_TROUBLES = 10;
 
-const top_ = { id: "", name: graph.name, status: graph.status, held: [], span_ms: [0, graph.duration_ms] };
-graph.nodes.forEach((node, id) => Object.assign(node, { id, held: [], parent: graph.nodes[node.holder] ?? top_ }));
-graph.nodes.forEach((node) => node.parent.held.push(node));
+// What is being drawn, and the address of the stack at a path.
+let graph, addressOf;
 
 const ancestry = (node) => (node.parent ? [...ancestry(node.parent), node] : [node]);
 const below = (node) => node.held.flatMap((inner) => [inner, ...below(inner)]);
 const pathFrom = (stack, node) => ancestry(node).slice(ancestry(stack).length).map((it) => it.name).join("/");
-const length = (node) => node.span_ms[1] - node.span_ms[0];
+const encodedPath = (node) => ancestry(node).slice(1).map((it) => encodeURIComponent(it.name)).join("/");
+const duration = (node) => node.span_ms[1] - node.span_ms[0];
 const spelled = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : ms < 120000 ? `${(ms / 1000).toFixed(1)} s` : `${(ms / 60000).toFixed(1)} min`);
 
 function phase({ status }) {
@@ -27,8 +26,21 @@ function make(tag, className, ...children) {
   return element;
 }
 
+// Replaces what a section holds, unless that would look the same. The focus and the scrolling stay.
+function fill(id, children) {
+  const section = document.getElementById(id), next = make("div", "", ...children);
+  if (next.innerHTML === section.innerHTML) return;
+  const focused = section.contains(document.activeElement) && document.activeElement;
+  const { scrollLeft = 0, scrollTop = 0 } = section.querySelector(".scroll") ?? {};
+  section.replaceChildren(...next.childNodes);
+  section.querySelector(".scroll")?.scrollTo(scrollLeft, scrollTop);
+  const isSame = (it) => it.href === focused.href && it.id === focused.id;
+  const all = focused ? [...section.querySelectorAll("a, summary")] : [];
+  (all.find(isSame) ?? all[0])?.focus({ preventScroll: true });
+}
+
 function link(node, ...children) {
-  return Object.assign(make("a", "", ...children), { href: `#${node.id}` });
+  return Object.assign(make("a", "", ...children), { href: addressOf(encodedPath(node)) });
 }
 
 // What stands for a node: a link if it holds a stack.
@@ -36,6 +48,7 @@ function shape(node, className, ...children) {
   const element = node.held.length ? link(node, ...children) : make("div", "", ...children);
   element.className = `${className} ${phase(node)}${node.critical ? " critical" : ""}`;
   element.title = [node.name, node.type, node.status, node.detail].filter(Boolean).join("\n");
+  element.setAttribute("aria-label", element.title);
   return element;
 }
 
@@ -82,6 +95,16 @@ function tiles(nodes) {
   const grid = make("div", "tiles");
   nodes.forEach((node) => grid.append(shape(node, "tile", node.name)));
   grid.style.gridTemplateColumns = `repeat(auto-fill, ${Math.min(longest, 20) * 6.5 + 5}px)`;
+  // One stop for the tab key. The arrow keys go on from there.
+  const links = [...grid.querySelectorAll("a")];
+  links.slice(1).forEach((it) => (it.tabIndex = -1));
+  grid.addEventListener("keydown", (event) => {
+    const across = links.filter((it) => it.offsetTop === links[0].offsetTop).length;
+    const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    links[links.indexOf(event.target) + by]?.focus();
+  });
   return grid;
 }
 
@@ -106,16 +129,16 @@ function drawTimeline(stack) {
   const criticalIn = (holder) => workedIn(holder).filter((node) => node.critical).flatMap((node) => [node, ...criticalIn(node)]);
   const worked = workedIn(stack);
   if (!worked.length || !stack.span_ms) return [];
-  const [from, span] = [stack.span_ms[0], Math.max(length(stack), 1)];
+  const [from, span] = [stack.span_ms[0], Math.max(duration(stack), 1)];
   const row = (node) => {
     const bar = make("div", `bar ${phase(node)}`), name = pathFrom(stack, node);
-    Object.assign(bar.style, { left: `${(100 * (node.span_ms[0] - from)) / span}%`, width: `${(100 * length(node)) / span}%` });
+    Object.assign(bar.style, { left: `${(100 * (node.span_ms[0] - from)) / span}%`, width: `${(100 * duration(node)) / span}%` });
     const label = Object.assign(node.held.length ? link(node, name) : make("span", "", name), { title: name });
-    return make("div", "row", label, make("div", "track", bar), make("span", "", spelled(length(node))));
+    return make("div", "row", label, make("div", "track", bar), make("span", "", spelled(duration(node))));
   };
   const chart = (id, title, nodes) => {
     const ticks = [0, 1, 2, 3, 4].map((tick) => make("span", "", spelled(from + (span * tick) / 4)));
-    const longest = new Set([...nodes].sort((one, other) => length(other) - length(one)).slice(0, MOST_ROWS));
+    const longest = new Set([...nodes].sort((one, other) => duration(other) - duration(one)).slice(0, MOST_ROWS));
     const shown = nodes.filter((node) => longest.has(node));
     const note = shown.length < nodes.length ? `: the ${shown.length} longest of ${nodes.length}` : "";
     const axis = make("div", "row axis", make("span", ""), make("div", "track", ...ticks), make("span", ""));
@@ -124,19 +147,20 @@ function drawTimeline(stack) {
   return [...chart("critical", "Critical path of the last operation", criticalIn(stack)), ...chart("worked", "Timeline", worked)];
 }
 
-function draw() {
-  const stack = graph.nodes[location.hash.slice(1)]?.held ? graph.nodes[location.hash.slice(1)] : top_;
-  const fill = (id, children) => document.getElementById(id).replaceChildren(...children);
+// Draws the stack at a path, or the nearest one that there is.
+function drawStack(data, path, address) {
+  [graph, addressOf] = [data, address];
+  const root = { name: graph.name, status: graph.status, held: [], span_ms: [0, graph.duration_ms] };
+  graph.nodes.forEach((node, id) => Object.assign(node, { id, held: [], parent: graph.nodes[node.holder] ?? root }));
+  graph.nodes.forEach((node) => node.parent.held.push(node));
+  const stack = path.split("/").reduce((outer, name) => outer.held.find((it) => encodeURIComponent(it.name) === name) ?? outer, root);
   document.title = ancestry(stack).map((it) => it.name).join("/");
   fill("trail", ancestry(stack).flatMap((it) => (it === stack ? [it.name] : [link(it, it.name), " / "])));
   const all = below(stack), words = { complete: "complete", running: "in progress", failed: "failed", idle: graph.status ? "not begun" : "resources" };
   const counts = Object.keys(words).map((name) => [name, all.filter((node) => phase(node) === name).length]).filter(([, count]) => count);
-  const state = stack.status ? [make("b", "", stack.status), stack.span_ms ? ` after ${spelled(length(stack))} ` : " "] : [];
+  const state = stack.status ? [make("b", "", stack.status), stack.span_ms ? ` after ${spelled(duration(stack))} ` : " "] : [];
   fill("summary", [...state, ...counts.map(([name, count]) => make("span", `chip ${name}`, `${count} ${words[name]}`))]);
   fill("graph", drawGraph(stack));
   fill("trouble", drawTrouble(stack));
   fill("timeline", drawTimeline(stack));
 }
-
-addEventListener("hashchange", draw);
-draw();

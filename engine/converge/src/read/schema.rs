@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use settle_resources::{Catalog, Descriptor, PropertyInfo, PropertyType};
 use settle_template::{Map, Version};
 
-use crate::ui::reference;
-
-pub(crate) fn schema(catalog: &Catalog) -> Value {
+/// The schema of the templates that use these types.
+pub fn template_schema(catalog: &Catalog) -> Value {
     let hot = Version::ALL.into_iter().filter(|it| it.is_hot());
     let versions = Vec::from_iter(hot.flat_map(|it| [Some(it.date()), it.name()]).flatten());
     let functions = Version::ALL.into_iter().flat_map(|it| it.functions(false));
@@ -24,6 +23,7 @@ pub(crate) fn schema(catalog: &Catalog) -> Value {
         "parameters": each(parameter()),
         "conditions": each(json!({})),
         "resources": each(resource(catalog)),
+        "moved": each(json!({"type": ["string", "number"]})),
         "outputs": each(closed(json!({"value": {}, "description": {}, "condition": {}}))),
     }));
     let other_formats = Version::ALL.into_iter().filter(|it| !it.is_hot());
@@ -63,7 +63,8 @@ fn resource(catalog: &Catalog) -> Value {
         "type": {"type": "string", "examples": names},
         "properties": {}, "metadata": {}, "depends_on": {}, "update_policy": {},
         "deletion_policy": {"examples": ["Delete", "Retain", "Snapshot"]},
-        "external_id": {}, "condition": {}, "description": {},
+        "external_id": {}, "import_id": {}, "protect": unless_a_function(json!({"type": "boolean"})),
+        "condition": {}, "description": {},
     }));
     resource["required"] = json!(["type"]);
     resource["allOf"] = catalog.descriptors().filter_map(of_type).collect();
@@ -110,6 +111,6 @@ fn property(it: &PropertyInfo) -> Value {
         shape["examples"] = values;
     }
     let mut schema = unless_a_function(shape);
-    schema["description"] = format!("{} ({})", it.description, reference::facts(it)).into();
+    schema["description"] = format!("{} ({})", it.description, it.facts()).into();
     schema
 }

@@ -1,0 +1,190 @@
+//! Taking an object that exists under management, for `import_id`.
+//!
+//! The object gets a record first, as in an adoption, and is then converged like any other. Until an
+//! operation completes the root lists it, and it is retained: a failure costs nobody an object that
+//! was theirs before.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use settle_resources::{Change, Exported, Failure, Finding, Observed};
+use settle_schema::{
+    Action, Contents, EntryKind, EntryQuery, Key, Map, Object, Resource, ResourceId, StackId,
+    StackQuery, State, Status, TraversalId,
+};
+
+use super::StackContext;
+use crate::difference::has_unknown;
+use crate::memory::uncharged;
+use crate::plan::{self, Node, Target};
+use crate::text::path_of;
+use crate::{BoxResult, Error, Result, instance};
+
+impl StackContext {
+    /// The record with which a name would import its object, unless it has nothing to import. Its
+    /// former properties are those that the cloud shows. `index` names the operation or the preview.
+    pub fn to_import<'a>(
+        &'a self,
+        (name, named): (&'a str, &'a [Arc<Resource>]),
+        target: &'a Target<'a>,
+        index: TraversalId,
+    ) -> BoxResult<'a, Option<Resource>, Failure> {
+        Box::pin(async move {
+            let Some(id) = &target.options.import_id else { return Ok(None) };
+            let existing = plan::existing(named);
+            let is_it = |it: &&Arc<Resource>| it.object.physical_id.as_ref() == Some(id);
+            if let Some(old) = existing.filter(|it| it.options.external_id.is_none()) {
+                // After that it may be replaced like any other.
+                let is_done = old.options.import_id.as_ref() == Some(id) || is_it(&old);
+                let is_unfinished = old.state.action == Action::Adopt && !old.is_made();
+                if is_done && !is_unfinished {
+                    return Ok(None);
+                }
+                if old.is_made() && self.observe(&mut Resource::clone(old)).await? {
+                    return Err(refusal(
+                        "the resource has another object. Import it under a new name",
+                    ));
+                }
+            }
+            let unbuilt = named.iter().find(|it| it.current && it.state.action == Action::Init);
+            let reused = existing.filter(is_it).or(unbuilt);
+            let record_id = reused.map_or_else(ResourceId::generate, |it| it.id);
+            let record = self.examine(self.new_record(name, record_id, target), target).await?;
+            self.require_unowned(&record, index).await?;
+            let moves = existing.map(|it| it.moves.clone()).unwrap_or_default();
+            Ok(Some(Resource { moves, ..record }))
+        })
+    }
+
+    fn new_record(&self, name: &str, id: ResourceId, target: &Target<'_>) -> Resource {
+        let node = Node::new(name, target.type_name, &target.implementation.descriptor().name);
+        Resource {
+            state: State { action: Action::Adopt, status: Status::Complete },
+            properties: target.properties.clone(),
+            options: target.options.clone(),
+            requires: target.requires.clone(),
+            object: Object { physical_id: target.options.import_id.clone(), ..Object::default() },
+            ..plan::unbuilt(id, self.stack.root, self.stack.id, &node, self.stack.created_at)
+        }
+    }
+
+    /// Asks the cloud, and refuses an object that could not be kept.
+    async fn examine(
+        &self,
+        mut record: Resource,
+        target: &Target<'_>,
+    ) -> Result<Resource, Failure> {
+        self.committed().await;
+        let (kind, mut own) = (target.implementation, instance(&record));
+        kind.extensions().adoption.import(&mut own, Exported::new(&Map::new(), &[]))?;
+        Arc::make_mut(&mut own.properties).retain(|_, value| !has_unknown(value));
+        let identified = kind.extensions().observer.identify(self, &own).await;
+        let fixed = match identified
+            .map_err(|it| Failure { message: refusal(&it.message).message, ..it })?
+        {
+            Observed::Gone => return Err(refusal("the cloud has no such object")),
+            Observed::Differs(fixed) => fixed,
+        };
+        if !fixed.is_empty() {
+            let names = Vec::from_iter(fixed.keys().map(String::as_str)).join(", ");
+            return Err(refusal(&format!(
+                "it would have to be replaced, since no update can give it the template's {names}"
+            )));
+        }
+        (record.object.data, record.properties) = (own.data, own.properties.clone());
+        let (mut named, mut known) = ([Arc::new(record)], Map::clone(&own.properties));
+        let findings = self.compare(&mut named, kind, &mut known, true, &[]).await?;
+        let [record] = named;
+        match (findings.of(record.id), plan::change(&record, kind, &known)?) {
+            (Finding::Gone | Finding::NeverWorked, _) => {
+                return Err(refusal("it is broken or going"));
+            }
+            (_, Change::Replace) => return Err(refusal("it would have to be replaced")),
+            _ => {}
+        }
+        // What a preview does not know yet is taken on trust too.
+        let mut record = Arc::unwrap_or_clone(record);
+        let unknown = target.properties.iter().filter(|(name, _)| !known.contains_key(*name));
+        for properties in record.former_properties.iter_mut().chain([&mut record.properties]) {
+            Arc::make_mut(properties).extend(unknown.clone().map(|(k, v)| (k.clone(), v.clone())));
+        }
+        Ok(record)
+    }
+
+    /// Refuses an object that another resource of the project manages.
+    ///
+    /// Physical ids are sealed, so the project is read, once for each operation that imports.
+    async fn require_unowned(&self, record: &Resource, index: TraversalId) -> Result<(), Failure> {
+        let owners = &self.engine.compiled().owners;
+        let all = owners.try_get_with(index, uncharged(Box::pin(self.objects_of_project()))).await;
+        let all = all.map_err(Error::from)?;
+        let ids = record.object.physical_id.as_ref().and_then(|id| all.get(id));
+        self.refuse_any_of(record, ids.into_iter().flatten().copied()).await?;
+        self.require_sole_import(record).await
+    }
+
+    /// Refuses an object that another resource imports too. Each asks once its own record is
+    /// committed, so at least one of two finds the other.
+    pub async fn require_sole_import(&self, record: &Resource) -> Result<(), Failure> {
+        self.committed().await;
+        let id = record.object.physical_id.as_deref().unwrap_or_default();
+        let query = EntryQuery::new(Some(&self.stack.project), EntryKind::Import).about(id);
+        let entries = self.retry.run(|| self.engine.store().entries(&query)).await?;
+        let holder = |contents| match contents {
+            Contents::Resource(id) => Some(id),
+            Contents::Own(_) => None,
+        };
+        self.refuse_any_of(record, entries.into_iter().filter_map(|it| holder(it.contents))).await
+    }
+
+    async fn refuse_any_of(
+        &self,
+        record: &Resource,
+        others: impl Iterator<Item = ResourceId>,
+    ) -> Result<(), Failure> {
+        let service = |it: &Resource| {
+            self.engine.catalog().get(&it.implementation).map(|it| it.descriptor().service.clone())
+        };
+        let keys = Vec::from_iter(others.filter(|id| *id != record.id).map(Key::Resource));
+        let is_owner = |it: &Resource| {
+            it.object.physical_id == record.object.physical_id
+                && service(it) == service(record)
+                && it.options.external_id.is_none()
+                // Two imports that have refused each other must not do so for ever.
+                && !(it.state.action == Action::Adopt && it.state.failure().is_some())
+        };
+        let rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
+        let Some(owner) = rows.resources.into_iter().find(is_owner) else { return Ok(()) };
+        let path = path_of(&self.engine.stack_by_id(owner.stack, self.retry).await?, &owner.name);
+        if owner.root == record.root {
+            return Err(refusal(&format!(
+                "{path} has that object. Use moved to give it another name"
+            )));
+        }
+        let root = self.engine.stack_by_id(owner.root, self.retry).await?;
+        Err(refusal(&format!("it belongs to {path} of stack {}", root.name)))
+    }
+
+    async fn objects_of_project(&self) -> Result<Arc<HashMap<String, Vec<ResourceId>>>> {
+        let project = Some(self.stack.project.clone());
+        let query = StackQuery { project, ..StackQuery::default() };
+        let roots =
+            Vec::<StackId>::from_iter(self.engine.stacks(&query).await?.iter().map(|it| it.id));
+        let mut index: HashMap<_, Vec<_>> = HashMap::new();
+        for root in roots {
+            let add = |resource: Resource| {
+                let kind = self.engine.catalog().get(&resource.implementation);
+                let is_outside = kind.is_some_and(|it| it.descriptor().acts_outside());
+                if let Some(id) = resource.object.physical_id.filter(|_| is_outside) {
+                    index.entry(id).or_default().push(resource.id);
+                }
+            };
+            self.engine.scan_resources(root, self.retry, add).await?;
+        }
+        Ok(Arc::new(index))
+    }
+}
+
+fn refusal(why: &str) -> Failure {
+    Failure::new("ImportRefused", format!("its import_id cannot be imported: {why}"))
+}

@@ -1,0 +1,64 @@
+//! What a preview finds outside its tree: an object to import, and another stack's outputs.
+
+use std::sync::Arc;
+
+use settle_resources::reference::{OUTPUTS, STACK, STACK_ID};
+use settle_resources::{Blueprint, Failure, Fields};
+use settle_schema::{Action, Map, Resource, ResourceId};
+use settle_template::MASK;
+
+use super::resource::Wanted;
+use super::walk::Walk;
+use crate::plan::{self, Findings, Node};
+use crate::sensitivity::{IMPORT_ID, Sensitivity};
+
+impl Walk<'_> {
+    /// Gives a name the record that its import would, and answers with the object's id as it may be shown.
+    pub(super) async fn import(
+        &self,
+        blueprint: &Blueprint,
+        wanted: &Wanted<'_>,
+        named: &mut Vec<Arc<Resource>>,
+    ) -> Result<Option<String>, Failure> {
+        if wanted.options.import_id.is_none() || blueprint.is_undecided(wanted.name) {
+            return Ok(None);
+        }
+        let mut target = wanted.target(Findings::default());
+        target.options.sensitive = Some(wanted.secret.clone().into());
+        let found = self.context().to_import((wanted.name, named), &target, self.settings.index);
+        let Some(record) = found.await? else { return Ok(None) };
+        named.retain(|it| it.id != record.id && it.state.action != Action::Init);
+        named.iter_mut().for_each(|it| Arc::make_mut(it).current = false);
+        named.push(record.into());
+        let is_secret = wanted.secret.marks.part(IMPORT_ID).any();
+        Ok(if is_secret { Some(MASK.to_owned()) } else { target.options.import_id })
+    }
+
+    /// Adds to a reference's properties what its worker would.
+    pub(super) async fn read_reference(
+        &self,
+        properties: &mut Map,
+        held: Option<&Arc<Resource>>,
+    ) -> Result<Sensitivity, Failure> {
+        if !properties.field(STACK).has_unknown() {
+            return self.context().read_reference(properties, held.map(Arc::as_ref)).await;
+        }
+        let unknown = properties.field(STACK).value().clone();
+        properties.extend([STACK_ID, OUTPUTS].map(|name| (name.to_owned(), unknown.clone())));
+        Ok(Sensitivity::default())
+    }
+
+    /// The record that a reference would have, if the stack that it reads is known.
+    pub(super) fn foreseen_reference(&self, wanted: &Wanted<'_>) -> Option<Resource> {
+        let kind = wanted.planned.implementation.descriptor();
+        let properties = wanted.properties.as_ref().filter(|_| kind.reads_stack)?;
+        let stack = self.context().record();
+        let node = Node::new(wanted.name, &wanted.planned.type_name, &kind.name);
+        let mut record =
+            plan::unbuilt(ResourceId::generate(), stack.root, stack.id, &node, stack.created_at);
+        (record.state.action, record.properties) = (Action::Create, properties.clone().into());
+        record.object.physical_id = properties.field(STACK_ID).text().map(str::to_owned);
+        record.options.sensitive = Some(wanted.secret.clone().into());
+        properties[OUTPUTS].is_object().then_some(record)
+    }
+}

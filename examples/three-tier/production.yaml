@@ -1,0 +1,3 @@
+parameters:
+  image: cirros
+  flavor: m1.tiny
