@@ -54,6 +54,18 @@ async fn an_abandonment_that_is_refused_leaves_no_masked_export() {
 }
 
 #[tokio::test]
+async fn the_export_of_another_project_is_not_adopted() {
+    let it = Tenants::start("").await;
+    it.sandbox.write("net.yaml", NETWORK);
+    it.create("ann", "net.yaml").await;
+    let mut export = it.run("ann", "export net").await.exits(0).json();
+    export["project_id"] = "6f70656e737461636b20342065766572".into();
+    it.sandbox.write("net.json", export.to_string());
+    it.run("eve", "adopt copy net.json").await.exits(2).saying("your login is for blue");
+    it.run("eve", "show copy").await.exits(2);
+}
+
+#[tokio::test]
 async fn an_admins_token_deletes_nothing_that_an_export_has_named() {
     let it = Tenants::start("").await;
     it.sandbox.write("net.yaml", NETWORK);

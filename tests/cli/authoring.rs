@@ -114,6 +114,7 @@ async fn what_is_hardly_meant_is_named() {
         "heat_template_version: 2021-04-16\nresources: {inner: {type: twice.yaml}}",
     );
     sandbox.write("hooks.yaml", "resource_registry:\n  resources:\n    inner:\n      wbe: {hooks: pre-create}\n    iner: {hooks: pre-create}\n    'in*': {hooks: pre-delete}\n");
+    sandbox.run("up twice.yaml").await.exits(0).saying("stands twice");
     let commands = [
         "validate typo.yaml",
         "validate space.yaml",

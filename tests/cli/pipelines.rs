@@ -54,7 +54,7 @@ async fn another_pipelines_operation_is_left_alone_or_waited_for() {
     let sandbox = Sandbox::new().await;
     sandbox.write("app.yaml", APP);
     sandbox.write("gated.yaml", GATED);
-    let server = sandbox.serve("").await;
+    let server = sandbox.serve("serve").await;
     let settle = |words: &str| sandbox.settle(&format!("{words} --server {}", server.url));
     settle("up app.yaml --if-idle").run().await.exits(0);
     let mut first = settle("up app.yaml -e gated.yaml -p size=first --yes").spawn();

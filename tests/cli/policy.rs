@@ -107,6 +107,7 @@ async fn a_grpc_call_is_held_to_the_rule_for_each_part_of_its_answer() {
         let answer = client.get_resource(by(user, asked)).await.unwrap().into_inner();
         assert_eq!(answer.metadata_json, metadata);
     }
+    it.run("ann", "up chain.yaml").await.exits(0).saying("the outputs are not shown");
 }
 
 #[tokio::test]

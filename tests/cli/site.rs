@@ -72,6 +72,15 @@ async fn a_sites_types_reach_a_worker_that_lacks_the_folder_and_a_stacks_own_ent
 }
 
 #[tokio::test]
+async fn a_sites_type_is_reached_through_a_stacks_own_wildcard() {
+    let sandbox = with_site().await;
+    let server = sandbox.serve("serve --environment-dir site").await;
+    sandbox.write("user.yaml", USER.replace("Site::Hello", "Mine::Hello"));
+    sandbox.write("env.yaml", "resource_registry: {'Mine::*': 'Site::*'}");
+    assert_eq!(said(&sandbox, &server, "up user.yaml -e env.yaml").await, "hello ann");
+}
+
+#[tokio::test]
 async fn a_change_to_the_site_reaches_a_stack_with_its_next_definition() {
     let sandbox = with_site().await;
     let server = sandbox.serve("serve --environment-dir site").await;

@@ -131,7 +131,9 @@ pub(crate) fn spoiled(world: &World, is_alive: impl Fn(&str) -> bool) -> Option<
         }
         let is_settled =
             owner.current && owner.state.status == Status::Complete && !owner.must_observe;
-        if is_settled && owner.properties["value"] != world.cloud.objects[id].value {
+        // An operation may fail after a resource has taken its new claims, and before its update.
+        let mut expected = owner.former_properties.iter().chain([&owner.properties]);
+        if is_settled && !expected.any(|it| it["value"] == world.cloud.objects[id].value) {
             return Some(format!("{id} is left with the value of a late call"));
         }
     }
