@@ -85,9 +85,9 @@ class Live(unittest.TestCase):
 
     def tab_to(self, text: str) -> None:
         for _ in range(30):
-            self.press(TAB)
             if self.evaluate("document.activeElement.closest('#graph') && document.activeElement.textContent") == text:
                 return
+            self.press(TAB)
         self.fail(f"the tab key does not reach {text}")
 
     def picture(self, name: str) -> None:
@@ -96,7 +96,7 @@ class Live(unittest.TestCase):
 
     def test_a_stack_appears_changes_colour_and_gets_a_history(self) -> None:
         self.sees("#view", lambda it: "no stack yet" in it[0])
-        (self.folder / "gate.yaml").write_text("resource_registry: {resources: {web: {hooks: pre-create}}}")
+        (self.folder / "gate.yaml").write_text("resource_registry: {resources: {web: {hooks: pre-create, '1': {hooks: pre-create}}}}")
         running = self.start(os.environ["SETTLE"], "up", EXAMPLE, "-e", "gate.yaml")
         self.sees("#stacks b", ["hello"])
         self.press("j")
@@ -107,14 +107,16 @@ class Live(unittest.TestCase):
         self.sees("#graph .idle b", ["web"])
         self.settle("signal", "hello", "web", "--clear-hook", "pre-create")
         self.sees("#graph .running b", ["web"])
+        self.sees("#trouble a", ["web/1"])
         self.picture("live-running")
+        self.settle("signal", "hello", "web/1", "--clear-hook", "pre-create")
         self.sees("#graph .complete b", ["password", "database", "web"])
         self.assertEqual(running.wait(), 0)
         self.sees("#critical .row a", lambda it: "web" in it)
         self.picture("live-small")
         self.settle("up", EXAMPLE, "-p", "servers=4")
         self.press("4")
-        self.sees("#view pre", lambda it: it[:1] == ['parameters.servers: (not set) -> "4"\n'])
+        self.sees("#view pre", lambda it: len(it) == 2 and it[0].startswith('parameters.servers: (not set) -> "4"\n'))
         self.picture("live-history")
 
     def test_a_failed_stack_shows_its_cause_as_text_and_no_secret(self) -> None:
