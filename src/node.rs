@@ -44,7 +44,7 @@ impl Node {
         options.idle_in_transaction = options.idle_in_transaction.min(settings.lease * 3 / 5);
         let store = store(global, if_missing, options).await?;
         let router = Router::with_tls(store.clone(), placement, verifier);
-        let engine = Engine::new(store, settle_openstack::catalog(), router.clone(), credentials);
+        let engine = Engine::new(store, global.catalog().clone(), router.clone(), credentials);
         engine.read_switches().await?;
         Ok(Self { engine, router, settings })
     }

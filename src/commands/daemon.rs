@@ -49,6 +49,10 @@ pub(super) struct Daemon {
     #[arg(long, value_name = "URL|off")]
     notify_url: Option<String>,
 
+    /// Use this provider of --provider-dir. It runs with this process's rights. Repeat it for more
+    #[arg(long, value_name = "NAME", value_parser = values::name)]
+    pub(super) allow_provider: Vec<String>,
+
     /// How many steps the worker runs at once
     #[arg(long, value_name = "COUNT", default_value_t = Settings::default().slots)]
     #[arg(value_parser = values::count())]

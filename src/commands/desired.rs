@@ -63,7 +63,7 @@ impl StackOptions {
     ) -> Result<DesiredStack, Error> {
         let (definition, folder) = self.sources.gather()?;
         let name = self.name.clone().map_or_else(|| default_name(&self.sources.template), Ok)?;
-        let catalog = settle_openstack::catalog();
+        let catalog = global.catalog().clone();
         folder.warn(&settle_api::definition_warnings(&catalog, definition.clone()), terminal);
         if global.server.is_none() {
             // Before the database is opened, so that a bad template does not even create one.

@@ -73,6 +73,7 @@ enum Method {
 
 impl Serve {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        global.allow_providers(&self.daemon.allow_provider)?;
         let auth = match self.auth {
             Method::Keystone => keystone(global, self.policy_file.as_deref()).await?,
             Method::None if self.policy_file.is_some() => {
@@ -117,9 +118,10 @@ fn host(text: &str) -> Result<Host, String> {
 
 async fn keystone(global: &Global, policy_file: Option<&Path>) -> Result<Auth, Error> {
     let read = |path: &Path| {
-        Policy::parse(&path.to_string_lossy(), &site::text_of(path)?, &settle_openstack::catalog())
+        Policy::parse(&path.to_string_lossy(), &site::text_of(path)?, global.catalog())
     };
-    let policy = policy_file.map(read).transpose().map_err(Error::Input)?.unwrap_or_default();
+    let policy = policy_file.map(read).transpose().map_err(Error::Input)?;
+    let policy = policy.unwrap_or_else(|| Policy::without_file(global.catalog()));
     let unusable =
         |why| Error::Input(format!("--auth keystone needs the service user's login: {why}"));
     let service = global.credentials().map_err(|error| unusable(error.to_string()))?;
@@ -141,6 +143,7 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
+        global.allow_providers(&self.daemon.allow_provider)?;
         let roles = Roles { api: None, site: Default::default(), worker: true };
         self.daemon.run(self.listen, roles, global, terminal).await
     }

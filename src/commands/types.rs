@@ -35,7 +35,7 @@ impl Reference {
     async fn open(global: &Global, terminal: &Terminal) -> Result<Self, Error> {
         Ok(match global.server {
             Some(_) => Self::Server(Client::open(global, terminal).await?.into()),
-            None => Self::Here(settle_openstack::catalog()),
+            None => Self::Here(global.catalog().clone()),
         })
     }
 

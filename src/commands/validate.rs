@@ -76,7 +76,7 @@ pub(super) async fn validate(
         Some(_) => {
             Client::open(global, terminal).await?.call(request, Stub::validate_template).await
         }
-        None => settle_api::validate_template(&settle_openstack::catalog(), request),
+        None => settle_api::validate_template(global.catalog(), request),
     };
     let valid = answer.map_err(|status| folder.explain(status))?;
     let warnings = folder.warn(&valid.warnings, terminal);

@@ -30,6 +30,8 @@ pub(super) fn excerpt(source: &str, line: usize, column: usize) -> Option<String
         .and_then(|line| key(line))
         .is_some_and(|key| SAFE_SECTIONS.contains(&&*key.to_lowercase()))
         || may_hold_password(&lines)
+        // Only a plug-in knows which of its properties are passwords, and it may be missing.
+        || source.contains("Tofu::")
     {
         let key = key(&after).filter(|_| before.trim().is_empty())?;
         after = format!("{key}:{}", if after.trim_end().len() > key.len() + 1 { " …" } else { "" });
@@ -46,7 +48,7 @@ pub(super) fn excerpt(source: &str, line: usize, column: usize) -> Option<String
 /// Whether the last of these lines, or one that it is indented under, has the key of a password.
 fn may_hold_password(lines: &[&str]) -> bool {
     let catalog = settle_openstack::catalog();
-    let keys = Vec::from_iter(catalog.descriptors().filter_map(|it| it.secrets.password_key()));
+    let keys = Vec::from_iter(catalog.descriptors().flat_map(|it| it.secrets.password_keys()));
     let mut depth = usize::MAX;
     let mut enclosing = lines.iter().rev().filter(|line| !line.trim().is_empty()).filter(|line| {
         let (own, inner) = (line.len() - line.trim_start().len(), depth);

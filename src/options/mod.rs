@@ -5,10 +5,17 @@ pub(crate) mod limits;
 mod memory;
 pub(crate) mod values;
 
-use std::{env, ffi::OsString, path::PathBuf};
+use std::{
+    env,
+    ffi::OsString,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use clap::{Args, Parser};
 use settle_openstack::{Cloud, Credentials, CredentialsError};
+use settle_resources::Catalog;
+use settle_tofu::Providers;
 use url::Url;
 
 use crate::{error::Error, logging};
@@ -54,6 +61,13 @@ pub(crate) struct Global {
     #[arg(long, global = true, value_name = "NAME")]
     stack_user_domain: Option<String>,
 
+    /// A folder of OpenTofu's providers, flat or laid out as its mirror, for the Tofu:: types
+    #[arg(long, global = true, value_name = "PATH")]
+    pub(crate) provider_dir: Option<PathBuf>,
+
+    #[arg(skip)]
+    catalog: OnceLock<Catalog>,
+
     /// Print results as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -80,6 +94,19 @@ impl Global {
         self.server.as_ref().map_or(Ok(()), |_| Err(Error::Input(why)))
     }
 
+    /// The resource types, with every provider in the folder unless they have been narrowed.
+    pub(crate) fn catalog(&self) -> &Catalog {
+        self.catalog.get_or_init(|| with_providers(Providers::all(self.provider_dir.as_deref())))
+    }
+
+    /// Narrows the providers to those with these names. A server does so before it asks for the catalog.
+    pub(crate) fn allow_providers(&self, names: &[String]) -> Result<(), Error> {
+        let refuse = |why: &str| Error::Input(format!("--allow-provider: {why}"));
+        let allowed = Providers::only(self.provider_dir.as_deref(), names);
+        let catalog = with_providers(allowed.map_err(|why| refuse(&why))?);
+        self.catalog.set(catalog).map_err(|_| refuse("the types are in use already"))
+    }
+
     /// Lets this process's stacks log in where these options allow it.
     pub(crate) fn allow_logins(&self) -> Result<(), Error> {
         let refuse = |option, why: &str| Error::Input(format!("--{option}: {why}"));
@@ -95,6 +122,10 @@ impl Global {
     pub(crate) fn credentials(&self) -> Result<Option<Credentials>, CredentialsError> {
         Credentials::discover(&|name| env::var(name).ok(), self.os_cloud.as_deref())
     }
+}
+
+fn with_providers(providers: Providers) -> Catalog {
+    settle_openstack::catalog().with_plugins(Arc::new(providers))
 }
 
 /// Reads the command line, the variables and the file of options.

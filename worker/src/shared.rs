@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use settle_converge::{Engine, Error, PointRef, Turns, catch};
 use settle_schema::{StackId, SyncPoint, WorkerId};
 use tokio::sync::{Notify, mpsc::UnboundedSender, watch};
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Router, Settings, Stage,
@@ -52,6 +52,8 @@ pub(crate) struct Shared {
     pub(crate) sweep_now: Arc<Notify>,
     /// From here on nothing is claimed, and waits are parked.
     pub(crate) draining: CancellationToken,
+    /// The checks whose call cannot be repeated, so that a stop would lose its answer.
+    pub(crate) unrepeatable: TaskTracker,
     pub(crate) stopped: CancellationToken,
     /// The name of a loop that has panicked, without which the worker cannot keep its guarantees.
     pub(crate) dead: watch::Sender<Option<&'static str>>,

@@ -63,6 +63,7 @@ impl Worker {
             trees,
             sweep_now,
             draining: CancellationToken::new(),
+            unrepeatable: Default::default(),
             stopped: CancellationToken::new(),
             dead: watch::Sender::default(),
         });
@@ -117,6 +118,16 @@ impl Worker {
         self.0.draining.cancel();
         if tokio::time::timeout(DRAIN, self.0.slots.all_free()).await.is_err() {
             tracing::warn!(worker = %self.0.id, "steps are still running; others will resume them");
+        }
+        self.0.unrepeatable.close();
+        if !self.0.unrepeatable.is_empty() {
+            tracing::error!(
+                "waiting for a provider to end its create; a kill would lose the outcome"
+            );
+            tokio::select! {
+                () = self.0.unrepeatable.wait() => {}
+                _ = self.died() => {}
+            }
         }
         self.0.stopped.cancel();
         self.0.lease.retire().await;

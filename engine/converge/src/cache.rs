@@ -84,6 +84,9 @@ impl Recent {
 /// A root's latest operation, whether that runs, and how often its tree has been scaled.
 pub(crate) type Period = (TraversalId, bool, u64);
 
+/// The resources that have each physical id.
+pub(crate) type Objects = HashMap<String, Vec<ResourceId>>;
+
 /// The asker's traversal, the resource that is asked and when that last changed, and the query.
 pub(crate) type Question = (TraversalId, ResourceId, Timestamp, String);
 
@@ -99,7 +102,7 @@ pub(crate) struct Compiled {
     pub(crate) consents: Cache<Digest, Arc<HashSet<String>>>,
     pub(crate) blueprints: Cache<TraversalId, Arc<Blueprint>>,
     /// A tree's resources by physical id, as they were at some time in one period of the root.
-    pub(crate) objects: Cache<Period, Arc<HashMap<String, Vec<ResourceId>>>>,
+    pub(crate) objects: Cache<(Period, bool), Arc<Objects>>,
     /// A project's resources by physical id, as they were at some time during a traversal.
     pub(crate) owners: Cache<TraversalId, Arc<HashMap<String, Vec<ResourceId>>>>,
     /// A tree's resources by their claims, as they were at some time during a traversal.

@@ -1,7 +1,7 @@
 //! How two sets of properties differ, in a form that may be shown.
 
 use serde_json::Value;
-use settle_resources::{Before, Change, Provider, is_unknown};
+use settle_resources::{Before, Change, Provider, has_unknown, is_unknown};
 use settle_schema::Map;
 use settle_template::{MASK, Marks};
 
@@ -143,12 +143,6 @@ fn without_unknown(value: Value) -> Value {
         Value::Object(map) => map.into_iter().map(|(key, it)| (key, without_unknown(it))).collect(),
         other => other,
     }
-}
-
-pub(crate) fn has_unknown(value: &Value) -> bool {
-    let mut unknown = Vec::new();
-    find_unknown(value, "", &mut unknown);
-    !unknown.is_empty()
 }
 
 fn find_unknown(value: &Value, pointer: &str, found: &mut Vec<String>) {

@@ -18,6 +18,30 @@ pub fn is_unknown(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.contains(PLACEHOLDER))
 }
 
+/// Whether that is so of any part of it.
+pub fn has_unknown(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_unknown),
+        Value::Object(map) => map.values().any(has_unknown),
+        _ => is_unknown(value),
+    }
+}
+
+/// A value that a preview does not know yet.
+pub fn unknown() -> Value {
+    PLACEHOLDER.into()
+}
+
+/// A value with an [unknown] one in each of its holes.
+pub fn filled(value: Partial) -> Value {
+    match value {
+        Partial::Known(value) => value,
+        Partial::Unknown => unknown(),
+        Partial::List(items) => items.into_iter().map(filled).collect(),
+        Partial::Map(map) => Value::Object(map.into_iter().map(|(k, v)| (k, filled(v))).collect()),
+    }
+}
+
 /// A map whose entries can be read as [`Field`]s.
 ///
 /// ```

@@ -23,13 +23,13 @@ mod source;
 pub mod testing;
 
 pub use blueprint::{Blueprint, Keys, Needs, Outline, Planned};
-pub use catalog::{Catalog, TEMPLATE};
+pub use catalog::{Catalog, Plugins, TEMPLATE};
 pub use descriptor::{
     Attribute, AttributeNames, Backing, Before, Change, Descriptor, Invalid, NameUse, Property,
     PropertyInfo, PropertyType, Query, SecretFlow, Sibling, Siblings, Target,
 };
 pub use failure::{Failure, Result};
-pub use field::{Field, Fields, is_unknown};
+pub use field::{Field, Fields, filled, has_unknown, is_unknown, unknown};
 pub use heat::heat_catalog;
 pub use provider::{
     Adoption, Cascade, Child, Claim, Connection, Context, CopyResource, Existing, Exported,

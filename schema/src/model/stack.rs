@@ -67,6 +67,9 @@ pub struct Stack {
     /// Whether it was adopted from an export, whose ids may be those of anyone's objects.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_adopted: bool,
+    /// Whether it is a root whose tree has had a resource of a plug-in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_had_plugins: bool,
     /// Set if it is a root that has been imported.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from_heat: Option<Box<FromHeat>>,

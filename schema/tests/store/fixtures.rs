@@ -73,6 +73,7 @@ pub(crate) fn stack(name: &str) -> Stack {
         name: name.into(),
         state: State { action: Action::Create, status: Status::InProgress },
         is_adopted: false,
+        has_had_plugins: false,
         from_heat: None,
         arrivals: Default::default(),
         history: Default::default(),

@@ -292,6 +292,13 @@ impl RunningAction {
         Learned { resource: Resource { object, ..self.resource.clone() }, progress, unrecorded }
     }
 
+    /// Goes back to what is stored, after a step that has only prepared a call.
+    pub(super) fn forget_unstored(&mut self) {
+        let Object { physical_id, data, .. } = self.resource.object.clone();
+        (self.run.instance.physical_id, self.run.instance.data) = (physical_id, data);
+        (self.run.progress, self.run.prepared) = (self.stored_progress.clone(), None);
+    }
+
     pub(super) fn mark_stored(&mut self) {
         self.intent = None;
         self.resource.object = self.object();

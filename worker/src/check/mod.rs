@@ -29,6 +29,7 @@ use settle_schema::memory::Account;
 use settle_schema::{SyncPoint, Task, Timestamp};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::{Instrument, Span};
 
 use crate::Stage;
@@ -71,6 +72,8 @@ struct Check {
     pipeline: Option<Pipeline>,
     context: Option<Arc<StackContext>>,
     action: Option<Box<RunningAction>>,
+    /// Keeps the worker from stopping, once the action has prepared a call that cannot be repeated.
+    unrepeatable: Option<TaskTrackerToken>,
 }
 
 /// Advances a point until its claim is over.
@@ -102,6 +105,7 @@ pub(crate) fn check_resource(
         pipeline,
         context,
         action: None,
+        unrepeatable: None,
     };
     Box::pin(account.run(check.guarded()).instrument(span))
 }

@@ -98,6 +98,7 @@ impl Check {
         let (limit, grace) = (self.timeout(), self.worker.settings.marker_grace);
         let elapsed = self.point().begun.as_ref().map(|begun| self.now().since(begun.since));
         let now = self.now().since(Timestamp(0));
+        let time_left = self.point().deadline.since(self.now());
         let gate = Arc::new(ClaimGate {
             worker: self.worker.clone(),
             context: context.clone(),
@@ -106,6 +107,7 @@ impl Check {
         });
         let action = self.action()?;
         (action.run.elapsed, action.run.now) = (elapsed.unwrap_or_default(), now);
+        action.run.time_left = time_left;
         let started = Instant::now();
         let step = limit.run(guarded(gate, step_with_room(action, context, grace))).await;
         metrics::histogram!("settle_step_seconds").record(started.elapsed());
@@ -159,6 +161,13 @@ impl Check {
         pause: Duration,
         on: String,
     ) -> Result<(), Stop> {
+        if self.action()?.run.prepared.is_some() {
+            self.unrepeatable = Some(self.worker.unrepeatable.token());
+            if !self.worker.draining.is_cancelled() {
+                return self.commit(Next::Hold(Some(on))).await;
+            }
+            self.action()?.forget_unstored();
+        }
         // The grace is always held: only this check knows that it has been waited out.
         let longest = LONGEST_HOLD.max(self.worker.settings.marker_grace);
         let may_yield = !pause.is_zero() && self.action()?.can_be_resumed();

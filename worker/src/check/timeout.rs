@@ -18,8 +18,14 @@ pub(super) struct StepTimeout {
     claim: Arc<SyncPoint>,
     /// How long it is until the point's deadline.
     time_left: Duration,
+    /// How much longer work may go on that is to be cut off.
+    grace: Duration,
     queued: Mutex<Queued>,
 }
+
+/// A plug-in's step ends by itself when it is no longer wanted, and needs this long to learn what
+/// its call has done.
+const PLUGIN_GRACE: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 struct Queued {
@@ -36,7 +42,10 @@ impl Queued {
 
 impl Check {
     pub(super) fn timeout(&self) -> Arc<StepTimeout> {
+        let kind = self.action.as_ref().map(|it| it.implementation.descriptor());
+        let is_of_plugin = kind.is_some_and(|it| it.plugin.is_some());
         Arc::new(StepTimeout {
+            grace: if is_of_plugin { PLUGIN_GRACE } else { Duration::ZERO },
             worker: self.worker.clone(),
             claim: self.claim.point.clone(),
             time_left: self.point().deadline.since(self.now()),
@@ -61,6 +70,11 @@ impl StepTimeout {
             }
             let worked = began.elapsed().saturating_sub(self.queued.lock().total());
             if worked >= limit || began.elapsed() >= self.time_left || !self.is_wanted().await {
+                if !self.grace.is_zero()
+                    && let Ok(outcome) = timeout(self.grace, &mut work).await
+                {
+                    return outcome;
+                }
                 let message = format!("A step did not end within {limit:?}");
                 return Err(Failure::transient("Timeout", message).into());
             }

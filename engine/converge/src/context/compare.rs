@@ -62,7 +62,7 @@ impl StackContext {
                 if observes && !self.observe(Arc::make_mut(resource)).await? {
                     findings.compared.push((resource.id, Finding::Gone));
                 } else if resource.implementation == kind.descriptor().name
-                    && kind.descriptor().acts_outside()
+                    && (kind.descriptor().acts_outside() || kind.descriptor().plugin.is_some())
                     && !resource.is_marked_unhealthy()
                     && !is_to_replace
                     && change(resource, kind, wanted) != Ok(Change::None)

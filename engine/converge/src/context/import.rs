@@ -7,14 +7,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use settle_resources::{Change, Exported, Failure, Finding, Observed};
+use settle_resources::{Change, Exported, Failure, Finding, Observed, has_unknown};
 use settle_schema::{
     Action, Contents, EntryKind, EntryQuery, Key, Map, Object, Resource, ResourceId, StackId,
     StackQuery, State, Status, TraversalId,
 };
 
 use super::StackContext;
-use crate::difference::has_unknown;
 use crate::memory::uncharged;
 use crate::plan::{self, Node, Target};
 use crate::text::path_of;
@@ -77,7 +76,10 @@ impl StackContext {
         self.committed().await;
         let (kind, mut own) = (target.implementation, instance(&record));
         kind.extensions().adoption.import(&mut own, Exported::new(&Map::new(), &[]))?;
-        Arc::make_mut(&mut own.properties).retain(|_, value| !has_unknown(value));
+        // A plug-in cannot plan without a property, and has its own way to take one on trust.
+        if kind.descriptor().plugin.is_none() {
+            Arc::make_mut(&mut own.properties).retain(|_, value| !has_unknown(value));
+        }
         let identified = kind.extensions().observer.identify(self, &own).await;
         let fixed = match identified
             .map_err(|it| Failure { message: refusal(&it.message).message, ..it })?
@@ -85,11 +87,14 @@ impl StackContext {
             Observed::Gone => return Err(refusal("the cloud has no such object")),
             Observed::Differs(fixed) => fixed,
         };
-        if !fixed.is_empty() {
-            let names = Vec::from_iter(fixed.keys().map(String::as_str)).join(", ");
-            return Err(refusal(&format!(
+        let unchangeable = |names: Vec<&str>| {
+            let names = names.join(", ");
+            refusal(&format!(
                 "it would have to be replaced, since no update can give it the template's {names}"
-            )));
+            ))
+        };
+        if !fixed.is_empty() {
+            return Err(unchangeable(fixed.keys().map(String::as_str).collect()));
         }
         (record.object.data, record.properties) = (own.data, own.properties.clone());
         let (mut named, mut known) = ([Arc::new(record)], Map::clone(&own.properties));
@@ -98,6 +103,9 @@ impl StackContext {
         match (findings.of(record.id), plan::change(&record, kind, &known)?) {
             (Finding::Gone | Finding::NeverWorked, _) => {
                 return Err(refusal("it is broken or going"));
+            }
+            (Finding::Planned { forcing, .. }, _) if !forcing.is_empty() => {
+                return Err(unchangeable(forcing.iter().map(String::as_str).collect()));
             }
             (_, Change::Replace) => return Err(refusal("it would have to be replaced")),
             _ => {}
@@ -142,13 +150,19 @@ impl StackContext {
         record: &Resource,
         others: impl Iterator<Item = ResourceId>,
     ) -> Result<(), Failure> {
-        let service = |it: &Resource| {
-            self.engine.catalog().get(&it.implementation).map(|it| it.descriptor().service.clone())
+        let kind = self.implementation(record)?;
+        // A plug-in's ids are unique only within a type.
+        let is_in_same_space = |it: &Resource| match &kind.descriptor().service {
+            None => {
+                it.implementation == record.implementation
+                    && kind.extensions().observer.is_same_place(&instance(it), &instance(record))
+            }
+            service => self.implementation(it).is_ok_and(|it| it.descriptor().service == *service),
         };
         let keys = Vec::from_iter(others.filter(|id| *id != record.id).map(Key::Resource));
         let is_owner = |it: &Resource| {
             it.object.physical_id == record.object.physical_id
-                && service(it) == service(record)
+                && is_in_same_space(it)
                 && it.options.external_id.is_none()
                 // Two imports that have refused each other must not do so for ever.
                 && !(it.state.action == Action::Adopt && it.state.failure().is_some())

@@ -79,6 +79,7 @@ fn info(stack: &Stack) -> StackInfo {
     StackInfo {
         id: stack.id.to_string(),
         name: stack.name.clone(),
+        root: stack.root.to_string(),
         project: stack.project.clone(),
         timeout: Duration::from_secs(stack.timeout_secs),
     }
@@ -256,7 +257,7 @@ impl StackContext {
     /// The type that carries out a stored resource.
     pub fn implementation(&self, resource: &Resource) -> Result<Arc<dyn Provider>> {
         let name = &resource.implementation;
-        let found = self.engine.catalog().get(name).cloned();
+        let found = self.engine.catalog().stored(name);
         found.ok_or_else(|| Error::Internal(format!("this release has no resource type {name}")))
     }
 

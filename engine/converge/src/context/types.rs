@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::guest::Guests;
 use settle_resources::{
-    Blueprint, Connection, Context, Failure, Member, MemberState, Outputs, Peer, Query, StackInfo,
-    keeping_former,
+    Blueprint, Connection, Context, Failure, Instance, Member, MemberState, Outputs, Peer, Query,
+    StackInfo, keeping_former,
 };
 use settle_schema::{Action, Key, Resource, Stack, StackId};
 
@@ -47,7 +47,15 @@ impl Context for StackContext {
 
     async fn peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
         // A step may ask while it has its turn at a busy parent.
-        Ok(uncharged(self.peers_of(physical_id)).await?)
+        Ok(uncharged(self.peers_of(physical_id, false)).await?)
+    }
+
+    async fn staying_peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
+        Ok(uncharged(self.peers_of(physical_id, true)).await?)
+    }
+
+    async fn namesakes(&self, own: &Instance) -> Result<Vec<Peer>, Failure> {
+        Ok(uncharged(self.namesakes_of(own)).await?)
     }
 
     async fn hold_stack(&self, id: &str) -> Result<(), Failure> {

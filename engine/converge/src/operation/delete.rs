@@ -1,15 +1,21 @@
 //! Delete, and abandon: the delete that leaves every object where it is.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use settle_resources::Provider;
 use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversal, TraversalMode};
 
 use super::receipt::{PendingRequest, require_unchanged};
 use crate::read::Secrecy;
 use crate::request::DEFAULT_TIMEOUT_SECS;
+use crate::text::path_of;
 use crate::transition::{self, Start, at};
-use crate::{Abort, Accepted, BoxResult, Engine, Error, Request, Result, Tree, plan};
+use crate::{
+    Abort, Accepted, BoxResult, Engine, Error, Request, Result, Retry, StackContext, Tree,
+    instance, plan,
+};
 
 impl Engine {
     /// Deletes a stack, interrupting whatever runs. A delete that is running is followed instead.
@@ -33,6 +39,9 @@ impl Engine {
                 let id = found.id;
                 if found.state.action != Action::Delete {
                     self.require_deletable(&found, !only_forgets(&found)).await?;
+                }
+                if found.has_had_plugins && !only_forgets(&found) {
+                    self.require_plugins(&found, retained).await?;
                 }
                 let admission = self.admission_to_delete(id, request).await?;
                 let deleted = pending.operate_with(admission, id, |tree, stack| {
@@ -60,6 +69,30 @@ impl Engine {
             };
             pending.once(Box::pin(attempt)).await
         })
+    }
+
+    /// Refuses a delete that would get only half-way, because a plug-in is missing or too old.
+    async fn require_plugins(&self, root: &Stack, retained: &[String]) -> Result<()> {
+        let mut resources = Vec::new();
+        let note = |it: Resource| {
+            let kind = self.catalog().stored(&it.implementation);
+            let is_own = |kind: &Arc<dyn Provider>| kind.descriptor().plugin.is_some();
+            let deletes = it.object.physical_id.is_some() && !it.retains_object();
+            resources.extend(kind.filter(is_own).filter(|_| deletes).map(|kind| (kind, it)));
+        };
+        self.scan_resources(root.id, Retry::Brief, note).await?;
+        let context = StackContext::new(self, root.clone().into(), Retry::Brief);
+        for (kind, resource) in resources {
+            let asked =
+                kind.extensions().cascade.deleted_with(&context, &instance(&resource)).await;
+            let Err(failure) = asked else { continue };
+            let path =
+                path_of(&self.stack_by_id(resource.stack, Retry::Brief).await?, &resource.name);
+            if !retained.iter().any(|it| format!("{path}/").starts_with(&format!("{it}/"))) {
+                return Err(Error::Precondition(format!("{path}: {}", failure.message)));
+            }
+        }
+        Ok(())
     }
 
     /// Forgets a stack that is at rest, and answers with its export, in which nothing is masked:

@@ -185,7 +185,7 @@ pub fn create(new_id: ResourceId, current: &Resource, target: Target<'_>) -> Int
         // In doubt from the start: a crash leaves no chance to say so afterwards.
         object: Object {
             marker: outside.then(|| format!("settle-{id}")),
-            in_doubt: outside,
+            in_doubt: outside && target.implementation.descriptor().plugin.is_none(),
             ..Object::default()
         },
         ..unbuilt(id, current.root, current.stack, &node, current.created_at)

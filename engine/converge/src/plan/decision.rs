@@ -168,7 +168,11 @@ fn choose<'a>(named: &'a [Arc<Resource>], target: &Target<'_>) -> Result<Choice<
     }
     let (mut options, mut refusal) = (Vec::new(), None);
     for resource in named.iter().filter(|it| target.rules_out(it).is_none()) {
-        match change(resource, target.implementation, &target.properties) {
+        let change = match target.findings.of(resource.id) {
+            Finding::Planned { change, .. } => Ok(*change),
+            _ => change(resource, target.implementation, &target.properties),
+        };
+        match change {
             Ok(Change::Replace) => {}
             Ok(change) => options.push((resource, change)),
             Err(failure) => refusal = refusal.or(resource.current.then_some(failure)),
@@ -228,9 +232,17 @@ impl<'a> Decision<'a> {
     pub(crate) fn first_run(&self) -> Run {
         let (properties, reused) = (self.target.properties.clone(), self.reused());
         let held = reused.iter().flat_map(|it| it.former_properties.iter().chain([&it.properties]));
+        let own = reused.map(|it| instance(it)).unwrap_or_default();
+        let update_policy = self.target.options.update_policy.clone();
+        let is_replaced = |it: &&Arc<Resource>| {
+            reused.is_none()
+                && it.implementation == self.target.implementation.descriptor().name
+                && *self.target.findings.of(it.id) != Finding::Gone
+        };
         Run {
             former_properties: held.cloned().collect(),
-            instance: Instance { properties, ..reused.map(|it| instance(it)).unwrap_or_default() },
+            instance: Instance { properties, update_policy, ..own },
+            replaces: self.existing.filter(is_replaced).map(|it| instance(it).into()),
             ..Run::default()
         }
     }

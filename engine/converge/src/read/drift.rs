@@ -58,7 +58,7 @@ impl Engine {
                     view.resource = Arc::unwrap_or_clone(old);
                 }
                 let resource = &view.resource;
-                let kind = self.catalog().get(&resource.implementation);
+                let kind = self.catalog().stored(&resource.implementation);
                 let outside = kind.is_some_and(|it| {
                     it.descriptor().acts_outside() || it.descriptor().reads_stack
                 });

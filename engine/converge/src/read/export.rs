@@ -6,7 +6,7 @@ use settle_schema::{Key, Map, Resource, Stack};
 use settle_template::{MASK, Marks, Redactor, parse_document};
 
 use crate::request::DEFAULT_TIMEOUT_SECS;
-use crate::sensitivity::{METADATA, kept};
+use crate::sensitivity::METADATA;
 use crate::{BoxResult, Engine, Error, Result, Retry, StackContext, instance};
 
 /// What becomes of hidden values in an export.
@@ -118,7 +118,10 @@ impl Engine {
             let is_from_a_guest = !resource.inbox.is_empty();
             Marks::whole_if(
                 own.held(resource).any()
-                    || kept(self.catalog(), resource).is_some()
+                    || self
+                        .catalog()
+                        .secrets(&resource.implementation)
+                        .is_in(&resource.object.data)
                     || is_from_a_guest,
             )
             .mask_values(&mut data);

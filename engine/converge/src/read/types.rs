@@ -59,7 +59,10 @@ pub fn resource_type(catalog: &Catalog, site: &Site, name: &str) -> Result<TypeI
     let target = site.target_of(name);
     let found = match site.files.get(&target) {
         Some(text) => Some(describe(&descriptor_of(name, &Template::parse(&target, text)?))),
-        None => catalog.descriptors().find(|it| it.name == target).map(describe),
+        None => {
+            let found = catalog.get(&target).map(|it| it.descriptor());
+            found.filter(|it| it.name == target && !it.internal).map(describe)
+        }
     };
     let found = found.ok_or_else(|| Error::no_such("Resource Type", name))?;
     Ok(TypeInfo { name: name.to_owned(), ..found })

@@ -31,6 +31,11 @@ pub(super) fn begin(tree: &mut Tree, id: PointId, intent: &Intent) -> Result<()>
         work if work.is_hand_over() => hand_over::begin(tree, id, intent)?,
         _ => {}
     }
+    if tree.type_is(resource, |kind| kind.plugin.is_some())
+        && !tree.stack(resource.root)?.has_had_plugins
+    {
+        tree.stack_mut(resource.root)?.has_had_plugins = true;
+    }
     if intent.is_import() {
         tree.stack_mut(resource.root)?.history.imported.extend(resource.object.physical_id.clone());
     }

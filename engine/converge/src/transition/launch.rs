@@ -93,6 +93,7 @@ pub(super) fn converge(
     let is_group = stack.definition.template_name.starts_with(GENERATED);
     let may_be_needed = |it: &Resource| match holds_stack(&it.implementation) {
         true => adds && !is_group,
+        false if tree.type_is(it, |kind| kind.plugin.is_some()) => true,
         false => (adds || nests) && !plan::declared_claims(catalog, it).is_empty(),
     };
     let to_delete = plan::removable_now(&resources, stack.traversal.defers_clean_up, may_be_needed);

@@ -101,6 +101,7 @@ impl<'a> NewStack<'a> {
             tags: self.tags.to_vec(),
             state: State { action: Action::Init, status: Status::Complete },
             is_adopted: traversal.exported.is_some(),
+            has_had_plugins: false,
             definition,
             previous: None,
             former_secrets: Default::default(),

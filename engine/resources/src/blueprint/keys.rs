@@ -151,7 +151,9 @@ impl Blueprint {
                 &definition.deletion_policy,
                 "the deletion_policy Snapshot",
             )
-        } else if kind.descriptor().holds_stack() && self.may_be_external(name)? {
+        } else if (kind.descriptor().holds_stack() || kind.descriptor().plugin.is_some())
+            && self.may_be_external(name)?
+        {
             (ErrorKind::NotSupported, &definition.external_id, "an external_id")
         } else if imports && !kind.descriptor().acts_outside() {
             (ErrorKind::NotSupported, &definition.import_id, "an import_id")

@@ -2,8 +2,7 @@
 
 use settle_template::{Answers, Expr, InputMarks, Map, Marks, Value};
 
-use super::preview::filled;
-use crate::Blueprint;
+use crate::{Blueprint, filled};
 
 impl Blueprint {
     /// The marks of the `properties` that these answers have given a resource. `written` are those

@@ -7,8 +7,7 @@
 use settle_template::{Answers, Error, Identity, Map, Partial, Value};
 
 use super::compile::Undecided;
-use crate::field::PLACEHOLDER;
-use crate::{Blueprint, Catalog, Result, Source, is_unknown};
+use crate::{Blueprint, Catalog, Result, Source, filled, is_unknown};
 
 impl Blueprint {
     /// [`Blueprint::compile`], for a nested stack whose parameters come from previewed properties.
@@ -56,14 +55,5 @@ fn holes(value: Partial) -> Partial {
         Partial::List(items) => list(items),
         Partial::Map(map) => Partial::map(map.into_iter().map(|(k, v)| (k, holes(v))).collect()),
         Partial::Known(_) | Partial::Unknown => value,
-    }
-}
-
-pub(super) fn filled(value: Partial) -> Value {
-    match value {
-        Partial::Known(value) => value,
-        Partial::Unknown => PLACEHOLDER.into(),
-        Partial::List(items) => items.into_iter().map(filled).collect(),
-        Partial::Map(map) => Value::Object(map.into_iter().map(|(k, v)| (k, filled(v))).collect()),
     }
 }

@@ -41,7 +41,7 @@ impl Blueprint {
                     format!("{type_name:?} is mapped to the unknown resource type {kind:?}")
                 }
                 _ => {
-                    let own = self.catalog.descriptors().map(|descriptor| descriptor.name.as_str());
+                    let own = self.catalog.built_in().map(|descriptor| descriptor.name.as_str());
                     let mapped = environment.resource_registry().keys().map(String::as_str);
                     let guess = suggestion(type_name, own.chain(mapped));
                     format!("unknown resource type {type_name:?}{guess}")

@@ -56,7 +56,7 @@ impl Descriptor {
         let mut unsupported = Vec::new();
         for property in changed {
             match property.update {
-                Update::InPlace => change = change.max(Change::InPlace),
+                Update::InPlace | Update::Planned => change = change.max(Change::InPlace),
                 Update::Replace => change = Change::Replace,
                 Update::Unsupported => unsupported.push(property.name()),
                 Update::Immutable => {

@@ -24,7 +24,7 @@ impl Invalid {
     }
 
     /// The same fault, seen from one level further out.
-    pub(crate) fn under(mut self, key: impl Into<String>) -> Self {
+    pub fn under(mut self, key: impl Into<String>) -> Self {
         self.path.insert(0, key.into());
         self
     }
@@ -64,7 +64,8 @@ pub(super) fn convert_map(keys: &[Property], value: Partial) -> Result<Partial, 
     let mut given = entries(value)?;
     let mut claimed = Vec::with_capacity(keys.len());
     for property in keys {
-        claimed.push(property.claim(&mut given)?);
+        let is_absent = |it: &Partial| property.is_of_plugin && *it == Partial::Known(Value::Null);
+        claimed.push(property.claim(&mut given)?.filter(|(_, value)| !is_absent(value)));
     }
     // A misspelt name explains a missing property, so it is reported first.
     if let Some(name) = given.keys().next() {
@@ -145,6 +146,12 @@ impl Property {
     pub(crate) fn convert(&self, value: Partial) -> Result<Partial, Invalid> {
         let value = match value {
             Partial::Unknown => return Ok(value),
+            Partial::Known(Value::Null) if self.is_of_plugin => return Ok(value),
+            Partial::Known(Value::Bool(flag))
+                if self.is_of_plugin && matches!(self.kind, Kind::String) =>
+            {
+                Partial::Known(flag.to_string().into())
+            }
             Partial::Known(Value::Null) => {
                 Partial::Known(self.default.clone().unwrap_or_else(|| self.kind.empty()))
             }

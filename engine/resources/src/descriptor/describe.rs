@@ -26,6 +26,8 @@ pub struct PropertyInfo {
     pub updatable: bool,
     /// Whether a change to it is refused. If neither, a change replaces the resource.
     pub immutable: bool,
+    /// Whether a plug-in decides what a change does. It then counts as updatable.
+    pub is_planned: bool,
     /// The keys of a map or the item of a list, if they are declared.
     pub children: Vec<PropertyInfo>,
 }
@@ -127,7 +129,8 @@ fn describe(property: &Property, name: &str, update: Update) -> PropertyInfo {
         required: property.required,
         default: property.default.clone(),
         constraints: property.constraints.clone(),
-        updatable: matches!(update, Update::InPlace),
+        updatable: matches!(update, Update::InPlace | Update::Planned),
+        is_planned: matches!(update, Update::Planned),
         immutable: matches!(update, Update::Immutable | Update::Unsupported),
         children,
     }
@@ -145,6 +148,7 @@ impl PropertyInfo {
             facts.extend(rule.map(|(name, rule)| format!("{name} {rule}")));
         }
         facts.push(match (self.updatable, self.immutable) {
+            _ if self.is_planned => "the provider decides what a change does".into(),
             (true, _) => "a change is made in place".into(),
             (_, true) => "a change is refused".into(),
             _ => "a change replaces the resource".into(),

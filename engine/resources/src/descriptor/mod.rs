@@ -97,6 +97,10 @@ pub struct Descriptor {
     /// Whether it reads the stack that one of its properties names. The engine adds what it finds
     /// there to its properties, under the names in [`reference`](crate::reference).
     pub reads_stack: bool,
+    /// If a plug-in carries it out, the type that configures that. Its objects take no marker, only
+    /// their [comparison](crate::Observe::compare) can tell what a change does, and they are deleted
+    /// after all else has converged, since only then is it known whether another resource has them.
+    pub plugin: Option<String>,
 }
 
 /// What a resource stands for.
@@ -207,6 +211,11 @@ impl Descriptor {
         self.backing == Backing::Outside
     }
 
+    /// Whether it configures a plug-in.
+    pub fn is_configuration(&self) -> bool {
+        self.plugin.as_ref() == Some(&self.name)
+    }
+
     /// Whether its object is a nested stack.
     pub fn holds_stack(&self) -> bool {
         self.backing == Backing::Stack
@@ -250,7 +259,9 @@ impl Descriptor {
     /// has it so only where an edit to it would not replace the resource.
     pub(crate) fn inherits_description(&self) -> bool {
         self.property("description").is_some_and(|property| {
-            property.supported && matches!(property.update, Update::InPlace | Update::Unsupported)
+            self.plugin.is_none()
+                && property.supported
+                && matches!(property.update, Update::InPlace | Update::Unsupported)
         })
     }
 

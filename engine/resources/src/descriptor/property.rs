@@ -25,6 +25,7 @@ pub struct Property {
     pub(super) supported: bool,
     pub(super) update: Update,
     pub(super) spelling: Spelling,
+    pub(super) is_of_plugin: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +47,8 @@ pub(super) enum Update {
     Replace,
     Unsupported,
     Immutable,
+    /// Its plug-in's plan decides.
+    Planned,
 }
 
 impl Property {
@@ -63,6 +66,7 @@ impl Property {
             supported: true,
             update: Update::Replace,
             spelling: Spelling::default(),
+            is_of_plugin: false,
         }
     }
 
@@ -185,6 +189,17 @@ impl Property {
     /// It can never be changed.
     pub fn immutable(self) -> Self {
         Self { update: Update::Immutable, ..self }
+    }
+
+    /// A plug-in decides what a change to it does. As in OpenTofu, null is the same as leaving it
+    /// out, and a boolean as text is in lower case.
+    pub fn of_plugin(self) -> Self {
+        Self { update: Update::Planned, is_of_plugin: true, ..self }
+    }
+
+    /// A change to it replaces the resource, as it does unless something else has been said.
+    pub fn replacing(self) -> Self {
+        Self { update: Update::Replace, ..self }
     }
 
     /// Its name.

@@ -14,8 +14,10 @@ pub struct SecretFlow {
     by_reference: bool,
     /// The key in its data under which it keeps one.
     kept: Option<String>,
-    /// A property that is a secret whatever it is made from.
-    password: Option<String>,
+    /// The properties that are secrets whatever they are made from.
+    passwords: Vec<String>,
+    /// Whether all its attributes and all its data count as secrets.
+    is_total: bool,
     passes: Passes,
 }
 
@@ -61,14 +63,25 @@ impl SecretFlow {
         Self { made: paths.into_iter().map(String::from).collect(), ..Self::default() }
     }
 
+    /// That of a type about which nothing is known.
+    pub(crate) fn total() -> Self {
+        Self { is_total: true, by_reference: true, ..Self::default() }
+    }
+
+    /// Whether this data of a resource has a secret.
+    pub fn is_in(&self, data: &Map) -> bool {
+        self.is_total || self.kept(data).is_some()
+    }
+
     /// It keeps one under this key of its data.
     pub fn keeps(self, key: &str) -> Self {
         Self { kept: Some(key.into()), ..self }
     }
 
     /// This property is a secret whatever it is made from. `LIST.KEY` is that key of each item.
-    pub fn password(self, property: &str) -> Self {
-        Self { password: Some(property.into()), ..self }
+    pub fn password(mut self, property: &str) -> Self {
+        self.passwords.push(property.into());
+        self
     }
 
     /// Its attributes repeat none of its properties.
@@ -89,7 +102,8 @@ impl SecretFlow {
     pub fn made(&self, query: &Query) -> Marks {
         let Query::Attribute(path) = query else { return Marks::whole_if(self.by_reference) };
         let marked = |at: &String| Marks::Whole.under(&Vec::from_iter(at.split('.')));
-        let all = self.made.iter().fold(Marks::None, |all, at| all.and(&marked(at)));
+        let all =
+            self.made.iter().fold(Marks::whole_if(self.is_total), |all, at| all.and(&marked(at)));
         all.select(path).clone()
     }
 
@@ -103,23 +117,25 @@ impl SecretFlow {
         data.get(self.kept_under()?)?.as_str()
     }
 
-    /// The key under which a template writes its [password](Self::password).
-    pub fn password_key(&self) -> Option<&str> {
-        self.password.as_ref()?.rsplit('.').next()
+    /// The keys under which a template writes its [passwords](Self::password).
+    pub fn password_keys(&self) -> impl Iterator<Item = &str> {
+        self.passwords.iter().filter_map(|path| path.rsplit('.').next())
     }
 
     /// Those of these properties that are secret whatever they are made from.
     pub fn passwords(&self, properties: &Map) -> Marks {
-        let Some(path) = &self.password else { return Marks::None };
-        let (name, key) =
-            path.split_once('.').map_or((&**path, None), |(name, key)| (name, Some(key)));
-        let marks = match (properties.get(name), key) {
-            (Some(Value::Array(items)), Some(key)) => {
-                Marks::of(items.iter().map(|_| Marks::Whole.under(&[key])).enumerate())
-            }
-            (given, _) => Marks::whole_if(given.is_some()),
+        let marks = |path: &String| {
+            let (name, key) =
+                path.split_once('.').map_or((&**path, None), |(name, key)| (name, Some(key)));
+            let marks = match (properties.get(name), key) {
+                (Some(Value::Array(items)), Some(key)) => {
+                    Marks::of(items.iter().map(|_| Marks::Whole.under(&[key])).enumerate())
+                }
+                (given, _) => Marks::whole_if(given.is_some()),
+            };
+            marks.under(&[name])
         };
-        marks.under(&[name])
+        self.passwords.iter().fold(Marks::None, |all, path| all.and(&marks(path)))
     }
 
     /// The marks of all its attributes, from those of its properties and from whether a config that

@@ -29,6 +29,9 @@ pub struct Claim {
     pub what: String,
     /// The first and the last of the addresses that it is limited to.
     pub addresses: Option<(IpAddr, IpAddr)>,
+    /// The id of the only record that can have it, if the words alone could mean another's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record: Option<String>,
     /// Whether it tells the holder's object from all others. A new resource of the same type that
     /// claims it then takes that object over, if an update in place will do.
     pub identifies: bool,
@@ -67,6 +70,11 @@ impl Claim {
         self.between(address, address)
     }
 
+    /// Limits it to one [record](field@Self::record).
+    pub fn of_record(self, id: &str) -> Self {
+        Self { record: Some(id.into()), ..self }
+    }
+
     /// Makes it one that [identifies](field@Self::identifies) its holder's object.
     pub fn identifying(self) -> Self {
         Self { identifies: true, ..self }
@@ -84,7 +92,7 @@ impl Claim {
 
     /// Whether two objects cannot have one each.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.what == other.what
+        (&self.what, &self.record) == (&other.what, &other.record)
             && self.addresses.zip(other.addresses).is_none_or(|(a, b)| a.0 <= b.1 && b.0 <= a.1)
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use settle_template::Map;
 
-use crate::Instance;
+use crate::{Change, Instance};
 
 /// A resource that exists, as [`compare`](super::Observe::compare) sees it. What that writes
 /// here is stored if the resource is kept.
@@ -31,6 +31,27 @@ pub enum Finding {
     Gone,
     /// It is broken and has never worked, so it is replaced.
     NeverWorked,
+    /// A plug-in has planned what happens to it, whatever the properties alone would say.
+    Planned {
+        /// What happens.
+        change: Change,
+        /// The properties that force a replacement.
+        forcing: Vec<String>,
+        /// Why it happens, if the template's changes do not show that.
+        remark: Option<String>,
+    },
+}
+
+impl Finding {
+    /// A plan that needs no explanation.
+    pub fn planned(change: Change) -> Self {
+        Self::Planned { change, forcing: Vec::new(), remark: None }
+    }
+
+    /// A replacement that these properties force.
+    pub fn replaced_for(forcing: Vec<String>) -> Self {
+        Self::Planned { change: Change::Replace, forcing, remark: None }
+    }
 }
 
 /// Another resource of the same tree.
@@ -42,4 +63,6 @@ pub struct Peer {
     pub instance: Instance,
     /// Whether the template still has it. False for all in a delete.
     pub stays: bool,
+    /// Whether its object is left when it goes.
+    pub is_retained: bool,
 }

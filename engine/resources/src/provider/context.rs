@@ -95,6 +95,18 @@ pub trait Context: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// For the delete of a [plug-in's](crate::Descriptor::plugin) object, those that stay. It also
+    /// finds what the operation has made before it began to clean up.
+    async fn staying_peers(&self, _physical_id: &str) -> Result<Vec<super::Peer>> {
+        Ok(Vec::new())
+    }
+
+    /// The other resources of this stack that have the name of this one: those that it replaces,
+    /// or that replace it.
+    async fn namesakes(&self, _instance: &super::Instance) -> Result<Vec<super::Peer>> {
+        Ok(Vec::new())
+    }
+
     /// Keeps a root stack of the project from being deleted. A resource that
     /// [reads](crate::Descriptor::reads_stack) it must be on record by then. It fails if that is too late.
     async fn hold_stack(&self, _id: &str) -> Result<()> {
@@ -129,6 +141,8 @@ pub struct StackInfo {
     pub id: String,
     /// Its name.
     pub name: String,
+    /// The id of its tree's root.
+    pub root: String,
     /// The project that owns it.
     pub project: String,
     /// How long one of its operations may take.

@@ -70,6 +70,22 @@ pub trait Observe: Sync {
         Ok(Finding::Usable)
     }
 
+    /// For a preview, a [plug-in's](crate::Descriptor::plugin) resource as its create would leave it,
+    /// or the update of one that is `held`. An error refuses the operation.
+    async fn foresee(
+        &self,
+        _cx: &dyn Context,
+        _held: Option<&Instance>,
+        _wanted: &Map,
+    ) -> Result<Option<Instance>> {
+        Ok(None)
+    }
+
+    /// Whether one physical id means the same object to two resources of the type.
+    fn is_same_place(&self, _a: &Instance, _b: &Instance) -> bool {
+        true
+    }
+
     /// Whether an update in place to these properties may yet answer [`Step::Replace`] although
     /// the object is healthy.
     fn may_replace(&self, _held: &Instance, _properties: &Map) -> bool {

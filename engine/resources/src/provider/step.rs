@@ -1,5 +1,6 @@
 //! What a step is given, and what it answers.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,6 +67,14 @@ pub struct Run {
     pub has_made_nothing: bool,
     /// How long ago this action began.
     pub elapsed: Duration,
+    /// How long it is until the operation's deadline.
+    pub time_left: Duration,
+    /// For a call that cannot be repeated. A step that leaves something here and answers `Wait` is
+    /// followed by the next as soon as its result is committed, on the same worker, which then
+    /// does not stop before that step has ended. A worker that is stopping discards the result.
+    pub prepared: Option<Arc<dyn Any + Send + Sync>>,
+    /// For [`needs`](super::HandOver::needs), the resource of the same type that a create replaces.
+    pub replaces: Option<Box<Instance>>,
     /// The time since 1970, on the database's clock.
     pub now: Duration,
     /// Whether the step before asked for an operation on the nested stack, which has completed.

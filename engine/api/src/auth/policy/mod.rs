@@ -21,6 +21,7 @@ const IS_ADMIN: &str = "context_is_admin";
 /// It decides for the types that need the admin role.
 const PROJECT_ADMIN: &str = "project_admin";
 const TYPES: &str = "resource_types:";
+const ANY_PLUGIN: &str = "Tofu::*";
 /// Only guests call it, each for its own resource.
 const POLL: &str = "cloudformation:DescribeStackResource";
 /// Heat registers these, and no request checks them. They count only where another rule refers to them.
@@ -85,14 +86,22 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The policy if there is no file. A reader may preview, and a preview runs a plug-in. So a plug-in's
+    /// types are only for those who may create stacks.
+    pub fn without_file(catalog: &Catalog) -> Self {
+        let of_plugins = catalog.descriptors().filter(|it| it.plugin.is_some());
+        let types = of_plugins.map(|it| (it.name.clone(), vec!["stacks:create".to_owned()]));
+        Self { types: types.collect(), ..Self::default() }
+    }
+
     /// Reads YAML or JSON. The error names each rule that cannot be honoured.
     pub fn parse(file: &str, text: &str, catalog: &Catalog) -> Result<Self, String> {
         let given = match parse_document(file, text).map_err(|error| error.to_string())? {
             Value::Object(given) => given,
-            Value::Null => return Ok(Self::default()),
+            Value::Null => return Ok(Self::without_file(catalog)),
             _ => return Err(format!("{file} must map the names of rules to rules")),
         };
-        let (mut policy, mut faults) = (Self::default(), Vec::new());
+        let (mut policy, mut faults) = (Self::without_file(catalog), Vec::new());
         for (name, text) in BASE {
             policy.rules.insert(name.to_owned(), Check::parse(text)?);
         }
@@ -104,6 +113,9 @@ impl Policy {
         }
         for kind in catalog.descriptors() {
             let names = kind.aliases.iter().chain([&kind.name]).flat_map(|name| rules_for(name));
+            // The rule for a plug-in's configuration holds for all its types, as does that for all plug-ins.
+            let of_plugin = kind.plugin.iter().flat_map(|it| [it, ANY_PLUGIN]);
+            let names = names.chain(of_plugin.map(|it| format!("{TYPES}{it}")));
             let mut own = Vec::from_iter(names.filter(|name| given.contains_key(name)));
             // Both of a type's rules must hold, so one in the file leaves the other's default in force.
             let [alone, group] = rules_for(&kind.name);
@@ -114,7 +126,9 @@ impl Policy {
             {
                 own.push(PROJECT_ADMIN.to_owned());
             }
-            policy.types.extend((!own.is_empty()).then(|| (kind.name.clone(), own)));
+            if !own.is_empty() {
+                policy.types.entry(kind.name.clone()).or_default().extend(own);
+            }
         }
         let unsound = given.keys().filter(|name| policy.rules.contains_key(*name));
         faults.extend(unsound.filter_map(|name| Some((name, policy.fault(name, catalog)?))));

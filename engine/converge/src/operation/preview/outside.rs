@@ -1,14 +1,17 @@
-//! What a preview finds outside its tree: an object to import, and another stack's outputs.
+//! What a preview finds outside its tree: an object to import, another stack's outputs, and what a
+//! plug-in plans.
 
 use std::sync::Arc;
 
 use settle_resources::reference::{OUTPUTS, STACK, STACK_ID};
-use settle_resources::{Blueprint, Failure, Fields};
+use settle_resources::{Blueprint, Failure, Fields, Instance};
 use settle_schema::{Action, Map, Resource, ResourceId};
 use settle_template::MASK;
 
 use super::resource::Wanted;
-use super::walk::Walk;
+use super::walk::{Kept, Walk};
+use super::{Effect, ResourcePreview};
+use crate::instance;
 use crate::plan::{self, Findings, Node};
 use crate::sensitivity::{IMPORT_ID, Sensitivity};
 
@@ -52,13 +55,48 @@ impl Walk<'_> {
     pub(super) fn foreseen_reference(&self, wanted: &Wanted<'_>) -> Option<Resource> {
         let kind = wanted.planned.implementation.descriptor();
         let properties = wanted.properties.as_ref().filter(|_| kind.reads_stack)?;
-        let stack = self.context().record();
+        let record = self.foreseen_record(
+            wanted,
+            Instance {
+                properties: properties.clone().into(),
+                physical_id: properties.field(STACK_ID).text().map(str::to_owned),
+                ..Instance::default()
+            },
+        );
+        properties[OUTPUTS].is_object().then_some(record)
+    }
+
+    /// The record that a plug-in's resource would have. Parts of its attributes may be unknown.
+    pub(super) async fn foreseen_of_plugin(
+        &self,
+        wanted: &Wanted<'_>,
+        previewed: &ResourcePreview,
+        kept: Option<&Kept>,
+    ) -> Result<Option<Resource>, Failure> {
+        let kind = &wanted.planned.implementation;
+        let properties = wanted.properties.as_ref().filter(|_| kind.descriptor().plugin.is_some());
+        let Some(properties) = properties.filter(|_| !previewed.uncertain) else { return Ok(None) };
+        let kept = kept.map(|it| &it.resource);
+        if previewed.effect == Effect::Unchanged {
+            return Ok(kept.cloned());
+        }
+        // A new password does not change where a configuration leads.
+        if wanted.is_read_later() && !(kept.is_some() && kind.descriptor().is_configuration()) {
+            return Ok(None);
+        }
+        let (cx, held) = (self.context(), kept.map(instance));
+        let foreseen = kind.extensions().observer.foresee(cx, held.as_ref(), properties).await;
+        Ok(foreseen?.map(|it| self.foreseen_record(wanted, it)))
+    }
+
+    fn foreseen_record(&self, wanted: &Wanted<'_>, own: Instance) -> Resource {
+        let (stack, kind) = (self.context().record(), wanted.planned.implementation.descriptor());
         let node = Node::new(wanted.name, &wanted.planned.type_name, &kind.name);
         let mut record =
             plan::unbuilt(ResourceId::generate(), stack.root, stack.id, &node, stack.created_at);
-        (record.state.action, record.properties) = (Action::Create, properties.clone().into());
-        record.object.physical_id = properties.field(STACK_ID).text().map(str::to_owned);
+        (record.state.action, record.properties) = (Action::Create, own.properties);
+        (record.object.physical_id, record.object.data) = (own.physical_id, own.data);
         record.options.sensitive = Some(wanted.secret.clone().into());
-        properties[OUTPUTS].is_object().then_some(record)
+        record
     }
 }

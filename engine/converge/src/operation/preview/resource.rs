@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use settle_resources::{Blueprint, Failure, Planned, is_unknown};
+use settle_resources::{Blueprint, Failure, Finding, Planned, has_unknown, is_unknown};
 use settle_schema::{Map, Resource, ResourceOptions};
 use settle_template::{MASK, Marks};
 
 use super::walk::{Foreseen, Kept, Outcome, Settings, Walk, as_shown, not_known_yet};
 use super::{Effect, ResourcePreview};
-use crate::difference::{all_shown, as_far_as_known, differences, has_unknown, mark_replacing};
+use crate::difference::{all_shown, as_far_as_known, differences, mark_replacing};
 use crate::plan::{self, Choice, Decision, Destruction, Findings, Occasion, Target, Unusable};
 use crate::sensitivity::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity};
 use crate::{Difference, Error, Result, instance};
@@ -24,13 +24,15 @@ pub(super) struct Wanted<'a> {
     /// Whether `options` has the real metadata and update policy.
     pub(super) knows_options: bool,
     pub(super) secret: Sensitivity,
+    /// Whether the operation has work to do on something that it depends on.
+    pub(super) waits: bool,
 }
 
 impl Walk<'_> {
     pub(super) async fn resource(
         &self,
         blueprint: &Blueprint,
-        mut wanted: Wanted<'_>,
+        wanted: &mut Wanted<'_>,
         named: &mut [Arc<Resource>],
         arriving: &[Arc<Resource>],
     ) -> Result<(ResourcePreview, Option<Kept>, Foreseen)> {
@@ -43,17 +45,20 @@ impl Walk<'_> {
             }
             None => Default::default(),
         };
-        let findings = self.compare(&mut wanted, named).await?;
-        let Wanted { name, planned, ref properties, ref options, .. } = wanted;
+        let as_stored = plan::existing(named).cloned();
+        let findings = self.compare(wanted, named).await?;
+        let wanted = &*wanted;
+        let Wanted { name, planned, ref properties, ref options, .. } = *wanted;
         let kind = &*planned.implementation;
         let existing = plan::existing(named);
         let target = wanted.target(findings);
+        let finding = existing.map(|it| target.findings.of(it.id).clone());
         let unusable = existing.and_then(|old| target.rules_out(old));
         let is_protected = existing.is_some_and(|old| target.protects(old));
         let decision =
-            self.decide(blueprint, &wanted, named, target).await.map_err(refusal(name))?;
+            self.decide(blueprint, wanted, named, target).await.map_err(refusal(name))?;
         let undecided = decision.is_none();
-        let remarks = match &decision {
+        let mut remarks = match &decision {
             Some(decision) => {
                 self.make_way(blueprint, name, decision).await.map_err(refusal(name))?
             }
@@ -79,11 +84,16 @@ impl Walk<'_> {
             effect = Effect::Replaced;
         }
         let properties = properties.clone().unwrap_or_default();
-        let at_holder = || self.at_holder(blueprint, &wanted, arriving);
+        let at_holder = || self.at_holder(blueprint, wanted, arriving);
         let holder = kind.descriptor().holds_stack().then(at_holder);
         let walk = holder.as_ref().unwrap_or(self);
         let child = walk.child(blueprint, name, planned, &properties, reused).await?;
-        let quiet = child.as_ref().map_or(effect == Effect::Unchanged, |child| child.quiet);
+        // The attributes of a plug-in's resource follow what the comparison has read.
+        let is_refreshed = kind.descriptor().plugin.is_some()
+            && as_stored.map(|it| it.object.data.clone())
+                != reused.map(|it| it.object.data.clone());
+        let is_still = effect == Effect::Unchanged && !is_refreshed;
+        let quiet = child.as_ref().map_or(is_still, |child| child.quiet);
         let is_told = child.is_some();
         let Outcome { resources: mut nested, batches, mut foreseen, .. } =
             child.unwrap_or_default();
@@ -121,7 +131,10 @@ impl Walk<'_> {
         let key_marks = old_secret.marks.and(&wanted.secret.marks);
         let mut changed = differences(held, &properties, &marks);
         let replaced = existing.filter(|_| effect == Effect::Replaced);
-        if replaced.is_some_and(|old| old.implementation == kind.descriptor().name) {
+        if let Some(Finding::Planned { forcing, remark, .. }) = finding {
+            changed.iter_mut().for_each(|it| it.forces_replacement = forcing.contains(&it.name));
+            remarks.extend(remark);
+        } else if replaced.is_some_and(|old| old.implementation == kind.descriptor().name) {
             mark_replacing(&mut changed, kind, held, &properties);
         }
         let forcing = || changed.iter().filter(|it| it.forces_replacement);
@@ -138,17 +151,19 @@ impl Walk<'_> {
         });
         let hangs_on_unknown = forcing().count() > 0 && forcing().all(|it| !it.unknown.is_empty());
         let key_differences =
-            existing.map(|it| key_differences(it, &wanted, &key_marks)).unwrap_or_default();
+            existing.map(|it| key_differences(it, wanted, &key_marks)).unwrap_or_default();
         if effect == Effect::Unchanged && !key_differences.is_empty() {
             effect = Effect::Updated;
         }
         let looks_again = effect == Effect::Updated
             && !kind.descriptor().holds_stack()
             && reused.is_some_and(plan::is_damaged);
+        let is_deferred = effect == Effect::Updated && changed.is_empty() && wanted.is_read_later();
         let mut previewed = ResourcePreview {
             effect,
             uncertain: reason.is_none() && (doubt.is_some() || hangs_on_unknown),
-            reason: reason.or(doubt).or(looks_again.then_some("its last action or check failed")),
+            reason: (reason.or(doubt).or(looks_again.then_some("its last action or check failed")))
+                .or(is_deferred.then_some("it is read again after what it depends on")),
             differences: changed,
             key_differences,
             external_id: (options.external_id.clone())
@@ -247,6 +262,10 @@ impl Walk<'_> {
         wanted: &mut Wanted<'_>,
         named: &mut [Arc<Resource>],
     ) -> Result<Findings> {
+        if wanted.is_read_later() {
+            let to_replace = self.settings.replace.iter().map(|it| it.resource).collect();
+            return Ok(Findings { to_replace, ..Findings::default() });
+        }
         let (Some(properties), None) = (&mut wanted.properties, &wanted.options.external_id) else {
             return Ok(Findings::default());
         };
@@ -258,6 +277,12 @@ impl Walk<'_> {
 }
 
 impl<'a> Wanted<'a> {
+    /// Whether it is a plug-in's data source or configuration, and what it leads to may not be there yet.
+    pub(super) fn is_read_later(&self) -> bool {
+        let kind = self.planned.implementation.descriptor();
+        self.waits && kind.plugin.is_some() && !kind.acts_outside()
+    }
+
     pub(super) fn target(&self, findings: Findings) -> Target<'a> {
         let properties = self.properties.clone().unwrap_or_default();
         let is_known = self.knows_options && !properties.values().any(has_unknown);

@@ -1,13 +1,13 @@
 //! Going through one stack, dependencies first, as a traversal would.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use serde_json::Value;
 use settle_openstack::Cloud;
-use settle_resources::{Blueprint, Query};
+use settle_resources::{Blueprint, Query, has_unknown};
 use settle_schema::{Action, Map, Replacement, Resource, Stack, TraversalId, TraversalMode, Work};
 use settle_template::{Answers, Evaluated, MASK, Marks, select};
 
@@ -16,7 +16,7 @@ use super::moves::{Existing, Moves, bound_for};
 use super::nested::STACK_ID;
 use super::resource::{Wanted, refusal};
 use super::{Effect, ResourcePreview};
-use crate::difference::{all_shown, differences, has_unknown, masked, shown};
+use crate::difference::{all_shown, differences, masked, shown};
 use crate::memory::{Level, reserve};
 use crate::plan::{self, Destruction};
 use crate::sensitivity::{Answer, Evaluation, Sensitivity};
@@ -97,8 +97,10 @@ pub(super) type Foreseen = HashMap<String, Answer>;
 struct Known<'a> {
     kept: HashMap<&'a str, Kept>,
     foreseen: HashMap<&'a str, Foreseen>,
-    /// The records that references to other stacks would have.
-    references: HashMap<&'a str, Resource>,
+    /// The records that references to other stacks, and the resources of plug-ins, would have.
+    records: HashMap<&'a str, Resource>,
+    /// Those on which the operation has nothing to do that a read must wait for.
+    ready: HashSet<&'a str>,
 }
 
 impl Known<'_> {
@@ -264,8 +266,10 @@ impl<'a> Walk<'a> {
                 let read = self.read_reference(properties, held).await.map_err(refusal(name))?;
                 secret = secret.and(read);
             }
-            let wanted = Wanted { name, planned, properties, options, knows_options, secret };
-            known.references.extend(self.foreseen_reference(&wanted).map(|it| (name.as_str(), it)));
+            let waits = planned.depends_on.iter().any(|it| !known.ready.contains(it.as_str()));
+            let mut wanted =
+                Wanted { name, planned, properties, options, knows_options, secret, waits };
+            known.records.extend(self.foreseen_reference(&wanted).map(|it| (name.as_str(), it)));
             let old_name =
                 self.take_over(&wanted, &removed, existing).await.map_err(refusal(name))?;
             let arriving = bound_for(name, existing);
@@ -273,7 +277,16 @@ impl<'a> Walk<'a> {
             let import_id = self.import(blueprint, &wanted, named).await.map_err(refusal(name))?;
             let moved_from = plan::existing(named).and_then(|it| self.settings.moves.origin(it.id));
             let (previewed, keeps, foreseen) =
-                self.resource(blueprint, wanted, named, &arriving).await?;
+                self.resource(blueprint, &mut wanted, named, &arriving).await?;
+            let record = self.foreseen_of_plugin(&wanted, &previewed, keeps.as_ref()).await;
+            known.records.extend(record.map_err(refusal(name))?.map(|it| (name.as_str(), it)));
+            let kind = planned.implementation.descriptor();
+            let is_ready = match &kind.plugin {
+                Some(_) if !kind.acts_outside() => !waits,
+                Some(_) => previewed.effect == Effect::Unchanged,
+                None => keeps.as_ref().is_some_and(|it| it.quiet),
+            };
+            known.ready.extend(is_ready.then_some(name.as_str()));
             let mut previewed = ResourcePreview { import_id, moved_from, ..previewed };
             if previewed.effect == Effect::Unchanged
                 && (old_name.is_some()
@@ -303,14 +316,18 @@ impl<'a> Walk<'a> {
         let mut outcome = Outcome { resources, quiet, ..Outcome::default() };
         if self.depth == 0 {
             outcome.outputs = self.outputs(blueprint, &known).await?;
-        } else if self.settings.moves.count() > 0 || !self.arriving.is_empty() {
+        } else if self.settings.moves.count() > 0
+            || !self.arriving.is_empty()
+            || (!quiet
+                && planned.values().any(|it| it.implementation.descriptor().plugin.is_some()))
+        {
             outcome.foreseen = self.foresee(blueprint, &known).await;
         }
         Ok(outcome)
     }
 
     /// A nested stack's outputs, as far as they can be told. Without them, whatever uses a resource
-    /// that moves would seem to get another.
+    /// that moves, or a data source that is read again, would seem to get another value.
     async fn foresee(&self, blueprint: &Blueprint, known: &Known<'_>) -> Foreseen {
         let mut foreseen = Foreseen::new();
         for key in blueprint.source().template.outputs.keys() {
@@ -373,10 +390,12 @@ impl<'a> Walk<'a> {
                 let stays =
                     |kept: &&Kept| kept.quiet || (kept.same_reference && query == Query::Reference);
                 let kept = known.kept.get(resource).filter(|kept| kept.sure).filter(stays);
-                if let Some(record) = known.references.get(resource).or(kept.map(|it| &it.resource))
-                {
-                    let answer = stack.answer(Some(record), &query).await;
-                    evaluation.add(lookup.clone(), answer.map_err(Error::from_cloud)?);
+                if let Some(record) = known.records.get(resource).or(kept.map(|it| &it.resource)) {
+                    let answer =
+                        stack.answer(Some(record), &query).await.map_err(Error::from_cloud)?;
+                    if !has_unknown(&answer.value) {
+                        evaluation.add(lookup.clone(), answer);
+                    }
                 } else if let Some(answer) = known.foresee(resource, &query) {
                     evaluation.add(lookup.clone(), answer);
                 }
@@ -416,13 +435,13 @@ impl<'a> Walk<'a> {
         previewed: &mut ResourcePreview,
         resource: &Resource,
     ) -> Result<()> {
-        let kind = self.settings.engine.catalog().get(&resource.implementation);
+        let kind = self.settings.engine.catalog().stored(&resource.implementation);
         let (Some(kind), stack) = (kind, self.context()) else { return Ok(()) };
-        let intent = plan::delete(self.as_deleted(resource), &**kind, self.mode);
+        let intent = plan::delete(self.as_deleted(resource), &*kind, self.mode);
         previewed.retains = intent.work == Work::Abandon;
         if intent.outside {
             previewed.destroys = true;
-            let is_a_loss = plan::is_worth_keeping(resource, &**kind);
+            let is_a_loss = plan::is_worth_keeping(resource, &*kind);
             previewed.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
             let more = kind.extensions().cascade.deleted_with(stack, &instance(resource)).await;
             let more = more.map_err(Error::from_cloud)?.into_iter();

@@ -215,7 +215,12 @@ async fn a_server_is_not_deleted_while_nova_would_take_a_volume_of_the_stack_alo
     mock.on(clear, [error(406, "Too new"), Answer::Text(202, "")]);
     let mut cx = mock.ok("DELETE /v2.1/servers/x", json!({})).context();
     let instance = Instance { physical_id: Some("ours".into()), ..Instance::default() };
-    cx.peers.push(Peer { implementation: "OS::Cinder::Volume".into(), instance, stays: true });
+    cx.peers.push(Peer {
+        implementation: "OS::Cinder::Volume".into(),
+        instance,
+        stays: true,
+        is_retained: false,
+    });
     let mut run = existing(json!({}));
     assert_eq!(
         server().extensions().cascade.deleted_with(&cx, &run.instance).await.unwrap(),

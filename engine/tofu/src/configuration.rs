@@ -1,0 +1,83 @@
+//! `Tofu::Provider::NAME`: a configuration of a plug-in.
+//!
+//! A new secret changes it in place. Any other change makes a new record, since it may lead to
+//! another server. So what is left on the old server is deleted before the old record, and that
+//! before the server.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::json;
+use settle_resources::{
+    Context, Descriptor, Extensions, Instance, Invalid, Observe, Provider, Result, Run, SecretFlow,
+    Step, has_unknown,
+};
+use settle_template::{Map, Partial, Template, Value};
+
+use crate::plugin::{CONFIGURATION, Configuration, Plugin, convert};
+
+pub(crate) struct ConfigurationType {
+    plugin: Arc<Plugin>,
+    descriptor: Descriptor,
+}
+
+impl ConfigurationType {
+    pub(crate) fn new(plugin: Arc<Plugin>) -> Self {
+        let name = format!("{CONFIGURATION}{}", plugin.name());
+        let own = plugin.configuration.describe(name.clone(), |attribute, it| {
+            if attribute.is_sensitive { it.updatable() } else { it.replacing() }
+        });
+        let descriptor = Descriptor {
+            description: format!("A configuration of the provider {}.", plugin.name()),
+            attributes: Vec::new(),
+            secrets: SecretFlow::by_reference(own.secrets.clone(), true),
+            plugin: Some(name),
+            ..own
+        };
+        Self { plugin, descriptor }
+    }
+}
+
+#[async_trait]
+impl Provider for ConfigurationType {
+    fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    fn extensions(&self) -> Extensions<'_> {
+        Extensions { observer: self, ..Extensions::NONE }
+    }
+
+    fn convert(&self, properties: Partial, _: Option<&Template>) -> Result<Partial, Invalid> {
+        convert(&self.plugin.configuration, &self.descriptor, properties, |_| Ok(()))
+    }
+
+    async fn create(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {
+        run.instance.physical_id = Some(run.instance.id.clone());
+        Ok(Step::Done)
+    }
+
+    async fn reference(&self, _: &dyn Context, it: &Instance) -> Result<Value> {
+        let (provider, id) = (self.plugin.name().to_owned(), it.physical_id.clone());
+        let own = Configuration { provider, id, properties: Map::clone(&it.properties) };
+        Ok(json!(own).to_string().into())
+    }
+}
+
+#[async_trait]
+impl Observe for ConfigurationType {
+    /// Until a new secret is known, a preview reaches the objects with the old one.
+    async fn foresee(
+        &self,
+        _: &dyn Context,
+        held: Option<&Instance>,
+        wanted: &Map,
+    ) -> Result<Option<Instance>> {
+        let known = |(name, value): (&String, &Value)| {
+            let old = held.and_then(|it| it.properties.get(name)).filter(|_| has_unknown(value));
+            (name.clone(), old.unwrap_or(value).clone())
+        };
+        let properties = Arc::new(wanted.iter().map(known).collect());
+        Ok(Some(Instance { properties, ..held.cloned().unwrap_or_default() }))
+    }
+}

@@ -1,0 +1,215 @@
+//! Asking the plug-in what new properties would do to an object, and how the object has drifted.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use settle_resources::{
+    Change, Context, Existing, Failure, Finding, Health, Instance, Observe, Observed, Result,
+    has_unknown,
+};
+use settle_template::{Map, Value};
+
+use super::{ResourceType, refresh};
+use crate::plugin::PROVIDER;
+use crate::protocol::Method;
+use crate::session::{Plan, Session};
+use crate::state::{Object, Stored};
+
+impl ResourceType {
+    /// The configuration for a plan. What the preview of an import does not know is taken on trust.
+    fn trusting_config(&self, held: &Instance, wanted: &Map, now: &Object) -> Result<Value> {
+        let mut config = self.kind.config(wanted)?;
+        for (name, _) in held.properties.iter().filter(|it| has_unknown(it.1)) {
+            config.get_mut(name).into_iter().for_each(|it| it.clone_from(&now.state[name]));
+        }
+        Ok(config)
+    }
+
+    /// The properties that a plan changes, with the values that the object has.
+    fn changed(&self, now: &Object, plan: &Plan) -> Map {
+        let changed = self.kind.block.attributes.iter().filter(|it| {
+            let (old, new) = (&now.state[&it.name], &plan.state[&it.name]);
+            it.is_settable && old != new && !settle_resources::is_unknown(new)
+        });
+        changed.map(|it| (it.name.clone(), it.property(&now.state))).collect()
+    }
+
+    /// For an object that its new configuration does not lead to.
+    async fn look_in_old_place(&self, cx: &dyn Context, it: &Instance) -> Result<Finding> {
+        let found = async { refresh(&mut self.open(cx, &it.properties, false).await?, it).await };
+        match found.await {
+            Ok(None) => Ok(Finding::Gone),
+            Ok(Some(_)) => Ok(Finding::replaced_for(vec![PROVIDER.into()])),
+            Err(failure) if failure.transient => Err(failure),
+            Err(failure) => {
+                let message = format!(
+                    "its new provider does not have its object, and its old one cannot look for it: \
+                     {}. To leave that and make another, give it deletion_policy: Retain, and update \
+                     with --replace {}",
+                    failure.message, it.name
+                );
+                Err(Failure { message, ..failure })
+            }
+        }
+    }
+
+    /// An update leaves drift alone, unless it repairs or has to change the object anyway. So this
+    /// answers whether it has to, and refuses to replace an object only for its drift.
+    async fn changes_despite_drift(
+        &self,
+        session: &mut Session,
+        (stored, config): (&Object, &Value),
+        plan: &Plan,
+    ) -> Result<bool> {
+        let asked = session.plan(Some(stored), config).await?;
+        if asked.state != stored.state && asked.forcing.is_empty() && !plan.forcing.is_empty() {
+            return Err(Failure::unsupported(format!(
+                "its {} was changed outside Settle, and only a replacement would undo that. Give the \
+                 template the real value, or update with --repair",
+                plan.forcing.join(", ")
+            )));
+        }
+        Ok(asked.state != stored.state)
+    }
+}
+
+#[async_trait]
+impl Observe for ResourceType {
+    async fn compare(
+        &self,
+        cx: &dyn Context,
+        held: &mut Existing,
+        wanted: &Map,
+    ) -> Result<Finding> {
+        let (plugin, own) = (&self.kind.plugin, &mut held.instance);
+        let is_tainted = match Stored::read(&own.data)? {
+            Stored::Unanswered { .. } => return Err(self.unknown_create(own, "")),
+            Stored::Deleted => return Ok(Finding::Gone),
+            Stored::Id => false,
+            Stored::Known(known) => {
+                self.kind.require_new_enough(&known).map(|()| known.is_tainted)?
+            }
+        };
+        if is_tainted {
+            return Ok(Finding::NeverWorked);
+        } else if plugin.configuration_in(&own.properties)?.is_none() {
+            return Ok(Finding::Usable);
+        } else if plugin.configuration_in(wanted)?.is_none() {
+            return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
+        }
+        let mut session = self.open(cx, wanted, false).await?;
+        let Some((stored, now)) = refresh(&mut session, own).await? else {
+            drop(session);
+            return match plugin.is_same_place(&own.properties, wanted) {
+                true => Ok(Finding::Gone),
+                false => self.look_in_old_place(cx, own).await,
+            };
+        };
+        // The new configuration leads to it, and the old one may no longer.
+        match wanted.get(PROVIDER) {
+            Some(new) => Arc::make_mut(&mut own.properties).insert(PROVIDER.into(), new.clone()),
+            None => Arc::make_mut(&mut own.properties).shift_remove(PROVIDER),
+        };
+
+        let config = self.trusting_config(own, wanted, &now)?;
+        let plan = session.plan(Some(&now), &config).await?;
+        let mut drift = self.changed(&now, &plan);
+        drift.retain(|name, _| stored.state[name] != now.state[name]);
+        let mut changes = plan.state != now.state;
+        if drift.is_empty() || held.failed || !held.former_properties.is_empty() {
+            own.data = self.kind.data(now.clone(), false);
+        } else if self.changes_despite_drift(&mut session, (&stored, &config), &plan).await? {
+            let real =
+                own.properties.iter().map(|(name, it)| (name.clone(), it.clone())).chain(drift);
+            held.former_properties.push(Arc::new(real.collect()));
+        } else {
+            changes = false;
+        }
+        if !changes {
+            (own.properties, held.former_properties) = (Arc::new(wanted.clone()), Vec::new());
+            return Ok(Finding::planned(Change::None));
+        }
+        let is_unasked = |name: &&String| own.properties.get(*name) == wanted.get(*name);
+        let shown = Vec::from_iter(self.changed(&now, &plan).into_iter().map(|it| it.0));
+        let causes = if plan.forcing.is_empty() { &shown } else { &plan.forcing };
+        let unasked = Vec::from_iter(causes.iter().filter(is_unasked).map(String::as_str));
+        let remark = (!unasked.is_empty() && held.former_properties.is_empty())
+            .then(|| format!("its provider changes {}", unasked.join(", ")));
+        let change = if plan.forcing.is_empty() { Change::InPlace } else { Change::Replace };
+        Ok(Finding::Planned { change, forcing: plan.forcing, remark })
+    }
+
+    async fn foresee(
+        &self,
+        cx: &dyn Context,
+        held: Option<&Instance>,
+        wanted: &Map,
+    ) -> Result<Option<Instance>> {
+        let configuration = self.kind.plugin.configuration_in(wanted)?;
+        let mut session = Session::open(&self.kind, cx, configuration.as_ref(), false).await?;
+        if configuration.is_none() {
+            return session
+                .validate(Method::VALIDATE, &self.kind.config(wanted)?)
+                .await
+                .map(|()| None);
+        }
+        let plan = match held.map(|it| Stored::read(&it.data)).transpose()?.zip(held) {
+            Some((Stored::Known(known), held)) => {
+                let now = session.upgrade(known).await?;
+                session.plan(Some(&now), &self.trusting_config(held, wanted, &now)?).await?
+            }
+            Some(_) => return Ok(None),
+            None => session.plan(None, &self.kind.config(wanted)?).await?,
+        };
+        let physical_id = held
+            .map_or(settle_resources::unknown().as_str().map(String::from), |it| {
+                it.physical_id.clone()
+            });
+        let data = self.kind.data(Object { state: plan.state, private: Vec::new() }, false);
+        Ok(Some(Instance {
+            properties: wanted.clone().into(),
+            physical_id,
+            data,
+            ..Instance::default()
+        }))
+    }
+
+    async fn observe(&self, cx: &dyn Context, it: &Instance) -> Result<Observed> {
+        let is_unanswered = matches!(Stored::read(&it.data)?, Stored::Unanswered { .. });
+        if is_unanswered || self.kind.plugin.configuration_in(&it.properties)?.is_none() {
+            return Ok(Observed::Differs(Map::new()));
+        }
+        let successor = self.successor(cx, it).await?;
+        let mut session = self.reopen(cx, it, false).await?;
+        let found = refresh(&mut session, it).await?.map(|(_, now)| now);
+        // What has been made in the place of an object that was gone is not that object.
+        let is_own =
+            |now: &Object| !successor.as_ref().is_some_and(|other| self.has_object(other, it, now));
+        let Some(now) = found.filter(is_own) else { return Ok(Observed::Gone) };
+        let plan =
+            session.plan(Some(&now), &self.trusting_config(it, &it.properties, &now)?).await?;
+        Ok(Observed::Differs(self.changed(&now, &plan)))
+    }
+
+    /// The comparison that follows finds what no update can change.
+    async fn identify(&self, cx: &dyn Context, it: &Instance) -> Result<Observed> {
+        let Some(configuration) = self.kind.plugin.configuration_in(&it.properties)? else {
+            return Ok(Observed::Differs(Map::new()));
+        };
+        let mut session = Session::open(&self.kind, cx, Some(&configuration), false).await?;
+        Ok(refresh(&mut session, it)
+            .await?
+            .map_or(Observed::Gone, |_| Observed::Differs(Map::new())))
+    }
+
+    fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
+        self.kind.plugin.is_same_place(&a.properties, &b.properties)
+    }
+
+    async fn check(&self, cx: &dyn Context, it: &Instance) -> Result<Health> {
+        let mut session = self.open(cx, &it.properties, false).await?;
+        let gone =
+            Health::Broken(format!("the provider {} does not find it", self.kind.plugin.name()));
+        Ok(refresh(&mut session, it).await?.map_or(gone, |_| Health::Healthy))
+    }
+}

@@ -1,0 +1,153 @@
+//! Making an object, at most once.
+//!
+//! A plug-in's create takes no marker, so nothing can be found if its answer is lost. The first step
+//! plans, and has the record say that a create is sent. The second sends it, if it still has the
+//! first one's turn in memory. Any other step that finds this record fails, and so does every update
+//! until the user has said how to go on.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use settle_resources::gate::{self, Access};
+use settle_resources::{Context, Failure, Instance, Result, Run, Step};
+
+use super::{DELETE_FIRST, ResourceType, refresh};
+use crate::session::{Outcome, Plan, Session};
+use crate::state::{Object, Stored};
+
+/// The physical id of a record whose create has had no answer. With an id, it counts as having an object.
+const UNKNOWN_ID: &str = "(unknown)";
+
+/// What the first step leaves for the second.
+struct Prepared {
+    session: Session,
+    plan: Plan,
+    /// The object that this one replaces, if that exists and is to be deleted.
+    old: Option<(Instance, Object)>,
+}
+
+impl ResourceType {
+    pub(super) async fn create_step(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        let prepared =
+            run.prepared.take().and_then(|it| it.downcast::<Mutex<Option<Prepared>>>().ok());
+        if let Some(prepared) = prepared.and_then(|it| it.lock().take()) {
+            return self.send(run, prepared).await;
+        }
+        match Stored::read(&run.instance.data)? {
+            Stored::Unanswered { .. } => {
+                // The failure of an interrupted step is not shown.
+                gate::pass(Access::Read).await?;
+                return Err(self.give_up(run, ""));
+            }
+            Stored::Known(known) if known.is_tainted => {
+                return Err(self.kind.plugin.fault("has made only a part of it"));
+            }
+            Stored::Known(_) => return Ok(Step::Done),
+            Stored::Id | Stored::Deleted => {}
+        }
+        let prepared = self.prepare(cx, run).await?;
+        gate::pass(Access::Read).await?;
+        mark_sent(run);
+        run.prepared = Some(Arc::new(Mutex::new(Some(prepared))));
+        Ok(Step::Wait {
+            pause: Duration::ZERO,
+            on: format!("the provider {}", self.kind.plugin.name()),
+        })
+    }
+
+    async fn prepare(&self, cx: &dyn Context, run: &Run) -> Result<Prepared> {
+        let own = &run.instance;
+        let old = cx.namesakes(own).await?.into_iter().filter(|it| {
+            it.implementation == self.descriptor.name
+                && !it.is_retained
+                && matches!(Stored::read(&it.instance.data), Ok(Stored::Known(_)))
+                && self.kind.plugin.is_same_place(&it.instance.properties, &own.properties)
+        });
+        let old = old.map(|it| it.instance).max_by(|a, b| a.id.cmp(&b.id));
+        let mut session = self.open(cx, &own.properties, false).await?;
+        let old = match old {
+            Some(old) => refresh(&mut session, &old).await?.map(|(_, now)| (old, now)),
+            None => None,
+        };
+        let plan = session.plan(None, &self.kind.config(&own.properties)?).await?;
+        Ok(Prepared { session, plan, old })
+    }
+
+    async fn send(
+        &self,
+        run: &mut Run,
+        Prepared { mut session, plan, old }: Prepared,
+    ) -> Result<Step> {
+        let new = match self.make(&mut session, run, plan).await {
+            Err(mut failure)
+                if old.is_some() && run.instance.physical_id.is_none() && !failure.transient =>
+            {
+                failure.message += &format!(
+                    ". If the old object is in the way, give it update_policy: {{{DELETE_FIRST}: true}}"
+                );
+                return Err(failure);
+            }
+            outcome => outcome?,
+        };
+        let Some((old, object)) = old else { return Ok(Step::Done) };
+        // Some creates write over what is there, and keep a part of it, as a file keeps its mode.
+        // The old object is lost by then, and only a create on a clean slate gives what was asked for.
+        if self.is_same_state(&object.state, &new.state) || session.read(&object).await?.is_none() {
+            tracing::debug!(old = old.id, "a create has written over the object that it replaces");
+            let plan = session.plan(None, &self.kind.config(&run.instance.properties)?).await?;
+            let delete = session.plan_delete(&new);
+            self.store(run, new, true)?;
+            self.apply(&mut session, run, delete).await?;
+            mark_sent(run);
+            let remade = self.make(&mut session, run, plan).await;
+            remade?;
+        }
+        Ok(Step::Done)
+    }
+
+    async fn make(&self, session: &mut Session, run: &mut Run, plan: Plan) -> Result<Object> {
+        let failure = match session.apply(plan, run.time_left).await {
+            Outcome::Answered(Some(object), outcome) => {
+                self.store(run, object.clone(), outcome.is_err())?;
+                return outcome.map(|()| object);
+            }
+            Outcome::Answered(None, Err(failure)) | Outcome::Unsent(failure) => {
+                (run.instance.physical_id, run.instance.data) = Default::default();
+                return Err(failure);
+            }
+            Outcome::Answered(None, Ok(())) => {
+                self.kind.plugin.fault("has answered with no object")
+            }
+            Outcome::Lost(failure) => failure,
+        };
+        Err(self.give_up(run, &format!(" ({})", failure.message)))
+    }
+
+    fn give_up(&self, run: &mut Run, cause: &str) -> Failure {
+        run.instance.data = Stored::Unanswered { is_told: true }.into_data();
+        self.unknown_create(&run.instance, cause)
+    }
+
+    pub(super) fn unknown_create(&self, it: &Instance, cause: &str) -> Failure {
+        let remedy = format!(
+            "If it does, give this resource its id as import_id. If not, or to make another all \
+             the same, update with --replace {}",
+            it.name
+        );
+        self.unknown_outcome(cause, &remedy)
+    }
+
+    pub(super) fn unknown_outcome(&self, cause: &str, remedy: &str) -> Failure {
+        let name = &self.kind.name;
+        let message = format!(
+            "the answer to its create was lost{cause}, so a {name} with its properties may exist. {remedy}"
+        );
+        Failure::new("OutcomeUnknown", message)
+    }
+}
+
+fn mark_sent(run: &mut Run) {
+    run.instance.physical_id = Some(UNKNOWN_ID.into());
+    run.instance.data = Stored::Unanswered { is_told: false }.into_data();
+}
