@@ -30,6 +30,7 @@ SUITES = {
     "waiting": at_rest.waiting,
     "reads": at_rest.reads,
     "tofu": against_tofu.main,
+    "providers": against_tofu.with_providers,
     "heat": against_heat.main,
     "import": imports.main,
     "cloud": on_cloud.main,

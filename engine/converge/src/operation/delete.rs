@@ -71,8 +71,8 @@ impl Engine {
         })
     }
 
-    /// Refuses a delete that would get only half-way, because a plug-in is missing or too old.
-    async fn require_plugins(&self, root: &Stack, retained: &[String]) -> Result<()> {
+    /// Refuses an operation that would get only half-way, because a plug-in is missing or too old.
+    pub(super) async fn require_plugins(&self, root: &Stack, retained: &[String]) -> Result<()> {
         let mut resources = Vec::new();
         let note = |it: Resource| {
             let kind = self.catalog().stored(&it.implementation);

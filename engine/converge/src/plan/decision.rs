@@ -236,13 +236,16 @@ impl<'a> Decision<'a> {
         let update_policy = self.target.options.update_policy.clone();
         let is_replaced = |it: &&Arc<Resource>| {
             reused.is_none()
+                && has_object(it)
                 && it.implementation == self.target.implementation.descriptor().name
                 && *self.target.findings.of(it.id) != Finding::Gone
         };
+        // After a replacement that has failed, the object is with an earlier record.
+        let replaced = self.named.iter().filter(is_replaced).max_by_key(|it| (it.current, it.id));
         Run {
             former_properties: held.cloned().collect(),
             instance: Instance { properties, update_policy, ..own },
-            replaces: self.existing.filter(is_replaced).map(|it| instance(it).into()),
+            replaces: replaced.map(|it| instance(it).into()),
             ..Run::default()
         }
     }

@@ -74,7 +74,7 @@ fn resource(catalog: &Catalog) -> Value {
 /// What holds for resources of one type, if that checks its properties.
 fn of_type(kind: &Descriptor) -> Option<Value> {
     let names = Vec::from_iter([&kind.name].into_iter().chain(&kind.aliases));
-    let properties = unless_a_function(keys(&kind.describe_properties()));
+    let properties = unless_a_function(keys(&kind.describe_properties(), kind.plugin.is_some()));
     kind.reads_properties().then(|| {
         json!({
             "if": {"required": ["type"], "properties": {"type": {"enum": names}}},
@@ -83,10 +83,10 @@ fn of_type(kind: &Descriptor) -> Option<Value> {
     })
 }
 
-fn keys(all: &[PropertyInfo]) -> Value {
+fn keys(all: &[PropertyInfo], has_blocks: bool) -> Value {
     let mut keys = Map::new();
     for it in all {
-        keys.insert(it.name.clone(), property(it));
+        keys.insert(it.name.clone(), property(it, has_blocks));
         let older =
             json!({"deprecationMessage": format!("Use {}.", it.name), "doNotSuggest": true});
         keys.extend(it.aliases.iter().map(|alias| (alias.clone(), older.clone())));
@@ -94,15 +94,22 @@ fn keys(all: &[PropertyInfo]) -> Value {
     closed(keys.into())
 }
 
-fn property(it: &PropertyInfo) -> Value {
+/// One of a plug-in's blocks may be a map, or a list of maps.
+fn property(it: &PropertyInfo, has_blocks: bool) -> Value {
     let mut shape = match (it.kind, &it.children[..]) {
         (PropertyType::Any, _) => json!({}),
-        (PropertyType::List, [item]) => json!({"type": ["array", "null"], "items": property(item)}),
+        (PropertyType::List, [item]) => {
+            json!({"type": ["array", "null"], "items": property(item, has_blocks)})
+        }
         (PropertyType::List, _) => json!({"type": ["array", "null"]}),
         (PropertyType::Map, []) => json!({"type": ["object", "string", "null"]}),
-        (PropertyType::Map, children) => keys(children),
+        (PropertyType::Map, children) => keys(children, has_blocks),
         _ => json!({"type": ["string", "number", "boolean", "null"]}),
     };
+    let is_block = |it: &PropertyInfo| it.kind == PropertyType::Map && !it.children.is_empty();
+    if has_blocks && (is_block(it) || it.children.iter().any(is_block)) {
+        shape["type"] = json!(["array", "object", "null"]);
+    }
     let allowed =
         it.constraints.iter().find_map(|it| it.as_written().get("allowed_values").cloned());
     if let Some(values) =

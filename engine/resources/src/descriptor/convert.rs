@@ -152,6 +152,7 @@ impl Property {
             {
                 Partial::Known(flag.to_string().into())
             }
+            value if self.is_of_plugin => self.kind.as_block(value),
             Partial::Known(Value::Null) => {
                 Partial::Known(self.default.clone().unwrap_or_else(|| self.kind.empty()))
             }
@@ -177,6 +178,24 @@ impl Kind {
             Self::Boolean => false.into(),
             Self::List(_) => Value::Array(Vec::new()),
             Self::Map(_) => Value::Object(Map::new()),
+        }
+    }
+
+    /// One nested block may be written as a map or as a list of one. Many plug-ins' schemas do not
+    /// tell where there can be only one.
+    fn as_block(&self, value: Partial) -> Partial {
+        use Partial::Known;
+        match (self, value) {
+            (Self::List(Some(item)), one @ (Known(Value::Object(_)) | Partial::Map(_)))
+                if matches!(item.kind, Self::Map(Some(_))) =>
+            {
+                Partial::list(vec![one])
+            }
+            (Self::Map(Some(_)), Known(Value::Array(mut all))) if all.len() == 1 => {
+                Known(all.remove(0))
+            }
+            (Self::Map(Some(_)), Partial::List(mut all)) if all.len() == 1 => all.remove(0),
+            (_, value) => value,
         }
     }
 

@@ -100,8 +100,7 @@ impl ResourceType {
             self.store(run, new, true)?;
             self.apply(&mut session, run, delete).await?;
             mark_sent(run);
-            let remade = self.make(&mut session, run, plan).await;
-            remade?;
+            self.make(&mut session, run, plan).await?;
         }
         Ok(Step::Done)
     }
@@ -121,6 +120,8 @@ impl ResourceType {
             }
             Outcome::Lost(failure) => failure,
         };
+        // If a delete has interrupted it, that must still say what may exist.
+        gate::pass(Access::Read).await?;
         Err(self.give_up(run, &format!(" ({})", failure.message)))
     }
 

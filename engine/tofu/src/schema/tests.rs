@@ -50,6 +50,15 @@ fn a_block_of_which_there_is_one_is_a_map_and_null_is_as_good_as_nothing() {
 }
 
 #[test]
+fn one_block_may_be_a_map_or_a_list_of_one() {
+    let (login, rule) = (json!({"password": "p"}), json!({"port": 1}));
+    assert_eq!(
+        config(json!({"login": [login], "rule": rule})),
+        config(json!({"login": login, "rule": [rule]}))
+    );
+}
+
+#[test]
 fn what_only_the_plugin_sets_is_no_property_and_a_nested_secret_hides_its_block() {
     let descriptor = schema().describe("T".into(), |_, it| it);
     for given in [json!({"id": "a"}), json!({"rule": [{"port": "1", "id": "a"}]})] {

@@ -1,0 +1,138 @@
+"""The providers for PostgreSQL and OpenStack, beside OpenTofu; and what needs Keystone."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import urllib.request
+import uuid
+from urllib.parse import urlsplit
+
+from beside_tofu import BesideTofu
+from sandbox import SECRET, Json, attr, resource
+
+
+def sql(statement: str) -> str:
+    return subprocess.run(["psql", "-Atc", statement, os.environ["SETTLE_TEST_POSTGRES"]], capture_output=True, text=True, check=True).stdout.strip()
+
+
+def call(method: str, url: str, body: Json = None, token: str = "") -> tuple[Json, str]:
+    headers = {"Content-Type": "application/json", "X-Auth-Token": token}
+    with urllib.request.urlopen(urllib.request.Request(url, body and json.dumps(body).encode(), headers, method=method)) as answer:
+        return json.loads(answer.read() or "null"), answer.headers.get("X-Subject-Token", "")
+
+
+class PostgreSQL(BesideTofu):
+    def setUp(self) -> None:
+        super().setUp()
+        self.prefix = f"t{uuid.uuid4().hex[:8]}"
+        sql(f"CREATE ROLE {self.prefix} SUPERUSER LOGIN PASSWORD '{SECRET}'")
+        url = urlsplit(os.environ["SETTLE_TEST_POSTGRES"])
+        self.server = resource("Provider::postgresql", host=url.hostname, port=url.port, username=self.prefix, password=SECRET, sslmode="disable")
+
+    def named(self, kind: str, name: str, **properties: Json) -> Json:
+        return resource(f"postgresql_{kind}", provider={"get_resource": "pg"}, name=f"{self.prefix}_{name}", **properties)
+
+    def databases(self) -> dict[str, str]:
+        rows = sql(f"SELECT datname, oid FROM pg_database WHERE datname LIKE '{self.prefix}%'").splitlines()
+        return dict(row.removeprefix(f"{self.prefix}_").split("|") for row in rows)
+
+    def test_postgresql(self) -> None:
+        resources = {"pg": self.server, "owner": self.named("role", "@", login=True, password=SECRET), "shop": self.named("database", "@", owner=attr("owner", "name"))}
+        self.change(resources, owner="create", shop="create")
+        made = self.databases()["settle"]
+        self.edit("shop", {"connection_limit": 5}, shop="update")
+        self.drift(lambda side: sql(f"ALTER DATABASE {self.prefix}_{side} CONNECTION LIMIT 9"), shop="update")
+        self.assertEqual(self.databases()["settle"], made)
+        self.edit("shop", {"encoding": "SQL_ASCII", "lc_collate": "C", "lc_ctype": "C"}, shop="replace")
+        self.assertNotEqual(self.databases()["settle"], made)
+        self.drift(lambda side: sql(f"DROP DATABASE {self.prefix}_{side}"), shop="create")
+        for side in "settle", "tofu":
+            sql(f"CREATE DATABASE {self.prefix}_old_{side}")
+        self.change(self.current | {"old": self.named("database", "old_@", connection_limit=3) | {"import_id": f"{self.prefix}_old_@"}}, old="update")
+        self.delete(old="delete")
+        self.assertEqual(self.databases(), {})
+        self.assertNotIn(SECRET, self.printed)
+
+    def test_a_new_password_or_another_name_for_the_server_replaces_no_database(self) -> None:
+        shop = self.named("database", "shop")
+        self.up({"pg": self.server, "shop": shop, "extra": self.named("database", "extra")})
+        kept = {"shop": self.databases()["shop"]}
+        sql(f"ALTER ROLE {self.prefix} PASSWORD 'another-{SECRET}'")
+        for change in {"password": f"another-{SECRET}"}, {"host": "localhost"}:
+            self.server["properties"] |= change
+            self.write({"pg": self.server, "shop": shop})
+            self.assertNotIn("shop", self.plan())
+            self.settle("up demo.yaml --yes")
+            self.assertEqual(self.databases(), kept)
+        self.settle("down demo --yes")
+
+    def test_a_configuration_may_wait_for_other_resources(self) -> None:
+        host = {"type": "OS::Heat::Value", "properties": {"value": self.server["properties"]["host"]}}
+        self.server["properties"]["host"] = attr("host", "value")
+        self.write({"host": host, "pg": self.server, "shop": self.named("database", "shop")})
+        self.assertEqual(self.effects()["shop"], "create")
+        self.settle("up demo.yaml")
+        self.assertEqual((self.effects(), list(self.databases())), ({}, ["shop"]))
+        self.settle("down demo --yes")
+        self.assertEqual(self.databases(), {})
+
+
+class OpenStack(BesideTofu):
+    def setUp(self) -> None:
+        super().setUp()
+        self.login = {name: value for name, value in os.environ.items() if name.startswith("OS_")}
+        self.keystone = self.login["OS_AUTH_URL"].rstrip("/").removesuffix("/v3") + "/v3"
+        domain = {"domain": {"id": "default"}}
+        user = {"name": self.login["OS_USERNAME"], "password": self.login["OS_PASSWORD"]} | domain
+        auth = {"identity": {"methods": ["password"], "password": {"user": user}}, "scope": {"project": {"name": self.login["OS_PROJECT_NAME"]} | domain}}
+        answer, self.token = call("POST", f"{self.keystone}/auth/tokens", {"auth": auth})
+        self.project = answer["token"]["project"]["id"]
+        self.neutron = next(it["endpoints"][0]["url"] for it in answer["token"]["catalog"] if it["type"] == "network").rstrip("/")
+        self.prefix = f"t{uuid.uuid4().hex[:8]}"
+
+    def networks(self, method: str = "GET", path: str = "", **network: Json) -> Json:
+        return call(method, f"{self.neutron}/v2.0/networks{path}", {"network": network} if network else None, self.token)[0]
+
+    def network_id(self, side: str) -> str:
+        return str(self.networks(path=f"?name={self.prefix}-{side}")["networks"][0]["id"])
+
+    def test_openstack(self) -> None:
+        def own(kind: str, **properties: Json) -> Json:
+            return resource(f"openstack_networking_{kind}_v2", provider={"get_resource": "cloud"}, **properties)
+
+        cloud = resource("Provider::openstack", auth_url=self.keystone, user_name=self.login["OS_USERNAME"], password=self.login["OS_PASSWORD"], tenant_id=self.project, user_domain_id="default")
+        resources = {
+            "cloud": cloud,
+            "net": own("network", name=f"{self.prefix}-@", description="one"),
+            "subnet": own("subnet", network_id={"get_resource": "net"}, cidr="10.1.0.0/24", allocation_pool=[{"start": "10.1.0.10", "end": "10.1.0.20"}]),
+        }
+        self.change(resources, net="create", subnet="create")
+        made = self.network_id("settle")
+        self.edit("net", {"description": "two"}, net="update")
+        self.edit("subnet", {"cidr": "10.2.0.0/24", "allocation_pool": [{"start": "10.2.0.10", "end": "10.2.0.20"}]}, subnet="replace")
+        self.drift(lambda side: self.networks("PUT", f"/{self.network_id(side)}", description="by hand"), net="update")
+        self.assertEqual(self.network_id("settle"), made)
+        for side in "settle", "tofu":
+            self.ids[side] = self.networks("POST", name=f"{self.prefix}-old-{side}")["network"]["id"]
+        self.change(self.current | {"old": own("network", name=f"{self.prefix}-old-@", description="ours") | {"import_id": "@id"}}, old="update")
+        self.delete(old="delete")
+        self.assertEqual([it for it in self.networks()["networks"] if it["name"].startswith(self.prefix)], [])
+
+    def test_policy_narrows_the_providers_and_a_reader_runs_none(self) -> None:
+        user = call("POST", f"{self.keystone}/users", {"user": {"name": self.prefix, "password": SECRET}}, self.token)[0]["user"]["id"]
+        self.addCleanup(call, "DELETE", f"{self.keystone}/users/{user}", None, self.token)
+        (self.folder / "policy.yaml").write_text('"resource_types:Tofu::Provider::local": "role:admin"')
+        for role, policy, allowed in ("reader", "", []), ("member", "--policy-file policy.yaml", ["random_pet"]):
+            role_id = call("GET", f"{self.keystone}/roles?name={role}", None, self.token)[0]["roles"][0]["id"]
+            call("PUT", f"{self.keystone}/projects/{self.project}/users/{user}/roles/{role_id}", None, self.token)
+            self.variables |= self.login
+            self.serve(f"--auth keystone --allow-provider local --allow-provider random {policy}")
+            self.variables |= {"OS_USERNAME": self.prefix, "OS_PASSWORD": SECRET}
+            for kind, properties in ("random_pet", {}), ("Data::local_file", {"filename": "policy.yaml"}):
+                self.write({"one": resource(kind, **properties)})
+                if kind in allowed:
+                    self.assertEqual(self.effects(), {"one": "create"})
+                else:
+                    self.fails("plan demo.yaml", 2, f"not authorized to use Tofu::{kind}")
