@@ -3,8 +3,10 @@
 use std::{error::Error as _, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use settle_api::STACK_IN_PROGRESS;
 use tokio::time::{Instant, sleep};
 use tonic::{Code, Status};
+use tonic_types::StatusExt;
 
 use crate::{error::Error, ui::Terminal};
 
@@ -21,15 +23,25 @@ pub(super) struct RetryPolicy<'a> {
     delays: ExponentialBackoff,
     /// When the first error came. The limit counts the time in calls too, not only the delays.
     since: Option<Instant>,
+    has_waited_for_stack: bool,
 }
 
 impl<'a> RetryPolicy<'a> {
     pub(super) fn new(terminal: &'a Terminal) -> Self {
-        Self { terminal, delays: BACKOFF.build(), since: None }
+        Self { terminal, delays: BACKOFF.build(), since: None, has_waited_for_stack: false }
     }
 
     /// Waits until the next try is due, or gives the status back if there should be none.
     pub(super) async fn wait(&mut self, status: Status) -> Result<(), Status> {
+        // This needs no limit, since every stack settles.
+        if status.get_details_error_info().is_some_and(|it| it.reason == STACK_IN_PROGRESS) {
+            if !std::mem::replace(&mut self.has_waited_for_stack, true) {
+                self.terminal.inform(&format!("waiting: {}", status.message()));
+            }
+            self.since = None;
+            sleep(self.delays.next().unwrap_or_default()).await;
+            return Ok(());
+        }
         // A connection that breaks is reported under several codes, but always with a source.
         let is_transient =
             matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled)
@@ -64,5 +76,8 @@ mod tests {
         assert!(after(Duration::ZERO).wait(Status::unavailable("")).await.is_ok());
         assert!(after(Duration::ZERO).wait(Status::internal("")).await.is_err());
         assert!(after(LIMIT).wait(Status::unavailable("")).await.is_err());
+        let info = tonic_types::ErrorDetails::with_error_info(STACK_IN_PROGRESS, "", []);
+        let not_yet = Status::with_error_details(Code::Unavailable, "", info);
+        assert!(after(LIMIT).wait(not_yet).await.is_ok());
     }
 }

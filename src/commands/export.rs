@@ -48,7 +48,7 @@ pub(crate) struct Adopt {
     export: PathBuf,
 
     /// A parameter's value, in place of the export's. Repeat it for others
-    #[arg(long, short, value_name = "KEY=VALUE", value_parser = values::assignment)]
+    #[arg(long, short, value_name = "KEY=VALUE", value_parser = values::Assignment)]
     parameter: Vec<(String, String)>,
 
     /// How long an operation may take, which Heat's export does not say [default: the export's, or 1h]

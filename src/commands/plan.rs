@@ -57,13 +57,8 @@ pub(crate) struct Apply {
 
 impl Plan {
     pub(super) async fn run(self, global: &Global, terminal: &Terminal) -> Result<(), Error> {
-        if let Some(path) =
-            self.out.as_ref().filter(|it| it.is_file() && read(it).is_err() && !is_empty(it))
-        {
-            return Err(Error::Input(format!(
-                "{} is not a saved plan, so it is left as it is",
-                path.display()
-            )));
+        if let Some(path) = self.out.as_ref().filter(|it| it.is_file()) {
+            remove_earlier(path)?;
         }
         let desired = self.stack.gather(global, terminal)?;
         // Only the database that is to apply it can seal it.
@@ -160,8 +155,13 @@ fn read(path: &Path) -> Result<SavedPlan, Error> {
     })
 }
 
-fn is_empty(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|it| it.len() == 0)
+/// Should this plan fail, a pipeline must not go on to apply an earlier one.
+fn remove_earlier(path: &Path) -> Result<(), Error> {
+    let (shown, is_empty) = (path.display(), fs::metadata(path).is_ok_and(|it| it.len() == 0));
+    if read(path).is_err() && !is_empty {
+        return Err(Error::Input(format!("{shown} is not a saved plan, so it is left as it is")));
+    }
+    fs::remove_file(path).map_err(|error| Error::Input(format!("cannot write {shown}: {error}")))
 }
 
 /// Writes all of it or nothing.

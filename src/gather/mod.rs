@@ -34,11 +34,11 @@ pub(crate) struct Sources {
     environment: Vec<PathBuf>,
 
     /// A parameter's value, which wins over the environments. Repeat it for others
-    #[arg(long, short, value_name = "KEY=VALUE", value_parser = values::assignment)]
+    #[arg(long, short, value_name = "KEY=VALUE", value_parser = values::Assignment)]
     parameter: Vec<(String, String)>,
 
     /// The same with the value in a file, which keeps a secret off the command line
-    #[arg(long, value_name = "KEY=PATH", value_parser = values::assignment)]
+    #[arg(long, value_name = "KEY=PATH", value_parser = values::Assignment)]
     parameter_file: Vec<(String, String)>,
 }
 
@@ -90,6 +90,11 @@ impl Walk {
         let bytes = self.read(path).map_err(|error| unreadable(path, &error))?;
         let text = settle_template::decode(&bytes)
             .map_err(|error| unreadable(path, &io::Error::other(error.message)))?;
+        if text.trim().is_empty() {
+            // Far more often a secret that was not provided than a wish.
+            let why = "it is empty; give an empty value with -p KEY=";
+            return Err(unreadable(path, &io::Error::other(why)));
+        }
         let mut lines = text.lines();
         Ok(lines.next().filter(|_| lines.next().is_none()).unwrap_or(&text).to_owned())
     }

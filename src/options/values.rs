@@ -1,8 +1,9 @@
 //! Parsers for the values of options.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{ffi::OsStr, net::SocketAddr, time::Duration};
 
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{RangedU64ValueParser, StringValueParser, TypedValueParser};
+use clap::{Arg, Command, error::ErrorKind};
 use url::{Host, Url};
 
 const SHORTEST: Duration = Duration::from_millis(1);
@@ -33,10 +34,27 @@ pub(crate) fn name(text: &str) -> Result<String, String> {
     if text.is_empty() { Err("it cannot be empty".into()) } else { Ok(text.to_owned()) }
 }
 
-pub(crate) fn assignment(text: &str) -> Result<(String, String), String> {
-    match text.split_once('=') {
-        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
-        _ => Err("expected KEY=VALUE".into()),
+/// Reads `KEY=VALUE`. Unlike other parsers it does not quote what it refuses, which may be a secret.
+#[derive(Clone)]
+pub(crate) struct Assignment;
+
+impl TypedValueParser for Assignment {
+    type Value = (String, String);
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        match StringValueParser::new().parse_ref(command, arg, value)?.split_once('=') {
+            Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
+            _ => {
+                let option = arg.map(Arg::to_string).unwrap_or_default();
+                let message = format!("invalid value for '{option}': expected KEY=VALUE");
+                Err(command.clone().error(ErrorKind::ValueValidation, message))
+            }
+        }
     }
 }
 

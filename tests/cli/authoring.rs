@@ -48,6 +48,10 @@ async fn a_parameter_comes_from_a_file_however_that_was_saved() {
         let stack = sandbox.json("up echo.yaml --parameter-file text=secret").await;
         assert_eq!(stack["outputs"]["text"], value);
     }
+    sandbox.write("empty", "\n");
+    sandbox.run("plan echo.yaml --parameter-file text=empty").await.exits(2).saying("it is empty");
+    let mistyped = sandbox.run("plan echo.yaml -p text:hunter2").await.exits(2);
+    assert!(!mistyped.saying("expected KEY=VALUE").stderr.contains("hunter2"));
     sandbox.run("plan echo.yaml --parameter-file text=absent").await.exits(2).saying("absent");
     sandbox
         .run("plan echo.yaml --parameter-file text=secret -p text=a")

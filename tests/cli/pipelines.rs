@@ -12,6 +12,11 @@ resources:
   web: {type: OS::Heat::TestResource, properties: {value: {get_param: size}, update_replace: true}}
 ";
 
+const USER: &str = "\
+heat_template_version: 2021-04-16
+resources: {app: {type: Settle::StackReference, properties: {stack: app}}}
+";
+
 const GATED: &str = "resource_registry: {resources: {web: {hooks: pre-update}}}";
 
 #[tokio::test]
@@ -57,16 +62,22 @@ async fn another_pipelines_operation_is_left_alone_or_waited_for() {
     let server = sandbox.serve("serve").await;
     let settle = |words: &str| sandbox.settle(&format!("{words} --server {}", server.url));
     settle("up app.yaml --if-idle").run().await.exits(0);
+    settle("plan app.yaml --out late.plan").run().await.exits(0);
     let mut first = settle("up app.yaml -e gated.yaml -p size=first --yes").spawn();
     first.says("pre-update").await;
 
     settle("up app.yaml --if-idle").run().await.exits(1).saying("is left to that operation");
     settle("plan app.yaml --out late.plan").run().await.exits(1).saying("would not hold");
+    assert!(!sandbox.path("late.plan").exists());
+    sandbox.write("user.yaml", USER);
+    let mut user = settle("plan user.yaml").spawn();
+    user.says("waiting: resources.app: stack app is UPDATE_IN_PROGRESS").await;
     let mut second = settle("up app.yaml -p size=second --queue --yes").spawn();
     second.says("waiting, since stack app is UPDATE_IN_PROGRESS").await;
     settle("signal app web --clear-hook pre-update").run().await.exits(0);
     second.end().await.exits(0);
     first.end().await.exits(0);
+    user.end().await.exits(0);
     let history = settle("history app --json").run().await.exits(0).json();
     let results =
         Vec::from_iter(history.as_array().unwrap().iter().map(|it| it["status"].as_str().unwrap()));

@@ -69,6 +69,29 @@ async fn two_ports_swap_their_addresses_under_their_floating_ips() {
 }
 
 #[tokio::test]
+async fn a_protected_port_does_not_go_with_its_router_interface() {
+    let with = |router: Option<&str>| {
+        let empty = || resource("Neutron::Router", json!({}));
+        let mut all = template(json!({"p": port("10.9.0.50"), "one": empty(), "two": empty()}));
+        all["resources"]["p"]["protect"] = json!(true);
+        if let Some(router) = router {
+            let ends = json!({"router": id(router), "port": id("p")});
+            all["resources"]["interface"] = resource("Neutron::RouterInterface", ends);
+        }
+        all
+    };
+    let project = Project::create().await;
+    let stack = Stack::new(&project);
+    let ids = up(&stack, with(Some("one"))).await;
+    for (router, words) in [(None, "protected"), (Some("two"), "port")] {
+        stack.up(&with_ids(with(router)), &[]).await.assert_error(2, words);
+    }
+    assert_eq!(project.show("port", &ids["p"]).await["device_id"], ids["one"]);
+    stack.run("unprotect demo --resource p").await.outputs();
+    stack.down(project).await;
+}
+
+#[tokio::test]
 async fn a_port_gives_up_an_address_that_it_has_only_by_chance() {
     let any = || resource("Neutron::Port", json!({"network": id("net")}));
     let project = Project::create().await;

@@ -3,8 +3,11 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::hand_overs::{server, up};
 use crate::project::{Project, text};
+use crate::service::until;
 use crate::stack::{Ending, Stack};
+use crate::update::{id, template, with_ids};
 
 const SHOP: &str = include_str!("../../examples/three-tier/shop.yaml");
 const DB: &str = include_str!("../../examples/three-tier/db.yaml");
@@ -128,7 +131,6 @@ async fn the_three_tier_example_is_deployed_and_changed_and_keeps_its_volume() {
 #[tokio::test]
 async fn objects_of_each_shape_are_imported_as_they_are_or_refused() {
     let resources = |ids: &Value, cidr: &str, kept: bool| {
-        let id = |name| json!({"get_resource": name});
         let mut all = json!({
             "net": ["Neutron::Net", {"name": "n"}],
             "subnet": ["Neutron::Subnet", {"network": id("net"), "cidr": cidr}],
@@ -168,15 +170,49 @@ async fn objects_of_each_shape_are_imported_as_they_are_or_refused() {
     wrong["disk"] = before["net"].clone();
     stack.up(&resources(&wrong, "10.9.0.0/24", false), &[]).await.assert_error(2, "no such object");
     let template = resources(&before, "10.9.0.0/24", false);
-    let plan = stack.plan(&template, &[]).await.printed;
+    let Ending { printed: plan, stderr, .. } = stack.plan(&template, &[]).await;
     let is_plain = |it: &Value| it["import_id"].is_string() && it["differences"] == json!([]);
-    assert_eq!(
-        plan["changes"].as_array().unwrap().iter().filter(|it| is_plain(it)).count(),
-        9,
-        "{plan:#}"
-    );
+    let changes = plan["changes"].as_array().expect(&stderr);
+    assert_eq!(changes.iter().filter(|it| is_plain(it)).count(), 9, "{plan:#}");
     stack.up(&template, &[]).await.outputs();
     assert_eq!((ids().await, project.census().await), (before, census));
     assert_eq!(stack.run("drift demo").await.code, Some(0));
+    stack.down(project).await;
+}
+
+#[tokio::test]
+async fn a_server_that_was_made_by_hand_is_imported_with_its_own_port() {
+    let project = Project::create().await;
+    let stack = Stack::new(&project);
+    let ids = up(&stack, template(json!({}))).await;
+    let images = project.member.get("image", "v2/images?name=cirros").await;
+    let flavors = project.member.get("compute", "flavors").await;
+    let flavor = flavors["flavors"].as_array().unwrap().iter().find(|it| it["name"] == "m1.tiny");
+    let by_hand = json!({"server": {
+        "name": "pet", "imageRef": images["images"][0]["id"], "flavorRef": flavor.unwrap()["id"],
+        "networks": [{"uuid": ids["net"]}],
+    }});
+    let made = project.member.call(Method::POST, "compute", "servers", by_hand).await;
+    let pet = &made["server"]["id"];
+    until(async || project.server(pet).await["status"] == "ACTIVE").await;
+    let before = (project.server(pet).await["addresses"].take(), project.census().await);
+    let importing = |properties: Value| {
+        let mut vm = server(properties);
+        vm["import_id"] = pet.clone();
+        template(json!({"vm": vm}))
+    };
+
+    let other = project.member.upload_image(&format!("other-{}", text(pet))).await;
+    for (properties, words) in [
+        (json!({"image": other}), "the template's image"),
+        (json!({"config_drive": true}), "the template's config_drive"),
+    ] {
+        stack.up(&with_ids(importing(properties)), &[]).await.assert_error(2, words);
+    }
+    project.member.call(Method::DELETE, "image", &format!("v2/images/{other}"), Value::Null).await;
+    assert_eq!(up(&stack, importing(json!({"name": "kept"}))).await["vm"], *pet);
+    let mut now = project.server(pet).await;
+    assert_eq!((now["addresses"].take(), project.census().await), before);
+    assert_eq!(now["name"], "kept");
     stack.down(project).await;
 }

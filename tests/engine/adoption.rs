@@ -52,6 +52,28 @@ async fn an_abandoned_tree_is_adopted_without_a_call_and_can_then_be_updated_and
 }
 
 #[tokio::test]
+async fn a_second_adoption_of_an_export_fails_and_its_delete_takes_nothing() {
+    let (mut rig, _, whole, _) = abandoned().await;
+    adopt(&mut rig, &whole, Patch::default()).await.unwrap();
+    rig.ends("ADOPT_COMPLETE").await;
+    let (export, given) =
+        (Document { name: "export".into(), text: whole.to_string() }, Patch::default());
+    rig.id = rig
+        .engine
+        .adopt(&request(), "copy", export, given, Policy::default())
+        .await
+        .unwrap()
+        .stack
+        .id;
+    rig.worker.iter().for_each(|worker| worker.serve_tree(rig.id));
+    let reason = rig.ends("ADOPT_FAILED").await;
+    assert!(reason.ends_with("of stack s"), "{reason}");
+    rig.engine.delete(&request(), "copy").await.unwrap();
+    rig.ends("DELETE_COMPLETE").await;
+    assert_eq!(rig.cloud.take_calls(), [""; 0]);
+}
+
+#[tokio::test]
 async fn an_export_masks_hidden_values_and_an_adoption_asks_for_them() {
     let (mut rig, masked, _, _) = abandoned().await;
     assert!(!masked.to_string().contains("swordfish"));

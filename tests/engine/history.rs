@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use settle_converge::{Error, Policy, Request, Spec, Visit, Wish};
+use settle_converge::{Error, Policy, Request, RevisionView, Spec, Visit, Wish};
 use settle_schema::testing::StoreFault;
 
 use crate::{
@@ -18,11 +18,16 @@ use crate::{
     rig::{ROLLBACK, Rig, hot, request, things, until},
 };
 
+async fn revision(rig: &Rig, number: u64) -> RevisionView {
+    let stack = rig.stack().await;
+    rig.engine.revision(&rig.engine.history(&stack).await.unwrap(), number).await.unwrap()
+}
+
 /// Each revision as its number, its result and the parts that have changed.
 async fn listed(rig: &Rig) -> Vec<String> {
     let (stack, mut lines) = (rig.stack().await, Vec::new());
     for number in rig.engine.revision_numbers(&stack).unwrap() {
-        let view = rig.engine.revision(&stack, number).await.unwrap();
+        let view = revision(rig, number).await;
         let names = Vec::from_iter(view.differences.iter().flatten().map(|it| it.name.as_str()));
         let result = if view.is_superseded { "superseded".into() } else { view.state.to_string() };
         lines.push(format!("{number} {result} {}", names.join(",")));
@@ -63,7 +68,7 @@ async fn each_new_definition_is_a_revision_with_its_result() {
             "4 UPDATE_COMPLETE resources.c",
         ]
     );
-    let second = rig.engine.revision(&rig.stack().await, 2).await.unwrap().revision;
+    let second = revision(&rig, 2).await.revision;
     assert!(second.rollback_cause.unwrap().contains("as asked"));
 }
 
@@ -87,7 +92,7 @@ async fn only_the_latest_are_kept() {
 }
 
 #[tokio::test]
-async fn a_value_that_either_revision_hides_is_shown_in_neither() {
+async fn a_value_that_any_revision_hides_is_shown_in_none() {
     let spec = |hidden: bool, value: &str| {
         let mut spec = hot(&format!(
             "parameters: {{word: {{type: string, hidden: {hidden}, default: {value}-default}}}}"
@@ -99,8 +104,7 @@ async fn a_value_that_either_revision_hides_is_shown_in_neither() {
     let mut rig = Rig::new().await;
     rig.create(&spec(false, "first")).await;
     rig.update(&spec(true, "second")).await;
-    let differences =
-        rig.engine.revision(&rig.stack().await, 2).await.unwrap().differences.unwrap();
+    let differences = revision(&rig, 2).await.differences.unwrap();
     let shown = format!("{differences:?}");
     assert!(
         differences.len() == 4 && !shown.contains("first") && !shown.contains("second"),
@@ -108,11 +112,42 @@ async fn a_value_that_either_revision_hides_is_shown_in_neither() {
     );
 }
 
-async fn save(rig: &Rig, spec: &Spec, policy: Policy) -> Vec<u8> {
+#[tokio::test]
+async fn a_parameter_stays_masked_in_the_revisions_before_it_was_hidden() {
+    let spec = |hidden| {
+        hot(&format!("parameters: {{word: {{type: string, hidden: {hidden}, default: hunter2}}}}"))
+    };
+    let mut rig = Rig::new().await;
+    rig.create(&spec(false)).await;
+    for later in [spec(true), hot("")] {
+        rig.update(&later).await;
+        assert!(!format!("{:?}", revision(&rig, 1).await).contains("hunter2"));
+    }
+}
+
+#[tokio::test]
+async fn a_revert_is_not_held_up_by_a_move_whose_old_name_was_used_again() {
+    let mut rig = Rig::new().await;
+    rig.create(&things(&["a"])).await;
+    let moved = rig.cloud.id_of("a");
+    rig.update(&hot("resources: {b: {type: Thing}}\nmoved: {a: b}")).await;
+    rig.update(&things(&["b", "a"])).await;
+    let ids = |rig: &Rig| Vec::from_iter(rig.cloud.state().objects.keys().cloned());
+    for (number, reason) in [(1, Some("another object takes its name")), (2, None)] {
+        let (request, policy, spec) = (request(), revert(number), Spec::default());
+        let plan = rig.engine.preview_update(&request, "s", &spec, &policy).await.unwrap();
+        assert_eq!(plan.resources[1].reason, reason);
+    }
+    rig.start_update(&Spec::default(), revert(2)).await;
+    rig.ends("UPDATE_COMPLETE").await;
+    assert_eq!(ids(&rig), [moved]);
+}
+
+pub(crate) async fn save(rig: &Rig, spec: &Spec, policy: Policy) -> Vec<u8> {
     rig.engine.save_plan(&request(), Wish::Update("s", spec.clone()), policy).await.unwrap().1
 }
 
-async fn apply(rig: &Rig, request: &Request, sealed: &[u8]) -> Result<(), Error> {
+pub(crate) async fn apply(rig: &Rig, request: &Request, sealed: &[u8]) -> Result<(), Error> {
     rig.engine.apply(request, rig.engine.open_plan(sealed.to_vec())?).await.map(drop)
 }
 

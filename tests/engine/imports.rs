@@ -77,6 +77,7 @@ async fn what_cannot_be_imported_is_refused_before_anything_is_touched() {
             importing(&free, "address: elsewhere", ""),
             "no update can give it the template's address",
         ),
+        (importing(&free, "value: erased", ""), "it would lose data"),
         (importing("nothing", "", ""), "no such object"),
         (importing(&owned, "", ""), "it belongs to a of stack s"),
         (importing(&free, "", &twice), "x and y have the same import_id"),

@@ -3,6 +3,7 @@
 use settle_converge::{Drift, Effect, Error, Policy, Spec};
 use settle_schema::StackId;
 
+use crate::history::{apply, save};
 use crate::rig::{Rig, hot, request};
 
 const USER: &str = "resources:
@@ -56,6 +57,17 @@ async fn an_output_is_read_in_plans_and_updates_and_its_change_is_drift() {
     converge_base(&mut rig, base("three", "hunter3", true)).await;
     rig.update(&hot(USER)).await;
     assert_eq!(rig.cloud.contents(), ["t=", "vm=two"]);
+}
+
+#[tokio::test]
+async fn a_saved_plan_is_stale_once_a_secret_output_has_changed_again() {
+    let mut rig = Rig::new().await;
+    converge_base(&mut rig, base("one", "hunter2", false)).await;
+    rig.create(&hot(USER)).await;
+    converge_base(&mut rig, base("one", "hunter3", false)).await;
+    let sealed = save(&rig, &hot(USER), Policy::DEFAULT).await;
+    converge_base(&mut rig, base("one", "hunter4", false)).await;
+    assert!(matches!(apply(&rig, &request(), &sealed).await, Err(Error::Busy(_))));
 }
 
 #[tokio::test]

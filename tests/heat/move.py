@@ -6,6 +6,8 @@ import argparse
 import contextlib
 import os
 import random
+import sqlite3
+import subprocess
 import sys
 import time
 import traceback
@@ -83,6 +85,24 @@ class Move:
         status, _, messages = self.site.import_heat()
         expect(status and "are alive" in messages, f"it ends with {status}: {messages}")
 
+    def abandons_a_trial(self, name: str) -> None:
+        """The way back, in a database of its own."""
+        before = reads.logins(self.clouds), self.objects()
+        project, _, _, stack = self.stacks[name].get("")["stack"]["links"][0]["href"].split("/")[-4:]
+        database = "--database", f"sqlite://{self.site.home}/trial.db", "--key-file", str(self.site.home / "trial.key")
+        status, _, messages = self.site.import_heat("--stack", stack, "--allow-running-heat", *database)
+        expect(status == 0, messages)
+        server = self.site.start("worker", *database, output=subprocess.DEVNULL)
+        try:
+            command = self.site.start("abandon", stack, self.site.home / "trial.json", "--project", project, *database)
+            expect(command.wait() == 0, str(command.communicate()))
+            with contextlib.closing(sqlite3.connect(self.site.home / "trial.db")) as own:
+                until("its login to be dropped", lambda: own.execute("SELECT count(credential) FROM trees").fetchone() == (0,), 30)
+        finally:
+            server.terminate()
+            server.wait()
+        same("Heat's logins and objects", (reads.logins(self.clouds), self.objects()), before)
+
     def import_with_a_kill(self) -> None:
         until("Heat's engines to count as dead", lambda: "are alive" not in self.site.import_heat("--project", "none")[2], 60)
         first = self.site.start("import-heat", self.site.config)
@@ -113,6 +133,7 @@ class Move:
 
         self.check("a dry run beside Heat", partial(self.dry_run, at_rest))
         self.check("an import beside Heat is refused", self.refuses)
+        self.each("a copy is imported and abandoned", at_rest[:1], self.abandons_a_trial)
         self.site.kill_heat()
         if pause:
             input(f"Heat is killed. Its configuration is in {self.site.config}. Press Enter to go on. ")

@@ -15,8 +15,8 @@ mod text;
 
 pub use auth::{Auth, Policy};
 pub use grpc::{
-    INVALID_TEMPLATE, check_definition, definition_warnings, describe_type, encode_credentials,
-    list_types, validate_template,
+    INVALID_TEMPLATE, STACK_IN_PROGRESS, check_definition, definition_warnings, describe_type,
+    encode_credentials, list_types, validate_template,
 };
 pub use request::ApiSettings;
 pub use server::Api;

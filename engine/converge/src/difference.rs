@@ -93,6 +93,7 @@ pub(crate) fn masked(mut error: Error, redact: impl Fn(String) -> String) -> Err
         | Error::Precondition(text)
         | Error::Busy(text)
         | Error::LimitReached(text)
+        | Error::NotYet(text)
         | Error::Unavailable(text)
         | Error::Internal(text) => mask(text),
     }

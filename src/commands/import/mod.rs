@@ -209,7 +209,7 @@ impl Destination {
 }
 
 async fn earlier(engine: &Engine, root: &heat::Root) -> Result<Outcome, EngineError> {
-    Ok(Outcome::Earlier { has_changed: engine.has_changed_since_import(&root.id).await? })
+    Ok(Outcome::Earlier { changed_to: engine.change_since_import(&root.id).await? })
 }
 
 fn of_heat(error: settle_schema::Error) -> Error {

@@ -16,7 +16,7 @@ pub(super) enum Outcome {
         touched: Option<Vec<String>>,
     },
     Earlier {
-        has_changed: bool,
+        changed_to: Option<settle_schema::State>,
     },
     Refused(String),
 }
@@ -48,8 +48,9 @@ impl<'a> Report<'a> {
                 let result = if self.is_dry_run { "can move" } else { "imported" };
                 (&mut self.moved, result, None, remarks, touched)
             }
-            Outcome::Earlier { has_changed } => {
-                let remark = has_changed.then(|| "Settle has acted on it since".to_owned());
+            Outcome::Earlier { changed_to } => {
+                let remark =
+                    changed_to.map(|it| format!("Settle has acted on it since, and it is {it}"));
                 (&mut self.earlier, "imported earlier", None, Vec::from_iter(remark), None)
             }
             Outcome::Refused(why) => {

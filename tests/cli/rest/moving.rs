@@ -234,6 +234,19 @@ async fn heats_export_is_adopted_and_nothing_is_replaced_for_want_of_a_deploymen
 }
 
 #[tokio::test]
+async fn a_stack_that_has_been_adopted_is_not_imported_too() {
+    let sandbox = Sandbox::new().await;
+    install(&sandbox, 1);
+    sandbox.write("export.json", HEAT["export"].to_string());
+    sandbox
+        .run(&format!("adopt trial export.json --project {}", recorded("project")))
+        .await
+        .exits(0);
+    let said = sandbox.run(IMPORT).await.exits(1).saying("1 stack imported").stdout;
+    assert!(said.contains("adopted here as stack trial"), "{said}");
+}
+
+#[tokio::test]
 async fn a_failed_stack_is_adopted_and_then_mended() {
     let mut export = HEAT["export"].clone();
     let resources = &mut export["resources"];

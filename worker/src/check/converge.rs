@@ -59,6 +59,22 @@ pub(super) async fn converge(
     let mut named = Vec::from_iter(std::iter::once(current).chain(others));
     let observes = stack.traversal.mode == TraversalMode::Observing;
     let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);
+    // Before the comparison, which may refuse a resource that an import is to mend.
+    if options.import_id.is_some() && exported.is_none() {
+        let target =
+            Target::new(&planned.type_name, kind, properties.clone().into(), options.clone());
+        let target = Target { requires: requires.clone(), ..target };
+        match context.to_import((name, &named), &target, point.traversal).await {
+            Ok(None) => {}
+            Ok(Some(record)) => {
+                return Plan::of(context, Detour::Act(Intent::import(record).into()));
+            }
+            Err(failure) if failure.transient => return Err(failure.into()),
+            Err(Failure { kind, message, .. }) => {
+                return Ok(Plan::Report(Next::Refuse(Cause::new(kind, context.redact(message)))));
+            }
+        }
+    }
     let findings = match options.external_id {
         Some(_) => Findings::default(),
         None => context.compare(&mut named, kind, &mut properties, observes, replace).await?,
@@ -80,19 +96,6 @@ pub(super) async fn converge(
             NextStep::Act(intent.into())
         }
         _ => {
-            match context.to_import((name, &named), &target, point.traversal).await {
-                Ok(None) => {}
-                Ok(Some(record)) => {
-                    return Plan::of(context, Detour::Act(Intent::import(record).into()));
-                }
-                Err(failure) if failure.transient => return Err(failure.into()),
-                Err(Failure { kind, message, .. }) => {
-                    return Ok(Plan::Report(Next::Refuse(Cause::new(
-                        kind,
-                        context.redact(message),
-                    ))));
-                }
-            }
             let decision = plan::decide(&named, target)?;
             let environment = &blueprint.source().environment;
             if let Err(refusal) =

@@ -124,6 +124,8 @@ impl Check {
             limit.run(check_external(context, &**implementation, &run.instance)).await?;
         } else if *work == Work::Adopt && resource.must_observe {
             limit.run(context.require_sole_import(resource)).await?;
+        } else if *work == Work::Adopt && implementation.descriptor().acts_outside() {
+            limit.run(context.require_sole_adoption(resource)).await?;
         } else if *work == Work::Check {
             match limit
                 .run(implementation.extensions().observer.check(context, &run.instance))

@@ -20,9 +20,10 @@ pub(super) async fn revisions(
     };
     let kept = context.revision_numbers(&stack)?.into_iter().filter(|number| *number >= first);
     let numbers = if message.number == 0 { kept.collect() } else { vec![message.number] };
+    let history = context.history(&stack).await?;
     let mut response = v1::ListRevisionsResponse::default();
     for number in numbers {
-        let revision = revision(context.revision(&stack, number).await?);
+        let revision = revision(context.revision(&history, number).await?);
         if !response.revisions.is_empty()
             && response.encoded_len() + revision.encoded_len() > page::MAX_BYTES
         {

@@ -23,5 +23,5 @@ pub(crate) use call::{check_token, refuse};
 pub use catalog::{describe_type, list_types};
 pub use credentials::encode_credentials;
 pub(crate) use service::server;
-pub use status::INVALID_TEMPLATE;
+pub use status::{INVALID_TEMPLATE, STACK_IN_PROGRESS};
 pub use validate::{check_definition, definition_warnings, validate_template};

@@ -17,6 +17,9 @@ use crate::{
 /// The `reason` of the `google.rpc.ErrorInfo` that comes with an error in a template.
 pub const INVALID_TEMPLATE: &str = "INVALID_TEMPLATE";
 
+/// The same with an `UNAVAILABLE` that lasts until the operation of a referenced stack has ended.
+pub const STACK_IN_PROGRESS: &str = "STACK_IN_PROGRESS";
+
 const MAX_MESSAGE_BYTES: usize = 1500;
 const MAX_FILE_BYTES: usize = 400;
 /// What a status may take in all, before its details grow by a third in base64.
@@ -42,6 +45,10 @@ impl From<Error> for Status {
                 EngineError::Precondition(_) | EngineError::Refused(_) => Code::FailedPrecondition,
                 EngineError::LimitReached(_) => Code::ResourceExhausted,
                 EngineError::Busy(_) => Code::Aborted,
+                EngineError::NotYet(_) => {
+                    let info = ErrorDetails::with_error_info(STACK_IN_PROGRESS, "settle.v1", []);
+                    return Self::with_error_details(Code::Unavailable, message, info);
+                }
                 EngineError::Unavailable(_) => Code::Unavailable,
                 EngineError::Internal(_) => Code::Internal,
             },

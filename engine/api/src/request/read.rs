@@ -10,9 +10,9 @@ use std::{
 use futures::{Stream, StreamExt, stream};
 use serde_json::Value;
 use settle_converge::{
-    Description, DriftReport, Error as EngineError, EventFilter, Explanation, Page, ResourceDetail,
-    ResourceFilter, ResourceView, RevisionView, Service, SnapshotView, SoftwarePage,
-    TemplateFormat, TypeInfo, Validated,
+    Description, DriftReport, Error as EngineError, EventFilter, Explanation, History, Page,
+    ResourceDetail, ResourceFilter, ResourceView, RevisionView, Service, SnapshotView,
+    SoftwarePage, TemplateFormat, TypeInfo, Validated,
 };
 use settle_resources::guest::{Config, Deployment};
 use settle_schema::{
@@ -46,7 +46,7 @@ impl<R: RequiredRole> Context<R> {
         files(stack: &Stack) -> BTreeMap<String, String>;
         export(stack: &Stack) -> Value;
         explain(stack: &Stack) -> Explanation;
-        revision(stack: &Stack, number: u64) -> RevisionView;
+        revision(history: &History<'_>, number: u64) -> RevisionView;
         drift(stack: &Stack) -> DriftReport;
         resources(stack: &Stack, filter: &ResourceFilter) -> Page<ResourceView, ResourceId>;
         resource(stack: &Stack, name: &str, attributes: &[String]) -> ResourceDetail;
@@ -73,6 +73,10 @@ impl<R: RequiredRole> Context<R> {
             }
             (found, _) => found?,
         })
+    }
+
+    pub(crate) async fn history<'a>(&'a self, stack: &'a Stack) -> Result<History<'a>, Error> {
+        Ok(self.engine.history(stack).await?)
     }
 
     pub(crate) fn revision_numbers(&self, stack: &Stack) -> Result<Vec<u64>, Error> {

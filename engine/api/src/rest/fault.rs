@@ -149,7 +149,9 @@ impl From<EngineError> for Fault {
             Precondition(_) => (StatusCode::BAD_REQUEST, "NotSupported"),
             Refused(failure) => (StatusCode::BAD_REQUEST, &*failure.kind),
             Busy(_) => (StatusCode::CONFLICT, "ActionInProgress"),
-            Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "HTTPServiceUnavailable"),
+            Unavailable(_) | NotYet(_) => {
+                (StatusCode::SERVICE_UNAVAILABLE, "HTTPServiceUnavailable")
+            }
             Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, "InternalError"),
         };
         Self::new(status, kind, error.to_string())

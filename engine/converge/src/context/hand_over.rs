@@ -150,6 +150,7 @@ impl StackContext {
             }
             let Some(index) = self.update().await? else { return Ok(None) };
             let blockers = self.blockers_of_going(&delete.resource, Goal::Delete, index).await?;
+            blockers.obstacles.iter().try_for_each(Obstacle::check_not_remade)?;
             let obstacles = blockers.own().unwrap_or_default();
             let is_harmless = obstacles.iter().all(|it| it.loss().is_none());
             Ok(obstacles

@@ -7,17 +7,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use settle_resources::{Change, Exported, Failure, Finding, Observed, has_unknown};
+use settle_resources::{Change, Descriptor, Exported, Failure, Finding, Observed, has_unknown};
 use settle_schema::{
-    Action, Contents, EntryKind, EntryQuery, Key, Map, Object, Resource, ResourceId, StackId,
-    StackQuery, State, Status, TraversalId,
+    Action, Contents, EntryKind, EntryQuery, Key, Map, Object, Resource, ResourceId, Stack,
+    StackQuery, State, Status, TraversalId, TraversalMode,
 };
+use uuid::Uuid;
 
 use super::StackContext;
 use crate::memory::uncharged;
 use crate::plan::{self, Node, Target};
 use crate::text::path_of;
-use crate::{BoxResult, Error, Result, instance};
+use crate::{BoxResult, Engine, Result, Retry, instance};
 
 impl StackContext {
     /// The record with which a name would import its object, unless it has nothing to import. Its
@@ -49,7 +50,8 @@ impl StackContext {
             let reused = existing.filter(is_it).or(unbuilt);
             let record_id = reused.map_or_else(ResourceId::generate, |it| it.id);
             let record = self.examine(self.new_record(name, record_id, target), target).await?;
-            self.require_unowned(&record, index).await?;
+            self.refuse_owned(&record, self.with_same_id(&record, index).await?).await?;
+            self.require_sole_import(&record).await?;
             let moves = existing.map(|it| it.moves.clone()).unwrap_or_default();
             Ok(Some(Resource { moves, ..record }))
         })
@@ -107,6 +109,9 @@ impl StackContext {
             (Finding::Planned { forcing, .. }, _) if !forcing.is_empty() => {
                 return Err(unchangeable(forcing.iter().map(String::as_str).collect()));
             }
+            (Finding::Erased(what), _) => {
+                return Err(refusal(&format!("to match the template it would lose data: {what}")));
+            }
             (_, Change::Replace) => return Err(refusal("it would have to be replaced")),
             _ => {}
         }
@@ -119,16 +124,36 @@ impl StackContext {
         Ok(record)
     }
 
-    /// Refuses an object that another resource of the project manages.
+    /// The records of the project that have the physical id of this one.
     ///
-    /// Physical ids are sealed, so the project is read, once for each operation that imports.
-    async fn require_unowned(&self, record: &Resource, index: TraversalId) -> Result<(), Failure> {
-        let owners = &self.engine.compiled().owners;
-        let all = owners.try_get_with(index, uncharged(Box::pin(self.objects_of_project()))).await;
-        let all = all.map_err(Error::from)?;
-        let ids = record.object.physical_id.as_ref().and_then(|id| all.get(id));
-        self.refuse_any_of(record, ids.into_iter().flatten().copied()).await?;
-        self.require_sole_import(record).await
+    /// Physical ids are sealed, so the project is read, once for each operation that asks.
+    async fn with_same_id(&self, record: &Resource, index: TraversalId) -> Result<Vec<ResourceId>> {
+        let is_outside =
+            |it: &Resource| self.implementation(it).is_ok_and(|it| it.descriptor().acts_outside());
+        let all =
+            self.engine.by_physical_id(index, &self.stack.project, |_| true, is_outside).await?;
+        Ok(record
+            .object
+            .physical_id
+            .as_ref()
+            .and_then(|id| all.get(id))
+            .cloned()
+            .unwrap_or_default())
+    }
+
+    /// Refuses to adopt an object that another stack manages. A delete of either would take it from both.
+    pub fn require_sole_adoption<'a>(&'a self, record: &'a Resource) -> BoxResult<'a, (), Failure> {
+        Box::pin(async move {
+            self.committed().await;
+            let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
+            let others = self.with_same_id(record, root.traversal.id).await?;
+            match self.owner(record, others, |it| it.root != record.root).await? {
+                Some((path, root)) => {
+                    Err(Failure::new("AdoptionRefused", belongs_to(&path, &root)))
+                }
+                None => Ok(()),
+            }
+        })
     }
 
     /// Refuses an object that another resource imports too. Each asks once its own record is
@@ -142,24 +167,49 @@ impl StackContext {
             Contents::Resource(id) => Some(id),
             Contents::Own(_) => None,
         };
-        self.refuse_any_of(record, entries.into_iter().filter_map(|it| holder(it.contents))).await
+        self.refuse_owned(
+            record,
+            entries.into_iter().filter_map(|it| holder(it.contents)).collect(),
+        )
+        .await
     }
 
-    async fn refuse_any_of(
+    async fn refuse_owned(
         &self,
         record: &Resource,
-        others: impl Iterator<Item = ResourceId>,
+        others: Vec<ResourceId>,
     ) -> Result<(), Failure> {
-        let kind = self.implementation(record)?;
-        // A plug-in's ids are unique only within a type.
-        let is_in_same_space = |it: &Resource| match &kind.descriptor().service {
-            None => {
-                it.implementation == record.implementation
-                    && kind.extensions().observer.is_same_place(&instance(it), &instance(record))
+        match self.owner(record, others, |_| true).await? {
+            Some((path, root)) if root.id == record.root => {
+                Err(refusal(&format!("{path} has that object. Use moved to give it another name")))
             }
-            service => self.implementation(it).is_ok_and(|it| it.descriptor().service == *service),
+            Some((path, root)) => Err(refusal(&belongs_to(&path, &root))),
+            None => Ok(()),
+        }
+    }
+
+    /// The path and the root of the one among `others` that manages a record's object, if one does.
+    async fn owner(
+        &self,
+        record: &Resource,
+        others: Vec<ResourceId>,
+        counts: impl Fn(&Resource) -> bool,
+    ) -> Result<Option<(String, Stack)>, Failure> {
+        let kind = self.implementation(record)?;
+        // A link or a part may have the id of what it belongs to, and only a UUID means the same to two types.
+        let space = |it: &Descriptor| Some((it.service.clone()?, it.is_part, it.release_deletes));
+        let is_uuid =
+            record.object.physical_id.as_ref().is_some_and(|id| Uuid::try_parse(id).is_ok());
+        let own = space(kind.descriptor()).filter(|_| is_uuid);
+        let is_in_same_space = |it: &Resource| match it.implementation == record.implementation {
+            true => kind.extensions().observer.is_same_place(&instance(it), &instance(record)),
+            false => {
+                own.is_some()
+                    && self.implementation(it).is_ok_and(|it| space(it.descriptor()) == own)
+            }
         };
-        let keys = Vec::from_iter(others.filter(|id| *id != record.id).map(Key::Resource));
+        let keys =
+            Vec::from_iter(others.into_iter().filter(|id| *id != record.id).map(Key::Resource));
         let is_owner = |it: &Resource| {
             it.object.physical_id == record.object.physical_id
                 && is_in_same_space(it)
@@ -168,35 +218,53 @@ impl StackContext {
                 && !(it.state.action == Action::Adopt && it.state.failure().is_some())
         };
         let rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
-        let Some(owner) = rows.resources.into_iter().find(is_owner) else { return Ok(()) };
-        let path = path_of(&self.engine.stack_by_id(owner.stack, self.retry).await?, &owner.name);
-        if owner.root == record.root {
-            return Err(refusal(&format!(
-                "{path} has that object. Use moved to give it another name"
-            )));
+        for owner in rows.resources.into_iter().filter(|it| is_owner(it) && counts(it)) {
+            let root = self.engine.stack_by_id(owner.root, self.retry).await?;
+            let has_let_go = root.traversal.mode == TraversalMode::Abandoning
+                || (root.state.action == Action::Adopt && root.state.failure().is_some());
+            if !has_let_go {
+                let stack = self.engine.stack_by_id(owner.stack, self.retry).await?;
+                return Ok(Some((path_of(&stack, &owner.name), root)));
+            }
         }
-        let root = self.engine.stack_by_id(owner.root, self.retry).await?;
-        Err(refusal(&format!("it belongs to {path} of stack {}", root.name)))
+        Ok(None)
     }
+}
 
-    async fn objects_of_project(&self) -> Result<Arc<HashMap<String, Vec<ResourceId>>>> {
-        let project = Some(self.stack.project.clone());
-        let query = StackQuery { project, ..StackQuery::default() };
-        let roots =
-            Vec::<StackId>::from_iter(self.engine.stacks(&query).await?.iter().map(|it| it.id));
-        let mut index: HashMap<_, Vec<_>> = HashMap::new();
-        for root in roots {
-            let add = |resource: Resource| {
-                let kind = self.engine.catalog().get(&resource.implementation);
-                let is_outside = kind.is_some_and(|it| it.descriptor().acts_outside());
-                if let Some(id) = resource.object.physical_id.filter(|_| is_outside) {
-                    index.entry(id).or_default().push(resource.id);
+impl Engine {
+    /// The chosen resources of a project's chosen trees, by physical id. They are read once for each `index`.
+    pub(crate) async fn by_physical_id(
+        &self,
+        index: TraversalId,
+        project: &str,
+        of_root: fn(&Stack) -> bool,
+        is_chosen: impl Fn(&Resource) -> bool + Sync,
+    ) -> Result<Arc<HashMap<String, Vec<ResourceId>>>> {
+        let read = async {
+            let query = StackQuery { project: Some(project.to_owned()), ..StackQuery::default() };
+            let roots = Vec::from_iter(self.stacks(&query).await?.iter().map(|it| it.id));
+            let mut all: HashMap<_, Vec<_>> = HashMap::new();
+            for root in roots {
+                if !of_root(&self.stack_by_id(root, Retry::Brief).await?) {
+                    continue;
                 }
-            };
-            self.engine.scan_resources(root, self.retry, add).await?;
-        }
-        Ok(Arc::new(index))
+                let add = |resource: Resource| {
+                    if let Some(id) =
+                        resource.object.physical_id.as_ref().filter(|_| is_chosen(&resource))
+                    {
+                        all.entry(id.clone()).or_default().push(resource.id);
+                    }
+                };
+                self.scan_resources(root, Retry::Brief, add).await?;
+            }
+            Result::Ok(Arc::new(all))
+        };
+        Ok(self.compiled().owners.try_get_with(index, uncharged(Box::pin(read))).await?)
     }
+}
+
+fn belongs_to(path: &str, root: &Stack) -> String {
+    format!("it belongs to {path} of stack {}", root.name)
 }
 
 fn refusal(why: &str) -> Failure {

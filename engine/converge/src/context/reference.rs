@@ -32,7 +32,7 @@ impl StackContext {
         if other.outputs.is_none() && !other.is_settled() {
             let message =
                 format!("stack {name} is {}, so its outputs are not known yet", other.state);
-            return Err(Failure::transient("StackInProgress", message));
+            return Err(Error::NotYet(message).into());
         }
         if other.outputs.is_none() && other.state.failure().is_some() {
             let Some(held) = held else {

@@ -236,8 +236,7 @@ impl Engine {
             )));
         }
         Box::pin(cloud.check(needs, self.names_in_use(tree))).await.map_err(Error::from_cloud)?;
-        let credential =
-            Credential { access, account, earlier: Vec::new(), leftovers: Default::default() };
+        let credential = Credential::new(access, account);
         Ok(if authenticated {
             Checked::Token(credential, cloud)
         } else {

@@ -58,22 +58,22 @@ impl Engine {
     }
 
     /// Deletes the trusts in a tree's credential. One that can be passed on stays if the tree has left
-    /// objects in the cloud, since those may act through it.
+    /// objects in the cloud, since those may act through it. Heat's own stays if the tree is abandoned.
     pub fn revoke_credential(&self, root: StackId) -> BoxResult<'_, (), Failure> {
         Box::pin(async move {
-            let stored = self.stored_credential(root, Retry::Brief).await?;
-            if let Some(stored) = stored.as_ref().filter(|it| !it.leftovers.is_empty())
-                && self.stack_by_id(root, Retry::Brief).await?.traversal.mode
-                    != TraversalMode::Abandoning
-            {
-                self.remove_leftovers(stored).await?;
+            let Some(stored) = self.stored_credential(root, Retry::Brief).await? else {
+                return Ok(());
+            };
+            let stack = self.stack_by_id(root, Retry::Brief).await?;
+            let is_abandoned = stack.traversal.mode == TraversalMode::Abandoning;
+            if !stored.leftovers.is_empty() && !is_abandoned {
+                self.remove_leftovers(&stored).await?;
             }
-            let mut trusts = Vec::from_iter(stored.iter().flat_map(Credential::trusts));
-            if trusts.iter().any(|it| it.allows_redelegation)
-                && !self.stack_by_id(root, Retry::Brief).await?.retained.is_empty()
-            {
-                trusts.retain(|it| !it.allows_redelegation);
-            }
+            let stays = |it: &Trust| {
+                (it.allows_redelegation && !stack.retained.is_empty())
+                    || (is_abandoned && stored.is_heats(it))
+            };
+            let trusts = Vec::from_iter(stored.trusts().filter(|it| !stays(it)));
             futures::future::join_all(trusts.into_iter().map(|it| self.revoke(it)))
                 .await
                 .into_iter()

@@ -47,7 +47,9 @@ impl Engine {
             }),
             None => Access::Credentials(with_password(own, login, &root.tenant).into()),
         };
-        let mut credential = Credential { access, account, earlier: Vec::new(), leftovers };
+        let heat_trust = login.trust_id.clone();
+        let mut credential =
+            Credential { leftovers, heat_trust, ..Credential::new(access, account) };
         let opened = async {
             let cloud = self.open(&credential).await?;
             Ok::<_, Failure>((cloud.identity().await?, cloud))

@@ -37,6 +37,9 @@ struct Credential {
     /// What goes when the credential does, if the tree has come from Heat.
     #[serde(default, skip_serializing_if = "HeatLeftovers::is_empty")]
     leftovers: HeatLeftovers,
+    /// The id of Heat's own trust for such a tree. Heat needs it on the way back, so only a delete ends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    heat_trust: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -51,6 +54,15 @@ enum Access {
 }
 
 impl Credential {
+    fn new(access: Access, account: Account) -> Self {
+        let (earlier, leftovers, heat_trust) = Default::default();
+        Self { access, account, earlier, leftovers, heat_trust }
+    }
+
+    fn is_heats(&self, trust: &Trust) -> bool {
+        self.heat_trust.as_ref() == Some(&trust.id)
+    }
+
     fn trust(&self) -> Option<&Trust> {
         match &self.access {
             Access::Credentials(_) | Access::Token(_) => None,
@@ -65,7 +77,10 @@ impl Credential {
     /// The same, in place of a stored one.
     fn following(mut self, stored: Option<&Self>) -> Self {
         let all = stored.into_iter().flat_map(Self::trusts);
-        let kept = all.filter(|it| it.allows_redelegation && Some(*it) != self.trust());
+        self.heat_trust = stored.and_then(|it| it.heat_trust.clone());
+        let kept = all.filter(|it| {
+            (it.allows_redelegation || self.is_heats(it)) && Some(*it) != self.trust()
+        });
         self.earlier = kept.cloned().collect();
         self.leftovers = stored.map(|it| it.leftovers.clone()).unwrap_or_default();
         self

@@ -14,6 +14,8 @@ use crate::text::{MAX_NAME, abridge};
 pub use kind::{FailureKind, INTERNAL_ERROR};
 pub(crate) use kind::{NO_CONSENT, PROTECTED};
 
+const STACK_IN_PROGRESS: &str = "StackInProgress";
+
 /// The result of most functions here.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -50,6 +52,9 @@ pub enum Error {
     /// Another operation is in the way, for now.
     #[error("{0}")]
     Busy(String),
+    /// A stack that this refers to has an operation running. A repeat will be answered once that ends.
+    #[error("{0}")]
+    NotYet(String),
     /// The database or the cloud did not answer. A repeat with the same request id is safe.
     #[error("{0}")]
     Unavailable(String),
@@ -80,7 +85,9 @@ impl Error {
 
     /// For what a cloud says about a request before it is accepted.
     pub(crate) fn from_cloud(failure: Failure) -> Self {
-        if failure.transient {
+        if failure.kind == STACK_IN_PROGRESS {
+            Self::NotYet(failure.message)
+        } else if failure.transient {
             Self::Unavailable(failure.message)
         } else if FailureKind::of(&failure.kind) == FailureKind::RoleMissing {
             Self::Forbidden(failure.message)
@@ -118,6 +125,7 @@ impl From<Error> for Failure {
             Error::Forbidden(message) => Self::new("Forbidden", message),
             Error::LimitReached(message) => Self::new("RequestLimitExceeded", message),
             Error::NotFound(message) => Self::new("EntityNotFound", message),
+            Error::NotYet(message) => Self::transient(STACK_IN_PROGRESS, message),
             Error::Unavailable(message) => Self::transient("Unavailable", message),
             Error::Exists(message)
             | Error::Busy(message)

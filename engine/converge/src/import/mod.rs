@@ -20,7 +20,10 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use settle_openstack::Cloud;
 use settle_resources::Run;
-use settle_schema::{Action, Digest, Event, EventQuery, Position, Resource, Stack, StackId, heat};
+use settle_schema::{
+    Action, Digest, Event, EventQuery, Key, Position, Resource, Stack, StackId, State, TraversalId,
+    heat,
+};
 
 use crate::commit::Opening;
 use crate::definition::{blocking, to_json};
@@ -83,17 +86,44 @@ impl Engine {
             let named = Retry::Brief.run(|| self.store().stack_named(&root.tenant, &root.name));
             match named.await?.filter(|it| it.parent.is_none()) {
                 Some(other) => Err(Error::Exists(format!("stack {} has its name", other.id))),
-                None => Ok(false),
+                None => self.require_unadopted(tree, &root.tenant).await.map(|()| false),
             }
         })
     }
 
-    /// Whether anything has happened to a tree since its import, which was its first commit.
-    pub fn has_changed_since_import<'a>(&'a self, root: &'a str) -> BoxResult<'a, bool> {
+    /// Refuses a tree whose export has been adopted here. A delete of either would take the objects of both.
+    async fn require_unadopted(&self, tree: &heat::Tree, project: &str) -> Result<()> {
+        let digest = self.store().keyring().digest(project.as_bytes());
+        let index = TraversalId(uuid::Uuid::from_bytes(std::array::from_fn(|at| digest.0[at])));
+        let is_copy = |it: &Stack| it.is_adopted && it.from_heat.is_none();
+        let is_managed = |it: &Resource| it.options.external_id.is_none();
+        let adopted = self.by_physical_id(index, project, is_copy, is_managed).await?;
+        for own in &tree.resources {
+            let same_id = own.nova_instance.iter().flat_map(|id| adopted.get(id)).flatten();
+            let keys = Vec::from_iter(same_id.copied().map(Key::Resource));
+            if keys.is_empty() {
+                continue;
+            }
+            let others = Retry::Brief.run(|| self.store().read(&keys)).await?.resources;
+            if let Some(other) = others.iter().find(|it| it.name == own.name) {
+                let name = self.stack_by_id(other.root, Retry::Brief).await?.name;
+                return Err(Error::Exists(format!(
+                    "it has been adopted here as stack {name}; abandon it in Heat, or that stack here"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// A tree's state, if anything has happened to it since its import, which was its first commit.
+    pub fn change_since_import<'a>(&'a self, root: &'a str) -> BoxResult<'a, Option<State>> {
         Box::pin(async move {
             let (root, after) = (state::id(root)?, Some(Position::before(FIRST_REVISION + 1)));
             let query = EventQuery { after, ..first_events(root, 1) };
-            Ok(!Retry::Brief.run(|| self.store().events(&query)).await?.is_empty())
+            if Retry::Brief.run(|| self.store().events(&query)).await?.is_empty() {
+                return Ok(None);
+            }
+            Ok(Some(self.stack_by_id(root, Retry::Brief).await?.state))
         })
     }
 

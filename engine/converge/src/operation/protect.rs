@@ -54,7 +54,8 @@ impl Engine {
         if destroys && protection.resources > 0 {
             let paths = self.protected_paths(root).await?;
             return Err(Error::Precondition(format!(
-                "Stack {name} has protected resources: {}. Drop `protect: true` in an update first.",
+                "Stack {name} has protected resources: {}. Drop `protect: true` in an update first, \
+                 or use `settle unprotect {name} --resource PATH`.",
                 listed(paths.iter())
             )));
         }

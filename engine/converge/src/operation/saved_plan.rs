@@ -158,7 +158,8 @@ impl Engine {
             for it in all {
                 let what =
                     (&it.name, it.effect, it.uncertain, &it.differences, &it.key_differences);
-                *text += &format!("{what:?}{:?}[", (&it.consent, &it.deleted_with, &it.moved_from));
+                let more = (&it.consent, &it.deleted_with, &it.moved_from, &it.unmasked);
+                *text += &format!("{what:?}{more:?}[");
                 describe(&it.nested, text);
                 text.push(']');
             }

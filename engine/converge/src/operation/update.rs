@@ -74,6 +74,8 @@ impl Engine {
             (basis == Basis::Join && policy.consent.is_none()) || is_guarded(&prepared, found);
         if is_wanted && basis != Basis::Unchanged && asks_for_more(&prepared.start, found, policy) {
             Box::pin(self.preflight(request, &prepared, Some(found), policy)).await?;
+        } else if found.has_had_plugins {
+            Box::pin(self.require_plugins(found, &[])).await?;
         }
         let Prepared { start, needs, .. } = &mut prepared;
         let replace = self.replacements(found, &policy.replace).await?;
@@ -133,12 +135,19 @@ impl Engine {
         let outcome = self.preview(request, prepared, stack.cloned(), policy).await.map(drop);
         level.restore();
         match outcome {
-            Err(Error::Unavailable(_)) if stack.is_some_and(|it| is_guarded(prepared, it)) => {
+            Err(Error::Unavailable(_) | Error::NotYet(_))
+                if stack.is_some_and(|it| is_guarded(prepared, it)) =>
+            {
                 outcome
             }
             // These say nothing of the update, which waits out an outage and never holds all of the
             // tree in memory.
-            Err(Error::Unavailable(_) | Error::Internal(_) | Error::LimitReached(_)) => Ok(()),
+            Err(
+                Error::Unavailable(_)
+                | Error::NotYet(_)
+                | Error::Internal(_)
+                | Error::LimitReached(_),
+            ) => Ok(()),
             outcome => outcome,
         }
     }

@@ -137,10 +137,8 @@ impl Obstacle {
         catalog: &Catalog,
         is_retained: bool,
     ) -> Result<(), Failure> {
-        if self.holder.is_protected() && self.holder.removed && self.deletes(catalog) {
-            let refusal = super::refuse_protected("delete");
-            let message = format!("{} is in the way, but {}", self.holder.name, refusal.message);
-            return Err(Failure { message, ..refusal });
+        if self.holder.removed && self.deletes(catalog) {
+            self.check_unprotected()?;
         }
         if is_retained && self.deletes(catalog) {
             let (name, claim) = (&self.holder.name, self.loss().unwrap_or(&self.claims[0]));
@@ -151,8 +149,26 @@ impl Obstacle {
         Ok(())
     }
 
+    fn check_unprotected(&self) -> Result<(), Failure> {
+        if !self.holder.is_protected() {
+            return Ok(());
+        }
+        let refusal = super::refuse_protected("delete");
+        let message = format!("{} is in the way, but {}", self.holder.name, refusal.message);
+        Err(Failure { message, ..refusal })
+    }
+
+    /// Refuses a step in which the cloud would delete the object of a protected holder.
+    pub(crate) fn check_not_remade(&self) -> Result<(), Failure> {
+        match self.claims.iter().any(|claim| claim.remakes_holder) {
+            true => self.check_unprotected(),
+            false => Ok(()),
+        }
+    }
+
     /// Why a holder that stays cannot make way, if it cannot.
     pub(crate) fn check_lossless(&self) -> Result<(), Failure> {
+        self.check_not_remade()?;
         let Some(claim) = self.loss() else { return Ok(()) };
         Err(Failure::unsupported(claim.refusal.clone().unwrap_or_else(|| {
             let name = &self.holder.name;

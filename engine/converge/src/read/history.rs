@@ -24,14 +24,32 @@ pub struct RevisionView {
     pub differences: Option<Vec<Difference>>,
 }
 
-/// The parts of a definition by name, such as `resources.web`, with the secrets among them.
-struct Parts {
-    values: Map,
+/// A root stack, with what any of its revisions hides. That is masked in all of them, since a
+/// parameter is often marked as hidden only after it has been used.
+pub struct History<'a> {
+    root: &'a Stack,
     hidden: Hidden,
-    secrets: BTreeSet<String>,
+    secrets: Redactor,
 }
 
 impl Engine {
+    /// Opens the history of a root stack.
+    pub fn history<'a>(&'a self, root: &'a Stack) -> BoxResult<'a, History<'a>> {
+        Box::pin(async move {
+            let (mut hidden, mut secrets) = (Hidden::default(), BTreeSet::new());
+            let mut all = vec![root.clone()];
+            for revision in revisions(root) {
+                all.push(self.as_of(root, &revision).await?);
+            }
+            for stack in all {
+                hidden =
+                    hidden.and(Hidden::of(self.blueprint_of(&stack, Retry::Brief).await?.source()));
+                secrets.extend(stack.definition.secrets.0);
+            }
+            Ok(History { root, hidden, secrets: Redactor::new(secrets) })
+        })
+    }
+
     /// The numbers of the revisions that a root stack keeps.
     pub fn revision_numbers(&self, root: &Stack) -> Result<Vec<u64>> {
         if root.parent.is_some() {
@@ -45,8 +63,13 @@ impl Engine {
     }
 
     /// One of them.
-    pub fn revision<'a>(&'a self, root: &'a Stack, number: u64) -> BoxResult<'a, RevisionView> {
+    pub fn revision<'a>(
+        &'a self,
+        history: &'a History<'a>,
+        number: u64,
+    ) -> BoxResult<'a, RevisionView> {
         Box::pin(async move {
+            let root = history.root;
             let mut revision = find(root, number)?;
             let new = self.as_of(root, &revision).await?;
             let old = match find(root, number.saturating_sub(1)) {
@@ -55,7 +78,7 @@ impl Engine {
             };
             let differences = match &old {
                 None if number > 1 => None,
-                _ => Some(self.compare_definitions(old.as_ref(), &new).await?),
+                _ => Some(self.compare_definitions(history, old.as_ref(), &new).await?),
             };
             let is_superseded = revision.result.as_ref().is_some_and(State::is_in_progress);
             let mut state = revision.result.take().unwrap_or_else(|| root.state.clone());
@@ -89,19 +112,17 @@ impl Engine {
 
     async fn compare_definitions(
         &self,
+        History { hidden, secrets, .. }: &History<'_>,
         old: Option<&Stack>,
         new: &Stack,
     ) -> Result<Vec<Difference>> {
         let same_files = old.is_some_and(|old| old.definition.files == new.definition.files);
         let new = self.parts(new, !same_files).await?;
-        let (old, hidden, secrets) = match old {
-            Some(old) => {
-                let old = self.parts(old, !same_files).await?;
-                (old.values, old.hidden.and(new.hidden), &old.secrets | &new.secrets)
-            }
-            None => (Map::new(), new.hidden, new.secrets),
+        let old = match old {
+            Some(old) => self.parts(old, !same_files).await?,
+            None => Map::new(),
         };
-        // What either of the two hides is masked in both, and the text of any other file is not shown.
+        // The text of a file that is no template is not shown.
         let is_secret = |part: &String| {
             let name = part.rsplit_once(": ").map_or(&**part, |(_, name)| name);
             let sections = ["parameters.", "parameter_defaults.", "default of "];
@@ -111,9 +132,9 @@ impl Engine {
                     .filter_map(|it| name.strip_prefix(it))
                     .any(|it| hidden.contains(it))
         };
-        let parts = old.keys().chain(new.values.keys());
+        let parts = old.keys().chain(new.keys());
         let marks = Marks::of(parts.filter(|it| is_secret(it)).map(|it| (it, Marks::Whole)));
-        let (mut found, secrets) = (differences(&old, &new.values, &marks), Redactor::new(secrets));
+        let mut found = differences(&old, &new, &marks);
         for side in found.iter_mut().flat_map(|it| it.old.iter_mut().chain(&mut it.new)) {
             secrets.mask(side);
             self.for_reader().mask_urls_in(side);
@@ -121,10 +142,9 @@ impl Engine {
         Ok(found)
     }
 
-    async fn parts(&self, stack: &Stack, with_files: bool) -> Result<Parts> {
-        let blueprint = self.blueprint_of(stack, Retry::Brief).await?;
-        let (stored, secrets) =
-            (self.stored_spec(stack).await?, stack.definition.secrets.0.clone());
+    /// The parts of a definition by name, such as `resources.web`.
+    async fn parts(&self, stack: &Stack, with_files: bool) -> Result<Map> {
+        let stored = self.stored_spec(stack).await?;
         crate::definition::blocking(move || {
             let mut values = Map::new();
             let environment = &stored.environment;
@@ -148,7 +168,7 @@ impl Engine {
                     None => drop(values.insert(format!("file {name}"), text.as_ref().into())),
                 }
             }
-            Ok(Parts { values, hidden: Hidden::of(blueprint.source()), secrets })
+            Ok(values)
         })
         .await
     }

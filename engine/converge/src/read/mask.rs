@@ -10,6 +10,7 @@ use settle_resources::Source;
 use settle_template::{MASK, Map, Redactor, Template, python};
 
 /// The names of the parameters that the environment or any of the templates hides.
+#[derive(Default)]
 pub(crate) struct Hidden(BTreeSet<String>);
 
 impl Hidden {

@@ -29,7 +29,7 @@ pub use drift::{Drift, DriftReport};
 pub use events::{EventFilter, EventId, STACK_TYPE};
 pub use explain::{Explanation, RootCause, Wait};
 pub(crate) use export::Secrecy;
-pub use history::RevisionView;
+pub use history::{History, RevisionView};
 pub use parameters::{Interface, NestedInterface, ParameterInfo};
 pub use resources::{ResourceFilter, ResourceView};
 pub use schema::template_schema;

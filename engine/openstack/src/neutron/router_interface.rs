@@ -168,7 +168,7 @@ impl Link for RouterInterface {
         }
         // The port's own resource must make it again.
         if by_port && (goal == Goal::Release || !is_outgoing(cx, target).await?) {
-            all.push(claims::addresses_of(target).yielding());
+            all.push(Claim { remakes_holder: true, ..claims::addresses_of(target).yielding() });
         }
         Ok(all)
     }

@@ -314,6 +314,10 @@ impl Observe for Translated {
         Ok(self.in_our_terms(ours, observed))
     }
 
+    fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
+        self.inner.extensions().observer.is_same_place(&self.instance(a), &self.instance(b))
+    }
+
     async fn identify(&self, cx: &dyn Context, ours: &Instance) -> Result<Observed> {
         let found = self.inner.extensions().observer.identify(cx, &self.instance(ours)).await?;
         Ok(self.in_our_terms(ours, found))

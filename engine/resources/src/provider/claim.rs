@@ -49,6 +49,9 @@ pub struct Claim {
     /// On a need: a holder that has it only by chance gives it up, also after its own turn, and
     /// takes another from here, in its type's own terms.
     pub instead: Option<String>,
+    /// On a blocker: whether the cloud deletes its holder's object in the step, so that it is made anew.
+    #[serde(skip)]
+    pub remakes_holder: bool,
     /// On a blocker: what to tell the user if its holder stays and cannot make way.
     #[serde(skip)]
     pub refusal: Option<String>,

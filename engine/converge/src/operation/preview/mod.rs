@@ -15,7 +15,7 @@ mod walk;
 
 use std::time::{Duration, SystemTime};
 
-use settle_schema::{Map, Resource, Stack, StackId, Timestamp, TraversalId};
+use settle_schema::{Digest, Map, Resource, Stack, StackId, Timestamp, TraversalId};
 use settle_template::size;
 
 use super::receipt::PendingRequest;
@@ -91,6 +91,8 @@ pub struct ResourcePreview {
     pub suggested_move: Option<String>,
     /// Whether it may be neither deleted, replaced nor erased.
     pub(crate) is_protected: bool,
+    /// Stands for the properties that it would get, if some of them are masked.
+    pub(crate) unmasked: Option<Digest>,
     /// The properties that it would have. Secrets are masked, and unknown ones are null.
     pub properties: Map,
     /// The names of its type's attributes.
@@ -263,7 +265,9 @@ impl Engine {
         let Outcome { mut resources, outputs, .. } =
             Walk::root(&settings, blueprint.clone(), stack).run().await?;
         review::suggest_moves(self.catalog(), &mut resources);
-        review::check(&resources, &settings.moves.obstructed.lock())?;
+        // A revision's own moves were made in its day, and a later one may have used the old paths again.
+        let obstructed = settings.moves.obstructed.lock();
+        review::check(&resources, if start.reverts_to.is_some() { &[] } else { &obstructed })?;
         Ok(Preview { description, resources, outputs, under_way, warnings: Vec::new() })
     }
 }

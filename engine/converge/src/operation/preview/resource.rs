@@ -168,6 +168,10 @@ impl Walk<'_> {
             key_differences,
             external_id: (options.external_id.clone())
                 .map(|id| if key_marks.part(EXTERNAL_ID).any() { MASK.to_owned() } else { id }),
+            unmasked: (effect != Effect::Unchanged && marks.any()).then(|| {
+                let keyring = self.settings.engine.store().keyring();
+                keyring.digest(json!(properties).to_string().as_bytes())
+            }),
             properties: all_shown(properties, &marks),
             existing: existing_as_shown,
             is_protected,

@@ -29,7 +29,8 @@ fn visit<'a>(
 /// Refuses a preview that may lose a protected resource, that would delete what could not be moved, or
 /// that imports an object twice.
 pub(super) fn check(resources: &[ResourcePreview], obstructed: &[Move]) -> Result<()> {
-    let (mut losses, mut refusal, mut imports) = (Vec::new(), None, HashMap::new());
+    let mut losses = deleted_with_others(resources);
+    let (mut refusal, mut imports) = (None, HashMap::new());
     visit(resources, "", &mut |path, it| {
         let verb = match it.effect {
             Effect::Deleted => Some("deleted"),
@@ -74,6 +75,24 @@ pub(super) fn check(resources: &[ResourcePreview], obstructed: &[Move]) -> Resul
          `protect: true` in an update of its own first.",
         listed(losses.iter())
     )))
+}
+
+/// The protected resources whose objects the cloud would delete along with another's.
+fn deleted_with_others(resources: &[ResourcePreview]) -> Vec<String> {
+    let (mut going, mut losses) = (HashMap::new(), Vec::new());
+    visit(resources, "", &mut |path, it| {
+        let words = it.deleted_with.iter().flat_map(|it| it.split(' '));
+        going.extend(words.map(|word| (word, path.to_owned())));
+        true
+    });
+    visit(resources, "", &mut |path, it| {
+        let id = it.existing.as_ref().and_then(|it| it.object.physical_id.as_deref());
+        let stays = it.is_protected && matches!(it.effect, Effect::Unchanged | Effect::Updated);
+        let other = id.filter(|_| stays).and_then(|id| going.get(id));
+        losses.extend(other.map(|other| format!("{path} would be deleted with {other}")));
+        true
+    });
+    losses
 }
 
 /// Where one resource is deleted and its like is created, says how to keep the object instead.

@@ -198,6 +198,8 @@ impl<'a> Walk<'a> {
                 existing.entry(resource.name.clone()).or_default().push(resource);
             }
         }
+        let standing = existing.values().flatten().filter(|it| it.current);
+        let standing = HashSet::<_>::from_iter(standing.map(|it| it.id));
         let mut outcome = match &self.blueprint {
             Some(blueprint) => self.converge(blueprint, &mut existing).await?,
             None => Outcome::default(),
@@ -215,7 +217,10 @@ impl<'a> Walk<'a> {
                 // Its name may turn out to want it back.
                 uncertain: open.contains(&resource.name),
                 is_protected: resource.is_protected(),
-                reason: (!resource.current).then_some("an earlier operation has left it"),
+                reason: (!resource.current).then(|| match standing.contains(&resource.id) {
+                    true => "another object takes its name",
+                    false => "an earlier operation has left it",
+                }),
                 properties: all_shown(Map::clone(&resource.properties), &own.held(&resource)),
                 nested: self.nested_deletions(&resource, true).await?,
                 existing: Some(as_shown(self.settings.engine.catalog(), &resource, &own)),

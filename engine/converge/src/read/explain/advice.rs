@@ -1,11 +1,17 @@
 //! What to try after each kind of failure.
 
-use settle_schema::{Action, FailureReason};
+use settle_schema::{Action, FailureReason, Stack};
 
 use crate::FailureKind as Kind;
 
-/// `stack` is the root's name, and the failure's path starts there.
-pub(super) fn advice(stack: &str, failure: &FailureReason) -> String {
+/// The failure's path starts at `root`.
+pub(super) fn advice(root: &Stack, failure: &FailureReason) -> String {
+    let stack = &root.name;
+    if root.state.action == Action::Adopt {
+        return format!(
+            "It takes no update. Run `settle down {stack}`, which leaves every object, and adopt a mended export."
+        );
+    }
     let FailureReason { kind, path, message, action } = failure;
     let is_about_quota = message.to_lowercase().contains("quota");
     let first = match if is_about_quota { Kind::OverLimit } else { Kind::of(kind) } {
@@ -24,6 +30,9 @@ pub(super) fn advice(stack: &str, failure: &FailureReason) -> String {
         Kind::WorkerLost => "See in the workers' logs why they died",
         Kind::Internal => "This is a fault in Settle: report it, with the worker's log",
         Kind::NoConsent => "The stack changed after its plan was made: look at the new plan",
+        Kind::Protected if *action == Action::Delete => {
+            "Keep it, or let it go with `settle unprotect STACK --resource PATH`"
+        }
         Kind::Protected => {
             "Keep it in the template as it was, or drop `protect: true` in an update of its own"
         }

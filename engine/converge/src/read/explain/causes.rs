@@ -97,7 +97,7 @@ impl Engine {
                 cause.place =
                     self.place_of(self.stack_by_id(stack, Retry::Brief).await?, name).await?;
             }
-            told.push(RootCause { advice: advice(&root.name, &cause.failure), ..cause });
+            told.push(RootCause { advice: advice(&root, &cause.failure), ..cause });
         }
         Ok((told, more))
     }

@@ -107,6 +107,20 @@ pub(super) async fn infer_names(cloud: &Cloud, instance: &Instance, server: &Val
     Ok(())
 }
 
+/// What Nova shows of the properties that are fixed at the boot.
+pub(super) fn fixed(server: &Value, wanted: &Map) -> Map {
+    let mut actual = fields([
+        ("availability_zone", &server["OS-EXT-AZ:availability_zone"]),
+        ("config_drive", &json!(server["config_drive"] == "True")),
+        ("diskConfig", &server["OS-DCF:diskConfig"]),
+    ]);
+    // `ZONE:HOST` asks for more than the zone, so only the record can tell whether it is new.
+    if wanted.field("availability_zone").text().is_some_and(|zone| zone.contains(':')) {
+        actual.shift_remove("availability_zone");
+    }
+    actual
+}
+
 /// The properties whose change would cost the server its disk, as it has them.
 async fn actual(
     descriptor: &Descriptor,
@@ -119,15 +133,7 @@ async fn actual(
     let changes = |key: &str| {
         all(held).any(|it| it.get(key) != wanted.get(key)) && !wanted.field(key).has_unknown()
     };
-    let mut actual = fields([
-        ("availability_zone", &server["OS-EXT-AZ:availability_zone"]),
-        ("config_drive", &json!(server["config_drive"] == "True")),
-        ("diskConfig", &server["OS-DCF:diskConfig"]),
-    ]);
-    // `ZONE:HOST` asks for more than the zone, so only the record can tell whether it is new.
-    if wanted.field("availability_zone").text().is_some_and(|zone| zone.contains(':')) {
-        actual.shift_remove("availability_zone");
-    }
+    let mut actual = fixed(server, wanted);
     // While a resize awaits its confirmation, Nova shows a flavor that the server may yet lose.
     if changes("flavor") && server["status"] != "VERIFY_RESIZE" && !super::is_busy(server) {
         actual.insert("flavor".to_owned(), flavor_id(cloud, &id).await?);

@@ -154,6 +154,10 @@ impl Observe for Server {
         observe::check(&*Cloud::of_tree(cx).await?, instance).await
     }
 
+    async fn identify(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
+        observe::identify(&Cloud::of(cx, instance).await?, instance).await
+    }
+
     async fn undeclared(&self, cx: &dyn Context, instance: &Instance) -> Result<Vec<Claim>> {
         observe::undeclared(&Cloud::of(cx, instance).await?, instance).await
     }

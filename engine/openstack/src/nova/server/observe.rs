@@ -10,8 +10,8 @@ use super::{
     update,
 };
 use crate::claims;
-use crate::client::Cloud;
 use crate::client::lookup::{pluck, unless_missing};
+use crate::client::{Cloud, Collection};
 use crate::shape::object::{added_keys, among, differences, own_keys};
 use crate::shape::restore;
 use crate::shape::steps::{self, physical_id};
@@ -64,6 +64,38 @@ pub(super) async fn observe(cloud: &Cloud, instance: &Instance) -> Result<Observ
     differing
         .extend(network::observe(cloud, instance).await?.map(|it| ("networks".to_owned(), it)));
     Ok(Observed::Differs(differing))
+}
+
+/// For an import, the properties that it has otherwise, and that no update would change without a loss.
+pub(super) async fn identify(cloud: &Cloud, instance: &Instance) -> Result<Observed> {
+    let (id, wanted) = (physical_id(instance)?, &*instance.properties);
+    let server = show(cloud, &id).await?.filter(|server| !is_lost(server));
+    let Some(server) = server else { return Ok(Observed::Gone) };
+    if server["id"] != id {
+        return Err(Failure::invalid(format!(
+            "the id of that server is {}",
+            server.field("id").str()
+        )));
+    }
+    let mut fixed = compare::fixed(&server, wanted);
+    fixed.insert("key_name".to_owned(), server["key_name"].clone());
+    fixed.retain(|key, actual| wanted.field(key).is_set() && wanted[key] != *actual);
+
+    // An image that is gone has no name left to compare.
+    let image = server.field("image").field("id").str();
+    if let Some(name) = wanted.field("image").text().filter(|name| *name != image)
+        && (image.is_empty()
+            || Collection::IMAGES.show(cloud, image).await?.is_some_and(|it| it["name"] != name))
+    {
+        fixed.insert("image".to_owned(), image.into());
+    }
+    let attached = pluck(server.field("os-extended-volumes:volumes_attached").list(), "id");
+    if disks::given_volumes(cloud, wanted).await?.iter().any(|id| !attached.contains(&id.as_str()))
+    {
+        let forms = disks::FORMS.into_iter().filter(|form| !wanted.field(form).list().is_empty());
+        fixed.extend(forms.map(|form| (form.to_owned(), json!(attached))));
+    }
+    Ok(Observed::Differs(fixed))
 }
 
 pub(super) async fn undeclared(cloud: &Cloud, instance: &Instance) -> Result<Vec<Claim>> {

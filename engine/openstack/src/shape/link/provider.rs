@@ -237,6 +237,11 @@ impl<L: Link> Observe for Linked<L> {
         self.kind.observe(&Cloud::of(cx, instance).await?, instance).await
     }
 
+    /// An id that does not name both ends may be that of one, which can have several such links.
+    fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
+        a.properties == b.properties || a.physical_id.as_ref().is_some_and(|id| id.contains(':'))
+    }
+
     async fn identify(&self, cx: &dyn Context, instance: &Instance) -> Result<Observed> {
         let cloud = Cloud::of(cx, instance).await?;
         let id = self.kind.id(&cloud, instance).await?;
