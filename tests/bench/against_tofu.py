@@ -100,7 +100,7 @@ def with_providers() -> None:
             at_least("times less CPU than OpenTofu", theirs.cpu / ours.cpu, 1)
 
         (folder / "plain.json").write_text(json.dumps(wide(VALUE, 1).template))
-        options = [], ["--provider-dir", str(providers)]
+        options = [[], ["--provider-dir", str(providers)]]
         rounds = [[run(folder, settle, "up", "plain.json", *it)[0].cpu for it in options] for _ in range(41)]
         without, given = (statistics.median(it) for it in zip(*rounds, strict=True))
         at_most("CPU of a stack that names no provider, with a folder of them over without", given / without, 1.1)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import json
 import os
 import random
 import sqlite3
-import subprocess
 import sys
 import time
 import traceback
@@ -92,9 +92,11 @@ class Move:
         database = "--database", f"sqlite://{self.site.home}/trial.db", "--key-file", str(self.site.home / "trial.key")
         status, _, messages = self.site.import_heat("--stack", stack, "--allow-running-heat", *database)
         expect(status == 0, messages)
-        server = self.site.start("worker", *database, output=subprocess.DEVNULL)
+        server = self.site.start("serve", "--auth", "keystone", "--listen", "127.0.0.1:0", "--json", "--log-level", "error", *database)
         try:
-            command = self.site.start("abandon", stack, self.site.home / "trial.json", "--project", project, *database)
+            assert server.stdout
+            url = json.loads(server.stdout.readline())["url"]
+            command = self.site.start("abandon", stack, self.site.home / "trial.json", "--project", project, "--server", url)
             expect(command.wait() == 0, str(command.communicate()))
             with contextlib.closing(sqlite3.connect(self.site.home / "trial.db")) as own:
                 until("its login to be dropped", lambda: own.execute("SELECT count(credential) FROM trees").fetchone() == (0,), 30)

@@ -18,6 +18,8 @@ class Changes(Sandbox):
         for definition, hint in [
             (resource("tls_private_key", algoritm="RSA"), 'did you mean "algorithm"'),
             (resource("tls_privat_key"), 'did you mean "Tofu::tls_private_key"'),
+            ({"type": "random_pet"}, "is written Tofu::random_pet"),
+            (resource("external"), "only the data source Tofu::Data::external"),
             (resource("tsl_private_key"), "has no provider tsl"),
             (resource("random_id", byte_length=1, keepers={"a": []}), "keepers.a: expected a string"),
             (resource("random_id", byte_length=1, provider="random"), "get_resource of a Tofu::Provider::random"),
@@ -25,6 +27,8 @@ class Changes(Sandbox):
         ]:
             self.write({"one": definition})
             self.fails("validate demo.yaml", 2, hint)
+        (self.folder / "mode.yaml").write_text("heat_template_version: wallaby\nresources: {a: {type: Tofu::local_file, properties: {filename: a, file_permission: 0644}}}")
+        self.fails("validate mode.yaml", 0, "as octal")
         self.write({"one": resource("tls_private_key", algorithm="ROT13")})
         self.fails("plan demo.yaml", 2, "resources.one", "algorithm", "ED25519")
         self.assertIn("algorithm", [it["name"] for it in self.settle("types Tofu::tls_private_key")["properties"]])

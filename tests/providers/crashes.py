@@ -64,7 +64,7 @@ class Crashes(Sandbox):
 
     def test_a_create_that_hangs_is_stopped_at_the_timeout_and_its_object_is_not_lost(self) -> None:
         self.write({"bad": self.thing(fault="hang in create"), "good": resource("random_id", byte_length=1)})
-        self.fails("up demo.yaml --timeout 8s", 1, "bad")
+        self.fails("up demo.yaml --timeout 8s", 1, "bad", "Timeout")
         self.assertEqual(self.resources()["good"]["status"], "CREATE_COMPLETE")
         self.settle("down demo --yes")
         self.assertEqual(self.things(), [])
@@ -84,7 +84,7 @@ class Crashes(Sandbox):
         provider, child, private = self.waiting()
         command.kill()
         until(lambda: not (is_running(provider) or is_running(child) or Path(private).exists()))
-        self.fails("up demo.yaml --yes", 1, LOST)
+        self.fails("up demo.yaml", 1, LOST)
         (made,) = self.things()
         self.up({"bad": self.thing() | {"import_id": str(made)}})
         self.assertEqual(self.things(), [made])

@@ -13,8 +13,9 @@ from beside_tofu import BesideTofu
 from sandbox import SECRET, Json, attr, resource
 
 
-def sql(statement: str) -> str:
-    return subprocess.run(["psql", "-Atc", statement, os.environ["SETTLE_TEST_POSTGRES"]], capture_output=True, text=True, check=True).stdout.strip()
+def sql(statement: str, database: str = "") -> str:
+    url = urlsplit(os.environ["SETTLE_TEST_POSTGRES"])
+    return subprocess.run(["psql", "-Atc", statement, url._replace(path=database or url.path).geturl()], capture_output=True, text=True, check=True).stdout.strip()
 
 
 def call(method: str, url: str, body: Json = None, token: str = "") -> tuple[Json, str]:
@@ -63,9 +64,61 @@ class PostgreSQL(BesideTofu):
         for change in {"password": f"another-{SECRET}"}, {"host": "localhost"}:
             self.server["properties"] |= change
             self.write({"pg": self.server, "shop": shop})
-            self.assertNotIn("shop", self.plan())
+            self.assertEqual(self.effects().get("shop"), "update" if "host" in change else None)
             self.settle("up demo.yaml --yes")
             self.assertEqual(self.databases(), kept)
+        self.settle("down demo --yes")
+
+    def shop(self, encoding: str, tables: list[str], **keys: Json) -> Json:
+        within = {"provider": {"get_resource": "pg"}, "database": attr("shop", "name")}
+        return {
+            "pg": self.server,
+            "user": self.named("role", "user"),
+            "shop": self.named("database", "shop", encoding=encoding, lc_collate="C", lc_ctype="C"),
+            "schema": resource("postgresql_schema", name="s", drop_cascade=True, **within) | keys,
+            "usage": resource("postgresql_grant", role=attr("user", "name"), schema=attr("schema", "name"), object_type="schema", privileges=["USAGE"], **within),
+        } | ({"select": resource("postgresql_grant", role=attr("user", "name"), schema=attr("schema", "name"), object_type="table", objects=tables, privileges=["SELECT"], **within)} if tables else {})
+
+    def test_what_lies_in_a_database_is_planned_and_made_again_with_it_or_protects_it(self) -> None:
+        self.up(self.shop("UTF8", [], protect=True))
+        self.write(self.shop("SQL_ASCII", [], protect=True))
+        self.fails("up demo.yaml --yes", 2, "schema may be replaced")
+        self.up(self.shop("UTF8", []))
+        self.write(self.shop("SQL_ASCII", []))
+        self.assertEqual(self.effects(), dict.fromkeys(("shop", "schema", "usage"), "replace"))
+        for by_hand in "SELECT 1", "DROP SCHEMA s":
+            sql(by_hand, f"{self.prefix}_shop")
+            self.settle("up demo.yaml --yes")
+            self.assertEqual(sql(f"SELECT has_schema_privilege('{self.prefix}_user', 's', 'USAGE')", f"{self.prefix}_shop"), "t")
+        self.settle("down demo --yes")
+
+    def test_the_delete_of_an_old_grant_leaves_the_new_one_whole(self) -> None:
+        self.up(self.shop("UTF8", []))
+        sql("CREATE TABLE s.a (); CREATE TABLE s.b ()", f"{self.prefix}_shop")
+        for tables in ["a"], ["a", "b"], ["b"]:
+            self.up(self.shop("UTF8", tables))
+            granted = sql(f"SELECT table_name FROM information_schema.role_table_grants WHERE grantee = '{self.prefix}_user' ORDER BY 1", f"{self.prefix}_shop")
+            self.assertEqual(granted.split(), tables)
+        self.settle("down demo --yes")
+
+    def test_a_new_configuration_does_not_lead_to_the_object_of_another_stack(self) -> None:
+        resources = {"pg": self.server, "shop": self.named("database", "shop")}
+        self.up(resources)
+        sql(f"DROP DATABASE {self.prefix}_shop")
+        self.server["properties"]["host"] = "localhost"
+        self.up(resources, "--name other")
+        self.fails("up demo.yaml --yes", 2, "belongs to shop of stack other")
+        self.settle("down other --yes")
+
+    def test_a_delete_does_not_begin_with_a_password_that_has_changed(self) -> None:
+        self.write({"shop": resource("postgresql_role", provider={"get_param": "pg"}, name=f"{self.prefix}_user")}, "inner.yaml", parameters={"pg": {"type": "string"}})
+        resources = {"pg": self.server, "inner": {"type": "inner.yaml", "properties": {"pg": {"get_resource": "pg"}}}}
+        self.up(resources)
+        self.assertEqual(self.effects(), {})
+        sql(f"ALTER ROLE {self.prefix} PASSWORD 'another-{SECRET}'")
+        self.fails("down demo --yes", 2, "inner/shop", "left as it is")
+        self.server["properties"]["password"] = f"another-{SECRET}"
+        self.up(resources)
         self.settle("down demo --yes")
 
     def test_a_configuration_may_wait_for_other_resources(self) -> None:

@@ -116,18 +116,18 @@ impl Worker {
     /// Stops, and hands its work over without making anyone wait for its lease.
     pub async fn shutdown(self) {
         self.0.draining.cancel();
-        if tokio::time::timeout(DRAIN, self.0.slots.all_free()).await.is_err() {
-            tracing::warn!(worker = %self.0.id, "steps are still running; others will resume them");
-        }
-        self.0.unrepeatable.close();
         if !self.0.unrepeatable.is_empty() {
             tracing::error!(
                 "waiting for a provider to end its create; a kill would lose the outcome"
             );
-            tokio::select! {
-                () = self.0.unrepeatable.wait() => {}
-                _ = self.died() => {}
-            }
+        }
+        if tokio::time::timeout(DRAIN, self.0.slots.all_free()).await.is_err() {
+            tracing::warn!(worker = %self.0.id, "steps are still running; others will resume them");
+        }
+        self.0.unrepeatable.close();
+        tokio::select! {
+            () = self.0.unrepeatable.wait() => {}
+            _ = self.died() => {}
         }
         self.0.stopped.cancel();
         self.0.lease.retire().await;

@@ -21,7 +21,7 @@ pub fn redact<'a>(
 ) -> String {
     let fit = secrets.into_iter().filter(|secret| (1..=message.len()).contains(&secret.len()));
     let (words, long): (Vec<_>, Vec<_>) = fit.partition(|secret| secret.len() < shortest);
-    let escaped = Vec::from_iter(long.iter().copied().filter_map(|secret| escaped(secret)));
+    let escaped = Vec::from_iter(long.iter().copied().flat_map(|secret| escaped(secret)));
     let masked = Matcher::of(long.into_iter().chain(&escaped)).apply(message);
     if words.is_empty() {
         return masked;
@@ -30,10 +30,12 @@ pub fn redact<'a>(
     Vec::from_iter(masked.split(MASK).map(|text| mask_words(text, &words, shortest))).join(MASK)
 }
 
-/// A text as it stands within a JSON string, if that differs.
-fn escaped(text: &str) -> Option<String> {
+/// A text as it stands within a JSON string, if that differs. Go escapes three more characters.
+fn escaped(text: &str) -> impl Iterator<Item = String> {
     let quoted = Value::from(text).to_string();
-    quoted.get(1..quoted.len() - 1).filter(|inner| *inner != text).map(str::to_owned)
+    let plain = quoted[1..quoted.len() - 1].to_owned();
+    let by_go = plain.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
+    [plain, by_go].into_iter().filter(move |it| it != text)
 }
 
 /// Masks these words, each of less than `limit` bytes, where no letter or digit continues them.
@@ -142,6 +144,7 @@ mod tests {
         let message = r#"pin=7, not 77 or x7: 'é' café {"key": "pa\"ss"}"#;
         let masked = r#"pin=******, not 77 or x7: '******' café {"key": "******"}"#;
         assert_eq!(redact(message.into(), &secrets, 4), masked);
+        assert_eq!(redact(r"a\u003cb\u0026c".into(), &["a<b&c".to_owned()], 4), MASK);
     }
 
     #[test]

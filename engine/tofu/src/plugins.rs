@@ -75,7 +75,7 @@ impl Providers {
     fn types_of(&self, name: &str) -> Result<&Types, String> {
         let guess = || settle_template::suggestion(name, self.names());
         if self.allowed.as_ref().is_some_and(|it| !it.iter().any(|it| it == name)) {
-            return Err(format!("this server has no --allow-provider {name}{}", guess()));
+            return Err(format!("this server or worker has no --allow-provider {name}{}", guess()));
         }
         let entry = self.entries()?.get(name).ok_or_else(|| match self.folder {
             None => format!("it needs the provider {name}; name its folder with --provider-dir"),
@@ -156,8 +156,16 @@ impl Plugins for Providers {
     }
 
     fn refusal(&self, name: &str) -> Option<String> {
-        match self.types_beside(name)? {
+        let own = name.rsplit("::").next()?;
+        let Some(types) = self.types_beside(name) else {
+            let is_meant = own.contains('_') && self.names().contains(&plugin_of(own));
+            return is_meant.then(|| format!("a provider's type is written {RESOURCE}{own}"));
+        };
+        match types {
             Ok(types) if types.contains_key(name) => None,
+            Ok(types) if types.contains_key(&format!("{DATA_SOURCE}{own}")) => {
+                Some(format!("its provider has only the data source {DATA_SOURCE}{own}"))
+            }
             Ok(types) => {
                 let guess = settle_template::suggestion(name, types.keys().map(String::as_str));
                 Some(format!("its provider has no such type{guess}"))
@@ -167,6 +175,7 @@ impl Plugins for Providers {
     }
 
     fn stand_in(&self, name: &str) -> Option<Arc<dyn Provider>> {
-        Some(Arc::new(Missing::new(name, &self.refusal(name)?)))
+        let why = self.refusal(name).filter(|_| name.starts_with(RESOURCE))?;
+        Some(Arc::new(Missing::new(name, &why)))
     }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Session {
     /// `None` only while it changes to another process.
     turn: Option<Turn<Started>>,
     is_alone: bool,
+    /// See [`messages::Applied::is_legacy`]. It is known after a change.
+    pub(crate) is_legacy: bool,
     longest_read: Duration,
     /// The secrets that have passed through it, which a plug-in may quote.
     secrets: BTreeSet<String>,
@@ -78,7 +80,15 @@ impl Session {
         let turn = Some(queue::wait(kind.plugin.pool.turn(&key, is_alone)).await);
         gate::pass(Access::Read).await?;
         let longest_read = LONGEST_READ.min(stack.timeout);
-        Ok(Self { kind: kind.clone(), key, turn, is_alone, longest_read, secrets })
+        Ok(Self {
+            kind: kind.clone(),
+            key,
+            turn,
+            is_alone,
+            is_legacy: false,
+            longest_read,
+            secrets,
+        })
     }
 
     async fn process(&self) -> Result<&Process> {
@@ -143,7 +153,8 @@ impl Session {
                 }
             }
         };
-        timeout(limit, unwanted).await.unwrap_or_else(|_| self.fault("has not answered in time"))
+        let late = || Failure::new("Timeout", self.fault("has not answered in time").message);
+        timeout(limit, unwanted).await.unwrap_or_else(|_| late())
     }
 
     fn pack(&mut self, value: &Value) -> Packed {
@@ -276,7 +287,7 @@ impl Session {
         let watched = async {
             let mut call = pin!(process.call(Method::APPLY, plan.request));
             let why = tokio::select! {
-                answer = &mut call => return answer.map_err(|what| self.fault(&what)),
+                answer = &mut call => return answer.map(|it| (it, None)).map_err(|what| self.fault(&what)),
                 why = self.end_of_patience(time_left) => why,
             };
             self.retire();
@@ -287,15 +298,17 @@ impl Session {
             let answer = timeout(STOP_GRACE, async {
                 tokio::select! { it = call => it.ok(), () = stop => None }
             });
-            answer.await.ok().flatten().ok_or(why)
+            answer.await.ok().flatten().map(|it| (it, Some(why.clone()))).ok_or(why)
         };
-        let messages::Applied { state, private, diagnostics } = match queue::wait(watched).await {
-            Ok(answer) => answer,
-            Err(failure) => {
-                self.retire();
-                return Outcome::Lost(failure);
-            }
-        };
+        let (messages::Applied { state, private, diagnostics, is_legacy }, stopped) =
+            match queue::wait(watched).await {
+                Ok(answer) => answer,
+                Err(failure) => {
+                    self.retire();
+                    return Outcome::Lost(failure);
+                }
+            };
+        self.is_legacy = is_legacy;
         let is_refused = check(&diagnostics).is_err();
         let object = match &state {
             None if is_refused => Ok(None),
@@ -304,7 +317,13 @@ impl Session {
                 (!state.is_null()).then(|| Object { state: without_unknown(state), private })
             }),
         };
-        object.map_or_else(Outcome::Lost, |it| Outcome::Answered(it, self.check(&diagnostics)))
+        let outcome = self.check(&diagnostics).map_err(|own| match stopped {
+            Some(why) => {
+                Failure::new(why.kind, format!("{}, and was stopped: {}", why.message, own.message))
+            }
+            None => own,
+        });
+        object.map_or_else(Outcome::Lost, |it| Outcome::Answered(it, outcome))
     }
 }
 

@@ -83,7 +83,8 @@ def logins(clouds: list[Cloud]) -> set[str]:
     """The trusts of these projects' users, and the users and projects that are made for guests."""
     admin = Login.by_name("admin", "admin")
     keystone = Api(admin.auth_url, admin.headers)
-    (domain,) = keystone.call("GET", "/domains?name=heat")["domains"]
-    found = [(kind, keystone, f"/{kind}?domain_id={domain['id']}") for kind in ("users", "projects")]
+    # Heat's first start makes the domain and its admin.
+    domains = keystone.call("GET", "/domains?name=heat")["domains"]
+    found = [(kind, keystone, f"/{kind}?domain_id={domain['id']}") for kind in ("users", "projects") for domain in domains]
     found += [("trusts", it.keystone, f"/OS-TRUST/trusts?trustor_user_id={it.login.token['user']['id']}") for it in clouds]
-    return {f"{kind}/{it.get('name') or it['id']}" for kind, api, path in found for it in api.call("GET", path)[kind]}
+    return {f"{kind}/{it.get('name') or it['id']}" for kind, api, path in found for it in api.call("GET", path)[kind] if it.get("name") != "heat_domain_admin"}

@@ -123,12 +123,21 @@ impl StackContext {
             instance: instance(resource),
             former_properties: resource.former_properties.clone(),
             failed: is_damaged(resource),
+            is_busy: resource.state.is_in_progress(),
         };
-        let finding = kind.extensions().observer.compare(self, &mut held, wanted).await?;
+        let observer = kind.extensions().observer;
+        let finding = observer.compare(self, &mut held, wanted).await?;
+        let has_moved = kind.descriptor().plugin.is_some()
+            && !observer.is_same_place(&instance(resource), &held.instance);
         let resource = Arc::make_mut(resource);
         resource.properties = held.instance.properties;
         resource.object.data = held.instance.data;
         resource.former_properties = held.former_properties;
+        if has_moved && let Some(owner) = self.owner_elsewhere(resource).await? {
+            return Err(Failure::invalid(format!(
+                "its new provider has an object with the same id, but {owner}"
+            )));
+        }
         Ok(finding)
     }
 

@@ -144,16 +144,21 @@ impl StackContext {
     /// Refuses to adopt an object that another stack manages. A delete of either would take it from both.
     pub fn require_sole_adoption<'a>(&'a self, record: &'a Resource) -> BoxResult<'a, (), Failure> {
         Box::pin(async move {
-            self.committed().await;
-            let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
-            let others = self.with_same_id(record, root.traversal.id).await?;
-            match self.owner(record, others, |it| it.root != record.root).await? {
-                Some((path, root)) => {
-                    Err(Failure::new("AdoptionRefused", belongs_to(&path, &root)))
-                }
-                None => Ok(()),
-            }
+            let owner = self.owner_elsewhere(record).await?;
+            owner.map_or(Ok(()), |owner| Err(Failure::new("AdoptionRefused", owner)))
         })
+    }
+
+    /// Says whose a record's object is, if another tree manages it.
+    pub(super) async fn owner_elsewhere(
+        &self,
+        record: &Resource,
+    ) -> Result<Option<String>, Failure> {
+        self.committed().await;
+        let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
+        let others = self.with_same_id(record, root.traversal.id).await?;
+        let owner = self.owner(record, others, |it| it.root != record.root).await?;
+        Ok(owner.map(|(path, root)| belongs_to(&path, &root)))
     }
 
     /// Refuses an object that another resource imports too. Each asks once its own record is

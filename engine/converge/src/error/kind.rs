@@ -49,6 +49,8 @@ pub enum FailureKind {
     Interrupted,
     /// The workers that took it on have died.
     WorkerLost,
+    /// The answer to a plug-in's create was lost.
+    OutcomeUnknown,
     /// Heat's plain `Error`, which a failed software deployment has too.
     Unspecified,
     /// Any other.
@@ -75,6 +77,7 @@ impl FailureKind {
             "WaitConditionFailure" => Self::GuestFailed,
             "Cancelled" | "Superseded" => Self::Interrupted,
             "WorkerLost" => Self::WorkerLost,
+            "OutcomeUnknown" => Self::OutcomeUnknown,
             "Error" => Self::Unspecified,
             _ => Self::Other,
         }

@@ -1,5 +1,6 @@
 //! Delete, and abandon: the delete that leaves every object where it is.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,7 +42,9 @@ impl Engine {
                     self.require_deletable(&found, !only_forgets(&found)).await?;
                 }
                 if found.has_had_plugins && !only_forgets(&found) {
-                    self.require_plugins(&found, retained).await?;
+                    // Once a delete has begun, no update can bring a configuration its new password.
+                    let may_update = found.is_settled() && found.state.action != Action::Delete;
+                    self.require_plugins(&found, retained, may_update).await?;
                 }
                 let admission = self.admission_to_delete(id, request).await?;
                 let deleted = pending.operate_with(admission, id, |tree, stack| {
@@ -71,8 +74,14 @@ impl Engine {
         })
     }
 
-    /// Refuses an operation that would get only half-way, because a plug-in is missing or too old.
-    pub(super) async fn require_plugins(&self, root: &Stack, retained: &[String]) -> Result<()> {
+    /// Refuses an operation that would get only half-way, because a plug-in is missing or too old. If it
+    /// `connects`, it also reads one object through each configuration.
+    pub(super) async fn require_plugins(
+        &self,
+        root: &Stack,
+        retained: &[String],
+        connects: bool,
+    ) -> Result<()> {
         let mut resources = Vec::new();
         let note = |it: Resource| {
             let kind = self.catalog().stored(&it.implementation);
@@ -82,14 +91,27 @@ impl Engine {
         };
         self.scan_resources(root.id, Retry::Brief, note).await?;
         let context = StackContext::new(self, root.clone().into(), Retry::Brief);
+        let mut working = HashSet::new();
         for (kind, resource) in resources {
-            let asked =
-                kind.extensions().cascade.deleted_with(&context, &instance(&resource)).await;
+            let (own, extensions) = (instance(&resource), kind.extensions());
+            let mut asked = extensions.cascade.deleted_with(&context, &own).await.map(drop);
+            let untried =
+                own.properties.get("provider").filter(|it| connects && !working.contains(*it));
+            if let Some(configuration) = untried.filter(|_| asked.is_ok()) {
+                asked = extensions.observer.check(&context, &own).await.map(drop);
+                working.extend(asked.is_ok().then(|| configuration.clone()));
+            }
             let Err(failure) = asked else { continue };
             let path =
                 path_of(&self.stack_by_id(resource.stack, Retry::Brief).await?, &resource.name);
             if !retained.iter().any(|it| format!("{path}/").starts_with(&format!("{it}/"))) {
-                return Err(Error::Precondition(format!("{path}: {}", failure.message)));
+                context.note(&resource);
+                return Err(Error::Precondition(format!(
+                    "{path}: {}. The stack is left as it is. Mend its provider or its configuration, \
+                     or let it go with `settle down {} --retain {path}`.",
+                    context.redact(failure.message).trim_end_matches('.'),
+                    root.name
+                )));
             }
         }
         Ok(())

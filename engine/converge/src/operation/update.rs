@@ -75,7 +75,7 @@ impl Engine {
         if is_wanted && basis != Basis::Unchanged && asks_for_more(&prepared.start, found, policy) {
             Box::pin(self.preflight(request, &prepared, Some(found), policy)).await?;
         } else if found.has_had_plugins {
-            Box::pin(self.require_plugins(found, &[])).await?;
+            Box::pin(self.require_plugins(found, &[], false)).await?;
         }
         let Prepared { start, needs, .. } = &mut prepared;
         let replace = self.replacements(found, &policy.replace).await?;

@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 use settle_resources::{Catalog, Descriptor, PropertyInfo, PropertyType};
 use settle_template::{Map, Version};
 
+/// How deep the keys of a plug-in's blocks are described. Some nest so that all would take hundreds of megabytes.
+const BLOCK_DEPTH: usize = 2;
+
 /// The schema of the templates that use these types.
 pub fn template_schema(catalog: &Catalog) -> Value {
     let hot = Version::ALL.into_iter().filter(|it| it.is_hot());
@@ -74,7 +77,10 @@ fn resource(catalog: &Catalog) -> Value {
 /// What holds for resources of one type, if that checks its properties.
 fn of_type(kind: &Descriptor) -> Option<Value> {
     let names = Vec::from_iter([&kind.name].into_iter().chain(&kind.aliases));
-    let properties = unless_a_function(keys(&kind.describe_properties(), kind.plugin.is_some()));
+    let properties = unless_a_function(keys(
+        &kind.describe_properties(),
+        kind.plugin.as_ref().map(|_| BLOCK_DEPTH),
+    ));
     kind.reads_properties().then(|| {
         json!({
             "if": {"required": ["type"], "properties": {"type": {"enum": names}}},
@@ -83,10 +89,10 @@ fn of_type(kind: &Descriptor) -> Option<Value> {
     })
 }
 
-fn keys(all: &[PropertyInfo], has_blocks: bool) -> Value {
+fn keys(all: &[PropertyInfo], blocks: Option<usize>) -> Value {
     let mut keys = Map::new();
     for it in all {
-        keys.insert(it.name.clone(), property(it, has_blocks));
+        keys.insert(it.name.clone(), property(it, blocks));
         let older =
             json!({"deprecationMessage": format!("Use {}.", it.name), "doNotSuggest": true});
         keys.extend(it.aliases.iter().map(|alias| (alias.clone(), older.clone())));
@@ -94,20 +100,21 @@ fn keys(all: &[PropertyInfo], has_blocks: bool) -> Value {
     closed(keys.into())
 }
 
-/// One of a plug-in's blocks may be a map, or a list of maps.
-fn property(it: &PropertyInfo, has_blocks: bool) -> Value {
+/// In a plug-in's type, `blocks` is how many more levels of them to describe. One may be a map, or a list of maps.
+fn property(it: &PropertyInfo, blocks: Option<usize>) -> Value {
     let mut shape = match (it.kind, &it.children[..]) {
         (PropertyType::Any, _) => json!({}),
         (PropertyType::List, [item]) => {
-            json!({"type": ["array", "null"], "items": property(item, has_blocks)})
+            json!({"type": ["array", "null"], "items": property(item, blocks)})
         }
         (PropertyType::List, _) => json!({"type": ["array", "null"]}),
         (PropertyType::Map, []) => json!({"type": ["object", "string", "null"]}),
-        (PropertyType::Map, children) => keys(children, has_blocks),
+        (PropertyType::Map, _) if blocks == Some(0) => json!({}),
+        (PropertyType::Map, children) => keys(children, blocks.map(|depth| depth - 1)),
         _ => json!({"type": ["string", "number", "boolean", "null"]}),
     };
     let is_block = |it: &PropertyInfo| it.kind == PropertyType::Map && !it.children.is_empty();
-    if has_blocks && (is_block(it) || it.children.iter().any(is_block)) {
+    if blocks.is_some() && (is_block(it) || it.children.iter().any(is_block)) {
         shape["type"] = json!(["array", "object", "null"]);
     }
     let allowed =

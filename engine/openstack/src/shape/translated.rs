@@ -287,7 +287,7 @@ impl Observe for Translated {
         let mut theirs = Existing {
             instance: self.instance(&held.instance),
             former_properties: self.all(&held.former_properties),
-            failed: held.failed,
+            ..*held
         };
         let asked = self.properties(wanted);
         let finding = self.inner.extensions().observer.compare(cx, &mut theirs, &asked).await?;

@@ -34,7 +34,7 @@ impl Record {
     async fn compare(&mut self, wanted: &Map) -> Result<(Finding, Change)> {
         let finding =
             self.kind.extensions().observer.compare(&self.cx, &mut self.held, wanted).await?;
-        let Existing { instance, former_properties, failed } = &self.held;
+        let Existing { instance, former_properties, failed, .. } = &self.held;
         let properties =
             [&former_properties[..], std::slice::from_ref(&instance.properties)].concat();
         Ok((

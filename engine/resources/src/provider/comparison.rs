@@ -17,6 +17,8 @@ pub struct Existing {
     pub former_properties: Vec<Arc<Map>>,
     /// Whether its latest action or check failed.
     pub failed: bool,
+    /// Whether an action on it is still running. Only a preview meets that.
+    pub is_busy: bool,
 }
 
 /// What a comparison has found out about an object.

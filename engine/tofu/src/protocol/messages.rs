@@ -223,6 +223,9 @@ pub(crate) struct Applied {
     pub(crate) private: Vec<u8>,
     #[prost(message, repeated, tag = 3)]
     pub(crate) diagnostics: Vec<Diagnostic>,
+    /// Whether the plug-in is built on the older SDK, whose first read fills in what a create has left null.
+    #[prost(bool, tag = 4)]
+    pub(crate) is_legacy: bool,
 }
 
 #[derive(Clone, Message)]

@@ -83,6 +83,10 @@ impl Observe for ResourceType {
     ) -> Result<Finding> {
         let (plugin, own) = (&self.kind.plugin, &mut held.instance);
         let is_tainted = match Stored::read(&own.data)? {
+            // The answer may yet come. A worker waits for that, and decides then.
+            Stored::Unanswered { .. } if held.is_busy => {
+                return Ok(Finding::planned(Change::InPlace));
+            }
             Stored::Unanswered { .. } => return Err(self.unknown_create(own, "")),
             Stored::Deleted => return Ok(Finding::Gone),
             Stored::Id => false,
@@ -106,6 +110,8 @@ impl Observe for ResourceType {
             };
         };
         // The new configuration leads to it, and the old one may no longer.
+        let moved = (!plugin.is_same_place(&own.properties, wanted))
+            .then(|| "it keeps the object that its new provider has under its id".to_owned());
         match wanted.get(PROVIDER) {
             Some(new) => Arc::make_mut(&mut own.properties).insert(PROVIDER.into(), new.clone()),
             None => Arc::make_mut(&mut own.properties).shift_remove(PROVIDER),
@@ -127,7 +133,8 @@ impl Observe for ResourceType {
         }
         if !changes {
             (own.properties, held.former_properties) = (Arc::new(wanted.clone()), Vec::new());
-            return Ok(Finding::planned(Change::None));
+            let change = if moved.is_some() { Change::InPlace } else { Change::None };
+            return Ok(Finding::Planned { change, forcing: Vec::new(), remark: moved });
         }
         let is_unasked = |name: &&String| own.properties.get(*name) == wanted.get(*name);
         let shown = Vec::from_iter(self.changed(&now, &plan).into_iter().map(|it| it.0));
@@ -136,7 +143,7 @@ impl Observe for ResourceType {
         let remark = (!unasked.is_empty() && held.former_properties.is_empty())
             .then(|| format!("its provider changes {}", unasked.join(", ")));
         let change = if plan.forcing.is_empty() { Change::InPlace } else { Change::Replace };
-        Ok(Finding::Planned { change, forcing: plan.forcing, remark })
+        Ok(Finding::Planned { change, forcing: plan.forcing, remark: moved.or(remark) })
     }
 
     async fn foresee(
@@ -207,7 +214,7 @@ impl Observe for ResourceType {
     }
 
     async fn check(&self, cx: &dyn Context, it: &Instance) -> Result<Health> {
-        let mut session = self.open(cx, &it.properties, false).await?;
+        let mut session = self.reopen(cx, it, false).await?;
         let gone =
             Health::Broken(format!("the provider {} does not find it", self.kind.plugin.name()));
         Ok(refresh(&mut session, it).await?.map_or(gone, |_| Health::Healthy))

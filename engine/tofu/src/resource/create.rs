@@ -43,17 +43,14 @@ impl ResourceType {
             Stored::Known(known) if known.is_tainted => {
                 return Err(self.kind.plugin.fault("has made only a part of it"));
             }
-            Stored::Known(_) => return Ok(Step::Done),
+            Stored::Known(known) => return self.read_again(cx, run, known.object).await,
             Stored::Id | Stored::Deleted => {}
         }
         let prepared = self.prepare(cx, run).await?;
         gate::pass(Access::Read).await?;
         mark_sent(run);
         run.prepared = Some(Arc::new(Mutex::new(Some(prepared))));
-        Ok(Step::Wait {
-            pause: Duration::ZERO,
-            on: format!("the provider {}", self.kind.plugin.name()),
-        })
+        Ok(self.next_step())
     }
 
     async fn prepare(&self, cx: &dyn Context, run: &Run) -> Result<Prepared> {
@@ -90,7 +87,12 @@ impl ResourceType {
             }
             outcome => outcome?,
         };
-        let Some((old, object)) = old else { return Ok(Step::Done) };
+        // The object goes on record before it is read.
+        let end = match session.is_legacy {
+            true => self.next_step(),
+            false => Step::Done,
+        };
+        let Some((old, object)) = old else { return Ok(end) };
         // Some creates write over what is there, and keep a part of it, as a file keeps its mode.
         // The old object is lost by then, and only a create on a clean slate gives what was asked for.
         if self.is_same_state(&object.state, &new.state) || session.read(&object).await?.is_none() {
@@ -102,7 +104,24 @@ impl ResourceType {
             mark_sent(run);
             self.make(&mut session, run, plan).await?;
         }
+        Ok(end)
+    }
+
+    /// Stores the state in the form that reads give it, or the next plan would take that for a change.
+    /// The create has succeeded, whatever comes of this.
+    async fn read_again(&self, cx: &dyn Context, run: &mut Run, made: Object) -> Result<Step> {
+        let mut session = self.open(cx, &run.instance.properties, false).await?;
+        if let Ok(Some(now)) = session.read(&made).await {
+            self.store(run, now, false)?;
+        }
         Ok(Step::Done)
+    }
+
+    fn next_step(&self) -> Step {
+        Step::Wait {
+            pause: Duration::ZERO,
+            on: format!("the provider {}", self.kind.plugin.name()),
+        }
     }
 
     async fn make(&self, session: &mut Session, run: &mut Run, plan: Plan) -> Result<Object> {

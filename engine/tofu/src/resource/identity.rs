@@ -5,10 +5,13 @@
 //! deleted first, and an object that another record has come to mean is never deleted.
 
 use async_trait::async_trait;
-use settle_resources::{Claim, Context, Fields, HandOver, Instance, Peer, Result, Run, Step};
+use settle_resources::{
+    Claim, Context, Failure, Fields, HandOver, Instance, Peer, Result, Run, Step,
+};
 use settle_template::{Map, Value};
 
-use super::{DELETE_FIRST, ResourceType};
+use super::{DELETE_FIRST, ResourceType, refresh};
+use crate::session::{Outcome, Session};
 use crate::state::{self, Object, Stored};
 
 impl ResourceType {
@@ -31,6 +34,57 @@ impl ResourceType {
     /// The resource that has taken this one's name.
     pub(super) async fn successor(&self, cx: &dyn Context, it: &Instance) -> Result<Option<Peer>> {
         Ok(cx.namesakes(it).await?.into_iter().find(|it| it.stays))
+    }
+
+    /// Its successor, if that has an object of the same type in the same place.
+    pub(super) async fn neighbour(
+        &self,
+        cx: &dyn Context,
+        it: &Instance,
+    ) -> Result<Option<Instance>> {
+        let is_near = |other: &Peer| {
+            other.implementation == self.descriptor.name
+                && matches!(Stored::read(&other.instance.data), Ok(Stored::Known(it)) if !it.is_tainted)
+                && self.kind.plugin.is_same_place(&other.instance.properties, &it.properties)
+        };
+        Ok(self.successor(cx, it).await?.filter(is_near).map(|it| it.instance))
+    }
+
+    /// Gives a successor back what the old object's delete has taken from it, as when two grants
+    /// overlap. `before` is how it was just before that delete.
+    pub(super) async fn mend(
+        &self,
+        session: &mut Session,
+        run: &Run,
+        successor: &Instance,
+        before: Option<Object>,
+    ) -> Result<()> {
+        let found = refresh(session, successor).await?;
+        let is_harmed =
+            before.is_some_and(|it| found.as_ref().is_none_or(|(_, now)| now.state != it.state));
+        let repair = match found {
+            Some((stored, now)) if stored.state == now.state => return Ok(()),
+            Some((_, now)) => {
+                let plan =
+                    session.plan(Some(&now), &self.kind.config(&successor.properties)?).await?;
+                if plan.state == now.state {
+                    return Ok(());
+                }
+                Some(plan).filter(|it| it.forcing.is_empty())
+            }
+            None => None,
+        };
+        match repair {
+            Some(plan) => match session.apply(plan, run.time_left).await {
+                Outcome::Answered(_, outcome) => outcome,
+                Outcome::Unsent(failure) | Outcome::Lost(failure) => Err(failure),
+            },
+            None if is_harmed => Err(Failure::unsupported(format!(
+                "the delete of its old object has damaged the new one. Give it update_policy: \
+                 {{{DELETE_FIRST}: true}}, and update with --repair"
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn has_object(&self, other: &Peer, own: &Instance, now: &Object) -> bool {

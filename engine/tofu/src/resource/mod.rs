@@ -136,6 +136,9 @@ impl Provider for ResourceType {
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
+        if let Stored::Unanswered { .. } = Stored::read(&run.instance.data)? {
+            return Err(self.unknown_create(&run.instance, ""));
+        }
         let mut session = self.open(cx, &run.instance.properties, !run.progress.is_null()).await?;
         let Some((_, now)) = refresh(&mut session, &run.instance).await? else {
             return Ok(Step::Replace);
@@ -160,16 +163,28 @@ impl Provider for ResourceType {
             Stored::Unanswered { .. } | Stored::Deleted => return Ok(Step::Done),
             Stored::Id | Stored::Known(_) => {}
         }
-        let mut session = self.reopen(cx, &run.instance, !run.progress.is_null()).await?;
-        let Some((_, now)) = refresh(&mut session, &run.instance).await? else {
-            return Ok(Step::Done);
-        };
         // A release comes before the newcomer, and so would read the tree too early.
-        if run.claims.is_empty() && self.is_anothers(cx, &run.instance, &now).await? {
-            return Ok(Step::Done);
+        let is_release = !run.claims.is_empty();
+        let successor = if is_release { None } else { self.neighbour(cx, &run.instance).await? };
+        let mut session = self.reopen(cx, &run.instance, !run.progress.is_null()).await?;
+        let now = match refresh(&mut session, &run.instance).await? {
+            Some((_, now)) if !is_release && self.is_anothers(cx, &run.instance, &now).await? => {
+                return Ok(Step::Done);
+            }
+            found => found.map(|(_, now)| now),
+        };
+        let mut before = None;
+        if let Some(now) = now {
+            if let Some(successor) = &successor {
+                before = refresh(&mut session, successor).await?.map(|(_, now)| now);
+            }
+            let plan = session.plan_delete(&now);
+            self.apply(&mut session, run, plan).await?;
         }
-        let plan = session.plan_delete(&now);
-        self.apply(&mut session, run, plan).await
+        if let Some(successor) = &successor {
+            self.mend(&mut session, run, successor, before).await?;
+        }
+        Ok(Step::Done)
     }
 
     async fn attribute(&self, _: &dyn Context, it: &Instance, path: &[Value]) -> Result<Value> {

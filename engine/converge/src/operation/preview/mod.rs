@@ -91,6 +91,8 @@ pub struct ResourcePreview {
     pub suggested_move: Option<String>,
     /// Whether it may be neither deleted, replaced nor erased.
     pub(crate) is_protected: bool,
+    /// Whether what lies within it, as a schema does in a database, may be lost with no sign in any value.
+    pub(crate) undermines: bool,
     /// Stands for the properties that it would get, if some of them are masked.
     pub(crate) unmasked: Option<Digest>,
     /// The properties that it would have. Secrets are masked, and unknown ones are null.

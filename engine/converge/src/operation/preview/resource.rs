@@ -26,6 +26,8 @@ pub(super) struct Wanted<'a> {
     pub(super) secret: Sensitivity,
     /// Whether the operation has work to do on something that it depends on.
     pub(super) waits: bool,
+    /// Whether something that it depends on [undermines](ResourcePreview::undermines) it.
+    pub(super) is_undermined: bool,
 }
 
 impl Walk<'_> {
@@ -64,6 +66,8 @@ impl Walk<'_> {
             }
             None => Vec::new(),
         };
+        let goes_first = !remarks.is_empty();
+        let may_go_along = existing.is_some() && wanted.may_go_along();
         let mut effect = match decision.as_ref().map(|it| (it.replaced(), it.choice)) {
             Some((None, Choice::Keep(_))) => Effect::Unchanged,
             Some((None, Choice::Update(_))) => Effect::Updated,
@@ -74,6 +78,7 @@ impl Walk<'_> {
         let doubt = match (reused, properties) {
             _ if undecided => Some("its properties are not known yet"),
             _ if blueprint.is_undecided(name) => Some("its condition is not known yet"),
+            (Some(_), _) if may_go_along => Some("it may be lost with what it depends on"),
             (Some(held), Some(wanted)) if effect == Effect::Updated => {
                 let may_replace = kind.extensions().observer.may_replace(&instance(held), wanted);
                 may_replace.then_some("only its update can tell")
@@ -193,6 +198,12 @@ impl Walk<'_> {
             previewed.differences.iter_mut().for_each(|it| it.forces_replacement = false);
         }
         let sure = doubt.is_none();
+        let own = kind.descriptor();
+        previewed.undermines = may_go_along
+            || previewed.nested.iter().any(|it| it.undermines)
+            || decision.as_ref().is_some_and(|it| it.erased().is_some())
+            || (!previewed.consent.is_empty() && (goes_first || own.plugin.is_none()))
+            || (wanted.is_undermined && !own.acts_outside() && previewed.differences.is_empty());
         let Some(mut resource) = reused.cloned() else { return Ok((previewed, None, foreseen)) };
         let quiet = !self.mark_disturbed(&mut previewed, resource.id) && quiet;
         if let Some((stack, survey)) =
@@ -285,6 +296,14 @@ impl<'a> Wanted<'a> {
     pub(super) fn is_read_later(&self) -> bool {
         let kind = self.planned.implementation.descriptor();
         self.waits && kind.plugin.is_some() && !kind.acts_outside()
+    }
+
+    /// Whether its object may lie within one that is lost. A plug-in does not tell what contains what,
+    /// but one that needs no configuration has no server to keep things in.
+    fn may_go_along(&self) -> bool {
+        let kind = self.planned.implementation.descriptor();
+        let is_configured = self.properties.as_ref().is_none_or(|it| it.contains_key("provider"));
+        self.is_undermined && kind.plugin.is_some() && kind.acts_outside() && is_configured
     }
 
     pub(super) fn target(&self, findings: Findings) -> Target<'a> {

@@ -61,6 +61,8 @@ pub(super) struct Walk<'a> {
     pub(super) arriving: Arc<[Arc<Resource>]>,
     /// Whether that stack is within a protected resource.
     protect: bool,
+    /// Whether a resource that holds that stack is [undermined](ResourcePreview::undermines).
+    is_undermined: bool,
     /// `Abandoning` within a nested stack that is retained.
     mode: TraversalMode,
 }
@@ -101,6 +103,7 @@ struct Known<'a> {
     records: HashMap<&'a str, Resource>,
     /// Those on which the operation has nothing to do that a read must wait for.
     ready: HashSet<&'a str>,
+    undermining: HashSet<&'a str>,
 }
 
 impl Known<'_> {
@@ -133,6 +136,7 @@ impl<'a> Walk<'a> {
             path,
             arriving,
             protect,
+            is_undermined: false,
         };
         Self { depth: 0, ..top.below(Some(blueprint), stack) }
     }
@@ -170,6 +174,7 @@ impl<'a> Walk<'a> {
             path: self.path_to(holder.name) + "/",
             arriving: arriving.into(),
             protect: holder.options.protect,
+            is_undermined: holder.is_undermined,
             ..*self
         }
     }
@@ -272,8 +277,18 @@ impl<'a> Walk<'a> {
                 secret = secret.and(read);
             }
             let waits = planned.depends_on.iter().any(|it| !known.ready.contains(it.as_str()));
-            let mut wanted =
-                Wanted { name, planned, properties, options, knows_options, secret, waits };
+            let is_undermined = self.is_undermined
+                || planned.depends_on.iter().any(|it| known.undermining.contains(it.as_str()));
+            let mut wanted = Wanted {
+                name,
+                planned,
+                properties,
+                options,
+                knows_options,
+                secret,
+                waits,
+                is_undermined,
+            };
             known.records.extend(self.foreseen_reference(&wanted).map(|it| (name.as_str(), it)));
             let old_name =
                 self.take_over(&wanted, &removed, existing).await.map_err(refusal(name))?;
@@ -291,6 +306,7 @@ impl<'a> Walk<'a> {
                 Some(_) => previewed.effect == Effect::Unchanged,
                 None => keeps.as_ref().is_some_and(|it| it.quiet),
             };
+            known.undermining.extend(previewed.undermines.then_some(name.as_str()));
             known.ready.extend(is_ready.then_some(name.as_str()));
             let mut previewed = ResourcePreview { import_id, moved_from, ..previewed };
             if previewed.effect == Effect::Unchanged
