@@ -21,8 +21,8 @@ use futures::{StreamExt, stream};
 use settle_openstack::Cloud;
 use settle_resources::Run;
 use settle_schema::{
-    Action, Digest, Event, EventQuery, Key, Position, Resource, Stack, StackId, State, TraversalId,
-    heat,
+    Action, Digest, Event, EventQuery, Key, Map, Position, Resource, ResourceId, Stack, StackId,
+    State, TraversalId, heat,
 };
 
 use crate::commit::Opening;
@@ -64,6 +64,8 @@ struct Records {
     events: Vec<Event>,
     contents: std::collections::BTreeMap<Digest, Arc<str>>,
     remarks: Vec<String>,
+    /// The attributes that Heat has cached.
+    cached: std::collections::HashMap<ResourceId, Map>,
 }
 
 impl Engine {
@@ -200,11 +202,17 @@ impl Engine {
                 continue;
             }
             let kind = context.implementation(resource)?;
+            let cached = records.cached.remove(&resource.id).unwrap_or_default();
             reads.push(async move {
                 let physical_name = physical_name(&context.record().name, resource);
                 let run = Run { instance: instance(resource), physical_name, ..Run::default() };
                 match kind.read_attributes(context, &run).await {
-                    Ok(attributes) => resource.attributes = attributes,
+                    Ok(attributes) => {
+                        resource.attributes = attributes;
+                        kind.extensions()
+                            .adoption
+                            .align_attributes(&mut resource.attributes, &cached);
+                    }
                     Err(failure) if failure.transient => return Err(Error::from_cloud(failure)),
                     Err(failure) => {
                         let why = context.redact(failure.message);

@@ -151,6 +151,7 @@ impl<'a> Conversion<'a> {
                 (vec![resource.properties.clone()], true);
         }
         resource.state = state;
+        self.records.cached.insert(id, row.attributes.clone());
 
         if resource.options.external_id.is_none() {
             let (config, deployment) = (config.as_ref(), deployment.as_ref());

@@ -221,6 +221,10 @@ pub trait Adoption: Sync {
     fn import(&self, _instance: &mut Instance, _exported: Exported<'_>) -> Result<()> {
         Ok(())
     }
+
+    /// Brings the attributes that an import has read in line with those that Heat had `cached`, from
+    /// which other resources were made.
+    fn align_attributes(&self, _attributes: &mut Map, _cached: &Map) {}
 }
 
 /// Being found and read by guests.

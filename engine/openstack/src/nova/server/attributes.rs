@@ -115,6 +115,24 @@ pub(super) fn stored(server: &Value, marker: &str) -> Map {
     .collect()
 }
 
+/// Leaves out the floating IPs that came after Heat had cached the addresses.
+pub(super) fn drop_later_floating_ips(stored: &mut Map, cached: &Map) {
+    let from_addresses = || cached.get("addresses")?.as_object().map(plain);
+    let seen = cached.field("networks").value().as_object().cloned().or_else(from_addresses);
+    let (Some(seen), Some(Value::Object(addresses))) = (seen, stored.get_mut("addresses")) else {
+        return;
+    };
+    for (network, list) in
+        addresses.iter_mut().filter_map(|(name, it)| Some((name, it.as_array_mut()?)))
+    {
+        list.retain(|it| {
+            it["OS-EXT-IPS:type"] != "floating" || seen.field(network).list().contains(&it["addr"])
+        });
+    }
+    let networks = plain(addresses);
+    stored.insert("networks".to_owned(), networks.into());
+}
+
 /// Whether what is stored cannot answer this path.
 fn need_neutron(stored: &Map, path: &[Value]) -> bool {
     match path {
@@ -174,4 +192,24 @@ fn plain(addresses: &Map) -> Map {
         .iter()
         .map(|(network, list)| (network.clone(), pluck(Field::from(list).list(), "addr").into()))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_import_keeps_only_the_floating_ips_that_heat_had_seen() {
+        let address = |addr, kind| json!({"addr": addr, "OS-EXT-IPS:type": kind});
+        let all = [address("a", "fixed"), address("b", "floating"), address("c", "floating")];
+        for (cached, expected) in [
+            (json!({}), json!(["a", "b", "c"])),
+            (json!({"networks": {"lan": ["a", "b"]}}), json!(["a", "b"])),
+            (json!({"addresses": {"lan": [all[0]]}}), json!(["a"])),
+        ] {
+            let mut attributes = stored(&json!({"addresses": {"lan": all}}), "");
+            drop_later_floating_ips(&mut attributes, cached.as_object().unwrap());
+            assert_eq!(attributes["networks"]["lan"], expected);
+        }
+    }
 }

@@ -207,6 +207,10 @@ impl Snapshots for Server {
 }
 
 impl Adoption for Server {
+    fn align_attributes(&self, attributes: &mut Map, cached: &Map) {
+        attributes::drop_later_floating_ips(attributes, cached);
+    }
+
     fn export(&self, instance: &Instance) -> Map {
         observe::export(instance)
     }
