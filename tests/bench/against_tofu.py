@@ -101,6 +101,6 @@ def with_providers() -> None:
 
         (folder / "plain.json").write_text(json.dumps(wide(VALUE, 1).template))
         options = [[], ["--provider-dir", str(providers)]]
-        rounds = [[run(folder, settle, "up", "plain.json", *it)[0].cpu for it in options] for _ in range(41)]
+        rounds = [[run(folder, settle, "up", "plain.json", "-p", "knob=old", *it)[0].cpu for it in options] for _ in range(41)]
         without, given = (statistics.median(it) for it in zip(*rounds, strict=True))
         at_most("CPU of a stack that names no provider, with a folder of them over without", given / without, 1.1)
