@@ -217,7 +217,8 @@ impl Observe for Thing {
         {
             Arc::make_mut(&mut held.instance.properties)["value"] = wanted["value"].clone();
         }
-        let erases = wanted["value"] == "erased" && held.instance.properties["value"] != "erased";
+        let real = held.former_properties.last().unwrap_or(&held.instance.properties);
+        let erases = wanted["value"] == "erased" && real["value"] != "erased";
         Ok(if erases { Finding::Erased("as its value says".into()) } else { Finding::Usable })
     }
 

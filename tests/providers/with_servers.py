@@ -92,6 +92,42 @@ class PostgreSQL(BesideTofu):
             self.assertEqual(sql(f"SELECT has_schema_privilege('{self.prefix}_user', 's', 'USAGE')", f"{self.prefix}_shop"), "t")
         self.settle("down demo --yes")
 
+    def test_a_protected_schema_that_only_names_its_database_protects_it(self) -> None:
+        schema = resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop") | {"protect": True}
+        self.up({"pg": self.server, "shop": self.named("database", "shop"), "schema": schema | {"depends_on": "shop"}})
+        for shop in {}, {"shop": self.named("database", "other", template="template1")}:
+            self.write({"pg": self.server, "schema": schema} | shop)
+            self.fails("up demo.yaml --yes", 2, "schema would be deleted with shop")
+
+    def test_a_rename_that_is_refused_does_not_make_another_schema_ours(self) -> None:
+        resources, database = self.shop("UTF8", []), f"{self.prefix}_shop"
+        del resources["usage"]
+        self.up(resources)
+        sql("CREATE SCHEMA theirs", database)
+        resources["schema"]["properties"]["name"] = "theirs"
+        self.write(resources)
+        for _ in range(2):
+            self.fails("up demo.yaml", 1, "already exists")
+        del resources["schema"]
+        self.up(resources)
+        self.assertEqual(sql("SELECT nspname FROM pg_namespace WHERE nspname IN ('s', 'theirs')", database), "theirs")
+
+    def test_a_new_password_passes_through_nested_stacks_and_replaces_nothing(self) -> None:
+        parameters = {"pg": {"type": "string", "hidden": True}, "database": {"type": "string"}}
+        own = {"provider": {"get_param": "pg"}}
+        self.write({"db": resource("postgresql_database", name={"get_param": "database"}, **own)}, "db.yaml", parameters=parameters, outputs={"name": {"value": attr("db", "name")}})
+        self.write({"s": resource("postgresql_schema", name="s", database={"get_param": "database"}, **own) | {"protect": True}}, "schema.yaml", parameters=parameters)
+        resources = {
+            "pg": self.server,
+            "db": {"type": "db.yaml", "properties": {"pg": {"get_resource": "pg"}, "database": f"{self.prefix}_shop"}},
+            "schema": {"type": "schema.yaml", "properties": {"pg": {"get_resource": "pg"}, "database": attr("db", "name")}},
+        }
+        self.up(resources)
+        sql(f"ALTER ROLE {self.prefix} PASSWORD 'another-{SECRET}'")
+        self.server["properties"]["password"] = f"another-{SECRET}"
+        self.write(resources)
+        self.settle("up demo.yaml")
+
     def test_the_delete_of_an_old_grant_leaves_the_new_one_whole(self) -> None:
         self.up(self.shop("UTF8", []))
         sql("CREATE TABLE s.a (); CREATE TABLE s.b ()", f"{self.prefix}_shop")

@@ -49,6 +49,8 @@ pub enum FailureKind {
     Interrupted,
     /// The workers that took it on have died.
     WorkerLost,
+    /// A plug-in has answered with an error.
+    ProviderError,
     /// The answer to a plug-in's create was lost.
     OutcomeUnknown,
     /// Heat's plain `Error`, which a failed software deployment has too.
@@ -77,6 +79,7 @@ impl FailureKind {
             "WaitConditionFailure" => Self::GuestFailed,
             "Cancelled" | "Superseded" => Self::Interrupted,
             "WorkerLost" => Self::WorkerLost,
+            "ProviderError" => Self::ProviderError,
             "OutcomeUnknown" => Self::OutcomeUnknown,
             "Error" => Self::Unspecified,
             _ => Self::Other,

@@ -152,7 +152,7 @@ impl ResourceType {
     pub(super) fn unknown_create(&self, it: &Instance, cause: &str) -> Failure {
         let remedy = format!(
             "If it does, give this resource its id as import_id. If not, or to make another all \
-             the same, update with --replace {}",
+             the same, update with --replace {} --yes",
             it.name
         );
         self.unknown_outcome(cause, &remedy)

@@ -75,7 +75,10 @@ impl ResourceType {
         match session.apply(plan, run.time_left).await {
             Outcome::Answered(object, outcome) => {
                 let remains = object.is_some();
-                if let Some(object) = object.filter(|_| !deletes) {
+                // After a refusal a plug-in may answer with what was asked for, such as another object's name.
+                let held = state::state_of(&run.instance)?;
+                let is_true = |it: &Object| outcome.is_ok() || it.state["id"] != held["id"];
+                if let Some(object) = object.filter(|it| !deletes && is_true(it)) {
                     self.store(run, object, false)?;
                 }
                 outcome?;

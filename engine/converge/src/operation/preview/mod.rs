@@ -266,6 +266,7 @@ impl Engine {
         };
         let Outcome { mut resources, outputs, .. } =
             Walk::root(&settings, blueprint.clone(), stack).run().await?;
+        review::note_contents(self.catalog(), &mut resources);
         review::suggest_moves(self.catalog(), &mut resources);
         // A revision's own moves were made in its day, and a later one may have used the old paths again.
         let obstructed = settings.moves.obstructed.lock();

@@ -77,6 +77,37 @@ pub(super) fn check(resources: &[ResourcePreview], obstructed: &[Move]) -> Resul
     )))
 }
 
+/// Says which objects of plug-ins may go with another: those of resources that stay, have depended on
+/// one that goes, and still name its id.
+pub(super) fn note_contents(catalog: &Catalog, all: &mut [ResourcePreview]) {
+    let is_plugins = |it: &ResourcePreview| {
+        catalog.get(&it.implementation).is_some_and(|kind| kind.descriptor().plugin.is_some())
+    };
+    let mut going = HashMap::new();
+    for (at, it) in all.iter().enumerate().filter(|(_, it)| it.destroys && is_plugins(it)) {
+        going.extend(
+            it.existing
+                .iter()
+                .filter_map(|old| Some((old.id, (at, old.object.physical_id.clone()?)))),
+        );
+    }
+    for at in 0..all.len() {
+        note_contents(catalog, &mut all[at].nested);
+        let it = &all[at];
+        let stays = matches!(it.effect, Effect::Unchanged | Effect::Updated) && is_plugins(it);
+        let Some(own) = it.existing.as_ref().filter(|_| stays) else { continue };
+        let Some(id) = own.object.physical_id.as_deref() else { continue };
+        let is_named = |other: &String| {
+            other != id && it.properties.values().any(|value| value == other.as_str())
+        };
+        let containers = own.requires.iter().filter_map(|other| going.get(other));
+        let words = format!("perhaps {id} of {}, which still names it", it.name);
+        for container in Vec::from_iter(containers.filter(|it| is_named(&it.1)).map(|it| it.0)) {
+            all[container].deleted_with.push(words.clone());
+        }
+    }
+}
+
 /// The protected resources whose objects the cloud would delete along with another's.
 fn deleted_with_others(resources: &[ResourcePreview]) -> Vec<String> {
     let (mut going, mut losses) = (HashMap::new(), Vec::new());

@@ -339,8 +339,8 @@ impl<'a> Walk<'a> {
             outcome.outputs = self.outputs(blueprint, &known).await?;
         } else if self.settings.moves.count() > 0
             || !self.arriving.is_empty()
-            || (!quiet
-                && planned.values().any(|it| it.implementation.descriptor().plugin.is_some()))
+            || !known.foreseen.is_empty()
+            || planned.values().any(|it| it.implementation.descriptor().plugin.is_some())
         {
             outcome.foreseen = self.foresee(blueprint, &known).await;
         }
@@ -348,7 +348,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A nested stack's outputs, as far as they can be told. Without them, whatever uses a resource
-    /// that moves, or a data source that is read again, would seem to get another value.
+    /// that moves, a data source that is read again, or a plug-in's resource whose password changes, would seem to get another value.
     async fn foresee(&self, blueprint: &Blueprint, known: &Known<'_>) -> Foreseen {
         let mut foreseen = Foreseen::new();
         for key in blueprint.source().template.outputs.keys() {

@@ -28,6 +28,9 @@ pub(super) fn advice(root: &Stack, failure: &FailureReason) -> String {
         Kind::Conflict => "See what else uses it, or has its name or its address",
         Kind::Interrupted => "Somebody stopped the operation: see that they are done",
         Kind::WorkerLost => "See in the workers' logs why they died",
+        Kind::ProviderError if *action == Action::Create => {
+            "Mend the template. If the object exists and is this resource's, give its id as import_id"
+        }
         Kind::OutcomeUnknown => "Look whether the object exists, and do as the message says",
         Kind::Internal => "This is a fault in Settle: report it, with the worker's log",
         Kind::NoConsent => "The stack changed after its plan was made: look at the new plan",
