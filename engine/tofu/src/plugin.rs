@@ -18,8 +18,7 @@ use crate::schema::Block;
 pub(crate) const RESOURCE: &str = "Tofu::";
 pub(crate) const DATA_SOURCE: &str = "Tofu::Data::";
 pub(crate) const CONFIGURATION: &str = "Tofu::Provider::";
-/// The property that names a configuration. OpenTofu reserves the word, so no schema has it.
-pub(crate) const PROVIDER: &str = "provider";
+pub(crate) const PROVIDER: &str = Descriptor::PROVIDER;
 /// The release of OpenTofu as which Settle presents itself. Some plug-ins check for a least one.
 const CLIENT_VERSION: &str = "1.8.0";
 

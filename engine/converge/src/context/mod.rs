@@ -11,6 +11,7 @@ mod hand_over;
 mod import;
 mod memory;
 mod obstacles;
+mod owners;
 mod peers;
 mod protection;
 mod publish;

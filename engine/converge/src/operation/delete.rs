@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use settle_resources::Provider;
+use settle_resources::{Descriptor, Provider};
 use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversal, TraversalMode};
 
 use super::receipt::{PendingRequest, require_unchanged};
@@ -95,8 +95,10 @@ impl Engine {
         for (kind, resource) in resources {
             let (own, extensions) = (instance(&resource), kind.extensions());
             let mut asked = extensions.cascade.deleted_with(&context, &own).await.map(drop);
-            let untried =
-                own.properties.get("provider").filter(|it| connects && !working.contains(*it));
+            let untried = own
+                .properties
+                .get(Descriptor::PROVIDER)
+                .filter(|it| connects && !working.contains(*it));
             if let Some(configuration) = untried.filter(|_| asked.is_ok()) {
                 asked = extensions.observer.check(&context, &own).await.map(drop);
                 working.extend(asked.is_ok().then(|| configuration.clone()));

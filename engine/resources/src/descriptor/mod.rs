@@ -142,6 +142,9 @@ pub struct Attribute {
 }
 
 impl Descriptor {
+    /// In a plug-in's type, the property that names a configuration. OpenTofu reserves the word, so no schema has it.
+    pub const PROVIDER: &str = "provider";
+
     /// A type that is only a record, with no properties and no attributes yet.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
         let (name, description) = (name.into(), description.into());

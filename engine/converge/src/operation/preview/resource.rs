@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use settle_resources::{Blueprint, Failure, Finding, Planned, has_unknown, is_unknown};
+use settle_resources::{Blueprint, Descriptor, Failure, Finding, Planned, has_unknown, is_unknown};
 use settle_schema::{Map, Resource, ResourceOptions};
 use settle_template::{MASK, Marks};
 
@@ -302,7 +302,8 @@ impl<'a> Wanted<'a> {
     /// but one that needs no configuration has no server to keep things in.
     fn may_go_along(&self) -> bool {
         let kind = self.planned.implementation.descriptor();
-        let is_configured = self.properties.as_ref().is_none_or(|it| it.contains_key("provider"));
+        let is_configured =
+            self.properties.as_ref().is_none_or(|it| it.contains_key(Descriptor::PROVIDER));
         self.is_undermined && kind.plugin.is_some() && kind.acts_outside() && is_configured
     }
 
