@@ -102,9 +102,14 @@ impl<'a> Plan<'a> {
     /// What it needs consent for, such as `delete 2 objects in the cloud`, if anything.
     pub(crate) fn losses(&self) -> Option<String> {
         let changes = self.changes.iter().map(|(_, change)| change);
-        let losses = Vec::from_iter(changes.filter(|change| change.destroys && !change.expendable));
+        let losses = Vec::from_iter(changes.filter(|change| !change.consent_tokens.is_empty()));
         let erases = losses.iter().any(|change| !change.erases.is_empty());
-        let verb = if erases { "delete or erase" } else { "delete" };
+        let verb = match losses.iter().filter(|change| change.destroys).count() {
+            0 => "exchange",
+            all if all < losses.len() => "destroy or exchange",
+            _ if erases => "delete or erase",
+            _ => "delete",
+        };
         let objects = views::count(losses.len(), "object");
         (!losses.is_empty()).then(|| format!("{verb} {objects} in the cloud"))
     }
@@ -187,6 +192,7 @@ impl<'a> Plan<'a> {
                 "uncertain": change.uncertain,
                 "reason": optional(&change.reason),
                 "destroys": change.destroys,
+                "needs_consent": !change.consent_tokens.is_empty(),
                 "erases": optional(&change.erases),
                 "deleted_with": change.deleted_with,
                 "remarks": change.remarks,

@@ -28,7 +28,7 @@ class Changes(Sandbox):
             self.write({"one": definition})
             self.fails("validate demo.yaml", 2, hint)
         (self.folder / "mode.yaml").write_text("heat_template_version: wallaby\nresources: {a: {type: Tofu::local_file, properties: {filename: a, file_permission: 0644}}}")
-        self.fails("validate mode.yaml", 0, "as octal")
+        self.fails("validate mode.yaml", 2, "mode.yaml:2", "as octal")
         self.write({"one": resource("tls_private_key", algorithm="ROT13")})
         self.fails("plan demo.yaml", 2, "resources.one", "algorithm", "ED25519")
         self.assertIn("algorithm", [it["name"] for it in self.settle("types Tofu::tls_private_key")["properties"]])
@@ -57,6 +57,7 @@ class Changes(Sandbox):
         self.fails("validate demo.yaml", 2, "size")
         for words in "events demo", "resources demo", "show demo":
             self.settle(words)
+        self.up({"password": resource("random_password", length=len(SECRET)) | {"import_id": SECRET}}, "--name imported")
         stored = b"".join(it.read_bytes() for it in (self.folder / ".local").rglob("*.db*"))
         for secret in SECRET, *passwords:
             self.assertEqual([line for line in self.printed.splitlines() if secret in line], [])
@@ -81,6 +82,24 @@ class Changes(Sandbox):
         self.write({"thing": self.thing()}, "inner.yaml")
         self.up({"inner": {"type": "inner.yaml"}, "renamed": file}, moved={"thing": "inner/thing"})
         self.assertEqual((self.things(), (self.folder / "kept").read_text(), self.effects()), (made, "a", {}))
+
+    def test_a_delete_that_takes_another_object_along_says_so_once(self) -> None:
+        self.up({"old": self.thing(fault="link")})
+        self.write({"new": self.thing(fault="link")})
+        self.fails("up demo.yaml --yes", 1, "has also taken from new")
+        self.settle("up demo.yaml --repair --yes")
+        self.assertEqual(([it.name for it in self.things()], self.effects("--repair")), (["link"], {}))
+
+    def test_a_delete_neither_repairs_nor_blames_the_drift_of_its_like(self) -> None:
+        def group(count: int) -> Json:
+            return {"group": {"type": "OS::Heat::ResourceGroup", "properties": {"count": count, "resource_def": self.thing(size=1)}}}
+
+        self.up(group(1))
+        self.set_by_hand(size="5")
+        (first,) = self.things()
+        self.up(group(70))
+        self.up(group(1))
+        self.assertEqual((self.things(), json.loads(first.read_text())["size"]), ([first], "5"))
 
     def test_drift_stays_until_it_is_repaired_and_never_replaces_unasked(self) -> None:
         self.up({"thing": self.thing(size=1)})

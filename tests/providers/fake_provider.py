@@ -110,7 +110,8 @@ def misbehave(state: State, stage: str) -> str:
 
 
 def file_of(state: State) -> Path:
-    return Path(state["folder"], state["id"])
+    """All links are one object, though each has an id of its own."""
+    return Path(state["folder"], "link" if state["fault"] == "link" else state["id"])
 
 
 def plan(request: Fields) -> bytes:
@@ -148,8 +149,9 @@ def upgraded(state: State) -> State:
 
 
 def read(request: Fields) -> bytes:
-    file = file_of(unpack(request, 2))
-    return field(1, pack(upgraded(json.loads(file.read_text())) if file.exists() else None))
+    state = unpack(request, 2)
+    file = file_of(state)
+    return field(1, pack(upgraded(json.loads(file.read_text())) | {"id": state["id"]} if file.exists() else None))
 
 
 def upgrade(request: Fields) -> bytes:

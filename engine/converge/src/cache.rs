@@ -102,7 +102,7 @@ pub(crate) struct Compiled {
     pub(crate) consents: Cache<Digest, Arc<HashSet<String>>>,
     pub(crate) blueprints: Cache<TraversalId, Arc<Blueprint>>,
     /// A tree's resources by physical id, as they were at some time in one period of the root.
-    pub(crate) objects: Cache<(Period, bool), Arc<Objects>>,
+    pub(crate) objects: Cache<Period, Arc<Objects>>,
     /// A project's resources by physical id, as they were at some time during a traversal.
     pub(crate) owners: Cache<TraversalId, Arc<HashMap<String, Vec<ResourceId>>>>,
     /// A tree's resources by their claims, as they were at some time during a traversal.

@@ -32,11 +32,11 @@ pub use failure::{Failure, Result};
 pub use field::{Field, Fields, filled, has_unknown, is_unknown, unknown};
 pub use heat::heat_catalog;
 pub use provider::{
-    Adoption, Cascade, Child, Claim, Connection, Context, CopyResource, Existing, Exported,
-    Extensions, Finding, Goal, GuestAccess, GuestLogin, HandOver, Health, HeatRecord, Instance,
-    Member, MemberState, Members, NamedTemplate, Nesting, Observe, Observed, Outputs, Peer,
-    Provider, Remote, Run, Sample, Signal, SignalOutcome, Signals, Snapshots, StackInfo, Step,
-    StoredObject, Suspend, shorten_name,
+    Adoption, AlsoDeleted, Cascade, Child, Claim, Connection, Context, CopyResource, Existing,
+    Exported, Extensions, Finding, Goal, GuestAccess, GuestLogin, HandOver, Health, HeatRecord,
+    Instance, Member, MemberState, Members, NamedTemplate, Names, Nesting, Observe, Observed,
+    Outputs, Peer, Provider, Remote, Run, Sample, Signal, SignalOutcome, Signals, Snapshots,
+    StackInfo, Step, StoredObject, Suspend, shorten_name,
 };
 pub use source::{
     ChildTemplate, GENERATED, Library, Sequence, Source, generated_from_heat, keeping_former,

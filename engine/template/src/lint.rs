@@ -47,32 +47,8 @@ pub fn lint_template(file: &str, text: &str) -> Vec<Error> {
             let keys = entries.into_iter().flatten().filter_map(|it| it.1.value.map("").ok());
             keys.flatten().for_each(|(_, entry)| near_calls(&entry.value, version, found));
         }
-        let resources = sections.get("resources")?.value.map("").ok()?.values();
-        for keys in resources.filter_map(|it| it.value.map("").ok()) {
-            let is_plugins = keys
-                .get("type")
-                .and_then(|it| it.value.as_str())
-                .is_some_and(|it| it.starts_with("Tofu::"));
-            let properties = keys.get("properties").filter(|_| is_plugins);
-            properties.into_iter().for_each(|it| octal_numbers(&it.value, text, found));
-        }
         Some(())
     })
-}
-
-/// In OpenTofu `0644` is 644, and so a file's mode.
-fn octal_numbers(node: &Node, text: &str, found: &mut Found) {
-    match &node.content {
-        Content::Scalar(value, span) => {
-            let written = text.get(span.clone()).unwrap_or_default();
-            if value.as_u64().is_some_and(|it| it > 7 && written == format!("0{it:o}")) {
-                let message = "YAML reads a number with a leading 0 as octal; for a text such as a file's mode, put it in quotes";
-                found.insert(node.position, message.into());
-            }
-        }
-        Content::List(items) => items.iter().for_each(|it| octal_numbers(it, text, found)),
-        Content::Map(map) => map.values().for_each(|it| octal_numbers(&it.value, text, found)),
-    }
 }
 
 /// The warnings about an environment.

@@ -1,19 +1,20 @@
 //! `Tofu::Provider::NAME`: a configuration of a plug-in.
 //!
-//! A new secret changes it in place. Any other change makes a new record, since it may lead to
-//! another server. So what is left on the old server is deleted before the old record, and that
-//! before the server.
+//! A change of its [place](crate::place) makes a new record, since it may lead to another server. So
+//! what is left on the old server is deleted before the old record, and that before the server. Any
+//! other change, such as a new secret, is made in place.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Context, Descriptor, Extensions, Instance, Invalid, Observe, Provider, Result, Run, SecretFlow,
-    Step, has_unknown,
+    Before, Change, Context, Descriptor, Extensions, Instance, Invalid, Observe, Provider, Result,
+    Run, SecretFlow, Step, has_unknown,
 };
 use settle_template::{Map, Partial, Template, Value};
 
+use crate::place::is_about_connecting;
 use crate::plugin::{CONFIGURATION, Configuration, Plugin, convert};
 
 pub(crate) struct ConfigurationType {
@@ -25,7 +26,8 @@ impl ConfigurationType {
     pub(crate) fn new(plugin: Arc<Plugin>) -> Self {
         let name = format!("{CONFIGURATION}{}", plugin.name());
         let own = plugin.configuration.describe(name.clone(), |attribute, it| {
-            if attribute.is_sensitive { it.updatable() } else { it.replacing() }
+            let stays = attribute.is_sensitive || is_about_connecting(&attribute.name);
+            if stays { it.updatable() } else { it.replacing() }
         });
         let descriptor = Descriptor {
             description: format!("A configuration of the provider {}.", plugin.name()),
@@ -50,6 +52,15 @@ impl Provider for ConfigurationType {
 
     fn convert(&self, properties: Partial, _: Option<&Template>) -> Result<Partial, Invalid> {
         convert(&self.plugin.configuration, &self.descriptor, properties, |_| Ok(()))
+    }
+
+    /// A block may have both a secret and an address.
+    fn change(&self, before: Before<'_>, properties: &Map) -> Result<Change> {
+        let place = self.plugin.place(properties);
+        match before.properties.iter().all(|it| self.plugin.place(it) == place) {
+            true => self.descriptor.change(before, properties).map(|it| it.min(Change::InPlace)),
+            false => Ok(Change::Replace),
+        }
     }
 
     async fn create(&self, _: &dyn Context, run: &mut Run) -> Result<Step> {

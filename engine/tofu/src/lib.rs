@@ -10,6 +10,7 @@ mod configuration;
 mod data_source;
 mod folder;
 mod missing;
+mod place;
 mod plugin;
 mod plugins;
 mod pool;

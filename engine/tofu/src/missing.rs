@@ -4,8 +4,8 @@
 
 use async_trait::async_trait;
 use settle_resources::{
-    Adoption, Backing, Cascade, Context, Descriptor, Exported, Extensions, Failure, Instance,
-    Observe, Observed, Provider, Result, Run, Step,
+    Adoption, AlsoDeleted, Backing, Cascade, Context, Descriptor, Exported, Extensions, Failure,
+    Instance, Observe, Observed, Provider, Result, Run, Step,
 };
 use settle_template::{Map, Value};
 
@@ -80,7 +80,7 @@ impl Observe for Missing {
 
 #[async_trait]
 impl Cascade for Missing {
-    async fn deleted_with(&self, _: &dyn Context, _: &Instance) -> Result<Vec<String>> {
+    async fn deleted_with(&self, _: &dyn Context, _: &Instance) -> Result<Vec<AlsoDeleted>> {
         self.refuse()
     }
 }

@@ -109,15 +109,6 @@ impl Plugin {
         self.configuration_in(properties)?.ok_or_else(unknown)
     }
 
-    /// Whether two resources' configurations differ at most in secrets, and so reach the same objects.
-    pub(crate) fn is_same_place(&self, a: &Map, b: &Map) -> bool {
-        let [Ok(Some(a)), Ok(Some(b))] = [a, b].map(|it| self.configuration_in(it)) else {
-            return false;
-        };
-        let mut plain = self.configuration.attributes.iter().filter(|it| !it.is_sensitive);
-        plain.all(|it| a.properties.get(&it.name) == b.properties.get(&it.name))
-    }
-
     /// The configuration as the plug-in takes it. Its secrets are added to those that are `found`.
     pub(crate) fn encode(
         &self,

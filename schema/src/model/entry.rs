@@ -47,8 +47,10 @@ pub enum EntryKind {
     Notification,
     /// A resource that reads another stack's outputs. Its subject is that stack's id.
     Reference,
-    /// A resource that has imported its object. Its subject is its physical id.
+    /// A resource that has imported its object. Its subject is a digest of its physical id.
     Import,
+    /// A plug-in's object that stays in its tree. Its subject is a digest of its id, its name or its properties.
+    Object,
 }
 
 impl EntryKind {

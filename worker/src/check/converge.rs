@@ -29,29 +29,17 @@ pub(super) async fn converge(
     let blueprint = context.blueprint().await?;
     let planned = blueprint.resources().get(name).ok_or_else(|| missing(point))?;
     let names: Vec<_> = planned.depends_on.iter().map(String::as_str).chain([name]).collect();
-    let (mut known, mut others, mut outgoing) = (Current::new(), Vec::new(), Vec::new());
+    let (mut known, mut others) = (Current::new(), Vec::new());
     for resource in context.resources_named(&names).await? {
         if resource.current {
             known.insert(resource.name.clone(), resource);
         } else if resource.name == name {
             others.push(resource);
-        } else {
-            outgoing.push(resource);
         }
     }
     let Some(current) = known.remove(name) else { return Err(lost(context, point).await) };
     let mut requires: Vec<_> = known.values().map(|resource| resource.id).collect();
     requires.sort_unstable();
-
-    // What lay within an object that has been made again under its old id has no value to tell by.
-    let is_remade = |old: &Arc<Resource>| {
-        let new = known.get(&old.name).map(|it| &it.object.physical_id);
-        current.requires.contains(&old.id)
-            && old.object.physical_id.is_some()
-            && new == Some(&old.object.physical_id)
-    };
-    let is_undermined =
-        planned.implementation.descriptor().plugin.is_some() && outgoing.iter().any(is_remade);
 
     let exported = context.exported(name).await?;
     if exported.as_ref().is_some_and(was_never_made) {
@@ -69,7 +57,7 @@ pub(super) async fn converge(
     }
     let mut properties = properties?;
     let mut named = Vec::from_iter(std::iter::once(current).chain(others));
-    let observes = is_undermined || stack.traversal.mode == TraversalMode::Observing;
+    let observes = stack.traversal.mode == TraversalMode::Observing;
     let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);
     // Before the comparison, which may refuse a resource that an import is to mend.
     if options.import_id.is_some() && exported.is_none() {

@@ -139,7 +139,8 @@ impl Draft {
     /// Writes all the changes, or none. After [`Error::Unavailable`] it is unknown which.
     pub async fn commit<T>(mut self, value: T) -> Result<Committed<T>> {
         let (engine, root) = (self.engine.clone(), self.root);
-        self.apply(|tree| tree.follow_resources(engine.catalog())).await?;
+        self.apply(|tree| tree.follow_resources(engine.catalog(), engine.store().keyring()))
+            .await?;
         let changes = self.view.records().lend_changes();
         if changes.is_empty() {
             self.transaction.rollback().await;

@@ -34,7 +34,11 @@ impl StackContext {
             if agreed.contains(&true) || !self.observe(&mut resource.clone()).await? {
                 return Ok(None);
             }
-            let verb = if how == Destruction::Erase { "erase" } else { "delete" };
+            let verb = match how {
+                Destruction::Erase => "erase",
+                Destruction::Exchange => "perhaps exchange",
+                Destruction::Delete => "delete",
+            };
             let message = format!(
                 "the update would {verb} its object, which the plan that was agreed to did not \
                  announce; the object is left as it is"

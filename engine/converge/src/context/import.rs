@@ -15,6 +15,7 @@ use settle_schema::{
 use super::StackContext;
 use super::owners::belongs_to;
 use crate::plan::{self, Node, Target};
+use crate::tree::subjects;
 use crate::{BoxResult, Result, instance};
 
 impl StackContext {
@@ -126,7 +127,8 @@ impl StackContext {
     pub async fn require_sole_import(&self, record: &Resource) -> Result<(), Failure> {
         self.committed().await;
         let id = record.object.physical_id.as_deref().unwrap_or_default();
-        let query = EntryQuery::new(Some(&self.stack.project), EntryKind::Import).about(id);
+        let subject = subjects::imported(self.engine.store().keyring(), id);
+        let query = EntryQuery::new(Some(&self.stack.project), EntryKind::Import).about(&subject);
         let entries = self.retry.run(|| self.engine.store().entries(&query)).await?;
         let holder = |contents| match contents {
             Contents::Resource(id) => Some(id),

@@ -10,6 +10,7 @@ mod give_back;
 mod hand_over;
 mod import;
 mod memory;
+mod neighbours;
 mod obstacles;
 mod owners;
 mod peers;

@@ -12,39 +12,39 @@ use settle_schema::{Action, Key, Resource, ResourceId};
 use super::StackContext;
 use crate::{Error, Result, instance};
 
-fn peer(resource: &Resource, action: Action) -> Peer {
+pub(super) fn peer(resource: &Resource, is_in_delete: bool) -> Peer {
     Peer {
         implementation: resource.implementation.clone(),
         instance: instance(resource),
-        stays: !resource.is_stale() && action != Action::Delete,
+        stays: !resource.is_stale() && !is_in_delete,
+        is_busy: resource.state.is_in_progress(),
         is_retained: resource.retains_object(),
     }
 }
 
 impl StackContext {
-    /// The clean-up has a reading of its own, which `is_late` enough to have what has been made.
-    pub(super) async fn peers_of(&self, physical_id: &str, is_late: bool) -> Result<Vec<Peer>> {
+    pub(super) async fn peers_of(&self, physical_id: &str) -> Result<Vec<Peer>> {
         self.committed().await;
         let root = match self.engine.stack_by_id(self.stack.root, self.retry).await {
             // It is only being previewed.
             Err(Error::NotFound(_)) => return Ok(Vec::new()),
-            Ok(root) if is_late && root.state.action == Action::Delete => return Ok(Vec::new()),
+
             root => root?,
         };
         let objects = &self.engine.compiled().objects;
         let period = (root.traversal.id, root.state.is_in_progress(), root.scalings);
-        let index = objects.try_get_with((period, is_late), Box::pin(self.index())).await?;
+        let index = objects.try_get_with(period, Box::pin(self.index())).await?;
         let ids = index.get(physical_id).into_iter().flatten();
         let keys = Vec::from_iter(ids.copied().map(Key::Resource));
         let mut resources = self.read(&keys).await?.resources;
         resources.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
-        Ok(resources.iter().map(|it| peer(it, root.state.action)).collect())
+        Ok(resources.iter().map(|it| peer(it, root.state.action == Action::Delete)).collect())
     }
 
     pub(super) async fn namesakes_of(&self, own: &Instance) -> Result<Vec<Peer>> {
         let named = self.resources_named(&[&own.name]).await?;
         let others = named.iter().filter(|it| it.id.to_string() != own.id);
-        Ok(others.map(|it| peer(it, self.stack.state.action)).collect())
+        Ok(others.map(|it| peer(it, self.stack.state.action == Action::Delete)).collect())
     }
 
     async fn index(&self) -> Result<Arc<HashMap<String, Vec<ResourceId>>>> {

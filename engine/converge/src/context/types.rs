@@ -13,6 +13,7 @@ use settle_resources::{
 };
 use settle_schema::{Action, Key, Resource, Stack, StackId};
 
+use super::peers::peer;
 use super::{Current, StackContext, in_order, in_service};
 use crate::memory::uncharged;
 use crate::plan::has_object;
@@ -47,11 +48,21 @@ impl Context for StackContext {
 
     async fn peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
         // A step may ask while it has its turn at a busy parent.
-        Ok(uncharged(self.peers_of(physical_id, false)).await?)
+        Ok(uncharged(self.peers_of(physical_id)).await?)
     }
 
     async fn staying_peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
-        Ok(uncharged(self.peers_of(physical_id, true)).await?)
+        let mut all = uncharged(self.called(physical_id)).await?;
+        all.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
+        Ok(all.iter().map(|it| peer(it, false)).collect())
+    }
+
+    async fn look_alikes(&self, kind: &str, own: &Instance) -> Result<Vec<Peer>, Failure> {
+        Ok(uncharged(self.look_alikes_of(kind, own)).await?)
+    }
+
+    async fn is_remade(&self, name: &str) -> Result<bool, Failure> {
+        Ok(uncharged(self.is_remade_under(name)).await?)
     }
 
     async fn namesakes(&self, own: &Instance) -> Result<Vec<Peer>, Failure> {

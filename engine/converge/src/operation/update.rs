@@ -70,9 +70,14 @@ impl Engine {
         require_idle(found, policy)?;
         let mut prepared = Box::pin(self.prepare_update(request, found, spec, policy)).await?;
         // Consent comes from a preview, so an update that brings it needs one only for what is guarded.
-        let is_wanted =
-            (basis == Basis::Join && policy.consent.is_none()) || is_guarded(&prepared, found);
-        if is_wanted && basis != Basis::Unchanged && asks_for_more(&prepared.start, found, policy) {
+        let is_unpreviewed = policy.consent.is_none();
+        let is_wanted = (basis == Basis::Join && is_unpreviewed) || is_guarded(&prepared, found);
+        // A plug-in may call for a replacement though nothing in the definition has changed.
+        let is_needed = (is_wanted && asks_for_more(&prepared.start, found, policy))
+            || (is_unpreviewed
+                && prepared.needs.configures_plugins
+                && !is_under_way(found, &prepared.start, policy));
+        if is_needed && basis != Basis::Unchanged {
             Box::pin(self.preflight(request, &prepared, Some(found), policy)).await?;
         } else if found.has_had_plugins {
             Box::pin(self.require_plugins(found, &[], false)).await?;

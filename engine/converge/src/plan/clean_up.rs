@@ -17,7 +17,9 @@ use super::{Intent, change, is_damaged};
 pub enum Destruction {
     /// The object stays, and an update erases data in it.
     Erase,
-    /// The object is deleted. Consent to this covers an erasure too.
+    /// The object may be left behind, and another one managed in its place.
+    Exchange,
+    /// The object is deleted. Consent to this covers the others too.
     Delete,
 }
 
@@ -26,6 +28,7 @@ impl Destruction {
     pub(crate) fn token(self, resource: &Resource) -> String {
         match self {
             Self::Erase => format!("erase:{}", resource.id),
+            Self::Exchange => format!("exchange:{}", resource.id),
             Self::Delete => format!("delete:{}", resource.id),
         }
     }

@@ -170,6 +170,7 @@ fn choose<'a>(named: &'a [Arc<Resource>], target: &Target<'_>) -> Result<Choice<
     for resource in named.iter().filter(|it| target.rules_out(it).is_none()) {
         let change = match target.findings.of(resource.id) {
             Finding::Planned { change, .. } => Ok(*change),
+            Finding::Exchanged => Ok(Change::InPlace),
             _ => change(resource, target.implementation, &target.properties),
         };
         match change {
@@ -211,6 +212,11 @@ impl<'a> Decision<'a> {
         let Choice::Update(resource) = self.choice else { return None };
         let Finding::Erased(what) = self.target.findings.of(resource.id) else { return None };
         Some((resource, what))
+    }
+
+    /// The resource whose update may give it another object.
+    pub(crate) fn exchanged(&self) -> Option<&'a Arc<Resource>> {
+        self.reused().filter(|it| *self.target.findings.of(it.id) == Finding::Exchanged)
     }
 
     /// The other resources of the name, as they would be cleaned up.
@@ -258,7 +264,8 @@ impl<'a> Decision<'a> {
         }
         let erased = self.erased().map(|(it, _)| (Destruction::Erase, it.clone()));
         let replaced = self.replaced().map(|it| (Destruction::Delete, it));
-        replaced.into_iter().chain(erased).collect()
+        let exchanged = self.exchanged().map(|it| (Destruction::Exchange, it.clone()));
+        replaced.into_iter().chain(erased).chain(exchanged).collect()
     }
 
     /// Refuses what the environment's `restricted_actions` forbid.

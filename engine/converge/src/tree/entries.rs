@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use settle_resources::guest::{Entry as Declared, HeatGuest, Stored};
 use settle_resources::{Catalog, reference};
-use settle_schema::{Contents, Entry, EntryId, EntryKind, Key, Resource, ResourceId};
+use settle_schema::{
+    Action, Contents, Entry, EntryId, EntryKind, Key, Keyring, Resource, ResourceId,
+};
 use uuid::Uuid;
 
-use super::{Result, Tree};
+use super::{Result, Tree, subjects};
 
 type Listed = (EntryId, EntryKind, Option<String>);
 
@@ -24,14 +26,15 @@ impl Tree<'_> {
 
     /// Makes entries, and what stacks and their holders note, match what has become of the resources. Call it once, in an
     /// attempt of its own that is the last.
-    pub(crate) fn follow_resources(&mut self, catalog: &Catalog) -> Result<()> {
+    pub(crate) fn follow_resources(&mut self, catalog: &Catalog, keyring: &Keyring) -> Result<()> {
         let differences = self.known.resources.differences();
         self.weigh_stacks(&differences)?;
         self.follow_disturbances(&differences)?;
         self.count_protected(&differences)?;
         for (before, after) in differences {
-            let [old, new] = [&before, &after]
-                .map(|it| it.as_deref().map(|it| declared(catalog, it)).unwrap_or_default());
+            let [old, new] = [&before, &after].map(|it| {
+                it.as_deref().map(|it| declared(catalog, keyring, it)).unwrap_or_default()
+            });
             let has = |list: &[Listed], id| list.iter().any(|listed| listed.0 == id);
             let gone = old.iter().map(|listed| listed.0).filter(|id| !has(&new, *id));
             self.additions.entries.removed.extend(gone);
@@ -49,8 +52,9 @@ impl Tree<'_> {
     }
 }
 
-fn declared(catalog: &Catalog, resource: &Resource) -> Vec<Listed> {
-    let Some(kind) = catalog.get(&resource.implementation) else { return Vec::new() };
+fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Listed> {
+    // A process that lacks a plug-in must keep the same entries as one that has it.
+    let Some(kind) = catalog.stored(&resource.implementation) else { return Vec::new() };
     let (id, object) = (resource.id.0, &resource.object);
     let stored = Stored { id, physical_id: object.physical_id.as_deref(), data: &object.data };
     let listed = |entry| match entry {
@@ -65,17 +69,29 @@ fn declared(catalog: &Catalog, resource: &Resource) -> Vec<Listed> {
     let logins = logins.map(|(number, login)| {
         (EntryId(Uuid::from_u128(id.as_u128() ^ number)), EntryKind::HeatLogin, login)
     });
-    let own = |number: u128, kind, subject: Option<&str>| {
-        subject
-            .map(|it| (EntryId(Uuid::from_u128(id.as_u128() ^ number)), kind, Some(it.to_owned())))
+    let own = |number: u128, kind, subject: Option<String>| {
+        subject.map(|it| (EntryId(Uuid::from_u128(id.as_u128() ^ number)), kind, Some(it)))
     };
     let referred =
         resource.properties.get(reference::STACK_ID).filter(|_| kind.descriptor().reads_stack);
     let imported =
         resource.options.import_id.as_deref().filter(|it| stored.physical_id == Some(it));
+    let is_plugins = kind.descriptor().plugin.is_some()
+        && kind.descriptor().acts_outside()
+        && resource.state.action != Action::Init
+        && !resource.is_stale();
+    let Resource { root, implementation, properties, .. } = resource;
+    let called = |name: Option<&str>| {
+        name.filter(|_| is_plugins).map(|it| subjects::called(keyring, *root, it))
+    };
+    let name = properties.get("name").and_then(|it| it.as_str());
+    let alike = is_plugins.then(|| subjects::alike(keyring, *root, implementation, properties));
     let others = [
-        own(3, EntryKind::Reference, referred.and_then(|it| it.as_str())),
-        own(4, EntryKind::Import, imported),
+        own(3, EntryKind::Reference, referred.and_then(|it| it.as_str()).map(str::to_owned)),
+        own(4, EntryKind::Import, imported.map(|it| subjects::imported(keyring, it))),
+        own(5, EntryKind::Object, called(stored.physical_id)),
+        own(6, EntryKind::Object, called(name.filter(|_| name != stored.physical_id))),
+        own(7, EntryKind::Object, alike),
     ];
     let guests = kind.extensions().guest.entries(stored).into_iter().map(listed);
     guests.chain(logins).chain(others.into_iter().flatten()).collect()

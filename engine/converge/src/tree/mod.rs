@@ -11,6 +11,7 @@ mod converged;
 mod entries;
 mod evict;
 mod protection;
+pub(crate) mod subjects;
 mod table;
 mod working_set;
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Claim, Context, Descriptor, Failure, Field, Fields, Goal, Instance, Provider, Result, Run, Step,
+    AlsoDeleted, Claim, Context, Descriptor, Failure, Field, Fields, Goal, Instance, Provider,
+    Result, Run, Step,
 };
 use settle_template::{Map, Value};
 
@@ -62,9 +63,9 @@ impl Link for RouterInterface {
         Ok(fields([("router", &router.into()), (field.trim_end_matches("_id"), &target.into())]))
     }
 
-    fn deleted_with(&self, instance: &Instance) -> Vec<String> {
+    fn deleted_with(&self, instance: &Instance) -> Vec<AlsoDeleted> {
         let ends = Ends::of(instance).ok().filter(|ends| ends.field == "port_id");
-        Vec::from_iter(ends.map(|ends| format!("the port {}", ends.target)))
+        Vec::from_iter(ends.map(|ends| AlsoDeleted::object("port", ends.target)))
     }
 
     async fn exists(&self, cloud: &Cloud, instance: &Instance) -> Result<bool> {

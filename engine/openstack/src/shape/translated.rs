@@ -9,9 +9,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use settle_resources::guest::{Entry, Stored};
 use settle_resources::{
-    Adoption, Before, Cascade, Change, Claim, Context, Descriptor, Existing, Exported, Extensions,
-    Field, Fields, Finding, Goal, GuestAccess, HandOver, Health, Instance, Observe, Observed,
-    Provider, Result, Run, Step, Suspend, is_unknown,
+    Adoption, AlsoDeleted, Before, Cascade, Change, Claim, Context, Descriptor, Existing, Exported,
+    Extensions, Field, Fields, Finding, Goal, GuestAccess, HandOver, Health, Instance, Observe,
+    Observed, Provider, Result, Run, Step, Suspend, is_unknown,
 };
 use settle_template::{Map, Partial, Value, select};
 
@@ -334,7 +334,7 @@ impl Observe for Translated {
 
 #[async_trait]
 impl Cascade for Translated {
-    async fn deleted_with(&self, cx: &dyn Context, ours: &Instance) -> Result<Vec<String>> {
+    async fn deleted_with(&self, cx: &dyn Context, ours: &Instance) -> Result<Vec<AlsoDeleted>> {
         self.inner.extensions().cascade.deleted_with(cx, &self.instance(ours)).await
     }
 

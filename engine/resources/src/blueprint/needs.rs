@@ -27,6 +27,8 @@ pub struct Needs {
     /// Whether any of its templates has `moved`, `import_id` or `protect`. What those refuse only a
     /// preview can tell before anything is touched.
     pub calls_for_preview: bool,
+    /// Whether it configures a plug-in. Only a preview can tell what lies within the objects of that.
+    pub configures_plugins: bool,
     /// Whether any of its parameters is hidden, so that messages must quote no property.
     pub has_hidden_values: bool,
     /// The names of cloud objects in its properties. `None` is one that an unseen part may make.
@@ -37,6 +39,7 @@ pub struct Needs {
 
 impl Needs {
     pub(super) fn note(&mut self, kind: &Descriptor) {
+        self.configures_plugins |= kind.is_configuration();
         if !self.types.contains(&kind.name) {
             self.types.insert(kind.name.clone());
         }

@@ -33,6 +33,9 @@ pub enum Finding {
     Gone,
     /// It is broken and has never worked, so it is replaced.
     NeverWorked,
+    /// Its new configuration leads to an object with its id, which may be another one. An update in place
+    /// takes that, and so needs consent.
+    Exchanged,
     /// A plug-in has planned what happens to it, whatever the properties alone would say.
     Planned {
         /// What happens.
@@ -67,4 +70,6 @@ pub struct Peer {
     pub stays: bool,
     /// Whether its object is left when it goes.
     pub is_retained: bool,
+    /// Whether an action on it is running.
+    pub is_busy: bool,
 }

@@ -95,10 +95,24 @@ pub trait Context: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// For the delete of a [plug-in's](crate::Descriptor::plugin) object, those that stay. It also
-    /// finds what the operation has made before it began to clean up.
+    /// For the delete of a [plug-in's](crate::Descriptor::plugin) object, those that stay. It misses none.
     async fn staying_peers(&self, _physical_id: &str) -> Result<Vec<super::Peer>> {
         Ok(Vec::new())
+    }
+
+    /// The resources of a plug-in's type that stay in this tree and have not failed, and whose properties
+    /// differ from this one's at most in lists, flags and configuration. One stands for all that are equal.
+    async fn look_alikes(
+        &self,
+        _kind: &str,
+        _instance: &super::Instance,
+    ) -> Result<Vec<super::Peer>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether a plug-in's object in this tree has this id or name, and its predecessor awaits clean-up.
+    async fn is_remade(&self, _name: &str) -> Result<bool> {
+        Ok(false)
     }
 
     /// The other resources of this stack that have the name of this one: those that it replaces,

@@ -7,8 +7,9 @@ use settle_template::{Map, Partial};
 
 use super::guests::{Entry, Stored};
 use crate::{
-    Claim, Context, CopyResource, Existing, Exported, Failure, Finding, Goal, Health, Instance,
-    Members, NamedTemplate, Observed, Remote, Result, Run, Signal, SignalOutcome, Step,
+    AlsoDeleted, Claim, Context, CopyResource, Existing, Exported, Failure, Finding, Goal, Health,
+    Instance, Members, NamedTemplate, Names, Observed, Remote, Result, Run, Signal, SignalOutcome,
+    Step,
 };
 
 /// A provider's optional operations. It names itself for each trait that it implements, as in
@@ -118,9 +119,19 @@ pub trait Observe: Sync {
 /// Other objects that come and go with a resource's own.
 #[async_trait]
 pub trait Cascade: Sync {
-    /// What else the cloud deletes along with the object, each in words for the plan.
-    async fn deleted_with(&self, _cx: &dyn Context, _instance: &Instance) -> Result<Vec<String>> {
+    /// What else the cloud deletes along with the object, for the plan.
+    async fn deleted_with(
+        &self,
+        _cx: &dyn Context,
+        _instance: &Instance,
+    ) -> Result<Vec<AlsoDeleted>> {
         Ok(Vec::new())
+    }
+
+    /// For a [plug-in's](crate::Descriptor::plugin) type, which cannot tell that, what a plan infers it
+    /// from. The instance may have new properties, and no object yet.
+    fn names(&self, _instance: &Instance) -> Option<Names> {
+        None
     }
 
     /// Removes what a create made on the way to an object that it may never have made. Called when

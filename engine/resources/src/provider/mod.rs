@@ -11,6 +11,7 @@
 //!
 //! A create that fails as `ResourceInError` or `Conflict` is deleted and tried again by the engine.
 
+mod cascade;
 mod claim;
 mod comparison;
 mod context;
@@ -27,6 +28,7 @@ use settle_template::{Map, Partial, Template, select};
 
 use crate::{Before, Change, Descriptor, Invalid, Result};
 
+pub use cascade::{AlsoDeleted, Names};
 pub use claim::{Claim, Goal};
 pub use comparison::{Existing, Finding, Peer};
 pub use context::{

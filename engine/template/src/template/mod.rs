@@ -161,7 +161,8 @@ impl Template {
                 condition(name, &entry.value, version)
             })?,
             resources: section(&sections, "resources", &mut faults, |name, entry| {
-                ResourceDefinition::read(name, entry, version)
+                let resource = ResourceDefinition::read(name, entry, version)?;
+                resource.refuse_octal(entry, text).map(|()| resource)
             })?,
             outputs: section(&sections, "outputs", &mut faults, |name, entry| {
                 Output::read(name, entry, version, nested)

@@ -90,7 +90,29 @@ impl DeletionPolicy {
     }
 }
 
+/// The first number in a document that is written with a leading 0, and that changes its value.
+fn octal_in(node: &Node, text: &str) -> Option<Position> {
+    match &node.content {
+        Content::Scalar(value, span) => {
+            let is_octal =
+                |it: &u64| *it > 7 && text.get(span.clone()) == Some(&format!("0{it:o}"));
+            value.as_u64().filter(is_octal).map(|_| node.position)
+        }
+        Content::List(items) => items.iter().find_map(|it| octal_in(it, text)),
+        Content::Map(map) => map.values().find_map(|it| octal_in(&it.value, text)),
+    }
+}
+
 impl ResourceDefinition {
+    /// In OpenTofu `0644` is 644, and so a file's mode. In YAML it is 420, which is another mode.
+    pub(super) fn refuse_octal(&self, entry: &Entry, text: &str) -> Result<(), Error> {
+        let found = self.type_name.starts_with("Tofu::").then(|| octal_in(&entry.value, text));
+        let Some(position) = found.flatten() else { return Ok(()) };
+        let message = "YAML reads a number with a leading 0 as octal. For a text such as a file's mode, put it in quotes; otherwise write it in decimal";
+
+        Err(Error::invalid(message).at(position))
+    }
+
     pub(super) fn read(name: &str, entry: &Entry, version: Version) -> Result<Self, Error> {
         let what = format!("resource {}", quoted(name));
         if name.contains('/') {

@@ -1,5 +1,6 @@
 //! Asking the plug-in what new properties would do to an object, and how the object has drifted.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -7,13 +8,14 @@ use settle_resources::{
     Change, Context, Existing, Failure, Finding, Health, Instance, Observe, Observed, Result,
     has_unknown,
 };
-use settle_template::{Map, Value};
+use settle_template::{Map, Marks, Value};
 
 use super::{ResourceType, refresh};
 use crate::plugin::PROVIDER;
 use crate::protocol::Method;
+use crate::schema::LONGEST_NAME;
 use crate::session::{Plan, Session};
-use crate::state::{Object, Stored};
+use crate::state::{self, Object, Stored};
 
 impl ResourceType {
     /// The configuration for a plan. What the preview of an import does not know is taken on trust.
@@ -51,6 +53,37 @@ impl ResourceType {
                 Err(Failure { message, ..failure })
             }
         }
+    }
+
+    /// Whether an earlier record of its name has the object that its new configuration leads to.
+    async fn is_predecessors(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        wanted: &Map,
+        now: &Object,
+    ) -> Result<bool> {
+        Ok(cx.namesakes(own).await?.iter().any(|it| {
+            it.implementation == self.descriptor.name
+                && self.kind.plugin.is_same_place(&it.instance.properties, wanted)
+                && state::state_of(&it.instance).is_ok_and(|it| self.is_same_state(&it, &now.state))
+        }))
+    }
+
+    /// Whether it names an object that has just been made again. A grant on a new database has no other
+    /// sign of that than drift.
+    async fn names_remade(&self, cx: &dyn Context, stored: &Object) -> Result<bool> {
+        let mut texts = BTreeSet::new();
+        for it in self.kind.block.attributes.iter().filter(|it| it.is_settable && it.name != "name")
+        {
+            Marks::Whole.texts(&stored.state[&it.name], &mut texts);
+        }
+        for text in texts.iter().filter(|it| it.len() <= LONGEST_NAME) {
+            if cx.is_remade(text).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// An update leaves drift alone, unless it repairs or has to change the object anyway. So this
@@ -109,9 +142,12 @@ impl Observe for ResourceType {
                 false => self.look_in_old_place(cx, own).await,
             };
         };
+        let has_moved = !plugin.is_same_place(&own.properties, wanted);
+        if has_moved && self.is_predecessors(cx, own, wanted, &now).await? {
+            return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
+        }
+        let may_exchange = has_moved && !self.has_unique_id(&now.state);
         // The new configuration leads to it, and the old one may no longer.
-        let moved = (!plugin.is_same_place(&own.properties, wanted))
-            .then(|| "it keeps the object that its new provider has under its id".to_owned());
         match wanted.get(PROVIDER) {
             Some(new) => Arc::make_mut(&mut own.properties).insert(PROVIDER.into(), new.clone()),
             None => Arc::make_mut(&mut own.properties).shift_remove(PROVIDER),
@@ -122,7 +158,16 @@ impl Observe for ResourceType {
         let mut drift = self.changed(&now, &plan);
         drift.retain(|name, _| stored.state[name] != now.state[name]);
         let mut changes = plan.state != now.state;
-        if drift.is_empty() || held.failed || !held.former_properties.is_empty() {
+        let keeps_drift = !drift.is_empty() && !held.failed && held.former_properties.is_empty();
+        let is_undermined =
+            keeps_drift && wanted.contains_key(PROVIDER) && self.names_remade(cx, &stored).await?;
+        if is_undermined && plan.forcing.iter().any(|name| drift.contains_key(name)) {
+            // The name may be a coincidence, and then no plan has announced a replacement.
+            return Err(Failure::unsupported(
+                "an object that it names has been made again, and only a replacement would bring it \
+                 up to date. Update with --repair",
+            ));
+        } else if is_undermined || !keeps_drift {
             own.data = self.kind.data(now.clone(), false);
         } else if self.changes_despite_drift(&mut session, (&stored, &config), &plan).await? {
             let real =
@@ -133,8 +178,19 @@ impl Observe for ResourceType {
         }
         if !changes {
             (own.properties, held.former_properties) = (Arc::new(wanted.clone()), Vec::new());
-            let change = if moved.is_some() { Change::InPlace } else { Change::None };
-            return Ok(Finding::Planned { change, forcing: Vec::new(), remark: moved });
+            return Ok(match has_moved {
+                _ if may_exchange => Finding::Exchanged,
+                true => Finding::planned(Change::InPlace),
+                false => Finding::planned(Change::None),
+            });
+        } else if may_exchange && plan.forcing.is_empty() {
+            return Ok(Finding::Exchanged);
+        } else if may_exchange {
+            return Err(Failure::unsupported(format!(
+                "its new provider has an object with its id, which may be another one, and its {} \
+                 would replace that. Change the provider in an update of its own first",
+                plan.forcing.join(", ")
+            )));
         }
         let is_unasked = |name: &&String| own.properties.get(*name) == wanted.get(*name);
         let shown = Vec::from_iter(self.changed(&now, &plan).into_iter().map(|it| it.0));
@@ -143,7 +199,7 @@ impl Observe for ResourceType {
         let remark = (!unasked.is_empty() && held.former_properties.is_empty())
             .then(|| format!("its provider changes {}", unasked.join(", ")));
         let change = if plan.forcing.is_empty() { Change::InPlace } else { Change::Replace };
-        Ok(Finding::Planned { change, forcing: plan.forcing, remark: moved.or(remark) })
+        Ok(Finding::Planned { change, forcing: plan.forcing, remark })
     }
 
     async fn foresee(

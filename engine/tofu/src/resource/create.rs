@@ -117,7 +117,7 @@ impl ResourceType {
         Ok(Step::Done)
     }
 
-    fn next_step(&self) -> Step {
+    pub(super) fn next_step(&self) -> Step {
         Step::Wait {
             pause: Duration::ZERO,
             on: format!("the provider {}", self.kind.plugin.name()),

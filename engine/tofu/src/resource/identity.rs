@@ -6,13 +6,16 @@
 
 use async_trait::async_trait;
 use settle_resources::{
-    Claim, Context, Failure, Fields, HandOver, Instance, Peer, Result, Run, Step,
+    Claim, Context, Fields, HandOver, Instance, Names, Peer, Result, Run, Step,
 };
 use settle_template::{Map, Value};
 
-use super::{DELETE_FIRST, ResourceType, refresh};
-use crate::session::{Outcome, Session};
+use super::{DELETE_FIRST, ResourceType};
+use crate::plugin::PROVIDER;
 use crate::state::{self, Object, Stored};
+
+/// The fewest characters in an id that a server has made up, for no other server to make up the same.
+const SHORTEST_UNIQUE_ID: usize = 16;
 
 impl ResourceType {
     /// A state's id, if that may be shown and tells it from others.
@@ -34,57 +37,6 @@ impl ResourceType {
     /// The resource that has taken this one's name.
     pub(super) async fn successor(&self, cx: &dyn Context, it: &Instance) -> Result<Option<Peer>> {
         Ok(cx.namesakes(it).await?.into_iter().find(|it| it.stays))
-    }
-
-    /// Its successor, if that has an object of the same type in the same place.
-    pub(super) async fn neighbour(
-        &self,
-        cx: &dyn Context,
-        it: &Instance,
-    ) -> Result<Option<Instance>> {
-        let is_near = |other: &Peer| {
-            other.implementation == self.descriptor.name
-                && matches!(Stored::read(&other.instance.data), Ok(Stored::Known(it)) if !it.is_tainted)
-                && self.kind.plugin.is_same_place(&other.instance.properties, &it.properties)
-        };
-        Ok(self.successor(cx, it).await?.filter(is_near).map(|it| it.instance))
-    }
-
-    /// Gives a successor back what the old object's delete has taken from it, as when two grants
-    /// overlap. `before` is how it was just before that delete.
-    pub(super) async fn mend(
-        &self,
-        session: &mut Session,
-        run: &Run,
-        successor: &Instance,
-        before: Option<Object>,
-    ) -> Result<()> {
-        let found = refresh(session, successor).await?;
-        let is_harmed =
-            before.is_some_and(|it| found.as_ref().is_none_or(|(_, now)| now.state != it.state));
-        let repair = match found {
-            Some((stored, now)) if stored.state == now.state => return Ok(()),
-            Some((_, now)) => {
-                let plan =
-                    session.plan(Some(&now), &self.kind.config(&successor.properties)?).await?;
-                if plan.state == now.state {
-                    return Ok(());
-                }
-                Some(plan).filter(|it| it.forcing.is_empty())
-            }
-            None => None,
-        };
-        match repair {
-            Some(plan) => match session.apply(plan, run.time_left).await {
-                Outcome::Answered(_, outcome) => outcome,
-                Outcome::Unsent(failure) | Outcome::Lost(failure) => Err(failure),
-            },
-            None if is_harmed => Err(Failure::unsupported(format!(
-                "the delete of its old object has damaged the new one. Give it update_policy: \
-                 {{{DELETE_FIRST}: true}}, and update with --repair"
-            ))),
-            None => Ok(()),
-        }
     }
 
     pub(super) fn has_object(&self, other: &Peer, own: &Instance, now: &Object) -> bool {
@@ -109,23 +61,54 @@ impl ResourceType {
         Ok(others.iter().any(|it| self.has_object(it, own, now)))
     }
 
+    /// The `chosen` attributes whose values are in a state's id, and whether that has nothing else.
+    fn parts_of_id<'a>(
+        &'a self,
+        state: &'a Value,
+        is_chosen: impl Fn(&str) -> bool,
+    ) -> (Vec<(&'a str, &'a str)>, bool) {
+        let chosen =
+            self.kind.block.attributes.iter().filter(|it| it.is_settable && is_chosen(&it.name));
+        let texts = chosen.filter_map(|it| Some((it.name.as_str(), state[&it.name].as_str()?)));
+        let mut texts = Vec::from_iter(texts.filter(|it| !it.1.is_empty()));
+        texts.sort_by_key(|it| (std::cmp::Reverse(it.1.len()), it.1));
+        let (mut rest, mut parts) = (self.id_of(state).unwrap_or_default().to_owned(), Vec::new());
+        for same in texts.chunk_by(|a, b| a.1 == b.1) {
+            if rest.contains(same[0].1) {
+                rest = rest.replace(same[0].1, " ");
+                parts.extend(same);
+            }
+        }
+        (parts, !rest.contains(char::is_alphanumeric))
+    }
+
     /// Whether the old object's id is made of values that the new one has too, as a name is.
     fn would_keep_id(&self, old: &Instance, wanted: &Map) -> Result<bool> {
         let state = state::state_of(old)?;
-        let Some(id) = self.id_of(&state) else { return Ok(false) };
-        let stays = |name: &String| old.properties.get(name) == wanted.get(name);
-        let settable =
-            self.kind.block.attributes.iter().filter(|it| it.is_settable && stays(&it.name));
-        let texts = settable
-            .filter_map(|it| Some((state[&it.name].as_str()?, wanted.contains_key(&it.name))));
-        let mut texts = Vec::from_iter(texts.filter(|it| !it.0.is_empty()));
-        texts.sort_by_key(|it| (std::cmp::Reverse(it.0.len()), !it.1));
-        let (mut rest, mut is_given) = (id.to_owned(), false);
-        for (text, given) in texts {
-            is_given |= given && rest.contains(text);
-            rest = rest.replace(text, " ");
-        }
-        Ok(is_given && !rest.contains(char::is_alphanumeric))
+        let (parts, is_whole) =
+            self.parts_of_id(&state, |name| old.properties.get(name) == wanted.get(name));
+        Ok(is_whole && parts.iter().any(|it| wanted.contains_key(it.0)))
+    }
+
+    /// Whether no other server can have an object with a state's id.
+    pub(super) fn has_unique_id(&self, state: &Value) -> bool {
+        self.id_of(state).is_some_and(|id| id.len() >= SHORTEST_UNIQUE_ID)
+            && self.parts_of_id(state, |_| true).0.is_empty()
+    }
+
+    /// `None` for an object that needs no configuration, and so is on no server.
+    pub(super) fn names_of(&self, it: &Instance) -> Option<Names> {
+        let server = it.properties.get(PROVIDER).and(self.kind.plugin.server_of(&it.properties))?;
+        let (state, mut mentions) = (state::state_of(it).ok()?, Vec::new());
+        self.kind.block.mentions(&self.kind.config(&it.properties).ok()?, &state, &mut mentions);
+        // A link, such as a grant, has no name of its own, and nothing lies within it.
+        let noun = self.kind.name.rsplit('_').next()?;
+        let is_name = |attribute: &str| attribute == "name" || attribute.starts_with(noun);
+        let (mut parts, _) = self.parts_of_id(&state, |_| true);
+        parts.sort_by_key(|it| !is_name(it.0));
+        let has_name = parts.first().is_some_and(|it| is_name(it.0));
+        let parts = parts.into_iter().filter(|_| has_name).map(|it| it.1.to_owned()).collect();
+        Some(Names { server, id: self.id_of(&state).map(str::to_owned), parts, mentions })
     }
 }
 
@@ -153,8 +136,10 @@ impl HandOver for ResourceType {
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        let step = settle_resources::Provider::delete(self, cx, run).await?;
-        run.instance.data = Stored::Deleted.into_data();
+        let step = self.delete_step(cx, run).await?;
+        if matches!(step, Step::Done) {
+            run.instance.data = Stored::Deleted.into_data();
+        }
         Ok(step)
     }
 }

@@ -5,14 +5,16 @@
 
 mod compare;
 mod create;
+mod delete;
 mod identity;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use settle_resources::{
-    Backing, Before, Cascade, Change, Context, Descriptor, Extensions, Failure, Instance, Invalid,
-    Property, Provider, Result, Run, Step,
+    AlsoDeleted, Backing, Before, Cascade, Change, Context, Descriptor, Extensions, Failure,
+    Instance, Invalid, Names, Property, Provider, Result, Run, Step,
 };
 use settle_template::{Map, Partial, Template, Value};
 
@@ -27,6 +29,25 @@ const DELETE_FIRST: &str = "delete_first";
 pub(crate) struct ResourceType {
     kind: Arc<Kind>,
     descriptor: Descriptor,
+}
+
+/// How far an update or a delete has come. This form is stored.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Progress {
+    /// Whether an answer has been lost.
+    is_repeated: bool,
+    survey: Option<delete::Survey>,
+}
+
+impl Progress {
+    fn of(run: &Run) -> Self {
+        Self::deserialize(&run.progress).unwrap_or_default()
+    }
+
+    fn store(self, run: &mut Run) {
+        run.progress = serde_json::json!(self);
+    }
 }
 
 impl ResourceType {
@@ -87,7 +108,9 @@ impl ResourceType {
             }
             Outcome::Unsent(failure) => Err(failure),
             Outcome::Lost(failure) => {
-                let is_first = std::mem::replace(&mut run.progress, "repeated".into()).is_null();
+                let progress = Progress::of(run);
+                let is_first = !progress.is_repeated;
+                Progress { is_repeated: true, ..progress }.store(run);
                 Err(Failure { transient: failure.transient || is_first, ..failure })
             }
         }
@@ -142,7 +165,8 @@ impl Provider for ResourceType {
         if let Stored::Unanswered { .. } = Stored::read(&run.instance.data)? {
             return Err(self.unknown_create(&run.instance, ""));
         }
-        let mut session = self.open(cx, &run.instance.properties, !run.progress.is_null()).await?;
+        let mut session =
+            self.open(cx, &run.instance.properties, Progress::of(run).is_repeated).await?;
         let Some((_, now)) = refresh(&mut session, &run.instance).await? else {
             return Ok(Step::Replace);
         };
@@ -156,38 +180,7 @@ impl Provider for ResourceType {
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        match Stored::read(&run.instance.data)? {
-            Stored::Unanswered { is_told: false }
-                if self.successor(cx, &run.instance).await?.is_none() =>
-            {
-                run.instance.data = Stored::Unanswered { is_told: true }.into_data();
-                return Err(self.unknown_outcome("", "Delete it by hand if it does, and try again"));
-            }
-            Stored::Unanswered { .. } | Stored::Deleted => return Ok(Step::Done),
-            Stored::Id | Stored::Known(_) => {}
-        }
-        // A release comes before the newcomer, and so would read the tree too early.
-        let is_release = !run.claims.is_empty();
-        let successor = if is_release { None } else { self.neighbour(cx, &run.instance).await? };
-        let mut session = self.reopen(cx, &run.instance, !run.progress.is_null()).await?;
-        let now = match refresh(&mut session, &run.instance).await? {
-            Some((_, now)) if !is_release && self.is_anothers(cx, &run.instance, &now).await? => {
-                return Ok(Step::Done);
-            }
-            found => found.map(|(_, now)| now),
-        };
-        let mut before = None;
-        if let Some(now) = now {
-            if let Some(successor) = &successor {
-                before = refresh(&mut session, successor).await?.map(|(_, now)| now);
-            }
-            let plan = session.plan_delete(&now);
-            self.apply(&mut session, run, plan).await?;
-        }
-        if let Some(successor) = &successor {
-            self.mend(&mut session, run, successor, before).await?;
-        }
-        Ok(Step::Done)
+        self.delete_step(cx, run).await
     }
 
     async fn attribute(&self, _: &dyn Context, it: &Instance, path: &[Value]) -> Result<Value> {
@@ -202,10 +195,14 @@ impl Provider for ResourceType {
 #[async_trait]
 impl Cascade for ResourceType {
     /// It has nothing to add, but a plan refuses here what the delete would.
-    async fn deleted_with(&self, _: &dyn Context, it: &Instance) -> Result<Vec<String>> {
+    async fn deleted_with(&self, _: &dyn Context, it: &Instance) -> Result<Vec<AlsoDeleted>> {
         if let Stored::Known(known) = Stored::read(&it.data)? {
             self.kind.require_new_enough(&known)?;
         }
         Ok(Vec::new())
+    }
+
+    fn names(&self, it: &Instance) -> Option<Names> {
+        self.names_of(it)
     }
 }

@@ -6,6 +6,7 @@
 mod describe;
 mod propose;
 mod read;
+mod select;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use settle_resources::{Failure, Invalid, is_unknown};
 use settle_template::{Map, Marks, Value};
 
 use crate::value::Type;
+pub(crate) use select::LONGEST_NAME;
 
 /// The attributes of a resource, a configuration or a nested object. A nested block is one of them.
 pub(crate) struct Block {

@@ -24,7 +24,7 @@ fn schema() -> Block {
         min_items: 0,
     };
     let blocks = vec![
-        nested("login", 2, 1, vec![text("password", "os")]),
+        nested("login", 2, 1, vec![text("host", "o"), text("password", "os")]),
         nested("rule", 3, 0, vec![text("port", "r"), text("id", "c")]),
     ];
     let message = block(vec![text("id", "oc"), text("name", "o"), text("zone", "oc")], blocks);
@@ -40,12 +40,12 @@ fn config(properties: Value) -> Value {
 #[test]
 fn a_block_of_which_there_is_one_is_a_map_and_null_is_as_good_as_nothing() {
     let given = config(json!({"name": true, "zone": null, "login": {"password": "p"}}));
-    let login = json!([{"password": "p"}]);
+    let login = json!([{"host": null, "password": "p"}]);
     assert_eq!(
         given,
         json!({"id": null, "name": "true", "zone": null, "login": login, "rule": []})
     );
-    assert_eq!(schema().attributes(&given)["login"], json!({"password": "p"}));
+    assert_eq!(schema().attributes(&given)["login"], login[0]);
     assert_eq!(schema().attributes(&config(json!({})))["login"], Value::Null);
 }
 
@@ -76,4 +76,24 @@ fn a_proposal_keeps_what_was_computed_also_in_the_items_of_a_set_that_stay() {
     let proposed = schema().propose(&prior, &config(json!({"rule": [{"port": 3}, {"port": 2}]})));
     let rules = json!([{"id": "r2", "port": "2"}, {"id": null, "port": "3"}]);
     assert_eq!(proposed, json!({"id": "a", "name": null, "zone": "z", "login": [], "rule": rules}));
+}
+
+#[test]
+fn the_address_beside_a_secret_is_a_part_of_where_a_configuration_leads() {
+    let given = json!({"zone": "a", "name": "b", "login": {"host": "c", "password": "p"}});
+    let plain = schema().plain_parts(given.as_object().unwrap(), &|name| name != "name");
+    assert_eq!(Value::Object(plain), json!({"zone": "a", "login": {"host": "c"}}));
+}
+
+#[test]
+fn an_object_mentions_what_it_is_given_or_else_what_its_plugin_has_filled_in() {
+    let mentions = |properties, state| {
+        let mut found = Vec::new();
+        schema().mentions(&config(properties), &state, &mut found);
+        found.into_iter().map(|it| it.1).collect::<Vec<_>>()
+    };
+    let login = json!({"host": "c", "password": "p"});
+    let state = json!({"id": "1", "name": "own", "zone": "old", "login": [{"host": "dropped"}]});
+    assert_eq!(mentions(json!({"name": "own"}), state.clone()), ["old"]);
+    assert_eq!(mentions(json!({"zone": "new", "login": login}), state), ["new", "c"]);
 }

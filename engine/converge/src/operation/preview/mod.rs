@@ -5,16 +5,19 @@
 //! never announces less, unless the stack or the cloud changes in between; and an update that brings
 //! the preview's consent tokens is held to it even then.
 
+mod contents;
 mod hand_over;
 mod moves;
 mod nested;
 mod outside;
 mod resource;
 mod review;
+mod values;
 mod walk;
 
 use std::time::{Duration, SystemTime};
 
+use settle_resources::Names;
 use settle_schema::{Digest, Map, Resource, Stack, StackId, Timestamp, TraversalId};
 use settle_template::size;
 
@@ -77,7 +80,7 @@ pub struct ResourcePreview {
     pub remarks: Vec<String>,
     /// In a repair, what its object has that the template does not ask for. That is left as it is.
     pub undeclared: Vec<String>,
-    /// The tokens that let an update destroy what this announces.
+    /// The tokens that let an update destroy or exchange what this announces.
     pub consent: Vec<String>,
     /// Whether the resource that goes would leave its object in place.
     pub retains: bool,
@@ -93,6 +96,14 @@ pub struct ResourcePreview {
     pub(crate) is_protected: bool,
     /// Whether what lies within it, as a schema does in a database, may be lost with no sign in any value.
     pub(crate) undermines: bool,
+    /// Whether its object would be deleted before its replacement is made.
+    pub(crate) is_deleted_first: bool,
+    /// The ids of the objects that the cloud would delete along with its own.
+    pub(crate) takes_along: Vec<String>,
+    /// For a plug-in's resource, those of the object that it would have.
+    pub(crate) names: Option<Box<Names>>,
+    /// The same for the object that it would lose.
+    pub(crate) old_names: Option<Box<Names>>,
     /// Stands for the properties that it would get, if some of them are masked.
     pub(crate) unmasked: Option<Digest>,
     /// The properties that it would have. Secrets are masked, and unknown ones are null.
@@ -266,11 +277,15 @@ impl Engine {
         };
         let Outcome { mut resources, outputs, .. } =
             Walk::root(&settings, blueprint.clone(), stack).run().await?;
-        review::note_contents(self.catalog(), &mut resources);
+        let losses = contents::note(&mut resources)?;
         review::suggest_moves(self.catalog(), &mut resources);
         // A revision's own moves were made in its day, and a later one may have used the old paths again.
         let obstructed = settings.moves.obstructed.lock();
-        review::check(&resources, if start.reverts_to.is_some() { &[] } else { &obstructed })?;
+        review::check(
+            &resources,
+            losses,
+            if start.reverts_to.is_some() { &[] } else { &obstructed },
+        )?;
         Ok(Preview { description, resources, outputs, under_way, warnings: Vec::new() })
     }
 }

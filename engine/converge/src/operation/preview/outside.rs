@@ -9,7 +9,8 @@ use settle_schema::{Action, Map, Resource, ResourceId};
 use settle_template::MASK;
 
 use super::resource::Wanted;
-use super::walk::{Kept, Walk};
+use super::values::Kept;
+use super::walk::Walk;
 use super::{Effect, ResourcePreview};
 use crate::instance;
 use crate::plan::{self, Findings, Node};

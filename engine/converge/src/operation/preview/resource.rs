@@ -3,16 +3,21 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use settle_resources::{Blueprint, Descriptor, Failure, Finding, Planned, has_unknown, is_unknown};
+use settle_resources::{
+    Blueprint, Descriptor, Failure, Finding, Instance, Names, Planned, has_unknown, is_unknown,
+};
 use settle_schema::{Map, Resource, ResourceOptions};
 use settle_template::{MASK, Marks};
 
-use super::walk::{Foreseen, Kept, Outcome, Settings, Walk, as_shown, not_known_yet};
+use super::values::{Foreseen, Kept, not_known_yet};
+use super::walk::{Outcome, Settings, Walk, as_shown};
 use super::{Effect, ResourcePreview};
 use crate::difference::{all_shown, as_far_as_known, differences, mark_replacing};
 use crate::plan::{self, Choice, Decision, Destruction, Findings, Occasion, Target, Unusable};
 use crate::sensitivity::{EXTERNAL_ID, METADATA, PROPERTIES, Sensitivity};
 use crate::{Difference, Error, Result, instance};
+
+const EXCHANGE: &str = "its new provider has an object with its id; if that is another one, the old one is left behind, and a later delete takes the other";
 
 /// What the template asks of a resource, as far as that is known.
 pub(super) struct Wanted<'a> {
@@ -180,6 +185,8 @@ impl Walk<'_> {
             properties: all_shown(properties, &marks),
             existing: existing_as_shown,
             is_protected,
+            is_deleted_first: goes_first,
+            names: wanted.names(existing.map(Arc::as_ref)).map(Box::new),
             remarks,
             batches,
             nested,
@@ -219,6 +226,10 @@ impl Walk<'_> {
             previewed.uncertain |= previewed.differences.iter().any(|it| !it.unknown.is_empty());
             (previewed.destroys, previewed.erases) = (true, Some(self.redact(what.to_owned())));
             previewed.consent.push(Destruction::Erase.token(&resource));
+        }
+        if decision.as_ref().and_then(Decision::exchanged).is_some() {
+            previewed.remarks.push(EXCHANGE.to_owned());
+            previewed.consent.push(Destruction::Exchange.token(&resource));
         }
         // Its dependents must mask what is secret only from now on, too.
         let own = self.sensitivity(&resource).await?;
@@ -305,6 +316,22 @@ impl<'a> Wanted<'a> {
         let is_configured =
             self.properties.as_ref().is_none_or(|it| it.contains_key(Descriptor::PROVIDER));
         self.is_undermined && kind.plugin.is_some() && kind.acts_outside() && is_configured
+    }
+
+    /// The names of the object that it would have. Until its configuration is known, that is the old one.
+    fn names(&self, held: Option<&Resource>) -> Option<Names> {
+        let kind = &self.planned.implementation;
+        kind.descriptor().plugin.as_ref()?;
+        let held = held.filter(|it| it.implementation == kind.descriptor().name).map(instance);
+        let mut own: Instance = held.unwrap_or_default();
+        if let Some(mut properties) = self.properties.clone() {
+            let provider = properties.get_mut(Descriptor::PROVIDER).filter(|it| is_unknown(it));
+            if let Some((new, old)) = provider.zip(own.properties.get(Descriptor::PROVIDER)) {
+                new.clone_from(old);
+            }
+            own.properties = properties.into();
+        }
+        kind.extensions().cascade.names(&own)
     }
 
     pub(super) fn target(&self, findings: Findings) -> Target<'a> {

@@ -27,9 +27,12 @@ fn visit<'a>(
 }
 
 /// Refuses a preview that may lose a protected resource, that would delete what could not be moved, or
-/// that imports an object twice.
-pub(super) fn check(resources: &[ResourcePreview], obstructed: &[Move]) -> Result<()> {
-    let mut losses = deleted_with_others(resources);
+/// that imports an object twice. `losses` are those that have been found already.
+pub(super) fn check(
+    resources: &[ResourcePreview],
+    mut losses: Vec<String>,
+    obstructed: &[Move],
+) -> Result<()> {
     let (mut refusal, mut imports) = (None, HashMap::new());
     visit(resources, "", &mut |path, it| {
         let verb = match it.effect {
@@ -75,55 +78,6 @@ pub(super) fn check(resources: &[ResourcePreview], obstructed: &[Move]) -> Resul
          `protect: true` in an update of its own first.",
         listed(losses.iter())
     )))
-}
-
-/// Says which objects of plug-ins may go with another: those of resources that stay, have depended on
-/// one that goes, and still name its id.
-pub(super) fn note_contents(catalog: &Catalog, all: &mut [ResourcePreview]) {
-    let is_plugins = |it: &ResourcePreview| {
-        catalog.get(&it.implementation).is_some_and(|kind| kind.descriptor().plugin.is_some())
-    };
-    let mut going = HashMap::new();
-    for (at, it) in all.iter().enumerate().filter(|(_, it)| it.destroys && is_plugins(it)) {
-        going.extend(
-            it.existing
-                .iter()
-                .filter_map(|old| Some((old.id, (at, old.object.physical_id.clone()?)))),
-        );
-    }
-    for at in 0..all.len() {
-        note_contents(catalog, &mut all[at].nested);
-        let it = &all[at];
-        let stays = matches!(it.effect, Effect::Unchanged | Effect::Updated) && is_plugins(it);
-        let Some(own) = it.existing.as_ref().filter(|_| stays) else { continue };
-        let Some(id) = own.object.physical_id.as_deref() else { continue };
-        let is_named = |other: &String| {
-            other != id && it.properties.values().any(|value| value == other.as_str())
-        };
-        let containers = own.requires.iter().filter_map(|other| going.get(other));
-        let words = format!("perhaps {id} of {}, which still names it", it.name);
-        for container in Vec::from_iter(containers.filter(|it| is_named(&it.1)).map(|it| it.0)) {
-            all[container].deleted_with.push(words.clone());
-        }
-    }
-}
-
-/// The protected resources whose objects the cloud would delete along with another's.
-fn deleted_with_others(resources: &[ResourcePreview]) -> Vec<String> {
-    let (mut going, mut losses) = (HashMap::new(), Vec::new());
-    visit(resources, "", &mut |path, it| {
-        let words = it.deleted_with.iter().flat_map(|it| it.split(' '));
-        going.extend(words.map(|word| (word, path.to_owned())));
-        true
-    });
-    visit(resources, "", &mut |path, it| {
-        let id = it.existing.as_ref().and_then(|it| it.object.physical_id.as_deref());
-        let stays = it.is_protected && matches!(it.effect, Effect::Unchanged | Effect::Updated);
-        let other = id.filter(|_| stays).and_then(|id| going.get(id));
-        losses.extend(other.map(|other| format!("{path} would be deleted with {other}")));
-        true
-    });
-    losses
 }
 
 /// Where one resource is deleted and its like is created, says how to keep the object instead.

@@ -1,25 +1,24 @@
 //! Going through one stack, dependencies first, as a traversal would.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use serde_json::Value;
 use settle_openstack::Cloud;
-use settle_resources::{Blueprint, Query, has_unknown};
+use settle_resources::Blueprint;
 use settle_schema::{Action, Map, Replacement, Resource, Stack, TraversalId, TraversalMode, Work};
-use settle_template::{Answers, Evaluated, MASK, Marks, select};
+use settle_template::MASK;
 
 use super::hand_over::Survey;
 use super::moves::{Existing, Moves, bound_for};
-use super::nested::STACK_ID;
 use super::resource::{Wanted, refusal};
+use super::values::{Foreseen, Known};
 use super::{Effect, ResourcePreview};
-use crate::difference::{all_shown, differences, masked, shown};
+use crate::difference::{all_shown, masked};
 use crate::memory::{Level, reserve};
 use crate::plan::{self, Destruction};
-use crate::sensitivity::{Answer, Evaluation, Sensitivity};
+use crate::sensitivity::{Evaluation, Sensitivity};
 use crate::{BoxResult, Difference, Engine, Error, Result, Retry, StackContext, instance};
 
 /// What is the same for all stacks of a preview.
@@ -51,7 +50,7 @@ pub(super) struct Walk<'a> {
     /// `None` for a stack that has yet to be made.
     pub(super) stack: Option<StackContext>,
     /// What is secret in all that its parent would give the stack.
-    inherited: Arc<Sensitivity>,
+    pub(super) inherited: Arc<Sensitivity>,
     /// The same for the stack that it is about to go down into.
     handed: Arc<Sensitivity>,
     pub(super) depth: usize,
@@ -78,44 +77,6 @@ pub(super) struct Outcome {
     pub(super) quiet: bool,
     /// For a group that changes in batches, the names of the members in each.
     pub(super) batches: Vec<Vec<String>>,
-}
-
-/// A resource that is carried on with.
-pub(super) struct Kept {
-    pub(super) resource: Resource,
-    /// Whether it is sure to keep its object, and so its id.
-    pub(super) sure: bool,
-    /// Whether it keeps its attributes too.
-    pub(super) quiet: bool,
-    /// Whether `get_resource` would give the same.
-    pub(super) same_reference: bool,
-}
-
-/// The values that a resource's attributes would have, by name.
-pub(super) type Foreseen = HashMap<String, Answer>;
-
-/// What can be told of the resources that a walk has passed.
-#[derive(Default)]
-struct Known<'a> {
-    kept: HashMap<&'a str, Kept>,
-    foreseen: HashMap<&'a str, Foreseen>,
-    /// The records that references to other stacks, and the resources of plug-ins, would have.
-    records: HashMap<&'a str, Resource>,
-    /// Those on which the operation has nothing to do that a read must wait for.
-    ready: HashSet<&'a str>,
-    undermining: HashSet<&'a str>,
-}
-
-impl Known<'_> {
-    fn foresee(&self, resource: &str, query: &Query) -> Option<Answer> {
-        let (name, path) = match query {
-            Query::Reference => (STACK_ID, &[][..]),
-            Query::Attribute(path) => (path.first()?.as_str()?, &path[1..]),
-        };
-        let Answer { value, secret, .. } = self.foreseen.get(resource)?.get(name)?;
-        let secret = Sensitivity { marks: secret.marks.select(path).clone(), ..secret.clone() };
-        Some(Answer { value: select(value, path), secret, defines: None })
-    }
 }
 
 impl<'a> Walk<'a> {
@@ -347,87 +308,6 @@ impl<'a> Walk<'a> {
         Ok(outcome)
     }
 
-    /// A nested stack's outputs, as far as they can be told. Without them, whatever uses a resource
-    /// that moves, a data source that is read again, or a plug-in's resource whose password changes, would seem to get another value.
-    async fn foresee(&self, blueprint: &Blueprint, known: &Known<'_>) -> Foreseen {
-        let mut foreseen = Foreseen::new();
-        for key in blueprint.source().template.outputs.keys() {
-            let evaluation = &mut Evaluation::new(&self.inherited);
-            let value = self.answer(known, evaluation, |it| blueprint.output(key, it)).await;
-            if let Some(value) = value.ok().flatten().filter(|it| !has_unknown(it)) {
-                let secret = evaluation.of_output(blueprint, key);
-                foreseen.insert(key.clone(), Answer { value, secret, defines: None });
-            }
-        }
-        foreseen
-    }
-
-    /// How the outputs of a stack that exists would change.
-    async fn outputs(&self, blueprint: &Blueprint, known: &Known<'_>) -> Result<Vec<Difference>> {
-        let Some(stack) = &self.stack else { return Ok(Vec::new()) };
-        let stored = match stack.record().outputs.clone() {
-            Some(stored) => stored,
-            // An update is the way out of a definition whose outputs cannot be worked out.
-            None => stack.outputs().await.unwrap_or_default(),
-        };
-        let (mut old, mut marks) = (Map::new(), HashMap::new());
-        for output in stored {
-            marks.insert(output.key.clone(), stack.output_sensitivity(&output).await?.marks);
-            old.insert(output.key, output.value);
-        }
-        let (mut new, mut unknown) = (Map::new(), Vec::new());
-        for key in blueprint.source().template.outputs.keys() {
-            let evaluation = &mut Evaluation::new(&self.inherited);
-            let value = self.answer(known, evaluation, |it| blueprint.output(key, it)).await;
-            let own = evaluation.of_output(blueprint, key).marks;
-            let own = own.and(&marks.remove(key).unwrap_or_default());
-            match value {
-                Ok(Some(value)) => drop(new.insert(key.clone(), value)),
-                // An output that fails does not fail its stack.
-                Ok(None) | Err(_) => unknown.push(not_known_yet(key, old.shift_remove(key), &own)),
-            }
-            marks.insert(key.clone(), own);
-        }
-        Ok([differences(&old, &new, &Marks::of(marks)), unknown].concat())
-    }
-
-    /// Evaluates with the ids and attributes that would stay as they are. Answers with the value if
-    /// they are all that it needs.
-    async fn answer<T>(
-        &self,
-        known: &Known<'_>,
-        evaluation: &mut Evaluation<'_>,
-        evaluate: impl Fn(&Answers) -> Result<Evaluated<T>, settle_template::Error>,
-    ) -> Result<Option<T>> {
-        loop {
-            let lookups = match evaluate(&evaluation.answers) {
-                Ok(Evaluated::Value(value)) => return Ok(Some(value)),
-                Ok(Evaluated::Needs(lookups)) => lookups,
-                Err(_) => return Ok(None),
-            };
-            let (stack, answered) = (self.context(), evaluation.answers.len());
-            for lookup in lookups {
-                let Some((resource, query)) = crate::context::question(&lookup) else { continue };
-                let stays =
-                    |kept: &&Kept| kept.quiet || (kept.same_reference && query == Query::Reference);
-                let kept = known.kept.get(resource).filter(|kept| kept.sure).filter(stays);
-                if let Some(record) = known.records.get(resource).or(kept.map(|it| &it.resource)) {
-                    let answer =
-                        stack.answer(Some(record), &query).await.map_err(Error::from_cloud)?;
-                    if !has_unknown(&answer.value) {
-                        evaluation.add(lookup.clone(), answer);
-                    }
-                } else if let Some(answer) = known.foresee(resource, &query) {
-                    evaluation.add(lookup.clone(), answer);
-                }
-            }
-            stack.note_answers(evaluation);
-            if evaluation.answers.len() == answered {
-                return Ok(None);
-            }
-        }
-    }
-
     /// The resources that would go with a resource's nested stack. A policy to retain it spares them
     /// only if it `goes` itself.
     pub(super) async fn nested_deletions(
@@ -464,9 +344,12 @@ impl<'a> Walk<'a> {
             previewed.destroys = true;
             let is_a_loss = plan::is_worth_keeping(resource, &*kind);
             previewed.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
-            let more = kind.extensions().cascade.deleted_with(stack, &instance(resource)).await;
-            let more = more.map_err(Error::from_cloud)?.into_iter();
-            previewed.deleted_with.extend(more.map(|words| self.redact(words)));
+            let (cascade, own) = (kind.extensions().cascade, instance(resource));
+            for other in cascade.deleted_with(stack, &own).await.map_err(Error::from_cloud)? {
+                previewed.deleted_with.push(self.redact(other.words));
+                previewed.takes_along.extend(other.id);
+            }
+            previewed.old_names = previewed.old_names.take().or(cascade.names(&own).map(Box::new));
         }
         Ok(())
     }
@@ -490,18 +373,6 @@ impl<'a> Walk<'a> {
             attributes,
             ..ResourcePreview::default()
         }
-    }
-}
-
-/// The difference to a value that only the operation will bring.
-pub(super) fn not_known_yet(name: &str, old: Option<Value>, marks: &Marks) -> Difference {
-    Difference {
-        name: name.to_owned(),
-        old: old.map(|old| shown(old, marks)),
-        new: Some(Value::Null),
-        unknown: vec![String::new()],
-        hidden: Vec::new(),
-        forces_replacement: false,
     }
 }
 

@@ -21,10 +21,10 @@ mod volumes;
 use async_trait::async_trait;
 use settle_resources::guest::{self, Entry, Stored};
 use settle_resources::{
-    Adoption, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor, Existing,
-    Exported, Extensions, Failure, Fields, Finding, Goal, GuestAccess, HandOver, Health, Instance,
-    Observe, Observed, Provider, Result, Run, SecretFlow, Sibling, Siblings, Snapshots, Step,
-    Suspend,
+    Adoption, AlsoDeleted, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor,
+    Existing, Exported, Extensions, Failure, Fields, Finding, Goal, GuestAccess, HandOver, Health,
+    Instance, Observe, Observed, Provider, Result, Run, SecretFlow, Sibling, Siblings, Snapshots,
+    Step, Suspend,
 };
 use settle_template::{Map, Partial, Value, python};
 
@@ -169,12 +169,16 @@ impl Observe for Server {
 
 #[async_trait]
 impl Cascade for Server {
-    async fn deleted_with(&self, cx: &dyn Context, instance: &Instance) -> Result<Vec<String>> {
+    async fn deleted_with(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+    ) -> Result<Vec<AlsoDeleted>> {
         let Some(id) = &instance.physical_id else { return Ok(Vec::new()) };
         let cloud = Cloud::of(cx, instance).await?;
         let Some(server) = show(&cloud, id).await? else { return Ok(Vec::new()) };
         let volumes = volumes::flagged(cx, &cloud, instance, &server).await?.deleted;
-        Ok(volumes.iter().map(|id| format!("the volume {id}")).collect())
+        Ok(volumes.iter().map(|id| AlsoDeleted::object("volume", id)).collect())
     }
 
     async fn delete_leftovers(&self, cx: &dyn Context, run: &Run) -> Result<()> {

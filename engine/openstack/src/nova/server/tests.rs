@@ -220,11 +220,12 @@ async fn a_server_is_not_deleted_while_nova_would_take_a_volume_of_the_stack_alo
         instance,
         stays: true,
         is_retained: false,
+        is_busy: false,
     });
     let mut run = existing(json!({}));
     assert_eq!(
         server().extensions().cascade.deleted_with(&cx, &run.instance).await.unwrap(),
-        ["the volume other"]
+        [settle_resources::AlsoDeleted::object("volume", "other")]
     );
     assert!(server().delete(&cx, &mut run).await.unwrap_err().message.contains("Too new"));
     assert!(waits(server().delete(&cx, &mut run).await));

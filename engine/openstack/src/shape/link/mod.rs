@@ -9,7 +9,8 @@ mod provider;
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Claim, Context, Failure, Field, Fields, Goal, Instance, Observed, Result, Run, Step,
+    AlsoDeleted, Claim, Context, Failure, Field, Fields, Goal, Instance, Observed, Result, Run,
+    Step,
 };
 use settle_template::Map;
 
@@ -90,7 +91,7 @@ pub(crate) trait Link: Send + Sync + 'static {
     }
 
     /// What the cloud deletes along with it.
-    fn deleted_with(&self, _instance: &Instance) -> Vec<String> {
+    fn deleted_with(&self, _instance: &Instance) -> Vec<AlsoDeleted> {
         Vec::new()
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use settle_resources::{
-    Adoption, Cascade, Claim, Context, Descriptor, Existing, Exported, Extensions, Failure, Fields,
-    Finding, Goal, HandOver, Health, Instance, Observe, Observed, Provider, Result, Run, Step,
+    Adoption, AlsoDeleted, Cascade, Claim, Context, Descriptor, Existing, Exported, Extensions,
+    Failure, Fields, Finding, Goal, HandOver, Health, Instance, Observe, Observed, Provider,
+    Result, Run, Step,
 };
 use settle_template::{Map, Partial, select};
 
@@ -265,7 +266,7 @@ impl<L: Link> Observe for Linked<L> {
 
 #[async_trait]
 impl<L: Link> Cascade for Linked<L> {
-    async fn deleted_with(&self, _: &dyn Context, instance: &Instance) -> Result<Vec<String>> {
+    async fn deleted_with(&self, _: &dyn Context, instance: &Instance) -> Result<Vec<AlsoDeleted>> {
         Ok(self.kind.deleted_with(instance))
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use settle_resources::{
-    Adoption, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor, Existing,
-    Exported, Extensions, Failure, Fields, Finding, Health, Instance, Observe, Observed, Provider,
-    Result, Run, Snapshots, Step, Suspend,
+    Adoption, AlsoDeleted, Before, Cascade, Change, Claim, Context, CopyResource, Descriptor,
+    Existing, Exported, Extensions, Failure, Fields, Finding, Health, Instance, Observe, Observed,
+    Provider, Result, Run, Snapshots, Step, Suspend,
 };
 use settle_template::{Map, Partial, select};
 
@@ -291,11 +291,16 @@ impl Observe for Object {
 
 #[async_trait]
 impl Cascade for Object {
-    async fn deleted_with(&self, cx: &dyn Context, instance: &Instance) -> Result<Vec<String>> {
+    async fn deleted_with(
+        &self,
+        cx: &dyn Context,
+        instance: &Instance,
+    ) -> Result<Vec<AlsoDeleted>> {
         match (&instance.physical_id, unless_missing(Api::new(self, cx, instance).await)?) {
             (Some(id), Some(api)) => {
                 self.hooks.check_deletable(&api, id).await?;
-                self.hooks.deleted_with(&api, id).await
+                let words = self.hooks.deleted_with(&api, id).await?;
+                Ok(words.into_iter().map(AlsoDeleted::undeclared).collect())
             }
             _ => Ok(Vec::new()),
         }

@@ -1,11 +1,9 @@
-"""The providers for PostgreSQL and OpenStack, beside OpenTofu; and what needs Keystone."""
+"""The provider for PostgreSQL, beside OpenTofu; and objects that contain or overlap each other."""
 
 from __future__ import annotations
 
-import json
 import os
 import subprocess
-import urllib.request
 import uuid
 from urllib.parse import urlsplit
 
@@ -13,15 +11,14 @@ from beside_tofu import BesideTofu
 from sandbox import SECRET, Json, attr, resource
 
 
+#: The parameters of a nested template that takes a configuration, and a resource that gives it one.
+CONFIGURATION = {"pg": {"type": "string", "hidden": True}}
+INNER: Json = {"type": "inner.yaml", "properties": {"pg": {"get_resource": "pg"}}}
+
+
 def sql(statement: str, database: str = "") -> str:
     url = urlsplit(os.environ["SETTLE_TEST_POSTGRES"])
     return subprocess.run(["psql", "-Atc", statement, url._replace(path=database or url.path).geturl()], capture_output=True, text=True, check=True).stdout.strip()
-
-
-def call(method: str, url: str, body: Json = None, token: str = "") -> tuple[Json, str]:
-    headers = {"Content-Type": "application/json", "X-Auth-Token": token}
-    with urllib.request.urlopen(urllib.request.Request(url, body and json.dumps(body).encode(), headers, method=method)) as answer:
-        return json.loads(answer.read() or "null"), answer.headers.get("X-Subject-Token", "")
 
 
 class PostgreSQL(BesideTofu):
@@ -61,13 +58,36 @@ class PostgreSQL(BesideTofu):
         self.up({"pg": self.server, "shop": shop, "extra": self.named("database", "extra")})
         kept = {"shop": self.databases()["shop"]}
         sql(f"ALTER ROLE {self.prefix} PASSWORD 'another-{SECRET}'")
-        for change in {"password": f"another-{SECRET}"}, {"host": "localhost"}:
-            self.server["properties"] |= change
-            self.write({"pg": self.server, "shop": shop})
-            self.assertEqual(self.effects().get("shop"), "update" if "host" in change else None)
-            self.settle("up demo.yaml --yes")
-            self.assertEqual(self.databases(), kept)
+        self.server["properties"] |= {"password": f"another-{SECRET}", "connect_timeout": 20}
+        self.write({"pg": self.server, "shop": shop})
+        self.assertEqual(self.effects(), {"pg": "update", "extra": "delete"})
+        self.settle("up demo.yaml --yes")
+        self.server["properties"]["host"] = "localhost"
+        self.write({"pg": self.server, "shop": shop})
+        self.assertEqual(self.effects()["shop"], "update")
+        self.settle("up demo.yaml --yes")
+        self.assertEqual(self.databases(), kept)
         self.settle("down demo --yes")
+
+    def test_another_object_with_the_same_id_is_taken_only_with_consent(self) -> None:
+        for name in "first", "second":
+            sql(f"CREATE DATABASE {self.prefix}_{name}")
+
+        resources = {"pg": self.server, "shop": self.named("database", "shop")}
+        self.server["properties"]["database"] = f"{self.prefix}_first"
+        self.up(resources)
+        made = self.databases()
+        self.server["properties"]["database"] = f"{self.prefix}_second"
+        self.write(resources)
+        change = self.plan()["shop"]
+        self.assertEqual((change["effect"], change["destroys"], change["needs_consent"]), ("update", False, True))
+        self.fails("up demo.yaml", 1, "may exchange 1 object", "left behind", "--yes")
+        self.write(resources | {"shop": self.named("database", "shop", encoding="SQL_ASCII", lc_collate="C", lc_ctype="C")})
+        self.fails("up demo.yaml --yes", 2, "in an update of its own first")
+        self.write(resources)
+        self.settle("plan demo.yaml --out saved")
+        self.settle("apply saved")
+        self.assertEqual((self.effects(), self.databases()), ({}, made))
 
     def shop(self, encoding: str, tables: list[str], **keys: Json) -> Json:
         within = {"provider": {"get_resource": "pg"}, "database": attr("shop", "name")}
@@ -94,10 +114,37 @@ class PostgreSQL(BesideTofu):
 
     def test_a_protected_schema_that_only_names_its_database_protects_it(self) -> None:
         schema = resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop") | {"protect": True}
-        self.up({"pg": self.server, "shop": self.named("database", "shop"), "schema": schema | {"depends_on": "shop"}})
-        for shop in {}, {"shop": self.named("database", "other", template="template1")}:
-            self.write({"pg": self.server, "schema": schema} | shop)
-            self.fails("up demo.yaml --yes", 2, "schema would be deleted with shop")
+        self.up({"pg": self.server, "shop": self.named("database", "shop")})
+        self.write({"schema": schema | {"properties": schema["properties"] | {"provider": {"get_param": "pg"}}}}, "inner.yaml", parameters=CONFIGURATION)
+        for path, own in ("schema", {"schema": schema}), ("inner/schema", {"inner": INNER}):
+            stays = {"pg": self.server, "role": self.named("role", "shop")} | own
+            self.up(stays | {"shop": self.named("database", "shop")}, moved={"schema": "inner/schema"} if "inner" in own else {})
+            for shop in {}, {"shop": self.named("database", "other", template="template1")}:
+                self.write(stays | shop)
+                self.fails("up demo.yaml --yes", 2, f"{path} would be deleted with shop")
+        # The schema does not lie in the role that has the name of its database.
+        self.up({"pg": self.server, "shop": self.named("database", "shop"), "inner": INNER})
+
+    def test_what_names_a_database_must_follow_it_to_be_made_again_with_it(self) -> None:
+        own = {"provider": {"get_param": "pg"}, "database": f"{self.prefix}_the shop"}
+        create = resource("postgresql_grant", role=f"{self.prefix}_user", object_type="database", privileges=["CREATE"], **own)
+        self.write({"schema": resource("postgresql_schema", name="s", **own), "create": create}, "inner.yaml", parameters=CONFIGURATION)
+
+        def stack(encoding: str, **inner: Json) -> Json:
+            shop = self.named("database", "the shop", encoding=encoding, lc_collate="C", lc_ctype="C")
+            return {"pg": self.server, "user": self.named("role", "user"), "shop": shop} | inner
+
+        self.up(stack("UTF8"))
+        self.up(stack("UTF8", inner=INNER))
+        made = self.databases()
+        self.write({name: it for name, it in stack("UTF8", inner=INNER).items() if name != "shop"})
+        self.assertEqual(sorted(self.plan()["shop"]["deleted_with"]), [f"perhaps inner/{it}, which names it" for it in ("create", "schema")])
+        self.write(stack("SQL_ASCII", inner=INNER))
+        self.fails("up demo.yaml --yes", 2, "give inner depends_on: shop")
+        self.assertEqual(self.databases(), made)
+        self.up(stack("SQL_ASCII", inner=INNER | {"depends_on": "shop"}))
+        self.assertNotEqual(self.databases(), made)
+        self.settle("drift demo")
 
     def test_a_rename_that_is_refused_does_not_make_another_schema_ours(self) -> None:
         resources, database = self.shop("UTF8", []), f"{self.prefix}_shop"
@@ -133,9 +180,51 @@ class PostgreSQL(BesideTofu):
         sql("CREATE TABLE s.a (); CREATE TABLE s.b ()", f"{self.prefix}_shop")
         for tables in ["a"], ["a", "b"], ["b"]:
             self.up(self.shop("UTF8", tables))
-            granted = sql(f"SELECT table_name FROM information_schema.role_table_grants WHERE grantee = '{self.prefix}_user' ORDER BY 1", f"{self.prefix}_shop")
-            self.assertEqual(granted.split(), tables)
+            self.assertEqual(self.readable(), tables)
         self.settle("down demo --yes")
+
+    def readable(self) -> list[str]:
+        return sql(f"SELECT table_name FROM information_schema.role_table_grants WHERE grantee = '{self.prefix}_user' ORDER BY 1", f"{self.prefix}_shop").split()
+
+    def select(self, tables: str, provider: Json = None) -> Json:
+        own = {"role": f"{self.prefix}_user", "database": f"{self.prefix}_shop", "schema": "s", "object_type": "table"}
+        return resource("postgresql_grant", provider=provider or {"get_resource": "pg"}, objects=list(tables), privileges=["SELECT"], **own)
+
+    def with_tables(self) -> Json:
+        self.up(self.shop("UTF8", []))
+        sql("".join(f"CREATE TABLE s.{name} ();" for name in "abcd"), f"{self.prefix}_shop")
+        return self.shop("UTF8", [])
+
+    def test_a_grant_that_goes_takes_nothing_from_one_that_overlaps_it(self) -> None:
+        other = {"type": self.server["type"], "properties": self.server["properties"] | {"database": f"{self.prefix}_shop"}}
+        base = self.with_tables() | {"other": other, "stays": self.select("bc", {"get_resource": "other"})}
+        self.write({"goes": self.select("ab", {"get_param": "pg"})}, "inner.yaml", parameters=CONFIGURATION)
+        narrowed = self.select("a") | {"update_policy": {"delete_first": True}}
+        for before, after, left in [
+            ({"goes": self.select("ab")}, {}, "bc"),
+            ({"goes": self.select("")}, {}, "bc"),
+            ({"inner": INNER}, {}, "bc"),
+            ({"goes": self.select("ab")}, {"goes": narrowed}, "abc"),
+        ]:
+            self.up(base | before)
+            self.up(base | after)
+            self.assertEqual(self.readable(), list(left))
+            self.settle("drift demo")
+
+    def test_a_rollback_takes_nothing_from_a_grant_that_overlaps_a_new_one(self) -> None:
+        base = self.with_tables() | {"stays": self.select("bc")}
+        self.up(base)
+        self.write(base | {"new": self.select("ab"), "fails": self.thing(fault="refusal in create") | {"depends_on": "new"}})
+        self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
+        self.assertEqual(self.readable(), ["b", "c"])
+
+    def test_grants_pass_between_nested_stacks_that_are_updated_side_by_side(self) -> None:
+        base = self.with_tables()
+        for first, second in ("ab", "cd"), ("cd", "ab"), ("bc", "a"), ("a", "bcd"):
+            for name, tables in ("first", first), ("second", second):
+                self.write({"select": self.select(tables, {"get_param": "pg"})}, f"{name}.yaml", parameters=CONFIGURATION)
+            self.up(base | {name: INNER | {"type": f"{name}.yaml"} for name in ("first", "second")})
+            self.assertEqual(self.readable(), sorted(first + second))
 
     def test_a_new_configuration_does_not_lead_to_the_object_of_another_stack(self) -> None:
         resources = {"pg": self.server, "shop": self.named("database", "shop")}
@@ -166,62 +255,3 @@ class PostgreSQL(BesideTofu):
         self.assertEqual((self.effects(), list(self.databases())), ({}, ["shop"]))
         self.settle("down demo --yes")
         self.assertEqual(self.databases(), {})
-
-
-class OpenStack(BesideTofu):
-    def setUp(self) -> None:
-        super().setUp()
-        self.login = {name: value for name, value in os.environ.items() if name.startswith("OS_")}
-        self.keystone = self.login["OS_AUTH_URL"].rstrip("/").removesuffix("/v3") + "/v3"
-        domain = {"domain": {"id": "default"}}
-        user = {"name": self.login["OS_USERNAME"], "password": self.login["OS_PASSWORD"]} | domain
-        auth = {"identity": {"methods": ["password"], "password": {"user": user}}, "scope": {"project": {"name": self.login["OS_PROJECT_NAME"]} | domain}}
-        answer, self.token = call("POST", f"{self.keystone}/auth/tokens", {"auth": auth})
-        self.project = answer["token"]["project"]["id"]
-        self.neutron = next(it["endpoints"][0]["url"] for it in answer["token"]["catalog"] if it["type"] == "network").rstrip("/")
-        self.prefix = f"t{uuid.uuid4().hex[:8]}"
-
-    def networks(self, method: str = "GET", path: str = "", **network: Json) -> Json:
-        return call(method, f"{self.neutron}/v2.0/networks{path}", {"network": network} if network else None, self.token)[0]
-
-    def network_id(self, side: str) -> str:
-        return str(self.networks(path=f"?name={self.prefix}-{side}")["networks"][0]["id"])
-
-    def test_openstack(self) -> None:
-        def own(kind: str, **properties: Json) -> Json:
-            return resource(f"openstack_networking_{kind}_v2", provider={"get_resource": "cloud"}, **properties)
-
-        cloud = resource("Provider::openstack", auth_url=self.keystone, user_name=self.login["OS_USERNAME"], password=self.login["OS_PASSWORD"], tenant_id=self.project, user_domain_id="default")
-        resources = {
-            "cloud": cloud,
-            "net": own("network", name=f"{self.prefix}-@", description="one"),
-            "subnet": own("subnet", network_id={"get_resource": "net"}, cidr="10.1.0.0/24", allocation_pool=[{"start": "10.1.0.10", "end": "10.1.0.20"}]),
-        }
-        self.change(resources, net="create", subnet="create")
-        made = self.network_id("settle")
-        self.edit("net", {"description": "two"}, net="update")
-        self.edit("subnet", {"cidr": "10.2.0.0/24", "allocation_pool": [{"start": "10.2.0.10", "end": "10.2.0.20"}]}, subnet="replace")
-        self.drift(lambda side: self.networks("PUT", f"/{self.network_id(side)}", description="by hand"), net="update")
-        self.assertEqual(self.network_id("settle"), made)
-        for side in "settle", "tofu":
-            self.ids[side] = self.networks("POST", name=f"{self.prefix}-old-{side}")["network"]["id"]
-        self.change(self.current | {"old": own("network", name=f"{self.prefix}-old-@", description="ours") | {"import_id": "@id"}}, old="update")
-        self.delete(old="delete")
-        self.assertEqual([it for it in self.networks()["networks"] if it["name"].startswith(self.prefix)], [])
-
-    def test_policy_narrows_the_providers_and_a_reader_runs_none(self) -> None:
-        user = call("POST", f"{self.keystone}/users", {"user": {"name": self.prefix, "password": SECRET}}, self.token)[0]["user"]["id"]
-        self.addCleanup(call, "DELETE", f"{self.keystone}/users/{user}", None, self.token)
-        (self.folder / "policy.yaml").write_text('"resource_types:Tofu::Provider::local": "role:admin"')
-        for role, policy, allowed in ("reader", "", []), ("member", "--policy-file policy.yaml", ["random_pet"]):
-            role_id = call("GET", f"{self.keystone}/roles?name={role}", None, self.token)[0]["roles"][0]["id"]
-            call("PUT", f"{self.keystone}/projects/{self.project}/users/{user}/roles/{role_id}", None, self.token)
-            self.variables |= self.login
-            self.serve(f"--auth keystone --allow-provider local --allow-provider random {policy}")
-            self.variables |= {"OS_USERNAME": self.prefix, "OS_PASSWORD": SECRET}
-            for kind, properties in ("random_pet", {}), ("Data::local_file", {"filename": "policy.yaml"}):
-                self.write({"one": resource(kind, **properties)})
-                if kind in allowed:
-                    self.assertEqual(self.effects(), {"one": "create"})
-                else:
-                    self.fails("plan demo.yaml", 2, f"not authorized to use Tofu::{kind}")

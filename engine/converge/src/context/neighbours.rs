@@ -1,0 +1,86 @@
+//! Finding the objects of plug-ins that a change to another may have touched.
+//!
+//! Nested stacks converge and clean up side by side, so a reading of the tree would miss what has
+//! just been made. Entries are written in the commit that changes a record, and so miss nothing.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+use settle_resources::{Instance, Peer};
+use settle_schema::{Action, Contents, Entry, EntryKind, EntryQuery, Key, Resource};
+
+use super::StackContext;
+use super::peers::peer;
+use crate::Result;
+use crate::tree::subjects;
+
+/// How many records with the same subject are read at once.
+const PAGE: usize = 32;
+
+impl StackContext {
+    /// The resources that stay, and have this id or this name.
+    pub(super) async fn called(&self, name: &str) -> Result<Vec<Resource>> {
+        let subject = subjects::called(self.engine.store().keyring(), self.stack.root, name);
+        Ok(self.page(&self.about(&subject)).await?.1)
+    }
+
+    pub(super) async fn look_alikes_of(&self, kind: &str, own: &Instance) -> Result<Vec<Peer>> {
+        let keyring = self.engine.store().keyring();
+        let subject = subjects::alike(keyring, self.stack.root, kind, &own.properties);
+        let mut query = EntryQuery { limit: Some(PAGE), ..self.about(&subject) };
+        let mut distinct = HashMap::new();
+        loop {
+            let (known, (entries, resources)) = (distinct.len(), self.page(&query).await?);
+            for it in resources.into_iter().filter(|it| it.id.to_string() != own.id) {
+                let best = distinct.entry(json!(it.properties).to_string()).or_insert(None);
+                let is_wanted = best.as_ref().is_none_or(|best: &Peer| best.is_busy);
+                if is_wanted && it.state.failure().is_none() {
+                    *best = Some(peer(&it, false));
+                }
+            }
+            // Nobody declares one object a whole page of times, so these have identities of their own.
+            if entries.len() < PAGE || distinct.len() == known {
+                return Ok(distinct.into_values().flatten().collect());
+            }
+            query.before = entries.last().map(|it| it.id);
+        }
+    }
+
+    pub(super) async fn is_remade_under(&self, name: &str) -> Result<bool> {
+        for new in self.called(name).await? {
+            let named = self.read(&[Key::ResourcesNamed(new.stack, new.name.clone())]).await?;
+            if named.resources.iter().any(|old| !old.current && old.object.physical_id.is_some()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn about(&self, subject: &str) -> EntryQuery {
+        EntryQuery::new(Some(&self.stack.project), EntryKind::Object).about(subject)
+    }
+
+    /// Entries, and those of their resources that stay. In the delete of a tree none does.
+    async fn page(&self, query: &EntryQuery) -> Result<(Vec<Entry>, Vec<Resource>)> {
+        if self.stack.id == self.stack.root && self.stack.state.action == Action::Delete {
+            return Ok(Default::default());
+        }
+        self.committed().await;
+        let entries = self.retry.run(|| self.engine.store().entries(query)).await?;
+        let key = |it: &Entry| match it.contents {
+            Contents::Resource(id) => Some(Key::Resource(id)),
+            Contents::Own(_) => None,
+        };
+        if entries.is_empty() {
+            return Ok(Default::default());
+        }
+        let root = Key::Stack(self.stack.root);
+        let keys = Vec::from_iter(entries.iter().filter_map(key).chain([root]));
+        let mut rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
+        if rows.stacks.iter().any(|root| root.state.action == Action::Delete) {
+            return Ok(Default::default());
+        }
+        rows.resources.retain(|it| !it.is_stale());
+        Ok((entries, rows.resources))
+    }
+}

@@ -1,0 +1,41 @@
+//! The subjects of the entries by which a resource is found through its object. Each is a keyed
+//! digest, since the column is not sealed and an id or a property may be a secret.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use settle_resources::Descriptor;
+use settle_schema::{Keyring, Map, StackId};
+
+fn subject(keyring: &Keyring, parts: &Value) -> String {
+    keyring.digest(parts.to_string().as_bytes()).to_string()
+}
+
+/// For an object that has been imported by this id.
+pub(crate) fn imported(keyring: &Keyring, id: &str) -> String {
+    subject(keyring, &json!(["imported", id]))
+}
+
+/// For a plug-in's object that has this id or this name.
+pub(crate) fn called(keyring: &Keyring, root: StackId, name: &str) -> String {
+    subject(keyring, &json!(["called", root, name]))
+}
+
+/// For the objects of a plug-in's type whose properties differ from these at most in lists, in flags
+/// and in their configuration.
+pub(crate) fn alike(keyring: &Keyring, root: StackId, kind: &str, properties: &Map) -> String {
+    let mut own = single_values(properties);
+    own.remove(Descriptor::PROVIDER);
+    subject(keyring, &json!(["alike", root, kind, own]))
+}
+
+fn single_values(map: &Map) -> BTreeMap<&str, Value> {
+    let single = |value: &Value| match value {
+        Value::String(_) | Value::Number(_) => Some(value.clone()),
+        Value::Object(map) => {
+            Some(single_values(map)).filter(|it| !it.is_empty()).map(|it| json!(it))
+        }
+        Value::Null | Value::Bool(_) | Value::Array(_) => None,
+    };
+    map.iter().filter_map(|(key, it)| Some((key.as_str(), single(it)?))).collect()
+}

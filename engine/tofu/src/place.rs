@@ -1,0 +1,45 @@
+//! Where a configuration leads. A plug-in does not say, so the names of its attributes have to.
+
+use settle_template::{Map, Value};
+
+use crate::plugin::{PROVIDER, Plugin};
+
+/// What the words begin with that say how to connect, and not to what.
+const HOW: [&str; 7] = ["ssl", "tls", "insecure", "cacert", "timeout", "retr", "max"];
+/// The same for those that say which server it is.
+const ADDRESS: [&str; 8] =
+    ["host", "port", "url", "uri", "endpoint", "address", "server", "region"];
+
+fn has_word(name: &str, beginnings: &[&str]) -> bool {
+    name.split('_').any(|word| beginnings.iter().any(|it| word.starts_with(it)))
+}
+
+/// Whether an attribute of a configuration only says how to connect.
+pub(crate) fn is_about_connecting(name: &str) -> bool {
+    has_word(name, &HOW) && !has_word(name, &ADDRESS)
+}
+
+impl Plugin {
+    /// Those of a configuration's properties that decide which objects it reaches.
+    pub(crate) fn place(&self, configuration: &Map) -> Map {
+        self.configuration.plain_parts(configuration, &|name| !is_about_connecting(name))
+    }
+
+    fn place_of(&self, properties: &Map) -> Option<Map> {
+        Some(self.place(&self.configuration_in(properties).ok()??.properties))
+    }
+
+    /// Whether the configurations of two resources are sure to reach the same objects.
+    pub(crate) fn is_same_place(&self, a: &Map, b: &Map) -> bool {
+        self.place_of(a)
+            .is_some_and(|own| a.get(PROVIDER) == b.get(PROVIDER) || Some(own) == self.place_of(b))
+    }
+
+    /// A text that is equal for two resources if their objects may be on one server, as when their
+    /// configurations differ only in the user or the database.
+    pub(crate) fn server_of(&self, properties: &Map) -> Option<String> {
+        let mut place = self.place_of(properties)?;
+        place.retain(|name, value| has_word(name, &ADDRESS) || value.is_object());
+        Some(format!("{} {}", self.name(), Value::Object(place)))
+    }
+}
