@@ -186,13 +186,13 @@ class PostgreSQL(BesideTofu):
     def readable(self) -> list[str]:
         return sql(f"SELECT table_name FROM information_schema.role_table_grants WHERE grantee = '{self.prefix}_user' ORDER BY 1", f"{self.prefix}_shop").split()
 
-    def select(self, tables: str, provider: Json = None) -> Json:
-        own = {"role": f"{self.prefix}_user", "database": f"{self.prefix}_shop", "schema": "s", "object_type": "table"}
-        return resource("postgresql_grant", provider=provider or {"get_resource": "pg"}, objects=list(tables), privileges=["SELECT"], **own)
+    def select(self, tables: str, provider: Json = None, **properties: Json) -> Json:
+        own = {"role": f"{self.prefix}_user", "database": f"{self.prefix}_shop", "schema": "s", "object_type": "table", "privileges": ["SELECT"]}
+        return resource("postgresql_grant", provider=provider or {"get_resource": "pg"}, objects=list(tables), **own | properties)
 
     def with_tables(self) -> Json:
         self.up(self.shop("UTF8", []))
-        sql("".join(f"CREATE TABLE s.{name} ();" for name in "abcd"), f"{self.prefix}_shop")
+        sql("".join(f"CREATE TABLE s.{name} (i int);" for name in "abcd"), f"{self.prefix}_shop")
         return self.shop("UTF8", [])
 
     def test_a_grant_that_goes_takes_nothing_from_one_that_overlaps_it(self) -> None:
@@ -210,6 +210,66 @@ class PostgreSQL(BesideTofu):
             self.up(base | after)
             self.assertEqual(self.readable(), list(left))
             self.settle("drift demo")
+
+    def test_a_grant_that_is_made_or_changed_takes_nothing_from_another_or_says_so(self) -> None:
+        def has(call: str) -> bool:
+            return sql(f"SELECT has_{call}".replace("(", f"_privilege('{self.prefix}_user', "), f"{self.prefix}_shop") == "t"
+
+        base = self.with_tables() | {"write": self.select("a", privileges=["SELECT", "INSERT"]), "column": self.select("b", object_type="column", columns=["i"])}
+        self.up(base)
+        for more in {"all": self.select("")}, {"all": self.select("", privileges=["SELECT", "INSERT"])}, {"all": self.select("")}, {}:
+            self.up(base | more)
+            self.assertEqual((has("table('s.a', 'INSERT')"), has("column('s.b', 'i', 'SELECT')"), has("table('s.c', 'SELECT')")), (True, True, bool(more)))
+        base = self.shop("UTF8", []) | {"all": self.select("")}
+        self.up(base)
+        self.write(base | {"rival": self.select("", privileges=["DELETE"])})
+        self.fails("up demo.yaml", 1, "it overlaps all")
+        self.assertTrue(has("table('s.a', 'SELECT')"))
+
+    def test_a_rename_is_refused_if_a_record_would_mean_nothing_or_another_object(self) -> None:
+        base = self.shop("UTF8", []) | {"spare": self.named("database", "spare")}
+        self.up(base)
+        made = self.databases()
+        renamed = {"shop": self.named("database", "old", encoding="UTF8", lc_collate="C", lc_ctype="C")}
+        stale = {"schema": resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop", drop_cascade=True)}
+        for change, hint in [
+            (renamed, "would lose track of schema"),
+            (renamed | stale, "would lose track of schema"),
+            (renamed | {"spare": self.named("database", "shop")}, "a name would pass"),
+            ({"spare": self.named("database", "old"), "new": self.named("database", "spare")}, "a name would pass"),
+        ]:
+            self.write(base | change)
+            self.fails("up demo.yaml --yes", 2, hint)
+        self.write({name: it for name, it in base.items() if name != "usage"} | {"user": self.named("role", "other")})
+        self.fails("up demo.yaml --yes", 2, "would lose track of usage")
+        self.up(base | {"user": self.named("role", "other")})
+        self.assertEqual(self.databases(), made)
+
+        # The way that the refusal shows.
+        sql("CREATE TABLE s.kept ()", f"{self.prefix}_shop")
+        self.up(base | {"user": self.named("role", "other"), "schema": base["schema"] | {"deletion_policy": "Retain"}})
+        self.up({name: base[name] for name in ("pg", "shop")} | {"user": self.named("role", "other")})
+        self.up({"pg": self.server} | renamed)
+        self.up({"pg": self.server, "schema": base["schema"] | {"import_id": f"{self.prefix}_old.s"}} | renamed)
+        self.assertEqual(sql("SELECT count(*) FROM s.kept", f"{self.prefix}_old"), "0")
+
+    def test_a_retained_schema_is_not_deleted_with_its_database(self) -> None:
+        self.up(self.shop("UTF8", []))
+        self.fails("down demo --yes --retain schema", 2, "schema cannot stay without shop")
+        self.up(self.shop("UTF8", [], deletion_policy="Retain"))
+        self.write({"pg": self.server})
+        for words in "up demo.yaml --yes", "down demo --yes":
+            self.fails(words, 2, "schema cannot stay without shop")
+        self.settle("down demo --yes --retain shop")
+        self.assertEqual(sql("SELECT nspname FROM pg_namespace WHERE nspname = 's'", f"{self.prefix}_shop"), "s")
+
+    def test_a_schema_that_two_stacks_have_made_goes_with_the_last(self) -> None:
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        for name in "first", "second":
+            self.up({"pg": self.server, "schema": resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop")}, f"--name {name}")
+        for name, left in ("second", "s"), ("first", ""):
+            self.settle(f"down {name} --yes")
+            self.assertEqual(sql("SELECT nspname FROM pg_namespace WHERE nspname = 's'", f"{self.prefix}_shop"), left)
 
     def test_a_rollback_takes_nothing_from_a_grant_that_overlaps_a_new_one(self) -> None:
         base = self.with_tables() | {"stays": self.select("bc")}
@@ -232,7 +292,11 @@ class PostgreSQL(BesideTofu):
         sql(f"DROP DATABASE {self.prefix}_shop")
         self.server["properties"]["host"] = "localhost"
         self.up(resources, "--name other")
+        self.server["properties"]["database"] = "template1"
+        self.write(resources)
         self.fails("up demo.yaml --yes", 2, "belongs to shop of stack other")
+        self.write(resources | {"shop": resources["shop"] | {"import_id": f"{self.prefix}_shop"}})
+        self.fails("up demo.yaml --name third --yes", 2, "belongs to shop of stack other")
         self.settle("down other --yes")
 
     def test_a_delete_does_not_begin_with_a_password_that_has_changed(self) -> None:

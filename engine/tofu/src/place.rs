@@ -5,7 +5,8 @@ use settle_template::{Map, Value};
 use crate::plugin::{PROVIDER, Plugin};
 
 /// What the words begin with that say how to connect, and not to what.
-const HOW: [&str; 7] = ["ssl", "tls", "insecure", "cacert", "timeout", "retr", "max"];
+const HOW: [&str; 9] =
+    ["ssl", "tls", "insecure", "cacert", "timeout", "retr", "max", "expected", "superuser"];
 /// The same for those that say which server it is.
 const ADDRESS: [&str; 8] =
     ["host", "port", "url", "uri", "endpoint", "address", "server", "region"];
@@ -35,11 +36,21 @@ impl Plugin {
             .is_some_and(|own| a.get(PROVIDER) == b.get(PROVIDER) || Some(own) == self.place_of(b))
     }
 
-    /// A text that is equal for two resources if their objects may be on one server, as when their
-    /// configurations differ only in the user or the database.
-    pub(crate) fn server_of(&self, properties: &Map) -> Option<String> {
+    fn address_of(&self, properties: &Map) -> Option<Map> {
         let mut place = self.place_of(properties)?;
         place.retain(|name, value| has_word(name, &ADDRESS) || value.is_object());
-        Some(format!("{} {}", self.name(), Value::Object(place)))
+        Some(place)
+    }
+
+    /// Whether two resources' objects may be on one server, as when their configurations differ only in
+    /// the user or the database. What one leaves out may be what the other gives.
+    pub(crate) fn may_share_server(&self, a: &Map, b: &Map) -> bool {
+        let [Some(a), Some(b)] = [a, b].map(|it| self.address_of(it)) else { return false };
+        a.iter().all(|(name, own)| b.get(name).is_none_or(|other| other == own))
+    }
+
+    /// A text that is equal for resources whose configurations give the same address.
+    pub(crate) fn server_of(&self, properties: &Map) -> Option<String> {
+        Some(format!("{} {}", self.name(), Value::Object(self.address_of(properties)?)))
     }
 }

@@ -16,8 +16,10 @@ const TAINTED: &str = "tainted";
 /// Set from before a create is sent until its answer is stored. True once the user has been told
 /// that the answer was lost.
 const UNANSWERED: &str = "unanswered";
-/// Set once the object has been deleted to make way for its replacement.
+/// Set once the object has been deleted, since the record may outlast it.
 const DELETED: &str = "deleted";
+/// The id of the record that this one has replaced, if that one's object was gone by then.
+pub(crate) const GONE_BEFORE: &str = "gone_before";
 
 /// An object, as its plug-in describes it.
 #[derive(Clone, Default)]

@@ -127,13 +127,14 @@ impl StackContext {
         };
         let observer = kind.extensions().observer;
         let finding = observer.compare(self, &mut held, wanted).await?;
-        let has_moved = kind.descriptor().plugin.is_some()
-            && !observer.is_same_place(&instance(resource), &held.instance);
+
         let resource = Arc::make_mut(resource);
         resource.properties = held.instance.properties;
         resource.object.data = held.instance.data;
         resource.former_properties = held.former_properties;
-        if has_moved && let Some(owner) = self.owner_elsewhere(resource).await? {
+        if finding == Finding::Exchanged
+            && let Some(owner) = self.owner_elsewhere(resource).await?
+        {
             return Err(Failure::invalid(format!(
                 "its new provider has an object with the same id, but {owner}"
             )));

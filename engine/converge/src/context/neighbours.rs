@@ -3,11 +3,13 @@
 //! Nested stacks converge and clean up side by side, so a reading of the tree would miss what has
 //! just been made. Entries are written in the commit that changes a record, and so miss nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 use settle_resources::{Instance, Peer};
-use settle_schema::{Action, Contents, Entry, EntryKind, EntryQuery, Key, Resource};
+use settle_schema::{
+    Action, Contents, Entry, EntryKind, EntryQuery, Key, Resource, Stack, StackId,
+};
 
 use super::StackContext;
 use super::peers::peer;
@@ -18,13 +20,16 @@ use crate::tree::subjects;
 const PAGE: usize = 32;
 
 impl StackContext {
-    /// The resources that stay, and have this id or this name.
-    pub(super) async fn called(&self, name: &str) -> Result<Vec<Resource>> {
-        let subject = subjects::called(self.engine.store().keyring(), self.stack.root, name);
-        Ok(self.page(&self.about(&subject)).await?.1)
+    /// The resources that stay in a tree, or in any of the project, and have this id or this name.
+    pub(super) async fn called(&self, name: &str, root: Option<StackId>) -> Result<Vec<Resource>> {
+        let subject = subjects::called(self.engine.store().keyring(), name);
+        Ok(self.page(&EntryQuery { root, ..self.about(&subject) }).await?.1)
     }
 
     pub(super) async fn look_alikes_of(&self, kind: &str, own: &Instance) -> Result<Vec<Peer>> {
+        if self.stack.id == self.stack.root && self.stack.state.action == Action::Delete {
+            return Ok(Vec::new());
+        }
         let keyring = self.engine.store().keyring();
         let subject = subjects::alike(keyring, self.stack.root, kind, &own.properties);
         let mut query = EntryQuery { limit: Some(PAGE), ..self.about(&subject) };
@@ -47,7 +52,7 @@ impl StackContext {
     }
 
     pub(super) async fn is_remade_under(&self, name: &str) -> Result<bool> {
-        for new in self.called(name).await? {
+        for new in self.called(name, Some(self.stack.root)).await? {
             let named = self.read(&[Key::ResourcesNamed(new.stack, new.name.clone())]).await?;
             if named.resources.iter().any(|old| !old.current && old.object.physical_id.is_some()) {
                 return Ok(true);
@@ -60,11 +65,8 @@ impl StackContext {
         EntryQuery::new(Some(&self.stack.project), EntryKind::Object).about(subject)
     }
 
-    /// Entries, and those of their resources that stay. In the delete of a tree none does.
+    /// Entries, and those of their resources that stay.
     async fn page(&self, query: &EntryQuery) -> Result<(Vec<Entry>, Vec<Resource>)> {
-        if self.stack.id == self.stack.root && self.stack.state.action == Action::Delete {
-            return Ok(Default::default());
-        }
         self.committed().await;
         let entries = self.retry.run(|| self.engine.store().entries(query)).await?;
         let key = |it: &Entry| match it.contents {
@@ -74,13 +76,18 @@ impl StackContext {
         if entries.is_empty() {
             return Ok(Default::default());
         }
-        let root = Key::Stack(self.stack.root);
-        let keys = Vec::from_iter(entries.iter().filter_map(key).chain([root]));
+        let roots = HashSet::<_>::from_iter(entries.iter().map(|it| it.root));
+        let keys = entries.iter().filter_map(key).chain(roots.into_iter().map(Key::Stack));
+        let keys = Vec::from_iter(keys);
         let mut rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
-        if rows.stacks.iter().any(|root| root.state.action == Action::Delete) {
-            return Ok(Default::default());
-        }
-        rows.resources.retain(|it| !it.is_stale());
+        // The objects of a failed adoption are still their old stack's.
+        let keeps_objects = |root: &&Stack| match root.state.action {
+            Action::Adopt => root.state.failure().is_none(),
+            action => action != Action::Delete,
+        };
+        let roots =
+            HashSet::<_>::from_iter(rows.stacks.iter().filter(keeps_objects).map(|it| it.id));
+        rows.resources.retain(|it| !it.is_stale() && roots.contains(&it.root));
         Ok((entries, rows.resources))
     }
 }

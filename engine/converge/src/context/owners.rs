@@ -25,8 +25,7 @@ impl StackContext {
     ) -> Result<Vec<ResourceId>> {
         let is_outside =
             |it: &Resource| self.implementation(it).is_ok_and(|it| it.descriptor().acts_outside());
-        let all =
-            self.engine.by_physical_id(index, &self.stack.project, |_| true, is_outside).await?;
+        let all = self.engine.by_physical_id(index, &self.stack.project, None, is_outside).await?;
         Ok(record
             .object
             .physical_id
@@ -105,7 +104,7 @@ impl Engine {
         &self,
         index: TraversalId,
         project: &str,
-        of_root: fn(&Stack) -> bool,
+        of_root: Option<fn(&Stack) -> bool>,
         is_chosen: impl Fn(&Resource) -> bool + Sync,
     ) -> Result<Arc<HashMap<String, Vec<ResourceId>>>> {
         let read = async {
@@ -113,7 +112,9 @@ impl Engine {
             let roots = Vec::from_iter(self.stacks(&query).await?.iter().map(|it| it.id));
             let mut all: HashMap<_, Vec<_>> = HashMap::new();
             for root in roots {
-                if !of_root(&self.stack_by_id(root, Retry::Brief).await?) {
+                if let Some(is_chosen) = of_root
+                    && !is_chosen(&self.stack_by_id(root, Retry::Brief).await?)
+                {
                     continue;
                 }
                 let add = |resource: Resource| {

@@ -52,7 +52,7 @@ impl Context for StackContext {
     }
 
     async fn staying_peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
-        let mut all = uncharged(self.called(physical_id)).await?;
+        let mut all = uncharged(self.called(physical_id, None)).await?;
         all.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
         Ok(all.iter().map(|it| peer(it, false)).collect())
     }

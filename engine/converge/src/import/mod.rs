@@ -99,7 +99,7 @@ impl Engine {
         let index = TraversalId(uuid::Uuid::from_bytes(std::array::from_fn(|at| digest.0[at])));
         let is_copy = |it: &Stack| it.is_adopted && it.from_heat.is_none();
         let is_managed = |it: &Resource| it.options.external_id.is_none();
-        let adopted = self.by_physical_id(index, project, is_copy, is_managed).await?;
+        let adopted = self.by_physical_id(index, project, Some(is_copy), is_managed).await?;
         for own in &tree.resources {
             let same_id = own.nova_instance.iter().flat_map(|id| adopted.get(id)).flatten();
             let keys = Vec::from_iter(same_id.copied().map(Key::Resource));

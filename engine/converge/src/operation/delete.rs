@@ -1,22 +1,17 @@
 //! Delete, and abandon: the delete that leaves every object where it is.
 
-use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use settle_resources::{Descriptor, Provider};
+
 use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversal, TraversalMode};
 
+use super::plugins::spare_retained;
 use super::receipt::{PendingRequest, require_unchanged};
 use crate::read::Secrecy;
 use crate::request::DEFAULT_TIMEOUT_SECS;
-use crate::text::path_of;
 use crate::transition::{self, Start, at};
-use crate::{
-    Abort, Accepted, BoxResult, Engine, Error, Request, Result, Retry, StackContext, Tree,
-    instance, plan,
-};
+use crate::{Abort, Accepted, BoxResult, Engine, Error, Request, Result, Tree, plan};
 
 impl Engine {
     /// Deletes a stack, interrupting whatever runs. A delete that is running is followed instead.
@@ -44,7 +39,9 @@ impl Engine {
                 if found.has_had_plugins && !only_forgets(&found) {
                     // Once a delete has begun, no update can bring a configuration its new password.
                     let may_update = found.is_settled() && found.state.action != Action::Delete;
-                    self.require_plugins(&found, retained, may_update).await?;
+                    let held = self.held_by_plugins(id, retained).await?;
+                    self.require_plugins(&found, &held, may_update).await?;
+                    spare_retained(&held)?;
                 }
                 let admission = self.admission_to_delete(id, request).await?;
                 let deleted = pending.operate_with(admission, id, |tree, stack| {
@@ -72,51 +69,6 @@ impl Engine {
             };
             pending.once(Box::pin(attempt)).await
         })
-    }
-
-    /// Refuses an operation that would get only half-way, because a plug-in is missing or too old. If it
-    /// `connects`, it also reads one object through each configuration.
-    pub(super) async fn require_plugins(
-        &self,
-        root: &Stack,
-        retained: &[String],
-        connects: bool,
-    ) -> Result<()> {
-        let mut resources = Vec::new();
-        let note = |it: Resource| {
-            let kind = self.catalog().stored(&it.implementation);
-            let is_own = |kind: &Arc<dyn Provider>| kind.descriptor().plugin.is_some();
-            let deletes = it.object.physical_id.is_some() && !it.retains_object();
-            resources.extend(kind.filter(is_own).filter(|_| deletes).map(|kind| (kind, it)));
-        };
-        self.scan_resources(root.id, Retry::Brief, note).await?;
-        let context = StackContext::new(self, root.clone().into(), Retry::Brief);
-        let mut working = HashSet::new();
-        for (kind, resource) in resources {
-            let (own, extensions) = (instance(&resource), kind.extensions());
-            let mut asked = extensions.cascade.deleted_with(&context, &own).await.map(drop);
-            let untried = own
-                .properties
-                .get(Descriptor::PROVIDER)
-                .filter(|it| connects && !working.contains(*it));
-            if let Some(configuration) = untried.filter(|_| asked.is_ok()) {
-                asked = extensions.observer.check(&context, &own).await.map(drop);
-                working.extend(asked.is_ok().then(|| configuration.clone()));
-            }
-            let Err(failure) = asked else { continue };
-            let path =
-                path_of(&self.stack_by_id(resource.stack, Retry::Brief).await?, &resource.name);
-            if !retained.iter().any(|it| format!("{path}/").starts_with(&format!("{it}/"))) {
-                context.note(&resource);
-                return Err(Error::Precondition(format!(
-                    "{path}: {}. The stack is left as it is. Mend its provider or its configuration, \
-                     or let it go with `settle down {} --retain {path}`.",
-                    context.redact(failure.message).trim_end_matches('.'),
-                    root.name
-                )));
-            }
-        }
-        Ok(())
     }
 
     /// Forgets a stack that is at rest, and answers with its export, in which nothing is masked:
@@ -187,9 +139,7 @@ fn require_containers(tree: &mut Tree, stack: StackId, path: &str) -> Result<(),
             if whole.object.physical_id.as_ref().is_some_and(is_named)
                 && plan::delete(Resource::clone(&whole), &**kind, TraversalMode::Normal).outside
             {
-                let name = &whole.name;
-                let message = format!("{path} cannot stay without {name}. Retain that too.");
-                return Err(Error::Invalid(message).into());
+                return Err(plan::cannot_stay(path, &whole.name).into());
             }
         }
     }

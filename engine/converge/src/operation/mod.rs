@@ -11,6 +11,7 @@ mod create;
 mod delete;
 mod mark;
 mod patch;
+mod plugins;
 mod preview;
 mod protect;
 mod receipt;

@@ -90,15 +90,16 @@ impl Engine {
         })
     }
 
-    /// Passes a restore on, unless it would cost a protected resource its object or its contents.
+    /// Passes a restore on, unless it would cost a protected resource its object or its contents, or a
+    /// plug-in's object what lies within it.
     async fn spare_protected(
         &self,
         request: &Request,
         root: &Stack,
         start: Start,
     ) -> Result<Start> {
-        let Some(definition) = start.definition.as_ref().filter(|_| root.protection.resources > 0)
-        else {
+        let is_guarded = root.protection.resources > 0 || root.has_had_plugins;
+        let Some(definition) = start.definition.as_ref().filter(|_| is_guarded) else {
             return Ok(start);
         };
         let paths = self.protected_paths(root).await?;

@@ -69,18 +69,11 @@ impl Engine {
         let (timeout_secs, tags) = (policy.timeout_secs()?, policy.tags()?);
         require_idle(found, policy)?;
         let mut prepared = Box::pin(self.prepare_update(request, found, spec, policy)).await?;
-        // Consent comes from a preview, so an update that brings it needs one only for what is guarded.
-        let is_unpreviewed = policy.consent.is_none();
-        let is_wanted = (basis == Basis::Join && is_unpreviewed) || is_guarded(&prepared, found);
-        // A plug-in may call for a replacement though nothing in the definition has changed.
-        let is_needed = (is_wanted && asks_for_more(&prepared.start, found, policy))
-            || (is_unpreviewed
-                && prepared.needs.configures_plugins
-                && !is_under_way(found, &prepared.start, policy));
-        if is_needed && basis != Basis::Unchanged {
+        if calls_for_preview(&prepared, found, policy, basis) {
             Box::pin(self.preflight(request, &prepared, Some(found), policy)).await?;
         } else if found.has_had_plugins {
-            Box::pin(self.require_plugins(found, &[], false)).await?;
+            let held = Box::pin(self.held_by_plugins(id, &[])).await?;
+            Box::pin(self.require_plugins(found, &held, false)).await?;
         }
         let Prepared { start, needs, .. } = &mut prepared;
         let replace = self.replacements(found, &policy.replace).await?;
@@ -206,6 +199,17 @@ fn require_idle(stack: &Stack, policy: &Policy) -> Result<()> {
         return Err(Error::Busy(message));
     }
     Ok(())
+}
+
+/// Whether an update is first held to its preview.
+fn calls_for_preview(prepared: &Prepared, stack: &Stack, policy: &Policy, basis: Basis) -> bool {
+    let Prepared { start, needs, .. } = prepared;
+    // Consent comes from a preview, so an update that brings it needs one only for what is guarded.
+    let is_unseen = policy.consent.is_none();
+    let is_wanted = (basis == Basis::Join && is_unseen) || is_guarded(prepared, stack);
+    // A plug-in may call for a replacement though nothing in the definition has changed.
+    let has_plugins = is_unseen && needs.configures_plugins && !is_under_way(stack, start, policy);
+    basis != Basis::Unchanged && (has_plugins || (is_wanted && asks_for_more(start, stack, policy)))
 }
 
 /// Whether protection, a move or an import is involved. Those are refused before anything is touched.

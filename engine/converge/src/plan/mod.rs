@@ -9,6 +9,7 @@
 
 mod action;
 mod clean_up;
+mod contents;
 mod converged;
 mod decision;
 mod graph;
@@ -25,6 +26,7 @@ pub use clean_up::{Destruction, delete};
 pub(crate) use clean_up::{
     as_replaced, deletion_order, deletion_policy, is_worth_keeping, leaves_object, removable_now,
 };
+pub(crate) use contents::{Contents, Named, cannot_stay};
 pub(crate) use converged::{has_converged, is_converged, is_undisturbed};
 pub(crate) use decision::{Choice, Unusable, existing};
 pub use decision::{Decision, Findings, NextStep, Occasion, Target, decide};

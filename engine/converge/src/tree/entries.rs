@@ -81,9 +81,8 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
         && resource.state.action != Action::Init
         && !resource.is_stale();
     let Resource { root, implementation, properties, .. } = resource;
-    let called = |name: Option<&str>| {
-        name.filter(|_| is_plugins).map(|it| subjects::called(keyring, *root, it))
-    };
+    let called =
+        |name: Option<&str>| name.filter(|_| is_plugins).map(|it| subjects::called(keyring, it));
     let name = properties.get("name").and_then(|it| it.as_str());
     let alike = is_plugins.then(|| subjects::alike(keyring, *root, implementation, properties));
     let others = [

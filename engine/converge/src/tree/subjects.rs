@@ -17,15 +17,15 @@ pub(crate) fn imported(keyring: &Keyring, id: &str) -> String {
 }
 
 /// For a plug-in's object that has this id or this name.
-pub(crate) fn called(keyring: &Keyring, root: StackId, name: &str) -> String {
-    subject(keyring, &json!(["called", root, name]))
+pub(crate) fn called(keyring: &Keyring, name: &str) -> String {
+    subject(keyring, &json!(["called", name]))
 }
 
-/// For the objects of a plug-in's type whose properties differ from these at most in lists, in flags
-/// and in their configuration.
+/// For the objects of a plug-in's type whose properties differ from these at most in lists, in flags,
+/// in their configuration, and in which type of thing they are about.
 pub(crate) fn alike(keyring: &Keyring, root: StackId, kind: &str, properties: &Map) -> String {
     let mut own = single_values(properties);
-    own.remove(Descriptor::PROVIDER);
+    own.retain(|name, _| *name != Descriptor::PROVIDER && !name.ends_with("_type"));
     subject(keyring, &json!(["alike", root, kind, own]))
 }
 

@@ -42,6 +42,8 @@ pub struct Names {
     pub id: Option<String>,
     /// The values that its id is made of, its own name first. Empty if it has no name.
     pub parts: Vec<String>,
+    /// The name that its properties give it. If that is not the first of the parts, it is being renamed.
+    pub name: Option<String>,
     /// The properties by which it may name what it lies within, with their values.
     pub mentions: Vec<(String, String)>,
 }

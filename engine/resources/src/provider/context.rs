@@ -95,7 +95,8 @@ pub trait Context: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// For the delete of a [plug-in's](crate::Descriptor::plugin) object, those that stay. It misses none.
+    /// For the delete of a [plug-in's](crate::Descriptor::plugin) object, those that stay in any tree of
+    /// the project. It misses none.
     async fn staying_peers(&self, _physical_id: &str) -> Result<Vec<super::Peer>> {
         Ok(Vec::new())
     }

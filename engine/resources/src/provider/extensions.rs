@@ -82,7 +82,7 @@ pub trait Observe: Sync {
         Ok(None)
     }
 
-    /// Whether one physical id means the same object to two resources of the type.
+    /// Whether one physical id may mean the same object to two resources of the type.
     fn is_same_place(&self, _a: &Instance, _b: &Instance) -> bool {
         true
     }

@@ -1,6 +1,5 @@
 //! Asking the plug-in what new properties would do to an object, and how the object has drifted.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,7 +7,7 @@ use settle_resources::{
     Change, Context, Existing, Failure, Finding, Health, Instance, Observe, Observed, Result,
     has_unknown,
 };
-use settle_template::{Map, Marks, Value};
+use settle_template::{Map, Value};
 
 use super::{ResourceType, refresh};
 use crate::plugin::PROVIDER;
@@ -73,11 +72,7 @@ impl ResourceType {
     /// Whether it names an object that has just been made again. A grant on a new database has no other
     /// sign of that than drift.
     async fn names_remade(&self, cx: &dyn Context, stored: &Object) -> Result<bool> {
-        let mut texts = BTreeSet::new();
-        for it in self.kind.block.attributes.iter().filter(|it| it.is_settable && it.name != "name")
-        {
-            Marks::Whole.texts(&stored.state[&it.name], &mut texts);
-        }
+        let texts = self.texts_in(&stored.state, |name| name != "name");
         for text in texts.iter().filter(|it| it.len() <= LONGEST_NAME) {
             if cx.is_remade(text).await? {
                 return Ok(true);
@@ -266,7 +261,7 @@ impl Observe for ResourceType {
     }
 
     fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
-        self.kind.plugin.is_same_place(&a.properties, &b.properties)
+        self.kind.plugin.may_share_server(&a.properties, &b.properties)
     }
 
     async fn check(&self, cx: &dyn Context, it: &Instance) -> Result<Health> {

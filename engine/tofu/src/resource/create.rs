@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use settle_resources::gate::{self, Access};
 use settle_resources::{Context, Failure, Instance, Result, Run, Step};
 
-use super::{DELETE_FIRST, ResourceType, refresh};
+use super::{DELETE_FIRST, Progress, ResourceType, refresh};
 use crate::session::{Outcome, Plan, Session};
 use crate::state::{Object, Stored};
 
@@ -53,7 +53,7 @@ impl ResourceType {
         Ok(self.next_step())
     }
 
-    async fn prepare(&self, cx: &dyn Context, run: &Run) -> Result<Prepared> {
+    async fn prepare(&self, cx: &dyn Context, run: &mut Run) -> Result<Prepared> {
         let own = &run.instance;
         let old = cx.namesakes(own).await?.into_iter().filter(|it| {
             it.implementation == self.descriptor.name
@@ -63,11 +63,13 @@ impl ResourceType {
         });
         let old = old.map(|it| it.instance).max_by(|a, b| a.id.cmp(&b.id));
         let mut session = self.open(cx, &own.properties, false).await?;
+        let id = old.as_ref().map(|it| it.id.clone());
         let old = match old {
             Some(old) => refresh(&mut session, &old).await?.map(|(_, now)| (old, now)),
             None => None,
         };
         let plan = session.plan(None, &self.kind.config(&own.properties)?).await?;
+        Progress { gone_before: id.filter(|_| old.is_none()), ..Progress::default() }.store(run);
         Ok(Prepared { session, plan, old })
     }
 
@@ -88,7 +90,7 @@ impl ResourceType {
             outcome => outcome?,
         };
         // The object goes on record before it is read.
-        let end = match session.is_legacy {
+        let end = match session.is_legacy || self.gives_items(&run.instance) {
             true => self.next_step(),
             false => Step::Done,
         };
@@ -108,13 +110,14 @@ impl ResourceType {
     }
 
     /// Stores the state in the form that reads give it, or the next plan would take that for a change.
-    /// The create has succeeded, whatever comes of this.
+    /// The create has succeeded, whatever comes of that read.
     async fn read_again(&self, cx: &dyn Context, run: &mut Run, made: Object) -> Result<Step> {
         let mut session = self.open(cx, &run.instance.properties, false).await?;
         if let Ok(Some(now)) = session.read(&made).await {
             self.store(run, now, false)?;
         }
-        Ok(Step::Done)
+        drop(session);
+        self.mend_after_change(cx, run).await
     }
 
     pub(super) fn next_step(&self) -> Step {

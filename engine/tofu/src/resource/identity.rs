@@ -4,11 +4,13 @@
 //! create fails, or it writes over the old object. So an object whose id the new one would have too is
 //! deleted first, and an object that another record has come to mean is never deleted.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use settle_resources::{
     Claim, Context, Fields, HandOver, Instance, Names, Peer, Result, Run, Step,
 };
-use settle_template::{Map, Value};
+use settle_template::{Map, Marks, Value};
 
 use super::{DELETE_FIRST, ResourceType};
 use crate::plugin::PROVIDER;
@@ -55,6 +57,9 @@ impl ResourceType {
         now: &Object,
     ) -> Result<bool> {
         let mut others = Vec::from_iter(self.successor(cx, own).await?);
+        if others.iter().any(|it| it.instance.data.field(state::GONE_BEFORE).str() == own.id) {
+            return Ok(true);
+        }
         if let Some(id) = self.id_of(&now.state) {
             others.extend(cx.staying_peers(id).await?);
         }
@@ -90,6 +95,29 @@ impl ResourceType {
         Ok(is_whole && parts.iter().any(|it| wanted.contains_key(it.0)))
     }
 
+    /// Whether a state's id is made only of its values, those in lists included.
+    pub(super) fn has_derived_id(&self, state: &Value) -> bool {
+        let mut texts = Vec::from_iter(self.texts_in(state, |_| true));
+        texts.sort_by_key(|it| std::cmp::Reverse(it.len()));
+        let rest = |id: &str| texts.iter().fold(id.to_owned(), |rest, it| rest.replace(it, " "));
+        self.id_of(state).is_some_and(|id| !rest(id).contains(char::is_alphanumeric))
+    }
+
+    /// All that a template could have written into the chosen attributes of a state, as texts.
+    pub(super) fn texts_in(
+        &self,
+        state: &Value,
+        is_chosen: impl Fn(&str) -> bool,
+    ) -> BTreeSet<String> {
+        let mut texts = BTreeSet::new();
+        for it in
+            self.kind.block.attributes.iter().filter(|it| it.is_settable && is_chosen(&it.name))
+        {
+            Marks::Whole.texts(&state[&it.name], &mut texts);
+        }
+        texts
+    }
+
     /// Whether no other server can have an object with a state's id.
     pub(super) fn has_unique_id(&self, state: &Value) -> bool {
         self.id_of(state).is_some_and(|id| id.len() >= SHORTEST_UNIQUE_ID)
@@ -103,12 +131,14 @@ impl ResourceType {
         self.kind.block.mentions(&self.kind.config(&it.properties).ok()?, &state, &mut mentions);
         // A link, such as a grant, has no name of its own, and nothing lies within it.
         let noun = self.kind.name.rsplit('_').next()?;
+        let id = self.id_of(&state);
         let is_name = |attribute: &str| attribute == "name" || attribute.starts_with(noun);
         let (mut parts, _) = self.parts_of_id(&state, |_| true);
         parts.sort_by_key(|it| !is_name(it.0));
-        let has_name = parts.first().is_some_and(|it| is_name(it.0));
-        let parts = parts.into_iter().filter(|_| has_name).map(|it| it.1.to_owned()).collect();
-        Some(Names { server, id: self.id_of(&state).map(str::to_owned), parts, mentions })
+        let own = parts.first().map(|it| it.0).filter(|it| is_name(it));
+        let name = it.property(own.unwrap_or("name")).value().as_str().map(str::to_owned);
+        let parts = parts.into_iter().filter(|_| own.is_some()).map(|it| it.1.to_owned()).collect();
+        Some(Names { server, id: id.map(str::to_owned), parts, name, mentions })
     }
 }
 

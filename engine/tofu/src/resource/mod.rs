@@ -7,6 +7,7 @@ mod compare;
 mod create;
 mod delete;
 mod identity;
+mod overlap;
 
 use std::sync::Arc;
 
@@ -31,13 +32,16 @@ pub(crate) struct ResourceType {
     descriptor: Descriptor,
 }
 
-/// How far an update or a delete has come. This form is stored.
+/// How far an action has come. This form is stored.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Progress {
     /// Whether an answer has been lost.
     is_repeated: bool,
-    survey: Option<delete::Survey>,
+    /// See [`state::GONE_BEFORE`].
+    gone_before: Option<String>,
+    /// The ids of the records whose objects were damaged before a delete. Set just before that.
+    excused: Option<Vec<String>>,
 }
 
 impl Progress {
@@ -91,7 +95,7 @@ impl ResourceType {
 
     /// Applies an update or a delete. After a lost answer the step is taken once more, at a process
     /// of its own, since the crash may have been another resource's.
-    async fn apply(&self, session: &mut Session, run: &mut Run, plan: Plan) -> Result<Step> {
+    async fn apply(&self, session: &mut Session, run: &mut Run, plan: Plan) -> Result<()> {
         let deletes = plan.state.is_null();
         match session.apply(plan, run.time_left).await {
             Outcome::Answered(object, outcome) => {
@@ -104,7 +108,7 @@ impl ResourceType {
                 }
                 outcome?;
                 let what = if deletes { "still has the object" } else { "has lost the object" };
-                if remains == deletes { Err(self.kind.plugin.fault(what)) } else { Ok(Step::Done) }
+                if remains == deletes { Err(self.kind.plugin.fault(what)) } else { Ok(()) }
             }
             Outcome::Unsent(failure) => Err(failure),
             Outcome::Lost(failure) => {
@@ -158,7 +162,11 @@ impl Provider for ResourceType {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        self.create_step(cx, run).await
+        let step = self.create_step(cx, run).await?;
+        if let (Step::Done, Some(id)) = (&step, Progress::of(run).gone_before) {
+            run.instance.data.insert(state::GONE_BEFORE.into(), id.into());
+        }
+        Ok(step)
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -172,11 +180,14 @@ impl Provider for ResourceType {
         };
         let plan = session.plan(Some(&now), &self.kind.config(&run.instance.properties)?).await?;
         if plan.state == now.state {
-            return self.store(run, now, false).map(|()| Step::Done);
-        } else if !plan.forcing.is_empty() {
+            self.store(run, now, false)?;
+        } else if plan.forcing.is_empty() {
+            self.apply(&mut session, run, plan).await?;
+        } else {
             return Ok(Step::Replace);
         }
-        self.apply(&mut session, run, plan).await
+        drop(session);
+        self.mend_after_change(cx, run).await
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {

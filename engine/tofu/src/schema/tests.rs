@@ -95,5 +95,5 @@ fn an_object_mentions_what_it_is_given_or_else_what_its_plugin_has_filled_in() {
     let login = json!({"host": "c", "password": "p"});
     let state = json!({"id": "1", "name": "own", "zone": "old", "login": [{"host": "dropped"}]});
     assert_eq!(mentions(json!({"name": "own"}), state.clone()), ["old"]);
-    assert_eq!(mentions(json!({"zone": "new", "login": login}), state), ["new", "c"]);
+    assert_eq!(mentions(json!({"zone": "new", "login": login}), state), ["c", "new"]);
 }

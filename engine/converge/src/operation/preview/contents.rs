@@ -8,15 +8,16 @@ use std::collections::{HashMap, HashSet};
 
 use settle_resources::Names;
 
-use super::{Effect, ResourcePreview};
+use super::{Effect, ResourcePreview, renames};
+use crate::plan::{Contents, Named, cannot_stay};
 use crate::{Error, Result};
 
 /// A resource at any depth of a preview.
-struct Placed<'a> {
-    own: &'a ResourcePreview,
+pub(super) struct Placed<'a> {
+    pub(super) own: &'a ResourcePreview,
     /// Its place among the resources of each stack on the way to it.
     indexes: Vec<usize>,
-    path: String,
+    pub(super) path: String,
 }
 
 fn flatten<'a>(all: &'a [ResourcePreview], outer: (&[usize], &str), found: &mut Vec<Placed<'a>>) {
@@ -36,44 +37,77 @@ fn stays(it: &ResourcePreview) -> bool {
     matches!(it.effect, Effect::Unchanged | Effect::Updated)
 }
 
+pub(super) type Object<'a> = Named<'a, &'a Placed<'a>>;
+
+/// The objects of plug-ins, as they are and as they would be.
+pub(super) struct Objects<'a> {
+    pub(super) held: Vec<Object<'a>>,
+    pub(super) wanted: Vec<Object<'a>>,
+}
+
+impl<'a> Objects<'a> {
+    fn of(all: &'a [Placed<'a>]) -> Self {
+        let named = |names: fn(&ResourcePreview) -> Option<&Names>| {
+            let one = |resource: &'a Placed<'a>| {
+                Some(Named {
+                    resource,
+                    kind: &resource.own.implementation,
+                    names: names(resource.own)?,
+                })
+            };
+            all.iter().filter_map(one).collect()
+        };
+        Self { held: named(|it| it.old_names.as_deref()), wanted: named(|it| it.names.as_deref()) }
+    }
+
+    /// Those that are deleted. A record that an earlier operation has left may mean one that stays.
+    fn going(&self) -> impl Iterator<Item = Object<'a>> {
+        let key = |it: &Object<'a>| (it.kind, &it.names.server, &it.names.id);
+        let kept = self.wanted.iter().filter(|it| stays(it.resource.own));
+        let kept = HashSet::<_>::from_iter(kept.map(key));
+        self.held
+            .iter()
+            .copied()
+            .filter(move |it| it.resource.own.destroys && !kept.contains(&key(it)))
+    }
+}
+
 /// Says which objects of plug-ins may go with another, and answers with the protected resources that
-/// would be lost with any other, in words. It refuses to lose what is meant to be made again.
+/// would be lost with any other, in words. It refuses to lose what is meant to be retained or made again.
 pub(super) fn note(resources: &mut [ResourcePreview]) -> Result<Vec<String>> {
     let mut all = Vec::new();
     flatten(resources, (&[], ""), &mut all);
-    let mut losses = taken_along(&all);
-    let mut notes = Vec::new();
-    let (index, mut graphs) = (Index::of(&all), HashMap::new());
-    for (whole, names) in all.iter().filter_map(|it| Some((it, index.lost_names(it)?))) {
-        let (mut open, mut seen) = (vec![(whole, names)], HashSet::from([&whole.indexes]));
-        let mut orders = HashMap::new();
+    let objects = Objects::of(&all);
+    renames::check(&objects)?;
+    let retained = objects.held.iter().filter(|it| it.resource.own.retains);
+    let retained = Contents::new(retained.copied(), &objects.held);
+    let contents = Contents::new(objects.wanted.iter().copied(), &objects.held);
+    let (mut losses, mut notes) = (taken_along(&all), Vec::new());
+    let mut order = Order { resources, graphs: HashMap::new(), turns: HashMap::new() };
+    for going in objects.going() {
+        let whole = going.resource;
+        if let Some(part) = retained.of(going).next() {
+            return Err(cannot_stay(&part.resource.path, &whole.path));
+        }
+        let (mut open, mut seen) = (vec![going], HashSet::from([&whole.indexes]));
         while let Some(container) = open.pop() {
-            for (part, names) in index.contents(container).filter(|it| seen.insert(&it.0.indexes)) {
+            for found in contents.of(container).filter(|it| seen.insert(&it.resource.indexes)) {
+                let part = found.resource;
                 if whole.own.undermines {
-                    let depth = fork(part, whole);
-                    let order = orders.entry(depth).or_insert_with(|| {
-                        let way = &whole.indexes[..depth];
-                        let stack = way.iter().fold(&*resources, |all, at| &all[*at].nested);
-                        graphs
-                            .entry(way)
-                            .or_insert_with(|| Graph::of(stack))
-                            .around(whole.indexes[depth])
-                    });
-                    match (order.get(&part.indexes[depth]), whole.own.is_deleted_first) {
+                    match (order.turn(part, whole), whole.own.is_deleted_first) {
                         (Some(Turn::Later), _) => continue,
                         (None, true) => return Err(unordered(part, whole)),
                         _ if part.own.undermines => continue,
                         _ => {}
                     }
                 }
-                notes.push((
-                    whole.indexes.clone(),
-                    format!("perhaps {}, which names it", part.path),
-                ));
+                let words = format!("perhaps {}, which names it", part.path);
+                notes.push((whole.indexes.clone(), words));
                 losses.extend(part.own.is_protected.then(|| lost_with(part, whole)));
-                open.push((part, names));
+                open.push(found);
             }
         }
+        order.turns.clear();
     }
     for (indexes, words) in notes {
         let (first, rest) = (&mut resources[indexes[0]], &indexes[1..]);
@@ -112,57 +146,25 @@ fn taken_along(all: &[Placed<'_>]) -> Vec<String> {
     all.iter().filter(|it| it.own.is_protected && stays(it.own)).filter_map(loss).collect()
 }
 
-type Named<'a> = (&'a Placed<'a>, &'a Names);
-
-/// The objects of plug-ins, by the texts in their names.
-#[derive(Default)]
-struct Index<'a> {
-    /// Those that the template has, by what they would mention.
-    mentioning: HashMap<&'a str, Vec<Named<'a>>>,
-    /// For a server and what an object on it is called, its type and whether it stays.
-    called: HashMap<(&'a str, &'a str), HashSet<(&'a str, bool)>>,
+/// The order of turns in a preview's stacks, worked out as far as it is asked for.
+struct Order<'a> {
+    resources: &'a [ResourcePreview],
+    /// By the indexes that lead to each stack.
+    graphs: HashMap<&'a [usize], Graph>,
+    /// By the indexes that lead to a resource, the turns of the others in its stack.
+    turns: HashMap<&'a [usize], HashMap<usize, Turn>>,
 }
 
-impl<'a> Index<'a> {
-    fn of(all: &'a [Placed<'a>]) -> Self {
-        let mut index = Self::default();
-        for it in all {
-            if let Some(names) = it.own.names.as_deref() {
-                for (_, text) in &names.mentions {
-                    index.mentioning.entry(text).or_default().push((it, names));
-                }
-            }
-            for (names, stays) in [(&it.own.names, stays(it.own)), (&it.own.old_names, false)] {
-                let Some(names) = names.as_deref() else { continue };
-                for key in names.keys() {
-                    let kinds = index.called.entry((&names.server, key)).or_default();
-                    kinds.insert((&it.own.implementation, stays));
-                }
-            }
-        }
-        index
-    }
-
-    /// The names of the object that a resource loses. A record that an earlier operation has left may
-    /// mean the object of one that stays.
-    fn lost_names(&self, it: &'a Placed<'a>) -> Option<&'a Names> {
-        let names = it.own.old_names.as_deref()?;
-        let kinds = self.called.get(&(names.server.as_str(), names.id.as_deref()?))?;
-        (!kinds.contains(&(it.own.implementation.as_str(), true))).then_some(names)
-    }
-
-    fn contents(&self, (whole, names): Named<'a>) -> impl Iterator<Item = Named<'a>> {
-        let kind = whole.own.implementation.as_str();
-        let candidates = names.keys().filter_map(|key| self.mentioning.get(key)).flatten();
-        candidates.copied().filter(move |(part, theirs)| {
-            let Some((property, text)) = theirs.mention_of(names) else { return false };
-            // Where a role and a database have one name, the property `database` means the database.
-            let kinds = self.called.get(&(names.server.as_str(), text));
-            let means_another = !kind.ends_with(property)
-                && kinds.into_iter().flatten().any(|it| it.0.ends_with(property));
-            let is_its_like = part.own.implementation == kind && names.id.as_deref() != Some(text);
-            !means_another && !is_its_like
-        })
+impl<'a> Order<'a> {
+    /// When one resource has its turn, seen from another. `None` if that is left to chance.
+    fn turn(&mut self, of: &Placed<'_>, from: &'a Placed<'a>) -> Option<Turn> {
+        let depth = fork(of, from);
+        let turns = self.turns.entry(from.indexes.get(..=depth)?).or_insert_with(|| {
+            let way = &from.indexes[..depth];
+            let stack = way.iter().fold(self.resources, |all, at| &all[*at].nested);
+            self.graphs.entry(way).or_insert_with(|| Graph::of(stack)).around(from.indexes[depth])
+        });
+        turns.get(of.indexes.get(depth)?).copied()
     }
 }
 

@@ -10,6 +10,7 @@ mod hand_over;
 mod moves;
 mod nested;
 mod outside;
+mod renames;
 mod resource;
 mod review;
 mod values;
@@ -102,7 +103,7 @@ pub struct ResourcePreview {
     pub(crate) takes_along: Vec<String>,
     /// For a plug-in's resource, those of the object that it would have.
     pub(crate) names: Option<Box<Names>>,
-    /// The same for the object that it would lose.
+    /// The same for the object that it has.
     pub(crate) old_names: Option<Box<Names>>,
     /// Stands for the properties that it would get, if some of them are masked.
     pub(crate) unmasked: Option<Digest>,

@@ -100,8 +100,7 @@ impl Walk<'_> {
         let child = walk.child(blueprint, name, planned, &properties, reused).await?;
         // The attributes of a plug-in's resource follow what the comparison has read.
         let is_refreshed = kind.descriptor().plugin.is_some()
-            && as_stored.map(|it| it.object.data.clone())
-                != reused.map(|it| it.object.data.clone());
+            && as_stored.as_ref().map(|it| &it.object.data) != reused.map(|it| &it.object.data);
         let is_still = effect == Effect::Unchanged && !is_refreshed;
         let quiet = child.as_ref().map_or(is_still, |child| child.quiet);
         let is_told = child.is_some();
@@ -186,6 +185,7 @@ impl Walk<'_> {
             existing: existing_as_shown,
             is_protected,
             is_deleted_first: goes_first,
+            old_names: as_stored.as_ref().and_then(|it| self.names_of(it)),
             names: wanted.names(existing.map(Arc::as_ref)).map(Box::new),
             remarks,
             batches,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use settle_openstack::Cloud;
-use settle_resources::Blueprint;
+use settle_resources::{Blueprint, Names};
 use settle_schema::{Action, Map, Replacement, Resource, Stack, TraversalId, TraversalMode, Work};
 use settle_template::MASK;
 
@@ -189,6 +189,7 @@ impl<'a> Walk<'a> {
                 }),
                 properties: all_shown(Map::clone(&resource.properties), &own.held(&resource)),
                 nested: self.nested_deletions(&resource, true).await?,
+                old_names: self.names_of(&resource),
                 existing: Some(as_shown(self.settings.engine.catalog(), &resource, &own)),
                 ..self.untouched(&resource.name, &resource.type_name, &resource.implementation)
             };
@@ -344,14 +345,24 @@ impl<'a> Walk<'a> {
             previewed.destroys = true;
             let is_a_loss = plan::is_worth_keeping(resource, &*kind);
             previewed.consent.extend(is_a_loss.then(|| Destruction::Delete.token(resource)));
-            let (cascade, own) = (kind.extensions().cascade, instance(resource));
-            for other in cascade.deleted_with(stack, &own).await.map_err(Error::from_cloud)? {
+            let others = kind.extensions().cascade.deleted_with(stack, &instance(resource)).await;
+            for other in others.map_err(Error::from_cloud)? {
                 previewed.deleted_with.push(self.redact(other.words));
                 previewed.takes_along.extend(other.id);
             }
-            previewed.old_names = previewed.old_names.take().or(cascade.names(&own).map(Box::new));
         }
         Ok(())
+    }
+
+    /// The names of a plug-in's object.
+    pub(super) fn names_of(&self, resource: &Resource) -> Option<Box<Names>> {
+        let kind = self.settings.engine.catalog().get(&resource.implementation)?;
+        kind.descriptor().plugin.as_ref()?;
+        kind.extensions()
+            .cascade
+            .names(&instance(resource))
+            .filter(|it| it.id.is_some())
+            .map(Box::new)
     }
 
     /// A resource to which nothing would happen.
