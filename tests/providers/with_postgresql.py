@@ -8,8 +8,7 @@ import uuid
 from urllib.parse import urlsplit
 
 from beside_tofu import BesideTofu
-from sandbox import SECRET, Json, attr, resource
-
+from sandbox import SECRET, Json, attr, resource, until
 
 #: The parameters of a nested template that takes a configuration, and a resource that gives it one.
 CONFIGURATION = {"pg": {"type": "string", "hidden": True}}
@@ -236,6 +235,7 @@ class PostgreSQL(BesideTofu):
             (renamed, "would lose track of schema"),
             (renamed | stale, "would lose track of schema"),
             (renamed | {"spare": self.named("database", "shop")}, "a name would pass"),
+            ({"spare": self.named("database", "old"), "new": resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=attr("spare", "name"))}, "in a later update"),
             ({"spare": self.named("database", "old"), "new": self.named("database", "spare")}, "a name would pass"),
         ]:
             self.write(base | change)
@@ -253,6 +253,40 @@ class PostgreSQL(BesideTofu):
         self.up({"pg": self.server, "schema": base["schema"] | {"import_id": f"{self.prefix}_old.s"}} | renamed)
         self.assertEqual(sql("SELECT count(*) FROM s.kept", f"{self.prefix}_old"), "0")
 
+    def test_a_membership_outlasts_another_name_for_the_server_or_for_its_role(self) -> None:
+        member = resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=attr("user", "name"), grant_role=attr("team", "name"))
+        resources = {"pg": self.server, "team": self.named("role", "team"), "member": member}
+        for host, name, limit in ("127.0.0.1", "user", 1), ("localhost", "user", 1), ("127.0.0.1", "user", 2), ("127.0.0.1", "other", 2):
+            self.server["properties"]["host"] = host
+            self.up(resources | {"user": self.named("role", name, connection_limit=limit)})
+            self.assertEqual(sql(f"SELECT pg_has_role('{self.prefix}_{name}', '{self.prefix}_team', 'MEMBER')"), "t")
+
+    def test_a_rename_whose_answer_is_lost_keeps_its_object(self) -> None:
+        self.up({"pg": self.server, "user": self.named("role", "user"), "shop": self.named("database", "shop")})
+        made = self.databases()["shop"]
+        self.write({"pg": self.server, "user": self.named("role", "user"), "shop": self.named("database", "new", owner=f"{self.prefix}_user")})
+        # The change of its owner follows the rename, and waits for this lock.
+        with subprocess.Popen(["psql", "-q", os.environ["SETTLE_TEST_POSTGRES"]], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as holder:
+            assert holder.stdin
+            print(f"BEGIN; DROP ROLE {self.prefix}_user;", file=holder.stdin, flush=True)
+            until(lambda: sql(f"SELECT 1 FROM pg_stat_activity WHERE state = 'idle in transaction' AND query LIKE 'DROP ROLE {self.prefix}%'"))
+            running = self.start("up demo.yaml")
+            until(lambda: "new" in self.databases())
+            self.assertIsNone(running.poll())
+            running.kill()
+        self.settle("up demo.yaml")
+        self.assertEqual((self.databases(), self.resources()["shop"]["physical_id"], self.effects("--repair")), ({"new": made}, f"{self.prefix}_new", {}))
+
+    def test_a_protected_schema_of_another_stack_protects_its_database(self) -> None:
+        self.up({"pg": self.server, "shop": self.named("database", "shop")})
+        schema = resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop")
+        self.up({"pg": self.server, "schema": schema | {"protect": True}}, "--name other")
+        self.write({"pg": self.server})
+        for words in "up demo.yaml --yes", "down demo --yes":
+            self.fails(words, 2, "schema of stack other would be deleted with shop")
+        self.settle("unprotect other --resource schema")
+        self.settle("down demo --yes")
+
     def test_a_retained_schema_is_not_deleted_with_its_database(self) -> None:
         self.up(self.shop("UTF8", []))
         self.fails("down demo --yes --retain schema", 2, "schema cannot stay without shop")
@@ -265,7 +299,9 @@ class PostgreSQL(BesideTofu):
 
     def test_a_schema_that_two_stacks_have_made_goes_with_the_last(self) -> None:
         sql(f"CREATE DATABASE {self.prefix}_shop")
-        for name in "first", "second":
+        sql(f"CREATE ROLE {self.prefix}_admin SUPERUSER LOGIN PASSWORD '{SECRET}'")
+        for name, user in ("first", self.prefix), ("second", f"{self.prefix}_admin"):
+            self.server["properties"]["username"] = user
             self.up({"pg": self.server, "schema": resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop")}, f"--name {name}")
         for name, left in ("second", "s"), ("first", ""):
             self.settle(f"down {name} --yes")

@@ -36,6 +36,24 @@ impl Plugin {
             .is_some_and(|own| a.get(PROVIDER) == b.get(PROVIDER) || Some(own) == self.place_of(b))
     }
 
+    /// Whether one id means one object to two resources. The users of a host share its objects, but a
+    /// token or a key comes with no user's name, and alone says whose they are.
+    pub(crate) fn is_same_account(&self, a: &Map, b: &Map) -> bool {
+        let [Ok(Some(a)), Ok(Some(b))] = [a, b].map(|it| self.configuration_in(it)) else {
+            return false;
+        };
+        let [own, other] = [&a, &b].map(|it| {
+            let mut place = self.place(&it.properties);
+            let has_host = place.keys().any(|name| has_word(name, &["host"]));
+            place.retain(|name, _| !(has_host && has_word(name, &["user"])));
+            place
+        });
+        let names = self.configuration.attributes.iter().map(|it| &it.name);
+        let mut keys = names.filter(|name| has_word(name, &["token", "key"]));
+        own == other
+            && (a.id == b.id || keys.all(|name| a.properties.get(name) == b.properties.get(name)))
+    }
+
     fn address_of(&self, properties: &Map) -> Option<Map> {
         let mut place = self.place_of(properties)?;
         place.retain(|name, value| has_word(name, &ADDRESS) || value.is_object());

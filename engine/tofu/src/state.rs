@@ -18,6 +18,8 @@ const TAINTED: &str = "tainted";
 const UNANSWERED: &str = "unanswered";
 /// Set once the object has been deleted, since the record may outlast it.
 const DELETED: &str = "deleted";
+/// An attribute and its new value, from before a rename is sent until its answer is stored.
+pub(crate) const RENAMING: &str = "renaming";
 /// The id of the record that this one has replaced, if that one's object was gone by then.
 pub(crate) const GONE_BEFORE: &str = "gone_before";
 

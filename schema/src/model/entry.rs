@@ -49,7 +49,8 @@ pub enum EntryKind {
     Reference,
     /// A resource that has imported its object. Its subject is a digest of its physical id.
     Import,
-    /// A plug-in's object that stays in its tree. Its subject is a digest of its id, its name or its properties.
+    /// A plug-in's object that stays in its tree. Its subject is a digest of its id, its name or its
+    /// properties, or says that it is protected.
     Object,
 }
 

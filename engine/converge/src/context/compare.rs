@@ -127,12 +127,11 @@ impl StackContext {
         };
         let observer = kind.extensions().observer;
         let finding = observer.compare(self, &mut held, wanted).await?;
-
         let resource = Arc::make_mut(resource);
         resource.properties = held.instance.properties;
         resource.object.data = held.instance.data;
         resource.former_properties = held.former_properties;
-        if finding == Finding::Exchanged
+        if matches!(finding, Finding::Exchanged(_))
             && let Some(owner) = self.owner_elsewhere(resource).await?
         {
             return Err(Failure::invalid(format!(

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 use settle_resources::{Instance, Peer};
 use settle_schema::{
-    Action, Contents, Entry, EntryKind, EntryQuery, Key, Resource, Stack, StackId,
+    Action, Contents, Entry, EntryKind, EntryQuery, Key, Ownership, Resource, Stack, StackId,
 };
 
 use super::StackContext;
@@ -39,7 +39,7 @@ impl StackContext {
             for it in resources.into_iter().filter(|it| it.id.to_string() != own.id) {
                 let best = distinct.entry(json!(it.properties).to_string()).or_insert(None);
                 let is_wanted = best.as_ref().is_none_or(|best: &Peer| best.is_busy);
-                if is_wanted && it.state.failure().is_none() {
+                if is_wanted && it.state.failure().is_none() && it.ownership == Ownership::Held {
                     *best = Some(peer(&it, false));
                 }
             }

@@ -28,7 +28,6 @@ impl StackContext {
         let root = match self.engine.stack_by_id(self.stack.root, self.retry).await {
             // It is only being previewed.
             Err(Error::NotFound(_)) => return Ok(Vec::new()),
-
             root => root?,
         };
         let objects = &self.engine.compiled().objects;

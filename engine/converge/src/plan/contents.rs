@@ -24,7 +24,10 @@ pub(crate) struct Contents<'a, T> {
 
 impl<'a, T: Copy> Contents<'a, T> {
     /// The `parts` are those to be found, among `all` that they may name.
-    pub(crate) fn new(parts: impl IntoIterator<Item = Named<'a, T>>, all: &[Named<'a, T>]) -> Self {
+    pub(crate) fn new<W>(
+        parts: impl IntoIterator<Item = Named<'a, T>>,
+        all: &[Named<'a, W>],
+    ) -> Self {
         let mut own = Self { mentioning: HashMap::new(), kinds: HashMap::new() };
         for part in parts {
             for (_, text) in &part.names.mentions {
@@ -40,7 +43,10 @@ impl<'a, T: Copy> Contents<'a, T> {
     }
 
     /// Those that name an object. One may come more than once.
-    pub(crate) fn of(&self, whole: Named<'a, T>) -> impl Iterator<Item = Named<'a, T>> {
+    pub(crate) fn of<'w, W>(
+        &'w self,
+        whole: Named<'w, W>,
+    ) -> impl Iterator<Item = Named<'a, T>> + use<'a, 'w, T, W> {
         let Named { kind, names, .. } = whole;
         let candidates = names.keys().filter_map(|key| self.mentioning.get(key)).flatten();
         candidates.copied().filter(move |part| {
@@ -54,6 +60,25 @@ impl<'a, T: Copy> Contents<'a, T> {
             !means_another && !is_its_like
         })
     }
+}
+
+/// A protected object of another stack of the project.
+pub(crate) struct Foreign {
+    /// Its resource and its stack, in words.
+    pub(crate) place: String,
+    pub(crate) kind: String,
+    pub(crate) names: Names,
+}
+
+impl Foreign {
+    pub(crate) fn named(&self) -> Named<'_, &str> {
+        Named { resource: &self.place, kind: &self.kind, names: &self.names }
+    }
+}
+
+/// The loss of a protected part, in words.
+pub(crate) fn lost_with(part: &str, whole: &str) -> String {
+    format!("{part} would be deleted with {whole}")
 }
 
 /// The refusal to retain a part without the object that it would be deleted with.

@@ -169,8 +169,7 @@ fn choose<'a>(named: &'a [Arc<Resource>], target: &Target<'_>) -> Result<Choice<
     let (mut options, mut refusal) = (Vec::new(), None);
     for resource in named.iter().filter(|it| target.rules_out(it).is_none()) {
         let change = match target.findings.of(resource.id) {
-            Finding::Planned { change, .. } => Ok(*change),
-            Finding::Exchanged => Ok(Change::InPlace),
+            Finding::Planned { change, .. } | Finding::Exchanged(change) => Ok(*change),
             _ => change(resource, target.implementation, &target.properties),
         };
         match change {
@@ -214,9 +213,9 @@ impl<'a> Decision<'a> {
         Some((resource, what))
     }
 
-    /// The resource whose update may give it another object.
+    /// The resource that may come to mean another object.
     pub(crate) fn exchanged(&self) -> Option<&'a Arc<Resource>> {
-        self.reused().filter(|it| *self.target.findings.of(it.id) == Finding::Exchanged)
+        self.reused().filter(|it| matches!(self.target.findings.of(it.id), Finding::Exchanged(_)))
     }
 
     /// The other resources of the name, as they would be cleaned up.
@@ -259,7 +258,7 @@ impl<'a> Decision<'a> {
     /// What needs consent before the next step begins. A replacement that could not be cleaned up
     /// after is not begun.
     pub fn losses(&self) -> Vec<(Destruction, Arc<Resource>)> {
-        if matches!(self.choice, Choice::Keep(_)) && !self.acts() {
+        if matches!(self.choice, Choice::Keep(_)) && !self.acts() && self.exchanged().is_none() {
             return Vec::new();
         }
         let erased = self.erased().map(|(it, _)| (Destruction::Erase, it.clone()));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use settle_resources::guest::{Entry as Declared, HeatGuest, Stored};
-use settle_resources::{Catalog, reference};
+use settle_resources::{Catalog, Descriptor, reference};
 use settle_schema::{
     Action, Contents, Entry, EntryId, EntryKind, Key, Keyring, Resource, ResourceId,
 };
@@ -85,12 +85,15 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
         |name: Option<&str>| name.filter(|_| is_plugins).map(|it| subjects::called(keyring, it));
     let name = properties.get("name").and_then(|it| it.as_str());
     let alike = is_plugins.then(|| subjects::alike(keyring, *root, implementation, properties));
+    let is_guarded =
+        is_plugins && resource.is_protected() && properties.contains_key(Descriptor::PROVIDER);
     let others = [
         own(3, EntryKind::Reference, referred.and_then(|it| it.as_str()).map(str::to_owned)),
         own(4, EntryKind::Import, imported.map(|it| subjects::imported(keyring, it))),
         own(5, EntryKind::Object, called(stored.physical_id)),
         own(6, EntryKind::Object, called(name.filter(|_| name != stored.physical_id))),
         own(7, EntryKind::Object, alike),
+        own(8, EntryKind::Object, is_guarded.then(|| subjects::PROTECTED.to_owned())),
     ];
     let guests = kind.extensions().guest.entries(stored).into_iter().map(listed);
     guests.chain(logins).chain(others.into_iter().flatten()).collect()

@@ -1,11 +1,14 @@
-//! The subjects of the entries by which a resource is found through its object. Each is a keyed
-//! digest, since the column is not sealed and an id or a property may be a secret.
+//! The subjects of the entries by which a resource is found through its object. What they take
+//! from a record goes into a keyed digest, since the column is not sealed and an id or a property may be a secret.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use settle_resources::Descriptor;
 use settle_schema::{Keyring, Map, StackId};
+
+/// For a plug-in's object that is on a server, and protected.
+pub(crate) const PROTECTED: &str = "protected";
 
 fn subject(keyring: &Keyring, parts: &Value) -> String {
     keyring.digest(parts.to_string().as_bytes()).to_string()

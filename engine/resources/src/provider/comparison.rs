@@ -33,9 +33,9 @@ pub enum Finding {
     Gone,
     /// It is broken and has never worked, so it is replaced.
     NeverWorked,
-    /// Its new configuration leads to an object with its id, which may be another one. An update in place
-    /// takes that, and so needs consent.
-    Exchanged,
+    /// Its new configuration leads to an object with its id, which may be another one. It takes
+    /// that, with this change, and so needs consent.
+    Exchanged(Change),
     /// A plug-in has planned what happens to it, whatever the properties alone would say.
     Planned {
         /// What happens.

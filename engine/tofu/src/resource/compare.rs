@@ -162,6 +162,9 @@ impl Observe for ResourceType {
                 "an object that it names has been made again, and only a replacement would bring it \
                  up to date. Update with --repair",
             ));
+        } else if own.data.contains_key(state::RENAMING) {
+            // Only an update stores the id that it has by now.
+            changes = true;
         } else if is_undermined || !keeps_drift {
             own.data = self.kind.data(now.clone(), false);
         } else if self.changes_despite_drift(&mut session, (&stored, &config), &plan).await? {
@@ -173,13 +176,10 @@ impl Observe for ResourceType {
         }
         if !changes {
             (own.properties, held.former_properties) = (Arc::new(wanted.clone()), Vec::new());
-            return Ok(match has_moved {
-                _ if may_exchange => Finding::Exchanged,
-                true => Finding::planned(Change::InPlace),
-                false => Finding::planned(Change::None),
-            });
+            let finding = if may_exchange { Finding::Exchanged } else { Finding::planned };
+            return Ok(finding(Change::None));
         } else if may_exchange && plan.forcing.is_empty() {
-            return Ok(Finding::Exchanged);
+            return Ok(Finding::Exchanged(Change::InPlace));
         } else if may_exchange {
             return Err(Failure::unsupported(format!(
                 "its new provider has an object with its id, which may be another one, and its {} \

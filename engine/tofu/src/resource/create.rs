@@ -59,17 +59,25 @@ impl ResourceType {
             it.implementation == self.descriptor.name
                 && !it.is_retained
                 && matches!(Stored::read(&it.instance.data), Ok(Stored::Known(_)))
-                && self.kind.plugin.is_same_place(&it.instance.properties, &own.properties)
         });
-        let old = old.map(|it| it.instance).max_by(|a, b| a.id.cmp(&b.id));
+        let is_here =
+            |it: &Instance| self.kind.plugin.is_same_place(&it.properties, &own.properties);
+        let old = old.map(|it| it.instance).max_by_key(|it| (is_here(it), it.id.clone()));
+        let (mut gone_before, mut found) = (None, None);
+        if let Some(old) = old {
+            let properties = if is_here(&old) { &own.properties } else { &old.properties };
+            let read = async { refresh(&mut self.open(cx, properties, false).await?, &old).await };
+            match read.await {
+                Ok(None) => gone_before = Some(old.id),
+                Ok(Some((_, now))) if is_here(&old) => found = Some((old, now)),
+                Err(failure) if is_here(&old) => return Err(failure),
+                // Its server may be the very reason for the replacement.
+                Ok(Some(_)) | Err(_) => {}
+            }
+        }
         let mut session = self.open(cx, &own.properties, false).await?;
-        let id = old.as_ref().map(|it| it.id.clone());
-        let old = match old {
-            Some(old) => refresh(&mut session, &old).await?.map(|(_, now)| (old, now)),
-            None => None,
-        };
-        let plan = session.plan(None, &self.kind.config(&own.properties)?).await?;
-        Progress { gone_before: id.filter(|_| old.is_none()), ..Progress::default() }.store(run);
+        let (old, plan) = (found, session.plan(None, &self.kind.config(&own.properties)?).await?);
+        Progress { gone_before, ..Progress::default() }.store(run);
         Ok(Prepared { session, plan, old })
     }
 

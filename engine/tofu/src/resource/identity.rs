@@ -45,7 +45,7 @@ impl ResourceType {
         other.stays
             && other.instance.id != own.id
             && other.implementation == self.descriptor.name
-            && self.kind.plugin.is_same_place(&other.instance.properties, &own.properties)
+            && self.kind.plugin.is_same_account(&other.instance.properties, &own.properties)
             && state::state_of(&other.instance).is_ok_and(|it| self.is_same_state(&it, &now.state))
     }
 
@@ -67,7 +67,7 @@ impl ResourceType {
     }
 
     /// The `chosen` attributes whose values are in a state's id, and whether that has nothing else.
-    fn parts_of_id<'a>(
+    pub(super) fn parts_of_id<'a>(
         &'a self,
         state: &'a Value,
         is_chosen: impl Fn(&str) -> bool,
@@ -75,16 +75,7 @@ impl ResourceType {
         let chosen =
             self.kind.block.attributes.iter().filter(|it| it.is_settable && is_chosen(&it.name));
         let texts = chosen.filter_map(|it| Some((it.name.as_str(), state[&it.name].as_str()?)));
-        let mut texts = Vec::from_iter(texts.filter(|it| !it.1.is_empty()));
-        texts.sort_by_key(|it| (std::cmp::Reverse(it.1.len()), it.1));
-        let (mut rest, mut parts) = (self.id_of(state).unwrap_or_default().to_owned(), Vec::new());
-        for same in texts.chunk_by(|a, b| a.1 == b.1) {
-            if rest.contains(same[0].1) {
-                rest = rest.replace(same[0].1, " ");
-                parts.extend(same);
-            }
-        }
-        (parts, !rest.contains(char::is_alphanumeric))
+        split_id(self.id_of(state).unwrap_or_default(), texts.collect())
     }
 
     /// Whether the old object's id is made of values that the new one has too, as a name is.
@@ -97,10 +88,9 @@ impl ResourceType {
 
     /// Whether a state's id is made only of its values, those in lists included.
     pub(super) fn has_derived_id(&self, state: &Value) -> bool {
-        let mut texts = Vec::from_iter(self.texts_in(state, |_| true));
-        texts.sort_by_key(|it| std::cmp::Reverse(it.len()));
-        let rest = |id: &str| texts.iter().fold(id.to_owned(), |rest, it| rest.replace(it, " "));
-        self.id_of(state).is_some_and(|id| !rest(id).contains(char::is_alphanumeric))
+        let texts = self.texts_in(state, |_| true);
+        self.id_of(state)
+            .is_some_and(|id| split_id(id, texts.iter().map(|it| ("", it.as_str())).collect()).1)
     }
 
     /// All that a template could have written into the chosen attributes of a state, as texts.
@@ -129,17 +119,34 @@ impl ResourceType {
         let server = it.properties.get(PROVIDER).and(self.kind.plugin.server_of(&it.properties))?;
         let (state, mut mentions) = (state::state_of(it).ok()?, Vec::new());
         self.kind.block.mentions(&self.kind.config(&it.properties).ok()?, &state, &mut mentions);
-        // A link, such as a grant, has no name of its own, and nothing lies within it.
-        let noun = self.kind.name.rsplit('_').next()?;
-        let id = self.id_of(&state);
-        let is_name = |attribute: &str| attribute == "name" || attribute.starts_with(noun);
+        let (id, own) = (self.id_of(&state), self.name_attribute(&state));
         let (mut parts, _) = self.parts_of_id(&state, |_| true);
-        parts.sort_by_key(|it| !is_name(it.0));
-        let own = parts.first().map(|it| it.0).filter(|it| is_name(it));
+        parts.sort_by_key(|it| Some(it.0) != own);
         let name = it.property(own.unwrap_or("name")).value().as_str().map(str::to_owned);
         let parts = parts.into_iter().filter(|_| own.is_some()).map(|it| it.1.to_owned()).collect();
         Some(Names { server, id: id.map(str::to_owned), parts, name, mentions })
     }
+}
+
+/// Those of the named texts that are in an id, and whether it has nothing else.
+fn split_id<'a>(id: &str, mut texts: Vec<(&'a str, &'a str)>) -> (Vec<(&'a str, &'a str)>, bool) {
+    texts.retain(|it| !it.1.is_empty());
+    texts.sort_by_key(|it| (std::cmp::Reverse(it.1.len()), it.1));
+    let (mut rest, mut parts) = (id.to_owned(), Vec::<(_, &str)>::new());
+    for same in texts.chunk_by(|a, b| a.1 == b.1) {
+        if rest.contains(same[0].1) {
+            rest = rest.replace(same[0].1, " ");
+            parts.extend(same);
+        }
+    }
+    let is_whole = !rest.contains(char::is_alphanumeric);
+    // A short name may be in a random id by chance.
+    let is_word = |(at, text): (usize, &str)| {
+        !id[..at].ends_with(char::is_alphanumeric)
+            && !id[at + text.len()..].starts_with(char::is_alphanumeric)
+    };
+    parts.retain(|it| is_whole || id.match_indices(it.1).any(is_word));
+    (parts, is_whole)
 }
 
 #[async_trait]
@@ -171,5 +178,22 @@ impl HandOver for ResourceType {
             run.instance.data = Stored::Deleted.into_data();
         }
         Ok(step)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_id;
+
+    #[test]
+    fn a_name_is_a_part_of_an_id_unless_it_is_there_by_chance() {
+        let (name, zone) = (("name", "db"), ("zone", "north"));
+        for (id, parts, is_whole) in [
+            ("north.db", vec![zone, name], true),
+            ("/groups/db", vec![name], false),
+            ("7c1db2e0-44f1", vec![], false),
+        ] {
+            assert_eq!(split_id(id, vec![name, zone, ("note", "")]), (parts, is_whole), "{id}");
+        }
     }
 }

@@ -8,6 +8,7 @@ mod create;
 mod delete;
 mod identity;
 mod overlap;
+mod rename;
 
 use std::sync::Arc;
 
@@ -106,6 +107,9 @@ impl ResourceType {
                 if let Some(object) = object.filter(|it| !deletes && is_true(it)) {
                     self.store(run, object, false)?;
                 }
+                if !deletes {
+                    run.instance.data.shift_remove(state::RENAMING);
+                }
                 outcome?;
                 let what = if deletes { "still has the object" } else { "has lost the object" };
                 if remains == deletes { Err(self.kind.plugin.fault(what)) } else { Ok(()) }
@@ -126,7 +130,10 @@ async fn refresh(session: &mut Session, it: &Instance) -> Result<Option<(Object,
     Ok(match Stored::read(&it.data)? {
         Stored::Known(known) => {
             let held = session.upgrade(known).await?;
-            session.read(&held).await?.map(|now| (held, now))
+            match session.read(&held).await? {
+                Some(now) => Some((held, now)),
+                None => rename::follow(session, it, &held).await?.map(|now| (now.clone(), now)),
+            }
         }
         Stored::Id => {
             let id = it.physical_id.as_deref().unwrap_or_default();
@@ -179,12 +186,17 @@ impl Provider for ResourceType {
             return Ok(Step::Replace);
         };
         let plan = session.plan(Some(&now), &self.kind.config(&run.instance.properties)?).await?;
-        if plan.state == now.state {
-            self.store(run, now, false)?;
-        } else if plan.forcing.is_empty() {
-            self.apply(&mut session, run, plan).await?;
-        } else {
+        if !plan.forcing.is_empty() {
             return Ok(Step::Replace);
+        } else if plan.state == now.state
+            || now.state["id"] != state::state_of(&run.instance)?["id"]
+        {
+            self.store(run, now.clone(), false)?;
+        }
+        if self.note_rename(&mut run.instance, &now.state, &plan.state) {
+            return Ok(self.next_step());
+        } else if plan.state != now.state {
+            self.apply(&mut session, run, plan).await?;
         }
         drop(session);
         self.mend_after_change(cx, run).await

@@ -156,11 +156,12 @@ impl ResourceType {
             let (mut session, damage) = self.damage(cx, &other.instance).await?;
             let Some(Damage { repair, lacks_items: true }) = damage else { continue };
             if self.is_unchanged(cx, &run.instance, &other).await? {
-                match repair {
-                    Some(plan) => mend(&mut session, plan, run).await.map(|()| &mut mended)?,
-                    None => &mut rivals,
-                }
-                .push(other.instance.name);
+                let Some(plan) = repair else {
+                    rivals.push(other.instance.name);
+                    continue;
+                };
+                mend(&mut session, plan, run).await?;
+                mended.push(other.instance.name);
             }
         }
         if !mended.is_empty()

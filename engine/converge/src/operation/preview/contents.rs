@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use settle_resources::Names;
 
 use super::{Effect, ResourcePreview, renames};
-use crate::plan::{Contents, Named, cannot_stay};
+use crate::plan::{Contents, Foreign, Named, cannot_stay, lost_with};
 use crate::{Error, Result};
 
 /// A resource at any depth of a preview.
@@ -74,7 +74,7 @@ impl<'a> Objects<'a> {
 
 /// Says which objects of plug-ins may go with another, and answers with the protected resources that
 /// would be lost with any other, in words. It refuses to lose what is meant to be retained or made again.
-pub(super) fn note(resources: &mut [ResourcePreview]) -> Result<Vec<String>> {
+pub(super) fn note(resources: &mut [ResourcePreview], foreign: &[Foreign]) -> Result<Vec<String>> {
     let mut all = Vec::new();
     flatten(resources, (&[], ""), &mut all);
     let objects = Objects::of(&all);
@@ -82,6 +82,7 @@ pub(super) fn note(resources: &mut [ResourcePreview]) -> Result<Vec<String>> {
     let retained = objects.held.iter().filter(|it| it.resource.own.retains);
     let retained = Contents::new(retained.copied(), &objects.held);
     let contents = Contents::new(objects.wanted.iter().copied(), &objects.held);
+    let foreign = Contents::new(foreign.iter().map(Foreign::named), &objects.held);
     let (mut losses, mut notes) = (taken_along(&all), Vec::new());
     let mut order = Order { resources, graphs: HashMap::new(), turns: HashMap::new() };
     for going in objects.going() {
@@ -89,6 +90,7 @@ pub(super) fn note(resources: &mut [ResourcePreview]) -> Result<Vec<String>> {
         if let Some(part) = retained.of(going).next() {
             return Err(cannot_stay(&part.resource.path, &whole.path));
         }
+        losses.extend(foreign.of(going).next().map(|it| lost_with(it.resource, &whole.path)));
         let (mut open, mut seen) = (vec![going], HashSet::from([&whole.indexes]));
         while let Some(container) = open.pop() {
             for found in contents.of(container).filter(|it| seen.insert(&it.resource.indexes)) {
@@ -103,7 +105,7 @@ pub(super) fn note(resources: &mut [ResourcePreview]) -> Result<Vec<String>> {
                 }
                 let words = format!("perhaps {}, which names it", part.path);
                 notes.push((whole.indexes.clone(), words));
-                losses.extend(part.own.is_protected.then(|| lost_with(part, whole)));
+                losses.extend(part.own.is_protected.then(|| lost_with(&part.path, &whole.path)));
                 open.push(found);
             }
         }
@@ -114,10 +116,6 @@ pub(super) fn note(resources: &mut [ResourcePreview]) -> Result<Vec<String>> {
         rest.iter().fold(first, |it, at| &mut it.nested[*at]).deleted_with.push(words);
     }
     Ok(losses)
-}
-
-fn lost_with(part: &Placed<'_>, whole: &Placed<'_>) -> String {
-    format!("{} would be deleted with {}", part.path, whole.path)
 }
 
 /// The depth of the last stack that holds both of two objects.
@@ -141,7 +139,7 @@ fn taken_along(all: &[Placed<'_>]) -> Vec<String> {
     let going = HashMap::<_, _>::from_iter(going);
     let loss = |part: &Placed<'_>| {
         let whole = going.get(part.own.existing.as_ref()?.object.physical_id.as_ref()?)?;
-        Some(lost_with(part, whole))
+        Some(lost_with(&part.path, &whole.path))
     };
     all.iter().filter(|it| it.own.is_protected && stays(it.own)).filter_map(loss).collect()
 }

@@ -278,7 +278,8 @@ impl Engine {
         };
         let Outcome { mut resources, outputs, .. } =
             Walk::root(&settings, blueprint.clone(), stack).run().await?;
-        let losses = contents::note(&mut resources)?;
+        let foreign = Box::pin(self.protected_elsewhere(settings.root.record())).await?;
+        let losses = contents::note(&mut resources, &foreign)?;
         review::suggest_moves(self.catalog(), &mut resources);
         // A revision's own moves were made in its day, and a later one may have used the old paths again.
         let obstructed = settings.moves.obstructed.lock();

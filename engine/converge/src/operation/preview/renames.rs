@@ -9,7 +9,7 @@ use settle_resources::Names;
 
 use super::Effect;
 use super::contents::{Object, Objects};
-use crate::plan::Contents;
+use crate::plan::{Contents, Named};
 use crate::{Error, Result};
 
 /// Its old name and its new one, if an update in place changes that.
@@ -31,6 +31,8 @@ pub(super) fn check(Objects { held, wanted }: &Objects<'_>) -> Result<()> {
         return Ok(());
     }
     let contents = Contents::new(held.iter().copied(), held);
+    let arriving = wanted.iter().filter(|it| it.resource.own.effect == Effect::Added);
+    let arriving = Contents::new(arriving.copied(), held);
     let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
     let had = held.iter().filter_map(|it| Some((it, it.names.parts.first()?, false)));
     for (it, name, is_new) in
@@ -51,6 +53,15 @@ pub(super) fn check(Objects { held, wanted }: &Objects<'_>) -> Result<()> {
                 other.resource.path
             )));
         }
+        // A rollback would give the old name back first, and then not find what it has to delete.
+        let mut names = whole.names.clone();
+        (names.id, names.parts[0]) = (names.id.map(|it| it.replace(old, new)), new.to_owned());
+        if let Some(part) = arriving.of(Named { names: &names, ..whole }).next() {
+            return Err(Error::Invalid(format!(
+                "{path} is renamed, and the new resource {} names it. Add that in a later update",
+                part.resource.path
+            )));
+        }
         for part in contents.of(whole) {
             // A link, such as a grant, holds nothing, and so is simply made again under the new name.
             let (own, other) = (part.resource.own, &part.resource.path);
@@ -59,7 +70,7 @@ pub(super) fn check(Objects { held, wanted }: &Objects<'_>) -> Result<()> {
             let remedy = match part.names.parts.is_empty() {
                 true if follows => continue,
                 true => format!(
-                    "Give {other} the new name too, and change nothing else in it in this update"
+                    "Make the rename in an update of its own, in which {other} stays and only takes this new name"
                 ),
                 false => format!(
                     "Give {other} deletion_policy: Retain, remove it, rename {path}, and add {other} \

@@ -228,6 +228,9 @@ impl Walk<'_> {
             previewed.consent.push(Destruction::Erase.token(&resource));
         }
         if decision.as_ref().and_then(Decision::exchanged).is_some() {
+            if previewed.effect == Effect::Unchanged {
+                previewed.effect = Effect::Updated;
+            }
             previewed.remarks.push(EXCHANGE.to_owned());
             previewed.consent.push(Destruction::Exchange.token(&resource));
         }
