@@ -102,7 +102,8 @@ pub trait Context: Send + Sync {
     }
 
     /// The resources of a plug-in's type that stay in this tree and have not failed, and whose properties
-    /// differ from this one's at most in lists, flags and configuration. One stands for all that are equal.
+    /// differ from this one's at most in lists, flags, a `_type` and configuration. One stands for all that
+    /// are equal.
     async fn look_alikes(
         &self,
         _kind: &str,

@@ -109,7 +109,6 @@ impl ResourceDefinition {
         let found = self.type_name.starts_with("Tofu::").then(|| octal_in(&entry.value, text));
         let Some(position) = found.flatten() else { return Ok(()) };
         let message = "YAML reads a number with a leading 0 as octal. For a text such as a file's mode, put it in quotes; otherwise write it in decimal";
-
         Err(Error::invalid(message).at(position))
     }
 

@@ -55,7 +55,7 @@ impl ResourceType {
     }
 
     /// Whether an earlier record of its name has the object that its new configuration leads to.
-    async fn is_predecessors(
+    async fn predecessor_has(
         &self,
         cx: &dyn Context,
         own: &Instance,
@@ -138,7 +138,7 @@ impl Observe for ResourceType {
             };
         };
         let has_moved = !plugin.is_same_place(&own.properties, wanted);
-        if has_moved && self.is_predecessors(cx, own, wanted, &now).await? {
+        if has_moved && self.predecessor_has(cx, own, wanted, &now).await? {
             return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
         }
         let may_exchange = has_moved && !self.has_unique_id(&now.state);

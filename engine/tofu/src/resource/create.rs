@@ -76,9 +76,9 @@ impl ResourceType {
             }
         }
         let mut session = self.open(cx, &own.properties, false).await?;
-        let (old, plan) = (found, session.plan(None, &self.kind.config(&own.properties)?).await?);
+        let plan = session.plan(None, &self.kind.config(&own.properties)?).await?;
         Progress { gone_before, ..Progress::default() }.store(run);
-        Ok(Prepared { session, plan, old })
+        Ok(Prepared { session, plan, old: found })
     }
 
     async fn send(
