@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import signal
 from pathlib import Path
 
-from sandbox import SECRET, Sandbox, resource, until
+from sandbox import SECRET, Json, Sandbox, resource, until
 
 LOST = "a fake_thing with its properties may exist"
 
@@ -54,6 +55,20 @@ class Crashes(Sandbox):
             self.settle("up demo.yaml --yes --replace bad")
             self.assertEqual(len(self.things()), count + 2)
             self.settle("down demo --yes")
+
+    def test_a_guess_at_what_exists_refuses_a_create_unless_the_provider_crashes_on_it_or_repeats_it(self) -> None:
+        def named(name: str, **properties: Json) -> Json:
+            return self.thing(provider={"get_resource": "fake"}, name=name, **properties)
+
+        resources = {"fake": resource("Provider::fake"), "slow": named("slow", fault="slow in create")}
+        self.write(resources | {f"bad{n}": named("bad", fault=f"{fault} in guess") | {"depends_on": "later"} for n, fault in enumerate(("crash", "echo"))} | {"later": resource("time_sleep", create_duration="2s")})
+        running = self.start("up demo.yaml")
+        until(lambda: len(self.things()) == 3 or running.poll() is not None)
+        (self.folder / "go on").touch()
+        self.finish(running, 0)
+        (self.objects / "taken").write_text(json.dumps(json.loads(self.things()[0].read_text()) | {"name": "taken"}))
+        self.write(resources | {"new": named("taken")})
+        self.fails("up demo.yaml --yes", 2, "resources.new: a fake_thing with the id taken exists already")
 
     def test_a_half_made_object_is_kept_on_record_and_replaced(self) -> None:
         self.write({"bad": self.thing(fault="error in create")})

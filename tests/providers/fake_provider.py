@@ -81,6 +81,7 @@ def schemas(_: Fields) -> bytes:
         RELEASE - 1,
         attribute("id", "string", "computed"),
         attribute("folder", "string", "required"),
+        attribute("name", "string", "optional"),
         attribute("zone", "string", "optional"),
         attribute("size", "string" if RELEASE == 1 else "number", "optional"),
         attribute("fault", "string", "optional"),
@@ -151,6 +152,8 @@ def upgraded(state: State) -> State:
 def read(request: Fields) -> bytes:
     state = unpack(request, 2)
     file = file_of(state)
+    if state["name"] == state["id"] and misbehave(state, "guess") == "echo":
+        return field(1, pack(state))
     return field(1, pack(upgraded(json.loads(file.read_text())) | {"id": state["id"]} if file.exists() else None))
 
 
@@ -161,7 +164,7 @@ def upgrade(request: Fields) -> bytes:
 
 def import_state(request: Fields) -> bytes:
     file = Path(request[2][0].decode())
-    state = dict.fromkeys(("zone", "size", "fault", "secret", "rules")) | {"id": file.name, "folder": str(file.parent)}
+    state = dict.fromkeys(("name", "zone", "size", "fault", "secret", "rules")) | {"id": file.name, "folder": str(file.parent)}
     return field(1, field(1, "fake_thing") + field(2, pack(state)))
 
 

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Before, Change, Context, Descriptor, Extensions, Instance, Invalid, Observe, Provider, Result,
-    Run, SecretFlow, Step, has_unknown,
+    Before, Change, Context, Descriptor, Extensions, Instance, Invalid, Observe, Property,
+    Provider, Result, Run, SecretFlow, Step, has_unknown,
 };
 use settle_template::{Map, Partial, Template, Value};
 
 use crate::place::is_about_connecting;
-use crate::plugin::{CONFIGURATION, Configuration, Plugin, convert};
+use crate::plugin::{CONFIGURATION, Configuration, KEEP_OBJECTS, Plugin, convert};
 
 pub(crate) struct ConfigurationType {
     plugin: Arc<Plugin>,
@@ -25,10 +25,13 @@ pub(crate) struct ConfigurationType {
 impl ConfigurationType {
     pub(crate) fn new(plugin: Arc<Plugin>) -> Self {
         let name = format!("{CONFIGURATION}{}", plugin.name());
-        let own = plugin.configuration.describe(name.clone(), |attribute, it| {
+        let mut own = plugin.configuration.describe(name.clone(), |attribute, it| {
             let stays = attribute.is_sensitive || is_about_connecting(&attribute.name);
             if stays { it.updatable() } else { it.replacing() }
         });
+        let about =
+            "Whether it still leads to the same objects when its address or its login changes.";
+        own.properties.push(Property::boolean(KEEP_OBJECTS).about(about).updatable());
         let descriptor = Descriptor {
             description: format!("A configuration of the provider {}.", plugin.name()),
             attributes: Vec::new(),

@@ -11,7 +11,7 @@ use settle_resources::{
 use settle_template::{Map, Partial, Template, Value};
 
 use crate::plugin::{DATA_SOURCE, Kind};
-use crate::session::Session;
+use crate::session::{Session, Sharing};
 use crate::state;
 
 pub(crate) struct DataSource {
@@ -33,7 +33,7 @@ impl DataSource {
         // Its step may have begun before its claim is committed.
         gate::pass(Access::Read).await?;
         let configuration = self.kind.plugin.known_configuration_in(properties)?;
-        let mut session = Session::open(&self.kind, cx, Some(&configuration), false).await?;
+        let mut session = Session::open(&self.kind, cx, Some(&configuration), Sharing::All).await?;
         let object = session.read_data(&self.kind.config(properties)?).await?;
         Ok(Some(self.kind.data(object, false)))
     }

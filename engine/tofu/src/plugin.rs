@@ -8,6 +8,7 @@ use settle_resources::{Descriptor, Failure, Invalid, Property, Result};
 use settle_template::{Map, Partial, Value};
 
 use crate::folder::Program;
+use crate::place::Hosts;
 use crate::pool::Pool;
 use crate::process::Process;
 use crate::protocol::messages::{Empty, Found, Named, Schemas, ValidateConfiguration, Verdict};
@@ -19,6 +20,8 @@ pub(crate) const RESOURCE: &str = "Tofu::";
 pub(crate) const DATA_SOURCE: &str = "Tofu::Data::";
 pub(crate) const CONFIGURATION: &str = "Tofu::Provider::";
 pub(crate) const PROVIDER: &str = Descriptor::PROVIDER;
+/// The property by which a configuration says that it leads to the same objects wherever it points.
+pub(crate) const KEEP_OBJECTS: &str = "keep_objects";
 /// The release of OpenTofu as which Settle presents itself. Some plug-ins check for a least one.
 const CLIENT_VERSION: &str = "1.8.0";
 
@@ -30,6 +33,7 @@ pub(crate) struct Plugin {
     pub(crate) configuration: Block,
     pub(crate) is_schema_optional: bool,
     pub(crate) pool: Arc<Pool<Started>>,
+    pub(crate) hosts: Hosts,
 }
 
 /// What `get_resource` gives for a configuration, as JSON text. So each resource has a copy, and

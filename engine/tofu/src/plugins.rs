@@ -11,6 +11,7 @@ use crate::configuration::ConfigurationType;
 use crate::data_source::DataSource;
 use crate::folder::{self, Program};
 use crate::missing::Missing;
+use crate::place::Hosts;
 use crate::plugin::{self, CONFIGURATION, DATA_SOURCE, Kind, Plugin, RESOURCE, Started};
 use crate::pool::Pool;
 use crate::protocol::messages::NamedSchema;
@@ -107,6 +108,7 @@ impl Providers {
             configuration: read(schemas.configuration.block)?,
             is_schema_optional: schemas.capabilities.is_schema_optional,
             pool: self.pool.clone(),
+            hosts: Hosts::new(),
         });
         let kind = |NamedSchema { name, schema }| -> Result<Kind, String> {
             Ok(Kind {

@@ -28,6 +28,8 @@ pub(crate) struct Key {
     pub(crate) plugin: String,
     /// Without one, the process is not configured and can only validate.
     pub(crate) configuration: Option<Vec<u8>>,
+    /// See [`crate::session::Sharing::Guesses`].
+    pub(crate) is_for_guesses: bool,
 }
 
 pub(crate) struct Pool<P> {
@@ -147,7 +149,8 @@ mod tests {
 
     async fn turn(pool: &Arc<Pool<()>>, project: usize, root: usize) -> Option<Turn<()>> {
         let (project, root) = (project.to_string(), root.to_string());
-        let key = Key { project, root, plugin: "p".into(), configuration: None };
+        let key =
+            Key { project, root, plugin: "p".into(), configuration: None, is_for_guesses: false };
         tokio::time::timeout(Duration::from_millis(1), pool.turn(&key, false)).await.ok()
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use prost::Message;
 use settle_resources::gate::{self, Access};
-use settle_resources::{Context, Failure, Result, has_unknown, queue};
+use settle_resources::{Context, Descriptor, Failure, Result, has_unknown, queue};
 use settle_template::{Map, Redactor, Value, redact};
 use tokio::time::{sleep, timeout};
 
@@ -27,6 +27,17 @@ const LONGEST_READ: Duration = Duration::from_secs(300);
 const LOOK: Duration = Duration::from_secs(2);
 /// How long a plug-in that is told to stop has, to say what it has done.
 const STOP_GRACE: Duration = Duration::from_secs(10);
+
+/// With whom a session shares its process.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sharing {
+    All,
+    /// With none, after a crash that may have been another resource's.
+    Alone,
+    /// With those that read states which the plug-in has not written. Should it crash on one, it
+    /// cuts off no create.
+    Guesses,
+}
 
 pub(crate) struct Session {
     pub(crate) kind: Arc<Kind>,
@@ -66,8 +77,9 @@ impl Session {
         kind: &Arc<Kind>,
         cx: &dyn Context,
         configuration: Option<&Configuration>,
-        is_alone: bool,
+        sharing: Sharing,
     ) -> Result<Self> {
+        let is_alone = sharing == Sharing::Alone;
         let (stack, mut secrets) = (cx.stack(), BTreeSet::new());
         let key = Key {
             project: stack.project.clone(),
@@ -76,6 +88,7 @@ impl Session {
             configuration: configuration
                 .map(|it| kind.plugin.encode(it, &mut secrets))
                 .transpose()?,
+            is_for_guesses: sharing == Sharing::Guesses,
         };
         let turn = Some(queue::wait(kind.plugin.pool.turn(&key, is_alone)).await);
         gate::pass(Access::Read).await?;
@@ -332,7 +345,14 @@ impl Kind {
     pub(crate) fn data(&self, object: Object, is_tainted: bool) -> Map {
         let (schema_version, provider_version) =
             (self.version, self.plugin.program.version.clone());
-        Stored::Known(Known { object, schema_version, provider_version, is_tainted }).into_data()
+        self.stored(Stored::Known(Known { object, schema_version, provider_version, is_tainted }))
+    }
+
+    /// The data of a record that has an object, or may have one.
+    pub(crate) fn stored(&self, it: Stored) -> Map {
+        let (mut data, scopes) = (it.into_data(), self.block.scopes());
+        data.extend((!scopes.is_empty()).then(|| (Descriptor::SCOPES.into(), scopes.into())));
+        data
     }
 
     /// Refuses a state of which this release of the plug-in would lose a part.

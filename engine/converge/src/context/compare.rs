@@ -131,7 +131,7 @@ impl StackContext {
         resource.properties = held.instance.properties;
         resource.object.data = held.instance.data;
         resource.former_properties = held.former_properties;
-        if matches!(finding, Finding::Exchanged(_))
+        if matches!(finding, Finding::Exchanged { .. })
             && let Some(owner) = self.owner_elsewhere(resource).await?
         {
             return Err(Failure::invalid(format!(

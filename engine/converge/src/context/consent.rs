@@ -1,7 +1,8 @@
 //! Holding an operation to what its user agreed that it may destroy.
 //!
 //! A preview gives a token for each record whose object it would delete or erase. An update that
-//! brings such tokens destroys nothing else, however the stack has changed since.
+//! brings such tokens destroys nothing else, however the stack has changed since. One that brings none
+//! does all that its definition asks, which an exchange is not.
 
 use settle_resources::Failure;
 use settle_schema::Resource;
@@ -9,7 +10,7 @@ use settle_schema::Resource;
 use super::StackContext;
 use crate::BoxResult;
 use crate::error::NO_CONSENT;
-use crate::plan::{self, Destruction};
+use crate::plan::{self, Destruction, UNASKED_EXCHANGE};
 use crate::transition::Cause;
 
 impl StackContext {
@@ -20,7 +21,10 @@ impl StackContext {
         resource: &'a Resource,
     ) -> BoxResult<'a, Option<Cause>, Failure> {
         Box::pin(async move {
-            let Some(consent) = self.stack.traversal.consent else { return Ok(None) };
+            let Some(consent) = self.stack.traversal.consent else {
+                return Ok((how == Destruction::Exchange)
+                    .then(|| Cause::new(NO_CONSENT, UNASKED_EXCHANGE)));
+            };
             let kind = self.implementation(resource)?;
             let spares = how == Destruction::Delete && !plan::is_worth_keeping(resource, &*kind);
             // What the operation has made itself, it may also take away.

@@ -19,6 +19,17 @@ use crate::tree::subjects;
 /// How many records with the same subject are read at once.
 const PAGE: usize = 32;
 
+/// Keeps one resource, other than `own`, for each set of properties: one that is at rest, if there is one.
+fn keep_distinct(distinct: &mut HashMap<String, Option<Peer>>, all: Vec<Resource>, own: &Instance) {
+    for it in all.into_iter().filter(|it| it.id.to_string() != own.id) {
+        let best = distinct.entry(json!(it.properties).to_string()).or_insert(None);
+        let is_wanted = best.as_ref().is_none_or(|best| best.is_busy);
+        if is_wanted && it.state.failure().is_none() && it.ownership == Ownership::Held {
+            *best = Some(peer(&it, false));
+        }
+    }
+}
+
 impl StackContext {
     /// The resources that stay in a tree, or in any of the project, and have this id or this name.
     pub(super) async fn called(&self, name: &str, root: Option<StackId>) -> Result<Vec<Resource>> {
@@ -32,23 +43,40 @@ impl StackContext {
         }
         let keyring = self.engine.store().keyring();
         let subject = subjects::alike(keyring, self.stack.root, kind, &own.properties);
-        let mut query = EntryQuery { limit: Some(PAGE), ..self.about(&subject) };
         let mut distinct = HashMap::new();
+        for scope in subjects::scoped(keyring, &subject, &own.properties, &own.data) {
+            if let Some(resources) = self.covering(&scope).await? {
+                keep_distinct(&mut distinct, resources, own);
+                return Ok(distinct.into_values().flatten().collect());
+            }
+        }
+        let mut query = EntryQuery { limit: Some(PAGE), ..self.about(&subject) };
         loop {
             let (known, (entries, resources)) = (distinct.len(), self.page(&query).await?);
-            for it in resources.into_iter().filter(|it| it.id.to_string() != own.id) {
-                let best = distinct.entry(json!(it.properties).to_string()).or_insert(None);
-                let is_wanted = best.as_ref().is_none_or(|best: &Peer| best.is_busy);
-                if is_wanted && it.state.failure().is_none() && it.ownership == Ownership::Held {
-                    *best = Some(peer(&it, false));
-                }
-            }
+            keep_distinct(&mut distinct, resources, own);
             // Nobody declares one object a whole page of times, so these have identities of their own.
             if entries.len() < PAGE || distinct.len() == known {
                 return Ok(distinct.into_values().flatten().collect());
             }
             query.before = entries.last().map(|it| it.id);
         }
+    }
+
+    /// The resources with any of a scope's subjects. `None` if the scope does not narrow them down.
+    async fn covering(&self, scope: &[String]) -> Result<Option<Vec<Resource>>> {
+        if scope.len() == 1 {
+            return Ok(None);
+        }
+        let mut all = Vec::new();
+        for subject in scope {
+            let (entries, resources) =
+                self.page(&EntryQuery { limit: Some(PAGE), ..self.about(subject) }).await?;
+            if entries.len() == PAGE {
+                return Ok(None);
+            }
+            all.extend(resources);
+        }
+        Ok(Some(all))
     }
 
     pub(super) async fn is_remade_under(&self, name: &str) -> Result<bool> {

@@ -68,12 +68,10 @@ impl StackContext {
         let is_uuid =
             record.object.physical_id.as_ref().is_some_and(|id| Uuid::try_parse(id).is_ok());
         let own = space(kind.descriptor()).filter(|_| is_uuid);
-        let is_in_same_space = |it: &Resource| match it.implementation == record.implementation {
-            true => kind.extensions().observer.is_same_place(&instance(it), &instance(record)),
-            false => {
-                own.is_some()
-                    && self.implementation(it).is_ok_and(|it| space(it.descriptor()) == own)
-            }
+        let is_in_same_space = |it: &Resource| {
+            it.implementation == record.implementation
+                || (own.is_some()
+                    && self.implementation(it).is_ok_and(|it| space(it.descriptor()) == own))
         };
         let keys =
             Vec::from_iter(others.into_iter().filter(|id| *id != record.id).map(Key::Resource));
@@ -86,6 +84,15 @@ impl StackContext {
         };
         let rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
         for owner in rows.resources.into_iter().filter(|it| is_owner(it) && counts(it)) {
+            if owner.implementation == record.implementation
+                && !kind
+                    .extensions()
+                    .observer
+                    .is_same_place(&instance(&owner), &instance(record))
+                    .await
+            {
+                continue;
+            }
             let root = self.engine.stack_by_id(owner.root, self.retry).await?;
             let has_let_go = root.traversal.mode == TraversalMode::Abandoning
                 || (root.state.action == Action::Adopt && root.state.failure().is_some());

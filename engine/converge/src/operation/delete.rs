@@ -5,7 +5,6 @@ use std::time::Duration;
 use serde_json::Value;
 use settle_schema::{Action, Deletion, Resource, Stack, StackId, Status, Traversal, TraversalMode};
 
-use super::plugins::spare_contents;
 use super::receipt::{PendingRequest, require_unchanged};
 use crate::read::Secrecy;
 use crate::request::DEFAULT_TIMEOUT_SECS;
@@ -40,7 +39,7 @@ impl Engine {
                     let may_update = found.is_settled() && found.state.action != Action::Delete;
                     let held = self.held_by_plugins(id, retained).await?;
                     self.require_plugins(&found, &held, may_update).await?;
-                    spare_contents(&held, &self.protected_elsewhere(&found).await?)?;
+                    Box::pin(self.require_sparing_delete(&found, &held)).await?;
                 }
                 let admission = self.admission_to_delete(id, request).await?;
                 let deleted = pending.operate_with(admission, id, |tree, stack| {

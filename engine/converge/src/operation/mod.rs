@@ -7,6 +7,7 @@
 
 mod adopt;
 mod cancel;
+mod contents;
 mod create;
 mod delete;
 mod mark;

@@ -5,11 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use settle_resources::{Descriptor, Provider};
-use settle_schema::{EntryKind, EntryQuery, Key, Resource, Stack, StackId};
+use settle_schema::{Resource, Stack, StackId};
 
-use crate::plan::{Contents, Foreign, Named, cannot_stay, lost_with};
+use super::contents::Object;
 use crate::text::path_of;
-use crate::tree::subjects;
 use crate::{Engine, Error, Result, Retry, StackContext, instance};
 
 /// A plug-in's resource that has an object.
@@ -63,32 +62,25 @@ impl Engine {
         Ok(all)
     }
 
-    /// The protected objects of plug-ins in the other stacks of a root's project.
-    pub(super) async fn protected_elsewhere(&self, root: &Stack) -> Result<Vec<Foreign>> {
-        if !root.has_had_plugins {
-            return Ok(Vec::new());
+    /// Refuses a delete that would take along a retained object, or a protected one of another stack.
+    pub(super) async fn require_sparing_delete(&self, root: &Stack, all: &[Held]) -> Result<()> {
+        let object = |Held { resource, kind, path, is_retained }: &Held| {
+            Some(Object {
+                path: path.clone(),
+                kind: resource.implementation.clone(),
+                names: kind.extensions().cascade.names(&instance(resource))?,
+                is_deleted: !is_retained,
+                is_retained: *is_retained,
+            })
+        };
+        let all = Vec::from_iter(all.iter().filter(|it| it.resource.current).filter_map(object));
+        let context = StackContext::new(self, root.clone().into(), Retry::Brief);
+        match self.spare_contents(&context, &all).await?.first() {
+            Some(loss) => Err(Error::Precondition(format!(
+                "The stack is left as it is, since the protected {loss}."
+            ))),
+            None => Ok(()),
         }
-        let query =
-            EntryQuery::new(Some(&root.project), EntryKind::Object).about(subjects::PROTECTED);
-        let (mut found, entries) =
-            (Vec::new(), Retry::Brief.run(|| self.store().entries(&query)).await?);
-        for entry in entries.into_iter().filter(|it| it.root != root.id) {
-            let settle_schema::Contents::Resource(id) = entry.contents else { continue };
-            let keys = [Key::Resource(id), Key::Stack(entry.root)];
-            let rows = Retry::Brief.run(|| self.store().read(&keys)).await?;
-            let (Some(own), Some(other)) = (rows.resources.first(), rows.stacks.first()) else {
-                continue;
-            };
-            let kind = self.catalog().get(&own.implementation);
-            let names = kind.and_then(|it| it.extensions().cascade.names(&instance(own)));
-            let place = format!("{} of stack {}", own.name, other.name);
-            found.extend(names.map(|names| Foreign {
-                place,
-                kind: own.implementation.clone(),
-                names,
-            }));
-        }
-        Ok(found)
     }
 
     /// Refuses an operation that would get only half-way, because a plug-in is missing or too old. If it
@@ -123,34 +115,4 @@ impl Engine {
         }
         Ok(())
     }
-}
-
-/// Refuses a delete that would take along a retained object, or a protected one of another stack.
-pub(super) fn spare_contents(all: &[Held], foreign: &[Foreign]) -> Result<()> {
-    if foreign.is_empty() && !all.iter().any(|it| it.is_retained) {
-        return Ok(());
-    }
-    let names_of = |it: &Held| it.kind.extensions().cascade.names(&instance(&it.resource));
-    let current = all.iter().filter(|it| it.resource.current);
-    let names = Vec::from_iter(current.filter_map(|it| Some((it, names_of(it)?))));
-    let named = Vec::from_iter(names.iter().map(|(resource, names)| Named {
-        resource: *resource,
-        kind: &resource.resource.implementation,
-        names,
-    }));
-    let retained =
-        Contents::new(named.iter().copied().filter(|it| it.resource.is_retained), &named);
-    let foreign = Contents::new(foreign.iter().map(Foreign::named), &named);
-    for whole in named.iter().filter(|it| !it.resource.is_retained) {
-        if let Some(part) = foreign.of(*whole).next() {
-            let loss = lost_with(part.resource, &whole.resource.path);
-            return Err(Error::Precondition(format!(
-                "The stack is left as it is, since the protected {loss}."
-            )));
-        }
-        if let Some(part) = retained.of(*whole).next() {
-            return Err(cannot_stay(&part.resource.path, &whole.resource.path));
-        }
-    }
-    Ok(())
 }

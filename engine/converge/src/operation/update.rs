@@ -130,7 +130,11 @@ impl Engine {
         policy: &Policy,
     ) -> Result<()> {
         let level = crate::memory::Level::now();
-        let outcome = self.preview(request, prepared, stack.cloned(), policy).await.map(drop);
+        let outcome = self.preview(request, prepared, stack.cloned(), policy).await;
+        let outcome = outcome.and_then(|it| match policy.consent {
+            Some(_) => Ok(()),
+            None => it.refuse_exchanges(),
+        });
         level.restore();
         match outcome {
             Err(Error::Unavailable(_) | Error::NotYet(_))

@@ -35,7 +35,7 @@ impl<'a, T: Copy> Contents<'a, T> {
             }
         }
         for Named { kind, names, .. } in all {
-            for key in names.keys() {
+            for key in names.keys().chain(names.name.as_deref()) {
                 own.kinds.entry((&names.server, key)).or_default().insert(kind);
             }
         }
@@ -57,22 +57,11 @@ impl<'a, T: Copy> Contents<'a, T> {
                 && kinds.into_iter().flatten().any(|it| it.ends_with(property));
             let is_its_like = part.kind == kind
                 && (names.id.as_deref() != Some(text) || part.names.id == names.id);
-            !means_another && !is_its_like
+            // One server may be written in two ways, so it takes another such object to tell two apart.
+            let is_elsewhere = part.names.server != names.server
+                && self.kinds.get(&(&part.names.server, text)).is_some_and(|it| it.contains(kind));
+            !means_another && !is_its_like && !is_elsewhere
         })
-    }
-}
-
-/// A protected object of another stack of the project.
-pub(crate) struct Foreign {
-    /// Its resource and its stack, in words.
-    pub(crate) place: String,
-    pub(crate) kind: String,
-    pub(crate) names: Names,
-}
-
-impl Foreign {
-    pub(crate) fn named(&self) -> Named<'_, &str> {
-        Named { resource: &self.place, kind: &self.kind, names: &self.names }
     }
 }
 

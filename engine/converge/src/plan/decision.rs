@@ -169,7 +169,7 @@ fn choose<'a>(named: &'a [Arc<Resource>], target: &Target<'_>) -> Result<Choice<
     let (mut options, mut refusal) = (Vec::new(), None);
     for resource in named.iter().filter(|it| target.rules_out(it).is_none()) {
         let change = match target.findings.of(resource.id) {
-            Finding::Planned { change, .. } | Finding::Exchanged(change) => Ok(*change),
+            Finding::Planned { change, .. } | Finding::Exchanged { change, .. } => Ok(*change),
             _ => change(resource, target.implementation, &target.properties),
         };
         match change {
@@ -213,9 +213,11 @@ impl<'a> Decision<'a> {
         Some((resource, what))
     }
 
-    /// The resource that may come to mean another object.
+    /// The resource that may come to mean another object unasked. A rollback only gives it back its own.
     pub(crate) fn exchanged(&self) -> Option<&'a Arc<Resource>> {
-        self.reused().filter(|it| matches!(self.target.findings.of(it.id), Finding::Exchanged(_)))
+        let resource = self.reused().filter(|_| self.target.occasion != Occasion::Rollback)?;
+        let finding = self.target.findings.of(resource.id);
+        matches!(finding, Finding::Exchanged { is_asked: false, .. }).then_some(resource)
     }
 
     /// The other resources of the name, as they would be cleaned up.

@@ -24,9 +24,10 @@ pub use action::{Intent, adopt, create, has_object, instance};
 pub(crate) use action::{change, is_damaged, is_revised, options, unbuilt};
 pub use clean_up::{Destruction, delete};
 pub(crate) use clean_up::{
-    as_replaced, deletion_order, deletion_policy, is_worth_keeping, leaves_object, removable_now,
+    UNASKED_EXCHANGE, as_replaced, deletion_order, deletion_policy, is_worth_keeping,
+    leaves_object, removable_now,
 };
-pub(crate) use contents::{Contents, Foreign, Named, cannot_stay, lost_with};
+pub(crate) use contents::{Contents, Named, cannot_stay, lost_with};
 pub(crate) use converged::{has_converged, is_converged, is_undisturbed};
 pub(crate) use decision::{Choice, Unusable, existing};
 pub use decision::{Decision, Findings, NextStep, Occasion, Target, decide};

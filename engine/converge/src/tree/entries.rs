@@ -1,5 +1,6 @@
 //! Keeping a tree's entries in step with its resources. No transition has to think of them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use settle_resources::guest::{Entry as Declared, HeatGuest, Stored};
@@ -31,20 +32,26 @@ impl Tree<'_> {
         self.weigh_stacks(&differences)?;
         self.follow_disturbances(&differences)?;
         self.count_protected(&differences)?;
+        self.list_found(&differences)?;
         for (before, after) in differences {
-            let [old, new] = [&before, &after].map(|it| {
-                it.as_deref().map(|it| declared(catalog, keyring, it)).unwrap_or_default()
+            let [mut old, new] = [&before, &after].map(|it| {
+                let all = it.iter().flat_map(|it| declared(catalog, keyring, it));
+                BTreeMap::from_iter(all.map(|(id, kind, subject)| (id, (kind, subject))))
             });
-            let has = |list: &[Listed], id| list.iter().any(|listed| listed.0 == id);
-            let gone = old.iter().map(|listed| listed.0).filter(|id| !has(&new, *id));
+            let gone = old.keys().filter(|id| !new.contains_key(id));
             self.additions.entries.removed.extend(gone);
 
             let Some(resource) = after else { continue };
-            for (id, kind, subject) in new.into_iter().filter(|listed| !old.contains(listed)) {
+            for (id, listed) in new {
+                let was = old.remove(&id);
+                if was.as_ref() == Some(&listed) {
+                    continue;
+                }
+                let (kind, subject) = listed;
                 let project = self.stack(resource.stack)?.project.clone();
                 let (root, contents) = (resource.root, Contents::Resource(resource.id));
                 let delta = &mut self.additions.entries;
-                let list = if has(&old, id) { &mut delta.updated } else { &mut delta.inserted };
+                let list = if was.is_some() { &mut delta.updated } else { &mut delta.inserted };
                 list.push(Entry { id, root, project, kind, subject, contents });
             }
         }
@@ -85,6 +92,11 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
         |name: Option<&str>| name.filter(|_| is_plugins).map(|it| subjects::called(keyring, it));
     let name = properties.get("name").and_then(|it| it.as_str());
     let alike = is_plugins.then(|| subjects::alike(keyring, *root, implementation, properties));
+    let scopes =
+        alike.iter().flat_map(|it| subjects::scoped(keyring, it, properties, &object.data));
+    let covered = scopes.flat_map(|mut all| all.split_off(usize::from(all.len() > 1)));
+    let covered =
+        Vec::from_iter((16..).zip(covered).map(|(at, it)| own(at, EntryKind::Object, Some(it))));
     let is_guarded =
         is_plugins && resource.is_protected() && properties.contains_key(Descriptor::PROVIDER);
     let others = [
@@ -96,5 +108,5 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
         own(8, EntryKind::Object, is_guarded.then(|| subjects::PROTECTED.to_owned())),
     ];
     let guests = kind.extensions().guest.entries(stored).into_iter().map(listed);
-    guests.chain(logins).chain(others.into_iter().flatten()).collect()
+    guests.chain(logins).chain(others.into_iter().chain(covered).flatten()).collect()
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use settle_resources::Descriptor;
+use settle_resources::{Descriptor, Fields};
 use settle_schema::{Keyring, Map, StackId};
 
 /// For a plug-in's object that is on a server, and protected.
@@ -30,6 +30,22 @@ pub(crate) fn alike(keyring: &Keyring, root: StackId, kind: &str, properties: &M
     let mut own = single_values(properties);
     own.retain(|name, _| *name != Descriptor::PROVIDER && !name.ends_with("_type"));
     subject(keyring, &json!(["alike", root, kind, own]))
+}
+
+/// For each [scope](Descriptor::SCOPES) of an object, those of the objects that are [`alike`] and have one
+/// of its items there. The first is for those that have none, and so cover all.
+pub(crate) fn scoped(
+    keyring: &Keyring,
+    alike: &str,
+    properties: &Map,
+    data: &Map,
+) -> Vec<Vec<String>> {
+    let of = |scope: &Value| {
+        let items = properties.field(scope.as_str().unwrap_or_default()).list();
+        let all = std::iter::once(&Value::Null).chain(items);
+        all.map(|item| subject(keyring, &json!([alike, scope, item]))).collect()
+    };
+    data.field(Descriptor::SCOPES).list().iter().map(of).collect()
 }
 
 fn single_values(map: &Map) -> BTreeMap<&str, Value> {

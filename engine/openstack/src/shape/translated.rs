@@ -314,8 +314,8 @@ impl Observe for Translated {
         Ok(self.in_our_terms(ours, observed))
     }
 
-    fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
-        self.inner.extensions().observer.is_same_place(&self.instance(a), &self.instance(b))
+    async fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
+        self.inner.extensions().observer.is_same_place(&self.instance(a), &self.instance(b)).await
     }
 
     async fn identify(&self, cx: &dyn Context, ours: &Instance) -> Result<Observed> {

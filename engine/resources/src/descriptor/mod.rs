@@ -144,6 +144,11 @@ pub struct Attribute {
 impl Descriptor {
     /// In a plug-in's type, the property that names a configuration. OpenTofu reserves the word, so no schema has it.
     pub const PROVIDER: &str = "provider";
+    /// In the data of a plug-in's resource, the names of the lists that narrow what its object covers.
+    pub const SCOPES: &str = "scopes";
+    /// Set in the data of a plug-in's resource whose create has taken an object that was there before.
+    /// That counts as an import.
+    pub const FOUND: &str = "found";
 
     /// A type that is only a record, with no properties and no attributes yet.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {

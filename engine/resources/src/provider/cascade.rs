@@ -1,5 +1,7 @@
 //! What goes along with an object that is deleted.
 
+use settle_template::Value;
+
 /// Something that the cloud deletes along with an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AlsoDeleted {
@@ -36,8 +38,12 @@ impl AlsoDeleted {
 /// ```
 #[derive(Clone, Default)]
 pub struct Names {
-    /// Equal for objects that may be on one server.
+    /// The name of its plug-in.
+    pub plugin: String,
+    /// Equal for objects whose configurations write their server alike. Others may still share one.
     pub server: String,
+    /// The value of its `provider`.
+    pub configuration: Value,
     /// Its id.
     pub id: Option<String>,
     /// The values that its id is made of, its own name first. Empty if it has no name.
@@ -62,7 +68,7 @@ impl Names {
             find(other.parts.first()?).filter(|_| other.parts.iter().all(|it| find(it).is_some()))
         };
         let found = other.id.as_ref().and_then(find).or_else(by_parts);
-        found.filter(|_| self.server == other.server).map(|it| (it.0.as_str(), it.1.as_str()))
+        found.filter(|_| self.plugin == other.plugin).map(|it| (it.0.as_str(), it.1.as_str()))
     }
 }
 

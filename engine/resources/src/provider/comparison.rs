@@ -33,9 +33,13 @@ pub enum Finding {
     Gone,
     /// It is broken and has never worked, so it is replaced.
     NeverWorked,
-    /// Its new configuration leads to an object with its id, which may be another one. It takes
-    /// that, with this change, and so needs consent.
-    Exchanged(Change),
+    /// Its new configuration leads to an object with its id, which may be another one. It takes that.
+    Exchanged {
+        /// What happens to that object.
+        change: Change,
+        /// Whether the template says that it is the same one. If not, this needs consent.
+        is_asked: bool,
+    },
     /// A plug-in has planned what happens to it, whatever the properties alone would say.
     Planned {
         /// What happens.

@@ -95,7 +95,7 @@ pub trait Context: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// For the delete of a [plug-in's](crate::Descriptor::plugin) object, those that stay in any tree of
+    /// For a [plug-in's](crate::Descriptor::plugin) object, those that stay in any tree of
     /// the project. It misses none.
     async fn staying_peers(&self, _physical_id: &str) -> Result<Vec<super::Peer>> {
         Ok(Vec::new())
@@ -103,7 +103,7 @@ pub trait Context: Send + Sync {
 
     /// The resources of a plug-in's type that stay in this tree and have not failed, and whose properties
     /// differ from this one's at most in lists, flags, a `_type` and configuration. One stands for all that
-    /// are equal.
+    /// are equal. Those with no item in common in one of their [scopes](crate::Descriptor::SCOPES) may be left out.
     async fn look_alikes(
         &self,
         _kind: &str,

@@ -3,7 +3,7 @@
 //! The default methods say what happens for a type without them.
 
 use async_trait::async_trait;
-use settle_template::{Map, Partial};
+use settle_template::{Map, Partial, Value};
 
 use super::guests::{Entry, Stored};
 use crate::{
@@ -82,8 +82,13 @@ pub trait Observe: Sync {
         Ok(None)
     }
 
+    /// For a preview, refuses the create of a plug-in's resource whose object exists already.
+    async fn require_absent(&self, _cx: &dyn Context, _wanted: &Instance) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether one physical id may mean the same object to two resources of the type.
-    fn is_same_place(&self, _a: &Instance, _b: &Instance) -> bool {
+    async fn is_same_place(&self, _a: &Instance, _b: &Instance) -> bool {
         true
     }
 
@@ -132,6 +137,16 @@ pub trait Cascade: Sync {
     /// from. The instance may have new properties, and no object yet.
     fn names(&self, _instance: &Instance) -> Option<Names> {
         None
+    }
+
+    /// Whether a plug-in's object, or one just like it, is found through another [configuration](Names::configuration).
+    async fn is_found_through(
+        &self,
+        _cx: &dyn Context,
+        _instance: &Instance,
+        _configuration: &Value,
+    ) -> Result<bool> {
+        Ok(true)
     }
 
     /// Removes what a create made on the way to an object that it may never have made. Called when

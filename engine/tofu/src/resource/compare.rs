@@ -10,10 +10,10 @@ use settle_resources::{
 use settle_template::{Map, Value};
 
 use super::{ResourceType, refresh};
-use crate::plugin::PROVIDER;
+use crate::plugin::{KEEP_OBJECTS, PROVIDER};
 use crate::protocol::Method;
 use crate::schema::LONGEST_NAME;
-use crate::session::{Plan, Session};
+use crate::session::{Plan, Session, Sharing};
 use crate::state::{self, Object, Stored};
 
 impl ResourceType {
@@ -37,7 +37,8 @@ impl ResourceType {
 
     /// For an object that its new configuration does not lead to.
     async fn look_in_old_place(&self, cx: &dyn Context, it: &Instance) -> Result<Finding> {
-        let found = async { refresh(&mut self.open(cx, &it.properties, false).await?, it).await };
+        let found =
+            async { refresh(&mut self.open(cx, &it.properties, Sharing::All).await?, it).await };
         match found.await {
             Ok(None) => Ok(Finding::Gone),
             Ok(Some(_)) => Ok(Finding::replaced_for(vec![PROVIDER.into()])),
@@ -129,7 +130,7 @@ impl Observe for ResourceType {
         } else if plugin.configuration_in(wanted)?.is_none() {
             return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
         }
-        let mut session = self.open(cx, wanted, false).await?;
+        let mut session = self.open(cx, wanted, Sharing::All).await?;
         let Some((stored, now)) = refresh(&mut session, own).await? else {
             drop(session);
             return match plugin.is_same_place(&own.properties, wanted) {
@@ -142,6 +143,9 @@ impl Observe for ResourceType {
             return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
         }
         let may_exchange = has_moved && !self.has_unique_id(&now.state);
+        let configuration = plugin.known_configuration_in(wanted)?.properties;
+        let is_asked = configuration.get(KEEP_OBJECTS) == Some(&Value::Bool(true));
+        let exchanged = |change| Finding::Exchanged { change, is_asked };
         // The new configuration leads to it, and the old one may no longer.
         match wanted.get(PROVIDER) {
             Some(new) => Arc::make_mut(&mut own.properties).insert(PROVIDER.into(), new.clone()),
@@ -176,10 +180,13 @@ impl Observe for ResourceType {
         }
         if !changes {
             (own.properties, held.former_properties) = (Arc::new(wanted.clone()), Vec::new());
-            let finding = if may_exchange { Finding::Exchanged } else { Finding::planned };
-            return Ok(finding(Change::None));
+            return Ok(if may_exchange {
+                exchanged(Change::None)
+            } else {
+                Finding::planned(Change::None)
+            });
         } else if may_exchange && plan.forcing.is_empty() {
-            return Ok(Finding::Exchanged(Change::InPlace));
+            return Ok(exchanged(Change::InPlace));
         } else if may_exchange {
             return Err(Failure::unsupported(format!(
                 "its new provider has an object with its id, which may be another one, and its {} \
@@ -204,7 +211,8 @@ impl Observe for ResourceType {
         wanted: &Map,
     ) -> Result<Option<Instance>> {
         let configuration = self.kind.plugin.configuration_in(wanted)?;
-        let mut session = Session::open(&self.kind, cx, configuration.as_ref(), false).await?;
+        let mut session =
+            Session::open(&self.kind, cx, configuration.as_ref(), Sharing::All).await?;
         if configuration.is_none() {
             return session
                 .validate(Method::VALIDATE, &self.kind.config(wanted)?)
@@ -238,12 +246,14 @@ impl Observe for ResourceType {
             return Ok(Observed::Differs(Map::new()));
         }
         let successor = self.successor(cx, it).await?;
-        let mut session = self.reopen(cx, it, false).await?;
-        let found = refresh(&mut session, it).await?.map(|(_, now)| now);
+        let mut session = self.reopen(cx, it, Sharing::All).await?;
+        let Some((_, now)) = refresh(&mut session, it).await? else { return Ok(Observed::Gone) };
         // What has been made in the place of an object that was gone is not that object.
-        let is_own =
-            |now: &Object| !successor.as_ref().is_some_and(|other| self.has_object(other, it, now));
-        let Some(now) = found.filter(is_own) else { return Ok(Observed::Gone) };
+        if let Some(other) = successor
+            && self.has_object(&other, it, &now).await
+        {
+            return Ok(Observed::Gone);
+        }
         let plan =
             session.plan(Some(&now), &self.trusting_config(it, &it.properties, &now)?).await?;
         Ok(Observed::Differs(self.changed(&now, &plan)))
@@ -254,18 +264,22 @@ impl Observe for ResourceType {
         let Some(configuration) = self.kind.plugin.configuration_in(&it.properties)? else {
             return Ok(Observed::Differs(Map::new()));
         };
-        let mut session = Session::open(&self.kind, cx, Some(&configuration), false).await?;
+        let mut session = Session::open(&self.kind, cx, Some(&configuration), Sharing::All).await?;
         Ok(refresh(&mut session, it)
             .await?
             .map_or(Observed::Gone, |_| Observed::Differs(Map::new())))
     }
 
-    fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
-        self.kind.plugin.may_share_server(&a.properties, &b.properties)
+    async fn require_absent(&self, cx: &dyn Context, wanted: &Instance) -> Result<()> {
+        self.survey(cx, wanted).await.map(drop)
+    }
+
+    async fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
+        self.kind.plugin.may_share_server(&a.properties, &b.properties).await
     }
 
     async fn check(&self, cx: &dyn Context, it: &Instance) -> Result<Health> {
-        let mut session = self.reopen(cx, it, false).await?;
+        let mut session = self.reopen(cx, it, Sharing::All).await?;
         let gone =
             Health::Broken(format!("the provider {} does not find it", self.kind.plugin.name()));
         Ok(refresh(&mut session, it).await?.map_or(gone, |_| Health::Healthy))

@@ -12,8 +12,10 @@ use parking_lot::Mutex;
 use settle_resources::gate::{self, Access};
 use settle_resources::{Context, Failure, Instance, Result, Run, Step};
 
+use super::existing::Site;
+use super::overlap::POLL;
 use super::{DELETE_FIRST, Progress, ResourceType, refresh};
-use crate::session::{Outcome, Plan, Session};
+use crate::session::{Outcome, Plan, Session, Sharing};
 use crate::state::{Object, Stored};
 
 /// The physical id of a record whose create has had no answer. With an id, it counts as having an object.
@@ -46,14 +48,21 @@ impl ResourceType {
             Stored::Known(known) => return self.read_again(cx, run, known.object).await,
             Stored::Id | Stored::Deleted => {}
         }
-        let prepared = self.prepare(cx, run).await?;
+        let site = self.survey(cx, &run.instance).await?;
+        if let Site::Busy(other) = site {
+            return Ok(Step::Wait {
+                pause: POLL,
+                on: format!("{other}, which may have its object"),
+            });
+        }
+        let prepared = self.prepare(cx, run, site == Site::Occupied).await?;
         gate::pass(Access::Read).await?;
-        mark_sent(run);
+        self.mark_sent(run);
         run.prepared = Some(Arc::new(Mutex::new(Some(prepared))));
         Ok(self.next_step())
     }
 
-    async fn prepare(&self, cx: &dyn Context, run: &mut Run) -> Result<Prepared> {
+    async fn prepare(&self, cx: &dyn Context, run: &mut Run, is_found: bool) -> Result<Prepared> {
         let own = &run.instance;
         let old = cx.namesakes(own).await?.into_iter().filter(|it| {
             it.implementation == self.descriptor.name
@@ -66,7 +75,8 @@ impl ResourceType {
         let (mut gone_before, mut found) = (None, None);
         if let Some(old) = old {
             let properties = if is_here(&old) { &own.properties } else { &old.properties };
-            let read = async { refresh(&mut self.open(cx, properties, false).await?, &old).await };
+            let read =
+                async { refresh(&mut self.open(cx, properties, Sharing::All).await?, &old).await };
             match read.await {
                 Ok(None) => gone_before = Some(old.id),
                 Ok(Some((_, now))) if is_here(&old) => found = Some((old, now)),
@@ -75,10 +85,10 @@ impl ResourceType {
                 Ok(Some(_)) | Err(_) => {}
             }
         }
-        let mut session = self.open(cx, &own.properties, false).await?;
+        let mut session = self.open(cx, &own.properties, Sharing::All).await?;
         let plan = session.plan(None, &self.kind.config(&own.properties)?).await?;
-        Progress { gone_before, ..Progress::default() }.store(run);
-        Ok(Prepared { session, plan, old: found })
+        Progress { gone_before, is_found, ..Progress::default() }.store(run);
+        Ok(Prepared { session, plan, old: found.filter(|_| !is_found) })
     }
 
     async fn send(
@@ -111,7 +121,7 @@ impl ResourceType {
             let delete = session.plan_delete(&new);
             self.store(run, new, true)?;
             self.apply(&mut session, run, delete).await?;
-            mark_sent(run);
+            self.mark_sent(run);
             self.make(&mut session, run, plan).await?;
         }
         Ok(end)
@@ -120,7 +130,7 @@ impl ResourceType {
     /// Stores the state in the form that reads give it, or the next plan would take that for a change.
     /// The create has succeeded, whatever comes of that read.
     async fn read_again(&self, cx: &dyn Context, run: &mut Run, made: Object) -> Result<Step> {
-        let mut session = self.open(cx, &run.instance.properties, false).await?;
+        let mut session = self.open(cx, &run.instance.properties, Sharing::All).await?;
         if let Ok(Some(now)) = session.read(&made).await {
             self.store(run, now, false)?;
         }
@@ -137,6 +147,11 @@ impl ResourceType {
 
     async fn make(&self, session: &mut Session, run: &mut Run, plan: Plan) -> Result<Object> {
         let failure = match session.apply(plan, run.time_left).await {
+            // On record, the next update would replace what was there before.
+            Outcome::Answered(_, Err(failure)) if Progress::of(run).is_found => {
+                (run.instance.physical_id, run.instance.data) = Default::default();
+                return Err(failure);
+            }
             Outcome::Answered(Some(object), outcome) => {
                 self.store(run, object.clone(), outcome.is_err())?;
                 return outcome.map(|()| object);
@@ -176,9 +191,9 @@ impl ResourceType {
         );
         Failure::new("OutcomeUnknown", message)
     }
-}
 
-fn mark_sent(run: &mut Run) {
-    run.instance.physical_id = Some(UNKNOWN_ID.into());
-    run.instance.data = Stored::Unanswered { is_told: false }.into_data();
+    fn mark_sent(&self, run: &mut Run) {
+        run.instance.physical_id = Some(UNKNOWN_ID.into());
+        run.instance.data = self.kind.stored(Stored::Unanswered { is_told: false });
+    }
 }

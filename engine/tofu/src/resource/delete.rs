@@ -22,7 +22,7 @@ impl ResourceType {
             Stored::Id | Stored::Known(_) => {}
         }
         let progress = Progress::of(run);
-        let mut session = self.reopen(cx, &run.instance, progress.is_repeated).await?;
+        let mut session = self.reopen(cx, &run.instance, progress.sharing()).await?;
         if let Some((_, now)) = refresh(&mut session, &run.instance).await? {
             if self.is_anothers(cx, &run.instance, &now).await? {
                 return Ok(Step::Done);

@@ -6,7 +6,9 @@
 mod compare;
 mod create;
 mod delete;
+mod existing;
 mod identity;
+mod names;
 mod overlap;
 mod rename;
 
@@ -22,7 +24,7 @@ use settle_template::{Map, Partial, Template, Value};
 
 use crate::missing::AsStored;
 use crate::plugin::{Kind, RESOURCE};
-use crate::session::{Outcome, Plan, Session};
+use crate::session::{Outcome, Plan, Session, Sharing};
 use crate::state::{self, Object, Stored};
 
 /// The key of its `update_policy`.
@@ -41,6 +43,8 @@ struct Progress {
     is_repeated: bool,
     /// See [`state::GONE_BEFORE`].
     gone_before: Option<String>,
+    /// Whether its create has met an object, and takes that.
+    is_found: bool,
     /// The ids of the records whose objects were damaged before a delete. Set just before that.
     excused: Option<Vec<String>>,
 }
@@ -48,6 +52,10 @@ struct Progress {
 impl Progress {
     fn of(run: &Run) -> Self {
         Self::deserialize(&run.progress).unwrap_or_default()
+    }
+
+    fn sharing(&self) -> Sharing {
+        if self.is_repeated { Sharing::Alone } else { Sharing::All }
     }
 
     fn store(self, run: &mut Run) {
@@ -58,18 +66,21 @@ impl Progress {
 impl ResourceType {
     pub(crate) fn new(kind: Kind) -> Self {
         let about = "Whether a replacement deletes the old object before it makes the new one.";
-        let policy = [Property::boolean(DELETE_FIRST).about(about).updatable()];
+        let delete_first = Property::boolean(DELETE_FIRST).about(about).updatable();
+        let about = "Whether its create may take an object that exists already.";
+        let policy =
+            [delete_first, Property::boolean(existing::IMPORT_EXISTING).about(about).updatable()];
         let descriptor = kind.describe(RESOURCE).backing(Backing::Outside).update_policy(policy);
         Self { kind: kind.into(), descriptor }
     }
 
-    async fn open(&self, cx: &dyn Context, properties: &Map, is_alone: bool) -> Result<Session> {
+    async fn open(&self, cx: &dyn Context, properties: &Map, sharing: Sharing) -> Result<Session> {
         let configuration = self.kind.plugin.known_configuration_in(properties)?;
-        Session::open(&self.kind, cx, Some(&configuration), is_alone).await
+        Session::open(&self.kind, cx, Some(&configuration), sharing).await
     }
 
     /// A session for a resource that may have left the template, and so missed a new password.
-    async fn reopen(&self, cx: &dyn Context, it: &Instance, is_alone: bool) -> Result<Session> {
+    async fn reopen(&self, cx: &dyn Context, it: &Instance, sharing: Sharing) -> Result<Session> {
         let mut configuration = self.kind.plugin.known_configuration_in(&it.properties)?;
         if let Some(id) = &configuration.id {
             let mut peers = cx.peers(id).await?.into_iter();
@@ -79,7 +90,7 @@ impl ResourceType {
                 configuration.properties = Arc::unwrap_or_clone(own.instance.properties);
             }
         }
-        Session::open(&self.kind, cx, Some(&configuration), is_alone).await
+        Session::open(&self.kind, cx, Some(&configuration), sharing).await
     }
 
     /// Gives a run's record this object.
@@ -169,11 +180,15 @@ impl Provider for ResourceType {
     }
 
     async fn create(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        let step = self.create_step(cx, run).await?;
-        if let (Step::Done, Some(id)) = (&step, Progress::of(run).gone_before) {
+        let step = self.create_step(cx, run).await;
+        let Progress { gone_before, is_found, .. } = Progress::of(run);
+        if let (Ok(Step::Done), Some(id)) = (&step, gone_before) {
             run.instance.data.insert(state::GONE_BEFORE.into(), id.into());
         }
-        Ok(step)
+        if is_found && run.instance.data.contains_key(state::STATE) {
+            run.instance.data.insert(Descriptor::FOUND.into(), true.into());
+        }
+        step
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -181,7 +196,7 @@ impl Provider for ResourceType {
             return Err(self.unknown_create(&run.instance, ""));
         }
         let mut session =
-            self.open(cx, &run.instance.properties, Progress::of(run).is_repeated).await?;
+            self.open(cx, &run.instance.properties, Progress::of(run).sharing()).await?;
         let Some((_, now)) = refresh(&mut session, &run.instance).await? else {
             return Ok(Step::Replace);
         };
@@ -227,5 +242,14 @@ impl Cascade for ResourceType {
 
     fn names(&self, it: &Instance) -> Option<Names> {
         self.names_of(it)
+    }
+
+    async fn is_found_through(
+        &self,
+        cx: &dyn Context,
+        it: &Instance,
+        configuration: &Value,
+    ) -> Result<bool> {
+        self.is_reached_by(cx, it, configuration).await
     }
 }

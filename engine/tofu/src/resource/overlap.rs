@@ -10,11 +10,11 @@ use settle_template::Value;
 
 use super::{ResourceType, refresh};
 use crate::plugin::PROVIDER;
-use crate::session::{Outcome, Plan, Session};
+use crate::session::{Outcome, Plan, Session, Sharing};
 use crate::state::{Stored, state_of};
 
-/// How often a delete looks whether an action on an overlapping object has ended.
-const POLL: Duration = Duration::from_millis(500);
+/// How often a step looks whether an action on an overlapping object has ended.
+pub(super) const POLL: Duration = Duration::from_millis(500);
 
 /// How an object differs from what its resource asks for.
 struct Damage {
@@ -27,11 +27,15 @@ struct Damage {
 impl ResourceType {
     /// The resources that stay, and whose objects may overlap this one's. Its successor always may.
     pub(super) async fn neighbours(&self, cx: &dyn Context, own: &Instance) -> Result<Vec<Peer>> {
-        let mut all = cx.look_alikes(&self.descriptor.name, own).await?;
-        all.retain(|it| {
-            self.may_overlap(own, &it.instance)
-                && self.kind.plugin.may_share_server(&own.properties, &it.instance.properties)
-        });
+        let mut all = Vec::new();
+        for it in cx.look_alikes(&self.descriptor.name, own).await? {
+            let (plugin, other) = (&self.kind.plugin, &it.instance);
+            if self.may_overlap(own, other)
+                && plugin.may_share_server(&own.properties, &other.properties).await
+            {
+                all.push(it);
+            }
+        }
         let successor = self.successor(cx, own).await?.filter(|it| {
             it.implementation == self.descriptor.name
                 && all.iter().all(|other| other.instance.id != it.instance.id)
@@ -62,7 +66,7 @@ impl ResourceType {
     }
 
     async fn damage(&self, cx: &dyn Context, it: &Instance) -> Result<(Session, Option<Damage>)> {
-        let mut session = self.reopen(cx, it, false).await?;
+        let mut session = self.reopen(cx, it, Sharing::All).await?;
         let config = self.kind.config(&it.properties)?;
         // Such an object can be made again for the same record.
         let is_repeatable = self.gives_items(it) && self.has_derived_id(&state_of(it)?);

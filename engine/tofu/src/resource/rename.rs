@@ -11,17 +11,6 @@ use crate::session::Session;
 use crate::state::{Object, RENAMING};
 
 impl ResourceType {
-    /// The attribute that has an object's own name, if that is a part of its id. A link, such as a grant,
-    /// has none.
-    pub(super) fn name_attribute<'a>(&'a self, state: &'a Value) -> Option<&'a str> {
-        let (noun, (parts, _)) =
-            (self.kind.name.rsplit('_').next()?, self.parts_of_id(state, |_| true));
-        let is_single = parts.iter().all(|it| it.1 == parts[0].1);
-        let named =
-            |is_name: &dyn Fn(&str) -> bool| parts.iter().map(|it| it.0).find(|it| is_name(it));
-        named(&|it| it == "name").or_else(|| named(&|it| is_single && it.starts_with(noun)))
-    }
-
     /// Notes the name that a planned state gives an object. True if that is not on record yet.
     pub(super) fn note_rename(&self, it: &mut Instance, now: &Value, planned: &Value) -> bool {
         let Some(name) = self.name_attribute(now).filter(|it| now[it] != planned[it]) else {

@@ -3,7 +3,8 @@
 use settle_resources::is_unknown;
 use settle_template::{Map, Value};
 
-use super::{Block, Nested, Nesting};
+use super::{Attribute, Block, Nested, Nesting};
+use crate::value::Type;
 
 /// The attributes that name nothing which an object could lie within.
 const NOT_A_CONTAINER: [&str; 5] = ["id", "name", "owner", "description", "comment"];
@@ -25,6 +26,15 @@ impl Block {
             Some((it.name.clone(), plain))
         });
         given.collect()
+    }
+
+    /// If a required list is what an object gives, as a grant's privileges are, the other lists. They
+    /// narrow what it covers, as its tables do.
+    pub(crate) fn scopes(&self) -> Vec<&str> {
+        let is_list = |it: &&Attribute| matches!(it.kind, Type::List(_) | Type::Set(_));
+        let lists = || self.attributes.iter().filter(|it| it.is_settable).filter(is_list);
+        let gives = lists().any(|it| it.is_required);
+        lists().filter(|it| gives && !it.is_required).map(|it| it.name.as_str()).collect()
     }
 
     /// Adds the single texts of a configuration, and those that the plug-in has filled into a state.

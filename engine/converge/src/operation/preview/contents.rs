@@ -9,7 +9,8 @@ use std::collections::{HashMap, HashSet};
 use settle_resources::Names;
 
 use super::{Effect, ResourcePreview, renames};
-use crate::plan::{Contents, Foreign, Named, cannot_stay, lost_with};
+use crate::operation::contents;
+use crate::plan::{Contents, Named, lost_with};
 use crate::{Error, Result};
 
 /// A resource at any depth of a preview.
@@ -72,25 +73,35 @@ impl<'a> Objects<'a> {
     }
 }
 
-/// Says which objects of plug-ins may go with another, and answers with the protected resources that
-/// would be lost with any other, in words. It refuses to lose what is meant to be retained or made again.
-pub(super) fn note(resources: &mut [ResourcePreview], foreign: &[Foreign]) -> Result<Vec<String>> {
+/// The objects of plug-ins that a previewed tree has. It refuses a rename that would lose track of one.
+pub(super) fn held(resources: &[ResourcePreview]) -> Result<Vec<contents::Object>> {
     let mut all = Vec::new();
     flatten(resources, (&[], ""), &mut all);
     let objects = Objects::of(&all);
     renames::check(&objects)?;
-    let retained = objects.held.iter().filter(|it| it.resource.own.retains);
-    let retained = Contents::new(retained.copied(), &objects.held);
-    let contents = Contents::new(objects.wanted.iter().copied(), &objects.held);
-    let foreign = Contents::new(foreign.iter().map(Foreign::named), &objects.held);
+    let going = HashSet::<_>::from_iter(objects.going().map(|it| &it.resource.indexes));
+    let object = |it: &Object<'_>| contents::Object {
+        path: it.resource.path.clone(),
+        kind: it.kind.to_owned(),
+        names: it.names.clone(),
+        is_deleted: going.contains(&it.resource.indexes),
+        is_retained: it.resource.own.retains,
+    };
+    Ok(objects.held.iter().map(object).collect())
+}
+
+/// Says which objects of plug-ins may go with another, and answers with the protected resources that
+/// would be lost with any other, in words. It refuses to lose what is meant to be made again.
+pub(super) fn note(resources: &mut [ResourcePreview]) -> Result<Vec<String>> {
+    let mut all = Vec::new();
+    flatten(resources, (&[], ""), &mut all);
+    let objects = Objects::of(&all);
+    let named = [&objects.held[..], &objects.wanted[..]].concat();
+    let contents = Contents::new(objects.wanted.iter().copied(), &named);
     let (mut losses, mut notes) = (taken_along(&all), Vec::new());
     let mut order = Order { resources, graphs: HashMap::new(), turns: HashMap::new() };
     for going in objects.going() {
         let whole = going.resource;
-        if let Some(part) = retained.of(going).next() {
-            return Err(cannot_stay(&part.resource.path, &whole.path));
-        }
-        losses.extend(foreign.of(going).next().map(|it| lost_with(it.resource, &whole.path)));
         let (mut open, mut seen) = (vec![going], HashSet::from([&whole.indexes]));
         while let Some(container) = open.pop() {
             for found in contents.of(container).filter(|it| seen.insert(&it.resource.indexes)) {

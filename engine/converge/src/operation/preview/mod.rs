@@ -99,6 +99,8 @@ pub struct ResourcePreview {
     pub(crate) undermines: bool,
     /// Whether its object would be deleted before its replacement is made.
     pub(crate) is_deleted_first: bool,
+    /// Whether it may come to mean another object, which the template does not ask for.
+    pub(crate) may_exchange: bool,
     /// The ids of the objects that the cloud would delete along with its own.
     pub(crate) takes_along: Vec<String>,
     /// For a plug-in's resource, those of the object that it would have.
@@ -278,8 +280,9 @@ impl Engine {
         };
         let Outcome { mut resources, outputs, .. } =
             Walk::root(&settings, blueprint.clone(), stack).run().await?;
-        let foreign = Box::pin(self.protected_elsewhere(settings.root.record())).await?;
-        let losses = contents::note(&mut resources, &foreign)?;
+        let held = contents::held(&resources)?;
+        let mut losses = Box::pin(self.spare_contents(&settings.root, &held)).await?;
+        losses.extend(contents::note(&mut resources)?);
         review::suggest_moves(self.catalog(), &mut resources);
         // A revision's own moves were made in its day, and a later one may have used the old paths again.
         let obstructed = settings.moves.obstructed.lock();

@@ -86,7 +86,18 @@ impl Walk<'_> {
             return Ok(None);
         }
         let (cx, held) = (self.context(), kept.map(instance));
-        let foreseen = kind.extensions().observer.foresee(cx, held.as_ref(), properties).await;
+        let observer = kind.extensions().observer;
+        // What is there now may go with an object that it depends on.
+        if held.is_none() && wanted.knows_options && !wanted.is_undermined {
+            let own = Instance {
+                name: wanted.name.to_owned(),
+                properties: properties.clone().into(),
+                update_policy: wanted.options.update_policy.clone(),
+                ..Instance::default()
+            };
+            observer.require_absent(cx, &own).await?;
+        }
+        let foreseen = observer.foresee(cx, held.as_ref(), properties).await;
         Ok(foreseen?.map(|it| self.foreseen_record(wanted, it)))
     }
 

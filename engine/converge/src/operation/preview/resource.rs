@@ -231,6 +231,7 @@ impl Walk<'_> {
             if previewed.effect == Effect::Unchanged {
                 previewed.effect = Effect::Updated;
             }
+            previewed.may_exchange = true;
             previewed.remarks.push(EXCHANGE.to_owned());
             previewed.consent.push(Destruction::Exchange.token(&resource));
         }

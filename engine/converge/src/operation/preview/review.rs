@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use settle_resources::{Before, Catalog, Change};
 
-use super::{Effect, ResourcePreview};
+use super::{Effect, Preview, ResourcePreview};
+use crate::plan::UNASKED_EXCHANGE;
 use crate::plan::moves::Move;
 use crate::text::listed;
 use crate::{Error, Result};
@@ -23,6 +24,20 @@ fn visit<'a>(
         if each(&path, it) && !it.nested.is_empty() {
             visit(&it.nested, &format!("{path}/"), each);
         }
+    }
+}
+
+impl Preview {
+    /// Refuses what only an update with consent may do.
+    pub(crate) fn refuse_exchanges(&self) -> Result<()> {
+        let mut first = None;
+        visit(&self.resources, "", &mut |path, it| {
+            if it.may_exchange {
+                first.get_or_insert_with(|| format!("{path}: {UNASKED_EXCHANGE}"));
+            }
+            first.is_none()
+        });
+        first.map_or(Ok(()), |it| Err(Error::Invalid(it)))
     }
 }
 

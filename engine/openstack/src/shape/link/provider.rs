@@ -239,7 +239,7 @@ impl<L: Link> Observe for Linked<L> {
     }
 
     /// An id that does not name both ends may be that of one, which can have several such links.
-    fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
+    async fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {
         a.properties == b.properties || a.physical_id.as_ref().is_some_and(|id| id.contains(':'))
     }
 

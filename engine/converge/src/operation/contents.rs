@@ -1,0 +1,125 @@
+//! Sparing the objects of plug-ins that would be deleted with another, in an update or in a delete.
+
+use std::collections::{HashMap, HashSet};
+
+use settle_resources::Names;
+use settle_schema::{EntryKind, EntryQuery, Key, Resource, Stack};
+
+use crate::plan::{Contents, Named, cannot_stay, lost_with};
+use crate::tree::subjects;
+use crate::{Engine, Error, Result, Retry, StackContext, instance};
+
+/// A plug-in's object that a tree has, and what an operation would do with it.
+pub(super) struct Object {
+    pub(super) path: String,
+    /// The name of the type that carries it out.
+    pub(super) kind: String,
+    pub(super) names: Names,
+    pub(super) is_deleted: bool,
+    pub(super) is_retained: bool,
+}
+
+/// A protected object of another stack of the project.
+struct Foreign {
+    resource: Resource,
+    /// The name of its root.
+    stack: String,
+    names: Names,
+}
+
+/// A part and the whole that it names, as indexes among the parts and among a tree's objects.
+fn pairs<'a>(
+    parts: impl Iterator<Item = Named<'a, usize>>,
+    all: &'a [Object],
+) -> Vec<(usize, usize)> {
+    let named = Vec::from_iter(all.iter().enumerate().map(named));
+    let contents = Contents::new(parts, &named);
+    let mut found = Vec::new();
+    for whole in named.iter().filter(|it| all[it.resource].is_deleted) {
+        found.extend(contents.of(*whole).map(|part| (part.resource, whole.resource)));
+    }
+    found.dedup();
+    found
+}
+
+fn named((resource, it): (usize, &Object)) -> Named<'_, usize> {
+    Named { resource, kind: &it.kind, names: &it.names }
+}
+
+impl Engine {
+    /// Refuses to delete an object that a retained one names. It answers with the protected objects of
+    /// other stacks that would be lost, in words.
+    pub(super) async fn spare_contents(
+        &self,
+        context: &StackContext,
+        all: &[Object],
+    ) -> Result<Vec<String>> {
+        if !all.iter().any(|it| it.is_deleted) {
+            return Ok(Vec::new());
+        }
+        let retained = all.iter().enumerate().filter(|it| it.1.is_retained).map(named);
+        if let Some(&(part, whole)) = pairs(retained, all).first() {
+            return Err(cannot_stay(&all[part].path, &all[whole].path));
+        }
+        let foreign = self.protected_elsewhere(context.record()).await?;
+        let parts = foreign.iter().enumerate().map(|(resource, it)| Named {
+            resource,
+            kind: &it.resource.implementation,
+            names: &it.names,
+        });
+        let own = HashSet::<_>::from_iter(
+            all.iter().map(|it| (&it.kind, &it.names.server, &it.names.id)),
+        );
+        let (mut losses, mut lost_with_it) = (Vec::new(), None);
+        for (part, at) in pairs(parts, all) {
+            let (Foreign { resource, stack, names }, whole) = (&foreign[part], &all[at]);
+            // One server may have two addresses. No two stacks have one object, so a twin shows that these are two.
+            let is_twin = own.contains(&(&resource.implementation, &whole.names.server, &names.id));
+            let is_within = lost_with_it != Some(at)
+                && (names.server == whole.names.server
+                    || (!is_twin && self.is_found_beside(context, resource, whole).await?));
+            if is_within {
+                losses.push(lost_with(&format!("{} of stack {stack}", resource.name), &whole.path));
+                lost_with_it = Some(at);
+            }
+        }
+        Ok(losses)
+    }
+
+    async fn is_found_beside(
+        &self,
+        context: &StackContext,
+        part: &Resource,
+        whole: &Object,
+    ) -> Result<bool> {
+        let Some(kind) = self.catalog().get(&part.implementation) else { return Ok(true) };
+        let (cascade, own) = (kind.extensions().cascade, instance(part));
+        let found = cascade.is_found_through(context, &own, &whole.names.configuration).await;
+        // The plug-in's words may quote the other stack's secrets.
+        found.map_err(|_| {
+            Error::Unavailable(format!("the provider of {} cannot be asked", whole.path))
+        })
+    }
+
+    async fn protected_elsewhere(&self, root: &Stack) -> Result<Vec<Foreign>> {
+        let query =
+            EntryQuery::new(Some(&root.project), EntryKind::Object).about(subjects::PROTECTED);
+        let (mut keys, mut roots) = (Vec::new(), HashSet::new());
+        for entry in Retry::Brief.run(|| self.store().entries(&query)).await? {
+            if let settle_schema::Contents::Resource(id) = entry.contents
+                && entry.root != root.id
+            {
+                keys.push(Key::Resource(id));
+                keys.extend(roots.insert(entry.root).then_some(Key::Stack(entry.root)));
+            }
+        }
+        let rows = Retry::Brief.run(|| self.store().read(&keys)).await?;
+        let stacks = HashMap::<_, _>::from_iter(rows.stacks.into_iter().map(|it| (it.id, it.name)));
+        let foreign = |resource: Resource| {
+            let kind = self.catalog().get(&resource.implementation)?;
+            let names = kind.extensions().cascade.names(&instance(&resource))?;
+            Some(Foreign { stack: stacks.get(&resource.root)?.clone(), resource, names })
+        };
+        Ok(rows.resources.into_iter().filter_map(foreign).collect())
+    }
+}

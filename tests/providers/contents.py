@@ -1,0 +1,120 @@
+"""Objects that lie within each other, as the schemas and databases of PostgreSQL do."""
+
+from __future__ import annotations
+
+from urllib.parse import urlsplit
+
+from postgresql_sandbox import CONFIGURATION, INNER, PostgreSQLSandbox, sql
+from sandbox import Json, attr, resource
+
+
+class Contents(PostgreSQLSandbox):
+    def test_what_lies_in_a_database_is_planned_and_made_again_with_it_or_protects_it(self) -> None:
+        self.up(self.shop("UTF8", [], protect=True))
+        self.write(self.shop("SQL_ASCII", [], protect=True))
+        self.fails("up demo.yaml --yes", 2, "schema may be replaced")
+        self.up(self.shop("UTF8", []))
+        self.write(self.shop("SQL_ASCII", []))
+        self.assertEqual(self.effects(), dict.fromkeys(("shop", "schema", "usage"), "replace"))
+        for by_hand in "SELECT 1", "DROP SCHEMA s":
+            sql(by_hand, f"{self.prefix}_shop")
+            self.settle("up demo.yaml --yes")
+            self.assertEqual(sql(f"SELECT has_schema_privilege('{self.prefix}_user', 's', 'USAGE')", f"{self.prefix}_shop"), "t")
+        self.settle("down demo --yes")
+
+    def test_a_protected_schema_that_only_names_its_database_protects_it(self) -> None:
+        schema = resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop") | {"protect": True}
+        self.up({"pg": self.server, "shop": self.named("database", "shop")})
+        self.write({"schema": schema | {"properties": schema["properties"] | {"provider": {"get_param": "pg"}}}}, "inner.yaml", parameters=CONFIGURATION)
+        for path, own in ("schema", {"schema": schema}), ("inner/schema", {"inner": INNER}):
+            stays = {"pg": self.server, "role": self.named("role", "shop")} | own
+            self.up(stays | {"shop": self.named("database", "shop")}, moved={"schema": "inner/schema"} if "inner" in own else {})
+            for shop in {}, {"shop": self.named("database", "other", template="template1")}:
+                self.write(stays | shop)
+                self.fails("up demo.yaml --yes", 2, f"{path} would be deleted with shop")
+        # The schema does not lie in the role that has the name of its database.
+        self.up({"pg": self.server, "shop": self.named("database", "shop"), "inner": INNER})
+
+    def test_what_names_a_database_must_follow_it_to_be_made_again_with_it(self) -> None:
+        own = {"provider": {"get_param": "pg"}, "database": f"{self.prefix}_the shop"}
+        create = resource("postgresql_grant", role=f"{self.prefix}_user", object_type="database", privileges=["CREATE"], **own)
+        self.write({"schema": resource("postgresql_schema", name="s", **own), "create": create}, "inner.yaml", parameters=CONFIGURATION)
+
+        def stack(encoding: str, **inner: Json) -> Json:
+            shop = self.named("database", "the shop", encoding=encoding, lc_collate="C", lc_ctype="C")
+            return {"pg": self.server, "user": self.named("role", "user"), "shop": shop} | inner
+
+        self.up(stack("UTF8"))
+        self.up(stack("UTF8", inner=INNER))
+        made = self.databases()
+        self.write({name: it for name, it in stack("UTF8", inner=INNER).items() if name != "shop"})
+        self.assertEqual(sorted(self.plan()["shop"]["deleted_with"]), [f"perhaps inner/{it}, which names it" for it in ("create", "schema")])
+        self.write(stack("SQL_ASCII", inner=INNER))
+        self.fails("up demo.yaml --yes", 2, "give inner depends_on: shop")
+        self.assertEqual(self.databases(), made)
+        self.up(stack("SQL_ASCII", inner=INNER | {"depends_on": "shop"}))
+        self.assertNotEqual(self.databases(), made)
+        self.settle("drift demo")
+
+    def test_a_rename_is_refused_if_a_record_would_mean_nothing_or_another_object(self) -> None:
+        base = self.shop("UTF8", []) | {"spare": self.named("database", "spare")}
+        self.up(base)
+        made = self.databases()
+        renamed = {"shop": self.named("database", "old", encoding="UTF8", lc_collate="C", lc_ctype="C")}
+        stale = {"schema": resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop", drop_cascade=True)}
+        for change, hint in [
+            (renamed, "would lose track of schema"),
+            (renamed | stale, "would lose track of schema"),
+            (renamed | {"spare": self.named("database", "shop")}, "a name would pass"),
+            ({"spare": self.named("database", "old"), "new": resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=attr("spare", "name"))}, "in a later update"),
+            ({"spare": self.named("database", "old"), "new": self.named("database", "spare")}, "a name would pass"),
+        ]:
+            self.write(base | change)
+            self.fails("up demo.yaml --yes", 2, hint)
+        self.write({name: it for name, it in base.items() if name != "usage"} | {"user": self.named("role", "other")})
+        self.fails("up demo.yaml --yes", 2, "would lose track of usage")
+        self.up(base | {"user": self.named("role", "other")})
+        self.assertEqual(self.databases(), made)
+
+        # The way that the refusal shows.
+        sql("CREATE TABLE s.kept ()", f"{self.prefix}_shop")
+        self.up(base | {"user": self.named("role", "other"), "schema": base["schema"] | {"deletion_policy": "Retain"}})
+        self.up({name: base[name] for name in ("pg", "shop")} | {"user": self.named("role", "other")})
+        self.up({"pg": self.server} | renamed)
+        self.up({"pg": self.server, "schema": base["schema"] | {"import_id": f"{self.prefix}_old.s"}} | renamed)
+        self.assertEqual(sql("SELECT count(*) FROM s.kept", f"{self.prefix}_old"), "0")
+
+    def test_a_protected_schema_protects_its_database_however_their_server_is_written(self) -> None:
+        self.up({"pg": self.server, "shop": self.named("database", "shop")})
+        self.write({"pg": self.server}, "empty.yaml")
+        for server in self.server, self.written(host="localhost"):
+            self.up({"pg": server, "schema": self.schema(protect=True)}, "--name other")
+            for words in "up empty.yaml --name demo --yes", "down demo --yes":
+                self.fails(words, 2, "schema of stack other would be deleted with shop")
+            self.settle("unprotect other --resource schema")
+            self.settle("down other --yes")
+        stays = {"pg": self.server, "alias": self.written(host="localhost"), "schema": self.schema(provider="alias", protect=True)}
+        self.up(stays | {"shop": self.named("database", "shop")})
+        self.write(stays)
+        self.fails("up demo.yaml --yes", 2, "schema would be deleted with shop")
+
+    def test_objects_on_another_server_are_in_nobodys_way(self) -> None:
+        url = self.second_server()
+        other = self.written(port=urlsplit(url).port)
+        resources = {"shop": self.named("database", "shop"), "schema": self.schema(depends_on="shop")}
+        self.up(resources | {"pg": self.server, "schema": resources["schema"] | {"protect": True}}, "--name production")
+        for own in resources, {"shop": resources["shop"]}:
+            self.up(own | {"pg": other})
+            self.settle("down demo --yes")
+            self.assertEqual(sql(f"SELECT count(*) FROM pg_database WHERE datname LIKE '{self.prefix}%'", server=url), "0")
+        self.assertEqual(self.schemas(), ["s"])
+
+    def test_a_retained_schema_is_not_deleted_with_its_database(self) -> None:
+        self.up(self.shop("UTF8", []))
+        self.fails("down demo --yes --retain schema", 2, "schema cannot stay without shop")
+        self.up(self.shop("UTF8", [], deletion_policy="Retain"))
+        self.write({"pg": self.server})
+        for words in "up demo.yaml --yes", "down demo --yes":
+            self.fails(words, 2, "schema cannot stay without shop")
+        self.settle("down demo --yes --retain shop")
+        self.assertEqual(sql("SELECT nspname FROM pg_namespace WHERE nspname = 's'", f"{self.prefix}_shop"), "s")

@@ -1,0 +1,81 @@
+"""Objects that overlap each other, as the grants of PostgreSQL do."""
+
+from __future__ import annotations
+
+from postgresql_sandbox import CONFIGURATION, INNER, PostgreSQLSandbox, sql
+from sandbox import Json, resource
+
+
+class Overlaps(PostgreSQLSandbox):
+    def readable(self) -> list[str]:
+        return sql(f"SELECT table_name FROM information_schema.role_table_grants WHERE grantee = '{self.prefix}_user' ORDER BY 1", f"{self.prefix}_shop").split()
+
+    def select(self, tables: str, provider: Json = None, **properties: Json) -> Json:
+        own = {"role": f"{self.prefix}_user", "database": f"{self.prefix}_shop", "schema": "s", "object_type": "table", "privileges": ["SELECT"]}
+        return resource("postgresql_grant", provider=provider or {"get_resource": "pg"}, objects=list(tables), **own | properties)
+
+    def with_tables(self) -> Json:
+        self.up(self.shop("UTF8", []))
+        sql("".join(f"CREATE TABLE s.{name} (i int);" for name in "abcd"), f"{self.prefix}_shop")
+        return self.shop("UTF8", [])
+
+    def test_the_delete_of_an_old_grant_leaves_the_new_one_whole(self) -> None:
+        self.up(self.shop("UTF8", []))
+        sql("CREATE TABLE s.a (); CREATE TABLE s.b ()", f"{self.prefix}_shop")
+        for tables in ["a"], ["a", "b"], ["b"]:
+            self.up(self.shop("UTF8", tables))
+            self.assertEqual(self.readable(), tables)
+        self.settle("down demo --yes")
+
+    def test_a_grant_that_goes_takes_nothing_from_one_that_overlaps_it(self) -> None:
+        other = {"type": self.server["type"], "properties": self.server["properties"] | {"database": f"{self.prefix}_shop"}}
+        base = self.with_tables() | {"other": other, "stays": self.select("bc", {"get_resource": "other"})}
+        self.write({"goes": self.select("ab", {"get_param": "pg"})}, "inner.yaml", parameters=CONFIGURATION)
+        narrowed = self.select("a") | {"update_policy": {"delete_first": True}}
+        for before, after, left in [
+            ({"goes": self.select("ab")}, {}, "bc"),
+            ({"goes": self.select("")}, {}, "bc"),
+            ({"inner": INNER}, {}, "bc"),
+            ({"goes": self.select("ab")}, {"goes": narrowed}, "abc"),
+        ]:
+            self.up(base | before)
+            self.up(base | after)
+            self.assertEqual(self.readable(), list(left))
+            self.settle("drift demo")
+
+    def test_a_grant_that_is_made_or_changed_takes_nothing_from_another_or_says_so(self) -> None:
+        def has(call: str) -> bool:
+            return sql(f"SELECT has_{call}".replace("(", f"_privilege('{self.prefix}_user', "), f"{self.prefix}_shop") == "t"
+
+        base = self.with_tables() | {"write": self.select("a", privileges=["SELECT", "INSERT"]), "column": self.select("b", object_type="column", columns=["i"])}
+        self.up(base)
+        for more in {"all": self.select("")}, {"all": self.select("", privileges=["SELECT", "INSERT"])}, {"all": self.select("")}, {}:
+            self.up(base | more)
+            self.assertEqual((has("table('s.a', 'INSERT')"), has("column('s.b', 'i', 'SELECT')"), has("table('s.c', 'SELECT')")), (True, True, bool(more)))
+        base = self.shop("UTF8", []) | {"all": self.select("")}
+        self.up(base)
+        self.write(base | {"rival": self.select("", privileges=["DELETE"])})
+        self.fails("up demo.yaml", 1, "it overlaps all")
+        self.assertTrue(has("table('s.a', 'SELECT')"))
+
+    def test_a_rollback_leaves_a_privilege_that_was_there_before(self) -> None:
+        base = self.with_tables()
+        sql(f"GRANT SELECT ON s.a TO {self.prefix}_user", f"{self.prefix}_shop")
+        self.write(base | {"old": self.select("a"), "new": self.select("b"), "fails": self.thing(fault="refusal in create") | {"depends_on": ["old", "new"]}})
+        self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
+        self.assertEqual(self.readable(), ["a"])
+
+    def test_a_rollback_takes_nothing_from_a_grant_that_overlaps_a_new_one(self) -> None:
+        base = self.with_tables() | {"stays": self.select("bc")}
+        self.up(base)
+        self.write(base | {"new": self.select("ab"), "fails": self.thing(fault="refusal in create") | {"depends_on": "new"}})
+        self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
+        self.assertEqual(self.readable(), ["b", "c"])
+
+    def test_grants_pass_between_nested_stacks_that_are_updated_side_by_side(self) -> None:
+        base = self.with_tables()
+        for first, second in ("ab", "cd"), ("cd", "ab"), ("bc", "a"), ("a", "bcd"):
+            for name, tables in ("first", first), ("second", second):
+                self.write({"select": self.select(tables, {"get_param": "pg"})}, f"{name}.yaml", parameters=CONFIGURATION)
+            self.up(base | {name: INNER | {"type": f"{name}.yaml"} for name in ("first", "second")})
+            self.assertEqual(self.readable(), sorted(first + second))

@@ -1,0 +1,106 @@
+"""A resource comes to have another's object only if it is asked to."""
+
+from __future__ import annotations
+
+from postgresql_sandbox import PostgreSQLSandbox, sql
+from sandbox import Json, attr, resource
+
+
+class Ownership(PostgreSQLSandbox):
+    def test_another_object_with_the_same_id_is_taken_only_with_consent(self) -> None:
+        for name in "first", "second":
+            sql(f"CREATE DATABASE {self.prefix}_{name}")
+
+        resources = {"pg": self.server, "shop": self.named("database", "shop")}
+        self.server["properties"]["database"] = f"{self.prefix}_first"
+        self.up(resources)
+        made = self.databases()
+        self.server["properties"]["database"] = f"{self.prefix}_second"
+        self.write(resources)
+        change = self.plan()["shop"]
+        self.assertEqual((change["effect"], change["destroys"], change["needs_consent"]), ("update", False, True))
+        self.fails("up demo.yaml", 1, "may exchange 1 object", "left behind")
+        self.fails("up demo.yaml --yes", 2, "shop: its new provider has an object with its id", "keep_objects")
+        self.write(resources | {"shop": self.named("database", "shop", encoding="SQL_ASCII", lc_collate="C", lc_ctype="C")})
+        self.fails("up demo.yaml --yes", 2, "in an update of its own first")
+        self.write(resources)
+        self.settle("plan demo.yaml --out saved")
+        self.settle("apply saved")
+        self.assertEqual((self.effects(), self.databases()), ({}, made))
+
+    def test_an_exchange_that_no_plan_can_foresee_is_refused_and_a_rollback_undoes_one(self) -> None:
+        def stack(host: str, **more: Json) -> Json:
+            # No plan knows the value of a new random_shuffle.
+            server = self.server | {"properties": self.server["properties"] | {"host": attr("host", "result", 0)} | more}
+            return {"host": resource("random_shuffle", input=[host]), "pg": server, "shop": self.named("database", "shop")}
+
+        self.up(stack("127.0.0.1"))
+        made = self.databases()
+        self.write(stack("localhost"))
+        self.fails("up demo.yaml --yes --rollback", 1, "keep_objects", "ROLLBACK_COMPLETE")
+        self.write(stack("localhost", keep_objects=True) | {"fails": self.thing(fault="refusal in create") | {"depends_on": "shop"}})
+        self.fails("up demo.yaml --yes --rollback", 1, "no room", "ROLLBACK_COMPLETE")
+        self.up(stack("localhost", keep_objects=True))
+        self.assertEqual(self.databases(), made)
+
+    def test_a_rename_that_is_refused_does_not_make_another_schema_ours(self) -> None:
+        resources, database = self.shop("UTF8", []), f"{self.prefix}_shop"
+        del resources["usage"]
+        self.up(resources)
+        sql("CREATE SCHEMA theirs", database)
+        resources["schema"]["properties"]["name"] = "theirs"
+        self.write(resources)
+        for _ in range(2):
+            self.fails("up demo.yaml", 1, "already exists")
+        del resources["schema"]
+        self.up(resources)
+        self.assertEqual(sql("SELECT nspname FROM pg_namespace WHERE nspname IN ('s', 'theirs')", database), "theirs")
+
+    def test_no_two_stacks_have_one_schema_however_their_server_is_written(self) -> None:
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        self.up({"pg": self.server, "schema": self.schema()}, "--name first")
+        for server in self.server, self.written(host="localhost"), self.written(database="template1"):
+            for keys in {}, {"update_policy": {"import_existing": True}}:
+                self.write({"pg": server, "schema": self.schema(**keys)})
+                self.fails("plan demo.yaml", 2, "another resource of the project has it")
+            self.write({"pg": server, "schema": self.schema(import_id=f"{self.prefix}_shop.s")})
+            self.fails("up demo.yaml", 2, "belongs to schema of stack first")
+
+    def test_a_create_takes_an_object_that_exists_only_if_asked_and_no_rollback_deletes_that(self) -> None:
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        sql("CREATE SCHEMA s; CREATE TABLE s.kept ()", f"{self.prefix}_shop")
+        refusal = f"a postgresql_schema with the id {self.prefix}_shop.s exists already"
+        self.write({"pg": self.server, "schema": self.schema()})
+        self.fails("plan demo.yaml", 2, refusal)
+        self.fails("up demo.yaml --rollback", 1, refusal, "ROLLBACK_COMPLETE")
+        asked = {"update_policy": {"import_existing": True}}
+        resources = {"pg": self.server, "schema": self.schema(**asked), "new": self.schema("new", **asked)}
+        self.write(resources | {"fails": self.thing(fault="refusal in create") | {"depends_on": ["schema", "new"]}})
+        self.fails("up demo.yaml --yes --rollback", 1, "no room", "ROLLBACK_COMPLETE")
+        self.assertEqual((self.schemas(), sql("SELECT count(*) FROM s.kept", f"{self.prefix}_shop")), (["s"], "0"))
+        self.up(resources)
+        self.settle("down demo --yes")
+        self.assertEqual(self.schemas(), [])
+
+    def test_resources_of_one_stack_may_share_an_object(self) -> None:
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        self.up({"pg": self.server, "first": self.schema()})
+        sql("CREATE TABLE s.kept ()", f"{self.prefix}_shop")
+        for names in "abc", "d":
+            self.up({"pg": self.server} | {name: self.schema() for name in names})
+            self.assertEqual(sql("SELECT count(*) FROM s.kept", f"{self.prefix}_shop"), "0")
+
+    def test_a_new_configuration_does_not_lead_to_the_object_of_another_stack(self) -> None:
+        resources = {"pg": self.server, "shop": self.named("database", "shop")}
+        self.up(resources)
+        sql(f"DROP DATABASE {self.prefix}_shop")
+        self.server["properties"]["host"] = "localhost"
+        self.up(resources, "--name other")
+        self.server["properties"]["database"] = "template1"
+        self.write(resources)
+        self.fails("up demo.yaml --yes", 2, "belongs to shop of stack other")
+        self.write(resources | {"shop": resources["shop"] | {"import_id": f"{self.prefix}_shop"}})
+        self.fails("up demo.yaml --name third --yes", 2, "belongs to shop of stack")
+        for name, left in ("demo", ["shop"]), ("other", []):
+            self.settle(f"down {name} --yes")
+            self.assertEqual(list(self.databases()), left)
