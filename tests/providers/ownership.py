@@ -82,6 +82,19 @@ class Ownership(PostgreSQLSandbox):
         self.settle("down demo --yes")
         self.assertEqual(self.schemas(), [])
 
+    def test_the_refusal_of_an_object_that_exists_does_not_show_a_secret_name(self) -> None:
+        name = f"{self.prefix}_secret"
+        sql(f"CREATE ROLE {name}")
+        role = resource("postgresql_role", provider={"get_resource": "pg"}, name={"get_param": "name"})
+        self.write({"pg": self.server, "role": role}, parameters={"name": {"type": "string", "hidden": True, "default": name}})
+        self.fails("plan demo.yaml", 2, "exists already")
+        self.fails("up demo.yaml", 1, "exists already")
+        self.assertNotIn(name, self.printed)
+
+    def test_an_object_on_a_server_names_its_configuration(self) -> None:
+        self.write({"role": resource("postgresql_role", name="user")})
+        self.fails("validate demo.yaml", 2, "provider")
+
     def test_resources_of_one_stack_may_share_an_object(self) -> None:
         sql(f"CREATE DATABASE {self.prefix}_shop")
         self.up({"pg": self.server, "first": self.schema()})

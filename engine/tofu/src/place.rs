@@ -35,9 +35,14 @@ fn is_host(name: &str) -> bool {
     has_word(name, &["host"])
 }
 
+/// Whether an attribute of a configuration says which server it is.
+pub(crate) fn is_address(name: &str) -> bool {
+    has_word(name, &ADDRESS)
+}
+
 /// Whether an attribute of a configuration only says how to connect.
 pub(crate) fn is_about_connecting(name: &str) -> bool {
-    has_word(name, &HOW) && !has_word(name, &ADDRESS)
+    has_word(name, &HOW) && !is_address(name)
 }
 
 /// Those of a configuration's properties that are no secrets, and decide which objects it reaches.
@@ -94,7 +99,7 @@ impl Plugin {
         let all = self.configuration.plain_parts(configuration, &|it| !is_about_connecting(it));
         let (has_host, mut place) = (all.keys().any(|name| is_host(name)), Place::default());
         for (name, value) in all {
-            let part = if has_word(&name, &ADDRESS) || value.is_object() {
+            let part = if is_address(&name) || value.is_object() {
                 &mut place.server
             } else if has_host && has_word(&name, &LOGIN) {
                 &mut place.login

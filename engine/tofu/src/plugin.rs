@@ -8,7 +8,7 @@ use settle_resources::{Descriptor, Failure, Invalid, Property, Result};
 use settle_template::{Map, Partial, Value};
 
 use crate::folder::Program;
-use crate::place::Hosts;
+use crate::place::{Hosts, is_address};
 use crate::pool::Pool;
 use crate::process::Process;
 use crate::protocol::messages::{Empty, Found, Named, Schemas, ValidateConfiguration, Verdict};
@@ -141,7 +141,9 @@ impl Kind {
         let configuration = format!("{CONFIGURATION}{}", self.plugin.name());
         let provider = Property::string(PROVIDER).of_plugin();
         let provider = provider.about(format!("get_resource of a {configuration}."));
-        let is_needed = self.plugin.configuration.attributes.iter().any(|it| it.is_required);
+        // What is on a server is told by its configuration, even if that has only defaults.
+        let mut settings = self.plugin.configuration.attributes.iter();
+        let is_needed = settings.any(|it| it.is_required || is_address(&it.name));
         let mut own = self.block.describe(format!("{prefix}{}", self.name), |_, it| it);
         own.properties.push(if is_needed { provider.required() } else { provider });
         let has_secret_id = self.block.attribute("id").is_some_and(|it| it.is_sensitive);
