@@ -165,8 +165,13 @@ impl Converge {
         };
         if !terminal.can_ask() {
             terminal.note(&plan.lines());
+            let way = if plan.exchanges() {
+                "agree on a terminal, or apply a saved plan"
+            } else {
+                "give --yes to go on"
+            };
             return Err(Error::Failed(format!(
-                "this may {losses}, so stack {name} is left as it is; give --yes to go on"
+                "this may {losses}, so stack {name} is left as it is; {way}"
             )));
         }
         consent::ask(terminal, &plan.lines(), &format!("This may {losses}."), name).await?;

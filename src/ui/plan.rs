@@ -114,6 +114,11 @@ impl<'a> Plan<'a> {
         (!losses.is_empty()).then(|| format!("{verb} {objects} in the cloud"))
     }
 
+    /// Whether it needs consent for what `--yes` does not cover.
+    pub(crate) fn exchanges(&self) -> bool {
+        self.changes.iter().any(|(_, it)| !it.consent_tokens.is_empty() && !it.destroys)
+    }
+
     /// Consent to all that it shows, and to nothing else.
     pub(crate) fn consent(&self) -> v1::Consent {
         let tokens = self.changes.iter().flat_map(|(_, change)| &change.consent_tokens);

@@ -87,10 +87,12 @@ class Contents(PostgreSQLSandbox):
     def test_a_protected_schema_protects_its_database_however_their_server_is_written(self) -> None:
         self.up({"pg": self.server, "shop": self.named("database", "shop")})
         self.write({"pg": self.server}, "empty.yaml")
+        self.write({"pg": self.server, "shop": self.named("database", "new")}, "renamed.yaml")
         for server in self.server, self.written(host="localhost"):
             self.up({"pg": server, "schema": self.schema(protect=True)}, "--name other")
             for words in "up empty.yaml --name demo --yes", "down demo --yes":
                 self.fails(words, 2, "schema of stack other would be deleted with shop")
+            self.fails("up renamed.yaml --name demo", 2, "schema of stack other would lose track")
             self.settle("unprotect other --resource schema")
             self.settle("down other --yes")
         stays = {"pg": self.server, "alias": self.written(host="localhost"), "schema": self.schema(provider="alias", protect=True)}
@@ -108,6 +110,16 @@ class Contents(PostgreSQLSandbox):
             self.settle("down demo --yes")
             self.assertEqual(sql(f"SELECT count(*) FROM pg_database WHERE datname LIKE '{self.prefix}%'", server=url), "0")
         self.assertEqual(self.schemas(), ["s"])
+
+    def test_a_schema_that_refuses_its_delete_goes_only_with_its_database(self) -> None:
+        base = {"pg": self.server, "shop": self.named("database", "shop")}
+        self.up(base | {"schema": resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=attr("shop", "name"))})
+        sql("CREATE TABLE s.kept ()", f"{self.prefix}_shop")
+        self.write(base)
+        self.fails("up demo.yaml --yes", 1, "cannot drop schema")
+        self.assertEqual(self.schemas(), ["s"])
+        self.settle("down demo --yes")
+        self.assertEqual(self.databases(), {})
 
     def test_a_retained_schema_is_not_deleted_with_its_database(self) -> None:
         self.up(self.shop("UTF8", []))

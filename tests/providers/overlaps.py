@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from postgresql_sandbox import CONFIGURATION, INNER, PostgreSQLSandbox, sql
-from sandbox import Json, resource
+from sandbox import Json, attr, resource
 
 
 class Overlaps(PostgreSQLSandbox):
@@ -64,6 +64,24 @@ class Overlaps(PostgreSQLSandbox):
         self.write(base | {"old": self.select("a"), "new": self.select("b"), "fails": self.thing(fault="refusal in create") | {"depends_on": ["old", "new"]}})
         self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
         self.assertEqual(self.readable(), ["a"])
+
+    def test_a_rollback_leaves_what_everyone_has_by_default_unless_the_database_is_new(self) -> None:
+        connect = resource("postgresql_grant", provider={"get_resource": "pg"}, role="public", database=attr("shop", "name"), object_type="database", privileges=["CONNECT"])
+        base = {"pg": self.server, "user": self.named("role", "user"), "shop": self.named("database", "shop")}
+        failing = base | {"connect": connect, "fails": self.thing(fault="refusal in create") | {"depends_on": "connect"}}
+        self.write(failing)
+        self.fails("up demo.yaml", 1, "no room")
+        self.assertEqual(self.settle("down demo --yes")["retained"], [])
+        self.up(base)
+        self.write(failing)
+        self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
+        self.assertEqual(sql(f"SELECT has_database_privilege('{self.prefix}_user', '{self.prefix}_shop', 'CONNECT')"), "t")
+
+    def test_a_grant_takes_nothing_from_that_of_another_stack(self) -> None:
+        self.up(self.with_tables() | {"stays": self.select("ab")})
+        self.up({"pg": self.written(host="localhost"), "goes": self.select("bc")}, "--name other")
+        self.settle("down other --yes")
+        self.assertEqual(self.readable(), ["a", "b"])
 
     def test_a_rollback_takes_nothing_from_a_grant_that_overlaps_a_new_one(self) -> None:
         base = self.with_tables() | {"stays": self.select("bc")}

@@ -19,10 +19,15 @@ class Ownership(PostgreSQLSandbox):
         self.write(resources)
         change = self.plan()["shop"]
         self.assertEqual((change["effect"], change["destroys"], change["needs_consent"]), ("update", False, True))
-        self.fails("up demo.yaml", 1, "may exchange 1 object", "left behind")
-        self.fails("up demo.yaml --yes", 2, "shop: its new provider has an object with its id", "keep_objects")
+        self.fails("up demo.yaml", 1, "may exchange 1 object", "left behind", "saved plan")
+        self.fails("up demo.yaml --yes", 2, "shop: its new provider has an object with its id", "formerly")
         self.write(resources | {"shop": self.named("database", "shop", encoding="SQL_ASCII", lc_collate="C", lc_ctype="C")})
         self.fails("up demo.yaml --yes", 2, "in an update of its own first")
+        self.write(resources | {"shop": resources["shop"] | {"protect": True}})
+        self.fails("plan demo.yaml", 2, "shop would be exchanged")
+        for old, why in ({"database": "postgres"}, "its new provider has"), ({"password": "old"}, "no secrets"), ({"hots": "old"}, "not hots"):
+            self.write(resources | {"pg": self.written(formerly=old)})
+            self.fails("up demo.yaml --yes", 2, why)
         self.write(resources)
         self.settle("plan demo.yaml --out saved")
         self.settle("apply saved")
@@ -37,10 +42,10 @@ class Ownership(PostgreSQLSandbox):
         self.up(stack("127.0.0.1"))
         made = self.databases()
         self.write(stack("localhost"))
-        self.fails("up demo.yaml --yes --rollback", 1, "keep_objects", "ROLLBACK_COMPLETE")
-        self.write(stack("localhost", keep_objects=True) | {"fails": self.thing(fault="refusal in create") | {"depends_on": "shop"}})
+        self.fails("up demo.yaml --yes --rollback", 1, "formerly", "ROLLBACK_COMPLETE")
+        self.write(stack("localhost", formerly={"host": "127.0.0.1"}) | {"fails": self.thing(fault="refusal in create") | {"depends_on": "shop"}})
         self.fails("up demo.yaml --yes --rollback", 1, "no room", "ROLLBACK_COMPLETE")
-        self.up(stack("localhost", keep_objects=True))
+        self.up(stack("localhost", formerly={"host": "127.0.0.1"}))
         self.assertEqual(self.databases(), made)
 
     def test_a_rename_that_is_refused_does_not_make_another_schema_ours(self) -> None:
@@ -62,7 +67,7 @@ class Ownership(PostgreSQLSandbox):
         for server in self.server, self.written(host="localhost"), self.written(database="template1"):
             for keys in {}, {"update_policy": {"import_existing": True}}:
                 self.write({"pg": server, "schema": self.schema(**keys)})
-                self.fails("plan demo.yaml", 2, "another resource of the project has it")
+                self.fails("plan demo.yaml", 2, "belongs to schema of stack first")
             self.write({"pg": server, "schema": self.schema(import_id=f"{self.prefix}_shop.s")})
             self.fails("up demo.yaml", 2, "belongs to schema of stack first")
 
@@ -75,12 +80,23 @@ class Ownership(PostgreSQLSandbox):
         self.fails("up demo.yaml --rollback", 1, refusal, "ROLLBACK_COMPLETE")
         asked = {"update_policy": {"import_existing": True}}
         resources = {"pg": self.server, "schema": self.schema(**asked), "new": self.schema("new", **asked)}
+        self.write(resources)
+        self.assertEqual([len(self.plan()[name]["remarks"]) for name in ("schema", "new")], [1, 0])
         self.write(resources | {"fails": self.thing(fault="refusal in create") | {"depends_on": ["schema", "new"]}})
         self.fails("up demo.yaml --yes --rollback", 1, "no room", "ROLLBACK_COMPLETE")
         self.assertEqual((self.schemas(), sql("SELECT count(*) FROM s.kept", f"{self.prefix}_shop")), (["s"], "0"))
         self.up(resources)
         self.settle("down demo --yes")
         self.assertEqual(self.schemas(), [])
+
+    def test_a_database_that_exists_is_imported_and_updated_if_an_update_will_do(self) -> None:
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        made, asked = self.databases(), {"update_policy": {"import_existing": True}}
+        self.write({"pg": self.server, "shop": self.named("database", "shop", encoding="SQL_ASCII") | asked})
+        self.fails("plan demo.yaml", 2, "no update can give it the template's encoding")
+        self.up({"pg": self.server, "shop": self.named("database", "shop", connection_limit=7) | asked})
+        self.assertEqual((self.databases(), self.effects("--repair")), (made, {}))
+        self.assertEqual(sql(f"SELECT datconnlimit FROM pg_database WHERE oid = {made['shop']}"), "7")
 
     def test_the_refusal_of_an_object_that_exists_does_not_show_a_secret_name(self) -> None:
         name = f"{self.prefix}_secret"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 from postgresql_sandbox import PostgreSQLSandbox, sql
 from sandbox import SECRET, attr, resource, until
@@ -36,7 +38,7 @@ class PostgreSQL(PostgreSQLSandbox):
         self.write({"pg": self.server, "shop": shop})
         self.assertEqual(self.effects(), {"pg": "update", "extra": "delete"})
         self.settle("up demo.yaml --yes")
-        self.server["properties"] |= {"host": "localhost", "keep_objects": True}
+        self.server["properties"] |= {"host": "localhost", "formerly": {"host": "127.0.0.1"}}
         self.write({"pg": self.server, "shop": shop})
         self.assertEqual(self.effects(), {"pg": "replace"})
         self.settle("up demo.yaml")
@@ -62,11 +64,43 @@ class PostgreSQL(PostgreSQLSandbox):
     def test_a_membership_outlasts_another_name_for_the_server_or_for_its_role(self) -> None:
         member = resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=attr("user", "name"), grant_role=attr("team", "name"))
         resources = {"pg": self.server, "team": self.named("role", "team"), "member": member}
-        self.server["properties"]["keep_objects"] = True
+
         for host, name, limit in ("127.0.0.1", "user", 1), ("localhost", "user", 1), ("127.0.0.1", "user", 2), ("127.0.0.1", "other", 2):
-            self.server["properties"]["host"] = host
+            self.server["properties"] |= {"host": host, "formerly": {"host": self.server["properties"]["host"]}}
             self.up(resources | {"user": self.named("role", name, connection_limit=limit)})
             self.assertEqual(sql(f"SELECT pg_has_role('{self.prefix}_{name}', '{self.prefix}_team', 'MEMBER')"), "t")
+
+    def test_a_membership_is_no_drift_of_its_role_and_outlasts_an_update_of_that_in_any_stack(self) -> None:
+        def member(team: str, role: Json, name: Json) -> Json:
+            return resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=role, grant_role=name or f"{self.prefix}_{team}", with_admin_option=True)
+
+        def stack(limit: int, team: str = "team") -> Json:
+            roles = {"user": self.named("role", "user", connection_limit=limit), "team": self.named("role", team), "club": self.named("role", "club")}
+            return roles | {"pg": self.server, "member": member(team, attr("user", "name"), attr("team", "name"))}
+
+        def memberships() -> list[str]:
+            rows = sql(f"SELECT roleid::regrole::text FROM pg_auth_members WHERE admin_option AND member = '{self.prefix}_user'::regrole ORDER BY 1")
+            return rows.replace(f"{self.prefix}_", "").split()
+
+        self.up(stack(1))
+        self.up({"pg": self.written(host="localhost"), "member": member("club", f"{self.prefix}_user", None)}, "--name other")
+        for resources, left in (stack(1), "team"), (stack(2), "team"), (stack(2, "crew"), "crew"):
+            self.up(resources)
+            self.assertEqual((memberships(), self.effects("--repair")), (["club", left], {}))
+            self.settle("drift demo")
+        sql(f"GRANT pg_monitor TO {self.prefix}_user")
+        self.fails("drift demo", 1, "pg_monitor")
+        self.settle("up demo.yaml --repair")
+        self.assertEqual((memberships(), sql(f"SELECT pg_has_role('{self.prefix}_user', 'pg_monitor', 'MEMBER')")), (["club", "crew"], "f"))
+
+    def test_the_example(self) -> None:
+        shutil.copy(Path(__file__).parents[2] / "examples/providers/database.yaml", self.folder)
+        login = f"-p port={self.server['properties']['port']} -p admin={self.prefix} -p password={SECRET}"
+        self.settle(f"up database.yaml {login} -p name={self.prefix}_shop")
+        self.settle("drift database")
+        sql("CREATE TABLE orders ()", f"{self.prefix}_shop")
+        self.settle("down database --yes")
+        self.assertEqual(self.databases(), {})
 
     def test_a_rename_whose_answer_is_lost_keeps_its_object(self) -> None:
         self.up({"pg": self.server, "user": self.named("role", "user"), "shop": self.named("database", "shop")})

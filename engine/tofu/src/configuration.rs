@@ -9,13 +9,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::json;
 use settle_resources::{
-    Before, Change, Context, Descriptor, Extensions, Instance, Invalid, Observe, Property,
+    Before, Change, Context, Descriptor, Extensions, Failure, Instance, Invalid, Observe, Property,
     Provider, Result, Run, SecretFlow, Step, has_unknown,
 };
 use settle_template::{Map, Partial, Template, Value};
 
 use crate::place::is_about_connecting;
-use crate::plugin::{CONFIGURATION, Configuration, KEEP_OBJECTS, Plugin, convert};
+use crate::plugin::{CONFIGURATION, Configuration, FORMERLY, Plugin, convert};
 
 pub(crate) struct ConfigurationType {
     plugin: Arc<Plugin>,
@@ -29,9 +29,8 @@ impl ConfigurationType {
             let stays = attribute.is_sensitive || is_about_connecting(&attribute.name);
             if stays { it.updatable() } else { it.replacing() }
         });
-        let about =
-            "Whether it still leads to the same objects when its address or its login changes.";
-        own.properties.push(Property::boolean(KEEP_OBJECTS).about(about).updatable());
+        let about = "The old values of the properties that have changed, if it still leads to the same objects.";
+        own.properties.push(Property::map(FORMERLY).about(about).updatable());
         let descriptor = Descriptor {
             description: format!("A configuration of the provider {}.", plugin.name()),
             attributes: Vec::new(),
@@ -54,7 +53,18 @@ impl Provider for ConfigurationType {
     }
 
     fn convert(&self, properties: Partial, _: Option<&Template>) -> Result<Partial, Invalid> {
-        convert(&self.plugin.configuration, &self.descriptor, properties, |_| Ok(()))
+        let block = &self.plugin.configuration;
+        convert(block, &self.descriptor, properties, |all| {
+            let mut names =
+                all.get(FORMERLY).and_then(Value::as_object).into_iter().flat_map(Map::keys);
+            match names.find(|name| block.attribute(name).is_none_or(|it| it.is_sensitive)) {
+                Some(name) => Err(Failure::invalid(format!(
+                    "{FORMERLY} takes this type's own properties, but no secrets, and so not {}",
+                    name.escape_debug()
+                ))),
+                None => Ok(()),
+            }
+        })
     }
 
     /// A block may have both a secret and an address.

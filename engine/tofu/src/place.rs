@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use moka::future::Cache;
-use settle_resources::queue;
+use settle_resources::{Fields, queue};
 use settle_template::{Map, Value};
 
-use crate::plugin::{PROVIDER, Plugin};
+use crate::plugin::{FORMERLY, PROVIDER, Plugin};
 
 /// What the words begin with that say how to connect, and not to what.
 const HOW: [&str; 9] =
@@ -27,7 +27,7 @@ const KEYS: [&str; 2] = ["token", "key"];
 /// How long the addresses of a host are kept.
 const ADDRESS_LIFE: Duration = Duration::from_secs(30);
 
-fn has_word(name: &str, beginnings: &[&str]) -> bool {
+pub(crate) fn has_word(name: &str, beginnings: &[&str]) -> bool {
     name.split('_').any(|word| beginnings.iter().any(|it| word.starts_with(it)))
 }
 
@@ -119,6 +119,20 @@ impl Plugin {
     pub(crate) fn is_same_place(&self, a: &Map, b: &Map) -> bool {
         self.place_of(a)
             .is_some_and(|own| a.get(PROVIDER) == b.get(PROVIDER) || Some(own) == self.place_of(b))
+    }
+
+    /// Whether the configuration of the `new` resource says that it was [`FORMERLY`] that of the `old`.
+    pub(crate) fn was_formerly(&self, new: &Map, old: &Map) -> bool {
+        let [Ok(Some(new)), Ok(Some(old))] = [new, old].map(|it| self.configuration_in(it)) else {
+            return false;
+        };
+        let mut former = new.properties.clone();
+        former.extend(
+            new.properties.field(FORMERLY).value().as_object().cloned().unwrap_or_default(),
+        );
+        // This gives both the same spelling.
+        let place = |it: &Map| Some(self.place(self.configuration.config(it).ok()?.as_object()?));
+        place(&former).is_some_and(|it| Some(it) == place(&old.properties))
     }
 
     /// Whether one id is sure to mean one object to two resources.

@@ -20,8 +20,8 @@ pub(crate) const RESOURCE: &str = "Tofu::";
 pub(crate) const DATA_SOURCE: &str = "Tofu::Data::";
 pub(crate) const CONFIGURATION: &str = "Tofu::Provider::";
 pub(crate) const PROVIDER: &str = Descriptor::PROVIDER;
-/// The property by which a configuration says that it leads to the same objects wherever it points.
-pub(crate) const KEEP_OBJECTS: &str = "keep_objects";
+/// The property in which a configuration gives the values by which it has reached the same objects before.
+pub(crate) const FORMERLY: &str = "formerly";
 /// The release of OpenTofu as which Settle presents itself. Some plug-ins check for a least one.
 const CLIENT_VERSION: &str = "1.8.0";
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use prost::Message;
 use settle_resources::gate::{self, Access};
-use settle_resources::{Context, Descriptor, Failure, Result, has_unknown, queue};
+use settle_resources::{Context, Failure, Result, has_unknown, queue};
 use settle_template::{Map, Redactor, Value, redact};
 use tokio::time::{sleep, timeout};
 
@@ -345,14 +345,7 @@ impl Kind {
     pub(crate) fn data(&self, object: Object, is_tainted: bool) -> Map {
         let (schema_version, provider_version) =
             (self.version, self.plugin.program.version.clone());
-        self.stored(Stored::Known(Known { object, schema_version, provider_version, is_tainted }))
-    }
-
-    /// The data of a record that has an object, or may have one.
-    pub(crate) fn stored(&self, it: Stored) -> Map {
-        let (mut data, scopes) = (it.into_data(), self.block.scopes());
-        data.extend((!scopes.is_empty()).then(|| (Descriptor::SCOPES.into(), scopes.into())));
-        data
+        Stored::Known(Known { object, schema_version, provider_version, is_tainted }).into_data()
     }
 
     /// Refuses a state of which this release of the plug-in would lose a part.

@@ -6,81 +6,89 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
-use settle_resources::{Instance, Peer};
+use settle_resources::{Descriptor, Instance, Peer};
 use settle_schema::{
     Action, Contents, Entry, EntryKind, EntryQuery, Key, Ownership, Resource, Stack, StackId,
 };
 
 use super::StackContext;
-use super::peers::peer;
+use super::peers::peer_in;
 use crate::Result;
 use crate::tree::subjects;
 
 /// How many records with the same subject are read at once.
 const PAGE: usize = 32;
 
+/// A resource that stays, as it is stored and as a type sees it.
+type Found = (Resource, Peer);
+
 /// Keeps one resource, other than `own`, for each set of properties: one that is at rest, if there is one.
-fn keep_distinct(distinct: &mut HashMap<String, Option<Peer>>, all: Vec<Resource>, own: &Instance) {
-    for it in all.into_iter().filter(|it| it.id.to_string() != own.id) {
+fn keep_distinct(distinct: &mut HashMap<String, Option<Peer>>, all: Vec<Found>, own: &Instance) {
+    for (it, peer) in all.into_iter().filter(|it| it.1.instance.id != own.id) {
         let best = distinct.entry(json!(it.properties).to_string()).or_insert(None);
         let is_wanted = best.as_ref().is_none_or(|best| best.is_busy);
         if is_wanted && it.state.failure().is_none() && it.ownership == Ownership::Held {
-            *best = Some(peer(&it, false));
+            *best = Some(peer);
         }
     }
 }
 
 impl StackContext {
     /// The resources that stay in a tree, or in any of the project, and have this id or this name.
-    pub(super) async fn called(&self, name: &str, root: Option<StackId>) -> Result<Vec<Resource>> {
+    pub(super) async fn called_in(&self, name: &str, root: Option<StackId>) -> Result<Vec<Found>> {
         let subject = subjects::called(self.engine.store().keyring(), name);
         Ok(self.page(&EntryQuery { root, ..self.about(&subject) }).await?.1)
     }
 
+    pub(super) async fn links_between(&self, ends: [&str; 2]) -> Result<Vec<Peer>> {
+        let subject = subjects::linked(self.engine.store().keyring(), ends);
+        Ok(self.page(&self.about(&subject)).await?.1.into_iter().map(|it| it.1).collect())
+    }
+
     pub(super) async fn look_alikes_of(&self, kind: &str, own: &Instance) -> Result<Vec<Peer>> {
-        if self.stack.id == self.stack.root && self.stack.state.action == Action::Delete {
+        let has_scopes = own.data.contains_key(Descriptor::SCOPES);
+        if !has_scopes
+            && self.stack.id == self.stack.root
+            && self.stack.state.action == Action::Delete
+        {
             return Ok(Vec::new());
         }
         let keyring = self.engine.store().keyring();
-        let subject = subjects::alike(keyring, self.stack.root, kind, &own.properties);
+        let alike = subjects::alike(keyring, self.stack.root, kind, &own.properties, &own.data);
+        let scopes = subjects::scoped(keyring, &alike, &own.properties, &own.data);
         let mut distinct = HashMap::new();
-        for scope in subjects::scoped(keyring, &subject, &own.properties, &own.data) {
-            if let Some(resources) = self.covering(&scope).await? {
+        for subject in self.narrowest(scopes).await?.unwrap_or_else(|| vec![alike]) {
+            let mut query = EntryQuery { limit: Some(PAGE), ..self.about(&subject) };
+            loop {
+                let (known, (entries, resources)) = (distinct.len(), self.page(&query).await?);
                 keep_distinct(&mut distinct, resources, own);
-                return Ok(distinct.into_values().flatten().collect());
+                // Nobody declares one object a whole page of times, so these have identities of their own.
+                if entries.len() < PAGE || (!has_scopes && distinct.len() == known) {
+                    break;
+                }
+                query.before = entries.last().map(|it| it.id);
             }
         }
-        let mut query = EntryQuery { limit: Some(PAGE), ..self.about(&subject) };
-        loop {
-            let (known, (entries, resources)) = (distinct.len(), self.page(&query).await?);
-            keep_distinct(&mut distinct, resources, own);
-            // Nobody declares one object a whole page of times, so these have identities of their own.
-            if entries.len() < PAGE || distinct.len() == known {
-                return Ok(distinct.into_values().flatten().collect());
-            }
-            query.before = entries.last().map(|it| it.id);
-        }
+        Ok(distinct.into_values().flatten().collect())
     }
 
-    /// The resources with any of a scope's subjects. `None` if the scope does not narrow them down.
-    async fn covering(&self, scope: &[String]) -> Result<Option<Vec<Resource>>> {
-        if scope.len() == 1 {
-            return Ok(None);
+    /// Of the scopes in which an object has items, the one whose first item the fewest share.
+    async fn narrowest(&self, mut scopes: Vec<Vec<String>>) -> Result<Option<Vec<String>>> {
+        scopes.retain(|it| it.len() > 1);
+        if scopes.len() < 2 {
+            return Ok(scopes.pop());
         }
-        let mut all = Vec::new();
-        for subject in scope {
-            let (entries, resources) =
-                self.page(&EntryQuery { limit: Some(PAGE), ..self.about(subject) }).await?;
-            if entries.len() == PAGE {
-                return Ok(None);
-            }
-            all.extend(resources);
+        let mut counted = Vec::new();
+        for scope in scopes {
+            let query = EntryQuery { limit: Some(PAGE), ..self.about(&scope[1]) };
+            counted
+                .push((self.retry.run(|| self.engine.store().entries(&query)).await?.len(), scope));
         }
-        Ok(Some(all))
+        Ok(counted.into_iter().min().map(|it| it.1))
     }
 
     pub(super) async fn is_remade_under(&self, name: &str) -> Result<bool> {
-        for new in self.called(name, Some(self.stack.root)).await? {
+        for (new, _) in self.called_in(name, Some(self.stack.root)).await? {
             let named = self.read(&[Key::ResourcesNamed(new.stack, new.name.clone())]).await?;
             if named.resources.iter().any(|old| !old.current && old.object.physical_id.is_some()) {
                 return Ok(true);
@@ -94,7 +102,7 @@ impl StackContext {
     }
 
     /// Entries, and those of their resources that stay.
-    async fn page(&self, query: &EntryQuery) -> Result<(Vec<Entry>, Vec<Resource>)> {
+    async fn page(&self, query: &EntryQuery) -> Result<(Vec<Entry>, Vec<Found>)> {
         self.committed().await;
         let entries = self.retry.run(|| self.engine.store().entries(query)).await?;
         let key = |it: &Entry| match it.contents {
@@ -107,15 +115,21 @@ impl StackContext {
         let roots = HashSet::<_>::from_iter(entries.iter().map(|it| it.root));
         let keys = entries.iter().filter_map(key).chain(roots.into_iter().map(Key::Stack));
         let keys = Vec::from_iter(keys);
-        let mut rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
+        let rows = self.retry.run(|| self.engine.store().read(&keys)).await?;
         // The objects of a failed adoption are still their old stack's.
         let keeps_objects = |root: &&Stack| match root.state.action {
             Action::Adopt => root.state.failure().is_none(),
             action => action != Action::Delete,
         };
-        let roots =
-            HashSet::<_>::from_iter(rows.stacks.iter().filter(keeps_objects).map(|it| it.id));
-        rows.resources.retain(|it| !it.is_stale() && roots.contains(&it.root));
-        Ok((entries, rows.resources))
+        let roots = HashMap::<_, _>::from_iter(
+            rows.stacks.iter().filter(keeps_objects).map(|it| (it.id, it)),
+        );
+        let found = |it: Resource| {
+            let root = roots.get(&it.root).filter(|_| !it.is_stale())?;
+            let other_stack = (root.id != self.stack.root).then(|| root.name.clone());
+            let peer = Peer { other_stack, ..peer_in(root, &it) };
+            Some((it, peer))
+        };
+        Ok((entries, rows.resources.into_iter().filter_map(found).collect()))
     }
 }

@@ -7,19 +7,30 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use settle_resources::{Instance, Peer};
-use settle_schema::{Action, Key, Resource, ResourceId};
+use settle_schema::{Action, Key, Resource, ResourceId, Stack};
 
 use super::StackContext;
 use crate::{Error, Result, instance};
 
-pub(super) fn peer(resource: &Resource, is_in_delete: bool) -> Peer {
+fn peer(resource: &Resource, is_in_delete: bool) -> Peer {
     Peer {
         implementation: resource.implementation.clone(),
         instance: instance(resource),
         stays: !resource.is_stale() && !is_in_delete,
         is_busy: resource.state.is_in_progress(),
         is_retained: resource.retains_object(),
+        is_new: false,
+        other_stack: None,
     }
+}
+
+/// The same, with what only its root can tell.
+pub(super) fn peer_in(root: &Stack, resource: &Resource) -> Peer {
+    let own = peer(resource, root.state.action == Action::Delete);
+    let id = resource.object.physical_id.as_ref();
+    let is_imported = id.is_some_and(|it| root.history.imported.contains(it));
+    let is_recent = resource.created_at >= root.updated_at.unwrap_or(root.created_at);
+    Peer { is_retained: own.is_retained || is_imported, is_new: is_recent && !is_imported, ..own }
 }
 
 impl StackContext {
@@ -37,7 +48,7 @@ impl StackContext {
         let keys = Vec::from_iter(ids.copied().map(Key::Resource));
         let mut resources = self.read(&keys).await?.resources;
         resources.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
-        Ok(resources.iter().map(|it| peer(it, root.state.action == Action::Delete)).collect())
+        Ok(resources.iter().map(|it| peer_in(&root, it)).collect())
     }
 
     pub(super) async fn namesakes_of(&self, own: &Instance) -> Result<Vec<Peer>> {

@@ -13,7 +13,6 @@ use settle_resources::{
 };
 use settle_schema::{Action, Key, Resource, Stack, StackId};
 
-use super::peers::peer;
 use super::{Current, StackContext, in_order, in_service};
 use crate::memory::uncharged;
 use crate::plan::has_object;
@@ -52,9 +51,21 @@ impl Context for StackContext {
     }
 
     async fn staying_peers(&self, physical_id: &str) -> Result<Vec<Peer>, Failure> {
-        let mut all = uncharged(self.called(physical_id, None)).await?;
-        all.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
-        Ok(all.iter().map(|it| peer(it, false)).collect())
+        let all = uncharged(self.called_in(physical_id, None)).await?.into_iter().map(|it| it.1);
+        Ok(all.filter(|it| it.instance.physical_id.as_deref() == Some(physical_id)).collect())
+    }
+
+    async fn called(&self, name: &str) -> Result<Vec<Peer>, Failure> {
+        let all = uncharged(self.called_in(name, Some(self.stack.root))).await?;
+        Ok(all.into_iter().map(|it| it.1).collect())
+    }
+
+    async fn links(&self, ends: [&str; 2]) -> Result<Vec<Peer>, Failure> {
+        Ok(uncharged(self.links_between(ends)).await?)
+    }
+
+    fn provider(&self, implementation: &str) -> Option<Arc<dyn settle_resources::Provider>> {
+        self.engine.catalog().get(implementation).cloned()
     }
 
     async fn look_alikes(&self, kind: &str, own: &Instance) -> Result<Vec<Peer>, Failure> {

@@ -16,6 +16,7 @@ pub(super) struct Object {
     pub(super) kind: String,
     pub(super) names: Names,
     pub(super) is_deleted: bool,
+    pub(super) is_renamed: bool,
     pub(super) is_retained: bool,
 }
 
@@ -27,7 +28,14 @@ struct Foreign {
     names: Names,
 }
 
-/// A part and the whole that it names, as indexes among the parts and among a tree's objects.
+impl Object {
+    /// Whether its id will no longer lead to it.
+    fn loses_id(&self) -> bool {
+        self.is_deleted || self.is_renamed
+    }
+}
+
+/// Each part with a whole that it names and that loses its id, as indexes among the parts and among a tree's objects.
 fn pairs<'a>(
     parts: impl Iterator<Item = Named<'a, usize>>,
     all: &'a [Object],
@@ -35,7 +43,7 @@ fn pairs<'a>(
     let named = Vec::from_iter(all.iter().enumerate().map(named));
     let contents = Contents::new(parts, &named);
     let mut found = Vec::new();
-    for whole in named.iter().filter(|it| all[it.resource].is_deleted) {
+    for whole in named.iter().filter(|it| all[it.resource].loses_id()) {
         found.extend(contents.of(*whole).map(|part| (part.resource, whole.resource)));
     }
     found.dedup();
@@ -54,11 +62,13 @@ impl Engine {
         context: &StackContext,
         all: &[Object],
     ) -> Result<Vec<String>> {
-        if !all.iter().any(|it| it.is_deleted) {
+        if !all.iter().any(Object::loses_id) {
             return Ok(Vec::new());
         }
         let retained = all.iter().enumerate().filter(|it| it.1.is_retained).map(named);
-        if let Some(&(part, whole)) = pairs(retained, all).first() {
+        if let Some((part, whole)) =
+            pairs(retained, all).into_iter().find(|it| all[it.1].is_deleted)
+        {
             return Err(cannot_stay(&all[part].path, &all[whole].path));
         }
         let foreign = self.protected_elsewhere(context.record()).await?;
@@ -79,7 +89,14 @@ impl Engine {
                 && (names.server == whole.names.server
                     || (!is_twin && self.is_found_beside(context, resource, whole).await?));
             if is_within {
-                losses.push(lost_with(&format!("{} of stack {stack}", resource.name), &whole.path));
+                let part = format!("{} of stack {stack}", resource.name);
+                losses.push(match whole.is_deleted {
+                    true => lost_with(&part, &whole.path),
+                    false => format!(
+                        "{part} would lose track of its object with the rename of {}",
+                        whole.path
+                    ),
+                });
                 lost_with_it = Some(at);
             }
         }

@@ -70,6 +70,7 @@ impl Engine {
                 kind: resource.implementation.clone(),
                 names: kind.extensions().cascade.names(&instance(resource))?,
                 is_deleted: !is_retained,
+                is_renamed: false,
                 is_retained: *is_retained,
             })
         };

@@ -14,8 +14,8 @@ use super::{Intent, change, is_damaged};
 
 /// Why an update that brings no consent is refused an [exchange](Destruction::Exchange).
 pub(crate) const UNASKED_EXCHANGE: &str = "its new provider has an object with its id, which may be \
-    another one. If it is the same, give the provider's configuration keep_objects: true, or agree to \
-    a plan that shows this";
+    another one. If it is the same, give the provider's configuration its old values, as in \
+    formerly: {host: OLD}, or agree to a plan that shows this";
 
 /// A way to lose an object's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

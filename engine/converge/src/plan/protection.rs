@@ -21,7 +21,13 @@ impl Decision<'_> {
     pub fn check_protection(&self) -> Result<(), Failure> {
         let replaced = self.replaced().map(|it| (it, "replace"));
         let erased = self.erased().map(|(it, _)| (it.clone(), "erase"));
-        match replaced.into_iter().chain(erased).find(|(it, _)| self.target.protects(it)) {
+        let exchanged = self.exchanged().map(|it| (it.clone(), "perhaps exchange"));
+        match replaced
+            .into_iter()
+            .chain(erased)
+            .chain(exchanged)
+            .find(|(it, _)| self.target.protects(it))
+        {
             Some((_, verb)) => Err(refuse_protected(verb)),
             None => Ok(()),
         }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde_json::Value;
 use settle_resources::guest::{Entry as Declared, HeatGuest, Stored};
-use settle_resources::{Catalog, Descriptor, reference};
+use settle_resources::{Catalog, Descriptor, Fields, reference};
 use settle_schema::{
     Action, Contents, Entry, EntryId, EntryKind, Key, Keyring, Resource, ResourceId,
 };
@@ -91,7 +92,14 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
     let called =
         |name: Option<&str>| name.filter(|_| is_plugins).map(|it| subjects::called(keyring, it));
     let name = properties.get("name").and_then(|it| it.as_str());
-    let alike = is_plugins.then(|| subjects::alike(keyring, *root, implementation, properties));
+    let alike = is_plugins
+        .then(|| subjects::alike(keyring, *root, implementation, properties, &object.data));
+    let linked = match object.data.field(Descriptor::ENDS).list() {
+        [Value::String(a), Value::String(b)] if is_plugins => {
+            Some(subjects::linked(keyring, [a, b]))
+        }
+        _ => None,
+    };
     let scopes =
         alike.iter().flat_map(|it| subjects::scoped(keyring, it, properties, &object.data));
     let covered = scopes.flat_map(|mut all| all.split_off(usize::from(all.len() > 1)));
@@ -106,6 +114,7 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
         own(6, EntryKind::Object, called(name.filter(|_| name != stored.physical_id))),
         own(7, EntryKind::Object, alike),
         own(8, EntryKind::Object, is_guarded.then(|| subjects::PROTECTED.to_owned())),
+        own(9, EntryKind::Object, linked),
     ];
     let guests = kind.extensions().guest.entries(stored).into_iter().map(listed);
     guests.chain(logins).chain(others.into_iter().chain(covered).flatten()).collect()

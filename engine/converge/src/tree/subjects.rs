@@ -24,9 +24,23 @@ pub(crate) fn called(keyring: &Keyring, name: &str) -> String {
     subject(keyring, &json!(["called", name]))
 }
 
+/// For a plug-in's object that [links](Descriptor::ENDS) these two.
+pub(crate) fn linked(keyring: &Keyring, mut ends: [&str; 2]) -> String {
+    ends.sort_unstable();
+    subject(keyring, &json!(["linked", ends]))
+}
+
 /// For the objects of a plug-in's type whose properties differ from these at most in lists, in flags,
-/// in their configuration, and in which type of thing they are about.
-pub(crate) fn alike(keyring: &Keyring, root: StackId, kind: &str, properties: &Map) -> String {
+/// in their configuration, and in which type of thing they are about. Those with [scopes](Descriptor::SCOPES)
+/// may be in any tree.
+pub(crate) fn alike(
+    keyring: &Keyring,
+    root: StackId,
+    kind: &str,
+    properties: &Map,
+    data: &Map,
+) -> String {
+    let root = Some(root).filter(|_| !data.contains_key(Descriptor::SCOPES));
     let mut own = single_values(properties);
     own.retain(|name, _| *name != Descriptor::PROVIDER && !name.ends_with("_type"));
     subject(keyring, &json!(["alike", root, kind, own]))

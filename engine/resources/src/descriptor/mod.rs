@@ -144,9 +144,12 @@ pub struct Attribute {
 impl Descriptor {
     /// In a plug-in's type, the property that names a configuration. OpenTofu reserves the word, so no schema has it.
     pub const PROVIDER: &str = "provider";
-    /// In the data of a plug-in's resource, the names of the lists that narrow what its object covers.
+    /// In the data of a plug-in's resource that gives items, as a grant does, the names of the lists that
+    /// narrow what it covers.
     pub const SCOPES: &str = "scopes";
-    /// Set in the data of a plug-in's resource whose create has taken an object that was there before.
+    /// In that of one that links two objects, as a membership does, their names.
+    pub const ENDS: &str = "ends";
+    /// Set in that of one whose create has taken what may have been there before the operation.
     /// That counts as an import.
     pub const FOUND: &str = "found";
 

@@ -63,7 +63,7 @@ impl Finding {
     }
 }
 
-/// Another resource of the same tree.
+/// Another resource, most often of the same tree.
 #[derive(Clone)]
 pub struct Peer {
     /// The name of the type that carries it out.
@@ -76,4 +76,16 @@ pub struct Peer {
     pub is_retained: bool,
     /// Whether an action on it is running.
     pub is_busy: bool,
+    /// Whether the running operation has made its object.
+    pub is_new: bool,
+    /// The name of its root, if it is in another tree.
+    pub other_stack: Option<String>,
+}
+
+impl Peer {
+    /// Its name for a message, with that of its stack if that is another.
+    pub fn place(&self) -> String {
+        let name = &self.instance.name;
+        self.other_stack.as_ref().map_or_else(|| name.clone(), |it| format!("{name} of stack {it}"))
+    }
 }

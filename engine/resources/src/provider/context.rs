@@ -101,9 +101,25 @@ pub trait Context: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The resources of plug-ins that stay in this tree, and whose objects have this id or name.
+    async fn called(&self, _name: &str) -> Result<Vec<super::Peer>> {
+        Ok(Vec::new())
+    }
+
+    /// Those that stay in any tree of the project, and [link](crate::Descriptor::ENDS) these two.
+    async fn links(&self, _ends: [&str; 2]) -> Result<Vec<super::Peer>> {
+        Ok(Vec::new())
+    }
+
+    /// The type that carries out a peer.
+    fn provider(&self, _implementation: &str) -> Option<Arc<dyn super::Provider>> {
+        None
+    }
+
     /// The resources of a plug-in's type that stay in this tree and have not failed, and whose properties
     /// differ from this one's at most in lists, flags, a `_type` and configuration. One stands for all that
-    /// are equal. Those with no item in common in one of their [scopes](crate::Descriptor::SCOPES) may be left out.
+    /// are equal. For a type with [scopes](crate::Descriptor::SCOPES) they come from all of the project, and
+    /// those with no item in common may be left out.
     async fn look_alikes(
         &self,
         _kind: &str,

@@ -2,6 +2,8 @@
 //!
 //! The default methods say what happens for a type without them.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use settle_template::{Map, Partial, Value};
 
@@ -82,9 +84,14 @@ pub trait Observe: Sync {
         Ok(None)
     }
 
-    /// For a preview, refuses the create of a plug-in's resource whose object exists already.
-    async fn require_absent(&self, _cx: &dyn Context, _wanted: &Instance) -> Result<()> {
-        Ok(())
+    /// For a preview, a remark on what the create of a plug-in's resource would meet. An error refuses
+    /// the operation.
+    async fn foresee_create(
+        &self,
+        _cx: &dyn Context,
+        _wanted: &Instance,
+    ) -> Result<Option<String>> {
+        Ok(None)
     }
 
     /// Whether one physical id may mean the same object to two resources of the type.
@@ -147,6 +154,16 @@ pub trait Cascade: Sync {
         _configuration: &Value,
     ) -> Result<bool> {
         Ok(true)
+    }
+
+    /// Gives a [link](crate::Descriptor::ENDS) back what an update of one of its ends has taken.
+    async fn restore(
+        &self,
+        _cx: &dyn Context,
+        _instance: &Instance,
+        _time_left: Duration,
+    ) -> Result<()> {
+        Ok(())
     }
 
     /// Removes what a create made on the way to an object that it may never have made. Called when

@@ -9,8 +9,9 @@ use settle_resources::{
 };
 use settle_template::{Map, Value};
 
+use super::existing::Site;
 use super::{ResourceType, refresh};
-use crate::plugin::{KEEP_OBJECTS, PROVIDER};
+use crate::plugin::PROVIDER;
 use crate::protocol::Method;
 use crate::schema::LONGEST_NAME;
 use crate::session::{Plan, Session, Sharing};
@@ -143,8 +144,7 @@ impl Observe for ResourceType {
             return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
         }
         let may_exchange = has_moved && !self.has_unique_id(&now.state);
-        let configuration = plugin.known_configuration_in(wanted)?.properties;
-        let is_asked = configuration.get(KEEP_OBJECTS) == Some(&Value::Bool(true));
+        let is_asked = has_moved && plugin.was_formerly(wanted, &own.properties);
         let exchanged = |change| Finding::Exchanged { change, is_asked };
         // The new configuration leads to it, and the old one may no longer.
         match wanted.get(PROVIDER) {
@@ -153,7 +153,7 @@ impl Observe for ResourceType {
         };
 
         let config = self.trusting_config(own, wanted, &now)?;
-        let plan = session.plan(Some(&now), &config).await?;
+        let (now, plan) = self.plan_without_links((cx, &mut session), own, now, &config).await?;
         let mut drift = self.changed(&now, &plan);
         drift.retain(|name, _| stored.state[name] != now.state[name]);
         let mut changes = plan.state != now.state;
@@ -170,7 +170,7 @@ impl Observe for ResourceType {
             // Only an update stores the id that it has by now.
             changes = true;
         } else if is_undermined || !keeps_drift {
-            own.data = self.kind.data(now.clone(), false);
+            own.data = self.data(now.clone(), false);
         } else if self.changes_despite_drift(&mut session, (&stored, &config), &plan).await? {
             let real =
                 own.properties.iter().map(|(name, it)| (name.clone(), it.clone())).chain(drift);
@@ -254,8 +254,8 @@ impl Observe for ResourceType {
         {
             return Ok(Observed::Gone);
         }
-        let plan =
-            session.plan(Some(&now), &self.trusting_config(it, &it.properties, &now)?).await?;
+        let config = self.trusting_config(it, &it.properties, &now)?;
+        let (now, plan) = self.plan_without_links((cx, &mut session), it, now, &config).await?;
         Ok(Observed::Differs(self.changed(&now, &plan)))
     }
 
@@ -270,8 +270,14 @@ impl Observe for ResourceType {
             .map_or(Observed::Gone, |_| Observed::Differs(Map::new())))
     }
 
-    async fn require_absent(&self, cx: &dyn Context, wanted: &Instance) -> Result<()> {
-        self.survey(cx, wanted).await.map(drop)
+    async fn foresee_create(&self, cx: &dyn Context, wanted: &Instance) -> Result<Option<String>> {
+        Ok(match self.survey(cx, wanted).await? {
+            Site::Object(_) => Some("it imports the object that exists, and updates that".into()),
+            Site::Covered => {
+                Some("it writes over what exists, which no rollback gives back".into())
+            }
+            Site::Free | Site::Busy(_) | Site::Unseen => None,
+        })
     }
 
     async fn is_same_place(&self, a: &Instance, b: &Instance) -> bool {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use settle_resources::gate::{self, Access};
-use settle_resources::{Context, Failure, Instance, Result, Run, Step};
+use settle_resources::{Context, Failure, Instance, Provider, Result, Run, Step};
 
 use super::existing::Site;
 use super::overlap::POLL;
@@ -45,17 +45,34 @@ impl ResourceType {
             Stored::Known(known) if known.is_tainted => {
                 return Err(self.kind.plugin.fault("has made only a part of it"));
             }
+            Stored::Known(_) if Progress::of(run).is_imported => {
+                return match self.update(cx, run).await? {
+                    Step::Replace => {
+                        Err(Failure::invalid("its object has changed while it was imported"))
+                    }
+                    step => Ok(step),
+                };
+            }
             Stored::Known(known) => return self.read_again(cx, run, known.object).await,
             Stored::Id | Stored::Deleted => {}
         }
         let site = self.survey(cx, &run.instance).await?;
-        if let Site::Busy(other) = site {
-            return Ok(Step::Wait {
-                pause: POLL,
-                on: format!("{other}, which may have its object"),
-            });
+        let is_found = self.is_older(cx, &run.instance, &site).await?;
+        match site {
+            Site::Busy(other) => {
+                return Ok(Step::Wait {
+                    pause: POLL,
+                    on: format!("{other}, which may have its object"),
+                });
+            }
+            Site::Object(object) => {
+                Progress { is_found, is_imported: true, ..Progress::default() }.store(run);
+                self.store(run, object, false)?;
+                return Ok(self.next_step());
+            }
+            Site::Free | Site::Covered | Site::Unseen => {}
         }
-        let prepared = self.prepare(cx, run, site == Site::Occupied).await?;
+        let prepared = self.prepare(cx, run, is_found).await?;
         gate::pass(Access::Read).await?;
         self.mark_sent(run);
         run.prepared = Some(Arc::new(Mutex::new(Some(prepared))));
@@ -194,6 +211,6 @@ impl ResourceType {
 
     fn mark_sent(&self, run: &mut Run) {
         run.instance.physical_id = Some(UNKNOWN_ID.into());
-        run.instance.data = self.kind.stored(Stored::Unanswered { is_told: false });
+        run.instance.data = self.with_scopes(Stored::Unanswered { is_told: false }.into_data());
     }
 }

@@ -3,10 +3,10 @@
 //! The objects that may [overlap](super::overlap) it are read first, in a step of its own, so that no
 //! earlier drift is blamed on the delete, also after a crash.
 
-use settle_resources::{Context, Result, Run, Step};
+use settle_resources::{Context, Instance, Result, Run, Step};
 
 use super::{Progress, ResourceType, refresh};
-use crate::state::Stored;
+use crate::state::{Object, Stored};
 
 impl ResourceType {
     pub(super) async fn delete_step(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -38,12 +38,50 @@ impl ResourceType {
                 Progress { excused: Some(Vec::new()), ..progress }.store(run);
             }
             let plan = session.plan_delete(&now);
-            self.apply(&mut session, run, plan).await?;
+            if let Err(failure) = self.apply(&mut session, run, plan).await
+                && (failure.transient || !self.goes_with_container(cx, &run.instance, &now).await?)
+            {
+                return Err(failure);
+            }
         }
         drop(session);
         // Whatever has its id from now on is another's.
-        run.instance.data = Stored::Deleted.into_data();
+        run.instance.data = self.with_scopes(Stored::Deleted.into_data());
         self.after_delete(cx, run).await
+    }
+
+    /// Whether its id says that it lies in an object that is deleted too. A schema that refuses for its
+    /// tables must not keep its database from going.
+    async fn goes_with_container(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        now: &Object,
+    ) -> Result<bool> {
+        if self.name_attribute(&now.state).is_none() {
+            return Ok(false);
+        }
+        for (attribute, id) in self.parts_of_id(&now.state, |name| name != "name").0 {
+            for other in cx.peers(id).await? {
+                if other.implementation != self.descriptor.name
+                    && other.implementation.ends_with(attribute)
+                    && self
+                        .kind
+                        .plugin
+                        .is_same_account(&own.properties, &other.instance.properties)
+                        .await
+                {
+                    return Ok(!other.stays
+                        && !other.is_retained
+                        && cx
+                            .called(id)
+                            .await?
+                            .iter()
+                            .all(|it| it.implementation != other.implementation));
+                }
+            }
+        }
+        Ok(false)
     }
 
     async fn after_delete(&self, cx: &dyn Context, run: &Run) -> Result<Step> {

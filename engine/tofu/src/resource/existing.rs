@@ -4,29 +4,34 @@
 //! delete what was somebody else's. The protocol has no search, so the plug-in is asked to read a state
 //! that is guessed from the properties.
 
-use std::sync::Arc;
-
 use settle_resources::{Context, Failure, Fields, Instance, Peer, Result, has_unknown};
-use settle_template::Value;
+use settle_template::{Map, Value};
 use uuid::Uuid;
 
 use super::{ResourceType, refresh};
+use crate::place::has_word;
 use crate::plugin::{PROVIDER, Plugin};
-use crate::session::{Session, Sharing};
+use crate::session::Sharing;
 use crate::state::{Object, Stored, state_of};
 
 /// The key of its `update_policy`.
 pub(super) const IMPORT_EXISTING: &str = "import_existing";
 
+/// What the words begin with that say to whom a link gives something.
+const GRANTEE: [&str; 5] = ["role", "user", "member", "principal", "grantee"];
+
 /// What a create is about to meet.
-#[derive(PartialEq)]
 pub(super) enum Site {
     /// No object, or one that a resource of the tree has.
     Free,
-    /// An object that the create may take, and that then counts as imported.
-    Occupied,
     /// An object that this resource of the tree may be making.
     Busy(String),
+    /// An object that the resource is asked to take, as its import gives it.
+    Object(Object),
+    /// What the create writes over.
+    Covered,
+    /// What a grantee from outside the tree has by default, or as an owner. No read shows that.
+    Unseen,
 }
 
 impl ResourceType {
@@ -37,7 +42,7 @@ impl ResourceType {
             return Ok(Site::Free);
         }
         let Some(attribute) = self.given_name(&config) else {
-            return self.survey_link(cx, own, config).await;
+            return self.survey_items(cx, own, config).await;
         };
         let Some(found) = self.find_named(cx, own, &config, attribute).await? else {
             return Ok(Site::Free);
@@ -46,9 +51,9 @@ impl ResourceType {
         let relatives = [
             cx.namesakes(own).await?,
             cx.peers(id).await?,
-            cx.look_alikes(&self.descriptor.name, own).await?,
+            cx.look_alikes(&self.descriptor.name, &self.as_planned(own)).await?,
         ];
-        for other in relatives.iter().flatten() {
+        for other in relatives.iter().flatten().filter(|it| it.other_stack.is_none()) {
             if !self.is_of_account(other, own).await {
                 continue;
             } else if other.is_busy
@@ -59,19 +64,73 @@ impl ResourceType {
                 return Ok(Site::Free);
             }
         }
-        let is_anothers = self.has_owner(cx, own, id).await?;
-        if !is_anothers && own.update_policy.field(IMPORT_EXISTING).value() == true {
-            return Ok(Site::Occupied);
+        if self.ends_of(&found.state).is_some() {
+            return Ok(Site::Covered);
         }
-        let remedy = match is_anothers {
-            true => "another resource of the project has it".to_owned(),
-            false => format!(
-                "this stack has not made it. To manage it, and delete it with the stack, give this \
-                 resource that import_id, or update_policy: {{{IMPORT_EXISTING}: true}}"
-            ),
+        let refuse = |why: String| {
+            let message =
+                format!("a {} with the id {id} exists already, and {why}", self.kind.name);
+            Err(Failure::new("AlreadyExists", message))
         };
-        let message = format!("a {} with the id {id} exists already, and {remedy}", self.kind.name);
-        Err(Failure::new("AlreadyExists", message))
+        if let Some(owner) = self.owner(cx, own, id).await? {
+            return refuse(format!("belongs to {}", owner.place()));
+        } else if own.update_policy.field(IMPORT_EXISTING).value() != true {
+            return refuse(format!(
+                "this stack has not made it. To manage it, and delete it with the stack, give this \
+                 resource update_policy: {{{IMPORT_EXISTING}: true}}"
+            ));
+        }
+        let mut session = self.open(cx, &own.properties, Sharing::Guesses).await?;
+        let object = match session.import(id).await {
+            Ok(Some(object)) => object,
+            Err(failure) if failure.transient => return Err(failure),
+            // Not every type has an import.
+            Ok(None) | Err(_) => return Ok(Site::Covered),
+        };
+        match session.plan(Some(&object), &config).await?.forcing.join(", ") {
+            none if none.is_empty() => Ok(Site::Object(object)),
+            forcing => refuse(format!("no update can give it the template's {forcing}")),
+        }
+    }
+
+    /// Whether what a create meets was there before the operation, and so must outlast a rollback.
+    pub(super) async fn is_older(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        site: &Site,
+    ) -> Result<bool> {
+        if matches!(site, Site::Free) {
+            return Ok(false);
+        }
+        Ok(!self.named_by(cx, own).await?.iter().any(|it| it.1.is_new))
+    }
+
+    /// The resources of the tree that a resource names, each with the property that does.
+    async fn named_by(&self, cx: &dyn Context, own: &Instance) -> Result<Vec<(String, Peer)>> {
+        let (mut found, names) = (Vec::new(), self.names_of(own).unwrap_or_default());
+        for (property, text) in &names.mentions {
+            for other in cx.called(text).await? {
+                let kind = cx.provider(&other.implementation);
+                let theirs = kind.and_then(|it| it.extensions().cascade.names(&other.instance));
+                if other.implementation.ends_with(property)
+                    && theirs.is_some_and(|it| names.mention_of(&it).is_some())
+                    && self
+                        .kind
+                        .plugin
+                        .is_same_account(&own.properties, &other.instance.properties)
+                        .await
+                {
+                    found.push((property.clone(), other));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// A resource that has no object yet, with the data by which those like it are found.
+    fn as_planned(&self, own: &Instance) -> Instance {
+        Instance { data: self.with_scopes(Map::new()), ..own.clone() }
     }
 
     /// The attribute by which a configuration names its object, as a bucket's `bucket` does.
@@ -86,7 +145,8 @@ impl ResourceType {
         config: &Value,
         attribute: &str,
     ) -> Result<Option<Object>> {
-        let (mut session, name) = (self.open_for_guesses(cx, own).await?, &config[attribute]);
+        let (mut session, name) =
+            (self.open(cx, &own.properties, Sharing::Guesses).await?, &config[attribute]);
         let named = |name: &Value| {
             let mut state = config.clone();
             state[attribute] = name.clone();
@@ -106,8 +166,8 @@ impl ResourceType {
         }
     }
 
-    /// A link, such as a grant, holds nothing, and every role has some by default. So it is never refused.
-    async fn survey_link(
+    /// What gives items, as a grant does, holds nothing, and every role has some. So it is never refused.
+    async fn survey_items(
         &self,
         cx: &dyn Context,
         own: &Instance,
@@ -116,28 +176,33 @@ impl ResourceType {
         if !self.gives_items(own) {
             return Ok(Site::Free);
         }
-        let required = self.kind.block.attributes.iter().filter(|it| it.is_required);
-        let lists = Vec::from_iter(required.map(|it| &it.name).filter(|it| state[it].is_array()));
-        lists.iter().for_each(|name| state[name] = Value::Array(Vec::new()));
-        let mut session = self.open_for_guesses(cx, own).await?;
-        let has_items = match session.read(&guess(state, unused_name().into())).await {
-            Ok(Some(found)) => lists.iter().any(|name| !found.state[name][0].is_null()),
-            Err(failure) if failure.transient => return Err(failure),
-            Ok(None) | Err(_) => false,
+        let types = || own.properties.iter().filter(|it| it.0.ends_with("_type"));
+        let may_have_given = |other: &Peer| {
+            other.other_stack.is_none()
+                && types().all(|(name, it)| other.instance.property(name).value() == it)
         };
-        drop(session);
-        if !has_items || cx.namesakes(own).await?.iter().any(|it| it.instance.physical_id.is_some())
+        if cx.namesakes(own).await?.iter().any(|it| it.instance.physical_id.is_some())
+            || self.neighbours(cx, &self.as_planned(own)).await?.iter().any(may_have_given)
         {
             return Ok(Site::Free);
         }
-        let types = || own.properties.iter().filter(|it| it.0.ends_with("_type"));
-        let may_have_given =
-            |other: &Peer| types().all(|(name, it)| other.instance.property(name).value() == it);
-        Ok(if self.neighbours(cx, own).await?.iter().any(may_have_given) {
-            Site::Free
-        } else {
-            Site::Occupied
-        })
+        let required = self.kind.block.attributes.iter().filter(|it| it.is_required);
+        let (lists, singles): (Vec<_>, Vec<_>) =
+            required.map(|it| &it.name).partition(|it| state[it].is_array());
+        lists.iter().for_each(|name| state[name] = Value::Array(Vec::new()));
+        let guessed = guess(state, unused_name().into());
+        match self.open(cx, &own.properties, Sharing::Guesses).await?.read(&guessed).await {
+            Ok(Some(found)) if lists.iter().any(|name| !found.state[name][0].is_null()) => {
+                return Ok(Site::Covered);
+            }
+            Err(failure) if failure.transient => return Err(failure),
+            Ok(_) | Err(_) => {}
+        }
+        let Some(grantee) = singles.into_iter().find(|it| has_word(it, &GRANTEE)) else {
+            return Ok(Site::Free);
+        };
+        let is_own = self.named_by(cx, own).await?.iter().any(|it| it.0 == *grantee);
+        Ok(if is_own { Site::Free } else { Site::Unseen })
     }
 
     /// Whether a state that was found by a guess is that of a stored one. It may still have the guessed id.
@@ -147,15 +212,19 @@ impl ResourceType {
             || (is_whole && !parts.is_empty() && parts.iter().all(|(name, it)| found[name] == *it))
     }
 
-    async fn has_owner(&self, cx: &dyn Context, own: &Instance, id: &str) -> Result<bool> {
-        for Peer { implementation, instance, .. } in cx.staying_peers(id).await? {
-            if implementation == self.descriptor.name
-                && self.kind.plugin.may_share_server(&own.properties, &instance.properties).await
+    async fn owner(&self, cx: &dyn Context, own: &Instance, id: &str) -> Result<Option<Peer>> {
+        for other in cx.staying_peers(id).await? {
+            if other.implementation == self.descriptor.name
+                && self
+                    .kind
+                    .plugin
+                    .may_share_server(&own.properties, &other.instance.properties)
+                    .await
             {
-                return Ok(true);
+                return Ok(Some(other));
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// Whether another configuration finds a resource's object, or one just like it. In doubt it does.
@@ -165,17 +234,11 @@ impl ResourceType {
         it: &Instance,
         configuration: &Value,
     ) -> Result<bool> {
-        let mut there = it.clone();
-        Arc::make_mut(&mut there.properties).insert(PROVIDER.into(), configuration.clone());
-        match refresh(&mut self.open_for_guesses(cx, &there).await?, it).await {
+        let there = Map::from_iter([(PROVIDER.into(), configuration.clone())]);
+        match refresh(&mut self.open(cx, &there, Sharing::Guesses).await?, it).await {
             Err(failure) if failure.transient => Err(failure),
             found => Ok(!matches!(found, Ok(None))),
         }
-    }
-
-    async fn open_for_guesses(&self, cx: &dyn Context, it: &Instance) -> Result<Session> {
-        let configuration = self.kind.plugin.known_configuration_in(&it.properties)?;
-        Session::open(&self.kind, cx, Some(&configuration), Sharing::Guesses).await
     }
 }
 

@@ -8,11 +8,13 @@ mod create;
 mod delete;
 mod existing;
 mod identity;
+mod links;
 mod names;
 mod overlap;
 mod rename;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -43,8 +45,10 @@ struct Progress {
     is_repeated: bool,
     /// See [`state::GONE_BEFORE`].
     gone_before: Option<String>,
-    /// Whether its create has met an object, and takes that.
+    /// See [`Descriptor::FOUND`].
     is_found: bool,
+    /// Whether its create has imported an object, and has only to update that.
+    is_imported: bool,
     /// The ids of the records whose objects were damaged before a delete. Set just before that.
     excused: Option<Vec<String>>,
 }
@@ -101,8 +105,21 @@ impl ResourceType {
         if held.is_null() || id != self.id_of(&held) {
             run.instance.physical_id = Some(id.unwrap_or(&run.physical_name).to_owned());
         }
-        run.instance.data = self.kind.data(object, is_tainted);
+        run.instance.data = self.data(object, is_tainted);
         Ok(())
+    }
+
+    /// The data of a record that has this object.
+    fn data(&self, object: Object, is_tainted: bool) -> Map {
+        let ends = self.ends_of(&object.state).map(|it| (Descriptor::ENDS.into(), it.into()));
+        let mut data = self.with_scopes(self.kind.data(object, is_tainted));
+        data.extend(ends);
+        data
+    }
+
+    fn with_scopes(&self, mut data: Map) -> Map {
+        data.extend(self.kind.block.scopes().map(|it| (Descriptor::SCOPES.into(), it.into())));
+        data
     }
 
     /// Applies an update or a delete. After a lost answer the step is taken once more, at a process
@@ -200,7 +217,12 @@ impl Provider for ResourceType {
         let Some((_, now)) = refresh(&mut session, &run.instance).await? else {
             return Ok(Step::Replace);
         };
-        let plan = session.plan(Some(&now), &self.kind.config(&run.instance.properties)?).await?;
+        let config = self.kind.config(&run.instance.properties)?;
+        let mut plan = session.plan(Some(&now), &config).await?;
+        let links = self.links_lost_by(cx, &run.instance, &now, &plan).await?;
+        if !links.is_empty() {
+            plan = session.plan(Some(&now), &links::with(&links, config)).await?;
+        }
         if !plan.forcing.is_empty() {
             return Ok(Step::Replace);
         } else if plan.state == now.state
@@ -214,6 +236,16 @@ impl Provider for ResourceType {
             self.apply(&mut session, run, plan).await?;
         }
         drop(session);
+        if let Stored::Known(known) = Stored::read(&run.instance.data)?
+            && !links.is_empty()
+        {
+            // After a rename, its links are made again under the new name.
+            let is_renamed = known.object.state["id"] != now.state["id"];
+            self.store(run, links::without(&links, known.object), false)?;
+            if !is_renamed {
+                links::restore(cx, &run.instance, links, run.time_left).await?;
+            }
+        }
         self.mend_after_change(cx, run).await
     }
 
@@ -251,5 +283,9 @@ impl Cascade for ResourceType {
         configuration: &Value,
     ) -> Result<bool> {
         self.is_reached_by(cx, it, configuration).await
+    }
+
+    async fn restore(&self, cx: &dyn Context, it: &Instance, time_left: Duration) -> Result<()> {
+        self.restore_link(cx, it, time_left).await
     }
 }

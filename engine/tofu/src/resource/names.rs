@@ -39,6 +39,13 @@ impl ResourceType {
         self.name_among(&self.parts_of_id(state, |_| true).0)
     }
 
+    /// If a state is that of a link between two objects, as a membership is, their names.
+    pub(super) fn ends_of<'a>(&'a self, state: &'a Value) -> Option<[&'a str; 2]> {
+        let (parts, _) = self.parts_of_id(state, |_| true);
+        let [a, b] = parts[..] else { return None };
+        self.name_among(&parts).is_none().then_some([a.1, b.1])
+    }
+
     /// The last word of its type.
     pub(super) fn noun(&self) -> &str {
         self.kind.name.rsplit('_').next().unwrap_or_default()

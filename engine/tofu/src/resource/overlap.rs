@@ -8,6 +8,7 @@ use std::time::Duration;
 use settle_resources::{Context, Failure, Instance, Peer, Result, Run, Step};
 use settle_template::Value;
 
+use super::links::reach_through;
 use super::{ResourceType, refresh};
 use crate::plugin::PROVIDER;
 use crate::session::{Outcome, Plan, Session, Sharing};
@@ -28,11 +29,14 @@ impl ResourceType {
     /// The resources that stay, and whose objects may overlap this one's. Its successor always may.
     pub(super) async fn neighbours(&self, cx: &dyn Context, own: &Instance) -> Result<Vec<Peer>> {
         let mut all = Vec::new();
-        for it in cx.look_alikes(&self.descriptor.name, own).await? {
-            let (plugin, other) = (&self.kind.plugin, &it.instance);
-            if self.may_overlap(own, other)
-                && plugin.may_share_server(&own.properties, &other.properties).await
-            {
+        for mut it in cx.look_alikes(&self.descriptor.name, own).await? {
+            let (plugin, other) = (&self.kind.plugin, &it.instance.properties);
+            if !self.may_overlap(own, &it.instance) {
+                continue;
+            } else if it.other_stack.is_none() {
+                all.extend(plugin.may_share_server(&own.properties, other).await.then_some(it));
+            } else if plugin.is_same_account(&own.properties, other).await {
+                reach_through(own, &mut it);
                 all.push(it);
             }
         }
@@ -120,7 +124,7 @@ impl ResourceType {
     ) -> Result<Step> {
         let mut lost = Vec::new();
         for other in self.neighbours(cx, &run.instance).await? {
-            let Instance { id, name, .. } = &other.instance;
+            let (id, name) = (&other.instance.id, other.place());
             let wait = Step::Wait { pause: POLL, on: format!("{name}, which may overlap it") };
             if other.is_busy {
                 return Ok(wait);
@@ -136,8 +140,8 @@ impl ResourceType {
                 return Ok(wait);
             }
             match damage.repair {
-                Some(plan) => mend(&mut session, plan, run).await?,
-                None => lost.push(name.clone()),
+                Some(plan) => mend(&mut session, plan, run.time_left).await?,
+                None => lost.push(name),
             }
         }
         if lost.is_empty() {
@@ -161,11 +165,11 @@ impl ResourceType {
             let Some(Damage { repair, lacks_items: true }) = damage else { continue };
             if self.is_unchanged(cx, &run.instance, &other).await? {
                 let Some(plan) = repair else {
-                    rivals.push(other.instance.name);
+                    rivals.push(other.place());
                     continue;
                 };
-                mend(&mut session, plan, run).await?;
-                mended.push(other.instance.name);
+                mend(&mut session, plan, run.time_left).await?;
+                mended.push(other.place());
             }
         }
         if !mended.is_empty()
@@ -183,8 +187,9 @@ impl ResourceType {
     }
 }
 
-async fn mend(session: &mut Session, plan: Plan, run: &Run) -> Result<()> {
-    match session.apply(plan, run.time_left).await {
+/// Applies a plan for another resource's object.
+pub(super) async fn mend(session: &mut Session, plan: Plan, time_left: Duration) -> Result<()> {
+    match session.apply(plan, time_left).await {
         Outcome::Answered(_, outcome) => outcome,
         Outcome::Unsent(failure) | Outcome::Lost(failure) => Err(failure),
     }

@@ -30,11 +30,11 @@ impl Block {
 
     /// If a required list is what an object gives, as a grant's privileges are, the other lists. They
     /// narrow what it covers, as its tables do.
-    pub(crate) fn scopes(&self) -> Vec<&str> {
+    pub(crate) fn scopes(&self) -> Option<Vec<&str>> {
         let is_list = |it: &&Attribute| matches!(it.kind, Type::List(_) | Type::Set(_));
         let lists = || self.attributes.iter().filter(|it| it.is_settable).filter(is_list);
-        let gives = lists().any(|it| it.is_required);
-        lists().filter(|it| gives && !it.is_required).map(|it| it.name.as_str()).collect()
+        let others = lists().filter(|it| !it.is_required).map(|it| it.name.as_str());
+        lists().any(|it| it.is_required).then(|| others.collect())
     }
 
     /// Adds the single texts of a configuration, and those that the plug-in has filled into a state.

@@ -80,11 +80,14 @@ pub(super) fn held(resources: &[ResourcePreview]) -> Result<Vec<contents::Object
     let objects = Objects::of(&all);
     renames::check(&objects)?;
     let going = HashSet::<_>::from_iter(objects.going().map(|it| &it.resource.indexes));
+    let renamed = objects.wanted.iter().filter(|it| renames::renaming(it).is_some());
+    let renamed = HashSet::<_>::from_iter(renamed.map(|it| &it.resource.indexes));
     let object = |it: &Object<'_>| contents::Object {
         path: it.resource.path.clone(),
         kind: it.kind.to_owned(),
         names: it.names.clone(),
         is_deleted: going.contains(&it.resource.indexes),
+        is_renamed: renamed.contains(&it.resource.indexes),
         is_retained: it.resource.own.retains,
     };
     Ok(objects.held.iter().map(object).collect())

@@ -71,7 +71,7 @@ impl Walk<'_> {
     pub(super) async fn foreseen_of_plugin(
         &self,
         wanted: &Wanted<'_>,
-        previewed: &ResourcePreview,
+        previewed: &mut ResourcePreview,
         kept: Option<&Kept>,
     ) -> Result<Option<Resource>, Failure> {
         let kind = &wanted.planned.implementation;
@@ -95,7 +95,7 @@ impl Walk<'_> {
                 update_policy: wanted.options.update_policy.clone(),
                 ..Instance::default()
             };
-            observer.require_absent(cx, &own).await?;
+            previewed.remarks.extend(observer.foresee_create(cx, &own).await?);
         }
         let foreseen = observer.foresee(cx, held.as_ref(), properties).await;
         Ok(foreseen?.map(|it| self.foreseen_record(wanted, it)))

@@ -13,7 +13,7 @@ use crate::plan::{Contents, Named};
 use crate::{Error, Result};
 
 /// Its old name and its new one, if an update in place changes that.
-fn renaming<'a>(it: &Object<'a>) -> Option<(&'a str, &'a str)> {
+pub(super) fn renaming<'a>(it: &Object<'a>) -> Option<(&'a str, &'a str)> {
     let (own, old, new) = (it.resource.own, it.names.parts.first()?, it.names.name.as_ref()?);
     let may_stay = own.uncertain && !own.differences.iter().any(|it| it.forces_replacement);
     (old != new && (own.effect == Effect::Updated || may_stay)).then_some((old, new))

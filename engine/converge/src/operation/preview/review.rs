@@ -53,6 +53,7 @@ pub(super) fn check(
         let verb = match it.effect {
             Effect::Deleted => Some("deleted"),
             Effect::Replaced => Some("replaced"),
+            _ if it.may_exchange => Some("exchanged for another with its id"),
             _ => it.erases.as_ref().map(|_| "erased"),
         };
         if let Some(verb) = verb.filter(|_| it.is_protected) {

@@ -258,9 +258,9 @@ impl<'a> Walk<'a> {
             let named = existing.entry(name.clone()).or_default();
             let import_id = self.import(blueprint, &wanted, named).await.map_err(refusal(name))?;
             let moved_from = plan::existing(named).and_then(|it| self.settings.moves.origin(it.id));
-            let (previewed, keeps, foreseen) =
+            let (mut previewed, keeps, foreseen) =
                 self.resource(blueprint, &mut wanted, named, &arriving).await?;
-            let record = self.foreseen_of_plugin(&wanted, &previewed, keeps.as_ref()).await;
+            let record = self.foreseen_of_plugin(&wanted, &mut previewed, keeps.as_ref()).await;
             known.records.extend(record.map_err(refusal(name))?.map(|it| (name.as_str(), it)));
             let kind = planned.implementation.descriptor();
             let is_ready = match &kind.plugin {

@@ -216,6 +216,8 @@ async fn a_server_is_not_deleted_while_nova_would_take_a_volume_of_the_stack_alo
     let mut cx = mock.ok("DELETE /v2.1/servers/x", json!({})).context();
     let instance = Instance { physical_id: Some("ours".into()), ..Instance::default() };
     cx.peers.push(Peer {
+        is_new: false,
+        other_stack: None,
         implementation: "OS::Cinder::Volume".into(),
         instance,
         stays: true,

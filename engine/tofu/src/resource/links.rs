@@ -1,0 +1,142 @@
+//! The items of an object's lists that other resources stand for.
+//!
+//! A role lists its memberships, and a membership may also be a resource of its own, in any stack. The
+//! role's plan would take that away. So such items count as no drift, and an update keeps them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use settle_resources::{Context, Instance, Peer, Result};
+use settle_template::Value;
+
+use super::overlap::mend;
+use super::{ResourceType, refresh};
+use crate::plugin::PROVIDER;
+use crate::session::{Plan, Session, Sharing};
+use crate::state::Object;
+
+/// An item, and the resource that stands for it.
+pub(super) struct Link {
+    attribute: String,
+    item: Value,
+    peer: Peer,
+}
+
+/// A state without the items of these links.
+pub(super) fn without(links: &[Link], mut object: Object) -> Object {
+    for Link { attribute, item, .. } in links {
+        let list = object.state[attribute].as_array_mut();
+        list.into_iter().for_each(|all| all.retain(|it| it != item));
+    }
+    object
+}
+
+/// A configuration with them.
+pub(super) fn with(links: &[Link], mut config: Value) -> Value {
+    for Link { attribute, item, .. } in links {
+        match &mut config[attribute] {
+            Value::Array(all) => all.push(item.clone()),
+            unset => *unset = Value::from([item.clone()]),
+        }
+    }
+    config
+}
+
+impl ResourceType {
+    /// The links among the items that a plan takes away.
+    pub(super) async fn links_lost_by(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        now: &Object,
+        plan: &Plan,
+    ) -> Result<Vec<Link>> {
+        let mut links = Vec::new();
+        let name = self.name_attribute(&now.state).and_then(|it| now.state[it].as_str());
+        let Some(name) = name.filter(|_| own.properties.contains_key(PROVIDER)) else {
+            return Ok(links);
+        };
+        for attribute in self.kind.block.attributes.iter().filter(|it| it.is_settable) {
+            let (attribute, planned) = (&attribute.name, &plan.state[&attribute.name]);
+            let is_lost = |item: &&Value| {
+                planned.as_array().map_or(planned.is_null(), |it| !it.contains(item))
+            };
+            for item in now.state[attribute].as_array().into_iter().flatten().filter(is_lost) {
+                let Some(other) = item.as_str() else { continue };
+                for peer in cx.links([name, other]).await? {
+                    if self
+                        .kind
+                        .plugin
+                        .is_same_account(&own.properties, &peer.instance.properties)
+                        .await
+                    {
+                        links.push(Link { attribute: attribute.clone(), item: item.clone(), peer });
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(links)
+    }
+
+    /// An object as it is but for its links, and the plan for that.
+    pub(super) async fn plan_without_links(
+        &self,
+        (cx, session): (&dyn Context, &mut Session),
+        own: &Instance,
+        now: Object,
+        config: &Value,
+    ) -> Result<(Object, Plan)> {
+        let plan = session.plan(Some(&now), config).await?;
+        let links = self.links_lost_by(cx, own, &now, &plan).await?;
+        if links.is_empty() {
+            return Ok((now, plan));
+        }
+        let now = without(&links, now);
+        let plan = session.plan(Some(&now), config).await?;
+        Ok((now, plan))
+    }
+
+    /// Makes a link again if it is not as its resource asks.
+    pub(super) async fn restore_link(
+        &self,
+        cx: &dyn Context,
+        it: &Instance,
+        time_left: Duration,
+    ) -> Result<()> {
+        let mut session = self.open(cx, &it.properties, Sharing::All).await?;
+        let config = self.kind.config(&it.properties)?;
+        if let Some((_, now)) = refresh(&mut session, it).await? {
+            let plan = session.plan(Some(&now), &config).await?;
+            if plan.state == now.state {
+                return Ok(());
+            } else if plan.forcing.is_empty() {
+                return mend(&mut session, plan, time_left).await;
+            }
+        }
+        let plan = session.plan(None, &config).await?;
+        mend(&mut session, plan, time_left).await
+    }
+}
+
+/// An update may write its items anew, and so without what else their resources ask for.
+pub(super) async fn restore(
+    cx: &dyn Context,
+    own: &Instance,
+    links: Vec<Link>,
+    time_left: Duration,
+) -> Result<()> {
+    for Link { mut peer, .. } in links.into_iter().filter(|it| !it.peer.is_busy) {
+        reach_through(own, &mut peer);
+        if let Some(kind) = cx.provider(&peer.implementation) {
+            kind.extensions().cascade.restore(cx, &peer.instance, time_left).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives a resource of the same account the configuration of `own`, which is known to work.
+pub(super) fn reach_through(own: &Instance, other: &mut Peer) {
+    let configuration = own.property(PROVIDER).value().clone();
+    Arc::make_mut(&mut other.instance.properties).insert(PROVIDER.into(), configuration);
+}
