@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from postgresql_sandbox import PostgreSQLSandbox, sql
-from sandbox import SECRET, attr, resource, until
+from sandbox import SECRET, Json, attr, resource, until
 
 
 class PostgreSQL(PostgreSQLSandbox):
@@ -71,19 +71,19 @@ class PostgreSQL(PostgreSQLSandbox):
             self.assertEqual(sql(f"SELECT pg_has_role('{self.prefix}_{name}', '{self.prefix}_team', 'MEMBER')"), "t")
 
     def test_a_membership_is_no_drift_of_its_role_and_outlasts_an_update_of_that_in_any_stack(self) -> None:
-        def member(team: str, role: Json, name: Json) -> Json:
-            return resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=role, grant_role=name or f"{self.prefix}_{team}", with_admin_option=True)
+        def member(role: Json, team: Json) -> Json:
+            return resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=role, grant_role=team, with_admin_option=True)
 
         def stack(limit: int, team: str = "team") -> Json:
             roles = {"user": self.named("role", "user", connection_limit=limit), "team": self.named("role", team), "club": self.named("role", "club")}
-            return roles | {"pg": self.server, "member": member(team, attr("user", "name"), attr("team", "name"))}
+            return roles | {"pg": self.server, "member": member(attr("user", "name"), attr("team", "name"))}
 
         def memberships() -> list[str]:
             rows = sql(f"SELECT roleid::regrole::text FROM pg_auth_members WHERE admin_option AND member = '{self.prefix}_user'::regrole ORDER BY 1")
             return rows.replace(f"{self.prefix}_", "").split()
 
         self.up(stack(1))
-        self.up({"pg": self.written(host="localhost"), "member": member("club", f"{self.prefix}_user", None)}, "--name other")
+        self.up({"pg": self.written(host="localhost"), "member": member(f"{self.prefix}_user", f"{self.prefix}_club")}, "--name other")
         for resources, left in (stack(1), "team"), (stack(2), "team"), (stack(2, "crew"), "crew"):
             self.up(resources)
             self.assertEqual((memberships(), self.effects("--repair")), (["club", left], {}))
