@@ -7,7 +7,8 @@ description: A database on a PostgreSQL server that runs already.
 parameters:
   host: {type: string, default: 127.0.0.1}
   port: {type: number, default: 5432}
-  admin: {type: string, default: postgres}
+  sslmode: {type: string, default: require, description: Give disable for a server without TLS.}
+  admin: {type: string, default: postgres, description: A superuser.}
   password: {type: string, hidden: true}
   name: {type: string, default: shop}
 
@@ -17,6 +18,7 @@ resources:
     properties:
       host: {get_param: host}
       port: {get_param: port}
+      sslmode: {get_param: sslmode}
       username: {get_param: admin}
       password: {get_param: password}
 

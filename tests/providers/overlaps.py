@@ -65,6 +65,19 @@ class Overlaps(PostgreSQLSandbox):
         self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
         self.assertEqual(self.readable(), ["a"])
 
+    def test_a_grant_that_meets_more_privileges_leaves_only_its_own(self) -> None:
+        base = self.with_tables()
+        sql(f"GRANT ALL ON s.a TO {self.prefix}_user", f"{self.prefix}_shop")
+        self.up(base | {"select": self.select("a")})
+        self.assertEqual((self.readable(), self.effects("--repair")), (["a"], {}))
+
+    def test_a_membership_that_goes_is_left_to_a_role_that_lists_it(self) -> None:
+        member = resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=attr("user", "name"), grant_role="pg_monitor", with_admin_option=True)
+        for key, left in ("roles", "f"), ("search_path", ""):
+            self.up({"pg": self.server, "user": self.named("role", "user"), "member": member})
+            self.up({"pg": self.server, "user": self.named("role", "user", **{key: ["pg_monitor"]})})
+            self.assertEqual(sql(f"SELECT admin_option FROM pg_auth_members WHERE member = '{self.prefix}_user'::regrole"), left)
+
     def test_a_rollback_leaves_what_everyone_has_by_default_unless_the_database_is_new(self) -> None:
         connect = resource("postgresql_grant", provider={"get_resource": "pg"}, role="public", database=attr("shop", "name"), object_type="database", privileges=["CONNECT"])
         base = {"pg": self.server, "user": self.named("role", "user"), "shop": self.named("database", "shop")}

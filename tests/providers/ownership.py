@@ -65,8 +65,8 @@ class Ownership(PostgreSQLSandbox):
         sql(f"CREATE DATABASE {self.prefix}_shop")
         self.up({"pg": self.server, "schema": self.schema()}, "--name first")
         for server in self.server, self.written(host="localhost"), self.written(database="template1"):
-            for keys in {}, {"update_policy": {"import_existing": True}}:
-                self.write({"pg": server, "schema": self.schema(**keys)})
+            for is_asked in False, True:
+                self.write({"pg": server, "schema": self.schema(update_policy={"import_existing": is_asked})})
                 self.fails("plan demo.yaml", 2, "belongs to schema of stack first")
             self.write({"pg": server, "schema": self.schema(import_id=f"{self.prefix}_shop.s")})
             self.fails("up demo.yaml", 2, "belongs to schema of stack first")
@@ -79,7 +79,7 @@ class Ownership(PostgreSQLSandbox):
         self.fails("plan demo.yaml", 2, refusal)
         self.fails("up demo.yaml --rollback", 1, refusal, "ROLLBACK_COMPLETE")
         asked = {"update_policy": {"import_existing": True}}
-        resources = {"pg": self.server, "schema": self.schema(**asked), "new": self.schema("new", **asked)}
+        resources = {"pg": self.server, "schema": self.schema() | asked, "new": self.schema("new") | asked}
         self.write(resources)
         self.assertEqual([len(self.plan()[name]["remarks"]) for name in ("schema", "new")], [1, 0])
         self.write(resources | {"fails": self.thing(fault="refusal in create") | {"depends_on": ["schema", "new"]}})
@@ -94,7 +94,9 @@ class Ownership(PostgreSQLSandbox):
         made, asked = self.databases(), {"update_policy": {"import_existing": True}}
         self.write({"pg": self.server, "shop": self.named("database", "shop", encoding="SQL_ASCII") | asked})
         self.fails("plan demo.yaml", 2, "no update can give it the template's encoding")
-        self.up({"pg": self.server, "shop": self.named("database", "shop", connection_limit=7) | asked})
+        self.write({"pg": self.server, "shop": self.named("database", "shop", connection_limit=7) | asked})
+        self.assertEqual(self.plan()["shop"]["remarks"], ["it imports the object that exists, and changes its connection_limit"])
+        self.settle("up demo.yaml")
         self.assertEqual((self.databases(), self.effects("--repair")), (made, {}))
         self.assertEqual(sql(f"SELECT datconnlimit FROM pg_database WHERE oid = {made['shop']}"), "7")
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from postgresql_sandbox import PostgreSQLSandbox, sql
 from sandbox import SECRET, Json, attr, resource, until
@@ -93,14 +94,20 @@ class PostgreSQL(PostgreSQLSandbox):
         self.settle("up demo.yaml --repair")
         self.assertEqual((memberships(), sql(f"SELECT pg_has_role('{self.prefix}_user', 'pg_monitor', 'MEMBER')")), (["club", "crew"], "f"))
 
-    def test_the_example(self) -> None:
+    def test_the_example_moves_to_another_server_and_is_deleted_with_its_tables(self) -> None:
         shutil.copy(Path(__file__).parents[2] / "examples/providers/database.yaml", self.folder)
-        login = f"-p port={self.server['properties']['port']} -p admin={self.prefix} -p password={SECRET}"
-        self.settle(f"up database.yaml {login} -p name={self.prefix}_shop")
-        self.settle("drift database")
-        sql("CREATE TABLE orders ()", f"{self.prefix}_shop")
+        name, servers = f"{self.prefix}_shop", [os.environ["SETTLE_TEST_POSTGRES"], self.second_server()]
+
+        def counts() -> list[str]:
+            return [sql(f"SELECT count(*) FROM pg_roles WHERE rolname LIKE '{name}%'", server=it) for it in servers]
+
+        for server in servers:
+            self.settle(f"up database.yaml --yes -p port={urlsplit(server).port} -p admin={self.prefix} -p password={SECRET} -p name={name}")
+            self.settle("drift database")
+            sql(f"SET ROLE {name}_owner; CREATE TABLE orders ()", name, server)
+        self.assertEqual((self.databases(), counts()), ({}, ["0", "2"]))
         self.settle("down database --yes")
-        self.assertEqual(self.databases(), {})
+        self.assertEqual(counts(), ["0", "0"])
 
     def test_a_rename_whose_answer_is_lost_keeps_its_object(self) -> None:
         self.up({"pg": self.server, "user": self.named("role", "user"), "shop": self.named("database", "shop")})

@@ -6,6 +6,7 @@
 //!
 //! Nothing starts, and no folder is read, until a type of a plug-in is asked for.
 
+mod address;
 mod configuration;
 mod data_source;
 mod folder;

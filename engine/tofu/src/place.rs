@@ -3,42 +3,19 @@
 //! Two resources may have the same place, the same account, or perhaps the same server. Each of these
 //! implies the next.
 
-use std::collections::HashSet;
-use std::net::IpAddr;
-use std::sync::Arc;
-use std::time::Duration;
-
-use moka::future::Cache;
-use settle_resources::{Fields, queue};
+use settle_resources::Fields;
 use settle_template::{Map, Value};
 
+use crate::address::{has_word, is_address, is_host};
 use crate::plugin::{FORMERLY, PROVIDER, Plugin};
 
 /// What the words begin with that say how to connect, and not to what.
 const HOW: [&str; 9] =
     ["ssl", "tls", "insecure", "cacert", "timeout", "retr", "max", "expected", "superuser"];
-/// The same for those that say which server it is.
-const ADDRESS: [&str; 8] =
-    ["host", "port", "url", "uri", "endpoint", "address", "server", "region"];
-/// And for those that say how to log in to a host. All its logins reach the same objects.
+/// The same for those that say how to log in to a host. All its logins reach the same objects.
 const LOGIN: [&str; 2] = ["user", "database"];
 /// And for the secrets that come with no user's name, and alone say whose the objects are.
 const KEYS: [&str; 2] = ["token", "key"];
-/// How long the addresses of a host are kept.
-const ADDRESS_LIFE: Duration = Duration::from_secs(30);
-
-pub(crate) fn has_word(name: &str, beginnings: &[&str]) -> bool {
-    name.split('_').any(|word| beginnings.iter().any(|it| word.starts_with(it)))
-}
-
-fn is_host(name: &str) -> bool {
-    has_word(name, &["host"])
-}
-
-/// Whether an attribute of a configuration says which server it is.
-pub(crate) fn is_address(name: &str) -> bool {
-    has_word(name, &ADDRESS)
-}
 
 /// Whether an attribute of a configuration only says how to connect.
 pub(crate) fn is_about_connecting(name: &str) -> bool {
@@ -52,46 +29,6 @@ pub(crate) struct Place {
     /// Whose objects on that server they are, as a tenant says.
     account: Map,
     login: Map,
-}
-
-/// The addresses of hosts, by name.
-pub(crate) struct Hosts(Cache<String, Arc<HashSet<IpAddr>>>);
-
-impl Hosts {
-    pub(crate) fn new() -> Self {
-        Self(Cache::builder().time_to_live(ADDRESS_LIFE).build())
-    }
-
-    async fn addresses(&self, host: &str) -> Arc<HashSet<IpAddr>> {
-        let look_up = async {
-            let found = tokio::net::lookup_host((host, 0)).await.into_iter().flatten();
-            Arc::new(found.map(|it| it.ip().to_canonical()).collect())
-        };
-        queue::wait(self.0.get_with_by_ref(host, look_up)).await
-    }
-
-    /// Whether one is an address, and the other a name for that. Two names do not count, since one
-    /// address may serve each with objects of its own.
-    async fn are_one(&self, a: &Value, b: &Value) -> bool {
-        let (a, b) = (a.as_str().unwrap_or_default(), b.as_str().unwrap_or_default());
-        match (a.parse::<IpAddr>(), b.parse::<IpAddr>()) {
-            (Ok(address), _) => self.addresses(b).await.contains(&address.to_canonical()),
-            (_, Ok(address)) => self.addresses(a).await.contains(&address.to_canonical()),
-            _ => a.eq_ignore_ascii_case(b) && !a.is_empty(),
-        }
-    }
-
-    /// Whether two servers differ in nothing that both give.
-    async fn agree(&self, a: &Map, b: &Map) -> bool {
-        for (name, own) in a {
-            if let Some(other) = b.get(name).filter(|it| *it != own)
-                && !(is_host(name) && self.are_one(own, other).await)
-            {
-                return false;
-            }
-        }
-        true
-    }
 }
 
 impl Plugin {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use settle_resources::{Descriptor, Failure, Invalid, Property, Result};
 use settle_template::{Map, Partial, Value};
 
+use crate::address::{Hosts, is_address};
 use crate::folder::Program;
-use crate::place::{Hosts, is_address};
 use crate::pool::Pool;
 use crate::process::Process;
 use crate::protocol::messages::{Empty, Found, Named, Schemas, ValidateConfiguration, Verdict};

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use settle_resources::{Plugins, Provider};
 
+use crate::address::Hosts;
 use crate::configuration::ConfigurationType;
 use crate::data_source::DataSource;
 use crate::folder::{self, Program};
 use crate::missing::Missing;
-use crate::place::Hosts;
 use crate::plugin::{self, CONFIGURATION, DATA_SOURCE, Kind, Plugin, RESOURCE, Started};
 use crate::pool::Pool;
 use crate::protocol::messages::NamedSchema;

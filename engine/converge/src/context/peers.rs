@@ -57,6 +57,20 @@ impl StackContext {
         Ok(others.map(|it| peer(it, self.stack.state.action == Action::Delete)).collect())
     }
 
+    pub(super) async fn going_of_plugins(&self) -> Result<usize> {
+        self.committed().await;
+        let (root, mut count) = (self.engine.stack_by_id(self.stack.root, self.retry).await?, 0);
+        let add = |it: Resource| {
+            let kind = self.engine.catalog().get(&it.implementation).map(|it| it.descriptor());
+            let goes = it.is_stale() || root.state.action == Action::Delete;
+            count += usize::from(
+                goes && kind.is_some_and(|it| it.plugin.is_some() && it.acts_outside()),
+            );
+        };
+        self.engine.scan_resources(root.id, self.retry, add).await?;
+        Ok(count)
+    }
+
     async fn index(&self) -> Result<Arc<HashMap<String, Vec<ResourceId>>>> {
         let mut index: HashMap<_, Vec<_>> = HashMap::new();
         let add = |resource: Resource| {

@@ -64,6 +64,10 @@ impl Context for StackContext {
         Ok(uncharged(self.links_between(ends)).await?)
     }
 
+    async fn count_going(&self) -> Result<usize, Failure> {
+        Ok(uncharged(self.going_of_plugins()).await?)
+    }
+
     fn provider(&self, implementation: &str) -> Option<Arc<dyn settle_resources::Provider>> {
         self.engine.catalog().get(implementation).cloned()
     }

@@ -111,6 +111,11 @@ pub trait Context: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// How many objects of plug-ins this tree has yet to delete. It reads all of the tree.
+    async fn count_going(&self) -> Result<usize> {
+        Ok(0)
+    }
+
     /// The type that carries out a peer.
     fn provider(&self, _implementation: &str) -> Option<Arc<dyn super::Provider>> {
         None

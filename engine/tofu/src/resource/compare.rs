@@ -28,7 +28,7 @@ impl ResourceType {
     }
 
     /// The properties that a plan changes, with the values that the object has.
-    fn changed(&self, now: &Object, plan: &Plan) -> Map {
+    pub(super) fn changed(&self, now: &Object, plan: &Plan) -> Map {
         let changed = self.kind.block.attributes.iter().filter(|it| {
             let (old, new) = (&now.state[&it.name], &plan.state[&it.name]);
             it.is_settable && old != new && !settle_resources::is_unknown(new)
@@ -140,11 +140,22 @@ impl Observe for ResourceType {
             };
         };
         let has_moved = !plugin.is_same_place(&own.properties, wanted);
-        if has_moved && self.predecessor_has(cx, own, wanted, &now).await? {
+        let is_asked = has_moved && plugin.was_formerly(wanted, &own.properties);
+        // What lies in an object that has just been made, as a new database's own schema does, is another one.
+        if has_moved
+            && (self.predecessor_has(cx, own, wanted, &now).await?
+                || (!is_asked
+                    && !self.has_unique_id(&now.state)
+                    && self
+                        .names_new_object(
+                            cx,
+                            &Instance { properties: wanted.clone().into(), ..own.clone() },
+                        )
+                        .await?))
+        {
             return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
         }
         let may_exchange = has_moved && !self.has_unique_id(&now.state);
-        let is_asked = has_moved && plugin.was_formerly(wanted, &own.properties);
         let exchanged = |change| Finding::Exchanged { change, is_asked };
         // The new configuration leads to it, and the old one may no longer.
         match wanted.get(PROVIDER) {
@@ -272,7 +283,13 @@ impl Observe for ResourceType {
 
     async fn foresee_create(&self, cx: &dyn Context, wanted: &Instance) -> Result<Option<String>> {
         Ok(match self.survey(cx, wanted).await? {
-            Site::Object(_) => Some("it imports the object that exists, and updates that".into()),
+            Site::Object(_, changed) if changed.is_empty() => {
+                Some("it imports the object that exists".into())
+            }
+            Site::Object(_, changed) => Some(format!(
+                "it imports the object that exists, and changes its {}",
+                changed.join(", ")
+            )),
             Site::Covered => {
                 Some("it writes over what exists, which no rollback gives back".into())
             }

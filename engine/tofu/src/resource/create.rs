@@ -45,19 +45,22 @@ impl ResourceType {
             Stored::Known(known) if known.is_tainted => {
                 return Err(self.kind.plugin.fault("has made only a part of it"));
             }
-            Stored::Known(_) if Progress::of(run).is_imported => {
-                return match self.update(cx, run).await? {
-                    Step::Replace => {
-                        Err(Failure::invalid("its object has changed while it was imported"))
+            Stored::Known(known) => {
+                if Progress::of(run).needs_update {
+                    match self.update(cx, run).await? {
+                        Step::Replace => {}
+                        step => return Ok(step),
                     }
-                    step => Ok(step),
-                };
+                }
+                return self.read_again(cx, run, known.object).await;
             }
-            Stored::Known(known) => return self.read_again(cx, run, known.object).await,
             Stored::Id | Stored::Deleted => {}
         }
         let site = self.survey(cx, &run.instance).await?;
-        let is_found = self.is_older(cx, &run.instance, &site).await?;
+        let is_found =
+            !matches!(site, Site::Free) && !self.names_new_object(cx, &run.instance).await?;
+        let needs_update = matches!(site, Site::Object(..) | Site::Covered);
+        Progress { is_found, needs_update, ..Progress::default() }.store(run);
         match site {
             Site::Busy(other) => {
                 return Ok(Step::Wait {
@@ -65,21 +68,20 @@ impl ResourceType {
                     on: format!("{other}, which may have its object"),
                 });
             }
-            Site::Object(object) => {
-                Progress { is_found, is_imported: true, ..Progress::default() }.store(run);
+            Site::Object(object, _) => {
                 self.store(run, object, false)?;
                 return Ok(self.next_step());
             }
             Site::Free | Site::Covered | Site::Unseen => {}
         }
-        let prepared = self.prepare(cx, run, is_found).await?;
+        let prepared = self.prepare(cx, run).await?;
         gate::pass(Access::Read).await?;
         self.mark_sent(run);
         run.prepared = Some(Arc::new(Mutex::new(Some(prepared))));
         Ok(self.next_step())
     }
 
-    async fn prepare(&self, cx: &dyn Context, run: &mut Run, is_found: bool) -> Result<Prepared> {
+    async fn prepare(&self, cx: &dyn Context, run: &mut Run) -> Result<Prepared> {
         let own = &run.instance;
         let old = cx.namesakes(own).await?.into_iter().filter(|it| {
             it.implementation == self.descriptor.name
@@ -104,8 +106,10 @@ impl ResourceType {
         }
         let mut session = self.open(cx, &own.properties, Sharing::All).await?;
         let plan = session.plan(None, &self.kind.config(&own.properties)?).await?;
-        Progress { gone_before, is_found, ..Progress::default() }.store(run);
-        Ok(Prepared { session, plan, old: found.filter(|_| !is_found) })
+        let progress = Progress { gone_before, ..Progress::of(run) };
+        let old = found.filter(|_| !progress.is_found);
+        progress.store(run);
+        Ok(Prepared { session, plan, old })
     }
 
     async fn send(
@@ -115,7 +119,10 @@ impl ResourceType {
     ) -> Result<Step> {
         let new = match self.make(&mut session, run, plan).await {
             Err(mut failure)
-                if old.is_some() && run.instance.physical_id.is_none() && !failure.transient =>
+                if old.is_some()
+                    && !self.gives_items(&run.instance)
+                    && run.instance.physical_id.is_none()
+                    && !failure.transient =>
             {
                 failure.message += &format!(
                     ". If the old object is in the way, give it update_policy: {{{DELETE_FIRST}: true}}"
@@ -125,7 +132,10 @@ impl ResourceType {
             outcome => outcome?,
         };
         // The object goes on record before it is read.
-        let end = match session.is_legacy || self.gives_items(&run.instance) {
+        let end = match session.is_legacy
+            || self.gives_items(&run.instance)
+            || Progress::of(run).needs_update
+        {
             true => self.next_step(),
             false => Step::Done,
         };

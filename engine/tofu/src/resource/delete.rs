@@ -3,10 +3,35 @@
 //! The objects that may [overlap](super::overlap) it are read first, in a step of its own, so that no
 //! earlier drift is blamed on the delete, also after a crash.
 
-use settle_resources::{Context, Instance, Result, Run, Step};
+use std::time::Duration;
+
+use settle_resources::{Context, Failure, Instance, Result, Run, Step};
 
 use super::{Progress, ResourceType, refresh};
+use crate::plugin::{PROVIDER, Plugin};
 use crate::state::{Object, Stored};
+
+/// How long a delete that is refused is tried again after the last other object has gone, and how often.
+const PATIENCE: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// An object may be in use by one that does not depend on it, as a role is by a database's tables. So a
+/// server's refusal is final only when the other deletes have come to an end.
+async fn wait_for_others(cx: &dyn Context, run: &mut Run, failure: Failure) -> Result<Step> {
+    if !run.instance.properties.contains_key(PROVIDER)
+        || failure.kind == Plugin::FAULT
+        || run.time_left < PATIENCE
+    {
+        return Err(failure);
+    }
+    let (progress, count) = (Progress::of(run), cx.count_going().await?);
+    let since = progress.going.filter(|it| it.0 == count).map(|it| it.1);
+    if since.is_some_and(|it| count < 2 || run.elapsed > it + PATIENCE) {
+        return Err(failure);
+    }
+    Progress { going: Some((count, since.unwrap_or(run.elapsed))), ..progress }.store(run);
+    Ok(Step::Wait { pause: PAUSE, on: "other deletes, since its own is refused".into() })
+}
 
 impl ResourceType {
     pub(super) async fn delete_step(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
@@ -27,6 +52,10 @@ impl ResourceType {
             if self.is_anothers(cx, &run.instance, &now).await? {
                 return Ok(Step::Done);
             }
+            if self.is_listed(cx, &run.instance, &now).await? {
+                drop(session);
+                return self.reduce_to_ends(cx, run).await.map(|()| Step::Done);
+            }
             if progress.excused.is_none() {
                 let neighbours = self.neighbours(cx, &run.instance).await?;
                 if !neighbours.is_empty() {
@@ -38,10 +67,11 @@ impl ResourceType {
                 Progress { excused: Some(Vec::new()), ..progress }.store(run);
             }
             let plan = session.plan_delete(&now);
-            if let Err(failure) = self.apply(&mut session, run, plan).await
-                && (failure.transient || !self.goes_with_container(cx, &run.instance, &now).await?)
-            {
-                return Err(failure);
+            match self.apply(&mut session, run, plan).await {
+                Ok(()) => {}
+                Err(failure) if failure.transient => return Err(failure),
+                Err(_) if self.goes_with_container(cx, &run.instance, &now).await? => {}
+                Err(failure) => return wait_for_others(cx, run, failure).await,
             }
         }
         drop(session);
@@ -62,23 +92,18 @@ impl ResourceType {
             return Ok(false);
         }
         for (attribute, id) in self.parts_of_id(&now.state, |name| name != "name").0 {
-            for other in cx.peers(id).await? {
-                if other.implementation != self.descriptor.name
-                    && other.implementation.ends_with(attribute)
-                    && self
-                        .kind
-                        .plugin
-                        .is_same_account(&own.properties, &other.instance.properties)
-                        .await
+            let mut containers = Vec::new();
+            for other in [cx.peers(id).await?, cx.called(id).await?].concat() {
+                let (kind, theirs) = (&other.implementation, &other.instance.properties);
+                if *kind != self.descriptor.name
+                    && kind.ends_with(attribute)
+                    && self.kind.plugin.is_same_account(&own.properties, theirs).await
                 {
-                    return Ok(!other.stays
-                        && !other.is_retained
-                        && cx
-                            .called(id)
-                            .await?
-                            .iter()
-                            .all(|it| it.implementation != other.implementation));
+                    containers.push(other);
                 }
+            }
+            if !containers.is_empty() && containers.iter().all(|it| !it.stays && !it.is_retained) {
+                return Ok(true);
             }
         }
         Ok(false)

@@ -9,7 +9,7 @@ use settle_template::{Map, Value};
 use uuid::Uuid;
 
 use super::{ResourceType, refresh};
-use crate::place::has_word;
+use crate::address::has_word;
 use crate::plugin::{PROVIDER, Plugin};
 use crate::session::Sharing;
 use crate::state::{Object, Stored, state_of};
@@ -26,8 +26,9 @@ pub(super) enum Site {
     Free,
     /// An object that this resource of the tree may be making.
     Busy(String),
-    /// An object that the resource is asked to take, as its import gives it.
-    Object(Object),
+    /// An object that the resource is asked to take, as its import gives it, and the properties that
+    /// an update then changes.
+    Object(Object, Vec<String>),
     /// What the create writes over.
     Covered,
     /// What a grantee from outside the tree has by default, or as an owner. No read shows that.
@@ -87,23 +88,21 @@ impl ResourceType {
             // Not every type has an import.
             Ok(None) | Err(_) => return Ok(Site::Covered),
         };
-        match session.plan(Some(&object), &config).await?.forcing.join(", ") {
-            none if none.is_empty() => Ok(Site::Object(object)),
+        let (now, plan) =
+            self.plan_without_links((cx, &mut session), own, object.clone(), &config).await?;
+        // An import leaves out what only steers the plug-in, and the plan fills that in.
+        let is_shown = |it: &(String, Value)| !it.1.is_null() || own.properties.contains_key(&it.0);
+        let changed =
+            self.changed(&now, &plan).into_iter().filter(is_shown).map(|it| it.0).collect();
+        match plan.forcing.join(", ") {
+            none if none.is_empty() => Ok(Site::Object(object, changed)),
             forcing => refuse(format!("no update can give it the template's {forcing}")),
         }
     }
 
-    /// Whether what a create meets was there before the operation, and so must outlast a rollback.
-    pub(super) async fn is_older(
-        &self,
-        cx: &dyn Context,
-        own: &Instance,
-        site: &Site,
-    ) -> Result<bool> {
-        if matches!(site, Site::Free) {
-            return Ok(false);
-        }
-        Ok(!self.named_by(cx, own).await?.iter().any(|it| it.1.is_new))
+    /// Whether a resource names an object that this operation has made. What it meets there is no older.
+    pub(super) async fn names_new_object(&self, cx: &dyn Context, own: &Instance) -> Result<bool> {
+        Ok(self.named_by(cx, own).await?.iter().any(|it| it.1.is_new))
     }
 
     /// The resources of the tree that a resource names, each with the property that does.

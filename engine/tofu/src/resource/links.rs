@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use settle_resources::{Context, Instance, Peer, Result};
+use settle_resources::{Context, Instance, Peer, Result, Run};
 use settle_template::Value;
 
 use super::overlap::mend;
@@ -42,7 +42,47 @@ pub(super) fn with(links: &[Link], mut config: Value) -> Value {
     config
 }
 
+/// Whether a link stands for an item of a list, as its `grant_role` does for one of a role's `roles`.
+fn stands_for(link: &Instance, list: &str, item: &Value) -> bool {
+    let noun = list.trim_end_matches('s');
+    link.properties.iter().any(|(name, it)| it == item && name.contains(noun))
+}
+
 impl ResourceType {
+    /// Whether a link that goes is among the items that one of its ends asks for.
+    pub(super) async fn is_listed(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        now: &Object,
+    ) -> Result<bool> {
+        let Some([a, b]) = self.ends_of(&now.state) else { return Ok(false) };
+        for (name, item) in [(a, Value::from(b)), (b, Value::from(a))] {
+            for end in cx.staying_peers(name).await? {
+                let has_item = |(list, all): (&String, &Value)| {
+                    all.as_array().is_some_and(|it| it.contains(&item))
+                        && stands_for(own, list, &item)
+                };
+                let theirs = &end.instance.properties;
+                if theirs.iter().any(has_item)
+                    && self.kind.plugin.is_same_account(&own.properties, theirs).await
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Leaves of such a link what the list asks for, and so none of its options.
+    pub(super) async fn reduce_to_ends(&self, cx: &dyn Context, run: &Run) -> Result<()> {
+        let mut plain = run.instance.clone();
+        let is_needed =
+            |name: &str| self.kind.block.attribute(name).is_none_or(|it| it.is_required);
+        Arc::make_mut(&mut plain.properties).retain(|name, _| is_needed(name));
+        self.restore_link(cx, &plain, run.time_left).await
+    }
+
     /// The links among the items that a plan takes away.
     pub(super) async fn links_lost_by(
         &self,
@@ -64,11 +104,12 @@ impl ResourceType {
             for item in now.state[attribute].as_array().into_iter().flatten().filter(is_lost) {
                 let Some(other) = item.as_str() else { continue };
                 for peer in cx.links([name, other]).await? {
-                    if self
-                        .kind
-                        .plugin
-                        .is_same_account(&own.properties, &peer.instance.properties)
-                        .await
+                    if stands_for(&peer.instance, attribute, item)
+                        && self
+                            .kind
+                            .plugin
+                            .is_same_account(&own.properties, &peer.instance.properties)
+                            .await
                     {
                         links.push(Link { attribute: attribute.clone(), item: item.clone(), peer });
                         break;
@@ -104,7 +145,7 @@ impl ResourceType {
         it: &Instance,
         time_left: Duration,
     ) -> Result<()> {
-        let mut session = self.open(cx, &it.properties, Sharing::All).await?;
+        let mut session = self.reopen(cx, it, Sharing::All).await?;
         let config = self.kind.config(&it.properties)?;
         if let Some((_, now)) = refresh(&mut session, it).await? {
             let plan = session.plan(Some(&now), &config).await?;

@@ -47,8 +47,10 @@ struct Progress {
     gone_before: Option<String>,
     /// See [`Descriptor::FOUND`].
     is_found: bool,
-    /// Whether its create has imported an object, and has only to update that.
-    is_imported: bool,
+    /// Whether its create has met an object, which may have more than is asked for.
+    needs_update: bool,
+    /// After a delete has been refused, how many objects were going, and since when.
+    going: Option<(usize, Duration)>,
     /// The ids of the records whose objects were damaged before a delete. Set just before that.
     excused: Option<Vec<String>>,
 }

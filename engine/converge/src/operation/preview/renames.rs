@@ -70,7 +70,7 @@ pub(super) fn check(Objects { held, wanted }: &Objects<'_>) -> Result<()> {
             let remedy = match part.names.parts.is_empty() {
                 true if follows => continue,
                 true => format!(
-                    "Make the rename in an update of its own, in which {other} stays and only takes this new name"
+                    "Make the rename in an update of its own, in which {other} stays, takes this new name, and changes in nothing else, nor by another rename"
                 ),
                 false => format!(
                     "Give {other} deletion_policy: Retain, remove it, rename {path}, and add {other} \
