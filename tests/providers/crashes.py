@@ -61,7 +61,8 @@ class Crashes(Sandbox):
             return self.thing(provider={"get_resource": "fake"}, name=name, **properties)
 
         resources = {"fake": resource("Provider::fake"), "slow": named("slow", fault="slow in create")}
-        self.write(resources | {f"bad{n}": named("bad", fault=f"{fault} in guess") | {"depends_on": "later"} for n, fault in enumerate(("crash", "echo"))} | {"later": resource("time_sleep", create_duration="2s")})
+        guesses = {fault: named(fault, fault=f"{fault} in guess") | {"depends_on": "later"} for fault in ("crash", "echo")}
+        self.write(resources | guesses | {"later": resource("time_sleep", create_duration="2s")})
         running = self.start("up demo.yaml")
         until(lambda: len(self.things()) == 3 or running.poll() is not None)
         (self.folder / "go on").touch()

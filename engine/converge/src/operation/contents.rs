@@ -35,7 +35,8 @@ impl Object {
     }
 }
 
-/// Each part with a whole that it names and that loses its id, as indexes among the parts and among a tree's objects.
+/// Each part with a whole that it names and that loses its id, as indexes among the parts and among
+/// a tree's objects.
 fn pairs<'a>(
     parts: impl Iterator<Item = Named<'a, usize>>,
     all: &'a [Object],
@@ -83,11 +84,13 @@ impl Engine {
         let (mut losses, mut lost_with_it) = (Vec::new(), None);
         for (part, at) in pairs(parts, all) {
             let (Foreign { resource, stack, names }, whole) = (&foreign[part], &all[at]);
-            // One server may have two addresses. No two stacks have one object, so a twin shows that these are two.
-            let is_twin = own.contains(&(&resource.implementation, &whole.names.server, &names.id));
+            // One server may have two addresses. No two stacks have one object, so an equal one of
+            // this stack's own shows that these are two.
+            let has_equal =
+                own.contains(&(&resource.implementation, &whole.names.server, &names.id));
             let is_within = lost_with_it != Some(at)
                 && (names.server == whole.names.server
-                    || (!is_twin && self.is_found_beside(context, resource, whole).await?));
+                    || (!has_equal && self.is_found_beside(context, resource, whole).await?));
             if is_within {
                 let part = format!("{} of stack {stack}", resource.name);
                 losses.push(match whole.is_deleted {

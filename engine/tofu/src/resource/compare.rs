@@ -9,7 +9,7 @@ use settle_resources::{
 };
 use settle_template::{Map, Value};
 
-use super::existing::Site;
+use super::existing::Prior;
 use super::{ResourceType, refresh};
 use crate::plugin::PROVIDER;
 use crate::protocol::Method;
@@ -140,22 +140,17 @@ impl Observe for ResourceType {
             };
         };
         let has_moved = !plugin.is_same_place(&own.properties, wanted);
+        let may_exchange = has_moved && !self.has_unique_id(&now.state);
         let is_asked = has_moved && plugin.was_formerly(wanted, &own.properties);
+        let moved = || Instance { properties: wanted.clone().into(), ..own.clone() };
         // What lies in an object that has just been made, as a new database's own schema does, is another one.
-        if has_moved
-            && (self.predecessor_has(cx, own, wanted, &now).await?
-                || (!is_asked
-                    && !self.has_unique_id(&now.state)
-                    && self
-                        .names_new_object(
-                            cx,
-                            &Instance { properties: wanted.clone().into(), ..own.clone() },
-                        )
-                        .await?))
+        if (has_moved && self.predecessor_has(cx, own, wanted, &now).await?)
+            || (may_exchange
+                && !is_asked
+                && self.lies_in_new_object(cx, &moved(), &now.state).await?)
         {
             return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
         }
-        let may_exchange = has_moved && !self.has_unique_id(&now.state);
         let exchanged = |change| Finding::Exchanged { change, is_asked };
         // The new configuration leads to it, and the old one may no longer.
         match wanted.get(PROVIDER) {
@@ -282,18 +277,18 @@ impl Observe for ResourceType {
     }
 
     async fn foresee_create(&self, cx: &dyn Context, wanted: &Instance) -> Result<Option<String>> {
-        Ok(match self.survey(cx, wanted).await? {
-            Site::Object(_, changed) if changed.is_empty() => {
+        Ok(match self.find_prior(cx, wanted).await? {
+            Prior::Object(_, changed) if changed.is_empty() => {
                 Some("it imports the object that exists".into())
             }
-            Site::Object(_, changed) => Some(format!(
+            Prior::Object(_, changed) => Some(format!(
                 "it imports the object that exists, and changes its {}",
                 changed.join(", ")
             )),
-            Site::Covered => {
+            Prior::Overwritten(_) => {
                 Some("it writes over what exists, which no rollback gives back".into())
             }
-            Site::Free | Site::Busy(_) | Site::Unseen => None,
+            Prior::None | Prior::Busy(_) | Prior::Unseen => None,
         })
     }
 

@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use settle_resources::gate::{self, Access};
-use settle_resources::{Context, Failure, Instance, Provider, Result, Run, Step};
+use settle_resources::{Context, Failure, Instance, Result, Run, Step};
+use settle_template::Value;
 
-use super::existing::Site;
+use super::existing::Prior;
 use super::overlap::POLL;
 use super::{DELETE_FIRST, Progress, ResourceType, refresh};
 use crate::session::{Outcome, Plan, Session, Sharing};
@@ -47,7 +48,7 @@ impl ResourceType {
             }
             Stored::Known(known) => {
                 if Progress::of(run).needs_update {
-                    match self.update(cx, run).await? {
+                    match self.update_step(cx, run).await? {
                         Step::Replace => {}
                         step => return Ok(step),
                     }
@@ -56,23 +57,30 @@ impl ResourceType {
             }
             Stored::Id | Stored::Deleted => {}
         }
-        let site = self.survey(cx, &run.instance).await?;
-        let is_found =
-            !matches!(site, Site::Free) && !self.names_new_object(cx, &run.instance).await?;
-        let needs_update = matches!(site, Site::Object(..) | Site::Covered);
+        let prior = self.find_prior(cx, &run.instance).await?;
+        let state = match &prior {
+            Prior::None | Prior::Busy(_) => None,
+            Prior::Object(Object { state, .. }, _) | Prior::Overwritten(state) => Some(state),
+            Prior::Unseen => Some(&Value::Null),
+        };
+        let is_found = match state {
+            Some(state) => !self.lies_in_new_object(cx, &run.instance, state).await?,
+            None => false,
+        };
+        let needs_update = matches!(prior, Prior::Object(..) | Prior::Overwritten(_));
         Progress { is_found, needs_update, ..Progress::default() }.store(run);
-        match site {
-            Site::Busy(other) => {
+        match prior {
+            Prior::Busy(other) => {
                 return Ok(Step::Wait {
                     pause: POLL,
                     on: format!("{other}, which may have its object"),
                 });
             }
-            Site::Object(object, _) => {
+            Prior::Object(object, _) => {
                 self.store(run, object, false)?;
                 return Ok(self.next_step());
             }
-            Site::Free | Site::Covered | Site::Unseen => {}
+            Prior::None | Prior::Overwritten(_) | Prior::Unseen => {}
         }
         let prepared = self.prepare(cx, run).await?;
         gate::pass(Access::Read).await?;

@@ -5,14 +5,14 @@
 
 use std::time::Duration;
 
-use settle_resources::{Context, Failure, Instance, Result, Run, Step};
+use settle_resources::{Context, Failure, Result, Run, Step};
 
 use super::{Progress, ResourceType, refresh};
 use crate::plugin::{PROVIDER, Plugin};
-use crate::state::{Object, Stored};
+use crate::state::Stored;
 
 /// How long a delete that is refused is tried again after the last other object has gone, and how often.
-const PATIENCE: Duration = Duration::from_secs(10);
+const RETRY_PERIOD: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// An object may be in use by one that does not depend on it, as a role is by a database's tables. So a
@@ -20,13 +20,13 @@ const PAUSE: Duration = Duration::from_secs(1);
 async fn wait_for_others(cx: &dyn Context, run: &mut Run, failure: Failure) -> Result<Step> {
     if !run.instance.properties.contains_key(PROVIDER)
         || failure.kind == Plugin::FAULT
-        || run.time_left < PATIENCE
+        || run.time_left < RETRY_PERIOD
     {
         return Err(failure);
     }
     let (progress, count) = (Progress::of(run), cx.count_going().await?);
     let since = progress.going.filter(|it| it.0 == count).map(|it| it.1);
-    if since.is_some_and(|it| count < 2 || run.elapsed > it + PATIENCE) {
+    if since.is_some_and(|it| count < 2 || run.elapsed > it + RETRY_PERIOD) {
         return Err(failure);
     }
     Progress { going: Some((count, since.unwrap_or(run.elapsed))), ..progress }.store(run);
@@ -78,35 +78,6 @@ impl ResourceType {
         // Whatever has its id from now on is another's.
         run.instance.data = self.with_scopes(Stored::Deleted.into_data());
         self.after_delete(cx, run).await
-    }
-
-    /// Whether its id says that it lies in an object that is deleted too. A schema that refuses for its
-    /// tables must not keep its database from going.
-    async fn goes_with_container(
-        &self,
-        cx: &dyn Context,
-        own: &Instance,
-        now: &Object,
-    ) -> Result<bool> {
-        if self.name_attribute(&now.state).is_none() {
-            return Ok(false);
-        }
-        for (attribute, id) in self.parts_of_id(&now.state, |name| name != "name").0 {
-            let mut containers = Vec::new();
-            for other in [cx.peers(id).await?, cx.called(id).await?].concat() {
-                let (kind, theirs) = (&other.implementation, &other.instance.properties);
-                if *kind != self.descriptor.name
-                    && kind.ends_with(attribute)
-                    && self.kind.plugin.is_same_account(&own.properties, theirs).await
-                {
-                    containers.push(other);
-                }
-            }
-            if !containers.is_empty() && containers.iter().all(|it| !it.stays && !it.is_retained) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     async fn after_delete(&self, cx: &dyn Context, run: &Run) -> Result<Step> {

@@ -1,16 +1,14 @@
 //! Looking for an object before its create.
 //!
 //! Some creates take an object that exists, and answer as if they had made it. A rollback would then
-//! delete what was somebody else's. The protocol has no search, so the plug-in is asked to read a state
-//! that is guessed from the properties.
+//! delete what was somebody else's.
 
 use settle_resources::{Context, Failure, Fields, Instance, Peer, Result, has_unknown};
 use settle_template::{Map, Value};
-use uuid::Uuid;
 
-use super::{ResourceType, refresh};
+use super::ResourceType;
 use crate::address::has_word;
-use crate::plugin::{PROVIDER, Plugin};
+use crate::plugin::PROVIDER;
 use crate::session::Sharing;
 use crate::state::{Object, Stored, state_of};
 
@@ -21,32 +19,32 @@ pub(super) const IMPORT_EXISTING: &str = "import_existing";
 const GRANTEE: [&str; 5] = ["role", "user", "member", "principal", "grantee"];
 
 /// What a create is about to meet.
-pub(super) enum Site {
+pub(super) enum Prior {
     /// No object, or one that a resource of the tree has.
-    Free,
+    None,
     /// An object that this resource of the tree may be making.
     Busy(String),
     /// An object that the resource is asked to take, as its import gives it, and the properties that
     /// an update then changes.
     Object(Object, Vec<String>),
-    /// What the create writes over.
-    Covered,
+    /// What the create writes over, with its state if that has an id.
+    Overwritten(Value),
     /// What a grantee from outside the tree has by default, or as an owner. No read shows that.
     Unseen,
 }
 
 impl ResourceType {
     /// Refuses a create that would take an object unasked. What needs no configuration is on no server.
-    pub(super) async fn survey(&self, cx: &dyn Context, own: &Instance) -> Result<Site> {
+    pub(super) async fn find_prior(&self, cx: &dyn Context, own: &Instance) -> Result<Prior> {
         let config = self.kind.config(&own.properties)?;
         if !own.properties.contains_key(PROVIDER) || own.properties.values().any(has_unknown) {
-            return Ok(Site::Free);
+            return Ok(Prior::None);
         }
         let Some(attribute) = self.given_name(&config) else {
-            return self.survey_items(cx, own, config).await;
+            return self.find_prior_items(cx, own, config).await;
         };
         let Some(found) = self.find_named(cx, own, &config, attribute).await? else {
-            return Ok(Site::Free);
+            return Ok(Prior::None);
         };
         let id = self.id_of(&found.state).unwrap_or_default();
         let relatives = [
@@ -60,13 +58,13 @@ impl ResourceType {
             } else if other.is_busy
                 && matches!(Stored::read(&other.instance.data)?, Stored::Unanswered { .. })
             {
-                return Ok(Site::Busy(other.instance.name.clone()));
+                return Ok(Prior::Busy(other.instance.name.clone()));
             } else if self.is_guess_of(&found.state, &state_of(&other.instance)?) {
-                return Ok(Site::Free);
+                return Ok(Prior::None);
             }
         }
         if self.ends_of(&found.state).is_some() {
-            return Ok(Site::Covered);
+            return Ok(Prior::Overwritten(found.state));
         }
         let refuse = |why: String| {
             let message =
@@ -86,7 +84,7 @@ impl ResourceType {
             Ok(Some(object)) => object,
             Err(failure) if failure.transient => return Err(failure),
             // Not every type has an import.
-            Ok(None) | Err(_) => return Ok(Site::Covered),
+            Ok(None) | Err(_) => return Ok(Prior::Overwritten(found.state)),
         };
         let (now, plan) =
             self.plan_without_links((cx, &mut session), own, object.clone(), &config).await?;
@@ -95,36 +93,9 @@ impl ResourceType {
         let changed =
             self.changed(&now, &plan).into_iter().filter(is_shown).map(|it| it.0).collect();
         match plan.forcing.join(", ") {
-            none if none.is_empty() => Ok(Site::Object(object, changed)),
+            none if none.is_empty() => Ok(Prior::Object(object, changed)),
             forcing => refuse(format!("no update can give it the template's {forcing}")),
         }
-    }
-
-    /// Whether a resource names an object that this operation has made. What it meets there is no older.
-    pub(super) async fn names_new_object(&self, cx: &dyn Context, own: &Instance) -> Result<bool> {
-        Ok(self.named_by(cx, own).await?.iter().any(|it| it.1.is_new))
-    }
-
-    /// The resources of the tree that a resource names, each with the property that does.
-    async fn named_by(&self, cx: &dyn Context, own: &Instance) -> Result<Vec<(String, Peer)>> {
-        let (mut found, names) = (Vec::new(), self.names_of(own).unwrap_or_default());
-        for (property, text) in &names.mentions {
-            for other in cx.called(text).await? {
-                let kind = cx.provider(&other.implementation);
-                let theirs = kind.and_then(|it| it.extensions().cascade.names(&other.instance));
-                if other.implementation.ends_with(property)
-                    && theirs.is_some_and(|it| names.mention_of(&it).is_some())
-                    && self
-                        .kind
-                        .plugin
-                        .is_same_account(&own.properties, &other.instance.properties)
-                        .await
-                {
-                    found.push((property.clone(), other));
-                }
-            }
-        }
-        Ok(found)
     }
 
     /// A resource that has no object yet, with the data by which those like it are found.
@@ -132,48 +103,15 @@ impl ResourceType {
         Instance { data: self.with_scopes(Map::new()), ..own.clone() }
     }
 
-    /// The attribute by which a configuration names its object, as a bucket's `bucket` does.
-    fn given_name(&self, config: &Value) -> Option<&str> {
-        ["name", self.noun()].into_iter().find(|it| config[it].is_string())
-    }
-
-    async fn find_named(
-        &self,
-        cx: &dyn Context,
-        own: &Instance,
-        config: &Value,
-        attribute: &str,
-    ) -> Result<Option<Object>> {
-        let (mut session, name) =
-            (self.open(cx, &own.properties, Sharing::Guesses).await?, &config[attribute]);
-        let named = |name: &Value| {
-            let mut state = config.clone();
-            state[attribute] = name.clone();
-            guess(state, name.clone())
-        };
-        let found = match session.read(&named(name)).await {
-            Ok(None) => return Ok(None),
-            Err(failure) if failure.kind == Plugin::FAULT => return Ok(None),
-            found => found,
-        };
-        // Some reads fail for any guess, and some only repeat it.
-        let unused = format!("{}{}", unused_name(), name.as_str().unwrap_or_default());
-        match session.read(&named(&unused.into())).await {
-            Ok(None) => Ok(found?.filter(|it| it.state[attribute] == *name)),
-            Err(failure) if failure.transient => Err(failure),
-            Ok(Some(_)) | Err(_) => Ok(None),
-        }
-    }
-
     /// What gives items, as a grant does, holds nothing, and every role has some. So it is never refused.
-    async fn survey_items(
+    async fn find_prior_items(
         &self,
         cx: &dyn Context,
         own: &Instance,
-        mut state: Value,
-    ) -> Result<Site> {
+        config: Value,
+    ) -> Result<Prior> {
         if !self.gives_items(own) {
-            return Ok(Site::Free);
+            return Ok(Prior::None);
         }
         let types = || own.properties.iter().filter(|it| it.0.ends_with("_type"));
         let may_have_given = |other: &Peer| {
@@ -183,32 +121,20 @@ impl ResourceType {
         if cx.namesakes(own).await?.iter().any(|it| it.instance.physical_id.is_some())
             || self.neighbours(cx, &self.as_planned(own)).await?.iter().any(may_have_given)
         {
-            return Ok(Site::Free);
+            return Ok(Prior::None);
+        }
+        if self.finds_items(cx, own, config).await? {
+            return Ok(Prior::Overwritten(Value::Null));
         }
         let required = self.kind.block.attributes.iter().filter(|it| it.is_required);
-        let (lists, singles): (Vec<_>, Vec<_>) =
-            required.map(|it| &it.name).partition(|it| state[it].is_array());
-        lists.iter().for_each(|name| state[name] = Value::Array(Vec::new()));
-        let guessed = guess(state, unused_name().into());
-        match self.open(cx, &own.properties, Sharing::Guesses).await?.read(&guessed).await {
-            Ok(Some(found)) if lists.iter().any(|name| !found.state[name][0].is_null()) => {
-                return Ok(Site::Covered);
-            }
-            Err(failure) if failure.transient => return Err(failure),
-            Ok(_) | Err(_) => {}
-        }
-        let Some(grantee) = singles.into_iter().find(|it| has_word(it, &GRANTEE)) else {
-            return Ok(Site::Free);
+        let Some(grantee) = required
+            .map(|it| &it.name)
+            .find(|it| has_word(it, &GRANTEE) && own.property(it).value().is_string())
+        else {
+            return Ok(Prior::None);
         };
         let is_own = self.named_by(cx, own).await?.iter().any(|it| it.0 == *grantee);
-        Ok(if is_own { Site::Free } else { Site::Unseen })
-    }
-
-    /// Whether a state that was found by a guess is that of a stored one. It may still have the guessed id.
-    fn is_guess_of(&self, found: &Value, stored: &Value) -> bool {
-        let (parts, is_whole) = self.parts_of_id(stored, |_| true);
-        self.is_same_state(found, stored)
-            || (is_whole && !parts.is_empty() && parts.iter().all(|(name, it)| found[name] == *it))
+        Ok(if is_own { Prior::None } else { Prior::Unseen })
     }
 
     async fn owner(&self, cx: &dyn Context, own: &Instance, id: &str) -> Result<Option<Peer>> {
@@ -225,27 +151,4 @@ impl ResourceType {
         }
         Ok(None)
     }
-
-    /// Whether another configuration finds a resource's object, or one just like it. In doubt it does.
-    pub(super) async fn is_reached_by(
-        &self,
-        cx: &dyn Context,
-        it: &Instance,
-        configuration: &Value,
-    ) -> Result<bool> {
-        let there = Map::from_iter([(PROVIDER.into(), configuration.clone())]);
-        match refresh(&mut self.open(cx, &there, Sharing::Guesses).await?, it).await {
-            Err(failure) if failure.transient => Err(failure),
-            found => Ok(!matches!(found, Ok(None))),
-        }
-    }
-}
-
-fn guess(mut state: Value, id: Value) -> Object {
-    state.get_mut("id").into_iter().for_each(|it| it.clone_from(&id));
-    Object { state, private: Vec::new() }
-}
-
-fn unused_name() -> String {
-    format!("x{:08x}", Uuid::new_v4().as_fields().0)
 }

@@ -25,11 +25,15 @@ impl ResourceType {
         Ok(cx.namesakes(it).await?.into_iter().find(|it| it.stays))
     }
 
+    pub(super) async fn shares_account(&self, own: &Instance, other: &Peer) -> bool {
+        self.kind.plugin.is_same_account(&own.properties, &other.instance.properties).await
+    }
+
     /// Whether one id means one object to a resource and to another.
     pub(super) async fn is_of_account(&self, other: &Peer, own: &Instance) -> bool {
         other.instance.id != own.id
             && other.implementation == self.descriptor.name
-            && self.kind.plugin.is_same_account(&other.instance.properties, &own.properties).await
+            && self.shares_account(own, other).await
     }
 
     pub(super) async fn has_object(&self, other: &Peer, own: &Instance, now: &Object) -> bool {

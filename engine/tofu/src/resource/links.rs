@@ -63,9 +63,8 @@ impl ResourceType {
                     all.as_array().is_some_and(|it| it.contains(&item))
                         && stands_for(own, list, &item)
                 };
-                let theirs = &end.instance.properties;
-                if theirs.iter().any(has_item)
-                    && self.kind.plugin.is_same_account(&own.properties, theirs).await
+                if end.instance.properties.iter().any(has_item)
+                    && self.shares_account(own, &end).await
                 {
                     return Ok(true);
                 }
@@ -105,11 +104,7 @@ impl ResourceType {
                 let Some(other) = item.as_str() else { continue };
                 for peer in cx.links([name, other]).await? {
                     if stands_for(&peer.instance, attribute, item)
-                        && self
-                            .kind
-                            .plugin
-                            .is_same_account(&own.properties, &peer.instance.properties)
-                            .await
+                        && self.shares_account(own, &peer).await
                     {
                         links.push(Link { attribute: attribute.clone(), item: item.clone(), peer });
                         break;

@@ -4,14 +4,17 @@
 //! may be repeated. A create may not: see [`create`].
 
 mod compare;
+mod containers;
 mod create;
 mod delete;
 mod existing;
+mod guess;
 mod identity;
 mod links;
 mod names;
 mod overlap;
 mod rename;
+mod update;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -211,44 +214,7 @@ impl Provider for ResourceType {
     }
 
     async fn update(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
-        if let Stored::Unanswered { .. } = Stored::read(&run.instance.data)? {
-            return Err(self.unknown_create(&run.instance, ""));
-        }
-        let mut session =
-            self.open(cx, &run.instance.properties, Progress::of(run).sharing()).await?;
-        let Some((_, now)) = refresh(&mut session, &run.instance).await? else {
-            return Ok(Step::Replace);
-        };
-        let config = self.kind.config(&run.instance.properties)?;
-        let mut plan = session.plan(Some(&now), &config).await?;
-        let links = self.links_lost_by(cx, &run.instance, &now, &plan).await?;
-        if !links.is_empty() {
-            plan = session.plan(Some(&now), &links::with(&links, config)).await?;
-        }
-        if !plan.forcing.is_empty() {
-            return Ok(Step::Replace);
-        } else if plan.state == now.state
-            || now.state["id"] != state::state_of(&run.instance)?["id"]
-        {
-            self.store(run, now.clone(), false)?;
-        }
-        if self.note_rename(&mut run.instance, &now.state, &plan.state) {
-            return Ok(self.next_step());
-        } else if plan.state != now.state {
-            self.apply(&mut session, run, plan).await?;
-        }
-        drop(session);
-        if let Stored::Known(known) = Stored::read(&run.instance.data)?
-            && !links.is_empty()
-        {
-            // After a rename, its links are made again under the new name.
-            let is_renamed = known.object.state["id"] != now.state["id"];
-            self.store(run, links::without(&links, known.object), false)?;
-            if !is_renamed {
-                links::restore(cx, &run.instance, links, run.time_left).await?;
-            }
-        }
-        self.mend_after_change(cx, run).await
+        self.update_step(cx, run).await
     }
 
     async fn delete(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {
