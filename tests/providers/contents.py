@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from urllib.parse import urlsplit
 
 from postgresql_sandbox import CONFIGURATION, INNER, PostgreSQLSandbox, sql
@@ -84,16 +85,17 @@ class Contents(PostgreSQLSandbox):
         self.up({"pg": self.server, "schema": base["schema"] | {"import_id": f"{self.prefix}_old.s"}} | renamed)
         self.assertEqual(sql("SELECT count(*) FROM s.kept", f"{self.prefix}_old"), "0")
 
-    def test_a_protected_schema_protects_its_database_however_their_server_is_written(self) -> None:
+    def test_the_schema_of_another_stack_keeps_its_database_however_their_server_is_written(self) -> None:
         self.up({"pg": self.server, "shop": self.named("database", "shop")})
         self.write({"pg": self.server}, "empty.yaml")
         self.write({"pg": self.server, "shop": self.named("database", "new")}, "renamed.yaml")
-        for server in self.server, self.written(host="localhost"):
-            self.up({"pg": server, "schema": self.schema(protect=True)}, "--name other")
+        for server, protect in itertools.product((self.server, self.written(host="localhost")), (True, False)):
+            self.up({"pg": server, "schema": self.schema(protect=protect)}, "--name other")
             for words in "up empty.yaml --name demo --yes", "down demo --yes":
                 self.fails(words, 2, "schema of stack other would be deleted with shop")
             self.fails("up renamed.yaml --name demo", 2, "schema of stack other would lose track")
-            self.settle("unprotect other --resource schema")
+            if protect:
+                self.settle("unprotect other --resource schema")
             self.settle("down other --yes")
         stays = {"pg": self.server, "alias": self.written(host="localhost"), "schema": self.schema(provider="alias", protect=True)}
         self.up(stays | {"shop": self.named("database", "shop")})

@@ -20,7 +20,7 @@ pub(super) struct Object {
     pub(super) is_retained: bool,
 }
 
-/// A protected object of another stack of the project.
+/// An object of another stack of the project.
 struct Foreign {
     resource: Resource,
     /// The name of its root.
@@ -56,8 +56,8 @@ fn named((resource, it): (usize, &Object)) -> Named<'_, usize> {
 }
 
 impl Engine {
-    /// Refuses to delete an object that a retained one names. It answers with the protected objects of
-    /// other stacks that would be lost, in words.
+    /// Refuses to delete an object that a retained one names, and to delete or rename one in which that of
+    /// another stack lies. It answers with the protected objects of other stacks that would be lost, in words.
     pub(super) async fn spare_contents(
         &self,
         context: &StackContext,
@@ -72,7 +72,7 @@ impl Engine {
         {
             return Err(cannot_stay(&all[part].path, &all[whole].path));
         }
-        let foreign = self.protected_elsewhere(context.record()).await?;
+        let foreign = self.foreign_objects(context.record(), all).await?;
         let parts = foreign.iter().enumerate().map(|(resource, it)| Named {
             resource,
             kind: &it.resource.implementation,
@@ -93,13 +93,19 @@ impl Engine {
                     || (!has_equal && self.is_found_beside(context, resource, whole).await?));
             if is_within {
                 let part = format!("{} of stack {stack}", resource.name);
-                losses.push(match whole.is_deleted {
+                let loss = match whole.is_deleted {
                     true => lost_with(&part, &whole.path),
                     false => format!(
                         "{part} would lose track of its object with the rename of {}",
                         whole.path
                     ),
-                });
+                };
+                if !resource.is_protected() {
+                    return Err(Error::Precondition(format!(
+                        "{loss}. Remove it from that stack first."
+                    )));
+                }
+                losses.push(loss);
                 lost_with_it = Some(at);
             }
         }
@@ -121,16 +127,22 @@ impl Engine {
         })
     }
 
-    async fn protected_elsewhere(&self, root: &Stack) -> Result<Vec<Foreign>> {
-        let query =
-            EntryQuery::new(Some(&root.project), EntryKind::Object).about(subjects::PROTECTED);
-        let (mut keys, mut roots) = (Vec::new(), HashSet::new());
-        for entry in Retry::Brief.run(|| self.store().entries(&query)).await? {
-            if let settle_schema::Contents::Resource(id) = entry.contents
-                && entry.root != root.id
-            {
-                keys.push(Key::Resource(id));
-                keys.extend(roots.insert(entry.root).then_some(Key::Stack(entry.root)));
+    /// Those that are protected, or may lie in one of a tree's objects that loses its id.
+    async fn foreign_objects(&self, root: &Stack, all: &[Object]) -> Result<Vec<Foreign>> {
+        let named = all.iter().filter(|it| it.loses_id() && !it.names.parts.is_empty());
+        let names = HashSet::<_>::from_iter(named.flat_map(|it| it.names.keys()));
+        let mut all_subjects = vec![subjects::PROTECTED.to_owned()];
+        all_subjects.extend(names.iter().map(|it| subjects::within(self.store().keyring(), it)));
+        let (mut keys, mut roots, mut ids) = (Vec::new(), HashSet::new(), HashSet::new());
+        for subject in all_subjects {
+            let query = EntryQuery::new(Some(&root.project), EntryKind::Object).about(&subject);
+            for entry in Retry::Brief.run(|| self.store().entries(&query)).await? {
+                if let settle_schema::Contents::Resource(id) = entry.contents
+                    && entry.root != root.id
+                {
+                    keys.extend(ids.insert(id).then_some(Key::Resource(id)));
+                    keys.extend(roots.insert(entry.root).then_some(Key::Stack(entry.root)));
+                }
             }
         }
         let rows = Retry::Brief.run(|| self.store().read(&keys)).await?;

@@ -62,7 +62,7 @@ impl Engine {
         Ok(all)
     }
 
-    /// Refuses a delete that would take along a retained object, or a protected one of another stack.
+    /// Refuses a delete that would take along a retained object, or one of another stack.
     pub(super) async fn require_sparing_delete(&self, root: &Stack, all: &[Held]) -> Result<()> {
         let object = |Held { resource, kind, path, is_retained }: &Held| {
             Some(Object {

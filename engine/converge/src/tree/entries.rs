@@ -103,8 +103,11 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
     let scopes =
         alike.iter().flat_map(|it| subjects::scoped(keyring, it, properties, &object.data));
     let covered = scopes.flat_map(|mut all| all.split_off(usize::from(all.len() > 1)));
-    let covered =
-        Vec::from_iter((16..).zip(covered).map(|(at, it)| own(at, EntryKind::Object, Some(it))));
+    let within = object.data.field(Descriptor::WITHIN).list().iter().filter(|_| is_plugins);
+    let within = within.filter_map(|it| Some(subjects::within(keyring, it.as_str()?)));
+    let lists = Vec::from_iter(
+        (16..).zip(within.chain(covered)).map(|(at, it)| own(at, EntryKind::Object, Some(it))),
+    );
     let is_guarded =
         is_plugins && resource.is_protected() && properties.contains_key(Descriptor::PROVIDER);
     let others = [
@@ -117,5 +120,5 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
         own(9, EntryKind::Object, linked),
     ];
     let guests = kind.extensions().guest.entries(stored).into_iter().map(listed);
-    guests.chain(logins).chain(others.into_iter().chain(covered).flatten()).collect()
+    guests.chain(logins).chain(others.into_iter().chain(lists).flatten()).collect()
 }

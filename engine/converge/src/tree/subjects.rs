@@ -24,6 +24,11 @@ pub(crate) fn called(keyring: &Keyring, name: &str) -> String {
     subject(keyring, &json!(["called", name]))
 }
 
+/// For a plug-in's object that lies [within](Descriptor::WITHIN) one with this id or this name.
+pub(crate) fn within(keyring: &Keyring, name: &str) -> String {
+    subject(keyring, &json!(["within", name]))
+}
+
 /// For a plug-in's object that [links](Descriptor::ENDS) these two.
 pub(crate) fn linked(keyring: &Keyring, mut ends: [&str; 2]) -> String {
     ends.sort_unstable();

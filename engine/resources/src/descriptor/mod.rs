@@ -149,6 +149,8 @@ impl Descriptor {
     pub const SCOPES: &str = "scopes";
     /// In that of one that links two objects, as a membership does, their names.
     pub const ENDS: &str = "ends";
+    /// In that of one whose id has more parts than its name, as a schema's has its database, those parts.
+    pub const WITHIN: &str = "within";
     /// Set in that of one whose create has taken what may have been there before the operation.
     /// That counts as an import.
     pub const FOUND: &str = "found";

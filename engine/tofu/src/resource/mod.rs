@@ -117,8 +117,10 @@ impl ResourceType {
     /// The data of a record that has this object.
     fn data(&self, object: Object, is_tainted: bool) -> Map {
         let ends = self.ends_of(&object.state).map(|it| (Descriptor::ENDS.into(), it.into()));
+        let within =
+            self.containers_in(&object.state).map(|it| (Descriptor::WITHIN.into(), it.into()));
         let mut data = self.with_scopes(self.kind.data(object, is_tainted));
-        data.extend(ends);
+        data.extend(ends.into_iter().chain(within));
         data
     }
 

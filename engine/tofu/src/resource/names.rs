@@ -46,6 +46,14 @@ impl ResourceType {
         self.name_among(&parts).is_none().then_some([a.1, b.1])
     }
 
+    /// The parts of a state's id beside its own name, if it has both.
+    pub(super) fn containers_in<'a>(&'a self, state: &'a Value) -> Option<Vec<&'a str>> {
+        let (parts, _) = self.parts_of_id(state, |_| true);
+        let name = self.name_among(&parts)?;
+        let others = Vec::from_iter(parts.iter().filter(|it| it.0 != name).map(|it| it.1));
+        (!others.is_empty()).then_some(others)
+    }
+
     /// The last word of its type.
     pub(super) fn noun(&self) -> &str {
         self.kind.name.rsplit('_').next().unwrap_or_default()
