@@ -132,3 +132,11 @@ class Contents(PostgreSQLSandbox):
             self.fails(words, 2, "schema cannot stay without shop")
         self.settle("down demo --yes --retain shop")
         self.assertEqual(sql("SELECT nspname FROM pg_namespace WHERE nspname = 's'", f"{self.prefix}_shop"), "s")
+
+    def test_a_schema_that_refuses_its_delete_is_not_forgotten_beside_a_database_that_its_holder_retains(self) -> None:
+        self.write({"shop": resource("postgresql_database", provider={"get_param": "pg"}, name=f"{self.prefix}_shop")}, "inner.yaml", parameters=CONFIGURATION)
+        schema = resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop") | {"depends_on": "inner"}
+        self.up({"pg": self.server, "inner": INNER | {"deletion_policy": "Retain"}, "schema": schema})
+        sql("CREATE TABLE s.kept ()", f"{self.prefix}_shop")
+        self.fails("down demo --yes", 1, "cannot drop schema")
+        self.assertIn("schema", [it["name"] for it in self.settle("down demo --yes --retain schema")["retained"]])

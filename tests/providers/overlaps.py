@@ -14,6 +14,12 @@ class Overlaps(PostgreSQLSandbox):
         own = {"role": f"{self.prefix}_user", "database": f"{self.prefix}_shop", "schema": "s", "object_type": "table", "privileges": ["SELECT"]}
         return resource("postgresql_grant", provider=provider or {"get_resource": "pg"}, objects=list(tables), **own | properties)
 
+    def member(self) -> Json:
+        return resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=f"{self.prefix}_user", grant_role="pg_monitor")
+
+    def admin_option(self) -> str:
+        return sql(f"SELECT admin_option FROM pg_auth_members WHERE member = '{self.prefix}_user'::regrole")
+
     def with_tables(self) -> Json:
         self.up(self.shop("UTF8", []))
         sql("".join(f"CREATE TABLE s.{name} (i int);" for name in "abcd"), f"{self.prefix}_shop")
@@ -59,24 +65,44 @@ class Overlaps(PostgreSQLSandbox):
         self.assertTrue(has("table('s.a', 'SELECT')"))
 
     def test_a_rollback_leaves_a_privilege_that_was_there_before(self) -> None:
-        base = self.with_tables()
-        sql(f"GRANT SELECT ON s.a TO {self.prefix}_user", f"{self.prefix}_shop")
-        self.write(base | {"old": self.select("a"), "new": self.select("b"), "fails": self.thing(fault="refusal in create") | {"depends_on": ["old", "new"]}})
-        self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
-        self.assertEqual(self.readable(), ["a"])
+        base = self.with_tables() | {"grown": self.select("c")}
+        self.up(base)
+        sql(f"GRANT SELECT ON s.a, s.d TO {self.prefix}_user", f"{self.prefix}_shop")
+        grants = {"old": self.select("a"), "new": self.select("b"), "grown": self.select("cd")}
+        self.write(base | grants | {"fails": self.thing(fault="refusal in create") | {"depends_on": list(grants)}})
+        self.fails("up demo.yaml --yes --rollback", 1, "no room", "ROLLBACK_COMPLETE")
+        self.assertEqual(self.readable(), ["a", "c", "d"])
 
-    def test_a_grant_that_meets_more_privileges_leaves_only_its_own(self) -> None:
+    def test_a_grant_writes_over_other_privileges_only_if_asked(self) -> None:
+        base = self.with_tables() | {"select": self.select("b")}
+        self.up(base)
+        sql(f"GRANT SELECT, INSERT ON s.a TO {self.prefix}_user", f"{self.prefix}_shop")
+        for more in {"new": self.select("a")}, {"new": self.select("ab")}, {"new": self.select("")}, {"select": self.select("ab")}:
+            self.write(base | more)
+            self.fails("up demo.yaml --yes", 2, "such as INSERT, SELECT", "import_existing")
+        self.assertEqual(self.readable(), ["a", "a", "b"])
+        self.up(base | {"new": self.select("a") | {"update_policy": {"import_existing": True}}})
+        self.assertEqual((self.readable(), self.effects("--repair")), (["a", "b"], {}))
+
+    def test_a_grant_changes_under_a_new_name(self) -> None:
         base = self.with_tables()
-        sql(f"GRANT ALL ON s.a TO {self.prefix}_user", f"{self.prefix}_shop")
-        self.up(base | {"select": self.select("a")})
-        self.assertEqual((self.readable(), self.effects("--repair")), (["a"], {}))
+        self.up(base | {"old": self.select("ab", privileges=["SELECT", "INSERT"])})
+        self.up(base | {"new": self.select("bc")})
+        self.assertEqual((self.readable(), self.effects("--repair")), (["b", "c"], {}))
+
+    def test_a_membership_changes_the_options_of_an_earlier_one_only_if_asked(self) -> None:
+        sql(f"CREATE ROLE {self.prefix}_user; GRANT pg_monitor TO {self.prefix}_user WITH ADMIN OPTION")
+        self.write({"pg": self.server, "member": self.member()})
+        self.fails("plan demo.yaml", 2, "has another with_admin_option")
+        self.up({"pg": self.server, "member": self.member() | {"update_policy": {"import_existing": True}}})
+        self.assertEqual(self.admin_option(), "f")
 
     def test_a_membership_that_goes_is_left_to_a_role_that_lists_it(self) -> None:
         member = resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=attr("user", "name"), grant_role="pg_monitor", with_admin_option=True)
         for key, left in ("roles", "f"), ("search_path", ""):
             self.up({"pg": self.server, "user": self.named("role", "user"), "member": member})
             self.up({"pg": self.server, "user": self.named("role", "user", **{key: ["pg_monitor"]})})
-            self.assertEqual(sql(f"SELECT admin_option FROM pg_auth_members WHERE member = '{self.prefix}_user'::regrole"), left)
+            self.assertEqual(self.admin_option(), left)
 
     def test_a_rollback_leaves_what_everyone_has_by_default_unless_the_database_is_new(self) -> None:
         connect = resource("postgresql_grant", provider={"get_resource": "pg"}, role="public", database=attr("shop", "name"), object_type="database", privileges=["CONNECT"])
@@ -87,14 +113,22 @@ class Overlaps(PostgreSQLSandbox):
         self.assertEqual(self.settle("down demo --yes")["retained"], [])
         self.up(base)
         self.write(failing)
+        self.assertIn("a rollback leaves it", self.plan()["connect"]["remarks"][0])
         self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
         self.assertEqual(sql(f"SELECT has_database_privilege('{self.prefix}_user', '{self.prefix}_shop', 'CONNECT')"), "t")
 
-    def test_a_grant_takes_nothing_from_that_of_another_stack(self) -> None:
-        self.up(self.with_tables() | {"stays": self.select("ab")})
-        self.up({"pg": self.written(host="localhost"), "goes": self.select("bc")}, "--name other")
+    def share_with_another_stack(self, host: str) -> None:
+        self.server["properties"]["host"] = "localhost"
+        self.up(self.with_tables() | {"stays": self.select("ab"), "member": self.member()})
+        self.up({"pg": self.written(host=host), "goes": self.select("bc"), "member": self.member()}, "--name other")
         self.settle("down other --yes")
-        self.assertEqual(self.readable(), ["a", "b"])
+        self.assertEqual((self.readable(), self.admin_option()), (["a", "b"], "f"))
+
+    def test_a_grant_or_a_membership_takes_nothing_from_that_of_another_stack(self) -> None:
+        self.share_with_another_stack("127.0.0.1")
+
+    def test_nor_from_one_that_has_another_name_for_the_server(self) -> None:
+        self.share_with_another_stack(self.second_name())
 
     def test_a_rollback_takes_nothing_from_a_grant_that_overlaps_a_new_one(self) -> None:
         base = self.with_tables() | {"stays": self.select("bc")}

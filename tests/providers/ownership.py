@@ -135,3 +135,10 @@ class Ownership(PostgreSQLSandbox):
         for name, left in ("demo", ["shop"]), ("other", []):
             self.settle(f"down {name} --yes")
             self.assertEqual(list(self.databases()), left)
+
+    def test_a_second_name_for_a_server_does_not_lead_to_the_object_of_another_stack(self) -> None:
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        self.up({"pg": self.written(host="localhost"), "schema": self.schema()}, "--name first")
+        for way in {"update_policy": {"import_existing": True}}, {"import_id": f"{self.prefix}_shop.s"}:
+            self.write({"pg": self.written(host=self.second_name()), "schema": self.schema() | way})
+            self.fails("plan demo.yaml", 2, "belongs to schema of stack first")

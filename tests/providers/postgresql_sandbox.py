@@ -72,5 +72,13 @@ class PostgreSQLSandbox(BesideTofu):
     def schemas(self) -> list[str]:
         return sql("SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information|^public' ORDER BY 1", f"{self.prefix}_shop").split()
 
+    def second_name(self) -> str:
+        """A name for the server's host other than localhost."""
+        lines = [it.split("#")[0].split() for it in Path("/etc/hosts").read_text().splitlines()]
+        names = [name for words in lines if words[:1] == ["127.0.0.1"] for name in words[1:] if name != "localhost"]
+        if not names:
+            self.skipTest("/etc/hosts gives 127.0.0.1 no second name")
+        return names[0]
+
     def written(self, **properties: Json) -> Json:
         return self.server | {"properties": self.server["properties"] | properties}

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use moka::future::Cache;
 use settle_resources::queue;
-use settle_template::{Map, Value};
+use settle_template::Map;
 
 /// What the words begin with that say which server it is.
 const ADDRESS: [&str; 8] =
@@ -28,6 +28,15 @@ pub(crate) fn is_address(name: &str) -> bool {
     has_word(name, &ADDRESS)
 }
 
+/// Whether two configurations lead to one server.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sameness {
+    Other,
+    /// Two names have one address, which may serve each with objects of its own.
+    Perhaps,
+    Same,
+}
+
 /// The addresses of hosts, by name.
 pub(crate) struct Hosts(Cache<String, Arc<HashSet<IpAddr>>>);
 
@@ -44,26 +53,49 @@ impl Hosts {
         queue::wait(self.0.get_with_by_ref(host, look_up)).await
     }
 
-    /// Whether one is an address, and the other a name for that. Two names do not count, since one
-    /// address may serve each with objects of its own.
-    async fn are_one(&self, a: &Value, b: &Value) -> bool {
-        let (a, b) = (a.as_str().unwrap_or_default(), b.as_str().unwrap_or_default());
-        match (a.parse::<IpAddr>(), b.parse::<IpAddr>()) {
-            (Ok(address), _) => self.addresses(b).await.contains(&address.to_canonical()),
-            (_, Ok(address)) => self.addresses(a).await.contains(&address.to_canonical()),
-            _ => a.eq_ignore_ascii_case(b) && !a.is_empty(),
+    async fn compare_hosts(&self, a: &str, b: &str) -> Sameness {
+        if a.is_empty() || b.is_empty() {
+            Sameness::Other
+        } else if a.eq_ignore_ascii_case(b) {
+            Sameness::Same
+        } else if self.addresses(a).await.is_disjoint(&*self.addresses(b).await) {
+            Sameness::Other
+        } else if [a, b].iter().any(|it| it.parse::<IpAddr>().is_ok()) {
+            Sameness::Same
+        } else {
+            Sameness::Perhaps
         }
     }
 
-    /// Whether two servers differ in nothing that both give.
-    pub(crate) async fn agree(&self, a: &Map, b: &Map) -> bool {
+    /// Compares two servers in all that both give.
+    pub(crate) async fn compare(&self, a: &Map, b: &Map) -> Sameness {
+        let mut sameness = Sameness::Same;
         for (name, own) in a {
-            if let Some(other) = b.get(name).filter(|it| *it != own)
-                && !(is_host(name) && self.are_one(own, other).await)
-            {
-                return false;
-            }
+            let Some(other) = b.get(name).filter(|it| *it != own) else { continue };
+            let Some((own, other)) = own.as_str().zip(other.as_str()).filter(|_| is_host(name))
+            else {
+                return Sameness::Other;
+            };
+            sameness = sameness.min(self.compare_hosts(own, other).await);
         }
-        true
+        sameness
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Hosts, Sameness};
+
+    #[tokio::test]
+    async fn two_names_for_one_address_are_perhaps_one_server() {
+        // To the resolver, 127.1 is a name for 127.0.0.1.
+        for (other, sameness) in [
+            ("LOCALHOST", Sameness::Same),
+            ("127.0.0.1", Sameness::Same),
+            ("127.1", Sameness::Perhaps),
+            ("127.0.0.2", Sameness::Other),
+        ] {
+            assert!(Hosts::new().compare_hosts("localhost", other).await == sameness, "{other}");
+        }
     }
 }

@@ -6,7 +6,7 @@
 use settle_resources::Fields;
 use settle_template::{Map, Value};
 
-use crate::address::{has_word, is_address, is_host};
+use crate::address::{Sameness, has_word, is_address, is_host};
 use crate::plugin::{FORMERLY, PROVIDER, Plugin};
 
 /// What the words begin with that say how to connect, and not to what.
@@ -85,13 +85,13 @@ impl Plugin {
         has_same_keys
             && own.account == other.account
             && own.server.keys().eq(other.server.keys())
-            && self.hosts.agree(&own.server, &other.server).await
+            && self.hosts.compare(&own.server, &other.server).await == Sameness::Same
     }
 
     /// Whether two resources' objects may be on one server. What one leaves out may be what the other gives.
     pub(crate) async fn may_share_server(&self, a: &Map, b: &Map) -> bool {
         let [Some(a), Some(b)] = [a, b].map(|it| self.place_of(it)) else { return false };
-        self.hosts.agree(&a.server, &b.server).await
+        self.hosts.compare(&a.server, &b.server).await != Sameness::Other
     }
 
     /// A text that is equal for resources whose configurations write their server alike.

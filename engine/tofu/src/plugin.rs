@@ -61,6 +61,11 @@ impl Plugin {
         &self.program.name
     }
 
+    /// Whether its objects are on a server, as far as its configuration tells.
+    pub(crate) fn has_server(&self) -> bool {
+        self.configuration.attributes.iter().any(|it| it.is_required || is_address(&it.name))
+    }
+
     /// A failure that is no answer of the plug-in's. `what` follows its name.
     pub(crate) fn fault(&self, what: &str) -> Failure {
         Failure::new(Self::FAULT, format!("the provider {} {what}", self.name()))
@@ -141,11 +146,10 @@ impl Kind {
         let configuration = format!("{CONFIGURATION}{}", self.plugin.name());
         let provider = Property::string(PROVIDER).of_plugin();
         let provider = provider.about(format!("get_resource of a {configuration}."));
-        // What is on a server is told by its configuration, even if that has only defaults.
-        let mut settings = self.plugin.configuration.attributes.iter();
-        let is_needed = settings.any(|it| it.is_required || is_address(&it.name));
+
         let mut own = self.block.describe(format!("{prefix}{}", self.name), |_, it| it);
-        own.properties.push(if is_needed { provider.required() } else { provider });
+        // What is on a server is told by its configuration, even if that has only defaults.
+        own.properties.push(if self.plugin.has_server() { provider.required() } else { provider });
         let has_secret_id = self.block.attribute("id").is_some_and(|it| it.is_sensitive);
         own.secrets = own.secrets.password(PROVIDER).by_reference(has_secret_id);
         if self.block.has_secrets() {

@@ -19,13 +19,13 @@ use crate::tree::subjects;
 /// How many records with the same subject are read at once.
 const PAGE: usize = 32;
 
-/// A resource that stays, as it is stored and as a type sees it.
+/// A resource, as it is stored and as a type sees it.
 type Found = (Resource, Peer);
 
 /// Keeps one resource, other than `own`, for each set of properties: one that is at rest, if there is one.
 fn keep_distinct(distinct: &mut HashMap<String, Option<Peer>>, all: Vec<Found>, own: &Instance) {
     for (it, peer) in all.into_iter().filter(|it| it.1.instance.id != own.id) {
-        let best = distinct.entry(json!(it.properties).to_string()).or_insert(None);
+        let best = distinct.entry(json!([it.properties, peer.stays]).to_string()).or_insert(None);
         let is_wanted = best.as_ref().is_none_or(|best| best.is_busy);
         if is_wanted && it.state.failure().is_none() && it.ownership == Ownership::Held {
             *best = Some(peer);
@@ -37,12 +37,12 @@ impl StackContext {
     /// The resources that stay in a tree, or in any of the project, and have this id or this name.
     pub(super) async fn called_in(&self, name: &str, root: Option<StackId>) -> Result<Vec<Found>> {
         let subject = subjects::called(self.engine.store().keyring(), name);
-        Ok(self.page(&EntryQuery { root, ..self.about(&subject) }).await?.1)
+        self.staying(&EntryQuery { root, ..self.about(&subject) }).await
     }
 
     pub(super) async fn links_between(&self, ends: [&str; 2]) -> Result<Vec<Peer>> {
         let subject = subjects::linked(self.engine.store().keyring(), ends);
-        Ok(self.page(&self.about(&subject)).await?.1.into_iter().map(|it| it.1).collect())
+        Ok(self.staying(&self.about(&subject)).await?.into_iter().map(|it| it.1).collect())
     }
 
     pub(super) async fn look_alikes_of(&self, kind: &str, own: &Instance) -> Result<Vec<Peer>> {
@@ -101,7 +101,11 @@ impl StackContext {
         EntryQuery::new(Some(&self.stack.project), EntryKind::Object).about(subject)
     }
 
-    /// Entries, and those of their resources that stay.
+    async fn staying(&self, query: &EntryQuery) -> Result<Vec<Found>> {
+        Ok(self.page(query).await?.1.into_iter().filter(|it| it.1.stays).collect())
+    }
+
+    /// Entries, and their resources but for those of trees that are being deleted.
     async fn page(&self, query: &EntryQuery) -> Result<(Vec<Entry>, Vec<Found>)> {
         self.committed().await;
         let entries = self.retry.run(|| self.engine.store().entries(query)).await?;
@@ -125,7 +129,7 @@ impl StackContext {
             rows.stacks.iter().filter(keeps_objects).map(|it| (it.id, it)),
         );
         let found = |it: Resource| {
-            let root = roots.get(&it.root).filter(|_| !it.is_stale())?;
+            let root = roots.get(&it.root)?;
             let other_stack = (root.id != self.stack.root).then(|| root.name.clone());
             let peer = Peer { other_stack, ..peer_in(root, &it) };
             Some((it, peer))

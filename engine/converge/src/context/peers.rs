@@ -29,7 +29,8 @@ pub(super) fn peer_in(root: &Stack, resource: &Resource) -> Peer {
     let own = peer(resource, root.state.action == Action::Delete);
     let id = resource.object.physical_id.as_ref();
     let is_imported = id.is_some_and(|it| root.history.imported.contains(it));
-    let is_recent = resource.created_at >= root.updated_at.unwrap_or(root.created_at);
+    let is_recent = root.state.is_in_progress()
+        && resource.created_at >= root.updated_at.unwrap_or(root.created_at);
     Peer { is_retained: own.is_retained || is_imported, is_new: is_recent && !is_imported, ..own }
 }
 
@@ -48,7 +49,38 @@ impl StackContext {
         let keys = Vec::from_iter(ids.copied().map(Key::Resource));
         let mut resources = self.read(&keys).await?.resources;
         resources.retain(|it| it.object.physical_id.as_deref() == Some(physical_id));
-        Ok(resources.iter().map(|it| peer_in(&root, it)).collect())
+        let mut all = Vec::new();
+        for it in &resources {
+            let own = peer_in(&root, it);
+            let is_retained =
+                own.is_retained || (!own.stays && self.has_retained_holder(it).await?);
+            all.push(Peer { is_retained, ..own });
+        }
+        Ok(all)
+    }
+
+    /// The resource whose object a nested stack is.
+    pub(super) async fn holder_of(&self, stack: &Stack) -> Result<Option<Resource>> {
+        let Some(parent) = &stack.parent else { return Ok(None) };
+        let (id, name) =
+            (Some(stack.id.to_string()), parent.path.last().cloned().unwrap_or_default());
+        let named = self.read(&[Key::ResourcesNamed(parent.stack, name)]).await?.resources;
+        Ok(named.into_iter().find(|holder| holder.object.physical_id == id))
+    }
+
+    /// Whether a stack around a resource leaves its objects when it goes.
+    async fn has_retained_holder(&self, resource: &Resource) -> Result<bool> {
+        let mut inner = resource.stack;
+        while inner != resource.root {
+            let stacks = self.read(&[Key::Stack(inner)]).await?.stacks;
+            let Some(stack) = stacks.first() else { break };
+            let Some(holder) = self.holder_of(stack).await? else { break };
+            if holder.retains_object() {
+                return Ok(true);
+            }
+            inner = holder.stack;
+        }
+        Ok(false)
     }
 
     pub(super) async fn namesakes_of(&self, own: &Instance) -> Result<Vec<Peer>> {

@@ -70,12 +70,9 @@ impl StackContext {
             if is_known && (&theirs.request, theirs.deadline) == (&ours.request, ours.deadline) {
                 turn = turn.or(Some(own));
             }
-            if let Some(parent) = stack.parent.clone() {
-                let (id, name) =
-                    (Some(stack.id.to_string()), parent.path.last().cloned().unwrap_or_default());
-                let named = self.read(&[Key::ResourcesNamed(parent.stack, name)]).await?.resources;
-                record = named.into_iter().find(|holder| holder.object.physical_id == id);
-                stack = self.stack_of_tree(parent.stack).await?;
+            if let Some(outer) = stack.parent.as_ref().map(|it| it.stack) {
+                record = self.holder_of(&stack).await?;
+                stack = self.stack_of_tree(outer).await?;
             }
         }
         let standing = match turn.flatten() {

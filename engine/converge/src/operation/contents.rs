@@ -41,6 +41,10 @@ fn pairs<'a>(
     parts: impl Iterator<Item = Named<'a, usize>>,
     all: &'a [Object],
 ) -> Vec<(usize, usize)> {
+    let mut parts = parts.peekable();
+    if parts.peek().is_none() {
+        return Vec::new();
+    }
     let named = Vec::from_iter(all.iter().enumerate().map(named));
     let contents = Contents::new(parts, &named);
     let mut found = Vec::new();

@@ -1,8 +1,10 @@
 //! Beginning an action, and recording what it finds out on the way.
 
 use serde_json::{Value, json};
+use settle_resources::Descriptor;
 use settle_schema::{
-    Action, Begun, PointId, Resource, ResourceId, State, Status, SyncPoint, Task, Timestamp, Work,
+    Action, Begun, Map, PointId, Resource, ResourceId, State, Status, SyncPoint, Task, Timestamp,
+    Work,
 };
 
 use super::{Learned, event, hand_over, limit};
@@ -118,9 +120,16 @@ pub(super) fn learn(tree: &mut Tree, id: PointId, learned: &Learned) -> Result<(
         advanced = true;
         let resource = tree.resource_mut(learned.resource.id)?;
         let grew = resource.object.data != object.data;
+        let is_found = |data: &Map| data.contains_key(Descriptor::FOUND);
+        let has_found = is_found(&object.data) && !is_found(&resource.object.data);
         resource.object = object.clone();
         if grew {
             limit::check_part("The resource's data", &object.data, resource)?;
+        }
+        // The same commit may go on to complete the stack, or to plan its rollback.
+        if has_found && tree.type_is(&learned.resource, |kind| kind.plugin.is_some()) {
+            let imported = &mut tree.stack_mut(learned.resource.root)?.history.imported;
+            imported.extend(object.physical_id.clone());
         }
     }
     if advanced {

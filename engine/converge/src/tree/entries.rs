@@ -33,7 +33,7 @@ impl Tree<'_> {
         self.weigh_stacks(&differences)?;
         self.follow_disturbances(&differences)?;
         self.count_protected(&differences)?;
-        self.list_found(&differences)?;
+
         for (before, after) in differences {
             let [mut old, new] = [&before, &after].map(|it| {
                 let all = it.iter().flat_map(|it| declared(catalog, keyring, it));
@@ -84,15 +84,16 @@ fn declared(catalog: &Catalog, keyring: &Keyring, resource: &Resource) -> Vec<Li
         resource.properties.get(reference::STACK_ID).filter(|_| kind.descriptor().reads_stack);
     let imported =
         resource.options.import_id.as_deref().filter(|it| stored.physical_id == Some(it));
-    let is_plugins = kind.descriptor().plugin.is_some()
+    let is_begun = kind.descriptor().plugin.is_some()
         && kind.descriptor().acts_outside()
-        && resource.state.action != Action::Init
-        && !resource.is_stale();
+        && resource.state.action != Action::Init;
+    let is_plugins = is_begun && !resource.is_stale();
     let Resource { root, implementation, properties, .. } = resource;
     let called =
         |name: Option<&str>| name.filter(|_| is_plugins).map(|it| subjects::called(keyring, it));
     let name = properties.get("name").and_then(|it| it.as_str());
-    let alike = is_plugins
+    // What a resource that goes has given is still there for its successor to find.
+    let alike = (is_plugins || (is_begun && object.data.contains_key(Descriptor::SCOPES)))
         .then(|| subjects::alike(keyring, *root, implementation, properties, &object.data));
     let linked = match object.data.field(Descriptor::ENDS).list() {
         [Value::String(a), Value::String(b)] if is_plugins => {

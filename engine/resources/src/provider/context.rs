@@ -123,8 +123,8 @@ pub trait Context: Send + Sync {
 
     /// The resources of a plug-in's type that stay in this tree and have not failed, and whose properties
     /// differ from this one's at most in lists, flags, a `_type` and configuration. One stands for all that
-    /// are equal. For a type with [scopes](crate::Descriptor::SCOPES) they come from all of the project, and
-    /// those with no item in common may be left out.
+    /// are equal. For a type with [scopes](crate::Descriptor::SCOPES) they come from all of the project, also
+    /// those that go, and those with no item in common may be left out.
     async fn look_alikes(
         &self,
         _kind: &str,

@@ -139,6 +139,13 @@ impl Observe for ResourceType {
                 false => self.look_in_old_place(cx, own).await,
             };
         };
+        if self.kind.writes_file() && now.state != stored.state {
+            drop(session);
+            if self.is_written_over(cx, own).await? {
+                return Ok(Finding::Gone);
+            }
+            session = self.open(cx, wanted, Sharing::All).await?;
+        }
         let has_moved = !plugin.is_same_place(&own.properties, wanted);
         let may_exchange = has_moved && !self.has_unique_id(&now.state);
         let is_asked = has_moved && plugin.was_formerly(wanted, &own.properties);
@@ -278,17 +285,8 @@ impl Observe for ResourceType {
 
     async fn foresee_create(&self, cx: &dyn Context, wanted: &Instance) -> Result<Option<String>> {
         Ok(match self.find_prior(cx, wanted).await? {
-            Prior::Object(_, changed) if changed.is_empty() => {
-                Some("it imports the object that exists".into())
-            }
-            Prior::Object(_, changed) => Some(format!(
-                "it imports the object that exists, and changes its {}",
-                changed.join(", ")
-            )),
-            Prior::Overwritten(_) => {
-                Some("it writes over what exists, which no rollback gives back".into())
-            }
-            Prior::None | Prior::Busy(_) | Prior::Unseen => None,
+            Prior::Met(met) => met.remark,
+            Prior::None | Prior::Busy(_) => None,
         })
     }
 

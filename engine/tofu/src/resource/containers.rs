@@ -52,10 +52,7 @@ impl ResourceType {
         own: &Instance,
         now: &Object,
     ) -> Result<bool> {
-        if self.name_attribute(&now.state).is_none() {
-            return Ok(false);
-        }
-        for (attribute, id) in self.parts_of_id(&now.state, |name| name != "name").0 {
+        for (attribute, id) in self.containers_in(&now.state) {
             let mut containers = Vec::new();
             for other in [cx.peers(id).await?, cx.called(id).await?].concat() {
                 let kind = &other.implementation;

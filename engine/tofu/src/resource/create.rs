@@ -11,9 +11,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use settle_resources::gate::{self, Access};
 use settle_resources::{Context, Failure, Instance, Result, Run, Step};
-use settle_template::Value;
 
-use super::existing::Prior;
+use super::existing::{Met, Prior};
 use super::overlap::POLL;
 use super::{DELETE_FIRST, Progress, ResourceType, refresh};
 use crate::session::{Outcome, Plan, Session, Sharing};
@@ -57,32 +56,24 @@ impl ResourceType {
             }
             Stored::Id | Stored::Deleted => {}
         }
-        let prior = self.find_prior(cx, &run.instance).await?;
-        let state = match &prior {
-            Prior::None | Prior::Busy(_) => None,
-            Prior::Object(Object { state, .. }, _) | Prior::Overwritten(state) => Some(state),
-            Prior::Unseen => Some(&Value::Null),
-        };
-        let is_found = match state {
-            Some(state) => !self.lies_in_new_object(cx, &run.instance, state).await?,
-            None => false,
-        };
-        let needs_update = matches!(prior, Prior::Object(..) | Prior::Overwritten(_));
+        let Met { imported, file, is_older: is_found, needs_update, .. } =
+            match self.find_prior(cx, &run.instance).await? {
+                Prior::None => Met::default(),
+                Prior::Met(met) => met,
+                Prior::Busy(other) => {
+                    let on = format!("{other}, which may have its object");
+                    return Ok(Step::Wait { pause: POLL, on });
+                }
+            };
         Progress { is_found, needs_update, ..Progress::default() }.store(run);
-        match prior {
-            Prior::Busy(other) => {
-                return Ok(Step::Wait {
-                    pause: POLL,
-                    on: format!("{other}, which may have its object"),
-                });
-            }
-            Prior::Object(object, _) => {
-                self.store(run, object, false)?;
-                return Ok(self.next_step());
-            }
-            Prior::None | Prior::Overwritten(_) | Prior::Unseen => {}
+        if let Some(object) = imported {
+            self.store(run, object, false)?;
+            return Ok(self.next_step());
         }
-        let prepared = self.prepare(cx, run).await?;
+        let mut prepared = self.prepare(cx, run).await?;
+        if let Some(file) = file {
+            self.clear_file(&mut prepared.session, run, file).await?;
+        }
         gate::pass(Access::Read).await?;
         self.mark_sent(run);
         run.prepared = Some(Arc::new(Mutex::new(Some(prepared))));
@@ -115,7 +106,7 @@ impl ResourceType {
         let mut session = self.open(cx, &own.properties, Sharing::All).await?;
         let plan = session.plan(None, &self.kind.config(&own.properties)?).await?;
         let progress = Progress { gone_before, ..Progress::of(run) };
-        let old = found.filter(|_| !progress.is_found);
+        let old = found.filter(|_| !progress.is_found && !self.kind.writes_file());
         progress.store(run);
         Ok(Prepared { session, plan, old })
     }
@@ -148,7 +139,7 @@ impl ResourceType {
             false => Step::Done,
         };
         let Some((old, object)) = old else { return Ok(end) };
-        // Some creates write over what is there, and keep a part of it, as a file keeps its mode.
+        // Some creates write over what is there, and keep a part of it.
         // The old object is lost by then, and only a create on a clean slate gives what was asked for.
         if self.is_same_state(&object.state, &new.state) || session.read(&object).await?.is_none() {
             tracing::debug!(old = old.id, "a create has written over the object that it replaces");

@@ -66,7 +66,7 @@ impl ResourceType {
                 }
                 Progress { excused: Some(Vec::new()), ..progress }.store(run);
             }
-            let plan = session.plan_delete(&now);
+            let plan = session.plan_delete(&self.kind.located(&run.instance, now.clone()));
             match self.apply(&mut session, run, plan).await {
                 Ok(()) => {}
                 Err(failure) if failure.transient => return Err(failure),

@@ -7,7 +7,6 @@ use settle_resources::{Context, Failure, Fields, Instance, Peer, Result, has_unk
 use settle_template::{Map, Value};
 
 use super::ResourceType;
-use crate::address::has_word;
 use crate::plugin::PROVIDER;
 use crate::session::Sharing;
 use crate::state::{Object, Stored, state_of};
@@ -15,35 +14,80 @@ use crate::state::{Object, Stored, state_of};
 /// The key of its `update_policy`.
 pub(super) const IMPORT_EXISTING: &str = "import_existing";
 
-/// What the words begin with that say to whom a link gives something.
-const GRANTEE: [&str; 5] = ["role", "user", "member", "principal", "grantee"];
-
 /// What a create is about to meet.
 pub(super) enum Prior {
     /// No object, or one that a resource of the tree has.
     None,
-    /// An object that this resource of the tree may be making.
+    /// An object that this resource may be making.
     Busy(String),
-    /// An object that the resource is asked to take, as its import gives it, and the properties that
-    /// an update then changes.
-    Object(Object, Vec<String>),
-    /// What the create writes over, with its state if that has an id.
-    Overwritten(Value),
-    /// What a grantee from outside the tree has by default, or as an owner. No read shows that.
-    Unseen,
+    Met(Met),
+}
+
+#[derive(Default)]
+pub(super) struct Met {
+    /// The object as its import gives it, if that takes the place of the create.
+    pub(super) imported: Option<Object>,
+    /// The full path, if it is a file.
+    pub(super) file: Option<String>,
+    /// Whether it may have been there before the operation, so that no rollback deletes it.
+    pub(super) is_older: bool,
+    /// Whether it may have more than is asked for, also after the create.
+    pub(super) needs_update: bool,
+    /// What a plan says of it.
+    pub(super) remark: Option<String>,
+}
+
+impl Met {
+    pub(super) const WRITES_OVER: &str = "it writes over what exists, which no rollback gives back";
+
+    pub(super) fn written_over(is_older: bool) -> Self {
+        Self { remark: Some(Self::WRITES_OVER.into()), ..Self::alike(is_older) }
+    }
+
+    /// What the create may write over unasked, since nothing is lost by that.
+    pub(super) fn alike(is_older: bool) -> Self {
+        let remark = Some("it exists already, so a rollback leaves it".into());
+        Self { is_older, needs_update: true, remark, ..Self::default() }
+    }
 }
 
 impl ResourceType {
-    /// Refuses a create that would take an object unasked. What needs no configuration is on no server.
+    /// Refuses a create that would take an object unasked.
     pub(super) async fn find_prior(&self, cx: &dyn Context, own: &Instance) -> Result<Prior> {
-        let config = self.kind.config(&own.properties)?;
-        if !own.properties.contains_key(PROVIDER) || own.properties.values().any(has_unknown) {
+        let is_on_server = own.properties.contains_key(PROVIDER);
+        if !is_on_server && !self.kind.writes_file() {
             return Ok(Prior::None);
         }
-        let Some(attribute) = self.given_name(&config) else {
-            return self.find_prior_items(cx, own, config).await;
-        };
-        let Some(found) = self.find_named(cx, own, &config, attribute).await? else {
+        let config = self.kind.config(&own.properties)?;
+        if let Some(file) = self.kind.file_at(&config) {
+            return self.find_prior_file(cx, own, file).await;
+        } else if !is_on_server || own.properties.values().any(has_unknown) {
+            return Ok(Prior::None);
+        }
+        match self.given_name(&config) {
+            Some(attribute) => self.find_prior_named(cx, own, &config, attribute).await,
+            None if self.gives_items(own) => self.find_prior_items(cx, own, config).await,
+            None => Ok(Prior::None),
+        }
+    }
+
+    pub(super) fn may_import(own: &Instance) -> bool {
+        own.update_policy.field(IMPORT_EXISTING).value() == true
+    }
+
+    /// The reason for a refusal, followed by its remedy.
+    pub(super) fn with_way_to_import(why: &str, aim: &str) -> String {
+        format!("{why}. To {aim}, give this resource update_policy: {{{IMPORT_EXISTING}: true}}")
+    }
+
+    async fn find_prior_named(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        config: &Value,
+        attribute: &str,
+    ) -> Result<Prior> {
+        let Some(found) = self.find_named(cx, own, config, attribute).await? else {
             return Ok(Prior::None);
         };
         let id = self.id_of(&found.state).unwrap_or_default();
@@ -63,88 +107,63 @@ impl ResourceType {
                 return Ok(Prior::None);
             }
         }
-        if self.ends_of(&found.state).is_some() {
-            return Ok(Prior::Overwritten(found.state));
-        }
+        let is_older = !self.lies_in_new_object(cx, own, &found.state).await?;
         let refuse = |why: String| {
             let message =
                 format!("a {} with the id {id} exists already, and {why}", self.kind.name);
             Err(Failure::new("AlreadyExists", message))
         };
-        if let Some(owner) = self.owner(cx, own, id).await? {
+        if self.ends_of(&found.state).is_some() {
+            let is_own = !is_older || self.is_listed(cx, own, &found).await?;
+            let mut session = self.open(cx, &own.properties, Sharing::Guesses).await?;
+            let changed = self.changed(&found, &session.plan(Some(&found), config).await?);
+            return match changed.keys().next().filter(|_| !is_own) {
+                None => Ok(Prior::Met(Met::alike(is_older))),
+                Some(_) if Self::may_import(own) => Ok(Prior::Met(Met::written_over(is_older))),
+                Some(name) => refuse(Self::with_way_to_import(
+                    &format!("has another {name}"),
+                    "write over it",
+                )),
+            };
+        } else if let Some(owner) = self.owner(cx, own, id).await? {
             return refuse(format!("belongs to {}", owner.place()));
-        } else if own.update_policy.field(IMPORT_EXISTING).value() != true {
-            return refuse(format!(
-                "this stack has not made it. To manage it, and delete it with the stack, give this \
-                 resource update_policy: {{{IMPORT_EXISTING}: true}}"
-            ));
+        } else if !Self::may_import(own) {
+            let aim = "manage it, and delete it with the stack";
+            return refuse(Self::with_way_to_import("this stack has not made it", aim));
         }
         let mut session = self.open(cx, &own.properties, Sharing::Guesses).await?;
         let object = match session.import(id).await {
             Ok(Some(object)) => object,
             Err(failure) if failure.transient => return Err(failure),
             // Not every type has an import.
-            Ok(None) | Err(_) => return Ok(Prior::Overwritten(found.state)),
+            Ok(None) | Err(_) => return Ok(Prior::Met(Met::written_over(is_older))),
         };
         let (now, plan) =
-            self.plan_without_links((cx, &mut session), own, object.clone(), &config).await?;
+            self.plan_without_links((cx, &mut session), own, object.clone(), config).await?;
+        if !plan.forcing.is_empty() {
+            let forcing = plan.forcing.join(", ");
+            return refuse(format!("no update can give it the template's {forcing}"));
+        }
         // An import leaves out what only steers the plug-in, and the plan fills that in.
         let is_shown = |it: &(String, Value)| !it.1.is_null() || own.properties.contains_key(&it.0);
         let changed =
-            self.changed(&now, &plan).into_iter().filter(is_shown).map(|it| it.0).collect();
-        match plan.forcing.join(", ") {
-            none if none.is_empty() => Ok(Prior::Object(object, changed)),
-            forcing => refuse(format!("no update can give it the template's {forcing}")),
+            Vec::from_iter(self.changed(&now, &plan).into_iter().filter(is_shown).map(|it| it.0));
+        let mut remark = "it imports the object that exists".to_owned();
+        if !changed.is_empty() {
+            remark += &format!(", and changes its {}", changed.join(", "));
         }
+        Ok(Prior::Met(Met { imported: Some(object), remark: Some(remark), ..Met::alike(is_older) }))
     }
 
     /// A resource that has no object yet, with the data by which those like it are found.
-    fn as_planned(&self, own: &Instance) -> Instance {
+    pub(super) fn as_planned(&self, own: &Instance) -> Instance {
         Instance { data: self.with_scopes(Map::new()), ..own.clone() }
-    }
-
-    /// What gives items, as a grant does, holds nothing, and every role has some. So it is never refused.
-    async fn find_prior_items(
-        &self,
-        cx: &dyn Context,
-        own: &Instance,
-        config: Value,
-    ) -> Result<Prior> {
-        if !self.gives_items(own) {
-            return Ok(Prior::None);
-        }
-        let types = || own.properties.iter().filter(|it| it.0.ends_with("_type"));
-        let may_have_given = |other: &Peer| {
-            other.other_stack.is_none()
-                && types().all(|(name, it)| other.instance.property(name).value() == it)
-        };
-        if cx.namesakes(own).await?.iter().any(|it| it.instance.physical_id.is_some())
-            || self.neighbours(cx, &self.as_planned(own)).await?.iter().any(may_have_given)
-        {
-            return Ok(Prior::None);
-        }
-        if self.finds_items(cx, own, config).await? {
-            return Ok(Prior::Overwritten(Value::Null));
-        }
-        let required = self.kind.block.attributes.iter().filter(|it| it.is_required);
-        let Some(grantee) = required
-            .map(|it| &it.name)
-            .find(|it| has_word(it, &GRANTEE) && own.property(it).value().is_string())
-        else {
-            return Ok(Prior::None);
-        };
-        let is_own = self.named_by(cx, own).await?.iter().any(|it| it.0 == *grantee);
-        Ok(if is_own { Prior::None } else { Prior::Unseen })
     }
 
     async fn owner(&self, cx: &dyn Context, own: &Instance, id: &str) -> Result<Option<Peer>> {
         for other in cx.staying_peers(id).await? {
             if other.implementation == self.descriptor.name
-                && self
-                    .kind
-                    .plugin
-                    .may_share_server(&own.properties, &other.instance.properties)
-                    .await
+                && self.may_share_server(own, &other).await
             {
                 return Ok(Some(other));
             }

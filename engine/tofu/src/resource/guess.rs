@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{ResourceType, refresh};
 use crate::plugin::{PROVIDER, Plugin};
-use crate::session::Sharing;
+use crate::session::{Session, Sharing};
 use crate::state::Object;
 
 impl ResourceType {
@@ -44,24 +44,6 @@ impl ResourceType {
         }
     }
 
-    /// Whether what a resource would give items to has some already.
-    pub(super) async fn finds_items(
-        &self,
-        cx: &dyn Context,
-        own: &Instance,
-        mut state: Value,
-    ) -> Result<bool> {
-        let required = self.kind.block.attributes.iter().filter(|it| it.is_required);
-        let lists = Vec::from_iter(required.map(|it| &it.name).filter(|it| state[it].is_array()));
-        lists.iter().for_each(|name| state[name] = Value::Array(Vec::new()));
-        let guessed = guess(state, unused_name().into());
-        match self.open(cx, &own.properties, Sharing::Guesses).await?.read(&guessed).await {
-            Ok(Some(found)) => Ok(lists.iter().any(|name| !found.state[name][0].is_null())),
-            Err(failure) if failure.transient => Err(failure),
-            Ok(None) | Err(_) => Ok(false),
-        }
-    }
-
     /// Whether a state that was found by a guess is that of a stored one. It may still have the guessed id.
     pub(super) fn is_guess_of(&self, found: &Value, stored: &Value) -> bool {
         let (parts, is_whole) = self.parts_of_id(stored, |_| true);
@@ -81,6 +63,14 @@ impl ResourceType {
             Err(failure) if failure.transient => Err(failure),
             found => Ok(!matches!(found, Ok(None))),
         }
+    }
+}
+
+/// The state of an object that its other attributes lead to, whatever its id is.
+pub(super) async fn read_nameless(session: &mut Session, state: Value) -> Result<Option<Value>> {
+    match session.read(&guess(state, unused_name().into())).await {
+        Err(failure) if failure.transient => Err(failure),
+        found => Ok(found.ok().flatten().map(|it| it.state)),
     }
 }
 

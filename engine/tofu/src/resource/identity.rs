@@ -4,11 +4,15 @@
 //! create fails, or it writes over the old object. So an object whose id the new one would have too is
 //! deleted first, and an object that another record has come to mean is never deleted.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use settle_resources::{Claim, Context, Fields, HandOver, Instance, Peer, Result, Run, Step};
 use settle_template::{Map, Value};
 
+use super::file::has_file;
 use super::{DELETE_FIRST, ResourceType};
+use crate::plugin::PROVIDER;
 use crate::state::{self, Object, Stored};
 
 impl ResourceType {
@@ -29,6 +33,19 @@ impl ResourceType {
         self.kind.plugin.is_same_account(&own.properties, &other.instance.properties).await
     }
 
+    pub(super) async fn may_share_server(&self, own: &Instance, other: &Peer) -> bool {
+        self.kind.plugin.may_share_server(&own.properties, &other.instance.properties).await
+    }
+
+    /// Gives another resource the configuration of `own`, which is known to work, if that is sure to
+    /// lead to its object.
+    pub(super) async fn reach_through(&self, own: &Instance, other: &mut Peer) {
+        if self.shares_account(own, other).await {
+            let configuration = own.property(PROVIDER).value().clone();
+            Arc::make_mut(&mut other.instance.properties).insert(PROVIDER.into(), configuration);
+        }
+    }
+
     /// Whether one id means one object to a resource and to another.
     pub(super) async fn is_of_account(&self, other: &Peer, own: &Instance) -> bool {
         other.instance.id != own.id
@@ -37,6 +54,9 @@ impl ResourceType {
     }
 
     pub(super) async fn has_object(&self, other: &Peer, own: &Instance, now: &Object) -> bool {
+        if let Some(file) = self.kind.file_of(own, &now.state) {
+            return other.stays && other.instance.id != own.id && has_file(other, &file);
+        }
         other.stays
             && self.is_of_account(other, own).await
             && state::state_of(&other.instance).is_ok_and(|it| self.is_same_state(&it, &now.state))
@@ -53,7 +73,8 @@ impl ResourceType {
         if others.iter().any(|it| it.instance.data.field(state::GONE_BEFORE).str() == own.id) {
             return Ok(true);
         }
-        if let Some(id) = self.id_of(&now.state) {
+        let file = self.kind.file_of(own, &now.state);
+        if let Some(id) = file.as_deref().or_else(|| self.id_of(&now.state)) {
             others.extend(cx.staying_peers(id).await?);
         }
         for other in others {

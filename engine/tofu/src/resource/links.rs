@@ -64,7 +64,7 @@ impl ResourceType {
                         && stands_for(own, list, &item)
                 };
                 if end.instance.properties.iter().any(has_item)
-                    && self.shares_account(own, &end).await
+                    && self.may_share_server(own, &end).await
                 {
                     return Ok(true);
                 }
@@ -104,7 +104,7 @@ impl ResourceType {
                 let Some(other) = item.as_str() else { continue };
                 for peer in cx.links([name, other]).await? {
                     if stands_for(&peer.instance, attribute, item)
-                        && self.shares_account(own, &peer).await
+                        && self.may_share_server(own, &peer).await
                     {
                         links.push(Link { attribute: attribute.clone(), item: item.clone(), peer });
                         break;
@@ -153,26 +153,20 @@ impl ResourceType {
         let plan = session.plan(None, &config).await?;
         mend(&mut session, plan, time_left).await
     }
-}
 
-/// An update may write its items anew, and so without what else their resources ask for.
-pub(super) async fn restore(
-    cx: &dyn Context,
-    own: &Instance,
-    links: Vec<Link>,
-    time_left: Duration,
-) -> Result<()> {
-    for Link { mut peer, .. } in links.into_iter().filter(|it| !it.peer.is_busy) {
-        reach_through(own, &mut peer);
-        if let Some(kind) = cx.provider(&peer.implementation) {
-            kind.extensions().cascade.restore(cx, &peer.instance, time_left).await?;
+    /// An update may write its items anew, and so without what else their resources ask for.
+    pub(super) async fn restore_links(
+        &self,
+        cx: &dyn Context,
+        run: &Run,
+        links: Vec<Link>,
+    ) -> Result<()> {
+        for Link { mut peer, .. } in links.into_iter().filter(|it| !it.peer.is_busy) {
+            self.reach_through(&run.instance, &mut peer).await;
+            if let Some(kind) = cx.provider(&peer.implementation) {
+                kind.extensions().cascade.restore(cx, &peer.instance, run.time_left).await?;
+            }
         }
+        Ok(())
     }
-    Ok(())
-}
-
-/// Gives a resource of the same account the configuration of `own`, which is known to work.
-pub(super) fn reach_through(own: &Instance, other: &mut Peer) {
-    let configuration = own.property(PROVIDER).value().clone();
-    Arc::make_mut(&mut other.instance.properties).insert(PROVIDER.into(), configuration);
 }

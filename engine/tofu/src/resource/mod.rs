@@ -8,8 +8,10 @@ mod containers;
 mod create;
 mod delete;
 mod existing;
+mod file;
 mod guess;
 mod identity;
+mod items;
 mod links;
 mod names;
 mod overlap;
@@ -108,7 +110,8 @@ impl ResourceType {
         // An id by which it was imported may have another form than the one in its state.
         let held = state::state_of(&run.instance)?;
         if held.is_null() || id != self.id_of(&held) {
-            run.instance.physical_id = Some(id.unwrap_or(&run.physical_name).to_owned());
+            let own = || id.unwrap_or(&run.physical_name).to_owned();
+            run.instance.physical_id = Some(self.kind.file_at(&object.state).unwrap_or_else(own));
         }
         run.instance.data = self.data(object, is_tainted);
         Ok(())
@@ -117,15 +120,17 @@ impl ResourceType {
     /// The data of a record that has this object.
     fn data(&self, object: Object, is_tainted: bool) -> Map {
         let ends = self.ends_of(&object.state).map(|it| (Descriptor::ENDS.into(), it.into()));
-        let within =
-            self.containers_in(&object.state).map(|it| (Descriptor::WITHIN.into(), it.into()));
+        let within = Vec::from_iter(self.containers_in(&object.state).into_iter().map(|it| it.1));
+        let within = (!within.is_empty()).then(|| (Descriptor::WITHIN.into(), within.into()));
         let mut data = self.with_scopes(self.kind.data(object, is_tainted));
         data.extend(ends.into_iter().chain(within));
         data
     }
 
     fn with_scopes(&self, mut data: Map) -> Map {
-        data.extend(self.kind.block.scopes().map(|it| (Descriptor::SCOPES.into(), it.into())));
+        if self.kind.block.given_lists().next().is_some() {
+            data.insert(Descriptor::SCOPES.into(), self.kind.block.scopes().collect());
+        }
         data
     }
 
@@ -165,7 +170,7 @@ async fn refresh(session: &mut Session, it: &Instance) -> Result<Option<(Object,
     Ok(match Stored::read(&it.data)? {
         Stored::Known(known) => {
             let held = session.upgrade(known).await?;
-            match session.read(&held).await? {
+            match file::read(session, it, &held).await? {
                 Some(now) => Some((held, now)),
                 None => rename::follow(session, it, &held).await?.map(|now| (now.clone(), now)),
             }

@@ -46,12 +46,12 @@ impl ResourceType {
         self.name_among(&parts).is_none().then_some([a.1, b.1])
     }
 
-    /// The parts of a state's id beside its own name, if it has both.
-    pub(super) fn containers_in<'a>(&'a self, state: &'a Value) -> Option<Vec<&'a str>> {
-        let (parts, _) = self.parts_of_id(state, |_| true);
-        let name = self.name_among(&parts)?;
-        let others = Vec::from_iter(parts.iter().filter(|it| it.0 != name).map(|it| it.1));
-        (!others.is_empty()).then_some(others)
+    /// If a state's id has its own name, the other parts of that, each with its attribute.
+    pub(super) fn containers_in<'a>(&'a self, state: &'a Value) -> Vec<(&'a str, &'a str)> {
+        let (mut parts, _) = self.parts_of_id(state, |_| true);
+        let name = self.name_among(&parts);
+        parts.retain(|it| name.is_some_and(|name| it.0 != name));
+        parts
     }
 
     /// The last word of its type.

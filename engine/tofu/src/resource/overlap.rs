@@ -5,10 +5,9 @@
 
 use std::time::Duration;
 
-use settle_resources::{Context, Failure, Instance, Peer, Result, Run, Step};
+use settle_resources::{Context, Descriptor, Failure, Instance, Peer, Result, Run, Step};
 use settle_template::Value;
 
-use super::links::reach_through;
 use super::{ResourceType, refresh};
 use crate::plugin::PROVIDER;
 use crate::session::{Outcome, Plan, Session, Sharing};
@@ -26,20 +25,34 @@ struct Damage {
 }
 
 impl ResourceType {
-    /// The resources that stay, and whose objects may overlap this one's. Its successor always may.
-    pub(super) async fn neighbours(&self, cx: &dyn Context, own: &Instance) -> Result<Vec<Peer>> {
+    /// The resources whose objects may overlap this one's.
+    pub(super) async fn overlapping(&self, cx: &dyn Context, own: &Instance) -> Result<Vec<Peer>> {
+        let mut alike = cx.look_alikes(&self.descriptor.name, own).await?;
+        alike.retain(|it| self.may_overlap(own, &it.instance));
+        if let Some(id) = own.physical_id.as_ref().filter(|_| !self.gives_items(own)) {
+            // Two stacks may have one link.
+            alike.extend(cx.staying_peers(id).await?.into_iter().filter(|it| {
+                it.other_stack.is_some()
+                    && it.implementation == self.descriptor.name
+                    && it.instance.data.contains_key(Descriptor::ENDS)
+            }));
+        }
         let mut all = Vec::new();
-        for mut it in cx.look_alikes(&self.descriptor.name, own).await? {
-            let (plugin, other) = (&self.kind.plugin, &it.instance.properties);
-            if !self.may_overlap(own, &it.instance) {
-                continue;
-            } else if it.other_stack.is_none() {
-                all.extend(plugin.may_share_server(&own.properties, other).await.then_some(it));
-            } else if plugin.is_same_account(&own.properties, other).await {
-                reach_through(own, &mut it);
+        for mut it in alike {
+            if self.may_share_server(own, &it).await {
+                if it.other_stack.is_some() {
+                    self.reach_through(own, &mut it).await;
+                }
                 all.push(it);
             }
         }
+        Ok(all)
+    }
+
+    /// Those of them that stay. Its successor is always among them.
+    pub(super) async fn neighbours(&self, cx: &dyn Context, own: &Instance) -> Result<Vec<Peer>> {
+        let mut all = self.overlapping(cx, own).await?;
+        all.retain(|it| it.stays);
         let successor = self.successor(cx, own).await?.filter(|it| {
             it.implementation == self.descriptor.name
                 && all.iter().all(|other| other.instance.id != it.instance.id)
@@ -53,27 +66,24 @@ impl ResourceType {
         Ok(all)
     }
 
-    /// A list that may be left out narrows what an object covers, as a grant's tables do. One that is
-    /// required is what it gives, as its privileges are.
-    fn may_overlap(&self, a: &Instance, b: &Instance) -> bool {
-        self.kind.block.attributes.iter().filter(|it| !it.is_required).all(|it| {
-            let [a, b] = [a, b].map(|own| own.property(&it.name).list());
+    pub(super) fn may_overlap(&self, a: &Instance, b: &Instance) -> bool {
+        self.kind.block.scopes().all(|name| {
+            let [a, b] = [a, b].map(|own| own.property(name).list());
             a.is_empty() || b.is_empty() || a.iter().any(|item| b.contains(item))
         })
     }
 
     /// Whether it gives a list of things on a server, and so may take others away when it is made.
     pub(super) fn gives_items(&self, it: &Instance) -> bool {
-        let mut required = self.kind.block.attributes.iter().filter(|it| it.is_required);
-        it.properties.contains_key(PROVIDER)
-            && required.any(|own| it.property(&own.name).value().is_array())
+        it.properties.contains_key(PROVIDER) && self.kind.block.given_lists().next().is_some()
     }
 
     async fn damage(&self, cx: &dyn Context, it: &Instance) -> Result<(Session, Option<Damage>)> {
         let mut session = self.reopen(cx, it, Sharing::All).await?;
         let config = self.kind.config(&it.properties)?;
         // Such an object can be made again for the same record.
-        let is_repeatable = self.gives_items(it) && self.has_derived_id(&state_of(it)?);
+        let is_repeatable = (self.gives_items(it) || it.data.contains_key(Descriptor::ENDS))
+            && self.has_derived_id(&state_of(it)?);
         let Some((_, now)) = refresh(&mut session, it).await? else {
             let repair =
                 if is_repeatable { Some(session.plan(None, &config).await?) } else { None };

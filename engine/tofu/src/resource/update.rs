@@ -41,7 +41,7 @@ impl ResourceType {
             let is_renamed = known.object.state["id"] != now.state["id"];
             self.store(run, links::without(&links, known.object), false)?;
             if !is_renamed {
-                links::restore(cx, &run.instance, links, run.time_left).await?;
+                self.restore_links(cx, run, links).await?;
             }
         }
         self.mend_after_change(cx, run).await

@@ -28,13 +28,20 @@ impl Block {
         given.collect()
     }
 
-    /// If a required list is what an object gives, as a grant's privileges are, the other lists. They
-    /// narrow what it covers, as its tables do.
-    pub(crate) fn scopes(&self) -> Option<Vec<&str>> {
+    fn lists(&self, is_required: bool) -> impl Iterator<Item = &str> {
         let is_list = |it: &&Attribute| matches!(it.kind, Type::List(_) | Type::Set(_));
-        let lists = || self.attributes.iter().filter(|it| it.is_settable).filter(is_list);
-        let others = lists().filter(|it| !it.is_required).map(|it| it.name.as_str());
-        lists().any(|it| it.is_required).then(|| others.collect())
+        let chosen = move |it: &&Attribute| it.is_settable && it.is_required == is_required;
+        self.attributes.iter().filter(chosen).filter(is_list).map(|it| it.name.as_str())
+    }
+
+    /// A required list is what an object gives, as a grant's privileges are.
+    pub(crate) fn given_lists(&self) -> impl Iterator<Item = &str> {
+        self.lists(true)
+    }
+
+    /// A list that may be left out narrows what an object covers, as a grant's tables do.
+    pub(crate) fn scopes(&self) -> impl Iterator<Item = &str> {
+        self.lists(false)
     }
 
     /// Adds the single texts of a configuration, and those that the plug-in has filled into a state.
