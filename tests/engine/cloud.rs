@@ -24,6 +24,8 @@ pub(crate) enum Mishap {
     Delayed,
     /// It is answered "try again".
     Busy,
+    /// It is refused for good.
+    Refused,
     /// It takes effect, and the type then panics.
     PanicAfter,
     /// It takes effect, and its reply is held up while the call is held.

@@ -3,7 +3,7 @@
 use settle_converge::{Effect, Policy, Spec};
 
 use crate::{
-    cloud::Object,
+    cloud::{Mishap, Object},
     rig::{ROLLBACK, Rig, hot, request, things},
 };
 
@@ -114,6 +114,27 @@ async fn an_operation_that_fails_costs_nobody_the_object_that_it_has_imported() 
         rig.start_delete().await;
         rig.ends("DELETE_COMPLETE").await;
         assert_eq!(rig.cloud.contents(), ["x=v"]);
+    }
+}
+
+#[tokio::test]
+async fn nor_does_its_rollback_to_a_template_that_had_failed_for_that_object() {
+    let bad = "  bad: {type: Thing, depends_on: x, properties: {fail: true}}";
+    for (first, ends) in [
+        ("value: v", "ROLLBACK_COMPLETE"),
+        ("value: erased", "ROLLBACK_FAILED"),
+        ("value: v, model: other", "ROLLBACK_FAILED"),
+    ] {
+        let mut rig = Rig::new().await;
+        let id = by_hand(&rig, "v");
+        let x = format!("resources: {{x: {{type: Thing, properties: {{range: at v, {first}}}}}}}");
+        rig.cloud.spoil("create x", Mishap::Refused);
+        rig.start_create(&hot(&x), Policy::DEFAULT).await;
+        rig.ends("CREATE_FAILED").await;
+        rig.start_update(&importing(&id, "range: at v, value: v", bad), ROLLBACK).await;
+        rig.ends(ends).await;
+        rig.delete().await;
+        assert_eq!(rig.cloud.state().objects[&id].value, "v", "{first}");
     }
 }
 

@@ -152,6 +152,7 @@ impl Provider for Thing {
         let mishap = self.cloud.state().take_mishap(&call("create", run));
         match mishap {
             Some(Mishap::Busy) => return no_reply,
+            Some(Mishap::Refused) => return Err(Failure::new("Conflict", "it exists already")),
             Some(Mishap::Delayed) => {
                 self.cloud.state().delayed.push(object(run));
                 return no_reply;

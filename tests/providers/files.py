@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from sandbox import Json, Sandbox, resource
+from sandbox import ASKED, Json, Sandbox, resource
 
 KINDS = "local_file", "local_sensitive_file"
-ASKED = {"update_policy": {"import_existing": True}}
 
 
 def file(content: str, kind: str = KINDS[0], **properties: Json) -> Json:
@@ -51,8 +50,18 @@ class Files(Sandbox):
         self.fails("up demo.yaml --name other", 1, "belongs to file of stack demo")
         for name in "file", "renamed":
             self.write({name: file("two") | {"deletion_policy": "Retain"}})
-            self.fails("up demo.yaml --yes", 2, "retains it")
+            self.fails("up demo.yaml --yes", 2, "is to be retained")
         self.assertEqual(self.file.read_text(), "one")
+
+    def test_no_two_resources_have_one_file_but_two_may_swap_theirs(self) -> None:
+        self.write({"file": file("one"), "copy": file("two")})
+        self.fails("up demo.yaml --rollback", 1, "belongs to")
+        self.up({"file": file("one"), "other": file("two", filename="other")})
+        self.write({"file": file("one"), "copy": file("two", KINDS[1]) | ASKED})
+        self.fails("up demo.yaml --yes", 2, "only one can")
+        self.assertEqual(self.file.read_text(), "one")
+        self.up({"file": file("one", filename="other"), "other": file("two")})
+        self.assertEqual([(self.folder / it).read_text() for it in ("other", "file")], ["one", "two"])
 
     def test_an_edit_is_drift(self) -> None:
         self.up({"file": file("ours")})
@@ -89,5 +98,6 @@ class Files(Sandbox):
         (second / "file").write_text("two")
         self.write({"file": file("two")})
         self.assertEqual((self.effects("--repair"), (moved / "file").read_text()), ({}, "two"))
+        self.fails("up demo.yaml --replace file --yes", 2, f"its file is {moved}/file")
         self.settle("down demo --yes")
         self.assertEqual([(it / "file").exists() for it in (moved, second)], [False, True])

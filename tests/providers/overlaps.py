@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from postgresql_sandbox import CONFIGURATION, INNER, PostgreSQLSandbox, sql
-from sandbox import Json, attr, resource
+from sandbox import ASKED, Json, attr, resource
 
 
 class Overlaps(PostgreSQLSandbox):
@@ -68,12 +68,12 @@ class Overlaps(PostgreSQLSandbox):
         base = self.with_tables() | {"grown": self.select("c")}
         self.up(base)
         sql(f"GRANT SELECT ON s.a, s.d TO {self.prefix}_user", f"{self.prefix}_shop")
-        grants = {"old": self.select("a"), "new": self.select("b"), "grown": self.select("cd")}
+        grants = {"old": self.select("a") | ASKED, "new": self.select("b"), "grown": self.select("cd") | ASKED}
         self.write(base | grants | {"fails": self.thing(fault="refusal in create") | {"depends_on": list(grants)}})
         self.fails("up demo.yaml --yes --rollback", 1, "no room", "ROLLBACK_COMPLETE")
         self.assertEqual(self.readable(), ["a", "c", "d"])
 
-    def test_a_grant_writes_over_other_privileges_only_if_asked(self) -> None:
+    def test_a_grant_writes_over_privileges_only_if_asked(self) -> None:
         base = self.with_tables() | {"select": self.select("b")}
         self.up(base)
         sql(f"GRANT SELECT, INSERT ON s.a TO {self.prefix}_user", f"{self.prefix}_shop")
@@ -81,7 +81,7 @@ class Overlaps(PostgreSQLSandbox):
             self.write(base | more)
             self.fails("up demo.yaml --yes", 2, "such as INSERT, SELECT", "import_existing")
         self.assertEqual(self.readable(), ["a", "a", "b"])
-        self.up(base | {"new": self.select("a") | {"update_policy": {"import_existing": True}}})
+        self.up(base | {"new": self.select("a") | ASKED})
         self.assertEqual((self.readable(), self.effects("--repair")), (["a", "b"], {}))
 
     def test_a_grant_changes_under_a_new_name(self) -> None:
@@ -90,11 +90,25 @@ class Overlaps(PostgreSQLSandbox):
         self.up(base | {"new": self.select("bc")})
         self.assertEqual((self.readable(), self.effects("--repair")), (["b", "c"], {}))
 
+    def test_a_grant_follows_the_name_of_its_role(self) -> None:
+        base = self.with_tables()
+        for name in "user", "other", "user":
+            self.up(base | {"user": self.named("role", name), "select": self.select("a", role=attr("user", "name"))})
+        self.assertEqual(self.readable(), ["a"])
+
+    def test_a_grant_outlasts_its_tables(self) -> None:
+        base = self.with_tables()
+        self.up(base | {"select": self.select("abc")})
+        for dropped, more, left in ("a", {"select": self.select("b")}, ["b"]), ("b", {}, []):
+            sql(f"DROP TABLE s.{dropped}", f"{self.prefix}_shop")
+            self.up(base | more)
+            self.assertEqual(self.readable(), left)
+
     def test_a_membership_changes_the_options_of_an_earlier_one_only_if_asked(self) -> None:
         sql(f"CREATE ROLE {self.prefix}_user; GRANT pg_monitor TO {self.prefix}_user WITH ADMIN OPTION")
         self.write({"pg": self.server, "member": self.member()})
         self.fails("plan demo.yaml", 2, "has another with_admin_option")
-        self.up({"pg": self.server, "member": self.member() | {"update_policy": {"import_existing": True}}})
+        self.up({"pg": self.server, "member": self.member() | ASKED})
         self.assertEqual(self.admin_option(), "f")
 
     def test_a_membership_that_goes_is_left_to_a_role_that_lists_it(self) -> None:
@@ -113,14 +127,15 @@ class Overlaps(PostgreSQLSandbox):
         self.assertEqual(self.settle("down demo --yes")["retained"], [])
         self.up(base)
         self.write(failing)
-        self.assertIn("a rollback leaves it", self.plan()["connect"]["remarks"][0])
+        self.fails("up demo.yaml", 2, "by default or as an owner")
+        self.write(failing | {"connect": connect | ASKED})
         self.fails("up demo.yaml --rollback", 1, "ROLLBACK_COMPLETE")
         self.assertEqual(sql(f"SELECT has_database_privilege('{self.prefix}_user', '{self.prefix}_shop', 'CONNECT')"), "t")
 
     def share_with_another_stack(self, host: str) -> None:
         self.server["properties"]["host"] = "localhost"
         self.up(self.with_tables() | {"stays": self.select("ab"), "member": self.member()})
-        self.up({"pg": self.written(host=host), "goes": self.select("bc"), "member": self.member()}, "--name other")
+        self.up({"pg": self.written(host=host), "goes": self.select("b"), "member": self.member()}, "--name other")
         self.settle("down other --yes")
         self.assertEqual((self.readable(), self.admin_option()), (["a", "b"], "f"))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from postgresql_sandbox import PostgreSQLSandbox, sql
-from sandbox import Json, attr, resource
+from sandbox import ASKED, Json, attr, resource
 
 
 class Ownership(PostgreSQLSandbox):
@@ -78,8 +78,7 @@ class Ownership(PostgreSQLSandbox):
         self.write({"pg": self.server, "schema": self.schema()})
         self.fails("plan demo.yaml", 2, refusal)
         self.fails("up demo.yaml --rollback", 1, refusal, "ROLLBACK_COMPLETE")
-        asked = {"update_policy": {"import_existing": True}}
-        resources = {"pg": self.server, "schema": self.schema() | asked, "new": self.schema("new") | asked}
+        resources = {"pg": self.server, "schema": self.schema() | ASKED, "new": self.schema("new") | ASKED}
         self.write(resources)
         self.assertEqual([len(self.plan()[name]["remarks"]) for name in ("schema", "new")], [1, 0])
         self.write(resources | {"fails": self.thing(fault="refusal in create") | {"depends_on": ["schema", "new"]}})
@@ -91,14 +90,26 @@ class Ownership(PostgreSQLSandbox):
 
     def test_a_database_that_exists_is_imported_and_updated_if_an_update_will_do(self) -> None:
         sql(f"CREATE DATABASE {self.prefix}_shop")
-        made, asked = self.databases(), {"update_policy": {"import_existing": True}}
-        self.write({"pg": self.server, "shop": self.named("database", "shop", encoding="SQL_ASCII") | asked})
+        made = self.databases()
+        self.write({"pg": self.server, "shop": self.named("database", "shop", encoding="SQL_ASCII") | ASKED})
         self.fails("plan demo.yaml", 2, "no update can give it the template's encoding")
-        self.write({"pg": self.server, "shop": self.named("database", "shop", connection_limit=7) | asked})
+        self.write({"pg": self.server, "shop": self.named("database", "shop", connection_limit=7) | ASKED})
         self.assertEqual(self.plan()["shop"]["remarks"], ["it imports the object that exists, and changes its connection_limit"])
         self.settle("up demo.yaml")
         self.assertEqual((self.databases(), self.effects("--repair")), (made, {}))
         self.assertEqual(sql(f"SELECT datconnlimit FROM pg_database WHERE oid = {made['shop']}"), "7")
+
+    def test_a_rollback_to_a_template_that_was_refused_does_not_make_an_import_the_stacks(self) -> None:
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        made, shop = self.databases(), self.named("database", "shop")
+        for first in shop, self.named("database", "shop", encoding="SQL_ASCII"):
+            for way in ASKED, {"import_id": f"{self.prefix}_shop"}:
+                self.write({"pg": self.server, "shop": first})
+                self.fails("up demo.yaml", 1, "exists already")
+                self.write({"pg": self.server, "shop": shop | way, "fails": self.thing(fault="refusal in create") | {"depends_on": "shop"}})
+                self.fails("up demo.yaml --rollback --yes", 1, "no room")
+                self.settle("down demo --yes")
+                self.assertEqual(self.databases(), made)
 
     def test_the_refusal_of_an_object_that_exists_does_not_show_a_secret_name(self) -> None:
         name = f"{self.prefix}_secret"
@@ -139,6 +150,6 @@ class Ownership(PostgreSQLSandbox):
     def test_a_second_name_for_a_server_does_not_lead_to_the_object_of_another_stack(self) -> None:
         sql(f"CREATE DATABASE {self.prefix}_shop")
         self.up({"pg": self.written(host="localhost"), "schema": self.schema()}, "--name first")
-        for way in {"update_policy": {"import_existing": True}}, {"import_id": f"{self.prefix}_shop.s"}:
+        for way in ASKED, {"import_id": f"{self.prefix}_shop.s"}:
             self.write({"pg": self.written(host=self.second_name()), "schema": self.schema() | way})
             self.fails("plan demo.yaml", 2, "belongs to schema of stack first")

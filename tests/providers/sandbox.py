@@ -16,6 +16,8 @@ from typing import Any
 
 Json = Any
 SECRET = "correct-horse-battery"
+#: The keys of a resource that may take an object which exists.
+ASKED = {"update_policy": {"import_existing": True}}
 
 
 def resource(kind: str, **properties: Json) -> Json:

@@ -137,7 +137,7 @@ pub struct History {
     /// The position of the latest move in its tree.
     #[serde(skip_serializing_if = "is_default")]
     pub last_move: Option<super::Position>,
-    /// The objects that its tree has imported since an operation last completed. They are retained.
+    /// The objects that its tree has imported since a create or an update last completed. They are retained.
     #[serde(skip_serializing_if = "is_default")]
     pub imported: BTreeSet<String>,
 }

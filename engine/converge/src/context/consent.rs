@@ -5,13 +5,13 @@
 //! does all that its definition asks, which an exchange is not.
 
 use settle_resources::Failure;
-use settle_schema::Resource;
+use settle_schema::{Resource, TraversalMode};
 
 use super::StackContext;
-use crate::BoxResult;
 use crate::error::NO_CONSENT;
 use crate::plan::{self, Destruction, UNASKED_EXCHANGE};
 use crate::transition::Cause;
+use crate::{BoxResult, Result};
 
 impl StackContext {
     /// Why the running operation may not do this to a resource, if it may not.
@@ -21,6 +21,10 @@ impl StackContext {
         resource: &'a Resource,
     ) -> BoxResult<'a, Option<Cause>, Failure> {
         Box::pin(async move {
+            if how == Destruction::Erase && self.rolls_back_import_of(resource).await? {
+                let message = "the rollback would erase an object that has been imported; it is left as it is";
+                return Ok(Some(Cause::new(NO_CONSENT, message)));
+            }
             let Some(consent) = self.stack.traversal.consent else {
                 return Ok((how == Destruction::Exchange)
                     .then(|| Cause::new(NO_CONSENT, UNASKED_EXCHANGE)));
@@ -49,5 +53,21 @@ impl StackContext {
             );
             Ok(Some(Cause::new(NO_CONSENT, message)))
         })
+    }
+
+    /// The template that a rollback leads to may have failed, and ask for what the object is not.
+    pub(super) async fn rolls_back_import_of(&self, resource: &Resource) -> Result<bool> {
+        let Some(id) = resource.object.physical_id.as_ref() else { return Ok(false) };
+        if self.stack.traversal.mode != TraversalMode::RollingBack {
+            return Ok(false);
+        }
+        self.committed().await;
+        Ok(self
+            .engine
+            .stack_by_id(self.stack.root, self.retry)
+            .await?
+            .history
+            .imported
+            .contains(id))
     }
 }

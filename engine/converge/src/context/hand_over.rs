@@ -179,6 +179,7 @@ impl StackContext {
                 obstacle.check_lossless()?;
                 continue;
             };
+            let is_retained = is_retained || self.rolls_back_import_of(&obstacle.holder).await?;
             obstacle.check_retention(self.engine.catalog(), is_retained)?;
             if let Some(cause) = self.missing_consent(Destruction::Delete, &obstacle.holder).await?
                 && !is_retained

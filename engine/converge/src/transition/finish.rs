@@ -68,7 +68,8 @@ pub(super) fn finish(tree: &mut Tree, id: PointId, outputs: &[Output]) -> Result
     if tidies {
         record.previous = None;
         record.hand_overs.clear();
-        record.history.imported.clear();
+        // A rollback may lead back to a template that failed, and whose resource now has such an object.
+        record.history.imported.retain(|_| stack.traversal.mode == TraversalMode::RollingBack);
         // Old resources that are left may hold them.
         record.former_secrets.0.retain(|_| !stale.is_empty());
     }

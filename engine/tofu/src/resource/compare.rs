@@ -139,13 +139,6 @@ impl Observe for ResourceType {
                 false => self.look_in_old_place(cx, own).await,
             };
         };
-        if self.kind.writes_file() && now.state != stored.state {
-            drop(session);
-            if self.is_written_over(cx, own).await? {
-                return Ok(Finding::Gone);
-            }
-            session = self.open(cx, wanted, Sharing::All).await?;
-        }
         let has_moved = !plugin.is_same_place(&own.properties, wanted);
         let may_exchange = has_moved && !self.has_unique_id(&now.state);
         let is_asked = has_moved && plugin.was_formerly(wanted, &own.properties);
@@ -286,7 +279,7 @@ impl Observe for ResourceType {
     async fn foresee_create(&self, cx: &dyn Context, wanted: &Instance) -> Result<Option<String>> {
         Ok(match self.find_prior(cx, wanted).await? {
             Prior::Met(met) => met.remark,
-            Prior::None | Prior::Busy(_) => None,
+            Prior::None | Prior::Busy(_) | Prior::Held(_) => None,
         })
     }
 

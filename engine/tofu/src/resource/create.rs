@@ -60,6 +60,7 @@ impl ResourceType {
             match self.find_prior(cx, &run.instance).await? {
                 Prior::None => Met::default(),
                 Prior::Met(met) => met,
+                Prior::Held(failure) => return Err(failure),
                 Prior::Busy(other) => {
                     let on = format!("{other}, which may have its object");
                     return Ok(Step::Wait { pause: POLL, on });
@@ -133,6 +134,7 @@ impl ResourceType {
         // The object goes on record before it is read.
         let end = match session.is_legacy
             || self.gives_items(&run.instance)
+            || self.kind.writes_file()
             || Progress::of(run).needs_update
         {
             true => self.next_step(),
@@ -161,6 +163,7 @@ impl ResourceType {
             self.store(run, now, false)?;
         }
         drop(session);
+        self.require_sole_writer(cx, &run.instance).await?;
         self.mend_after_change(cx, run).await
     }
 

@@ -67,14 +67,18 @@ impl ResourceType {
                 Progress { excused: Some(Vec::new()), ..progress }.store(run);
             }
             let plan = session.plan_delete(&self.kind.located(&run.instance, now.clone()));
-            match self.apply(&mut session, run, plan).await {
+            let outcome = self.apply(&mut session, run, plan).await;
+            drop(session);
+            match outcome {
                 Ok(()) => {}
                 Err(failure) if failure.transient => return Err(failure),
                 Err(_) if self.goes_with_container(cx, &run.instance, &now).await? => {}
+                Err(_) if self.delete_in_parts(cx, run, &now).await? => {}
                 Err(failure) => return wait_for_others(cx, run, failure).await,
             }
+        } else {
+            drop(session);
         }
-        drop(session);
         // Whatever has its id from now on is another's.
         run.instance.data = self.with_scopes(Stored::Deleted.into_data());
         self.after_delete(cx, run).await

@@ -20,6 +20,9 @@ pub(super) enum Prior {
     None,
     /// An object that this resource may be making.
     Busy(String),
+    /// An object that another resource of the tree has. This refuses the create, but a preview does not
+    /// know whether that one gives it up first.
+    Held(Failure),
     Met(Met),
 }
 

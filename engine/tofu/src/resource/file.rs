@@ -4,17 +4,17 @@
 //! file, and takes one that has been edited for gone. So a file's physical id is its full path, and
 //! Settle looks there itself.
 
-use std::path::Path;
+use std::path::{Path, absolute};
 
-use settle_resources::{Context, Failure, Instance, Observed, Peer, Result, Run};
-use settle_template::Value;
+use settle_resources::{Claim, Context, Failure, Fields, Instance, Peer, Result, Run, is_unknown};
+use settle_template::{Map, Value};
 
+use super::ResourceType;
 use super::existing::{Met, Prior};
 use super::overlap::mend;
-use super::{ResourceType, refresh};
 use crate::address::has_word;
 use crate::plugin::Kind;
-use crate::session::{Session, Sharing};
+use crate::session::Session;
 use crate::state::{Object, STATE, Stored};
 
 /// The attributes that may name the file which a type writes.
@@ -87,72 +87,81 @@ pub(super) async fn read(
         now.state[attribute] = held.state[attribute].clone();
         return Ok(Some(now));
     }
-    let mut now = held.clone();
+    let (mut now, mut has_contents) = (held.clone(), false);
     for it in kind.block.attributes.iter().filter(|it| it.is_settable) {
         if has_word(&it.name, &CONTENTS) && now.state[&it.name].is_string() {
-            now.state[&it.name] = EDITED.into();
+            (now.state[&it.name], has_contents) = (EDITED.into(), true);
         }
     }
-    Ok((now.state != held.state).then_some(now))
+    Ok(has_contents.then_some(now))
 }
 
 impl ResourceType {
-    /// For a create whose path leads to this file.
+    /// The path that a resource has, or will have once it is made.
+    pub(super) fn claim_on_file(&self, it: &Instance) -> Option<Claim> {
+        let path = it.property(self.kind.path_attribute()?).value();
+        let path = path.as_str().filter(|_| !is_unknown(path))?;
+        if !it.data.is_empty() && !it.data.contains_key(STATE) {
+            return None;
+        }
+        let file = self.kind.recorded_file(it).map(str::to_owned).or_else(|| locate(path));
+        let file = file.or_else(|| Some(absolute(path).ok()?.to_str()?.to_owned()))?;
+        Some(Claim::new(format!("the file {file}")).inseparable())
+    }
+
+    /// Refuses a replacement that would move a file only because the working folder is another.
+    pub(super) fn require_same_folder(&self, old: &Instance, wanted: &Map) -> Result<()> {
+        let Some((attribute, file)) = self.kind.path_attribute().zip(self.kind.recorded_file(old))
+        else {
+            return Ok(());
+        };
+        let path = old.property(attribute).str();
+        if wanted.field(attribute).str() != path || locate(path).as_deref() == Some(file) {
+            return Ok(());
+        }
+        Err(Failure::unsupported(format!(
+            "its file is {file}, and from this folder its {attribute} leads elsewhere. Run this in the \
+             folder where it was made, or give it a full path"
+        )))
+    }
+
+    /// For a create whose path leads to this file. A resource of the tree that gives it up has
+    /// [deleted it](Self::claim_on_file) by then, but not in a preview.
     pub(super) async fn find_prior_file(
         &self,
         cx: &dyn Context,
         own: &Instance,
         file: String,
     ) -> Result<Prior> {
-        let mut is_own = false;
-        for other in [cx.peers(&file).await?, cx.staying_peers(&file).await?].concat() {
-            if other.other_stack.is_some() {
-                let why = format!("belongs to {}", other.place());
-                return Err(exists_already(&file, &why));
+        let (mut is_own, mut is_held) = (false, false);
+        for Peer { instance: it, implementation, .. } in cx.namesakes(own).await? {
+            if implementation == self.descriptor.name {
+                let has_it = self.kind.file_of(&it, &self.kind.config(&it.properties)?).as_ref()
+                    == Some(&file);
+                is_own |= has_it && matches!(Stored::read(&it.data)?, Stored::Unanswered { .. });
+                is_held |= has_it && it.data.contains_key(STATE);
             }
-            is_own |= has_file(&other, &file) && !other.is_retained;
         }
-        for other in cx.namesakes(own).await? {
-            is_own = is_own || (!other.is_retained && self.has_led_to(cx, &other, &file).await?);
-        }
-        if !is_own && !Self::may_import(own) {
-            let why = "this stack has not made it, or retains it";
-            return Err(exists_already(&file, &Self::with_way_to_import(why, "write over it")));
+        if let Some(other) = other_writer(cx, own, &file).await? {
+            let failure = belongs_to(&file, &other);
+            return if other.other_stack.is_some() {
+                Err(failure)
+            } else {
+                Ok(Prior::Held(failure))
+            };
+        } else if !is_own && !Self::may_import(own) {
+            let why = if is_held { "is the old one" } else { "this stack has not made it" };
+            let failure = exists_already(&file, &Self::with_way_to_import(why, "write over it"));
+            return if is_held { Ok(Prior::Held(failure)) } else { Err(failure) };
         }
         let remark = (!is_own).then(|| Met::WRITES_OVER.into());
         Ok(Prior::Met(Met { file: Some(file), is_older: !is_own, remark, ..Met::default() }))
     }
 
-    /// Whether an earlier record has written a file that its physical id does not name: its answer was
-    /// lost, or the working folder has moved.
-    async fn has_led_to(&self, cx: &dyn Context, other: &Peer, file: &str) -> Result<bool> {
-        let it = &other.instance;
-        if other.implementation != self.descriptor.name || it.physical_id.is_none() {
-            return Ok(false);
-        }
-        let is_there = self.kind.file_of(it, &self.kind.config(&it.properties)?);
-        Ok(is_there.as_deref() == Some(file)
-            && (matches!(Stored::read(&it.data)?, Stored::Unanswered { .. })
-                || refresh(&mut self.open(cx, &it.properties, Sharing::All).await?, it)
-                    .await?
-                    .is_some()))
-    }
-
-    /// Whether what a resource's file holds is from another resource of the tree, as it is in a rollback.
-    pub(super) async fn is_written_over(&self, cx: &dyn Context, own: &Instance) -> Result<bool> {
-        let Some(file) = self.kind.recorded_file(own) else { return Ok(false) };
-        for other in [cx.namesakes(own).await?, cx.peers(file).await?].concat() {
-            let kind = cx.provider(&other.implementation);
-            if let Some(kind) =
-                kind.filter(|_| other.instance.id != own.id && has_file(&other, file))
-                && let Observed::Differs(drift) =
-                    kind.extensions().observer.observe(cx, &other.instance).await?
-                && drift.is_empty()
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    /// Of two resources that write one file at once, the later one finds the other here.
+    pub(super) async fn require_sole_writer(&self, cx: &dyn Context, own: &Instance) -> Result<()> {
+        let Some(file) = self.kind.recorded_file(own) else { return Ok(()) };
+        other_writer(cx, own, file).await?.map_or(Ok(()), |other| Err(belongs_to(file, &other)))
     }
 
     /// Has the plug-in delete a file that a create would write over, since that would keep its mode.
@@ -168,6 +177,16 @@ impl ResourceType {
         let plan = session.plan_delete(&old);
         mend(session, plan, run.time_left).await
     }
+}
+
+/// Another resource of the project that stays, and has this file.
+async fn other_writer(cx: &dyn Context, own: &Instance, file: &str) -> Result<Option<Peer>> {
+    let all = cx.staying_peers(file).await?;
+    Ok(all.into_iter().find(|it| it.instance.id != own.id && has_file(it, file)))
+}
+
+fn belongs_to(file: &str, other: &Peer) -> Failure {
+    exists_already(file, &format!("belongs to {}", other.place()))
 }
 
 fn exists_already(file: &str, why: &str) -> Failure {

@@ -16,7 +16,7 @@ use crate::plugin::PROVIDER;
 use crate::state::{self, Object, Stored};
 
 impl ResourceType {
-    /// An id is not always enough: that of a file is the digest of its contents.
+    /// An id is not always enough: it may be only the digest of an object's contents.
     pub(super) fn is_same_state(&self, a: &Value, b: &Value) -> bool {
         let mut required = self.kind.block.attributes.iter().filter(|it| it.is_required);
         let has_identity =
@@ -94,27 +94,34 @@ impl ResourceType {
     }
 }
 
+/// What a replacement needs if the old object is to be deleted first.
+fn claim_on_place(old: &Instance) -> Option<Claim> {
+    let id = old.physical_id.as_ref().filter(|_| old.data.contains_key(state::STATE))?;
+    Some(Claim::new(format!("the place of the new one ({id})")).of_record(&old.id).inseparable())
+}
+
 #[async_trait]
 impl HandOver for ResourceType {
     fn claims(&self, it: &Instance) -> Vec<Claim> {
-        let id = it.physical_id.as_ref().filter(|_| it.data.contains_key(state::STATE));
-        let claim = |id| {
-            Claim::new(format!("the place of the new one ({id})")).of_record(&it.id).inseparable()
-        };
-        id.map(claim).into_iter().collect()
+        self.claim_on_file(it).into_iter().chain(claim_on_place(it)).collect()
     }
 
     async fn needs(&self, _: &dyn Context, run: &Run) -> Result<Vec<Claim>> {
-        let Some(old) = &run.replaces else { return Ok(Vec::new()) };
         let wanted = &run.instance.properties;
-        let is_in_the_way = match run.instance.update_policy.field(DELETE_FIRST).value().as_bool() {
+        let file =
+            self.claim_on_file(&Instance { properties: wanted.clone(), ..Instance::default() });
+        let Some(old) = &run.replaces else { return Ok(Vec::from_iter(file)) };
+        self.require_same_folder(old, wanted)?;
+        let chosen = run.instance.update_policy.field(DELETE_FIRST).value().as_bool();
+        let is_in_the_way = match chosen {
             Some(chosen) => chosen,
             None => {
                 self.kind.plugin.is_same_place(&old.properties, wanted)
                     && self.would_keep_id(old, wanted)?
             }
         };
-        Ok(if is_in_the_way { self.claims(old) } else { Vec::new() })
+        let file = file.filter(|_| chosen != Some(false));
+        Ok(file.into_iter().chain(claim_on_place(old).filter(|_| is_in_the_way)).collect())
     }
 
     async fn release(&self, cx: &dyn Context, run: &mut Run) -> Result<Step> {

@@ -1,17 +1,19 @@
-//! Looking for the items that a create would write over, as a grant does a role's privileges.
+//! The items that there are on what an object covers, as a role's privileges on a grant's tables.
 //!
-//! No rollback can give those back. A read shows only one of the tables that differ, and no options.
+//! A create writes over them, and no rollback can give them back. A read shows only one of the tables
+//! that differ, and no options.
 
-use settle_resources::{Context, Failure, Instance, Peer, Result};
+use settle_resources::{Context, Failure, Instance, Peer, Result, Run};
 use settle_template::Value;
 
-use super::ResourceType;
 use super::existing::{Met, Prior};
 use super::guess::read_nameless;
+use super::overlap::mend;
+use super::{ResourceType, refresh};
 use crate::address::has_word;
 use crate::plugin::PROVIDER;
 use crate::session::Sharing;
-use crate::state::Stored;
+use crate::state::{Object, STATE, Stored};
 
 /// What the words begin with that say to whom a resource gives something.
 const GRANTEE: [&str; 5] = ["role", "user", "member", "principal", "grantee"];
@@ -26,45 +28,100 @@ impl ResourceType {
     ) -> Result<Prior> {
         let givers = self.givers(cx, own).await?;
         let Some(config) = self.uncovered(config, &givers) else { return Ok(Prior::None) };
-        let lists = Vec::from_iter(self.kind.block.given_lists());
-        let mut empty = config.clone();
-        lists.iter().for_each(|name| empty[name] = Value::Array(Vec::new()));
-        let mut session = self.open(cx, &own.properties, Sharing::Guesses).await?;
-        let found = read_nameless(&mut session, empty).await?;
-        let list = found.as_ref().and_then(|all| lists.iter().find(|it| !all[it][0].is_null()));
-        let Some((list, found)) = list.zip(found.as_ref()) else {
-            drop(session);
+        let covers_all = self.kind.block.scopes().all(|name| config[name][0].is_null());
+        let found = self.read_items(cx, own, config).await?;
+        let is_given = |(list, item): &(&str, Value)| {
+            givers.iter().any(|it| it.instance.property(list).list().contains(item))
+        };
+        let Some(items) = found.as_ref().filter(|it| !it.is_empty()) else {
             return self.find_unseen(cx, own, found.is_some()).await;
         };
-        let now = read_nameless(&mut session, config.clone()).await?.unwrap_or_default();
-        drop(session);
-
-        let items = found[list].as_array().map_or(&[][..], Vec::as_slice);
-        let is_given =
-            |item| givers.iter().any(|it| it.instance.property(list).list().contains(item));
-        if self.covers_all(&config) && items.iter().all(is_given) {
+        if (covers_all && items.iter().all(is_given)) || self.follows_rename(cx, own).await? {
             return Ok(Prior::None);
         }
         let is_older = !self.lies_in_new_object(cx, own, &Value::Null).await?;
-        if !is_older || lists.iter().all(|name| has_same_items(&now[name], &config[name])) {
-            return Ok(Prior::Met(Met::alike(is_older)));
-        } else if Self::may_import(own) {
+        if !is_older || Self::may_import(own) {
             return Ok(Prior::Met(Met::written_over(is_older)));
         }
         let is_known = |it: &&Peer| givers.iter().any(|old| old.instance.id == it.instance.id);
         if let Some(late) = self.givers(cx, own).await?.iter().find(|it| !is_known(it)) {
             return Ok(Prior::Busy(late.place()));
         }
-        let mut shown = Vec::from_iter(items.iter().filter_map(Value::as_str));
+        let mut shown = Vec::from_iter(items.iter().filter_map(|it| it.1.as_str()));
         shown.sort_unstable();
         let examples = match self.kind.block.has_secrets() {
             true => String::new(),
             false => format!(", such as {}", shown.join(", ")),
         };
-        let why = format!(
-            "what it covers has other {list} already{examples}, and no stack has given them"
-        );
-        Err(Failure::new("AlreadyExists", Self::with_way_to_import(&why, "write over them")))
+        Err(refusal(&format!("it would write over {} that no stack manages{examples}", items[0].0)))
+    }
+
+    /// Some of the items that there are on what a state covers, each with its list. `None` if the
+    /// plug-in does not find that, or cannot tell.
+    async fn read_items(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        mut state: Value,
+    ) -> Result<Option<Vec<(&str, Value)>>> {
+        self.kind.block.given_lists().for_each(|name| state[name] = Value::Array(Vec::new()));
+        let mut session = self.reopen(cx, own, Sharing::Guesses).await?;
+        let Some(found) = read_nameless(&mut session, state).await? else { return Ok(None) };
+        let mut all = Vec::new();
+        for name in self.kind.block.given_lists() {
+            all.extend(found[name].as_array().into_iter().flatten().map(|it| (name, it.clone())));
+        }
+        Ok(Some(all))
+    }
+
+    /// Whether it replaces one that has lost its object to a rename, which has carried its items over.
+    async fn follows_rename(&self, cx: &dyn Context, own: &Instance) -> Result<bool> {
+        for Peer { instance: old, implementation, .. } in cx.namesakes(own).await? {
+            if implementation == self.descriptor.name
+                && old.data.contains_key(STATE)
+                && self.kind.plugin.is_same_place(&own.properties, &old.properties)
+            {
+                let mut session = self.open(cx, &own.properties, Sharing::All).await?;
+                if refresh(&mut session, &old).await?.is_none() {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Deletes an object for each thing that it covers and that has items, and answers whether that has
+    /// left nothing. A plug-in refuses to delete a grant as a whole if one of its tables is gone.
+    pub(super) async fn delete_in_parts(
+        &self,
+        cx: &dyn Context,
+        run: &Run,
+        now: &Object,
+    ) -> Result<bool> {
+        let covered = |name: &str| now.state[name].as_array().map_or(&[][..], Vec::as_slice);
+        let scope = self.kind.block.scopes().max_by_key(|name| covered(name).len());
+        let Some(scope) =
+            scope.filter(|it| self.gives_items(&run.instance) && !covered(it).is_empty())
+        else {
+            return Ok(false);
+        };
+        for thing in covered(scope) {
+            let mut part = now.clone();
+            part.state[scope] = Value::from([thing.clone()]);
+            let Some(items) = self.read_items(cx, &run.instance, part.state.clone()).await? else {
+                return Ok(false);
+            };
+            if !items.is_empty() {
+                let mut session = self.reopen(cx, &run.instance, Sharing::All).await?;
+                let plan = session.plan_delete(&part);
+                match mend(&mut session, plan, run.time_left).await {
+                    Ok(()) => {}
+                    Err(failure) if failure.transient => return Err(failure),
+                    Err(_) => return Ok(false),
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// The resources that may have given some of what one covers, those that go included.
@@ -82,10 +139,6 @@ impl ResourceType {
         Ok(all)
     }
 
-    fn covers_all(&self, config: &Value) -> bool {
-        self.kind.block.scopes().all(|name| config[name][0].is_null())
-    }
-
     /// A configuration for only what none of these covers, if there is any such thing.
     fn uncovered(&self, mut config: Value, givers: &[Peer]) -> Option<Value> {
         let mut has_rest = givers.is_empty();
@@ -101,8 +154,8 @@ impl ResourceType {
         has_rest.then_some(config)
     }
 
-    /// No read shows what a grantee from outside the tree has by default, or as an owner. A delete
-    /// would take that too. A preview has no grantee that the operation makes, and so has `is_there`.
+    /// No read shows what a grantee from outside the tree has by default, or as an owner. Unless it
+    /// `is_there`, a preview cannot tell it from one that the operation makes.
     async fn find_unseen(&self, cx: &dyn Context, own: &Instance, is_there: bool) -> Result<Prior> {
         let required = self.kind.block.attributes.iter().filter(|it| it.is_required);
         let Some(grantee) = required
@@ -114,17 +167,18 @@ impl ResourceType {
         if self.named_by(cx, own).await?.iter().any(|it| it.0 == *grantee || it.1.is_new) {
             return Ok(Prior::None);
         }
-        let remark = is_there.then(|| {
-            format!(
-                "a rollback leaves it, since its {grantee} may have it by default or as an owner"
-            )
-        });
-        Ok(Prior::Met(Met { is_older: true, remark, ..Met::default() }))
+        match (is_there, Self::may_import(own)) {
+            (false, _) => Ok(Prior::Met(Met { is_older: true, ..Met::default() })),
+            (true, true) => Ok(Prior::Met(Met::written_over(true))),
+            (true, false) => Err(refusal(&format!(
+                "its {grantee} is not this stack's, and it would write over whatever that has by \
+                 default or as an owner"
+            ))),
+        }
     }
 }
 
-fn has_same_items(a: &Value, b: &Value) -> bool {
-    a.as_array().zip(b.as_array()).is_some_and(|(a, b)| {
-        a.iter().all(|it| b.contains(it)) && b.iter().all(|it| a.contains(it))
-    })
+fn refusal(why: &str) -> Failure {
+    let aim = "allow that, which no rollback undoes";
+    Failure::new("AlreadyExists", ResourceType::with_way_to_import(why, aim))
 }
