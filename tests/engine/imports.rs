@@ -133,8 +133,9 @@ async fn nor_does_its_rollback_to_a_template_that_had_failed_for_that_object() {
         rig.ends("CREATE_FAILED").await;
         rig.start_update(&importing(&id, "range: at v, value: v", bad), ROLLBACK).await;
         rig.ends(ends).await;
-        rig.delete().await;
-        assert_eq!(rig.cloud.state().objects[&id].value, "v", "{first}");
+        rig.start_delete().await;
+        rig.ends("DELETE_COMPLETE").await;
+        assert_eq!(rig.cloud.contents(), ["x=v"], "{first}");
     }
 }
 
