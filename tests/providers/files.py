@@ -101,3 +101,20 @@ class Files(Sandbox):
         self.fails("up demo.yaml --replace file --yes", 2, f"its file is {moved}/file")
         self.settle("down demo --yes")
         self.assertEqual([(it / "file").exists() for it in (moved, second)], [False, True])
+
+    def test_a_file_that_is_gone_is_made_again_only_in_its_own_folder(self) -> None:
+        self.up({"file": file("one")})
+        self.file.unlink()
+        home, self.folder = self.folder, self.objects
+        self.fails("up ../demo.yaml", 2, f"its file is {self.file}")
+        self.folder = home
+        self.settle("up demo.yaml")
+        self.assertEqual((self.file.read_text(), self.things()), ("one", []))
+
+    def test_a_file_that_is_to_stay_is_written_over_if_asked(self) -> None:
+        self.file.write_text("theirs")
+        self.write({"file": file("one") | ASKED, "fails": self.thing(fault="refusal in create") | {"depends_on": "file"}})
+        self.fails("up demo.yaml", 1, "no room")
+        for content in "two", "three":
+            self.up({"file": file(content) | ASKED | {"deletion_policy": "Retain"}})
+            self.assertEqual((self.file.read_text(), self.effects("--repair")), (content, {}))

@@ -96,6 +96,24 @@ class Overlaps(PostgreSQLSandbox):
             self.up(base | {"user": self.named("role", name), "select": self.select("a", role=attr("user", "name"))})
         self.assertEqual(self.readable(), ["a"])
 
+    def test_a_repair_levels_the_tables_of_a_grant(self) -> None:
+        base, user = self.with_tables(), f"{self.prefix}_user"
+        for tables in "", "abcd":
+            self.up(base | {"select": self.select(tables)})
+            for by_hand in f"REVOKE SELECT ON s.c FROM {user}", f"GRANT DELETE ON s.b TO {user}; GRANT INSERT ON s.d TO {user}":
+                sql(by_hand, f"{self.prefix}_shop")
+                self.settle("up demo.yaml --repair")
+                self.assertEqual(self.readable(), list("abcd"))
+
+    def test_what_replaces_an_imported_grant_is_left_too_until_an_update_completes(self) -> None:
+        self.with_tables()
+        sql(f"GRANT SELECT ON s.a, s.b TO {self.prefix}_user", f"{self.prefix}_shop")
+        for tables in "ab", "b":
+            self.write({"pg": self.server, "select": self.select(tables) | ASKED, "fails": self.thing(fault="refusal in create") | {"depends_on": "select"}})
+            self.fails("up demo.yaml --yes --name other", 1, "no room")
+        self.settle("down other --yes")
+        self.assertEqual(self.readable(), ["a", "b"])
+
     def test_a_grant_outlasts_its_tables(self) -> None:
         base = self.with_tables()
         self.up(base | {"select": self.select("abc")})

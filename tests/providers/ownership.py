@@ -94,7 +94,7 @@ class Ownership(PostgreSQLSandbox):
         self.write({"pg": self.server, "shop": self.named("database", "shop", encoding="SQL_ASCII") | ASKED})
         self.fails("plan demo.yaml", 2, "no update can give it the template's encoding")
         self.write({"pg": self.server, "shop": self.named("database", "shop", connection_limit=7) | ASKED})
-        self.assertEqual(self.plan()["shop"]["remarks"], ["it imports the object that exists, and changes its connection_limit"])
+        self.assertEqual(self.plan()["shop"]["remarks"], ["it imports the object that exists, and changes its connection_limit (now -1)"])
         self.settle("up demo.yaml")
         self.assertEqual((self.databases(), self.effects("--repair")), (made, {}))
         self.assertEqual(sql(f"SELECT datconnlimit FROM pg_database WHERE oid = {made['shop']}"), "7")
@@ -153,3 +153,17 @@ class Ownership(PostgreSQLSandbox):
         for way in ASKED, {"import_id": f"{self.prefix}_shop.s"}:
             self.write({"pg": self.written(host=self.second_name()), "schema": self.schema() | way})
             self.fails("plan demo.yaml", 2, "belongs to schema of stack first")
+
+    def test_an_import_stays_one_through_changes_that_fail_too(self) -> None:
+        def failing(name: str, shop: Json) -> None:
+            self.write({"pg": self.server, name: shop | ASKED, "fails": self.thing(fault="refusal in create") | {"depends_on": name}})
+
+        sql(f"CREATE DATABASE {self.prefix}_shop")
+        (made,) = self.databases().values()
+        for name, database in ("shop", "shop"), ("shop", "store"), ("renamed", "store"):
+            failing(name, self.named("database", database))
+            self.fails("up demo.yaml --yes", 1, "no room")
+        failing("renamed", self.named("database", "store", encoding="SQL_ASCII", lc_collate="C", lc_ctype="C"))
+        self.fails("up demo.yaml --yes", 2, "no update has completed since it was imported")
+        self.settle("down demo --yes")
+        self.assertEqual(self.databases(), {"store": made})

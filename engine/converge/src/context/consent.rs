@@ -21,7 +21,9 @@ impl StackContext {
         resource: &'a Resource,
     ) -> BoxResult<'a, Option<Cause>, Failure> {
         Box::pin(async move {
-            if how == Destruction::Erase && self.rolls_back_import_of(resource).await? {
+            // The template that it leads to may have failed, and ask for what the object is not.
+            let rolls_back = self.stack.traversal.mode == TraversalMode::RollingBack;
+            if how == Destruction::Erase && rolls_back && self.has_just_imported(resource).await? {
                 let message = "the rollback would erase an object that has been imported; it is left as it is";
                 return Ok(Some(Cause::new(NO_CONSENT, message)));
             }
@@ -55,12 +57,9 @@ impl StackContext {
         })
     }
 
-    /// The template that a rollback leads to may have failed, and ask for what the object is not.
-    pub(super) async fn rolls_back_import_of(&self, resource: &Resource) -> Result<bool> {
+    /// Whether a resource has imported its object since a create or an update last completed.
+    pub(super) async fn has_just_imported(&self, resource: &Resource) -> Result<bool> {
         let Some(id) = resource.object.physical_id.as_ref() else { return Ok(false) };
-        if self.stack.traversal.mode != TraversalMode::RollingBack {
-            return Ok(false);
-        }
         self.committed().await;
         Ok(self
             .engine

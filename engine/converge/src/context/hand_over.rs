@@ -179,8 +179,11 @@ impl StackContext {
                 obstacle.check_lossless()?;
                 continue;
             };
-            let is_retained = is_retained || self.rolls_back_import_of(&obstacle.holder).await?;
             obstacle.check_retention(self.engine.catalog(), is_retained)?;
+            obstacle.check_import(
+                self.engine.catalog(),
+                self.has_just_imported(&obstacle.holder).await?,
+            )?;
             if let Some(cause) = self.missing_consent(Destruction::Delete, &obstacle.holder).await?
                 && !is_retained
             {

@@ -84,9 +84,15 @@ impl StackContext {
     }
 
     pub(super) async fn namesakes_of(&self, own: &Instance) -> Result<Vec<Peer>> {
-        let named = self.resources_named(&[&own.name]).await?;
-        let others = named.iter().filter(|it| it.id.to_string() != own.id);
-        Ok(others.map(|it| peer(it, self.stack.state.action == Action::Delete)).collect())
+        let mut all = Vec::new();
+        for it in self.resources_named(&[&own.name]).await?.iter() {
+            if it.id.to_string() != own.id {
+                let other = peer(it, self.stack.state.action == Action::Delete);
+                let is_retained = other.is_retained || self.has_just_imported(it).await?;
+                all.push(Peer { is_retained, ..other });
+            }
+        }
+        Ok(all)
     }
 
     pub(super) async fn going_of_plugins(&self) -> Result<usize> {

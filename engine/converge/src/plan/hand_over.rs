@@ -149,6 +149,18 @@ impl Obstacle {
         Ok(())
     }
 
+    /// Refuses to delete an object that only an operation which did not complete has imported.
+    pub(crate) fn check_import(&self, catalog: &Catalog, is_recent: bool) -> Result<(), Failure> {
+        if is_recent && self.deletes(catalog) {
+            let (name, claim) = (&self.holder.name, self.loss().unwrap_or(&self.claims[0]));
+            return Err(Failure::unsupported(format!(
+                "the old object of {name} has {claim}, which only its delete frees, and no update has \
+                 completed since it was imported. Complete one that keeps it first"
+            )));
+        }
+        Ok(())
+    }
+
     fn check_unprotected(&self) -> Result<(), Failure> {
         if !self.holder.is_protected() {
             return Ok(());

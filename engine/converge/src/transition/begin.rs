@@ -122,14 +122,20 @@ pub(super) fn learn(tree: &mut Tree, id: PointId, learned: &Learned) -> Result<(
         let grew = resource.object.data != object.data;
         let is_found = |data: &Map| data.contains_key(Descriptor::FOUND);
         let has_found = is_found(&object.data) && !is_found(&resource.object.data);
-        resource.object = object.clone();
+        let old_id = std::mem::replace(&mut resource.object, object.clone()).physical_id;
         if grew {
             limit::check_part("The resource's data", &object.data, resource)?;
         }
+        let root = learned.resource.root;
+        let is_imported = match old_id.filter(|it| object.physical_id.as_ref() != Some(it)) {
+            _ if has_found => tree.type_is(&learned.resource, |kind| kind.plugin.is_some()),
+            // A rename may change an object's id.
+            Some(old_id) => tree.stack(root)?.history.imported.contains(&old_id),
+            None => false,
+        };
         // The same commit may go on to complete the stack, or to plan its rollback.
-        if has_found && tree.type_is(&learned.resource, |kind| kind.plugin.is_some()) {
-            let imported = &mut tree.stack_mut(learned.resource.root)?.history.imported;
-            imported.extend(object.physical_id.clone());
+        if is_imported {
+            tree.stack_mut(root)?.history.imported.extend(object.physical_id.clone());
         }
     }
     if advanced {

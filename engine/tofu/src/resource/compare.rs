@@ -135,7 +135,7 @@ impl Observe for ResourceType {
         let Some((stored, now)) = refresh(&mut session, own).await? else {
             drop(session);
             return match plugin.is_same_place(&own.properties, wanted) {
-                true => Ok(Finding::Gone),
+                true => self.require_same_folder(own, wanted).map(|()| Finding::Gone),
                 false => self.look_in_old_place(cx, own).await,
             };
         };
@@ -175,8 +175,11 @@ impl Observe for ResourceType {
         } else if own.data.contains_key(state::RENAMING) {
             // Only an update stores the id that it has by now.
             changes = true;
-        } else if is_undermined || !keeps_drift {
+        } else if drift.is_empty() {
             own.data = self.data(now.clone(), false);
+        } else if is_undermined || !keeps_drift {
+            // The drift stays off the record. A read may show only what differs from the state that it
+            // is given, and the update would then find nothing to do.
         } else if self.changes_despite_drift(&mut session, (&stored, &config), &plan).await? {
             let real =
                 own.properties.iter().map(|(name, it)| (name.clone(), it.clone())).chain(drift);

@@ -106,7 +106,9 @@ impl ResourceType {
                 && matches!(Stored::read(&other.instance.data)?, Stored::Unanswered { .. })
             {
                 return Ok(Prior::Busy(other.instance.name.clone()));
-            } else if self.is_guess_of(&found.state, &state_of(&other.instance)?) {
+            } else if (other.stays || !(other.is_retained || Self::may_import(own)))
+                && self.is_guess_of(&found.state, &state_of(&other.instance)?)
+            {
                 return Ok(Prior::None);
             }
         }
@@ -149,8 +151,12 @@ impl ResourceType {
         }
         // An import leaves out what only steers the plug-in, and the plan fills that in.
         let is_shown = |it: &(String, Value)| !it.1.is_null() || own.properties.contains_key(&it.0);
+        let with_value = |(name, value): (String, Value)| {
+            let is_secret = self.kind.block.attribute(&name).is_none_or(|it| it.is_sensitive);
+            if is_secret { name } else { format!("{name} (now {value})") }
+        };
         let changed =
-            Vec::from_iter(self.changed(&now, &plan).into_iter().filter(is_shown).map(|it| it.0));
+            Vec::from_iter(self.changed(&now, &plan).into_iter().filter(is_shown).map(with_value));
         let mut remark = "it imports the object that exists".to_owned();
         if !changed.is_empty() {
             remark += &format!(", and changes its {}", changed.join(", "));

@@ -4,6 +4,7 @@
 //! file, and takes one that has been edited for gone. So a file's physical id is its full path, and
 //! Settle looks there itself.
 
+use std::env::current_dir;
 use std::path::{Path, absolute};
 
 use settle_resources::{Claim, Context, Failure, Fields, Instance, Peer, Result, Run, is_unknown};
@@ -27,6 +28,13 @@ const EDITED: &str = "(edited)";
 /// The full path of a file, if there is one.
 fn locate(path: &str) -> Option<String> {
     Path::new(path).canonicalize().ok().filter(|it| it.is_file())?.to_str().map(str::to_owned)
+}
+
+/// The folder from which a relative path has led to a file, if its full path shows that.
+fn folder_of<'a>(file: &'a str, path: &str) -> Option<&'a Path> {
+    let path = Path::new(path.trim_start_matches("./"));
+    let file = Some(Path::new(file)).filter(|it| path.is_relative() && it.ends_with(path))?;
+    file.ancestors().nth(path.components().count())
 }
 
 /// Whether a resource of any type has written this file.
@@ -111,12 +119,19 @@ impl ResourceType {
 
     /// Refuses a replacement that would move a file only because the working folder is another.
     pub(super) fn require_same_folder(&self, old: &Instance, wanted: &Map) -> Result<()> {
-        let Some((attribute, file)) = self.kind.path_attribute().zip(self.kind.recorded_file(old))
+        let Some((attribute, file)) = self.kind.path_attribute().zip(old.physical_id.as_deref())
         else {
             return Ok(());
         };
         let path = old.property(attribute).str();
-        if wanted.field(attribute).str() != path || locate(path).as_deref() == Some(file) {
+        let would_move = match (self.kind.recorded_file(old), locate(path)) {
+            (Some(_), here) => here.as_deref() != Some(file),
+            // It has moved along with its folder.
+            (None, Some(_)) => false,
+            (None, None) => folder_of(file, path)
+                .is_some_and(|it| it.is_dir() && current_dir().is_ok_and(|here| here != it)),
+        };
+        if !would_move || wanted.field(attribute).str() != path {
             return Ok(());
         }
         Err(Failure::unsupported(format!(
@@ -133,13 +148,18 @@ impl ResourceType {
         own: &Instance,
         file: String,
     ) -> Result<Prior> {
-        let (mut is_own, mut is_held) = (false, false);
-        for Peer { instance: it, implementation, .. } in cx.namesakes(own).await? {
-            if implementation == self.descriptor.name {
-                let has_it = self.kind.file_of(&it, &self.kind.config(&it.properties)?).as_ref()
-                    == Some(&file);
-                is_own |= has_it && matches!(Stored::read(&it.data)?, Stored::Unanswered { .. });
-                is_held |= has_it && it.data.contains_key(STATE);
+        let (mut is_own, mut is_held, mut is_retained) = (false, false, false);
+        for old in cx.namesakes(own).await? {
+            let it = &old.instance;
+            let is_alike = old.implementation == self.descriptor.name;
+            if has_file(&old, &file)
+                || (is_alike
+                    && self.kind.file_of(it, &self.kind.config(&it.properties)?).as_ref()
+                        == Some(&file))
+            {
+                is_own |= matches!(Stored::read(&it.data)?, Stored::Unanswered { .. });
+                is_held |= it.data.contains_key(STATE);
+                is_retained |= old.is_retained;
             }
         }
         if let Some(other) = other_writer(cx, own, &file).await? {
@@ -154,7 +174,7 @@ impl ResourceType {
             let failure = exists_already(&file, &Self::with_way_to_import(why, "write over it"));
             return if is_held { Ok(Prior::Held(failure)) } else { Err(failure) };
         }
-        let remark = (!is_own).then(|| Met::WRITES_OVER.into());
+        let remark = (!is_own && (is_retained || !is_held)).then(|| Met::WRITES_OVER.into());
         Ok(Prior::Met(Met { file: Some(file), is_older: !is_own, remark, ..Met::default() }))
     }
 
@@ -181,8 +201,12 @@ impl ResourceType {
 
 /// Another resource of the project that stays, and has this file.
 async fn other_writer(cx: &dyn Context, own: &Instance, file: &str) -> Result<Option<Peer>> {
-    let all = cx.staying_peers(file).await?;
-    Ok(all.into_iter().find(|it| it.instance.id != own.id && has_file(it, file)))
+    let (all, namesakes) = (cx.staying_peers(file).await?, cx.namesakes(own).await?);
+    // In a preview, the one that it replaces still stays.
+    let is_own = |it: &Peer| {
+        it.instance.id == own.id || namesakes.iter().any(|old| old.instance.id == it.instance.id)
+    };
+    Ok(all.into_iter().find(|it| !is_own(it) && has_file(it, file)))
 }
 
 fn belongs_to(file: &str, other: &Peer) -> Failure {

@@ -106,7 +106,7 @@ impl HandOver for ResourceType {
         self.claim_on_file(it).into_iter().chain(claim_on_place(it)).collect()
     }
 
-    async fn needs(&self, _: &dyn Context, run: &Run) -> Result<Vec<Claim>> {
+    async fn needs(&self, cx: &dyn Context, run: &Run) -> Result<Vec<Claim>> {
         let wanted = &run.instance.properties;
         let file =
             self.claim_on_file(&Instance { properties: wanted.clone(), ..Instance::default() });
@@ -120,7 +120,12 @@ impl HandOver for ResourceType {
                     && self.would_keep_id(old, wanted)?
             }
         };
-        let file = file.filter(|_| chosen != Some(false));
+        // A file that is to stay can only be written over.
+        let id = old.physical_id.as_deref().unwrap_or_default();
+        let writes_over = file.is_some()
+            && Self::may_import(&run.instance)
+            && cx.peers(id).await?.iter().any(|it| it.instance.id == old.id && it.is_retained);
+        let file = file.filter(|_| chosen != Some(false) && !writes_over);
         Ok(file.into_iter().chain(claim_on_place(old).filter(|_| is_in_the_way)).collect())
     }
 

@@ -12,8 +12,8 @@ use super::overlap::mend;
 use super::{ResourceType, refresh};
 use crate::address::has_word;
 use crate::plugin::PROVIDER;
-use crate::session::Sharing;
-use crate::state::{Object, STATE, Stored};
+use crate::session::{Session, Sharing};
+use crate::state::{Known, Object, STATE, Stored};
 
 /// What the words begin with that say to whom a resource gives something.
 const GRANTEE: [&str; 5] = ["role", "user", "member", "principal", "grantee"];
@@ -27,17 +27,27 @@ impl ResourceType {
         config: Value,
     ) -> Result<Prior> {
         let givers = self.givers(cx, own).await?;
-        let Some(config) = self.uncovered(config, &givers) else { return Ok(Prior::None) };
+        // What one that is retained or has just been imported has given must outlast a rollback too.
+        let inherited = match givers.iter().any(|it| it.is_retained && it.other_stack.is_none()) {
+            true => Prior::Met(Met { is_older: true, ..Met::default() }),
+            false => Prior::None,
+        };
+        let Some(config) = self.uncovered(config, &givers) else { return Ok(inherited) };
         let covers_all = self.kind.block.scopes().all(|name| config[name][0].is_null());
         let found = self.read_items(cx, own, config).await?;
         let is_given = |(list, item): &(&str, Value)| {
             givers.iter().any(|it| it.instance.property(list).list().contains(item))
         };
         let Some(items) = found.as_ref().filter(|it| !it.is_empty()) else {
-            return self.find_unseen(cx, own, found.is_some()).await;
+            return Ok(match self.find_unseen(cx, own, found.is_some()).await? {
+                Prior::None => inherited,
+                met => met,
+            });
         };
-        if (covers_all && items.iter().all(is_given)) || self.follows_rename(cx, own).await? {
-            return Ok(Prior::None);
+        if covers_all && items.iter().all(is_given) {
+            return Ok(inherited);
+        } else if let Some(old) = self.lost_to_rename(cx, own).await? {
+            return Ok(Prior::Met(Met { is_older: old.is_retained, ..Met::default() }));
         }
         let is_older = !self.lies_in_new_object(cx, own, &Value::Null).await?;
         if !is_older || Self::may_import(own) {
@@ -74,20 +84,43 @@ impl ResourceType {
         Ok(Some(all))
     }
 
-    /// Whether it replaces one that has lost its object to a rename, which has carried its items over.
-    async fn follows_rename(&self, cx: &dyn Context, own: &Instance) -> Result<bool> {
-        for Peer { instance: old, implementation, .. } in cx.namesakes(own).await? {
-            if implementation == self.descriptor.name
-                && old.data.contains_key(STATE)
-                && self.kind.plugin.is_same_place(&own.properties, &old.properties)
+    /// The resource that it replaces, if a rename has carried that one's items over to it.
+    async fn lost_to_rename(&self, cx: &dyn Context, own: &Instance) -> Result<Option<Peer>> {
+        for old in cx.namesakes(own).await? {
+            if old.implementation == self.descriptor.name
+                && old.instance.data.contains_key(STATE)
+                && self.kind.plugin.is_same_place(&own.properties, &old.instance.properties)
             {
                 let mut session = self.open(cx, &own.properties, Sharing::All).await?;
-                if refresh(&mut session, &old).await?.is_none() {
-                    return Ok(true);
+                if refresh(&mut session, &old.instance).await?.is_none() {
+                    return Ok(Some(old));
                 }
             }
         }
-        Ok(false)
+        Ok(None)
+    }
+
+    /// Updates an object again while a read shows other items. Each may show only one table.
+    pub(super) async fn level_items(
+        &self,
+        session: &mut Session,
+        run: &mut Run,
+        config: &Value,
+    ) -> Result<()> {
+        let mut seen = Vec::new();
+        while let Stored::Known(Known { object: mut asked, .. }) = Stored::read(&run.instance.data)?
+        {
+            self.kind.block.given_lists().for_each(|it| asked.state[it] = config[it].clone());
+            let Some(now) = session.read(&asked).await? else { break };
+            let plan = session.plan(Some(&now), config).await?;
+            let is_level = self.kind.block.given_lists().all(|it| plan.state[it] == now.state[it]);
+            if is_level || !plan.forcing.is_empty() || seen.contains(&now.state) {
+                break;
+            }
+            self.apply(session, run, plan).await?;
+            seen.push(now.state);
+        }
+        Ok(())
     }
 
     /// Deletes an object for each thing that it covers and that has items, and answers whether that has

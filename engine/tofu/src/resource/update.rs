@@ -19,7 +19,7 @@ impl ResourceType {
         let mut plan = session.plan(Some(&now), &config).await?;
         let links = self.links_lost_by(cx, &run.instance, &now, &plan).await?;
         if !links.is_empty() {
-            plan = session.plan(Some(&now), &links::with(&links, config)).await?;
+            plan = session.plan(Some(&now), &links::with(&links, config.clone())).await?;
         }
         if !plan.forcing.is_empty() {
             return Ok(Step::Replace);
@@ -32,6 +32,9 @@ impl ResourceType {
             return Ok(self.next_step());
         } else if plan.state != now.state {
             self.apply(&mut session, run, plan).await?;
+            if self.gives_items(&run.instance) && links.is_empty() {
+                self.level_items(&mut session, run, &config).await?;
+            }
         }
         drop(session);
         if let Stored::Known(known) = Stored::read(&run.instance.data)?

@@ -95,7 +95,8 @@ impl Walk<'_> {
                 update_policy: wanted.options.update_policy.clone(),
                 ..Instance::default()
             };
-            previewed.remarks.extend(observer.foresee_create(cx, &own).await?);
+            let remark = observer.foresee_create(cx, &own).await?;
+            previewed.remarks.extend(remark.map(|it| self.redact(it)));
         }
         let foreseen = observer.foresee(cx, held.as_ref(), properties).await;
         Ok(foreseen?.map(|it| self.foreseen_record(wanted, it)))
