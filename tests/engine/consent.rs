@@ -97,3 +97,24 @@ async fn one_member_of_a_group_is_replaced_on_request() {
         assert_eq!(rig.cloud.take_calls(), ["create 1", "delete 1"]);
     }
 }
+
+#[tokio::test]
+async fn a_rollback_returns_to_what_was_replaced_on_request() {
+    let spec = |more: &str| {
+        hot(&format!(
+            "resources:
+  disk: {{type: Thing}}
+  web: {{type: OS::Heat::ResourceGroup, properties: {{count: 2, resource_def: {{type: Thing}}}}}}
+  {more}"
+        ))
+    };
+    let mut rig = Rig::new().await;
+    rig.create(&spec("")).await;
+    let ids = |rig: &Rig| Vec::from_iter(rig.cloud.state().objects.keys().cloned());
+    let before = ids(&rig);
+    let replace = vec!["disk".into(), "web/1".into()];
+    let failing = spec("last: {type: Thing, depends_on: [disk, web], properties: {fail: true}}");
+    rig.start_update(&failing, Policy { replace, ..crate::rig::ROLLBACK }).await;
+    rig.ends("ROLLBACK_COMPLETE").await;
+    assert_eq!(ids(&rig), before);
+}

@@ -63,6 +63,12 @@ class Changes(Sandbox):
             self.assertEqual([line for line in self.printed.splitlines() if secret in line], [])
             self.assertNotIn(secret.encode(), stored)
 
+    def test_an_export_masks_a_hidden_value_that_the_state_has_to_escape(self) -> None:
+        hidden = {"key": {"type": "string", "hidden": True, "default": f'"{SECRET}"\n'}}
+        self.up({"file": resource("local_file", filename="key", content={"get_param": "key"})}, parameters=hidden)
+        self.finish(self.start("export demo"), 0)
+        self.assertNotIn(SECRET, self.printed)
+
     def test_a_replacement_or_a_delete_needs_consent_and_protection_forbids_it(self) -> None:
         self.up({"thing": self.thing()})
         made = self.things()

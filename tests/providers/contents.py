@@ -140,3 +140,12 @@ class Contents(PostgreSQLSandbox):
         sql("CREATE TABLE s.kept ()", f"{self.prefix}_shop")
         self.fails("down demo --yes", 1, "cannot drop schema")
         self.assertIn("schema", [it["name"] for it in self.settle("down demo --yes --retain schema")["retained"]])
+
+    def test_a_function_is_gone_with_its_database(self) -> None:
+        function = resource("postgresql_function", provider={"get_resource": "pg"}, database=attr("shop", "name"), name="one", returns="integer", language="sql", body="SELECT 1")
+        self.up({"pg": self.server, "shop": self.named("database", "shop"), "function": function})
+        sql(f"DROP DATABASE {self.prefix}_shop")
+        self.settle("up demo.yaml --repair --yes")
+        self.assertEqual(sql("SELECT one()", f"{self.prefix}_shop"), "1")
+        sql(f"DROP DATABASE {self.prefix}_shop WITH (FORCE)")
+        self.assertEqual(self.settle("down demo --yes")["retained"], [])

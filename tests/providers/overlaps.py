@@ -128,6 +128,9 @@ class Overlaps(PostgreSQLSandbox):
         self.fails("plan demo.yaml", 2, "has another with_admin_option")
         self.up({"pg": self.server, "member": self.member() | ASKED})
         self.assertEqual(self.admin_option(), "f")
+        sql(f"GRANT pg_monitor TO {self.prefix}_user WITH ADMIN OPTION")
+        self.up({"pg": self.server, "member": self.member()}, "--repair")
+        self.assertEqual(self.admin_option(), "f")
 
     def test_a_membership_that_goes_is_left_to_a_role_that_lists_it(self) -> None:
         member = resource("postgresql_grant_role", provider={"get_resource": "pg"}, role=attr("user", "name"), grant_role="pg_monitor", with_admin_option=True)

@@ -167,3 +167,33 @@ class Ownership(PostgreSQLSandbox):
         self.fails("up demo.yaml --yes", 2, "no update has completed since it was imported")
         self.settle("down demo --yes")
         self.assertEqual(self.databases(), {"store": made})
+
+    def test_what_an_import_has_been_put_into_or_given_to_is_left_with_it(self) -> None:
+        database = f"{self.prefix}_shop"
+        sql(f"CREATE DATABASE {database}")
+        sql("CREATE EXTENSION hstore; CREATE TABLE kept (pairs hstore); CREATE SCHEMA s", database)
+        extension = resource("postgresql_extension", provider={"get_resource": "pg"}, database=database, name="hstore", schema=attr("new", "name"))
+        old = self.schema() | {"import_id": f"{database}.s"}
+        old["properties"]["owner"] = attr("owner", "name")
+        resources = {"pg": self.server, "owner": self.named("role", "owner"), "new": self.schema("new"), "old": old, "extension": extension | ASKED}
+        self.write(resources | {"fails": self.thing(fault="refusal in create") | {"depends_on": list(resources)}})
+        self.fails("up demo.yaml --rollback", 1, "no room", "ROLLBACK_COMPLETE")
+        self.assertEqual((self.schemas(), sql("SELECT count(pairs) FROM kept", database)), (["new", "s"], "0"))
+
+    def test_an_object_passes_to_a_new_name_and_back_to_one_whose_delete_has_failed(self) -> None:
+        self.up({"pg": self.server, "shop": self.named("database", "shop")})
+        made, resources = self.databases(), {"pg": self.server, "renamed": self.named("database", "shop")}
+        self.up(resources | {"user": self.named("role", "user")})
+        sql(f"CREATE TABLE kept (); ALTER TABLE kept OWNER TO {self.prefix}_user", f"{self.prefix}_shop")
+        sql(f"GRANT CREATE ON DATABASE {self.prefix}_shop TO {self.prefix}_user")
+        self.write(resources)
+        self.fails("up demo.yaml --yes", 1, "cannot be dropped")
+        self.up(resources | {"user": self.named("role", "user")})
+        self.assertEqual((self.databases(), self.effects("--repair")), (made, {}))
+
+    def test_a_rollback_undoes_what_a_new_name_has_changed_in_an_object(self) -> None:
+        self.up({"pg": self.server, "shop": self.named("database", "shop", connection_limit=5)})
+        made = self.databases()
+        self.write({"pg": self.server, "renamed": self.named("database", "shop", connection_limit=9), "fails": self.thing(fault="refusal in create") | {"depends_on": "renamed"}})
+        self.fails("up demo.yaml --yes --rollback", 1, "ROLLBACK_COMPLETE")
+        self.assertEqual((self.databases(), sql(f"SELECT datconnlimit FROM pg_database WHERE oid = {made['shop']}")), (made, "5"))

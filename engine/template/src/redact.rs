@@ -69,10 +69,12 @@ impl Redactor {
 
     /// A redactor of these secrets.
     pub fn new(secrets: BTreeSet<String>) -> Self {
-        Self { matcher: Matcher::of(secrets.iter().filter(|s| s.len() >= Self::SHORTEST)), secrets }
+        let long = || secrets.iter().filter(|it| it.len() >= Self::SHORTEST);
+        let escaped = Vec::from_iter(long().flat_map(|it| escaped(it)));
+        Self { matcher: Matcher::of(long().chain(&escaped)), secrets }
     }
 
-    /// Masks each text or number that is a secret, and each secret within a text.
+    /// Masks each text or number that is a secret, and each secret within a text, also if that is JSON.
     pub fn mask(&self, value: &mut Value) {
         match value {
             _ if self.secrets.is_empty() => {}
@@ -131,6 +133,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_secret_is_masked_within_a_value_that_is_json_text() {
+        let secret = "two\n\"lines\\";
+        let mut value = Value::from(json!({"key": secret}).to_string());
+        Redactor::new([secret.to_owned()].into()).mask(&mut value);
+        assert_eq!(value, r#"{"key":"******"}"#);
+    }
 
     #[test]
     fn a_secret_inside_another_is_masked_whole() {

@@ -274,7 +274,7 @@ pub struct Traversal {
     /// it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub consent: Option<Consent>,
-    /// The resources that its user asked it to replace, in any stack of the tree.
+    /// The resources that its user asked it to replace, in any stack of the tree. A rollback returns to them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub replace: Vec<Replacement>,
     /// Whether it leaves its old resources in place, since resources in other stacks may use them

@@ -6,7 +6,7 @@ use serde_json::Value;
 use settle_resources::{
     Change, Context, Existing, Failure, Finding, Health, Instance, Observed, Provider, lost,
 };
-use settle_schema::{Map, Replacement, Resource};
+use settle_schema::{Map, Ownership, Replacement, Resource, TraversalMode};
 
 use super::StackContext;
 use crate::plan::{Findings, change, has_object, is_damaged};
@@ -50,7 +50,12 @@ impl StackContext {
                 if resource.properties.values().chain(wanted.values()).any(lost::is_in) {
                     lost::reconcile(Arc::make_mut(&mut Arc::make_mut(resource).properties), wanted);
                 }
-                let is_to_replace = replace.iter().any(|it| it.resource == resource.id);
+                let is_named = replace.iter().any(|it| it.resource == resource.id);
+                let is_to_replace =
+                    is_named && self.stack.traversal.mode != TraversalMode::RollingBack;
+                if is_named && !is_to_replace && resource.ownership == Ownership::Held {
+                    findings.to_restore.push(resource.id);
+                }
                 findings.to_replace.extend(is_to_replace.then_some(resource.id));
                 let observes = observes || resource.must_observe;
                 if resource.must_observe {

@@ -47,6 +47,8 @@ pub struct Findings {
     pub(crate) compared: Vec<(ResourceId, Finding)>,
     /// Those that the user has asked to replace.
     pub(crate) to_replace: Vec<ResourceId>,
+    /// The same in a rollback, which returns to them although their successors would do.
+    pub(crate) to_restore: Vec<ResourceId>,
 }
 
 impl Findings {
@@ -181,7 +183,13 @@ fn choose<'a>(named: &'a [Arc<Resource>], target: &Target<'_>) -> Result<Choice<
     // Outside a rollback the current resource stays if it can, since it may hold users' data by now.
     let rolls_back = target.occasion == Occasion::Rollback;
     let best = options.into_iter().min_by_key(|&(resource, change)| {
-        (rolls_back.then_some(change), !resource.current, std::cmp::Reverse(resource.id))
+        let is_restored = target.findings.to_restore.contains(&resource.id);
+        (
+            rolls_back.then_some(change),
+            !is_restored,
+            !resource.current,
+            std::cmp::Reverse(resource.id),
+        )
     });
     match (refusal, best) {
         (Some(failure), _) if !(rolls_back && best.is_some()) => Err(failure),

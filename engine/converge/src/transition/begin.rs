@@ -1,7 +1,7 @@
 //! Beginning an action, and recording what it finds out on the way.
 
 use serde_json::{Value, json};
-use settle_resources::Descriptor;
+use settle_resources::{Descriptor, Fields};
 use settle_schema::{
     Action, Begun, Map, PointId, Resource, ResourceId, State, Status, SyncPoint, Task, Timestamp,
     Work,
@@ -137,9 +137,24 @@ pub(super) fn learn(tree: &mut Tree, id: PointId, learned: &Learned) -> Result<(
         if is_imported {
             tree.stack_mut(root)?.history.imported.extend(object.physical_id.clone());
         }
+        hold_for_import(tree, &learned.resource)?;
     }
     if advanced {
         tree.point_mut(id)?.deaths = 0;
+    }
+    Ok(())
+}
+
+/// What an import is [tied](Descriptor::TIED_TO) to must stay as long as that does.
+fn hold_for_import(tree: &mut Tree, resource: &Resource) -> Result<()> {
+    let (object, root) = (&resource.object, resource.root);
+    let ids = object.data.field(Descriptor::TIED_TO).list().iter().filter_map(Value::as_str);
+    let ids = Vec::from_iter(ids.map(str::to_owned));
+    if let Some(id) = object.physical_id.as_ref().filter(|_| !ids.is_empty())
+        && tree.type_is(resource, |kind| kind.plugin.is_some())
+        && tree.stack(root)?.history.imported.contains(id)
+    {
+        tree.stack_mut(root)?.history.imported.extend(ids);
     }
     Ok(())
 }

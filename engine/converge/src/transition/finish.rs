@@ -113,6 +113,7 @@ pub(super) fn roll_back(tree: &mut Tree, id: PointId, plan: &Start) -> Result<()
     let traversal = Traversal {
         mode: TraversalMode::RollingBack,
         consent: stack.traversal.consent,
+        replace: stack.traversal.replace.clone(),
         user: stack.traversal.user.clone(),
         ..start::traversal(plan, &stack.traversal.request, deadline)
     };

@@ -154,6 +154,9 @@ impl Descriptor {
     /// Set in that of one whose create has taken what may have been there before the operation.
     /// That counts as an import.
     pub const FOUND: &str = "found";
+    /// In that of one whose update is about to put it into other objects, or give it to them, their
+    /// physical ids. If it has just been imported, no rollback deletes those either.
+    pub const TIED_TO: &str = "tied_to";
 
     /// A type that is only a record, with no properties and no attributes yet.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {

@@ -131,9 +131,8 @@ impl Observe for ResourceType {
         } else if plugin.configuration_in(wanted)?.is_none() {
             return Ok(Finding::replaced_for(vec![PROVIDER.into()]));
         }
-        let mut session = self.open(cx, wanted, Sharing::All).await?;
-        let Some((stored, now)) = refresh(&mut session, own).await? else {
-            drop(session);
+        let session = self.open(cx, wanted, Sharing::All).await?;
+        let Some((mut session, stored, now)) = self.look(cx, session, own).await? else {
             return match plugin.is_same_place(&own.properties, wanted) {
                 true => self.require_same_folder(own, wanted).map(|()| Finding::Gone),
                 false => self.look_in_old_place(cx, own).await,
@@ -163,7 +162,11 @@ impl Observe for ResourceType {
         let mut drift = self.changed(&now, &plan);
         drift.retain(|name, _| stored.state[name] != now.state[name]);
         let mut changes = plan.state != now.state;
-        let keeps_drift = !drift.is_empty() && !held.failed && held.former_properties.is_empty();
+        let mut keeps_drift =
+            !drift.is_empty() && !held.failed && held.former_properties.is_empty();
+        if keeps_drift && plan.forcing.is_empty() {
+            keeps_drift = !self.was_passed_on(cx, own, &now).await?;
+        }
         let is_undermined =
             keeps_drift && wanted.contains_key(PROVIDER) && self.names_remade(cx, &stored).await?;
         if is_undermined && plan.forcing.iter().any(|name| drift.contains_key(name)) {
@@ -255,8 +258,10 @@ impl Observe for ResourceType {
             return Ok(Observed::Differs(Map::new()));
         }
         let successor = self.successor(cx, it).await?;
-        let mut session = self.reopen(cx, it, Sharing::All).await?;
-        let Some((_, now)) = refresh(&mut session, it).await? else { return Ok(Observed::Gone) };
+        let session = self.reopen(cx, it, Sharing::All).await?;
+        let Some((mut session, _, now)) = self.look(cx, session, it).await? else {
+            return Ok(Observed::Gone);
+        };
         // What has been made in the place of an object that was gone is not that object.
         if let Some(other) = successor
             && self.has_object(&other, it, &now).await
@@ -291,9 +296,9 @@ impl Observe for ResourceType {
     }
 
     async fn check(&self, cx: &dyn Context, it: &Instance) -> Result<Health> {
-        let mut session = self.reopen(cx, it, Sharing::All).await?;
+        let session = self.reopen(cx, it, Sharing::All).await?;
         let gone =
             Health::Broken(format!("the provider {} does not find it", self.kind.plugin.name()));
-        Ok(refresh(&mut session, it).await?.map_or(gone, |_| Health::Healthy))
+        Ok(self.look(cx, session, it).await?.map_or(gone, |_| Health::Healthy))
     }
 }

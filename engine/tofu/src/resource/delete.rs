@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use settle_resources::{Context, Failure, Result, Run, Step};
 
-use super::{Progress, ResourceType, refresh};
+use super::{Progress, ResourceType};
 use crate::plugin::{PROVIDER, Plugin};
 use crate::state::Stored;
 
@@ -47,8 +47,8 @@ impl ResourceType {
             Stored::Id | Stored::Known(_) => {}
         }
         let progress = Progress::of(run);
-        let mut session = self.reopen(cx, &run.instance, progress.sharing()).await?;
-        if let Some((_, now)) = refresh(&mut session, &run.instance).await? {
+        let session = self.reopen(cx, &run.instance, progress.sharing()).await?;
+        if let Some((mut session, _, now)) = self.look(cx, session, &run.instance).await? {
             if self.is_anothers(cx, &run.instance, &now).await? {
                 return Ok(Step::Done);
             }
@@ -76,8 +76,6 @@ impl ResourceType {
                 Err(_) if self.delete_in_parts(cx, run, &now).await? => {}
                 Err(failure) => return wait_for_others(cx, run, failure).await,
             }
-        } else {
-            drop(session);
         }
         // Whatever has its id from now on is another's.
         run.instance.data = self.with_scopes(Stored::Deleted.into_data());

@@ -3,12 +3,12 @@
 //! Some creates take an object that exists, and answer as if they had made it. A rollback would then
 //! delete what was somebody else's.
 
-use settle_resources::{Context, Failure, Fields, Instance, Peer, Result, has_unknown};
+use settle_resources::{Context, Descriptor, Failure, Fields, Instance, Peer, Result, has_unknown};
 use settle_template::{Map, Value};
 
-use super::ResourceType;
+use super::{DELETE_FIRST, ResourceType};
 use crate::plugin::PROVIDER;
-use crate::session::Sharing;
+use crate::session::{Plan, Sharing};
 use crate::state::{Object, Stored, state_of};
 
 /// The key of its `update_policy`.
@@ -99,18 +99,26 @@ impl ResourceType {
             cx.peers(id).await?,
             cx.look_alikes(&self.descriptor.name, &self.as_planned(own)).await?,
         ];
+        let ends = self.ends_of(&found.state).map(Value::from);
+        let mut is_passed_on = false;
         for other in relatives.iter().flatten().filter(|it| it.other_stack.is_none()) {
+            let it = &other.instance;
             if !self.is_of_account(other, own).await {
                 continue;
-            } else if other.is_busy
-                && matches!(Stored::read(&other.instance.data)?, Stored::Unanswered { .. })
+            } else if other.is_busy && matches!(Stored::read(&it.data)?, Stored::Unanswered { .. })
             {
-                return Ok(Prior::Busy(other.instance.name.clone()));
-            } else if (other.stays || !(other.is_retained || Self::may_import(own)))
-                && self.is_guess_of(&found.state, &state_of(&other.instance)?)
-            {
+                return Ok(Prior::Busy(it.name.clone()));
+            } else if ends.is_some() && it.data.get(Descriptor::ENDS) == ends.as_ref() {
+                return Ok(Prior::None);
+            } else if !self.is_guess_of(&found.state, &state_of(it)?) {
+                continue;
+            } else if other.stays {
                 return Ok(Prior::None);
             }
+            is_passed_on |= !other.is_retained;
+        }
+        if is_passed_on {
+            return self.take_over(cx, own, config, id).await;
         }
         let is_older = !self.lies_in_new_object(cx, own, &found.state).await?;
         let refuse = |why: String| {
@@ -118,7 +126,7 @@ impl ResourceType {
                 format!("a {} with the id {id} exists already, and {why}", self.kind.name);
             Err(Failure::new("AlreadyExists", message))
         };
-        if self.ends_of(&found.state).is_some() {
+        if ends.is_some() {
             let is_own = !is_older || self.is_listed(cx, own, &found).await?;
             let mut session = self.open(cx, &own.properties, Sharing::Guesses).await?;
             let changed = self.changed(&found, &session.plan(Some(&found), config).await?);
@@ -136,15 +144,9 @@ impl ResourceType {
             let aim = "manage it, and delete it with the stack";
             return refuse(Self::with_way_to_import("this stack has not made it", aim));
         }
-        let mut session = self.open(cx, &own.properties, Sharing::Guesses).await?;
-        let object = match session.import(id).await {
-            Ok(Some(object)) => object,
-            Err(failure) if failure.transient => return Err(failure),
-            // Not every type has an import.
-            Ok(None) | Err(_) => return Ok(Prior::Met(Met::written_over(is_older))),
+        let Some((object, now, plan)) = self.plan_import(cx, own, config, id).await? else {
+            return Ok(Prior::Met(Met::written_over(is_older)));
         };
-        let (now, plan) =
-            self.plan_without_links((cx, &mut session), own, object.clone(), config).await?;
         if !plan.forcing.is_empty() {
             let forcing = plan.forcing.join(", ");
             return refuse(format!("no update can give it the template's {forcing}"));
@@ -162,6 +164,42 @@ impl ResourceType {
             remark += &format!(", and changes its {}", changed.join(", "));
         }
         Ok(Prior::Met(Met { imported: Some(object), remark: Some(remark), ..Met::alike(is_older) }))
+    }
+
+    /// The object with this id, the same without its links, and the plan for that. Not every type has an import.
+    async fn plan_import(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        config: &Value,
+        id: &str,
+    ) -> Result<Option<(Object, Object, Plan)>> {
+        let mut session = self.open(cx, &own.properties, Sharing::Guesses).await?;
+        let object = match session.import(id).await {
+            Ok(Some(object)) => object,
+            Err(failure) if failure.transient => return Err(failure),
+            Ok(None) | Err(_) => return Ok(None),
+        };
+        let (now, plan) =
+            self.plan_without_links((cx, &mut session), own, object.clone(), config).await?;
+        Ok(Some((object, now, plan)))
+    }
+
+    /// For the object of a resource that goes: it has another name in the template, or its delete has failed.
+    async fn take_over(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        config: &Value,
+        id: &str,
+    ) -> Result<Prior> {
+        let wants_new = own.update_policy.field(DELETE_FIRST).value() == false;
+        Ok(match self.plan_import(cx, own, config, id).await? {
+            Some((object, _, plan)) if plan.forcing.is_empty() && !wants_new => {
+                Prior::Met(Met { imported: Some(object), needs_update: true, ..Met::default() })
+            }
+            _ => Prior::None,
+        })
     }
 
     /// A resource that has no object yet, with the data by which those like it are found.

@@ -54,11 +54,14 @@ impl ResourceType {
     }
 
     pub(super) async fn has_object(&self, other: &Peer, own: &Instance, now: &Object) -> bool {
+        other.stays && self.is_of_same_object(other, own, now).await
+    }
+
+    async fn is_of_same_object(&self, other: &Peer, own: &Instance, now: &Object) -> bool {
         if let Some(file) = self.kind.file_of(own, &now.state) {
-            return other.stays && other.instance.id != own.id && has_file(other, &file);
+            return other.instance.id != own.id && has_file(other, &file);
         }
-        other.stays
-            && self.is_of_account(other, own).await
+        self.is_of_account(other, own).await
             && state::state_of(&other.instance).is_ok_and(|it| self.is_same_state(&it, &now.state))
     }
 
@@ -79,6 +82,25 @@ impl ResourceType {
         }
         for other in others {
             if self.has_object(&other, own, now).await {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a resource of another name, which goes, has taken this one's object. What that has changed is no drift.
+    pub(super) async fn was_passed_on(
+        &self,
+        cx: &dyn Context,
+        own: &Instance,
+        now: &Object,
+    ) -> Result<bool> {
+        let Some(id) = self.id_of(&now.state) else { return Ok(false) };
+        for other in cx.peers(id).await? {
+            if !other.stays
+                && other.instance.name != own.name
+                && self.is_of_same_object(&other, own, now).await
+            {
                 return Ok(true);
             }
         }

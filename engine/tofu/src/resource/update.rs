@@ -28,7 +28,8 @@ impl ResourceType {
         {
             self.store(run, now.clone(), false)?;
         }
-        if self.note_rename(&mut run.instance, &now.state, &plan.state) {
+        let is_tied = self.note_ties(cx, &mut run.instance, &now, &plan).await?;
+        if self.note_rename(&mut run.instance, &now.state, &plan.state) || is_tied {
             return Ok(self.next_step());
         } else if plan.state != now.state {
             self.apply(&mut session, run, plan).await?;
