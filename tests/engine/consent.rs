@@ -105,6 +105,7 @@ async fn a_rollback_returns_to_what_was_replaced_on_request() {
             "resources:
   disk: {{type: Thing}}
   web: {{type: OS::Heat::ResourceGroup, properties: {{count: 2, resource_def: {{type: Thing}}}}}}
+  user: {{type: Thing, depends_on: web}}
   {more}"
         ))
     };
@@ -113,7 +114,7 @@ async fn a_rollback_returns_to_what_was_replaced_on_request() {
     let ids = |rig: &Rig| Vec::from_iter(rig.cloud.state().objects.keys().cloned());
     let before = ids(&rig);
     let replace = vec!["disk".into(), "web/1".into()];
-    let failing = spec("last: {type: Thing, depends_on: [disk, web], properties: {fail: true}}");
+    let failing = spec("last: {type: Thing, depends_on: [disk, user], properties: {fail: true}}");
     rig.start_update(&failing, Policy { replace, ..crate::rig::ROLLBACK }).await;
     rig.ends("ROLLBACK_COMPLETE").await;
     assert_eq!(ids(&rig), before);

@@ -61,12 +61,7 @@ impl StackContext {
     pub(super) async fn has_just_imported(&self, resource: &Resource) -> Result<bool> {
         let Some(id) = resource.object.physical_id.as_ref() else { return Ok(false) };
         self.committed().await;
-        Ok(self
-            .engine
-            .stack_by_id(self.stack.root, self.retry)
-            .await?
-            .history
-            .imported
-            .contains(id))
+        let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
+        Ok(root.history.imported.contains(id))
     }
 }

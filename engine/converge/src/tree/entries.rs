@@ -33,7 +33,6 @@ impl Tree<'_> {
         self.weigh_stacks(&differences)?;
         self.follow_disturbances(&differences)?;
         self.count_protected(&differences)?;
-
         for (before, after) in differences {
             let [mut old, new] = [&before, &after].map(|it| {
                 let all = it.iter().flat_map(|it| declared(catalog, keyring, it));
