@@ -118,4 +118,8 @@ async fn a_rollback_returns_to_what_was_replaced_on_request() {
     rig.start_update(&failing, Policy { replace, ..crate::rig::ROLLBACK }).await;
     rig.ends("ROLLBACK_COMPLETE").await;
     assert_eq!(ids(&rig), before);
+
+    let again = Policy { replace: vec!["disk".into(), "web/1".into()], ..Policy::DEFAULT };
+    let plan = rig.engine.preview_update(&request(), "s", &spec(""), &again).await.unwrap();
+    assert_eq!(tokens(&plan.resources).len(), 2, "{plan:#?}");
 }

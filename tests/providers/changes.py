@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -63,11 +64,24 @@ class Changes(Sandbox):
             self.assertEqual([line for line in self.printed.splitlines() if secret in line], [])
             self.assertNotIn(secret.encode(), stored)
 
-    def test_an_export_masks_a_hidden_value_that_the_state_has_to_escape(self) -> None:
-        hidden = {"key": {"type": "string", "hidden": True, "default": f'"{SECRET}"\n'}}
-        self.up({"file": resource("local_file", filename="key", content={"get_param": "key"})}, parameters=hidden)
-        self.finish(self.start("export demo"), 0)
+    def test_an_export_has_no_form_of_a_hidden_value_and_an_adoption_takes_that_again(self) -> None:
+        key, value = {"get_param": "key"}, shlex.quote(f'key="{SECRET}"\nü')
+        as_json = {"str_replace": {"template": "ALL", "params": {"ALL": {"key": key}}}}
+        resources = {"file": resource("local_file", filename="key", content=as_json), "pet": resource("random_pet", keepers={"key": key})}
+        self.up(resources, f"-p {value}", parameters={"key": {"type": "string", "hidden": True}})
+        (self.folder / "masked.json").write_text(self.finish(self.start("export demo"), 0)[0])
+        self.finish(self.start("abandon demo whole.json"), 0)
+        self.settle(f"adopt demo masked.json -p {value}")
+        self.assertEqual(self.effects(f"--repair -p {value}"), {})
         self.assertNotIn(SECRET, self.printed)
+
+    def test_an_export_whose_masks_the_template_cannot_fill_is_not_adopted(self) -> None:
+        self.up({"id": resource("random_id", byte_length=4, prefix={"get_param": "key"})}, f"-p key={SECRET}", parameters={"key": {"type": "string", "hidden": True}})
+        (self.folder / "masked.json").write_text(self.finish(self.start("export demo"), 0)[0])
+        self.finish(self.start("abandon demo whole.json"), 0)
+        self.fails(f"adopt demo masked.json -p key={SECRET}", 1, "Adopt the file that abandon writes")
+        self.settle("down demo --yes")
+        self.settle("adopt demo whole.json")
 
     def test_a_replacement_or_a_delete_needs_consent_and_protection_forbids_it(self) -> None:
         self.up({"thing": self.thing()})

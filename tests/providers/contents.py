@@ -133,12 +133,26 @@ class Contents(PostgreSQLSandbox):
         self.settle("down demo --yes --retain shop")
         self.assertEqual(sql("SELECT nspname FROM pg_namespace WHERE nspname = 's'", f"{self.prefix}_shop"), "s")
 
-    def test_a_schema_that_refuses_its_delete_is_not_forgotten_beside_a_database_that_its_holder_retains(self) -> None:
-        self.write({"shop": resource("postgresql_database", provider={"get_param": "pg"}, name=f"{self.prefix}_shop")}, "inner.yaml", parameters=CONFIGURATION)
-        schema = resource("postgresql_schema", provider={"get_resource": "pg"}, name="s", database=f"{self.prefix}_shop") | {"depends_on": "inner"}
-        self.up({"pg": self.server, "inner": INNER | {"deletion_policy": "Retain"}, "schema": schema})
+    def test_a_retained_database_loses_no_schema(self) -> None:
+        resources = self.shop("UTF8", [])
+        self.up(resources)
         sql("CREATE TABLE s.kept ()", f"{self.prefix}_shop")
-        self.fails("down demo --yes", 1, "cannot drop schema")
+        self.fails("down demo --yes --retain shop", 2, "shop is to stay, and would lose schema")
+        resources["shop"]["deletion_policy"] = "Retain"
+        self.up(resources)
+        resources["shop"]["properties"] |= {"name": f"{self.prefix}_other", "encoding": "LATIN1"}
+        for wanted in resources, {"pg": self.server}:
+            self.write(wanted)
+            self.fails("up demo.yaml --yes", 2, "shop is to stay, and would lose schema")
+        self.settle("down demo --yes --retain schema")
+        self.assertEqual(sql("SELECT count(*) FROM s.kept", f"{self.prefix}_shop"), "0")
+
+    def test_nor_does_one_that_its_holder_retains(self) -> None:
+        self.write({"shop": resource("postgresql_database", provider={"get_param": "pg"}, name=f"{self.prefix}_shop")}, "inner.yaml", parameters=CONFIGURATION)
+        self.up({"pg": self.server, "inner": INNER | {"deletion_policy": "Retain"}, "schema": self.schema(depends_on="inner")})
+        self.write({"pg": self.server})
+        for words in "up demo.yaml --yes", "down demo --yes":
+            self.fails(words, 2, "inner/shop is to stay, and would lose schema")
         self.assertIn("schema", [it["name"] for it in self.settle("down demo --yes --retain schema")["retained"]])
 
     def test_a_function_is_gone_with_its_database(self) -> None:

@@ -197,3 +197,12 @@ class Ownership(PostgreSQLSandbox):
         self.write({"pg": self.server, "renamed": self.named("database", "shop", connection_limit=9), "fails": self.thing(fault="refusal in create") | {"depends_on": "renamed"}})
         self.fails("up demo.yaml --yes --rollback", 1, "ROLLBACK_COMPLETE")
         self.assertEqual((self.databases(), sql(f"SELECT datconnlimit FROM pg_database WHERE oid = {made['shop']}")), (made, "5"))
+
+    def test_going_back_after_a_failed_replacement_keeps_the_old_object_although_the_new_one_would_do(self) -> None:
+        self.up({"pg": self.server, "shop": self.named("database", "old")})
+        made, new = self.databases(), self.named("database", "new", encoding="LATIN1", lc_collate="C", lc_ctype="C")
+        self.write({"pg": self.server, "shop": new, "fails": self.thing(fault="refusal in create") | {"depends_on": "shop"}})
+        self.fails("up demo.yaml --yes", 1, "no room")
+        self.finish(self.start("revert demo 1 --yes"), 0)
+        self.assertIn("the one that it was to replace is kept in its place", self.printed)
+        self.assertEqual(self.databases(), made)

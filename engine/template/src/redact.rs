@@ -30,12 +30,14 @@ pub fn redact<'a>(
     Vec::from_iter(masked.split(MASK).map(|text| mask_words(text, &words, shortest))).join(MASK)
 }
 
-/// A text as it stands within a JSON string, if that differs. Go escapes three more characters.
+/// A text as it stands within a JSON string, if that differs. Go escapes three more characters, and a
+/// template's functions all that is not ASCII.
 fn escaped(text: &str) -> impl Iterator<Item = String> {
-    let quoted = Value::from(text).to_string();
-    let plain = quoted[1..quoted.len() - 1].to_owned();
+    let value = Value::from(text);
+    let [plain, in_ascii] = [value.to_string(), python::to_json(&value, false)]
+        .map(|it| it[1..it.len() - 1].to_owned());
     let by_go = plain.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
-    [plain, by_go].into_iter().filter(move |it| it != text)
+    [plain, by_go, in_ascii].into_iter().filter(move |it| it != text)
 }
 
 /// Masks these words, each of less than `limit` bytes, where no letter or digit continues them.
@@ -136,10 +138,11 @@ mod tests {
 
     #[test]
     fn a_secret_is_masked_within_a_value_that_is_json_text() {
-        let secret = "two\n\"lines\\";
-        let mut value = Value::from(json!({"key": secret}).to_string());
+        let secret = "two\n\"lïnes\\";
+        let map = json!({"key": secret});
+        let mut value = json!([map.to_string(), python::to_json(&map, false)]);
         Redactor::new([secret.to_owned()].into()).mask(&mut value);
-        assert_eq!(value, r#"{"key":"******"}"#);
+        assert_eq!(value, json!([r#"{"key":"******"}"#, r#"{"key": "******"}"#]));
     }
 
     #[test]

@@ -47,7 +47,7 @@ impl Provider for Missing {
     }
 
     fn extensions(&self) -> Extensions<'_> {
-        Extensions { observer: self, cascade: self, adoption: &AsStored, ..Extensions::NONE }
+        Extensions { observer: self, cascade: self, adoption: self, ..Extensions::NONE }
     }
 
     async fn create(&self, _: &dyn Context, _: &mut Run) -> Result<Step> {
@@ -85,17 +85,12 @@ impl Cascade for Missing {
     }
 }
 
-/// An export has a record's data as it is.
-pub(crate) struct AsStored;
-
-impl Adoption for AsStored {
+impl Adoption for Missing {
     fn export(&self, instance: &Instance) -> Map {
-        instance.data.clone()
+        state::exported(instance)
     }
 
-    fn import(&self, instance: &mut Instance, exported: Exported<'_>) -> Result<()> {
-        state::Stored::read(exported.data)?;
-        instance.data.clone_from(exported.data);
-        Ok(())
+    fn import(&self, _: &mut Instance, _: Exported<'_>) -> Result<()> {
+        Err(self.failure.clone())
     }
 }

@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use semver::Version;
-use settle_resources::{Failure, Fields, Instance, Result, is_unknown};
-use settle_template::{Map, Value, select};
+use settle_resources::{Descriptor, Failure, Fields, Instance, Result, is_unknown};
+use settle_template::{MASK, Map, Marks, Value, select};
 
 /// The state, as JSON text.
 pub(crate) const STATE: &str = "state";
@@ -98,6 +98,24 @@ pub(crate) fn state_of(instance: &Instance) -> Result<Value> {
     } else {
         Value::Null
     })
+}
+
+/// A record's data for an export. What is masked in its properties is masked in its state.
+pub(crate) fn exported(instance: &Instance) -> Map {
+    let mut data = instance.data.clone();
+    if data.contains_key(Descriptor::MASKED)
+        && let Ok(Value::Object(mut state)) = state_of(instance)
+    {
+        for (name, _) in instance.properties.iter().filter(|it| has_mask(it.1)) {
+            state.get_mut(name).into_iter().for_each(|it| Marks::Whole.mask(it));
+        }
+        data.insert(STATE.into(), Value::Object(state).to_string().into());
+    }
+    data
+}
+
+pub(crate) fn has_mask(value: &Value) -> bool {
+    value.to_string().contains(MASK)
 }
 
 /// The value of `get_attr` among these attributes, which in a preview may be unknown at any depth.

@@ -58,7 +58,7 @@ pub(super) async fn converge(
     let mut properties = properties?;
     let mut named = Vec::from_iter(std::iter::once(current).chain(others));
     let observes = stack.traversal.mode == TraversalMode::Observing;
-    let (kind, replace) = (&*planned.implementation, &stack.traversal.replace);
+    let kind = &*planned.implementation;
     // Before the comparison, which may refuse a resource that an import is to mend.
     if options.import_id.is_some() && exported.is_none() {
         let target =
@@ -75,10 +75,16 @@ pub(super) async fn converge(
             }
         }
     }
-    let findings = match options.external_id {
+    // A rollback returns to what its update was asked to replace.
+    let (replace, restore) = match stack.traversal.mode {
+        TraversalMode::RollingBack => (&[][..], &stack.traversal.replace[..]),
+        _ => (&stack.traversal.replace[..], &[][..]),
+    };
+    let mut findings = match options.external_id {
         Some(_) => Findings::default(),
         None => context.compare(&mut named, kind, &mut properties, observes, replace).await?,
     };
+    findings.restore(named.iter().filter(|own| restore.iter().any(|it| it.resource == own.id)));
     let occasion = match stack.traversal.mode {
         _ if point.must_replace => Occasion::NewObjectNeeded,
         TraversalMode::RollingBack => Occasion::Rollback,

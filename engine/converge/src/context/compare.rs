@@ -6,7 +6,7 @@ use serde_json::Value;
 use settle_resources::{
     Change, Context, Existing, Failure, Finding, Health, Instance, Observed, Provider, lost,
 };
-use settle_schema::{Map, Ownership, Replacement, Resource, TraversalMode};
+use settle_schema::{Map, Replacement, Resource};
 
 use super::StackContext;
 use crate::plan::{Findings, change, has_object, is_damaged};
@@ -46,16 +46,17 @@ impl StackContext {
             {
                 self.keep_owner_as_project_id(current, kind, wanted).await?;
             }
+            // A definition that goes back after a failed replacement means the old object, even if the
+            // new one could be changed to match.
+            if !named.iter().any(|it| it.current && *it.properties == *wanted) {
+                let is_meant = |it: &&Arc<Resource>| *it.properties == *wanted && !is_damaged(it);
+                findings.restore(named.iter().filter(is_meant));
+            }
             for resource in named {
                 if resource.properties.values().chain(wanted.values()).any(lost::is_in) {
                     lost::reconcile(Arc::make_mut(&mut Arc::make_mut(resource).properties), wanted);
                 }
-                let is_named = replace.iter().any(|it| it.resource == resource.id);
-                let is_to_replace =
-                    is_named && self.stack.traversal.mode != TraversalMode::RollingBack;
-                if is_named && !is_to_replace && resource.ownership == Ownership::Held {
-                    findings.to_restore.push(resource.id);
-                }
+                let is_to_replace = replace.iter().any(|it| it.resource == resource.id);
                 findings.to_replace.extend(is_to_replace.then_some(resource.id));
                 let observes = observes || resource.must_observe;
                 if resource.must_observe {

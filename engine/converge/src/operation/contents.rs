@@ -35,11 +35,11 @@ impl Object {
     }
 }
 
-/// Each part with a whole that it names and that loses its id, as indexes among the parts and among
-/// a tree's objects.
+/// Each part with a chosen whole that it names, as indexes among the parts and among a tree's objects.
 fn pairs<'a>(
     parts: impl Iterator<Item = Named<'a, usize>>,
     all: &'a [Object],
+    is_chosen: fn(&Object) -> bool,
 ) -> Vec<(usize, usize)> {
     let mut parts = parts.peekable();
     if parts.peek().is_none() {
@@ -48,7 +48,7 @@ fn pairs<'a>(
     let named = Vec::from_iter(all.iter().enumerate().map(named));
     let contents = Contents::new(parts, &named);
     let mut found = Vec::new();
-    for whole in named.iter().filter(|it| all[it.resource].loses_id()) {
+    for whole in named.iter().filter(|it| is_chosen(&all[it.resource])) {
         found.extend(contents.of(*whole).map(|part| (part.resource, whole.resource)));
     }
     found.dedup();
@@ -59,8 +59,32 @@ fn named((resource, it): (usize, &Object)) -> Named<'_, usize> {
     Named { resource, kind: &it.kind, names: &it.names }
 }
 
+/// Refuses to delete an object that a retained one names, or that lies in a retained one by its id.
+fn spare_retained(all: &[Object]) -> Result<()> {
+    let those = |is_chosen: fn(&Object) -> bool| {
+        all.iter().enumerate().filter(move |it| is_chosen(it.1)).map(named)
+    };
+    if those(|it| it.is_retained).next().is_none() {
+        return Ok(());
+    } else if let Some(&(part, whole)) =
+        pairs(those(|it| it.is_retained), all, |it| it.is_deleted).first()
+    {
+        return Err(cannot_stay(&all[part].path, &all[whole].path));
+    }
+    for (part, whole) in pairs(those(|it| it.is_deleted), all, |it| it.is_retained) {
+        let (part, whole) = (&all[part], &all[whole]);
+        if part.names.parts.iter().skip(1).any(|it| whole.names.id.as_ref() == Some(it)) {
+            return Err(Error::Invalid(format!(
+                "{} is to stay, and would lose {}, which lies in it. Retain that too, or remove it in an update first.",
+                whole.path, part.path
+            )));
+        }
+    }
+    Ok(())
+}
+
 impl Engine {
-    /// Refuses to delete an object that a retained one names, and to delete or rename one in which that of
+    /// Refuses to take anything from a retained object, and to delete or rename one in which that of
     /// another stack lies. It answers with the protected objects of other stacks that would be lost, in words.
     pub(super) async fn spare_contents(
         &self,
@@ -70,12 +94,7 @@ impl Engine {
         if !all.iter().any(Object::loses_id) {
             return Ok(Vec::new());
         }
-        let retained = all.iter().enumerate().filter(|it| it.1.is_retained).map(named);
-        if let Some((part, whole)) =
-            pairs(retained, all).into_iter().find(|it| all[it.1].is_deleted)
-        {
-            return Err(cannot_stay(&all[part].path, &all[whole].path));
-        }
+        spare_retained(all)?;
         let foreign = self.foreign_objects(context.record(), all).await?;
         let parts = foreign.iter().enumerate().map(|(resource, it)| Named {
             resource,
@@ -86,7 +105,7 @@ impl Engine {
             all.iter().map(|it| (&it.kind, &it.names.server, &it.names.id)),
         );
         let (mut losses, mut lost_with_it) = (Vec::new(), None);
-        for (part, at) in pairs(parts, all) {
+        for (part, at) in pairs(parts, all, Object::loses_id) {
             let (Foreign { resource, stack, names }, whole) = (&foreign[part], &all[at]);
             // One server may have two addresses. No two stacks have one object, so an equal one of
             // this stack's own shows that these are two.

@@ -47,11 +47,15 @@ pub struct Findings {
     pub(crate) compared: Vec<(ResourceId, Finding)>,
     /// Those that the user has asked to replace.
     pub(crate) to_replace: Vec<ResourceId>,
-    /// The same in a rollback, which returns to them although their successors would do.
+    /// Those to return to, although their successors would do.
     pub(crate) to_restore: Vec<ResourceId>,
 }
 
 impl Findings {
+    /// Prefers these to their successors, unless they have made way for those.
+    pub fn restore<'a>(&mut self, all: impl Iterator<Item = &'a Arc<Resource>>) {
+        self.to_restore.extend(all.filter(|it| it.ownership == Ownership::Held).map(|it| it.id));
+    }
     /// The finding about one of them.
     pub fn of(&self, id: ResourceId) -> &Finding {
         self.compared.iter().find(|(own, _)| *own == id).map_or(&Finding::Usable, |(_, it)| it)

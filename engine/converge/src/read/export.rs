@@ -1,7 +1,10 @@
 //! A stack's export: all that an adoption needs, in the form that Heat writes and reads.
 
+use std::sync::Arc;
+
 use futures::FutureExt;
 use serde_json::{Value, json};
+use settle_resources::Descriptor;
 use settle_schema::{Key, Map, Resource, Stack};
 use settle_template::{MASK, Marks, Redactor, parse_document};
 
@@ -112,7 +115,13 @@ impl Engine {
                 "metadata": resource.options.metadata,
             }),
         };
-        let mut data = implementation.extensions().adoption.export(&instance(resource));
+        let mut own = instance(resource);
+        if secrecy == Secrecy::Masked && implementation.descriptor().plugin.is_some() {
+            let marks = context.sensitivity(resource).await?.held(resource);
+            marks.mask_values(Arc::make_mut(&mut own.properties));
+            own.data.insert(Descriptor::MASKED.into(), true.into());
+        }
+        let mut data = implementation.extensions().adoption.export(&own);
         if self.is_for_reader() && child.is_none() {
             let own = context.sensitivity(resource).await?;
             let is_from_a_guest = !resource.inbox.is_empty();

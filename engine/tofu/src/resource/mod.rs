@@ -3,6 +3,7 @@
 //! Each action reads the object, has the plug-in plan, and applies that plan. So an update or a delete
 //! may be repeated. A create may not: see [`create`].
 
+mod adoption;
 mod compare;
 mod containers;
 mod create;
@@ -29,7 +30,6 @@ use settle_resources::{
 };
 use settle_template::{Map, Partial, Template, Value};
 
-use crate::missing::AsStored;
 use crate::plugin::{Kind, RESOURCE};
 use crate::session::{Outcome, Plan, Session, Sharing};
 use crate::state::{self, Object, Stored};
@@ -194,7 +194,7 @@ impl Provider for ResourceType {
             observer: self,
             hand_over: self,
             cascade: self,
-            adoption: &AsStored,
+            adoption: self,
             ..Extensions::NONE
         }
     }
