@@ -114,3 +114,26 @@ async fn a_stack_is_not_abandoned_while_a_replaced_object_would_be_forgotten() {
     let refusal = rig.engine.abandon(&request(), "s").await;
     assert!(matches!(refusal, Err(Error::Precondition(why)) if why.contains("a#0001")));
 }
+
+#[tokio::test]
+async fn what_a_failed_delete_has_left_is_adopted_and_an_update_makes_the_rest() {
+    let spec = with(
+        hot("resources: {a: {type: Thing}, child: {type: c.yaml}}"),
+        "c.yaml",
+        things(&["stuck", "b"]),
+    );
+    let mut rig = Rig::new().await;
+    rig.create(&spec).await;
+    rig.cloud.fail("delete stuck", "it is in use");
+    rig.start_delete().await;
+    rig.ends("DELETE_FAILED").await;
+    let export = rig.engine.abandon(&request(), "s").await.unwrap().1.unwrap();
+    rig.ends("DELETE_COMPLETE").await;
+    adopt(&mut rig, &export, Patch::default()).await.unwrap();
+    rig.ends("ADOPT_COMPLETE").await;
+    rig.cloud.take_calls();
+    rig.update(&spec).await;
+    let mut calls = rig.cloud.take_calls();
+    calls.sort();
+    assert_eq!(calls, ["create a", "create b"]);
+}

@@ -1,11 +1,11 @@
 //! A resource's `metadata`, `deletion_policy` and `external_id`, and `resource_facade`.
 
 use serde_json::json;
-use settle_converge::Policy;
+use settle_converge::{Policy, Protect, ResourcePreview, Spec};
 
 use crate::{
     cloud::Object,
-    rig::{Rig, hot, request, things, with},
+    rig::{ROLLBACK, Rig, hot, request, things, with},
 };
 
 #[tokio::test]
@@ -25,6 +25,75 @@ async fn metadata_orders_a_resource_and_changes_without_a_call() {
     assert_eq!(json!(shown.metadata), json!({"note": 2, "of": "bee"}));
     assert_eq!(shown.view.resource.state.to_string(), "UPDATE_COMPLETE");
     assert_eq!(rig.resource("b").await.state.to_string(), "CREATE_COMPLETE");
+}
+
+/// `a`, which fails on request, and after it a `disk` with these keys, here and one stack down.
+fn after_a(fails: bool, keys: &str, model: &str) -> Spec {
+    let disk = format!("type: Thing, {keys} properties: {{model: {model}, value: {model}}}");
+    let top = format!(
+        "resources:
+  a: {{type: Thing, properties: {{fail: {fails}}}}}
+  disk: {{depends_on: a, {disk}}}
+  child: {{depends_on: a, type: c.yaml}}"
+    );
+    with(hot(&top), "c.yaml", hot(&format!("resources: {{inner: {{{disk}}}}}")))
+}
+
+#[tokio::test]
+async fn a_safeguard_counts_although_its_update_fails_before_it() {
+    let mut rig = Rig::new().await;
+    rig.create(&after_a(false, "", "x")).await;
+    rig.start_update(
+        &after_a(true, "protect: true, deletion_policy: Retain,", "x"),
+        Policy::DEFAULT,
+    )
+    .await;
+    rig.ends("UPDATE_FAILED").await;
+    for path in ["disk", "child/inner"] {
+        let refusal = rig.engine.delete(&request(), "s").await.unwrap_err().to_string();
+        assert!(refusal.contains(path), "{refusal}");
+        rig.engine.protect(&request(), "s", Protect::LiftResource(path)).await.unwrap();
+    }
+    rig.start_delete().await;
+    rig.ends("DELETE_COMPLETE").await;
+    assert_eq!(rig.cloud.contents(), ["disk=x", "inner=x"]);
+}
+
+#[tokio::test]
+async fn a_rollback_drops_it_again() {
+    let mut rig = Rig::new().await;
+    rig.create(&after_a(false, "", "x")).await;
+    rig.start_update(&after_a(true, "protect: true, deletion_policy: Retain,", "x"), ROLLBACK)
+        .await;
+    rig.ends("ROLLBACK_COMPLETE").await;
+    rig.delete().await;
+}
+
+#[tokio::test]
+async fn one_that_is_added_after_half_a_replacement_counts_for_the_old_object() {
+    let spec = |keys: &str, model: &str, fails: bool| {
+        hot(&format!(
+            "resources:
+  disk: {{type: Thing, {keys} properties: {{model: {model}, value: {model}}}}}
+  z: {{type: Thing, depends_on: disk, properties: {{fail: {fails}}}}}"
+        ))
+    };
+    let mut rig = Rig::new().await;
+    rig.create(&spec("", "x", false)).await;
+    let old = rig.resource("disk").await.object.physical_id.unwrap();
+    rig.start_update(&spec("", "z", true), Policy::DEFAULT).await;
+    rig.ends("UPDATE_FAILED").await;
+    let plan = async |keys| {
+        rig.engine.preview_update(&request(), "s", &spec(keys, "z", false), &Policy::DEFAULT).await
+    };
+    let names_old = |it: &ResourcePreview| it.remarks.iter().any(|it| it.contains(&old));
+    assert!(plan("").await.unwrap().resources.iter().any(names_old));
+    let refusal = plan("protect: true,").await.unwrap_err().to_string();
+    assert!(refusal.contains("disk would be deleted"), "{refusal}");
+    let retaining = "deletion_policy: Retain,";
+    assert!(plan(retaining).await.unwrap().resources.iter().any(|it| it.retains));
+    rig.update(&spec(retaining, "z", false)).await;
+    assert_eq!(rig.cloud.contents(), ["disk=x", "disk=z", "z="]);
 }
 
 #[tokio::test]

@@ -163,3 +163,19 @@ class Contents(PostgreSQLSandbox):
         self.assertEqual(sql("SELECT one()", f"{self.prefix}_shop"), "1")
         sql(f"DROP DATABASE {self.prefix}_shop WITH (FORCE)")
         self.assertEqual(self.settle("down demo --yes")["retained"], [])
+
+    def test_a_database_whose_delete_is_refused_stays_open(self) -> None:
+        shop = f"{self.prefix}_shop"
+        self.up({"pg": self.server, "shop": self.named("database", "shop")})
+        sql(f"ALTER DATABASE {shop} CONNECTION LIMIT 7; CREATE SUBSCRIPTION s CONNECTION 'host=127.0.0.1' PUBLICATION p WITH (connect = false, slot_name = NONE)", shop)
+        for words in "up demo.yaml --yes --replace shop", "down demo --yes":
+            self.fails(words, 1, "subscription")
+            self.assertEqual(sql("SELECT datconnlimit FROM pg_database WHERE datname = current_database()", shop), "7")
+
+    def test_a_database_that_was_deleted_first_is_not_said_to_be_in_service(self) -> None:
+        self.up({"pg": self.server, "shop": self.named("database", "shop")})
+        self.write({"pg": self.server, "shop": self.named("database", "shop", lc_collate="none")})
+        self.fails("up demo.yaml --yes", 1, "invalid locale")
+        self.finish(self.start("why demo"), 0)
+        self.assertIn("invalid locale", str(self.resources()["shop"]))
+        self.assertNotIn("in service", self.printed)

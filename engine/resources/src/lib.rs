@@ -22,7 +22,7 @@ mod source;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 
-pub use blueprint::{Blueprint, Keys, Needs, Outline, Planned};
+pub use blueprint::{Blueprint, Keys, Needs, Outline, Planned, Safeguard, Safeguards};
 pub use catalog::{Catalog, Plugins, TEMPLATE};
 pub use descriptor::{
     Attribute, AttributeNames, Backing, Before, Change, Descriptor, Invalid, NameUse, Property,

@@ -16,8 +16,7 @@ const TAINTED: &str = "tainted";
 /// Set from before a create is sent until its answer is stored. True once the user has been told
 /// that the answer was lost.
 const UNANSWERED: &str = "unanswered";
-/// Set once the object has been deleted, since the record may outlast it.
-const DELETED: &str = "deleted";
+
 /// An attribute and its new value, from before a rename is sent until its answer is stored.
 pub(crate) const RENAMING: &str = "renaming";
 /// The id of the record that this one has replaced, if that one's object was gone by then.
@@ -54,7 +53,7 @@ impl Stored {
     pub(crate) fn read(data: &Map) -> Result<Self> {
         if let Some(told) = data.get(UNANSWERED) {
             return Ok(Self::Unanswered { is_told: *told == true });
-        } else if data.contains_key(DELETED) {
+        } else if data.contains_key(Descriptor::DELETED) {
             return Ok(Self::Deleted);
         }
         let Some(state) = data.get(STATE) else { return Ok(Self::Id) };
@@ -74,7 +73,7 @@ impl Stored {
         let entries: Vec<(_, Value)> = match self {
             Self::Id => Vec::new(),
             Self::Unanswered { is_told } => vec![(UNANSWERED, is_told.into())],
-            Self::Deleted => vec![(DELETED, true.into())],
+            Self::Deleted => vec![(Descriptor::DELETED, true.into())],
             Self::Known(it) => vec![
                 (STATE, it.object.state.to_string().into()),
                 (PRIVATE, STANDARD.encode(it.object.private).into()),

@@ -94,6 +94,8 @@ impl Rpc {
                     Code::Unauthenticated => Outcome::Unauthenticated,
                     Code::PermissionDenied => Outcome::Forbidden,
                     Code::NotFound => Outcome::NotFound,
+                    // It has passed the guard, and the request has no plan.
+                    Code::InvalidArgument if self.has("saved_plan") => Outcome::NotSupported,
                     _ => Outcome::Other,
                 };
                 (outcome, format!("{status:?}"))

@@ -32,8 +32,8 @@ pub(super) struct Route {
 pub(super) fn calls() -> Vec<Call> {
     let table = ROUTES.split_once("= routes! {").unwrap().1.split_once("\n};").unwrap().0;
     let mut routes = Vec::new();
-    for line in table.lines().filter(|line| line.contains("=>")) {
-        let mut parts = line.split('"');
+    for route in table.split_terminator(';') {
+        let mut parts = route.split('"');
         let (head, pattern) = (parts.next().unwrap(), parts.next().unwrap());
         let methods = head.split_whitespace().filter(|word| *word != "|");
         routes.extend(methods.map(|method| (method, pattern)));

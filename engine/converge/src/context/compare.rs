@@ -26,6 +26,12 @@ pub async fn check_external(
     }
 }
 
+/// In how many properties two sets differ.
+fn distance(held: &Map, wanted: &Map) -> usize {
+    let dropped = held.keys().filter(|name| !wanted.contains_key(*name));
+    dropped.count() + wanted.iter().filter(|(name, it)| held.get(*name) != Some(it)).count()
+}
+
 impl StackContext {
     /// Compares each resource of a name with the properties that the name is to have, and gives it
     /// their spelling where they mean the same. With `observes`, drift counts as a difference.
@@ -48,9 +54,13 @@ impl StackContext {
             }
             // A definition that goes back after a failed replacement means the old object, even if the
             // new one could be changed to match.
-            if !named.iter().any(|it| it.current && *it.properties == *wanted) {
-                let is_meant = |it: &&Arc<Resource>| *it.properties == *wanted && !is_damaged(it);
-                findings.restore(named.iter().filter(is_meant));
+            if let Some(new) = named.iter().find(|it| it.current).filter(|_| named.len() > 1) {
+                let limit = distance(&new.properties, wanted);
+                findings.restore(
+                    named
+                        .iter()
+                        .filter(|it| distance(&it.properties, wanted) < limit && !is_damaged(it)),
+                );
             }
             for resource in named {
                 if resource.properties.values().chain(wanted.values()).any(lost::is_in) {

@@ -69,7 +69,8 @@ impl Engine {
                     Some(&identity),
                 )?;
 
-                let start = engine.start_from(spec, &blueprint, needs.external_ids.clone())?;
+                let mut start = engine.start_from(spec, &blueprint, needs.external_ids.clone())?;
+                start.graph.safeguards.clone_from(&needs.safeguards);
                 Ok(Prepared { start, blueprint: Arc::new(blueprint), needs })
             })
             .await?;

@@ -43,16 +43,21 @@ impl Intent {
     }
 }
 
+/// A `deletion_policy`, as it is stored.
+pub(crate) fn deletion(policy: DeletionPolicy) -> Deletion {
+    match policy {
+        DeletionPolicy::Delete => Deletion::Delete,
+        DeletionPolicy::Retain => Deletion::Retain,
+        DeletionPolicy::Snapshot => Deletion::Snapshot,
+    }
+}
+
 /// What is stored of a resource's keys and hooks.
 pub(crate) fn options(keys: Keys, hooks: Vec<Hook>) -> ResourceOptions {
     ResourceOptions {
         metadata: keys.metadata,
         update_policy: keys.update_policy,
-        deletion: match keys.deletion_policy {
-            DeletionPolicy::Delete => Deletion::Delete,
-            DeletionPolicy::Retain => Deletion::Retain,
-            DeletionPolicy::Snapshot => Deletion::Snapshot,
-        },
+        deletion: deletion(keys.deletion_policy),
         external_id: keys.external_id,
         import_id: keys.import_id,
         protect: keys.protect,

@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use settle_resources::{Change, Provider};
+use settle_resources::{Change, Descriptor, Provider};
 use settle_schema::{Action, Deletion, Resource, ResourceId, ResourceOptions, TraversalMode, Work};
 
 use super::{Intent, change, is_damaged};
@@ -52,12 +52,27 @@ pub(crate) fn leaves_object(resource: &Resource, mode: TraversalMode) -> bool {
     mode == TraversalMode::Abandoning || resource.retains_object()
 }
 
-/// A resource as it goes when one with these options replaces it. A policy that keeps its contents
-/// counts from the update that adds it, which is often the very one that replaces it.
+/// Whether a resource has been made, and its object has not been deleted to make way.
+pub(crate) fn is_intact(resource: &Resource) -> bool {
+    resource.is_made()
+        && resource.object.physical_id.is_some()
+        && !resource.object.data.contains_key(Descriptor::DELETED)
+}
+
+/// A resource's policy once its name has this one. A policy that keeps contents counts from the update
+/// that adds it, which is often the very one that replaces it, or the next if that has failed.
+pub(crate) fn policy_under(old: &Resource, new: Deletion) -> Deletion {
+    match old.options.deletion {
+        Deletion::Delete if old.current || is_intact(old) => new,
+        own => own,
+    }
+}
+
+/// A resource as it goes when one with these options replaces it.
 pub(crate) fn as_replaced(old: &Arc<Resource>, new: &ResourceOptions) -> Arc<Resource> {
-    let mut old = old.clone();
-    if old.current && old.options.deletion == Deletion::Delete && new.deletion != Deletion::Delete {
-        Arc::make_mut(&mut old).options.deletion = new.deletion;
+    let (mut old, policy) = (old.clone(), policy_under(old, new.deletion));
+    if policy != old.options.deletion {
+        Arc::make_mut(&mut old).options.deletion = policy;
     }
     old
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use settle_resources::{Blueprint, GENERATED, Sequence};
+use settle_resources::{Blueprint, GENERATED, Safeguards, Sequence};
 use settle_template::{Reference, Scope};
 use uuid::Uuid;
 
@@ -18,6 +18,8 @@ pub struct Graph {
     pub(crate) skips_converged: bool,
     /// The template's `moved` section.
     pub(crate) moves: Vec<Move>,
+    /// Those of its resources, and for a root also those of its nested templates.
+    pub(crate) safeguards: Safeguards,
 }
 
 /// One resource of a [`Graph`].
@@ -91,7 +93,8 @@ impl From<&Blueprint> for Graph {
             after: planned.depends_on.iter().filter_map(|n| resources.get_index_of(n)).collect(),
             ..Node::new(name, &planned.type_name, &planned.implementation.descriptor().name)
         });
-        Self { nodes: nodes.collect(), moves: Move::all_of(blueprint), ..Self::default() }
+        let (moves, safeguards) = (Move::all_of(blueprint), blueprint.safeguards());
+        Self { nodes: nodes.collect(), moves, safeguards, ..Self::default() }
     }
 }
 

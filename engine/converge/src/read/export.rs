@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use serde_json::{Value, json};
 use settle_resources::Descriptor;
-use settle_schema::{Key, Map, Resource, Stack};
+use settle_schema::{Action, Key, Map, Resource, Stack};
 use settle_template::{MASK, Marks, Redactor, parse_document};
 
 use crate::request::DEFAULT_TIMEOUT_SECS;
@@ -72,6 +72,11 @@ impl Engine {
                         resource.name, stack.name
                     )));
                 }
+            }
+            // What a delete has removed before it failed is adopted as never made.
+            let declared = ["resources", "Resources"].into_iter().filter_map(|key| template[key].as_object());
+            for name in declared.flat_map(Map::keys).filter(|_| stack.state.action == Action::Delete) {
+                resources.entry(name).or_insert_with(|| json!({}));
             }
             Ok(json!({
                 "name": stack.name,

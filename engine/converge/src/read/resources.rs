@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use settle_resources::Descriptor;
 use settle_schema::{
     Action, Definition, Key, Pause, Phase, Resource, ResourceId, ResourceQuery, Rows, Stack,
     StackId, Status, SyncPoint, Task,
@@ -182,7 +183,8 @@ impl Engine {
         };
         self.read_in_batches(&keys, note).await?;
         let pair = |named: &Vec<Arc<Resource>>| {
-            let old = plan::in_service(named).filter(|it| !it.current)?;
+            let old = plan::in_service(named)
+                .filter(|it| !it.current && !it.object.data.contains_key(Descriptor::DELETED))?;
             Some((named.iter().find(|it| it.current)?.id, old.clone()))
         };
         Ok(named.values().filter_map(pair).collect())

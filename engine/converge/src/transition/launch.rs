@@ -9,7 +9,7 @@ use settle_schema::{
 };
 
 use super::repair::is_repair;
-use super::{Start, batch, deadline, event, limit, moves, point, snapshot};
+use super::{Start, batch, deadline, event, limit, moves, point, safeguard, snapshot};
 use crate::plan::moves::split;
 use crate::plan::{self, Graph};
 use crate::tree::{Result, Tree};
@@ -24,6 +24,7 @@ pub(super) fn launch(tree: &mut Tree, id: StackId, action: Action, start: &Start
     tree.add_contents(&start.contents);
     if start.definition.is_some() && stack.converges() {
         moves::make(tree, id, start)?;
+        safeguard::add(tree, id, &start.graph.safeguards)?;
     }
 
     let mut last = point::new(point::final_id(&stack), &stack, Task::Finish, tree.now());

@@ -32,6 +32,7 @@ mod publish;
 mod repair;
 mod report;
 mod revoke;
+mod safeguard;
 mod signal;
 mod skip;
 pub(crate) mod snapshot;

@@ -1,6 +1,8 @@
 //! A resource's keys besides its type and properties: `metadata`, `update_policy`,
 //! `deletion_policy`, `external_id`, `import_id` and `protect`.
 
+use std::collections::BTreeMap;
+
 use settle_template::{
     Answers, DeletionPolicy, Error, ErrorKind, Evaluated, Expr, Map, Partial, ResourceDefinition,
     Value, python,
@@ -26,7 +28,32 @@ pub struct Keys {
     pub protect: bool,
 }
 
+/// The keys that keep a resource's contents from being lost.
+#[derive(Clone, Debug, Default)]
+pub struct Safeguard {
+    /// Its `protect`.
+    pub protect: bool,
+    /// Its `deletion_policy`.
+    pub deletion_policy: DeletionPolicy,
+    /// Those in its nested template.
+    pub within: Safeguards,
+}
+
+/// By name, those of the resources that have any.
+pub type Safeguards = BTreeMap<String, Safeguard>;
+
 impl Blueprint {
+    /// Those of this stack's own resources.
+    pub fn safeguards(&self) -> Safeguards {
+        let one = |name: &String| {
+            let Keys { protect, deletion_policy, .. } = self.keys_without_lookups(name).ok()?;
+            let own = || {
+                (name.clone(), Safeguard { protect, deletion_policy, within: Safeguards::new() })
+            };
+            (protect || deletion_policy != DeletionPolicy::Delete).then(own)
+        };
+        self.resources.keys().filter_map(one).collect()
+    }
     /// A resource's keys: evaluated and checked.
     pub fn keys(&self, name: &str, answers: &Answers) -> Result<Evaluated<Keys>, Error> {
         let planned = self.resources.get(name).ok_or_else(|| self.lacks("resource", name))?;

@@ -35,7 +35,7 @@ use settle_template::{
 use crate::{Catalog, Provider, Result, Source};
 use compile::Undecided;
 
-pub use keys::Keys;
+pub use keys::{Keys, Safeguard, Safeguards};
 
 pub use needs::Needs;
 pub use outline::Outline;

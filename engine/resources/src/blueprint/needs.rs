@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde_json::Value;
 use settle_template::{CustomCheck, Environment, Files, Map, Partial};
 
-use crate::{Descriptor, Field, Fields, NameUse, Remote};
+use crate::{Descriptor, Field, Fields, NameUse, Remote, Safeguards};
 
 /// What a tree takes for granted, and only a cloud can confirm.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,8 @@ pub struct Needs {
     pub constraints: Vec<CustomCheck>,
     /// The objects that its resources stand for by `external_id`, at any depth.
     pub external_ids: BTreeSet<String>,
+    /// Those of its resources at any depth, but for groups, whose members may differ from their samples.
+    pub safeguards: Safeguards,
     /// Whether any of its templates has `moved`, `import_id` or `protect`. What those refuse only a
     /// preview can tell before anything is touched.
     pub calls_for_preview: bool,

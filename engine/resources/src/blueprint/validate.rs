@@ -145,7 +145,7 @@ impl<'a> Walk<'a> {
             || resources.values().any(|it| it.import_id.is_some() || it.protect.is_some());
         self.needs.has_hidden_values |= !stack.parameters.secrets().is_empty();
         let mut follows_unseen = self.undecided(stack);
-        let mut has_unseen = Vec::new();
+        let (mut has_unseen, mut safeguards) = (Vec::new(), stack.safeguards());
         let (mut names, mut dependents) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         let mut meter = self.effort.enter(stack);
         for check in stack.parameters.custom_constraints() {
@@ -163,6 +163,10 @@ impl<'a> Walk<'a> {
                 |given| self.resource(&stack.source.environment, name, planned, given, level);
             let walked = given.map(walk).transpose().map_err(|fault| stack.place(name, fault));
             has_unseen.extend((self.unseen > unseen).then_some(name));
+            if !self.needs.safeguards.is_empty() {
+                safeguards.entry(name.clone()).or_default().within =
+                    std::mem::take(&mut self.needs.safeguards);
+            }
             names.insert(name, first_name..self.needs.used.len());
             planned.depends_on.iter().for_each(|it| dependents.entry(it).or_default().push(name));
             let lineage =
@@ -182,6 +186,7 @@ impl<'a> Walk<'a> {
                 };
             kinds.insert(name.as_str(), lineage);
         }
+        self.needs.safeguards = safeguards;
         // Only a resource that waits for an unseen part can count on a name that this makes.
         follows_unseen
             .extend(has_unseen.into_iter().filter_map(|it| dependents.remove(it)).flatten());
@@ -279,6 +284,7 @@ impl<'a> Walk<'a> {
                     self.resource(environment, &sample.name, &member, sample.properties, level)
                 })
                 .map_err(|fault| fault.in_group(type_path, properties_path))?;
+            self.needs.safeguards.clear();
         }
         Ok(if alike { lineage } else { Vec::new() })
     }

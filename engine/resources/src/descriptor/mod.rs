@@ -157,6 +157,8 @@ impl Descriptor {
     /// In that of one whose update is about to put it into other objects, or give it to them, their
     /// physical ids. If it has just been imported, no rollback deletes those either.
     pub const TIED_TO: &str = "tied_to";
+    /// Set in that of one whose object has been deleted, since the record may outlast that.
+    pub const DELETED: &str = "deleted";
     /// Set in that of one that goes into an export with masks. Its properties then come masked.
     pub const MASKED: &str = "masked";
 

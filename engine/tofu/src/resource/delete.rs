@@ -6,10 +6,13 @@
 use std::time::Duration;
 
 use settle_resources::{Context, Failure, Result, Run, Step};
+use settle_template::Map;
 
+use super::overlap::mend;
 use super::{Progress, ResourceType};
 use crate::plugin::{PROVIDER, Plugin};
-use crate::state::Stored;
+use crate::session::Sharing;
+use crate::state::{Object, Stored};
 
 /// How long a delete that is refused is tried again after the last other object has gone, and how often.
 const RETRY_PERIOD: Duration = Duration::from_secs(10);
@@ -74,12 +77,41 @@ impl ResourceType {
                 Err(failure) if failure.transient => return Err(failure),
                 Err(_) if self.goes_with_container(cx, &run.instance, &now).await? => {}
                 Err(_) if self.delete_in_parts(cx, run, &now).await? => {}
-                Err(failure) => return wait_for_others(cx, run, failure).await,
+                Err(failure) => {
+                    // The refusal is what counts, whatever comes of this.
+                    if failure.kind != Plugin::FAULT
+                        && let Err(error) = self.undo_refused_delete(cx, run, &now).await
+                    {
+                        tracing::warn!(kind = %error.kind, "what a refused delete has changed cannot be put back");
+                    }
+                    return wait_for_others(cx, run, failure).await;
+                }
             }
         }
         // Whatever has its id from now on is another's.
         run.instance.data = self.with_scopes(Stored::Deleted.into_data());
         self.after_delete(cx, run).await
+    }
+
+    /// A delete may change an object before it is refused, as it closes a database to connections.
+    async fn undo_refused_delete(
+        &self,
+        cx: &dyn Context,
+        run: &Run,
+        before: &Object,
+    ) -> Result<()> {
+        let mut session = self.reopen(cx, &run.instance, Sharing::All).await?;
+        let Some(now) = session.read(before).await?.filter(|it| it.state != before.state) else {
+            return Ok(());
+        };
+        let mut properties = Map::clone(&run.instance.properties);
+        let drift = session.plan(Some(before), &self.kind.config(&properties)?).await?;
+        properties.extend(self.changed(before, &drift));
+        let plan = session.plan(Some(&now), &self.kind.config(&properties)?).await?;
+        if plan.forcing.is_empty() && plan.state != now.state {
+            mend(&mut session, plan, run.time_left).await?;
+        }
+        Ok(())
     }
 
     async fn after_delete(&self, cx: &dyn Context, run: &Run) -> Result<Step> {

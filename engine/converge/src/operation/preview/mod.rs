@@ -124,6 +124,13 @@ pub struct ResourcePreview {
 }
 
 impl ResourcePreview {
+    /// Says which object is lost, for a name that has had several.
+    fn name_old_object(&mut self) {
+        let id = self.existing.as_ref().and_then(|it| it.object.physical_id.as_ref());
+        self.remarks.extend(
+            id.filter(|_| self.destroys).map(|id| format!("the object that is deleted is {id}")),
+        );
+    }
     /// About how many bytes it takes to keep and show it, without what is nested in it.
     fn own_footprint(&self) -> usize {
         let sides = self.differences.iter().chain(&self.key_differences);

@@ -203,6 +203,8 @@ impl Walk<'_> {
             // The replacement has left no object, so nothing is lost with it.
             previewed.effect = Effect::Updated;
             previewed.differences.iter_mut().for_each(|it| it.forces_replacement = false);
+        } else if is_put_back {
+            previewed.name_old_object();
         }
         let sure = doubt.is_none();
         let own = kind.descriptor();

@@ -175,14 +175,34 @@ impl<'a> Walk<'a> {
         removed.sort_by_key(|resource| resource.id);
         let open = outcome.resources.iter().filter(|it| it.uncertain).map(|it| it.name.clone());
         let open = BTreeSet::from_iter(open);
-        for resource in removed {
+        let safeguards = self
+            .blueprint
+            .as_ref()
+            .filter(|_| !removed.is_empty())
+            .map(|it| it.safeguards())
+            .unwrap_or_default();
+        let guarded = outcome
+            .resources
+            .iter()
+            .filter(|it| it.existing.as_ref().is_some_and(Resource::is_protected));
+        let guarded = HashSet::<_>::from_iter(guarded.map(|it| it.name.clone()));
+        for mut resource in removed {
             outcome.quiet &= !resource.current;
+            let safeguard = safeguards.get(&resource.name).filter(|_| plan::is_intact(&resource));
+            if let Some(it) = safeguard {
+                let policy = plan::policy_under(&resource, plan::deletion(it.deletion_policy));
+                Arc::make_mut(&mut resource).options.deletion = policy;
+            }
+            // A key that is added after half a replacement is meant for the old object too.
+            let gets_protected = safeguard.is_some_and(|it| it.protect)
+                && !guarded.contains(&resource.name)
+                && !resource.retains_object();
             let own = self.sensitivity(&resource).await?;
             let mut previewed = ResourcePreview {
                 effect: Effect::Deleted,
                 // Its name may turn out to want it back.
                 uncertain: open.contains(&resource.name),
-                is_protected: resource.is_protected(),
+                is_protected: resource.is_protected() || gets_protected,
                 reason: (!resource.current).then(|| match standing.contains(&resource.id) {
                     true => "another object takes its name",
                     false => "an earlier operation has left it",
@@ -197,6 +217,9 @@ impl<'a> Walk<'a> {
             if previewed.destroys && self.blueprint.is_some() {
                 previewed.remarks =
                     self.make_way_for_delete(&resource).await.map_err(refusal(&resource.name))?;
+            }
+            if !resource.current && plan::is_intact(&resource) {
+                previewed.name_old_object();
             }
             reserve(previewed.own_footprint()).await?;
             outcome.resources.push(previewed);
