@@ -146,7 +146,7 @@ async fn servers_boot_from_volumes_in_both_forms_and_an_attached_volume_can_chan
     let data = all.iter().find(|volume| volume["name"] == "data").unwrap();
     assert_eq!((&data["size"], &data["metadata"]["readonly"]), (&json!(2), &json!("True")));
     let ending = stack.up(&with(json!({"name": "data", "size": 1, "read_only": true})), &[]).await;
-    ending.assert_error(1, "Shrinking volume is not supported");
+    ending.assert_error(2, "Shrinking volume is not supported");
 
     stack.try_down().await.outputs();
     crate::service::until(async || volumes(&project).await.is_empty()).await;

@@ -115,7 +115,7 @@ async fn another_member_takes_over_from_a_removed_creator_in_mid_action() {
 }
 
 #[tokio::test]
-async fn an_admin_from_elsewhere_acts_with_the_stored_trust_or_not_at_all() {
+async fn an_admin_from_elsewhere_updates_with_the_stored_trust_or_not_at_all() {
     let (service, mut project) = tokio::join!(Service::start("admin"), Project::create());
     let (_worker, creator) = tokio::join!(service.worker(), project.add_user("member"));
     let admin = &project.admin;
@@ -131,8 +131,8 @@ async fn an_admin_from_elsewhere_acts_with_the_stored_trust_or_not_at_all() {
     assert_eq!(trustors(&project).await, [&*creator.user_id]);
 
     project.expel(&creator, "member").await;
-    let (status, words) =
-        service.send(Some(&admin.token), Method::DELETE, &stack, &Value::Null).await;
+    let body = json!({"template": networks(3)});
+    let (status, words) = service.send(Some(&admin.token), Method::PUT, &stack, &body).await;
     assert!(status.is_client_error() && words.contains("any member of the project"), "{words}");
     finish(service, project, &stack).await;
 }
