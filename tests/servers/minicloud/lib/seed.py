@@ -96,6 +96,7 @@ class Keystone(Api):
 
 def identity(base_port: str) -> None:
     keystone = Keystone()
+    keystone.ensure("role", {"name": "heat_stack_user"})
     for offset, name, service_type, path in (
         (1, "glance", "image", ""),
         (2, "placement", "placement", ""),
@@ -143,7 +144,6 @@ def orchestration(url: str) -> None:
     keystone.service("heat", "orchestration", url)
     domain = keystone.ensure("domain", {"name": "heat"})["id"]
     keystone.user("heat_domain_admin", f"domains/{domain}", ["admin"], domain)
-    keystone.ensure("role", {"name": "heat_stack_user"})
     for name in "demo", "alt":
         keystone.user(name, keystone.project(name), ["heat_stack_owner"])
     print(f"endpoint={url}\nstack_user_domain_id={domain}")
