@@ -175,27 +175,24 @@ impl<'a> Walk<'a> {
         removed.sort_by_key(|resource| resource.id);
         let open = outcome.resources.iter().filter(|it| it.uncertain).map(|it| it.name.clone());
         let open = BTreeSet::from_iter(open);
-        let safeguards = self
-            .blueprint
-            .as_ref()
-            .filter(|_| !removed.is_empty())
-            .map(|it| it.safeguards())
-            .unwrap_or_default();
-        let guarded = outcome
-            .resources
-            .iter()
-            .filter(|it| it.existing.as_ref().is_some_and(Resource::is_protected));
-        let guarded = HashSet::<_>::from_iter(guarded.map(|it| it.name.clone()));
+        let blueprint = self.blueprint.as_ref().filter(|_| !removed.is_empty());
+        let safeguards = blueprint.map(|it| it.safeguards()).unwrap_or_default();
+        let records = outcome.resources.iter().filter_map(|it| it.existing.as_ref());
+        let protected = HashSet::<_>::from_iter(
+            records.filter(|it| it.is_protected()).map(|it| it.name.clone()),
+        );
         for mut resource in removed {
             outcome.quiet &= !resource.current;
-            let safeguard = safeguards.get(&resource.name).filter(|_| plan::is_intact(&resource));
+            // A key that is added after half a replacement is meant for the old object too.
+            let is_left_over = !resource.current && plan::is_intact(&resource);
+            let safeguard = safeguards.get(&resource.name).filter(|_| is_left_over);
             if let Some(it) = safeguard {
                 let policy = plan::policy_under(&resource, plan::deletion(it.deletion_policy));
                 Arc::make_mut(&mut resource).options.deletion = policy;
             }
-            // A key that is added after half a replacement is meant for the old object too.
-            let gets_protected = safeguard.is_some_and(|it| it.protect)
-                && !guarded.contains(&resource.name)
+            let gets_protected = is_left_over
+                && (self.protect || safeguard.is_some_and(|it| it.protect))
+                && !protected.contains(&resource.name)
                 && !resource.retains_object();
             let own = self.sensitivity(&resource).await?;
             let mut previewed = ResourcePreview {
@@ -218,7 +215,7 @@ impl<'a> Walk<'a> {
                 previewed.remarks =
                     self.make_way_for_delete(&resource).await.map_err(refusal(&resource.name))?;
             }
-            if !resource.current && plan::is_intact(&resource) {
+            if is_left_over {
                 previewed.name_old_object();
             }
             reserve(previewed.own_footprint()).await?;
