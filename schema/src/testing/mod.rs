@@ -133,21 +133,26 @@ impl TestDatabase {
 impl Drop for TestDatabase {
     fn drop(&mut self) {
         let Home::Server { url, name } = &self.home else { return };
-        let remove = async {
-            let mut connection = connect(url).await;
-            let sql = if dialect(url) == Dialect::Postgres {
+        let (url, name) = (url.clone(), name.clone());
+        let remove = async move {
+            let mut connection = connect(&url).await;
+            let sql = if dialect(&url) == Dialect::Postgres {
                 format!("DROP DATABASE {name} WITH (FORCE)")
             } else {
-                disconnect_all(&mut connection, Dialect::MySql, name).await;
+                disconnect_all(&mut connection, Dialect::MySql, &name).await;
                 format!("DROP DATABASE {name}")
             };
             connection.script(&sql).await.expect("a dropped database");
         };
         // A runtime cannot block inside another. A panic stays in the thread, which reports it.
-        std::thread::scope(|scope| {
-            let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
-            let _ = scope.spawn(move || runtime().expect("a runtime").block_on(remove)).join();
+        let (done, is_done) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            runtime.expect("a runtime").block_on(remove);
+            done.send(())
         });
+        // PostgreSQL waits for every login that is under way, and one may need this very thread to go on.
+        let _ = is_done.recv_timeout(std::time::Duration::from_secs(2));
     }
 }
 
