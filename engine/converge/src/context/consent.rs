@@ -57,11 +57,10 @@ impl StackContext {
         })
     }
 
-    /// Whether a resource has imported its object since a create or an update last completed.
+    /// Asks [`plan::has_just_imported`] with the root as it is now.
     pub(super) async fn has_just_imported(&self, resource: &Resource) -> Result<bool> {
-        let Some(id) = resource.object.physical_id.as_ref() else { return Ok(false) };
         self.committed().await;
         let root = self.engine.stack_by_id(self.stack.root, self.retry).await?;
-        Ok(root.history.imported.contains(id))
+        Ok(plan::has_just_imported(&root, resource))
     }
 }

@@ -10,7 +10,7 @@ use settle_resources::{Instance, Peer};
 use settle_schema::{Action, Key, Resource, ResourceId, Stack};
 
 use super::StackContext;
-use crate::{Error, Result, instance};
+use crate::{Error, Result, instance, plan};
 
 fn peer(resource: &Resource, is_in_delete: bool) -> Peer {
     Peer {
@@ -27,8 +27,7 @@ fn peer(resource: &Resource, is_in_delete: bool) -> Peer {
 /// The same, with what only its root can tell.
 pub(super) fn peer_in(root: &Stack, resource: &Resource) -> Peer {
     let own = peer(resource, root.state.action == Action::Delete);
-    let id = resource.object.physical_id.as_ref();
-    let is_imported = id.is_some_and(|it| root.history.imported.contains(it));
+    let is_imported = plan::has_just_imported(root, resource);
     let is_recent = root.state.is_in_progress()
         && resource.created_at >= root.updated_at.unwrap_or(root.created_at);
     Peer { is_retained: own.is_retained || is_imported, is_new: is_recent && !is_imported, ..own }

@@ -8,7 +8,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use settle_resources::{Change, Descriptor, Provider};
-use settle_schema::{Action, Deletion, Resource, ResourceId, ResourceOptions, TraversalMode, Work};
+use settle_schema::{
+    Action, Deletion, Resource, ResourceId, ResourceOptions, Stack, TraversalMode, Work,
+};
 
 use super::{Intent, change, is_damaged};
 
@@ -88,6 +90,11 @@ pub(crate) fn deletion_policy(
         Some(id) if external_ids.contains(id) || imported.contains(id) => Deletion::Retain,
         _ => resource.options.deletion,
     }
+}
+
+/// Whether a resource has imported its object since a create or an update of its root last completed.
+pub(crate) fn has_just_imported(root: &Stack, resource: &Resource) -> bool {
+    resource.object.physical_id.as_ref().is_some_and(|id| root.history.imported.contains(id))
 }
 
 /// Whether deleting a resource would lose something, and so needs consent. Outside the cloud, a type

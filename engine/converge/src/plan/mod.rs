@@ -24,8 +24,8 @@ pub use action::{Intent, adopt, create, has_object, instance};
 pub(crate) use action::{change, deletion, is_damaged, is_revised, options, unbuilt};
 pub use clean_up::{Destruction, delete};
 pub(crate) use clean_up::{
-    UNASKED_EXCHANGE, as_replaced, deletion_order, deletion_policy, is_intact, is_worth_keeping,
-    leaves_object, policy_under, removable_now,
+    UNASKED_EXCHANGE, as_replaced, deletion_order, deletion_policy, has_just_imported, is_intact,
+    is_worth_keeping, leaves_object, policy_under, removable_now,
 };
 pub(crate) use contents::{Contents, Named, cannot_stay, lost_with};
 pub(crate) use converged::{has_converged, is_converged, is_undisturbed};

@@ -214,9 +214,7 @@ impl Walk<'_> {
             survey.disturb(name, &obstacles)?;
             for own in obstacles.into_iter().filter(|it| it.holder.id == holder.id) {
                 own.check_retention(catalog, holder.retains_object())?;
-                let imported = &survey.root.record().history.imported;
-                let id = holder.object.physical_id.as_ref();
-                own.check_import(catalog, id.is_some_and(|it| imported.contains(it)))?;
+                own.check_import(catalog, plan::has_just_imported(survey.root.record(), holder))?;
                 let whose = if is_own { "the old one" } else { &holder.name };
                 remarks.extend(
                     own.loss()
