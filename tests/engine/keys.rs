@@ -27,14 +27,15 @@ async fn metadata_orders_a_resource_and_changes_without_a_call() {
     assert_eq!(rig.resource("b").await.state.to_string(), "CREATE_COMPLETE");
 }
 
-/// `a`, which fails on request, and after it a `disk` with these keys, here and one stack down.
+/// `a`, which fails on request, and after it a `disk` with these keys, here, one stack down and in a group.
 fn after_a(fails: bool, keys: &str, model: &str) -> Spec {
     let disk = format!("type: Thing, {keys} properties: {{model: {model}, value: {model}}}");
     let top = format!(
         "resources:
   a: {{type: Thing, properties: {{fail: {fails}}}}}
   disk: {{depends_on: a, {disk}}}
-  child: {{depends_on: a, type: c.yaml}}"
+  child: {{depends_on: a, type: c.yaml}}
+  g: {{depends_on: a, type: OS::Heat::ResourceGroup, properties: {{count: 2, resource_def: {{type: c.yaml}}}}}}"
     );
     with(hot(&top), "c.yaml", hot(&format!("resources: {{inner: {{{disk}}}}}")))
 }
@@ -49,14 +50,14 @@ async fn a_safeguard_counts_although_its_update_fails_before_it() {
     )
     .await;
     rig.ends("UPDATE_FAILED").await;
-    for path in ["disk", "child/inner"] {
+    for path in ["disk", "child/inner", "g/0/inner", "g/1/inner"] {
         let refusal = rig.engine.delete(&request(), "s").await.unwrap_err().to_string();
         assert!(refusal.contains(path), "{refusal}");
         rig.engine.protect(&request(), "s", Protect::LiftResource(path)).await.unwrap();
     }
     rig.start_delete().await;
     rig.ends("DELETE_COMPLETE").await;
-    assert_eq!(rig.cloud.contents(), ["disk=x", "inner=x"]);
+    assert_eq!(rig.cloud.contents(), ["disk=x", "inner=x", "inner=x", "inner=x"]);
 }
 
 #[tokio::test]

@@ -1,14 +1,16 @@
 //! Update.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
+use settle_resources::{Blueprint, Safeguards};
 use settle_schema::{Action, Consent, Stack, Traversal, TraversalMode};
 
 use super::receipt::{PendingRequest, live_root};
 use super::visit::require_not_suspended;
 use crate::commit::Opening;
-use crate::definition::{Prepared, to_json};
+use crate::definition::{Prepared, blocking, to_json};
 use crate::read::history;
 use crate::transition::{self, Start, Undo};
 use crate::{Accepted, BoxResult, Engine, Error, Policy, Request, Result, Retry, Spec};
@@ -171,7 +173,10 @@ impl Engine {
             self.prepare_for(request, (stack.id, &stack.name), Some(stack), &spec).await?;
         (new.start.undo, new.start.reverts_to) = (undo, policy.revision);
         match self.blueprint_of(stack, Retry::Brief).await {
-            Ok(old) => new.blueprint.parameters().check_immutable(old.parameters())?,
+            Ok(old) => {
+                new.blueprint.parameters().check_immutable(old.parameters())?;
+                keep_changed(&mut new.start.graph.safeguards, old).await?;
+            }
             Err(error @ Error::Unavailable(_)) => return Err(error),
             // An update is the way out of a definition that cannot be loaded.
             Err(error) => {
@@ -194,6 +199,21 @@ impl Engine {
         };
         Ok((Cow::Owned(self.stored_spec(&then).await?.into_spec()?), undo))
     }
+}
+
+/// Drops the safeguards in nested stacks that the old definition has too, so that the commit which
+/// accepts an update need not read those stacks.
+async fn keep_changed(new: &mut Safeguards, old: Arc<Blueprint>) -> Result<()> {
+    if new.values().any(|it| !it.within.is_empty())
+        && let Ok(old) = blocking(move || Ok(old.validate())).await?
+    {
+        for (name, own) in new {
+            if old.safeguards.get(name).is_some_and(|it| it.within == own.within) {
+                own.within.clear();
+            }
+        }
+    }
+    Ok(())
 }
 
 fn require_idle(stack: &Stack, policy: &Policy) -> Result<()> {

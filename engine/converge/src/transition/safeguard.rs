@@ -3,7 +3,7 @@
 //! It may fail before it reaches them, and a delete that follows goes by what is stored. Each key is
 //! only added here. A resource drops it in its own turn.
 
-use settle_resources::Safeguards;
+use settle_resources::{Safeguard, Safeguards};
 use settle_schema::{Key, StackId};
 
 use crate::plan::{self, moves::held_stack};
@@ -19,7 +19,9 @@ pub(super) fn add(tree: &mut Tree, stack: StackId, all: &Safeguards) -> Result<(
         tree.need(level.iter().map(|it| Key::ResourcesOfStack(it.0)))?;
         for (stack, all) in std::mem::take(&mut level) {
             for resource in tree.resources_of(stack)? {
-                let Some(own) = all.get(&resource.name) else { continue };
+                let Some(own) = all.get(&resource.name).or(all.get(Safeguard::EACH_MEMBER)) else {
+                    continue;
+                };
                 let protect = resource.options.protect || (own.protect && resource.current);
                 let deletion = plan::policy_under(&resource, plan::deletion(own.deletion_policy));
                 if (protect, deletion) != (resource.options.protect, resource.options.deletion) {

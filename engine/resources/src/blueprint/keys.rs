@@ -29,14 +29,19 @@ pub struct Keys {
 }
 
 /// The keys that keep a resource's contents from being lost.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Safeguard {
     /// Its `protect`.
     pub protect: bool,
     /// Its `deletion_policy`.
     pub deletion_policy: DeletionPolicy,
-    /// Those in its nested template.
+    /// Those in its nested stack.
     pub within: Safeguards,
+}
+
+impl Safeguard {
+    /// Stands for the name of each member of a group. No resource can be called so.
+    pub const EACH_MEMBER: &str = "/";
 }
 
 /// By name, those of the resources that have any.

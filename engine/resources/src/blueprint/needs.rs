@@ -24,7 +24,7 @@ pub struct Needs {
     pub constraints: Vec<CustomCheck>,
     /// The objects that its resources stand for by `external_id`, at any depth.
     pub external_ids: BTreeSet<String>,
-    /// Those of its resources at any depth, but for groups, whose members may differ from their samples.
+    /// Those of its resources at any depth.
     pub safeguards: Safeguards,
     /// Whether any of its templates has `moved`, `import_id` or `protect`. What those refuse only a
     /// preview can tell before anything is touched.

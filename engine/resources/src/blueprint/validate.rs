@@ -18,7 +18,10 @@ use super::compile::Undecided;
 use super::effort::Effort;
 use super::fault::Fault;
 use crate::descriptor::entries;
-use crate::{Blueprint, Descriptor, Failure, Invalid, Members, Needs, Planned, Result, Source};
+use crate::{
+    Blueprint, Descriptor, Failure, Invalid, Members, Needs, Planned, Result, Safeguard,
+    Safeguards, Source,
+};
 
 /// How many bytes of properties the members of all of a tree's groups may have between them.
 const MAX_COPIED: u64 = 512 << 20;
@@ -273,7 +276,7 @@ impl<'a> Walk<'a> {
         level: Level,
     ) -> Result<Lineage, Fault> {
         let alike = samples.windows(2).all(|pair| pair[0].type_name == pair[1].type_name);
-        let mut lineage = Vec::new();
+        let (mut lineage, mut safeguards) = (Vec::new(), Safeguards::new());
         for sample in samples {
             let level = level.below(sample.stands_for)?;
             // More copies than that are refused for their number, which says more.
@@ -284,8 +287,16 @@ impl<'a> Walk<'a> {
                     self.resource(environment, &sample.name, &member, sample.properties, level)
                 })
                 .map_err(|fault| fault.in_group(type_path, properties_path))?;
-            self.needs.safeguards.clear();
+            let within = std::mem::take(&mut self.needs.safeguards);
+            safeguards.insert(sample.name, Safeguard { within, ..Safeguard::default() });
         }
+        if let Some(first) =
+            safeguards.values().next().filter(|first| safeguards.values().all(|it| it == *first))
+        {
+            safeguards = [(Safeguard::EACH_MEMBER.to_owned(), first.clone())].into();
+        }
+        safeguards.retain(|_, it| !it.within.is_empty());
+        self.needs.safeguards = safeguards;
         Ok(if alike { lineage } else { Vec::new() })
     }
 
